@@ -1,0 +1,253 @@
+#!/usr/bin/env python3
+"""What does `optscope record --collect time` cost on real builds, beside LLVM's own time trace?
+
+Prints one Markdown table for each measure, with the target beside each of optscope's figures.
+A missed target does not change the exit status; a failed command gives status 2.
+"""
+
+import argparse
+import os
+import signal
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+
+import contention
+import instructions
+import measure
+from process import BenchError, run, stop_all
+from report import MB, Report, megabytes, verdict
+from variants import VARIANTS, Build, Optscope, clean_build, label
+from workloads import WORKLOADS, Workload
+
+TOP_KEYS = ("pair", "function", "module", "pass", "template")
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What one build through the launcher shows. Bytes, memory and latency share that build."""
+
+    output_bytes: int
+    compiles: dict[str, measure.Compile]
+    own_peak_bytes: int
+    top_ms: dict[str, float]
+
+
+@dataclass
+class Bench:
+    cache: Path
+    optscope: Optscope
+    workloads: list[Workload]
+    variants: list[str]  # in the order of VARIANTS, so plain comes first
+    rounds: int
+    cores: int
+    report: Report
+    footprints: dict[tuple[str, str], Footprint] = field(default_factory=dict)
+
+    def build(
+        self, workload: Workload, variant: str, launched: bool = False
+    ) -> AbstractContextManager[Build]:
+        return clean_build(self.cache, self.optscope, workload, variant, launched)
+
+    def footprint(self, workload: Workload, variant: str) -> Footprint:
+        key = (workload.name, variant)
+        if key not in self.footprints:
+            with self.build(workload, variant, launched=True) as build:
+                peak = run(build.command, watch_memory=True).own_peak_bytes
+                size, top_ms = build.trace_bytes(), {}
+                if variant == "optscope":
+                    self.check_recorded(build)
+                    size = build.recording.stat().st_size
+                    top = partial(self.optscope.read, build.recording, "top", "--by")
+                    top_ms = {by: measure.latency_ms(top(by)) for by in TOP_KEYS}
+                self.footprints[key] = Footprint(size, build.launcher.compiles(), peak, top_ms)
+        return self.footprints[key]
+
+    def check_recorded(self, build: Build) -> None:
+        """Recording nothing would meet every target."""
+        if not build.recording.exists() or self.optscope.llvm_s(build.recording) == 0:
+            raise BenchError(f"optscope recorded no LLVM time in: {' '.join(build.command.argv)}")
+
+    def row(self, workload: Workload, variant: str, *cells: str, **raw: object) -> None:
+        names = (workload.name, label(workload, variant))
+        self.report.row(*names, *cells, workload=workload.name, variant=variant, **raw)
+
+
+def measure_cpu(bench: Bench) -> None:
+    def cpu_s(workload: Workload, variant: str) -> float:
+        with bench.build(workload, variant) as build:
+            seconds = run(build.command).cpu_s
+            if variant == "optscope":
+                bench.check_recorded(build)
+            return seconds
+
+    title = f"CPU of the process tree (median of {bench.rounds})"
+    bench.report.table("cpu", title, "workload", "variant", "CPU", "to plain", "range", "target")
+    for workload in bench.workloads:
+        runs = {variant: partial(cpu_s, workload, variant) for variant in bench.variants}
+        samples = measure.alternate(runs, bench.rounds)
+        for variant, seconds in samples.items():
+            cells = ["", f"{min(seconds):.2f} to {max(seconds):.2f} s", ""]
+            if variant != "plain" and "plain" in samples:
+                ratios = [a / b for a, b in zip(seconds, samples["plain"], strict=True)]
+                ratio = statistics.median(ratios)
+                target = verdict("≤ 1.03×", ratio <= 1.03) if variant == "optscope" else ""
+                cells = [f"{ratio:.3f}×", f"{min(ratios):.3f} to {max(ratios):.3f}×", target]
+            median = f"{statistics.median(seconds):.2f} s"
+            bench.row(workload, variant, median, *cells, cpu_s=seconds)
+
+
+def measure_bytes(bench: Bench) -> None:
+    columns = ("workload", "variant", "size", "to the traces", "target")
+    bench.report.table("bytes", "Bytes written", *columns)
+    for workload in bench.workloads:
+        writers = [variant for variant in bench.variants if variant != "plain"]
+        sizes = {variant: bench.footprint(workload, variant).output_bytes for variant in writers}
+        for variant, size in sizes.items():
+            cells = ["", ""]
+            if variant == "optscope" and "peer" in sizes:
+                factor = sizes["peer"] / size
+                cells = [f"1/{factor:.1f}", verdict("≤ 1/30", factor >= 30)]
+            bench.row(workload, variant, megabytes(size), *cells, bytes=size)
+
+
+def measure_memory(bench: Bench) -> None:
+    columns = ("largest compiler", "most growth over plain", "target", "`record` itself", "target")
+    bench.report.table("memory", "Peak memory", "workload", "variant", *columns)
+    for workload in bench.workloads:
+        for variant in bench.variants:
+            found = bench.footprint(workload, variant)
+            peaks = {source: used.peak_bytes for source, used in found.compiles.items()}
+            growth, record, own = ["", ""], ["", ""], None
+            if variant != "plain" and "plain" in bench.variants:
+                plain = bench.footprint(workload, "plain")
+                size, source = measure.largest_growth(plain.compiles, found.compiles)
+                target = verdict("≤ 10 MB", size <= 10 * MB) if variant == "optscope" else ""
+                name = source.removeprefix(f"{workload.sources(bench.cache)}/")
+                growth = [f"{megabytes(size)} ({name})", target]
+            if variant == "optscope":
+                own = found.own_peak_bytes
+                record = [megabytes(own), verdict("≤ 100 MB", own <= 100 * MB)]
+            cells = (megabytes(max(peaks.values())), *growth, *record)
+            bench.row(workload, variant, *cells, compiler_bytes=peaks, record_bytes=own)
+
+
+def measure_latency(bench: Bench) -> None:
+    bench.report.table("latency", "`optscope top --by` (median)", "workload", *TOP_KEYS, "target")
+    for workload in bench.workloads:
+        top_ms = bench.footprint(workload, "optscope").top_ms
+        cells = [f"{ms:.1f} ms" for ms in top_ms.values()]
+        target = verdict("< 100 ms", max(top_ms.values()) < 100)
+        bench.report.row(workload.name, *cells, target, workload=workload.name, top_ms=top_ms)
+
+
+def measure_contention(bench: Bench) -> None:
+    contention.measure(bench.cache, bench.optscope, bench.report)
+
+
+def measure_instructions(bench: Bench) -> None:
+    def count(job: tuple[Workload, str]) -> instructions.Count:
+        with bench.build(*job) as build, measure.scratch(bench.cache) as profiles:
+            counted = instructions.count(build.command, profiles)
+            if job[1] == "optscope":
+                bench.check_recorded(build)
+            return counted
+
+    columns = ("processes", "instructions", "to plain", "in `optscope` itself", "target")
+    title = "Instructions of the process tree"
+    bench.report.table("instructions", title, "workload", "variant", *columns)
+    jobs = [(workload, variant) for workload in bench.workloads for variant in bench.variants]
+    plain: dict[str, int] = {}
+    pool = ThreadPoolExecutor(bench.cores)  # counts do not mind sharing the machine
+    try:
+        for (workload, variant), counted in zip(jobs, pool.map(count, jobs), strict=True):
+            cells = ["", "", ""]
+            if variant == "plain":
+                plain[workload.name] = counted.total
+            elif workload.name in plain:
+                ratio = counted.total / plain[workload.name]
+                cells[0] = f"{ratio:.4f}×"
+                cells[2] = verdict("≤ 1.02×", ratio <= 1.02) if variant == "optscope" else ""
+            if variant == "optscope":
+                cells[1] = f"{counted.by_program[bench.optscope.path.name] / counted.total:.3%}"
+            totals = (str(counted.processes), f"{counted.total:,}")
+            bench.row(workload, variant, *totals, *cells, **asdict(counted))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        stop_all()
+
+
+MEASURES = {  # the slowest comes last
+    "bytes": measure_bytes,
+    "memory": measure_memory,
+    "latency": measure_latency,
+    "contention": measure_contention,
+    "cpu": measure_cpu,
+    "instructions": measure_instructions,
+}
+NEED_OPTSCOPE = ("latency", "contention")
+
+
+def parse_options() -> argparse.Namespace:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "optscope-bench"
+    program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    lists = {"measures": list(MEASURES), "workloads": list(WORKLOADS), "variants": list(VARIANTS)}
+    for name, every in lists.items():
+        text = f"any of {', '.join(every)} (default: all)"
+        add(f"--{name}", nargs="+", choices=every, default=every, metavar="NAME", help=text)
+    add("--optscope", type=Path, default=program, help="the program (default: %(default)s)")
+    add("--cache", type=Path, default=cache, help="for sources and builds (default: %(default)s)")
+    add("--rounds", type=int, default=5, help="runs of each variant for cpu (default: 5)")
+    add("--cores", type=int, default=cores, help="how many cores to run on (default: all)")
+    add("--json", type=Path, metavar="FILE", help="also write the raw figures here")
+    options = parser.parse_args()
+    if options.rounds < 1 or not 1 <= options.cores <= cores:
+        parser.error(f"--rounds must be at least 1, and --cores from 1 to {cores}")
+    if "optscope" in options.variants and not options.optscope.is_file():
+        parser.error(f"{options.optscope} is missing: run make, or pass --optscope")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"--json: no folder {options.json.parent}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C
+        signal.signal(number, signal.default_int_handler)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cores :])
+    bench = Bench(
+        cache=options.cache.resolve(),
+        optscope=Optscope(options.optscope.resolve()),
+        workloads=[WORKLOADS[name] for name in options.workloads],
+        variants=[variant for variant in VARIANTS if variant in options.variants],
+        rounds=options.rounds,
+        cores=options.cores,
+        report=Report(options.json),
+    )
+    try:
+        for workload in bench.workloads:
+            workload.sources(bench.cache)
+        for name, take in MEASURES.items():
+            if name not in options.measures:
+                continue
+            if name in NEED_OPTSCOPE and "optscope" not in bench.variants:
+                print(f"skipping {name}: it needs the optscope variant", file=sys.stderr)
+            else:
+                take(bench)
+    except BenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+# Finds the LLVMs to build adapters for: those in LLVM_CONFIGS, then llvm-config-N on the PATH.
+# Sets LLVM_MAJORS, oldest first, and for each major N, LLVM_N_INCLUDE and LLVM_N_LIB.
+
+# The adapter overrides virtual functions inside LLVM, so a major is listed only once it is tested.
+set(OPTSCOPE_TESTED_MAJORS 19 22)
+
+set(LLVM_CONFIGS "" CACHE STRING "Paths of further llvm-config programs, separated by spaces or ;")
+separate_arguments(candidates UNIX_COMMAND "${LLVM_CONFIGS}")
+set(requested ${candidates})
+foreach(major IN LISTS OPTSCOPE_TESTED_MAJORS)
+  list(APPEND candidates llvm-config-${major})
+endforeach()
+list(APPEND candidates llvm-config)
+
+set(LLVM_MAJORS "")
+foreach(config IN LISTS candidates)
+  execute_process(COMMAND ${config} --version --includedir --libdir OUTPUT_VARIABLE answer
+                  RESULT_VARIABLE failed OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(problem "")
+  if(failed)
+    set(problem "it cannot be run")
+  else()
+    string(REPLACE "\n" ";" answer "${answer}")
+    list(POP_FRONT answer version include lib)
+    string(REGEX MATCH "^[0-9]+" major "${version}")
+    if(NOT major IN_LIST OPTSCOPE_TESTED_MAJORS)
+      set(problem "LLVM ${major} is not one of the supported majors (${OPTSCOPE_TESTED_MAJORS})")
+    elseif(NOT EXISTS "${include}/llvm/Passes/PassBuilder.h")
+      set(problem "its headers are not in ${include}")
+    endif()
+  endif()
+
+  if(problem AND config IN_LIST requested)
+    message(WARNING "No adapter for ${config}: ${problem}")
+  elseif(NOT problem AND NOT major IN_LIST LLVM_MAJORS)
+    message(STATUS "Adapter for LLVM ${version}: ${include}")
+    list(APPEND LLVM_MAJORS ${major})
+    set(LLVM_${major}_INCLUDE "${include}")
+    set(LLVM_${major}_LIB "${lib}")
+  endif()
+endforeach()
+
+if(NOT LLVM_MAJORS)
+  message(FATAL_ERROR "No LLVM with headers was found. Install llvm-22-dev (`make packages` does), "
+                      "or set LLVM_CONFIGS. Supported majors: ${OPTSCOPE_TESTED_MAJORS}")
+endif()
+list(SORT LLVM_MAJORS COMPARE NATURAL)

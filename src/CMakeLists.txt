@@ -1,0 +1,70 @@
+# ---- What runs inside other people's processes
+
+# Fortified calls are glibc's alone, and the preload may find itself in a musl program.
+add_library(optscope-preload-libasan MODULE
+  attach/bystanders.c attach/clang.c attach/exec.c attach/interpose.c attach/lld.c
+  attach/pass_builder.c attach/preload.c attach/program.c recorder/notices.c)
+target_compile_options(optscope-preload-libasan PRIVATE -U_FORTIFY_SOURCE)
+target_link_libraries(optscope-preload-libasan PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(optscope-preload-libasan PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
+install(TARGETS optscope-preload-libasan DESTINATION lib/optscope)
+
+add_library(recorder OBJECT
+  base/map.c recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c
+  recorder/stage.c)
+
+# An adapter is not linked to libLLVM: it uses the one that its host has loaded.
+foreach(major IN LISTS LLVM_MAJORS)
+  set(adapter optscope-llvm-${major})
+  add_library(${adapter} MODULE
+    llvm/adapter.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/link.cpp llvm/optimizer.cpp
+    llvm/stage.cpp llvm/vtable.cpp)
+  target_include_directories(${adapter} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_definitions(${adapter} PRIVATE NDEBUG)
+  target_compile_options(${adapter} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
+                         -fvisibility-inlines-hidden -Wno-shadow)
+  target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
+  target_link_options(${adapter} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
+  install(TARGETS ${adapter} DESTINATION lib/optscope)
+endforeach()
+
+# ---- The optscope program
+
+set(core_sources
+  attach/program.c
+  base/arena.c base/buffer.c base/error.c base/file.c base/map.c base/memory.c base/path.c
+  base/text.c
+  cli/doctor.c cli/flags.c cli/import.c cli/json.c cli/options.c cli/output.c cli/record.c
+  cli/sql.c cli/summary.c cli/table.c cli/top.c
+  ingest/job.c ingest/log.c ingest/log_reader.c ingest/log_stage.c ingest/notices.c
+  llvm/demangle.cpp
+  names/names.c names/rust.c
+  query/ranking.c query/selection.c query/sql.c query/summary.c query/top.c query/warnings.c
+  store/block.c store/block_table.c store/database.c store/origins.c store/reader.c
+  store/records.c store/schema.c store/totals.c store/update.c store/views.c store/writer.c
+  supervisor/child.c supervisor/compilers.c supervisor/install.c supervisor/log_watch.c
+  supervisor/status_line.c supervisor/supervisor.c supervisor/workspace.c)
+
+list(GET LLVM_MAJORS -1 newest)
+
+# Makes the program NAME and the library NAME-core, which is all of it but main(), with the further
+# arguments as compiler and linker flags.
+function(add_program name)
+  add_library(${name}-core STATIC ${core_sources})
+  target_include_directories(${name}-core SYSTEM PRIVATE ${LLVM_${newest}_INCLUDE})
+  target_compile_options(${name}-core PUBLIC ${ARGN}
+                         PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -DNDEBUG>)
+  target_link_options(${name}-core PUBLIC ${ARGN})
+  target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES
+                        ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
+  add_executable(${name} cli/main.c)
+  target_link_libraries(${name} PRIVATE ${name}-core)
+endfunction()
+
+add_program(optscope)
+install(TARGETS optscope DESTINATION bin)
+
+if(OPTSCOPE_TESTS)
+  add_program(optscope-sanitized -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+endif()

@@ -1,0 +1,144 @@
+// Finding the real function behind one of ours, and the adapter that goes with it.
+//
+// A process may hold several LLVMs, or one that it opened with RTLD_LOCAL, where RTLD_NEXT finds
+// the wrong function or none. So the search starts from the library that made the call.
+#include "attach/preload.h"
+
+#include "base/path.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct search {
+  uintptr_t address;
+  const char *name_part;
+  size_t skip;       // how many libraries to pass over
+  const char *found; // a file name; empty for the program itself
+};
+
+static int visit_library(struct dl_phdr_info *library, size_t size, void *data) {
+  (void)size;
+  struct search *search = data;
+  bool match = search->name_part && strstr(path_basename(library->dlpi_name), search->name_part) &&
+               search->skip-- == 0;
+  for (int i = 0; search->address && i < library->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+    match |= segment->p_type == PT_LOAD &&
+             search->address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz;
+  }
+  if (match)
+    search->found = library->dlpi_name;
+  return match;
+}
+
+static const char *find_library(struct search search) {
+  dl_iterate_phdr(visit_library, &search);
+  return search.found;
+}
+
+// Unlike dladdr(), this does not walk LLVM's 50,000 symbols.
+static const char *library_at(const void *address) {
+  return find_library((struct search){.address = (uintptr_t)address});
+}
+
+bool interpose_library_loaded(const char *part) {
+  return find_library((struct search){.name_part = part}) != NULL;
+}
+
+// Looks in a loaded library and those it depends on, never in this one.
+static void *symbol_from(const char *library, const char *symbol) {
+  void *handle = library && library[0] ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!handle)
+    return NULL;
+  void *address = dlsym(handle, symbol);
+  dlclose(handle);
+  return address && library_at(address) != library_at((void *)symbol_from) ? address : NULL;
+}
+
+struct interposed interpose_resolve(const char *symbol, const void *return_address) {
+  const char *caller = library_at(return_address);
+  void *function = symbol_from(caller, symbol);
+  if (!function)
+    function = dlsym(RTLD_NEXT, symbol);
+  // After a tail call the return address is not the caller's: then any library will have to do.
+  const char *library;
+  for (size_t skip = 0;
+       !function && (library = find_library((struct search){.name_part = "", .skip = skip}));
+       skip++)
+    function = symbol_from(library, symbol);
+  dlerror(); // leave no message of ours for the host to find
+  return (struct interposed){function, caller ? caller : ""};
+}
+
+// ---- The adapter
+
+typedef void (*version_function)(unsigned *major, unsigned *minor, unsigned *patch);
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static bool tried;
+static version_function attached_llvm; // stands for the LLVM that the adapter is bound to
+static const struct adapter *adapter;
+
+// LLVM before 16 cannot be asked; its file is "libLLVM-14.so.1", or clang's "libclang-cpp.so.14".
+static unsigned major_in_name(const char *library) {
+  const char *name = path_basename(library ? library : "");
+  return (unsigned)strtoul(name + strcspn(name, "123456789"), NULL, 10);
+}
+
+static const struct adapter *load_adapter(version_function version, const char *library) {
+  const struct preload *preload = preload_get();
+  unsigned major = major_in_name(library), minor, patch;
+  if (version)
+    version(&major, &minor, &patch);
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s" ADAPTER_FILE_FORMAT,
+           (int)(path_basename(preload->path) - preload->path), preload->path, major);
+  if (!version || access(path, F_OK) != 0) {
+    preload_post(NOTICE_NO_ADAPTER, major);
+    return NULL;
+  }
+  // The adapter's references bind to the first LLVM that is visible to everyone.
+  if (version != (version_function)dlsym(RTLD_DEFAULT, "LLVMGetVersion")) {
+    preload_post(NOTICE_PRIVATE_LLVM, major);
+    return NULL;
+  }
+  void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
+  if (!loaded) {
+    const char *message = dlerror();
+    notices_post(preload->log_folder, NOTICE_ADAPTER_FAILED, major, message ? message : path);
+    return NULL;
+  }
+  return loaded->start(preload->log_folder, preload->start_wall_ns) ? loaded : NULL;
+}
+
+const struct adapter *interpose_adapter(const struct interposed *call) {
+  if (!preload_get()->log_folder)
+    return NULL;
+  int saved_errno = errno;
+  const char *library = library_at(call->function);
+  version_function version = (version_function)symbol_from(library, "LLVMGetVersion");
+  pthread_mutex_lock(&mutex);
+  if (!tried) {
+    tried = true;
+    attached_llvm = version;
+    __atomic_store_n(&adapter, load_adapter(version, library), __ATOMIC_RELEASE);
+  }
+  const struct adapter *result = version == attached_llvm ? adapter : NULL;
+  pthread_mutex_unlock(&mutex);
+  dlerror();
+  errno = saved_errno;
+  return result;
+}
+
+void interpose_exit(void) {
+  const struct adapter *loaded = __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);
+  if (loaded)
+    loaded->exit();
+}

@@ -1,0 +1,61 @@
+// The start and the end of a process.
+#include "attach/preload.h"
+
+#include "base/clock.h"
+#include "recorder/log_format.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct preload preload;
+static void (*real_exit)(int);
+
+// Another library's constructor may call in before ours has run.
+const struct preload *preload_get(void) {
+  static char program[PATH_MAX], log_folder[PATH_MAX];
+  if (preload.path)
+    return &preload;
+  int saved_errno = errno;
+  preload.start_wall_ns = clock_read(CLOCK_MONOTONIC);
+  preload.program = readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? program : "";
+  const char *folder = getenv(LOG_FOLDER_VARIABLE); // copied: programs overwrite their environment
+  if (folder && folder[0] && strlen(folder) < sizeof log_folder)
+    preload.log_folder = memcpy(log_folder, folder, strlen(folder) + 1);
+  Dl_info self;
+  preload.path = dladdr(&preload, &self) ? self.dli_fname : "";
+  errno = saved_errno;
+  return &preload;
+}
+
+void preload_post(enum notice_kind kind, uint32_t number) {
+  notices_post(preload_get()->log_folder, kind, number, preload_get()->program);
+}
+
+__attribute__((constructor)) static void start(void) {
+  int saved_errno = errno;
+  real_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
+  exec_start();
+  if (preload_get()->log_folder)
+    bystanders_start();
+  errno = saved_errno;
+}
+
+__attribute__((destructor)) static void finish(void) {
+  bystanders_exit();
+}
+
+// lld leaves by these, and runs no destructors.
+EXPORTED void _exit(int status) {
+  interpose_exit();
+  if (real_exit)
+    real_exit(status);
+  for (;;)
+    syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status) __attribute__((alias("_exit"), nothrow, leaf));

@@ -1,0 +1,53 @@
+// The library that `optscope record` preloads into every process of a build.
+//
+// It must be harmless anywhere, so it links only libc, imports only what any libc has, and does
+// next to nothing until a process calls one of the few LLVM functions that it stands in for. Only
+// then is the adapter for that LLVM loaded.
+#pragma once
+
+#include "recorder/adapter.h"
+#include "recorder/notices.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+struct preload {
+  const char *path;       // of this library, as LD_PRELOAD names it
+  const char *log_folder; // NULL if the process is not under `optscope record`
+  const char *program;    // the running program's file, links resolved
+  uint64_t start_wall_ns;
+};
+
+const struct preload *preload_get(void);
+
+// Posts a notice about the running program.
+void preload_post(enum notice_kind kind, uint32_t number);
+
+// ---- interpose.c
+
+// A function of LLVM or clang that this library stands in for.
+struct interposed {
+  void *function;     // the real one
+  const char *caller; // the file name of the library that called; empty for the program
+};
+
+// Finds the real function that the code at `return_address` meant to call.
+struct interposed interpose_resolve(const char *symbol, const void *return_address);
+
+// The started adapter for the LLVM that `call` belongs to. NULL, after a notice, if there is none.
+const struct adapter *interpose_adapter(const struct interposed *call);
+
+// Whether any loaded library has `part` in its file name.
+bool interpose_library_loaded(const char *part);
+
+// Lets the adapter, if one is loaded, note the end of the process.
+void interpose_exit(void);
+
+// ---- bystanders.c: programs that compile, or stand in for a compiler, and cannot be recorded.
+
+void bystanders_start(void);
+void bystanders_see_spawn(char *const arguments[]);
+void bystanders_exit(void);
+
+// ---- exec.c
+
+void exec_start(void);

@@ -1,0 +1,25 @@
+// Memory that is released all at once. All zeros is an empty arena.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+struct arena {
+  struct arena_chunk *newest;
+  size_t used;
+};
+
+// The memory is aligned for any type, and not zeroed.
+void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+
+// Copies `length` bytes and ends them with a NUL.
+char *arena_copy(struct arena *arena, const char *text, size_t length);
+
+// NULL stays NULL.
+char *arena_string(struct arena *arena, const char *text);
+
+char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+// Leaves the arena empty and usable.
+void arena_free(struct arena *arena);

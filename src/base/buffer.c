@@ -1,0 +1,50 @@
+#include "base/buffer.h"
+
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void buffer_grow(struct buffer *buffer, size_t extra) {
+  size_t needed = buffer->length + extra + 1;
+  buffer->capacity = needed > 2 * buffer->capacity ? needed + 64 : 2 * buffer->capacity;
+  buffer->bytes = memory_resize(buffer->bytes, buffer->capacity, 1);
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t length) {
+  if (length)
+    memcpy(buffer_reserve(buffer, length), bytes, length);
+  buffer->length += length;
+}
+
+void buffer_append_string(struct buffer *buffer, const char *text) {
+  buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...) {
+  for (size_t room = 64;;) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(buffer_reserve(buffer, room), room + 1, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+      return;
+    if ((size_t)length <= room) {
+      buffer->length += (size_t)length;
+      return;
+    }
+    room = (size_t)length;
+  }
+}
+
+const char *buffer_string(struct buffer *buffer) {
+  *buffer_reserve(buffer, 0) = '\0';
+  return buffer->bytes;
+}
+
+void buffer_free(struct buffer *buffer) {
+  free(buffer->bytes);
+  *buffer = (struct buffer){0};
+}

@@ -1,0 +1,34 @@
+// Growable bytes, for building text and binary blocks. All zeros is an empty buffer.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+struct buffer {
+  char *bytes;
+  size_t length, capacity;
+};
+
+void buffer_grow(struct buffer *buffer, size_t extra);
+
+// Makes room for `extra` more bytes and a NUL, and returns where they go. The length is unchanged.
+static inline char *buffer_reserve(struct buffer *buffer, size_t extra) {
+  if (!buffer->bytes || buffer->capacity - buffer->length <= extra)
+    buffer_grow(buffer, extra);
+  return buffer->bytes + buffer->length;
+}
+
+static inline void buffer_append_byte(struct buffer *buffer, char byte) {
+  *buffer_reserve(buffer, 1) = byte;
+  buffer->length++;
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
+void buffer_append_string(struct buffer *buffer, const char *text);
+void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+
+// The contents as a C string, valid until the buffer next changes.
+const char *buffer_string(struct buffer *buffer);
+
+void buffer_free(struct buffer *buffer);

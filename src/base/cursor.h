@@ -1,0 +1,78 @@
+// Bounds-checked reading of binary data. A read past the end sets `failed` and yields zeros, so a
+// decoder can read a whole record and check once.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+  const unsigned char *at, *end;
+  bool failed;
+};
+
+static inline struct cursor cursor_over(const void *bytes, size_t length) {
+  return (struct cursor){bytes, (const unsigned char *)bytes + length, false};
+}
+
+static inline size_t cursor_left(const struct cursor *cursor) {
+  return (size_t)(cursor->end - cursor->at);
+}
+
+// Splits off the next `length` bytes.
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t length) {
+  if (length > cursor_left(cursor)) {
+    cursor->failed = true;
+    return (struct cursor){cursor->end, cursor->end, true};
+  }
+  struct cursor part = cursor_over(cursor->at, length);
+  cursor->at += length;
+  return part;
+}
+
+static inline void cursor_read(struct cursor *cursor, void *out, size_t length) {
+  struct cursor part = cursor_take(cursor, length);
+  if (part.failed)
+    memset(out, 0, length);
+  else
+    memcpy(out, part.at, length);
+}
+
+static inline uint64_t cursor_varint(struct cursor *cursor) {
+  uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+    unsigned char byte = *cursor->at++;
+    value |= (uint64_t)(byte & 0x7f) << shift;
+    if (byte < 0x80)
+      return value;
+  }
+  cursor->failed = true;
+  return 0;
+}
+
+static inline int64_t cursor_signed(struct cursor *cursor) {
+  uint64_t value = cursor_varint(cursor);
+  return (int64_t)((value >> 1) ^ (0 - (value & 1)));
+}
+
+// Writes what cursor_signed reads, in at most ten bytes: zigzag, so that small negative numbers
+// stay short, then LEB128. Returns the end.
+static inline unsigned char *varint_write_signed(unsigned char *out, int64_t number) {
+  uint64_t value = ((uint64_t)number << 1) ^ (number < 0 ? UINT64_MAX : 0);
+  for (; value >= 0x80; value >>= 7)
+    *out++ = (unsigned char)(value | 0x80);
+  *out++ = (unsigned char)value;
+  return out;
+}
+
+// A NUL-terminated string, pointing into the data.
+static inline const char *cursor_string(struct cursor *cursor) {
+  const unsigned char *start = cursor->at, *nul = memchr(start, 0, cursor_left(cursor));
+  if (!nul) {
+    cursor->failed = true;
+    return "";
+  }
+  cursor->at = nul + 1;
+  return (const char *)start;
+}

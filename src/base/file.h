@@ -1,0 +1,20 @@
+// Whole files and folders.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+// Creates or overwrites `to`, and removes it again on failure.
+bool file_copy(const char *from, const char *to, struct error *error);
+
+// Moves `from` to `to`, from another file system if need be. At every moment `to` is either its old
+// self or the whole new file. The old one, if there is one, is kept as `backup`.
+bool file_replace(const char *from, const char *to, const char *backup, struct error *error);
+
+// Whether file_replace() could put a file at `path` now.
+bool file_can_replace(const char *path, struct error *error);
+
+// Appends the paths of the entries of `folder` whose names end in `suffix`, sorted.
+bool file_list(struct arena *arena, const char *folder, const char *suffix, string_list *paths,
+               struct error *error);

@@ -1,0 +1,13 @@
+// Allocation for the optscope program, which ends when memory runs out. Code that runs inside a
+// compiler must not use it, nor the arena, buffer and vector built on it; it is not linked there.
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+_Noreturn void memory_exhausted(void);
+
+// Both results are released with free(). memory_allocate's is zeroed.
+void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -1,0 +1,50 @@
+#include "base/path.h"
+
+#include "base/text.h"
+
+const char *path_folder(struct arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/');
+  if (!slash)
+    return ".";
+  return slash == path ? "/" : arena_copy(arena, path, (size_t)(slash - path));
+}
+
+const char *path_resolve(struct arena *arena, const char *folder, const char *path) {
+  char *result = arena_format(arena, "/%s/%s", path[0] == '/' ? "" : folder, path);
+  size_t length = 0;
+  for (const char *part = result; *part;) {
+    part += strspn(part, "/");
+    size_t size = strcspn(part, "/");
+    if (size == 2 && part[0] == '.' && part[1] == '.') {
+      while (length && result[--length] != '/')
+        continue;
+    } else if (size > 1 || (size == 1 && part[0] != '.')) {
+      result[length++] = '/';
+      memmove(result + length, part, size);
+      length += size;
+    }
+    part += size;
+  }
+  result[length ? length : 1] = '\0';
+  return result;
+}
+
+static const char *inside(const char *folder, const char *path) {
+  const char *rest = text_after(path, folder);
+  return rest && rest[0] == '/' ? rest + 1 : NULL;
+}
+
+const char *path_from_root(struct arena *arena, const char *root, const char *path) {
+  const char *rest = inside(root, path);
+  if (rest)
+    return rest;
+  rest = inside(path_folder(arena, root), path);
+  return rest ? arena_format(arena, "../%s", rest) : path;
+}
+
+bool path_has_suffix(const char *path, const char *suffix) {
+  if (!text_ends_with(path, suffix))
+    return false;
+  size_t start = strlen(path) - strlen(suffix);
+  return start == 0 || path[start - 1] == '/';
+}

@@ -1,0 +1,41 @@
+// Names and paths are bytes. They are read as UTF-8, and a byte that is not valid there as Latin-1,
+// so that every name has a printable form and different bytes stay different.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Reads one character from non-empty text and advances past it.
+uint32_t text_next_character(const char **text);
+
+void text_append_character(struct buffer *out, uint32_t character);
+
+// Appends `text` as valid UTF-8.
+void text_append_utf8(struct buffer *out, const char *text);
+
+// Appends `text` as valid UTF-8 that is safe on a terminal: control characters, and those that
+// reorder text, become \xNN or \uNNNN.
+void text_append_printable(struct buffer *out, const char *text);
+
+// Appends one word of a command, quoted for a POSIX shell if it needs to be.
+void text_append_shell_word(struct buffer *out, const char *word);
+void text_append_command(struct buffer *out, const char *const *words, size_t count);
+
+// Shortens the valid UTF-8 from `start` to the end of `out` to `width` characters, by replacing its
+// middle with "...". Returns the number of characters left.
+size_t text_shorten(struct buffer *out, size_t start, size_t width);
+
+// "412 ns", "3.20 ms", "41.0 s"; "12,345"; "3.4 MB".
+void text_append_duration(struct buffer *out, int64_t nanoseconds);
+void text_append_count(struct buffer *out, int64_t count);
+void text_append_bytes(struct buffer *out, int64_t bytes);
+
+// What follows `prefix` in `text`, or NULL if it does not start so.
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+static inline const char *text_plural(int64_t count) {
+  return count == 1 ? "" : "s";
+}

@@ -1,0 +1,25 @@
+// A command of the optscope program. Each is one file, and one line in main.c.
+#pragma once
+
+#include "base/arena.h"
+#include "cli/options.h"
+
+enum { STATUS_DONE = 0, STATUS_CHECK_FAILED = 1, STATUS_ERROR = 2 };
+
+struct invocation {
+  const struct command *command;
+  char **arguments; // those after the command's name, up to a NULL
+  struct arena arena;
+  struct error error; // main() prints it if it is not empty
+};
+
+struct command {
+  const char *name;
+  const char *purpose; // one line
+  const char *usage;   // what follows the name
+  const char *details; // printed by --help after the options; ends with examples
+  int (*run)(struct invocation *invocation); // returns the exit status
+};
+
+extern const struct command command_record, command_summary, command_top, command_sql,
+    command_import, command_flags, command_doctor;

@@ -1,0 +1,131 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "ingest/notices.h"
+#include "supervisor/compilers.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// A copy, not a link: the sandbox may see nothing but this folder. A compiler may be running the
+// copy that is there, so it is replaced and not overwritten.
+static const char *prepare_logs(struct invocation *invocation, const char *logs,
+                                const char *adapter) {
+  struct arena *arena = &invocation->arena;
+  if (mkdir(logs, 0777) != 0 && errno != EEXIST) {
+    error_from_errno(&invocation->error, "%s", logs);
+    return NULL;
+  }
+  const char *folder = options_folder(invocation, logs);
+  if (!folder || !notices_create(folder, &invocation->error))
+    return NULL;
+  const char *copy = arena_format(arena, "%s/%s", folder, path_basename(adapter));
+  const char *fresh = arena_format(arena, "%s.%ld", copy, (long)getpid());
+  if (!file_copy(adapter, fresh, &invocation->error))
+    return NULL;
+  return rename(fresh, copy) == 0 || error_from_errno(&invocation->error, "%s", copy) ? copy : NULL;
+}
+
+// The compiler that was named, or else clang on the newest LLVM that has an adapter.
+static bool choose_compiler(struct invocation *invocation, const struct install *install,
+                            struct compiler *compiler) {
+  if (invocation->arguments[0])
+    return compilers_identify(&invocation->arena, invocation->arguments[0], compiler,
+                              &invocation->error);
+  *compiler = (struct compiler){.path = "clang", .host = "clang"};
+  if (install->major_count)
+    compiler->llvm_major = install->majors[install->major_count - 1];
+  return true;
+}
+
+static void list_flags(struct arena *arena, const char *host, const char *adapter, bool link,
+                       string_list *flags) {
+  if (strcmp(host, "rustc") == 0) {
+    VECTOR_PUSH(flags, arena_format(arena, "-Zllvm-plugins=%s", adapter));
+  } else if (strcmp(host, "clang") != 0) {
+    VECTOR_PUSH(flags, arena_format(arena, "--load-pass-plugin=%s", adapter));
+  } else {
+    // So that a step that has no use for the flag does not warn of it, and fail under -Werror.
+    VECTOR_PUSH(flags, "--start-no-unused-arguments");
+    if (link)
+      VECTOR_PUSH(flags, "-Xlinker");
+    VECTOR_PUSH(flags,
+                arena_format(arena, link ? "--load-pass-plugin=%s" : "-fpass-plugin=%s", adapter));
+    VECTOR_PUSH(flags, "--end-no-unused-arguments");
+  }
+}
+
+static void print_flags(const string_list *flags, const struct compiler *compiler, bool json) {
+  struct buffer out = {0};
+  if (json) {
+    buffer_append_byte(&out, '{');
+    json_append_member(&out, "host", value_text(compiler->host));
+    json_append_member(&out, "llvm_major", value_integer(compiler->llvm_major));
+    buffer_append_string(&out, ", \"flags\": ");
+    json_append_strings(&out, flags);
+    buffer_append_byte(&out, '}');
+  } else {
+    text_append_command(&out, flags->items, flags->count);
+  }
+  puts(buffer_string(&out));
+  buffer_free(&out);
+}
+
+static int run(struct invocation *invocation) {
+  const char *logs = NULL, *link = NULL, *json = NULL;
+  const struct option_spec specs[] = {
+      {"logs", 0, "DIR", "have the compilers write their logs to DIR, without `record`", &logs},
+      {"link", 0, NULL, "print clang's flags for a link with LTO and -fuse-ld=lld", &link},
+      {"json", 0, NULL, "print one JSON object, with the flags as a list", &json},
+      {0},
+  };
+  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
+    return options_status(invocation);
+  if (invocation->arguments[0] && invocation->arguments[1])
+    return options_misuse(invocation, "name one compiler");
+  struct install install;
+  struct compiler compiler;
+  if (!install_find(&invocation->arena, &install, &invocation->error) ||
+      !choose_compiler(invocation, &install, &compiler))
+    return STATUS_ERROR;
+  const char *adapter = install_adapter(&invocation->arena, &install, compiler.llvm_major);
+  if (!adapter) {
+    error_set(&invocation->error,
+              "%s cannot be recorded: this optscope has adapters only for LLVM %s", compiler.path,
+              install.majors_text);
+    return STATUS_ERROR;
+  }
+  if (logs && !(adapter = prepare_logs(invocation, logs, adapter)))
+    return STATUS_ERROR;
+  string_list flags = {0};
+  list_flags(&invocation->arena, compiler.host, adapter, link != NULL, &flags);
+  print_flags(&flags, &compiler, json != NULL);
+  if (!invocation->arguments[0] && install.major_count > 1 && isatty(STDOUT_FILENO))
+    output_line(stderr, "optscope: these are for clang %u alone; name the compiler for another",
+                compiler.llvm_major);
+  VECTOR_FREE(&flags);
+  return STATUS_DONE;
+}
+
+const struct command command_flags = {
+    "flags",
+    "compiler flags for builds that `record` cannot reach",
+    "[--logs DIR] [--link] [COMPILER]",
+    "`record` needs no flags, except for a compiler with LLVM linked in statically, and where a\n"
+    "sandbox or build tool clears the environment. The flags load the recorder as a pass plugin.\n"
+    "They fit one LLVM major, and fail the compile of another: name the COMPILER (clang, ld.lld,\n"
+    "opt or a nightly rustc), or get those for clang on the newest LLVM that optscope knows.\n"
+    "\n"
+    "Without --logs they record under `optscope record`, and do nothing otherwise. With it, DIR\n"
+    "gets a copy of the plugin, and is all that the sandbox must be able to see and write.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope record -- make CFLAGS=\"-O2 $(optscope flags clang-22)\"\n"
+    "\n"
+    "  env -i /usr/bin/clang-22 -O2 $(optscope flags --logs logs clang-22) -c a.c\n"
+    "  optscope import logs\n",
+    run,
+};

@@ -1,0 +1,72 @@
+#include "cli/json.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+static bool needs_no_escape(unsigned char byte) {
+  return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+void json_append_string(struct buffer *out, const char *text) {
+  buffer_append_byte(out, '"');
+  while (*text) {
+    const char *start = text;
+    while (needs_no_escape((unsigned char)*text))
+      text++;
+    buffer_append(out, start, (size_t)(text - start));
+    if (!*text)
+      break;
+    uint32_t character = text_next_character(&text);
+    if (character == '"' || character == '\\')
+      buffer_format(out, "\\%c", (char)character);
+    else if (character < 0xa0) // JSON is often printed to a terminal
+      buffer_format(out, "\\u%04x", character);
+    else
+      text_append_character(out, character);
+  }
+  buffer_append_byte(out, '"');
+}
+
+void json_append_bare(struct buffer *out, const struct value *value) {
+  if (value->type == VALUE_BOOLEAN)
+    buffer_append_string(out, value->integer ? "true" : "false");
+  else if (value->type == VALUE_INTEGER)
+    buffer_format(out, "%lld", (long long)value->integer);
+  else if (value->type == VALUE_REAL)
+    buffer_format(out, "%.15g", value->real);
+  else
+    for (size_t i = 0; i < value->length; i++)
+      buffer_format(out, "%02x", (unsigned char)value->text[i]);
+}
+
+void json_append_value(struct buffer *out, const struct value *value) {
+  if (value->type == VALUE_NULL || (value->type == VALUE_REAL && !isfinite(value->real))) {
+    buffer_append_string(out, "null");
+  } else if (value->type == VALUE_TEXT) {
+    json_append_string(out, value->text);
+  } else if (value->type == VALUE_BLOB) {
+    buffer_append_byte(out, '"');
+    json_append_bare(out, value);
+    buffer_append_byte(out, '"');
+  } else {
+    json_append_bare(out, value);
+  }
+}
+
+void json_append_member(struct buffer *out, const char *key, struct value value) {
+  if (out->length && out->bytes[out->length - 1] != '{')
+    buffer_append(out, ", ", 2);
+  json_append_string(out, key);
+  buffer_append(out, ": ", 2);
+  json_append_value(out, &value);
+}
+
+void json_append_strings(struct buffer *out, const string_list *strings) {
+  buffer_append_byte(out, '[');
+  for (size_t i = 0; i < strings->count; i++) {
+    buffer_append_string(out, i ? ", " : "");
+    json_append_string(out, strings->items[i]);
+  }
+  buffer_append_byte(out, ']');
+}

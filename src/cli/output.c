@@ -1,0 +1,156 @@
+#include "cli/output.h"
+
+#include "base/text.h"
+#include "cli/json.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+void output_line(FILE *stream, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *line;
+  if (vasprintf(&line, format, arguments) < 0)
+    memory_exhausted();
+  va_end(arguments);
+  struct buffer text = {0};
+  text_append_printable(&text, line);
+  fprintf(stream, "%s\n", buffer_string(&text));
+  buffer_free(&text);
+  free(line);
+}
+
+void output_warnings(FILE *stream, const char *prefix, const string_list *warnings) {
+  VECTOR_FOR_EACH(warning, warnings)
+    output_line(stream, "%swarning: %s", prefix, *warning);
+}
+
+static void flush(struct output *output) {
+  fwrite(buffer_string(&output->text), 1, output->text.length, stdout);
+  output->text.length = 0;
+}
+
+static void append_csv_text(struct buffer *out, const char *text) {
+  bool quoted = strpbrk(text, ",\"\r\n") != NULL;
+  if (quoted)
+    buffer_append_byte(out, '"');
+  if (text[0] && strchr("=+-@\t\r", text[0])) // a spreadsheet would run it as a formula
+    buffer_append_byte(out, '\'');
+  while (*text) {
+    if (*text == '"')
+      buffer_append_byte(out, '"');
+    text_append_character(out, text_next_character(&text));
+  }
+  if (quoted)
+    buffer_append_byte(out, '"');
+}
+
+static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct output *output = (struct output *)sink;
+  output->columns = columns;
+  output->column_count = count;
+  if (output->format == OUTPUT_JSON) {
+    buffer_append_string(&output->text, "{\"rows\": [");
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    append_csv_text(&output->text, columns[i].key);
+    buffer_append_byte(&output->text, i + 1 < count ? ',' : '\n');
+  }
+}
+
+static void stream_row(struct row_sink *sink, const struct value *values) {
+  struct output *output = (struct output *)sink;
+  struct buffer *out = &output->text;
+  size_t count = output->column_count;
+  if (output->format == OUTPUT_JSON) {
+    buffer_append_string(out, output->row_count ? ",\n{" : "\n{");
+    for (size_t i = 0; i < count; i++)
+      json_append_member(out, output->columns[i].key, values[i]);
+    buffer_append_byte(out, '}');
+  } else {
+    for (size_t i = 0; i < count; i++) {
+      if (values[i].type == VALUE_TEXT)
+        append_csv_text(out, values[i].text);
+      else
+        json_append_bare(out, &values[i]);
+      buffer_append_byte(out, i + 1 < count ? ',' : '\n');
+    }
+  }
+  output->row_count++;
+  if (out->length > BUFSIZ)
+    flush(output);
+}
+
+bool output_start(struct output *output, struct invocation *invocation,
+                  const struct output_options *options, size_t table_limit) {
+  *output = (struct output){.stream = {begin_stream, stream_row}};
+  output->format = options->json ? OUTPUT_JSON : options->csv ? OUTPUT_CSV : OUTPUT_TABLE;
+  output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
+  output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
+  table_start(&output->table);
+  if (options->json && options->csv)
+    options_misuse(invocation, "choose one of --json and --csv");
+  if (options->limit) {
+    errno = 0;
+    output->limit = strtoull(options->limit, NULL, 10);
+    if (errno || options->limit[strspn(options->limit, "0123456789")])
+      options_misuse(invocation, "--limit takes a number of rows, not '%s'", options->limit);
+  }
+  return options_status(invocation) == STATUS_DONE;
+}
+
+static void finish_table(struct output *output, const char *next) {
+  bool empty = output->table.cells.count == output->table.columns.count;
+  table_print(&output->table, stdout, "");
+  if (empty)
+    puts("(no rows)");
+  if (output->notes.omitted) {
+    text_append_count(&output->text, output->notes.omitted);
+    printf("(%s more row%s; --limit 0 shows all)\n", buffer_string(&output->text),
+           text_plural(output->notes.omitted));
+  }
+  fflush(stdout);
+  output_warnings(stderr, "", &output->notes.warnings);
+  if (next && !empty) {
+    putchar('\n');
+    output_line(stdout, "Next: %s", next);
+  }
+}
+
+int output_finish(struct output *output, bool succeeded, const char *next) {
+  if (succeeded && output->format == OUTPUT_JSON) {
+    buffer_format(&output->text,
+                  "\n], \"omitted\": %lld, \"warnings\": ", (long long)output->notes.omitted);
+    json_append_strings(&output->text, &output->notes.warnings);
+    buffer_append_string(&output->text, "}\n");
+    flush(output);
+  } else if (succeeded && output->format == OUTPUT_CSV) {
+    flush(output);
+    output_warnings(stderr, "", &output->notes.warnings);
+  } else if (succeeded) {
+    finish_table(output, next);
+  }
+  table_free(&output->table);
+  buffer_free(&output->text);
+  row_notes_free(&output->notes);
+  return succeeded ? STATUS_DONE : STATUS_ERROR;
+}
+
+const char *output_next_command(struct arena *arena, const char *recording,
+                                const char *const words[]) {
+  struct buffer text = {0};
+  buffer_append_string(&text, "optscope");
+  for (; *words; words++) {
+    buffer_append_byte(&text, ' ');
+    text_append_shell_word(&text, *words);
+  }
+  if (strcmp(recording, DEFAULT_RECORDING) != 0) {
+    buffer_append_string(&text, " -i ");
+    text_append_shell_word(&text, recording);
+  }
+  const char *command = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return command;
+}

@@ -1,0 +1,46 @@
+// Printing a query's rows as a table, JSON or CSV, by the options that every table takes.
+#pragma once
+
+#include "cli/command.h"
+#include "cli/table.h"
+
+struct output_options {
+  const char *json, *csv, *limit;
+};
+
+#define OUTPUT_OPTIONS(options)                                                                    \
+  {"json", 0, NULL, "print JSON: {\"rows\": [...], \"omitted\": N, \"warnings\": [...]}",          \
+   &(options)->json},                                                                              \
+      {"csv", 0, NULL, "print CSV", &(options)->csv}, {                                            \
+    "limit", 'n', "N", "print at most N rows; 0 for all, as JSON and CSV do by default",           \
+        &(options)->limit                                                                          \
+  }
+
+struct output {
+  struct row_sink stream; // of JSON and CSV, which are printed as they come
+  struct table table;
+  struct row_sink *sink; // give this to the query
+  enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_CSV } format;
+  size_t limit;
+  struct row_notes notes;
+
+  const struct column *columns;
+  size_t column_count, row_count;
+  struct buffer text;
+};
+
+// `table_limit` is the default number of rows in a table. False, with the error set, on misuse.
+bool output_start(struct output *output, struct invocation *invocation,
+                  const struct output_options *options, size_t table_limit);
+
+// Prints the rest and frees the output. A table ends with `next`, if that is not NULL. Returns the
+// command's exit status.
+int output_finish(struct output *output, bool succeeded, const char *next);
+
+// Prints a line in which nothing can be taken for a terminal's control code.
+void output_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+void output_warnings(FILE *stream, const char *prefix, const string_list *warnings);
+
+// The optscope command with these words, up to a NULL, on that recording, ready to paste.
+const char *output_next_command(struct arena *arena, const char *recording,
+                                const char *const words[]);

@@ -1,0 +1,105 @@
+#include "query/top.h"
+
+#include "cli/output.h"
+#include "query/warnings.h"
+#include "store/reader.h"
+
+#include <string.h>
+
+// Passes rows on, and keeps what names the first, for the suggestion that ends the table.
+struct leader {
+  struct row_sink sink;
+  struct row_sink *next;
+  struct arena *arena;
+  const char *key; // the column to keep
+  size_t column;
+  const char *name;
+};
+
+static void find_column(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct leader *leader = (struct leader *)sink;
+  for (size_t i = 0; i < count; i++)
+    leader->column = strcmp(columns[i].key, leader->key) == 0 ? i : leader->column;
+  leader->next->begin(leader->next, columns, count);
+}
+
+static void keep_first(struct row_sink *sink, const struct value *values) {
+  struct leader *leader = (struct leader *)sink;
+  const struct value *value = &values[leader->column];
+  if (!leader->name && value->type == VALUE_TEXT && value->text[0] != '(')
+    leader->name = arena_string(leader->arena, value->text);
+  leader->next->row(leader->next, values);
+}
+
+static const char *suggest(struct arena *arena, const char *input,
+                           const struct top_request *request, const char *name) {
+  enum { LONGEST_NAME = 70 };
+  bool usable = name && strlen(name) <= LONGEST_NAME && !request->filters.function;
+  const char *words[] = {"top", "--function", name, NULL};
+  if (request->grouping == BY_MODULE)
+    words[1] = "--module";
+  if (request->grouping == BY_PASS)
+    words[1] = "--pass";
+  if (!usable) {
+    words[1] = "--by";
+    words[2] = request->grouping == BY_FUNCTION ? "pass" : "function";
+  }
+  return output_next_command(arena, input, words);
+}
+
+static int run(struct invocation *invocation) {
+  const char *input = DEFAULT_RECORDING, *by = "pair";
+  struct top_request request = {0};
+  struct output_options format = {0};
+  const struct option_spec specs[] = {
+      {"by", 0, "KEY", "pair (the default), function, module, pass or template", &by},
+      {"pass", 0, "PASS", "only this pass: InstCombinePass or instcombine", &request.filters.pass},
+      {"function", 0, "NAME", "only this function: its symbol, source name or key",
+       &request.filters.function},
+      {"module", 0, "PATH", "only this module: its path, the end of that, or #ID",
+       &request.filters.module},
+      INPUT_OPTION(&input),
+      OUTPUT_OPTIONS(&format),
+      {0},
+  };
+  struct output output;
+  if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS) ||
+      !output_start(&output, invocation, &format, 20))
+    return options_status(invocation);
+  if (!top_parse_grouping(by, &request.grouping))
+    return options_misuse(invocation,
+                          "--by takes pair, function, module, pass or template, not '%s'", by);
+  struct database database;
+  if (!store_read(&database, input, &invocation->error))
+    return STATUS_ERROR;
+
+  request.limit = output.limit;
+  struct leader leader = {
+      .sink = {find_column, keep_first},
+      .next = output.sink,
+      .arena = &invocation->arena,
+      .key = request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "symbol",
+  };
+  query_warnings(&database, &output.notes);
+  bool answered = query_top(&database, &request, &leader.sink, &output.notes, &invocation->error);
+  database_close(&database);
+  return output_finish(&output, answered,
+                       suggest(&invocation->arena, input, &request, leader.name));
+}
+
+const struct command command_top = {
+    "top",
+    "which pass, on which function, took the time",
+    "[--by KEY] [--pass PASS] [--function NAME] [--module PATH]",
+    "Times are self CPU time: a pass is not charged for the analyses and passes that it runs, so\n"
+    "the rows add up to LLVM's total. The share is of that total, whatever the filters. A filter\n"
+    "takes what it names exactly or, if there is no such thing, all that it is a part of.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope top                               the slowest pairs of pass and function\n"
+    "  optscope top --by function                 with sizes before and after optimization\n"
+    "  optscope top --by pass --module src/vm.c   the passes of one file\n"
+    "  optscope top --by function --pass greedy   where register allocation is slow\n"
+    "  optscope top --by template --json --limit 100\n",
+    run,
+};

@@ -1,0 +1,259 @@
+#include "ingest/job.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <ctype.h>
+
+void job_split_response_file(struct arena *arena, const char *contents, string_list *words) {
+  const char *at = text_after(contents, "\xef\xbb\xbf");
+  char *out = arena_allocate(arena, strlen(contents) + 1);
+  for (at = at ? at : contents; *at;) {
+    if (isspace((unsigned char)*at)) {
+      at++;
+      continue;
+    }
+    VECTOR_PUSH(words, out);
+    for (char quote = 0; *at && (quote || !isspace((unsigned char)*at)); at++) {
+      if (*at == '\\' && at[1])
+        *out++ = *++at;
+      else if (quote ? *at == quote : *at == '"' || *at == '\'')
+        quote = quote ? 0 : *at;
+      else
+        *out++ = *at;
+    }
+    *out++ = '\0';
+  }
+}
+
+// rustc's response files have one argument on each line, and no quoting.
+static void split_lines(struct arena *arena, const char *at, string_list *words) {
+  while (*at) {
+    size_t length = strcspn(at, "\n");
+    VECTOR_PUSH(words, arena_copy(arena, at, length - (length && at[length - 1] == '\r')));
+    at += length + (at[length] != '\0');
+  }
+}
+
+static string_list expand_arguments(struct arena *arena, const struct logged_process *process,
+                                    bool by_lines) {
+  string_list words = {0};
+  VECTOR_FOR_EACH(argument, &process->arguments) {
+    const char *contents = NULL;
+    if ((*argument)[0] == '@')
+      VECTOR_FOR_EACH(file, &process->response_files)
+        contents = strcmp(file->argument, *argument) == 0 ? file->contents : contents;
+    if (!contents)
+      VECTOR_PUSH(&words, *argument);
+    else if (by_lines)
+      split_lines(arena, contents, &words);
+    else
+      job_split_response_file(arena, contents, &words);
+  }
+  return words;
+}
+
+// The value of the last "OPTION VALUE" or "OPTION=VALUE", or `otherwise`.
+static const char *option(const string_list *words, const char *name, const char *otherwise) {
+  for (size_t i = 0; i < words->count; i++) {
+    const char *rest = text_after(words->items[i], name);
+    if (rest && *rest == '=')
+      otherwise = rest + 1;
+    else if (rest && !*rest && i + 1 < words->count)
+      otherwise = words->items[++i];
+  }
+  return otherwise;
+}
+
+// What follows `prefix` in the last word that starts with it, or NULL.
+static const char *word_after(const string_list *words, const char *prefix) {
+  const char *found = NULL;
+  VECTOR_FOR_EACH(word, words)
+    if (text_after(*word, prefix))
+      found = text_after(*word, prefix);
+  return found;
+}
+
+static const char *shown_path(struct arena *arena, const struct job *job, const char *path) {
+  return path_from_root(arena, job->root, path_resolve(arena, job->directory, path));
+}
+
+// clang's driver calls an object that it will link at once "/tmp/NAME-1a2b3c.o".
+static bool is_temporary(const char *output, const char *source) {
+  const char *name = path_basename(output), *dot = strrchr(name, '.');
+  const char *source_name = path_basename(source);
+  return output[0] == '/' && dot && dot - name > 7 && dot[-7] == '-' &&
+         strspn(dot - 6, "0123456789abcdef") == 6 &&
+         strncmp(name, source_name, strcspn(source_name, ".")) == 0;
+}
+
+static void describe_clang(struct arena *arena, struct job *job, const string_list *words) {
+  // The front end's input follows "-x LANGUAGE". The driver's own arguments are all that a clang
+  // with only the plugin gives, and those may name several inputs.
+  const char *source = "", *output = option(words, "-o", "-");
+  bool frontend = option(words, "-triple", NULL) != NULL;
+  for (size_t i = 0; frontend && i + 2 < words->count; i++)
+    if (strcmp(words->items[i], "-x") == 0)
+      source = words->items[i + 2];
+  job->subject = shown_path(arena, job, source[0] ? source : output);
+  job->whole = frontend && strcmp(output, "-") != 0 && !is_temporary(output, source) &&
+               strcmp(output, "/dev/null") != 0;
+  if (frontend && !job->whole) // then the program that it is for
+    output = option(words, "-dumpdir", "-");
+  job->product = path_resolve(arena, job->directory, output);
+  job->prepares_lto =
+      frontend && word_after(words, "-flto=") && !word_after(words, "-fthinlto-index");
+}
+
+static void describe_lld(struct arena *arena, struct job *job, const string_list *words) {
+  const char *windows = word_after(words, "-out:");
+  windows = windows ? windows : word_after(words, "/out:");
+  const char *output = windows ? windows : option(words, "-o", option(words, "--output", "a.out"));
+  job->subject = shown_path(arena, job, output);
+  job->product = path_resolve(arena, job->directory, output);
+  job->uses_lto_cache = word_after(words, "--thinlto-cache-dir") ||
+                        word_after(words, "-thinlto-cache-dir") ||
+                        word_after(words, "-cache_path_lto") ||
+                        word_after(words, "-lldltocache:") || word_after(words, "/lldltocache:");
+  job->whole = !job->uses_lto_cache;
+}
+
+static const char *rustc_option(const string_list *words, const char *name) {
+  const char *found = NULL;
+  VECTOR_FOR_EACH(word, words) {
+    const char *joined = text_after(*word, "-C");
+    const char *value = text_after(joined ? joined : *word, name);
+    found = value ? value : found;
+  }
+  return found;
+}
+
+static void describe_rustc(struct arena *arena, struct job *job, const string_list *words) {
+  const char *source = "-", *extra = rustc_option(words, "extra-filename=");
+  VECTOR_FOR_EACH(word, words)
+    source = text_ends_with(*word, ".rs") ? *word : source;
+  job->subject = option(words, "--crate-name", NULL);
+  if (!job->subject)
+    job->subject = shown_path(arena, job, source);
+  const char *output = arena_format(arena, "%s/%s%s", option(words, "--out-dir", "."), job->subject,
+                                    extra ? extra : "");
+  job->product = path_resolve(arena, job->directory, option(words, "-o", output));
+  job->whole = !rustc_option(words, "incremental=");
+}
+
+static void describe_other(struct arena *arena, struct job *job, const string_list *words) {
+  job->subject = job->host;
+  job->product = path_resolve(arena, job->directory, option(words, "-o", "-"));
+}
+
+static const struct host {
+  const char *name;
+  const char *programs[6]; // how the program's file name starts
+  void (*describe)(struct arena *arena, struct job *job, const string_list *words);
+} hosts[] = {
+    {"clang", {"clang"}, describe_clang},
+    {"lld", {"lld", "ld.lld", "ld64.lld", "wasm-ld", "rust-lld"}, describe_lld},
+    {"rustc", {"rustc"}, describe_rustc},
+    {"opt", {"opt-"}, describe_other},
+};
+
+static struct host find_host(const struct logged_process *process) {
+  if (process->job.count)
+    return hosts[0];
+  const char *program = process->program[0] || !process->arguments.count
+                            ? process->program
+                            : process->arguments.items[0];
+  for (size_t i = 0; i < COUNT_OF(hosts); i++)
+    for (const char *const *start = hosts[i].programs; *start; start++)
+      if (text_after(path_basename(program), *start))
+        return hosts[i];
+  return (struct host){.name = path_basename(program), .describe = describe_other};
+}
+
+// The tests of CMake, Meson, Autoconf and the Linux kernel's build, and of the autocfg crate.
+static bool is_probe(const struct job *job) {
+  static const char *const folders[] = {"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp",
+                                        "/meson-private"};
+  static const char *const names[] = {
+      "conftest.",          "CMakeCCompilerId.",    "CMakeCXXCompilerId.",
+      "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "autocfg_"};
+  for (size_t i = 0; i < COUNT_OF(folders); i++)
+    if (strstr(job->directory, folders[i]) || strstr(job->product, folders[i]))
+      return true;
+  const char *name = path_basename(job->subject);
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (text_after(name, names[i]))
+      return true;
+  return strcmp(name, "conftest") == 0 || strcmp(job->subject, "/dev/null") == 0 ||
+         (strstr(job->directory, "/CMakeFiles/") &&
+          (strstr(job->directory, "/CompilerId") || strstr(job->directory, "/_CMakeLTOTest-")));
+}
+
+static const char *quoted(struct arena *arena, const string_list *words) {
+  struct buffer text = {0};
+  text_append_command(&text, words->items, words->count);
+  const char *command = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return command;
+}
+
+struct job job_describe(struct arena *arena, const struct logged_process *process,
+                        const char *root) {
+  struct host host = find_host(process);
+  struct job job = {.host = host.name, .root = root, .directory = process->directory};
+  string_list words = expand_arguments(arena, process, host.describe == describe_rustc);
+  job.command = quoted(arena, &words);
+  // Where the front end is a process of its own, its arguments are the command already.
+  if (process->job.count && !word_after(&words, "-cc1"))
+    job.frontend_command = quoted(arena, &process->job);
+  host.describe(arena, &job, process->job.count ? &process->job : &words);
+  job.is_probe = is_probe(&job);
+  VECTOR_FREE(&words);
+  return job;
+}
+
+static const char *phase_of(const struct job *job, const struct logged_stage *stage,
+                            bool saw_lto_pass) {
+  uint32_t facts = stage->begin.facts;
+  // At -O0 a link builds no pipeline to judge by, but it always calls its merged module this.
+  if ((facts & LOG_PIPELINE_FULL_LTO) ||
+      ((facts & LOG_IN_LINKER) && strcmp(stage->identifier, "ld-temp.o") == 0))
+    return "full-lto";
+  if ((facts & LOG_IN_LINKER) ||
+      (facts & (LOG_PIPELINE_START | LOG_PIPELINE_SIMPLIFY)) == LOG_PIPELINE_SIMPLIFY)
+    return "thin-lto";
+  return saw_lto_pass || job->prepares_lto ? "pre-link" : "compile";
+}
+
+static const char *opt_level_of(const struct log_stage_begin *begin) {
+  static const char *const speeds[] = {"O0", "O1", "O2", "O3"};
+  if (!(begin->facts & LOG_HAS_LEVEL) || begin->speed_level >= COUNT_OF(speeds))
+    return NULL;
+  if (begin->size_level)
+    return begin->size_level == 1 ? "Os" : "Oz";
+  return speeds[begin->speed_level];
+}
+
+struct job_module job_describe_module(struct arena *arena, const struct job *job,
+                                      const struct logged_stage *stage, bool saw_lto_pass) {
+  struct job_module module = {.phase = phase_of(job, stage, saw_lto_pass),
+                              .opt_level = opt_level_of(&stage->begin)};
+  const char *identifier = stage->identifier;
+  if (strcmp(job->host, "rustc") == 0) {
+    // "regex.5d1a0c-cgu.03", but in an incremental build only a hash.
+    module.name = strstr(identifier, "-cgu.")
+                      ? identifier
+                      : arena_format(arena, "%s.%s", job->subject, identifier);
+  } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
+    module.name = job->subject;
+  } else if (strcmp(module.phase, "thin-lto") == 0) {
+    // The source is as the compiler was given it, in a folder that the link does not know.
+    module.object = path_resolve(arena, job->directory, identifier);
+    module.name = shown_path(arena, job, stage->source[0] == '/' ? stage->source : identifier);
+  } else if (strcmp(identifier, "-") == 0 || identifier[0] == '<') {
+    module.name = "<stdin>";
+  } else {
+    module.name = shown_path(arena, job, identifier);
+  }
+  return module;
+}

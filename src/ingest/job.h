@@ -1,0 +1,33 @@
+// What a compiler's command line says about its work.
+#pragma once
+
+#include "base/arena.h"
+#include "ingest/log_reader.h"
+
+// The strings are in the arena or the log.
+struct job {
+  const char *host; // "clang", "lld", "rustc", "opt", or another program's name
+  const char *root, *directory;
+  const char *command, *frontend_command; // quoted for a shell; the second may be NULL
+  const char *subject;                    // the source, crate or program that it works on
+  const char *product;                    // what it makes, the same in every rebuild
+  bool whole;                             // it compiles all of that, and reuses nothing
+  bool prepares_lto, uses_lto_cache;
+  bool is_probe; // a test that a configure step compiles
+};
+
+struct job job_describe(struct arena *arena, const struct logged_process *process,
+                        const char *root);
+
+struct job_module {
+  const char *name;
+  const char *object; // the file that ThinLTO read it from, or NULL
+  const char *phase, *opt_level;
+};
+
+// `saw_lto_pass` tells that the stage ran a pass that prepares a module for LTO.
+struct job_module job_describe_module(struct arena *arena, const struct job *job,
+                                      const struct logged_stage *stage, bool saw_lto_pass);
+
+// Appends the words of a response file, split and unquoted as by GNU tools.
+void job_split_response_file(struct arena *arena, const char *contents, string_list *words);

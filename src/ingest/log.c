@@ -1,0 +1,163 @@
+#include "ingest/log.h"
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "ingest/log_stage.h"
+#include "names/names.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct mapping {
+  void *bytes;
+  size_t length;
+};
+
+static bool map_log(const char *path, struct mapping *log, struct error *error) {
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0)
+    return error_from_errno(error, "%s", path);
+  struct stat status;
+  bool mapped = false;
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size < LOG_HEADER_BYTES) {
+    error_set(error, "%s: not an optscope log", path);
+  } else {
+    log->length = (size_t)status.st_size;
+    log->bytes = mmap(NULL, log->length, PROT_READ, MAP_SHARED, file, 0);
+    mapped = log->bytes != MAP_FAILED || error_from_errno(error, "%s", path);
+  }
+  close(file);
+  return mapped;
+}
+
+static int64_t store_process(struct store *store, struct arena *arena,
+                             const struct log_reader *reader, const struct job *job) {
+  const struct log_header *header = &reader->header;
+  const struct log_process *llvm = &reader->process.llvm;
+  uint64_t last_seen =
+      header->usage_wall_ns > header->event_wall_ns ? header->usage_wall_ns : header->event_wall_ns;
+  // A process that died is known to have used at least what its thread had.
+  uint64_t cpu_ns = header->usage_cpu_ns;
+  cpu_ns = header->event_cpu_ns > cpu_ns ? header->event_cpu_ns : cpu_ns;
+  cpu_ns = header->observed_cpu_ns > cpu_ns ? header->observed_cpu_ns : cpu_ns;
+  struct process_record process = {
+      .identity = header->process,
+      .pid = header->pid,
+      .host = job->host,
+      .program = reader->process.program,
+      .llvm_version =
+          arena_format(arena, "%u.%u.%u", llvm->llvm_major, llvm->llvm_minor, llvm->llvm_patch),
+      .directory = job->directory,
+      .command = job->command,
+      .frontend_command = job->frontend_command,
+      .subject = job->subject,
+      .product = job->product,
+      .whole = job->whole,
+      .cacheable_modules = job->uses_lto_cache ? reader->process.link.thin_modules : 0,
+      .start_ns = (int64_t)header->start_realtime_ns,
+      .wall_ns = last_seen ? (int64_t)(last_seen - header->start_wall_ns) : 0,
+      .cpu_ns = (int64_t)cpu_ns,
+      .peak_bytes = (int64_t)header->peak_bytes,
+      .exited = header->exited != 0,
+  };
+  return store_add_process(store, &process);
+}
+
+static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool running) {
+  struct arena arena = {0};
+  bool has_stage = log_reader_next_stage(reader);
+  struct job job = job_describe(&arena, &reader->process, store_root(ingest->store));
+  if (job.is_probe && !ingest->keep_probes) {
+    ingest->probes++;
+  } else if (reader->process.arguments.count || has_stage) {
+    struct stage_folder folder = {.store = ingest->store,
+                                  .reader = reader,
+                                  .job = &job,
+                                  .process = store_process(ingest->store, &arena, reader, &job),
+                                  .running = running};
+    for (; has_stage; has_stage = log_reader_next_stage(reader)) {
+      stage_folder_add(&folder);
+      ingest->modules += !(reader->stage.begin.facts & LOG_CONTINUES);
+    }
+    stage_folder_free(&folder);
+  }
+  arena_free(&arena);
+}
+
+bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *bytes, size_t length,
+                      bool running, struct error *error) {
+  struct log_reader reader;
+  struct error cause;
+  bool readable = log_reader_start(&reader, bytes, length, &cause) ||
+                  error_set(error, "%s: %s", path, cause.message);
+  if (readable && store_had_process(ingest->store, reader.header.process)) {
+    ingest->earlier++;
+  } else if (readable) {
+    store_log(ingest, &reader, running);
+    if (reader.header.stop_errno) {
+      ingest->stopped++;
+      ingest->stop_errno = reader.header.stop_errno;
+    }
+    if (reader.damage && !running) // a live log may have outgrown the part that was mapped
+      store_warn(ingest->store, "%s, byte %zu: %s; what came before is kept", path,
+                 reader.damage_offset, reader.damage);
+  }
+  log_reader_free(&reader);
+  return readable;
+}
+
+bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
+                     struct error *error) {
+  struct mapping log = {0};
+  if (!map_log(path, &log, error))
+    return false;
+  bool read = log_ingest_bytes(ingest, path, log.bytes, log.length, running, error);
+  munmap(log.bytes, log.length);
+  return read;
+}
+
+void log_ingest_finish(struct log_ingest *ingest) {
+  if (ingest->stopped)
+    store_warn(ingest->store,
+               "recording stopped part way in %lld compiler%s, whose log could not be written: %s. "
+               "Make room, or set TMPDIR to another folder",
+               (long long)ingest->stopped, text_plural(ingest->stopped),
+               strerror((int)ingest->stop_errno));
+  if (ingest->earlier)
+    store_warn(ingest->store, "%lld log%s passed over: the recording had that work already",
+               (long long)ingest->earlier, ingest->earlier == 1 ? " was" : "s were");
+}
+
+static const char *describe_frame(struct arena *arena, const struct log_reader *reader,
+                                  const char *root, const struct log_frame *frame) {
+  struct job job = job_describe(arena, &reader->process, root);
+  const char *module = job_describe_module(arena, &job, &reader->stage, false).name;
+  const char *pass = reader->passes.items[frame->pass - 1].name;
+  const char *symbol = reader->stage.units.items[frame->unit - 1].symbol;
+  if (!symbol)
+    return arena_format(arena, "%s on %s", pass, module);
+  struct buffer name = {0};
+  names_source(&name, symbol);
+  const char *text = arena_format(arena, "%s on %s (%s)", pass, buffer_string(&name), module);
+  buffer_free(&name);
+  return text;
+}
+
+const char *log_describe_pass(struct arena *arena, const char *path, const char *root,
+                              size_t depth) {
+  struct error ignored;
+  struct mapping log = {0};
+  if (!map_log(path, &log, &ignored))
+    return NULL;
+  const char *text = NULL;
+  struct log_reader reader;
+  if (log_reader_start(&reader, log.bytes, log.length, &ignored))
+    while (log_reader_next_stage(&reader))
+      if (depth < log_reader_open_frames(&reader))
+        text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
+  log_reader_free(&reader);
+  munmap(log.bytes, log.length);
+  return text;
+}

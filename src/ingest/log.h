@@ -1,0 +1,33 @@
+// Folding compilers' logs into a store.
+#pragma once
+
+#include "base/arena.h"
+#include "store/writer.h"
+
+// All zeros but the first two members is a valid start.
+struct log_ingest {
+  struct store *store;
+  bool keep_probes;
+  int64_t modules;     // stored so far
+  int64_t probes;      // left out so far
+  int64_t earlier;     // logs passed over because the recording already held their process
+  int64_t stopped;     // logs that a compiler could not write to their end
+  uint32_t stop_errno; // the cause of the last of those
+};
+
+// `running` tells that the log's compiler is still alive. Fails if the file is unreadable or no
+// log. A damaged log gives all that precedes the damage, and a warning in the store.
+bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
+                     struct error *error);
+
+// The same for a log in memory, aligned to 8 bytes. `path` is only for messages.
+bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *bytes, size_t length,
+                      bool running, struct error *error);
+
+// Adds the warnings that concern all logs.
+void log_ingest_finish(struct log_ingest *ingest);
+
+// What the compiler of a live log is in the middle of, as "PASS on FUNCTION (MODULE)", or NULL.
+// `depth` is that of the pass in the header's stack.
+const char *log_describe_pass(struct arena *arena, const char *path, const char *root,
+                              size_t depth);

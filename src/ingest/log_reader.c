@@ -1,0 +1,204 @@
+#include "ingest/log_reader.h"
+
+bool log_reader_start(struct log_reader *reader, const void *bytes, size_t length,
+                      struct error *error) {
+  *reader = (struct log_reader){.start = bytes, .rest = cursor_over(bytes, length)};
+  reader->process.directory = reader->process.program = "";
+  struct cursor page = cursor_take(&reader->rest, LOG_HEADER_BYTES);
+  cursor_read(&page, &reader->header, sizeof reader->header);
+  if (reader->header.magic != LOG_MAGIC)
+    return error_set(error, "not an optscope log");
+  if (reader->header.version != LOG_VERSION)
+    return error_set(error, "the log has format %u and this optscope reads format %d",
+                     reader->header.version, LOG_VERSION);
+  return true;
+}
+
+static struct logged_unit *unit_numbered(struct logged_stage *stage, uint32_t number) {
+  return number - 1 < stage->units.count ? &stage->units.items[number - 1] : NULL;
+}
+
+static void read_strings(struct cursor *payload, string_list *strings) {
+  strings->count = 0;
+  while (cursor_left(payload) && !payload->failed)
+    VECTOR_PUSH(strings, cursor_string(payload));
+}
+
+static void read_process_record(struct logged_process *process, enum log_type type,
+                                struct cursor *payload) {
+  if (type == LOG_PROCESS) {
+    cursor_read(payload, &process->llvm, sizeof process->llvm);
+    process->directory = cursor_string(payload);
+    process->program = cursor_string(payload);
+  } else if (type == LOG_RESPONSE_FILE) {
+    const char *argument = cursor_string(payload);
+    VECTOR_PUSH(&process->response_files, (struct response_file){argument, cursor_string(payload)});
+  } else if (type == LOG_LINK) {
+    cursor_read(payload, &process->link, sizeof process->link);
+  } else {
+    read_strings(payload, type == LOG_JOB ? &process->job : &process->arguments);
+  }
+}
+
+static bool read_stage_begin(struct logged_stage *stage, struct cursor *payload) {
+  cursor_read(payload, &stage->begin, sizeof stage->begin);
+  stage->identifier = cursor_string(payload);
+  stage->source = cursor_string(payload);
+  stage->target = cursor_string(payload);
+  if (payload->failed || stage->begin.stage > LOG_CODEGEN || stage->units.count)
+    return false;
+  VECTOR_PUSH(&stage->units, (struct logged_unit){.code_bytes = UNKNOWN});
+  return true;
+}
+
+static bool read_definition(struct log_reader *reader, enum log_type type, struct cursor *payload) {
+  if (type == LOG_UNIT) {
+    struct logged_unit unit = {.code_bytes = UNKNOWN};
+    cursor_read(payload, &unit.info, sizeof unit.info);
+    unit.symbol = cursor_string(payload);
+    if (payload->failed || unit.info.linkage > LOG_INTERNALIZED)
+      return false;
+    VECTOR_PUSH(&reader->stage.units, unit);
+    return true;
+  }
+  struct log_pass pass;
+  cursor_read(payload, &pass, sizeof pass);
+  const char *name = cursor_string(payload), *pipeline_name = cursor_string(payload);
+  if (payload->failed || pass.kind > LOG_MANAGER || reader->passes.count == LOG_MAX_PASSES)
+    return false;
+  VECTOR_PUSH(&reader->passes,
+              (struct logged_pass){name, pipeline_name, pass.kind, reader->stage.begin.stage});
+  return true;
+}
+
+static bool read_measure(struct log_reader *reader, enum log_type type, struct cursor *payload) {
+  struct logged_stage *stage = &reader->stage;
+  struct logged_unit *unit;
+  if (type == LOG_LONG_SPAN) {
+    struct log_long_span span;
+    cursor_read(payload, &span, sizeof span);
+    unit = span.pass - 1U < reader->passes.count ? unit_numbered(stage, span.unit) : NULL;
+    if (unit)
+      VECTOR_PUSH(&stage->long_spans, span);
+  } else if (type == LOG_CODE_BYTES) {
+    struct log_code_bytes code;
+    cursor_read(payload, &code, sizeof code);
+    unit = unit_numbered(stage, code.unit);
+    if (unit)
+      unit->code_bytes = (unit->code_bytes == UNKNOWN ? 0 : unit->code_bytes) + code.bytes;
+  } else {
+    struct log_size size;
+    cursor_read(payload, &size, sizeof size);
+    unit = unit_numbered(stage, size.unit);
+    if (unit)
+      *(type == LOG_SIZE_BEFORE ? &unit->before : &unit->after) = size;
+  }
+  return unit != NULL;
+}
+
+static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
+  struct logged_stage *stage = &reader->stage;
+  switch (type) {
+  case LOG_PROCESS:
+  case LOG_ARGUMENTS:
+  case LOG_RESPONSE_FILE:
+  case LOG_JOB:
+  case LOG_LINK:
+    read_process_record(&reader->process, type, payload);
+    return true;
+  case LOG_STAGE_BEGIN:
+    return read_stage_begin(stage, payload);
+  case LOG_PASS:
+  case LOG_UNIT:
+    return stage->units.count && read_definition(reader, type, payload);
+  case LOG_SIZE_BEFORE:
+  case LOG_SIZE_AFTER:
+  case LOG_CODE_BYTES:
+  case LOG_LONG_SPAN:
+    return read_measure(reader, type, payload);
+  case LOG_STAGE_END:
+    cursor_read(payload, &stage->end, sizeof stage->end);
+    stage->ended = stage->units.count && !payload->failed;
+    return stage->ended;
+  default:
+    return false;
+  }
+}
+
+// Takes all the spans from here to the next other record. False if there is none that is right.
+static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
+  const uint64_t *words = (const uint64_t *)reader->rest.at;
+  size_t left = cursor_left(&reader->rest) / sizeof *words, pass_count = reader->passes.count;
+  uint32_t count = 0;
+  for (uint32_t most = left < UINT32_MAX ? (uint32_t)left : UINT32_MAX; count < most; count++) {
+    enum log_type type = log_word_type(words[count]);
+    if ((type != LOG_SPAN && type != LOG_EXTRA_TIME) ||
+        log_span_pass(words[count]) - 1 >= pass_count)
+      break;
+  }
+  if (!unit || !count)
+    return false;
+  struct logged_stage *stage = &reader->stage;
+  VECTOR_PUSH(&stage->stretches, (struct stretch){words, count, 0});
+  uint32_t index = (uint32_t)stage->stretches.count;
+  *(unit->last_stretch ? &stage->stretches.items[unit->last_stretch - 1].next
+                       : &unit->first_stretch) = index;
+  unit->last_stretch = index;
+  reader->rest.at += count * sizeof *words;
+  return true;
+}
+
+bool log_reader_next_stage(struct log_reader *reader) {
+  struct logged_stage *stage = &reader->stage;
+  stage->units.count = stage->stretches.count = stage->long_spans.count = 0;
+  stage->ended = false;
+  stage->end = (struct log_stage_end){0};
+  for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {
+    struct cursor *rest = &reader->rest;
+    reader->damage_offset = (size_t)(rest->at - reader->start);
+    uint64_t word = cursor_left(rest) < sizeof word
+                        ? LOG_END
+                        : __atomic_load_n((const uint64_t *)rest->at, __ATOMIC_ACQUIRE);
+    enum log_type type = log_word_type(word);
+    if (word == LOG_END)
+      break;
+    bool right;
+    if (type == LOG_SPAN || type == LOG_EXTRA_TIME) {
+      right = read_stretch(reader, unit_numbered(stage, unit));
+    } else if (type == LOG_SWITCH_UNIT) {
+      rest->at += sizeof word;
+      unit = (uint32_t)(word >> 32);
+      right = unit_numbered(stage, unit) != NULL;
+    } else {
+      rest->at += sizeof word;
+      struct cursor padded = cursor_take(rest, log_padded(word >> 32));
+      struct cursor payload = cursor_take(&padded, word >> 32);
+      right = !rest->failed && read_payload(reader, type, &payload) && !payload.failed;
+    }
+    if (!right)
+      reader->damage = rest->failed ? "the file ends inside a record" : "a record is damaged";
+  }
+  return stage->units.count != 0;
+}
+
+size_t log_reader_open_frames(const struct log_reader *reader) {
+  const struct log_header *header = &reader->header;
+  if (reader->stage.ended || reader->damage || header->stop_errno)
+    return 0;
+  size_t depth = 0;
+  while (depth < header->depth && depth < LOG_MAX_DEPTH &&
+         header->frames[depth].pass - 1 < reader->passes.count &&
+         header->frames[depth].unit - 1 < reader->stage.units.count)
+    depth++;
+  return depth;
+}
+
+void log_reader_free(struct log_reader *reader) {
+  VECTOR_FREE(&reader->process.arguments);
+  VECTOR_FREE(&reader->process.job);
+  VECTOR_FREE(&reader->process.response_files);
+  VECTOR_FREE(&reader->passes);
+  VECTOR_FREE(&reader->stage.units);
+  VECTOR_FREE(&reader->stage.stretches);
+  VECTOR_FREE(&reader->stage.long_spans);
+}

@@ -1,0 +1,80 @@
+// Walks the records of a log (see recorder/log_format.h) and checks them. A log may be cut short,
+// damaged, or still growing: the reader stops at the first record that is not right.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/value.h"
+#include "base/vector.h"
+#include "recorder/log_format.h"
+
+struct logged_pass {
+  const char *name, *pipeline_name;
+  enum log_pass_kind kind;
+  enum log_stage stage;
+};
+
+struct logged_unit {
+  const char *symbol; // NULL for the module
+  struct log_unit info;
+  struct log_size before, after;        // `unit` is 0 in one that was not logged
+  int64_t code_bytes;                   // or UNKNOWN
+  uint32_t first_stretch, last_stretch; // indexes from 1, or 0
+};
+
+// Spans in a row, all on one unit. Those of a unit are chained, so that its pairs can be added up
+// without holding those of the whole module in memory.
+struct stretch {
+  const uint64_t *words;
+  uint32_t count, next;
+};
+
+struct logged_stage {
+  struct log_stage_begin begin;
+  const char *identifier, *source, *target;
+  bool ended;
+  struct log_stage_end end;
+  VECTOR(struct logged_unit) units; // item 0 is unit 1
+  VECTOR(struct stretch) stretches;
+  VECTOR(struct log_long_span) long_spans;
+};
+
+struct response_file {
+  const char *argument, *contents;
+};
+
+struct logged_process {
+  struct log_process llvm;
+  const char *directory, *program;
+  string_list arguments, job;
+  VECTOR(struct response_file) response_files;
+  struct log_link link;
+};
+
+// Its strings point into the log's bytes.
+struct log_reader {
+  struct log_header header;
+  struct logged_process process;     // complete by the first stage, or else by the end
+  VECTOR(struct logged_pass) passes; // item 0 is pass 1
+  struct logged_stage stage;
+
+  const char *damage; // why reading stopped before the end, or NULL
+  size_t damage_offset;
+
+  const unsigned char *start;
+  struct cursor rest;
+};
+
+// `bytes` must be aligned to 8. Fails if they are not a log that this version can read; the message
+// has no file name. Free the reader either way.
+bool log_reader_start(struct log_reader *reader, const void *bytes, size_t length,
+                      struct error *error);
+
+// Reads the next stage into `reader->stage`. False if there is none. The last may not have ended.
+bool log_reader_next_stage(struct log_reader *reader);
+
+// The passes that were running when the log was read, outermost first, as far as they make sense
+// in `reader->stage`. Returns their number.
+size_t log_reader_open_frames(const struct log_reader *reader);
+
+void log_reader_free(struct log_reader *reader);

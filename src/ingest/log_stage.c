@@ -1,0 +1,232 @@
+#include "ingest/log_stage.h"
+
+#include "base/buffer.h"
+
+_Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCAL == STORE_LOCAL &&
+                   (int)LOG_SHARED == STORE_SHARED && (int)LOG_IMPORTED == STORE_IMPORTED &&
+                   (int)LOG_CODEGEN == STORE_CODEGEN,
+               "linkages and stages are stored as they are logged");
+
+static void store_new_passes(struct stage_folder *folder) {
+  static const char *const kinds[] = {
+      [LOG_TRANSFORM] = "pass", [LOG_ANALYSIS] = "analysis", [LOG_MANAGER] = "manager"};
+  while (folder->totals.count < folder->reader->passes.count) {
+    const struct logged_pass *pass = &folder->reader->passes.items[folder->totals.count];
+    int64_t id = store_add_pass(folder->store, pass->name,
+                                pass->pipeline_name[0] ? pass->pipeline_name : NULL,
+                                (enum store_stage)pass->stage, kinds[pass->kind]);
+    // Passes that share a name, as the two instances of a template may, share a total.
+    uint64_t total = map_get(&folder->total_of_id, (uint64_t)id);
+    if (!total)
+      map_put(&folder->total_of_id, (uint64_t)id, total = folder->totals.count + 1);
+    VECTOR_PUSH(&folder->totals,
+                (struct pass_total){.pair.pass = id, .shared = (uint32_t)total - 1});
+    if (strcmp(pass->name, "NameAnonGlobalPass") == 0)
+      folder->lto_pass = (uint32_t)folder->totals.count;
+  }
+}
+
+static bool ran_lto_pass(const struct stage_folder *folder) {
+  const struct logged_stage *stage = &folder->reader->stage;
+  for (uint32_t index = stage->units.items[0].first_stretch; folder->lto_pass && index;) {
+    const struct stretch *stretch = &stage->stretches.items[index - 1];
+    for (uint32_t i = 0; i < stretch->count; i++)
+      if (log_span_pass(stretch->words[i]) == folder->lto_pass)
+        return true;
+    index = stretch->next;
+  }
+  return false;
+}
+
+static inline void add_time(struct stage_folder *folder, uint32_t pass, uint64_t self_ns,
+                            bool is_run) {
+  struct pass_total *totals = folder->totals.items, *total = &totals[totals[pass - 1].shared];
+  if (!total->touched) {
+    total->touched = true;
+    VECTOR_PUSH(&folder->touched, total);
+  }
+  add_wrapping(&total->pair.self_ns, (int64_t)self_ns);
+  total->pair.runs += is_run;
+}
+
+// The CPU time that the innermost pass used after the last event, as far as anyone saw.
+static uint64_t unlogged_ns(const struct log_header *header) {
+  return header->observed_cpu_ns > header->event_cpu_ns
+             ? header->observed_cpu_ns - header->event_cpu_ns
+             : 0;
+}
+
+// Fills `folder->pairs`, and returns their time.
+static int64_t add_up_unit(struct stage_folder *folder, uint32_t unit, size_t open_frames) {
+  const struct logged_stage *stage = &folder->reader->stage;
+  const struct log_header *header = &folder->reader->header;
+  for (uint32_t index = stage->units.items[unit - 1].first_stretch; index;) {
+    const struct stretch *stretch = &stage->stretches.items[index - 1];
+    for (const uint64_t *word = stretch->words, *end = word + stretch->count; word < end; word++)
+      add_time(folder, log_span_pass(*word), log_span_ns(*word), log_word_type(*word) == LOG_SPAN);
+    index = stretch->next;
+  }
+  for (size_t depth = 0; depth < open_frames; depth++) {
+    const struct log_frame *frame = &header->frames[depth];
+    if (frame->unit == unit)
+      add_time(folder, frame->pass,
+               frame->self_ns + (depth + 1 == open_frames ? unlogged_ns(header) : 0), true);
+  }
+  int64_t sum = 0;
+  folder->pairs.count = 0;
+  for (size_t i = 0; i < folder->touched.count; i++) {
+    struct pass_total *total = folder->touched.items[i];
+    VECTOR_PUSH(&folder->pairs, total->pair);
+    add_wrapping(&sum, total->pair.self_ns);
+    total->pair.self_ns = total->pair.runs = total->touched = 0;
+  }
+  folder->touched.count = 0;
+  return sum;
+}
+
+static struct function_size size_of(const struct log_size *size) {
+  return size->unit ? (struct function_size){size->instructions, size->blocks}
+                    : (struct function_size){UNKNOWN, UNKNOWN};
+}
+
+static int64_t store_unit(struct stage_folder *folder, const struct logged_unit *unit,
+                          const char *symbol, const char *phase) {
+  // The shape matches a function at the start of a link with its self at the end of its compile.
+  const struct log_size *shaped = strcmp(phase, "pre-link") == 0 ? &unit->after : &unit->before;
+  struct function_record function = {
+      .symbol = symbol,
+      .cycle_size = unit->info.cycle_size,
+      .linkage = (enum store_linkage)unit->info.linkage,
+      .before = size_of(&unit->before),
+      .after = size_of(&unit->after),
+      .code_bytes = unit->code_bytes,
+      .shape = shaped->unit && strcmp(phase, "compile") != 0 ? shaped->shape : UNKNOWN,
+  };
+  return store_add_function(folder->store, &function, folder->pairs.items, folder->pairs.count);
+}
+
+static int compare_spans(const void *left, const void *right) {
+  const struct log_long_span *a = left, *b = right;
+  return a->start_wall_ns != b->start_wall_ns ? ASCENDING(a->start_wall_ns, b->start_wall_ns)
+                                              : ASCENDING(a->depth, b->depth);
+}
+
+static void store_spans(const struct stage_folder *folder, const int64_t *function_ids,
+                        size_t open_frames) {
+  const struct log_header *header = &folder->reader->header;
+  VECTOR(struct log_long_span) spans = {0};
+  VECTOR_FOR_EACH(span, &folder->reader->stage.long_spans)
+    VECTOR_PUSH(&spans, *span);
+  for (size_t depth = 0; depth < open_frames; depth++) {
+    const struct log_frame *frame = &header->frames[depth];
+    uint64_t cpu_ns = header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns;
+    uint64_t wall_ns = header->event_wall_ns + unlogged_ns(header) - frame->start_wall_ns;
+    if (cpu_ns > LOG_LONG_SPAN_NS)
+      VECTOR_PUSH(&spans, (struct log_long_span){frame->start_wall_ns, wall_ns, cpu_ns, frame->unit,
+                                                 (uint16_t)frame->pass, (uint16_t)depth});
+  }
+  VECTOR_SORT(&spans, compare_spans);
+  VECTOR_FOR_EACH(span, &spans) {
+    struct span_record record = {
+        .function = function_ids[span->unit - 1],
+        .pass = folder->totals.items[span->pass - 1].pair.pass,
+        .start_ns =
+            (int64_t)(header->start_realtime_ns + span->start_wall_ns - header->start_wall_ns),
+        .wall_ns = (int64_t)span->wall_ns,
+        .cpu_ns = (int64_t)span->cpu_ns,
+        .depth = span->depth,
+        .thread = folder->reader->stage.begin.thread,
+    };
+    store_add_span(folder->store, &record);
+  }
+  VECTOR_FREE(&spans);
+}
+
+static void store_interruption(const struct stage_folder *folder, const int64_t *function_ids,
+                               size_t open_frames) {
+  const struct log_header *header = &folder->reader->header;
+  struct interruption_record interruption = {.running = folder->running};
+  struct buffer stack = {0};
+  for (size_t depth = 0; depth < open_frames; depth++) {
+    const struct log_frame *frame = &header->frames[depth];
+    buffer_format(&stack, "%s%s", depth ? " > " : "",
+                  folder->reader->passes.items[frame->pass - 1].name);
+    interruption.function = function_ids[frame->unit - 1];
+    interruption.pass = folder->totals.items[frame->pass - 1].pair.pass;
+    interruption.cpu_ns =
+        (int64_t)(header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns);
+  }
+  interruption.stack = buffer_string(&stack);
+  store_add_interruption(folder->store, &interruption);
+  buffer_free(&stack);
+}
+
+// The stage's own total less all that is accounted for, as one more pair of the module.
+static int64_t add_unattributed(struct stage_folder *folder, int64_t attributed_ns) {
+  static const char *const names[] = {[LOG_OPTIMIZER] = "(unattributed in the optimizer)",
+                                      [LOG_CODEGEN] = "(unattributed in code generation)"};
+  const struct logged_stage *stage = &folder->reader->stage;
+  int64_t rest = (int64_t)(stage->end.cpu_ns - stage->end.recorder_ns - (uint64_t)attributed_ns);
+  if (!stage->ended || rest <= 0)
+    return 0;
+  int64_t pass = store_add_pass(folder->store, names[stage->begin.stage], NULL,
+                                (enum store_stage)stage->begin.stage, "remainder");
+  VECTOR_PUSH(&folder->pairs, (struct pair_record){pass, rest, 0});
+  return rest;
+}
+
+void stage_folder_add(struct stage_folder *folder) {
+  const struct log_reader *reader = folder->reader;
+  const struct logged_stage *stage = &reader->stage;
+  struct arena arena = {0};
+  store_new_passes(folder);
+  struct job_module module = job_describe_module(&arena, folder->job, stage, ran_lto_pass(folder));
+  store_begin_stage(folder->store, &(struct stage_record){
+                                       .process = folder->process,
+                                       .module_number = stage->begin.module,
+                                       .stage = (enum store_stage)stage->begin.stage,
+                                       .name = module.name,
+                                       .source = stage->source,
+                                       .object = module.object,
+                                       .target = stage->target,
+                                       .phase = module.phase,
+                                       .opt_level = module.opt_level,
+                                       .defines_module = !(stage->begin.facts & LOG_CONTINUES),
+                                   });
+
+  size_t open_frames = log_reader_open_frames(reader);
+  int64_t *function_ids = arena_allocate(&arena, stage->units.count * sizeof *function_ids);
+  int64_t attributed_ns = 0;
+  unsigned unnamed = 0;
+  for (uint32_t number = LOG_MODULE_UNIT + 1; number <= stage->units.count; number++) {
+    const struct logged_unit *unit = &stage->units.items[number - 1];
+    // LLVM marks with \1 a name that goes into the object file as it is.
+    const char *symbol = unit->symbol + (unit->symbol[0] == '\1');
+    if (!symbol[0])
+      symbol = arena_format(&arena, "__unnamed_%u", ++unnamed);
+    add_wrapping(&attributed_ns, add_up_unit(folder, number, open_frames));
+    function_ids[number - 1] = store_unit(folder, unit, symbol, module.phase);
+  }
+  add_wrapping(&attributed_ns, add_up_unit(folder, LOG_MODULE_UNIT, open_frames));
+  struct stage_result result = {
+      .unattributed_ns = add_unattributed(folder, attributed_ns),
+      .recorder_ns = (int64_t)stage->end.recorder_ns,
+      .sized_after = (stage->end.facts & LOG_SIZED_AFTER) != 0,
+      .sized_code = (stage->end.facts & LOG_SIZED_CODE) != 0,
+      .complete = stage->ended,
+  };
+  function_ids[0] = store_unit(folder, &stage->units.items[0], NULL, module.phase);
+
+  store_spans(folder, function_ids, open_frames);
+  if (!stage->ended && !reader->damage && !reader->header.stop_errno)
+    store_interruption(folder, function_ids, open_frames);
+  store_end_stage(folder->store, &result);
+  arena_free(&arena);
+}
+
+void stage_folder_free(struct stage_folder *folder) {
+  VECTOR_FREE(&folder->totals);
+  VECTOR_FREE(&folder->pairs);
+  VECTOR_FREE(&folder->touched);
+  map_free(&folder->total_of_id);
+}

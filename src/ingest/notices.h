@@ -1,0 +1,11 @@
+// The notice board of a log folder (see recorder/notices.h), from the outside.
+#pragma once
+
+#include "store/writer.h"
+
+// Makes an empty board in `folder`, unless there is one.
+bool notices_create(const char *folder, struct error *error);
+
+// Turns the board's notices into warnings that say what was missed and what to do about it.
+// `llvm_majors` names those that there is an adapter for, as in "19, 22".
+void notices_ingest(struct store *store, const char *folder, const char *llvm_majors);

@@ -1,0 +1,85 @@
+// The adapter's two ways in: from the preload library, and as an ordinary pass plugin.
+#include "recorder/adapter.h"
+
+#include "llvm/compat.h"
+#include "llvm/hooks.h"
+
+#include <llvm-c/Core.h>
+#include <llvm/Support/DynamicLibrary.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+#include <dlfcn.h>
+
+using namespace llvm;
+
+// A host with LLVM linked in may have left this out. Its plugin interface checks the version then.
+#pragma weak LLVMGetVersion
+
+namespace optscope {
+namespace {
+
+const char *own_path() {
+  Dl_info info;
+  return dladdr(reinterpret_cast<void *>(&own_path), &info) ? info.dli_fname : "";
+}
+
+// Two copies of the adapter, say one preloaded and one named by a flag, would wrap each other's
+// hooks. LLVM's table of symbols is the one place in the process that both can see.
+bool claim_process() {
+  static const char name[] = "optscope_adapter_in_charge";
+  static char self;
+  if (!sys::DynamicLibrary::SearchForAddressOfSymbol(name))
+    sys::DynamicLibrary::AddSymbol(name, &self);
+  return sys::DynamicLibrary::SearchForAddressOfSymbol(name) == &self;
+}
+
+bool start(const char *log_folder, uint64_t start_wall_ns) {
+  static const bool started = [&] {
+    log_process version = {LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR, LLVM_VERSION_PATCH};
+    if (&LLVMGetVersion)
+      LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
+    return log_folder && version.llvm_major == LLVM_VERSION_MAJOR && claim_process() &&
+           recorder_start(log_folder, version, start_wall_ns);
+  }();
+  return started;
+}
+
+// A sandbox clears the environment, so `optscope flags --logs DIR` puts the plugin in DIR itself.
+bool start_as_plugin() {
+  static const bool started = [] {
+    SmallString<256> folder(sys::path::parent_path(own_path()));
+    bool beside_logs =
+        sys::fs::exists(folder + "/" NOTICES_FILE) && !sys::fs::make_absolute(folder);
+    const char *from_record = getenv(LOG_FOLDER_VARIABLE);
+    return start(from_record || !beside_logs ? from_record : folder.c_str(), 0);
+  }();
+  return started;
+}
+
+void attach_pass_builder(void *builder) {
+  codegen_install();
+  optimizer_attach(*static_cast<PassBuilder *>(builder));
+}
+
+void attach_link(const void *lto) {
+  codegen_install();
+  link_attach(*static_cast<lto::LTO *>(const_cast<void *>(lto)), own_path());
+}
+
+} // namespace
+} // namespace optscope
+
+extern "C" {
+
+__attribute__((visibility("default"))) extern const adapter optscope_adapter = {
+    optscope::start, recorder_note_job, optscope::attach_pass_builder, optscope::attach_link,
+    recorder_exit};
+
+__attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {
+            if (optscope::start_as_plugin())
+              optscope::attach_pass_builder(&builder);
+          }};
+}
+}

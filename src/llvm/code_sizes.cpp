@@ -1,0 +1,47 @@
+#include "llvm/code_sizes.h"
+
+#include <llvm/MC/MCContext.h>
+#include <llvm/MC/MCSymbol.h>
+
+using namespace llvm;
+
+namespace optscope {
+
+MCAssembler *CodeSizes::assembler_of(MCStreamer &streamer) {
+  bool previous = streamer.getUseAssemblerInfoForParsing();
+  streamer.setUseAssemblerInfoForParsing(true); // or it answers null
+  MCAssembler *assembler = streamer.getAssemblerPtr();
+  streamer.setUseAssemblerInfoForParsing(previous);
+  return assembler;
+}
+
+void CodeSizes::end_function(const AsmPrinter &printer, uint32_t unit) {
+  pieces.push_back(
+      {unit, printer.CurrentFnSymForSize, nullptr, CodePosition(*printer.OutStreamer)});
+  for (const auto &[section, range] : printer.MBBSectionRanges)
+    pieces.push_back({unit, range.BeginLabel, range.EndLabel, std::nullopt});
+}
+
+bool CodeSizes::report(MCStreamer &streamer, recorder *log) const {
+  const MCAssembler *assembler = assembler_of(streamer);
+  if (!assembler || streamer.getContext().hadError())
+    return false;
+  auto placed = [](const MCSymbol *symbol) {
+    return symbol && !symbol->isVariable() && symbol->isInSection();
+  };
+  bool complete = true;
+  for (const Piece &piece : pieces) {
+    const auto &position = piece.end_position;
+    if (!placed(piece.begin) ||
+        !(position ? position->section() == &piece.begin->getSection() : placed(piece.end))) {
+      complete = false;
+      continue;
+    }
+    uint64_t end = position ? position->offset(*assembler) : assembler->getSymbolOffset(*piece.end);
+    recorder_note_code_bytes(
+        log, {piece.unit, uint32_t(end - assembler->getSymbolOffset(*piece.begin))});
+  }
+  return complete;
+}
+
+} // namespace optscope

@@ -1,0 +1,244 @@
+// The back end. Every code generator ends in an assembly printer, made by a function that can be
+// replaced in LLVM's registry of targets. When the pass manager initializes our printer, it climbs
+// to that manager and overrides the run function of every pass in it.
+#include "llvm/code_sizes.h"
+#include "llvm/hooks.h"
+#include "llvm/stage.h"
+#include "llvm/vtable.h"
+
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/Analysis/CallGraphSCCPass.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopPass.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/IR/LegacyPassManagers.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace optscope {
+namespace {
+
+// Well above the number of virtual functions of any such class: about 25, 100 and 200.
+constexpr size_t PASS_SLOTS = 96, PRINTER_SLOTS = 384, STREAMER_SLOTS = 512;
+
+struct Codegen {
+  Stage stage;
+  const AsmPrinter *printer = nullptr;
+  CodeSizes sizes;
+  bool writes_object = false;
+  uint32_t facts = 0;
+};
+
+// A pass manager runs on one thread, from the printer's initialization to its finalization.
+thread_local Codegen *current = nullptr;
+
+// The copy of a pass's vtable is labelled with its name, so it stands for the pass.
+uint32_t number_of(Stage &stage, Pass &pass) {
+  const void *token = &vtable_of(&pass);
+  if (uint32_t number = recorder_find_pass(stage.log(), token))
+    return number;
+  recorder_begin_bookkeeping(stage.log());
+  const PassInfo *info = Pass::lookupPassInfo(pass.getPassID());
+  log_pass_kind kind = info && info->isAnalysis() ? LOG_ANALYSIS : LOG_TRANSFORM;
+  uint32_t number =
+      recorder_add_pass(stage.log(), token, pass.getAsPMDataManager() ? LOG_MANAGER : kind,
+                        text_of(pass.getPassName()), text_of(info ? info->getPassArgument() : ""));
+  recorder_end_bookkeeping(stage.log());
+  return number;
+}
+
+// Times a pass for as long as it is in scope.
+class Span {
+public:
+  Span(Pass *pass, const Function *function, log_type type = LOG_SPAN)
+      : codegen(current), type(type) {
+    if (codegen)
+      codegen->stage.enter(number_of(codegen->stage, *pass), function);
+  }
+  Span(const Span &) = delete;
+  Span &operator=(const Span &) = delete;
+  ~Span() {
+    if (codegen)
+      codegen->stage.leave(type);
+  }
+
+private:
+  Codegen *codegen;
+  log_type type;
+};
+
+bool run_on_module(ModulePass *pass, Module &module) {
+  Span span(pass, nullptr);
+  return vtable_call_original(pass, &ModulePass::runOnModule, module);
+}
+
+bool run_on_function(FunctionPass *pass, Function &function) {
+  Span span(pass, &function);
+  return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
+}
+
+bool run_on_loop(LoopPass *pass, Loop *loop, LPPassManager &manager) {
+  Span span(pass, loop->getHeader()->getParent());
+  return vtable_call_original(pass, &LoopPass::runOnLoop, loop, manager);
+}
+
+bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
+  Span span(pass, scc.isSingular() ? (*scc.begin())->getFunction() : nullptr);
+  return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc);
+}
+
+void (*override_for(PassKind kind))(Vtable &) {
+  switch (kind) {
+  case PT_Module:
+    return [](Vtable &copy) { vtable_override(copy, &ModulePass::runOnModule, run_on_module); };
+  case PT_Function:
+    return
+        [](Vtable &copy) { vtable_override(copy, &FunctionPass::runOnFunction, run_on_function); };
+  case PT_Loop:
+    return [](Vtable &copy) { vtable_override(copy, &LoopPass::runOnLoop, run_on_loop); };
+  case PT_CallGraphSCC:
+    return
+        [](Vtable &copy) { vtable_override(copy, &CallGraphSCCPass::runOnSCC, run_on_call_graph); };
+  default: // region passes, which only Polly has, are charged to their manager
+    return nullptr;
+  }
+}
+
+void wrap_passes(PMDataManager &manager, const Pass *printer) {
+  for (Pass *pass : manager.PassVector) {
+    auto *prepare = pass == printer ? nullptr : override_for(pass->getPassKind());
+    if (prepare)
+      if (Vtable *copy = vtable_copy(pass, pass->getPassName().data(), PASS_SLOTS, prepare))
+        vtable_install(pass, *copy);
+    if (PMDataManager *nested = pass->getAsPMDataManager())
+      wrap_passes(*nested, printer);
+  }
+}
+
+// The printer resets its streamer right after the object is written, which frees the layout.
+void reset_streamer(MCStreamer *streamer) {
+  if (current && current->writes_object && current->printer->OutStreamer.get() == streamer) {
+    recorder_begin_bookkeeping(current->stage.log());
+    if (current->sizes.report(*streamer, current->stage.log()))
+      current->facts |= LOG_SIZED_CODE;
+    current->writes_object = false;
+    recorder_end_bookkeeping(current->stage.log());
+  }
+  vtable_call_original(streamer, &MCStreamer::reset);
+}
+
+bool wrap_streamer(MCStreamer &streamer) {
+  Vtable *copy = vtable_copy(&streamer, nullptr, STREAMER_SLOTS, [](Vtable &table) {
+    vtable_override(table, &MCStreamer::reset, reset_streamer);
+  });
+  if (copy)
+    vtable_install(&streamer, *copy);
+  return copy != nullptr;
+}
+
+void begin_stage(AsmPrinter &printer, const Module &module) {
+  optimizer_finish_thread();
+  auto codegen = std::make_unique<Codegen>();
+  recorder_stage info = {};
+  info.stage = LOG_CODEGEN;
+  info.facts = LOG_HAS_LEVEL;
+  info.speed_level = uint16_t(printer.TM.getOptLevel());
+  if (!printer.getResolver() || !codegen->stage.begin(module, info))
+    return;
+  Stage &stage = codegen->stage;
+  if (!recorder_stage_continues(stage.log())) {
+    stage.note_sizes(module, LOG_SIZE_BEFORE);
+    stage.note_sizes(module, LOG_SIZE_AFTER);
+    codegen->facts = LOG_SIZED_AFTER;
+  }
+  recorder_begin_bookkeeping(stage.log());
+  PMTopLevelManager *top = printer.getResolver()->getPMDataManager().getTopLevelManager();
+  for (PMDataManager *manager : top->PassManagers)
+    wrap_passes(*manager, &printer);
+  codegen->writes_object =
+      CodeSizes::assembler_of(*printer.OutStreamer) && wrap_streamer(*printer.OutStreamer);
+  recorder_end_bookkeeping(stage.log());
+  codegen->printer = &printer;
+  current = codegen.release();
+}
+
+bool initialize_printer(AsmPrinter *printer, Module &module) {
+  if (!current) // else a pass is running a code generator of its own, as part of this stage
+    begin_stage(*printer, module);
+  Span span(printer, nullptr, LOG_EXTRA_TIME);
+  return vtable_call_original(printer, &AsmPrinter::doInitialization, module);
+}
+
+void end_function_body(AsmPrinter *printer) {
+  vtable_call_original(printer, &AsmPrinter::emitFunctionBodyEnd);
+  if (current && current->writes_object && current->printer == printer)
+    current->sizes.end_function(*printer, current->stage.unit_of(printer->MF->getFunction()));
+}
+
+bool finalize_printer(AsmPrinter *printer, Module &module) {
+  bool changed;
+  {
+    Span span(printer, nullptr, LOG_EXTRA_TIME); // debug information, layout and the object file
+    changed = vtable_call_original(printer, &AsmPrinter::doFinalization, module);
+  }
+  if (current && current->printer == printer) {
+    std::unique_ptr<Codegen> codegen(std::exchange(current, nullptr));
+    codegen->stage.end(codegen->facts);
+  }
+  return changed;
+}
+
+void override_printer(Vtable &copy) {
+  vtable_override(copy, &AsmPrinter::doInitialization, initialize_printer);
+  vtable_override(copy, &FunctionPass::runOnFunction, run_on_function);
+  vtable_override(copy, &AsmPrinter::emitFunctionBodyEnd, end_function_body);
+  vtable_override(copy, &AsmPrinter::doFinalization, finalize_printer);
+}
+
+struct Makers {
+  std::mutex mutex;
+  DenseMap<const Target *, Target::AsmPrinterCtorTy> original;
+};
+
+Makers &makers() {
+  static Makers &all = *new Makers; // never destroyed: threads may outlive exit()
+  return all;
+}
+
+AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
+  std::unique_lock<std::mutex> lock(makers().mutex);
+  Target::AsmPrinterCtorTy original = makers().original.lookup(&machine.getTarget());
+  lock.unlock();
+  AsmPrinter *printer = original(machine, std::move(streamer));
+  if (printer)
+    if (Vtable *copy = vtable_copy(printer, nullptr, PRINTER_SLOTS, override_printer))
+      vtable_install(printer, *copy);
+  return printer;
+}
+
+} // namespace
+
+void codegen_install() {
+  static const bool possible = [] {
+    bool works = vtable_self_check();
+    if (!works)
+      recorder_post(NOTICE_NO_CODEGEN);
+    return works;
+  }();
+  if (!possible)
+    return;
+  std::lock_guard<std::mutex> lock(makers().mutex);
+  for (const Target &target : TargetRegistry::targets()) {
+    if (!target.AsmPrinterCtorFn || target.AsmPrinterCtorFn == make_printer)
+      continue;
+    makers().original[&target] = target.AsmPrinterCtorFn;
+    TargetRegistry::RegisterAsmPrinter(const_cast<Target &>(target), make_printer);
+  }
+}
+
+} // namespace optscope

@@ -1,0 +1,66 @@
+// All that differs between the LLVM majors. The adapter is built with -fno-access-control, because
+// several things it reads have no accessor; those that moved are read here too.
+#pragma once
+
+#include <llvm/ADT/Any.h>
+#include <llvm/Analysis/LazyCallGraph.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCAssembler.h>
+#include <llvm/MC/MCSection.h>
+#include <llvm/MC/MCStreamer.h>
+
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+#if LLVM_VERSION_MAJOR < 20
+// llvm::Any tells types apart by the address of these. They must be the host's, not copies of ours.
+namespace llvm {
+class Loop;
+}
+extern template struct llvm::Any::TypeId<const llvm::Module *>;
+extern template struct llvm::Any::TypeId<const llvm::Function *>;
+extern template struct llvm::Any::TypeId<const llvm::Loop *>;
+extern template struct llvm::Any::TypeId<const llvm::LazyCallGraph::SCC *>;
+#endif
+
+namespace optscope {
+
+inline llvm::StringRef target_of(const llvm::Module &module) {
+#if LLVM_VERSION_MAJOR >= 21
+  return module.getTargetTriple().str();
+#else
+  return module.getTargetTriple();
+#endif
+}
+
+// A place in the machine code being emitted. It does what a label would, without adding one.
+class CodePosition {
+public:
+  explicit CodePosition(const llvm::MCStreamer &streamer)
+      : fragment(streamer.getCurrentFragment()) {
+#if LLVM_VERSION_MAJOR >= 22
+    within = streamer.getCurFragSize();
+#else
+    if (const auto *data = llvm::dyn_cast<llvm::MCDataFragment>(fragment))
+      within = data->getContents().size();
+#endif
+  }
+
+  const llvm::MCSection *section() const { return fragment->getParent(); }
+
+  // Valid once the assembler has laid out the section.
+  uint64_t offset(const llvm::MCAssembler &assembler) const {
+    return assembler.getFragmentOffset(*fragment) +
+           (within ? *within : assembler.computeFragmentSize(*fragment));
+  }
+
+private:
+  const llvm::MCFragment *fragment;
+  std::optional<uint64_t> within; // none: at the end of a fragment whose size is not yet known
+};
+
+} // namespace optscope

@@ -1,0 +1,35 @@
+// What the files of the adapter offer one another.
+#pragma once
+
+#include "recorder/recorder.h"
+
+namespace llvm {
+class AsmPrinter;
+class Function;
+class PassBuilder;
+namespace lto {
+class LTO;
+}
+} // namespace llvm
+
+namespace optscope {
+
+// optimizer.cpp: records the pipelines that `builder` makes. A second call for it does nothing.
+void optimizer_attach(llvm::PassBuilder &builder);
+
+// Ends this thread's optimizer stage, for hosts that generate code before they drop the pipeline.
+void optimizer_finish_thread();
+
+// codegen.cpp: records the code generator of every target registered so far.
+void codegen_install();
+
+// link.cpp: has `lto` load the adapter at `plugin_path` into each of its pipelines.
+void link_attach(llvm::lto::LTO &lto, const char *plugin_path);
+
+// Adds what the linker was told to what a stage can see for itself.
+void link_add_facts(recorder_stage &stage);
+
+// Whether this local function, of the module that the thread is linking, was visible outside it.
+bool link_internalized(const llvm::Function &function);
+
+} // namespace optscope

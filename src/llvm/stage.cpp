@@ -1,0 +1,77 @@
+#include "llvm/stage.h"
+
+#include "llvm/compat.h"
+#include "llvm/hooks.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace optscope {
+namespace {
+
+log_linkage linkage_of(const Function &function) {
+  if (function.hasLocalLinkage())
+    return link_internalized(function) ? LOG_INTERNALIZED : LOG_LOCAL;
+  if (function.hasAvailableExternallyLinkage())
+    return LOG_IMPORTED;
+  return function.isWeakForLinker() ? LOG_SHARED : LOG_EXTERNAL;
+}
+
+// The shape leaves out names and types, which a link may change.
+log_size size_of(const Function &function, uint32_t unit) {
+  log_size size = {unit, 0, 0, 0};
+  auto mix = [&size](uint64_t value) { size.shape = size.shape * 31 + uint32_t(value); };
+  for (const BasicBlock &block : function) {
+    size.blocks++;
+    for (const Instruction &instruction : block) {
+      if (isa<DbgInfoIntrinsic>(instruction))
+        continue;
+      size.instructions++;
+      mix(instruction.getOpcode());
+      if (instruction.isBinaryOp() || isa<CmpInst>(instruction))
+        if (const auto *constant = dyn_cast<ConstantInt>(instruction.getOperand(1)))
+          mix(constant->getLimitedValue());
+    }
+  }
+  return size;
+}
+
+} // namespace
+
+bool Stage::begin(const Module &module, recorder_stage info) {
+  info.module = &module;
+  info.identifier = text_of(module.getModuleIdentifier());
+  info.source = text_of(module.getSourceFileName());
+  info.target = text_of(target_of(module));
+  link_add_facts(info);
+  current = recorder_begin_stage(&info);
+  return current != nullptr;
+}
+
+void Stage::end(uint32_t facts) {
+  recorder_end_stage(current, facts);
+  current = nullptr;
+  running.clear();
+}
+
+uint32_t Stage::unit_of(const Function &function, uint32_t cycle_size) {
+  recorder_text symbol = text_of(function.getName());
+  uint64_t key = recorder_unit_key(symbol, &function, cycle_size);
+  if (uint32_t unit = recorder_find_unit(current, key))
+    return unit;
+  if (function.isDeclaration()) // a few analyses look at these
+    return LOG_MODULE_UNIT;
+  return recorder_add_unit(current, key, symbol, {linkage_of(function), cycle_size});
+}
+
+void Stage::note_sizes(const Module &module, log_type when) {
+  recorder_begin_bookkeeping(current);
+  for (const Function &function : module)
+    if (!function.isDeclaration())
+      recorder_note_size(current, when, size_of(function, unit_of(function)));
+  recorder_end_bookkeeping(current);
+}
+
+} // namespace optscope

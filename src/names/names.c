@@ -1,0 +1,133 @@
+#include "names/names.h"
+
+#include "base/text.h"
+#include "names/rust.h"
+#include "llvm/demangle.h"
+
+#include <md5.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char digits[] = "0123456789";
+
+// The length of the ".llvm.N" or ".__uniq.N" at `at`, or 0. N differs from one checkout to the
+// next.
+static size_t unstable_suffix(const char *at) {
+  const char *number = text_after(at, ".llvm.");
+  number = number ? number : text_after(at, ".__uniq.");
+  size_t length = number ? strspn(number, digits) : 0;
+  return length ? (size_t)(number - at) + length : 0;
+}
+
+static void append_stable(struct buffer *out, const char *symbol) {
+  while (*symbol) {
+    size_t plain = 1 + strcspn(symbol + 1, "."), unstable = unstable_suffix(symbol);
+    if (!unstable)
+      buffer_append(out, symbol, plain);
+    symbol += unstable ? unstable : plain;
+  }
+}
+
+// Takes ownership of `name`.
+static bool append_owned(struct buffer *out, char *name) {
+  if (!name)
+    return false;
+  buffer_append_string(out, name);
+  free(name);
+  return true;
+}
+
+static size_t itanium_length(const char *symbol) {
+  return symbol[0] == '_' && symbol[1] == 'Z' ? strcspn(symbol, ".") : 0;
+}
+
+// What a pass added to the name of a function it made: "f(int) (.cold.1)".
+static void append_clone_suffix(struct buffer *out, const char *rest) {
+  size_t before = out->length;
+  buffer_append_string(out, " (");
+  append_stable(out, rest);
+  if (out->length == before + 2)
+    out->length = before;
+  else
+    buffer_append_byte(out, ')');
+}
+
+void names_source(struct buffer *out, const char *symbol) {
+  const char *rest;
+  size_t length = itanium_length(symbol);
+  if (rust_demangle(out, symbol, &rest))
+    append_clone_suffix(out, rest);
+  else if (length && append_owned(out, demangle_itanium(symbol, length)))
+    append_clone_suffix(out, symbol + length);
+  else if (symbol[0] != '?' || !append_owned(out, demangle_microsoft(symbol, strlen(symbol))))
+    append_stable(out, symbol);
+}
+
+// "std::vector<int>::at(unsigned) const" becomes "std::vector<>::at".
+static bool append_microsoft_template(struct buffer *out, const char *symbol) {
+  char *name = strstr(symbol, "?$") ? demangle_microsoft(symbol, strlen(symbol)) : NULL;
+  if (!name)
+    return false;
+  size_t start = out->length;
+  rust_empty_generics(out, name);
+  free(name);
+  const char *text = buffer_string(out) + start, *call = strstr(text, "operator()");
+  const char *parameters = strchr(call ? call + strlen("operator()") : text, '(');
+  if (parameters)
+    out->length = (size_t)(parameters - out->bytes);
+  return true;
+}
+
+bool names_template(struct buffer *out, const char *symbol) {
+  struct buffer path = {0};
+  const char *rest;
+  enum rust_scheme scheme = rust_demangle(&path, symbol, &rest);
+  if (scheme) {
+    size_t start = out->length;
+    bool generic = rust_empty_generics(out, buffer_string(&path)) || scheme == RUST_LEGACY;
+    buffer_free(&path);
+    if (!generic)
+      out->length = start;
+    return generic;
+  }
+  size_t length = itanium_length(symbol);
+  if (length)
+    return append_owned(out, demangle_itanium_template(symbol, length));
+  return symbol[0] == '?' && append_microsoft_template(out, symbol);
+}
+
+void names_stable_key(struct buffer *out, const char *symbol, const char *file) {
+  // A Rust path starts with its crate, and rustc moves functions between its modules freely.
+  const char *rest = symbol;
+  if (!rust_demangle(out, symbol, &rest) && file)
+    buffer_format(out, "%s:", file);
+  append_stable(out, rest);
+}
+
+uint64_t names_guid(const char *symbol, const char *source) {
+  MD5_CTX state;
+  MD5Init(&state);
+  if (source) {
+    source = source[0] ? source : "<unknown>";
+    MD5Update(&state, (const uint8_t *)source, strlen(source));
+    MD5Update(&state, (const uint8_t *)";", 1);
+  }
+  MD5Update(&state, (const uint8_t *)symbol, strlen(symbol));
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  MD5Final(digest, &state);
+  uint64_t guid = 0;
+  for (int i = 7; i >= 0; i--)
+    guid = guid << 8 | digest[i];
+  return guid;
+}
+
+size_t names_length_before_promotion(const char *symbol) {
+  const char *suffix = strstr(symbol, ".llvm.");
+  return suffix && !suffix[unstable_suffix(suffix)] ? (size_t)(suffix - symbol) : strlen(symbol);
+}
+
+size_t names_length_before_renaming(const char *symbol) {
+  const char *dot = strrchr(symbol, '.');
+  bool numbered = dot && dot != symbol && dot[1] && !dot[1 + strspn(dot + 1, digits)];
+  return numbered ? (size_t)(dot - symbol) : strlen(symbol);
+}

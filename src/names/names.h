@@ -1,0 +1,30 @@
+// The names of a function, all derived from its symbol. Each function appends its result to `out`.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// The name as in the source: demangled C++ or Rust, or the symbol itself.
+void names_source(struct buffer *out, const char *symbol);
+
+// The template or generic that the function is a copy of, such as "std::vector<>::push_back". False
+// if there is none. Rust's legacy symbols do not tell a generic function from any other, so each of
+// them has one; without "<>" in it, it is a generic only if two symbols share it.
+bool names_template(struct buffer *out, const char *symbol);
+
+// What joins a function across modules, LTO, checkouts and compiler versions. `file` is the source
+// file of a local function, relative to the root, or NULL.
+void names_stable_key(struct buffer *out, const char *symbol, const char *file);
+
+// LLVM's GUID. `source` is the module's source file as the compiler was given it if the function is
+// local, or NULL.
+uint64_t names_guid(const char *symbol, const char *source);
+
+// The length of the symbol without the ".llvm.N" that ThinLTO adds to a local function that it
+// exports.
+size_t names_length_before_promotion(const char *symbol);
+
+// The length of the symbol without the ".N" that linking adds when two local functions collide.
+size_t names_length_before_renaming(const char *symbol);

@@ -1,0 +1,33 @@
+// How a query hands over its answer: typed rows, one at a time, to a sink that knows the format.
+#pragma once
+
+#include "base/arena.h"
+#include "base/value.h"
+#include "base/vector.h"
+
+// What a column's numbers mean, so that a table can show them to a person.
+enum column_unit { COLUMN_PLAIN, COLUMN_COUNT, COLUMN_NANOSECONDS, COLUMN_SHARE };
+
+struct column {
+  const char *key;     // in JSON and CSV; part of the public contract
+  const char *heading; // in a table; NULL to leave the column out there
+  enum column_unit unit;
+};
+
+// The columns stay valid until the query returns, a row's values only during its call.
+struct row_sink {
+  void (*begin)(struct row_sink *sink, const struct column *columns, size_t count);
+  void (*row)(struct row_sink *sink, const struct value *values);
+};
+
+// What goes with the rows. All zeros is empty.
+struct row_notes {
+  int64_t omitted; // rows beyond the limit
+  string_list warnings;
+  struct arena arena; // holds the warnings
+};
+
+static inline void row_notes_free(struct row_notes *notes) {
+  VECTOR_FREE(&notes->warnings);
+  arena_free(&notes->arena);
+}

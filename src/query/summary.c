@@ -1,0 +1,65 @@
+#include "query/summary.h"
+
+#include "query/warnings.h"
+
+static void read_times(struct database *database, struct summary *summary) {
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(*), sum(optimizer_ns), sum(codegen_ns),"
+                                         " sum(unattributed_ns) FROM module");
+  while (database_next(database, row)) {
+    summary->modules = column_integer(row, 0);
+    summary->optimizer_ns = column_integer(row, 1);
+    summary->codegen_ns = column_integer(row, 2);
+    summary->unattributed_ns = column_integer(row, 3);
+  }
+  summary->outside_ns = SQL_RUN(database, "SELECT sum(other_ns) FROM run");
+  // A killed process last noted its own time before its passes had theirs.
+  summary->frontend_ns =
+      SQL_RUN(database,
+              "SELECT ? + coalesce(sum(max(0, cpu_ns - (SELECT coalesce(sum(optimizer_ns +"
+              " codegen_ns), 0) FROM module WHERE process_id = process.id))), 0) FROM process",
+              value_integer(summary->outside_ns));
+  summary->llvm_ns = summary->optimizer_ns;
+  add_wrapping(&summary->llvm_ns, summary->codegen_ns);
+  summary->cpu_ns = summary->llvm_ns;
+  add_wrapping(&summary->cpu_ns, summary->frontend_ns);
+}
+
+static void read_processes(struct database *database, struct summary *summary) {
+  struct arena *arena = &summary->notes.arena;
+  sqlite3_stmt *row =
+      SQL_ROWS(database,
+               "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
+               " WHERE process_id = process.id)) FROM process GROUP BY 1, 2 ORDER BY 4 DESC, 1, 2");
+  while (database_next(database, row))
+    VECTOR_PUSH(&summary->hosts,
+                (struct summary_host){arena_string(arena, column_text(row, 0)),
+                                      arena_string(arena, column_text(row, 1)),
+                                      column_integer(row, 2), column_integer(row, 3)});
+  row = SQL_ROWS(database, "SELECT peak_bytes, subject FROM process ORDER BY 1 DESC LIMIT 1");
+  while (database_next(database, row)) {
+    summary->peak_bytes = column_integer(row, 0);
+    summary->peak_subject = arena_string(arena, column_text(row, 1));
+  }
+}
+
+bool query_summary(struct database *database, struct summary *summary, struct error *error) {
+  *summary = (struct summary){0};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT command, wall_ns, probes FROM run ORDER BY id");
+  while (database_next(database, row)) {
+    const char *command = column_text(row, 0);
+    summary->runs++;
+    summary->command = command[0] ? arena_string(&summary->notes.arena, command) : NULL;
+    summary->wall_ns = column_integer(row, 1);
+    add_wrapping(&summary->probes, column_integer(row, 2));
+  }
+  summary->functions = SQL_RUN(database, "SELECT count(*) FROM function WHERE cycle_size = 0");
+  read_times(database, summary);
+  read_processes(database, summary);
+  query_warnings(database, &summary->notes);
+  return database_check(database, error);
+}
+
+void summary_free(struct summary *summary) {
+  VECTOR_FREE(&summary->hosts);
+  row_notes_free(&summary->notes);
+}

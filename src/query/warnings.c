@@ -1,0 +1,78 @@
+#include "query/warnings.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { INTERRUPTIONS_NAMED = 8, NAME_WIDTH = 160 };
+
+sqlite3_stmt *query_interruptions(struct database *database) {
+  return SQL_ROWS(
+      database,
+      "SELECT module, pass, symbol, function, key, module_id, stack, i.cpu_ns AS cpu_ns, running, "
+      "host"
+      " FROM interruptions i JOIN module ON module.id = module_id"
+      " JOIN process ON process.id = process_id"
+      " UNION ALL SELECT subject, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, host FROM process"
+      " WHERE NOT exited AND id NOT IN (SELECT process_id FROM module WHERE NOT complete)"
+      " ORDER BY 8 DESC");
+}
+
+static const char *describe_interruption(struct arena *arena, sqlite3_stmt *row) {
+  const char *module = column_text(row, 0), *pass = column_text(row, 1),
+             *host = column_text(row, 9);
+  const char *fate = column_integer(row, 8) ? "was still running" : "stopped";
+  if (!pass[0])
+    return arena_format(arena, "%s did not finish %s, and was outside LLVM's passes", host, module);
+  struct buffer text = {0};
+  buffer_format(&text, "%s %s in %s on ", host, fate, pass);
+  if (strcmp(column_text(row, 3), "(module)") != 0) {
+    size_t start = text.length;
+    text_append_utf8(&text, column_text(row, 3));
+    text_shorten(&text, start, NAME_WIDTH);
+    buffer_append_string(&text, " of ");
+  }
+  buffer_append_string(&text, module);
+  if (column_integer(row, 7) >= 100000000) {
+    buffer_append_string(&text, ", after ");
+    text_append_duration(&text, column_integer(row, 7));
+  }
+  const char *result = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return result;
+}
+
+static void warn_of_interruptions(struct database *database, struct row_notes *notes) {
+  long long count = 0;
+  for (sqlite3_stmt *row = query_interruptions(database); database_next(database, row);)
+    if (++count <= INTERRUPTIONS_NAMED)
+      VECTOR_PUSH(&notes->warnings, describe_interruption(&notes->arena, row));
+  if (count > INTERRUPTIONS_NAMED)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena,
+                             "%lld more did not finish; `optscope summary --json` lists all",
+                             count - INTERRUPTIONS_NAMED));
+}
+
+static void warn_of_failed_build(struct database *database, struct row_notes *notes) {
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT exit_status, signal FROM run ORDER BY id DESC LIMIT 1");
+  while (database_next(database, row)) {
+    int status = sqlite3_column_int(row, 0), signal = sqlite3_column_int(row, 1);
+    if (status || signal)
+      VECTOR_PUSH(&notes->warnings,
+                  arena_format(&notes->arena,
+                               "the build %s %d; all that ran until then is recorded",
+                               signal ? "was ended by signal" : "failed with exit status",
+                               signal ? signal : status));
+  }
+}
+
+void query_warnings(struct database *database, struct row_notes *notes) {
+  warn_of_interruptions(database, notes);
+  warn_of_failed_build(database, notes);
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT text FROM warning GROUP BY text ORDER BY min(rowid)");
+  while (database_next(database, row))
+    VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
+}

@@ -1,0 +1,11 @@
+// What a reader of a recording must know: what was cut short, and what was not seen.
+#pragma once
+
+#include "query/rows.h"
+#include "store/database.h"
+
+void query_warnings(struct database *database, struct row_notes *notes);
+
+// Yields the work that a compiler never finished, latest and longest first: module, pass, symbol,
+// function, key, module_id, stack, cpu_ns, running, host. The pass is null if it was in none.
+sqlite3_stmt *query_interruptions(struct database *database);

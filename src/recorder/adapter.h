@@ -1,0 +1,23 @@
+// The boundary between the preload library, which knows nothing of LLVM's types, and the adapter
+// for one LLVM major, which it loads on demand.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Both are in the same folder. The sanitizers' shared runtime refuses to start unless the first
+// preloaded library has "libasan.so" in its name.
+#define PRELOAD_FILE "optscope-preload-libasan.so"
+#define ADAPTER_FILE_FORMAT "optscope-llvm-%u.so"
+
+#define ADAPTER_SYMBOL "optscope_adapter"
+
+struct adapter {
+  // False if this process is not to be recorded; then nothing else may be called.
+  bool (*start)(const char *log_folder, uint64_t start_wall_ns);
+  void (*note_job)(const char *const *arguments, size_t count);
+  void (*attach_pass_builder)(void *pass_builder); // an llvm::PassBuilder
+  void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
+  void (*exit)(void);
+};

@@ -1,0 +1,142 @@
+#include "recorder/log_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Windows start small, because most compiles are, and double.
+enum { FIRST_WINDOW_BYTES = 64 * 1024, LARGEST_WINDOW_BYTES = 1024 * 1024 };
+
+_Static_assert(sizeof(struct log_header) <= LOG_HEADER_BYTES, "the header must fit its page");
+
+// Returns NULL with errno set on failure.
+static void *reserve_and_map(int file, off_t offset, size_t bytes) {
+  // Growing a file past `ulimit -f` would raise SIGXFSZ, which kills.
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)offset + bytes) {
+    errno = EFBIG;
+    return NULL;
+  }
+  int failure;
+  while ((failure = posix_fallocate(file, offset, (off_t)bytes)) == EINTR)
+    continue;
+  if (failure) {
+    errno = failure;
+    return NULL;
+  }
+  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+static bool is_this_log(const struct log_writer *writer, int file) {
+  struct stat status;
+  return fstat(file, &status) == 0 && status.st_dev == writer->device &&
+         status.st_ino == writer->inode;
+}
+
+// If the host was started with a standard stream closed, the log must not take its number and
+// receive its output.
+static int above_standard_streams(int file) {
+  if (file < 0 || file > STDERR_FILENO)
+    return file;
+  int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(file);
+  return moved;
+}
+
+int log_writer_open(struct log_writer *writer, const struct log_header *header) {
+  int file =
+      above_standard_streams(open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (file < 0)
+    return errno;
+  struct stat status;
+  if (flock(file, LOCK_EX | LOCK_NB) != 0 || fstat(file, &status) != 0 ||
+      !(writer->header = reserve_and_map(file, 0, LOG_HEADER_BYTES))) {
+    int failure = errno;
+    close(file);
+    unlink(writer->path);
+    return failure;
+  }
+  writer->lock = file;
+  writer->device = status.st_dev;
+  writer->inode = status.st_ino;
+  writer->window_offset = LOG_HEADER_BYTES;
+  *writer->header = *header;
+  writer->header->version = LOG_VERSION;
+  __atomic_store_n(&writer->header->magic, LOG_MAGIC, __ATOMIC_RELEASE);
+  return 0;
+}
+
+void log_writer_close(struct log_writer *writer) {
+  if (writer->window)
+    munmap(writer->window, writer->window_bytes);
+  munmap(writer->header, LOG_HEADER_BYTES);
+  if (is_this_log(writer, writer->lock))
+    close(writer->lock);
+}
+
+void log_writer_stop(struct log_writer *writer, int cause) {
+  if (!writer->header->stop_errno)
+    writer->header->stop_errno = (uint32_t)cause;
+  writer->end = writer->next;
+}
+
+bool log_writer_slide(struct log_writer *writer, size_t bytes) {
+  if (writer->header->stop_errno)
+    return false;
+  int saved_errno = errno;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  size_t length = log_writer_length(writer), kept = length % page;
+  size_t size = writer->window ? 2 * writer->window_bytes : FIRST_WINDOW_BYTES;
+  if (size > LARGEST_WINDOW_BYTES)
+    size = LARGEST_WINDOW_BYTES;
+  if (size < kept + bytes)
+    size = (kept + bytes + page - 1) / page * page;
+
+  int file = above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC));
+  char *window = file < 0 ? NULL : reserve_and_map(file, (off_t)(length - kept), size);
+  if (window) {
+    if (writer->window)
+      munmap(writer->window, writer->window_bytes);
+    writer->window = window;
+    writer->window_bytes = size;
+    writer->window_offset = (off_t)(length - kept);
+    writer->next = (uint64_t *)(window + kept);
+    writer->end = (uint64_t *)(window + size);
+  } else {
+    log_writer_stop(writer, errno);
+  }
+  if (file >= 0)
+    close(file);
+  errno = saved_errno;
+  return window != NULL;
+}
+
+void log_writer_record(struct log_writer *writer, enum log_type type, const void *fixed,
+                       size_t fixed_bytes, const struct iovec *strings, size_t string_count) {
+  uint64_t length = fixed_bytes;
+  for (size_t i = 0; i < string_count; i++)
+    length += strings[i].iov_len + 1;
+  if (length > UINT32_MAX) {
+    log_writer_stop(writer, EOVERFLOW);
+    return;
+  }
+  size_t words = 1 + log_padded(length) / 8;
+  if ((size_t)(writer->end - writer->next) < words && !log_writer_slide(writer, 8 * words))
+    return;
+  char *out = (char *)(writer->next + 1);
+  if (fixed_bytes)
+    out = mempcpy(out, fixed, fixed_bytes);
+  for (size_t i = 0; i < string_count; i++) {
+    if (strings[i].iov_len)
+      out = mempcpy(out, strings[i].iov_base, strings[i].iov_len);
+    out++; // the file is zero already
+  }
+  __atomic_store_n(writer->next, length << 32 | type, __ATOMIC_RELEASE);
+  writer->next += words;
+}

@@ -1,0 +1,88 @@
+// The recorder, as the LLVM adapter sees it. It runs inside the user's compiler, so nothing in it
+// aborts, exits or prints: after a failure its calls do nothing, and the summary says what was
+// lost.
+//
+// The calls on the process are thread-safe. A `struct recorder` belongs to the thread that began
+// its stage, until the stage ends.
+#pragma once
+
+#include "recorder/log_format.h"
+#include "recorder/notices.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct recorder;
+
+// Bytes that need not end in a NUL.
+struct recorder_text {
+  const char *bytes;
+  size_t length;
+};
+
+// ---- The process
+
+// Starts recording into `folder`; later calls change nothing. `start_wall_ns` is the monotonic
+// clock at the start of the process, or 0 for now. False if this process is not being recorded.
+bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
+
+void recorder_note_job(const char *const *arguments, size_t count);
+void recorder_note_link(struct log_link link);
+void recorder_post(enum notice_kind kind);
+
+// Notes the CPU time and peak memory at exit. Safe in a signal handler and after vfork().
+void recorder_exit(void);
+
+// ---- A stage
+
+struct recorder_stage {
+  enum log_stage stage;
+  const void *module; // with the identifier, tells that two stages are on one module
+  struct recorder_text identifier, source, target;
+  uint32_t facts;
+  uint16_t speed_level, size_level;
+};
+
+// NULL if nothing can be recorded.
+struct recorder *recorder_begin_stage(const struct recorder_stage *stage);
+bool recorder_stage_continues(const struct recorder *recorder);
+
+// The stage's time ends with its last pass, however much later this is called.
+void recorder_end_stage(struct recorder *recorder, uint32_t facts);
+
+// ---- Names. A lookup returns 0 for what has not been added.
+
+// `token` is an address that stands for this pass for the life of the process.
+uint32_t recorder_find_pass(const struct recorder *recorder, const void *token);
+uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
+                           struct recorder_text name, struct recorder_text pipeline_name);
+
+// A unit is known by its symbol and not by its address, because passes replace functions with
+// rewritten copies and addresses are reused. `address` only stands in for a missing symbol.
+uint64_t recorder_unit_key(struct recorder_text symbol, const void *address, uint32_t cycle_size);
+uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key);
+uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recorder_text symbol,
+                           struct log_unit unit);
+
+// ---- Events
+
+void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit);
+
+// `type` is LOG_SPAN or LOG_EXTRA_TIME.
+void recorder_leave(struct recorder *recorder, enum log_type type);
+
+// Time between these two is the recorder's own, and is charged to no pass.
+void recorder_begin_bookkeeping(struct recorder *recorder);
+void recorder_end_bookkeeping(struct recorder *recorder);
+
+// `when` is LOG_SIZE_BEFORE or LOG_SIZE_AFTER.
+void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size);
+void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,182 @@
+// The hot path: a stack of running passes, and the self time of each.
+//
+// Every event reads the clock once and gives the time since the last event to the innermost pass.
+// The stack lives in the log's header, so it can be read while the compiler runs and after it died.
+#include "recorder/process.h"
+#include "recorder/self.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// A name with a NUL in it, which IR allows, is cut there.
+static struct iovec string_of(struct recorder_text text) {
+  return (struct iovec){(void *)text.bytes, text.length ? strnlen(text.bytes, text.length) : 0};
+}
+
+static inline uint64_t tick(struct recorder *recorder) {
+  uint64_t used = thread_clock_tick(&recorder->clock);
+  recorder->writer.header->event_wall_ns = recorder->clock.wall_ns;
+  recorder->writer.header->event_cpu_ns = recorder->clock.cpu_ns;
+  return used;
+}
+
+static inline void charge_innermost(struct recorder *recorder) {
+  struct log_header *header = recorder->writer.header;
+  uint64_t used = tick(recorder);
+  if (header->depth)
+    header->frames[header->depth - 1].self_ns += used;
+  else
+    recorder->idle_ns += used;
+}
+
+struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
+  struct recorder *recorder = process_acquire();
+  if (!recorder)
+    return NULL;
+  struct log_header *header = recorder->writer.header;
+  header->tid = (uint32_t)syscall(SYS_gettid);
+  header->observed_cpu_ns = 0;
+  header->depth = 0;
+  if (!header->usage_cpu_ns) // so that a process killed in its first stage has figures too
+    self_note_usage(header);
+  recorder->unit_count = recorder->current_unit = LOG_MODULE_UNIT;
+  recorder->bookkeeping_ns = recorder->idle_ns = 0;
+  recorder->too_deep = 0;
+  recorder->stage = (struct log_stage_begin){.thread = header->tid,
+                                             .stage = stage->stage,
+                                             .facts = stage->facts,
+                                             .speed_level = stage->speed_level,
+                                             .size_level = stage->size_level};
+  process_number_module(stage, &recorder->stage);
+  struct iovec strings[] = {string_of(stage->identifier), string_of(stage->source),
+                            string_of(stage->target)};
+  log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, &recorder->stage, sizeof recorder->stage,
+                    strings, 3);
+  thread_clock_start(&recorder->clock);
+  recorder->start_cpu_ns = recorder->clock.cpu_ns;
+  return recorder;
+}
+
+bool recorder_stage_continues(const struct recorder *recorder) {
+  return (recorder->stage.facts & LOG_CONTINUES) != 0;
+}
+
+void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
+  struct log_header *header = recorder->writer.header;
+  while (header->depth) // the host unwound past them
+    recorder_leave(recorder, LOG_SPAN);
+  charge_innermost(recorder);
+  uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - recorder->start_cpu_ns;
+  struct log_stage_end end = {.cpu_ns = used > recorder->idle_ns ? used - recorder->idle_ns : 0,
+                              .recorder_ns = recorder->bookkeeping_ns,
+                              .facts = facts};
+  log_writer_record(&recorder->writer, LOG_STAGE_END, &end, sizeof end, NULL, 0);
+  header->modules_done += !recorder_stage_continues(recorder);
+  self_note_usage(header);
+  map_free(&recorder->units);
+  process_release(recorder);
+}
+
+static void remember(struct recorder *recorder, struct map *map, uint64_t key, uint32_t number) {
+  if (!map_try_put(map, key, number))
+    log_writer_stop(&recorder->writer, ENOMEM);
+}
+
+uint32_t recorder_find_pass(const struct recorder *recorder, const void *token) {
+  return (uint32_t)map_get(&recorder->passes, (uintptr_t)token);
+}
+
+uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
+                           struct recorder_text name, struct recorder_text pipeline_name) {
+  if (recorder->pass_count == LOG_MAX_PASSES) {
+    log_writer_stop(&recorder->writer, EOVERFLOW);
+    return LOG_MAX_PASSES;
+  }
+  struct log_pass pass = {kind};
+  struct iovec strings[] = {string_of(name), string_of(pipeline_name)};
+  log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
+  remember(recorder, &recorder->passes, (uintptr_t)token, ++recorder->pass_count);
+  return recorder->pass_count;
+}
+
+uint64_t recorder_unit_key(struct recorder_text symbol, const void *address, uint32_t cycle_size) {
+  uint64_t key = symbol.length ? map_hash(symbol.bytes, symbol.length, 0)
+                               : map_hash((const void *)&address, sizeof address, 1);
+  return key + cycle_size;
+}
+
+uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key) {
+  return (uint32_t)map_get(&recorder->units, key);
+}
+
+uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recorder_text symbol,
+                           struct log_unit unit) {
+  struct iovec string = string_of(symbol);
+  log_writer_record(&recorder->writer, LOG_UNIT, &unit, sizeof unit, &string, 1);
+  remember(recorder, &recorder->units, key, ++recorder->unit_count);
+  return recorder->unit_count;
+}
+
+void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit) {
+  struct log_header *header = recorder->writer.header;
+  if (header->depth == LOG_MAX_DEPTH) {
+    recorder->too_deep++;
+    return;
+  }
+  charge_innermost(recorder);
+  recorder->idle_ns = 0;
+  header->frames[header->depth] =
+      (struct log_frame){pass, unit, recorder->clock.wall_ns, recorder->clock.cpu_ns, 0};
+  __atomic_store_n(&header->depth, header->depth + 1, __ATOMIC_RELEASE);
+}
+
+__attribute__((cold)) static void note_long_span(struct recorder *recorder,
+                                                 struct log_frame *frame) {
+  struct log_long_span span = {.start_wall_ns = frame->start_wall_ns,
+                               .wall_ns = recorder->clock.wall_ns - frame->start_wall_ns,
+                               .cpu_ns = recorder->clock.cpu_ns - frame->start_cpu_ns,
+                               .unit = frame->unit,
+                               .pass = (uint16_t)frame->pass,
+                               .depth = (uint16_t)recorder->writer.header->depth};
+  log_writer_record(&recorder->writer, LOG_LONG_SPAN, &span, sizeof span, NULL, 0);
+  for (; frame->self_ns > LOG_MAX_SPAN_NS; frame->self_ns -= LOG_MAX_SPAN_NS)
+    log_writer_word(&recorder->writer, log_span_word(LOG_EXTRA_TIME, frame->pass, LOG_MAX_SPAN_NS));
+}
+
+void recorder_leave(struct recorder *recorder, enum log_type type) {
+  struct log_header *header = recorder->writer.header;
+  if (recorder->too_deep) {
+    recorder->too_deep--;
+    return;
+  }
+  if (!header->depth)
+    return;
+  struct log_frame *frame = &header->frames[header->depth - 1];
+  frame->self_ns += tick(recorder);
+  header->depth--;
+  if (frame->unit != recorder->current_unit) {
+    recorder->current_unit = frame->unit;
+    log_writer_word(&recorder->writer, (uint64_t)frame->unit << 32 | LOG_SWITCH_UNIT);
+  }
+  if (recorder->clock.cpu_ns - frame->start_cpu_ns > LOG_LONG_SPAN_NS)
+    note_long_span(recorder, frame);
+  log_writer_word(&recorder->writer, log_span_word(type, frame->pass, frame->self_ns));
+}
+
+void recorder_begin_bookkeeping(struct recorder *recorder) {
+  charge_innermost(recorder);
+}
+
+void recorder_end_bookkeeping(struct recorder *recorder) {
+  recorder->bookkeeping_ns += tick(recorder);
+}
+
+void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size) {
+  log_writer_record(&recorder->writer, when, &size, sizeof size, NULL, 0);
+}
+
+void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code) {
+  log_writer_record(&recorder->writer, LOG_CODE_BYTES, &code, sizeof code, NULL, 0);
+}

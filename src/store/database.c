@@ -1,0 +1,123 @@
+#include "store/database.h"
+
+#include <string.h>
+
+bool database_open(struct database *database, const char *path, int flags) {
+  struct arena arena = {0};
+  *database = (struct database){.name = path};
+  // SQLite gives ":memory:" and "file:..." meanings of their own.
+  const char *plain = path[0] == '/' ? path : arena_format(&arena, "./%s", path);
+  if (sqlite3_open_v2(plain, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    database_fail(database, NULL);
+  arena_free(&arena);
+  if (database->failed)
+    return false;
+  // A recording may come from anyone: nothing that its schema defines is to be run.
+  sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+  sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+  sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+  sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+  return true;
+}
+
+static sqlite3_stmt *statement_from(uint64_t map_value) {
+  return (sqlite3_stmt *)(uintptr_t)map_value;
+}
+
+void database_close(struct database *database) {
+  for (size_t i = 0; i < database->statements.capacity; i++)
+    sqlite3_finalize(statement_from(database->statements.entries[i].value));
+  map_free(&database->statements);
+  sqlite3_close(database->handle);
+  database->handle = NULL;
+}
+
+void database_fail(struct database *database, const char *cause) {
+  if (database->failed)
+    return;
+  database->failed = true;
+  int code = sqlite3_errcode(database->handle), system = sqlite3_system_errno(database->handle);
+  if (!cause && system && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR))
+    cause = strerror(system);
+  error_set(&database->failure, "%s: %s", database->name,
+            cause ? cause : sqlite3_errmsg(database->handle));
+}
+
+bool database_check(const struct database *database, struct error *error) {
+  if (database->failed)
+    *error = database->failure;
+  return !database->failed;
+}
+
+void database_script(struct database *database, const char *sql) {
+  if (!database->failed && sqlite3_exec(database->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
+    database_fail(database, NULL);
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct value *value) {
+  switch (value->type) {
+  case VALUE_BOOLEAN:
+  case VALUE_INTEGER:
+    return sqlite3_bind_int64(statement, index, value->integer);
+  case VALUE_REAL:
+    return sqlite3_bind_double(statement, index, value->real);
+  case VALUE_TEXT:
+    return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
+  case VALUE_BLOB:
+    return sqlite3_bind_blob64(statement, index, value->text, value->length, SQLITE_STATIC);
+  default:
+    return sqlite3_bind_null(statement, index);
+  }
+}
+
+sqlite3_stmt *database_start(struct database *database, const char *sql,
+                             const struct value *parameters, size_t count) {
+  if (database->failed)
+    return NULL;
+  sqlite3_stmt *statement = statement_from(map_get(&database->statements, (uintptr_t)sql));
+  if (statement) {
+    sqlite3_reset(statement);
+  } else if (sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL) == SQLITE_OK) {
+    map_put(&database->statements, (uintptr_t)sql, (uintptr_t)statement);
+  } else {
+    database_fail(database, NULL);
+    return NULL;
+  }
+  for (size_t i = 0; i < count; i++)
+    if (bind(statement, (int)i + 1, &parameters[i]) != SQLITE_OK)
+      database_fail(database, NULL);
+  return statement;
+}
+
+bool database_next(struct database *database, sqlite3_stmt *statement) {
+  int result = database->failed ? SQLITE_DONE : sqlite3_step(statement);
+  if (result != SQLITE_ROW && result != SQLITE_DONE)
+    database_fail(database, NULL);
+  return result == SQLITE_ROW;
+}
+
+int64_t database_finish(struct database *database, sqlite3_stmt *statement) {
+  int64_t result = 0;
+  while (database_next(database, statement))
+    result = column_integer(statement, 0);
+  return result;
+}
+
+struct value column_value(sqlite3_stmt *row, int column, struct arena *arena) {
+  switch (sqlite3_column_type(row, column)) {
+  case SQLITE_INTEGER:
+    return value_integer(column_integer(row, column));
+  case SQLITE_FLOAT:
+    return value_real(sqlite3_column_double(row, column));
+  case SQLITE_TEXT:
+    return value_text(arena ? arena_string(arena, column_text(row, column))
+                            : column_text(row, column));
+  case SQLITE_BLOB: {
+    const char *bytes = sqlite3_column_blob(row, column);
+    size_t length = (size_t)sqlite3_column_bytes(row, column);
+    return value_blob(arena ? arena_copy(arena, bytes, length) : bytes, length);
+  }
+  default:
+    return (struct value){0};
+  }
+}

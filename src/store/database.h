@@ -1,0 +1,69 @@
+// An SQLite connection with cached statements and a sticky error: after the first failure every
+// statement yields no rows, so a caller can run many and check once.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "base/value.h"
+
+#include <sqlite3.h>
+
+struct database {
+  sqlite3 *handle;
+  const char *name; // the file, as errors should call it
+  struct map statements;
+  bool failed;
+  struct error failure;
+};
+
+// `flags` are those of sqlite3_open_v2(). Close the database even if this fails.
+bool database_open(struct database *database, const char *path, int flags);
+void database_close(struct database *database);
+
+// Records a failure, unless there already is one. `cause` may be NULL for SQLite's own message.
+void database_fail(struct database *database, const char *cause);
+
+// False, with the first failure, if there has been one.
+bool database_check(const struct database *database, struct error *error);
+
+// Runs statements that have no parameters and no results.
+void database_script(struct database *database, const char *sql);
+
+// `sql` must be a constant: its address finds the prepared statement. Text parameters must stay
+// valid until the last row is read. Use the three macros below.
+sqlite3_stmt *database_start(struct database *database, const char *sql,
+                             const struct value *parameters, size_t count);
+
+// Moves to the next row. False at the end.
+bool database_next(struct database *database, sqlite3_stmt *statement);
+
+// Runs a statement to its end, and returns the first column of its last row, or 0.
+int64_t database_finish(struct database *database, sqlite3_stmt *statement);
+
+// The leading null makes the list legal when there are no parameters.
+#define PARAMETERS(...)                                                                            \
+  (const struct value[]){{0}, __VA_ARGS__} + 1,                                                    \
+      sizeof((const struct value[]){{0}, __VA_ARGS__}) / sizeof(struct value) - 1
+#define SQL_START_(database, sql, ...) database_start(database, sql, PARAMETERS(__VA_ARGS__))
+
+// SQL_ROWS(database, sql, parameters...) starts a query; SQL_RUN also runs it to its end.
+#define SQL_ROWS(database, ...) SQL_START_(database, __VA_ARGS__, )
+#define SQL_RUN(database, ...) database_finish(database, SQL_ROWS(database, __VA_ARGS__))
+
+// Like SQL_RUN for an INSERT; returns the new row's id.
+#define SQL_INSERT(database, ...)                                                                  \
+  (SQL_RUN(database, __VA_ARGS__), sqlite3_last_insert_rowid((database)->handle))
+
+static inline int64_t column_integer(sqlite3_stmt *row, int column) {
+  return sqlite3_column_int64(row, column);
+}
+
+// Valid until the next row; "" for null.
+static inline const char *column_text(sqlite3_stmt *row, int column) {
+  const char *text = (const char *)sqlite3_column_text(row, column);
+  return text ? text : "";
+}
+
+// Text and blobs are copied to `arena` if there is one.
+struct value column_value(sqlite3_stmt *row, int column, struct arena *arena);

@@ -1,0 +1,198 @@
+// LTO hides where things came from. A module is known only by its object file; ThinLTO exports
+// `helper` as `helper.llvm.123` and copies it into other modules; full LTO merges all files into
+// one and calls a second `helper` `helper.1`. Here each is matched with its self before the link,
+// where that was recorded too. A match must be the only candidate: no match is better than a wrong
+// one.
+#include "store/state.h"
+
+#include "names/names.h"
+
+#include <string.h>
+
+#define AMBIGUOUS UINT64_MAX
+
+static void offer(struct map *candidates, uint64_t key, uint64_t candidate) {
+  uint64_t earlier = map_get(candidates, key);
+  map_put(candidates, key, !earlier || earlier == candidate ? candidate : AMBIGUOUS);
+}
+
+static uint64_t only_candidate(const struct map *candidates, uint64_t key) {
+  uint64_t candidate = map_get(candidates, key);
+  return candidate == AMBIGUOUS ? 0 : candidate;
+}
+
+struct renaming {
+  int64_t module;
+  const char *name;
+};
+
+void store_name_linked_modules(struct store *store) {
+  enum { BY_OBJECT, BY_SOURCE };
+  struct database *database = &store->database;
+  struct map candidates = {0}, by_name = {0};
+  string_list names = {0};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT name, product, source FROM module JOIN process"
+                                         " ON process.id = process_id WHERE phase = 'pre-link'");
+  while (database_next(database, row)) {
+    uint64_t name = map_hash_string(column_text(row, 0), 0);
+    if (!map_get(&by_name, name)) {
+      VECTOR_PUSH(&names, arena_string(&store->arena, column_text(row, 0)));
+      map_put(&by_name, name, names.count);
+    }
+    offer(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT), map_get(&by_name, name));
+    offer(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE), map_get(&by_name, name));
+  }
+
+  VECTOR(struct renaming) renamings = {0};
+  row = SQL_ROWS(database,
+                 "SELECT module.id, object, source, name FROM process JOIN module"
+                 " ON process.id = process_id WHERE run_id = ? AND object NOT NULL",
+                 value_integer(store->run));
+  while (names.count && database_next(database, row)) {
+    uint64_t found = only_candidate(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT));
+    if (!found)
+      found = only_candidate(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE));
+    if (found)
+      VECTOR_PUSH(&renamings, (struct renaming){column_integer(row, 0), names.items[found - 1]});
+  }
+  VECTOR_FOR_EACH(renaming, &renamings) {
+    struct value module = value_integer(renaming->module);
+    SQL_RUN(database, "UPDATE module SET name = ? WHERE id = ?", value_text(renaming->name),
+            module);
+    SQL_RUN(database, "UPDATE function SET file_id = ? WHERE module_id = ? AND file_id NOT NULL",
+            value_integer(store_intern_file(store, renaming->name)), module);
+  }
+  VECTOR_FREE(&renamings);
+  VECTOR_FREE(&names);
+  map_free(&candidates);
+  map_free(&by_name);
+}
+
+struct identity {
+  int64_t symbol, guid, file;
+};
+
+// A function in a link that is local or was.
+struct seeker {
+  int64_t function;
+  struct identity now;
+  int64_t earlier_symbols[2]; // what it may have been called, likeliest first; 0 for none
+  uint64_t module_name, shape;
+  bool imported, promoted;
+};
+
+struct matching {
+  VECTOR(struct seeker) seekers;
+  VECTOR(struct identity) identities;
+  struct map wanted;         // the ids of earlier symbols
+  struct map identity_index; // from 1, by the identity's hash
+  struct map candidates;     // indexes of identities, by clue_key()
+};
+
+enum clue { SAME_MODULE, SAME_SHAPE, SAME_SYMBOL, EXPORTED_AS };
+
+static uint64_t clue_key(enum clue clue, int64_t symbol, uint64_t detail) {
+  uint64_t parts[] = {(uint64_t)symbol, detail};
+  return map_hash(parts, sizeof parts, clue);
+}
+
+static uint64_t index_of(struct matching *matching, struct identity identity) {
+  uint64_t hash = map_hash(&identity, sizeof identity, 0);
+  if (!map_get(&matching->identity_index, hash)) {
+    VECTOR_PUSH(&matching->identities, identity);
+    map_put(&matching->identity_index, hash, matching->identities.count);
+  }
+  return map_get(&matching->identity_index, hash);
+}
+
+#define FUNCTIONS_WITH_IDENTITY(more)                                                              \
+  "SELECT symbol_id, guid, file_id, module.name, shape" more " FROM process"                       \
+  " JOIN module ON process.id = process_id JOIN function ON module.id = module_id"
+
+static struct identity identity_in(sqlite3_stmt *row) {
+  return (struct identity){column_integer(row, 0), column_integer(row, 1), column_integer(row, 2)};
+}
+
+static void find_seekers(struct store *store, struct matching *matching) {
+  // Those that are imported come last, after the functions that they are copies of.
+  sqlite3_stmt *row =
+      SQL_ROWS(&store->database,
+               FUNCTIONS_WITH_IDENTITY(
+                   ", function.id, linkage, text") " JOIN symbol ON symbol.id = symbol_id"
+                                                   " WHERE run_id = ? AND phase IN ('thin-lto', "
+                                                   "'full-lto') AND instructions_before NOT NULL"
+                                                   " AND (file_id NOT NULL OR linkage = ?2 AND "
+                                                   "instr(text, '.llvm.')) ORDER BY linkage = ?2",
+               value_integer(store->run), value_integer(STORE_IMPORTED));
+  while (database_next(&store->database, row)) {
+    const char *symbol = column_text(row, 7);
+    size_t lengths[] = {names_length_before_promotion(symbol),
+                        names_length_before_renaming(symbol)};
+    struct seeker seeker = {.function = column_integer(row, 5),
+                            .now = identity_in(row),
+                            .module_name = map_hash_string(column_text(row, 3), 0),
+                            .shape = (uint64_t)column_integer(row, 4),
+                            .imported = column_integer(row, 6) == STORE_IMPORTED,
+                            .promoted = symbol[lengths[0]] != '\0'};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+      uint64_t earlier = map_get(&store->symbols, map_hash(symbol, lengths[i], 0));
+      seeker.earlier_symbols[i] = (int64_t)earlier;
+      map_put(&matching->wanted, earlier, true);
+    }
+    VECTOR_PUSH(&matching->seekers, seeker);
+  }
+}
+
+static void find_candidates(struct store *store, struct matching *matching) {
+  sqlite3_stmt *row =
+      SQL_ROWS(&store->database,
+               FUNCTIONS_WITH_IDENTITY("") " WHERE phase = 'pre-link'"
+                                           " AND instructions_after NOT NULL AND linkage <> ?",
+               value_integer(STORE_IMPORTED));
+  while (database_next(&store->database, row)) {
+    int64_t symbol = column_integer(row, 0);
+    if (!map_get(&matching->wanted, (uint64_t)symbol))
+      continue;
+    uint64_t index = index_of(matching, identity_in(row));
+    uint64_t module_name = map_hash_string(column_text(row, 3), 0);
+    offer(&matching->candidates, clue_key(SAME_MODULE, symbol, module_name), index);
+    offer(&matching->candidates, clue_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)),
+          index);
+    offer(&matching->candidates, clue_key(SAME_SYMBOL, symbol, 0), index);
+  }
+}
+
+static uint64_t match(const struct matching *matching, const struct seeker *seeker) {
+  const struct map *candidates = &matching->candidates;
+  const int64_t *symbols = seeker->earlier_symbols;
+  uint64_t found = only_candidate(
+      candidates, seeker->imported ? clue_key(EXPORTED_AS, seeker->now.symbol, 0)
+                                   : clue_key(SAME_MODULE, symbols[0], seeker->module_name));
+  for (size_t i = 0; i < 2 && !found; i++)
+    found = only_candidate(candidates, clue_key(SAME_SHAPE, symbols[i], seeker->shape));
+  return found ? found : only_candidate(candidates, clue_key(SAME_SYMBOL, symbols[0], 0));
+}
+
+void store_resolve_origins(struct store *store) {
+  struct matching matching = {0};
+  find_seekers(store, &matching);
+  if (matching.seekers.count)
+    find_candidates(store, &matching);
+  VECTOR_FOR_EACH(seeker, &matching.seekers) {
+    uint64_t found = match(&matching, seeker);
+    struct identity origin = found ? matching.identities.items[found - 1] : seeker->now;
+    if (seeker->promoted && !seeker->imported)
+      offer(&matching.candidates, clue_key(EXPORTED_AS, seeker->now.symbol, 0),
+            index_of(&matching, origin));
+    if (memcmp(&origin, &seeker->now, sizeof origin) != 0)
+      SQL_RUN(&store->database,
+              "UPDATE function SET origin_id = ?, guid = ?, file_id = ? WHERE id = ?",
+              value_integer(origin.symbol), value_integer(origin.guid), value_id(origin.file),
+              value_integer(seeker->function));
+  }
+  VECTOR_FREE(&matching.seekers);
+  VECTOR_FREE(&matching.identities);
+  map_free(&matching.wanted);
+  map_free(&matching.identity_index);
+  map_free(&matching.candidates);
+}

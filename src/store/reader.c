@@ -1,0 +1,27 @@
+#include "store/reader.h"
+
+#include "store/schema.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+bool store_read(struct database *database, const char *path, struct error *error) {
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return errno != ENOENT ? error_from_errno(error, "%s", path)
+                           : error_set(error,
+                                       "%s: no such recording; make one with `optscope record -- "
+                                       "COMMAND`, or name another with -i",
+                                       path);
+  if (!S_ISREG(status.st_mode))
+    return error_set(error, "%s: not an optscope recording: it is not a file", path);
+  if (database_open(database, path, SQLITE_OPEN_READONLY)) {
+    schema_check(database);
+    schema_add_views(database);
+    database_script(database, "BEGIN"); // one lock for all queries, and not one for each
+  }
+  if (database_check(database, error))
+    return true;
+  database_close(database);
+  return false;
+}

@@ -1,0 +1,8 @@
+// Opening a recording to read it.
+#pragma once
+
+#include "store/database.h"
+
+// Opens it read-only, with its views. On success, close it with database_close(); the struct must
+// not move until then.
+bool store_read(struct database *database, const char *path, struct error *error);

@@ -1,0 +1,241 @@
+// Adding processes, passes and stages to a store.
+#include "store/state.h"
+
+#include "names/names.h"
+
+#include <string.h>
+
+static const char *const stage_names[] = {[STORE_OPTIMIZER] = "optimizer",
+                                          [STORE_CODEGEN] = "codegen"};
+
+bool store_had_process(struct store *store, uint64_t identity) {
+  return store->is_update &&
+         SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ? AND run_id <> ?",
+                 value_unsigned(identity), value_integer(store->run));
+}
+
+int64_t store_add_process(struct store *store, const struct process_record *process) {
+  // Only the first log of a process has the front end's arguments and what the linker was to do.
+  SQL_RUN(
+      &store->database,
+      "INSERT INTO process VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+      " ON CONFLICT(identity) DO UPDATE SET wall_ns = max(wall_ns, excluded.wall_ns),"
+      " cpu_ns = max(cpu_ns, excluded.cpu_ns), peak_bytes = max(peak_bytes, excluded.peak_bytes),"
+      " exited = max(exited, excluded.exited),"
+      " cacheable_modules = max(cacheable_modules, excluded.cacheable_modules)",
+      value_integer(store->run), value_unsigned(process->identity), value_integer(process->pid),
+      value_text(process->host), value_text(process->program), value_text(process->llvm_version),
+      value_text(process->directory), value_text(process->command),
+      value_text(process->frontend_command), value_text(process->subject),
+      value_text(process->product), value_integer(process->whole),
+      value_integer(process->cacheable_modules), value_integer(process->start_ns),
+      value_integer(process->wall_ns), value_integer(process->cpu_ns),
+      value_integer(process->peak_bytes), value_integer(process->exited));
+  return SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
+                 value_unsigned(process->identity));
+}
+
+uint64_t store_pass_key(const char *name, const char *stage) {
+  return map_hash_string(name, 0) + (unsigned char)stage[0];
+}
+
+int64_t store_add_pass(struct store *store, const char *name, const char *pipeline_name,
+                       enum store_stage stage, const char *kind) {
+  uint64_t key = store_pass_key(name, stage_names[stage]);
+  int64_t id = (int64_t)map_get(&store->passes, key);
+  if (!id) {
+    id = SQL_INSERT(&store->database,
+                    "INSERT INTO pass(name, pipeline_name, stage, kind) VALUES(?, ?, ?, ?)",
+                    value_text(name), value_text(pipeline_name), value_text(stage_names[stage]),
+                    value_text(kind));
+    map_put(&store->passes, key, (uint64_t)id);
+  }
+  return id;
+}
+
+// The id of `text` in one of the tables of unique texts, which `insert` adds a row to.
+static int64_t intern(struct store *store, struct map *ids, const char *insert, const char *text) {
+  uint64_t key = map_hash_string(text, 0);
+  int64_t id = (int64_t)map_get(ids, key);
+  if (!id) {
+    id = SQL_INSERT(&store->database, insert, value_text(text));
+    map_put(ids, key, (uint64_t)id);
+  }
+  return id;
+}
+
+int64_t store_intern_file(struct store *store, const char *path) {
+  return intern(store, &store->files, "INSERT INTO file VALUES(NULL, ?)", path);
+}
+
+static int64_t intern_symbol(struct store *store, const char *symbol) {
+  uint64_t key = map_hash_string(symbol, 0);
+  int64_t id = (int64_t)map_get(&store->symbols, key), template = 0;
+  if (id)
+    return id;
+  store->text.length = 0;
+  if (names_template(&store->text, symbol))
+    template = intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
+                      buffer_string(&store->text));
+  id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
+                  value_id(template));
+  map_put(&store->symbols, key, (uint64_t)id);
+  return id;
+}
+
+static uint64_t function_key(int64_t symbol, int64_t cycle_size) {
+  return (uint64_t)cycle_size << 40 ^ (uint64_t)symbol;
+}
+
+void store_begin_stage(struct store *store, const struct stage_record *stage) {
+  struct database *database = &store->database;
+  store->stage = *stage;
+  store->stage_ns = store->file = 0;
+  store->module = SQL_RUN(database, "SELECT id FROM module WHERE process_id = ? AND number = ?",
+                          value_integer(stage->process), value_integer(stage->module_number));
+  if (!store->module) {
+    store->module = SQL_INSERT(
+        database,
+        "INSERT INTO module(process_id, number, name, source, object, target, phase,"
+        " opt_level) VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+        value_integer(stage->process), value_integer(stage->module_number), value_text(stage->name),
+        value_text(stage->source), value_text(stage->object), value_text(stage->target),
+        value_text(stage->phase), value_text(stage->opt_level));
+    return;
+  }
+  if (stage->defines_module)
+    SQL_RUN(database,
+            "UPDATE module SET name = ?, object = ?, phase = ?, opt_level = ? WHERE id = ?",
+            value_text(stage->name), value_text(stage->object), value_text(stage->phase),
+            value_text(stage->opt_level), value_integer(store->module));
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
+               value_integer(store->module));
+  while (database_next(database, row))
+    map_put(&store->earlier_functions, function_key(column_integer(row, 1), column_integer(row, 2)),
+            (uint64_t)column_integer(row, 0));
+}
+
+// A function's identity: its GUID and, if it is local to its source, that file. A local function
+// that ThinLTO has exported keeps the identity that it had.
+static void identify(struct store *store, const struct function_record *function, int64_t symbol,
+                     struct value *guid, struct value *file) {
+  size_t length = names_length_before_promotion(function->symbol);
+  bool promoted = function->symbol[length] && function->linkage != STORE_IMPORTED;
+  if (function->linkage == STORE_LOCAL || promoted) {
+    store->text.length = 0;
+    buffer_append(&store->text, function->symbol, length);
+    *guid = value_unsigned(names_guid(buffer_string(&store->text), store->stage.source));
+    if (!store->file)
+      store->file = store_intern_file(store, store->stage.name);
+    *file = value_integer(store->file);
+    return;
+  }
+  uint64_t known = map_get(&store->guids, (uint64_t)symbol);
+  if (!known) {
+    known = names_guid(function->symbol, NULL);
+    map_put(&store->guids, (uint64_t)symbol, known);
+  }
+  *guid = value_unsigned(known);
+}
+
+static int64_t put_function(struct store *store, const struct function_record *function,
+                            int64_t self_ns) {
+  int64_t symbol = function->symbol ? intern_symbol(store, function->symbol) : 0;
+  int64_t id =
+      (int64_t)map_get(&store->earlier_functions, function_key(symbol, function->cycle_size));
+  // A code generator that continues a module sees linkages that the optimizer has changed.
+  bool is_function = symbol && !function->cycle_size;
+  bool identifies = is_function && (!id || store->stage.defines_module);
+  struct value guid = {0}, file = {0};
+  if (identifies)
+    identify(store, function, symbol, &guid, &file);
+  struct value parameters[] = {
+      value_id(id),
+      value_integer(store->module),
+      value_id(symbol),
+      value_count(symbol ? function->cycle_size : UNKNOWN),
+      value_count(identifies ? function->linkage : UNKNOWN),
+      guid,
+      file,
+      value_integer(self_ns),
+      value_count(function->before.instructions),
+      value_count(function->before.blocks),
+      value_count(function->after.instructions),
+      value_count(function->after.blocks),
+      value_count(function->code_bytes),
+      value_count(function->shape),
+  };
+  const char *sql =
+      !id ? "INSERT INTO function VALUES(?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+          : "UPDATE function SET linkage = coalesce(?5, linkage), guid = coalesce(?6, guid),"
+            " file_id = iif(?6 IS NULL, file_id, ?7), self_ns = self_ns + ?8,"
+            " instructions_before = coalesce(?9, instructions_before),"
+            " blocks_before = coalesce(?10, blocks_before),"
+            " instructions_after = coalesce(?11, instructions_after),"
+            " blocks_after = coalesce(?12, blocks_after), code_bytes = coalesce(?13, code_bytes),"
+            " shape = coalesce(?14, shape) WHERE id = ?1";
+  database_finish(&store->database,
+                  database_start(&store->database, sql, parameters, COUNT_OF(parameters)));
+  return id ? id : sqlite3_last_insert_rowid(store->database.handle);
+}
+
+static int64_t *add_row(struct store *store, struct block *block) {
+  if (block->row_count == BLOCK_MAX_ROWS)
+    block_store(block, &store->database, store->module);
+  return block_add_row(block);
+}
+
+int64_t store_add_function(struct store *store, const struct function_record *function,
+                           const struct pair_record *pairs, size_t pair_count) {
+  int64_t self_ns = 0;
+  for (size_t i = 0; i < pair_count; i++)
+    add_wrapping(&self_ns, pairs[i].self_ns);
+  add_wrapping(&store->stage_ns, self_ns);
+  int64_t id = put_function(store, function, self_ns);
+  for (size_t i = 0; i < pair_count; i++) {
+    int64_t *row = add_row(store, &store->pairs);
+    row[BLOCK_FUNCTION] = id;
+    row[BLOCK_PASS] = pairs[i].pass;
+    row[BLOCK_NS] = pairs[i].self_ns;
+    row[PAIR_RUNS] = pairs[i].runs;
+  }
+  return id;
+}
+
+void store_add_span(struct store *store, const struct span_record *span) {
+  int64_t *row = add_row(store, &store->spans);
+  row[BLOCK_FUNCTION] = span->function;
+  row[BLOCK_PASS] = span->pass;
+  row[BLOCK_NS] = span->cpu_ns;
+  row[SPAN_START_NS] = span->start_ns;
+  row[SPAN_WALL_NS] = span->wall_ns;
+  row[SPAN_DEPTH] = span->depth;
+  row[SPAN_THREAD] = span->thread;
+}
+
+void store_add_interruption(struct store *store, const struct interruption_record *interruption) {
+  SQL_RUN(&store->database, "INSERT INTO interruption VALUES(?, ?, ?, ?, ?, ?)",
+          value_integer(store->module), value_id(interruption->function),
+          value_id(interruption->pass), value_text(interruption->stack),
+          value_integer(interruption->cpu_ns), value_integer(interruption->running));
+}
+
+void store_end_stage(struct store *store, const struct stage_result *result) {
+  block_store(&store->pairs, &store->database, store->module);
+  block_store(&store->spans, &store->database, store->module);
+  map_free(&store->earlier_functions);
+  // A module that is made ready for LTO and compiled as well (a "fat" object) counts as compiled.
+  SQL_RUN(&store->database,
+          "UPDATE module SET optimizer_ns = optimizer_ns + iif(?2, 0, ?3),"
+          " codegen_ns = codegen_ns + iif(?2, ?3, 0), unattributed_ns = unattributed_ns + ?4,"
+          " recorder_ns = recorder_ns + ?5, sized_after = sized_after OR ?6,"
+          " sized_code = iif(?2, ?7 AND (sized_code OR NOT generates_code), sized_code),"
+          " complete = complete AND ?8, generates_code = generates_code OR ?2,"
+          " phase = iif(phase = 'pre-link' AND (generates_code OR ?2), 'compile', phase)"
+          " WHERE id = ?1",
+          value_integer(store->module), value_integer(store->stage.stage == STORE_CODEGEN),
+          value_integer(store->stage_ns), value_integer(result->unattributed_ns),
+          value_integer(result->recorder_ns), value_integer(result->sized_after),
+          value_integer(result->sized_code), value_integer(result->complete));
+}

@@ -1,0 +1,78 @@
+// The stored tables have singular names, and the views over them in views.c plural ones.
+#include "store/schema.h"
+
+static const char tables[] =
+    // `root` is the folder that paths are relative to.
+    "CREATE TABLE recording(root TEXT NOT NULL, written_by TEXT NOT NULL);"
+
+    // One `record` or `import`. `other_ns` is the CPU time outside the processes recorded below.
+    "CREATE TABLE run(id INTEGER PRIMARY KEY, command TEXT, directory TEXT, start_ns INTEGER,"
+    "  wall_ns INTEGER, other_ns INTEGER, exit_status INTEGER, signal INTEGER, probes INTEGER);"
+    "CREATE TABLE warning(run_id INTEGER NOT NULL, text TEXT NOT NULL);"
+
+    // An update replaces the modules of earlier processes with the same `product`: all of them if
+    // the new process is `whole`, else those that it has compiled again.
+    "CREATE TABLE process(id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL, identity INTEGER UNIQUE,"
+    "  pid INTEGER, host TEXT, program TEXT, llvm_version TEXT, directory TEXT, command TEXT,"
+    "  frontend_command TEXT, subject TEXT, product TEXT, whole INTEGER, cacheable_modules INTEGER,"
+    "  start_ns INTEGER, wall_ns INTEGER, cpu_ns INTEGER, peak_bytes INTEGER, exited INTEGER);"
+
+    // `sized_after` and `sized_code` tell a function that is gone from one that was not measured.
+    "CREATE TABLE module(id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL, number INTEGER,"
+    "  name TEXT, source TEXT, object TEXT, target TEXT, phase TEXT, opt_level TEXT,"
+    "  optimizer_ns INTEGER DEFAULT 0, codegen_ns INTEGER DEFAULT 0,"
+    "  unattributed_ns INTEGER DEFAULT 0, recorder_ns INTEGER DEFAULT 0,"
+    "  generates_code INTEGER DEFAULT 0, sized_after INTEGER DEFAULT 0,"
+    "  sized_code INTEGER DEFAULT 0, complete INTEGER DEFAULT 1, UNIQUE(process_id, number));"
+
+    "CREATE TABLE pass(id INTEGER PRIMARY KEY, name TEXT NOT NULL, pipeline_name TEXT, stage TEXT,"
+    "  kind TEXT, self_ns INTEGER DEFAULT 0, runs INTEGER DEFAULT 0);"
+
+    // Source names are several times the size of symbols, and are worked out when they are shown.
+    "CREATE TABLE symbol(id INTEGER PRIMARY KEY, text TEXT NOT NULL, template_id INTEGER);"
+    "CREATE TABLE template(id INTEGER PRIMARY KEY, text TEXT NOT NULL);"
+    "CREATE TABLE file(id INTEGER PRIMARY KEY, text TEXT NOT NULL);"
+
+    // Whatever a pass runs on: a function in a module; the module itself, with no symbol; or a
+    // cycle of the call graph, with its size. `origin_id` is the symbol before LTO renamed it,
+    // `file_id` the source of a local function.
+    "CREATE TABLE function(id INTEGER PRIMARY KEY, module_id INTEGER NOT NULL, symbol_id INTEGER,"
+    "  cycle_size INTEGER, linkage INTEGER, guid INTEGER, origin_id INTEGER, file_id INTEGER,"
+    "  self_ns INTEGER, instructions_before INTEGER, blocks_before INTEGER,"
+    "  instructions_after INTEGER, blocks_after INTEGER, code_bytes INTEGER, shape INTEGER);"
+    "CREATE INDEX function_by_module ON function(module_id);"
+
+    // The innermost pass that a compiler never finished, and the names of those around it.
+    "CREATE TABLE interruption(module_id INTEGER NOT NULL, function_id INTEGER, pass_id INTEGER,"
+    "  stack TEXT, cpu_ns INTEGER, running INTEGER);"
+
+    // See block.h. The columns before `data` let a query pass over a block without reading it.
+    "CREATE TABLE block(id INTEGER PRIMARY KEY, module_id INTEGER NOT NULL, kind INTEGER,"
+    "  row_count INTEGER, first_function INTEGER, last_function INTEGER, total_ns INTEGER,"
+    "  largest_ns INTEGER, data BLOB);"
+    "CREATE INDEX block_by_module ON block(module_id, kind, largest_ns, total_ns, row_count,"
+    "  first_function, last_function);";
+
+void schema_create(struct database *database) {
+  struct arena arena = {0};
+  database_script(database, arena_format(&arena, "PRAGMA application_id=%d; PRAGMA user_version=%d",
+                                         SCHEMA_APPLICATION_ID, SCHEMA_VERSION));
+  database_script(database, tables);
+  arena_free(&arena);
+}
+
+void schema_check(struct database *database) {
+  if (SQL_RUN(database, "PRAGMA application_id") != SCHEMA_APPLICATION_ID) {
+    if (sqlite3_errcode(database->handle) == SQLITE_NOTADB)
+      database->failed = false; // it is said better below
+    database_fail(database, "not an optscope recording");
+  }
+  int64_t version = SQL_RUN(database, "PRAGMA user_version");
+  if (version != SCHEMA_VERSION) {
+    struct error cause;
+    error_set(&cause, "the recording has format %lld and this optscope reads format %d; %s",
+              (long long)version, SCHEMA_VERSION,
+              version > SCHEMA_VERSION ? "use a newer optscope" : "it is damaged");
+    database_fail(database, cause.message);
+  }
+}

@@ -1,0 +1,17 @@
+// The recording's tables, and the views that queries and users read them through.
+#pragma once
+
+#include "store/database.h"
+
+enum {
+  SCHEMA_APPLICATION_ID = 0x6f707473, // "opts"
+  SCHEMA_VERSION = 1,
+};
+
+void schema_create(struct database *database);
+
+// Fails the database unless it is a recording that this version can read.
+void schema_check(struct database *database);
+
+// Adds the temporary views that docs/sql.md describes, and the SQL functions that they use.
+void schema_add_views(struct database *database);

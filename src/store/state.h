@@ -1,0 +1,42 @@
+// The state of a store that is being written, shared by the files of this folder.
+#pragma once
+
+#include "store/block.h"
+#include "store/writer.h"
+
+struct store {
+  struct database database;
+  struct store_options options;
+  struct arena arena;
+  const char *scratch_path;
+  int64_t run;
+  bool is_update;
+  string_list warnings; // kept here until the end, so that a full disk does not lose them
+
+  struct map symbols, templates, files, passes; // ids, by the hash of the text
+  struct map guids;                             // of external functions, by symbol id
+  struct buffer text;
+
+  // The stage being added.
+  struct stage_record stage;
+  int64_t module, stage_ns, file;
+  struct map earlier_functions; // those that another stage of the module added
+  struct block pairs, spans;
+};
+
+// origins.c: gives the modules, and then the functions, of this run's links the identity that they
+// had before LTO.
+void store_name_linked_modules(struct store *store);
+void store_resolve_origins(struct store *store);
+
+// update.c: deletes what this run has rebuilt, and returns the number of modules that was.
+int64_t store_drop_replaced(struct store *store);
+void store_drop_unused_names(struct store *store);
+
+// totals.c: adds to the totals of each pass (or with a `sign` of -1, takes from them) the pairs in
+// the blocks whose ids `query` yields for this run.
+void store_total_passes(struct store *store, const char *query, int64_t sign);
+
+// records.c
+uint64_t store_pass_key(const char *name, const char *stage);
+int64_t store_intern_file(struct store *store, const char *path);

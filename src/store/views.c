@@ -1,0 +1,123 @@
+// The public tables of a recording. docs/sql.md describes each column, and a test holds it to that.
+#include "store/schema.h"
+
+#include "base/text.h"
+#include "names/names.h"
+#include "store/block.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const views[] = {
+    "CREATE TEMP VIEW runs AS SELECT id AS run_id, command, directory, start_ns, wall_ns, other_ns,"
+    "  exit_status, signal, probes FROM run",
+
+    "CREATE TEMP VIEW warnings AS SELECT run_id, text AS warning FROM warning",
+
+    "CREATE TEMP VIEW processes AS SELECT id AS process_id, run_id, pid, host, program,"
+    "  llvm_version, directory, command, frontend_command, subject, start_ns, wall_ns, cpu_ns,"
+    "  peak_bytes, exited FROM process",
+
+    "CREATE TEMP VIEW modules AS SELECT m.id AS module_id, m.name AS module, process_id, host,"
+    "  llvm_version, phase, opt_level, target, source, directory, command,"
+    "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
+    "  recorder_ns, complete,"
+    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
+    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0"
+    "    AND instructions_before IS NULL) AS appeared,"
+    "  CASE WHEN sized_after THEN (SELECT count(*) FROM function f WHERE f.module_id = m.id"
+    "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished"
+    "  FROM module m LEFT JOIN process p ON p.id = process_id",
+
+    "CREATE TEMP VIEW passes AS SELECT id AS pass_id, name AS pass, pipeline_name, stage, kind,"
+    "  self_ns, runs FROM pass",
+
+    "CREATE TEMP VIEW functions AS SELECT f.id AS function_id, module_id, m.name AS module,"
+    "  CASE WHEN cycle_size = 0 THEN source_name(coalesce(o.text, s.text))"
+    "    WHEN cycle_size THEN printf('(cycle of %d, with %s)', cycle_size, source_name(s.text))"
+    "    ELSE '(module)' END AS function,"
+    "  CASE WHEN cycle_size = 0 THEN s.text END AS symbol,"
+    "  CASE WHEN cycle_size = 0 THEN stable_key(coalesce(o.text, s.text), file.text) END AS key,"
+    "  CASE WHEN guid IS NOT NULL THEN printf('0x%016llx', guid) END AS guid,"
+    "  CASE WHEN cycle_size = 0 THEN (SELECT text FROM template t WHERE t.id = s.template_id) END"
+    "    AS template,"
+    "  CASE WHEN cycle_size = 0 THEN 'function' WHEN cycle_size THEN 'cycle' ELSE 'module' END"
+    "    AS kind,"
+    "  CASE linkage WHEN 0 THEN 'external' WHEN 1 THEN 'local' WHEN 2 THEN 'shared'"
+    "    WHEN 3 THEN 'imported' WHEN 4 THEN 'internalized' END AS linkage,"
+    "  CASE WHEN cycle_size IS NOT 0 THEN NULL"
+    "    WHEN sized_after AND instructions_after IS NULL AND code_bytes IS NULL"
+    "      THEN iif(instructions_before IS NULL, 'temporary', 'vanished')"
+    "    WHEN instructions_before IS NULL THEN 'appeared' WHEN sized_after THEN 'kept' END AS fate,"
+    "  self_ns,"
+    "  coalesce(instructions_before, iif(cycle_size = 0, 0, NULL)) AS instructions_before,"
+    "  coalesce(instructions_after, iif(cycle_size = 0 AND sized_after, 0, NULL))"
+    "    AS instructions_after,"
+    "  coalesce(blocks_before, iif(cycle_size = 0, 0, NULL)) AS blocks_before,"
+    "  coalesce(blocks_after, iif(cycle_size = 0 AND sized_after, 0, NULL)) AS blocks_after,"
+    "  coalesce(code_bytes, iif(cycle_size = 0 AND sized_code, 0, NULL)) AS code_bytes"
+    "  FROM function f LEFT JOIN module m ON m.id = module_id"
+    "  LEFT JOIN symbol s ON s.id = symbol_id LEFT JOIN symbol o ON o.id = origin_id"
+    "  LEFT JOIN file ON file.id = file_id",
+
+    "CREATE TEMP VIEW pairs AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
+    "  b.pass_id, pass, stage, b.self_ns, b.runs FROM pair_block b"
+    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
+
+    "CREATE TEMP VIEW spans AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
+    "  b.pass_id, pass, stage, thread, depth, start_ns, wall_ns, cpu_ns FROM span_block b"
+    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
+
+    "CREATE TEMP VIEW interruptions AS SELECT i.module_id, m.name AS module, i.function_id,"
+    "  function, symbol, key, i.pass_id, pass, stack, cpu_ns, running FROM interruption i"
+    "  JOIN module m ON m.id = i.module_id LEFT JOIN functions f ON f.function_id = i.function_id"
+    "  LEFT JOIN passes p ON p.pass_id = i.pass_id",
+};
+
+// A scan of pairs asks for the same function's name hundreds of times in a row.
+struct name_cache {
+  bool is_key;
+  uint64_t hash;
+  struct buffer name;
+};
+
+static void derive_name(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  const char *symbol = (const char *)sqlite3_value_text(arguments[0]);
+  const char *file = count > 1 ? (const char *)sqlite3_value_text(arguments[1]) : NULL;
+  if (!symbol)
+    return;
+  struct name_cache *cache = sqlite3_user_data(context);
+  uint64_t hash = map_hash_string(symbol, file ? map_hash_string(file, 0) : 0);
+  if (hash != cache->hash) {
+    cache->hash = hash;
+    cache->name.length = 0;
+    if (cache->is_key)
+      names_stable_key(&cache->name, symbol, file);
+    else
+      names_source(&cache->name, symbol);
+  }
+  sqlite3_result_text(context, buffer_string(&cache->name), -1, SQLITE_TRANSIENT);
+}
+
+static void free_cache(void *cache) {
+  buffer_free(&((struct name_cache *)cache)->name);
+  free(cache);
+}
+
+static void add_function(struct database *database, const char *name, bool is_key) {
+  struct name_cache *cache = memory_allocate(1, sizeof *cache);
+  cache->is_key = is_key;
+  if (sqlite3_create_function_v2(database->handle, name, is_key ? 2 : 1,
+                                 SQLITE_UTF8 | SQLITE_DETERMINISTIC, cache, derive_name, NULL, NULL,
+                                 free_cache) != SQLITE_OK)
+    database_fail(database, NULL);
+}
+
+void schema_add_views(struct database *database) {
+  add_function(database, "source_name", false);
+  add_function(database, "stable_key", true);
+  block_add_tables(database);
+  database_script(database, "PRAGMA temp_store=MEMORY");
+  for (size_t i = 0; i < COUNT_OF(views); i++)
+    database_script(database, views[i]);
+}

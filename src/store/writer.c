@@ -1,0 +1,176 @@
+// The life of a store: from the scratch file to the finished recording.
+#include "store/state.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/reader.h"
+#include "store/schema.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void load_ids(struct store *store, struct map *ids, const char *query) {
+  for (sqlite3_stmt *row = SQL_ROWS(&store->database, query); database_next(&store->database, row);)
+    map_put(ids, map_hash_string(column_text(row, 1), 0), (uint64_t)column_integer(row, 0));
+}
+
+static void load_earlier_runs(struct store *store) {
+  struct database *database = &store->database;
+  load_ids(store, &store->symbols, "SELECT id, text FROM symbol");
+  load_ids(store, &store->templates, "SELECT id, text FROM template");
+  load_ids(store, &store->files, "SELECT id, text FROM file");
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass");
+  while (database_next(database, row))
+    map_put(&store->passes, store_pass_key(column_text(row, 1), column_text(row, 2)),
+            (uint64_t)column_integer(row, 0));
+  for (row = SQL_ROWS(database, "SELECT root FROM recording"); database_next(database, row);)
+    store->options.root = arena_string(&store->arena, column_text(row, 0));
+}
+
+static bool copy_earlier_runs(const struct store *store, struct error *error) {
+  struct database earlier;
+  if (!store_read(&earlier, store->options.path, error))
+    return false;
+  database_close(&earlier);
+  return file_copy(store->options.path, store->scratch_path, error);
+}
+
+struct store *store_open(const struct store_options *options, struct error *error) {
+  struct store *store = memory_allocate(1, sizeof *store);
+  struct database *database = &store->database;
+  store->options = *options;
+  store->spans.kind = BLOCK_SPANS;
+  store->scratch_path = arena_format(&store->arena, "%s/recording.db", options->scratch_folder);
+  store->is_update = options->update && access(options->path, F_OK) == 0;
+  if (store->is_update && !copy_earlier_runs(store, error)) {
+    store_close(store);
+    return NULL;
+  }
+  database_open(database, store->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  // No one else reads the scratch file, and it need not survive us. The journal is for a full disk.
+  database_script(database, "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF;"
+                            "PRAGMA locking_mode=EXCLUSIVE; PRAGMA cache_size=-8000; BEGIN");
+  if (store->is_update) {
+    load_earlier_runs(store);
+  } else {
+    schema_create(database);
+    SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
+            value_text(options->root));
+  }
+  store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
+  store_commit(store);
+  if (database_check(database, error))
+    return store;
+  store_close(store);
+  return NULL;
+}
+
+void store_close(struct store *store) {
+  if (!store)
+    return;
+  database_close(&store->database);
+  struct map *maps[] = {&store->symbols, &store->templates, &store->files,
+                        &store->passes,  &store->guids,     &store->earlier_functions};
+  for (size_t i = 0; i < COUNT_OF(maps); i++)
+    map_free(maps[i]);
+  block_free(&store->pairs);
+  block_free(&store->spans);
+  buffer_free(&store->text);
+  VECTOR_FREE(&store->warnings);
+  arena_free(&store->arena);
+  free(store);
+}
+
+const char *store_root(const struct store *store) {
+  return store->options.root;
+}
+
+void store_commit(struct store *store) {
+  SQL_RUN(&store->database, "COMMIT");
+  SQL_RUN(&store->database, "BEGIN");
+}
+
+bool store_failed(const struct store *store) {
+  return store->database.failed;
+}
+
+void store_warn(struct store *store, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text;
+  if (vasprintf(&text, format, arguments) < 0)
+    memory_exhausted();
+  va_end(arguments);
+  VECTOR_PUSH(&store->warnings, arena_string(&store->arena, text));
+  free(text);
+}
+
+// Goes back to the last commit, so that what was stored until then can still be finished.
+static void recover(struct store *store) {
+  struct database *database = &store->database;
+  store_warn(store, "recording stopped early, and later modules are missing: %s. %s",
+             database->failure.message, "Free some space there, or set TMPDIR to another folder");
+  database->failed = false;
+  if (!sqlite3_get_autocommit(database->handle))
+    database_script(database, "ROLLBACK");
+  database_script(database, "BEGIN");
+}
+
+static void warn_of_thinlto_cache_hits(struct store *store) {
+  int64_t hits = SQL_RUN(&store->database,
+                         "SELECT total(max(0, cacheable_modules - (SELECT count(*) FROM module"
+                         "  WHERE process_id = process.id AND phase = 'thin-lto')))"
+                         " FROM process WHERE run_id = ? AND cacheable_modules AND exited",
+                         value_integer(store->run));
+  if (hits)
+    store_warn(store,
+               "%lld ThinLTO cache hit%s: a cached module runs no passes and is not recorded; "
+               "link without the cache, or empty it, to record it",
+               (long long)hits, text_plural(hits));
+}
+
+bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,
+                  struct error *error) {
+  struct database *database = &store->database;
+  struct value this_run = value_integer(store->run);
+  store_commit(store);
+  if (database->failed)
+    recover(store);
+  store_total_passes(
+      store,
+      "SELECT block.id FROM process JOIN module ON process_id = process.id JOIN block"
+      " ON module_id = module.id WHERE run_id = ? AND kind = 0",
+      1);
+  store_name_linked_modules(store);
+  *outcome =
+      (struct store_outcome){.warnings = &store->warnings, .scratch_path = store->scratch_path};
+  if (store->is_update)
+    outcome->replaced_modules = store_drop_replaced(store);
+  store_resolve_origins(store);
+  if (outcome->replaced_modules)
+    store_drop_unused_names(store);
+  warn_of_thinlto_cache_hits(store);
+  VECTOR_FOR_EACH(warning, &store->warnings)
+    SQL_RUN(database, "INSERT INTO warning VALUES(?, ?)", this_run, value_text(*warning));
+  SQL_RUN(
+      database,
+      "UPDATE run SET command = ?2, directory = ?3, start_ns = ?4, wall_ns = ?5,"
+      " other_ns = max(0, ?6 - (SELECT coalesce(sum(cpu_ns), 0) FROM process WHERE run_id = ?1)),"
+      " exit_status = ?7, signal = ?8, probes = ?9 WHERE id = ?1",
+      this_run, value_text(run->command), value_text(run->directory), value_count(run->start_ns),
+      value_count(run->wall_ns), value_count(run->cpu_ns), value_count(run->exit_status),
+      value_count(run->signal), value_count(run->probes));
+  outcome->modules = SQL_RUN(
+      database,
+      "SELECT count(*) FROM process JOIN module ON process_id = process.id WHERE run_id = ?",
+      this_run);
+  SQL_RUN(database, "COMMIT");
+  database_close(database);
+  return database_check(database, error);
+}
+
+bool store_publish(struct store *store, struct error *error) {
+  return file_replace(store->scratch_path, store->options.path,
+                      arena_format(&store->arena, "%s.old", store->options.path), error);
+}

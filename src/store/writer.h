@@ -1,0 +1,144 @@
+// Writing a recording. It is built in a scratch file and takes its place only when it is whole.
+//
+// Errors are sticky: after one, such as a full disk, all that was added since the last
+// store_commit() is dropped and later additions are ignored. store_finish() keeps the rest.
+#pragma once
+
+#include "base/error.h"
+#include "base/value.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+struct store;
+
+struct store_options {
+  const char *path;
+  const char *scratch_folder;
+  const char *root; // absolute; paths are stored relative to it. An update keeps the stored one
+  bool update;      // start from what `path` holds, if it exists
+};
+
+// The strings of `options` must outlive the store.
+struct store *store_open(const struct store_options *options, struct error *error);
+void store_close(struct store *store);
+
+const char *store_root(const struct store *store);
+void store_commit(struct store *store);
+bool store_failed(const struct store *store);
+
+void store_warn(struct store *store, const char *format, ...) PRINTF_LIKE(2);
+
+// ---- Processes and passes
+
+struct process_record {
+  uint64_t identity;
+  int64_t pid;
+  const char *host, *program, *llvm_version, *directory, *command, *frontend_command;
+  const char *subject;       // what a user would say it works on
+  const char *product;       // what it makes: a later process with the same one replaces it
+  bool whole;                // whether it compiles all modules of its product, or may reuse some
+  int64_t cacheable_modules; // those it was to compile unless they were in a ThinLTO cache
+  int64_t start_ns, wall_ns, cpu_ns, peak_bytes;
+  bool exited;
+};
+
+// Returns its id. A process with several logs is added once for each, and keeps its latest figures.
+int64_t store_add_process(struct store *store, const struct process_record *process);
+
+// Whether an earlier run of this recording already holds the process.
+bool store_had_process(struct store *store, uint64_t identity);
+
+enum store_stage { STORE_OPTIMIZER, STORE_CODEGEN };
+
+// Returns its id. `pipeline_name` may be NULL.
+int64_t store_add_pass(struct store *store, const char *name, const char *pipeline_name,
+                       enum store_stage stage, const char *kind);
+
+// ---- A stage: one run of the optimizer or the code generator. Those of one module may come in any
+// order, but each must end before the next begins.
+
+struct stage_record {
+  int64_t process, module_number;
+  enum store_stage stage;
+  const char *name;   // of the module, for users
+  const char *source; // the source file as the compiler was given it
+  const char *object; // in a link, the absolute path of the file that the module was read from
+  const char *target, *phase, *opt_level;
+  bool defines_module; // false if phase and level are only guesses, and another stage knows better
+};
+
+// These numbers are stored.
+enum store_linkage {
+  STORE_EXTERNAL,
+  STORE_LOCAL,
+  STORE_SHARED,
+  STORE_IMPORTED,
+  STORE_INTERNALIZED
+};
+
+struct function_size {
+  int64_t instructions, blocks; // UNKNOWN if this stage did not count them
+};
+
+struct function_record {
+  const char *symbol; // NULL for the module itself
+  int64_t cycle_size; // 0 for a function
+  enum store_linkage linkage;
+  struct function_size before, after;
+  int64_t code_bytes, shape; // or UNKNOWN
+};
+
+struct pair_record {
+  int64_t pass, self_ns, runs;
+};
+
+struct span_record {
+  int64_t function, pass, start_ns, wall_ns, cpu_ns, depth, thread;
+};
+
+struct interruption_record {
+  int64_t function, pass; // 0 between passes
+  const char *stack;
+  int64_t cpu_ns;
+  bool running; // the compiler had not died: the recording ended first
+};
+
+struct stage_result {
+  int64_t unattributed_ns, recorder_ns;
+  bool sized_after, sized_code, complete;
+};
+
+void store_begin_stage(struct store *store, const struct stage_record *stage);
+
+// Returns the function's id. Each function is added once in a stage, with all its pairs.
+int64_t store_add_function(struct store *store, const struct function_record *function,
+                           const struct pair_record *pairs, size_t pair_count);
+
+// In the order of their start.
+void store_add_span(struct store *store, const struct span_record *span);
+void store_add_interruption(struct store *store, const struct interruption_record *interruption);
+void store_end_stage(struct store *store, const struct stage_result *result);
+
+// ---- The end
+
+struct run_record {
+  const char *command, *directory;
+  int64_t start_ns, wall_ns;
+  int64_t cpu_ns;              // of the whole process tree
+  int64_t exit_status, signal; // any of the numbers may be UNKNOWN
+  int64_t probes;              // configure tests that were left out
+};
+
+struct store_outcome {
+  int64_t modules, replaced_modules; // of this run
+  const string_list *warnings;
+  const char *scratch_path; // where the finished recording is until published
+};
+
+// Completes the recording in its scratch file. Nothing can be added afterwards.
+bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,
+                  struct error *error);
+
+// Moves it to its path, and keeps the file that was there as PATH.old.
+bool store_publish(struct store *store, struct error *error);

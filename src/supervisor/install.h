@@ -1,0 +1,21 @@
+// The libraries that were installed, or built, with this program: lib/optscope beside its bin.
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+// All of it is in the arena.
+struct install {
+  const char *folder;
+  const unsigned *majors; // the LLVM majors that have an adapter, oldest first
+  size_t major_count;
+  const char *majors_text; // "19, 22"
+};
+
+// Fails if the preload library is not there.
+bool install_find(struct arena *arena, struct install *install, struct error *error);
+
+// The path of the adapter for an LLVM major, or NULL if there is none.
+const char *install_adapter(struct arena *arena, const struct install *install, unsigned major);

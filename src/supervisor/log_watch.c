@@ -1,0 +1,132 @@
+#include "supervisor/log_watch.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "recorder/log_format.h"
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define QUIET_NS (50 * MILLISECOND)
+
+// A thread's user and system time, to the kernel's tick; 0 if it cannot be seen.
+static uint64_t thread_cpu_ns(const struct log_header *header) {
+  char text[1024];
+  snprintf(text, sizeof text, "/proc/%u/task/%u/stat", header->pid, header->tid);
+  int file = open(text, O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return 0;
+  ssize_t length = read(file, text, sizeof text - 1);
+  close(file);
+  text[length > 0 ? length : 0] = '\0';
+  char *field = strrchr(text, ')'); // the end of field 2, the name; the times are 14 and 15
+  for (int number = 2; field && number < 14; number++)
+    field = strchr(field + 1, ' ');
+  if (!field)
+    return 0;
+  uint64_t ticks = strtoull(field, &field, 10);
+  ticks += strtoull(field, NULL, 10);
+  return ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+// A pass that hangs logs nothing, and a killed compiler logs nothing more. So while a compiler is
+// quiet, its CPU time is noted in its log from outside.
+static void observe(int file, const struct log_header *header, uint64_t now) {
+  if (now < header->event_wall_ns + QUIET_NS)
+    return;
+  uint64_t cpu_ns = thread_cpu_ns(header);
+  // In another PID namespace the number is some other thread's, and will not fit.
+  uint64_t most = header->event_cpu_ns + (clock_read(CLOCK_MONOTONIC) - header->event_wall_ns);
+  if (cpu_ns > header->event_cpu_ns && cpu_ns <= most + QUIET_NS &&
+      pwrite(file, &cpu_ns, sizeof cpu_ns, offsetof(struct log_header, observed_cpu_ns)) < 0)
+    return; // then the pass keeps the time that it had
+}
+
+static void look_at_live_log(struct log_watch *watch, const char *path, int file,
+                             const struct log_header *header) {
+  watch->live_logs++;
+  watch->live_modules += header->modules_done;
+  if (!header->depth || header->depth > LOG_MAX_DEPTH)
+    return;
+  uint64_t now = clock_read(CLOCK_MONOTONIC);
+  observe(file, header, now);
+  // That the pipeline of a whole module takes long is no news, unless it is stuck at that level.
+  for (size_t depth = header->depth; depth-- > 0;) {
+    const struct log_frame *frame = &header->frames[depth];
+    if (frame->unit == LOG_MODULE_UNIT && depth + 1 < header->depth)
+      return;
+    if (frame->start_wall_ns + SECOND > now)
+      continue;
+    if (!watch->slow_path || frame->start_wall_ns < watch->slow_start_ns) {
+      watch->slow_path = path;
+      watch->slow_depth = depth;
+      watch->slow_start_ns = frame->start_wall_ns;
+    }
+    return;
+  }
+}
+
+static void poll_log(struct log_watch *watch, const char *path, bool last) {
+  int file = open(path, O_RDWR | O_CLOEXEC);
+  if (file < 0)
+    file = open(path, O_RDONLY | O_CLOEXEC);
+  // The magic number comes after the lock, so without it the lock tells nothing.
+  struct log_header header;
+  bool begun = file >= 0 && pread(file, &header, sizeof header, 0) == sizeof header &&
+               header.magic == LOG_MAGIC;
+  bool running = begun && flock(file, LOCK_SH | LOCK_NB) != 0;
+  if (running)
+    look_at_live_log(watch, path, file, &header);
+  if (file >= 0)
+    close(file);
+  if (!begun || (running && !last))
+    return;
+  struct store *store = watch->ingest->store;
+  struct error error;
+  if (!store_failed(store) && !log_ingest_file(watch->ingest, path, running, &error))
+    store_warn(store, "%s", error.message);
+  unlink(path);
+  store_commit(store);
+}
+
+void log_watch_poll(struct log_watch *watch, bool last) {
+  arena_free(&watch->poll_arena);
+  watch->live_logs = watch->live_modules = 0;
+  watch->slow_path = NULL;
+  string_list paths = {0};
+  struct error error;
+  if (!file_list(&watch->poll_arena, watch->folder, LOG_SUFFIX, &paths, &error) && last)
+    store_warn(watch->ingest->store, "recording stopped early: %s", error.message);
+  VECTOR_FOR_EACH(path, &paths)
+    poll_log(watch, *path, last);
+  VECTOR_FREE(&paths);
+}
+
+const char *log_watch_status(struct log_watch *watch) {
+  int64_t done = watch->ingest->modules + watch->live_modules;
+  const char *text = arena_format(&watch->poll_arena, "optscope: %lld module%s done",
+                                  (long long)done, text_plural(done));
+  if (!watch->slow_path)
+    return text;
+  if (watch->described_start_ns != watch->slow_start_ns) { // naming it means reading the whole log
+    arena_free(&watch->description_arena);
+    watch->described_start_ns = watch->slow_start_ns;
+    watch->description = log_describe_pass(&watch->description_arena, watch->slow_path,
+                                           store_root(watch->ingest->store), watch->slow_depth);
+  }
+  if (!watch->description)
+    return text;
+  uint64_t seconds = (clock_read(CLOCK_MONOTONIC) - watch->slow_start_ns) / SECOND;
+  return arena_format(&watch->poll_arena, "%s; %u s in %s", text, (unsigned)seconds,
+                      watch->description);
+}
+
+void log_watch_free(struct log_watch *watch) {
+  arena_free(&watch->poll_arena);
+  arena_free(&watch->description_arena);
+}

@@ -1,0 +1,28 @@
+// Keeping up with a folder of logs while the build runs.
+#pragma once
+
+#include "ingest/log.h"
+
+// All zeros but the first two members is a valid start.
+struct log_watch {
+  const char *folder;
+  struct log_ingest *ingest;
+
+  // As of the last poll:
+  int64_t live_logs, live_modules; // modules that live logs have finished
+  const char *slow_path;           // the log with the pass that has run longest, if over a second
+  size_t slow_depth;
+  uint64_t slow_start_ns;
+
+  struct arena poll_arena, description_arena;
+  const char *description;
+  uint64_t described_start_ns;
+};
+
+// Stores and deletes each log whose compiler has closed it or died. With `last`, all of them.
+void log_watch_poll(struct log_watch *watch, bool last);
+
+// The text of the status line, valid until the next poll.
+const char *log_watch_status(struct log_watch *watch);
+
+void log_watch_free(struct log_watch *watch);

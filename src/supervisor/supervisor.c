@@ -1,0 +1,155 @@
+#include "supervisor/supervisor.h"
+
+#include "attach/program.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "ingest/notices.h"
+#include "supervisor/child.h"
+#include "supervisor/log_watch.h"
+#include "supervisor/status_line.h"
+#include "supervisor/workspace.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define POLL_NS (200 * MILLISECOND)
+
+// How long compilers get to end after the command has: after Ctrl-C they are a moment behind it.
+#define GRACE_NS (1000 * MILLISECOND)
+
+struct session {
+  const struct supervisor_options *options;
+  struct arena *arena;
+  struct child child;
+  struct install install;
+  const char *folder;
+  char **environment; // NULL if nothing can be recorded
+  struct log_ingest ingest;
+  struct log_watch watch;
+  struct run_record run;
+};
+
+static bool prepare(struct session *session, struct error *error) {
+  const struct supervisor_options *options = session->options;
+  if (!install_find(session->arena, &session->install, error) ||
+      !(session->folder = workspace_create(session->arena, error)) ||
+      !notices_create(session->folder, error))
+    return false;
+  struct store_options where = {options->output, session->folder, options->root, options->update};
+  session->ingest =
+      (struct log_ingest){.store = store_open(&where, error), .keep_probes = options->keep_probes};
+  session->watch = (struct log_watch){.folder = session->folder, .ingest = &session->ingest};
+  if (!session->ingest.store)
+    return false;
+  session->environment =
+      workspace_environment(session->arena, session->folder, &session->install, error);
+  if (session->environment && !program_accepts_preload(options->command[0], true)) {
+    session->environment = environ;
+    store_warn(session->ingest.store,
+               "%s is for another processor or C library, so nothing that it starts is recorded. "
+               "See `optscope flags --help`",
+               options->command[0]);
+  }
+  return session->environment != NULL;
+}
+
+static void follow_build(struct session *session, struct status_line *line) {
+  for (enum child_event event = CHILD_TIMEOUT; event != CHILD_ENDED;) {
+    if (event != CHILD_TIMEOUT)
+      status_line_hide(line);
+    if (event == CHILD_SUSPEND)
+      child_suspend_self(&session->child);
+    if (session->environment)
+      log_watch_poll(&session->watch, false);
+    if (line->enabled)
+      status_line_show(line, log_watch_status(&session->watch));
+    event = child_wait(&session->child, POLL_NS);
+  }
+}
+
+static void collect_last_logs(struct session *session) {
+  log_watch_poll(&session->watch, false);
+  for (uint64_t waited = 0; session->watch.live_logs && waited < GRACE_NS;
+       waited += GRACE_NS / 50) {
+    usleep(GRACE_NS / 50 / 1000);
+    log_watch_poll(&session->watch, false);
+  }
+  log_watch_poll(&session->watch, true);
+  log_ingest_finish(&session->ingest);
+  notices_ingest(session->ingest.store, session->folder, session->install.majors_text);
+}
+
+static void describe_run(struct session *session) {
+  char *const *command = session->options->command;
+  size_t count = 0;
+  while (command[count])
+    count++;
+  struct buffer text = {0};
+  text_append_command(&text, (const char *const *)command, count);
+  int status = session->child.status;
+  session->run.command = arena_string(session->arena, buffer_string(&text));
+  session->run.directory = session->options->directory;
+  session->run.cpu_ns = (int64_t)session->child.cpu_ns;
+  session->run.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN;
+  session->run.signal = WIFSIGNALED(status) ? WTERMSIG(status) : UNKNOWN;
+  session->run.probes = session->ingest.probes;
+  buffer_free(&text);
+}
+
+static enum supervisor_outcome save(struct session *session, struct supervisor_result *result) {
+  struct store *store = session->ingest.store;
+  struct store_outcome outcome = {0};
+  describe_run(session);
+  bool finished = store_finish(store, &session->run, &outcome, &result->error);
+  VECTOR_FOR_EACH(warning, outcome.warnings)
+    VECTOR_PUSH(&result->warnings, arena_string(session->arena, *warning));
+  result->modules = outcome.modules;
+  result->replaced_modules = outcome.replaced_modules;
+  result->probes = session->ingest.probes;
+  if (!finished)
+    return SUPERVISOR_FAILED;
+  // A recording of warnings alone is worth having, but not at the price of a real one.
+  if (!outcome.modules && (!result->warnings.count || access(result->path, F_OK) == 0))
+    return SUPERVISOR_NOTHING;
+  if (store_publish(store, &result->error))
+    return SUPERVISOR_RECORDED;
+  if (!outcome.modules)
+    return SUPERVISOR_FAILED;
+  result->path = arena_string(session->arena, outcome.scratch_path);
+  return SUPERVISOR_RESCUED;
+}
+
+void supervisor_run(struct arena *arena, const struct supervisor_options *options,
+                    struct supervisor_result *result) {
+  struct session session = {.options = options, .arena = arena};
+  struct status_line line = {0};
+  *result = (struct supervisor_result){.outcome = SUPERVISOR_FAILED, .path = options->output};
+  child_prepare(&session.child);
+  bool recording = prepare(&session, &result->error);
+  if (recording && options->status_line) {
+    status_line_enable(&line);
+    status_line_show(&line, log_watch_status(&session.watch));
+  }
+
+  session.run.start_ns = (int64_t)clock_read(CLOCK_REALTIME);
+  uint64_t start_ns = clock_read(CLOCK_MONOTONIC);
+  bool started = child_start(&session.child, options->command,
+                             recording ? session.environment : environ, &result->error);
+  if (started)
+    follow_build(&session, &line);
+  session.run.wall_ns = (int64_t)(clock_read(CLOCK_MONOTONIC) - start_ns);
+  result->status = session.child.status;
+  child_finish(&session.child);
+  status_line_hide(&line);
+
+  if (!started) {
+    result->outcome = SUPERVISOR_NOT_RUN;
+  } else if (recording) {
+    collect_last_logs(&session);
+    result->outcome = save(&session, result);
+  }
+  log_watch_free(&session.watch);
+  store_close(session.ingest.store);
+  if (session.folder && result->outcome != SUPERVISOR_RESCUED)
+    workspace_remove(session.folder);
+}

@@ -1,0 +1,35 @@
+// Runs a build under the recorder. Whatever goes wrong with the recording, the build runs.
+#pragma once
+
+#include "base/arena.h"
+#include "store/writer.h"
+
+struct supervisor_options {
+  char *const *command; // ends with NULL
+  const char *output;
+  const char *root; // absolute
+  const char *directory;
+  bool update, keep_probes, status_line;
+};
+
+enum supervisor_outcome {
+  SUPERVISOR_NOT_RUN, // the command could not be started: see `error`
+  SUPERVISOR_FAILED,  // it ran, and there is no recording: see `error`
+  SUPERVISOR_NOTHING, // it compiled nothing that was recorded, and the output was left alone
+  SUPERVISOR_RESCUED, // the output could not be written (see `error`), so `path` is elsewhere
+  SUPERVISOR_RECORDED,
+};
+
+// Its strings are in the arena; free `warnings` with VECTOR_FREE.
+struct supervisor_result {
+  enum supervisor_outcome outcome;
+  int status; // the command's, as from wait()
+  const char *path;
+  int64_t modules, replaced_modules, probes;
+  string_list warnings; // of this run
+  struct error error;
+};
+
+// Leaves the signals that end a build blocked, so that a second Ctrl-C does not lose the summary.
+void supervisor_run(struct arena *arena, const struct supervisor_options *options,
+                    struct supervisor_result *result);

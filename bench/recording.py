@@ -160,7 +160,7 @@ def measure_instructions(bench: Bench) -> None:
     columns = ("processes", "instructions", "to plain", "in `optscope` itself", "target")
     title = "Instructions of the process tree"
     bench.report.table("instructions", title, "workload", "variant", *columns)
-    jobs = [(workload, variant) for workload in bench.workloads for variant in bench.variants]
+    jobs = [(workload, variant) for variant in bench.variants for workload in bench.workloads]
     plain: dict[str, int] = {}
     pool = ThreadPoolExecutor(bench.cores)  # counts do not mind sharing the machine
     try:

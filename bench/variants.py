@@ -10,7 +10,7 @@ from measure import Launcher, scratch
 from process import Command, output
 from workloads import Setup, Workload
 
-VARIANTS = ("plain", "optscope", "peer")
+VARIANTS = ("plain", "peer", "optscope")
 
 # rustc has no option for the granularity: it always keeps every span, as clang does at 0.
 PEER_FLAGS = {

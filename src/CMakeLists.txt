@@ -11,7 +11,12 @@ install(TARGETS optscope-preload-libasan DESTINATION lib/optscope)
 
 add_library(recorder OBJECT
   base/map.c recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c
-  recorder/stage.c)
+  recorder/stage.c recorder/thread_clock.c)
+
+# A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline)
+set_property(TARGET recorder PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
 
 # An adapter is not linked to libLLVM: it uses the one that its host has loaded.
 foreach(major IN LISTS LLVM_MAJORS)
@@ -26,6 +31,7 @@ foreach(major IN LISTS LLVM_MAJORS)
   target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
   target_link_options(${adapter} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
+  set_property(TARGET ${adapter} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
   install(TARGETS ${adapter} DESTINATION lib/optscope)
 endforeach()
 
@@ -63,6 +69,8 @@ function(add_program name)
 endfunction()
 
 add_program(optscope)
+# Only the demangler needs it, and loading it whole would slow every start.
+target_link_options(optscope PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
 install(TARGETS optscope DESTINATION bin)
 
 if(OPTSCOPE_TESTS)

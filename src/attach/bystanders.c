@@ -45,8 +45,12 @@ static bool is_static_clang(void) {
   return lacks_adapter() && (compiles_to_a_file() || has_argument("-emit-obj", false));
 }
 
+bool bystanders_links_with_lto(void) {
+  return has_argument("-plugin-opt=mcpu", true) || has_argument("-plugin-opt=O", true);
+}
+
 static bool is_static_lld_with_lto(void) {
-  return lacks_adapter() && has_argument("-plugin-opt=O", true);
+  return lacks_adapter() && bystanders_links_with_lto();
 }
 
 static bool is_static_rustc(void) {

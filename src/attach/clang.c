@@ -31,7 +31,7 @@ bool create_from_args(void *invocation, struct array_ref arguments, void *diagno
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
   // A call from a library is clang checking its own arguments, or a tool that only parses.
   const struct adapter *adapter =
-      !call.caller[0] && generates_code(arguments) ? interpose_adapter(&call) : NULL;
+      !call.caller[0] && generates_code(arguments) ? interpose_adapter(&call, NULL) : NULL;
   if (adapter)
     adapter->note_job(arguments.items, arguments.count);
   return ((bool (*)(void *, struct array_ref, void *, const char *))call.function)(

@@ -91,7 +91,8 @@ static unsigned major_in_name(const char *library) {
   return (unsigned)strtoul(name + strcspn(name, "123456789"), NULL, 10);
 }
 
-static const struct adapter *load_adapter(version_function version, const char *library) {
+static const struct adapter *load_adapter(version_function version, const char *library,
+                                          bool (*missed)(void)) {
   const struct preload *preload = preload_get();
   unsigned major = major_in_name(library), minor, patch;
   if (version)
@@ -100,7 +101,8 @@ static const struct adapter *load_adapter(version_function version, const char *
   snprintf(path, sizeof path, "%.*s" ADAPTER_FILE_FORMAT,
            (int)(path_basename(preload->path) - preload->path), preload->path, major);
   if (!version || access(path, F_OK) != 0) {
-    preload_post(NOTICE_NO_ADAPTER, major);
+    if (!missed || missed())
+      preload_post(NOTICE_NO_ADAPTER, major);
     return NULL;
   }
   // The adapter's references bind to the first LLVM that is visible to everyone.
@@ -118,7 +120,7 @@ static const struct adapter *load_adapter(version_function version, const char *
   return loaded->start(preload->log_folder, preload->start_wall_ns) ? loaded : NULL;
 }
 
-const struct adapter *interpose_adapter(const struct interposed *call) {
+const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
   if (!preload_get()->log_folder)
     return NULL;
   int saved_errno = errno;
@@ -128,7 +130,7 @@ const struct adapter *interpose_adapter(const struct interposed *call) {
   if (!tried) {
     tried = true;
     attached_llvm = version;
-    __atomic_store_n(&adapter, load_adapter(version, library), __ATOMIC_RELEASE);
+    __atomic_store_n(&adapter, load_adapter(version, library, missed), __ATOMIC_RELEASE);
   }
   const struct adapter *result = version == attached_llvm ? adapter : NULL;
   pthread_mutex_unlock(&mutex);

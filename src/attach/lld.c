@@ -13,7 +13,8 @@ unsigned get_max_tasks(const void *lto) {
   if (strstr(call.caller, "LLVMgold")) {
     preload_post(NOTICE_GNU_LD_LTO, 0);
   } else {
-    const struct adapter *adapter = interpose_adapter(&call);
+    // It also asks in a link that has no bitcode, where there is nothing to miss.
+    const struct adapter *adapter = interpose_adapter(&call, bystanders_links_with_lto);
     if (adapter)
       adapter->attach_link(lto);
   }

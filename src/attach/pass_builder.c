@@ -8,7 +8,7 @@ EXPORTED void register_module_analyses(void *builder, void *analyses) __asm__(SY
 
 void register_module_analyses(void *builder, void *analyses) {
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
-  const struct adapter *adapter = interpose_adapter(&call);
+  const struct adapter *adapter = interpose_adapter(&call, NULL);
   if (adapter)
     adapter->attach_pass_builder(builder);
   ((void (*)(void *, void *))call.function)(builder, analyses);

@@ -33,8 +33,9 @@ struct interposed {
 // Finds the real function that the code at `return_address` meant to call.
 struct interposed interpose_resolve(const char *symbol, const void *return_address);
 
-// The started adapter for the LLVM that `call` belongs to. NULL, after a notice, if there is none.
-const struct adapter *interpose_adapter(const struct interposed *call);
+// The started adapter for the LLVM that `call` belongs to. NULL if there is none; then, if `missed`
+// is null or returns true, a notice says so.
+const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
 // Whether any loaded library has `part` in its file name.
 bool interpose_library_loaded(const char *part);
@@ -43,6 +44,9 @@ bool interpose_library_loaded(const char *part);
 void interpose_exit(void);
 
 // ---- bystanders.c: programs that compile, or stand in for a compiler, and cannot be recorded.
+
+// Whether the running program is a linker that a compiler's driver has asked for LTO.
+bool bystanders_links_with_lto(void);
 
 void bystanders_start(void);
 void bystanders_see_spawn(char *const arguments[]);

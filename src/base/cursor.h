@@ -39,7 +39,10 @@ static inline void cursor_read(struct cursor *cursor, void *out, size_t length) 
     memcpy(out, part.at, length);
 }
 
+// LEB128.
 static inline uint64_t cursor_varint(struct cursor *cursor) {
+  if (cursor->at < cursor->end && *cursor->at < 0x80)
+    return *cursor->at++;
   uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
     unsigned char byte = *cursor->at++;
@@ -51,19 +54,24 @@ static inline uint64_t cursor_varint(struct cursor *cursor) {
   return 0;
 }
 
+// Zigzag, so that small negative numbers stay short, then LEB128.
 static inline int64_t cursor_signed(struct cursor *cursor) {
   uint64_t value = cursor_varint(cursor);
   return (int64_t)((value >> 1) ^ (0 - (value & 1)));
 }
 
-// Writes what cursor_signed reads, in at most ten bytes: zigzag, so that small negative numbers
-// stay short, then LEB128. Returns the end.
-static inline unsigned char *varint_write_signed(unsigned char *out, int64_t number) {
-  uint64_t value = ((uint64_t)number << 1) ^ (number < 0 ? UINT64_MAX : 0);
+enum { VARINT_MAX_BYTES = 10 };
+
+// These two write what the two above read, and return the end.
+static inline unsigned char *varint_write(unsigned char *out, uint64_t value) {
   for (; value >= 0x80; value >>= 7)
     *out++ = (unsigned char)(value | 0x80);
   *out++ = (unsigned char)value;
   return out;
+}
+
+static inline unsigned char *varint_write_signed(unsigned char *out, int64_t number) {
+  return varint_write(out, ((uint64_t)number << 1) ^ (number < 0 ? UINT64_MAX : 0));
 }
 
 // A NUL-terminated string, pointing into the data.

@@ -36,8 +36,8 @@ static int64_t store_process(struct store *store, struct arena *arena,
                              const struct log_reader *reader, const struct job *job) {
   const struct log_header *header = &reader->header;
   const struct log_process *llvm = &reader->process.llvm;
-  uint64_t last_seen =
-      header->usage_wall_ns > header->event_wall_ns ? header->usage_wall_ns : header->event_wall_ns;
+  uint64_t last_seen = log_event_wall_ns(header);
+  last_seen = header->usage_wall_ns > last_seen ? header->usage_wall_ns : last_seen;
   // A process that died is known to have used at least what its thread had.
   uint64_t cpu_ns = header->usage_cpu_ns;
   cpu_ns = header->event_cpu_ns > cpu_ns ? header->event_cpu_ns : cpu_ns;
@@ -155,7 +155,7 @@ const char *log_describe_pass(struct arena *arena, const char *path, const char 
   struct log_reader reader;
   if (log_reader_start(&reader, log.bytes, log.length, &ignored))
     while (log_reader_next_stage(&reader))
-      if (depth < log_reader_open_frames(&reader))
+      if (depth <= log_reader_open_frames(&reader))
         text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
   log_reader_free(&reader);
   munmap(log.bytes, log.length);

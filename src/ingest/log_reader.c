@@ -128,14 +128,12 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
 // Takes all the spans from here to the next other record. False if there is none that is right.
 static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
   const uint64_t *words = (const uint64_t *)reader->rest.at;
-  size_t left = cursor_left(&reader->rest) / sizeof *words, pass_count = reader->passes.count;
-  uint32_t count = 0;
-  for (uint32_t most = left < UINT32_MAX ? (uint32_t)left : UINT32_MAX; count < most; count++) {
-    enum log_type type = log_word_type(words[count]);
-    if ((type != LOG_SPAN && type != LOG_EXTRA_TIME) ||
-        log_span_pass(words[count]) - 1 >= pass_count)
-      break;
-  }
+  size_t left = cursor_left(&reader->rest) / sizeof *words;
+  const uint64_t *end = words + (left < UINT32_MAX ? left : UINT32_MAX), *word = words;
+  for (uint32_t pass_count = (uint32_t)reader->passes.count;
+       word < end && log_word_is_span(*word) && log_span_pass(*word) - 1 < pass_count;)
+    word++;
+  uint32_t count = (uint32_t)(word - words);
   if (!unit || !count)
     return false;
   struct logged_stage *stage = &reader->stage;
@@ -163,7 +161,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
     if (word == LOG_END)
       break;
     bool right;
-    if (type == LOG_SPAN || type == LOG_EXTRA_TIME) {
+    if (log_word_is_span(word)) {
       right = read_stretch(reader, unit_numbered(stage, unit));
     } else if (type == LOG_SWITCH_UNIT) {
       rest->at += sizeof word;
@@ -187,8 +185,8 @@ size_t log_reader_open_frames(const struct log_reader *reader) {
     return 0;
   size_t depth = 0;
   while (depth < header->depth && depth < LOG_MAX_DEPTH &&
-         header->frames[depth].pass - 1 < reader->passes.count &&
-         header->frames[depth].unit - 1 < reader->stage.units.count)
+         header->frames[1 + depth].pass - 1 < reader->passes.count &&
+         header->frames[1 + depth].unit - 1 < reader->stage.units.count)
     depth++;
   return depth;
 }

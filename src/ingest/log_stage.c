@@ -15,15 +15,11 @@ static void store_new_passes(struct stage_folder *folder) {
     int64_t id = store_add_pass(folder->store, pass->name,
                                 pass->pipeline_name[0] ? pass->pipeline_name : NULL,
                                 (enum store_stage)pass->stage, kinds[pass->kind]);
-    // Passes that share a name, as the two instances of a template may, share a total.
-    uint64_t total = map_get(&folder->total_of_id, (uint64_t)id);
-    if (!total)
-      map_put(&folder->total_of_id, (uint64_t)id, total = folder->totals.count + 1);
-    VECTOR_PUSH(&folder->totals,
-                (struct pass_total){.pair.pass = id, .shared = (uint32_t)total - 1});
+    VECTOR_PUSH(&folder->totals, (struct pass_total){.pass = id});
     if (strcmp(pass->name, "NameAnonGlobalPass") == 0)
       folder->lto_pass = (uint32_t)folder->totals.count;
   }
+  folder->pairs = memory_resize(folder->pairs, folder->totals.count + 1, sizeof *folder->pairs);
 }
 
 static bool ran_lto_pass(const struct stage_folder *folder) {
@@ -38,15 +34,17 @@ static bool ran_lto_pass(const struct stage_folder *folder) {
   return false;
 }
 
-static inline void add_time(struct stage_folder *folder, uint32_t pass, uint64_t self_ns,
-                            bool is_run) {
-  struct pass_total *totals = folder->totals.items, *total = &totals[totals[pass - 1].shared];
-  if (!total->touched) {
-    total->touched = true;
-    VECTOR_PUSH(&folder->touched, total);
+// A pass's first time on a unit starts a pair, which holds the pass's number until it is complete.
+static inline struct pair_record *add_time(struct pass_total *totals, struct pair_record *next_pair,
+                                           uint32_t pass, uint64_t self_ns, uint64_t runs) {
+  struct pass_total *total = &totals[pass - 1];
+  if (!total->runs) {
+    total->runs = 1;
+    next_pair++->pass = pass;
   }
-  add_wrapping(&total->pair.self_ns, (int64_t)self_ns);
-  total->pair.runs += is_run;
+  total->self_ns += self_ns;
+  total->runs += runs;
+  return next_pair;
 }
 
 // The CPU time that the innermost pass used after the last event, as far as anyone saw.
@@ -60,28 +58,29 @@ static uint64_t unlogged_ns(const struct log_header *header) {
 static int64_t add_up_unit(struct stage_folder *folder, uint32_t unit, size_t open_frames) {
   const struct logged_stage *stage = &folder->reader->stage;
   const struct log_header *header = &folder->reader->header;
+  struct pass_total *totals = folder->totals.items;
+  struct pair_record *next = folder->pairs;
   for (uint32_t index = stage->units.items[unit - 1].first_stretch; index;) {
     const struct stretch *stretch = &stage->stretches.items[index - 1];
-    for (const uint64_t *word = stretch->words, *end = word + stretch->count; word < end; word++)
-      add_time(folder, log_span_pass(*word), log_span_ns(*word), log_word_type(*word) == LOG_SPAN);
+    for (const uint64_t *at = stretch->words, *end = at + stretch->count; at < end; at++)
+      next = add_time(totals, next, log_span_pass(*at), log_span_ns(*at), log_span_runs(*at));
     index = stretch->next;
   }
-  for (size_t depth = 0; depth < open_frames; depth++) {
+  for (size_t depth = 1; depth <= open_frames; depth++) {
     const struct log_frame *frame = &header->frames[depth];
     if (frame->unit == unit)
-      add_time(folder, frame->pass,
-               frame->self_ns + (depth + 1 == open_frames ? unlogged_ns(header) : 0), true);
+      next = add_time(totals, next, frame->pass,
+                      frame->self_ns + (depth == open_frames ? unlogged_ns(header) : 0), 1);
   }
-  int64_t sum = 0;
-  folder->pairs.count = 0;
-  for (size_t i = 0; i < folder->touched.count; i++) {
-    struct pass_total *total = folder->touched.items[i];
-    VECTOR_PUSH(&folder->pairs, total->pair);
-    add_wrapping(&sum, total->pair.self_ns);
-    total->pair.self_ns = total->pair.runs = total->touched = 0;
+  uint64_t sum = 0;
+  for (struct pair_record *pair = folder->pairs; pair < next; pair++) {
+    struct pass_total *total = &totals[pair->pass - 1];
+    *pair = (struct pair_record){total->pass, (int64_t)total->self_ns, (int64_t)total->runs - 1};
+    sum += total->self_ns;
+    total->self_ns = total->runs = 0;
   }
-  folder->touched.count = 0;
-  return sum;
+  folder->pair_count = (size_t)(next - folder->pairs);
+  return (int64_t)sum;
 }
 
 static struct function_size size_of(const struct log_size *size) {
@@ -102,7 +101,7 @@ static int64_t store_unit(struct stage_folder *folder, const struct logged_unit 
       .code_bytes = unit->code_bytes,
       .shape = shaped->unit && strcmp(phase, "compile") != 0 ? shaped->shape : UNKNOWN,
   };
-  return store_add_function(folder->store, &function, folder->pairs.items, folder->pairs.count);
+  return store_add_function(folder->store, &function, folder->pairs, folder->pair_count);
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -118,9 +117,9 @@ static void store_spans(const struct stage_folder *folder, const int64_t *functi
   VECTOR_FOR_EACH(span, &folder->reader->stage.long_spans)
     VECTOR_PUSH(&spans, *span);
   for (size_t depth = 0; depth < open_frames; depth++) {
-    const struct log_frame *frame = &header->frames[depth];
+    const struct log_frame *frame = &header->frames[1 + depth];
     uint64_t cpu_ns = header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns;
-    uint64_t wall_ns = header->event_wall_ns + unlogged_ns(header) - frame->start_wall_ns;
+    uint64_t wall_ns = log_event_wall_ns(header) + unlogged_ns(header) - frame->start_wall_ns;
     if (cpu_ns > LOG_LONG_SPAN_NS)
       VECTOR_PUSH(&spans, (struct log_long_span){frame->start_wall_ns, wall_ns, cpu_ns, frame->unit,
                                                  (uint16_t)frame->pass, (uint16_t)depth});
@@ -129,7 +128,7 @@ static void store_spans(const struct stage_folder *folder, const int64_t *functi
   VECTOR_FOR_EACH(span, &spans) {
     struct span_record record = {
         .function = function_ids[span->unit - 1],
-        .pass = folder->totals.items[span->pass - 1].pair.pass,
+        .pass = folder->totals.items[span->pass - 1].pass,
         .start_ns =
             (int64_t)(header->start_realtime_ns + span->start_wall_ns - header->start_wall_ns),
         .wall_ns = (int64_t)span->wall_ns,
@@ -148,11 +147,11 @@ static void store_interruption(const struct stage_folder *folder, const int64_t 
   struct interruption_record interruption = {.running = folder->running};
   struct buffer stack = {0};
   for (size_t depth = 0; depth < open_frames; depth++) {
-    const struct log_frame *frame = &header->frames[depth];
+    const struct log_frame *frame = &header->frames[1 + depth];
     buffer_format(&stack, "%s%s", depth ? " > " : "",
                   folder->reader->passes.items[frame->pass - 1].name);
     interruption.function = function_ids[frame->unit - 1];
-    interruption.pass = folder->totals.items[frame->pass - 1].pair.pass;
+    interruption.pass = folder->totals.items[frame->pass - 1].pass;
     interruption.cpu_ns =
         (int64_t)(header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns);
   }
@@ -171,7 +170,7 @@ static int64_t add_unattributed(struct stage_folder *folder, int64_t attributed_
     return 0;
   int64_t pass = store_add_pass(folder->store, names[stage->begin.stage], NULL,
                                 (enum store_stage)stage->begin.stage, "remainder");
-  VECTOR_PUSH(&folder->pairs, (struct pair_record){pass, rest, 0});
+  folder->pairs[folder->pair_count++] = (struct pair_record){pass, rest, 0};
   return rest;
 }
 
@@ -226,7 +225,5 @@ void stage_folder_add(struct stage_folder *folder) {
 
 void stage_folder_free(struct stage_folder *folder) {
   VECTOR_FREE(&folder->totals);
-  VECTOR_FREE(&folder->pairs);
-  VECTOR_FREE(&folder->touched);
-  map_free(&folder->total_of_id);
+  free(folder->pairs);
 }

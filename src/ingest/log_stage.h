@@ -1,15 +1,14 @@
 // Turns one stage of a log into its rows in the store.
 #pragma once
 
-#include "base/map.h"
 #include "ingest/job.h"
 #include "store/writer.h"
 
 // The time of one pass on the unit at hand.
 struct pass_total {
-  struct pair_record pair;
-  uint32_t shared; // the index of the total that counts for this pass: its own, or a namesake's
-  bool touched;
+  uint64_t self_ns;
+  uint64_t runs; // plus one, so that it is 0 only while the pass has no time on the unit
+  int64_t pass;  // the store's id
 };
 
 // What the stages of one log share. All zeros but the first five members is a valid start.
@@ -21,9 +20,8 @@ struct stage_folder {
   bool running;
 
   VECTOR(struct pass_total) totals; // by the pass's number in the log, less one
-  struct map total_of_id;           // by its id in the store
-  VECTOR(struct pass_total *) touched;
-  VECTOR(struct pair_record) pairs;
+  struct pair_record *pairs;        // of the unit at hand; it has room for one more than `totals`
+  size_t pair_count;
   uint32_t lto_pass; // the number of the pass that marks a pre-link pipeline
 };
 

@@ -10,7 +10,6 @@
 #include <llvm/Analysis/CallGraphSCCPass.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopPass.h>
-#include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/IR/LegacyPassManagers.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/PassInfo.h>
@@ -32,43 +31,50 @@ struct Codegen {
   CodeSizes sizes;
   bool writes_object = false;
   uint32_t facts = 0;
+  // Hundreds of passes in a row run on one function, and only a module pass can delete it.
+  const Function *last_function = nullptr;
+  uint32_t last_unit = LOG_MODULE_UNIT;
 };
 
 // A pass manager runs on one thread, from the printer's initialization to its finalization.
 thread_local Codegen *current = nullptr;
 
 // The copy of a pass's vtable is labelled with its name, so it stands for the pass.
-uint32_t number_of(Stage &stage, Pass &pass) {
-  const void *token = &vtable_of(&pass);
-  if (uint32_t number = recorder_find_pass(stage.log(), token))
-    return number;
-  recorder_begin_bookkeeping(stage.log());
+[[gnu::noinline]] uint32_t add_pass(recorder *log, Pass &pass) {
+  recorder_begin_bookkeeping(log);
   const PassInfo *info = Pass::lookupPassInfo(pass.getPassID());
   log_pass_kind kind = info && info->isAnalysis() ? LOG_ANALYSIS : LOG_TRANSFORM;
   uint32_t number =
-      recorder_add_pass(stage.log(), token, pass.getAsPMDataManager() ? LOG_MANAGER : kind,
+      recorder_add_pass(log, &vtable_of(&pass), pass.getAsPMDataManager() ? LOG_MANAGER : kind,
                         text_of(pass.getPassName()), text_of(info ? info->getPassArgument() : ""));
-  recorder_end_bookkeeping(stage.log());
+  recorder_end_bookkeeping(log);
   return number;
 }
 
-// Times a pass for as long as it is in scope.
+// Times a pass for as long as it is in scope. A null function stands for the module.
 class Span {
 public:
-  Span(Pass *pass, const Function *function, log_type type = LOG_SPAN)
-      : codegen(current), type(type) {
-    if (codegen)
-      codegen->stage.enter(number_of(codegen->stage, *pass), function);
+  Span(Pass *pass, const Function *function, log_type type = LOG_SPAN) : type(type) {
+    Codegen *codegen = current;
+    if (!codegen)
+      return;
+    log = codegen->stage.log();
+    if (function != codegen->last_function) {
+      codegen->last_function = function;
+      codegen->last_unit = function ? codegen->stage.unit_of(*function) : uint32_t{LOG_MODULE_UNIT};
+    }
+    uint32_t number = recorder_find_pass(log, &vtable_of(pass));
+    recorder_enter(log, number ? number : add_pass(log, *pass), codegen->last_unit);
   }
   Span(const Span &) = delete;
   Span &operator=(const Span &) = delete;
   ~Span() {
-    if (codegen)
-      codegen->stage.leave(type);
+    if (log)
+      recorder_leave(log, type);
   }
 
 private:
-  Codegen *codegen;
+  recorder *log = nullptr;
   log_type type;
 };
 
@@ -77,7 +83,7 @@ bool run_on_module(ModulePass *pass, Module &module) {
   return vtable_call_original(pass, &ModulePass::runOnModule, module);
 }
 
-bool run_on_function(FunctionPass *pass, Function &function) {
+[[gnu::flatten]] bool run_on_function(FunctionPass *pass, Function &function) {
   Span span(pass, &function);
   return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
 }
@@ -177,7 +183,7 @@ bool initialize_printer(AsmPrinter *printer, Module &module) {
 void end_function_body(AsmPrinter *printer) {
   vtable_call_original(printer, &AsmPrinter::emitFunctionBodyEnd);
   if (current && current->writes_object && current->printer == printer)
-    current->sizes.end_function(*printer, current->stage.unit_of(printer->MF->getFunction()));
+    current->sizes.end_function(*printer, current->last_unit);
 }
 
 bool finalize_printer(AsmPrinter *printer, Module &module) {

@@ -34,7 +34,11 @@ void remember_visible(const Module &module) {
 
 void link_attach(lto::LTO &lto, const char *plugin_path) {
   lto::Config &config = lto.Conf;
-  if (is_contained(config.PassPlugins, plugin_path) && link_speed_level)
+  const auto &chosen = lto.ThinLTO.ModulesToCompile;
+  size_t thin_modules = chosen ? chosen->size() : lto.ThinLTO.ModuleMap.size();
+  bool has_bitcode = thin_modules || !lto.RegularLTO.EmptyCombinedModule ||
+                     !lto.RegularLTO.ModsWithSummaries.empty();
+  if (!has_bitcode || (link_speed_level && is_contained(config.PassPlugins, plugin_path)))
     return;
   config.PassPlugins.emplace_back(plugin_path);
   config.PreOptModuleHook = [previous = std::move(config.PreOptModuleHook)](unsigned task,
@@ -43,8 +47,6 @@ void link_attach(lto::LTO &lto, const char *plugin_path) {
     return !previous || previous(task, module);
   };
   link_speed_level = config.OptLevel;
-  const auto &chosen = lto.ThinLTO.ModulesToCompile;
-  size_t thin_modules = chosen ? chosen->size() : lto.ThinLTO.ModuleMap.size();
   recorder_note_link({uint32_t(thin_modules)});
 }
 

@@ -54,38 +54,31 @@ public:
     info.size_level = uint16_t(level.getSizeLevel());
   }
 
-  void enter(StringRef name, const Any &unit, log_pass_kind kind) {
-    Subject subject(unit);
-    if (!stage.inside_pass() && !(ignored == 0 && start(subject))) {
-      ignored++;
-      return;
-    }
-    uint32_t pass = recorder_find_pass(stage.log(), name.data());
-    if (!pass)
-      pass = add_pass(name, kind);
-    if (!subject.call_graph_size)
-      stage.enter(pass, subject.function);
-    else
-      stage.enter_call_graph(pass, stage.unit_of(*subject.function, subject.call_graph_size > 1
-                                                                        ? subject.call_graph_size
-                                                                        : 0));
+  [[gnu::flatten]] void enter(StringRef name, const Any &unit, log_pass_kind kind) {
+    // Nearly every pass is nested in one on the same function, which cannot go away meanwhile.
+    const auto *function = any_cast<const Function *>(&unit);
+    if (function && *function == open_function)
+      if (uint32_t pass = recorder_find_pass(stage.log(), name.data())) {
+        depth++;
+        recorder_enter(stage.log(), pass, open_unit);
+        return;
+      }
+    enter_another(name, unit, kind);
   }
 
-  void leave() {
-    if (!stage.inside_pass()) {
-      ignored -= ignored != 0;
-      return;
+  [[gnu::flatten]] void leave() {
+    if (depth > open_depth) {
+      depth--;
+      recorder_leave(stage.log(), LOG_SPAN);
+    } else {
+      leave_another();
     }
-    stage.leave();
-    if (!stage.inside_pass())
-      witness = module->empty() ? nullptr : const_cast<Function *>(&*module->begin());
-    module_empty = !stage.inside_pass() && module->empty();
   }
 
   void finish() {
     if (!stage.log())
       return;
-    bool module_alive = witness && !stage.inside_pass();
+    bool module_alive = witness && !depth;
     if (module_alive)
       stage.note_sizes(*module, LOG_SIZE_AFTER);
     stage.end(module_alive || module_empty ? LOG_SIZED_AFTER : 0);
@@ -93,12 +86,55 @@ public:
   }
 
   bool watches(const PassInstrumentationCallbacks *other) const { return other == &callbacks; }
-  bool inside_pass() const { return stage.inside_pass(); }
+  bool inside_pass() const { return depth != 0; }
 
   // The last one made on this thread, which is also where hosts run and drop it.
   static thread_local Optimizer *newest;
 
 private:
+  struct Open {
+    const Function *function;
+    uint32_t unit, depth;
+  };
+
+  [[gnu::noinline]] void enter_another(StringRef name, const Any &unit, log_pass_kind kind) {
+    Subject subject(unit);
+    if (!depth && (ignored || !start(subject))) {
+      ignored++;
+      return;
+    }
+    uint32_t pass = recorder_find_pass(stage.log(), name.data());
+    if (!pass)
+      pass = add_pass(name, kind);
+    outer.push_back({open_function, open_unit, open_depth});
+    if (!subject.function)
+      open_unit = LOG_MODULE_UNIT;
+    else if (subject.call_graph_size > 1)
+      open_unit = stage.unit_of(*subject.function, subject.call_graph_size);
+    else if (subject.function != open_function)
+      open_unit = stage.unit_of(*subject.function);
+    // A pass on a part of the call graph may delete its function.
+    open_function = subject.call_graph_size ? nullptr : subject.function;
+    open_depth = ++depth;
+    recorder_enter(stage.log(), pass, open_unit);
+  }
+
+  [[gnu::noinline]] void leave_another() {
+    if (!depth) {
+      ignored -= ignored != 0;
+      return;
+    }
+    recorder_leave(stage.log(), LOG_SPAN);
+    Open resumed = outer.pop_back_val();
+    open_function = resumed.function;
+    open_unit = resumed.unit;
+    open_depth = resumed.depth;
+    if (--depth == 0) {
+      module_empty = module->empty();
+      witness = module_empty ? nullptr : const_cast<Function *>(&*module->begin());
+    }
+  }
+
   // Called for each pass at the top of the pipeline.
   bool start(const Subject &subject) {
     const Module *next = subject.function ? subject.function->getParent() : subject.module;
@@ -111,6 +147,7 @@ private:
       return false;
     }
     module = next;
+    module_empty = false;
     if (!stage.begin(*module, info))
       return false;
     stage.note_sizes(*module, LOG_SIZE_BEFORE);
@@ -130,7 +167,14 @@ private:
   PassInstrumentationCallbacks &callbacks;
   recorder_stage info = {};
   Stage stage;
-  unsigned ignored = 0; // open passes that are not being recorded
+  uint32_t depth = 0;   // passes that are running and being recorded
+  uint32_t ignored = 0; // and those that are not
+
+  // What the passes from `open_depth` inward run on, and the same for those around them.
+  const Function *open_function = nullptr;
+  uint32_t open_unit = LOG_MODULE_UNIT, open_depth = 0;
+  SmallVector<Open, 16> outer;
+
   const Module *module = nullptr;
   // One of the module's functions. LLVM clears the handle if the host frees the module first.
   WeakVH witness;

@@ -53,7 +53,6 @@ bool Stage::begin(const Module &module, recorder_stage info) {
 void Stage::end(uint32_t facts) {
   recorder_end_stage(current, facts);
   current = nullptr;
-  running.clear();
 }
 
 uint32_t Stage::unit_of(const Function &function, uint32_t cycle_size) {

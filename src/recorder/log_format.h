@@ -50,20 +50,26 @@ struct log_header {
   uint32_t exited; // whether that was at its exit
   uint32_t modules_done;
 
-  uint64_t event_wall_ns, event_cpu_ns; // the thread's clocks at its last event
+  uint64_t event_cpu_ns; // the thread's CPU clock at its last event
+  uint64_t waited_ns;    // the wall clock less the CPU clock, as of the last pass that began
   // Written by the supervisor: the thread's CPU clock as last seen from outside. It is all that
   // tells how long a pass had run when its compiler was killed.
   uint64_t observed_cpu_ns;
 
+  // Running passes are at 1 to `depth`. Frame 0 takes the time outside any pass.
   uint64_t depth;
-  struct log_frame frames[LOG_MAX_DEPTH];
+  struct log_frame frames[1 + LOG_MAX_DEPTH];
 };
+
+static inline uint64_t log_event_wall_ns(const struct log_header *header) {
+  return header->event_cpu_ns + header->waited_ns;
+}
 
 enum log_type {
   LOG_END = 0,
-  LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
-  LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run
   LOG_SWITCH_UNIT,   // the high half is the current unit from here on
+  LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run; the two differ in bit 0 alone
+  LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
   LOG_PROCESS,       // struct log_process; directory, program
   LOG_ARGUMENTS,     // the process's arguments
   LOG_RESPONSE_FILE, // an "@file" argument; the file's bytes
@@ -87,6 +93,12 @@ static inline uint64_t log_span_word(enum log_type type, uint32_t pass, uint64_t
 }
 static inline enum log_type log_word_type(uint64_t word) {
   return (enum log_type)(word & 0xff);
+}
+static inline int log_word_is_span(uint64_t word) {
+  return (word & 0xfe) == LOG_EXTRA_TIME;
+}
+static inline uint32_t log_span_runs(uint64_t word) {
+  return word & 1;
 }
 static inline uint32_t log_span_pass(uint64_t word) {
   return (word >> 8) & 0xffff;

@@ -17,7 +17,6 @@ struct recorder {
   struct log_stage_begin stage;
   uint64_t start_cpu_ns;
   uint64_t bookkeeping_ns;
-  uint64_t idle_ns; // outside any pass, since the last one ended
 
   struct recorder *next_idle;
   struct log_writer writer;

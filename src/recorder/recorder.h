@@ -72,7 +72,7 @@ uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recor
 
 void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit);
 
-// `type` is LOG_SPAN or LOG_EXTRA_TIME.
+// Ends the innermost pass, which there must be. `type` is LOG_SPAN or LOG_EXTRA_TIME.
 void recorder_leave(struct recorder *recorder, enum log_type type);
 
 // Time between these two is the recorder's own, and is charged to no pass.

@@ -15,20 +15,17 @@ static struct iovec string_of(struct recorder_text text) {
   return (struct iovec){(void *)text.bytes, text.length ? strnlen(text.bytes, text.length) : 0};
 }
 
-static inline uint64_t tick(struct recorder *recorder) {
-  uint64_t used = thread_clock_tick(&recorder->clock);
-  recorder->writer.header->event_wall_ns = recorder->clock.wall_ns;
-  recorder->writer.header->event_cpu_ns = recorder->clock.cpu_ns;
-  return used;
+// Returns the CPU time since the last event.
+static inline uint64_t tick(struct recorder *recorder, struct log_header *header) {
+  uint64_t last = header->event_cpu_ns, now = thread_clock_read(&recorder->clock);
+  now = now > last ? now : last;
+  header->event_cpu_ns = now;
+  return now - last;
 }
 
-static inline void charge_innermost(struct recorder *recorder) {
-  struct log_header *header = recorder->writer.header;
-  uint64_t used = tick(recorder);
-  if (header->depth)
-    header->frames[header->depth - 1].self_ns += used;
-  else
-    recorder->idle_ns += used;
+static inline void charge_innermost(struct recorder *recorder, struct log_header *header) {
+  uint64_t used = tick(recorder, header);
+  header->frames[header->depth].self_ns += used;
 }
 
 struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
@@ -42,7 +39,7 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
   if (!header->usage_cpu_ns) // so that a process killed in its first stage has figures too
     self_note_usage(header);
   recorder->unit_count = recorder->current_unit = LOG_MODULE_UNIT;
-  recorder->bookkeeping_ns = recorder->idle_ns = 0;
+  recorder->bookkeeping_ns = header->frames[0].self_ns = 0;
   recorder->too_deep = 0;
   recorder->stage = (struct log_stage_begin){.thread = header->tid,
                                              .stage = stage->stage,
@@ -54,8 +51,8 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
                             string_of(stage->target)};
   log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, &recorder->stage, sizeof recorder->stage,
                     strings, 3);
-  thread_clock_start(&recorder->clock);
-  recorder->start_cpu_ns = recorder->clock.cpu_ns;
+  recorder->start_cpu_ns = header->event_cpu_ns = thread_clock_start(&recorder->clock);
+  header->waited_ns = recorder->clock.waited_ns;
   return recorder;
 }
 
@@ -67,9 +64,10 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_header *header = recorder->writer.header;
   while (header->depth) // the host unwound past them
     recorder_leave(recorder, LOG_SPAN);
-  charge_innermost(recorder);
+  charge_innermost(recorder, header);
   uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - recorder->start_cpu_ns;
-  struct log_stage_end end = {.cpu_ns = used > recorder->idle_ns ? used - recorder->idle_ns : 0,
+  uint64_t since_last_pass = header->frames[0].self_ns;
+  struct log_stage_end end = {.cpu_ns = used > since_last_pass ? used - since_last_pass : 0,
                               .recorder_ns = recorder->bookkeeping_ns,
                               .facts = facts};
   log_writer_record(&recorder->writer, LOG_STAGE_END, &end, sizeof end, NULL, 0);
@@ -90,15 +88,22 @@ uint32_t recorder_find_pass(const struct recorder *recorder, const void *token) 
 
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
                            struct recorder_text name, struct recorder_text pipeline_name) {
-  if (recorder->pass_count == LOG_MAX_PASSES) {
+  // Several tokens may have one name: a class's name is in each library that runs it.
+  uint64_t name_key = map_hash(name.bytes, name.length, recorder->stage.stage);
+  uint32_t number = (uint32_t)map_get(&recorder->passes, name_key);
+  if (!number && recorder->pass_count == LOG_MAX_PASSES) {
     log_writer_stop(&recorder->writer, EOVERFLOW);
     return LOG_MAX_PASSES;
   }
-  struct log_pass pass = {kind};
-  struct iovec strings[] = {string_of(name), string_of(pipeline_name)};
-  log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
-  remember(recorder, &recorder->passes, (uintptr_t)token, ++recorder->pass_count);
-  return recorder->pass_count;
+  if (!number) {
+    struct log_pass pass = {kind};
+    struct iovec strings[] = {string_of(name), string_of(pipeline_name)};
+    log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
+    number = ++recorder->pass_count;
+    remember(recorder, &recorder->passes, name_key, number);
+  }
+  remember(recorder, &recorder->passes, (uintptr_t)token, number);
+  return number;
 }
 
 uint64_t recorder_unit_key(struct recorder_text symbol, const void *address, uint32_t cycle_size) {
@@ -121,56 +126,65 @@ uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recor
 
 void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit) {
   struct log_header *header = recorder->writer.header;
-  if (header->depth == LOG_MAX_DEPTH) {
+  uint64_t used = tick(recorder, header), depth = header->depth;
+  struct log_frame *outer = &header->frames[depth];
+  outer->self_ns = depth ? outer->self_ns + used : 0;
+  if (__builtin_expect(depth == LOG_MAX_DEPTH, 0)) {
     recorder->too_deep++;
     return;
   }
-  charge_innermost(recorder);
-  recorder->idle_ns = 0;
-  header->frames[header->depth] =
-      (struct log_frame){pass, unit, recorder->clock.wall_ns, recorder->clock.cpu_ns, 0};
-  __atomic_store_n(&header->depth, header->depth + 1, __ATOMIC_RELEASE);
+  uint64_t now = header->event_cpu_ns, waited = recorder->clock.waited_ns;
+  header->waited_ns = waited;
+  outer[1] = (struct log_frame){pass, unit, now + waited, now, 0};
+  __atomic_store_n(&header->depth, depth + 1, __ATOMIC_RELEASE);
 }
 
-__attribute__((cold)) static void note_long_span(struct recorder *recorder,
-                                                 struct log_frame *frame) {
-  struct log_long_span span = {.start_wall_ns = frame->start_wall_ns,
-                               .wall_ns = recorder->clock.wall_ns - frame->start_wall_ns,
-                               .cpu_ns = recorder->clock.cpu_ns - frame->start_cpu_ns,
-                               .unit = frame->unit,
-                               .pass = (uint16_t)frame->pass,
-                               .depth = (uint16_t)recorder->writer.header->depth};
-  log_writer_record(&recorder->writer, LOG_LONG_SPAN, &span, sizeof span, NULL, 0);
+// All that a span may need beyond its one word.
+__attribute__((noinline)) static void
+log_unusual_span(struct recorder *recorder, struct log_frame *frame, enum log_type type) {
+  struct log_writer *writer = &recorder->writer;
+  uint64_t now = writer->header->event_cpu_ns;
+  if (frame->unit != recorder->current_unit) {
+    recorder->current_unit = frame->unit;
+    log_writer_word(writer, (uint64_t)frame->unit << 32 | LOG_SWITCH_UNIT);
+  }
+  if (now - frame->start_cpu_ns > LOG_LONG_SPAN_NS) {
+    struct log_long_span span = {.start_wall_ns = frame->start_wall_ns,
+                                 .wall_ns = now + recorder->clock.waited_ns - frame->start_wall_ns,
+                                 .cpu_ns = now - frame->start_cpu_ns,
+                                 .unit = frame->unit,
+                                 .pass = (uint16_t)frame->pass,
+                                 .depth = (uint16_t)writer->header->depth};
+    log_writer_record(writer, LOG_LONG_SPAN, &span, sizeof span, NULL, 0);
+  }
   for (; frame->self_ns > LOG_MAX_SPAN_NS; frame->self_ns -= LOG_MAX_SPAN_NS)
-    log_writer_word(&recorder->writer, log_span_word(LOG_EXTRA_TIME, frame->pass, LOG_MAX_SPAN_NS));
+    log_writer_word(writer, log_span_word(LOG_EXTRA_TIME, frame->pass, LOG_MAX_SPAN_NS));
+  log_writer_word(writer, log_span_word(type, frame->pass, frame->self_ns));
 }
 
 void recorder_leave(struct recorder *recorder, enum log_type type) {
-  struct log_header *header = recorder->writer.header;
-  if (recorder->too_deep) {
+  struct log_writer *writer = &recorder->writer;
+  struct log_header *header = writer->header;
+  if (__builtin_expect(recorder->too_deep, 0)) {
     recorder->too_deep--;
     return;
   }
-  if (!header->depth)
-    return;
-  struct log_frame *frame = &header->frames[header->depth - 1];
-  frame->self_ns += tick(recorder);
-  header->depth--;
-  if (frame->unit != recorder->current_unit) {
-    recorder->current_unit = frame->unit;
-    log_writer_word(&recorder->writer, (uint64_t)frame->unit << 32 | LOG_SWITCH_UNIT);
-  }
-  if (recorder->clock.cpu_ns - frame->start_cpu_ns > LOG_LONG_SPAN_NS)
-    note_long_span(recorder, frame);
-  log_writer_word(&recorder->writer, log_span_word(type, frame->pass, frame->self_ns));
+  uint64_t used = tick(recorder, header);
+  struct log_frame *frame = &header->frames[header->depth--];
+  frame->self_ns += used;
+  if (frame->unit != recorder->current_unit || writer->next == writer->end ||
+      header->event_cpu_ns - frame->start_cpu_ns > LOG_LONG_SPAN_NS)
+    log_unusual_span(recorder, frame, type);
+  else
+    *writer->next++ = log_span_word(type, frame->pass, frame->self_ns);
 }
 
 void recorder_begin_bookkeeping(struct recorder *recorder) {
-  charge_innermost(recorder);
+  charge_innermost(recorder, recorder->writer.header);
 }
 
 void recorder_end_bookkeeping(struct recorder *recorder) {
-  recorder->bookkeeping_ns += tick(recorder);
+  recorder->bookkeeping_ns += tick(recorder, recorder->writer.header);
 }
 
 void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size) {

@@ -1,38 +1,48 @@
-// A thread's CPU time at the price of the wall clock.
+// A thread's CPU time at the price of reading a counter.
 //
-// The kernel's CPU clock takes a system call, too slow for every pass. The wall clock does not, but
-// runs on while the thread waits for a core. Being descheduled makes an interval long, so this
-// clock trusts short intervals and asks the kernel after a long one. It also asks every few
-// milliseconds, so that many short waits cannot add up.
+// The kernel's CPU clock takes a system call, too slow for every pass. The processor's time-stamp
+// counter does not, but runs on while the thread waits for a core. Being descheduled makes an
+// interval long, so this clock trusts short intervals and asks the kernel after a long one. It also
+// asks every few milliseconds, so that many short waits cannot add up, and learns the counter's
+// rate from the same readings.
 #pragma once
 
 #include "base/clock.h"
 
-enum { THREAD_CLOCK_LONG_NS = 250000, THREAD_CLOCK_RECHECK_NS = 2000000 };
-
 struct thread_clock {
-  uint64_t wall_ns;    // at the last tick
-  uint64_t checked_ns; // the wall clock when the kernel was last asked
-  uint64_t estimate_ns;
-  uint64_t cpu_ns; // follows the estimate, but never goes back
+  uint64_t ticks;         // the counter at the last reading
+  uint64_t trusted_until; // the value of the counter up to which the kernel need not be asked
+  uint64_t long_ticks;    // an interval that may hide a wait
+  uint64_t checked_ticks, checked_cpu_ns; // when the kernel was last asked, and its answer
+  uint64_t ns_per_tick;                   // times 2^32
+  uint64_t waited_ns;                     // the wall clock less the CPU clock
+  uint64_t first_ticks, first_wall_ns;    // where the measurement of the rate begins
 };
 
-static inline void thread_clock_start(struct thread_clock *clock) {
-  clock->cpu_ns = clock->estimate_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-  clock->wall_ns = clock->checked_ns = clock_read(CLOCK_MONOTONIC);
+static inline uint64_t thread_clock_counter(void) {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  return clock_read(CLOCK_MONOTONIC);
+#endif
 }
 
-// Returns the CPU time since the last tick.
-static inline uint64_t thread_clock_tick(struct thread_clock *clock) {
-  uint64_t now = clock_read(CLOCK_MONOTONIC), elapsed = now - clock->wall_ns;
-  clock->wall_ns = now;
-  clock->estimate_ns += elapsed;
-  if (elapsed > THREAD_CLOCK_LONG_NS || now - clock->checked_ns > THREAD_CLOCK_RECHECK_NS) {
-    clock->estimate_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    // The kernel likes to switch threads on the way out of this call: that wait is not CPU time.
-    clock->wall_ns = clock->checked_ns = clock_read(CLOCK_MONOTONIC);
-  }
-  uint64_t used = clock->estimate_ns > clock->cpu_ns ? clock->estimate_ns - clock->cpu_ns : 0;
-  clock->cpu_ns += used;
-  return used;
+// Asks the kernel for the thread's CPU time.
+uint64_t thread_clock_check(struct thread_clock *clock);
+
+// The same, for a clock that is new (all zeros) or was last used by another thread.
+static inline uint64_t thread_clock_start(struct thread_clock *clock) {
+  clock->waited_ns = 0;
+  return thread_clock_check(clock);
+}
+
+// The thread's CPU time. It goes back a little when a check finds that short waits were counted.
+static inline uint64_t thread_clock_read(struct thread_clock *clock) {
+  uint64_t ticks = thread_clock_counter();
+  // A counter that went back, on another core, makes a long interval too.
+  if (__builtin_expect(ticks - clock->ticks >= clock->long_ticks || ticks > clock->trusted_until,
+                       0))
+    return thread_clock_check(clock);
+  clock->ticks = ticks;
+  return clock->checked_cpu_ns + ((ticks - clock->checked_ticks) * clock->ns_per_tick >> 32);
 }

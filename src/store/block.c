@@ -2,77 +2,155 @@
 
 #include "base/cursor.h"
 
+#include <endian.h>
 #include <zstd.h>
 
-enum { LONGEST_VARINT = 10 };
+// A row of labels may start a group, and so have five numbers; a row of times has at most three.
+enum { LABEL_BYTES = 5 * VARINT_MAX_BYTES, TIME_BYTES = 3 * VARINT_MAX_BYTES };
 
-static bool holds_differences(const struct block *block, size_t column) {
-  return column < BLOCK_NS || (block->kind == BLOCK_SPANS && column == SPAN_START_NS);
+static unsigned char *room(struct buffer *buffer, size_t bytes) {
+  return (unsigned char *)buffer_reserve(buffer, bytes);
 }
 
-void block_reserve(struct block *block, size_t rows) {
-  if (rows <= block->capacity)
+static void end_at(struct buffer *buffer, const unsigned char *end) {
+  buffer->length = (size_t)(end - (unsigned char *)buffer->bytes);
+}
+
+// Returns where the labels of the rows go.
+static unsigned char *begin_group(struct block_writer *writer, int64_t function, size_t count) {
+  if (!writer->row_count || function < writer->first_function)
+    writer->first_function = function;
+  if (!writer->row_count || function > writer->last_function)
+    writer->last_function = function;
+  writer->row_count += (int64_t)count;
+  unsigned char *labels = room(&writer->labels, count * LABEL_BYTES);
+  return varint_write(varint_write(labels, (uint64_t)function), count);
+}
+
+void block_add_pairs(struct block_writer *writer, int64_t function, const struct pair_record *pairs,
+                     size_t count) {
+  if (!count)
     return;
-  block->cells = memory_resize(block->cells, rows, block_columns(block) * sizeof *block->cells);
-  block->capacity = rows;
+  unsigned char *labels = begin_group(writer, function, count);
+  unsigned char *times = room(&writer->times, count * TIME_BYTES);
+  int64_t largest = writer->largest_ns;
+  for (const struct pair_record *pair = pairs; pair < pairs + count; pair++) {
+    struct pair_record row = *pair;
+    labels = varint_write(varint_write(labels, (uint64_t)row.pass), (uint64_t)row.runs);
+    times = varint_write(times, (uint64_t)row.self_ns);
+    largest = row.self_ns > largest ? row.self_ns : largest;
+  }
+  writer->largest_ns = largest;
+  end_at(&writer->labels, labels);
+  end_at(&writer->times, times);
 }
 
-void block_encode(struct block *block) {
-  size_t columns = block_columns(block), cell_count = block->row_count * columns;
-  block->varints.length = 0;
-  unsigned char *start =
-      (unsigned char *)buffer_reserve(&block->varints, cell_count * LONGEST_VARINT);
-  unsigned char *out = start;
-  const int64_t *cells = block->cells;
-  for (size_t column = 0; column < columns; column++) {
-    uint64_t above = 0, keep = holds_differences(block, column) ? UINT64_MAX : 0;
-    for (size_t cell = column; cell < cell_count; cell += columns) {
-      out = varint_write_signed(out, (int64_t)((uint64_t)cells[cell] - above));
-      above = (uint64_t)cells[cell] & keep;
-    }
-  }
-  size_t length = (size_t)(out - start), bound = ZSTD_compressBound(length);
-  if (!block->compressor) {
-    block->compressor = ZSTD_createCCtx();
-    if (!block->compressor)
-      memory_exhausted();
-    ZSTD_CCtx_setParameter(block->compressor, ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(block->compressor, ZSTD_c_checksumFlag, 1);
-  }
-  block->compressed.length = 0;
-  length = ZSTD_compress2(block->compressor, buffer_reserve(&block->compressed, bound), bound,
-                          start, length);
+void block_add_span(struct block_writer *writer, const struct span_record *span) {
+  unsigned char *labels =
+      varint_write(begin_group(writer, span->function, 1), (uint64_t)span->pass);
+  end_at(&writer->labels,
+         varint_write(varint_write(labels, (uint64_t)span->depth), (uint64_t)span->thread));
+  unsigned char *times = varint_write(room(&writer->times, TIME_BYTES), (uint64_t)span->cpu_ns);
+  times = varint_write_signed(
+      times, (int64_t)((uint64_t)span->start_ns - (uint64_t)writer->last_start_ns));
+  end_at(&writer->times, varint_write(times, (uint64_t)span->wall_ns));
+  writer->last_start_ns = span->start_ns;
+  writer->largest_ns = span->cpu_ns > writer->largest_ns ? span->cpu_ns : writer->largest_ns;
+}
+
+void block_encode(struct block_writer *writer) {
+  if (!writer->compressor && !(writer->compressor = ZSTD_createCCtx()))
+    memory_exhausted();
+  // The frame is made a little further on, and moved into place once its length is known.
+  size_t bound = ZSTD_compressBound(writer->labels.length);
+  uint64_t checksum;
+  writer->bytes.length = 0;
+  unsigned char *start = room(&writer->bytes, sizeof checksum + VARINT_MAX_BYTES + bound);
+  unsigned char *frame = start + sizeof checksum + VARINT_MAX_BYTES;
+  size_t length = ZSTD_compressCCtx(writer->compressor, frame, bound, writer->labels.bytes,
+                                    writer->labels.length, 1);
   if (ZSTD_isError(length)) // the output has room, so nothing else can have gone wrong
     memory_exhausted();
-  block->compressed.length = length;
+  unsigned char *place = varint_write(start + sizeof checksum, length);
+  end_at(&writer->bytes, (unsigned char *)memmove(place, frame, length) + length);
+  buffer_append(&writer->bytes, writer->times.bytes, writer->times.length);
+  checksum = htole64(
+      map_hash(writer->bytes.bytes + sizeof checksum, writer->bytes.length - sizeof checksum, 0));
+  memcpy(writer->bytes.bytes, &checksum, sizeof checksum);
+}
+
+void block_store(struct block_writer *writer, struct database *database, int64_t module) {
+  if (!writer->row_count)
+    return;
+  block_encode(writer);
+  SQL_RUN(database, "INSERT INTO block VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)", value_integer(module),
+          value_integer(writer->kind), value_integer(writer->row_count),
+          value_integer(writer->first_function), value_integer(writer->last_function),
+          value_integer(writer->largest_ns), value_blob(writer->bytes.bytes, writer->bytes.length));
+  writer->row_count = writer->largest_ns = writer->last_start_ns = 0;
+  writer->labels.length = writer->times.length = 0;
+}
+
+void block_writer_free(struct block_writer *writer) {
+  buffer_free(&writer->labels);
+  buffer_free(&writer->times);
+  buffer_free(&writer->bytes);
+  ZSTD_freeCCtx(writer->compressor);
+  *writer = (struct block_writer){.kind = writer->kind};
+}
+
+static bool decode_rows(struct block *block, size_t row_count, struct cursor labels,
+                        struct cursor times) {
+  size_t columns = block_columns(block);
+  bool spans = block->kind == BLOCK_SPANS;
+  int64_t *row = block->cells, start_ns = 0;
+  for (size_t left = row_count; left;) {
+    int64_t function = (int64_t)cursor_varint(&labels);
+    uint64_t count = cursor_varint(&labels);
+    if (!count || count > left)
+      return false;
+    for (left -= count; count; count--, row += columns) {
+      row[BLOCK_FUNCTION] = function;
+      row[BLOCK_PASS] = (int64_t)cursor_varint(&labels);
+      row[BLOCK_NS] = (int64_t)cursor_varint(&times);
+      if (!spans) {
+        row[PAIR_RUNS] = (int64_t)cursor_varint(&labels);
+        continue;
+      }
+      add_wrapping(&start_ns, cursor_signed(&times));
+      row[SPAN_START_NS] = start_ns;
+      row[SPAN_WALL_NS] = (int64_t)cursor_varint(&times);
+      row[SPAN_DEPTH] = (int64_t)cursor_varint(&labels);
+      row[SPAN_THREAD] = (int64_t)cursor_varint(&labels);
+    }
+  }
+  return !labels.failed && !times.failed && !cursor_left(&labels) && !cursor_left(&times);
 }
 
 bool block_decode(struct block *block, const void *bytes, size_t length, int64_t row_count) {
   block->row_count = 0;
   if (row_count < 0 || row_count > BLOCK_MAX_ROWS || !bytes)
     return false;
-  size_t columns = block_columns(block), cell_count = (size_t)row_count * columns;
-  unsigned long long size = ZSTD_getFrameContentSize(bytes, length);
-  if (size > cell_count * LONGEST_VARINT) // which its two error values are too
+  struct cursor rest = cursor_over(bytes, length);
+  uint64_t checksum;
+  cursor_read(&rest, &checksum, sizeof checksum);
+  if (le64toh(checksum) != map_hash(rest.at, cursor_left(&rest), 0))
+    return false;
+  struct cursor frame = cursor_take(&rest, cursor_varint(&rest));
+  unsigned long long size = ZSTD_getFrameContentSize(frame.at, cursor_left(&frame));
+  if (rest.failed || size > (size_t)row_count * LABEL_BYTES) // as its two error values are
     return false;
   if (!block->decompressor && !(block->decompressor = ZSTD_createDCtx()))
     memory_exhausted();
-  char *varints = buffer_reserve(&block->varints, size);
-  if (ZSTD_decompressDCtx(block->decompressor, varints, size, bytes, length) != size)
+  char *labels = buffer_reserve(&block->labels, size);
+  if (ZSTD_decompressDCtx(block->decompressor, labels, size, frame.at, cursor_left(&frame)) != size)
     return false;
-
-  block_reserve(block, (size_t)row_count);
-  int64_t *cells = block->cells;
-  struct cursor cursor = cursor_over(varints, size);
-  for (size_t column = 0; column < columns; column++) {
-    uint64_t above = 0, keep = holds_differences(block, column) ? UINT64_MAX : 0;
-    for (size_t cell = column; cell < cell_count; cell += columns) {
-      uint64_t value = above + (uint64_t)cursor_signed(&cursor);
-      cells[cell] = (int64_t)value;
-      above = value & keep;
-    }
+  if ((size_t)row_count > block->capacity) {
+    block->capacity = (size_t)row_count;
+    block->cells =
+        memory_resize(block->cells, block->capacity, block_columns(block) * sizeof *block->cells);
   }
-  if (cursor.failed || cursor_left(&cursor))
+  if (!decode_rows(block, (size_t)row_count, cursor_over(labels, size), rest))
     return false;
   block->row_count = (size_t)row_count;
   return true;
@@ -80,30 +158,9 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
 
 void block_free(struct block *block) {
   free(block->cells);
-  buffer_free(&block->varints);
-  buffer_free(&block->compressed);
-  ZSTD_freeCCtx(block->compressor);
+  buffer_free(&block->labels);
   ZSTD_freeDCtx(block->decompressor);
   *block = (struct block){.kind = block->kind};
-}
-
-void block_store(struct block *block, struct database *database, int64_t module) {
-  if (!block->row_count)
-    return;
-  int64_t first = INT64_MAX, last = 0, total = 0, largest = 0;
-  for (size_t i = 0; i < block->row_count; i++) {
-    const int64_t *row = block_row(block, i);
-    first = row[BLOCK_FUNCTION] < first ? row[BLOCK_FUNCTION] : first;
-    last = row[BLOCK_FUNCTION] > last ? row[BLOCK_FUNCTION] : last;
-    largest = row[BLOCK_NS] > largest ? row[BLOCK_NS] : largest;
-    add_wrapping(&total, row[BLOCK_NS]);
-  }
-  block_encode(block);
-  SQL_RUN(database, "INSERT INTO block VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", value_integer(module),
-          value_integer(block->kind), value_unsigned(block->row_count), value_integer(first),
-          value_integer(last), value_integer(total), value_integer(largest),
-          value_blob(block->compressed.bytes, block->compressed.length));
-  block->row_count = 0;
 }
 
 void block_load(struct block *block, struct database *database, int64_t id) {

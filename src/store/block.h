@@ -1,30 +1,56 @@
 // Bulk data. A second of compiling makes more pairs than SQLite inserts in the time we may spend,
 // so they are stored in blocks: up to BLOCK_MAX_ROWS rows of integers from one module.
 //
-// A block is one zstd frame. In it, each column in turn is a run of signed varints: the values, or
-// for ids and start times, each value's difference from the one above.
+// A block is an 8-byte XXH3 of the rest, the length of its labels, the labels as one zstd frame,
+// and the times. All numbers are varints. The labels are groups: a function, a number of rows, and
+// for each row its pass and runs (a pair) or its pass, depth and thread (a span). They repeat so
+// much that they nearly vanish. The times do not compress: for each row its CPU time and, for a
+// span, its start less that of the span before (signed) and its wall time.
 #pragma once
 
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "store/database.h"
+#include "store/writer.h"
 
 enum block_kind { BLOCK_PAIRS, BLOCK_SPANS, BLOCK_KINDS };
+
+enum { BLOCK_MAX_ROWS = 32768 };
+
+// ---- Writing. All zeros but `kind` is an empty block.
+
+struct block_writer {
+  enum block_kind kind;
+  int64_t row_count, first_function, last_function, largest_ns;
+  int64_t last_start_ns;
+  struct buffer labels, times, bytes;
+  struct ZSTD_CCtx_s *compressor;
+};
+
+// The rows must fit: see `row_count`.
+void block_add_pairs(struct block_writer *writer, int64_t function, const struct pair_record *pairs,
+                     size_t count);
+void block_add_span(struct block_writer *writer, const struct span_record *span);
+
+// Leaves the result in `writer->bytes`.
+void block_encode(struct block_writer *writer);
+
+// Stores the block, if it has rows, and empties it.
+void block_store(struct block_writer *writer, struct database *database, int64_t module);
+void block_writer_free(struct block_writer *writer);
+
+// ---- Reading. All zeros but `kind` is an empty block.
 
 // The first three columns are those of every kind.
 enum { BLOCK_FUNCTION, BLOCK_PASS, BLOCK_NS };
 enum { PAIR_RUNS = BLOCK_NS + 1, PAIR_COLUMNS };
 enum { SPAN_START_NS = BLOCK_NS + 1, SPAN_WALL_NS, SPAN_DEPTH, SPAN_THREAD, SPAN_COLUMNS };
 
-enum { BLOCK_MAX_ROWS = 32768 };
-
-// All zeros but `kind` is an empty block.
 struct block {
   enum block_kind kind;
   size_t row_count, capacity;
   int64_t *cells; // row after row
-  struct buffer varints, compressed;
-  struct ZSTD_CCtx_s *compressor;
+  struct buffer labels;
   struct ZSTD_DCtx_s *decompressor;
 };
 
@@ -32,32 +58,16 @@ static inline size_t block_columns(const struct block *block) {
   return block->kind == BLOCK_PAIRS ? PAIR_COLUMNS : SPAN_COLUMNS;
 }
 
-static inline int64_t *block_row(const struct block *block, size_t row) {
+static inline const int64_t *block_row(const struct block *block, size_t row) {
   return block->cells + row * block_columns(block);
 }
-
-void block_reserve(struct block *block, size_t rows);
-
-// The cells of a new last row.
-static inline int64_t *block_add_row(struct block *block) {
-  if (block->row_count == block->capacity)
-    block_reserve(block, block->capacity ? 2 * block->capacity : 1024);
-  return block_row(block, block->row_count++);
-}
-
-// Leaves the result in `block->compressed`.
-void block_encode(struct block *block);
 
 // False if the bytes are not a block of this kind with this many rows.
 bool block_decode(struct block *block, const void *bytes, size_t length, int64_t row_count);
 
-void block_free(struct block *block);
-
-// Stores the block's rows, if it has any, and empties it.
-void block_store(struct block *block, struct database *database, int64_t module);
-
 // Reads the stored block `id`. On failure the block is empty and the database has failed.
 void block_load(struct block *block, struct database *database, int64_t id);
+void block_free(struct block *block);
 
 // block_table.c: shows the blocks to SQL as the tables pair_block and span_block.
 void block_add_tables(struct database *database);

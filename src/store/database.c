@@ -3,6 +3,8 @@
 #include <string.h>
 
 bool database_open(struct database *database, const char *path, int flags) {
+  // Its statistics take a lock at every allocation. This has no effect after the first database.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   struct arena arena = {0};
   *database = (struct database){.name = path};
   // SQLite gives ":memory:" and "file:..." meanings of their own.

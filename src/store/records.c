@@ -44,10 +44,11 @@ int64_t store_add_pass(struct store *store, const char *name, const char *pipeli
   uint64_t key = store_pass_key(name, stage_names[stage]);
   int64_t id = (int64_t)map_get(&store->passes, key);
   if (!id) {
-    id = SQL_INSERT(&store->database,
-                    "INSERT INTO pass(name, pipeline_name, stage, kind) VALUES(?, ?, ?, ?)",
-                    value_text(name), value_text(pipeline_name), value_text(stage_names[stage]),
-                    value_text(kind));
+    id = (int64_t)store->pass_changes.count;
+    VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
+    SQL_RUN(&store->database, "INSERT INTO pass VALUES(?, ?, ?, ?, ?, 0, 0)", value_integer(id),
+            value_text(name), value_text(pipeline_name), value_text(stage_names[stage]),
+            value_text(kind));
     map_put(&store->passes, key, (uint64_t)id);
   }
   return id;
@@ -180,38 +181,31 @@ static int64_t put_function(struct store *store, const struct function_record *f
   return id ? id : sqlite3_last_insert_rowid(store->database.handle);
 }
 
-static int64_t *add_row(struct store *store, struct block *block) {
-  if (block->row_count == BLOCK_MAX_ROWS)
-    block_store(block, &store->database, store->module);
-  return block_add_row(block);
-}
-
 int64_t store_add_function(struct store *store, const struct function_record *function,
                            const struct pair_record *pairs, size_t pair_count) {
+  struct pass_change *changes = store->pass_changes.items;
   int64_t self_ns = 0;
-  for (size_t i = 0; i < pair_count; i++)
-    add_wrapping(&self_ns, pairs[i].self_ns);
+  for (size_t i = 0; i < pair_count; i++) {
+    struct pair_record pair = pairs[i];
+    add_wrapping(&self_ns, pair.self_ns);
+    changes[pair.pass].self_ns += (uint64_t)pair.self_ns;
+    changes[pair.pass].runs += (uint64_t)pair.runs;
+  }
   add_wrapping(&store->stage_ns, self_ns);
   int64_t id = put_function(store, function, self_ns);
-  for (size_t i = 0; i < pair_count; i++) {
-    int64_t *row = add_row(store, &store->pairs);
-    row[BLOCK_FUNCTION] = id;
-    row[BLOCK_PASS] = pairs[i].pass;
-    row[BLOCK_NS] = pairs[i].self_ns;
-    row[PAIR_RUNS] = pairs[i].runs;
+  for (size_t done = 0, count; done < pair_count; done += count) {
+    count = pair_count - done < BLOCK_MAX_ROWS ? pair_count - done : BLOCK_MAX_ROWS;
+    if ((size_t)store->pairs.row_count + count > BLOCK_MAX_ROWS)
+      block_store(&store->pairs, &store->database, store->module);
+    block_add_pairs(&store->pairs, id, pairs + done, count);
   }
   return id;
 }
 
 void store_add_span(struct store *store, const struct span_record *span) {
-  int64_t *row = add_row(store, &store->spans);
-  row[BLOCK_FUNCTION] = span->function;
-  row[BLOCK_PASS] = span->pass;
-  row[BLOCK_NS] = span->cpu_ns;
-  row[SPAN_START_NS] = span->start_ns;
-  row[SPAN_WALL_NS] = span->wall_ns;
-  row[SPAN_DEPTH] = span->depth;
-  row[SPAN_THREAD] = span->thread;
+  if (store->spans.row_count == BLOCK_MAX_ROWS)
+    block_store(&store->spans, &store->database, store->module);
+  block_add_span(&store->spans, span);
 }
 
 void store_add_interruption(struct store *store, const struct interruption_record *interruption) {

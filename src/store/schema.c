@@ -48,9 +48,9 @@ static const char tables[] =
 
     // See block.h. The columns before `data` let a query pass over a block without reading it.
     "CREATE TABLE block(id INTEGER PRIMARY KEY, module_id INTEGER NOT NULL, kind INTEGER,"
-    "  row_count INTEGER, first_function INTEGER, last_function INTEGER, total_ns INTEGER,"
+    "  row_count INTEGER, first_function INTEGER, last_function INTEGER,"
     "  largest_ns INTEGER, data BLOB);"
-    "CREATE INDEX block_by_module ON block(module_id, kind, largest_ns, total_ns, row_count,"
+    "CREATE INDEX block_by_module ON block(module_id, kind, largest_ns, row_count,"
     "  first_function, last_function);";
 
 void schema_create(struct database *database) {

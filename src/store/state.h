@@ -4,6 +4,10 @@
 #include "store/block.h"
 #include "store/writer.h"
 
+struct pass_change {
+  uint64_t self_ns, runs;
+};
+
 struct store {
   struct database database;
   struct store_options options;
@@ -16,12 +20,13 @@ struct store {
   struct map symbols, templates, files, passes; // ids, by the hash of the text
   struct map guids;                             // of external functions, by symbol id
   struct buffer text;
+  VECTOR(struct pass_change) pass_changes; // what is still to be added to each pass, by its id
 
   // The stage being added.
   struct stage_record stage;
   int64_t module, stage_ns, file;
   struct map earlier_functions; // those that another stage of the module added
-  struct block pairs, spans;
+  struct block_writer pairs, spans;
 };
 
 // origins.c: gives the modules, and then the functions, of this run's links the identity that they
@@ -33,9 +38,10 @@ void store_resolve_origins(struct store *store);
 int64_t store_drop_replaced(struct store *store);
 void store_drop_unused_names(struct store *store);
 
-// totals.c: adds to the totals of each pass (or with a `sign` of -1, takes from them) the pairs in
-// the blocks whose ids `query` yields for this run.
-void store_total_passes(struct store *store, const char *query, int64_t sign);
+// totals.c: adds to `pass_changes` (or with a `sign` of -1, takes from them) the pairs in the
+// blocks whose ids `query` yields, given this run's id.
+void store_count_blocks(struct store *store, const char *query, int64_t sign);
+void store_save_pass_changes(struct store *store);
 
 // records.c
 uint64_t store_pass_key(const char *name, const char *stage);

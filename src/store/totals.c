@@ -2,31 +2,27 @@
 // blocks.
 #include "store/state.h"
 
-struct total {
-  int64_t self_ns, runs;
-};
-
-void store_total_passes(struct store *store, const char *query, int64_t sign) {
+void store_count_blocks(struct store *store, const char *query, int64_t sign) {
   struct database *database = &store->database;
-  uint64_t count = (uint64_t)SQL_RUN(database, "SELECT count(*) FROM pass") + 1; // ids are dense
-  struct total *totals = memory_allocate(count, sizeof *totals);
-  struct block *block = &store->pairs;
+  struct block block = {.kind = BLOCK_PAIRS};
   sqlite3_stmt *ids = SQL_ROWS(database, query, value_integer(store->run));
   while (database_next(database, ids)) {
-    block_load(block, database, column_integer(ids, 0));
-    for (size_t i = 0; i < block->row_count; i++) {
-      const int64_t *row = block_row(block, i);
-      if ((uint64_t)row[BLOCK_PASS] < count) {
-        add_wrapping(&totals[row[BLOCK_PASS]].self_ns, row[BLOCK_NS]);
-        add_wrapping(&totals[row[BLOCK_PASS]].runs, row[PAIR_RUNS]);
-      }
+    block_load(&block, database, column_integer(ids, 0));
+    for (size_t i = 0; i < block.row_count; i++) {
+      const int64_t *row = block_row(&block, i);
+      if ((uint64_t)row[BLOCK_PASS] >= store->pass_changes.count)
+        continue;
+      struct pass_change *change = &store->pass_changes.items[row[BLOCK_PASS]];
+      change->self_ns += (uint64_t)sign * (uint64_t)row[BLOCK_NS];
+      change->runs += (uint64_t)sign * (uint64_t)row[PAIR_RUNS];
     }
   }
-  block->row_count = 0;
-  for (uint64_t pass = 1; pass < count; pass++)
-    SQL_RUN(database,
-            "UPDATE pass SET self_ns = self_ns + ?1 * ?2, runs = runs + ?1 * ?3 WHERE id = ?4",
-            value_integer(sign), value_integer(totals[pass].self_ns),
-            value_integer(totals[pass].runs), value_unsigned(pass));
-  free(totals);
+  block_free(&block);
+}
+
+void store_save_pass_changes(struct store *store) {
+  for (size_t pass = 1; pass < store->pass_changes.count; pass++)
+    SQL_RUN(&store->database, "UPDATE pass SET self_ns = self_ns + ?, runs = runs + ? WHERE id = ?",
+            value_unsigned(store->pass_changes.items[pass].self_ns),
+            value_unsigned(store->pass_changes.items[pass].runs), value_unsigned(pass));
 }

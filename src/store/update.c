@@ -28,7 +28,7 @@ int64_t store_drop_replaced(struct store *store) {
       " WHERE run_id <> ?1 AND (product IN (SELECT product FROM rebuilt WHERE whole)"
       "  OR (product, name, phase) IN (SELECT product, name, phase FROM rebuilt))",
       value_integer(store->run));
-  store_total_passes(store, "SELECT id FROM block WHERE kind = 0 AND module_id IN replaced AND ?",
+  store_count_blocks(store, "SELECT id FROM block WHERE kind = 0 AND module_id IN replaced AND ?",
                      -1);
   for (size_t i = 0; i < COUNT_OF(deletions); i++)
     database_script(database, deletions[i]);

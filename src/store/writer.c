@@ -20,10 +20,14 @@ static void load_earlier_runs(struct store *store) {
   load_ids(store, &store->symbols, "SELECT id, text FROM symbol");
   load_ids(store, &store->templates, "SELECT id, text FROM template");
   load_ids(store, &store->files, "SELECT id, text FROM file");
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass");
-  while (database_next(database, row))
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass ORDER BY id");
+  while (database_next(database, row)) {
+    if ((uint64_t)column_integer(row, 0) != store->pass_changes.count)
+      database_fail(database, "its table of passes is damaged");
     map_put(&store->passes, store_pass_key(column_text(row, 1), column_text(row, 2)),
-            (uint64_t)column_integer(row, 0));
+            store->pass_changes.count);
+    VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
+  }
   for (row = SQL_ROWS(database, "SELECT root FROM recording"); database_next(database, row);)
     store->options.root = arena_string(&store->arena, column_text(row, 0));
 }
@@ -41,6 +45,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
   struct database *database = &store->database;
   store->options = *options;
   store->spans.kind = BLOCK_SPANS;
+  VECTOR_PUSH(&store->pass_changes, (struct pass_change){0}); // ids start at 1
   store->scratch_path = arena_format(&store->arena, "%s/recording.db", options->scratch_folder);
   store->is_update = options->update && access(options->path, F_OK) == 0;
   if (store->is_update && !copy_earlier_runs(store, error)) {
@@ -74,8 +79,9 @@ void store_close(struct store *store) {
                         &store->passes,  &store->guids,     &store->earlier_functions};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
-  block_free(&store->pairs);
-  block_free(&store->spans);
+  block_writer_free(&store->pairs);
+  block_writer_free(&store->spans);
+  VECTOR_FREE(&store->pass_changes);
   buffer_free(&store->text);
   VECTOR_FREE(&store->warnings);
   arena_free(&store->arena);
@@ -115,6 +121,12 @@ static void recover(struct store *store) {
   if (!sqlite3_get_autocommit(database->handle))
     database_script(database, "ROLLBACK");
   database_script(database, "BEGIN");
+  VECTOR_FOR_EACH(change, &store->pass_changes)
+    *change = (struct pass_change){0};
+  store_count_blocks(store,
+                     "SELECT block.id FROM process JOIN module ON process_id = process.id"
+                     " JOIN block ON module_id = module.id WHERE run_id = ? AND kind = 0",
+                     1);
 }
 
 static void warn_of_thinlto_cache_hits(struct store *store) {
@@ -137,16 +149,12 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_commit(store);
   if (database->failed)
     recover(store);
-  store_total_passes(
-      store,
-      "SELECT block.id FROM process JOIN module ON process_id = process.id JOIN block"
-      " ON module_id = module.id WHERE run_id = ? AND kind = 0",
-      1);
   store_name_linked_modules(store);
   *outcome =
       (struct store_outcome){.warnings = &store->warnings, .scratch_path = store->scratch_path};
   if (store->is_update)
     outcome->replaced_modules = store_drop_replaced(store);
+  store_save_pass_changes(store);
   store_resolve_origins(store);
   if (outcome->replaced_modules)
     store_drop_unused_names(store);

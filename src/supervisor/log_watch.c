@@ -37,11 +37,11 @@ static uint64_t thread_cpu_ns(const struct log_header *header) {
 // A pass that hangs logs nothing, and a killed compiler logs nothing more. So while a compiler is
 // quiet, its CPU time is noted in its log from outside.
 static void observe(int file, const struct log_header *header, uint64_t now) {
-  if (now < header->event_wall_ns + QUIET_NS)
+  if (now < log_event_wall_ns(header) + QUIET_NS)
     return;
   uint64_t cpu_ns = thread_cpu_ns(header);
   // In another PID namespace the number is some other thread's, and will not fit.
-  uint64_t most = header->event_cpu_ns + (clock_read(CLOCK_MONOTONIC) - header->event_wall_ns);
+  uint64_t most = header->event_cpu_ns + (clock_read(CLOCK_MONOTONIC) - log_event_wall_ns(header));
   if (cpu_ns > header->event_cpu_ns && cpu_ns <= most + QUIET_NS &&
       pwrite(file, &cpu_ns, sizeof cpu_ns, offsetof(struct log_header, observed_cpu_ns)) < 0)
     return; // then the pass keeps the time that it had
@@ -56,9 +56,9 @@ static void look_at_live_log(struct log_watch *watch, const char *path, int file
   uint64_t now = clock_read(CLOCK_MONOTONIC);
   observe(file, header, now);
   // That the pipeline of a whole module takes long is no news, unless it is stuck at that level.
-  for (size_t depth = header->depth; depth-- > 0;) {
+  for (size_t depth = header->depth; depth > 0; depth--) {
     const struct log_frame *frame = &header->frames[depth];
-    if (frame->unit == LOG_MODULE_UNIT && depth + 1 < header->depth)
+    if (frame->unit == LOG_MODULE_UNIT && depth < header->depth)
       return;
     if (frame->start_wall_ns + SECOND > now)
       continue;

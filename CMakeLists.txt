@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.25)
 project(optscope VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPTSCOPE_TESTS "Build the tests" OFF)

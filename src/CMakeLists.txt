@@ -9,9 +9,11 @@ target_link_libraries(optscope-preload-libasan PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload-libasan PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
 install(TARGETS optscope-preload-libasan DESTINATION lib/optscope)
 
-add_library(recorder OBJECT
-  base/map.c recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c
-  recorder/stage.c recorder/thread_clock.c)
+set(RECORDER_SOURCES
+  recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c recorder/stage.c
+  recorder/thread_clock.c)
+set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
+add_library(recorder OBJECT base/map.c ${RECORDER_SOURCES})
 
 # A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
 include(CheckIPOSupported)
@@ -75,4 +77,9 @@ install(TARGETS optscope DESTINATION bin)
 
 if(OPTSCOPE_TESTS)
   add_program(optscope-sanitized -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
 endif()
+
+# All that is installed, which spares plain `make` the tests.
+list(TRANSFORM LLVM_MAJORS PREPEND optscope-llvm- OUTPUT_VARIABLE adapters)
+add_custom_target(product DEPENDS optscope optscope-preload-libasan ${adapters})

@@ -33,7 +33,13 @@ void text_append_count(struct buffer *out, int64_t count);
 void text_append_bytes(struct buffer *out, int64_t bytes);
 
 // What follows `prefix` in `text`, or NULL if it does not start so.
-const char *text_after(const char *text, const char *prefix);
+static inline const char *text_after(const char *text, const char *prefix) {
+  for (; *prefix; text++, prefix++)
+    if (*text != *prefix)
+      return NULL;
+  return text;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 
 static inline const char *text_plural(int64_t count) {

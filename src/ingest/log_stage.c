@@ -104,28 +104,46 @@ static int64_t store_unit(struct stage_folder *folder, const struct logged_unit 
   return store_add_function(folder->store, &function, folder->pairs, folder->pair_count);
 }
 
-static int compare_spans(const void *left, const void *right) {
-  const struct log_long_span *a = left, *b = right;
-  return a->start_wall_ns != b->start_wall_ns ? ASCENDING(a->start_wall_ns, b->start_wall_ns)
-                                              : ASCENDING(a->depth, b->depth);
+// The long spans, and after them the open frames, are in the order of their ends.
+static struct log_long_span span_by_end(const struct stage_folder *folder, size_t open_frames,
+                                        size_t index) {
+  const struct log_header *header = &folder->reader->header;
+  size_t logged = folder->reader->stage.long_spans.count;
+  if (index < logged)
+    return folder->reader->stage.long_spans.items[index];
+  size_t depth = open_frames - (index - logged);
+  const struct log_frame *frame = &header->frames[depth];
+  return (struct log_long_span){
+      .start_wall_ns = frame->start_wall_ns,
+      .wall_ns = log_event_wall_ns(header) + unlogged_ns(header) - frame->start_wall_ns,
+      .cpu_ns = header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns,
+      .unit = frame->unit,
+      .pass = (uint16_t)frame->pass,
+      .depth = (uint16_t)(depth - 1),
+  };
+}
+
+// Spans nest, so the order of their starts follows from that of their ends without sorting. Going
+// back in time, a span has started once the next one is not inside it. The array holds the stack of
+// spans that have not, from its front, and the result, from its back.
+static void order_by_start(const struct stage_folder *folder, size_t open_frames,
+                           struct log_long_span *spans, size_t count) {
+  size_t waiting = 0, placed = count;
+  for (size_t index = count; index-- > 0;) {
+    struct log_long_span span = span_by_end(folder, open_frames, index);
+    while (waiting && spans[waiting - 1].depth >= span.depth)
+      spans[--placed] = spans[--waiting];
+    spans[waiting++] = span;
+  }
 }
 
 static void store_spans(const struct stage_folder *folder, const int64_t *function_ids,
                         size_t open_frames) {
   const struct log_header *header = &folder->reader->header;
-  VECTOR(struct log_long_span) spans = {0};
-  VECTOR_FOR_EACH(span, &folder->reader->stage.long_spans)
-    VECTOR_PUSH(&spans, *span);
-  for (size_t depth = 0; depth < open_frames; depth++) {
-    const struct log_frame *frame = &header->frames[1 + depth];
-    uint64_t cpu_ns = header->event_cpu_ns + unlogged_ns(header) - frame->start_cpu_ns;
-    uint64_t wall_ns = log_event_wall_ns(header) + unlogged_ns(header) - frame->start_wall_ns;
-    if (cpu_ns > LOG_LONG_SPAN_NS)
-      VECTOR_PUSH(&spans, (struct log_long_span){frame->start_wall_ns, wall_ns, cpu_ns, frame->unit,
-                                                 (uint16_t)frame->pass, (uint16_t)depth});
-  }
-  VECTOR_SORT(&spans, compare_spans);
-  VECTOR_FOR_EACH(span, &spans) {
+  size_t count = folder->reader->stage.long_spans.count + open_frames;
+  struct log_long_span *spans = memory_resize(NULL, count, sizeof *spans);
+  order_by_start(folder, open_frames, spans, count);
+  for (const struct log_long_span *span = spans; span < spans + count; span++) {
     struct span_record record = {
         .function = function_ids[span->unit - 1],
         .pass = folder->totals.items[span->pass - 1].pass,
@@ -136,9 +154,10 @@ static void store_spans(const struct stage_folder *folder, const int64_t *functi
         .depth = span->depth,
         .thread = folder->reader->stage.begin.thread,
     };
-    store_add_span(folder->store, &record);
+    if (span->cpu_ns > LOG_LONG_SPAN_NS)
+      store_add_span(folder->store, &record);
   }
-  VECTOR_FREE(&spans);
+  free(spans);
 }
 
 static void store_interruption(const struct stage_folder *folder, const int64_t *function_ids,

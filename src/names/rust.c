@@ -17,7 +17,7 @@ static const char *unescape(struct buffer *out, const char *at, const char *end)
   static const char *const escapes[] = {"@$SP$", "*$BP$", "&$RF$", "<$LT$",
                                         ">$GT$", "($LP$", ")$RP$", ",$C$"};
   for (size_t i = 0; i < COUNT_OF(escapes); i++) {
-    const char *rest = text_after(at, escapes[i] + 1);
+    const char *rest = at[1] == escapes[i][2] ? text_after(at, escapes[i] + 1) : NULL;
     if (rest && rest <= end) {
       buffer_append_byte(out, escapes[i][0]);
       return rest;
@@ -37,13 +37,17 @@ static void append_segment(struct buffer *out, const char *at, const char *end) 
   if (end - at > 1 && at[0] == '_' && at[1] == '$')
     at++;
   while (at < end) {
-    const char *rest = *at == '$' ? unescape(out, at, end) : NULL;
+    const char *plain = at;
+    while (at < end && *at != '$' && *at != '.')
+      at++;
+    buffer_append(out, plain, (size_t)(at - plain));
+    const char *rest = at < end && *at == '$' ? unescape(out, at, end) : NULL;
     if (rest) {
       at = rest;
     } else if (at + 1 < end && at[0] == '.' && at[1] == '.') {
       buffer_append(out, "::", 2);
       at += 2;
-    } else {
+    } else if (at < end) {
       buffer_append_byte(out, *at++);
     }
   }

@@ -1,0 +1,43 @@
+# The front door to the CMake build.
+#
+#   make            build build/bin/optscope, optimized
+#   make demo       install missing Debian packages, build, and record the example
+#   make test       install missing Debian packages, build, and run the tests
+#   make install    install under PREFIX (and DESTDIR)
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all configure packages demo test install clean
+
+all: configure
+	@cmake --build $(BUILD) --parallel $(JOBS) --target product
+
+configure:
+	@cmake -S . -B $(BUILD) --log-level=WARNING "-DLLVM_CONFIGS=$(LLVM_CONFIGS)" \
+	  $(if $(TESTS),-DOPTSCOPE_TESTS=$(TESTS)) $(CMAKE_FLAGS)
+
+packages:
+	@scripts/install-packages build
+
+demo: packages
+	@$(MAKE) all
+	@rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo && cp examples/interpreter/* $(BUILD)/demo
+	@cd $(BUILD)/demo && unset MAKEFLAGS MAKELEVEL && PATH="$$PWD/../bin:$$PATH" && \
+	  for step in 'record -- make -s -j2 CC=clang-22' 'top --limit 5' 'top --by function --limit 3'; \
+	  do printf '\n$$ optscope %s\n' "$$step" && optscope $$step || exit; done
+	@printf '\nThe recording is $(BUILD)/demo/optscope.db.\n'
+
+test:
+	@scripts/install-packages test
+	@$(MAKE) configure TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,36 @@
+# Unit tests are C, under ASan and UBSan. The tests in cli/ drive the program, built with the same
+# sanitizers, with real compilers.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+foreach(name base block log names)
+  add_executable(test_${name} unit/test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE optscope-sanitized-core PkgConfig::CMOCKA)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.${name} COMMAND test_${name})
+endforeach()
+list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
+target_sources(test_log PRIVATE ${RECORDER_SOURCES})
+
+# A user's own pass plugin, which can also be told to hang or crash.
+foreach(major IN LISTS LLVM_MAJORS)
+  add_library(trap-${major} MODULE trap_plugin.cpp)
+  target_include_directories(trap-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_options(trap-${major} PRIVATE -O0 -fno-rtti -DNDEBUG)
+  set_target_properties(trap-${major} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+
+function(has_pytest result candidate)
+  execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(PYTHON_WITH_PYTEST NAMES python3 HINTS /usr/bin VALIDATOR has_pytest REQUIRED)
+
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${script})
+  add_test(NAME ${name} COMMAND ${PYTHON_WITH_PYTEST} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPTSCOPE_BUILD=${PROJECT_BINARY_DIR}
+                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
+endforeach()

@@ -1,0 +1,190 @@
+"""The ways in which a preloaded library can hurt a build, each of them cured."""
+
+import os
+import re
+import shutil
+
+import pytest
+from harness import BUILD, OPTSCOPE, PRELOAD, need, need_llvm, need_to_work, unavailable
+
+HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); return 0; }\n'
+WAYS = (
+    "execve execv execvp execvpe execl execlp execle fexecve posix_spawn posix_spawnp system popen"
+).split()
+
+
+def build_hello(project, compiler):
+    project.write("hello.c", HELLO)
+    need_to_work(compiler, f"{compiler} hello.c -o hello && ./hello", cwd=project.path)
+
+
+def build_launcher(project, compiler="gcc"):
+    need_to_work(compiler, f"{compiler} -D_GNU_SOURCE programs/launch.c -o launch", project.path)
+
+
+def assert_unharmed(project, command, env=None):
+    output, errors, _ = project.assert_unchanged_by_recording(command, [], env=env)
+    assert "hello" in output and errors == ""
+
+
+def test_a_program_with_shared_libasan(project):
+    build_hello(project, "gcc -fsanitize=address")
+    assert_unharmed(project, "ASAN_OPTIONS=detect_leaks=0 ./hello")
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "memory", "thread"])
+def test_a_sanitized_program_that_starts_others(project, sanitizer):
+    build_hello(project, "gcc")
+    build_launcher(project, f"clang-22 -fsanitize={sanitizer}")
+    ways = " ".join(WAYS)
+    assert_unharmed(
+        project, f"for how in {ways}; do setarch -R ./launch $how ./hello || exit; done"
+    )
+
+
+@pytest.mark.parametrize("compiler", ["gcc -m32", "musl-gcc"])
+def test_a_program_for_another_loader(project, compiler):
+    build_hello(project, compiler)
+    build_launcher(project)
+    project.write("script", f"#! {project / 'hello'} argument\n")
+    project.run("chmod +x script")
+    ways = " ".join(WAYS)
+    assert_unharmed(project, f"for how in {ways}; do ./launch $how ./hello || exit; done; ./script")
+    assert_unharmed(
+        project, "PATH=/nowhere:$PWD:$PATH; launch execvp hello; launch posix_spawnp hello"
+    )
+    direct = project.record(["./hello"])
+    assert direct.stdout == "hello\n" and "another processor or C library" in direct.stderr
+
+
+def test_a_static_program_passes_the_recorder_on(project):
+    build_launcher(project, "gcc -static")
+    build_hello(project, "musl-gcc")
+    project.write("compile", "#!/bin/sh\nclang-22 -c mixed.c\n")
+    assert_unharmed(project, "chmod +x compile; ./launch execv ./compile; ./launch execv ./hello")
+    assert project.module_names() == ["mixed.c"]
+
+
+def test_it_imports_only_what_musl_has_too(project):
+    need("musl-gcc")
+
+    def symbols(*arguments):
+        listing = project.run(["llvm-nm-22", "-D", *arguments]).stdout
+        return set(re.findall(r" [A-Zi] (\w+)", listing))
+
+    project.write("hello.c", HELLO)
+    loader = re.search(
+        r"/\S*ld-musl\S*", project.run("musl-gcc hello.c && ldd a.out; strings a.out").stdout
+    )
+    imports = symbols("--undefined-only", str(PRELOAD))
+    assert "dlopen" in imports and imports <= symbols("--defined-only", loader[0])
+
+
+def test_a_chroot(project):
+    if os.geteuid() != 0:
+        unavailable("the right to chroot")
+    build_hello(project, "gcc")
+    build_launcher(project)
+    files = re.findall(r"/\S+", project.run("ldd hello").stdout) + ["/bin/sh"]
+    project.run(["mkdir", "root"])
+    project.run(["cp", "--parents", "-L", *files, "hello", "root"])
+    ways = " ".join(way for way in WAYS if way != "fexecve")
+    assert_unharmed(project, f"for how in {ways}; do ./launch $how /hello root || exit; done")
+    assert_unharmed(project, "chroot root /hello")
+    assert "chroot" in project.warnings()
+
+
+def test_bubblewrap(project):
+    need_to_work("bubblewrap", "bwrap --ro-bind / / true")
+    assert_unharmed(project, f"bwrap --ro-bind / / --tmpfs '{BUILD}' sh -c '/bin/echo hello'")
+    project.record("bwrap --bind / / --dev /dev --unshare-pid --proc /proc clang-22 -c mixed.c")
+    assert project.module_names() == ["mixed.c"]
+
+
+@pytest.mark.parametrize("tmp", ["plain", "t m:p"])
+def test_a_space_or_colon_in_the_install_path(project, tmp):
+    prefix = project / "my tools:v1"
+    project.run(["cmake", "--install", str(BUILD), "--prefix", str(prefix)])
+    (project / tmp).mkdir()
+    command = "clang-22 -c mixed.c; echo $LD_PRELOAD"
+    argv = [str(prefix / "bin/optscope"), "record", "-q", "--", "sh", "-c", command]
+    done = project.run(argv, env={"TMPDIR": str(project / tmp)})
+    assert done.stderr == "" and project.module_names() == ["mixed.c"]
+    assert not os.path.exists(os.path.dirname(os.path.dirname(done.stdout.strip())))
+
+
+def test_a_cleared_environment_is_reported(project):
+    clang = shutil.which("clang-22")
+    done = project.record(f"env -i {clang} -c mixed.c")
+    assert "clang-22 (1 run) was started with a cleared environment" in done.stderr
+
+
+def build_llvm_user(project, major):
+    need_llvm(major)
+    folder = project.run(f"llvm-config-{major} --libdir").stdout.strip()
+    project.run(
+        f"gcc -shared -fPIC programs/uses_llvm.c -L{folder} -lLLVM -Wl,-rpath,{folder} -o {major}.so"
+    )
+    project.run("gcc programs/open_locally.c -ldl -o open")
+
+
+def test_llvm_opened_locally(project):
+    build_llvm_user(project, 22)
+    assert project.assert_unchanged_by_recording("./open ./22.so", [])[0] == "22\n"
+    assert "loads LLVM 22 privately" in project.warnings()
+
+
+def test_two_llvms_in_one_process(project):
+    build_llvm_user(project, 19)
+    build_llvm_user(project, 22)
+    assert project.assert_unchanged_by_recording("./open ./19.so ./22.so", [])[0] == "19\n22\n"
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_the_adapter_loaded_twice(project, major, copied):
+    def runs():
+        return {
+            (row["pass"], row["symbol"], row["runs"]) for row in project.top("pair") if row["runs"]
+        }
+
+    project.record(f"clang-{major} -O2 -c mixed.c")
+    once = runs()
+    flags = project.optscope("flags", f"clang-{major}", *["--logs", "logs"] * copied).stdout.strip()
+    project.record(f"clang-{major} -O2 {flags} -c mixed.c")
+    assert runs() == once and project.module_names() == ["mixed.c"]
+
+
+def test_record_inside_record(project):
+    project.record(f"clang-22 -c main.c && '{OPTSCOPE}' record -o inner.db -- clang-22 -c mixed.c")
+    assert project.module_names() == ["main.c"]
+    assert [row["module"] for row in project.top("module", "-i", "inner.db")] == ["mixed.c"]
+
+
+def test_an_existing_preload_is_kept(project):
+    project.write("uid.c", "int geteuid(void) { return 4242; }\n")
+    project.run("gcc -shared -fPIC uid.c -o uid.so")
+    env = {"LD_PRELOAD": str(project / "uid.so")}
+    assert project.record("id -u; clang-22 -c mixed.c", env=env).stdout == "4242\n"
+    assert project.module_names() == ["mixed.c"]
+    # It also stays for a program from which ours is taken.
+    project.write(
+        "show.c",
+        "#include <stdio.h>\n#include <stdlib.h>\n"
+        'int main(void) { return puts(getenv("LD_PRELOAD")) < 0; }\n',
+    )
+    need_to_work("musl-gcc", "musl-gcc show.c -o show", project.path)
+    assert project.record("./show", env=env).stdout == env["LD_PRELOAD"] + "\n"
+
+
+def test_autoconf_probes_are_folded_away(project):
+    need("autoconf")
+    project.write(
+        "configure.ac", "AC_INIT([p], [1])\nAC_PROG_CC\nAC_CHECK_FUNCS([printf])\nAC_OUTPUT\n"
+    )
+    command = "./configure -q CC=clang-22 && clang-22 -c mixed.c"
+    project.run("autoconf")
+    project.record(command)
+    probes = project.summary()["probes"]
+    assert probes >= 5 and project.module_names() == ["mixed.c"]
+    project.record(command, "--keep-probes")
+    assert project.summary()["probes"] == 0 and "conftest.c" in project.module_names()

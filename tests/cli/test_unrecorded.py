@@ -1,0 +1,131 @@
+"""What cannot be recorded works as usual, and is named with what to do. `flags` and `doctor`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, need, need_to_work
+
+
+@pytest.mark.parametrize(
+    "compiler, named", [("clang-14", "clang 14"), ("gcc", "gcc (cc1, 1 run)"), ("g++", "cc1plus")]
+)
+def test_compilers_without_an_adapter(project, compiler, named):
+    need(compiler)
+    command = f"{compiler} -O2 -c mixed.c && clang-22 -c main.c"
+    project.assert_unchanged_by_recording(command, ["mixed.o", "main.o"])
+    (warning,) = project.summary()["warnings"]
+    assert named in warning and "Build with" in warning and "22" in warning
+    assert project.module_names() == ["main.c"]
+    assert project.json("top")["warnings"] == [warning]
+
+
+def test_a_missing_adapter(project):
+    project.run(["cmake", "--install", str(BUILD), "--prefix", "tools"])
+    (project / "tools/lib/optscope/optscope-llvm-22.so").unlink()
+    done = project.run("tools/bin/optscope record -- clang-22 -c mixed.c")
+    assert "clang 22" in done.stderr and "was not recorded" in done.stderr
+    (project / "tools/lib/optscope/optscope-llvm-22.so").write_text("not a library")
+    done = project.run("tools/bin/optscope record -- clang-22 -c mixed.c")
+    assert "the adapter does not fit" in done.stderr and (project / "mixed.o").exists()
+
+
+def test_a_clang_with_llvm_linked_in(project):
+    project.write("stand_in.c", "int main(void) { return 0; }\n")
+    project.run("gcc stand_in.c -o clang-21")
+    assert "linked in statically" in project.record("./clang-21 -c mixed.c").stderr
+    assert "statically" not in project.record("./clang-21 --version").stderr
+
+
+def test_lto_in_gnu_ld(project):
+    command = "clang-22 -O2 -flto -fuse-ld=bfd mixed.c main.c -o a"
+    need_to_work("LLVM's plugin for GNU ld", command, project.path)
+    project.assert_unchanged_by_recording(command, ["a"])
+    assert "LTO in GNU ld" in project.warnings() and "-fuse-ld=lld" in project.warnings()
+    assert {module["phase"] for module in project.top("module")} == {"pre-link"}
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_a_link_without_lto_is_not_news(project, linker):
+    project.record(f"clang-22 -fuse-ld={linker} mixed.c main.c")
+    summary = project.summary()
+    assert summary["warnings"] == [] and [host["host"] for host in summary["hosts"]] == ["clang"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"CCACHE_NODIRECT": "1"}, {"CCACHE_DEPEND": "1"}])
+def test_ccache_hits(project, settings):
+    need("ccache")
+    project.env |= settings
+    first, second = (f"ccache clang-22 -MD -c {name}" for name in ("mixed.c", "main.c"))
+    project.run(first)
+    project.record(f"{first} && {second} && ccache clang-22 mixed.o main.o && ccache -s")
+    (warning,) = project.summary()["warnings"]
+    assert warning.startswith("1 ccache hit:") and "CCACHE_RECACHE=1" in warning
+    assert project.module_names() == ["main.c"]
+    project.record(f"{first} && {second}", env={"CCACHE_RECACHE": "1"})
+    assert project.module_names() == ["main.c", "mixed.c"] and project.warnings() == ""
+
+
+def test_thinlto_cache_hits(project, major):
+    need(f"ld.lld-{major}")
+    project.write("extra.c", "int extra(void) { return 1; }\n")
+    clang = f"clang-{major} -O2 -flto=thin"
+    link = f"{clang} -fuse-ld=lld -Wl,--thinlto-cache-dir=cache mixed.o main.o"
+    project.run(f"{clang} -c mixed.c main.c extra.c")
+    project.record(link)
+    assert project.warnings() == ""
+    project.run(f"rm -r cache && {link}")  # a cache filled without optscope serves under it
+    project.record(f"{link} extra.o")
+    assert project.warnings().startswith("2 ThinLTO cache hits:")
+    assert project.module_names() == ["extra.o"]
+
+
+def test_flags_record_a_sandboxed_build(project, major):
+    need(f"ld.lld-{major}")
+    clang = f"env -i PATH=/usr/bin {shutil.which(f'clang-{major}')} -Werror -O2 -flto=thin"
+    flags = ("flags", "--logs", "my logs", f"clang-{major}")
+    compile_flags = project.optscope(*flags).stdout.strip()
+    link_flags = project.optscope(*flags, "--link").stdout.strip()
+    project.run(f"{clang} -c mixed.c main.c && {clang} -fuse-ld=lld mixed.o main.o -o plain")
+    project.run(f"{clang} {compile_flags} {link_flags} -c mixed.c main.c")
+    project.run(f"{clang} {compile_flags} {link_flags} -fuse-ld=lld mixed.o main.o")
+    assert (project / "a.out").read_bytes() == (project / "plain").read_bytes()
+    project.optscope("import", "my logs")
+    assert sorted((m["module"], m["phase"]) for m in project.top("module")) == [
+        (name, phase) for name in ("main.c", "mixed.c") for phase in ("pre-link", "thin-lto")
+    ]
+    assert project.summary()["warnings"] == []
+    again = project.optscope("import", "--update", "my logs", status=2)
+    assert "had that work already" in again.stderr and len(project.top("module")) == 4
+
+
+def test_flags_record_only_under_record(project):
+    flags = project.optscope("flags").stdout.strip()
+    before = set(project.path.rglob("*")) | set(Path(BUILD / "lib").rglob("*"))
+    project.run(f"clang-22 {flags} -c mixed.c -o /dev/null")
+    assert set(project.path.rglob("*")) | set(Path(BUILD / "lib").rglob("*")) == before
+    project.record(f"LD_PRELOAD= clang-22 {flags} -c mixed.c")
+    assert project.module_names() == ["mixed.c"] and project.warnings() == ""
+
+
+def test_flags_refuses_a_compiler_without_an_adapter(project):
+    assert "cannot be recorded" in project.optscope("flags", "gcc", status=2).stderr
+    assert "no-such-clang" in project.optscope("flags", "no-such-clang", status=2).stderr
+
+
+def test_doctor(project):
+    need("clang-14")
+    rows = {Path(row["compiler"]).resolve(): row for row in project.json("doctor")["rows"]}
+    expected = {
+        "clang-22": True,
+        "ld.lld-22": True,
+        "opt-22": True,
+        "clang-14": False,
+        "gcc": False,
+    }
+    for name, recordable in expected.items():
+        assert rows[Path(shutil.which(name)).resolve()]["recordable"] is recordable, name
+    assert "no adapter for LLVM 14" in project.optscope("doctor", "clang-14", status=1).stdout
+    assert "was recorded" in project.optscope("doctor", "ld.lld-22").stdout
+    project.optscope("doctor", env={"PATH": str(project.tmp)}, status=1)
+    assert list(project.tmp.iterdir()) == []

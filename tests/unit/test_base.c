@@ -1,0 +1,153 @@
+#include "testing.h"
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "ingest/job.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#define assert_appends(expected, append, ...)                                                      \
+  do {                                                                                             \
+    struct buffer out = {0};                                                                       \
+    append(&out, __VA_ARGS__);                                                                     \
+    assert_string_equal(buffer_string(&out), expected);                                            \
+    buffer_free(&out);                                                                             \
+  } while (0)
+
+static void random_bytes(uint64_t *seed, char *text, size_t length, const char *alphabet) {
+  for (size_t i = 0; i < length; i++)
+    text[i] = alphabet ? alphabet[random_below(seed, strlen(alphabet))]
+                       : (char)(1 + random_below(seed, 255));
+  text[length] = '\0';
+}
+
+TEST(varints_round_trip_and_fail_when_cut) {
+  uint64_t seed = 1;
+  for (int i = 0; i < 20000; i++) {
+    uint64_t value = random_of_any_width(&seed);
+    int64_t number = (int64_t)(i % 2 ? value : 0 - value);
+    unsigned char bytes[2 * VARINT_MAX_BYTES];
+    size_t length = (size_t)(varint_write_signed(varint_write(bytes, value), number) - bytes);
+    struct cursor whole = cursor_over(bytes, length), cut = cursor_over(bytes, length - 1);
+    assert_int_equal(cursor_varint(&whole), value);
+    assert_int_equal(cursor_signed(&whole), number);
+    assert_true(!whole.failed && !cursor_left(&whole));
+    cursor_varint(&cut);
+    cursor_signed(&cut);
+    assert_true(cut.failed);
+  }
+}
+
+TEST(a_map_agrees_with_an_array) {
+  static uint64_t expected[5000];
+  uint64_t seed = 2;
+  struct map map = {0};
+  for (int i = 0; i < 20000; i++) {
+    size_t key = random_below(&seed, COUNT_OF(expected));
+    assert_int_equal(map_get(&map, key << 20), expected[key]);
+    expected[key] = 1 + random_below(&seed, 1000);
+    map_put(&map, key << 20, expected[key]);
+  }
+  map_free(&map);
+}
+
+TEST(any_bytes_become_utf8_and_utf8_stays) {
+  assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+  uint64_t seed = 3;
+  for (int i = 0; i < 20000; i++) {
+    char text[8];
+    random_bytes(&seed, text, random_below(&seed, sizeof text),
+                 i % 2 ? NULL : "a\x80\xa9\xbf\xc3\xe2\xed\xf0\x9f");
+    struct buffer out = {0};
+    text_append_utf8(&out, text);
+    assert_true(mbstowcs(NULL, buffer_string(&out), 0) != (size_t)-1);
+    wchar_t wide[sizeof text];
+    size_t count = mbstowcs(wide, text, sizeof text);
+    bool valid = count != (size_t)-1;
+    for (size_t at = 0; valid && at < count; at++)
+      valid = wide[at] <= 0x10ffff; // glibc goes further than Unicode
+    assert_int_equal(strcmp(buffer_string(&out), text) == 0, valid);
+    buffer_free(&out);
+  }
+}
+
+TEST(text_for_people) {
+  assert_appends("caf\xc3\xa9\\x1b[0m\\x9b\\u202e", text_append_printable,
+                 "caf\xe9\x1b[0m\x9b\xe2\x80"
+                 "\xae");
+  assert_appends("999 ns", text_append_duration, 999);
+  assert_appends("1.00 ms", text_append_duration, 999600);
+  assert_appends("12.3 s", text_append_duration, 12345000000);
+  assert_appends("7200 s", text_append_duration, 7200000000000);
+  assert_appends("-1,234,567", text_append_count, -1234567);
+  assert_appends("-123", text_append_count, -123);
+  assert_appends("2.50 MB", text_append_bytes, 2500000);
+
+  struct buffer text = {0};
+  buffer_append_string(&text, "> \xc3\xa9\xc3\xa9\xc3\xa9-middle-end");
+  assert_int_equal(text_shorten(&text, 2, 9), 9);
+  assert_string_equal(buffer_string(&text), "> \xc3\xa9\xc3\xa9\xc3\xa9...end");
+  buffer_free(&text);
+}
+
+TEST(quoted_commands_split_back_into_their_words) {
+  uint64_t seed = 4;
+  for (int i = 0; i < 5000; i++) {
+    char storage[4][8];
+    const char *words[4];
+    for (size_t w = 0; w < COUNT_OF(words); w++) {
+      // Inside single quotes a backslash is plain to a shell, but not in a response file.
+      random_bytes(&seed, storage[w], random_below(&seed, sizeof storage[w]), "ab '\"\n\t$\xe9");
+      words[w] = storage[w];
+    }
+    struct buffer command = {0};
+    struct arena arena = {0};
+    string_list split = {0};
+    text_append_command(&command, words, COUNT_OF(words));
+    job_split_response_file(&arena, buffer_string(&command), &split);
+    assert_int_equal(split.count, COUNT_OF(words));
+    for (size_t w = 0; w < split.count && w < COUNT_OF(words); w++)
+      assert_string_equal(split.items[w], words[w]);
+    VECTOR_FREE(&split);
+    arena_free(&arena);
+    buffer_free(&command);
+  }
+}
+
+TEST(a_response_file_from_windows) {
+  struct arena arena = {0};
+  string_list words = {0};
+  job_split_response_file(&arena, "\xef\xbb\xbf-c\r\n\"a b.c\"\r\nc\\ d 'open", &words);
+  assert_appends("-c 'a b.c' 'c d' open", text_append_command, words.items, words.count);
+  VECTOR_FREE(&words);
+  arena_free(&arena);
+}
+
+TEST(paths) {
+  struct arena arena = {0};
+  assert_string_equal(path_resolve(&arena, "/a/b", "../c/./d//e/"), "/a/c/d/e");
+  assert_string_equal(path_resolve(&arena, "/a", "../../.."), "/");
+  assert_string_equal(path_resolve(&arena, "/a", "/x/..y/.z"), "/x/..y/.z");
+  assert_string_equal(path_from_root(&arena, "/p/build", "/p/build/a.c"), "a.c");
+  assert_string_equal(path_from_root(&arena, "/p/build", "/p/build2/a.c"), "../build2/a.c");
+  assert_string_equal(path_from_root(&arena, "/p/build", "/usr/a.c"), "/usr/a.c");
+  assert_string_equal(path_from_root(&arena, "/p", "/usr/a.c"), "/usr/a.c");
+  assert_true(path_has_suffix("src/a.c", "a.c") && !path_has_suffix("src/data.c", "a.c"));
+  arena_free(&arena);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(varints_round_trip_and_fail_when_cut),
+      cmocka_unit_test(a_map_agrees_with_an_array),
+      cmocka_unit_test(any_bytes_become_utf8_and_utf8_stays),
+      cmocka_unit_test(text_for_people),
+      cmocka_unit_test(quoted_commands_split_back_into_their_words),
+      cmocka_unit_test(a_response_file_from_windows),
+      cmocka_unit_test(paths),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,118 @@
+#include "testing.h"
+
+#include "base/memory.h"
+#include "names/names.h"
+
+#include <string.h>
+
+static const struct {
+  const char *symbol, *name;
+  const char *template; // NULL for none
+  const char *key;      // as a local function of "a.c"
+} cases[] = {
+    {"main", "main", NULL, "a.c:main"},
+    {"helper.llvm.123", "helper", NULL, "a.c:helper"},
+    {"f.cold.1", "f.cold.1", NULL, "a.c:f.cold.1"},
+    {"f.llvm.x", "f.llvm.x", NULL, "a.c:f.llvm.x"},
+    {"_ZL6helperi.__uniq.99.llvm.7", "helper(int)", NULL, "a.c:_ZL6helperi"},
+    {"_Z1fi.llvm.7.resume", "f(int) (.resume)", NULL, "a.c:_Z1fi.resume"},
+    {"_Z4broken", "_Z4broken", NULL, "a.c:_Z4broken"},
+    {"_Z3maxIiET_S0_S0_", "int max<int>(int, int)", "max<>", "a.c:_Z3maxIiET_S0_S0_"},
+    {"_Z4InitSt6vectorIiSaIiEE", "Init(std::vector<int, std::allocator<int>>)", NULL,
+     "a.c:_Z4InitSt6vectorIiSaIiEE"},
+    {"_ZNSt6vectorIiSaIiEED2Ev", "std::vector<int, std::allocator<int>>::~vector()",
+     "std::vector<>::~vector", "a.c:_ZNSt6vectorIiSaIiEED2Ev"},
+    {"_ZZ1fIiEvT_ENKUliE_clEi", "void f<int>(int)::'lambda'(int)::operator()(int) const",
+     "f<>::'lambda'()::operator()", "a.c:_ZZ1fIiEvT_ENKUliE_clEi"},
+    {"?at@?$vector@H@std@@QEBAHI@Z", "std::vector<int>::at(unsigned int) const",
+     "std::vector<>::at", "a.c:?at@?$vector@H@std@@QEBAHI@Z"},
+    {"_ZN4core3mem4swap17h0123456789abcdefE.llvm.5", "core::mem::swap", "core::mem::swap",
+     "core::mem::swap"},
+    {"_ZN4core3ptr42drop_in_place$LT$alloc..string..String$GT$17h0123456789abcdefE",
+     "core::ptr::drop_in_place<alloc::string::String>", "core::ptr::drop_in_place<>",
+     "core::ptr::drop_in_place<alloc::string::String>"},
+    {"_ZN38_$LT$a..B$LT$T$GT$$u20$as$u20$c..D$GT$1f28_$u7b$$u7b$closure$u7d$$u7d$"
+     "17h0123456789abcdefE",
+     "<a::B<T> as c::D>::f::{{closure}}", "<a::B<> as c::D>::f::{{closure}}",
+     "<a::B<T> as c::D>::f::{{closure}}"},
+    {"_RNvCs1234_6shapes4area", "shapes::area", NULL, "shapes::area"},
+    {"_RINvCs1234_6shapes7largestFEdEB2_.cold.1", "shapes::largest::<fn() -> f64> (.cold.1)",
+     "shapes::largest::<>", "shapes::largest::<fn() -> f64>.cold.1"},
+};
+
+TEST(known_symbols) {
+  struct buffer out = {0};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    out.length = 0;
+    names_source(&out, cases[i].symbol);
+    assert_string_equal(buffer_string(&out), cases[i].name);
+    out.length = 0;
+    assert_int_equal(names_template(&out, cases[i].symbol), cases[i].template != NULL);
+    assert_string_equal(buffer_string(&out), cases[i].template ? cases[i].template : "");
+    out.length = 0;
+    names_stable_key(&out, cases[i].symbol, "a.c");
+    assert_string_equal(buffer_string(&out), cases[i].key);
+  }
+  buffer_free(&out);
+}
+
+// The first eight bytes of what md5sum prints for "top" and "a.c;top", backwards.
+TEST(guids) {
+  assert_int_equal(names_guid("top", NULL), 0xfa5b3743b55483b2);
+  assert_int_equal(names_guid("top", "a.c"), 0x1f70c768c3621fb);
+}
+
+static void name_in_every_way(const char *symbol) {
+  struct buffer name = {0}, other = {0};
+  names_source(&name, symbol);
+  names_template(&other, symbol);
+  names_stable_key(&other, symbol, NULL);
+  assert_null(strstr(buffer_string(&name), ".llvm.1"));
+  assert_true(names_length_before_promotion(symbol) <= strlen(symbol));
+  buffer_free(&name);
+  buffer_free(&other);
+}
+
+TEST(mutated_symbols_do_no_harm) {
+  static const char alphabet[] = "0123456789EINSTZ_$.?@hijlvBRC";
+  uint64_t seed = 1;
+  for (int i = 0; i < 30000; i++) {
+    char symbol[160];
+    const char *original = cases[random_below(&seed, COUNT_OF(cases))].symbol;
+    size_t length = strlen(original);
+    memcpy(symbol, original, length + 1);
+    for (size_t edits = 1 + random_below(&seed, 3); edits; edits--)
+      symbol[random_below(&seed, length)] = alphabet[random_below(&seed, sizeof alphabet)];
+    name_in_every_way(symbol);
+  }
+}
+
+TEST(deep_nesting_is_refused) {
+  static const char *const shapes[][3] = {
+      {"_Z1f", "P", "i"},     {"_Z1f", "1aI", "i"},      {"_ZN", "1a", "Ev"},
+      {"_Z", "Z", "1fvE1gv"}, {"_Z1fI", "J", "iEv"},     {"_Z1fIX", "ng", "fp_"},
+      {"_Z1f", "U1a", "i"},   {"?f@@YAX", "PEA", "H@Z"}, {"_RINvC1a1f", "R", "lE"},
+  };
+  for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+    struct buffer symbol = {0}, name = {0};
+    buffer_append_string(&symbol, shapes[i][0]);
+    for (int depth = 0; depth < 100000; depth++)
+      buffer_append_string(&symbol, shapes[i][1]);
+    buffer_append_string(&symbol, shapes[i][2]);
+    name_in_every_way(buffer_string(&symbol));
+    names_source(&name, buffer_string(&symbol));
+    assert_true(strcmp(buffer_string(&name), buffer_string(&symbol)) == 0);
+    buffer_free(&symbol);
+    buffer_free(&name);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(known_symbols),
+      cmocka_unit_test(guids),
+      cmocka_unit_test(mutated_symbols_do_no_harm),
+      cmocka_unit_test(deep_nesting_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

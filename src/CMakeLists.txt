@@ -1,13 +1,13 @@
 # ---- What runs inside other people's processes
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
-add_library(optscope-preload-libasan MODULE
+add_library(optscope-preload MODULE
   attach/bystanders.c attach/clang.c attach/exec.c attach/interpose.c attach/lld.c
   attach/pass_builder.c attach/preload.c attach/program.c recorder/notices.c)
-target_compile_options(optscope-preload-libasan PRIVATE -U_FORTIFY_SOURCE)
-target_link_libraries(optscope-preload-libasan PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(optscope-preload-libasan PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
-install(TARGETS optscope-preload-libasan DESTINATION lib/optscope)
+target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
+target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
+install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 set(RECORDER_SOURCES
   recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c recorder/stage.c
@@ -82,4 +82,4 @@ endif()
 
 # All that is installed, which spares plain `make` the tests.
 list(TRANSFORM LLVM_MAJORS PREPEND optscope-llvm- OUTPUT_VARIABLE adapters)
-add_custom_target(product DEPENDS optscope optscope-preload-libasan ${adapters})
+add_custom_target(product DEPENDS optscope optscope-preload ${adapters})

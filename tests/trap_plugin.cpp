@@ -28,7 +28,7 @@ static void spring(StringRef action) {
   if (action == "kill")
     raise(SIGKILL);
   else if (action == "crash")
-    raise(SIGSEGV);
+    __builtin_trap();
   else if (action == "hang")
     burn(120);
   else if (action == "burn")

@@ -38,7 +38,7 @@ static bool not_only_preprocessing(void) {
 }
 
 static bool lacks_adapter(void) {
-  return !interpose_library_loaded("libLLVM") && !has_argument("/optscope-llvm-", true);
+  return !interpose_library_loaded("libLLVM") && !has_argument("/" ADAPTER_FILE_PREFIX, true);
 }
 
 static bool is_static_clang(void) {

@@ -68,9 +68,12 @@ static bool copy_without_own_entry(char *out, const char *variable) {
 }
 
 // A build tool that clears the environment hides all that it starts from the recording.
-static void notice_if_it_may_compile(const char *file) {
+static void notice_if_it_may_compile(const char *file, char *const arguments[]) {
   static const char *const starts[] = {"clang", "cc",    "c++",   "rustc", "cargo", "ld",
                                        "make",  "ninja", "cmake", "sh",    "bash"};
+  for (; arguments && *arguments; arguments++)
+    if (strstr(*arguments, "/" ADAPTER_FILE_PREFIX)) // the flags of `optscope flags`
+      return;
   const char *name = path_basename(file);
   for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
     size_t length = strlen(starts[i]);
@@ -87,7 +90,7 @@ static char *harmful_variable(const char *file, bool search_path, char *const ar
   char *variable = find_variable(environment, VARIABLE);
   bool preloaded = find_own_entry(variable) != NULL;
   if (file && (!preloaded || !find_variable(environment, LOG_FOLDER_VARIABLE "=")))
-    notice_if_it_may_compile(file);
+    notice_if_it_may_compile(file, arguments);
   bool harmful = preloaded && (access(preload_get()->path, R_OK) != 0 ||
                                (file && !program_accepts_preload(file, search_path)));
   errno = saved_errno;

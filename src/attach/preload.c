@@ -49,6 +49,16 @@ __attribute__((destructor)) static void finish(void) {
   bystanders_exit();
 }
 
+// exec.c keeps this library from programs with the shared AddressSanitizer runtime, but does not
+// see those that a static program starts, nor a runtime that is preloaded after it. (Putting
+// "libasan.so" in this library's name would satisfy that runtime, and make the static one end its
+// program.)
+EXPORTED const char *__asan_default_options(void);
+
+const char *__asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}
+
 // lld leaves by these, and runs no destructors.
 EXPORTED void _exit(int status) {
   interpose_exit();

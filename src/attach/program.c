@@ -42,20 +42,59 @@ static bool is_own_loader(const char *loader) {
           ours.st_ino == theirs.st_ino);
 }
 
+struct segments {
+  ElfW(Phdr) items[24]; // those that matter here come early
+  size_t count;
+};
+
+// Reads a NUL-terminated name of up to NAME_MAX bytes; false if there is none.
+static bool read_name(int file, uint64_t offset, char name[NAME_MAX + 1]) {
+  ssize_t got = pread(file, name, NAME_MAX + 1, (off_t)offset);
+  return got > 0 && memchr(name, 0, (size_t)got);
+}
+
+// The shared runtime of AddressSanitizer ends the program unless it is the first library loaded.
+static bool needs_asan_first(int file, const struct segments *segments, uint64_t dynamic_offset) {
+  ElfW(Dyn) entries[128];
+  ssize_t count =
+      pread(file, entries, sizeof entries, (off_t)dynamic_offset) / (ssize_t)sizeof *entries;
+  uint64_t strings = 0, first_needed = 0;
+  for (ssize_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++) {
+    if (entries[i].d_tag == DT_STRTAB)
+      strings = entries[i].d_un.d_ptr;
+    if (entries[i].d_tag == DT_NEEDED && !first_needed)
+      first_needed = entries[i].d_un.d_val;
+  }
+  for (const ElfW(Phdr) *segment = segments->items; segment < segments->items + segments->count;
+       segment++) {
+    char name[NAME_MAX + 1];
+    uint64_t within = strings + first_needed - segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && within < segment->p_filesz)
+      return read_name(file, segment->p_offset + within, name) &&
+             (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan"));
+  }
+  return false;
+}
+
+// A static program is accepted: it ignores LD_PRELOAD, and passes it on to the compilers it starts.
 static bool elf_accepts_preload(int file, const ElfW(Ehdr) * elf) {
   if (elf->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
       elf->e_machine != __ehdr_start.e_machine)
     return false;
-  ElfW(Phdr) headers[16]; // the loader's entry must precede all that is loaded
-  ssize_t got = pread(file, headers, sizeof headers, (off_t)elf->e_phoff);
-  for (ssize_t i = 0; i < got / (ssize_t)sizeof *headers && i < elf->e_phnum; i++) {
-    if (headers[i].p_type != PT_INTERP)
-      continue;
-    char loader[512];
-    got = pread(file, loader, sizeof loader, (off_t)headers[i].p_offset);
-    return got > 0 && memchr(loader, 0, (size_t)got) && is_own_loader(loader);
+  struct segments segments;
+  ssize_t got = pread(file, segments.items, sizeof segments.items, (off_t)elf->e_phoff);
+  segments.count = got > 0 ? (size_t)got / sizeof *segments.items : 0;
+  segments.count = elf->e_phnum < segments.count ? elf->e_phnum : segments.count;
+  for (const ElfW(Phdr) *segment = segments.items; segment < segments.items + segments.count;
+       segment++) {
+    char loader[NAME_MAX + 1];
+    if (segment->p_type == PT_INTERP &&
+        !(read_name(file, segment->p_offset, loader) && is_own_loader(loader)))
+      return false;
+    if (segment->p_type == PT_DYNAMIC && needs_asan_first(file, &segments, segment->p_offset))
+      return false;
   }
-  return true; // a static program ignores LD_PRELOAD, and passes it on to the compilers it starts
+  return true;
 }
 
 // The interpreter that a script names, cut out of its first line.

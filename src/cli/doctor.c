@@ -18,7 +18,8 @@ static const struct {
               " \"$0\" -O --crate-type lib --emit obj - -o \"$1/out\""},
     {"opt", "echo 'define i32 @f() { ret i32 1 }' | \"$0\" -O1 -o \"$1/out\""},
     {"lld", "echo 'int f(void) { return 1; }' | env -u OPTSCOPE_LOGS"
-            " \"$(dirname \"$(readlink -f \"$0\")\")/clang\" -flto -x c -c - -o \"$1/in\" &&"
+            " \"$(dirname \"$(readlink -f \"$(command -v \"$0\")\")\")/clang\" -flto -x c -c - -o "
+            "\"$1/in\" &&"
             " \"$0\" -shared \"$1/in\" -o \"$1/out\""},
 };
 

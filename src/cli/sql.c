@@ -1,14 +1,20 @@
 #include "query/sql.h"
 
+#include "base/text.h"
 #include "cli/output.h"
 #include "query/warnings.h"
 #include "store/reader.h"
+
+#include <string.h>
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING;
   struct output_options format = {0};
   const struct option_spec specs[] = {INPUT_OPTION(&input), OUTPUT_OPTIONS(&format), {0}};
   struct output output;
+  for (char **word = invocation->arguments; *word; word++)
+    if (text_after(*word, "--") && strchr(*word, '\n')) // not an option, but a comment and a query
+      *word = arena_format(&invocation->arena, " %s", *word);
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
       !output_start(&output, invocation, &format, 100))
     return options_status(invocation);

@@ -60,7 +60,7 @@ static int64_t store_process(struct store *store, struct arena *arena,
       .wall_ns = last_seen ? (int64_t)(last_seen - header->start_wall_ns) : 0,
       .cpu_ns = (int64_t)cpu_ns,
       .peak_bytes = (int64_t)header->peak_bytes,
-      .exited = header->exited != 0,
+      .exited = header->exit == LOG_EXIT_UNWATCHED ? UNKNOWN : header->exit == LOG_EXITED,
   };
   return store_add_process(store, &process);
 }

@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Both are in the same folder. The sanitizers' shared runtime refuses to start unless the first
-// preloaded library has "libasan.so" in its name.
-#define PRELOAD_FILE "optscope-preload-libasan.so"
-#define ADAPTER_FILE_FORMAT "optscope-llvm-%u.so"
+// Both are in the same folder.
+#define PRELOAD_FILE "optscope-preload.so"
+#define ADAPTER_FILE_PREFIX "optscope-llvm-"
+#define ADAPTER_FILE_FORMAT ADAPTER_FILE_PREFIX "%u.so"
 
 #define ADAPTER_SYMBOL "optscope_adapter"
 

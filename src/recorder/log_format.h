@@ -37,6 +37,12 @@ struct log_frame {
   uint64_t self_ns; // up to the last event
 };
 
+enum log_exit {
+  LOG_NOT_EXITED,
+  LOG_EXITED,
+  LOG_EXIT_UNWATCHED, // a plugin alone may never hear of the exit: lld runs no destructors
+};
+
 struct log_header {
   uint64_t magic; // written last
   uint32_t version;
@@ -47,7 +53,7 @@ struct log_header {
 
   // The process's use of resources, as last seen by this log.
   uint64_t usage_wall_ns, usage_cpu_ns, peak_bytes;
-  uint32_t exited; // whether that was at its exit
+  uint32_t exit; // an enum log_exit
   uint32_t modules_done;
 
   uint64_t event_cpu_ns; // the thread's CPU clock at its last event

@@ -119,8 +119,9 @@ void process_number_module(const struct recorder_stage *stage, struct log_stage_
   else
     number = ++process.module_count;
   if (stage->stage == LOG_OPTIMIZER)
-    map_try_put(&process.modules, stage->facts & LOG_PIPELINE_FULL_LTO ? by_name : by_address,
-                number);
+    map_try_put(&process.modules, by_address, number);
+  if (stage->facts & LOG_PIPELINE_FULL_LTO)
+    map_try_put(&process.modules, by_name, number);
   pthread_mutex_unlock(&process.mutex);
   begin->module = (uint32_t)number;
 }
@@ -130,6 +131,7 @@ bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_
   if (!process.folder[0] && folder && strlen(folder) < sizeof process.folder) {
     memcpy(process.folder, folder, strlen(folder) + 1);
     process.llvm = llvm;
+    process.header.exit = start_wall_ns ? LOG_NOT_EXITED : LOG_EXIT_UNWATCHED;
     take_identity(start_wall_ns);
   }
   bool started = process.folder[0] != '\0';
@@ -168,6 +170,6 @@ __attribute__((destructor)) void recorder_exit(void) {
   struct log_header *header = __atomic_load_n(&process.newest_header, __ATOMIC_ACQUIRE);
   if (header && header->pid == (uint32_t)getpid()) {
     self_note_usage(header);
-    header->exited = true;
+    header->exit = LOG_EXITED;
   }
 }

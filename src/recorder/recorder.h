@@ -27,7 +27,8 @@ struct recorder_text {
 // ---- The process
 
 // Starts recording into `folder`; later calls change nothing. `start_wall_ns` is the monotonic
-// clock at the start of the process, or 0 for now. False if this process is not being recorded.
+// clock at the start of the process, from a caller that has watched it since and will call
+// recorder_exit(); others give 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
 
 void recorder_note_job(const char *const *arguments, size_t count);

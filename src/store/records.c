@@ -21,7 +21,7 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
       "INSERT INTO process VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
       " ON CONFLICT(identity) DO UPDATE SET wall_ns = max(wall_ns, excluded.wall_ns),"
       " cpu_ns = max(cpu_ns, excluded.cpu_ns), peak_bytes = max(peak_bytes, excluded.peak_bytes),"
-      " exited = max(exited, excluded.exited),"
+      " exited = exited OR excluded.exited,"
       " cacheable_modules = max(cacheable_modules, excluded.cacheable_modules)",
       value_integer(store->run), value_unsigned(process->identity), value_integer(process->pid),
       value_text(process->host), value_text(process->program), value_text(process->llvm_version),
@@ -30,7 +30,7 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
       value_text(process->product), value_integer(process->whole),
       value_integer(process->cacheable_modules), value_integer(process->start_ns),
       value_integer(process->wall_ns), value_integer(process->cpu_ns),
-      value_integer(process->peak_bytes), value_integer(process->exited));
+      value_integer(process->peak_bytes), value_count(process->exited));
   return SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
                  value_unsigned(process->identity));
 }

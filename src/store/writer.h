@@ -40,7 +40,7 @@ struct process_record {
   bool whole;                // whether it compiles all modules of its product, or may reuse some
   int64_t cacheable_modules; // those it was to compile unless they were in a ThinLTO cache
   int64_t start_ns, wall_ns, cpu_ns, peak_bytes;
-  bool exited;
+  int64_t exited; // 1, 0 or UNKNOWN
 };
 
 // Returns its id. A process with several logs is added once for each, and keeps its latest figures.

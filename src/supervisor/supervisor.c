@@ -46,7 +46,8 @@ static bool prepare(struct session *session, struct error *error) {
   if (session->environment && !program_accepts_preload(options->command[0], true)) {
     session->environment = environ;
     store_warn(session->ingest.store,
-               "%s is for another processor or C library, so nothing that it starts is recorded. "
+               "%s is for another processor or C library, or uses libasan, so nothing that it "
+               "starts is recorded. "
                "See `optscope flags --help`",
                options->command[0]);
   }

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests/samples"
 BUILD = Path(os.environ.get("OPTSCOPE_BUILD", ROOT / "build"))
 OPTSCOPE = str(BUILD / "bin/optscope-sanitized")
-PRELOAD = BUILD / "lib/optscope/optscope-preload-libasan.so"
+PRELOAD = BUILD / "lib/optscope/optscope-preload.so"
 
 
 def unavailable(what):
@@ -92,7 +92,7 @@ class Project:
             timeout=600,
             **options,
         )
-        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        assert "Sanitizer:" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
         assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr}"
         return done
 

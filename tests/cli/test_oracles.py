@@ -144,7 +144,7 @@ def test_code_bytes_in_a_link(project, major, lto):
 def test_guids_equal_those_of_a_thinlto_summary(project, major, source):
     need(f"llvm-dis-{major}")
     project.record(f"clang-{major} -O0 -flto=thin -c {source} -o a.o")
-    summary = project.run(f"llvm-dis-{major} a.o -o-").stdout
+    summary = project.run(f"llvm-dis-{major} a.o -o -").stdout
     found = re.findall(r'name: "(.*?)", summaries: \(function.*; guid = (\d+)', summary)
     recorded = {row["symbol"]: int(row["guid"], 16) for row in project.functions()}
     assert recorded == {name: int(guid) for name, guid in found} and len(recorded) > 5

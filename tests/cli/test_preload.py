@@ -27,9 +27,21 @@ def assert_unharmed(project, command, env=None):
     assert "hello" in output and errors == ""
 
 
-def test_a_program_with_shared_libasan(project):
-    build_hello(project, "gcc -fsanitize=address")
-    assert_unharmed(project, "ASAN_OPTIONS=detect_leaks=0 ./hello")
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -static-libasan", "clang-22"])
+def test_a_program_with_address_sanitizer(project, compiler):
+    build_hello(project, f"{compiler} -fsanitize=address")
+    build_launcher(project, "gcc -static")
+    assert_unharmed(project, "ASAN_OPTIONS=detect_leaks=0 ./hello && ./launch execv ./hello")
+    project.write("own.c", HELLO + 'const char *__asan_default_options(void) { return ""; }')
+    project.run(f"{compiler} -fsanitize=address own.c -o own")
+    assert_unharmed(project, "./own")
+    assert project.record(["./own"]).stdout == "hello\n"
+
+
+def test_a_sanitizer_runtime_that_the_build_preloads(project):
+    build_hello(project, "gcc")
+    runtime = project.run("gcc -print-file-name=libasan.so").stdout.strip()
+    assert_unharmed(project, f'LD_PRELOAD="$LD_PRELOAD {runtime}" ./hello')
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "memory", "thread"])

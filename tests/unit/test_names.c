@@ -16,7 +16,7 @@ static const struct {
     {"f.llvm.x", "f.llvm.x", NULL, "a.c:f.llvm.x"},
     {"_ZL6helperi.__uniq.99.llvm.7", "helper(int)", NULL, "a.c:_ZL6helperi"},
     {"_Z1fi.llvm.7.resume", "f(int) (.resume)", NULL, "a.c:_Z1fi.resume"},
-    {"_Z4broken", "_Z4broken", NULL, "a.c:_Z4broken"},
+    {"_Z9broken", "_Z9broken", NULL, "a.c:_Z9broken"},
     {"_Z3maxIiET_S0_S0_", "int max<int>(int, int)", "max<>", "a.c:_Z3maxIiET_S0_S0_"},
     {"_Z4InitSt6vectorIiSaIiEE", "Init(std::vector<int, std::allocator<int>>)", NULL,
      "a.c:_Z4InitSt6vectorIiSaIiEE"},

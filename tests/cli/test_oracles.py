@@ -27,7 +27,9 @@ def test_optimizer_runs_agree_with_debug_pass_manager(project, major, source, le
     defined = {row["symbol"] for row in project.functions()}
 
     by_pass, by_pair = Counter(), Counter()
-    for kind, name, unit in re.findall(r"^ *Running (pass|analysis): (.*?) on (.*)$", log, re.M):
+    for kind, name, unit in re.findall(
+        r"^ *Running (pass|analysis): (.*?) on (.*)$", log, re.MULTILINE
+    ):
         by_pass[name, kind] += 1
         unit = re.sub(r" \(\d+ (instruction|node)s?\)$", "", unit)
         function = re.sub(r"^loop .* in function |^\((\S+)\)$", r"\1", unit)
@@ -55,10 +57,12 @@ def test_codegen_runs_agree_with_debug_pass_executions(project, major, flags):
 def count_ir(text):
     """(instructions, blocks) of each function in textual IR."""
     sizes = {}
-    for name, body in re.findall(r"^define .*?@([\w.$]+)\(.*?\{\n(.*?)^\}", text, re.M | re.S):
+    for name, body in re.findall(
+        r"^define .*?@([\w.$]+)\(.*?\{\n(.*?)^\}", text, re.MULTILINE | re.DOTALL
+    ):
         # A switch's cases, an invoke's targets and debug records are indented further.
-        instructions = re.findall(r"^  [^ \]]", body, re.M)
-        labels = re.findall(r"^[\w.]+:", body, re.M)
+        instructions = re.findall(r"^  [^ \]]", body, re.MULTILINE)
+        labels = re.findall(r"^[\w.]+:", body, re.MULTILINE)
         sizes[name] = (len(instructions), len(labels) + body.startswith(" "))
     return sizes
 

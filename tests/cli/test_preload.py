@@ -135,7 +135,7 @@ def build_llvm_user(project, major):
     need_llvm(major)
     folder = project.run(f"llvm-config-{major} --libdir").stdout.strip()
     project.run(
-        f"gcc -shared -fPIC programs/uses_llvm.c -L{folder} -lLLVM -Wl,-rpath,{folder} -o {major}.so"
+        f"gcc -shared -fPIC programs/uses_llvm.c -o {major}.so -L{folder} -lLLVM -Wl,-R{folder}"
     )
     project.run("gcc programs/open_locally.c -ldl -o open")
 

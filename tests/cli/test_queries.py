@@ -108,13 +108,15 @@ def test_the_suggested_command_works(built, by):
 
 def test_sql_tables_are_as_documented(built):
     sections = re.findall(
-        r"^## `(\w+)`\n(.*?)(?=^## |\Z)", (ROOT / "docs/sql.md").read_text(), re.M | re.S
+        r"^## `(\w+)`\n(.*?)(?=^## |\Z)",
+        (ROOT / "docs/sql.md").read_text(),
+        re.MULTILINE | re.DOTALL,
     )
     views = built.sql("SELECT name FROM temp.sqlite_master WHERE type = 'view'")
     assert {name for name, _ in sections} == {view["name"] for view in views}
     help_text = built.optscope("sql", "--help").stdout
     for table, text in sections:
-        first_cells = re.findall(r"^\| (`.*?) \|", text, re.M)
+        first_cells = re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)
         documented = re.findall(r"`(\w+)`", " ".join(first_cells))
         actual = [column["name"] for column in built.sql(f"PRAGMA table_info({table})")]
         assert sorted(documented) == sorted(actual), table
@@ -122,7 +124,7 @@ def test_sql_tables_are_as_documented(built):
 
 
 def test_the_documented_queries_run(built):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.S)
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
     assert queries and all(built.sql(query) for query in queries)
 
 
@@ -239,7 +241,7 @@ def test_wrong_usage(built, arguments, complaint):
 
 def test_every_command_has_help_with_examples(built):
     overview = built.optscope("--help").stdout
-    commands = re.findall(r"^  (\w+)  ", overview.split("Examples:")[0], re.M)
+    commands = re.findall(r"^  (\w+)  ", overview.split("Examples:")[0], re.MULTILINE)
     assert {"record", "summary", "top", "sql", "flags", "doctor"} <= set(commands)
     for command in commands:
         examples = built.optscope(command, "--help").stdout.split("Examples:")[1]

@@ -29,6 +29,6 @@ void buffer_append_string(struct buffer *buffer, const char *text);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 // The contents as a C string, valid until the buffer next changes.
-const char *buffer_string(struct buffer *buffer);
+const char *buffer_string(struct buffer *buffer) __attribute__((returns_nonnull));
 
 void buffer_free(struct buffer *buffer);

@@ -16,8 +16,8 @@ const char *path_resolve(struct arena *arena, const char *folder, const char *pa
     part += strspn(part, "/");
     size_t size = strcspn(part, "/");
     if (size == 2 && part[0] == '.' && part[1] == '.') {
-      while (length && result[--length] != '/')
-        continue;
+      const char *slash = memrchr(result, '/', length);
+      length = slash ? (size_t)(slash - result) : 0;
     } else if (size > 1 || (size == 1 && part[0] != '.')) {
       result[length++] = '/';
       memmove(result + length, part, size);

@@ -84,6 +84,7 @@ class Parser : public AbstractManglingParser<Parser, Builder> {
 public:
   using Base::Base;
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the base calls these by name
   Node *parseType() {
     return bounded([&] { return Base::parseType(); });
   }
@@ -108,6 +109,7 @@ public:
   Node *parseEncoding(bool with_parameters = true) {
     return bounded([&] { return Base::parseEncoding(with_parameters); });
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 };
 
 char *print_itanium(const char *symbol, size_t length, bool generic) {

@@ -75,9 +75,9 @@ TEST(any_bytes_become_utf8_and_utf8_stays) {
 }
 
 TEST(text_for_people) {
-  assert_appends("caf\xc3\xa9\\x1b[0m\\x9b\\u202e", text_append_printable,
-                 "caf\xe9\x1b[0m\x9b\xe2\x80"
-                 "\xae");
+  const char right_to_left[] = {(char)0xe2, (char)0x80, (char)0xae, 0};
+  assert_appends("caf\xc3\xa9\\x1b[0m\\x9b", text_append_printable, "caf\xe9\x1b[0m\x9b");
+  assert_appends("\\u202e", text_append_printable, right_to_left);
   assert_appends("999 ns", text_append_duration, 999);
   assert_appends("1.00 ms", text_append_duration, 999600);
   assert_appends("12.3 s", text_append_duration, 12345000000);

@@ -30,7 +30,11 @@ find_program(PYTHON_WITH_PYTEST NAMES python3 HINTS /usr/bin VALIDATOR has_pytes
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${script})
-  add_test(NAME ${name} COMMAND ${PYTHON_WITH_PYTEST} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  add_test(NAME ${name} COMMAND ${PYTHON_WITH_PYTEST} -B -m pytest -q -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT OPTSCOPE_BUILD=${PROJECT_BINARY_DIR}
                        SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
 endforeach()
+
+set(skipped ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
+file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
+     "file(WRITE [[${skipped}]] \"\")\nset(CTEST_CUSTOM_POST_TEST [[cat \"${skipped}\"]])\n")

@@ -96,6 +96,7 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
     if (strcmp(words->items[i], "-x") == 0)
       source = words->items[i + 2];
   job->subject = shown_path(arena, job, source[0] ? source : output);
+  job->is_probe = strcmp(source, "/dev/null") == 0; // as the Linux kernel's build tries flags
   job->whole = frontend && strcmp(output, "-") != 0 && !is_temporary(output, source) &&
                strcmp(output, "/dev/null") != 0;
   if (frontend && !job->whole) // then the program that it is for
@@ -170,7 +171,7 @@ static struct host find_host(const struct logged_process *process) {
   return (struct host){.name = path_basename(program), .describe = describe_other};
 }
 
-// The tests of CMake, Meson, Autoconf and the Linux kernel's build, and of the autocfg crate.
+// The tests of CMake, Meson and Autoconf, and of the autocfg crate.
 static bool is_probe(const struct job *job) {
   static const char *const folders[] = {"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp",
                                         "/meson-private"};
@@ -184,7 +185,7 @@ static bool is_probe(const struct job *job) {
   for (size_t i = 0; i < COUNT_OF(names); i++)
     if (text_after(name, names[i]))
       return true;
-  return strcmp(name, "conftest") == 0 || strcmp(job->subject, "/dev/null") == 0 ||
+  return strcmp(name, "conftest") == 0 ||
          (strstr(job->directory, "/CMakeFiles/") &&
           (strstr(job->directory, "/CompilerId") || strstr(job->directory, "/_CMakeLTOTest-")));
 }
@@ -207,7 +208,7 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
   if (process->job.count && !word_after(&words, "-cc1"))
     job.frontend_command = quoted(arena, &process->job);
   host.describe(arena, &job, process->job.count ? &process->job : &words);
-  job.is_probe = is_probe(&job);
+  job.is_probe |= is_probe(&job);
   VECTOR_FREE(&words);
   return job;
 }

@@ -7,6 +7,9 @@
 #include <llvm/IR/ValueHandle.h>
 #include <llvm/Passes/PassBuilder.h>
 
+#include <mutex>
+#include <thread>
+
 using namespace llvm;
 
 namespace optscope {
@@ -32,21 +35,19 @@ struct Subject {
   }
 };
 
+class Optimizer;
+
+// Weak, because a host may drop a pipeline on another thread than it made or ran it on.
+thread_local std::weak_ptr<Optimizer> last_attached, last_started;
+
 // Lives as long as the host's callbacks, which own it. No callback marks the end of a pipeline, so
 // the stage ends when the host drops them, moves on to another module or starts generating code.
-class Optimizer {
+class Optimizer : public std::enable_shared_from_this<Optimizer> {
 public:
-  explicit Optimizer(PassInstrumentationCallbacks &callbacks) : callbacks(callbacks) {
-    newest = this;
-  }
+  explicit Optimizer(PassInstrumentationCallbacks &callbacks) : callbacks(callbacks) {}
   Optimizer(const Optimizer &) = delete;
   Optimizer &operator=(const Optimizer &) = delete;
-
-  ~Optimizer() {
-    finish();
-    if (newest == this)
-      newest = nullptr;
-  }
+  ~Optimizer() { finish(); }
 
   void note_pipeline(log_fact fact, OptimizationLevel level) {
     info.facts |= fact | LOG_HAS_LEVEL;
@@ -75,21 +76,14 @@ public:
     }
   }
 
-  void finish() {
-    if (!stage.log())
-      return;
-    bool module_alive = witness && !depth;
-    if (module_alive)
-      stage.note_sizes(*module, LOG_SIZE_AFTER);
-    stage.end(module_alive || module_empty ? LOG_SIZED_AFTER : 0);
-    witness = nullptr;
+  // By now the host may have handed the pipeline to another thread.
+  void finish_if_left_here() {
+    std::lock_guard<std::mutex> lock(between_passes);
+    if (thread == std::this_thread::get_id() && !depth)
+      finish();
   }
 
   bool watches(const PassInstrumentationCallbacks *other) const { return other == &callbacks; }
-  bool inside_pass() const { return depth != 0; }
-
-  // The last one made on this thread, which is also where hosts run and drop it.
-  static thread_local Optimizer *newest;
 
 private:
   struct Open {
@@ -135,10 +129,23 @@ private:
     }
   }
 
+  void finish() {
+    if (!stage.log())
+      return;
+    // From another thread the module must not be touched: its own may be working on it.
+    bool can_count = witness && !depth && thread == std::this_thread::get_id();
+    if (can_count)
+      stage.note_sizes(*module, LOG_SIZE_AFTER);
+    stage.end(can_count || module_empty ? LOG_SIZED_AFTER : 0);
+    witness = nullptr;
+  }
+
   // Called for each pass at the top of the pipeline.
   bool start(const Subject &subject) {
+    std::lock_guard<std::mutex> lock(between_passes);
     const Module *next = subject.function ? subject.function->getParent() : subject.module;
-    if (stage.log() && next == module && (witness || module_empty))
+    if (stage.log() && next == module && (witness || module_empty) &&
+        thread == std::this_thread::get_id())
       return true;
     finish();
     if (!next) {
@@ -148,6 +155,8 @@ private:
     }
     module = next;
     module_empty = false;
+    thread = std::this_thread::get_id();
+    last_started = weak_from_this();
     if (!stage.begin(*module, info))
       return false;
     stage.note_sizes(*module, LOG_SIZE_BEFORE);
@@ -167,6 +176,8 @@ private:
   PassInstrumentationCallbacks &callbacks;
   recorder_stage info = {};
   Stage stage;
+  std::thread::id thread; // of the stage
+  std::mutex between_passes;
   uint32_t depth = 0;   // passes that are running and being recorded
   uint32_t ignored = 0; // and those that are not
 
@@ -180,8 +191,6 @@ private:
   WeakVH witness;
   bool module_empty = false;
 };
-
-thread_local Optimizer *Optimizer::newest = nullptr;
 
 // These extension points add no pass. Which of them are asked tells what the pipeline is for.
 void watch_pipeline(PassBuilder &builder, const std::weak_ptr<Optimizer> &optimizer) {
@@ -200,9 +209,10 @@ void watch_pipeline(PassBuilder &builder, const std::weak_ptr<Optimizer> &optimi
 
 void optimizer_attach(PassBuilder &builder) {
   PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
-  if (!callbacks || (Optimizer::newest && Optimizer::newest->watches(callbacks)))
+  std::shared_ptr<Optimizer> owner = last_attached.lock();
+  if (!callbacks || (owner && owner->watches(callbacks)))
     return;
-  auto owner = std::make_shared<Optimizer>(*callbacks);
+  last_attached = owner = std::make_shared<Optimizer>(*callbacks);
   Optimizer *optimizer = owner.get();
   watch_pipeline(builder, owner);
 
@@ -219,8 +229,8 @@ void optimizer_attach(PassBuilder &builder) {
 }
 
 void optimizer_finish_thread() {
-  if (Optimizer::newest && !Optimizer::newest->inside_pass())
-    Optimizer::newest->finish();
+  if (auto optimizer = last_started.lock())
+    optimizer->finish_if_left_here();
 }
 
 } // namespace optscope

@@ -52,7 +52,7 @@ struct recorder_stage {
 struct recorder *recorder_begin_stage(const struct recorder_stage *stage);
 bool recorder_stage_continues(const struct recorder *recorder);
 
-// The stage's time ends with its last pass, however much later this is called.
+// The stage's time ends with its last pass, however much later this is called, and on any thread.
 void recorder_end_stage(struct recorder *recorder, uint32_t facts);
 
 // ---- Names. A lookup returns 0 for what has not been added.

@@ -62,10 +62,15 @@ bool recorder_stage_continues(const struct recorder *recorder) {
 
 void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_header *header = recorder->writer.header;
-  while (header->depth) // the host unwound past them
-    recorder_leave(recorder, LOG_SPAN);
-  charge_innermost(recorder, header);
-  uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - recorder->start_cpu_ns;
+  uint64_t now = header->event_cpu_ns;
+  if (header->tid == (uint32_t)syscall(SYS_gettid)) { // another thread has another clock
+    while (header->depth)                             // the host unwound past them
+      recorder_leave(recorder, LOG_SPAN);
+    charge_innermost(recorder, header);
+    now = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  }
+  header->depth = 0;
+  uint64_t used = now - recorder->start_cpu_ns;
   uint64_t since_last_pass = header->frames[0].self_ns;
   struct log_stage_end end = {.cpu_ns = used > since_last_pass ? used - since_last_pass : 0,
                               .recorder_ns = recorder->bookkeeping_ns,

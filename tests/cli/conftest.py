@@ -1,5 +1,7 @@
+from collections import Counter
+
 import pytest
-from harness import Project, need_llvm
+from harness import BUILD, Project, need_llvm
 
 
 @pytest.fixture
@@ -11,3 +13,10 @@ def project(tmp_path):
 def major(request):
     need_llvm(request.param)
     return request.param
+
+
+def pytest_terminal_summary(terminalreporter):
+    """CTest sees a file of tests as one, so it is told of the skipped ones through a file."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    with open(BUILD / "tests/skipped.txt", "a") as file:
+        file.writelines(f"{reason} ({count} tests)\n" for reason, count in reasons.items())

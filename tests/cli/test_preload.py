@@ -200,3 +200,11 @@ def test_autoconf_probes_are_folded_away(project):
     assert probes >= 5 and project.module_names() == ["mixed.c"]
     project.record(command, "--keep-probes")
     assert project.summary()["probes"] == 0 and "conftest.c" in project.module_names()
+
+
+def test_compiling_nothing_is_a_probe_and_writing_nowhere_is_not(project):
+    project.record(
+        "clang-22 -x c -c /dev/null -o a.o && clang-22 -flto -fuse-ld=lld mixed.c main.c -o /dev/null"
+    )
+    assert project.summary()["probes"] == 1
+    assert project.module_names() == ["/dev/null", "main.c", "mixed.c"]

@@ -1,0 +1,44 @@
+// A finished session is a folder CACHE/CRATE-HASH/s-ID, with UNIT.o for each unit of the crate.
+#include "ingest/rustc_cache.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <unistd.h>
+
+// rustc names sessions so that the newest sorts last.
+static const char *find_session(struct arena *arena, const struct job *job, const char *identifier) {
+  struct error ignored;
+  string_list crates = {0}, sessions = {0};
+  const char *prefix = arena_format(arena, "%s-", job->subject), *found = NULL;
+  file_list(arena, job->incremental_cache, "", &crates, &ignored);
+  VECTOR_FOR_EACH(crate, &crates)
+    if (text_after(path_basename(*crate), prefix))
+      file_list(arena, *crate, "", &sessions, &ignored);
+  VECTOR_FOR_EACH(session, &sessions)
+    if (!text_ends_with(*session, "-working") &&
+        access(arena_format(arena, "%s/%s.o", *session, identifier), F_OK) == 0)
+      found = *session;
+  VECTOR_FREE(&crates);
+  VECTOR_FREE(&sessions);
+  return found;
+}
+
+struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job, const char *identifier) {
+  const char *session = find_session(arena, job, identifier);
+  struct error ignored;
+  string_list objects = {0};
+  if (!session || !file_list(arena, session, ".o", &objects, &ignored))
+    return (struct rustc_units){0};
+  struct buffer names = {0};
+  VECTOR_FOR_EACH(object, &objects) {
+    const char *file = path_basename(*object);
+    buffer_format(&names, "\n%s",
+                  job_name_codegen_unit(arena, job, arena_copy(arena, file, strlen(file) - strlen(".o"))));
+  }
+  struct rustc_units units = {(int64_t)objects.count, arena_format(arena, "%s\n", buffer_string(&names))};
+  buffer_free(&names);
+  VECTOR_FREE(&objects);
+  return units;
+}

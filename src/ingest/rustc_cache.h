@@ -1,0 +1,14 @@
+// rustc's incremental cache. A codegen unit that is reused from it never reaches LLVM, so only the
+// cache can tell how many were, and which units a crate no longer has.
+#pragma once
+
+#include "ingest/job.h"
+
+struct rustc_units {
+  int64_t count;
+  const char *names; // as job_describe_module() gives them, each between line breaks
+};
+
+// The units of the session that compiled `identifier`, which must have ended. Only lists folders.
+// The count is 0 if there is no such session.
+struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job, const char *identifier);

@@ -2,8 +2,9 @@
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
-  attach/bystanders.c attach/clang.c attach/exec.c attach/interpose.c attach/lld.c
-  attach/pass_builder.c attach/preload.c attach/program.c recorder/notices.c)
+  attach/bystanders.c attach/clang.c attach/clang_thinlto.c attach/exec.c attach/interpose.c
+  attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c attach/program.c
+  recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
@@ -46,6 +47,7 @@ set(core_sources
   cli/doctor.c cli/flags.c cli/import.c cli/json.c cli/options.c cli/output.c cli/record.c
   cli/sql.c cli/summary.c cli/table.c cli/top.c
   ingest/job.c ingest/log.c ingest/log_reader.c ingest/log_stage.c ingest/notices.c
+  ingest/rustc_cache.c
   llvm/demangle.cpp
   names/names.c names/rust.c
   query/ranking.c query/selection.c query/sql.c query/summary.c query/top.c query/warnings.c

@@ -77,6 +77,10 @@ static const struct {
     {"icecc", NOTICE_REMOTE, compiles_to_a_file},
     {"bwrap", NOTICE_SANDBOX, NULL},
     {"chroot", NOTICE_SANDBOX, NULL},
+    {"runuser", NOTICE_OTHER_USER, NULL},
+    {"setpriv", NOTICE_OTHER_USER, NULL},
+    {"su", NOTICE_OTHER_USER, NULL},
+    {"sudo", NOTICE_OTHER_USER, NULL},
 };
 
 static bool program_is(const char *name) {
@@ -97,7 +101,9 @@ void bystanders_start(void) {
   for (size_t i = 0; i < sizeof bystanders / sizeof *bystanders; i++)
     if (program_is(bystanders[i].name) && (!bystanders[i].applies || bystanders[i].applies()))
       preload_post(bystanders[i].kind, 0);
-  if (program_is("ccache") && (compiles_to_a_file() || has_argument("@", true))) {
+  // With no file name, -c is ccache's own option to clean up.
+  if (program_is("ccache") &&
+      ((compiles_to_a_file() && has_argument(".", true)) || has_argument("@", true))) {
     void *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ccache_compiled = shared == MAP_FAILED ? NULL : shared;
     ccache_pid = getpid();

@@ -37,3 +37,17 @@ bool create_from_args(void *invocation, struct array_ref arguments, void *diagno
   return ((bool (*)(void *, struct array_ref, void *, const char *))call.function)(
       invocation, arguments, diagnostics, program);
 }
+
+// The driver runs its front end under CrashRecoveryContext::RunSafely, so after a crash there it
+// exits as it would after any error.
+#define RUN_SYMBOL "_ZN4llvm20CrashRecoveryContext9RunSafelyENS_12function_refIFvvEEE"
+
+EXPORTED bool run_safely(void *context, void *function, void *closure) __asm__(RUN_SYMBOL);
+
+bool run_safely(void *context, void *function, void *closure) {
+  struct interposed call = interpose_resolve(RUN_SYMBOL, __builtin_return_address(0));
+  bool survived = ((__typeof__(run_safely) *)call.function)(context, function, closure);
+  if (!survived)
+    interpose_end(ADAPTER_CRASHED);
+  return survived;
+}

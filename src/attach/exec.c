@@ -3,7 +3,6 @@
 // a chroot. All of this may run after vfork(), so it allocates only on the stack.
 #include "attach/preload.h"
 #include "attach/program.h"
-#include "base/path.h"
 #include "recorder/log_format.h"
 
 #include <alloca.h>
@@ -13,6 +12,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define VARIABLE "LD_PRELOAD="
@@ -68,18 +68,12 @@ static bool copy_without_own_entry(char *out, const char *variable) {
 }
 
 // A build tool that clears the environment hides all that it starts from the recording.
-static void notice_if_it_may_compile(const char *file, char *const arguments[]) {
-  static const char *const starts[] = {"clang", "cc",    "c++",   "rustc", "cargo", "ld",
-                                       "make",  "ninja", "cmake", "sh",    "bash"};
+static void notice_lost_environment(const char *file, bool search_path, char *const arguments[]) {
   for (; arguments && *arguments; arguments++)
     if (strstr(*arguments, "/" ADAPTER_FILE_PREFIX)) // the flags of `optscope flags`
       return;
-  const char *name = path_basename(file);
-  for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
-    size_t length = strlen(starts[i]);
-    if (strncmp(name, starts[i], length) == 0 && (name[length] < 'a' || name[length] > 'z'))
-      notices_post(preload_get()->log_folder, NOTICE_ENVIRONMENT_LOST, 0, name);
-  }
+  if (search_path || access(file, X_OK) == 0) // some callers try each folder of the PATH
+    preload_post(NOTICE_ENVIRONMENT_LOST, 0);
 }
 
 // The LD_PRELOAD entry of `environment` if this library must be taken out of it, else NULL.
@@ -90,7 +84,7 @@ static char *harmful_variable(const char *file, bool search_path, char *const ar
   char *variable = find_variable(environment, VARIABLE);
   bool preloaded = find_own_entry(variable) != NULL;
   if (file && (!preloaded || !find_variable(environment, LOG_FOLDER_VARIABLE "=")))
-    notice_if_it_may_compile(file, arguments);
+    notice_lost_environment(file, search_path, arguments);
   bool harmful = preloaded && (access(preload_get()->path, R_OK) != 0 ||
                                (file && !program_accepts_preload(file, search_path)));
   errno = saved_errno;

@@ -139,8 +139,8 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
   return result;
 }
 
-void interpose_exit(void) {
+void interpose_end(enum adapter_end how) {
   const struct adapter *loaded = __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);
   if (loaded)
-    loaded->exit();
+    loaded->end(how);
 }

@@ -1,4 +1,5 @@
-// llc runs no optimizer. It is the one tool that asks for this flag before it makes its code generator.
+// llc runs no optimizer. It is the one tool that asks for this flag before it makes its code
+// generator.
 #include "attach/preload.h"
 
 #define SYMBOL "_ZN4llvm7codegen11getFileTypeEv"

@@ -61,7 +61,7 @@ const char *__asan_default_options(void) {
 
 // lld leaves by these, and runs no destructors.
 EXPORTED void _exit(int status) {
-  interpose_exit();
+  interpose_end(ADAPTER_EXITED);
   if (real_exit)
     real_exit(status);
   for (;;)

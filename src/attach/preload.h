@@ -41,7 +41,7 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
 bool interpose_library_loaded(const char *part);
 
 // Lets the adapter, if one is loaded, note the end of the process.
-void interpose_exit(void);
+void interpose_end(enum adapter_end how);
 
 // ---- bystanders.c: programs that compile, or stand in for a compiler, and cannot be recorded.
 

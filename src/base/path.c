@@ -29,16 +29,16 @@ const char *path_resolve(struct arena *arena, const char *folder, const char *pa
   return result;
 }
 
-static const char *inside(const char *folder, const char *path) {
+const char *path_inside(const char *folder, const char *path) {
   const char *rest = text_after(path, folder);
   return rest && rest[0] == '/' ? rest + 1 : NULL;
 }
 
 const char *path_from_root(struct arena *arena, const char *root, const char *path) {
-  const char *rest = inside(root, path);
+  const char *rest = path_inside(root, path);
   if (rest)
     return rest;
-  rest = inside(path_folder(arena, root), path);
+  rest = path_inside(path_folder(arena, root), path);
   return rest ? arena_format(arena, "../%s", rest) : path;
 }
 

@@ -18,6 +18,9 @@ const char *path_folder(struct arena *arena, const char *path);
 // `path` made absolute against the absolute `folder`, without "." and ".." parts.
 const char *path_resolve(struct arena *arena, const char *folder, const char *path);
 
+// The part of the resolved `path` below the resolved `folder`, or NULL if it is not below it.
+const char *path_inside(const char *folder, const char *path);
+
 // The resolved `path` as seen from the resolved `root`, if it is under the root or beside it (as
 // the sources are for a build folder: "../src/a.c"). Any other path stays absolute.
 const char *path_from_root(struct arena *arena, const char *root, const char *path);

@@ -17,7 +17,7 @@ static const struct {
     {"rustc", "echo '#[no_mangle] pub fn f(x: i32) -> i32 { x ^ 1 }' |"
               " \"$0\" -O --crate-type lib --emit obj - -o \"$1/out\""},
     {"opt", "echo 'define i32 @f() { ret i32 1 }' | \"$0\" -O1 -o \"$1/out\""},
-    {"lld", "echo 'int f(void) { return 1; }' | env -u OPTSCOPE_LOGS"
+    {"lld", "echo 'int f(void) { return 1; }' |"
             " \"$(dirname \"$(readlink -f \"$(command -v \"$0\")\")\")/clang\" -flto -x c -c - -o "
             "\"$1/in\" &&"
             " \"$0\" -shared \"$1/in\" -o \"$1/out\""},
@@ -28,13 +28,14 @@ struct verdict {
   const char *note;
 };
 
-static struct verdict judge_recording(struct arena *arena, const char *path) {
+static struct verdict judge_recording(struct arena *arena, const char *path, const char *host) {
   struct verdict verdict = {false, "a trial compile was not recorded; try `optscope flags`"};
   struct database database;
   struct error none;
   if (!store_read(&database, path, &none))
     return verdict;
-  if (SQL_RUN(&database, "SELECT count(*) FROM modules WHERE optimizer_ns > 0"))
+  if (SQL_RUN(&database, "SELECT count(*) FROM modules WHERE optimizer_ns > 0 AND host = ?",
+              value_text(host)))
     verdict = (struct verdict){true, "a trial compile was recorded"};
   sqlite3_stmt *row = SQL_ROWS(&database, "SELECT warning FROM warnings");
   while (database_next(&database, row))
@@ -55,7 +56,7 @@ static struct verdict try_compiler(struct arena *arena, const struct compiler *c
     return (struct verdict){is_lld, is_lld ? "not tried, for want of its clang; it has an adapter"
                                            : "a trial compile failed"};
   }
-  return judge_recording(arena, recording);
+  return judge_recording(arena, recording, compiler->host);
 }
 
 static struct verdict examine(struct arena *arena, const struct install *install,

@@ -92,6 +92,10 @@ static int run(struct invocation *invocation) {
       !choose_compiler(invocation, &install, &compiler))
     return STATUS_ERROR;
   const char *adapter = install_adapter(&invocation->arena, &install, compiler.llvm_major);
+  if (!adapter && !compiler.llvm_major) {
+    error_set(&invocation->error, "%s cannot be recorded: it does not use LLVM", compiler.path);
+    return STATUS_ERROR;
+  }
   if (!adapter) {
     error_set(&invocation->error,
               "%s cannot be recorded: this optscope has adapters only for LLVM %s", compiler.path,

@@ -5,7 +5,10 @@
 #include "supervisor/child.h"
 #include "supervisor/supervisor.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 // Times are all that there is to collect, so the list is only checked.
@@ -23,10 +26,13 @@ static bool check_collect(struct invocation *invocation, const char *list) {
   }
 }
 
-// An update of something that is no recording is a mistake to report before a long build.
-static bool check_update(struct invocation *invocation, const char *path) {
+// Mistakes to report before a long build: an update of what is no recording, or an -o that would
+// replace some other file. One that is named like a recording may be a damaged one.
+static bool check_output(struct invocation *invocation, const char *path, bool update) {
   struct database database;
-  if (access(path, F_OK) != 0)
+  struct stat status;
+  if (stat(path, &status) != 0 ||
+      (!update && (!S_ISREG(status.st_mode) || !status.st_size || text_ends_with(path, ".db"))))
     return true;
   if (!store_read(&database, path, &invocation->error))
     return false;
@@ -37,8 +43,8 @@ static bool check_update(struct invocation *invocation, const char *path) {
 static void report_nothing(const struct supervisor_result *result) {
   output_warnings(stderr, "optscope: ", &result->warnings);
   if (result->probes)
-    output_line(stderr, "optscope: %lld configure probe%s left out", (long long)result->probes,
-                text_plural(result->probes));
+    output_line(stderr, "optscope: %lld configure probe%s left out; --keep-probes keeps them",
+                (long long)result->probes, text_plural(result->probes));
   output_line(stderr, "optscope: nothing was recorded, so %s is %s", result->path,
               access(result->path, F_OK) == 0 ? "left as it was" : "not written");
   if (!result->warnings.count && !result->probes && !result->status)
@@ -50,7 +56,8 @@ static void report(struct arena *arena, const struct supervisor_options *options
                    const struct supervisor_result *result, bool quiet) {
   switch (result->outcome) {
   case SUPERVISOR_NOT_RUN:
-    output_line(stderr, "optscope: %s", result->error.message);
+    output_line(stderr, "optscope: %s%s", result->error.message,
+                strchr(options->command[0], '=') ? "; to set a variable, put `env` before it" : "");
     return;
   case SUPERVISOR_FAILED:
     output_warnings(stderr, "optscope: ", &result->warnings);
@@ -102,11 +109,14 @@ static int run(struct invocation *invocation) {
       .keep_probes = keep_probes != NULL,
       .status_line = !quiet,
   };
-  if (!options.root || !options.directory || (update && !check_update(invocation, output)))
+  if (!options.root || !options.directory || !check_output(invocation, output, options.update))
     return STATUS_ERROR;
 
   struct supervisor_result result;
   supervisor_run(&invocation->arena, &options, &result);
+  if (!quiet && WIFSIGNALED(result.status) && WTERMSIG(result.status) == SIGINT &&
+      isatty(STDERR_FILENO))
+    fputc('\n', stderr); // after the terminal's ^C
   report(&invocation->arena, &options, &result, quiet != NULL);
   VECTOR_FREE(&result.warnings);
   return child_mirror_status(result.status);
@@ -116,7 +126,7 @@ const struct command command_record = {
     "record",
     "run a build, unchanged, and record what LLVM does in it",
     "[OPTIONS] -- COMMAND [ARGUMENT...]",
-    "It records clang, lld, rustc and opt wherever they run under COMMAND. Their outputs stay the\n"
+    "It records clang, lld, rustc, opt and llc wherever they run under it. Their outputs stay the\n"
     "same, byte for byte, and the exit status is COMMAND's. If the build fails, crashes or is\n"
     "interrupted, all that ran is kept. The recording that is replaced is kept as FILE.old; a\n"
     "build that compiles nothing leaves both alone.\n"

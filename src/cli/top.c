@@ -1,6 +1,7 @@
 #include "query/top.h"
 
 #include "cli/output.h"
+#include "names/names.h"
 #include "query/warnings.h"
 #include "store/reader.h"
 
@@ -31,18 +32,30 @@ static void keep_first(struct row_sink *sink, const struct value *values) {
   leader->next->row(leader->next, values);
 }
 
-static const char *suggest(struct arena *arena, const char *input,
-                           const struct top_request *request, const char *name) {
+// Narrows the question to its first row or, if it is that narrow already, turns it another way.
+static const char *suggest(struct arena *arena, const char *input, struct top_request request,
+                           const char *name) {
   enum { LONGEST_NAME = 70 };
-  bool usable = name && strlen(name) <= LONGEST_NAME && !request->filters.function;
-  const char *words[] = {"top", "--function", name, NULL};
-  if (request->grouping == BY_MODULE)
-    words[1] = "--module";
-  if (request->grouping == BY_PASS)
-    words[1] = "--pass";
-  if (!usable) {
-    words[1] = "--by";
-    words[2] = request->grouping == BY_FUNCTION ? "pass" : "function";
+  struct filters *filters = &request.filters;
+  const char **filter = request.grouping == BY_MODULE ? &filters->module
+                        : request.grouping == BY_PASS ? &filters->pass
+                                                      : &filters->function;
+  if (name && filter == &filters->function)
+    name = arena_copy(arena, name, names_length_before_parameters(name));
+  const char *words[10] = {"top"}, **out = words + 1;
+  if (name && !*filter && strlen(name) <= LONGEST_NAME) {
+    *filter = name;
+  } else if (request.grouping != BY_MODULE) {
+    *out++ = "--by";
+    *out++ = request.grouping == BY_FUNCTION ? "pass" : "function";
+  }
+  const char *const options[][2] = {
+      {"--pass", filters->pass}, {"--function", filters->function}, {"--module", filters->module}};
+  for (size_t i = 0; i < COUNT_OF(options); i++) {
+    if (options[i][1]) {
+      *out++ = options[i][0];
+      *out++ = options[i][1];
+    }
   }
   return output_next_command(arena, input, words);
 }
@@ -78,13 +91,12 @@ static int run(struct invocation *invocation) {
       .sink = {find_column, keep_first},
       .next = output.sink,
       .arena = &invocation->arena,
-      .key = request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "symbol",
+      .key = request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "function",
   };
   query_warnings(&database, &output.notes);
   bool answered = query_top(&database, &request, &leader.sink, &output.notes, &invocation->error);
   database_close(&database);
-  return output_finish(&output, answered,
-                       suggest(&invocation->arena, input, &request, leader.name));
+  return output_finish(&output, answered, suggest(&invocation->arena, input, request, leader.name));
 }
 
 const struct command command_top = {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 void job_split_response_file(struct arena *arena, const char *contents, string_list *words) {
   const char *at = text_after(contents, "\xef\xbb\xbf");
@@ -74,8 +75,17 @@ static const char *word_after(const string_list *words, const char *prefix) {
   return found;
 }
 
+// Build tools write paths with $PWD in them, which may lead to the root through a link.
 static const char *shown_path(struct arena *arena, const struct job *job, const char *path) {
-  return path_from_root(arena, job->root, path_resolve(arena, job->directory, path));
+  const char *absolute = path_resolve(arena, job->directory, path);
+  const char *shown = path_from_root(arena, job->root, absolute);
+  char folder[PATH_MAX];
+  if ((shown[0] != '/' && !text_after(shown, "../")) ||
+      !realpath(path_folder(arena, absolute), folder))
+    return shown;
+  const char *real =
+      path_from_root(arena, job->root, path_resolve(arena, folder, path_basename(absolute)));
+  return real[0] == '/' ? shown : real;
 }
 
 // clang's driver calls an object that it will link at once "/tmp/NAME-1a2b3c.o".
@@ -97,11 +107,13 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
       source = words->items[i + 2];
   job->subject = shown_path(arena, job, source[0] ? source : output);
   job->is_probe = strcmp(source, "/dev/null") == 0; // as the Linux kernel's build tries flags
-  job->whole = frontend && strcmp(output, "-") != 0 && !is_temporary(output, source) &&
-               strcmp(output, "/dev/null") != 0;
-  if (frontend && !job->whole) // then the program that it is for
+  // With a temporary object, the product is the program's name and a dash: all its sources are
+  // compiled again with it.
+  bool temporary = frontend && is_temporary(output, source);
+  if (temporary)
     output = option(words, "-dumpdir", "-");
-  job->product = path_resolve(arena, job->directory, output);
+  job->whole = frontend && strcmp(output, "-") != 0 && !text_after(output, "/dev/null");
+  job->product = shown_path(arena, job, output);
   job->prepares_lto =
       frontend && word_after(words, "-flto=") && !word_after(words, "-fthinlto-index");
 }
@@ -111,7 +123,7 @@ static void describe_lld(struct arena *arena, struct job *job, const string_list
   windows = windows ? windows : word_after(words, "/out:");
   const char *output = windows ? windows : option(words, "-o", option(words, "--output", "a.out"));
   job->subject = shown_path(arena, job, output);
-  job->product = path_resolve(arena, job->directory, output);
+  job->product = job->subject;
   job->uses_lto_cache = word_after(words, "--thinlto-cache-dir") ||
                         word_after(words, "-thinlto-cache-dir") ||
                         word_after(words, "-cache_path_lto") ||
@@ -138,13 +150,15 @@ static void describe_rustc(struct arena *arena, struct job *job, const string_li
     job->subject = shown_path(arena, job, source);
   const char *output = arena_format(arena, "%s/%s%s", option(words, "--out-dir", "."), job->subject,
                                     extra ? extra : "");
-  job->product = path_resolve(arena, job->directory, option(words, "-o", output));
-  job->whole = !rustc_option(words, "incremental=");
+  job->product = shown_path(arena, job, option(words, "-o", output));
+  const char *cache = rustc_option(words, "incremental=");
+  job->incremental_cache = cache ? path_resolve(arena, job->directory, cache) : NULL;
+  job->whole = !cache;
 }
 
 static void describe_other(struct arena *arena, struct job *job, const string_list *words) {
   job->subject = job->host;
-  job->product = path_resolve(arena, job->directory, option(words, "-o", "-"));
+  job->product = shown_path(arena, job, option(words, "-o", "-"));
 }
 
 static const struct host {
@@ -156,6 +170,7 @@ static const struct host {
     {"lld", {"lld", "ld.lld", "ld64.lld", "wasm-ld", "rust-lld"}, describe_lld},
     {"rustc", {"rustc"}, describe_rustc},
     {"opt", {"opt-"}, describe_other},
+    {"llc", {"llc-"}, describe_other},
 };
 
 static struct host find_host(const struct logged_process *process) {
@@ -173,8 +188,8 @@ static struct host find_host(const struct logged_process *process) {
 
 // The tests of CMake, Meson and Autoconf, and of the autocfg crate.
 static bool is_probe(const struct job *job) {
-  static const char *const folders[] = {"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp",
-                                        "/meson-private"};
+  static const char *const folders[] = {"CMakeFiles/CMakeScratch/", "CMakeFiles/CMakeTmp",
+                                        "meson-private"};
   static const char *const names[] = {
       "conftest.",          "CMakeCCompilerId.",    "CMakeCXXCompilerId.",
       "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "autocfg_"};
@@ -235,26 +250,42 @@ static const char *opt_level_of(const struct log_stage_begin *begin) {
   return speeds[begin->speed_level];
 }
 
+// "regex.5d1a0c-cgu.03", but in an incremental build only a hash.
+const char *job_name_codegen_unit(struct arena *arena, const struct job *job,
+                                  const char *identifier) {
+  return strstr(identifier, "-cgu.") ? identifier
+                                     : arena_format(arena, "%s.%s", job->subject, identifier);
+}
+
+// A member of an archive, "lib/a.a(b.o at 80)", was most likely made as "lib/b.o".
+static const char *object_of(struct arena *arena, const char *identifier) {
+  const char *member = strrchr(identifier, '('), *end = member ? strstr(member, " at ") : NULL;
+  if (!end)
+    return identifier;
+  const char *archive = arena_copy(arena, identifier, (size_t)(member - identifier));
+  return arena_format(arena, "%s/%.*s", path_folder(arena, archive), (int)(end - member - 1),
+                      member + 1);
+}
+
 struct job_module job_describe_module(struct arena *arena, const struct job *job,
                                       const struct logged_stage *stage, bool saw_lto_pass) {
   struct job_module module = {.phase = phase_of(job, stage, saw_lto_pass),
                               .opt_level = opt_level_of(&stage->begin)};
   const char *identifier = stage->identifier;
   if (strcmp(job->host, "rustc") == 0) {
-    // "regex.5d1a0c-cgu.03", but in an incremental build only a hash.
-    module.name = strstr(identifier, "-cgu.")
-                      ? identifier
-                      : arena_format(arena, "%s.%s", job->subject, identifier);
+    module.name = job_name_codegen_unit(arena, job, identifier);
   } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
     module.name = job->subject;
   } else if (strcmp(module.phase, "thin-lto") == 0) {
     // The source is as the compiler was given it, in a folder that the link does not know.
-    module.object = path_resolve(arena, job->directory, identifier);
+    module.object = shown_path(arena, job, object_of(arena, identifier));
     module.name = shown_path(arena, job, stage->source[0] == '/' ? stage->source : identifier);
   } else if (strcmp(identifier, "-") == 0 || identifier[0] == '<') {
     module.name = "<stdin>";
   } else {
-    module.name = shown_path(arena, job, identifier);
+    // The second step of -fembed-bitcode compiles a temporary file that the first has made.
+    module.name = shown_path(arena, job,
+                             is_temporary(identifier, stage->source) ? stage->source : identifier);
   }
   return module;
 }

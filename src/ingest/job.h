@@ -12,6 +12,7 @@ struct job {
   const char *subject;                    // the source, crate or program that it works on
   const char *product;                    // what it makes, the same in every rebuild
   bool whole;                             // it compiles all of that, and reuses nothing
+  const char *incremental_cache;          // rustc's, or NULL
   bool prepares_lto, uses_lto_cache;
   bool is_probe; // a test that a configure step compiles
 };
@@ -28,6 +29,9 @@ struct job_module {
 // `saw_lto_pass` tells that the stage ran a pass that prepares a module for LTO.
 struct job_module job_describe_module(struct arena *arena, const struct job *job,
                                       const struct logged_stage *stage, bool saw_lto_pass);
+
+const char *job_name_codegen_unit(struct arena *arena, const struct job *job,
+                                  const char *identifier);
 
 // Appends the words of a response file, split and unquoted as by GNU tools.
 void job_split_response_file(struct arena *arena, const char *contents, string_list *words);

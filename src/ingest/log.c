@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "ingest/log_stage.h"
+#include "ingest/rustc_cache.h"
 #include "names/names.h"
 
 #include <fcntl.h>
@@ -77,10 +78,15 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool
                                   .job = &job,
                                   .process = store_process(ingest->store, &arena, reader, &job),
                                   .running = running};
+    struct rustc_units units = {0};
     for (; has_stage; has_stage = log_reader_next_stage(reader)) {
       stage_folder_add(&folder);
       ingest->modules += !(reader->stage.begin.facts & LOG_CONTINUES);
+      if (job.incremental_cache && reader->header.exit == LOG_EXITED && !units.count)
+        units = rustc_cache_list(&arena, &job, reader->stage.identifier);
     }
+    if (units.count)
+      store_note_all_modules(ingest->store, folder.process, units.names, units.count);
     stage_folder_free(&folder);
   }
   arena_free(&arena);
@@ -138,9 +144,13 @@ static const char *describe_frame(struct arena *arena, const struct log_reader *
   const char *symbol = reader->stage.units.items[frame->unit - 1].symbol;
   if (!symbol)
     return arena_format(arena, "%s on %s", pass, module);
+  // There is one line for it: a template's arguments and a function's parameters are left out.
   struct buffer name = {0};
-  names_source(&name, symbol);
-  const char *text = arena_format(arena, "%s on %s (%s)", pass, buffer_string(&name), module);
+  if (!names_template(&name, symbol))
+    names_source(&name, symbol);
+  const char *text = buffer_string(&name);
+  text = arena_format(arena, "%s on %.*s (%s)", pass, (int)names_length_before_parameters(text),
+                      text, module);
   buffer_free(&name);
   return text;
 }

@@ -51,9 +51,11 @@ static const char *const messages[] = {
         "is not recorded. Build without it to record everything",
     [NOTICE_SANDBOX] = "the build uses {name} ({runs}): compilers inside it are recorded only if "
                        "they can reach optscope's files and TMPDIR. See `optscope flags --help`",
-    [NOTICE_ENVIRONMENT_LOST] = "{subject} ({runs}) was started with a cleared environment, so "
-                                "nothing in it was recorded. Pass on LD_PRELOAD and OPTSCOPE_LOGS, "
-                                "or see `optscope flags --help`",
+    [NOTICE_OTHER_USER] = "the build uses {name} ({runs}): compilers that run as another user are "
+                          "not recorded. Run `optscope record` as that user",
+    [NOTICE_ENVIRONMENT_LOST] =
+        "{name} started {count} program{s} without optscope's LD_PRELOAD or OPTSCOPE_LOGS, so no "
+        "compiler there was recorded. Pass on both variables, or see `optscope flags --help`",
     [NOTICE_LOG_FAILED] = "{subject} ({runs}) was not recorded: its log could not be written: "
                           "{errno}. Make room, or set TMPDIR to another folder",
     [NOTICE_NO_OPTIMIZER] = "the optimizer of {subject} ({runs}) was not recorded: the adapter's "

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 // rustc names sessions so that the newest sorts last.
-static const char *find_session(struct arena *arena, const struct job *job, const char *identifier) {
+static const char *find_session(struct arena *arena, const struct job *job,
+                                const char *identifier) {
   struct error ignored;
   string_list crates = {0}, sessions = {0};
   const char *prefix = arena_format(arena, "%s-", job->subject), *found = NULL;
@@ -25,7 +26,8 @@ static const char *find_session(struct arena *arena, const struct job *job, cons
   return found;
 }
 
-struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job, const char *identifier) {
+struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
+                                    const char *identifier) {
   const char *session = find_session(arena, job, identifier);
   struct error ignored;
   string_list objects = {0};
@@ -34,10 +36,12 @@ struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job, 
   struct buffer names = {0};
   VECTOR_FOR_EACH(object, &objects) {
     const char *file = path_basename(*object);
-    buffer_format(&names, "\n%s",
-                  job_name_codegen_unit(arena, job, arena_copy(arena, file, strlen(file) - strlen(".o"))));
+    buffer_format(
+        &names, "\n%s",
+        job_name_codegen_unit(arena, job, arena_copy(arena, file, strlen(file) - strlen(".o"))));
   }
-  struct rustc_units units = {(int64_t)objects.count, arena_format(arena, "%s\n", buffer_string(&names))};
+  struct rustc_units units = {(int64_t)objects.count,
+                              arena_format(arena, "%s\n", buffer_string(&names))};
   buffer_free(&names);
   VECTOR_FREE(&objects);
   return units;

@@ -11,4 +11,5 @@ struct rustc_units {
 
 // The units of the session that compiled `identifier`, which must have ended. Only lists folders.
 // The count is 0 if there is no such session.
-struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job, const char *identifier);
+struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
+                                    const char *identifier);

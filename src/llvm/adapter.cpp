@@ -67,14 +67,28 @@ void attach_link(const void *lto) {
   link_attach(*static_cast<lto::LTO *>(const_cast<void *>(lto)), own_path());
 }
 
+void attach_thin_backend(const void *config) {
+  codegen_install();
+  link_attach_config(*static_cast<lto::Config *>(const_cast<void *>(config)), own_path());
+}
+
+void end(adapter_end how) {
+  recorder_end(how == ADAPTER_CRASHED ? LOG_CRASHED : LOG_EXITED);
+}
+
 } // namespace
 } // namespace optscope
 
 extern "C" {
 
 __attribute__((visibility("default"))) extern const adapter optscope_adapter = {
-    optscope::start, recorder_note_job, optscope::attach_pass_builder, optscope::attach_link,
-    recorder_exit};
+    optscope::start,
+    recorder_note_job,
+    optscope::attach_pass_builder,
+    optscope::attach_link,
+    optscope::attach_thin_backend,
+    optscope::codegen_install,
+    optscope::end};
 
 __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {

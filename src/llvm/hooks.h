@@ -9,7 +9,8 @@ class Function;
 class PassBuilder;
 namespace lto {
 class LTO;
-}
+struct Config;
+} // namespace lto
 } // namespace llvm
 
 namespace optscope {
@@ -25,6 +26,7 @@ void codegen_install();
 
 // link.cpp: has `lto` load the adapter at `plugin_path` into each of its pipelines.
 void link_attach(llvm::lto::LTO &lto, const char *plugin_path);
+void link_attach_config(llvm::lto::Config &config, const char *plugin_path);
 
 // Adds what the linker was told to what a stage can see for itself.
 void link_add_facts(recorder_stage &stage);

@@ -32,13 +32,8 @@ void remember_visible(const Module &module) {
 
 } // namespace
 
-void link_attach(lto::LTO &lto, const char *plugin_path) {
-  lto::Config &config = lto.Conf;
-  const auto &chosen = lto.ThinLTO.ModulesToCompile;
-  size_t thin_modules = chosen ? chosen->size() : lto.ThinLTO.ModuleMap.size();
-  bool has_bitcode = thin_modules || !lto.RegularLTO.EmptyCombinedModule ||
-                     !lto.RegularLTO.ModsWithSummaries.empty();
-  if (!has_bitcode || (link_speed_level && is_contained(config.PassPlugins, plugin_path)))
+void link_attach_config(lto::Config &config, const char *plugin_path) {
+  if (link_speed_level && is_contained(config.PassPlugins, plugin_path))
     return;
   config.PassPlugins.emplace_back(plugin_path);
   config.PreOptModuleHook = [previous = std::move(config.PreOptModuleHook)](unsigned task,
@@ -47,6 +42,15 @@ void link_attach(lto::LTO &lto, const char *plugin_path) {
     return !previous || previous(task, module);
   };
   link_speed_level = config.OptLevel;
+}
+
+void link_attach(lto::LTO &lto, const char *plugin_path) {
+  const auto &chosen = lto.ThinLTO.ModulesToCompile;
+  size_t thin_modules = chosen ? chosen->size() : lto.ThinLTO.ModuleMap.size();
+  if (!thin_modules && lto.RegularLTO.EmptyCombinedModule &&
+      lto.RegularLTO.ModsWithSummaries.empty())
+    return;
+  link_attach_config(lto.Conf, plugin_path);
   recorder_note_link({uint32_t(thin_modules)});
 }
 

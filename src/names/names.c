@@ -71,10 +71,7 @@ static bool append_microsoft_template(struct buffer *out, const char *symbol) {
   size_t start = out->length;
   rust_empty_generics(out, name);
   free(name);
-  const char *text = buffer_string(out) + start, *call = strstr(text, "operator()");
-  const char *parameters = strchr(call ? call + strlen("operator()") : text, '(');
-  if (parameters)
-    out->length = (size_t)(parameters - out->bytes);
+  out->length = start + names_length_before_parameters(buffer_string(out) + start);
   return true;
 }
 
@@ -130,4 +127,19 @@ size_t names_length_before_renaming(const char *symbol) {
   const char *dot = strrchr(symbol, '.');
   bool numbered = dot && dot != symbol && dot[1] && !dot[1 + strspn(dot + 1, digits)];
   return numbered ? (size_t)(dot - symbol) : strlen(symbol);
+}
+
+size_t names_length_before_parameters(const char *name) {
+  // Not "(anonymous namespace)", the name of "operator()", or a type inside "<>".
+  int depth = 0;
+  for (const char *at = name; *at; at++) {
+    const char *operator_end = text_after(at, "operator");
+    if (operator_end && *operator_end)
+      at = operator_end + (text_after(operator_end, "()") ? 2 : strspn(operator_end, "<>-=")) - 1;
+    else if (*at == '(' && depth <= 0 && at > name && at[-1] != ':' && at[-1] != ' ')
+      return (size_t)(at - name);
+    else
+      depth += (*at == '<') - (*at == '>');
+  }
+  return strlen(name);
 }

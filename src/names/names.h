@@ -28,3 +28,6 @@ size_t names_length_before_promotion(const char *symbol);
 
 // The length of the symbol without the ".N" that linking adds when two local functions collide.
 size_t names_length_before_renaming(const char *symbol);
+
+// The length of a source name without its list of parameters and all that follows.
+size_t names_length_before_parameters(const char *name);

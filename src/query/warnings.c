@@ -63,7 +63,7 @@ static void warn_of_failed_build(struct database *database, struct row_notes *no
       VECTOR_PUSH(&notes->warnings,
                   arena_format(&notes->arena,
                                "the build %s %d; all that ran until then is recorded",
-                               signal ? "was ended by signal" : "failed with exit status",
+                               signal ? "was ended by signal" : "ended with exit status",
                                signal ? signal : status));
   }
 }
@@ -72,7 +72,9 @@ void query_warnings(struct database *database, struct row_notes *notes) {
   warn_of_interruptions(database, notes);
   warn_of_failed_build(database, notes);
   sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT text FROM warning GROUP BY text ORDER BY min(rowid)");
+      SQL_ROWS(database,
+               "SELECT iif(max(run_id) < (SELECT max(id) FROM run), 'before the last update: ', '')"
+               " || text FROM warning GROUP BY text ORDER BY min(rowid)");
   while (database_next(database, row))
     VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
 }

@@ -13,11 +13,16 @@
 
 #define ADAPTER_SYMBOL "optscope_adapter"
 
+enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
+
 struct adapter {
   // False if this process is not to be recorded; then nothing else may be called.
   bool (*start)(const char *log_folder, uint64_t start_wall_ns);
   void (*note_job)(const char *const *arguments, size_t count);
   void (*attach_pass_builder)(void *pass_builder); // an llvm::PassBuilder
   void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
-  void (*exit)(void);
+  void (*attach_thin_backend)(
+      const void *config); // the llvm::lto::Config of one that is about to run
+  void (*attach_codegen)(void);
+  void (*end)(enum adapter_end how);
 };

@@ -40,6 +40,7 @@ struct log_frame {
 enum log_exit {
   LOG_NOT_EXITED,
   LOG_EXITED,
+  LOG_CRASHED,        // and recovered, to exit later
   LOG_EXIT_UNWATCHED, // a plugin alone may never hear of the exit: lld runs no destructors
 };
 
@@ -53,8 +54,8 @@ struct log_header {
 
   // The process's use of resources, as last seen by this log.
   uint64_t usage_wall_ns, usage_cpu_ns, peak_bytes;
-  uint32_t exit; // an enum log_exit
-  uint32_t modules_done;
+  uint32_t exit;         // an enum log_exit
+  uint32_t modules_done; // through the code generator
 
   uint64_t event_cpu_ns; // the thread's CPU clock at its last event
   uint64_t waited_ns;    // the wall clock less the CPU clock, as of the last pass that began

@@ -20,7 +20,8 @@ enum notice_kind {
   NOTICE_CCACHE_HIT,
   NOTICE_REMOTE, // a wrapper that compiles in another process tree
   NOTICE_SANDBOX,
-  NOTICE_ENVIRONMENT_LOST, // subject: what was started without our variables
+  NOTICE_OTHER_USER,
+  NOTICE_ENVIRONMENT_LOST, // the program started another without our variables
   NOTICE_LOG_FAILED,       // number: errno
   NOTICE_NO_OPTIMIZER,     // the adapter's check of the optimizer's callbacks failed
   NOTICE_NO_CODEGEN,       // its check of the code generator's hooks failed

@@ -166,10 +166,14 @@ void recorder_post(enum notice_kind kind) {
   post_about_program(kind, 0);
 }
 
-__attribute__((destructor)) void recorder_exit(void) {
+void recorder_end(enum log_exit how) {
   struct log_header *header = __atomic_load_n(&process.newest_header, __ATOMIC_ACQUIRE);
-  if (header && header->pid == (uint32_t)getpid()) {
+  if (header && header->pid == (uint32_t)getpid() && header->exit != LOG_CRASHED) {
     self_note_usage(header);
-    header->exit = LOG_EXITED;
+    header->exit = how;
   }
+}
+
+__attribute__((destructor)) static void end_at_exit(void) {
+  recorder_end(LOG_EXITED);
 }

@@ -28,15 +28,16 @@ struct recorder_text {
 
 // Starts recording into `folder`; later calls change nothing. `start_wall_ns` is the monotonic
 // clock at the start of the process, from a caller that has watched it since and will call
-// recorder_exit(); others give 0. False if this process is not being recorded.
+// recorder_end(); others give 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
 
 void recorder_note_job(const char *const *arguments, size_t count);
 void recorder_note_link(struct log_link link);
 void recorder_post(enum notice_kind kind);
 
-// Notes the CPU time and peak memory at exit. Safe in a signal handler and after vfork().
-void recorder_exit(void);
+// Notes the CPU time and peak memory at the end. A crash is not forgotten. Safe in a signal handler
+// and after vfork().
+void recorder_end(enum log_exit how);
 
 // ---- A stage
 

@@ -76,7 +76,7 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
                               .recorder_ns = recorder->bookkeeping_ns,
                               .facts = facts};
   log_writer_record(&recorder->writer, LOG_STAGE_END, &end, sizeof end, NULL, 0);
-  header->modules_done += !recorder_stage_continues(recorder);
+  header->modules_done += recorder->stage.stage == LOG_CODEGEN;
   self_note_usage(header);
   map_free(&recorder->units);
   process_release(recorder);

@@ -18,7 +18,7 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
   // Only the first log of a process has the front end's arguments and what the linker was to do.
   SQL_RUN(
       &store->database,
-      "INSERT INTO process VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+      "INSERT INTO process VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
       " ON CONFLICT(identity) DO UPDATE SET wall_ns = max(wall_ns, excluded.wall_ns),"
       " cpu_ns = max(cpu_ns, excluded.cpu_ns), peak_bytes = max(peak_bytes, excluded.peak_bytes),"
       " exited = exited OR excluded.exited,"
@@ -33,6 +33,13 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
       value_integer(process->peak_bytes), value_count(process->exited));
   return SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
                  value_unsigned(process->identity));
+}
+
+void store_note_all_modules(struct store *store, int64_t process, const char *names,
+                            int64_t count) {
+  SQL_RUN(&store->database,
+          "UPDATE process SET all_modules = ?, cacheable_modules = ? WHERE id = ?",
+          value_text(names), value_integer(count), value_integer(process));
 }
 
 uint64_t store_pass_key(const char *name, const char *stage) {

@@ -11,11 +11,13 @@ static const char tables[] =
     "CREATE TABLE warning(run_id INTEGER NOT NULL, text TEXT NOT NULL);"
 
     // An update replaces the modules of earlier processes with the same `product`: all of them if
-    // the new process is `whole`, else those that it has compiled again.
+    // the new process is `whole`, else those that it has compiled again or, if it knows
+    // `all_modules`, no longer has. `cacheable_modules` is how many it had to compile or reuse.
     "CREATE TABLE process(id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL, identity INTEGER UNIQUE,"
     "  pid INTEGER, host TEXT, program TEXT, llvm_version TEXT, directory TEXT, command TEXT,"
     "  frontend_command TEXT, subject TEXT, product TEXT, whole INTEGER, cacheable_modules INTEGER,"
-    "  start_ns INTEGER, wall_ns INTEGER, cpu_ns INTEGER, peak_bytes INTEGER, exited INTEGER);"
+    "  start_ns INTEGER, wall_ns INTEGER, cpu_ns INTEGER, peak_bytes INTEGER, exited INTEGER,"
+    "  all_modules TEXT);"
 
     // `sized_after` and `sized_code` tell a function that is gone from one that was not measured.
     "CREATE TABLE module(id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL, number INTEGER,"

@@ -4,6 +4,8 @@
 #include "store/block.h"
 #include "store/writer.h"
 
+#include <sys/stat.h>
+
 struct pass_change {
   uint64_t self_ns, runs;
 };
@@ -15,7 +17,8 @@ struct store {
   const char *scratch_path;
   int64_t run;
   bool is_update;
-  string_list warnings; // kept here until the end, so that a full disk does not lose them
+  struct stat updated_file; // as it was at the start
+  string_list warnings;     // kept here until the end, so that a full disk does not lose them
 
   struct map symbols, templates, files, passes; // ids, by the hash of the text
   struct map guids;                             // of external functions, by symbol id

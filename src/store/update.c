@@ -1,6 +1,10 @@
 // `record --update`: dropping what an incremental build has replaced.
 #include "store/state.h"
 
+#include "base/path.h"
+
+#include <unistd.h>
+
 static const char *const deletions[] = {
     "DELETE FROM block WHERE module_id IN replaced",
     "DELETE FROM function WHERE module_id IN replaced",
@@ -17,17 +21,40 @@ static const char *const deletions[] = {
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };
 
+// A rule that compiles to a fresh name and then renames the object has another product every time.
+// So a source that was compiled again also replaces its earlier modules whose object is gone.
+static void replace_those_without_objects(struct store *store) {
+  struct database *database = &store->database;
+  struct arena arena = {0};
+  sqlite3_stmt *row = SQL_ROWS(
+      database,
+      "SELECT module.id, rtrim(product, '-') FROM process JOIN module ON process_id = process.id"
+      " WHERE run_id <> ? AND host = 'clang' AND (name, phase) IN (SELECT name, phase FROM "
+      "rebuilt)",
+      value_integer(store->run));
+  while (database_next(database, row))
+    if (access(path_resolve(&arena, store->options.root, column_text(row, 1)), F_OK) != 0)
+      SQL_RUN(database, "INSERT OR IGNORE INTO replaced VALUES(?)",
+              value_integer(column_integer(row, 0)));
+  arena_free(&arena);
+}
+
 int64_t store_drop_replaced(struct store *store) {
   struct database *database = &store->database;
   database_script(database, "CREATE TEMP TABLE replaced(id INTEGER PRIMARY KEY)");
+  SQL_RUN(database,
+          "CREATE TEMP TABLE rebuilt AS SELECT product, whole, name, phase FROM process"
+          " JOIN module ON process_id = process.id WHERE run_id = ?",
+          value_integer(store->run));
   SQL_RUN(
       database,
-      "WITH rebuilt AS MATERIALIZED (SELECT product, whole, name, phase FROM process"
-      "  JOIN module ON process_id = process.id WHERE run_id = ?1)"
-      " INSERT INTO replaced SELECT module.id FROM process JOIN module ON process_id = process.id"
+      "INSERT INTO replaced SELECT module.id FROM process old JOIN module ON process_id = old.id"
       " WHERE run_id <> ?1 AND (product IN (SELECT product FROM rebuilt WHERE whole)"
-      "  OR (product, name, phase) IN (SELECT product, name, phase FROM rebuilt))",
+      "  OR (product, name, phase) IN (SELECT product, name, phase FROM rebuilt)"
+      "  OR host = 'rustc' AND EXISTS (SELECT 1 FROM process WHERE run_id = ?1"
+      "    AND product = old.product AND NOT instr(all_modules, char(10) || name || char(10))))",
       value_integer(store->run));
+  replace_those_without_objects(store);
   store_count_blocks(store, "SELECT id FROM block WHERE kind = 0 AND module_id IN replaced AND ?",
                      -1);
   for (size_t i = 0; i < COUNT_OF(deletions); i++)

@@ -2,17 +2,27 @@
 #include "store/state.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "store/reader.h"
 #include "store/schema.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static void load_ids(struct store *store, struct map *ids, const char *query) {
   for (sqlite3_stmt *row = SQL_ROWS(&store->database, query); database_next(&store->database, row);)
     map_put(ids, map_hash_string(column_text(row, 1), 0), (uint64_t)column_integer(row, 0));
+}
+
+// Whether the recording lies in the root that was asked for, and that is a tree apart from its old
+// one.
+static bool has_moved_with_tree(const struct store *store, const char *old_root) {
+  char path[PATH_MAX];
+  const char *root = store->options.root;
+  return realpath(store->options.path, path) && path_inside(root, path) &&
+         !path_inside(root, old_root) && !path_inside(old_root, root);
 }
 
 static void load_earlier_runs(struct store *store) {
@@ -29,7 +39,9 @@ static void load_earlier_runs(struct store *store) {
     VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
   }
   for (row = SQL_ROWS(database, "SELECT root FROM recording"); database_next(database, row);)
-    store->options.root = arena_string(&store->arena, column_text(row, 0));
+    if (!has_moved_with_tree(store, column_text(row, 0)))
+      store->options.root = arena_string(&store->arena, column_text(row, 0));
+  SQL_RUN(database, "UPDATE recording SET root = ?", value_text(store->options.root));
 }
 
 static bool copy_earlier_runs(const struct store *store, struct error *error) {
@@ -47,7 +59,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
   store->spans.kind = BLOCK_SPANS;
   VECTOR_PUSH(&store->pass_changes, (struct pass_change){0}); // ids start at 1
   store->scratch_path = arena_format(&store->arena, "%s/recording.db", options->scratch_folder);
-  store->is_update = options->update && access(options->path, F_OK) == 0;
+  store->is_update = options->update && stat(options->path, &store->updated_file) == 0;
   if (store->is_update && !copy_earlier_runs(store, error)) {
     store_close(store);
     return NULL;
@@ -129,17 +141,37 @@ static void recover(struct store *store) {
                      1);
 }
 
-static void warn_of_thinlto_cache_hits(struct store *store) {
+static void warn_of_cache_hits(struct store *store) {
   int64_t hits = SQL_RUN(&store->database,
                          "SELECT total(max(0, cacheable_modules - (SELECT count(*) FROM module"
                          "  WHERE process_id = process.id AND phase = 'thin-lto')))"
-                         " FROM process WHERE run_id = ? AND cacheable_modules AND exited",
+                         " FROM process WHERE run_id = ? AND all_modules IS NULL AND exited",
                          value_integer(store->run));
   if (hits)
     store_warn(store,
-               "%lld ThinLTO cache hit%s: a cached module runs no passes and is not recorded; "
-               "link without the cache, or empty it, to record it",
+               "%lld ThinLTO cache hit%s: a cached module runs no passes and is not recorded. "
+               "Link without the cache, or empty it, to record it",
                (long long)hits, text_plural(hits));
+  hits = SQL_RUN(&store->database,
+                 "SELECT total(cacheable_modules - (SELECT count(DISTINCT name) FROM module WHERE"
+                 "  process_id = process.id AND instr(all_modules, char(10) || name || char(10))))"
+                 " FROM process WHERE run_id = ? AND all_modules NOT NULL",
+                 value_integer(store->run));
+  // An update is meant to keep what is not compiled again.
+  if (hits && !store->is_update)
+    store_warn(
+        store,
+        "rustc reused %lld codegen unit%s from its incremental cache, which runs no passes and is "
+        "not recorded. Set CARGO_INCREMENTAL=0 to compile and record all",
+        (long long)hits, text_plural(hits));
+}
+
+static void warn_of_other_writer(struct store *store) {
+  struct stat now;
+  const char *path = store->options.path;
+  if (store->options.update && stat(path, &now) == 0 && now.st_ino != store->updated_file.st_ino)
+    store_warn(store, "another run wrote %s during this update; its modules are only in %s.old",
+               path, path);
 }
 
 bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,
@@ -158,7 +190,8 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_resolve_origins(store);
   if (outcome->replaced_modules)
     store_drop_unused_names(store);
-  warn_of_thinlto_cache_hits(store);
+  warn_of_cache_hits(store);
+  warn_of_other_writer(store);
   VECTOR_FOR_EACH(warning, &store->warnings)
     SQL_RUN(database, "INSERT INTO warning VALUES(?, ?)", this_run, value_text(*warning));
   SQL_RUN(

@@ -15,7 +15,8 @@ struct store;
 struct store_options {
   const char *path;
   const char *scratch_folder;
-  const char *root; // absolute; paths are stored relative to it. An update keeps the stored one
+  const char *root; // absolute; paths are stored relative to it. An update keeps the stored one,
+                    // unless the tree has moved
   bool update;      // start from what `path` holds, if it exists
 };
 
@@ -46,6 +47,10 @@ struct process_record {
 // Returns its id. A process with several logs is added once for each, and keeps its latest figures.
 int64_t store_add_process(struct store *store, const struct process_record *process);
 
+// For an incremental rustc: all modules of its crate, compiled or reused, each name between line
+// breaks.
+void store_note_all_modules(struct store *store, int64_t process, const char *names, int64_t count);
+
 // Whether an earlier run of this recording already holds the process.
 bool store_had_process(struct store *store, uint64_t identity);
 
@@ -63,7 +68,7 @@ struct stage_record {
   enum store_stage stage;
   const char *name;   // of the module, for users
   const char *source; // the source file as the compiler was given it
-  const char *object; // in a link, the absolute path of the file that the module was read from
+  const char *object; // in a link, the file that the module was read from
   const char *target, *phase, *opt_level;
   bool defines_module; // false if phase and level are only guesses, and another stage knows better
 };

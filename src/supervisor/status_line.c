@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum { LONGEST_TEXT = 1000 }; // a longer write might not be whole
+
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
 
@@ -33,8 +35,7 @@ void status_line_show(struct status_line *line, const char *text) {
   struct winsize size = {0};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row) // a bare pty has no size
     size = (struct winsize){.ws_row = 24, .ws_col = 80};
-  if (size.ws_row < 3 || size.ws_col < 20 ||
-      (line->rows && strcmp(text, buffer_string(&line->shown)) == 0))
+  if (size.ws_row < 3 || (line->rows && strcmp(text, buffer_string(&line->shown)) == 0))
     return;
   line->shown.length = 0;
   buffer_append_string(&line->shown, text);
@@ -45,10 +46,12 @@ void status_line_show(struct status_line *line, const char *text) {
     buffer_format(&codes, "\033D\033M" SAVE_CURSOR "\033[1;%ur" RESTORE_CURSOR, line->rows - 1);
   }
   buffer_format(&codes, SAVE_CURSOR "\033[%u;1H\033[0;7m", line->rows);
+  // With wrapping off, what does not fit is lost from the end, where it matters least.
+  buffer_append_string(&codes, "\033[?7l");
   size_t start = codes.length;
   text_append_printable(&codes, text);
-  text_shorten(&codes, start, size.ws_col - 1U);
-  buffer_append_string(&codes, "\033[0m\033[K" RESTORE_CURSOR);
+  text_shorten(&codes, start, LONGEST_TEXT);
+  buffer_append_string(&codes, "\033[0m\033[K\033[?7h" RESTORE_CURSOR);
   send(line, &codes);
 }
 

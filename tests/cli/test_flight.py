@@ -142,6 +142,15 @@ def test_a_compiler_killed_in_its_front_end(project):
     assert (stop["module"], stop["pass"]) == ("stuck.c", None)
 
 
+@pytest.mark.parametrize("flags", ["", "-fno-integrated-cc1"])
+def test_a_crash_in_the_front_end(project, major, flags):
+    project.write("crash.c", "#pragma clang __debug crash\n")
+    command = f"clang-{major} -c main.c; clang-{major} {flags} -fno-crash-diagnostics -c crash.c"
+    project.record(command, status=None, env={"LLVM_DISABLE_SYMBOLIZATION": "1"})
+    (stop,) = project.summary()["interrupted"]
+    assert (stop["module"], stop["pass"]) == ("crash.c", None)
+
+
 def test_the_logs_of_a_killed_record_can_be_imported(project):
     record = start_hanging_build(project, trapped_build().split("&&")[1])
     os.killpg(record.pid, signal.SIGKILL)

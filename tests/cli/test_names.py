@@ -70,6 +70,23 @@ def test_files_of_one_name_under_recursive_make_stay_apart(project, lto):
     assert keys == ["a/util.c:f", "b/util.c:f"]
 
 
+def test_members_of_archives_are_named_by_their_sources(project):
+    for name, text in RECURSIVE_MAKE.items():
+        project.write(name, text)
+    project.record(
+        "make CC=clang-22 CFLAGS='-O2 -fPIC -flto=thin' &&"
+        "llvm-ar-22 rc a/l.a a/util.o && llvm-ar-22 rc b/l.a b/util.o &&"
+        "clang-22 -fuse-ld=lld -shared -Wl,--whole-archive a/l.a b/l.a -Wl,--no-whole-archive"
+    )
+    assert project.module_names() == ["a/util.c", "a/util.c", "b/util.c", "b/util.c"]
+
+
+def test_a_working_directory_behind_a_link(project):
+    (project.path.parent / "link").symlink_to(project.path)
+    project.record(f"clang-22 -c {project.path.parent}/link/main.c")
+    assert project.functions("--function", "helper")[0]["key"] == "main.c:helper"
+
+
 def identities(project, phases):
     rows = [row for row in project.functions() if row["phase"] in phases]
     return {(row["key"], row["function"], row["guid"]) for row in rows}

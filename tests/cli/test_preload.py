@@ -128,7 +128,12 @@ def test_a_space_or_colon_in_the_install_path(project, tmp):
 def test_a_cleared_environment_is_reported(project):
     clang = shutil.which("clang-22")
     done = project.record(f"env -i {clang} -c mixed.c")
-    assert "clang-22 (1 run) was started with a cleared environment" in done.stderr
+    assert "env started 1 program without optscope's LD_PRELOAD" in done.stderr
+
+
+def test_another_user_is_reported(project):
+    need("setpriv")
+    assert "another user" in project.record("setpriv true").stderr
 
 
 def build_llvm_user(project, major):

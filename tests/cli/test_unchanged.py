@@ -134,6 +134,28 @@ def test_opt(project, major):
     assert project.summary()["warnings"] == []
 
 
+def test_llc(project, major):
+    need(f"llc-{major}")
+    project.run(f"clang-{major} -O2 -emit-llvm -c mixed.c")
+    project.assert_unchanged_by_recording(f"llc-{major} -filetype=obj mixed.bc", ["mixed.o"])
+    assert [(m["host"], m["opt_level"]) for m in project.top("module")] == [("llc", "O2")]
+    sizes = {row["symbol"]: row["code_bytes"] for row in project.functions()}
+    assert sizes == project.symbol_sizes("mixed.o")
+
+
+def test_distributed_thinlto(project, major):
+    need(f"ld.lld-{major}")
+    clang = f"clang-{major} -O2"
+    command = (
+        f"{clang} -flto=thin -c mixed.c main.c &&"
+        f"{clang} -flto=thin -fuse-ld=lld -Wl,--thinlto-index-only mixed.o main.o &&"
+        f"{clang} -c -fthinlto-index=main.o.thinlto.bc -x ir main.o -o native.o"
+    )
+    project.assert_unchanged_by_recording(command, ["native.o"])
+    assert_recorded(project, "pre-link", "thin-lto")
+    assert project.module_names() == ["main.c", "main.c", "mixed.c"]
+
+
 def test_make(project, major):
     project.write("Makefile", "CFLAGS = -O2\nmain: main.o mixed.o\n")
     project.assert_unchanged_by_recording(f"make CC=clang-{major}", ["main.o", "mixed.o", "main"])

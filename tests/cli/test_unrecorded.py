@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, need, need_to_work
+from harness import BUILD, need, need_rust, need_to_work
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_ccache_hits(project, settings):
     project.env |= settings
     first, second = (f"ccache clang-22 -MD -c {name}" for name in ("mixed.c", "main.c"))
     project.run(first)
-    project.record(f"{first} && {second} && ccache clang-22 mixed.o main.o && ccache -s")
+    project.record(f"{first} && {second} && ccache clang-22 mixed.o main.o && ccache -c")
     (warning,) = project.summary()["warnings"]
     assert warning.startswith("1 ccache hit:") and "CCACHE_RECACHE=1" in warning
     assert project.module_names() == ["main.c"]
@@ -78,6 +78,17 @@ def test_thinlto_cache_hits(project, major):
     project.record(f"{link} extra.o")
     assert project.warnings().startswith("2 ThinLTO cache hits:")
     assert project.module_names() == ["extra.o"]
+
+
+def test_rustc_incremental_cache_hits(project):
+    need_rust()
+    cargo = "cd crate && cargo build -q --offline"
+    project.record(cargo)
+    assert project.warnings() == ""
+    units = [name for name in project.module_names() if name.startswith("drawing.")]
+    project.record(f"sed -i s/1.0/2.0/ crate/src/main.rs && {cargo}")
+    reused = len(units) - len(project.module_names())
+    assert reused > 0 and f"rustc reused {reused} codegen units" in project.warnings()
 
 
 def test_flags_record_a_sandboxed_build(project, major):
@@ -126,6 +137,6 @@ def test_doctor(project):
     for name, recordable in expected.items():
         assert rows[Path(shutil.which(name)).resolve()]["recordable"] is recordable, name
     assert "no adapter for LLVM 14" in project.optscope("doctor", "clang-14", status=1).stdout
-    assert "was recorded" in project.optscope("doctor", "ld.lld-22").stdout
+    assert project.json("doctor", "ld.lld-22")["rows"][0]["note"] == "a trial compile was recorded"
     project.optscope("doctor", env={"PATH": str(project.tmp)}, status=1)
     assert list(project.tmp.iterdir()) == []

@@ -1,6 +1,6 @@
 """Which recording a run leaves behind: replacing, keeping and updating."""
 
-from harness import need_rust
+from harness import OPTSCOPE, need_rust
 
 MAKE = "make -s CC=clang-22"
 
@@ -114,3 +114,51 @@ def test_root_names_the_files(project):
     assert project.module_names() == ["project/mixed.c"]
     project.record("clang-22 -c main.c", "--update")
     assert project.module_names() == ["project/main.c", "project/mixed.c"]
+
+
+def test_update_drops_the_codegen_units_that_a_crate_has_lost(project):
+    need_rust()
+    library = project / "crate/shapes/src/lib.rs"
+    original = library.read_text()
+    library.write_text(original + "pub mod old { pub fn gone() -> u8 { 7 } }")
+    cargo = "cd crate && cargo build -q --offline"
+    project.record(cargo)
+    assert project.functions("--function", "gone")
+    library.write_text(original.replace("radius * radius", "radius.powi(2)"))
+    project.record(cargo, "--update")
+    assert not project.functions("--function", "gone") and project.functions(
+        "--function", "largest"
+    )
+
+
+def test_update_follows_a_rule_that_renames_its_object(project):
+    for _ in range(2):
+        project.record("clang-22 -c main.c -o main.o.$$ && mv main.o.$$ main.o", "--update")
+    assert project.module_names() == ["main.c"]
+
+
+def test_update_drops_a_source_that_left_its_program(project):
+    project.write("extra.c", "int extra(void) { return 1; }\n")
+    project.record("clang-22 main.c mixed.c extra.c -o a")
+    project.record("clang-22 main.c mixed.c -o a", "--update")
+    assert project.module_names() == ["main.c", "mixed.c"]
+
+
+def test_update_in_a_checkout_that_has_moved(project):
+    project.record("clang-22 -c main.c mixed.c")
+    project.path = project.path.rename(project.path.parent / "moved")
+    project.record("clang-22 -c main.c", "--update")
+    assert project.module_names() == ["main.c", "mixed.c"]
+
+
+def test_two_updates_at_once_say_so(project):
+    project.record("clang-22 -c main.c")
+    inner = f"'{OPTSCOPE}' record --update -- clang-22 -c templates.cpp"
+    assert "another run wrote" in project.record(f"clang-22 -c mixed.c; {inner}", "--update").stderr
+    assert project.summary("-i", "optscope.db.old")["modules"] == 2
+
+
+def test_a_file_that_is_no_recording_is_not_replaced(project):
+    source = (project / "main.c").read_text()
+    assert "main.c: not an optscope" in project.record("touch ran", "-o", "main.c", status=2).stderr
+    assert not (project / "ran").exists() and (project / "main.c").read_text() == source

@@ -56,6 +56,19 @@ TEST(known_symbols) {
   buffer_free(&out);
 }
 
+TEST(parameters_are_found) {
+  static const char *const names[][2] = {
+      {"f", "f"},
+      {"a::f(int) const", "a::f"},
+      {"(anonymous namespace)::f(int)", "(anonymous namespace)::f"},
+      {"A<void (*)(int)>::operator()(int)", "A<void (*)(int)>::operator()"},
+      {"A::operator<<(B<int>)", "A::operator<<"},
+      {"A::operator int()", "A::operator int"},
+  };
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    assert_int_equal(names_length_before_parameters(names[i][0]), strlen(names[i][1]));
+}
+
 // The first eight bytes of what md5sum prints for "top" and "a.c;top", backwards.
 TEST(guids) {
   assert_int_equal(names_guid("top", NULL), 0xfa5b3743b55483b2);
@@ -110,6 +123,7 @@ TEST(deep_nesting_is_refused) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(known_symbols),
+      cmocka_unit_test(parameters_are_found),
       cmocka_unit_test(guids),
       cmocka_unit_test(mutated_symbols_do_no_harm),
       cmocka_unit_test(deep_nesting_is_refused),

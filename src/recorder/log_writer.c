@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Windows start small, because most compiles are, and double.
-enum { FIRST_WINDOW_BYTES = 64 * 1024, LARGEST_WINDOW_BYTES = 1024 * 1024 };
+// Windows stay small because a link has one for each thread. The first is enough for a small file.
+enum { FIRST_WINDOW_BYTES = 64 * 1024, WINDOW_BYTES = 128 * 1024 };
 
 _Static_assert(sizeof(struct log_header) <= LOG_HEADER_BYTES, "the header must fit its page");
 
@@ -92,9 +92,7 @@ bool log_writer_slide(struct log_writer *writer, size_t bytes) {
   int saved_errno = errno;
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
   size_t length = log_writer_length(writer), kept = length % page;
-  size_t size = writer->window ? 2 * writer->window_bytes : FIRST_WINDOW_BYTES;
-  if (size > LARGEST_WINDOW_BYTES)
-    size = LARGEST_WINDOW_BYTES;
+  size_t size = writer->window ? WINDOW_BYTES : FIRST_WINDOW_BYTES;
   if (size < kept + bytes)
     size = (kept + bytes + page - 1) / page * page;
 

@@ -7,12 +7,25 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 // Windows stay small because a link has one for each thread. The first is enough for a small file.
 enum { FIRST_WINDOW_BYTES = 64 * 1024, WINDOW_BYTES = 128 * 1024 };
 
+enum { SPARED_BYTES = 64 * 1024 * 1024 };
+
 _Static_assert(sizeof(struct log_header) <= LOG_HEADER_BYTES, "the header must fit its page");
+
+// The build may need this disk too, so logs never take its last 64 MB, or quarter if that is less.
+static bool leaves_room(int file, size_t bytes) {
+  struct statvfs disk;
+  if (fstatvfs(file, &disk) != 0 || !disk.f_blocks)
+    return true;
+  uint64_t quarter = (uint64_t)disk.f_blocks * disk.f_frsize / 4;
+  uint64_t spared = quarter < SPARED_BYTES ? quarter : SPARED_BYTES;
+  return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= spared + bytes;
+}
 
 // Returns NULL with errno set on failure.
 static void *reserve_and_map(int file, off_t offset, size_t bytes) {
@@ -22,9 +35,9 @@ static void *reserve_and_map(int file, off_t offset, size_t bytes) {
     errno = EFBIG;
     return NULL;
   }
-  int failure;
-  while ((failure = posix_fallocate(file, offset, (off_t)bytes)) == EINTR)
-    continue;
+  int failure = leaves_room(file, bytes) ? EINTR : ENOSPC;
+  while (failure == EINTR)
+    failure = posix_fallocate(file, offset, (off_t)bytes);
   if (failure) {
     errno = failure;
     return NULL;

@@ -47,8 +47,7 @@ static bool prepare(struct session *session, struct error *error) {
     session->environment = environ;
     store_warn(session->ingest.store,
                "%s is for another processor or C library, or uses libasan, so nothing that it "
-               "starts is recorded. "
-               "See `optscope flags --help`",
+               "starts is recorded. See `optscope flags --help`",
                options->command[0]);
   }
   return session->environment != NULL;

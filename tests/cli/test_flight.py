@@ -266,6 +266,15 @@ def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
         assert sum(row["self_ns"] for row in project.top("pass")) == total
 
 
+def test_logs_leave_the_last_of_a_disk_to_the_build(project):
+    many_functions(project)
+    # The compiler's output is held open, so its log is still there while the disk is looked at.
+    look = "head -c 1 >/dev/null; df --output=avail $TMPDIR; cat >/dev/null"
+    command = f"clang-22 -O2 -S many.c -o - | ({look})"
+    done = in_private_mounts(project, "mount -t tmpfs -o size=800k none $TMPDIR", command)
+    assert int(done.stdout.split()[-1]) >= 200 and "No space left on device" in done.stderr
+
+
 def test_a_log_folder_that_turns_unwritable(project):
     command = (
         "clang-22 -c main.c && mount --bind -o ro $OPTSCOPE_LOGS $OPTSCOPE_LOGS &&"

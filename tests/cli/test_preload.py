@@ -209,7 +209,8 @@ def test_autoconf_probes_are_folded_away(project):
 
 def test_compiling_nothing_is_a_probe_and_writing_nowhere_is_not(project):
     project.record(
-        "clang-22 -x c -c /dev/null -o a.o && clang-22 -flto -fuse-ld=lld mixed.c main.c -o /dev/null"
+        "clang-22 -x c -c /dev/null -o a.o &&"
+        "clang-22 -flto -fuse-ld=lld mixed.c main.c -o /dev/null"
     )
     assert project.summary()["probes"] == 1
     assert project.module_names() == ["/dev/null", "main.c", "mixed.c"]

@@ -35,7 +35,7 @@ def assert_recorded(project, *phases):
         "-O2 --target=x86_64-pc-windows-msvc -mno-incremental-linker-compatible",
         "-O2 --target=arm64-apple-macos13",
         "-O2 --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib",
-        "-O2 --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib -S",
+        "-O2 --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx70 -nogpulib -S",
     ],
 )
 def test_clang(project, major, flags):

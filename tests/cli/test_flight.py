@@ -57,6 +57,18 @@ def test_a_crash_inside_a_pass(project, major, flags):
     assert_stopped_in_trap(project)
 
 
+def test_sigkill_inside_a_pass_of_a_link_with_its_own_plugin(project, major):
+    need(f"ld.lld-{major}")
+    clang = f"clang-{major} -O2 -flto=thin"
+    plugin = f"-Xlinker --load-pass-plugin={trap_plugin(major)}"
+    link = f"{clang} -fuse-ld=lld -rdynamic -Wl,--thinlto-jobs=1 {plugin} mixed.o main.o"
+    project.run(f"{clang} -c mixed.c main.c")
+    project.assert_unchanged_by_recording(link, ["a.out"])
+    project.record(f"{link} -fno-crash-diagnostics", env=trap(project, "kill"), status=254)
+    (stop,) = project.summary()["interrupted"]
+    assert (stop["host"], stop["pass"], stop["symbol"]) == ("lld", "TrapPass", "choose")
+
+
 def test_a_fatal_error_in_the_code_generator(project, major):
     project.write(
         "a.ll",

@@ -157,7 +157,7 @@ def test_guids_equal_those_of_a_thinlto_summary(project, major, source):
 def test_every_breakdown_adds_up_and_little_is_unattributed(project, major):
     need(f"ld.lld-{major}")
     project.record(
-        f"clang++-{major} -O2 -c templates.cpp && clang-{major} -O0 -c main.c &&"
+        f"clang++-{major} -O2 -c templates.cpp && clang-{major} -O0 -c templates.cpp &&"
         f"clang-{major} -O2 -fuse-ld=lld -flto=thin mixed.c main.c"
     )
     summary = project.summary()

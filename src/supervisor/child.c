@@ -145,7 +145,7 @@ void child_finish(struct child *child) {
   if (child->witness_socket >= 0)
     close(child->witness_socket);
   if (child->witness > 0) {
-    kill(child->witness, SIGKILL); // it may be stopped
+    kill(child->witness, SIGCONT); // it ends when its socket closes, unless it is stopped
     waitpid(child->witness, NULL, 0);
   }
 }

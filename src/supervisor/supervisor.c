@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define POLL_NS (200 * MILLISECOND)
+#define POLL_NS (500 * MILLISECOND)
 
 // How long compilers get to end after the command has: after Ctrl-C they are a moment behind it.
 #define GRACE_NS (1000 * MILLISECOND)

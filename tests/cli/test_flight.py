@@ -97,7 +97,7 @@ def cpu_seconds(pid):
 def test_a_hang_keeps_its_time_when_killed(project):
     record = start_hanging_build(project)
     pid = compiler_pid(project)
-    wait_for(lambda: cpu_seconds(pid) > 2)
+    wait_for(lambda: cpu_seconds(pid) > 2.5)
     os.kill(pid, signal.SIGKILL)
     assert record.wait() == -signal.SIGKILL
     assert assert_stopped_in_trap(project)["cpu_ns"] > 1e9
@@ -267,7 +267,7 @@ def in_private_mounts(project, setup, command, *flags):
 @pytest.mark.parametrize("kilobytes", [16, 120, 400, 1000, 1400])
 def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
     many_functions(project)
-    command = "clang-22 -c main.c && sleep 0.5 && clang-22 -O2 -c many.c"
+    command = "clang-22 -c main.c && sleep 1.5 && clang-22 -O2 -c many.c"
     project.run(f"{command} && mv many.o plain.o")
     done = in_private_mounts(project, f"mount -t tmpfs -o size={kilobytes}k none $TMPDIR", command)
     assert (project / "many.o").read_bytes() == (project / "plain.o").read_bytes()

@@ -26,7 +26,9 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${OPTSCOPE_WERROR}>:-Werror>
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd libmd)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib libmd yaml-0.1
+                  yajl)
+find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})
 include(cmake/FindLLVMs.cmake)

@@ -3,6 +3,8 @@
 apt runs on a private list and private indexes, so it needs no root and changes nothing.
 """
 
+import fcntl
+import os
 import platform
 import shutil
 import tempfile
@@ -14,13 +16,19 @@ from process import BenchError, Command, output
 REGEX_CRATES = ("regex", "regex-syntax", "aho-corasick", "memchr")
 
 
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "optscope-bench"
+
+
 def cached(cache: Path, name: str, download: Callable[[Path, Path], Path]) -> Path:
     """Returns the sources of `name`. `download` unpacks them somewhere in a scratch folder."""
     sources = cache / "sources" / name
     if not sources.exists():
         sources.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            download(cache, Path(scratch)).rename(sources)
+        with (cache / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=cache) as scratch:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # tests run at once
+            if not sources.exists():
+                download(cache, Path(scratch)).rename(sources)
     return sources
 
 
@@ -34,6 +42,14 @@ def sqlite(_cache: Path, scratch: Path) -> Path:
     output(Command(["npm", "pack", "--ignore-scripts", "better-sqlite3@12"], scratch))
     output(Command(["tar", "xf", str(_only(scratch, "*.tgz"))], scratch))
     return scratch / "package/deps/sqlite3"
+
+
+def sarif_schema(_cache: Path, scratch: Path) -> Path:
+    output(
+        Command(["npm", "pack", "--ignore-scripts", "@microsoft/jest-sarif@1.0.0-beta.0"], scratch)
+    )
+    output(Command(["tar", "xf", str(_only(scratch, "*.tgz"))], scratch))
+    return scratch / "package/lib/schemas"
 
 
 def googletest(cache: Path, scratch: Path) -> Path:

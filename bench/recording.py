@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What does `optscope record --collect time` cost on real builds, beside LLVM's own time trace?
+"""What does `optscope record` cost on real builds, beside LLVM's own flags for the same facts?
 
 Prints one Markdown table for each measure, with the target beside each of optscope's figures.
 A missed target does not change the exit status; a failed command gives status 2.
@@ -17,11 +17,12 @@ from functools import partial
 from pathlib import Path
 
 import contention
+import fetch
 import instructions
 import measure
 from process import BenchError, run, stop_all
 from report import MB, Report, megabytes, verdict
-from variants import VARIANTS, Build, Optscope, clean_build, label
+from variants import VARIANTS, Build, Optscope, clean_build
 from workloads import WORKLOADS, Workload
 
 TOP_KEYS = ("pair", "function", "module", "pass", "template")
@@ -58,8 +59,8 @@ class Bench:
         if key not in self.footprints:
             with self.build(workload, variant, launched=True) as build:
                 peak = run(build.command, watch_memory=True).own_peak_bytes
-                size, top_ms = build.trace_bytes(), {}
-                if variant == "optscope":
+                size, top_ms = build.peer_bytes(), {}
+                if VARIANTS[variant].collect:
                     self.check_recorded(build)
                     size = build.recording.stat().st_size
                     top = partial(self.optscope.read, build.recording, "top", "--by")
@@ -73,15 +74,19 @@ class Bench:
             raise BenchError(f"optscope recorded no LLVM time in: {' '.join(build.command.argv)}")
 
     def row(self, workload: Workload, variant: str, *cells: str, **raw: object) -> None:
-        names = (workload.name, label(workload, variant))
+        names = (workload.name, variant)
         self.report.row(*names, *cells, workload=workload.name, variant=variant, **raw)
+
+
+def at_most(ratio: float, limit: float | None) -> str:
+    return verdict(f"≤ {limit}×", ratio <= limit) if limit else ""
 
 
 def measure_cpu(bench: Bench) -> None:
     def cpu_s(workload: Workload, variant: str) -> float:
         with bench.build(workload, variant) as build:
             seconds = run(build.command).cpu_s
-            if variant == "optscope":
+            if VARIANTS[variant].collect:
                 bench.check_recorded(build)
             return seconds
 
@@ -95,23 +100,26 @@ def measure_cpu(bench: Bench) -> None:
             if variant != "plain" and "plain" in samples:
                 ratios = [a / b for a, b in zip(seconds, samples["plain"], strict=True)]
                 ratio = statistics.median(ratios)
-                target = verdict("≤ 1.03×", ratio <= 1.03) if variant == "optscope" else ""
+                targets = VARIANTS[variant].targets
+                target = at_most(ratio, targets.cpu if targets else None)
                 cells = [f"{ratio:.3f}×", f"{min(ratios):.3f} to {max(ratios):.3f}×", target]
             median = f"{statistics.median(seconds):.2f} s"
             bench.row(workload, variant, median, *cells, cpu_s=seconds)
 
 
 def measure_bytes(bench: Bench) -> None:
-    columns = ("workload", "variant", "size", "to the traces", "target")
+    columns = ("workload", "variant", "size", "to its peer", "target")
     bench.report.table("bytes", "Bytes written", *columns)
     for workload in bench.workloads:
         writers = [variant for variant in bench.variants if variant != "plain"]
         sizes = {variant: bench.footprint(workload, variant).output_bytes for variant in writers}
         for variant, size in sizes.items():
             cells = ["", ""]
-            if variant == "optscope" and "peer" in sizes:
-                factor = sizes["peer"] / size
-                cells = [f"1/{factor:.1f}", verdict("≤ 1/30", factor >= 30)]
+            targets = VARIANTS[variant].targets
+            if targets and targets.peer in sizes:
+                factor = sizes[targets.peer] / size
+                target = verdict(f"≤ 1/{targets.smaller}", factor >= targets.smaller)
+                cells = [f"1/{factor:.1f}", target]
             bench.row(workload, variant, megabytes(size), *cells, bytes=size)
 
 
@@ -126,10 +134,10 @@ def measure_memory(bench: Bench) -> None:
             if variant != "plain" and "plain" in bench.variants:
                 plain = bench.footprint(workload, "plain")
                 size, source = measure.largest_growth(plain.compiles, found.compiles)
-                target = verdict("≤ 10 MB", size <= 10 * MB) if variant == "optscope" else ""
+                target = verdict("≤ 10 MB", size <= 10 * MB) if variant == "time" else ""
                 name = source.removeprefix(f"{workload.sources(bench.cache)}/")
                 growth = [f"{megabytes(size)} ({name})", target]
-            if variant == "optscope":
+            if VARIANTS[variant].collect:
                 own = found.own_peak_bytes
                 record = [megabytes(own), verdict("≤ 100 MB", own <= 100 * MB)]
             cells = (megabytes(max(peaks.values())), *growth, *record)
@@ -139,7 +147,7 @@ def measure_memory(bench: Bench) -> None:
 def measure_latency(bench: Bench) -> None:
     bench.report.table("latency", "`optscope top --by` (median)", "workload", *TOP_KEYS, "target")
     for workload in bench.workloads:
-        top_ms = bench.footprint(workload, "optscope").top_ms
+        top_ms = bench.footprint(workload, "default").top_ms
         cells = [f"{ms:.1f} ms" for ms in top_ms.values()]
         target = verdict("< 100 ms", max(top_ms.values()) < 100)
         bench.report.row(workload.name, *cells, target, workload=workload.name, top_ms=top_ms)
@@ -153,7 +161,7 @@ def measure_instructions(bench: Bench) -> None:
     def count(job: tuple[Workload, str]) -> instructions.Count:
         with bench.build(*job) as build, measure.scratch(bench.cache) as profiles:
             counted = instructions.count(build.command, profiles)
-            if job[1] == "optscope":
+            if VARIANTS[job[1]].collect:
                 bench.check_recorded(build)
             return counted
 
@@ -171,8 +179,9 @@ def measure_instructions(bench: Bench) -> None:
             elif workload.name in plain:
                 ratio = counted.total / plain[workload.name]
                 cells[0] = f"{ratio:.4f}×"
-                cells[2] = verdict("≤ 1.02×", ratio <= 1.02) if variant == "optscope" else ""
-            if variant == "optscope":
+                if targets := VARIANTS[variant].targets:
+                    cells[2] = at_most(ratio, targets.instructions.get(workload.language))
+            if VARIANTS[variant].collect:
                 cells[1] = f"{counted.by_program[bench.optscope.path.name] / counted.total:.3%}"
             totals = (str(counted.processes), f"{counted.total:,}")
             bench.row(workload, variant, *totals, *cells, **asdict(counted))
@@ -189,11 +198,10 @@ MEASURES = {  # the slowest comes last
     "cpu": measure_cpu,
     "instructions": measure_instructions,
 }
-NEED_OPTSCOPE = ("latency", "contention")
 
 
 def parse_options() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "optscope-bench"
+    cache = fetch.default_cache()
     program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -210,7 +218,7 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.rounds < 1 or not 1 <= options.cores <= cores:
         parser.error(f"--rounds must be at least 1, and --cores from 1 to {cores}")
-    if "optscope" in options.variants and not options.optscope.is_file():
+    if not options.optscope.is_file():
         parser.error(f"{options.optscope} is missing: run make, or pass --optscope")
     if options.json and not options.json.parent.is_dir():
         parser.error(f"--json: no folder {options.json.parent}")
@@ -235,11 +243,7 @@ def main() -> int:
         for workload in bench.workloads:
             workload.sources(bench.cache)
         for name, take in MEASURES.items():
-            if name not in options.measures:
-                continue
-            if name in NEED_OPTSCOPE and "optscope" not in bench.variants:
-                print(f"skipping {name}: it needs the optscope variant", file=sys.stderr)
-            else:
+            if name in options.measures:
                 take(bench)
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)

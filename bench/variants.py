@@ -1,4 +1,4 @@
-"""The three ways to run a build: plain, under optscope, and with LLVM's own time trace."""
+"""The ways to run a build: plain, under optscope, and with LLVM's own flags for the same facts."""
 
 import json
 from collections.abc import Iterator
@@ -10,12 +10,49 @@ from measure import Launcher, scratch
 from process import Command, output
 from workloads import Setup, Workload
 
-VARIANTS = ("plain", "peer", "optscope")
-
 # rustc has no option for the granularity: it always keeps every span, as clang does at 0.
-PEER_FLAGS = {
+TRACE = {
     "clang": ("-ftime-trace", "-ftime-trace-granularity=0"),
     "rustc": ("-Zllvm-time-trace",),
+}
+REMARKS = {
+    "clang": ("-fsave-optimization-record",),
+    "rustc": ("-Cremark=all", "-Zremark-dir={folder}/remarks"),
+}
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Ratios to the plain build, and how many times smaller than its peer's files it must be."""
+
+    peer: str
+    instructions: dict[str, float]  # by language
+    cpu: float | None
+    smaller: int
+
+
+@dataclass(frozen=True)
+class Variant:
+    flags: tuple[dict[str, tuple[str, ...]], ...] = ()  # LLVM's own, by compiler
+    collect: str | None = None  # what optscope records
+    targets: Targets | None = None
+
+    def flags_for(self, workload: Workload) -> list[str]:
+        return [flag for group in self.flags for flag in group[workload.compiler]]
+
+
+VARIANTS = {
+    "plain": Variant(),
+    "trace": Variant(flags=(TRACE,)),
+    "trace+yaml": Variant(flags=(TRACE, REMARKS)),
+    "time": Variant(
+        collect="time", targets=Targets("trace", {"C": 1.02, "C++": 1.02, "Rust": 1.02}, 1.03, 30)
+    ),
+    "remarks": Variant(collect="time,remarks"),
+    "default": Variant(
+        collect="time,remarks,inputs",
+        targets=Targets("trace+yaml", {"C": 1.15, "C++": 1.08}, None, 15),
+    ),
 }
 
 
@@ -23,8 +60,8 @@ PEER_FLAGS = {
 class Optscope:
     path: Path
 
-    def record(self, command: Command, recording: Path) -> Command:
-        options = ("--collect", "time", "-o", str(recording))
+    def record(self, command: Command, recording: Path, collect: str = "time") -> Command:
+        options = ("--collect", collect, "-o", str(recording))
         return command.under(str(self.path), "record", *options, "--")
 
     def read(self, recording: Path, *query: str) -> Command:
@@ -43,9 +80,10 @@ class Build:
     recording: Path
     launcher: Launcher
 
-    def trace_bytes(self) -> int:
-        files = self.command.folder.rglob("*.json")
-        return sum(file.stat().st_size for file in files if _is_trace(file))
+    def peer_bytes(self) -> int:
+        folder = self.command.folder
+        files = [*filter(_is_trace, folder.rglob("*.json")), *folder.rglob("*.opt.yaml")]
+        return sum(file.stat().st_size for file in files)
 
 
 @contextmanager
@@ -56,18 +94,14 @@ def clean_build(
     with scratch(cache) as root:
         (root / "build").mkdir()
         launcher, recording = Launcher(root), root / "optscope.db"
-        flags = PEER_FLAGS[workload.compiler] if variant == "peer" else ()
+        flags = [f.format(folder=root / "build") for f in VARIANTS[variant].flags_for(workload)]
         setup = Setup(root / "build", flags, launcher.path if launched else None)
-        if variant == "peer" and workload.compiler == "rustc":
+        if flags and workload.compiler == "rustc":
             setup = replace(setup, env={"RUSTC_BOOTSTRAP": "1"})  # lets stable rustc take -Z
         command = workload.prepare(cache, setup)
-        if variant == "optscope":
-            command = optscope.record(command, recording)
+        if collect := VARIANTS[variant].collect:
+            command = optscope.record(command, recording, collect)
         yield Build(command, recording, launcher)
-
-
-def label(workload: Workload, variant: str) -> str:
-    return f"`{' '.join(PEER_FLAGS[workload.compiler])}`" if variant == "peer" else variant
 
 
 def _is_trace(file: Path) -> bool:

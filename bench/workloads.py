@@ -32,9 +32,13 @@ class Setup:
 @dataclass(frozen=True)
 class Workload:
     name: str
-    compiler: Literal["clang", "rustc"]
+    language: Literal["C", "C++", "Rust"]
     download: Callable[[Path, Path], Path]
     configure: Callable[[Path, Setup], Command]
+
+    @property
+    def compiler(self) -> str:
+        return "rustc" if self.language == "Rust" else "clang"
 
     def sources(self, cache: Path) -> Path:
         return fetch.cached(cache, self.name, self.download)
@@ -93,9 +97,9 @@ def _regex(sources: Path, setup: Setup) -> Command:
 WORKLOADS = {
     workload.name: workload
     for workload in (
-        Workload("lua", "clang", fetch.lua, _lua),
-        Workload("sqlite", "clang", fetch.sqlite, _sqlite),
-        Workload("googletest", "clang", fetch.googletest, _googletest),
-        Workload("regex", "rustc", fetch.regex, _regex),
+        Workload("lua", "C", fetch.lua, _lua),
+        Workload("sqlite", "C", fetch.sqlite, _sqlite),
+        Workload("googletest", "C++", fetch.googletest, _googletest),
+        Workload("regex", "Rust", fetch.regex, _regex),
     )
 }

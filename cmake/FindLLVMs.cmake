@@ -2,7 +2,7 @@
 # Sets LLVM_MAJORS, oldest first, and for each major N, LLVM_N_INCLUDE and LLVM_N_LIB.
 
 # The adapter overrides virtual functions inside LLVM, so a major is listed only once it is tested.
-set(OPTSCOPE_TESTED_MAJORS 19 22)
+set(OPTSCOPE_TESTED_MAJORS 19 20 22)
 
 set(LLVM_CONFIGS "" CACHE STRING "Paths of further llvm-config programs, separated by spaces or ;")
 separate_arguments(candidates UNIX_COMMAND "${LLVM_CONFIGS}")
@@ -27,6 +27,8 @@ foreach(config IN LISTS candidates)
       set(problem "LLVM ${major} is not one of the supported majors (${OPTSCOPE_TESTED_MAJORS})")
     elseif(NOT EXISTS "${include}/llvm/Passes/PassBuilder.h")
       set(problem "its headers are not in ${include}")
+    elseif(NOT EXISTS "${lib}/libLLVM.so")
+      set(problem "it has no shared library in ${lib}")
     endif()
   endif()
 

@@ -2,17 +2,17 @@
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
-  attach/bystanders.c attach/clang.c attach/clang_thinlto.c attach/exec.c attach/interpose.c
-  attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c attach/program.c
-  recorder/notices.c)
+  attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c attach/exec.c
+  attach/interpose.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
+  attach/program.c recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
 install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 set(RECORDER_SOURCES
-  recorder/log_writer.c recorder/notices.c recorder/process.c recorder/self.c recorder/stage.c
-  recorder/thread_clock.c)
+  recorder/log_writer.c recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c
+  recorder/settings.c recorder/stage.c recorder/thread_clock.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
 add_library(recorder OBJECT base/map.c ${RECORDER_SOURCES})
 
@@ -26,7 +26,7 @@ foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
   add_library(${adapter} MODULE
     llvm/adapter.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/link.cpp llvm/optimizer.cpp
-    llvm/stage.cpp llvm/vtable.cpp)
+    llvm/remarks.cpp llvm/stage.cpp llvm/vtable.cpp)
   target_include_directories(${adapter} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${adapter} PRIVATE NDEBUG)
   target_compile_options(${adapter} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
@@ -40,21 +40,11 @@ endforeach()
 
 # ---- The optscope program
 
-set(core_sources
-  attach/program.c
-  base/arena.c base/buffer.c base/error.c base/file.c base/map.c base/memory.c base/path.c
-  base/text.c
-  cli/doctor.c cli/flags.c cli/import.c cli/json.c cli/options.c cli/output.c cli/record.c
-  cli/sql.c cli/summary.c cli/table.c cli/top.c
-  ingest/job.c ingest/log.c ingest/log_reader.c ingest/log_stage.c ingest/notices.c
-  ingest/rustc_cache.c
-  llvm/demangle.cpp
-  names/names.c names/rust.c
-  query/ranking.c query/selection.c query/sql.c query/summary.c query/top.c query/warnings.c
-  store/block.c store/block_table.c store/database.c store/origins.c store/reader.c
-  store/records.c store/schema.c store/totals.c store/update.c store/views.c store/writer.c
-  supervisor/child.c supervisor/compilers.c supervisor/install.c supervisor/log_watch.c
-  supervisor/status_line.c supervisor/supervisor.c supervisor/workspace.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c export/*.c ingest/*.c names/*.c query/*.c
+     remarks/*.c replay/*.c store/*.c supervisor/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
+list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
+     recorder/settings.c worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
 
@@ -66,7 +56,7 @@ function(add_program name)
   target_compile_options(${name}-core PUBLIC ${ARGN}
                          PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -DNDEBUG>)
   target_link_options(${name}-core PUBLIC ${ARGN})
-  target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES
+  target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES Threads::Threads
                         ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
   add_executable(${name} cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)
@@ -82,6 +72,26 @@ if(OPTSCOPE_TESTS)
   target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
 endif()
 
+# ---- The worker, which alone links libLLVM
+
+foreach(major IN LISTS LLVM_MAJORS)
+  set(worker worker-${major})
+  add_executable(${worker} worker/main.c llvm/bitstream.cpp llvm/compile.cpp)
+  target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_definitions(${worker} PRIVATE NDEBUG)
+  target_compile_options(${worker} PRIVATE -Wno-shadow
+                         $<$<COMPILE_LANGUAGE:CXX>:-O1 -fno-rtti -fno-exceptions>)
+  # An LLVM from elsewhere brings its own, newer, C++ library. Given as flags, it does not make CMake
+  # worry about the other libraries in that folder.
+  target_link_libraries(${worker} PRIVATE optscope-core -Wl,${LLVM_${major}_LIB}/libLLVM.so)
+  target_link_options(${worker} PRIVATE LINKER:--as-needed LINKER:--allow-shlib-undefined
+                      LINKER:-rpath,${LLVM_${major}_LIB})
+  set_target_properties(${worker} PROPERTIES OUTPUT_NAME optscope-llvm-${major}
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  install(TARGETS ${worker} DESTINATION lib/optscope)
+endforeach()
+
 # All that is installed, which spares plain `make` the tests.
 list(TRANSFORM LLVM_MAJORS PREPEND optscope-llvm- OUTPUT_VARIABLE adapters)
-add_custom_target(product DEPENDS optscope optscope-preload ${adapters})
+list(TRANSFORM LLVM_MAJORS PREPEND worker- OUTPUT_VARIABLE workers)
+add_custom_target(product DEPENDS optscope optscope-preload ${adapters} ${workers})

@@ -2,12 +2,13 @@
 # sanitizers, with real compilers.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-foreach(name base block log names)
+foreach(name base block log names remark_block yaml)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE optscope-sanitized-core PkgConfig::CMOCKA)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${name} COMMAND test_${name})
 endforeach()
+list(REMOVE_ITEM RECORDER_SOURCES recorder/settings.c) # which the program has too
 list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 

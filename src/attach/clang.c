@@ -1,7 +1,12 @@
 // clang: CompilerInvocation::CreateFromArgs receives the front end's arguments, whatever the driver
-// was called and however it was told. They are only read.
+// was called and however it was told. One argument may be added here, where it is too late to
+// show in any command line.
+#include "attach/clang_locations.h"
 #include "attach/preload.h"
 
+#include "base/text.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #define SYMBOL                                                                                     \
@@ -23,6 +28,38 @@ static bool generates_code(struct array_ref arguments) {
   return false;
 }
 
+static bool hides_analyses(struct array_ref arguments) {
+  for (size_t i = 0; i < arguments.count; i++)
+    if (text_after(arguments.items[i], "-Rpass-analysis") ||
+        text_after(arguments.items[i], "-Reverything"))
+      return false;
+  return true;
+}
+
+static bool wants_locations(const struct settings *settings, struct array_ref arguments) {
+  return (settings->collect & COLLECT_REMARKS) &&
+         !clang_needs_no_locations(arguments.items, arguments.count) &&
+         (settings->force_locations ||
+          !clang_obstacle_to_locations(arguments.items, arguments.count));
+}
+
+// Naming a format for a remarks file makes clang track locations and, without a file, nothing else.
+// The copy is never freed: clang may keep pointers into it.
+static struct array_ref prepare_job(const struct adapter *adapter, struct array_ref arguments) {
+  size_t count = arguments.count;
+  const char **longer = wants_locations(adapter->settings(), arguments)
+                            ? (const char **)calloc(count + 2, sizeof *longer)
+                            : NULL;
+  adapter->note_job(arguments.items, count,
+                    (struct adapter_clang){longer != NULL, hides_analyses(arguments)});
+  if (!longer)
+    return arguments;
+  memcpy((void *)longer, (const void *)arguments.items, count * sizeof *longer);
+  longer[count] = "-opt-record-format";
+  longer[count + 1] = "yaml";
+  return (struct array_ref){longer, count + 2};
+}
+
 EXPORTED bool create_from_args(void *invocation, struct array_ref arguments, void *diagnostics,
                                const char *program) __asm__(SYMBOL);
 
@@ -33,7 +70,7 @@ bool create_from_args(void *invocation, struct array_ref arguments, void *diagno
   const struct adapter *adapter =
       !call.caller[0] && generates_code(arguments) ? interpose_adapter(&call, NULL) : NULL;
   if (adapter)
-    adapter->note_job(arguments.items, arguments.count);
+    arguments = prepare_job(adapter, arguments);
   return ((bool (*)(void *, struct array_ref, void *, const char *))call.function)(
       invocation, arguments, diagnostics, program);
 }

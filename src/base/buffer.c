@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include "base/cursor.h"
 #include "base/memory.h"
 
 #include <stdarg.h>
@@ -21,6 +22,11 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t length) {
 
 void buffer_append_string(struct buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_append_varint(struct buffer *buffer, uint64_t value) {
+  unsigned char *start = (unsigned char *)buffer_reserve(buffer, VARINT_MAX_BYTES);
+  buffer->length += (size_t)(varint_write(start, value) - start);
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...) {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct buffer {
   char *bytes;
@@ -26,6 +27,7 @@ static inline void buffer_append_byte(struct buffer *buffer, char byte) {
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_append_string(struct buffer *buffer, const char *text);
+void buffer_append_varint(struct buffer *buffer, uint64_t value); // as cursor_varint() reads it
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 // The contents as a C string, valid until the buffer next changes.

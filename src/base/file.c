@@ -11,6 +11,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error) {
+  out->length = 0;
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return error_from_errno(error, "%s", path);
+  if (!S_ISREG(status.st_mode))
+    return error_set(error, "%s: it is not a regular file", path);
+  if ((size_t)status.st_size > limit)
+    return error_set(error, "%s: it is over %zu MB", path, limit >> 20);
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  size_t size = (size_t)status.st_size;
+  char *bytes = buffer_reserve(out, size);
+  ssize_t got = file < 0 ? -1 : 1;
+  while (got > 0 && (got = read(file, bytes + out->length, size - out->length)) > 0)
+    out->length += (size_t)got;
+  if (got < 0)
+    error_from_errno(error, "%s", path);
+  if (file >= 0)
+    close(file);
+  return got == 0;
+}
+
+bool file_is_regular(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool file_copy(const char *from, const char *to, struct error *error) {
   int source = open(from, O_RDONLY | O_CLOEXEC);
   if (source < 0)

@@ -2,8 +2,13 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/buffer.h"
 #include "base/vector.h"
+
+// Replaces the contents of `out` with those of a regular file of at most `limit` bytes.
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error);
+
+bool file_is_regular(const char *path);
 
 // Creates or overwrites `to`, and removes it again on failure.
 bool file_copy(const char *from, const char *to, struct error *error);

@@ -43,6 +43,12 @@ void text_append_utf8(struct buffer *out, const char *text) {
 
 void text_append_printable(struct buffer *out, const char *text) {
   while (*text) {
+    const char *start = text;
+    while (*text >= ' ' && *text <= '~')
+      text++;
+    buffer_append(out, start, (size_t)(text - start));
+    if (!*text)
+      break;
     uint32_t character = text_next_character(&text);
     if (character < 0x20 || (character >= 0x7f && character < 0xa0))
       buffer_format(out, "\\x%02x", character);

@@ -5,7 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum value_type { VALUE_NULL, VALUE_BOOLEAN, VALUE_INTEGER, VALUE_REAL, VALUE_TEXT, VALUE_BLOB };
+enum value_type {
+  VALUE_NULL,
+  VALUE_BOOLEAN,
+  VALUE_INTEGER,
+  VALUE_REAL,
+  VALUE_TEXT,
+  VALUE_BLOB,
+  VALUE_JSON, // text that is a JSON array or object
+};
 
 struct value {
   enum value_type type;
@@ -47,6 +55,10 @@ static inline struct value value_real(double real) {
 
 static inline struct value value_text(const char *text) {
   return (struct value){.type = text ? VALUE_TEXT : VALUE_NULL, .text = text};
+}
+
+static inline struct value value_json(const char *text) {
+  return (struct value){.type = VALUE_JSON, .text = text};
 }
 
 static inline struct value value_blob(const void *bytes, size_t length) {

@@ -6,9 +6,15 @@
 
 enum { STATUS_DONE = 0, STATUS_CHECK_FAILED = 1, STATUS_ERROR = 2 };
 
+struct given_option {
+  const char **option; // what its spec fills
+  const char *value;
+};
+
 struct invocation {
   const struct command *command;
   char **arguments; // those after the command's name, up to a NULL
+  VECTOR(struct given_option) given;
   struct arena arena;
   struct error error; // main() prints it if it is not empty
 };
@@ -22,4 +28,5 @@ struct command {
 };
 
 extern const struct command command_record, command_summary, command_top, command_sql,
-    command_import, command_flags, command_doctor;
+    command_remarks, command_annotate, command_export, command_compile, command_import,
+    command_flags, command_doctor;

@@ -1,8 +1,8 @@
 // Rather than reason about each compiler, this records a tiny compile with it and looks.
+#include "base/workspace.h"
 #include "cli/output.h"
 #include "store/reader.h"
 #include "supervisor/compilers.h"
-#include "supervisor/workspace.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "base/file.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cli/json.h"
 #include "cli/output.h"
 #include "ingest/notices.h"
 #include "supervisor/compilers.h"

@@ -1,57 +1,54 @@
+#include "ingest/import.h"
+
 #include "base/file.h"
+#include "base/workspace.h"
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "ingest/log.h"
-#include "ingest/notices.h"
-#include "recorder/log_format.h"
-#include "supervisor/workspace.h"
 
 #include <signal.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-// A bad log in a folder costs only itself; a file that was named must be right.
-static bool import_path(struct invocation *invocation, struct log_ingest *ingest,
-                        const char *path) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-    return log_ingest_file(ingest, path, false, &invocation->error);
-  string_list logs = {0};
-  bool listed = file_list(&invocation->arena, path, LOG_SUFFIX, &logs, &invocation->error);
-  VECTOR_FOR_EACH(log, &logs) {
-    struct error error;
-    if (!log_ingest_file(ingest, *log, false, &error))
-      store_warn(ingest->store, "%s", error.message);
-    store_commit(ingest->store);
-  }
-  VECTOR_FREE(&logs);
-  struct install install;
-  struct error without_it;
-  install_find(&invocation->arena, &install, &without_it);
-  notices_ingest(ingest->store, path, install.majors_text);
-  return listed;
-}
-
-static bool import_all(struct invocation *invocation, struct log_ingest *ingest) {
-  for (char **path = invocation->arguments; *path; path++)
-    if (!import_path(invocation, ingest, *path))
-      return false;
-  log_ingest_finish(ingest);
-  struct run_record run = {NULL, NULL, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, ingest->probes};
+static bool import_all(struct invocation *invocation, struct import *import) {
+  struct store *store = import->logs.store;
+  if (!import_paths(import, invocation->arguments, &invocation->error))
+    return false;
+  struct run_record run = {NULL,    NULL,    UNKNOWN, UNKNOWN,
+                           UNKNOWN, UNKNOWN, UNKNOWN, import->logs.probes};
   struct store_outcome outcome;
-  if (!store_finish(ingest->store, &run, &outcome, &invocation->error))
+  if (!store_finish(store, &run, &outcome, &invocation->error))
     return false;
   if (outcome.modules)
-    return store_publish(ingest->store, &invocation->error);
+    return store_publish(store, &invocation->error);
   output_warnings(stderr, "optscope: ", outcome.warnings);
-  return error_set(&invocation->error, "%s: nothing to import: no log there has a new module in it",
+  return error_set(&invocation->error,
+                   "%s: nothing to import: it has no whole remark, and no log with a new module",
                    invocation->arguments[0]);
+}
+
+static bool check_paths(struct invocation *invocation, struct path_options *paths) {
+  VECTOR_FOR_EACH(map, &paths->maps)
+    if (!strchr(*map, '='))
+      return !options_misuse(invocation, "--path-map takes OLD=NEW, not '%s'", *map);
+  if (paths->commands && access(paths->commands, R_OK) != 0)
+    return error_from_errno(&invocation->error, "%s", paths->commands);
+  return (paths->directory = options_folder(invocation, ".")) &&
+         (!paths->source_root ||
+          (paths->source_root = options_folder(invocation, paths->source_root)));
 }
 
 static int run(struct invocation *invocation) {
   const char *output = DEFAULT_RECORDING, *root = ".", *update = NULL, *keep_probes = NULL;
+  const char *no_sources = NULL, *map = NULL;
+  struct path_options paths = {0};
   const struct option_spec specs[] = {
       OUTPUT_OPTION(&output),
       {"update", 0, NULL, "add to the recording, replacing the modules that were rebuilt", &update},
+      {"source-root", 0, "DIR", "what relative paths in remarks are relative to",
+       &paths.source_root},
+      {"path-map", 0, "OLD=NEW", "read paths that start with OLD from NEW; may be repeated", &map},
+      {"compile-commands", 0, "FILE", "the build's compile_commands.json (default: look for it)",
+       &paths.commands},
+      NO_SOURCES_OPTION(&no_sources),
       ROOT_OPTION(&root),
       KEEP_PROBES_OPTION(&keep_probes),
       {0},
@@ -59,31 +56,43 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
     return options_status(invocation);
   if (!invocation->arguments[0])
-    return options_misuse(invocation, "give the logs to import, or their folder");
+    return options_misuse(invocation, "give the files to import, their folder, or - for a pipe");
+  paths.maps = options_all(invocation, &map);
+  paths.skip_text = no_sources != NULL;
   struct store_options where = {.path = output, .update = update != NULL};
-  if (!(where.root = options_folder(invocation, root)) ||
+  if (!check_paths(invocation, &paths) || !(where.root = options_folder(invocation, root)) ||
+      !options_check_output(invocation, output, where.update) ||
       !file_can_replace(output, &invocation->error) ||
       !(where.scratch_folder = workspace_create(&invocation->arena, &invocation->error)))
     return STATUS_ERROR;
   signal(SIGXFSZ, SIG_IGN);
-  struct log_ingest ingest = {.store = store_open(&where, &invocation->error),
-                              .keep_probes = keep_probes != NULL};
-  if (ingest.store && import_all(invocation, &ingest))
+  struct install install;
+  struct error without_it; // only bitstream needs it
+  install_find(&invocation->arena, &install, &without_it);
+  struct store *store = store_open(&where, &invocation->error);
+  struct import import = {
+      .logs = {store, keep_probes != NULL, .remarks.sources.skip_text = paths.skip_text},
+      .remarks = {store, &install, where.scratch_folder, .paths = &paths}};
+  if (store && import_all(invocation, &import))
     summary_print_short(&invocation->arena, output, NULL);
-  store_close(ingest.store);
+  store_close(store);
   workspace_remove(where.scratch_folder);
   return options_status(invocation);
 }
 
 const struct command command_import = {
     "import",
-    "make a recording from the logs of a sandboxed build",
+    "make a recording from remarks files, or the logs of a sandboxed build",
     "[OPTIONS] PATH...",
-    "A PATH is a log, or a folder of them: the one given to `optscope flags --logs`, or the\n"
-    "temporary folder that a killed `optscope record` left behind. The logs are not deleted.\n"
+    "A PATH is a file, a folder to search, or - for standard input. Files are known by their\n"
+    "content: LLVM's remarks in YAML or bitstream, also in gzip or zstd; and optscope's own logs,\n"
+    "from `optscope flags --logs` or a killed `optscope record`. Other files in a folder are "
+    "passed\n"
+    "over. A damaged file gives its whole remarks and a warning. Nothing is deleted.\n"
     "\n"
     "Examples:\n"
-    "  optscope import logs\n"
+    "  optscope import build                     after -fsave-optimization-record\n"
+    "  optscope import ci.opt.yaml.zst --path-map /builds/app=.\n"
     "  optscope import --update -o all.db worker1/logs worker2/logs\n",
     run,
 };

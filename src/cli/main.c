@@ -5,8 +5,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record, &command_summary, &command_top,    &command_sql,
-    &command_import, &command_flags,   &command_doctor,
+    &command_record,   &command_summary, &command_top,    &command_remarks,
+    &command_annotate, &command_sql,     &command_import, &command_export,
+    &command_compile,  &command_flags,   &command_doctor,
 };
 
 static void print_usage(FILE *stream) {
@@ -15,13 +16,14 @@ static void print_usage(FILE *stream) {
         "Commands:\n",
         stream);
   for (size_t i = 0; i < COUNT_OF(commands); i++)
-    fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->purpose);
+    fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->purpose);
   fputs(
       "\nExamples:\n"
       "  optscope record -- make -j8          record a build, unchanged\n"
       "  optscope record -- cargo build --release\n"
       "  optscope top                         which pass, on which function, took the time\n"
-      "  optscope top --by template           which templates cost most, over all their copies\n"
+      "  optscope remarks                     which optimizations failed, and why\n"
+      "  optscope annotate src/image.c        the same, on the source\n"
       "\n`optscope COMMAND --help` describes a command; `optscope --version` prints the version.\n",
       stream);
 }
@@ -67,6 +69,7 @@ int main(int argc, char **argv) {
   }
   if (invocation.error.message[0])
     output_line(stderr, "optscope: %s", invocation.error.message);
+  VECTOR_FREE(&invocation.given);
   arena_free(&invocation.arena);
   return status;
 }

@@ -1,15 +1,19 @@
 #include "cli/options.h"
 
+#include "base/text.h"
 #include "cli/command.h"
+#include "store/reader.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-enum { FIRST_LONG_CODE = 256 };
+enum { FIRST_LONG_CODE = 256, FORM_WIDTH = 20 };
 
 int options_misuse(struct invocation *invocation, const char *format, ...) {
   char complaint[1024];
@@ -32,10 +36,11 @@ static void print_help(struct invocation *invocation, const struct option_spec *
          command->name, command->usage);
   for (const struct option_spec *spec = specs; spec->name; spec++) {
     const char *letter = spec->letter ? arena_format(&invocation->arena, "-%c,", spec->letter) : "";
-    printf("  %-3s %-18s%s\n", letter,
-           arena_format(&invocation->arena, "--%s %s", spec->name,
-                        spec->placeholder ? spec->placeholder : ""),
-           spec->help);
+    const char *form = arena_format(&invocation->arena, "--%s %s", spec->name,
+                                    spec->placeholder ? spec->placeholder : "");
+    bool fits = strlen(form) < FORM_WIDTH;
+    printf("  %-3s %-*s%s%*s%s\n", letter, FORM_WIDTH, form, fits ? "" : "\n",
+           fits ? 0 : FORM_WIDTH + 6, "", spec->help);
   }
   printf("\n%s", command->details);
 }
@@ -89,6 +94,7 @@ bool options_parse(struct invocation *invocation, const struct option_spec *spec
     if (specs[i].placeholder && !optarg[0])
       return reject(invocation, ':', arena_format(&invocation->arena, "--%s", specs[i].name));
     *specs[i].value = specs[i].placeholder ? optarg : specs[i].name;
+    VECTOR_PUSH(&invocation->given, (struct given_option){specs[i].value, *specs[i].value});
   }
   invocation->arguments = words + optind;
   if (style == OPTIONS_NO_OPERANDS && invocation->arguments[0]) {
@@ -104,4 +110,43 @@ const char *options_folder(struct invocation *invocation, const char *folder) {
     return arena_string(&invocation->arena, absolute);
   error_from_errno(&invocation->error, "%s", folder);
   return NULL;
+}
+
+// A file that is named like a recording may be a damaged one.
+bool options_check_output(struct invocation *invocation, const char *path, bool update) {
+  struct database database;
+  struct stat status;
+  if (stat(path, &status) != 0 ||
+      (!update && (!S_ISREG(status.st_mode) || !status.st_size || text_ends_with(path, ".db"))))
+    return true;
+  if (!store_read(&database, path, &invocation->error))
+    return false;
+  database_close(&database);
+  return true;
+}
+
+bool options_number(struct invocation *invocation, const char *option, const char *text,
+                    uint64_t *number) {
+  if (!text)
+    return true;
+  errno = 0;
+  *number = strtoull(text, NULL, 10);
+  if (errno || text[strspn(text, "0123456789")])
+    return !options_misuse(invocation, "%s takes a number, not '%s'", option, text);
+  return true;
+}
+
+struct slice options_next_item(const char **list) {
+  struct slice item = {*list, strcspn(*list, ",")};
+  *list = item.bytes[item.length] ? item.bytes + item.length + 1 : NULL;
+  return item;
+}
+
+string_list options_all(struct invocation *invocation, const char **value) {
+  string_list all = {.items = (const char **)arena_allocate(
+                         &invocation->arena, invocation->given.count * sizeof *all.items)};
+  VECTOR_FOR_EACH(given, &invocation->given)
+    if (given->option == value)
+      all.items[all.count++] = given->value;
+  return all;
 }

@@ -1,8 +1,10 @@
 // A command's options: parsing them, and --help.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/slice.h"
+#include "base/vector.h"
+
+#include <stdint.h>
 
 struct invocation;
 
@@ -35,6 +37,20 @@ int options_status(const struct invocation *invocation);
 // The real, absolute path of a folder; NULL with the error set if there is no such folder.
 const char *options_folder(struct invocation *invocation, const char *folder);
 
+// Mistakes to report before long work: an update of what is no recording, or an -o that would
+// replace some other file.
+bool options_check_output(struct invocation *invocation, const char *path, bool update);
+
+// Leaves `number` alone if `text` is NULL. False, with the error set, if it is no number.
+bool options_number(struct invocation *invocation, const char *option, const char *text,
+                    uint64_t *number);
+
+// The first item of a list with commas. Moves `list` to the next, or to NULL.
+struct slice options_next_item(const char **list);
+
+// Every value given for the option that fills `value`. The list is in the arena.
+string_list options_all(struct invocation *invocation, const char **value);
+
 #define DEFAULT_RECORDING "optscope.db"
 
 #define INPUT_OPTION(value)                                                                        \
@@ -45,3 +61,5 @@ const char *options_folder(struct invocation *invocation, const char *folder);
   {"root", 0, "DIR", "name files and local functions relative to DIR (default: .)", value}
 #define KEEP_PROBES_OPTION(value)                                                                  \
   {"keep-probes", 0, NULL, "keep the test programs of CMake, Autoconf and Meson", value}
+#define NO_SOURCES_OPTION(value)                                                                   \
+  {"no-sources", 0, NULL, "do not store the source files that remarks point to", value}

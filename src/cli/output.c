@@ -1,9 +1,8 @@
 #include "cli/output.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "cli/json.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -71,7 +70,7 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
     buffer_append_byte(out, '}');
   } else {
     for (size_t i = 0; i < count; i++) {
-      if (values[i].type == VALUE_TEXT)
+      if (values[i].type == VALUE_TEXT || values[i].type == VALUE_JSON)
         append_csv_text(out, values[i].text);
       else
         json_append_bare(out, &values[i]);
@@ -92,17 +91,14 @@ bool output_start(struct output *output, struct invocation *invocation,
   table_start(&output->table);
   if (options->json && options->csv)
     options_misuse(invocation, "choose one of --json and --csv");
-  if (options->limit) {
-    errno = 0;
-    output->limit = strtoull(options->limit, NULL, 10);
-    if (errno || options->limit[strspn(options->limit, "0123456789")])
-      options_misuse(invocation, "--limit takes a number of rows, not '%s'", options->limit);
-  }
+  uint64_t limit = output->limit;
+  options_number(invocation, "--limit", options->limit, &limit);
+  output->limit = limit;
   return options_status(invocation) == STATUS_DONE;
 }
 
 static void finish_table(struct output *output, const char *next) {
-  bool empty = output->table.cells.count == output->table.columns.count;
+  bool empty = !output->is_prose && output->table.cells.count == output->table.columns.count;
   table_print(&output->table, stdout, "");
   if (empty)
     puts("(no rows)");
@@ -111,6 +107,8 @@ static void finish_table(struct output *output, const char *next) {
     printf("(%s more row%s; --limit 0 shows all)\n", buffer_string(&output->text),
            text_plural(output->notes.omitted));
   }
+  if (output->notes.hidden_note)
+    printf("(%s)\n", output->notes.hidden_note);
   fflush(stdout);
   output_warnings(stderr, "", &output->notes.warnings);
   if (next && !empty) {
@@ -121,13 +119,18 @@ static void finish_table(struct output *output, const char *next) {
 
 int output_finish(struct output *output, bool succeeded, const char *next) {
   if (succeeded && output->format == OUTPUT_JSON) {
-    buffer_format(&output->text,
-                  "\n], \"omitted\": %lld, \"warnings\": ", (long long)output->notes.omitted);
+    buffer_append_string(&output->text, "\n]");
+    json_append_member(&output->text, "omitted", value_integer(output->notes.omitted));
+    if (output->notes.counts_hidden)
+      json_append_member(&output->text, "hidden", value_integer(output->notes.hidden));
+    buffer_append_string(&output->text, ", \"warnings\": ");
     json_append_strings(&output->text, &output->notes.warnings);
     buffer_append_string(&output->text, "}\n");
     flush(output);
   } else if (succeeded && output->format == OUTPUT_CSV) {
     flush(output);
+    if (output->notes.hidden_note)
+      fprintf(stderr, "(%s)\n", output->notes.hidden_note);
     output_warnings(stderr, "", &output->notes.warnings);
   } else if (succeeded) {
     finish_table(output, next);
@@ -153,4 +156,25 @@ const char *output_next_command(struct arena *arena, const char *recording,
   const char *command = arena_string(arena, buffer_string(&text));
   buffer_free(&text);
   return command;
+}
+
+static void find_column(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct leader *leader = (struct leader *)sink;
+  for (size_t i = 0; i < count; i++)
+    leader->column = strcmp(columns[i].key, leader->key) == 0 ? i : leader->column;
+  leader->next->begin(leader->next, columns, count);
+}
+
+static void keep_first(struct row_sink *sink, const struct value *values) {
+  struct leader *leader = (struct leader *)sink;
+  const struct value *value = &values[leader->column];
+  if (!leader->name && value->type == VALUE_TEXT && value->text[0] != '(')
+    leader->name = arena_string(leader->arena, value->text);
+  leader->next->row(leader->next, values);
+}
+
+struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct row_sink *next,
+                              const char *key) {
+  *leader = (struct leader){{find_column, keep_first}, next, arena, .key = key};
+  return &leader->sink;
 }

@@ -22,6 +22,7 @@ struct output {
   struct row_sink *sink; // give this to the query
   enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_CSV } format;
   size_t limit;
+  bool is_prose; // the command has printed its answer itself, in place of a table
   struct row_notes notes;
 
   const struct column *columns;
@@ -44,3 +45,17 @@ void output_warnings(FILE *stream, const char *prefix, const string_list *warnin
 // The optscope command with these words, up to a NULL, on that recording, ready to paste.
 const char *output_next_command(struct arena *arena, const char *recording,
                                 const char *const words[]);
+
+// Passes rows on, and keeps what names the first, for the suggestion that ends the table.
+struct leader {
+  struct row_sink sink;
+  struct row_sink *next;
+  struct arena *arena;
+  const char *key; // the column to keep
+  size_t column;
+  const char *name;
+};
+
+// Returns the sink to give to the query.
+struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct row_sink *next,
+                              const char *key);

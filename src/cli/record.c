@@ -1,42 +1,65 @@
+#include "cli/record.h"
+
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "store/reader.h"
 #include "supervisor/child.h"
 #include "supervisor/supervisor.h"
 
+#include <regex.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-// Times are all that there is to collect, so the list is only checked.
-static bool check_collect(struct invocation *invocation, const char *list) {
-  for (const char *item = list + (list[0] == '+');; item++) {
-    int length = (int)strcspn(item, ",");
-    if (length != (int)strlen("time") || !text_after(item, "time")) {
-      options_misuse(invocation, "cannot collect '%.*s': this version collects only time", length,
-                     item);
-      return false;
-    }
-    item += length;
-    if (!*item)
-      return true;
+static bool read_collect(struct invocation *invocation, const char *list, uint32_t *collect) {
+  static const struct {
+    const char *name;
+    uint32_t bit;
+  } kinds[] = {{"time", 0}, {"remarks", COLLECT_REMARKS}};
+  *collect = !list || list[0] == '+' ? COLLECT_DEFAULT : 0;
+  for (const char *rest = list ? list + (list[0] == '+') : NULL; rest;) {
+    struct slice item = options_next_item(&rest);
+    size_t i = 0;
+    while (i < COUNT_OF(kinds) && !slice_is(item, kinds[i].name))
+      i++;
+    if (i == COUNT_OF(kinds))
+      return !options_misuse(invocation, "cannot collect '%.*s': choose from time and remarks",
+                             (int)item.length, item.bytes);
+    *collect |= kinds[i].bit;
   }
+  return true;
 }
 
-// Mistakes to report before a long build: an update of what is no recording, or an -o that would
-// replace some other file. One that is named like a recording may be a damaged one.
-static bool check_output(struct invocation *invocation, const char *path, bool update) {
-  struct database database;
-  struct stat status;
-  if (stat(path, &status) != 0 ||
-      (!update && (!S_ISREG(status.st_mode) || !status.st_size || text_ends_with(path, ".db"))))
+static bool read_pattern(struct invocation *invocation, const char *option, const char *pattern,
+                         char out[SETTINGS_PATTERN_BYTES]) {
+  if (!pattern)
     return true;
-  if (!store_read(&database, path, &invocation->error))
+  if (snprintf(out, SETTINGS_PATTERN_BYTES, "%s", pattern) >= SETTINGS_PATTERN_BYTES)
+    return !options_misuse(invocation, "%s takes at most %d bytes", option,
+                           SETTINGS_PATTERN_BYTES - 1);
+  regex_t compiled;
+  char cause[128];
+  int status = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
+  regerror(status, &compiled, cause, sizeof cause);
+  if (status != 0)
+    return !options_misuse(invocation, "%s '%s': %s", option, pattern, cause);
+  regfree(&compiled);
+  return true;
+}
+
+static bool read_settings(struct invocation *invocation, const struct record_options *options,
+                          struct settings *settings) {
+  settings->force_locations = options->force_locations != NULL;
+  if (!read_collect(invocation, options->collect, &settings->collect) ||
+      !read_pattern(invocation, "--remarks-filter", options->remarks_filter,
+                    settings->remarks_filter) ||
+      !options_number(invocation, "--remarks-hotness-threshold", options->hotness_threshold,
+                      &settings->hotness_threshold))
     return false;
-  database_close(&database);
+  if (!(settings->collect & COLLECT_REMARKS) &&
+      (options->remarks_filter || options->hotness_threshold || options->force_locations))
+    return !options_misuse(invocation, "an option for remarks is given, but --collect has none");
   return true;
 }
 
@@ -82,51 +105,56 @@ static void report(struct arena *arena, const struct supervisor_options *options
     summary_print_short(arena, result->path, news);
 }
 
+int record_command(struct invocation *invocation, const struct record_options *options,
+                   char *const *command) {
+  struct supervisor_options supervised = {
+      .command = command,
+      .output = options->output ? options->output : DEFAULT_RECORDING,
+      .root = options_folder(invocation, options->root ? options->root : "."),
+      .directory = options_folder(invocation, "."),
+      .update = options->update != NULL,
+      .keep_probes = options->keep_probes != NULL,
+      .skip_sources = options->no_sources != NULL,
+      .status_line = !options->quiet,
+  };
+  if (!supervised.root || !supervised.directory ||
+      !read_settings(invocation, options, &supervised.settings) ||
+      !options_check_output(invocation, supervised.output, supervised.update))
+    return STATUS_ERROR;
+
+  struct supervisor_result result;
+  supervisor_run(&invocation->arena, &supervised, &result);
+  if (!options->quiet && WIFSIGNALED(result.status) && WTERMSIG(result.status) == SIGINT &&
+      isatty(STDERR_FILENO))
+    fputc('\n', stderr); // after the terminal's ^C
+  bool explained = options->is_step && result.status && result.outcome == SUPERVISOR_NOTHING;
+  report(&invocation->arena, &supervised, &result, options->quiet || explained);
+  VECTOR_FREE(&result.warnings);
+  return child_mirror_status(result.status);
+}
+
 static int run(struct invocation *invocation) {
-  const char *output = DEFAULT_RECORDING, *collect = "time", *root = ".";
-  const char *update = NULL, *keep_probes = NULL, *quiet = NULL;
+  struct record_options options = {0};
   const struct option_spec specs[] = {
-      OUTPUT_OPTION(&output),
-      {"collect", 0, "LIST", "what to record: time (the default)", &collect},
-      {"update", 0, NULL, "replace the modules that are rebuilt, and keep the rest", &update},
-      ROOT_OPTION(&root),
-      KEEP_PROBES_OPTION(&keep_probes),
-      {"quiet", 'q', NULL, "no status line and no summary, unless recording fails", &quiet},
+      RECORD_OPTIONS(&options),
+      {"force-locations", 0, NULL, "have clang track locations even where that changes its output",
+       &options.force_locations},
+      KEEP_PROBES_OPTION(&options.keep_probes),
       {0},
   };
-  if (!options_parse(invocation, specs, OPTIONS_BEFORE_OPERANDS) ||
-      !check_collect(invocation, collect))
+  if (!options_parse(invocation, specs, OPTIONS_BEFORE_OPERANDS))
     return options_status(invocation);
   if (!invocation->arguments[0])
     return options_misuse(invocation,
                           "give the command to record, as in `optscope record -- make`");
-  struct supervisor_options options = {
-      .command = invocation->arguments,
-      .output = output,
-      .root = options_folder(invocation, root),
-      .directory = options_folder(invocation, "."),
-      .update = update != NULL,
-      .keep_probes = keep_probes != NULL,
-      .status_line = !quiet,
-  };
-  if (!options.root || !options.directory || !check_output(invocation, output, options.update))
-    return STATUS_ERROR;
-
-  struct supervisor_result result;
-  supervisor_run(&invocation->arena, &options, &result);
-  if (!quiet && WIFSIGNALED(result.status) && WTERMSIG(result.status) == SIGINT &&
-      isatty(STDERR_FILENO))
-    fputc('\n', stderr); // after the terminal's ^C
-  report(&invocation->arena, &options, &result, quiet != NULL);
-  VECTOR_FREE(&result.warnings);
-  return child_mirror_status(result.status);
+  return record_command(invocation, &options, invocation->arguments);
 }
 
 const struct command command_record = {
     "record",
     "run a build, unchanged, and record what LLVM does in it",
     "[OPTIONS] -- COMMAND [ARGUMENT...]",
-    "It records clang, lld, rustc, opt and llc wherever they run under it. Their outputs stay the\n"
+    "It records clang, lld, rustc, Zig, opt and llc wherever they run. Their outputs stay the\n"
     "same, byte for byte, and the exit status is COMMAND's. If the build fails, crashes or is\n"
     "interrupted, all that ran is kept. The recording that is replaced is kept as FILE.old; a\n"
     "build that compiles nothing leaves both alone.\n"

@@ -1,7 +1,7 @@
 #include "cli/summary.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "cli/json.h"
 #include "cli/output.h"
 #include "query/summary.h"
 #include "query/top.h"
@@ -30,6 +30,26 @@ static double percent_of_cpu(const struct summary *summary, int64_t nanoseconds)
   return summary->cpu_ns > 0 ? 100.0 * (double)nanoseconds / (double)summary->cpu_ns : 0;
 }
 
+static const char *contents(struct arena *arena, const struct summary *summary) {
+  const char *text = arena_format(arena, "%s, %s", counted(arena, summary->modules, "module"),
+                                  counted(arena, summary->functions, "function"));
+  return summary->remarks
+             ? arena_format(arena, "%s, %s", text, counted(arena, summary->remarks, "remark"))
+             : text;
+}
+
+static const char *next_command(struct arena *arena, const struct summary *summary,
+                                const char *recording) {
+  const char *name = summary->llvm_ns ? "top" : "remarks";
+  if (!summary->modules)
+    return "optscope doctor";
+  const char *next = output_next_command(arena, recording, (const char *[]){name, NULL});
+  if (!summary->llvm_ns || !summary->remarks)
+    return next;
+  return arena_format(arena, "%s, or %s", next,
+                      output_next_command(arena, recording, (const char *[]){"remarks", NULL}));
+}
+
 static void print_slowest(struct database *database, FILE *stream, enum grouping grouping,
                           size_t limit) {
   struct table table;
@@ -52,9 +72,9 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
     return;
   }
   if (query_summary(&database, &summary, &error)) {
-    output_line(stderr, "optscope: %s, %s in %s%s", counted(arena, summary.modules, "module"),
-                counted(arena, summary.functions, "function"), recording, news ? news : "");
-    if (summary.modules) {
+    output_line(stderr, "optscope: %s in %s%s%s", contents(arena, &summary), recording,
+                summary.sources ? ", with source text" : "", news ? news : "");
+    if (summary.llvm_ns) {
       output_line(stderr,
                   "optscope: %s of CPU: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
                   "generation",
@@ -63,10 +83,7 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
                   percent_of_cpu(&summary, summary.codegen_ns));
     }
     output_warnings(stderr, "optscope: ", &summary.notes.warnings);
-    output_line(stderr, "optscope: next: %s",
-                summary.modules
-                    ? output_next_command(arena, recording, (const char *[]){"top", NULL})
-                    : "optscope doctor");
+    output_line(stderr, "optscope: next: %s", next_command(arena, &summary, recording));
   } else {
     output_line(stderr, "optscope: %s", error.message);
   }
@@ -80,20 +97,8 @@ static void print_part(struct arena *arena, const struct summary *summary, const
          percent_of_cpu(summary, nanoseconds), remark);
 }
 
-static void print_text(struct arena *arena, struct database *database,
-                       const struct summary *summary, const char *recording) {
-  if (summary->command)
-    output_line(stdout, "%s  (%s%s)", summary->command, duration(arena, summary->wall_ns),
-                summary->runs > 1 ? ", updating an earlier recording" : "");
-  printf("%s, %s", counted(arena, summary->modules, "module"),
-         counted(arena, summary->functions, "function"));
-  if (summary->probes)
-    printf("; %s left out", counted(arena, summary->probes, "configure probe"));
-  putchar('\n');
-  VECTOR_FOR_EACH(host, &summary->hosts)
-    output_line(stdout, "  %s on LLVM %s: %s", host->host, host->llvm_version,
-                counted(arena, host->modules, "module"));
-
+static void print_times(struct arena *arena, struct database *database,
+                        const struct summary *summary) {
   printf("\n%-22s %9s\n", "CPU time", duration(arena, summary->cpu_ns));
   print_part(arena, summary, "front end and other", summary->frontend_ns,
              arena_format(arena, "  (%s outside the recorded compilers)",
@@ -109,13 +114,31 @@ static void print_text(struct arena *arena, struct database *database,
     puts("\nSlowest passes on functions");
     print_slowest(database, stdout, BY_PAIR, 5);
   }
+}
+
+static void print_text(struct arena *arena, struct database *database,
+                       const struct summary *summary, const char *recording) {
+  if (summary->command)
+    output_line(stdout, "%s  (%s%s)", summary->command, duration(arena, summary->wall_ns),
+                summary->runs > 1 ? ", updating an earlier recording" : "");
+  fputs(contents(arena, summary), stdout);
+  if (summary->probes)
+    printf("; %s left out", counted(arena, summary->probes, "configure probe"));
+  putchar('\n');
+  VECTOR_FOR_EACH(host, &summary->hosts)
+    output_line(stdout, "  %s%s%s: %s", host->host, host->llvm_version[0] ? " on LLVM " : "",
+                host->llvm_version, counted(arena, host->modules, "module"));
+
+  if (summary->cpu_ns)
+    print_times(arena, database, summary);
   putchar('\n');
   output_warnings(stdout, "", &summary->notes.warnings);
-  puts("The recording holds names, paths and command lines; no source text and no environment.");
-  output_line(stdout, "Next: %s",
-              summary->modules
-                  ? output_next_command(arena, recording, (const char *[]){"top", NULL})
-                  : "optscope doctor");
+  printf("The recording holds names, paths and command lines, and %s; no environment.\n",
+         summary->sources ? arena_format(arena, "the text of %s (%s)",
+                                         counted(arena, summary->sources, "source file"),
+                                         formatted(arena, text_append_bytes, summary->source_bytes))
+                          : "no source text");
+  output_line(stdout, "Next: %s", next_command(arena, summary, recording));
 }
 
 static void append_interruptions(struct buffer *out, struct database *database) {
@@ -140,7 +163,8 @@ static void print_json(struct database *database, const struct summary *summary)
       {"command", value_text(summary->command)},
       {"modules", value_integer(summary->modules)},
       {"functions", value_integer(summary->functions)},
-      {"remarks", value_integer(0)}, // `time` is all that is collected
+      {"remarks", value_integer(summary->remarks)},
+      {"sources", value_integer(summary->sources)},
       {"probes", value_integer(summary->probes)},
       {"clock", value_text("cpu")},
       {"wall_ns", value_count(summary->command ? summary->wall_ns : UNKNOWN)},

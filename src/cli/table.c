@@ -1,7 +1,7 @@
 #include "cli/table.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "cli/json.h"
 
 #include <string.h>
 #include <sys/ioctl.h>

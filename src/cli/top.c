@@ -7,31 +7,6 @@
 
 #include <string.h>
 
-// Passes rows on, and keeps what names the first, for the suggestion that ends the table.
-struct leader {
-  struct row_sink sink;
-  struct row_sink *next;
-  struct arena *arena;
-  const char *key; // the column to keep
-  size_t column;
-  const char *name;
-};
-
-static void find_column(struct row_sink *sink, const struct column *columns, size_t count) {
-  struct leader *leader = (struct leader *)sink;
-  for (size_t i = 0; i < count; i++)
-    leader->column = strcmp(columns[i].key, leader->key) == 0 ? i : leader->column;
-  leader->next->begin(leader->next, columns, count);
-}
-
-static void keep_first(struct row_sink *sink, const struct value *values) {
-  struct leader *leader = (struct leader *)sink;
-  const struct value *value = &values[leader->column];
-  if (!leader->name && value->type == VALUE_TEXT && value->text[0] != '(')
-    leader->name = arena_string(leader->arena, value->text);
-  leader->next->row(leader->next, values);
-}
-
 // Narrows the question to its first row or, if it is that narrow already, turns it another way.
 static const char *suggest(struct arena *arena, const char *input, struct top_request request,
                            const char *name) {
@@ -87,13 +62,11 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
 
   request.limit = output.limit;
-  struct leader leader = {
-      .sink = {find_column, keep_first},
-      .next = output.sink,
-      .arena = &invocation->arena,
-      .key = request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "function",
-  };
+  struct leader leader;
+  leader_start(&leader, &invocation->arena, output.sink,
+               request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "function");
   query_warnings(&database, &output.notes);
+  query_time_warnings(&database, &output.notes);
   bool answered = query_top(&database, &request, &leader.sink, &output.notes, &invocation->error);
   database_close(&database);
   return output_finish(&output, answered, suggest(&invocation->arena, input, request, leader.name));

@@ -1,7 +1,9 @@
 #include "ingest/job.h"
 
+#include "attach/clang_locations.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "recorder/adapter.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -76,7 +78,7 @@ static const char *word_after(const string_list *words, const char *prefix) {
 }
 
 // Build tools write paths with $PWD in them, which may lead to the root through a link.
-static const char *shown_path(struct arena *arena, const struct job *job, const char *path) {
+const char *job_shown_path(struct arena *arena, const struct job *job, const char *path) {
   const char *absolute = path_resolve(arena, job->directory, path);
   const char *shown = path_from_root(arena, job->root, absolute);
   char folder[PATH_MAX];
@@ -105,7 +107,7 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
   for (size_t i = 0; frontend && i + 2 < words->count; i++)
     if (strcmp(words->items[i], "-x") == 0)
       source = words->items[i + 2];
-  job->subject = shown_path(arena, job, source[0] ? source : output);
+  job->subject = job_shown_path(arena, job, source[0] ? source : output);
   job->is_probe = strcmp(source, "/dev/null") == 0; // as the Linux kernel's build tries flags
   // With a temporary object, the product is the program's name and a dash: all its sources are
   // compiled again with it.
@@ -113,7 +115,16 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
   if (temporary)
     output = option(words, "-dumpdir", "-");
   job->whole = frontend && strcmp(output, "-") != 0 && !text_after(output, "/dev/null");
-  job->product = shown_path(arena, job, output);
+  job->product = job_shown_path(arena, job, output);
+  const char *obstacle = clang_obstacle_to_locations(words->items, words->count);
+  if (!frontend || clang_needs_no_locations(words->items, words->count))
+    job->location_advice = "Compile with -gline-tables-only";
+  else if (obstacle)
+    job->location_advice =
+        arena_format(arena,
+                     "With %s, tracking them would change the output: compile with "
+                     "-gline-tables-only, or record with --force-locations",
+                     obstacle);
   job->prepares_lto =
       frontend && word_after(words, "-flto=") && !word_after(words, "-fthinlto-index");
 }
@@ -122,13 +133,15 @@ static void describe_lld(struct arena *arena, struct job *job, const string_list
   const char *windows = word_after(words, "-out:");
   windows = windows ? windows : word_after(words, "/out:");
   const char *output = windows ? windows : option(words, "-o", option(words, "--output", "a.out"));
-  job->subject = shown_path(arena, job, output);
+  job->subject = job_shown_path(arena, job, output);
   job->product = job->subject;
   job->uses_lto_cache = word_after(words, "--thinlto-cache-dir") ||
                         word_after(words, "-thinlto-cache-dir") ||
                         word_after(words, "-cache_path_lto") ||
                         word_after(words, "-lldltocache:") || word_after(words, "/lldltocache:");
   job->whole = !job->uses_lto_cache;
+  job->location_advice = "A link has only those of its inputs: compile them with "
+                         "-gline-tables-only, or record the compiles with --force-locations";
 }
 
 static const char *rustc_option(const string_list *words, const char *name) {
@@ -147,18 +160,40 @@ static void describe_rustc(struct arena *arena, struct job *job, const string_li
     source = text_ends_with(*word, ".rs") ? *word : source;
   job->subject = option(words, "--crate-name", NULL);
   if (!job->subject)
-    job->subject = shown_path(arena, job, source);
+    job->subject = job_shown_path(arena, job, source);
   const char *output = arena_format(arena, "%s/%s%s", option(words, "--out-dir", "."), job->subject,
                                     extra ? extra : "");
-  job->product = shown_path(arena, job, option(words, "-o", output));
+  job->product = job_shown_path(arena, job, option(words, "-o", output));
   const char *cache = rustc_option(words, "incremental=");
   job->incremental_cache = cache ? path_resolve(arena, job->directory, cache) : NULL;
   job->whole = !cache;
+  job->location_advice = "Build with -Cdebuginfo=line-tables-only (for cargo, set "
+                         "CARGO_PROFILE_RELEASE_DEBUG=line-tables-only)";
+}
+
+// One run of Zig also compiles the libraries that its cache lacks, so it is never `whole`.
+static void describe_zig(struct arena *arena, struct job *job, const string_list *words) {
+  const char *source = "zig", *mode = word_after(words, "-O");
+  VECTOR_FOR_EACH(word, words)
+    source = text_ends_with(*word, ".zig") && (*word)[0] != '-' ? *word : source;
+  job->subject = option(words, "--name", NULL);
+  if (!job->subject)
+    job->subject = job_shown_path(arena, job, source);
+  job->product =
+      arena_format(arena, "%s %s %s %s", words->count > 1 ? words->items[1] : "", job->subject,
+                   option(words, "-O", mode ? mode : ""), option(words, "-target", ""));
+  job->location_advice = "Build with -fno-strip (in build.zig, .strip = false)";
+}
+
+static void describe_worker(struct arena *arena, struct job *job, const string_list *words) {
+  job->subject = job_shown_path(arena, job, option(words, "input", "-"));
+  job->product = job_shown_path(arena, job, option(words, "output", "-"));
+  job->whole = true;
 }
 
 static void describe_other(struct arena *arena, struct job *job, const string_list *words) {
   job->subject = job->host;
-  job->product = shown_path(arena, job, option(words, "-o", "-"));
+  job->product = job_shown_path(arena, job, option(words, "-o", "-"));
 }
 
 static const struct host {
@@ -169,6 +204,8 @@ static const struct host {
     {"clang", {"clang"}, describe_clang},
     {"lld", {"lld", "ld.lld", "ld64.lld", "wasm-ld", "rust-lld"}, describe_lld},
     {"rustc", {"rustc"}, describe_rustc},
+    {"zig", {"zig"}, describe_zig},
+    {"optscope", {ADAPTER_FILE_PREFIX}, describe_worker},
     {"opt", {"opt-"}, describe_other},
     {"llc", {"llc-"}, describe_other},
 };
@@ -176,14 +213,17 @@ static const struct host {
 static struct host find_host(const struct logged_process *process) {
   if (process->job.count)
     return hosts[0];
-  const char *program = process->program[0] || !process->arguments.count
-                            ? process->program
-                            : process->arguments.items[0];
+  const string_list *words = &process->arguments;
+  const char *program = process->program[0] || !words->count ? process->program : words->items[0];
+  program = path_basename(program);
+  // conda-forge puts a target before the name. Zig links by running itself as `zig ld.lld`.
+  if (text_ends_with(program, "-zig") || text_after(program, "zig"))
+    program = words->count > 1 && strstr(words->items[1], "lld") ? words->items[1] : "zig";
   for (size_t i = 0; i < COUNT_OF(hosts); i++)
     for (const char *const *start = hosts[i].programs; *start; start++)
-      if (text_after(path_basename(program), *start))
+      if (text_after(program, *start))
         return hosts[i];
-  return (struct host){.name = path_basename(program), .describe = describe_other};
+  return (struct host){.name = program, .describe = describe_other};
 }
 
 // The tests of CMake, Meson and Autoconf, and of the autocfg crate.
@@ -222,7 +262,12 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
   // Where the front end is a process of its own, its arguments are the command already.
   if (process->job.count && !word_after(&words, "-cc1"))
     job.frontend_command = quoted(arena, &process->job);
-  host.describe(arena, &job, process->job.count ? &process->job : &words);
+  const string_list *own = process->job.count ? &process->job : &words;
+  const char **copy = (const char **)arena_allocate(arena, own->count * sizeof *copy);
+  for (job.words = copy; job.word_count < own->count; job.word_count++)
+    copy[job.word_count] = own->items[job.word_count];
+  job.location_advice = "Make the IR with line tables, as -gline-tables-only does";
+  host.describe(arena, &job, own);
   job.is_probe |= is_probe(&job);
   VECTOR_FREE(&words);
   return job;
@@ -274,18 +319,20 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
   const char *identifier = stage->identifier;
   if (strcmp(job->host, "rustc") == 0) {
     module.name = job_name_codegen_unit(arena, job, identifier);
+  } else if (strcmp(job->host, "zig") == 0) {
+    module.name = stage->source;
   } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
     module.name = job->subject;
   } else if (strcmp(module.phase, "thin-lto") == 0) {
     // The source is as the compiler was given it, in a folder that the link does not know.
-    module.object = shown_path(arena, job, object_of(arena, identifier));
-    module.name = shown_path(arena, job, stage->source[0] == '/' ? stage->source : identifier);
+    module.object = job_shown_path(arena, job, object_of(arena, identifier));
+    module.name = job_shown_path(arena, job, stage->source[0] == '/' ? stage->source : identifier);
   } else if (strcmp(identifier, "-") == 0 || identifier[0] == '<') {
     module.name = "<stdin>";
   } else {
     // The second step of -fembed-bitcode compiles a temporary file that the first has made.
-    module.name = shown_path(arena, job,
-                             is_temporary(identifier, stage->source) ? stage->source : identifier);
+    module.name = job_shown_path(
+        arena, job, is_temporary(identifier, stage->source) ? stage->source : identifier);
   }
   return module;
 }

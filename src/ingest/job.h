@@ -14,11 +14,17 @@ struct job {
   bool whole;                             // it compiles all of that, and reuses nothing
   const char *incremental_cache;          // rustc's, or NULL
   bool prepares_lto, uses_lto_cache;
-  bool is_probe; // a test that a configure step compiles
+  const char *const *words; // the arguments that all this was read from
+  size_t word_count;
+  const char *location_advice; // how to give its remarks source locations
+  bool is_probe;               // a test that a configure step compiles
 };
 
 struct job job_describe(struct arena *arena, const struct logged_process *process,
                         const char *root);
+
+// A path that the job was given, as the recording holds it.
+const char *job_shown_path(struct arena *arena, const struct job *job, const char *path);
 
 struct job_module {
   const char *name;

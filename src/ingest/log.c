@@ -74,6 +74,7 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool
     ingest->probes++;
   } else if (reader->process.arguments.count || has_stage) {
     struct stage_folder folder = {.store = ingest->store,
+                                  .remarks = &ingest->remarks,
                                   .reader = reader,
                                   .job = &job,
                                   .process = store_process(ingest->store, &arena, reader, &job),
@@ -125,6 +126,7 @@ bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
 }
 
 void log_ingest_finish(struct log_ingest *ingest) {
+  log_remarks_finish(&ingest->remarks, ingest->store);
   if (ingest->stopped)
     store_warn(ingest->store,
                "recording stopped part way in %lld compiler%s, whose log could not be written: %s. "
@@ -134,6 +136,10 @@ void log_ingest_finish(struct log_ingest *ingest) {
   if (ingest->earlier)
     store_warn(ingest->store, "%lld log%s passed over: the recording had that work already",
                (long long)ingest->earlier, ingest->earlier == 1 ? " was" : "s were");
+}
+
+void log_ingest_free(struct log_ingest *ingest) {
+  log_remarks_free(&ingest->remarks);
 }
 
 static const char *describe_frame(struct arena *arena, const struct log_reader *reader,

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/arena.h"
-#include "store/writer.h"
+#include "ingest/log_remarks.h"
 
-// All zeros but the first two members is a valid start.
+// All zeros but the first two members and `remarks.sources.skip_text` is a valid start.
 struct log_ingest {
   struct store *store;
   bool keep_probes;
+  struct log_remarks remarks;
   int64_t modules;     // stored so far
   int64_t probes;      // left out so far
   int64_t earlier;     // logs passed over because the recording already held their process
@@ -26,6 +27,7 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
 
 // Adds the warnings that concern all logs.
 void log_ingest_finish(struct log_ingest *ingest);
+void log_ingest_free(struct log_ingest *ingest);
 
 // What the compiler of a live log is in the middle of, as "PASS on FUNCTION (MODULE)", or NULL.
 // `depth` is that of the pass in the header's stack.

@@ -8,7 +8,7 @@ bool log_reader_start(struct log_reader *reader, const void *bytes, size_t lengt
   cursor_read(&page, &reader->header, sizeof reader->header);
   if (reader->header.magic != LOG_MAGIC)
     return error_set(error, "not an optscope log");
-  if (reader->header.version != LOG_VERSION)
+  if (reader->header.version - 1 >= LOG_VERSION)
     return error_set(error, "the log has format %u and this optscope reads format %d",
                      reader->header.version, LOG_VERSION);
   return true;
@@ -116,6 +116,14 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_CODE_BYTES:
   case LOG_LONG_SPAN:
     return read_measure(reader, type, payload);
+  case LOG_FILE: {
+    const char *directory = cursor_string(payload);
+    VECTOR_PUSH(&stage->files, (struct logged_file){directory, cursor_string(payload)});
+    return true;
+  }
+  case LOG_REMARK:
+    VECTOR_PUSH(&stage->remarks, *payload);
+    return true;
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     stage->ended = stage->units.count && !payload->failed;
@@ -149,6 +157,7 @@ static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
 bool log_reader_next_stage(struct log_reader *reader) {
   struct logged_stage *stage = &reader->stage;
   stage->units.count = stage->stretches.count = stage->long_spans.count = 0;
+  stage->files.count = stage->remarks.count = 0;
   stage->ended = false;
   stage->end = (struct log_stage_end){0};
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {
@@ -199,4 +208,6 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->stage.units);
   VECTOR_FREE(&reader->stage.stretches);
   VECTOR_FREE(&reader->stage.long_spans);
+  VECTOR_FREE(&reader->stage.files);
+  VECTOR_FREE(&reader->stage.remarks);
 }

@@ -29,6 +29,10 @@ struct stretch {
   uint32_t count, next;
 };
 
+struct logged_file {
+  const char *directory, *name;
+};
+
 struct logged_stage {
   struct log_stage_begin begin;
   const char *identifier, *source, *target;
@@ -37,6 +41,8 @@ struct logged_stage {
   VECTOR(struct logged_unit) units; // item 0 is unit 1
   VECTOR(struct stretch) stretches;
   VECTOR(struct log_long_span) long_spans;
+  VECTOR(struct logged_file) files; // item 0 is file 1
+  VECTOR(struct cursor) remarks;    // their payloads, not yet checked
 };
 
 struct response_file {

@@ -214,6 +214,8 @@ void stage_folder_add(struct stage_folder *folder) {
 
   size_t open_frames = log_reader_open_frames(reader);
   int64_t *function_ids = arena_allocate(&arena, stage->units.count * sizeof *function_ids);
+  struct slice *symbols = arena_allocate(&arena, stage->units.count * sizeof *symbols);
+  symbols[0] = slice_of("");
   int64_t attributed_ns = 0;
   unsigned unnamed = 0;
   for (uint32_t number = LOG_MODULE_UNIT + 1; number <= stage->units.count; number++) {
@@ -222,6 +224,7 @@ void stage_folder_add(struct stage_folder *folder) {
     const char *symbol = unit->symbol + (unit->symbol[0] == '\1');
     if (!symbol[0])
       symbol = arena_format(&arena, "__unnamed_%u", ++unnamed);
+    symbols[number - 1] = slice_of(symbol);
     add_wrapping(&attributed_ns, add_up_unit(folder, number, open_frames));
     function_ids[number - 1] = store_unit(folder, unit, symbol, module.phase);
   }
@@ -236,6 +239,7 @@ void stage_folder_add(struct stage_folder *folder) {
   function_ids[0] = store_unit(folder, &stage->units.items[0], NULL, module.phase);
 
   store_spans(folder, function_ids, open_frames);
+  log_remarks_store(folder->remarks, folder->store, reader, folder->job, symbols);
   if (!stage->ended && !reader->damage && !reader->header.stop_errno)
     store_interruption(folder, function_ids, open_frames);
   store_end_stage(folder->store, &result);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/job.h"
-#include "store/writer.h"
+#include "ingest/log_remarks.h"
 
 // The time of one pass on the unit at hand.
 struct pass_total {
@@ -11,9 +11,10 @@ struct pass_total {
   int64_t pass;  // the store's id
 };
 
-// What the stages of one log share. All zeros but the first five members is a valid start.
+// What the stages of one log share. All zeros but the first six members is a valid start.
 struct stage_folder {
   struct store *store;
+  struct log_remarks *remarks;
   const struct log_reader *reader;
   const struct job *job;
   int64_t process;

@@ -57,6 +57,11 @@ bool start_as_plugin() {
   return started;
 }
 
+void note_job(const char *const *arguments, size_t count, adapter_clang facts) {
+  recorder_note_job(arguments, count);
+  remarks_note_clang(facts);
+}
+
 void attach_pass_builder(void *builder) {
   codegen_install();
   optimizer_attach(*static_cast<PassBuilder *>(builder));
@@ -82,13 +87,10 @@ void end(adapter_end how) {
 extern "C" {
 
 __attribute__((visibility("default"))) extern const adapter optscope_adapter = {
-    optscope::start,
-    recorder_note_job,
-    optscope::attach_pass_builder,
-    optscope::attach_link,
-    optscope::attach_thin_backend,
-    optscope::codegen_install,
-    optscope::end};
+    optscope::start,           recorder_settings,
+    optscope::note_job,        optscope::attach_pass_builder,
+    optscope::attach_link,     optscope::attach_thin_backend,
+    optscope::codegen_install, optscope::end};
 
 __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {

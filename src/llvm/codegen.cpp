@@ -168,6 +168,8 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
     wrap_passes(*manager, &printer);
   codegen->writes_object =
       CodeSizes::assembler_of(*printer.OutStreamer) && wrap_streamer(*printer.OutStreamer);
+  remarks_attach(module, false);
+  remarks_listen(stage);
   recorder_end_bookkeeping(stage.log());
   codegen->printer = &printer;
   current = codegen.release();
@@ -231,7 +233,7 @@ AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&s
 
 void codegen_install() {
   static const bool possible = [] {
-    bool works = vtable_self_check();
+    bool works = vtable_works();
     if (!works)
       recorder_post(NOTICE_NO_CODEGEN);
     return works;

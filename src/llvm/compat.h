@@ -5,10 +5,12 @@
 #include <llvm/ADT/Any.h>
 #include <llvm/Analysis/LazyCallGraph.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCAssembler.h>
 #include <llvm/MC/MCSection.h>
 #include <llvm/MC/MCStreamer.h>
+#include <llvm/TargetParser/Triple.h>
 
 #if LLVM_VERSION_MAJOR >= 22
 #include <llvm/Plugins/PassPlugin.h>
@@ -35,6 +37,35 @@ inline llvm::StringRef target_of(const llvm::Module &module) {
 #else
   return module.getTargetTriple();
 #endif
+}
+
+// LLVM took a triple as text, and now takes it parsed.
+inline const auto &as_argument(const llvm::Triple &triple) {
+#if LLVM_VERSION_MAJOR >= 21
+  return triple;
+#else
+  return triple.str();
+#endif
+}
+
+// Whether it is a DiagnosticInfoWithLocationBase.
+inline bool has_location(const llvm::DiagnosticInfo &diagnostic) {
+  switch (diagnostic.getKind()) {
+#if LLVM_VERSION_MAJOR >= 22
+  case llvm::DK_LegalizationFailure:
+#endif
+#if LLVM_VERSION_MAJOR >= 20
+  case llvm::DK_GenericWithLoc:
+  case llvm::DK_RegAllocFailure:
+#endif
+  case llvm::DK_ResourceLimit:
+  case llvm::DK_StackSize:
+  case llvm::DK_Unsupported:
+  case llvm::DK_MisExpect:
+    return true;
+  default:
+    return llvm::isa<llvm::DiagnosticInfoOptimizationBase>(diagnostic);
+  }
 }
 
 // A place in the machine code being emitted. It does what a label would, without adding one.

@@ -1,11 +1,13 @@
 // What the files of the adapter offer one another.
 #pragma once
 
+#include "recorder/adapter.h"
 #include "recorder/recorder.h"
 
 namespace llvm {
 class AsmPrinter;
 class Function;
+class Module;
 class PassBuilder;
 namespace lto {
 class LTO;
@@ -14,6 +16,8 @@ struct Config;
 } // namespace llvm
 
 namespace optscope {
+
+class Stage;
 
 // optimizer.cpp: records the pipelines that `builder` makes. A second call for it does nothing.
 void optimizer_attach(llvm::PassBuilder &builder);
@@ -28,10 +32,19 @@ void codegen_install();
 void link_attach(llvm::lto::LTO &lto, const char *plugin_path);
 void link_attach_config(llvm::lto::Config &config, const char *plugin_path);
 
+bool link_is_running();
+
 // Adds what the linker was told to what a stage can see for itself.
 void link_add_facts(recorder_stage &stage);
 
 // Whether this local function, of the module that the thread is linking, was visible outside it.
 bool link_internalized(const llvm::Function &function);
+
+// remarks.cpp: has the module's context make remarks, if they are wanted. They go to the stage that
+// listens on the thread. `loads_profile` tells that a pass will bring a profile.
+void remarks_attach(const llvm::Module &module, bool loads_profile);
+void remarks_listen(Stage &stage);
+void remarks_stop_listening(const Stage &stage);
+void remarks_note_clang(adapter_clang facts);
 
 } // namespace optscope

@@ -54,6 +54,10 @@ void link_attach(lto::LTO &lto, const char *plugin_path) {
   recorder_note_link({uint32_t(thin_modules)});
 }
 
+bool link_is_running() {
+  return link_speed_level.has_value();
+}
+
 void link_add_facts(recorder_stage &stage) {
   if (!link_speed_level)
     return;

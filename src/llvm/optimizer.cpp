@@ -44,7 +44,10 @@ thread_local std::weak_ptr<Optimizer> last_attached, last_started;
 // the stage ends when the host drops them, moves on to another module or starts generating code.
 class Optimizer : public std::enable_shared_from_this<Optimizer> {
 public:
-  explicit Optimizer(PassInstrumentationCallbacks &callbacks) : callbacks(callbacks) {}
+  explicit Optimizer(const PassBuilder &builder)
+      : callbacks(*builder.getPassInstrumentationCallbacks()),
+        loads_profile(builder.PGOOpt && !builder.PGOOpt->ProfileFile.empty() &&
+                      builder.PGOOpt->Action != PGOOptions::IRInstr) {}
   Optimizer(const Optimizer &) = delete;
   Optimizer &operator=(const Optimizer &) = delete;
   ~Optimizer() { finish(); }
@@ -58,7 +61,7 @@ public:
   [[gnu::flatten]] void enter(StringRef name, const Any &unit, log_pass_kind kind) {
     // Nearly every pass is nested in one on the same function, which cannot go away meanwhile.
     const auto *function = any_cast<const Function *>(&unit);
-    if (function && *function == open_function)
+    if (function && *function == stage.open_function)
       if (uint32_t pass = recorder_find_pass(stage.log(), name.data())) {
         depth++;
         recorder_enter(stage.log(), pass, open_unit);
@@ -97,18 +100,20 @@ private:
       ignored++;
       return;
     }
+    if (!depth)
+      remarks_listen(stage);
     uint32_t pass = recorder_find_pass(stage.log(), name.data());
     if (!pass)
       pass = add_pass(name, kind);
-    outer.push_back({open_function, open_unit, open_depth});
+    outer.push_back({stage.open_function, open_unit, open_depth});
     if (!subject.function)
       open_unit = LOG_MODULE_UNIT;
     else if (subject.call_graph_size > 1)
       open_unit = stage.unit_of(*subject.function, subject.call_graph_size);
-    else if (subject.function != open_function)
+    else if (subject.function != stage.open_function)
       open_unit = stage.unit_of(*subject.function);
     // A pass on a part of the call graph may delete its function.
-    open_function = subject.call_graph_size ? nullptr : subject.function;
+    stage.open_function = subject.call_graph_size ? nullptr : subject.function;
     open_depth = ++depth;
     recorder_enter(stage.log(), pass, open_unit);
   }
@@ -120,10 +125,11 @@ private:
     }
     recorder_leave(stage.log(), LOG_SPAN);
     Open resumed = outer.pop_back_val();
-    open_function = resumed.function;
+    stage.open_function = resumed.function;
     open_unit = resumed.unit;
     open_depth = resumed.depth;
     if (--depth == 0) {
+      remarks_stop_listening(stage);
       module_empty = module->empty();
       witness = module_empty ? nullptr : const_cast<Function *>(&*module->begin());
     }
@@ -160,6 +166,7 @@ private:
     if (!stage.begin(*module, info))
       return false;
     stage.note_sizes(*module, LOG_SIZE_BEFORE);
+    remarks_attach(*module, loads_profile);
     return true;
   }
 
@@ -174,6 +181,7 @@ private:
   }
 
   PassInstrumentationCallbacks &callbacks;
+  bool loads_profile;
   recorder_stage info = {};
   Stage stage;
   std::thread::id thread; // of the stage
@@ -181,8 +189,8 @@ private:
   uint32_t depth = 0;   // passes that are running and being recorded
   uint32_t ignored = 0; // and those that are not
 
-  // What the passes from `open_depth` inward run on, and the same for those around them.
-  const Function *open_function = nullptr;
+  // With `stage.open_function`, what the passes from `open_depth` inward run on, and the same for
+  // those around them.
   uint32_t open_unit = LOG_MODULE_UNIT, open_depth = 0;
   SmallVector<Open, 16> outer;
 
@@ -212,7 +220,7 @@ void optimizer_attach(PassBuilder &builder) {
   std::shared_ptr<Optimizer> owner = last_attached.lock();
   if (!callbacks || (owner && owner->watches(callbacks)))
     return;
-  last_attached = owner = std::make_shared<Optimizer>(*callbacks);
+  last_attached = owner = std::make_shared<Optimizer>(builder);
   Optimizer *optimizer = owner.get();
   watch_pipeline(builder, owner);
 

@@ -45,24 +45,36 @@ bool Stage::begin(const Module &module, recorder_stage info) {
   info.identifier = text_of(module.getModuleIdentifier());
   info.source = text_of(module.getSourceFileName());
   info.target = text_of(target_of(module));
+  info.facts |= module.getNamedMetadata("llvm.dbg.cu") ? LOG_HAS_LOCATIONS : 0;
   link_add_facts(info);
+  subject = &module;
+  last_file = nullptr;
   current = recorder_begin_stage(&info);
   return current != nullptr;
 }
 
 void Stage::end(uint32_t facts) {
+  remarks_stop_listening(*this);
   recorder_end_stage(current, facts);
   current = nullptr;
 }
 
 uint32_t Stage::unit_of(const Function &function, uint32_t cycle_size) {
-  recorder_text symbol = text_of(function.getName());
+  slice symbol = text_of(function.getName());
   uint64_t key = recorder_unit_key(symbol, &function, cycle_size);
   if (uint32_t unit = recorder_find_unit(current, key))
     return unit;
   if (function.isDeclaration()) // a few analyses look at these
     return LOG_MODULE_UNIT;
   return recorder_add_unit(current, key, symbol, {linkage_of(function), cycle_size});
+}
+
+void Stage::find_file(const DIFile *file) {
+  last_file = file;
+  last_file_number = recorder_find_file(current, file);
+  if (!last_file_number)
+    last_file_number = recorder_add_file(current, file, text_of(file->getDirectory()),
+                                         text_of(file->getFilename()));
 }
 
 void Stage::note_sizes(const Module &module, log_type when) {

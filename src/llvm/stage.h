@@ -4,11 +4,12 @@
 
 #include "recorder/recorder.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 
 namespace optscope {
 
-inline recorder_text text_of(llvm::StringRef text) {
+inline slice text_of(llvm::StringRef text) {
   return {text.data(), text.size()};
 }
 
@@ -20,13 +21,29 @@ public:
 
   // Null outside a stage.
   recorder *log() const { return current; }
+  const llvm::Module *module() const { return subject; }
 
   // Notes the size of every function with a body. `when` is LOG_SIZE_BEFORE or LOG_SIZE_AFTER.
   void note_sizes(const llvm::Module &module, log_type when);
 
   [[gnu::noinline]] uint32_t unit_of(const llvm::Function &function, uint32_t cycle_size = 0);
 
+  // 0 for null.
+  uint32_t file_of(const llvm::DIFile *file) {
+    if (file && file != last_file)
+      find_file(file);
+    return file ? last_file_number : 0;
+  }
+
+  // What the innermost pass of the optimizer runs on, if that is sure to stay.
+  const llvm::Function *open_function = nullptr;
+
 private:
+  void find_file(const llvm::DIFile *file);
+
+  const llvm::Module *subject = nullptr;
+  const llvm::DIFile *last_file = nullptr;
+  uint32_t last_file_number = 0;
   recorder *current = nullptr;
 };
 

@@ -81,7 +81,7 @@ Vtable *vtable_copy(const void *object, const void *label, size_t slot_count,
   return copy;
 }
 
-bool vtable_self_check() {
+static bool self_check() {
   Probe probe;
   Probe *volatile opaque = &probe; // keeps the calls below virtual
   const size_t slots = 4;          // two are the destructor's
@@ -97,6 +97,11 @@ bool vtable_self_check() {
     return false;
   vtable_install(opaque, *copy);
   return opaque->first(1) == 2 && opaque->second(1) == 30;
+}
+
+bool vtable_works() {
+  static const bool works = self_check();
+  return works;
 }
 
 } // namespace optscope

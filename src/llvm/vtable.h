@@ -21,7 +21,7 @@ struct Vtable {
 };
 
 // Whether overriding works here, tried on a class of our own.
-bool vtable_self_check();
+bool vtable_works();
 
 // The copy for the class of `object` and this `label`, made on first use with up to `slot_count`
 // slots, which must be more than any such class has. Null on failure. Thread-safe; `prepare` is
@@ -48,19 +48,31 @@ template <typename Member> size_t vtable_slot(Member member) {
   return offset / sizeof(void *);
 }
 
+// The plain function that can stand for a member function.
+template <typename Member> struct Unbound;
 template <typename Class, typename Result, typename... Parameters>
-void vtable_override(Vtable &copy, Result (Class::*member)(Parameters...),
-                     Result (*replacement)(Class *, Parameters...)) {
+struct Unbound<Result (Class::*)(Parameters...)> {
+  using Object = Class;
+  using Function = Result (*)(Class *, Parameters...);
+};
+template <typename Class, typename Result, typename... Parameters>
+struct Unbound<Result (Class::*)(Parameters...) const> {
+  using Object = const Class;
+  using Function = Result (*)(const Class *, Parameters...);
+};
+
+template <typename Member>
+void vtable_override(Vtable &copy, Member member, typename Unbound<Member>::Function replacement) {
   void **slots = copy.slots;
   slots[vtable_slot(member)] = reinterpret_cast<void *>(replacement);
 }
 
 // Calls what `member` was before it was overridden.
-template <typename Class, typename Result, typename... Parameters, typename... Arguments>
-Result vtable_call_original(Class *object, Result (Class::*member)(Parameters...),
-                            Arguments &...arguments) {
+template <typename Member, typename... Arguments>
+auto vtable_call_original(typename Unbound<Member>::Object *object, Member member,
+                          Arguments &...arguments) {
   void *function = vtable_of(object).original[vtable_slot(member)];
-  return reinterpret_cast<Result (*)(Class *, Parameters...)>(function)(object, arguments...);
+  return reinterpret_cast<typename Unbound<Member>::Function>(function)(object, arguments...);
 }
 
 } // namespace optscope

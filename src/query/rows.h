@@ -23,6 +23,9 @@ struct row_sink {
 // What goes with the rows. All zeros is empty.
 struct row_notes {
   int64_t omitted; // rows beyond the limit
+  bool counts_hidden;
+  int64_t hidden;          // what is left out as unlikely to matter
+  const char *hidden_note; // a line on that, or NULL
   string_list warnings;
   struct arena arena; // holds the warnings
 };

@@ -35,7 +35,8 @@ static void read_processes(struct database *database, struct summary *summary) {
                 (struct summary_host){arena_string(arena, column_text(row, 0)),
                                       arena_string(arena, column_text(row, 1)),
                                       column_integer(row, 2), column_integer(row, 3)});
-  row = SQL_ROWS(database, "SELECT peak_bytes, subject FROM process ORDER BY 1 DESC LIMIT 1");
+  row = SQL_ROWS(database, "SELECT peak_bytes, subject FROM process WHERE peak_bytes"
+                           " ORDER BY 1 DESC LIMIT 1");
   while (database_next(database, row)) {
     summary->peak_bytes = column_integer(row, 0);
     summary->peak_subject = arena_string(arena, column_text(row, 1));
@@ -53,9 +54,13 @@ bool query_summary(struct database *database, struct summary *summary, struct er
     add_wrapping(&summary->probes, column_integer(row, 2));
   }
   summary->functions = SQL_RUN(database, "SELECT count(*) FROM function WHERE cycle_size = 0");
+  summary->remarks = SQL_RUN(database, "SELECT total(row_count) FROM remark_block");
+  summary->sources = SQL_RUN(database, "SELECT count(bytes) FROM source");
+  summary->source_bytes = SQL_RUN(database, "SELECT total(bytes) FROM source");
   read_times(database, summary);
   read_processes(database, summary);
   query_warnings(database, &summary->notes);
+  query_remark_warnings(database, false, &summary->notes);
   return database_check(database, error);
 }
 

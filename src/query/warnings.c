@@ -78,3 +78,29 @@ void query_warnings(struct database *database, struct row_notes *notes) {
   while (database_next(database, row))
     VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
 }
+
+void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes) {
+  if (asked && !SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings,
+                "the recording has no remarks: they were not collected, or none passed "
+                "--remarks-filter and --remarks-hotness-threshold (which needs a profile)");
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(DISTINCT name), min(name), advice"
+                                         " FROM unlocated JOIN module ON id = module_id"
+                                         " GROUP BY advice ORDER BY min(id)");
+  while (database_next(database, row)) {
+    long long others = column_integer(row, 0) - 1;
+    const char *more =
+        others ? arena_format(&notes->arena, " and %lld more module%s", others, text_plural(others))
+               : "";
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "the remarks of %s%s have no source locations. %s",
+                             column_text(row, 1), more, column_text(row, 2)));
+  }
+}
+
+void query_time_warnings(struct database *database, struct row_notes *notes) {
+  if (!SQL_RUN(database, "SELECT 1 FROM pass LIMIT 1") &&
+      SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings, "the recording has imported remarks and no times; see `optscope "
+                                  "remarks`, or make one with `optscope record`");
+}

@@ -6,6 +6,13 @@
 
 void query_warnings(struct database *database, struct row_notes *notes);
 
+// Which remarks lack locations, and how to get them. If they were `asked` for, also that there are
+// none at all.
+void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes);
+
+// That there are no times, in a recording of imported remarks.
+void query_time_warnings(struct database *database, struct row_notes *notes);
+
 // Yields the work that a compiler never finished, latest and longest first: module, pass, symbol,
 // function, key, module_id, stack, cpu_ns, running, host. The pass is null if it was in none.
 sqlite3_stmt *query_interruptions(struct database *database);

@@ -2,6 +2,8 @@
 // for one LLVM major, which it loads on demand.
 #pragma once
 
+#include "recorder/settings.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,10 +17,17 @@
 
 enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
 
+// What the adapter must know of clang's front end, so that its diagnostics stay as they were.
+struct adapter_clang {
+  bool locations_are_ours; // it tracks them only because we told it to
+  bool hides_analyses;     // it prints no analysis remark, not even those meant for everyone
+};
+
 struct adapter {
   // False if this process is not to be recorded; then nothing else may be called.
   bool (*start)(const char *log_folder, uint64_t start_wall_ns);
-  void (*note_job)(const char *const *arguments, size_t count);
+  const struct settings *(*settings)(void);
+  void (*note_job)(const char *const *arguments, size_t count, struct adapter_clang facts);
   void (*attach_pass_builder)(void *pass_builder); // an llvm::PassBuilder
   void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
   void (*attach_thin_backend)(

@@ -11,7 +11,8 @@
 //
 // A *stage* is one run of the optimizer or the code generator on a module. A log holds stages one
 // after another; threads that work at once have a log each. A *unit* is what a pass ran on. Units
-// are numbered within their stage and passes within their log, from 1, in order of definition.
+// and source files are numbered within their stage and passes within their log, from 1, in order of
+// definition.
 #pragma once
 
 #include <stdint.h>
@@ -22,7 +23,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 1,
+  LOG_VERSION = 2, // which only has more types of record than 1
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // what a span's word has room for
@@ -90,6 +91,8 @@ enum log_type {
   LOG_CODE_BYTES,    // struct log_code_bytes
   LOG_LONG_SPAN,     // struct log_long_span, in addition to the LOG_SPAN
   LOG_STAGE_END,     // struct log_stage_end
+  LOG_FILE,          // directory, name
+  LOG_REMARK,        // see struct log_remark
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 
@@ -144,6 +147,7 @@ enum log_fact {
   LOG_CONTINUES = 1 << 5,   // an earlier stage was on the same module
   LOG_SIZED_AFTER = 1 << 6, // every function left at the end has a LOG_SIZE_AFTER
   LOG_SIZED_CODE = 1 << 7,  // every function emitted has a LOG_CODE_BYTES
+  LOG_HAS_LOCATIONS = 1 << 8,
 };
 
 struct log_stage_begin {
@@ -185,4 +189,20 @@ struct log_long_span {
   uint64_t start_wall_ns, wall_ns, cpu_ns;
   uint32_t unit;
   uint16_t pass, depth;
+};
+
+struct log_place {
+  uint32_t file, line, column; // `file` is 0 if there is no place
+};
+
+// After it come the places of the remark, its arguments and its frames. Then texts, each as a
+// varint length and its bytes: the pass, the name, each argument's key and value, each frame's
+// function.
+struct log_remark {
+  uint64_t hotness;
+  uint32_t unit, argument_count;
+  uint16_t frame_count;
+  uint8_t type; // an enum remark_type
+  uint8_t has_hotness;
+  uint32_t unused;
 };

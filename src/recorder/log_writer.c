@@ -128,19 +128,25 @@ bool log_writer_slide(struct log_writer *writer, size_t bytes) {
   return window != NULL;
 }
 
+void *log_writer_reserve(struct log_writer *writer, uint64_t most) {
+  if (most > UINT32_MAX) {
+    log_writer_stop(writer, EOVERFLOW);
+    return NULL;
+  }
+  size_t words = 1 + log_padded(most) / 8;
+  if ((size_t)(writer->end - writer->next) < words && !log_writer_slide(writer, 8 * words))
+    return NULL;
+  return writer->next + 1;
+}
+
 void log_writer_record(struct log_writer *writer, enum log_type type, const void *fixed,
                        size_t fixed_bytes, const struct iovec *strings, size_t string_count) {
   uint64_t length = fixed_bytes;
   for (size_t i = 0; i < string_count; i++)
     length += strings[i].iov_len + 1;
-  if (length > UINT32_MAX) {
-    log_writer_stop(writer, EOVERFLOW);
+  char *out = log_writer_reserve(writer, length);
+  if (!out)
     return;
-  }
-  size_t words = 1 + log_padded(length) / 8;
-  if ((size_t)(writer->end - writer->next) < words && !log_writer_slide(writer, 8 * words))
-    return;
-  char *out = (char *)(writer->next + 1);
   if (fixed_bytes)
     out = mempcpy(out, fixed, fixed_bytes);
   for (size_t i = 0; i < string_count; i++) {
@@ -148,6 +154,5 @@ void log_writer_record(struct log_writer *writer, enum log_type type, const void
       out = mempcpy(out, strings[i].iov_base, strings[i].iov_len);
     out++; // the file is zero already
   }
-  __atomic_store_n(writer->next, length << 32 | type, __ATOMIC_RELEASE);
-  writer->next += words;
+  log_writer_commit(writer, type, length);
 }

@@ -5,6 +5,7 @@
 // One thread at a time may use a writer.
 #pragma once
 
+#include "base/slice.h"
 #include "recorder/log_format.h"
 
 #include <limits.h>
@@ -37,6 +38,21 @@ bool log_writer_slide(struct log_writer *writer, size_t bytes);
 static inline void log_writer_word(struct log_writer *writer, uint64_t word) {
   if (writer->next < writer->end || log_writer_slide(writer, sizeof word))
     __atomic_store_n(writer->next++, word, __ATOMIC_RELEASE);
+}
+
+// Where to put a payload of up to `most` bytes, which are zero; NULL if the log has stopped. The
+// record exists once it is committed.
+void *log_writer_reserve(struct log_writer *writer, uint64_t most);
+
+static inline void log_writer_commit(struct log_writer *writer, enum log_type type,
+                                     uint64_t length) {
+  __atomic_store_n(writer->next, length << 32 | type, __ATOMIC_RELEASE);
+  writer->next += 1 + log_padded(length) / 8;
+}
+
+// A name with a NUL in it, which IR allows, is cut there.
+static inline struct iovec log_string(struct slice text) {
+  return (struct iovec){(void *)text.bytes, text.length ? strnlen(text.bytes, text.length) : 0};
 }
 
 // Appends a record whose payload is `fixed`, then each of `strings` with a NUL after it.

@@ -20,6 +20,7 @@ static struct {
   pthread_mutex_t mutex;
   char folder[PATH_MAX - 64]; // empty until recording starts
   struct log_process llvm;
+  struct settings settings;
   struct log_header header; // what each new log starts with
   struct log_header *newest_header;
   struct recorder *idle;
@@ -82,6 +83,7 @@ static struct recorder *acquire_locked(void) {
   if (idle) {
     log_writer_close(&idle->writer);
     map_free(&idle->passes);
+    map_free(&idle->remark_passes);
     free(idle);
   }
   return fresh;
@@ -105,7 +107,7 @@ void process_release(struct recorder *recorder) {
 
 void process_number_module(const struct recorder_stage *stage, struct log_stage_begin *begin) {
   // Full LTO may split its module for the code generator: the parts keep only the identifier.
-  const struct recorder_text *name = &stage->identifier;
+  const struct slice *name = &stage->identifier;
   uint64_t by_name = map_hash(name->bytes, name->length, 0);
   uint64_t by_address = by_name ^ (uintptr_t)stage->module;
   pthread_mutex_lock(&process.mutex);
@@ -131,12 +133,17 @@ bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_
   if (!process.folder[0] && folder && strlen(folder) < sizeof process.folder) {
     memcpy(process.folder, folder, strlen(folder) + 1);
     process.llvm = llvm;
+    settings_load(folder, &process.settings);
     process.header.exit = start_wall_ns ? LOG_NOT_EXITED : LOG_EXIT_UNWATCHED;
     take_identity(start_wall_ns);
   }
   bool started = process.folder[0] != '\0';
   pthread_mutex_unlock(&process.mutex);
   return started;
+}
+
+const struct settings *recorder_settings(void) {
+  return &process.settings;
 }
 
 static void note(enum log_type type, const void *fixed, size_t fixed_bytes,

@@ -9,7 +9,8 @@
 // One log, and the stage that is being written to it.
 struct recorder {
   struct thread_clock clock;
-  struct map passes, units;
+  struct map passes, units, files;
+  struct map remark_passes; // what the filter has said of each
   uint32_t pass_count, unit_count;
   uint32_t current_unit;
   uint32_t too_deep; // passes open beyond LOG_MAX_DEPTH

@@ -8,6 +8,8 @@
 
 #include "recorder/log_format.h"
 #include "recorder/notices.h"
+#include "recorder/settings.h"
+#include "remarks/remark.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,18 +20,14 @@ extern "C" {
 
 struct recorder;
 
-// Bytes that need not end in a NUL.
-struct recorder_text {
-  const char *bytes;
-  size_t length;
-};
-
 // ---- The process
 
 // Starts recording into `folder`; later calls change nothing. `start_wall_ns` is the monotonic
 // clock at the start of the process, from a caller that has watched it since and will call
 // recorder_end(); others give 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
+
+const struct settings *recorder_settings(void);
 
 void recorder_note_job(const char *const *arguments, size_t count);
 void recorder_note_link(struct log_link link);
@@ -44,7 +42,7 @@ void recorder_end(enum log_exit how);
 struct recorder_stage {
   enum log_stage stage;
   const void *module; // with the identifier, tells that two stages are on one module
-  struct recorder_text identifier, source, target;
+  struct slice identifier, source, target;
   uint32_t facts;
   uint16_t speed_level, size_level;
 };
@@ -61,13 +59,13 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts);
 // `token` is an address that stands for this pass for the life of the process.
 uint32_t recorder_find_pass(const struct recorder *recorder, const void *token);
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
-                           struct recorder_text name, struct recorder_text pipeline_name);
+                           struct slice name, struct slice pipeline_name);
 
 // A unit is known by its symbol and not by its address, because passes replace functions with
 // rewritten copies and addresses are reused. `address` only stands in for a missing symbol.
-uint64_t recorder_unit_key(struct recorder_text symbol, const void *address, uint32_t cycle_size);
+uint64_t recorder_unit_key(struct slice symbol, const void *address, uint32_t cycle_size);
 uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key);
-uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recorder_text symbol,
+uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice symbol,
                            struct log_unit unit);
 
 // ---- Events
@@ -84,6 +82,22 @@ void recorder_end_bookkeeping(struct recorder *recorder);
 // `when` is LOG_SIZE_BEFORE or LOG_SIZE_AFTER.
 void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size);
 void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code);
+
+// ---- Remarks
+
+// Whether the pass should do the work that it does only to explain itself.
+bool recorder_wants_analysis(struct recorder *recorder, struct slice pass);
+bool recorder_wants_remark(struct recorder *recorder, struct slice pass, struct slice name,
+                           uint64_t hotness);
+
+// `token` is an address that stands for the file during the stage.
+uint32_t recorder_find_file(const struct recorder *recorder, const void *token);
+uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
+                           struct slice name);
+
+// The places and texts are those that struct log_remark describes.
+void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,
+                          const struct log_place *places, const struct slice *texts);
 
 #ifdef __cplusplus
 }

@@ -10,11 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// A name with a NUL in it, which IR allows, is cut there.
-static struct iovec string_of(struct recorder_text text) {
-  return (struct iovec){(void *)text.bytes, text.length ? strnlen(text.bytes, text.length) : 0};
-}
-
 // Returns the CPU time since the last event.
 static inline uint64_t tick(struct recorder *recorder, struct log_header *header) {
   uint64_t last = header->event_cpu_ns, now = thread_clock_read(&recorder->clock);
@@ -47,8 +42,8 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
                                              .speed_level = stage->speed_level,
                                              .size_level = stage->size_level};
   process_number_module(stage, &recorder->stage);
-  struct iovec strings[] = {string_of(stage->identifier), string_of(stage->source),
-                            string_of(stage->target)};
+  struct iovec strings[] = {log_string(stage->identifier), log_string(stage->source),
+                            log_string(stage->target)};
   log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, &recorder->stage, sizeof recorder->stage,
                     strings, 3);
   recorder->start_cpu_ns = header->event_cpu_ns = thread_clock_start(&recorder->clock);
@@ -79,6 +74,7 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   header->modules_done += recorder->stage.stage == LOG_CODEGEN;
   self_note_usage(header);
   map_free(&recorder->units);
+  map_free(&recorder->files);
   process_release(recorder);
 }
 
@@ -92,7 +88,7 @@ uint32_t recorder_find_pass(const struct recorder *recorder, const void *token) 
 }
 
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
-                           struct recorder_text name, struct recorder_text pipeline_name) {
+                           struct slice name, struct slice pipeline_name) {
   // Several tokens may have one name: a class's name is in each library that runs it.
   uint64_t name_key = map_hash(name.bytes, name.length, recorder->stage.stage);
   uint32_t number = (uint32_t)map_get(&recorder->passes, name_key);
@@ -102,7 +98,7 @@ uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum lo
   }
   if (!number) {
     struct log_pass pass = {kind};
-    struct iovec strings[] = {string_of(name), string_of(pipeline_name)};
+    struct iovec strings[] = {log_string(name), log_string(pipeline_name)};
     log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
     number = ++recorder->pass_count;
     remember(recorder, &recorder->passes, name_key, number);
@@ -111,7 +107,7 @@ uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum lo
   return number;
 }
 
-uint64_t recorder_unit_key(struct recorder_text symbol, const void *address, uint32_t cycle_size) {
+uint64_t recorder_unit_key(struct slice symbol, const void *address, uint32_t cycle_size) {
   uint64_t key = symbol.length ? map_hash(symbol.bytes, symbol.length, 0)
                                : map_hash((const void *)&address, sizeof address, 1);
   return key + cycle_size;
@@ -121,9 +117,9 @@ uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key) {
   return (uint32_t)map_get(&recorder->units, key);
 }
 
-uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct recorder_text symbol,
+uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice symbol,
                            struct log_unit unit) {
-  struct iovec string = string_of(symbol);
+  struct iovec string = log_string(symbol);
   log_writer_record(&recorder->writer, LOG_UNIT, &unit, sizeof unit, &string, 1);
   remember(recorder, &recorder->units, key, ++recorder->unit_count);
   return recorder->unit_count;

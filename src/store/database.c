@@ -64,6 +64,7 @@ static int bind(sqlite3_stmt *statement, int index, const struct value *value) {
   case VALUE_REAL:
     return sqlite3_bind_double(statement, index, value->real);
   case VALUE_TEXT:
+  case VALUE_JSON:
     return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
   case VALUE_BLOB:
     return sqlite3_bind_blob64(statement, index, value->text, value->length, SQLITE_STATIC);

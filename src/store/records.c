@@ -120,7 +120,7 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
       SQL_ROWS(database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
                value_integer(store->module));
   while (database_next(database, row))
-    map_put(&store->earlier_functions, function_key(column_integer(row, 1), column_integer(row, 2)),
+    map_put(&store->functions, function_key(column_integer(row, 1), column_integer(row, 2)),
             (uint64_t)column_integer(row, 0));
 }
 
@@ -150,8 +150,7 @@ static void identify(struct store *store, const struct function_record *function
 static int64_t put_function(struct store *store, const struct function_record *function,
                             int64_t self_ns) {
   int64_t symbol = function->symbol ? intern_symbol(store, function->symbol) : 0;
-  int64_t id =
-      (int64_t)map_get(&store->earlier_functions, function_key(symbol, function->cycle_size));
+  int64_t id = (int64_t)map_get(&store->functions, function_key(symbol, function->cycle_size));
   // A code generator that continues a module sees linkages that the optimizer has changed.
   bool is_function = symbol && !function->cycle_size;
   bool identifies = is_function && (!id || store->stage.defines_module);
@@ -185,7 +184,22 @@ static int64_t put_function(struct store *store, const struct function_record *f
             " shape = coalesce(?14, shape) WHERE id = ?1";
   database_finish(&store->database,
                   database_start(&store->database, sql, parameters, COUNT_OF(parameters)));
-  return id ? id : sqlite3_last_insert_rowid(store->database.handle);
+  id = id ? id : sqlite3_last_insert_rowid(store->database.handle);
+  map_put(&store->functions, function_key(symbol, function->cycle_size), (uint64_t)id);
+  return id;
+}
+
+int64_t store_find_function(struct store *store, const char *symbol) {
+  int64_t symbol_id = intern_symbol(store, symbol);
+  int64_t id = (int64_t)map_get(&store->functions, function_key(symbol_id, 0));
+  if (id)
+    return id;
+  id = SQL_INSERT(&store->database,
+                  "INSERT INTO function(module_id, symbol_id, cycle_size, self_ns)"
+                  " VALUES(?, ?, 0, 0)",
+                  value_integer(store->module), value_integer(symbol_id));
+  map_put(&store->functions, function_key(symbol_id, 0), (uint64_t)id);
+  return id;
 }
 
 int64_t store_add_function(struct store *store, const struct function_record *function,
@@ -225,7 +239,7 @@ void store_add_interruption(struct store *store, const struct interruption_recor
 void store_end_stage(struct store *store, const struct stage_result *result) {
   block_store(&store->pairs, &store->database, store->module);
   block_store(&store->spans, &store->database, store->module);
-  map_free(&store->earlier_functions);
+  map_free(&store->functions);
   // A module that is made ready for LTO and compiled as well (a "fat" object) counts as compiled.
   SQL_RUN(&store->database,
           "UPDATE module SET optimizer_ns = optimizer_ns + iif(?2, 0, ?3),"

@@ -55,11 +55,38 @@ static const char tables[] =
     "CREATE INDEX block_by_module ON block(module_id, kind, largest_ns, row_count,"
     "  first_function, last_function);";
 
+// Since format 2. Each follows CREATE, or CREATE TEMP.
+static const char *const later_tables[] = {
+    // See remark_block.h. `remark_file` tells which blocks have a place in a file.
+    "TABLE remark_block(id INTEGER PRIMARY KEY, module_id INTEGER NOT NULL, row_count INTEGER,"
+    "  functions BLOB, files BLOB, data BLOB);"
+    "CREATE INDEX remark_block_by_module ON remark_block(module_id, row_count)",
+    "TABLE remark_file(file_id INTEGER, block_id INTEGER, PRIMARY KEY(file_id, block_id))"
+    "  WITHOUT ROWID",
+    // A module whose remarks have no locations, and how to get them.
+    "TABLE unlocated(module_id INTEGER PRIMARY KEY, advice TEXT)",
+    // A file that remarks point to. `standing` is an enum source_standing; `data` its packed text.
+    "TABLE source(file_id INTEGER PRIMARY KEY, standing INTEGER, bytes INTEGER, data BLOB)",
+};
+
+void schema_upgrade(struct database *database, bool for_good) {
+  if (SQL_RUN(database, "PRAGMA user_version") == SCHEMA_VERSION)
+    return;
+  struct arena arena = {0};
+  for (size_t i = 0; i < COUNT_OF(later_tables); i++)
+    database_script(database,
+                    arena_format(&arena, "CREATE %s%s", for_good ? "" : "TEMP ", later_tables[i]));
+  if (for_good)
+    database_script(database, arena_format(&arena, "PRAGMA user_version=%d", SCHEMA_VERSION));
+  arena_free(&arena);
+}
+
 void schema_create(struct database *database) {
   struct arena arena = {0};
-  database_script(database, arena_format(&arena, "PRAGMA application_id=%d; PRAGMA user_version=%d",
-                                         SCHEMA_APPLICATION_ID, SCHEMA_VERSION));
+  database_script(database,
+                  arena_format(&arena, "PRAGMA application_id=%d", SCHEMA_APPLICATION_ID));
   database_script(database, tables);
+  schema_upgrade(database, true);
   arena_free(&arena);
 }
 
@@ -70,7 +97,7 @@ void schema_check(struct database *database) {
     database_fail(database, "not an optscope recording");
   }
   int64_t version = SQL_RUN(database, "PRAGMA user_version");
-  if (version != SCHEMA_VERSION) {
+  if (version < 1 || version > SCHEMA_VERSION) {
     struct error cause;
     error_set(&cause, "the recording has format %lld and this optscope reads format %d; %s",
               (long long)version, SCHEMA_VERSION,

@@ -5,13 +5,16 @@
 
 enum {
   SCHEMA_APPLICATION_ID = 0x6f707473, // "opts"
-  SCHEMA_VERSION = 1,
+  SCHEMA_VERSION = 2,
 };
 
 void schema_create(struct database *database);
 
 // Fails the database unless it is a recording that this version can read.
 void schema_check(struct database *database);
+
+// Adds the tables that an older format lacks: for good, or else as empty temporary ones.
+void schema_upgrade(struct database *database, bool for_good);
 
 // Adds the temporary views that docs/sql.md describes, and the SQL functions that they use.
 void schema_add_views(struct database *database);

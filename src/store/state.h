@@ -23,12 +23,13 @@ struct store {
   struct map symbols, templates, files, passes; // ids, by the hash of the text
   struct map guids;                             // of external functions, by symbol id
   struct buffer text;
+  struct packer packer;
   VECTOR(struct pass_change) pass_changes; // what is still to be added to each pass, by its id
 
   // The stage being added.
   struct stage_record stage;
   int64_t module, stage_ns, file;
-  struct map earlier_functions; // those that another stage of the module added
+  struct map functions; // ids of the module's, by symbol and cycle size
   struct block_writer pairs, spans;
 };
 
@@ -49,3 +50,6 @@ void store_save_pass_changes(struct store *store);
 // records.c
 uint64_t store_pass_key(const char *name, const char *stage);
 int64_t store_intern_file(struct store *store, const char *path);
+
+// The id of a function of the current module. One that is new is added, with nothing but its name.
+int64_t store_find_function(struct store *store, const char *symbol);

@@ -7,6 +7,8 @@
 
 static const char *const deletions[] = {
     "DELETE FROM block WHERE module_id IN replaced",
+    "DELETE FROM remark_block WHERE module_id IN replaced",
+    "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM function WHERE module_id IN replaced",
     "DELETE FROM interruption WHERE module_id IN replaced",
     // A process that keeps some of its modules keeps its time, less that of the others.
@@ -69,5 +71,8 @@ void store_drop_unused_names(struct store *store) {
       "  AND id NOT IN (SELECT origin_id FROM function WHERE origin_id NOT NULL);"
       "DELETE FROM template WHERE id NOT IN"
       "  (SELECT template_id FROM symbol WHERE template_id NOT NULL);"
-      "DELETE FROM file WHERE id NOT IN (SELECT file_id FROM function WHERE file_id NOT NULL)");
+      "DELETE FROM remark_file WHERE block_id NOT IN (SELECT id FROM remark_block);"
+      "DELETE FROM source WHERE file_id NOT IN (SELECT file_id FROM remark_file);"
+      "DELETE FROM file WHERE id NOT IN (SELECT file_id FROM function WHERE file_id NOT NULL)"
+      "  AND id NOT IN (SELECT file_id FROM source)");
 }

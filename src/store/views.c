@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "names/names.h"
 #include "store/block.h"
+#include "store/remark_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static const char *const views[] = {
     "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
     "  recorder_ns, complete,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
-    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0"
+    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"
     "    AND instructions_before IS NULL) AS appeared,"
     "  CASE WHEN sized_after THEN (SELECT count(*) FROM function f WHERE f.module_id = m.id"
     "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished"
@@ -45,15 +46,15 @@ static const char *const views[] = {
     "    AS kind,"
     "  CASE linkage WHEN 0 THEN 'external' WHEN 1 THEN 'local' WHEN 2 THEN 'shared'"
     "    WHEN 3 THEN 'imported' WHEN 4 THEN 'internalized' END AS linkage,"
-    "  CASE WHEN cycle_size IS NOT 0 THEN NULL"
+    "  CASE WHEN linkage IS NULL THEN NULL"
     "    WHEN sized_after AND instructions_after IS NULL AND code_bytes IS NULL"
     "      THEN iif(instructions_before IS NULL, 'temporary', 'vanished')"
     "    WHEN instructions_before IS NULL THEN 'appeared' WHEN sized_after THEN 'kept' END AS fate,"
     "  self_ns,"
-    "  coalesce(instructions_before, iif(cycle_size = 0, 0, NULL)) AS instructions_before,"
+    "  coalesce(instructions_before, iif(linkage NOT NULL, 0, NULL)) AS instructions_before,"
     "  coalesce(instructions_after, iif(cycle_size = 0 AND sized_after, 0, NULL))"
     "    AS instructions_after,"
-    "  coalesce(blocks_before, iif(cycle_size = 0, 0, NULL)) AS blocks_before,"
+    "  coalesce(blocks_before, iif(linkage NOT NULL, 0, NULL)) AS blocks_before,"
     "  coalesce(blocks_after, iif(cycle_size = 0 AND sized_after, 0, NULL)) AS blocks_after,"
     "  coalesce(code_bytes, iif(cycle_size = 0 AND sized_code, 0, NULL)) AS code_bytes"
     "  FROM function f LEFT JOIN module m ON m.id = module_id"
@@ -67,6 +68,11 @@ static const char *const views[] = {
     "CREATE TEMP VIEW spans AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
     "  b.pass_id, pass, stage, thread, depth, start_ns, wall_ns, cpu_ns FROM span_block b"
     "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
+
+    "CREATE TEMP VIEW remarks AS SELECT r.module_id, m.name AS module, phase, r.function_id,"
+    "  function, symbol, key, r.kind, pass, r.name, file, line, column, message, hotness, args,"
+    "  inline_stack FROM remark_row r CROSS JOIN module m ON m.id = r.module_id"
+    "  LEFT JOIN functions f ON f.function_id = r.function_id",
 
     "CREATE TEMP VIEW interruptions AS SELECT i.module_id, m.name AS module, i.function_id,"
     "  function, symbol, key, i.pass_id, pass, stack, cpu_ns, running FROM interruption i"
@@ -117,7 +123,9 @@ void schema_add_views(struct database *database) {
   add_function(database, "source_name", false);
   add_function(database, "stable_key", true);
   block_add_tables(database);
+  remark_add_table(database);
   database_script(database, "PRAGMA temp_store=MEMORY");
+  schema_upgrade(database, false);
   for (size_t i = 0; i < COUNT_OF(views); i++)
     database_script(database, views[i]);
 }

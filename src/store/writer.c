@@ -69,6 +69,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
   database_script(database, "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF;"
                             "PRAGMA locking_mode=EXCLUSIVE; PRAGMA cache_size=-8000; BEGIN");
   if (store->is_update) {
+    schema_upgrade(database, true);
     load_earlier_runs(store);
   } else {
     schema_create(database);
@@ -88,12 +89,13 @@ void store_close(struct store *store) {
     return;
   database_close(&store->database);
   struct map *maps[] = {&store->symbols, &store->templates, &store->files,
-                        &store->passes,  &store->guids,     &store->earlier_functions};
+                        &store->passes,  &store->guids,     &store->functions};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
   block_writer_free(&store->pairs);
   block_writer_free(&store->spans);
   VECTOR_FREE(&store->pass_changes);
+  packer_free(&store->packer);
   buffer_free(&store->text);
   VECTOR_FREE(&store->warnings);
   arena_free(&store->arena);

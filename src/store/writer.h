@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/value.h"
 #include "base/vector.h"
+#include "store/remark_block.h"
 
 #include <stdbool.h>
 
@@ -124,6 +125,26 @@ int64_t store_add_function(struct store *store, const struct function_record *fu
 void store_add_span(struct store *store, const struct span_record *span);
 void store_add_interruption(struct store *store, const struct interruption_record *interruption);
 void store_end_stage(struct store *store, const struct stage_result *result);
+
+// ---- Remarks, which belong to the stage at hand, and their sources
+
+// These numbers are stored.
+enum source_standing {
+  SOURCE_ORDINARY,
+  SOURCE_SYSTEM,     // the compiler was told that it is a system header
+  SOURCE_UNRESOLVED, // its path is relative to a folder that no one knows
+};
+
+enum { SOURCE_MAX_BYTES = 256 << 20 };
+
+// Returns the file's id. `text` has no bytes if it is not to be stored.
+int64_t store_add_source(struct store *store, const char *path, enum source_standing standing,
+                         struct slice text);
+
+// `file_ids` has one for each of the batch's files.
+void store_add_remarks(struct store *store, const struct remark_batch *batch,
+                       const int64_t *file_ids);
+void store_note_unlocated(struct store *store, const char *advice);
 
 // ---- The end
 

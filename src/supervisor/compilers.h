@@ -1,7 +1,7 @@
 // Finding the compilers on this machine, and asking them what they are.
 #pragma once
 
-#include "supervisor/install.h"
+#include "base/install.h"
 
 // Its strings are in the arena.
 struct compiler {

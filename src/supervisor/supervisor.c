@@ -3,11 +3,12 @@
 #include "attach/program.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/workspace.h"
 #include "ingest/notices.h"
 #include "supervisor/child.h"
+#include "supervisor/environment.h"
 #include "supervisor/log_watch.h"
 #include "supervisor/status_line.h"
-#include "supervisor/workspace.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ struct session {
   struct child child;
   struct install install;
   const char *folder;
-  char **environment; // NULL if nothing can be recorded
+  struct environment environment; // without variables if nothing can be recorded
   struct log_ingest ingest;
   struct log_watch watch;
   struct run_record run;
@@ -41,16 +42,20 @@ static bool prepare(struct session *session, struct error *error) {
   session->watch = (struct log_watch){.folder = session->folder, .ingest = &session->ingest};
   if (!session->ingest.store)
     return false;
-  session->environment =
-      workspace_environment(session->arena, session->folder, &session->install, error);
-  if (session->environment && !program_accepts_preload(options->command[0], true)) {
-    session->environment = environ;
+  session->ingest.remarks.sources.skip_text = options->skip_sources;
+  if (!settings_save(session->folder, &options->settings))
+    return error_from_errno(error, "%s", session->folder);
+  if (!environment_make(&session->environment, session->arena, session->folder, &session->install,
+                        error))
+    return false;
+  if (!program_accepts_preload(options->command[0], true)) {
+    session->environment.variables = environ;
     store_warn(session->ingest.store,
                "%s is for another processor or C library, or uses libasan, so nothing that it "
                "starts is recorded. See `optscope flags --help`",
                options->command[0]);
   }
-  return session->environment != NULL;
+  return true;
 }
 
 static void follow_build(struct session *session, struct status_line *line) {
@@ -59,7 +64,7 @@ static void follow_build(struct session *session, struct status_line *line) {
       status_line_hide(line);
     if (event == CHILD_SUSPEND)
       child_suspend_self(&session->child);
-    if (session->environment)
+    if (session->environment.variables)
       log_watch_poll(&session->watch, false);
     if (line->enabled)
       status_line_show(line, log_watch_status(&session->watch));
@@ -134,7 +139,7 @@ void supervisor_run(struct arena *arena, const struct supervisor_options *option
   session.run.start_ns = (int64_t)clock_read(CLOCK_REALTIME);
   uint64_t start_ns = clock_read(CLOCK_MONOTONIC);
   bool started = child_start(&session.child, options->command,
-                             recording ? session.environment : environ, &result->error);
+                             recording ? session.environment.variables : environ, &result->error);
   if (started)
     follow_build(&session, &line);
   session.run.wall_ns = (int64_t)(clock_read(CLOCK_MONOTONIC) - start_ns);
@@ -149,6 +154,8 @@ void supervisor_run(struct arena *arena, const struct supervisor_options *option
     result->outcome = save(&session, result);
   }
   log_watch_free(&session.watch);
+  log_ingest_free(&session.ingest);
+  environment_remove(&session.environment);
   store_close(session.ingest.store);
   if (session.folder && result->outcome != SUPERVISOR_RESCUED)
     workspace_remove(session.folder);

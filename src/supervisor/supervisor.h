@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "recorder/settings.h"
 #include "store/writer.h"
 
 struct supervisor_options {
@@ -9,7 +10,8 @@ struct supervisor_options {
   const char *output;
   const char *root; // absolute
   const char *directory;
-  bool update, keep_probes, status_line;
+  struct settings settings;
+  bool update, keep_probes, skip_sources, status_line;
 };
 
 enum supervisor_outcome {

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -42,6 +43,32 @@ def need_rust():
         unavailable("a rustc on LLVM 22")
 
 
+def need_zig():
+    need("zig")
+    if not (BUILD / "lib/optscope/optscope-llvm-20.so").exists():
+        unavailable("the adapter for LLVM 20")
+
+
+def downloaded(name):
+    """Other people's files are fetched as the benchmarks fetch them, and share their cache."""
+    sys.path.insert(0, str(ROOT / "bench"))
+    import fetch
+    import process
+
+    try:
+        return fetch.cached(fetch.default_cache(), name, getattr(fetch, name))
+    except (process.BenchError, OSError) as error:
+        unavailable(f"{name} ({str(error).splitlines()[0]})")
+
+
+def public(name):
+    """Other projects' test files, which are not a part of this one."""
+    folder = Path(os.environ.get("OPTSCOPE_PUBLIC_FILES", ROOT / "../shared/public")) / name
+    if not folder.exists():
+        pytest.skip(f"the test files of {name} are missing")
+    return folder
+
+
 def need_to_work(what, command, cwd=None):
     if subprocess.run(command, shell=True, capture_output=True, cwd=cwd).returncode != 0:
         unavailable(what)
@@ -69,6 +96,11 @@ class Project:
         # The tests themselves may be running under make.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
         self.env = inherited | {"TMPDIR": str(self.tmp), "CCACHE_DIR": f"{path}-ccache"}
+        self.env["XDG_CACHE_HOME"] = f"{path}-cache"
+        self.env["ZIG_GLOBAL_CACHE_DIR"] = str(BUILD / "tests/zig-cache")  # slow to fill
+
+    def __str__(self):
+        return str(self.path)
 
     def __truediv__(self, name):
         return self.path / name
@@ -118,6 +150,17 @@ class Project:
 
     def functions(self, *arguments):
         return [row for row in self.top("function", *arguments) if row["symbol"]]
+
+    def remarks(self, *arguments):
+        return self.json("remarks", *arguments)["rows"]
+
+    def add_lua(self):
+        shutil.copytree(downloaded("lua") / "src", self / "lua")
+        return sorted(f"lua/{file.name}" for file in (self / "lua").glob("*.c"))
+
+    def other_warnings(self):
+        """All but the advice on how to give remarks their locations."""
+        return [w for w in self.summary()["warnings"] if "have no source locations" not in w]
 
     def module_names(self):
         return sorted(row["module"] for row in self.top("module"))

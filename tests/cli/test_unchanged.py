@@ -13,7 +13,7 @@ def assert_recorded(project, *phases):
     assert {module["phase"] for module in modules} == set(phases)
     assert all(module["optimizer_ns"] > 0 for module in modules)
     assert all(module["codegen_ns"] > 0 for module in modules if module["phase"] != "pre-link")
-    assert project.summary()["warnings"] == []
+    assert project.other_warnings() == []
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_opt(project, major):
     project.assert_unchanged_by_recording(f"opt-{major} -O3 mixed.bc -o out.bc", ["out.bc"])
     (module,) = project.top("module")
     assert (module["host"], module["module"], module["opt_level"]) == ("opt", "mixed.bc", "O3")
-    assert project.summary()["warnings"] == []
+    assert project.other_warnings() == []
 
 
 def test_llc(project, major):
@@ -204,7 +204,7 @@ def test_cargo(project, profile, settings, phases):
     modules = project.top("module")
     assert phases <= {module["phase"] for module in modules}
     assert {module["host"] for module in modules} == {"rustc"}
-    assert project.summary()["warnings"] == []
+    assert project.other_warnings() == []
     # rustc optimizes a module and generates its code on different threads.
     (area,) = [
         f for f in project.functions("--function", "shapes::circle::area") if f["code_bytes"]

@@ -2,10 +2,10 @@
 #include "testing.h"
 
 #include "base/file.h"
+#include "base/workspace.h"
 #include "ingest/log.h"
 #include "recorder/recorder.h"
 #include "store/reader.h"
-#include "supervisor/workspace.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -25,25 +25,21 @@ struct writer {
   int64_t runs[PASSES][FUNCTIONS]; // the model that the store must agree with
 };
 
-static struct recorder_text text_of(const char *text) {
-  return (struct recorder_text){text, strlen(text)};
-}
-
 static void enter_at_random(struct writer *writer, struct recorder *recorder) {
   size_t pass = random_below(&writer->seed, PASSES);
   size_t function = random_below(&writer->seed, FUNCTIONS);
   char symbol[24];
   snprintf(symbol, sizeof symbol, "%zu", function);
-  uint64_t key = recorder_unit_key(text_of(symbol), NULL, 0);
+  uint64_t key = recorder_unit_key(slice_of(symbol), NULL, 0);
   uint32_t unit = recorder_find_unit(recorder, key);
   uint32_t number = recorder_find_pass(recorder, pass_names[pass]);
   if (!unit) {
-    unit = recorder_add_unit(recorder, key, text_of(symbol), (struct log_unit){LOG_LOCAL, 0});
+    unit = recorder_add_unit(recorder, key, slice_of(symbol), (struct log_unit){LOG_LOCAL, 0});
     recorder_note_size(recorder, LOG_SIZE_BEFORE, (struct log_size){unit, 3, 1, 0});
   }
   if (!number)
-    number = recorder_add_pass(recorder, pass_names[pass], LOG_TRANSFORM, text_of(pass_names[pass]),
-                               text_of(""));
+    number = recorder_add_pass(recorder, pass_names[pass], LOG_TRANSFORM,
+                               slice_of(pass_names[pass]), slice_of(""));
   recorder_enter(recorder, number, unit);
   writer->runs[pass][function]++;
 }
@@ -52,7 +48,7 @@ static void *write_modules(void *data) {
   struct writer *writer = data;
   for (int module = 0; module < MODULES_PER_THREAD; module++) {
     struct recorder *recorder = recorder_begin_stage(
-        &(struct recorder_stage){.module = writer, .identifier = text_of("a.c")});
+        &(struct recorder_stage){.module = writer, .identifier = slice_of("a.c")});
     size_t depth = 0;
     for (size_t event = 0; recorder && event < writer->events; event++) {
       bool enters = !depth || (depth < 10 && random_below(&writer->seed, 2));
@@ -85,6 +81,7 @@ static size_t finish_and_read(struct log_ingest *ingest, struct database *databa
   size_t warnings = outcome.warnings->count;
   assert_true(store_read(database, arena_string(&arena, outcome.scratch_path), &error));
   store_close(ingest->store);
+  log_ingest_free(ingest);
   return warnings;
 }
 

@@ -2,14 +2,11 @@
 // out of the build's own folders, which a build may clean, glob or ask git about.
 #pragma once
 
-#include "supervisor/install.h"
+#include "base/arena.h"
 
 // Returns the absolute path of a new folder under TMPDIR or, failing that, /tmp or /var/tmp.
 const char *workspace_create(struct arena *arena, struct error *error);
+const char *workspace_create_under(struct arena *arena, const char *parent, struct error *error);
 
-// Removes the folder and the files in it.
+// Removes the folder and all in it. Links are not followed.
 void workspace_remove(const char *folder);
-
-// A copy of this process's environment, under which compilers write their logs to `folder`.
-char **workspace_environment(struct arena *arena, const char *folder, const struct install *install,
-                             struct error *error);

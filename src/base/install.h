@@ -1,10 +1,12 @@
-// The libraries that were installed, or built, with this program: lib/optscope beside its bin.
+// The libraries and workers that were installed, or built, with this program: lib/optscope beside
+// its bin.
 #pragma once
 
 #include "base/arena.h"
 #include "base/vector.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // All of it is in the arena.
 struct install {
@@ -19,3 +21,10 @@ bool install_find(struct arena *arena, struct install *install, struct error *er
 
 // The path of the adapter for an LLVM major, or NULL if there is none.
 const char *install_adapter(struct arena *arena, const struct install *install, unsigned major);
+
+// The same for its worker.
+const char *install_worker(struct arena *arena, const struct install *install, unsigned major);
+
+// The worker for a major or, given 0, the newest. NULL, with the error set, if there is none.
+const char *install_choose_worker(struct arena *arena, const struct install *install,
+                                  uint64_t major, struct error *error);

@@ -1,4 +1,4 @@
-#include "supervisor/install.h"
+#include "base/install.h"
 
 #include "base/file.h"
 #include "base/path.h"
@@ -12,6 +12,24 @@ const char *install_adapter(struct arena *arena, const struct install *install, 
     if (install->majors[i] == major)
       return arena_format(arena, "%s/" ADAPTER_FILE_FORMAT, install->folder, major);
   return NULL;
+}
+
+const char *install_worker(struct arena *arena, const struct install *install, unsigned major) {
+  return install_adapter(arena, install, major)
+             ? arena_format(arena, "%s/" ADAPTER_FILE_PREFIX "%u", install->folder, major)
+             : NULL;
+}
+
+const char *install_choose_worker(struct arena *arena, const struct install *install,
+                                  uint64_t major, struct error *error) {
+  major = major || !install->major_count ? major : install->majors[install->major_count - 1];
+  const char *worker = major < UINT_MAX ? install_worker(arena, install, (unsigned)major) : NULL;
+  if (!worker)
+    error_set(error,
+              "this needs LLVM %llu, and this optscope was built for LLVM %s. Install that LLVM "
+              "with its headers, and build optscope again",
+              (unsigned long long)major, install->majors_text);
+  return worker;
 }
 
 static bool list_adapters(struct arena *arena, struct install *install, struct error *error) {

@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "base/json.h"
 
 #include "base/text.h"
 
@@ -45,6 +45,8 @@ void json_append_value(struct buffer *out, const struct value *value) {
     buffer_append_string(out, "null");
   } else if (value->type == VALUE_TEXT) {
     json_append_string(out, value->text);
+  } else if (value->type == VALUE_JSON) {
+    buffer_append_string(out, value->text);
   } else if (value->type == VALUE_BLOB) {
     buffer_append_byte(out, '"');
     json_append_bare(out, value);

@@ -1,0 +1,29 @@
+// Running a command under the recorder, by the options of `record`.
+#pragma once
+
+#include "cli/command.h"
+
+// All zeros is the defaults.
+struct record_options {
+  const char *output, *collect, *root, *update, *keep_probes, *quiet;
+  const char *remarks_filter, *hotness_threshold, *force_locations, *no_sources;
+  bool is_step; // the command is our own worker, which explains its failures itself
+};
+
+#define RECORD_OPTIONS(options)                                                                    \
+  OUTPUT_OPTION(&(options)->output),                                                               \
+      {"collect", 0, "LIST", "what to record: time, remarks (default: both)",                      \
+       &(options)->collect},                                                                       \
+      {"update", 0, NULL, "replace the modules that are rebuilt, and keep the rest",               \
+       &(options)->update},                                                                        \
+      {"remarks-filter", 0, "REGEX", "only remarks of the passes that match; '.*' keeps all",      \
+       &(options)->remarks_filter},                                                                \
+      {"remarks-hotness-threshold", 0, "N", "only remarks with a profile count of at least N",     \
+       &(options)->hotness_threshold},                                                             \
+      NO_SOURCES_OPTION(&(options)->no_sources), ROOT_OPTION(&(options)->root), {                  \
+    "quiet", 'q', NULL, "no status line and no summary, unless recording fails", &(options)->quiet \
+  }
+
+// Returns the command's exit status. `command` ends with NULL.
+int record_command(struct invocation *invocation, const struct record_options *options,
+                   char *const *command);

@@ -1,0 +1,26 @@
+// Writing a recording in other tools' formats. Each is one file, and one row in cli/export.c.
+#pragma once
+
+#include "query/remarks.h"
+
+#include <stdio.h>
+
+struct export_job {
+  struct database *database;
+  struct remark_filters filters;
+  FILE *out; // the caller checks it for errors
+  struct row_notes *notes;
+  uint64_t llvm_major; // whose format to write; 0 for the newest
+};
+
+bool export_remarks_yaml(const struct export_job *job, struct error *error);
+bool export_remarks_bitstream(const struct export_job *job, struct error *error);
+bool export_sarif(const struct export_job *job, struct error *error);
+
+// Writes out and empties a buffer that is being filled, once it is long or at the `end`.
+static inline void export_flush(const struct export_job *job, struct buffer *text, bool end) {
+  if (text->length < 65536 && !end)
+    return;
+  fwrite(buffer_string(text), 1, text->length, job->out);
+  text->length = 0;
+}

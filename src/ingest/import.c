@@ -1,0 +1,115 @@
+#include "ingest/import.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "ingest/notices.h"
+#include "recorder/log_format.h"
+
+#include <sys/stat.h>
+
+static bool is_new(struct import *import, const struct stat *status) {
+  uint64_t key = map_hash(&status->st_ino, sizeof status->st_ino, status->st_dev);
+  if (map_get(&import->seen, key))
+    return false;
+  map_put(&import->seen, key, true);
+  return true;
+}
+
+static bool is_log(struct slice head) {
+  uint64_t magic = LOG_MAGIC;
+  return head.length >= sizeof magic && memcmp(head.bytes, &magic, sizeof magic) == 0;
+}
+
+static bool is_blank(struct slice head) {
+  size_t mark = head.length >= 3 && memcmp(head.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  for (size_t i = mark; i < head.length; i++)
+    if (!head.bytes[i] || !strchr(" \t\r\n", head.bytes[i]))
+      return false;
+  return true;
+}
+
+static bool refuse(const char *path, struct stream *stream, struct error *error) {
+  struct slice head = stream_head(stream);
+  if (stream_failure(stream))
+    return error_set(error, "%s: %s", path, stream_failure(stream));
+  if (head.length >= 2 &&
+      (!memcmp(head.bytes, "\xff\xfe", 2) || !memcmp(head.bytes, "\xfe\xff", 2)))
+    return error_set(error, "%s: it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", path);
+  return error_set(error, "%s: not an optscope log, nor optimization remarks in YAML or bitstream",
+                   path);
+}
+
+static bool import_file(struct import *import, const char *path, bool named, bool reopens,
+                        struct error *error) {
+  struct stream *stream = stream_open(path, error);
+  if (!stream)
+    return false;
+  const char *name = path_basename(path);
+  struct slice head = stream_head(stream);
+  bool imported = true, looks_like_remarks = strstr(name, ".opt.") && strstr(name, ".yaml");
+  if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
+    imported = log_ingest_file(&import->logs, path, false, error);
+    store_commit(import->logs.store);
+  } else if (remark_files_recognize(head, named || strstr(name, ".yaml"))) {
+    VECTOR_PUSH(&import->remarks.files, (struct remark_file){path, reopens ? NULL : stream});
+    stream = reopens ? stream : NULL;
+  } else if ((named || looks_like_remarks) && (!is_blank(head) || stream_failure(stream))) {
+    imported = refuse(strcmp(path, "-") == 0 ? "<stdin>" : path, stream, error);
+  }
+  stream_close(stream);
+  return imported;
+}
+
+static bool import_folder(struct import *import, const char *folder, struct error *error) {
+  string_list paths = {0};
+  bool listed = file_list(&import->arena, folder, "", &paths, error);
+  VECTOR_FOR_EACH(path, &paths) {
+    struct error cause;
+    struct stat status;
+    // A link to a folder may lead anywhere.
+    bool is_folder = lstat(*path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (is_folder ? strcmp(path_basename(*path), ".git") == 0
+                  : stat(*path, &status) != 0 || !S_ISREG(status.st_mode))
+      continue;
+    if (is_new(import, &status) && !(is_folder ? import_folder(import, *path, &cause)
+                                               : import_file(import, *path, false, true, &cause)))
+      store_warn(import->logs.store, "%s", cause.message);
+  }
+  VECTOR_FREE(&paths);
+  notices_ingest(import->logs.store, folder, import->remarks.install->majors_text);
+  return listed;
+}
+
+static bool import_named(struct import *import, const char *path, struct error *error) {
+  struct stat status;
+  if (strcmp(path, "-") == 0)
+    return import_file(import, path, true, false, error);
+  if (stat(path, &status) != 0)
+    return error_from_errno(error, "%s", path);
+  if (!is_new(import, &status))
+    return true;
+  size_t length = strlen(path);
+  while (length > 1 && path[length - 1] == '/')
+    length--;
+  return S_ISDIR(status.st_mode)
+             ? import_folder(import, arena_copy(&import->arena, path, length), error)
+             : import_file(import, path, true, S_ISREG(status.st_mode), error);
+}
+
+bool import_paths(struct import *import, char *const *paths, struct error *error) {
+  bool found = true;
+  for (; *paths && found; paths++)
+    found = import_named(import, *paths, error);
+  log_ingest_finish(&import->logs);
+  if (found && import->remarks.files.count)
+    remark_files_import(&import->remarks);
+  else
+    VECTOR_FOR_EACH(file, &import->remarks.files)
+      stream_close(file->stream);
+  log_ingest_free(&import->logs);
+  VECTOR_FREE(&import->remarks.files);
+  map_free(&import->seen);
+  arena_free(&import->arena);
+  return found;
+}

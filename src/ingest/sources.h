@@ -1,0 +1,29 @@
+// The source files that remarks point to: each is read and stored once.
+#pragma once
+
+#include "store/writer.h"
+
+// All zeros is a valid start.
+struct sources {
+  bool skip_text;
+  int64_t changed; // files left out because they were newer than their compile
+  struct map ids;  // by stored path
+};
+
+struct source_file {
+  const char *path;  // as the recording holds it
+  const char *local; // where to read it; NULL to store no text
+  enum source_standing standing;
+  int64_t compiled_ns; // when its compiler started, by the calendar; 0 if that is unknown
+};
+
+// Returns the file's id. A file that cannot be read, or is not text, is stored without its text.
+int64_t sources_add(struct sources *sources, struct store *store, const struct source_file *file);
+
+// `path` made absolute against `folder` as the file system would, where ".." follows a link.
+const char *sources_locate(struct arena *arena, const char *folder, const char *path);
+
+// `path` with the folder `from` at its start replaced by `to`, or NULL if it does not start so.
+const char *sources_remap(struct arena *arena, const char *path, struct slice from, const char *to);
+
+void sources_free(struct sources *sources);

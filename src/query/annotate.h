@@ -1,0 +1,38 @@
+// One source file, line by line, with its remarks.
+#pragma once
+
+#include "query/remarks.h"
+
+struct annotation {
+  uint32_t column;
+  enum remark_type type;
+  const char *pass, *name;
+  size_t text; // its offset in the line's `texts`
+  int64_t count;
+  struct value hotness;
+};
+
+struct annotated_line {
+  uint32_t number;   // 0 for the remarks that have a file and no line
+  struct slice text; // without its line break; no bytes if the text is not at hand
+  bool inlined, unrolled;
+  int64_t unroll_count;                  // 0 if it is not known
+  const char *vector_width, *interleave; // NULL if no loop here was vectorized
+  const struct annotation *annotations;  // from left to right
+  size_t annotation_count;
+  const char *texts;
+};
+
+struct annotate_request {
+  struct remark_filters filters; // with a path
+  const char *source_root;       // a folder to read the file from, if the recording lacks it
+  int64_t context;               // lines around each remark, or UNKNOWN for the whole file
+};
+
+struct line_sink {
+  void (*begin)(struct line_sink *sink, const struct stored_file *file);
+  void (*line)(struct line_sink *sink, const struct annotated_line *line);
+};
+
+bool query_annotate(struct database *database, const struct annotate_request *request,
+                    struct line_sink *sink, struct row_notes *notes, struct error *error);

@@ -1,0 +1,18 @@
+// Remarks as LLVM's YAML.
+//
+// That format has no place for a remark's module, phase and inline stack, and LLVM refuses keys
+// that it does not know. So they go in comments before the remark, with spaces, "%" and all that is
+// not printable ASCII written as %XX:
+//
+//   #optscope module PHASE NAME              for all remarks from here on
+//   #optscope inlined-at LINE COLUMN FUNCTION FILE
+#pragma once
+
+#include "base/buffer.h"
+#include "remarks/remark.h"
+
+#define YAML_MODULE_COMMENT "#optscope module "
+#define YAML_FRAME_COMMENT "#optscope inlined-at "
+
+void yaml_write_module(struct buffer *out, const char *name, const char *phase);
+void yaml_write_remark(struct buffer *out, const struct remark *remark);

@@ -1,0 +1,29 @@
+// Bytes as the recording holds them: one zstd frame, with its size and checksum.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/slice.h"
+#include "store/database.h"
+
+// All zeros is a valid start. One thread at a time may use it.
+struct packer {
+  struct ZSTD_CCtx_s *compressor;
+  struct ZSTD_DCtx_s *decompressor;
+};
+
+// Both replace the contents of `out`. Unpacking fails if the bytes are damaged, or stand for more
+// than `limit`.
+void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out);
+bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out);
+
+void packer_free(struct packer *packer);
+
+// Valid until the next row.
+static inline struct slice column_bytes(sqlite3_stmt *row, int column) {
+  const char *bytes = sqlite3_column_blob(row, column);
+  return (struct slice){bytes ? bytes : "", (size_t)sqlite3_column_bytes(row, column)};
+}
+
+static inline struct value value_bytes(const struct buffer *bytes) {
+  return value_blob(bytes->bytes ? bytes->bytes : "", bytes->length);
+}

@@ -1,0 +1,150 @@
+#include "store/remark_block.h"
+
+// This is the inner loop of an import, where a call for each hash shows.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { PLACE_BYTES = 3 * VARINT_MAX_BYTES, DETAIL_BYTES = 2 * VARINT_MAX_BYTES + PLACE_BYTES };
+
+static uint64_t add_text(struct remark_builder *builder, uint64_t key, struct slice text) {
+  size_t length = text.length ? strnlen(text.bytes, text.length) : 0;
+  buffer_append_varint(&builder->texts, length);
+  buffer_append(&builder->texts, text.bytes, length);
+  buffer_append_byte(&builder->texts, '\0');
+  map_put(&builder->text_numbers, key, builder->text_numbers.count + 1);
+  return builder->text_numbers.count;
+}
+
+static inline unsigned char *write_text(struct remark_builder *builder, unsigned char *out,
+                                        struct slice text) {
+  uint64_t key = XXH3_64bits(text.bytes, text.length);
+  uint64_t number = map_get(&builder->text_numbers, key);
+  return varint_write(out, (number ? number : add_text(builder, key, text)) - 1);
+}
+
+static inline uint64_t number_in(struct remark_builder *builder, struct map *numbers,
+                                 string_list *names, struct slice name) {
+  uint64_t key = XXH3_64bits(name.bytes, name.length), number = map_get(numbers, key);
+  if (number)
+    return number;
+  VECTOR_PUSH(names, arena_copy(&builder->batch.arena, name.bytes, name.length));
+  map_put(numbers, key, names->count);
+  return names->count;
+}
+
+static inline unsigned char *write_place(struct remark_builder *builder, unsigned char *out,
+                                         const struct remark_place *place) {
+  if (!place->file.bytes)
+    return varint_write(out, 0);
+  out = varint_write(
+      out, number_in(builder, &builder->file_numbers, &builder->batch.files, place->file));
+  return varint_write(varint_write(out, place->line), place->column);
+}
+
+// Leaves them in `builder->details`.
+static size_t write_details(struct remark_builder *builder, const struct remark *remark) {
+  size_t most = (remark->argument_count + remark->frame_count + 1) * DETAIL_BYTES;
+  unsigned char *start = (unsigned char *)buffer_reserve(&builder->details, most);
+  unsigned char *out = varint_write(start, remark->argument_count);
+  for (size_t i = 0; i < remark->argument_count; i++) {
+    const struct remark_argument *argument = &remark->arguments[i];
+    out = write_text(builder, write_text(builder, out, argument->key), argument->value);
+    out = write_place(builder, out, &argument->place);
+  }
+  out = varint_write(out, remark->frame_count);
+  for (size_t i = 0; i < remark->frame_count; i++)
+    out = write_place(builder, write_text(builder, out, remark->frames[i].function),
+                      &remark->frames[i].place);
+  return (size_t)(out - start);
+}
+
+void remark_builder_add(struct remark_builder *builder, const struct remark *remark) {
+  struct remark_batch *batch = &builder->batch;
+  size_t details = write_details(builder, remark);
+  unsigned char *start =
+      (unsigned char *)buffer_reserve(&builder->rows, 6 * VARINT_MAX_BYTES + PLACE_BYTES + details);
+  unsigned char *out = varint_write(start, remark->type + 8U * remark->has_hotness);
+  out = write_text(builder, write_text(builder, out, remark->pass), remark->name);
+  out = varint_write(out, remark->symbol.length ? number_in(builder, &builder->symbol_numbers,
+                                                            &batch->symbols, remark->symbol)
+                                                : 0);
+  out = write_place(builder, out, &remark->place);
+  if (remark->has_hotness)
+    out = varint_write(out, remark->hotness);
+  out = mempcpy(varint_write(out, details), builder->details.bytes, details);
+  builder->rows.length += (size_t)(out - start);
+  batch->row_count++;
+  batch->located += remark->place.file.bytes != NULL;
+}
+
+struct remark_batch remark_builder_take(struct remark_builder *builder) {
+  struct remark_batch batch = builder->batch;
+  struct buffer *whole = &builder->details;
+  buffer_append_varint(whole, builder->text_numbers.count);
+  buffer_append(whole, builder->texts.bytes, builder->texts.length);
+  buffer_append(whole, builder->rows.bytes, builder->rows.length);
+  packer_pack(&builder->packer, (struct slice){whole->bytes, whole->length}, &batch.data);
+  builder->batch = (struct remark_batch){0};
+  builder->texts.length = builder->rows.length = whole->length = 0;
+  map_free(&builder->text_numbers);
+  map_free(&builder->symbol_numbers);
+  map_free(&builder->file_numbers);
+  return batch;
+}
+
+void remark_batch_free(struct remark_batch *batch) {
+  VECTOR_FREE(&batch->symbols);
+  VECTOR_FREE(&batch->files);
+  buffer_free(&batch->data);
+  arena_free(&batch->arena);
+}
+
+void remark_builder_free(struct remark_builder *builder) {
+  remark_batch_free(&builder->batch);
+  map_free(&builder->text_numbers);
+  map_free(&builder->symbol_numbers);
+  map_free(&builder->file_numbers);
+  buffer_free(&builder->texts);
+  buffer_free(&builder->rows);
+  buffer_free(&builder->details);
+  packer_free(&builder->packer);
+}
+
+void remark_block_clear(struct remark_block *block) {
+  block->texts.count = block->functions.count = block->files.count = 0;
+  block->rows = cursor_over("", 0);
+  block->first_row = block->rows.at;
+}
+
+bool remark_block_decode(struct remark_block *block, struct packer *packer, struct slice data,
+                         struct slice functions, struct slice files) {
+  remark_block_clear(block);
+  struct cursor function_ids = cursor_over(functions.bytes, functions.length);
+  struct cursor file_ids = cursor_over(files.bytes, files.length);
+  VECTOR_PUSH(&block->functions, 0);
+  VECTOR_PUSH(&block->files, 0);
+  while (cursor_left(&function_ids))
+    VECTOR_PUSH(&block->functions, (int64_t)cursor_varint(&function_ids));
+  while (cursor_left(&file_ids))
+    VECTOR_PUSH(&block->files, (int64_t)cursor_varint(&file_ids));
+  if (!packer_unpack(packer, data, REMARK_BLOCK_MAX_BYTES, &block->bytes))
+    return false;
+  struct cursor rest = cursor_over(block->bytes.bytes, block->bytes.length);
+  for (uint64_t count = cursor_varint(&rest); count && !rest.failed; count--) {
+    struct cursor text = cursor_take(&rest, cursor_varint(&rest));
+    rest.failed |= !cursor_left(&rest) || *rest.at++;
+    VECTOR_PUSH(&block->texts, (struct slice){(const char *)text.at, cursor_left(&text)});
+  }
+  if (rest.failed || !block->texts.count || function_ids.failed || file_ids.failed)
+    return false;
+  block->rows = rest;
+  block->first_row = rest.at;
+  return true;
+}
+
+void remark_block_free(struct remark_block *block) {
+  VECTOR_FREE(&block->texts);
+  VECTOR_FREE(&block->functions);
+  VECTOR_FREE(&block->files);
+  buffer_free(&block->bytes);
+}

@@ -1,0 +1,79 @@
+// Reading a recording's remarks and sources.
+#pragma once
+
+#include "store/remark_block.h"
+#include "store/writer.h"
+
+struct stored_file {
+  int64_t id;
+  const char *path;  // absolute, unless it is unresolved
+  const char *shown; // relative to the root where it can be
+  enum source_standing standing;
+  bool has_text;
+};
+
+struct stored_module {
+  int64_t id;
+  const char *name, *phase;
+};
+
+// All are NULL, and 0, for a remark on no function.
+struct stored_function {
+  const char *name, *symbol, *key;
+  uint64_t identity; // the same for its copies in other modules
+};
+
+// All zeros but `database` is a valid start. Damage fails the database.
+struct remark_reader {
+  struct database *database;
+  struct remark_block *block;
+  bool keeps_blocks; // so that going back to one is cheap, and its texts last
+  struct remark_block passing_block;
+  struct map kept_blocks, files, modules, functions; // pointers, by id
+  struct packer packer;
+  struct arena arena;
+  VECTOR(struct remark_argument) arguments;
+  VECTOR(struct remark_frame) frames;
+};
+
+// Leaves `reader->block` at its first row.
+void remark_reader_load(struct remark_reader *reader, int64_t block_id);
+
+// Like remark_block_next(), and reports damage.
+bool remark_reader_fail(struct remark_reader *reader);
+static inline bool remark_reader_next(struct remark_reader *reader, struct stored_remark *row) {
+  return remark_block_next(reader->block, row) ||
+         (reader->block->rows.failed && remark_reader_fail(reader));
+}
+
+// Each is valid as long as the reader. An id that the recording lacks gives empty names.
+const struct stored_file *remark_reader_file(struct remark_reader *reader, int64_t id);
+
+const struct stored_module *remark_reader_module(struct remark_reader *reader, int64_t id);
+const struct stored_function *remark_reader_function(struct remark_reader *reader, int64_t id);
+
+// All of a row but its symbol, valid until the next call. Every text is followed by a NUL.
+void remark_reader_expand(struct remark_reader *reader, const struct stored_remark *row,
+                          struct remark *remark);
+
+// False if the recording has no text for the file.
+bool remark_reader_source(struct remark_reader *reader, int64_t file_id, struct buffer *text);
+
+void remark_reader_free(struct remark_reader *reader);
+
+// ---- A remark as text
+
+// The values of its arguments, joined. With `demangled`, functions have their source names.
+void remark_append_message(struct buffer *out, const struct remark *remark, bool demangled);
+
+// A count that has overflowed is LLVM's largest, and becomes ours.
+static inline struct value remark_hotness_value(bool known, uint64_t hotness) {
+  return value_count(!known ? UNKNOWN : hotness > INT64_MAX ? INT64_MAX : (int64_t)hotness);
+}
+
+// JSON arrays.
+void remark_append_arguments(struct buffer *out, const struct remark *remark);
+void remark_append_frames(struct buffer *out, const struct remark *remark);
+
+// remark_table.c: shows the blocks to SQL as the table remark_row.
+void remark_add_table(struct database *database);

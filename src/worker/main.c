@@ -1,0 +1,108 @@
+// optscope-llvm-N: the one program that links libLLVM. optscope starts it as
+//
+//   optscope-llvm-N SECONDS VERB ARGUMENT...
+//
+// It ends with status 0, or with 2 and a line on standard error. LLVM may also end it any other
+// way.
+#include "base/text.h"
+#include "remarks/yaml_reader.h"
+#include "remarks/yaml_writer.h"
+#include "llvm/worker.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static void set_limits(unsigned seconds) {
+  rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * (rlim_t)sysconf(_SC_PAGESIZE) / 4 * 3;
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > memory)
+    setrlimit(RLIMIT_DATA, &(struct rlimit){memory, limit.rlim_max});
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
+  signal(SIGALRM, SIG_DFL);
+  alarm(seconds);
+}
+
+static void print_yaml(const struct remark *remark) {
+  static struct buffer text;
+  text.length = 0;
+  yaml_write_remark(&text, remark);
+  fwrite(text.bytes, 1, text.length, stdout);
+}
+
+static bool producer(const char *const *arguments, struct error *error) {
+  return llvm_print_producer(arguments[0], error);
+}
+
+static bool bitstream_to_yaml(const char *const *arguments, struct error *error) {
+  return llvm_read_bitstream(arguments[0], print_yaml, error);
+}
+
+struct conversion {
+  struct yaml_sink sink;
+  struct llvm_bitstream *bitstream;
+  bool lost;
+};
+
+static void convert_remark(struct yaml_sink *sink, const struct remark *remark) {
+  llvm_bitstream_add(((struct conversion *)sink)->bitstream, remark);
+}
+
+static void ignore_module(struct yaml_sink *sink, const char *name, const char *phase) {
+  (void)sink, (void)name, (void)phase;
+}
+
+static void note_problem(struct yaml_sink *sink, size_t line, const char *cause, bool lost) {
+  (void)line, (void)cause;
+  ((struct conversion *)sink)->lost |= lost;
+}
+
+static bool yaml_to_bitstream(const char *const *arguments, struct error *error) {
+  struct yaml_cutter cutter = {.stream = stream_open(arguments[0], error)};
+  if (!cutter.stream)
+    return false;
+  struct conversion conversion = {
+      {convert_remark, ignore_module, note_problem}, llvm_bitstream_begin(), false};
+  struct yaml_piece piece = {0};
+  while (!piece.is_last) {
+    yaml_cut_piece(&cutter, 1 << 20, &piece);
+    yaml_read_piece(&piece, &conversion.sink);
+  }
+  buffer_free(&piece.text);
+  buffer_free(&cutter.rest);
+  stream_close(cutter.stream);
+  return llvm_bitstream_end(conversion.bitstream, error) &&
+         (!conversion.lost || error_set(error, "a remark could not be converted"));
+}
+
+static const struct {
+  const char *name;
+  bool (*run)(const char *const *arguments, struct error *error);
+} verbs[] = {
+    {"compile", llvm_compile},
+    {"producer", producer},
+    {"bitstream-to-yaml", bitstream_to_yaml},
+    {"yaml-to-bitstream", yaml_to_bitstream},
+};
+
+int main(int argc, char **argv) {
+  struct error error = {"this program is a part of optscope, which starts it when it is needed"};
+  for (size_t i = 0; argc > 3 && i < COUNT_OF(verbs); i++) {
+    if (strcmp(argv[2], verbs[i].name) != 0)
+      continue;
+    set_limits((unsigned)strtoul(argv[1], NULL, 10));
+    if (verbs[i].run((const char *const *)argv + 3, &error) &&
+        (fflush(stdout) == 0 || error_from_errno(&error, "its output")))
+      return 0;
+  }
+  struct buffer line = {0};
+  text_append_printable(&line, error.message);
+  fprintf(stderr, "optscope: %s\n", buffer_string(&line));
+  buffer_free(&line);
+  return 2;
+}

@@ -11,7 +11,7 @@ target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,nos
 install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 set(RECORDER_SOURCES
-  recorder/log_writer.c recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c
+  recorder/ir.c recorder/log_writer.c recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c
   recorder/settings.c recorder/stage.c recorder/thread_clock.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
 add_library(recorder OBJECT base/map.c ${RECORDER_SOURCES})
@@ -25,8 +25,13 @@ set_property(TARGET recorder PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline}
 foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
   add_library(${adapter} MODULE
-    llvm/adapter.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/link.cpp llvm/optimizer.cpp
-    llvm/remarks.cpp llvm/stage.cpp llvm/vtable.cpp)
+    llvm/adapter.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/dumper.cpp llvm/extract.cpp
+    llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp llvm/remarks.cpp
+    llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
+  # Most of the time that these take to compile goes into reading LLVM's headers.
+  target_precompile_headers(${adapter} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:<llvm/Passes/PassBuilder.h$<ANGLE-R>>"
+    "$<$<COMPILE_LANGUAGE:CXX>:<llvm/CodeGen/MachineFunction.h$<ANGLE-R>>")
   target_include_directories(${adapter} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${adapter} PRIVATE NDEBUG)
   target_compile_options(${adapter} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
@@ -40,8 +45,8 @@ endforeach()
 
 # ---- The optscope program
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c export/*.c ingest/*.c names/*.c query/*.c
-     remarks/*.c replay/*.c store/*.c supervisor/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c export/*.c ingest/*.c ir/*.c names/*.c
+     query/*.c remarks/*.c replay/*.c store/*.c supervisor/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
      recorder/settings.c worker/launch.c)
@@ -76,14 +81,14 @@ endif()
 
 foreach(major IN LISTS LLVM_MAJORS)
   set(worker worker-${major})
-  add_executable(${worker} worker/main.c llvm/bitstream.cpp llvm/compile.cpp)
+  add_executable(${worker} worker/main.c worker/sandbox.c llvm/bitstream.cpp llvm/compile.cpp)
   target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${worker} PRIVATE NDEBUG)
   target_compile_options(${worker} PRIVATE -Wno-shadow
                          $<$<COMPILE_LANGUAGE:CXX>:-O1 -fno-rtti -fno-exceptions>)
   # An LLVM from elsewhere brings its own, newer, C++ library. Given as flags, it does not make CMake
   # worry about the other libraries in that folder.
-  target_link_libraries(${worker} PRIVATE optscope-core -Wl,${LLVM_${major}_LIB}/libLLVM.so)
+  target_link_libraries(${worker} PRIVATE optscope-core ${CMAKE_DL_LIBS} -Wl,${LLVM_${major}_LIB}/libLLVM.so)
   target_link_options(${worker} PRIVATE LINKER:--as-needed LINKER:--allow-shlib-undefined
                       LINKER:-rpath,${LLVM_${major}_LIB})
   set_target_properties(${worker} PROPERTIES OUTPUT_NAME optscope-llvm-${major}

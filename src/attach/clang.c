@@ -36,8 +36,9 @@ static bool hides_analyses(struct array_ref arguments) {
   return true;
 }
 
+// They are for remarks, and for following a line through the passes.
 static bool wants_locations(const struct settings *settings, struct array_ref arguments) {
-  return (settings->collect & COLLECT_REMARKS) &&
+  return (settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR)) &&
          !clang_needs_no_locations(arguments.items, arguments.count) &&
          (settings->force_locations ||
           !clang_obstacle_to_locations(arguments.items, arguments.count));

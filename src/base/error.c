@@ -23,3 +23,10 @@ bool error_from_errno(struct error *error, const char *format, ...) {
   snprintf(error->message + used, sizeof error->message - used, ": %s", cause);
   return false;
 }
+
+void error_add_lines(struct error *error, const char *lines) {
+  // Whole lines only, so that no character is cut.
+  const char *end = strlen(lines) < sizeof error->lines ? lines + strlen(lines)
+                                                        : memrchr(lines, '\n', sizeof error->lines);
+  snprintf(error->lines, sizeof error->lines, "%.*s", end ? (int)(end - lines) : 0, lines);
+}

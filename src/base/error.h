@@ -7,6 +7,7 @@
 
 struct error {
   char message[2048];
+  char lines[2048]; // to show below it, each after a line break, and safe on a terminal
 };
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -16,3 +17,5 @@ bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 // Like error_set, followed by ": " and the text of errno.
 bool error_from_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+void error_add_lines(struct error *error, const char *lines);

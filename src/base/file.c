@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,6 +32,57 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
   if (file >= 0)
     close(file);
   return got == 0;
+}
+
+bool file_map(const char *path, struct slice *bytes, struct error *error) {
+  *bytes = (struct slice){0};
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0)
+    return error_from_errno(error, "%s", path);
+  struct stat status;
+  void *mapped = MAP_FAILED;
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+    error_set(error, "%s: it is empty, or not a regular file", path);
+  else if ((mapped = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, file, 0)) ==
+           MAP_FAILED)
+    error_from_errno(error, "%s", path);
+  else
+    *bytes = (struct slice){mapped, (size_t)status.st_size};
+  close(file);
+  return mapped != MAP_FAILED;
+}
+
+void file_unmap(struct slice bytes) {
+  if (bytes.bytes)
+    munmap((void *)bytes.bytes, bytes.length);
+}
+
+bool file_write(const char *path, struct slice bytes, mode_t mode, struct error *error) {
+  int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode);
+  ssize_t sent = file < 0 ? -1 : 0;
+  for (size_t done = 0; sent >= 0 && done < bytes.length; done += (size_t)sent)
+    sent = write(file, bytes.bytes + done, bytes.length - done);
+  bool written = sent >= 0 || error_from_errno(error, "%s", path);
+  if (file >= 0 && close(file) != 0 && written)
+    written = error_from_errno(error, "%s", path);
+  return written;
+}
+
+bool file_make_folders(const char *path, mode_t mode, struct error *error) {
+  struct stat status;
+  if (mkdir(path, mode) == 0 ||
+      (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+    return true;
+  struct arena arena = {0};
+  const char *parent = path_folder(&arena, path);
+  errno = errno == EEXIST ? ENOTDIR : errno;
+  bool made =
+      errno == ENOENT && strcmp(parent, path) != 0
+          ? file_make_folders(parent, mode, error) &&
+                (mkdir(path, mode) == 0 || errno == EEXIST || error_from_errno(error, "%s", path))
+          : error_from_errno(error, "%s", path);
+  arena_free(&arena);
+  return made;
 }
 
 bool file_is_regular(const char *path) {

@@ -3,10 +3,23 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/slice.h"
 #include "base/vector.h"
+
+#include <sys/types.h>
 
 // Replaces the contents of `out` with those of a regular file of at most `limit` bytes.
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error);
+
+// Maps a regular file for reading. file_unmap() takes a slice without bytes too.
+bool file_map(const char *path, struct slice *bytes, struct error *error);
+void file_unmap(struct slice bytes);
+
+// Creates or overwrites it, but not through a link.
+bool file_write(const char *path, struct slice bytes, mode_t mode, struct error *error);
+
+// Makes the folder, and those above it, where they are missing.
+bool file_make_folders(const char *path, mode_t mode, struct error *error);
 
 bool file_is_regular(const char *path);
 

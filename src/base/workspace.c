@@ -1,7 +1,10 @@
 #include "base/workspace.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -35,4 +38,28 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void workspace_remove(const char *folder) {
   enum { OPEN_FOLDERS = 8 };
   nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static const char *volatile doomed;
+
+// Only system calls are safe here.
+static void remove_and_end(int number) {
+  _Alignas(struct dirent64) char entries[4096];
+  int folder = doomed ? open(doomed, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  for (ssize_t got; folder >= 0 && (got = getdents64(folder, entries, sizeof entries)) > 0;)
+    for (ssize_t at = 0; at < got; at += ((struct dirent64 *)(entries + at))->d_reclen)
+      unlinkat(folder, ((struct dirent64 *)(entries + at))->d_name, 0);
+  if (folder >= 0)
+    rmdir(doomed);
+  raise(number);
+}
+
+void workspace_remove_on_signal(const char *folder) {
+  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+  doomed = folder;
+  for (size_t i = 0; folder && i < sizeof numbers / sizeof *numbers; i++) {
+    struct sigaction action = {.sa_handler = remove_and_end, .sa_flags = SA_RESETHAND}, old;
+    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+      sigaction(numbers[i], &action, NULL);
+  }
 }

@@ -16,3 +16,7 @@ static inline const char *colour_code(bool enabled, enum colour colour) {
                                       "\033[32m", "\033[33m", "\033[36m"};
   return enabled ? codes[colour] : "";
 }
+
+// Prints up to `most` lines of code, each after `indent` and safe on a terminal. With `is_enabled`,
+// they are coloured as the lines of a diff.
+void colour_print_lines(bool is_enabled, const char *indent, const char *text, size_t most);

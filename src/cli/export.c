@@ -18,6 +18,7 @@ static const struct format {
     {"remarks-yaml", export_remarks_yaml, false},
     {"remarks-bitstream", export_remarks_bitstream, true},
     {"sarif", export_sarif, false},
+    {"recording", export_recording, true},
 };
 
 static const struct format *find_format(struct invocation *invocation, const char *name) {
@@ -52,6 +53,21 @@ static bool write_file(struct invocation *invocation, const struct format *forma
   return written;
 }
 
+static bool read_without(struct invocation *invocation, const struct format *format,
+                         const char *list, struct export_job *job) {
+  if (list && format->write != export_recording)
+    return !options_misuse(invocation, "--without is for `export recording`");
+  while (list) {
+    struct slice item = options_next_item(&list);
+    if (!export_leave_out(job, item))
+      return !options_misuse(invocation,
+                             "--without takes sources, inputs, ir, remarks or commands, "
+                             "not '%.*s'",
+                             (int)item.length, item.bytes);
+  }
+  return true;
+}
+
 static bool is_same_file(const char *first, const char *second) {
   struct stat a, b;
   return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
@@ -59,7 +75,7 @@ static bool is_same_file(const char *first, const char *second) {
 }
 
 static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL;
+  const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL, *without = NULL;
   struct remark_options chosen = {0};
   const struct option_spec specs[] = {
       INPUT_OPTION(&input),
@@ -67,6 +83,8 @@ static int run(struct invocation *invocation) {
       REMARK_OPTIONS(&chosen),
       {"all", 0, NULL, "for sarif: every remark, with none folded or hidden", &all},
       {"llvm", 0, "N", "for bitstream: the LLVM that is to read it (default: the newest)", &llvm},
+      {"without", 0, "LIST", "for recording: of sources, inputs, ir, remarks and commands",
+       &without},
       {0},
   };
   struct row_notes notes = {0};
@@ -76,6 +94,7 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
       !(format = find_format(invocation, invocation->arguments[0])) ||
       !options_number(invocation, "--llvm", llvm, &job.llvm_major) ||
+      !read_without(invocation, format, without, &job) ||
       !remark_options_finish(&chosen, invocation, invocation->arguments[1]))
     return options_status(invocation);
   bool piped = strcmp(output, "-") == 0;
@@ -88,7 +107,8 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
   job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
-  query_remark_warnings(&database, true, &notes);
+  if (format->write != export_recording)
+    query_remark_warnings(&database, true, &notes);
   if (piped ? format->write(&job, &invocation->error)
             : write_file(invocation, format, &job, output)) {
     output_warnings(stderr, "optscope: ", &notes.warnings);
@@ -108,9 +128,11 @@ const struct command command_export = {
     "  remarks-yaml        every remark, for opt-viewer and llvm-remarkutil\n"
     "  remarks-bitstream   the same, in LLVM's binary format\n"
     "  sarif               the rows of `optscope remarks`, for editors and code review\n"
+    "  recording           a copy; without sources and inputs, it holds no code\n"
     "\n"
     "Examples:\n"
     "  optscope export remarks-yaml -o all.opt.yaml\n"
+    "  optscope export recording --without sources,inputs -o shareable.db\n"
     "  optscope export sarif --kind missed src > remarks.sarif\n",
     run,
 };

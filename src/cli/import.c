@@ -66,6 +66,7 @@ static int run(struct invocation *invocation) {
       !(where.scratch_folder = workspace_create(&invocation->arena, &invocation->error)))
     return STATUS_ERROR;
   signal(SIGXFSZ, SIG_IGN);
+  workspace_remove_on_signal(where.scratch_folder);
   struct install install;
   struct error without_it; // only bitstream needs it
   install_find(&invocation->arena, &install, &without_it);
@@ -77,6 +78,7 @@ static int run(struct invocation *invocation) {
     summary_print_short(&invocation->arena, output, NULL);
   store_close(store);
   workspace_remove(where.scratch_folder);
+  workspace_remove_on_signal(NULL);
   return options_status(invocation);
 }
 

@@ -5,9 +5,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record,   &command_summary, &command_top,    &command_remarks,
-    &command_annotate, &command_sql,     &command_import, &command_export,
-    &command_compile,  &command_flags,   &command_doctor,
+    &command_record,  &command_summary, &command_top,    &command_remarks, &command_annotate,
+    &command_history, &command_ir,      &command_blame,  &command_dump,    &command_repro,
+    &command_replay,  &command_sql,     &command_import, &command_export,  &command_compile,
+    &command_flags,   &command_doctor,
 };
 
 static void print_usage(FILE *stream) {
@@ -24,6 +25,8 @@ static void print_usage(FILE *stream) {
       "  optscope top                         which pass, on which function, took the time\n"
       "  optscope remarks                     which optimizations failed, and why\n"
       "  optscope annotate src/image.c        the same, on the source\n"
+      "  optscope history parse               the passes that changed a function\n"
+      "  optscope blame src/auth.c:88         which pass deleted this line\n"
       "\n`optscope COMMAND --help` describes a command; `optscope --version` prints the version.\n",
       stream);
 }
@@ -69,6 +72,8 @@ int main(int argc, char **argv) {
   }
   if (invocation.error.message[0])
     output_line(stderr, "optscope: %s", invocation.error.message);
+  if (invocation.error.message[0] && invocation.error.lines[0])
+    fprintf(stderr, "%s\n", invocation.error.lines + 1);
   VECTOR_FREE(&invocation.given);
   arena_free(&invocation.arena);
   return status;

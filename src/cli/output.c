@@ -99,6 +99,8 @@ bool output_start(struct output *output, struct invocation *invocation,
 
 static void finish_table(struct output *output, const char *next) {
   bool empty = !output->is_prose && output->table.cells.count == output->table.columns.count;
+  if (output->notes.title)
+    output_line(stdout, "%s", output->notes.title);
   table_print(&output->table, stdout, "");
   if (empty)
     puts("(no rows)");
@@ -177,4 +179,8 @@ struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct
                               const char *key) {
   *leader = (struct leader){{find_column, keep_first}, next, arena, .key = key};
   return &leader->sink;
+}
+
+void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count) {
+  (void)sink, (void)columns, (void)count;
 }

@@ -59,3 +59,6 @@ struct leader {
 // Returns the sink to give to the query.
 struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct row_sink *next,
                               const char *key);
+
+// The `begin` of a sink that knows its columns.
+void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count);

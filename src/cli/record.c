@@ -16,7 +16,8 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
   static const struct {
     const char *name;
     uint32_t bit;
-  } kinds[] = {{"time", 0}, {"remarks", COLLECT_REMARKS}};
+  } kinds[] = {
+      {"time", 0}, {"remarks", COLLECT_REMARKS}, {"inputs", COLLECT_INPUTS}, {"ir", COLLECT_IR}};
   *collect = !list || list[0] == '+' ? COLLECT_DEFAULT : 0;
   for (const char *rest = list ? list + (list[0] == '+') : NULL; rest;) {
     struct slice item = options_next_item(&rest);
@@ -24,7 +25,8 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
     while (i < COUNT_OF(kinds) && !slice_is(item, kinds[i].name))
       i++;
     if (i == COUNT_OF(kinds))
-      return !options_misuse(invocation, "cannot collect '%.*s': choose from time and remarks",
+      return !options_misuse(invocation,
+                             "cannot collect '%.*s': choose from time, remarks, inputs and ir",
                              (int)item.length, item.bytes);
     *collect |= kinds[i].bit;
   }
@@ -54,12 +56,15 @@ static bool read_settings(struct invocation *invocation, const struct record_opt
   if (!read_collect(invocation, options->collect, &settings->collect) ||
       !read_pattern(invocation, "--remarks-filter", options->remarks_filter,
                     settings->remarks_filter) ||
+      !read_pattern(invocation, "--ir-filter", options->ir_filter, settings->ir.filter) ||
       !options_number(invocation, "--remarks-hotness-threshold", options->hotness_threshold,
                       &settings->hotness_threshold))
     return false;
   if (!(settings->collect & COLLECT_REMARKS) &&
-      (options->remarks_filter || options->hotness_threshold || options->force_locations))
+      (options->remarks_filter || options->hotness_threshold))
     return !options_misuse(invocation, "an option for remarks is given, but --collect has none");
+  if (options->ir_filter && !(settings->collect & COLLECT_IR))
+    return !options_misuse(invocation, "--ir-filter needs --collect +ir");
   return true;
 }
 

@@ -6,13 +6,13 @@
 // All zeros is the defaults.
 struct record_options {
   const char *output, *collect, *root, *update, *keep_probes, *quiet;
-  const char *remarks_filter, *hotness_threshold, *force_locations, *no_sources;
+  const char *remarks_filter, *hotness_threshold, *force_locations, *no_sources, *ir_filter;
   bool is_step; // the command is our own worker, which explains its failures itself
 };
 
 #define RECORD_OPTIONS(options)                                                                    \
   OUTPUT_OPTION(&(options)->output),                                                               \
-      {"collect", 0, "LIST", "what to record: time, remarks (default: both)",                      \
+      {"collect", 0, "LIST", "of time, remarks, inputs (the default) and ir; +LIST adds",          \
        &(options)->collect},                                                                       \
       {"update", 0, NULL, "replace the modules that are rebuilt, and keep the rest",               \
        &(options)->update},                                                                        \
@@ -20,6 +20,8 @@ struct record_options {
        &(options)->remarks_filter},                                                                \
       {"remarks-hotness-threshold", 0, "N", "only remarks with a profile count of at least N",     \
        &(options)->hotness_threshold},                                                             \
+      {"ir-filter", 0, "REGEX", "with ir: only functions whose name matches",                      \
+       &(options)->ir_filter},                                                                     \
       NO_SOURCES_OPTION(&(options)->no_sources), ROOT_OPTION(&(options)->root), {                  \
     "quiet", 'q', NULL, "no status line and no summary, unless recording fails", &(options)->quiet \
   }

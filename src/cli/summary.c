@@ -38,6 +38,12 @@ static const char *contents(struct arena *arena, const struct summary *summary) 
              : text;
 }
 
+static const char *code_held(const struct summary *summary) {
+  if (summary->inputs || summary->histories)
+    return summary->sources ? ", with source text and bitcode" : ", with bitcode";
+  return summary->sources ? ", with source text" : "";
+}
+
 static const char *next_command(struct arena *arena, const struct summary *summary,
                                 const char *recording) {
   const char *name = summary->llvm_ns ? "top" : "remarks";
@@ -73,7 +79,7 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
   }
   if (query_summary(&database, &summary, &error)) {
     output_line(stderr, "optscope: %s in %s%s%s", contents(arena, &summary), recording,
-                summary.sources ? ", with source text" : "", news ? news : "");
+                code_held(&summary), news ? news : "");
     if (summary.llvm_ns) {
       output_line(stderr,
                   "optscope: %s of CPU: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
@@ -116,6 +122,22 @@ static void print_times(struct arena *arena, struct database *database,
   }
 }
 
+static void print_contents(struct arena *arena, const struct summary *summary) {
+  fputs("The recording holds names, paths and command lines; ", stdout);
+  if (summary->sources)
+    printf("the text of %s (%s); ", counted(arena, summary->sources, "source file"),
+           formatted(arena, text_append_bytes, summary->source_bytes));
+  else
+    fputs("no source text; ", stdout);
+  if (summary->inputs)
+    printf("the bitcode of %s; ", counted(arena, summary->inputs, "module"));
+  if (summary->histories)
+    printf("the IR of %s; ", counted(arena, summary->histories, "module"));
+  puts("no environment.");
+  if (summary->sources || summary->inputs || summary->histories)
+    puts("`optscope export recording --without sources,inputs -o FILE` makes a copy without code.");
+}
+
 static void print_text(struct arena *arena, struct database *database,
                        const struct summary *summary, const char *recording) {
   if (summary->command)
@@ -133,11 +155,7 @@ static void print_text(struct arena *arena, struct database *database,
     print_times(arena, database, summary);
   putchar('\n');
   output_warnings(stdout, "", &summary->notes.warnings);
-  printf("The recording holds names, paths and command lines, and %s; no environment.\n",
-         summary->sources ? arena_format(arena, "the text of %s (%s)",
-                                         counted(arena, summary->sources, "source file"),
-                                         formatted(arena, text_append_bytes, summary->source_bytes))
-                          : "no source text");
+  print_contents(arena, summary);
   output_line(stdout, "Next: %s", next_command(arena, summary, recording));
 }
 
@@ -165,6 +183,7 @@ static void print_json(struct database *database, const struct summary *summary)
       {"functions", value_integer(summary->functions)},
       {"remarks", value_integer(summary->remarks)},
       {"sources", value_integer(summary->sources)},
+      {"inputs", value_integer(summary->inputs)},
       {"probes", value_integer(summary->probes)},
       {"clock", value_text("cpu")},
       {"wall_ns", value_count(summary->command ? summary->wall_ns : UNKNOWN)},

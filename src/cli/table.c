@@ -25,7 +25,8 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
   for (size_t i = 0; i < count; i++) {
     if (!columns[i].heading)
       continue;
-    struct table_column column = {i, columns[i].unit, columns[i].unit != COLUMN_PLAIN, 0};
+    struct table_column column = {
+        i, columns[i].unit, columns[i].unit != COLUMN_PLAIN && columns[i].unit != COLUMN_PROSE, 0};
     text_append_printable(&text, columns[i].heading);
     add_cell(table, &column, &text);
     VECTOR_PUSH(&table->columns, column);
@@ -35,7 +36,9 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
 
 static void format_cell(struct buffer *text, enum column_unit unit, const struct value *value) {
   if (value->type == VALUE_NULL)
-    buffer_append_byte(text, '-');
+    buffer_append_string(text, unit == COLUMN_PROSE ? "" : "-");
+  else if (value->type == VALUE_INTEGER && unit == COLUMN_CHANGE)
+    buffer_format(text, value->integer ? "%+lld" : "", (long long)value->integer);
   else if (value->type == VALUE_BOOLEAN)
     buffer_append_string(text, value->integer ? "yes" : "no");
   else if (value->type == VALUE_TEXT)
@@ -94,7 +97,8 @@ static void print_row(const struct table *table, const char *const *cells, bool 
     buffer_append_string(&text, cells[i]);
     size_t used = text_shorten(&text, 0, shorten ? width : SIZE_MAX);
     int padding = used < width ? (int)(width - used) : 0;
-    bool last = i + 1 == table->columns.count;
+    bool last =
+        i + 1 == table->columns.count || (i + 2 == table->columns.count && !cells[i + 1][0]);
     fprintf(stream, "%*s%s%*s", column->numeric ? padding : 0, "", buffer_string(&text),
             last ? 0 : (column->numeric ? 0 : padding) + GAP, "");
   }

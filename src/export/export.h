@@ -11,11 +11,17 @@ struct export_job {
   FILE *out; // the caller checks it for errors
   struct row_notes *notes;
   uint64_t llvm_major; // whose format to write; 0 for the newest
+  unsigned left_out;   // see export_leave_out()
 };
 
 bool export_remarks_yaml(const struct export_job *job, struct error *error);
 bool export_remarks_bitstream(const struct export_job *job, struct error *error);
 bool export_sarif(const struct export_job *job, struct error *error);
+
+bool export_recording(const struct export_job *job, struct error *error);
+
+// Has export_recording() leave out a part, such as "sources". False if there is no such part.
+bool export_leave_out(struct export_job *job, struct slice name);
 
 // Writes out and empties a buffer that is being filled, once it is long or at the `end`.
 static inline void export_flush(const struct export_job *job, struct buffer *text, bool end) {

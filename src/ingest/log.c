@@ -1,37 +1,10 @@
 #include "ingest/log.h"
 
-#include "base/buffer.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "ingest/log_stage.h"
 #include "ingest/rustc_cache.h"
 #include "names/names.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-struct mapping {
-  void *bytes;
-  size_t length;
-};
-
-static bool map_log(const char *path, struct mapping *log, struct error *error) {
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0)
-    return error_from_errno(error, "%s", path);
-  struct stat status;
-  bool mapped = false;
-  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size < LOG_HEADER_BYTES) {
-    error_set(error, "%s: not an optscope log", path);
-  } else {
-    log->length = (size_t)status.st_size;
-    log->bytes = mmap(NULL, log->length, PROT_READ, MAP_SHARED, file, 0);
-    mapped = log->bytes != MAP_FAILED || error_from_errno(error, "%s", path);
-  }
-  close(file);
-  return mapped;
-}
 
 static int64_t store_process(struct store *store, struct arena *arena,
                              const struct log_reader *reader, const struct job *job) {
@@ -75,6 +48,7 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool
   } else if (reader->process.arguments.count || has_stage) {
     struct stage_folder folder = {.store = ingest->store,
                                   .remarks = &ingest->remarks,
+                                  .inputs = &ingest->inputs,
                                   .reader = reader,
                                   .job = &job,
                                   .process = store_process(ingest->store, &arena, reader, &job),
@@ -117,11 +91,11 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
 
 bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
                      struct error *error) {
-  struct mapping log = {0};
-  if (!map_log(path, &log, error))
+  struct slice log;
+  if (!file_map(path, &log, error))
     return false;
   bool read = log_ingest_bytes(ingest, path, log.bytes, log.length, running, error);
-  munmap(log.bytes, log.length);
+  file_unmap(log);
   return read;
 }
 
@@ -140,6 +114,7 @@ void log_ingest_finish(struct log_ingest *ingest) {
 
 void log_ingest_free(struct log_ingest *ingest) {
   log_remarks_free(&ingest->remarks);
+  map_free(&ingest->inputs.assets);
 }
 
 static const char *describe_frame(struct arena *arena, const struct log_reader *reader,
@@ -164,8 +139,8 @@ static const char *describe_frame(struct arena *arena, const struct log_reader *
 const char *log_describe_pass(struct arena *arena, const char *path, const char *root,
                               size_t depth) {
   struct error ignored;
-  struct mapping log = {0};
-  if (!map_log(path, &log, &ignored))
+  struct slice log;
+  if (!file_map(path, &log, &ignored))
     return NULL;
   const char *text = NULL;
   struct log_reader reader;
@@ -174,6 +149,6 @@ const char *log_describe_pass(struct arena *arena, const char *path, const char 
       if (depth <= log_reader_open_frames(&reader))
         text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
   log_reader_free(&reader);
-  munmap(log.bytes, log.length);
+  file_unmap(log);
   return text;
 }

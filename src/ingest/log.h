@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "ingest/log_inputs.h"
 #include "ingest/log_remarks.h"
 
 // All zeros but the first two members and `remarks.sources.skip_text` is a valid start.
@@ -9,6 +10,7 @@ struct log_ingest {
   struct store *store;
   bool keep_probes;
   struct log_remarks remarks;
+  struct log_inputs inputs;
   int64_t modules;     // stored so far
   int64_t probes;      // left out so far
   int64_t earlier;     // logs passed over because the recording already held their process

@@ -96,6 +96,58 @@ static bool read_measure(struct log_reader *reader, enum log_type type, struct c
   return unit != NULL;
 }
 
+static struct slice read_text(struct cursor *payload) {
+  const char *text = cursor_string(payload);
+  return (struct slice){text, payload->failed ? 0 : (size_t)((const char *)payload->at - text - 1)};
+}
+
+static bool read_ir(struct log_reader *reader, enum log_type type, struct cursor *payload) {
+  struct logged_ir ir = {0};
+  if (type == LOG_IR_RUN) {
+    struct log_ir_run run;
+    cursor_read(payload, &run, sizeof run);
+    ir.head = (struct log_ir){.unit = run.unit, .pass = run.pass};
+  } else {
+    cursor_read(payload, &ir.head, sizeof ir.head);
+    struct cursor marks = cursor_take(payload, ir.head.mark_count * sizeof(struct log_mark));
+    ir.marks = (struct slice){(const char *)marks.at, cursor_left(&marks)};
+    ir.inlined = cursor_string(payload);
+    ir.text = read_text(payload);
+  }
+  if (payload->failed || ir.head.pass > reader->passes.count || ir.head.form > LOG_FORM_GONE ||
+      !unit_numbered(&reader->stage, ir.head.unit))
+    return false;
+  VECTOR_PUSH(&reader->stage.ir, ir);
+  return true;
+}
+
+static bool read_dump(struct log_reader *reader, struct cursor *payload) {
+  struct logged_dump dump;
+  cursor_read(payload, &dump.head, sizeof dump.head);
+  dump.unit = cursor_string(payload);
+  dump.text = read_text(payload);
+  if (payload->failed || dump.head.pass > reader->passes.count || dump.head.event > LOG_DUMP_START)
+    return false;
+  VECTOR_PUSH(&reader->stage.dumps, dump);
+  return true;
+}
+
+static bool read_input(struct logged_stage *stage, enum log_type type, struct cursor *payload) {
+  if (type == LOG_BITCODE) {
+    stage->bitcode = (struct slice){(const char *)payload->at, cursor_left(payload)};
+  } else if (type == LOG_RECIPE) {
+    while (cursor_left(payload) && !payload->failed)
+      VECTOR_PUSH(&stage->recipe, cursor_string(payload));
+  } else {
+    struct log_digest digest;
+    cursor_read(payload, &digest, sizeof digest);
+    if (!unit_numbered(stage, digest.unit))
+      return false;
+    VECTOR_PUSH(&stage->digests, digest);
+  }
+  return true;
+}
+
 static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_stage *stage = &reader->stage;
   switch (type) {
@@ -124,6 +176,15 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_REMARK:
     VECTOR_PUSH(&stage->remarks, *payload);
     return true;
+  case LOG_BITCODE:
+  case LOG_RECIPE:
+  case LOG_DIGEST:
+    return read_input(stage, type, payload);
+  case LOG_IR_RUN:
+  case LOG_IR:
+    return read_ir(reader, type, payload);
+  case LOG_DUMP:
+    return read_dump(reader, payload);
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     stage->ended = stage->units.count && !payload->failed;
@@ -157,7 +218,9 @@ static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
 bool log_reader_next_stage(struct log_reader *reader) {
   struct logged_stage *stage = &reader->stage;
   stage->units.count = stage->stretches.count = stage->long_spans.count = 0;
-  stage->files.count = stage->remarks.count = 0;
+  stage->files.count = stage->remarks.count = stage->recipe.count = 0;
+  stage->digests.count = stage->ir.count = stage->dumps.count = 0;
+  stage->bitcode = (struct slice){0};
   stage->ended = false;
   stage->end = (struct log_stage_end){0};
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {
@@ -210,4 +273,8 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->stage.long_spans);
   VECTOR_FREE(&reader->stage.files);
   VECTOR_FREE(&reader->stage.remarks);
+  VECTOR_FREE(&reader->stage.recipe);
+  VECTOR_FREE(&reader->stage.digests);
+  VECTOR_FREE(&reader->stage.ir);
+  VECTOR_FREE(&reader->stage.dumps);
 }

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/slice.h"
 #include "base/value.h"
 #include "base/vector.h"
 #include "recorder/log_format.h"
@@ -33,6 +34,19 @@ struct logged_file {
   const char *directory, *name;
 };
 
+// A LOG_IR or, with no text and only a pass and a unit, a LOG_IR_RUN.
+struct logged_ir {
+  struct log_ir head;
+  const char *inlined;
+  struct slice marks, text;
+};
+
+struct logged_dump {
+  struct log_dump head;
+  const char *unit;
+  struct slice text;
+};
+
 struct logged_stage {
   struct log_stage_begin begin;
   const char *identifier, *source, *target;
@@ -43,6 +57,11 @@ struct logged_stage {
   VECTOR(struct log_long_span) long_spans;
   VECTOR(struct logged_file) files; // item 0 is file 1
   VECTOR(struct cursor) remarks;    // their payloads, not yet checked
+  struct slice bitcode;
+  string_list recipe;
+  VECTOR(struct log_digest) digests;
+  VECTOR(struct logged_ir) ir;
+  VECTOR(struct logged_dump) dumps;
 };
 
 struct response_file {

@@ -193,6 +193,14 @@ static int64_t add_unattributed(struct stage_folder *folder, int64_t attributed_
   return rest;
 }
 
+static void store_histories(const struct stage_folder *folder, const int64_t *function_ids) {
+  int64_t *pass_ids = memory_allocate(folder->totals.count + 1, sizeof *pass_ids);
+  for (size_t i = 0; i < folder->totals.count; i++)
+    pass_ids[i] = folder->totals.items[i].pass;
+  log_histories_store(folder->store, folder->reader, function_ids, pass_ids);
+  free(pass_ids);
+}
+
 void stage_folder_add(struct stage_folder *folder) {
   const struct log_reader *reader = folder->reader;
   const struct logged_stage *stage = &reader->stage;
@@ -240,6 +248,9 @@ void stage_folder_add(struct stage_folder *folder) {
 
   store_spans(folder, function_ids, open_frames);
   log_remarks_store(folder->remarks, folder->store, reader, folder->job, symbols);
+  log_inputs_store(folder->inputs, folder->store, reader, folder->job, &module, symbols);
+  if (stage->ir.count)
+    store_histories(folder, function_ids);
   if (!stage->ended && !reader->damage && !reader->header.stop_errno)
     store_interruption(folder, function_ids, open_frames);
   store_end_stage(folder->store, &result);

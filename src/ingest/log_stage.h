@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/job.h"
+#include "ingest/log_inputs.h"
 #include "ingest/log_remarks.h"
 
 // The time of one pass on the unit at hand.
@@ -11,10 +12,11 @@ struct pass_total {
   int64_t pass;  // the store's id
 };
 
-// What the stages of one log share. All zeros but the first six members is a valid start.
+// What the stages of one log share. All zeros but the first seven members is a valid start.
 struct stage_folder {
   struct store *store;
   struct log_remarks *remarks;
+  struct log_inputs *inputs;
   const struct log_reader *reader;
   const struct job *job;
   int64_t process;

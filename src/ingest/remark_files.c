@@ -84,7 +84,7 @@ static void convert(const struct remark_import *import, struct arena *arena, con
                            .output = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
   error_set(failure, "bitstream needs LLVM, which this optscope lacks");
   for (size_t i = import->install->major_count; job.output >= 0 && i-- > 0;) {
-    struct error cause = {""};
+    struct error cause = {0};
     job.program = install_worker(arena, import->install, import->install->majors[i]);
     worker_run(&job, &cause);
     bool fits = !cause.message[0] || lseek(job.output, 0, SEEK_END) > 0;

@@ -78,24 +78,52 @@ private:
   log_type type;
 };
 
+// Shows a pass to whoever wants the IR. Analyses change nothing, and are left out.
+template <typename Run>
+[[gnu::noinline]] bool run_watched(Pass *pass, const Function *function, const Loop *loop,
+                                   Run run) {
+  Stage &stage = current->stage;
+  const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+  if (info && info->isAnalysis())
+    return run();
+  recorder_begin_bookkeeping(stage.log());
+  stage.watcher->machine = current->printer->MMI;
+  stage.watcher->before({pass->getPassName(), info ? info->getPassArgument() : "",
+                         pass->getAsPMDataManager() != nullptr, function, loop});
+  recorder_end_bookkeeping(stage.log());
+  bool changed = run();
+  recorder_begin_bookkeeping(stage.log());
+  stage.watcher->after(changed ? Outcome::SAYS_CHANGED : Outcome::SAYS_UNCHANGED);
+  recorder_end_bookkeeping(stage.log());
+  return changed;
+}
+
+template <typename Run>
+bool run_pass(Pass *pass, const Function *function, const Loop *loop, Run run) {
+  Span span(pass, function);
+  return current && current->stage.watcher ? run_watched(pass, function, loop, run) : run();
+}
+
 bool run_on_module(ModulePass *pass, Module &module) {
-  Span span(pass, nullptr);
-  return vtable_call_original(pass, &ModulePass::runOnModule, module);
+  return run_pass(pass, nullptr, nullptr, [=, &module] {
+    return vtable_call_original(pass, &ModulePass::runOnModule, module);
+  });
 }
 
 [[gnu::flatten]] bool run_on_function(FunctionPass *pass, Function &function) {
-  Span span(pass, &function);
-  return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
+  return run_pass(pass, &function, nullptr, [=, &function] {
+    return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
+  });
 }
 
 bool run_on_loop(LoopPass *pass, Loop *loop, LPPassManager &manager) {
-  Span span(pass, loop->getHeader()->getParent());
-  return vtable_call_original(pass, &LoopPass::runOnLoop, loop, manager);
+  return run_pass(pass, loop->getHeader()->getParent(), loop,
+                  [&] { return vtable_call_original(pass, &LoopPass::runOnLoop, loop, manager); });
 }
 
 bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
-  Span span(pass, scc.isSingular() ? (*scc.begin())->getFunction() : nullptr);
-  return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc);
+  return run_pass(pass, scc.isSingular() ? (*scc.begin())->getFunction() : nullptr, nullptr,
+                  [&] { return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc); });
 }
 
 void (*override_for(PassKind kind))(Vtable &) {
@@ -161,7 +189,9 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
     stage.note_sizes(module, LOG_SIZE_BEFORE);
     stage.note_sizes(module, LOG_SIZE_AFTER);
     codegen->facts = LOG_SIZED_AFTER;
+    inputs_note_module(stage, {"pipeline=none"});
   }
+  inputs_note_codegen(stage, printer.TM, CodeSizes::assembler_of(*printer.OutStreamer) != nullptr);
   recorder_begin_bookkeeping(stage.log());
   PMTopLevelManager *top = printer.getResolver()->getPMDataManager().getTopLevelManager();
   for (PMDataManager *manager : top->PassManagers)
@@ -184,8 +214,11 @@ bool initialize_printer(AsmPrinter *printer, Module &module) {
 
 void end_function_body(AsmPrinter *printer) {
   vtable_call_original(printer, &AsmPrinter::emitFunctionBodyEnd);
-  if (current && current->writes_object && current->printer == printer)
+  if (!current || current->printer != printer)
+    return;
+  if (current->writes_object)
     current->sizes.end_function(*printer, current->last_unit);
+  inputs_note_emitted(current->stage, current->last_unit, *printer->MF);
 }
 
 bool finalize_printer(AsmPrinter *printer, Module &module) {

@@ -27,7 +27,7 @@ namespace {
 
 class Recipe {
 public:
-  explicit Recipe(const char *const *words) {
+  Recipe(const char *const *words, const adapter *recorder) : recorder(recorder) {
     for (; *words; words++) {
       auto [key, value] = StringRef(*words).split('=');
       if (key == "option")
@@ -49,6 +49,7 @@ public:
     return has(key) ? std::optional(number(key, Number())) : std::nullopt;
   }
 
+  const adapter *recorder;
   std::vector<const char *> options = {"optscope"}; // for LLVM's command line
 
 private:
@@ -69,12 +70,14 @@ Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext 
     return failure(problem.getFilename() + ": " + problem.getMessage());
   std::string broken;
   raw_string_ostream complaints(broken);
-  if (verifyModule(*module, &complaints))
+  if (!recipe.recorder && verifyModule(*module, &complaints))
     return failure(recipe.text("input") +
                    ": its IR is not valid: " + StringRef(broken).split('\n').first);
   if (recipe.has("identifier"))
     module->setModuleIdentifier(recipe.text("identifier"));
   context.setDiscardValueNames(recipe.number("discard_names", false));
+  if (recipe.number("unique_types", false))
+    context.enableDebugTypeODRUniquing();
   context.setDefaultTargetCPU(recipe.text("default_cpu"));
   context.setDefaultTargetFeatures(recipe.text("default_features"));
   context.setDiagnosticsHotnessRequested(recipe.number("hotness", false));
@@ -216,8 +219,7 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   ModuleAnalysisManager modules;
   PassInstrumentationCallbacks callbacks;
   StandardInstrumentations standard(module.getContext(), false); // which honours optnone
-  if (recipe.number("skips_optnone", true))
-    standard.registerCallbacks(callbacks, &modules);
+  standard.registerCallbacks(callbacks, &modules);
   PassBuilder builder(&machine, tuning, profile_options(recipe), &callbacks);
   functions.registerPass([&] { return TargetLibraryAnalysis(libraries); });
   builder.registerModuleAnalyses(modules);
@@ -225,10 +227,18 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  if (recipe.recorder)
+    recipe.recorder->attach_pass_builder(&builder);
   add_hooks(recipe, builder);
   Expected<ModulePassManager> pipeline = build_pipeline(recipe, builder);
   if (!pipeline)
     return pipeline.takeError();
+  if (recipe.has("pipeline_file"))
+    consumeError(writeToOutput(recipe.text("pipeline_file"), [&](raw_ostream &file) {
+      pipeline->printPipeline(
+          file, [&](StringRef name) { return callbacks.getPassNameForClassName(name); });
+      return Error::success();
+    }));
   pipeline->run(module, modules);
   return Error::success();
 }
@@ -276,6 +286,8 @@ Error compile(const Recipe &recipe) {
     const char *words[] = {recipe.options[0], option};
     cl::ParseCommandLineOptions(2, words, "", &nulls());
   }
+  if (recipe.recorder)
+    recipe.recorder->attach_codegen();
   LLVMContext context;
   context.setDiagnosticHandlerCallBack(report);
   auto module = read_module(recipe, context);
@@ -284,7 +296,8 @@ Error compile(const Recipe &recipe) {
   auto machine = make_machine(recipe, **module);
   if (!machine)
     return machine.takeError();
-  (*machine)->setPGOOption(recipe.has("machine_has_pgo") ? profile_options(recipe) : std::nullopt);
+  (*machine)->setPGOOption(recipe.number("machine_has_pgo", false) ? profile_options(recipe)
+                                                                   : std::nullopt);
   TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
                                       SINCE_22(, (*machine)->Options.VecLib));
   if (recipe.text("pipeline") != "none")
@@ -297,8 +310,8 @@ Error compile(const Recipe &recipe) {
 
 } // namespace
 
-bool llvm_compile(const char *const *recipe, error *error) {
-  Error problem = compile(Recipe(recipe));
+bool llvm_compile(const char *const *recipe, const adapter *adapter, error *error) {
+  Error problem = compile(Recipe(recipe, adapter));
   return !problem || error_set(error, "%s", toString(std::move(problem)).c_str());
 }
 

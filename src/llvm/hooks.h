@@ -4,11 +4,17 @@
 #include "recorder/adapter.h"
 #include "recorder/recorder.h"
 
+#include <memory>
+#include <string>
+#include <vector>
+
 namespace llvm {
 class AsmPrinter;
 class Function;
+class MachineFunction;
 class Module;
 class PassBuilder;
+class TargetMachine;
 namespace lto {
 class LTO;
 struct Config;
@@ -46,5 +52,18 @@ void remarks_attach(const llvm::Module &module, bool loads_profile);
 void remarks_listen(Stage &stage);
 void remarks_stop_listening(const Stage &stage);
 void remarks_note_clang(adapter_clang facts);
+
+// inputs.cpp: what a replay needs. Each does nothing unless inputs are wanted.
+
+using Recipe = std::vector<std::string>;
+
+// The recipe of the pipeline that `builder` is about to make, which grows as that is made.
+std::shared_ptr<Recipe> inputs_watch(llvm::PassBuilder &builder);
+void inputs_note_module(Stage &stage, const Recipe &recipe);
+void inputs_note_codegen(Stage &stage, const llvm::TargetMachine &machine, bool writes_object);
+
+// What a replay must arrive at.
+void inputs_note_optimized(Stage &stage);
+void inputs_note_emitted(Stage &stage, uint32_t unit, const llvm::MachineFunction &function);
 
 } // namespace optscope

@@ -35,6 +35,15 @@ struct Subject {
   }
 };
 
+bool is_manager(StringRef pass) {
+  return pass.contains("PassManager") || pass.contains("PassAdaptor");
+}
+
+bool runs_other_passes(StringRef pass) {
+  return is_manager(pass) || pass == "ModuleInlinerWrapperPass" ||
+         pass == "DevirtSCCRepeatedPass" || pass == "CoroConditionalWrapper";
+}
+
 class Optimizer;
 
 // Weak, because a host may drop a pipeline on another thread than it made or ran it on.
@@ -44,10 +53,11 @@ thread_local std::weak_ptr<Optimizer> last_attached, last_started;
 // the stage ends when the host drops them, moves on to another module or starts generating code.
 class Optimizer : public std::enable_shared_from_this<Optimizer> {
 public:
-  explicit Optimizer(const PassBuilder &builder)
+  explicit Optimizer(PassBuilder &builder)
       : callbacks(*builder.getPassInstrumentationCallbacks()),
         loads_profile(builder.PGOOpt && !builder.PGOOpt->ProfileFile.empty() &&
-                      builder.PGOOpt->Action != PGOOptions::IRInstr) {}
+                      builder.PGOOpt->Action != PGOOptions::IRInstr),
+        recipe(inputs_watch(builder)) {}
   Optimizer(const Optimizer &) = delete;
   Optimizer &operator=(const Optimizer &) = delete;
   ~Optimizer() { finish(); }
@@ -79,6 +89,30 @@ public:
     }
   }
 
+  void show_before(StringRef name, const Any &unit) {
+    if (!depth || ignored)
+      return;
+    Subject subject(unit);
+    Visit visit = {name, callbacks.getPassNameForClassName(name), runs_other_passes(name),
+                   subject.function};
+    if (const auto *loop = any_cast<const Loop *>(&unit))
+      visit.loop = *loop;
+    if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))
+      for (const LazyCallGraph::Node &node : **scc)
+        visit.call_graph.push_back(&node.getFunction());
+    recorder_begin_bookkeeping(stage.log());
+    stage.watcher->before(visit);
+    recorder_end_bookkeeping(stage.log());
+  }
+
+  void show_after(Outcome outcome) {
+    if (!depth || ignored)
+      return;
+    recorder_begin_bookkeeping(stage.log());
+    stage.watcher->after(outcome);
+    recorder_end_bookkeeping(stage.log());
+  }
+
   // By now the host may have handed the pipeline to another thread.
   void finish_if_left_here() {
     std::lock_guard<std::mutex> lock(between_passes);
@@ -102,6 +136,10 @@ private:
     }
     if (!depth)
       remarks_listen(stage);
+    if (inputs_pending && !depth && !reads_link_index(name)) {
+      inputs_pending = false;
+      inputs_note_module(stage, *recipe);
+    }
     uint32_t pass = recorder_find_pass(stage.log(), name.data());
     if (!pass)
       pass = add_pass(name, kind);
@@ -140,10 +178,20 @@ private:
       return;
     // From another thread the module must not be touched: its own may be working on it.
     bool can_count = witness && !depth && thread == std::this_thread::get_id();
-    if (can_count)
+    if (can_count) {
       stage.note_sizes(*module, LOG_SIZE_AFTER);
+      inputs_note_optimized(stage);
+    }
     stage.end(can_count || module_empty ? LOG_SIZED_AFTER : 0);
     witness = nullptr;
+  }
+
+  // ThinLTO starts with the passes that apply the whole link's index. Saving the module after them
+  // spares a replay the index.
+  bool reads_link_index(StringRef pass) const {
+    return link_is_running() && !(info.facts & LOG_PIPELINE_FULL_LTO) &&
+           (pass == "VerifierPass" || pass == "MemProfContextDisambiguation" ||
+            pass == "WholeProgramDevirtPass" || pass == "LowerTypeTestsPass");
   }
 
   // Called for each pass at the top of the pipeline.
@@ -167,12 +215,13 @@ private:
       return false;
     stage.note_sizes(*module, LOG_SIZE_BEFORE);
     remarks_attach(*module, loads_profile);
+    inputs_pending = true;
     return true;
   }
 
   uint32_t add_pass(StringRef name, log_pass_kind kind) {
     recorder_begin_bookkeeping(stage.log());
-    if (kind == LOG_TRANSFORM && (name.contains("PassManager") || name.contains("PassAdaptor")))
+    if (kind == LOG_TRANSFORM && is_manager(name))
       kind = LOG_MANAGER;
     uint32_t pass = recorder_add_pass(stage.log(), name.data(), kind, text_of(name),
                                       text_of(callbacks.getPassNameForClassName(name)));
@@ -182,6 +231,8 @@ private:
 
   PassInstrumentationCallbacks &callbacks;
   bool loads_profile;
+  std::shared_ptr<Recipe> recipe;
+  bool inputs_pending = false;
   recorder_stage info = {};
   Stage stage;
   std::thread::id thread; // of the stage
@@ -234,6 +285,19 @@ void optimizer_attach(PassBuilder &builder) {
   callbacks->registerAfterPassCallback(leave, to_front);
   callbacks->registerAfterPassInvalidatedCallback(leave, to_front);
   callbacks->registerAfterAnalysisCallback(leave, to_front);
+  if (!(recorder_settings()->collect & (COLLECT_IR | COLLECT_DUMPS)))
+    return;
+  // These come inside the others.
+  callbacks->registerBeforeNonSkippedPassCallback(
+      [optimizer](StringRef name, const Any &unit) { optimizer->show_before(name, unit); });
+  callbacks->registerAfterPassCallback(
+      [optimizer](StringRef, const Any &, const PreservedAnalyses &preserved) {
+        optimizer->show_after(preserved.areAllPreserved() ? Outcome::SAYS_UNCHANGED
+                                                          : Outcome::SAYS_CHANGED);
+      },
+      to_front);
+  callbacks->registerAfterPassInvalidatedCallback(
+      [optimizer](const auto &...) { optimizer->show_after(Outcome::INVALIDATED); }, to_front);
 }
 
 void optimizer_finish_thread() {

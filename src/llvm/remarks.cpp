@@ -157,6 +157,13 @@ void record(Stage &stage, const DiagnosticInfoOptimizationBase &remark) {
   recorder_note_remark(stage.log(), &head, places.data(), texts.data());
 }
 
+void note_inlining(Watcher &watcher, const DiagnosticInfoOptimizationBase &remark) {
+  if (remark.getPassName().contains("inline"))
+    for (const DiagnosticInfoOptimizationBase::Argument &argument : remark.getArgs())
+      if (argument.Key == "Callee")
+        watcher.note_inlined(remark.getFunction(), argument.Val);
+}
+
 // ---- The overridden handler
 
 // The vectorizer's reasons for failing on such a loop are printed whether asked for or not.
@@ -208,6 +215,8 @@ bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
     if (Stage *stage = thread.stage) {
       recorder_begin_bookkeeping(stage->log());
       record(*stage, *remark);
+      if (stage->watcher && remark->isPassed())
+        note_inlining(*stage->watcher, *remark);
       recorder_end_bookkeeping(stage->log());
     }
     if (hotness_is_ours.load(std::memory_order_relaxed))
@@ -239,14 +248,15 @@ void remarks_note_clang(adapter_clang facts) {
 void remarks_attach(const Module &module, bool loads_profile) {
   LLVMContext &context = module.getContext();
   const DiagnosticHandler *handler = context.getDiagHandlerPtr();
-  if (!(recorder_settings()->collect & COLLECT_REMARKS) || !handler || !vtable_works())
+  uint32_t collect = recorder_settings()->collect; // IR needs them to tell what was inlined
+  if (!(collect & (COLLECT_REMARKS | COLLECT_IR)) || !handler || !vtable_works())
     return;
   if (Vtable *copy = vtable_copy(handler, nullptr, HANDLER_SLOTS, override_handler)) {
     vtable_install(const_cast<DiagnosticHandler *>(handler), *copy);
     context.setDiagnosticHandler(context.getDiagnosticHandler(), /*RespectFilters=*/false);
   }
   // A remarks file of the user's own is written before the handler is called, and would change.
-  if ((loads_profile || module.getProfileSummary(/*IsCS=*/false)) &&
+  if ((collect & COLLECT_REMARKS) && (loads_profile || module.getProfileSummary(/*IsCS=*/false)) &&
       !context.getDiagnosticsHotnessRequested() && !context.getLLVMRemarkStreamer()) {
     hotness_is_ours = true;
     context.setDiagnosticsHotnessRequested(true);

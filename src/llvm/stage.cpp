@@ -50,11 +50,18 @@ bool Stage::begin(const Module &module, recorder_stage info) {
   subject = &module;
   last_file = nullptr;
   current = recorder_begin_stage(&info);
+  uint32_t collect = current ? recorder_settings()->collect : 0;
+  if (collect & (COLLECT_IR | COLLECT_DUMPS)) {
+    recorder_begin_bookkeeping(current);
+    watcher = collect & COLLECT_DUMPS ? make_dumper(*this) : make_tracer(*this);
+    recorder_end_bookkeeping(current);
+  }
   return current != nullptr;
 }
 
 void Stage::end(uint32_t facts) {
   remarks_stop_listening(*this);
+  watcher.reset();
   recorder_end_stage(current, facts);
   current = nullptr;
 }

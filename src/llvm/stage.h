@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/recorder.h"
+#include "llvm/watcher.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
@@ -11,6 +12,10 @@ namespace optscope {
 
 inline slice text_of(llvm::StringRef text) {
   return {text.data(), text.size()};
+}
+
+template <typename Plain> slice bytes_of(const Plain &value) {
+  return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
 class Stage {
@@ -37,6 +42,9 @@ public:
 
   // What the innermost pass of the optimizer runs on, if that is sure to stay.
   const llvm::Function *open_function = nullptr;
+
+  // Null unless IR is wanted.
+  std::unique_ptr<Watcher> watcher;
 
 private:
   void find_file(const llvm::DIFile *file);

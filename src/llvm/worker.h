@@ -1,6 +1,7 @@
 // What the worker needs of LLVM, for C. Each call is made once in a process.
 #pragma once
 
+#include "recorder/adapter.h"
 #include "remarks/remark.h"
 
 #ifdef __cplusplus
@@ -10,8 +11,8 @@ extern "C" {
 #include "base/error.h"
 
 // Reads the module "input", optimizes it and writes "output", as a recipe says (llvm/recipe.h). The
-// words end with NULL; of two with one key, the later counts.
-bool llvm_compile(const char *const *recipe, struct error *error);
+// words end with NULL; of two with one key, the later counts. `adapter` is started, or NULL.
+bool llvm_compile(const char *const *recipe, const struct adapter *adapter, struct error *error);
 
 // Writes the name of what made a bitcode file to standard output, as in "LLVM19.1.7".
 bool llvm_print_producer(const char *path, struct error *error);

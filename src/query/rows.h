@@ -6,7 +6,14 @@
 #include "base/vector.h"
 
 // What a column's numbers mean, so that a table can show them to a person.
-enum column_unit { COLUMN_PLAIN, COLUMN_COUNT, COLUMN_NANOSECONDS, COLUMN_SHARE };
+enum column_unit {
+  COLUMN_PLAIN,
+  COLUMN_COUNT,
+  COLUMN_NANOSECONDS,
+  COLUMN_SHARE,
+  COLUMN_CHANGE, // a count with its sign
+  COLUMN_PROSE,  // text that is blank where there is none
+};
 
 struct column {
   const char *key;     // in JSON and CSV; part of the public contract
@@ -22,7 +29,8 @@ struct row_sink {
 
 // What goes with the rows. All zeros is empty.
 struct row_notes {
-  int64_t omitted; // rows beyond the limit
+  int64_t omitted;   // rows beyond the limit
+  const char *title; // a line above a table, or NULL
   bool counts_hidden;
   int64_t hidden;          // what is left out as unlikely to matter
   const char *hidden_note; // a line on that, or NULL

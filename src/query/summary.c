@@ -57,6 +57,8 @@ bool query_summary(struct database *database, struct summary *summary, struct er
   summary->remarks = SQL_RUN(database, "SELECT total(row_count) FROM remark_block");
   summary->sources = SQL_RUN(database, "SELECT count(bytes) FROM source");
   summary->source_bytes = SQL_RUN(database, "SELECT total(bytes) FROM source");
+  summary->inputs = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM input WHERE bytes");
+  summary->histories = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM history");
   read_times(database, summary);
   read_processes(database, summary);
   query_warnings(database, &summary->notes);

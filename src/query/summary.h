@@ -16,6 +16,7 @@ struct summary {
   int64_t runs, wall_ns;
   int64_t modules, functions, probes, remarks;
   int64_t sources, source_bytes; // the files whose text is stored
+  int64_t inputs, histories;     // the modules whose bitcode is, and those with live IR
   int64_t cpu_ns, frontend_ns, llvm_ns, optimizer_ns, codegen_ns;
   int64_t outside_ns;      // the part of frontend_ns in programs that are not recorded compilers
   int64_t unattributed_ns; // the part of LLVM's time that no pass accounts for

@@ -93,6 +93,12 @@ enum log_type {
   LOG_STAGE_END,     // struct log_stage_end
   LOG_FILE,          // directory, name
   LOG_REMARK,        // see struct log_remark
+  LOG_BITCODE,       // the module, as the stage found it
+  LOG_RECIPE,        // words of the recipe that compiles it: see llvm/recipe.h
+  LOG_DIGEST,        // struct log_digest
+  LOG_IR_RUN,        // struct log_ir_run
+  LOG_IR,            // see struct log_ir
+  LOG_DUMP,          // struct log_dump; the unit's name, the text
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 
@@ -205,4 +211,50 @@ struct log_remark {
   uint8_t type; // an enum remark_type
   uint8_t has_hotness;
   uint32_t unused;
+};
+
+// What a stage made of a function, in a form that is the same in every process.
+struct log_digest {
+  uint64_t value;
+  uint32_t unit, unused;
+};
+
+// A pass has run on a function whose IR is wanted or, if the unit is the module, on all.
+struct log_ir_run {
+  uint32_t pass, unit;
+};
+
+enum log_ir_form { LOG_FORM_IR, LOG_FORM_MIR, LOG_FORM_GONE };
+
+// One instruction, for each in the text that is not debug information. The numbers of an
+// instruction and a block stay the same from one text of a function to the next.
+struct log_mark {
+  uint32_t instruction, block, file, line;
+};
+
+// A function, which may have changed. After it come its marks; then, as strings, the symbols that
+// the pass inlined into it, one on a line, and its text.
+struct log_ir {
+  uint32_t unit;
+  uint32_t pass; // 0 at the start of the stage
+  uint32_t form; // an enum log_ir_form
+  uint32_t blocks, mark_count;
+};
+
+enum log_dump_event {
+  LOG_DUMP_ENTER, // a pass begins, and has no text
+  LOG_DUMP_BEFORE,
+  LOG_DUMP_AFTER,
+  LOG_DUMP_INVALIDATED,
+  LOG_DUMP_START, // of a stage
+};
+
+struct log_dump {
+  uint64_t run;     // counts all passes of the stage that were given a unit, from 1
+  uint64_t cpu_ns;  // after a pass, how long it took
+  uint64_t subject; // what the text is of. If it is empty, it is as it last was
+  uint32_t pass;
+  uint16_t depth;
+  uint8_t event; // an enum log_dump_event
+  uint8_t form;
 };

@@ -99,6 +99,22 @@ uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct 
 void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,
                           const struct log_place *places, const struct slice *texts);
 
+// ---- Inputs and IR
+
+// Appends a record that is `fixed`, then `bulk`, then each of `texts` as a string.
+void recorder_note(struct recorder *recorder, enum log_type type, struct slice fixed,
+                   struct slice bulk, const struct slice *texts, size_t text_count);
+
+// `name` is the source name.
+bool recorder_wants_ir(struct slice symbol, const char *name);
+bool recorder_is_wanted_file(struct slice path);
+
+// The innermost pass; 0 outside any.
+uint32_t recorder_open_pass(const struct recorder *recorder);
+
+// The thread's CPU time as of the last event, less the recorder's own.
+uint64_t recorder_now_ns(const struct recorder *recorder);
+
 #ifdef __cplusplus
 }
 #endif

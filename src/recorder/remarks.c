@@ -32,6 +32,8 @@ static bool passes_filter(struct recorder *recorder, struct slice pass) {
 }
 
 bool recorder_wants_analysis(struct recorder *recorder, struct slice pass) {
+  if (!(recorder_settings()->collect & COLLECT_REMARKS))
+    return false;
   // All that the printer does when asked for more is to count each block's instructions.
   return recorder_settings()->remarks_filter[0] ? passes_filter(recorder, pass)
                                                 : !slice_is(pass, "asm-printer");
@@ -40,7 +42,7 @@ bool recorder_wants_analysis(struct recorder *recorder, struct slice pass) {
 bool recorder_wants_remark(struct recorder *recorder, struct slice pass, struct slice name,
                            uint64_t hotness) {
   const struct settings *settings = recorder_settings();
-  if (hotness < settings->hotness_threshold)
+  if (!(settings->collect & COLLECT_REMARKS) || hotness < settings->hotness_threshold)
     return false;
   return settings->remarks_filter[0] ? passes_filter(recorder, pass)
                                      : !slice_is(name, "InstructionMix");

@@ -22,21 +22,25 @@ static const char *next_line(const char *at, const char *end) {
 
 // ---- Cutting
 
-// The offset after the last "..." or, in a file without them, of the last "---". 0 if there is
-// none.
+// The offset after the last "..." or, in a file without them, of the last "---" and the comments
+// before it. 0 if there is none.
 static size_t last_boundary(const struct buffer *text, bool *terminated) {
-  const char *start = text->bytes, *after = memrchr(start, '\n', text->length);
-  size_t opening = 0;
-  for (const char *before; after && (before = memrchr(start, '\n', (size_t)(after - start)));
-       after = before) {
-    if ((*terminated = is_marker(before + 1, '.')))
-      return (size_t)(after + 1 - start);
-    if (is_marker(before + 1, '-') && opening)
+  const char *start = text->bytes, *opening = NULL;
+  for (const char *end = memrchr(start, '\n', text->length), *line; end; end = line - 1) {
+    const char *before = memrchr(start, '\n', (size_t)(end - start));
+    line = before ? before + 1 : start;
+    if (is_marker(line, '.')) {
+      *terminated = true;
+      return (size_t)(end + 1 - start);
+    }
+    if (opening && *line != '#')
       break;
-    if (is_marker(before + 1, '-'))
-      opening = (size_t)(before + 1 - start);
+    if (opening || is_marker(line, '-'))
+      opening = line;
+    if (!before)
+      break;
   }
-  return opening;
+  return opening ? (size_t)(opening - start) : 0;
 }
 
 void yaml_cut_piece(struct yaml_cutter *cutter, size_t bytes, struct yaml_piece *piece) {

@@ -8,7 +8,7 @@
 struct yaml_piece {
   struct buffer text;    // followed by YAML_PADDING zeros
   bool is_last;          // of its file
-  bool after_terminator; // the document before it ended in "..."
+  bool after_terminator; // a document before it ended in "..."
 };
 
 // All zeros but `stream` is a valid start. Free `rest` afterwards.

@@ -2,13 +2,22 @@
 
 #include <zstd.h>
 
+static void start_packing(struct packer *packer) {
+  if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
+    memory_exhausted();
+  ZSTD_CCtx_reset(packer->compressor, ZSTD_reset_session_and_parameters);
+  ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
+}
+
+static void start_unpacking(struct packer *packer) {
+  if (!packer->decompressor && !(packer->decompressor = ZSTD_createDCtx()))
+    memory_exhausted();
+  ZSTD_DCtx_reset(packer->decompressor, ZSTD_reset_session_only);
+}
+
 void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out) {
-  if (!packer->compressor) {
-    if (!(packer->compressor = ZSTD_createCCtx()))
-      memory_exhausted();
-    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
-  }
+  start_packing(packer);
   size_t bound = ZSTD_compressBound(bytes.length);
   out->length = 0;
   size_t length = ZSTD_compress2(packer->compressor, buffer_reserve(out, bound), bound, bytes.bytes,
@@ -23,12 +32,64 @@ bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, str
   unsigned long long size = ZSTD_getFrameContentSize(packed.bytes, packed.length);
   if (size > limit) // as its two error values are
     return false;
-  if (!packer->decompressor && !(packer->decompressor = ZSTD_createDCtx()))
-    memory_exhausted();
+  start_unpacking(packer);
   if (ZSTD_decompressDCtx(packer->decompressor, buffer_reserve(out, size), size, packed.bytes,
                           packed.length) != size)
     return false;
   out->length = size;
+  return true;
+}
+
+void packer_pack_versions(struct packer *packer, const struct slice *parts, size_t count,
+                          struct buffer *out) {
+  enum { SMALL = 32 * 1024, LEAST_WINDOW = 19, MOST_WINDOW = 27, ROOM = 128 * 1024 };
+  size_t total = 0, largest = 0;
+  for (size_t i = 0; i < count; i++) {
+    total += parts[i].length;
+    largest = parts[i].length > largest ? parts[i].length : largest;
+  }
+  // A match is a whole version away, which is too far for zstd's usual table.
+  int window = LEAST_WINDOW;
+  while (window < MOST_WINDOW && ((size_t)1 << window) < 2 * largest)
+    window++;
+  start_packing(packer);
+  ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_windowLog, window);
+  if (largest > SMALL)
+    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_enableLongDistanceMatching, 1);
+  ZSTD_CCtx_setPledgedSrcSize(packer->compressor, total);
+  out->length = 0;
+  for (size_t i = 0, left = 1; left; i += i < count) {
+    ZSTD_inBuffer in = {i < count ? parts[i].bytes : "", i < count ? parts[i].length : 0, 0};
+    do {
+      ZSTD_outBuffer room = {buffer_reserve(out, ROOM), ROOM, 0};
+      size_t status = ZSTD_compressStream2(packer->compressor, &room, &in,
+                                           i < count ? ZSTD_e_continue : ZSTD_e_end);
+      if (ZSTD_isError(status))
+        memory_exhausted();
+      out->length += room.pos;
+      left = i < count || status;
+    } while (in.pos < in.size);
+  }
+}
+
+void packer_start_reading(struct packer *packer, struct slice packed) {
+  start_unpacking(packer);
+  packer->unread = packed;
+}
+
+bool packer_read(struct packer *packer, size_t length, struct buffer *out) {
+  out->length = 0;
+  ZSTD_inBuffer in = {packer->unread.bytes, packer->unread.length, 0};
+  ZSTD_outBuffer room = {buffer_reserve(out, length), length, 0};
+  for (size_t before = SIZE_MAX; room.pos < length;) {
+    if (before == in.pos + room.pos)
+      return false;
+    before = in.pos + room.pos;
+    if (ZSTD_isError(ZSTD_decompressStream(packer->decompressor, &room, &in)))
+      return false;
+  }
+  packer->unread = (struct slice){packer->unread.bytes + in.pos, in.size - in.pos};
+  out->length = length;
   return true;
 }
 

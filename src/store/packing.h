@@ -9,12 +9,21 @@
 struct packer {
   struct ZSTD_CCtx_s *compressor;
   struct ZSTD_DCtx_s *decompressor;
+  struct slice unread;
 };
 
 // Both replace the contents of `out`. Unpacking fails if the bytes are damaged, or stand for more
 // than `limit`.
 void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out);
 bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out);
+
+// Packs parts that are each much like an earlier one, into one frame.
+void packer_pack_versions(struct packer *packer, const struct slice *parts, size_t count,
+                          struct buffer *out);
+
+// Reads a frame piece by piece. Each piece replaces the contents of `out`; false if it is damaged.
+void packer_start_reading(struct packer *packer, struct slice packed);
+bool packer_read(struct packer *packer, size_t length, struct buffer *out);
 
 void packer_free(struct packer *packer);
 

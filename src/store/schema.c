@@ -67,6 +67,17 @@ static const char *const later_tables[] = {
     "TABLE unlocated(module_id INTEGER PRIMARY KEY, advice TEXT)",
     // A file that remarks point to. `standing` is an enum source_standing; `data` its packed text.
     "TABLE source(file_id INTEGER PRIMARY KEY, standing INTEGER, bytes INTEGER, data BLOB)",
+    // One for each stage: see struct input_record. `bytes` is the size of the bitcode, unpacked.
+    "TABLE input(module_id INTEGER NOT NULL, stage INTEGER, bytes INTEGER, recipe BLOB,"
+    "  digests BLOB, bitcode BLOB);"
+    "CREATE INDEX input_by_module ON input(module_id, stage, bytes)",
+    "TABLE asset(hash INTEGER PRIMARY KEY, data BLOB)",
+    "TABLE asset_use(module_id INTEGER, hash INTEGER, PRIMARY KEY(module_id, hash)) WITHOUT ROWID",
+    // See history.h.
+    "TABLE history(module_id INTEGER NOT NULL, function_id INTEGER, stage INTEGER, steps BLOB,"
+    "  texts BLOB);"
+    "CREATE INDEX history_by_function ON history(function_id);"
+    "CREATE INDEX history_by_module ON history(module_id, function_id)",
 };
 
 void schema_upgrade(struct database *database, bool for_good) {

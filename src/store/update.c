@@ -8,6 +8,10 @@
 static const char *const deletions[] = {
     "DELETE FROM block WHERE module_id IN replaced",
     "DELETE FROM remark_block WHERE module_id IN replaced",
+    "DELETE FROM input WHERE module_id IN replaced",
+    "DELETE FROM asset_use WHERE module_id IN replaced",
+    "DELETE FROM asset WHERE hash NOT IN (SELECT hash FROM asset_use)",
+    "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM function WHERE module_id IN replaced",
     "DELETE FROM interruption WHERE module_id IN replaced",

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/value.h"
 #include "base/vector.h"
+#include "store/history.h"
 #include "store/remark_block.h"
 
 #include <stdbool.h>
@@ -145,6 +146,28 @@ int64_t store_add_source(struct store *store, const char *path, enum source_stan
 void store_add_remarks(struct store *store, const struct remark_batch *batch,
                        const int64_t *file_ids);
 void store_note_unlocated(struct store *store, const char *advice);
+
+// ---- What a replay of the stage at hand needs, and IR
+
+enum { INPUT_MAX_BYTES = 900 << 20 };
+
+struct stored_digest {
+  uint64_t symbol, value; // the first is a map_hash()
+};
+
+struct input_record {
+  struct slice recipe;  // words, each ending in a NUL
+  struct slice digests; // of the functions that the stage left
+  struct slice bitcode; // no bytes if an earlier stage has it
+};
+
+void store_add_input(struct store *store, const struct input_record *input);
+
+// A file such as a profile, which is stored once however many modules use it. Returns its hash.
+int64_t store_add_asset(struct store *store, struct slice bytes);
+void store_use_asset(struct store *store, int64_t hash);
+
+void store_add_history(struct store *store, int64_t function, const struct history_list *list);
 
 // ---- The end
 

@@ -7,8 +7,11 @@
 #include "base/text.h"
 #include "remarks/yaml_reader.h"
 #include "remarks/yaml_writer.h"
+#include "worker/sandbox.h"
 #include "llvm/worker.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -33,6 +36,24 @@ static void print_yaml(const struct remark *remark) {
   text.length = 0;
   yaml_write_remark(&text, remark);
   fwrite(text.bytes, 1, text.length, stdout);
+}
+
+static bool compile(const char *const *recipe, struct error *error) {
+  return llvm_compile(recipe, NULL, error);
+}
+
+// The recipe and the module come from a recording, and so from anyone. All files are in the working
+// folder, which also takes the logs.
+static bool replay(const char *const *recipe, struct error *error) {
+  char path[PATH_MAX + sizeof ".so"] = "", folder[PATH_MAX];
+  if (readlink("/proc/self/exe", path, PATH_MAX - 1) < 0 || !getcwd(folder, sizeof folder))
+    return error_from_errno(error, "cannot find the worker's own folders");
+  memcpy(path + strlen(path), ".so", sizeof ".so");
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const struct adapter *adapter = library ? dlsym(library, ADAPTER_SYMBOL) : NULL;
+  if (!adapter || !adapter->start(folder, 0))
+    return error_set(error, "cannot load %s", path);
+  return sandbox_enter(error) && llvm_compile(recipe, adapter, error);
 }
 
 static bool producer(const char *const *arguments, struct error *error) {
@@ -84,14 +105,16 @@ static const struct {
   const char *name;
   bool (*run)(const char *const *arguments, struct error *error);
 } verbs[] = {
-    {"compile", llvm_compile},
+    {"compile", compile},
+    {"replay", replay},
     {"producer", producer},
     {"bitstream-to-yaml", bitstream_to_yaml},
     {"yaml-to-bitstream", yaml_to_bitstream},
 };
 
 int main(int argc, char **argv) {
-  struct error error = {"this program is a part of optscope, which starts it when it is needed"};
+  struct error error = {
+      .message = "this program is a part of optscope, which starts it when it is needed"};
   for (size_t i = 0; argc > 3 && i < COUNT_OF(verbs); i++) {
     if (strcmp(argv[2], verbs[i].name) != 0)
       continue;

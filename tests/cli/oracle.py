@@ -22,6 +22,11 @@ def _plain(node):
     return node.value.rstrip("\n") if node.style == "|" else node.value
 
 
+def _argument(key, value, place):
+    """Of several stores that clobber a load, GVN names another in each run of the same compile."""
+    return (key, None, None) if key == "ClobberedBy" else (key, value, place)
+
+
 def from_yaml(*files):
     remarks = []
     for file in files:
@@ -30,7 +35,7 @@ def from_yaml(*files):
             arguments = []
             for argument in remark.get("Args", []):
                 place = _place(argument.pop("DebugLoc", None))
-                arguments += [(key, value, place) for key, value in argument.items()]
+                arguments += [_argument(key, value, place) for key, value in argument.items()]
             hotness = int(remark["Hotness"]) if "Hotness" in remark else None
             names = (remark["Pass"], remark["Name"], remark["Function"])
             kind = KINDS.get(node.tag, "analysis")
@@ -50,7 +55,7 @@ def from_rows(rows):
             *(row["kind"], row["pass"], row["name"], row["symbol"]),
             _row_place(row),
             row["hotness"],
-            [(a["key"], a["value"], _row_place(a)) for a in row["args"]],
+            [_argument(a["key"], a["value"], _row_place(a)) for a in row["args"]],
         )
         for row in rows
     ]
@@ -59,5 +64,5 @@ def from_rows(rows):
 def assert_same(ours, theirs, at_least):
     """Shows the first difference, where pytest would compare thousands of remarks."""
     for index, (mine, other) in enumerate(zip(ours, theirs, strict=False)):
-        assert mine == other, f"remark {index}"
-    assert len(ours) == len(theirs) >= at_least
+        assert mine == other, f"remark {index}: {mine} != {other}"
+    assert len(ours) == len(theirs) >= at_least, (len(ours), len(theirs))

@@ -59,11 +59,12 @@ def test_the_default_leaves_out_only_the_instruction_mix(project, major):
 def test_a_link_equals_llds_own_files(project, major, lto):
     need(f"ld.lld-{major}")
     project.add_lua()
+    project.run("sed -i 's/internal/default/' lua/luaconf.h")  # so that three files can be linked
     clang = f"clang-{major} -O2 -g -fPIC -flto={lto}"
     project.run(f"{clang} -c lua/lstring.c lua/ltable.c lua/lmem.c")
     link = f"{clang} -fuse-ld=lld -shared -Wl,--thinlto-jobs=1 lstring.o ltable.o lmem.o -o a.so"
     project.run(link + " -fsave-optimization-record")
-    theirs = from_yaml(*sorted(project.path.glob("a.so.opt.ld.yaml*")))
+    theirs = from_yaml(*sorted(project.path.glob("a.so*.yaml")))
     project.assert_unchanged_by_recording(link, ["a.so"])
     project.record(link, *EVERYTHING)
     assert_same(sorted(captured(project), key=repr), sorted(theirs, key=repr), 500)
@@ -252,6 +253,7 @@ def test_bad_options_stop_before_the_build(project, flags, complaint):
 
 def test_rustc_equals_its_own_files(project):
     need_rust()
+    project.env["RUSTC_BOOTSTRAP"] = "1"  # for -Z; it also changes the symbols
     project.write("a.rs", "#[no_mangle]\npub fn total(a: &[f32]) -> f32 {\n    a.iter().sum()\n}\n")
     command = "rustc -O -Ccodegen-units=1 --crate-type lib --emit obj a.rs"
     project.assert_unchanged_by_recording(command, ["a.o"])
@@ -262,7 +264,7 @@ def test_rustc_equals_its_own_files(project):
     (miss,) = project.remarks("a.rs", "--name", "MissedDetails")
     assert miss["line"] == 3 and "(inlined from " in miss["text"]
     ours = captured(project)
-    project.run(command + " -Cremark=all -Zremark-dir=own", env={"RUSTC_BOOTSTRAP": "1"})
+    project.run(command + " -Cremark=all -Zremark-dir=own")
     theirs = from_yaml(*sorted((project / "own").glob("*.yaml"), reverse=True))
     # Asking for every remark by name also turns on two reports that a remarks file does not have.
     theirs = [r for r in theirs if r[1] not in ("size-info", "stack-frame-layout")]
@@ -271,7 +273,8 @@ def test_rustc_equals_its_own_files(project):
 
 def test_zig(project):
     need_zig()
-    command = "zig build-obj -OReleaseFast -fno-strip loops.zig"
+    # Zig writes the random name of a temporary folder into its debug information.
+    command = "zig build-obj -OReleaseFast -fno-strip loops.zig && strip -g loops.o"
     project.assert_unchanged_by_recording(command, ["loops.o"])
     (module,) = project.top("module")
     assert (module["host"], module["module"], module["opt_level"]) == ("zig", "loops", "O3")

@@ -32,11 +32,6 @@ def imported(project, *arguments, **options):
     return from_rows(project.remarks("--all"))
 
 
-def without_instruction_mix(remarks):
-    """PyYAML and libyaml agree on its blocks of text, but the oracle trims them."""
-    return [remark for remark in remarks if remark[2] != "InstructionMix"]
-
-
 @pytest.mark.parametrize("clang", ["clang-14", "clang-19", "clang-22"])
 def test_yaml_of_each_clang(project, clang):
     need(clang)
@@ -196,7 +191,7 @@ def test_the_files_of_a_thinlto_link(project):
     need("clang-22", "ld.lld-22")
     project.run("clang-22 -O2 -g -flto=thin -c mixed.c main.c")
     project.run("clang-22 -O2 -flto=thin -fuse-ld=lld -fsave-optimization-record *.o -o a")
-    assert imported(project, ".") == from_yaml(*sorted(project.path.glob("a.opt.ld.yaml*")))
+    assert imported(project, ".") == from_yaml(*sorted(project.path.glob("a*.yaml")))
     assert {row["phase"] for row in project.remarks()} == {"thin-lto"}
 
 

@@ -1,0 +1,36 @@
+// Writes the files of a dump, and its index.
+#pragma once
+
+#include "base/buffer.h"
+#include "export/dump.h"
+#include "replay/dumps.h"
+
+#include <stdio.h>
+
+// A pass that has begun.
+struct dump_frame {
+  struct dump_event entry, before; // `before` has no text unless it was logged
+  const char *folder;              // for the passes inside it, once that is made
+};
+
+struct dump_files {
+  struct dump_visitor visitor;
+  const struct dump_request *request;
+  FILE *index;
+  int64_t count;
+
+  // The module at hand.
+  const char *module, *module_folder;
+  const struct dump_settings *wanted; // by the user, who may not want all that is logged
+  VECTOR(struct dump_frame) frames;
+  struct buffer text, other;
+  struct arena arena;
+};
+
+// Makes the folder, and removes the files of an earlier dump. Close it even if this fails.
+bool dump_files_open(struct dump_files *files, const struct dump_request *request,
+                     struct error *error);
+bool dump_files_close(struct dump_files *files, struct error *error);
+
+// `name` as a part of a file's name: short, and harmless. Names that lose much get a hash.
+const char *dump_short_name(struct arena *arena, const char *name);

@@ -1,0 +1,67 @@
+#include "store/history.h"
+
+#include "base/cursor.h"
+
+enum { IS_RUN = 1, HAS_TEXT = 2, MAX_LIST_BYTES = 256 << 20 };
+
+static void append_string(struct buffer *out, const char *text) {
+  buffer_append(out, text, strlen(text) + 1);
+}
+
+void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
+                    struct buffer *texts) {
+  struct buffer plain = {0};
+  VECTOR(struct slice) parts = {0};
+  buffer_append_varint(&plain, list->files.count);
+  VECTOR_FOR_EACH(file, &list->files)
+    append_string(&plain, *file);
+  VECTOR_FOR_EACH(entry, &list->entries) {
+    buffer_append_varint(&plain, (uint64_t)entry->pass);
+    buffer_append_varint(&plain, (entry->is_run ? IS_RUN : 0) | (entry->has_text ? HAS_TEXT : 0));
+    if (!entry->has_text)
+      continue;
+    uint64_t numbers[] = {entry->form, entry->blocks, entry->instructions, entry->text.length,
+                          entry->hash};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+      buffer_append_varint(&plain, numbers[i]);
+    append_string(&plain, entry->inlined);
+    VECTOR_PUSH(&parts, entry->marks);
+    VECTOR_PUSH(&parts, (struct slice){entry->text.bytes, entry->text.length + 1});
+  }
+  packer_pack(packer, (struct slice){plain.bytes, plain.length}, steps);
+  packer_pack_versions(packer, parts.items, parts.count, texts);
+  buffer_free(&plain);
+  VECTOR_FREE(&parts);
+}
+
+bool history_decode(struct packer *packer, struct slice steps, struct buffer *bytes,
+                    struct history_list *list) {
+  if (!packer_unpack(packer, steps, MAX_LIST_BYTES, bytes))
+    return false;
+  struct cursor rest = cursor_over(bytes->bytes, bytes->length);
+  for (uint64_t count = cursor_varint(&rest); count && !rest.failed; count--)
+    VECTOR_PUSH(&list->files, cursor_string(&rest));
+  while (cursor_left(&rest) && !rest.failed) {
+    struct history_entry entry = {.pass = (int64_t)cursor_varint(&rest), .inlined = ""};
+    uint64_t flags = cursor_varint(&rest);
+    entry.is_run = flags & IS_RUN;
+    if ((entry.has_text = flags & HAS_TEXT)) {
+      uint64_t form = cursor_varint(&rest);
+      entry.form = form < LOG_FORM_GONE ? (enum log_ir_form)form : LOG_FORM_GONE;
+      entry.blocks = (uint32_t)cursor_varint(&rest);
+      entry.instructions = (uint32_t)cursor_varint(&rest);
+      entry.marks.length = entry.instructions * sizeof(struct log_mark);
+      entry.text.length = cursor_varint(&rest);
+      entry.hash = cursor_varint(&rest);
+      entry.inlined = cursor_string(&rest);
+      rest.failed |= entry.text.length > HISTORY_MAX_TEXT || entry.marks.length > HISTORY_MAX_TEXT;
+    }
+    VECTOR_PUSH(&list->entries, entry);
+  }
+  return !rest.failed;
+}
+
+void history_list_free(struct history_list *list) {
+  VECTOR_FREE(&list->files);
+  VECTOR_FREE(&list->entries);
+}

@@ -19,8 +19,8 @@ struct repro {
   struct dump_event input, stage_input; // at the start of the first stage, and of the chosen run's
   struct dump_event latest, chosen;     // before a run of the pass
   int64_t runs, chosen_run;
-  struct map unit_runs;   // so far, on each loop or function
-  int64_t chosen_place;   // among the chosen unit's
+  struct map unit_runs; // so far, on each loop or function
+  int64_t chosen_place; // among the chosen unit's
   uint64_t longest_ns;
   bool latest_ended;
   const char *summary;

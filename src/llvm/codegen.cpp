@@ -10,6 +10,7 @@
 #include <llvm/Analysis/CallGraphSCCPass.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopPass.h>
+#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/LegacyPassManagers.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/PassInfo.h>
@@ -126,8 +127,20 @@ bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
                   [&] { return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc); });
 }
 
-void (*override_for(PassKind kind))(Vtable &) {
-  switch (kind) {
+// It does nothing in a function without debug information. But it takes the locations that we have
+// asked for as that, and spends 1% of the compile on finding no variable.
+bool run_live_debug_values(FunctionPass *pass, Function &function) {
+  if (!remarks_own_locations())
+    return run_on_function(pass, function);
+  return run_pass(pass, &function, nullptr, [] { return false; });
+}
+
+void (*override_for(const Pass &pass))(Vtable &) {
+  if (pass.getPassID() == &LiveDebugValuesID)
+    return [](Vtable &copy) {
+      vtable_override(copy, &FunctionPass::runOnFunction, run_live_debug_values);
+    };
+  switch (pass.getPassKind()) {
   case PT_Module:
     return [](Vtable &copy) { vtable_override(copy, &ModulePass::runOnModule, run_on_module); };
   case PT_Function:
@@ -145,7 +158,7 @@ void (*override_for(PassKind kind))(Vtable &) {
 
 void wrap_passes(PMDataManager &manager, const Pass *printer) {
   for (Pass *pass : manager.PassVector) {
-    auto *prepare = pass == printer ? nullptr : override_for(pass->getPassKind());
+    auto *prepare = pass == printer ? nullptr : override_for(*pass);
     if (prepare)
       if (Vtable *copy = vtable_copy(pass, pass->getPassName().data(), PASS_SLOTS, prepare))
         vtable_install(pass, *copy);

@@ -53,6 +53,9 @@ void remarks_listen(Stage &stage);
 void remarks_stop_listening(const Stage &stage);
 void remarks_note_clang(adapter_clang facts);
 
+// Whether the host tracks locations only because we told it to.
+bool remarks_own_locations();
+
 // inputs.cpp: what a replay needs. Each does nothing unless inputs are wanted.
 
 using Recipe = std::vector<std::string>;

@@ -228,7 +228,7 @@ bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
         (link_is_running() && remark->isVerbose() && !remark->getHotness()))
       return true;
   }
-  if (clang_facts.locations_are_ours && has_location(diagnostic))
+  if (remarks_own_locations() && has_location(diagnostic))
     static_cast<DiagnosticInfoWithLocationBase &>(diagnostic).Loc = DiagnosticLocation();
   return vtable_call_original(handler, &DiagnosticHandler::handleDiagnostics, given);
 }
@@ -243,6 +243,10 @@ void override_handler(Vtable &copy) {
 
 void remarks_note_clang(adapter_clang facts) {
   clang_facts = facts;
+}
+
+bool remarks_own_locations() {
+  return clang_facts.locations_are_ours;
 }
 
 void remarks_attach(const Module &module, bool loads_profile) {

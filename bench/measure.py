@@ -62,6 +62,18 @@ def alternate(runs: Mapping[str, Callable[[], float]], rounds: int) -> dict[str,
     return samples
 
 
+def wall_timers(commands: Mapping[str, Command]) -> dict[str, Callable[[], float]]:
+    def timer(command: Command) -> Callable[[], float]:
+        return lambda: run(command).wall_s
+
+    return {name: timer(command) for name, command in commands.items()}
+
+
+def median_ratio(these: list[float], those: list[float]) -> float:
+    """Of samples that were taken in pairs."""
+    return statistics.median(a / b for a, b in zip(these, those, strict=True))
+
+
 def largest_growth(base: dict[str, Compile], other: dict[str, Compile]) -> tuple[int, str]:
     """The most that one compile's peak memory grew by, and its source file."""
     if not base or base.keys() != other.keys():

@@ -2,12 +2,9 @@
 """What does `optscope record` cost on real builds, beside LLVM's own flags for the same facts?
 
 Prints one Markdown table for each measure, with the target beside each of optscope's figures.
-A missed target does not change the exit status; a failed command gives status 2.
 """
 
-import argparse
 import os
-import signal
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import contention
-import fetch
+import entry
 import instructions
 import measure
 from process import BenchError, run, stop_all
@@ -170,6 +167,7 @@ def measure_instructions(bench: Bench) -> None:
     bench.report.table("instructions", title, "workload", "variant", *columns)
     jobs = [(workload, variant) for variant in bench.variants for workload in bench.workloads]
     plain: dict[str, int] = {}
+    totals: dict[tuple[str, str], int] = {}
     pool = ThreadPoolExecutor(bench.cores)  # counts do not mind sharing the machine
     try:
         for (workload, variant), counted in zip(jobs, pool.map(count, jobs), strict=True):
@@ -181,10 +179,14 @@ def measure_instructions(bench: Bench) -> None:
                 cells[0] = f"{ratio:.4f}×"
                 if targets := VARIANTS[variant].targets:
                     cells[2] = at_most(ratio, targets.instructions.get(workload.language))
+            totals[workload.name, variant] = counted.total
+            if variant == "default" and cells[0] and (workload.name, "remarks") in totals:
+                added = (counted.total - totals[workload.name, "remarks"]) / plain[workload.name]
+                cells[2] += f"; inputs add {added:.2%}, {verdict('≤ 1.5%', added <= 0.015)}"
             if VARIANTS[variant].collect:
                 cells[1] = f"{counted.by_program[bench.optscope.path.name] / counted.total:.3%}"
-            totals = (str(counted.processes), f"{counted.total:,}")
-            bench.row(workload, variant, *totals, *cells, **asdict(counted))
+            sizes = (str(counted.processes), f"{counted.total:,}")
+            bench.row(workload, variant, *sizes, *cells, **asdict(counted))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         stop_all()
@@ -200,58 +202,31 @@ MEASURES = {  # the slowest comes last
 }
 
 
-def parse_options() -> argparse.Namespace:
-    cache = fetch.default_cache()
-    program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
-    cores = len(os.sched_getaffinity(0))
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    lists = {"measures": list(MEASURES), "workloads": list(WORKLOADS), "variants": list(VARIANTS)}
-    for name, every in lists.items():
-        text = f"any of {', '.join(every)} (default: all)"
-        add(f"--{name}", nargs="+", choices=every, default=every, metavar="NAME", help=text)
-    add("--optscope", type=Path, default=program, help="the program (default: %(default)s)")
-    add("--cache", type=Path, default=cache, help="for sources and builds (default: %(default)s)")
-    add("--rounds", type=int, default=5, help="runs of each variant for cpu (default: 5)")
-    add("--cores", type=int, default=cores, help="how many cores to run on (default: all)")
-    add("--json", type=Path, metavar="FILE", help="also write the raw figures here")
-    options = parser.parse_args()
-    if options.rounds < 1 or not 1 <= options.cores <= cores:
-        parser.error(f"--rounds must be at least 1, and --cores from 1 to {cores}")
-    if not options.optscope.is_file():
-        parser.error(f"{options.optscope} is missing: run make, or pass --optscope")
-    if options.json and not options.json.parent.is_dir():
-        parser.error(f"--json: no folder {options.json.parent}")
-    return options
-
-
-def main() -> int:
-    options = parse_options()
-    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C
-        signal.signal(number, signal.default_int_handler)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cores :])
+def main() -> None:
+    cores = sorted(os.sched_getaffinity(0))
+    parser = entry.make_parser(__doc__, MEASURES)
+    entry.add_list(parser, "workloads", WORKLOADS)
+    entry.add_list(parser, "variants", VARIANTS)
+    parser.add_argument("--cores", type=int, default=len(cores), help="how many to run on")
+    options = entry.parse(parser)
+    if not 1 <= options.cores <= len(cores):
+        parser.error(f"--cores must be from 1 to {len(cores)}")
+    os.sched_setaffinity(0, cores[-options.cores :])
     bench = Bench(
-        cache=options.cache.resolve(),
-        optscope=Optscope(options.optscope.resolve()),
+        cache=options.cache,
+        optscope=Optscope(options.optscope),
         workloads=[WORKLOADS[name] for name in options.workloads],
         variants=[variant for variant in VARIANTS if variant in options.variants],
         rounds=options.rounds,
         cores=options.cores,
         report=Report(options.json),
     )
-    try:
-        for workload in bench.workloads:
-            workload.sources(bench.cache)
-        for name, take in MEASURES.items():
-            if name in options.measures:
-                take(bench)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    for workload in bench.workloads:
+        workload.sources(bench.cache)
+    for name, take in MEASURES.items():
+        if name in options.measures:
+            take(bench)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(entry.status_of(main))

@@ -43,9 +43,9 @@ static void send_row(struct line_sink *sink, const struct annotated_line *line) 
     json_append_member(json, "kind", value_text(remark_type_kind(annotation->type)));
     json_append_member(json, "pass", value_text(annotation->pass));
     json_append_member(json, "name", value_text(annotation->name));
-    json_append_member(json, "text", value_text(line->texts + annotation->text));
+    json_append_member(json, "text", value_text(annotation->text));
     json_append_member(json, "count", value_integer(annotation->count));
-    json_append_member(json, "hotness", annotation->hotness);
+    json_append_member(json, "hotness", value_count(annotation->hotness));
     buffer_append_byte(json, '}');
   }
   buffer_append_byte(json, ']');

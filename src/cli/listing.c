@@ -59,7 +59,7 @@ static void append_margin(struct listing *listing, const struct annotated_line *
 
 // Hundreds of thousands of lines may pass here, which is too many for printf.
 static void append_gutter(struct listing *listing, uint32_t number) {
-  char text[] = "           | ", *bar = strchr(text, '|'), *start = bar - 1;
+  char text[] = "           | ", *bar = text + sizeof text - sizeof "| ", *start = bar - 1;
   for (; number; number /= 10)
     *--start = (char)('0' + number % 10);
   start = start < bar - 1 - NUMBER_WIDTH ? start : bar - 1 - NUMBER_WIDTH;
@@ -103,12 +103,23 @@ static void append_unusual_source(struct listing *listing, struct slice text, ui
   }
 }
 
+// Whether it has other bytes than printable ASCII, looking at eight at a time.
+static bool is_unusual(struct slice text) {
+  const uint64_t ones = UINT64_MAX / 0xff;
+  uint64_t found = 0, word;
+  size_t i = 0;
+  for (; i + sizeof word <= text.length; i += sizeof word) {
+    memcpy(&word, text.bytes + i, sizeof word);
+    found |= word | (word - ones * ' ') | (word + ones);
+  }
+  for (; i < text.length; i++)
+    found |= text.bytes[i] < ' ' || text.bytes[i] > '~' ? 0x80 : 0;
+  return (found & ones * 0x80) != 0;
+}
+
 static void append_source(struct listing *listing, const struct annotated_line *line) {
-  unsigned char unusual = 0;
-  for (size_t i = 0; i < line->text.length; i++)
-    unusual |= (unsigned char)(line->text.bytes[i] - ' ') > '~' - ' ';
   listing->cells.count = 0;
-  if (unusual)
+  if (is_unusual(line->text))
     append_unusual_source(listing, line->text, line->number);
   else
     buffer_append(&listing->out, line->text.bytes, line->text.length);
@@ -132,14 +143,14 @@ static void append_annotation(struct listing *listing, const struct annotated_li
     buffer_format(out, "column %u, ", annotation->column);
   buffer_append_string(out, remark_type_kind(annotation->type));
   buffer_append(out, ": ", 2);
-  text_append_printable(out, line->texts + annotation->text);
+  text_append_printable(out, annotation->text);
   paint(listing, FAINT);
   buffer_append(out, " [", 2);
   text_append_printable(out, annotation->pass[0] ? annotation->pass : "loop-vectorize");
   if (annotation->count > 1)
     buffer_format(out, ", %lld times", (long long)annotation->count);
-  if (annotation->hotness.type != VALUE_NULL)
-    buffer_format(out, ", hotness %lld", (long long)annotation->hotness.integer);
+  if (annotation->hotness != UNKNOWN)
+    buffer_format(out, ", hotness %lld", (long long)annotation->hotness);
   buffer_append_byte(out, ']');
   paint(listing, PLAIN);
   buffer_append_byte(out, '\n');

@@ -151,6 +151,7 @@ bool export_dump(struct database *database, const struct dump_request *request,
   struct dumping dumping = {database, request, .notes = notes};
   struct row_notes misses = {0};
   *result = (struct dump_result){0};
+  dumping.wanted.with_analyses = request->changed_only;
   dumping.wanted.scope = request->module_scope ? DUMP_MODULE : DUMP_UNIT;
   selection_load(&dumping.selection, database, &request->filters, &misses);
   bool dumped = (!misses.warnings.count || error_set(error, "%s", misses.warnings.items[0])) &&

@@ -28,7 +28,7 @@ bool export_remarks_yaml(const struct export_job *job, struct error *error) {
   filters.as_made = true;
   bool started = remark_scan_start(&scan, job->database, &filters, job->notes, error);
   if (started)
-    remark_list(&scan, REMARKS_AS_MADE, 0, &writer.visitor);
+    remark_list(&scan, 0, &writer.visitor);
   remark_scan_end(&scan, job->notes);
   export_flush(job, &writer.text, true);
   buffer_free(&writer.text);

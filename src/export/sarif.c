@@ -95,8 +95,7 @@ static void write_log(struct writer *writer, struct remark_scan *scan) {
   while (database_next(database, row))
     append_uri(out, column_text(row, 0), strcmp(column_text(row, 0), "/") != 0 ? "/" : "");
   buffer_append_string(out, "}},\n\"results\": [");
-  remark_list(scan, scan->filters->as_made ? REMARKS_AS_MADE : REMARKS_BY_RANK, 0,
-              &writer->visitor);
+  remark_list(scan, 0, &writer->visitor);
   buffer_format(
       out,
       "],\n\"tool\": {\"driver\": {\"name\": \"optscope\", \"version\": \"" OPTSCOPE_VERSION

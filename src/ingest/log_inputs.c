@@ -63,6 +63,8 @@ static void add_pipeline(struct buffer *recipe, const struct job *job,
     if (text_after(job->words[i], "-flto="))
       pipeline = strcmp(job->words[i], "-flto=thin") == 0 ? "thin-pre-link" : "full-pre-link";
   add(recipe, "pipeline", pipeline);
+  // rustc prepares for LTO after a pipeline that does not.
+  add(recipe, "names_anonymous", strcmp(module->phase, "pre-link") == 0 ? "1" : NULL);
   add(recipe, "level", module->opt_level);
 }
 

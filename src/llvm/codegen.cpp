@@ -79,18 +79,17 @@ private:
   log_type type;
 };
 
-// Shows a pass to whoever wants the IR. Analyses change nothing, and are left out.
+// Shows a pass to whoever wants the IR.
 template <typename Run>
 [[gnu::noinline]] bool run_watched(Pass *pass, const Function *function, const Loop *loop,
                                    Run run) {
   Stage &stage = current->stage;
   const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
-  if (info && info->isAnalysis())
-    return run();
   recorder_begin_bookkeeping(stage.log());
   stage.watcher->machine = current->printer->MMI;
   stage.watcher->before({pass->getPassName(), info ? info->getPassArgument() : "",
-                         pass->getAsPMDataManager() != nullptr, function, loop});
+                         pass->getAsPMDataManager() != nullptr, function, loop,
+                         info && info->isAnalysis()});
   recorder_end_bookkeeping(stage.log());
   bool changed = run();
   recorder_begin_bookkeeping(stage.log());

@@ -3,6 +3,7 @@
 #include "llvm/recipe.h"
 #include "llvm/worker.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -175,14 +176,29 @@ OptimizationLevel level_of(const Recipe &recipe) {
       .Default(OptimizationLevel::O2);
 }
 
-// A pass that this LLVM cannot make from its name is left out; the check of the result shows it.
+// The first of them may be the target's own, which it has added here too. A pass that this LLVM
+// cannot make from its name is left out; the check of the result shows if that matters.
+template <typename Manager>
+void add_passes(PassBuilder &builder, Manager &manager, StringRef text) {
+  std::string present;
+  raw_string_ostream out(present);
+  manager.printPipeline(out, [&](StringRef name) {
+    return builder.getPassInstrumentationCallbacks()->getPassNameForClassName(name);
+  });
+  SmallVector<StringRef> passes(split(text, ' '));
+  size_t known = passes.size();
+  while (known &&
+         !StringRef("," + present).ends_with("," + join(ArrayRef(passes).take_front(known), ",")))
+    known--;
+  for (StringRef pass : drop_begin(passes, known))
+    consumeError(builder.parsePassPipeline(manager, pass));
+}
+
 void add_hooks(const Recipe &recipe, PassBuilder &builder) {
 #define X(name)                                                                                    \
   if (StringRef text = recipe.text("hook." #name); !text.empty())                                  \
-    builder.register##name##EPCallback([&builder, text](auto &manager, auto...) {                  \
-      for (StringRef pass : split(text, ' '))                                                      \
-        consumeError(builder.parsePassPipeline(manager, pass));                                    \
-    });
+    builder.register##name##EPCallback(                                                            \
+        [&builder, text](auto &manager, auto...) { add_passes(builder, manager, text); });
   PIPELINE_HOOKS(X)
 #undef X
 }
@@ -233,6 +249,8 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   Expected<ModulePassManager> pipeline = build_pipeline(recipe, builder);
   if (!pipeline)
     return pipeline.takeError();
+  if (recipe.number("names_anonymous", false) && recipe.text("pipeline") == "default")
+    cantFail(builder.parsePassPipeline(*pipeline, "canonicalize-aliases,name-anon-globals"));
   if (recipe.has("pipeline_file"))
     consumeError(writeToOutput(recipe.text("pipeline_file"), [&](raw_ostream &file) {
       pipeline->printPipeline(

@@ -3,6 +3,7 @@
 #include "llvm/printer.h"
 #include "llvm/stage.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
 
@@ -60,7 +61,9 @@ private:
     bool is_module, is_call_graph, is_manager, is_wanted, wants_after, wants_callees, is_last;
   };
 
-  static bool lists(const char *list, const Visit &visit) {
+  bool lists(const char *list, const Visit &visit) const {
+    if (visit.is_analysis && !settings.with_analyses && strchr(list, '*'))
+      return false;
     return settings_list_pass(list, text_of(visit.name), text_of(visit.pipeline_name));
   }
 

@@ -61,16 +61,16 @@ void describe_profile(Recipe &recipe, const PGOOptions &options) {
 #undef X
 }
 
-// The host registers its callbacks after ours. So when ours is called, it has the last of them note
-// the passes that they add.
+// Ours goes first. The host may still register more, so only when ours is called does it have the
+// last of them note the passes that they all add.
 template <typename Callbacks>
 void watch_hook(Callbacks &all, const char *key, PassInstrumentationCallbacks &names,
                 const std::shared_ptr<Recipe> &recipe) {
   auto first = std::make_shared<std::optional<size_t>>();
-  all.push_back([&all, &names, key, recipe, first, ours = all.size()](auto &manager, auto...) {
+  all.insert(all.begin(), [&all, &names, key, recipe, first](auto &manager, auto...) {
     bool is_watching = first->has_value();
     *first = manager.Passes.size();
-    if (is_watching || all.size() == ours + 1)
+    if (is_watching || all.size() == 1)
       return;
     all.back() = [last = std::move(all.back()), &names, key, recipe, first](auto &added,
                                                                             auto... rest) {
@@ -118,7 +118,6 @@ std::shared_ptr<Recipe> inputs_watch(PassBuilder &builder) {
   TUNING_NUMBERS(X)
 #undef X
 #if LLVM_VERSION_MAJOR >= 20
-  // Before the watch, where it is not taken for one of the host's.
   builder.registerPipelineEarlySimplificationEPCallback(
       [recipe](ModulePassManager &, OptimizationLevel, ThinOrFullLTOPhase phase) {
         add(*recipe, "pipeline",

@@ -14,7 +14,7 @@ namespace {
 // Functions are known by name, because passes replace them with rewritten copies.
 struct Traced {
   uint32_t unit = 0;
-  bool is_wanted = false, is_logged = false, was_selected = false;
+  bool is_wanted = false, is_logged = false, was_selected = false, is_condemned = false;
   uint64_t fingerprint = 0, last_sweep = 0;
   const Type *type = nullptr; // before the pass at hand
   std::string inlined;
@@ -83,9 +83,14 @@ public:
       if (function && function->getFunctionType() != member->second.type)
         look_at_callers(*function, pass);
     }
-    for (const std::string &name : std::exchange(callees, {})) // which the inliner may have deleted
-      if (auto found = functions.find(name); found != functions.end())
-        look_at(*found, named(name), pass);
+    // The inliner condemns a function whose last call it took, which is erased only much later.
+    for (const std::string &name : std::exchange(callees, {}))
+      if (auto found = functions.find(name); found != functions.end()) {
+        const Function *callee = named(name);
+        found->second.is_condemned =
+            callee && callee->isDiscardableIfUnused() && callee->use_empty();
+        look_at(*found, callee, pass);
+      }
   }
 
   void note_inlined(const Function &caller, StringRef callee) override {
@@ -142,7 +147,7 @@ private:
     Traced &traced = entry.second;
     if (!traced.is_wanted)
       return;
-    if (!function || function->isDeclaration()) {
+    if (!function || function->isDeclaration() || (traced.is_condemned && function->use_empty())) {
       if (std::exchange(traced.is_logged, false))
         note(traced, {traced.unit, pass, LOG_FORM_GONE, 0, 0}, "");
       traced.fingerprint = 0;

@@ -22,6 +22,7 @@ struct Visit {
   bool is_manager;
   const llvm::Function *function; // null for the module; a loop's function; the first of a cycle
   const llvm::Loop *loop = nullptr;
+  bool is_analysis = false; // only the code generator shows these, some of which change flags
   llvm::SmallVector<const llvm::Function *, 2> call_graph = {}; // the part that it runs on
 };
 

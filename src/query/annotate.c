@@ -3,97 +3,125 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "query/remark_rank.h"
+#include "store/source_lines.h"
 
 struct annotator {
   struct remark_visitor visitor;
   const struct annotate_request *request;
   struct line_sink *sink;
-  const char *at, *end; // the source that is not yet passed; both NULL if there is none
-  uint32_t passed;      // the number of the last line that is
-  int64_t trailing;     // the last line of context after the latest remark
-
-  struct annotated_line line; // being gathered
   VECTOR(struct annotation) annotations;
-  struct buffer texts;
+  struct map names; // to their copies in the arena
+  struct buffer text;
+  struct arena arena;
+
+  struct source_lines source;
+  int64_t trailing; // the last line of context after the latest remark
 };
 
-static struct slice take_line(struct annotator *annotator) {
-  const char *start = annotator->at;
-  if (start == annotator->end)
-    return (struct slice){0};
-  const char *stop = memchr(start, '\n', (size_t)(annotator->end - start));
-  annotator->at = stop ? stop + 1 : annotator->end;
-  stop = stop ? stop : annotator->end;
-  annotator->passed++;
-  return (struct slice){start, (size_t)(stop - start) - (stop > start && stop[-1] == '\r')};
+static const char *intern(struct annotator *annotator, struct slice name) {
+  uint64_t key = map_hash(name.bytes, name.length, 0);
+  if (!map_get(&annotator->names, key))
+    map_put(&annotator->names, key,
+            (uintptr_t)arena_copy(&annotator->arena, name.bytes, name.length));
+  return (const char *)(uintptr_t)map_get(&annotator->names, key);
+}
+
+static void gather(struct remark_visitor *visitor, struct listed_remark *listed) {
+  struct annotator *annotator = (struct annotator *)visitor;
+  const struct remark *remark = &listed->remark;
+  annotator->text.length = 0;
+  remark_append_text(&annotator->text, listed);
+  struct value hotness = remark_hotness_value(remark->has_hotness, remark->hotness);
+  struct annotation annotation = {
+      listed->line,
+      listed->column,
+      (uint32_t)listed->fold,
+      listed->weight,
+      remark->type,
+      intern(annotator, remark->pass),
+      intern(annotator, remark->name),
+      intern(annotator, (struct slice){annotator->text.bytes, annotator->text.length}),
+      .hotness = hotness.type == VALUE_NULL ? UNKNOWN : hotness.integer};
+  for (size_t i = 0; remark->type == REMARK_PASSED && i < remark->argument_count; i++) {
+    struct slice key = remark->arguments[i].key;
+    if (slice_is(key, "UnrollCount") || slice_is(key, "VectorizationFactor"))
+      annotation.factor = intern(annotator, remark->arguments[i].value);
+    else if (slice_is(key, "InterleaveCount"))
+      annotation.interleave = intern(annotator, remark->arguments[i].value);
+  }
+  if (listed->fold == annotator->annotations.count)
+    VECTOR_PUSH(&annotator->annotations, annotation);
+  else
+    annotator->annotations.items[listed->fold] = annotation;
+}
+
+// The keys are sorted, and not the larger annotations.
+struct sort_key {
+  uint64_t place, rank;
+};
+
+static int by_place(const void *first, const void *second) {
+  const struct sort_key *a = first, *b = second;
+  return a->place != b->place ? ASCENDING(a->place, b->place) : ASCENDING(a->rank, b->rank);
+}
+
+static void mark_success(struct annotated_line *line, const struct annotation *annotation) {
+  if (strstr(annotation->pass, "inline")) {
+    line->inlined = true;
+  } else if (remark_pass_is(annotation->pass, "loop-unroll") &&
+             strcmp(annotation->name, "Peeled") != 0) {
+    line->unrolled = true;
+    line->unroll_count = annotation->factor ? strtol(annotation->factor, NULL, 10) : 0;
+  } else if (remark_pass_is(annotation->pass, "loop-vectorize")) {
+    line->vector_width = annotation->factor ? annotation->factor : "1";
+    line->interleave = annotation->interleave ? annotation->interleave : "1";
+  }
 }
 
 // Sends those of the lines before `next` that are wanted, which have no remarks.
 static void pass_lines(struct annotator *annotator, int64_t next) {
   const struct annotate_request *request = annotator->request;
   const struct place_filter *place = &request->filters.place;
-  while (annotator->at != annotator->end && annotator->passed + INT64_C(1) < next) {
-    struct annotated_line line = {.text = take_line(annotator)};
-    line.number = annotator->passed;
-    if (request->context == UNKNOWN
-            ? place_has_line(place, line.number)
-            : line.number <= annotator->trailing || line.number + request->context >= next ||
-                  (place->first_line && line.number + request->context >= place->first_line &&
-                   line.number - request->context <= place->last_line))
+  int64_t context = request->context;
+  struct annotated_line line = {0};
+  while (annotator->source.count + INT64_C(1) < next &&
+         (line.text = source_lines_next(&annotator->source)).bytes) {
+    int64_t number = line.number = annotator->source.count;
+    if (context == UNKNOWN ? place_has_line(place, line.number)
+                           : number <= annotator->trailing || number + context >= next ||
+                                 (place->first_line && number + context >= place->first_line &&
+                                  number - context <= place->last_line))
       annotator->sink->line(annotator->sink, &line);
   }
 }
 
-static void send_gathered(struct annotator *annotator) {
-  struct annotated_line *line = &annotator->line;
-  if (!annotator->annotations.count)
-    return;
-  pass_lines(annotator, line->number);
-  line->text = line->number ? take_line(annotator) : (struct slice){0};
-  line->annotations = annotator->annotations.items;
-  line->annotation_count = annotator->annotations.count;
-  line->texts = annotator->texts.bytes;
-  annotator->sink->line(annotator->sink, line);
-  annotator->trailing = line->number ? line->number + annotator->request->context : 0;
-  annotator->annotations.count = annotator->texts.length = 0;
-  *line = (struct annotated_line){0};
-}
-
-static const char *argument(const struct remark *remark, const char *key, const char *otherwise) {
-  for (size_t i = 0; i < remark->argument_count; i++)
-    if (slice_is(remark->arguments[i].key, key))
-      return remark->arguments[i].value.bytes;
-  return otherwise;
-}
-
-static void mark_success(struct annotated_line *line, const struct remark *remark) {
-  const char *pass = remark->pass.bytes;
-  if (strstr(pass, "inline")) {
-    line->inlined = true;
-  } else if (remark_pass_is(pass, "loop-unroll") && !slice_is(remark->name, "Peeled")) {
-    line->unrolled = true;
-    line->unroll_count = strtol(argument(remark, "UnrollCount", "0"), NULL, 10);
-  } else if (remark_pass_is(pass, "loop-vectorize")) {
-    line->vector_width = argument(remark, "VectorizationFactor", "1");
-    line->interleave = argument(remark, "InterleaveCount", "1");
+static void send_lines(struct annotator *annotator, const int64_t *counts) {
+  size_t count = annotator->annotations.count;
+  struct sort_key *keys = memory_resize(NULL, count + 1, sizeof *keys);
+  VECTOR_FOR_EACH(each, &annotator->annotations)
+    keys[each->fold] = (struct sort_key){(uint64_t)each->line << 32 | each->column,
+                                         (uint64_t)~each->weight << 32 | each->fold};
+  qsort(keys, count, sizeof *keys, by_place);
+  VECTOR(struct annotation) of_line = {0};
+  for (size_t i = 0; i < count; of_line.count = 0) {
+    struct annotated_line line = {.number = (uint32_t)(keys[i].place >> 32)};
+    for (; i < count && keys[i].place >> 32 == line.number; i++) {
+      struct annotation *annotation = &annotator->annotations.items[(uint32_t)keys[i].rank];
+      annotation->count = counts[annotation->fold];
+      VECTOR_PUSH(&of_line, *annotation);
+      if (annotation->type == REMARK_PASSED)
+        mark_success(&line, annotation);
+    }
+    pass_lines(annotator, line.number);
+    line.text = line.number ? source_lines_next(&annotator->source) : (struct slice){0};
+    line.annotations = of_line.items;
+    line.annotation_count = of_line.count;
+    annotator->sink->line(annotator->sink, &line);
+    annotator->trailing = line.number ? line.number + annotator->request->context : 0;
   }
-}
-
-static void gather(struct remark_visitor *visitor, struct listed_remark *listed) {
-  struct annotator *annotator = (struct annotator *)visitor;
-  const struct remark *remark = &listed->remark;
-  if (listed->line != annotator->line.number)
-    send_gathered(annotator);
-  annotator->line.number = listed->line;
-  if (remark->type == REMARK_PASSED)
-    mark_success(&annotator->line, remark);
-  // The scan keeps its blocks, so their texts last.
-  VECTOR_PUSH(&annotator->annotations,
-              (struct annotation){listed->column, remark->type, remark->pass.bytes,
-                                  remark->name.bytes, annotator->texts.length, listed->count,
-                                  remark_hotness_value(remark->has_hotness, remark->hotness)});
-  remark_append_text(&annotator->texts, listed);
-  buffer_append_byte(&annotator->texts, '\0');
+  pass_lines(annotator, INT64_MAX);
+  VECTOR_FREE(&of_line);
+  free(keys);
 }
 
 // Tries ever shorter ends of the path, and never leaves the folder.
@@ -106,12 +134,13 @@ static bool read_under(struct arena *arena, const char *folder, const char *path
   return false;
 }
 
-static bool load_source(struct remark_scan *scan, const struct annotate_request *request,
-                        struct buffer *text, struct row_notes *notes) {
+static void open_source(struct remark_scan *scan, const struct annotate_request *request,
+                        struct source_lines *source, struct row_notes *notes) {
   const struct stored_file *file = remark_reader_file(&scan->reader, scan->file);
-  if (remark_reader_source(&scan->reader, file->id, text) ||
-      (request->source_root && read_under(&notes->arena, request->source_root, file->path, text)))
-    return true;
+  if (source_lines_open(source, scan->reader.database, file->id) ||
+      (request->source_root &&
+       read_under(&notes->arena, request->source_root, file->path, &source->text)))
+    return;
   VECTOR_PUSH(
       &notes->warnings,
       request->source_root
@@ -120,7 +149,6 @@ static bool load_source(struct remark_scan *scan, const struct annotate_request 
                          "the recording lacks the text of %s; --source-root DIR reads it "
                          "from there",
                          file->shown));
-  return false;
 }
 
 bool query_annotate(struct database *database, const struct annotate_request *request,
@@ -132,20 +160,19 @@ bool query_annotate(struct database *database, const struct annotate_request *re
         error_set(error, "no remark points to a file '%s'; `optscope remarks --by file` lists them",
                   request->filters.place.path);
   struct annotator annotator = {{gather}, request, .sink = sink};
-  struct buffer text = {0};
-  if (started && load_source(&scan, request, &text, notes)) {
-    annotator.at = buffer_string(&text);
-    annotator.end = annotator.at + text.length;
-  }
+  if (started)
+    open_source(&scan, request, &annotator.source, notes);
+  int64_t *counts = started ? remark_list_folding(&scan, &annotator.visitor) : NULL;
   if (started && !database->failed) {
     sink->begin(sink, remark_reader_file(&scan.reader, scan.file));
-    remark_list(&scan, REMARKS_BY_LINE, 0, &annotator.visitor);
-    send_gathered(&annotator);
-    pass_lines(&annotator, INT64_MAX);
+    send_lines(&annotator, counts);
   }
   remark_scan_end(&scan, notes);
-  buffer_free(&text);
-  buffer_free(&annotator.texts);
+  free(counts);
+  source_lines_free(&annotator.source);
   VECTOR_FREE(&annotator.annotations);
+  map_free(&annotator.names);
+  buffer_free(&annotator.text);
+  arena_free(&annotator.arena);
   return database_check(database, error) && started;
 }

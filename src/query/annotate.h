@@ -4,12 +4,11 @@
 #include "query/remarks.h"
 
 struct annotation {
-  uint32_t column;
+  uint32_t line, column, fold, weight;
   enum remark_type type;
-  const char *pass, *name;
-  size_t text; // its offset in the line's `texts`
-  int64_t count;
-  struct value hotness;
+  const char *pass, *name, *text;
+  const char *factor, *interleave; // of a loop that was unrolled or vectorized, or NULL
+  int64_t count, hotness;          // the second may be UNKNOWN
 };
 
 struct annotated_line {
@@ -20,7 +19,6 @@ struct annotated_line {
   const char *vector_width, *interleave; // NULL if no loop here was vectorized
   const struct annotation *annotations;  // from left to right
   size_t annotation_count;
-  const char *texts;
 };
 
 struct annotate_request {

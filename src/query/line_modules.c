@@ -35,6 +35,13 @@ static bool search_remarks(struct search *search, struct database *database,
   for (struct scanned_remark remark; search->path && remark_scan_next(&scan, &remark);)
     offer(search, scan.reader.block->module,
           1 + (uint64_t)llabs((int64_t)remark.place.line - place->first_line));
+  // A function that was inlined whole may be named only in the arguments of remarks.
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT module_id FROM remark_file JOIN remark_block ON"
+                               " id = block_id WHERE file_id = ?",
+                               value_integer(scan.file));
+  while (database_next(database, row))
+    offer(search, column_integer(row, 0), UINT32_MAX - 1);
   remark_scan_end(&scan, &unused);
   row_notes_free(&unused);
   return started;

@@ -3,7 +3,7 @@
 struct fold {
   uint64_t hotness; // plus one, or 0 if it has none
   int64_t block, count;
-  uint32_t offset, sequence;
+  uint32_t offset, number;
   struct stored_place place;
   unsigned weight;
 };
@@ -58,7 +58,28 @@ static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
   return key;
 }
 
-static void fold_all(struct folding *folding, struct remark_scan *scan) {
+static void visit(struct remark_reader *reader, const struct stored_remark *row,
+                  const struct fold *fold, struct remark_visitor *visitor) {
+  const struct remark_block *block = reader->block;
+  struct stored_place place = fold->place;
+  struct listed_remark listed = {
+      .file = place.file ? remark_reader_file(reader, block->files.items[place.file]) : NULL,
+      .line = place.line,
+      .column = place.column,
+      .is_moved = place.file != row->place.file,
+      .count = fold->count,
+      .weight = fold->weight,
+      .fold = fold->number,
+      .function = block->functions.items[row->function],
+      .module = remark_reader_module(reader, block->module),
+  };
+  remark_reader_expand(reader, row, &listed.remark);
+  visitor->visit(visitor, &listed);
+}
+
+// `visitor` may be NULL.
+static void fold_all(struct folding *folding, struct remark_scan *scan,
+                     struct remark_visitor *visitor) {
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
     uint64_t key = key_of(folding, scan, &remark), number = map_get(&folding->numbers, key);
     uint64_t hotness = remark.row.hotness + (remark.row.hotness < UINT64_MAX);
@@ -66,19 +87,35 @@ static void fold_all(struct folding *folding, struct remark_scan *scan) {
                         .block = scan->reader.block->id,
                         .count = 1,
                         .offset = remark.row.offset,
-                        .sequence = (uint32_t)folding->folds.count,
+                        .number = (uint32_t)folding->folds.count,
                         .place = remark.place,
                         .weight = remark.weight};
-    if (!number) {
+    if (number) {
+      struct fold *earlier = &folding->folds.items[number - 1];
+      fold.count = ++earlier->count;
+      fold.number = earlier->number;
+      if (fold.hotness <= earlier->hotness)
+        continue;
+      *earlier = fold;
+    } else {
       VECTOR_PUSH(&folding->folds, fold);
       map_put(&folding->numbers, key, folding->folds.count);
-      continue;
     }
-    struct fold *earlier = &folding->folds.items[number - 1];
-    fold.count = ++earlier->count;
-    if (fold.hotness > earlier->hotness)
-      *earlier = fold;
+    if (visitor)
+      visit(&scan->reader, &remark.row, &fold, visitor);
   }
+  VECTOR_FREE(&folding->text_hashes);
+  map_free(&folding->numbers);
+}
+
+int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *visitor) {
+  struct folding folding = {0};
+  fold_all(&folding, scan, visitor);
+  int64_t *counts = memory_allocate(folding.folds.count + 1, sizeof *counts);
+  VECTOR_FOR_EACH(fold, &folding.folds)
+    counts[fold->number] = fold->count;
+  VECTOR_FREE(&folding.folds);
+  return counts;
 }
 
 static int by_rank(const void *first, const void *second) {
@@ -86,15 +123,7 @@ static int by_rank(const void *first, const void *second) {
   return a->hotness != b->hotness ? ASCENDING(b->hotness, a->hotness)
          : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
          : a->count != b->count   ? ASCENDING(b->count, a->count)
-                                  : ASCENDING(a->sequence, b->sequence);
-}
-
-static int by_line(const void *first, const void *second) {
-  const struct fold *a = first, *b = second;
-  return a->place.line != b->place.line       ? ASCENDING(a->place.line, b->place.line)
-         : a->place.column != b->place.column ? ASCENDING(a->place.column, b->place.column)
-         : a->weight != b->weight             ? ASCENDING(b->weight, a->weight)
-                                              : ASCENDING(a->sequence, b->sequence);
+                                  : ASCENDING(a->number, b->number);
 }
 
 // Moves the first `limit` by rank to the front, in order, in one pass over the rest.
@@ -110,45 +139,28 @@ static void keep_best(struct fold *folds, size_t count, size_t limit) {
   }
 }
 
-static void visit(struct remark_reader *reader, const struct stored_remark *row,
-                  struct stored_place place, int64_t count, struct remark_visitor *visitor) {
-  const struct remark_block *block = reader->block;
-  struct listed_remark listed = {
-      .file = place.file ? remark_reader_file(reader, block->files.items[place.file]) : NULL,
-      .line = place.line,
-      .column = place.column,
-      .is_moved = place.file != row->place.file,
-      .count = count,
-      .function = block->functions.items[row->function],
-      .module = remark_reader_module(reader, block->module),
-  };
-  remark_reader_expand(reader, row, &listed.remark);
-  visitor->visit(visitor, &listed);
-}
-
 static int64_t list_as_made(struct remark_scan *scan, size_t limit,
                             struct remark_visitor *visitor) {
   size_t count = 0;
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);)
     if (++count <= limit || !limit)
-      visit(&scan->reader, &remark.row, remark.place, 1, visitor);
+      visit(&scan->reader, &remark.row, &(struct fold){.count = 1, .place = remark.place}, visitor);
   return limit && count > limit ? (int64_t)(count - limit) : 0;
 }
 
-int64_t remark_list(struct remark_scan *scan, enum remark_order order, size_t limit,
-                    struct remark_visitor *visitor) {
+int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visitor *visitor) {
   enum { FEW = 200 };
-  if (order == REMARKS_AS_MADE)
+  if (scan->filters->as_made)
     return list_as_made(scan, limit, visitor);
   struct remark_reader *reader = &scan->reader;
   struct folding folding = {0};
   reader->keeps_blocks = !limit && scan->file; // all of them will be needed again
-  fold_all(&folding, scan);
+  fold_all(&folding, scan, NULL);
   size_t count = folding.folds.count, kept = limit && limit < count ? limit : count;
-  if (order == REMARKS_BY_RANK && kept && kept <= FEW)
+  if (kept && kept <= FEW)
     keep_best(folding.folds.items, count, kept);
   else
-    VECTOR_SORT(&folding.folds, order == REMARKS_BY_RANK ? by_rank : by_line);
+    VECTOR_SORT(&folding.folds, by_rank);
   reader->keeps_blocks = true;
   for (size_t i = 0; i < kept && !reader->database->failed; i++) {
     const struct fold *fold = &folding.folds.items[i];
@@ -156,10 +168,8 @@ int64_t remark_list(struct remark_scan *scan, enum remark_order order, size_t li
     remark_reader_load(reader, fold->block);
     remark_block_seek(reader->block, fold->offset);
     if (remark_reader_next(reader, &row))
-      visit(reader, &row, fold->place, fold->count, visitor);
+      visit(reader, &row, fold, visitor);
   }
   VECTOR_FREE(&folding.folds);
-  VECTOR_FREE(&folding.text_hashes);
-  map_free(&folding.numbers);
   return (int64_t)(count - kept);
 }

@@ -3,12 +3,6 @@
 
 #include "query/remark_scan.h"
 
-enum remark_order {
-  REMARKS_AS_MADE, // and not folded
-  REMARKS_BY_RANK,
-  REMARKS_BY_LINE,
-};
-
 // It stands for `count` copies, and is the hottest of them or else the first.
 struct listed_remark {
   struct remark remark;
@@ -16,6 +10,8 @@ struct listed_remark {
   uint32_t line, column;
   bool is_moved; // LLVM's own place for it is in a library
   int64_t count, function;
+  unsigned weight;
+  size_t fold; // numbers those that are not copies, from 0
   const struct stored_module *module;
 };
 
@@ -23,6 +19,10 @@ struct remark_visitor {
   void (*visit)(struct remark_visitor *visitor, struct listed_remark *remark);
 };
 
-// Runs a started scan to its end. A `limit` of 0 visits all. Returns how many it left out.
-int64_t remark_list(struct remark_scan *scan, enum remark_order order, size_t limit,
-                    struct remark_visitor *visitor);
+// Runs a started scan to its end: by rank, unless its filters say `as_made`. A `limit` of 0 visits
+// all. Returns how many it left out.
+int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visitor *visitor);
+
+// Folds as it goes, which takes less memory: it visits every remark that is the first or, so far,
+// the hottest of its fold. Returns the counts by fold, to release with free().
+int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *visitor);

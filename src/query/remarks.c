@@ -109,8 +109,7 @@ bool query_remarks(struct database *database, const struct remark_filters *filte
   struct rows rows = {{send_row}, &scan.reader, .sink = sink};
   bool started = remark_scan_start(&scan, database, filters, notes, error);
   if (started)
-    notes->omitted = remark_list(&scan, filters->as_made ? REMARKS_AS_MADE : REMARKS_BY_RANK, limit,
-                                 &rows.visitor);
+    notes->omitted = remark_list(&scan, limit, &rows.visitor);
   if (started && !rows.begun)
     begin(&rows, false);
   remark_scan_end(&scan, notes);

@@ -34,6 +34,7 @@ enum dump_scope {
 struct dump_settings {
   char before[SETTINGS_PATTERN_BYTES], after[SETTINGS_PATTERN_BYTES]; // a pass on each line, or "*"
   uint32_t scope;
+  uint32_t with_analyses; // "*" takes in those of the code generator too
   // With an extract, the process ends at this run of the pass: before it, or else after it.
   uint32_t last_run, ends_before;
 };

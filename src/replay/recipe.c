@@ -9,11 +9,12 @@
 
 // These only set numbers and names in LLVM's objects.
 static const char *const plain_keys[] = {
-    "pipeline=",   "level=",         "emit=",         "identifier=",
-    "triple=",     "cpu=",           "features=",     "relocation=",
-    "code_model=", "codegen_level=", "default_cpu=",  "default_features=",
-    "hotness=",    "discard_names=", "unique_types=", "large_data_threshold=",
-    "target.",     "tuning.",        "pgo.",          "machine_has_pgo="};
+    "pipeline=",       "level=",         "emit=",         "identifier=",
+    "triple=",         "cpu=",           "features=",     "relocation=",
+    "code_model=",     "codegen_level=", "default_cpu=",  "default_features=",
+    "hotness=",        "discard_names=", "unique_types=", "large_data_threshold=",
+    "target.",         "tuning.",        "pgo.",          "machine_has_pgo=",
+    "names_anonymous="};
 
 // An option of LLVM's must be from one of these families, which tune passes and targets.
 static const char *const families[] = {
@@ -25,9 +26,9 @@ static const char *const families[] = {
 
 // Neither it nor a pass may have to do with files, other programs, or printing.
 static const char *const outward[] = {
-    "view",  "dot-",    "-dot",   "print", "dump",        "file",           "path",    "dir=",
-    "-dir-", "plugin",  "replay", "model", "channel",     "output",         "list",    "report",
-    "stats", "summary", "remark", "debug", "interactive", "extract-blocks", "ctx-prof"};
+    "view",  "dot-",    "-dot",   "print",  "dump",    "file",        "path",           "dir=",
+    "-dir-", "plugin",  "replay", "model",  "channel", "output",      "list",           "report",
+    "stats", "summary", "remark", "bisect", "debug",   "interactive", "extract-blocks", "ctx-prof"};
 
 static bool holds_any(const char *text, size_t length, const char *const *parts, size_t count) {
   for (size_t i = 0; i < count; i++)

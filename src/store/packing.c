@@ -75,6 +75,7 @@ void packer_pack_versions(struct packer *packer, const struct slice *parts, size
 void packer_start_reading(struct packer *packer, struct slice packed) {
   start_unpacking(packer);
   packer->unread = packed;
+  packer->frame_ended = false;
 }
 
 bool packer_read(struct packer *packer, size_t length, struct buffer *out) {
@@ -85,12 +86,22 @@ bool packer_read(struct packer *packer, size_t length, struct buffer *out) {
     if (before == in.pos + room.pos)
       return false;
     before = in.pos + room.pos;
-    if (ZSTD_isError(ZSTD_decompressStream(packer->decompressor, &room, &in)))
+    size_t status = ZSTD_decompressStream(packer->decompressor, &room, &in);
+    if (ZSTD_isError(status))
       return false;
+    packer->frame_ended = status == 0;
   }
   packer->unread = (struct slice){packer->unread.bytes + in.pos, in.size - in.pos};
   out->length = length;
   return true;
+}
+
+bool packer_is_at_end(struct packer *packer) {
+  char extra;
+  ZSTD_inBuffer in = {packer->unread.bytes, packer->unread.length, 0};
+  ZSTD_outBuffer room = {&extra, 1, 0};
+  return packer->frame_ended ||
+         (ZSTD_decompressStream(packer->decompressor, &room, &in) == 0 && !room.pos);
 }
 
 void packer_free(struct packer *packer) {

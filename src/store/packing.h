@@ -10,6 +10,7 @@ struct packer {
   struct ZSTD_CCtx_s *compressor;
   struct ZSTD_DCtx_s *decompressor;
   struct slice unread;
+  bool frame_ended;
 };
 
 // Both replace the contents of `out`. Unpacking fails if the bytes are damaged, or stand for more
@@ -24,6 +25,9 @@ void packer_pack_versions(struct packer *packer, const struct slice *parts, size
 // Reads a frame piece by piece. Each piece replaces the contents of `out`; false if it is damaged.
 void packer_start_reading(struct packer *packer, struct slice packed);
 bool packer_read(struct packer *packer, size_t length, struct buffer *out);
+
+// Whether all of the frame has been read, and its checksum is right.
+bool packer_is_at_end(struct packer *packer);
 
 void packer_free(struct packer *packer);
 

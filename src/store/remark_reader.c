@@ -52,13 +52,12 @@ const struct stored_file *remark_reader_file(struct remark_reader *reader, int64
   file = add(reader, &reader->files, id, sizeof *file);
   *file = (struct stored_file){.id = id, .path = "", .shown = ""};
   sqlite3_stmt *row = SQL_ROWS(reader->database,
-                               "SELECT text, root, standing, bytes NOT NULL FROM source"
+                               "SELECT text, root, standing FROM source"
                                " JOIN file ON id = file_id, recording WHERE file_id = ?",
                                value_integer(id));
   while (database_next(reader->database, row)) {
     file->shown = arena_string(&reader->arena, column_text(row, 0));
     file->standing = (enum source_standing)column_integer(row, 2);
-    file->has_text = column_integer(row, 3) != 0;
     file->path = file->standing == SOURCE_UNRESOLVED
                      ? file->shown
                      : path_resolve(&reader->arena, column_text(row, 1), file->shown);
@@ -136,19 +135,6 @@ void remark_reader_expand(struct remark_reader *reader, const struct stored_rema
                             .argument_count = reader->arguments.count,
                             .frames = reader->frames.items,
                             .frame_count = reader->frames.count};
-}
-
-bool remark_reader_source(struct remark_reader *reader, int64_t file_id, struct buffer *text) {
-  bool found = false;
-  sqlite3_stmt *row =
-      SQL_ROWS(reader->database, "SELECT data FROM source WHERE file_id = ? AND bytes NOT NULL",
-               value_integer(file_id));
-  while (database_next(reader->database, row)) {
-    found = packer_unpack(&reader->packer, column_bytes(row, 0), SOURCE_MAX_BYTES, text);
-    if (!found)
-      database_fail(reader->database, "a stored source file is damaged; record the build again");
-  }
-  return found;
 }
 
 void remark_reader_free(struct remark_reader *reader) {

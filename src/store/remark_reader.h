@@ -1,4 +1,4 @@
-// Reading a recording's remarks and sources.
+// Reading a recording's remarks.
 #pragma once
 
 #include "store/remark_block.h"
@@ -9,7 +9,6 @@ struct stored_file {
   const char *path;  // absolute, unless it is unresolved
   const char *shown; // relative to the root where it can be
   enum source_standing standing;
-  bool has_text;
 };
 
 struct stored_module {
@@ -55,9 +54,6 @@ const struct stored_function *remark_reader_function(struct remark_reader *reade
 // All of a row but its symbol, valid until the next call. Every text is followed by a NUL.
 void remark_reader_expand(struct remark_reader *reader, const struct stored_remark *row,
                           struct remark *remark);
-
-// False if the recording has no text for the file.
-bool remark_reader_source(struct remark_reader *reader, int64_t file_id, struct buffer *text);
 
 void remark_reader_free(struct remark_reader *reader);
 

@@ -140,7 +140,8 @@ def test_annotate_needs_only_the_recording(loops, tmp_path):
 
 
 def test_carets_under_tabs_and_wide_characters(project):
-    text = "\ufeffstatic int g(int x) { return x; }\r\nint f(int x) {\r\n\t/*\u6f22\u00e9\x1b*/\treturn g(x);\r\n}"
+    text = "\ufeffstatic int g(int x) { return x; }\r\nint f(int x) {\r\n"
+    text += "\t/*\u6f22\u00e9\x1b*/\treturn g(x);\r\n}"
     (project / "a.c").write_bytes(text.encode())
     project.record("clang-22 -O2 -c a.c")
     lines = project.optscope("annotate", "a.c").stdout.split("\n")

@@ -1,0 +1,56 @@
+"""What the benchmark programs share: their common options, and how they end."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import fetch
+from process import BenchError
+
+
+def make_parser(description: str | None, measures: Iterable[str]) -> argparse.ArgumentParser:
+    program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add_list(parser, "measures", measures)
+    add("--optscope", type=Path, default=program, help="the program (default: %(default)s)")
+    add("--cache", type=Path, default=fetch.default_cache(), help="default: %(default)s")
+    add("--rounds", type=int, default=5, help="runs of each timed command (default: 5)")
+    add("--json", type=Path, metavar="FILE", help="also write the raw figures here")
+    return parser
+
+
+def add_list(parser: argparse.ArgumentParser, name: str, choices: Iterable[str]) -> None:
+    every = list(choices)
+    text = f"any of {', '.join(every)} (default: all)"
+    parser.add_argument(
+        f"--{name}", nargs="+", choices=every, default=every, metavar="NAME", help=text
+    )
+
+
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not options.optscope.is_file():
+        parser.error(f"{options.optscope} is missing: run make, or pass --optscope")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"--json: no folder {options.json.parent}")
+    options.optscope, options.cache = options.optscope.resolve(), options.cache.resolve()
+    return options
+
+
+def status_of(work: Callable[[], None]) -> int:
+    """A missed target does not change the exit status; a failed command gives status 2."""
+    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C
+        signal.signal(number, signal.default_int_handler)
+    try:
+        work()
+    except BenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

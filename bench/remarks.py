@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""How fast are remarks imported and shown, beside llvm-remarkutil? All on SQLite's own YAML."""
+
+import argparse
+import json
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+import entry
+import fetch
+import measure
+from process import BenchError, Command, output, run
+from report import MB, Report, megabytes, verdict
+from workloads import CLANG
+
+YAML = "sqlite3.opt.yaml"
+COPIES = 10  # of that file, for 2 GB
+
+
+def compile_sqlite(cache: Path, scratch: Path) -> Path:
+    folder = scratch / "sqlite"
+    folder.mkdir()
+    shutil.copy(fetch.cached(cache, "sqlite", fetch.sqlite) / "sqlite3.c", folder)
+    output(Command([CLANG, "-O2", "-fsave-optimization-record", "-c", "sqlite3.c"], folder))
+    return folder
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch = options, scratch
+        self.folder = fetch.cached(options.cache, "sqlite-remarks", compile_sqlite)
+        self.recording = scratch / "optscope.db"
+        self.report = Report(options.json)
+
+    def optscope(self, *arguments: str) -> Command:
+        return Command([str(self.options.optscope), *arguments], self.folder)
+
+    def importing(self, file: Path) -> Command:
+        return self.optscope("import", str(file), "--source-root", ".", "-o", str(self.recording))
+
+    def check_count(self, file: Path) -> None:
+        """Importing less would be faster."""
+        with file.open("rb") as lines:
+            expected = sum(line.startswith(b"--- !") for line in lines)
+        summary = json.loads(output(self.optscope("summary", "--json", "-i", str(self.recording))))
+        if (summary["remarks"], summary["sources"]) != (expected, 1):
+            raise BenchError(
+                f"{file} has {expected} remarks in one source, and not all were stored"
+            )
+
+
+def measure_import(bench: Bench) -> None:
+    small, large = bench.folder / YAML, bench.scratch / "large.yaml"
+    with large.open("wb") as copies:
+        for _ in range(COPIES):
+            with small.open("rb") as original:
+                shutil.copyfileobj(original, copies)
+    commands = {
+        "llvm-remarkutil-22 count": Command(["llvm-remarkutil-22", "count", YAML], bench.folder),
+        "optscope import": bench.importing(small),
+        f"optscope import, {COPIES} copies": bench.importing(large),
+    }
+    run(Command(["sync", str(large)], bench.folder))
+    walls = measure.alternate(measure.wall_timers(commands), bench.options.rounds)
+    peaks = [run(command, watch_memory=True).own_peak_bytes for command in commands.values()]
+    bench.check_count(large)
+    peer, ours, scaled = walls.values()
+    faster, longer = measure.median_ratio(peer, ours), measure.median_ratio(scaled, ours)
+    targets = [
+        ("", ""),
+        (
+            f"{faster:.1f}× faster; {verdict('≥ 10×', faster >= 10)}",
+            verdict("< 100 MB", peaks[1] < 100 * MB),
+        ),
+        (
+            f"{longer:.1f}× as long; {verdict('linear', longer <= 1.1 * COPIES)}",
+            verdict("≤ double", peaks[2] <= 2 * peaks[1]),
+        ),
+    ]
+    bench.report.table(
+        "import", "Reading remarks", "command", "input", "wall", "target", "memory", "target"
+    )
+    for (name, seconds), file, peak, (speed, memory) in zip(
+        walls.items(), (small, small, large), peaks, targets, strict=True
+    ):
+        cells = (megabytes(file.stat().st_size), f"{statistics.median(seconds):.3f} s", speed)
+        bench.report.row(
+            name, *cells, megabytes(peak), memory, command=name, wall_s=seconds, peak_bytes=peak
+        )
+
+
+def measure_latency(bench: Bench) -> None:
+    run(bench.importing(bench.folder / YAML))
+    bench.check_count(bench.folder / YAML)
+    bench.report.table(
+        "latency", "Queries on all of those remarks (median)", "query", "wall", "target"
+    )
+    for query in ("remarks sqlite3.c", "remarks sqlite3.c:36800", "annotate sqlite3.c"):
+        ms = measure.latency_ms(bench.optscope(*query.split(), "-i", str(bench.recording)))
+        bench.report.row(
+            f"`{query}`", f"{ms:.1f} ms", verdict("< 100 ms", ms < 100), query=query, ms=ms
+        )
+
+
+MEASURES = {"import": measure_import, "latency": measure_latency}
+
+
+def main() -> None:
+    options = entry.parse(entry.make_parser(__doc__, MEASURES))
+    with measure.scratch(options.cache) as scratch:
+        bench = Bench(options, scratch)
+        for name in options.measures:
+            MEASURES[name](bench)
+
+
+if __name__ == "__main__":
+    sys.exit(entry.status_of(main))

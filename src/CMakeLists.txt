@@ -81,7 +81,8 @@ endif()
 
 foreach(major IN LISTS LLVM_MAJORS)
   set(worker worker-${major})
-  add_executable(${worker} worker/main.c worker/sandbox.c llvm/bitstream.cpp llvm/compile.cpp)
+  add_executable(${worker} worker/convert.c worker/main.c worker/sandbox.c llvm/bitstream.cpp
+                 llvm/compile.cpp)
   target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${worker} PRIVATE NDEBUG)
   target_compile_options(${worker} PRIVATE -Wno-shadow

@@ -43,6 +43,7 @@ static const struct {
     {"spirv", "-unknown", "GPU code"},
     {"-gcodeview", NULL, "CodeView"},
     {"bpfe", NULL, "BPF"},
+    {"wasm", NULL, "WebAssembly"},
     // Options are part of a module's file, and no one can vouch for a plugin.
     {"-fmodules-cache-path", NULL, "modules"},
     {"-fmodule-output", NULL, "modules"},

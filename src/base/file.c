@@ -174,3 +174,9 @@ bool file_list(struct arena *arena, const char *folder, const char *suffix, stri
   VECTOR_SORT(paths, compare_paths);
   return true;
 }
+
+bool file_is_same(const char *first, const char *second) {
+  struct stat a, b;
+  return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}

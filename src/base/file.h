@@ -22,6 +22,7 @@ bool file_write(const char *path, struct slice bytes, mode_t mode, struct error 
 bool file_make_folders(const char *path, mode_t mode, struct error *error);
 
 bool file_is_regular(const char *path);
+bool file_is_same(const char *first, const char *second);
 
 // Creates or overwrites `to`, and removes it again on failure.
 bool file_copy(const char *from, const char *to, struct error *error);

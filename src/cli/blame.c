@@ -10,9 +10,9 @@ enum { DIFF_LINES = 8 };
 
 struct printer {
   struct row_sink sink;
-  bool colour;
+  bool colour, saw_end;
   uint64_t group; // a hash of the last function and module
-  const char *first_function, *first_pass;
+  const char *next_function, *next_pass;
   struct arena *arena;
 };
 
@@ -30,10 +30,12 @@ static void print_event(struct row_sink *sink, const struct value *values) {
     fputs(colour_code(printer->colour, PLAIN), stdout);
     printer->group = map_hash_string(heading, 0);
   }
-  // That variables were put in registers is seldom the news.
-  if (!printer->first_function || strcmp(printer->first_pass, "SROAPass") == 0) {
-    printer->first_function = arena_string(printer->arena, values[BLAME_FUNCTION].text);
-    printer->first_pass = arena_string(printer->arena, pass);
+  // The news is the pass that took the last of it, and seldom that variables were put in registers.
+  bool is_end = !values[BLAME_LEFT].integer && !printer->saw_end && !strstr(pass, "SimplifyCFG");
+  printer->saw_end |= !values[BLAME_LEFT].integer;
+  if (!printer->next_function || is_end || strcmp(printer->next_pass, "SROAPass") == 0) {
+    printer->next_function = arena_string(printer->arena, values[BLAME_FUNCTION].text);
+    printer->next_pass = arena_string(printer->arena, pass);
   }
   long long count = values[BLAME_INSTRUCTIONS].integer, left = values[BLAME_LEFT].integer;
   output_line(stdout, "  %s %s %lld instruction%s; %s left", pass, values[BLAME_EVENT].text, count,
@@ -73,11 +75,12 @@ static int run(struct invocation *invocation) {
   bool answered =
       query_blame(&database, &request, output.limit, output.is_prose ? &printer.sink : output.sink,
                   &output.notes, &invocation->error);
+  if (!answered) // they may be why
+    output_warnings(stderr, "", &output.notes.warnings);
   database_close(&database);
-  const char *next[] = {"ir", printer.first_function, "--after", printer.first_pass, "--diff",
-                        NULL};
+  const char *next[] = {"ir", printer.next_function, "--after", printer.next_pass, "--diff", NULL};
   return output_finish(&output, answered,
-                       printer.first_function
+                       printer.next_function
                            ? history_options_suggest(&chosen, &invocation->arena, input, next)
                            : NULL);
 }

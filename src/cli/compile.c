@@ -37,12 +37,11 @@ static bool write_recipe(struct invocation *invocation, const struct compile_opt
     return !options_misuse(invocation, "--relocation takes pic or static, not '%s'",
                            options->relocation);
   const char *const pairs[][2] = {
-      {"input", invocation->arguments[0]},   {"output", options->object},
-      {"passes", options->passes},           {"triple", options->target},
-      {"retarget", options->target},         {"cpu", options->cpu},
-      {"override_cpu", options->cpu},        {"features", options->features},
-      {"relocation", is_static ? "0" : "1"}, {"target.UseInitArray", "1"},
-      {"target.EmitAddrsig", "1"},
+      {"input", invocation->arguments[0]}, {"output", options->object},
+      {"passes", options->passes},         {"triple", options->target},
+      {"retarget", options->target},       {"cpu", options->cpu},
+      {"features", options->features},     {"relocation", is_static ? "0" : "1"},
+      {"target.UseInitArray", "1"},        {"target.EmitAddrsig", "1"},
   };
   for (size_t i = 0; i < COUNT_OF(pairs); i++)
     if (pairs[i][1])
@@ -90,7 +89,7 @@ static int run(struct invocation *invocation) {
        &options.passes},
       {"target", 0, "TRIPLE", "compile for this target (default: the module's)", &options.target},
       {"cpu", 0, "NAME", "for this CPU, or native (default: that of each function)", &options.cpu},
-      {"features", 0, "LIST", "with --cpu, features such as +avx2,-fma", &options.features},
+      {"features", 0, "LIST", "add or remove CPU features, as in +avx2,-fma", &options.features},
       {"relocation", 0, "MODEL", "pic (the default) or static", &options.relocation},
       {"llvm", 0, "N", "use this LLVM major (default: the file's own, or the newest)",
        &options.llvm},
@@ -105,6 +104,8 @@ static int run(struct invocation *invocation) {
     return options_status(invocation);
   if (!invocation->arguments[0] || invocation->arguments[1] || !options.object)
     return options_misuse(invocation, "give one .bc or .ll file, and --object FILE");
+  if (file_is_same(invocation->arguments[0], options.object))
+    return options_misuse(invocation, "--object names the input itself");
   struct install install;
   if (!install_find(&invocation->arena, &install, &invocation->error))
     return STATUS_ERROR;

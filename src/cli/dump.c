@@ -80,7 +80,8 @@ const struct command command_dump = {
     "-d DIR [--before LIST] [--after LIST] [--before-all] [--after-all] [--changed] [OPTIONS]",
     "Each module gets a folder that is nested like its pipeline. A file's name starts with the\n"
     "number of the pass's run, so paths sort in the order of execution, and are the same whatever\n"
-    "the filters. An earlier dump in DIR is replaced.\n"
+    "the filters. An earlier dump in DIR is replaced. MIR is as LLVM prints it, which llc cannot "
+    "read.\n"
     "\n"
     "Examples:\n"
     "  optscope dump -d ir --changed --function parse\n"

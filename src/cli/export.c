@@ -1,5 +1,6 @@
 #include "export/export.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
@@ -68,12 +69,6 @@ static bool read_without(struct invocation *invocation, const struct format *for
   return true;
 }
 
-static bool is_same_file(const char *first, const char *second) {
-  struct stat a, b;
-  return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
-
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL, *without = NULL;
   struct remark_options chosen = {0};
@@ -100,7 +95,7 @@ static int run(struct invocation *invocation) {
   bool piped = strcmp(output, "-") == 0;
   if (invocation->arguments[1] && invocation->arguments[2])
     return options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
-  if (piped ? format->is_binary && isatty(STDOUT_FILENO) : is_same_file(input, output))
+  if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
     return options_misuse(invocation, piped ? "this format is not for a terminal: give -o FILE"
                                             : "-o names the recording itself");
   if (!store_read(&database, input, &invocation->error))

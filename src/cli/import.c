@@ -21,7 +21,7 @@ static bool import_all(struct invocation *invocation, struct import *import) {
     return store_publish(store, &invocation->error);
   output_warnings(stderr, "optscope: ", outcome.warnings);
   return error_set(&invocation->error,
-                   "%s: nothing to import: it has no whole remark, and no log with a new module",
+                   "%s: nothing to import: no whole remark or new log was found there",
                    invocation->arguments[0]);
 }
 
@@ -91,6 +91,7 @@ const struct command command_import = {
     "from `optscope flags --logs` or a killed `optscope record`. Other files in a folder are "
     "passed\n"
     "over. A damaged file gives its whole remarks and a warning. Nothing is deleted.\n"
+    "Bitstream must be whole, and not from a clang before 22, which keeps its texts elsewhere.\n"
     "\n"
     "Examples:\n"
     "  optscope import build                     after -fsave-optimization-record\n"

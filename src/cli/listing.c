@@ -146,7 +146,11 @@ static void append_annotation(struct listing *listing, const struct annotated_li
   text_append_printable(out, annotation->text);
   paint(listing, FAINT);
   buffer_append(out, " [", 2);
-  text_append_printable(out, annotation->pass[0] ? annotation->pass : "loop-vectorize");
+  text_append_printable(out, annotation->pass);
+  if (annotation->function) {
+    buffer_append_string(out, ", in ");
+    text_append_printable(out, annotation->function);
+  }
   if (annotation->count > 1)
     buffer_format(out, ", %lld times", (long long)annotation->count);
   if (annotation->hotness != UNKNOWN)

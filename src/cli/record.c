@@ -68,13 +68,16 @@ static bool read_settings(struct invocation *invocation, const struct record_opt
   return true;
 }
 
-static void report_nothing(const struct supervisor_result *result) {
+static void report_nothing(const struct supervisor_options *options,
+                           const struct supervisor_result *result) {
   output_warnings(stderr, "optscope: ", &result->warnings);
   if (result->probes)
     output_line(stderr, "optscope: %lld configure probe%s left out; --keep-probes keeps them",
                 (long long)result->probes, text_plural(result->probes));
   output_line(stderr, "optscope: nothing was recorded, so %s is %s", result->path,
               access(result->path, F_OK) == 0 ? "left as it was" : "not written");
+  if (!result->status && text_ends_with(options->command[0], "zig"))
+    output_line(stderr, "optscope: Zig's Debug mode does not use LLVM, unless it is given -fllvm");
   if (!result->warnings.count && !result->probes && !result->status)
     output_line(stderr, "optscope: was the build up to date? If it did compile, `optscope doctor` "
                         "checks the compilers, and `optscope flags --help` covers sandboxes");
@@ -93,7 +96,7 @@ static void report(struct arena *arena, const struct supervisor_options *options
     return;
   case SUPERVISOR_NOTHING:
     if (!quiet)
-      report_nothing(result);
+      report_nothing(options, result);
     return;
   case SUPERVISOR_RESCUED:
     output_line(stderr, "optscope: warning: cannot write %s; the recording is in %s instead",

@@ -22,6 +22,8 @@ bool remark_options_finish(struct remark_options *options, struct invocation *in
                    filters->phase);
   if (place)
     filters->place = place_parse(&invocation->arena, place);
+  if (filters->place.last_line < filters->place.first_line)
+    options_misuse(invocation, "in '%s', the last line is before the first", place);
   filters->show_hidden = options->hidden != NULL;
   filters->has_min_hotness = options->min_hotness != NULL;
   options_number(invocation, "--min-hotness", options->min_hotness, &filters->min_hotness);

@@ -40,6 +40,7 @@ const struct command command_replay = {
     "This is the check that `history`, `ir`, `blame` and `dump` make of the modules they replay. "
     "The\n"
     "exit status is 1 if one is not exact; record such a build with --collect +ir.\n"
+    "It compares functions: the rest of an object, such as embedded bitcode, may still differ.\n"
     "\n"
     "Examples:\n"
     "  optscope replay\n"

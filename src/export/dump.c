@@ -21,7 +21,7 @@ static bool add_to_list(char list[SETTINGS_PATTERN_BYTES], const char *name, str
          error_set(error, "too many passes are named; use --before-all or --after-all");
 }
 
-static bool list_passes(struct database *database, const string_list *names,
+static bool list_passes(struct database *database, struct arena *arena, const string_list *names,
                         char list[SETTINGS_PATTERN_BYTES], struct error *error) {
   bool listed = true;
   for (size_t i = 0; listed && i < names->count; i++) {
@@ -29,6 +29,9 @@ static bool list_passes(struct database *database, const string_list *names,
       listed = add_to_list(list, "*", error);
       continue;
     }
+    if (subject_parse_pass(arena, names->items[i]).run)
+      return error_set(error, "'%s': a dump has every run of a pass; `optscope ir` shows just one",
+                       names->items[i]);
     struct id_set passes;
     listed = subject_select_pass(database, names->items[i], &passes, error);
     sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass");
@@ -154,11 +157,11 @@ bool export_dump(struct database *database, const struct dump_request *request,
   dumping.wanted.with_analyses = request->changed_only;
   dumping.wanted.scope = request->module_scope ? DUMP_MODULE : DUMP_UNIT;
   selection_load(&dumping.selection, database, &request->filters, &misses);
-  bool dumped = (!misses.warnings.count || error_set(error, "%s", misses.warnings.items[0])) &&
-                list_passes(database, &request->before, dumping.wanted.before, error) &&
-                list_passes(database, &request->after, dumping.wanted.after, error) &&
-                dump_files_open(&dumping.files, request, error) &&
-                dump_modules(&dumping, result, error);
+  bool dumped =
+      (!misses.warnings.count || error_set(error, "%s", misses.warnings.items[0])) &&
+      list_passes(database, &notes->arena, &request->before, dumping.wanted.before, error) &&
+      list_passes(database, &notes->arena, &request->after, dumping.wanted.after, error) &&
+      dump_files_open(&dumping.files, request, error) && dump_modules(&dumping, result, error);
   dumped = dump_files_close(&dumping.files, dumped ? error : &(struct error){0}) && dumped;
   selection_free(&dumping.selection);
   row_notes_free(&misses);

@@ -50,6 +50,9 @@ bool export_recording(const struct export_job *job, struct error *error) {
                 file_map(path, &bytes, error);
   if (copied)
     fwrite(bytes.bytes, 1, bytes.length, job->out);
+  if (job->left_out && !(job->left_out >> (COUNT_OF(parts) - 1)))
+    VECTOR_PUSH(&job->notes->warnings, "the copy still has names, paths and command lines, with "
+                                       "their -D values; --without commands leaves out the last");
   file_unmap(bytes);
   workspace_remove(folder);
   return copied;

@@ -7,17 +7,20 @@ struct writer {
   const struct export_job *job;
   struct remark_reader *reader;
   const struct stored_module *module;
-  struct buffer text;
+  struct buffer text, comments;
 };
 
 static void write_remark(struct remark_visitor *visitor, struct listed_remark *listed) {
   struct writer *writer = (struct writer *)visitor;
-  if (listed->module != writer->module)
-    yaml_write_module(&writer->text, listed->module->name, listed->module->phase);
+  writer->comments.length = 0;
+  yaml_write_comments(&writer->comments, &listed->remark,
+                      listed->module != writer->module ? listed->module->name : NULL,
+                      listed->module->phase);
   writer->module = listed->module;
   listed->remark.symbol =
       slice_of(remark_reader_function(writer->reader, listed->function)->symbol);
-  yaml_write_remark(&writer->text, &listed->remark);
+  yaml_write_remark(&writer->text, &listed->remark,
+                    (struct slice){writer->comments.bytes, writer->comments.length});
   export_flush(writer->job, &writer->text, false);
 }
 
@@ -32,5 +35,6 @@ bool export_remarks_yaml(const struct export_job *job, struct error *error) {
   remark_scan_end(&scan, job->notes);
   export_flush(job, &writer.text, true);
   buffer_free(&writer.text);
+  buffer_free(&writer.comments);
   return started && database_check(job->database, error);
 }

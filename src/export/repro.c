@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MODULE_FILE "module.ll"
+#define SCRIPT_START "#!/bin/sh\n# Made by `optscope repro`.\n# "
 
 struct repro {
   struct dump_visitor visitor;
@@ -125,9 +126,9 @@ static const char *describe(struct repro *repro, bool is_found) {
   const struct culprit *culprit = repro->culprit;
   struct arena *arena = &repro->notes->arena;
   struct buffer text = {0};
-  buffer_format(&text, "%s on %s, from %s (LLVM %s): ", culprit->pass,
+  buffer_format(&text, "%s on %s, from %s (%s, LLVM %s): ", culprit->pass,
                 culprit->function ? culprit->function : "the module", repro->replay.name,
-                repro->replay.llvm_version);
+                culprit->phase, repro->replay.llvm_version);
   if (culprit->is_interrupted) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
   } else if (culprit->runs) {
@@ -137,7 +138,8 @@ static const char *describe(struct repro *repro, bool is_found) {
     buffer_append_string(&text, "it runs on more than this function");
   }
   if (is_found)
-    buffer_format(&text, "; this is run %lld", (long long)repro->chosen_run);
+    buffer_format(&text, "; this is run %lld",
+                  (long long)culprit->earlier_runs + repro->chosen_run);
   const char *line = arena_string(arena, buffer_string(&text));
   buffer_free(&text);
   return line;
@@ -146,7 +148,7 @@ static const char *describe(struct repro *repro, bool is_found) {
 static bool write_in(struct repro *repro, const char *name, struct slice bytes, mode_t mode,
                      struct error *error) {
   const char *path = arena_format(&repro->notes->arena, "%s/%s", repro->folder, name);
-  unlink(path); // so that it gets its mode
+
   return !bytes.length || file_write(path, bytes, mode, error);
 }
 
@@ -178,7 +180,7 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
     warn_of_fallback(repro);
   repro->summary = describe(repro, is_found);
   struct buffer script = {0};
-  buffer_append_string(&script, "#!/bin/sh\n# ");
+  buffer_append_string(&script, SCRIPT_START);
   text_append_printable(&script, repro->summary);
   buffer_format(&script, ".\n# " MODULE_FILE " is as it stood before %s.\n",
                 !is_found    ? "the first pass"
@@ -198,6 +200,30 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
   return written;
 }
 
+// An earlier reproducer is replaced, and no one else's files.
+static bool prepare_folder(struct repro *repro, struct error *error) {
+  struct arena *arena = &repro->notes->arena;
+  const char *folder = repro->folder, *script = arena_format(arena, "%s/" REPRO_SCRIPT, folder);
+  if (!file_make_folders(folder, 0777, error))
+    return false;
+  if (access(folder, W_OK) != 0)
+    return error_from_errno(error, "%s", folder);
+  struct buffer text = {0};
+  bool is_ours = file_read(script, 1 << 20, &text, &(struct error){0}) &&
+                 text_after(buffer_string(&text), SCRIPT_START);
+  buffer_free(&text);
+  static const char *const names[] = {REPRO_SCRIPT, MODULE_FILE, "before.txt", "result.ll",
+                                      "result.s"};
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    const char *path = arena_format(arena, "%s/%s", folder, names[i]);
+    if (is_ours)
+      unlink(path);
+    else if (access(path, F_OK) == 0)
+      return error_set(error, "%s is there already; choose another folder with -d", path);
+  }
+  return true;
+}
+
 bool export_repro(struct database *database, const struct culprit *culprit, const char *folder,
                   const struct replay_options *options, const char **summary,
                   struct row_notes *notes, struct error *error) {
@@ -211,8 +237,7 @@ bool export_repro(struct database *database, const struct culprit *culprit, cons
   snprintf(settings.dump.after, sizeof settings.dump.after, "%s", culprit->pass);
   struct repro repro = {{visit, write_files}, culprit, folder, .notes = notes};
   bool written = replay_prepare(&repro.replay, database, culprit->module, options, error) &&
-                 file_make_folders(folder, 0777, error) &&
-                 (access(folder, W_OK) == 0 || error_from_errno(error, "%s", folder)) &&
+                 prepare_folder(&repro, error) &&
                  replay_run(&repro.replay, &settings, NULL, error) &&
                  dumps_walk(&repro.replay, &repro.visitor, error);
   *summary = repro.summary;

@@ -2,6 +2,7 @@
 #include "export/export.h"
 
 #include "base/json.h"
+#include "query/remark_rank.h"
 
 #include <ctype.h>
 
@@ -49,7 +50,9 @@ static void append_location(struct writer *writer, const struct listed_remark *l
 // Leaves its id in `writer->text`, and returns its index.
 static int64_t find_rule(struct writer *writer, const struct remark *remark) {
   writer->text.length = 0;
-  buffer_format(&writer->text, "%s/%s", remark->pass.length ? remark->pass.bytes : "loop-vectorize",
+  buffer_format(&writer->text, "%s/%s",
+                remark_pass_of(remark->pass.bytes,
+                               remark->argument_count ? remark->arguments[0].value.bytes : ""),
                 remark->name.bytes);
   uint64_t key = map_hash_string(buffer_string(&writer->text), 0);
   if (!map_get(&writer->rule_numbers, key)) {

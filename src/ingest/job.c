@@ -182,6 +182,8 @@ static void describe_zig(struct arena *arena, struct job *job, const string_list
   job->product =
       arena_format(arena, "%s %s %s %s", words->count > 1 ? words->items[1] : "", job->subject,
                    option(words, "-O", mode ? mode : ""), option(words, "-target", ""));
+  job->drops_result = word_after(words, "-fno-emit-bin") && word_after(words, "-femit-llvm-bc") &&
+                      !word_after(words, "-femit-llvm-ir") && !word_after(words, "-femit-asm");
   job->location_advice = "Build with -fno-strip (in build.zig, .strip = false)";
 }
 

@@ -14,6 +14,7 @@ struct job {
   bool whole;                             // it compiles all of that, and reuses nothing
   const char *incremental_cache;          // rustc's, or NULL
   bool prepares_lto, uses_lto_cache;
+  bool drops_result;        // it optimizes, and then writes only the unoptimized IR
   const char *const *words; // the arguments that all this was read from
   size_t word_count;
   const char *location_advice; // how to give its remarks source locations

@@ -45,11 +45,14 @@ static void add_llvm_options(struct buffer *recipe, const struct job *job, unsig
     else if (AFTER_ANY(word, "-fpass-plugin=", "--load-pass-plugin", "-load-pass-plugin") &&
              !strstr(word, "/optscope-llvm-"))
       add(recipe, "plugin", path_basename(word));
-    else if ((rest = text_after(word, "-fveclib=")) && major < 22)
+    else if (text_after(word, "--lto-partitions="))
+      add(recipe, "unsupported", word);
+    else if ((rest = text_after(word, "-fveclib=")))
       add(recipe, "option",
-          strcmp(rest, "libmvec") == 0 ? "-vector-library=LIBMVEC-X86"
-          : strcmp(rest, "SVML") == 0  ? "-vector-library=SVML"
-                                       : word);
+          strcmp(rest, "libmvec") == 0
+              ? (major < 21 ? "-vector-library=LIBMVEC-X86" : "-vector-library=LIBMVEC")
+          : strcmp(rest, "SVML") == 0 ? "-vector-library=SVML"
+                                      : word);
     else if (is_tool && word[0] == '-' && strlen(word) > strlen("-O2"))
       add(recipe, "option", word);
   }
@@ -62,7 +65,7 @@ static void add_pipeline(struct buffer *recipe, const struct job *job,
   for (size_t i = 0; job->prepares_lto && i < job->word_count; i++)
     if (text_after(job->words[i], "-flto="))
       pipeline = strcmp(job->words[i], "-flto=thin") == 0 ? "thin-pre-link" : "full-pre-link";
-  add(recipe, "pipeline", pipeline);
+  add(recipe, "pipeline", module->opt_level ? pipeline : "none"); // as with -disable-llvm-passes
   // rustc prepares for LTO after a pipeline that does not.
   add(recipe, "names_anonymous", strcmp(module->phase, "pre-link") == 0 ? "1" : NULL);
   add(recipe, "level", module->opt_level);

@@ -133,7 +133,7 @@ void log_remarks_store(struct log_remarks *remarks, struct store *store,
                        const struct log_reader *reader, const struct job *job,
                        const struct slice *symbols) {
   const struct logged_stage *stage = &reader->stage;
-  if (!stage->remarks.count)
+  if (!stage->remarks.count || job->drops_result)
     return;
   struct arena arena = {0};
   struct stage_files files = store_files(remarks, store, &arena, reader, job);

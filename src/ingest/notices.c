@@ -63,6 +63,12 @@ static const char *const messages[] = {
     [NOTICE_NO_CODEGEN] =
         "the code generator of {subject} ({runs}) was not recorded: the adapter's "
         "self-check failed. " REBUILD,
+    [NOTICE_NO_HOTNESS] =
+        "the remarks of {name} ({runs}) have no hotness, which would change the remarks file that "
+        "it writes itself. Drop that file, or add -fdiagnostics-show-hotness",
+    [NOTICE_HOST_THRESHOLD] =
+        "{name} ({runs}) has a hotness threshold of its own, such as "
+        "-fdiagnostics-hotness-threshold, so colder remarks were not recorded",
 };
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice *notice,

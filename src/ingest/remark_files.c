@@ -96,6 +96,10 @@ static void convert(const struct remark_import *import, struct arena *arena, con
   if (strstr(failure->message, "string table") && lseek(job.output, 0, SEEK_END) == 0)
     error_set(failure, "it has no texts: it is cut short, or from a clang before 22, which keeps "
                        "them in the object file. Compile with -fsave-optimization-record=yaml");
+  else if (failure->message[0] && import->install->major_count) {
+    const char *cause = arena_string(arena, failure->message);
+    error_set(failure, "this bitstream is cut short or damaged (%s)", cause);
+  }
   if (job.output >= 0)
     close(job.output);
 }

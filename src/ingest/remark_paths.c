@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 static void load_commands(struct remark_paths *paths, const char *file) {
   struct error error;
@@ -56,6 +57,9 @@ struct remark_origin remark_paths_enter(struct remark_paths *paths, const char *
   bool piped = strcmp(file, "-") == 0;
   const char *absolute = path_resolve(arena, paths->options->directory, file);
   paths->folder = path_folder(arena, absolute);
+  struct stat status;
+  paths->written =
+      !piped && stat(file, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mtime : 0;
   find_commands(paths);
   char *stem = arena_string(arena, absolute);
   for (size_t i = 0; i < COUNT_OF(suffixes); i++)
@@ -162,6 +166,12 @@ int64_t remark_paths_resolve(struct remark_paths *paths, const char *written) {
     snprintf(paths->example, sizeof paths->example, "%s", written);
     map_put(&paths->unresolved, key, true);
   }
+  struct stat status;
+  if (file.local && paths->written && stat(file.local, &status) == 0 &&
+      status.st_mtime > paths->written + 1) {
+    snprintf(paths->newer_example, sizeof paths->newer_example, "%s", file.path);
+    map_put(&paths->newer, map_hash_string(file.path, 0), true);
+  }
   id = sources_add(&paths->sources, paths->store, &file);
   map_put(&paths->ids, key, (uint64_t)id);
   return id;
@@ -174,6 +184,12 @@ void remark_paths_finish(struct remark_paths *paths) {
                "%zu source file%s not found, such as %s; import with --source-root DIR or "
                "--path-map OLD=NEW to annotate %s",
                count, count == 1 ? " was" : "s were", paths->example, count == 1 ? "it" : "them");
+  if (paths->newer.count && !paths->options->skip_text)
+    store_warn(
+        paths->store,
+        "%s%s is newer than its remarks; if it was edited, they may point to the wrong lines",
+        paths->newer_example, paths->newer.count > 1 ? ", among others," : "");
+  map_free(&paths->newer);
   sources_free(&paths->sources);
   compile_commands_free(&paths->commands);
   map_free(&paths->searched);

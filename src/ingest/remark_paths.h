@@ -4,6 +4,8 @@
 #include "ingest/compile_commands.h"
 #include "ingest/sources.h"
 
+#include <time.h>
+
 struct path_options {
   const char *directory;   // the working directory
   const char *source_root; // absolute, or NULL
@@ -21,9 +23,12 @@ struct remark_paths {
   struct map searched; // folders in which compile_commands.json was looked for
   struct map unresolved;
   char example[256]; // of those
+  struct map newer;  // files that have changed since their remarks were written
+  char newer_example[256];
 
   // The remarks file at hand.
   const char *folder, *compiled_in; // the second may be NULL
+  time_t written;                   // 0 if that is not known
   struct map ids;                   // by path as written
   struct arena arena;
 };

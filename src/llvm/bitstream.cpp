@@ -113,8 +113,12 @@ void llvm_bitstream_add(llvm_bitstream *bitstream, const remark *remark) {
   }
 }
 
-bool llvm_bitstream_end(llvm_bitstream *bitstream, error *error) {
-#if LLVM_VERSION_MAJOR < 22
+bool llvm_bitstream_end(llvm_bitstream *bitstream, const char *note, error *error) {
+#if LLVM_VERSION_MAJOR >= 22
+  if (auto &texts = bitstream->serializer->StrTab)
+    texts->add(note);
+#else
+  bitstream->texts.add(note);
   bitstream->serializer = cantFail(remarks::createRemarkSerializer(
       remarks::Format::Bitstream, remarks::SerializerMode::Standalone, outs(),
       std::move(bitstream->texts)));

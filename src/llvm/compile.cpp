@@ -74,6 +74,15 @@ Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext 
   if (!recipe.recorder && verifyModule(*module, &complaints))
     return failure(recipe.text("input") +
                    ": its IR is not valid: " + StringRef(broken).split('\n').first);
+  // The coverage pass writes its notes to the file that the module names.
+  if (NamedMDNode *files = recipe.recorder ? module->getNamedMetadata("llvm.gcov") : nullptr)
+    for (MDNode *file : files->operands())
+      if (file->getNumOperands())
+        file->replaceOperandWith(0, MDString::get(context, "notes.gcno"));
+  if (!recipe.recorder && recipe.text("level") != "O0" &&
+      any_of(*module, [](const Function &function) { return function.hasOptNone(); }))
+    errs() << "optscope: warning: functions marked optnone, as clang -O0 marks all, are not "
+              "optimized; make the IR with -O2 -Xclang -disable-llvm-passes\n";
   if (recipe.has("identifier"))
     module->setModuleIdentifier(recipe.text("identifier"));
   context.setDiscardValueNames(recipe.number("discard_names", false));
@@ -85,14 +94,17 @@ Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext 
   return module;
 }
 
-// A CPU that the user names wins over those that the front end wrote on the functions.
-void retarget_functions(Module &module, StringRef cpu, StringRef features) {
+// What the user names wins over what the front end wrote on the functions.
+void retarget_functions(Module &module, bool is_other_cpu, StringRef cpu, StringRef features) {
   for (Function &function : module) {
-    function.removeFnAttr("tune-cpu");
-    function.removeFnAttr("target-features");
-    function.addFnAttr("target-cpu", cpu);
+    for (const char *name : {"target-cpu", "tune-cpu", "target-features"})
+      if (is_other_cpu)
+        function.removeFnAttr(name);
+    if (!cpu.empty())
+      function.addFnAttr("target-cpu", cpu);
+    StringRef own = function.getFnAttribute("target-features").getValueAsString();
     if (!features.empty())
-      function.addFnAttr("target-features", features);
+      function.addFnAttr("target-features", (own + (own.empty() ? "" : ",") + features).str());
   }
 }
 
@@ -142,12 +154,15 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
     return failure("LLVM " LLVM_VERSION_STRING " has no code generator for '" + name + "'");
   if (recipe.has("large_data_threshold"))
     machine->setLargeDataThreshold(recipe.number("large_data_threshold", uint64_t()));
+  if (!recipe.recorder)
+    retarget_functions(
+        module, !cpu.empty() || Triple(optscope::target_of(module)).getArch() != triple.getArch(),
+        cpu, features);
   if (recipe.has("retarget") || optscope::target_of(module).empty())
     module.setTargetTriple(optscope::as_argument(triple));
   if (recipe.has("retarget") || module.getDataLayoutStr().empty())
     module.setDataLayout(machine->createDataLayout());
-  if (recipe.has("override_cpu"))
-    retarget_functions(module, cpu, features);
+
   return machine;
 }
 
@@ -318,7 +333,7 @@ Error compile(const Recipe &recipe) {
                                                                    : std::nullopt);
   TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
                                       SINCE_22(, (*machine)->Options.VecLib));
-  if (recipe.text("pipeline") != "none")
+  if (recipe.text("pipeline") != "none" || recipe.has("passes"))
     if (Error problem = optimize(recipe, **module, **machine, libraries))
       return problem;
   if (recipe.text("emit") == "none")

@@ -1,6 +1,7 @@
 // Cutting a few functions out of a module, with just what they need.
 #include "llvm/printer.h"
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -39,11 +40,23 @@ SmallPtrSet<const Value *, 32> find_needed(ArrayRef<const Function *> functions,
   return needed;
 }
 
+// The vectorizer finds the vector forms of a function by the names in an attribute of each call.
+bool is_vector_form(const GlobalValue &value, const StringSet<> &mappings) {
+  return any_of(mappings.keys(), [&](StringRef mapping) {
+    return mapping.contains(("(" + value.getName() + ")").str());
+  });
+}
+
 void erase_unused_declarations(Module &module) {
+  StringSet<> mappings;
+  for (const Function &function : module)
+    for (const Instruction &instruction : instructions(function))
+      if (const auto *call = dyn_cast<CallBase>(&instruction))
+        mappings.insert(call->getFnAttr("vector-function-abi-variant").getValueAsString());
   SmallVector<GlobalValue *> unused;
   for (GlobalValue &value : module.global_values()) {
     value.removeDeadConstantUsers();
-    if (value.isDeclaration() && value.use_empty())
+    if (value.isDeclaration() && value.use_empty() && !is_vector_form(value, mappings))
       unused.push_back(&value);
   }
   for (GlobalValue *value : unused)

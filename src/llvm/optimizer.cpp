@@ -190,7 +190,7 @@ private:
   // spares a replay the index.
   bool reads_link_index(StringRef pass) const {
     return link_is_running() && !(info.facts & LOG_PIPELINE_FULL_LTO) &&
-           (pass == "VerifierPass" || pass == "MemProfContextDisambiguation" ||
+           (pass == "VerifierPass" || pass.starts_with("MemProf") ||
             pass == "WholeProgramDevirtPass" || pass == "LowerTypeTestsPass");
   }
 

@@ -17,6 +17,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <atomic>
+#include <mutex>
 
 using namespace llvm;
 
@@ -239,6 +240,21 @@ void override_handler(Vtable &copy) {
   vtable_override(copy, any_enabled, is_any_enabled);
 }
 
+void request_hotness(LLVMContext &context, bool has_profile) {
+  static std::once_flag told_of_threshold, told_of_file;
+  if (context.getDiagnosticsHotnessThreshold())
+    std::call_once(told_of_threshold, recorder_post, NOTICE_HOST_THRESHOLD);
+  if (!has_profile || context.getDiagnosticsHotnessRequested())
+    return;
+  // A remarks file of the user's own is written before the handler is called, and would change.
+  if (context.getLLVMRemarkStreamer()) {
+    std::call_once(told_of_file, recorder_post, NOTICE_NO_HOTNESS);
+    return;
+  }
+  hotness_is_ours = true;
+  context.setDiagnosticsHotnessRequested(true);
+}
+
 } // namespace
 
 void remarks_note_clang(adapter_clang facts) {
@@ -259,12 +275,8 @@ void remarks_attach(const Module &module, bool loads_profile) {
     vtable_install(const_cast<DiagnosticHandler *>(handler), *copy);
     context.setDiagnosticHandler(context.getDiagnosticHandler(), /*RespectFilters=*/false);
   }
-  // A remarks file of the user's own is written before the handler is called, and would change.
-  if ((collect & COLLECT_REMARKS) && (loads_profile || module.getProfileSummary(/*IsCS=*/false)) &&
-      !context.getDiagnosticsHotnessRequested() && !context.getLLVMRemarkStreamer()) {
-    hotness_is_ours = true;
-    context.setDiagnosticsHotnessRequested(true);
-  }
+  if (collect & COLLECT_REMARKS)
+    request_hotness(context, loads_profile || module.getProfileSummary(/*IsCS=*/false));
 }
 
 void remarks_listen(Stage &stage) {

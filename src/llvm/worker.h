@@ -26,7 +26,8 @@ struct llvm_bitstream;
 // Writes to standard output.
 struct llvm_bitstream *llvm_bitstream_begin(void);
 void llvm_bitstream_add(struct llvm_bitstream *bitstream, const struct remark *remark);
-bool llvm_bitstream_end(struct llvm_bitstream *bitstream, struct error *error);
+// `note` goes into the file's table of texts, where no remark refers to it.
+bool llvm_bitstream_end(struct llvm_bitstream *bitstream, const char *note, struct error *error);
 
 #ifdef __cplusplus
 }

@@ -38,9 +38,11 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
       (uint32_t)listed->fold,
       listed->weight,
       remark->type,
-      intern(annotator, remark->pass),
+      intern(annotator,
+             slice_of(remark_pass_of(remark->pass.bytes, buffer_string(&annotator->text)))),
       intern(annotator, remark->name),
       intern(annotator, (struct slice){annotator->text.bytes, annotator->text.length}),
+      .function_id = listed->function,
       .hotness = hotness.type == VALUE_NULL ? UNKNOWN : hotness.integer};
   for (size_t i = 0; remark->type == REMARK_PASSED && i < remark->argument_count; i++) {
     struct slice key = remark->arguments[i].key;
@@ -95,7 +97,19 @@ static void pass_lines(struct annotator *annotator, int64_t next) {
   }
 }
 
-static void send_lines(struct annotator *annotator, const int64_t *counts) {
+// A template's loop may be vectorized for one type and not for another.
+static void tell_functions_apart(struct remark_reader *reader, struct annotation *first,
+                                 size_t count) {
+  bool has_miss = false;
+  for (size_t i = 0; i < count; i++)
+    has_miss |= strcmp(first[i].name, "MissedDetails") == 0;
+  for (size_t i = 0; has_miss && i < count; i++)
+    if (remark_pass_is(first[i].pass, "loop-vectorize"))
+      first[i].function = remark_reader_function(reader, first[i].function_id)->name;
+}
+
+static void send_lines(struct annotator *annotator, struct remark_reader *reader,
+                       const int64_t *counts) {
   size_t count = annotator->annotations.count;
   struct sort_key *keys = memory_resize(NULL, count + 1, sizeof *keys);
   VECTOR_FOR_EACH(each, &annotator->annotations)
@@ -112,6 +126,8 @@ static void send_lines(struct annotator *annotator, const int64_t *counts) {
       if (annotation->type == REMARK_PASSED)
         mark_success(&line, annotation);
     }
+    if (line.vector_width)
+      tell_functions_apart(reader, of_line.items, of_line.count);
     pass_lines(annotator, line.number);
     line.text = line.number ? source_lines_next(&annotator->source) : (struct slice){0};
     line.annotations = of_line.items;
@@ -165,8 +181,11 @@ bool query_annotate(struct database *database, const struct annotate_request *re
   int64_t *counts = started ? remark_list_folding(&scan, &annotator.visitor) : NULL;
   if (started && !database->failed) {
     sink->begin(sink, remark_reader_file(&scan.reader, scan.file));
-    send_lines(&annotator, counts);
+    send_lines(&annotator, &scan.reader, counts);
   }
+  if (annotator.source.count && annotator.source.count < request->filters.place.first_line)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "the file has only %u lines", annotator.source.count));
   remark_scan_end(&scan, notes);
   free(counts);
   source_lines_free(&annotator.source);

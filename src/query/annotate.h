@@ -7,6 +7,8 @@ struct annotation {
   uint32_t line, column, fold, weight;
   enum remark_type type;
   const char *pass, *name, *text;
+  const char *function; // NULL unless the line's loop fared differently in several
+  int64_t function_id;
   const char *factor, *interleave; // of a loop that was unrolled or vectorized, or NULL
   int64_t count, hotness;          // the second may be UNKNOWN
 };

@@ -43,7 +43,7 @@ bool query_assembly(struct database *database, const struct incarnation *where,
                     struct row_notes *notes, struct error *error) {
   if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?",
                value_integer(where->module)))
-    return error_set(error, "no code was generated for %s (%s); under LTO, record the link too",
+    return error_set(error, "no code was generated for it in %s (%s), and no recorded link has it",
                      where->module_name, where->phase);
   struct settings settings;
   memset(&settings, 0, sizeof settings); // its bytes are the key of the cache

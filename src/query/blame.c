@@ -177,8 +177,7 @@ static const char *explain_silence(struct blaming *blaming, int64_t module) {
   if (blaming->saw_line)
     return "no pass changed the instructions of that line";
   const char *text =
-      "the line has no instructions: the front end made none for it, or its function "
-      "was not compiled here";
+      "the line has no instructions: it is no line of code, or its function was not compiled";
   sqlite3_stmt *row =
       SQL_ROWS(blaming->recording, "SELECT advice FROM unlocated WHERE module_id = ?",
                value_integer(module));

@@ -8,11 +8,13 @@ static void name_function(struct culprit *culprit, struct database *database, in
                           struct arena *arena) {
   // A cycle of the call graph stands for the function that leads it.
   sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT module_id, text, source_name(text) FROM function f"
+                               "SELECT module_id, text, source_name(text), phase FROM function f "
+                               "JOIN module m ON m.id = module_id"
                                " LEFT JOIN symbol s ON s.id = symbol_id WHERE f.id = ?",
                                value_integer(function));
   while (database_next(database, row)) {
     culprit->module = column_integer(row, 0);
+    culprit->phase = arena_string(arena, column_text(row, 3));
     culprit->symbol = column_value(row, 1, arena).text;
     culprit->function = column_value(row, 2, arena).text;
   }
@@ -77,6 +79,29 @@ static void consider_interruptions(struct culprit *culprit, struct database *dat
   }
 }
 
+// Runs are counted through the link, as in a history.
+static void consider_parts(struct culprit *culprit, struct database *database,
+                           const struct subject *subject, const struct id_set *passes,
+                           struct arena *arena) {
+  if (subject->part_count)
+    consider_pairs(culprit, database, subject->parts[0].function, passes, arena);
+  if (subject->part_count < 2 || (culprit->run && culprit->run <= culprit->runs))
+    return;
+  struct culprit early = *culprit;
+  culprit->pass = culprit->run ? NULL : culprit->pass;
+  consider_pairs(culprit, database, subject->parts[1].function, passes, arena);
+  if (!culprit->pass || culprit->module == early.module) {
+    *culprit = early;
+    return;
+  }
+  culprit->earlier_runs =
+      SQL_RUN(database,
+              "SELECT total(b.runs) FROM pair_block b CROSS JOIN pass p ON p.id = pass_id WHERE "
+              "function_id = ? AND name = ?",
+              value_integer(subject->parts[0].function), value_text(culprit->pass));
+  culprit->run -= culprit->run > 0 ? culprit->earlier_runs : 0;
+}
+
 static void consider_slowest(struct culprit *culprit, struct database *database,
                              const struct subject_request *request, const struct id_set *passes,
                              struct row_notes *notes) {
@@ -116,8 +141,8 @@ bool culprit_find(struct culprit *culprit, struct database *database,
     consider_interruptions(culprit, database, &subject, &passes, arena);
   if (culprit->is_interrupted)
     culprit->run = culprit->runs;
-  for (size_t i = 0; found && !culprit->is_interrupted && i < subject.part_count; i++)
-    consider_pairs(culprit, database, subject.parts[i].function, &passes, arena);
+  if (found && !culprit->is_interrupted)
+    consider_parts(culprit, database, &subject, &passes, arena);
   if (found && !culprit->pass && !request->function)
     consider_slowest(culprit, database, request, &passes, notes);
   if (found && !culprit->pass && subject.part_count && pass)
@@ -127,7 +152,7 @@ bool culprit_find(struct culprit *culprit, struct database *database,
     return false;
   if (culprit->run < 0 || (culprit->runs && culprit->run > culprit->runs))
     return error_set(error, "%s has runs 1 to %lld on that function", culprit->pass,
-                     (long long)culprit->runs);
+                     (long long)culprit->earlier_runs + culprit->runs);
   return culprit->pass || error_set(error,
                                     pass ? "'%s' is an analysis or a pass manager; name the "
                                            "pass that it runs for"

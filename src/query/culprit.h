@@ -7,9 +7,10 @@
 struct culprit {
   int64_t module;
   const char *symbol, *function; // NULL if it is the whole module
-  const char *pass;
-  int64_t run;  // which one, or 0 for the slowest
-  int64_t runs; // on that function in the build; 0 if that is not known
+  const char *pass, *phase;
+  int64_t run;          // which one, or 0 for the slowest
+  int64_t runs;         // on that function in the build; 0 if that is not known
+  int64_t earlier_runs; // before the link, which `run` and `runs` leave out
   int64_t self_ns;
   bool is_interrupted; // the compiler never finished it
 };

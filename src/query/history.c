@@ -62,6 +62,8 @@ static void send_step(const struct life *life, const struct moment *moment,
   const struct history_entry *entry = &moment->entry;
   struct buffer inlined = {0}, note = {0};
   describe_inlined(entry->inlined, &inlined, &note);
+  if (entry->form == LOG_FORM_GONE && strstr(moment->pass, "Inliner"))
+    buffer_append_string(&note, "its last call was inlined");
   struct value values[COUNT_OF(all_columns)] = {
       value_integer(moment->step),
       value_text(source->where.phase),

@@ -115,7 +115,9 @@ void line_fate_find(struct line_fate *fate, const struct line_state *before,
   VECTOR_FOR_EACH(old, &before->own) {
     const struct ir_line *new = find(after, (*old)->mark.instruction);
     bool moved = new && has_moved(before, after, *old, new);
-    if (!new || (!moved && ir_line_shape(*old) == ir_line_shape(new)))
+    // In MIR, the registers and flags of an instruction change all the time.
+    if (!new ||
+        (!moved && (after->form == LOG_FORM_MIR || ir_line_shape(*old) == ir_line_shape(new))))
       continue;
     enum line_event event = moved ? LINE_MOVED : LINE_CHANGED;
     fate->counts[event]++;

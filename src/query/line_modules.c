@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "query/remark_scan.h"
+#include "query/warnings.h"
 
 enum { MOST_MODULES = 4 };
 
@@ -128,6 +129,14 @@ bool line_modules_find(struct line_modules *found, struct database *database,
   for (size_t i = 0; i < named->capacity; i++)
     if (named->entries[i].value)
       offer(&search, (int64_t)named->entries[i].key, UINT32_MAX);
+  // With so few, all can be looked at.
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
+               value_boolean(!search.distances.count), value_integer(MOST_MODULES));
+  while (database_next(database, row))
+    offer(&search, column_integer(row, 0), 0);
+  if (searched && !search.distances.count)
+    query_remark_warnings(database, false, notes);
   found->path = search.path ? search.path : place->path;
   if (searched)
     choose(found, database, &search, &selection.modules, filters->phase, notes);

@@ -58,5 +58,8 @@ enum place_match place_match_path(struct arena *arena, const char *wanted, const
   const char *tail = path_resolve(arena, "/", wanted) + 1;
   if (wanted[0] != '/' && tail[0] && path_has_suffix(path, tail))
     return PLACE_SUFFIX;
-  return path_inside(from_here, path) || path_inside(tail, shown) ? PLACE_IN_FOLDER : PLACE_OTHER;
+  bool is_inner_folder = wanted[0] != '/' && strstr(shown, arena_format(arena, "../%s/", tail));
+  return path_inside(from_here, path) || path_inside(tail, shown) || is_inner_folder
+             ? PLACE_IN_FOLDER
+             : PLACE_OTHER;
 }

@@ -43,9 +43,12 @@ static const struct {
     {NULL, NULL, ANY, 45},
 };
 
+const char *remark_pass_of(const char *pass, const char *message) {
+  return pass[0] ? pass : strstr(message, "not distributed") ? "loop-distribute" : "loop-vectorize";
+}
+
 bool remark_pass_is(const char *pass, const char *other) {
-  // The vectorizer leaves out its name where it wants a remark printed unasked.
-  for (pass = pass[0] ? pass : "loop-vectorize";; pass++, other++) {
+  for (;; pass++, other++) {
     pass += *pass == '-';
     other += *other == '-';
     if (tolower((unsigned char)*pass) != tolower((unsigned char)*other) || !*pass)

@@ -121,8 +121,13 @@ static void enter_block(struct remark_scan *scan, int64_t id) {
 
 static struct topic judge_topic(struct remark_scan *scan, const struct stored_remark *row) {
   const struct remark_filters *filters = scan->filters;
-  const char *pass = scan->reader.block->texts.items[row->pass].bytes;
-  const char *name = scan->reader.block->texts.items[row->name].bytes;
+  const struct remark_block *block = scan->reader.block;
+  struct cursor details = row->details;
+  uint32_t opening =
+      remark_block_count(&details) ? remark_block_detail(block, &details, true).value : 0;
+  const char *pass =
+      remark_pass_of(block->texts.items[row->pass].bytes, block->texts.items[opening].bytes);
+  const char *name = block->texts.items[row->name].bytes;
   bool pass_fits = !scan->pass || remark_pass_is(pass, scan->pass) ||
                    (scan->pass_is_part && strcasestr(pass, scan->pass));
   scan->saw_pass |= pass_fits;
@@ -132,7 +137,7 @@ static struct topic judge_topic(struct remark_scan *scan, const struct stored_re
       .weight = remark_weight(row->type, pass, name),
       .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
                   (!filters->types || (filters->types >> row->type & 1)),
-      .is_loop = !pass[0] || text_after(pass, "loop-"),
+      .is_loop = text_after(pass, "loop-") != NULL,
   };
 }
 
@@ -157,6 +162,7 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
   struct topic *topic = &scan->topics.items[row->name];
   if (topic->pass != row->pass + 1 || topic->type != row->type)
     *topic = judge_topic(scan, row);
+  scan->saw_hotness |= row->has_hotness;
   if (!topic->selected ||
       (filters->has_min_hotness && (!row->has_hotness || row->hotness < filters->min_hotness)) ||
       !id_set_holds(&scan->selection.functions, scan->reader.block->functions.items[row->function]))
@@ -216,6 +222,9 @@ void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
                              "no remark here is from a pass '%s'; `optscope remarks --by pass "
                              "--hidden` lists the passes",
                              scan->filters->pass));
+  if (scan->filters->has_min_hotness && !scan->saw_hotness && scan->blocks.count)
+    VECTOR_PUSH(&notes->warnings,
+                "no remark here has a hotness: that takes a build with a profile");
   remark_reader_free(&scan->reader);
   selection_free(&scan->selection);
   map_free(&scan->files.ids);

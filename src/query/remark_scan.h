@@ -38,7 +38,7 @@ struct remark_scan {
   VECTOR(int64_t) blocks;
   size_t next_block;
   const char *pass; // the filter, as a pipeline name
-  bool saw_pass, pass_is_part;
+  bool saw_hotness, saw_pass, pass_is_part;
   VECTOR(struct topic) topics; // by the number of the name's text
   VECTOR(unsigned char) file_flags;
 };

@@ -1,7 +1,5 @@
 #include "query/remarks.h"
 
-#include "base/path.h"
-
 // The two that a table shows only where they say something come first.
 enum { HOTNESS = 0, PHASE = 3 };
 
@@ -37,6 +35,14 @@ struct rows {
   struct buffer location, text, message, arguments, frames;
 };
 
+// Enough to tell "std/Io/Reader.zig" from another Reader.zig.
+static const char *last_components(struct slice path) {
+  size_t start = path.length;
+  for (int slashes = 0; start && (path.bytes[start - 1] != '/' || ++slashes < 3);)
+    start--;
+  return path.bytes + start;
+}
+
 void remark_append_text(struct buffer *out, const struct listed_remark *listed) {
   const struct remark *remark = &listed->remark;
   size_t start = out->length;
@@ -49,7 +55,7 @@ void remark_append_text(struct buffer *out, const struct listed_remark *listed) 
   while (out->length > start && out->bytes[out->length - 1] == ' ')
     out->length--;
   if (listed->is_moved)
-    buffer_format(out, " (inlined from %s:%u)", path_basename(remark->place.file.bytes),
+    buffer_format(out, " (inlined from %s:%u)", last_components(remark->place.file),
                   remark->place.line);
 }
 

@@ -44,6 +44,15 @@ static void add_candidate(struct database *database, int64_t id, const char *pha
   }
 }
 
+// "f(int) (.resume)" is not what "f" means, as long as there is an "f(int)".
+static void drop_clones(candidate_list *candidates) {
+  size_t kept = 0;
+  for (size_t i = 0; i < candidates->count; i++)
+    if (!strstr(candidates->items[i].name, " (."))
+      candidates->items[kept++] = candidates->items[i];
+  candidates->count = kept ? kept : candidates->count;
+}
+
 static bool is_same(const struct candidate *a, const struct candidate *b) {
   return strcmp(a->guid, b->guid) == 0 && strcmp(a->key, b->key) == 0;
 }
@@ -130,6 +139,7 @@ bool subject_find(struct subject *subject, struct database *database,
     if (ids->entries[i].value)
       add_candidate(database, (int64_t)ids->entries[i].key, request->phase, &notes->arena,
                     &candidates);
+  drop_clones(&candidates);
   VECTOR_SORT(&candidates, costliest_first);
   bool found = database_check(database, error);
   if (found && !candidates.count)
@@ -138,6 +148,14 @@ bool subject_find(struct subject *subject, struct database *database,
                                             : "the function is not in that phase");
   if ((found = found && check_unique(&candidates, request->function, error)))
     choose(subject, &candidates, notes);
+  if (found && !request->phase && !request->module && subject->part_count == 1 &&
+      strcmp(subject->parts[0].phase, "pre-link") == 0 &&
+      SQL_RUN(database,
+              "SELECT instructions_after > 0 AND EXISTS (SELECT 1 FROM module WHERE phase LIKE "
+              "'%-lto') FROM function WHERE id = ?",
+              value_integer(subject->parts[0].function)))
+    VECTOR_PUSH(&notes->warnings, "no recorded link has this function: the linker dropped it as "
+                                  "unused, or its file was not linked");
   VECTOR_FREE(&candidates);
   row_notes_free(&misses);
   selection_free(&selection);

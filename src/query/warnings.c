@@ -81,9 +81,15 @@ void query_warnings(struct database *database, struct row_notes *notes) {
 
 void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes) {
   if (asked && !SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings, "the recording has no remarks");
+  sqlite3_stmt *filter = SQL_ROWS(database,
+                                  "SELECT DISTINCT options FROM remark_filter WHERE ?"
+                                  " AND run_id IN (SELECT id FROM run)",
+                                  value_boolean(asked));
+  while (database_next(database, filter))
     VECTOR_PUSH(&notes->warnings,
-                "the recording has no remarks: they were not collected, or none passed "
-                "--remarks-filter and --remarks-hotness-threshold (which needs a profile)");
+                arena_format(&notes->arena, "only the remarks that passed %s were recorded",
+                             column_text(filter, 0)));
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(DISTINCT name), min(name), advice"
                                          " FROM unlocated JOIN module ON id = module_id"
                                          " GROUP BY advice ORDER BY min(id)");

@@ -6,8 +6,8 @@
 
 void query_warnings(struct database *database, struct row_notes *notes);
 
-// Which remarks lack locations, and how to get them. If they were `asked` for, also that there are
-// none at all.
+// Which remarks lack locations, and how to get them. If they were `asked` for, also which were not
+// recorded.
 void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes);
 
 // That there are no times, in a recording of imported remarks.

@@ -25,6 +25,8 @@ enum notice_kind {
   NOTICE_LOG_FAILED,       // number: errno
   NOTICE_NO_OPTIMIZER,     // the adapter's check of the optimizer's callbacks failed
   NOTICE_NO_CODEGEN,       // its check of the code generator's hooks failed
+  NOTICE_NO_HOTNESS,       // the host writes a remarks file without it
+  NOTICE_HOST_THRESHOLD,   // the host drops cold remarks
 };
 
 enum { NOTICE_SLOTS = 64 };

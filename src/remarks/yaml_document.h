@@ -15,6 +15,7 @@ enum {
 // All zeros is a valid start. The remark points into this and the text, until the next read.
 struct yaml_document {
   struct remark remark;
+  bool has_comments; // after its tag; only the fast way tells
   VECTOR(struct remark_argument) arguments;
   struct arena arena;
   char scratch[YAML_FAST_SCRATCH];

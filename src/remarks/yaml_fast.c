@@ -196,12 +196,20 @@ INLINE const char *tag(const char *at, enum remark_type *type) {
   return *type == REMARK_TYPES ? NULL : LITERAL(at, "\n");
 }
 
+INLINE const char *comments(const char *at, bool *found) {
+  for (*found = false; at && *at == '#'; at = LITERAL(at, "\n")) {
+    SKIP_WHILE(at, between(bytes, ' ', '~'))
+    *found = true;
+  }
+  return at;
+}
+
 const char *yaml_read_fast(struct yaml_document *document, const char *text) {
   struct remark *remark = &document->remark;
   struct scratch scratch = {document->scratch, document->scratch + sizeof document->scratch};
   *remark = (struct remark){0};
   document->arguments.count = 0;
-  const char *at = tag(text, &remark->type), *value;
+  const char *at = comments(tag(text, &remark->type), &document->has_comments), *value;
   at = line_value(LITERAL(at, "Pass:"), &remark->pass, &scratch);
   at = line_value(LITERAL(at, "Name:"), &remark->name, &scratch);
   if ((value = LITERAL(at, "DebugLoc:")))

@@ -22,8 +22,8 @@ static const char *next_line(const char *at, const char *end) {
 
 // ---- Cutting
 
-// The offset after the last "..." or, in a file without them, of the last "---" and the comments
-// before it. 0 if there is none.
+// The offset after the last "..." or, in a file without them, of the last "---". 0 if there is
+// none.
 static size_t last_boundary(const struct buffer *text, bool *terminated) {
   const char *start = text->bytes, *opening = NULL;
   for (const char *end = memrchr(start, '\n', text->length), *line; end; end = line - 1) {
@@ -33,10 +33,9 @@ static size_t last_boundary(const struct buffer *text, bool *terminated) {
       *terminated = true;
       return (size_t)(end + 1 - start);
     }
-    if (opening && *line != '#')
+    if (opening)
       break;
-    if (opening || is_marker(line, '-'))
-      opening = line;
+    opening = is_marker(line, '-') ? line : NULL;
     if (!before)
       break;
   }
@@ -125,7 +124,7 @@ struct reader {
   const char *end, *counted_to;
   size_t lines; // before `counted_to`
   bool saw_terminator;
-  VECTOR(struct remark_frame) frames; // for the next remark
+  VECTOR(struct remark_frame) frames;
   struct arena comment_arena;
   struct yaml_document document;
 };
@@ -165,10 +164,16 @@ static void read_comment(struct reader *reader, const char *line) {
   }
 }
 
-static void deliver(struct reader *reader) {
+// `start` is the remark's first line, if comments may follow that.
+static void deliver(struct reader *reader, const char *start) {
+  while (start && *(start = next_line(start, reader->end)) == '#')
+    read_comment(reader, start);
   reader->document.remark.frames = reader->frames.items;
   reader->document.remark.frame_count = reader->frames.count;
   reader->sink->remark(reader->sink, &reader->document.remark);
+  reader->frames.count = 0;
+  if (start)
+    arena_free(&reader->comment_arena);
 }
 
 static const char *read_general(struct reader *reader, const char *start) {
@@ -192,32 +197,26 @@ static const char *read_general(struct reader *reader, const char *start) {
   else if (result == YAML_DAMAGED)
     sink->problem(sink, line_at(reader, start) + problem.line, problem.cause, true);
   else if (result == YAML_REMARK)
-    deliver(reader);
+    deliver(reader, start);
   if (open && !is_cut && result == YAML_REMARK && start == reader->piece->text.bytes)
     sink->problem(sink, 0, "this remark does not end in \"...\", and may be cut short", false);
   return at;
 }
 
 static const char *read_next(struct reader *reader, const char *at) {
-  const char *next = yaml_read_fast(&reader->document, at);
+  const char *next = yaml_read_fast(&reader->document, at), *word;
   if (next) {
     reader->saw_terminator = true;
-    deliver(reader);
-  } else if (text_after(at, BYTE_ORDER_MARK)) { // also where files were joined
-    return at + strlen(BYTE_ORDER_MARK);
-  } else if (is_marker(at, '.') || *at == '%' || at[strspn(at, " \t")] == '#' ||
-             at[strspn(at, " \t")] == '\n' || at + strspn(at, " \t") == reader->end) {
-    reader->saw_terminator |= *at == '.';
-    read_comment(reader, at);
-    return next_line(at, reader->end);
-  } else {
-    next = read_general(reader, at);
+    deliver(reader, reader->document.has_comments ? at : NULL);
+    return next;
   }
-  if (reader->frames.count) {
-    reader->frames.count = 0;
-    arena_free(&reader->comment_arena);
-  }
-  return next;
+  if ((next = text_after(at, BYTE_ORDER_MARK))) // also where files were joined
+    return next;
+  word = at + strspn(at, " \t");
+  if (!is_marker(at, '.') && *at != '%' && *word != '#' && *word != '\n' && word != reader->end)
+    return read_general(reader, at);
+  reader->saw_terminator |= *at == '.';
+  return next_line(at, reader->end);
 }
 
 size_t yaml_read_piece(struct yaml_piece *piece, struct yaml_sink *sink) {

@@ -103,20 +103,24 @@ static void write_encoded(struct buffer *out, struct slice text, char end) {
   buffer_append_byte(out, end);
 }
 
-void yaml_write_module(struct buffer *out, const char *name, const char *phase) {
-  buffer_append_string(out, YAML_MODULE_COMMENT);
-  write_encoded(out, slice_of(phase), ' ');
-  write_encoded(out, slice_of(name), '\n');
-}
-
-void yaml_write_remark(struct buffer *out, const struct remark *remark) {
+void yaml_write_comments(struct buffer *out, const struct remark *remark, const char *module,
+                         const char *phase) {
+  if (module) {
+    buffer_append_string(out, YAML_MODULE_COMMENT);
+    write_encoded(out, slice_of(phase), ' ');
+    write_encoded(out, slice_of(module), '\n');
+  }
   for (size_t i = 0; i < remark->frame_count; i++) {
     const struct remark_frame *frame = &remark->frames[i];
     buffer_format(out, YAML_FRAME_COMMENT "%u %u ", frame->place.line, frame->place.column);
     write_encoded(out, frame->function, ' ');
     write_encoded(out, frame->place.file, '\n');
   }
+}
+
+void yaml_write_remark(struct buffer *out, const struct remark *remark, struct slice comments) {
   buffer_format(out, "--- !%s\n", remark_type_tag(remark->type));
+  buffer_append(out, comments.bytes, comments.length);
   write_member(out, slice_of("Pass"), remark->pass);
   write_member(out, slice_of("Name"), remark->name);
   write_place(out, "", &remark->place);

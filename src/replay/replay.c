@@ -65,7 +65,7 @@ static bool read_module(struct replay *replay, struct error *error) {
     return false;
   return has_input || error_set(error,
                                 "%s: %s cannot be replayed: the recording lacks its input. Record "
-                                "the build with `inputs` (the default) or `ir` in --collect",
+                                "the build with `inputs` in --collect, as is the default",
                                 database->name, replay->name);
 }
 

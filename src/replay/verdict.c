@@ -83,8 +83,7 @@ const char *replay_judge(struct replay *replay, struct database *replayed) {
 }
 
 const char *replay_warning(struct arena *arena, const char *module, const char *doubt) {
-  return arena_format(arena,
-                      "the replay of %s is approximate: %s. Recording with --collect +ir gives the "
-                      "build's own IR",
-                      module, doubt);
+  return arena_format(
+      arena, "the replay of %s is approximate: %s%s", module, doubt,
+      strstr(doubt, "came out") ? ". Recording with --collect +ir gives the build's own IR" : "");
 }

@@ -36,3 +36,8 @@ void store_note_unlocated(struct store *store, const char *advice) {
   SQL_RUN(&store->database, "INSERT OR IGNORE INTO unlocated VALUES(?, ?)",
           value_integer(store->module), value_text(advice));
 }
+
+void store_note_remark_filter(struct store *store, const char *options) {
+  SQL_RUN(&store->database, "INSERT INTO remark_filter VALUES(?, ?)", value_integer(store->run),
+          value_text(options));
+}

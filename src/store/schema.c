@@ -65,6 +65,8 @@ static const char *const later_tables[] = {
     "  WITHOUT ROWID",
     // A module whose remarks have no locations, and how to get them.
     "TABLE unlocated(module_id INTEGER PRIMARY KEY, advice TEXT)",
+    // What `record` was told to leave out.
+    "TABLE remark_filter(run_id INTEGER, options TEXT)",
     // A file that remarks point to. `standing` is an enum source_standing; `data` its packed text.
     "TABLE source(file_id INTEGER PRIMARY KEY, standing INTEGER, bytes INTEGER, data BLOB)",
     // One for each stage: see struct input_record. `bytes` is the size of the bitcode, unpacked.

@@ -168,6 +168,20 @@ static void warn_of_cache_hits(struct store *store) {
         (long long)hits, text_plural(hits));
 }
 
+static void warn_of_doubled_remarks(struct store *store) {
+  if (store->is_update &&
+      SQL_RUN(
+          &store->database,
+          "WITH pointing AS (SELECT file_id, run_id, host FROM remark_file JOIN remark_block b ON"
+          "  b.id = block_id JOIN module m ON m.id = module_id JOIN process p ON p.id = process_id)"
+          " SELECT 1 FROM process WHERE run_id = ?1 AND host = 'import' AND EXISTS (SELECT file_id"
+          "  FROM pointing WHERE run_id = ?1 INTERSECT SELECT file_id FROM pointing"
+          "  WHERE host <> 'import') LIMIT 1",
+          value_integer(store->run)))
+    store_warn(store, "recorded and imported remarks point to the same files; those of one compile "
+                      "are counted twice");
+}
+
 static void warn_of_other_writer(struct store *store) {
   struct stat now;
   const char *path = store->options.path;
@@ -193,6 +207,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   if (outcome->replaced_modules)
     store_drop_unused_names(store);
   warn_of_cache_hits(store);
+  warn_of_doubled_remarks(store);
   warn_of_other_writer(store);
   VECTOR_FOR_EACH(warning, &store->warnings)
     SQL_RUN(database, "INSERT INTO warning VALUES(?, ?)", this_run, value_text(*warning));

@@ -147,6 +147,9 @@ void store_add_remarks(struct store *store, const struct remark_batch *batch,
                        const int64_t *file_ids);
 void store_note_unlocated(struct store *store, const char *advice);
 
+// The options of this run that leave out remarks.
+void store_note_remark_filter(struct store *store, const char *options);
+
 // ---- What a replay of the stage at hand needs, and IR
 
 enum { INPUT_MAX_BYTES = 900 << 20 };

@@ -30,6 +30,18 @@ struct session {
   struct run_record run;
 };
 
+static void note_filters(struct session *session) {
+  const struct settings *settings = &session->options->settings;
+  if (settings->remarks_filter[0] && strcmp(settings->remarks_filter, ".*") != 0)
+    store_note_remark_filter(
+        session->ingest.store,
+        arena_format(session->arena, "--remarks-filter '%s'", settings->remarks_filter));
+  if (settings->hotness_threshold)
+    store_note_remark_filter(session->ingest.store,
+                             arena_format(session->arena, "--remarks-hotness-threshold %llu",
+                                          (unsigned long long)settings->hotness_threshold));
+}
+
 static bool prepare(struct session *session, struct error *error) {
   const struct supervisor_options *options = session->options;
   if (!install_find(session->arena, &session->install, error) ||
@@ -43,6 +55,7 @@ static bool prepare(struct session *session, struct error *error) {
   if (!session->ingest.store)
     return false;
   session->ingest.remarks.sources.skip_text = options->skip_sources;
+  note_filters(session);
   if (!settings_save(session->folder, &options->settings))
     return error_from_errno(error, "%s", session->folder);
   if (!environment_make(&session->environment, session->arena, session->folder, &session->install,

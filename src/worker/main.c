@@ -4,9 +4,9 @@
 //
 // It ends with status 0, or with 2 and a line on standard error. LLVM may also end it any other
 // way.
+#include "base/memory.h"
 #include "base/text.h"
-#include "remarks/yaml_reader.h"
-#include "remarks/yaml_writer.h"
+#include "worker/convert.h"
 #include "worker/sandbox.h"
 #include "llvm/worker.h"
 
@@ -14,6 +14,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -29,13 +30,6 @@ static void set_limits(unsigned seconds) {
   sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
   signal(SIGALRM, SIG_DFL);
   alarm(seconds);
-}
-
-static void print_yaml(const struct remark *remark) {
-  static struct buffer text;
-  text.length = 0;
-  yaml_write_remark(&text, remark);
-  fwrite(text.bytes, 1, text.length, stdout);
 }
 
 static bool compile(const char *const *recipe, struct error *error) {
@@ -60,47 +54,6 @@ static bool producer(const char *const *arguments, struct error *error) {
   return llvm_print_producer(arguments[0], error);
 }
 
-static bool bitstream_to_yaml(const char *const *arguments, struct error *error) {
-  return llvm_read_bitstream(arguments[0], print_yaml, error);
-}
-
-struct conversion {
-  struct yaml_sink sink;
-  struct llvm_bitstream *bitstream;
-  bool lost;
-};
-
-static void convert_remark(struct yaml_sink *sink, const struct remark *remark) {
-  llvm_bitstream_add(((struct conversion *)sink)->bitstream, remark);
-}
-
-static void ignore_module(struct yaml_sink *sink, const char *name, const char *phase) {
-  (void)sink, (void)name, (void)phase;
-}
-
-static void note_problem(struct yaml_sink *sink, size_t line, const char *cause, bool lost) {
-  (void)line, (void)cause;
-  ((struct conversion *)sink)->lost |= lost;
-}
-
-static bool yaml_to_bitstream(const char *const *arguments, struct error *error) {
-  struct yaml_cutter cutter = {.stream = stream_open(arguments[0], error)};
-  if (!cutter.stream)
-    return false;
-  struct conversion conversion = {
-      {convert_remark, ignore_module, note_problem}, llvm_bitstream_begin(), false};
-  struct yaml_piece piece = {0};
-  while (!piece.is_last) {
-    yaml_cut_piece(&cutter, 1 << 20, &piece);
-    yaml_read_piece(&piece, &conversion.sink);
-  }
-  buffer_free(&piece.text);
-  buffer_free(&cutter.rest);
-  stream_close(cutter.stream);
-  return llvm_bitstream_end(conversion.bitstream, error) &&
-         (!conversion.lost || error_set(error, "a remark could not be converted"));
-}
-
 static const struct {
   const char *name;
   bool (*run)(const char *const *arguments, struct error *error);
@@ -108,8 +61,8 @@ static const struct {
     {"compile", compile},
     {"replay", replay},
     {"producer", producer},
-    {"bitstream-to-yaml", bitstream_to_yaml},
-    {"yaml-to-bitstream", yaml_to_bitstream},
+    {"bitstream-to-yaml", convert_bitstream_to_yaml},
+    {"yaml-to-bitstream", convert_yaml_to_bitstream},
 };
 
 int main(int argc, char **argv) {

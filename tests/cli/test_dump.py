@@ -221,3 +221,26 @@ def test_a_crash_in_a_plugin_gives_the_whole_pipeline(project, major):
     assert "it may be a plugin's" in project.optscope("repro").stderr
     assert "default<O2>" in (project / "repro/run.sh").read_text()
     project.run("repro/run.sh")
+
+
+def test_runs_are_counted_through_the_link(project):
+    need("clang-22", "ld.lld-22")
+    project.record("clang-22 -O2 -flto=thin -fuse-ld=lld main.c mixed.c -o a")
+    for run, phase in ((1, "pre-link"), (2, "thin-lto")):
+        said = project.optscope("repro", "main", "--pass", f"gvn:{run}").stdout
+        assert f"({phase}, LLVM" in said and f"this is run {run}" in said
+    assert "runs 1 to 2" in project.optscope("repro", "main", "--pass", "gvn:3", status=2).stderr
+
+
+def test_a_reproducer_keeps_vector_forms_and_other_peoples_files(project, major):
+    need(f"opt-{major}")
+    project.write(
+        "a.c",
+        "float sinf(float);\nvoid f(float *a) { for (int i = 0; i < 999; i++) a[i] = sinf(a[i]); }",
+    )
+    project.record(f"clang-{major} -O2 -ffast-math -fveclib=libmvec -c a.c")
+    project.optscope("repro", "f", "--pass", "loop-vectorize")
+    project.run("repro/run.sh")
+    assert re.search(r"call .*@_ZGV", (project / "repro/result.ll").read_text())
+    project.write("run.sh", "mine")
+    assert "is there already" in project.optscope("repro", "f", "-d", ".", status=2).stderr

@@ -194,10 +194,12 @@ def test_blame(loops):
     assert history(loops, "checked_late")[row["step"] - 1]["pass"] == "EarlyCSEPass"
     assert "EarlyCSEPass removed 1 instruction" in loops.optscope("blame", "loops.c:29").stdout
     # Two addresses, two loads and the sum: three more times in the loop, and once in its remainder.
-    copies = [(r["pass"], r["instructions"]) for r in blame(loops, "loops.c:9") if r["event"] == "copied"]
+    copies = [
+        (r["pass"], r["instructions"]) for r in blame(loops, "loops.c:9") if r["event"] == "copied"
+    ]
     assert copies[0] == ("LoopUnrollPass", 4 * 5)
     assert "has no instructions" in loops.optscope("blame", "loops.c:25").stderr
-    assert "no module is known" in loops.optscope("blame", "other.c:1", status=2).stderr
+    assert "has no instructions" in loops.optscope("blame", "other.c:1").stderr
     assert "give one line" in loops.optscope("blame", "loops.c", status=2).stderr
 
 

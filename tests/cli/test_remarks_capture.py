@@ -116,7 +116,8 @@ def test_hotness_threshold_and_filter_under_a_profile(project, kind):
         ("-emit-llvm", "-emit-llvm"),
         ("-fembed-bitcode", None),
         ("-fopenmp", "OpenMP"),
-        ("-fpseudo-probe-for-profiling", "pseudo probes"),
+        ("-fpseudo-probe-for-profiling -ffunction-sections", "pseudo probes"),
+        ("--target=wasm32", "WebAssembly"),
         ("-fsanitize=undefined,address", "AddressSanitizer"),
     ],
 )
@@ -303,5 +304,5 @@ def test_zig_build_plainly_and_through_the_step(project):
             m for m in project.top("module") if m["host"] == host and "mean" in m["module"]
         ]
         assert module["codegen_ns"] > 0 and module["llvm_version"].startswith("20.")
-        rows = project.remarks("main.zig:5", "--module", f"#{module['module_id']}")
-        assert "CantReorderFPOps" in {row["name"] for row in rows}
+        (row,) = project.remarks("main.zig:5", "--name", "CantReorderFPOps")
+        assert (row["module_id"], row["count"]) == (module["module_id"], 1)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -222,15 +223,17 @@ def recorded(project):
     return project.remarks("--all")
 
 
-def test_yaml_loses_nothing(project, recorded):
+def test_the_exports_lose_nothing(project, recorded):
     def without_ids(rows):
         return [{**row, "module_id": None, "key": None, "function": None} for row in rows]
 
     project.optscope("export", "remarks-yaml", "-o", "all.yaml")
     assert_same(from_yaml(project / "all.yaml"), from_rows(recorded), 200)
     assert project.optscope("export", "remarks-yaml").stdout == (project / "all.yaml").read_text()
-    project.optscope("import", "all.yaml")
-    assert_same(without_ids(project.remarks("--all")), without_ids(recorded), 200)
+    project.optscope("export", "remarks-bitstream", "-o", "all.bin")
+    for name in ("all.yaml", "all.bin"):
+        project.optscope("import", name)
+        assert_same(without_ids(project.remarks("--all")), without_ids(recorded), 200)
     assert any(row["inline_stack"] for row in recorded)
 
 
@@ -239,7 +242,8 @@ def test_llvms_tools_read_the_exports(project, recorded, major):
     project.optscope("export", "remarks-yaml", "-o", "all.yaml")
     project.optscope("export", "remarks-bitstream", "--llvm", str(major), "-o", "all.bin")
     for name, parser in (("all.yaml", "yaml"), ("all.bin", "bitstream")):
-        count = f"llvm-remarkutil-{major} count --parser={parser} --group-by=function {name}"
+        told = f"--parser={parser}" * (major < 22)  # which cannot tell by itself
+        count = f"llvm-remarkutil-{major} count {told} --group-by=function {name}"
         rows = [line.rsplit(",", 1) for line in project.run(count).stdout.splitlines()[1:]]
         assert {name: int(n) for name, n in rows} == Counter(row["symbol"] for row in recorded)
     assert_same(imported(project, "all.bin"), from_rows(recorded), 200)
@@ -321,3 +325,11 @@ def test_the_files_of_llvm(project):
     rows("scalable.yaml")
     (line,) = project.json("annotate", "scalable.c")["rows"]
     assert (line["line"], line["vector_width"], line["interleave"]) == (5, "vscale x 4", "2")
+
+
+def test_an_edited_source_and_doubled_remarks_are_pointed_out(project, own_file):
+    project.record("clang-22 -O2 -c loops.c")
+    os.utime(own_file, (1e9, 1e9))
+    project.optscope("import", "--update", own_file.name)
+    assert "loops.c is newer than its remarks" in project.warnings()
+    assert "counted twice" in project.warnings()

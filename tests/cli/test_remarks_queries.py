@@ -97,7 +97,7 @@ def test_copies_are_folded_and_foreign_files_hidden(project):
         assert {row["file"] for row in project.remarks()} == {f"{project}/a.c"}
         moved = project.remarks("--name", "MissedDetails")
         assert [row["line"] for row in moved] == [2, 3]
-        assert moved[0]["text"].endswith("(inlined from sum.h:3)")
+        assert moved[0]["text"].endswith(f"/{flag.split()[1]}/sum.h:3)")
         assert project.remarks("sum.h", "--name", "MissedDetails")[0]["count"] == 2
 
 
@@ -249,7 +249,8 @@ def test_compile_options(project):
 
     project.run("clang-22 -O2 -g -Xclang -disable-llvm-passes -emit-llvm -c loops.c")
     assert (width(), width("--cpu", "skylake"), width("-O1")) == ("4", "8", None)
-    assert width("--target", "aarch64-linux-gnu", "--cpu", "generic") == "4"
+    assert width("--features", "+avx2") == "8"
+    assert width("--target", "aarch64-linux-gnu") == "4"
     assert b"\xb7\x00" == (project / "a.o").read_bytes()[18:20]  # ELF's number for AArch64
     project.optscope("compile", "loops.bc", "--object", "a.o", "--passes", "function(sroa,gvn)")
     ran = {
@@ -276,3 +277,25 @@ def test_compile_errors(project, text, flags, complaint):
         complaint in project.optscope("compile", "a.ll", "--object", "a.o", *flags, status=2).stderr
     )
     assert not (project / "a.o").exists()
+
+
+def test_empty_answers_say_why(project):
+    project.record("clang-22 -O2 -c loops.c", "--remarks-filter", "licm")
+    assert "passed --remarks-filter 'licm'" in project.optscope("remarks", "loops.c:8").stderr
+    assert "with a profile" in project.optscope("remarks", "--min-hotness", "1").stderr
+    assert "only 33 lines" in project.optscope("annotate", "loops.c:99").stderr
+    project.record("clang-22 -O2 -w -fdiagnostics-hotness-threshold=9 -c loops.c")
+    assert "a hotness threshold of its own" in project.warnings()
+
+
+def test_a_loop_that_fares_differently_in_two_instances(project):
+    project.write(
+        "a.cpp",
+        "template <class T> T sum(T *a, int n) {\n  T s = 0;\n"
+        "  for (int i = 0; i < n; i++) s += a[i];\n  return s;\n}\n"
+        "template int sum(int *, int);\ntemplate float sum(float *, int);\n",
+    )
+    project.record("clang++-22 -O2 -c a.cpp")
+    listing = project.optscope("annotate", "a.cpp:3").stdout
+    assert "not vectorized [loop-vectorize, in float sum<float>(float*, int)]" in listing
+    assert "count: 2) [loop-vectorize, in int sum<int>(int*, int)]" in listing

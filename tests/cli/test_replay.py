@@ -37,7 +37,10 @@ def code_of(project, name):
         "-O2 -mllvm -inline-threshold=0 -mllvm -force-vector-width=2",
         "-O2 -fprofile-generate",
         "-O2 -fprofile-instr-generate -fsanitize=undefined",
-        "-O2 -fpseudo-probe-for-profiling",
+        "-O2 -fpseudo-probe-for-profiling -ffunction-sections",  # or their order is random
+        "-O2 --coverage",
+        "-O2 -g",
+        "-O2 -ffast-math -fveclib=libmvec",
         "-O2 --target=aarch64-linux-gnu",
         "-O2 --target=riscv64-linux-gnu",
     ],
@@ -52,10 +55,10 @@ def test_cxx_with_coroutines_and_exceptions(project, major):
     project.write(
         "a.cpp",
         "#include <coroutine>\nstruct T { struct promise_type {\n"
-"T get_return_object() { return {}; }\n"
+        "T get_return_object() { return {}; }\n"
         "std::suspend_never initial_suspend() { return {}; } void return_void() {}\n"
         "std::suspend_never final_suspend() noexcept { return {}; } "
-"void unhandled_exception(); }; };\n"
+        "void unhandled_exception(); }; };\n"
         "void g(int); T f(int n) { for (; n; n--) { g(n); co_await std::suspend_always{}; } }\n",
     )
     command = f"clang++-{major} -std=c++20 -O2 -c a.cpp"
@@ -273,3 +276,8 @@ def test_a_copy_to_share_holds_no_code(project):
     assert b"hunter2" not in (project / "copy.db").read_bytes()
     shutil.move(project / "whole.db", project / "optscope.db")
     assert project.json("history", "dot")["rows"]
+
+
+def test_save_temps(project, major):
+    project.record(f"clang-{major} -O2 -save-temps -c mixed.c")
+    assert [row["exact"] for row in verdicts(project)] == [True, True]

@@ -11,6 +11,13 @@
 
 static size_t scale = 1;
 
+static void write_remark(struct buffer *text, const struct remark *remark, const char *module) {
+  struct buffer comments = {0};
+  yaml_write_comments(&comments, remark, module, "thin-lto");
+  yaml_write_remark(text, remark, (struct slice){comments.bytes, comments.length});
+  buffer_free(&comments);
+}
+
 // Wraps flow maps, as LLVM does with a long path.
 static void wrap(struct buffer *text) {
   struct buffer wrapped = {0};
@@ -31,8 +38,8 @@ TEST(what_the_fast_way_accepts_libyaml_reads_the_same) {
     struct arena arena = {0};
     struct buffer text = {0};
     struct remark remark = random_remark(&seed, &arena);
+    write_remark(&text, &remark, NULL);
     remark.frame_count = 0;
-    yaml_write_remark(&text, &remark);
     if (round % 3 == 0)
       wrap(&text);
     bool damaged = round % 4 != 0;
@@ -112,10 +119,10 @@ TEST(a_file_reads_the_same_however_it_is_cut_and_survives_damage) {
     struct arena arena = {0};
     struct buffer text = {0};
     struct remark remarks[COUNT];
-    yaml_write_module(&text, "a b%\n.c", "thin-lto");
+
     for (size_t i = 0; i < COUNT; i++) {
       remarks[i] = random_remark(&seed, &arena);
-      yaml_write_remark(&text, &remarks[i]);
+      write_remark(&text, &remarks[i], i % 7 ? NULL : "a b%\n.c");
     }
     size_t lines = 0;
     for (size_t i = 0; i < text.length; i++)

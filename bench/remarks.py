@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""How fast are remarks imported and shown, beside llvm-remarkutil? All on SQLite's own YAML."""
+"""How fast are SQLite's remarks imported and shown, and how far do remarks shift pass times?"""
 
 import argparse
 import json
 import shutil
 import statistics
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import entry
@@ -13,7 +14,8 @@ import fetch
 import measure
 from process import BenchError, Command, output, run
 from report import MB, Report, megabytes, verdict
-from workloads import CLANG
+from variants import Optscope
+from workloads import CLANG, WORKLOADS, Setup
 
 YAML = "sqlite3.opt.yaml"
 COPIES = 10  # of that file, for 2 GB
@@ -97,14 +99,43 @@ def measure_latency(bench: Bench) -> None:
     bench.report.table(
         "latency", "Queries on all of those remarks (median)", "query", "wall", "target"
     )
-    for query in ("remarks sqlite3.c", "remarks sqlite3.c:36800", "annotate sqlite3.c"):
+    places = ("sqlite3.c", "sqlite3.c:30000-40000")
+    for query in (f"{command} {place}" for command in ("remarks", "annotate") for place in places):
         ms = measure.latency_ms(bench.optscope(*query.split(), "-i", str(bench.recording)))
         bench.report.row(
             f"`{query}`", f"{ms:.1f} ms", verdict("< 100 ms", ms < 100), query=query, ms=ms
         )
 
 
-MEASURES = {"import": measure_import, "latency": measure_latency}
+def pass_shares(bench: Bench, collect: str) -> dict[str, float]:
+    """Each pass's share of LLVM's time on Lua. Shares hold when the machine's speed drifts."""
+    cache, optscope = bench.options.cache, Optscope(bench.options.optscope)
+    with measure.scratch(cache) as folder:
+        build = WORKLOADS["lua"].prepare(cache, Setup(folder, []))
+        run(optscope.record(build, bench.recording, collect))
+    top = bench.optscope("top", "--by", "pass", "--json", "-i", str(bench.recording))
+    shares: dict[str, float] = defaultdict(float)
+    for row in json.loads(output(top))["rows"]:
+        shares[row["pass"]] += row["share"]
+    return shares
+
+
+def measure_shift(bench: Bench) -> None:
+    kinds = ("time", "time,remarks,inputs")
+    rounds = [[pass_shares(bench, kind) for kind in kinds] for _ in range(bench.options.rounds)]
+    shares = {
+        name: [statistics.median(pair[side][name] for pair in rounds) for side in (0, 1)]
+        for name in list(rounds[0][0])
+    }
+    bench.report.table(
+        "shift", "Shares of LLVM's time on Lua that move most", "pass", "time alone", "default"
+    )
+    for name in sorted(shares, key=lambda name: -abs(shares[name][1] - shares[name][0]))[:8]:
+        cells = (f"{share:.2%}" for share in shares[name])
+        bench.report.row(name, *cells, name=name, shares=shares[name])
+
+
+MEASURES = {"import": measure_import, "latency": measure_latency, "shift": measure_shift}
 
 
 def main() -> None:

@@ -53,9 +53,10 @@ static const struct {
 const char *clang_obstacle_to_locations(const char *const *arguments, size_t count) {
   for (size_t row = 0; row < COUNT_OF(obstacles); row++) {
     for (size_t i = 1; i < count; i++) {
+      if (arguments[i][0] != '-' && strcmp(arguments[i - 1], "-triple") != 0)
+        continue;
       const char *rest = text_after(arguments[i], obstacles[row].start);
       if (rest && (!obstacles[row].holding || strstr(rest, obstacles[row].holding)) &&
-          (arguments[i][0] == '-' || strcmp(arguments[i - 1], "-triple") == 0) &&
           !strstr(rest, "/" ADAPTER_FILE_PREFIX))
         return obstacles[row].obstacle;
     }

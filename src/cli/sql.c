@@ -41,6 +41,7 @@ const struct command command_sql = {
     "  modules        host, phase, optimization level, command and time\n"
     "  passes         each pass and analysis, with its totals\n"
     "  spans          the runs of passes that took over 0.5 ms, in order\n"
+    "  remarks        every optimization remark, with its place and arguments\n"
     "  processes      CPU time and peak memory of each compiler\n"
     "  interruptions  where a compiler was when it died\n"
     "  runs           each `optscope record` that went into the recording\n"

@@ -161,7 +161,9 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
   if (!changed_only) // a module pass may run when none of the wanted functions is there
     return (!event->text.length && event->head.event == LOG_DUMP_AFTER) ||
            write_file(files, event, error);
-  if (!differs(files, frame->before.text, event->text))
+  // The last pass frees the machine code, which brings the IR back into view.
+  bool only_frees = frame->before.head.form == LOG_FORM_MIR && event->head.form == LOG_FORM_IR;
+  if (only_frees || !differs(files, frame->before.text, event->text))
     return true;
   return (!is_listed(files->wanted->before, event) || write_file(files, &frame->before, error)) &&
          (!is_listed(files->wanted->after, event) || write_file(files, event, error));

@@ -7,6 +7,7 @@
 #include "remarks/yaml_reader.h"
 #include "worker/launch.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -82,8 +83,12 @@ static void convert(const struct remark_import *import, struct arena *arena, con
   struct worker_job job = {.words = (const char *const[]){"bitstream-to-yaml", input, NULL},
                            .seconds = WORKER_SECONDS,
                            .output = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
+  if (job.output < 0) {
+    error_set(failure, "cannot write %s: %s", output, strerror(errno));
+    return;
+  }
   error_set(failure, "bitstream needs LLVM, which this optscope lacks");
-  for (size_t i = import->install->major_count; job.output >= 0 && i-- > 0;) {
+  for (size_t i = import->install->major_count; i-- > 0;) {
     struct error cause = {0};
     job.program = install_worker(arena, import->install, import->install->majors[i]);
     worker_run(&job, &cause);
@@ -100,8 +105,7 @@ static void convert(const struct remark_import *import, struct arena *arena, con
     const char *cause = arena_string(arena, failure->message);
     error_set(failure, "this bitstream is cut short or damaged (%s)", cause);
   }
-  if (job.output >= 0)
-    close(job.output);
+  close(job.output);
 }
 
 static struct stream *open_as_yaml(struct shared *shared, struct stream *bitstream) {

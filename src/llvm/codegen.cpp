@@ -87,9 +87,13 @@ template <typename Run>
   const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
   recorder_begin_bookkeeping(stage.log());
   stage.watcher->machine = current->printer->MMI;
-  stage.watcher->before({pass->getPassName(), info ? info->getPassArgument() : "",
-                         pass->getAsPMDataManager() != nullptr, function, loop,
-                         info && info->isAnalysis()});
+  stage.watcher->before({pass->getPassName(),
+                         info ? info->getPassArgument() : "",
+                         pass->getAsPMDataManager() != nullptr,
+                         function,
+                         loop,
+                         info && info->isAnalysis(),
+                         {}});
   recorder_end_bookkeeping(stage.log());
   bool changed = run();
   recorder_begin_bookkeeping(stage.log());

@@ -221,9 +221,10 @@ void add_hooks(const Recipe &recipe, PassBuilder &builder) {
 Expected<ModulePassManager> build_pipeline(const Recipe &recipe, PassBuilder &builder) {
   StringRef kind = recipe.text("pipeline");
   OptimizationLevel level = level_of(recipe);
-  if (recipe.has("passes")) {
+  if (recipe.has("passes") || kind == "none") {
     ModulePassManager passes;
-    if (Error problem = builder.parsePassPipeline(passes, recipe.text("passes")))
+    StringRef text = recipe.has("passes") ? recipe.text("passes") : "no-op-module";
+    if (Error problem = builder.parsePassPipeline(passes, text))
       return failure("in the list of passes: " + toString(std::move(problem)));
     return passes;
   }
@@ -333,7 +334,8 @@ Error compile(const Recipe &recipe) {
                                                                    : std::nullopt);
   TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
                                       SINCE_22(, (*machine)->Options.VecLib));
-  if (recipe.text("pipeline") != "none" || recipe.has("passes"))
+  // A module that was only written out still needs one pass, for the recorder to see it.
+  if (recipe.text("pipeline") != "none" || recipe.has("passes") || recipe.text("emit") == "none")
     if (Error problem = optimize(recipe, **module, **machine, libraries))
       return problem;
   if (recipe.text("emit") == "none")

@@ -62,7 +62,7 @@ using Recipe = std::vector<std::string>;
 
 // The recipe of the pipeline that `builder` is about to make, which grows as that is made.
 std::shared_ptr<Recipe> inputs_watch(llvm::PassBuilder &builder);
-void inputs_note_module(Stage &stage, const Recipe &recipe);
+void inputs_note_module(Stage &stage, const Recipe &given);
 void inputs_note_codegen(Stage &stage, const llvm::TargetMachine &machine, bool writes_object);
 
 // What a replay must arrive at.

@@ -93,8 +93,13 @@ public:
     if (!depth || ignored)
       return;
     Subject subject(unit);
-    Visit visit = {name, callbacks.getPassNameForClassName(name), runs_other_passes(name),
-                   subject.function};
+    Visit visit = {name,
+                   callbacks.getPassNameForClassName(name),
+                   runs_other_passes(name),
+                   subject.function,
+                   nullptr,
+                   false,
+                   {}};
     if (const auto *loop = any_cast<const Loop *>(&unit))
       visit.loop = *loop;
     if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))

@@ -21,9 +21,9 @@ struct Visit {
   llvm::StringRef name, pipeline_name;
   bool is_manager;
   const llvm::Function *function; // null for the module; a loop's function; the first of a cycle
-  const llvm::Loop *loop = nullptr;
-  bool is_analysis = false; // only the code generator shows these, some of which change flags
-  llvm::SmallVector<const llvm::Function *, 2> call_graph = {}; // the part that it runs on
+  const llvm::Loop *loop;
+  bool is_analysis; // only the code generator shows these, some of which change flags
+  llvm::SmallVector<const llvm::Function *, 2> call_graph; // the part that it runs on
 };
 
 // What the pass says is not always so.

@@ -36,8 +36,10 @@ static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
   const struct stored_remark *row = &remark->row;
   if (folding->hashed_block != block->id || !folding->text_hashes.count) {
     folding->hashed_block = block->id;
-    for (folding->text_hashes.count = 0; folding->text_hashes.count < block->texts.count;)
+    folding->text_hashes.count = 0;
+    do
       VECTOR_PUSH(&folding->text_hashes, 0);
+    while (folding->text_hashes.count < block->texts.count);
   }
   uint64_t key = mix(hash_of(folding, block, row->pass), hash_of(folding, block, row->name) * 3);
   key = mix(key, row->type + ((uint64_t)(unsigned char)scan->phase[0] << 8));

@@ -52,7 +52,7 @@ void remark_append_text(struct buffer *out, const struct listed_remark *listed) 
   for (char *at = out->bytes + start;
        at && (at = memchr(at, '\n', out->length - (size_t)(at - out->bytes)));)
     *at = ' ';
-  while (out->length > start && out->bytes[out->length - 1] == ' ')
+  while (out->bytes && out->length > start && out->bytes[out->length - 1] == ' ')
     out->length--;
   if (listed->is_moved)
     buffer_format(out, " (inlined from %s:%u)", last_components(remark->place.file),

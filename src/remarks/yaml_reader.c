@@ -66,9 +66,9 @@ static bool starts_with_tag(struct slice line) {
   at += line.length > 3 && memcmp(at, "---", 3) == 0 ? 3 : 0;
   while (at < end && isspace((unsigned char)*at))
     at++;
-  if (at == end || *at++ != '!')
+  if (at == end || *at != '!')
     return false;
-  const char *tag = at;
+  const char *tag = ++at;
   while (at < end && isalpha((unsigned char)*at))
     at++;
   return remark_type_of_tag((struct slice){tag, (size_t)(at - tag)}) != REMARK_TYPES;

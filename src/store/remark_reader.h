@@ -41,8 +41,11 @@ void remark_reader_load(struct remark_reader *reader, int64_t block_id);
 // Like remark_block_next(), and reports damage.
 bool remark_reader_fail(struct remark_reader *reader);
 static inline bool remark_reader_next(struct remark_reader *reader, struct stored_remark *row) {
-  return remark_block_next(reader->block, row) ||
-         (reader->block->rows.failed && remark_reader_fail(reader));
+  if (remark_block_next(reader->block, row))
+    return true;
+  if (reader->block->rows.failed)
+    remark_reader_fail(reader);
+  return false;
 }
 
 // Each is valid as long as the reader. An id that the recording lacks gives empty names.

@@ -52,7 +52,7 @@ def test_the_default_leaves_out_only_the_instruction_mix(project, major):
     theirs = from_yaml(project / "lstrlib.opt.yaml")
     assert_same(captured(project), [r for r in theirs if r[2] != "InstructionMix"], 1000)
     assert project.summary()["remarks"] == len(captured(project)) < len(theirs)
-    assert {row["file"] for row in project.remarks()} == {str(project / "lua/lstrlib.c")}
+    assert {row["file"] for row in project.remarks()} == {f"{project}/lua/lstrlib.c", None}
 
 
 @pytest.mark.parametrize("lto", ["thin", "full"])

@@ -123,7 +123,8 @@ def test_rustc(project, flags):
 def test_zig(project):
     need_zig()
     project.record("zig build-obj -OReleaseFast -fno-strip loops.zig && rm loops.zig")
-    assert replayed(project) == (project / "loops.o").read_bytes()
+    replayed(project)  # Zig passes its object through a linker, which lays it out anew
+    assert code_of(project, "again.o") == code_of(project, "loops.o") != ""
     rows = project.json("blame", "loops.zig:4")["rows"]
     assert ("LoopUnrollPass", "copied") in {(row["pass"], row["event"]) for row in rows}
 

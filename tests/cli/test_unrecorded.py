@@ -73,7 +73,7 @@ def test_thinlto_cache_hits(project, major):
     link = f"{clang} -fuse-ld=lld -Wl,--thinlto-cache-dir=cache mixed.o main.o"
     project.run(f"{clang} -c mixed.c main.c extra.c")
     project.record(link)
-    assert project.warnings() == ""
+    assert project.other_warnings() == []
     project.run(f"rm -r cache && {link}")  # a cache filled without optscope serves under it
     project.record(f"{link} extra.o")
     assert project.warnings().startswith("2 ThinLTO cache hits:")
@@ -105,7 +105,7 @@ def test_flags_record_a_sandboxed_build(project, major):
     assert sorted((m["module"], m["phase"]) for m in project.top("module")) == [
         (name, phase) for name in ("main.c", "mixed.c") for phase in ("pre-link", "thin-lto")
     ]
-    assert project.summary()["warnings"] == []
+    assert project.other_warnings() == []
     again = project.optscope("import", "--update", "my logs", status=2)
     assert "had that work already" in again.stderr and len(project.top("module")) == 4
 
@@ -116,7 +116,7 @@ def test_flags_record_only_under_record(project):
     project.run(f"clang-22 {flags} -c mixed.c -o /dev/null")
     assert set(project.path.rglob("*")) | set(Path(BUILD / "lib").rglob("*")) == before
     project.record(f"LD_PRELOAD= clang-22 {flags} -c mixed.c")
-    assert project.module_names() == ["mixed.c"] and project.warnings() == ""
+    assert project.module_names() == ["mixed.c"] and project.other_warnings() == []
 
 
 def test_flags_refuses_a_compiler_without_an_adapter(project):

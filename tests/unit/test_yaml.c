@@ -46,7 +46,7 @@ TEST(what_the_fast_way_accepts_libyaml_reads_the_same) {
     if (damaged)
       damage(&seed, &text);
     char *exact = memory_allocate(text.length + YAML_PADDING, 1); // so that ASan sees an overrun
-    const char *end = yaml_read_fast(&fast, memcpy(exact, text.bytes, text.length));
+    const char *end = yaml_read_fast(&fast, memcpy(exact, buffer_string(&text), text.length));
     struct yaml_problem problem;
     if (end || !damaged) {
       struct slice document = {exact, end ? (size_t)(end - exact) : text.length};

@@ -30,9 +30,11 @@ static void add_llvm_options(struct buffer *recipe, const struct job *job, unsig
   bool is_tool = strcmp(job->host, "opt") == 0 || strcmp(job->host, "llc") == 0;
   for (size_t i = 1; i < job->word_count; i++) {
     const char *word = job->words[i], *previous = job->words[i - 1], *rest;
-    bool follows_mllvm = text_ends_with(previous, "-mllvm") && previous[0] == '-';
-    if ((rest =
-             follows_mllvm ? word : AFTER_ANY(word, "-mllvm=", "--mllvm=", "-mllvm:", "/mllvm:")) ||
+    if (text_ends_with(previous, "-mllvm") && previous[0] == '-') {
+      add(recipe, "option", word);
+      continue;
+    }
+    if ((rest = AFTER_ANY(word, "-mllvm=", "--mllvm=", "-mllvm:", "/mllvm:")) ||
         ((rest = AFTER_ANY(word, "-plugin-opt=", "--plugin-opt=")) && rest[0] == '-'))
       add(recipe, "option", rest);
     else if ((rest = AFTER_ANY(word, "-Cllvm-args=", "llvm-args=")))

@@ -6,6 +6,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
@@ -191,6 +192,15 @@ OptimizationLevel level_of(const Recipe &recipe) {
       .Default(OptimizationLevel::O2);
 }
 
+template <typename Manager> void add_pass(PassBuilder &builder, Manager &manager, StringRef pass) {
+  if constexpr (std::is_same_v<Manager, ModulePassManager>)
+    if (pass == "declare-to-assign") { // by its name, it would run on each function
+      manager.addPass(AssignmentTrackingPass());
+      return;
+    }
+  consumeError(builder.parsePassPipeline(manager, pass));
+}
+
 // The first of them may be the target's own, which it has added here too. A pass that this LLVM
 // cannot make from its name is left out; the check of the result shows if that matters.
 template <typename Manager>
@@ -206,7 +216,7 @@ void add_passes(PassBuilder &builder, Manager &manager, StringRef text) {
          !StringRef("," + present).ends_with("," + join(ArrayRef(passes).take_front(known), ",")))
     known--;
   for (StringRef pass : drop_begin(passes, known))
-    consumeError(builder.parsePassPipeline(manager, pass));
+    add_pass(builder, manager, pass);
 }
 
 void add_hooks(const Recipe &recipe, PassBuilder &builder) {

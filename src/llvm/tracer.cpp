@@ -5,11 +5,18 @@
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ValueHandle.h>
 
 using namespace llvm;
 
 namespace optscope {
 namespace {
+
+// An address may be used again by another value; the handle tells. Machine code has no handles.
+struct Numbered {
+  uint32_t number = 0;
+  WeakVH value;
+};
 
 // Functions are known by name, because passes replace them with rewritten copies.
 struct Traced {
@@ -19,7 +26,7 @@ struct Traced {
   const Type *type = nullptr; // before the pass at hand
   std::string inlined;
   // By address and opcode, as of the last text.
-  DenseMap<std::pair<const void *, unsigned>, uint32_t> numbers;
+  DenseMap<std::pair<const void *, unsigned>, Numbered> numbers;
   uint32_t last_number = 0;
 };
 
@@ -35,7 +42,8 @@ template <typename Each> void for_each_instruction(const Body &body, Each each) 
     for (const BasicBlock &block : body.function)
       for (const Instruction &instruction : block)
         if (!isa<DbgInfoIntrinsic>(instruction))
-          each(&block, &instruction, instruction.getOpcode(), instruction.getDebugLoc().get());
+          each(static_cast<const Value *>(&block), static_cast<const Value *>(&instruction),
+               instruction.getOpcode(), instruction.getDebugLoc().get());
   }
 }
 
@@ -170,8 +178,14 @@ private:
     decltype(traced.numbers) earlier(traced.numbers.size());
     std::swap(earlier, traced.numbers);
     auto number_of = [&](const void *address, unsigned kind) {
-      uint32_t number = earlier.lookup({address, kind});
-      return traced.numbers[{address, kind}] = number ? number : ++traced.last_number;
+      auto known = earlier.find({address, kind});
+      Numbered &now = traced.numbers[{address, kind}];
+      if (known != earlier.end() && (body.code || known->second.value))
+        now = known->second;
+      else
+        now = {++traced.last_number,
+               body.code ? nullptr : static_cast<Value *>(const_cast<void *>(address))};
+      return now.number;
     };
     const void *last_block = nullptr;
     uint32_t block_number = 0;

@@ -38,8 +38,7 @@ def test_the_runs_are_llvms_in_llvms_order(project, major):
     project.record(command)
     index = dump(project, "--after-all", "--before-all")
     assert [row["file"] for row in index] == sorted(row["file"] for row in index)
-    # -Rpass has clang track locations, as the recorder does, and that adds a pass.
-    printed = project.run(f"{command} -Rpass=none -mllvm -print-after-all").stderr
+    printed = project.run(f"{command} -mllvm -print-after-all").stderr
     theirs = re.findall(r"(?m)^; \*\*\* IR Dump After (.*?) on ", printed)
     ours = [r["pass"] for r in index if r["stage"] == "optimizer" and r["when"] != "before"]
     assert ours == theirs and len(ours) > 500

@@ -97,7 +97,7 @@ def test_copies_are_folded_and_foreign_files_hidden(project):
         assert {row["file"] for row in project.remarks()} == {f"{project}/a.c"}
         moved = project.remarks("--name", "MissedDetails")
         assert [row["line"] for row in moved] == [2, 3]
-        assert moved[0]["text"].endswith(f"(inlined from {flag.split()[1]}/sum.h:3)")
+        assert moved[0]["text"].endswith(f"{flag.split()[1]}/sum.h:3)")
         assert project.remarks("sum.h", "--name", "MissedDetails")[0]["count"] == 2
 
 

@@ -27,7 +27,7 @@ include_directories(src)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib libmd yaml-0.1
-                  yajl)
+                  yajl libelf libdw)
 find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})

@@ -45,8 +45,8 @@ endforeach()
 
 # ---- The optscope program
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c export/*.c ingest/*.c ir/*.c names/*.c
-     query/*.c remarks/*.c replay/*.c store/*.c supervisor/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c export/*.c ingest/*.c ir/*.c names/*.c
+     query/*.c remarks/*.c replay/*.c store/*.c supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
      recorder/settings.c worker/launch.c)
@@ -79,10 +79,12 @@ endif()
 
 # ---- The worker, which alone links libLLVM
 
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c llvm/bitstream.cpp llvm/compile*.cpp
+     llvm/experiment*.cpp)
+list(FILTER worker_sources EXCLUDE REGEX "/launch\\.c$")
 foreach(major IN LISTS LLVM_MAJORS)
   set(worker worker-${major})
-  add_executable(${worker} worker/convert.c worker/main.c worker/sandbox.c llvm/bitstream.cpp
-                 llvm/compile.cpp)
+  add_executable(${worker} ${worker_sources})
   target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${worker} PRIVATE NDEBUG)
   target_compile_options(${worker} PRIVATE -Wno-shadow

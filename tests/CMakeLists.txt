@@ -2,7 +2,9 @@
 # sanitizers, with real compilers.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-foreach(name base block ir log names remark_block yaml)
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(unit IN LISTS units)
+  string(REGEX REPLACE ".*/test_(.*)\\.c" "\\1" name ${unit})
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE optscope-sanitized-core PkgConfig::CMOCKA)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

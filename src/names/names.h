@@ -6,6 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// What a host says of a symbol that does not tell its own name. All but `name` may be NULL.
+struct given_name {
+  const char *name;      // with its argument types: "Main.work(Int64)"
+  const char *template;  // what it shares with its other instances: "Main.work"
+  const char *signature; // as the host writes it: "Tuple{typeof(Main.work), Int64}"
+  const char *wrapper;   // its kind, if it only adapts calls to the function that is named
+};
+
 // The name as in the source: demangled C++ or Rust, or the symbol itself.
 void names_source(struct buffer *out, const char *symbol);
 

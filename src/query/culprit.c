@@ -7,11 +7,12 @@
 static void name_function(struct culprit *culprit, struct database *database, int64_t function,
                           struct arena *arena) {
   // A cycle of the call graph stands for the function that leads it.
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT module_id, text, source_name(text), phase FROM function f "
-                               "JOIN module m ON m.id = module_id"
-                               " LEFT JOIN symbol s ON s.id = symbol_id WHERE f.id = ?",
-                               value_integer(function));
+  sqlite3_stmt *row = SQL_ROWS(
+      database,
+      "SELECT module_id, text, coalesce(g.name, source_name(text)), phase"
+      " FROM function f JOIN module m ON m.id = module_id LEFT JOIN given_name g USING (symbol_id)"
+      " LEFT JOIN symbol s ON s.id = f.symbol_id WHERE f.id = ?",
+      value_integer(function));
   while (database_next(database, row)) {
     culprit->module = column_integer(row, 0);
     culprit->phase = arena_string(arena, column_text(row, 3));
@@ -67,7 +68,7 @@ static void consider_interruptions(struct culprit *culprit, struct database *dat
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT function_id, stack, i.module_id, text FROM"
                          " interruption i JOIN function f ON f.id = function_id"
-                         " LEFT JOIN symbol s ON s.id = symbol_id ORDER BY cpu_ns DESC");
+                         " LEFT JOIN symbol s ON s.id = f.symbol_id ORDER BY cpu_ns DESC");
   while (!culprit->pass && database_next(database, row)) {
     bool is_wanted = !subject->part_count;
     for (size_t i = 0; i < subject->part_count; i++)

@@ -109,11 +109,12 @@ static void rank_templates(struct ranker *ranker) {
   const struct selection *selection = ranker->selection;
   // See names_template() for why one without "<>" needs two symbols.
   struct map templates = {0};
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, template_id FROM symbol WHERE template_id IN ("
-                         "  SELECT id FROM template WHERE instr(text, '<>') UNION ALL"
-                         "  SELECT template_id FROM symbol WHERE instr(text, '17h')"
-                         "    AND NOT instr(text, '.llvm.') GROUP BY 1 HAVING count(*) > 1)");
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, template_id FROM symbol WHERE template_id IN ("
+                "  SELECT id FROM template WHERE instr(text, '<>') UNION ALL"
+                "  SELECT template_id FROM given_name JOIN symbol ON id = symbol_id UNION ALL"
+                "  SELECT template_id FROM symbol WHERE instr(text, '17h')"
+                "    AND NOT instr(text, '.llvm.') GROUP BY 1 HAVING count(*) > 1)");
   while (database_next(database, row))
     map_put(&templates, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
 

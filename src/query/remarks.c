@@ -63,7 +63,8 @@ static void begin(struct rows *rows, bool has_hotness) {
   memcpy(rows->columns, columns, sizeof columns);
   if (!has_hotness)
     rows->columns[HOTNESS].heading = NULL;
-  if (!SQL_RUN(rows->reader->database, "SELECT 1 FROM module WHERE phase <> 'compile' LIMIT 1"))
+  if (!SQL_RUN(rows->reader->database,
+               "SELECT 1 FROM module WHERE phase NOT IN ('compile', 'jit') LIMIT 1"))
     rows->columns[PHASE].heading = NULL;
   rows->sink->begin(rows->sink, rows->columns, COUNT_OF(columns));
   rows->begun = true;

@@ -83,10 +83,13 @@ static void select_functions(struct database *database, const char *wanted,
   struct id_set symbols = {.restricted = true};
   struct matcher matcher = {&symbols, NO_MATCH};
   struct buffer name = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, text FROM symbol");
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
   while (database_next(database, row)) {
     name.length = 0;
-    names_source(&name, column_text(row, 1));
+    buffer_append_string(&name, column_text(row, 2));
+    if (!name.length)
+      names_source(&name, column_text(row, 1));
     consider(&matcher, column_integer(row, 0),
              compare_function(column_text(row, 1), buffer_string(&name), wanted));
   }

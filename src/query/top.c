@@ -8,7 +8,7 @@ enum { MAX_COLUMNS = 24 };
 // The columns that describe one thing, and the query that gives them from its id.
 struct description {
   const char *query;
-  struct column columns[16]; // up to the first without a key
+  struct column columns[20]; // up to the first without a key
 };
 
 static const struct description pass_description = {
@@ -17,6 +17,7 @@ static const struct description pass_description = {
 };
 
 #define PHASE "(SELECT phase FROM module WHERE id = module_id)"
+#define CLOCK "iif(module_id IN wall_clock, 'wall', 'cpu')"
 #define FUNCTION_COLUMNS                                                                           \
   {"function", "function", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"},                       \
       {"module", "module", COLUMN_PLAIN}, {.key = "module_id"}, {                                  \
@@ -24,15 +25,15 @@ static const struct description pass_description = {
   }
 
 static const struct description pair_description = {
-    "SELECT function, symbol, key, module, module_id, " PHASE
+    "SELECT function, symbol, key, module, module_id, " PHASE ", wrapper, " CLOCK
     " FROM functions WHERE function_id = ?",
-    {FUNCTION_COLUMNS},
+    {FUNCTION_COLUMNS, {.key = "wrapper"}, {.key = "clock"}},
 };
 
 static const struct description function_description = {
     "SELECT instructions_before, instructions_after, blocks_before, blocks_after, code_bytes,"
-    " function, symbol, key, module, module_id, " PHASE ", guid, linkage, fate, template"
-    " FROM functions WHERE function_id = ?",
+    " function, symbol, key, module, module_id, " PHASE
+    ", guid, linkage, fate, template, wrapper, " CLOCK " FROM functions WHERE function_id = ?",
     {{"instructions_before", "IR before", COLUMN_COUNT},
      {"instructions_after", "IR after", COLUMN_COUNT},
      {.key = "blocks_before"},
@@ -42,12 +43,14 @@ static const struct description function_description = {
      {.key = "guid"},
      {.key = "linkage"},
      {.key = "fate"},
-     {.key = "template"}},
+     {.key = "template"},
+     {.key = "wrapper"},
+     {.key = "clock"}},
 };
 
 static const struct description module_description = {
     "SELECT functions, host, phase, opt_level, module, module_id, llvm_version, target, directory,"
-    " command, optimizer_ns, codegen_ns, unattributed_ns, appeared, vanished"
+    " command, optimizer_ns, codegen_ns, unattributed_ns, appeared, vanished, clock"
     " FROM modules WHERE module_id = ?",
     {{"functions", "functions", COLUMN_COUNT},
      {"host", "host", COLUMN_PLAIN},
@@ -63,7 +66,8 @@ static const struct description module_description = {
      {.key = "codegen_ns"},
      {.key = "unattributed_ns"},
      {.key = "appeared"},
-     {.key = "vanished"}},
+     {.key = "vanished"},
+     {.key = "clock"}},
 };
 
 static const struct description template_description = {
@@ -121,7 +125,8 @@ static size_t list_columns(struct column *columns, enum grouping grouping, bool 
       count++;
     }
   }
-  columns[count++] = (struct column){.key = "clock"};
+  if (grouping == BY_PASS || grouping == BY_TEMPLATE)
+    columns[count++] = (struct column){.key = "clock"};
   return count;
 }
 
@@ -157,7 +162,10 @@ static void forget(struct describer *describer) {
 static void send_rows(struct database *database, enum grouping grouping,
                       const struct ranking *ranking, struct row_sink *sink) {
   int64_t total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
-  bool has_lto = SQL_RUN(database, "SELECT 1 FROM module WHERE phase <> 'compile' LIMIT 1");
+  bool has_cpu_times = SQL_RUN(database, "SELECT 1 FROM module WHERE optimizer_ns + codegen_ns"
+                                         " AND id NOT IN wall_clock LIMIT 1");
+  bool has_lto =
+      SQL_RUN(database, "SELECT 1 FROM module WHERE phase NOT IN ('compile', 'jit') LIMIT 1");
   struct column columns[MAX_COLUMNS];
   sink->begin(sink, columns, list_columns(columns, grouping, has_lto));
   struct describer describer = {.database = database};
@@ -173,7 +181,7 @@ static void send_rows(struct database *database, enum grouping grouping,
     if (grouping == BY_PAIR)
       out = describe(&describer, &pass_description, row->pass, out);
     out = describe(&describer, groupings[grouping].subject, row->id, out);
-    *out = value_text("cpu");
+    *out = value_text(has_cpu_times ? "cpu" : "wall");
     sink->row(sink, values);
     if (grouping != BY_PAIR && describer.known.count == 1024)
       forget(&describer);

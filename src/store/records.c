@@ -78,8 +78,8 @@ int64_t store_intern_file(struct store *store, const char *path) {
 
 static int64_t intern_symbol(struct store *store, const char *symbol) {
   uint64_t key = map_hash_string(symbol, 0);
-  int64_t id = (int64_t)map_get(&store->symbols, key), template = 0;
-  if (id)
+  int64_t id = (int64_t)map_get(&store->named, key), template = 0;
+  if (id || (id = (int64_t)map_get(&store->symbols, key)))
     return id;
   store->text.length = 0;
   if (names_template(&store->text, symbol))
@@ -89,6 +89,29 @@ static int64_t intern_symbol(struct store *store, const char *symbol) {
                   value_id(template));
   map_put(&store->symbols, key, (uint64_t)id);
   return id;
+}
+
+// For the rest of the stage, the symbol stands for this name.
+static void give_name(struct store *store, const char *symbol, const struct given_name *given) {
+  store->text.length = 0;
+  buffer_format(&store->text, "%s\n%s", symbol, given->name);
+  if (given->wrapper)
+    buffer_format(&store->text, " [%s wrapper]", given->wrapper);
+  const char *both = buffer_string(&store->text);
+  uint64_t key = map_hash_string(both, 0);
+  int64_t id = (int64_t)map_get(&store->symbols, key), template = 0;
+  if (!id) {
+    if (given->template)
+      template =
+          intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)", given->template);
+    id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
+                    value_id(template));
+    SQL_RUN(&store->database, "INSERT INTO given_name VALUES(?, ?, ?, ?)", value_integer(id),
+            value_text(both + strlen(symbol) + 1), value_text(given->signature),
+            value_text(given->wrapper));
+    map_put(&store->symbols, key, (uint64_t)id);
+  }
+  map_put(&store->named, map_hash_string(symbol, 0), (uint64_t)id);
 }
 
 static uint64_t function_key(int64_t symbol, int64_t cycle_size) {
@@ -149,6 +172,8 @@ static void identify(struct store *store, const struct function_record *function
 
 static int64_t put_function(struct store *store, const struct function_record *function,
                             int64_t self_ns) {
+  if (function->symbol && function->given.name)
+    give_name(store, function->symbol, &function->given);
   int64_t symbol = function->symbol ? intern_symbol(store, function->symbol) : 0;
   int64_t id = (int64_t)map_get(&store->functions, function_key(symbol, function->cycle_size));
   // A code generator that continues a module sees linkages that the optimizer has changed.
@@ -240,6 +265,10 @@ void store_end_stage(struct store *store, const struct stage_result *result) {
   block_store(&store->pairs, &store->database, store->module);
   block_store(&store->spans, &store->database, store->module);
   map_free(&store->functions);
+  map_free(&store->named);
+  if (store->stage.on_wall_clock)
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO wall_clock VALUES(?)",
+            value_integer(store->module));
   // A module that is made ready for LTO and compiled as well (a "fat" object) counts as compiled.
   SQL_RUN(&store->database,
           "UPDATE module SET optimizer_ns = optimizer_ns + iif(?2, 0, ?3),"

@@ -1,6 +1,8 @@
 // The stored tables have singular names, and the views over them in views.c plural ones.
 #include "store/schema.h"
 
+#include "store/samples.h"
+
 static const char tables[] =
     // `root` is the folder that paths are relative to.
     "CREATE TABLE recording(root TEXT NOT NULL, written_by TEXT NOT NULL);"
@@ -55,8 +57,8 @@ static const char tables[] =
     "CREATE INDEX block_by_module ON block(module_id, kind, largest_ns, row_count,"
     "  first_function, last_function);";
 
-// Since format 2. Each follows CREATE, or CREATE TEMP.
-static const char *const later_tables[] = {
+// What later formats have added. Each follows CREATE, or CREATE TEMP, and each list ends with NULL.
+static const char *const format_2_tables[] = {
     // See remark_block.h. `remark_file` tells which blocks have a place in a file.
     "TABLE remark_block(id INTEGER PRIMARY KEY, module_id INTEGER NOT NULL, row_count INTEGER,"
     "  functions BLOB, files BLOB, data BLOB);"
@@ -80,15 +82,30 @@ static const char *const later_tables[] = {
     "  texts BLOB);"
     "CREATE INDEX history_by_function ON history(function_id);"
     "CREATE INDEX history_by_module ON history(module_id, function_id)",
+    NULL,
 };
 
+static const char *const format_3_tables[] = {
+    // See struct given_name. One text may be several symbols, since JITs reuse their counters.
+    "TABLE given_name(symbol_id INTEGER PRIMARY KEY, name TEXT, signature TEXT, wrapper TEXT)",
+    // Modules whose times are wall times, because that is all that an imported file has.
+    "TABLE wall_clock(module_id INTEGER PRIMARY KEY)",
+    NULL,
+};
+
+static const struct {
+  int64_t since;
+  const char *const *tables;
+} additions[] = {{2, format_2_tables}, {3, format_3_tables}, {3, sample_tables}};
+
 void schema_upgrade(struct database *database, bool for_good) {
-  if (SQL_RUN(database, "PRAGMA user_version") == SCHEMA_VERSION)
-    return;
+  int64_t version = SQL_RUN(database, "PRAGMA user_version");
   struct arena arena = {0};
-  for (size_t i = 0; i < COUNT_OF(later_tables); i++)
-    database_script(database,
-                    arena_format(&arena, "CREATE %s%s", for_good ? "" : "TEMP ", later_tables[i]));
+  for (size_t i = 0; i < COUNT_OF(additions); i++)
+    for (const char *const *table = additions[i].tables; *table && version < additions[i].since;
+         table++)
+      database_script(database,
+                      arena_format(&arena, "CREATE %s%s", for_good ? "" : "TEMP ", *table));
   if (for_good)
     database_script(database, arena_format(&arena, "PRAGMA user_version=%d", SCHEMA_VERSION));
   arena_free(&arena);

@@ -5,7 +5,7 @@
 
 enum {
   SCHEMA_APPLICATION_ID = 0x6f707473, // "opts"
-  SCHEMA_VERSION = 2,
+  SCHEMA_VERSION = 3,
 };
 
 void schema_create(struct database *database);

@@ -30,6 +30,7 @@ struct store {
   struct stage_record stage;
   int64_t module, stage_ns, file;
   struct map functions; // ids of the module's, by symbol and cycle size
+  struct map named;     // ids of the symbols that were given a name, by the hash of their text
   struct block_writer pairs, spans;
 };
 

@@ -13,6 +13,7 @@ static const char *const deletions[] = {
     "DELETE FROM asset WHERE hash NOT IN (SELECT hash FROM asset_use)",
     "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
+    "DELETE FROM wall_clock WHERE module_id IN replaced",
     "DELETE FROM function WHERE module_id IN replaced",
     "DELETE FROM interruption WHERE module_id IN replaced",
     // A process that keeps some of its modules keeps its time, less that of the others.
@@ -73,6 +74,7 @@ void store_drop_unused_names(struct store *store) {
       &store->database,
       "DELETE FROM symbol WHERE id NOT IN (SELECT symbol_id FROM function WHERE symbol_id NOT NULL)"
       "  AND id NOT IN (SELECT origin_id FROM function WHERE origin_id NOT NULL);"
+      "DELETE FROM given_name WHERE symbol_id NOT IN (SELECT id FROM symbol);"
       "DELETE FROM template WHERE id NOT IN"
       "  (SELECT template_id FROM symbol WHERE template_id NOT NULL);"
       "DELETE FROM remark_file WHERE block_id NOT IN (SELECT id FROM remark_block);"

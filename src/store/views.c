@@ -5,6 +5,7 @@
 #include "names/names.h"
 #include "store/block.h"
 #include "store/remark_reader.h"
+#include "store/samples.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static const char *const views[] = {
     "CREATE TEMP VIEW modules AS SELECT m.id AS module_id, m.name AS module, process_id, host,"
     "  llvm_version, phase, opt_level, target, source, directory, command,"
     "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
-    "  recorder_ns, complete,"
+    "  recorder_ns, complete, iif(m.id IN wall_clock, 'wall', 'cpu') AS clock,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"
     "    AND instructions_before IS NULL) AS appeared,"
@@ -34,11 +35,14 @@ static const char *const views[] = {
     "  self_ns, runs FROM pass",
 
     "CREATE TEMP VIEW functions AS SELECT f.id AS function_id, module_id, m.name AS module,"
-    "  CASE WHEN cycle_size = 0 THEN source_name(coalesce(o.text, s.text))"
-    "    WHEN cycle_size THEN printf('(cycle of %d, with %s)', cycle_size, source_name(s.text))"
+    "  CASE WHEN cycle_size = 0 THEN coalesce(g.name, source_name(coalesce(o.text, s.text)))"
+    "    WHEN cycle_size THEN printf('(cycle of %d, with %s)', cycle_size,"
+    "      coalesce(g.name, source_name(s.text)))"
     "    ELSE '(module)' END AS function,"
     "  CASE WHEN cycle_size = 0 THEN s.text END AS symbol,"
-    "  CASE WHEN cycle_size = 0 THEN stable_key(coalesce(o.text, s.text), file.text) END AS key,"
+    "  CASE WHEN cycle_size = 0 THEN coalesce(g.name, stable_key(coalesce(o.text, s.text), "
+    "file.text))"
+    "    END AS key, g.signature, g.wrapper,"
     "  CASE WHEN guid IS NOT NULL THEN printf('0x%016llx', guid) END AS guid,"
     "  CASE WHEN cycle_size = 0 THEN (SELECT text FROM template t WHERE t.id = s.template_id) END"
     "    AS template,"
@@ -58,8 +62,8 @@ static const char *const views[] = {
     "  coalesce(blocks_after, iif(cycle_size = 0 AND sized_after, 0, NULL)) AS blocks_after,"
     "  coalesce(code_bytes, iif(cycle_size = 0 AND sized_code, 0, NULL)) AS code_bytes"
     "  FROM function f LEFT JOIN module m ON m.id = module_id"
-    "  LEFT JOIN symbol s ON s.id = symbol_id LEFT JOIN symbol o ON o.id = origin_id"
-    "  LEFT JOIN file ON file.id = file_id",
+    "  LEFT JOIN symbol s ON s.id = f.symbol_id LEFT JOIN symbol o ON o.id = origin_id"
+    "  LEFT JOIN given_name g ON g.symbol_id = s.id LEFT JOIN file ON file.id = file_id",
 
     "CREATE TEMP VIEW pairs AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
     "  b.pass_id, pass, stage, b.self_ns, b.runs FROM pair_block b"
@@ -128,4 +132,5 @@ void schema_add_views(struct database *database) {
   schema_upgrade(database, false);
   for (size_t i = 0; i < COUNT_OF(views); i++)
     database_script(database, views[i]);
+  samples_add_views(database);
 }

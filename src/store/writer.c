@@ -27,7 +27,9 @@ static bool has_moved_with_tree(const struct store *store, const char *old_root)
 
 static void load_earlier_runs(struct store *store) {
   struct database *database = &store->database;
-  load_ids(store, &store->symbols, "SELECT id, text FROM symbol");
+  load_ids(store, &store->symbols,
+           "SELECT id, text || coalesce(char(10) || name, '') FROM symbol"
+           " LEFT JOIN given_name ON symbol_id = id");
   load_ids(store, &store->templates, "SELECT id, text FROM template");
   load_ids(store, &store->files, "SELECT id, text FROM file");
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass ORDER BY id");
@@ -88,8 +90,8 @@ void store_close(struct store *store) {
   if (!store)
     return;
   database_close(&store->database);
-  struct map *maps[] = {&store->symbols, &store->templates, &store->files,
-                        &store->passes,  &store->guids,     &store->functions};
+  struct map *maps[] = {&store->symbols, &store->templates, &store->files, &store->passes,
+                        &store->guids,   &store->functions, &store->named};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
   block_writer_free(&store->pairs);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/value.h"
 #include "base/vector.h"
+#include "names/names.h"
 #include "store/history.h"
 #include "store/remark_block.h"
 
@@ -72,6 +73,7 @@ struct stage_record {
   const char *source; // the source file as the compiler was given it
   const char *object; // in a link, the file that the module was read from
   const char *target, *phase, *opt_level;
+  bool on_wall_clock;
   bool defines_module; // false if phase and level are only guesses, and another stage knows better
 };
 
@@ -94,6 +96,7 @@ struct function_record {
   enum store_linkage linkage;
   struct function_size before, after;
   int64_t code_bytes, shape; // or UNKNOWN
+  struct given_name given;   // all NULL if the symbol tells the name
 };
 
 struct pair_record {

@@ -1,0 +1,288 @@
+#include "binary/elf.h"
+
+#include "names/names.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OBJECT_SECTION_BITS = 36 }; // the size of the range that a section of an object file gets
+
+static bool damaged(const struct elf_file *file, const char *part, struct error *error) {
+  int code = elf_errno();
+  return error_set(error, "%s: cannot read %s (%s): the file is cut short or damaged", file->path,
+                   part, code ? elf_errmsg(code) : "out of range");
+}
+
+static bool read_sections(struct elf_file *file, struct error *error) {
+  size_t count, names;
+  if (elf_getshdrnum(file->elf, &count) != 0 || elf_getshdrstrndx(file->elf, &names) != 0 ||
+      (!count && file->header.e_shoff))
+    return damaged(file, "its section headers", error);
+  for (size_t i = 0; i < count; i++) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(file->elf, i), &header))
+      return damaged(file, "its section headers", error);
+    const char *name = elf_strptr(file->elf, names, header.sh_name);
+    if (!name)
+      return damaged(file, "the names of its sections", error);
+    uint64_t address = file->is_object ? (uint64_t)i << OBJECT_SECTION_BITS : header.sh_addr;
+    VECTOR_PUSH(&file->sections,
+                (struct elf_section){name, header.sh_type, header.sh_link, header.sh_info,
+                                     header.sh_flags, address, header.sh_offset, header.sh_size});
+  }
+  return true;
+}
+
+// A symbol table, with the section indexes that do not fit in its entries.
+struct symbol_table {
+  Elf_Data *entries, *large_indexes;
+  size_t names, count;
+};
+
+static bool open_symbol_table(const struct elf_file *file, size_t index,
+                              struct symbol_table *table) {
+  *table = (struct symbol_table){.entries = elf_getdata(elf_getscn(file->elf, index), NULL)};
+  if (!table->entries || index >= file->sections.count)
+    return false;
+  table->names = file->sections.items[index].link;
+  table->count = table->entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+  for (size_t i = 0; file->sections.count >= SHN_LORESERVE && i < file->sections.count; i++)
+    if (file->sections.items[i].type == SHT_SYMTAB_SHNDX && file->sections.items[i].link == index)
+      table->large_indexes = elf_getdata(elf_getscn(file->elf, i), NULL);
+  return true;
+}
+
+// Makes the symbol's value an address. `section` is NULL if it is in none.
+static bool read_symbol(const struct elf_file *file, const struct symbol_table *table, size_t index,
+                        GElf_Sym *symbol, const struct elf_section **section) {
+  Elf32_Word large = 0;
+  if (!gelf_getsymshndx(table->entries, table->large_indexes, (int)index, symbol, &large))
+    return false;
+  size_t at = symbol->st_shndx == SHN_XINDEX     ? large
+              : symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx
+                                                 : 0;
+  *section = at && at < file->sections.count ? &file->sections.items[at] : NULL;
+  if (*section && file->is_object)
+    symbol->st_value += (*section)->address;
+  return true;
+}
+
+// The parts of a split function, and functions written in assembly, may have no type.
+static bool is_function(const GElf_Sym *symbol, const struct elf_section *section) {
+  int type = GELF_ST_TYPE(symbol->st_info);
+  return section && (type == STT_FUNC || type == STT_GNU_IFUNC ||
+                     (type == STT_NOTYPE && symbol->st_size && section->flags & SHF_EXECINSTR));
+}
+
+static int compare_symbols(const void *left, const void *right) {
+  const struct elf_symbol *a = left, *b = right;
+  if (a->address != b->address)
+    return ASCENDING(a->address, b->address);
+  if (a->size != b->size)
+    return ASCENDING(b->size, a->size);
+  if ((a->binding == STB_LOCAL) != (b->binding == STB_LOCAL))
+    return a->binding == STB_LOCAL ? 1 : -1;
+  return strcmp(a->name, b->name);
+}
+
+static size_t section_of_type(const struct elf_file *file, uint32_t type) {
+  for (size_t i = 1; i < file->sections.count; i++)
+    if (file->sections.items[i].type == type)
+      return i;
+  return 0;
+}
+
+static bool read_symbols(struct elf_file *file, struct error *error) {
+  size_t index = section_of_type(file, SHT_SYMTAB);
+  file->is_stripped = !index;
+  if (!index && !(index = section_of_type(file, SHT_DYNSYM)))
+    return true;
+  struct symbol_table table;
+  if (!open_symbol_table(file, index, &table))
+    return damaged(file, "its symbol table", error);
+  const char *source = NULL;
+  for (size_t i = 1; i < table.count; i++) {
+    GElf_Sym symbol;
+    const struct elf_section *section;
+    const char *name;
+    if (!read_symbol(file, &table, i, &symbol, &section) ||
+        !(name = elf_strptr(file->elf, table.names, symbol.st_name)))
+      return damaged(file, "its symbol table", error);
+    uint8_t binding = GELF_ST_BIND(symbol.st_info);
+    if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+      source = name[0] ? name : NULL;
+    else if (is_function(&symbol, section))
+      VECTOR_PUSH(&file->symbols,
+                  (struct elf_symbol){name, symbol.st_value, symbol.st_size, .binding = binding,
+                                      .file = binding == STB_LOCAL ? source : NULL});
+    else if (section && strcmp(name, "__llvm_fs_discriminator__") == 0)
+      file->has_fs_marker = true;
+  }
+  VECTOR_SORT(&file->symbols, compare_symbols);
+  return true;
+}
+
+static bool read_file(struct elf_file *file, struct error *error) {
+  bool read = false;
+  if (elf_kind(file->elf) == ELF_K_AR) {
+    error_set(error, "%s: it is an archive; take its objects out with `ar x`", file->path);
+  } else if (!gelf_getehdr(file->elf, &file->header)) {
+    size_t length = 0;
+    const char *bytes = file->elf ? elf_rawfile(file->elf, &length) : NULL;
+    bool is_bitcode = bytes && length >= 4 && memcmp(bytes, "BC\xc0\xde", 4) == 0;
+    error_set(error, "%s: it is %s", file->path,
+              is_bitcode ? "LLVM bitcode, as -flto makes; give the linked program instead"
+                         : "not an ELF file");
+  } else {
+    file->is_object = file->header.e_type == ET_REL;
+    elf_errno(); // forgets an older failure
+    read = read_sections(file, error) && read_symbols(file, error);
+  }
+  if (!read)
+    elf_file_close(file);
+  return read;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path, struct error *error) {
+  *file = (struct elf_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  if (file->descriptor < 0)
+    return error_from_errno(error, "%s", path);
+  struct stat status;
+  if (fstat(file->descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    elf_file_close(file);
+    return error_set(error, "%s: it is not a regular file", path);
+  }
+  file->path = arena_string(&file->arena, path);
+  elf_version(EV_CURRENT);
+  file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
+  return read_file(file, error);
+}
+
+bool elf_file_open_bytes(struct elf_file *file, const char *name, char *bytes, size_t length,
+                         struct error *error) {
+  *file = (struct elf_file){.descriptor = -1};
+  file->path = arena_string(&file->arena, name);
+  elf_version(EV_CURRENT);
+  file->elf = elf_memory(bytes, length);
+  return read_file(file, error);
+}
+
+void elf_file_close(struct elf_file *file) {
+  elf_end(file->elf);
+  if (file->descriptor >= 0)
+    close(file->descriptor);
+  VECTOR_FREE(&file->sections);
+  VECTOR_FREE(&file->symbols);
+  map_free(&file->by_hash);
+  arena_free(&file->arena);
+  *file = (struct elf_file){.descriptor = -1};
+}
+
+bool elf_file_is_elf(const char *path) {
+  char magic[SELFMAG] = {0};
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0)
+    return false;
+  bool is_elf = pread(descriptor, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+  close(descriptor);
+  return is_elf;
+}
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name,
+                                           const struct elf_section *previous) {
+  size_t first = previous ? (size_t)(previous - file->sections.items) + 1 : 0;
+  for (size_t i = first; i < file->sections.count; i++)
+    if (strcmp(file->sections.items[i].name, name) == 0)
+      return &file->sections.items[i];
+  return NULL;
+}
+
+bool elf_file_bytes(const struct elf_file *file, const struct elf_section *section,
+                    struct slice *bytes, struct error *error) {
+  *bytes = slice_of("");
+  if (section->type == SHT_NOBITS || !section->size)
+    return true;
+  Elf_Scn *handle = elf_getscn(file->elf, (size_t)(section - file->sections.items));
+  GElf_Shdr header; // which tells whether libdw, or an earlier call, has decompressed it
+  Elf_Data *data;
+  if (!gelf_getshdr(handle, &header) ||
+      (header.sh_flags & SHF_COMPRESSED && elf_compress(handle, 0, 0) < 0) ||
+      !(data = elf_getdata(handle, NULL)))
+    return damaged(file, section->name, error);
+  if (data->d_buf)
+    *bytes = (struct slice){data->d_buf, data->d_size};
+  return true;
+}
+
+const struct elf_symbol *elf_file_symbol_at(const struct elf_file *file, uint64_t address) {
+  enum { MOST_NESTED = 8 }; // symbols inside another, as labels in assembly are
+  const struct elf_symbol *symbols = file->symbols.items;
+  size_t end = file->symbols.count; // of the symbols that start at or below the address
+  for (size_t low = 0; low < end;) {
+    size_t middle = low + (end - low) / 2;
+    if (symbols[middle].address <= address)
+      low = middle + 1;
+    else
+      end = middle;
+  }
+  for (int tries = 0; end && tries < MOST_NESTED; tries++) {
+    uint64_t start = symbols[--end].address;
+    while (end && symbols[end - 1].address == start)
+      end--;
+    if (address - start < symbols[end].size)
+      return &symbols[end];
+  }
+  return NULL;
+}
+
+const struct elf_symbol *elf_file_symbol_by_hash(struct elf_file *file, uint64_t hash) {
+  for (size_t i = file->by_hash.count ? 0 : file->symbols.count; i > 0; i--) {
+    struct elf_symbol *symbol = &file->symbols.items[i - 1];
+    symbol->hash = names_guid(symbol->name, NULL);
+    symbol->next_namesake = (uint32_t)map_get(&file->by_hash, symbol->hash);
+    map_put(&file->by_hash, symbol->hash, i);
+  }
+  uint64_t found = map_get(&file->by_hash, hash);
+  return found ? &file->symbols.items[found - 1] : NULL;
+}
+
+const struct elf_symbol *elf_file_next_namesake(const struct elf_file *file,
+                                                const struct elf_symbol *symbol) {
+  return symbol->next_namesake ? &file->symbols.items[symbol->next_namesake - 1] : NULL;
+}
+
+bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, uint64_t *address) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
+      *address = segment.p_vaddr + (offset - segment.p_offset);
+      return true;
+    }
+  }
+  return false;
+}
+
+uint64_t elf_file_shown_address(const struct elf_file *file, uint64_t address) {
+  return file->is_object ? address & ((UINT64_C(1) << OBJECT_SECTION_BITS) - 1) : address;
+}
+
+bool elf_file_relocations(const struct elf_file *file, const struct elf_section *relocations,
+                          struct map *targets, struct error *error) {
+  size_t index = (size_t)(relocations - file->sections.items);
+  Elf_Data *data = elf_getdata(elf_getscn(file->elf, index), NULL);
+  struct symbol_table table;
+  if (!data || !open_symbol_table(file, relocations->link, &table))
+    return damaged(file, relocations->name, error);
+  GElf_Rela entry;
+  for (int i = 0; gelf_getrela(data, i, &entry); i++) {
+    GElf_Sym symbol;
+    const struct elf_section *section;
+    if (!read_symbol(file, &table, GELF_R_SYM(entry.r_info), &symbol, &section))
+      return damaged(file, relocations->name, error);
+    uint64_t target = symbol.st_value + (uint64_t)entry.r_addend;
+    if (target)
+      map_put(targets, entry.r_offset, target);
+  }
+  return true;
+}

@@ -1,0 +1,268 @@
+// From records to addresses. The format leaves two things open, which the symbols have to settle: a
+// record that starts with a delta does not tell its encoding, and a relative one names its function
+// only by a hash, which several symbols, or several bodies of one symbol, may share.
+#include "base/text.h"
+#include "binary/probe_format.h"
+#include "names/names.h"
+
+enum { FIRST_RELATIVE_LLVM = 16, MOST_CANDIDATES = 64 };
+
+// The consecutive relative records that one compiled body of a function gave.
+struct body {
+  uint64_t anchor;
+  uint32_t first, end; // its records
+  uint64_t reach;      // its largest offset; a negative one counts as huge
+};
+
+typedef VECTOR(struct body) body_list;
+
+// A probe of an empty last block is at the very end.
+static bool holds(const struct elf_symbol *symbol, uint64_t address) {
+  return address - symbol->address <= symbol->size;
+}
+
+static uint64_t reach_of(const struct probe *probes, size_t count) {
+  uint64_t reach = 0;
+  for (size_t i = 0; i < count; i++)
+    reach = probes[i].address > reach ? probes[i].address : reach;
+  return reach;
+}
+
+// The function at the address, under the name with this hash if it has that among its aliases.
+static const struct elf_symbol *symbol_for(struct elf_file *file, uint64_t hash, uint64_t address) {
+  const struct elf_symbol *symbol = elf_file_symbol_by_hash(file, hash);
+  for (int i = 0; symbol && i < MOST_CANDIDATES; i++, symbol = elf_file_next_namesake(file, symbol))
+    if (holds(symbol, address))
+      return symbol;
+  symbol = elf_file_symbol_at(file, address);
+  return symbol ? symbol : elf_file_symbol_at(file, address - 1);
+}
+
+// Whether .comment names compilers that write absolute records, and none that write others.
+static bool is_from_old_compilers(const struct elf_file *file) {
+  static const char clang[] = "clang version ", rustc[] = "rustc version ";
+  const struct elf_section *section = elf_file_section(file, ".comment", NULL);
+  struct slice text;
+  struct error ignored;
+  if (!section || !elf_file_bytes(file, section, &text, &ignored) || !text.length ||
+      text.bytes[text.length - 1] || memmem(text.bytes, text.length, rustc, strlen(rustc)))
+    return false;
+  bool is_old = false;
+  for (const char *line = text.bytes; line < text.bytes + text.length; line += strlen(line) + 1) {
+    const char *version = strstr(line, clang);
+    if (version && strtol(version + strlen(clang), NULL, 10) >= FIRST_RELATIVE_LLVM)
+      return false;
+    is_old |= version != NULL;
+  }
+  return is_old;
+}
+
+// For a record that starts with a delta, after an absolute one whose last probe is at `last`.
+static bool continues_absolute(struct elf_file *file, const struct probe_record *record,
+                               const struct probe *probes, uint64_t last) {
+  const struct elf_symbol *own = elf_file_symbol_by_hash(file, record->anchor);
+  if (!own)
+    return true;
+  bool starts_in_own = false, stays_in_code = true;
+  for (size_t i = 0; i < record->probe_count; i++) {
+    const struct elf_symbol *symbol = symbol_for(file, record->anchor, last + probes[i].address);
+    starts_in_own |= !i && symbol && symbol->hash == record->anchor;
+    stays_in_code &= symbol != NULL;
+    if (probes[i].discriminator)
+      return false;
+  }
+  uint64_t reach = reach_of(probes, record->probe_count);
+  bool fits_own = false;
+  for (int i = 0; own && i < MOST_CANDIDATES; i++, own = elf_file_next_namesake(file, own))
+    fits_own |= reach <= own->size;
+  return !fits_own || (starts_in_own && stays_in_code);
+}
+
+// Makes the addresses of all absolute records final, and lists the bodies of the others.
+static void settle_encodings(struct probe_set *set, body_list *bodies) {
+  bool is_old = is_from_old_compilers(set->file), follows_absolute = false;
+  uint64_t last = 0, last_guid = 0;
+  struct probe *probes = set->probes.items;
+  for (uint32_t i = 0; i < set->records.count; i++) {
+    struct probe_record *record = &set->records.items[i];
+    if (record->encoding == PROBES_RELATIVE && follows_absolute && record->offset &&
+        !record->has_sentinel && (is_old || continues_absolute(set->file, record, probes, last))) {
+      record->encoding = PROBES_ABSOLUTE;
+      for (size_t k = 0; k < record->probe_count; k++)
+        probes[k].address += last;
+    }
+    follows_absolute = record->encoding == PROBES_ABSOLUTE;
+    uint64_t guid = set->frames.items[record->frame].guid;
+    if (!follows_absolute) {
+      // LLVM writes the records of one body together, by rising GUID.
+      struct body *body = bodies->count ? &bodies->items[bodies->count - 1] : NULL;
+      if (!body || body->end != i || body->anchor != record->anchor || guid <= last_guid) {
+        VECTOR_PUSH(bodies, (struct body){.anchor = record->anchor, .first = i});
+        body = &bodies->items[bodies->count - 1];
+      }
+      uint64_t reach = reach_of(probes, record->probe_count);
+      body->reach = reach > body->reach ? reach : body->reach;
+      body->end = i + 1;
+    }
+    last_guid = guid;
+    if (record->probe_count) {
+      probes += record->probe_count;
+      last = probes[-1].address;
+    }
+  }
+}
+
+static void assign(struct probe_set *set, const struct body *body, const struct elf_symbol *symbol,
+                   enum probe_record_state state) {
+  for (uint32_t i = body->first; i < body->end; i++) {
+    set->records.items[i].symbol = symbol;
+    set->records.items[i].state = state;
+  }
+}
+
+// Probes are spread over all of a function, so the right body leaves the least of it uncovered.
+static uint64_t misfit(const struct body *body, const struct elf_symbol *symbol) {
+  return body->reach <= symbol->size ? symbol->size - body->reach : UINT64_MAX;
+}
+
+// Some symbols of the name have no probes: `spare` of them.
+static void choose_symbols(struct probe_set *set, const struct body *bodies, size_t count,
+                           const struct elf_symbol *next, size_t spare) {
+  for (const struct body *body = bodies; body < bodies + count; body++) {
+    const struct elf_symbol *best = next;
+    size_t skipped = 0, fitting = 0;
+    for (size_t i = 0; i <= spare && i < MOST_CANDIDATES; i++) {
+      fitting += misfit(body, next) != UINT64_MAX;
+      if (misfit(body, next) < misfit(body, best))
+        best = next, skipped = i;
+      next = elf_file_next_namesake(set->file, next);
+    }
+    assign(set, body, best, fitting > 1 ? RECORD_GUESSED : RECORD_PLACED);
+    next = elf_file_next_namesake(set->file, best);
+    spare -= skipped;
+  }
+}
+
+// Some bodies of the name lost their symbol to another: `spare` of them.
+static void choose_bodies(struct probe_set *set, const struct body *next,
+                          const struct elf_symbol *symbol, size_t spare) {
+  for (; symbol; symbol = elf_file_next_namesake(set->file, symbol)) {
+    size_t best = 0, fitting = 0;
+    for (size_t i = 0; i <= spare && i < MOST_CANDIDATES; i++) {
+      fitting += misfit(&next[i], symbol) != UINT64_MAX;
+      best = misfit(&next[i], symbol) < misfit(&next[best], symbol) ? i : best;
+    }
+    assign(set, &next[best], symbol, fitting > 1 ? RECORD_GUESSED : RECORD_PLACED);
+    next += best + 1;
+    spare -= best;
+  }
+}
+
+static int compare_bodies(const void *left, const void *right) {
+  const struct body *a = left, *b = right;
+  return a->anchor != b->anchor ? ASCENDING(a->anchor, b->anchor) : ASCENDING(a->first, b->first);
+}
+
+// Linkers keep records in the order of their code, so the n-th body of a name is its n-th symbol's.
+static void match_bodies(struct probe_set *set, body_list *bodies) {
+  VECTOR_SORT(bodies, compare_bodies);
+  for (size_t first = 0, count; first < bodies->count; first += count) {
+    const struct body *group = &bodies->items[first];
+    const struct elf_symbol *symbol = elf_file_symbol_by_hash(set->file, group->anchor);
+    for (count = 0; first + count < bodies->count && group[count].anchor == group->anchor; count++)
+      assign(set, &group[count], NULL, symbol ? RECORD_STALE : RECORD_NO_SYMBOL);
+    size_t symbols = 0;
+    for (const struct elf_symbol *at = symbol; at; at = elf_file_next_namesake(set->file, at))
+      symbols++;
+    if (symbols > count)
+      choose_symbols(set, group, count, symbol, symbols - count);
+    else
+      choose_bodies(set, group, symbol, count - symbols);
+  }
+}
+
+// A part of a split function should have records of its own. Where it has none, its probes are in
+// those of the first part, with deltas that take no account of the split.
+static void mark_split_functions(struct probe_set *set) {
+  struct map anchors = {0}, split = {0};
+  struct buffer name = {0};
+  VECTOR_FOR_EACH(record, &set->records)
+    if (record->has_sentinel)
+      map_put(&anchors, record->anchor, 1);
+  VECTOR_FOR_EACH(symbol, &set->file->symbols) {
+    const char *suffix = strstr(symbol->name, ".__part.");
+    if (!suffix && (text_ends_with(symbol->name, ".cold") || text_ends_with(symbol->name, ".eh")))
+      suffix = strrchr(symbol->name, '.');
+    if (!suffix || map_get(&anchors, symbol->hash))
+      continue;
+    name.length = 0;
+    buffer_append(&name, symbol->name, (size_t)(suffix - symbol->name));
+    map_put(&split, names_guid(buffer_string(&name), NULL), 1);
+  }
+  VECTOR_FOR_EACH(record, &set->records)
+    if (record->symbol && map_get(&split, record->anchor))
+      record->state = RECORD_SPLIT;
+  map_free(&anchors);
+  map_free(&split);
+  buffer_free(&name);
+}
+
+// An absolute record may cover many functions: without -g, all copies of an inlined one share it.
+static void place_absolute(struct elf_file *file, struct probe_record *record,
+                           struct probe *probes) {
+  const struct elf_symbol *symbol = NULL;
+  size_t outside = 0;
+  for (struct probe *probe = probes; probe < probes + record->probe_count; probe++) {
+    if (!symbol || probe->address - symbol->address >= symbol->size)
+      symbol = symbol_for(file, record->anchor, probe->address);
+    probe->symbol = symbol;
+    probe->is_outside = !symbol && !file->is_stripped;
+    outside += probe->is_outside;
+  }
+  // The body of an overridden weak function stays in the file, without a symbol.
+  const struct elf_symbol *own = elf_file_symbol_by_hash(file, record->anchor);
+  if (outside && outside == record->probe_count && own && own->binding != STB_LOCAL)
+    record->state = RECORD_STALE;
+}
+
+static void place_relative(const struct probe_record *record, struct probe *probes) {
+  for (struct probe *probe = probes; probe < probes + record->probe_count; probe++) {
+    probe->symbol = record->symbol;
+    probe->address += record->symbol->address;
+    probe->is_outside = !holds(record->symbol, probe->address);
+    probe->is_doubtful = probe->is_outside || record->state == RECORD_SPLIT;
+  }
+}
+
+bool probe_records_place(struct probe_set *set, struct error *error) {
+  body_list bodies = {0};
+  settle_encodings(set, &bodies);
+  bool needs_symbols = bodies.count > 0;
+  match_bodies(set, &bodies);
+  VECTOR_FREE(&bodies);
+  if (needs_symbols && set->file->is_stripped)
+    return error_set(error,
+                     "%s: it is stripped, and its probes are relative to function symbols. Give "
+                     "the file as it was linked, without -s; or strip the copy that `optscope "
+                     "probes FILE --rewrite absolute -o COPY` makes of that",
+                     set->file->path);
+  if (needs_symbols)
+    mark_split_functions(set);
+  size_t read = 0, kept = 0;
+  VECTOR_FOR_EACH(record, &set->records) {
+    if (!record->probe_count)
+      continue;
+    struct probe *probes = &set->probes.items[read];
+    read += record->probe_count;
+    if (record->encoding == PROBES_ABSOLUTE)
+      place_absolute(set->file, record, probes);
+    else if (record->symbol)
+      place_relative(record, probes);
+    if (record->state == RECORD_STALE || record->state == RECORD_NO_SYMBOL)
+      continue;
+    memmove(&set->probes.items[kept], probes, record->probe_count * sizeof *probes);
+    kept += record->probe_count;
+  }
+  set->probes.count = kept;
+  return true;
+}

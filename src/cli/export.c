@@ -11,15 +11,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+typedef bool export_writer(const struct export_job *job, struct error *error);
+
 static const struct format {
   const char *name;
-  bool (*write)(const struct export_job *job, struct error *error);
+  export_writer *write; // NULL for a folder of files
   bool is_binary;
+  enum { OF_ALL, OF_TIMES, OF_REMARKS } subject; // which says what filters it heeds
 } formats[] = {
-    {"remarks-yaml", export_remarks_yaml, false},
-    {"remarks-bitstream", export_remarks_bitstream, true},
-    {"sarif", export_sarif, false},
-    {"recording", export_recording, true},
+    {"remarks-yaml", export_remarks_yaml, false, OF_REMARKS},
+    {"remarks-bitstream", export_remarks_bitstream, true, OF_REMARKS},
+    {"sarif", export_sarif, false, OF_REMARKS},
+    {"time-passes", export_time_passes, false, OF_TIMES},
+    {"julia", NULL, false, OF_ALL},
+    {"recording", export_recording, true, OF_ALL},
 };
 
 static const struct format *find_format(struct invocation *invocation, const char *name) {
@@ -34,8 +39,8 @@ static const struct format *find_format(struct invocation *invocation, const cha
 }
 
 // A file appears only when it is whole. A link, a pipe or a device is written through.
-static bool write_file(struct invocation *invocation, const struct format *format,
-                       struct export_job *job, const char *path) {
+static bool write_file(struct invocation *invocation, export_writer *write, struct export_job *job,
+                       const char *path) {
   struct error *error = &invocation->error;
   struct stat status;
   bool direct = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
@@ -45,13 +50,50 @@ static bool write_file(struct invocation *invocation, const struct format *forma
   signal(SIGXFSZ, SIG_IGN);
   if (!(job->out = fopen(fresh, "we")))
     return error_from_errno(error, "%s", path);
-  bool written = format->write(job, error), lost = ferror(job->out);
+  bool written = write(job, error), lost = ferror(job->out);
   if ((fclose(job->out) != 0 || lost || (written && !direct && rename(fresh, path) != 0)) &&
       written)
     written = error_from_errno(error, "%s", path);
   if (!written && !direct)
     unlink(fresh);
   return written;
+}
+
+// The names are SnoopCompile's.
+static bool write_julia_files(struct invocation *invocation, struct export_job *job,
+                              const char *folder) {
+  struct arena *arena = &invocation->arena;
+  return file_make_folders(folder, 0777, &invocation->error) &&
+         write_file(invocation, export_julia_names, job,
+                    arena_format(arena, "%s/func_names.csv", folder)) &&
+         write_file(invocation, export_julia_timings, job,
+                    arena_format(arena, "%s/llvm_timings.yaml", folder));
+}
+
+static bool write_format(struct invocation *invocation, const struct format *format,
+                         struct export_job *job, const char *output) {
+  if (format->subject == OF_REMARKS)
+    query_remark_warnings(job->database, true, job->notes);
+  else if (format->write != export_recording)
+    query_clock_warnings(job->database, job->notes);
+  if (!format->write)
+    return write_julia_files(invocation, job, output);
+  return strcmp(output, "-") == 0 ? format->write(job, &invocation->error)
+                                  : write_file(invocation, format->write, job, output);
+}
+
+// A filter that does nothing would pass for one that has worked.
+static bool check_filters(struct invocation *invocation, const struct format *format,
+                          const struct remark_filters *filters) {
+  if (format->subject == OF_REMARKS || format->write == export_recording)
+    return true;
+  if (filters->place.path || filters->name || filters->phase || filters->types ||
+      filters->has_min_hotness ||
+      (format->subject == OF_ALL && (filters->pass || filters->function || filters->module)))
+    return !options_misuse(invocation, "`export %s` takes no filter%s", format->name,
+                           format->subject == OF_ALL ? "s"
+                                                     : " but --pass, --function and --module");
+  return true;
 }
 
 static bool read_without(struct invocation *invocation, const struct format *format,
@@ -90,11 +132,14 @@ static int run(struct invocation *invocation) {
       !(format = find_format(invocation, invocation->arguments[0])) ||
       !options_number(invocation, "--llvm", llvm, &job.llvm_major) ||
       !read_without(invocation, format, without, &job) ||
-      !remark_options_finish(&chosen, invocation, invocation->arguments[1]))
+      !remark_options_finish(&chosen, invocation, invocation->arguments[1]) ||
+      !check_filters(invocation, format, &chosen.filters))
     return options_status(invocation);
   bool piped = strcmp(output, "-") == 0;
   if (invocation->arguments[1] && invocation->arguments[2])
     return options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
+  if (piped && !format->write)
+    return options_misuse(invocation, "this format is two files: give their folder with -o DIR");
   if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
     return options_misuse(invocation, piped ? "this format is not for a terminal: give -o FILE"
                                             : "-o names the recording itself");
@@ -102,10 +147,7 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
   job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
-  if (format->write != export_recording)
-    query_remark_warnings(&database, true, &notes);
-  if (piped ? format->write(&job, &invocation->error)
-            : write_file(invocation, format, &job, output)) {
+  if (write_format(invocation, format, &job, output)) {
     output_warnings(stderr, "optscope: ", &notes.warnings);
     if (notes.hidden_note)
       output_line(stderr, "optscope: %s", notes.hidden_note);
@@ -123,10 +165,13 @@ const struct command command_export = {
     "  remarks-yaml        every remark, for opt-viewer and llvm-remarkutil\n"
     "  remarks-bitstream   the same, in LLVM's binary format\n"
     "  sarif               the rows of `optscope remarks`, for editors and code review\n"
+    "  time-passes         time per pass, in the layout of LLVM's -time-passes\n"
+    "  julia               func_names.csv and llvm_timings.yaml in -o DIR, for SnoopCompile\n"
     "  recording           a copy; without sources and inputs, it holds no code\n"
     "\n"
     "Examples:\n"
     "  optscope export remarks-yaml -o all.opt.yaml\n"
+    "  optscope export time-passes --module src/vm.c\n"
     "  optscope export recording --without sources,inputs -o shareable.db\n"
     "  optscope export sarif --kind missed src > remarks.sarif\n",
     run,

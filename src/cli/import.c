@@ -21,7 +21,7 @@ static bool import_all(struct invocation *invocation, struct import *import) {
     return store_publish(store, &invocation->error);
   output_warnings(stderr, "optscope: ", outcome.warnings);
   return error_set(&invocation->error,
-                   "%s: nothing to import: no whole remark or new log was found there",
+                   "%s: nothing to import: no whole remark, report or new log was found there",
                    invocation->arguments[0]);
 }
 
@@ -84,18 +84,23 @@ static int run(struct invocation *invocation) {
 
 const struct command command_import = {
     "import",
-    "make a recording from remarks files, or the logs of a sandboxed build",
+    "make a recording from other tools' files, or the logs of a sandboxed build",
     "[OPTIONS] PATH...",
     "A PATH is a file, a folder to search, or - for standard input. Files are known by their\n"
-    "content: LLVM's remarks in YAML or bitstream, also in gzip or zstd; and optscope's own logs,\n"
-    "from `optscope flags --logs` or a killed `optscope record`. Other files in a folder are "
-    "passed\n"
-    "over. A damaged file gives its whole remarks and a warning. Nothing is deleted.\n"
+    "content, also in gzip or zstd:\n"
+    "  LLVM's remarks, in YAML or bitstream\n"
+    "  LLVM's timing reports (-ftime-report, -time-passes, llvmlite), amid any other output\n"
+    "  Julia's two dumps (jl_dump_emitted_mi_name, jl_dump_llvm_opt), together or alone\n"
+    "  optscope's own logs, from `optscope flags --logs` or a killed `optscope record`\n"
+    "Other files in a folder are passed over. A damaged file gives its whole records and a\n"
+    "warning. Nothing is deleted.\n"
     "Bitstream must be whole, and not from a clang before 22, which keeps its texts elsewhere.\n"
     "\n"
     "Examples:\n"
     "  optscope import build                     after -fsave-optimization-record\n"
     "  optscope import ci.opt.yaml.zst --path-map /builds/app=.\n"
+    "  make CFLAGS=-ftime-report 2>&1 | optscope import -\n"
+    "  optscope import func_names.csv llvm_timings.yaml\n"
     "  optscope import --update -o all.db worker1/logs worker2/logs\n",
     run,
 };

@@ -18,6 +18,12 @@ bool export_remarks_yaml(const struct export_job *job, struct error *error);
 bool export_remarks_bitstream(const struct export_job *job, struct error *error);
 bool export_sarif(const struct export_job *job, struct error *error);
 
+// Of the filters, it heeds the pass, function and module.
+bool export_time_passes(const struct export_job *job, struct error *error);
+
+bool export_julia_names(const struct export_job *job, struct error *error);
+bool export_julia_timings(const struct export_job *job, struct error *error);
+
 bool export_recording(const struct export_job *job, struct error *error);
 
 // Has export_recording() leave out a part, such as "sources". False if there is no such part.

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "ingest/notices.h"
+#include "ingest/time_reports.h"
 #include "recorder/log_format.h"
 
 #include <sys/stat.h>
@@ -21,14 +22,6 @@ static bool is_log(struct slice head) {
   return head.length >= sizeof magic && memcmp(head.bytes, &magic, sizeof magic) == 0;
 }
 
-static bool is_blank(struct slice head) {
-  size_t mark = head.length >= 3 && memcmp(head.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-  for (size_t i = mark; i < head.length; i++)
-    if (!head.bytes[i] || !strchr(" \t\r\n", head.bytes[i]))
-      return false;
-  return true;
-}
-
 static bool refuse(const char *path, struct stream *stream, struct error *error) {
   struct slice head = stream_head(stream);
   if (stream_failure(stream))
@@ -36,8 +29,18 @@ static bool refuse(const char *path, struct stream *stream, struct error *error)
   if (head.length >= 2 &&
       (!memcmp(head.bytes, "\xff\xfe", 2) || !memcmp(head.bytes, "\xfe\xff", 2)))
     return error_set(error, "%s: it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", path);
-  return error_set(error, "%s: not an optscope log, nor optimization remarks in YAML or bitstream",
+  return error_set(error,
+                   "%s: not an optscope log, nor optimization remarks in YAML or bitstream, a "
+                   "timing report of LLVM, or a dump of Julia",
                    path);
+}
+
+// The file as the recording names it.
+static const char *subject_of(struct import *import, const char *path) {
+  if (strcmp(path, "-") == 0)
+    return "<stdin>";
+  return path_from_root(&import->arena, store_root(import->logs.store),
+                        path_resolve(&import->arena, import->remarks.paths->directory, path));
 }
 
 static bool import_file(struct import *import, const char *path, bool named, bool reopens,
@@ -48,15 +51,27 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   const char *name = path_basename(path);
   struct slice head = stream_head(stream);
   bool imported = true, looks_like_remarks = strstr(name, ".opt.") && strstr(name, ".yaml");
+  struct store *store = import->logs.store;
+  struct text_file text = {stream, .name = strcmp(path, "-") == 0 ? "<stdin>" : path};
+  bool is_table = julia_recognize_table(head, path);
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
     imported = log_ingest_file(&import->logs, path, false, error);
-    store_commit(import->logs.store);
+    store_commit(store);
+  } else if (is_table || julia_recognize_timings(head)) {
+    julia_read(&import->julia, store, &text, subject_of(import, path), is_table);
   } else if (remark_files_recognize(head, named || strstr(name, ".yaml"))) {
     VECTOR_PUSH(&import->remarks.files, (struct remark_file){path, reopens ? NULL : stream});
     stream = reopens ? stream : NULL;
-  } else if ((named || looks_like_remarks) && (!is_blank(head) || stream_failure(stream))) {
-    imported = refuse(strcmp(path, "-") == 0 ? "<stdin>" : path, stream, error);
+  } else {
+    // A report may come after any amount of a build's other output.
+    bool is_text = !memchr(head.bytes, 0, head.length);
+    bool has_report = (time_reports_recognize(head) || (named && is_text)) &&
+                      time_reports_import(store, &text, subject_of(import, path));
+    if (!has_report && (named || looks_like_remarks) &&
+        (text_file_opening(head).length || stream_failure(stream)))
+      imported = refuse(text.name, stream, error);
   }
+  text_file_end(&text, store);
   stream_close(stream);
   return imported;
 }
@@ -102,6 +117,9 @@ bool import_paths(struct import *import, char *const *paths, struct error *error
   for (; *paths && found; paths++)
     found = import_named(import, *paths, error);
   log_ingest_finish(&import->logs);
+  if (found)
+    julia_dumps_store(&import->julia, import->logs.store);
+  julia_dumps_free(&import->julia);
   if (found && import->remarks.files.count)
     remark_files_import(&import->remarks);
   else

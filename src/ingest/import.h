@@ -1,6 +1,7 @@
 // Importing files and folders: finding out what each file is, by its content.
 #pragma once
 
+#include "ingest/julia_dumps.h"
 #include "ingest/log.h"
 #include "ingest/remark_files.h"
 
@@ -8,6 +9,7 @@
 struct import {
   struct log_ingest logs;
   struct remark_import remarks;
+  struct julia_dumps julia;
   struct map seen; // files and folders
   struct arena arena;
 };

@@ -68,7 +68,20 @@ static void warn_of_failed_build(struct database *database, struct row_notes *no
   }
 }
 
+void query_clock_warnings(struct database *database, struct row_notes *notes) {
+  long long on_wall = SQL_RUN(database, "SELECT count(*) FROM wall_clock");
+  if (on_wall && SQL_RUN(database, "SELECT 1 FROM module WHERE optimizer_ns + codegen_ns"
+                                   " AND id NOT IN wall_clock LIMIT 1"))
+    VECTOR_PUSH(
+        &notes->warnings,
+        arena_format(&notes->arena,
+                     "totals and shares mix two clocks: the times of %lld imported module%s "
+                     "are wall times, and the others CPU times",
+                     on_wall, text_plural(on_wall)));
+}
+
 void query_warnings(struct database *database, struct row_notes *notes) {
+  query_clock_warnings(database, notes);
   warn_of_interruptions(database, notes);
   warn_of_failed_build(database, notes);
   sqlite3_stmt *row =

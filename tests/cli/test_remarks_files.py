@@ -37,6 +37,7 @@ def imported(project, *arguments, **options):
 def test_yaml_of_each_clang(project, clang):
     need(clang)
     project.add_lua()
+    shutil.rmtree(project / "formats")
     project.run(f"{clang} -O2 -fsave-optimization-record -c lua/lvm.c lua/lapi.c")
     theirs = from_yaml(project / "lapi.opt.yaml", project / "lvm.opt.yaml")
     assert_same(imported(project, "."), theirs, 4000)
@@ -125,6 +126,7 @@ def test_a_remark_past_the_limit_is_refused(project):
 
 
 def test_a_folder_with_other_things_in_it(project, own_file):
+    shutil.rmtree(project / "formats")
     project.write("deep/er/empty.opt.yaml", "")
     project.write("deep/ci.yaml", "---\njobs: []\n")
     project.write("deep/notes.md", "An example:\n\n" + REMARK.format("a.c"))

@@ -1,0 +1,16 @@
+// Importing LLVM's text reports of time per pass: -time-passes, -ftime-report and llvmlite's.
+#pragma once
+
+#include "ingest/text_file.h"
+
+#define TIME_REPORT_TITLE "Pass execution timing report"
+
+// It follows a report of ours, whose two tables do not overlap as LLVM's do.
+#define TIME_REPORT_SELF_NOTE "These are self times: no pass is charged for the analyses it runs."
+
+// A report may also start later than `head` shows.
+bool time_reports_recognize(struct slice head);
+
+// Adds a module for each report in the file, which the recording calls `subject`. False if there is
+// none.
+bool time_reports_import(struct store *store, struct text_file *file, const char *subject);

@@ -110,12 +110,14 @@ static bool read_symbols(struct elf_file *file, struct error *error) {
         !(name = elf_strptr(file->elf, table.names, symbol.st_name)))
       return damaged(file, "its symbol table", error);
     uint8_t binding = GELF_ST_BIND(symbol.st_info);
+    // Linking makes hidden symbols local too.
+    bool is_static = binding == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
     if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
       source = name[0] ? name : NULL;
     else if (is_function(&symbol, section))
       VECTOR_PUSH(&file->symbols,
                   (struct elf_symbol){name, symbol.st_value, symbol.st_size, .binding = binding,
-                                      .file = binding == STB_LOCAL ? source : NULL});
+                                      .file = is_static ? source : NULL});
     else if (section && strcmp(name, "__llvm_fs_discriminator__") == 0)
       file->has_fs_marker = true;
   }

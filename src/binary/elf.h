@@ -24,7 +24,7 @@ struct elf_symbol {
   uint64_t hash;          // the GUID of the whole name; 0 until elf_file_symbol_by_hash() is called
   uint32_t next_namesake; // see elf_file_next_namesake()
   uint8_t binding;        // STB_LOCAL, STB_GLOBAL or STB_WEAK
-  const char *file;       // the source of a local symbol, as the symbol table has it, or NULL
+  const char *file;       // the source of a static function, as the symbol table has it, or NULL
 };
 
 // All strings and bytes are valid until elf_file_close().

@@ -1,0 +1,125 @@
+// The checksums and discriminators of a sample profile in LLVM's text format, where indentation
+// tells which function a line belongs to:
+//
+//   main:900:10               or a context: [main:3 @ leaf]:900:10
+//    2.256: 40 callee:40      probe 2, discriminator 256
+//    3: leaf:500              inlined at probe 3
+//     !CFGChecksum: 55636070146
+//    !CFGChecksum: 1126006162300346
+#include "base/buffer.h"
+#include "base/text.h"
+#include "binary/probe_inventory.h"
+#include "names/names.h"
+
+#include <errno.h>
+
+static const char digits[] = "0123456789";
+
+struct reader {
+  struct probe_inventory *inventory;
+  VECTOR(size_t) open; // the function at each depth
+};
+
+static bool take_number(const char **text, uint64_t *number) {
+  size_t length = strspn(*text, digits);
+  errno = 0;
+  *number = strtoull(*text, NULL, 10);
+  *text += length;
+  return length && !errno;
+}
+
+static bool is_number(const char *text, uint64_t *number) {
+  return take_number(&text, number) && !*text;
+}
+
+// Cuts ":123" off the end.
+static bool cut_count(char *text) {
+  char *colon = strrchr(text, ':');
+  uint64_t count;
+  if (!colon || colon == text || !is_number(colon + 1, &count))
+    return false;
+  *colon = '\0';
+  return true;
+}
+
+static void open_function(struct reader *reader, const char *name) {
+  uint64_t guid;
+  bool is_guid = is_number(name, &guid);
+  size_t function = probe_inventory_add(reader->inventory, is_guid ? guid : names_guid(name, NULL),
+                                        is_guid ? NULL : name);
+  VECTOR_PUSH(&reader->open, function);
+}
+
+static bool read_heading(struct reader *reader, char *line) {
+  for (int i = 0; i < 2; i++)
+    if (!cut_count(line))
+      return false;
+  if (line[0] == '[' && text_ends_with(line, "]")) {
+    line[strlen(line) - 1] = '\0';
+    line++;
+    for (char *next; (next = strstr(line, " @ "));)
+      line = next + strlen(" @ ");
+  }
+  open_function(reader, line);
+  return true;
+}
+
+static bool read_line(struct reader *reader, char *line) {
+  size_t depth = strspn(line, " ");
+  const char *at = line + depth;
+  if (!*at || *at == '#')
+    return true;
+  if (depth > reader->open.count)
+    return false;
+  reader->open.count = depth;
+  if (!depth)
+    return read_heading(reader, line);
+  size_t function = reader->open.items[depth - 1];
+  uint64_t number, discriminator = 0;
+  const char *checksum = text_after(at, "!CFGChecksum:");
+  if (checksum) {
+    if (!is_number(checksum + strspn(checksum, " "), &number))
+      return false;
+    probe_inventory_add_checksum(reader->inventory, function, number);
+  }
+  if (*at == '!')
+    return true;
+  if (!take_number(&at, &number) || (*at == '.' && (at++, !take_number(&at, &discriminator))) ||
+      discriminator > UINT32_MAX || !(at = text_after(at, ": ")))
+    return false;
+  const char *rest = at;
+  if (text_after(at, "vtables ") || (take_number(&rest, &number) && *rest != ':')) {
+    probe_inventory_add_discriminator(reader->inventory, function, (uint32_t)discriminator);
+    return true;
+  }
+  if (!cut_count(line + (at - line)))
+    return false;
+  open_function(reader, at);
+  return true;
+}
+
+bool probe_profile_read_text(struct probe_inventory *inventory, struct slice text,
+                             struct error *error) {
+  struct reader reader = {.inventory = inventory};
+  struct buffer line = {0};
+  const char *at = text.bytes, *end = text.bytes + text.length;
+  if (text.length >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
+    at += 3;
+  size_t number = 0;
+  bool read = true;
+  for (; read && at < end; number++) {
+    const char *newline = memchr(at, '\n', (size_t)(end - at));
+    line.length = 0;
+    buffer_append(&line, at, (size_t)((newline ? newline : end) - at));
+    at = newline ? newline + 1 : end;
+    while (line.length && memchr(" \t\r", line.bytes[line.length - 1], 3))
+      line.length--;
+    read = strlen(buffer_string(&line)) == line.length && read_line(&reader, line.bytes);
+  }
+  VECTOR_FREE(&reader.open);
+  buffer_free(&line);
+  if (!inventory->functions.count)
+    return error_set(error, "%s: it is neither an ELF file nor a sample profile", inventory->path);
+  return read ||
+         error_set(error, "%s:%zu: this is no line of a sample profile", inventory->path, number);
+}

@@ -23,7 +23,7 @@ set(CMAKE_SHARED_MODULE_PREFIX "")
 add_compile_definitions(_GNU_SOURCE OPTSCOPE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${OPTSCOPE_WERROR}>:-Werror>
                     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
-include_directories(src)
+include_directories(src include)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib libmd yaml-0.1

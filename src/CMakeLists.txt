@@ -3,16 +3,17 @@
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
   attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c attach/exec.c
-  attach/interpose.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
-  attach/program.c recorder/notices.c)
+  attach/interpose.c attach/julia.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
+  attach/program.c attach/python.c attach/rebind.c recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
 install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 set(RECORDER_SOURCES
-  recorder/ir.c recorder/log_writer.c recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c
-  recorder/settings.c recorder/stage.c recorder/thread_clock.c)
+  recorder/embedding.c recorder/events.c recorder/ir.c recorder/log_writer.c recorder/notices.c
+  recorder/process.c recorder/remarks.c recorder/self.c recorder/settings.c recorder/stage.c
+  recorder/thread_clock.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
 add_library(recorder OBJECT base/map.c ${RECORDER_SOURCES})
 
@@ -21,27 +22,37 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline)
 set_property(TARGET recorder PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
 
-# An adapter is not linked to libLLVM: it uses the one that its host has loaded.
+# These are not linked to libLLVM: they use the one that their host has loaded.
+function(add_llvm_module name major)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_definitions(${name} PRIVATE NDEBUG)
+  target_compile_options(${name} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
+                         -fvisibility-inlines-hidden -Wno-shadow)
+  target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
+  set_property(TARGET ${name} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
+  install(TARGETS ${name} DESTINATION lib/optscope)
+  set(llvm_modules ${llvm_modules} ${name} PARENT_SCOPE)
+endfunction()
+
 foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
-  add_library(${adapter} MODULE
-    llvm/adapter.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/dumper.cpp llvm/extract.cpp
-    llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp llvm/remarks.cpp
-    llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
+  add_llvm_module(${adapter} ${major}
+    llvm/adapter.cpp llvm/code_lines.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/dumper.cpp
+    llvm/extract.cpp llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp
+    llvm/remarks.cpp llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
+  target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
   # Most of the time that these take to compile goes into reading LLVM's headers.
   target_precompile_headers(${adapter} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:<llvm/Passes/PassBuilder.h$<ANGLE-R>>"
     "$<$<COMPILE_LANGUAGE:CXX>:<llvm/CodeGen/MachineFunction.h$<ANGLE-R>>")
-  target_include_directories(${adapter} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_definitions(${adapter} PRIVATE NDEBUG)
-  target_compile_options(${adapter} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
-                         -fvisibility-inlines-hidden -Wno-shadow)
-  target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
-  target_link_options(${adapter} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
-                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
-  set_property(TARGET ${adapter} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
-  install(TARGETS ${adapter} DESTINATION lib/optscope)
+  add_llvm_module(optscope-pipeline-${major} ${major} llvm/pipeline.cpp)
+  target_precompile_headers(optscope-pipeline-${major} REUSE_FROM ${adapter})
+  set_target_properties(${adapter} optscope-pipeline-${major} PROPERTIES DEFINE_SYMBOL "")
 endforeach()
+
+add_subdirectory(api)
 
 # ---- The optscope program
 
@@ -82,7 +93,10 @@ endif()
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c llvm/bitstream.cpp llvm/compile*.cpp
      llvm/experiment*.cpp)
 list(FILTER worker_sources EXCLUDE REGEX "/launch\\.c$")
-foreach(major IN LISTS LLVM_MAJORS)
+# 18 is there for Julia, whose pipeline no other program can replay.
+set(worker_majors ${LLVM_MAJORS})
+list(REMOVE_ITEM worker_majors 18)
+foreach(major IN LISTS worker_majors)
   set(worker worker-${major})
   add_executable(${worker} ${worker_sources})
   target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
@@ -100,6 +114,6 @@ foreach(major IN LISTS LLVM_MAJORS)
 endforeach()
 
 # All that is installed, which spares plain `make` the tests.
-list(TRANSFORM LLVM_MAJORS PREPEND optscope-llvm- OUTPUT_VARIABLE adapters)
-list(TRANSFORM LLVM_MAJORS PREPEND worker- OUTPUT_VARIABLE workers)
-add_custom_target(product DEPENDS optscope optscope-preload ${adapters} ${workers})
+list(TRANSFORM worker_majors PREPEND worker- OUTPUT_VARIABLE workers)
+add_custom_target(product DEPENDS optscope optscope-preload liboptscope bindings ${llvm_modules}
+                  ${workers})

@@ -38,7 +38,7 @@ static bool hides_analyses(struct array_ref arguments) {
 
 // They are for remarks, and for following a line through the passes.
 static bool wants_locations(const struct settings *settings, struct array_ref arguments) {
-  return (settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR)) &&
+  return (settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR | COLLECT_BYTES)) &&
          !clang_needs_no_locations(arguments.items, arguments.count) &&
          (settings->force_locations ||
           !clang_obstacle_to_locations(arguments.items, arguments.count));

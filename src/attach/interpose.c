@@ -4,6 +4,7 @@
 // the wrong function or none. So the search starts from the library that made the call.
 #include "attach/preload.h"
 
+#include "attach/rebind.h"
 #include "base/path.h"
 
 #include <dlfcn.h>
@@ -51,19 +52,18 @@ bool interpose_library_loaded(const char *part) {
   return find_library((struct search){.name_part = part}) != NULL;
 }
 
-// Looks in a loaded library and those it depends on, never in this one.
-static void *symbol_from(const char *library, const char *symbol) {
+void *interpose_symbol_from(const char *library, const char *symbol) {
   void *handle = library && library[0] ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (!handle)
     return NULL;
   void *address = dlsym(handle, symbol);
   dlclose(handle);
-  return address && library_at(address) != library_at((void *)symbol_from) ? address : NULL;
+  return address && library_at(address) != library_at((void *)library_at) ? address : NULL;
 }
 
 struct interposed interpose_resolve(const char *symbol, const void *return_address) {
   const char *caller = library_at(return_address);
-  void *function = symbol_from(caller, symbol);
+  void *function = interpose_symbol_from(caller, symbol);
   if (!function)
     function = dlsym(RTLD_NEXT, symbol);
   // After a tail call the return address is not the caller's: then any library will have to do.
@@ -71,7 +71,7 @@ struct interposed interpose_resolve(const char *symbol, const void *return_addre
   for (size_t skip = 0;
        !function && (library = find_library((struct search){.name_part = "", .skip = skip}));
        skip++)
-    function = symbol_from(library, symbol);
+    function = interpose_symbol_from(library, symbol);
   dlerror(); // leave no message of ours for the host to find
   return (struct interposed){function, caller ? caller : ""};
 }
@@ -91,8 +91,26 @@ static unsigned major_in_name(const char *library) {
   return (unsigned)strtoul(name + strcspn(name, "123456789"), NULL, 10);
 }
 
+// `scope` is the library that uses this LLVM. It stays loaded from here on.
+static void *open_for_private_llvm(const char *path, const char *scope, const char **missing) {
+  struct image image;
+  void *library = dlopen(scope, RTLD_LAZY | RTLD_NOLOAD), *handle = NULL;
+  if (image_map(&image, path) && image_choose_table(&image, SHT_DYNSYM) && library) {
+    for (size_t i = 0; i < image.symbol_count; i++) {
+      void *address = rebind_is_wanted(&image, i) ? dlsym(library, image_name(&image, i)) : NULL;
+      if (address)
+        rebind_define(&image, i, (uintptr_t)address);
+    }
+    dlerror();
+    *missing = rebind_missing(&image) ? "it lacks a function that the adapter needs" : NULL;
+    handle = *missing ? NULL : rebind_load(&image);
+  }
+  image_unmap(&image);
+  return handle;
+}
+
 static const struct adapter *load_adapter(version_function version, const char *library,
-                                          bool (*missed)(void)) {
+                                          const char *caller, bool (*missed)(void)) {
   const struct preload *preload = preload_get();
   unsigned major = major_in_name(library), minor, patch;
   if (version)
@@ -105,15 +123,19 @@ static const struct adapter *load_adapter(version_function version, const char *
       preload_post(NOTICE_NO_ADAPTER, major);
     return NULL;
   }
-  // The adapter's references bind to the first LLVM that is visible to everyone.
-  if (version != (version_function)dlsym(RTLD_DEFAULT, "LLVMGetVersion")) {
-    preload_post(NOTICE_PRIVATE_LLVM, major);
-    return NULL;
-  }
-  void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  // Left to itself, the adapter binds to the first LLVM that is visible to everyone.
+  const char *missing = NULL;
+  void *handle =
+      version == (version_function)dlsym(RTLD_DEFAULT, "LLVMGetVersion")
+          ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
+          : open_for_private_llvm(path,
+                                  interpose_symbol_from(caller, "LLVMGetVersion") == (void *)version
+                                      ? caller
+                                      : library,
+                                  &missing);
   const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
   if (!loaded) {
-    const char *message = dlerror();
+    const char *message = missing ? missing : dlerror();
     notices_post(preload->log_folder, NOTICE_ADAPTER_FAILED, major, message ? message : path);
     return NULL;
   }
@@ -125,18 +147,25 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
     return NULL;
   int saved_errno = errno;
   const char *library = library_at(call->function);
-  version_function version = (version_function)symbol_from(library, "LLVMGetVersion");
+  version_function version = (version_function)interpose_symbol_from(library, "LLVMGetVersion");
   pthread_mutex_lock(&mutex);
   if (!tried) {
     tried = true;
     attached_llvm = version;
-    __atomic_store_n(&adapter, load_adapter(version, library, missed), __ATOMIC_RELEASE);
+    __atomic_store_n(&adapter, load_adapter(version, library, call->caller, missed),
+                     __ATOMIC_RELEASE);
   }
   const struct adapter *result = version == attached_llvm ? adapter : NULL;
   pthread_mutex_unlock(&mutex);
   dlerror();
   errno = saved_errno;
   return result;
+}
+
+EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
+
+const struct adapter *preloaded_adapter(void) {
+  return __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);
 }
 
 void interpose_end(enum adapter_end how) {

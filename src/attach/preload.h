@@ -37,6 +37,9 @@ struct interposed interpose_resolve(const char *symbol, const void *return_addre
 // is null or returns true, a notice says so.
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
+// Looks in a loaded library and those it depends on, never in this one.
+void *interpose_symbol_from(const char *library, const char *symbol);
+
 // Whether any loaded library has `part` in its file name.
 bool interpose_library_loaded(const char *part);
 
@@ -51,6 +54,11 @@ bool bystanders_links_with_lto(void);
 void bystanders_start(void);
 void bystanders_see_spawn(char *const arguments[]);
 void bystanders_exit(void);
+
+// ---- julia.c
+
+// Tells the adapter the names of what Julia has emitted so far. Elsewhere it does nothing.
+void julia_collect_names(void);
 
 // ---- exec.c
 

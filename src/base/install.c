@@ -15,9 +15,8 @@ const char *install_adapter(struct arena *arena, const struct install *install, 
 }
 
 const char *install_worker(struct arena *arena, const struct install *install, unsigned major) {
-  return install_adapter(arena, install, major)
-             ? arena_format(arena, "%s/" ADAPTER_FILE_PREFIX "%u", install->folder, major)
-             : NULL;
+  const char *path = arena_format(arena, "%s/" ADAPTER_FILE_PREFIX "%u", install->folder, major);
+  return install_adapter(arena, install, major) && access(path, F_OK) == 0 ? path : NULL;
 }
 
 const char *install_choose_worker(struct arena *arena, const struct install *install,

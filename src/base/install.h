@@ -22,7 +22,7 @@ bool install_find(struct arena *arena, struct install *install, struct error *er
 // The path of the adapter for an LLVM major, or NULL if there is none.
 const char *install_adapter(struct arena *arena, const struct install *install, unsigned major);
 
-// The same for its worker.
+// The same for its worker, which not every major has.
 const char *install_worker(struct arena *arena, const struct install *install, unsigned major);
 
 // The worker for a major or, given 0, the newest. NULL, with the error set, if there is none.

@@ -16,8 +16,11 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
   static const struct {
     const char *name;
     uint32_t bit;
-  } kinds[] = {
-      {"time", 0}, {"remarks", COLLECT_REMARKS}, {"inputs", COLLECT_INPUTS}, {"ir", COLLECT_IR}};
+  } kinds[] = {{"time", 0},
+               {"remarks", COLLECT_REMARKS},
+               {"inputs", COLLECT_INPUTS},
+               {"bytes", COLLECT_BYTES},
+               {"ir", COLLECT_IR}};
   *collect = !list || list[0] == '+' ? COLLECT_DEFAULT : 0;
   for (const char *rest = list ? list + (list[0] == '+') : NULL; rest;) {
     struct slice item = options_next_item(&rest);
@@ -25,9 +28,9 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
     while (i < COUNT_OF(kinds) && !slice_is(item, kinds[i].name))
       i++;
     if (i == COUNT_OF(kinds))
-      return !options_misuse(invocation,
-                             "cannot collect '%.*s': choose from time, remarks, inputs and ir",
-                             (int)item.length, item.bytes);
+      return !options_misuse(
+          invocation, "cannot collect '%.*s': choose from time, remarks, inputs, bytes and ir",
+          (int)item.length, item.bytes);
     *collect |= kinds[i].bit;
   }
   return true;
@@ -162,14 +165,15 @@ const struct command command_record = {
     "record",
     "run a build, unchanged, and record what LLVM does in it",
     "[OPTIONS] -- COMMAND [ARGUMENT...]",
-    "It records clang, lld, rustc, Zig, opt and llc wherever they run. Their outputs stay the\n"
-    "same, byte for byte, and the exit status is COMMAND's. If the build fails, crashes or is\n"
-    "interrupted, all that ran is kept. The recording that is replaced is kept as FILE.old; a\n"
-    "build that compiles nothing leaves both alone.\n"
+    "It records clang, lld, rustc, Zig, Julia, Numba, opt and llc wherever they run. Their\n"
+    "outputs stay the same, byte for byte, and the exit status is COMMAND's. If the build fails,\n"
+    "crashes or is interrupted, all that ran is kept. The recording that is replaced is kept as\n"
+    "FILE.old; a build that compiles nothing leaves both alone.\n"
     "\n"
     "Examples:\n"
     "  optscope record -- make -j8 CC=clang-22\n"
     "  optscope record -o release.db -- cargo build --release\n"
+    "  optscope record -- julia app.jl          or: python model.py\n"
     "  optscope record --update -- ninja        after an edit\n"
     "  CCACHE_RECACHE=1 optscope record -- make   also what ccache has\n",
     run,

@@ -198,6 +198,24 @@ static void describe_other(struct arena *arena, struct job *job, const string_li
   job->product = job_shown_path(arena, job, option(words, "-o", "-"));
 }
 
+// Each run of a script replaces the last.
+static void describe_jit(struct arena *arena, struct job *job, const string_list *words) {
+  const char *script = NULL;
+  VECTOR_FOR_EACH(word, words)
+    if (!script && (text_ends_with(*word, ".jl") || text_ends_with(*word, ".py")))
+      script = *word;
+  const char *image = option(words, "--output-ji", NULL); // ".../compiled/v1.12/NAME/jl_x"
+  job->subject =
+      image    ? arena_format(arena, "precompiling %s", path_basename(path_folder(arena, image)))
+      : script ? job_shown_path(arena, job, script)
+               : job->host;
+  job->product = arena_format(arena, "%s %s", job->host, job->subject);
+  job->is_jit = job->whole = true;
+  // Some of a JIT's own modules never have locations, and no flag would change that.
+  if (strcmp(job->host, "julia") == 0 || strcmp(job->host, "numba") == 0)
+    job->location_advice = word_after(words, "-g0") ? "Run Julia without -g0" : NULL;
+}
+
 static const struct host {
   const char *name;
   const char *programs[6]; // how the program's file name starts
@@ -213,6 +231,8 @@ static const struct host {
 };
 
 static struct host find_host(const struct logged_process *process) {
+  if (process->host)
+    return (struct host){.name = process->host, .describe = describe_jit};
   if (process->job.count)
     return hosts[0];
   const string_list *words = &process->arguments;
@@ -258,7 +278,10 @@ static const char *quoted(struct arena *arena, const string_list *words) {
 struct job job_describe(struct arena *arena, const struct logged_process *process,
                         const char *root) {
   struct host host = find_host(process);
-  struct job job = {.host = host.name, .root = root, .directory = process->directory};
+  struct job job = {.host = host.name,
+                    .root = root,
+                    .directory = process->directory,
+                    .program = process->program};
   string_list words = expand_arguments(arena, process, host.describe == describe_rustc);
   job.command = quoted(arena, &words);
   // Where the front end is a process of its own, its arguments are the command already.
@@ -278,6 +301,8 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
 static const char *phase_of(const struct job *job, const struct logged_stage *stage,
                             bool saw_lto_pass) {
   uint32_t facts = stage->begin.facts;
+  if (job->is_jit)
+    return "jit";
   // At -O0 a link builds no pipeline to judge by, but it always calls its merged module this.
   if ((facts & LOG_PIPELINE_FULL_LTO) ||
       ((facts & LOG_IN_LINKER) && strcmp(stage->identifier, "ld-temp.o") == 0))
@@ -321,6 +346,8 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
   const char *identifier = stage->identifier;
   if (strcmp(job->host, "rustc") == 0) {
     module.name = job_name_codegen_unit(arena, job, identifier);
+  } else if (job->is_jit) {
+    module.name = identifier[0] ? identifier : "(unnamed)";
   } else if (strcmp(job->host, "zig") == 0) {
     module.name = stage->source;
   } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {

@@ -7,7 +7,8 @@
 // The strings are in the arena or the log.
 struct job {
   const char *host; // "clang", "lld", "rustc", "opt", or another program's name
-  const char *root, *directory;
+  const char *root, *directory, *program;
+  bool is_jit;
   const char *command, *frontend_command; // quoted for a shell; the second may be NULL
   const char *subject;                    // the source, crate or program that it works on
   const char *product;                    // what it makes, the same in every rebuild
@@ -17,7 +18,7 @@ struct job {
   bool drops_result;        // it optimizes, and then writes only the unoptimized IR
   const char *const *words; // the arguments that all this was read from
   size_t word_count;
-  const char *location_advice; // how to give its remarks source locations
+  const char *location_advice; // how to give its remarks source locations, or NULL
   bool is_probe;               // a test that a configure step compiles
 };
 

@@ -21,8 +21,9 @@ static int64_t store_process(struct store *store, struct arena *arena,
       .pid = header->pid,
       .host = job->host,
       .program = reader->process.program,
-      .llvm_version =
-          arena_format(arena, "%u.%u.%u", llvm->llvm_major, llvm->llvm_minor, llvm->llvm_patch),
+      .llvm_version = llvm->llvm_major ? arena_format(arena, "%u.%u.%u", llvm->llvm_major,
+                                                      llvm->llvm_minor, llvm->llvm_patch)
+                                       : NULL,
       .directory = job->directory,
       .command = job->command,
       .frontend_command = job->frontend_command,

@@ -33,6 +33,8 @@ static void read_process_record(struct logged_process *process, enum log_type ty
   } else if (type == LOG_RESPONSE_FILE) {
     const char *argument = cursor_string(payload);
     VECTOR_PUSH(&process->response_files, (struct response_file){argument, cursor_string(payload)});
+  } else if (type == LOG_HOST) {
+    process->host = cursor_string(payload);
   } else if (type == LOG_LINK) {
     cursor_read(payload, &process->link, sizeof process->link);
   } else {
@@ -56,7 +58,7 @@ static bool read_definition(struct log_reader *reader, enum log_type type, struc
     struct logged_unit unit = {.code_bytes = UNKNOWN};
     cursor_read(payload, &unit.info, sizeof unit.info);
     unit.symbol = cursor_string(payload);
-    if (payload->failed || unit.info.linkage > LOG_INTERNALIZED)
+    if (payload->failed || unit.info.linkage > LOG_UNSEEN)
       return false;
     VECTOR_PUSH(&reader->stage.units, unit);
     return true;
@@ -148,6 +150,41 @@ static bool read_input(struct logged_stage *stage, enum log_type type, struct cu
   return true;
 }
 
+static bool read_name(struct logged_stage *stage, struct cursor *payload) {
+  const char *name = cursor_string(payload), *wrapper = cursor_string(payload);
+  if (payload->failed || stage->units.count <= LOG_MODULE_UNIT)
+    return false;
+  stage->units.items[stage->units.count - 1].name = name;
+  stage->units.items[stage->units.count - 1].wrapper = wrapper;
+  return true;
+}
+
+static bool read_site(struct logged_stage *stage, struct cursor *payload) {
+  struct logged_site site;
+  cursor_read(payload, &site.head, sizeof site.head);
+  site.callee = cursor_string(payload);
+  if (payload->failed || site.head.parent > stage->sites.count ||
+      site.head.file > stage->files.count)
+    return false;
+  VECTOR_PUSH(&stage->sites, site);
+  return true;
+}
+
+static bool read_code(struct logged_stage *stage, struct cursor *payload) {
+  struct logged_code code;
+  cursor_read(payload, &code.unit, sizeof code.unit);
+  code.lines = *payload;
+  for (struct log_code_line line; cursor_left(payload) && !payload->failed;) {
+    cursor_read(payload, &line, sizeof line);
+    payload->failed |= line.site > stage->sites.count || line.file > stage->files.count ||
+                       (!line.file && line.line > LOG_PADDING);
+  }
+  if (payload->failed || !unit_numbered(stage, code.unit))
+    return false;
+  VECTOR_PUSH(&stage->code, code);
+  return true;
+}
+
 static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_stage *stage = &reader->stage;
   switch (type) {
@@ -156,6 +193,7 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_RESPONSE_FILE:
   case LOG_JOB:
   case LOG_LINK:
+  case LOG_HOST:
     read_process_record(&reader->process, type, payload);
     return true;
   case LOG_STAGE_BEGIN:
@@ -185,6 +223,12 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     return read_ir(reader, type, payload);
   case LOG_DUMP:
     return read_dump(reader, payload);
+  case LOG_NAME:
+    return read_name(stage, payload);
+  case LOG_INLINE_SITE:
+    return read_site(stage, payload);
+  case LOG_CODE_LINES:
+    return read_code(stage, payload);
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     stage->ended = stage->units.count && !payload->failed;
@@ -220,6 +264,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->units.count = stage->stretches.count = stage->long_spans.count = 0;
   stage->files.count = stage->remarks.count = stage->recipe.count = 0;
   stage->digests.count = stage->ir.count = stage->dumps.count = 0;
+  stage->sites.count = stage->code.count = 0;
   stage->bitcode = (struct slice){0};
   stage->ended = false;
   stage->end = (struct log_stage_end){0};
@@ -277,4 +322,6 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->stage.digests);
   VECTOR_FREE(&reader->stage.ir);
   VECTOR_FREE(&reader->stage.dumps);
+  VECTOR_FREE(&reader->stage.sites);
+  VECTOR_FREE(&reader->stage.code);
 }

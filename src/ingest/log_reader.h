@@ -16,7 +16,8 @@ struct logged_pass {
 };
 
 struct logged_unit {
-  const char *symbol; // NULL for the module
+  const char *symbol;         // NULL for the module
+  const char *name, *wrapper; // see LOG_NAME; NULL without one
   struct log_unit info;
   struct log_size before, after;        // `unit` is 0 in one that was not logged
   int64_t code_bytes;                   // or UNKNOWN
@@ -47,6 +48,16 @@ struct logged_dump {
   struct slice text;
 };
 
+struct logged_site {
+  struct log_inline_site head;
+  const char *callee;
+};
+
+struct logged_code {
+  uint32_t unit;
+  struct cursor lines; // struct log_code_line, checked
+};
+
 struct logged_stage {
   struct log_stage_begin begin;
   const char *identifier, *source, *target;
@@ -62,6 +73,8 @@ struct logged_stage {
   VECTOR(struct log_digest) digests;
   VECTOR(struct logged_ir) ir;
   VECTOR(struct logged_dump) dumps;
+  VECTOR(struct logged_site) sites; // item 0 is site 1
+  VECTOR(struct logged_code) code;
 };
 
 struct response_file {
@@ -71,6 +84,7 @@ struct response_file {
 struct logged_process {
   struct log_process llvm;
   const char *directory, *program;
+  const char *host; // of a JIT; else NULL
   string_list arguments, job;
   VECTOR(struct response_file) response_files;
   struct log_link link;

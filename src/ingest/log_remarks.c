@@ -1,75 +1,6 @@
 #include "ingest/log_remarks.h"
 
-#include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
-
-// ---- Files
-
-// The compiler may have been told to write other paths than it read.
-static const char *undo_prefix_maps(struct arena *arena, const struct job *job, const char *path) {
-  for (size_t i = job->word_count; i-- > 0;) {
-    const char *word = job->words[i], *map = text_after(word, "-fdebug-prefix-map=");
-    map = map ? map : text_after(word, "--remap-path-prefix=");
-    map = !map && i && strcmp(job->words[i - 1], "--remap-path-prefix") == 0 ? word : map;
-    const char *written = map ? strrchr(map, '=') : NULL;
-    const char *real = written ? sources_remap(arena, path, slice_of(written + 1),
-                                               arena_copy(arena, map, (size_t)(written - map)))
-                               : NULL;
-    if (real && file_is_regular(real = sources_locate(arena, job->directory, real)))
-      return real;
-  }
-  return NULL;
-}
-
-static const char *find_file(struct arena *arena, const struct job *job,
-                             const struct logged_file *file) {
-  const char *written = file->name[0] == '/' || !file->directory[0]
-                            ? file->name
-                            : arena_format(arena, "%s/%s", file->directory, file->name);
-  const char *path = sources_locate(arena, job->directory, written);
-  if (file_is_regular(path))
-    return path;
-  const char *other = undo_prefix_maps(arena, job, written);
-  if (!other && strstr(job->command, "-compilation-dir"))
-    other = sources_locate(arena, job->directory, file->name);
-  return other && file_is_regular(other) ? other : path;
-}
-
-static bool is_system_header(struct arena *arena, const struct job *job, const char *path) {
-  for (size_t i = 1; i < job->word_count; i++)
-    if (job->words[i - 1][0] == '-' && text_ends_with(job->words[i - 1], "-isystem") &&
-        path_inside(path_resolve(arena, job->directory, job->words[i]), path))
-      return strcmp(job_shown_path(arena, job, path), job->subject) != 0;
-  return false;
-}
-
-struct stage_files {
-  struct slice *paths; // by number in the stage; item 0 has no bytes
-  size_t count;
-  struct map ids; // by the hash of the path
-};
-
-static struct stage_files store_files(struct log_remarks *remarks, struct store *store,
-                                      struct arena *arena, const struct log_reader *reader,
-                                      const struct job *job) {
-  struct stage_files files = {.count = 1};
-  files.paths = arena_allocate(arena, (reader->stage.files.count + 1) * sizeof *files.paths);
-  files.paths[0] = (struct slice){0};
-  VECTOR_FOR_EACH(logged, &reader->stage.files) {
-    struct source_file file = {.local = find_file(arena, job, logged),
-                               .compiled_ns = (int64_t)reader->header.start_realtime_ns};
-    file.path = job_shown_path(arena, job, file.local);
-    uint64_t key = map_hash_string(file.path, 0);
-    if (!map_get(&remarks->sources.ids, key) && is_system_header(arena, job, file.local))
-      file.standing = SOURCE_SYSTEM;
-    map_put(&files.ids, key, (uint64_t)sources_add(&remarks->sources, store, &file));
-    files.paths[files.count++] = slice_of(file.path);
-  }
-  return files;
-}
-
-// ---- Remarks
 
 static inline struct remark_place read_place(struct cursor *places,
                                              const struct stage_files *files) {
@@ -116,6 +47,14 @@ static bool read_remark(struct log_remarks *remarks, struct cursor texts,
   return !texts.failed && !places.failed;
 }
 
+// A JIT's symbol says nothing without its process, so a remark that quotes one gets the name.
+static void name_arguments(struct log_remarks *remarks, const struct map *names) {
+  VECTOR_FOR_EACH(argument, &remarks->arguments) {
+    uint64_t name = map_get(names, map_hash(argument->value.bytes, argument->value.length, 0));
+    argument->value = name ? slice_of((const char *)(uintptr_t)name) : argument->value;
+  }
+}
+
 // Returns how many of its remarks have a place.
 static int64_t store_batch(struct log_remarks *remarks, struct store *store,
                            const struct stage_files *files) {
@@ -131,31 +70,35 @@ static int64_t store_batch(struct log_remarks *remarks, struct store *store,
 
 void log_remarks_store(struct log_remarks *remarks, struct store *store,
                        const struct log_reader *reader, const struct job *job,
-                       const struct slice *symbols) {
+                       const struct stage_files *files, const struct slice *symbols,
+                       const struct given_name *names) {
   const struct logged_stage *stage = &reader->stage;
   if (!stage->remarks.count || job->drops_result)
     return;
-  struct arena arena = {0};
-  struct stage_files files = store_files(remarks, store, &arena, reader, job);
   int64_t located = 0;
+  struct map named = {0};
+  for (size_t i = 0; i < stage->units.count; i++)
+    if (names[i].name)
+      map_put(&named, map_hash(symbols[i].bytes, symbols[i].length, 0), (uintptr_t)names[i].name);
   VECTOR_FOR_EACH(payload, &stage->remarks) {
     struct remark remark;
     uint32_t unit;
-    if (!read_remark(remarks, *payload, &files, &unit, &remark) || unit - 1 >= stage->units.count) {
+    if (!read_remark(remarks, *payload, files, &unit, &remark) || unit - 1 >= stage->units.count) {
       remarks->damaged++;
       continue;
     }
     remark.symbol = symbols[unit - 1];
+    if (named.count)
+      name_arguments(remarks, &named);
     remark_builder_add(&remarks->builder, &remark);
     if (remark_builder_is_full(&remarks->builder))
-      located += store_batch(remarks, store, &files);
+      located += store_batch(remarks, store, files);
   }
   if (remarks->builder.batch.row_count)
-    located += store_batch(remarks, store, &files);
-  if (!located && !(stage->begin.facts & LOG_HAS_LOCATIONS))
+    located += store_batch(remarks, store, files);
+  if (!located && job->location_advice && !(stage->begin.facts & LOG_HAS_LOCATIONS))
     store_note_unlocated(store, job->location_advice);
-  map_free(&files.ids);
-  arena_free(&arena);
+  map_free(&named);
 }
 
 void log_remarks_finish(const struct log_remarks *remarks, struct store *store) {

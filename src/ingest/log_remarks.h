@@ -1,8 +1,7 @@
-// Stores the remarks of one stage of a log, and finds the files that they point to.
+// Stores the remarks of one stage of a log.
 #pragma once
 
-#include "ingest/job.h"
-#include "ingest/sources.h"
+#include "ingest/log_files.h"
 
 // What all logs share. All zeros is a valid start.
 struct log_remarks {
@@ -13,10 +12,11 @@ struct log_remarks {
   int64_t damaged;
 };
 
-// `symbols` has one for each unit of the stage.
+// `symbols` and `names` have one for each unit of the stage.
 void log_remarks_store(struct log_remarks *remarks, struct store *store,
                        const struct log_reader *reader, const struct job *job,
-                       const struct slice *symbols);
+                       const struct stage_files *files, const struct slice *symbols,
+                       const struct given_name *names);
 
 // Adds the warnings that concern all logs.
 void log_remarks_finish(const struct log_remarks *remarks, struct store *store);

@@ -1,10 +1,12 @@
 #include "ingest/log_stage.h"
 
 #include "base/buffer.h"
+#include "ingest/log_code.h"
+#include "ingest/log_names.h"
 
 _Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCAL == STORE_LOCAL &&
                    (int)LOG_SHARED == STORE_SHARED && (int)LOG_IMPORTED == STORE_IMPORTED &&
-                   (int)LOG_CODEGEN == STORE_CODEGEN,
+                   (int)LOG_UNSEEN == STORE_UNSEEN && (int)LOG_CODEGEN == STORE_CODEGEN,
                "linkages and stages are stored as they are logged");
 
 static void store_new_passes(struct stage_folder *folder) {
@@ -89,7 +91,7 @@ static struct function_size size_of(const struct log_size *size) {
 }
 
 static int64_t store_unit(struct stage_folder *folder, const struct logged_unit *unit,
-                          const char *symbol, const char *phase) {
+                          const char *symbol, struct given_name given, const char *phase) {
   // The shape matches a function at the start of a link with its self at the end of its compile.
   const struct log_size *shaped = strcmp(phase, "pre-link") == 0 ? &unit->after : &unit->before;
   struct function_record function = {
@@ -99,7 +101,9 @@ static int64_t store_unit(struct stage_folder *folder, const struct logged_unit 
       .before = size_of(&unit->before),
       .after = size_of(&unit->after),
       .code_bytes = unit->code_bytes,
-      .shape = shaped->unit && strcmp(phase, "compile") != 0 ? shaped->shape : UNKNOWN,
+      .shape = shaped->unit && strcmp(phase, "compile") != 0 && !folder->job->is_jit ? shaped->shape
+                                                                                     : UNKNOWN,
+      .given = given,
   };
   return store_add_function(folder->store, &function, folder->pairs, folder->pair_count);
 }
@@ -201,6 +205,20 @@ static void store_histories(const struct stage_folder *folder, const int64_t *fu
   free(pass_ids);
 }
 
+// All that points to source lines.
+static void store_located(const struct stage_folder *folder, struct arena *arena,
+                          const int64_t *function_ids, const struct slice *symbols,
+                          const struct given_name *names) {
+  const struct log_reader *reader = folder->reader;
+  if ((!reader->stage.remarks.count || folder->job->drops_result) && !reader->stage.code.count)
+    return;
+  struct stage_files files =
+      log_files_store(&folder->remarks->sources, folder->store, arena, reader, folder->job);
+  log_remarks_store(folder->remarks, folder->store, reader, folder->job, &files, symbols, names);
+  log_code_store(folder->store, &reader->stage, &files, function_ids);
+  map_free(&files.ids);
+}
+
 void stage_folder_add(struct stage_folder *folder) {
   const struct log_reader *reader = folder->reader;
   const struct logged_stage *stage = &reader->stage;
@@ -224,6 +242,7 @@ void stage_folder_add(struct stage_folder *folder) {
   int64_t *function_ids = arena_allocate(&arena, stage->units.count * sizeof *function_ids);
   struct slice *symbols = arena_allocate(&arena, stage->units.count * sizeof *symbols);
   symbols[0] = slice_of("");
+  const struct given_name *names = log_names_of(&arena, stage, folder->job);
   int64_t attributed_ns = 0;
   unsigned unnamed = 0;
   for (uint32_t number = LOG_MODULE_UNIT + 1; number <= stage->units.count; number++) {
@@ -234,7 +253,7 @@ void stage_folder_add(struct stage_folder *folder) {
       symbol = arena_format(&arena, "__unnamed_%u", ++unnamed);
     symbols[number - 1] = slice_of(symbol);
     add_wrapping(&attributed_ns, add_up_unit(folder, number, open_frames));
-    function_ids[number - 1] = store_unit(folder, unit, symbol, module.phase);
+    function_ids[number - 1] = store_unit(folder, unit, symbol, names[number - 1], module.phase);
   }
   add_wrapping(&attributed_ns, add_up_unit(folder, LOG_MODULE_UNIT, open_frames));
   struct stage_result result = {
@@ -244,10 +263,10 @@ void stage_folder_add(struct stage_folder *folder) {
       .sized_code = (stage->end.facts & LOG_SIZED_CODE) != 0,
       .complete = stage->ended,
   };
-  function_ids[0] = store_unit(folder, &stage->units.items[0], NULL, module.phase);
+  function_ids[0] = store_unit(folder, &stage->units.items[0], NULL, names[0], module.phase);
 
   store_spans(folder, function_ids, open_frames);
-  log_remarks_store(folder->remarks, folder->store, reader, folder->job, symbols);
+  store_located(folder, &arena, function_ids, symbols, names);
   log_inputs_store(folder->inputs, folder->store, reader, folder->job, &module, symbols);
   if (stage->ir.count)
     store_histories(folder, function_ids);

@@ -69,6 +69,10 @@ static const char *const messages[] = {
     [NOTICE_HOST_THRESHOLD] =
         "{name} ({runs}) has a hotness threshold of its own, such as "
         "-fdiagnostics-hotness-threshold, so colder remarks were not recorded",
+    [NOTICE_FROM_HOST] = "{subject}",
+    [NOTICE_NO_JULIA_NAMES] =
+        "the functions of {subject} ({runs}) are named without their argument "
+        "types: this Julia's hook for names is not as optscope knows it",
 };
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice *notice,

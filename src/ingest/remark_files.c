@@ -91,6 +91,8 @@ static void convert(const struct remark_import *import, struct arena *arena, con
   for (size_t i = import->install->major_count; i-- > 0;) {
     struct error cause = {0};
     job.program = install_worker(arena, import->install, import->install->majors[i]);
+    if (!job.program)
+      continue;
     worker_run(&job, &cause);
     bool fits = !cause.message[0] || lseek(job.output, 0, SEEK_END) > 0;
     if (fits || i + 1 == import->install->major_count || strcasestr(failure->message, "version"))

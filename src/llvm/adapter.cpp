@@ -35,13 +35,12 @@ bool claim_process() {
 }
 
 bool start(const char *log_folder, uint64_t start_wall_ns) {
-  static const bool started = [&] {
-    log_process version = {LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR, LLVM_VERSION_PATCH};
-    if (&LLVMGetVersion)
-      LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
-    return log_folder && version.llvm_major == LLVM_VERSION_MAJOR && claim_process() &&
-           recorder_start(log_folder, version, start_wall_ns);
-  }();
+  log_process version = {LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR, LLVM_VERSION_PATCH};
+  if (&LLVMGetVersion)
+    LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
+  if (!log_folder || version.llvm_major != LLVM_VERSION_MAJOR)
+    return false;
+  static const bool started = claim_process() && recorder_start(log_folder, version, start_wall_ns);
   return started;
 }
 
@@ -52,7 +51,8 @@ bool start_as_plugin() {
     bool beside_logs =
         sys::fs::exists(folder + "/" NOTICES_FILE) && !sys::fs::make_absolute(folder);
     const char *from_record = getenv(LOG_FOLDER_VARIABLE);
-    return start(from_record || !beside_logs ? from_record : folder.c_str(), 0);
+    const char *logs = from_record || !beside_logs ? from_record : folder.c_str();
+    return logs && logs[0] && start(logs, 0);
   }();
   return started;
 }
@@ -62,9 +62,10 @@ void note_job(const char *const *arguments, size_t count, adapter_clang facts) {
   remarks_note_clang(facts);
 }
 
-void attach_pass_builder(void *builder) {
+bool attach_pass_builder(void *builder) {
   codegen_install();
   optimizer_attach(*static_cast<PassBuilder *>(builder));
+  return static_cast<PassBuilder *>(builder)->getPassInstrumentationCallbacks() != nullptr;
 }
 
 void attach_link(const void *lto) {
@@ -87,10 +88,16 @@ void end(adapter_end how) {
 extern "C" {
 
 __attribute__((visibility("default"))) extern const adapter optscope_adapter = {
-    optscope::start,           recorder_settings,
-    optscope::note_job,        optscope::attach_pass_builder,
-    optscope::attach_link,     optscope::attach_thin_backend,
-    optscope::codegen_install, optscope::end};
+    optscope::start,
+    recorder_settings,
+    optscope::note_job,
+    optscope::attach_pass_builder,
+    optscope::attach_link,
+    optscope::attach_thin_backend,
+    optscope::codegen_install,
+    optscope::end,
+    optscope::optimizer_finish_thread,
+    &recorder_embedding};
 
 __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {

@@ -30,6 +30,7 @@ bool CodeSizes::report(MCStreamer &streamer, recorder *log) const {
     return symbol && !symbol->isVariable() && symbol->isInSection();
   };
   bool complete = true;
+  uint64_t function_bytes = 0;
   for (const Piece &piece : pieces) {
     const auto &position = piece.end_position;
     if (!placed(piece.begin) ||
@@ -37,9 +38,12 @@ bool CodeSizes::report(MCStreamer &streamer, recorder *log) const {
       complete = false;
       continue;
     }
-    uint64_t end = position ? position->offset(*assembler) : assembler->getSymbolOffset(*piece.end);
-    recorder_note_code_bytes(
-        log, {piece.unit, uint32_t(end - assembler->getSymbolOffset(*piece.begin))});
+    uint64_t end = position ? position->offset(*assembler) : offset_of(*assembler, *piece.end);
+    auto bytes = uint32_t(end - offset_of(*assembler, *piece.begin));
+    recorder_note_code_bytes(log, {piece.unit, bytes});
+    function_bytes += bytes;
+    if (&piece == &pieces.back() || (&piece)[1].unit != piece.unit)
+      recorder_send_function(log, piece.unit, std::exchange(function_bytes, 0));
   }
   return complete;
 }

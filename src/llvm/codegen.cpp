@@ -1,6 +1,7 @@
 // The back end. Every code generator ends in an assembly printer, made by a function that can be
 // replaced in LLVM's registry of targets. When the pass manager initializes our printer, it climbs
 // to that manager and overrides the run function of every pass in it.
+#include "llvm/code_lines.h"
 #include "llvm/code_sizes.h"
 #include "llvm/hooks.h"
 #include "llvm/stage.h"
@@ -10,8 +11,10 @@
 #include <llvm/Analysis/CallGraphSCCPass.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopPass.h>
+#include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/LegacyPassManagers.h>
+#include <llvm/MC/MCInstrInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/PassInfo.h>
 #include <llvm/Target/TargetMachine.h>
@@ -19,6 +22,11 @@
 #include <mutex>
 
 using namespace llvm;
+
+// A host with LLVM linked in may lack the function, and then has only the list behind it.
+iterator_range<TargetRegistry::iterator>
+optscope_targets() __asm__("_ZN4llvm14TargetRegistry7targetsEv") __attribute__((weak));
+extern const Target *optscope_first_target __asm__("_ZL11FirstTarget") __attribute__((weak));
 
 namespace optscope {
 namespace {
@@ -30,6 +38,8 @@ struct Codegen {
   Stage stage;
   const AsmPrinter *printer = nullptr;
   CodeSizes sizes;
+  std::optional<CodeLines> lines;
+  bool sends_instructions = false;
   bool writes_object = false;
   uint32_t facts = 0;
   // Hundreds of passes in a row run on one function, and only a module pass can delete it.
@@ -176,6 +186,8 @@ void reset_streamer(MCStreamer *streamer) {
     recorder_begin_bookkeeping(current->stage.log());
     if (current->sizes.report(*streamer, current->stage.log()))
       current->facts |= LOG_SIZED_CODE;
+    if (current->lines && (current->facts & LOG_SIZED_CODE))
+      current->lines->report(*CodeSizes::assembler_of(*streamer), current->stage);
     current->writes_object = false;
     recorder_end_bookkeeping(current->stage.log());
   }
@@ -190,6 +202,8 @@ bool wrap_streamer(MCStreamer &streamer) {
     vtable_install(&streamer, *copy);
   return copy != nullptr;
 }
+
+void watch_instructions(AsmPrinter &printer);
 
 void begin_stage(AsmPrinter &printer, const Module &module) {
   optimizer_finish_thread();
@@ -214,6 +228,11 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
     wrap_passes(*manager, &printer);
   codegen->writes_object =
       CodeSizes::assembler_of(*printer.OutStreamer) && wrap_streamer(*printer.OutStreamer);
+  if (codegen->writes_object && (recorder_collecting() & COLLECT_BYTES))
+    codegen->lines.emplace();
+  codegen->sends_instructions = recorder_subscribed(stage.log()) & OPTSCOPE_EVENT_INSTRUCTION;
+  if (codegen->lines || codegen->sends_instructions)
+    watch_instructions(printer);
   remarks_attach(module, false);
   remarks_listen(stage);
   recorder_end_bookkeeping(stage.log());
@@ -234,6 +253,10 @@ void end_function_body(AsmPrinter *printer) {
     return;
   if (current->writes_object)
     current->sizes.end_function(*printer, current->last_unit);
+  else
+    recorder_send_function(current->stage.log(), current->last_unit, 0);
+  if (current->lines)
+    current->lines->end_function(*printer, current->last_unit);
   inputs_note_emitted(current->stage, current->last_unit, *printer->MF);
 }
 
@@ -255,6 +278,62 @@ void override_printer(Vtable &copy) {
   vtable_override(copy, &FunctionPass::runOnFunction, run_on_function);
   vtable_override(copy, &AsmPrinter::emitFunctionBodyEnd, end_function_body);
   vtable_override(copy, &AsmPrinter::doFinalization, finalize_printer);
+}
+
+// ---- Single instructions. These overrides are in a second copy of the vtable, for those who ask.
+
+CodeLines *lines_of(const AsmPrinter *printer) {
+  return current && current->printer == printer && current->lines ? &*current->lines : nullptr;
+}
+
+void send_instruction(Codegen &codegen, const MachineInstr &instruction) {
+  const DILocation *at = instruction.getDebugLoc().get();
+  StringRef opcode = codegen.printer->TM.getMCInstrInfo()->getName(instruction.getOpcode());
+  recorder_begin_bookkeeping(codegen.stage.log());
+  recorder_send_instruction(
+      codegen.stage.log(), codegen.last_unit, opcode.data(),
+      at ? log_place{codegen.stage.file_of(at->getFile()), at->getLine(), at->getColumn()}
+         : log_place{});
+  recorder_end_bookkeeping(codegen.stage.log());
+}
+
+void emit_instruction(AsmPrinter *printer, const MachineInstr *instruction) {
+  if (Codegen *codegen = current; codegen && codegen->printer == printer) {
+    if (codegen->lines)
+      codegen->lines->begin_instruction(*printer, *instruction);
+    if (codegen->sends_instructions && !instruction->isMetaInstruction())
+      send_instruction(*codegen, *instruction);
+  }
+  vtable_call_original(printer, &AsmPrinter::emitInstruction, instruction);
+}
+
+void start_block(AsmPrinter *printer, const MachineBasicBlock &block) {
+  CodeLines *lines = lines_of(printer);
+  if (lines)
+    lines->end_block(*printer, block);
+  vtable_call_original(printer, &AsmPrinter::emitBasicBlockStart, block);
+  if (lines)
+    lines->begin_block(*printer, block);
+}
+
+void start_inline_assembly(const AsmPrinter *printer) {
+  if (CodeLines *lines = lines_of(printer))
+    lines->begin_inline_assembly(*printer);
+  vtable_call_original(printer, &AsmPrinter::emitInlineAsmStart);
+}
+
+void watch_instructions(AsmPrinter &printer) {
+  static const char label = 0;
+  void *const *original = vtable_of(&printer).original;
+  Vtable *copy =
+      vtable_copy(static_cast<const void *>(&original), &label, PRINTER_SLOTS, [](Vtable &table) {
+        override_printer(table);
+        vtable_override(table, &AsmPrinter::emitInstruction, emit_instruction);
+        vtable_override(table, &AsmPrinter::emitBasicBlockStart, start_block);
+        vtable_override(table, &AsmPrinter::emitInlineAsmStart, start_inline_assembly);
+      });
+  if (copy)
+    vtable_install(&printer, *copy);
 }
 
 struct Makers {
@@ -290,11 +369,14 @@ void codegen_install() {
   if (!possible)
     return;
   std::lock_guard<std::mutex> lock(makers().mutex);
-  for (const Target &target : TargetRegistry::targets()) {
-    if (!target.AsmPrinterCtorFn || target.AsmPrinterCtorFn == make_printer)
+  const Target *first = &optscope_targets        ? optscope_targets().begin().Current
+                        : &optscope_first_target ? optscope_first_target
+                                                 : nullptr;
+  for (const Target *target = first; target; target = target->getNext()) {
+    if (!target->AsmPrinterCtorFn || target->AsmPrinterCtorFn == make_printer)
       continue;
-    makers().original[&target] = target.AsmPrinterCtorFn;
-    TargetRegistry::RegisterAsmPrinter(const_cast<Target &>(target), make_printer);
+    makers().original[target] = target->AsmPrinterCtorFn;
+    TargetRegistry::RegisterAsmPrinter(const_cast<Target &>(*target), make_printer);
   }
 }
 

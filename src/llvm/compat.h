@@ -8,8 +8,10 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCAssembler.h>
+#include <llvm/MC/MCObjectStreamer.h>
 #include <llvm/MC/MCSection.h>
 #include <llvm/MC/MCStreamer.h>
+#include <llvm/MC/MCSymbol.h>
 #include <llvm/TargetParser/Triple.h>
 
 #if LLVM_VERSION_MAJOR >= 22
@@ -68,25 +70,54 @@ inline bool has_location(const llvm::DiagnosticInfo &diagnostic) {
   }
 }
 
-// A place in the machine code being emitted. It does what a label would, without adding one.
+// Offsets in a section, which are valid once the assembler has laid it out.
+#if LLVM_VERSION_MAJOR >= 19
+inline uint64_t start_of(const llvm::MCAssembler &assembler, const llvm::MCFragment &fragment) {
+  return assembler.getFragmentOffset(fragment);
+}
+inline uint64_t end_of(const llvm::MCAssembler &assembler, const llvm::MCFragment &fragment) {
+  return start_of(assembler, fragment) + assembler.computeFragmentSize(fragment);
+}
+#else
+// The layout was an object of its own, which is gone by now; fragments remember their offsets.
+inline uint64_t start_of(const llvm::MCAssembler &, const llvm::MCFragment &fragment) {
+  return fragment.Offset;
+}
+inline uint64_t end_of(const llvm::MCAssembler &, const llvm::MCFragment &fragment) {
+  if (const auto *branch = llvm::dyn_cast<llvm::MCRelaxableFragment>(&fragment))
+    return fragment.Offset + branch->getContents().size();
+  return fragment.getNextNode() ? fragment.getNextNode()->Offset : fragment.Offset;
+}
+#endif
+
+inline uint64_t offset_of(const llvm::MCAssembler &assembler, const llvm::MCSymbol &label) {
+  return start_of(assembler, *label.getFragment()) + label.getOffset();
+}
+
+// A place in the machine code that `streamer` writes to an object. It does what a label would,
+// without adding one.
 class CodePosition {
 public:
   explicit CodePosition(const llvm::MCStreamer &streamer)
-      : fragment(streamer.getCurrentFragment()) {
+      : fragment(static_cast<const llvm::MCObjectStreamer &>(streamer).getCurrentFragment()) {
 #if LLVM_VERSION_MAJOR >= 22
     within = streamer.getCurFragSize();
 #else
-    if (const auto *data = llvm::dyn_cast<llvm::MCDataFragment>(fragment))
+    if (const auto *data = llvm::dyn_cast_or_null<llvm::MCDataFragment>(fragment))
       within = data->getContents().size();
 #endif
   }
 
-  const llvm::MCSection *section() const { return fragment->getParent(); }
+  explicit CodePosition(const llvm::MCSymbol &label)
+      : fragment(label.getFragment()), within(label.getOffset()) {}
 
-  // Valid once the assembler has laid out the section.
+  // Null if nothing has been written to it yet.
+  const llvm::MCSection *section() const { return fragment ? fragment->getParent() : nullptr; }
+
   uint64_t offset(const llvm::MCAssembler &assembler) const {
-    return assembler.getFragmentOffset(*fragment) +
-           (within ? *within : assembler.computeFragmentSize(*fragment));
+    if (!fragment)
+      return 0;
+    return within ? start_of(assembler, *fragment) + *within : end_of(assembler, *fragment);
   }
 
 private:

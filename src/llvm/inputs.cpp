@@ -17,7 +17,7 @@ namespace optscope {
 namespace {
 
 bool wants(uint32_t what) {
-  return (recorder_settings()->collect & what) != 0;
+  return (recorder_collecting() & what) != 0;
 }
 
 void add(Recipe &recipe, const char *key, StringRef value) {
@@ -141,8 +141,10 @@ void inputs_note_module(Stage &stage, const Recipe &given) {
   LLVMContext &context = module.getContext();
   Recipe recipe = given;
   add(recipe, "identifier", module.getModuleIdentifier());
+#if LLVM_VERSION_MAJOR >= 19
   add(recipe, "default_cpu", context.getDefaultTargetCPU());
   add(recipe, "default_features", context.getDefaultTargetFeatures());
+#endif
   add_number(recipe, "discard_names", context.shouldDiscardValueNames());
   add_number(recipe, "unique_types", context.isODRUniquingDebugTypes());
   add_number(recipe, "hotness", context.getDiagnosticsHotnessRequested());

@@ -90,7 +90,7 @@ public:
   }
 
   void show_before(StringRef name, const Any &unit) {
-    if (!depth || ignored)
+    if (!depth || ignored || !stage.watcher)
       return;
     Subject subject(unit);
     Visit visit = {name,
@@ -111,7 +111,7 @@ public:
   }
 
   void show_after(Outcome outcome) {
-    if (!depth || ignored)
+    if (!depth || ignored || !stage.watcher)
       return;
     recorder_begin_bookkeeping(stage.log());
     stage.watcher->after(outcome);
@@ -204,7 +204,7 @@ private:
     std::lock_guard<std::mutex> lock(between_passes);
     const Module *next = subject.function ? subject.function->getParent() : subject.module;
     if (stage.log() && next == module && (witness || module_empty) &&
-        thread == std::this_thread::get_id())
+        thread == std::this_thread::get_id() && !recorder_stage_is_stale(stage.log()))
       return true;
     finish();
     if (!next) {
@@ -290,7 +290,7 @@ void optimizer_attach(PassBuilder &builder) {
   callbacks->registerAfterPassCallback(leave, to_front);
   callbacks->registerAfterPassInvalidatedCallback(leave, to_front);
   callbacks->registerAfterAnalysisCallback(leave, to_front);
-  if (!(recorder_settings()->collect & (COLLECT_IR | COLLECT_DUMPS)))
+  if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
     return;
   // These come inside the others.
   callbacks->registerBeforeNonSkippedPassCallback(

@@ -13,6 +13,12 @@
 
 using namespace llvm;
 
+// A host with LLVM linked in may have left these out.
+void optscope_print_tables(const MachineJumpTableInfo *tables, raw_ostream &out) __asm__(
+    "_ZNK4llvm20MachineJumpTableInfo5printERNS_11raw_ostreamE") __attribute__((weak));
+void optscope_print_pool(const MachineConstantPool *pool, raw_ostream &out) __asm__(
+    "_ZNK4llvm19MachineConstantPool5printERNS_11raw_ostreamE") __attribute__((weak));
+
 namespace optscope {
 namespace {
 
@@ -71,6 +77,7 @@ void hash_particulars(Hasher &hash, const Instruction &instruction) {
 
 void hash_debug(Hasher &hash, const Instruction &instruction) {
   hash.add(instruction.getDebugLoc().get());
+#if LLVM_VERSION_MAJOR >= 19
   for (const DbgRecord &record : instruction.getDbgRecordRange()) {
     hash.add(&record);
     if (const auto *variable = dyn_cast<DbgVariableRecord>(&record)) {
@@ -78,6 +85,7 @@ void hash_debug(Hasher &hash, const Instruction &instruction) {
       hash.add(variable->getRawExpression());
     }
   }
+#endif
 }
 
 void hash_ir(Hasher &hash, const Function &function, bool with_debug) {
@@ -213,9 +221,10 @@ void Printer::print_code(const MachineFunction &code, raw_ostream &out) {
   code.getProperties().print(out);
   out << '\n';
   code.getFrameInfo().print(code, out);
-  if (const MachineJumpTableInfo *tables = code.getJumpTableInfo())
-    tables->print(out);
-  code.getConstantPool()->print(out);
+  if (code.getJumpTableInfo() && &optscope_print_tables)
+    optscope_print_tables(code.getJumpTableInfo(), out);
+  if (&optscope_print_pool)
+    optscope_print_pool(code.getConstantPool(), out);
   const TargetRegisterInfo *names = code.getSubtarget().getRegisterInfo();
   const char *separator = "Function Live Ins: ";
   for (const auto &[physical, copy] : code.getRegInfo().liveins()) {

@@ -13,6 +13,12 @@
 #define SINCE_22(...)
 #endif
 
+#if LLVM_VERSION_MAJOR >= 19
+#define SINCE_19(...) __VA_ARGS__
+#else
+#define SINCE_19(...)
+#endif
+
 // clang-format off
 
 // Of llvm::TargetOptions, as "target.NAME".
@@ -23,21 +29,22 @@
   X(StackSymbolOrdering) X(EnableFastISel) X(EnableGlobalISel) X(GlobalISelAbort)                  \
   X(SwiftAsyncFramePointer) X(UseInitArray) X(DisableIntegratedAS) X(FunctionSections)             \
   X(DataSections) X(IgnoreXCOFFVisibility) X(XCOFFTracebackTable) X(UniqueSectionNames)            \
-  X(UniqueBasicBlockSectionNames) X(SeparateNamedSections) X(TrapUnreachable)                      \
-  X(NoTrapAfterNoreturn) X(TLSSize) X(EmulatedTLS) X(EnableTLSDESC) X(EnableIPRA)                  \
-  X(EmitStackSizeSection) X(EnableMachineOutliner) X(EnableMachineFunctionSplitter)                \
-  X(SupportsDefaultOutlining) X(EmitAddrsig) X(BBAddrMap) X(BBSections) X(EmitCallSiteInfo)        \
-  X(SupportsDebugEntryValues) X(EnableDebugEntryValues) X(ValueTrackingVariableLocations)          \
-  X(ForceDwarfFrameSection) X(XRayFunctionIndex) X(DebugStrictDwarf) X(Hotpatch)                   \
-  X(PPCGenScalarMASSEntries) X(JMCInstrument) X(EnableCFIFixup) X(MisExpect)                       \
-  X(XCOFFReadOnlyPointers) X(LoopAlignment) X(FloatABIType) X(AllowFPOpFusion) X(ThreadModel)      \
-  X(EABIVersion) X(DebuggerTuning) X(ExceptionModel)                                               \
-  X(MCOptions.MCRelaxAll) X(MCOptions.MCNoExecStack) X(MCOptions.MCNoTypeCheck)                    \
-  X(MCOptions.MCSaveTempLabels) X(MCOptions.MCIncrementalLinkerCompatible) X(MCOptions.FDPIC)      \
-  X(MCOptions.AsmVerbose) X(MCOptions.PreserveAsmComments) X(MCOptions.Dwarf64) X(MCOptions.Crel)  \
-  X(MCOptions.X86RelaxRelocations) X(MCOptions.X86Sse2Avx) X(MCOptions.EmitDwarfUnwind)            \
-  X(MCOptions.DwarfVersion) X(MCOptions.MCUseDwarfDirectory) X(MCOptions.CompressDebugSections)    \
+  X(UniqueBasicBlockSectionNames) X(TrapUnreachable) X(NoTrapAfterNoreturn) X(TLSSize)             \
+  X(EmulatedTLS) X(EnableIPRA) X(EmitStackSizeSection) X(EnableMachineOutliner)                    \
+  X(EnableMachineFunctionSplitter) X(SupportsDefaultOutlining) X(EmitAddrsig) X(BBSections)        \
+  X(EmitCallSiteInfo) X(SupportsDebugEntryValues) X(EnableDebugEntryValues)                        \
+  X(ValueTrackingVariableLocations) X(ForceDwarfFrameSection) X(XRayFunctionIndex)                 \
+  X(DebugStrictDwarf) X(Hotpatch) X(PPCGenScalarMASSEntries) X(JMCInstrument) X(EnableCFIFixup)    \
+  X(MisExpect) X(XCOFFReadOnlyPointers) X(LoopAlignment) X(FloatABIType) X(AllowFPOpFusion)        \
+  X(ThreadModel) X(EABIVersion) X(DebuggerTuning) X(ExceptionModel) X(MCOptions.MCRelaxAll)        \
+  X(MCOptions.MCNoExecStack) X(MCOptions.MCNoTypeCheck) X(MCOptions.MCSaveTempLabels)              \
+  X(MCOptions.MCIncrementalLinkerCompatible) X(MCOptions.AsmVerbose)                               \
+  X(MCOptions.PreserveAsmComments) X(MCOptions.Dwarf64) X(MCOptions.EmitDwarfUnwind)               \
+  X(MCOptions.DwarfVersion) X(MCOptions.MCUseDwarfDirectory)                                       \
   X(MCOptions.EmitCompactUnwindNonCanonical) X(MCOptions.PPCUseFullRegisterNames)                  \
+  SINCE_19(X(SeparateNamedSections) X(EnableTLSDESC) X(BBAddrMap) X(MCOptions.FDPIC)               \
+           X(MCOptions.Crel) X(MCOptions.X86RelaxRelocations) X(MCOptions.X86Sse2Avx)              \
+           X(MCOptions.CompressDebugSections))                                                     \
   BEFORE_22(X(UnsafeFPMath) X(ApproxFuncFPMath))                                                   \
   SINCE_22(X(EnableStaticDataPartitioning) X(EmitCallGraphSection) X(VecLib)                       \
            X(MCOptions.ImplicitMapSyms) X(MCOptions.EmitSFrameUnwind))
@@ -55,8 +62,8 @@
 
 // Of llvm::PGOOptions, as "pgo.NAME".
 #define PGO_NUMBERS(X)                                                                             \
-  X(Action) X(CSAction) X(ColdOptType) X(DebugInfoForProfiling) X(PseudoProbeForProfiling)         \
-  X(AtomicCounterUpdate)
+  X(Action) X(CSAction) X(DebugInfoForProfiling) X(PseudoProbeForProfiling) X(AtomicCounterUpdate) \
+  SINCE_19(X(ColdOptType))
 
 // Where a host may add passes of its own, as "hook.NAME" with their pipeline text.
 #define PIPELINE_HOOKS(X)                                                                          \

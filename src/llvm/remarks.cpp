@@ -21,6 +21,10 @@
 
 using namespace llvm;
 
+// A host with LLVM linked in may have left this out.
+void optscope_request_hotness(LLVMContext *context, bool wanted) __asm__(
+    "_ZN4llvm11LLVMContext30setDiagnosticsHotnessRequestedEb") __attribute__((weak));
+
 namespace optscope {
 namespace {
 
@@ -205,7 +209,8 @@ bool is_any_enabled(const DiagnosticHandler *handler) {
   if (vtable_call_original(handler, any_enabled))
     return true;
   Thread &thread = here;
-  return thread.next_remark_is_ours = thread.stage && !thread.answers_as_host;
+  return thread.next_remark_is_ours = thread.stage && !thread.answers_as_host &&
+                                      recorder_wants_remarks_now(thread.stage->log());
 }
 
 bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
@@ -244,7 +249,7 @@ void request_hotness(LLVMContext &context, bool has_profile) {
   static std::once_flag told_of_threshold, told_of_file;
   if (context.getDiagnosticsHotnessThreshold())
     std::call_once(told_of_threshold, recorder_post, NOTICE_HOST_THRESHOLD);
-  if (!has_profile || context.getDiagnosticsHotnessRequested())
+  if (!has_profile || !&optscope_request_hotness || context.getDiagnosticsHotnessRequested())
     return;
   // A remarks file of the user's own is written before the handler is called, and would change.
   if (context.getLLVMRemarkStreamer()) {
@@ -252,7 +257,7 @@ void request_hotness(LLVMContext &context, bool has_profile) {
     return;
   }
   hotness_is_ours = true;
-  context.setDiagnosticsHotnessRequested(true);
+  optscope_request_hotness(&context, true);
 }
 
 } // namespace
@@ -268,7 +273,7 @@ bool remarks_own_locations() {
 void remarks_attach(const Module &module, bool loads_profile) {
   LLVMContext &context = module.getContext();
   const DiagnosticHandler *handler = context.getDiagHandlerPtr();
-  uint32_t collect = recorder_settings()->collect; // IR needs them to tell what was inlined
+  uint32_t collect = recorder_collecting(); // IR needs them to tell what was inlined
   if (!(collect & (COLLECT_REMARKS | COLLECT_IR)) || !handler || !vtable_works())
     return;
   if (Vtable *copy = vtable_copy(handler, nullptr, HANDLER_SLOTS, override_handler)) {

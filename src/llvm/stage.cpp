@@ -50,7 +50,7 @@ bool Stage::begin(const Module &module, recorder_stage info) {
   subject = &module;
   last_file = nullptr;
   current = recorder_begin_stage(&info);
-  uint32_t collect = current ? recorder_settings()->collect : 0;
+  uint32_t collect = current ? recorder_collecting() : 0;
   if (collect & (COLLECT_IR | COLLECT_DUMPS)) {
     recorder_begin_bookkeeping(current);
     watcher = collect & COLLECT_DUMPS ? make_dumper(*this) : make_tracer(*this);

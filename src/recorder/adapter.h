@@ -2,6 +2,7 @@
 // for one LLVM major, which it loads on demand.
 #pragma once
 
+#include "recorder/embedding.h"
 #include "recorder/settings.h"
 
 #include <stdbool.h>
@@ -13,7 +14,14 @@
 #define ADAPTER_FILE_PREFIX "optscope-llvm-"
 #define ADAPTER_FILE_FORMAT ADAPTER_FILE_PREFIX "%u.so"
 
+// liboptscope's way to run a pipeline. It is apart because a compiler need not have all it imports.
+#define PIPELINE_FILE_FORMAT "optscope-pipeline-%u.so"
+#define PIPELINE_SYMBOL "optscope_pipeline"
+
 #define ADAPTER_SYMBOL "optscope_adapter"
+
+// A function of the preload library, which returns the adapter that it has loaded, or NULL.
+#define PRELOADED_ADAPTER_SYMBOL "optscope_preloaded_adapter"
 
 enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
 
@@ -24,14 +32,25 @@ struct adapter_clang {
 };
 
 struct adapter {
-  // False if this process is not to be recorded; then nothing else may be called.
+  // False if this process is not to be recorded; then nothing else may be called. With an empty
+  // folder, nothing is recorded until `embedding` asks for it.
   bool (*start)(const char *log_folder, uint64_t start_wall_ns);
   const struct settings *(*settings)(void);
   void (*note_job)(const char *const *arguments, size_t count, struct adapter_clang facts);
-  void (*attach_pass_builder)(void *pass_builder); // an llvm::PassBuilder
+  bool (*attach_pass_builder)(void *pass_builder); // false if it has no callbacks
   void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
   void (*attach_thin_backend)(
       const void *config); // the llvm::lto::Config of one that is about to run
   void (*attach_codegen)(void);
   void (*end)(enum adapter_end how);
+  void (*end_pipeline)(void); // the one that last ran on this thread
+  const struct embedding *embedding;
+};
+
+// Both are false, with a message to release with free(), if LLVM refuses.
+struct pipeline {
+  bool (*run)(const struct adapter *adapter, struct LLVMOpaqueModule *module, const char *passes,
+              struct LLVMOpaqueTargetMachine *machine, char **message);
+  bool (*emit)(struct LLVMOpaqueTargetMachine *machine, struct LLVMOpaqueModule *module,
+               bool as_assembly, struct LLVMOpaqueMemoryBuffer **code, char **message);
 };

@@ -43,6 +43,8 @@ bool recorder_wants_ir(struct slice symbol, const char *name) {
   if (!listed || !has_filter)
     return listed;
   char *copy = strndup(symbol.bytes, symbol.length);
+  const char *given = embedding_find_name(symbol).name;
+  name = given ? given : name;
   bool matches =
       (copy && regexec(&filter, copy, 0, NULL, 0) == 0) || regexec(&filter, name, 0, NULL, 0) == 0;
   free(copy);

@@ -23,7 +23,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 2, // which only has more types of record than 1
+  LOG_VERSION = 3, // each has only more types of record than the last
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // what a span's word has room for
@@ -99,6 +99,10 @@ enum log_type {
   LOG_IR_RUN,        // struct log_ir_run
   LOG_IR,            // see struct log_ir
   LOG_DUMP,          // struct log_dump; the unit's name, the text
+  LOG_HOST,          // what a JIT calls itself
+  LOG_NAME,          // of the unit just defined: its source name, and its kind of wrapper or ""
+  LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
+  LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 
@@ -175,6 +179,7 @@ enum log_linkage {
   LOG_SHARED,       // linkonce or weak: many modules may hold a copy
   LOG_IMPORTED,     // available_externally: there to be inlined, never emitted
   LOG_INTERNALIZED, // local now, but not in its source
+  LOG_UNSEEN,       // the host has only told its times
 };
 
 struct log_unit {
@@ -190,6 +195,20 @@ struct log_size {
 struct log_code_bytes {
   uint32_t unit, bytes;
 };
+
+// A call that was inlined. They are numbered within their stage, from 1.
+struct log_inline_site {
+  uint32_t parent;     // the call that was inlined around it, or 0
+  uint32_t file, line; // where the callee is defined
+};
+
+// The bytes that one line has given a function, through one inlined call or, for 0, directly.
+struct log_code_line {
+  uint32_t site, file, line; // with no file, the line is an enum log_no_line
+  uint32_t bytes;
+};
+
+enum log_no_line { LOG_NO_LOCATION, LOG_PADDING };
 
 struct log_long_span {
   uint64_t start_wall_ns, wall_ns, cpu_ns;

@@ -62,7 +62,17 @@ static int above_standard_streams(int file) {
   return moved;
 }
 
+static void *map_memory(size_t bytes) {
+  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mapping == MAP_FAILED ? NULL : mapping;
+}
+
 int log_writer_open(struct log_writer *writer, const struct log_header *header) {
+  writer->window_offset = LOG_HEADER_BYTES;
+  if (!writer->path[0]) {
+    writer->lock = -1;
+    return (writer->header = map_memory(LOG_HEADER_BYTES)) ? 0 : errno;
+  }
   int file =
       above_standard_streams(open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (file < 0)
@@ -78,7 +88,6 @@ int log_writer_open(struct log_writer *writer, const struct log_header *header) 
   writer->lock = file;
   writer->device = status.st_dev;
   writer->inode = status.st_ino;
-  writer->window_offset = LOG_HEADER_BYTES;
   *writer->header = *header;
   writer->header->version = LOG_VERSION;
   __atomic_store_n(&writer->header->magic, LOG_MAGIC, __ATOMIC_RELEASE);
@@ -109,8 +118,10 @@ bool log_writer_slide(struct log_writer *writer, size_t bytes) {
   if (size < kept + bytes)
     size = (kept + bytes + page - 1) / page * page;
 
-  int file = above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC));
-  char *window = file < 0 ? NULL : reserve_and_map(file, (off_t)(length - kept), size);
+  int file = writer->path[0] ? above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC)) : -1;
+  char *window = file >= 0         ? reserve_and_map(file, (off_t)(length - kept), size)
+                 : writer->path[0] ? NULL
+                                   : map_memory(size);
   if (window) {
     if (writer->window)
       munmap(writer->window, writer->window_bytes);

@@ -26,7 +26,8 @@ struct log_writer {
   char path[PATH_MAX];
 };
 
-// Creates the file `writer->path`, with a copy of `header`. Returns 0 or an errno value.
+// Creates the file `writer->path`, with a copy of `header`. Returns 0 or an errno value. With
+// an empty path, what is written goes nowhere.
 int log_writer_open(struct log_writer *writer, const struct log_header *header);
 void log_writer_close(struct log_writer *writer);
 

@@ -15,7 +15,7 @@ enum notice_kind {
   NOTICE_NO_ADAPTER,     // number: the LLVM major, or 0 if it is unknown
   NOTICE_ADAPTER_FAILED, // subject: the dynamic loader's message
   NOTICE_STATIC_LLVM,    // the program has LLVM linked in, out of a preload's reach
-  NOTICE_PRIVATE_LLVM,   // the program opened LLVM with RTLD_LOCAL; number: the major
+  NOTICE_PRIVATE_LLVM,   // only in old logs: LLVM was opened with RTLD_LOCAL; number: the major
   NOTICE_GNU_LD_LTO,
   NOTICE_CCACHE_HIT,
   NOTICE_REMOTE, // a wrapper that compiles in another process tree
@@ -27,6 +27,8 @@ enum notice_kind {
   NOTICE_NO_CODEGEN,       // its check of the code generator's hooks failed
   NOTICE_NO_HOTNESS,       // the host writes a remarks file without it
   NOTICE_HOST_THRESHOLD,   // the host drops cold remarks
+  NOTICE_FROM_HOST,        // subject: a warning in the host's own words
+  NOTICE_NO_JULIA_NAMES,   // the check of Julia's hook for names failed
 };
 
 enum { NOTICE_SLOTS = 64 };

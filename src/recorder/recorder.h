@@ -11,6 +11,7 @@
 #include "recorder/settings.h"
 #include "remarks/remark.h"
 
+#include <optscope/optscope.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,12 +23,15 @@ struct recorder;
 
 // ---- The process
 
-// Starts recording into `folder`; later calls change nothing. `start_wall_ns` is the monotonic
-// clock at the start of the process, from a caller that has watched it since and will call
-// recorder_end(); others give 0. False if this process is not being recorded.
+// Starts recording into `folder`, which may be empty; later calls change nothing. `start_wall_ns`
+// is the monotonic clock at the start of the process, from a caller that has watched it since and
+// will call recorder_end(); others give 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
 
 const struct settings *recorder_settings(void);
+
+// What is to be collected now: a host may ask for more than the settings do.
+uint32_t recorder_collecting(void);
 
 void recorder_note_job(const char *const *arguments, size_t count);
 void recorder_note_link(struct log_link link);
@@ -51,12 +55,15 @@ struct recorder_stage {
 struct recorder *recorder_begin_stage(const struct recorder_stage *stage);
 bool recorder_stage_continues(const struct recorder *recorder);
 
+// Whether the host has changed what is recorded, or where, since the stage began.
+bool recorder_stage_is_stale(const struct recorder *recorder);
+
 // The stage's time ends with its last pass, however much later this is called, and on any thread.
 void recorder_end_stage(struct recorder *recorder, uint32_t facts);
 
 // ---- Names. A lookup returns 0 for what has not been added.
 
-// `token` is an address that stands for this pass for the life of the process.
+// `token` is an address that stands for this pass for the life of the process, or NULL.
 uint32_t recorder_find_pass(const struct recorder *recorder, const void *token);
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
                            struct slice name, struct slice pipeline_name);
@@ -75,6 +82,9 @@ void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit);
 // Ends the innermost pass, which there must be. `type` is LOG_SPAN or LOG_EXTRA_TIME.
 void recorder_leave(struct recorder *recorder, enum log_type type);
 
+// A run of a pass that someone else has timed.
+void recorder_add_span(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns);
+
 // Time between these two is the recorder's own, and is charged to no pass.
 void recorder_begin_bookkeeping(struct recorder *recorder);
 void recorder_end_bookkeeping(struct recorder *recorder);
@@ -84,6 +94,9 @@ void recorder_note_size(struct recorder *recorder, enum log_type when, struct lo
 void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code);
 
 // ---- Remarks
+
+// Whether the innermost pass should make its remarks at all.
+bool recorder_wants_remarks_now(const struct recorder *recorder);
 
 // Whether the pass should do the work that it does only to explain itself.
 bool recorder_wants_analysis(struct recorder *recorder, struct slice pass);
@@ -98,6 +111,14 @@ uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct 
 // The places and texts are those that struct log_remark describes.
 void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,
                           const struct log_place *places, const struct slice *texts);
+
+// ---- Subscribers, who are sent passes and remarks by the calls above
+
+// The OPTSCOPE_EVENT_ kinds that are wanted of this stage.
+unsigned recorder_subscribed(const struct recorder *recorder);
+void recorder_send_function(struct recorder *recorder, uint32_t unit, uint64_t code_bytes);
+void recorder_send_instruction(struct recorder *recorder, uint32_t unit, const char *opcode,
+                               struct log_place place);
 
 // ---- Inputs and IR
 

@@ -31,8 +31,15 @@ static bool passes_filter(struct recorder *recorder, struct slice pass) {
   return verdict == WANTED;
 }
 
+// Julia's pass for allocations prints an instruction in each of its remarks. That numbers the whole
+// function every time, and makes the pass ten times slower.
+bool recorder_wants_remarks_now(const struct recorder *recorder) {
+  return !recorder->wordy_pass || recorder_open_pass(recorder) != recorder->wordy_pass ||
+         recorder_settings()->remarks_filter[0];
+}
+
 bool recorder_wants_analysis(struct recorder *recorder, struct slice pass) {
-  if (!(recorder_settings()->collect & COLLECT_REMARKS))
+  if (!(recorder_collecting() & COLLECT_REMARKS))
     return false;
   // All that the printer does when asked for more is to count each block's instructions.
   return recorder_settings()->remarks_filter[0] ? passes_filter(recorder, pass)
@@ -42,7 +49,7 @@ bool recorder_wants_analysis(struct recorder *recorder, struct slice pass) {
 bool recorder_wants_remark(struct recorder *recorder, struct slice pass, struct slice name,
                            uint64_t hotness) {
   const struct settings *settings = recorder_settings();
-  if (!(settings->collect & COLLECT_REMARKS) || hotness < settings->hotness_threshold)
+  if (!(recorder_collecting() & COLLECT_REMARKS) || hotness < settings->hotness_threshold)
     return false;
   return settings->remarks_filter[0] ? passes_filter(recorder, pass)
                                      : !slice_is(name, "InstructionMix");
@@ -56,6 +63,10 @@ uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct 
                            struct slice name) {
   struct iovec strings[] = {log_string(directory), log_string(name)};
   log_writer_record(&recorder->writer, LOG_FILE, NULL, 0, strings, 2);
+  bool is_relative = directory.length && name.length && name.bytes[0] != '/';
+  if (recorder->subscribed)
+    events_keep(&recorder->file_names, is_relative ? directory : slice_of(""),
+                is_relative ? "/" : "", name);
   uint32_t number = (uint32_t)recorder->files.count + 1;
   if (!map_try_put(&recorder->files, (uintptr_t)token, number))
     log_writer_stop(&recorder->writer, ENOMEM);
@@ -64,6 +75,8 @@ uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct 
 
 void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,
                           const struct log_place *places, const struct slice *texts) {
+  if (recorder->subscribed & OPTSCOPE_EVENT_REMARK)
+    events_send_remark(recorder, remark, places[0], texts);
   size_t place_bytes = (1 + remark->argument_count + remark->frame_count) * sizeof *places;
   size_t text_count = 2 + 2 * remark->argument_count + remark->frame_count;
   size_t most = sizeof *remark + place_bytes + text_count * VARINT_MAX_BYTES;

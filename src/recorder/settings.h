@@ -16,6 +16,7 @@ enum collect {
   COLLECT_REMARKS = 1 << 0,
   COLLECT_INPUTS = 1 << 1,
   COLLECT_IR = 1 << 2,
+  COLLECT_BYTES = 1 << 5,
   COLLECT_DEFAULT = COLLECT_REMARKS | COLLECT_INPUTS,
 
   // Only a replay asks for these.

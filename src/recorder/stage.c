@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define USAGE_PERIOD_NS (50 * MILLISECOND)
+
 // Returns the CPU time since the last event.
 static inline uint64_t tick(struct recorder *recorder, struct log_header *header) {
   uint64_t last = header->event_cpu_ns, now = thread_clock_read(&recorder->clock);
@@ -23,10 +25,26 @@ static inline void charge_innermost(struct recorder *recorder, struct log_header
   header->frames[header->depth].self_ns += used;
 }
 
-struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
+// What a host has said of its module wins over what LLVM says.
+static struct recorder_stage as_declared(struct recorder_stage stage,
+                                         const struct host_module *declared) {
+  stage.identifier = slice_of(declared->name);
+  if (declared->opt_level >= 0) {
+    stage.facts |= LOG_HAS_LEVEL;
+    stage.speed_level = (uint16_t)declared->opt_level;
+  }
+  return stage;
+}
+
+struct recorder *recorder_begin_stage(const struct recorder_stage *given) {
   struct recorder *recorder = process_acquire();
   if (!recorder)
     return NULL;
+  const struct host_module *declared = recorder->is_embedded ? embedding_module() : NULL;
+  const struct recorder_stage named = declared ? as_declared(*given, declared) : *given;
+  const struct recorder_stage *stage = &named;
+  recorder->unusual_ns = recorder->subscribed & OPTSCOPE_EVENT_PASS ? -1 : LOG_LONG_SPAN_NS;
+  recorder->named_unit = 0;
   struct log_header *header = recorder->writer.header;
   header->tid = (uint32_t)syscall(SYS_gettid);
   header->observed_cpu_ns = 0;
@@ -41,7 +59,7 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *stage) {
                                              .facts = stage->facts,
                                              .speed_level = stage->speed_level,
                                              .size_level = stage->size_level};
-  process_number_module(stage, &recorder->stage);
+  process_number_module(stage, declared, &recorder->stage);
   struct iovec strings[] = {log_string(stage->identifier), log_string(stage->source),
                             log_string(stage->target)};
   log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, &recorder->stage, sizeof recorder->stage,
@@ -72,7 +90,11 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
                               .facts = facts};
   log_writer_record(&recorder->writer, LOG_STAGE_END, &end, sizeof end, NULL, 0);
   header->modules_done += recorder->stage.stage == LOG_CODEGEN;
-  self_note_usage(header);
+  // Asking the kernel would be a good part of the time that a JIT's small modules take.
+  if (!recorder->is_embedded || log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
+    self_note_usage(header);
+  events_forget(&recorder->unit_names);
+  events_forget(&recorder->file_names);
   map_free(&recorder->units);
   map_free(&recorder->files);
   process_release(recorder);
@@ -102,8 +124,13 @@ uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum lo
     log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
     number = ++recorder->pass_count;
     remember(recorder, &recorder->passes, name_key, number);
+    if (recorder->is_embedded && slice_is(name, "AllocOptPass"))
+      recorder->wordy_pass = number;
+    if (recorder->is_embedded)
+      events_keep(&recorder->pass_names, (struct slice){&"012"[kind], 1}, "", name);
   }
-  remember(recorder, &recorder->passes, (uintptr_t)token, number);
+  if (token)
+    remember(recorder, &recorder->passes, (uintptr_t)token, number);
   return number;
 }
 
@@ -121,6 +148,12 @@ uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice
                            struct log_unit unit) {
   struct iovec string = log_string(symbol);
   log_writer_record(&recorder->writer, LOG_UNIT, &unit, sizeof unit, &string, 1);
+  struct host_name given = embedding_find_name(symbol);
+  struct iovec names[] = {log_string(slice_of(given.name)), log_string(slice_of(given.wrapper))};
+  if (given.name)
+    log_writer_record(&recorder->writer, LOG_NAME, NULL, 0, names, 2);
+  if (recorder->subscribed)
+    events_keep(&recorder->unit_names, symbol, "", slice_of(""));
   remember(recorder, &recorder->units, key, ++recorder->unit_count);
   return recorder->unit_count;
 }
@@ -158,6 +191,10 @@ log_unusual_span(struct recorder *recorder, struct log_frame *frame, enum log_ty
                                  .depth = (uint16_t)writer->header->depth};
     log_writer_record(writer, LOG_LONG_SPAN, &span, sizeof span, NULL, 0);
   }
+  if (recorder->subscribed & OPTSCOPE_EVENT_PASS) {
+    events_send_pass(recorder, frame->pass, frame->unit, frame->self_ns);
+    recorder_end_bookkeeping(recorder);
+  }
   for (; frame->self_ns > LOG_MAX_SPAN_NS; frame->self_ns -= LOG_MAX_SPAN_NS)
     log_writer_word(writer, log_span_word(LOG_EXTRA_TIME, frame->pass, LOG_MAX_SPAN_NS));
   log_writer_word(writer, log_span_word(type, frame->pass, frame->self_ns));
@@ -174,10 +211,15 @@ void recorder_leave(struct recorder *recorder, enum log_type type) {
   struct log_frame *frame = &header->frames[header->depth--];
   frame->self_ns += used;
   if (frame->unit != recorder->current_unit || writer->next == writer->end ||
-      header->event_cpu_ns - frame->start_cpu_ns > LOG_LONG_SPAN_NS)
+      (int64_t)(header->event_cpu_ns - frame->start_cpu_ns) > recorder->unusual_ns)
     log_unusual_span(recorder, frame, type);
   else
     *writer->next++ = log_span_word(type, frame->pass, frame->self_ns);
+}
+
+void recorder_add_span(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns) {
+  struct log_frame frame = {pass, unit, 0, recorder->writer.header->event_cpu_ns, self_ns};
+  log_unusual_span(recorder, &frame, LOG_SPAN);
 }
 
 void recorder_begin_bookkeeping(struct recorder *recorder) {

@@ -139,6 +139,9 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
             "UPDATE module SET name = ?, object = ?, phase = ?, opt_level = ? WHERE id = ?",
             value_text(stage->name), value_text(stage->object), value_text(stage->phase),
             value_text(stage->opt_level), value_integer(store->module));
+  else if (stage->stage == STORE_OPTIMIZER) // a JIT may run several pipelines on one module
+    SQL_RUN(database, "UPDATE module SET opt_level = coalesce(?, opt_level) WHERE id = ?",
+            value_text(stage->opt_level), value_integer(store->module));
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
                value_integer(store->module));
@@ -187,7 +190,7 @@ static int64_t put_function(struct store *store, const struct function_record *f
       value_integer(store->module),
       value_id(symbol),
       value_count(symbol ? function->cycle_size : UNKNOWN),
-      value_count(identifies ? function->linkage : UNKNOWN),
+      value_count(identifies && function->linkage != STORE_UNSEEN ? function->linkage : UNKNOWN),
       guid,
       file,
       value_integer(self_ns),
@@ -202,10 +205,11 @@ static int64_t put_function(struct store *store, const struct function_record *f
       !id ? "INSERT INTO function VALUES(?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
           : "UPDATE function SET linkage = coalesce(?5, linkage), guid = coalesce(?6, guid),"
             " file_id = iif(?6 IS NULL, file_id, ?7), self_ns = self_ns + ?8,"
-            " instructions_before = coalesce(?9, instructions_before),"
-            " blocks_before = coalesce(?10, blocks_before),"
-            " instructions_after = coalesce(?11, instructions_after),"
-            " blocks_after = coalesce(?12, blocks_after), code_bytes = coalesce(?13, code_bytes),"
+            " instructions_before = coalesce(instructions_before, ?9),"
+            " blocks_before = coalesce(blocks_before, ?10),"
+            " instructions_after = coalesce(?11, iif(?9 IS NULL, instructions_after, NULL)),"
+            " blocks_after = coalesce(?12, iif(?9 IS NULL, blocks_after, NULL)),"
+            " code_bytes = coalesce(?13, code_bytes),"
             " shape = coalesce(?14, shape) WHERE id = ?1";
   database_finish(&store->database,
                   database_start(&store->database, sql, parameters, COUNT_OF(parameters)));
@@ -252,6 +256,15 @@ void store_add_span(struct store *store, const struct span_record *span) {
   if (store->spans.row_count == BLOCK_MAX_ROWS)
     block_store(&store->spans, &store->database, store->module);
   block_add_span(&store->spans, span);
+}
+
+void store_add_code(struct store *store, const struct code_block *block) {
+  code_block_encode(&store->packer, block, &store->text);
+  // A module that is emitted again has its sizes replaced.
+  SQL_RUN(&store->database, "DELETE FROM code_block WHERE module_id = ? AND ?",
+          value_integer(store->module), value_boolean(strcmp(store->stage.phase, "jit") == 0));
+  SQL_RUN(&store->database, "INSERT INTO code_block VALUES(?, ?)", value_integer(store->module),
+          value_bytes(&store->text));
 }
 
 void store_add_interruption(struct store *store, const struct interruption_record *interruption) {

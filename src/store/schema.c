@@ -88,6 +88,9 @@ static const char *const format_2_tables[] = {
 static const char *const format_3_tables[] = {
     // See struct given_name. One text may be several symbols, since JITs reuse their counters.
     "TABLE given_name(symbol_id INTEGER PRIMARY KEY, name TEXT, signature TEXT, wrapper TEXT)",
+    // See code_block.h.
+    "TABLE code_block(module_id INTEGER NOT NULL, data BLOB);"
+    "CREATE INDEX code_block_by_module ON code_block(module_id)",
     // Modules whose times are wall times, because that is all that an imported file has.
     "TABLE wall_clock(module_id INTEGER PRIMARY KEY)",
     NULL,

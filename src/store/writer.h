@@ -8,6 +8,7 @@
 #include "base/value.h"
 #include "base/vector.h"
 #include "names/names.h"
+#include "store/code_block.h"
 #include "store/history.h"
 #include "store/remark_block.h"
 
@@ -83,7 +84,8 @@ enum store_linkage {
   STORE_LOCAL,
   STORE_SHARED,
   STORE_IMPORTED,
-  STORE_INTERNALIZED
+  STORE_INTERNALIZED,
+  STORE_UNSEEN // stored as null: the function was only timed
 };
 
 struct function_size {
@@ -152,6 +154,8 @@ void store_note_unlocated(struct store *store, const char *advice);
 
 // The options of this run that leave out remarks.
 void store_note_remark_filter(struct store *store, const char *options);
+
+void store_add_code(struct store *store, const struct code_block *block);
 
 // ---- What a replay of the stage at hand needs, and IR
 

@@ -1,0 +1,232 @@
+"""What only Numba knows: the names of its functions, their lines, and which modules are one."""
+
+import functools
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._host import Host
+
+Connect = Callable[[], "Host | None"]
+
+_thread = threading.local()
+
+
+def current_library() -> Any:
+    return getattr(_thread, "library", None)
+
+
+def _without_addresses(name: str) -> str:
+    """Names must be the same in every run."""
+    return re.sub(r"_0x[0-9a-f]{6,}|#[0-9a-f]{8,}| at 0x[0-9a-f]+", "", name)
+
+
+def name_of_library(library: Any) -> str:
+    return _without_addresses(str(library.name))
+
+
+# ---- Names
+
+
+def _give_names(host: "Host", descriptor: Any) -> None:
+    prefix = "" if descriptor.modname in (None, "__main__") else f"{descriptor.modname}."
+    types = ", ".join(map(str, descriptor.argtypes))
+    name = _without_addresses(f"{prefix}{descriptor.qualname}({types})")
+    symbol = descriptor.mangled_name
+    host.session.name(symbol, name)
+    host.session.name(descriptor.llvm_cpython_wrapper_name, name, "cpython")
+    host.session.name(descriptor.llvm_cfunc_wrapper_name, name, "cfunc")
+    for kind in ("ufunc", "gufunc"):
+        host.session.name(f"__{kind}__.{symbol}", name, kind)
+    if hasattr(descriptor, "llvm_finalizer_name"):
+        host.session.name(descriptor.llvm_finalizer_name, name, "finalizer")
+
+
+def _hook_descriptors(funcdesc: Any, connect: Connect) -> None:
+    initialize = funcdesc.FunctionDescriptor.__init__
+
+    @functools.wraps(initialize)
+    def initialize_and_name(descriptor: Any, *arguments: Any, **options: Any) -> None:
+        initialize(descriptor, *arguments, **options)
+        host = connect()
+        if host and not isinstance(descriptor, funcdesc.ExternalFunctionDescriptor):
+            try:
+                _give_names(host, descriptor)
+            except Exception as error:
+                host.session.add_warning(f"some of Numba's functions have no name: {error!r}")
+
+    funcdesc.FunctionDescriptor.__init__ = initialize_and_name
+
+
+# ---- Modules
+
+
+def _hook_libraries(codegen: Any, connect: Connect) -> None:
+    """A library optimizes each of its modules, links them, and optimizes and compiles that."""
+
+    def within_library(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(library: Any, *arguments: Any, **options: Any) -> Any:
+            outer, _thread.library = current_library(), library
+            try:
+                return method(library, *arguments, **options)
+            finally:
+                _thread.library = outer
+
+        return call
+
+    load = codegen.CPUCodeLibrary._set_compiled_object
+
+    @functools.wraps(load)
+    def load_and_warn(library: Any, *arguments: Any) -> Any:
+        if host := connect():
+            host.session.add_warning(
+                "Numba loaded functions from its cache, which runs no passes and is not recorded. "
+                "Set NUMBA_CACHE_DIR to an empty folder to compile and record them"
+            )
+        return load(library, *arguments)
+
+    for name in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module"):
+        setattr(codegen.CPUCodeLibrary, name, within_library(getattr(codegen.CPUCodeLibrary, name)))
+    codegen.CPUCodeLibrary._set_compiled_object = load_and_warn
+
+
+# ---- Lines
+
+
+class _Locations:
+    """Tracks lines as debug information does, but has none emitted: the code stays the same."""
+
+    def __init__(self, module: Any, path: str) -> None:
+        token = sys.modules["llvmlite.ir"].DIToken
+        folder, name = os.path.split(os.path.abspath(path))
+        self._module = module
+        self._scope = None
+        self._file = module.add_debug_info("DIFile", {"directory": folder, "filename": name})
+        unit = {
+            "language": token("DW_LANG_Python"),
+            "file": self._file,
+            "emissionKind": token("NoDebug"),
+        }
+        self._unit = module.add_debug_info("DICompileUnit", unit, is_distinct=True)
+        self._locations: dict[int, Any] = {}
+
+    def mark_subprogram(self, function: Any, qualname: str, line: int, **_: Any) -> None:
+        nothing = self._module.add_metadata([])
+        subprogram = {
+            "name": qualname,
+            "file": self._file,
+            "line": line,
+            "type": self._module.add_debug_info("DISubroutineType", {"types": nothing}),
+            "isDefinition": True,
+            "unit": self._unit,
+        }
+        self._scope = self._module.add_debug_info("DISubprogram", subprogram, is_distinct=True)
+        self._locations = {}
+        function.set_metadata("dbg", self._scope)
+
+    def mark_location(self, builder: Any, line: int) -> None:
+        if line not in self._locations:
+            place = {"line": max(line, 0), "scope": self._scope}
+            self._locations[line] = self._module.add_debug_info("DILocation", place)
+        builder.debug_metadata = self._locations[line]
+
+    def mark_variable(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+    def finalize(self) -> None:
+        integer = sys.modules["llvmlite.ir"].IntType(32)
+        warn_if_different, version = integer(2), integer(3)
+        flag = [warn_if_different, "Debug Info Version", version]
+        if "llvm.module.flags" not in self._module.namedmetadata:
+            self._module.add_named_metadata("llvm.module.flags", flag)
+        self._module.add_named_metadata("llvm.dbg.cu", self._unit)
+
+
+def _hook_debug_info(debuginfo: Any, connect: Connect) -> None:
+    """Numba's own functions get no lines: once inlined, they then count as the user's call."""
+    dummy = debuginfo.DummyDIBuilder
+    numba_folder = os.path.dirname(os.path.dirname(debuginfo.__file__)) + os.sep
+
+    def choose(cls: type, *arguments: Any, **options: Any) -> Any:
+        host, path = connect(), options.get("filepath", "<")
+        cpu = sys.modules.get("numba.core.cpu")
+        if (
+            cls is dummy
+            and not path.startswith(("<", numba_folder))
+            and cpu
+            and isinstance(options.get("cgctx"), cpu.CPUContext)
+            and host
+            and host.wants_locations()
+        ):
+            return _Locations(options["module"], path)
+        return object.__new__(cls)
+
+    dummy.__new__ = staticmethod(choose)
+
+
+# ---- Hooking Numba's modules as they are imported
+
+
+class _AfterImport:
+    """A finder that finds nothing itself, and calls a hook once another's module has run."""
+
+    def __init__(self, hooks: dict[str, Callable[[ModuleType], None]]) -> None:
+        self._hooks = hooks
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self._hooks:
+            return None
+        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
+        if spec and spec.loader:
+            spec.loader = _Loader(spec.loader, self._hooks)  # type: ignore[assignment]
+        return spec
+
+
+class _Loader:
+    def __init__(self, loader: Any, hooks: dict[str, Callable[[ModuleType], None]]) -> None:
+        self._loader = loader
+        self._hooks = hooks
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        if hook := self._hooks.pop(module.__name__, None):
+            hook(module)
+
+
+def install_hooks(connect: Connect) -> None:
+    def guarded(hook: Callable[[Any, Connect], None], module: ModuleType) -> None:
+        try:
+            hook(module, connect)
+        except Exception as error:
+            if host := connect():
+                host.session.add_warning(
+                    f"{module.__name__} is not as optscope knows it, so names or lines may be "
+                    f"missing: {error!r}"
+                )
+
+    waiting: dict[str, Callable[[ModuleType], None]] = {}
+    for name, hook in (
+        ("numba.core.funcdesc", _hook_descriptors),
+        ("numba.core.codegen", _hook_libraries),
+        ("numba.core.debuginfo", _hook_debug_info),
+    ):
+        if name in sys.modules:
+            guarded(hook, sys.modules[name])
+        else:
+            waiting[name] = functools.partial(guarded, hook)
+    if waiting:
+        sys.meta_path.insert(0, _AfterImport(waiting))

@@ -1,0 +1,24 @@
+"""Run by `optscope record`, as a script, in a process that is loading llvmlite."""
+
+import importlib
+import importlib.util
+import os
+import sys
+
+
+def _start() -> None:
+    if "optscope" not in sys.modules:  # its folder is not on sys.path, which stays as it is
+        spec = importlib.util.spec_from_file_location(
+            "optscope", os.path.join(os.path.dirname(__file__), "__init__.py")
+        )
+        assert spec and spec.loader
+        sys.modules["optscope"] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules["optscope"])
+        except Exception:
+            del sys.modules["optscope"]
+            raise
+    importlib.import_module("optscope._host").install_hooks()
+
+
+_start()

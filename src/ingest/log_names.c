@@ -1,0 +1,48 @@
+#include "ingest/log_names.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "names/julia.h"
+
+// What "jfptr_work_77" and "julia_work_76" have in common.
+static uint64_t stem_of(const char *symbol) {
+  const char *start = strchr(symbol, '_'), *end = strrchr(symbol, '_');
+  return start ? map_hash(start, (size_t)(end - start), 0) : 0;
+}
+
+// Julia makes a wrapper right after its function, and gives only the function a name.
+static void name_for_julia(struct arena *arena, const struct logged_stage *stage,
+                           struct given_name *names) {
+  struct map latest = {0}; // the signatures, by stem
+  for (size_t i = 1; i < stage->units.count; i++) {
+    const struct logged_unit *unit = &stage->units.items[i];
+    const char *signature = unit->name;
+    if (signature)
+      map_put(&latest, stem_of(unit->symbol), (uintptr_t)signature);
+    else if (text_after(unit->symbol, "jfptr_"))
+      signature = (const char *)(uintptr_t)map_get(&latest, stem_of(unit->symbol));
+    julia_name(arena, unit->symbol, signature, &names[i]);
+  }
+  map_free(&latest);
+}
+
+struct given_name *log_names_of(struct arena *arena, const struct logged_stage *stage,
+                                const struct job *job) {
+  struct given_name *names = arena_allocate(arena, stage->units.count * sizeof *names);
+  memset(names, 0, stage->units.count * sizeof *names);
+  if (strcmp(job->host, "julia") == 0) {
+    name_for_julia(arena, stage, names);
+    return names;
+  }
+  for (size_t i = 1; i < stage->units.count; i++) {
+    const struct logged_unit *unit = &stage->units.items[i];
+    if (!unit->name)
+      continue;
+    size_t length = names_length_before_parameters(unit->name);
+    names[i] = (struct given_name){
+        .name = unit->name,
+        .template = unit->name[length] ? arena_copy(arena, unit->name, length) : NULL,
+        .wrapper = unit->wrapper[0] ? unit->wrapper : NULL};
+  }
+  return names;
+}

@@ -39,6 +39,11 @@ def build_sqlite(cache: Path, scratch: Path) -> Path:
     return folder
 
 
+def discarding(command: Command) -> Command:
+    """Storing tens of megabytes of output would measure the file system."""
+    return command.under("sh", "-c", 'exec "$@" >/dev/null', "sh")
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -66,11 +71,11 @@ class Bench:
         """The CPU times and the peak memory of each."""
 
         def timer(command: Command) -> Callable[[], float]:
-            return lambda: run(command).cpu_s
+            return lambda: run(discarding(command)).cpu_s
 
         timers = {name: timer(command) for name, command in commands.items()}
         return {
-            name: (seconds, run(commands[name], watch_memory=True).own_peak_bytes)
+            name: (seconds, run(discarding(commands[name]), watch_memory=True).own_peak_bytes)
             for name, seconds in measure.alternate(timers, self.options.rounds).items()
         }
 
@@ -81,7 +86,7 @@ class Bench:
 
 
 def measure_listing(bench: Bench) -> None:
-    title = f"Listing the {bench.count():,} probes of SQLite into a file"
+    title = f"Listing the {bench.count():,} probes of SQLite"
     ours = {
         f"optscope probes, {name}": bench.listing("sqlite.so", *flags)
         for name, flags in FORMATS.items()

@@ -5,7 +5,7 @@
 #include "binary/probe_format.h"
 #include "names/names.h"
 
-enum { FIRST_RELATIVE_LLVM = 16, MOST_CANDIDATES = 64 };
+enum { MOST_CANDIDATES = 64 };
 
 // The consecutive relative records that one compiled body of a function gave.
 struct body {
@@ -38,25 +38,6 @@ static const struct elf_symbol *symbol_for(struct elf_file *file, uint64_t hash,
   return symbol ? symbol : elf_file_symbol_at(file, address - 1);
 }
 
-// Whether .comment names compilers that write absolute records, and none that write others.
-static bool is_from_old_compilers(const struct elf_file *file) {
-  static const char clang[] = "clang version ", rustc[] = "rustc version ";
-  const struct elf_section *section = elf_file_section(file, ".comment", NULL);
-  struct slice text;
-  struct error ignored;
-  if (!section || !elf_file_bytes(file, section, &text, &ignored) || !text.length ||
-      text.bytes[text.length - 1] || memmem(text.bytes, text.length, rustc, strlen(rustc)))
-    return false;
-  bool is_old = false;
-  for (const char *line = text.bytes; line < text.bytes + text.length; line += strlen(line) + 1) {
-    const char *version = strstr(line, clang);
-    if (version && strtol(version + strlen(clang), NULL, 10) >= FIRST_RELATIVE_LLVM)
-      return false;
-    is_old |= version != NULL;
-  }
-  return is_old;
-}
-
 // For a record that starts with a delta, after an absolute one whose last probe is at `last`.
 static bool continues_absolute(struct elf_file *file, const struct probe_record *record,
                                const struct probe *probes, uint64_t last) {
@@ -80,13 +61,14 @@ static bool continues_absolute(struct elf_file *file, const struct probe_record 
 
 // Makes the addresses of all absolute records final, and lists the bodies of the others.
 static void settle_encodings(struct probe_set *set, body_list *bodies) {
-  bool is_old = is_from_old_compilers(set->file), follows_absolute = false;
+  bool follows_absolute = false;
   uint64_t last = 0, last_guid = 0;
   struct probe *probes = set->probes.items;
   for (uint32_t i = 0; i < set->records.count; i++) {
     struct probe_record *record = &set->records.items[i];
     if (record->encoding == PROBES_RELATIVE && follows_absolute && record->offset &&
-        !record->has_sentinel && (is_old || continues_absolute(set->file, record, probes, last))) {
+        !record->has_sentinel &&
+        (set->is_from_old_llvm || continues_absolute(set->file, record, probes, last))) {
       record->encoding = PROBES_ABSOLUTE;
       for (size_t k = 0; k < record->probe_count; k++)
         probes[k].address += last;
@@ -230,7 +212,7 @@ static void place_relative(const struct probe_record *record, struct probe *prob
     probe->symbol = record->symbol;
     probe->address += record->symbol->address;
     probe->is_outside = !holds(record->symbol, probe->address);
-    probe->is_doubtful = probe->is_outside || record->state == RECORD_SPLIT;
+    probe->is_doubtful |= probe->is_outside || record->state == RECORD_SPLIT;
   }
 }
 

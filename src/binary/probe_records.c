@@ -14,6 +14,7 @@ struct parser {
   const struct map *relocated;
   struct probe_record record;
   uint64_t address; // of the record's last probe
+  bool may_be_garbled;
   const char *fault;
 };
 
@@ -42,6 +43,21 @@ static bool is_sound(const struct parser *parser) {
   return !parser->fault && !parser->cursor.failed;
 }
 
+// LLVM 14 keeps a call's probe in its discriminator, and lets the flow-sensitive passes add their
+// bits to that. Its flags can then be anything, but it writes no discriminators or sentinels.
+static bool is_garbled(const struct parser *parser, uint32_t frame, uint32_t index, uint8_t flags) {
+  bool is_rewritten_sentinel = !index && flags == PROBE_SENTINEL;
+  if (!parser->may_be_garbled || is_rewritten_sentinel)
+    return false;
+  const struct probe_set *set = parser->set;
+  const struct probe_descriptor *descriptor = probes_descriptor(set, set->frames.items[frame].guid);
+  struct probe_shape shape = probes_shape(descriptor ? descriptor->checksum : 0);
+  // An edge joins two blocks, so only blocks without any could make the function larger than this.
+  bool is_too_high = descriptor && index > 2 * shape.edges + shape.calls + 16;
+  flags &= ~PROBE_IS_DELTA;
+  return flags > PROBE_DIRECT_CALL || (flags != PROBE_BLOCK && is_too_high);
+}
+
 static void read_probe(struct parser *parser, uint32_t frame) {
   struct cursor *cursor = &parser->cursor;
   struct probe_record *record = &parser->record;
@@ -49,11 +65,15 @@ static void read_probe(struct parser *parser, uint32_t frame) {
   uint32_t index = read_u32(parser);
   uint8_t flags;
   cursor_read(cursor, &flags, 1);
+  bool garbled = is_garbled(parser, frame, index, flags);
+  uint8_t type = flags & PROBE_TYPE_MASK;
+  if (garbled)
+    flags &= PROBE_IS_DELTA;
   uint64_t offset = (uint64_t)(cursor->at - parser->start);
   uint64_t value = flags & PROBE_IS_DELTA ? read_delta(cursor) : read_u64(cursor);
   uint32_t discriminator = flags & PROBE_HAS_DISCRIMINATOR ? read_u32(parser) : 0;
   bool is_first = !record->probe_count && !record->has_sentinel;
-  if ((flags & PROBE_TYPE_MASK) > PROBE_DIRECT_CALL)
+  if (type > PROBE_DIRECT_CALL && !garbled)
     parser->fault = "a probe has an unknown type";
   if (flags & PROBE_SENTINEL) {
     if (!is_first || flags & PROBE_IS_DELTA)
@@ -74,7 +94,9 @@ static void read_probe(struct parser *parser, uint32_t frame) {
   record->probe_count++;
   VECTOR_PUSH(&parser->set->probes,
               (struct probe){parser->address, NULL, index, discriminator, frame,
-                             flags & PROBE_TYPE_MASK, .is_reserved = flags & PROBE_RESERVED});
+                             type > PROBE_DIRECT_CALL ? PROBE_UNKNOWN_TYPE : type,
+                             .is_reserved = flags & PROBE_RESERVED, .is_garbled = garbled,
+                             .is_doubtful = garbled});
 }
 
 // Reads a node up to its children, and returns their number.
@@ -122,6 +144,8 @@ bool probe_records_parse(struct probe_set *set, struct slice section, const stru
                          struct error *error) {
   struct parser parser = {set, cursor_over(section.bytes, section.length), .relocated = relocated};
   parser.start = parser.cursor.at;
+  parser.may_be_garbled =
+      set->is_from_old_llvm && (set->file->has_fs_marker || set->file->is_stripped);
   // A probe takes at least three bytes, so this keeps all indexes within 32 bits.
   if (set->probes.count + set->frames.count + section.length / 3 >= UINT32_MAX)
     return error_set(error, "%s: " PROBE_SECTION " is over 12 GB", set->file->path);

@@ -212,7 +212,7 @@ bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrit
   bool written =
       rewrite->written
           ? replace(file, (struct slice){contents.bytes, contents.length}, path, error)
-          : error_set(error, "%s: none of its probes has a known address; see --check", file->path);
+          : error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path);
   buffer_free(&contents);
   return written;
 }

@@ -4,6 +4,8 @@
 #include "binary/probe_format.h"
 #include "binary/probe_names.h"
 
+enum { FIRST_RELATIVE_LLVM = 16 };
+
 // Each entry is: u64 guid, u64 checksum, uleb length, name.
 static bool parse_descriptors(struct probe_set *set, struct slice section, struct error *error) {
   for (struct cursor cursor = cursor_over(section.bytes, section.length); cursor_left(&cursor);) {
@@ -36,6 +38,25 @@ bool probes_read_descriptors(struct probe_set *set, struct elf_file *file, struc
     }
   }
   return true;
+}
+
+// Whether .comment names compilers that write absolute records, and none that write others.
+static bool is_from_old_compilers(const struct elf_file *file) {
+  static const char clang[] = "clang version ", rustc[] = "rustc version ";
+  const struct elf_section *section = elf_file_section(file, ".comment", NULL);
+  struct slice text;
+  struct error ignored;
+  if (!section || !elf_file_bytes(file, section, &text, &ignored) || !text.length ||
+      text.bytes[text.length - 1] || memmem(text.bytes, text.length, rustc, strlen(rustc)))
+    return false;
+  bool is_old = false;
+  for (const char *line = text.bytes; line < text.bytes + text.length; line += strlen(line) + 1) {
+    const char *version = strstr(line, clang);
+    if (version && strtol(version + strlen(clang), NULL, 10) >= FIRST_RELATIVE_LLVM)
+      return false;
+    is_old |= version != NULL;
+  }
+  return is_old;
 }
 
 // An object file has a section of probes for each section of code.
@@ -136,6 +157,7 @@ bool probes_read(struct probe_set *set, struct elf_file *file, struct error *err
                      file->path);
   if (!probes_read_descriptors(set, file, error))
     return false;
+  set->is_from_old_llvm = is_from_old_compilers(file);
   if (!parse_sections(set, error) || !(set->records.count || report_no_probes(set, error)) ||
       !probe_records_place(set, error)) {
     probes_free(set);

@@ -12,7 +12,8 @@
 
 enum { PROBES_DEEPEST_INLINING = 2000 };
 
-enum probe_type { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL };
+// Only a garbled probe can be of unknown type.
+enum probe_type { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL, PROBE_UNKNOWN_TYPE };
 
 struct probe {
   uint64_t address;
@@ -23,7 +24,8 @@ struct probe {
   uint8_t type;                    // enum probe_type
   bool is_reserved;                // a flag of the format that nothing reads
   bool is_outside;                 // of its symbol; or in none, though the file has symbols
-  bool is_doubtful;                // its address may be wrong: attribute no samples to it
+  bool is_garbled;                 // by LLVM 14's flow-sensitive passes: its index or type is wrong
+  bool is_doubtful;                // garbled, or maybe misplaced: attribute no samples to it
 };
 
 #define PROBE_NO_FRAME UINT32_MAX
@@ -65,6 +67,15 @@ struct probe_descriptor {
   const char *name;
 };
 
+// What a checksum tells of its function's control flow, besides a CRC of the edges' targets.
+struct probe_shape {
+  uint32_t calls, edges;
+};
+
+static inline struct probe_shape probes_shape(uint64_t checksum) {
+  return (struct probe_shape){checksum >> 48 & 0xfff, (checksum >> 32 & 0xffff) / 4};
+}
+
 // It points into its file, which must stay open. All zeros is an empty set.
 struct probe_set {
   struct elf_file *file;
@@ -72,6 +83,7 @@ struct probe_set {
   VECTOR(struct probe_frame) frames;
   VECTOR(struct probe_record) records;
   VECTOR(struct probe_descriptor) descriptors; // in the file's order; a GUID may repeat
+  bool is_from_old_llvm;                       // all of it is from before LLVM 16
 
   struct map descriptor_by_guid, names;
   struct arena arena;

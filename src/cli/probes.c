@@ -83,7 +83,7 @@ static int rewrite(struct invocation *invocation, const struct probes_options *o
   buffer_free(&count);
   fflush(stdout);
   if (result.left_out)
-    output_line(stderr, "warning: left out %zu probe%s without a certain address; `%s` tells why",
+    output_line(stderr, "warning: left out %zu stale or doubtful probe%s; `%s` tells why",
                 result.left_out, text_plural((int64_t)result.left_out),
                 suggest(invocation, set->file->path, "--check", NULL));
   if (is_absolute && result.discriminators)
@@ -191,7 +191,7 @@ const struct command command_probes = {
     "BINARY is an executable, a shared library or an object file, built with\n"
     "`clang -g -fpseudo-probe-for-profiling`. In `inlined at`, `mid:2 < main:5` is a call at "
     "probe\n"
-    "2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful address.\n"
+    "2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful probe.\n"
     "\n"
     "Examples:\n"
     "  optscope probes lua --function luaH_get\n"

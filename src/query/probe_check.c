@@ -10,6 +10,7 @@ static const char *const kind_names[] = {
     [PROBLEM_SCHEME] = "scheme-mismatch",
     [PROBLEM_OUTSIDE] = "outside-symbol",
     [PROBLEM_SPLIT] = "split-function",
+    [PROBLEM_GARBLED] = "garbled-call",
     [PROBLEM_MIXED] = "mixed-encodings",
     [PROBLEM_NO_SYMBOL] = "missing-symbol",
     [PROBLEM_COLLISION] = "guid-collision",
@@ -68,6 +69,10 @@ static void check_probes(struct checker *checker) {
               ? "they are past its end, since the compiler ignored that it is split"
           : probe->symbol ? "they are outside its symbol, so their addresses are wrong"
                           : "they are in no function: its symbol or its code was removed");
+    if (probe->is_garbled)
+      add(checker, PROBLEM_GARBLED, frame->guid, 1,
+          "LLVM 14's -enable-fs-discriminator overwrote the index or type of these calls, and "
+          "maybe of others; build with a newer LLVM");
     if (probe->discriminator && !set->file->has_fs_marker && !set->file->is_stripped)
       add(checker, PROBLEM_DISCRIMINATOR, frame->guid, 1,
           "they have discriminators, but no __llvm_fs_discriminator__ symbol marks the file as "

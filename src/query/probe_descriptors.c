@@ -52,14 +52,13 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
     if ((entry > entries.items && compare_entries(entry - 1, entry) == 0) ||
         !function->is_selected || !probes_take_row(&rows, request->limit, notes))
       continue;
-    // Above a CRC of the edges' targets are 16 bits of four times their number, then 12 of calls.
     const struct value row[COUNT_OF(columns)] = {
         value_unsigned(entry->probes),
         value_unsigned(map_get(&copies, guid)),
         value_text(function->guid),
         value_text(guid_format(&functions.arena, checksum)),
-        value_unsigned(checksum >> 48 & 0xfff),
-        value_unsigned((checksum >> 32 & 0xffff) / 4),
+        value_unsigned(probes_shape(checksum).calls),
+        value_unsigned(probes_shape(checksum).edges),
         value_text(function->source),
         value_text(function->symbol),
         value_text(function->key),

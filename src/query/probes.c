@@ -32,9 +32,8 @@ struct lister {
 };
 
 const char *probe_type_name(enum probe_type type) {
-  return type == PROBE_BLOCK         ? "block"
-         : type == PROBE_DIRECT_CALL ? "direct-call"
-                                     : "indirect-call";
+  static const char *const names[] = {"block", "indirect-call", "direct-call", NULL};
+  return names[type];
 }
 
 // For numbers that stand in every row, printf would take most of the time.
@@ -177,7 +176,7 @@ static void describe_set(const struct probe_set *set, struct row_notes *notes) {
     troubled += record->state != RECORD_PLACED;
   }
   VECTOR_FOR_EACH(probe, &set->probes)
-    troubled += probe->is_outside;
+    troubled += probe->is_outside || probe->is_garbled;
   struct buffer count = {0};
   text_append_count(&count, (int64_t)set->probes.count);
   notes->title = arena_format(&notes->arena, "%s: %s probe%s, with %s addresses", set->file->path,
@@ -188,7 +187,7 @@ static void describe_set(const struct probe_set *set, struct row_notes *notes) {
   buffer_free(&count);
   if (troubled)
     VECTOR_PUSH(&notes->warnings,
-                "some probes are left out or may be in the wrong place; --check tells which");
+                "some probes are left out or doubtful; --check tells which, and why");
 }
 
 static void begin(struct lister *lister, bool is_for_people) {

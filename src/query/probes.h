@@ -31,6 +31,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
 void query_discriminator(uint32_t value, size_t limit, struct row_sink *sink,
                          struct row_notes *notes);
 
+// NULL for an unknown one.
 const char *probe_type_name(enum probe_type type);
 
 // Whether a row is within the limit; if not, it counts as omitted.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/probe_writer.h"
 #include "cli/output.h"
+#include "cli/probe_stream.h"
 #include "query/guid.h"
 
 #include <errno.h>
@@ -112,21 +113,31 @@ static int check(struct invocation *invocation, const struct probes_request *req
   return problems ? STATUS_CHECK_FAILED : status;
 }
 
+static int list(struct invocation *invocation, const struct probes_request *request,
+                const struct probe_set *set, struct output *output) {
+  enum { MOST_HELD = 10000 };
+  bool is_whole = !request->limit && !request->function && !request->has_addresses;
+  output->is_prose = request->is_for_people && is_whole && set->probes.count > MOST_HELD;
+  struct probe_stream stream;
+  struct row_sink *streaming = probe_stream_start(&stream, &output->notes);
+  query_probes(set, request, output->is_prose ? streaming : output->sink, &output->notes);
+  probe_stream_finish(&stream);
+  return output_finish(output, true, suggest(invocation, set->file->path, "--check", NULL));
+}
+
 static int answer(struct invocation *invocation, const struct probes_options *options,
                   const struct probe_set *set, struct output *output) {
-  const char *path = set->file->path;
   if (options->rewrite)
     return rewrite(invocation, options, set);
   if (options->check)
     return check(invocation, &options->request, set, output);
-  if (!options->descriptors) {
-    query_probes(set, &options->request, output->sink, &output->notes);
-    return output_finish(output, true, suggest(invocation, path, "--check", NULL));
-  }
+  if (!options->descriptors)
+    return list(invocation, &options->request, set, output);
   struct leader leader;
-  leader_start(&leader, &invocation->arena, output->sink, "symbol");
+  leader_start(&leader, &invocation->arena, output->sink, "guid");
   query_probe_descriptors(set, &options->request, &leader.sink, &output->notes);
-  return output_finish(output, true, suggest(invocation, path, "--function", leader.name));
+  return output_finish(output, true,
+                       suggest(invocation, set->file->path, "--function", leader.name));
 }
 
 static int explain(struct invocation *invocation, const char *text, struct output *output) {

@@ -1,5 +1,6 @@
 #include "query/probe_functions.h"
 
+#include "base/text.h"
 #include "names/names.h"
 #include "query/guid.h"
 
@@ -23,7 +24,10 @@ struct probe_function *probe_functions_get(struct probe_functions *functions, ui
   name.length = 0;
   names_stable_key(&name, symbol, NULL);
   const char *suffix = function->source[length] ? strchr(buffer_string(&name), '.') : NULL;
-  function->label = arena_format(arena, "%.*s%s", length, function->source, suffix ? suffix : "");
+  const char *label = arena_format(arena, "%.*s%s", length, function->source, suffix ? suffix : "");
+  name.length = 0;
+  text_append_printable(&name, label);
+  function->label = arena_string(arena, buffer_string(&name));
   function->key = guid_key_in_binary(arena, functions->set->file, symbol, guid);
   buffer_free(&name);
   return function;

@@ -8,7 +8,7 @@ struct probe_function {
   const char *guid;            // in hexadecimal
   const char *symbol, *source; // NULL if nothing in the file names it
   const char *key;             // NULL also for a static function: the file does not tell its path
-  const char *label;           // for people: its source name without parameters, or its GUID
+  const char *label;           // printable: its source name without parameters, or its GUID
   bool is_selected;
 };
 

@@ -12,12 +12,12 @@ static const struct column data_columns[] = {
     {.key = "inline_stack"}, {.key = "in_symbol"}, {.key = "offset"}, {.key = "doubtful"},
 };
 
-static const struct column people_columns[] = {
+static const struct column people_columns[PROBES_PEOPLE_COLUMNS] = {
     {"address", "address", COLUMN_PLAIN},
     {"place", "in", COLUMN_PLAIN},
     {"type", "type", COLUMN_PLAIN},
     {"discriminator", "discriminator", COLUMN_PROSE},
-    {"index", "probe", COLUMN_PLAIN},
+    {"index", "probe", COLUMN_COUNT},
     {"function", "of", COLUMN_PLAIN},
     {"inline_stack", "inlined at", COLUMN_PROSE},
 };
@@ -27,7 +27,7 @@ struct lister {
   struct probe_functions functions;
   struct row_sink *sink;
   struct column columns[COUNT_OF(people_columns)];
-  struct buffer address, place, discriminator, stack;
+  struct buffer address, index, place, discriminator, stack;
   uint32_t stack_frame; // whose text is in `stack`
 };
 
@@ -114,7 +114,8 @@ static void explain(struct buffer *out, uint32_t discriminator) {
 static void emit_for_people(struct lister *lister, const struct probe *probe,
                             const struct probe_function *function) {
   struct buffer *place = &lister->place;
-  place->length = lister->discriminator.length = 0;
+  place->length = lister->index.length = lister->discriminator.length = 0;
+  append_digits(&lister->index, probe->index, 10);
   if (probe->symbol) {
     uint64_t offset = probe->address - probe->symbol->address;
     buffer_append_string(place,
@@ -130,7 +131,7 @@ static void emit_for_people(struct lister *lister, const struct probe *probe,
       value_text(place->length ? buffer_string(place) : NULL),
       value_text(probe_type_name(probe->type)),
       value_text(buffer_string(&lister->discriminator)),
-      value_integer(probe->index),
+      value_text(buffer_string(&lister->index)),
       value_text(function->label),
       value_text(stack_text(lister, probe, false)),
   };
@@ -229,6 +230,7 @@ void query_probes(const struct probe_set *set, const struct probes_request *requ
   }
   probe_functions_free(&lister.functions);
   buffer_free(&lister.address);
+  buffer_free(&lister.index);
   buffer_free(&lister.place);
   buffer_free(&lister.discriminator);
   buffer_free(&lister.stack);

@@ -13,6 +13,9 @@ struct probes_request {
   bool is_for_people;   // fewer columns, and text in place of lists
 };
 
+// The cells for people are all text or null, and safe on a terminal as they are.
+enum { PROBES_PEOPLE_COLUMNS = 7 };
+
 // By address.
 void query_probes(const struct probe_set *set, const struct probes_request *request,
                   struct row_sink *sink, struct row_notes *notes);

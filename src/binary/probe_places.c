@@ -44,19 +44,17 @@ static bool continues_absolute(struct elf_file *file, const struct probe_record 
   const struct elf_symbol *own = elf_file_symbol_by_hash(file, record->anchor);
   if (!own)
     return true;
-  bool starts_in_own = false, stays_in_code = true;
+  bool starts_in_own = false, looks_old = true;
   for (size_t i = 0; i < record->probe_count; i++) {
     const struct elf_symbol *symbol = symbol_for(file, record->anchor, last + probes[i].address);
     starts_in_own |= !i && symbol && symbol->hash == record->anchor;
-    stays_in_code &= symbol != NULL;
-    if (probes[i].discriminator)
-      return false;
+    looks_old &= symbol && !probes[i].discriminator;
   }
   uint64_t reach = reach_of(probes, record->probe_count);
   bool fits_own = false;
   for (int i = 0; own && i < MOST_CANDIDATES; i++, own = elf_file_next_namesake(file, own))
     fits_own |= reach <= own->size;
-  return !fits_own || (starts_in_own && stays_in_code);
+  return !fits_own || (starts_in_own && looks_old);
 }
 
 // Makes the addresses of all absolute records final, and lists the bodies of the others.

@@ -138,10 +138,12 @@ bool probes_present(const struct elf_file *file) {
 }
 
 static bool report_no_probes(const struct probe_set *set, struct error *error) {
+  if (!set->file->symbols.count && !set->file->is_stripped)
+    return error_set(error, "%s: it has no functions, and so no pseudo probes", set->file->path);
   if (set->descriptors.count)
     return error_set(error,
-                     "%s: it has descriptors of pseudo probes, but no probes: it has no code, or "
-                     "its " PROBE_SECTION " section was removed",
+                     "%s: it has descriptors of pseudo probes, but no probes: its " PROBE_SECTION
+                     " section was removed",
                      set->file->path);
   return error_set(error,
                    "%s: it has no pseudo probes. Compile and link it with `clang -g "

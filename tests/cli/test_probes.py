@@ -255,6 +255,7 @@ def test_files_that_cannot_be_read(project):
     build(project, "exe", "inline.c")
     build(project, "plain", "-fno-pseudo-probe-for-profiling inline.c")
     build(project, "stripped", "-s inline.c")
+    build(project, "data.o", "-c -xc /dev/null")
     build(project, "lto.o", "-flto -c inline.c")
     build(project, "narrow.o", "-m32 -c tiny.c")
     project.run("llvm-ar-22 rc lib.a narrow.o && head -c 4000 exe >short && : >empty")
@@ -265,6 +266,7 @@ def test_files_that_cannot_be_read(project):
     for name, message in {
         "plain": "-fpseudo-probe-for-profiling",
         "stripped": "--rewrite absolute",
+        "data.o": "no functions",
         "lto.o": "bitcode",
         "narrow.o": "64-bit",
         "lib.a": "archive",

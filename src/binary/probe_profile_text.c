@@ -11,6 +11,7 @@
 #include "binary/probe_inventory.h"
 #include "names/names.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 static const char digits[] = "0123456789";
@@ -30,6 +31,21 @@ static bool take_number(const char **text, uint64_t *number) {
 
 static bool is_number(const char *text, uint64_t *number) {
   return take_number(&text, number) && !*text;
+}
+
+// "2.256: " or "2: ".
+static bool take_place(const char **text, uint64_t *discriminator) {
+  uint64_t index;
+  *discriminator = 0;
+  if (!take_number(text, &index))
+    return false;
+  if (**text == '.') {
+    ++*text;
+    if (!take_number(text, discriminator) || *discriminator > UINT32_MAX)
+      return false;
+  }
+  *text = text_after(*text, ": ");
+  return *text != NULL;
 }
 
 // Cuts ":123" off the end.
@@ -75,7 +91,7 @@ static bool read_line(struct reader *reader, char *line) {
   if (!depth)
     return read_heading(reader, line);
   size_t function = reader->open.items[depth - 1];
-  uint64_t number, discriminator = 0;
+  uint64_t number, discriminator;
   const char *checksum = text_after(at, "!CFGChecksum:");
   if (checksum) {
     if (!is_number(checksum + strspn(checksum, " "), &number))
@@ -84,8 +100,7 @@ static bool read_line(struct reader *reader, char *line) {
   }
   if (*at == '!')
     return true;
-  if (!take_number(&at, &number) || (*at == '.' && (at++, !take_number(&at, &discriminator))) ||
-      discriminator > UINT32_MAX || !(at = text_after(at, ": ")))
+  if (!take_place(&at, &discriminator))
     return false;
   const char *rest = at;
   if (text_after(at, "vtables ") || (take_number(&rest, &number) && *rest != ':')) {
@@ -112,7 +127,7 @@ bool probe_profile_read_text(struct probe_inventory *inventory, struct slice tex
     line.length = 0;
     buffer_append(&line, at, (size_t)((newline ? newline : end) - at));
     at = newline ? newline + 1 : end;
-    while (line.length && memchr(" \t\r", line.bytes[line.length - 1], 3))
+    while (line.length && isspace((unsigned char)line.bytes[line.length - 1]))
       line.length--;
     read = strlen(buffer_string(&line)) == line.length && read_line(&reader, line.bytes);
   }

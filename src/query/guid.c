@@ -67,11 +67,15 @@ static uint64_t hash(struct search *search, const char *name, const char *file, 
   return names_guid(buffer_string(&search->text), NULL);
 }
 
+static struct answer *wanted_answer(const struct search *search, uint64_t guid) {
+  uint64_t place = map_get(&search->wanted, guid);
+  return place && search->answers.items ? &search->answers.items[place - 1] : NULL;
+}
+
 // The answer, if this is the first name for a wanted GUID.
 static struct answer *offer(struct search *search, uint64_t guid, const char *name,
                             const char *file) {
-  uint64_t place = map_get(&search->wanted, guid);
-  struct answer *answer = place ? &search->answers.items[place - 1] : NULL;
+  struct answer *answer = wanted_answer(search, guid);
   if (!answer || answer->name)
     return NULL;
   answer->name = arena_string(&search->arena, name);
@@ -178,12 +182,12 @@ static bool look_up(struct search *search, struct error *error) {
 static struct answer answer_for(struct search *search, const char *word, struct row_notes *notes) {
   const struct guid_request *request = search->request;
   uint64_t guid;
-  if (guid_parse(word, &guid)) {
-    struct answer answer = search->answers.items[map_get(&search->wanted, guid) - 1];
-    if (!answer.name)
+  const struct answer *found = guid_parse(word, &guid) ? wanted_answer(search, guid) : NULL;
+  if (found) {
+    if (!found->name)
       VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena, "no function in %s has the GUID %s",
                                                  request->input, word));
-    return answer;
+    return *found;
   }
   if (strchr(word, '(') || strstr(word, "::"))
     VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena,

@@ -117,6 +117,11 @@ def test_lua(project, major, scheme):
     assert len(ours) > 500
     if (major, scheme) == (14, "fs"):
         assert problems(project, "program")
+        # A call that a plain build does not have must be garbled.
+        build(project, "plain", f"{' '.join(files)} {flags}", major)
+        known = {(row["guid"], row["index"]) for row in rows(project, "plain")}
+        calls = [row for row in rows(project, "program") if row["type"] != "block"]
+        assert all(row["doubtful"] or (row["guid"], row["index"]) in known for row in calls)
         assert_equal_but_for_garbled(project, "program")
     else:
         assert ours == profgen(project, "program")

@@ -3,6 +3,7 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
+#include "cli/sample_notes.h"
 #include "query/warnings.h"
 #include "store/reader.h"
 
@@ -15,14 +16,14 @@ struct line_rows {
   struct buffer source, remarks;
 };
 
-static void begin_rows(struct line_sink *sink, const struct stored_file *file) {
-  static const struct column columns[] = {{.key = "file"},       {.key = "line"},
-                                          {.key = "source"},     {.key = "inlined"},
-                                          {.key = "unrolled"},   {.key = "unroll_count"},
-                                          {.key = "vectorized"}, {.key = "vector_width"},
-                                          {.key = "interleave"}, {.key = "remarks"}};
+static void begin_rows(struct line_sink *sink, const struct annotated_file *file) {
+  static const struct column columns[] = {
+      {.key = "file"},       {.key = "line"},         {.key = "source"},
+      {.key = "inlined"},    {.key = "unrolled"},     {.key = "unroll_count"},
+      {.key = "vectorized"}, {.key = "vector_width"}, {.key = "interleave"},
+      {.key = "remarks"},    {.key = "samples"}};
   struct line_rows *rows = (struct line_rows *)sink;
-  rows->path = file->path;
+  rows->path = file->file->path;
   rows->output->sink->begin(rows->output->sink, columns, COUNT_OF(columns));
 }
 
@@ -46,6 +47,7 @@ static void send_row(struct line_sink *sink, const struct annotated_line *line) 
     json_append_member(json, "text", value_text(annotation->text));
     json_append_member(json, "count", value_integer(annotation->count));
     json_append_member(json, "hotness", value_count(annotation->hotness));
+    json_append_member(json, "samples", value_count(annotation->samples));
     buffer_append_byte(json, '}');
   }
   buffer_append_byte(json, ']');
@@ -58,7 +60,8 @@ static void send_row(struct line_sink *sink, const struct annotated_line *line) 
                            value_boolean(line->vector_width != NULL),
                            value_text(line->vector_width),
                            value_text(line->interleave),
-                           value_json(buffer_string(json))};
+                           value_json(buffer_string(json)),
+                           value_count(line->samples)};
   rows->output->sink->row(rows->output->sink, values);
 }
 
@@ -73,6 +76,7 @@ static int answer(struct invocation *invocation, const char *input,
   output->is_prose = output->format == OUTPUT_TABLE;
   query_remark_warnings(&database, true, &output->notes);
   size_t general_warnings = output->notes.warnings.count;
+  sample_notes_add(output, &database);
   bool answered = query_annotate(&database, request, output->is_prose ? &listing.sink : &rows.lines,
                                  &output->notes, &invocation->error);
   if (!answered) // they may be why
@@ -123,7 +127,8 @@ const struct command command_annotate = {
     "[OPTIONS] PATH[:LINE[-LAST]]",
     "The text is that which was compiled, from the recording. The margin marks the lines where a\n"
     "call was inlined (I), or a loop unrolled (U, and how many times) or vectorized (V, its width\n"
-    "and interleave count). Remarks are folded and hidden as by `optscope remarks`.\n"
+    "and interleave count). Remarks are folded and hidden as by `optscope remarks`. After\n"
+    "`optscope profile`, each line has its share of the samples.\n"
     "\n"
     "Examples:\n"
     "  optscope annotate image.c\n"

@@ -24,6 +24,7 @@ static const struct format {
     {"sarif", export_sarif, false, OF_REMARKS},
     {"time-passes", export_time_passes, false, OF_TIMES},
     {"julia", NULL, false, OF_ALL},
+    {"sample-profile", export_sample_profile, false, OF_ALL},
     {"recording", export_recording, true, OF_ALL},
 };
 
@@ -74,7 +75,7 @@ static bool write_format(struct invocation *invocation, const struct format *for
                          struct export_job *job, const char *output) {
   if (format->subject == OF_REMARKS)
     query_remark_warnings(job->database, true, job->notes);
-  else if (format->write != export_recording)
+  else if (format->write == export_time_passes || !format->write)
     query_clock_warnings(job->database, job->notes);
   if (!format->write)
     return write_julia_files(invocation, job, output);
@@ -88,7 +89,7 @@ static bool check_filters(struct invocation *invocation, const struct format *fo
   if (format->subject == OF_REMARKS || format->write == export_recording)
     return true;
   if (filters->place.path || filters->name || filters->phase || filters->types ||
-      filters->has_min_hotness ||
+      filters->has_min_hotness || filters->min_samples ||
       (format->subject == OF_ALL && (filters->pass || filters->function || filters->module)))
     return !options_misuse(invocation, "`export %s` takes no filter%s", format->name,
                            format->subject == OF_ALL ? "s"
@@ -104,7 +105,7 @@ static bool read_without(struct invocation *invocation, const struct format *for
     struct slice item = options_next_item(&list);
     if (!export_leave_out(job, item))
       return !options_misuse(invocation,
-                             "--without takes sources, inputs, ir, remarks or commands, "
+                             "--without takes sources, inputs, ir, remarks, samples or commands, "
                              "not '%.*s'",
                              (int)item.length, item.bytes);
   }
@@ -113,6 +114,7 @@ static bool read_without(struct invocation *invocation, const struct format *for
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL, *without = NULL;
+  const char *basis = NULL;
   struct remark_options chosen = {0};
   const struct option_spec specs[] = {
       INPUT_OPTION(&input),
@@ -120,8 +122,9 @@ static int run(struct invocation *invocation) {
       REMARK_OPTIONS(&chosen),
       {"all", 0, NULL, "for sarif: every remark, with none folded or hidden", &all},
       {"llvm", 0, "N", "for bitstream: the LLVM that is to read it (default: the newest)", &llvm},
-      {"without", 0, "LIST", "for recording: of sources, inputs, ir, remarks and commands",
+      {"without", 0, "LIST", "for recording: of sources, inputs, ir, remarks, samples and commands",
        &without},
+      {"basis", 0, "WHAT", "for sample-profile: probes (if there are any) or lines", &basis},
       {0},
   };
   struct row_notes notes = {0};
@@ -138,6 +141,9 @@ static int run(struct invocation *invocation) {
   bool piped = strcmp(output, "-") == 0;
   if (invocation->arguments[1] && invocation->arguments[2])
     return options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
+  if ((job.basis = basis) && (format->write != export_sample_profile ||
+                              (strcmp(basis, "probes") != 0 && strcmp(basis, "lines") != 0)))
+    return options_misuse(invocation, "--basis takes probes or lines, for `export sample-profile`");
   if (piped && !format->write)
     return options_misuse(invocation, "this format is two files: give their folder with -o DIR");
   if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
@@ -167,11 +173,13 @@ const struct command command_export = {
     "  sarif               the rows of `optscope remarks`, for editors and code review\n"
     "  time-passes         time per pass, in the layout of LLVM's -time-passes\n"
     "  julia               func_names.csv and llvm_timings.yaml in -o DIR, for SnoopCompile\n"
+    "  sample-profile      the samples of `optscope profile`, for -fprofile-sample-use\n"
     "  recording           a copy; without sources and inputs, it holds no code\n"
     "\n"
     "Examples:\n"
     "  optscope export remarks-yaml -o all.opt.yaml\n"
     "  optscope export time-passes --module src/vm.c\n"
+    "  optscope export sample-profile -o app.prof\n"
     "  optscope export recording --without sources,inputs -o shareable.db\n"
     "  optscope export sarif --kind missed src > remarks.sarif\n",
     run,

@@ -3,12 +3,13 @@
 #include "base/file.h"
 #include "base/workspace.h"
 #include "cli/output.h"
+#include "cli/sample_notes.h"
 #include "cli/summary.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-static bool import_all(struct invocation *invocation, struct import *import) {
+static bool import_all(struct invocation *invocation, struct import *import, const char *output) {
   struct store *store = import->logs.store;
   if (!import_paths(import, invocation->arguments, &invocation->error))
     return false;
@@ -17,8 +18,17 @@ static bool import_all(struct invocation *invocation, struct import *import) {
   struct store_outcome outcome;
   if (!store_finish(store, &run, &outcome, &invocation->error))
     return false;
-  if (outcome.modules)
-    return store_publish(store, &invocation->error);
+  if (outcome.modules || import->samples) {
+    if (!store_publish(store, &invocation->error))
+      return false;
+    if (outcome.modules)
+      summary_print_short(&invocation->arena, output, NULL);
+    else
+      output_warnings(stderr, "optscope: ", outcome.warnings);
+    if (import->samples)
+      sample_notes_print(&invocation->arena, output);
+    return true;
+  }
   output_warnings(stderr, "optscope: ", outcome.warnings);
   return error_set(&invocation->error,
                    "%s: nothing to import: no whole remark, report or new log was found there",
@@ -74,8 +84,8 @@ static int run(struct invocation *invocation) {
   struct import import = {
       .logs = {store, keep_probes != NULL, .remarks.sources.skip_text = paths.skip_text},
       .remarks = {store, &install, where.scratch_folder, .paths = &paths}};
-  if (store && import_all(invocation, &import))
-    summary_print_short(&invocation->arena, output, NULL);
+  if (store)
+    import_all(invocation, &import, output);
   store_close(store);
   workspace_remove(where.scratch_folder);
   workspace_remove_on_signal(NULL);
@@ -91,6 +101,7 @@ const struct command command_import = {
     "  LLVM's remarks, in YAML or bitstream\n"
     "  LLVM's timing reports (-ftime-report, -time-passes, llvmlite), amid any other output\n"
     "  Julia's two dumps (jl_dump_emitted_mi_name, jl_dump_llvm_opt), together or alone\n"
+    "  the text of `perf script`; with --update its samples rank the recording's remarks\n"
     "  optscope's own logs, from `optscope flags --logs` or a killed `optscope record`\n"
     "Other files in a folder are passed over. A damaged file gives its whole records and a\n"
     "warning. Nothing is deleted.\n"
@@ -101,6 +112,7 @@ const struct command command_import = {
     "  optscope import ci.opt.yaml.zst --path-map /builds/app=.\n"
     "  make CFLAGS=-ftime-report 2>&1 | optscope import -\n"
     "  optscope import func_names.csv llvm_timings.yaml\n"
+    "  perf script | optscope import --update -\n"
     "  optscope import --update -o all.db worker1/logs worker2/logs\n",
     run,
 };

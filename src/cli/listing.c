@@ -25,14 +25,31 @@ static void flush(struct listing *listing) {
   listing->out.length = 0;
 }
 
-static void begin(struct line_sink *sink, const struct stored_file *file) {
+static void begin(struct line_sink *sink, const struct annotated_file *annotated) {
   struct listing *listing = (struct listing *)sink;
+  const struct stored_file *file = annotated->file;
   listing->columns_are_characters = text_ends_with(file->path, ".rs");
   paint(listing, BOLD);
   text_append_printable(&listing->out, file->shown);
   paint(listing, PLAIN);
   buffer_append_string(&listing->out,
                        "  (I inlined, U unrolled, V vectorized: width x interleave)\n");
+  if (annotated->hottest_lines) {
+    listing->all_samples = annotated->all_samples;
+    buffer_format(&listing->out, "Hottest lines: %s\n", annotated->hottest_lines);
+  }
+}
+
+static void append_share(struct listing *listing, int64_t samples) {
+  enum { HOT_PERCENT = 5 };
+  if (!listing->all_samples || samples <= 0) {
+    pad(&listing->out, listing->all_samples ? strlen("100.0% ") : 0);
+    return;
+  }
+  double percent = 100.0 * (double)samples / (double)listing->all_samples;
+  paint(listing, percent >= HOT_PERCENT ? RED : PLAIN);
+  buffer_format(&listing->out, "%5.1f%% ", percent);
+  paint(listing, PLAIN);
 }
 
 static void append_margin(struct listing *listing, const struct annotated_line *line) {
@@ -133,6 +150,7 @@ static void append_annotation(struct listing *listing, const struct annotated_li
   size_t index = annotation->column ? annotation->column - 1 : 0;
   size_t cell = index < listing->cells.count ? listing->cells.items[index] : index;
   bool points = annotation->column && cell <= FARTHEST_CARET && line->text.bytes;
+  append_share(listing, 0);
   pad(out, MARGIN);
   append_gutter(listing, 0);
   pad(out, points ? cell : 0);
@@ -155,6 +173,9 @@ static void append_annotation(struct listing *listing, const struct annotated_li
     buffer_format(out, ", %lld times", (long long)annotation->count);
   if (annotation->hotness != UNKNOWN)
     buffer_format(out, ", hotness %lld", (long long)annotation->hotness);
+  if (annotation->samples > 0)
+    buffer_format(out, ", %lld sample%s", (long long)annotation->samples,
+                  text_plural(annotation->samples));
   buffer_append_byte(out, ']');
   paint(listing, PLAIN);
   buffer_append_byte(out, '\n');
@@ -163,10 +184,12 @@ static void append_annotation(struct listing *listing, const struct annotated_li
 static void print_line(struct line_sink *sink, const struct annotated_line *line) {
   struct listing *listing = (struct listing *)sink;
   if (listing->last_line && line->number != listing->last_line + 1 && line->text.bytes) {
+    append_share(listing, 0);
     pad(&listing->out, MARGIN + NUMBER_WIDTH - strlen("..."));
     buffer_append_string(&listing->out, "...\n");
   }
   listing->last_line = line->number;
+  append_share(listing, line->samples);
   append_margin(listing, line);
   append_gutter(listing, line->number);
   if (line->number)

@@ -27,5 +27,6 @@ bool remark_options_finish(struct remark_options *options, struct invocation *in
   filters->show_hidden = options->hidden != NULL;
   filters->has_min_hotness = options->min_hotness != NULL;
   options_number(invocation, "--min-hotness", options->min_hotness, &filters->min_hotness);
+  options_number(invocation, "--min-samples", options->min_samples, &filters->min_samples);
   return options_status(invocation) == STATUS_DONE;
 }

@@ -5,7 +5,7 @@
 #include "query/remark_scan.h"
 
 struct remark_options {
-  const char *kind, *min_hotness, *hidden;
+  const char *kind, *min_hotness, *min_samples, *hidden;
   struct remark_filters filters;
 };
 
@@ -19,6 +19,8 @@ struct remark_options {
       {"phase", 0, "PHASE", "only compile, pre-link, thin-lto or full-lto",                        \
        &(options)->filters.phase},                                                                 \
       {"min-hotness", 0, "N", "only with a profile count of at least N", &(options)->min_hotness}, \
+      {"min-samples", 0, "N", "only with at least N samples from `optscope profile`",              \
+       &(options)->min_samples},                                                                   \
   {                                                                                                \
     "hidden", 0, NULL, "also system headers, dependencies and routine remarks", &(options)->hidden \
   }

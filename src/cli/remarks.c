@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/remark_options.h"
+#include "cli/sample_notes.h"
 #include "query/warnings.h"
 #include "store/reader.h"
 
@@ -51,6 +52,8 @@ static int run(struct invocation *invocation) {
                                        by && strcmp(by, "file") != 0 ? by : "location");
   query_warnings(&database, &output.notes);
   query_remark_warnings(&database, true, &output.notes);
+  if (!by)
+    sample_notes_add(&output, &database);
   bool answered = by ? query_remark_groups(&database, &chosen.filters, by, output.limit, sink,
                                            &output.notes, &invocation->error)
                      : query_remarks(&database, &chosen.filters, output.limit, sink, &output.notes,
@@ -63,12 +66,12 @@ const struct command command_remarks = {
     "remarks",
     "which optimizations worked and which failed",
     "[OPTIONS] [PATH[:LINE]]",
-    "The hottest come first if the build had a profile, and then misses before successes. Copies "
-    "of\n"
-    "a remark, from other modules or from inlining, are folded into its count. System headers,\n"
-    "dependencies and routine remarks are hidden unless you name them: by PATH, or by LINE, "
-    "--pass\n"
-    "or --name. A PATH is a file, any end of its path that is unique, or a folder.\n"
+    "The hottest come first, by the samples of `optscope profile` or the profile that the build\n"
+    "used, and then misses before successes. Copies of a remark, from other modules or from\n"
+    "inlining, are folded into its count. System headers, dependencies and routine remarks are\n"
+    "hidden unless you name them: by PATH, or by LINE, --pass or --name. A PATH is a file, any "
+    "end\n"
+    "of its path that is unique, or a folder.\n"
     "\n"
     "Examples:\n"
     "  optscope remarks\n"

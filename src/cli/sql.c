@@ -42,6 +42,8 @@ const struct command command_sql = {
     "  passes         each pass and analysis, with its totals\n"
     "  spans          the runs of passes that took over 0.5 ms, in order\n"
     "  remarks        every optimization remark, with its place and arguments\n"
+    "  samples        where a profiled program ran: function, line, inline stack and probes\n"
+    "  profiles       each `optscope profile` that the samples are from\n"
     "  processes      CPU time and peak memory of each compiler\n"
     "  interruptions  where a compiler was when it died\n"
     "  runs           each `optscope record` that went into the recording\n"

@@ -1,7 +1,9 @@
 #include "query/top.h"
 
 #include "cli/output.h"
+#include "cli/sample_notes.h"
 #include "names/names.h"
+#include "query/hot_code.h"
 #include "query/warnings.h"
 #include "store/reader.h"
 
@@ -35,12 +37,73 @@ static const char *suggest(struct arena *arena, const char *input, struct top_re
   return output_next_command(arena, input, words);
 }
 
+// Passes rows on, and keeps what names the first that is of the recorded build.
+struct first_recorded {
+  struct row_sink sink, *next;
+  struct arena *arena;
+  const char *key, *name;
+  size_t column, module_column;
+};
+
+static void find_columns(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct first_recorded *first = (struct first_recorded *)sink;
+  for (size_t i = 0; i < count; i++) {
+    first->column = strcmp(columns[i].key, first->key) == 0 ? i : first->column;
+    first->module_column = strcmp(columns[i].key, "module_id") == 0 ? i : first->module_column;
+  }
+  first->next->begin(first->next, columns, count);
+}
+
+static void keep_first(struct row_sink *sink, const struct value *values) {
+  struct first_recorded *first = (struct first_recorded *)sink;
+  if (!first->name && values[first->column].type == VALUE_TEXT &&
+      values[first->module_column].type != VALUE_NULL)
+    first->name = arena_string(first->arena, values[first->column].text);
+  first->next->row(first->next, values);
+}
+
+// From the hottest function or line to what LLVM said of it. `name` may be NULL.
+static const char *suggest_hot(struct arena *arena, const char *input, const char *by,
+                               const char *name) {
+  bool by_function = strcmp(by, "function") == 0;
+  const char *const choices[][5] = {{"top", "--hot", NULL},
+                                    {"top", "--hot", "--by", "line", NULL},
+                                    {"annotate", name, NULL},
+                                    {"remarks", "--function", name, NULL}};
+  return output_next_command(arena, input, choices[(name ? 2 : 0) + by_function]);
+}
+
+static int show_hot(struct invocation *invocation, const char *input, const char *by,
+                    const struct filters *filters, struct output *output) {
+  if (!hot_code_groups_by(by))
+    return options_misuse(invocation, "with --hot, --by takes function, line or binary, not '%s'",
+                          by);
+  if (filters->pass || (strcmp(by, "binary") == 0 && (filters->function || filters->module)))
+    return options_misuse(invocation, "--hot takes no --pass, and by binary no filter at all");
+  struct database database;
+  if (!store_read(&database, input, &invocation->error))
+    return STATUS_ERROR;
+  struct first_recorded first = {{find_columns, keep_first},
+                                 output->sink,
+                                 &invocation->arena,
+                                 .key = strcmp(by, "line") == 0 ? "location" : "key"};
+  sample_notes_add(output, &database);
+  bool answered = query_hot_code(&database, by, filters, output->limit, &first.sink, &output->notes,
+                                 &invocation->error);
+  bool has_remarks = SQL_RUN(&database, "SELECT 1 FROM remark_block LIMIT 1");
+  database_close(&database);
+  return output_finish(output, answered,
+                       suggest_hot(&invocation->arena, input, by, has_remarks ? first.name : NULL));
+}
+
 static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING, *by = "pair";
+  const char *input = DEFAULT_RECORDING, *by = NULL, *hot = NULL;
   struct top_request request = {0};
   struct output_options format = {0};
   const struct option_spec specs[] = {
       {"by", 0, "KEY", "pair (the default), function, module, pass or template", &by},
+      {"hot", 0, NULL, "rank by the samples of `optscope profile`: by function, line or binary",
+       &hot},
       {"pass", 0, "PASS", "only this pass: InstCombinePass or instcombine", &request.filters.pass},
       {"function", 0, "NAME", "only this function: its symbol, source name or key",
        &request.filters.function},
@@ -54,6 +117,9 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS) ||
       !output_start(&output, invocation, &format, 20))
     return options_status(invocation);
+  if (hot)
+    return show_hot(invocation, input, by ? by : "function", &request.filters, &output);
+  by = by ? by : "pair";
   if (!top_parse_grouping(by, &request.grouping))
     return options_misuse(invocation,
                           "--by takes pair, function, module, pass or template, not '%s'", by);
@@ -67,6 +133,8 @@ static int run(struct invocation *invocation) {
                request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "function");
   query_warnings(&database, &output.notes);
   query_time_warnings(&database, &output.notes);
+  if (request.grouping == BY_FUNCTION)
+    sample_notes_add(&output, &database);
   bool answered = query_top(&database, &request, &leader.sink, &output.notes, &invocation->error);
   database_close(&database);
   return output_finish(&output, answered, suggest(&invocation->arena, input, request, leader.name));
@@ -75,7 +143,7 @@ static int run(struct invocation *invocation) {
 const struct command command_top = {
     "top",
     "which pass, on which function, took the time",
-    "[--by KEY] [--pass PASS] [--function NAME] [--module PATH]",
+    "[--by KEY] [--hot] [--pass PASS] [--function NAME] [--module PATH]",
     "Times are self CPU time: a pass is not charged for the analyses and passes that it runs, so\n"
     "the rows add up to LLVM's total. The share is of that total, whatever the filters. A filter\n"
     "takes what it names exactly or, if there is no such thing, all that it is a part of.\n"
@@ -85,6 +153,7 @@ const struct command command_top = {
     "  optscope top --by function                 with sizes before and after optimization\n"
     "  optscope top --by pass --module src/vm.c   the passes of one file\n"
     "  optscope top --by function --pass greedy   where register allocation is slow\n"
+    "  optscope top --hot                         the functions that a profiled program ran most\n"
     "  optscope top --by template --json --limit 100\n",
     run,
 };

@@ -11,6 +11,7 @@ struct export_job {
   FILE *out; // the caller checks it for errors
   struct row_notes *notes;
   uint64_t llvm_major; // whose format to write; 0 for the newest
+  const char *basis;   // of a sample profile: "probes", "lines", or NULL for the best there is
   unsigned left_out;   // see export_leave_out()
 };
 
@@ -23,6 +24,8 @@ bool export_time_passes(const struct export_job *job, struct error *error);
 
 bool export_julia_names(const struct export_job *job, struct error *error);
 bool export_julia_timings(const struct export_job *job, struct error *error);
+
+bool export_sample_profile(const struct export_job *job, struct error *error);
 
 bool export_recording(const struct export_job *job, struct error *error);
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/workspace.h"
+#include "store/samples.h"
 #include "store/schema.h"
 
 #include <unistd.h>
@@ -16,8 +17,9 @@ static const struct {
     {"ir", "DELETE FROM history"},
     {"remarks", "DELETE FROM remark_block; DELETE FROM remark_file; DELETE FROM unlocated;"
                 "DELETE FROM source"},
+    {"samples", "DELETE FROM profile"},
     {"commands", "UPDATE process SET command = NULL, frontend_command = NULL;"
-                 "UPDATE run SET command = NULL"},
+                 "UPDATE run SET command = NULL; UPDATE profile SET command = NULL"},
 };
 
 bool export_leave_out(struct export_job *job, struct slice name) {
@@ -35,6 +37,7 @@ static bool strip(const char *path, unsigned left_out, struct error *error) {
   for (size_t i = 0; i < COUNT_OF(parts); i++)
     if (left_out >> i & 1)
       database_script(&copy, parts[i].script);
+  samples_sweep(&copy);
   database_script(&copy, "VACUUM"); // or what was deleted would still be in the file
   database_close(&copy);
   return database_check(&copy, error);

@@ -6,6 +6,7 @@
 #include "ingest/notices.h"
 #include "ingest/time_reports.h"
 #include "recorder/log_format.h"
+#include "store/samples.h"
 
 #include <sys/stat.h>
 
@@ -29,9 +30,12 @@ static bool refuse(const char *path, struct stream *stream, struct error *error)
   if (head.length >= 2 &&
       (!memcmp(head.bytes, "\xff\xfe", 2) || !memcmp(head.bytes, "\xfe\xff", 2)))
     return error_set(error, "%s: it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", path);
+  if (head.length >= 8 && !memcmp(head.bytes, "PERFILE2", 8))
+    return error_set(error, "%s: it is perf's own format; import what `perf script` prints of it",
+                     path);
   return error_set(error,
                    "%s: not an optscope log, nor optimization remarks in YAML or bitstream, a "
-                   "timing report of LLVM, or a dump of Julia",
+                   "timing report of LLVM, a dump of Julia, or the text of `perf script`",
                    path);
 }
 
@@ -59,6 +63,10 @@ static bool import_file(struct import *import, const char *path, bool named, boo
     store_commit(store);
   } else if (is_table || julia_recognize_timings(head)) {
     julia_read(&import->julia, store, &text, subject_of(import, path), is_table);
+  } else if (perf_script_recognize(head)) {
+    struct perf_script script = {.profile.file = subject_of(import, path)};
+    perf_script_read(&script, &text, &import->remarks.paths->maps);
+    VECTOR_PUSH(&import->scripts, script);
   } else if (remark_files_recognize(head, named || strstr(name, ".yaml"))) {
     VECTOR_PUSH(&import->remarks.files, (struct remark_file){path, reopens ? NULL : stream});
     stream = reopens ? stream : NULL;
@@ -112,6 +120,23 @@ static bool import_named(struct import *import, const char *path, struct error *
              : import_file(import, path, true, S_ISREG(status.st_mode), error);
 }
 
+// Samples come last, since they are matched with all else.
+static void finish_samples(struct import *import, bool found) {
+  struct store *store = import->logs.store;
+  VECTOR_FOR_EACH(script, &import->scripts) {
+    if (found && script->set.count) {
+      samples_drop(samples_database_of(store), script->profile.file);
+      samples_ingest(samples_database_of(store), &script->set, &script->profile);
+      store_commit(store);
+      import->samples += script->set.count;
+    } else {
+      store_warn(store, "%s: it has no samples", script->profile.file);
+    }
+    perf_script_free(script);
+  }
+  VECTOR_FREE(&import->scripts);
+}
+
 bool import_paths(struct import *import, char *const *paths, struct error *error) {
   bool found = true;
   for (; *paths && found; paths++)
@@ -125,6 +150,7 @@ bool import_paths(struct import *import, char *const *paths, struct error *error
   else
     VECTOR_FOR_EACH(file, &import->remarks.files)
       stream_close(file->stream);
+  finish_samples(import, found);
   log_ingest_free(&import->logs);
   VECTOR_FREE(&import->remarks.files);
   map_free(&import->seen);

@@ -3,6 +3,7 @@
 
 #include "ingest/julia_dumps.h"
 #include "ingest/log.h"
+#include "ingest/perf_script.h"
 #include "ingest/remark_files.h"
 
 // All zeros but `logs` and `remarks` is a valid start; those two share a store.
@@ -10,6 +11,8 @@ struct import {
   struct log_ingest logs;
   struct remark_import remarks;
   struct julia_dumps julia;
+  VECTOR(struct perf_script) scripts;
+  int64_t samples; // that were imported
   struct map seen; // files and folders
   struct arena arena;
 };

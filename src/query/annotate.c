@@ -9,6 +9,7 @@ struct annotator {
   struct remark_visitor visitor;
   const struct annotate_request *request;
   struct line_sink *sink;
+  struct remark_scan *scan;
   VECTOR(struct annotation) annotations;
   struct map names; // to their copies in the arena
   struct buffer text;
@@ -43,6 +44,7 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
       intern(annotator, remark->name),
       intern(annotator, (struct slice){annotator->text.bytes, annotator->text.length}),
       .function_id = listed->function,
+      .samples = listed->samples,
       .hotness = hotness.type == VALUE_NULL ? UNKNOWN : hotness.integer};
   for (size_t i = 0; remark->type == REMARK_PASSED && i < remark->argument_count; i++) {
     struct slice key = remark->arguments[i].key;
@@ -80,6 +82,11 @@ static void mark_success(struct annotated_line *line, const struct annotation *a
   }
 }
 
+static void send_line(struct annotator *annotator, struct annotated_line *line) {
+  line->samples = hotness_of_line(&annotator->scan->hotness, annotator->scan->file, line->number);
+  annotator->sink->line(annotator->sink, line);
+}
+
 // Sends those of the lines before `next` that are wanted, which have no remarks.
 static void pass_lines(struct annotator *annotator, int64_t next) {
   const struct annotate_request *request = annotator->request;
@@ -93,7 +100,7 @@ static void pass_lines(struct annotator *annotator, int64_t next) {
                            : number <= annotator->trailing || number + context >= next ||
                                  (place->first_line && number + context >= place->first_line &&
                                   number - context <= place->last_line))
-      annotator->sink->line(annotator->sink, &line);
+      send_line(annotator, &line);
   }
 }
 
@@ -132,7 +139,7 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
     line.text = line.number ? source_lines_next(&annotator->source) : (struct slice){0};
     line.annotations = of_line.items;
     line.annotation_count = of_line.count;
-    annotator->sink->line(annotator->sink, &line);
+    send_line(annotator, &line);
     annotator->trailing = line.number ? line.number + annotator->request->context : 0;
   }
   pass_lines(annotator, INT64_MAX);
@@ -175,12 +182,14 @@ bool query_annotate(struct database *database, const struct annotate_request *re
     started =
         error_set(error, "no remark points to a file '%s'; `optscope remarks --by file` lists them",
                   request->filters.place.path);
-  struct annotator annotator = {{gather}, request, .sink = sink};
+  struct annotator annotator = {{gather}, request, .sink = sink, .scan = &scan};
   if (started)
     open_source(&scan, request, &annotator.source, notes);
   int64_t *counts = started ? remark_list_folding(&scan, &annotator.visitor) : NULL;
   if (started && !database->failed) {
-    sink->begin(sink, remark_reader_file(&scan.reader, scan.file));
+    sink->begin(sink, &(struct annotated_file){
+                          remark_reader_file(&scan.reader, scan.file), scan.hotness.total,
+                          hotness_hottest_lines(&scan.hotness, scan.file, &notes->arena)});
     send_lines(&annotator, &scan.reader, counts);
   }
   if (annotator.source.count && annotator.source.count < request->filters.place.first_line)

@@ -2,6 +2,7 @@
 
 struct fold {
   uint64_t hotness; // plus one, or 0 if it has none
+  struct remark_samples samples;
   int64_t block, count;
   uint32_t offset, number;
   struct stored_place place;
@@ -70,6 +71,8 @@ static void visit(struct remark_reader *reader, const struct stored_remark *row,
       .column = place.column,
       .is_moved = place.file != row->place.file,
       .count = fold->count,
+      .samples = fold->samples.count,
+      .samples_of = fold->samples.of,
       .weight = fold->weight,
       .fold = fold->number,
       .function = block->functions.items[row->function],
@@ -79,6 +82,12 @@ static void visit(struct remark_reader *reader, const struct stored_remark *row,
   visitor->visit(visitor, &listed);
 }
 
+// What was measured on this build comes before the profile that it was built with.
+static int by_heat(const struct fold *a, const struct fold *b) {
+  return a->samples.count != b->samples.count ? ASCENDING(b->samples.count, a->samples.count)
+                                              : ASCENDING(b->hotness, a->hotness);
+}
+
 // `visitor` may be NULL.
 static void fold_all(struct folding *folding, struct remark_scan *scan,
                      struct remark_visitor *visitor) {
@@ -86,6 +95,7 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
     uint64_t key = key_of(folding, scan, &remark), number = map_get(&folding->numbers, key);
     uint64_t hotness = remark.row.hotness + (remark.row.hotness < UINT64_MAX);
     struct fold fold = {.hotness = remark.row.has_hotness ? hotness : 0,
+                        .samples = remark.samples,
                         .block = scan->reader.block->id,
                         .count = 1,
                         .offset = remark.row.offset,
@@ -96,7 +106,7 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
       struct fold *earlier = &folding->folds.items[number - 1];
       fold.count = ++earlier->count;
       fold.number = earlier->number;
-      if (fold.hotness <= earlier->hotness)
+      if (by_heat(&fold, earlier) >= 0)
         continue;
       *earlier = fold;
     } else {
@@ -122,7 +132,8 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
 
 static int by_rank(const void *first, const void *second) {
   const struct fold *a = first, *b = second;
-  return a->hotness != b->hotness ? ASCENDING(b->hotness, a->hotness)
+  int order = by_heat(a, b);
+  return order                    ? order
          : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
          : a->count != b->count   ? ASCENDING(b->count, a->count)
                                   : ASCENDING(a->number, b->number);
@@ -146,7 +157,8 @@ static int64_t list_as_made(struct remark_scan *scan, size_t limit,
   size_t count = 0;
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);)
     if (++count <= limit || !limit)
-      visit(&scan->reader, &remark.row, &(struct fold){.count = 1, .place = remark.place}, visitor);
+      visit(&scan->reader, &remark.row,
+            &(struct fold){.samples = remark.samples, .count = 1, .place = remark.place}, visitor);
   return limit && count > limit ? (int64_t)(count - limit) : 0;
 }
 

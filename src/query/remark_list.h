@@ -10,6 +10,8 @@ struct listed_remark {
   uint32_t line, column;
   bool is_moved; // LLVM's own place for it is in a library
   int64_t count, function;
+  int64_t samples;        // from `profile`; UNKNOWN if the recording has none
+  const char *samples_of; // "loop", "line" or "function"; or NULL
   unsigned weight;
   size_t fold; // numbers those that are not copies, from 0
   const struct stored_module *module;

@@ -11,6 +11,7 @@ struct topic {
   enum remark_type type;
   unsigned weight;
   bool selected, is_loop;
+  bool covers_loop; // it is of a whole loop, whatever its pass
 };
 
 enum { FILE_SELECTED = 1, FILE_FOREIGN = 2 };
@@ -87,6 +88,9 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
                        const struct remark_filters *filters, struct row_notes *notes,
                        struct error *error) {
   *scan = (struct remark_scan){.reader.database = database, .filters = filters};
+  hotness_start(&scan->hotness, &scan->reader);
+  if (filters->min_samples && !hotness_require(database, error))
+    return false;
   if (filters->place.path && !select_files(scan, notes, error))
     return false;
   selection_load(&scan->selection, database,
@@ -138,6 +142,8 @@ static struct topic judge_topic(struct remark_scan *scan, const struct stored_re
       .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
                   (!filters->types || (filters->types >> row->type & 1)),
       .is_loop = text_after(pass, "loop-") != NULL,
+      .covers_loop = text_after(pass, "loop-") || text_after(name, "Loop") ||
+                     strcmp(pass, "transform-warning") == 0,
   };
 }
 
@@ -154,6 +160,17 @@ static struct stored_place place_in_own_code(const struct remark_scan *scan,
       return place;
   }
   return row->place;
+}
+
+// A library's loop that is shown at a call is all that the call became.
+static struct remark_samples samples_of(struct remark_scan *scan,
+                                        const struct scanned_remark *remark,
+                                        const struct topic *topic) {
+  const struct remark_block *block = scan->reader.block;
+  return hotness_of_remark(&scan->hotness, block->files.items[remark->place.file],
+                           remark->place.line,
+                           topic->covers_loop && remark->place.file == remark->row.place.file,
+                           block->functions.items[remark->row.function]);
 }
 
 static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark) {
@@ -174,6 +191,8 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
   if (!(flags[remark->place.file] & FILE_SELECTED) ||
       !place_has_line(&filters->place, remark->place.line))
     return false;
+  if (filters->min_samples && samples_of(scan, remark, topic).count < (int64_t)filters->min_samples)
+    return false;
   if (filters->show_hidden || filters->as_made)
     return true;
   // What is asked for by name is not hidden.
@@ -189,9 +208,14 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
 
 bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
   for (;;) {
-    while (scan->next_block && remark_reader_next(&scan->reader, &remark->row))
-      if (admit(scan, remark))
-        return true;
+    while (scan->next_block && remark_reader_next(&scan->reader, &remark->row)) {
+      if (!admit(scan, remark))
+        continue;
+      remark->samples = scan->hotness.total
+                            ? samples_of(scan, remark, &scan->topics.items[remark->row.name])
+                            : (struct remark_samples){UNKNOWN, NULL};
+      return true;
+    }
     // If no pass is named exactly so, all are taken that have it as a part.
     if (scan->next_block == scan->blocks.count && scan->pass && !scan->saw_pass &&
         !scan->pass_is_part) {
@@ -224,7 +248,10 @@ void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
                              scan->filters->pass));
   if (scan->filters->has_min_hotness && !scan->saw_hotness && scan->blocks.count)
     VECTOR_PUSH(&notes->warnings,
-                "no remark here has a hotness: that takes a build with a profile");
+                scan->hotness.total
+                    ? "no remark here has a hotness, which is LLVM's; --min-samples goes by samples"
+                    : "no remark here has a hotness: that takes a build with a profile");
+  hotness_free(&scan->hotness);
   remark_reader_free(&scan->reader);
   selection_free(&scan->selection);
   map_free(&scan->files.ids);

@@ -1,6 +1,7 @@
 // Going through the remarks that a user's filters select, in the order in which LLVM made them.
 #pragma once
 
+#include "query/hotness.h"
 #include "query/places.h"
 #include "query/selection.h"
 #include "store/remark_reader.h"
@@ -11,7 +12,7 @@ struct remark_filters {
   const char *pass, *name, *function, *module, *phase;
   unsigned types; // a bit for each enum remark_type; 0 for all
   bool has_min_hotness;
-  uint64_t min_hotness;
+  uint64_t min_hotness, min_samples;
   bool show_hidden;
   bool as_made; // hide nothing, and leave each remark where LLVM put it
 };
@@ -24,6 +25,7 @@ struct scanned_remark {
   // Where it is shown. A library's loop that was inlined into the user's code is shown there.
   struct stored_place place;
   unsigned weight;
+  struct remark_samples samples;
 };
 
 struct remark_scan {
@@ -33,6 +35,7 @@ struct remark_scan {
   const char *phase;        // of the block at hand
   int64_t foreign, routine; // hidden so far
 
+  struct hotness hotness;
   struct selection selection;
   struct id_set files;
   VECTOR(int64_t) blocks;

@@ -1,9 +1,10 @@
 #include "query/remarks.h"
 
-// The two that a table shows only where they say something come first.
-enum { HOTNESS = 0, PHASE = 3 };
+// Those that a table shows only where they say something.
+enum { SAMPLES = 0, HOTNESS = 1, PHASE = 4 };
 
 static const struct column columns[] = {
+    [SAMPLES] = {"samples", "samples", COLUMN_COUNT},
     [HOTNESS] = {"hotness", "hotness", COLUMN_COUNT},
     {"count", "count", COLUMN_COUNT},
     {"kind", "kind", COLUMN_PLAIN},
@@ -19,7 +20,7 @@ static const struct column columns[] = {
     {.key = "line"},
     {.key = "column"},
     {.key = "message"},
-    {.key = "samples"},
+    {.key = "samples_of"},
     {.key = "module"},
     {.key = "module_id"},
     {.key = "args"},
@@ -59,8 +60,10 @@ void remark_append_text(struct buffer *out, const struct listed_remark *listed) 
                   remark->place.line);
 }
 
-static void begin(struct rows *rows, bool has_hotness) {
+static void begin(struct rows *rows, bool has_samples, bool has_hotness) {
   memcpy(rows->columns, columns, sizeof columns);
+  if (!has_samples)
+    rows->columns[SAMPLES].heading = NULL;
   if (!has_hotness)
     rows->columns[HOTNESS].heading = NULL;
   if (!SQL_RUN(rows->reader->database,
@@ -76,7 +79,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   const struct stored_file *file = listed->file;
   const struct stored_function *function = remark_reader_function(rows->reader, listed->function);
   if (!rows->begun)
-    begin(rows, remark->has_hotness);
+    begin(rows, listed->samples != UNKNOWN, remark->has_hotness);
   rows->location.length = rows->text.length = rows->message.length = 0;
   rows->arguments.length = rows->frames.length = 0;
   if (file)
@@ -86,6 +89,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   remark_append_arguments(&rows->arguments, remark);
   remark_append_frames(&rows->frames, remark);
   struct value values[COUNT_OF(columns)] = {
+      value_count(listed->samples),
       remark_hotness_value(remark->has_hotness, remark->hotness),
       value_integer(listed->count),
       value_text(remark_type_kind(remark->type)),
@@ -101,7 +105,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
       value_count(file ? listed->line : UNKNOWN),
       value_count(file ? listed->column : UNKNOWN),
       value_text(buffer_string(&rows->message)),
-      value_count(UNKNOWN),
+      value_text(listed->samples_of),
       value_text(listed->module->name),
       value_integer(listed->module->id),
       value_json(buffer_string(&rows->arguments)),
@@ -118,7 +122,7 @@ bool query_remarks(struct database *database, const struct remark_filters *filte
   if (started)
     notes->omitted = remark_list(&scan, limit, &rows.visitor);
   if (started && !rows.begun)
-    begin(&rows, false);
+    begin(&rows, false, false);
   remark_scan_end(&scan, notes);
   struct buffer *buffers[] = {&rows.location, &rows.text, &rows.message, &rows.arguments,
                               &rows.frames};

@@ -18,6 +18,9 @@ static const struct description pass_description = {
 
 #define PHASE "(SELECT phase FROM module WHERE id = module_id)"
 #define CLOCK "iif(module_id IN wall_clock, 'wall', 'cpu')"
+#define SAMPLES                                                                                    \
+  " (SELECT (SELECT coalesce(sum(count), 0) FROM sample WHERE function_id = ?1) FROM profile "     \
+  "LIMIT 1)"
 #define FUNCTION_COLUMNS                                                                           \
   {"function", "function", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"},                       \
       {"module", "module", COLUMN_PLAIN}, {.key = "module_id"}, {                                  \
@@ -31,14 +34,16 @@ static const struct description pair_description = {
 };
 
 static const struct description function_description = {
-    "SELECT instructions_before, instructions_after, blocks_before, blocks_after, code_bytes,"
+    "SELECT instructions_before, instructions_after, blocks_before, blocks_after, "
+    "code_bytes," SAMPLES ","
     " function, symbol, key, module, module_id, " PHASE
-    ", guid, linkage, fate, template, wrapper, " CLOCK " FROM functions WHERE function_id = ?",
+    ", guid, linkage, fate, template, wrapper, " CLOCK " FROM functions WHERE function_id = ?1",
     {{"instructions_before", "IR before", COLUMN_COUNT},
      {"instructions_after", "IR after", COLUMN_COUNT},
      {.key = "blocks_before"},
      {.key = "blocks_after"},
      {"code_bytes", "bytes", COLUMN_COUNT},
+     {"samples", "samples", COLUMN_COUNT},
      FUNCTION_COLUMNS,
      {.key = "guid"},
      {.key = "linkage"},
@@ -111,7 +116,8 @@ static size_t column_count(const struct description *description) {
   return count;
 }
 
-static size_t list_columns(struct column *columns, enum grouping grouping, bool show_phase) {
+static size_t list_columns(struct column *columns, enum grouping grouping, bool show_phase,
+                           bool show_samples) {
   size_t count = groupings[grouping].figures;
   memcpy(columns, figure_columns, count * sizeof *columns);
   if (grouping == BY_TEMPLATE)
@@ -120,7 +126,8 @@ static size_t list_columns(struct column *columns, enum grouping grouping, bool 
   for (size_t part = grouping != BY_PAIR; part < COUNT_OF(parts); part++) {
     for (const struct column *column = parts[part]->columns; column->key; column++) {
       columns[count] = *column;
-      if (!show_phase && strcmp(column->key, "phase") == 0)
+      if ((!show_phase && strcmp(column->key, "phase") == 0) ||
+          (!show_samples && strcmp(column->key, "samples") == 0))
         columns[count].heading = NULL;
       count++;
     }
@@ -167,7 +174,8 @@ static void send_rows(struct database *database, enum grouping grouping,
   bool has_lto =
       SQL_RUN(database, "SELECT 1 FROM module WHERE phase NOT IN ('compile', 'jit') LIMIT 1");
   struct column columns[MAX_COLUMNS];
-  sink->begin(sink, columns, list_columns(columns, grouping, has_lto));
+  bool has_samples = SQL_RUN(database, "SELECT 1 FROM profile LIMIT 1");
+  sink->begin(sink, columns, list_columns(columns, grouping, has_lto, has_samples));
   struct describer describer = {.database = database};
   VECTOR_FOR_EACH(row, &ranking->rows) {
     struct value values[MAX_COLUMNS] = {

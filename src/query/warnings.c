@@ -122,4 +122,7 @@ void query_time_warnings(struct database *database, struct row_notes *notes) {
       SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
     VECTOR_PUSH(&notes->warnings, "the recording has imported remarks and no times; see `optscope "
                                   "remarks`, or make one with `optscope record`");
+  else if (!SQL_RUN(database, "SELECT 1 FROM module LIMIT 1") &&
+           SQL_RUN(database, "SELECT 1 FROM sample LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings, "the recording has only samples; see `optscope top --hot`");
 }

@@ -1,7 +1,88 @@
 #include "store/samples.h"
 
-const char *const sample_tables[] = {NULL};
+#include "store/state.h"
+
+const char *const sample_tables[] = {
+    // One `profile`, or one imported `file`. `rate` is in samples a second.
+    "TABLE profile(id INTEGER PRIMARY KEY, command TEXT, file TEXT, event TEXT, rate INTEGER)",
+    "TABLE profile_warning(profile_id INTEGER NOT NULL, text TEXT NOT NULL)",
+    // A program or library. `in_build` is whether it has functions of the recording.
+    "TABLE sampled_file(id INTEGER PRIMARY KEY, profile_id INTEGER NOT NULL, path TEXT,"
+    "  in_build INTEGER, has_fs_discriminators INTEGER)",
+    // The symbols and paths of the next three tables, most of which the build never had.
+    "TABLE sample_text(id INTEGER PRIMARY KEY, text TEXT NOT NULL)",
+    // All the samples at one address. They have a symbol, or else say why they are `unattributed`.
+    "TABLE sample(id INTEGER PRIMARY KEY, file_id INTEGER NOT NULL, address INTEGER, count INTEGER,"
+    "  symbol_id INTEGER, function_id INTEGER, unattributed TEXT, probes TEXT, exact INTEGER);"
+    "CREATE INDEX sample_by_function ON sample(function_id, count)",
+    // A sample's inline stack, from depth 0 for the instruction to the function that holds it.
+    "TABLE sample_frame(sample_id INTEGER, depth INTEGER, symbol_id INTEGER, path_id INTEGER,"
+    "  line INTEGER, column INTEGER, PRIMARY KEY(sample_id, depth)) WITHOUT ROWID",
+    // See profile_tree.h. `number` and `parent` count within a file's tree of one basis.
+    "TABLE profile_node(file_id INTEGER, basis INTEGER, number INTEGER, parent INTEGER,"
+    "  site INTEGER, discriminator INTEGER, symbol_id INTEGER, checksum INTEGER, count INTEGER,"
+    "  PRIMARY KEY(file_id, basis, number)) WITHOUT ROWID",
+    NULL,
+};
+
+#define TEXT_OF(id) "(SELECT text FROM sample_text WHERE id = " id ")"
 
 void samples_add_views(struct database *database) {
-  (void)database;
+  // The first recordings of format 3 lack these tables.
+  struct arena arena = {0};
+  if (!SQL_RUN(database, "SELECT 1 FROM pragma_table_info('sample')"))
+    for (const char *const *table = sample_tables; *table; table++)
+      database_script(database, arena_format(&arena, "CREATE TEMP %s", *table));
+  arena_free(&arena);
+  database_script(
+      database,
+      "CREATE TEMP VIEW profiles AS SELECT id AS profile_id, command, file, event, rate,"
+      "  (SELECT sum(count) FROM sample JOIN sampled_file b ON b.id = file_id"
+      "    WHERE profile_id = profile.id) AS samples FROM profile;"
+
+      "CREATE TEMP VIEW samples AS SELECT profile_id, b.path AS binary,"
+      "  iif(address IS NULL, NULL, printf('0x%llx', address)) AS address, count AS samples,"
+      "  unattributed, s.function_id, module_id, coalesce(function, source_name(t.text)) AS "
+      "function,"
+      "  t.text AS symbol, coalesce(key, stable_key(t.text, NULL)) AS key,"
+      "  " TEXT_OF(
+          "i.path_id") " AS file, nullif(line, 0) AS line, nullif(column, 0) AS column,"
+                       "  (SELECT json_group_array(json_object('symbol', " TEXT_OF(
+                           "c.symbol_id") ","
+                                          "      'file', " TEXT_OF(
+                                              "c.path_id") ", 'line', c.line, 'column', c.column))"
+                                                           "    FROM sample_frame c WHERE "
+                                                           "c.sample_id = s.id AND c.depth > 0) AS "
+                                                           "inline_stack,"
+                                                           "  probes, exact AS probes_exact"
+                                                           "  FROM sample s JOIN sampled_file b ON "
+                                                           "b.id = s.file_id"
+                                                           "  LEFT JOIN sample_text t ON t.id = "
+                                                           "s.symbol_id"
+                                                           "  LEFT JOIN sample_frame i ON "
+                                                           "i.sample_id = s.id AND i.depth = 0"
+                                                           "  LEFT JOIN functions f ON "
+                                                           "f.function_id = s.function_id");
+}
+
+void samples_drop(struct database *database, const char *file) {
+  SQL_RUN(database, "DELETE FROM profile WHERE ?1 IS NULL OR file = ?1", value_text(file));
+  samples_sweep(database);
+}
+
+void samples_sweep(struct database *database) {
+  database_script(
+      database,
+      "DELETE FROM profile_warning WHERE profile_id NOT IN (SELECT id FROM profile);"
+      "DELETE FROM sampled_file WHERE profile_id NOT IN (SELECT id FROM profile);"
+      "DELETE FROM sample WHERE file_id NOT IN (SELECT id FROM sampled_file);"
+      "DELETE FROM profile_node WHERE file_id NOT IN (SELECT id FROM sampled_file);"
+      "DELETE FROM sample_frame WHERE sample_id NOT IN (SELECT id FROM sample);"
+      "DELETE FROM sample_text WHERE id IN (SELECT id FROM sample_text"
+      "  EXCEPT SELECT symbol_id FROM sample EXCEPT SELECT symbol_id FROM profile_node"
+      "  EXCEPT SELECT symbol_id FROM sample_frame EXCEPT SELECT path_id FROM sample_frame)");
+}
+
+struct database *samples_database_of(struct store *store) {
+  return &store->database;
 }

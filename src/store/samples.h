@@ -1,9 +1,23 @@
-// Samples of a running program, which `optscope profile` adds to a recording.
+// Samples of a running program, which `optscope profile` adds to a recording. They are resolved
+// when they are taken, so that no query needs the program.
 #pragma once
 
 #include "store/database.h"
+
+// Like the causes in binary/sample_set.h, but one that arises later.
+#define UNATTRIBUTED_REBUILT "rebuilt since"
 
 // For schema.c: each follows CREATE or CREATE TEMP, and the list ends with NULL.
 extern const char *const sample_tables[];
 
 void samples_add_views(struct database *database);
+
+// Deletes the profiles that were imported from `file` or, if that is NULL, all.
+void samples_drop(struct database *database, const char *file);
+
+// Deletes what belongs to no profile any more.
+void samples_sweep(struct database *database);
+
+// The database of a store that is being written, to add samples to.
+struct store;
+struct database *samples_database_of(struct store *store);

@@ -2,6 +2,7 @@
 #include "store/state.h"
 
 #include "base/path.h"
+#include "store/samples.h"
 
 #include <unistd.h>
 
@@ -14,6 +15,12 @@ static const char *const deletions[] = {
     "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM wall_clock WHERE module_id IN replaced",
+    // Lines may have moved. The counts for a sample profile stay: LLVM checks those itself.
+    "CREATE TEMP TABLE outdated AS SELECT sample.id FROM sample JOIN function"
+    "  ON function.id = function_id WHERE module_id IN replaced",
+    "DELETE FROM sample_frame WHERE sample_id IN outdated",
+    "UPDATE sample SET function_id = NULL, symbol_id = NULL, probes = NULL, exact = NULL,"
+    "  unattributed = '" UNATTRIBUTED_REBUILT "' WHERE id IN outdated",
     "DELETE FROM function WHERE module_id IN replaced",
     "DELETE FROM interruption WHERE module_id IN replaced",
     // A process that keeps some of its modules keeps its time, less that of the others.

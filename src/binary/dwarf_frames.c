@@ -1,0 +1,191 @@
+// libdw's own lookups need .debug_aranges, which clang does not write, and walk a unit's whole tree
+// for each address. So each unit's functions and inlined calls are put in a sorted list once.
+#include "binary/dwarf_frames.h"
+
+#include <dwarf.h>
+
+enum { DEEPEST_NESTING = 2000 };
+enum { CALL_DISCRIMINATOR = 0x2136 }; // DW_AT_GNU_discriminator, which dwarf.h lacks
+
+// A function, or a call that was inlined.
+struct scope {
+  Dwarf_Die entry;
+  uint32_t caller; // from 1; 0 for a function
+};
+
+struct dwarf_unit {
+  Dwarf_Die entry, content; // they differ with -gsplit-dwarf
+  bool is_read, lacks_split;
+  struct line_table lines;
+  VECTOR(struct scope) scopes;
+  range_list ranges;
+};
+
+// ---- Ranges
+
+static bool add_ranges(range_list *ranges, Dwarf_Die *entry, uint32_t depth, size_t item) {
+  size_t before = ranges->count;
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+    if (start > 1 && start < end) // what the linker dropped is at 0 or 1
+      VECTOR_PUSH(ranges, (struct address_range){start, end, depth, (uint32_t)item, 0});
+  return ranges->count > before;
+}
+
+static int outermost_first(const void *first, const void *second) {
+  const struct address_range *a = first, *b = second;
+  return a->start != b->start   ? ASCENDING(a->start, b->start)
+         : a->depth != b->depth ? ASCENDING(a->depth, b->depth)
+                                : ASCENDING(b->item, a->item);
+}
+
+// From the range numbered so, outwards to the first that holds the address.
+static uint32_t climb(const range_list *ranges, uint32_t number, uint64_t address) {
+  while (number && ranges->items[number - 1].end <= address)
+    number = ranges->items[number - 1].outer;
+  return number;
+}
+
+static void sort_ranges(range_list *ranges) {
+  VECTOR_SORT(ranges, outermost_first);
+  for (uint32_t i = 0; i < ranges->count; i++)
+    ranges->items[i].outer = climb(ranges, i, ranges->items[i].start);
+}
+
+static const struct address_range *innermost_range(const range_list *ranges, uint64_t address) {
+  size_t low = 0, high = ranges->count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (ranges->items[middle].start <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  uint32_t number = climb(ranges, (uint32_t)low, address);
+  return number ? &ranges->items[number - 1] : NULL;
+}
+
+// ---- Units
+
+static const char *text_of(Dwarf_Die *entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number;
+  return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0
+             ? (uint32_t)number
+             : 0;
+}
+
+static struct slice section_named(const struct elf_file *file, const char *name) {
+  const struct elf_section *section = elf_file_section(file, name, NULL);
+  struct slice bytes;
+  struct error ignored; // the first table that is needed shows it
+  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (struct slice){0};
+}
+
+void dwarf_frames_open(struct dwarf_frames *frames, const struct elf_file *file) {
+  *frames = (struct dwarf_frames){.sections = {section_named(file, ".debug_line"),
+                                               section_named(file, ".debug_line_str"),
+                                               section_named(file, ".debug_str")}};
+  frames->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+  struct dwarf_unit unit = {0};
+  uint8_t type;
+  for (Dwarf_CU *at = NULL; frames->dwarf && dwarf_get_units(frames->dwarf, at, &at, NULL, &type,
+                                                             &unit.entry, &unit.content) == 0;) {
+    unit.lacks_split = type == DW_UT_skeleton && !unit.content.addr;
+    if (type != DW_UT_skeleton || !unit.content.addr)
+      unit.content = unit.entry;
+    if (unit.entry.addr && add_ranges(&frames->unit_ranges, &unit.entry, 0, frames->units.count))
+      VECTOR_PUSH(&frames->units, unit);
+  }
+  sort_ranges(&frames->unit_ranges);
+}
+
+void dwarf_frames_close(struct dwarf_frames *frames) {
+  VECTOR_FOR_EACH(unit, &frames->units) {
+    line_table_free(&unit->lines);
+    VECTOR_FREE(&unit->scopes);
+    VECTOR_FREE(&unit->ranges);
+  }
+  VECTOR_FREE(&frames->units);
+  VECTOR_FREE(&frames->unit_ranges);
+  arena_free(&frames->arena);
+  dwarf_end(frames->dwarf);
+  frames->dwarf = NULL;
+}
+
+static void read_scopes(struct dwarf_unit *unit, Dwarf_Die *parent, uint32_t caller,
+                        uint32_t depth) {
+  Dwarf_Die entry;
+  if (depth > DEEPEST_NESTING || dwarf_child(parent, &entry) != 0)
+    return;
+  do {
+    int tag = dwarf_tag(&entry);
+    uint32_t inner = caller;
+    if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+        add_ranges(&unit->ranges, &entry, depth, unit->scopes.count)) {
+      VECTOR_PUSH(&unit->scopes, (struct scope){entry, tag == DW_TAG_subprogram ? 0 : caller});
+      inner = (uint32_t)unit->scopes.count;
+    }
+    read_scopes(unit, &entry, inner, depth + 1);
+  } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+static struct dwarf_unit *unit_at(struct dwarf_frames *frames, uint64_t address) {
+  const struct address_range *range = innermost_range(&frames->unit_ranges, address);
+  struct dwarf_unit *unit = range ? &frames->units.items[range->item] : NULL;
+  if (!unit || unit->is_read)
+    return unit;
+  unit->is_read = true;
+  frames->lacks_split |= unit->lacks_split;
+  Dwarf_Attribute attribute;
+  Dwarf_Word offset;
+  if (dwarf_formudata(dwarf_attr(&unit->entry, DW_AT_stmt_list, &attribute), &offset) == 0)
+    frames->is_damaged |= !line_table_read(&unit->lines, &frames->sections, offset,
+                                           text_of(&unit->entry, DW_AT_comp_dir), &frames->arena);
+  read_scopes(unit, &unit->content, 0, 0);
+  sort_ranges(&unit->ranges);
+  return unit;
+}
+
+// ---- Frames
+
+static void name_frame(struct source_frame *frame, Dwarf_Die *entry) {
+  static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+  for (size_t i = 0; i < COUNT_OF(names) && !frame->function; i++)
+    frame->function = text_of(entry, names[i]);
+  frame->first_line = number_of(entry, DW_AT_decl_line);
+}
+
+static struct source_frame call_of(const struct dwarf_unit *unit, Dwarf_Die *entry) {
+  return (struct source_frame){.file =
+                                   line_table_file(&unit->lines, number_of(entry, DW_AT_call_file)),
+                               .line = number_of(entry, DW_AT_call_line),
+                               .column = number_of(entry, DW_AT_call_column),
+                               .discriminator = number_of(entry, CALL_DISCRIMINATOR)};
+}
+
+uint64_t dwarf_frames_at(struct dwarf_frames *frames, uint64_t address, source_stack *stack) {
+  stack->count = 0;
+  struct dwarf_unit *unit = unit_at(frames, address);
+  const struct line_row *row = unit ? line_table_first_from(&unit->lines, address) : NULL;
+  if (!row || row->start > address)
+    return row ? row->start : 0;
+  struct source_frame frame = {NULL, line_table_file(&unit->lines, row->file), row->line,
+                               row->column, .discriminator = row->discriminator};
+  const struct address_range *range = innermost_range(&unit->ranges, address);
+  for (struct scope *scope = range ? &unit->scopes.items[range->item] : NULL; scope;
+       scope = &unit->scopes.items[scope->caller - 1]) {
+    name_frame(&frame, &scope->entry);
+    if (!scope->caller)
+      break;
+    VECTOR_PUSH(stack, frame);
+    frame = call_of(unit, &scope->entry);
+  }
+  VECTOR_PUSH(stack, frame);
+  return row->end;
+}

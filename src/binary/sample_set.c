@@ -1,0 +1,92 @@
+#include "binary/sample_set.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const char *why_no_file(const char *path) {
+  if (text_after(path, "[kernel") || text_after(path, "[guest.kernel") ||
+      text_ends_with(path, ".ko"))
+    return UNATTRIBUTED_KERNEL;
+  // The last is where perf looks for the names of a JIT's code.
+  bool is_memory = path[0] == '[' || text_after(path, "//") || text_after(path, "/memfd:") ||
+                   text_after(path, "/dev/zero") || text_after(path, "/tmp/perf-");
+  return is_memory ? UNATTRIBUTED_NO_FILE : NULL;
+}
+
+struct sampled_file *sample_set_file(struct sample_set *set, const char *path, uint64_t version) {
+  uint64_t key = map_hash_string(path, version);
+  struct sampled_file *file = (struct sampled_file *)(uintptr_t)map_get(&set->by_identity, key);
+  if (file)
+    return file;
+  file = arena_allocate(&set->arena, sizeof *file);
+  *file = (struct sampled_file){arena_string(&set->arena, path), .unattributed = why_no_file(path)};
+  map_put(&set->by_identity, key, (uintptr_t)file);
+  VECTOR_PUSH(&set->files, file);
+  return file;
+}
+
+// A process's mappings are a list that is never changed, so a fork shares its parent's.
+static const struct sample_mapping *newest_of(const struct sample_set *set, uint32_t process) {
+  return (const struct sample_mapping *)(uintptr_t)map_get(&set->processes, process);
+}
+
+static const struct sample_mapping no_mappings;
+
+void sample_set_map(struct sample_set *set, uint32_t process, struct sample_mapping mapping) {
+  struct sample_mapping *copy = arena_allocate(&set->arena, sizeof *copy);
+  *copy = mapping;
+  copy->older = newest_of(set, process);
+  map_put(&set->processes, process, (uintptr_t)copy);
+}
+
+void sample_set_fork(struct sample_set *set, uint32_t parent, uint32_t child) {
+  const struct sample_mapping *inherited = newest_of(set, parent);
+  map_put(&set->processes, child, (uintptr_t)(inherited ? inherited : &no_mappings));
+}
+
+void sample_set_exec(struct sample_set *set, uint32_t process) {
+  map_put(&set->processes, process, (uintptr_t)&no_mappings);
+}
+
+const struct sample_mapping *sample_set_find(const struct sample_set *set, uint32_t process,
+                                             uint64_t pointer, const struct sampled_file *file) {
+  const struct sample_mapping *mapping = newest_of(set, process);
+  while (mapping &&
+         (pointer - mapping->start >= mapping->length || (file && mapping->file != file)))
+    mapping = mapping->older;
+  return mapping;
+}
+
+void sample_set_add(struct sample_set *set, struct sampled_file *file, struct sample_hit hit) {
+  if (file->unattributed)
+    hit = (struct sample_hit){SAMPLE_UNKNOWN, SAMPLE_UNKNOWN, NULL, SAMPLE_UNKNOWN, hit.count};
+  uint64_t place[] = {hit.offset, hit.offset == SAMPLE_UNKNOWN ? hit.pointer : 0,
+                      hit.symbol_offset};
+  uint64_t key = map_hash(place, sizeof place, hit.symbol ? map_hash_string(hit.symbol, 0) : 0);
+  uint64_t number = map_get(&file->numbers, key);
+  set->count += hit.count;
+  if (number) {
+    file->hits.items[number - 1].count += hit.count;
+    return;
+  }
+  hit.symbol = arena_string(&set->arena, hit.symbol);
+  VECTOR_PUSH(&file->hits, hit);
+  map_put(&file->numbers, key, file->hits.count);
+}
+
+void sample_set_drop_hits(struct sample_set *set) {
+  VECTOR_FOR_EACH(file, &set->files) {
+    VECTOR_FREE(&(*file)->hits);
+    map_free(&(*file)->numbers);
+  }
+  set->count = 0;
+}
+
+void sample_set_free(struct sample_set *set) {
+  sample_set_drop_hits(set);
+  VECTOR_FREE(&set->files);
+  map_free(&set->by_identity);
+  map_free(&set->processes);
+  arena_free(&set->arena);
+}

@@ -1,0 +1,182 @@
+#include "binary/symbolize.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "names/names.h"
+
+#include <elfutils/libdwelf.h>
+
+// ---- Opening
+
+static struct slice build_id_of(const struct elf_file *file) {
+  const void *bytes = NULL;
+  ssize_t length = dwelf_elf_gnu_build_id(file->elf, &bytes);
+  return (struct slice){length > 0 ? bytes : "", length > 0 ? (size_t)length : 0};
+}
+
+static bool try_debug_file(struct symbolizer *symbolizer, const char *path) {
+  struct error ignored;
+  if (!file_is_regular(path) || !elf_file_open(&symbolizer->debug, path, &ignored))
+    return false;
+  struct slice ours = build_id_of(&symbolizer->program), its = build_id_of(&symbolizer->debug);
+  if (symbolizer->debug.is_stripped || ours.length != its.length ||
+      memcmp(ours.bytes, its.bytes, ours.length) != 0) {
+    elf_file_close(&symbolizer->debug);
+    return false;
+  }
+  symbolizer->named = &symbolizer->debug;
+  return true;
+}
+
+static void find_debug_file(struct symbolizer *symbolizer) {
+  struct arena *arena = &symbolizer->arena;
+  struct slice id = build_id_of(&symbolizer->program);
+  struct buffer digits = {0};
+  for (size_t i = 0; i < id.length; i++)
+    buffer_format(&digits, i == 1 ? "/%02x" : "%02x", (unsigned char)id.bytes[i]);
+  GElf_Word checksum;
+  const char *link = dwelf_elf_gnu_debuglink(symbolizer->program.elf, &checksum);
+  const char *folder = path_folder(arena, symbolizer->program.path);
+  if (!try_debug_file(symbolizer, arena_format(arena, "/usr/lib/debug/.build-id/%s.debug",
+                                               buffer_string(&digits))) &&
+      link && !try_debug_file(symbolizer, arena_format(arena, "%s/%s", folder, link)))
+    try_debug_file(symbolizer, arena_format(arena, "%s/.debug/%s", folder, link));
+  buffer_free(&digits);
+}
+
+bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error) {
+  *symbolizer = (struct symbolizer){.named = &symbolizer->program};
+  if (!elf_file_open(&symbolizer->program, path, error))
+    return false;
+  if (!elf_file_section(&symbolizer->program, ".debug_info", NULL))
+    find_debug_file(symbolizer);
+  return true;
+}
+
+bool symbolizer_read_details(struct symbolizer *symbolizer, struct error *error) {
+  struct elf_file *file = symbolizer->named;
+  dwarf_frames_open(&symbolizer->frames, file);
+  if (probes_present(file) && !probes_read(&symbolizer->probes, file, error)) {
+    symbolizer->probes = (struct probe_set){0};
+    return false;
+  }
+  return address_map_read(&symbolizer->blocks, file, error);
+}
+
+void symbolizer_close(struct symbolizer *symbolizer) {
+  VECTOR_FREE(&symbolizer->blocks.blocks);
+  probes_free(&symbolizer->probes);
+  dwarf_frames_close(&symbolizer->frames);
+  if (symbolizer->named == &symbolizer->debug)
+    elf_file_close(&symbolizer->debug);
+  elf_file_close(&symbolizer->program);
+  map_free(&symbolizer->namesakes);
+  arena_free(&symbolizer->arena);
+}
+
+// ---- Addresses
+
+// perf demangles without parameters and return types, and spells templates in its own way.
+static bool is_called(const struct elf_symbol *symbol, const char *name) {
+  if (strcmp(symbol->name, name) == 0 || symbol->name[0] != '_')
+    return strcmp(symbol->name, name) == 0;
+  struct buffer ours = {0}, theirs = {0};
+  names_source(&ours, symbol->name);
+  buffer_append(&theirs, name, strcspn(name + 1, "<([{@") + 1);
+  bool is_part = strstr(buffer_string(&ours), buffer_string(&theirs)) != NULL;
+  buffer_free(&ours);
+  buffer_free(&theirs);
+  return is_part;
+}
+
+// Wherever a file is loaded, a function keeps its place in the page. With the name, that tells it
+// from overloads and from static functions of other files.
+static const struct elf_symbol *find_namesake(struct symbolizer *symbolizer,
+                                              const struct sample_hit *hit) {
+  static const struct elf_symbol none;
+  enum { PAGE_BYTES = 4096 };
+  uint64_t in_page = (hit->pointer - hit->symbol_offset) % PAGE_BYTES;
+  uint64_t key = map_hash_string(hit->symbol, in_page);
+  if (!map_get(&symbolizer->namesakes, key)) {
+    const struct elf_symbol *found = &none;
+    VECTOR_FOR_EACH(symbol, &symbolizer->named->symbols)
+      if (symbol->address % PAGE_BYTES == in_page && found == &none &&
+          is_called(symbol, hit->symbol))
+        found = symbol;
+    map_put(&symbolizer->namesakes, key, (uintptr_t)found);
+  }
+  const struct elf_symbol *symbol =
+      (const struct elf_symbol *)(uintptr_t)map_get(&symbolizer->namesakes, key);
+  return hit->symbol_offset < symbol->size ? symbol : NULL;
+}
+
+struct placed_hit symbolizer_place(struct symbolizer *symbolizer, const struct sample_hit *hit) {
+  struct placed_hit placed = {SAMPLE_UNKNOWN, .count = hit->count};
+  bool is_named = hit->symbol && hit->symbol_offset != SAMPLE_UNKNOWN;
+  const struct elf_symbol *namesake = is_named ? find_namesake(symbolizer, hit) : NULL;
+  if (namesake)
+    placed.address = namesake->address + hit->symbol_offset;
+  else if (!is_named && hit->offset != SAMPLE_UNKNOWN)
+    elf_file_address_of_offset(&symbolizer->program, hit->offset, &placed.address);
+  else if (!is_named && symbolizer->program.header.e_type == ET_EXEC)
+    placed.address = hit->pointer;
+  if (placed.address != SAMPLE_UNKNOWN)
+    placed.symbol = elf_file_symbol_at(symbolizer->named, placed.address);
+  if (is_named && !namesake && !symbolizer->named->is_stripped && !strchr(hit->symbol, '@'))
+    placed.unattributed = UNATTRIBUTED_CHANGED;
+  else if (placed.symbol || hit->symbol)
+    placed.name = placed.symbol ? placed.symbol->name : hit->symbol;
+  else
+    placed.unattributed = placed.address == SAMPLE_UNKNOWN && hit->offset == SAMPLE_UNKNOWN
+                              ? UNATTRIBUTED_UNPLACED
+                              : UNATTRIBUTED_NO_SYMBOL;
+  return placed;
+}
+
+// ---- Blocks
+
+static bool starts_block(const struct probe *probe) {
+  return probe->type == PROBE_BLOCK && !probe->is_doubtful;
+}
+
+static struct probed_block between_probes(const struct probe_set *set,
+                                          const struct elf_symbol *symbol, uint64_t address) {
+  struct probed_block block = {symbol->address, .end = symbol->address + symbol->size};
+  const struct probe *probes = set->probes.items;
+  size_t above = probes_first_from(set, address + 1), below = above;
+  while (below && probes[below - 1].address > block.start && !starts_block(&probes[below - 1]))
+    below--;
+  if (below && probes[below - 1].address > block.start)
+    block.start = probes[below - 1].address;
+  // The entry's probe stands after the prologue, which belongs to it.
+  size_t first = probes_first_from(set, symbol->address);
+  while (first < set->probes.count && !starts_block(&probes[first]))
+    first++;
+  uint64_t entry = first < set->probes.count ? probes[first].address : block.end;
+  block.start = block.start <= entry ? symbol->address : block.start;
+  while (above < set->probes.count && probes[above].address < block.end &&
+         (!starts_block(&probes[above]) || probes[above].address <= entry))
+    above++;
+  if (above < set->probes.count && probes[above].address < block.end)
+    block.end = probes[above].address;
+  return block;
+}
+
+struct probed_block symbolizer_block(const struct symbolizer *symbolizer,
+                                     const struct elf_symbol *symbol, uint64_t address) {
+  const struct address_map *map = &symbolizer->blocks;
+  size_t index = address_map_first_from(map, address);
+  const struct machine_block *next = index < map->blocks.count ? &map->blocks.items[index] : NULL;
+  struct probed_block block;
+  if (next && next->start <= address)
+    block = (struct probed_block){next->start, next->end, .is_exact = true};
+  else if (next && next->start < symbol->address + symbol->size) // padding
+    block = (struct probed_block){address, next->start, .is_exact = true};
+  else
+    block = between_probes(&symbolizer->probes, symbol, address);
+  block.end = block.end > address ? block.end : address + 1;
+  block.first_probe = probes_first_from(&symbolizer->probes, block.start);
+  block.end_probe = probes_first_from(&symbolizer->probes, block.end);
+  return block;
+}

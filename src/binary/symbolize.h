@@ -1,0 +1,49 @@
+// A sampled program or library, and all that it tells of an address: function, lines and probes.
+#pragma once
+
+#include "binary/address_map.h"
+#include "binary/dwarf_frames.h"
+#include "binary/probes.h"
+#include "binary/sample_set.h"
+
+// It must not move while it is open.
+struct symbolizer {
+  struct elf_file program, debug;
+  struct elf_file *named; // whichever of those has the symbols and the DWARF
+  struct dwarf_frames frames;
+  struct probe_set probes;
+  struct address_map blocks;
+  struct map namesakes; // the symbols that perf's names stand for
+  struct arena arena;
+};
+
+// The debug file of a stripped one is looked for by its build id and by its debug link. On failure
+// there is nothing to close.
+bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error);
+
+// Reads what goes beyond symbols. If the probes or the address map cannot be read it fails, and
+// the rest is still usable.
+bool symbolizer_read_details(struct symbolizer *symbolizer, struct error *error);
+
+void symbolizer_close(struct symbolizer *symbolizer);
+
+struct placed_hit {
+  uint64_t address;                // the file's own, or SAMPLE_UNKNOWN
+  const struct elf_symbol *symbol; // or NULL
+  const char *name;                // that symbol's, or else perf's; NULL if it is unattributed
+  const char *unattributed;
+  int64_t count;
+};
+
+struct placed_hit symbolizer_place(struct symbolizer *symbolizer, const struct sample_hit *hit);
+
+// Code whose instructions run equally often, and the probes in it, as indexes into the set.
+struct probed_block {
+  uint64_t start, end;
+  size_t first_probe, end_probe;
+  bool is_exact; // from the address map; or else it runs from one block probe to the next
+};
+
+// The block that holds an address of this function. It ends above the address.
+struct probed_block symbolizer_block(const struct symbolizer *symbolizer,
+                                     const struct elf_symbol *symbol, uint64_t address);

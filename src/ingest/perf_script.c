@@ -1,0 +1,268 @@
+// The fields depend on how perf was called, and names have spaces. So a line is read from its ends:
+//
+//   lua 11185 24421.750648: 250000 cpu-clock:u:  5612f7077581 addstr2buff+0x111 (/home/me/lua)
+//   lua 11185 24421.700432: PERF_RECORD_MMAP2 11185/11185: [0x5612f706a000(0x30000) @ 0x7000 ...]:
+//   r-xp /home/me/lua
+//
+// With call chains the first line ends after the event, and the frames follow, each after a tab.
+// Only the first of them is where the sample fell.
+#include "ingest/perf_script.h"
+
+#include "base/text.h"
+#include "ingest/sources.h"
+
+#include <ctype.h>
+
+static const char hexadecimal[] = "0123456789abcdef";
+
+struct sample_line {
+  const char *event;
+  struct sample_hit hit;
+  const char *path; // or NULL
+};
+
+struct reader {
+  struct perf_script *script;
+  const string_list *maps;
+  struct map files;    // pointers, by the hash of the path as it is written
+  struct map mappings; // pointers, by address and file; until the next mapping
+  bool awaits_frame, skips_frames;
+  size_t other_events, bad_lines, first_bad_line;
+};
+
+// ---- Lines
+
+static char *skip_spaces(char *at) {
+  return at + strspn(at, " \t");
+}
+
+static char *skip_word(char *at) {
+  return at + strcspn(at, " \t");
+}
+
+// Cuts "(path)" off the end. The path may have brackets of its own, and so may a name before it.
+static const char *take_path(char *text) {
+  size_t length = strlen(text);
+  if (!length || text[length - 1] != ')')
+    return NULL;
+  char *open = NULL;
+  for (char *at = text; (at = strstr(at, " (")); at++) {
+    if (at[2] == '/' || at[2] == '[') {
+      open = at;
+      break;
+    }
+    open = strcmp(at, " (inlined)") == 0 || text_after(at, " (./") ? at : open;
+  }
+  if (!open)
+    return NULL;
+  text[length - 1] = *open = '\0';
+  return open + 2;
+}
+
+// "ADDRESS [SYMBOL[+0xOFFSET]] [(PATH)]"
+static bool read_place(char *text, struct sample_line *line) {
+  size_t digits = strspn(text, hexadecimal);
+  if (!digits || digits > 16 || (text[digits] && text[digits] != ' '))
+    return false;
+  line->hit =
+      (struct sample_hit){SAMPLE_UNKNOWN, strtoull(text, NULL, 16), NULL, SAMPLE_UNKNOWN, 1};
+  line->path = take_path(text + digits);
+  char *symbol = skip_spaces(text + digits), *plus = strrchr(symbol, '+');
+  if (plus && text_after(plus, "+0x") && !plus[3 + strspn(plus + 3, hexadecimal)]) {
+    line->hit.symbol_offset = strtoull(plus + 3, NULL, 16);
+    *plus = '\0';
+  }
+  line->hit.symbol = *symbol && strcmp(symbol, "[unknown]") != 0 ? symbol : NULL;
+  return true;
+}
+
+// The first word that ends in a colon and is, or is not, a time. NULL if there is none.
+static char *find_label(char *text, bool is_time) {
+  for (char *word = text, *end; *word; word = skip_spaces(end)) {
+    end = skip_word(word);
+    if (end[-1] == ':' && is_time == (word + strspn(word, "0123456789.") == end - 1))
+      return word;
+  }
+  return NULL;
+}
+
+// Passes the command, thread, time, period and event, and returns what follows.
+static char *read_header(char *text, struct sample_line *line) {
+  enum { SHORTEST_ADDRESS = 4 };
+  char *time = find_label(skip_spaces(text), true);
+  char *rest = skip_spaces(time ? skip_word(time) : text), *event = find_label(rest, false);
+  if (event) {
+    line->event = event;
+    rest = skip_word(event);
+    rest[-1] = '\0';
+    return skip_spaces(rest);
+  }
+  char *second = skip_spaces(skip_word(rest));
+  size_t digits = strspn(second, hexadecimal);
+  bool has_period = rest + strspn(rest, "0123456789") == skip_word(rest) &&
+                    digits >= SHORTEST_ADDRESS && second + digits == skip_word(second);
+  return has_period ? second : rest;
+}
+
+static void trim(char *text) {
+  for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+    text[--length] = '\0';
+}
+
+bool perf_script_recognize(struct slice head) {
+  head = text_file_opening(head);
+  if (memchr(head.bytes, 0, head.length))
+    return false;
+  struct arena arena = {0};
+  char *rest = arena_copy(&arena, head.bytes, head.length), *text;
+  bool is_perf = text_after(rest, "# ========\n# captured on") != NULL, after_header = false;
+  for (int left = 2; !is_perf && left && (text = strsep(&rest, "\n")); left--) {
+    struct sample_line line = {0};
+    trim(text);
+    is_perf = strstr(text, " PERF_RECORD_") || text_after(skip_spaces(text), "PERF_RECORD_");
+    char *place = after_header ? skip_spaces(text) : read_header(text, &line);
+    is_perf |= read_place(place, &line) && line.path;
+    if (!is_perf && !(after_header = line.event && !*place))
+      break;
+  }
+  arena_free(&arena);
+  return is_perf;
+}
+
+// ---- Samples
+
+static struct sampled_file *file_at(struct reader *reader, const char *written) {
+  uint64_t key = map_hash_string(written, 0);
+  struct sample_set *set = &reader->script->set;
+  if (!map_get(&reader->files, key)) {
+    const char *path = NULL;
+    VECTOR_FOR_EACH(map, reader->maps) {
+      const char *equals = strchr(*map, '=');
+      path = path ? path
+                  : sources_remap(&set->arena, written,
+                                  (struct slice){*map, (size_t)(equals - *map)}, equals + 1);
+    }
+    struct sampled_file *plain = sample_set_file(set, written, 0);
+    map_put(&reader->files, key,
+            (uintptr_t)(path && !plain->unattributed ? sample_set_file(set, path, 0) : plain));
+  }
+  return (struct sampled_file *)(uintptr_t)map_get(&reader->files, key);
+}
+
+// "[0xSTART(0xLENGTH) @ 0xOFFSET ...]: r-xp PATH". A sample names its thread and not its process,
+// so all mappings are kept as if of one.
+static bool read_mapping(struct reader *reader, char *text) {
+  struct sample_mapping mapping = {0};
+  char *at = strstr(text, ": ["), *end = at ? strstr(at, "]: ") : NULL;
+  if (!end)
+    return false;
+  mapping.start = strtoull(at + strlen(": ["), &at, 16);
+  mapping.length = *at == '(' ? strtoull(at + 1, &at, 16) : 0;
+  if (!text_after(at, ") @ "))
+    return false;
+  mapping.offset = strtoull(at + strlen(") @ "), NULL, 16);
+  mapping.file = file_at(reader, skip_spaces(skip_word(end + strlen("]: "))));
+  sample_set_map(&reader->script->set, 0, mapping);
+  map_free(&reader->mappings);
+  return true;
+}
+
+static void add_sample(struct reader *reader, struct sample_line *line) {
+  static const struct sample_mapping none;
+  struct sample_set *set = &reader->script->set;
+  struct sampled_file *file = line->path ? file_at(reader, line->path) : NULL;
+  uint64_t key = map_hash(&line->hit.pointer, sizeof line->hit.pointer, (uintptr_t)file);
+  if (!map_get(&reader->mappings, key)) {
+    const struct sample_mapping *found = sample_set_find(set, 0, line->hit.pointer, file);
+    map_put(&reader->mappings, key, (uintptr_t)(found ? found : &none));
+  }
+  const struct sample_mapping *mapping =
+      (const struct sample_mapping *)(uintptr_t)map_get(&reader->mappings, key);
+  if (mapping->file) {
+    file = mapping->file;
+    line->hit.offset = line->hit.pointer - mapping->start + mapping->offset;
+  }
+  if (line->hit.pointer >> 63)
+    file = file_at(reader, "[kernel]");
+  sample_set_add(set, file ? file : file_at(reader, "[unknown]"), line->hit);
+}
+
+static bool measures_time(const char *event) {
+  return strstr(event, "cycles") || strstr(event, "-clock");
+}
+
+// Samples of different events do not add up. The first that measures time counts, or else the
+// first.
+static bool is_chosen_event(struct reader *reader, const char *event) {
+  struct perf_script *script = reader->script;
+  const char **chosen = &script->profile.event;
+  if (!event || (*chosen && strcmp(event, *chosen) == 0))
+    return true;
+  if (*chosen && (measures_time(*chosen) || !measures_time(event))) {
+    reader->other_events++;
+    return false;
+  }
+  reader->other_events += (size_t)script->set.count;
+  sample_set_drop_hits(&script->set);
+  *chosen = arena_string(&script->set.arena, event);
+  return true;
+}
+
+// False if it is nothing that perf prints.
+static bool read_line(struct reader *reader, char *text) {
+  struct sample_line line = {0};
+  trim(text);
+  if (!*text || *text == '#') {
+    reader->awaits_frame = reader->skips_frames = false;
+    return true;
+  }
+  char *record = strstr(text, "PERF_RECORD_");
+  if (record)
+    return !text_after(record, "PERF_RECORD_MMAP") || read_mapping(reader, record);
+  if (reader->skips_frames && isspace((unsigned char)*text))
+    return true;
+  bool is_frame = reader->awaits_frame ? isspace((unsigned char)*text) : *text == '\t';
+  char *place = is_frame ? skip_spaces(text) : read_header(text, &line);
+  bool wanted = is_chosen_event(reader, line.event);
+  if (!*place) {
+    reader->awaits_frame = wanted;
+    reader->skips_frames = !wanted;
+    return true;
+  }
+  if (!read_place(place, &line))
+    return false;
+  reader->awaits_frame = is_frame && line.path && strcmp(line.path, "inlined") == 0;
+  reader->skips_frames = is_frame && !reader->awaits_frame;
+  if (wanted && !reader->awaits_frame)
+    add_sample(reader, &line);
+  return true;
+}
+
+void perf_script_read(struct perf_script *script, struct text_file *file, const string_list *maps) {
+  struct reader reader = {script, .maps = maps};
+  struct arena *arena = &script->set.arena;
+  script->profile.rate = UNKNOWN;
+  for (char *text; (text = text_file_next(file));) {
+    trim(text);
+    bool is_cut = file->is_unended && *text && !text_ends_with(text, ")");
+    if ((is_cut || !read_line(&reader, text)) && !reader.bad_lines++)
+      reader.first_bad_line = file->line;
+  }
+  if (reader.bad_lines)
+    VECTOR_PUSH(&script->profile.warnings,
+                arena_format(arena, "%s:%zu: this is no whole sample; %zu such line%s left out",
+                             file->name, reader.first_bad_line, reader.bad_lines,
+                             reader.bad_lines == 1 ? " is" : "s are"));
+  if (reader.other_events)
+    VECTOR_PUSH(&script->profile.warnings,
+                arena_format(arena,
+                             "%s: only the samples of %s count; %zu of other events are left out",
+                             file->name, script->profile.event, reader.other_events));
+  map_free(&reader.files);
+  map_free(&reader.mappings);
+}
+
+void perf_script_free(struct perf_script *script) {
+  VECTOR_FREE(&script->profile.warnings);
+  sample_set_free(&script->set);
+}

@@ -1,0 +1,165 @@
+#include "ingest/sample_match.h"
+
+#include "base/path.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+struct recorded_function {
+  int64_t id, code_bytes; // the second is 0 if it has no code, or that is unknown
+  const char *source;     // the last component of its module's name
+  size_t earlier;         // of the same name, from 1
+};
+
+void sample_matcher_start(struct sample_matcher *matcher, struct database *database) {
+  *matcher = (struct sample_matcher){.database = database, .root = "/"};
+  struct arena *arena = &matcher->arena;
+  struct map with_code = {0};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
+  while (database_next(database, row))
+    matcher->root = arena_string(arena, column_text(row, 0));
+  for (row = SQL_ROWS(database, "SELECT text FROM file"); database_next(database, row);)
+    VECTOR_PUSH(&matcher->files, arena_string(arena, column_text(row, 0)));
+  row = SQL_ROWS(database, "SELECT f.id, code_bytes, text, m.name FROM function f"
+                           " JOIN symbol s ON s.id = symbol_id JOIN module m ON m.id = module_id"
+                           " WHERE cycle_size = 0 ORDER BY f.id");
+  while (database_next(database, row)) {
+    uint64_t key = map_hash_string(column_text(row, 2), 0);
+    VECTOR_PUSH(&matcher->functions,
+                (struct recorded_function){column_integer(row, 0), column_integer(row, 1),
+                                           arena_string(arena, path_basename(column_text(row, 3))),
+                                           map_get(&matcher->by_symbol, key)});
+    map_put(&matcher->by_symbol, key, matcher->functions.count);
+    if (column_integer(row, 1))
+      map_put(&with_code, key, true);
+  }
+  matcher->names_with_code = with_code.count;
+  map_free(&with_code);
+}
+
+void sample_matcher_free(struct sample_matcher *matcher) {
+  VECTOR_FREE(&matcher->functions);
+  VECTOR_FREE(&matcher->files);
+  map_free(&matcher->by_symbol);
+  map_free(&matcher->paths);
+  arena_free(&matcher->arena);
+}
+
+// The code generator may move blocks of "f" to "f.cold" and the like. Returns the length of "f".
+static size_t length_of_whole(const char *name) {
+  static const char *const marks[] = {".cold", ".__part.", ".eh"};
+  for (size_t i = 0; i < COUNT_OF(marks); i++) {
+    const char *mark = strstr(name, marks[i]), *rest = mark ? mark + strlen(marks[i]) : NULL;
+    if (mark && (i == 1 || !*rest))
+      return (size_t)(mark - name);
+  }
+  return strlen(name);
+}
+
+// Several modules may have the name: as a static function, or before the linker chose one copy.
+static const struct recorded_function *best_of(const struct sample_matcher *matcher,
+                                               const char *name, const struct elf_symbol *symbol) {
+  const struct recorded_function *best = NULL;
+  int best_score = -1;
+  for (size_t number = map_get(&matcher->by_symbol, map_hash(name, length_of_whole(name), 0));
+       number; number = matcher->functions.items[number - 1].earlier) {
+    const struct recorded_function *function = &matcher->functions.items[number - 1];
+    bool same_size =
+        symbol && function->code_bytes && (uint64_t)function->code_bytes == symbol->size;
+    bool same_file =
+        symbol && symbol->file && !strcmp(path_basename(symbol->file), function->source);
+    int score = 4 * (function->code_bytes != 0) + 2 * same_size + same_file;
+    if (score > best_score) {
+      best = function;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+int64_t sample_matcher_function(const struct sample_matcher *matcher, const char *name,
+                                const struct elf_symbol *symbol) {
+  const struct recorded_function *function = best_of(matcher, name, symbol);
+  return function ? function->id : 0;
+}
+
+struct build_likeness sample_matcher_compare(const struct sample_matcher *matcher,
+                                             const struct elf_file *file) {
+  struct build_likeness likeness = {0};
+  struct map split = {0};
+  size_t shared = 0, sized = 0;
+  VECTOR_FOR_EACH(symbol, &file->symbols)
+    if (symbol->name[length_of_whole(symbol->name)])
+      map_put(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0), true);
+  VECTOR_FOR_EACH(symbol, &file->symbols) {
+    const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
+    sized += symbol->size != 0;
+    shared += function != NULL;
+    if (!function || !function->code_bytes || !symbol->size ||
+        map_get(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0)))
+      continue;
+    likeness.compared++;
+    if ((uint64_t)function->code_bytes != symbol->size && !likeness.differing++) {
+      likeness.example = symbol;
+      likeness.example_bytes = function->code_bytes;
+    }
+  }
+  map_free(&split);
+  // A name or two in common, such as `main`, say nothing unless their sizes agree.
+  size_t fewest = sized < matcher->names_with_code ? sized : matcher->names_with_code;
+  likeness.in_build = likeness.compared > likeness.differing || 2 * shared > fewest;
+  return likeness;
+}
+
+static size_t common_components(const char *first, const char *second) {
+  const char *a = first + strlen(first), *b = second + strlen(second);
+  size_t count = 0;
+  while (a > first && b > second && a[-1] == b[-1]) {
+    a--;
+    b--;
+    count += *a == '/';
+  }
+  return count + (*a && *a != '/' && (a == first || a[-1] == '/') && (b == second || b[-1] == '/'));
+}
+
+// After -ffile-prefix-map, or a move of the tree, only the ends of the two paths agree.
+static const char *closest_file(const struct sample_matcher *matcher, const char *path) {
+  const char *best = NULL;
+  size_t most = 0;
+  VECTOR_FOR_EACH(file, &matcher->files) {
+    size_t common = common_components(*file, path);
+    if (common && common >= most)
+      best = common > most ? *file : NULL;
+    most = common > most ? common : most;
+  }
+  return best;
+}
+
+static const char *exact_file(struct sample_matcher *matcher, const char *path) {
+  const char *shown = path[0] == '/' ? path_from_root(&matcher->arena, matcher->root, path) : path;
+  VECTOR_FOR_EACH(file, &matcher->files)
+    if (strcmp(*file, shown) == 0)
+      return *file;
+  return NULL;
+}
+
+const char *sample_matcher_path(struct sample_matcher *matcher, const char *path, bool in_build) {
+  uint64_t key = map_hash_string(path, in_build);
+  const char *found = (const char *)(uintptr_t)map_get(&matcher->paths, key);
+  if (found)
+    return found;
+  char real[PATH_MAX];
+  bool exists = path[0] == '/' && realpath(path, real);
+  if (in_build && !(found = exact_file(matcher, path)) && exists)
+    found = exact_file(matcher, real);
+  // Another file of the same name is not this one, if this one is in the tree or the system's.
+  if (in_build && !found &&
+      !(exists && (path_inside(matcher->root, real) || path_inside("/usr", real))))
+    found = closest_file(matcher, path);
+  if (!found)
+    found =
+        arena_string(&matcher->arena,
+                     path[0] == '/' ? path_from_root(&matcher->arena, matcher->root, path) : path);
+  map_put(&matcher->paths, key, (uintptr_t)found);
+  return found;
+}

@@ -1,0 +1,300 @@
+#include "ingest/samples.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "ingest/sample_counts.h"
+#include "ingest/sample_match.h"
+
+#include <sys/stat.h>
+
+struct ingest {
+  struct database *database;
+  int64_t profile, total;
+  struct sample_matcher matcher;
+  struct map texts;
+  bool saw_build;
+  source_stack stack;
+  struct buffer probes;
+  struct arena arena;
+
+  // The file at hand.
+  const char *shown;
+  int64_t file, samples;
+  bool in_build;
+  struct symbolizer *symbolizer; // NULL if it cannot be used
+  VECTOR(struct placed_hit) hits;
+};
+
+static void warn(struct ingest *ingest, const char *text) {
+  SQL_RUN(ingest->database, "INSERT INTO profile_warning VALUES(?, ?)",
+          value_integer(ingest->profile), value_text(text));
+}
+
+// A file with next to no samples is not worth a warning.
+static void warn_of_share(struct ingest *ingest, int64_t samples, const char *text) {
+  if (samples * 100 >= ingest->total)
+    warn(ingest, text);
+}
+
+static struct value intern(struct ingest *ingest, const char *text) {
+  uint64_t key = text ? map_hash_string(text, 0) : 0;
+  if (text && !map_get(&ingest->texts, key))
+    map_put(&ingest->texts, key,
+            (uint64_t)SQL_INSERT(ingest->database, "INSERT INTO sample_text VALUES(NULL, ?)",
+                                 value_text(text)));
+  return value_id(text ? (int64_t)map_get(&ingest->texts, key) : 0);
+}
+
+// ---- Storing a file's samples
+
+// The block probes of the hit's block, as JSON; NULL if the file has none.
+static const char *describe_probes(struct ingest *ingest, const struct placed_hit *hit,
+                                   struct value *exact) {
+  if (!hit->symbol || !ingest->symbolizer->probes.probes.count)
+    return NULL;
+  const struct probe_set *set = &ingest->symbolizer->probes;
+  struct probed_block block = symbolizer_block(ingest->symbolizer, hit->symbol, hit->address);
+  struct buffer *out = &ingest->probes;
+  struct map listed = {0}; // an unrolled loop has many copies of one
+  out->length = 0;
+  buffer_append_byte(out, '[');
+  for (size_t i = block.first_probe; i < block.end_probe; i++) {
+    const struct probe *probe = &set->probes.items[i];
+    uint64_t identity[] = {probes_frame(set, probe)->guid, probe->index, probe->discriminator};
+    uint64_t key = map_hash(identity, sizeof identity, 0);
+    if (probe->type != PROBE_BLOCK || probe->is_doubtful || map_get(&listed, key))
+      continue;
+    map_put(&listed, key, true);
+    buffer_append_string(out, out->length > 1 ? ", {" : "{");
+    json_append_member(out, "symbol", value_text(probes_name(set, probes_frame(set, probe)->guid)));
+    json_append_member(out, "index", value_integer(probe->index));
+    json_append_member(out, "discriminator", value_integer(probe->discriminator));
+    buffer_append_byte(out, '}');
+  }
+  buffer_append_byte(out, ']');
+  map_free(&listed);
+  *exact = value_boolean(block.is_exact);
+  return buffer_string(out);
+}
+
+// Returns whether it has a source file.
+static bool store_hit(struct ingest *ingest, const struct placed_hit *hit) {
+  struct value exact = {0}, probes = value_text(describe_probes(ingest, hit, &exact));
+  int64_t function = hit->name && ingest->in_build
+                         ? sample_matcher_function(&ingest->matcher, hit->name, hit->symbol)
+                         : 0;
+  struct value address =
+      hit->address == SAMPLE_UNKNOWN ? value_id(0) : value_unsigned(hit->address);
+  struct value symbol = intern(ingest, hit->name);
+  int64_t id =
+      SQL_INSERT(ingest->database, "INSERT INTO sample VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 value_integer(ingest->file), address, value_integer(hit->count), symbol,
+                 value_id(function), value_text(hit->unattributed), probes, exact);
+  ingest->stack.count = 0;
+  if (hit->symbol)
+    dwarf_frames_at(&ingest->symbolizer->frames, hit->address, &ingest->stack);
+  for (size_t depth = 0; depth < ingest->stack.count; depth++) {
+    const struct source_frame *frame = &ingest->stack.items[depth];
+    struct value name = depth + 1 == ingest->stack.count ? symbol : intern(ingest, frame->function);
+    struct value path = intern(
+        ingest,
+        frame->file ? sample_matcher_path(&ingest->matcher, frame->file, ingest->in_build) : NULL);
+    SQL_RUN(ingest->database, "INSERT INTO sample_frame VALUES(?, ?, ?, ?, ?, ?)",
+            value_integer(id), value_unsigned(depth), name, path, value_integer(frame->line),
+            value_integer(frame->column));
+  }
+  return ingest->stack.count > 0;
+}
+
+static void store_counts(struct ingest *ingest) {
+  struct profile_tree trees[2] = {0};
+  sample_counts_estimate(ingest->symbolizer, ingest->hits.items, ingest->hits.count,
+                         &trees[BASIS_LINES], &trees[BASIS_PROBES]);
+  for (size_t basis = 0; basis < COUNT_OF(trees); basis++) {
+    for (uint32_t number = 1; number <= trees[basis].nodes.count; number++) {
+      const struct profile_node *node = profile_tree_node(&trees[basis], number);
+      struct value symbol = intern(ingest, node->symbol);
+      SQL_RUN(ingest->database, "INSERT INTO profile_node VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              value_integer(ingest->file), value_unsigned(basis), value_integer(number),
+              value_integer(node->parent), value_integer(node->site),
+              value_integer(node->discriminator), symbol, value_unsigned(node->checksum),
+              value_unsigned(node->count));
+    }
+    profile_tree_free(&trees[basis]);
+  }
+}
+
+static void store_hits(struct ingest *ingest) {
+  int64_t without_lines = 0, without_symbols = 0, changed = 0, unplaced = 0;
+  VECTOR_FOR_EACH(hit, &ingest->hits) {
+    const char *cause = hit->unattributed ? hit->unattributed : "";
+    without_lines += !store_hit(ingest, hit) && hit->symbol ? hit->count : 0;
+    without_symbols += strcmp(cause, UNATTRIBUTED_NO_SYMBOL) ? 0 : hit->count;
+    changed += strcmp(cause, UNATTRIBUTED_CHANGED) ? 0 : hit->count;
+    unplaced += strcmp(cause, UNATTRIBUTED_UNPLACED) ? 0 : hit->count;
+  }
+  struct arena *arena = &ingest->arena;
+  if (ingest->symbolizer && ingest->symbolizer->frames.is_damaged)
+    warn(ingest, arena_format(arena,
+                              "%s: its .debug_line is damaged, or compressed in a way that this "
+                              "libelf cannot read; some samples have no lines",
+                              ingest->shown));
+  else if (ingest->in_build && 2 * without_lines > ingest->samples)
+    warn_of_share(ingest, without_lines,
+                  arena_format(arena,
+                               "%s has no line tables, so a remark gets the samples of its whole "
+                               "function; -gline-tables-only tells loops and lines apart",
+                               ingest->shown));
+  if (ingest->in_build && ingest->symbolizer && ingest->symbolizer->frames.lacks_split)
+    warn(ingest, arena_format(arena,
+                              "%s: its .dwo files were not found, so inlined code does not count "
+                              "for the lines that call it",
+                              ingest->shown));
+  if (2 * without_symbols > ingest->total)
+    warn(ingest, arena_format(arena, "%s is stripped; profile it with its symbols", ingest->shown));
+  if (changed)
+    warn_of_share(ingest, changed,
+                  arena_format(arena, "%s has changed since it was sampled", ingest->shown));
+  if (unplaced)
+    warn_of_share(ingest, unplaced,
+                  arena_format(arena,
+                               "it is not known where %s was loaded; give `perf script` "
+                               "--show-mmap-events, or the fields sym and symoff",
+                               ingest->shown));
+}
+
+// ---- Resolving a file
+
+// A time in the future is a wrong clock, and no sign of a change.
+static bool has_changed(const struct sampled_file *file) {
+  struct stat status;
+  if (!file->mapped_ns || stat(file->path, &status) != 0)
+    return false;
+  uint64_t modified = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+  return modified > (uint64_t)file->mapped_ns && modified <= clock_read(CLOCK_REALTIME);
+}
+
+static void compare_with_build(struct ingest *ingest) {
+  struct build_likeness likeness =
+      sample_matcher_compare(&ingest->matcher, ingest->symbolizer->named);
+  ingest->in_build = likeness.in_build;
+  if (likeness.in_build && likeness.differing)
+    warn(ingest,
+         arena_format(&ingest->arena,
+                      "%s is not the recorded build's: %zu of %zu functions differ in size (%.200s "
+                      "has %llu bytes, and was recorded with %lld), so samples may be on the wrong "
+                      "remarks. Record the build that made it",
+                      ingest->shown, likeness.differing, likeness.compared, likeness.example->name,
+                      (unsigned long long)likeness.example->size,
+                      (long long)likeness.example_bytes));
+}
+
+static int by_address(const void *first, const void *second) {
+  const struct placed_hit *a = first, *b = second;
+  return ASCENDING(a->address, b->address);
+}
+
+// `cause` is why there is no symbolizer. perf's own names are then all that there is.
+static void place_hits(struct ingest *ingest, const struct sampled_file *file, const char *cause) {
+  struct map numbers = {0}; // processes that load a file at different addresses share its places
+  ingest->hits.count = 0;
+  VECTOR_FOR_EACH(hit, &file->hits) {
+    struct placed_hit placed = {SAMPLE_UNKNOWN, NULL, hit->symbol, hit->symbol ? NULL : cause,
+                                hit->count};
+    if (ingest->symbolizer)
+      placed = symbolizer_place(ingest->symbolizer, hit);
+    uint64_t key = map_hash_string(placed.name ? placed.name : placed.unattributed, placed.address);
+    if (map_get(&numbers, key)) {
+      ingest->hits.items[map_get(&numbers, key) - 1].count += placed.count;
+    } else {
+      VECTOR_PUSH(&ingest->hits, placed);
+      map_put(&numbers, key, ingest->hits.count);
+    }
+  }
+  VECTOR_SORT(&ingest->hits, by_address);
+  map_free(&numbers);
+}
+
+// Returns why the file cannot be used, or NULL.
+static const char *open_file(struct ingest *ingest, const struct sampled_file *file,
+                             struct symbolizer *symbolizer) {
+  struct error error;
+  if (file->unattributed || has_changed(file))
+    return file->unattributed ? file->unattributed : UNATTRIBUTED_CHANGED;
+  if (!symbolizer_open(symbolizer, file->path, &error)) {
+    warn_of_share(ingest, ingest->samples,
+                  arena_format(&ingest->arena, "%s; its samples have no lines%s", error.message,
+                               file->mapped_ns ? " or functions"
+                                               : ". --path-map OLD=NEW says where it is here"));
+    VECTOR_FOR_EACH(hit, &file->hits) // with only names to go by, a `main` must not decide
+      ingest->in_build |= hit->symbol && strcmp(hit->symbol, "main") != 0 &&
+                          sample_matcher_function(&ingest->matcher, hit->symbol, NULL);
+    return UNATTRIBUTED_UNREADABLE;
+  }
+  ingest->symbolizer = symbolizer;
+  compare_with_build(ingest);
+  // The system's debug files are large, and no remark is about their lines.
+  if ((ingest->in_build || !text_after(symbolizer->named->path, "/usr/lib/")) &&
+      !symbolizer_read_details(symbolizer, &error))
+    warn(ingest, error.message);
+  return NULL;
+}
+
+static void ingest_file(struct ingest *ingest, const struct sampled_file *file) {
+  struct symbolizer symbolizer;
+  ingest->symbolizer = NULL;
+  ingest->in_build = false;
+  ingest->samples = 0;
+  VECTOR_FOR_EACH(hit, &file->hits)
+    ingest->samples += hit->count;
+  ingest->shown = file->unattributed || file->path[0] != '/'
+                      ? file->path
+                      : path_from_root(&ingest->arena, ingest->matcher.root, file->path);
+  place_hits(ingest, file, open_file(ingest, file, &symbolizer));
+  ingest->saw_build |= ingest->in_build;
+  ingest->file = SQL_INSERT(
+      ingest->database, "INSERT INTO sampled_file VALUES(NULL, ?, ?, ?, ?)",
+      value_integer(ingest->profile), value_text(ingest->shown), value_boolean(ingest->in_build),
+      value_boolean(ingest->symbolizer && ingest->symbolizer->named->has_fs_marker));
+  store_hits(ingest);
+  if (ingest->symbolizer) {
+    store_counts(ingest);
+    symbolizer_close(ingest->symbolizer);
+  }
+  ingest->symbolizer = NULL;
+}
+
+void samples_ingest(struct database *database, const struct sample_set *set,
+                    const struct profile_record *profile) {
+  struct ingest ingest = {.database = database, .total = set->count};
+  ingest.profile = SQL_INSERT(database, "INSERT INTO profile VALUES(NULL, ?, ?, ?, ?)",
+                              value_text(profile->command), value_text(profile->file),
+                              value_text(profile->event), value_count(profile->rate));
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, text FROM sample_text");
+  while (database_next(database, row))
+    map_put(&ingest.texts, map_hash_string(column_text(row, 1), 0),
+            (uint64_t)column_integer(row, 0));
+  sample_matcher_start(&ingest.matcher, database);
+  VECTOR_FOR_EACH(warning, &profile->warnings)
+    warn(&ingest, *warning);
+  VECTOR_FOR_EACH(file, &set->files)
+    if ((*file)->hits.count)
+      ingest_file(&ingest, *file);
+  if (!ingest.matcher.functions.count)
+    warn(&ingest, profile->command
+                      ? "the recording has no build for the samples to rank; make one "
+                        "with `optscope record`, and profile again"
+                      : "the recording has no build for the samples to rank; `optscope "
+                        "import --update` adds them to one");
+  else if (!ingest.saw_build)
+    warn(&ingest, "no sampled program or library is the recorded build's: their functions have "
+                  "other names or sizes");
+  sample_matcher_free(&ingest.matcher);
+  map_free(&ingest.texts);
+  VECTOR_FREE(&ingest.stack);
+  VECTOR_FREE(&ingest.hits);
+  buffer_free(&ingest.probes);
+  arena_free(&ingest.arena);
+}

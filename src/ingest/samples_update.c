@@ -1,0 +1,45 @@
+// Adding samples to a finished recording. It is no run of the build, so it goes past
+// store/writer.h.
+#include "ingest/samples.h"
+
+#include "base/file.h"
+#include "base/workspace.h"
+#include "store/samples.h"
+#include "store/schema.h"
+
+#include <unistd.h>
+
+bool samples_update_recording(const char *path, const char *root, bool adds,
+                              const struct sample_set *set, const struct profile_record *profile,
+                              struct error *error) {
+  struct arena arena = {0};
+  const char *folder = workspace_create(&arena, error);
+  const char *copy = folder ? arena_format(&arena, "%s/recording.db", folder) : NULL;
+  bool exists = access(path, F_OK) == 0;
+  bool updated = folder && (!exists || file_copy(path, copy, error));
+  if (updated) {
+    struct database database;
+    database_open(&database, copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    database.name = path;
+    database_script(&database, "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; BEGIN");
+    if (exists) {
+      schema_check(&database);
+      schema_upgrade(&database, true);
+    } else {
+      schema_create(&database);
+      SQL_RUN(&database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
+              value_text(root));
+    }
+    if (!adds)
+      samples_drop(&database, NULL);
+    samples_ingest(&database, set, profile);
+    database_script(&database, "COMMIT");
+    database_close(&database);
+    // With no name for a backup, PATH.old stays the build before this one.
+    updated = database_check(&database, error) && file_replace(copy, path, "", error);
+  }
+  if (folder)
+    workspace_remove(folder);
+  arena_free(&arena);
+  return updated;
+}

@@ -4,13 +4,13 @@
 
 #include "base/map.h"
 
-#define NONE SIZE_MAX
+#define NONE IR_NO_PARTNER
 #define REPEATED UINT64_MAX
 
 enum { MAX_DEPTH = 24 };
 
 struct range {
-  const struct ir_line *lines;
+  const uint64_t *lines; // their identities
   size_t start, end;
 };
 
@@ -21,7 +21,7 @@ struct anchor {
 static struct map index_lines(struct range range) {
   struct map places = {0}; // from 1
   for (size_t i = range.start; i < range.end; i++) {
-    uint64_t identity = range.lines[i].identity;
+    uint64_t identity = range.lines[i];
     map_put(&places, identity, map_get(&places, identity) ? REPEATED : i + 1);
   }
   return places;
@@ -32,7 +32,7 @@ static size_t chain_anchors(struct range old, struct range new, struct anchor *a
   struct map old_places = index_lines(old), new_places = index_lines(new);
   size_t *tails = memory_resize(NULL, old.end - old.start, sizeof *tails), count = 0, longest = 0;
   for (size_t i = old.start; i < old.end; i++) {
-    uint64_t identity = old.lines[i].identity, place = map_get(&new_places, identity);
+    uint64_t identity = old.lines[i], place = map_get(&new_places, identity);
     if (!place || place == REPEATED || map_get(&old_places, identity) == REPEATED)
       continue;
     size_t low = 0;
@@ -56,11 +56,10 @@ static size_t chain_anchors(struct range old, struct range new, struct anchor *a
 
 // Sets `partners[i]` to the new line that the old line i is.
 static void match(struct range old, struct range new, size_t *partners, int depth) {
-  while (old.start < old.end && new.start < new.end &&
-         old.lines[old.start].identity == new.lines[new.start].identity)
+  while (old.start < old.end && new.start < new.end && old.lines[old.start] == new.lines[new.start])
     partners[old.start++] = new.start++;
   while (old.start < old.end && new.start < new.end &&
-         old.lines[old.end - 1].identity == new.lines[new.end - 1].identity)
+         old.lines[old.end - 1] == new.lines[new.end - 1])
     partners[--old.end] = --new.end;
   if (old.start == old.end || new.start == new.end || depth == MAX_DEPTH)
     return;
@@ -77,6 +76,21 @@ static void match(struct range old, struct range new, size_t *partners, int dept
   free(anchors);
   if (last != NONE)
     match(old, new, partners, depth + 1);
+}
+
+size_t *ir_match_lines(const uint64_t *old, size_t old_count, const uint64_t *new,
+                       size_t new_count) {
+  size_t *partners = memory_resize(NULL, old_count + 1, sizeof *partners);
+  memset(partners, 0xff, (old_count + 1) * sizeof *partners);
+  match((struct range){old, 0, old_count}, (struct range){new, 0, new_count}, partners, 0);
+  return partners;
+}
+
+static uint64_t *identities_of(const struct ir_text *text) {
+  uint64_t *identities = memory_resize(NULL, text->lines.count + 1, sizeof *identities);
+  for (size_t i = 0; i < text->lines.count; i++)
+    identities[i] = text->lines.items[i].identity;
+  return identities;
 }
 
 struct edit {
@@ -101,10 +115,10 @@ static void append_hunk(struct buffer *out, const struct edit *first, const stru
 void ir_append_diff(struct buffer *out, const struct ir_text *before, const struct ir_text *after,
                     size_t context) {
   size_t old_count = before->lines.count, new_count = after->lines.count, count = 0;
-  size_t *partners = memory_resize(NULL, old_count + 1, sizeof *partners);
-  memset(partners, 0xff, (old_count + 1) * sizeof *partners);
-  match((struct range){before->lines.items, 0, old_count},
-        (struct range){after->lines.items, 0, new_count}, partners, 0);
+  uint64_t *old_lines = identities_of(before), *new_lines = identities_of(after);
+  size_t *partners = ir_match_lines(old_lines, old_count, new_lines, new_count);
+  free(old_lines);
+  free(new_lines);
   struct edit *edits = memory_resize(NULL, old_count + new_count + 1, sizeof *edits);
   for (size_t old = 0, new = 0; old < old_count || new < new_count; count++) {
     char sign = old < old_count && partners[old] == NONE ? '-' : partners[old] == new ? ' ' : '+';

@@ -1,0 +1,200 @@
+// What changed between two recordings.
+//
+// Modules are paired into units, and the functions of those by their keys. Remarks are then read a
+// few units at a time, so that memory grows with the functions and not with the remarks.
+#pragma once
+
+#include "query/rows.h"
+#include "store/remark_reader.h"
+
+enum side { OLD, NEW, SIDES };
+
+static inline const char *side_name(enum side side) {
+  return side == OLD ? "OLD" : "NEW";
+}
+
+// ---- Units: a source file in all its phases, a crate, a linked program, or all that a JIT made
+
+enum phase { PHASE_COMPILE, PHASE_PRE_LINK, PHASE_THIN_LTO, PHASE_FULL_LTO, PHASE_JIT };
+
+struct build_settings {
+  const char *llvm_version, *opt_level, *target;
+  // Those that may change the code, each after a space. The first are NULL if the process was
+  // clang's front end alone.
+  const char *flags, *frontend_flags;
+};
+
+struct unit_side {
+  struct build_settings settings;
+  unsigned phases; // a bit for each
+  bool is_sized, is_located, is_incomplete, is_partly_cached;
+};
+
+struct unit {
+  const char *name;
+  struct unit_side on[SIDES];
+  const char *difference; // of the settings, in words; NULL if there is none
+  uint32_t group;         // see unit_group()
+  bool is_pooled;         // a crate or a JIT, whose modules have no lasting names
+  bool is_compared, has_changed_work;
+};
+
+struct paired_module {
+  int64_t id;
+  enum side side;
+  enum phase phase;
+  uint32_t unit;
+  const char *name;
+  const char *left_out; // why it is not compared, or NULL
+};
+
+// ---- Functions. The copies of an inline function are one, and so are the phases of LTO.
+
+struct function_side {
+  int64_t id; // of its largest copy; 0 if this side lacks the function
+  int64_t ns;
+  uint64_t work; // a digest of all that is known to repeat from run to run
+  uint32_t bytes, machine_instructions, stack_bytes;
+  uint32_t ir_before, ir_after;
+  uint32_t spills, pinned_loads; // the latter stay in a loop, since it may write to them
+  uint32_t file, line;           // an id in that recording, or 0
+  bool has_stack;
+};
+
+enum clue_kind {
+  CLUE_NONE,
+  CLUE_NOW_INLINED,
+  CLUE_NO_LONGER_INLINED,
+  CLUE_CALLS,        // it makes more or fewer calls, which are inlined
+  CLUE_CALLEE_EDITED // the input of a function that it inlines changed
+};
+
+// The inlining that best explains a change of size. Texts are numbers for comparison_text().
+struct clue {
+  enum clue_kind kind;
+  int32_t calls;
+  uint32_t callee, through; // symbols; `through` is set if the callee is not called directly
+  uint32_t notes[SIDES];    // what the inliner said
+  int64_t weight;           // an estimate in IR instructions, with its sign
+};
+
+enum function_role {
+  ROLE_OWN,
+  ROLE_SHARED, // the linker keeps one of its copies
+  ROLE_COPY,   // there only to be inlined
+  ROLE_MODULE, // all the time of a unit that belongs to no single function
+  ROLE_MERGED, // it has moved, and is now part of another entry
+};
+
+struct paired_function {
+  struct function_side on[SIDES];
+  struct clue clue;
+  uint32_t clue_count, clue_weight; // of all that point the same way
+  uint64_t key;
+  uint32_t unit;
+  uint32_t loop_clue;    // a text
+  uint32_t inlined_into; // a caller, from 1, that inlines it on one side only
+  enum function_role role;
+  bool is_external, is_generic, has_moved;
+};
+
+// ---- Changes
+
+enum change_kind {
+  CHANGE_TIME,
+  CHANGE_SIZE,
+  CHANGE_STACK,
+  CHANGE_OPTIMIZATION,
+  CHANGE_ADDED,
+  CHANGE_REMOVED
+};
+
+enum optimization {
+  OPTIMIZATION_VECTORIZATION,
+  OPTIMIZATION_INLINING,
+  OPTIMIZATION_UNROLLING,
+  OPTIMIZATION_IDIOM,
+  OPTIMIZATION_SLP,
+  OPTIMIZATION_TAIL_RECURSION,
+  OPTIMIZATIONS
+};
+
+struct optimization_words {
+  const char *name, *pass, *done, *not_done;
+};
+extern const struct optimization_words optimization_words[OPTIMIZATIONS];
+
+#define WHOLE_BUILD UINT32_MAX
+
+struct change {
+  enum change_kind kind;
+  enum optimization optimization;
+  uint32_t function;     // or WHOLE_BUILD
+  uint32_t callee;       // a symbol's text, or 0
+  int64_t values[SIDES]; // of an optimization, whether it was done
+  struct {
+    uint32_t file, line;
+  } places[SIDES];
+  const char *pass, *cause; // see comparison_explain()
+  double rank;
+};
+
+struct time_verdict {
+  int64_t change_ns; // of the functions whose work changed, at the speed of the old machine
+  int64_t noise_ns;  // what that sum may be by chance
+  double slowness;   // of the new machine, on the same work; 0 if there is too little of that
+  double band;       // the factor within which a function's time varies
+};
+
+enum size_measure { SIZE_UNKNOWN, SIZE_BYTES, SIZE_INSTRUCTIONS };
+
+// It must not move while it is open.
+struct comparison {
+  struct database *databases[SIDES];
+  struct remark_reader readers[SIDES];
+  VECTOR(struct unit) units;
+  VECTOR(struct paired_module) modules;
+  VECTOR(struct paired_function) functions;
+  struct map unit_index, function_index;           // from 1, by a hash
+  struct map module_of[SIDES], function_of[SIDES]; // from 1, by id
+  string_list texts;
+  struct map text_index;
+
+  bool has_bare_remarks; // imported ones, which tell no linkage
+  bool has_remarks, has_stacks;
+  bool is_filtered, filters_differ; // by the options of `record` that leave out remarks
+  unsigned seen[SIDES];             // a bit for each optimization that a remark tells of
+  const char *clock;                // NULL if the times cannot be compared
+  enum size_measure measure;
+  int64_t compared_modules, total_ns[SIDES], total_size[SIDES];
+  struct time_verdict time;
+  VECTOR(struct change) changes; // the weightiest first
+  struct arena arena;
+};
+
+// Free the comparison even if this fails.
+bool comparison_open(struct comparison *comparison, struct database *old, struct database *new,
+                     struct error *error);
+
+// Gives the first `count` changes their causes.
+void comparison_explain(struct comparison *comparison, size_t count);
+
+// False if either recording was found to be damaged.
+bool comparison_check(const struct comparison *comparison, struct error *error);
+void comparison_free(struct comparison *comparison);
+
+// Number 0 is NULL.
+static inline const char *comparison_text(const struct comparison *comparison, uint32_t number) {
+  return number ? comparison->texts.items[number - 1] : NULL;
+}
+
+// The source name of a symbol's text, without its parameters.
+const char *comparison_short_name(struct comparison *comparison, uint32_t symbol);
+
+static inline const char *size_measure_name(enum size_measure measure) {
+  return measure == SIZE_BYTES ? "bytes" : measure == SIZE_INSTRUCTIONS ? "instructions" : NULL;
+}
+
+static inline bool time_is_beyond_noise(const struct time_verdict *time) {
+  return llabs(time->change_ns) > time->noise_ns;
+}

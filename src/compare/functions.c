@@ -1,0 +1,225 @@
+// Pairs the functions of the compared units. A function is its key in its unit, so that two
+// programs' `main` stay apart; only one that the linker may merge is the same in all units.
+#include "compare/steps.h"
+
+#include "names/names.h"
+
+#define AMBIGUOUS UINT64_MAX
+
+enum {
+  ID,
+  MODULE,
+  SYMBOL_ID,
+  SYMBOL,
+  GIVEN_NAME,
+  LINKAGE,
+  FILE_NAME,
+  TEMPLATE,
+  SELF_NS,
+  IR_BEFORE,
+  BLOCKS_BEFORE,
+  IR_AFTER,
+  BLOCKS_AFTER,
+  BYTES,
+};
+
+// A module's row and those of cycles have no symbol here.
+#define FUNCTION_ROWS                                                                              \
+  "SELECT f.id, module_id, s.id, s.text, g.name, linkage, file.text, template_id, self_ns,"        \
+  " instructions_before, blocks_before, instructions_after, blocks_after, code_bytes"              \
+  " FROM function f LEFT JOIN symbol s ON s.id = coalesce(origin_id, f.symbol_id)"                 \
+  " AND cycle_size = 0 LEFT JOIN given_name g ON g.symbol_id = f.symbol_id"                        \
+  " LEFT JOIN file ON file.id = file_id"
+
+struct loader {
+  struct comparison *comparison;
+  struct map keys[SIDES];  // by a symbol's id
+  struct map homes[SIDES]; // the unit, from 1, that defines an external key before LTO
+  struct map shared;       // keys
+  struct buffer scratch;
+};
+
+uint64_t functions_key(struct buffer *scratch, const char *symbol) {
+  scratch->length = 0;
+  names_stable_key(scratch, symbol, NULL);
+  return map_hash_string(buffer_string(scratch), 0) | 1;
+}
+
+static uint64_t key_in(struct loader *loader, enum side side, sqlite3_stmt *row) {
+  uint64_t symbol = (uint64_t)column_integer(row, SYMBOL_ID);
+  uint64_t key = map_get(&loader->keys[side], symbol);
+  if (key || !symbol)
+    return key;
+  const char *given = column_text(row, GIVEN_NAME);
+  key = functions_key(&loader->scratch, given[0] ? given : column_text(row, SYMBOL));
+  map_put(&loader->keys[side], symbol, key);
+  return key;
+}
+
+static void offer(struct map *candidates, uint64_t key, uint64_t candidate) {
+  uint64_t earlier = map_get(candidates, key);
+  map_put(candidates, key, earlier && earlier != candidate ? AMBIGUOUS : candidate);
+}
+
+static void survey(struct loader *loader, enum side side) {
+  struct comparison *comparison = loader->comparison;
+  struct database *database = comparison->databases[side];
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND EXISTS"
+                                             " (SELECT 1 FROM module WHERE phase = 'full-lto')",
+                               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL));
+  while (database_next(database, row)) {
+    uint64_t key = key_in(loader, side, row);
+    const struct paired_module *module =
+        units_module(comparison, side, column_integer(row, MODULE));
+    if (column_integer(row, LINKAGE) == STORE_SHARED && !comparison->has_bare_remarks)
+      map_put(&loader->shared, key, true);
+    else if (module && module->phase == PHASE_PRE_LINK)
+      offer(&loader->homes[side], key, module->unit + 1);
+  }
+}
+
+// Full LTO merges all sources into one module. Its functions go back to the units they came from.
+static uint32_t find_home(struct loader *loader, const struct paired_module *module, uint64_t key,
+                          const char *file) {
+  struct comparison *comparison = loader->comparison;
+  if (module->phase != PHASE_FULL_LTO || comparison->units.items[module->unit].is_pooled || !key)
+    return module->unit;
+  uint64_t home = file[0] ? map_get(&comparison->unit_index, map_hash_string(file, 0)) : 0;
+  if (!home || home == module->unit + 1)
+    home = map_get(&loader->homes[module->side], key);
+  if (!home || home == AMBIGUOUS)
+    return module->unit;
+  units_join(comparison, module->unit, (uint32_t)home - 1);
+  return (uint32_t)home - 1;
+}
+
+static uint64_t identity_of(enum function_role role, uint32_t unit, uint64_t key) {
+  return hash_pair(key, role == ROLE_SHARED ? role : (uint64_t)unit << 8 | role);
+}
+
+static enum function_role role_of(const struct loader *loader, const struct unit *unit,
+                                  uint64_t key, int64_t linkage) {
+  if (!key)
+    return ROLE_MODULE;
+  if (linkage == STORE_IMPORTED && !loader->comparison->has_bare_remarks)
+    return ROLE_COPY;
+  return !unit->is_pooled && linkage != STORE_LOCAL && map_get(&loader->shared, key) ? ROLE_SHARED
+                                                                                     : ROLE_OWN;
+}
+
+static void add_figures(struct paired_function *function, const struct paired_module *module,
+                        sqlite3_stmt *row) {
+  struct function_side *own = &function->on[module->side];
+  uint32_t figures[BYTES - IR_BEFORE + 1];
+  for (int column = IR_BEFORE; column <= BYTES; column++)
+    figures[column - IR_BEFORE] = (uint32_t)column_integer(row, column);
+  uint32_t before = figures[0], after = figures[IR_AFTER - IR_BEFORE];
+  uint32_t bytes = figures[BYTES - IR_BEFORE];
+  if (!own->id || bytes > own->bytes)
+    own->id = column_integer(row, ID);
+  add_wrapping(&own->ns, column_integer(row, SELF_NS));
+  if (function->role == ROLE_MODULE)
+    return;
+  own->work += map_hash(figures, sizeof figures, module->phase);
+  function_add_copy(function, &own->bytes, bytes);
+  if (module->phase != PHASE_THIN_LTO && module->phase != PHASE_FULL_LTO)
+    function_add_copy(function, &own->ir_before, before);
+  if (module->phase != PHASE_PRE_LINK)
+    function_add_copy(function, &own->ir_after, after);
+}
+
+static void load(struct loader *loader, enum side side) {
+  struct comparison *comparison = loader->comparison;
+  struct database *database = comparison->databases[side];
+  for (sqlite3_stmt *row = SQL_ROWS(database, FUNCTION_ROWS); database_next(database, row);) {
+    const struct paired_module *module =
+        units_module(comparison, side, column_integer(row, MODULE));
+    if (!module)
+      continue;
+    uint64_t key = key_in(loader, side, row);
+    int64_t linkage = column_integer(row, LINKAGE);
+    uint32_t home = find_home(loader, module, key, column_text(row, FILE_NAME));
+    const struct unit *unit = &comparison->units.items[home];
+    enum function_role role = role_of(loader, unit, key, linkage);
+    uint64_t identity = identity_of(role, home, key);
+    uint64_t number = map_get(&comparison->function_index, identity);
+    if (!unit->is_compared && !(number && role == ROLE_SHARED))
+      continue;
+    if (!number) {
+      VECTOR_PUSH(&comparison->functions,
+                  (struct paired_function){.key = key,
+                                           .unit = home,
+                                           .role = role,
+                                           .is_external = linkage == STORE_EXTERNAL,
+                                           .is_generic = column_integer(row, TEMPLATE) != 0});
+      map_put(&comparison->function_index, identity, number = comparison->functions.count);
+    }
+    map_put(&comparison->function_of[side], (uint64_t)column_integer(row, ID), number);
+    add_figures(&comparison->functions.items[number - 1], module, row);
+  }
+}
+
+static bool may_have_moved(const struct comparison *comparison,
+                           const struct paired_function *function) {
+  return function->role == ROLE_OWN && function->is_external && !function_is_on_both(function) &&
+         !comparison->units.items[function->unit].is_pooled;
+}
+
+// An external function that one unit has lost and one other has gained is the same function.
+static void follow_moves(struct comparison *comparison) {
+  struct paired_function *functions = comparison->functions.items;
+  struct map lonely[SIDES] = {0}, moves = {0};
+  VECTOR_FOR_EACH(function, &comparison->functions)
+    if (may_have_moved(comparison, function))
+      offer(&lonely[function->on[NEW].id ? NEW : OLD], function->key,
+            function_number(comparison, function) + 1);
+  VECTOR_FOR_EACH(function, &comparison->functions) {
+    uint64_t number = function_number(comparison, function) + 1;
+    uint64_t target = map_get(&lonely[NEW], function->key);
+    if (map_get(&lonely[OLD], function->key) != number || !target || target == AMBIGUOUS)
+      continue;
+    functions[target - 1].on[OLD] = function->on[OLD];
+    functions[target - 1].has_moved = true;
+    units_join(comparison, function->unit, functions[target - 1].unit);
+    *function = (struct paired_function){.unit = function->unit, .role = ROLE_MERGED};
+    map_put(&moves, number, target);
+  }
+  struct map *ids = &comparison->function_of[OLD];
+  for (size_t i = 0; moves.count && i < ids->capacity; i++)
+    if (map_get(&moves, ids->entries[i].value))
+      ids->entries[i].value = map_get(&moves, ids->entries[i].value);
+  map_free(&lonely[OLD]);
+  map_free(&lonely[NEW]);
+  map_free(&moves);
+}
+
+void functions_pair(struct comparison *comparison) {
+  struct loader loader = {.comparison = comparison};
+  survey(&loader, OLD);
+  survey(&loader, NEW);
+  for (enum side side = OLD; side < SIDES; side++) {
+    load(&loader, side);
+    map_free(&loader.keys[side]);
+    map_free(&loader.homes[side]);
+  }
+  follow_moves(comparison);
+  map_free(&loader.shared);
+  buffer_free(&loader.scratch);
+}
+
+struct paired_function *functions_by_id(const struct comparison *comparison, enum side side,
+                                        int64_t id) {
+  uint64_t number = map_get(&comparison->function_of[side], (uint64_t)id);
+  return number ? &comparison->functions.items[number - 1] : NULL;
+}
+
+struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,
+                                         uint64_t key) {
+  for (enum function_role role = ROLE_OWN; role <= ROLE_COPY; role++) {
+    uint64_t number = map_get(&comparison->function_index, identity_of(role, unit, key));
+    if (number)
+      return &comparison->functions.items[number - 1];
+  }
+  return NULL;
+}

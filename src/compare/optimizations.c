@@ -1,0 +1,228 @@
+// Optimizations gained and lost. Code that was added or deleted gains and loses nothing: the other
+// side must have the same loop or call.
+#include "compare/sites.h"
+
+// One line of source, in all the functions that it was inlined into.
+struct place {
+  uint32_t passed[SIDES], missed[SIDES];
+  uint32_t missed_at[SIDES]; // a site
+  bool is_reported;
+};
+
+struct judge {
+  struct sites sites;
+  VECTOR(struct place) places;
+  struct map place_index;
+  struct map reported;      // each module has a copy of an inline function, and one is enough
+  struct map changed_loops; // those whose vectorization changed
+};
+
+static struct place *place_of(struct judge *judge, const struct site *site) {
+  uint64_t key = hash_pair(site->place ? site->place : site->function, site->optimization);
+  if (!map_get(&judge->place_index, key)) {
+    VECTOR_PUSH(&judge->places, (struct place){0});
+    map_put(&judge->place_index, key, judge->places.count);
+  }
+  return &judge->places.items[map_get(&judge->place_index, key) - 1];
+}
+
+static void sum_places(struct judge *judge) {
+  VECTOR_FOR_EACH(site, &judge->sites.all) {
+    struct place *place =
+        site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
+    for (enum side side = OLD; place && side < SIDES; side++) {
+      place->passed[side] += site->on[side].passed;
+      place->missed[side] += site->on[side].missed;
+      if (site->on[side].missed > site->on[!side].missed)
+        place->missed_at[side] = (uint32_t)(site - judge->sites.all.items);
+    }
+  }
+}
+
+// The vectorizer's reason is often only the symptom of what another pass could not do.
+static void append_loop_evidence(struct judge *judge, const struct site *site, struct buffer *out) {
+  const struct paired_function *function =
+      &judge->sites.comparison->functions.items[site->function];
+  const struct function_side *new = &function->on[NEW];
+  const struct outcome *loop = &site->on[NEW];
+  if (function->on[OLD].id && new->pinned_loads > function->on[OLD].pinned_loads)
+    buffer_append_string(out, "; a load is no longer hoisted, since a store may alias it");
+  const struct paired_file *file = file_pairs_find(&judge->sites.files, NEW, loop->file);
+  enum { LINES_OF_BODY = 3, LINES_OF_HEAD = 200 };
+  bool is_in_own_body =
+      new->file == loop->file && new->line <= loop->line && loop->line - new->line < LINES_OF_HEAD;
+  const struct edit_of_source *edit =
+      file ? line_map_edit(&file->lines, is_in_own_body ? new->line : loop->line,
+                           loop->line + LINES_OF_BODY)
+           : NULL;
+  if (edit && edit->count[OLD] == 1 && edit->old_text[0])
+    buffer_format(out, "; line %u was `%s`", edit->first[NEW], edit->old_text);
+  else if (edit)
+    buffer_format(out, "; the source changed at line %u", edit->first[NEW]);
+}
+
+static const char *describe(struct judge *judge, const struct site *site, const int64_t *done) {
+  struct comparison *comparison = judge->sites.comparison;
+  const char *notes[SIDES];
+  for (enum side side = OLD; side < SIDES; side++)
+    notes[side] = comparison_text(comparison, done[side] ? site->on[side].passed_note
+                                                         : site->on[side].missed_note);
+  const char *callee =
+      comparison_short_name(comparison, judge->sites.callees.items[site->callee].symbol);
+  bool is_lost_loop = site->optimization == OPTIMIZATION_VECTORIZATION && !done[NEW] && notes[NEW];
+  struct buffer *text = &judge->sites.text;
+  text->length = 0;
+  if (callee)
+    buffer_format(text, "%s: ", callee);
+  buffer_append_string(text, notes[NEW] ? notes[NEW] : "");
+  if (is_lost_loop)
+    append_loop_evidence(judge, site, text);
+  else if (notes[OLD])
+    buffer_format(text, "%swas: %s", notes[NEW] ? "; " : "", notes[OLD]);
+  const struct unit *unit =
+      &comparison->units.items[comparison->functions.items[site->function].unit];
+  if (unit->difference)
+    buffer_format(text, " (%s)", unit->difference);
+  return comparison_text(comparison, comparison_intern(comparison, buffer_string(text)));
+}
+
+// `winner` is SIDES if both have the optimization, in different ways.
+static void report(struct judge *judge, const struct site *site, enum side winner) {
+  struct comparison *comparison = judge->sites.comparison;
+  const struct callee *callee = &judge->sites.callees.items[site->callee];
+  uint64_t parts[] = {site->place, site->function, callee->key, site->optimization};
+  uint64_t key = map_hash(parts, sizeof parts, winner);
+  if (map_get(&judge->reported, key))
+    return;
+  map_put(&judge->reported, key, true);
+  struct change change = {CHANGE_OPTIMIZATION,
+                          (enum optimization)site->optimization,
+                          site->function,
+                          callee->symbol,
+                          .values = {winner != NEW, winner != OLD},
+                          .pass = optimization_words[site->optimization].pass};
+  for (enum side side = OLD; side < SIDES; side++) {
+    change.places[side].file = site->on[side].file;
+    change.places[side].line = site->on[side].line;
+  }
+  change.cause = describe(judge, site, change.values);
+  VECTOR_PUSH(&comparison->changes, change);
+  if (site->optimization == OPTIMIZATION_VECTORIZATION)
+    map_put(&judge->changed_loops, hash_pair(site->place, site->function), true);
+}
+
+// At -O0 and -O1 the passes that would tell of a miss do not run.
+static bool is_silenced(const struct comparison *comparison, const struct site *site,
+                        enum side side) {
+  const struct unit *unit =
+      &comparison->units.items[comparison->functions.items[site->function].unit];
+  const char *level = unit->on[side].settings.opt_level;
+  const char *other = unit->on[!side].settings.opt_level;
+  return level && other && strcmp(level, other) != 0 &&
+         (strcmp(level, "O0") == 0 ||
+          (strcmp(level, "O1") == 0 && site->optimization == OPTIMIZATION_VECTORIZATION));
+}
+
+// A site that only `winner` has remarks on.
+static void judge_lonely(struct judge *judge, const struct site *site, enum side winner) {
+  struct comparison *comparison = judge->sites.comparison;
+  const struct paired_function *function = &comparison->functions.items[site->function];
+  enum side loser = !winner;
+  if (comparison->filters_differ)
+    return;
+  bool is_still_there = function_is_on_both(function) && (site->is_on_both || !site->place);
+  if (is_still_there && site->optimization <= OPTIMIZATION_INLINING &&
+      is_silenced(comparison, site, loser)) {
+    report(judge, site, winner);
+    return;
+  }
+  struct place *place = site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
+  if (!place || place->passed[loser] || place->is_reported)
+    return;
+  if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes tell only of successes
+    bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
+    if (is_still_there && is_same_code &&
+        (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
+        !map_get(&judge->changed_loops, hash_pair(site->place, site->function)))
+      report(judge, site, winner);
+  } else if (site->place && place->missed[loser] > place->missed[winner]) {
+    // The loop is now in another function, since the inlining changed.
+    struct site moved = judge->sites.all.items[place->missed_at[loser]];
+    moved.on[winner] = site->on[winner];
+    place->is_reported = true;
+    report(judge, &moved, winner);
+  }
+}
+
+static void judge_site(struct judge *judge, const struct site *site) {
+  const struct outcome *old = &site->on[OLD], *new = &site->on[NEW];
+  for (enum side side = OLD; side < SIDES; side++) {
+    const struct outcome *other = &site->on[!side];
+    if (site_is_won_by(&judge->sites, site, side))
+      report(judge, site, side);
+    else if (site->on[side].passed && !other->passed && !other->missed)
+      judge_lonely(judge, site, side);
+  }
+  if (site->optimization == OPTIMIZATION_VECTORIZATION && old->passed == 1 && new->passed == 1 &&
+      old->passed_note != new->passed_note)
+    report(judge, site, SIDES);
+}
+
+static void judge_group(struct judge *judge) {
+  struct comparison *comparison = judge->sites.comparison;
+  size_t first = comparison->changes.count;
+  sum_places(judge);
+  // Unrolling follows from vectorization, so that is judged first.
+  for (int round = 0; round < 2; round++)
+    VECTOR_FOR_EACH(site, &judge->sites.all)
+      if ((site->optimization == OPTIMIZATION_VECTORIZATION) == (round == 0))
+        judge_site(judge, site);
+  clues_find(&judge->sites);
+  for (size_t i = first; i < comparison->changes.count; i++)
+    clues_add_loop(comparison, &comparison->changes.items[i]);
+  judge->places.count = 0;
+  map_free(&judge->place_index);
+  map_free(&judge->changed_loops);
+  sites_clear(&judge->sites);
+}
+
+struct turn {
+  uint32_t group, module;
+};
+
+static int in_turn(const void *first, const void *second) {
+  const struct turn *a = first, *b = second;
+  return a->group != b->group ? ASCENDING(a->group, b->group) : ASCENDING(a->module, b->module);
+}
+
+void optimizations_compare(struct comparison *comparison) {
+  uint64_t filters[SIDES] = {0};
+  comparison->has_remarks = true;
+  for (enum side side = OLD; side < SIDES; side++) {
+    struct database *database = comparison->databases[side];
+    comparison->has_remarks &= SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1") != 0;
+    sqlite3_stmt *row = SQL_ROWS(database, "SELECT DISTINCT options FROM remark_filter");
+    while (database_next(database, row))
+      filters[side] += map_hash_string(column_text(row, 0), 0);
+  }
+  comparison->is_filtered = filters[OLD] || filters[NEW];
+  comparison->filters_differ = filters[OLD] != filters[NEW];
+  if (!comparison->has_remarks)
+    return;
+  VECTOR(struct turn) turns = {0};
+  VECTOR_FOR_EACH(module, &comparison->modules)
+    if (units_module(comparison, module->side, module->id))
+      VECTOR_PUSH(&turns, (struct turn){unit_group(comparison, module->unit),
+                                        (uint32_t)(module - comparison->modules.items)});
+  VECTOR_SORT(&turns, in_turn);
+  struct judge judge = {.sites = {comparison, .files = {.comparison = comparison}}};
+  for (size_t i = 0; i < turns.count; i++) {
+    sites_read(&judge.sites, &comparison->modules.items[turns.items[i].module]);
+    if (i + 1 == turns.count || turns.items[i + 1].group != turns.items[i].group)
+      judge_group(&judge);
+  }
+  sites_free(&judge.sites);
+  VECTOR_FREE(&judge.places);
+  map_free(&judge.reported);
+  VECTOR_FREE(&turns);
+}

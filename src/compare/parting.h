@@ -1,0 +1,22 @@
+// Two histories of a function, side by side.
+#pragma once
+
+#include "compare/comparison.h"
+#include "query/timeline.h"
+
+// A run of a pass on both sides, or on one.
+struct joint_step {
+  size_t moments[SIDES]; // the latest on each side
+  bool ran[SIDES];
+  bool has_same_text;
+  bool has_same_operations; // the same instructions in the same order, whatever their operands
+};
+
+typedef VECTOR(struct joint_step) joint_step_list;
+
+// The first step is the two inputs. Free the list.
+joint_step_list parting_align(struct timeline *const timelines[SIDES]);
+
+// Appends the hunks of a unified diff between the two texts after a step.
+void parting_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
+                         const struct joint_step *step);

@@ -1,0 +1,82 @@
+// The steps of a comparison, in their order, and what they share.
+#pragma once
+
+#include "compare/comparison.h"
+
+void units_pair(struct comparison *comparison);
+void functions_pair(struct comparison *comparison);
+void optimizations_compare(struct comparison *comparison);
+void sizes_compare(struct comparison *comparison);
+void times_compare(struct comparison *comparison);
+
+void sizes_explain(struct comparison *comparison, struct change *change);
+void times_explain(struct comparison *comparison, size_t count);
+
+// ---- comparison.c
+
+// The number of a text, which is copied if it is new.
+uint32_t comparison_intern(struct comparison *comparison, const char *text);
+
+// ---- units.c
+
+// Units of one group share functions, so their remarks are read together.
+uint32_t unit_group(struct comparison *comparison, uint32_t unit);
+void units_join(struct comparison *comparison, uint32_t unit, uint32_t other);
+
+// NULL unless it is compared.
+const struct paired_module *units_module(const struct comparison *comparison, enum side side,
+                                         int64_t id);
+
+// ---- settings.c
+
+const char *settings_flags(struct arena *arena, const char *command);
+
+// As "LLVM 19.1.7 -> 22.1.0, now with -fno-inline". NULL if they are the same.
+const char *settings_difference(struct arena *arena, const struct build_settings *old,
+                                const struct build_settings *new);
+
+// ---- functions.c
+
+// NULL unless it is compared.
+struct paired_function *functions_by_id(const struct comparison *comparison, enum side side,
+                                        int64_t id);
+
+// What a call in that unit means by the key, or NULL.
+struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,
+                                         uint64_t key);
+
+// The hash of a symbol's stable key, without a file.
+uint64_t functions_key(struct buffer *scratch, const char *symbol);
+
+static inline uint32_t function_number(const struct comparison *comparison,
+                                       const struct paired_function *function) {
+  return (uint32_t)(function - comparison->functions.items);
+}
+
+static inline bool function_is_on_both(const struct paired_function *function) {
+  return function->on[OLD].id && function->on[NEW].id;
+}
+
+static inline int64_t function_size(const struct comparison *comparison,
+                                    const struct paired_function *function, enum side side) {
+  return comparison->measure == SIZE_BYTES ? function->on[side].bytes
+                                           : function->on[side].machine_instructions;
+}
+
+static inline int64_t function_growth(const struct comparison *comparison,
+                                      const struct paired_function *function) {
+  return function_size(comparison, function, NEW) - function_size(comparison, function, OLD);
+}
+
+// Copies add up, unless the linker keeps only one.
+static inline void function_add_copy(const struct paired_function *function, uint32_t *figure,
+                                     uint32_t amount) {
+  if (function->role != ROLE_SHARED)
+    *figure += amount;
+  else if (amount > *figure)
+    *figure = amount;
+}
+
+static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
+  return map_hash(&first, sizeof first, second);
+}

@@ -1,0 +1,301 @@
+// Changes in compile time that are more than noise, and the passes that account for them.
+//
+// On a shared machine the CPU time of the same work varies by up to a factor of two, in bursts that
+// last for about a module. But a recording also holds figures that repeat exactly: instruction and
+// block counts, code bytes and remarks. A function for which all of these are the same is *steady*.
+// Steady functions tell how much slower one machine was, and how much times scatter; the others
+// are then judged against that.
+#include "compare/steps.h"
+
+#include "base/text.h"
+#include "store/block.h"
+
+#include <math.h>
+
+#define MILLISECOND INT64_C(1000000)
+#define SMALLEST_CHANGE_NS (20 * MILLISECOND)
+#define SMALLEST_STEADY_CHANGE_NS (100 * MILLISECOND)
+#define YARDSTICK_NS (50 * MILLISECOND)        // of steady work, to tell the machine's speed
+#define SCATTER_SAMPLE_NS (1000 * MILLISECOND) // and to tell its scatter
+
+static const double default_band = 2, narrowest_band = 1.5, deviations = 3;
+
+// How far the speed of a machine drifts from one whole build to the next, where nothing tells it.
+static const double unknown_speed = 0.3;
+
+// Steady work can still be slower, through a change that no count shows. That needs this factor.
+static const double steady_band = 4;
+
+static bool is_steady(const struct comparison *comparison, const struct paired_function *function) {
+  const struct unit *unit = &comparison->units.items[function->unit];
+  if (unit->difference || !function_is_on_both(function))
+    return false;
+  if (function->role == ROLE_MODULE)
+    return !unit->has_changed_work;
+  return function->on[OLD].work == function->on[NEW].work;
+}
+
+static bool is_sample(const struct comparison *comparison, const struct paired_function *function) {
+  double old = (double)function->on[OLD].ns, new = (double)function->on[NEW].ns;
+  return is_steady(comparison, function) && old > 0 && new > 0 && new < 16 * old && old < 16 * new;
+}
+
+struct sample {
+  double log_ratio, weight;
+};
+
+static int by_ratio(const void *first, const void *second) {
+  const struct sample *a = first, *b = second;
+  return ASCENDING(a->log_ratio, b->log_ratio);
+}
+
+// A function that is far off must not pass for a slow machine, so it is left out: first the median
+// is found, and then the mean of those near it.
+static void measure_noise(struct comparison *comparison) {
+  VECTOR(struct sample) samples = {0};
+  double all = 0, below = 0, median = 0, weight = 0, sum = 0, squares = 0;
+  VECTOR_FOR_EACH(function, &comparison->functions) {
+    if (!is_sample(comparison, function))
+      continue;
+    double old = (double)function->on[OLD].ns, new = (double)function->on[NEW].ns;
+    VECTOR_PUSH(&samples, (struct sample){log(new / old), sqrt(old * new)});
+    all += sqrt(old * new);
+  }
+  VECTOR_SORT(&samples, by_ratio);
+  for (size_t i = 0; i < samples.count && below < all / 2; i++) {
+    below += samples.items[i].weight;
+    median = samples.items[i].log_ratio;
+  }
+  VECTOR_FOR_EACH(sample, &samples) {
+    if (fabs(sample->log_ratio - median) < log(steady_band)) {
+      weight += sample->weight;
+      sum += sample->weight * sample->log_ratio;
+      squares += sample->weight * sample->log_ratio * sample->log_ratio;
+    }
+  }
+  struct time_verdict *time = &comparison->time;
+  double mean = weight ? sum / weight : 0;
+  time->slowness = weight >= YARDSTICK_NS ? exp(mean) : 0;
+  time->band = default_band;
+  if (weight >= SCATTER_SAMPLE_NS && samples.count >= 100)
+    time->band =
+        fmax(narrowest_band, exp(deviations * sqrt(fmax(squares / weight - mean * mean, 0))));
+  VECTOR_FREE(&samples);
+}
+
+// A time as the old machine would have taken it.
+static double levelled(const struct comparison *comparison, enum side side, int64_t ns) {
+  double slowness = comparison->time.slowness;
+  return fmax(side == NEW && slowness ? (double)ns / slowness : (double)ns, 0);
+}
+
+static bool stands_out(const struct comparison *comparison,
+                       const struct paired_function *function) {
+  double old = levelled(comparison, OLD, function->on[OLD].ns);
+  double new = levelled(comparison, NEW, function->on[NEW].ns);
+  bool steady = is_steady(comparison, function);
+  double band = fmax(comparison->time.band, steady ? steady_band : 0);
+  // The allowance for the machine's speed must not make a change on its own.
+  double raw = ((double)function->on[NEW].ns + 1) / ((double)function->on[OLD].ns + 1);
+  return fabs(new - old) >= (double)(steady ? SMALLEST_STEADY_CHANGE_NS : SMALLEST_CHANGE_NS) &&
+         fmax(old, new) > band * fmin(old, new) && (new > old ? raw : 1 / raw) > sqrt(band);
+}
+
+static bool counts_in_total(const struct comparison *comparison,
+                            const struct paired_function *function) {
+  return !is_steady(comparison, function) || stands_out(comparison, function);
+}
+
+static int64_t to_nanoseconds(double ns) {
+  return (int64_t)fmax(fmin(ns, 1e18), -1e18);
+}
+
+// The time of a unit that a burst may have stretched.
+struct exposure {
+  double changed, steady;
+};
+
+// The functions of a unit share a burst, so their errors add up; those of units are independent.
+// The error in the machine's speed is one more, and it bears on all that changed.
+static double noise_of_total(const struct comparison *comparison, const struct exposure *units) {
+  struct exposure sums = {0}, squares = {0};
+  for (size_t i = 0; i < comparison->units.count; i++) {
+    sums.changed += units[i].changed;
+    sums.steady += units[i].steady;
+    squares.changed += units[i].changed * units[i].changed;
+    squares.steady += units[i].steady * units[i].steady;
+  }
+  double of_speed =
+      sums.changed * (comparison->time.slowness && sums.steady ? sqrt(squares.steady) / sums.steady
+                                                               : unknown_speed);
+  return (comparison->time.band - 1) * hypot(sqrt(squares.changed), of_speed);
+}
+
+void times_compare(struct comparison *comparison) {
+  if (!comparison->clock)
+    return;
+  VECTOR_FOR_EACH(function, &comparison->functions)
+    if (function->role < ROLE_MODULE && !is_steady(comparison, function))
+      comparison->units.items[function->unit].has_changed_work = true;
+  measure_noise(comparison);
+  struct exposure *exposed = memory_allocate(comparison->units.count + 1, sizeof *exposed);
+  double change = 0;
+  VECTOR_FOR_EACH(function, &comparison->functions) {
+    const struct function_side *on = function->on;
+    add_wrapping(&comparison->total_ns[OLD], on[OLD].ns);
+    add_wrapping(&comparison->total_ns[NEW], on[NEW].ns);
+    double old = levelled(comparison, OLD, on[OLD].ns), new = levelled(comparison, NEW, on[NEW].ns);
+    if (!counts_in_total(comparison, function)) {
+      exposed[function->unit].steady += old;
+      continue;
+    }
+    change += new - old;
+    exposed[function->unit].changed += fmin(old, new);
+    if (stands_out(comparison, function) && function->role != ROLE_COPY)
+      VECTOR_PUSH(
+          &comparison->changes,
+          (struct change){CHANGE_TIME, .function = function_number(comparison, function),
+                          .values = {on[OLD].ns, on[NEW].ns},
+                          .places = {{on[OLD].file, on[OLD].line}, {on[NEW].file, on[NEW].line}}});
+  }
+
+  struct time_verdict *time = &comparison->time;
+  time->change_ns = to_nanoseconds(change);
+  time->noise_ns = to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
+  free(exposed);
+  // A row shows the two totals, in which a small change is lost.
+  if (time_is_beyond_noise(time) && fabs(change) >= 0.05 * (double)comparison->total_ns[OLD])
+    VECTOR_PUSH(&comparison->changes,
+                (struct change){CHANGE_TIME, .function = WHOLE_BUILD,
+                                .values = {comparison->total_ns[OLD], comparison->total_ns[NEW]}});
+}
+
+// ---- Causes
+
+enum { PASSES_NAMED = 3 };
+
+struct share {
+  uint32_t change, pass; // an index and a text
+  double ns;             // in the direction of the change
+};
+
+struct accounts {
+  struct comparison *comparison;
+  struct map changes; // from 1, by function
+  struct map index;
+  VECTOR(struct share) shares;
+};
+
+static double amount_of(const struct comparison *comparison, const struct change *change) {
+  return change->function == WHOLE_BUILD ? (double)comparison->time.change_ns
+                                         : levelled(comparison, NEW, change->values[NEW]) -
+                                               levelled(comparison, OLD, change->values[OLD]);
+}
+
+static void charge(struct accounts *accounts, uint32_t function, uint32_t pass, double ns) {
+  uint64_t number = map_get(&accounts->changes, function);
+  if (!number)
+    return;
+  const struct comparison *comparison = accounts->comparison;
+  const struct change *change = &comparison->changes.items[number - 1];
+  double amount = amount_of(comparison, change);
+  if (function != WHOLE_BUILD && fabs(ns) < fabs(amount) / 1000) // most pairs, and none that count
+    return;
+  uint64_t key = number << 32 | pass;
+  if (!map_get(&accounts->index, key)) {
+    VECTOR_PUSH(&accounts->shares, (struct share){(uint32_t)number - 1, pass, 0});
+    map_put(&accounts->index, key, accounts->shares.count);
+  }
+  accounts->shares.items[map_get(&accounts->index, key) - 1].ns += amount > 0 ? ns : -ns;
+}
+
+static void read_pairs(struct accounts *accounts, enum side side) {
+  struct comparison *comparison = accounts->comparison;
+  struct database *database = comparison->databases[side];
+  struct map passes = {0};
+  struct block block = {.kind = BLOCK_PAIRS};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass");
+  while (database_next(database, row))
+    map_put(&passes, (uint64_t)column_integer(row, 0),
+            comparison_intern(comparison, column_text(row, 1)));
+  bool wants_all = map_get(&accounts->changes, WHOLE_BUILD);
+  row = SQL_ROWS(database,
+                 "SELECT b.id, f.id FROM block b JOIN function f ON f.module_id = b.module_id"
+                 " AND f.id BETWEEN first_function AND last_function WHERE kind = ? ORDER BY b.id",
+                 value_integer(BLOCK_PAIRS));
+  for (int64_t loaded = 0; database_next(database, row);) {
+    const struct paired_function *function =
+        functions_by_id(comparison, side, column_integer(row, 1));
+    if (!function || loaded == column_integer(row, 0) ||
+        !(map_get(&accounts->changes, function_number(comparison, function)) ||
+          (wants_all && counts_in_total(comparison, function))))
+      continue;
+    block_load(&block, database, loaded = column_integer(row, 0));
+    bool counts = false;
+    for (size_t i = 0; i < block.row_count; i++) {
+      const int64_t *pair = block_row(&block, i);
+      if (!i || pair[BLOCK_FUNCTION] != block_row(&block, i - 1)[BLOCK_FUNCTION]) {
+        function = functions_by_id(comparison, side, pair[BLOCK_FUNCTION]);
+        counts = function && counts_in_total(comparison, function);
+      }
+      uint32_t pass = counts ? (uint32_t)map_get(&passes, (uint64_t)pair[BLOCK_PASS]) : 0;
+      if (!pass)
+        continue;
+      double ns = (side == NEW ? 1 : -1) * levelled(comparison, side, pair[BLOCK_NS]);
+      charge(accounts, function_number(comparison, function), pass, ns);
+      charge(accounts, WHOLE_BUILD, pass, ns);
+    }
+  }
+  block_free(&block);
+  map_free(&passes);
+}
+
+static int largest_first(const void *first, const void *second) {
+  const struct share *a = first, *b = second;
+  return a->change != b->change ? ASCENDING(a->change, b->change) : ASCENDING(b->ns, a->ns);
+}
+
+static void name_passes(struct comparison *comparison, const struct share *first,
+                        const struct share *end) {
+  struct change *change = &comparison->changes.items[first->change];
+  double amount = amount_of(comparison, change), rest = fabs(amount);
+  struct buffer text = {0};
+  for (const struct share *share = first; share < end && share < first + PASSES_NAMED; share++) {
+    if (share > first && share->ns < fabs(amount) / 20)
+      break;
+    buffer_format(&text, "%s%s %c", share > first ? ", " : "",
+                  comparison_text(comparison, share->pass), amount > 0 ? '+' : '-');
+    text_append_duration(&text, to_nanoseconds(fabs(share->ns)));
+    rest -= share->ns;
+  }
+  buffer_format(&text, ", other passes %c", (amount > 0) == (rest > 0) ? '+' : '-');
+  text_append_duration(&text, to_nanoseconds(fabs(rest)));
+  const char *difference =
+      change->function == WHOLE_BUILD
+          ? NULL
+          : comparison->units.items[comparison->functions.items[change->function].unit].difference;
+  if (difference)
+    buffer_format(&text, " (%s)", difference);
+  change->pass = comparison_text(comparison, first->pass);
+  change->cause = arena_string(&comparison->arena, buffer_string(&text));
+  buffer_free(&text);
+}
+
+void times_explain(struct comparison *comparison, size_t count) {
+  struct accounts accounts = {.comparison = comparison};
+  for (size_t i = 0; i < count; i++)
+    if (comparison->changes.items[i].kind == CHANGE_TIME)
+      map_put(&accounts.changes, comparison->changes.items[i].function, i + 1);
+  for (enum side side = OLD; side < SIDES && accounts.changes.count; side++)
+    read_pairs(&accounts, side);
+  VECTOR_SORT(&accounts.shares, largest_first);
+  const struct share *shares = accounts.shares.items;
+  for (size_t first = 0, end = 0; first < accounts.shares.count; first = end) {
+    while (end < accounts.shares.count && shares[end].change == shares[first].change)
+      end++;
+    name_passes(comparison, shares + first, shares + end);
+  }
+  VECTOR_FREE(&accounts.shares);
+  map_free(&accounts.changes);
+  map_free(&accounts.index);
+}

@@ -1,9 +1,8 @@
 // How much a remark, and a file, is likely to matter to the person who wrote the code.
 #pragma once
 
+#include "query/catalogue.h"
 #include "store/remark_reader.h"
-
-enum { REMARK_ROUTINE = 0 };
 
 // Higher matters more. REMARK_ROUTINE is for what LLVM says of nearly everything.
 unsigned remark_weight(enum remark_type type, const char *pass, const char *name);

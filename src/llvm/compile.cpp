@@ -1,5 +1,6 @@
 // Compiling a module by a recipe, as a host would.
 #include "llvm/compat.h"
+#include "llvm/experiment.h"
 #include "llvm/recipe.h"
 #include "llvm/worker.h"
 
@@ -29,7 +30,8 @@ namespace {
 
 class Recipe {
 public:
-  Recipe(const char *const *words, const adapter *recorder) : recorder(recorder) {
+  Recipe(const char *const *words, const adapter *recorder, bool is_replay)
+      : recorder(recorder), is_replay(is_replay) {
     for (; *words; words++) {
       auto [key, value] = StringRef(*words).split('=');
       if (key == "option")
@@ -52,6 +54,7 @@ public:
   }
 
   const adapter *recorder;
+  bool is_replay; // the module comes from a recording, and not from a user's file
   std::vector<const char *> options = {"optscope"}; // for LLVM's command line
 
 private:
@@ -72,27 +75,31 @@ Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext 
     return failure(problem.getFilename() + ": " + problem.getMessage());
   std::string broken;
   raw_string_ostream complaints(broken);
-  if (!recipe.recorder && verifyModule(*module, &complaints))
+  if (!recipe.is_replay && verifyModule(*module, &complaints))
     return failure(recipe.text("input") +
                    ": its IR is not valid: " + StringRef(broken).split('\n').first);
-  // The coverage pass writes its notes to the file that the module names.
-  if (NamedMDNode *files = recipe.recorder ? module->getNamedMetadata("llvm.gcov") : nullptr)
-    for (MDNode *file : files->operands())
-      if (file->getNumOperands())
-        file->replaceOperandWith(0, MDString::get(context, "notes.gcno"));
-  if (!recipe.recorder && recipe.text("level") != "O0" &&
+  if (!recipe.is_replay && recipe.text("level") != "O0" &&
       any_of(*module, [](const Function &function) { return function.hasOptNone(); }))
     errs() << "optscope: warning: functions marked optnone, as clang -O0 marks all, are not "
               "optimized; make the IR with -O2 -Xclang -disable-llvm-passes\n";
+  return module;
+}
+
+void restore_surroundings(const Recipe &recipe, Module &module) {
+  LLVMContext &context = module.getContext();
+  // The coverage pass writes its notes to the file that the module names.
+  if (NamedMDNode *files = recipe.is_replay ? module.getNamedMetadata("llvm.gcov") : nullptr)
+    for (MDNode *file : files->operands())
+      if (file->getNumOperands())
+        file->replaceOperandWith(0, MDString::get(context, "notes.gcno"));
   if (recipe.has("identifier"))
-    module->setModuleIdentifier(recipe.text("identifier"));
+    module.setModuleIdentifier(recipe.text("identifier"));
   context.setDiscardValueNames(recipe.number("discard_names", false));
   if (recipe.number("unique_types", false))
     context.enableDebugTypeODRUniquing();
   context.setDefaultTargetCPU(recipe.text("default_cpu"));
   context.setDefaultTargetFeatures(recipe.text("default_features"));
   context.setDiagnosticsHotnessRequested(recipe.number("hotness", false));
-  return module;
 }
 
 // What the user names wins over what the front end wrote on the functions.
@@ -155,7 +162,7 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
     return failure("LLVM " LLVM_VERSION_STRING " has no code generator for '" + name + "'");
   if (recipe.has("large_data_threshold"))
     machine->setLargeDataThreshold(recipe.number("large_data_threshold", uint64_t()));
-  if (!recipe.recorder)
+  if (!recipe.is_replay)
     retarget_functions(
         module, !cpu.empty() || Triple(optscope::target_of(module)).getArch() != triple.getArch(),
         cpu, features);
@@ -320,7 +327,7 @@ void report(const DiagnosticInfo *diagnostic, void *) {
   errs() << '\n';
 }
 
-Error compile(const Recipe &recipe) {
+void start_llvm(const Recipe &recipe) {
   InitializeAllTargetInfos();
   InitializeAllTargets();
   InitializeAllTargetMCs();
@@ -332,12 +339,11 @@ Error compile(const Recipe &recipe) {
   }
   if (recipe.recorder)
     recipe.recorder->attach_codegen();
-  LLVMContext context;
-  context.setDiagnosticHandlerCallBack(report);
-  auto module = read_module(recipe, context);
-  if (!module)
-    return module.takeError();
-  auto machine = make_machine(recipe, **module);
+}
+
+Error compile_module(const Recipe &recipe, Module &module) {
+  restore_surroundings(recipe, module);
+  auto machine = make_machine(recipe, module);
   if (!machine)
     return machine.takeError();
   (*machine)->setPGOOption(recipe.number("machine_has_pgo", false) ? profile_options(recipe)
@@ -346,17 +352,31 @@ Error compile(const Recipe &recipe) {
                                       SINCE_22(, (*machine)->Options.VecLib));
   // A module that was only written out still needs one pass, for the recorder to see it.
   if (recipe.text("pipeline") != "none" || recipe.has("passes") || recipe.text("emit") == "none")
-    if (Error problem = optimize(recipe, **module, **machine, libraries))
+    if (Error problem = optimize(recipe, module, **machine, libraries))
       return problem;
   if (recipe.text("emit") == "none")
     return Error::success();
-  return generate_code(recipe, **module, **machine, libraries);
+  return generate_code(recipe, module, **machine, libraries);
+}
+
+Error compile(const Recipe &recipe) {
+  start_llvm(recipe);
+  LLVMContext context;
+  context.setDiagnosticHandlerCallBack(report);
+  auto module = read_module(recipe, context);
+  return module ? compile_module(recipe, **module) : module.takeError();
 }
 
 } // namespace
 
+Error optscope::compile_again(const char *const *words, Module &module) {
+  Recipe recipe(words, nullptr, true);
+  start_llvm(recipe);
+  return compile_module(recipe, module);
+}
+
 bool llvm_compile(const char *const *recipe, const adapter *adapter, error *error) {
-  Error problem = compile(Recipe(recipe, adapter));
+  Error problem = compile(Recipe(recipe, adapter, adapter != nullptr));
   return !problem || error_set(error, "%s", toString(std::move(problem)).c_str());
 }
 

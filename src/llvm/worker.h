@@ -14,6 +14,10 @@ extern "C" {
 // words end with NULL; of two with one key, the later counts. `adapter` is started, or NULL.
 bool llvm_compile(const char *const *recipe, const struct adapter *adapter, struct error *error);
 
+// Optimizes a stored module, or a part of it, with some assumptions changed, and reports on one
+// loop or call. llvm/experiment.h has the words that it takes besides a recipe.
+bool llvm_experiment(const char *const *words, struct error *error);
+
 // Writes the name of what made a bitcode file to standard output, as in "LLVM19.1.7".
 bool llvm_print_producer(const char *path, struct error *error);
 

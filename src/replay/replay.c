@@ -10,8 +10,6 @@
 
 #include <sys/stat.h>
 
-#define INPUT "input.bc"
-
 static bool fail_as_damaged(struct replay *replay) {
   database_fail(replay->recording, "the input of a module is damaged; record the build again");
   return false;
@@ -119,7 +117,10 @@ static bool unpack_to(struct replay *replay, sqlite3_stmt *row, const char *name
   return database_check(replay->recording, error) && written;
 }
 
-static bool lay_out(struct replay *replay, string_list *command, struct error *error) {
+bool replay_lay_out(struct replay *replay, string_list *command, struct error *error) {
+  if (!(replay->folder = workspace_create(&replay->arena, error)))
+    return false;
+  workspace_remove_on_signal(replay->folder);
   struct database *database = replay->recording;
   VECTOR_FOR_EACH(word, &replay->words) {
     if (!text_after(*word, "file.")) {
@@ -138,7 +139,7 @@ static bool lay_out(struct replay *replay, string_list *command, struct error *e
                             "SELECT bitcode FROM input WHERE module_id = ? AND bitcode NOT NULL"
                             " ORDER BY stage LIMIT 1",
                             value_integer(replay->module)),
-                   INPUT, error);
+                   REPLAY_INPUT, error);
 }
 
 struct progress {
@@ -158,7 +159,7 @@ static void show_progress(void *data) {
   buffer_free(&text);
 }
 
-static unsigned time_limit(const struct replay *replay) {
+unsigned replay_time_limit(const struct replay *replay) {
   enum { LEAST = 120, FACTOR = 20 };
   uint64_t fitting = LEAST + (uint64_t)replay->recorded_ns / SECOND * FACTOR;
   return replay->options->seconds   ? replay->options->seconds
@@ -168,25 +169,23 @@ static unsigned time_limit(const struct replay *replay) {
 
 bool replay_run(struct replay *replay, const struct settings *settings, const char *emit,
                 struct error *error) {
-  if (!(replay->folder = workspace_create(&replay->arena, error)))
-    return false;
-  workspace_remove_on_signal(replay->folder);
   string_list command = {0};
   VECTOR_PUSH(&command, "replay");
-  bool ready = lay_out(replay, &command, error) && (settings_save(replay->folder, settings) ||
-                                                    error_from_errno(error, "%s", replay->folder));
+  bool ready =
+      replay_lay_out(replay, &command, error) &&
+      (settings_save(replay->folder, settings) || error_from_errno(error, "%s", replay->folder));
   if (emit) {
     VECTOR_PUSH(&command, arena_format(&replay->arena, "emit=%s", emit));
     VECTOR_PUSH(&command, "target.MCOptions.AsmVerbose=1");
   }
-  VECTOR_PUSH(&command, "input=" INPUT);
+  VECTOR_PUSH(&command, "input=" REPLAY_INPUT);
   VECTOR_PUSH(&command, "output=" REPLAY_OUTPUT);
   VECTOR_PUSH(&command, "pipeline_file=" REPLAY_PIPELINE);
   VECTOR_PUSH(&command, NULL);
   struct progress progress = {replay, clock_read(CLOCK_MONOTONIC)};
   struct worker_job job = {.program = replay->worker,
                            .words = command.items,
-                           .seconds = time_limit(replay),
+                           .seconds = replay_time_limit(replay),
                            .folder = replay->folder,
                            .tick = replay->options->progress ? show_progress : NULL,
                            .data = &progress};
@@ -198,7 +197,7 @@ bool replay_run(struct replay *replay, const struct settings *settings, const ch
     error_set(&replay->failure, "LLVM did not finish in %u s; --time-limit gives it more",
               job.seconds);
   VECTOR_FREE(&command);
-  string_list logs = replay_logs(replay);
+  string_list logs = ready ? replay_logs(replay) : (string_list){0};
   bool began = logs.count > 0;
   VECTOR_FREE(&logs);
   return ready && (began || error_set(error, "%s cannot be replayed: %s", replay->name,
@@ -215,7 +214,8 @@ string_list replay_logs(struct replay *replay) {
 
 const char *replay_store(struct replay *replay, bool keeps_output, struct error *error) {
   struct store_options where = {.path = "", .scratch_folder = replay->folder, .root = "/"};
-  struct log_ingest ingest = {.store = store_open(&where, error), .keep_probes = true};
+  struct log_ingest ingest = {
+      .store = store_open(&where, error), .keep_probes = true, .remarks.sources.skip_text = true};
   if (!ingest.store)
     return NULL;
   string_list logs = replay_logs(replay);

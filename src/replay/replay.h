@@ -39,6 +39,12 @@ bool replay_prepare(struct replay *replay, struct database *recording, int64_t m
 // The value of a key of its recipe, or NULL.
 const char *replay_value(const struct replay *replay, const char *key);
 
+// For those who run the worker themselves: makes `replay->folder`, writes the module there as
+// REPLAY_INPUT, and appends the words of the recipe to `command`.
+#define REPLAY_INPUT "input.bc"
+bool replay_lay_out(struct replay *replay, string_list *command, struct error *error);
+unsigned replay_time_limit(const struct replay *replay);
+
 // Files that a run leaves in `replay->folder`, beside its logs.
 #define REPLAY_OUTPUT "output"
 #define REPLAY_PIPELINE "pipeline"

@@ -50,6 +50,10 @@ static bool replay(const char *const *recipe, struct error *error) {
   return sandbox_enter(error) && llvm_compile(recipe, adapter, error);
 }
 
+static bool experiment(const char *const *words, struct error *error) {
+  return sandbox_enter(error) && llvm_experiment(words, error);
+}
+
 static bool producer(const char *const *arguments, struct error *error) {
   return llvm_print_producer(arguments[0], error);
 }
@@ -60,6 +64,7 @@ static const struct {
 } verbs[] = {
     {"compile", compile},
     {"replay", replay},
+    {"experiment", experiment},
     {"producer", producer},
     {"bitstream-to-yaml", convert_bitstream_to_yaml},
     {"yaml-to-bitstream", convert_yaml_to_bitstream},

@@ -1,7 +1,154 @@
-#include "cli/command.h"
+#include "query/why.h"
 
-static int run(struct invocation *invocation) {
-  return options_misuse(invocation, "why is not built yet");
+#include "cli/colour.h"
+#include "cli/replay_options.h"
+#include "cli/why_print.h"
+#include "query/catalogue.h"
+#include "query/slow.h"
+#include "query/warnings.h"
+#include "store/reader.h"
+#include "why/source.h"
+
+enum { SHOWN = 6, TRIES = 10 };
+
+struct why_options {
+  const char *slow, *catalogue, *pass, *tries, *whole, *loops, *calls;
+  struct history_options replay;
+  struct why_request request;
+};
+
+// A name of a function may have a dot too, as in Zig and Julia.
+static bool is_path(struct arena *arena, const char *operand) {
+  struct place_filter place = place_parse(arena, operand);
+  return place.first_line || language_of_path(operand) != LANGUAGE_OTHER ||
+         (strchr(operand, '/') && !strstr(operand, "operator"));
 }
 
-const struct command command_why = {"why", "not built yet", "", "", run};
+static bool finish_options(struct why_options *options, struct invocation *invocation) {
+  struct why_request *request = &options->request;
+  const char *operand = invocation->arguments[0];
+  uint64_t tries = TRIES;
+  if (!history_options_finish(&options->replay, invocation) ||
+      !options_number(invocation, "--try", options->tries, &tries))
+    return false;
+  request->tries = tries;
+  request->replay = options->replay.request.replay;
+  request->uses_whole_modules = options->whole != NULL;
+  request->loops_only = options->loops != NULL;
+  request->calls_only = options->calls != NULL;
+  if (operand && !options->slow && is_path(&invocation->arena, operand))
+    request->place = place_parse(&invocation->arena, operand);
+  else if (operand && request->function)
+    options_misuse(invocation, "give one function");
+  else if (operand)
+    request->function = operand;
+  if (operand && invocation->arguments[1])
+    options_misuse(invocation, "give one PATH:LINE, or one function");
+  if (request->place.last_line < request->place.first_line)
+    options_misuse(invocation, "in '%s', the last line is before the first", operand);
+  if (options->slow && options->catalogue)
+    options_misuse(invocation, "choose one of --slow and --catalogue");
+  if (options->loops && options->calls)
+    options_misuse(invocation, "choose one of --loops and --calls");
+  if (options->pass && !options->slow)
+    options_misuse(invocation, "--pass goes with --slow");
+  return options_status(invocation) == STATUS_DONE;
+}
+
+static const char *say_nothing_is_there(const struct why_options *options) {
+  const struct why_request *request = &options->request;
+  return options->catalogue ? "The catalogue has no such name or pass."
+         : options->slow    ? "No pass was timed there."
+         : request->place.path || request->function
+             ? "LLVM said nothing of a loop or a call there. It says nothing of code that is "
+               "unused, "
+               "built with -O0, or simplified away early."
+             : "No loop or call in your own code was missed.";
+}
+
+static bool ask(const struct why_options *options, const char *input, struct output *output,
+                struct row_sink *sink, struct error *error) {
+  const struct why_request *request = &options->request;
+  struct database database;
+  if (!store_read(&database, input, error))
+    return false;
+  query_warnings(&database, &output->notes);
+  if (options->slow)
+    query_time_warnings(&database, &output->notes);
+  else
+    query_remark_warnings(&database, true, &output->notes);
+  bool answered =
+      options->slow
+          ? query_slow(&database,
+                       &(struct filters){options->pass, request->function, request->module},
+                       output->limit, sink, &output->notes, error)
+          : query_why(&database, request, output->limit, sink, &output->notes, error);
+  database_close(&database);
+  return answered;
+}
+
+static int run(struct invocation *invocation) {
+  const char *input = DEFAULT_RECORDING, *when = NULL;
+  struct why_options options = {0};
+  struct output_options format = {0};
+  const struct option_spec specs[] = {
+      {"loops", 0, NULL, "only loops", &options.loops},
+      {"calls", 0, NULL, "only calls", &options.calls},
+      {"function", 0, "NAME", "only in this function", &options.request.function},
+      {"module", 0, "PATH", "only in this module", &options.request.module},
+      {"try", 0, "N", "experiment on the first N misses (default: 10)", &options.tries},
+      {"whole-module", 0, NULL, "experiment on all of the module, and not on an extract",
+       &options.whole},
+      TIME_LIMIT_OPTION(&options.replay.time_limit),
+      {"slow", 0, NULL, "explain compile time instead", &options.slow},
+      {"pass", 0, "PASS", "with --slow, only this pass", &options.pass},
+      {"catalogue", 0, NULL, "tell what the names of remarks mean; takes a NAME or a pass",
+       &options.catalogue},
+      COLOUR_OPTION(&when),
+      INPUT_OPTION(&input),
+      OUTPUT_OPTIONS(&format),
+      {0}};
+  struct output output;
+  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
+      !finish_options(&options, invocation) ||
+      !output_start(&output, invocation, &format, options.catalogue ? 0 : SHOWN))
+    return options_status(invocation);
+  struct why_printer printer = {{output_ignore_columns, options.catalogue ? why_print_entry
+                                                        : options.slow    ? why_print_slow
+                                                                          : why_print_verdict},
+                                colour_wanted(invocation, when),
+                                &invocation->arena,
+                                .notes = &output.notes};
+  output.is_prose = output.format == OUTPUT_TABLE;
+  struct row_sink *sink = output.is_prose ? &printer.sink : output.sink;
+  bool answered = !options_status(invocation);
+  if (answered && options.catalogue)
+    query_catalogue(invocation->arguments[0], output.limit, sink, &output.notes);
+  else if (answered)
+    answered = ask(&options, input, &output, sink, &invocation->error);
+  if (!printer.count)
+    output.notes.title = say_nothing_is_there(&options);
+  map_free(&printer.seen);
+  return output_finish(
+      &output, answered,
+      printer.next[0] ? output_next_command(&invocation->arena, input, printer.next) : NULL);
+}
+
+const struct command command_why = {
+    "why",
+    "why a loop was not vectorized or a call not inlined, and a fix that was tried",
+    "[OPTIONS] [PATH[:LINE] | FUNCTION]",
+    "It gives one verdict for each loop or call; with no argument, for the misses that matter "
+    "most.\n"
+    "Advice is `verified` if the optimization happened when the module was replayed with that "
+    "change.\n"
+    "Whether the program is then faster, and the promise true, is for you to check.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope why\n"
+    "  optscope why src/image.c:41\n"
+    "  optscope why parse --loops --json\n"
+    "  optscope why --slow\n"
+    "  optscope why --catalogue CantReorderFPOps\n",
+    run,
+};

@@ -19,7 +19,8 @@ void CodeSizes::end_function(const AsmPrinter &printer, uint32_t unit) {
   pieces.push_back(
       {unit, printer.CurrentFnSymForSize, nullptr, CodePosition(*printer.OutStreamer)});
   for (const auto &[section, range] : printer.MBBSectionRanges)
-    pieces.push_back({unit, range.BeginLabel, range.EndLabel, std::nullopt});
+    if (range.EndLabel) // since LLVM 20 the first section is listed too, and is still open
+      pieces.push_back({unit, range.BeginLabel, range.EndLabel, std::nullopt});
 }
 
 bool CodeSizes::report(MCStreamer &streamer, recorder *log) const {

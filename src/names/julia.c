@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 // What a symbol starts with, and the kind of wrapper that makes it.
@@ -20,10 +19,6 @@ static const char *number_in(const char *symbol) {
   while (start > symbol && start[-1] >= '0' && start[-1] <= '9')
     start--;
   return start;
-}
-
-uint64_t julia_symbol_number(const char *symbol) {
-  return strtoull(number_in(symbol), NULL, 10);
 }
 
 // The length of the first element of a list of types.

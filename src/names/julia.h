@@ -9,6 +9,3 @@
 // Julia's. The strings are in the arena, or are `signature`.
 bool julia_name(struct arena *arena, const char *symbol, const char *signature,
                 struct given_name *name);
-
-// The number at the end of a symbol such as "julia_work_76", or 0.
-uint64_t julia_symbol_number(const char *symbol);

@@ -60,8 +60,10 @@ static void select_modules(struct database *database, const char *wanted, struct
 
 static enum closeness compare_function(const char *symbol, const char *name, const char *wanted) {
   const char *rest = text_after(name, wanted);
-  if (strcmp(symbol, wanted) == 0 || (rest && (!rest[0] || rest[0] == '(')))
+  if (strcmp(symbol, wanted) == 0 || (rest && !rest[0]))
     return EXACT;
+  if (rest && rest[0] == '(') // a JIT's wrapper is not what the name of its function means
+    return text_ends_with(rest, " wrapper]") ? NEARLY : EXACT;
   return strstr(name, wanted) || strstr(symbol, wanted) ? PART : NO_MATCH;
 }
 

@@ -49,6 +49,16 @@ def need_zig():
         unavailable("the adapter for LLVM 20")
 
 
+def need_julia():
+    need("julia")
+    if not (BUILD / "lib/optscope/optscope-llvm-18.so").exists():
+        unavailable("the adapter for LLVM 18")
+
+
+def numba_python():
+    return os.environ.get("OPTSCOPE_NUMBA_PYTHON") or unavailable("OPTSCOPE_NUMBA_PYTHON")
+
+
 def downloaded(name):
     """Other people's files are fetched as the benchmarks fetch them, and share their cache."""
     sys.path.insert(0, str(ROOT / "bench"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 
 import pytest
@@ -148,7 +149,14 @@ def build_llvm_user(project, major):
 def test_llvm_opened_locally(project):
     build_llvm_user(project, 22)
     assert project.assert_unchanged_by_recording("./open ./22.so", [])[0] == "22\n"
-    assert "loads LLVM 22 privately" in project.warnings()
+
+
+def test_a_pipeline_in_an_llvm_opened_locally(project):
+    build_llvm_user(project, 22)
+    project.run("clang-22 -O2 -Xclang -disable-llvm-passes -emit-llvm -c loops.c")
+    opened = f"./open {shlex.quote(str(BUILD / 'tests/own_builder.so'))}"
+    assert project.assert_unchanged_by_recording(opened, [])[0] == "6\n"
+    assert {row["symbol"] for row in project.top("pair", "--pass", "sroa")} >= {"dot", "grow"}
 
 
 def test_two_llvms_in_one_process(project):

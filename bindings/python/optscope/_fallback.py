@@ -22,7 +22,8 @@ def _read_table(lines: list[str], is_analysis: bool) -> list[Time]:
     shares: dict[str, float] = {}
     total = 0.0
     for line in lines:
-        cells, end = [], 0
+        cells: list[re.Match[str]] = []
+        end = 0
         while len(cells) < len(columns) and (cell := _CELL.match(line, end)):
             cells.append(cell)
             end = cell.end()

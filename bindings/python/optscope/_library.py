@@ -136,7 +136,7 @@ class Session:
         self._call.optscope_set_module(self._handle, number, _encoded(name), opt_level)
 
     def add_times(self, symbol: str | None, times: Sequence[Time], *, in_codegen: bool) -> None:
-        rows = (_Time * len(times))(*((_encoded(t.name), t.self_ns, t.is_analysis) for t in times))
+        rows = (_Time * len(times))(*(_Time(_encoded(t.name), *t[1:]) for t in times))
         self._call.optscope_add_times(self._handle, _encoded(symbol), in_codegen, rows, len(rows))
 
     def add_warning(self, text: str) -> None:

@@ -116,11 +116,13 @@ class _Locations:
         }
         self._unit = module.add_debug_info("DICompileUnit", unit, is_distinct=True)
         self._locations: dict[int, Any] = {}
+        self._functions: list[tuple[Any, Any]] = []
 
     def mark_subprogram(self, function: Any, qualname: str, line: int, **_: Any) -> None:
         nothing = self._module.add_metadata([])
         subprogram = {
             "name": qualname,
+            "linkageName": function.name,  # llvmlite would share one between equal names
             "file": self._file,
             "line": line,
             "type": self._module.add_debug_info("DISubroutineType", {"types": nothing}),
@@ -129,6 +131,7 @@ class _Locations:
         }
         self._scope = self._module.add_debug_info("DISubprogram", subprogram, is_distinct=True)
         self._locations = {}
+        self._functions.append((function, self._scope))
         function.set_metadata("dbg", self._scope)
 
     def mark_location(self, builder: Any, line: int) -> None:
@@ -140,7 +143,19 @@ class _Locations:
     def mark_variable(self, *arguments: Any, **options: Any) -> None:
         pass
 
+    def _locate_calls(self) -> None:
+        """LLVM rejects a call without a location in a function that has them."""
+        call = sys.modules["llvmlite.ir"].CallInstr
+        while self._functions:
+            function, scope = self._functions.pop()
+            nowhere = self._module.add_debug_info("DILocation", {"line": 0, "scope": scope})
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    if isinstance(instruction, call):
+                        instruction.metadata.setdefault("dbg", nowhere)
+
     def finalize(self) -> None:
+        self._locate_calls()
         integer = sys.modules["llvmlite.ir"].IntType(32)
         warn_if_different, version = integer(2), integer(3)
         flag = [warn_if_different, "Debug Info Version", version]

@@ -14,16 +14,6 @@ void buffer_grow(struct buffer *buffer, size_t extra) {
   buffer->bytes = memory_resize(buffer->bytes, buffer->capacity, 1);
 }
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t length) {
-  if (length)
-    memcpy(buffer_reserve(buffer, length), bytes, length);
-  buffer->length += length;
-}
-
-void buffer_append_string(struct buffer *buffer, const char *text) {
-  buffer_append(buffer, text, strlen(text));
-}
-
 void buffer_append_varint(struct buffer *buffer, uint64_t value) {
   unsigned char *start = (unsigned char *)buffer_reserve(buffer, VARINT_MAX_BYTES);
   buffer->length += (size_t)(varint_write(start, value) - start);

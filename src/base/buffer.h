@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
   char *bytes;
@@ -25,8 +26,16 @@ static inline void buffer_append_byte(struct buffer *buffer, char byte) {
   buffer->length++;
 }
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
-void buffer_append_string(struct buffer *buffer, const char *text);
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t length) {
+  if (length)
+    memcpy(buffer_reserve(buffer, length), bytes, length);
+  buffer->length += length;
+}
+
+static inline void buffer_append_string(struct buffer *buffer, const char *text) {
+  buffer_append(buffer, text, strlen(text));
+}
+
 void buffer_append_varint(struct buffer *buffer, uint64_t value); // as cursor_varint() reads it
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 

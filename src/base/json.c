@@ -3,19 +3,14 @@
 #include "base/text.h"
 
 #include <math.h>
-
-static bool needs_no_escape(unsigned char byte) {
-  return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';
-}
+#include <string.h>
 
 void json_append_string(struct buffer *out, const char *text) {
   buffer_append_byte(out, '"');
-  while (*text) {
-    const char *start = text;
-    while (needs_no_escape((unsigned char)*text))
-      text++;
-    buffer_append(out, start, (size_t)(text - start));
-    if (!*text)
+  for (const char *end = text + strlen(text); text < end;) {
+    size_t plain = text_span_plain(text, (size_t)(end - text), '"', '\\');
+    buffer_append(out, text, plain);
+    if ((text += plain) == end)
       break;
     uint32_t character = text_next_character(&text);
     if (character == '"' || character == '\\')
@@ -28,11 +23,23 @@ void json_append_string(struct buffer *out, const char *text) {
   buffer_append_byte(out, '"');
 }
 
+// Much faster than printf.
+static void append_integer(struct buffer *out, int64_t integer) {
+  char digits[20], *at = digits + sizeof digits;
+  uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+  do
+    *--at = (char)('0' + rest % 10);
+  while (rest /= 10);
+  if (integer < 0)
+    *--at = '-';
+  buffer_append(out, at, (size_t)(digits + sizeof digits - at));
+}
+
 void json_append_bare(struct buffer *out, const struct value *value) {
   if (value->type == VALUE_BOOLEAN)
     buffer_append_string(out, value->integer ? "true" : "false");
   else if (value->type == VALUE_INTEGER)
-    buffer_format(out, "%lld", (long long)value->integer);
+    append_integer(out, value->integer);
   else if (value->type == VALUE_REAL)
     buffer_format(out, "%.15g", value->real);
   else

@@ -36,18 +36,49 @@ void text_append_character(struct buffer *out, uint32_t character) {
     buffer_append_byte(out, (char)(0x80 | (character >> (6 * more) & 0x3f)));
 }
 
+typedef signed char block __attribute__((vector_size(16)));
+
+// The index of the first byte that is not plain, or the size of a block.
+static inline size_t find_stop(const char *text, char first, char second) {
+  block bytes;
+  memcpy(&bytes, text, sizeof bytes);
+  block stops = (bytes < ' ') | (bytes == 0x7f) | (bytes == (signed char)first) |
+                (bytes == (signed char)second);
+  uint64_t halves[2];
+  memcpy(halves, &stops, sizeof halves);
+  if (!(halves[0] | halves[1]))
+    return sizeof bytes;
+  return halves[0] ? (size_t)__builtin_ctzll(halves[0]) / 8
+                   : 8 + (size_t)__builtin_ctzll(halves[1]) / 8;
+}
+
+size_t text_span_plain(const char *text, size_t length, char first, char second) {
+  size_t at = 0;
+  if (length < sizeof(block)) {
+    while (at < length && text[at] >= ' ' && text[at] <= '~' && text[at] != first &&
+           text[at] != second)
+      at++;
+    return at;
+  }
+  size_t last = length - sizeof(block); // which may overlap the block before it
+  for (; at < last; at += sizeof(block)) {
+    size_t stop = find_stop(text + at, first, second);
+    if (stop < sizeof(block))
+      return at + stop;
+  }
+  return last + find_stop(text + last, first, second);
+}
+
 void text_append_utf8(struct buffer *out, const char *text) {
   while (*text)
     text_append_character(out, text_next_character(&text));
 }
 
 void text_append_printable(struct buffer *out, const char *text) {
-  while (*text) {
-    const char *start = text;
-    while (*text >= ' ' && *text <= '~')
-      text++;
-    buffer_append(out, start, (size_t)(text - start));
-    if (!*text)
+  for (const char *end = text + strlen(text); text < end;) {
+    size_t plain = text_span_plain(text, (size_t)(end - text), 0, 0);
+    buffer_append(out, text, plain);
+    if ((text += plain) == end)
       break;
     uint32_t character = text_next_character(&text);
     if (character < 0x20 || (character >= 0x7f && character < 0xa0))

@@ -12,6 +12,9 @@ uint32_t text_next_character(const char **text);
 
 void text_append_character(struct buffer *out, uint32_t character);
 
+// The number of leading bytes that are printable ASCII, and neither `first` nor `second`.
+size_t text_span_plain(const char *text, size_t length, char first, char second);
+
 // Appends `text` as valid UTF-8.
 void text_append_utf8(struct buffer *out, const char *text);
 

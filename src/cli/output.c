@@ -31,15 +31,21 @@ static void flush(struct output *output) {
 }
 
 static void append_csv_text(struct buffer *out, const char *text) {
-  bool quoted = strpbrk(text, ",\"\r\n") != NULL;
+  size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
+  bool quoted = plain < length && strpbrk(text + plain, ",\"\r\n");
   if (quoted)
     buffer_append_byte(out, '"');
   if (text[0] && strchr("=+-@\t\r", text[0])) // a spreadsheet would run it as a formula
     buffer_append_byte(out, '\'');
-  while (*text) {
+  for (const char *end = text + length;;
+       plain = text_span_plain(text, (size_t)(end - text), '"', '"')) {
+    buffer_append(out, text, plain);
+    if ((text += plain) == end)
+      break;
     if (*text == '"')
-      buffer_append_byte(out, '"');
-    text_append_character(out, text_next_character(&text));
+      buffer_append(out, "\"\"", 2), text++;
+    else
+      text_append_character(out, text_next_character(&text));
   }
   if (quoted)
     buffer_append_byte(out, '"');
@@ -47,10 +53,15 @@ static void append_csv_text(struct buffer *out, const char *text) {
 
 static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
   struct output *output = (struct output *)sink;
-  output->columns = columns;
   output->column_count = count;
   if (output->format == OUTPUT_JSON) {
     buffer_append_string(&output->text, "{\"rows\": [");
+    for (size_t i = 0; i < count; i++) {
+      buffer_append_string(&output->keys, i ? ", " : "");
+      json_append_string(&output->keys, columns[i].key);
+      buffer_append_string(&output->keys, ": ");
+      VECTOR_PUSH(&output->key_ends, output->keys.length);
+    }
     return;
   }
   for (size_t i = 0; i < count; i++) {
@@ -65,8 +76,10 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
   size_t count = output->column_count;
   if (output->format == OUTPUT_JSON) {
     buffer_append_string(out, output->row_count ? ",\n{" : "\n{");
-    for (size_t i = 0; i < count; i++)
-      json_append_member(out, output->columns[i].key, values[i]);
+    for (size_t i = 0, start = 0; i < count; start = output->key_ends.items[i++]) {
+      buffer_append(out, output->keys.bytes + start, output->key_ends.items[i] - start);
+      json_append_value(out, &values[i]);
+    }
     buffer_append_byte(out, '}');
   } else {
     for (size_t i = 0; i < count; i++) {
@@ -78,7 +91,7 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
     }
   }
   output->row_count++;
-  if (out->length > BUFSIZ)
+  if (out->length > 8 * BUFSIZ)
     flush(output);
 }
 
@@ -139,6 +152,8 @@ int output_finish(struct output *output, bool succeeded, const char *next) {
   }
   table_free(&output->table);
   buffer_free(&output->text);
+  buffer_free(&output->keys);
+  VECTOR_FREE(&output->key_ends);
   row_notes_free(&output->notes);
   return succeeded ? STATUS_DONE : STATUS_ERROR;
 }

@@ -25,9 +25,10 @@ struct output {
   bool is_prose; // the command has printed its answer itself, in place of a table
   struct row_notes notes;
 
-  const struct column *columns;
   size_t column_count, row_count;
   struct buffer text;
+  struct buffer keys; // in JSON, what stands before each value of a row
+  VECTOR(size_t) key_ends;
 };
 
 // `table_limit` is the default number of rows in a table. False, with the error set, on misuse.

@@ -139,8 +139,23 @@ TEST(paths) {
   arena_free(&arena);
 }
 
+TEST(a_plain_span_ends_at_the_first_other_byte) {
+  char text[50];
+  for (size_t length = 1; length <= sizeof text; length++) {
+    for (size_t at = 0; at < length; at++) {
+      for (int byte = 0; byte < 256; byte++) {
+        memset(text, 'a', sizeof text);
+        text[at] = (char)byte;
+        bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != ',';
+        assert_int_equal(text_span_plain(text, length, '"', ','), is_plain ? length : at);
+      }
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_plain_span_ends_at_the_first_other_byte),
       cmocka_unit_test(varints_round_trip_and_fail_when_cut),
       cmocka_unit_test(a_map_agrees_with_an_array),
       cmocka_unit_test(any_bytes_become_utf8_and_utf8_stays),

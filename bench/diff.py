@@ -104,7 +104,7 @@ def measure_noise(bench: Bench) -> None:
         for name, flags in builds.items():
             recordings[name].append(bench.lua(f"{name}{index}", flags))
     plain, idle, slow = recordings.values()
-    cases: dict[str, list[tuple[str, str]]] = {
+    cases: dict[str, list[tuple[str, ...]]] = {
         "the same build": [*itertools.permutations(plain, 2), *itertools.permutations(idle, 2)],
         "a flag that changes no code": [
             *itertools.product(plain, idle),
@@ -145,7 +145,7 @@ def multiply(source: Path, target: Path, copies: int) -> None:
     """Repeats the modules of a recording under new names, with their functions and remarks."""
     shutil.copy(source, target)
     changed = {
-        "module": {"id": "id + :step", "number": "number + :step", "name": ":step || '/' || name"},
+        "module": {"id": "id + :step", "number": "number + :step", "name": ":copy || '/' || name"},
         "function": {"id": "id + :step", "module_id": "module_id + :step"},
         "remark_block": {
             "id": "id + :step",
@@ -161,13 +161,13 @@ def multiply(source: Path, target: Path, copies: int) -> None:
             selected = ", ".join(values.get(column, column) for column in columns)
             database.executemany(
                 f"INSERT INTO {table} SELECT {selected} FROM {table} WHERE id <= {stride}",
-                [{"step": copy * stride} for copy in range(1, copies)],
+                [{"copy": copy, "step": copy * stride} for copy in range(1, copies)],
             )
 
 
 def measure_scale(bench: Bench) -> None:
     """The two sides differ in their inlining, so that there is much to report."""
-    sides = (bench.pair()[0], bench.lua("slow0", MORE_INLINING))
+    sides = (bench.lua("plain0"), bench.lua("slow0", MORE_INLINING))
     columns = ("modules", "functions", "remarks", "changes", "CPU", "memory", "target")
     bench.report.table("scale", "Copies of Lua, with two inlining thresholds", *columns)
     for copies in COPIES:
@@ -175,6 +175,8 @@ def measure_scale(bench: Bench) -> None:
             multiply(bench.scratch / side, bench.scratch / f"many-{side}", copies)
         many = [f"many-{side}" for side in sides]
         result = run(bench.optscope("diff", *many, "--json", "--limit", "20"), watch_memory=True)
+        if "not compared" in result.stdout:  # comparing less would be faster
+            raise BenchError("the copies of Lua were not all compared")
         summary = json.loads(output(bench.optscope("summary", "--json", "-i", many[0])))
         counts = [summary[key] for key in columns[:3]] + [20 + json.loads(result.stdout)["omitted"]]
         peak = result.own_peak_bytes

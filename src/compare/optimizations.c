@@ -13,7 +13,9 @@ struct judge {
   struct sites sites;
   VECTOR(struct place) places;
   struct map place_index;
-  struct map reported;      // each module has a copy of an inline function, and one is enough
+  struct map reported; // each module has a copy of an inline function, and one is enough
+  struct map
+      strays[SIDES]; // by key_near(): a site, from 1, of a missed loop that the other side lacks
   struct map changed_loops; // those whose vectorization changed
 };
 
@@ -36,6 +38,39 @@ static void sum_places(struct judge *judge) {
       if (site->on[side].missed > site->on[!side].missed)
         place->missed_at[side] = (uint32_t)(site - judge->sites.all.items);
     }
+  }
+}
+
+// The key of a line near that at which a site is shown; 0 if that cannot be mapped.
+static uint64_t key_near(struct judge *judge, const struct site *site, enum side side, int offset) {
+  const struct paired_file *file = file_pairs_find(&judge->sites.files, side, site->on[side].file);
+  if (!file)
+    return 0;
+  uint32_t line = line_map_find(&file->lines, side, site->on[side].line).line + (uint32_t)offset;
+  return hash_pair((uint64_t)site->function << 32 | line, file->name);
+}
+
+// The stray of the other side that is nearest to a site, from 1; or 0.
+static uint64_t nearest_stray(struct judge *judge, const struct site *site, enum side side) {
+  enum { REACH = 12 };
+  uint64_t stray = 0;
+  for (int step = 1; !stray && step <= 2 * REACH + 1; step++) {
+    uint64_t key = key_near(judge, site, side, step % 2 ? step / 2 : -step / 2);
+    stray = key ? map_get(&judge->strays[!side], key) : 0;
+  }
+  return stray;
+}
+
+static void find_strays(struct judge *judge) {
+  VECTOR_FOR_EACH(site, &judge->sites.all) {
+    if (site->optimization != OPTIMIZATION_VECTORIZATION || site->is_one_sided ||
+        site->on[OLD].passed || site->on[NEW].passed ||
+        (site->on[OLD].missed && site->on[NEW].missed))
+      continue;
+    enum side side = site->on[NEW].missed ? NEW : OLD;
+    if (site->is_in_library || !place_of(judge, site)->missed[!side])
+      map_put(&judge->strays[side], key_near(judge, site, side, 0),
+              (uint64_t)(site - judge->sites.all.items) + 1);
   }
 }
 
@@ -130,27 +165,35 @@ static void judge_lonely(struct judge *judge, const struct site *site, enum side
   enum side loser = !winner;
   if (comparison->filters_differ)
     return;
-  bool is_still_there = function_is_on_both(function) && (site->is_on_both || !site->place);
+  bool is_still_there = function_is_on_both(function) && !site->is_one_sided;
   if (is_still_there && site->optimization <= OPTIMIZATION_INLINING &&
       is_silenced(comparison, site, loser)) {
     report(judge, site, winner);
     return;
   }
   struct place *place = site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
-  if (!place || place->passed[loser] || place->is_reported)
+  if (!place || place->is_reported || (place->passed[loser] && !site->is_in_library))
     return;
   if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes tell only of successes
     bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
-    if (is_still_there && is_same_code &&
+    if (is_still_there && is_same_code && !place->passed[loser] &&
         (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
         !map_get(&judge->changed_loops, hash_pair(site->place, site->function)))
       report(judge, site, winner);
-  } else if (site->place && place->missed[loser] > place->missed[winner]) {
+  } else if (site->place && !site->is_in_library && place->missed[loser] > place->missed[winner]) {
     // The loop is now in another function, since the inlining changed.
     struct site moved = judge->sites.all.items[place->missed_at[loser]];
     moved.on[winner] = site->on[winner];
     place->is_reported = true;
     report(judge, &moved, winner);
+  } else if (is_still_there) {
+    // The loop has another line, since it was rewritten with or without a library's help.
+    uint64_t stray = nearest_stray(judge, site, winner);
+    if (!stray)
+      return;
+    struct site rewritten = judge->sites.all.items[stray - 1];
+    rewritten.on[winner] = site->on[winner];
+    report(judge, &rewritten, winner);
   }
 }
 
@@ -172,6 +215,7 @@ static void judge_group(struct judge *judge) {
   struct comparison *comparison = judge->sites.comparison;
   size_t first = comparison->changes.count;
   sum_places(judge);
+  find_strays(judge);
   // Unrolling follows from vectorization, so that is judged first.
   for (int round = 0; round < 2; round++)
     VECTOR_FOR_EACH(site, &judge->sites.all)
@@ -183,6 +227,8 @@ static void judge_group(struct judge *judge) {
   judge->places.count = 0;
   map_free(&judge->place_index);
   map_free(&judge->changed_loops);
+  map_free(&judge->strays[OLD]);
+  map_free(&judge->strays[NEW]);
   sites_clear(&judge->sites);
 }
 

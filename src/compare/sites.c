@@ -235,11 +235,9 @@ static struct site *find_site(const struct reading *reading, uint32_t callee, ui
           ? NULL
           : file_pairs_find(&sites->files, side,
                             reading->block->files.items[reading->row.place.file]);
-  if (file && reading->row.place.line) {
-    struct line_anchor anchor = line_map_find(&file->lines, side, reading->row.place.line);
-    site.place = hash_pair(anchor.line, file->name) | 1;
-    site.is_on_both = anchor.is_on_both;
-  }
+  if (file && reading->row.place.line)
+    site.place =
+        hash_pair(line_map_find(&file->lines, side, reading->row.place.line).line, file->name) | 1;
   uint64_t parts[] = {site.place, site.function, sites->callees.items[callee].key};
   *key = map_hash(parts, sizeof parts, site.optimization);
   uint64_t number = map_get(&sites->index, *key);
@@ -250,20 +248,25 @@ static struct site *find_site(const struct reading *reading, uint32_t callee, ui
   return &sites->all.items[number - 1];
 }
 
+static bool is_library(struct remark_reader *reader, int64_t id) {
+  const struct stored_file *file = remark_reader_file(reader, id);
+  return file->shown[0] == '/' || remark_file_is_foreign(file);
+}
+
 // A loop in a library's iterator is shown at the user's line that it was inlined into.
 static struct stored_place shown_place(const struct reading *reading) {
   struct remark_reader *reader = &reading->sites->comparison->readers[reading->module->side];
   const int64_t *files = reading->block->files.items;
   struct stored_place own = reading->row.place;
   if (!own.file || reading->rule->optimization == OPTIMIZATION_INLINING ||
-      !remark_file_is_foreign(remark_reader_file(reader, files[own.file])))
+      !is_library(reader, files[own.file]))
     return own;
   struct cursor details = reading->row.details;
   for (size_t left = remark_block_count(&details); left && !details.failed; left--)
     remark_block_detail(reading->block, &details, true);
   for (size_t left = remark_block_count(&details); left && !details.failed; left--) {
     struct stored_place place = remark_block_detail(reading->block, &details, false).place;
-    if (place.file && !remark_file_is_foreign(remark_reader_file(reader, files[place.file])))
+    if (place.file && !is_library(reader, files[place.file]))
       return place;
   }
   return own;
@@ -297,6 +300,9 @@ static void add_outcome(struct reading *reading) {
   if (is_shown) {
     outcome->file = (uint32_t)reading->block->files.items[place.file];
     outcome->line = place.line;
+    const struct paired_file *file = file_pairs_find(&sites->files, side, outcome->file);
+    site->is_one_sided = file && !line_map_find(&file->lines, side, place.line).is_on_both;
+    site->is_in_library = place.file != reading->row.place.file;
   }
 }
 

@@ -21,7 +21,8 @@ struct site {
   uint32_t callee; // an index in `callees`
   uint32_t order;  // of its last success on the new side, among all remarks
   uint8_t optimization;
-  bool is_on_both; // both versions of the source have its line
+  bool is_one_sided;  // the line that it is shown at was only added, or only deleted
+  bool is_in_library; // its line is that of many loops
   struct outcome on[SIDES];
 };
 

@@ -21,7 +21,7 @@ static void add_change(struct comparison *comparison, const struct paired_functi
 static bool is_worth_naming(const struct comparison *comparison,
                             const struct paired_function *function, enum side side) {
   return function->role == ROLE_OWN && !function->is_generic && !comparison->has_bare_remarks &&
-         function->on[side].ir_before;
+         !comparison->units.items[function->unit].is_pooled && function->on[side].ir_before;
 }
 
 static void compare_function(struct comparison *comparison,

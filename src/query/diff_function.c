@@ -1,5 +1,6 @@
 #include "query/diff.h"
 
+#include "base/text.h"
 #include "compare/parting.h"
 
 static const struct column columns[] = {
@@ -190,7 +191,7 @@ static bool open_life(struct life *life, struct database *database,
   for (size_t i = first; i < notes->warnings.count; i++)
     notes->warnings.items[i] =
         arena_format(&notes->arena, "%s: %s", database->name, notes->warnings.items[i]);
-  if (!opened && !database->failed) {
+  if (!opened && !text_after(error->message, database->name)) {
     struct error cause = *error;
     error_set(error, "%s: %s", database->name, cause.message);
     memcpy(error->lines, cause.lines, sizeof error->lines);

@@ -44,11 +44,12 @@ static void add_candidate(struct database *database, int64_t id, const char *pha
   }
 }
 
-// "f(int) (.resume)" is not what "f" means, as long as there is an "f(int)".
+// "f(int) (.resume)" is not what "f" means, as long as there is an "f(int)". Nor is a wrapper.
 static void drop_clones(candidate_list *candidates) {
   size_t kept = 0;
   for (size_t i = 0; i < candidates->count; i++)
-    if (!strstr(candidates->items[i].name, " (."))
+    if (!strstr(candidates->items[i].name, " (.") &&
+        !text_ends_with(candidates->items[i].name, " wrapper]"))
       candidates->items[kept++] = candidates->items[i];
   candidates->count = kept ? kept : candidates->count;
 }

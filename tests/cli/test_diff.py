@@ -134,6 +134,19 @@ void first(void) { scale(out, &count); }
     assert lost == [("vectorization", "scale", 2), ("inlining", "first", 6)]
 
 
+def test_a_loop_that_leaves_a_library_is_the_same_loop_and_another_use_is_not(project):
+    library = "static inline void add(int *a, int n) { for (int i = 0; i < n; i++) a[i] += 3; }\n"
+    source = "#include <add.h>\nvoid f(int *a, int *n) {\n%s  a[0] = 1;\n  a[9] = 2;\n%s}\n"
+    call, loop = "  add(a, *n);\n", "  for (int i = 0; i < *n; i++) a[i] += 3;\n"
+    project.write("system/add.h", library)
+    command = f"{COMPILE} -isystem {project}/system"
+    two_checkouts(project, {"a.c": source % (call, "")}, {"a.c": source % (loop, "")}, command)
+    (lost,) = changes(project, "optimization")
+    assert (lost["location"], lost["old_line"], lost["new"]) == ("a.c:3", 3, "not-vectorized")
+    checkout(project, "new", {"a.c": source % ("", loop)}, command)
+    assert not changes(project, "optimization")
+
+
 CALLS = """\
 int sink(int);
 int mix(int x) { %s return x; }

@@ -17,7 +17,17 @@ from diffing import (
     two_checkouts,
     with_comment,
 )
-from harness import OPTSCOPE, ROOT, Project, downloaded, need, need_llvm, need_rust
+from harness import (
+    BUILD,
+    OPTSCOPE,
+    ROOT,
+    Project,
+    downloaded,
+    need,
+    need_llvm,
+    need_rust,
+    unavailable,
+)
 
 
 def lua_files(comment=False):
@@ -244,6 +254,28 @@ def test_a_jits_functions_are_matched_by_their_given_names(project):
             )
     found = [(row["change"], row["key"]) for row in changes(project)]
     assert found == [("optimization", "Main.brighten(Int64)"), ("size", "Main.brighten(Int64)")]
+
+
+def test_julia_loses_a_loop_with_its_simd_macro(project):
+    need("julia")
+    if not (BUILD / "lib/optscope/optscope-llvm-18.so").exists():
+        unavailable("the adapter for LLVM 18")
+    source = """\
+function total(xs)
+    s = 0.0
+    @inbounds @simd for i in eachindex(xs)
+        s += xs[i]
+    end
+    s
+end
+total(ones(10))
+"""
+    new = "first(x) = 2x; first(2)  # moves the counters\n" + source.replace(" @simd", "")
+    two_checkouts(project, {"m.jl": source}, {"m.jl": new}, "julia --startup-file=no m.jl")
+    (lost,) = [row for row in changes(project) if row["optimization"] == "vectorization"]
+    assert (lost["key"], lost["direction"]) == ("Main.total(Array{Float64, 1})", "lost")
+    assert "reorder floating-point" in lost["cause"]
+    assert "Main.first(Int64)" in [row["key"] for row in changes(project, "added")]
 
 
 def test_the_recipe_in_the_manual_works(project):

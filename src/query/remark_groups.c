@@ -1,7 +1,8 @@
 // Counts of remarks, by one of their properties.
+#include "query/catalogue.h"
 #include "query/remarks.h"
 
-enum { MOST_LABELS = 3, COUNTS = 5 };
+enum { MOST_LABELS = 5, COUNTS = 5 };
 
 // What tells groups apart is `identity`, or the labels if that is 0.
 struct labels {
@@ -19,6 +20,16 @@ static struct labels by_pass(struct remark_scan *scan, const struct scanned_rema
 
 static struct labels by_name(struct remark_scan *scan, const struct scanned_remark *remark) {
   return (struct labels){{text_of(scan, remark->row.pass), text_of(scan, remark->row.name)}, 0};
+}
+
+// The labels after a pass and a name.
+static void explain_name(struct value *labels) {
+  const struct catalogue_entry *entry = catalogue_find(labels[0].text, labels[1].text);
+  if (!entry)
+    return;
+  labels[2] = value_text(catalogue_worth(entry->worth));
+  labels[3] = value_text(entry->meaning);
+  labels[4] = value_text(entry->advice);
 }
 
 static struct labels by_kind(struct remark_scan *scan, const struct scanned_remark *remark) {
@@ -57,7 +68,13 @@ static const struct grouping_rule {
   struct column columns[MOST_LABELS];
 } rules[] = {
     {"pass", by_pass, {{"pass", "pass", COLUMN_PLAIN}}},
-    {"name", by_name, {{"pass", "pass", COLUMN_PLAIN}, {"name", "name", COLUMN_PLAIN}}},
+    {"name",
+     by_name,
+     {{"pass", "pass", COLUMN_PLAIN},
+      {"name", "name", COLUMN_PLAIN},
+      {"worth", "act?", COLUMN_PLAIN},
+      {"meaning", "meaning", COLUMN_PROSE},
+      {.key = "advice"}}},
     {"kind", by_kind, {{"kind", "kind", COLUMN_PLAIN}}},
     {"file", by_file, {{"location", "file", COLUMN_PLAIN}, {.key = "file"}}},
     {"function",
@@ -140,6 +157,8 @@ bool query_remark_groups(struct database *database, const struct remark_filters 
   if (answered)
     sink->begin(sink, columns, column_count);
   for (size_t i = 0; answered && i < groups.all.count; i++) {
+    if (rule->label == by_name)
+      explain_name(groups.all.items[i].values + COUNTS);
     if (limit && i >= limit)
       notes->omitted++;
     else

@@ -10,7 +10,8 @@ struct topic {
   uint32_t pass; // plus one
   enum remark_type type;
   unsigned weight;
-  bool selected, is_loop;
+  bool selected;
+  bool moves;       // out of a library's code, to the user's call
   bool covers_loop; // it is of a whole loop, whatever its pass
 };
 
@@ -141,7 +142,8 @@ static struct topic judge_topic(struct remark_scan *scan, const struct stored_re
       .weight = remark_weight(row->type, pass, name),
       .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
                   (!filters->types || (filters->types >> row->type & 1)),
-      .is_loop = text_after(pass, "loop-") != NULL,
+      // In a JIT's languages, even arithmetic and indexing are calls into a library.
+      .moves = text_after(pass, "loop-") || strcmp(scan->phase, "jit") == 0,
       .covers_loop = text_after(pass, "loop-") || text_after(name, "Loop") ||
                      strcmp(pass, "transform-warning") == 0,
   };
@@ -185,7 +187,7 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
       !id_set_holds(&scan->selection.functions, scan->reader.block->functions.items[row->function]))
     return false;
   const unsigned char *flags = scan->file_flags.items;
-  bool moves = topic->is_loop && (flags[row->place.file] & FILE_FOREIGN) && !filters->as_made;
+  bool moves = topic->moves && (flags[row->place.file] & FILE_FOREIGN) && !filters->as_made;
   remark->place = moves ? place_in_own_code(scan, row) : row->place;
   remark->weight = topic->weight;
   if (!(flags[remark->place.file] & FILE_SELECTED) ||

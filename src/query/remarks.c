@@ -1,5 +1,7 @@
 #include "query/remarks.h"
 
+#include "query/catalogue.h"
+
 // Those that a table shows only where they say something.
 enum { SAMPLES = 0, HOTNESS = 1, PHASE = 4 };
 
@@ -25,6 +27,9 @@ static const struct column columns[] = {
     {.key = "module_id"},
     {.key = "args"},
     {.key = "inline_stack"},
+    {.key = "worth"},
+    {.key = "meaning"},
+    {.key = "advice"},
 };
 
 struct rows {
@@ -88,6 +93,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   remark_append_message(&rows->message, remark, false);
   remark_append_arguments(&rows->arguments, remark);
   remark_append_frames(&rows->frames, remark);
+  const struct catalogue_entry *entry = catalogue_find(remark->pass.bytes, remark->name.bytes);
   struct value values[COUNT_OF(columns)] = {
       value_count(listed->samples),
       remark_hotness_value(remark->has_hotness, remark->hotness),
@@ -110,6 +116,9 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
       value_integer(listed->module->id),
       value_json(buffer_string(&rows->arguments)),
       value_json(buffer_string(&rows->frames)),
+      value_text(entry ? catalogue_worth(entry->worth) : NULL),
+      value_text(entry ? entry->meaning : NULL),
+      value_text(entry ? entry->advice : NULL),
   };
   rows->sink->row(rows->sink, values);
 }

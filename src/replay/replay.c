@@ -37,9 +37,10 @@ static void read_recipe(struct replay *replay, struct slice packed) {
 static bool read_module(struct replay *replay, struct error *error) {
   struct database *database = replay->recording;
   struct value module = value_integer(replay->module);
+  bool is_jit = false;
   sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT name, llvm_version, optimizer_ns + codegen_ns, complete"
-                               " FROM module JOIN process ON process.id = process_id"
+                               "SELECT name, llvm_version, optimizer_ns + codegen_ns, complete,"
+                               " phase = 'jit' FROM module JOIN process ON process.id = process_id"
                                " WHERE module.id = ?",
                                module);
   while (database_next(database, row)) {
@@ -48,6 +49,7 @@ static bool read_module(struct replay *replay, struct error *error) {
     replay->major = (unsigned)strtoul(replay->llvm_version, NULL, 10);
     replay->recorded_ns = column_integer(row, 2);
     replay->complete = column_integer(row, 3) != 0;
+    is_jit = column_integer(row, 4) != 0;
   }
   bool has_input = false;
   VECTOR_PUSH(&replay->words, "emit=none");
@@ -61,6 +63,11 @@ static bool read_module(struct replay *replay, struct error *error) {
   }
   if (!database_check(database, error))
     return false;
+  if (!has_input && is_jit)
+    return error_set(error,
+                     "%s: %s was compiled by a JIT, whose pipeline cannot be replayed. Record its "
+                     "IR with --collect +ir, and an --ir-filter, if any, that lets it through",
+                     database->name, replay->name);
   return has_input || error_set(error,
                                 "%s: %s cannot be replayed: the recording lacks its input. Record "
                                 "the build with `inputs` in --collect, as is the default",

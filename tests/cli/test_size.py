@@ -62,7 +62,9 @@ def test_lines_and_inlinees_agree_with_dwarf(project, major):
     # Its inlined ranges also take in whatever lies between their lines, so only lines are compared.
     inlinees = {row["inlinee"]: row for row in size(project, "inlinee", "inlines.c")}
     for name, places in (("clamp", 5), ("blend", 2)):
-        stacks = [[frame["FunctionName"] for frame in stack] for stack in frames if stack[0]["Line"]]
+        stacks = [
+            [frame["FunctionName"] for frame in stack] for stack in frames if stack[0]["Line"]
+        ]
         assert inlinees[name]["bytes"] == sum(stack[0] == name for stack in stacks)
         assert inlinees[name]["total_bytes"] == sum(name in stack for stack in stacks)
         assert inlinees[name]["places"] == places

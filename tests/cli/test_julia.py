@@ -92,11 +92,11 @@ def test_it_agrees_with_julias_hooks_which_still_work(julia):
     keys = "opt_level instructions_before blocks_before instructions_after blocks_after".split()
     assert {symbol: [rows[symbol][key] for key in keys] for symbol in figures} == figures
     by_name = {row["function"]: row for row in rows.values()}
-    assert by_name["Main.Slow.twice(Float64)"]["opt_level"] == "O1"
-    assert by_name["Main.Slow.twice(Int64) [jfptr wrapper]"]["wrapper"] == "jfptr"
+    assert by_name["Slow.twice(Float64)"]["opt_level"] == "O1"
+    assert by_name["Slow.twice(Int64) [jfptr wrapper]"]["wrapper"] == "jfptr"
     assert by_name["Main.later(Int8)"]["wrapper"] is None
     assert by_name["(::Main.Scale)(Int64)"]["code_bytes"] > 0
-    (twice,) = (row for row in julia.top("template") if row["template"] == "Main.Slow.twice")
+    (twice,) = (row for row in julia.top("template") if row["template"] == "Slow.twice")
     assert twice["copies"] == 4
 
 

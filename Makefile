@@ -4,13 +4,16 @@
 #   make demo       install missing Debian packages, build, and record the example
 #   make test       install missing Debian packages, build, and run the tests
 #   make install    install under PREFIX (and DESTDIR)
+#   make deb        build build/optscope_VERSION_amd64.deb
+#   make wheel      build the Python package into build/
 
 BUILD ?= build
 PREFIX ?= /usr/local
+PYTHON ?= python3
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure packages demo test install clean
+.PHONY: all configure packages demo test install deb wheel clean
 
 all: configure
 	@cmake --build $(BUILD) --parallel $(JOBS) --target product
@@ -38,6 +41,16 @@ test:
 
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: packages
+	@$(MAKE) all
+	@scripts/make-deb $(BUILD)
+
+# From a copy, since setuptools writes into the folder that it builds.
+wheel:
+	@rm -rf $(BUILD)/wheel && mkdir -p $(BUILD) && cp -R bindings/python $(BUILD)/wheel
+	@$(PYTHON) -m pip wheel --quiet --no-build-isolation --no-index -w $(BUILD) $(abspath $(BUILD))/wheel
+	@ls $(BUILD)/optscope-*.whl
 
 clean:
 	rm -rf $(BUILD)

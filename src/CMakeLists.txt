@@ -83,6 +83,17 @@ add_program(optscope)
 target_link_options(optscope PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
 install(TARGETS optscope DESTINATION bin)
 
+set(kinds man bash zsh fish)
+set(folders man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d)
+set(names optscope.1 optscope _optscope optscope.fish)
+foreach(kind folder name IN ZIP_LISTS kinds folders names)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+  set(file ${PROJECT_BINARY_DIR}/share/${folder}/${name})
+  add_custom_command(TARGET optscope POST_BUILD COMMAND optscope --generate ${kind} > ${file}
+                     BYPRODUCTS ${file} VERBATIM)
+  install(FILES ${file} DESTINATION share/${folder})
+endforeach()
+
 if(OPTSCOPE_TESTS)
   add_program(optscope-sanitized -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)

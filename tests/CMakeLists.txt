@@ -14,8 +14,12 @@ list(REMOVE_ITEM RECORDER_SOURCES recorder/settings.c) # which the program has t
 list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 
+add_subdirectory(fuzz)
+
 # A user's own pass plugin, which can also be told to hang or crash.
-foreach(major IN LISTS LLVM_MAJORS)
+set(clang_majors ${LLVM_MAJORS})
+list(REMOVE_ITEM clang_majors 18 20) # Julia's and Zig's
+foreach(major IN LISTS clang_majors)
   add_library(trap-${major} MODULE trap_plugin.cpp)
   target_include_directories(trap-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_options(trap-${major} PRIVATE -O0 -fno-rtti -DNDEBUG)

@@ -16,7 +16,8 @@ struct invocation {
   char **arguments; // those after the command's name, up to a NULL
   VECTOR(struct given_option) given;
   struct arena arena;
-  struct error error; // main() prints it if it is not empty
+  struct error error;         // main() prints it if it is not empty
+  options_listener *listener; // if set, the command only tells it its options
 };
 
 struct command {

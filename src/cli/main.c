@@ -1,35 +1,48 @@
 // The optscope program: finds the command, runs it, and reports its error.
-#include "cli/command.h"
+#include "cli/generate.h"
 #include "cli/output.h"
 
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record,  &command_summary, &command_top,    &command_remarks, &command_annotate,
-    &command_history, &command_ir,      &command_blame,  &command_dump,    &command_repro,
-    &command_replay,  &command_size,    &command_why,    &command_diff,    &command_profile,
-    &command_probes,  &command_guid,    &command_sql,    &command_import,  &command_export,
-    &command_compile, &command_flags,   &command_doctor,
+    &command_record,   &command_summary, &command_top,     &command_remarks,
+    &command_annotate, &command_history, &command_ir,      &command_blame,
+    &command_dump,     &command_repro,   &command_replay,  &command_size,
+    &command_why,      &command_diff,    &command_profile, &command_probes,
+    &command_guid,     &command_sql,     &command_import,  &command_export,
+    &command_compile,  &command_flags,   &command_doctor,  NULL,
 };
+
+static const char examples[] =
+    "Examples:\n"
+    "  optscope record -- make -j8          record a build, unchanged\n"
+    "  optscope record -- cargo build --release\n"
+    "  optscope top                         which pass, on which function, took the time\n"
+    "  optscope why src/image.c:41          why this loop is not vectorized, and a tried fix\n"
+    "  optscope blame src/auth.c:88         which pass deleted this line\n"
+    "  optscope diff main.db branch.db      what a change did to time, size and optimizations\n"
+    "  optscope view                        all of it in a browser\n";
 
 static void print_usage(FILE *stream) {
   fputs("optscope: a flight recorder for LLVM\n\n"
         "Usage: optscope COMMAND [OPTIONS]\n\n"
         "Commands:\n",
         stream);
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
-    fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->purpose);
-  fputs(
-      "\nExamples:\n"
-      "  optscope record -- make -j8          record a build, unchanged\n"
-      "  optscope record -- cargo build --release\n"
-      "  optscope top                         which pass, on which function, took the time\n"
-      "  optscope remarks                     which optimizations failed, and why\n"
-      "  optscope annotate src/image.c        the same, on the source\n"
-      "  optscope history parse               the passes that changed a function\n"
-      "  optscope blame src/auth.c:88         which pass deleted this line\n"
-      "\n`optscope COMMAND --help` describes a command; `optscope --version` prints the version.\n",
-      stream);
+  for (const struct command *const *command = commands; *command; command++)
+    fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->purpose);
+  fprintf(stream,
+          "\n%s\n`optscope COMMAND --help` describes a command; `optscope --version` prints the "
+          "version.\n`optscope --generate man|bash|zsh|fish` prints the manual page, or a shell's "
+          "completions.\n",
+          examples);
+}
+
+static int generate(struct invocation *invocation, const char *what) {
+  if (strcmp(what, "man") == 0)
+    generate_manual(commands, examples);
+  else if (!generate_completions(commands, what))
+    error_set(&invocation->error, "--generate takes man, bash, zsh or fish");
+  return options_status(invocation);
 }
 
 static bool is_one_of(const char *word, const char *first, const char *second) {
@@ -51,11 +64,13 @@ static int dispatch(struct invocation *invocation, char **words) {
     puts("optscope " OPTSCOPE_VERSION);
     return STATUS_DONE;
   }
-  for (size_t i = 0; i < COUNT_OF(commands); i++) {
-    if (strcmp(words[0], commands[i]->name) == 0) {
-      invocation->command = commands[i];
+  if (strcmp(words[0], "--generate") == 0)
+    return generate(invocation, words[1] && !words[2] ? words[1] : "");
+  for (const struct command *const *command = commands; *command; command++) {
+    if (strcmp(words[0], (*command)->name) == 0) {
+      invocation->command = *command;
       invocation->arguments = words + 1;
-      int status = commands[i]->run(invocation);
+      int status = (*command)->run(invocation);
       invocation->arguments = NULL;
       return status;
     }

@@ -45,6 +45,13 @@ static void print_help(struct invocation *invocation, const struct option_spec *
   printf("\n%s", command->details);
 }
 
+void options_describe(const struct command *command, options_listener *listener) {
+  char *none[] = {NULL};
+  struct invocation invocation = {.command = command, .arguments = none, .listener = listener};
+  command->run(&invocation);
+  arena_free(&invocation.arena);
+}
+
 static int code_of(const struct option_spec *specs, size_t index) {
   return specs[index].letter ? specs[index].letter : FIRST_LONG_CODE + (int)index;
 }
@@ -61,6 +68,10 @@ static bool reject(struct invocation *invocation, int code, const char *word) {
 
 bool options_parse(struct invocation *invocation, const struct option_spec *specs,
                    enum options_style style) {
+  if (invocation->listener) {
+    invocation->listener(invocation, specs);
+    return false;
+  }
   size_t count = 0;
   while (specs[count].name)
     count++;

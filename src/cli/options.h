@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+struct command;
 struct invocation;
 
 // A list of these ends with one that has no name.
@@ -27,6 +28,10 @@ enum options_style {
 // or with the error set. Then return options_status().
 bool options_parse(struct invocation *invocation, const struct option_spec *specs,
                    enum options_style style);
+
+// Gives a command's options to `listener`, and does not run it.
+typedef void options_listener(struct invocation *invocation, const struct option_spec *specs);
+void options_describe(const struct command *command, options_listener *listener);
 
 // Sets the error to a complaint about the command line, and returns STATUS_ERROR.
 int options_misuse(struct invocation *invocation, const char *format, ...)

@@ -1,0 +1,10 @@
+# Targets for libFuzzer, which scripts/fuzz runs. Other builds only compile them.
+foreach(name log blocks)
+  if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
+    add_executable(fuzz-${name} ${name}.c)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.c)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE optscope-sanitized-core)
+endforeach()

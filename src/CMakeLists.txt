@@ -2,8 +2,8 @@
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
-  attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c attach/exec.c
-  attach/interpose.c attach/julia.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
+  attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c
+  attach/clang_trace.c attach/exec.c attach/interpose.c attach/julia.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
   attach/program.c attach/python.c attach/rebind.c recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})

@@ -1,7 +1,8 @@
 // clang: CompilerInvocation::CreateFromArgs receives the front end's arguments, whatever the driver
-// was called and however it was told. One argument may be added here, where it is too late to
+// was called and however it was told. Arguments may be added here, where it is too late for them to
 // show in any command line.
 #include "attach/clang_locations.h"
+#include "attach/clang_trace.h"
 #include "attach/preload.h"
 
 #include "base/text.h"
@@ -48,17 +49,21 @@ static bool wants_locations(const struct settings *settings, struct array_ref ar
 // The copy is never freed: clang may keep pointers into it.
 static struct array_ref prepare_job(const struct adapter *adapter, struct array_ref arguments) {
   size_t count = arguments.count;
-  const char **longer = wants_locations(adapter->settings(), arguments)
-                            ? (const char **)calloc(count + 2, sizeof *longer)
-                            : NULL;
+  const char **longer = (const char **)calloc(count + 3, sizeof *longer);
+  bool locates = longer && wants_locations(adapter->settings(), arguments);
   adapter->note_job(arguments.items, count,
-                    (struct adapter_clang){longer != NULL, hides_analyses(arguments)});
+                    (struct adapter_clang){locates, hides_analyses(arguments)});
   if (!longer)
     return arguments;
   memcpy((void *)longer, (const void *)arguments.items, count * sizeof *longer);
-  longer[count] = "-opt-record-format";
-  longer[count + 1] = "yaml";
-  return (struct array_ref){longer, count + 2};
+  if (locates) {
+    longer[count++] = "-opt-record-format";
+    longer[count++] = "yaml";
+  }
+  if ((adapter->settings()->collect & COLLECT_FRONTEND) &&
+      (longer[count] = clang_trace_prepare(arguments.items, arguments.count)))
+    count++;
+  return (struct array_ref){longer, count};
 }
 
 EXPORTED bool create_from_args(void *invocation, struct array_ref arguments, void *diagnostics,

@@ -1,6 +1,7 @@
 #include "ingest/import.h"
 
 #include "base/file.h"
+#include "base/progress.h"
 #include "base/workspace.h"
 #include "cli/output.h"
 #include "cli/sample_notes.h"
@@ -30,9 +31,10 @@ static bool import_all(struct invocation *invocation, struct import *import, con
     return true;
   }
   output_warnings(stderr, "optscope: ", outcome.warnings);
-  return error_set(&invocation->error,
-                   "%s: nothing to import: no whole remark, report or new log was found there",
-                   invocation->arguments[0]);
+  return error_set(
+      &invocation->error,
+      "%s: nothing to import: no whole remark, report, trace or new log was found there",
+      invocation->arguments[0]);
 }
 
 static bool check_paths(struct invocation *invocation, struct path_options *paths) {
@@ -75,6 +77,7 @@ static int run(struct invocation *invocation) {
       !file_can_replace(output, &invocation->error) ||
       !(where.scratch_folder = workspace_create(&invocation->arena, &invocation->error)))
     return STATUS_ERROR;
+  progress_enable();
   signal(SIGXFSZ, SIG_IGN);
   workspace_remove_on_signal(where.scratch_folder);
   struct install install;
@@ -100,6 +103,7 @@ const struct command command_import = {
     "content, also in gzip or zstd:\n"
     "  LLVM's remarks, in YAML or bitstream\n"
     "  LLVM's timing reports (-ftime-report, -time-passes, llvmlite), amid any other output\n"
+    "  clang's -ftime-trace files; a damaged one is left out, and named\n"
     "  Julia's two dumps (jl_dump_emitted_mi_name, jl_dump_llvm_opt), together or alone\n"
     "  the text of `perf script`; with --update its samples rank the recording's remarks\n"
     "  optscope's own logs, from `optscope flags --logs` or a killed `optscope record`\n"
@@ -108,7 +112,7 @@ const struct command command_import = {
     "Bitstream must be whole, and not from a clang before 22, which keeps its texts elsewhere.\n"
     "\n"
     "Examples:\n"
-    "  optscope import build                     after -fsave-optimization-record\n"
+    "  optscope import build                     after -fsave-optimization-record or -ftime-trace\n"
     "  optscope import ci.opt.yaml.zst --path-map /builds/app=.\n"
     "  make CFLAGS=-ftime-report 2>&1 | optscope import -\n"
     "  optscope import func_names.csv llvm_timings.yaml\n"

@@ -1,4 +1,6 @@
 // The optscope program: finds the command, runs it, and reports its error.
+#include "base/progress.h"
+#include "cli/command.h"
 #include "cli/generate.h"
 #include "cli/output.h"
 
@@ -82,6 +84,7 @@ static int dispatch(struct invocation *invocation, char **words) {
 int main(int argc, char **argv) {
   struct invocation invocation = {0};
   int status = dispatch(&invocation, argv + (argc > 0));
+  progress_clear();
   if ((fflush(stdout) != 0 || ferror(stdout)) && !invocation.error.message[0]) {
     error_from_errno(&invocation.error, "standard output");
     status = STATUS_ERROR;

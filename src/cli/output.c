@@ -1,10 +1,12 @@
 #include "cli/output.h"
 
 #include "base/json.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 void output_line(FILE *stream, const char *format, ...) {
   va_list arguments;
@@ -102,6 +104,8 @@ bool output_start(struct output *output, struct invocation *invocation,
   output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
   output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
   table_start(&output->table);
+  if (output->format == OUTPUT_TABLE || !isatty(STDOUT_FILENO)) // or it would mix with the rows
+    progress_enable();
   if (options->json && options->csv)
     options_misuse(invocation, "choose one of --json and --csv");
   uint64_t limit = output->limit;
@@ -133,6 +137,7 @@ static void finish_table(struct output *output, const char *next) {
 }
 
 int output_finish(struct output *output, bool succeeded, const char *next) {
+  progress_clear();
   if (succeeded && output->format == OUTPUT_JSON) {
     buffer_append_string(&output->text, "\n]");
     json_append_member(&output->text, "omitted", value_integer(output->notes.omitted));

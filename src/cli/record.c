@@ -20,7 +20,8 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
                {"remarks", COLLECT_REMARKS},
                {"inputs", COLLECT_INPUTS},
                {"bytes", COLLECT_BYTES},
-               {"ir", COLLECT_IR}};
+               {"ir", COLLECT_IR},
+               {"frontend", COLLECT_FRONTEND}};
   *collect = !list || list[0] == '+' ? COLLECT_DEFAULT : 0;
   for (const char *rest = list ? list + (list[0] == '+') : NULL; rest;) {
     struct slice item = options_next_item(&rest);
@@ -29,7 +30,8 @@ static bool read_collect(struct invocation *invocation, const char *list, uint32
       i++;
     if (i == COUNT_OF(kinds))
       return !options_misuse(
-          invocation, "cannot collect '%.*s': choose from time, remarks, inputs, bytes and ir",
+          invocation,
+          "cannot collect '%.*s': choose from time, remarks, inputs, bytes, ir and frontend",
           (int)item.length, item.bytes);
     *collect |= kinds[i].bit;
   }

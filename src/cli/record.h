@@ -12,7 +12,8 @@ struct record_options {
 
 #define RECORD_OPTIONS(options)                                                                    \
   OUTPUT_OPTION(&(options)->output),                                                               \
-      {"collect", 0, "LIST", "of time, remarks, inputs (the default), bytes and ir; +LIST adds",   \
+      {"collect", 0, "LIST",                                                                       \
+       "time, remarks, inputs (the default), bytes, ir, frontend; +LIST adds",                     \
        &(options)->collect},                                                                       \
       {"update", 0, NULL, "replace the modules that are rebuilt, and keep the rest",               \
        &(options)->update},                                                                        \

@@ -42,6 +42,8 @@ const struct command command_sql = {
     "  passes         each pass and analysis, with its totals\n"
     "  spans          the runs of passes that took over 0.5 ms, in order\n"
     "  remarks        every optimization remark, with its place and arguments\n"
+    "  headers        the front end's time in each header of each module\n"
+    "  instantiations the same for each instantiation of a template\n"
     "  samples        where a profiled program ran: function, line, inline stack and probes\n"
     "  profiles       each `optscope profile` that the samples are from\n"
     "  processes      CPU time and peak memory of each compiler\n"

@@ -49,6 +49,8 @@ static const char *next_command(struct arena *arena, const struct summary *summa
   const char *name = summary->llvm_ns ? "top" : "remarks";
   if (!summary->modules)
     return "optscope doctor";
+  if (summary->traced_ns > summary->llvm_ns)
+    return output_next_command(arena, recording, (const char *[]){"top", "--by", "header", NULL});
   const char *next = output_next_command(arena, recording, (const char *[]){name, NULL});
   if (!summary->llvm_ns || !summary->remarks)
     return next;
@@ -82,9 +84,10 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
                 code_held(&summary), news ? news : "");
     if (summary.llvm_ns) {
       output_line(stderr,
-                  "optscope: %s of CPU: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
+                  "optscope: %s of %s: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
                   "generation",
-                  duration(arena, summary.cpu_ns), percent_of_cpu(&summary, summary.frontend_ns),
+                  duration(arena, summary.cpu_ns), summary.on_wall_clock ? "wall time" : "CPU",
+                  percent_of_cpu(&summary, summary.frontend_ns),
                   percent_of_cpu(&summary, summary.optimizer_ns),
                   percent_of_cpu(&summary, summary.codegen_ns));
     }
@@ -105,7 +108,8 @@ static void print_part(struct arena *arena, const struct summary *summary, const
 
 static void print_times(struct arena *arena, struct database *database,
                         const struct summary *summary) {
-  printf("\n%-22s %9s\n", "CPU time", duration(arena, summary->cpu_ns));
+  printf("\n%-22s %9s\n", summary->on_wall_clock ? "Wall time" : "CPU time",
+         duration(arena, summary->cpu_ns));
   print_part(arena, summary, "front end and other", summary->frontend_ns,
              arena_format(arena, "  (%s outside the recorded compilers)",
                           duration(arena, summary->outside_ns)));
@@ -114,12 +118,23 @@ static void print_times(struct arena *arena, struct database *database,
   if (summary->peak_subject)
     output_line(stdout, "%-22s %9s        (%s)", "Peak memory",
                 formatted(arena, text_append_bytes, summary->peak_bytes), summary->peak_subject);
-  if (summary->modules) {
+  if (summary->llvm_ns) {
     puts("\nSlowest modules");
     print_slowest(database, stdout, BY_MODULE, 3);
     puts("\nSlowest passes on functions");
     print_slowest(database, stdout, BY_PAIR, 5);
   }
+}
+
+static void print_frontend(struct arena *arena, struct database *database,
+                           const struct summary *summary) {
+  printf("\nFront end of %s: %s by the wall clock, with %s in headers and %s in instantiations\n",
+         counted(arena, summary->traced_modules, "module"), duration(arena, summary->traced_ns),
+         duration(arena, summary->header_ns), duration(arena, summary->instantiation_ns));
+  if (summary->header_ns)
+    print_slowest(database, stdout, BY_HEADER, 3);
+  if (summary->instantiation_ns)
+    print_slowest(database, stdout, BY_INSTANTIATION, 3);
 }
 
 static void print_contents(struct arena *arena, const struct summary *summary) {
@@ -153,6 +168,8 @@ static void print_text(struct arena *arena, struct database *database,
 
   if (summary->cpu_ns)
     print_times(arena, database, summary);
+  if (summary->traced_modules)
+    print_frontend(arena, database, summary);
   putchar('\n');
   output_warnings(stdout, "", &summary->notes.warnings);
   print_contents(arena, summary);
@@ -185,7 +202,7 @@ static void print_json(struct database *database, const struct summary *summary)
       {"sources", value_integer(summary->sources)},
       {"inputs", value_integer(summary->inputs)},
       {"probes", value_integer(summary->probes)},
-      {"clock", value_text("cpu")},
+      {"clock", value_text(summary->on_wall_clock ? "wall" : "cpu")},
       {"wall_ns", value_count(summary->command ? summary->wall_ns : UNKNOWN)},
       {"cpu_ns", value_integer(summary->cpu_ns)},
       {"frontend_ns", value_integer(summary->frontend_ns)},
@@ -194,6 +211,11 @@ static void print_json(struct database *database, const struct summary *summary)
       {"optimizer_ns", value_integer(summary->optimizer_ns)},
       {"codegen_ns", value_integer(summary->codegen_ns)},
       {"unattributed_ns", value_integer(summary->unattributed_ns)},
+      {"traced_modules", value_integer(summary->traced_modules)},
+      {"traced_frontend_ns", value_count(summary->traced_modules ? summary->traced_ns : UNKNOWN)},
+      {"header_ns", value_count(summary->traced_modules ? summary->header_ns : UNKNOWN)},
+      {"instantiation_ns",
+       value_count(summary->traced_modules ? summary->instantiation_ns : UNKNOWN)},
       {"peak_bytes", value_count(summary->peak_subject ? summary->peak_bytes : UNKNOWN)},
   };
   struct buffer out = {0};

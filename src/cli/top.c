@@ -13,6 +13,11 @@
 static const char *suggest(struct arena *arena, const char *input, struct top_request request,
                            const char *name) {
   enum { LONGEST_NAME = 70 };
+  static const char *const after_frontend[] = {"template-set", "header", "instantiation"};
+  if (top_is_of_frontend(request.grouping))
+    return output_next_command(
+        arena, input,
+        (const char *[]){"top", "--by", after_frontend[request.grouping - BY_HEADER], NULL});
   struct filters *filters = &request.filters;
   const char **filter = request.grouping == BY_MODULE ? &filters->module
                         : request.grouping == BY_PASS ? &filters->pass
@@ -101,7 +106,7 @@ static int run(struct invocation *invocation) {
   struct top_request request = {0};
   struct output_options format = {0};
   const struct option_spec specs[] = {
-      {"by", 0, "KEY", "pair (the default), function, module, pass or template", &by},
+      {"by", 0, "KEY", "pair (the default), function, module, pass, template, or as below", &by},
       {"hot", 0, NULL, "rank by the samples of `optscope profile`: by function, line or binary",
        &hot},
       {"pass", 0, "PASS", "only this pass: InstCombinePass or instcombine", &request.filters.pass},
@@ -109,6 +114,8 @@ static int run(struct invocation *invocation) {
        &request.filters.function},
       {"module", 0, "PATH", "only this module: its path, the end of that, or #ID",
        &request.filters.module},
+      {"name", 0, "TEXT", "only the headers or instantiations with this in their name",
+       &request.name},
       INPUT_OPTION(&input),
       OUTPUT_OPTIONS(&format),
       {0},
@@ -117,12 +124,20 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS) ||
       !output_start(&output, invocation, &format, 20))
     return options_status(invocation);
+  if (request.name &&
+      (!by || !top_parse_grouping(by, &request.grouping) || !top_is_of_frontend(request.grouping)))
+    return options_misuse(invocation, "--name is for --by header, instantiation or template-set");
   if (hot)
     return show_hot(invocation, input, by ? by : "function", &request.filters, &output);
   by = by ? by : "pair";
   if (!top_parse_grouping(by, &request.grouping))
-    return options_misuse(invocation,
-                          "--by takes pair, function, module, pass or template, not '%s'", by);
+    return options_misuse(
+        invocation,
+        "--by takes pair, function, module, pass, template, header, instantiation or "
+        "template-set, not '%s'",
+        by);
+  if (top_is_of_frontend(request.grouping) && (request.filters.pass || request.filters.function))
+    return options_misuse(invocation, "--by %s takes no filter but --module and --name", by);
   struct database database;
   if (!store_read(&database, input, &invocation->error))
     return STATUS_ERROR;
@@ -148,11 +163,16 @@ const struct command command_top = {
     "the rows add up to LLVM's total. The share is of that total, whatever the filters. A filter\n"
     "takes what it names exactly or, if there is no such thing, all that it is a part of.\n"
     "\n"
+    "--by header, instantiation and template-set rank clang's front end, after `record --collect\n"
+    "+frontend` or an import of -ftime-trace. Those are wall times, with all that is nested in "
+    "them.\n"
+    "\n"
     "Examples:\n"
     "  optscope top                               the slowest pairs of pass and function\n"
     "  optscope top --by function                 with sizes before and after optimization\n"
     "  optscope top --by pass --module src/vm.c   the passes of one file\n"
     "  optscope top --by function --pass greedy   where register allocation is slow\n"
+    "  optscope top --by header                   the headers that are slowest to parse\n"
     "  optscope top --hot                         the functions that a profiled program ran most\n"
     "  optscope top --by template --json --limit 100\n",
     run,

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "ingest/notices.h"
 #include "ingest/time_reports.h"
@@ -33,10 +34,11 @@ static bool refuse(const char *path, struct stream *stream, struct error *error)
   if (head.length >= 8 && !memcmp(head.bytes, "PERFILE2", 8))
     return error_set(error, "%s: it is perf's own format; import what `perf script` prints of it",
                      path);
-  return error_set(error,
-                   "%s: not an optscope log, nor optimization remarks in YAML or bitstream, a "
-                   "timing report of LLVM, a dump of Julia, or the text of `perf script`",
-                   path);
+  return error_set(
+      error,
+      "%s: not an optscope log, nor optimization remarks in YAML or bitstream, a "
+      "timing report of LLVM, a trace of clang, a dump of Julia, or the text of `perf script`",
+      path);
 }
 
 // The file as the recording names it.
@@ -45,6 +47,31 @@ static const char *subject_of(struct import *import, const char *path) {
     return "<stdin>";
   return path_from_root(&import->arena, store_root(import->logs.store),
                         path_resolve(&import->arena, import->remarks.paths->directory, path));
+}
+
+// clang writes NAME.json beside NAME.o.
+static bool is_beside_object(struct import *import, const char *path) {
+  int stem = (int)(strlen(path) - strlen(".json"));
+  return file_is_regular(arena_format(&import->arena, "%.*s.o", stem, path)) ||
+         file_is_regular(arena_format(&import->arena, "%.*s.obj", stem, path));
+}
+
+// Traces are often named by a pattern, so even one that was named costs only itself.
+static void import_trace(struct import *import, const struct text_file *file, const char *path,
+                         bool expected) {
+  struct store *store = import->logs.store;
+  struct error cause;
+  if (!trace_recognize(stream_head(file->stream))) {
+    refuse(file->name, file->stream, &cause);
+    store_warn(store, "%s", cause.message);
+  } else if (traces_import(&import->logs.traces, store, file->stream, subject_of(import, path),
+                           &cause)) {
+    return;
+  } else if (cause.message[0]) {
+    store_warn(store, "%s, %s; this trace is left out", file->name, cause.message);
+  } else if (expected) {
+    store_warn(store, "%s: this trace is not of clang's -ftime-trace, and is left out", file->name);
+  }
 }
 
 static bool import_file(struct import *import, const char *path, bool named, bool reopens,
@@ -58,9 +85,13 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   struct store *store = import->logs.store;
   struct text_file text = {stream, .name = strcmp(path, "-") == 0 ? "<stdin>" : path};
   bool is_table = julia_recognize_table(head, path);
+  bool may_be_trace = text_ends_with(path, ".json") && (named || is_beside_object(import, path));
+  progress_show("files read", (int64_t)import->seen.count, 0);
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
     imported = log_ingest_file(&import->logs, path, false, error);
     store_commit(store);
+  } else if (trace_recognize(head)) {
+    import_trace(import, &text, path, named || may_be_trace);
   } else if (is_table || julia_recognize_timings(head)) {
     julia_read(&import->julia, store, &text, subject_of(import, path), is_table);
   } else if (perf_script_recognize(head)) {
@@ -75,8 +106,10 @@ static bool import_file(struct import *import, const char *path, bool named, boo
     bool is_text = !memchr(head.bytes, 0, head.length);
     bool has_report = (time_reports_recognize(head) || (named && is_text)) &&
                       time_reports_import(store, &text, subject_of(import, path));
-    if (!has_report && (named || looks_like_remarks) &&
-        (text_file_opening(head).length || stream_failure(stream)))
+    if (!has_report && may_be_trace)
+      import_trace(import, &text, path, true);
+    else if (!has_report && (named || looks_like_remarks) &&
+             (text_file_opening(head).length || stream_failure(stream)))
       imported = refuse(text.name, stream, error);
   }
   text_file_end(&text, store);
@@ -93,7 +126,8 @@ static bool import_folder(struct import *import, const char *folder, struct erro
     // A link to a folder may lead anywhere.
     bool is_folder = lstat(*path, &status) == 0 && S_ISDIR(status.st_mode);
     if (is_folder ? strcmp(path_basename(*path), ".git") == 0
-                  : stat(*path, &status) != 0 || !S_ISREG(status.st_mode))
+                  : stat(*path, &status) != 0 || !S_ISREG(status.st_mode) ||
+                        text_ends_with(*path, LOG_TRACE_SUFFIX)) // which is read with its log
       continue;
     if (is_new(import, &status) && !(is_folder ? import_folder(import, *path, &cause)
                                                : import_file(import, *path, false, true, &cause)))
@@ -151,6 +185,7 @@ bool import_paths(struct import *import, char *const *paths, struct error *error
     VECTOR_FOR_EACH(file, &import->remarks.files)
       stream_close(file->stream);
   finish_samples(import, found);
+  progress_clear();
   log_ingest_free(&import->logs);
   VECTOR_FREE(&import->remarks.files);
   map_free(&import->seen);

@@ -1,10 +1,13 @@
 #include "ingest/log.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "ingest/log_stage.h"
 #include "ingest/rustc_cache.h"
 #include "names/names.h"
+
+#include <unistd.h>
 
 static int64_t store_process(struct store *store, struct arena *arena,
                              const struct log_reader *reader, const struct job *job) {
@@ -40,8 +43,18 @@ static int64_t store_process(struct store *store, struct arena *arena,
   return store_add_process(store, &process);
 }
 
-static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool running) {
+// The trace of a compiler that has exited, if it left one.
+static const char *find_trace(struct arena *arena, const char *path,
+                              const struct log_header *header) {
+  const char *trace = arena_format(arena, LOG_TRACE_FORMAT, path_folder(arena, path), header->pid,
+                                   (unsigned long long)header->start_wall_ns);
+  return header->exit == LOG_EXITED && file_is_regular(trace) ? trace : NULL;
+}
+
+static void store_log(struct log_ingest *ingest, struct log_reader *reader, const char *path,
+                      bool running) {
   struct arena arena = {0};
+  const char *trace = running ? NULL : find_trace(&arena, path, &reader->header);
   bool has_stage = log_reader_next_stage(reader);
   struct job job = job_describe(&arena, &reader->process, store_root(ingest->store));
   if (job.is_probe && !ingest->keep_probes) {
@@ -63,8 +76,12 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, bool
     }
     if (units.count)
       store_note_all_modules(ingest->store, folder.process, units.names, units.count);
+    if (trace)
+      traces_add_recorded(&ingest->traces, ingest->store, trace, &job, folder.process);
     stage_folder_free(&folder);
   }
+  if (trace && ingest->removes_traces)
+    unlink(trace);
   arena_free(&arena);
 }
 
@@ -77,7 +94,7 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
   if (readable && store_had_process(ingest->store, reader.header.process)) {
     ingest->earlier++;
   } else if (readable) {
-    store_log(ingest, &reader, running);
+    store_log(ingest, &reader, path, running);
     if (reader.header.stop_errno) {
       ingest->stopped++;
       ingest->stop_errno = reader.header.stop_errno;
@@ -116,6 +133,7 @@ void log_ingest_finish(struct log_ingest *ingest) {
 void log_ingest_free(struct log_ingest *ingest) {
   log_remarks_free(&ingest->remarks);
   map_free(&ingest->inputs.assets);
+  traces_free(&ingest->traces);
 }
 
 static const char *describe_frame(struct arena *arena, const struct log_reader *reader,

@@ -4,13 +4,16 @@
 #include "base/arena.h"
 #include "ingest/log_inputs.h"
 #include "ingest/log_remarks.h"
+#include "ingest/traces.h"
 
-// All zeros but the first two members and `remarks.sources.skip_text` is a valid start.
+// All zeros but the first three members and `remarks.sources.skip_text` is a valid start.
 struct log_ingest {
   struct store *store;
   bool keep_probes;
+  bool removes_traces; // once they are read: see LOG_TRACE_FORMAT
   struct log_remarks remarks;
   struct log_inputs inputs;
+  struct traces traces;
   int64_t modules;     // stored so far
   int64_t probes;      // left out so far
   int64_t earlier;     // logs passed over because the recording already held their process

@@ -73,6 +73,7 @@ static const char *const messages[] = {
     [NOTICE_NO_JULIA_NAMES] =
         "the functions of {subject} ({runs}) are named without their argument "
         "types: this Julia's hook for names is not as optscope knows it",
+    [NOTICE_NO_FRONTEND] = "the front end of clang ({runs}) was not recorded: {subject}",
 };
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice *notice,

@@ -3,6 +3,7 @@
 #include "ingest/remark_files.h"
 
 #include "base/clock.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "remarks/yaml_reader.h"
 #include "worker/launch.h"
@@ -306,6 +307,7 @@ static void *run_thread(void *data) {
     while (shared->turn != work.turn)
       pthread_cond_wait(&shared->turn_passed, &shared->storing);
     store_work(shared, &work);
+    progress_show("pieces of remarks read", (int64_t)work.turn, 0);
     shared->turn++;
     pthread_cond_broadcast(&shared->turn_passed);
     pthread_mutex_unlock(&shared->storing);

@@ -51,7 +51,7 @@ static bool is_described(const char *name) {
   return name[strcspn(name, " <(")] == ' ' || strcmp(name, "BreakFalseDeps") == 0;
 }
 
-static bool is_analysis_class(const char *name) {
+bool time_reports_is_analysis(const char *name) {
   return !is_described(name) && (text_ends_with(name, "Analysis") || text_ends_with(name, "AA") ||
                                  strcmp(name, "AAManager") == 0 || strstr(name, "ManagerProxy<"));
 }
@@ -62,7 +62,7 @@ static bool overlaps(const struct importer *importer, const struct timer_table *
     return false;
   return table->kind == TABLE_ANALYSES ||
          (table->is_before_16 &&
-          (is_analysis_class(name) || !strcmp(name, "DevirtSCCRepeatedPass") ||
+          (time_reports_is_analysis(name) || !strcmp(name, "DevirtSCCRepeatedPass") ||
            !strcmp(name, "ModuleInlinerWrapperPass")));
 }
 

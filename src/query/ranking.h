@@ -3,7 +3,17 @@
 
 #include "query/selection.h"
 
-enum grouping { BY_PAIR, BY_FUNCTION, BY_MODULE, BY_PASS, BY_TEMPLATE };
+// The last three are not ranked here, but in frontend.c. They are in the order of frontend_kind.
+enum grouping {
+  BY_PAIR,
+  BY_FUNCTION,
+  BY_MODULE,
+  BY_PASS,
+  BY_TEMPLATE,
+  BY_HEADER,
+  BY_INSTANTIATION,
+  BY_TEMPLATE_SET
+};
 
 struct ranked {
   int64_t id;   // of the function, module, pass or template; 0 for all that is no template

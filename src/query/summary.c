@@ -24,6 +24,19 @@ static void read_times(struct database *database, struct summary *summary) {
   add_wrapping(&summary->cpu_ns, summary->frontend_ns);
 }
 
+static void read_frontend(struct database *database, struct summary *summary) {
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(*), total(total_ns), total(header_ns),"
+                                         " total(instantiation_ns) FROM frontend");
+  while (database_next(database, row)) {
+    summary->traced_modules = column_integer(row, 0);
+    summary->traced_ns = column_integer(row, 1);
+    summary->header_ns = column_integer(row, 2);
+    summary->instantiation_ns = column_integer(row, 3);
+  }
+  summary->on_wall_clock =
+      summary->modules && summary->modules == SQL_RUN(database, "SELECT count(*) FROM wall_clock");
+}
+
 static void read_processes(struct database *database, struct summary *summary) {
   struct arena *arena = &summary->notes.arena;
   sqlite3_stmt *row =
@@ -60,6 +73,7 @@ bool query_summary(struct database *database, struct summary *summary, struct er
   summary->inputs = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM input WHERE bytes");
   summary->histories = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM history");
   read_times(database, summary);
+  read_frontend(database, summary);
   read_processes(database, summary);
   query_warnings(database, &summary->notes);
   query_remark_warnings(database, false, &summary->notes);

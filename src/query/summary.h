@@ -20,6 +20,9 @@ struct summary {
   int64_t cpu_ns, frontend_ns, llvm_ns, optimizer_ns, codegen_ns;
   int64_t outside_ns;      // the part of frontend_ns in programs that are not recorded compilers
   int64_t unattributed_ns; // the part of LLVM's time that no pass accounts for
+  bool on_wall_clock;      // all modules are imports that know no other
+  // The modules whose front end was traced, its wall time, and two parts of that.
+  int64_t traced_modules, traced_ns, header_ns, instantiation_ns;
   int64_t peak_bytes;
   const char *peak_subject; // what the largest process worked on; NULL if there was none
   VECTOR(struct summary_host) hosts;

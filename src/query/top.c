@@ -1,6 +1,8 @@
 // A row is its ranked figures, then what the recording knows of its pass and its subject.
 #include "query/top.h"
 
+#include "query/frontend.h"
+
 #include <string.h>
 
 enum { MAX_COLUMNS = 24 };
@@ -97,6 +99,9 @@ static const struct {
     [BY_MODULE] = {"module", 2, &module_description},
     [BY_PASS] = {"pass", 3, &pass_description},
     [BY_TEMPLATE] = {"template", 5, &template_description},
+    [BY_HEADER] = {.name = "header"},
+    [BY_INSTANTIATION] = {.name = "instantiation"},
+    [BY_TEMPLATE_SET] = {.name = "template-set"},
 };
 
 bool top_parse_grouping(const char *name, enum grouping *grouping) {
@@ -201,11 +206,16 @@ bool query_top(struct database *database, const struct top_request *request, str
                struct row_notes *notes, struct error *error) {
   struct selection selection;
   selection_load(&selection, database, &request->filters, notes);
-  struct ranking ranking = ranking_compute(database, request->grouping, &selection, request->limit);
-  notes->omitted = ranking.omitted;
-  if (!database->failed)
-    send_rows(database, request->grouping, &ranking, sink);
-  VECTOR_FREE(&ranking.rows);
+  if (top_is_of_frontend(request->grouping)) {
+    query_frontend(database, request, &selection, sink, notes);
+  } else {
+    struct ranking ranking =
+        ranking_compute(database, request->grouping, &selection, request->limit);
+    notes->omitted = ranking.omitted;
+    if (!database->failed)
+      send_rows(database, request->grouping, &ranking, sink);
+    VECTOR_FREE(&ranking.rows);
+  }
   selection_free(&selection);
   return database_check(database, error);
 }

@@ -1,4 +1,4 @@
-// Where LLVM's time went.
+// Where the time went.
 #pragma once
 
 #include "query/ranking.h"
@@ -6,12 +6,18 @@
 struct top_request {
   enum grouping grouping;
   struct filters filters;
-  size_t limit; // 0 for all
+  size_t limit;     // 0 for all
+  const char *name; // a part of the names of the front end to keep, or NULL
 };
 
-// False if `name` is not "pair", "function", "module", "pass" or "template".
+// The front end has no passes or functions to filter by.
+static inline bool top_is_of_frontend(enum grouping grouping) {
+  return grouping >= BY_HEADER;
+}
+
+// False if `name` is none of those that `top --by` takes.
 bool top_parse_grouping(const char *name, enum grouping *grouping);
 
-// Adds to `notes` only the warnings that are about the filters.
+// Adds to `notes` only the warnings that are about the filters or the front end.
 bool query_top(struct database *database, const struct top_request *request, struct row_sink *sink,
                struct row_notes *notes, struct error *error);

@@ -20,6 +20,9 @@
 // The environment variable that names the folder for logs.
 #define LOG_FOLDER_VARIABLE "OPTSCOPE_LOGS"
 #define LOG_SUFFIX ".optscope-log"
+// clang's -ftime-trace file, which is named by the folder, `pid` and `start_wall_ns` of its log.
+#define LOG_TRACE_SUFFIX ".optscope-trace"
+#define LOG_TRACE_FORMAT "%s/%u-%llx" LOG_TRACE_SUFFIX
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {

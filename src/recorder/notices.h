@@ -29,6 +29,7 @@ enum notice_kind {
   NOTICE_HOST_THRESHOLD,   // the host drops cold remarks
   NOTICE_FROM_HOST,        // subject: a warning in the host's own words
   NOTICE_NO_JULIA_NAMES,   // the check of Julia's hook for names failed
+  NOTICE_NO_FRONTEND,      // subject: why clang's front end was not traced
 };
 
 enum { NOTICE_SLOTS = 64 };

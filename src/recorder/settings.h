@@ -17,6 +17,7 @@ enum collect {
   COLLECT_INPUTS = 1 << 1,
   COLLECT_IR = 1 << 2,
   COLLECT_BYTES = 1 << 5,
+  COLLECT_FRONTEND = 1 << 6,
   COLLECT_DEFAULT = COLLECT_REMARKS | COLLECT_INPUTS,
 
   // Only a replay asks for these.

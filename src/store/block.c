@@ -58,6 +58,12 @@ void block_add_span(struct block_writer *writer, const struct span_record *span)
   writer->largest_ns = span->cpu_ns > writer->largest_ns ? span->cpu_ns : writer->largest_ns;
 }
 
+void block_add_frontend(struct block_writer *writer, const struct frontend_record *row) {
+  block_add_pairs(writer, row->name, &(struct pair_record){row->parent, row->total_ns, row->count},
+                  1);
+  buffer_append_varint(&writer->times, (uint64_t)row->self_ns);
+}
+
 void block_encode(struct block_writer *writer) {
   if (!writer->compressor && !(writer->compressor = ZSTD_createCCtx()))
     memory_exhausted();
@@ -115,6 +121,8 @@ static bool decode_rows(struct block *block, size_t row_count, struct cursor lab
       row[BLOCK_NS] = (int64_t)cursor_varint(&times);
       if (!spans) {
         row[PAIR_RUNS] = (int64_t)cursor_varint(&labels);
+        if (columns == FRONTEND_COLUMNS)
+          row[FRONTEND_SELF_NS] = (int64_t)cursor_varint(&times);
         continue;
       }
       add_wrapping(&start_ns, cursor_signed(&times));

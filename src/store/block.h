@@ -6,6 +6,9 @@
 // for each row its pass and runs (a pair) or its pass, depth and thread (a span). They repeat so
 // much that they nearly vanish. The times do not compress: for each row its CPU time and, for a
 // span, its start less that of the span before (signed) and its wall time.
+//
+// A row of the front end is laid out as a pair, with its name, parent and count for the function,
+// pass and runs, and has its self time as a second time.
 #pragma once
 
 #include "base/buffer.h"
@@ -13,7 +16,19 @@
 #include "store/database.h"
 #include "store/writer.h"
 
-enum block_kind { BLOCK_PAIRS, BLOCK_SPANS, BLOCK_KINDS };
+// These numbers are stored.
+enum block_kind {
+  BLOCK_PAIRS,
+  BLOCK_SPANS,
+  BLOCK_HEADERS,
+  BLOCK_INSTANTIATIONS,
+  BLOCK_TEMPLATE_SETS,
+  BLOCK_KINDS
+};
+
+static inline enum block_kind block_kind_of(enum frontend_kind kind) {
+  return (enum block_kind)(BLOCK_HEADERS + kind);
+}
 
 enum { BLOCK_MAX_ROWS = 32768 };
 
@@ -31,6 +46,7 @@ struct block_writer {
 void block_add_pairs(struct block_writer *writer, int64_t function, const struct pair_record *pairs,
                      size_t count);
 void block_add_span(struct block_writer *writer, const struct span_record *span);
+void block_add_frontend(struct block_writer *writer, const struct frontend_record *row);
 
 // Leaves the result in `writer->bytes`.
 void block_encode(struct block_writer *writer);
@@ -45,6 +61,13 @@ void block_writer_free(struct block_writer *writer);
 enum { BLOCK_FUNCTION, BLOCK_PASS, BLOCK_NS };
 enum { PAIR_RUNS = BLOCK_NS + 1, PAIR_COLUMNS };
 enum { SPAN_START_NS = BLOCK_NS + 1, SPAN_WALL_NS, SPAN_DEPTH, SPAN_THREAD, SPAN_COLUMNS };
+enum {
+  FRONTEND_NAME,
+  FRONTEND_PARENT,
+  FRONTEND_COUNT = PAIR_RUNS,
+  FRONTEND_SELF_NS,
+  FRONTEND_COLUMNS
+};
 
 struct block {
   enum block_kind kind;
@@ -55,7 +78,9 @@ struct block {
 };
 
 static inline size_t block_columns(const struct block *block) {
-  return block->kind == BLOCK_PAIRS ? PAIR_COLUMNS : SPAN_COLUMNS;
+  return block->kind == BLOCK_PAIRS   ? PAIR_COLUMNS
+         : block->kind == BLOCK_SPANS ? SPAN_COLUMNS
+                                      : FRONTEND_COLUMNS;
 }
 
 static inline const int64_t *block_row(const struct block *block, size_t row) {
@@ -69,5 +94,5 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
 void block_load(struct block *block, struct database *database, int64_t id);
 void block_free(struct block *block);
 
-// block_table.c: shows the blocks to SQL as the tables pair_block and span_block.
+// block_table.c: shows the blocks to SQL as tables, such as pair_block.
 void block_add_tables(struct database *database);

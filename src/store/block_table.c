@@ -19,6 +19,10 @@ struct scan {
   struct block block;
 };
 
+#define FRONTEND_TABLE                                                                             \
+  "CREATE TABLE x(name_id INTEGER, parent_id INTEGER, total_ns INTEGER, count INTEGER,"            \
+  " self_ns INTEGER, module_id INTEGER)"
+
 static const struct {
   const char *name, *declaration;
   int module_column;
@@ -32,13 +36,17 @@ static const struct {
                      " start_ns INTEGER, wall_ns INTEGER, depth INTEGER, thread INTEGER,"
                      " module_id INTEGER)",
                      SPAN_COLUMNS},
+    [BLOCK_HEADERS] = {"header_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
+    [BLOCK_INSTANTIATIONS] = {"instantiation_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
+    [BLOCK_TEMPLATE_SETS] = {"template_set_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
 };
 
 static int connect(sqlite3 *handle, void *database, int count, const char *const *arguments,
                    sqlite3_vtab **result, char **message) {
   (void)count, (void)message;
-  enum block_kind kind =
-      sqlite3_stricmp(arguments[0], tables[BLOCK_PAIRS].name) == 0 ? BLOCK_PAIRS : BLOCK_SPANS;
+  enum block_kind kind = BLOCK_KINDS - 1;
+  while (kind != BLOCK_PAIRS && sqlite3_stricmp(arguments[0], tables[kind].name) != 0)
+    kind--;
   int status = sqlite3_declare_vtab(handle, tables[kind].declaration);
   if (status != SQLITE_OK)
     return status;
@@ -58,13 +66,14 @@ enum plan { WHOLE_SCAN, BY_MODULE, BY_FUNCTION };
 // Either constraint only chooses blocks; SQLite still checks each row. A lookup reads a whole
 // block, so its cost is set high enough that a join scans this table once instead.
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
-  int module_column = tables[((struct table *)base)->kind].module_column;
+  enum block_kind kind = ((struct table *)base)->kind;
+  int module_column = tables[kind].module_column;
   info->idxNum = WHOLE_SCAN;
   info->estimatedRows = 1000000;
   for (int i = 0; i < info->nConstraint && info->idxNum == WHOLE_SCAN; i++) {
     int column = info->aConstraint[i].iColumn;
     if (info->aConstraint[i].usable && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
-        (column == module_column || column == BLOCK_FUNCTION)) {
+        (column == module_column || (column == BLOCK_FUNCTION && kind <= BLOCK_SPANS))) {
       info->idxNum = column == module_column ? BY_MODULE : BY_FUNCTION;
       info->aConstraintUsage[i].argvIndex = 1;
       info->estimatedRows = BLOCK_MAX_ROWS;

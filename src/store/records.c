@@ -61,8 +61,7 @@ int64_t store_add_pass(struct store *store, const char *name, const char *pipeli
   return id;
 }
 
-// The id of `text` in one of the tables of unique texts, which `insert` adds a row to.
-static int64_t intern(struct store *store, struct map *ids, const char *insert, const char *text) {
+int64_t store_intern(struct store *store, struct map *ids, const char *insert, const char *text) {
   uint64_t key = map_hash_string(text, 0);
   int64_t id = (int64_t)map_get(ids, key);
   if (!id) {
@@ -73,7 +72,7 @@ static int64_t intern(struct store *store, struct map *ids, const char *insert, 
 }
 
 int64_t store_intern_file(struct store *store, const char *path) {
-  return intern(store, &store->files, "INSERT INTO file VALUES(NULL, ?)", path);
+  return store_intern(store, &store->files, "INSERT INTO file VALUES(NULL, ?)", path);
 }
 
 static int64_t intern_symbol(struct store *store, const char *symbol) {
@@ -83,8 +82,8 @@ static int64_t intern_symbol(struct store *store, const char *symbol) {
     return id;
   store->text.length = 0;
   if (names_template(&store->text, symbol))
-    template = intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
-                      buffer_string(&store->text));
+    template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
+                            buffer_string(&store->text));
   id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
                   value_id(template));
   map_put(&store->symbols, key, (uint64_t)id);
@@ -102,8 +101,8 @@ static void give_name(struct store *store, const char *symbol, const struct give
   int64_t id = (int64_t)map_get(&store->symbols, key), template = 0;
   if (!id) {
     if (given->template)
-      template =
-          intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)", given->template);
+      template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
+                              given->template);
     id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
                     value_id(template));
     SQL_RUN(&store->database, "INSERT INTO given_name VALUES(?, ?, ?, ?)", value_integer(id),

@@ -28,12 +28,6 @@ const char *const sample_tables[] = {
 #define TEXT_OF(id) "(SELECT text FROM sample_text WHERE id = " id ")"
 
 void samples_add_views(struct database *database) {
-  // The first recordings of format 3 lack these tables.
-  struct arena arena = {0};
-  if (!SQL_RUN(database, "SELECT 1 FROM pragma_table_info('sample')"))
-    for (const char *const *table = sample_tables; *table; table++)
-      database_script(database, arena_format(&arena, "CREATE TEMP %s", *table));
-  arena_free(&arena);
   database_script(
       database,
       "CREATE TEMP VIEW profiles AS SELECT id AS profile_id, command, file, event, rate,"

@@ -96,19 +96,38 @@ static const char *const format_3_tables[] = {
     NULL,
 };
 
-static const struct {
+static const char *const frontend_tables[] = {
+    // A module whose front end was traced, on the wall clock. The last two are sums of self times.
+    "TABLE frontend(module_id INTEGER PRIMARY KEY, total_ns INTEGER, header_ns INTEGER,"
+    "  instantiation_ns INTEGER)",
+    // The headers, instantiations and template sets that blocks name.
+    "TABLE frontend_name(id INTEGER PRIMARY KEY, text TEXT NOT NULL)",
+    NULL,
+};
+
+static const struct addition {
   int64_t since;
   const char *const *tables;
-} additions[] = {{2, format_2_tables}, {3, format_3_tables}, {3, sample_tables}};
+  const char *optional; // the first table, if a recording of that format may lack them all
+} additions[] = {{2, format_2_tables, NULL},
+                 {3, format_3_tables, NULL},
+                 {3, sample_tables, "profile"},
+                 {3, frontend_tables, "frontend"}};
+
+static bool lacks(struct database *database, int64_t version, const struct addition *addition) {
+  return version < addition->since ||
+         (addition->optional && !SQL_RUN(database, "SELECT 1 FROM sqlite_master WHERE name = ?",
+                                         value_text(addition->optional)));
+}
 
 void schema_upgrade(struct database *database, bool for_good) {
   int64_t version = SQL_RUN(database, "PRAGMA user_version");
   struct arena arena = {0};
   for (size_t i = 0; i < COUNT_OF(additions); i++)
-    for (const char *const *table = additions[i].tables; *table && version < additions[i].since;
-         table++)
-      database_script(database,
-                      arena_format(&arena, "CREATE %s%s", for_good ? "" : "TEMP ", *table));
+    if (lacks(database, version, &additions[i]))
+      for (const char *const *table = additions[i].tables; *table; table++)
+        database_script(database,
+                        arena_format(&arena, "CREATE %s%s", for_good ? "" : "TEMP ", *table));
   if (for_good)
     database_script(database, arena_format(&arena, "PRAGMA user_version=%d", SCHEMA_VERSION));
   arena_free(&arena);

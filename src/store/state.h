@@ -20,8 +20,8 @@ struct store {
   struct stat updated_file; // as it was at the start
   string_list warnings;     // kept here until the end, so that a full disk does not lose them
 
-  struct map symbols, templates, files, passes; // ids, by the hash of the text
-  struct map guids;                             // of external functions, by symbol id
+  struct map symbols, templates, files, passes, frontend_names; // ids, by the hash of the text
+  struct map guids; // of external functions, by symbol id
   struct buffer text;
   struct packer packer;
   VECTOR(struct pass_change) pass_changes; // what is still to be added to each pass, by its id
@@ -43,6 +43,9 @@ void store_resolve_origins(struct store *store);
 int64_t store_drop_replaced(struct store *store);
 void store_drop_unused_names(struct store *store);
 
+// frontend.c
+void store_drop_unused_frontend_names(struct store *store);
+
 // totals.c: adds to `pass_changes` (or with a `sign` of -1, takes from them) the pairs in the
 // blocks whose ids `query` yields, given this run's id.
 void store_count_blocks(struct store *store, const char *query, int64_t sign);
@@ -50,6 +53,9 @@ void store_save_pass_changes(struct store *store);
 
 // records.c
 uint64_t store_pass_key(const char *name, const char *stage);
+
+// The id of `text` in one of the tables of unique texts, which `insert` adds a row to.
+int64_t store_intern(struct store *store, struct map *ids, const char *insert, const char *text);
 int64_t store_intern_file(struct store *store, const char *path);
 
 // The id of a function of the current module. One that is new is added, with nothing but its name.

@@ -16,6 +16,7 @@ static const char *const deletions[] = {
     "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM wall_clock WHERE module_id IN replaced",
+    "DELETE FROM frontend WHERE module_id IN replaced",
     // Lines may have moved. The counts for a sample profile stay: LLVM checks those itself.
     "CREATE TEMP TABLE outdated AS SELECT sample.id FROM sample JOIN function"
     "  ON function.id = function_id WHERE module_id IN replaced",
@@ -78,6 +79,7 @@ int64_t store_drop_replaced(struct store *store) {
 }
 
 void store_drop_unused_names(struct store *store) {
+  store_drop_unused_frontend_names(store);
   database_script(
       &store->database,
       "DELETE FROM symbol WHERE id NOT IN (SELECT symbol_id FROM function WHERE symbol_id NOT NULL)"

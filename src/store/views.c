@@ -10,6 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FRONTEND_VIEW(view, column, blocks)                                                        \
+  "CREATE TEMP VIEW " view " AS SELECT module_id, m.name AS module, n.text AS " column ","         \
+  "  p.text AS parent, total_ns, self_ns, count FROM " blocks                                      \
+  "  CROSS JOIN module m ON m.id = module_id CROSS JOIN frontend_name n ON n.id = name_id"         \
+  "  LEFT JOIN frontend_name p ON p.id = parent_id"
+
 static const char *const views[] = {
     "CREATE TEMP VIEW runs AS SELECT id AS run_id, command, directory, start_ns, wall_ns, other_ns,"
     "  exit_status, signal, probes FROM run",
@@ -24,6 +30,7 @@ static const char *const views[] = {
     "  llvm_version, phase, opt_level, target, source, directory, command,"
     "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
     "  recorder_ns, complete, iif(m.id IN wall_clock, 'wall', 'cpu') AS clock,"
+    "  (SELECT total_ns FROM frontend WHERE module_id = m.id) AS frontend_wall_ns,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"
     "    AND instructions_before IS NULL) AS appeared,"
@@ -77,6 +84,9 @@ static const char *const views[] = {
     "  function, symbol, key, r.kind, pass, r.name, file, line, column, message, hotness, args,"
     "  inline_stack FROM remark_row r CROSS JOIN module m ON m.id = r.module_id"
     "  LEFT JOIN functions f ON f.function_id = r.function_id",
+
+    FRONTEND_VIEW("headers", "header", "header_block"),
+    FRONTEND_VIEW("instantiations", "instantiation", "instantiation_block"),
 
     "CREATE TEMP VIEW interruptions AS SELECT i.module_id, m.name AS module, i.function_id,"
     "  function, symbol, key, i.pass_id, pass, stack, cpu_ns, running FROM interruption i"

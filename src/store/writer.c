@@ -32,6 +32,7 @@ static void load_earlier_runs(struct store *store) {
            " LEFT JOIN given_name ON symbol_id = id");
   load_ids(store, &store->templates, "SELECT id, text FROM template");
   load_ids(store, &store->files, "SELECT id, text FROM file");
+  load_ids(store, &store->frontend_names, "SELECT id, text FROM frontend_name");
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass ORDER BY id");
   while (database_next(database, row)) {
     if ((uint64_t)column_integer(row, 0) != store->pass_changes.count)
@@ -91,7 +92,7 @@ void store_close(struct store *store) {
     return;
   database_close(&store->database);
   struct map *maps[] = {&store->symbols, &store->templates, &store->files, &store->passes,
-                        &store->guids,   &store->functions, &store->named};
+                        &store->guids,   &store->functions, &store->named, &store->frontend_names};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
   block_writer_free(&store->pairs);

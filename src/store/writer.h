@@ -179,6 +179,34 @@ void store_use_asset(struct store *store, int64_t hash);
 
 void store_add_history(struct store *store, int64_t function, const struct history_list *list);
 
+// ---- The front end
+
+// A template set is the instantiations that differ only in their arguments.
+enum frontend_kind {
+  FRONTEND_HEADERS,
+  FRONTEND_INSTANTIATIONS,
+  FRONTEND_TEMPLATE_SETS,
+  FRONTEND_KINDS
+};
+
+// All that one name took directly inside one other, or for a `parent` of 0, inside none.
+struct frontend_record {
+  int64_t name, parent;
+  int64_t total_ns, count;
+  int64_t self_ns; // without the headers and instantiations inside it
+};
+
+struct frontend_times {
+  int64_t total_ns;
+  VECTOR(struct frontend_record) rows[FRONTEND_KINDS];
+};
+
+// Returns its id.
+int64_t store_add_frontend_name(struct store *store, const char *text);
+
+// The times go to the first module of the process, and are dropped if it has none.
+void store_add_frontend(struct store *store, int64_t process, const struct frontend_times *times);
+
 // ---- The end
 
 struct run_record {

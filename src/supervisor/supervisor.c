@@ -55,6 +55,7 @@ static bool prepare(struct session *session, struct error *error) {
   if (!session->ingest.store)
     return false;
   session->ingest.remarks.sources.skip_text = options->skip_sources;
+  session->ingest.removes_traces = true;
   note_filters(session);
   if (!settings_save(session->folder, &options->settings))
     return error_from_errno(error, "%s", session->folder);

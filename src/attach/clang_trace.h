@@ -1,0 +1,8 @@
+// `record --collect frontend`: clang's own -ftime-trace, written beside the log.
+#pragma once
+
+#include <stddef.h>
+
+// Arranges for the trace of this job to reach the log folder when the process exits. Returns the
+// argument to add for that, or NULL if none is to be added.
+const char *clang_trace_prepare(const char *const *arguments, size_t count);

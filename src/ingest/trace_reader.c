@@ -1,0 +1,304 @@
+// Events go through trace_fast.c for as long as they are as LLVM writes them. From the first that
+// is not, which in clang's own files is one of the totals at the end, yajl reads the rest.
+#include "ingest/trace_reader.h"
+
+#include "base/progress.h"
+#include "ingest/text_file.h"
+#include "ingest/trace_fast.h"
+
+#include <stdio.h>
+#include <yajl/yajl_parse.h>
+
+enum { READ_BYTES = 256 * 1024, EVENT_MAX_BYTES = 16 << 20, MAX_NESTING = 64 };
+
+static const char opening[] = "{\"traceEvents\":[";
+
+static const char *const words[TRACE_WORDS] = {
+    [TRACE_EMPTY] = "",
+    [TRACE_SOURCE] = "Source",
+    [TRACE_CLASS] = "InstantiateClass",
+    [TRACE_FUNCTION] = "InstantiateFunction",
+    [TRACE_COMPILER] = "ExecuteCompiler",
+    [TRACE_FRONTEND] = "Frontend",
+    [TRACE_BACKEND] = "Backend",
+    [TRACE_OPTIMIZER] = "Optimizer",
+    [TRACE_MODULE_PASSES] = "PerModulePasses",
+    [TRACE_FUNCTION_PASSES] = "PerFunctionPasses",
+    [TRACE_CODEGEN] = "CodeGenPasses",
+    [TRACE_OLD_MODULE] = "OptModule",
+    [TRACE_OLD_FUNCTION] = "OptFunction",
+    [TRACE_OLD_PASS] = "RunPass",
+    [TRACE_OLD_LOOP_PASS] = "RunLoopPass",
+    [TRACE_LOOP_ADAPTOR] = "FunctionToLoopPassAdaptor",
+    [TRACE_WHOLE_MODULE] = "[module]",
+};
+
+enum member { OTHER, EVENTS, ORIGIN, NAME, PHASE, START, WALL, PID, ARGUMENTS, DETAIL, MEMBERS };
+
+// The depth of the members of the file, of an event, and of its arguments.
+enum { IN_FILE = 1, IN_EVENT = 3, IN_ARGUMENTS };
+
+struct reader {
+  struct time_trace *trace;
+  struct stream *stream;
+  struct buffer bytes;
+  size_t offset;     // in the file, of `bytes`
+  trace_events open; // headers that have begun
+  struct trace_fields fields;
+  struct buffer name, detail;
+
+  int depth;
+  enum member members[IN_ARGUMENTS + 1]; // the one at hand, by depth
+  size_t last_token;                     // the offset of the bytes that it ended in
+  const char *failure;
+};
+
+bool trace_recognize(struct slice head) {
+  static const char key[] = "\"traceEvents\"";
+  head = text_file_opening(head);
+  return head.length && head.bytes[0] == '{' && memmem(head.bytes, head.length, key, strlen(key));
+}
+
+uint32_t trace_intern(struct time_trace *trace, struct slice text) {
+  uint64_t key = map_hash(text.bytes, text.length, 0), number = map_get(&trace->numbers, key);
+  if (!number) {
+    VECTOR_PUSH(&trace->texts, arena_copy(&trace->arena, text.bytes, text.length));
+    map_put(&trace->numbers, key, number = trace->texts.count);
+  }
+  return (uint32_t)number - 1;
+}
+
+#define STARTS(text, literal)                                                                      \
+  ((text).length >= sizeof(literal) - 1 && !memcmp((text).bytes, literal, sizeof(literal) - 1))
+
+// These are most of the front end's events, and their details most of its texts.
+static bool is_unused(struct slice name) {
+  return STARTS(name, "Parse") || STARTS(name, "Evaluate") || STARTS(name, "CheckConstraint") ||
+         STARTS(name, "CodeGen ") || STARTS(name, "DebugType") || STARTS(name, "Total ");
+}
+
+// Since clang 19 a header is two events, for its beginning and its end.
+static void add_event(struct reader *reader) {
+  const struct trace_fields *fields = &reader->fields;
+  struct time_trace *trace = reader->trace;
+  if (!fields->name.length || is_unused(fields->name))
+    return;
+  struct trace_event event = {fields->start_us, fields->wall_us, trace_intern(trace, fields->name),
+                              fields->detail.length ? trace_intern(trace, fields->detail) : 0};
+  if (event.name == TRACE_COMPILER)
+    trace->pid = fields->pid;
+  if (fields->phase == 'X') {
+    trace_events *events = event.name <= TRACE_FUNCTION ? &trace->frontend : &trace->others;
+    VECTOR_PUSH(events, event);
+  } else if (event.name == TRACE_SOURCE && fields->phase == 'b') {
+    VECTOR_PUSH(&reader->open, event);
+  } else if (event.name == TRACE_SOURCE && fields->phase == 'e' && reader->open.count) {
+    event = reader->open.items[--reader->open.count];
+    event.wall_us = fields->start_us > event.start_us ? fields->start_us - event.start_us : 0;
+    VECTOR_PUSH(&trace->frontend, event);
+  }
+}
+
+// Drops the first `used` bytes, and reads more. False at the end.
+static bool refill(struct reader *reader, size_t used) {
+  struct buffer *bytes = &reader->bytes;
+  if (used)
+    memmove(bytes->bytes, bytes->bytes + used, bytes->length -= used);
+  reader->offset += used;
+  size_t got = stream_read(reader->stream, buffer_reserve(bytes, READ_BYTES), READ_BYTES);
+  bytes->length += got;
+  buffer_string(bytes);
+  return got > 0;
+}
+
+// Takes events that another follows, so that what is left starts as the whole list did. Returns
+// where that is.
+static size_t read_quickly(struct reader *reader, size_t used) {
+  for (;;) {
+    const char *start = reader->bytes.bytes, *end = start + reader->bytes.length, *next;
+    while ((next = trace_fast_event(start + used, end, &reader->fields, &reader->detail)) &&
+           next[0] == ',' && next[1] == '{') {
+      add_event(reader);
+      used = (size_t)(next + 1 - start);
+    }
+    if (reader->bytes.length - used > READ_BYTES)
+      return used;
+    if (!refill(reader, used))
+      return 0;
+    progress_show("MB of this trace read", (int64_t)(reader->offset / 1000000), 0);
+    used = 0;
+  }
+}
+
+// ---- yajl's callbacks
+
+static enum member member_at_hand(struct reader *reader) {
+  const enum member *members = reader->members;
+  reader->last_token = reader->offset;
+  if (reader->depth == IN_FILE)
+    return members[IN_FILE] == ORIGIN ? ORIGIN : OTHER;
+  if (members[IN_FILE] != EVENTS)
+    return OTHER;
+  if (reader->depth == IN_EVENT)
+    return members[IN_EVENT] >= NAME && members[IN_EVENT] <= PID ? members[IN_EVENT] : OTHER;
+  return reader->depth == IN_ARGUMENTS && members[IN_EVENT] == ARGUMENTS &&
+                 members[IN_ARGUMENTS] == DETAIL
+             ? DETAIL
+             : OTHER;
+}
+
+static int on_key(void *context, const unsigned char *key, size_t length) {
+  static const char *const names[MEMBERS] = {
+      "", "traceEvents", "beginningOfTime", "name", "ph", "ts", "dur", "pid", "args", "detail"};
+  struct reader *reader = context;
+  enum member member = DETAIL;
+  while (member != OTHER && !slice_is((struct slice){(const char *)key, length}, names[member]))
+    member--;
+  if (reader->depth <= IN_ARGUMENTS)
+    reader->members[reader->depth] = member;
+  return true;
+}
+
+static int refuse(struct reader *reader, const char *cause) {
+  reader->failure = cause;
+  return false;
+}
+
+static struct slice keep(struct buffer *buffer, const void *bytes, size_t length) {
+  buffer->length = 0;
+  buffer_append(buffer, bytes, length);
+  return (struct slice){buffer_string(buffer), length};
+}
+
+static int on_string(void *context, const unsigned char *bytes, size_t length) {
+  struct reader *reader = context;
+  enum member member = member_at_hand(reader);
+  if (member == NAME)
+    reader->fields.name = keep(&reader->name, bytes, length);
+  else if (member == DETAIL)
+    reader->fields.detail = keep(&reader->detail, bytes, length);
+  else if (member == PHASE)
+    reader->fields.phase = length == 1 ? (char)bytes[0] : '\0';
+  return (member != START && member != WALL) || refuse(reader, "a time is not a number");
+}
+
+static int on_number(void *context, const char *digits, size_t length) {
+  struct reader *reader = context;
+  enum member member = member_at_hand(reader);
+  int64_t *field = member == START    ? &reader->fields.start_us
+                   : member == WALL   ? &reader->fields.wall_us
+                   : member == PID    ? &reader->fields.pid
+                   : member == ORIGIN ? &reader->trace->origin_us
+                                      : NULL;
+  if (!field)
+    return true;
+  char text[64];
+  snprintf(text, sizeof text, "%.*s", (int)length, digits);
+  double number = strtod(text, NULL);
+  if (length >= sizeof text || number < 0 || number >= (double)TRACE_MAX_US)
+    return member == PID || refuse(reader, "a time is out of range");
+  *field = (int64_t)number;
+  return true;
+}
+
+static int on_start(void *context) {
+  struct reader *reader = context;
+  if (++reader->depth == IN_EVENT)
+    reader->fields = (struct trace_fields){0};
+  if (reader->depth <= IN_ARGUMENTS)
+    reader->members[reader->depth] = OTHER;
+  return reader->depth <= MAX_NESTING || refuse(reader, "it is nested over 64 deep");
+}
+
+static int on_end(void *context) {
+  struct reader *reader = context;
+  if (reader->depth-- == IN_EVENT && reader->members[IN_FILE] == EVENTS)
+    add_event(reader);
+  return true;
+}
+
+static bool feed(struct reader *reader, yajl_handle parser, size_t used, struct error *error) {
+  do {
+    if (yajl_parse(parser, (const unsigned char *)reader->bytes.bytes + used,
+                   reader->bytes.length - used) != yajl_status_ok) {
+      unsigned char *message = yajl_get_error(parser, false, NULL, 0);
+      const char *cause = reader->failure ? reader->failure : (const char *)message;
+      error_set(error, "byte %zu: %.*s", reader->offset + used + yajl_get_bytes_consumed(parser),
+                (int)strcspn(cause, ".\n"), cause);
+      yajl_free_error(parser, message);
+      return false;
+    }
+    if (reader->offset > reader->last_token + EVENT_MAX_BYTES)
+      return error_set(error, "byte %zu: a text is over 16 MB", reader->last_token);
+    progress_show("MB of this trace read", (int64_t)(reader->offset / 1000000), 0);
+    used = 0;
+  } while (refill(reader, reader->bytes.length));
+  const char *failure = stream_failure(reader->stream);
+  return (!failure && yajl_complete_parse(parser) == yajl_status_ok) ||
+         error_set(error, "byte %zu: %s", reader->offset, failure ? failure : "it is cut short");
+}
+
+// ---- Order
+
+static int64_t end_of(const struct trace_event *event) {
+  return event->start_us + event->wall_us;
+}
+
+static int by_end(const void *first, const void *second) {
+  const struct trace_event *a = first, *b = second;
+  return end_of(a) != end_of(b) ? ASCENDING(end_of(a), end_of(b))
+                                : ASCENDING(b->start_us, a->start_us);
+}
+
+// clang writes each event as it ends, so only a file that some tool has rewritten needs sorting.
+// clang 9 rounds starts and durations apart, which may put an end a microsecond after its parent's.
+static void put_in_order(trace_events *events) {
+  for (size_t i = 1; i < events->count; i++) {
+    if (end_of(&events->items[i]) + 1 < end_of(&events->items[i - 1])) {
+      VECTOR_SORT(events, by_end);
+      return;
+    }
+  }
+}
+
+bool trace_read(struct time_trace *trace, struct stream *stream, struct error *error) {
+  static const yajl_callbacks callbacks = {.yajl_number = on_number,
+                                           .yajl_string = on_string,
+                                           .yajl_start_map = on_start,
+                                           .yajl_map_key = on_key,
+                                           .yajl_end_map = on_end,
+                                           .yajl_start_array = on_start,
+                                           .yajl_end_array = on_end};
+  for (size_t i = 0; i < TRACE_WORDS; i++)
+    trace_intern(trace, slice_of(words[i]));
+  struct reader reader = {.trace = trace, .stream = stream};
+  yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
+  if (!parser)
+    memory_exhausted();
+  yajl_config(parser, yajl_dont_validate_strings, 1);
+  refill(&reader, 0);
+  struct slice head = text_file_opening((struct slice){reader.bytes.bytes, reader.bytes.length});
+  size_t used = reader.bytes.length - head.length;
+  if (STARTS(head, opening)) {
+    yajl_parse(parser, (const unsigned char *)opening, strlen(opening));
+    used = read_quickly(&reader, used + strlen(opening));
+    reader.last_token = reader.offset;
+  }
+  bool read = feed(&reader, parser, used, error);
+  yajl_free(parser);
+  put_in_order(&trace->frontend);
+  put_in_order(&trace->others);
+  VECTOR_FREE(&reader.open);
+  buffer_free(&reader.bytes);
+  buffer_free(&reader.name);
+  buffer_free(&reader.detail);
+  return read;
+}
+
+void trace_free(struct time_trace *trace) {
+  VECTOR_FREE(&trace->frontend);
+  VECTOR_FREE(&trace->others);
+  VECTOR_FREE(&trace->texts);
+  map_free(&trace->numbers);
+  arena_free(&trace->arena);
+}

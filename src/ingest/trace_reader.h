@@ -1,0 +1,56 @@
+// Reading the events of clang's -ftime-trace, without ever holding the file.
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/stream.h"
+#include "base/vector.h"
+
+// The numbers of texts that every trace has. Any other name of an event is taken for a pass.
+enum trace_word {
+  TRACE_EMPTY,
+  TRACE_SOURCE,
+  TRACE_CLASS,
+  TRACE_FUNCTION,
+  TRACE_COMPILER,
+  TRACE_FRONTEND,
+  TRACE_BACKEND,
+  TRACE_OPTIMIZER,
+  TRACE_MODULE_PASSES,
+  TRACE_FUNCTION_PASSES,
+  TRACE_CODEGEN,
+  TRACE_OLD_MODULE, // these four are of the old pass manager
+  TRACE_OLD_FUNCTION,
+  TRACE_OLD_PASS,
+  TRACE_OLD_LOOP_PASS,
+  TRACE_LOOP_ADAPTOR,
+  TRACE_WHOLE_MODULE,
+  TRACE_WORDS
+};
+
+struct trace_event {
+  int64_t start_us, wall_us;
+  uint32_t name, detail; // numbers of texts
+};
+
+typedef VECTOR(struct trace_event) trace_events;
+
+// All zeros is empty.
+struct time_trace {
+  // Both are in the order of their ends: headers and instantiations, and all else.
+  trace_events frontend, others;
+  int64_t origin_us, pid; // 0 if the trace does not tell
+  string_list texts;
+  struct map numbers; // of texts, from 1
+  struct arena arena;
+};
+
+bool trace_recognize(struct slice head);
+
+// Fails with the place and the cause, and without the file's name. Free the trace either way.
+bool trace_read(struct time_trace *trace, struct stream *stream, struct error *error);
+
+// The number of a text, which is copied if it is new.
+uint32_t trace_intern(struct time_trace *trace, struct slice text);
+
+void trace_free(struct time_trace *trace);

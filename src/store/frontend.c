@@ -1,0 +1,53 @@
+// Adding the front end's times to a store.
+#include "store/state.h"
+
+int64_t store_add_frontend_name(struct store *store, const char *text) {
+  return store_intern(store, &store->frontend_names, "INSERT INTO frontend_name VALUES(NULL, ?)",
+                      text);
+}
+
+void store_add_frontend(struct store *store, int64_t process, const struct frontend_times *times) {
+  struct database *database = &store->database;
+  int64_t module =
+      SQL_RUN(database, "SELECT min(id) FROM module WHERE process_id = ?", value_integer(process));
+  if (!module ||
+      SQL_RUN(database, "SELECT 1 FROM frontend WHERE module_id = ?", value_integer(module)))
+    return;
+  int64_t self_ns[FRONTEND_KINDS] = {0};
+  for (int kind = 0; kind < FRONTEND_KINDS; kind++) {
+    struct block_writer writer = {.kind = block_kind_of((enum frontend_kind)kind)};
+    VECTOR_FOR_EACH(row, &times->rows[kind]) {
+      if (writer.row_count == BLOCK_MAX_ROWS)
+        block_store(&writer, database, module);
+      block_add_frontend(&writer, row);
+      add_wrapping(&self_ns[kind], row->self_ns);
+    }
+    block_store(&writer, database, module);
+    block_writer_free(&writer);
+  }
+  SQL_RUN(database, "INSERT INTO frontend VALUES(?1, max(?2, ?3 + ?4), ?3, ?4)",
+          value_integer(module), value_integer(times->total_ns),
+          value_integer(self_ns[FRONTEND_HEADERS]),
+          value_integer(self_ns[FRONTEND_INSTANTIATIONS]));
+}
+
+// A row's parent has a row of its own in the same module.
+void store_drop_unused_frontend_names(struct store *store) {
+  struct database *database = &store->database;
+  struct map used = {0};
+  struct block block = {.kind = BLOCK_HEADERS};
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id FROM block WHERE kind >= ?", value_integer(BLOCK_HEADERS));
+  while (database_next(database, row)) {
+    block_load(&block, database, column_integer(row, 0));
+    for (size_t i = 0; i < block.row_count; i++)
+      map_put(&used, (uint64_t)block_row(&block, i)[FRONTEND_NAME], true);
+  }
+  for (size_t i = 0; i < store->frontend_names.capacity; i++) {
+    uint64_t id = store->frontend_names.entries[i].value;
+    if (id && !map_get(&used, id))
+      SQL_RUN(database, "DELETE FROM frontend_name WHERE id = ?", value_unsigned(id));
+  }
+  block_free(&block);
+  map_free(&used);
+}

@@ -17,11 +17,11 @@ optscope_status api_fail(optscope_status status, const char *format, ...) PRINTF
 
 // ---- bind.c: loading one of our libraries for an LLVM that the dynamic loader cannot see
 
-// `host` is the file of a loaded library, or NULL for the program. NULL after api_fail().
-void *bind_open(const char *path, const char *host);
+// `library` is the file of a loaded library, or NULL for the program. NULL after api_fail().
+void *bind_open(const char *path, const char *library);
 
 // The address of one of its symbols, hidden or not; NULL if it has none.
-void *bind_find(const char *host, const char *symbol);
+void *bind_find(const char *library, const char *name);
 
 // ---- llvm.c: the process's one LLVM
 

@@ -36,7 +36,8 @@ void text_append_count(struct buffer *out, int64_t count);
 void text_append_bytes(struct buffer *out, int64_t bytes);
 
 // What follows `prefix` in `text`, or NULL if it does not start so.
-static inline const char *text_after(const char *text, const char *prefix) {
+__attribute__((nonnull)) static inline const char *text_after(const char *text,
+                                                              const char *prefix) {
   for (; *prefix; text++, prefix++)
     if (*text != *prefix)
       return NULL;

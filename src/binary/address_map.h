@@ -17,7 +17,7 @@ bool address_map_read(struct address_map *map, const struct elf_file *file, stru
 
 // Adds the blocks of one section, which is in LLVM 14's format if it is `unversioned`. Returns
 // NULL, or what is wrong with it.
-const char *address_map_decode(struct address_map *map, struct slice bytes, bool unversioned);
+const char *address_map_decode(struct address_map *map, struct slice section, bool unversioned);
 
 // The index of the first block that ends above the address; the number of blocks if there is none.
 size_t address_map_first_from(const struct address_map *map, uint64_t address);

@@ -108,7 +108,7 @@ static const struct elf_symbol *find_namesake(struct symbolizer *symbolizer,
   }
   const struct elf_symbol *symbol =
       (const struct elf_symbol *)(uintptr_t)map_get(&symbolizer->namesakes, key);
-  return hit->symbol_offset < symbol->size ? symbol : NULL;
+  return symbol && hit->symbol_offset < symbol->size ? symbol : NULL;
 }
 
 struct placed_hit symbolizer_place(struct symbolizer *symbolizer, const struct sample_hit *hit) {

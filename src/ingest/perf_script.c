@@ -178,7 +178,7 @@ static void add_sample(struct reader *reader, struct sample_line *line) {
   }
   const struct sample_mapping *mapping =
       (const struct sample_mapping *)(uintptr_t)map_get(&reader->mappings, key);
-  if (mapping->file) {
+  if (mapping && mapping->file) {
     file = mapping->file;
     line->hit.offset = line->hit.pointer - mapping->start + mapping->offset;
   }

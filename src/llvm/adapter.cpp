@@ -5,6 +5,7 @@
 #include "llvm/hooks.h"
 
 #include <llvm-c/Core.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>

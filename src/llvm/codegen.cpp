@@ -291,7 +291,8 @@ void send_instruction(Codegen &codegen, const MachineInstr &instruction) {
   StringRef opcode = codegen.printer->TM.getMCInstrInfo()->getName(instruction.getOpcode());
   recorder_begin_bookkeeping(codegen.stage.log());
   recorder_send_instruction(
-      codegen.stage.log(), codegen.last_unit, opcode.data(),
+      codegen.stage.log(), codegen.last_unit,
+      opcode.data(), // NOLINT(bugprone-suspicious-stringview-data-usage): the table has C strings
       at ? log_place{codegen.stage.file_of(at->getFile()), at->getLine(), at->getColumn()}
          : log_place{});
   recorder_end_bookkeeping(codegen.stage.log());

@@ -60,7 +60,7 @@ inline const llvm::DILocation *start_of_loop(const llvm::Instruction &branch) {
 }
 
 // compile.cpp
-llvm::Error compile_again(const char *const *recipe, llvm::Module &module);
+llvm::Error compile_again(const char *const *words, llvm::Module &module);
 
 // experiment_extract.cpp. `module` may be lazy; only the functions that are taken are read.
 llvm::Expected<std::unique_ptr<llvm::Module>> extract(llvm::Module &module,

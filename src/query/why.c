@@ -296,7 +296,8 @@ static void judge(struct inquiry *inquiry, size_t count, struct row_sink *sink) 
                               lead->place,
                               remark_reader_function(&inquiry->reader, lead->function),
                               remark_reader_module(&inquiry->reader, lead->module),
-                              .sources = &inquiry->sources};
+                              .sources = &inquiry->sources,
+                              .language = LANGUAGE_OTHER};
     verdict_explain(&verdict);
     if (outcome_is_miss(lead->outcome))
       verdict_advise(&verdict, i < request->tries ? &lab : NULL);

@@ -52,7 +52,7 @@ struct recorder_stage {
 };
 
 // NULL if nothing can be recorded.
-struct recorder *recorder_begin_stage(const struct recorder_stage *stage);
+struct recorder *recorder_begin_stage(const struct recorder_stage *given);
 bool recorder_stage_continues(const struct recorder *recorder);
 
 // Whether the host has changed what is recorded, or where, since the stage began.

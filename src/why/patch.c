@@ -73,7 +73,8 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
     copied = span.end;
     if (span.end > at || !strchr((*next)->text, '\n')) // else whole lines are added
       end = start_of_line(source, source_line_at(source, span.end) + 1);
-  } while (++*next < last && (*next)->span.start < end);
+    ++*next;
+  } while (*next < last && (*next)->span.start < end);
   buffer_append(&changed, text + copied, end - copied);
   hunk->old_count += append_lines(&hunk->lines, '-', text + at, end - at);
   hunk->new_count += append_lines(&hunk->lines, '+', buffer_string(&changed), changed.length);

@@ -236,7 +236,7 @@ static void heed_callers(struct search *search) {
     marking |= search->changes.items[i].argument >= 0 ? bit(i) : 0;
   if (!(marking & search->usable))
     return;
-  const char *words[] = {"input=" REPLAY_INPUT, "describe=2", "passes=no-op-module"};
+  const char *words[] = {("input=" REPLAY_INPUT), "describe=2", "passes=no-op-module"};
   struct report report;
   lab_run(search->lab, search->verdict, &(string_list){words, COUNT_OF(words), 0}, &report);
   for (size_t i = 0; i < search->changes.count; i++) {

@@ -1,6 +1,7 @@
 // Runs the steps of a comparison, and ranks what they find.
 #include "compare/steps.h"
 
+#include "base/progress.h"
 #include "names/names.h"
 
 #include <math.h>
@@ -92,6 +93,7 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
   sizes_compare(comparison);
   times_compare(comparison);
   rank(comparison);
+  progress_clear();
   return comparison_check(comparison, error);
 }
 

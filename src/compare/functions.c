@@ -2,6 +2,7 @@
 // programs' `main` stay apart; only one that the linker may merge is the same in all units.
 #include "compare/steps.h"
 
+#include "base/progress.h"
 #include "names/names.h"
 
 #define AMBIGUOUS UINT64_MAX
@@ -132,7 +133,10 @@ static void add_figures(struct paired_function *function, const struct paired_mo
 static void load(struct loader *loader, enum side side) {
   struct comparison *comparison = loader->comparison;
   struct database *database = comparison->databases[side];
+  int64_t last = SQL_RUN(database, "SELECT max(id) FROM function");
   for (sqlite3_stmt *row = SQL_ROWS(database, FUNCTION_ROWS); database_next(database, row);) {
+    progress_show(side == OLD ? "reading the functions of OLD" : "reading the functions of NEW",
+                  column_integer(row, ID), last);
     const struct paired_module *module =
         units_module(comparison, side, column_integer(row, MODULE));
     if (!module)

@@ -2,6 +2,8 @@
 // side must have the same loop or call.
 #include "compare/sites.h"
 
+#include "base/progress.h"
+
 // One line of source, in all the functions that it was inlined into.
 struct place {
   uint32_t passed[SIDES], missed[SIDES];
@@ -263,6 +265,7 @@ void optimizations_compare(struct comparison *comparison) {
   VECTOR_SORT(&turns, in_turn);
   struct judge judge = {.sites = {comparison, .files = {.comparison = comparison}}};
   for (size_t i = 0; i < turns.count; i++) {
+    progress_show("comparing remarks", (int64_t)i, (int64_t)turns.count);
     sites_read(&judge.sites, &comparison->modules.items[turns.items[i].module]);
     if (i + 1 == turns.count || turns.items[i + 1].group != turns.items[i].group)
       judge_group(&judge);

@@ -1,5 +1,6 @@
 #include "query/ranking.h"
 
+#include "base/progress.h"
 #include "store/block.h"
 
 struct ranker {
@@ -53,8 +54,7 @@ static void scan_block(struct ranker *ranker, enum grouping grouping, const stru
                        int64_t module) {
   for (size_t i = 0; i < block->row_count; i++) {
     const int64_t *pair = block_row(block, i);
-    if (!id_set_holds(&ranker->selection->passes, pair[BLOCK_PASS]) ||
-        !id_set_holds(&ranker->selection->functions, pair[BLOCK_FUNCTION]))
+    if (!id_set_holds(&ranker->selection->functions, pair[BLOCK_FUNCTION]))
       continue;
     if (grouping == BY_PAIR) {
       offer(ranker, (struct ranked){.id = pair[BLOCK_FUNCTION],
@@ -76,10 +76,17 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
   bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
   struct block block = {.kind = BLOCK_PAIRS};
+  // The ids of passes have no gaps.
+  block.wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
+  bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
+  for (size_t pass = 0; pass < block.wanted_count; pass++)
+    wanted[pass] = id_set_holds(&selection->passes, (int64_t)pass);
+  block.wanted_passes = selection->passes.restricted ? wanted : NULL;
+  int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
   sqlite3_stmt *row = SQL_ROWS(ranker->database,
                                "SELECT id, module_id, largest_ns, row_count FROM block"
-                               " WHERE kind = ? ORDER BY largest_ns DESC",
-                               value_integer(BLOCK_PAIRS));
+                               " WHERE kind = ? ORDER BY iif(?, -largest_ns, id)",
+                               value_integer(BLOCK_PAIRS), value_boolean(whole_blocks));
   while (database_next(ranker->database, row)) {
     if (!id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;
@@ -87,10 +94,14 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
       add_wrapping(&ranker->offered, column_integer(row, 3));
       continue;
     }
+    if (!whole_blocks)
+      progress_show("reading times", column_integer(row, 0), last);
     block_load(&block, ranker->database, column_integer(row, 0));
     scan_block(ranker, grouping, &block, column_integer(row, 1));
   }
+  progress_clear();
   block_free(&block);
+  free(wanted);
 }
 
 // Offers the rows of a query for id, module, time and runs.
@@ -104,25 +115,42 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
                                     .count = column_integer(row, 3)});
 }
 
+// The ids of templates, by those of their symbols. See names_template() for why one without "<>"
+// needs two symbols.
+static struct map find_templates(struct database *database) {
+  struct map templates = {0}, doubtful = {0}; // the latter holds 1 more than its symbols
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
+                                         " EXCEPT SELECT template_id FROM given_name"
+                                         " CROSS JOIN symbol ON symbol.id = symbol_id");
+  while (database_next(database, row))
+    map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);
+  row = SQL_ROWS(database, "SELECT template_id FROM symbol WHERE template_id NOT NULL"
+                           " AND instr(text, '17h') AND NOT instr(text, '.llvm.')");
+  while (doubtful.count && database_next(database, row)) {
+    uint64_t template = (uint64_t)column_integer(row, 0), count = map_get(&doubtful, template);
+    if (count)
+      map_put(&doubtful, template, count + 1);
+  }
+  row = SQL_ROWS(database, "SELECT id, template_id FROM symbol WHERE template_id NOT NULL");
+  while (database_next(database, row)) {
+    uint64_t template = (uint64_t)column_integer(row, 1), count = map_get(&doubtful, template);
+    if (!count || count > 2)
+      map_put(&templates, (uint64_t)column_integer(row, 0), template);
+  }
+  map_free(&doubtful);
+  return templates;
+}
+
 static void rank_templates(struct ranker *ranker) {
   struct database *database = ranker->database;
   const struct selection *selection = ranker->selection;
-  // See names_template() for why one without "<>" needs two symbols.
-  struct map templates = {0};
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT id, template_id FROM symbol WHERE template_id IN ("
-                "  SELECT id FROM template WHERE instr(text, '<>') UNION ALL"
-                "  SELECT template_id FROM given_name JOIN symbol ON id = symbol_id UNION ALL"
-                "  SELECT template_id FROM symbol WHERE instr(text, '17h')"
-                "    AND NOT instr(text, '.llvm.') GROUP BY 1 HAVING count(*) > 1)");
-  while (database_next(database, row))
-    map_put(&templates, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
-
+  struct map templates = find_templates(database);
   struct ranker of_passes = {.database = database, .selection = selection};
   if (selection->passes.restricted)
     scan_pairs(&of_passes, BY_FUNCTION);
-  row = SQL_ROWS(database, "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
-                           " instructions_before, code_bytes FROM function");
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
+                         " instructions_before, code_bytes FROM function");
   while (database_next(database, row)) {
     int64_t function = column_integer(row, 0), symbol = column_integer(row, 3);
     if (!id_set_holds(&selection->functions, function) ||

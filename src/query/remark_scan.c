@@ -1,5 +1,6 @@
 #include "query/remark_scan.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "query/remark_rank.h"
 
@@ -226,11 +227,13 @@ bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
     }
     if (scan->next_block == scan->blocks.count || scan->reader.database->failed)
       return false;
+    progress_show("reading remarks", (int64_t)scan->next_block, (int64_t)scan->blocks.count);
     enter_block(scan, scan->blocks.items[scan->next_block++]);
   }
 }
 
 void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
+  progress_clear();
   notes->counts_hidden = true;
   notes->hidden = scan->foreign + scan->routine;
   struct buffer text = {0};

@@ -80,20 +80,47 @@ static void add_functions(struct database *database, sqlite3_stmt *row,
   }
 }
 
+// The longest word of `wanted` that a mangled C++ name must spell out if its source name holds
+// `wanted`, or "". These are the words that the demangler may make up instead.
+static const char *telling_word(struct arena *arena, const char *wanted) {
+  static const char made_up[] =
+      "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
+      "const_cast static_cast dynamic_cast reinterpret_cast volatile restrict unsigned short long "
+      "double void bool wchar_t char8_t char16_t char32_t __int128 __float128 _Float _BitInt half "
+      "decimal complex imaginary vector decltype nullptr_t auto anonymous namespace lambda unnamed "
+      "delete co_await true false sizeof alignof typeid typename template noexcept throw requires "
+      "this friend non-virtual covariant return thunk thread-local wrapper initialization routine "
+      "literal invocation function block-literal enable_if struct union enum class";
+  // Digits may be the demangler's too, as in "lambda0".
+  static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+  const char *best = "";
+  for (size_t length; *wanted; wanted += length ? length : 1) {
+    const char *word = arena_copy(arena, wanted, length = strspn(wanted, letters));
+    if (length >= 4 && length > strlen(best) && !strstr(made_up, word))
+      best = word;
+  }
+  return best;
+}
+
 static void select_functions(struct database *database, const char *wanted,
                              struct selection *selection) {
   struct id_set symbols = {.restricted = true};
   struct matcher matcher = {&symbols, NO_MATCH};
   struct buffer name = {0};
+  struct arena arena = {0};
+  const char *word = telling_word(&arena, wanted); // demangling all would take most of the time
   sqlite3_stmt *row = SQL_ROWS(
       database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
   while (database_next(database, row)) {
+    const char *symbol = column_text(row, 1);
+    if (text_after(symbol, "_Z") && !strstr(symbol, word) && !column_text(row, 2)[0])
+      continue;
     name.length = 0;
     buffer_append_string(&name, column_text(row, 2));
     if (!name.length)
-      names_source(&name, column_text(row, 1));
+      names_source(&name, symbol);
     consider(&matcher, column_integer(row, 0),
-             compare_function(column_text(row, 1), buffer_string(&name), wanted));
+             compare_function(symbol, buffer_string(&name), wanted));
   }
   struct map modules = {0};
   symbols.restricted = matcher.best != NO_MATCH;
@@ -109,6 +136,7 @@ static void select_functions(struct database *database, const char *wanted,
   map_free(&selection->modules.ids);
   selection->modules = (struct id_set){true, modules};
   map_free(&symbols.ids);
+  arena_free(&arena);
   buffer_free(&name);
 }
 

@@ -135,6 +135,46 @@ static bool decode_rows(struct block *block, size_t row_count, struct cursor lab
   return !labels.failed && !times.failed && !cursor_left(&labels) && !cursor_left(&times);
 }
 
+// A varint ends in the first byte whose high bit is clear, so they can be counted 8 bytes at a
+// time.
+static void skip_varints(struct cursor *cursor, size_t count) {
+  const uint64_t ones = 0x0101010101010101;
+  for (uint64_t word; count >= sizeof word && cursor_left(cursor) >= sizeof word;) {
+    cursor_read(cursor, &word, sizeof word);
+    count -= (~word >> 7 & ones) * ones >> 56;
+  }
+  for (; count && cursor->at < cursor->end; cursor->at++)
+    count -= *cursor->at < 0x80;
+  cursor->failed |= count != 0;
+}
+
+static bool decode_wanted_pairs(struct block *block, size_t row_count, struct cursor labels,
+                                struct cursor times) {
+  const bool *wanted = block->wanted_passes;
+  size_t wanted_count = block->wanted_count, times_read = 0, kept = 0;
+  for (size_t row = 0; row < row_count;) {
+    int64_t function = (int64_t)cursor_varint(&labels);
+    uint64_t count = cursor_varint(&labels);
+    if (!count || count > row_count - row)
+      return false;
+    for (size_t end = row + count; row < end; row++) {
+      uint64_t pass = cursor_varint(&labels), runs = cursor_varint(&labels);
+      if (pass >= wanted_count || !wanted[pass])
+        continue;
+      skip_varints(&times, row - times_read);
+      times_read = row + 1;
+      int64_t *cells = block->cells + kept++ * PAIR_COLUMNS;
+      cells[BLOCK_FUNCTION] = function;
+      cells[BLOCK_PASS] = (int64_t)pass;
+      cells[BLOCK_NS] = (int64_t)cursor_varint(&times);
+      cells[PAIR_RUNS] = (int64_t)runs;
+    }
+  }
+  bool whole = !labels.failed && !times.failed && !cursor_left(&labels);
+  block->row_count = whole ? kept : 0;
+  return whole;
+}
+
 bool block_decode(struct block *block, const void *bytes, size_t length, int64_t row_count) {
   block->row_count = 0;
   if (row_count < 0 || row_count > BLOCK_MAX_ROWS || !bytes)
@@ -158,6 +198,8 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
     block->cells =
         memory_resize(block->cells, block->capacity, block_columns(block) * sizeof *block->cells);
   }
+  if (block->wanted_passes)
+    return decode_wanted_pairs(block, (size_t)row_count, cursor_over(labels, size), rest);
   if (!decode_rows(block, (size_t)row_count, cursor_over(labels, size), rest))
     return false;
   block->row_count = (size_t)row_count;

@@ -71,6 +71,9 @@ enum {
 
 struct block {
   enum block_kind kind;
+  // If it is set, only the pairs are decoded whose pass is true here. That is several times faster.
+  const bool *wanted_passes;
+  size_t wanted_count;
   size_t row_count, capacity;
   int64_t *cells; // row after row
   struct buffer labels;

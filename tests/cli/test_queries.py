@@ -250,3 +250,10 @@ def test_every_command_has_help_with_examples(built):
 
 def test_a_failed_write_of_the_answer_is_an_error(built):
     assert "standard output" in built.run(f"'{OPTSCOPE}' top --json >/dev/full", status=2).stderr
+
+
+def test_a_part_of_a_name_is_found_whether_or_not_the_symbol_spells_it(built):
+    names = {row["function"] for row in built.functions()}
+    for part in ("Box<long>", "(int, double, long)", "() const", "apes::wal", "shapes"):
+        found = {row["function"] for row in built.functions("--function", part)}
+        assert found == {name for name in names if part in name} != set(), part

@@ -57,6 +57,33 @@ TEST(blocks_round_trip) {
   }
 }
 
+TEST(a_filter_keeps_exactly_the_pairs_of_its_passes) {
+  enum { ROWS = 500, PASSES = 200 };
+  uint64_t seed = 2;
+  for (size_t round = 1; round <= 100; round++) {
+    bool wanted[PASSES];
+    for (size_t pass = 0; pass < PASSES; pass++)
+      wanted[pass] = random_below(&seed, round) == 0;
+    struct block_writer writer = {.kind = BLOCK_PAIRS};
+    int64_t expected[ROWS][PAIR_COLUMNS];
+    size_t count = 0;
+    for (int64_t row = 0; row < ROWS; row++) {
+      struct pair_record pair = {(int64_t)random_below(&seed, PASSES + 9), random_cell(&seed), row};
+      block_add_pairs(&writer, row / 7, &pair, 1);
+      if (pair.pass < PASSES && wanted[pair.pass])
+        memcpy(expected[count++], (int64_t[]){row / 7, pair.pass, pair.self_ns, row},
+               sizeof *expected);
+    }
+    block_encode(&writer);
+    struct block block = {BLOCK_PAIRS, wanted, .wanted_count = PASSES};
+    assert_true(block_decode(&block, writer.bytes.bytes, writer.bytes.length, ROWS));
+    assert_int_equal(block.row_count, count);
+    assert_memory_equal(block.cells, expected, count * sizeof *expected);
+    block_free(&block);
+    block_writer_free(&writer);
+  }
+}
+
 // The checksum catches an accident. With the checksum made right again, as in a file made to do
 // harm, the decoder must still stay within bounds.
 TEST(damage_is_refused_or_harmless) {
@@ -87,6 +114,7 @@ TEST(damage_is_refused_or_harmless) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(blocks_round_trip),
+      cmocka_unit_test(a_filter_keeps_exactly_the_pairs_of_its_passes),
       cmocka_unit_test(damage_is_refused_or_harmless),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

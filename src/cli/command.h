@@ -30,6 +30,6 @@ struct command {
 
 extern const struct command command_record, command_summary, command_top, command_sql,
     command_remarks, command_annotate, command_history, command_ir, command_blame, command_dump,
-    command_repro, command_replay, command_export, command_compile, command_import, command_flags,
-    command_doctor, command_size, command_why, command_diff, command_profile, command_probes,
-    command_guid;
+    command_repro, command_replay, command_export, command_compile, command_import, command_merge,
+    command_flags, command_doctor, command_size, command_why, command_diff, command_profile,
+    command_probes, command_guid;

@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
+#include "export/tables.h"
 #include "query/warnings.h"
 #include "store/reader.h"
 
@@ -15,7 +17,7 @@ typedef bool export_writer(const struct export_job *job, struct error *error);
 
 static const struct format {
   const char *name;
-  export_writer *write; // NULL for a folder of files
+  export_writer *write; // NULL for Julia's two files
   bool is_binary;
   enum { OF_ALL, OF_TIMES, OF_REMARKS } subject; // which says what filters it heeds
 } formats[] = {
@@ -23,6 +25,8 @@ static const struct format {
     {"remarks-bitstream", export_remarks_bitstream, true, OF_REMARKS},
     {"sarif", export_sarif, false, OF_REMARKS},
     {"time-passes", export_time_passes, false, OF_TIMES},
+    {"trace", export_trace, false, OF_TIMES},
+    {"tables", export_table, false, OF_ALL},
     {"julia", NULL, false, OF_ALL},
     {"sample-profile", export_sample_profile, false, OF_ALL},
     {"recording", export_recording, true, OF_ALL},
@@ -71,12 +75,34 @@ static bool write_julia_files(struct invocation *invocation, struct export_job *
                     arena_format(arena, "%s/llvm_timings.yaml", folder));
 }
 
+// `builds` comes last, so that a folder that has it is whole.
+static bool write_tables(struct invocation *invocation, struct export_job *job,
+                         const char *folder) {
+  struct arena *arena = &invocation->arena;
+  job->build = job->build ? job->build : export_build_id(arena, job->database);
+  unlink(arena_format(arena, "%s/builds.csv.gz", folder));
+  bool written = file_make_folders(folder, 0777, &invocation->error) &&
+                 write_file(invocation, export_standard_schema, job,
+                            arena_format(arena, "%s/schema.sql", folder)) &&
+                 write_file(invocation, export_clickhouse_schema, job,
+                            arena_format(arena, "%s/schema.clickhouse.sql", folder));
+  for (; written && export_table_name(job->table); job->table++)
+    written =
+        write_file(invocation, export_table, job,
+                   arena_format(arena, "%s/%s.csv.gz", folder, export_table_name(job->table)));
+  return written;
+}
+
 static bool write_format(struct invocation *invocation, const struct format *format,
                          struct export_job *job, const char *output) {
   if (format->subject == OF_REMARKS)
     query_remark_warnings(job->database, true, job->notes);
-  else if (format->write == export_time_passes || !format->write)
+  else if (format->write == export_time_passes || format->write == export_table || !format->write)
     query_clock_warnings(job->database, job->notes);
+  if (strcmp(output, "-") != 0 || !isatty(STDOUT_FILENO))
+    progress_enable();
+  if (format->write == export_table)
+    return write_tables(invocation, job, output);
   if (!format->write)
     return write_julia_files(invocation, job, output);
   return strcmp(output, "-") == 0 ? format->write(job, &invocation->error)
@@ -99,11 +125,15 @@ static bool check_filters(struct invocation *invocation, const struct format *fo
 
 static bool read_without(struct invocation *invocation, const struct format *format,
                          const char *list, struct export_job *job) {
-  if (list && format->write != export_recording)
-    return !options_misuse(invocation, "--without is for `export recording`");
+  if (list && format->write != export_recording && format->write != export_table)
+    return !options_misuse(invocation, "--without is for `export recording` and `export tables`");
   while (list) {
     struct slice item = options_next_item(&list);
-    if (!export_leave_out(job, item))
+    if (format->write == export_table && !export_leave_out_table(job, item))
+      return !options_misuse(invocation,
+                             "--without takes tables, such as pairs or remarks, not '%.*s'",
+                             (int)item.length, item.bytes);
+    if (format->write == export_recording && !export_leave_out(job, item))
       return !options_misuse(invocation,
                              "--without takes sources, inputs, ir, remarks, samples or commands, "
                              "not '%.*s'",
@@ -112,9 +142,33 @@ static bool read_without(struct invocation *invocation, const struct format *for
   return true;
 }
 
+static bool check_options(struct invocation *invocation, const struct format *format,
+                          const struct export_job *job, const char *input, const char *output) {
+  bool piped = strcmp(output, "-") == 0;
+  if (invocation->arguments[1] && invocation->arguments[2])
+    return !options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
+  if (job->basis && (format->write != export_sample_profile ||
+                     (strcmp(job->basis, "probes") != 0 && strcmp(job->basis, "lines") != 0)))
+    return !options_misuse(invocation,
+                           "--basis takes probes or lines, for `export sample-profile`");
+  if ((job->build || job->label) && format->write != export_table)
+    return !options_misuse(invocation, "--build-id and --label are for `export tables`");
+  if (job->build && !job->build[0])
+    return !options_misuse(invocation, "--build-id is empty");
+  if (piped && (!format->write || format->write == export_table))
+    return !options_misuse(invocation, "this format is %s files: give their folder with -o DIR",
+                           format->write ? "several" : "two");
+  if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
+    return !options_misuse(invocation, piped ? "this format is not for a terminal: give -o FILE"
+                                             : "-o names the recording itself");
+  return true;
+}
+
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL, *without = NULL;
-  const char *basis = NULL;
+  struct row_notes notes = {0};
+  struct database database;
+  struct export_job job = {.database = &database, .out = stdout, .notes = &notes};
   struct remark_options chosen = {0};
   const struct option_spec specs[] = {
       INPUT_OPTION(&input),
@@ -122,38 +176,29 @@ static int run(struct invocation *invocation) {
       REMARK_OPTIONS(&chosen),
       {"all", 0, NULL, "for sarif: every remark, with none folded or hidden", &all},
       {"llvm", 0, "N", "for bitstream: the LLVM that is to read it (default: the newest)", &llvm},
-      {"without", 0, "LIST", "for recording: of sources, inputs, ir, remarks, samples and commands",
-       &without},
-      {"basis", 0, "WHAT", "for sample-profile: probes (if there are any) or lines", &basis},
+      {"without", 0, "LIST",
+       "for recording: of sources, inputs, ir, remarks, samples, commands; or tables", &without},
+      {"basis", 0, "WHAT", "for sample-profile: probes (if there are any) or lines", &job.basis},
+      {"build-id", 0, "ID", "for tables: what marks its rows (default: a hash of the build)",
+       &job.build},
+      {"label", 0, "TEXT", "for tables: a note on the build, such as its commit", &job.label},
       {0},
   };
-  struct row_notes notes = {0};
-  struct database database;
-  struct export_job job = {.database = &database, .out = stdout, .notes = &notes};
   const struct format *format = NULL;
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
       !(format = find_format(invocation, invocation->arguments[0])) ||
       !options_number(invocation, "--llvm", llvm, &job.llvm_major) ||
       !read_without(invocation, format, without, &job) ||
       !remark_options_finish(&chosen, invocation, invocation->arguments[1]) ||
-      !check_filters(invocation, format, &chosen.filters))
+      !check_filters(invocation, format, &chosen.filters) ||
+      !check_options(invocation, format, &job, input, output))
     return options_status(invocation);
-  bool piped = strcmp(output, "-") == 0;
-  if (invocation->arguments[1] && invocation->arguments[2])
-    return options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
-  if ((job.basis = basis) && (format->write != export_sample_profile ||
-                              (strcmp(basis, "probes") != 0 && strcmp(basis, "lines") != 0)))
-    return options_misuse(invocation, "--basis takes probes or lines, for `export sample-profile`");
-  if (piped && !format->write)
-    return options_misuse(invocation, "this format is two files: give their folder with -o DIR");
-  if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
-    return options_misuse(invocation, piped ? "this format is not for a terminal: give -o FILE"
-                                            : "-o names the recording itself");
   if (!store_read(&database, input, &invocation->error))
     return STATUS_ERROR;
   job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
   if (write_format(invocation, format, &job, output)) {
+    progress_clear();
     output_warnings(stderr, "optscope: ", &notes.warnings);
     if (notes.hidden_note)
       output_line(stderr, "optscope: %s", notes.hidden_note);
@@ -172,6 +217,8 @@ const struct command command_export = {
     "  remarks-bitstream   the same, in LLVM's binary format\n"
     "  sarif               the rows of `optscope remarks`, for editors and code review\n"
     "  time-passes         time per pass, in the layout of LLVM's -time-passes\n"
+    "  trace               the build as a timeline, for Perfetto and Chrome\n"
+    "  tables              gzipped CSV files and their schema in -o DIR, for a warehouse\n"
     "  julia               func_names.csv and llvm_timings.yaml in -o DIR, for SnoopCompile\n"
     "  sample-profile      the samples of `optscope profile`, for -fprofile-sample-use\n"
     "  recording           a copy; without sources and inputs, it holds no code\n"
@@ -181,6 +228,8 @@ const struct command command_export = {
     "  optscope export time-passes --module src/vm.c\n"
     "  optscope export sample-profile -o app.prof\n"
     "  optscope export recording --without sources,inputs -o shareable.db\n"
+    "  optscope export trace -o build.json\n"
+    "  optscope export tables -o tables --label main --without pairs\n"
     "  optscope export sarif --kind missed src > remarks.sarif\n",
     run,
 };

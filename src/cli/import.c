@@ -1,13 +1,10 @@
 #include "ingest/import.h"
 
-#include "base/file.h"
-#include "base/progress.h"
-#include "base/workspace.h"
+#include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/sample_notes.h"
 #include "cli/summary.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 static bool import_all(struct invocation *invocation, struct import *import, const char *output) {
@@ -72,26 +69,18 @@ static int run(struct invocation *invocation) {
   paths.maps = options_all(invocation, &map);
   paths.skip_text = no_sources != NULL;
   struct store_options where = {.path = output, .update = update != NULL};
-  if (!check_paths(invocation, &paths) || !(where.root = options_folder(invocation, root)) ||
-      !options_check_output(invocation, output, where.update) ||
-      !file_can_replace(output, &invocation->error) ||
-      !(where.scratch_folder = workspace_create(&invocation->arena, &invocation->error)))
+  if (!check_paths(invocation, &paths) || !(where.root = options_folder(invocation, root)))
     return STATUS_ERROR;
-  progress_enable();
-  signal(SIGXFSZ, SIG_IGN);
-  workspace_remove_on_signal(where.scratch_folder);
   struct install install;
   struct error without_it; // only bitstream needs it
   install_find(&invocation->arena, &install, &without_it);
-  struct store *store = store_open(&where, &invocation->error);
+  struct store *store = destination_open(invocation, &where);
   struct import import = {
       .logs = {store, keep_probes != NULL, .remarks.sources.skip_text = paths.skip_text},
       .remarks = {store, &install, where.scratch_folder, .paths = &paths}};
   if (store)
     import_all(invocation, &import, output);
-  store_close(store);
-  workspace_remove(where.scratch_folder);
-  workspace_remove_on_signal(NULL);
+  destination_close(store, &where);
   return options_status(invocation);
 }
 

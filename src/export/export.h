@@ -13,6 +13,8 @@ struct export_job {
   uint64_t llvm_major; // whose format to write; 0 for the newest
   const char *basis;   // of a sample profile: "probes", "lines", or NULL for the best there is
   unsigned left_out;   // see export_leave_out()
+  const char *build, *label; // see tables.h
+  size_t table;
 };
 
 bool export_remarks_yaml(const struct export_job *job, struct error *error);
@@ -21,6 +23,9 @@ bool export_sarif(const struct export_job *job, struct error *error);
 
 // Of the filters, it heeds the pass, function and module.
 bool export_time_passes(const struct export_job *job, struct error *error);
+
+// It heeds the same filters.
+bool export_trace(const struct export_job *job, struct error *error);
 
 bool export_julia_names(const struct export_job *job, struct error *error);
 bool export_julia_timings(const struct export_job *job, struct error *error);

@@ -11,12 +11,15 @@
 
 #include <sys/stat.h>
 
-static bool is_new(struct import *import, const struct stat *status) {
-  uint64_t key = map_hash(&status->st_ino, sizeof status->st_ino, status->st_dev);
+static bool is_first_sight(struct import *import, uint64_t key) {
   if (map_get(&import->seen, key))
     return false;
   map_put(&import->seen, key, true);
   return true;
+}
+
+static bool is_new(struct import *import, const struct stat *status) {
+  return is_first_sight(import, map_hash(&status->st_ino, sizeof status->st_ino, status->st_dev));
 }
 
 static bool is_log(struct slice head) {
@@ -88,7 +91,9 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   bool may_be_trace = text_ends_with(path, ".json") && (named || is_beside_object(import, path));
   progress_show("files read", (int64_t)import->seen.count, 0);
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
-    imported = log_ingest_file(&import->logs, path, false, error);
+    // A log starts with its process and its last moment, so two that start alike are copies.
+    if (!is_log(head) || is_first_sight(import, map_hash(head.bytes, head.length, 0)))
+      imported = log_ingest_file(&import->logs, path, false, error);
     store_commit(store);
   } else if (trace_recognize(head)) {
     import_trace(import, &text, path, named || may_be_trace);

@@ -13,7 +13,7 @@ struct import {
   struct julia_dumps julia;
   VECTOR(struct perf_script) scripts;
   int64_t samples; // that were imported
-  struct map seen; // files and folders
+  struct map seen; // files, folders and logs
   struct arena arena;
 };
 

@@ -48,7 +48,7 @@ static const char *const messages[] = {
         "Set CCACHE_RECACHE=1 to compile and record it",
     [NOTICE_REMOTE] =
         "{name} ({runs}) may compile in a server or on another machine, and such work "
-        "is not recorded. Build without it to record everything",
+        "is not recorded. Build without it, or record there too and use `optscope merge`",
     [NOTICE_SANDBOX] = "the build uses {name} ({runs}): compilers inside it are recorded only if "
                        "they can reach optscope's files and TMPDIR. See `optscope flags --help`",
     [NOTICE_OTHER_USER] = "the build uses {name} ({runs}): compilers that run as another user are "

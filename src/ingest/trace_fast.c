@@ -8,9 +8,11 @@ static const char *read_string(const char *at, const char *end, struct slice *te
                                struct buffer *scratch) {
   for (bool copied = false;; copied = true) {
     const char *start = at;
-    do
+    for (;; at++) { // past each byte that is not ASCII
       at += text_span_plain(at, (size_t)(end - at), '"', '\\');
-    while ((unsigned char)*at >= 0x7f && ++at);
+      if ((unsigned char)*at < 0x7f)
+        break;
+    }
     *text = (struct slice){start, (size_t)(at - start)};
     if (*at == '"' && !copied)
       return at + 1;

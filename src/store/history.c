@@ -8,10 +8,9 @@ static void append_string(struct buffer *out, const char *text) {
   buffer_append(out, text, strlen(text) + 1);
 }
 
-void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
-                    struct buffer *texts) {
+void history_encode_steps(struct packer *packer, const struct history_list *list,
+                          struct buffer *steps) {
   struct buffer plain = {0};
-  VECTOR(struct slice) parts = {0};
   buffer_append_varint(&plain, list->files.count);
   VECTOR_FOR_EACH(file, &list->files)
     append_string(&plain, *file);
@@ -25,12 +24,22 @@ void history_encode(struct packer *packer, const struct history_list *list, stru
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
       buffer_append_varint(&plain, numbers[i]);
     append_string(&plain, entry->inlined);
+  }
+  packer_pack(packer, (struct slice){plain.bytes, plain.length}, steps);
+  buffer_free(&plain);
+}
+
+void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
+                    struct buffer *texts) {
+  VECTOR(struct slice) parts = {0};
+  VECTOR_FOR_EACH(entry, &list->entries) {
+    if (!entry->has_text)
+      continue;
     VECTOR_PUSH(&parts, entry->marks);
     VECTOR_PUSH(&parts, (struct slice){entry->text.bytes, entry->text.length + 1});
   }
-  packer_pack(packer, (struct slice){plain.bytes, plain.length}, steps);
+  history_encode_steps(packer, list, steps);
   packer_pack_versions(packer, parts.items, parts.count, texts);
-  buffer_free(&plain);
   VECTOR_FREE(&parts);
 }
 

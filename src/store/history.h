@@ -33,6 +33,10 @@ struct history_list {
 void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
                     struct buffer *texts);
 
+// The first of those two blobs alone.
+void history_encode_steps(struct packer *packer, const struct history_list *list,
+                          struct buffer *steps);
+
 // The strings point into `bytes`, which is filled. False if the blob is damaged.
 bool history_decode(struct packer *packer, struct slice steps, struct buffer *bytes,
                     struct history_list *list);

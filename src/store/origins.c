@@ -46,8 +46,8 @@ void store_name_linked_modules(struct store *store) {
   VECTOR(struct renaming) renamings = {0};
   row = SQL_ROWS(database,
                  "SELECT module.id, object, source, name FROM process JOIN module"
-                 " ON process.id = process_id WHERE run_id = ? AND object NOT NULL",
-                 value_integer(store->run));
+                 " ON process.id = process_id WHERE run_id >= ? AND object NOT NULL",
+                 value_integer(store->first_run));
   while (names.count && database_next(database, row)) {
     uint64_t found = only_candidate(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT));
     if (!found)
@@ -115,15 +115,16 @@ static struct identity identity_in(sqlite3_stmt *row) {
 
 static void find_seekers(struct store *store, struct matching *matching) {
   // Those that are imported come last, after the functions that they are copies of.
-  sqlite3_stmt *row =
-      SQL_ROWS(&store->database,
-               FUNCTIONS_WITH_IDENTITY(
-                   ", function.id, linkage, text") " JOIN symbol ON symbol.id = symbol_id"
-                                                   " WHERE run_id = ? AND phase IN ('thin-lto', "
-                                                   "'full-lto') AND instructions_before NOT NULL"
-                                                   " AND (file_id NOT NULL OR linkage = ?2 AND "
-                                                   "instr(text, '.llvm.')) ORDER BY linkage = ?2",
-               value_integer(store->run), value_integer(STORE_IMPORTED));
+  static const char columns[] = FUNCTIONS_WITH_IDENTITY(", function.id, linkage, text");
+  const char *query = arena_format(
+      &store->arena,
+      "%s JOIN symbol ON symbol.id = symbol_id"
+      " WHERE run_id >= ? AND phase IN ('thin-lto', 'full-lto') AND instructions_before NOT NULL"
+      " AND origin_id IS NULL AND (file_id NOT NULL OR linkage = ?2 AND instr(text, '.llvm.'))"
+      " ORDER BY linkage = ?2",
+      columns);
+  sqlite3_stmt *row = SQL_ROWS(&store->database, query, value_integer(store->first_run),
+                               value_integer(STORE_IMPORTED));
   while (database_next(&store->database, row)) {
     const char *symbol = column_text(row, 7);
     size_t lengths[] = {names_length_before_promotion(symbol),

@@ -16,6 +16,7 @@ struct store {
   struct arena arena;
   const char *scratch_path;
   int64_t run;
+  int64_t first_run; // of those that are being added: the same, except in a merge
   bool is_update;
   struct stat updated_file; // as it was at the start
   string_list warnings;     // kept here until the end, so that a full disk does not lose them

@@ -79,7 +79,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
             value_text(options->root));
   }
-  store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
+  store->first_run = store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
   store_commit(store);
   if (database_check(database, error))
     return store;

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -86,6 +87,12 @@ def need_to_work(what, command, cwd=None):
 
 def trap_plugin(major):
     return shlex.quote(str(BUILD / f"tests/trap-{major}.so"))
+
+
+def free_port():
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
 
 def wait_for(condition, seconds=60):

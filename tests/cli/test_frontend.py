@@ -231,6 +231,19 @@ def test_what_is_accepted_is_what_a_json_parser_reads(project, traced):
     assert set(map(int, refused)) == broken - set(map(int, times)) and 100 < len(broken) < 400
 
 
+def test_names_of_any_bytes(project):
+    details = ['C:\\a\\..\\é "x"\x7f.h', "../../b/./c/../d.h"]
+    events = [
+        {"ph": "X", "ts": 10 * i, "dur": 5 - i, "name": "Source", "args": {"detail": detail}}
+        for i, detail in enumerate(details)
+    ]
+    events.append({"ph": "X", "ts": 0, "dur": 99, "name": "ExecuteCompiler"})
+    for escaped in (False, True):
+        text = json.dumps({"traceEvents": events}, separators=(",", ":"), ensure_ascii=escaped)
+        project.optscope("import", "-", input=text)
+        assert list(ranking(project, "header")) == ['C:/é "x"\x7f.h', "../../b/d.h"]
+
+
 def test_filters_and_tables(traced):
     traced.optscope("import", "a.json")
     assert set(ranking(traced, "instantiation", "--name", "twice")) == {"twice<int>", "twice<long>"}

@@ -1,0 +1,12 @@
+// The store of a command that makes a recording from files. Until it is published, the recording
+// that is there stays whole, however the command ends.
+#pragma once
+
+#include "cli/command.h"
+#include "store/writer.h"
+
+// Sets `where->scratch_folder`. NULL, with the error set, on failure.
+struct store *destination_open(struct invocation *invocation, struct store_options *where);
+
+// Call it after a failure too.
+void destination_close(struct store *store, const struct store_options *where);

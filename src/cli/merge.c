@@ -1,0 +1,98 @@
+#include "store/merge.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/destination.h"
+#include "cli/output.h"
+#include "cli/summary.h"
+#include "store/reader.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+// A mistake in the last name must not wait for all the others to be merged. Returns their size.
+static int64_t survey(struct invocation *invocation, const char **root) {
+  int64_t bytes = 0;
+  for (char **path = invocation->arguments; *path; path++) {
+    struct database source;
+    struct stat status;
+    if (access(*path, F_OK) != 0)
+      return error_from_errno(&invocation->error, "%s", *path);
+    if (!store_read(&source, *path, &invocation->error))
+      return 0;
+    sqlite3_stmt *row = SQL_ROWS(&source, "SELECT root FROM recording");
+    while (!*root && database_next(&source, row))
+      *root = arena_string(&invocation->arena, column_text(row, 0));
+    if (!*root)
+      database_fail(&source, "it is damaged: it names no root");
+    database_close(&source);
+    if (!database_check(&source, &invocation->error))
+      return 0;
+    bytes += stat(*path, &status) == 0 ? status.st_size : 1;
+  }
+  return bytes;
+}
+
+static void merge_all(struct invocation *invocation, struct store *store, int64_t bytes,
+                      const char *output) {
+  struct error *error = &invocation->error;
+  struct merger *merger = merge_start(store, bytes);
+  bool merged = true;
+  for (char **path = invocation->arguments; *path && merged; path++) {
+    struct database source;
+    if ((merged = store_read(&source, *path, error))) {
+      merged = merge_add(merger, &source, error);
+      database_close(&source);
+    }
+  }
+  long long repeated = merge_finish(merger);
+  struct run_record run = {NULL, NULL, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+  struct store_outcome outcome;
+  if (!merged || !store_finish(store, &run, &outcome, error) || !store_publish(store, error))
+    return;
+  progress_clear();
+  summary_print_short(&invocation->arena, output,
+                      repeated
+                          ? arena_format(&invocation->arena, " (%lld repeated module%s left out)",
+                                         repeated, text_plural(repeated))
+                          : NULL);
+}
+
+static int run(struct invocation *invocation) {
+  const char *output = DEFAULT_RECORDING, *root = NULL;
+  const struct option_spec specs[] = {
+      OUTPUT_OPTION(&output),
+      {"root", 0, "DIR", "where the recordings' roots are here (default: that of the first)",
+       &root},
+      {0},
+  };
+  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
+    return options_status(invocation);
+  if (!invocation->arguments[0])
+    return options_misuse(invocation, "give the recordings to merge");
+  struct store_options where = {.path = output};
+  int64_t bytes = 0;
+  if ((root && !(where.root = options_folder(invocation, root))) ||
+      !(bytes = survey(invocation, &where.root)))
+    return STATUS_ERROR;
+  struct store *store = destination_open(invocation, &where);
+  if (store)
+    merge_all(invocation, store, bytes, output);
+  destination_close(store, &where);
+  return options_status(invocation);
+}
+
+const struct command command_merge = {
+    "merge",
+    "join the recordings of CI shards or build workers",
+    "[-o FILE] [--root DIR] FILE...",
+    "A module that several recordings hold is counted once, so a file may be given twice, and the\n"
+    "output may be one of the inputs. Files join by their paths below each recording's root. If "
+    "any\n"
+    "input is damaged, nothing is written.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope merge shards/*.db\n"
+    "  optscope merge -o all.db all.db late-shard.db\n",
+    run,
+};

@@ -1,0 +1,286 @@
+// Tables are copied one after another, each after those that it refers to, and every id is replaced
+// on the way. A row with an identity that is known already is not copied, nor is what it owns.
+#include "store/merge_state.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+
+struct reference {
+  const char *column;
+  enum id_kind kind;
+};
+
+static const struct rule {
+  const char *table;
+  enum id_kind defines; // by its column `id`
+  const char *identity; // SQL for what is the same in every recording that has the row
+  struct reference owner, others[3];
+  bool (*adjust)(struct merger *merger);
+} rules[] = {
+    // An import has no start, and an earlier merge not even a process.
+    {"run", ID_RUN,
+     .identity = "coalesce(start_ns || ' ' || wall_ns,"
+                 " (SELECT min(identity) FROM process WHERE run_id = run.id))"},
+    {"remark_filter", .owner = {"run_id", ID_RUN}},
+    {"process", ID_PROCESS, "identity", .others = {{"run_id", ID_RUN}}},
+    {"module", ID_MODULE, "(SELECT identity FROM process WHERE id = process_id) || ' ' || number",
+     .others = {{"process_id", ID_PROCESS}}},
+    {"pass", ID_PASS, "name || ' ' || stage", .adjust = merge_adjust_pass},
+    {"template", ID_TEMPLATE, .identity = "text"},
+    {"symbol", ID_SYMBOL,
+     "text || coalesce(char(10) || (SELECT name FROM given_name WHERE symbol_id = id), '')",
+     .others = {{"template_id", ID_TEMPLATE}}},
+    {"given_name", .owner = {"symbol_id", ID_SYMBOL}},
+    {"file", ID_FILE, .identity = "text"},
+    {"source", .others = {{"file_id", ID_FILE}}, .adjust = merge_adjust_source},
+    {"function", ID_FUNCTION, .owner = {"module_id", ID_MODULE},
+     .others = {{"symbol_id", ID_SYMBOL}, {"origin_id", ID_SYMBOL}, {"file_id", ID_FILE}}},
+    {"interruption", .owner = {"module_id", ID_MODULE},
+     .others = {{"function_id", ID_FUNCTION}, {"pass_id", ID_PASS}}},
+    {"frontend_name", ID_FRONTEND_NAME, .identity = "text"},
+    {"frontend", .owner = {"module_id", ID_MODULE}},
+    {"block", .owner = {"module_id", ID_MODULE}, .adjust = merge_adjust_block},
+    {"remark_block", ID_REMARK_BLOCK, .owner = {"module_id", ID_MODULE},
+     .adjust = merge_adjust_remarks},
+    {"remark_file", .owner = {"block_id", ID_REMARK_BLOCK}, .others = {{"file_id", ID_FILE}}},
+    {"unlocated", .owner = {"module_id", ID_MODULE}},
+    {"wall_clock", .owner = {"module_id", ID_MODULE}},
+    {"code_block", .owner = {"module_id", ID_MODULE}, .adjust = merge_adjust_code},
+    {"input", .owner = {"module_id", ID_MODULE}},
+    {"asset", ID_ASSET, .identity = "hash"},
+    {"asset_use", .owner = {"module_id", ID_MODULE}},
+    {"history", .owner = {"module_id", ID_MODULE}, .others = {{"function_id", ID_FUNCTION}},
+     .adjust = merge_adjust_history},
+    {"profile", ID_PROFILE,
+     .identity =
+         "(SELECT printf('%s %d %!.17g', file, total(count),"
+         " total(count * (1 + coalesce(address, 0) % 1000003)))"
+         " FROM sample JOIN sampled_file b ON b.id = file_id WHERE profile_id = profile.id)"},
+    {"profile_warning", .owner = {"profile_id", ID_PROFILE}},
+    {"sampled_file", ID_SAMPLED_FILE, .owner = {"profile_id", ID_PROFILE}},
+    {"sample_text", ID_SAMPLE_TEXT, .identity = "text"},
+    {"sample", ID_SAMPLE, .owner = {"file_id", ID_SAMPLED_FILE},
+     .others = {{"symbol_id", ID_SAMPLE_TEXT}, {"function_id", ID_FUNCTION}}},
+    {"sample_frame", .owner = {"sample_id", ID_SAMPLE},
+     .others = {{"symbol_id", ID_SAMPLE_TEXT}, {"path_id", ID_SAMPLE_TEXT}}},
+    {"profile_node", .owner = {"file_id", ID_SAMPLED_FILE},
+     .others = {{"symbol_id", ID_SAMPLE_TEXT}}},
+};
+
+static enum id_kind kind_of(const struct rule *rule, const char *column) {
+  for (size_t i = 0; i < COUNT_OF(rule->others) && rule->others[i].column; i++)
+    if (strcmp(column, rule->others[i].column) == 0)
+      return rule->others[i].kind;
+  return rule->owner.column && strcmp(column, rule->owner.column) == 0 ? rule->owner.kind : ID_NONE;
+}
+
+// The columns are those of the store's own table. A row's id, owner and identity come before them.
+enum { ID, OWNER, IDENTITY, FIRST_COLUMN };
+
+static void make_plan(struct store *store, const struct rule *rule, struct merge_plan *plan) {
+  struct arena *arena = &store->arena;
+  const char *id = "0", *names = "", *marks = "";
+  sqlite3_stmt *row =
+      SQL_ROWS(&store->database, "SELECT name FROM pragma_table_info(?)", value_text(rule->table));
+  while (database_next(&store->database, row) && plan->count < MERGE_MAX_COLUMNS) {
+    const char *column = arena_string(arena, column_text(row, 0));
+    if (strcmp(column, "id") == 0) {
+      id = column;
+      continue;
+    }
+    names = arena_format(arena, "%s%s\"%s\"", names, plan->count ? ", " : "", column);
+    marks = arena_format(arena, "%s%s?", marks, plan->count ? ", " : "");
+    plan->kinds[plan->count] = kind_of(rule, column);
+    plan->columns[plan->count++] = column;
+  }
+  // Queries rely on the order of rows, which an index that has all the columns would not keep.
+  plan->select = arena_format(arena, "SELECT %s, %s, %s, %s FROM %s NOT INDEXED", id,
+                              rule->owner.column ? rule->owner.column : "0",
+                              rule->identity ? rule->identity : "0", names, rule->table);
+  plan->insert = arena_format(arena, "INSERT INTO %s(%s) VALUES(%s)", rule->table, names, marks);
+}
+
+struct merger *merge_start(struct store *store, int64_t total_bytes) {
+  struct merger *merger = memory_allocate(1, sizeof *merger);
+  merger->store = store;
+  merger->total_bytes = total_bytes;
+  merger->plans = memory_allocate(COUNT_OF(rules), sizeof *merger->plans);
+  for (size_t i = 0; i < COUNT_OF(rules); i++)
+    make_plan(store, &rules[i], &merger->plans[i]);
+  SQL_RUN(&store->database, "DELETE FROM run"); // the merge's own comes last
+  return merger;
+}
+
+static bool is_new(const struct merger *merger, enum id_kind kind, int64_t id) {
+  return map_get(&merger->ids[kind], (uint64_t)id) & 1;
+}
+
+// Returns the row's id, or 0 if it was left out.
+static int64_t copy_row(struct merger *merger, const struct rule *rule, sqlite3_stmt *row) {
+  enum { BYTES_OF_A_NUMBER = 3 };
+  struct database *target = &merger->store->database;
+  const struct merge_plan *plan = merger->plan;
+  for (size_t i = 0; i < plan->count; i++) {
+    struct value *value = &merger->row[i];
+    *value = column_value(row, FIRST_COLUMN + (int)i, NULL);
+    if (value->type == VALUE_BLOB && !value->text) // or it would be bound as null
+      value->text = "";
+    merger->done_bytes += value->type >= VALUE_TEXT
+                              ? sqlite3_column_bytes(row, FIRST_COLUMN + (int)i)
+                              : BYTES_OF_A_NUMBER;
+    if (plan->kinds[i] && value->type != VALUE_NULL)
+      *value =
+          value_id(merge_id(merger, plan->kinds[i], column_integer(row, FIRST_COLUMN + (int)i)));
+  }
+  if (rule->adjust && !rule->adjust(merger))
+    return 0;
+  database_finish(target, database_start(target, plan->insert, merger->row, plan->count));
+  if (sqlite3_errcode(target->handle) == SQLITE_CONSTRAINT) {
+    struct error cause;
+    error_set(&cause, "its table `%s` is damaged", rule->table);
+    database_fail(merger->source, cause.message);
+  }
+  return sqlite3_last_insert_rowid(target->handle);
+}
+
+static void copy_table(struct merger *merger, const struct rule *rule) {
+  struct database *source = merger->source;
+  sqlite3_stmt *row = SQL_ROWS(source, merger->plan->select);
+  for (size_t count = 0; database_next(source, row) && !store_failed(merger->store); count++) {
+    if (count % 64 == 0)
+      progress_show("merging", merger->done_bytes, merger->total_bytes);
+    if (rule->owner.column && !is_new(merger, rule->owner.kind, column_integer(row, OWNER)))
+      continue;
+    uint64_t identity = rule->identity ? map_hash_string(column_text(row, IDENTITY), 0) : 0;
+    uint64_t known = rule->identity ? map_get(&merger->known[rule->defines], identity) : 0;
+    uint64_t id = known ? known : (uint64_t)copy_row(merger, rule, row);
+    if (rule->identity && id)
+      map_put(&merger->known[rule->defines], identity, id);
+    if (rule->defines && id)
+      map_put(&merger->ids[rule->defines], (uint64_t)column_integer(row, ID), id << 1 | !known);
+    merger->repeated_modules += rule->defines == ID_MODULE && known;
+  }
+}
+
+// A profile may be new where the modules that it ran in are not.
+static void find_sampled_functions(struct merger *merger) {
+  sqlite3_stmt *row = SQL_ROWS(merger->source, "SELECT id, module_id, symbol_id FROM function"
+                                               " WHERE id IN (SELECT function_id FROM sample)");
+  while (database_next(merger->source, row)) {
+    if (is_new(merger, ID_MODULE, column_integer(row, 1)))
+      continue;
+    int64_t id =
+        SQL_RUN(&merger->store->database,
+                "SELECT id FROM function WHERE module_id = ? AND symbol_id = ? AND cycle_size = 0",
+                value_integer(merge_id(merger, ID_MODULE, column_integer(row, 1))),
+                value_integer(merge_id(merger, ID_SYMBOL, column_integer(row, 2))));
+    if (id)
+      map_put(&merger->ids[ID_FUNCTION], (uint64_t)column_integer(row, 0), (uint64_t)id << 1);
+  }
+}
+
+// Each merge works this warning out anew.
+#define BUILT_TWICE "more than one recording built"
+
+// Warnings become the merge's own, and name their recording. Those of an earlier merge already do.
+static void gather_warnings(struct merger *merger) {
+  struct arena *arena = &merger->store->arena;
+  sqlite3_stmt *row = SQL_ROWS(
+      merger->source,
+      "SELECT text, max(run_id), start_ns IS NULL AND run_id NOT IN (SELECT run_id FROM process)"
+      ", min(warning.rowid) FROM warning JOIN run ON id = run_id"
+      " WHERE instr(text, '" BUILT_TWICE "') <> 1 GROUP BY text"
+      " UNION ALL SELECT iif(signal, 'the build was ended by signal ' || signal,"
+      "  'the build ended with exit status ' || exit_status), id, 0, 0 FROM run"
+      " WHERE id = (SELECT max(id) FROM run) AND (signal OR exit_status) ORDER BY 4");
+  while (database_next(merger->source, row)) {
+    bool is_named = column_integer(row, 2);
+    if (!is_named && !is_new(merger, ID_RUN, column_integer(row, 1)))
+      continue;
+    uint64_t key = map_hash_string(column_text(row, 0), is_named);
+    uint64_t number = map_get(&merger->warning_numbers, key);
+    if (number) {
+      merger->warnings.items[number - 1].others++;
+      continue;
+    }
+    VECTOR_PUSH(&merger->warnings,
+                (struct merge_warning){arena_string(arena, column_text(row, 0)),
+                                       is_named ? NULL : arena_string(arena, merger->source->name),
+                                       0});
+    map_put(&merger->warning_numbers, key, merger->warnings.count);
+  }
+}
+
+bool merge_add(struct merger *merger, struct database *source, struct error *error) {
+  int64_t end_bytes = merger->done_bytes;
+  add_wrapping(&end_bytes,
+               SQL_RUN(source, "PRAGMA page_count") * SQL_RUN(source, "PRAGMA page_size"));
+  merger->source = source;
+  for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    if (rules[i].defines == ID_SAMPLE)
+      find_sampled_functions(merger);
+    merger->plan = &merger->plans[i];
+    copy_table(merger, &rules[i]);
+  }
+  gather_warnings(merger);
+  store_commit(merger->store);
+  for (int kind = 0; kind < ID_KINDS; kind++)
+    map_free(&merger->ids[kind]);
+  merger->done_bytes = end_bytes;
+  return database_check(source, error) && database_check(&merger->store->database, error);
+}
+
+static void warn(struct merger *merger) {
+  struct store *store = merger->store;
+  VECTOR_FOR_EACH(warning, &merger->warnings) {
+    if (!warning->first)
+      store_warn(store, "%s", warning->text);
+    else if (!warning->others)
+      store_warn(store, "%s: %s", warning->first, warning->text);
+    else
+      store_warn(store, "%s and %lld more: %s", warning->first, (long long)warning->others,
+                 warning->text);
+  }
+  if (merger->first_disputed)
+    store_warn(store,
+               "the recordings differ in the text of %zu source file%s, such as %s. The first is "
+               "kept, so the lines of others' remarks may not fit it",
+               merger->disputed_sources.count, text_plural((int64_t)merger->disputed_sources.count),
+               merger->first_disputed);
+  sqlite3_stmt *row =
+      SQL_ROWS(&store->database, "SELECT count(*), min(product) FROM (SELECT product FROM process"
+                                 " WHERE whole GROUP BY 1 HAVING count(DISTINCT run_id) > 1)");
+  while (database_next(&store->database, row))
+    if (column_integer(row, 0))
+      store_warn(store,
+                 BUILT_TWICE " %lld output%s, such as %s; every build of "
+                             "them is counted",
+                 (long long)column_integer(row, 0), text_plural(column_integer(row, 0)),
+                 column_text(row, 1));
+}
+
+int64_t merge_finish(struct merger *merger) {
+  struct store *store = merger->store;
+  int64_t repeated_modules = merger->repeated_modules;
+  warn(merger);
+  store->run = SQL_INSERT(&store->database, "INSERT INTO run DEFAULT VALUES");
+  // A link may now meet the compiles that another machine did for it: see origins.c.
+  store->first_run = 0;
+  store->symbols = merger->known[ID_SYMBOL];
+  store->files = merger->known[ID_FILE];
+  for (int kind = 0; kind < ID_KINDS; kind++)
+    if (kind != ID_SYMBOL && kind != ID_FILE)
+      map_free(&merger->known[kind]);
+  for (int kind = 0; kind < BLOCK_KINDS; kind++)
+    block_free(&merger->blocks[kind]);
+  block_writer_free(&merger->writer);
+  code_block_free(&merger->code);
+  buffer_free(&merger->blobs[0]);
+  buffer_free(&merger->blobs[1]);
+  map_free(&merger->warning_numbers);
+  map_free(&merger->disputed_sources);
+  VECTOR_FREE(&merger->warnings);
+  free(merger->plans);
+  free(merger);
+  return repeated_modules;
+}

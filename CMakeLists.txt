@@ -31,6 +31,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib 
 find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})
+pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71) # only `view` loads it
 include(cmake/FindLLVMs.cmake)
 
 add_subdirectory(src)

@@ -57,12 +57,27 @@ add_subdirectory(api)
 # ---- The optscope program
 
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c export/*.c ingest/*.c ir/*.c names/*.c
-     query/*.c remarks/*.c replay/*.c store/*.c supervisor/*.c why/*.c)
+     query/*.c remarks/*.c replay/*.c server/*.c store/*.c supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
      recorder/settings.c worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
+
+# The viewer's page. Where it cannot be bundled its files are empty, and the stamp is not made, so
+# the next build tries again.
+set(page ${PROJECT_BINARY_DIR}/page)
+file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/src/*)
+add_custom_command(OUTPUT ${page}/stamp BYPRODUCTS ${page}/app.js ${page}/app.css
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/build-page ${page} $<IF:$<BOOL:${OPTSCOPE_TESTS}>,all,build>
+  DEPENDS ${page_sources} ${PROJECT_SOURCE_DIR}/web/package-lock.json
+          ${PROJECT_SOURCE_DIR}/web/bundle.js ${PROJECT_SOURCE_DIR}/scripts/build-page
+  COMMENT "Bundling the viewer's page" VERBATIM)
+add_custom_target(page DEPENDS ${page}/stamp)
+set_source_files_properties(server/page.c PROPERTIES OBJECT_DEPENDS "${page}/app.js;${page}/app.css"
+                            COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
+set_source_files_properties(server/microhttpd.c server/server.c PROPERTIES
+                            INCLUDE_DIRECTORIES "${MICROHTTPD_INCLUDE_DIRS}")
 
 # Makes the program NAME and the library NAME-core, which is all of it but main(), with the further
 # arguments as compiler and linker flags.
@@ -74,6 +89,7 @@ function(add_program name)
   target_link_options(${name}-core PUBLIC ${ARGN})
   target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES Threads::Threads
                         ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
+  add_dependencies(${name}-core page)
   add_executable(${name} cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)
 endfunction()

@@ -48,3 +48,11 @@ bool path_has_suffix(const char *path, const char *suffix) {
   size_t start = strlen(path) - strlen(suffix);
   return start == 0 || path[start - 1] == '/';
 }
+
+size_t path_shared_ending(const char *a, const char *b) {
+  size_t length = 0, a_length = strlen(a), b_length = strlen(b);
+  while (length < a_length && length < b_length &&
+         a[a_length - 1 - length] == b[b_length - 1 - length])
+    length++;
+  return length;
+}

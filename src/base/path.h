@@ -27,3 +27,6 @@ const char *path_from_root(struct arena *arena, const char *root, const char *pa
 
 // Whether `suffix` is the whole path or its last components.
 bool path_has_suffix(const char *path, const char *suffix);
+
+// How many bytes the two have in common at their ends.
+size_t path_shared_ending(const char *a, const char *b);

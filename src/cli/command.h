@@ -32,4 +32,4 @@ extern const struct command command_record, command_summary, command_top, comman
     command_remarks, command_annotate, command_history, command_ir, command_blame, command_dump,
     command_repro, command_replay, command_export, command_compile, command_import, command_merge,
     command_flags, command_doctor, command_size, command_why, command_diff, command_profile,
-    command_probes, command_guid;
+    command_probes, command_guid, command_view;

@@ -29,6 +29,7 @@ static const struct format {
     {"tables", export_table, false, OF_ALL},
     {"julia", NULL, false, OF_ALL},
     {"sample-profile", export_sample_profile, false, OF_ALL},
+    {"html", export_html, true, OF_ALL},
     {"recording", export_recording, true, OF_ALL},
 };
 
@@ -221,11 +222,13 @@ const struct command command_export = {
     "  tables              gzipped CSV files and their schema in -o DIR, for a warehouse\n"
     "  julia               func_names.csv and llvm_timings.yaml in -o DIR, for SnoopCompile\n"
     "  sample-profile      the samples of `optscope profile`, for -fprofile-sample-use\n"
+    "  html                the viewer's overview, tables and source, in one file\n"
     "  recording           a copy; without sources and inputs, it holds no code\n"
     "\n"
     "Examples:\n"
     "  optscope export remarks-yaml -o all.opt.yaml\n"
     "  optscope export time-passes --module src/vm.c\n"
+    "  optscope export html -o report.html\n"
     "  optscope export sample-profile -o app.prof\n"
     "  optscope export recording --without sources,inputs -o shareable.db\n"
     "  optscope export trace -o build.json\n"

@@ -82,21 +82,25 @@ static struct digest *digest_moments(struct timeline *timeline) {
   return digests;
 }
 
+void parting_identify_lines(struct ir_text *text, bool with_values) {
+  struct buffer scratch = {0};
+  VECTOR_FOR_EACH(line, &text->lines)
+    line->identity = hash_line(&scratch, line->text, with_values);
+  buffer_free(&scratch);
+}
+
 // One more value renumbers all that follow, so names count only if nothing else differs.
 void parting_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
                          const struct joint_step *step) {
   struct ir_text texts[SIDES] = {0};
-  struct buffer scratch = {0};
   for (enum side side = OLD; side < SIDES; side++)
     timeline_read(timelines[side], step->moments[side], IR_LITERAL, &texts[side]);
   size_t start = out->length;
   for (int with_values = 0; with_values < 2 && out->length == start; with_values++) {
     for (enum side side = OLD; side < SIDES; side++)
-      VECTOR_FOR_EACH(line, &texts[side].lines)
-        line->identity = hash_line(&scratch, line->text, with_values);
+      parting_identify_lines(&texts[side], with_values);
     ir_append_diff(out, &texts[OLD], &texts[NEW], CONTEXT);
   }
-  buffer_free(&scratch);
   ir_text_free(&texts[OLD]);
   ir_text_free(&texts[NEW]);
 }

@@ -17,6 +17,9 @@ typedef VECTOR(struct joint_step) joint_step_list;
 // The first step is the two inputs. Free the list.
 joint_step_list parting_align(struct timeline *const timelines[SIDES]);
 
+// Gives the lines identities that hold from one build to another, with or without values' names.
+void parting_identify_lines(struct ir_text *text, bool with_values);
+
 // Appends the hunks of a unified diff between the two texts after a step.
 void parting_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
                          const struct joint_step *step);

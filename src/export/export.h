@@ -32,6 +32,8 @@ bool export_julia_timings(const struct export_job *job, struct error *error);
 
 bool export_sample_profile(const struct export_job *job, struct error *error);
 
+bool export_html(const struct export_job *job, struct error *error);
+
 bool export_recording(const struct export_job *job, struct error *error);
 
 // Has export_recording() leave out a part, such as "sources". False if there is no such part.

@@ -93,6 +93,14 @@ static uint64_t *identities_of(const struct ir_text *text) {
   return identities;
 }
 
+size_t *ir_match_texts(const struct ir_text *before, const struct ir_text *after) {
+  uint64_t *old = identities_of(before), *new = identities_of(after);
+  size_t *partners = ir_match_lines(old, before->lines.count, new, after->lines.count);
+  free(old);
+  free(new);
+  return partners;
+}
+
 struct edit {
   char sign;
   size_t old, new; // the lines of each side that come before it
@@ -115,10 +123,7 @@ static void append_hunk(struct buffer *out, const struct edit *first, const stru
 void ir_append_diff(struct buffer *out, const struct ir_text *before, const struct ir_text *after,
                     size_t context) {
   size_t old_count = before->lines.count, new_count = after->lines.count, count = 0;
-  uint64_t *old_lines = identities_of(before), *new_lines = identities_of(after);
-  size_t *partners = ir_match_lines(old_lines, old_count, new_lines, new_count);
-  free(old_lines);
-  free(new_lines);
+  size_t *partners = ir_match_texts(before, after);
   struct edit *edits = memory_resize(NULL, old_count + new_count + 1, sizeof *edits);
   for (size_t old = 0, new = 0; old < old_count || new < new_count; count++) {
     char sign = old < old_count && partners[old] == NONE ? '-' : partners[old] == new ? ' ' : '+';

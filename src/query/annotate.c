@@ -27,6 +27,20 @@ static const char *intern(struct annotator *annotator, struct slice name) {
   return (const char *)(uintptr_t)map_get(&annotator->names, key);
 }
 
+// LLVM names the culprit last, and the caller is no news.
+static void find_related(struct annotator *annotator, const struct remark *remark,
+                         struct annotation *annotation) {
+  for (size_t i = remark->argument_count; i-- && !annotation->related.path;) {
+    const struct remark_argument *argument = &remark->arguments[i];
+    if (!argument->place.file.bytes || !argument->place.line || slice_is(argument->key, "Caller"))
+      continue;
+    annotation->related.role = intern(annotator, argument->key);
+    annotation->related.path = argument->place.file.bytes; // which the reader keeps
+    annotation->related.line = argument->place.line;
+    annotation->related.column = argument->place.column;
+  }
+}
+
 static void gather(struct remark_visitor *visitor, struct listed_remark *listed) {
   struct annotator *annotator = (struct annotator *)visitor;
   const struct remark *remark = &listed->remark;
@@ -53,6 +67,7 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
     else if (slice_is(key, "InterleaveCount"))
       annotation.interleave = intern(annotator, remark->arguments[i].value);
   }
+  find_related(annotator, remark, &annotation);
   if (listed->fold == annotator->annotations.count)
     VECTOR_PUSH(&annotator->annotations, annotation);
   else

@@ -11,6 +11,10 @@ struct annotation {
   int64_t function_id;
   const char *factor, *interleave; // of a loop that was unrolled or vectorized, or NULL
   int64_t count, hotness, samples; // the last two may be UNKNOWN
+  struct {
+    const char *role, *path; // NULL if there is none
+    uint32_t line, column;
+  } related; // the other place that it speaks of, as a "Callee" or a "ClobberedBy"
 };
 
 struct annotated_line {

@@ -26,14 +26,6 @@ struct function_names {
   const char *name, *symbol, *key;
 };
 
-static size_t shared_ending(const char *a, const char *b) {
-  size_t length = 0, a_length = strlen(a), b_length = strlen(b);
-  while (length < a_length && length < b_length &&
-         a[a_length - 1 - length] == b[b_length - 1 - length])
-    length++;
-  return length;
-}
-
 // A compiler may have written another folder, so of the files with the line's name, those count
 // whose paths end most like its own.
 static struct map find_files(const struct history_list *list, const char *path) {
@@ -42,7 +34,7 @@ static struct map find_files(const struct history_list *list, const char *path) 
   size_t best = 0;
   for (size_t i = 0; i < list->files.count; i++) {
     const char *file = path_resolve(&arena, "/", list->files.items[i]);
-    size_t shared = shared_ending(file, path);
+    size_t shared = path_shared_ending(file, path);
     if (strcmp(path_basename(file), path_basename(path)) != 0 || shared < best)
       continue;
     if (shared > best)

@@ -37,3 +37,7 @@ bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *si
 bool query_diff_function(struct database *const databases[SIDES],
                          const struct history_request *request, size_t limit, struct row_sink *sink,
                          struct buffer *first_diff, struct row_notes *notes, struct error *error);
+
+// Turns the `request` that found `subject` in NEW into one that finds the same function in OLD.
+bool diff_find_partner(struct database *old, const struct subject *subject,
+                       struct subject_request *request, struct error *error);

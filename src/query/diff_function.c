@@ -156,10 +156,9 @@ static bool has_same_key(const char *key, const char *other) {
          strcmp(colon ? colon + 1 : key, other_colon ? other_colon + 1 : other) == 0;
 }
 
-// How to ask OLD for the function that NEW has: by its symbol or else its key, and in the same
-// module if that can be.
-static bool find_partner(struct database *old, const struct subject *subject,
-                         struct subject_request *request, struct error *error) {
+// By its symbol or else its key, and in the same module if that can be.
+bool diff_find_partner(struct database *old, const struct subject *subject,
+                       struct subject_request *request, struct error *error) {
   const struct incarnation *where = &subject->parts[0];
   const char *const tries[][2] = {{where->symbol, where->module_name},
                                   {subject->key, where->module_name},
@@ -206,7 +205,7 @@ bool query_diff_function(struct database *const databases[SIDES],
   struct history_request old_request = *request;
   bool opened =
       open_life(&both.lives[NEW], databases[NEW], request, notes, error) &&
-      find_partner(databases[OLD], &both.lives[NEW].subject, &old_request.subject, error) &&
+      diff_find_partner(databases[OLD], &both.lives[NEW].subject, &old_request.subject, error) &&
       open_life(&both.lives[OLD], databases[OLD], &old_request, notes, error);
   if (opened) {
     both.steps = parting_align(both.timelines);

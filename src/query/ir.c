@@ -94,18 +94,6 @@ static bool find_step(const struct life *life, int64_t step, size_t *found, stru
                    (long long)timeline->moments.items[timeline->moments.count - 1].step);
 }
 
-// The last that the optimizer left of it or, if it never saw it, the first.
-static size_t find_optimized(const struct timeline *timeline) {
-  size_t found = 0;
-  for (size_t i = 0; i < timeline->moments.count; i++) {
-    const struct moment *moment = &timeline->moments.items[i];
-    if (moment->is_change && moment->entry.form == LOG_FORM_IR &&
-        !timeline->stretches.items[moment->stretch].is_codegen)
-      found = i;
-  }
-  return found;
-}
-
 // `from` and `to` are moments as of whose end the texts are; `named` is the one to speak of.
 struct span_of_moments {
   size_t from, to, named;
@@ -119,7 +107,7 @@ static bool find_span(const struct life *life, const struct ir_request *request,
       (request->step != UNKNOWN && !find_step(life, request->step, &last, error)))
     return false;
   if (!request->before && !request->after && request->step == UNKNOWN) {
-    last = find_optimized(&life->timeline);
+    last = timeline_optimized(&life->timeline);
     *span = (struct span_of_moments){0, last, last};
     return true;
   }

@@ -140,6 +140,19 @@ static void select_functions(struct database *database, const char *wanted,
   buffer_free(&name);
 }
 
+static void select_function_by_id(struct database *database, int64_t id,
+                                  struct selection *selection) {
+  int64_t module =
+      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
+  bool is_selected = module && id_set_holds(&selection->modules, module);
+  map_free(&selection->modules.ids);
+  selection->modules.restricted = true;
+  if (is_selected) {
+    map_put(&selection->functions.ids, (uint64_t)id, true);
+    map_put(&selection->modules.ids, (uint64_t)module, true);
+  }
+}
+
 static void warn_if_empty(const struct id_set *set, const char *what, const char *wanted,
                           struct row_notes *notes) {
   if (!set->ids.count)
@@ -162,7 +175,11 @@ void selection_load(struct selection *selection, struct database *database,
     warn_if_empty(&selection->modules, "module", filters->module, notes);
   }
   if (filters->function) {
-    select_functions(database, filters->function, selection);
+    const char *id = text_after(filters->function, FUNCTION_BY_ID);
+    if (id)
+      select_function_by_id(database, strtoll(id, NULL, 10), selection);
+    else
+      select_functions(database, filters->function, selection);
     warn_if_empty(&selection->functions, "function", filters->function, notes);
   }
 }

@@ -13,6 +13,9 @@ struct filters {
   const char *module;   // a path or its last components, or "#" and a module_id
 };
 
+// As `filters.function`, this and a function_id select that one row, and no name is looked at.
+#define FUNCTION_BY_ID "function_id#"
+
 struct id_set {
   bool restricted; // if not, it holds everything
   struct map ids;

@@ -126,6 +126,17 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
                 (struct slice){timeline->marks.bytes, timeline->marks.length}, style);
 }
 
+size_t timeline_optimized(const struct timeline *timeline) {
+  size_t found = 0;
+  for (size_t i = 0; i < timeline->moments.count; i++) {
+    const struct moment *moment = &timeline->moments.items[i];
+    if (moment->is_change && moment->entry.form == LOG_FORM_IR &&
+        !timeline->stretches.items[moment->stretch].is_codegen)
+      found = i;
+  }
+  return found;
+}
+
 void timeline_free(struct timeline *timeline) {
   VECTOR_FOR_EACH(stretch, &timeline->stretches) {
     history_list_free(&stretch->list);

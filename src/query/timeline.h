@@ -67,6 +67,9 @@ static inline const struct history_source *timeline_source(const struct timeline
   return timeline->stretches.items[moment->stretch].source;
 }
 
+// The moment of the last text that the optimizer left or, if it never saw the function, the first.
+size_t timeline_optimized(const struct timeline *timeline);
+
 void timeline_free(struct timeline *timeline);
 
 // ---- The whole life of the function that a user names

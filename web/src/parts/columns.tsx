@@ -1,0 +1,101 @@
+// The columns that several tables have.
+import type { JSX } from "preact";
+import type { AnyRow, Named, Place, Rows } from "../answers";
+import { brief, count, counted, duration, percent } from "../format";
+import { placeName, toFunction, toModule, toPass, toPlace } from "../links";
+import { isReport } from "../offline";
+import { amend } from "../route";
+import type { Column } from "./table";
+
+export function figure(key: string, label: string, format = count, width = 92): Column {
+  const show = (row: AnyRow): string => (typeof row[key] === "number" ? format(row[key]) : "");
+  return { key, label, width, isFigure: true, show };
+}
+
+/** With a bar that is full at `largest`. */
+export function measure(key: string, label: string, largest: number, format = duration): Column {
+  return { ...figure(key, label, format, 124), bar: (row) => Number(row[key]) / (largest || 1) };
+}
+
+export const largest = (rows: AnyRow[], key: string): number =>
+  rows.reduce((most, row) => Math.max(most, Number(row[key] ?? 0)), 0);
+
+export const quiet = (key: string, label: string, width: number): Column => ({
+  key,
+  label,
+  width,
+  show: (row) => <span class="muted">{row[key]}</span>,
+});
+
+export const share = figure("share", "Share", percent, 68);
+
+export const functionColumn: Column = {
+  key: "function",
+  label: "Function",
+  width: 3,
+  show: (row) => brief(String(row.function ?? "")),
+  href: (row) => (row.module_id ? toFunction(row as Named) : undefined),
+};
+
+export const moduleColumn: Column = {
+  key: "module",
+  label: "Module",
+  width: 1.6,
+  show: ({ module, phase }) => (
+    <>
+      {module}
+      {phase && phase !== "compile" && <span class="muted"> {phase}</span>}
+    </>
+  ),
+  href: (row) => (row.module_id ? toModule(Number(row.module_id)) : undefined),
+};
+
+export const passColumn = (module: string | undefined): Column => ({
+  key: "pass",
+  label: "Pass",
+  width: 2,
+  show: (row) => (
+    <>
+      <b class={`dot ${String(row.stage)}`} />
+      {row.pass}
+    </>
+  ),
+  href: (row) => toPass(String(row.pass), module),
+});
+
+const placeOf = (row: AnyRow): Place => ({
+  file: typeof row.file === "string" ? row.file : null,
+  line: typeof row.line === "number" ? row.line : null,
+});
+
+export const placeColumn = (label: string, width = 2): Column => ({
+  key: "file",
+  label,
+  width,
+  show: (row) => <span class="path">{placeName(placeOf(row)) || row.location}</span>,
+  href: (row) => toPlace(placeOf(row)),
+});
+
+/** Under a table that has only the first rows of its query. */
+export function Footer({ table, note }: { table: Rows<unknown>; note?: string }): JSX.Element {
+  const { length } = table.rows;
+  const more = Math.min(10 * length, 1e6);
+  return (
+    <footer>
+      {table.omitted
+        ? `The first ${count(length)} of ${count(length + table.omitted)} rows`
+        : counted(length, "row")}
+      {table.omitted > 0 && !isReport && more > length && (
+        <button
+          class="link"
+          onClick={() => {
+            amend({ limit: more });
+          }}
+        >
+          {more >= length + table.omitted ? "Load all" : `Load ${count(more)}`}
+        </button>
+      )}
+      <span class="cut">{note ?? table.title}</span>
+    </footer>
+  );
+}

@@ -1,0 +1,227 @@
+// When each compiler ran, and its long passes. Drag to zoom in.
+import type { JSX } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Compiler, LongPass } from "../answers";
+import { useAnswer } from "../ask";
+import { basename, brief, duration } from "../format";
+import { prepare, themeColour, useSettled, useSize } from "../hooks";
+import { toFunction, toModule } from "../links";
+import { isReport } from "../offline";
+import { amend, go, whole, type Given } from "../route";
+import { Empty, Pending } from "./states";
+
+const AXIS = 18;
+
+interface Bar {
+  lane: number;
+  start: number;
+  end: number;
+  compiler: Compiler;
+  passes: LongPass[];
+}
+
+/** A bar for each compiler, and one more for each further thread of it that has long passes. */
+function makeBars(compilers: Compiler[], passes: LongPass[]): Bar[] {
+  const threads = new Map<number, Map<number, LongPass[]>>();
+  for (const pass of passes) {
+    const own = threads.get(pass.process_id) ?? new Map<number, LongPass[]>();
+    const list = own.get(pass.thread) ?? [];
+    list.push(pass);
+    threads.set(pass.process_id, own.set(pass.thread, list));
+  }
+  const bars = compilers.flatMap((compiler): Bar[] => {
+    const [first = [], ...others] = threads.get(compiler.process_id)?.values() ?? [];
+    const { start_ns: start, wall_ns: wall } = compiler;
+    return [
+      { lane: 0, start, end: start + wall, compiler, passes: first },
+      ...others.map((own) => ({
+        lane: 0,
+        start: Math.min(...own.map((pass) => pass.start_ns)),
+        end: Math.max(...own.map((pass) => pass.start_ns + pass.wall_ns)),
+        compiler,
+        passes: own,
+      })),
+    ];
+  });
+  const ends: number[] = [];
+  for (const bar of bars.sort((a, b) => a.start - b.start)) {
+    const free = ends.findIndex((end) => end <= bar.start);
+    ends[(bar.lane = free < 0 ? ends.length : free)] = bar.end;
+  }
+  return bars;
+}
+
+interface Frame {
+  from: number;
+  to: number;
+  width: number;
+  height: number;
+  laneHeight: number;
+}
+
+function drawAxis(context: CanvasRenderingContext2D, { from, to, width, height }: Frame): void {
+  const rough = ((to - from) * 110) / width;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const [unit, name] = to >= 1e9 ? [1e9, "s"] : [1e6, "ms"];
+  const digits = Math.max(0, -Math.floor(Math.log10(step / unit)));
+  for (let time = Math.ceil(from / step) * step; time < to; time += step) {
+    const x = Math.round(((time - from) * width) / (to - from));
+    context.fillStyle = themeColour("line");
+    context.fillRect(x, 0, 1, height);
+    context.fillStyle = themeColour("muted");
+    context.fillText(`${(time / unit).toFixed(digits)} ${name}`, x + 4, 11);
+  }
+}
+
+function draw(context: CanvasRenderingContext2D, bars: Bar[], frame: Frame): void {
+  const { from, to, width, laneHeight } = frame;
+  const [plain, ink, optimizer, codegen] = ["bar", "text", "optimizer", "codegen"].map(themeColour);
+  context.font = `11px ${themeColour("sans")}`;
+  drawAxis(context, frame);
+  const x = (time: number): number => Math.max(0, ((time - from) * width) / (to - from));
+  const fill = (colour = "", start: number, end: number, y: number, height: number): void => {
+    const wide = Math.min(width, x(end)) - x(start);
+    context.fillStyle = colour;
+    context.fillRect(x(start), y, wide > 3 ? wide - 1 : Math.max(wide, 0.5), height);
+  };
+  const label = (text: string, start: number, end: number, y: number, colour = ""): void => {
+    const room = Math.min(width, x(end)) - x(start) - 8;
+    context.fillStyle = colour;
+    if (room > 20 && context.measureText(text).width < room)
+      context.fillText(text, x(start) + 4, y);
+  };
+  const height = laneHeight > 4 ? laneHeight - 2 : laneHeight;
+  const heading = height >= 24 ? 16 : 0;
+  for (const { lane, start, end, compiler, passes } of bars) {
+    if (end < from || start > to) continue;
+    const y = AXIS + lane * laneHeight;
+    fill(plain, start, end, y, height);
+    for (const { stage, start_ns: begin, wall_ns: wall, pass } of passes) {
+      if (begin + wall < from || begin > to) continue;
+      const colour = stage === "codegen" ? codegen : optimizer;
+      fill(colour, begin, begin + wall, y + heading, height - heading);
+      if (height - heading >= 15) label(pass, begin, begin + wall, y + height - 5, "#fff");
+    }
+    if (heading) label(basename(compiler.subject ?? compiler.host), start, end, y + 12, ink);
+  }
+}
+
+function describe(bar: Bar, pass: LongPass | undefined): string {
+  const { subject, host, wall_ns: wall, cpu_ns: cpu } = bar.compiler;
+  return pass
+    ? `${pass.pass} on ${brief(pass.function ?? "")}: ${duration(pass.cpu_ns)}`
+    : `${host} on ${subject ?? "?"}: ${duration(wall)}, ${duration(cpu)} of CPU`;
+}
+
+function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
+  const holder = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const { width } = useSize(holder);
+  const [pointer, setPointer] = useState<{ x: number; y: number; dragged?: number }>();
+  const last = bars.reduce((end, bar) => Math.max(end, bar.end), 1);
+  const lanes = bars.reduce((most, bar) => Math.max(most, bar.lane + 1), 1);
+  const laneHeight = Math.max(2, Math.min(38, Math.floor(260 / lanes)));
+  const from = Math.min(whole(given.from) ?? 0, last - 1);
+  const to = Math.max(whole(given.to) ?? last, from + 1);
+  const frame = { from, to, width, laneHeight, height: AXIS + lanes * laneHeight };
+  useEffect(() => {
+    const context = width ? prepare(canvas.current, width, frame.height) : null;
+    if (context) draw(context, bars, frame);
+  }, [bars, from, to, width, document.documentElement.dataset.theme]);
+
+  const span = to - from;
+  const timeAt = (x: number): number => from + (x * span) / width;
+  const zoom = (start: number, end: number): void => {
+    const [a, b] = [Math.round(Math.max(0, start)), Math.round(Math.min(last, end))];
+    if (b - a > 1e5) amend(a || b < last ? { from: a, to: b } : { from: null, to: null });
+  };
+  const time = timeAt(pointer?.x ?? 0);
+  const lane = pointer && Math.floor((pointer.y - AXIS) / laneHeight);
+  const bar = bars.find((each) => each.lane === lane && each.start <= time && time <= each.end);
+  const pass = bar?.passes.findLast(
+    (each) => each.start_ns <= time && time <= each.start_ns + each.wall_ns + span / width,
+  );
+  const [left, right] = [pointer?.x ?? 0, pointer?.dragged ?? pointer?.x ?? 0].sort(
+    (a, b) => a - b,
+  );
+  const release = (): void => {
+    if (pointer?.dragged === undefined || left === undefined || right === undefined) return;
+    setPointer({ x: pointer.x, y: pointer.y });
+    if (right - left > 4) zoom(timeAt(left), timeAt(right));
+    else if (pass) go(toFunction(pass, { pass: pass.pass }));
+    else if (bar?.compiler.module_id) go(toModule(bar.compiler.module_id));
+  };
+  const moves: Partial<Record<string, [number, number]>> = {
+    "+": [0.25, -0.25],
+    "-": [-0.5, 0.5],
+    ArrowLeft: from > 0 ? [-0.25, -0.25] : [0, 0],
+    ArrowRight: to < last ? [0.25, 0.25] : [0, 0],
+  };
+  return (
+    <div ref={holder} class="timeline">
+      <canvas
+        ref={canvas}
+        style={{ width, height: frame.height }}
+        tabIndex={0}
+        role="img"
+        aria-label="Timeline. Plus and minus zoom, and the arrows move."
+        onKeyDown={({ key }) => {
+          if (moves[key]) zoom(from + moves[key][0] * span, to + moves[key][1] * span);
+        }}
+        onPointerDown={({ offsetX: x, offsetY: y, currentTarget, pointerId }) => {
+          currentTarget.setPointerCapture(pointerId);
+          setPointer({ x, y, dragged: x });
+        }}
+        onPointerMove={({ offsetX: x, offsetY: y }) => {
+          setPointer((old) => ({ ...old, x, y }));
+        }}
+        onPointerUp={release}
+        onPointerLeave={() => {
+          setPointer(undefined);
+        }}
+      />
+      {pointer?.dragged !== undefined && (
+        <div class="drag" style={{ left, width: (right ?? 0) - (left ?? 0) }} />
+      )}
+      <p class="cut muted">{bar ? describe(bar, pass) : "Drag to zoom in; click to open."}</p>
+    </div>
+  );
+}
+
+export function Timeline({ given }: { given: Given }): JSX.Element {
+  const compilers = useAnswer("compilers");
+  const [from, to] = useSettled(`${given.from ?? ""} ${given.to ?? ""}`, 150).split(" ");
+  const passes = useAnswer("long-passes", isReport ? {} : { from, to }).latest;
+  const bars = useMemo(
+    () => makeBars(compilers.value?.rows ?? [], passes?.rows ?? []),
+    [compilers.value, passes],
+  );
+  return (
+    <section class="card">
+      <header>
+        <h2>Compilers and their longest passes</h2>
+        <span class="grow" />
+        {given.to && (
+          <button
+            class="link"
+            onClick={() => {
+              amend({ from: null, to: null });
+            }}
+          >
+            Zoom out
+          </button>
+        )}
+      </header>
+      {!compilers.value ? (
+        <Pending asked={compilers} />
+      ) : bars.length ? (
+        <Chart bars={bars} given={given} />
+      ) : (
+        <Empty title="No timeline" command="optscope record -- make">
+          Imported files do not say when a compiler ran. A recorded build does:
+        </Empty>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,36 @@
+// Turning the bytes of an answer into what answers.ts describes.
+
+interface PackedRows {
+  keys: string[];
+  rows: unknown[][];
+}
+
+export interface Reply {
+  value: unknown;
+  bytes: number;
+}
+
+function isPacked(member: unknown): member is PackedRows {
+  return (
+    typeof member === "object" && member !== null && !Array.isArray(member) && "rows" in member
+  );
+}
+
+function unpack({ keys, rows }: PackedRows): object[] {
+  return rows.map((cells) => {
+    const row: Record<string, unknown> = {};
+    keys.forEach((key, index) => (row[key] = cells[index]));
+    return row;
+  });
+}
+
+/** Throws the error that it holds, if it holds one. */
+export async function readReply(response: Response, isJson: boolean): Promise<Reply> {
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  if (!isJson) return { value: bytes, bytes: bytes.length };
+  const value = JSON.parse(new TextDecoder().decode(bytes)) as Record<string, unknown>;
+  if (typeof value.error === "string") throw new Error(value.error);
+  for (const [key, member] of Object.entries(value))
+    if (isPacked(member)) value[key] = unpack(member);
+  return { value, bytes: bytes.length };
+}

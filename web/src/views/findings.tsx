@@ -1,0 +1,141 @@
+// The overview's part of `why` and `why --slow`.
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Slow } from "../answers";
+import { useAnswer } from "../ask";
+import { brief, count, duration } from "../format";
+import { useSummary } from "../hooks";
+import { placeName, toFunction, toPlace } from "../links";
+import { isReport } from "../offline";
+import { Empty, Pending, Prose } from "../parts/states";
+import { subjectOf } from "../parts/verdict";
+import { address, amend, type Given } from "../route";
+
+const SHOWN = 6;
+const MOST_READ_UNASKED = 3e6; // pairs or remarks, which take about a second
+
+function OnRequest({ name, what }: { name: string; what: string }): JSX.Element {
+  return (
+    <div class="state">
+      <p>This reads all {what}.</p>
+      <button
+        class="button"
+        onClick={() => {
+          amend({ [name]: 1 });
+        }}
+      >
+        Find them
+      </button>
+    </div>
+  );
+}
+
+/** One for each function: its other pairs would mostly repeat it. */
+function distinct(rows: Slow[]): Slow[] {
+  const explained = rows.filter((row) => row.advice);
+  const subjects = explained.map((row) => row.template ?? row.function);
+  const firsts = explained.filter((_, at) => subjects.indexOf(subjects[at] ?? null) === at);
+  return (firsts.length ? firsts : rows).slice(0, SHOWN);
+}
+
+function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
+  const { pairs } = useSummary();
+  const asked = useAnswer("slow", isWanted && isDue && pairs > 0 && {});
+  if (!pairs) return <Empty title="No pass was timed" />;
+  if (!isWanted)
+    return <OnRequest name="slow" what={`${count(pairs)} pairs of pass and function`} />;
+  if (!asked.value) return <Pending asked={asked} />;
+  return (
+    <div class="findings">
+      {distinct(asked.value.rows).map((row) => (
+        <a
+          href={
+            row.pass
+              ? toFunction(row, { pass: row.pass })
+              : address("tables", { by: "template", q: row.template })
+          }
+        >
+          <header>
+            <b class="cut">{row.pass ? brief(row.function ?? "") : row.template}</b>
+            <span class="muted cut">{row.pass ?? "all copies"}</span>
+            <span class="figure">{duration(row.self_ns)}</span>
+          </header>
+          <p>
+            <Prose
+              text={[row.cause, row.advice && `Try: ${row.advice}`].filter(Boolean).join(". ")}
+            />
+          </p>
+        </a>
+      ))}
+    </div>
+  );
+}
+
+function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
+  const { remarks } = useSummary();
+  const asked = useAnswer("why", isWanted && isDue && remarks > 0 && {});
+  if (!remarks) return <NoRemarks />;
+  if (!isWanted) return <OnRequest name="why" what={`${count(remarks)} remarks`} />;
+  if (!asked.value) return <Pending asked={asked} />;
+  if (!asked.value.rows.length)
+    return <Empty title="No loop or call in your own code was missed" />;
+  return (
+    <div class="findings">
+      {asked.value.rows.slice(0, SHOWN).map((row) => (
+        <a href={toPlace(row) ?? toFunction(row)}>
+          <header>
+            <b class="cut">{subjectOf(row)}</b>
+            <span class="muted cut">in {brief(row.function ?? "")}</span>
+            <span class="figure">{placeName(row).split("/").at(-1)}</span>
+          </header>
+          <p>
+            <Prose text={row.cause ?? ""} />
+          </p>
+        </a>
+      ))}
+    </div>
+  );
+}
+
+export function NoRemarks(): JSX.Element {
+  return (
+    <Empty
+      title="The recording has no remarks"
+      command="optscope record --collect +remarks -- make"
+    >
+      LLVM makes them when it optimizes, as with -O2. To record them:
+    </Empty>
+  );
+}
+
+export function Findings({ given }: { given: Given }): JSX.Element {
+  const { pairs, remarks } = useSummary();
+  // They are the dearest part of the overview, and must not hold up the rest.
+  const [isDue, setDue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(setDue, 150, true);
+    return () => {
+      clearTimeout(timer);
+    };
+  }, []);
+  const wants = (amount: number, name: string): boolean =>
+    isReport || amount <= MOST_READ_UNASKED || Boolean(given[name]);
+  return (
+    <div class="side-by-side">
+      <section class="card" aria-label="Why it is slow to compile">
+        <header>
+          <h2>Why it is slow to compile</h2>
+        </header>
+        <SlowFindings isWanted={wants(pairs, "slow")} isDue={isDue} />
+      </section>
+      <section class="card" aria-label="Missed optimizations">
+        <header>
+          <h2>Missed optimizations</h2>
+          <span class="grow" />
+          <a href={address("remarks")}>All remarks</a>
+        </header>
+        <Misses isWanted={wants(remarks, "why")} isDue={isDue} />
+      </section>
+    </div>
+  );
+}

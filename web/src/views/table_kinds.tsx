@@ -1,0 +1,184 @@
+// The tables: the question behind each, and its columns.
+import type { JSX } from "preact";
+import type { AnyRow, Summary } from "../answers";
+import { count, duration } from "../format";
+import {
+  figure,
+  functionColumn,
+  largest,
+  measure,
+  moduleColumn,
+  passColumn,
+  placeColumn,
+  quiet,
+  share,
+} from "../parts/columns";
+import { Empty } from "../parts/states";
+import type { Column } from "../parts/table";
+import { address, type Given } from "../route";
+
+export interface TableKind {
+  label: string;
+  group: string;
+  question: "top" | "size" | "hot" | "functions";
+  by?: string;
+  order: string;
+  columns: (rows: AnyRow[], given: Given, summary: Summary) => Column[];
+  /** What to show in its place, if the recording lacks what it needs. */
+  lack?: (summary: Summary) => JSX.Element | false;
+}
+
+const time = (rows: AnyRow[]): Column => measure("self_ns", "Time", largest(rows, "self_ns"));
+const size = (rows: AnyRow[], key = "bytes", label = "Bytes"): Column =>
+  measure(key, label, largest(rows, key), count);
+const text = (key: string, label: string): Column => ({ key, label, width: 3 });
+
+const lacksTime: TableKind["lack"] = (summary) =>
+  !summary.llvm_ns && (
+    <Empty title="The recording has no times of passes" command="optscope record -- make" />
+  );
+
+const lacksOrigins: TableKind["lack"] = (summary) =>
+  !summary.has_byte_origins && (
+    <Empty
+      title="The recording does not say where bytes came from"
+      command="optscope record --collect +bytes -- make"
+    />
+  );
+
+const timed = (label: string, order: string, columns: TableKind["columns"]): TableKind => ({
+  label,
+  group: "Time in LLVM",
+  question: "top",
+  order,
+  columns,
+  lack: lacksTime,
+});
+
+const ofFrontEnd = (label: string, key: string, heading: string): TableKind => ({
+  label,
+  group: "Front end",
+  question: "top",
+  order: "total_ns",
+  columns: (rows) => [
+    text(key, heading),
+    ...(key === "header" ? [quiet("parent", "Mostly through", 2)] : []),
+    measure("total_ns", "Time", largest(rows, "total_ns")),
+    share,
+    figure("self_ns", "Self", duration),
+    figure("count", "Count"),
+  ],
+  lack: (summary) =>
+    !summary.traced_modules && (
+      <Empty
+        title="The recording has no times of clang's front end"
+        command="optscope record --collect +frontend -- make"
+      />
+    ),
+});
+
+const hot = (label: string, by: string, first: Column[]): TableKind => ({
+  label,
+  group: "Run time",
+  question: "hot",
+  by,
+  order: "samples",
+  columns: (rows) => [...first, size(rows, "samples", "Samples"), share],
+  lack: (summary) =>
+    !summary.samples && (
+      <Empty title="The recording has no samples" command="optscope profile -- ./program">
+        Run the program that was built:
+      </Empty>
+    ),
+});
+
+export const tableKinds: Record<string, TableKind> = {
+  function: {
+    ...timed("Functions", "self_ns", (rows, _, summary) => [
+      functionColumn,
+      moduleColumn,
+      time(rows),
+      figure("instructions_before", "IR before"),
+      figure("instructions_after", "IR after"),
+      figure("code_bytes", "Bytes"),
+      ...(summary.samples ? [figure("samples", "Samples")] : []),
+    ]),
+    question: "functions",
+    lack: () => false,
+  },
+  pass: timed("Passes", "self_ns", (rows, given) => [
+    passColumn(given.module),
+    quiet("pipeline_name", "In options", 1.2),
+    quiet("kind", "Kind", 90),
+    time(rows),
+    share,
+    figure("runs", "Runs"),
+  ]),
+  pair: timed("Passes on functions", "self_ns", (rows, given) => [
+    {
+      ...functionColumn,
+      href: (row) => {
+        const href = functionColumn.href?.(row);
+        return href && row.symbol ? `${href}&pass=${encodeURIComponent(String(row.pass))}` : href;
+      },
+    },
+    passColumn(given.module),
+    moduleColumn,
+    time(rows),
+    share,
+    figure("runs", "Runs", count, 70),
+  ]),
+  module: timed("Modules", "self_ns", (rows) => [
+    moduleColumn,
+    quiet("host", "Host", 80),
+    quiet("opt_level", "Level", 66),
+    time(rows),
+    share,
+    figure("optimizer_ns", "Optimizer", duration),
+    figure("codegen_ns", "Codegen", duration),
+    figure("functions", "Functions"),
+  ]),
+  template: timed("Templates", "self_ns", (rows) => [
+    {
+      ...text("template", "Template"),
+      href: ({ template }) =>
+        address("tables", { q: /([^:<>]+)(?:<>)?$/.exec(String(template))?.[1] }),
+    },
+    time(rows),
+    share,
+    figure("copies", "Copies"),
+    figure("instructions_before", "IR before"),
+    figure("code_bytes", "Bytes"),
+  ]),
+  header: ofFrontEnd("Headers", "header", "Header"),
+  instantiation: ofFrontEnd("Instantiations", "instantiation", "Instantiation"),
+  "template-set": ofFrontEnd("Template sets", "template", "Template"),
+  file: {
+    label: "Files",
+    group: "Code size",
+    question: "size",
+    order: "bytes",
+    columns: (rows) => [placeColumn("File"), size(rows), share],
+    lack: lacksOrigins,
+  },
+  inlinee: {
+    label: "Inlined functions",
+    group: "Code size",
+    question: "size",
+    order: "total_bytes",
+    columns: (rows) => [
+      text("inlinee", "Function"),
+      placeColumn("Defined at"),
+      size(rows, "total_bytes", "With callees"),
+      figure("bytes", "Own bytes"),
+      figure("places", "Places"),
+    ],
+    lack: lacksOrigins,
+  },
+  hot: hot("Hot functions", "function", [
+    functionColumn,
+    moduleColumn,
+    figure("self_ns", "Compile time", duration, 110),
+  ]),
+  "hot-line": hot("Hot lines", "line", [placeColumn("Line"), functionColumn]),
+};

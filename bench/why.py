@@ -85,7 +85,7 @@ def is_true(bench: Bench, row: Row) -> bool:
 
 
 def measure_truth(bench: Bench) -> None:
-    columns = ("misses", "tried", "no fix", "untried", "verified", "with an edit", "true")
+    columns = ("kind", "misses", "no fix", "untried", "verified", "with an edit", "true")
     bench.report.table("truth", "Advice on Lua, applied and compiled", *columns)
     for kind, tries in (("loops", 1000), ("calls", 20)):
         rows = bench.rows("lua", "why", f"--{kind}", "--try", str(tries), "--limit", str(tries))

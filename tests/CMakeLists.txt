@@ -61,6 +61,18 @@ foreach(script IN LISTS scripts)
                        SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
 endforeach()
 
+file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/tests/*.test.js)
+find_program(NODE node)
+find_program(CHROMIUM chromium)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/(.*)\\.test\\.js" "web.\\1" name ${script})
+  add_test(NAME ${name} COMMAND ${NODE} ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPTSCOPE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
+  if(NOT (NODE AND CHROMIUM) AND NOT DEFINED ENV{OPTSCOPE_REQUIRE_ALL_HOSTS})
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endforeach()
+
 set(skipped ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
 file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
      "file(WRITE [[${skipped}]] \"\")\nset(CTEST_CUSTOM_POST_TEST [[cat \"${skipped}\"]])\n")

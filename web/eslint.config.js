@@ -23,7 +23,7 @@ export default [
   {
     files: ["**/*.js"],
     languageOptions: {
-      globals: globals("process", "console", "URL", "Buffer", "performance", "document", "window"),
+      globals: globals("process", "console", "URL", "Buffer", "performance", "fetch", "document", "window"),
     },
   },
 ];

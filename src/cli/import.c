@@ -71,13 +71,16 @@ static int run(struct invocation *invocation) {
   struct store_options where = {.path = output, .update = update != NULL};
   if (!check_paths(invocation, &paths) || !(where.root = options_folder(invocation, root)))
     return STATUS_ERROR;
+  for (char **path = invocation->arguments; *path && !update && !where.abandoned; path++)
+    where.abandoned = import_is_abandoned(*path) ? *path : NULL;
   struct install install;
   struct error without_it; // only bitstream needs it
   install_find(&invocation->arena, &install, &without_it);
   struct store *store = destination_open(invocation, &where);
   struct import import = {
       .logs = {store, keep_probes != NULL, .remarks.sources.skip_text = paths.skip_text},
-      .remarks = {store, &install, where.scratch_folder, .paths = &paths}};
+      .remarks = {store, &install, where.scratch_folder, .paths = &paths},
+      .abandoned = where.abandoned};
   if (store)
     import_all(invocation, &import, output);
   destination_close(store, &where);
@@ -95,7 +98,7 @@ const struct command command_import = {
     "  clang's -ftime-trace files; a damaged one is left out, and named\n"
     "  Julia's two dumps (jl_dump_emitted_mi_name, jl_dump_llvm_opt), together or alone\n"
     "  the text of `perf script`; with --update its samples rank the recording's remarks\n"
-    "  optscope's own logs, from `optscope flags --logs` or a killed `optscope record`\n"
+    "  optscope's own logs, from `optscope flags --logs`; the folder of a killed `record`\n"
     "Other files in a folder are passed over. A damaged file gives its whole records and a\n"
     "warning. Nothing is deleted.\n"
     "Bitstream must be whole, and not from a clang before 22, which keeps its texts elsewhere.\n"

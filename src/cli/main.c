@@ -7,11 +7,19 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record,  &command_summary, &command_top,   &command_remarks, &command_annotate,
-    &command_history, &command_ir,      &command_blame, &command_dump,    &command_repro,
-    &command_replay,  &command_size,    &command_why,   &command_diff, &command_view, &command_profile,
-    &command_probes,  &command_guid,    &command_sql,   &command_import,  &command_merge,
-    &command_export,  &command_compile, &command_flags, &command_doctor,  NULL,
+    &command_record,   &command_summary,
+    &command_top,      &command_remarks,
+    &command_annotate, &command_history,
+    &command_ir,       &command_blame,
+    &command_dump,     &command_repro,
+    &command_replay,   &command_size,
+    &command_why,      &command_diff,
+    &command_view,     &command_profile,
+    &command_probes,   &command_guid,
+    &command_sql,      &command_import,
+    &command_merge,    &command_export,
+    &command_compile,  &command_flags,
+    &command_doctor,   NULL,
 };
 
 static const char examples[] =

@@ -75,12 +75,27 @@ static void include_answer(struct report *report, const char *name, const char *
 
 static void include_tables(struct report *report) {
   static const char *const questions[][2] = {
-      {"summary"},         {"functions"},         {"files"},
-      {"compilers"},       {"long-passes"},       {"remarks"},
-      {"remarks", "name"}, {"remarks", "file"},   {"top", "pair"},
-      {"top", "pass"},     {"top", "module"},     {"top", "template"},
-      {"size", "file"},    {"size", "inlinee"},   {"hot", "function"},
-      {"hot", "line"},     {"breakdown", "time"}, {"breakdown", "bytes"},
+      {"summary"},
+      {"functions"},
+      {"files"},
+      {"compilers"},
+      {"long-passes"},
+      {"remarks"},
+      {"remarks", "name"},
+      {"remarks", "file"},
+      {"top", "pair"},
+      {"top", "pass"},
+      {"top", "module"},
+      {"top", "template"},
+      {"size", "file"},
+      {"size", "inlinee"},
+      {"hot", "function"},
+      {"hot", "line"},
+      {"top", "header"},
+      {"top", "instantiation"},
+      {"top", "template-set"},
+      {"breakdown", "time"},
+      {"breakdown", "bytes"},
   };
   for (size_t i = 0; i < COUNT_OF(questions); i++)
     INCLUDE(report, questions[i][0], questions[i][1] ? "by" : NULL, questions[i][1]);

@@ -7,6 +7,7 @@
 #include "ingest/notices.h"
 #include "ingest/time_reports.h"
 #include "recorder/log_format.h"
+#include "recorder/notices.h"
 #include "store/samples.h"
 
 #include <sys/stat.h>
@@ -92,7 +93,9 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   progress_show("files read", (int64_t)import->seen.count, 0);
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
     // A log starts with its process and its last moment, so two that start alike are copies.
-    if (!is_log(head) || is_first_sight(import, map_hash(head.bytes, head.length, 0)))
+    bool is_stored = store_last_log(store) && strcmp(name, store_last_log(store)) == 0;
+    if (!is_stored &&
+        (!is_log(head) || is_first_sight(import, map_hash(head.bytes, head.length, 0))))
       imported = log_ingest_file(&import->logs, path, false, error);
     store_commit(store);
   } else if (trace_recognize(head)) {
@@ -122,7 +125,21 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   return imported;
 }
 
+bool import_is_abandoned(const char *folder) {
+  struct arena arena = {0};
+  bool is_abandoned = file_is_regular(arena_format(&arena, "%s/" NOTICES_FILE, folder)) &&
+                      file_is_regular(arena_format(&arena, "%s/" STORE_SCRATCH_NAME, folder));
+  arena_free(&arena);
+  return is_abandoned;
+}
+
 static bool import_folder(struct import *import, const char *folder, struct error *error) {
+  if (import_is_abandoned(folder) &&
+      !(import->abandoned && file_is_same(folder, import->abandoned)))
+    store_warn(import->logs.store,
+               "%s: what the killed `record` had already stored is left out. Import this folder "
+               "alone and without --update, and then `merge`",
+               folder);
   string_list paths = {0};
   bool listed = file_list(&import->arena, folder, "", &paths, error);
   VECTOR_FOR_EACH(path, &paths) {

@@ -6,16 +6,20 @@
 #include "ingest/perf_script.h"
 #include "ingest/remark_files.h"
 
-// All zeros but `logs` and `remarks` is a valid start; those two share a store.
+// All zeros but the first three is a valid start; `logs` and `remarks` share a store.
 struct import {
   struct log_ingest logs;
   struct remark_import remarks;
+  const char *abandoned; // the folder that the store goes on from, or NULL
   struct julia_dumps julia;
   VECTOR(struct perf_script) scripts;
   int64_t samples; // that were imported
   struct map seen; // files, folders and logs
   struct arena arena;
 };
+
+// Whether a `record` that did not end in order left this folder, with a part of its recording.
+bool import_is_abandoned(const char *folder);
 
 // `paths` ends with NULL. A bad file in a folder costs only itself, and an unrelated one is passed
 // over; a file that was named must be of a known kind. Frees `import`.

@@ -185,6 +185,12 @@ static bool read_code(struct logged_stage *stage, struct cursor *payload) {
   return true;
 }
 
+static bool is_past_limit(enum log_type type, uint64_t bytes) {
+  return bytes > LOG_MAX_NAME_BYTES &&
+         (type == LOG_UNIT || type == LOG_PASS || type == LOG_NAME || type == LOG_FILE ||
+          type == LOG_INLINE_SITE || type == LOG_REMARK);
+}
+
 static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_stage *stage = &reader->stage;
   switch (type) {
@@ -284,6 +290,9 @@ bool log_reader_next_stage(struct log_reader *reader) {
       rest->at += sizeof word;
       unit = (uint32_t)(word >> 32);
       right = unit_numbered(stage, unit) != NULL;
+    } else if (is_past_limit(type, word >> 32)) {
+      reader->damage = "a name or a remark is over the limit of 16 MB";
+      break;
     } else {
       rest->at += sizeof word;
       struct cursor padded = cursor_take(rest, log_padded(word >> 32));

@@ -15,6 +15,8 @@ struct logged_pass {
   enum log_stage stage;
 };
 
+enum { LOG_MAX_NAME_BYTES = 16 << 20 };
+
 struct logged_unit {
   const char *symbol;         // NULL for the module
   const char *name, *wrapper; // see LOG_NAME; NULL without one

@@ -52,11 +52,17 @@ bool answer_summary(struct question *question) {
   const struct {
     const char *key;
     int64_t figure;
-  } figures[] = {{"modules", summary.modules},         {"functions", summary.functions},
-                 {"remarks", summary.remarks},         {"wall_ns", summary.wall_ns},
-                 {"cpu_ns", summary.cpu_ns},           {"llvm_ns", summary.llvm_ns},
-                 {"frontend_ns", summary.frontend_ns}, {"optimizer_ns", summary.optimizer_ns},
-                 {"codegen_ns", summary.codegen_ns},   {"peak_bytes", summary.peak_bytes}};
+  } figures[] = {{"modules", summary.modules},
+                 {"functions", summary.functions},
+                 {"remarks", summary.remarks},
+                 {"wall_ns", summary.wall_ns},
+                 {"cpu_ns", summary.cpu_ns},
+                 {"llvm_ns", summary.llvm_ns},
+                 {"frontend_ns", summary.frontend_ns},
+                 {"optimizer_ns", summary.optimizer_ns},
+                 {"codegen_ns", summary.codegen_ns},
+                 {"peak_bytes", summary.peak_bytes},
+                 {"traced_modules", summary.traced_modules}};
   for (size_t i = 0; i < COUNT_OF(figures); i++)
     question_put(question, figures[i].key, value_integer(figures[i].figure));
   question_put(question, "command", value_text(summary.command));

@@ -17,6 +17,8 @@ bool store_read(struct database *database, const char *path, struct error *error
     return error_set(error, "%s: not an optscope recording: it is not a file", path);
   if (database_open(database, path, SQLITE_OPEN_READONLY)) {
     schema_check(database);
+    if (schema_is_unfinished(database))
+      database_fail(database, "the recording was never finished; `optscope import` its folder");
     schema_add_views(database);
     database_script(database, "BEGIN"); // one lock for all queries, and not one for each
   }

@@ -142,6 +142,14 @@ void schema_create(struct database *database) {
   arena_free(&arena);
 }
 
+void schema_mark_unfinished(struct database *database) {
+  database_script(database, "CREATE TABLE unfinished(last_log TEXT)");
+}
+
+bool schema_is_unfinished(struct database *database) {
+  return SQL_RUN(database, "SELECT 1 FROM sqlite_master WHERE name = 'unfinished'");
+}
+
 void schema_check(struct database *database) {
   if (SQL_RUN(database, "PRAGMA application_id") != SCHEMA_APPLICATION_ID) {
     if (sqlite3_errcode(database->handle) == SQLITE_NOTADB)

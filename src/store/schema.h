@@ -10,6 +10,10 @@ enum {
 
 void schema_create(struct database *database);
 
+// While a recording is being written it has one more table, with the log that it took last.
+void schema_mark_unfinished(struct database *database);
+bool schema_is_unfinished(struct database *database);
+
 // Fails the database unless it is a recording that this version can read.
 void schema_check(struct database *database);
 

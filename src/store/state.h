@@ -18,6 +18,7 @@ struct store {
   int64_t run;
   int64_t first_run; // of those that are being added: the same, except in a merge
   bool is_update;
+  const char *last_log;
   struct stat updated_file; // as it was at the start
   string_list warnings;     // kept here until the end, so that a full disk does not lose them
 

@@ -42,7 +42,7 @@ static void load_earlier_runs(struct store *store) {
     VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
   }
   for (row = SQL_ROWS(database, "SELECT root FROM recording"); database_next(database, row);)
-    if (!has_moved_with_tree(store, column_text(row, 0)))
+    if (store->options.abandoned || !has_moved_with_tree(store, column_text(row, 0)))
       store->options.root = arena_string(&store->arena, column_text(row, 0));
   SQL_RUN(database, "UPDATE recording SET root = ?", value_text(store->options.root));
 }
@@ -55,32 +55,85 @@ static bool copy_earlier_runs(const struct store *store, struct error *error) {
   return file_copy(store->options.path, store->scratch_path, error);
 }
 
+// With its journal, SQLite takes the copy back to the last commit.
+static bool copy_abandoned(struct store *store, struct error *error) {
+  struct arena *arena = &store->arena;
+  const char *file = arena_format(arena, "%s/" STORE_SCRATCH_NAME, store->options.abandoned);
+  const char *journal = arena_format(arena, "%s-journal", file);
+  return file_copy(file, store->scratch_path, error) &&
+         (!file_is_regular(journal) ||
+          file_copy(journal, arena_format(arena, "%s-journal", store->scratch_path), error));
+}
+
+// Until the end of a run, its part in the totals of passes is only in memory.
+static void recount_passes(struct store *store) {
+  VECTOR_FOR_EACH(change, &store->pass_changes)
+    *change = (struct pass_change){0};
+  store_count_blocks(store,
+                     "SELECT block.id FROM process JOIN module ON process_id = process.id"
+                     " JOIN block ON module_id = module.id WHERE run_id = ? AND kind = 0",
+                     1);
+}
+
+// The kill may have come after the run was finished, and before it was published.
+static void resume_run(struct store *store) {
+  struct database *database = &store->database;
+  store->run = SQL_RUN(database, "SELECT max(id) FROM run");
+  store->is_update = SQL_RUN(database, "SELECT count(*) > 1 FROM run");
+  if (!schema_is_unfinished(database)) {
+    schema_mark_unfinished(database);
+    return;
+  }
+  recount_passes(store);
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT last_log FROM unfinished");
+  while (database_next(database, row))
+    store->last_log = arena_string(&store->arena, column_text(row, 0));
+  store_warn(store, "`record` was killed, so the recording has only what was compiled until then");
+}
+
+static void begin_run(struct store *store) {
+  struct database *database = &store->database;
+  if (SQL_RUN(database, "PRAGMA application_id")) {
+    schema_check(database);
+    schema_upgrade(database, true);
+    load_earlier_runs(store);
+    if (store->options.abandoned) {
+      resume_run(store);
+      return;
+    }
+  } else {
+    schema_create(database);
+    SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
+            value_text(store->options.root));
+  }
+  schema_mark_unfinished(database);
+  store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
+}
+
 struct store *store_open(const struct store_options *options, struct error *error) {
   struct store *store = memory_allocate(1, sizeof *store);
   struct database *database = &store->database;
   store->options = *options;
   store->spans.kind = BLOCK_SPANS;
   VECTOR_PUSH(&store->pass_changes, (struct pass_change){0}); // ids start at 1
-  store->scratch_path = arena_format(&store->arena, "%s/recording.db", options->scratch_folder);
+  store->scratch_path =
+      arena_format(&store->arena, "%s/" STORE_SCRATCH_NAME, options->scratch_folder);
   store->is_update = options->update && stat(options->path, &store->updated_file) == 0;
-  if (store->is_update && !copy_earlier_runs(store, error)) {
+  if (options->abandoned ? !copy_abandoned(store, error)
+                         : store->is_update && !copy_earlier_runs(store, error)) {
     store_close(store);
     return NULL;
   }
   database_open(database, store->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-  // No one else reads the scratch file, and it need not survive us. The journal is for a full disk.
-  database_script(database, "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF;"
-                            "PRAGMA locking_mode=EXCLUSIVE; PRAGMA cache_size=-8000; BEGIN");
-  if (store->is_update) {
-    schema_upgrade(database, true);
-    load_earlier_runs(store);
-  } else {
-    schema_create(database);
-    SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
-            value_text(options->root));
-  }
-  store->first_run = store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
+  if (options->abandoned)
+    database->name = arena_format(&store->arena, "%s/" STORE_SCRATCH_NAME, options->abandoned);
+  // The scratch file is to survive a kill and a full disk, but need not survive the machine.
+  database_script(database, "PRAGMA synchronous=OFF; PRAGMA locking_mode=EXCLUSIVE;"
+                            "PRAGMA cache_size=-8000; BEGIN");
+  begin_run(store);
+  store->first_run = store->run;
   store_commit(store);
+  database->name = store->scratch_path;
   if (database_check(database, error))
     return store;
   store_close(store);
@@ -118,6 +171,15 @@ bool store_failed(const struct store *store) {
   return store->database.failed;
 }
 
+void store_note_log(struct store *store, const char *name) {
+  SQL_RUN(&store->database, "REPLACE INTO unfinished(rowid, last_log) VALUES(1, ?)",
+          value_text(name));
+}
+
+const char *store_last_log(const struct store *store) {
+  return store->last_log;
+}
+
 void store_warn(struct store *store, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -137,13 +199,8 @@ static void recover(struct store *store) {
   database->failed = false;
   if (!sqlite3_get_autocommit(database->handle))
     database_script(database, "ROLLBACK");
-  database_script(database, "BEGIN");
-  VECTOR_FOR_EACH(change, &store->pass_changes)
-    *change = (struct pass_change){0};
-  store_count_blocks(store,
-                     "SELECT block.id FROM process JOIN module ON process_id = process.id"
-                     " JOIN block ON module_id = module.id WHERE run_id = ? AND kind = 0",
-                     1);
+  database_script(database, "PRAGMA journal_mode=MEMORY; BEGIN");
+  recount_passes(store);
 }
 
 static void warn_of_cache_hits(struct store *store) {
@@ -226,7 +283,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
       database,
       "SELECT count(*) FROM process JOIN module ON process_id = process.id WHERE run_id = ?",
       this_run);
-  SQL_RUN(database, "COMMIT");
+  database_script(database, "DROP TABLE unfinished; COMMIT");
   database_close(database);
   return database_check(database, error);
 }

@@ -22,15 +22,23 @@ struct store_options {
   const char *root; // absolute; paths are stored relative to it. An update keeps the stored one,
                     // unless the tree has moved
   bool update;      // start from what `path` holds, if it exists
+  const char *abandoned; // if set, go on from the scratch file in this folder instead
 };
 
-// The strings of `options` must outlive the store.
+#define STORE_SCRATCH_NAME "recording.db"
+
+// The strings of `options` must outlive the store. All that was committed survives a kill.
 struct store *store_open(const struct store_options *options, struct error *error);
 void store_close(struct store *store);
 
 const char *store_root(const struct store *store);
 void store_commit(struct store *store);
 bool store_failed(const struct store *store);
+
+// The name of the log that was added last, which a kill may have kept from being deleted. The
+// second is NULL unless the store goes on from an abandoned one.
+void store_note_log(struct store *store, const char *name);
+const char *store_last_log(const struct store *store);
 
 void store_warn(struct store *store, const char *format, ...) PRINTF_LIKE(2);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "recorder/log_format.h"
 
@@ -90,8 +91,9 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   struct error error;
   if (!store_failed(store) && !log_ingest_file(watch->ingest, path, running, &error))
     store_warn(store, "%s", error.message);
-  unlink(path);
+  store_note_log(store, path_basename(path));
   store_commit(store);
+  unlink(path);
 }
 
 void log_watch_poll(struct log_watch *watch, bool last) {

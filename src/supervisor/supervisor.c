@@ -48,7 +48,8 @@ static bool prepare(struct session *session, struct error *error) {
       !(session->folder = workspace_create(session->arena, error)) ||
       !notices_create(session->folder, error))
     return false;
-  struct store_options where = {options->output, session->folder, options->root, options->update};
+  struct store_options where = {options->output, session->folder, options->root,
+                                .update = options->update};
   session->ingest =
       (struct log_ingest){.store = store_open(&where, error), .keep_probes = options->keep_probes};
   session->watch = (struct log_watch){.folder = session->folder, .ingest = &session->ingest};

@@ -164,12 +164,17 @@ def test_a_crash_in_the_front_end(project, major, flags):
 
 
 def test_the_logs_of_a_killed_record_can_be_imported(project):
-    record = start_hanging_build(project, trapped_build().split("&&")[1])
+    record = start_hanging_build(project)
+    wait_for(lambda: len(list(project.tmp.glob("*/*.optscope-log"))) == 1)  # main.c is folded in
     os.killpg(record.pid, signal.SIGKILL)
     record.wait()
     assert not (project / "optscope.db").exists()
     project.optscope("import", *map(str, project.tmp.glob("optscope-*")))
     assert project.summary()["interrupted"][0]["pass"] == "TrapPass"
+    assert project.module_names() == ["main.c", "mixed.c"]
+    assert "`record` was killed" in project.warnings()
+    again = project.optscope("import", "--update", *map(str, project.tmp.glob("*")), status=2)
+    assert "Import this folder alone" in again.stderr
 
 
 def test_the_command_gets_its_streams_signals_and_limits_as_they_were(project):

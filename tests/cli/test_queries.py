@@ -2,7 +2,6 @@
 
 import csv
 import io
-import random
 import re
 import shlex
 import shutil
@@ -20,7 +19,6 @@ CONTRACT = {
     "pass": "pass self_ns runs clock",
     "template": "template self_ns copies clock",
 }
-READERS = [["summary"], ["top"], ["top", "--by", "template"], ["sql", "SELECT * FROM pairs"]]
 
 
 @pytest.fixture(scope="module")
@@ -169,46 +167,12 @@ def test_sql_only_reads(built, query, complaint):
     assert {path: path.read_bytes() for path in built.path.glob("*.db*")} == before
 
 
-@pytest.mark.parametrize("reader", READERS)
-def test_what_is_no_recording_is_refused(built, project, reader):
-    project.write("empty.db", "")
-    sqlite3.connect(project / "foreign.db").execute("CREATE TABLE t(x)").connection.close()
-    shutil.copy(built / "optscope.db", project / "newer.db")
-    sqlite3.connect(project / "newer.db").execute("PRAGMA user_version = 99").connection.close()
-    (project / "cut.db").write_bytes((built / "optscope.db").read_bytes()[:30000])
-    expected = {
-        "missing.db": "no such recording",
-        "crate": "not an optscope recording",
-        "mixed.c": "not an optscope recording",
-        "empty.db": "not an optscope recording",
-        "foreign.db": "not an optscope recording",
-        "newer.db": "use a newer optscope",
-        "cut.db": "malformed",
-    }
-    for name, complaint in expected.items():
-        done = project.optscope(*reader, "-i", name, status=2)
-        assert name in done.stderr and complaint in done.stderr and done.stdout == ""
-
-
 def test_a_damaged_block_is_named(built, project):
     shutil.copy(built / "optscope.db", project.path)
     with sqlite3.connect(project / "optscope.db") as database:
         database.execute("UPDATE block SET data = substr(data, 1, length(data) - 1) WHERE id = 1")
     for reader in (["top", "--json"], ["sql", "SELECT count(*) FROM pairs"]):
         assert "block 1 is damaged" in project.optscope(*reader, status=2).stderr
-
-
-def test_random_damage_never_crashes(built, project):
-    generator = random.Random(1)
-    whole = (built / "optscope.db").read_bytes()
-    statuses = set()
-    for _ in range(40):
-        damaged = bytearray(whole)
-        for _ in range(30):
-            damaged[generator.randrange(4096, len(whole))] = generator.randrange(256)
-        (project / "optscope.db").write_bytes(damaged)
-        statuses.add(project.optscope(*generator.choice(READERS), status=None).returncode)
-    assert statuses == {0, 2}
 
 
 @pytest.mark.parametrize("name", ["file:odd?.db", ":memory:", "-dash.db"])

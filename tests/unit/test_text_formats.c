@@ -101,7 +101,7 @@ TEST(damaged_files) {
   struct arena arena = {0};
   struct error error;
   const char *folder = workspace_create(&arena, &error);
-  struct store *store = store_open(&(struct store_options){"unused", folder, "/", false}, &error);
+  struct store *store = store_open(&(struct store_options){"unused", folder, .root = "/"}, &error);
   assert_non_null(store);
   for (int round = 0; round < 400; round++) {
     struct buffer text = damaged(&seed, report);

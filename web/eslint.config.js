@@ -23,7 +23,16 @@ export default [
   {
     files: ["**/*.js"],
     languageOptions: {
-      globals: globals("process", "console", "URL", "Buffer", "performance", "fetch", "document", "window"),
+      globals: globals(
+        "process",
+        "console",
+        "URL",
+        "Buffer",
+        "performance",
+        "fetch",
+        "document",
+        "window",
+      ),
     },
   },
 ];

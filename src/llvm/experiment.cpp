@@ -8,6 +8,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/xxhash.h>
 
 using namespace llvm;
 
@@ -53,7 +54,8 @@ public:
              << (remark->isPassed()   ? "passed"
                  : remark->isMissed() ? "missed"
                                       : "analysis")
-             << '\t' << remark->getRemarkName() << '\t' << last_field(remark->getMsg());
+             << '\t' << remark->getRemarkName() << '\t' << xxh3_64bits(remark->getLocationStr())
+             << '\t' << last_field(remark->getMsg());
     return true;
   }
 

@@ -12,7 +12,8 @@
 //   edit=NAME ...   one for each change: see experiment_edits.cpp
 //   report=FILE     takes the result, as lines of fields between tabs:
 //
-//   remark IN_ROOT AT_PLACE KIND NAME MESSAGE    of loop passes; of the inliner, on the call only
+//   remark IN_ROOT AT_PLACE KIND NAME WHERE TEXT of loop passes; of the inliner, on the call only.
+//                                                WHERE is a hash of its location
 //   idle N                                       the Nth edit, from 0, found nothing to change
 //   owner LINE ARGUMENTS SYMBOL                  ARGUMENTS does not count a returned struct
 //   pointer INDEX POSITION LINE COLUMN NAME      an argument that may alias, a use of it, its name

@@ -85,12 +85,16 @@ static void read_remark(struct reading *reading, char *line) {
   bool in_root = take_number(&line), is_here = take_number(&line);
   bool is_passed = strcmp(take_field(&line), "passed") == 0;
   const char *name = take_field(&line);
+  uint64_t where = strtoull(take_field(&line), NULL, 10);
   const char *pass = reading->is_call                 ? "inline"
                      : strcmp(name, "Invariant") == 0 ? "loop-delete"
                                                       : "loop-vectorize";
   enum outcome outcome = outcome_of_remark(pass, name);
   report->idioms += is_passed && text_after(name, "ProcessLoop");
-  report->vectorized_in_root += in_root && outcome == OUTCOME_VECTORIZED;
+  if (in_root && outcome == OUTCOME_VECTORIZED)
+    map_put(&report->loops, where, (uintptr_t)line);
+  else if (outcome && !map_get(&report->loops, where))
+    map_put(&report->loops, where, (uintptr_t)"");
   const struct catalogue_entry *idiom = catalogue_find("loop-idiom", name);
   if (!is_passed && !idiom && !text_after(name, "Interleaving")) {
     reading->first_word = reading->reasons.count ? reading->first_word : line;
@@ -107,8 +111,7 @@ static void read_remark(struct reading *reading, char *line) {
     VECTOR_FOR_EACH(reason, &reading->reasons)
       VECTOR_PUSH(&report->reasons, *reason);
   }
-  if (is_passed && outcome != OUTCOME_REPLACED &&
-      (is_here ? in_root || !report->in_root.won : in_root && !report->anywhere.won))
+  if (is_passed && outcome != OUTCOME_REPLACED && is_here && (in_root || !report->in_root.won))
     report->won_word = line;
   reading->reasons.count = 0;
 }
@@ -205,5 +208,6 @@ void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
 
 void report_free(struct report *report) {
   VECTOR_FREE(&report->reasons);
+  map_free(&report->loops);
   VECTOR_FREE(&report->pointers);
 }

@@ -34,7 +34,9 @@ struct pointer_argument {
 struct report {
   const char *failure;            // NULL if LLVM came to its end
   struct tally in_root, anywhere; // at the place
-  unsigned vectorized_in_root, idioms;
+  unsigned idioms;
+  struct map loops; // the location of each that was judged, to LLVM's word if it is in the root and
+                    // was vectorized, and else to ""
   string_list reasons;                // the names of the remarks on the misses in the root
   const char *won_word, *missed_word; // LLVM's
   uint64_t idle;                      // a bit for each edit

@@ -134,8 +134,18 @@ static bool are_alternatives(const struct search *search, size_t first, size_t s
   return a != b && strcmp(a->assumption, b->assumption) == 0;
 }
 
-// A function may vanish into its callers, and a loop that has no metadata may move to another
-// place.
+// A loop that has no metadata may move to another place. It is not one that was there already.
+static const char *success_of_moved_loop(const struct report *now, const struct report *before) {
+  for (size_t i = 0; i < now->loops.capacity; i++) {
+    const struct map_entry *loop = &now->loops.entries[i];
+    const char *word = (const char *)(uintptr_t)loop->value;
+    if (word && word[0] && !map_get(&before->loops, loop->key))
+      return word;
+  }
+  return NULL;
+}
+
+// A function may vanish into its callers.
 static const char *success_in(const struct report *now, const struct report *before) {
   const struct tally *root = &now->in_root, *all = &now->anywhere, *old = &before->in_root;
   bool is_in_root = root->missed || root->won || root->removed;
@@ -146,7 +156,7 @@ static const char *success_in(const struct report *now, const struct report *bef
     return now->won_word;
   if (all->removed > before->anywhere.removed && now->idioms > before->idioms)
     return "the loop becomes a call of memset, memcpy or memmove";
-  return !is_in_root && now->vectorized_in_root > before->vectorized_in_root ? now->won_word : NULL;
+  return is_in_root ? NULL : success_of_moved_loop(now, before);
 }
 
 static enum finding try(struct search *search, uint64_t set) {

@@ -70,10 +70,19 @@ def run_on(project, command, name, **options):
 
 
 def test_a_stored_recording_of_format_3_opens_whole(stored):
-    """The figures are those of llvm-nm, clang's YAML and the kernel, when it was made."""
+    """Sizes are llvm-nm's and the count of remarks clang's; the rest is what it held when made."""
     shutil.copy(stored / "good.db", stored / "optscope.db")
     assert stored.module_names() == ["hot_loops.c", "loops.c", "templates.cpp"]
-    FIXTURE_FACTS
+    sizes = {row["symbol"]: row["code_bytes"] for row in stored.functions("--module", "loops.c")}
+    assert sizes.items() >= {"brighten": 36, "dot": 43, "prefix": 39, "roots": 83}.items()
+    rows = {"pairs": 3781, "spans": 90, "functions": 21, "remarks": 90, "samples": 7, "headers": 7}
+    assert {view: len(stored.sql(f"SELECT * FROM {view}")) for view in rows} == rows
+    summary = stored.summary()
+    assert (summary["cpu_ns"], summary["sources"], summary["inputs"]) == (279447000, 4, 3)
+    assert len(stored.json("history", "hot_sum")["rows"]) == 53
+    assert stored.json("size", "--by", "inlinee")["rows"][1]["inlinee"] == "square(float)"
+    assert stored.top("function", "--hot")[0]["samples"] == 131
+    assert "sum += term;" in stored.optscope("annotate", "hot_loops.c").stdout
     for command in READERS:
         # A replay needs the very LLVM that made it.
         run_on(stored, command, "good.db", status=None if command[0] in ("replay", "repro") else 0)
@@ -137,7 +146,7 @@ def test_damaged_bytes_never_crash(stored):
 
 
 def test_damaged_values_never_crash(stored):
-    """SQLite finds nothing wrong with these: a cell of another type, or an id that leads nowhere."""
+    """SQLite finds nothing wrong with these: a cell of another type, or an id of nothing."""
     generator = random.Random(FUZZ)
     values = ["NULL", "-1", "0", "1", "9223372036854775807", "4294967296", "''", "x'ff00'", "1e300"]
     with closing(sqlite3.connect(stored / "good.db")) as database:
@@ -196,7 +205,7 @@ def test_a_block_past_its_limit_is_refused_before_it_is_unpacked(stored, change,
 
 def test_a_name_past_the_limit_is_refused(project):
     project.write("long.c", f"int {'x' * (17 << 20)}(void) {{ return 1; }}\n")
-    flags = project.optscope("flags", "--collect", "time", "--logs", "logs", "clang-22").stdout
+    flags = project.optscope("flags", "--logs", "logs", "clang-22").stdout
     project.run(f"clang-22 -c main.c long.c {flags}")
     said = under_memory_cap(project, "import", "logs", status=0)
     assert re.search(r"log, byte \d+: a name or a remark is over the limit of 16 MB", said)

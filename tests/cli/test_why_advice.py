@@ -105,6 +105,16 @@ def test_restrict_is_withheld_although_it_would_vectorize(project, file):
     assert not ask(project, case, 22)["verified"]
 
 
+def test_another_loop_that_vectorizes_is_not_taken_for_this_one(project):
+    """Inlining takes the location from this loop of Lua, and a newer CPU suits its neighbours."""
+    need_llvm(22)
+    project.add_lua()
+    project.record("clang-22 -O2 -c lua/lundump.c")
+    rows = project.json("why", "lundump.c:162", "--loops")["rows"]
+    assert [(row["outcome"], row["verified"]) for row in rows] == [("not-vectorized", False)]
+    assert any("always_inline" in each["change"] for each in rows[0]["experiments"])
+
+
 def test_the_cases_cover_every_assumption():
     fixes = [case.fix for case in C + CXX + RUST]
     for fix in ("no-alias", "reassociate", "no-errno", "inline", "force", "cpu"):

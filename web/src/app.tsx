@@ -3,7 +3,7 @@ import { render, type JSX } from "preact";
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { Summary } from "./answers";
 import { useAnswer } from "./ask";
-import { basename } from "./format";
+import { recordingNames } from "./format";
 import { SummaryContext, useKeys } from "./hooks";
 import { setRoot } from "./links";
 import { isReport } from "./offline";
@@ -96,7 +96,7 @@ function Frame({ summary }: { summary: Summary }): JSX.Element {
     t: switchTheme,
     ...Object.fromEntries(TABS.map(([view], index) => [index + 1, goTo(view)])),
   });
-  const names = [summary.old_recording, summary.recording].flatMap((name) => name ?? []);
+  const names = recordingNames(summary.old_recording, summary.recording);
   return (
     <SummaryContext.Provider value={summary}>
       <nav class="top">
@@ -107,8 +107,8 @@ function Frame({ summary }: { summary: Summary }): JSX.Element {
           </a>
         ))}
         <span class="grow" />
-        <span class="muted cut" title={names.join(" → ")}>
-          {names.map(basename).join(" → ")}
+        <span class="muted cut" title={names}>
+          {names}
         </span>
         <button class="field" onClick={opener("search")}>
           Search <kbd>/</kbd>

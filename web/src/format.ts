@@ -32,6 +32,13 @@ export const signed = (number: number): string =>
 
 export const basename = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 
+/** What tells two recordings apart, if there are two. */
+export function recordingNames(old: string | null, current: string): string {
+  if (old === null) return basename(current);
+  const names = [old, current];
+  return (basename(old) === basename(current) ? names : names.map(basename)).join(" → ");
+}
+
 /** A C++ or Rust name without its parameters, template arguments and return type. */
 export function brief(name: string): string {
   if (name.startsWith("(cycle") || name === "(module)") return name;
@@ -39,7 +46,7 @@ export function brief(name: string): string {
   let out = "";
   let depth = 0;
   for (const [word] of plain.matchAll(/operator(?:\(\)|->|<=>|<<=?|>>=?|[<>]=?| )|->|[^]/g)) {
-    if (word === "(" && !depth && out) break;
+    if (word === "(" && !depth && out && out !== "decltype") break;
     if (word === "<" || word === "(") out += depth++ ? "" : "<…>";
     else if ((word === ">" || word === ")") && depth) depth--;
     else if (!depth) out = word === " " && plain.includes("(") ? "" : out + word;

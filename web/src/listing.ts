@@ -45,8 +45,13 @@ export class Listing {
     return counts;
   }
 
+  /** The first in the file that has most of the instructions. */
   firstPlace(): SourceLine | undefined {
-    return this.place(this.lines.findIndex((_, index) => this.place(index)));
+    const files = this.lines.map((_, index) => this.place(index)?.file);
+    const counts = new Map<string, number>();
+    for (const file of files) if (file) counts.set(file, (counts.get(file) ?? 0) + 1);
+    const main = [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+    return main ? this.place(files.indexOf(main)) : undefined;
   }
 
   blocks(): Block[] {

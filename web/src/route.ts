@@ -30,24 +30,28 @@ function parse(hash: string): Route {
   return { view: view || "overview", given: Object.fromEntries(new URLSearchParams(query)) };
 }
 
+const WRITE_MS = 400;
+const BURST = 15;
+
 const storedDetails = (): Record<string, number> => ({ ...(history.state as object | null) });
 
 let route = parse(location.hash);
 let details = storedDetails();
 let pendingWrite = 0;
-let lastWrite = -Infinity;
+let paidUntil = 0;
 const listeners = new Set<(route: Route) => void>();
 
 function write(): void {
   clearTimeout(pendingWrite);
   pendingWrite = 0;
-  lastWrite = performance.now();
+  paidUntil = Math.max(paidUntil, performance.now()) + WRITE_MS;
   history.replaceState(details, "", address(route.view, route.given));
 }
 
 // Browsers limit how often the history may be written, and a key that is held down would pass that.
+// A few in a row are written at once, since a reload takes the address as it stands.
 function writeSoon(): void {
-  const wait = lastWrite + 350 - performance.now();
+  const wait = paidUntil - BURST * WRITE_MS - performance.now();
   if (wait <= 0) write();
   else pendingWrite ||= setTimeout(write, wait);
 }

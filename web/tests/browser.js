@@ -12,7 +12,11 @@ export const browserPath =
     .find(existsSync);
 
 export const launchBrowser = () =>
-  chromium.launch({ executablePath: browserPath, args: ["--disable-gpu", "--disable-quic"] });
+  chromium.launch({
+    executablePath: browserPath,
+    args: ["--disable-gpu", "--disable-quic"],
+    ignoreDefaultArgs: ["--hide-scrollbars"],
+  });
 
 /** `stop` gives the exit status, and all that was said on standard error. */
 export async function startViewer(program, words, options = {}) {
@@ -33,6 +37,7 @@ export async function startViewer(program, words, options = {}) {
 /** `problems` gathers errors, and requests for anything but the page's own files. */
 export async function openPage(browser, address, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
+  page.setDefaultTimeout(Number(process.env.OPTSCOPE_PATIENCE_MS ?? 30000));
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(String(error)));

@@ -8,7 +8,10 @@ import { Project } from "./project.js";
 const project = new Project();
 let browser;
 before(async () => {
-  const build = "clang-22 -O2 -gline-tables-only -c loops.c main.c mixed.c templates.cpp";
+  // A trace has only what takes half a millisecond.
+  const heavy = "template <int N> struct Deep : Deep<N - 1> {}; template <> struct Deep<0> {};";
+  writeFileSync(`${project.path}/deep.cpp`, `${heavy} Deep<300> deep;`);
+  const build = "clang-22 -O2 -gline-tables-only -c loops.c main.c mixed.c deep.cpp";
   project.record(build, "--collect", "+bytes,frontend");
   browser = await launchBrowser();
 });
@@ -56,12 +59,16 @@ test("from the overview to the slowest function, and to a pass's diff", () =>
 test("from a missed loop to its verified advice", () =>
   project.view(browser, [], async (page) => {
     await page.getByRole("link", { name: "All remarks" }).click();
-    await page.getByRole("link", { name: /^loops\.c:3\b/ }).first().click();
+    await page
+      .getByRole("link", { name: /\bloops\.c:3\b/ })
+      .first()
+      .click();
     const showsAdvice = () => shows(page, ".advice.verified", "declare im restrict");
     await showsAdvice();
     await shows(page, ".patch .added", "*restrict im");
+    await page.getByText(/^\d+ experiments$/).click();
     await shows(page, ".experiment", "✓");
-    await shows(page, ".line.selected .at.missed", "for");
+    await shows(page, ".line.selected .at", "for");
     await shows(page, ".line[data-line='4'] .bytes", /\d+ B/);
     await page.reload();
     await showsAdvice();
@@ -74,8 +81,10 @@ test("from a missed loop to its verified advice", () =>
 test("a source line marks its instructions at every step, and the reverse", () =>
   project.view(browser, [], async (page, go) => {
     await go("function?symbol=dot&step=0");
-    await page.locator(".half", { hasText: "llvm.fmuladd" }).first().click();
-    await shows(page, ".source-pane .line.marked", "s += a[i] * b[i]");
+    await page.locator(".half", { hasText: "icmp slt" }).first().click();
+    await shows(page, ".source-pane .line.marked", "i < n");
+    await page.locator(".source-pane [data-line='9']").click();
+    await shows(page, ".half.marked", "getelementptr");
     await press(page, "End");
     await shows(page, ".half.marked", "MULSS");
     await page.locator(".source-pane [data-line='8']").click();
@@ -88,6 +97,13 @@ test("a source line marks its instructions at every step, and the reverse", () =
     await press(page, "a");
     await shows(page, "[aria-label=Assembly]", "xorps");
   }));
+
+test("a name is shortened to the function's own, whatever its return type", () => {
+  const code = "template <class T> auto twice(T x) -> decltype(x + x) { return x + x; }";
+  writeFileSync(`${project.path}/auto.cpp`, `${code} int use(int x) { return twice(x); }`);
+  project.record("clang-22 -c auto.cpp", "-o", "auto.db");
+  return project.view(browser, ["auto.db"], (page) => shows(page, ".bars a", /^twice<…>/));
+});
 
 test("the treemap zooms, tables sort, and search and themes work by keyboard", () =>
   project.view(browser, [], async (page) => {
@@ -166,7 +182,7 @@ test("the report opens from disk, with overview, tables and annotated source", (
     await go("source?file=loops.c&line=8");
     await shows(page, ".line.selected", "for (int i = 0; i < n; i++)");
     await shows(page, ".panel", "floating-point");
-    await go("function?symbol=dot");
+    await page.locator(".owners a").click();
     await shows(page, ".state", "needs a replay");
   }));
 
@@ -184,8 +200,8 @@ test("markup, quotes and bytes that are not UTF-8 stay text", async () => {
   const walk = async (page) => {
     await shows(page, "[aria-label='Slowest functions']", markup);
     await page.getByRole("link", { name: "Source", exact: true }).click();
-    await page.getByRole("link", { name: `${markup}\ufffd%41#?.c` }).click();
-    await shows(page, ".line[data-line='7']", `/* ${markup} \ufffd <!-- */`);
+    await page.locator(".table a", { hasText: `${markup}ÿ%41#?.c` }).click();
+    await shows(page, ".line[data-line='7']", `/* ${markup} ÿ <!-- */`);
     await page.locator(".line[data-line='8']").click();
     await page.locator(".owners a").click();
     await shows(page, "h1", markup);

@@ -42,10 +42,10 @@ export const moduleColumn: Column = {
   label: "Module",
   width: 1.6,
   show: ({ module, phase }) => (
-    <>
+    <span class="path">
       {module}
       {phase && phase !== "compile" && <span class="muted"> {phase}</span>}
-    </>
+    </span>
   ),
   href: (row) => (row.module_id ? toModule(Number(row.module_id)) : undefined),
 };

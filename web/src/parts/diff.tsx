@@ -1,5 +1,5 @@
 // Two texts side by side, with what is the same folded away and long lines wrapped.
-import type { JSX } from "preact";
+import type { JSX, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { align, changedWords, type Row } from "../align";
 import { counted } from "../format";
@@ -108,10 +108,18 @@ interface Props {
   marking: string;
 }
 
-export function Diff({ before, after, partners, isWhole, marking }: Props): JSX.Element {
-  const frame = useRef<HTMLDivElement>(null);
-  const { width } = useSize(frame);
-  const columns = columnsIn(before ? width / 2 - 8 : width - 16);
+function isMarked({ before, after }: Props, { left, right }: Row): boolean {
+  return (left >= 0 && before?.isMarked(left) === true) || (right >= 0 && after.isMarked(right));
+}
+
+interface Layout {
+  rows: Row[];
+  strips: Strip[];
+  unfold: (row: number) => void;
+}
+
+function useLayout(props: Props, columns: number): Layout {
+  const { before, after, partners, isWhole, marking } = props;
   const rows = useMemo(
     (): Row[] =>
       before
@@ -121,8 +129,6 @@ export function Diff({ before, after, partners, isWhole, marking }: Props): JSX.
   );
   const opened = useMemo(() => new Set<number>(), [rows]);
   const [, setOpened] = useState<{ row: number }>();
-  const isMarked = ({ left, right }: Row): boolean =>
-    (left >= 0 && before?.isMarked(left) === true) || (right >= 0 && after.isMarked(right));
   const strips = useMemo(() => {
     const length = (side: Side | undefined, at: number): number =>
       side && at >= 0 ? side.text(at).length : 0;
@@ -130,78 +136,99 @@ export function Diff({ before, after, partners, isWhole, marking }: Props): JSX.
       Math.max(columns, length(before, left), length(after, right)) - columns;
     return layOut(
       rows,
-      (row) => isWhole || !before || row.kind !== "same" || isMarked(row),
+      (row) => isWhole || !before || row.kind !== "same" || isMarked(props, row),
       opened,
       (row) => 1 + Math.ceil(excess(row) / (columns - INDENT)),
     );
   }, [rows, isWhole, marking, columns, opened.size]);
+  const unfold = (row: number): void => {
+    opened.add(row);
+    setOpened({ row });
+  };
+  return { rows, strips, unfold };
+}
 
+/** The strip to have in view: at first what is marked or changed, and then where keys lead. */
+function useCursor(
+  props: Props,
+  { rows, strips }: Layout,
+  columns: number,
+  clicked: RefObject<Row | undefined>,
+): { at: number; isMoved: boolean } {
   const rowAt = (at: number): Row | undefined =>
     strips[at] && !strips[at].folded ? rows[strips[at].row] : undefined;
   const isChange = (at: number): boolean => (rowAt(at)?.kind ?? "same") !== "same";
-  // What was clicked is in view already, and must not move from under the pointer.
-  const clicked = useRef<Row>();
   const [cursor, setCursor] = useState<{ strips: Strip[]; at: number }>();
   const start = useMemo(() => {
     const find = (test: (row: Row) => boolean): number =>
       strips.findIndex((strip) => !strip.folded && test(rows[strip.row] as Row));
     const found = [
-      find((row) => row === clicked.current && isMarked(row)),
-      find(isMarked),
+      find((row) => row === clicked.current && isMarked(props, row)),
+      find((row) => isMarked(props, row)),
       find((row) => row.kind !== "same"),
     ];
     return found.find((at) => at >= 0) ?? 0;
-  }, [rows, isWhole, marking, columns]);
-  const at = cursor?.strips === strips ? cursor.at : start;
+  }, [rows, props.isWhole, props.marking, columns]);
+  const isMoved = cursor?.strips === strips;
+  const at = isMoved ? cursor.at : start;
   const jump = (direction: number) => () => {
     let next = at + direction;
     while (strips[next] && !(isChange(next) && !isChange(next - 1))) next += direction;
     if (strips[next]) setCursor({ strips, at: next });
   };
   useKeys({ n: jump(1), p: jump(-1) });
+  return { at, isMoved };
+}
 
+interface HalvesProps extends Pick<Props, "before" | "after"> {
+  row: Row;
+  part: number;
+  columns: number;
+}
+
+function Halves({ before, after, row, ...shared }: HalvesProps): JSX.Element {
+  const [removed, added] = row.kind === "same" ? ["", ""] : ["removed", "added"];
+  const [lost, gained] =
+    row.kind === "edited" && before
+      ? changedWords(before.text(row.left), after.text(row.right))
+      : [[], []];
+  return (
+    <>
+      {before && <Half side={before} index={row.left} change={removed} words={lost} {...shared} />}
+      <Half side={after} index={row.right} change={added} words={gained} {...shared} />
+    </>
+  );
+}
+
+export function Diff(props: Props): JSX.Element {
+  const { before, after } = props;
+  const frame = useRef<HTMLDivElement>(null);
+  const { width } = useSize(frame);
+  const columns = columnsIn(before ? width / 2 - 8 : width - 16);
+  const layout = useLayout(props, columns);
+  const { rows, strips, unfold } = layout;
+  // What was clicked is in view already, and must not move from under the pointer.
+  const clicked = useRef<Row>();
+  const { at, isMoved } = useCursor(props, layout, columns, clicked);
   const show = (index: number): JSX.Element => {
     const { row: number, part, folded } = strips[index] as Strip;
     const row = rows[number] as Row;
-    if (folded)
-      return (
-        <button
-          class="fold"
-          onClick={() => {
-            opened.add(number);
-            setOpened({ row: number });
-          }}
-        >
-          {counted(folded, "unchanged line")}
-        </button>
-      );
-    const isSame = row.kind === "same";
-    const [lost, gained] =
-      row.kind === "edited" && before
-        ? changedWords(before.text(row.left), after.text(row.right))
-        : [[], []];
-    const shared = { part, columns };
-    return (
+    return folded ? (
+      <button
+        class="fold"
+        onClick={() => {
+          unfold(number);
+        }}
+      >
+        {strips.length === 1 && "No difference: "}
+        {counted(folded, "unchanged line")}
+      </button>
+    ) : (
       <div
-        class={`strip ${cursor?.strips === strips && index === at ? "current" : ""}`}
+        class={`strip ${isMoved && index === at ? "current" : ""}`}
         onClickCapture={() => (clicked.current = row)}
       >
-        {before && (
-          <Half
-            side={before}
-            index={row.left}
-            change={isSame ? "" : "removed"}
-            words={lost}
-            {...shared}
-          />
-        )}
-        <Half
-          side={after}
-          index={row.right}
-          change={isSame ? "" : "added"}
-          words={gained}
-          {...shared}
-        />
+        <Halves before={before} after={after} row={row} part={part} columns={columns} />
       </div>
     );
   };

@@ -23,7 +23,7 @@ function arrange(blocks: Block[], listing: Listing): Graph<GraphLabel, NodeLabel
   blocks.forEach((block, index) => {
     const lines = blocks.length <= MOST_DETAILED ? excerpt(block) : [];
     const lengths = lines.map((line) => listing.lines[line]?.length ?? 20);
-    const columns = Math.min(MOST_COLUMNS, Math.max(block.name.length + 6, ...lengths));
+    const columns = Math.min(MOST_COLUMNS, Math.max(block.name.length + 12, ...lengths));
     const height = 24 + (lines.length ? LINE * lines.length + 4 : 0);
     graph.setNode(`n${index}`, { width: 7.3 * columns + 14, height });
   });
@@ -69,7 +69,7 @@ function Box({ block, node, isDetailed, ...props }: Props & BoxProps): JSX.Eleme
           select(block.lines.map((line) => listing.place(line)).find(Boolean));
         }}
       >
-        <b>{block.name}</b> <span class="muted">{block.lines.length}</span>
+        <b>{block.name}:</b> <span class="muted">{block.lines.length} instr.</span>
       </header>
       {(isDetailed ? excerpt(block) : []).map((line) => (
         <div

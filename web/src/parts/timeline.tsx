@@ -70,7 +70,8 @@ function drawAxis(context: CanvasRenderingContext2D, { from, to, width, height }
     context.fillStyle = themeColour("line");
     context.fillRect(x, 0, 1, height);
     context.fillStyle = themeColour("muted");
-    context.fillText(`${(time / unit).toFixed(digits)} ${name}`, x + 4, 11);
+    const label = `${(time / unit).toFixed(digits)} ${name}`;
+    if (x + 4 + context.measureText(label).width < width) context.fillText(label, x + 4, 11);
   }
 }
 
@@ -114,6 +115,17 @@ function describe(bar: Bar, pass: LongPass | undefined): string {
     : `${host} on ${subject ?? "?"}: ${duration(wall)}, ${duration(cpu)} of CPU`;
 }
 
+/** What a key does to the start and the end of what is shown, in parts of its length. */
+function moveOf(key: string, hasEarlier: boolean, hasLater: boolean): [number, number] | undefined {
+  const moves: Partial<Record<string, [number, number]>> = {
+    "+": [0.25, -0.25],
+    "-": [-0.5, 0.5],
+    ArrowLeft: hasEarlier ? [-0.25, -0.25] : [0, 0],
+    ArrowRight: hasLater ? [0.25, 0.25] : [0, 0],
+  };
+  return moves[key];
+}
+
 function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -152,12 +164,6 @@ function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
     else if (pass) go(toFunction(pass, { pass: pass.pass }));
     else if (bar?.compiler.module_id) go(toModule(bar.compiler.module_id));
   };
-  const moves: Partial<Record<string, [number, number]>> = {
-    "+": [0.25, -0.25],
-    "-": [-0.5, 0.5],
-    ArrowLeft: from > 0 ? [-0.25, -0.25] : [0, 0],
-    ArrowRight: to < last ? [0.25, 0.25] : [0, 0],
-  };
   return (
     <div ref={holder} class="timeline">
       <canvas
@@ -167,7 +173,8 @@ function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
         role="img"
         aria-label="Timeline. Plus and minus zoom, and the arrows move."
         onKeyDown={({ key }) => {
-          if (moves[key]) zoom(from + moves[key][0] * span, to + moves[key][1] * span);
+          const move = moveOf(key, from > 0, to < last);
+          if (move) zoom(from + move[0] * span, to + move[1] * span);
         }}
         onPointerDown={({ offsetX: x, offsetY: y, currentTarget, pointerId }) => {
           currentTarget.setPointerCapture(pointerId);

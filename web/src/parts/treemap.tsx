@@ -1,6 +1,6 @@
 // Modules, functions and passes as nested areas. Each click goes one level in.
 import { hierarchy, treemap, type HierarchyRectangularNode } from "d3-hierarchy";
-import type { JSX } from "preact";
+import type { CSSProperties, JSX } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Answers, Part } from "../answers";
 import { useAnswer } from "../ask";
@@ -72,10 +72,12 @@ function Label({ tile, scene }: { tile: Tile; scene: Scene }): JSX.Element | nul
   const { part } = tile.data;
   const [width, height] = [tile.x1 - tile.x0, tile.y1 - tile.y0];
   if (!part || width < 44 || height < 17) return null;
-  const hasRoom = tile.children && hasHeading(tile) ? width > 130 : height > 33;
+  const isHeading = tile.children && hasHeading(tile);
+  const wraps = !isHeading && height > 48;
+  const hasRoom = isHeading ? width > 130 : height > 33 && width > 54;
   return (
     <span class="label">
-      <span class="cut">{nameOf(part, true)}</span>
+      <span class={wraps ? "wraps" : "cut"}>{nameOf(part, true)}</span>
       {hasRoom && <small>{scene.format(part.value)}</small>}
     </span>
   );
@@ -86,7 +88,7 @@ function Area({ tile, index, scene }: { tile: Tile; index: number; scene: Scene 
   const isOpen = tile.children !== undefined && hasHeading(tile);
   const hue = `hue-${scene.answer.module === undefined ? index % HUES : "plain"}`;
   const colour = ({ kind, stage }: Part): string => (kind === "rest" ? "rest" : (stage ?? ""));
-  const box = ({ x0, x1, y0, y1 }: Tile, left = 0, top = 0): JSX.CSSProperties => ({
+  const box = ({ x0, x1, y0, y1 }: Tile, left = 0, top = 0): CSSProperties => ({
     left: x0 - left,
     top: y0 - top,
     width: x1 - x0,

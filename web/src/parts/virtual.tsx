@@ -37,11 +37,12 @@ export function Virtual(props: Props): JSX.Element {
     if (!element || !height || !count) return;
     const kept = isPlaced.current || !props.keepsPlace ? undefined : recall(label);
     if (kept !== undefined) element.scrollTop = kept;
+    const isFresh = !isPlaced.current && kept === undefined;
     isPlaced.current = true;
     if (reveal !== undefined && reveal >= 0) {
       const y = reveal * rowHeight;
       const now = element.scrollTop * scale;
-      const isNear = y >= now - rowHeight - scale && y <= now + height + scale;
+      const isNear = !isFresh && y >= now - rowHeight - scale && y <= now + height + scale;
       const nearest = Math.max(y + rowHeight - height, Math.min(now, y));
       element.scrollTop = (isNear ? nearest : y - Math.round(height / 3)) / scale;
     }

@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { Annotations, weightiestFirst } from "../annotations";
 import type { Change, Parting } from "../answers";
 import { useAnswer } from "../ask";
-import { basename, brief, count, duration, signed } from "../format";
+import { brief, count, duration, recordingNames, signed } from "../format";
 import { useKeys, useSettled, useSummary, useTitle } from "../hooks";
 import { shown, toFunction, toPlace } from "../links";
 import { hasBlockComments, languageOf } from "../parts/code";
@@ -266,9 +266,7 @@ export function Compare({ given }: { given: Given }): JSX.Element {
   return (
     <div class="column compare">
       <div class="toolbar">
-        <h1>
-          {basename(old)} → {basename(recording)}
-        </h1>
+        <h1 class="cut">{recordingNames(old, recording)}</h1>
         <span class="muted cut">{asked.value.title?.replaceAll("->", "→")}</span>
         <span class="grow" />
         <FilterField value={given.q} />

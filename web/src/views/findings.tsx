@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Slow } from "../answers";
 import { useAnswer } from "../ask";
-import { brief, count, duration } from "../format";
+import { count, duration, lastName } from "../format";
 import { useSummary } from "../hooks";
 import { placeName, toFunction, toPlace } from "../links";
 import { isReport } from "../offline";
@@ -56,7 +56,7 @@ function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }
           }
         >
           <header>
-            <b class="cut">{row.pass ? brief(row.function ?? "") : row.template}</b>
+            <b class="cut">{row.pass ? lastName(row.function ?? "") : row.template}</b>
             <span class="muted cut">{row.pass ?? "all copies"}</span>
             <span class="figure">{duration(row.self_ns)}</span>
           </header>
@@ -85,7 +85,7 @@ function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX
         <a href={toPlace(row) ?? toFunction(row)}>
           <header>
             <b class="cut">{subjectOf(row)}</b>
-            <span class="muted cut">in {brief(row.function ?? "")}</span>
+            <span class="muted cut">in {lastName(row.function ?? "")}</span>
             <span class="figure">{placeName(row).split("/").at(-1)}</span>
           </header>
           <p>

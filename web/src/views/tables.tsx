@@ -92,7 +92,8 @@ export function ModuleChip({ module }: { module: string }): JSX.Element {
 export function Tables({ given }: { given: Given }): JSX.Element {
   const summary = useSummary();
   const kinds = Object.entries(tableKinds);
-  const [by, kind] = kinds.find(([name]) => name === given.by) ?? (kinds[0] as [string, TableKind]);
+  const by = given.by && Object.hasOwn(tableKinds, given.by) ? given.by : "function";
+  const kind = tableKinds[by] as TableKind;
   useTitle(kind.label);
   const Body = kind.question === "functions" && !isReport ? AllFunctions : Listed;
   return (

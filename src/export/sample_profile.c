@@ -138,11 +138,33 @@ static size_t write_functions(struct writer *writer) {
   return count;
 }
 
+// That a block drew no sample says little, but LLVM would take it for never run, and make it small
+// and slow. So each counter of a sampled function gets a small part of that function's largest.
+static void smooth(struct entry *entries, size_t count) {
+  enum { PART = 50 };
+  uint64_t *largest = memory_allocate(count + 1, sizeof *largest); // by number; parents come first
+  for (size_t i = count; i-- > 0;) {
+    const struct profile_node *node = &entries[i].node;
+    largest[i + 1] = node->count > largest[i + 1] ? node->count : largest[i + 1];
+    if (largest[i + 1] > largest[node->parent])
+      largest[node->parent] = largest[i + 1];
+  }
+  for (size_t i = 0; i < count; i++) {
+    struct profile_node *node = &entries[i].node;
+    if (node->parent)
+      largest[i + 1] = largest[node->parent];
+    if (!node->symbol && largest[i + 1])
+      node->count += largest[i + 1] / PART + 1;
+  }
+  free(largest);
+}
+
 static size_t write_tree(const struct export_job *job, const struct profile_tree *tree) {
   struct writer writer = {job, memory_allocate(tree->nodes.count + 1, sizeof *writer.entries),
                           .count = tree->nodes.count};
   for (uint32_t number = 1; number <= writer.count; number++)
     writer.entries[number - 1] = (struct entry){*profile_tree_node(tree, number), number};
+  smooth(writer.entries, writer.count);
   for (size_t i = writer.count; i-- > 0;)
     if (writer.entries[i].node.parent)
       writer.entries[writer.entries[i].node.parent - 1].node.count += writer.entries[i].node.count;

@@ -363,6 +363,7 @@ def test_llvm_takes_the_sample_profile(project, flags):
     )
     text = (project / "app.prof").read_text()
     assert ("!CFGChecksum" in text) == (PROBES in flags)
+    assert not re.search(r"(?m)^ +[\d.]+: 0$", text)  # which LLVM would take for cold
     discriminators = [int(number) for number in re.findall(r"(?m)^ +\d+\.(\d+): ", text)]
     assert any(number > 255 for number in discriminators) == (FS in flags)
     is_fs = "-profile-isfs" if FS in flags else ""

@@ -1,5 +1,7 @@
 #include "query/timeline.h"
 
+#include "store/relative.h"
+
 bool history_source_open(struct history_source *source, struct database *recording,
                          const struct incarnation *where, bool is_live,
                          const struct ir_settings *wanted, const struct replay_options *options,
@@ -117,12 +119,22 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
     rewind_to(timeline, stretch);
   for (; timeline->next_unread <= wanted + 1; timeline->next_unread++) {
     const struct history_entry *entry = &timeline->moments.items[timeline->next_unread - 1].entry;
-    if (entry->has_text && !stretch->source->database->failed &&
-        !(packer_read(&timeline->packer, entry->marks.length, &timeline->marks) &&
-          packer_read(&timeline->packer, entry->text.length + 1, &timeline->printed)))
+    if (!entry->has_text || stretch->source->database->failed)
+      continue;
+    if (!packer_read(&timeline->packer, entry->marks.length, &timeline->marks) ||
+        !packer_read(&timeline->packer, entry->text.length + 1, &timeline->printed))
       fail_as_damaged(stretch->source->database);
+    if (entry->is_relative)
+      relative_decode_marks(&timeline->marks);
   }
-  ir_text_parse(text, buffer_string(&timeline->printed),
+  struct buffer *printed = &timeline->printed;
+  if (timeline->moments.items[wanted].entry.is_relative) {
+    if (!relative_decode((struct slice){buffer_string(printed), printed->length}, HISTORY_MAX_TEXT,
+                         &timeline->decoded))
+      fail_as_damaged(stretch->source->database);
+    printed = &timeline->decoded;
+  }
+  ir_text_parse(text, buffer_string(printed),
                 (struct slice){timeline->marks.bytes, timeline->marks.length}, style);
 }
 
@@ -148,6 +160,7 @@ void timeline_free(struct timeline *timeline) {
   arena_free(&timeline->arena);
   packer_free(&timeline->packer);
   buffer_free(&timeline->packed);
+  buffer_free(&timeline->decoded);
   buffer_free(&timeline->marks);
   buffer_free(&timeline->printed);
   *timeline = (struct timeline){0};

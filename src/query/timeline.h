@@ -51,7 +51,7 @@ struct timeline {
   struct arena arena;
 
   struct packer packer; // reads the texts of one stretch, from start to end
-  struct buffer packed, marks, printed;
+  struct buffer packed, marks, printed, decoded;
   size_t next_unread; // a moment, plus one; 0 before any is read
 };
 

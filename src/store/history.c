@@ -1,8 +1,9 @@
 #include "store/history.h"
 
 #include "base/cursor.h"
+#include "store/relative.h"
 
-enum { IS_RUN = 1, HAS_TEXT = 2, MAX_LIST_BYTES = 256 << 20 };
+enum { IS_RUN = 1, HAS_TEXT = 2, IS_RELATIVE = 4, MAX_LIST_BYTES = 256 << 20 };
 
 static void append_string(struct buffer *out, const char *text) {
   buffer_append(out, text, strlen(text) + 1);
@@ -16,7 +17,8 @@ void history_encode_steps(struct packer *packer, const struct history_list *list
     append_string(&plain, *file);
   VECTOR_FOR_EACH(entry, &list->entries) {
     buffer_append_varint(&plain, (uint64_t)entry->pass);
-    buffer_append_varint(&plain, (entry->is_run ? IS_RUN : 0) | (entry->has_text ? HAS_TEXT : 0));
+    buffer_append_varint(&plain, (entry->is_run ? IS_RUN : 0) | (entry->has_text ? HAS_TEXT : 0) |
+                                     (entry->is_relative ? IS_RELATIVE : 0));
     if (!entry->has_text)
       continue;
     uint64_t numbers[] = {entry->form, entry->blocks, entry->instructions, entry->text.length,
@@ -31,16 +33,25 @@ void history_encode_steps(struct packer *packer, const struct history_list *list
 
 void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
                     struct buffer *texts) {
-  VECTOR(struct slice) parts = {0};
-  VECTOR_FOR_EACH(entry, &list->entries) {
-    if (!entry->has_text)
-      continue;
-    VECTOR_PUSH(&parts, entry->marks);
-    VECTOR_PUSH(&parts, (struct slice){entry->text.bytes, entry->text.length + 1});
+  struct history_list coded = {.files = list->files};
+  struct buffer bytes = {0};
+  size_t longest = 0;
+  VECTOR_FOR_EACH(given, &list->entries) {
+    struct history_entry entry = *given;
+    if ((entry.is_relative = entry.has_text)) {
+      relative_encode_marks(entry.marks, &bytes);
+      size_t start = bytes.length;
+      relative_encode(entry.text, entry.form == LOG_FORM_MIR, &bytes);
+      entry.text.length = bytes.length - start;
+      longest = entry.text.length > longest ? entry.text.length : longest;
+      buffer_append_byte(&bytes, '\0');
+    }
+    VECTOR_PUSH(&coded.entries, entry);
   }
-  history_encode_steps(packer, list, steps);
-  packer_pack_versions(packer, parts.items, parts.count, texts);
-  VECTOR_FREE(&parts);
+  history_encode_steps(packer, &coded, steps);
+  packer_pack_versions(packer, (struct slice){buffer_string(&bytes), bytes.length}, longest, texts);
+  VECTOR_FREE(&coded.entries);
+  buffer_free(&bytes);
 }
 
 bool history_decode(struct packer *packer, struct slice steps, struct buffer *bytes,
@@ -54,6 +65,7 @@ bool history_decode(struct packer *packer, struct slice steps, struct buffer *by
     struct history_entry entry = {.pass = (int64_t)cursor_varint(&rest), .inlined = ""};
     uint64_t flags = cursor_varint(&rest);
     entry.is_run = flags & IS_RUN;
+    entry.is_relative = flags & IS_RELATIVE;
     if ((entry.has_text = flags & HAS_TEXT)) {
       uint64_t form = cursor_varint(&rest);
       entry.form = form < LOG_FORM_GONE ? (enum log_ir_form)form : LOG_FORM_GONE;

@@ -23,6 +23,7 @@ struct history_entry {
   uint64_t hash;
   const char *inlined;      // symbols, each followed by a line break
   struct slice marks, text; // only their lengths, when they are read
+  bool is_relative;         // whether those two are stored as relative.h says
 };
 
 struct history_list {

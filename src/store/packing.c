@@ -16,8 +16,7 @@ static void start_unpacking(struct packer *packer) {
   ZSTD_DCtx_reset(packer->decompressor, ZSTD_reset_session_only);
 }
 
-void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out) {
-  start_packing(packer);
+static void finish_packing(struct packer *packer, struct slice bytes, struct buffer *out) {
   size_t bound = ZSTD_compressBound(bytes.length);
   out->length = 0;
   size_t length = ZSTD_compress2(packer->compressor, buffer_reserve(out, bound), bound, bytes.bytes,
@@ -25,6 +24,11 @@ void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out) 
   if (ZSTD_isError(length)) // the output has room, so nothing else can have gone wrong
     memory_exhausted();
   out->length = length;
+}
+
+void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out) {
+  start_packing(packer);
+  finish_packing(packer, bytes, out);
 }
 
 bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out) {
@@ -40,36 +44,19 @@ bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, str
   return true;
 }
 
-void packer_pack_versions(struct packer *packer, const struct slice *parts, size_t count,
+void packer_pack_versions(struct packer *packer, struct slice bytes, size_t longest,
                           struct buffer *out) {
-  enum { SMALL = 32 * 1024, LEAST_WINDOW = 19, MOST_WINDOW = 27, ROOM = 128 * 1024 };
-  size_t total = 0, largest = 0;
-  for (size_t i = 0; i < count; i++) {
-    total += parts[i].length;
-    largest = parts[i].length > largest ? parts[i].length : largest;
-  }
+  enum { LEVEL = 5, SMALL = 4000, LEAST_WINDOW = 19, MOST_WINDOW = 27 };
   // A match is a whole version away, which is too far for zstd's usual table.
   int window = LEAST_WINDOW;
-  while (window < MOST_WINDOW && ((size_t)1 << window) < 2 * largest)
+  while (window < MOST_WINDOW && ((size_t)1 << window) < 2 * longest)
     window++;
   start_packing(packer);
+  ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, LEVEL);
   ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_windowLog, window);
-  if (largest > SMALL)
+  if (longest > SMALL)
     ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_enableLongDistanceMatching, 1);
-  ZSTD_CCtx_setPledgedSrcSize(packer->compressor, total);
-  out->length = 0;
-  for (size_t i = 0, left = 1; left; i += i < count) {
-    ZSTD_inBuffer in = {i < count ? parts[i].bytes : "", i < count ? parts[i].length : 0, 0};
-    do {
-      ZSTD_outBuffer room = {buffer_reserve(out, ROOM), ROOM, 0};
-      size_t status = ZSTD_compressStream2(packer->compressor, &room, &in,
-                                           i < count ? ZSTD_e_continue : ZSTD_e_end);
-      if (ZSTD_isError(status))
-        memory_exhausted();
-      out->length += room.pos;
-      left = i < count || status;
-    } while (in.pos < in.size);
-  }
+  finish_packing(packer, bytes, out);
 }
 
 void packer_start_reading(struct packer *packer, struct slice packed) {

@@ -18,8 +18,8 @@ struct packer {
 void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out);
 bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out);
 
-// Packs parts that are each much like an earlier one, into one frame.
-void packer_pack_versions(struct packer *packer, const struct slice *parts, size_t count,
+// Packs a row of versions, each much like the one before and at most `longest` bytes.
+void packer_pack_versions(struct packer *packer, struct slice bytes, size_t longest,
                           struct buffer *out);
 
 // Reads a frame piece by piece. Each piece replaces the contents of `out`; false if it is damaged.

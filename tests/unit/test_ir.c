@@ -3,6 +3,7 @@
 
 #include "ir/diff.h"
 #include "store/history.h"
+#include "store/relative.h"
 
 #include <stdio.h>
 
@@ -122,9 +123,13 @@ static void check_history(struct packer *packer, const struct history_list *list
                 ours->has_text == given->has_text);
     if (!given->has_text)
       continue;
-    assert_true(ours->hash == given->hash && packer_read(packer, ours->marks.length, &piece) &&
-                packer_read(packer, ours->text.length + 1, &piece));
-    assert_string_equal(piece.bytes, given->text.bytes);
+    assert_true(ours->hash == given->hash && packer_read(packer, ours->marks.length, &piece));
+    relative_decode_marks(&piece);
+    assert_memory_equal(piece.bytes, given->marks.bytes, given->marks.length);
+    assert_true(packer_read(packer, ours->text.length + 1, &piece));
+    assert_true(ours->is_relative &&
+                relative_decode((struct slice){piece.bytes, piece.length}, SIZE_MAX, &steps));
+    assert_string_equal(steps.bytes, given->text.bytes);
   }
   assert_false(packer_read(packer, 1, &piece));
   bytes.bytes[random_below(seed, bytes.length)] = (char)random_next(seed);
@@ -157,7 +162,8 @@ TEST(histories_round_trip) {
                                          random_next(&seed),
                                          "g\n",
                                          {filler, 2 * sizeof(struct log_mark)},
-                                         {filler + sizeof filler - 1 - length, length}});
+                                         {filler + sizeof filler - 1 - length, length},
+                                         false});
     }
     check_history(&packer, &list, &seed);
     history_list_free(&list);
@@ -165,10 +171,50 @@ TEST(histories_round_trip) {
   packer_free(&packer);
 }
 
+static struct slice made_relative(const char *text, struct buffer *out) {
+  out->length = 0;
+  relative_encode(slice_of(text), false, out);
+  return (struct slice){buffer_string(out), out->length};
+}
+
+TEST(renumbering_leaves_relative_text_alone) {
+  struct buffer one = {0}, other = {0};
+  struct slice a = made_relative("\n  %30 = x, !dbg !7\n  %31 = add %30, %1, !dbg !9", &one);
+  struct slice b = made_relative("\n  %41 = x, !dbg !8\n  %42 = add %41, %1, !dbg !10", &other);
+  size_t first_line = strlen("\n  %Tn = x, !dbg !Tn");
+  assert_int_equal(a.length, b.length);
+  assert_memory_equal(a.bytes + first_line, b.bytes + first_line, a.length - first_line);
+  buffer_free(&one);
+  buffer_free(&other);
+}
+
+TEST(any_text_comes_back_from_its_relative_form) {
+  static const char *const words[] = {"\n", "\n  %",     "%",  "dbg !", "bb.", "0",   "7",
+                                      "63", "999999999", "\1", "\5",    "\6",  "\xff"};
+  uint64_t seed = 4;
+  struct buffer text = {0}, coded = {0}, decoded = {0};
+  for (int round = 0; round < 3000; round++) {
+    text.length = coded.length = 0;
+    for (size_t count = 1 + random_below(&seed, 30); count; count--)
+      buffer_append_string(&text, words[random_below(&seed, COUNT_OF(words))]);
+    relative_encode((struct slice){text.bytes, text.length}, round % 2, &coded);
+    struct slice stored = {coded.bytes, coded.length};
+    assert_false(relative_decode(stored, text.length - 1, &decoded));
+    assert_true(relative_decode(stored, text.length, &decoded));
+    assert_string_equal(buffer_string(&decoded), buffer_string(&text));
+    relative_decode((struct slice){text.bytes, text.length}, SIZE_MAX, &decoded); // as if damaged
+  }
+  buffer_free(&text);
+  buffer_free(&coded);
+  buffer_free(&decoded);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(the_plain_form),
                                      cmocka_unit_test(any_text_can_be_parsed),
                                      cmocka_unit_test(a_diff_turns_one_text_into_the_other),
-                                     cmocka_unit_test(histories_round_trip)};
+                                     cmocka_unit_test(histories_round_trip),
+                                     cmocka_unit_test(renumbering_leaves_relative_text_alone),
+                                     cmocka_unit_test(any_text_comes_back_from_its_relative_form)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

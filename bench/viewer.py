@@ -49,7 +49,8 @@ def measure_view(bench: Bench) -> None:
     lines = random.Random(1).sample(range(1, count), LINES)
     bench.report.table("view", "`view` on SQLite", "task", "median", "worst", "target")
     bench.in_browser("command to overview", 1, "overview", *served, bench.options.rounds)
-    bench.in_browser("a line, in a fresh page", 0.3, "lines", *served, "sqlite3.c", *lines)
+    bench.in_browser("overview to a line", 0.3, "lines", *served, "overview", "sqlite3.c", *lines)
+    bench.in_browser("a line's address in a new tab", 1, "lines", *served, "", "sqlite3.c", *lines)
 
 
 def measure_report(bench: Bench) -> None:

@@ -37,11 +37,16 @@ void text_append_character(struct buffer *out, uint32_t character) {
 }
 
 typedef signed char block __attribute__((vector_size(16)));
+typedef uint64_t block_halves __attribute__((vector_size(16)));
 
-// The index of the first byte that is not plain, or the size of a block.
-static inline size_t find_stop(const char *text, char first, char second) {
+static inline block block_at(const char *text) {
   block bytes;
   memcpy(&bytes, text, sizeof bytes);
+  return bytes;
+}
+
+// The index of the first byte that is not plain, or the size of a block.
+static inline size_t find_stop(block bytes, char first, char second) {
   block stops = (bytes < ' ') | (bytes == 0x7f) | (bytes == (signed char)first) |
                 (bytes == (signed char)second);
   uint64_t halves[2];
@@ -53,8 +58,16 @@ static inline size_t find_stop(const char *text, char first, char second) {
 }
 
 size_t text_span_plain(const char *text, size_t length, char first, char second) {
+  enum { HALF = sizeof(block) / 2 };
   size_t at = 0;
-  if (length < sizeof(block)) {
+  if (length >= HALF && length < sizeof(block)) { // its two ends, which overlap, make a block
+    uint64_t start, end;
+    memcpy(&start, text, HALF);
+    memcpy(&end, text + length - HALF, HALF);
+    at = find_stop((block)(block_halves){start, end}, first, second);
+    return at < HALF ? at : at - (sizeof(block) - length);
+  }
+  if (length < HALF) {
     while (at < length && text[at] >= ' ' && text[at] <= '~' && text[at] != first &&
            text[at] != second)
       at++;
@@ -62,11 +75,11 @@ size_t text_span_plain(const char *text, size_t length, char first, char second)
   }
   size_t last = length - sizeof(block); // which may overlap the block before it
   for (; at < last; at += sizeof(block)) {
-    size_t stop = find_stop(text + at, first, second);
+    size_t stop = find_stop(block_at(text + at), first, second);
     if (stop < sizeof(block))
       return at + stop;
   }
-  return last + find_stop(text + last, first, second);
+  return last + find_stop(block_at(text + last), first, second);
 }
 
 void text_append_utf8(struct buffer *out, const char *text) {

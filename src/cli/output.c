@@ -32,12 +32,18 @@ static void flush(struct output *output) {
   output->text.length = 0;
 }
 
-static void append_csv_text(struct buffer *out, const char *text) {
-  size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
+// A spreadsheet would run it.
+static bool starts_formula(char first) {
+  return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' ||
+         first == '\r';
+}
+
+// `plain` bytes at its start are known to need nothing.
+static void escape_csv(struct buffer *out, const char *text, size_t length, size_t plain) {
   bool quoted = plain < length && strpbrk(text + plain, ",\"\r\n");
   if (quoted)
     buffer_append_byte(out, '"');
-  if (text[0] && strchr("=+-@\t\r", text[0])) // a spreadsheet would run it as a formula
+  if (starts_formula(text[0]))
     buffer_append_byte(out, '\'');
   for (const char *end = text + length;;
        plain = text_span_plain(text, (size_t)(end - text), '"', '"')) {
@@ -51,6 +57,21 @@ static void append_csv_text(struct buffer *out, const char *text) {
   }
   if (quoted)
     buffer_append_byte(out, '"');
+}
+
+// Neighbouring rows often share their one long cell, so the last that was escaped is kept.
+static void append_csv_text(struct output *output, const char *text) {
+  size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
+  if (plain == length && !starts_formula(text[0])) {
+    buffer_append(&output->text, text, length);
+    return;
+  }
+  if (length != output->cell.length || memcmp(text, output->cell.bytes, length) != 0) {
+    output->cell.length = output->escaped_cell.length = 0;
+    buffer_append(&output->cell, text, length);
+    escape_csv(&output->escaped_cell, text, length, plain);
+  }
+  buffer_append(&output->text, output->escaped_cell.bytes, output->escaped_cell.length);
 }
 
 static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
@@ -67,7 +88,7 @@ static void begin_stream(struct row_sink *sink, const struct column *columns, si
     return;
   }
   for (size_t i = 0; i < count; i++) {
-    append_csv_text(&output->text, columns[i].key);
+    append_csv_text(output, columns[i].key);
     buffer_append_byte(&output->text, i + 1 < count ? ',' : '\n');
   }
 }
@@ -86,7 +107,7 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
   } else {
     for (size_t i = 0; i < count; i++) {
       if (values[i].type == VALUE_TEXT || values[i].type == VALUE_JSON)
-        append_csv_text(out, values[i].text);
+        append_csv_text(output, values[i].text);
       else
         json_append_bare(out, &values[i]);
       buffer_append_byte(out, i + 1 < count ? ',' : '\n');
@@ -158,6 +179,8 @@ int output_finish(struct output *output, bool succeeded, const char *next) {
   table_free(&output->table);
   buffer_free(&output->text);
   buffer_free(&output->keys);
+  buffer_free(&output->cell);
+  buffer_free(&output->escaped_cell);
   VECTOR_FREE(&output->key_ends);
   row_notes_free(&output->notes);
   return succeeded ? STATUS_DONE : STATUS_ERROR;

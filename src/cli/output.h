@@ -29,6 +29,7 @@ struct output {
   struct buffer text;
   struct buffer keys; // in JSON, what stands before each value of a row
   VECTOR(size_t) key_ends;
+  struct buffer cell, escaped_cell; // of CSV
 };
 
 // `table_limit` is the default number of rows in a table. False, with the error set, on misuse.

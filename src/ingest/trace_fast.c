@@ -3,9 +3,25 @@
 
 #include "base/text.h"
 
+#include <emmintrin.h>
+
+// The closing quote of a string with nothing unusual in it, or else NULL.
+static inline const char *find_plain_end(const char *at, const char *end) {
+  for (; end - at >= 16; at += 16) {
+    __m128i bytes = _mm_loadu_si128((const void *)at);
+    __m128i stops = _mm_or_si128(_mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')),
+                                 _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+                                              _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
+    unsigned mask = (unsigned)_mm_movemask_epi8(stops);
+    if (mask)
+      return at[__builtin_ctz(mask)] == '"' ? at + __builtin_ctz(mask) : NULL;
+  }
+  return NULL;
+}
+
 // `at` is after the opening quote. Windows paths have escapes, and are then copied to `scratch`.
-static const char *read_string(const char *at, const char *end, struct slice *text,
-                               struct buffer *scratch) {
+static const char *read_any_string(const char *at, const char *end, struct slice *text,
+                                   struct buffer *scratch) {
   for (bool copied = false;; copied = true) {
     const char *start = at;
     for (;; at++) { // past each byte that is not ASCII
@@ -27,6 +43,15 @@ static const char *read_string(const char *at, const char *end, struct slice *te
     buffer_append_byte(scratch, at[1]);
     at += 2;
   }
+}
+
+static inline const char *read_string(const char *at, const char *end, struct slice *text,
+                                      struct buffer *scratch) {
+  const char *quote = find_plain_end(at, end);
+  if (!quote)
+    return read_any_string(at, end, text, scratch);
+  *text = (struct slice){at, (size_t)(quote - at)};
+  return quote + 1;
 }
 
 static inline const char *read_number(const char *at, int64_t *number) {

@@ -157,7 +157,9 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
     send_line(annotator, &line);
     annotator->trailing = line.number ? line.number + annotator->request->context : 0;
   }
-  pass_lines(annotator, INT64_MAX);
+  const struct place_filter *place = &annotator->request->filters.place;
+  bool ends_early = annotator->request->context == UNKNOWN && place->first_line && place->last_line;
+  pass_lines(annotator, ends_early ? place->last_line + INT64_C(1) : INT64_MAX);
   VECTOR_FREE(&of_line);
   free(keys);
 }

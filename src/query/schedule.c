@@ -5,7 +5,8 @@
 
 // `origin` is the clock's reading at what would be time 0 for that run.
 #define TIMED_PROCESSES                                                                            \
-  "WITH timed AS (SELECT * FROM process WHERE start_ns > 0 AND wall_ns > 0),"                      \
+  "WITH timed AS MATERIALIZED (SELECT id, run_id, subject, host, start_ns, wall_ns, cpu_ns"        \
+  " FROM process WHERE start_ns > 0 AND wall_ns > 0),"                                             \
   " extent AS (SELECT run_id, min(start_ns) AS first, max(start_ns + wall_ns) AS last FROM timed"  \
   "  GROUP BY 1),"                                                                                 \
   " shift AS (SELECT run_id, last - sum(last - first) OVER (ORDER BY first, run_id) AS origin"     \

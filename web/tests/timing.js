@@ -1,7 +1,8 @@
 // The browser's part of bench/viewer.py. It prints seconds as JSON, with the browser already open.
 //
 //   timing.js overview PROGRAM RECORDING ROUNDS     from the command to a drawn overview
-//   timing.js lines PROGRAM RECORDING FILE LINE...  a fresh page for each line
+//   timing.js lines PROGRAM RECORDING FROM FILE LINE...  each in a new page, which starts at the
+//                                                   view FROM, or if that is empty, at the line
 //   timing.js scroll PROGRAM RECORDING              frames while all functions scroll by
 //   timing.js report FILE PLACE SELECTOR ROUNDS
 import { launchBrowser, startViewer } from "./browser.js";
@@ -9,9 +10,9 @@ import { launchBrowser, startViewer } from "./browser.js";
 const browser = await launchBrowser();
 
 /** Until the frame after `selector` has appeared. `prepare` gives the address. */
-async function timed(prepare, selector) {
+async function timed(prepare, selector, from) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
-  await page.evaluate("0");
+  await page.goto(from ?? "about:blank", { waitUntil: from ? "networkidle" : "load" });
   const start = performance.now();
   await page.goto(await prepare(), { waitUntil: "commit" });
   await page.waitForFunction((wanted) => document.querySelector(wanted), selector);
@@ -53,10 +54,14 @@ const measures = {
       await viewer.stop();
       return seconds;
     }),
-  async lines(program, recording, file, ...lines) {
+  async lines(program, recording, from, file, ...lines) {
     const { address, stop } = await startViewer(program, ["--no-open", recording]);
     const open = (line) =>
-      timed(() => `${address}#/source?file=${file}&line=${line}`, ".line.selected");
+      timed(
+        () => `${address}#/source?file=${file}&line=${line}`,
+        ".line.selected",
+        from ? `${address}#/${from}` : undefined,
+      );
     return each(lines, open).finally(stop);
   },
   async scroll(program, recording) {

@@ -152,13 +152,15 @@ bool query_passes_of(struct database *database, int64_t function, struct row_sin
       {.key = "pass"}, {.key = "stage"}, {.key = "kind"}, {.key = "self_ns"}, {.key = "runs"}};
   int64_t module =
       SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(function));
+  struct breakdown breakdown = {.database = database};
+  read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
   sink->begin(sink, columns, COUNT_OF(columns));
-  rows_send_all(database,
-                SQL_ROWS(database,
-                         "SELECT name, stage, kind, sum(b.self_ns), sum(b.runs) FROM pair_block b"
-                         " CROSS JOIN pass ON id = pass_id WHERE module_id = ? AND function_id = ?"
-                         " GROUP BY pass_id ORDER BY 4 DESC",
-                         value_integer(module), value_integer(function)),
-                sink);
+  VECTOR_FOR_EACH(pair, &breakdown.pairs.rows)
+    rows_send_all(database,
+                  SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
+                           value_integer(pair->self_ns), value_integer(pair->count),
+                           value_integer(pair->pass)),
+                  sink);
+  VECTOR_FREE(&breakdown.pairs.rows);
   return database_check(database, error);
 }

@@ -71,6 +71,23 @@ static void scan_block(struct ranker *ranker, enum grouping grouping, const stru
   }
 }
 
+struct id_range {
+  int64_t first, last;
+};
+
+static struct id_range range_of(const struct id_set *set) {
+  if (!set->restricted)
+    return (struct id_range){INT64_MIN, INT64_MAX};
+  struct id_range range = {INT64_MAX, INT64_MIN};
+  for (size_t i = 0; i < set->ids.capacity; i++) {
+    int64_t id = (int64_t)set->ids.entries[i].key;
+    if (set->ids.entries[i].value)
+      range =
+          (struct id_range){id < range.first ? id : range.first, id > range.last ? id : range.last};
+  }
+  return range;
+}
+
 // Blocks are taken by their largest pair, so that a short ranking of all pairs reads only a few.
 static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
@@ -83,10 +100,16 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
     wanted[pass] = id_set_holds(&selection->passes, (int64_t)pass);
   block.wanted_passes = selection->passes.restricted ? wanted : NULL;
   int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
+  struct id_range modules = range_of(&selection->modules);
+  struct id_range functions = range_of(&selection->functions);
   sqlite3_stmt *row = SQL_ROWS(ranker->database,
                                "SELECT id, module_id, largest_ns, row_count FROM block"
-                               " WHERE kind = ? ORDER BY iif(?, -largest_ns, id)",
-                               value_integer(BLOCK_PAIRS), value_boolean(whole_blocks));
+                               " WHERE module_id BETWEEN ? AND ? AND kind = ?"
+                               " AND last_function >= ? AND first_function <= ?"
+                               " ORDER BY iif(?, -largest_ns, id)",
+                               value_integer(modules.first), value_integer(modules.last),
+                               value_integer(BLOCK_PAIRS), value_integer(functions.first),
+                               value_integer(functions.last), value_boolean(whole_blocks));
   while (database_next(ranker->database, row)) {
     if (!id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;

@@ -135,11 +135,12 @@ function Rankings(): JSX.Element {
 }
 
 function FrontEnd({ by, title }: { by: "header" | "instantiation"; title: string }): JSX.Element {
+  const above = useAnswer("compilers"); // which it must not hold up
   return (
     <Ranking
       title={title}
       by={by}
-      asked={useAnswer("top", { by, limit })}
+      asked={useAnswer("top", Boolean(above.value ?? above.error) && { by, limit })}
       bar={(row) => ({
         label: `${by === "header" ? basename(String(row[by])) : String(row[by])}  ×${count(Number(row.count))}`,
         title: `${String(row[by])}\n${counted(Number(row.count), "time")}, with all that is nested in it`,

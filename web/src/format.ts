@@ -57,3 +57,7 @@ export function brief(name: string): string {
 /** The end of a name, for where there is little room. */
 export const lastName = (name: string): string =>
   name.startsWith("(cycle") ? name : brief(name).split("::").slice(-2).join("::");
+
+/** A remark with only the ends of the names that it quotes. */
+export const briefRemark = (text: string): string =>
+  text.replace(/'([^']*::[^']*)'/g, (_, name: string) => `'${lastName(name)}'`);

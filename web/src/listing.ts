@@ -21,7 +21,10 @@ export class Listing {
   readonly lines: string[];
 
   constructor(readonly version: Version) {
-    this.lines = version.text.split("\n").slice(0, version.places.length / 2);
+    this.lines = version.text
+      .replace(/: +; preds/g, ":  ; preds")
+      .split("\n")
+      .slice(0, version.places.length / 2);
   }
 
   place(index: number): SourceLine | undefined {

@@ -77,7 +77,9 @@ function Label({ tile, scene }: { tile: Tile; scene: Scene }): JSX.Element | nul
   const hasRoom = isHeading ? width > 130 : height > 33 && width > 54;
   return (
     <span class="label">
-      <span class={wraps ? "wraps" : "cut"}>{nameOf(part, true)}</span>
+      <span class={wraps ? "wraps" : "cut"}>
+        {part.kind === "rest" && width < 76 ? `+${count(part.count)}` : nameOf(part, true)}
+      </span>
       {hasRoom && <small>{scene.format(part.value)}</small>}
     </span>
   );

@@ -86,7 +86,8 @@ function Advice({ verdict }: { verdict: Verdict }): JSX.Element {
             <p class="experiment" title={result ?? undefined}>
               <b class={works ? "passed" : "muted"}>{works ? "✓" : "✗"}</b>
               <span>
-                <Prose text={change} /> <span class="muted">({scope})</span>
+                <Prose text={change === "nothing" ? `no change: ${result ?? ""}` : change} />{" "}
+                <span class="muted">(on the {scope})</span>
               </span>
             </p>
           ))}

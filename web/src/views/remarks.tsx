@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { AnyRow } from "../answers";
 import { useAnswer } from "../ask";
-import { count, lastName } from "../format";
+import { briefRemark, count, lastName } from "../format";
 import { useSummary, useTitle } from "../hooks";
 import { isReport } from "../offline";
 import { figure, Footer, functionColumn, placeColumn, quiet } from "../parts/columns";
@@ -20,7 +20,7 @@ const remarkColumn: Column = {
   show: (row) => (
     <>
       <b class={`dot ${String(row.kind)}`} title={String(row.kind)} />
-      {row.text}
+      {briefRemark(String(row.text))}
     </>
   ),
 };

@@ -4,7 +4,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Annotations, family, weightiestFirst, type Filter } from "../annotations";
 import type { Kind } from "../answers";
 import { useAnswer, type Asked } from "../ask";
-import { basename, count, percent } from "../format";
+import { basename, briefRemark, count, percent } from "../format";
 import {
   listKeys,
   prepare,
@@ -111,7 +111,7 @@ function Line({
       />
       {first && (
         <span class={`aside ${family(first.topic.kind)}`} title={first.text}>
-          <span class="cut">{first.text}</span>
+          <span class="cut">{briefRemark(first.text)}</span>
           {notes.length > 1 && <b>+{notes.length - 1}</b>}
         </span>
       )}

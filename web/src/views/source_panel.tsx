@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { family, weightiestFirst, type Note } from "../annotations";
 import type { Named } from "../answers";
 import { useAnswer } from "../ask";
-import { count, counted, lastName } from "../format";
+import { briefRemark, count, counted, lastName } from "../format";
 import { useSettled } from "../hooks";
 import { placeName, shown, toFunction, toPlace } from "../links";
 import { isReport } from "../offline";
@@ -27,7 +27,7 @@ export function NoteCard({ note, explains }: { note: Note; explains?: boolean })
   const { topic, related } = note;
   return (
     <div class={`note ${family(topic.kind)}`}>
-      <p>{note.text}</p>
+      <p title={note.text}>{briefRemark(note.text)}</p>
       <small>
         <span title={`${topic.kind}: ${topic.name}`}>{topic.pass}</span>
         {note.column > 0 && <span>column {note.column}</span>}
@@ -114,7 +114,7 @@ function Notable({ page }: { page: Document }): JSX.Element {
       <h2>Worth a look</h2>
       {notes.map((note) => (
         <a class={`note ${family(note.topic.kind)}`} href={amended({ line: note.line })}>
-          <p>{note.text}</p>
+          <p>{briefRemark(note.text)}</p>
           <small>
             <span>line {note.line}</span>
             <span class="cut">{lastName(note.owner.function ?? "")}</span>

@@ -32,6 +32,10 @@ const time = (rows: AnyRow[]): Column => measure("self_ns", "Time", largest(rows
 const size = (rows: AnyRow[], key = "bytes", label = "Bytes"): Column =>
   measure(key, label, largest(rows, key), count);
 const text = (key: string, label: string): Column => ({ key, label, width: 3 });
+const path = (key: string, label: string): Column => ({
+  ...text(key, label),
+  show: (row) => <span class="path">{row[key]}</span>,
+});
 
 const lacksTime: TableKind["lack"] = (summary) =>
   !summary.llvm_ns && (
@@ -61,8 +65,9 @@ const ofFrontEnd = (label: string, key: string, heading: string): TableKind => (
   question: "top",
   order: "total_ns",
   columns: (rows) => [
-    text(key, heading),
-    ...(key === "header" ? [quiet("parent", "Mostly through", 2)] : []),
+    ...(key === "header"
+      ? [path(key, heading), path("parent", "Mostly through")]
+      : [text(key, heading)]),
     measure("total_ns", "Time", largest(rows, "total_ns")),
     share,
     figure("self_ns", "Self", duration),

@@ -69,10 +69,9 @@ static void add_row(struct row_sink *sink, const struct value *values) {
     for (int i = 0; i < SIDES; i++)
       if (values[DIFF_OLD + i].type)
         shown[1 + i] = show_figure(&arena, values, "", values[DIFF_OLD + i].integer);
-    uint64_t old = (uint64_t)values[DIFF_OLD].integer, new = (uint64_t)values[DIFF_NEW].integer;
-    if (old != new)
-      shown[3] = show_figure(&arena, values, new > old ? "+" : "-",
-                             (int64_t)((new > old ? new - old : old - new) & INT64_MAX));
+    int64_t by = values[DIFF_BY].integer;
+    if (by && by != INT64_MIN)
+      shown[3] = show_figure(&arena, values, by > 0 ? "+" : "-", by > 0 ? by : -by);
   }
   view->next->row(view->next, shown);
   arena_free(&arena);

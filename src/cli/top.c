@@ -11,13 +11,15 @@
 
 // Narrows the question to its first row or, if it is that narrow already, turns it another way.
 static const char *suggest(struct arena *arena, const char *input, struct top_request request,
-                           const char *name) {
+                           const char *name, bool has_templates) {
   enum { LONGEST_NAME = 70 };
   static const char *const after_frontend[] = {"template-set", "header", "instantiation"};
   if (top_is_of_frontend(request.grouping))
     return output_next_command(
         arena, input,
-        (const char *[]){"top", "--by", after_frontend[request.grouping - BY_HEADER], NULL});
+        (const char *[]){"top", "--by",
+                         has_templates ? after_frontend[request.grouping - BY_HEADER] : "function",
+                         NULL});
   struct filters *filters = &request.filters;
   const char **filter = request.grouping == BY_MODULE ? &filters->module
                         : request.grouping == BY_PASS ? &filters->pass
@@ -151,8 +153,10 @@ static int run(struct invocation *invocation) {
   if (request.grouping == BY_FUNCTION)
     sample_notes_add(&output, &database);
   bool answered = query_top(&database, &request, &leader.sink, &output.notes, &invocation->error);
+  bool has_templates = SQL_RUN(&database, "SELECT 1 FROM frontend WHERE instantiation_ns LIMIT 1");
   database_close(&database);
-  return output_finish(&output, answered, suggest(&invocation->arena, input, request, leader.name));
+  return output_finish(&output, answered,
+                       suggest(&invocation->arena, input, request, leader.name, has_templates));
 }
 
 const struct command command_top = {

@@ -61,8 +61,7 @@ static const char *say_nothing_is_there(const struct why_options *options) {
          : options->slow    ? "No pass was timed there."
          : request->place.path || request->function
              ? "LLVM said nothing of a loop or a call there. It says nothing of code that is "
-               "unused, "
-               "built with -O0, or simplified away early."
+               "unused, built with -O0 or without locations, or simplified away early."
              : "No loop or call in your own code was missed.";
 }
 

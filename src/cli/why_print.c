@@ -67,7 +67,7 @@ static void print_advice(struct why_printer *printer, const struct value *values
   if (strcmp(status, "no-fix") == 0) {
     print_paragraph(printer, RED, "no fix",
                     tried ? SAY("nothing that was tried works: %s", tried)
-                          : "no flag or annotation could change that");
+                          : "none of the changes that can be tried applies");
     print_paragraph(printer, FAINT, "note", caveat);
     print_paragraph(printer, FAINT, "idea", text_of(&values[WHY_HINT]));
     return;

@@ -36,6 +36,11 @@ static const struct rule {
     {"loop-vectorize", NULL, REMARK_PASSED, MISSED, OPTIMIZATION_VECTORIZATION}, // interleaved
     {"loop-vectorize", NULL, REMARK_MISSED, MISSED, OPTIMIZATION_VECTORIZATION},
     {"loop-vectorize", "AllDisabled", ANY, DISABLED, OPTIMIZATION_VECTORIZATION},
+    // No other remark follows these two.
+    {"loop-vectorize", "PotentiallyFaultingLoadsNotSupported", ANY, MISSED,
+     OPTIMIZATION_VECTORIZATION},
+    {"loop-vectorize", "UncountableEarlyExitLoopsDisabled", ANY, MISSED,
+     OPTIMIZATION_VECTORIZATION},
     {"loop-vectorize", NULL, ANY, REASON, 0},
     {"", NULL, ANY, REASON, 0}, // the vectorizer, on a loop with a pragma
     {"loop-unroll", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_UNROLLING},

@@ -126,8 +126,9 @@ const struct catalogue_entry catalogue_entries[] = {
     REASON("NoImplicitFloat", NO, DISABLED, "the function may not use vector registers", NULL),
     REASON("MissedExplicitlyDisabled", NO, DISABLED, "a pragma turns vectorizing off", NULL),
     REASON("MissedForceOnly", IF_HOT, DISABLED,
-           "the vectorizer is off but for loops with a pragma, as at -O1 and -Oz",
-           "build with -O2"),
+           "the vectorizer is off but for loops with a pragma, as at -O1 and -Oz, or with "
+           "-fno-vectorize",
+           "build with -O2, and without -fno-vectorize"),
     REASON("AllDisabled", NO, DISABLED,
            "a pragma turns vectorizing off, or it has been vectorized before", NULL),
     REASON("VectorizationNotBeneficial", IF_HOT, COST,

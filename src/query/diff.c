@@ -12,7 +12,7 @@ static const struct column columns[DIFF_COLUMNS] = {
     {.key = "symbol"}, {.key = "key"},       {.key = "module"},       {.key = "module_id"},
     {.key = "file"},   {.key = "line"},      {.key = "old_line"},     {.key = "location"},
     {.key = "pass"},   {.key = "callee"},    {.key = "old"},          {.key = "new"},
-    {.key = "unit"},   {.key = "clock"},     {.key = "cause"},
+    {.key = "unit"},   {.key = "clock"},     {.key = "cause"},        {.key = "by"},
 };
 
 static void set_function(struct comparison *comparison, const struct change *change,
@@ -65,8 +65,10 @@ static void set_figures(const struct comparison *comparison, const struct change
   const char *unit = change->kind == CHANGE_TIME    ? "ns"
                      : change->kind == CHANGE_STACK ? "bytes"
                                                     : size_measure_name(comparison->measure);
-  bool is_up = change->function == WHOLE_BUILD ? comparison->time.change_ns > 0 : new > old;
-  values[DIFF_DIRECTION] = value_text(is_up || change->kind == CHANGE_ADDED ? "up" : "down");
+  int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
+                                               : (int64_t)((uint64_t)new - (uint64_t)old);
+  values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
+  values[DIFF_DIRECTION] = value_text(by > 0 || change->kind == CHANGE_ADDED ? "up" : "down");
   values[DIFF_OLD] = value_count(unit && change->kind != CHANGE_ADDED ? old : UNKNOWN);
   values[DIFF_NEW] = value_count(unit && change->kind != CHANGE_REMOVED ? new : UNKNOWN);
   values[DIFF_UNIT] = value_text(unit);

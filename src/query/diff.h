@@ -25,6 +25,7 @@ enum {
   DIFF_UNIT,
   DIFF_CLOCK,
   DIFF_CAUSE,
+  DIFF_BY,
   DIFF_COLUMNS
 };
 

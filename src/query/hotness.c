@@ -205,7 +205,7 @@ static int64_t count_of_function(struct hotness *hotness, const struct map *coun
 }
 
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id, uint32_t line,
-                                        bool is_loop, int64_t function) {
+                                        enum remark_reach reach, int64_t function) {
   if (!hotness->total)
     return (struct remark_samples){UNKNOWN, NULL};
   struct hot_file *file = find_file(hotness, file_id);
@@ -216,10 +216,11 @@ struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id
     return (struct remark_samples){count_of_function(hotness, &hotness->by_key, function),
                                    "function"};
   if (!file)
-    return (struct remark_samples){0, is_loop ? "loop" : "line"};
-  uint64_t question[] = {(uint64_t)file_id, line, is_loop, (uint64_t)function};
+    return (struct remark_samples){0, reach == ABOUT_LOOP ? "loop" : "line"};
+  uint64_t question[] = {(uint64_t)file_id, line, reach, (uint64_t)function};
   uint64_t key = map_hash(question, sizeof question, 0);
-  is_loop = is_loop && loops_of(hotness, file, file_id)->shapes.count;
+  bool is_loop = reach != ABOUT_LINE && loops_of(hotness, file, file_id)->shapes.count &&
+                 (reach == ABOUT_LOOP || loop_lines_starts_on(&file->loops, line));
   if (!map_get(&hotness->answers, key)) {
     struct line_range lines =
         is_loop ? loop_lines_around(&file->loops, line) : (struct line_range){line, line};

@@ -27,11 +27,15 @@ struct remark_samples {
   const char *of; // "loop", "line" or "function"; NULL with it
 };
 
+// A library's loop that is shown at a call is all that the call became, unless it is the iterator
+// of a loop that starts on that line.
+enum remark_reach { ABOUT_LINE, ABOUT_LOOP, ABOUT_LIBRARY_LOOP };
+
 // The samples on the remark's line or in its loop, with those of what was inlined there, that fell
 // in the remark's function or a copy of it. Where either side has no lines, those of the function.
 // `file` and `function` are ids, or 0.
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file, uint32_t line,
-                                        bool is_loop, int64_t function);
+                                        enum remark_reach reach, int64_t function);
 
 // The samples on a line, with those of what was inlined there; UNKNOWN if the file has none at all.
 int64_t hotness_of_line(struct hotness *hotness, int64_t file, uint32_t line);

@@ -99,3 +99,7 @@ struct line_range loop_lines_around(const struct loop_lines *loops, uint32_t lin
   }
   return (struct line_range){line, last_line_of(loops, line)};
 }
+
+bool loop_lines_starts_on(const struct loop_lines *loops, uint32_t line) {
+  return line - 1 < loops->shapes.count && loops->shapes.items[line - 1].kind == LINE_LOOP;
+}

@@ -22,3 +22,5 @@ struct line_range {
 // The innermost loop that starts on the line or holds it; or else the line, with those that are
 // indented below it.
 struct line_range loop_lines_around(const struct loop_lines *loops, uint32_t line);
+
+bool loop_lines_starts_on(const struct loop_lines *loops, uint32_t line);

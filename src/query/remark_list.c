@@ -7,6 +7,7 @@ struct fold {
   uint32_t offset, number;
   struct stored_place place;
   unsigned weight;
+  bool is_lead; // hot, and something to act on: no success, and on a line
 };
 
 struct folding {
@@ -101,7 +102,9 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
                         .offset = remark.row.offset,
                         .number = (uint32_t)folding->folds.count,
                         .place = remark.place,
-                        .weight = remark.weight};
+                        .weight = remark.weight,
+                        .is_lead = remark.samples.count > 0 && remark.place.line &&
+                                   remark.row.type != REMARK_PASSED};
     if (number) {
       struct fold *earlier = &folding->folds.items[number - 1];
       fold.count = ++earlier->count;
@@ -132,7 +135,7 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
 
 static int by_rank(const void *first, const void *second) {
   const struct fold *a = first, *b = second;
-  int order = by_heat(a, b);
+  int order = a->is_lead != b->is_lead ? b->is_lead - a->is_lead : by_heat(a, b);
   return order                    ? order
          : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
          : a->count != b->count   ? ASCENDING(b->count, a->count)

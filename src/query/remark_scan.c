@@ -165,14 +165,15 @@ static struct stored_place place_in_own_code(const struct remark_scan *scan,
   return row->place;
 }
 
-// A library's loop that is shown at a call is all that the call became.
 static struct remark_samples samples_of(struct remark_scan *scan,
                                         const struct scanned_remark *remark,
                                         const struct topic *topic) {
   const struct remark_block *block = scan->reader.block;
   return hotness_of_remark(&scan->hotness, block->files.items[remark->place.file],
                            remark->place.line,
-                           topic->covers_loop && remark->place.file == remark->row.place.file,
+                           !topic->covers_loop                            ? ABOUT_LINE
+                           : remark->place.file == remark->row.place.file ? ABOUT_LOOP
+                                                                          : ABOUT_LIBRARY_LOOP,
                            block->functions.items[remark->row.function]);
 }
 

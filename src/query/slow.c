@@ -24,6 +24,7 @@ struct study {
   struct database *database;
   struct row_sink *sink;
   int64_t total_ns;
+  bool is_narrowed;
   struct map sizes; // the larger of a function's two counts of instructions, or a module's, by id
   double median_size;
   struct ranking templates;
@@ -143,6 +144,12 @@ static void judge_copies(struct study *study, int64_t template, struct value *va
 
 // ---- Rows
 
+static bool is_standard(const struct value *template) {
+  const char *name = template->type == VALUE_TEXT ? template->text : "";
+  name += *name == '<';
+  return text_after(name, "std::") || text_after(name, "core::") || text_after(name, "alloc::");
+}
+
 static void send(struct study *study, int64_t self_ns, struct value *values,
                  const char *otherwise) {
   static const char *const advice[] = {
@@ -159,8 +166,11 @@ static void send(struct study *study, int64_t self_ns, struct value *values,
     if (!values[i].type)
       continue;
     cause = cause ? SAY("%s; %s", cause, values[i].text) : values[i].text;
+    const char *step = i == SLOW_BY_COPIES && is_standard(&values[SLOW_TEMPLATE])
+                           ? "it is the standard library's: use it with fewer types"
+                           : advice[i];
     if (i != SLOW_BY_SIZE || !has_grown)
-      remedy = remedy ? SAY("%s; %s", remedy, advice[i]) : advice[i];
+      remedy = remedy ? SAY("%s; %s", remedy, step) : step;
   }
   values[SLOW_NS] = value_integer(self_ns);
   values[SLOW_SHARE] = value_real(study->total_ns ? (double)self_ns / (double)study->total_ns : 0);
@@ -227,17 +237,28 @@ static void explain_template(struct study *study, const struct ranked *template)
   send(study, template->self_ns, values, NULL);
 }
 
+// A pass manager's own time has no cause that a user could remove, so it comes only if asked for.
+static struct ranking worst_pairs(struct study *study, const struct selection *selection,
+                                  size_t most) {
+  struct ranking pairs = ranking_compute(study->database, BY_PAIR, selection, 4 * most);
+  size_t kept = 0;
+  VECTOR_FOR_EACH(pair, &pairs.rows)
+    if (kept < most && (selection->passes.restricted ||
+                        SQL_RUN(study->database, "SELECT kind <> 'manager' FROM pass WHERE id = ?",
+                                value_integer(pair->pass))))
+      pairs.rows.items[kept++] = *pair;
+  pairs.rows.count = kept ? kept : pairs.rows.count < most ? pairs.rows.count : most;
+  return pairs;
+}
+
 static void explain(struct study *study, const struct selection *selection, size_t limit,
                     struct row_notes *notes) {
-  struct ranking pairs = ranking_compute(study->database, BY_PAIR, selection,
-                                         limit > WORST_PAIRS ? limit : WORST_PAIRS);
+  struct ranking pairs = worst_pairs(study, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
   // A template's copies are each cheap, so they would never be among the pairs.
   const struct ranked *templates[WORST_TEMPLATES];
   size_t count = 0, room = limit && limit / 3 < WORST_TEMPLATES ? limit / 3 : WORST_TEMPLATES;
-  bool is_narrowed = selection->passes.restricted || selection->functions.restricted ||
-                     selection->modules.restricted;
   VECTOR_FOR_EACH(row, &study->templates.rows)
-    if (!is_narrowed && count < room && row->id && row->count >= MANY_COPIES &&
+    if (!study->is_narrowed && count < room && row->id && row->count >= MANY_COPIES &&
         row->self_ns >= study->total_ns / 200)
       templates[count++] = row;
   size_t shown = limit && limit - count < pairs.rows.count ? limit - count : pairs.rows.count;
@@ -263,6 +284,7 @@ bool query_slow(struct database *database, const struct filters *filters, size_t
   struct study study = {database, sink, .reader.database = database};
   struct selection selection;
   selection_load(&selection, database, filters, notes);
+  study.is_narrowed = filters->pass || filters->function || filters->module;
   study.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
   study.templates = ranking_compute(database, BY_TEMPLATE, &(struct selection){0}, 0);
   measure_functions(&study);

@@ -1,6 +1,7 @@
 #include "query/subject.h"
 
 #include "base/text.h"
+#include "names/names.h"
 
 #include <string.h>
 
@@ -51,6 +52,18 @@ static void drop_clones(candidate_list *candidates) {
     if (!strstr(candidates->items[i].name, " (.") &&
         !text_ends_with(candidates->items[i].name, " wrapper]"))
       candidates->items[kept++] = candidates->items[i];
+  candidates->count = kept ? kept : candidates->count;
+}
+
+// "f" means "space::f" before it means "space::f_more".
+static void prefer_whole_names(candidate_list *candidates, const char *wanted) {
+  size_t kept = 0, length = strlen(wanted);
+  VECTOR_FOR_EACH(candidate, candidates) {
+    size_t end = names_length_before_parameters(candidate->name);
+    if (end >= length + 2 && text_after(candidate->name + end - length - 2, "::") &&
+        text_after(candidate->name + end - length, wanted))
+      candidates->items[kept++] = *candidate;
+  }
   candidates->count = kept ? kept : candidates->count;
 }
 
@@ -141,6 +154,8 @@ bool subject_find(struct subject *subject, struct database *database,
       add_candidate(database, (int64_t)ids->entries[i].key, request->phase, &notes->arena,
                     &candidates);
   drop_clones(&candidates);
+  if (request->function)
+    prefer_whole_names(&candidates, request->function);
   VECTOR_SORT(&candidates, costliest_first);
   bool found = database_check(database, error);
   if (found && !candidates.count)

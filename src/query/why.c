@@ -3,6 +3,7 @@
 // module.
 #include "query/why.h"
 
+#include "base/text.h"
 #include "query/remark_list.h"
 #include "query/remark_rank.h"
 #include "query/subject.h"
@@ -142,10 +143,12 @@ static bool gather_in_function(struct inquiry *inquiry, struct row_notes *notes,
                             &unused, error);
   struct place_filter lines =
       found ? lines_of_function(inquiry, &subject.parts[0]) : (struct place_filter){0};
-  found =
-      found &&
-      gather(inquiry, (struct remark_filters){.function = request->function, .show_hidden = true},
-             notes, error);
+  // A part of a name may be a part of others too, which subject_find() has passed over.
+  const char *name = found && strstr(subject.name, "::") && !text_after(request->function, "_")
+                         ? subject.name
+                         : request->function;
+  found = found && gather(inquiry, (struct remark_filters){.function = name, .show_hidden = true},
+                          notes, error);
   size_t own = inquiry->leads.count;
   found = found && (!lines.path ||
                     gather(inquiry, (struct remark_filters){.place = lines, .show_hidden = true},
@@ -236,16 +239,23 @@ static void keep_line(struct inquiry *inquiry, uint32_t line, struct row_notes *
   }
   struct span outer =
       source && first != line ? syntax_loop_on_line(source, line).whole : (struct span){0};
+  bool has_call = false;
+  VECTOR_FOR_EACH(lead, &inquiry->leads)
+    has_call |= outcome_is_of_call(lead->outcome) && lead->figures.line == line;
+  if (source && !first && !outer.end && !has_call)
+    outer = syntax_loop_around(source, source_offset(source, line, 0)).whole;
   if (outer.end) {
-    first = line;
+    first = source_line_at(source, outer.start);
     last = source_line_at(source, outer.end - 1);
   }
   VECTOR_FOR_EACH(lead, &inquiry->leads) {
     uint32_t own = lead->figures.line;
     if (outcome_is_of_call(lead->outcome) ? own != line : own < first || own > last)
       lead->outcome = OUTCOME_NONE;
-    else if (lead->outcome && own > line)
-      notes->title = "That is an outer loop, and LLVM vectorizes only the innermost.";
+    else if (lead->outcome && own > first && outer.end)
+      notes->title = first != line
+                         ? "That is in an outer loop, and LLVM vectorizes only the innermost."
+                         : "That is an outer loop, and LLVM vectorizes only the innermost.";
   }
 }
 

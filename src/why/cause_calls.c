@@ -16,6 +16,9 @@ static const char *why_not_inlined(struct verdict *verdict, const struct note *c
       {"indirect branch", "it has a computed goto"},
       {"returns twice", "it calls setjmp"},
   };
+  if (note_is_cold_call(call))
+    return SAY("the call is on a path that LLVM takes for cold, where the threshold is only %lld",
+               (long long)call->threshold);
   if (strcmp(call->name, "TooCostly") == 0)
     return SAY("it is too large: its cost reached %lld, and the threshold here is %lld",
                (long long)call->cost, (long long)call->threshold);
@@ -38,7 +41,11 @@ const char *cause_of_call(struct verdict *verdict) {
                   : strcmp(call->name, "NoDefinition") == 0 ? "no-definition"
                                                             : "never";
   VECTOR_PUSH(&verdict->calls, call);
-  cause_point_at(verdict, call->other, "the callee");
+  struct spot callee = call->other;
+  const struct source *source = source_cache_get(verdict->sources, callee.file);
+  struct span head = syntax_function(source, callee.line, call->callee ? call->callee : "").name;
+  callee.line = head.end ? source_line_at(source, head.start) : callee.line;
+  cause_point_at(verdict, callee, "the callee");
   return SAY("`%s` stays a call, because %s", name, why_not_inlined(verdict, call));
 }
 

@@ -14,6 +14,9 @@ enum outcome outcome_of_remark(const char *pass, const char *name) {
       {"loop-vectorize", "Vectorized", OUTCOME_VECTORIZED},
       {"loop-vectorize", "MissedDetails", OUTCOME_NOT_VECTORIZED},
       {"loop-vectorize", "VectorizationNotBeneficial", OUTCOME_NOT_VECTORIZED},
+      // LLVM gives up after these two without its usual last word.
+      {"loop-vectorize", "PotentiallyFaultingLoadsNotSupported", OUTCOME_NOT_VECTORIZED},
+      {"loop-vectorize", "UncountableEarlyExitLoopsDisabled", OUTCOME_NOT_VECTORIZED},
       {"loop-vectorize", "MissedExplicitlyDisabled", OUTCOME_NOT_VECTORIZED},
       {"loop-vectorize", "MissedForceOnly", OUTCOME_NOT_VECTORIZED},
       {"loop-vectorize", "AllDisabled", OUTCOME_NOT_VECTORIZED},
@@ -238,4 +241,16 @@ struct spot note_place(const struct note *note, const struct stored_file *file) 
     if (place->file && place->line && (place->file == file || !remark_file_is_foreign(place->file)))
       return *place;
   return note->places[0];
+}
+
+// No level of optimization has these thresholds for other calls.
+bool note_is_cold_call(const struct note *note) {
+  enum { BEFORE_UNREACHABLE = 0, COLD = 45 };
+  return strcmp(note->name, "TooCostly") == 0 &&
+         (note->threshold == BEFORE_UNREACHABLE || note->threshold == COLD);
+}
+
+bool note_calls_library(const struct note *note) {
+  return note->outcome == OUTCOME_NOT_INLINED && note->other.file &&
+         note->other.file != note->places[0].file && remark_file_is_foreign(note->other.file);
 }

@@ -78,3 +78,8 @@ const struct function_notes *dossier_function(const struct dossier *dossier, con
 
 // The innermost of a note's places that is in `file` or else in the user's own code.
 struct spot note_place(const struct note *note, const struct stored_file *file);
+
+// Whether it is a call that was not inlined: on a path that LLVM expects never or rarely to be
+// taken; of a function that is not the user's to change.
+bool note_is_cold_call(const struct note *note);
+bool note_calls_library(const struct note *note);

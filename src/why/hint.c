@@ -39,6 +39,8 @@ static const struct {
 
     {"check", LANGUAGE_RUST,
      .advice = "use iterators, or cut the slices to one length before the loop"},
+    {"alias", LANGUAGE_RUST,
+     .advice = "walk slices with iterators, so that each address moves by a fixed step"},
     {"check", LANGUAGE_ZIG, .advice = "put `@setRuntimeSafety(false)` in the function",
      IN_BOUNDS ", and nothing overflows"},
     {"no-definition", LANGUAGE_RUST,
@@ -68,6 +70,14 @@ static bool is_marked(const struct verdict *verdict, const char *word) {
 const char *remedies_guess(const struct verdict *verdict, const char **promise) {
   const struct note *site = verdict->site;
   *promise = NULL;
+  if (note_is_cold_call(site))
+    return NULL;
+  if (note_calls_library(site) && strcmp(verdict->kind, "size") == 0 &&
+      (verdict->language & LANGUAGES_OF_CLANG))
+    return "the callee is a library's, so mark the statement: `[[clang::always_inline]]`";
+  if (verdict->has_no_fix && strcmp(verdict->kind, "call") == 0 && verdict->calls.count &&
+      strcmp(verdict->calls.items[0]->name, "NoDefinition") != 0)
+    return "move the call out of the loop, or split the loop around it";
   for (size_t i = 0; i < COUNT_OF(hints); i++)
     if ((hints[i].languages & verdict->language) && strstr(hints[i].kinds, verdict->kind) &&
         !is_marked(verdict, hints[i].unless)) {

@@ -77,7 +77,8 @@ static const struct remedy remedies[] = {
 
     {"force", LANGUAGES_OF_CLANG, propose_loop_pragma,
      .advice = "overrule the cost model with `#pragma clang loop vectorize(enable)`",
-     "you have measured it, since LLVM expects no gain; and floating-point sums in the loop may be "
+     "you have measured it, since LLVM would not choose it; and floating-point sums in the loop "
+     "may be "
      "reordered"},
 
     {"cpu", LANGUAGES_OF_CLANG, propose_cpu, V4, "-march=x86-64-v4", NULL, HAS_V4},

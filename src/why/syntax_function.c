@@ -75,10 +75,18 @@ struct function_syntax syntax_function(const struct source *source, uint32_t lin
   buffer_free(&plain);
   buffer_free(&name);
   struct span rest = source_line(source, line);
+  // LLVM may give the line of the body's brace, and the head is then above it.
+  size_t brace = source_offset(source, line, 0);
+  bool is_at_body = source->code[brace] == '{';
+  if (is_at_body)
+    rest = (struct span){brace, brace};
+  while (is_at_body && rest.start && brace - rest.start < LONGEST_HEAD_BYTES &&
+         !strchr(";}", source->code[rest.start - 1]))
+    rest.start--;
   for (struct span found; (found = syntax_find(source, rest, bare)).end; rest.start = found.end) {
     size_t open = find_parameters(source, found), close = open ? syntax_close(source, open) : 0;
     struct span body = find_body(source, close);
-    if (!body.end)
+    if (!body.end || (is_at_body && body.start != brace))
       continue;
     found.start = start_of_qualifiers(source, found.start);
     size_t start = found.start;

@@ -32,6 +32,8 @@ const char *verdict_join(struct verdict *verdict, const string_list *names) {
 
 // A loop is promising if no remark names an obstacle that only a rewrite removes.
 unsigned verdict_prospect(const struct note *site) {
+  if (note_is_cold_call(site) || note_calls_library(site))
+    return 2;
   if (site->outcome == OUTCOME_NOT_INLINED)
     return strcmp(site->name, "TooCostly") == 0 ? 50 : strstr(site->message, "noinline") ? 10 : 5;
   unsigned found = 0;

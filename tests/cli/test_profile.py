@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import OPTSCOPE, need, need_llvm, need_to_work, unavailable, wait_for
+from harness import OPTSCOPE, need, need_llvm, need_rust, need_to_work, unavailable, wait_for
 
 PROBES = "-g -fpseudo-probe-for-profiling"
 LINES = "-g -fdebug-info-for-profiling"
@@ -416,3 +416,23 @@ def test_blocks_and_probes_agree_with_llvm(project, clang, flag):
     [row] = project.sql("SELECT * FROM samples ORDER BY samples DESC LIMIT 1")
     assert row["probes_exact"] and start <= int(row["address"], 16) <= last
     assert {(probe["symbol"], probe["index"]) for probe in json.loads(row["probes"])} == theirs
+
+
+def test_a_loop_over_an_iterator_has_the_samples_of_its_body(project):
+    need_rust()
+    project.write(
+        "a.rs",
+        """fn main() {
+    let mut x = std::hint::black_box(3u64);
+    for c in std::hint::black_box("ab").repeat(10_000_000).chars() {
+        x = (x ^ c as u64) % 1000003 * 31 % 999983 * 17 % 999979 * 13 % 999961;
+    }
+    std::process::exit((x == 1 << 40) as i32);
+}
+""",
+    )
+    project.record("rustc -O -Cdebuginfo=line-tables-only a.rs -o app")
+    profile(project)
+    (row,) = project.json("why", "a.rs:4", "--loops", "--try", "0")["rows"]
+    assert row["line"] == 3 and row["samples"] > 0.7 * total(project)
+    assert project.remarks()[0]["kind"] != "passed"

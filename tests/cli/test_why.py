@@ -198,3 +198,34 @@ def test_remarks_draw_on_the_catalogue(loops):
 )
 def test_wrong_usage(loops, arguments, complaint):
     assert complaint in loops.optscope("why", *arguments, status=2).stderr
+
+
+def test_a_loop_that_llvm_drops_without_a_last_word_keeps_its_own_reason(project):
+    search = "long find(char *p, long n) {\n  for (long i = 0; i < n; i++)\n    if (p[i] == 7)\n"
+    compiled(project, "a.c", search + "      return i;\n  return -1;\n}\n")
+    assert [row["name"] for row in project.remarks("--pass", "loop-vectorize")] == [
+        "PotentiallyFaultingLoadsNotSupported"
+    ]
+    (row,) = why(project, "a.c:2")
+    assert (row["outcome"], row["cause_kind"]) == ("not-vectorized", "early-exit")
+
+
+def test_cold_calls_come_last_and_a_callee_is_found_above_its_brace(project):
+    work = "  use(x);\n" * 20
+    callees = f"void use(int);\nvoid work(int x)\n{{\n{work}}}\n"
+    callees += "_Noreturn void fail(int x) { use(x); use(x); __builtin_trap(); }\n"
+    compiled(project, "a.c", callees + "void f(int x) {\n  if (x) fail(x);\n  work(x);\n}\n")
+    hot, cold = why(project)
+    assert (hot["callee"], cold["callee"]) == ("work", "fail") and "cold" in cold["cause"]
+    assert "+void __attribute__((always_inline)) work(int x)" in hot["patch"]
+    assert hot["blame"][0]["line"] == 2
+
+
+def test_a_line_of_an_outer_loop_and_the_last_part_of_a_name(project):
+    inner = "    for (int j = 0; j < n; j++)\n      a[j] += j;\n"
+    nest = f"  for (int i = 0; i < n; i++) {{\n    a[i * i] = 0;\n{inner}  }}\n"
+    twins = f"void fill(int *a, int n) {{\n{nest}}}\nvoid fill_more(int *a, int n) {{\n{inner}}}\n"
+    compiled(project, "a.cpp", f"namespace space {{\n{twins}}}\n")
+    assert "in an outer loop" in project.optscope("why", "a.cpp:4").stdout
+    for subject in ("a.cpp:4", "fill"):
+        assert [row["line"] for row in why(project, subject)] == [5]

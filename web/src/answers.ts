@@ -174,6 +174,7 @@ export type Change = Named & {
   file: string | null;
   line: number | null;
   old_line: number | null;
+  by: number | null;
   location: string | null;
   pass: string | null;
   callee: string | null;

@@ -67,7 +67,7 @@ function Advice({ verdict }: { verdict: Verdict }): JSX.Element {
   const { status, experiments } = verdict;
   const without = verdict.tried
     ? `nothing that was tried works: ${verdict.tried}`
-    : "no flag or annotation could change that";
+    : "none of the changes that can be tried applies";
   return (
     <div class={`advice ${status ?? ""}`}>
       <p>

@@ -18,12 +18,12 @@ import { sourceText, type SourceText } from "../source_text";
 import { sideOf, useListings } from "./explorer";
 import { NoteCard } from "./source_panel";
 
-type Row = Change & { rank: number; difference: number | null };
+type Row = Change & { rank: number };
 
 const amount = (value: Change["old"], unit: string | null): string =>
   typeof value !== "number" ? (value ?? "") : unit === "ns" ? duration(value) : count(value);
 
-function difference({ difference: by, unit }: Row): string {
+function difference({ by, unit }: Row): string {
   if (!by) return "";
   return unit === "ns"
     ? `${by < 0 ? "−" : "+"}${duration(Math.abs(by))}`
@@ -61,7 +61,7 @@ const columns: Column<Row>[] = [
     isFigure: true,
     show: (row: Row) => (row.unit ? amount(row[key], row.unit) : ""),
   })),
-  { key: "difference", label: "By", width: 92, isFigure: true, show: difference },
+  { key: "by", label: "By", width: 92, isFigure: true, show: difference },
   { key: "cause", label: "Cause", width: 3.5, show: (row) => <Prose text={row.cause ?? ""} /> },
 ];
 
@@ -245,7 +245,6 @@ export function Compare({ given }: { given: Given }): JSX.Element {
       asked.value?.rows.map((row, rank) => ({
         ...row,
         rank,
-        difference: row.unit ? Number(row.new) - Number(row.old) : null,
       })),
     [asked.value],
   );

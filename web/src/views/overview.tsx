@@ -104,7 +104,7 @@ function Ranking({ title, by, asked, bar, format = duration }: RankingProps): JS
 const limit = isReport ? null : RANKED;
 
 const functionBar = (row: AnyRow, value: unknown): Omit<Bar, "figure"> => ({
-  label: lastName(String(row.function)),
+  label: lastName(String(row.function)) + (String(row.phase).endsWith("-lto") ? " (LTO)" : ""),
   title: `${String(row.function)}\nin ${String(row.module ?? "code that was not recorded")}`,
   href: row.module_id ? toFunction(row as Named) : address("tables", { by: "hot" }),
   value: Number(value),

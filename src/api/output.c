@@ -27,7 +27,8 @@ static const char *parent_of_folders(void) {
 
 static bool make_notice_board(const char *folder) {
   int directory = open(folder, O_PATH | O_CLOEXEC);
-  int file = openat(directory, NOTICES_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  int file =
+      directory < 0 ? -1 : openat(directory, NOTICES_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   int failure = file < 0 ? errno : posix_fallocate(file, 0, sizeof(struct notice_board));
   if (file >= 0)
     close(file);
@@ -60,8 +61,9 @@ optscope_status output_start(struct output *output, const char *path) {
 
 void output_discard(const struct output *output) {
   DIR *folder = opendir(output->folder);
-  for (struct dirent *entry; folder && (entry = readdir(folder));)
-    unlinkat(dirfd(folder), entry->d_name, 0);
+  int directory = folder ? dirfd(folder) : -1;
+  for (struct dirent *entry; directory >= 0 && (entry = readdir(folder));)
+    unlinkat(directory, entry->d_name, 0);
   if (folder)
     closedir(folder);
   rmdir(output->folder);

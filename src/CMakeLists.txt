@@ -3,8 +3,9 @@
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
   attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c
-  attach/clang_trace.c attach/exec.c attach/interpose.c attach/julia.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
-  attach/program.c attach/python.c attach/rebind.c recorder/notices.c)
+  attach/clang_trace.c attach/exec.c attach/interpose.c attach/julia.c attach/llc.c attach/lld.c
+  attach/pass_builder.c attach/preload.c attach/program.c attach/python.c attach/rebind.c
+  recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
@@ -56,8 +57,9 @@ add_subdirectory(api)
 
 # ---- The optscope program
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c export/*.c ingest/*.c ir/*.c names/*.c
-     query/*.c remarks/*.c replay/*.c server/*.c store/*.c supervisor/*.c why/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c export/*.c
+     ingest/*.c ir/*.c names/*.c query/*.c remarks/*.c replay/*.c server/*.c store/*.c
+     supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
      recorder/settings.c worker/launch.c)

@@ -87,9 +87,8 @@ const struct command command_merge = {
     "join the recordings of CI shards or build workers",
     "[-o FILE] [--root DIR] FILE...",
     "A module that several recordings hold is counted once, so a file may be given twice, and the\n"
-    "output may be one of the inputs. Files join by their paths below each recording's root. If "
-    "any\n"
-    "input is damaged, nothing is written.\n"
+    "output may be one of the inputs. Files join by their paths below each recording's root. If\n"
+    "any input is damaged, nothing is written.\n"
     "\n"
     "Examples:\n"
     "  optscope merge shards/*.db\n"

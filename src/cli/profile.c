@@ -118,10 +118,10 @@ const struct command command_profile = {
     "run a program, and add to the recording where it spends its time",
     "[OPTIONS] -- PROGRAM [ARGUMENT...]",
     "It samples the program's threads, child processes and libraries in user space, and needs no\n"
-    "privileges, counters or rebuild. The samples then rank `remarks`, `annotate` and `top "
-    "--hot`:\n"
-    "by line if the program has line tables, and else by function. They replace those of earlier\n"
-    "profiles. The exit status is PROGRAM's; after Ctrl-C the samples so far are kept.\n"
+    "privileges, counters or rebuild. The samples then rank `remarks`, `annotate` and\n"
+    "`top --hot`: by line if the program has line tables, and else by function. They replace\n"
+    "those of earlier profiles. The exit status is PROGRAM's; after Ctrl-C the samples so far\n"
+    "are kept.\n"
     "\n"
     "Examples:\n"
     "  optscope record -- make CC=clang-22 CFLAGS='-O2 -gline-tables-only'\n"

@@ -83,10 +83,9 @@ const struct command command_view = {
     "view",
     "the whole build in a browser, from the slow pass down to the line and the IR",
     "[OPTIONS] [FILE | OLD NEW]",
-    "It serves the recording to this machine alone, under an address with a secret in it, and "
-    "opens\n"
-    "that with $BROWSER or xdg-open. Given two recordings, it also compares them. After a new\n"
-    "`record`, reload the page. `optscope export html` makes a file that needs no server.\n"
+    "It serves the recording to this machine alone, under an address with a secret in it, and\n"
+    "opens that with $BROWSER or xdg-open. Given two recordings, it also compares them. After a\n"
+    "new `record`, reload the page. `optscope export html` makes a file that needs no server.\n"
     "\n"
     "Examples:\n"
     "  optscope view\n"

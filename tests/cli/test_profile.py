@@ -379,7 +379,8 @@ def test_llvm_takes_the_sample_profile(project, flags):
     assert PROBES not in flags or re.search(r"\(0/[1-9]\) of functions' profile", staleness)
     project.record(f"{use} -c hot_loops.c")
     rows = project.remarks("--name", "MissedDetails", "--function", "_sum")
-    assert rows[0]["line"] == HOT_LINE and rows[0]["hotness"] > 1000 and not rows[1]["hotness"]
+    assert rows[0]["line"] == HOT_LINE and rows[0]["hotness"] > 1000
+    assert rows[0]["hotness"] > 20 * (rows[1]["hotness"] or 0)  # which may have drawn a sample
 
 
 def test_a_sample_profile_says_what_it_needs(project):

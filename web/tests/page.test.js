@@ -25,10 +25,15 @@ const press = async (page, ...keys) => {
   for (const key of keys) await page.keyboard.press(key);
 };
 
-test("from the overview to the slowest function, and to a pass's diff", () =>
-  project.view(browser, [], async (page) => {
-    const slowest = project.rows("top", "--by", "function").find((row) => row.symbol);
-    const subject = [slowest.symbol, "--module", slowest.module];
+test("from the overview to the slowest function, and to a pass's diff", () => {
+  // Whichever of them is the slower this time, InstCombine changes it.
+  const loop = (name) =>
+    `void ${name}(int *a, int n) {\n  for (int i = 0; i < n; i++)\n    a[i] *= 8;\n}\n`;
+  writeFileSync(`${project.path}/two.c`, loop("one") + loop("other"));
+  project.record("clang-22 -O2 -c two.c", "-o", "two.db");
+  return project.view(browser, ["two.db"], async (page) => {
+    const slowest = project.rows("top", "--by=function", "-i", "two.db").find((row) => row.symbol);
+    const subject = [slowest.symbol, "-i", "two.db"];
     const steps = project.rows("history", ...subject);
     await page.locator("[aria-label='Slowest functions'] a[href*=symbol]").first().click();
     await shows(page, ".steps h2", `${steps.length} changes`);
@@ -51,10 +56,11 @@ test("from the overview to the slowest function, and to a pass's diff", () =>
     await press(page, "End");
     await shows(page, ".diff .headings", "(MIR)");
     await page.goBack();
-    await shows(page, ".treemap .tile", "loops.c");
+    await shows(page, ".treemap .tile", slowest.symbol);
     await page.goForward();
     await shows(page, ".diff .headings", "(MIR)");
-  }));
+  });
+});
 
 test("from a missed loop to its verified advice", () =>
   project.view(browser, [], async (page) => {
@@ -108,9 +114,9 @@ test("a name is shortened to the function's own, whatever its return type", () =
 test("the treemap zooms, tables sort, and search and themes work by keyboard", () =>
   project.view(browser, [], async (page) => {
     await shows(page, "[aria-label='Slowest instantiations'] .bars a");
-    await page.locator(".treemap > .tile", { hasText: "loops.c" }).click();
-    await page.locator(".treemap > .tile", { hasText: "grow" }).click();
-    await shows(page, ".treemap > .tile", "InstCombinePass");
+    await page.locator(".treemap > .tile[title^='loops.c']").click();
+    await page.locator(".treemap > .tile[title^=grow]").click();
+    await shows(page, ".treemap > .tile[title^=InstCombinePass]");
 
     await press(page, "2");
     await page.getByRole("button", { name: "Bytes" }).click();
@@ -175,7 +181,7 @@ test("what was not recorded comes with the way to record it", () => {
 
 test("the report opens from disk, with overview, tables and annotated source", () =>
   project.report(browser, [], async (page, go) => {
-    await shows(page, ".treemap .tile", "loops.c");
+    await shows(page, ".treemap .tile[title^='loops.c']");
     await shows(page, "[aria-label='Slowest instantiations'] .bars a");
     await go("tables?by=pass");
     await shows(page, "[aria-rowindex='2']", project.rows("top", "--by", "pass")[0].pass);

@@ -199,7 +199,9 @@ def test_export_time_passes(project):
     times = pass_times(project, "--module", "loops.c")
     project.optscope("export", "time-passes", "--module", "loops.c", "-o", "report.txt")
     project.optscope("import", "report.txt", "-o", "back.db")
-    back = pass_times(project, "-i", "back.db")
+    # A pass whose time the report rounds to nothing is stored, but has no rank.
+    stored = project.json("sql", "-i", "back.db", "SELECT name FROM pass")["rows"]
+    back = {row["name"]: 0 for row in stored} | pass_times(project, "-i", "back.db")
     assert back == pytest.approx(times, rel=0.01, abs=1e5)
     assert sum(back.values()) == pytest.approx(sum(times.values()), abs=2e5)
     refusal = project.optscope("export", "time-passes", "--kind", "missed", status=2)

@@ -32,8 +32,10 @@ static const char *const deletions[] = {
     "DELETE FROM module WHERE id IN replaced",
     "DELETE FROM process WHERE run_id < (SELECT max(id) FROM run)"
     "  AND id NOT IN (SELECT process_id FROM module)",
-    "DELETE FROM run WHERE id < (SELECT max(id) FROM run) AND id NOT IN (SELECT run_id FROM "
-    "process)",
+    // A merge has no processes and no count of probes. It holds the warnings of the runs before it.
+    "DELETE FROM run WHERE id < (SELECT max(id) FROM run)"
+    "  AND id NOT IN (SELECT run_id FROM process)"
+    "  AND (probes NOT NULL OR NOT EXISTS (SELECT 1 FROM process WHERE run_id < run.id))",
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };
 

@@ -139,6 +139,20 @@ def test_warnings_name_their_shard(project):
     assert project.summary()["warnings"] == warnings
 
 
+def test_warnings_of_shards_last_as_long_as_their_modules(project):
+    need_llvm(22)
+    project.record("clang-22 -O2 -c loops.c; gcc -c main.c", "-o", "a.db")
+    project.optscope("merge", "a.db")
+    (gcc,) = project.summary()["warnings"]
+    for _ in range(2):
+        project.record("clang-22 -O2 -c main.c", "--update")
+        assert project.summary()["warnings"] == [f"before the last update: {gcc}"]
+    project.optscope("merge", "-o", "again.db", "optscope.db")
+    assert project.summary("-i", "again.db")["warnings"] == [gcc]
+    project.record("clang-22 -O2 -c loops.c", "--update")
+    assert project.summary()["warnings"] == []
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

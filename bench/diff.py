@@ -194,11 +194,7 @@ MEASURES = {"speed": measure_speed, "noise": measure_noise, "scale": measure_sca
 
 
 def main() -> None:
-    options = entry.parse(entry.make_parser(__doc__, MEASURES))
-    with measure.scratch(options.cache) as scratch:
-        bench = Bench(options, scratch)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(entry.make_parser(__doc__, MEASURES), Bench, MEASURES)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
-"""What the benchmark programs share: their common options, and how they end."""
+"""What the benchmark programs share: their common options, their loop, and how they end."""
 
 import argparse
 import signal
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import fetch
+import measure
 from process import BenchError
+
+Bench = TypeVar("Bench")
 
 
 def make_parser(description: str | None, measures: Iterable[str]) -> argparse.ArgumentParser:
@@ -40,6 +44,19 @@ def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
         parser.error(f"--json: no folder {options.json.parent}")
     options.optscope, options.cache = options.optscope.resolve(), options.cache.resolve()
     return options
+
+
+def run(
+    parser: argparse.ArgumentParser,
+    make_bench: Callable[[argparse.Namespace, Path], Bench],
+    measures: Mapping[str, Callable[[Bench], None]],
+) -> None:
+    """Takes the chosen measures, which share one scratch folder."""
+    options = parse(parser)
+    with measure.scratch(options.cache) as folder:
+        bench = make_bench(options, folder)
+        for name in options.measures:
+            measures[name](bench)
 
 
 def status_of(work: Callable[[], None]) -> int:

@@ -130,11 +130,7 @@ MEASURES = {
 def main() -> None:
     parser = entry.make_parser(__doc__, MEASURES)
     parser.add_argument("--instructions", action="store_true", help="count them, and time nothing")
-    options = entry.parse(parser)
-    with measure.scratch(options.cache) as scratch:
-        bench = Bench(options, scratch)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(parser, Bench, MEASURES)
 
 
 if __name__ == "__main__":

@@ -159,11 +159,7 @@ MEASURES = {"cost": measure_cost, "gain": measure_gain}
 def main() -> None:
     parser = entry.make_parser(__doc__, MEASURES)
     entry.add_list(parser, "builds", BUILDS)
-    options = entry.parse(parser)
-    with measure.scratch(options.cache) as folder:
-        bench = Bench(options, folder)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(parser, Bench, MEASURES)
 
 
 if __name__ == "__main__":

@@ -139,11 +139,7 @@ MEASURES = {"import": measure_import, "latency": measure_latency, "shift": measu
 
 
 def main() -> None:
-    options = entry.parse(entry.make_parser(__doc__, MEASURES))
-    with measure.scratch(options.cache) as scratch:
-        bench = Bench(options, scratch)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(entry.make_parser(__doc__, MEASURES), Bench, MEASURES)
 
 
 if __name__ == "__main__":

@@ -111,11 +111,7 @@ MEASURES = {"history": measure_history, "dump": measure_dump, "live": measure_li
 
 
 def main() -> None:
-    options = entry.parse(entry.make_parser(__doc__, MEASURES))
-    with measure.scratch(options.cache) as folder:
-        bench = Bench(options, folder)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(entry.make_parser(__doc__, MEASURES), Bench, MEASURES)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 import entry
-import measure
 from process import Command, output, run
 from report import Report, megabytes, verdict
 from workloads import WORKLOADS, Setup
@@ -90,11 +89,7 @@ MEASURES = {"view": measure_view, "report": measure_report, "huge": measure_huge
 def main() -> None:
     parser = entry.make_parser(__doc__, MEASURES)
     parser.add_argument("--huge", type=Path, metavar="FILE", help="the recording for `huge`")
-    options = entry.parse(parser)
-    with measure.scratch(options.cache) as folder:
-        bench = Bench(options, folder)
-        for name in options.measures:
-            MEASURES[name](bench)
+    entry.run(parser, Bench, MEASURES)
 
 
 if __name__ == "__main__":

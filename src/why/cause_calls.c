@@ -73,16 +73,17 @@ const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
   struct spot place = cause_place(verdict, first);
   const char *more =
       count > 1 ? SAY("; it has %zu more call%s", count - 1, text_plural((int64_t)count - 1)) : "";
+  // The inliner is silent on an intrinsic, which may well become a few instructions and no call.
   const char *name = call ? SAY("`%s`%s", short_name(&verdict->arena, call->callee),
                                 cause_point_at(verdict, place, "stays a call"))
-                          : cause_mention(verdict, place, "a function", "stays a call");
+                          : cause_mention(verdict, place, "a function", "has no vector form");
   if (strstr(first->message, "library call")) {
     verdict->kind = "errno";
     return SAY("%s may set errno or has no vector form, so it stays a call%s", name, more);
   }
   return call ? SAY("it calls %s, which was not inlined because %s%s", name,
                     why_not_inlined(verdict, call), more)
-              : SAY("it calls %s, which has no vector form and could not be inlined%s", name, more);
+              : SAY("it calls %s, which has no vector form%s", name, more);
 }
 
 // Rust and Zig leave a loop to panic.

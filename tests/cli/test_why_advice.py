@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from harness import need, need_llvm, need_rust, need_zig
-from why_cases import CXX, RUST, ZIG, C
+from why_cases import CXX, RUST, ZIG, C, Case
 
 
 def compile_command(case, major, flags=(), as_ir=False):
@@ -113,6 +113,21 @@ def test_another_loop_that_vectorizes_is_not_taken_for_this_one(project):
     rows = project.json("why", "lundump.c:162", "--loops")["rows"]
     assert [(row["outcome"], row["verified"]) for row in rows] == [("not-vectorized", False)]
     assert any("always_inline" in each["change"] for each in rows[0]["experiments"])
+
+
+@pytest.mark.parametrize("operation", ["__builtin_memcpy(d, s, 16)", "__builtin_memset(d, 1, 24)"])
+def test_a_builtin_is_not_blamed_on_the_inliner(project, operation):
+    need_llvm(22)
+    text = f"""void fill(char *d, const char *s, int n) {{
+  for (int i = 0; i < n; i++, d += 40, s += 48) // HERE
+    {operation};
+}}
+"""
+    row = ask(project, Case("builtin.c", "", text), 22)
+    assert "call" not in project.run("clang-22 -O2 -S -o - builtin.c").stdout
+    assert row["cause"] == f"it calls `{operation}` on line 3, which has no vector form"
+    assert row["hint"] == "move the call out of the loop, or split the loop around it"
+    assert "stays a call" not in project.optscope("why", "builtin.c:2").stdout
 
 
 def test_the_cases_cover_every_assumption():

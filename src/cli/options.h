@@ -62,6 +62,8 @@ string_list options_all(struct invocation *invocation, const char **value);
   {"input", 'i', "FILE", "the recording to read (default: " DEFAULT_RECORDING ")", value}
 #define OUTPUT_OPTION(value)                                                                       \
   {"output", 'o', "FILE", "the recording to write (default: " DEFAULT_RECORDING ")", value}
+#define FORCE_OPTION(value)                                                                        \
+  {"force", 0, NULL, "replace a file that optscope did not make, or that was changed since", value}
 #define ROOT_OPTION(value)                                                                         \
   {"root", 0, "DIR", "name files and local functions relative to DIR (default: .)", value}
 #define KEEP_PROBES_OPTION(value)                                                                  \

@@ -26,7 +26,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 3, // each has only more types of record than the last
+  LOG_VERSION = 4, // each has only more types of record than the last
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // what a span's word has room for
@@ -106,6 +106,7 @@ enum log_type {
   LOG_NAME,          // of the unit just defined: its source name, and its kind of wrapper or ""
   LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
   LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
+  LOG_OBJECT_SIZE,   // struct log_object_size
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 
@@ -197,6 +198,11 @@ struct log_size {
 
 struct log_code_bytes {
   uint32_t unit, bytes;
+};
+
+// The sections of the object file that take up memory in the program.
+struct log_object_size {
+  uint64_t code_bytes, read_only_bytes, data_bytes, bss_bytes;
 };
 
 // A call that was inlined. They are numbered within their stage, from 1.

@@ -213,10 +213,14 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_LONG_SPAN:
     return read_measure(reader, type, payload);
   case LOG_FILE: {
-    const char *directory = cursor_string(payload);
-    VECTOR_PUSH(&stage->files, (struct logged_file){directory, cursor_string(payload)});
+    const char *directory = cursor_string(payload), *name = cursor_string(payload);
+    const char *checksum = cursor_left(payload) ? cursor_string(payload) : "";
+    VECTOR_PUSH(&stage->files, (struct logged_file){directory, name, checksum});
     return true;
   }
+  case LOG_FILES_READ:
+    stage->files_read = *payload;
+    return true;
   case LOG_REMARK:
     VECTOR_PUSH(&stage->remarks, *payload);
     return true;
@@ -272,6 +276,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->digests.count = stage->ir.count = stage->dumps.count = 0;
   stage->sites.count = stage->code.count = 0;
   stage->bitcode = (struct slice){0};
+  stage->files_read = (struct cursor){0};
   stage->ended = false;
   stage->end = (struct log_stage_end){0};
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {

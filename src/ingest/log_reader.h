@@ -35,6 +35,7 @@ struct stretch {
 
 struct logged_file {
   const char *directory, *name;
+  const char *checksum; // MD5, SHA-1 or SHA-256 in hex; empty if there is none
 };
 
 // A LOG_IR or, with no text and only a pass and a unit, a LOG_IR_RUN.
@@ -69,6 +70,7 @@ struct logged_stage {
   VECTOR(struct stretch) stretches;
   VECTOR(struct log_long_span) long_spans;
   VECTOR(struct logged_file) files; // item 0 is file 1
+  struct cursor files_read;         // see LOG_FILES_READ
   VECTOR(struct cursor) remarks;    // their payloads, not yet checked
   struct slice bitcode;
   string_list recipe;

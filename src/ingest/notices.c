@@ -74,6 +74,9 @@ static const char *const messages[] = {
         "the functions of {subject} ({runs}) are named without their argument "
         "types: this Julia's hook for names is not as optscope knows it",
     [NOTICE_NO_FRONTEND] = "the front end of clang ({runs}) was not recorded: {subject}",
+    [NOTICE_DEEP_INLINING] =
+        "{name} ({runs}) inlined calls more than 100 deep, and only some of the inliner's remarks "
+        "were recorded there: each would repeat the whole chain of calls",
 };
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice *notice,

@@ -94,7 +94,7 @@ enum log_type {
   LOG_CODE_BYTES,    // struct log_code_bytes
   LOG_LONG_SPAN,     // struct log_long_span, in addition to the LOG_SPAN
   LOG_STAGE_END,     // struct log_stage_end
-  LOG_FILE,          // directory, name
+  LOG_FILE,          // directory, name, and its checksum in hex if the debug information has one
   LOG_REMARK,        // see struct log_remark
   LOG_BITCODE,       // the module, as the stage found it
   LOG_RECIPE,        // words of the recipe that compiles it: see llvm/recipe.h
@@ -107,6 +107,7 @@ enum log_type {
   LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
   LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
   LOG_OBJECT_SIZE,   // struct log_object_size
+  LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has opened
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 
@@ -223,6 +224,11 @@ struct log_long_span {
   uint64_t start_wall_ns, wall_ns, cpu_ns;
   uint32_t unit;
   uint16_t pass, depth;
+};
+
+// As stat() gives it.
+struct log_file_identity {
+  uint64_t device, inode;
 };
 
 struct log_place {

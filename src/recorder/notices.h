@@ -30,6 +30,7 @@ enum notice_kind {
   NOTICE_FROM_HOST,        // subject: a warning in the host's own words
   NOTICE_NO_JULIA_NAMES,   // the check of Julia's hook for names failed
   NOTICE_NO_FRONTEND,      // subject: why clang's front end was not traced
+  NOTICE_DEEP_INLINING,    // some remarks were skipped: see llvm/deep_inlining.cpp
 };
 
 enum { NOTICE_SLOTS = 64 };

@@ -26,9 +26,7 @@ bool samples_update_recording(const char *path, const char *root, bool adds,
       schema_check(&database);
       schema_upgrade(&database, true);
     } else {
-      schema_create(&database);
-      SQL_RUN(&database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
-              value_text(root));
+      schema_create(&database, root);
     }
     if (!adds)
       samples_drop(&database, NULL);

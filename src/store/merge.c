@@ -22,7 +22,10 @@ static const struct rule {
      .identity = "coalesce(start_ns || ' ' || wall_ns,"
                  " (SELECT min(identity) FROM process WHERE run_id = run.id))"},
     {"remark_filter", .owner = {"run_id", ID_RUN}},
+    {"run_option", .owner = {"run_id", ID_RUN}},
     {"process", ID_PROCESS, "identity", .others = {{"run_id", ID_RUN}}},
+    {"output", .owner = {"process_id", ID_PROCESS}},
+    {"leftover", ID_LEFTOVER, .identity = "hash"},
     {"module", ID_MODULE, "(SELECT identity FROM process WHERE id = process_id) || ' ' || number",
      .others = {{"process_id", ID_PROCESS}}},
     {"pass", ID_PASS, "name || ' ' || stage", .adjust = merge_adjust_pass},
@@ -45,6 +48,7 @@ static const struct rule {
     {"remark_file", .owner = {"block_id", ID_REMARK_BLOCK}, .others = {{"file_id", ID_FILE}}},
     {"unlocated", .owner = {"module_id", ID_MODULE}},
     {"wall_clock", .owner = {"module_id", ID_MODULE}},
+    {"object_size", .owner = {"module_id", ID_MODULE}},
     {"code_block", .owner = {"module_id", ID_MODULE}, .adjust = merge_adjust_code},
     {"input", .owner = {"module_id", ID_MODULE}},
     {"asset", ID_ASSET, .identity = "hash"},
@@ -182,17 +186,27 @@ static void find_sampled_functions(struct merger *merger) {
 // Each merge works this warning out anew.
 #define BUILT_TWICE "more than one recording built"
 
+// GAP_KINDS if there is none of that name.
+static enum gap_kind gap_kind_named(const char *name) {
+  int kind = 0;
+  while (kind < GAP_KINDS && strcmp(gap_kind_names[kind], name) != 0)
+    kind++;
+  return (enum gap_kind)kind;
+}
+
 // Warnings become the merge's own, and name their recording. Those of an earlier merge already do.
 static void gather_warnings(struct merger *merger) {
   struct arena *arena = &merger->store->arena;
   sqlite3_stmt *row = SQL_ROWS(
       merger->source,
       "SELECT text, max(run_id), start_ns IS NULL AND run_id NOT IN (SELECT run_id FROM process)"
-      ", min(warning.rowid) FROM warning JOIN run ON id = run_id"
+      ", min(warning.rowid), (SELECT kind FROM gap WHERE gap.text = warning.text)"
+      " FROM warning JOIN run ON id = run_id"
       " WHERE instr(text, '" BUILT_TWICE "') <> 1 GROUP BY text"
       " UNION ALL SELECT iif(signal, 'the build was ended by signal ' || signal,"
-      "  'the build ended with exit status ' || exit_status), id, 0, 0 FROM run"
-      " WHERE id = (SELECT max(id) FROM run) AND (signal OR exit_status) ORDER BY 4");
+      "  'the build ended with exit status ' || exit_status), id, 0, 0, ? FROM run"
+      " WHERE id = (SELECT max(id) FROM run) AND (signal OR exit_status) ORDER BY 4",
+      value_text(gap_kind_names[GAP_BUILD]));
   while (database_next(merger->source, row)) {
     bool is_named = column_integer(row, 2);
     if (!is_named && !is_new(merger, ID_RUN, column_integer(row, 1)))
@@ -206,7 +220,7 @@ static void gather_warnings(struct merger *merger) {
     VECTOR_PUSH(&merger->warnings,
                 (struct merge_warning){arena_string(arena, column_text(row, 0)),
                                        is_named ? NULL : arena_string(arena, merger->source->name),
-                                       0});
+                                       0, gap_kind_named(column_text(row, 4))});
     map_put(&merger->warning_numbers, key, merger->warnings.count);
   }
 }
@@ -233,13 +247,16 @@ bool merge_add(struct merger *merger, struct database *source, struct error *err
 static void warn(struct merger *merger) {
   struct store *store = merger->store;
   VECTOR_FOR_EACH(warning, &merger->warnings) {
-    if (!warning->first)
-      store_warn(store, "%s", warning->text);
-    else if (!warning->others)
-      store_warn(store, "%s: %s", warning->first, warning->text);
+    const char *text = warning->text;
+    if (warning->others && warning->first)
+      text = arena_format(&store->arena, "%s and %lld more: %s", warning->first,
+                          (long long)warning->others, text);
+    else if (warning->first)
+      text = arena_format(&store->arena, "%s: %s", warning->first, text);
+    if (warning->gap == GAP_KINDS)
+      store_warn(store, "%s", text);
     else
-      store_warn(store, "%s and %lld more: %s", warning->first, (long long)warning->others,
-                 warning->text);
+      store_warn_gap(store, warning->gap, "%s", text);
   }
   if (merger->first_disputed)
     store_warn(store,

@@ -16,6 +16,7 @@ enum id_kind {
   ID_FUNCTION,
   ID_REMARK_BLOCK,
   ID_ASSET,
+  ID_LEFTOVER,
   ID_FRONTEND_NAME,
   ID_PROFILE,
   ID_SAMPLED_FILE,
@@ -37,6 +38,7 @@ struct merge_plan {
 struct merge_warning {
   const char *text, *first; // `first` is the recording that had it, or NULL if the text says so
   int64_t others;
+  enum gap_kind gap; // GAP_KINDS if it is no gap
 };
 
 struct merger {

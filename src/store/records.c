@@ -266,6 +266,37 @@ void store_add_code(struct store *store, const struct code_block *block) {
           value_bytes(&store->text));
 }
 
+void store_add_object_size(struct store *store, const struct object_size *size) {
+  SQL_RUN(&store->database, "DELETE FROM object_size WHERE module_id = ? AND ?",
+          value_integer(store->module), value_boolean(strcmp(store->stage.phase, "jit") == 0));
+  SQL_RUN(&store->database,
+          "INSERT INTO object_size VALUES(?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET"
+          " code_bytes = code_bytes + ?2, read_only_bytes = read_only_bytes + ?3,"
+          " data_bytes = data_bytes + ?4, bss_bytes = bss_bytes + ?5",
+          value_integer(store->module), value_integer(size->code_bytes),
+          value_integer(size->read_only_bytes), value_integer(size->data_bytes),
+          value_integer(size->bss_bytes));
+}
+
+void store_note_option(struct store *store, const char *name, const char *value) {
+  SQL_RUN(&store->database, "INSERT INTO run_option VALUES(?, ?, ?)", value_integer(store->run),
+          value_text(name), value_text(value));
+}
+
+void store_set_leftovers(struct store *store, const uint64_t *hashes, size_t count) {
+  SQL_RUN(&store->database, "DELETE FROM leftover");
+  for (size_t i = 0; i < count; i++)
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO leftover VALUES(?)",
+            value_unsigned(hashes[i]));
+}
+
+void store_list_compiled_paths(struct store *store, struct map *hashes) {
+  sqlite3_stmt *row = SQL_ROWS(&store->database, "SELECT rtrim(product, '-') FROM process"
+                                                 " UNION ALL SELECT name FROM module");
+  while (database_next(&store->database, row))
+    map_put(hashes, map_hash_string(column_text(row, 0), 0), true);
+}
+
 void store_add_interruption(struct store *store, const struct interruption_record *interruption) {
   SQL_RUN(&store->database, "INSERT INTO interruption VALUES(?, ?, ?, ?, ?, ?)",
           value_integer(store->module), value_id(interruption->function),

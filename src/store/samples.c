@@ -2,29 +2,6 @@
 
 #include "store/state.h"
 
-const char *const sample_tables[] = {
-    // One `profile`, or one imported `file`. `rate` is in samples a second.
-    "TABLE profile(id INTEGER PRIMARY KEY, command TEXT, file TEXT, event TEXT, rate INTEGER)",
-    "TABLE profile_warning(profile_id INTEGER NOT NULL, text TEXT NOT NULL)",
-    // A program or library. `in_build` is whether it has functions of the recording.
-    "TABLE sampled_file(id INTEGER PRIMARY KEY, profile_id INTEGER NOT NULL, path TEXT,"
-    "  in_build INTEGER, has_fs_discriminators INTEGER)",
-    // The symbols and paths of the next three tables, most of which the build never had.
-    "TABLE sample_text(id INTEGER PRIMARY KEY, text TEXT NOT NULL)",
-    // All the samples at one address. They have a symbol, or else say why they are `unattributed`.
-    "TABLE sample(id INTEGER PRIMARY KEY, file_id INTEGER NOT NULL, address INTEGER, count INTEGER,"
-    "  symbol_id INTEGER, function_id INTEGER, unattributed TEXT, probes TEXT, exact INTEGER);"
-    "CREATE INDEX sample_by_function ON sample(function_id, count)",
-    // A sample's inline stack, from depth 0 for the instruction to the function that holds it.
-    "TABLE sample_frame(sample_id INTEGER, depth INTEGER, symbol_id INTEGER, path_id INTEGER,"
-    "  line INTEGER, column INTEGER, PRIMARY KEY(sample_id, depth)) WITHOUT ROWID",
-    // See profile_tree.h. `number` and `parent` count within a file's tree of one basis.
-    "TABLE profile_node(file_id INTEGER, basis INTEGER, number INTEGER, parent INTEGER,"
-    "  site INTEGER, discriminator INTEGER, symbol_id INTEGER, checksum INTEGER, count INTEGER,"
-    "  PRIMARY KEY(file_id, basis, number)) WITHOUT ROWID",
-    NULL,
-};
-
 void samples_add_views(struct database *database) {
   database_script(
       database,

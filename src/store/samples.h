@@ -7,9 +7,6 @@
 // Like the causes in binary/sample_set.h, but one that arises later.
 #define UNATTRIBUTED_REBUILT "rebuilt since"
 
-// For schema.c: each follows CREATE or CREATE TEMP, and the list ends with NULL.
-extern const char *const sample_tables[];
-
 void samples_add_views(struct database *database);
 
 // Deletes the profiles that were imported from `file` or, if that is NULL, all.

@@ -5,16 +5,19 @@
 
 enum {
   SCHEMA_APPLICATION_ID = 0x6f707473, // "opts"
-  SCHEMA_VERSION = 3,
+  SCHEMA_OLDEST_VERSION = 3,
+  SCHEMA_VERSION = 4,
 };
 
-void schema_create(struct database *database);
+// Makes an empty recording, whose paths will be relative to `root`.
+void schema_create(struct database *database, const char *root);
 
 // While a recording is being written it has one more table, with the log that it took last.
 void schema_mark_unfinished(struct database *database);
 bool schema_is_unfinished(struct database *database);
 
-// Fails the database unless it is a recording that this version can read.
+// Fails the database unless it is a recording that this version can read, with no table that
+// would make SQLite compute anything. Call it before any other query.
 void schema_check(struct database *database);
 
 // Adds the tables that an older format lacks: for good, or else as empty temporary ones.

@@ -10,6 +10,11 @@ struct pass_change {
   uint64_t self_ns, runs;
 };
 
+struct gap {
+  enum gap_kind kind;
+  const char *text;
+};
+
 struct store {
   struct database database;
   struct store_options options;
@@ -20,7 +25,8 @@ struct store {
   bool is_update;
   const char *last_log;
   struct stat updated_file; // as it was at the start
-  string_list warnings;     // kept here until the end, so that a full disk does not lose them
+  string_list warnings;
+  VECTOR(struct gap) gaps; // some of the warnings
 
   struct map symbols, templates, files, passes, frontend_names; // ids, by the hash of the text
   struct map guids; // of external functions, by symbol id
@@ -44,6 +50,9 @@ void store_resolve_origins(struct store *store);
 // update.c: deletes what this run has rebuilt, and returns the number of modules that was.
 int64_t store_drop_replaced(struct store *store);
 void store_drop_unused_names(struct store *store);
+
+// warnings.c: adds the warnings about the run as a whole, and stores all.
+void store_save_warnings(struct store *store);
 
 // frontend.c
 void store_drop_unused_frontend_names(struct store *store);

@@ -16,6 +16,7 @@ static const char *const deletions[] = {
     "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM wall_clock WHERE module_id IN replaced",
+    "DELETE FROM object_size WHERE module_id IN replaced",
     "DELETE FROM frontend WHERE module_id IN replaced",
     // Lines may have moved. The counts for a sample profile stay: LLVM checks those itself.
     "CREATE TEMP TABLE outdated AS SELECT sample.id FROM sample JOIN function"
@@ -32,10 +33,16 @@ static const char *const deletions[] = {
     "DELETE FROM module WHERE id IN replaced",
     "DELETE FROM process WHERE run_id < (SELECT max(id) FROM run)"
     "  AND id NOT IN (SELECT process_id FROM module)",
-    // A merge has no processes and no count of probes. It holds the warnings of the runs before it.
+    "DELETE FROM output WHERE process_id NOT IN (SELECT id FROM process)",
+    // Two kinds of run speak of the runs before them, and stay while any of those does: a merge,
+    // which has no count of probes; and a run with a gap, whose missed compiles made older modules
+    // out of date.
     "DELETE FROM run WHERE id < (SELECT max(id) FROM run)"
     "  AND id NOT IN (SELECT run_id FROM process)"
-    "  AND (probes NOT NULL OR NOT EXISTS (SELECT 1 FROM process WHERE run_id < run.id))",
+    "  AND (probes NOT NULL AND id NOT IN (SELECT run_id FROM gap)"
+    "    OR NOT EXISTS (SELECT 1 FROM process WHERE run_id < run.id))",
+    "DELETE FROM gap WHERE run_id NOT IN (SELECT id FROM run)",
+    "DELETE FROM run_option WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };
 

@@ -30,6 +30,8 @@ static const char *const views[] = {
     "  llvm_version, phase, opt_level, target, source, directory, command,"
     "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
     "  recorder_ns, complete, iif(m.id IN wall_clock, 'wall', 'cpu') AS clock,"
+    "  (SELECT code_bytes + read_only_bytes + data_bytes + bss_bytes FROM object_size"
+    "    WHERE module_id = m.id) AS object_bytes,"
     "  (SELECT total_ns FROM frontend WHERE module_id = m.id) AS frontend_wall_ns,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"

@@ -8,7 +8,6 @@
 #include "store/schema.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 static void load_ids(struct store *store, struct map *ids, const char *query) {
@@ -88,7 +87,8 @@ static void resume_run(struct store *store) {
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT last_log FROM unfinished");
   while (database_next(database, row))
     store->last_log = arena_string(&store->arena, column_text(row, 0));
-  store_warn(store, "`record` was killed, so the recording has only what was compiled until then");
+  store_warn_gap(store, GAP_RECORDING,
+                 "`record` was killed, so the recording has only what was compiled until then");
 }
 
 static void begin_run(struct store *store) {
@@ -102,9 +102,7 @@ static void begin_run(struct store *store) {
       return;
     }
   } else {
-    schema_create(database);
-    SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
-            value_text(store->options.root));
+    schema_create(database, store->options.root);
   }
   schema_mark_unfinished(database);
   store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
@@ -154,6 +152,7 @@ void store_close(struct store *store) {
   packer_free(&store->packer);
   buffer_free(&store->text);
   VECTOR_FREE(&store->warnings);
+  VECTOR_FREE(&store->gaps);
   arena_free(&store->arena);
   free(store);
 }
@@ -180,66 +179,17 @@ const char *store_last_log(const struct store *store) {
   return store->last_log;
 }
 
-void store_warn(struct store *store, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char *text;
-  if (vasprintf(&text, format, arguments) < 0)
-    memory_exhausted();
-  va_end(arguments);
-  VECTOR_PUSH(&store->warnings, arena_string(&store->arena, text));
-  free(text);
-}
-
 // Goes back to the last commit, so that what was stored until then can still be finished.
 static void recover(struct store *store) {
   struct database *database = &store->database;
-  store_warn(store, "recording stopped early, and later modules are missing: %s. %s",
-             database->failure.message, "Free some space there, or set TMPDIR to another folder");
+  store_warn_gap(
+      store, GAP_RECORDING, "recording stopped early, and later modules are missing: %s. %s",
+      database->failure.message, "Free some space there, or set TMPDIR to another folder");
   database->failed = false;
   if (!sqlite3_get_autocommit(database->handle))
     database_script(database, "ROLLBACK");
   database_script(database, "PRAGMA journal_mode=MEMORY; BEGIN");
   recount_passes(store);
-}
-
-static void warn_of_cache_hits(struct store *store) {
-  int64_t hits = SQL_RUN(&store->database,
-                         "SELECT total(max(0, cacheable_modules - (SELECT count(*) FROM module"
-                         "  WHERE process_id = process.id AND phase = 'thin-lto')))"
-                         " FROM process WHERE run_id = ? AND all_modules IS NULL AND exited",
-                         value_integer(store->run));
-  if (hits)
-    store_warn(store,
-               "%lld ThinLTO cache hit%s: a cached module runs no passes and is not recorded. "
-               "Link without the cache, or empty it, to record it",
-               (long long)hits, text_plural(hits));
-  hits = SQL_RUN(&store->database,
-                 "SELECT total(cacheable_modules - (SELECT count(DISTINCT name) FROM module WHERE"
-                 "  process_id = process.id AND instr(all_modules, char(10) || name || char(10))))"
-                 " FROM process WHERE run_id = ? AND all_modules NOT NULL",
-                 value_integer(store->run));
-  // An update is meant to keep what is not compiled again.
-  if (hits && !store->is_update)
-    store_warn(
-        store,
-        "rustc reused %lld codegen unit%s from its incremental cache, which runs no passes and is "
-        "not recorded. Set CARGO_INCREMENTAL=0 to compile and record all",
-        (long long)hits, text_plural(hits));
-}
-
-static void warn_of_doubled_remarks(struct store *store) {
-  if (store->is_update &&
-      SQL_RUN(
-          &store->database,
-          "WITH pointing AS (SELECT file_id, run_id, host FROM remark_file JOIN remark_block b ON"
-          "  b.id = block_id JOIN module m ON m.id = module_id JOIN process p ON p.id = process_id)"
-          " SELECT 1 FROM process WHERE run_id = ?1 AND host = 'import' AND EXISTS (SELECT file_id"
-          "  FROM pointing WHERE run_id = ?1 INTERSECT SELECT file_id FROM pointing"
-          "  WHERE host <> 'import') LIMIT 1",
-          value_integer(store->run)))
-    store_warn(store, "recorded and imported remarks point to the same files; those of one compile "
-                      "are counted twice");
 }
 
 static void warn_of_other_writer(struct store *store) {
@@ -266,11 +216,8 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_resolve_origins(store);
   if (outcome->replaced_modules)
     store_drop_unused_names(store);
-  warn_of_cache_hits(store);
-  warn_of_doubled_remarks(store);
   warn_of_other_writer(store);
-  VECTOR_FOR_EACH(warning, &store->warnings)
-    SQL_RUN(database, "INSERT INTO warning VALUES(?, ?)", this_run, value_text(*warning));
+  store_save_warnings(store);
   SQL_RUN(
       database,
       "UPDATE run SET command = ?2, directory = ?3, start_ns = ?4, wall_ns = ?5,"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/value.h"
 #include "base/vector.h"
 #include "names/names.h"
@@ -41,6 +42,35 @@ void store_note_log(struct store *store, const char *name);
 const char *store_last_log(const struct store *store);
 
 void store_warn(struct store *store, const char *format, ...) PRINTF_LIKE(2);
+
+// Why compiles, or a part of what was asked of them, are missing from a recording.
+enum gap_kind {
+  GAP_CACHE,
+  GAP_GCC,
+  GAP_COMPILER,
+  GAP_LINK,
+  GAP_REMOTE,
+  GAP_BUILD,
+  GAP_RECORDING,
+  GAP_REMARKS,
+  GAP_OUTDATED, // an output was rebuilt without optscope, after its module was recorded
+  GAP_KINDS
+};
+
+extern const char *const gap_kind_names[GAP_KINDS]; // these are stored
+
+// A warning that also goes into the table `gap`, which the gates of `diff` read.
+void store_warn_gap(struct store *store, enum gap_kind kind, const char *format, ...)
+    PRINTF_LIKE(3);
+
+// An option of this run, by its name on the command line. `value` is "" for a flag.
+void store_note_option(struct store *store, const char *name, const char *value);
+
+// Replaces the table `leftover`. A hash is the map_hash_string() of a path from the root.
+void store_set_leftovers(struct store *store, const uint64_t *hashes, size_t count);
+
+// Adds the same hash of each recorded compile's source and output to `hashes`.
+void store_list_compiled_paths(struct store *store, struct map *hashes);
 
 // ---- Processes and passes
 
@@ -164,6 +194,13 @@ void store_note_unlocated(struct store *store, const char *advice);
 void store_note_remark_filter(struct store *store, const char *options);
 
 void store_add_code(struct store *store, const struct code_block *block);
+
+struct object_size {
+  int64_t code_bytes, read_only_bytes, data_bytes, bss_bytes;
+};
+
+// The sizes of a module's several objects add up, but a JIT's replace the earlier ones.
+void store_add_object_size(struct store *store, const struct object_size *size);
 
 // ---- What a replay of the stage at hand needs, and IR
 

@@ -90,7 +90,7 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   struct store *store = watch->ingest->store;
   struct error error;
   if (!store_failed(store) && !log_ingest_file(watch->ingest, path, running, &error))
-    store_warn(store, "%s", error.message);
+    store_warn_gap(store, GAP_RECORDING, "%s", error.message);
   store_note_log(store, path_basename(path));
   store_commit(store);
   unlink(path);
@@ -103,7 +103,8 @@ void log_watch_poll(struct log_watch *watch, bool last) {
   string_list paths = {0};
   struct error error;
   if (!file_list(&watch->poll_arena, watch->folder, LOG_SUFFIX, &paths, &error) && last)
-    store_warn(watch->ingest->store, "recording stopped early: %s", error.message);
+    store_warn_gap(watch->ingest->store, GAP_RECORDING, "recording stopped early: %s",
+                   error.message);
   VECTOR_FOR_EACH(path, &paths)
     poll_log(watch, *path, last);
   VECTOR_FREE(&paths);

@@ -65,10 +65,10 @@ static bool prepare(struct session *session, struct error *error) {
     return false;
   if (!program_accepts_preload(options->command[0], true)) {
     session->environment.variables = environ;
-    store_warn(session->ingest.store,
-               "%s is for another processor or C library, or uses libasan, so nothing that it "
-               "starts is recorded. See `optscope flags --help`",
-               options->command[0]);
+    store_warn_gap(session->ingest.store, GAP_COMPILER,
+                   "%s is for another processor or C library, or uses libasan, so nothing that it "
+                   "starts is recorded. See `optscope flags --help`",
+                   options->command[0]);
   }
   return true;
 }

@@ -106,17 +106,6 @@ def test_what_is_given_twice_counts_once(shards):
     assert (shards / "again.db.old").exists()
 
 
-def test_a_recording_of_the_first_format_is_merged(shards):
-    first = "recording run warning process module pass symbol template file function interruption"
-    shutil.copy(shards / "unsampled.db", shards / "first.db")
-    with closing(sqlite3.connect(shards / "first.db")) as database:
-        for table in counts(shards / "first.db").keys() - {*first.split(), "block"}:
-            database.execute(f"DROP TABLE {table}")
-        database.executescript("DELETE FROM block WHERE kind > 1; PRAGMA user_version = 1")
-    shards.optscope("merge", "first.db", "two.db")
-    assert rows(shards, "pairs", "optscope.db") == rows(shards, "pairs", "both.db")
-
-
 def test_a_merge_can_be_updated(shards):
     shards.run("cp both.db later.db")
     shards.record("clang-22 -O0 -c main.c", "-o", "later.db", "--update")

@@ -209,23 +209,6 @@ def test_damage_is_an_error(loops, table):
     assert "is damaged" in loops.optscope("annotate", "loops.c", status=2).stderr
 
 
-def test_a_recording_of_the_first_format(project):
-    project.record("clang-22 -O2 -c mixed.c", "--collect", "time")
-    before = project.top("pair")
-    first = (
-        "recording run warning process module pass symbol template file function interruption block"
-    )
-    with sqlite3.connect(project / "optscope.db") as database:
-        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        for (table,) in tables:
-            if table not in first.split():
-                database.execute(f"DROP TABLE {table}")
-        database.execute("PRAGMA user_version = 1")
-    assert project.top("pair") == before and project.remarks() == []
-    project.record("clang-22 -O2 -c loops.c", "--update")
-    assert project.module_names() == ["loops.c", "mixed.c"] and project.remarks()
-
-
 @pytest.mark.parametrize("form", ["-c", "-S"])
 def test_compile_makes_a_working_object(project, major, form):
     need(f"clang-{major}")

@@ -22,6 +22,7 @@ static const struct rule {
      .identity = "coalesce(start_ns || ' ' || wall_ns,"
                  " (SELECT min(identity) FROM process WHERE run_id = run.id))"},
     {"remark_filter", .owner = {"run_id", ID_RUN}},
+    {"missed", .owner = {"run_id", ID_RUN}},
     {"run_option", .owner = {"run_id", ID_RUN}},
     {"process", ID_PROCESS, "identity", .others = {{"run_id", ID_RUN}}},
     {"output", .owner = {"process_id", ID_PROCESS}},
@@ -186,12 +187,12 @@ static void find_sampled_functions(struct merger *merger) {
 // Each merge works this warning out anew.
 #define BUILT_TWICE "more than one recording built"
 
-// GAP_KINDS if there is none of that name.
+// GAP_KINDS for "", which is no gap.
 static enum gap_kind gap_kind_named(const char *name) {
-  int kind = 0;
-  while (kind < GAP_KINDS && strcmp(gap_kind_names[kind], name) != 0)
-    kind++;
-  return (enum gap_kind)kind;
+  for (int kind = 0; kind < GAP_KINDS; kind++)
+    if (strcmp(gap_kind_names[kind], name) == 0)
+      return (enum gap_kind)kind;
+  return name[0] ? GAP_RECORDING : GAP_KINDS;
 }
 
 // Warnings become the merge's own, and name their recording. Those of an earlier merge already do.

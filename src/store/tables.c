@@ -136,6 +136,8 @@ static const char *const format_4[] = {
     "  modified_ns INTEGER, hash INTEGER, had_source INTEGER)",
     // Repeats each warning which says that compiles are missing. `kind` is of gap_kind_names.
     "CREATE TABLE gap(run_id INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL)",
+    // A compile that was seen to start, and was not recorded.
+    "CREATE TABLE missed(run_id INTEGER NOT NULL, program TEXT NOT NULL, source TEXT NOT NULL)",
     // The sections of the object file that a module became.
     "CREATE TABLE object_size(module_id INTEGER PRIMARY KEY, code_bytes INTEGER,"
     "  read_only_bytes INTEGER, data_bytes INTEGER, bss_bytes INTEGER)",

@@ -42,6 +42,7 @@ static const char *const deletions[] = {
     "  AND (probes NOT NULL AND id NOT IN (SELECT run_id FROM gap)"
     "    OR NOT EXISTS (SELECT 1 FROM process WHERE run_id < run.id))",
     "DELETE FROM gap WHERE run_id NOT IN (SELECT id FROM run)",
+    "DELETE FROM missed WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM run_option WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };

@@ -22,6 +22,8 @@ static const char *const views[] = {
 
     "CREATE TEMP VIEW warnings AS SELECT run_id, text AS warning FROM warning",
 
+    "CREATE TEMP VIEW missed_compiles AS SELECT run_id, program, source FROM missed",
+
     "CREATE TEMP VIEW processes AS SELECT id AS process_id, run_id, pid, host, program,"
     "  llvm_version, directory, command, frontend_command, subject, start_ns, wall_ns, cpu_ns,"
     "  peak_bytes, exited FROM process",

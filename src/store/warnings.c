@@ -37,6 +37,11 @@ void store_warn_gap(struct store *store, enum gap_kind kind, const char *format,
   va_end(arguments);
 }
 
+void store_add_missed(struct store *store, const char *program, const char *source) {
+  SQL_RUN(&store->database, "INSERT INTO missed VALUES(?, ?, ?)", value_integer(store->run),
+          value_text(program), value_text(source));
+}
+
 // A module that a cache served is not missing if an earlier run has recorded it.
 static void warn_of_cache_hits(struct store *store) {
   int64_t hits = SQL_RUN(

@@ -166,6 +166,10 @@ void store_commit(struct store *store) {
   SQL_RUN(&store->database, "BEGIN");
 }
 
+bool store_is_update(const struct store *store) {
+  return store->is_update;
+}
+
 bool store_failed(const struct store *store) {
   return store->database.failed;
 }

@@ -63,6 +63,12 @@ extern const char *const gap_kind_names[GAP_KINDS]; // these are stored
 void store_warn_gap(struct store *store, enum gap_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
 
+// A compile that was seen to start, and was not recorded. Warn of its gap too.
+void store_add_missed(struct store *store, const char *program, const char *source);
+
+// Whether this run adds to an earlier recording.
+bool store_is_update(const struct store *store);
+
 // An option of this run, by its name on the command line. `value` is "" for a flag.
 void store_note_option(struct store *store, const char *name, const char *value);
 

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define WHAT_TO_DO "write somewhere else, or replace it with --force"
+
 // SQLite's file header has the application id at offset 68. store/schema.h sets it to "opts".
 static bool is_recording(struct slice start) {
   return start.length >= 72 && memcmp(start.bytes, "SQLite format 3", 16) == 0 &&
@@ -18,6 +20,8 @@ static bool is_recording(struct slice start) {
 }
 
 const struct output_kind output_recording = {"a recording", is_recording, .is_updated = true};
+
+const struct output_kind output_object = {.name = "an object file"};
 
 const char *output_file_target(struct arena *arena, const char *path) {
   enum { MOST_LINKS = 40 }; // as in the kernel
@@ -40,7 +44,7 @@ const char *output_file_target(struct arena *arena, const char *path) {
   return path;
 }
 
-static bool starts_like(const char *path, const struct output_kind *kind) {
+static bool is_recognized(const char *path, const struct output_kind *kind) {
   struct slice bytes;
   bool recognized =
       file_map(path, &bytes, &(struct error){0}) && kind->recognizes && kind->recognizes(bytes);
@@ -51,16 +55,13 @@ static bool starts_like(const char *path, const struct output_kind *kind) {
 static bool check_earlier_file(const char *path, const char *target, const struct output_kind *kind,
                                struct error *error) {
   enum receipt_state state = kind->is_updated ? RECEIPT_NONE : receipt_check(target, kind);
-  if (state == RECEIPT_MATCHES || (state == RECEIPT_NONE && starts_like(target, kind)))
+  if (state == RECEIPT_MATCHES || (state == RECEIPT_NONE && is_recognized(target, kind)))
     return true;
+  if (kind == &output_recording)
+    return error_set(error, "%s: not an optscope recording; " WHAT_TO_DO, path);
   if (state == RECEIPT_CHANGED)
-    return error_set(error,
-                     "%s was changed after optscope wrote it; write somewhere else, or replace it "
-                     "with --force",
-                     path);
-  return error_set(error,
-                   "%s is there already, and is not %s that optscope made; write somewhere else, "
-                   "or replace it with --force",
+    return error_set(error, "%s was changed after optscope wrote it; " WHAT_TO_DO, path);
+  return error_set(error, "%s is there already, and is not %s that optscope made; " WHAT_TO_DO,
                    path, kind->name);
 }
 
@@ -74,7 +75,9 @@ static bool check_target(struct arena *arena, const char *path, const char *targ
   if (exists && S_ISREG(status.st_mode))
     for (const char *const *input = rules.inputs; input && *input; input++)
       if (file_is_same(*input, path))
-        return error_set(error, "%s is also an input of this command; write somewhere else", path);
+        return error_set(
+            error, "%s is also an input of this command%s; give the output another name", path,
+            is_recognized(path, &output_recording) ? ", the recording itself" : "");
   if (!target)
     return true;
   if (exists && !S_ISREG(status.st_mode))
@@ -138,6 +141,13 @@ bool output_file_write(struct output_file *file, struct slice bytes, mode_t mode
   if (stream && bytes.length)
     fwrite(bytes.bytes, 1, bytes.length, stream);
   return stream && output_file_close(file, stream, true, error);
+}
+
+bool output_file_copy(struct output_file *file, const char *from, struct error *error) {
+  struct slice bytes;
+  bool copied = file_map(from, &bytes, error) && output_file_write(file, bytes, 0666, error);
+  file_unmap(bytes);
+  return copied;
 }
 
 static bool commit(struct output_file *file, struct error *error) {

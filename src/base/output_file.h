@@ -14,12 +14,12 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-// optscope knows its earlier outputs by their receipts (receipt.h), or by how they start.
+// optscope knows its earlier outputs by their receipts (receipt.h), or by their contents.
 struct output_kind {
   const char *name; // as in "... is not a recording"; it is also stored in receipts
 
-  // Optional: whether a file without a receipt that starts with these bytes is of this kind.
-  bool (*recognizes)(struct slice start);
+  // Optional: whether a file without a receipt that has these contents is of this kind.
+  bool (*recognizes)(struct slice contents);
 
   // Optional, for a file that other tools go on to change, as `strip` does: the hash of the part
   // that they leave alone. By default a receipt covers the whole file.
@@ -30,6 +30,9 @@ struct output_kind {
 
 // A file with optscope's SQLite application id, even if it is damaged or of a newer format.
 extern const struct output_kind output_recording;
+
+// What optscope's worker has compiled.
+extern const struct output_kind output_object;
 
 // All zeros is the default: no --force, and no inputs.
 struct output_rules {
@@ -75,6 +78,9 @@ bool output_file_close(struct output_file *file, FILE *stream, bool succeeded, s
 // Opens, writes and closes.
 bool output_file_write(struct output_file *file, struct slice bytes, mode_t mode,
                        struct error *error);
+
+// Writes the contents of the file `from`.
+bool output_file_copy(struct output_file *file, const char *from, struct error *error);
 
 // Renames the drafts into place, in the order in which they were added.
 bool output_files_commit(struct output_files *files, struct error *error);

@@ -87,6 +87,15 @@ void text_append_utf8(struct buffer *out, const char *text) {
     text_append_character(out, text_next_character(&text));
 }
 
+bool text_is_utf8(const char *text) {
+  while (*text) {
+    const char *start = text;
+    if (text_next_character(&text) >= 0x80 && text == start + 1)
+      return false;
+  }
+  return true;
+}
+
 void text_append_printable(struct buffer *out, const char *text) {
   for (const char *end = text + strlen(text); text < end;) {
     size_t plain = text_span_plain(text, (size_t)(end - text), 0, 0);
@@ -177,6 +186,19 @@ void text_append_count(struct buffer *out, int64_t count) {
       buffer_append_byte(out, ',');
     buffer_append_byte(out, digits[i]);
   }
+}
+
+void text_append_base64(struct buffer *out, const void *data, size_t length) {
+  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const unsigned char *bytes = data;
+  char *at = buffer_reserve(out, (length + 2) / 3 * 4);
+  for (size_t i = 0; i < length; i += 3) {
+    uint32_t group = (uint32_t)bytes[i] << 16 | (i + 1 < length ? (uint32_t)bytes[i + 1] << 8 : 0) |
+                     (i + 2 < length ? bytes[i + 2] : 0);
+    for (size_t j = 0; j < 4; j++)
+      *at++ = j <= length - i ? digits[group >> (18 - 6 * j) & 63] : '=';
+  }
+  out->length = (size_t)(at - out->bytes);
 }
 
 bool text_ends_with(const char *text, const char *suffix) {

@@ -15,6 +15,8 @@ void text_append_character(struct buffer *out, uint32_t character);
 // The number of leading bytes that are printable ASCII, and neither `first` nor `second`.
 size_t text_span_plain(const char *text, size_t length, char first, char second);
 
+bool text_is_utf8(const char *text);
+
 // Appends `text` as valid UTF-8.
 void text_append_utf8(struct buffer *out, const char *text);
 
@@ -34,6 +36,8 @@ size_t text_shorten(struct buffer *out, size_t start, size_t width);
 void text_append_duration(struct buffer *out, int64_t nanoseconds);
 void text_append_count(struct buffer *out, int64_t count);
 void text_append_bytes(struct buffer *out, int64_t bytes);
+
+void text_append_base64(struct buffer *out, const void *data, size_t length);
 
 // What follows `prefix` in `text`, or NULL if it does not start so.
 __attribute__((nonnull)) static inline const char *text_after(const char *text,

@@ -1,12 +1,9 @@
 #include "binary/probe_writer.h"
 
-#include "base/file.h"
-#include "base/path.h"
+#include "base/output_file.h"
 #include "binary/probe_format.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 // A probe, with where it goes. An absolute record stays one record. A relative one is of one
 // symbol and one root function, so absolute records are divided and joined to make those.
@@ -145,57 +142,69 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
   free(encoder.node_of_frame);
 }
 
-static bool write_at(FILE *stream, uint64_t offset, const void *bytes, size_t length) {
-  return fseeko(stream, (off_t)offset, SEEK_SET) == 0 &&
-         (!length || fwrite(bytes, length, 1, stream) == 1);
-}
-
 // Nothing else moves. The new contents take the place of the old ones, or go to the end of the
 // file if they are larger; the section is not loaded, so only its header tells where it is.
-static bool write_copy(FILE *stream, const struct elf_file *file, struct slice contents) {
-  size_t length;
-  const char *whole = elf_rawfile(file->elf, &length);
-  bool written = whole && write_at(stream, 0, whole, length);
+static void append_copy(struct buffer *out, const struct elf_file *file, struct slice whole,
+                        struct slice contents) {
+  buffer_append(out, whole.bytes, whole.length);
   const struct elf_section *section = NULL;
-  while (written && (section = elf_file_section(file, PROBE_SECTION, section))) {
+  while ((section = elf_file_section(file, PROBE_SECTION, section))) {
     size_t index = (size_t)(section - file->sections.items);
     uint64_t at = file->header.e_shoff + index * sizeof(Elf64_Shdr);
     Elf64_Shdr header;
-    memcpy(&header, whole + at, sizeof header); // libelf has checked that the table is in the file
-    if (contents.length > header.sh_size || header.sh_type == SHT_NOBITS)
-      header.sh_offset = length;
+    memcpy(&header, whole.bytes + at,
+           sizeof header); // libelf has checked that the table is in the file
+    if (contents.length > header.sh_size || header.sh_type == SHT_NOBITS ||
+        header.sh_offset > whole.length - contents.length || contents.length > whole.length) {
+      header.sh_offset = out->length;
+      buffer_append(out, contents.bytes, contents.length);
+    } else {
+      memcpy(out->bytes + header.sh_offset, contents.bytes, contents.length);
+    }
     header.sh_type = SHT_PROGBITS;
     header.sh_size = contents.length;
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     header.sh_addralign = 1;
-    written = write_at(stream, header.sh_offset, contents.bytes, contents.length) &&
-              write_at(stream, at, &header, sizeof header);
+    memcpy(out->bytes + at, &header, sizeof header);
     contents.length = 0; // the first section gets all
   }
-  return written;
 }
 
-static bool replace(const struct elf_file *file, struct slice contents, const char *path,
-                    struct error *error) {
-  struct arena arena = {0};
-  const char *draft =
-      arena_format(&arena, "%s/.optscope-%ld.tmp", path_folder(&arena, path), (long)getpid());
-  FILE *stream = fopen(draft, "wxe");
+// By this hash, a copy is still known as optscope's after `strip`.
+static uint64_t hash_probes(const char *path) {
+  struct elf_file file;
+  struct error none;
+  if (!elf_file_open(&file, path, &none))
+    return 0;
+  struct slice bytes;
+  const struct elf_section *section = elf_file_section(&file, PROBE_SECTION, NULL);
+  uint64_t hash = section && elf_file_bytes(&file, section, &bytes, &none)
+                      ? map_hash(bytes.bytes, bytes.length, 0)
+                      : 0;
+  elf_file_close(&file);
+  return hash;
+}
+
+static const struct output_kind copy_kind = {.name = "a rewritten binary",
+                                             .fingerprint = hash_probes};
+
+static bool write_file(const struct elf_file *file, struct slice contents, struct output_file *copy,
+                       struct error *error) {
   struct stat status;
-  bool written = stream && fstat(file->descriptor, &status) == 0 &&
-                 fchmod(fileno(stream), status.st_mode & 0777) == 0 &&
-                 write_copy(stream, file, contents);
-  written = stream && fclose(stream) == 0 && written && rename(draft, path) == 0;
-  if (!written)
-    error_from_errno(error, "%s", path);
-  if (!written && stream)
-    unlink(draft);
-  arena_free(&arena);
+  struct slice whole;
+  whole.bytes = elf_rawfile(file->elf, &whole.length);
+  if (!whole.bytes || fstat(file->descriptor, &status) != 0)
+    return error_from_errno(error, "%s", file->path);
+  struct buffer bytes = {0};
+  append_copy(&bytes, file, whole, contents);
+  bool written = output_file_write(copy, (struct slice){bytes.bytes, bytes.length},
+                                   status.st_mode & 0777, error);
+  buffer_free(&bytes);
   return written;
 }
 
 bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrite, const char *path,
-                       struct error *error) {
+                       bool force, struct error *error) {
   const struct elf_file *file = set->file;
   if (file->is_object)
     return error_set(error, "%s: it is an object file; link it, and rewrite the result",
@@ -203,16 +212,18 @@ bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrit
   if (rewrite->encoding == PROBES_RELATIVE && file->is_stripped)
     return error_set(error, "%s: it is stripped, and relative probes need function symbols",
                      file->path);
-  if (file_is_same(file->path, path))
-    return error_set(error, "%s: it is the file to be rewritten; give -o another name", path);
-  if (!file_can_replace(path, error))
-    return false;
+  struct output_files files = {.rules = {force, (const char *[]){file->path, NULL}}};
+  struct output_file *copy = output_files_add(&files, path, &copy_kind, error);
   struct buffer contents = {0};
-  probe_writer_encode(set, rewrite, &contents);
+  if (copy)
+    probe_writer_encode(set, rewrite, &contents);
   bool written =
-      rewrite->written
-          ? replace(file, (struct slice){contents.bytes, contents.length}, path, error)
-          : error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path);
+      copy &&
+      (rewrite->written ||
+       error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path)) &&
+      write_file(file, (struct slice){contents.bytes, contents.length}, copy, error) &&
+      output_files_commit(&files, error);
   buffer_free(&contents);
+  output_files_free(&files);
   return written;
 }

@@ -17,6 +17,6 @@ struct probe_rewrite {
 void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewrite,
                          struct buffer *out);
 
-// Writes a copy of the set's file with that section. `path` is only ever its old self or complete.
+// Writes a copy of the set's file with that section, by the rules of base/output_file.h.
 bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrite, const char *path,
-                       struct error *error);
+                       bool force, struct error *error);

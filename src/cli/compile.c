@@ -1,8 +1,11 @@
 // The worker does the compiling, and is recorded like any other compiler.
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/record.h"
 #include "recorder/log_format.h"
+#include "supervisor/child.h"
 #include "supervisor/compilers.h"
 #include "worker/launch.h"
 
@@ -10,7 +13,8 @@
 #include <unistd.h>
 
 struct compile_options {
-  const char *object, *level, *passes, *target, *cpu, *features, *relocation, *llvm, *time_limit;
+  const char *object, *level, *passes, *target, *cpu, *features, *relocation, *llvm, *time_limit,
+      *force;
 };
 
 static bool add_level(struct invocation *invocation, const char *level, string_list *words) {
@@ -31,17 +35,23 @@ static bool add_level(struct invocation *invocation, const char *level, string_l
 }
 
 static bool write_recipe(struct invocation *invocation, const struct compile_options *options,
-                         string_list *words) {
+                         const char *draft, string_list *words) {
   bool is_static = strcmp(options->relocation, "static") == 0;
   if (!is_static && strcmp(options->relocation, "pic") != 0)
     return !options_misuse(invocation, "--relocation takes pic or static, not '%s'",
                            options->relocation);
   const char *const pairs[][2] = {
-      {"input", invocation->arguments[0]}, {"output", options->object},
-      {"passes", options->passes},         {"triple", options->target},
-      {"retarget", options->target},       {"cpu", options->cpu},
-      {"features", options->features},     {"relocation", is_static ? "0" : "1"},
-      {"target.UseInitArray", "1"},        {"target.EmitAddrsig", "1"},
+      {"input", invocation->arguments[0]},
+      {"output", draft},
+      {"object", options->object},
+      {"passes", options->passes},
+      {"triple", options->target},
+      {"retarget", options->target},
+      {"cpu", options->cpu},
+      {"features", options->features},
+      {"relocation", is_static ? "0" : "1"},
+      {"target.UseInitArray", "1"},
+      {"target.EmitAddrsig", "1"},
   };
   for (size_t i = 0; i < COUNT_OF(pairs); i++)
     if (pairs[i][1])
@@ -69,14 +79,38 @@ static unsigned major_of_producer(struct arena *arena, const struct install *ins
   return install_worker(arena, install, major) ? major : 0;
 }
 
-static int start(struct invocation *invocation, struct record_options *recording, char **command) {
-  if (!getenv(LOG_FOLDER_VARIABLE)) {
-    recording->is_step = true;
-    return record_command(invocation, recording, command);
-  }
-  execv(command[0], command); // as one step of a build that is being recorded
-  error_from_errno(&invocation->error, "%s", command[0]);
-  return STATUS_ERROR;
+// As one step of a build that is being recorded. Returns the status as wait() gives it.
+static int run_unrecorded(char **command, struct error *error) {
+  struct child child = {0};
+  child_prepare(&child);
+  if (child_start(&child, command, environ, error))
+    for (enum child_event event; (event = child_wait(&child, SECOND)) != CHILD_ENDED;)
+      if (event == CHILD_SUSPEND)
+        child_suspend_self(&child);
+  child_finish(&child);
+  return child.status;
+}
+
+// The worker writes to the object's draft, so a compile that fails leaves the earlier object.
+static int compile(struct invocation *invocation, struct record_options *recording, char **command,
+                   struct output_files *files, struct output_file *object) {
+  struct error *error = &invocation->error;
+  if (object->target && !output_file_write(object, slice_of(""), 0666, error))
+    return STATUS_ERROR;
+  recording->is_step = true;
+  int status = getenv(LOG_FOLDER_VARIABLE) ? run_unrecorded(command, error)
+                                           : record_command(invocation, recording, command);
+  return !status && output_files_commit(files, error) ? STATUS_DONE : STATUS_ERROR;
+}
+
+static bool check_paths(struct invocation *invocation, const char *object, const char *recording) {
+  const char *first = output_file_target(&invocation->arena, object);
+  const char *second =
+      output_file_target(&invocation->arena, recording ? recording : DEFAULT_RECORDING);
+  if (first && second && strcmp(first, second) == 0)
+    return !options_misuse(invocation, "%s cannot be both the object and the recording", object);
+  return !recording || !file_is_same(invocation->arguments[0], recording) ||
+         !options_misuse(invocation, "-o names the input itself");
 }
 
 static int run(struct invocation *invocation) {
@@ -94,6 +128,7 @@ static int run(struct invocation *invocation) {
       {"llvm", 0, "N", "use this LLVM major (default: the file's own, or the newest)",
        &options.llvm},
       {"time-limit", 0, "SECONDS", "give up after this long (default: 3600)", &options.time_limit},
+      FORCE_OPTION(&options.force),
       RECORD_OPTIONS(&recording),
       {0},
   };
@@ -104,10 +139,9 @@ static int run(struct invocation *invocation) {
     return options_status(invocation);
   if (!invocation->arguments[0] || invocation->arguments[1] || !options.object)
     return options_misuse(invocation, "give one .bc or .ll file, and --object FILE");
-  if (file_is_same(invocation->arguments[0], options.object))
-    return options_misuse(invocation, "--object names the input itself");
   struct install install;
-  if (!install_find(&invocation->arena, &install, &invocation->error))
+  if (!check_paths(invocation, options.object, recording.output) ||
+      !install_find(&invocation->arena, &install, &invocation->error))
     return STATUS_ERROR;
   major = major ? major : major_of_producer(&invocation->arena, &install, invocation->arguments[0]);
   string_list words = {0};
@@ -116,10 +150,16 @@ static int run(struct invocation *invocation) {
   VECTOR_PUSH(&words, arena_format(&invocation->arena, "%llu", (unsigned long long)seconds));
   VECTOR_PUSH(&words, "compile");
   int status = STATUS_ERROR;
-  if (words.items[0] && write_recipe(invocation, &options, &words)) {
+  struct output_files files = {
+      .rules = {options.force != NULL, (const char *[]){invocation->arguments[0], NULL}}};
+  struct output_file *object =
+      words.items[0] ? output_files_add(&files, options.object, &output_object, &invocation->error)
+                     : NULL;
+  if (object && write_recipe(invocation, &options, object->draft, &words)) {
     VECTOR_PUSH(&words, NULL);
-    status = start(invocation, &recording, (char **)words.items);
+    status = compile(invocation, &recording, (char **)words.items, &files, object);
   }
+  output_files_free(&files);
   VECTOR_FREE(&words);
   return status;
 }

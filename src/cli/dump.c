@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
+#include "export/contents.h"
 #include "store/reader.h"
 
 #include <signal.h>
@@ -24,6 +25,7 @@ static string_list read_passes(struct invocation *invocation, const char **optio
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *before = NULL, *after = NULL, *before_all = NULL;
   const char *after_all = NULL, *changed = NULL, *module_scope = NULL;
+  const char *force = NULL, *with = NULL;
   struct dump_request request = {0};
   struct history_options chosen = {0};
   const struct option_spec specs[] = {
@@ -38,11 +40,14 @@ static int run(struct invocation *invocation) {
       {"module", 0, "PATH", "only this module", &request.filters.module},
       {"module-scope", 0, NULL, "make each IR file a whole module, which opt accepts",
        &module_scope},
+      WITH_COMMANDS_OPTION(&with),
+      FORCE_OPTION(&force),
       TIME_LIMIT_OPTION(&chosen.time_limit),
       INPUT_OPTION(&input),
       {0},
   };
   if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS) ||
+      !options_check_with_commands(invocation, with) ||
       !history_options_finish(&chosen, invocation))
     return options_status(invocation);
   bool has_passes = before || after || before_all || after_all;
@@ -54,6 +59,8 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
   request.before = read_passes(invocation, &before, before_all != NULL);
   request.after = read_passes(invocation, &after, after_all || !has_passes);
+  request.rules = (struct output_rules){force != NULL, (const char *[]){input, NULL}};
+  request.keeps_commands = with != NULL;
   request.changed_only = changed != NULL;
   request.module_scope = module_scope != NULL;
   request.replay = chosen.request.replay;
@@ -64,8 +71,9 @@ static int run(struct invocation *invocation) {
     output_warnings(stderr, "", &notes.warnings);
     output_line(stdout, "%lld file%s from %lld module%s (%s), listed in %s/" DUMP_INDEX,
                 (long long)result.files, text_plural(result.files), (long long)result.modules,
-                text_plural(result.modules), notes.warnings.count ? "approximate" : "exact",
+                text_plural(result.modules), result.is_exact ? "exact" : "approximate",
                 request.folder);
+    output_line(stdout, "%s holds %s", request.folder, export_describe_ir(with != NULL));
   }
   row_notes_free(&notes);
   VECTOR_FREE(&request.before);

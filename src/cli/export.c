@@ -1,8 +1,9 @@
 #include "export/export.h"
 
 #include "base/file.h"
-#include "base/path.h"
+#include "base/output_file.h"
 #include "base/progress.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
 #include "export/tables.h"
@@ -10,27 +11,42 @@
 #include "store/reader.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef bool export_writer(const struct export_job *job, struct error *error);
+
+#define REMARK_CONTENTS "remarks, with the names of functions and the paths of files"
+#define KIND(...) (&(const struct output_kind){.name = __VA_ARGS__})
 
 static const struct format {
   const char *name;
   export_writer *write; // NULL for Julia's two files
   bool is_binary;
   enum { OF_ALL, OF_TIMES, OF_REMARKS } subject; // which says what filters it heeds
+  const struct output_kind *kind;
+  unsigned parts;       // those that it can hold, and --without can leave out
+  const char *contents; // what it holds besides source text and command lines
 } formats[] = {
-    {"remarks-yaml", export_remarks_yaml, false, OF_REMARKS},
-    {"remarks-bitstream", export_remarks_bitstream, true, OF_REMARKS},
-    {"sarif", export_sarif, false, OF_REMARKS},
-    {"time-passes", export_time_passes, false, OF_TIMES},
-    {"trace", export_trace, false, OF_TIMES},
-    {"tables", export_table, false, OF_ALL},
-    {"julia", NULL, false, OF_ALL},
-    {"sample-profile", export_sample_profile, false, OF_ALL},
-    {"html", export_html, true, OF_ALL},
-    {"recording", export_recording, true, OF_ALL},
+    {"remarks-yaml", export_remarks_yaml, false, OF_REMARKS, KIND("a YAML file of remarks"), 0,
+     REMARK_CONTENTS},
+    {"remarks-bitstream", export_remarks_bitstream, true, OF_REMARKS,
+     KIND("a bitstream of remarks"), 0, REMARK_CONTENTS},
+    {"sarif", export_sarif, false, OF_REMARKS, KIND("a SARIF file", .recognizes = export_is_sarif),
+     0, REMARK_CONTENTS},
+    {"time-passes", export_time_passes, false, OF_TIMES, KIND("a timing report"), 0,
+     "the names and times of passes"},
+    {"trace", export_trace, false, OF_TIMES, KIND("a trace"), PART_COMMANDS,
+     "times, with the names of functions and the paths of files"},
+    {"tables", export_table, false, OF_ALL, KIND("a file of warehouse tables"), PART_COMMANDS,
+     "times, sizes and remarks, with the names of functions and the paths of files"},
+    {"julia", NULL, false, OF_ALL, KIND("a file for SnoopCompile"), 0,
+     "the names, signatures and sizes of functions, and times"},
+    {"sample-profile", export_sample_profile, false, OF_ALL, KIND("a sample profile"), 0,
+     "the names of functions, and their counts of samples"},
+    {"html", export_html, true, OF_ALL, KIND("an HTML report", .recognizes = export_is_html),
+     PART_COMMANDS | PART_SOURCES,
+     "times, sizes and remarks, with the names of functions and the paths of files"},
+    {"recording", export_recording, true, OF_ALL, &output_recording, PART_ALL, NULL},
 };
 
 static const struct format *find_format(struct invocation *invocation, const char *name) {
@@ -44,70 +60,113 @@ static const struct format *find_format(struct invocation *invocation, const cha
   return NULL;
 }
 
-// A file appears only when it is whole. A link, a pipe or a device is written through.
-static bool write_file(struct invocation *invocation, export_writer *write, struct export_job *job,
-                       const char *path) {
+// One of the files that an export writes.
+struct planned_file {
+  const char *path;
+  export_writer *write;
+  size_t table;
+  struct output_file *output;
+};
+
+typedef VECTOR(struct planned_file) file_plan;
+
+static bool is_folder_of_files(const struct format *format) {
+  return !format->write || format->write == export_table;
+}
+
+static void plan_in(file_plan *plan, struct arena *arena, const char *folder, const char *name,
+                    export_writer *write, size_t table) {
+  VECTOR_PUSH(
+      plan, (struct planned_file){arena_format(arena, "%s/%s", folder, name), write, table, NULL});
+}
+
+static file_plan plan_files(struct arena *arena, const struct format *format, const char *output) {
+  file_plan plan = {0};
+  if (!format->write) { // the names are SnoopCompile's
+    plan_in(&plan, arena, output, "func_names.csv", export_julia_names, 0);
+    plan_in(&plan, arena, output, "llvm_timings.yaml", export_julia_timings, 0);
+  } else if (format->write == export_table) { // `builds` appears last, so a folder with it is whole
+    plan_in(&plan, arena, output, "schema.sql", export_standard_schema, 0);
+    plan_in(&plan, arena, output, "schema.clickhouse.sql", export_clickhouse_schema, 0);
+    for (size_t i = 0; export_table_name(i); i++)
+      plan_in(&plan, arena, output, arena_format(arena, "%s.csv.gz", export_table_name(i)),
+              export_table, i);
+  } else {
+    VECTOR_PUSH(&plan, (struct planned_file){.path = output, .write = format->write});
+  }
+  return plan;
+}
+
+// Every path is checked before the first file is written, and none is replaced until all are.
+static bool write_files(struct invocation *invocation, const struct format *format,
+                        struct export_job *job, const char *output, struct output_rules rules) {
   struct error *error = &invocation->error;
-  struct stat status;
-  bool direct = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-  const char *fresh = direct ? path
-                             : arena_format(&invocation->arena, "%s/.optscope-%ld.tmp",
-                                            path_folder(&invocation->arena, path), (long)getpid());
+  struct output_files files = {.rules = rules};
+  file_plan plan = plan_files(&invocation->arena, format, output);
+  bool going = !is_folder_of_files(format) || file_make_folders(output, 0777, error);
+  VECTOR_FOR_EACH(file, &plan)
+    going = going && (file->output = output_files_add(&files, file->path, format->kind, error));
   signal(SIGXFSZ, SIG_IGN);
-  if (!(job->out = fopen(fresh, "we")))
-    return error_from_errno(error, "%s", path);
-  bool written = write(job, error), lost = ferror(job->out);
-  if ((fclose(job->out) != 0 || lost || (written && !direct && rename(fresh, path) != 0)) &&
-      written)
-    written = error_from_errno(error, "%s", path);
-  if (!written && !direct)
-    unlink(fresh);
+  VECTOR_FOR_EACH(file, &plan) {
+    job->table = file->table;
+    going = going && (job->out = output_file_open(file->output, 0666, error)) &&
+            output_file_close(file->output, job->out, file->write(job, error), error);
+  }
+  going = going && output_files_commit(&files, error);
+  output_files_free(&files);
+  VECTOR_FREE(&plan);
+  return going;
+}
+
+// Names are written as they are in some formats, and a terminal would obey control codes in them.
+static bool write_to_terminal(const struct format *format, struct export_job *job,
+                              struct error *error) {
+  char *text = NULL;
+  size_t length = 0;
+  if (!(job->out = open_memstream(&text, &length)))
+    memory_exhausted();
+  bool written = format->write(job, error);
+  if (fclose(job->out) != 0)
+    memory_exhausted();
+  colour_print_lines(false, "", text, SIZE_MAX);
+  free(text);
   return written;
 }
 
-// The names are SnoopCompile's.
-static bool write_julia_files(struct invocation *invocation, struct export_job *job,
-                              const char *folder) {
-  struct arena *arena = &invocation->arena;
-  return file_make_folders(folder, 0777, &invocation->error) &&
-         write_file(invocation, export_julia_names, job,
-                    arena_format(arena, "%s/func_names.csv", folder)) &&
-         write_file(invocation, export_julia_timings, job,
-                    arena_format(arena, "%s/llvm_timings.yaml", folder));
-}
-
-// `builds` comes last, so that a folder that has it is whole.
-static bool write_tables(struct invocation *invocation, struct export_job *job,
-                         const char *folder) {
-  struct arena *arena = &invocation->arena;
-  job->build = job->build ? job->build : export_build_id(arena, job->database);
-  unlink(arena_format(arena, "%s/builds.csv.gz", folder));
-  bool written = file_make_folders(folder, 0777, &invocation->error) &&
-                 write_file(invocation, export_standard_schema, job,
-                            arena_format(arena, "%s/schema.sql", folder)) &&
-                 write_file(invocation, export_clickhouse_schema, job,
-                            arena_format(arena, "%s/schema.clickhouse.sql", folder));
-  for (; written && export_table_name(job->table); job->table++)
-    written =
-        write_file(invocation, export_table, job,
-                   arena_format(arena, "%s/%s.csv.gz", folder, export_table_name(job->table)));
-  return written;
+static bool is_for_terminal(const char *output) {
+  return isatty(STDOUT_FILENO) && (strcmp(output, "-") == 0 || strcmp(output, "/dev/tty") == 0 ||
+                                   file_is_same(output, "/dev/stdout"));
 }
 
 static bool write_format(struct invocation *invocation, const struct format *format,
-                         struct export_job *job, const char *output) {
+                         struct export_job *job, const char *output, struct output_rules rules) {
   if (format->subject == OF_REMARKS)
     query_remark_warnings(job->database, true, job->notes);
-  else if (format->write == export_time_passes || format->write == export_table || !format->write)
+  else if (format->write == export_time_passes || is_folder_of_files(format))
     query_clock_warnings(job->database, job->notes);
-  if (strcmp(output, "-") != 0 || !isatty(STDOUT_FILENO))
-    progress_enable();
-  if (format->write == export_table)
-    return write_tables(invocation, job, output);
-  if (!format->write)
-    return write_julia_files(invocation, job, output);
+  if (format->write == export_table && !job->build)
+    job->build = export_build_id(&invocation->arena, job->database);
+  if (format->write != export_recording)
+    export_hide(job->database, job->parts);
+  if (is_for_terminal(output))
+    return write_to_terminal(format, job, &invocation->error);
+  progress_enable();
   return strcmp(output, "-") == 0 ? format->write(job, &invocation->error)
-                                  : write_file(invocation, format->write, job, output);
+                                  : write_files(invocation, format, job, output, rules);
+}
+
+static void say_contents(struct arena *arena, const struct format *format,
+                         const struct export_job *job, const char *output) {
+  bool has_sources = (format->parts & ~job->parts.left_out & PART_SOURCES) &&
+                     SQL_RUN(job->database, "SELECT 1 FROM source WHERE bytes NOT NULL LIMIT 1");
+  struct export_parts parts =
+      format->parts & PART_COMMANDS ? job->parts : (struct export_parts){.left_out = PART_COMMANDS};
+  output_line(stderr, "optscope: %s holds %s", strcmp(output, "-") == 0 ? "this export" : output,
+              format->contents
+                  ? arena_format(arena, "%s; %s; no bitcode or IR; %s", format->contents,
+                                 has_sources ? "the text of your source files" : "no source text",
+                                 export_describe_commands(parts))
+                  : job->notes->title);
 }
 
 // A filter that does nothing would pass for one that has worked.
@@ -124,27 +183,56 @@ static bool check_filters(struct invocation *invocation, const struct format *fo
   return true;
 }
 
+// Leaving out a part that a format never holds is no mistake: the user gets what they asked for.
 static bool read_without(struct invocation *invocation, const struct format *format,
                          const char *list, struct export_job *job) {
-  if (list && format->write != export_recording && format->write != export_table)
-    return !options_misuse(invocation, "--without is for `export recording` and `export tables`");
+  enum { ALWAYS_TRUE = PART_SOURCES | PART_INPUTS | PART_IR | PART_COMMANDS };
   while (list) {
     struct slice item = options_next_item(&list);
-    if (format->write == export_table && !export_leave_out_table(job, item))
-      return !options_misuse(invocation,
-                             "--without takes tables, such as pairs or remarks, not '%.*s'",
-                             (int)item.length, item.bytes);
-    if (format->write == export_recording && !export_leave_out(job, item))
-      return !options_misuse(invocation,
-                             "--without takes sources, inputs, ir, remarks, samples or commands, "
-                             "not '%.*s'",
-                             (int)item.length, item.bytes);
+    unsigned part = export_part(item) & (format->parts | ALWAYS_TRUE);
+    job->parts.left_out |= part;
+    if (!part && !(format->write == export_table && export_leave_out_table(job, item)))
+      return !options_misuse(
+          invocation, "--without takes %s, not '%.*s'",
+          format->write == export_table       ? "tables, such as pairs or remarks, and commands"
+          : format->write == export_recording ? "sources, inputs, ir, remarks, samples or commands"
+                                              : "sources or commands",
+          (int)item.length, item.bytes);
   }
   return true;
 }
 
+static bool read_with(struct invocation *invocation, const struct format *format, const char *list,
+                      struct export_job *job) {
+  while (list) {
+    struct slice item = options_next_item(&list);
+    unsigned part = export_part(item) & format->parts & (PART_INPUTS | PART_IR | PART_COMMANDS);
+    if (!part)
+      return !options_misuse(invocation, "`export %s` cannot be --with '%.*s'", format->name,
+                             (int)item.length, item.bytes);
+    if (part & job->parts.left_out)
+      return !options_misuse(invocation, "both --with and --without name '%.*s'", (int)item.length,
+                             item.bytes);
+    job->parts.asked_for |= part;
+  }
+  return true;
+}
+
+// An option that is given twice adds to its list. Dropping the first list would leak what it names.
+static bool read_parts(struct invocation *invocation, const struct format *format,
+                       const char **without, const char **with, struct export_job *job) {
+  string_list withouts = options_all(invocation, without), withs = options_all(invocation, with);
+  bool read = true;
+  VECTOR_FOR_EACH(list, &withouts)
+    read = read && read_without(invocation, format, *list, job);
+  VECTOR_FOR_EACH(list, &withs)
+    read = read && read_with(invocation, format, *list, job);
+  job->parts = export_parts_complete(job->parts);
+  return read;
+}
+
 static bool check_options(struct invocation *invocation, const struct format *format,
-                          const struct export_job *job, const char *input, const char *output) {
+                          const struct export_job *job, const char *limit, const char *output) {
   bool piped = strcmp(output, "-") == 0;
   if (invocation->arguments[1] && invocation->arguments[2])
     return !options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[2]);
@@ -156,29 +244,38 @@ static bool check_options(struct invocation *invocation, const struct format *fo
     return !options_misuse(invocation, "--build-id and --label are for `export tables`");
   if (job->build && !job->build[0])
     return !options_misuse(invocation, "--build-id is empty");
-  if (piped && (!format->write || format->write == export_table))
+  if (limit && format->write != export_sarif)
+    return !options_misuse(invocation, "--limit is for `export sarif`");
+  if ((piped || is_for_terminal(output)) && is_folder_of_files(format))
     return !options_misuse(invocation, "this format is %s files: give their folder with -o DIR",
                            format->write ? "several" : "two");
-  if (piped ? format->is_binary && isatty(STDOUT_FILENO) : file_is_same(input, output))
-    return !options_misuse(invocation, piped ? "this format is not for a terminal: give -o FILE"
-                                             : "-o names the recording itself");
+  if (format->is_binary && is_for_terminal(output))
+    return !options_misuse(invocation, "this format is not for a terminal: give -o FILE");
   return true;
 }
 
 static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL, *without = NULL;
+  const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL;
+  const char *without = NULL, *with = NULL, *limit = NULL, *force = NULL;
   struct row_notes notes = {0};
   struct database database;
-  struct export_job job = {.database = &database, .out = stdout, .notes = &notes};
+  struct export_job job = {
+      .database = &database, .out = stdout, .notes = &notes, .limit = SARIF_MOST_RESULTS};
   struct remark_options chosen = {0};
   const struct option_spec specs[] = {
       INPUT_OPTION(&input),
       {"output", 'o', "FILE", "where to write (default: standard output)", &output},
+      FORCE_OPTION(&force),
       REMARK_OPTIONS(&chosen),
       {"all", 0, NULL, "for sarif: every remark, with none folded or hidden", &all},
+      {"limit", 'n', "N", "for sarif: at most N results (default: GitHub's 25000); 0 for all",
+       &limit},
       {"llvm", 0, "N", "for bitstream: the LLVM that is to read it (default: the newest)", &llvm},
       {"without", 0, "LIST",
-       "for recording: of sources, inputs, ir, remarks, samples, commands; or tables", &without},
+       "leave out sources or commands; also a recording's inputs, ir, remarks, samples; or tables",
+       &without},
+      {"with", 0, "LIST", "keep commands whole, with their values; also a recording's inputs or ir",
+       &with},
       {"basis", 0, "WHAT", "for sample-profile: probes (if there are any) or lines", &job.basis},
       {"build-id", 0, "ID", "for tables: what marks its rows (default: a hash of the build)",
        &job.build},
@@ -189,20 +286,23 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
       !(format = find_format(invocation, invocation->arguments[0])) ||
       !options_number(invocation, "--llvm", llvm, &job.llvm_major) ||
-      !read_without(invocation, format, without, &job) ||
+      !options_number(invocation, "--limit", limit, &job.limit) ||
+      !read_parts(invocation, format, &without, &with, &job) ||
       !remark_options_finish(&chosen, invocation, invocation->arguments[1]) ||
       !check_filters(invocation, format, &chosen.filters) ||
-      !check_options(invocation, format, &job, input, output))
+      !check_options(invocation, format, &job, limit, output))
     return options_status(invocation);
   if (!store_read(&database, input, &invocation->error))
     return STATUS_ERROR;
   job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
-  if (write_format(invocation, format, &job, output)) {
+  struct output_rules rules = {force != NULL, (const char *[]){input, NULL}};
+  if (write_format(invocation, format, &job, output, rules) && fflush(stdout) == 0) {
     progress_clear();
     output_warnings(stderr, "optscope: ", &notes.warnings);
     if (notes.hidden_note)
       output_line(stderr, "optscope: %s", notes.hidden_note);
+    say_contents(&invocation->arena, format, &job, output);
   }
   row_notes_free(&notes);
   database_close(&database);
@@ -223,14 +323,16 @@ const struct command command_export = {
     "  julia               func_names.csv and llvm_timings.yaml in -o DIR, for SnoopCompile\n"
     "  sample-profile      the samples of `optscope profile`, for -fprofile-sample-use\n"
     "  html                the viewer's overview, tables and source, in one file\n"
-    "  recording           a copy; without sources and inputs, it holds no code\n"
+    "  recording           a copy; --without sources also leaves out its bitcode and IR\n"
+    "\n"
+    "Command lines keep their optimization flags, but not the values of -D or of variables.\n"
     "\n"
     "Examples:\n"
     "  optscope export remarks-yaml -o all.opt.yaml\n"
     "  optscope export time-passes --module src/vm.c\n"
     "  optscope export html -o report.html\n"
     "  optscope export sample-profile -o app.prof\n"
-    "  optscope export recording --without sources,inputs -o shareable.db\n"
+    "  optscope export recording --without sources -o shareable.db\n"
     "  optscope export trace -o build.json\n"
     "  optscope export tables -o tables --label main --without pairs\n"
     "  optscope export sarif --kind missed src > remarks.sarif\n",

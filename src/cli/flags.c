@@ -1,32 +1,53 @@
 #include "base/file.h"
 #include "base/json.h"
+#include "base/output_file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "ingest/notices.h"
+#include "recorder/log_format.h"
+#include "recorder/notices.h"
 #include "supervisor/compilers.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_adapter(struct slice contents) {
+  return contents.length > 4 && memcmp(contents.bytes, "\177ELF", 4) == 0 &&
+         memmem(contents.bytes, contents.length, LOG_FOLDER_VARIABLE, sizeof LOG_FOLDER_VARIABLE);
+}
+
+static bool is_notice_board(struct slice contents) {
+  return contents.length == sizeof(struct notice_board);
+}
+
+static const struct output_kind adapter_kind = {.name = "a plugin", .recognizes = is_adapter};
+static const struct output_kind notices_kind = {
+    .name = "a file of notices", .recognizes = is_notice_board, .is_updated = true};
+
 // A copy, not a link: the sandbox may see nothing but this folder. A compiler may be running the
 // copy that is there, so it is replaced and not overwritten.
 static const char *prepare_logs(struct invocation *invocation, const char *logs,
-                                const char *adapter) {
+                                const char *adapter, bool force) {
   struct arena *arena = &invocation->arena;
   if (mkdir(logs, 0777) != 0 && errno != EEXIST) {
     error_from_errno(&invocation->error, "%s", logs);
     return NULL;
   }
   const char *folder = options_folder(invocation, logs);
-  if (!folder || !notices_create(folder, &invocation->error))
+  if (!folder)
     return NULL;
-  const char *copy = arena_format(arena, "%s/%s", folder, path_basename(adapter));
-  const char *fresh = arena_format(arena, "%s.%ld", copy, (long)getpid());
-  if (!file_copy(adapter, fresh, &invocation->error))
-    return NULL;
-  return rename(fresh, copy) == 0 || error_from_errno(&invocation->error, "%s", copy) ? copy : NULL;
+  struct error *error = &invocation->error;
+  const char *path = arena_format(arena, "%s/%s", folder, path_basename(adapter));
+  const char *notices = arena_format(arena, "%s/" NOTICES_FILE, folder);
+  struct output_files files = {.rules = {force, (const char *[]){adapter, NULL}}};
+  struct output_file *copy = output_files_add(&files, path, &adapter_kind, error);
+  bool prepared = copy && output_file_check(notices, &notices_kind, files.rules, error) &&
+                  output_file_copy(copy, adapter, error) && notices_create(folder, error) &&
+                  output_files_commit(&files, error);
+  output_files_free(&files);
+  return prepared ? path : NULL;
 }
 
 // The compiler that was named, or else clang on the newest LLVM that has an adapter.
@@ -75,11 +96,12 @@ static void print_flags(const string_list *flags, const struct compiler *compile
 }
 
 static int run(struct invocation *invocation) {
-  const char *logs = NULL, *link = NULL, *json = NULL;
+  const char *logs = NULL, *link = NULL, *json = NULL, *force = NULL;
   const struct option_spec specs[] = {
       {"logs", 0, "DIR", "have the compilers write their logs to DIR, without `record`", &logs},
       {"link", 0, NULL, "print clang's flags for a link with LTO and -fuse-ld=lld", &link},
       {"json", 0, NULL, "print one JSON object, with the flags as a list", &json},
+      FORCE_OPTION(&force),
       {0},
   };
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
@@ -102,7 +124,7 @@ static int run(struct invocation *invocation) {
               install.majors_text);
     return STATUS_ERROR;
   }
-  if (logs && !(adapter = prepare_logs(invocation, logs, adapter)))
+  if (logs && !(adapter = prepare_logs(invocation, logs, adapter, force != NULL)))
     return STATUS_ERROR;
   string_list flags = {0};
   list_flags(&invocation->arena, compiler.host, adapter, link != NULL, &flags);

@@ -147,6 +147,11 @@ bool options_number(struct invocation *invocation, const char *option, const cha
   return true;
 }
 
+bool options_check_with_commands(struct invocation *invocation, const char *value) {
+  return !value || strcmp(value, "commands") == 0 ||
+         !options_misuse(invocation, "--with takes only commands, not '%s'", value);
+}
+
 struct slice options_next_item(const char **list) {
   struct slice item = {*list, strcspn(*list, ",")};
   *list = item.bytes[item.length] ? item.bytes + item.length + 1 : NULL;

@@ -50,6 +50,9 @@ bool options_check_output(struct invocation *invocation, const char *path, bool 
 bool options_number(struct invocation *invocation, const char *option, const char *text,
                     uint64_t *number);
 
+// Checks the value of WITH_COMMANDS_OPTION, which may be NULL.
+bool options_check_with_commands(struct invocation *invocation, const char *value);
+
 // The first item of a list with commas. Moves `list` to the next, or to NULL.
 struct slice options_next_item(const char **list);
 
@@ -64,6 +67,8 @@ string_list options_all(struct invocation *invocation, const char **value);
   {"output", 'o', "FILE", "the recording to write (default: " DEFAULT_RECORDING ")", value}
 #define FORCE_OPTION(value)                                                                        \
   {"force", 0, NULL, "replace a file that optscope did not make, or that was changed since", value}
+#define WITH_COMMANDS_OPTION(value)                                                                \
+  {"with", 0, "commands", "keep the command lines and -D values that are in the IR", value}
 #define ROOT_OPTION(value)                                                                         \
   {"root", 0, "DIR", "name files and local functions relative to DIR (default: .)", value}
 #define KEEP_PROBES_OPTION(value)                                                                  \

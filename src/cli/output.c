@@ -60,7 +60,7 @@ static void escape_csv(struct buffer *out, const char *text, size_t length, size
 }
 
 // Neighbouring rows often share their one long cell, so the last that was escaped is kept.
-static void append_csv_text(struct output *output, const char *text) {
+static void append_csv_cell(struct output *output, const char *text) {
   size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
   if (plain == length && !starts_formula(text[0])) {
     buffer_append(&output->text, text, length);
@@ -72,6 +72,18 @@ static void append_csv_text(struct output *output, const char *text) {
     escape_csv(&output->escaped_cell, text, length, plain);
   }
   buffer_append(&output->text, output->escaped_cell.bytes, output->escaped_cell.length);
+}
+
+// A file or a pipe gets the text as it is, but a terminal would obey control codes in it.
+static void append_csv_text(struct output *output, const char *text) {
+  if (!output->is_terminal) {
+    append_csv_cell(output, text);
+    return;
+  }
+  struct buffer printable = {0};
+  text_append_printable(&printable, text);
+  append_csv_cell(output, buffer_string(&printable));
+  buffer_free(&printable);
 }
 
 static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
@@ -124,8 +136,9 @@ bool output_start(struct output *output, struct invocation *invocation,
   output->format = options->json ? OUTPUT_JSON : options->csv ? OUTPUT_CSV : OUTPUT_TABLE;
   output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
   output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
+  output->is_terminal = isatty(STDOUT_FILENO);
   table_start(&output->table);
-  if (output->format == OUTPUT_TABLE || !isatty(STDOUT_FILENO)) // or it would mix with the rows
+  if (output->format == OUTPUT_TABLE || !output->is_terminal) // or it would mix with the rows
     progress_enable();
   if (options->json && options->csv)
     options_misuse(invocation, "choose one of --json and --csv");
@@ -186,18 +199,53 @@ int output_finish(struct output *output, bool succeeded, const char *next) {
   return succeeded ? STATUS_DONE : STATUS_ERROR;
 }
 
+// Printing would change a control character or a byte that is not UTF-8, so a word that has one is
+// written as "$(printf 'caf\351.c')".
+void output_append_word(struct buffer *out, const char *word) {
+  struct buffer printed = {0};
+  text_append_printable(&printed, word);
+  bool prints_unchanged = strcmp(buffer_string(&printed), word) == 0;
+  buffer_free(&printed);
+  if (prints_unchanged) {
+    text_append_shell_word(out, word);
+    return;
+  }
+  buffer_append_string(out, "\"$(printf '");
+  for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+    buffer_format(out, *at < ' ' || *at > '~' || strchr("%\\'-!", *at) ? "\\%03o" : "%c", *at);
+  buffer_append_string(out, "')\"");
+}
+
+static bool is_long_option(const char *word) {
+  const char *name = text_after(word, "--");
+  return name && name[0] && name[0] != '-' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")];
+}
+
+// The first word is the command's name, and the word after an option is that option's value.
+static bool is_operand(const char *const words[], size_t index) {
+  return index && !is_long_option(words[index]) && !is_long_option(words[index - 1]);
+}
+
 const char *output_next_command(struct arena *arena, const char *recording,
                                 const char *const words[]) {
-  struct buffer text = {0};
+  // An operand such as "-a.c" or "-[View draw]" would be read as options, unless it follows "--".
+  bool operands_go_last = false;
+  for (size_t i = 0; words[i]; i++)
+    operands_go_last |= is_operand(words, i) && words[i][0] == '-';
+  struct buffer text = {0}, operands = {0};
   buffer_append_string(&text, "optscope");
-  for (; *words; words++) {
-    buffer_append_byte(&text, ' ');
-    text_append_shell_word(&text, *words);
+  for (size_t i = 0; words[i]; i++) {
+    struct buffer *out = operands_go_last && is_operand(words, i) ? &operands : &text;
+    buffer_append_byte(out, ' ');
+    output_append_word(out, words[i]);
   }
   if (strcmp(recording, DEFAULT_RECORDING) != 0) {
     buffer_append_string(&text, " -i ");
-    text_append_shell_word(&text, recording);
+    output_append_word(&text, recording);
   }
+  if (operands_go_last)
+    buffer_format(&text, " --%s", buffer_string(&operands));
+  buffer_free(&operands);
   const char *command = arena_string(arena, buffer_string(&text));
   buffer_free(&text);
   return command;

@@ -22,6 +22,7 @@ struct output {
   struct row_sink *sink; // give this to the query
   enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_CSV } format;
   size_t limit;
+  bool is_terminal;
   bool is_prose; // the command has printed its answer itself, in place of a table
   struct row_notes notes;
 
@@ -44,7 +45,11 @@ int output_finish(struct output *output, bool succeeded, const char *next);
 void output_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
 void output_warnings(FILE *stream, const char *prefix, const string_list *warnings);
 
-// The optscope command with these words, up to a NULL, on that recording, ready to paste.
+// Appends a word of a command that the user is to paste into a shell.
+void output_append_word(struct buffer *out, const char *word);
+
+// The optscope command with these words, up to a NULL, on that recording, ready to paste. Options
+// must be in their long form, and no operand may directly follow one that takes no value.
 const char *output_next_command(struct arena *arena, const char *recording,
                                 const char *const words[]);
 

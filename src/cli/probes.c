@@ -9,7 +9,7 @@
 #include <errno.h>
 
 struct probes_options {
-  const char *address, *descriptors, *check, *rewrite, *output, *drops, *discriminator;
+  const char *address, *descriptors, *check, *rewrite, *output, *force, *drops, *discriminator;
   struct probes_request request;
   struct output_options format;
 };
@@ -65,7 +65,6 @@ static const char *complaint(struct probes_options *options, char *const *files)
 
 static const char *suggest(struct invocation *invocation, const char *path, const char *option,
                            const char *value) {
-  path = path[0] == '-' ? arena_format(&invocation->arena, "./%s", path) : path;
   return output_next_command(&invocation->arena, DEFAULT_RECORDING,
                              (const char *[]){"probes", path, option, value, NULL});
 }
@@ -75,7 +74,7 @@ static int rewrite(struct invocation *invocation, const struct probes_options *o
   bool is_absolute = strcmp(options->rewrite, "absolute") == 0;
   struct probe_rewrite result = {.encoding = is_absolute ? PROBES_ABSOLUTE : PROBES_RELATIVE,
                                  .drops_discriminators = options->drops != NULL};
-  if (!probe_writer_copy(set, &result, options->output, &invocation->error))
+  if (!probe_writer_copy(set, &result, options->output, options->force != NULL, &invocation->error))
     return STATUS_ERROR;
   struct buffer count = {0};
   text_append_count(&count, (int64_t)result.written);
@@ -162,6 +161,7 @@ static int run(struct invocation *invocation) {
       {"rewrite", 0, "ENCODING", "write a copy with absolute or relative addresses",
        &options.rewrite},
       {"output", 'o', "FILE", "where that copy goes", &options.output},
+      FORCE_OPTION(&options.force),
       {"no-discriminators", 0, NULL, "leave them out of the copy, for LLVM 14", &options.drops},
       {"discriminator", 0, "N", "explain this number from a probe, a line table or a profile",
        &options.discriminator},

@@ -4,12 +4,13 @@
 #include "store/reader.h"
 
 static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING;
+  const char *input = DEFAULT_RECORDING, *object = NULL, *force = NULL;
   struct replays_request request = {0};
   struct history_options chosen = {0};
   struct output_options format = {0};
   const struct option_spec specs[] = {
-      {"object", 0, "FILE", "keep what the module compiles to", &request.output},
+      {"object", 0, "FILE", "keep what the module compiles to", &object},
+      FORCE_OPTION(&force),
       TIME_LIMIT_OPTION(&chosen.time_limit),
       INPUT_OPTION(&input),
       {"json", 0, NULL, "print JSON", &format.json},
@@ -27,7 +28,13 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
   request.replay = chosen.request.replay;
   int64_t inexact = 0;
-  bool answered = query_replays(&database, &request, output.sink, &inexact, &invocation->error);
+  struct error *error = &invocation->error;
+  struct output_files files = {.rules = {force != NULL, (const char *[]){input, NULL}}};
+  bool answered =
+      (!object || (request.output = output_files_add(&files, object, &output_object, error))) &&
+      query_replays(&database, &request, output.sink, &inexact, error) &&
+      output_files_commit(&files, error);
+  output_files_free(&files);
   database_close(&database);
   int status = output_finish(&output, answered, NULL);
   return status == STATUS_DONE && inexact ? STATUS_CHECK_FAILED : status;

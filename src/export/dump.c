@@ -161,9 +161,14 @@ bool export_dump(struct database *database, const struct dump_request *request,
       (!misses.warnings.count || error_set(error, "%s", misses.warnings.items[0])) &&
       list_passes(database, &notes->arena, &request->before, dumping.wanted.before, error) &&
       list_passes(database, &notes->arena, &request->after, dumping.wanted.after, error) &&
-      dump_files_open(&dumping.files, request, error) && dump_modules(&dumping, result, error);
-  dumped = dump_files_close(&dumping.files, dumped ? error : &(struct error){0}) && dumped;
+      dump_files_open(&dumping.files, request, error);
+  if (dumped && !request->keeps_commands)
+    hidden_values_load(&dumping.files.hidden, database);
+  dumped = dumped && dump_modules(&dumping, result, error) && database_check(database, error);
+  result->is_exact = !notes->warnings.count;
+  hidden_values_warn(&dumping.files.hidden, notes);
+  dumped = dump_files_close(&dumping.files, dumped, error);
   selection_free(&dumping.selection);
   row_notes_free(&misses);
-  return dumped && database_check(database, error);
+  return dumped;
 }

@@ -1,6 +1,7 @@
 // IR files around passes, from a replay: a folder for each module, nested like its pipeline.
 #pragma once
 
+#include "base/output_file.h"
 #include "query/selection.h"
 #include "replay/replay.h"
 
@@ -8,6 +9,8 @@
 
 struct dump_request {
   const char *folder;
+  struct output_rules rules;
+  bool keeps_commands;       // see hidden_values.h
   string_list before, after; // passes, or "*"
   bool changed_only, module_scope;
   struct filters filters; // of functions and modules
@@ -16,8 +19,9 @@ struct dump_request {
 
 struct dump_result {
   int64_t files, modules;
+  bool is_exact;
 };
 
-// Replaces an earlier dump in the folder.
+// Replaces an earlier dump in the folder, once the new one is complete.
 bool export_dump(struct database *database, const struct dump_request *request,
                  struct dump_result *result, struct row_notes *notes, struct error *error);

@@ -3,9 +3,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/workspace.h"
 #include "ir/text.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define HEADING "file\tmodule\tstage\trun\twhen\tpass\tunit\n"
@@ -30,33 +32,57 @@ const char *dump_short_name(struct arena *arena, const char *name) {
 
 // ---- The index
 
-static void remove_listed(const char *folder, char *line) {
-  struct arena arena = {0};
-  line[strcspn(line, "\t")] = '\0';
-  if (line[0] != '/' && !text_after(line, "../") && !strstr(line, "/../") &&
-      (text_ends_with(line, ".ll") || text_ends_with(line, ".mir")) &&
-      unlink(arena_format(&arena, "%s/%s", folder, line)) == 0)
-    for (char *slash; (slash = strrchr(line, '/'));) {
-      *slash = '\0';
-      if (rmdir(arena_format(&arena, "%s/%s", folder, line)) != 0)
-        break;
-    }
-  arena_free(&arena);
+// All drafts are in one folder, where the next dump finds those that an interrupted one has left.
+static struct output_file *output_at(struct dump_files *files, const char *path,
+                                     struct error *error) {
+  static const struct output_kind kind = {.name = "a dump's file"};
+  struct output_files *outputs = &files->outputs;
+  uint64_t key = map_hash_string(path, 0), number = map_get(&files->by_path, key);
+  if (number)
+    return outputs->all.items[number - 1];
+  struct output_file *file = output_files_add(outputs, path, &kind, error);
+  if (!file)
+    return NULL;
+  map_put(&files->by_path, key, outputs->all.count);
+  if (file->target)
+    file->draft = arena_format(&outputs->arena, "%s/%zu", files->drafts, outputs->all.count);
+  return file;
 }
 
-static bool remove_earlier_dump(const char *folder, const char *index, struct error *error) {
+// A file that is added, and not written again, is removed when the new dump is complete.
+static bool add_earlier_file(struct dump_files *files, char *line, struct error *error) {
+  line[strcspn(line, "\t")] = '\0';
+  const char *path = arena_format(&files->arena, "%s/%s", files->request->folder, line);
+  struct stat status;
+  bool is_of_dump = line[0] != '/' && !text_after(line, "../") && !strstr(line, "/../") &&
+                    (text_ends_with(line, ".ll") || text_ends_with(line, ".mir")) &&
+                    lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+  return !is_of_dump || output_at(files, path, error);
+}
+
+static bool add_earlier_dump(struct dump_files *files, const char *index, struct error *error) {
   struct buffer text = {0};
-  if (access(index, F_OK) != 0)
-    return true;
-  bool is_ours = file_read(index, LARGEST_INDEX, &text, error) &&
-                 (text_after(buffer_string(&text), HEADING) ||
-                  error_set(error, "%s is not the index of a dump; choose another folder", index));
+  bool is_index = file_read(index, LARGEST_INDEX, &text, &(struct error){0}) &&
+                  text_after(buffer_string(&text), HEADING);
+  bool allowed = true;
   char *rest = NULL;
-  for (char *line = is_ours ? strtok_r(text.bytes, "\n", &rest) : NULL; line;
+  for (char *line = is_index ? strtok_r(text.bytes, "\n", &rest) : NULL; allowed && line;
        line = strtok_r(NULL, "\n", &rest))
-    remove_listed(folder, line);
+    allowed = add_earlier_file(files, line, error);
   buffer_free(&text);
-  return is_ours;
+  return allowed;
+}
+
+static void remove_empty_folders(struct dump_files *files) {
+  size_t top = strlen(files->request->folder);
+  VECTOR_FOR_EACH(file, &files->outputs.all) {
+    char *path = arena_string(&files->arena, (*file)->path);
+    for (char *slash; (slash = strrchr(path + top + 1, '/'));) {
+      *slash = '\0';
+      if (rmdir(path) != 0)
+        break;
+    }
+  }
 }
 
 static const char *const stage_names[] = {"optimizer", "codegen"};
@@ -119,8 +145,9 @@ static bool write_file(struct dump_files *files, const struct dump_event *event,
   buffer_append_string(text, " on ");
   text_append_printable(text, event->unit);
   buffer_append_string(text, is_invalidated ? " (invalidated) ***\n" : " ***\n");
-  buffer_append(text, event->text.bytes, event->text.length);
-  if (!file_write(path, (struct slice){text->bytes, text->length}, 0666, error))
+  hidden_values_append_ir(&files->hidden, text, event->text);
+  struct output_file *file = output_at(files, path, error);
+  if (!file || !output_file_write(file, (struct slice){text->bytes, text->length}, 0666, error))
     return false;
   add_to_index(files, path, event, when);
   files->count++;
@@ -171,25 +198,36 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
 
 bool dump_files_open(struct dump_files *files, const struct dump_request *request,
                      struct error *error) {
-  *files = (struct dump_files){.visitor.visit = visit, .request = request};
-  const char *index = arena_format(&files->arena, "%s/" DUMP_INDEX, request->folder);
+  *files = (struct dump_files){
+      .visitor.visit = visit, .request = request, .outputs.rules = request->rules};
+  struct arena *arena = &files->outputs.arena;
+  const char *path = arena_format(arena, "%s/" DUMP_INDEX, request->folder);
+  files->drafts = arena_format(arena, "%s/.optscope-drafts", request->folder);
+  struct output_file *index = NULL;
   if (!file_make_folders(request->folder, 0777, error) ||
-      !remove_earlier_dump(request->folder, index, error))
+      !(index = output_at(files, path, error)) || !add_earlier_dump(files, path, error) ||
+      !file_make_folders(files->drafts, 0777, error) ||
+      !(files->index = output_file_open(index, 0666, error)))
     return false;
-  if (!(files->index = fopen(index, "we")))
-    return error_from_errno(error, "%s", index);
   fputs(HEADING, files->index);
   return true;
 }
 
-bool dump_files_close(struct dump_files *files, struct error *error) {
-  bool lost = files->index && ferror(files->index);
-  lost = (files->index && fclose(files->index) != 0) || lost;
-  if (lost)
-    error_from_errno(error, "%s/" DUMP_INDEX, files->request->folder);
+bool dump_files_close(struct dump_files *files, bool is_complete, struct error *error) {
+  bool replaced =
+      files->index &&
+      output_file_close(files->outputs.all.items[0], files->index, is_complete, error) &&
+      output_files_commit(&files->outputs, error);
+  if (files->index) {
+    workspace_remove(files->drafts);
+    remove_empty_folders(files);
+  }
+  output_files_free(&files->outputs);
+  map_free(&files->by_path);
+  hidden_values_free(&files->hidden);
   VECTOR_FREE(&files->frames);
   buffer_free(&files->text);
   buffer_free(&files->other);
   arena_free(&files->arena);
-  return !lost;
+  return replaced;
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "export/dump.h"
+#include "export/hidden_values.h"
 #include "replay/dumps.h"
 
 #include <stdio.h>
@@ -16,6 +17,10 @@ struct dump_frame {
 struct dump_files {
   struct dump_visitor visitor;
   const struct dump_request *request;
+  struct output_files outputs; // the index, the files of the earlier dump, and the new ones
+  struct map by_path;          // their numbers in `outputs`, from 1
+  const char *drafts;          // a folder
+  struct hidden_values hidden;
   FILE *index;
   int64_t count;
 
@@ -27,10 +32,13 @@ struct dump_files {
   struct arena arena;
 };
 
-// Makes the folder, and removes the files of an earlier dump. Close it even if this fails.
+// Makes the folder, and checks that an earlier dump there may be replaced. Close it even if this
+// fails.
 bool dump_files_open(struct dump_files *files, const struct dump_request *request,
                      struct error *error);
-bool dump_files_close(struct dump_files *files, struct error *error);
+
+// If `is_complete`, the new files replace the earlier dump. Returns whether they did.
+bool dump_files_close(struct dump_files *files, bool is_complete, struct error *error);
 
 // `name` as a part of a file's name: short, and harmless. Names that lose much get a hash.
 const char *dump_short_name(struct arena *arena, const char *name);

@@ -1,6 +1,7 @@
 // Writing a recording in other tools' formats. Each is one file, and one row in cli/export.c.
 #pragma once
 
+#include "export/contents.h"
 #include "query/remarks.h"
 
 #include <stdio.h>
@@ -12,14 +13,19 @@ struct export_job {
   struct row_notes *notes;
   uint64_t llvm_major; // whose format to write; 0 for the newest
   const char *basis;   // of a sample profile: "probes", "lines", or NULL for the best there is
-  unsigned left_out;   // see export_leave_out()
+  struct export_parts parts;
+  uint64_t limit;            // of SARIF results; 0 for none
+  unsigned empty_tables;     // a bit for each
   const char *build, *label; // see tables.h
   size_t table;
 };
 
 bool export_remarks_yaml(const struct export_job *job, struct error *error);
 bool export_remarks_bitstream(const struct export_job *job, struct error *error);
+
+enum { SARIF_MOST_RESULTS = 25000 }; // GitHub refuses a file with more
 bool export_sarif(const struct export_job *job, struct error *error);
+bool export_is_sarif(struct slice contents); // from export_sarif(), and not from another tool
 
 // Of the filters, it heeds the pass, function and module.
 bool export_time_passes(const struct export_job *job, struct error *error);
@@ -33,11 +39,10 @@ bool export_julia_timings(const struct export_job *job, struct error *error);
 bool export_sample_profile(const struct export_job *job, struct error *error);
 
 bool export_html(const struct export_job *job, struct error *error);
+bool export_is_html(struct slice contents);
 
+// Sets the title of the job's notes to what the copy holds.
 bool export_recording(const struct export_job *job, struct error *error);
-
-// Has export_recording() leave out a part, such as "sources". False if there is no such part.
-bool export_leave_out(struct export_job *job, struct slice name);
 
 // Writes out and empties a buffer that is being filled, once it is long or at the `end`.
 static inline void export_flush(const struct export_job *job, struct buffer *text, bool end) {

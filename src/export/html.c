@@ -27,19 +27,6 @@ struct report {
   struct arena arena;
 };
 
-static void append_base64(struct buffer *out, const void *data, size_t length) {
-  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const unsigned char *bytes = data;
-  char *at = buffer_reserve(out, (length + 2) / 3 * 4);
-  for (size_t i = 0; i < length; i += 3) {
-    uint32_t group = (uint32_t)bytes[i] << 16 | (i + 1 < length ? (uint32_t)bytes[i + 1] << 8 : 0) |
-                     (i + 2 < length ? bytes[i + 2] : 0);
-    for (size_t j = 0; j < 4; j++)
-      *at++ = j <= length - i ? digits[group >> (18 - 6 * j) & 63] : '=';
-  }
-  out->length = (size_t)(at - out->bytes);
-}
-
 // `words` are names and values, in the order of the names, up to a NULL.
 static void include_answer(struct report *report, const char *name, const char *const words[]) {
   string_list parameters = {0};
@@ -61,9 +48,9 @@ static void include_answer(struct report *report, const char *name, const char *
   buffer_format(&report->text,
                 "<script type=\"application/zlib\" data-form=\"%s\" data-question=\"",
                 form == ANSWER_TEXT ? "text" : "json");
-  append_base64(&report->text, key.bytes, key.length);
+  text_append_base64(&report->text, key.bytes, key.length);
   buffer_append_string(&report->text, "\">");
-  append_base64(&report->text, report->packed.bytes, length);
+  text_append_base64(&report->text, report->packed.bytes, length);
   buffer_append_string(&report->text, "</script>\n");
   export_flush(report->job, &report->text, false);
   VECTOR_FREE(&parameters);
@@ -175,7 +162,7 @@ static void append_allowed(struct buffer *out, const char *directive, struct sli
   SHA256Update(&context, (const uint8_t *)code.bytes, code.length);
   SHA256Final(digest, &context);
   buffer_format(out, "; %s 'sha256-", directive);
-  append_base64(out, digest, sizeof digest);
+  text_append_base64(out, digest, sizeof digest);
   buffer_append_byte(out, '\'');
 }
 
@@ -207,4 +194,9 @@ bool export_html(const struct export_job *job, struct error *error) {
   buffer_free(&report.packed);
   arena_free(&report.arena);
   return whole && database_check(job->database, error);
+}
+
+bool export_is_html(struct slice contents) {
+  return contents.length > strlen(PAGE_HEAD) &&
+         memcmp(contents.bytes, PAGE_HEAD, strlen(PAGE_HEAD)) == 0;
 }

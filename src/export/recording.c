@@ -2,43 +2,107 @@
 #include "export/export.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/workspace.h"
+#include "export/hidden_values.h"
+#include "store/packing.h"
 #include "store/samples.h"
 #include "store/schema.h"
-
-#include <unistd.h>
+#include "store/writer.h"
 
 static const struct {
-  const char *name, *script;
-} parts[] = {
-    {"sources", "UPDATE source SET bytes = NULL, data = NULL"},
-    // Live IR tells as much of the code as bitcode does.
-    {"inputs", "DELETE FROM input; DELETE FROM asset; DELETE FROM asset_use; DELETE FROM history"},
-    {"ir", "DELETE FROM history"},
-    {"remarks", "DELETE FROM remark_block; DELETE FROM remark_file; DELETE FROM unlocated;"
-                "DELETE FROM source"},
-    {"samples", "DELETE FROM profile"},
-    {"commands", "UPDATE process SET command = NULL, frontend_command = NULL;"
-                 "UPDATE run SET command = NULL; UPDATE profile SET command = NULL"},
+  enum export_part part;
+  const char *script;
+} deletions[] = {
+    {PART_SOURCES, "UPDATE source SET bytes = NULL, data = NULL"},
+    {PART_INPUTS, "DELETE FROM input; DELETE FROM asset; DELETE FROM asset_use"},
+    {PART_IR, "DELETE FROM history"},
+    {PART_REMARKS, "DELETE FROM remark_block; DELETE FROM remark_file; DELETE FROM unlocated;"
+                   "DELETE FROM source"},
+    {PART_SAMPLES, "DELETE FROM profile"},
 };
 
-bool export_leave_out(struct export_job *job, struct slice name) {
-  for (size_t i = 0; i < COUNT_OF(parts); i++)
-    if (slice_is(name, parts[i].name))
-      return job->left_out |= 1U << i;
-  return false;
+// Bitcode cannot be edited without LLVM, and a replay of edited bitcode would not be exact. So the
+// modules that have a hidden value lose theirs. A link has what its compiles had.
+static void drop_bitcode_with_values(struct database *copy, struct row_notes *notes) {
+  struct hidden_values hidden;
+  struct packer packer = {0};
+  struct buffer bitcode = {0};
+  VECTOR(int64_t) modules = {0};
+  const char *example = NULL;
+  hidden_values_load(&hidden, copy);
+  sqlite3_stmt *row = SQL_ROWS(
+      copy, "SELECT m.id, m.name, bitcode, iif(phase LIKE '%-lto', (SELECT group_concat(command)"
+            "  FROM process WHERE instr(command, '-fdebug-macro')), printf('%s %s', command, "
+            "frontend_command))"
+            " FROM input JOIN module m ON m.id = module_id LEFT JOIN process p ON p.id = process_id"
+            " WHERE bitcode NOT NULL");
+  while (database_next(copy, row)) {
+    if (!packer_unpack(&packer, column_bytes(row, 2), INPUT_MAX_BYTES, &bitcode))
+      database_fail(copy, "a module's stored bitcode is damaged; --without inputs leaves it out");
+    else if (hidden_values_are_in_bitcode(&hidden,
+                                          (struct slice){buffer_string(&bitcode), bitcode.length},
+                                          column_text(row, 3))) {
+      VECTOR_PUSH(&modules, column_integer(row, 0));
+      example = example ? example : arena_string(&notes->arena, column_text(row, 1));
+    }
+  }
+  VECTOR_FOR_EACH(module, &modules) {
+    SQL_RUN(copy, "DELETE FROM input WHERE module_id = ?", value_integer(*module));
+    SQL_RUN(copy, "DELETE FROM history WHERE module_id = ?", value_integer(*module));
+  }
+  if (modules.count)
+    VECTOR_PUSH(
+        &notes->warnings,
+        arena_format(&notes->arena,
+                     "the bitcode of %zu module%s, such as %s, is left out: it has the value "
+                     "of a -D or of a variable; --with inputs keeps it",
+                     modules.count, text_plural((int64_t)modules.count), example));
+  VECTOR_FREE(&modules);
+  buffer_free(&bitcode);
+  packer_free(&packer);
+  hidden_values_free(&hidden);
 }
 
-static bool strip(const char *path, unsigned left_out, struct error *error) {
+// It counts what is in the copy, so it cannot claim more, or less, than is there.
+static const char *describe(struct database *copy, const struct export_job *job) {
+  static const struct {
+    const char *query, *none, *some, *unit;
+  } counts[] = {
+      {"SELECT count(*) FROM source WHERE bytes NOT NULL", "no source text", "the text",
+       "source file"},
+      {"SELECT count(DISTINCT module_id) FROM input WHERE bitcode NOT NULL", "no bitcode",
+       "the bitcode", "module"},
+      {"SELECT count(DISTINCT module_id) FROM history", "no IR", "the IR", "module"},
+      {"SELECT count(DISTINCT module_id) FROM remark_block", "no remarks", "the remarks", "module"},
+      {"SELECT count(*) FROM profile", "no samples", "the samples", "profile"},
+  };
+  struct arena *arena = &job->notes->arena;
+  const char *text = "times and sizes, with the names of functions and the paths of files";
+  for (size_t i = 0; i < COUNT_OF(counts); i++) {
+    long long count = SQL_RUN(copy, counts[i].query);
+    text = count ? arena_format(arena, "%s; %s of %lld %s%s", text, counts[i].some, count,
+                                counts[i].unit, text_plural(count))
+                 : arena_format(arena, "%s; %s", text, counts[i].none);
+  }
+  return arena_format(arena, "%s; %s", text, export_describe_commands(job->parts));
+}
+
+static bool strip(const char *path, const struct export_job *job, struct error *error) {
   struct database copy;
   database_open(&copy, path, SQLITE_OPEN_READWRITE);
+  copy.name = job->database->name;
   database_script(&copy, "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF");
   schema_upgrade(&copy, true);
-  for (size_t i = 0; i < COUNT_OF(parts); i++)
-    if (left_out >> i & 1)
-      database_script(&copy, parts[i].script);
+  for (size_t i = 0; i < COUNT_OF(deletions); i++)
+    if (job->parts.left_out & deletions[i].part)
+      database_script(&copy, deletions[i].script);
+  if (!(job->parts.asked_for & (PART_COMMANDS | PART_INPUTS)))
+    drop_bitcode_with_values(&copy, job->notes);
+  export_rewrite_commands(&copy, job->parts);
   samples_sweep(&copy);
   database_script(&copy, "VACUUM"); // or what was deleted would still be in the file
+  job->notes->title = describe(&copy, job);
   database_close(&copy);
   return database_check(&copy, error);
 }
@@ -49,13 +113,10 @@ bool export_recording(const struct export_job *job, struct error *error) {
     return false;
   const char *path = arena_format(&job->notes->arena, "%s/copy.db", folder);
   struct slice bytes = {0};
-  bool copied = file_copy(job->database->name, path, error) && strip(path, job->left_out, error) &&
+  bool copied = file_copy(job->database->name, path, error) && strip(path, job, error) &&
                 file_map(path, &bytes, error);
   if (copied)
     fwrite(bytes.bytes, 1, bytes.length, job->out);
-  if (job->left_out && !(job->left_out >> (COUNT_OF(parts) - 1)))
-    VECTOR_PUSH(&job->notes->warnings, "the copy still has names, paths and command lines, with "
-                                       "their -D values; --without commands leaves out the last");
   file_unmap(bytes);
   workspace_remove(folder);
   return copied;

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "export/hidden_values.h"
 #include "replay/dumps.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define MODULE_FILE "module.ll"
 #define SCRIPT_START "#!/bin/sh\n# Made by `optscope repro`.\n# "
@@ -13,7 +13,9 @@
 struct repro {
   struct dump_visitor visitor;
   const struct culprit *culprit;
-  const char *folder;
+  struct output_files files;
+  struct output_file *module_file, *before_file, *script_file;
+  struct hidden_values hidden;
   struct replay replay;
   struct row_notes *notes;
 
@@ -145,11 +147,13 @@ static const char *describe(struct repro *repro, bool is_found) {
   return line;
 }
 
-static bool write_in(struct repro *repro, const char *name, struct slice bytes, mode_t mode,
+static bool write_ir(struct repro *repro, struct output_file *file, struct slice ir,
                      struct error *error) {
-  const char *path = arena_format(&repro->notes->arena, "%s/%s", repro->folder, name);
-
-  return !bytes.length || file_write(path, bytes, mode, error);
+  struct buffer text = {0};
+  hidden_values_append_ir(&repro->hidden, &text, ir);
+  bool written = output_file_write(file, (struct slice){text.bytes, text.length}, 0666, error);
+  buffer_free(&text);
+  return written;
 }
 
 static void warn_of_fallback(struct repro *repro) {
@@ -192,40 +196,35 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
                  : is_codegen ? NULL
                               : pass_text(repro));
   bool written =
-      write_in(repro, MODULE_FILE, module, 0666, error) &&
-      write_in(repro, REPRO_SCRIPT, (struct slice){script.bytes, script.length}, 0777, error) &&
-      write_in(repro, "before.txt", is_found && is_codegen ? repro->chosen.text : (struct slice){0},
-               0666, error);
+      write_ir(repro, repro->module_file, module, error) &&
+      output_file_write(repro->script_file, (struct slice){script.bytes, script.length}, 0777,
+                        error) &&
+      (!is_found || !is_codegen || write_ir(repro, repro->before_file, repro->chosen.text, error));
   buffer_free(&script);
   return written;
 }
 
-// An earlier reproducer is replaced, and no one else's files.
-static bool prepare_folder(struct repro *repro, struct error *error) {
-  struct arena *arena = &repro->notes->arena;
-  const char *folder = repro->folder, *script = arena_format(arena, "%s/" REPRO_SCRIPT, folder);
-  if (!file_make_folders(folder, 0777, error))
-    return false;
-  if (access(folder, W_OK) != 0)
-    return error_from_errno(error, "%s", folder);
-  struct buffer text = {0};
-  bool is_ours = file_read(script, 1 << 20, &text, &(struct error){0}) &&
-                 text_after(buffer_string(&text), SCRIPT_START);
-  buffer_free(&text);
-  static const char *const names[] = {REPRO_SCRIPT, MODULE_FILE, "before.txt", "result.ll",
-                                      "result.s"};
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    const char *path = arena_format(arena, "%s/%s", folder, names[i]);
-    if (is_ours)
-      unlink(path);
-    else if (access(path, F_OK) == 0)
-      return error_set(error, "%s is there already; choose another folder with -d", path);
-  }
-  return true;
+static struct output_file *add_file(struct repro *repro, const char *folder, const char *name,
+                                    struct error *error) {
+  static const struct output_kind kind = {.name = "a reproducer's file"};
+  return output_files_add(&repro->files, arena_format(&repro->notes->arena, "%s/%s", folder, name),
+                          &kind, error);
 }
 
-bool export_repro(struct database *database, const struct culprit *culprit, const char *folder,
-                  const struct replay_options *options, const char **summary,
+static bool add_files(struct repro *repro, const char *folder, struct error *error) {
+  if (!file_make_folders(folder, 0777, error) ||
+      !(repro->script_file = add_file(repro, folder, REPRO_SCRIPT, error)) ||
+      !(repro->module_file = add_file(repro, folder, MODULE_FILE, error)) ||
+      !(repro->before_file = add_file(repro, folder, "before.txt", error)))
+    return false;
+  // The script will overwrite these two. Beside an earlier script, they are that one's results.
+  return file_is_regular(repro->script_file->path) ||
+         (add_file(repro, folder, "result.ll", error) &&
+          add_file(repro, folder, "result.s", error));
+}
+
+bool export_repro(struct database *database, const struct culprit *culprit,
+                  const struct repro_request *request, const char **summary,
                   struct row_notes *notes, struct error *error) {
   struct settings settings = {
       .collect = COLLECT_DUMPS,
@@ -235,11 +234,18 @@ bool export_repro(struct database *database, const struct culprit *culprit, cons
                .ends_before = culprit->run != 0}};
   snprintf(settings.dump.before, sizeof settings.dump.before, "%s", culprit->pass);
   snprintf(settings.dump.after, sizeof settings.dump.after, "%s", culprit->pass);
-  struct repro repro = {{visit, write_files}, culprit, folder, .notes = notes};
-  bool written = replay_prepare(&repro.replay, database, culprit->module, options, error) &&
-                 prepare_folder(&repro, error) &&
-                 replay_run(&repro.replay, &settings, NULL, error) &&
-                 dumps_walk(&repro.replay, &repro.visitor, error);
+  struct repro repro = {
+      {visit, write_files}, culprit, .files.rules = request->rules, .notes = notes};
+  if (!request->keeps_commands)
+    hidden_values_load(&repro.hidden, database);
+  bool written =
+      replay_prepare(&repro.replay, database, culprit->module, &request->replay, error) &&
+      add_files(&repro, request->folder, error) &&
+      replay_run(&repro.replay, &settings, NULL, error) &&
+      dumps_walk(&repro.replay, &repro.visitor, error) && output_files_commit(&repro.files, error);
+  hidden_values_warn(&repro.hidden, notes);
+  hidden_values_free(&repro.hidden);
+  output_files_free(&repro.files);
   *summary = repro.summary;
   map_free(&repro.unit_runs);
   replay_free(&repro.replay);

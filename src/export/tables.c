@@ -137,7 +137,7 @@ const char *export_table_name(size_t number) {
 bool export_leave_out_table(struct export_job *job, struct slice name) {
   for (size_t i = 0; i < BUILDS; i++)
     if (slice_is(name, tables[i].name))
-      return job->left_out |= 1U << i;
+      return job->empty_tables |= 1U << i;
   return false;
 }
 
@@ -181,8 +181,9 @@ static sqlite3_stmt *select_build(const struct export_job *job, const char *sql)
   struct summary summary;
   struct error in_database;
   query_summary(job->database, &summary, &in_database);
+  const char *command = job->parts.left_out & PART_COMMANDS ? NULL : summary.command;
   sqlite3_stmt *row = SQL_ROWS(job->database, sql, value_text(job->label),
-                               value_text(arena_string(&job->notes->arena, summary.command)),
+                               value_text(arena_string(&job->notes->arena, command)),
                                value_count(summary.command ? summary.wall_ns : UNKNOWN),
                                value_integer(summary.cpu_ns), value_integer(summary.frontend_ns),
                                value_integer(summary.llvm_ns), value_integer(summary.optimizer_ns),
@@ -224,7 +225,7 @@ bool export_table(const struct export_job *job, struct error *error) {
     buffer_format(&text, ",%s", field->name);
   buffer_append_byte(&text, '\n');
   bool written = true;
-  sqlite3_stmt *row = job->left_out >> job->table & 1 ? NULL : select_rows(job, table);
+  sqlite3_stmt *row = job->empty_tables >> job->table & 1 ? NULL : select_rows(job, table);
   for (int64_t count = 0; written && row && database_next(job->database, row); count++) {
     buffer_append(&text, build.bytes, build.length);
     append_row(&text, table, row);

@@ -9,12 +9,12 @@ static const struct column columns[] = {{"exact", "exact", COLUMN_PLAIN},
                                         {.key = "module_id"},
                                         {"reason", "", COLUMN_PROSE}};
 
-static bool copy_output(struct replay *replay, const char *to, struct error *error) {
+static bool copy_output(struct replay *replay, struct output_file *to, struct error *error) {
   const char *output = arena_format(&replay->arena, "%s/" REPLAY_OUTPUT, replay->folder);
   if (!file_is_regular(output))
     return error_set(error, "the replay of %s emitted nothing: %s", replay->name,
                      replay->outcome ? replay->failure.message : "no code was generated for it");
-  return file_copy(output, to, error);
+  return output_file_copy(to, output, error);
 }
 
 // A module that cannot be replayed is a row like any other, unless its output is wanted.

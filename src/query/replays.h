@@ -1,12 +1,13 @@
 // Whether modules replay exactly.
 #pragma once
 
+#include "base/output_file.h"
 #include "query/selection.h"
 #include "replay/replay.h"
 
 struct replays_request {
-  const char *module; // a filter, or NULL for all
-  const char *output; // where to put what the one module emits, or NULL
+  const char *module;         // a filter, or NULL for all
+  struct output_file *output; // where to put what the one module emits, or NULL
   struct replay_options replay;
 };
 

@@ -1,5 +1,6 @@
 #include "query/why.h"
 
+#include "base/output_file.h"
 #include "cli/colour.h"
 #include "cli/replay_options.h"
 #include "cli/why_print.h"
@@ -12,7 +13,7 @@
 enum { SHOWN = 6, TRIES = 10 };
 
 struct why_options {
-  const char *slow, *catalogue, *pass, *tries, *whole, *loops, *calls;
+  const char *slow, *catalogue, *pass, *tries, *whole, *loops, *calls, *patch, *force;
   struct history_options replay;
   struct why_request request;
 };
@@ -50,6 +51,8 @@ static bool finish_options(struct why_options *options, struct invocation *invoc
     options_misuse(invocation, "choose one of --slow and --catalogue");
   if (options->loops && options->calls)
     options_misuse(invocation, "choose one of --loops and --calls");
+  if (options->patch && (options->slow || options->catalogue))
+    options_misuse(invocation, "--slow and --catalogue give no --patch");
   if (options->pass && !options->slow)
     options_misuse(invocation, "--pass goes with --slow");
   return options_status(invocation) == STATUS_DONE;
@@ -86,6 +89,41 @@ static bool ask(const struct why_options *options, const char *input, struct out
   return answered;
 }
 
+// Passes the verdicts on, and keeps the first patch. Later ones may change the same lines.
+struct patch_keeper {
+  struct row_sink sink, *next;
+  struct buffer patch;
+};
+
+static void pass_columns(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct row_sink *next = ((struct patch_keeper *)sink)->next;
+  next->begin(next, columns, count);
+}
+
+static void keep_patch(struct row_sink *sink, const struct value *values) {
+  struct patch_keeper *keeper = (struct patch_keeper *)sink;
+  if (!keeper->patch.length && values[WHY_PATCH].type == VALUE_TEXT)
+    buffer_append_string(&keeper->patch, values[WHY_PATCH].text);
+  keeper->next->row(keeper->next, values);
+}
+
+static bool ask_for_patch(const struct why_options *options, const char *input,
+                          struct output *output, struct row_sink *sink, struct error *error) {
+  static const struct output_kind kind = {.name = "a patch"};
+  struct patch_keeper keeper = {{pass_columns, keep_patch}, .next = sink};
+  struct output_files files = {.rules = {options->force != NULL, (const char *[]){input, NULL}}};
+  struct output_file *file = output_files_add(&files, options->patch, &kind, error);
+  bool written =
+      file && ask(options, input, output, &keeper.sink, error) &&
+      (keeper.patch.length ||
+       error_set(error, "%s is not written: none of these verdicts has a patch", options->patch)) &&
+      output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
+      output_files_commit(&files, error);
+  output_files_free(&files);
+  buffer_free(&keeper.patch);
+  return written;
+}
+
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *when = NULL;
   struct why_options options = {0};
@@ -98,6 +136,9 @@ static int run(struct invocation *invocation) {
       {"try", 0, "N", "experiment on the first N misses (default: 10)", &options.tries},
       {"whole-module", 0, NULL, "experiment on all of the module, and not on an extract",
        &options.whole},
+      {"patch", 0, "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
+       &options.patch},
+      FORCE_OPTION(&options.force),
       TIME_LIMIT_OPTION(&options.replay.time_limit),
       {"slow", 0, NULL, "explain compile time instead", &options.slow},
       {"pass", 0, "PASS", "with --slow, only this pass", &options.pass},
@@ -124,7 +165,8 @@ static int run(struct invocation *invocation) {
   if (answered && options.catalogue)
     query_catalogue(invocation->arguments[0], output.limit, sink, &output.notes);
   else if (answered)
-    answered = ask(&options, input, &output, sink, &invocation->error);
+    answered =
+        (options.patch ? ask_for_patch : ask)(&options, input, &output, sink, &invocation->error);
   if (!printer.count)
     output.notes.title = say_nothing_is_there(&options);
   map_free(&printer.seen);

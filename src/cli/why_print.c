@@ -78,6 +78,10 @@ static void print_advice(struct why_printer *printer, const struct value *values
   if (patch)
     colour_print_lines(printer->colour, "           ", strchr(strchr(patch, '\n') + 1, '\n') + 1,
                        MOST_LINES);
+  if (patch && !text_is_utf8(patch))
+    print_paragraph(
+        printer, FAINT, "note",
+        "these lines are not UTF-8 in the file; `--patch FILE` writes their exact bytes");
   if (!text_of(&values[WHY_CALLEE]))
     print_paragraph(printer, FAINT, "gives", text_of(&values[WHY_RESULT]));
   print_paragraph(printer, YELLOW, "promise", text_of(&values[WHY_PROMISE]));

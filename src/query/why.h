@@ -48,6 +48,7 @@ enum why_column {
   WHY_PHASE,
   WHY_PATCH,
   WHY_TRIED,
+  WHY_PATCH_BASE64,
   WHY_COLUMNS,
 };
 

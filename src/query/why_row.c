@@ -13,7 +13,7 @@ void why_begin_rows(struct row_sink *sink) {
       {.key = "caveat"},      {.key = "excerpt"}, {.key = "blame"},    {.key = "reasons"},
       {.key = "experiments"}, {.key = "copies"},  {.key = "hotness"},  {.key = "samples"},
       {.key = "symbol"},      {.key = "key"},     {.key = "module"},   {.key = "module_id"},
-      {.key = "phase"},       {.key = "patch"},   {.key = "tried"}};
+      {.key = "phase"},       {.key = "patch"},   {.key = "tried"},    {.key = "patch_base64"}};
   sink->begin(sink, columns, WHY_COLUMNS);
 }
 
@@ -111,6 +111,15 @@ static struct value edit_of(struct verdict *verdict) {
   json_append_strings(&object, &verdict->flags);
   buffer_append_byte(&object, '}');
   return value_json(keep(verdict, &object));
+}
+
+// JSON text cannot carry the bytes of a changed line that is not UTF-8.
+static const char *patch_in_base64(struct verdict *verdict) {
+  if (!verdict->patch)
+    return NULL;
+  struct buffer text = {0};
+  text_append_base64(&text, verdict->patch, strlen(verdict->patch));
+  return keep(verdict, &text);
 }
 
 // ---- The excerpt: the lines to blame, with carets
@@ -212,6 +221,7 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_PHASE] = value_text(verdict->module->phase),
       [WHY_PATCH] = value_text(verdict->patch),
       [WHY_TRIED] = value_text(all_tried(verdict)),
+      [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict)),
   };
   sink->row(sink, values);
 }

@@ -1,5 +1,7 @@
 #include "why/patch.h"
 
+#include "base/text.h"
+
 enum { CONTEXT = 1 };
 
 struct splice splice_line_before(struct arena *arena, const struct source *source, size_t at,
@@ -82,10 +84,18 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
   return end;
 }
 
-static void append_file(struct buffer *out, const struct splice *next, const struct splice *last) {
+// The line `first` is where the hunk starts, and `growth` is what the hunks above it have added.
+static void append_hunk(struct buffer *out, struct hunk *hunk, uint32_t first, long *growth) {
+  // A hunk without old lines is numbered by the line before it.
+  buffer_format(out, "@@ -%u,%ld +%ld,%ld @@\n", first - !hunk->old_count, hunk->old_count,
+                first + *growth, hunk->new_count);
+  buffer_append(out, hunk->lines.bytes, hunk->lines.length);
+  *growth += hunk->new_count - hunk->old_count;
+  buffer_free(&hunk->lines);
+}
+
+static void append_hunks(struct buffer *out, const struct splice *next, const struct splice *last) {
   const struct source *source = next->source;
-  append_header(out, "---", "a", source->shown);
-  append_header(out, "+++", "b", source->shown);
   for (long growth = 0; next < last;) {
     uint32_t line = source_line_at(source, next->span.start);
     uint32_t first = line > CONTEXT ? line - CONTEXT : 1;
@@ -98,12 +108,55 @@ static void append_file(struct buffer *out, const struct splice *next, const str
       line = source_line_at(source, at) + (at == source->text.length);
     } while (next < last && source_line_at(source, next->span.start) <= line + 2 * CONTEXT);
     add_context(&hunk, source, at, start_of_line(source, line + CONTEXT));
-    buffer_format(out, "@@ -%u,%ld +%ld,%ld @@\n", first, hunk.old_count, first + growth,
-                  hunk.new_count);
-    buffer_append(out, hunk.lines.bytes, hunk.lines.length);
-    growth += hunk.new_count - hunk.old_count;
-    buffer_free(&hunk.lines);
+    append_hunk(out, &hunk, first, &growth);
   }
+}
+
+// A hunk that only adds lines would apply anywhere. This ties it to its place: it takes out the
+// line that follows, if that is UTF-8, and puts it back.
+static void add_anchor(struct hunk *hunk, const struct source *source, uint32_t line) {
+  struct buffer text = {0};
+  size_t start = start_of_line(source, line);
+  buffer_append(&text, source->text.bytes + start, start_of_line(source, line + 1) - start);
+  if (text_is_utf8(buffer_string(&text))) {
+    struct buffer added = hunk->lines;
+    hunk->lines = (struct buffer){0};
+    hunk->old_count += append_lines(&hunk->lines, '-', text.bytes, text.length);
+    buffer_append(&hunk->lines, added.bytes, added.length);
+    hunk->new_count += append_lines(&hunk->lines, '+', text.bytes, text.length);
+    buffer_free(&added);
+  }
+  buffer_free(&text);
+}
+
+static void append_hunks_without_context(struct buffer *out, const struct splice *next,
+                                         const struct splice *last) {
+  const struct source *source = next->source;
+  for (long growth = 0; next < last;) {
+    uint32_t line = source_line_at(source, next->span.start);
+    struct hunk hunk = {0};
+    do
+      add_change(&hunk, &next, last, start_of_line(source, line));
+    while (next < last && source_line_at(source, next->span.start) == line);
+    if (!hunk.old_count)
+      add_anchor(&hunk, source, line);
+    append_hunk(out, &hunk, line, &growth);
+  }
+}
+
+// JSON and terminals carry only UTF-8. If just the lines around a change are in another encoding,
+// such as Latin-1, the patch does without them, so that it applies wherever it has been.
+static void append_file(struct buffer *out, const struct splice *first, const struct splice *last) {
+  struct buffer usual = {0}, bare = {0};
+  append_hunks(&usual, first, last);
+  if (!text_is_utf8(buffer_string(&usual)))
+    append_hunks_without_context(&bare, first, last);
+  const struct buffer *chosen = bare.length && text_is_utf8(buffer_string(&bare)) ? &bare : &usual;
+  append_header(out, "---", "a", first->source->shown);
+  append_header(out, "+++", "b", first->source->shown);
+  buffer_append(out, chosen->bytes, chosen->length);
+  buffer_free(&usual);
+  buffer_free(&bare);
 }
 
 void patch_append(struct buffer *out, struct splice *splices, size_t count) {

@@ -62,7 +62,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c
      supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
-     recorder/settings.c worker/launch.c)
+     recorder/notices.c recorder/settings.c worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
 

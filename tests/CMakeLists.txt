@@ -10,7 +10,7 @@ foreach(unit IN LISTS units)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${name} COMMAND test_${name})
 endforeach()
-list(REMOVE_ITEM RECORDER_SOURCES recorder/settings.c) # which the program has too
+list(REMOVE_ITEM RECORDER_SOURCES recorder/notices.c recorder/settings.c) # which the program has too
 list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 

@@ -94,7 +94,10 @@ bool file_copy(const char *from, const char *to, struct error *error) {
   int source = open(from, O_RDONLY | O_CLOEXEC);
   if (source < 0)
     return error_from_errno(error, "%s", from);
-  int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  struct stat status = {0};
+  fstat(source, &status);
+  int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+                    (status.st_mode & 0666) | 0600);
   ssize_t sent = target < 0 ? -1 : 1;
   while (sent > 0)
     sent = sendfile(target, source, NULL, 1 << 30);
@@ -107,15 +110,6 @@ bool file_copy(const char *from, const char *to, struct error *error) {
   return copied;
 }
 
-static bool flush_to_disk(const char *path) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return false;
-  bool flushed = fsync(file) == 0 || errno == EINVAL;
-  close(file);
-  return flushed;
-}
-
 bool file_can_replace(const char *path, struct error *error) {
   struct stat status;
   if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
@@ -125,36 +119,6 @@ bool file_can_replace(const char *path, struct error *error) {
                   error_from_errno(error, "%s", path);
   arena_free(&arena);
   return writable;
-}
-
-// A second name for the old file, so that `path` is never missing. Not every file system has links.
-static void keep_backup(const char *path, const char *backup) {
-  if (access(path, F_OK) != 0)
-    return;
-  unlink(backup);
-  if (link(path, backup) != 0)
-    rename(path, backup);
-}
-
-bool file_replace(const char *from, const char *to, const char *backup, struct error *error) {
-  if (!file_can_replace(to, error))
-    return false;
-  struct arena arena = {0};
-  const char *beside =
-      arena_format(&arena, "%s/.optscope-%ld.tmp", path_folder(&arena, to), (long)getpid());
-  bool moved = rename(from, beside) == 0;
-  bool replaced = moved || file_copy(from, beside, error);
-  if (replaced && (replaced = flush_to_disk(beside))) {
-    keep_backup(to, backup);
-    replaced = rename(beside, to) == 0;
-  }
-  if (!replaced) {
-    error_from_errno(error, "%s", to);
-    if (!moved || rename(beside, from) != 0)
-      unlink(beside);
-  }
-  arena_free(&arena);
-  return replaced;
 }
 
 static int compare_paths(const void *a, const void *b) {

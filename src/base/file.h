@@ -24,14 +24,9 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error);
 bool file_is_regular(const char *path);
 bool file_is_same(const char *first, const char *second);
 
-// Creates or overwrites `to`, and removes it again on failure.
+// Creates or overwrites `to`, and removes it again on failure. A copy of a private file is private.
 bool file_copy(const char *from, const char *to, struct error *error);
 
-// Moves `from` to `to`, from another file system if need be. At every moment `to` is either its old
-// self or the whole new file. The old one, if there is one, is kept as `backup`.
-bool file_replace(const char *from, const char *to, const char *backup, struct error *error);
-
-// Whether file_replace() could put a file at `path` now.
 bool file_can_replace(const char *path, struct error *error);
 
 // Appends the paths of the entries of `folder` whose names end in `suffix`, sorted.

@@ -1,14 +1,15 @@
 #include "cli/destination.h"
 
-#include "base/file.h"
 #include "base/progress.h"
 #include "base/workspace.h"
+#include "store/publish.h"
 
 #include <signal.h>
 
-struct store *destination_open(struct invocation *invocation, struct store_options *where) {
-  if (!options_check_output(invocation, where->path, where->update) ||
-      !file_can_replace(where->path, &invocation->error) ||
+struct store *destination_open(struct invocation *invocation, struct store_options *where,
+                               char *const *inputs) {
+  struct output_rules rules = {where->force, (const char *const *)inputs};
+  if (!publish_check(where->path, where->mode == STORE_UPDATE, rules, &invocation->error) ||
       !(where->scratch_folder = workspace_create(&invocation->arena, &invocation->error)))
     return NULL;
   progress_enable();

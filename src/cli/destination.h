@@ -5,8 +5,10 @@
 #include "cli/command.h"
 #include "store/writer.h"
 
-// Sets `where->scratch_folder`. NULL, with the error set, on failure.
-struct store *destination_open(struct invocation *invocation, struct store_options *where);
+// Sets `where->scratch_folder`. NULL, with the error set, on failure. `inputs` are files that must
+// not be replaced, up to a NULL; or NULL for none.
+struct store *destination_open(struct invocation *invocation, struct store_options *where,
+                               char *const *inputs);
 
 // Call it after a failure too.
 void destination_close(struct store *store, const struct store_options *where);

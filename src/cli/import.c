@@ -47,7 +47,7 @@ static bool check_paths(struct invocation *invocation, struct path_options *path
 
 static int run(struct invocation *invocation) {
   const char *output = DEFAULT_RECORDING, *root = ".", *update = NULL, *keep_probes = NULL;
-  const char *no_sources = NULL, *map = NULL;
+  const char *no_sources = NULL, *map = NULL, *force = NULL;
   struct path_options paths = {0};
   const struct option_spec specs[] = {
       OUTPUT_OPTION(&output),
@@ -60,6 +60,7 @@ static int run(struct invocation *invocation) {
       NO_SOURCES_OPTION(&no_sources),
       ROOT_OPTION(&root),
       KEEP_PROBES_OPTION(&keep_probes),
+      FORCE_OPTION(&force),
       {0},
   };
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
@@ -68,7 +69,8 @@ static int run(struct invocation *invocation) {
     return options_misuse(invocation, "give the files to import, their folder, or - for a pipe");
   paths.maps = options_all(invocation, &map);
   paths.skip_text = no_sources != NULL;
-  struct store_options where = {.path = output, .update = update != NULL};
+  struct store_options where = {
+      .path = output, .mode = update ? STORE_UPDATE : STORE_REPLACE, .force = force != NULL};
   if (!check_paths(invocation, &paths) || !(where.root = options_folder(invocation, root)))
     return STATUS_ERROR;
   for (char **path = invocation->arguments; *path && !update && !where.abandoned; path++)
@@ -76,11 +78,13 @@ static int run(struct invocation *invocation) {
   struct install install;
   struct error without_it; // only bitstream needs it
   install_find(&invocation->arena, &install, &without_it);
-  struct store *store = destination_open(invocation, &where);
+  struct store *store = destination_open(invocation, &where, invocation->arguments);
   struct import import = {
       .logs = {store, keep_probes != NULL, .remarks.sources.skip_text = paths.skip_text},
       .remarks = {store, &install, where.scratch_folder, .paths = &paths},
       .abandoned = where.abandoned};
+  if (store && no_sources)
+    store_note_option(store, "no-sources", "");
   if (store)
     import_all(invocation, &import, output);
   destination_close(store, &where);

@@ -124,18 +124,6 @@ const char *options_folder(struct invocation *invocation, const char *folder) {
 }
 
 // A file that is named like a recording may be a damaged one.
-bool options_check_output(struct invocation *invocation, const char *path, bool update) {
-  struct database database;
-  struct stat status;
-  if (stat(path, &status) != 0 ||
-      (!update && (!S_ISREG(status.st_mode) || !status.st_size || text_ends_with(path, ".db"))))
-    return true;
-  if (!store_read(&database, path, &invocation->error))
-    return false;
-  database_close(&database);
-  return true;
-}
-
 bool options_number(struct invocation *invocation, const char *option, const char *text,
                     uint64_t *number) {
   if (!text)

@@ -42,10 +42,6 @@ int options_status(const struct invocation *invocation);
 // The real, absolute path of a folder; NULL with the error set if there is no such folder.
 const char *options_folder(struct invocation *invocation, const char *folder);
 
-// Mistakes to report before long work: an update of what is no recording, or an -o that would
-// replace some other file.
-bool options_check_output(struct invocation *invocation, const char *path, bool update);
-
 // Leaves `number` alone if `text` is NULL. False, with the error set, if it is no number.
 bool options_number(struct invocation *invocation, const char *option, const char *text,
                     uint64_t *number);

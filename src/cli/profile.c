@@ -1,9 +1,9 @@
-#include "base/file.h"
 #include "base/text.h"
 #include "binary/sampler.h"
 #include "cli/output.h"
 #include "cli/sample_notes.h"
 #include "ingest/samples.h"
+#include "store/publish.h"
 #include "supervisor/child.h"
 
 #include <unistd.h>
@@ -107,8 +107,7 @@ static int run(struct invocation *invocation) {
   if (!options.rate || options.rate > SAMPLER_HIGHEST_RATE)
     return options_misuse(invocation, "--rate takes 1 to %d", SAMPLER_HIGHEST_RATE);
   if (!(options.root = options_folder(invocation, ".")) ||
-      !options_check_output(invocation, options.output, true) ||
-      !file_can_replace(options.output, &invocation->error))
+      !publish_check(options.output, true, (struct output_rules){0}, &invocation->error))
     return STATUS_ERROR;
   return profile(invocation, &options);
 }

@@ -5,7 +5,7 @@
 
 // All zeros is the defaults.
 struct record_options {
-  const char *output, *collect, *root, *update, *keep_probes, *quiet;
+  const char *output, *collect, *root, *update, *fresh, *force, *keep_probes, *quiet;
   const char *remarks_filter, *hotness_threshold, *force_locations, *no_sources, *ir_filter;
   bool is_step; // the command is our own worker, which explains its failures itself
 };
@@ -15,8 +15,10 @@ struct record_options {
       {"collect", 0, "LIST",                                                                       \
        "time, remarks, inputs (the default), bytes, ir, frontend; +LIST adds",                     \
        &(options)->collect},                                                                       \
-      {"update", 0, NULL, "replace the modules that are rebuilt, and keep the rest",               \
+      {"update", 0, NULL, "add to the recording, with its options, whatever build it is of",       \
        &(options)->update},                                                                        \
+      {"fresh", 0, NULL, "keep nothing of the earlier recording", &(options)->fresh},              \
+      FORCE_OPTION(&(options)->force),                                                             \
       {"remarks-filter", 0, "REGEX", "only remarks of the passes that match; '.*' keeps all",      \
        &(options)->remarks_filter},                                                                \
       {"remarks-hotness-threshold", 0, "N", "only remarks with a profile count of at least N",     \

@@ -38,6 +38,18 @@ static const char *contents(struct arena *arena, const struct summary *summary) 
              : text;
 }
 
+// "new: a.c, b.c; 32 modules kept from earlier runs"
+static const char *what_is_new(struct arena *arena, const struct summary *summary, size_t most) {
+  const string_list *names = &summary->new_modules;
+  const char *text = "new:";
+  for (size_t i = 0; i < names->count && i < most; i++)
+    text = arena_format(arena, "%s%s %s", text, i ? "," : "", names->items[i]);
+  if (names->count > most)
+    text = arena_format(arena, "%s and %zu more", text, names->count - most);
+  return arena_format(arena, "%s; %s kept from earlier runs", text,
+                      counted(arena, summary->kept_modules, "module"));
+}
+
 static const char *code_held(const struct summary *summary) {
   if (summary->inputs || summary->histories)
     return summary->sources ? ", with source text and bitcode" : ", with bitcode";
@@ -82,6 +94,8 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
   if (query_summary(&database, &summary, &error)) {
     output_line(stderr, "optscope: %s in %s%s%s", contents(arena, &summary), recording,
                 code_held(&summary), news ? news : "");
+    if (summary.kept_modules)
+      output_line(stderr, "optscope: %s", what_is_new(arena, &summary, 5));
     if (summary.llvm_ns) {
       output_line(stderr,
                   "optscope: %s of %s: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
@@ -165,6 +179,8 @@ static void print_text(struct arena *arena, struct database *database,
   VECTOR_FOR_EACH(host, &summary->hosts)
     output_line(stdout, "  %s%s%s: %s", host->host, host->llvm_version[0] ? " on LLVM " : "",
                 host->llvm_version, counted(arena, host->modules, "module"));
+  if (summary->kept_modules)
+    output_line(stdout, "  %s", what_is_new(arena, summary, 10));
 
   if (summary->cpu_ns)
     print_times(arena, database, summary);
@@ -197,6 +213,7 @@ static void print_json(struct database *database, const struct summary *summary)
   } members[] = {
       {"command", value_text(summary->command)},
       {"modules", value_integer(summary->modules)},
+      {"kept_modules", value_integer(summary->kept_modules)},
       {"functions", value_integer(summary->functions)},
       {"remarks", value_integer(summary->remarks)},
       {"sources", value_integer(summary->sources)},
@@ -231,7 +248,9 @@ static void print_json(struct database *database, const struct summary *summary)
     json_append_member(&out, "modules", value_integer(host->modules));
     buffer_append_byte(&out, '}');
   }
-  buffer_append_string(&out, "],\n\"warnings\": ");
+  buffer_append_string(&out, "],\n\"new_modules\": ");
+  json_append_strings(&out, &summary->new_modules);
+  buffer_append_string(&out, ",\n\"warnings\": ");
   json_append_strings(&out, &summary->notes.warnings);
   append_interruptions(&out, database);
   printf("%s}\n", buffer_string(&out));

@@ -179,6 +179,8 @@ static bool import_named(struct import *import, const char *path, struct error *
 // Samples come last, since they are matched with all else.
 static void finish_samples(struct import *import, bool found) {
   struct store *store = import->logs.store;
+  if (found && import->scripts.count)
+    store_join_earlier(store, NULL);
   VECTOR_FOR_EACH(script, &import->scripts) {
     if (found && script->set.count) {
       samples_drop(samples_database_of(store), script->profile.file);

@@ -4,10 +4,11 @@
 
 #include "base/file.h"
 #include "base/workspace.h"
+#include "store/publish.h"
 #include "store/samples.h"
 #include "store/schema.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 bool samples_update_recording(const char *path, const char *root, bool adds,
                               const struct sample_set *set, const struct profile_record *profile,
@@ -15,7 +16,10 @@ bool samples_update_recording(const char *path, const char *root, bool adds,
   struct arena arena = {0};
   const char *folder = workspace_create(&arena, error);
   const char *copy = folder ? arena_format(&arena, "%s/recording.db", folder) : NULL;
-  bool exists = access(path, F_OK) == 0;
+  struct publish_lock lock = {0};
+  publish_lock(&lock, path);
+  struct stat status;
+  bool exists = stat(path, &status) == 0 && status.st_size;
   bool updated = folder && (!exists || file_copy(path, copy, error));
   if (updated) {
     struct database database;
@@ -33,9 +37,10 @@ bool samples_update_recording(const char *path, const char *root, bool adds,
     samples_ingest(&database, set, profile);
     database_script(&database, "COMMIT");
     database_close(&database);
-    // With no name for a backup, PATH.old stays the build before this one.
-    updated = database_check(&database, error) && file_replace(copy, path, "", error);
+    // PATH.old stays the build before this one.
+    updated = database_check(&database, error) && publish_file(copy, path, false, error);
   }
+  publish_unlock(&lock);
   if (folder)
     workspace_remove(folder);
   arena_free(&arena);

@@ -56,6 +56,22 @@ static void read_processes(struct database *database, struct summary *summary) {
   }
 }
 
+// A merge's own run comes last, and has no modules.
+static void read_new_modules(struct database *database, struct summary *summary) {
+  if (summary->runs < 2)
+    return;
+  int64_t count = 0;
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT name, count(*) FROM module JOIN process ON process.id = process_id"
+                         " WHERE run_id = (SELECT max(id) FROM run) GROUP BY name"
+                         " ORDER BY sum(optimizer_ns + codegen_ns) DESC, name");
+  while (database_next(database, row)) {
+    VECTOR_PUSH(&summary->new_modules, arena_string(&summary->notes.arena, column_text(row, 0)));
+    count += column_integer(row, 1);
+  }
+  summary->kept_modules = count ? summary->modules - count : 0;
+}
+
 bool query_summary(struct database *database, struct summary *summary, struct error *error) {
   *summary = (struct summary){0};
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT command, wall_ns, probes FROM run ORDER BY id");
@@ -73,6 +89,7 @@ bool query_summary(struct database *database, struct summary *summary, struct er
   summary->inputs = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM input WHERE bytes");
   summary->histories = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM history");
   read_times(database, summary);
+  read_new_modules(database, summary);
   read_frontend(database, summary);
   read_processes(database, summary);
   query_warnings(database, &summary->notes);
@@ -82,5 +99,6 @@ bool query_summary(struct database *database, struct summary *summary, struct er
 
 void summary_free(struct summary *summary) {
   VECTOR_FREE(&summary->hosts);
+  VECTOR_FREE(&summary->new_modules);
   row_notes_free(&summary->notes);
 }

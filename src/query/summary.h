@@ -15,6 +15,10 @@ struct summary {
   const char *command; // of the latest run; NULL if that was an import
   int64_t runs, wall_ns;
   int64_t modules, functions, probes, remarks;
+  // After an incremental build: the names of the modules that it compiled, slowest first, and the
+  // number of modules that are from earlier runs.
+  string_list new_modules;
+  int64_t kept_modules;
   int64_t sources, source_bytes; // the files whose text is stored
   int64_t inputs, histories;     // the modules whose bitcode is, and those with live IR
   int64_t cpu_ns, frontend_ns, llvm_ns, optimizer_ns, codegen_ns;

@@ -1,6 +1,20 @@
 #include "store/database.h"
 
+#include "base/buffer.h"
+
 #include <string.h>
+
+// A recording is replaced whole and never changed in place. Told so, SQLite takes no locks, and
+// ignores a -wal or -journal file that another database of the same name has left behind.
+static const char *immutable_uri(struct arena *arena, const char *path) {
+  struct buffer uri = {0};
+  buffer_append_string(&uri, path[0] == '/' ? "file://" : "file:");
+  for (const char *at = path; *at; at++)
+    buffer_format(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
+  const char *result = arena_format(arena, "%s?immutable=1", buffer_string(&uri));
+  buffer_free(&uri);
+  return result;
+}
 
 bool database_open(struct database *database, const char *path, int flags) {
   // Its statistics take a lock at every allocation. This has no effect after the first database.
@@ -9,6 +23,10 @@ bool database_open(struct database *database, const char *path, int flags) {
   *database = (struct database){.name = path};
   // SQLite gives ":memory:" and "file:..." meanings of their own.
   const char *plain = path[0] == '/' ? path : arena_format(&arena, "./%s", path);
+  if (flags & SQLITE_OPEN_READONLY) {
+    plain = immutable_uri(&arena, plain);
+    flags |= SQLITE_OPEN_URI;
+  }
   if (sqlite3_open_v2(plain, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
     database_fail(database, NULL);
   arena_free(&arena);
@@ -43,6 +61,12 @@ void database_fail(struct database *database, const char *cause) {
     cause = strerror(system);
   error_set(&database->failure, "%s: %s", database->name,
             cause ? cause : sqlite3_errmsg(database->handle));
+}
+
+void database_clear_failure(struct database *database) {
+  for (size_t i = 0; i < database->statements.capacity; i++)
+    sqlite3_reset(statement_from(database->statements.entries[i].value));
+  database->failed = false;
 }
 
 bool database_check(const struct database *database, struct error *error) {

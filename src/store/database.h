@@ -24,6 +24,9 @@ void database_close(struct database *database);
 // Records a failure, unless there already is one. `cause` may be NULL for SQLite's own message.
 void database_fail(struct database *database, const char *cause);
 
+// Forgets the failure, and ends the queries that it cut short.
+void database_clear_failure(struct database *database);
+
 // False, with the first failure, if there has been one.
 bool database_check(const struct database *database, struct error *error);
 

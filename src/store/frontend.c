@@ -2,6 +2,8 @@
 #include "store/state.h"
 
 int64_t store_add_frontend_name(struct store *store, const char *text) {
+  if (store->options.unwanted & COLLECT_FRONTEND)
+    return 1;
   return store_intern(store, &store->frontend_names, "INSERT INTO frontend_name VALUES(NULL, ?)",
                       text);
 }
@@ -10,7 +12,7 @@ void store_add_frontend(struct store *store, int64_t process, const struct front
   struct database *database = &store->database;
   int64_t module =
       SQL_RUN(database, "SELECT min(id) FROM module WHERE process_id = ?", value_integer(process));
-  if (!module ||
+  if (!module || store->options.unwanted & COLLECT_FRONTEND ||
       SQL_RUN(database, "SELECT 1 FROM frontend WHERE module_id = ?", value_integer(module)))
     return;
   int64_t self_ns[FRONTEND_KINDS] = {0};

@@ -3,7 +3,8 @@
 
 int64_t store_add_asset(struct store *store, struct slice bytes) {
   int64_t hash = (int64_t)(map_hash(bytes.bytes, bytes.length, 0) >> 1);
-  if (SQL_RUN(&store->database, "SELECT 1 FROM asset WHERE hash = ?", value_integer(hash)))
+  if (store->options.unwanted & COLLECT_INPUTS ||
+      SQL_RUN(&store->database, "SELECT 1 FROM asset WHERE hash = ?", value_integer(hash)))
     return hash;
   struct buffer packed = {0};
   packer_pack(&store->packer, bytes, &packed);
@@ -14,11 +15,15 @@ int64_t store_add_asset(struct store *store, struct slice bytes) {
 }
 
 void store_use_asset(struct store *store, int64_t hash) {
+  if (store->options.unwanted & COLLECT_INPUTS)
+    return;
   SQL_RUN(&store->database, "INSERT OR IGNORE INTO asset_use VALUES(?, ?)",
           value_integer(store->module), value_integer(hash));
 }
 
 void store_add_input(struct store *store, const struct input_record *input) {
+  if (store->options.unwanted & COLLECT_INPUTS)
+    return;
   struct buffer recipe = {0}, bitcode = {0};
   packer_pack(&store->packer, input->recipe, &recipe);
   if (input->bitcode.bytes)
@@ -33,6 +38,8 @@ void store_add_input(struct store *store, const struct input_record *input) {
 }
 
 void store_add_history(struct store *store, int64_t function, const struct history_list *list) {
+  if (store->options.unwanted & COLLECT_IR)
+    return;
   struct buffer steps = {0}, texts = {0};
   history_encode(&store->packer, list, &steps, &texts);
   SQL_RUN(&store->database, "INSERT INTO history VALUES(?, ?, ?, ?, ?)",

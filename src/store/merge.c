@@ -105,13 +105,54 @@ static void make_plan(struct store *store, const struct rule *rule, struct merge
   plan->insert = arena_format(arena, "INSERT INTO %s(%s) VALUES(%s)", rule->table, names, marks);
 }
 
-struct merger *merge_start(struct store *store, int64_t total_bytes) {
+// The store's own maps of texts have the keys that the rules' identities give.
+static void swap_ids_with_store(struct merger *merger) {
+  struct store *store = merger->store;
+  struct map *maps[ID_KINDS] = {[ID_SYMBOL] = &store->symbols,
+                                [ID_TEMPLATE] = &store->templates,
+                                [ID_FILE] = &store->files,
+                                [ID_FRONTEND_NAME] = &store->frontend_names};
+  for (int kind = 0; kind < ID_KINDS; kind++)
+    if (maps[kind]) {
+      struct map of_store = *maps[kind];
+      *maps[kind] = merger->known[kind];
+      merger->known[kind] = of_store;
+    }
+}
+
+static struct merger *new_merger(struct store *store) {
   struct merger *merger = memory_allocate(1, sizeof *merger);
   merger->store = store;
-  merger->total_bytes = total_bytes;
   merger->plans = memory_allocate(COUNT_OF(rules), sizeof *merger->plans);
   for (size_t i = 0; i < COUNT_OF(rules); i++)
     make_plan(store, &rules[i], &merger->plans[i]);
+  swap_ids_with_store(merger);
+  return merger;
+}
+
+static void free_merger(struct merger *merger) {
+  swap_ids_with_store(merger);
+  for (int kind = 0; kind < ID_KINDS; kind++) {
+    map_free(&merger->known[kind]);
+    map_free(&merger->ids[kind]);
+  }
+  for (int kind = 0; kind < BLOCK_KINDS; kind++)
+    block_free(&merger->blocks[kind]);
+  block_writer_free(&merger->writer);
+  code_block_free(&merger->code);
+  buffer_free(&merger->blobs[0]);
+  buffer_free(&merger->blobs[1]);
+  map_free(&merger->process_places);
+  map_free(&merger->warning_numbers);
+  map_free(&merger->disputed_sources);
+  VECTOR_FREE(&merger->warnings);
+  free(merger->plans);
+  free(merger);
+}
+
+struct merger *merge_start(struct store *store, int64_t total_bytes) {
+  struct merger *merger = new_merger(store);
+  merger->total_bytes = total_bytes;
   SQL_RUN(&store->database, "DELETE FROM run"); // the merge's own comes last
   return merger;
 }
@@ -152,7 +193,7 @@ static void copy_table(struct merger *merger, const struct rule *rule) {
   struct database *source = merger->source;
   sqlite3_stmt *row = SQL_ROWS(source, merger->plan->select);
   for (size_t count = 0; database_next(source, row) && !store_failed(merger->store); count++) {
-    if (count % 64 == 0)
+    if (count % 64 == 0 && merger->total_bytes)
       progress_show("merging", merger->done_bytes, merger->total_bytes);
     if (rule->owner.column && !is_new(merger, rule->owner.kind, column_integer(row, OWNER)))
       continue;
@@ -163,6 +204,10 @@ static void copy_table(struct merger *merger, const struct rule *rule) {
       map_put(&merger->known[rule->defines], identity, id);
     if (rule->defines && id)
       map_put(&merger->ids[rule->defines], (uint64_t)column_integer(row, ID), id << 1 | !known);
+    if (rule->defines == ID_PROCESS && id)
+      map_put(&merger->process_places, id,
+              map_get(&merger->process_places, id) |
+                  (merger->source_is_earlier_output ? IN_EARLIER_OUTPUT : IN_OTHER_INPUT));
     merger->repeated_modules += rule->defines == ID_MODULE && known;
   }
 }
@@ -245,6 +290,71 @@ bool merge_add(struct merger *merger, struct database *source, struct error *err
   return database_check(source, error) && database_check(&merger->store->database, error);
 }
 
+// Notes the rows that the store has of a table, so that the source's equal rows are not copied.
+static void learn_rows(struct merger *merger, const struct rule *rule) {
+  struct store *store = merger->store;
+  sqlite3_stmt *row =
+      SQL_ROWS(&store->database, arena_format(&store->arena, "SELECT rowid, %s FROM %s",
+                                              rule->identity, rule->table));
+  while (database_next(&store->database, row))
+    map_put(&merger->known[rule->defines], map_hash_string(column_text(row, 1), 0),
+            (uint64_t)column_integer(row, 0));
+}
+
+bool merge_run(struct store *store, struct database *source, int64_t run, struct error *error) {
+  struct merger *merger = new_merger(store);
+  merger->source = source;
+  merger->source_is_newer = true;
+  map_put(&merger->ids[ID_RUN], (uint64_t)run, (uint64_t)store->run << 1 | 1);
+  for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    enum id_kind kind = rules[i].defines;
+    if (kind == ID_PASS || kind == ID_ASSET || kind == ID_LEFTOVER)
+      learn_rows(merger, &rules[i]);
+    merger->plan = &merger->plans[i];
+    if (kind != ID_RUN)
+      copy_table(merger, &rules[i]);
+  }
+  free_merger(merger);
+  store_commit(store);
+  return database_check(source, error) && database_check(&store->database, error);
+}
+
+// A process that only the earlier output has goes if one that is new to the merge has built its
+// product since. So do the others of its run, if the new run had the same command.
+static void drop_rebuilt(struct merger *merger) {
+  struct store *store = merger->store;
+  VECTOR(int64_t) ids = {0};
+  database_script(&store->database, "CREATE TEMP TABLE found(id INTEGER PRIMARY KEY, places)");
+  for (size_t i = 0; i < merger->process_places.capacity; i++) {
+    struct map_entry *entry = &merger->process_places.entries[i];
+    if (entry->value)
+      SQL_RUN(&store->database, "INSERT INTO found VALUES(?, ?)", value_unsigned(entry->key),
+              value_unsigned(entry->value));
+  }
+  sqlite3_stmt *row = SQL_ROWS(
+      &store->database,
+      "WITH old AS (SELECT * FROM process JOIN found USING (id) WHERE places = ?1),"
+      " new AS (SELECT * FROM process JOIN found USING (id) WHERE places = ?2 AND whole),"
+      " rebuilt AS (SELECT old.id, old.run_id, new.run_id AS new_run FROM old JOIN new"
+      "  USING (product) WHERE new.start_ns > old.start_ns)"
+      " SELECT id FROM rebuilt UNION SELECT id FROM old WHERE run_id IN"
+      "  (SELECT a.id FROM rebuilt JOIN run a ON a.id = run_id JOIN run b ON b.id = new_run"
+      "   WHERE a.command = b.command AND a.directory = b.directory)",
+      value_integer(IN_EARLIER_OUTPUT), value_integer(IN_OTHER_INPUT));
+  while (database_next(&store->database, row))
+    VECTOR_PUSH(&ids, column_integer(row, 0));
+  if (ids.count)
+    store_drop_processes(store, ids.items, ids.count);
+  VECTOR_FREE(&ids);
+}
+
+bool merge_add_earlier_output(struct merger *merger, struct database *source, struct error *error) {
+  merger->has_earlier_output = merger->source_is_earlier_output = true;
+  bool added = merge_add(merger, source, error);
+  merger->source_is_earlier_output = false;
+  return added;
+}
+
 static void warn(struct merger *merger) {
   struct store *store = merger->store;
   VECTOR_FOR_EACH(warning, &merger->warnings) {
@@ -280,25 +390,12 @@ static void warn(struct merger *merger) {
 int64_t merge_finish(struct merger *merger) {
   struct store *store = merger->store;
   int64_t repeated_modules = merger->repeated_modules;
-  warn(merger);
   store->run = SQL_INSERT(&store->database, "INSERT INTO run DEFAULT VALUES");
+  if (merger->has_earlier_output)
+    drop_rebuilt(merger);
+  warn(merger);
   // A link may now meet the compiles that another machine did for it: see origins.c.
   store->first_run = 0;
-  store->symbols = merger->known[ID_SYMBOL];
-  store->files = merger->known[ID_FILE];
-  for (int kind = 0; kind < ID_KINDS; kind++)
-    if (kind != ID_SYMBOL && kind != ID_FILE)
-      map_free(&merger->known[kind]);
-  for (int kind = 0; kind < BLOCK_KINDS; kind++)
-    block_free(&merger->blocks[kind]);
-  block_writer_free(&merger->writer);
-  code_block_free(&merger->code);
-  buffer_free(&merger->blobs[0]);
-  buffer_free(&merger->blobs[1]);
-  map_free(&merger->warning_numbers);
-  map_free(&merger->disputed_sources);
-  VECTOR_FREE(&merger->warnings);
-  free(merger->plans);
-  free(merger);
+  free_merger(merger);
   return repeated_modules;
 }

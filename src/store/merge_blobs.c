@@ -154,8 +154,8 @@ bool merge_adjust_source(struct merger *merger) {
   sqlite3_stmt *row =
       SQL_ROWS(&store->database,
                "SELECT data <> ?, text FROM source JOIN file ON id = file_id WHERE file_id = ?"
-               " AND data NOT NULL",
-               data, file);
+               " AND data NOT NULL AND NOT ?",
+               data, file, value_boolean(merger->source_is_newer));
   while (database_next(&store->database, row)) {
     has_text = true;
     if (column_integer(row, 0) && !merger->first_disputed)

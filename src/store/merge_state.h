@@ -41,6 +41,8 @@ struct merge_warning {
   enum gap_kind gap; // GAP_KINDS if it is no gap
 };
 
+enum merge_place { IN_EARLIER_OUTPUT = 1, IN_OTHER_INPUT = 2 };
+
 struct merger {
   struct store *store;
   struct merge_plan *plans;
@@ -50,6 +52,11 @@ struct merger {
   struct map disputed_sources;
   const char *first_disputed;
   int64_t repeated_modules, done_bytes, total_bytes;
+  bool source_is_newer; // so its text of a source file replaces the store's
+
+  // See merge_add_earlier_output().
+  bool has_earlier_output, source_is_earlier_output;
+  struct map process_places; // bits of enum merge_place, by the id in the store
 
   // The recording and the row at hand.
   struct database *source;

@@ -20,7 +20,7 @@ bool store_read(struct database *database, const char *path, struct error *error
     if (schema_is_unfinished(database))
       database_fail(database, "the recording was never finished; `optscope import` its folder");
     schema_add_views(database);
-    database_script(database, "BEGIN"); // one lock for all queries, and not one for each
+    database_script(database, "BEGIN"); // one transaction for all queries is quicker
   }
   if (database_check(database, error))
     return true;

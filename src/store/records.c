@@ -9,9 +9,7 @@ static const char *const stage_names[] = {[STORE_OPTIMIZER] = "optimizer",
                                           [STORE_CODEGEN] = "codegen"};
 
 bool store_had_process(struct store *store, uint64_t identity) {
-  return store->is_update &&
-         SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ? AND run_id <> ?",
-                 value_unsigned(identity), value_integer(store->run));
+  return map_get(&store->earlier_processes, identity);
 }
 
 int64_t store_add_process(struct store *store, const struct process_record *process) {
@@ -258,6 +256,8 @@ void store_add_span(struct store *store, const struct span_record *span) {
 }
 
 void store_add_code(struct store *store, const struct code_block *block) {
+  if (store->options.unwanted & COLLECT_BYTES)
+    return;
   code_block_encode(&store->packer, block, &store->text);
   // A module that is emitted again has its sizes replaced.
   SQL_RUN(&store->database, "DELETE FROM code_block WHERE module_id = ? AND ?",

@@ -3,6 +3,8 @@
 
 int64_t store_add_source(struct store *store, const char *path, enum source_standing standing,
                          struct slice text) {
+  if (!(~store->options.unwanted & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_BYTES | COLLECT_IR)))
+    return 0;
   int64_t id = store_intern_file(store, path);
   struct buffer packed = {0};
   if (text.bytes)
@@ -16,6 +18,8 @@ int64_t store_add_source(struct store *store, const char *path, enum source_stan
 
 void store_add_remarks(struct store *store, const struct remark_batch *batch,
                        const int64_t *file_ids) {
+  if (store->options.unwanted & COLLECT_REMARKS)
+    return;
   struct buffer functions = {0}, files = {0};
   VECTOR_FOR_EACH(symbol, &batch->symbols)
     buffer_append_varint(&functions, (uint64_t)store_find_function(store, *symbol));
@@ -33,6 +37,8 @@ void store_add_remarks(struct store *store, const struct remark_batch *batch,
 }
 
 void store_note_unlocated(struct store *store, const char *advice) {
+  if (store->options.unwanted & COLLECT_REMARKS)
+    return;
   SQL_RUN(&store->database, "INSERT OR IGNORE INTO unlocated VALUES(?, ?)",
           value_integer(store->module), value_text(advice));
 }

@@ -1,7 +1,9 @@
 // The state of a store that is being written, shared by the files of this folder.
 #pragma once
 
+#include "recorder/settings.h"
 #include "store/block.h"
+#include "store/publish.h"
 #include "store/writer.h"
 
 #include <sys/stat.h>
@@ -22,11 +24,17 @@ struct store {
   const char *scratch_path;
   int64_t run;
   int64_t first_run; // of those that are being added: the same, except in a merge
-  bool is_update;
   const char *last_log;
-  struct stat updated_file; // as it was at the start
   string_list warnings;
   VECTOR(struct gap) gaps; // some of the warnings
+
+  // The recording that is already at the path: see earlier.c.
+  struct publish_lock lock;
+  struct map earlier_processes; // by identity
+  bool made_placeholder, has_tried_to_join, is_another_build;
+  struct store *alone; // after a join, the store that had only this run
+  struct error join_error;
+  int64_t replaced_modules;
 
   struct map symbols, templates, files, passes, frontend_names; // ids, by the hash of the text
   struct map guids; // of external functions, by symbol id
@@ -47,8 +55,19 @@ struct store {
 void store_name_linked_modules(struct store *store);
 void store_resolve_origins(struct store *store);
 
-// update.c: deletes what this run has rebuilt, and returns the number of modules that was.
-int64_t store_drop_replaced(struct store *store);
+// writer.c: opens a copy of the recording at the path, with a new and empty run.
+struct store *store_open_copy(const struct store_options *options, struct error *error);
+
+// earlier.c
+void earlier_look(struct store *store);
+void earlier_join(struct store *store, const char *command);
+bool earlier_is_empty(const char *path);
+void earlier_remove_placeholder(struct store *store);
+
+// update.c: the first deletes whole processes, and the second the modules that this run has
+// compiled again. Both add to `replaced_modules`.
+void store_drop_processes(struct store *store, const int64_t *ids, size_t count);
+void store_drop_replaced(struct store *store);
 void store_drop_unused_names(struct store *store);
 
 // warnings.c: adds the warnings about the run as a whole, and stores all.

@@ -1,4 +1,4 @@
-// `record --update`: dropping what an incremental build has replaced.
+// Deleting the modules of earlier runs that a later build has replaced.
 #include "store/state.h"
 
 #include "base/path.h"
@@ -9,6 +9,7 @@
 static const char *const deletions[] = {
     "DELETE FROM block WHERE module_id IN replaced",
     "DELETE FROM remark_block WHERE module_id IN replaced",
+    "DELETE FROM remark_file WHERE block_id NOT IN (SELECT id FROM remark_block)",
     "DELETE FROM input WHERE module_id IN replaced",
     "DELETE FROM asset_use WHERE module_id IN replaced",
     "DELETE FROM asset WHERE hash NOT IN (SELECT hash FROM asset_use)",
@@ -19,7 +20,7 @@ static const char *const deletions[] = {
     "DELETE FROM object_size WHERE module_id IN replaced",
     "DELETE FROM frontend WHERE module_id IN replaced",
     // Lines may have moved. The counts for a sample profile stay: LLVM checks those itself.
-    "CREATE TEMP TABLE outdated AS SELECT sample.id FROM sample JOIN function"
+    "INSERT INTO outdated SELECT sample.id FROM sample JOIN function"
     "  ON function.id = function_id WHERE module_id IN replaced",
     "DELETE FROM sample_frame WHERE sample_id IN outdated",
     "UPDATE sample SET function_id = NULL, symbol_id = NULL, probes = NULL, exact = NULL,"
@@ -30,9 +31,9 @@ static const char *const deletions[] = {
     "UPDATE process SET cpu_ns = max(0, cpu_ns - (SELECT sum(optimizer_ns + codegen_ns) FROM module"
     "  WHERE process_id = process.id AND id IN replaced))"
     "  WHERE id IN (SELECT process_id FROM module WHERE id IN replaced)",
+    "INSERT OR IGNORE INTO touched SELECT process_id FROM module WHERE id IN replaced",
     "DELETE FROM module WHERE id IN replaced",
-    "DELETE FROM process WHERE run_id < (SELECT max(id) FROM run)"
-    "  AND id NOT IN (SELECT process_id FROM module)",
+    "DELETE FROM process WHERE id IN touched AND id NOT IN (SELECT process_id FROM module)",
     "DELETE FROM output WHERE process_id NOT IN (SELECT id FROM process)",
     // Two kinds of run speak of the runs before them, and stay while any of those does: a merge,
     // which has no count of probes; and a run with a gap, whose missed compiles made older modules
@@ -43,9 +44,37 @@ static const char *const deletions[] = {
     "    OR NOT EXISTS (SELECT 1 FROM process WHERE run_id < run.id))",
     "DELETE FROM gap WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM missed WHERE run_id NOT IN (SELECT id FROM run)",
+    "DELETE FROM remark_filter WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM run_option WHERE run_id NOT IN (SELECT id FROM run)",
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };
+
+// `replaced` lists modules, `touched` the processes that go if they have no module left, and
+// `outdated` samples.
+static void start_lists(struct database *database) {
+  database_script(database, "CREATE TEMP TABLE replaced(id INTEGER PRIMARY KEY);"
+                            "CREATE TEMP TABLE touched(id INTEGER PRIMARY KEY);"
+                            "CREATE TEMP TABLE outdated(id INTEGER PRIMARY KEY)");
+}
+
+static void drop_listed(struct store *store) {
+  struct database *database = &store->database;
+  store_count_blocks(store, "SELECT id FROM block WHERE kind = 0 AND module_id IN replaced AND ?",
+                     -1);
+  for (size_t i = 0; i < COUNT_OF(deletions); i++)
+    database_script(database, deletions[i]);
+  store->replaced_modules += SQL_RUN(database, "SELECT count(*) FROM replaced");
+  database_script(database, "DROP TABLE replaced; DROP TABLE touched; DROP TABLE outdated");
+}
+
+void store_drop_processes(struct store *store, const int64_t *ids, size_t count) {
+  struct database *database = &store->database;
+  start_lists(database);
+  for (size_t i = 0; i < count; i++)
+    SQL_RUN(database, "INSERT INTO touched VALUES(?)", value_integer(ids[i]));
+  SQL_RUN(database, "INSERT INTO replaced SELECT id FROM module WHERE process_id IN touched");
+  drop_listed(store);
+}
 
 // A rule that compiles to a fresh name and then renames the object has another product every time.
 // So a source that was compiled again also replaces its earlier modules whose object is gone.
@@ -65,27 +94,23 @@ static void replace_those_without_objects(struct store *store) {
   arena_free(&arena);
 }
 
-int64_t store_drop_replaced(struct store *store) {
+void store_drop_replaced(struct store *store) {
   struct database *database = &store->database;
-  database_script(database, "CREATE TEMP TABLE replaced(id INTEGER PRIMARY KEY)");
+  start_lists(database);
   SQL_RUN(database,
-          "CREATE TEMP TABLE rebuilt AS SELECT product, whole, name, phase FROM process"
+          "CREATE TEMP TABLE rebuilt AS SELECT product, name, phase FROM process"
           " JOIN module ON process_id = process.id WHERE run_id = ?",
           value_integer(store->run));
   SQL_RUN(
       database,
       "INSERT INTO replaced SELECT module.id FROM process old JOIN module ON process_id = old.id"
-      " WHERE run_id <> ?1 AND (product IN (SELECT product FROM rebuilt WHERE whole)"
-      "  OR (product, name, phase) IN (SELECT product, name, phase FROM rebuilt)"
+      " WHERE run_id <> ?1 AND ((product, name, phase) IN (SELECT product, name, phase FROM "
+      "rebuilt)"
       "  OR host = 'rustc' AND EXISTS (SELECT 1 FROM process WHERE run_id = ?1"
       "    AND product = old.product AND NOT instr(all_modules, char(10) || name || char(10))))",
       value_integer(store->run));
   replace_those_without_objects(store);
-  store_count_blocks(store, "SELECT id FROM block WHERE kind = 0 AND module_id IN replaced AND ?",
-                     -1);
-  for (size_t i = 0; i < COUNT_OF(deletions); i++)
-    database_script(database, deletions[i]);
-  return SQL_RUN(database, "SELECT count(*) FROM replaced");
+  drop_listed(store);
 }
 
 void store_drop_unused_names(struct store *store) {
@@ -97,7 +122,6 @@ void store_drop_unused_names(struct store *store) {
       "DELETE FROM given_name WHERE symbol_id NOT IN (SELECT id FROM symbol);"
       "DELETE FROM template WHERE id NOT IN"
       "  (SELECT template_id FROM symbol WHERE template_id NOT NULL);"
-      "DELETE FROM remark_file WHERE block_id NOT IN (SELECT id FROM remark_block);"
       "DELETE FROM source WHERE file_id NOT IN (SELECT file_id FROM remark_file);"
       "DELETE FROM file WHERE id NOT IN (SELECT file_id FROM function WHERE file_id NOT NULL)"
       "  AND id NOT IN (SELECT file_id FROM source)");

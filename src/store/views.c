@@ -32,14 +32,14 @@ static const char *const views[] = {
     "  llvm_version, phase, opt_level, target, source, directory, command,"
     "  optimizer_ns + codegen_ns AS self_ns, optimizer_ns, codegen_ns, unattributed_ns,"
     "  recorder_ns, complete, iif(m.id IN wall_clock, 'wall', 'cpu') AS clock,"
-    "  (SELECT code_bytes + read_only_bytes + data_bytes + bss_bytes FROM object_size"
-    "    WHERE module_id = m.id) AS object_bytes,"
     "  (SELECT total_ns FROM frontend WHERE module_id = m.id) AS frontend_wall_ns,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"
     "    AND instructions_before IS NULL) AS appeared,"
     "  CASE WHEN sized_after THEN (SELECT count(*) FROM function f WHERE f.module_id = m.id"
-    "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished"
+    "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished,"
+    "  (SELECT code_bytes + read_only_bytes + data_bytes + bss_bytes FROM object_size"
+    "    WHERE module_id = m.id) AS object_bytes, run_id"
     "  FROM module m LEFT JOIN process p ON p.id = process_id",
 
     "CREATE TEMP VIEW passes AS SELECT id AS pass_id, name AS pass, pipeline_name, stage, kind,"

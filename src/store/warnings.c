@@ -70,7 +70,7 @@ static void warn_of_cache_hits(struct store *store) {
 }
 
 static void warn_of_doubled_remarks(struct store *store) {
-  if (store->is_update &&
+  if (store_is_update(store) &&
       SQL_RUN(
           &store->database,
           "WITH pointing AS (SELECT file_id, run_id, host FROM remark_file JOIN remark_block b ON"

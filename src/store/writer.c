@@ -2,29 +2,15 @@
 #include "store/state.h"
 
 #include "base/file.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "store/reader.h"
+#include "store/outputs.h"
 #include "store/schema.h"
-
-#include <limits.h>
-#include <stdio.h>
 
 static void load_ids(struct store *store, struct map *ids, const char *query) {
   for (sqlite3_stmt *row = SQL_ROWS(&store->database, query); database_next(&store->database, row);)
     map_put(ids, map_hash_string(column_text(row, 1), 0), (uint64_t)column_integer(row, 0));
 }
 
-// Whether the recording lies in the root that was asked for, and that is a tree apart from its old
-// one.
-static bool has_moved_with_tree(const struct store *store, const char *old_root) {
-  char path[PATH_MAX];
-  const char *root = store->options.root;
-  return realpath(store->options.path, path) && path_inside(root, path) &&
-         !path_inside(root, old_root) && !path_inside(old_root, root);
-}
-
-static void load_earlier_runs(struct store *store) {
+static void load_stored_ids(struct store *store) {
   struct database *database = &store->database;
   load_ids(store, &store->symbols,
            "SELECT id, text || coalesce(char(10) || name, '') FROM symbol"
@@ -40,18 +26,6 @@ static void load_earlier_runs(struct store *store) {
             store->pass_changes.count);
     VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
   }
-  for (row = SQL_ROWS(database, "SELECT root FROM recording"); database_next(database, row);)
-    if (store->options.abandoned || !has_moved_with_tree(store, column_text(row, 0)))
-      store->options.root = arena_string(&store->arena, column_text(row, 0));
-  SQL_RUN(database, "UPDATE recording SET root = ?", value_text(store->options.root));
-}
-
-static bool copy_earlier_runs(const struct store *store, struct error *error) {
-  struct database earlier;
-  if (!store_read(&earlier, store->options.path, error))
-    return false;
-  database_close(&earlier);
-  return file_copy(store->options.path, store->scratch_path, error);
 }
 
 // With its journal, SQLite takes the copy back to the last commit.
@@ -78,9 +52,17 @@ static void recount_passes(struct store *store) {
 static void resume_run(struct store *store) {
   struct database *database = &store->database;
   store->run = SQL_RUN(database, "SELECT max(id) FROM run");
-  store->is_update = SQL_RUN(database, "SELECT count(*) > 1 FROM run");
+  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
+       database_next(database, row);)
+    store->options.root = arena_string(&store->arena, column_text(row, 0));
+  store->options.mode =
+      SQL_RUN(database, "SELECT 1 FROM run_option WHERE name = 'update'")  ? STORE_UPDATE
+      : SQL_RUN(database, "SELECT 1 FROM run_option WHERE name = 'fresh'") ? STORE_REPLACE
+                                                                           : STORE_CONTINUE;
   if (!schema_is_unfinished(database)) {
     schema_mark_unfinished(database);
+    SQL_RUN(database, "UPDATE pass SET self_ns = 0, runs = 0");
+    recount_passes(store);
     return;
   }
   recount_passes(store);
@@ -96,11 +78,12 @@ static void begin_run(struct store *store) {
   if (SQL_RUN(database, "PRAGMA application_id")) {
     schema_check(database);
     schema_upgrade(database, true);
-    load_earlier_runs(store);
+    load_stored_ids(store);
     if (store->options.abandoned) {
       resume_run(store);
       return;
     }
+    SQL_RUN(database, "UPDATE recording SET root = ?", value_text(store->options.root));
   } else {
     schema_create(database, store->options.root);
   }
@@ -108,25 +91,23 @@ static void begin_run(struct store *store) {
   store->run = SQL_INSERT(database, "INSERT INTO run DEFAULT VALUES");
 }
 
-struct store *store_open(const struct store_options *options, struct error *error) {
+static struct store *new_store(const struct store_options *options, const char *scratch_name) {
   struct store *store = memory_allocate(1, sizeof *store);
-  struct database *database = &store->database;
   store->options = *options;
   store->spans.kind = BLOCK_SPANS;
   VECTOR_PUSH(&store->pass_changes, (struct pass_change){0}); // ids start at 1
-  store->scratch_path =
-      arena_format(&store->arena, "%s/" STORE_SCRATCH_NAME, options->scratch_folder);
-  store->is_update = options->update && stat(options->path, &store->updated_file) == 0;
-  if (options->abandoned ? !copy_abandoned(store, error)
-                         : store->is_update && !copy_earlier_runs(store, error)) {
-    store_close(store);
-    return NULL;
-  }
+  store->scratch_path = arena_format(&store->arena, "%s/%s", options->scratch_folder, scratch_name);
+  return store;
+}
+
+// `origin` is the file that the scratch file is a copy of, for errors. Closes the store on failure.
+static struct store *open_scratch(struct store *store, const char *origin, struct error *error) {
+  struct database *database = &store->database;
   database_open(database, store->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-  if (options->abandoned)
-    database->name = arena_format(&store->arena, "%s/" STORE_SCRATCH_NAME, options->abandoned);
+  database->name = origin;
   // The scratch file is to survive a kill and a full disk, but need not survive the machine.
   database_script(database, "PRAGMA synchronous=OFF; PRAGMA locking_mode=EXCLUSIVE;"
+                            "PRAGMA journal_mode=DELETE; PRAGMA secure_delete=ON;"
                             "PRAGMA cache_size=-8000; BEGIN");
   begin_run(store);
   store->first_run = store->run;
@@ -138,10 +119,37 @@ struct store *store_open(const struct store_options *options, struct error *erro
   return NULL;
 }
 
+struct store *store_open(const struct store_options *options, struct error *error) {
+  struct store *store = new_store(options, STORE_SCRATCH_NAME);
+  if (!options->abandoned) {
+    earlier_look(store);
+    return open_scratch(store, store->scratch_path, error);
+  }
+  if (copy_abandoned(store, error))
+    return open_scratch(
+        store, arena_format(&store->arena, "%s/" STORE_SCRATCH_NAME, options->abandoned), error);
+  store_close(store);
+  return NULL;
+}
+
+struct store *store_open_copy(const struct store_options *options, struct error *error) {
+  struct store *store = new_store(options, "joined.db");
+  store->options.abandoned = NULL;
+  store->has_tried_to_join = true;
+  if (file_copy(options->path, store->scratch_path, error))
+    return open_scratch(store, options->path, error);
+  store_close(store);
+  return NULL;
+}
+
 void store_close(struct store *store) {
   if (!store)
     return;
+  earlier_remove_placeholder(store);
+  publish_unlock(&store->lock);
   database_close(&store->database);
+  store_close(store->alone);
+  map_free(&store->earlier_processes);
   struct map *maps[] = {&store->symbols, &store->templates, &store->files, &store->passes,
                         &store->guids,   &store->functions, &store->named, &store->frontend_names};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -167,7 +175,7 @@ void store_commit(struct store *store) {
 }
 
 bool store_is_update(const struct store *store) {
-  return store->is_update;
+  return store->alone;
 }
 
 bool store_failed(const struct store *store) {
@@ -189,38 +197,56 @@ static void recover(struct store *store) {
   store_warn_gap(
       store, GAP_RECORDING, "recording stopped early, and later modules are missing: %s. %s",
       database->failure.message, "Free some space there, or set TMPDIR to another folder");
-  database->failed = false;
+  database_clear_failure(database);
   if (!sqlite3_get_autocommit(database->handle))
     database_script(database, "ROLLBACK");
   database_script(database, "PRAGMA journal_mode=MEMORY; BEGIN");
   recount_passes(store);
 }
 
-static void warn_of_other_writer(struct store *store) {
-  struct stat now;
-  const char *path = store->options.path;
-  if (store->options.update && stat(path, &now) == 0 && now.st_ino != store->updated_file.st_ino)
-    store_warn(store, "another run wrote %s during this update; its modules are only in %s.old",
-               path, path);
+static void commit_or_recover(struct store *store) {
+  store_commit(store);
+  if (store->database.failed)
+    recover(store);
+}
+
+void store_note_outputs(struct store *store) {
+  commit_or_recover(store);
+  outputs_note(&store->database, store->options.root, store->run);
+}
+
+void store_lock(struct store *store) {
+  publish_lock(&store->lock, store->options.path);
+}
+
+void store_join_earlier(struct store *store, const char *command) {
+  commit_or_recover(store);
+  if (store->has_tried_to_join)
+    return;
+  store->has_tried_to_join = true;
+  earlier_join(store, command);
+}
+
+bool store_is_first(const struct store *store) {
+  return earlier_is_empty(store->options.path);
 }
 
 bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,
                   struct error *error) {
+  store_join_earlier(store, run->command);
   struct database *database = &store->database;
   struct value this_run = value_integer(store->run);
-  store_commit(store);
-  if (database->failed)
-    recover(store);
   store_name_linked_modules(store);
-  *outcome =
-      (struct store_outcome){.warnings = &store->warnings, .scratch_path = store->scratch_path};
-  if (store->is_update)
-    outcome->replaced_modules = store_drop_replaced(store);
+  if (store_is_update(store))
+    store_drop_replaced(store);
+  *outcome = (struct store_outcome){.replaced_modules = store->replaced_modules,
+                                    .is_another_build = store->is_another_build,
+                                    .warnings = &store->warnings,
+                                    .scratch_path = store->scratch_path};
   store_save_pass_changes(store);
   store_resolve_origins(store);
-  if (outcome->replaced_modules)
+  if (store->replaced_modules)
     store_drop_unused_names(store);
-  warn_of_other_writer(store);
   store_save_warnings(store);
   SQL_RUN(
       database,
@@ -240,6 +266,13 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
 }
 
 bool store_publish(struct store *store, struct error *error) {
-  return file_replace(store->scratch_path, store->options.path,
-                      arena_format(&store->arena, "%s.old", store->options.path), error);
+  const char *path = store->options.path;
+  if (store->join_error.message[0]) {
+    *error = store->join_error;
+    return false;
+  }
+  store_lock(store);
+  // The build itself may have put a file there.
+  return publish_check(path, false, (struct output_rules){.force = store->options.force}, error) &&
+         publish_file(store->scratch_path, path, !earlier_is_empty(path), error);
 }

@@ -17,13 +17,24 @@
 
 struct store;
 
+// What becomes of the recording that is already at the path. In every case it is kept as PATH.old.
+enum store_mode {
+  STORE_REPLACE,  // nothing of it is carried over
+  STORE_CONTINUE, // what an incremental build did not rebuild is: see carry_over.h
+  STORE_UPDATE,   // all that this run does not replace is
+};
+
 struct store_options {
   const char *path;
   const char *scratch_folder;
-  const char *root; // absolute; paths are stored relative to it. An update keeps the stored one,
-                    // unless the tree has moved
-  bool update;      // start from what `path` holds, if it exists
-  const char *abandoned; // if set, go on from the scratch file in this folder instead
+  // Absolute; paths are stored relative to it. An update keeps the earlier root, unless the tree
+  // has moved. So does STORE_CONTINUE if `is_default_root` and the earlier build ran in `root`.
+  const char *root;
+  bool is_default_root;
+  enum store_mode mode;
+  bool force;            // replace a file that is no recording
+  uint32_t unwanted;     // bits of enum collect: what is added of these kinds is not stored
+  const char *abandoned; // if set, go on from the scratch file in this folder, in its mode
 };
 
 #define STORE_SCRATCH_NAME "recording.db"
@@ -66,7 +77,7 @@ void store_warn_gap(struct store *store, enum gap_kind kind, const char *format,
 // A compile that was seen to start, and was not recorded. Warn of its gap too.
 void store_add_missed(struct store *store, const char *program, const char *source);
 
-// Whether this run adds to an earlier recording.
+// Whether store_join_earlier() has added this run to an earlier recording.
 bool store_is_update(const struct store *store);
 
 // An option of this run, by its name on the command line. `value` is "" for a flag.
@@ -99,7 +110,7 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
 // breaks.
 void store_note_all_modules(struct store *store, int64_t process, const char *names, int64_t count);
 
-// Whether an earlier run of this recording already holds the process.
+// Whether the recording that is being updated already holds the process.
 bool store_had_process(struct store *store, uint64_t identity);
 
 enum store_stage { STORE_OPTIMIZER, STORE_CODEGEN };
@@ -269,10 +280,27 @@ struct run_record {
 };
 
 struct store_outcome {
-  int64_t modules, replaced_modules; // of this run
+  int64_t modules;          // of this run
+  int64_t replaced_modules; // of earlier runs, which were dropped
+  bool is_another_build;    // STORE_CONTINUE found that the earlier recording is of another build
   const string_list *warnings;
   const char *scratch_path; // where the finished recording is until published
 };
+
+// Notes the state of the files that this run's compiles wrote. Call it when the build has ended.
+void store_note_outputs(struct store *store);
+
+// Waits for other writers of the path, and keeps them out until the store is closed.
+void store_lock(struct store *store);
+
+// Takes that lock, and brings in what the mode keeps of the earlier recording. Ids from before the
+// call are then void, and no more processes can be added. `command` is the build's, or NULL.
+// store_finish() calls it if no one has. If it fails, the run stays alone and store_publish()
+// fails.
+void store_join_earlier(struct store *store, const char *command);
+
+// Whether there is no recording at the path, or an empty one.
+bool store_is_first(const struct store *store);
 
 // Completes the recording in its scratch file. Nothing can be added afterwards.
 bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,

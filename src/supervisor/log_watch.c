@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "recorder/log_format.h"
+#include "supervisor/nesting.h"
 
 #include <fcntl.h>
 #include <stddef.h>
@@ -93,6 +94,8 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
     store_warn_gap(store, GAP_RECORDING, "%s", error.message);
   store_note_log(store, path_basename(path));
   store_commit(store);
+  if (watch->outer_folder)
+    nesting_hand_on_log(watch->outer_folder, path, &header);
   unlink(path);
 }
 

@@ -3,10 +3,11 @@
 
 #include "ingest/log.h"
 
-// All zeros but the first two members is a valid start.
+// All zeros but the first three members is a valid start.
 struct log_watch {
   const char *folder;
   struct log_ingest *ingest;
+  const char *outer_folder; // see nesting.h; or NULL
 
   // As of the last poll:
   int64_t live_logs, live_modules; // modules that live logs have finished

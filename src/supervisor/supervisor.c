@@ -8,6 +8,7 @@
 #include "supervisor/child.h"
 #include "supervisor/environment.h"
 #include "supervisor/log_watch.h"
+#include "supervisor/nesting.h"
 #include "supervisor/status_line.h"
 
 #include <sys/wait.h>
@@ -48,17 +49,26 @@ static bool prepare(struct session *session, struct error *error) {
       !(session->folder = workspace_create(session->arena, error)) ||
       !notices_create(session->folder, error))
     return false;
-  struct store_options where = {options->output, session->folder, options->root,
-                                .update = options->update};
+  struct settings settings = options->settings;
+  const char *outer_folder = nesting_find_outer();
+  if (outer_folder)
+    nesting_add_outer_settings(outer_folder, &settings);
+  struct store_options where = options->store;
+  where.scratch_folder = session->folder;
+  where.unwanted = ~options->settings.collect;
   session->ingest =
       (struct log_ingest){.store = store_open(&where, error), .keep_probes = options->keep_probes};
-  session->watch = (struct log_watch){.folder = session->folder, .ingest = &session->ingest};
+  session->watch = (struct log_watch){
+      .folder = session->folder, .ingest = &session->ingest, .outer_folder = outer_folder};
   if (!session->ingest.store)
     return false;
   session->ingest.remarks.sources.skip_text = options->skip_sources;
-  session->ingest.removes_traces = true;
+  session->ingest.removes_traces = !outer_folder;
   note_filters(session);
-  if (!settings_save(session->folder, &options->settings))
+  VECTOR_FOR_EACH(flag, &options->flags)
+    store_note_option(session->ingest.store, flag->name, flag->value);
+  store_commit(session->ingest.store);
+  if (!settings_save(session->folder, &settings))
     return error_from_errno(error, "%s", session->folder);
   if (!environment_make(&session->environment, session->arena, session->folder, &session->install,
                         error))
@@ -96,7 +106,6 @@ static void collect_last_logs(struct session *session) {
   }
   log_watch_poll(&session->watch, true);
   log_ingest_finish(&session->ingest);
-  notices_ingest(session->ingest.store, session->folder, session->install.majors_text);
 }
 
 static void describe_run(struct session *session) {
@@ -120,16 +129,20 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   struct store *store = session->ingest.store;
   struct store_outcome outcome = {0};
   describe_run(session);
+  store_note_outputs(store);
+  store_join_earlier(store, session->run.command);
+  notices_ingest(store, session->folder, session->install.majors_text);
   bool finished = store_finish(store, &session->run, &outcome, &result->error);
   VECTOR_FOR_EACH(warning, outcome.warnings)
     VECTOR_PUSH(&result->warnings, arena_string(session->arena, *warning));
   result->modules = outcome.modules;
   result->replaced_modules = outcome.replaced_modules;
+  result->is_another_build = outcome.is_another_build;
   result->probes = session->ingest.probes;
   if (!finished)
     return SUPERVISOR_FAILED;
   // A recording of warnings alone is worth having, but not at the price of a real one.
-  if (!outcome.modules && (!result->warnings.count || access(result->path, F_OK) == 0))
+  if (!outcome.modules && (!result->warnings.count || !store_is_first(store)))
     return SUPERVISOR_NOTHING;
   if (store_publish(store, &result->error))
     return SUPERVISOR_RECORDED;
@@ -143,7 +156,7 @@ void supervisor_run(struct arena *arena, const struct supervisor_options *option
                     struct supervisor_result *result) {
   struct session session = {.options = options, .arena = arena};
   struct status_line line = {0};
-  *result = (struct supervisor_result){.outcome = SUPERVISOR_FAILED, .path = options->output};
+  *result = (struct supervisor_result){.outcome = SUPERVISOR_FAILED, .path = options->store.path};
   child_prepare(&session.child);
   bool recording = prepare(&session, &result->error);
   if (recording && options->status_line) {

@@ -5,13 +5,18 @@
 #include "recorder/settings.h"
 #include "store/writer.h"
 
+// An option of `record`, to be stored with the run.
+struct supervisor_flag {
+  const char *name, *value;
+};
+
 struct supervisor_options {
-  char *const *command; // ends with NULL
-  const char *output;
-  const char *root; // absolute
+  char *const *command;       // ends with NULL
+  struct store_options store; // all but its scratch folder
   const char *directory;
   struct settings settings;
-  bool update, keep_probes, skip_sources, status_line;
+  VECTOR(struct supervisor_flag) flags;
+  bool keep_probes, skip_sources, status_line;
 };
 
 enum supervisor_outcome {
@@ -28,7 +33,8 @@ struct supervisor_result {
   int status; // the command's, as from wait()
   const char *path;
   int64_t modules, replaced_modules, probes;
-  string_list warnings; // of this run
+  bool is_another_build; // see struct store_outcome
+  string_list warnings;  // of this run
   struct error error;
 };
 

@@ -125,6 +125,40 @@ def test_every_command_refuses_what_is_no_recording(stored):
     assert (stored / "cut.db").read_bytes() == whole[: len(whole) // 2]
 
 
+BOMB = "length(zeroblob(900000000) || 'x')"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        f"ALTER TABLE module ADD COLUMN extra AS ({BOMB})",
+        f"DROP TABLE warning; CREATE TABLE warning(run_id, text AS ({BOMB}))",
+        "DROP TABLE wall_clock; CREATE VIEW wall_clock AS SELECT 1 AS module_id",
+        "DROP TABLE warning; CREATE VIRTUAL TABLE warning USING fts5(run_id, text)",
+        f"CREATE TABLE notes(a, b AS ({BOMB}))",
+        f"CREATE INDEX slow ON interruption(stack || {BOMB})",
+        "ALTER TABLE run DROP COLUMN probes",
+    ],
+)
+def test_tables_that_compute_or_were_altered_are_refused_unread(stored, change):
+    shutil.copy(stored / "good.db", stored / "altered.db")
+    with closing(sqlite3.connect(stored / "altered.db")) as database:
+        database.executescript(change)
+    for command in ("summary -i @", "export recording -o out.db -i @", "profile -o @ -- true"):
+        said = under_memory_cap(stored, *command.replace("@", "altered.db").split(), status=2)
+        assert "altered.db: it is damaged" in said
+
+
+def test_a_users_own_plain_tables_and_indexes_do_no_harm(stored):
+    shutil.copy(stored / "good.db", stored / "annotated.db")
+    with closing(sqlite3.connect(stored / "annotated.db")) as database:
+        database.executescript(
+            "CREATE TABLE notes(id INTEGER PRIMARY KEY, text TEXT);"
+            "CREATE INDEX by_name ON module(name); CREATE VIEW mine AS SELECT 1; ANALYZE"
+        )
+    assert stored.summary("-i", "annotated.db") == stored.summary("-i", "good.db")
+
+
 def survives(project, command):
     """Status 1 is a failed check. A signal, or a sanitizer's report, is a failure of the test."""
     status = run_on(project, command, "bad.db", status=None).returncode

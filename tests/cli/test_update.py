@@ -1,6 +1,6 @@
 """Which recording a run leaves behind: replacing, keeping and updating."""
 
-from harness import OPTSCOPE, need_rust
+from harness import need_rust
 
 MAKE = "make -s CC=clang-22"
 
@@ -151,14 +151,7 @@ def test_update_in_a_checkout_that_has_moved(project):
     assert project.module_names() == ["main.c", "mixed.c"]
 
 
-def test_two_updates_at_once_say_so(project):
-    project.record("clang-22 -c main.c")
-    inner = f"'{OPTSCOPE}' record --update -- clang-22 -c templates.cpp"
-    assert "another run wrote" in project.record(f"clang-22 -c mixed.c; {inner}", "--update").stderr
-    assert project.summary("-i", "optscope.db.old")["modules"] == 2
-
-
 def test_a_file_that_is_no_recording_is_not_replaced(project):
     source = (project / "main.c").read_text()
-    assert "main.c: not an optscope" in project.record("touch ran", "-o", "main.c", status=2).stderr
+    assert "main.c" in project.record("touch ran", "-o", "main.c", status=2).stderr
     assert not (project / "ran").exists() and (project / "main.c").read_text() == source

@@ -1,0 +1,214 @@
+// A store and the recording that is already at its path. A run is always recorded by itself, and is
+// joined to the earlier recording at the end, under a lock. So any number of updates can run at
+// once, and a full rebuild never pays for a copy of what it replaces.
+#include "store/earlier.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "store/carry_over.h"
+#include "store/merge.h"
+#include "store/reader.h"
+#include "store/schema.h"
+#include "store/state.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+// Format 3 did not store its options. These two can be told from what it holds.
+static const char options_of_format_3[] =
+    "SELECT 'collect', 'time' || iif(EXISTS (SELECT 1 FROM remark_block), ',remarks', '')"
+    " || iif(EXISTS (SELECT 1 FROM input), ',inputs', '')"
+    " || iif(EXISTS (SELECT 1 FROM code_block), ',bytes', '')"
+    " || iif(EXISTS (SELECT 1 FROM history), ',ir', '')"
+    " || iif(EXISTS (SELECT 1 FROM frontend), ',frontend', '')"
+    " WHERE EXISTS (SELECT 1 FROM process JOIN run ON run.id = run_id WHERE run.start_ns)"
+    " UNION ALL SELECT 'no-sources', '' WHERE EXISTS (SELECT 1 FROM source)"
+    "  AND NOT EXISTS (SELECT 1 FROM source WHERE bytes NOT NULL)";
+
+// Every `record` notes --collect, and an import does not.
+static const char *option_of(struct arena *arena, struct database *earlier, const char *name) {
+  bool has_options = SQL_RUN(earlier, "SELECT 1 FROM run_option WHERE name = 'collect' LIMIT 1");
+  sqlite3_stmt *row =
+      has_options
+          ? SQL_ROWS(earlier, "SELECT name, value FROM run_option WHERE run_id ="
+                              " (SELECT max(run_id) FROM run_option WHERE name = 'collect')")
+          : SQL_ROWS(earlier, options_of_format_3);
+  const char *value = NULL;
+  while (database_next(earlier, row))
+    if (strcmp(column_text(row, 0), name) == 0)
+      value = arena_string(arena, column_text(row, 1));
+  return value;
+}
+
+const char *earlier_option(struct arena *arena, const char *path, const char *name) {
+  struct database earlier;
+  if (!store_read(&earlier, path, &(struct error){0}))
+    return NULL;
+  const char *value = option_of(arena, &earlier, name);
+  database_close(&earlier);
+  return value;
+}
+
+static const char *root_of(struct store *store, struct database *earlier) {
+  const char *root = "";
+  for (sqlite3_stmt *row = SQL_ROWS(earlier, "SELECT root FROM recording");
+       database_next(earlier, row);)
+    root = arena_string(&store->arena, column_text(row, 0));
+  return root;
+}
+
+// Whether the recording lies in the store's root, and that is a tree apart from its old root.
+static bool has_moved_with_tree(const struct store *store, const char *old_root) {
+  char path[PATH_MAX];
+  const char *root = store->options.root;
+  return realpath(store->options.path, path) && path_inside(root, path) &&
+         !path_inside(root, old_root) && !path_inside(old_root, root);
+}
+
+// Updates that start together must agree on the root before any of them has finished. So the first
+// leaves an empty recording, from which the others take it.
+static void put_placeholder(struct store *store) {
+  const char *path = store->options.path;
+  publish_lock(&store->lock, path);
+  if (access(path, F_OK) != 0) {
+    struct database empty;
+    const char *scratch = arena_format(&store->arena, "%s/empty.db", store->options.scratch_folder);
+    database_open(&empty, scratch, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    database_script(&empty, "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; BEGIN");
+    schema_create(&empty, store->options.root);
+    database_script(&empty, "COMMIT");
+    database_close(&empty);
+    store->made_placeholder =
+        !empty.failed && publish_file(scratch, path, false, &(struct error){0});
+  }
+  publish_unlock(&store->lock);
+}
+
+bool earlier_is_empty(const char *path) {
+  struct database earlier;
+  struct stat status;
+  if (stat(path, &status) != 0 || !status.st_size)
+    return true;
+  if (!store_read(&earlier, path, &(struct error){0}))
+    return false;
+  bool is_empty = !SQL_RUN(&earlier, "SELECT 1 FROM run UNION SELECT 1 FROM profile");
+  database_close(&earlier);
+  return is_empty && !earlier.failed;
+}
+
+void earlier_remove_placeholder(struct store *store) {
+  if (!store->made_placeholder)
+    return;
+  publish_lock(&store->lock, store->options.path);
+  const char *target = output_file_target(&store->arena, store->options.path);
+  if (target && earlier_is_empty(target))
+    unlink(target);
+}
+
+void earlier_look(struct store *store) {
+  struct store_options *options = &store->options;
+  bool is_update = options->mode == STORE_UPDATE;
+  if (is_update && access(options->path, F_OK) != 0)
+    put_placeholder(store);
+  struct database earlier;
+  if (options->mode == STORE_REPLACE || !store_read(&earlier, options->path, &(struct error){0}))
+    return;
+  const char *root = root_of(store, &earlier);
+  if (is_update
+          ? !has_moved_with_tree(store, root)
+          : options->is_default_root && SQL_RUN(&earlier,
+                                                "SELECT 1 FROM run WHERE directory = ?1"
+                                                " UNION SELECT 1 FROM process WHERE directory = ?1",
+                                                value_text(options->root)))
+    options->root = root;
+  sqlite3_stmt *row =
+      SQL_ROWS(&earlier, "SELECT identity FROM process WHERE ?", value_boolean(is_update));
+  while (database_next(&earlier, row))
+    map_put(&store->earlier_processes, (uint64_t)column_integer(row, 0), true);
+  database_close(&earlier);
+}
+
+// A recording that was made with --no-sources stays without them, whatever adds to it.
+static void keep_sources_out(struct store *store, struct database *earlier) {
+  if (SQL_RUN(earlier, "SELECT 1 FROM source WHERE bytes NOT NULL LIMIT 1") ||
+      !(option_of(&store->arena, earlier, "no-sources") ||
+        SQL_RUN(earlier, "SELECT 1 FROM run_option WHERE name = 'no-sources'")))
+    return;
+  SQL_RUN(&store->database, "UPDATE source SET bytes = NULL, data = NULL");
+  SQL_RUN(&store->database, "DELETE FROM run_option WHERE name = 'no-sources'");
+  store_note_option(store, "no-sources", "");
+}
+
+// Each update works this warning out anew, so it goes away when those files are recorded again.
+static void warn_of_outdated(struct store *store, const string_list *outdated) {
+  struct value kind = value_text(gap_kind_names[GAP_OUTDATED]);
+  SQL_RUN(&store->database,
+          "DELETE FROM warning WHERE text IN (SELECT text FROM gap WHERE kind = ?)", kind);
+  SQL_RUN(&store->database, "DELETE FROM gap WHERE kind = ?", kind);
+  if (!outdated->count)
+    return;
+  const char *more = arena_format(&store->arena, " and %zu more", outdated->count - 1);
+  store_warn_gap(store, GAP_OUTDATED,
+                 "%s%s changed outside a recorded compile, so what the recording says of %s is out "
+                 "of date. Delete %s and record the build again",
+                 outdated->items[0], outdated->count > 1 ? more : "",
+                 outdated->count > 1 ? "them" : "it", outdated->count > 1 ? "them" : "it");
+}
+
+// Makes a copy of the earlier recording with this run in it, and has `store` write to that.
+static void join(struct store *store, const struct carry_over *plan) {
+  struct store *joined = store_open_copy(&store->options, &store->join_error);
+  if (!joined)
+    return;
+  VECTOR_FOR_EACH(warning, &store->warnings)
+    VECTOR_PUSH(&joined->warnings, *warning);
+  VECTOR_FOR_EACH(gap, &store->gaps)
+    VECTOR_PUSH(&joined->gaps, *gap);
+  warn_of_outdated(joined, &plan->outdated);
+  store_drop_processes(joined, plan->dropped.items, plan->dropped.count);
+  if (!merge_run(joined, &store->database, store->run, &store->join_error)) {
+    database_clear_failure(&store->database);
+    store_close(joined);
+    return;
+  }
+  struct store alone = *store;
+  *store = *joined;
+  *joined = alone;
+  store->alone = joined; // its arena holds the warnings
+  store->lock = alone.lock;
+  store->made_placeholder = alone.made_placeholder;
+  joined->lock = (struct publish_lock){0};
+  joined->made_placeholder = false;
+}
+
+void earlier_join(struct store *store, const char *command) {
+  const struct store_options *options = &store->options;
+  bool is_update = options->mode == STORE_UPDATE;
+  if (!is_update && (options->mode == STORE_REPLACE ||
+                     !SQL_RUN(&store->database, "SELECT 1 FROM module LIMIT 1")))
+    return;
+  publish_lock(&store->lock, options->path);
+  struct database earlier;
+  struct error ignored;
+  if (earlier_is_empty(options->path) ||
+      !store_read(&earlier, options->path, is_update ? &store->join_error : &ignored))
+    return;
+  const char *root = root_of(store, &earlier);
+  struct carry_over plan = {0};
+  if (strcmp(root, options->root) == 0 || has_moved_with_tree(store, root))
+    plan = carry_over_plan(&store->arena, &earlier, &store->database, options, command);
+  else if (is_update)
+    error_set(&store->join_error, "%s: another run has replaced it with a recording of %s",
+              options->path, root);
+  store->is_another_build = plan.is_another_build;
+  bool joins = (is_update || plan.keeps_any) && !store->join_error.message[0] &&
+               database_check(&earlier, is_update ? &store->join_error : &ignored);
+  if (joins)
+    keep_sources_out(store, &earlier);
+  database_close(&earlier);
+  if (joins)
+    join(store, &plan);
+  carry_over_free(&plan);
+}

@@ -1,0 +1,17 @@
+// A `record` inside the build of another `record`. A compiler writes its log to one folder only,
+// the inner one's. So the inner `record` has the compilers collect what either wants, stores its
+// own part, and then hands each log on to the outer one.
+#pragma once
+
+#include "recorder/log_format.h"
+#include "recorder/settings.h"
+
+// The log folder of the `record` that this process runs under, or NULL.
+const char *nesting_find_outer(void);
+
+// Adds to `settings` what the outer `record` collects.
+void nesting_add_outer_settings(const char *outer_folder, struct settings *settings);
+
+// Moves a log, and its compiler's front-end trace, to the outer `record`.
+void nesting_hand_on_log(const char *outer_folder, const char *path,
+                         const struct log_header *header);

@@ -32,6 +32,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71) # only `view` loads it
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5) # only the worker links it
 include(cmake/FindLLVMs.cmake)
 
 add_subdirectory(src)

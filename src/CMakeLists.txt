@@ -134,7 +134,8 @@ foreach(major IN LISTS worker_majors)
                          $<$<COMPILE_LANGUAGE:CXX>:-O1 -fno-rtti -fno-exceptions>)
   # An LLVM from elsewhere brings its own, newer, C++ library. Given as flags, it does not make CMake
   # worry about the other libraries in that folder.
-  target_link_libraries(${worker} PRIVATE optscope-core ${CMAKE_DL_LIBS} -Wl,${LLVM_${major}_LIB}/libLLVM.so)
+  target_link_libraries(${worker} PRIVATE optscope-core PkgConfig::SECCOMP ${CMAKE_DL_LIBS}
+                        -Wl,${LLVM_${major}_LIB}/libLLVM.so)
   target_link_options(${worker} PRIVATE LINKER:--as-needed LINKER:--allow-shlib-undefined
                       LINKER:-rpath,${LLVM_${major}_LIB})
   set_target_properties(${worker} PROPERTIES OUTPUT_NAME optscope-llvm-${major}

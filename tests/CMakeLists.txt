@@ -45,6 +45,11 @@ target_compile_options(own_builder PRIVATE -O0 -fno-rtti -DNDEBUG)
 target_link_libraries(own_builder PRIVATE liboptscope -Wl,${LLVM_${newest}_LIB}/libLLVM.so)
 set_target_properties(own_builder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# Tries things from inside the worker's sandbox.
+add_executable(in_sandbox samples/programs/in_sandbox.c ${PROJECT_SOURCE_DIR}/src/worker/sandbox.c)
+target_link_libraries(in_sandbox PRIVATE optscope-core PkgConfig::SECCOMP)
+set_target_properties(in_sandbox PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 function(has_pytest result candidate)
   execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)

@@ -94,7 +94,11 @@ static void convert(const struct remark_import *import, struct arena *arena, con
     job.program = install_worker(arena, import->install, import->install->majors[i]);
     if (!job.program)
       continue;
-    worker_run(&job, &cause);
+    if (worker_run(&job, &cause) == WORKER_UNCONFINED) {
+      *failure = cause;
+      close(job.output);
+      return;
+    }
     bool fits = !cause.message[0] || lseek(job.output, 0, SEEK_END) > 0;
     if (fits || i + 1 == import->install->major_count || strcasestr(failure->message, "version"))
       *failure = cause;
@@ -248,24 +252,24 @@ static void store_problem(struct shared *shared, const struct work *work,
   bool is_named = shared->problems < PROBLEMS_NAMED && shared->damaged_files < DAMAGED_FILES_NAMED;
   shared->problems += 1 + (int64_t)problem->more;
   if (is_named && work->was_bitstream)
-    store_warn(store, "%s: %s%s", name_of(work), problem->text, outcome);
+    store_warn_gap(store, GAP_REMARKS, "%s: %s%s", name_of(work), problem->text, outcome);
   else if (is_named)
-    store_warn(store, "%s:%zu: %s%s", name_of(work), shared->line + problem->line + 1,
-               problem->text, outcome);
+    store_warn_gap(store, GAP_REMARKS, "%s:%zu: %s%s", name_of(work),
+                   shared->line + problem->line + 1, problem->text, outcome);
 }
 
 static void end_file(struct shared *shared, const struct work *work) {
   struct store *store = shared->import->store;
   bool is_named = shared->damaged_files < DAMAGED_FILES_NAMED;
   if (is_named && shared->problems > PROBLEMS_NAMED)
-    store_warn(store, "%s: %lld more damaged parts are left out", name_of(work),
-               (long long)shared->problems - PROBLEMS_NAMED);
+    store_warn_gap(store, GAP_REMARKS, "%s: %lld more damaged parts are left out", name_of(work),
+                   (long long)shared->problems - PROBLEMS_NAMED);
   if (is_named && work->failure.message[0] && work->was_bitstream)
-    store_warn(store, "%s: %s%s", name_of(work), work->failure.message,
-               shared->process ? "; the remarks before that are kept" : "");
+    store_warn_gap(store, GAP_REMARKS, "%s: %s%s", name_of(work), work->failure.message,
+                   shared->process ? "; the remarks before that are kept" : "");
   else if (is_named && work->failure.message[0])
-    store_warn(store, "%s:%zu: %s; the remarks before that are kept", name_of(work),
-               shared->line + 1, work->failure.message);
+    store_warn_gap(store, GAP_REMARKS, "%s:%zu: %s; the remarks before that are kept",
+                   name_of(work), shared->line + 1, work->failure.message);
   shared->damaged_files += shared->problems || work->failure.message[0];
   end_module(shared);
   store_commit(store);
@@ -337,8 +341,8 @@ void remark_files_import(const struct remark_import *import) {
   while (started)
     pthread_join(threads[--started], NULL);
   if (shared.damaged_files > DAMAGED_FILES_NAMED)
-    store_warn(import->store, "%lld more files are damaged",
-               (long long)shared.damaged_files - DAMAGED_FILES_NAMED);
+    store_warn_gap(import->store, GAP_REMARKS, "%lld more files are damaged",
+                   (long long)shared.damaged_files - DAMAGED_FILES_NAMED);
   remark_paths_finish(&shared.paths);
   buffer_free(&shared.cutter.rest);
 }

@@ -294,6 +294,19 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   return Error::success();
 }
 
+// LLVM's writeToOutput() makes a temporary file beside `path`, which the sandbox may not allow.
+Error overwrite(StringRef path, StringRef bytes) {
+  std::error_code problem;
+  raw_fd_ostream file(path, problem);
+  if (!problem) {
+    file << bytes;
+    file.close();
+    problem = file.error();
+    file.clear_error();
+  }
+  return problem ? createFileError(path, problem) : Error::success();
+}
+
 Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine,
                     const TargetLibraryInfoImpl &libraries) {
   SmallString<0> code, split_debug_info;
@@ -311,10 +324,7 @@ Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine
   }
   if (module.getContext().getDiagHandlerPtr()->HasErrors)
     return failure(recipe.text("input") + ": it could not be compiled");
-  return writeToOutput(recipe.text("output"), [&](raw_ostream &file) {
-    file << code;
-    return Error::success();
-  });
+  return overwrite(recipe.text("output"), code);
 }
 
 // Without a handler, LLVM would exit at the first error, and print the vectorizer's apologies.

@@ -3,9 +3,15 @@
 // are the options that both copy by name. Nothing that names a file to read or write is among them.
 #pragma once
 
+// The program (replay/recipe.c) reads recipes of every LLVM, so for C the lists have all names.
+#ifdef __cplusplus
 #include <llvm/Config/llvm-config.h>
+#endif
 
-#if LLVM_VERSION_MAJOR >= 22
+#ifndef __cplusplus
+#define BEFORE_22(...) __VA_ARGS__
+#define SINCE_22(...) __VA_ARGS__
+#elif LLVM_VERSION_MAJOR >= 22
 #define BEFORE_22(...)
 #define SINCE_22(...) __VA_ARGS__
 #else
@@ -13,7 +19,7 @@
 #define SINCE_22(...)
 #endif
 
-#if LLVM_VERSION_MAJOR >= 19
+#if !defined(__cplusplus) || LLVM_VERSION_MAJOR >= 19
 #define SINCE_19(...) __VA_ARGS__
 #else
 #define SINCE_19(...)

@@ -1,72 +1,91 @@
 #include "replay/recipe.h"
 
-#include "base/memory.h"
+#include "base/buffer.h"
 #include "base/text.h"
+#include "llvm/recipe.h"
 
 #include <string.h>
 
-#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-// These only set numbers and names in LLVM's objects.
-static const char *const plain_keys[] = {
-    "pipeline=",       "level=",         "emit=",         "identifier=",
-    "triple=",         "cpu=",           "features=",     "relocation=",
-    "code_model=",     "codegen_level=", "default_cpu=",  "default_features=",
-    "hotness=",        "discard_names=", "unique_types=", "large_data_threshold=",
-    "target.",         "tuning.",        "pgo.",          "machine_has_pgo=",
-    "names_anonymous="};
+#define TARGET_KEY(name) "target." #name " "
+#define TUNING_KEY(name) "tuning." #name " "
+#define PGO_KEY(name) "pgo." #name " "
+#define HOOK_KEY(name) "hook." #name " "
 
-// An option of LLVM's must be from one of these families, which tune passes and targets.
-static const char *const families[] = {
-    "inline", "unroll",  "vector",   "interleave", "slp",      "licm",   "gvn",     "loop",
-    "sroa",   "combine", "simplify", "dse",        "jump",     "tail",   "sched",   "regalloc",
-    "isel",   "align",   "outlin",   "merge",      "hot",      "cold",   "pgo",     "san-",
-    "x86",    "aarch64", "arm-",     "riscv",      "amdgpu",   "wasm",   "arange",  "threshold",
-    "limit",  "max",     "min-",     "enable-",    "disable-", "force-", "import-", "sanitizer-"};
+// These only set numbers and names in LLVM's objects, so they may have any value. That of a "file."
+// key is the hash of a stored file, and never reaches LLVM.
+// clang-format off
+static const char plain_keys[] =
+    " pipeline level emit identifier triple cpu features relocation code_model codegen_level"
+    " default_cpu default_features hotness discard_names unique_types large_data_threshold"
+    " machine_has_pgo names_anonymous pgo.output pgo.cs_output"
+    " file.profile file.remapping file.memory_profile "
+    TARGET_NUMBERS(TARGET_KEY) TARGET_TEXTS(TARGET_KEY) TUNING_NUMBERS(TUNING_KEY)
+    PGO_NUMBERS(PGO_KEY);
+// clang-format on
 
-// Neither it nor a pass may have to do with files, other programs, or printing.
-static const char *const outward[] = {
-    "view",  "dot-",    "-dot",   "print",  "dump",    "file",        "path",           "dir=",
-    "-dir-", "plugin",  "replay", "model",  "channel", "output",      "list",           "report",
-    "stats", "summary", "remark", "bisect", "debug",   "interactive", "extract-blocks", "ctx-prof"};
+static const char hook_keys[] = " " PIPELINE_HOOKS(HOOK_KEY);
 
-static bool holds_any(const char *text, size_t length, const char *const *parts, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (memmem(text, length, parts[i], strlen(parts[i])))
+static bool is_listed(const char *list, const char *name, size_t length) {
+  for (const char *entry = list + 1; *entry; entry += strcspn(entry, " ") + 1)
+    if (strcspn(entry, " ") == length && memcmp(entry, name, length) == 0)
       return true;
   return false;
 }
 
-// "profile" has "file" in it, and "annotation-remarks" is in every default pipeline.
-static bool reaches_out(const char *text) {
-  static const char *const harmless[] = {"profile", "annotation-remarks"};
-  for (size_t length; *text; text += length + (text[length] != '\0')) {
-    length = strcspn(text, "(), ");
-    const char *start = text;
-    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
-      const char *found = memmem(text, length, harmless[i], strlen(harmless[i]));
-      if (found && !holds_any(text, (size_t)(found - text), outward, COUNT_OF(outward)))
-        start = found + strlen(harmless[i]);
-    }
-    if (holds_any(start, length - (size_t)(start - text), outward, COUNT_OF(outward)))
-      return true;
-  }
-  return false;
-}
-
-static bool consists_of(const char *text, const char *characters) {
-  return !text[strspn(text, characters)];
-}
-
-bool recipe_allows(const char *word) {
-  for (size_t i = 0; i < COUNT_OF(plain_keys); i++)
-    if (text_after(word, plain_keys[i]))
-      return true;
-  const char *value = strchr(word, '=');
-  if (!value++)
+// "-name", "--name" or "-name=value". No listed option takes a path.
+static bool allows_option(const char *option) {
+  if (option[0] != '-' || option[strspn(option, NAME_CHARACTERS "=,+.")])
     return false;
-  if (text_after(word, "passes=") || text_after(word, "hook."))
-    return consists_of(value, WORD "(),<>;= .") && !strstr(value, "..") && !reaches_out(value);
-  return text_after(word, "option=-") && consists_of(value, WORD "=,+.") &&
-         holds_any(value, strcspn(value, "="), families, COUNT_OF(families)) && !reaches_out(value);
+  const char *name = option + (option[1] == '-' ? 2 : 1);
+  return is_listed(recipe_option_names, name, strcspn(name, "="));
+}
+
+// A pipeline as opt takes it: "function<eager-inv>(sroa<modify-cfg>,gvn),inline". No listed pass
+// has a path among the parameters in its angle brackets.
+static bool allows_passes(const char *text) {
+  for (text += strspn(text, "(),"); *text; text += strspn(text, "(),")) {
+    size_t length = strspn(text, NAME_CHARACTERS);
+    if (!is_listed(recipe_pass_names, text, length))
+      return false;
+    text += length;
+    if (*text == '<') {
+      text += 1 + strspn(text + 1, NAME_CHARACTERS ";=.");
+      if (*text++ != '>')
+        return false;
+    }
+  }
+  return true;
+}
+
+// The passes that a host added at one point of the pipeline, with spaces between them. One from a
+// plugin must not cost us the others, such as a sanitizer.
+static void check_hook(struct arena *arena, const char *word, string_list *allowed,
+                       string_list *dropped) {
+  char *key = arena_string(arena, word), *passes = strchr(key, '=');
+  *passes++ = '\0';
+  struct buffer kept = {0};
+  for (const char *pass; (pass = strsep(&passes, " "));) {
+    if (allows_passes(pass))
+      buffer_format(&kept, "%s%s", kept.length ? " " : "", pass);
+    else
+      VECTOR_PUSH(dropped, arena_format(arena, "%s=%s", key, pass));
+  }
+  VECTOR_PUSH(allowed, arena_format(arena, "%s=%s", key, buffer_string(&kept)));
+  buffer_free(&kept);
+}
+
+void recipe_check_word(struct arena *arena, const char *word, string_list *allowed,
+                       string_list *dropped) {
+  size_t key_length = strcspn(word, "=");
+  const char *value = word[key_length] ? word + key_length + 1 : NULL;
+  if (value && is_listed(hook_keys, word, key_length)) {
+    check_hook(arena, word, allowed, dropped);
+    return;
+  }
+  bool is_allowed = value && (is_listed(plain_keys, word, key_length) ||
+                              (text_after(word, "option=") && allows_option(value)) ||
+                              (text_after(word, "passes=") && allows_passes(value)));
+  VECTOR_PUSH(is_allowed ? allowed : dropped, arena_string(arena, word));
 }

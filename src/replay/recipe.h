@@ -1,8 +1,14 @@
-// A stored recipe (llvm/recipe.h) may have been written by anyone. Only what is on a list here
-// reaches LLVM.
+// A stored recipe (llvm/recipe.h) may have been written by anyone. A key, an option or a pass in it
+// reaches LLVM only if its whole name is on one of our lists.
 #pragma once
 
-#include <stdbool.h>
+#include "base/arena.h"
+#include "base/vector.h"
 
-// For a word of the form "key=value". Those that name a stored file are not among them.
-bool recipe_allows(const char *word);
+// Appends a copy of `word`, which has the form "key=value", to one of the two lists. Of a
+// "hook.NAME" word, only the passes that are not allowed are dropped.
+void recipe_check_word(struct arena *arena, const char *word, string_list *allowed,
+                       string_list *dropped);
+
+// In allowed_names.c. Each name has a space before and after it.
+extern const char recipe_option_names[], recipe_pass_names[];

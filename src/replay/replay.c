@@ -22,12 +22,7 @@ static void read_recipe(struct replay *replay, struct slice packed) {
     fail_as_damaged(replay);
   for (const char *word = buffer_string(&words); word < words.bytes + words.length;
        word += strlen(word) + 1) {
-    const char *value = strchr(word, '=');
-    bool is_file = text_after(word, "file.") && value &&
-                   value == word + strspn(word, "abcdefghijklmnopqrstuvwxyz_.") &&
-                   value - word < 32;
-    VECTOR_PUSH(is_file || recipe_allows(word) ? &replay->words : &replay->dropped,
-                arena_string(&replay->arena, word));
+    recipe_check_word(&replay->arena, word, &replay->words, &replay->dropped);
     replay->identity = map_hash_string(word, replay->identity);
   }
   buffer_free(&words);

@@ -1,5 +1,6 @@
 #include "replay/trace.h"
 
+#include "base/cache_folder.h"
 #include "base/file.h"
 #include "store/reader.h"
 
@@ -9,17 +10,6 @@
 #include <unistd.h>
 
 #define CACHE_BYTES (INT64_C(2) << 30)
-
-// NULL if there is no place for one.
-static const char *cache_folder(struct arena *arena) {
-  const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-  const char *parent = chosen && chosen[0] == '/' ? chosen
-                       : home && home[0] == '/'   ? arena_format(arena, "%s/.cache", home)
-                                                  : NULL;
-  const char *folder = parent ? arena_format(arena, "%s/optscope", parent) : NULL;
-  struct error none;
-  return folder && file_make_folders(folder, 0700, &none) ? folder : NULL;
-}
 
 struct cached {
   const char *path;

@@ -1,6 +1,7 @@
 #include "worker/launch.h"
 
 #include "base/text.h"
+#include "worker/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,16 +15,22 @@
 
 enum { TICK_MS = 200, KEPT_BYTES = 64 * 1024 };
 
+// The sandbox does not limit what the worker inherits. So it gets no descriptor but the standard
+// three, and no environment variable but the sandbox's own.
 _Noreturn static void become_worker(const struct worker_job *job, const string_list *command,
                                     int complaints) {
-  static char *const empty[] = {NULL};
+  char *environment[] = {NULL, NULL};
+  for (char **variable = environ; *variable; variable++)
+    if (text_after(*variable, SANDBOX_WITHOUT_LANDLOCK_VARIABLE "="))
+      environment[0] = *variable;
   int null = open("/dev/null", O_RDWR);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (null >= 0 && dup2(job->output ? job->output : null, STDOUT_FILENO) >= 0 &&
       dup2(null, STDIN_FILENO) >= 0 && dup2(complaints, STDERR_FILENO) >= 0 &&
-      (!job->folder || chdir(job->folder) == 0))
-    execve(job->program, (char *const *)command->items,
-           job->environment ? job->environment : empty);
+      (!job->folder || chdir(job->folder) == 0)) {
+    closefrom(STDERR_FILENO + 1);
+    execve(job->program, (char *const *)command->items, environment);
+  }
   _exit(127);
 }
 
@@ -67,6 +74,8 @@ static enum worker_outcome judge(const struct worker_job *job, int status, const
               cause);
   else if (status)
     error_set(error, "%.*s", length, cause);
+  if (WEXITSTATUS(status) == WORKER_STATUS_UNCONFINED)
+    return WORKER_UNCONFINED;
   return status ? WORKER_FAILED : WORKER_DONE;
 }
 

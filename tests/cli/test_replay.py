@@ -1,6 +1,5 @@
 """Replays give the build's own objects, say when they do not, and do nothing else."""
 
-import ctypes
 import json
 import re
 import shutil
@@ -214,15 +213,9 @@ def test_a_module_cannot_read_a_local_file(project, major):
         "a.c", f'__asm__(".incbin \\"{project}/secret\\"");\nint f(int x) {{ return x * 2; }}\n'
     )
     project.record(f"clang-{major} -O2 -c a.c")
-    done = project.optscope("replay", "--object", "again.o", status=None)
-    if done.returncode == 0 and not has_landlock():
-        pytest.skip("this kernel has no Landlock")
-    assert done.returncode == 2 and not (project / "again.o").exists()
+    project.optscope("replay", "--object", "again.o", status=2)
+    assert not (project / "again.o").exists()
     assert project.json("history", "f")["rows"]
-
-
-def has_landlock():
-    return ctypes.CDLL(None).syscall(444, 0, 0, 1) > 0
 
 
 @pytest.mark.parametrize(

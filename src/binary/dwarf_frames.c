@@ -91,7 +91,9 @@ void dwarf_frames_open(struct dwarf_frames *frames, const struct elf_file *file)
   *frames = (struct dwarf_frames){.sections = {section_named(file, ".debug_line"),
                                                section_named(file, ".debug_line_str"),
                                                section_named(file, ".debug_str")}};
-  frames->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+  frames->dwarf = elf_file_dwarf(file);
+  const struct elf_section *info = elf_file_section(file, ".debug_info", NULL);
+  frames->is_damaged = info && info->size && !section_named(file, ".debug_info").bytes;
   struct dwarf_unit unit = {0};
   uint8_t type;
   for (Dwarf_CU *at = NULL; frames->dwarf && dwarf_get_units(frames->dwarf, at, &at, NULL, &type,

@@ -29,8 +29,8 @@ struct dwarf_frames {
   VECTOR(struct dwarf_unit) units;
   range_list unit_ranges;
   struct line_sections sections;
-  bool lacks_split; // a unit that was needed is in a .dwo file that is not there
-  bool is_damaged;  // a line table that was needed is
+  bool lacks_split; // a unit that was needed is in a .dwo file that libdw cannot find or read
+  bool is_damaged; // .debug_info cannot be decompressed, or a line table that was needed is damaged
   struct arena arena;
 };
 

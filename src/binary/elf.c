@@ -1,10 +1,12 @@
 #include "binary/elf.h"
 
+#include "base/text.h"
 #include "names/names.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 enum { OBJECT_SECTION_BITS = 36 }; // the size of the range that a section of an object file gets
 
@@ -31,6 +33,7 @@ static bool read_sections(struct elf_file *file, struct error *error) {
                 (struct elf_section){name, header.sh_type, header.sh_link, header.sh_info,
                                      header.sh_flags, address, header.sh_offset, header.sh_size});
   }
+  file->unpacked = memory_allocate(count + 1, sizeof *file->unpacked);
   return true;
 }
 
@@ -174,6 +177,9 @@ void elf_file_close(struct elf_file *file) {
   elf_end(file->elf);
   if (file->descriptor >= 0)
     close(file->descriptor);
+  for (size_t i = 0; file->unpacked && i < file->sections.count; i++)
+    free(file->unpacked[i]);
+  free((void *)file->unpacked);
   VECTOR_FREE(&file->sections);
   VECTOR_FREE(&file->symbols);
   map_free(&file->by_hash);
@@ -200,21 +206,58 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
   return NULL;
 }
 
+// Makes libelf, and so libdw, see the section as an uncompressed one. libelf does that for zlib,
+// but knows zstd (-gz=zstd) only from version 0.189, and only if it was built with it.
+static bool decompress(const struct elf_file *file, size_t index) {
+  enum { ZSTD_TYPE = 2, ZSTD_BEST_RATIO = 1 << 15 }; // ELFCOMPRESS_ZSTD; 128 kB in 4 bytes
+  Elf_Scn *handle = elf_getscn(file->elf, index);
+  GElf_Shdr header;
+  GElf_Chdr packing;
+  if (!gelf_getshdr(handle, &header))
+    return false;
+  if (!(header.sh_flags & SHF_COMPRESSED))
+    return true;
+  if (!gelf_getchdr(handle, &packing) || packing.ch_type != ZSTD_TYPE)
+    return elf_compress(handle, 0, 0) >= 0;
+  Elf_Data *data = elf_getdata(handle, NULL);
+  size_t start = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+  if (!data || packing.ch_size / ZSTD_BEST_RATIO > data->d_size)
+    return false;
+  char *bytes = malloc(packing.ch_size + 1);
+  header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+  header.sh_size = packing.ch_size;
+  if (!bytes ||
+      ZSTD_decompress(bytes, packing.ch_size, (const char *)data->d_buf + start,
+                      data->d_size - start) != packing.ch_size ||
+      !gelf_update_shdr(handle, &header)) {
+    free(bytes);
+    return false;
+  }
+  data->d_buf = file->unpacked[index] = bytes;
+  data->d_size = packing.ch_size;
+  data->d_type = ELF_T_BYTE;
+  return true;
+}
+
 bool elf_file_bytes(const struct elf_file *file, const struct elf_section *section,
                     struct slice *bytes, struct error *error) {
   *bytes = slice_of("");
   if (section->type == SHT_NOBITS || !section->size)
     return true;
-  Elf_Scn *handle = elf_getscn(file->elf, (size_t)(section - file->sections.items));
-  GElf_Shdr header; // which tells whether libdw, or an earlier call, has decompressed it
-  Elf_Data *data;
-  if (!gelf_getshdr(handle, &header) ||
-      (header.sh_flags & SHF_COMPRESSED && elf_compress(handle, 0, 0) < 0) ||
-      !(data = elf_getdata(handle, NULL)))
+  size_t index = (size_t)(section - file->sections.items);
+  Elf_Data *data = decompress(file, index) ? elf_getdata(elf_getscn(file->elf, index), NULL) : NULL;
+  if (!data)
     return damaged(file, section->name, error);
   if (data->d_buf)
     *bytes = (struct slice){data->d_buf, data->d_size};
   return true;
+}
+
+Dwarf *elf_file_dwarf(const struct elf_file *file) {
+  for (size_t i = 0; i < file->sections.count; i++)
+    if (text_after(file->sections.items[i].name, ".debug_"))
+      decompress(file, i); // libdw passes over a section that stays compressed
+  return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 const struct elf_symbol *elf_file_symbol_at(const struct elf_file *file, uint64_t address) {

@@ -10,6 +10,7 @@
 #include "base/slice.h"
 #include "base/vector.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 struct elf_section {
@@ -30,7 +31,7 @@ struct elf_symbol {
 // All strings and bytes are valid until elf_file_close().
 struct elf_file {
   const char *path;
-  Elf *elf; // for libdw, and for what is not offered here
+  Elf *elf; // for what is not offered here
   GElf_Ehdr header;
   bool is_object;
   bool is_stripped;                    // it has no .symtab, so `symbols` are only the exported ones
@@ -39,6 +40,7 @@ struct elf_file {
   VECTOR(struct elf_symbol) symbols;   // defined functions, by address; aliases are all there
 
   int descriptor;
+  char **unpacked; // by section: what zstd has decompressed, or NULL
   struct map by_hash;
   struct arena arena;
 };
@@ -62,6 +64,10 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 // Its contents, decompressed if need be.
 bool elf_file_bytes(const struct elf_file *file, const struct elf_section *section,
                     struct slice *bytes, struct error *error);
+
+// Opens its debug information, however that is compressed. NULL if it has none that can be read.
+// Call dwarf_end() before closing the file.
+Dwarf *elf_file_dwarf(const struct elf_file *file);
 
 // The function that holds the address, or NULL. Of aliases it is the first: global before local,
 // then by name.

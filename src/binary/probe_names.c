@@ -59,7 +59,7 @@ void probe_names_from_dwarf(const struct elf_file *file,
                             bool (*found)(void *context, uint64_t guid, const char *name),
                             void *context) {
   struct search search = {.found = found, .context = context};
-  Dwarf *dwarf = file->is_object ? NULL : dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+  Dwarf *dwarf = file->is_object ? NULL : elf_file_dwarf(file);
   if (file->is_object)
     search_strings(&search, file);
   Dwarf_CU *unit = NULL;

@@ -13,6 +13,7 @@
 #define UNATTRIBUTED_CHANGED "file changed since"
 #define UNATTRIBUTED_NO_SYMBOL "no symbol"
 #define UNATTRIBUTED_UNPLACED "load address unknown"
+#define UNATTRIBUTED_AMBIGUOUS "in one of several files"
 
 #define SAMPLE_UNKNOWN UINT64_MAX
 

@@ -6,6 +6,7 @@
 #include "names/names.h"
 
 #include <elfutils/libdwelf.h>
+#include <zlib.h>
 
 // ---- Opening
 
@@ -15,13 +16,24 @@ static struct slice build_id_of(const struct elf_file *file) {
   return (struct slice){length > 0 ? bytes : "", length > 0 ? (size_t)length : 0};
 }
 
-static bool try_debug_file(struct symbolizer *symbolizer, const char *path) {
+static bool has_checksum(const struct elf_file *file, GElf_Word checksum) {
+  size_t length = 0;
+  const char *bytes = elf_rawfile(file->elf, &length);
+  return bytes && crc32_z(0, (const Bytef *)bytes, length) == checksum;
+}
+
+// `checksum` is the CRC-32 in the debug link that led to `path`, or NULL if the build ID did.
+static bool try_debug_file(struct symbolizer *symbolizer, const char *path,
+                           const GElf_Word *checksum) {
   struct error ignored;
-  if (!file_is_regular(path) || !elf_file_open(&symbolizer->debug, path, &ignored))
+  if (!file_is_regular(path) || file_is_same(path, symbolizer->program.path) ||
+      !elf_file_open(&symbolizer->debug, path, &ignored))
     return false;
   struct slice ours = build_id_of(&symbolizer->program), its = build_id_of(&symbolizer->debug);
-  if (symbolizer->debug.is_stripped || ours.length != its.length ||
-      memcmp(ours.bytes, its.bytes, ours.length) != 0) {
+  bool matches = ours.length == its.length && memcmp(ours.bytes, its.bytes, ours.length) == 0 &&
+                 (!checksum || has_checksum(&symbolizer->debug, *checksum));
+  symbolizer->wrong_debug_file = matches ? NULL : path;
+  if (!matches || symbolizer->debug.is_stripped) {
     elf_file_close(&symbolizer->debug);
     return false;
   }
@@ -29,20 +41,27 @@ static bool try_debug_file(struct symbolizer *symbolizer, const char *path) {
   return true;
 }
 
+// Looks where GDB does.
 static void find_debug_file(struct symbolizer *symbolizer) {
   struct arena *arena = &symbolizer->arena;
   struct slice id = build_id_of(&symbolizer->program);
   struct buffer digits = {0};
   for (size_t i = 0; i < id.length; i++)
     buffer_format(&digits, i == 1 ? "/%02x" : "%02x", (unsigned char)id.bytes[i]);
+  const char *by_id =
+      arena_format(arena, "/usr/lib/debug/.build-id/%s.debug", buffer_string(&digits));
+  buffer_free(&digits);
   GElf_Word checksum;
   const char *link = dwelf_elf_gnu_debuglink(symbolizer->program.elf, &checksum);
+  if ((id.length && try_debug_file(symbolizer, by_id, NULL)) || !link)
+    return;
   const char *folder = path_folder(arena, symbolizer->program.path);
-  if (!try_debug_file(symbolizer, arena_format(arena, "/usr/lib/debug/.build-id/%s.debug",
-                                               buffer_string(&digits))) &&
-      link && !try_debug_file(symbolizer, arena_format(arena, "%s/%s", folder, link)))
-    try_debug_file(symbolizer, arena_format(arena, "%s/.debug/%s", folder, link));
-  buffer_free(&digits);
+  const char *by_link[] = {arena_format(arena, "%s/%s", folder, link),
+                           arena_format(arena, "%s/.debug/%s", folder, link),
+                           arena_format(arena, "/usr/lib/debug/%s/%s", folder, link)};
+  for (size_t i = 0; i < COUNT_OF(by_link); i++)
+    if (try_debug_file(symbolizer, by_link[i], &checksum))
+      return;
 }
 
 bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error) {

@@ -9,7 +9,8 @@
 // It must not move while it is open.
 struct symbolizer {
   struct elf_file program, debug;
-  struct elf_file *named; // whichever of those has the symbols and the DWARF
+  struct elf_file *named;       // whichever of those has the symbols and the DWARF
+  const char *wrong_debug_file; // one that was found, and is of another build; or NULL
   struct dwarf_frames frames;
   struct probe_set probes;
   struct address_map blocks;

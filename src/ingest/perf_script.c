@@ -5,10 +5,11 @@
 //   r-xp /home/me/lua
 //
 // With call chains the first line ends after the event, and the frames follow, each after a tab.
-// Only the first of them is where the sample fell.
+// Only the first of them is where the sample fell. ingest/perf_places.h finds its file and offset.
 #include "ingest/perf_script.h"
 
 #include "base/text.h"
+#include "ingest/perf_places.h"
 #include "ingest/sources.h"
 
 #include <ctype.h>
@@ -24,9 +25,12 @@ struct sample_line {
 struct reader {
   struct perf_script *script;
   const string_list *maps;
-  struct map files;    // pointers, by the hash of the path as it is written
-  struct map mappings; // pointers, by address and file; until the next mapping
+  struct map files; // pointers, by the hash of the path as it is written
+  struct perf_places places;
+  const char *event_name; // of the chosen event, without the kind of core
+  string_list events;     // as perf names it on each kind of core
   bool awaits_frame, skips_frames;
+  uint64_t inlined_at; // the number in the "(inlined)" frames that the chain began with, or 0
   size_t other_events, bad_lines, first_bad_line;
 };
 
@@ -40,8 +44,17 @@ static char *skip_word(char *at) {
   return at + strcspn(at, " \t");
 }
 
+// Cuts "+0xNUMBER" off the end, and returns the number; or else SAMPLE_UNKNOWN.
+static uint64_t take_offset(char *text) {
+  char *plus = strrchr(text, '+');
+  if (!plus || !text_after(plus, "+0x") || plus[3 + strspn(plus + 3, hexadecimal)])
+    return SAMPLE_UNKNOWN;
+  *plus = '\0';
+  return strtoull(plus + 3, NULL, 16);
+}
+
 // Cuts "(path)" off the end. The path may have brackets of its own, and so may a name before it.
-static const char *take_path(char *text) {
+static char *take_path(char *text) {
   size_t length = strlen(text);
   if (!length || text[length - 1] != ')')
     return NULL;
@@ -59,19 +72,17 @@ static const char *take_path(char *text) {
   return open + 2;
 }
 
-// "ADDRESS [SYMBOL[+0xOFFSET]] [(PATH)]"
+// "ADDRESS [SYMBOL[+0xOFFSET]] [(PATH[+0xOFFSET])]"
 static bool read_place(char *text, struct sample_line *line) {
   size_t digits = strspn(text, hexadecimal);
   if (!digits || digits > 16 || (text[digits] && text[digits] != ' '))
     return false;
   line->hit =
       (struct sample_hit){SAMPLE_UNKNOWN, strtoull(text, NULL, 16), NULL, SAMPLE_UNKNOWN, 1};
-  line->path = take_path(text + digits);
-  char *symbol = skip_spaces(text + digits), *plus = strrchr(symbol, '+');
-  if (plus && text_after(plus, "+0x") && !plus[3 + strspn(plus + 3, hexadecimal)]) {
-    line->hit.symbol_offset = strtoull(plus + 3, NULL, 16);
-    *plus = '\0';
-  }
+  char *path = take_path(text + digits), *symbol = skip_spaces(text + digits);
+  line->path = path;
+  line->hit.offset = path ? take_offset(path) : SAMPLE_UNKNOWN;
+  line->hit.symbol_offset = take_offset(symbol);
   line->hit.symbol = *symbol && strcmp(symbol, "[unknown]") != 0 ? symbol : NULL;
   return true;
 }
@@ -161,50 +172,59 @@ static bool read_mapping(struct reader *reader, char *text) {
   if (!text_after(at, ") @ "))
     return false;
   mapping.offset = strtoull(at + strlen(") @ "), NULL, 16);
-  mapping.file = file_at(reader, skip_spaces(skip_word(end + strlen("]: "))));
-  sample_set_map(&reader->script->set, 0, mapping);
-  map_free(&reader->mappings);
+  char *permissions = end + strlen("]: "), *path = skip_word(permissions);
+  mapping.file = file_at(reader, skip_spaces(path));
+  if (memchr(permissions, 'x', (size_t)(path - permissions)))
+    perf_places_map(&reader->places, mapping);
   return true;
 }
 
-static void add_sample(struct reader *reader, struct sample_line *line) {
-  static const struct sample_mapping none;
-  struct sample_set *set = &reader->script->set;
-  struct sampled_file *file = line->path ? file_at(reader, line->path) : NULL;
-  uint64_t key = map_hash(&line->hit.pointer, sizeof line->hit.pointer, (uintptr_t)file);
-  if (!map_get(&reader->mappings, key)) {
-    const struct sample_mapping *found = sample_set_find(set, 0, line->hit.pointer, file);
-    map_put(&reader->mappings, key, (uintptr_t)(found ? found : &none));
-  }
-  const struct sample_mapping *mapping =
-      (const struct sample_mapping *)(uintptr_t)map_get(&reader->mappings, key);
-  if (mapping && mapping->file) {
-    file = mapping->file;
-    line->hit.offset = line->hit.pointer - mapping->start + mapping->offset;
-  }
-  if (line->hit.pointer >> 63)
-    file = file_at(reader, "[kernel]");
-  sample_set_add(set, file ? file : file_at(reader, "[unknown]"), line->hit);
+// A processor with several kinds of core has one event for each kind: "cpu_core/cycles/u" and
+// "cpu_atom/cycles/u" are both "cycles/u".
+static const char *without_core_kind(const char *event) {
+  const char *slash = strchr(event, '/');
+  bool is_core = text_after(event, "cpu_") || text_after(event, "armv") ||
+                 text_after(event, "apple_") || text_after(event, "cpu/");
+  return slash && is_core ? slash + 1 : event;
 }
 
-static bool measures_time(const char *event) {
-  return strstr(event, "cycles") || strstr(event, "-clock");
+// "stalled-cycles-frontend" and the like do not.
+static bool measures_time(const char *name) {
+  static const char *const names[] = {"cycles",    "cpu-cycles", "cpu_cycles",      "ref-cycles",
+                                      "cpu-clock", "task-clock", "cpu_clk_unhalted"};
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    const char *rest = text_after(name, names[i]);
+    if (rest && (!*rest || strchr(":/,.", *rest)))
+      return true;
+  }
+  return false;
 }
 
 // Samples of different events do not add up. The first that measures time counts, or else the
 // first.
 static bool is_chosen_event(struct reader *reader, const char *event) {
-  struct perf_script *script = reader->script;
-  const char **chosen = &script->profile.event;
-  if (!event || (*chosen && strcmp(event, *chosen) == 0))
+  if (!event)
     return true;
-  if (*chosen && (measures_time(*chosen) || !measures_time(event))) {
-    reader->other_events++;
-    return false;
+  VECTOR_FOR_EACH(chosen, &reader->events)
+    if (strcmp(event, *chosen) == 0)
+      return true;
+  struct sample_set *set = &reader->script->set;
+  const char *name = without_core_kind(event);
+  if (!reader->event_name || strcmp(name, reader->event_name) != 0) {
+    if (reader->event_name && (measures_time(reader->event_name) || !measures_time(name))) {
+      reader->other_events++;
+      return false;
+    }
+    reader->other_events += (size_t)set->count;
+    sample_set_drop_hits(set);
+    reader->places.matched = reader->places.ambiguous = 0;
+    reader->events.count = 0;
+    reader->event_name = arena_string(&set->arena, name);
   }
-  reader->other_events += (size_t)script->set.count;
-  sample_set_drop_hits(&script->set);
-  *chosen = arena_string(&script->set.arena, event);
+  VECTOR_PUSH(&reader->events, arena_string(&set->arena, event));
+  const char **shown = &reader->script->profile.event;
+  *shown = reader->events.count == 1 ? reader->events.items[0]
+                                     : arena_format(&set->arena, "%s and %s", *shown, event);
   return true;
 }
 
@@ -212,15 +232,19 @@ static bool is_chosen_event(struct reader *reader, const char *event) {
 static bool read_line(struct reader *reader, char *text) {
   struct sample_line line = {0};
   trim(text);
-  if (!*text || *text == '#') {
-    reader->awaits_frame = reader->skips_frames = false;
+  char *record = strstr(text, "PERF_RECORD_");
+  if (reader->skips_frames && isspace((unsigned char)*text) && !record) {
+    perf_places_add_caller(&reader->places, strtoull(text, NULL, 16));
     return true;
   }
-  char *record = strstr(text, "PERF_RECORD_");
+  perf_places_end_chain(&reader->places);
+  if (!*text || *text == '#') {
+    reader->awaits_frame = reader->skips_frames = false;
+    reader->inlined_at = 0;
+    return true;
+  }
   if (record)
     return !text_after(record, "PERF_RECORD_MMAP") || read_mapping(reader, record);
-  if (reader->skips_frames && isspace((unsigned char)*text))
-    return true;
   bool is_frame = reader->awaits_frame ? isspace((unsigned char)*text) : *text == '\t';
   char *place = is_frame ? skip_spaces(text) : read_header(text, &line);
   bool wanted = is_chosen_event(reader, line.event);
@@ -231,15 +255,22 @@ static bool read_line(struct reader *reader, char *text) {
   }
   if (!read_place(place, &line))
     return false;
+  // An "(inlined)" frame has no path; the next frame with the same number has it. There is none if
+  // the function's symbol differs from its name in DWARF, and the next frame is then its caller.
+  if (is_frame && reader->inlined_at && reader->inlined_at != line.hit.pointer)
+    line =
+        (struct sample_line){.hit = {SAMPLE_UNKNOWN, reader->inlined_at, NULL, SAMPLE_UNKNOWN, 1}};
   reader->awaits_frame = is_frame && line.path && strcmp(line.path, "inlined") == 0;
+  reader->inlined_at = reader->awaits_frame ? line.hit.pointer : 0;
   reader->skips_frames = is_frame && !reader->awaits_frame;
   if (wanted && !reader->awaits_frame)
-    add_sample(reader, &line);
+    perf_places_add(&reader->places, line.hit, line.path ? file_at(reader, line.path) : NULL,
+                    is_frame);
   return true;
 }
 
 void perf_script_read(struct perf_script *script, struct text_file *file, const string_list *maps) {
-  struct reader reader = {script, .maps = maps};
+  struct reader reader = {script, .maps = maps, .places.set = &script->set};
   struct arena *arena = &script->set.arena;
   script->profile.rate = UNKNOWN;
   for (char *text; (text = text_file_next(file));) {
@@ -248,6 +279,10 @@ void perf_script_read(struct perf_script *script, struct text_file *file, const 
     if ((is_cut || !read_line(&reader, text)) && !reader.bad_lines++)
       reader.first_bad_line = file->line;
   }
+  perf_places_end_chain(&reader.places);
+  const char *doubt = perf_places_warning(&reader.places, file->name);
+  if (doubt)
+    VECTOR_PUSH(&script->profile.warnings, doubt);
   if (reader.bad_lines)
     VECTOR_PUSH(&script->profile.warnings,
                 arena_format(arena, "%s:%zu: this is no whole sample; %zu such line%s left out",
@@ -259,7 +294,8 @@ void perf_script_read(struct perf_script *script, struct text_file *file, const 
                              "%s: only the samples of %s count; %zu of other events are left out",
                              file->name, script->profile.event, reader.other_events));
   map_free(&reader.files);
-  map_free(&reader.mappings);
+  perf_places_free(&reader.places);
+  VECTOR_FREE(&reader.events);
 }
 
 void perf_script_free(struct perf_script *script) {

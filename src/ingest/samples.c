@@ -136,11 +136,17 @@ static void store_hits(struct ingest *ingest) {
     unplaced += strcmp(cause, UNATTRIBUTED_UNPLACED) ? 0 : hit->count;
   }
   struct arena *arena = &ingest->arena;
+  const char *wrong_debug_file = ingest->symbolizer ? ingest->symbolizer->wrong_debug_file : NULL;
   if (ingest->symbolizer && ingest->symbolizer->frames.is_damaged)
-    warn(ingest, arena_format(arena,
-                              "%s: its .debug_line is damaged, or compressed in a way that this "
-                              "libelf cannot read; some samples have no lines",
-                              ingest->shown));
+    warn(ingest,
+         arena_format(arena, "%s: its debug information is damaged; some samples have no lines",
+                      ingest->shown));
+  else if (wrong_debug_file)
+    warn_of_share(ingest, ingest->samples,
+                  arena_format(arena,
+                               "%s: its debug file %s was not used, because its checksum or build "
+                               "ID is that of another build; its samples have no lines",
+                               ingest->shown, wrong_debug_file));
   else if (ingest->in_build && 2 * without_lines > ingest->samples)
     warn_of_share(ingest, without_lines,
                   arena_format(arena,
@@ -148,11 +154,13 @@ static void store_hits(struct ingest *ingest) {
                                "function; -gline-tables-only tells loops and lines apart",
                                ingest->shown));
   if (ingest->in_build && ingest->symbolizer && ingest->symbolizer->frames.lacks_split)
-    warn(ingest, arena_format(arena,
-                              "%s: its .dwo files were not found, so inlined code does not count "
-                              "for the lines that call it",
-                              ingest->shown));
-  if (2 * without_symbols > ingest->total)
+    warn(ingest,
+         arena_format(arena,
+                      "%s: its .dwo files were not found, or are compressed with zstd, "
+                      "which this libdw cannot read in them. So inlined code does not count "
+                      "for the lines that call it",
+                      ingest->shown));
+  if (2 * without_symbols > ingest->total && !wrong_debug_file)
     warn(ingest, arena_format(arena, "%s is stripped; profile it with its symbols", ingest->shown));
   if (changed)
     warn_of_share(ingest, changed,

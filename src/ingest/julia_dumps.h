@@ -20,7 +20,8 @@ struct julia_file {
   bool is_table, is_paired;
   VECTOR(struct julia_function) functions;
   VECTOR(struct julia_module) modules;
-  struct map types; // of a table: pointers, by the hash of the symbol
+  // Of a table: pointers, by the hash of the symbol. JULIA_UNSURE_SIGNATURE if its rows differ.
+  struct map types;
 };
 
 // The files are kept until all are known, since either may come first. All zeros is empty.

@@ -14,6 +14,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "names/julia.h"
 
 #include <ctype.h>
 
@@ -35,17 +36,13 @@ struct reader {
   bool is_damaged;
 };
 
-static bool starts_symbol(const char *line) {
-  return text_after(line, "julia_") || text_after(line, "japi1_") || text_after(line, "japi3_");
-}
-
 bool julia_recognize_table(struct slice head, const char *path) {
   head = text_file_opening(head);
   if (memchr(head.bytes, 0, head.length) || !memchr(head.bytes, '\t', head.length))
     return false;
   // `export julia` writes that name for any host.
   return strcmp(path_basename(path), "func_names.csv") == 0 ||
-         (head.length > strlen("julia_") && starts_symbol(head.bytes) &&
+         (head.length > strlen("julia_") && julia_is_method(head.bytes) &&
           memmem(head.bytes, head.length, "\tTuple{", strlen("\tTuple{")));
 }
 
@@ -66,15 +63,15 @@ bool julia_recognize_timings(struct slice head) {
 
 static void complain(struct reader *reader, size_t line, const char *cause) {
   if (++reader->problems <= PROBLEMS_NAMED)
-    store_warn(reader->store, "%s:%zu: %s; its record is left out", reader->text->name, line,
-               cause);
+    store_warn_gap(reader->store, GAP_RECORDING, "%s:%zu: %s; its record is left out",
+                   reader->text->name, line, cause);
 }
 
 // ---- The table
 
 // A symbol of Julia's ends in a number, and its type starts with "Tuple{".
 static char *find_separator(char *record) {
-  if (!starts_symbol(record))
+  if (!julia_is_method(record))
     return strchr(record, '\t');
   for (char *at = record; (at = strstr(at, "\tTuple{")); at++)
     if (isdigit((unsigned char)at[-1]))
@@ -104,14 +101,19 @@ static void end_entry(struct reader *reader, bool may_be_cut) {
   }
   *tab = '\0';
   VECTOR_PUSH(&reader->file->functions, (struct julia_function){symbol, .type = tab + 1});
-  map_put(&reader->file->types, map_hash_string(symbol, 0), (uintptr_t)(tab + 1));
+  uint64_t key = map_hash_string(symbol, 0);
+  const char *type = tab + 1,
+             *earlier = (const char *)(uintptr_t)map_get(&reader->file->types, key);
+  if (earlier && strcmp(earlier, type) != 0)
+    type = JULIA_UNSURE_SIGNATURE;
+  map_put(&reader->file->types, key, (uintptr_t)type);
 }
 
 static void read_table(struct reader *reader) {
   for (const char *line; (line = text_file_next(reader->text));) {
     buffer_string(&reader->pending);
     const char *type = find_separator(reader->pending.bytes);
-    if (starts_symbol(line) || (type && is_balanced(type)) ||
+    if (julia_is_method(line) || (type && is_balanced(type)) ||
         reader->text->line - reader->first_line > NAME_MAX_LINES)
       end_entry(reader, false);
     if (reader->pending.length)
@@ -241,8 +243,8 @@ void julia_read(struct julia_dumps *dumps, struct store *store, struct text_file
   struct reader reader = {store, text, &file, .arena = &dumps->arena};
   (is_table ? read_table : read_timings)(&reader);
   if (reader.problems > PROBLEMS_NAMED)
-    store_warn(store, "%s: %zu more damaged records are left out", text->name,
-               reader.problems - PROBLEMS_NAMED);
+    store_warn_gap(store, GAP_RECORDING, "%s: %zu more damaged records are left out", text->name,
+                   reader.problems - PROBLEMS_NAMED);
   buffer_free(&reader.pending);
   VECTOR_PUSH(&dumps->files, file);
 }

@@ -21,7 +21,7 @@ static void name_for_julia(struct arena *arena, const struct logged_stage *stage
       map_put(&latest, stem_of(unit->symbol), (uintptr_t)signature);
     else if (text_after(unit->symbol, "jfptr_"))
       signature = (const char *)(uintptr_t)map_get(&latest, stem_of(unit->symbol));
-    julia_name(arena, unit->symbol, signature, &names[i]);
+    julia_name(arena, unit->symbol, signature, stage->begin.module, &names[i]);
   }
   map_free(&latest);
 }

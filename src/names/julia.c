@@ -14,6 +14,13 @@ static const struct {
     {"j1_", "invoke"},        {"jsysw_", "invoke"},
 };
 
+bool julia_is_method(const char *symbol) {
+  for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+    if (!kinds[kind].wrapper && text_after(symbol, kinds[kind].prefix))
+      return true;
+  return false;
+}
+
 static const char *number_in(const char *symbol) {
   const char *start = symbol + strlen(symbol);
   while (start > symbol && start[-1] >= '0' && start[-1] <= '9')
@@ -72,7 +79,7 @@ static bool name_from_signature(struct arena *arena, struct given_name *name) {
   return true;
 }
 
-bool julia_name(struct arena *arena, const char *symbol, const char *signature,
+bool julia_name(struct arena *arena, const char *symbol, const char *signature, int64_t module,
                 struct given_name *name) {
   size_t kind = 0;
   while (kind < COUNT_OF(kinds) && !text_after(symbol, kinds[kind].prefix))
@@ -86,6 +93,11 @@ bool julia_name(struct arena *arena, const char *symbol, const char *signature,
     const char *start = symbol + (known ? strlen(kinds[kind].prefix) : 0), *end = number_in(symbol);
     end -= end > start && end[-1] == '_';
     name->name = end > start ? arena_copy(arena, start, (size_t)(end - start)) : "(generic call)";
+  }
+  if (signature && strcmp(signature, JULIA_UNSURE_SIGNATURE) == 0) {
+    name->signature = NULL;
+    name->template = name->name;
+    name->name = arena_format(arena, "%s(?) #%lld", name->name, (long long)module);
   }
   return true;
 }

@@ -4,8 +4,20 @@
 #include "base/arena.h"
 #include "names/names.h"
 
+// In place of a signature, for a symbol that may be any of several methods. Julia numbers symbols
+// within each module in builds after 1.13, and its table of names does not say which module a row
+// is for. So "julia_work_0" may have a row for work(Int64) and another for work(Float64).
+#define JULIA_UNSURE_SIGNATURE "?"
+#define JULIA_UNSURE_WARNING                                                                       \
+  "Julia gave one symbol to several methods, and does not say which module has which. Those are "  \
+  "kept apart, and named as in `work(?) #12`, with the number of their module"
+
 // From "Tuple{typeof(Main.work), Int64}", the name "Main.work(Int64)" and the template "Main.work".
 // `signature` may be NULL for a wrapper, which Julia does not name. False if the symbol is none of
-// Julia's. The strings are in the arena, or are `signature`.
-bool julia_name(struct arena *arena, const char *symbol, const char *signature,
+// Julia's. The strings are in the arena, or are `signature`. The number of the function's module
+// goes only into an unsure name, to keep it apart from those of the other methods.
+bool julia_name(struct arena *arena, const char *symbol, const char *signature, int64_t module,
                 struct given_name *name);
+
+// Whether the text starts as the symbol of a method instance does, and not as that of a wrapper.
+bool julia_is_method(const char *symbol);

@@ -76,6 +76,11 @@ struct host_name {
 
 struct host_name embedding_find_name(struct slice symbol);
 
+// The name to log for a unit of this thread's stage. `starts_optimizing` is true once for each
+// function of a module, in the optimizer. Its code generator then gets the same name, even if Julia
+// has meanwhile given the symbol to another method.
+struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing);
+
 // What the host has said that this thread compiles, or NULL.
 const struct host_module *embedding_module(void);
 

@@ -148,7 +148,8 @@ uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice
                            struct log_unit unit) {
   struct iovec string = log_string(symbol);
   log_writer_record(&recorder->writer, LOG_UNIT, &unit, sizeof unit, &string, 1);
-  struct host_name given = embedding_find_name(symbol);
+  struct host_name given =
+      embedding_take_name(symbol, recorder->stage.stage == LOG_OPTIMIZER && !unit.cycle_size);
   struct iovec names[] = {log_string(slice_of(given.name)), log_string(slice_of(given.wrapper))};
   if (given.name)
     log_writer_record(&recorder->writer, LOG_NAME, NULL, 0, names, 2);

@@ -21,12 +21,12 @@ TEST(signatures_become_calls) {
   struct arena arena = {0};
   struct given_name name;
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    assert_true(julia_name(&arena, cases[i][0], cases[i][1], &name));
+    assert_true(julia_name(&arena, cases[i][0], cases[i][1], 1, &name));
     assert_string_equal(name.name, cases[i][2]);
     assert_string_equal(name.template ? name.template : "", cases[i][3] ? cases[i][3] : "");
     assert_int_equal(name.wrapper != NULL, cases[i][1] == NULL);
   }
-  assert_false(julia_name(&arena, "memcpy", NULL, &name));
+  assert_false(julia_name(&arena, "memcpy", NULL, 1, &name));
   arena_free(&arena);
 }
 
@@ -40,7 +40,7 @@ TEST(any_signature_gives_a_name) {
       signature =
           arena_format(&arena, "%s%s", signature, pieces[random_below(&seed, COUNT_OF(pieces))]);
     struct given_name name;
-    assert_true(julia_name(&arena, "julia_f_1", signature, &name));
+    assert_true(julia_name(&arena, "julia_f_1", signature, 1, &name));
     assert_in_range(strlen(name.name), 1, strlen(signature) + 8);
     arena_free(&arena);
   }

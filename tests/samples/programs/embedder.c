@@ -128,7 +128,8 @@ static unsigned number(const char *text) {
 static void step(const char *verb, char *a, const char *b, const char *c) {
   static char label[] = "event";
   if (!strcmp(verb, "open")) {
-    report(verb, optscope_open(&(struct optscope_options){a, .collect = number(b)}, &session));
+    report(verb,
+           optscope_open(&(struct optscope_options){a, .host = c, .collect = number(b)}, &session));
     sessions[session_count++] = session;
   } else if (!strcmp(verb, "close")) {
     report(verb, optscope_close(session));

@@ -1,11 +1,12 @@
 """Numba and llvmlite, under `optscope record` and through the Python package."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, numba_python
+from harness import BUILD, numba_python, unavailable
 
 TOTAL = "total(array(float64, 1d, C))"
 PACKAGE = {"PYTHONPATH": str(BUILD / "lib/optscope/python")}
@@ -212,3 +213,37 @@ child.start(); child.join()
 def test_other_pythons_see_nothing_of_it(project, python):
     script = "import ctypes, sys; ctypes.CDLL(None).puts; print(sorted(sys.modules), sys.path)"
     project.assert_unchanged_by_recording(f"{python} -X dev -c '{script}'", [])
+
+
+LEGACY_TIMES = """
+import time, llvmlite.binding as llvm
+run, spent = llvm.ModulePassManager.run, []
+def timed(*arguments):
+    start = time.thread_time_ns()
+    run(*arguments)
+    spent.append(time.thread_time_ns() - start)
+llvm.ModulePassManager.run = timed
+exec(open("jit/numba_missed_vec.py").read())
+print(sum(spent))
+"""
+
+
+def test_a_numba_on_the_legacy_pass_manager(project):
+    python = os.environ.get("OPTSCOPE_OLD_NUMBA_PYTHON") or unavailable("OPTSCOPE_OLD_NUMBA_PYTHON")
+    project.write("timed.py", LEGACY_TIMES)
+    done = project.record([python, "timed.py"], "--quiet")
+    (warning,) = project.summary()["warnings"]
+    assert "no adapter for LLVM 15" in warning and "only the total times" in warning
+    pairs = {(row["pass"], row["function"]) for row in project.top("pair", "--module", "total")}
+    assert {("(all function passes)", TOTAL), ("(all module passes)", "(module)")} <= pairs
+    assert ("(all code generation)", "(module)") in pairs and done.stderr == ""
+    (ours,) = (row for row in project.top("pass") if row["pass"] == "(all module passes)")
+    assert 0.5 * int(done.stdout) < ours["self_ns"] <= int(done.stdout)
+
+
+def test_an_llvmlite_that_cannot_be_attached_to_is_named(project, python):
+    script = "import llvmlite.binding as b; del b.llvm_version_info\n"
+    script += "b.initialize_native_target(); b.Target.from_default_triple().create_target_machine()"
+    said = project.record([python, "-c", script]).stderr
+    assert "cannot attach to this version" in said and "llvm_version_info" in said
+    assert "up to date" not in said

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -41,10 +42,10 @@ def read_report(report: str, copies: int = 1) -> list[Time]:
     """`copies` is how many timers there were for each pass."""
     parts = re.split(r"^ +(\w[\w ]*?) *\n===-+===$", report, flags=re.MULTILINE)
     return [
-        time._replace(self_ns=time.self_ns // copies)
+        row._replace(self_ns=row.self_ns // copies)
         for title, table in zip(parts[1::2], parts[2::2], strict=True)
         if title.endswith("execution timing report")  # the others break those times down
-        for time in _read_table(table.splitlines(), title.startswith("Analysis"))
+        for row in _read_table(table.splitlines(), title.startswith("Analysis"))
     ]
 
 
@@ -119,3 +120,38 @@ class Fallback:
             with self._ffi.OutputString() as report:
                 self._ffi.lib.LLVMPY_ReportAndResetTimings(report)
             self._set_timing(False)
+
+
+class Stopwatch:
+    """For llvmlite before 0.45, as in Numba 0.61: it times each pipeline as a whole.
+
+    That llvmlite has timers only for the legacy pass manager, which finds a pass's timer by the
+    pass's address. Numba makes new passes for each function, so many get the name of an old one.
+    """
+
+    def __init__(self, session: Session, cause: str) -> None:
+        self._session = session
+        self._warning = (
+            "only the total times of the optimizer and the code generator were recorded, with no "
+            f"passes, remarks, sizes or IR: {cause}, and the timers of llvmlite before 0.45 give "
+            "passes the wrong names. Numba 0.62 and later can be recorded in full"
+        )
+
+    @contextlib.contextmanager
+    def _timing(self, name: str, symbol: str | None, *, in_codegen: bool) -> Iterator[None]:
+        self._session.add_warning(self._warning)
+        start = time.thread_time_ns()
+        try:
+            yield
+        finally:
+            total = Time(name, time.thread_time_ns() - start, is_analysis=False)
+            self._session.add_times(symbol, [total], in_codegen=in_codegen)
+
+    def timing_passes(
+        self, builder: Any, symbol: str | None
+    ) -> contextlib.AbstractContextManager[None]:
+        name = "(all function passes)" if symbol else "(all module passes)"
+        return self._timing(name, symbol, in_codegen=False)
+
+    def timing_codegen(self) -> contextlib.AbstractContextManager[None]:
+        return self._timing("(all code generation)", None, in_codegen=True)

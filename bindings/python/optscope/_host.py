@@ -3,6 +3,7 @@
 Hooks are installed once and stay. While nothing records or times, they do next to nothing.
 """
 
+import contextlib
 import importlib
 import itertools
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _numba
-from ._fallback import Fallback
+from ._fallback import Fallback, Stopwatch
 from ._library import COLLECT_BYTES, COLLECT_IR, COLLECT_REMARKS, Error, Library, Session
 
 _lock = threading.RLock()
@@ -30,7 +31,7 @@ def _ffi() -> Any:
 class Host:
     def __init__(self) -> None:
         self.library = Library()
-        self.fallback: Fallback | None = None
+        self.fallback: Fallback | Stopwatch | None = None
         ffi = _ffi()
         name = "numba" if "numba" in sys.modules else "llvmlite"
         major = importlib.import_module("llvmlite.binding").llvm_version_info[0]
@@ -40,7 +41,10 @@ class Host:
             )
         except Error as error:
             self.session = self.library.open(host=name, llvm_major=major, without_llvm=True)
-            self.fallback = Fallback(self.session, ffi, str(error))
+            if hasattr(ffi.lib, "LLVMPY_ReportAndDisableTimePasses"):
+                self.fallback = Fallback(self.session, ffi, str(error))
+            else:
+                self.fallback = Stopwatch(self.session, str(error))
         self._modules = itertools.count(1)
 
     def new_module_number(self) -> int:
@@ -67,11 +71,18 @@ class Host:
         name = _numba.name_of_library(library) if library else module.name
         self.session.set_module(owner._optscope_number, name, opt_level)
 
+    def run_legacy_passes(self, run: Callable[..., Any], *arguments: Any) -> Any:
+        """After the pass manager and its module or function, `arguments` may ask for remarks."""
+        if not isinstance(self.fallback, Stopwatch):
+            return run(*arguments)
+        return self.run_passes(lambda *_: run(*arguments), arguments[0], arguments[1], None)
+
     def run_passes(self, run: Callable[..., Any], manager: Any, unit: Any, builder: Any) -> Any:
         is_function = not hasattr(unit, "functions")
         if is_function and unit.is_declaration:
             return run(manager, unit, builder)
-        self._declare(unit.module if is_function else unit, min(builder._pto.speed_level, 3))
+        level = min(builder._pto.speed_level, 3) if hasattr(builder, "_pto") else -1
+        self._declare(unit.module if is_function else unit, level)
         if self.fallback:
             with self.fallback.timing_passes(builder, unit.name if is_function else None):
                 return run(manager, unit, builder)
@@ -95,6 +106,16 @@ class Host:
             self.session.set_module(0, None)
 
 
+def report_failure(error: Exception) -> None:
+    """Tells `optscope record`, which would otherwise take this process for one without LLVM."""
+    version = getattr(sys.modules.get("llvmlite"), "__version__", "")
+    with contextlib.suppress(Error, OSError):
+        Library().open(host="llvmlite", without_llvm=True).add_warning(
+            f"llvmlite {version} was not recorded, because optscope cannot attach to this version "
+            f"of it: {error}"
+        )
+
+
 def connect() -> Host:
     """Raises Error if liboptscope cannot be used at all."""
     global _host, _failure
@@ -111,6 +132,7 @@ def connect() -> Host:
                 _host = Host()
             except Exception as error:  # such as an llvmlite that is not as we know it
                 _failure = Error(f"cannot attach to llvmlite: {error}")
+                report_failure(error)
     if _failure:
         raise _failure
     assert _host
@@ -164,6 +186,10 @@ def _make_machine(host: Host, run: Callable[..., Any], *arguments: Any) -> Any:
 _HOOKS: dict[str, Callable[..., Any]] = {
     "LLVMPY_RunNewModulePassManager": Host.run_passes,
     "LLVMPY_RunNewFunctionPassManager": Host.run_passes,
+    "LLVMPY_RunPassManager": Host.run_legacy_passes,
+    "LLVMPY_RunPassManagerWithRemarks": Host.run_legacy_passes,
+    "LLVMPY_RunFunctionPassManager": Host.run_legacy_passes,
+    "LLVMPY_RunFunctionPassManagerWithRemarks": Host.run_legacy_passes,
     "LLVMPY_TargetMachineEmitToMemory": _emit,
     "LLVMPY_FinalizeObject": _finalize,
     "LLVMPY_CreateTargetMachine": _make_machine,

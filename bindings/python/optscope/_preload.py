@@ -18,7 +18,11 @@ def _start() -> None:
         except Exception:
             del sys.modules["optscope"]
             raise
-    importlib.import_module("optscope._host").install_hooks()
+    host = importlib.import_module("optscope._host")
+    try:
+        host.install_hooks()
+    except Exception as error:  # such as an llvmlite that wraps its library in another way
+        host.report_failure(error)
 
 
 _start()

@@ -3,20 +3,24 @@
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
   attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c
-  attach/clang_trace.c attach/exec.c attach/interpose.c attach/julia.c attach/llc.c attach/lld.c
-  attach/pass_builder.c attach/preload.c attach/program.c attach/python.c attach/rebind.c
-  recorder/notices.c)
+  attach/clang_trace.c attach/compilers.c attach/elf_program.c attach/exec.c attach/interpose.c
+  attach/julia.c attach/launch.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
+  attach/program.c attach/python.c attach/rebind.c attach/spawn_folder.c base/words.c
+  recorder/command.c recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
+target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/attach/preload.map)
+# Binding a function at its first call takes kilobytes of the caller's stack.
+target_link_options(optscope-preload PRIVATE LINKER:-z,now)
 install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 set(RECORDER_SOURCES
-  recorder/embedding.c recorder/events.c recorder/ir.c recorder/log_writer.c recorder/notices.c
-  recorder/process.c recorder/remarks.c recorder/self.c recorder/settings.c recorder/stage.c
-  recorder/thread_clock.c)
+  recorder/command.c recorder/embedding.c recorder/events.c recorder/ir.c recorder/log_writer.c
+  recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c recorder/settings.c
+  recorder/stage.c recorder/thread_clock.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
-add_library(recorder OBJECT base/map.c ${RECORDER_SOURCES})
+add_library(recorder OBJECT base/map.c base/words.c ${RECORDER_SOURCES})
 
 # A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
 include(CheckIPOSupported)
@@ -61,8 +65,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c
      ingest/*.c ir/*.c names/*.c query/*.c remarks/*.c replay/*.c server/*.c store/*.c
      supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
-list(APPEND core_sources attach/clang_locations.c attach/program.c llvm/demangle.cpp
-     recorder/notices.c recorder/settings.c worker/launch.c)
+list(APPEND core_sources attach/clang_locations.c attach/compilers.c attach/elf_program.c
+     attach/program.c llvm/demangle.cpp recorder/command.c recorder/notices.c recorder/settings.c
+     worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
 

@@ -10,7 +10,8 @@ foreach(unit IN LISTS units)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${name} COMMAND test_${name})
 endforeach()
-list(REMOVE_ITEM RECORDER_SOURCES recorder/notices.c recorder/settings.c) # which the program has too
+# The program has these three too.
+list(REMOVE_ITEM RECORDER_SOURCES recorder/command.c recorder/notices.c recorder/settings.c)
 list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 

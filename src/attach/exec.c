@@ -1,164 +1,127 @@
-// Watches the programs that a process starts, and takes this library out of LD_PRELOAD for those it
-// would hurt: a program for another loader, or any program once the library is out of reach, as in
-// a chroot. All of this may run after vfork(), so it allocates only on the stack.
+// Stands in for each function of libc that starts a program, to run launch_begin() and launch_end()
+// around it. libc's own calls from one of these to another do not come here, so all are needed.
+#include "attach/launch.h"
 #include "attach/preload.h"
-#include "attach/program.h"
-#include "recorder/log_format.h"
+#include "attach/spawn_folder.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
-#include <errno.h>
-#include <spawn.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#define VARIABLE "LD_PRELOAD="
+#pragma weak dlvsym // which musl lacks
 
-static struct {
+typedef __typeof__(posix_spawn) spawn_function;
+
+struct real_functions {
   __typeof__(execve) *execve, *execvpe;
   __typeof__(execv) *execv, *execvp;
-  __typeof__(posix_spawn) *posix_spawn;
-} real;
+  __typeof__(fexecve) *fexecve;
+  int (*execveat)(int, const char *, char *const[], char *const[], int);
+  spawn_function *posix_spawn, *posix_spawnp, *old_posix_spawn, *old_posix_spawnp;
+  __typeof__(system) *system;
+  __typeof__(popen) *popen;
+};
 
-#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
-#define FIND(name) real.name = NEXT(name)
-#define REAL(name) (real.name ? real.name : NEXT(name)) // another constructor may call before ours
+static struct real_functions found;
 
-// dlsym() is not safe in the child of a threaded program, so what those call is found at the start.
+// A library between this one and libc that defines `name` without a version, as a sanitizer does,
+// receives the calls to both versions.
+static spawn_function *find_old_version(const char *name, spawn_function *current) {
+  bool is_from_libc = dlvsym && dlvsym(RTLD_NEXT, name, "GLIBC_2.15") == (void *)current;
+  return is_from_libc ? (spawn_function *)dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5") : current;
+}
+
+#define FIND(name) found.name = (__typeof__(found.name))dlsym(RTLD_NEXT, #name)
+
+// dlsym() needs much stack, and is not safe in the child of a threaded program. So all are found at
+// the start.
 void exec_start(void) {
-  FIND(execve);
+  FIND(execveat); // first: the next dlsym() clears the error if libc lacks it
   FIND(execvpe);
   FIND(execv);
   FIND(execvp);
+  FIND(fexecve);
   FIND(posix_spawn);
+  FIND(posix_spawnp);
+  found.old_posix_spawn = find_old_version("posix_spawn", found.posix_spawn);
+  found.old_posix_spawnp = find_old_version("posix_spawnp", found.posix_spawnp);
+  FIND(system);
+  FIND(popen);
+  FIND(execve);
 }
 
-static char *find_variable(char *const environment[], const char *prefix) {
-  size_t length = strlen(prefix);
-  for (; environment && *environment; environment++)
-    if ((*environment)[0] == prefix[0] && strncmp(*environment, prefix, length) == 0)
-      return *environment;
-  return NULL;
+static const struct real_functions *real(void) {
+  if (!found.execve) // another library's constructor calls before ours has run
+    exec_start();
+  return &found;
 }
 
-// Where this library stands in the variable, or NULL.
-static const char *find_own_entry(const char *variable) {
-  const char *path = preload_get()->path;
-  for (const char *entry = variable ? variable + strlen(VARIABLE) : ""; *entry;) {
-    size_t length = strcspn(entry, ": ");
-    if (length && length == strlen(path) && memcmp(entry, path, length) == 0)
-      return entry;
-    entry += length + (entry[length] != '\0');
-  }
-  return NULL;
+// ---- exec
+
+static struct launch begin(const char *file, bool search_path, char *const argv[],
+                           char *const envp[]) {
+  return launch_begin((struct program_start){file, argv, search_path, AT_FDCWD, AT_FDCWD}, envp);
 }
 
-// Writes `variable` without this library to `out`. False if it names no other.
-static bool copy_without_own_entry(char *out, const char *variable) {
-  const char *entry = find_own_entry(variable), *rest = entry + strlen(preload_get()->path);
-  if (*rest)
-    rest++;
-  else if (entry > variable + strlen(VARIABLE))
-    entry--;
-  memcpy(mempcpy(out, variable, (size_t)(entry - variable)), rest, strlen(rest) + 1);
-  return out[strlen(VARIABLE)] != '\0';
+// exec returns only if it has failed.
+static int fail(const struct launch *launch, int result) {
+  launch_end(launch, false);
+  return result;
 }
 
-// A build tool that clears the environment hides all that it starts from the recording.
-static void notice_lost_environment(const char *file, bool search_path, char *const arguments[]) {
-  for (; arguments && *arguments; arguments++)
-    if (strstr(*arguments, "/" ADAPTER_FILE_PREFIX)) // the flags of `optscope flags`
-      return;
-  if (search_path || access(file, X_OK) == 0) // some callers try each folder of the PATH
-    preload_post(NOTICE_ENVIRONMENT_LOST, 0);
+static int run_execve(const char *path, char *const argv[], char *const envp[]) {
+  struct launch launch = begin(path, false, argv, envp);
+  return fail(&launch, real()->execve(path, argv, launch.environment));
 }
 
-// The LD_PRELOAD entry of `environment` if this library must be taken out of it, else NULL.
-static char *harmful_variable(const char *file, bool search_path, char *const arguments[],
-                              char *const environment[]) {
-  int saved_errno = errno;
-  bystanders_see_spawn(arguments);
-  char *variable = find_variable(environment, VARIABLE);
-  bool preloaded = find_own_entry(variable) != NULL;
-  if (file && (!preloaded || !find_variable(environment, LOG_FOLDER_VARIABLE "=")))
-    notice_lost_environment(file, search_path, arguments);
-  bool harmful = preloaded && (access(preload_get()->path, R_OK) != 0 ||
-                               (file && !program_accepts_preload(file, search_path)));
-  errno = saved_errno;
-  return harmful ? variable : NULL;
+static int run_execv(const char *path, char *const argv[]) {
+  struct launch launch = begin(path, false, argv, environ);
+  return fail(&launch, launch.copy ? real()->execve(path, argv, launch.environment)
+                                   : real()->execv(path, argv));
 }
 
-static size_t count_of(char *const strings[]) {
-  size_t count = 0;
-  while (strings[count])
-    count++;
-  return count;
+static int run_execvp(const char *file, char *const argv[]) {
+  struct launch launch = begin(file, true, argv, environ);
+  return fail(&launch, launch.copy ? real()->execvpe(file, argv, launch.environment)
+                                   : real()->execvp(file, argv));
 }
-
-static char *const *copy_environment(char **copy, char *shorter, char *const environment[],
-                                     const char *variable) {
-  char **out = copy;
-  for (; *environment; environment++) {
-    if (*environment != variable)
-      *out++ = *environment;
-    else if (copy_without_own_entry(shorter, variable))
-      *out++ = shorter;
-  }
-  *out = NULL;
-  return copy;
-}
-
-// The environment to run `file` with: the one given, or a copy in the caller's stack frame.
-#define SAFE_ENVIRONMENT(file, search_path, arguments, environment)                                \
-  __extension__({                                                                                  \
-    char *variable = harmful_variable(file, search_path, arguments, environment);                  \
-    char **copy = variable ? (char **)alloca((count_of(environment) + 1) * sizeof *copy) : NULL;   \
-    char *shorter = variable ? alloca(strlen(variable) + 1) : NULL;                                \
-    variable ? copy_environment(copy, shorter, environment, variable) : (environment);             \
-  })
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[]) {
-  return REAL(execve)(path, argv, SAFE_ENVIRONMENT(path, false, argv, envp));
-}
-
-EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[]) {
-  return REAL(execvpe)(file, argv, SAFE_ENVIRONMENT(file, true, argv, envp));
+  return run_execve(path, argv, envp);
 }
 
 EXPORTED int execv(const char *path, char *const argv[]) {
-  char *const *envp = SAFE_ENVIRONMENT(path, false, argv, environ);
-  return envp == environ ? REAL(execv)(path, argv) : REAL(execve)(path, argv, envp);
+  return run_execv(path, argv);
 }
 
 EXPORTED int execvp(const char *file, char *const argv[]) {
-  char *const *envp = SAFE_ENVIRONMENT(file, true, argv, environ);
-  return envp == environ ? REAL(execvp)(file, argv) : REAL(execvpe)(file, argv, envp);
+  return run_execvp(file, argv);
+}
+
+EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[]) {
+  struct launch launch = begin(file, true, argv, envp);
+  return fail(&launch, real()->execvpe(file, argv, launch.environment));
 }
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[]) {
-  char path[32];
-  snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-  return NEXT(fexecve)(fd, argv, SAFE_ENVIRONMENT(path, false, argv, envp));
+  struct launch launch = launch_begin((struct program_start){"", argv, false, AT_FDCWD, fd}, envp);
+  return fail(&launch, real()->fexecve(fd, argv, launch.environment));
 }
 
-EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                         const posix_spawnattr_t *attributes, char *const argv[],
-                         char *const envp[]) {
-  return REAL(posix_spawn)(pid, path, actions, attributes, argv,
-                           SAFE_ENVIRONMENT(path, false, argv, envp));
+#if __GLIBC_PREREQ(2, 34)
+EXPORTED int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags) {
+  struct launch launch =
+      launch_begin((struct program_start){path, argv, false, AT_FDCWD, fd}, envp);
+  return fail(&launch, real()->execveat(fd, path, argv, launch.environment, flags));
 }
-
-EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const argv[],
-                          char *const envp[]) {
-  return NEXT(posix_spawnp)(pid, file, actions, attributes, argv,
-                            SAFE_ENVIRONMENT(file, true, argv, envp));
-}
+#endif
 
 // Declares `argv`, the arguments from `first` to the NULL, and leaves `rest` just after them.
+// libc's execl() puts the same list on the stack.
 #define COLLECT_ARGUMENTS(first)                                                                   \
   va_list rest;                                                                                    \
   size_t count = 1;                                                                                \
@@ -174,38 +137,66 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
 EXPORTED int execl(const char *path, const char *arg, ...) {
   COLLECT_ARGUMENTS(arg);
   va_end(rest);
-  return execv(path, argv);
+  return run_execv(path, argv);
 }
 
 EXPORTED int execlp(const char *file, const char *arg, ...) {
   COLLECT_ARGUMENTS(arg);
   va_end(rest);
-  return execvp(file, argv);
+  return run_execvp(file, argv);
 }
 
 EXPORTED int execle(const char *path, const char *arg, ...) {
   COLLECT_ARGUMENTS(arg);
   char *const *envp = va_arg(rest, char *const *);
   va_end(rest);
-  return execve(path, argv, envp);
+  return run_execve(path, argv, envp);
 }
 
-// system() and popen() start the shell with the process's own environment, past the hooks above.
-static void leave_own_environment_if_harmful(void) {
-  char *variable = harmful_variable(NULL, false, NULL, environ);
-  char *shorter = variable ? alloca(strlen(variable) + 1) : NULL;
-  if (variable && copy_without_own_entry(shorter, variable))
-    setenv("LD_PRELOAD", shorter + strlen(VARIABLE), true);
-  else if (variable)
-    unsetenv("LD_PRELOAD");
+// ---- posix_spawn
+
+#define SPAWN_PARAMETERS                                                                           \
+  pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,                         \
+      const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]
+
+static int spawn(spawn_function *function, bool search_path, SPAWN_PARAMETERS) {
+  int folder = spawn_folder_open(actions);
+  struct launch launch =
+      launch_begin((struct program_start){file, argv, search_path, folder, folder}, envp);
+  spawn_folder_close(folder);
+  int failure = function(pid, file, actions, attributes, argv, launch.environment);
+  launch_end(&launch, !failure);
+  return failure;
 }
+
+// Defines `symbol`, which calls the member `name` of struct real_functions.
+#define DEFINE_SPAWN(name, symbol, search_path)                                                    \
+  EXPORTED spawn_function stand_in_##name;                                                         \
+  int stand_in_##name(SPAWN_PARAMETERS) {                                                          \
+    return spawn(real()->name, search_path, pid, file, actions, attributes, argv, envp);           \
+  }                                                                                                \
+  __asm__(".symver stand_in_" #name ", " symbol)
+
+// A program that was linked against a glibc before 2.15 is bound to an older version of these two,
+// which runs a file without "#!" in the shell. Later ports of glibc, as to arm64, have one version.
+#if defined(__x86_64__)
+DEFINE_SPAWN(old_posix_spawn, "posix_spawn@GLIBC_2.2.5", false);
+DEFINE_SPAWN(old_posix_spawnp, "posix_spawnp@GLIBC_2.2.5", true);
+DEFINE_SPAWN(posix_spawn, "posix_spawn@@GLIBC_2.15", false);
+DEFINE_SPAWN(posix_spawnp, "posix_spawnp@@GLIBC_2.15", true);
+#else
+DEFINE_SPAWN(posix_spawn, "posix_spawn@@GLIBC_2.17", false);
+DEFINE_SPAWN(posix_spawnp, "posix_spawnp@@GLIBC_2.17", true);
+#endif
+
+// ---- The shell
 
 EXPORTED int system(const char *command) {
-  leave_own_environment_if_harmful();
-  return NEXT(system)(command);
+  launch_prepare_shell();
+  return real()->system(command);
 }
 
 EXPORTED FILE *popen(const char *command, const char *modes) {
-  leave_own_environment_if_harmful();
-  return NEXT(popen)(command, modes);
+  launch_prepare_shell();
+  return real()->popen(command, modes);
 }

@@ -136,7 +136,9 @@ static const struct adapter *load_adapter(version_function version, const char *
   const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
   if (!loaded) {
     const char *message = missing ? missing : dlerror();
-    notices_post(preload->log_folder, NOTICE_ADAPTER_FAILED, major, message ? message : path);
+    if (message) // copied, since the next use of the dynamic loader frees it
+      snprintf(path, sizeof path, "%s", message);
+    preload_post_about(NOTICE_ADAPTER_FAILED, major, path);
     return NULL;
   }
   return loaded->start(preload->log_folder, preload->start_wall_ns) ? loaded : NULL;
@@ -160,6 +162,10 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
   dlerror();
   errno = saved_errno;
   return result;
+}
+
+bool interpose_llvm_was_used(void) {
+  return __atomic_load_n(&tried, __ATOMIC_RELAXED);
 }
 
 EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);

@@ -2,6 +2,7 @@
 #include "attach/preload.h"
 
 #include "base/clock.h"
+#include "recorder/command.h"
 #include "recorder/log_format.h"
 
 #include <dlfcn.h>
@@ -22,18 +23,29 @@ const struct preload *preload_get(void) {
     return &preload;
   int saved_errno = errno;
   preload.start_wall_ns = clock_read(CLOCK_MONOTONIC);
-  preload.program = readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? program : "";
+  command_program(program);
+  preload.program = program;
   const char *folder = getenv(LOG_FOLDER_VARIABLE); // copied: programs overwrite their environment
   if (folder && folder[0] && strlen(folder) < sizeof log_folder)
     preload.log_folder = memcpy(log_folder, folder, strlen(folder) + 1);
+  preload.board = notices_open(preload.log_folder);
   Dl_info self;
   preload.path = dladdr(&preload, &self) ? self.dli_fname : "";
   errno = saved_errno;
   return &preload;
 }
 
+void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject) {
+  int saved_errno = errno;
+  struct command command;
+  const char *source = command_read(&command) ? command_source(command.arguments) : NULL;
+  notices_add(preload_get()->board, kind, number, subject, source);
+  command_free(&command);
+  errno = saved_errno;
+}
+
 void preload_post(enum notice_kind kind, uint32_t number) {
-  notices_post(preload_get()->log_folder, kind, number, preload_get()->program);
+  preload_post_about(kind, number, preload_get()->program);
 }
 
 __attribute__((constructor)) static void start(void) {
@@ -49,7 +61,7 @@ __attribute__((destructor)) static void finish(void) {
   bystanders_exit();
 }
 
-// exec.c keeps this library from programs with the shared AddressSanitizer runtime, but does not
+// launch.c keeps this library from programs with the shared AddressSanitizer runtime, but does not
 // see those that a static program starts, nor a runtime that is preloaded after it. (Putting
 // "libasan.so" in this library's name would satisfy that runtime, and make the static one end its
 // program.)

@@ -14,13 +14,17 @@ struct preload {
   const char *path;       // of this library, as LD_PRELOAD names it
   const char *log_folder; // NULL if the process is not under `optscope record`
   const char *program;    // the running program's file, links resolved
+  // Mapped at the start, so that it stays in reach after chroot() or setuid(). It may be NULL.
+  struct notice_board *board;
   uint64_t start_wall_ns;
 };
 
 const struct preload *preload_get(void);
 
-// Posts a notice about the running program.
+// Posts a notice that names the file that this process compiles. Its subject is the running
+// program, unless one is given. Not for use after vfork().
 void preload_post(enum notice_kind kind, uint32_t number);
+void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject);
 
 // ---- interpose.c
 
@@ -43,10 +47,13 @@ void *interpose_symbol_from(const char *library, const char *symbol);
 // Whether any loaded library has `part` in its file name.
 bool interpose_library_loaded(const char *part);
 
+// Whether this process has begun to compile with LLVM, be it recorded or not.
+bool interpose_llvm_was_used(void);
+
 // Lets the adapter, if one is loaded, note the end of the process.
 void interpose_end(enum adapter_end how);
 
-// ---- bystanders.c: programs that compile, or stand in for a compiler, and cannot be recorded.
+// ---- bystanders.c: notices about the running program, if its compiles cannot be recorded.
 
 // Whether the running program is a linker that a compiler's driver has asked for LTO.
 bool bystanders_links_with_lto(void);

@@ -1,28 +1,39 @@
 #include "attach/program.h"
 
+#include "attach/compilers.h"
+#include "attach/elf_program.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "recorder/command.h"
 
-#include <elf.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_INTERPRETERS = 4 }; // the kernel's limit on scripts that run scripts
 
-// The header of the ELF file that this code is linked into.
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
-
-// The start of a program or a script.
-union head {
-  ElfW(Ehdr) elf;
-  char bytes[256];
+// All that is too large for the caller's stack, in a mapping of its own.
+struct inspection {
+  const struct program_start *start;
+  char *const *arguments; // those of the program itself, after any of its loader
+  enum notice_hazard hazard;
+  bool is_static, changes_user, may_compile;
+  bool loader_is_given; // the program is started as `ld.so PROGRAM`
+  char first_line[256], descriptor_path[32];
+  char path[PATH_MAX];      // with links resolved; empty if the preload will be loaded
+  char candidate[PATH_MAX]; // from the PATH
+  struct elf_program elf;
 };
 
+// ---- The dynamic loader
+
 static const char *own_loader(void) {
+  if (!getauxval(AT_BASE)) // this process was started as `ld.so PROGRAM`
+    return "/proc/self/exe";
   const ElfW(Phdr) *headers = (const void *)getauxval(AT_PHDR);
   const char *base = NULL;
   for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
@@ -31,121 +42,229 @@ static const char *own_loader(void) {
     if (headers[i].p_type == PT_INTERP)
       return (const char *)((uintptr_t)base + headers[i].p_vaddr);
   }
-  return NULL;
+  return "";
 }
 
-static bool is_own_loader(const char *loader) {
-  const char *own = own_loader();
+static bool is_own_loader(int file) {
   struct stat ours, theirs;
-  return !own || strcmp(loader, own) == 0 ||
-         (stat(own, &ours) == 0 && stat(loader, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
-          ours.st_ino == theirs.st_ino);
+  return stat(own_loader(), &ours) == 0 && fstat(file, &theirs) == 0 &&
+         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-struct segments {
-  ElfW(Phdr) items[24]; // those that matter here come early
-  size_t count;
+// Any glibc will do, such as Nix's, that has the symbol versions that this code was linked against.
+// An older one would refuse to start the program. Since 2.33 the loader holds the text of its
+// --version; musl's has none.
+static bool loader_can_load_preload(struct inspection *inspection, int file) {
+  if (is_own_loader(file))
+    return true;
+  const char *minor = elf_program_search(&inspection->elf, file, " release version 2.");
+  return minor && strtoul(minor, NULL, 10) >= __GLIBC_MINOR__;
+}
+
+// ---- One file
+
+// snprintf() would take two kilobytes of stack.
+static const char *path_of_descriptor(struct inspection *inspection, int descriptor) {
+  static const char folder[] = "/proc/self/fd/";
+  char *start = inspection->descriptor_path + sizeof inspection->descriptor_path - 1;
+  unsigned rest = (unsigned)descriptor;
+  do
+    *--start = (char)('0' + rest % 10);
+  while (rest /= 10);
+  return memcpy(start - strlen(folder), folder, strlen(folder));
+}
+
+static void note_path(struct inspection *inspection, int file, const char *given) {
+  size_t most = sizeof inspection->path - 1;
+  ssize_t length =
+      file < 0 ? 0 : readlink(path_of_descriptor(inspection, file), inspection->path, most);
+  if (length > 0)
+    inspection->path[length] = '\0';
+  else
+    *(char *)mempcpy(inspection->path, given, strnlen(given, most)) = '\0';
+}
+
+static int open_to_read(int folder, const char *path) {
+  return openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+// What to do after looking at one file.
+enum step {
+  STEP_MISSING, // exec will fail, or try the next folder of the PATH
+  STEP_DONE,
+  STEP_INTERPRETER, // look at the interpreter in `first_line`
+  STEP_LOADED,      // it is a loader: look at the program in its arguments
 };
 
-// Reads a NUL-terminated name of up to NAME_MAX bytes; false if there is none.
-static bool read_name(int file, uint64_t offset, char name[NAME_MAX + 1]) {
-  ssize_t got = pread(file, name, NAME_MAX + 1, (off_t)offset);
-  return got > 0 && memchr(name, 0, (size_t)got);
+// Only qemu's user-mode emulators read QEMU_LD_PREFIX. qemu-img and qemu-system-* do not.
+static bool is_emulator(struct inspection *inspection, int file, const char *path) {
+  return text_after(path_basename(path), "qemu-") &&
+         elf_program_search(&inspection->elf, file, "QEMU_LD_PREFIX");
 }
 
-// The shared runtime of AddressSanitizer ends the program unless it is the first library loaded.
-static bool needs_asan_first(int file, const struct segments *segments, uint64_t dynamic_offset) {
-  ElfW(Dyn) entries[128];
-  ssize_t count =
-      pread(file, entries, sizeof entries, (off_t)dynamic_offset) / (ssize_t)sizeof *entries;
-  uint64_t strings = 0, first_needed = 0;
-  for (ssize_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++) {
-    if (entries[i].d_tag == DT_STRTAB)
-      strings = entries[i].d_un.d_ptr;
-    if (entries[i].d_tag == DT_NEEDED && !first_needed)
-      first_needed = entries[i].d_un.d_val;
-  }
-  for (const ElfW(Phdr) *segment = segments->items; segment < segments->items + segments->count;
-       segment++) {
-    char name[NAME_MAX + 1];
-    uint64_t within = strings + first_needed - segment->p_vaddr;
-    if (segment->p_type == PT_LOAD && within < segment->p_filesz)
-      return read_name(file, segment->p_offset + within, name) &&
-             (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan"));
-  }
-  return false;
-}
-
-// A static program is accepted: it ignores LD_PRELOAD, and passes it on to the compilers it starts.
-static bool elf_accepts_preload(int file, const ElfW(Ehdr) * elf) {
-  if (elf->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
-      elf->e_machine != __ehdr_start.e_machine)
+// False if the loader is missing.
+static bool check_named_loader(struct inspection *inspection, const char *loader) {
+  if (inspection->loader_is_given || inspection->hazard || strcmp(loader, own_loader()) == 0)
+    return true;
+  int file = open_to_read(inspection->start->working_folder, loader);
+  if (file < 0)
     return false;
-  struct segments segments;
-  ssize_t got = pread(file, segments.items, sizeof segments.items, (off_t)elf->e_phoff);
-  segments.count = got > 0 ? (size_t)got / sizeof *segments.items : 0;
-  segments.count = elf->e_phnum < segments.count ? elf->e_phnum : segments.count;
-  for (const ElfW(Phdr) *segment = segments.items; segment < segments.items + segments.count;
-       segment++) {
-    char loader[NAME_MAX + 1];
-    if (segment->p_type == PT_INTERP &&
-        !(read_name(file, segment->p_offset, loader) && is_own_loader(loader)))
-      return false;
-    if (segment->p_type == PT_DYNAMIC && needs_asan_first(file, &segments, segment->p_offset))
-      return false;
-  }
+  if (!loader_can_load_preload(inspection, file))
+    inspection->hazard = HAZARD_LIBC;
+  close(file);
   return true;
 }
 
-// The interpreter that a script names, cut out of its first line.
-static const char *interpreter_of(char *line, size_t length) {
-  size_t start = 2, end;
-  while (start < length && (line[start] == ' ' || line[start] == '\t'))
-    start++;
-  for (end = start; end < length && (unsigned char)line[end] > ' ';)
-    end++;
-  line[end] = '\0';
-  return line + start;
+// A static program is not hurt: it ignores LD_PRELOAD, and passes it on to the compilers it starts.
+static enum step inspect_elf(struct inspection *inspection, int file, const char *path) {
+  struct elf_program *elf = &inspection->elf;
+  if (!elf->is_native)
+    inspection->hazard = HAZARD_PROCESSOR;
+  const char *loader = elf_program_loader(elf);
+  if (loader && !check_named_loader(inspection, loader))
+    return STEP_MISSING;
+  if (!loader && !inspection->loader_is_given &&
+      (elf_program_has_soname(elf) || text_after(path_basename(path), "ld-musl-"))) {
+    if (!inspection->hazard && !loader_can_load_preload(inspection, file))
+      inspection->hazard = HAZARD_LIBC;
+    return STEP_LOADED;
+  }
+  inspection->is_static = !loader;
+  if (!inspection->hazard && elf_program_needs_asan(elf))
+    inspection->hazard = HAZARD_ASAN;
+  if (is_emulator(inspection, file, path))
+    inspection->hazard = HAZARD_EMULATOR;
+  if (inspection->hazard || inspection->changes_user)
+    inspection->may_compile = inspection->hazard == HAZARD_EMULATOR || elf_program_may_compile(elf);
+  return STEP_DONE;
 }
 
-// Where the file cannot be judged the answer is yes: exec will fail, or hand it to the shell.
-static bool file_accepts_preload(const char *path) {
-  union head head;
-  for (int depth = 0; depth <= MAX_INTERPRETERS; depth++) {
-    // qemu's user-mode emulators hand their environment to a foreign program.
-    if (strncmp(path_basename(path), "qemu-", strlen("qemu-")) == 0)
-      return false;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0)
-      return true;
-    ssize_t got = pread(file, head.bytes, sizeof head.bytes - 1, 0);
-    bool is_elf = got >= (ssize_t)sizeof head.elf && memcmp(head.bytes, ELFMAG, SELFMAG) == 0;
-    bool accepts = !is_elf || elf_accepts_preload(file, &head.elf);
+// Cuts `first_line` down to the interpreter that it names. False if the file is no script.
+static bool read_interpreter(struct inspection *inspection, int file) {
+  char *line = inspection->first_line;
+  ssize_t got = pread(file, line, sizeof inspection->first_line - 1, 0);
+  line[got > 0 ? got : 0] = '\0';
+  if (!text_after(line, "#!"))
+    return false;
+  const char *name = line + 2 + strspn(line + 2, " \t");
+  size_t length = strcspn(name, " \t\n");
+  memmove(line, name, length);
+  line[length] = '\0';
+  return true;
+}
+
+// The loader of a set-user-ID or set-group-ID program ignores LD_PRELOAD, and removes it.
+static bool changes_user(const struct stat *status) {
+  return ((status->st_mode & S_ISUID) && status->st_uid != getuid()) ||
+         ((status->st_mode & S_ISGID) && status->st_gid != getgid());
+}
+
+// A file that cannot be read, or is of no known format, is taken to be an ordinary program.
+static enum step inspect_file(struct inspection *inspection, int folder, const char *path) {
+  struct stat status;
+  if (fstatat(folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
+      (!inspection->loader_is_given && faccessat(folder, path, X_OK, 0) != 0))
+    return STEP_MISSING;
+  inspection->changes_user = !inspection->loader_is_given && changes_user(&status);
+  inspection->may_compile = true;
+  int file = open_to_read(folder, path);
+  enum step step = STEP_DONE;
+  if (file >= 0 && elf_program_read(&inspection->elf, file))
+    step = inspect_elf(inspection, file, path);
+  else if (file >= 0 && read_interpreter(inspection, file))
+    step = STEP_INTERPRETER;
+  if (step == STEP_DONE &&
+      (inspection->hazard || inspection->is_static || inspection->changes_user))
+    note_path(inspection, file, path);
+  if (file >= 0)
     close(file);
-    if (got < 2 || head.bytes[0] != '#' || head.bytes[1] != '!')
-      return accepts;
-    path = interpreter_of(head.bytes, (size_t)got);
-  }
-  return true;
+  return step;
 }
 
-bool program_accepts_preload(const char *file, bool search_path) {
-  if (!search_path || strchr(file, '/'))
-    return file_accepts_preload(file);
+// ---- One command
+
+// Follows a script to its interpreter, and a loader to its program. False if it cannot be run.
+static bool inspect_program(struct inspection *inspection, const char *path) {
+  const struct program_start *start = inspection->start;
+  inspection->arguments = start->arguments;
+  inspection->hazard = HAZARD_NONE;
+  inspection->is_static = inspection->loader_is_given = false;
+  enum step step = inspect_file(inspection, start->base_folder, path);
+  for (int depth = 0; step == STEP_INTERPRETER && depth < MAX_INTERPRETERS; depth++)
+    step = inspect_file(inspection, start->working_folder, inspection->first_line);
+  if (step == STEP_LOADED) {
+    inspection->loader_is_given = true;
+    inspection->arguments = command_skip_loader(start->arguments);
+    const char *loaded = inspection->arguments[0];
+    inspection->may_compile = loaded != NULL;
+    if (loaded && inspect_file(inspection, start->working_folder, loaded) != STEP_DONE &&
+        inspection->hazard)
+      note_path(inspection, -1, loaded);
+    return true;
+  }
+  return step == STEP_DONE;
+}
+
+static bool find_and_inspect(struct inspection *inspection) {
+  const struct program_start *start = inspection->start;
+  if (!start->file[0])
+    return inspect_program(inspection, path_of_descriptor(inspection, start->base_folder));
+  if (!start->search_path || strchr(start->file, '/'))
+    return inspect_program(inspection, start->file);
   const char *folders = getenv("PATH");
-  size_t name_bytes = strlen(file) + 1;
+  size_t name_bytes = strlen(start->file) + 1;
   for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
     size_t length = strcspn(folder, ":");
-    char candidate[PATH_MAX];
-    if (length + 1 + name_bytes <= sizeof candidate) {
-      char *end = mempcpy(mempcpy(candidate, folder, length), "/", length ? 1 : 0);
-      memcpy(end, file, name_bytes);
-      struct stat status;
-      if (access(candidate, X_OK) == 0 && stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
-        return file_accepts_preload(candidate);
+    if (length + 1 + name_bytes <= sizeof inspection->candidate) {
+      char *end = mempcpy(mempcpy(inspection->candidate, folder, length), "/", length ? 1 : 0);
+      memcpy(end, start->file, name_bytes);
+      if (inspect_program(inspection, inspection->candidate))
+        return true;
     }
     folder += length;
     if (!*folder)
-      return true;
+      return false;
   }
+}
+
+// A program that the preload is loaded into posts its own notices, in bystanders.c.
+static struct posted_notice post_notice(const struct inspection *inspection,
+                                        struct notice_board *board) {
+  const char *path = inspection->path;
+  char *const *arguments = inspection->arguments;
+  if (!path[0])
+    return (struct posted_notice){0};
+  enum notice_kind as_compiler = compilers_notice_if_static(path, arguments), kind = as_compiler;
+  if (inspection->hazard)
+    kind = inspection->may_compile && !compilers_load_adapter(arguments) ? NOTICE_STAYED_OUT : 0;
+  else if (inspection->changes_user)
+    kind = inspection->may_compile ? NOTICE_OTHER_USER : 0;
+  if (!kind)
+    return (struct posted_notice){0};
+  return notices_add(board, kind, inspection->hazard, path,
+                     as_compiler ? command_source(arguments) : NULL);
+}
+
+struct program_verdict program_check(const struct program_start *start,
+                                     struct notice_board *board) {
+  struct inspection *inspection =
+      mmap(NULL, sizeof *inspection, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (inspection == MAP_FAILED)
+    return (struct program_verdict){.exists = true};
+  inspection->start = start;
+  struct program_verdict verdict = {.exists = find_and_inspect(inspection)};
+  if (verdict.exists) {
+    verdict.is_hurt_by_preload = inspection->hazard != HAZARD_NONE;
+    verdict.notice = post_notice(inspection, board);
+  }
+  munmap(inspection, sizeof *inspection);
+  return verdict;
+}
+
+bool program_is_hurt_by_preload(char *const command[], const char *log_folder) {
+  struct notice_board *board = notices_open(log_folder);
+  struct program_start start = {command[0], command, true, AT_FDCWD, AT_FDCWD};
+  struct program_verdict verdict = program_check(&start, board);
+  notices_close(board);
+  return verdict.is_hurt_by_preload;
 }

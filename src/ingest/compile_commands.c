@@ -41,7 +41,7 @@ static int on_string(void *context, const unsigned char *bytes, size_t length) {
 
 static const char *output_of(struct reading *reading) {
   if (reading->texts[COMMAND])
-    job_split_response_file(&reading->arena, reading->texts[COMMAND], &reading->words);
+    job_split_command(&reading->arena, reading->texts[COMMAND], &reading->words);
   for (size_t i = 0; i + 1 < reading->words.count; i++)
     if (strcmp(reading->words.items[i], "-o") == 0)
       return reading->words.items[i + 1];

@@ -3,57 +3,15 @@
 #include "attach/clang_locations.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "recorder/adapter.h"
 
-#include <ctype.h>
 #include <limits.h>
 
-void job_split_response_file(struct arena *arena, const char *contents, string_list *words) {
-  const char *at = text_after(contents, "\xef\xbb\xbf");
-  char *out = arena_allocate(arena, strlen(contents) + 1);
-  for (at = at ? at : contents; *at;) {
-    if (isspace((unsigned char)*at)) {
-      at++;
-      continue;
-    }
-    VECTOR_PUSH(words, out);
-    for (char quote = 0; *at && (quote || !isspace((unsigned char)*at)); at++) {
-      if (*at == '\\' && at[1])
-        *out++ = *++at;
-      else if (quote ? *at == quote : *at == '"' || *at == '\'')
-        quote = quote ? 0 : *at;
-      else
-        *out++ = *at;
-    }
-    *out++ = '\0';
-  }
-}
-
-// rustc's response files have one argument on each line, and no quoting.
-static void split_lines(struct arena *arena, const char *at, string_list *words) {
-  while (*at) {
-    size_t length = strcspn(at, "\n");
-    VECTOR_PUSH(words, arena_copy(arena, at, length - (length && at[length - 1] == '\r')));
-    at += length + (at[length] != '\0');
-  }
-}
-
-static string_list expand_arguments(struct arena *arena, const struct logged_process *process,
-                                    bool by_lines) {
-  string_list words = {0};
-  VECTOR_FOR_EACH(argument, &process->arguments) {
-    const char *contents = NULL;
-    if ((*argument)[0] == '@')
-      VECTOR_FOR_EACH(file, &process->response_files)
-        contents = strcmp(file->argument, *argument) == 0 ? file->contents : contents;
-    if (!contents)
-      VECTOR_PUSH(&words, *argument);
-    else if (by_lines)
-      split_lines(arena, contents, &words);
-    else
-      job_split_response_file(arena, contents, &words);
-  }
-  return words;
+void job_split_command(struct arena *arena, const char *command, string_list *words) {
+  char *rest = arena_copy(arena, command, strlen(command));
+  for (const char *word; (word = words_next(&rest, WORDS_GNU));)
+    VECTOR_PUSH(words, word);
 }
 
 // The value of the last "OPTION VALUE" or "OPTION=VALUE", or `otherwise`.
@@ -122,7 +80,7 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
   else if (obstacle)
     job->location_advice =
         arena_format(arena,
-                     "With %s, tracking them would change the output: compile with "
+                     "With %s, tracking them could change the output: compile with "
                      "-gline-tables-only, or record with --force-locations",
                      obstacle);
   job->prepares_lto =
@@ -189,7 +147,7 @@ static void describe_zig(struct arena *arena, struct job *job, const string_list
 
 static void describe_worker(struct arena *arena, struct job *job, const string_list *words) {
   job->subject = job_shown_path(arena, job, option(words, "input", "-"));
-  job->product = job_shown_path(arena, job, option(words, "output", "-"));
+  job->product = job_shown_path(arena, job, option(words, "object", option(words, "output", "-")));
   job->whole = true;
 }
 
@@ -282,19 +240,18 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
                     .root = root,
                     .directory = process->directory,
                     .program = process->program};
-  string_list words = expand_arguments(arena, process, host.describe == describe_rustc);
-  job.command = quoted(arena, &words);
+  const string_list *words = &process->arguments;
+  job.command = quoted(arena, words);
   // Where the front end is a process of its own, its arguments are the command already.
-  if (process->job.count && !word_after(&words, "-cc1"))
+  if (process->job.count && !word_after(words, "-cc1"))
     job.frontend_command = quoted(arena, &process->job);
-  const string_list *own = process->job.count ? &process->job : &words;
+  const string_list *own = process->job.count ? &process->job : words;
   const char **copy = (const char **)arena_allocate(arena, own->count * sizeof *copy);
   for (job.words = copy; job.word_count < own->count; job.word_count++)
     copy[job.word_count] = own->items[job.word_count];
   job.location_advice = "Make the IR with line tables, as -gline-tables-only does";
   host.describe(arena, &job, own);
   job.is_probe |= is_probe(&job);
-  VECTOR_FREE(&words);
   return job;
 }
 

@@ -41,5 +41,5 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
 const char *job_name_codegen_unit(struct arena *arena, const struct job *job,
                                   const char *identifier);
 
-// Appends the words of a response file, split and unquoted as by GNU tools.
-void job_split_response_file(struct arena *arena, const char *contents, string_list *words);
+// Appends the words of a command, split and unquoted as by GNU tools.
+void job_split_command(struct arena *arena, const char *command, string_list *words);

@@ -30,9 +30,6 @@ static void read_process_record(struct logged_process *process, enum log_type ty
     cursor_read(payload, &process->llvm, sizeof process->llvm);
     process->directory = cursor_string(payload);
     process->program = cursor_string(payload);
-  } else if (type == LOG_RESPONSE_FILE) {
-    const char *argument = cursor_string(payload);
-    VECTOR_PUSH(&process->response_files, (struct response_file){argument, cursor_string(payload)});
   } else if (type == LOG_HOST) {
     process->host = cursor_string(payload);
   } else if (type == LOG_LINK) {
@@ -196,11 +193,12 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   switch (type) {
   case LOG_PROCESS:
   case LOG_ARGUMENTS:
-  case LOG_RESPONSE_FILE:
   case LOG_JOB:
   case LOG_LINK:
   case LOG_HOST:
     read_process_record(&reader->process, type, payload);
+    return true;
+  case LOG_RESPONSE_FILE:
     return true;
   case LOG_STAGE_BEGIN:
     return read_stage_begin(stage, payload);
@@ -325,7 +323,6 @@ size_t log_reader_open_frames(const struct log_reader *reader) {
 void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->process.arguments);
   VECTOR_FREE(&reader->process.job);
-  VECTOR_FREE(&reader->process.response_files);
   VECTOR_FREE(&reader->passes);
   VECTOR_FREE(&reader->stage.units);
   VECTOR_FREE(&reader->stage.stretches);

@@ -81,16 +81,11 @@ struct logged_stage {
   VECTOR(struct logged_code) code;
 };
 
-struct response_file {
-  const char *argument, *contents;
-};
-
 struct logged_process {
   struct log_process llvm;
   const char *directory, *program;
   const char *host; // of a JIT; else NULL
   string_list arguments, job;
-  VECTOR(struct response_file) response_files;
   struct log_link link;
 };
 

@@ -1,6 +1,7 @@
 #include "ingest/notices.h"
 
 #include "base/arena.h"
+#include "base/cursor.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "recorder/notices.h"
@@ -24,63 +25,104 @@ bool notices_create(const char *folder, struct error *error) {
 
 #define REBUILD "Rebuild optscope with LLVM_CONFIGS set to that LLVM's llvm-config"
 
-// What warn_of() fills in is in braces.
-static const char *const messages[] = {
-    [NOTICE_GCC] = "gcc ({name}, {runs}) was not recorded: it does not use LLVM. Build with clang "
-                   "instead: CC=clang-N CXX=clang++-N, where N is one of {majors}",
+#define NO_GAP GAP_KINDS // no compile is missing
+
+static const struct {
+  enum gap_kind gap;
+  const char *text; // what append_message() fills in is in braces
+} messages[] = {
+    [NOTICE_GCC] = {GAP_GCC,
+                    "gcc ({name}, {runs}) was not recorded: it does not use LLVM. Build with clang "
+                    "instead: CC=clang-N CXX=clang++-N, where N is one of {majors}"},
     [NOTICE_NO_ADAPTER] =
-        "{product} {number} ({subject}, {runs}) was not recorded: this optscope has "
-        "adapters only for LLVM {majors}. Build with one of those; `optscope "
-        "doctor` lists the compilers that are here",
-    [NOTICE_ADAPTER_FAILED] = "a compiler on LLVM {number} ({runs}) was not recorded: the adapter "
-                              "does not fit it ({subject}). " REBUILD,
-    [NOTICE_STATIC_LLVM] = "{subject} ({runs}) was not recorded: its LLVM is linked in statically. "
-                           "Add the output of `optscope flags` to its flags, or use a build of it "
-                           "with a shared libLLVM",
+        {GAP_COMPILER, "{product} {number} ({subject}, {runs}) was not recorded: this optscope has "
+                       "adapters only for LLVM {majors}. Build with one of those; `optscope "
+                       "doctor` lists the compilers that are here"},
+    [NOTICE_ADAPTER_FAILED] = {GAP_COMPILER,
+                               "a compiler on LLVM {number} ({runs}) was not recorded: the adapter "
+                               "does not fit it ({subject}). " REBUILD},
+    [NOTICE_STATIC_LLVM] =
+        {GAP_COMPILER, "{subject} ({runs}) was not recorded: its LLVM is linked in statically. "
+                       "Add the output of `optscope flags` to its flags, or use a build of it "
+                       "with a shared libLLVM"},
     [NOTICE_PRIVATE_LLVM] =
-        "{subject} ({runs}) was not recorded: it loads LLVM {number} privately, "
-        "where the adapter cannot reach it. Load that library with RTLD_GLOBAL "
-        "to record it",
-    [NOTICE_GNU_LD_LTO] = "LTO in GNU ld or gold ({name}, {runs}) was not recorded, only the "
-                          "compiles before it. Link with -fuse-ld=lld to record it",
+        {GAP_COMPILER, "{subject} ({runs}) was not recorded: it loads LLVM {number} privately, "
+                       "where the adapter cannot reach it. Load that library with RTLD_GLOBAL "
+                       "to record it"},
+    [NOTICE_GNU_LD_LTO] = {GAP_LINK,
+                           "LTO in GNU ld or gold ({name}, {runs}) was not recorded, only the "
+                           "compiles before it. Link with -fuse-ld=lld to record it"},
     [NOTICE_CCACHE_HIT] =
-        "{count} ccache hit{s}: a cached file runs no passes and is not recorded. "
-        "Set CCACHE_RECACHE=1 to compile and record it",
+        {GAP_CACHE, "{count} ccache hit{s}: a cached file runs no passes and is not recorded. "
+                    "Set CCACHE_RECACHE=1 to compile and record it"},
     [NOTICE_REMOTE] =
-        "{name} ({runs}) may compile in a server or on another machine, and such work "
-        "is not recorded. Build without it, or record there too and use `optscope merge`",
-    [NOTICE_SANDBOX] = "the build uses {name} ({runs}): compilers inside it are recorded only if "
-                       "they can reach optscope's files and TMPDIR. See `optscope flags --help`",
-    [NOTICE_OTHER_USER] = "the build uses {name} ({runs}): compilers that run as another user are "
-                          "not recorded. Run `optscope record` as that user",
+        {GAP_REMOTE,
+         "{name} ({runs}) may compile in a server or on another machine, and such work "
+         "is not recorded. Build without it, or record there too and use `optscope merge`"},
+    [NOTICE_SANDBOX] =
+        {GAP_COMPILER,
+         "{name} started {count} program{s} in a sandbox or as another user, out of "
+         "reach of optscope's files or TMPDIR, so no compiler there was recorded. See "
+         "`optscope flags --help`"},
+    [NOTICE_OTHER_USER] = {GAP_COMPILER,
+                           "the build uses {name} ({runs}): compilers that run as another user are "
+                           "not recorded. Run `optscope record` as that user"},
     [NOTICE_ENVIRONMENT_LOST] =
-        "{name} started {count} program{s} without optscope's LD_PRELOAD or OPTSCOPE_LOGS, so no "
-        "compiler there was recorded. Pass on both variables, or see `optscope flags --help`",
-    [NOTICE_LOG_FAILED] = "{subject} ({runs}) was not recorded: its log could not be written: "
-                          "{errno}. Make room, or set TMPDIR to another folder",
-    [NOTICE_NO_OPTIMIZER] = "the optimizer of {subject} ({runs}) was not recorded: the adapter's "
-                            "self-check failed. " REBUILD,
+        {GAP_COMPILER,
+         "{name} started {count} program{s} without optscope's LD_PRELOAD or OPTSCOPE_LOGS, so no "
+         "compiler there was recorded. Pass on both variables, or see `optscope flags --help`"},
+    [NOTICE_LOG_FAILED] = {GAP_RECORDING,
+                           "{subject} ({runs}) was not recorded: its log could not be written: "
+                           "{errno}. Make room, or set TMPDIR to another folder"},
+    [NOTICE_NO_OPTIMIZER] = {GAP_COMPILER,
+                             "the optimizer of {subject} ({runs}) was not recorded: the adapter's "
+                             "self-check failed. " REBUILD},
     [NOTICE_NO_CODEGEN] =
-        "the code generator of {subject} ({runs}) was not recorded: the adapter's "
-        "self-check failed. " REBUILD,
+        {GAP_COMPILER, "the code generator of {subject} ({runs}) was not recorded: the adapter's "
+                       "self-check failed. " REBUILD},
     [NOTICE_NO_HOTNESS] =
-        "the remarks of {name} ({runs}) have no hotness, which would change the remarks file that "
-        "it writes itself. Drop that file, or add -fdiagnostics-show-hotness",
+        {NO_GAP,
+         "the remarks of {name} ({runs}) have no hotness, which would change the remarks file that "
+         "it writes itself. Drop that file, or add -fdiagnostics-show-hotness"},
     [NOTICE_HOST_THRESHOLD] =
-        "{name} ({runs}) has a hotness threshold of its own, such as "
-        "-fdiagnostics-hotness-threshold, so colder remarks were not recorded",
-    [NOTICE_FROM_HOST] = "{subject}",
+        {GAP_REMARKS, "{name} ({runs}) has a hotness threshold of its own, such as "
+                      "-fdiagnostics-hotness-threshold, so colder remarks were not recorded"},
+    [NOTICE_FROM_HOST] = {NO_GAP, "{subject}"},
     [NOTICE_NO_JULIA_NAMES] =
-        "the functions of {subject} ({runs}) are named without their argument "
-        "types: this Julia's hook for names is not as optscope knows it",
-    [NOTICE_NO_FRONTEND] = "the front end of clang ({runs}) was not recorded: {subject}",
+        {NO_GAP, "the functions of {subject} ({runs}) are named without their argument "
+                 "types: this Julia's hook for names is not as optscope knows it"},
+    [NOTICE_NO_FRONTEND] = {NO_GAP, "the front end of clang ({runs}) was not recorded: {subject}"},
     [NOTICE_DEEP_INLINING] =
-        "{name} ({runs}) inlined calls more than 100 deep, and only some of the inliner's remarks "
-        "were recorded there: each would repeat the whole chain of calls",
+        {NO_GAP,
+         "{name} ({runs}) inlined calls more than 100 deep, and only some of the inliner's remarks "
+         "were recorded there: each would repeat the whole chain of calls"},
+    [NOTICE_STAYED_OUT] =
+        {GAP_COMPILER, "{subject} ({runs}) {hazard}, so optscope stayed out of it, and no compile "
+                       "in it or in a program that it started was recorded. If it runs "
+                       "compilers, see `optscope flags --help`"},
+    [NOTICE_RUSTC_CACHE_HIT] = {GAP_CACHE,
+                                "rustc took {count} crate{s} whole from its incremental cache, "
+                                "which runs no passes and is "
+                                "not recorded. Set CARGO_INCREMENTAL=0 to compile and record all"},
 };
 
-static void warn_of(struct store *store, struct arena *arena, const struct notice *notice,
-                    const char *llvm_majors) {
+_Static_assert(COUNT_OF(messages) <= NOTICE_MAX_KINDS, "the board has no slots for the last kind");
+
+static const char *const hazards[] = {
+    [HAZARD_NONE] = "is of an unknown kind",
+    [HAZARD_PROCESSOR] = "is 32-bit or for another processor",
+    [HAZARD_LIBC] = "uses another C library, or an older glibc than optscope was built for",
+    [HAZARD_ASAN] = "uses the shared AddressSanitizer runtime",
+    [HAZARD_EMULATOR] = "emulates another processor",
+};
+
+// For the last slot of a kind, which follows the warnings of the others.
+#define MESSAGE_OF_THE_REST "other programs ({runs}) had the same trouble as in the warning before"
+
+enum { COMPILES_NAMED = 8 };
+
+static void append_message(struct buffer *text, struct arena *arena, const struct notice *notice,
+                           const char *llvm_majors) {
   const char *name = path_basename(notice->subject), *plural = text_plural(notice->count);
   const char *const fields[][2] = {
       {"{subject}", notice->subject},
@@ -88,40 +130,134 @@ static void warn_of(struct store *store, struct arena *arena, const struct notic
       {"{product}", text_after(name, "clang") ? "clang" : "LLVM"},
       {"{number}", arena_format(arena, "%u", notice->number)},
       {"{errno}", strerror((int)notice->number)},
+      {"{hazard}", hazards[notice->number < COUNT_OF(hazards) ? notice->number : HAZARD_NONE]},
       {"{count}", arena_format(arena, "%u", notice->count)},
       {"{s}", plural},
       {"{runs}", arena_format(arena, "%u run%s", notice->count, plural)},
       {"{majors}", llvm_majors},
   };
-  struct buffer text = {0};
-  for (const char *at = messages[notice->kind]; *at;) {
+  for (const char *at = notice->identity ? messages[notice->kind].text : MESSAGE_OF_THE_REST;
+       *at;) {
     size_t i = 0;
     while (i < COUNT_OF(fields) && !text_after(at, fields[i][0]))
       i++;
     if (i == COUNT_OF(fields)) {
-      buffer_append_byte(&text, *at++);
+      buffer_append_byte(text, *at++);
     } else {
-      buffer_append_string(&text, fields[i][1]);
+      buffer_append_string(text, fields[i][1]);
       at += strlen(fields[i][0]);
     }
   }
-  store_warn(store, "%s", buffer_string(&text));
+}
+
+struct missed_compile {
+  const char *source, *program; // the source may be empty
+};
+
+static struct cursor compiles_of(const struct notice_board *board) {
+  uint64_t asked = board->compiles_bytes;
+  return cursor_over(board->compiles,
+                     asked < sizeof board->compiles ? asked : sizeof board->compiles);
+}
+
+// Reads on to the next of the compiles that were posted with `notice`. False if there is none.
+static bool next_compile(struct cursor *compiles, const struct notice_board *board,
+                         const struct notice *notice, struct missed_compile *missed) {
+  while (cursor_left(compiles) && !compiles->failed) {
+    struct notice_compile head;
+    cursor_read(compiles, &head, sizeof head);
+    if (head.bytes < sizeof head) // its process was killed while it posted, and left zeros
+      continue;
+    struct cursor strings = cursor_take(compiles, head.bytes - sizeof head);
+    if (head.slot != notice - board->slots + 1)
+      continue;
+    missed->source = cursor_string(&strings);
+    missed->program = notice->identity ? notice->subject : cursor_string(&strings);
+    return true;
+  }
+  return false;
+}
+
+// Stores each compile that was missed, and ends the warning with the first few.
+static void name_compiles(struct store *store, struct buffer *text,
+                          const struct notice_board *board, const struct notice *notice) {
+  struct cursor compiles = compiles_of(board);
+  uint32_t listed = 0;
+  for (struct missed_compile missed; next_compile(&compiles, board, notice, &missed); listed++) {
+    store_add_missed(store, missed.program, missed.source);
+    if (listed < COMPILES_NAMED)
+      buffer_format(text, "%s%s", listed ? ", " : ". Missed: ",
+                    missed.source[0] ? missed.source : missed.program);
+  }
+  uint32_t named = listed < COMPILES_NAMED ? listed : COMPILES_NAMED;
+  if (named && named < notice->count)
+    buffer_format(text, " and %u more", notice->count - named);
+  if (named < listed)
+    buffer_append_string(text, "; see `optscope sql 'SELECT * FROM missed_compiles'`");
+}
+
+static void warn_of(struct store *store, struct arena *arena, const struct notice_board *board,
+                    const struct notice *notice, const char *llvm_majors) {
+  // An update is meant to keep what is not compiled again.
+  if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_is_update(store))
+    return;
+  struct buffer text = {0};
+  append_message(&text, arena, notice, llvm_majors);
+  enum gap_kind gap = messages[notice->kind].gap;
+  if (gap != NO_GAP && gap != GAP_REMARKS)
+    name_compiles(store, &text, board, notice);
+  if (gap == NO_GAP)
+    store_warn(store, "%s", buffer_string(&text));
+  else
+    store_warn_gap(store, gap, "%s", buffer_string(&text));
   buffer_free(&text);
+}
+
+// Returns a copy of the folder's board, in which each notice with a count is valid.
+static struct notice_board *read_board(struct arena *arena, const char *folder) {
+  struct notice_board *board = memset(arena_allocate(arena, sizeof *board), 0, sizeof *board);
+  int file =
+      open(arena_format(arena, "%s/" NOTICES_FILE, folder), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  bool was_read = file >= 0 && read(file, board, sizeof *board) > 0;
+  if (file >= 0)
+    close(file);
+  for (size_t i = 0; was_read && i < COUNT_OF(board->slots); i++) {
+    struct notice *notice = &board->slots[i];
+    notice->subject[sizeof notice->subject - 1] = '\0';
+    if (notice->kind >= COUNT_OF(messages) || !messages[notice->kind].text)
+      notice->count = 0;
+  }
+  return board;
 }
 
 void notices_ingest(struct store *store, const char *folder, const char *llvm_majors) {
   struct arena arena = {0};
-  struct notice_board *board = arena_allocate(&arena, sizeof *board);
-  int file =
-      open(arena_format(&arena, "%s/" NOTICES_FILE, folder), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file >= 0 && read(file, board, sizeof *board) == sizeof *board) {
-    for (struct notice *notice = board->slots; notice < board->slots + NOTICE_SLOTS; notice++) {
-      notice->subject[sizeof notice->subject - 1] = '\0';
-      if (notice->count && notice->kind < COUNT_OF(messages) && messages[notice->kind])
-        warn_of(store, &arena, notice, llvm_majors);
-    }
-  }
-  if (file >= 0)
-    close(file);
+  const struct notice_board *board = read_board(&arena, folder);
+  for (size_t i = 0; i < COUNT_OF(board->slots); i++)
+    if (board->slots[i].count)
+      warn_of(store, &arena, board, &board->slots[i], llvm_majors);
+  arena_free(&arena);
+}
+
+static void forward_notice(const struct notice_board *from, const struct notice *notice,
+                           struct notice_board *to) {
+  struct cursor compiles = compiles_of(from);
+  uint32_t left = notice->count;
+  for (struct missed_compile missed; left && next_compile(&compiles, from, notice, &missed); left--)
+    notices_add(to, notice->kind, notice->number, missed.program,
+                missed.source[0] ? missed.source : NULL);
+  while (left--)
+    notices_add(to, notice->kind, notice->number,
+                notice->identity ? notice->subject : "another program", NULL);
+}
+
+void notices_forward(const char *from_folder, const char *to_folder) {
+  struct arena arena = {0};
+  const struct notice_board *from = read_board(&arena, from_folder);
+  struct notice_board *to = notices_open(to_folder);
+  for (size_t i = 0; to && i < COUNT_OF(from->slots); i++)
+    if (from->slots[i].count)
+      forward_notice(from, &from->slots[i], to);
+  notices_close(to);
   arena_free(&arena);
 }

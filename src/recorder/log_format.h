@@ -82,8 +82,8 @@ enum log_type {
   LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run; the two differ in bit 0 alone
   LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
   LOG_PROCESS,       // struct log_process; directory, program
-  LOG_ARGUMENTS,     // the process's arguments
-  LOG_RESPONSE_FILE, // an "@file" argument; the file's bytes
+  LOG_ARGUMENTS,     // the process's arguments, with response files expanded
+  LOG_RESPONSE_FILE, // only in old logs, and skipped
   LOG_JOB,           // the arguments of clang's front end
   LOG_LINK,          // struct log_link
   LOG_PASS,          // struct log_pass; name, pipeline name

@@ -2,6 +2,7 @@
 // piece of work, and a pool keeps the number of logs at the number that run at once.
 #include "recorder/process.h"
 
+#include "recorder/command.h"
 #include "recorder/embedding.h"
 #include "recorder/self.h"
 
@@ -58,15 +59,20 @@ static void take_identity(uint64_t start_wall_ns) {
   header->start_realtime_ns = realtime - (now - header->start_wall_ns);
 }
 
-static void post(enum notice_kind kind, uint32_t number, const char *subject) {
-  for (size_t i = 0; i < process.folder_count; i++)
-    notices_post(process.folders[i].path, kind, number, subject);
+static void post(enum notice_kind kind, uint32_t number, const char *subject, const char *source) {
+  for (size_t i = 0; i < process.folder_count; i++) {
+    struct notice_board *board = notices_open(process.folders[i].path);
+    notices_add(board, kind, number, subject, source);
+    notices_close(board);
+  }
 }
 
 static void post_about_program(enum notice_kind kind, uint32_t number) {
   char program[PATH_MAX];
-  self_program(program);
-  post(kind, number, program);
+  struct command command;
+  command_program(program);
+  post(kind, number, program, command_read(&command) ? command_source(command.arguments) : NULL);
+  command_free(&command);
 }
 
 // Names sort by the start of their process, which puts a link after its compiles.
@@ -285,7 +291,7 @@ void process_send(const struct optscope_event *event) {
 
 void process_add_warning(const char *text) {
   pthread_mutex_lock(&process.mutex);
-  post(NOTICE_FROM_HOST, 0, text);
+  post(NOTICE_FROM_HOST, 0, text, NULL);
   pthread_mutex_unlock(&process.mutex);
 }
 

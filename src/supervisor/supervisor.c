@@ -73,13 +73,8 @@ static bool prepare(struct session *session, struct error *error) {
   if (!environment_make(&session->environment, session->arena, session->folder, &session->install,
                         error))
     return false;
-  if (!program_accepts_preload(options->command[0], true)) {
+  if (program_is_hurt_by_preload(options->command, session->folder))
     session->environment.variables = environ;
-    store_warn_gap(session->ingest.store, GAP_COMPILER,
-                   "%s is for another processor or C library, or uses libasan, so nothing that it "
-                   "starts is recorded. See `optscope flags --help`",
-                   options->command[0]);
-  }
   return true;
 }
 
@@ -132,6 +127,8 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   store_note_outputs(store);
   store_join_earlier(store, session->run.command);
   notices_ingest(store, session->folder, session->install.majors_text);
+  if (session->watch.outer_folder)
+    notices_forward(session->folder, session->watch.outer_folder);
   bool finished = store_finish(store, &session->run, &outcome, &result->error);
   VECTOR_FOR_EACH(warning, outcome.warnings)
     VECTOR_PUSH(&result->warnings, arena_string(session->arena, *warning));

@@ -269,15 +269,19 @@ def in_private_mounts(project, setup, command, *flags):
     return project.run(argv)
 
 
-@pytest.mark.parametrize("kilobytes", [16, 120, 400, 1000, 1400])
+BOARD_KILOBYTES = 516  # the notice board, which is made before the build starts
+
+
+@pytest.mark.parametrize("kilobytes", [-16, 120, 500, 1000, 1400])
 def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
     many_functions(project)
     command = "clang-22 -c main.c && sleep 1.5 && clang-22 -O2 -c many.c"
     project.run(f"{command} && mv many.o plain.o")
-    done = in_private_mounts(project, f"mount -t tmpfs -o size={kilobytes}k none $TMPDIR", command)
+    mount = f"mount -t tmpfs -o size={BOARD_KILOBYTES + kilobytes}k none $TMPDIR"
+    done = in_private_mounts(project, mount, command)
     assert (project / "many.o").read_bytes() == (project / "plain.o").read_bytes()
     assert "No space left on device" in done.stderr or "disk is full" in done.stderr
-    if kilobytes >= 400:
+    if kilobytes >= 500:
         assert "main.c" in project.module_names()
         total = project.summary()["llvm_ns"]
         assert sum(row["self_ns"] for row in project.top("pass")) == total
@@ -288,7 +292,8 @@ def test_logs_leave_the_last_of_a_disk_to_the_build(project):
     # The compiler's output is held open, so its log is still there while the disk is looked at.
     look = "head -c 1 >/dev/null; df --output=avail $TMPDIR; cat >/dev/null"
     command = f"clang-22 -O2 -S many.c -o - | ({look})"
-    done = in_private_mounts(project, "mount -t tmpfs -o size=800k none $TMPDIR", command)
+    mount = f"mount -t tmpfs -o size={BOARD_KILOBYTES + 768}k none $TMPDIR"
+    done = in_private_mounts(project, mount, command)
     assert int(done.stdout.split()[-1]) >= 200 and "No space left on device" in done.stderr
 
 

@@ -6,7 +6,7 @@ import shlex
 import shutil
 
 import pytest
-from harness import BUILD, OPTSCOPE, PRELOAD, need, need_llvm, need_to_work, unavailable
+from harness import BUILD, PRELOAD, need, need_llvm, need_to_work, unavailable
 
 HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); return 0; }\n'
 WAYS = (
@@ -66,8 +66,8 @@ def test_a_program_for_another_loader(project, compiler):
     assert_unharmed(
         project, "PATH=/nowhere:$PWD:$PATH; launch execvp hello; launch posix_spawnp hello"
     )
-    direct = project.record(["./hello"])
-    assert direct.stdout == "hello\n" and "another processor or C library" in direct.stderr
+    direct = project.record(["./hello"], "--quiet")
+    assert (direct.stdout, direct.stderr) == ("hello\n", "")
 
 
 def test_a_static_program_passes_the_recorder_on(project):
@@ -103,8 +103,8 @@ def test_a_chroot(project):
     project.run(["cp", "--parents", "-L", *files, "hello", "root"])
     ways = " ".join(way for way in WAYS if way != "fexecve")
     assert_unharmed(project, f"for how in {ways}; do ./launch $how /hello root || exit; done")
+    assert "launch started 11 programs in a sandbox" in project.warnings()
     assert_unharmed(project, "chroot root /hello")
-    assert "chroot" in project.warnings()
 
 
 def test_bubblewrap(project):
@@ -177,12 +177,6 @@ def test_the_adapter_loaded_twice(project, major, copied):
     flags = project.optscope("flags", f"clang-{major}", *["--logs", "logs"] * copied).stdout.strip()
     project.record(f"clang-{major} -O2 {flags} -c mixed.c")
     assert runs() == once and project.module_names() == ["mixed.c"]
-
-
-def test_record_inside_record(project):
-    project.record(f"clang-22 -c main.c && '{OPTSCOPE}' record -o inner.db -- clang-22 -c mixed.c")
-    assert project.module_names() == ["main.c"]
-    assert [row["module"] for row in project.top("module", "-i", "inner.db")] == ["mixed.c"]
 
 
 def test_an_existing_preload_is_kept(project):

@@ -75,7 +75,7 @@ def test_thinlto_cache_hits(project, major):
     project.record(link)
     assert project.other_warnings() == []
     project.run(f"rm -r cache && {link}")  # a cache filled without optscope serves under it
-    project.record(f"{link} extra.o")
+    project.record(f"{link} extra.o", "--fresh")
     assert project.warnings().startswith("2 ThinLTO cache hits:")
     assert project.module_names() == ["extra.o"]
 
@@ -86,7 +86,7 @@ def test_rustc_incremental_cache_hits(project):
     project.record(cargo)
     assert project.warnings() == ""
     units = [name for name in project.module_names() if name.startswith("drawing.")]
-    project.record(f"sed -i s/1.0/2.0/ crate/src/main.rs && {cargo}")
+    project.record(f"sed -i s/1.0/2.0/ crate/src/main.rs && {cargo}", "--fresh")
     reused = len(units) - len(project.module_names())
     assert reused > 0 and f"rustc reused {reused} codegen units" in project.warnings()
 

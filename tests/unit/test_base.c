@@ -107,7 +107,7 @@ TEST(quoted_commands_split_back_into_their_words) {
     struct arena arena = {0};
     string_list split = {0};
     text_append_command(&command, words, COUNT_OF(words));
-    job_split_response_file(&arena, buffer_string(&command), &split);
+    job_split_command(&arena, buffer_string(&command), &split);
     assert_int_equal(split.count, COUNT_OF(words));
     for (size_t w = 0; w < split.count && w < COUNT_OF(words); w++)
       assert_string_equal(split.items[w], words[w]);
@@ -117,10 +117,10 @@ TEST(quoted_commands_split_back_into_their_words) {
   }
 }
 
-TEST(a_response_file_from_windows) {
+TEST(a_command_over_several_lines) {
   struct arena arena = {0};
   string_list words = {0};
-  job_split_response_file(&arena, "\xef\xbb\xbf-c\r\n\"a b.c\"\r\nc\\ d 'open", &words);
+  job_split_command(&arena, "-c\r\n\"a b.c\"\r\nc\\ d 'open", &words);
   assert_appends("-c 'a b.c' 'c d' open", text_append_command, words.items, words.count);
   VECTOR_FREE(&words);
   arena_free(&arena);
@@ -161,7 +161,7 @@ int main(void) {
       cmocka_unit_test(any_bytes_become_utf8_and_utf8_stays),
       cmocka_unit_test(text_for_people),
       cmocka_unit_test(quoted_commands_split_back_into_their_words),
-      cmocka_unit_test(a_response_file_from_windows),
+      cmocka_unit_test(a_command_over_several_lines),
       cmocka_unit_test(paths),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -146,7 +146,8 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
 // file if they are larger; the section is not loaded, so only its header tells where it is.
 static void append_copy(struct buffer *out, const struct elf_file *file, struct slice whole,
                         struct slice contents) {
-  buffer_append(out, whole.bytes, whole.length);
+  memcpy(buffer_reserve(out, whole.length), whole.bytes, whole.length);
+  out->length = whole.length;
   const struct elf_section *section = NULL;
   while ((section = elf_file_section(file, PROBE_SECTION, section))) {
     size_t index = (size_t)(section - file->sections.items);
@@ -158,7 +159,7 @@ static void append_copy(struct buffer *out, const struct elf_file *file, struct 
         header.sh_offset > whole.length - contents.length || contents.length > whole.length) {
       header.sh_offset = out->length;
       buffer_append(out, contents.bytes, contents.length);
-    } else {
+    } else if (contents.length) {
       memcpy(out->bytes + header.sh_offset, contents.bytes, contents.length);
     }
     header.sh_type = SHT_PROGBITS;

@@ -110,17 +110,6 @@ bool file_copy(const char *from, const char *to, struct error *error) {
   return copied;
 }
 
-bool file_can_replace(const char *path, struct error *error) {
-  struct stat status;
-  if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-    return error_set(error, "%s: it is not a regular file", path);
-  struct arena arena = {0};
-  bool writable = access(arena_format(&arena, "%s/.", path_folder(&arena, path)), W_OK) == 0 ||
-                  error_from_errno(error, "%s", path);
-  arena_free(&arena);
-  return writable;
-}
-
 static int compare_paths(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

@@ -27,8 +27,6 @@ bool file_is_same(const char *first, const char *second);
 // Creates or overwrites `to`, and removes it again on failure. A copy of a private file is private.
 bool file_copy(const char *from, const char *to, struct error *error);
 
-bool file_can_replace(const char *path, struct error *error);
-
 // Appends the paths of the entries of `folder` whose names end in `suffix`, sorted.
 bool file_list(struct arena *arena, const char *folder, const char *suffix, string_list *paths,
                struct error *error);

@@ -150,7 +150,29 @@ bool output_file_copy(struct output_file *file, const char *from, struct error *
   return copied;
 }
 
+bool output_files_create(struct output_files *files, const char *path,
+                         const struct output_kind *kind, struct slice bytes) {
+  int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    return false;
+  bool written = write(descriptor, bytes.bytes, bytes.length) == (ssize_t)bytes.length &&
+                 receipt_attach(descriptor, bytes, kind);
+  if (close(descriptor) != 0 || !written) {
+    unlink(path);
+    return false;
+  }
+  struct output_file *file = arena_allocate(&files->arena, sizeof *file);
+  path = arena_string(&files->arena, path);
+  *file = (struct output_file){kind, path, .target = path, .draft = path, .is_written = true};
+  VECTOR_PUSH(&files->all, file);
+  return true;
+}
+
 static bool commit(struct output_file *file, struct error *error) {
+  if (file->draft == file->target) { // from output_files_create()
+    file->is_written = false;
+    return true;
+  }
   if (!file->is_written)
     return unlink(file->target) == 0 || errno == ENOENT ||
            error_from_errno(error, "%s", file->path);
@@ -169,10 +191,16 @@ bool output_files_commit(struct output_files *files, struct error *error) {
   return true;
 }
 
-void output_files_free(struct output_files *files) {
-  VECTOR_FOR_EACH(file, &files->all)
+void output_files_discard(struct output_files *files) {
+  VECTOR_FOR_EACH(file, &files->all) {
     if ((*file)->target && (*file)->is_written)
       unlink((*file)->draft);
+    (*file)->is_written = false;
+  }
+}
+
+void output_files_free(struct output_files *files) {
+  output_files_discard(files);
   VECTOR_FREE(&files->all);
   arena_free(&files->arena);
 }

@@ -82,8 +82,17 @@ bool output_file_write(struct output_file *file, struct slice bytes, mode_t mode
 // Writes the contents of the file `from`.
 bool output_file_copy(struct output_file *file, const char *from, struct error *error);
 
+// A shortcut for thousands of files, which saves the check and the rename: if nothing is at `path`,
+// it adds the file and writes it there at once. output_files_free() removes it unless it has been
+// committed. If this returns false, use output_files_add(), which also reports any error.
+bool output_files_create(struct output_files *files, const char *path,
+                         const struct output_kind *kind, struct slice bytes);
+
 // Renames the drafts into place, in the order in which they were added.
 bool output_files_commit(struct output_files *files, struct error *error);
 
 // Removes the drafts that were not committed, which leaves the earlier outputs as they were.
+void output_files_discard(struct output_files *files);
+
+// Discards, and frees the set.
 void output_files_free(struct output_files *files);

@@ -19,10 +19,14 @@ static uint64_t hash_file(const char *path) {
 }
 
 // For example "00c0ffee12345678 a trace".
+static const char *format_receipt(struct arena *arena, uint64_t hash,
+                                  const struct output_kind *kind) {
+  return arena_format(arena, "%0*llx %s", HASH_DIGITS, (unsigned long long)hash, kind->name);
+}
+
 static const char *receipt_for(struct arena *arena, const char *path,
                                const struct output_kind *kind) {
-  uint64_t hash = kind->fingerprint ? kind->fingerprint(path) : hash_file(path);
-  return arena_format(arena, "%0*llx %s", HASH_DIGITS, (unsigned long long)hash, kind->name);
+  return format_receipt(arena, kind->fingerprint ? kind->fingerprint(path) : hash_file(path), kind);
 }
 
 // "" if there is no cache.
@@ -49,6 +53,14 @@ enum receipt_state receipt_check(const char *target, const struct output_kind *k
   buffer_free(&stored);
   arena_free(&arena);
   return state;
+}
+
+bool receipt_attach(int file, struct slice contents, const struct output_kind *kind) {
+  struct arena arena = {0};
+  const char *text = format_receipt(&arena, map_hash(contents.bytes, contents.length, 0), kind);
+  bool attached = !kind->fingerprint && fsetxattr(file, ATTRIBUTE, text, strlen(text), 0) == 0;
+  arena_free(&arena);
+  return attached;
 }
 
 void receipt_write(const char *draft, const char *target, const struct output_kind *kind) {

@@ -16,6 +16,9 @@ enum receipt_state {
 // `target` is an absolute path without symbolic links.
 enum receipt_state receipt_check(const char *target, const struct output_kind *kind);
 
+// Gives an open file with these contents its receipt. False if receipt_write() must do that.
+bool receipt_attach(int file, struct slice contents, const struct output_kind *kind);
+
 // `draft` is about to be renamed to `target`. A failure is not reported: the only result is that
 // the next run asks for --force.
 void receipt_write(const char *draft, const char *target, const struct output_kind *kind);

@@ -13,8 +13,7 @@
 #include <unistd.h>
 
 struct compile_options {
-  const char *object, *level, *passes, *target, *cpu, *features, *relocation, *llvm, *time_limit,
-      *force;
+  const char *object, *level, *passes, *target, *cpu, *features, *relocation, *llvm, *time_limit;
 };
 
 static bool add_level(struct invocation *invocation, const char *level, string_list *words) {
@@ -128,7 +127,6 @@ static int run(struct invocation *invocation) {
       {"llvm", 0, "N", "use this LLVM major (default: the file's own, or the newest)",
        &options.llvm},
       {"time-limit", 0, "SECONDS", "give up after this long (default: 3600)", &options.time_limit},
-      FORCE_OPTION(&options.force),
       RECORD_OPTIONS(&recording),
       {0},
   };
@@ -151,7 +149,7 @@ static int run(struct invocation *invocation) {
   VECTOR_PUSH(&words, "compile");
   int status = STATUS_ERROR;
   struct output_files files = {
-      .rules = {options.force != NULL, (const char *[]){invocation->arguments[0], NULL}}};
+      .rules = {recording.force != NULL, (const char *[]){invocation->arguments[0], NULL}}};
   struct output_file *object =
       words.items[0] ? output_files_add(&files, options.object, &output_object, &invocation->error)
                      : NULL;

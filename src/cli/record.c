@@ -218,7 +218,7 @@ int record_command(struct invocation *invocation, const struct record_options *g
   report(&invocation->arena, &supervised, &result, options->quiet || explained);
   VECTOR_FREE(&result.warnings);
   VECTOR_FREE(&supervised.flags);
-  return child_mirror_status(result.status);
+  return options->is_step ? result.status : child_mirror_status(result.status);
 }
 
 static int run(struct invocation *invocation) {

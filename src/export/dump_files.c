@@ -32,10 +32,11 @@ const char *dump_short_name(struct arena *arena, const char *name) {
 
 // ---- The index
 
+static const struct output_kind kind = {.name = "a dump's file"};
+
 // All drafts are in one folder, where the next dump finds those that an interrupted one has left.
 static struct output_file *output_at(struct dump_files *files, const char *path,
                                      struct error *error) {
-  static const struct output_kind kind = {.name = "a dump's file"};
   struct output_files *outputs = &files->outputs;
   uint64_t key = map_hash_string(path, 0), number = map_get(&files->by_path, key);
   if (number)
@@ -64,6 +65,7 @@ static bool add_earlier_dump(struct dump_files *files, const char *index, struct
   struct buffer text = {0};
   bool is_index = file_read(index, LARGEST_INDEX, &text, &(struct error){0}) &&
                   text_after(buffer_string(&text), HEADING);
+  files->has_earlier_dump = is_index;
   bool allowed = true;
   char *rest = NULL;
   for (char *line = is_index ? strtok_r(text.bytes, "\n", &rest) : NULL; allowed && line;
@@ -128,6 +130,15 @@ static const char *stem_of(struct dump_files *files, size_t depth, struct error 
                       dump_short_name(arena, entry->unit));
 }
 
+// New files would mix with those of an earlier dump, if this one were interrupted.
+static bool write_bytes(struct dump_files *files, const char *path, struct slice bytes,
+                        struct error *error) {
+  if (!files->has_earlier_dump && output_files_create(&files->outputs, path, &kind, bytes))
+    return true;
+  struct output_file *file = output_at(files, path, error);
+  return file && output_file_write(file, bytes, 0666, error);
+}
+
 static bool write_file(struct dump_files *files, const struct dump_event *event,
                        struct error *error) {
   bool is_before = event->head.event == LOG_DUMP_BEFORE, is_code = event->head.form == LOG_FORM_MIR;
@@ -146,8 +157,7 @@ static bool write_file(struct dump_files *files, const struct dump_event *event,
   text_append_printable(text, event->unit);
   buffer_append_string(text, is_invalidated ? " (invalidated) ***\n" : " ***\n");
   hidden_values_append_ir(&files->hidden, text, event->text);
-  struct output_file *file = output_at(files, path, error);
-  if (!file || !output_file_write(file, (struct slice){text->bytes, text->length}, 0666, error))
+  if (!write_bytes(files, path, (struct slice){text->bytes, text->length}, error))
     return false;
   add_to_index(files, path, event, when);
   files->count++;
@@ -218,10 +228,12 @@ bool dump_files_close(struct dump_files *files, bool is_complete, struct error *
       files->index &&
       output_file_close(files->outputs.all.items[0], files->index, is_complete, error) &&
       output_files_commit(&files->outputs, error);
-  if (files->index) {
-    workspace_remove(files->drafts);
+  if (files->index && (!replaced || files->has_earlier_dump)) {
+    output_files_discard(&files->outputs);
     remove_empty_folders(files);
   }
+  if (files->index)
+    workspace_remove(files->drafts);
   output_files_free(&files->outputs);
   map_free(&files->by_path);
   hidden_values_free(&files->hidden);

@@ -20,6 +20,7 @@ struct dump_files {
   struct output_files outputs; // the index, the files of the earlier dump, and the new ones
   struct map by_path;          // their numbers in `outputs`, from 1
   const char *drafts;          // a folder
+  bool has_earlier_dump;
   struct hidden_values hidden;
   FILE *index;
   int64_t count;

@@ -72,13 +72,14 @@ static void clean_variable(struct hidden_values *hidden, char *line, struct buff
 void hidden_values_append_ir(struct hidden_values *hidden, struct buffer *out, struct slice ir) {
   struct buffer line = {0};
   struct map command_nodes = {0};
-  for (size_t at = 0, length; at < ir.length; at += length) {
+  size_t copied = 0;
+  for (size_t at = 0, length; hidden->database && at < ir.length; at += length) {
     const char *start = ir.bytes + at, *end = memchr(start, '\n', ir.length - at);
     length = end ? (size_t)(end - start) + 1 : ir.length - at;
-    if (!hidden->database || (*start != '!' && *start != '@')) {
-      buffer_append(out, start, length);
+    if (*start != '!' && *start != '@')
       continue;
-    }
+    buffer_append(out, ir.bytes + copied, at - copied);
+    copied = at + length;
     line.length = 0;
     buffer_append(&line, start, length);
     buffer_string(&line);
@@ -88,6 +89,8 @@ void hidden_values_append_ir(struct hidden_values *hidden, struct buffer *out, s
       clean_variable(hidden, line.bytes, out);
     buffer_append_string(out, line.bytes);
   }
+  if (copied < ir.length)
+    buffer_append(out, ir.bytes + copied, ir.length - copied);
   map_free(&command_nodes);
   buffer_free(&line);
 }

@@ -161,8 +161,13 @@ static const char *redact_operand(struct redaction redaction, const char *word, 
 static const char *redact_word(struct redaction redaction, const char *word, const char *previous) {
   size_t length = strlen(previous);
   const char *setting;
+  if (strcmp(previous, "--cfg") == 0) // the program can only compare it
+    redaction.values = NULL;
   if (is_listed(" -D /D -U --define-macro --cfg --env-set ", previous, length))
     return redact_operand(redaction, word, strchr(word, '=') || previous[1] != '-');
+  // A compiler's other options, such as --extern NAME=PATH, put no value into the program.
+  if (redaction.is_compiler && word[0] != '-' && word[0] != '/')
+    redaction.values = NULL;
   if (is_listed(options_with_plain_values, previous, length) && is_plain_value(word) &&
       (word[0] != '-' || strcmp(previous, "-target-feature") == 0))
     return word;

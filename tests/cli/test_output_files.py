@@ -125,6 +125,8 @@ def test_a_failure_keeps_the_earlier_output(built):
         before = files(built)
         built.run(f"ulimit -f 1; {OPTSCOPE} {command}", status=2)
         assert files(built) == before
+    built.run(f"ulimit -f 1; {OPTSCOPE} dump -d fresh --after-all", status=2)
+    assert not list((built / "fresh").iterdir())
     built.optscope("compile", "a.ll", "--object", "out.o")
     assert_refused(built, "compile bad.ll --object out.o", "bad.ll")
 

@@ -8,7 +8,7 @@ import zlib
 from contextlib import closing
 
 import pytest
-from harness import Project, need, need_llvm
+from harness import Project, need, need_llvm, need_rust
 
 SECRET = "hunter2"
 SOURCE = """float sum(float *a) { // a_private_comment
@@ -151,6 +151,16 @@ def test_values_in_bitcode_and_ir(project, major, flags, secret):
     if "embed" not in flags:  # which Linux's clang gives no arguments to store
         project.optscope(*"dump --after globalopt --module-scope -d dump --with commands".split())
         assert secret.encode() in decoded(project, "dump")
+
+
+def test_a_variable_that_rust_compiles_in(project):
+    need_rust()
+    project.write("a.rs", '#[no_mangle] pub fn f() -> &\'static str { env!("TOKEN") }')
+    project.write("b.rs", '#[no_mangle] pub fn f() -> &\'static str { "feature-one" }')
+    rustc = """rustc -O --crate-type lib -C codegen-units=1 --cfg 'feature="feature-one"'"""
+    project.record(f"TOKEN={SECRET} {rustc} a.rs && {rustc} b.rs")
+    data, _ = export(project, "recording")
+    assert SECRET.encode() not in data and b'c"feature-one"' in data
 
 
 def test_a_link_has_the_values_of_its_compiles(project):

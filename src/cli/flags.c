@@ -26,6 +26,13 @@ static const struct output_kind adapter_kind = {.name = "a plugin", .recognizes 
 static const struct output_kind notices_kind = {
     .name = "a file of notices", .recognizes = is_notice_board, .is_updated = true};
 
+// Notices that are there are kept, since compilers may be adding to them.
+static bool make_room_for_notices(const char *path, bool force, struct error *error) {
+  struct error *refusal = force ? &(struct error){0} : error;
+  return output_file_check(path, &notices_kind, (struct output_rules){0}, refusal) ||
+         (force && (unlink(path) == 0 || error_from_errno(error, "%s", path)));
+}
+
 // A copy, not a link: the sandbox may see nothing but this folder. A compiler may be running the
 // copy that is there, so it is replaced and not overwritten.
 static const char *prepare_logs(struct invocation *invocation, const char *logs,
@@ -43,7 +50,7 @@ static const char *prepare_logs(struct invocation *invocation, const char *logs,
   const char *notices = arena_format(arena, "%s/" NOTICES_FILE, folder);
   struct output_files files = {.rules = {force, (const char *[]){adapter, NULL}}};
   struct output_file *copy = output_files_add(&files, path, &adapter_kind, error);
-  bool prepared = copy && output_file_check(notices, &notices_kind, files.rules, error) &&
+  bool prepared = copy && make_room_for_notices(notices, force, error) &&
                   output_file_copy(copy, adapter, error) && notices_create(folder, error) &&
                   output_files_commit(&files, error);
   output_files_free(&files);

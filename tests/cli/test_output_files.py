@@ -42,6 +42,7 @@ COMMANDS = {
     "dump": ("dump -d dir --after gvn", "dir/index.tsv"),
     "why": ("why sum --patch out", "out"),
     "probes": ("probes app --rewrite absolute -o out", "out"),
+    "notices": ("flags --logs dir clang-22", "dir/optscope-notices"),
     "flags": ("flags --logs dir clang-22", "dir/optscope-llvm-22.so"),
 }
 
@@ -82,7 +83,7 @@ def test_only_earlier_outputs_are_replaced(built, name):
     built.write(path, "mine")
     assert_refused(built, command, path, "--force")
     built.optscope(*command.split(), "--force")
-    assert (built / path).read_bytes() != b"mine"
+    assert (built / path).read_bytes()[:4] != b"mine"
     built.optscope(*command.split())
     built.write(path, "edited in place")
     assert_refused(built, command, path, "--force")

@@ -1,11 +1,11 @@
 #include "base/json.h"
 #include "cli/colour.h"
+#include "cli/input.h"
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
 #include "cli/sample_notes.h"
 #include "query/warnings.h"
-#include "store/reader.h"
 
 // Lines as rows, for JSON and CSV.
 struct line_rows {
@@ -68,7 +68,7 @@ static void send_row(struct line_sink *sink, const struct annotated_line *line) 
 static int answer(struct invocation *invocation, const char *input,
                   const struct annotate_request *request, struct output *output, bool colour) {
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   struct listing listing;
   struct line_rows rows = {{begin_rows, send_row}, .output = output};

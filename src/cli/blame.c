@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/colour.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
-#include "store/reader.h"
 
 enum { DIFF_LINES = 8 };
 
@@ -69,7 +69,7 @@ static int run(struct invocation *invocation) {
                             colour_wanted(invocation, when),
                             .arena = &invocation->arena};
   struct database database;
-  if (options_status(invocation) || !store_read(&database, input, &invocation->error))
+  if (options_status(invocation) || !input_open(invocation, &database, input))
     return STATUS_ERROR;
   output.is_prose = output.format == OUTPUT_TABLE;
   bool answered =

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "cli/options.h"
+#include "query/rows.h"
 
 enum { STATUS_DONE = 0, STATUS_CHECK_FAILED = 1, STATUS_ERROR = 2 };
 
@@ -16,8 +17,9 @@ struct invocation {
   char **arguments; // those after the command's name, up to a NULL
   VECTOR(struct given_option) given;
   struct arena arena;
-  struct error error;         // main() prints it if it is not empty
-  options_listener *listener; // if set, the command only tells it its options
+  struct error error;           // main() prints it if it is not empty
+  struct row_notes input_notes; // the recording's warnings, until they are shown: see input.h
+  options_listener *listener;   // if set, the command only tells it its options
 };
 
 struct command {

@@ -1,10 +1,10 @@
 #include "export/dump.h"
 
 #include "base/text.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
 #include "export/contents.h"
-#include "store/reader.h"
 
 #include <signal.h>
 
@@ -55,7 +55,7 @@ static int run(struct invocation *invocation) {
     return options_misuse(invocation, "give -d DIR, and --before, --after, --before-all, "
                                       "--after-all or --changed");
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   request.before = read_passes(invocation, &before, before_all != NULL);
   request.after = read_passes(invocation, &after, after_all || !has_passes);
@@ -68,6 +68,7 @@ static int run(struct invocation *invocation) {
   struct dump_result result;
   signal(SIGXFSZ, SIG_IGN);
   if (export_dump(&database, &request, &result, &notes, &invocation->error)) {
+    input_print_warnings(invocation);
     output_warnings(stderr, "", &notes.warnings);
     output_line(stdout, "%lld file%s from %lld module%s (%s), listed in %s/" DUMP_INDEX,
                 (long long)result.files, text_plural(result.files), (long long)result.modules,

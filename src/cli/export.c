@@ -4,11 +4,11 @@
 #include "base/output_file.h"
 #include "base/progress.h"
 #include "cli/colour.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
 #include "export/tables.h"
 #include "query/warnings.h"
-#include "store/reader.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -142,8 +142,6 @@ static bool write_format(struct invocation *invocation, const struct format *for
                          struct export_job *job, const char *output, struct output_rules rules) {
   if (format->subject == OF_REMARKS)
     query_remark_warnings(job->database, true, job->notes);
-  else if (format->write == export_time_passes || is_folder_of_files(format))
-    query_clock_warnings(job->database, job->notes);
   if (format->write == export_table && !job->build)
     job->build = export_build_id(&invocation->arena, job->database);
   if (format->write != export_recording)
@@ -292,13 +290,14 @@ static int run(struct invocation *invocation) {
       !check_filters(invocation, format, &chosen.filters) ||
       !check_options(invocation, format, &job, limit, output))
     return options_status(invocation);
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
   struct output_rules rules = {force != NULL, (const char *[]){input, NULL}};
   if (write_format(invocation, format, &job, output, rules) && fflush(stdout) == 0) {
     progress_clear();
+    input_print_warnings(invocation);
     output_warnings(stderr, "optscope: ", &notes.warnings);
     if (notes.hidden_note)
       output_line(stderr, "optscope: %s", notes.hidden_note);

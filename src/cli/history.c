@@ -1,8 +1,8 @@
 #include "query/history.h"
 
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
-#include "store/reader.h"
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING;
@@ -15,7 +15,7 @@ static int run(struct invocation *invocation) {
   if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
       !output_start(&output, invocation, &format, 0) ||
       !history_options_take_function(&chosen, invocation) ||
-      !store_read(&database, input, &invocation->error))
+      !input_open(invocation, &database, input))
     return options_status(invocation);
   bool answered = query_history(&database, &chosen.request, output.limit, output.sink,
                                 &output.notes, &invocation->error);

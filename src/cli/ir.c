@@ -1,9 +1,9 @@
 #include "query/ir.h"
 
 #include "cli/colour.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
-#include "store/reader.h"
 
 struct printer {
   struct row_sink sink;
@@ -69,7 +69,7 @@ static int run(struct invocation *invocation) {
                             assembly ? "#" : ";"};
   struct database database;
   if (options_status(invocation) || !check_choice(invocation, &request) ||
-      !store_read(&database, input, &invocation->error))
+      !input_open(invocation, &database, input))
     return STATUS_ERROR;
   output.is_prose = output.format == OUTPUT_TABLE;
   bool answered = query_ir(&database, &request, output.is_prose ? &printer.sink : output.sink,

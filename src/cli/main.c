@@ -2,6 +2,7 @@
 #include "base/progress.h"
 #include "cli/command.h"
 #include "cli/generate.h"
+#include "cli/input.h"
 #include "cli/output.h"
 
 #include <string.h>
@@ -96,6 +97,7 @@ int main(int argc, char **argv) {
     error_from_errno(&invocation.error, "standard output");
     status = STATUS_ERROR;
   }
+  input_print_warnings(&invocation);
   if (invocation.error.message[0])
     output_line(stderr, "optscope: %s", invocation.error.message);
   if (invocation.error.message[0] && invocation.error.lines[0])

@@ -132,7 +132,8 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
 
 bool output_start(struct output *output, struct invocation *invocation,
                   const struct output_options *options, size_t table_limit) {
-  *output = (struct output){.stream = {begin_stream, stream_row}};
+  *output = (struct output){.stream = {begin_stream, stream_row},
+                            .input_notes = &invocation->input_notes};
   output->format = options->json ? OUTPUT_JSON : options->csv ? OUTPUT_CSV : OUTPUT_TABLE;
   output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
   output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
@@ -172,6 +173,10 @@ static void finish_table(struct output *output, const char *next) {
 
 int output_finish(struct output *output, bool succeeded, const char *next) {
   progress_clear();
+  if (succeeded) {
+    row_notes_warn_first(&output->notes, &output->input_notes->warnings);
+    row_notes_free(output->input_notes);
+  }
   if (succeeded && output->format == OUTPUT_JSON) {
     buffer_append_string(&output->text, "\n]");
     json_append_member(&output->text, "omitted", value_integer(output->notes.omitted));
@@ -179,7 +184,7 @@ int output_finish(struct output *output, bool succeeded, const char *next) {
       json_append_member(&output->text, "hidden", value_integer(output->notes.hidden));
     buffer_append_string(&output->text, ", \"warnings\": ");
     json_append_strings(&output->text, &output->notes.warnings);
-    buffer_append_string(&output->text, "}\n");
+    buffer_format(&output->text, "%s}\n", output->more_json ? output->more_json : "");
     flush(output);
   } else if (succeeded && output->format == OUTPUT_CSV) {
     flush(output);

@@ -25,6 +25,8 @@ struct output {
   bool is_terminal;
   bool is_prose; // the command has printed its answer itself, in place of a table
   struct row_notes notes;
+  struct row_notes *input_notes; // the invocation's: see input.h
+  const char *more_json;         // more members of the JSON object, each after a comma; or NULL
 
   size_t column_count, row_count;
   struct buffer text;

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "binary/sampler.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/sample_notes.h"
 #include "ingest/samples.h"
@@ -61,6 +62,10 @@ static void save(struct invocation *invocation, const struct profile_options *op
     if (set->count < FEW_SAMPLES)
       output_line(stderr, "optscope: warning: so few samples rank little; give the program more "
                           "work, or raise --rate");
+    struct database database;
+    if (input_open(invocation, &database, options->output))
+      database_close(&database);
+    input_print_warnings(invocation);
     sample_notes_print(&invocation->arena, options->output);
   }
   VECTOR_FREE(&profile.warnings);

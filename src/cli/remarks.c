@@ -1,10 +1,10 @@
 #include "query/remarks.h"
 
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/remark_options.h"
 #include "cli/sample_notes.h"
 #include "query/warnings.h"
-#include "store/reader.h"
 
 // From a group to its remarks, and from a remark to its place in the source.
 static const char *suggest(struct arena *arena, const char *input, const char *by,
@@ -43,14 +43,13 @@ static int run(struct invocation *invocation) {
     return options_misuse(invocation,
                           "--by takes pass, name, kind, file, function or module, not '%s'", by);
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
 
   chosen.filters.as_made = all != NULL;
   struct leader leader;
   struct row_sink *sink = leader_start(&leader, &invocation->arena, output.sink,
                                        by && strcmp(by, "file") != 0 ? by : "location");
-  query_warnings(&database, &output.notes);
   query_remark_warnings(&database, true, &output.notes);
   if (!by)
     sample_notes_add(&output, &database);

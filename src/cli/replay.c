@@ -1,7 +1,7 @@
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
 #include "query/replays.h"
-#include "store/reader.h"
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *object = NULL, *force = NULL;
@@ -24,7 +24,7 @@ static int run(struct invocation *invocation) {
   if ((request.module = invocation->arguments[0]) && invocation->arguments[1])
     return options_misuse(invocation, "give one module, or none for all");
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   request.replay = chosen.request.replay;
   int64_t inexact = 0;

@@ -1,10 +1,10 @@
 #include "export/repro.h"
 
 #include "base/text.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
 #include "export/contents.h"
-#include "store/reader.h"
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *folder = "repro", *pass = NULL, *summary = NULL;
@@ -24,7 +24,7 @@ static int run(struct invocation *invocation) {
       !options_check_with_commands(invocation, with) ||
       !(invocation->arguments[0] ? history_options_take_function
                                  : history_options_finish)(&chosen, invocation) ||
-      !store_read(&database, input, &invocation->error))
+      !input_open(invocation, &database, input))
     return options_status(invocation);
   struct row_notes notes = {0};
   struct culprit culprit;
@@ -39,6 +39,7 @@ static int run(struct invocation *invocation) {
         folder[0] != '/' && (folder[0] == '-' || folder[0] == '+' || strchr(folder, '='));
     output_append_word(&next, arena_format(&invocation->arena, "%s%s/" REPRO_SCRIPT,
                                            needs_dot ? "./" : "", folder));
+    input_print_warnings(invocation);
     output_warnings(stderr, "", &notes.warnings);
     output_line(stdout, "%s", summary);
     output_line(stdout, "%s holds %s", folder, export_describe_ir(with != NULL));

@@ -1,8 +1,7 @@
 #include "query/size.h"
 
+#include "cli/input.h"
 #include "cli/output.h"
-#include "query/warnings.h"
-#include "store/reader.h"
 
 // From a function or a file to its lines, and from those to what was inlined.
 static const char *suggest(struct arena *arena, const char *input,
@@ -53,7 +52,7 @@ static int run(struct invocation *invocation) {
   if (place && request.grouping < SIZE_BY_FILE)
     return options_misuse(invocation, "a PATH goes with --by file, line or inlinee; try --module");
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
 
   if (place)
@@ -62,7 +61,6 @@ static int run(struct invocation *invocation) {
   struct leader leader;
   leader_start(&leader, &invocation->arena, output.sink,
                request.grouping == SIZE_BY_FILE ? "location" : by);
-  query_warnings(&database, &output.notes);
   bool answered = query_size(&database, &request, &leader.sink, &output.notes, &invocation->error);
   database_close(&database);
   return output_finish(&output, answered,

@@ -1,9 +1,8 @@
 #include "query/sql.h"
 
 #include "base/text.h"
+#include "cli/input.h"
 #include "cli/output.h"
-#include "query/warnings.h"
-#include "store/reader.h"
 
 #include <string.h>
 
@@ -21,11 +20,9 @@ static int run(struct invocation *invocation) {
   if (!invocation->arguments[0] || invocation->arguments[1])
     return options_misuse(invocation, "give one query, in quotes");
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
-  query_warnings(&database, &output.notes);
-  bool answered = database_check(&database, &invocation->error) &&
-                  query_sql(&database, invocation->arguments[0], output.limit, output.sink,
+  bool answered = query_sql(&database, invocation->arguments[0], output.limit, output.sink,
                             &output.notes, &invocation->error);
   database_close(&database);
   return output_finish(&output, answered, NULL);

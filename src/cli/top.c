@@ -1,11 +1,11 @@
 #include "query/top.h"
 
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/sample_notes.h"
 #include "names/names.h"
 #include "query/hot_code.h"
 #include "query/warnings.h"
-#include "store/reader.h"
 
 #include <string.h>
 
@@ -88,7 +88,7 @@ static int show_hot(struct invocation *invocation, const char *input, const char
   if (filters->pass || (strcmp(by, "binary") == 0 && (filters->function || filters->module)))
     return options_misuse(invocation, "--hot takes no --pass, and by binary no filter at all");
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   struct first_recorded first = {{find_columns, keep_first},
                                  output->sink,
@@ -141,14 +141,13 @@ static int run(struct invocation *invocation) {
   if (top_is_of_frontend(request.grouping) && (request.filters.pass || request.filters.function))
     return options_misuse(invocation, "--by %s takes no filter but --module and --name", by);
   struct database database;
-  if (!store_read(&database, input, &invocation->error))
+  if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
 
   request.limit = output.limit;
   struct leader leader;
   leader_start(&leader, &invocation->arena, output.sink,
                request.grouping == BY_MODULE || request.grouping == BY_PASS ? by : "function");
-  query_warnings(&database, &output.notes);
   query_time_warnings(&database, &output.notes);
   if (request.grouping == BY_FUNCTION)
     sample_notes_add(&output, &database);

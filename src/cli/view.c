@@ -1,5 +1,6 @@
 #include "cli/output.h"
 #include "cli/replay_options.h"
+#include "query/warnings.h"
 #include "server/page.h"
 #include "server/server.h"
 
@@ -45,6 +46,16 @@ static void announce(const char *address, const char *ticket, void *opens) {
     open_browser(ticket);
 }
 
+static void print_warnings(struct database *const databases[SIDES]) {
+  struct row_notes notes = {0};
+  if (databases[OLD])
+    query_warnings_of_both(databases[OLD], databases[NEW], &notes);
+  else
+    query_warnings(databases[NEW], &notes);
+  output_warnings(stderr, "optscope: ", &notes.warnings);
+  row_notes_free(&notes);
+}
+
 static int run(struct invocation *invocation) {
   const char *input = NULL, *port = NULL, *no_open = NULL;
   struct history_options replay = {0};
@@ -72,9 +83,11 @@ static int run(struct invocation *invocation) {
     recordings.paths[NEW] = operands[operands[1] != NULL];
   }
   bool opens = !no_open;
-  if (page_check(&invocation->error) && recordings_open(&recordings, &invocation->error))
+  if (page_check(&invocation->error) && recordings_open(&recordings, &invocation->error)) {
+    print_warnings(recordings.exhibition.databases);
     server_run(&recordings, &(struct server_options){(uint16_t)number, announce, &opens},
                &invocation->error);
+  }
   recordings_close(&recordings);
   return options_status(invocation);
 }

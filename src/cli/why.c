@@ -2,12 +2,12 @@
 
 #include "base/output_file.h"
 #include "cli/colour.h"
+#include "cli/input.h"
 #include "cli/replay_options.h"
 #include "cli/why_print.h"
 #include "query/catalogue.h"
 #include "query/slow.h"
 #include "query/warnings.h"
-#include "store/reader.h"
 #include "why/source.h"
 
 enum { SHOWN = 6, TRIES = 10 };
@@ -68,13 +68,13 @@ static const char *say_nothing_is_there(const struct why_options *options) {
              : "No loop or call in your own code was missed.";
 }
 
-static bool ask(const struct why_options *options, const char *input, struct output *output,
-                struct row_sink *sink, struct error *error) {
+static bool ask(struct invocation *invocation, const struct why_options *options, const char *input,
+                struct output *output, struct row_sink *sink) {
+  struct error *error = &invocation->error;
   const struct why_request *request = &options->request;
   struct database database;
-  if (!store_read(&database, input, error))
+  if (!input_open(invocation, &database, input))
     return false;
-  query_warnings(&database, &output->notes);
   if (options->slow)
     query_time_warnings(&database, &output->notes);
   else
@@ -107,14 +107,15 @@ static void keep_patch(struct row_sink *sink, const struct value *values) {
   keeper->next->row(keeper->next, values);
 }
 
-static bool ask_for_patch(const struct why_options *options, const char *input,
-                          struct output *output, struct row_sink *sink, struct error *error) {
+static bool ask_for_patch(struct invocation *invocation, const struct why_options *options,
+                          const char *input, struct output *output, struct row_sink *sink) {
+  struct error *error = &invocation->error;
   static const struct output_kind kind = {.name = "a patch"};
   struct patch_keeper keeper = {{pass_columns, keep_patch}, .next = sink};
   struct output_files files = {.rules = {options->force != NULL, (const char *[]){input, NULL}}};
   struct output_file *file = output_files_add(&files, options->patch, &kind, error);
   bool written =
-      file && ask(options, input, output, &keeper.sink, error) &&
+      file && ask(invocation, options, input, output, &keeper.sink) &&
       (keeper.patch.length ||
        error_set(error, "%s is not written: none of these verdicts has a patch", options->patch)) &&
       output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
@@ -165,8 +166,7 @@ static int run(struct invocation *invocation) {
   if (answered && options.catalogue)
     query_catalogue(invocation->arguments[0], output.limit, sink, &output.notes);
   else if (answered)
-    answered =
-        (options.patch ? ask_for_patch : ask)(&options, input, &output, sink, &invocation->error);
+    answered = (options.patch ? ask_for_patch : ask)(invocation, &options, input, &output, sink);
   if (!printer.count)
     output.notes.title = say_nothing_is_there(&options);
   map_free(&printer.seen);

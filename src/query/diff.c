@@ -146,30 +146,6 @@ static void warn_of_modules(const struct comparison *comparison, bool names_all,
   map_free(&seen);
 }
 
-// What both recordings say is said once.
-static void pass_on_warnings(const struct comparison *comparison, struct row_notes *notes) {
-  struct row_notes own[SIDES] = {0};
-  struct map texts[SIDES] = {0};
-  for (enum side side = OLD; side < SIDES; side++) {
-    query_warnings(comparison->databases[side], &own[side]);
-    query_remark_warnings(comparison->databases[side], true, &own[side]);
-    VECTOR_FOR_EACH(warning, &own[side].warnings)
-      map_put(&texts[side], map_hash_string(*warning, 0), true);
-  }
-  for (enum side side = OLD; side < SIDES; side++) {
-    VECTOR_FOR_EACH(warning, &own[side].warnings) {
-      bool is_common = map_get(&texts[!side], map_hash_string(*warning, 0));
-      if (!is_common || side == NEW)
-        VECTOR_PUSH(&notes->warnings,
-                    arena_format(&notes->arena, "%s: %s",
-                                 is_common ? "OLD and NEW" : side_name(side), *warning));
-    }
-    row_notes_free(&own[side]);
-  }
-  map_free(&texts[OLD]);
-  map_free(&texts[NEW]);
-}
-
 static void warn_of_gaps(const struct comparison *comparison, struct row_notes *notes) {
   const struct time_verdict *time = &comparison->time;
   if (!comparison->compared_modules)
@@ -202,7 +178,7 @@ bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *si
   notes->omitted = (int64_t)(all - count);
   notes->title = describe_totals(comparison, &notes->arena);
   warn_of_modules(comparison, !limit, notes);
-  pass_on_warnings(comparison, notes);
+  query_warnings_of_both(comparison->databases[OLD], comparison->databases[NEW], notes);
   warn_of_gaps(comparison, notes);
   if (!comparison_check(comparison, error))
     return false;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "compare/parting.h"
+#include "query/warnings.h"
 
 static const struct column columns[] = {
     {.key = "change"},
@@ -203,6 +204,7 @@ bool query_diff_function(struct database *const databases[SIDES],
                          struct buffer *first_diff, struct row_notes *notes, struct error *error) {
   struct two_lives both = {.timelines = {&both.lives[OLD].timeline, &both.lives[NEW].timeline}};
   struct history_request old_request = *request;
+  query_warnings_of_both(databases[OLD], databases[NEW], notes);
   bool opened =
       open_life(&both.lives[NEW], databases[NEW], request, notes, error) &&
       diff_find_partner(databases[OLD], &both.lives[NEW].subject, &old_request.subject, error) &&

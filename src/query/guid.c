@@ -4,6 +4,7 @@
 #include "binary/probe_names.h"
 #include "names/names.h"
 #include "query/probes.h"
+#include "query/warnings.h"
 #include "store/reader.h"
 
 #include <errno.h>
@@ -141,10 +142,11 @@ static void complete(struct search *search, struct database *database, struct an
 
 // A local function has two GUIDs: the stored one has its file in it, and that of its probes has
 // not.
-static bool search_recording(struct search *search, struct error *error) {
+static bool search_recording(struct search *search, struct row_notes *notes, struct error *error) {
   struct database database;
   if (!store_read(&database, search->request->input, error))
     return false;
+  query_warnings(&database, notes);
   sqlite3_stmt *row = SQL_ROWS(&database, "SELECT f.id, guid, s.text, iif(file_id, m.source, NULL)"
                                           "  FROM function f JOIN symbol s ON s.id = symbol_id"
                                           "  JOIN module m ON m.id = module_id"
@@ -162,7 +164,7 @@ static bool search_recording(struct search *search, struct error *error) {
   return read;
 }
 
-static bool look_up(struct search *search, struct error *error) {
+static bool look_up(struct search *search, struct row_notes *notes, struct error *error) {
   for (char *const *word = search->request->words; *word; word++) {
     uint64_t guid;
     bool is_guid = guid_parse(*word, &guid);
@@ -176,7 +178,7 @@ static bool look_up(struct search *search, struct error *error) {
   search->missing = search->answers.count;
   return !search->missing ||
          (elf_file_is_elf(search->request->input) ? search_binary(search, error)
-                                                  : search_recording(search, error));
+                                                  : search_recording(search, notes, error));
 }
 
 static struct answer answer_for(struct search *search, const char *word, struct row_notes *notes) {
@@ -202,7 +204,7 @@ static struct answer answer_for(struct search *search, const char *word, struct 
 bool query_guid(const struct guid_request *request, struct row_sink *sink, struct row_notes *notes,
                 struct error *error) {
   struct search search = {.request = request};
-  bool answered = look_up(&search, error);
+  bool answered = look_up(&search, notes, error);
   if (answered)
     sink->begin(sink, columns, COUNT_OF(columns));
   size_t rows = 0;

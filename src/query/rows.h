@@ -38,6 +38,10 @@ struct row_notes {
   struct arena arena; // holds the warnings
 };
 
+// Puts copies of `warnings` before those of the notes. One that the notes had already is not
+// repeated.
+void row_notes_warn_first(struct row_notes *notes, const string_list *warnings);
+
 static inline void row_notes_free(struct row_notes *notes) {
   VECTOR_FREE(&notes->warnings);
   arena_free(&notes->arena);

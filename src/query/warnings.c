@@ -54,21 +54,24 @@ static void warn_of_interruptions(struct database *database, struct row_notes *n
                              count - INTERRUPTIONS_NAMED));
 }
 
-static void warn_of_failed_build(struct database *database, struct row_notes *notes) {
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT exit_status, signal FROM run ORDER BY id DESC LIMIT 1");
+// A later build that succeeds makes up for a failed one, and an import does not. A merge, which has
+// no count of probes, has turned the failures before it into warnings of its own.
+const char *query_build_failure(struct database *database, struct arena *arena) {
+  const char *failure = NULL;
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT exit_status, signal FROM run WHERE probes IS NULL"
+                                         " OR coalesce(exit_status, signal) NOT NULL"
+                                         " ORDER BY id DESC LIMIT 1");
   while (database_next(database, row)) {
     int status = sqlite3_column_int(row, 0), signal = sqlite3_column_int(row, 1);
     if (status || signal)
-      VECTOR_PUSH(&notes->warnings,
-                  arena_format(&notes->arena,
-                               "the build %s %d; all that ran until then is recorded",
-                               signal ? "was ended by signal" : "ended with exit status",
-                               signal ? signal : status));
+      failure = arena_format(arena, "the build %s %d; all that ran until then is recorded",
+                             signal ? "was ended by signal" : "ended with exit status",
+                             signal ? signal : status);
   }
+  return failure;
 }
 
-void query_clock_warnings(struct database *database, struct row_notes *notes) {
+static void warn_of_two_clocks(struct database *database, struct row_notes *notes) {
   long long on_wall = SQL_RUN(database, "SELECT count(*) FROM wall_clock");
   if (on_wall && SQL_RUN(database, "SELECT 1 FROM module WHERE optimizer_ns + codegen_ns"
                                    " AND id NOT IN wall_clock LIMIT 1"))
@@ -81,9 +84,11 @@ void query_clock_warnings(struct database *database, struct row_notes *notes) {
 }
 
 void query_warnings(struct database *database, struct row_notes *notes) {
-  query_clock_warnings(database, notes);
+  warn_of_two_clocks(database, notes);
   warn_of_interruptions(database, notes);
-  warn_of_failed_build(database, notes);
+  const char *failure = query_build_failure(database, &notes->arena);
+  if (failure)
+    VECTOR_PUSH(&notes->warnings, failure);
   sqlite3_stmt *row =
       SQL_ROWS(database,
                "SELECT iif(max(run_id) < (SELECT max(id) FROM run), 'before the last update: ', '')"
@@ -125,4 +130,29 @@ void query_time_warnings(struct database *database, struct row_notes *notes) {
   else if (!SQL_RUN(database, "SELECT 1 FROM module LIMIT 1") &&
            SQL_RUN(database, "SELECT 1 FROM sample LIMIT 1"))
     VECTOR_PUSH(&notes->warnings, "the recording has only samples; see `optscope top --hot`");
+}
+
+void query_warnings_of_both(struct database *old, struct database *new, struct row_notes *notes) {
+  static const char *const names[] = {"OLD", "NEW"};
+  struct database *databases[] = {old, new};
+  struct row_notes own[2] = {0};
+  struct map texts[2] = {0};
+  for (int side = 0; side < 2; side++) {
+    query_warnings(databases[side], &own[side]);
+    query_remark_warnings(databases[side], true, &own[side]);
+    VECTOR_FOR_EACH(warning, &own[side].warnings)
+      map_put(&texts[side], map_hash_string(*warning, 0), true);
+  }
+  for (int side = 0; side < 2; side++) {
+    VECTOR_FOR_EACH(warning, &own[side].warnings) {
+      bool is_common = map_get(&texts[!side], map_hash_string(*warning, 0));
+      if (!is_common || side)
+        VECTOR_PUSH(&notes->warnings,
+                    arena_format(&notes->arena, "%s: %s", is_common ? "OLD and NEW" : names[side],
+                                 *warning));
+    }
+    row_notes_free(&own[side]);
+  }
+  map_free(&texts[0]);
+  map_free(&texts[1]);
 }

@@ -2,6 +2,7 @@
 
 #include "ir/diff.h"
 #include "query/function_list.h"
+#include "query/warnings.h"
 
 #include <errno.h>
 
@@ -165,6 +166,13 @@ static void finish(struct question *question, bool answered) {
   buffer_append_string(question->out, "}\n");
 }
 
+static void add_recording_warnings(struct question *question) {
+  struct row_notes of_recording = {0};
+  query_warnings(question->database, &of_recording);
+  row_notes_warn_first(&question->notes, &of_recording.warnings);
+  row_notes_free(&of_recording);
+}
+
 enum answer_form question_answer(const struct exhibition *exhibition, const char *name,
                                  const string_list *parameters, struct buffer *out) {
   size_t i = 0;
@@ -180,6 +188,9 @@ enum answer_form question_answer(const struct exhibition *exhibition, const char
       (is_old || answerers[i].compares) && !exhibition->databases[OLD]
           ? error_set(&question.error, "comparing takes two recordings: `optscope view OLD NEW`")
           : answerers[i].answer(&question);
+  // A comparison gives the warnings of both recordings itself, each with its side.
+  if (answered && !answerers[i].compares)
+    add_recording_warnings(&question);
   answered = (!question.database || database_check(question.database, &question.error)) && answered;
   if (!answered || !question.is_text)
     finish(&question, answered);

@@ -265,6 +265,7 @@ export function Source({ given }: { given: Given }): JSX.Element {
   const line = whole(given.line) ?? 0;
   useTitle(basename(file) + (line ? `:${line}` : ""));
   const stored = useAnswer("text", { file });
+  const { warnings } = useSummary();
   const annotations = useAnnotations(file, line);
   const text = stored.value && sourceText(stored.value);
   const page = useDocument(given, text, annotations.value, useBytes(file, annotations.isWhole));
@@ -302,7 +303,7 @@ export function Source({ given }: { given: Given }): JSX.Element {
         <Filters annotations={page.annotations} given={given} />
         {text && <Finder text={text} line={line} />}
       </div>
-      <Warnings of={text ? [] : [lack]} />
+      <Warnings of={text ? warnings : [lack, ...warnings]} />
       <div class="source" style={{ "--digits": String(lines).length }}>
         <Virtual
           class="code wide"

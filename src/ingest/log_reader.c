@@ -237,6 +237,10 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     return read_site(stage, payload);
   case LOG_CODE_LINES:
     return read_code(stage, payload);
+  case LOG_OBJECT_SIZE:
+    cursor_read(payload, &stage->object_size, sizeof stage->object_size);
+    stage->has_object_size = !payload->failed;
+    return true;
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     stage->ended = stage->units.count && !payload->failed;
@@ -275,7 +279,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->sites.count = stage->code.count = 0;
   stage->bitcode = (struct slice){0};
   stage->files_read = (struct cursor){0};
-  stage->ended = false;
+  stage->ended = stage->has_object_size = false;
   stage->end = (struct log_stage_end){0};
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {
     struct cursor *rest = &reader->rest;

@@ -66,6 +66,8 @@ struct logged_stage {
   const char *identifier, *source, *target;
   bool ended;
   struct log_stage_end end;
+  bool has_object_size;
+  struct log_object_size object_size;
   VECTOR(struct logged_unit) units; // item 0 is unit 1
   VECTOR(struct stretch) stretches;
   VECTOR(struct log_long_span) long_spans;

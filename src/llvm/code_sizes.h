@@ -1,4 +1,5 @@
-// The bytes of machine code in each function, read from the assembler once it has laid them out.
+// The bytes of machine code in each function, and the size of the whole object, read from the
+// assembler once it has laid them out.
 #pragma once
 
 #include "recorder/recorder.h"

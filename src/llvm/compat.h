@@ -8,6 +8,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCAssembler.h>
+#include <llvm/MC/MCExpr.h>
 #include <llvm/MC/MCObjectStreamer.h>
 #include <llvm/MC/MCSection.h>
 #include <llvm/MC/MCStreamer.h>
@@ -86,9 +87,30 @@ inline uint64_t start_of(const llvm::MCAssembler &, const llvm::MCFragment &frag
 inline uint64_t end_of(const llvm::MCAssembler &, const llvm::MCFragment &fragment) {
   if (const auto *branch = llvm::dyn_cast<llvm::MCRelaxableFragment>(&fragment))
     return fragment.Offset + branch->getContents().size();
-  return fragment.getNextNode() ? fragment.getNextNode()->Offset : fragment.Offset;
+  if (fragment.getNextNode())
+    return fragment.getNextNode()->Offset;
+  // These are the kinds of fragment that a section of a compiler's own making ends with.
+  if (const auto *data = llvm::dyn_cast<llvm::MCDataFragment>(&fragment))
+    return fragment.Offset + data->getContents().size();
+  if (const auto *leb = llvm::dyn_cast<llvm::MCLEBFragment>(&fragment))
+    return fragment.Offset + leb->getContents().size();
+  if (const auto *padding = llvm::dyn_cast<llvm::MCAlignFragment>(&fragment))
+    return llvm::alignTo(fragment.Offset, padding->getAlignment());
+  if (const auto *fill = llvm::dyn_cast<llvm::MCFillFragment>(&fragment))
+    if (const auto *count = llvm::dyn_cast<llvm::MCConstantExpr>(&fill->getNumValues()))
+      return fragment.Offset + uint64_t(count->getValue()) * fill->getValueSize();
+  return fragment.Offset;
 }
 #endif
+
+inline uint64_t size_of(const llvm::MCAssembler &assembler, const llvm::MCSection &section) {
+#if LLVM_VERSION_MAJOR >= 19
+  const llvm::MCFragment *last = section.curFragList() ? section.curFragList()->Tail : nullptr;
+#else
+  const llvm::MCFragment *last = section.Fragments.empty() ? nullptr : &section.Fragments.back();
+#endif
+  return last ? end_of(assembler, *last) : 0;
+}
 
 inline uint64_t offset_of(const llvm::MCAssembler &assembler, const llvm::MCSymbol &label) {
   return start_of(assembler, *label.getFragment()) + label.getOffset();

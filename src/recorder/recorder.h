@@ -92,6 +92,7 @@ void recorder_end_bookkeeping(struct recorder *recorder);
 // `when` is LOG_SIZE_BEFORE or LOG_SIZE_AFTER.
 void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size);
 void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code);
+void recorder_note_object_size(struct recorder *recorder, struct log_object_size size);
 
 // ---- Remarks
 

@@ -238,3 +238,7 @@ void recorder_note_size(struct recorder *recorder, enum log_type when, struct lo
 void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code) {
   log_writer_record(&recorder->writer, LOG_CODE_BYTES, &code, sizeof code, NULL, 0);
 }
+
+void recorder_note_object_size(struct recorder *recorder, struct log_object_size size) {
+  log_writer_record(&recorder->writer, LOG_OBJECT_SIZE, &size, sizeof size, NULL, 0);
+}

@@ -29,6 +29,15 @@ static bool generates_code(struct array_ref arguments) {
   return false;
 }
 
+// A precompiled header or module has no code, but the time that it takes is a part of the build's.
+static bool precompiles(struct array_ref arguments) {
+  for (size_t i = 0; i < arguments.count; i++)
+    if (arguments.items[i] && (strcmp(arguments.items[i], "-emit-pch") == 0 ||
+                               text_after(arguments.items[i], "-emit-module")))
+      return true;
+  return false;
+}
+
 static bool hides_analyses(struct array_ref arguments) {
   for (size_t i = 0; i < arguments.count; i++)
     if (text_after(arguments.items[i], "-Rpass-analysis") ||
@@ -74,9 +83,13 @@ bool create_from_args(void *invocation, struct array_ref arguments, void *diagno
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
   // A call from a library is clang checking its own arguments, or a tool that only parses.
   const struct adapter *adapter =
-      !call.caller[0] && generates_code(arguments) ? interpose_adapter(&call, NULL) : NULL;
-  if (adapter)
+      !call.caller[0] && (generates_code(arguments) || precompiles(arguments))
+          ? interpose_adapter(&call, NULL)
+          : NULL;
+  if (adapter && generates_code(arguments))
     arguments = prepare_job(adapter, arguments);
+  else if (adapter)
+    adapter->note_job(arguments.items, arguments.count, (struct adapter_clang){0});
   return ((bool (*)(void *, struct array_ref, void *, const char *))call.function)(
       invocation, arguments, diagnostics, program);
 }

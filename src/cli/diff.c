@@ -4,6 +4,8 @@
 #include "cli/diff_view.h"
 #include "cli/output.h"
 #include "cli/replay_options.h"
+#include "compare/gaps.h"
+#include "export/contents.h"
 #include "store/reader.h"
 
 enum {
@@ -13,12 +15,16 @@ enum {
   COMMENT_TABLE_BYTES = 40000, // GitHub refuses a comment of over 65,536 characters
 };
 
+#define GAP_NAMES                                                                                  \
+  "cache, gcc, compiler, link, remote, build, recording, remarks, outdated, unbuilt or sizes"
+
 struct request {
   struct invocation *invocation;
   const char *paths[SIDES], *markdown;
   struct database recordings[SIDES], *databases[SIDES];
   struct history_options history;
   gate_list gates;
+  struct comparison comparison;
   struct output output;
   struct markdown_table table;
 };
@@ -31,8 +37,8 @@ static struct row_sink *sink_for_people(struct request *request) {
 static int finish(struct request *request, bool answered, const char *ir_diff, const char *next) {
   struct output *output = &request->output;
   if (answered && request->markdown)
-    diff_view_print_comment(
-        &(struct diff_comment){&request->table, &output->notes, &request->gates, ir_diff, next});
+    diff_view_print_comment(&(struct diff_comment){&request->table, &output->notes, &request->gates,
+                                                   &request->comparison, ir_diff, next});
   if (answered && output->table.cells.count == output->table.columns.count) {
     output->is_prose = true;
     output->notes.hidden_note = output->format == OUTPUT_TABLE ? "no changes" : NULL;
@@ -71,34 +77,49 @@ static const char *suggest(struct request *request, const struct diff_view *view
                        view->function, view->module ? "--module" : NULL, view->module, NULL});
 }
 
+static int status_of_gates(const gate_list *gates, struct error *error) {
+  int status = STATUS_DONE;
+  VECTOR_FOR_EACH(gate, gates) {
+    if (gate->result == GATE_UNCHECKED) {
+      error_set(error, "--fail-on %s cannot be checked: %s", gate->rule, gate->finding);
+      return STATUS_ERROR;
+    }
+    status = gate->result == GATE_FAILED ? STATUS_CHECK_FAILED : status;
+  }
+  return status;
+}
+
 static int compare_builds(struct request *request) {
   struct error *error = &request->invocation->error;
   struct output *output = &request->output;
-  struct comparison comparison;
+  struct comparison *comparison = &request->comparison;
   struct diff_view view;
+  struct buffer json = {0};
   diff_view_start(&view, &request->invocation->arena, sink_for_people(request));
   bool answered =
-      comparison_open(&comparison, request->databases[OLD], request->databases[NEW], error);
-  VECTOR_FOR_EACH(gate, &request->gates)
-    answered = answered && gate_judge(gate, &comparison, error);
-  answered = answered && query_diff(&comparison, output->limit,
+      comparison_open(comparison, request->databases[OLD], request->databases[NEW], error);
+  if (answered && request->gates.count) {
+    VECTOR_FOR_EACH(gate, &request->gates)
+      gate_judge(gate, comparison);
+    diff_gates_append_json(&json, &request->gates, comparison);
+    output->more_json = buffer_string(&json);
+  }
+  answered = answered && query_diff(comparison, output->limit,
                                     output->format == OUTPUT_TABLE ? &view.sink : output->sink,
                                     &output->notes, error);
   const char *next = suggest(request, &view);
   int status = finish(request, answered, NULL, next);
   fflush(stdout);
-  VECTOR_FOR_EACH(gate, &request->gates) {
-    if (!answered)
-      break;
-    if (prints_table(request) && gate == request->gates.items)
+  if (answered && request->gates.count) {
+    if (prints_table(request))
       putchar('\n');
-    if (prints_table(request) || gate->has_failed)
-      output_line(prints_table(request) ? stdout : stderr, "%s %s: %s",
-                  gate->has_failed ? "FAILED" : "passed", gate->rule, gate->finding);
-    status = gate->has_failed ? STATUS_CHECK_FAILED : status;
+    diff_gates_print(prints_table(request) ? stdout : stderr, &request->gates, comparison,
+                     prints_table(request));
+    status = status_of_gates(&request->gates, error);
   }
   print_next(request, status, next);
-  comparison_free(&comparison);
+  buffer_free(&json);
+  comparison_free(comparison);
   return status;
 }
 
@@ -152,6 +173,25 @@ static bool take_gates(struct request *request, const char **option) {
   return true;
 }
 
+static bool take_allowed_gaps(struct request *request, const char **option) {
+  struct invocation *invocation = request->invocation;
+  if (*option && !request->gates.count)
+    return !options_misuse(invocation, "--allow-missing needs --fail-on");
+  string_list lists = options_all(invocation, option);
+  VECTOR_FOR_EACH(list, &lists) {
+    for (const char *rest = *list; rest;) {
+      struct slice name = options_next_item(&rest);
+      int kind = gap_named(name);
+      if (kind == ALL_GAP_KINDS)
+        return !options_misuse(invocation, "--allow-missing takes " GAP_NAMES ", not '%.*s'",
+                               (int)name.length, name.bytes);
+      VECTOR_FOR_EACH(gate, &request->gates)
+        gate->allowed_gaps |= 1U << kind;
+    }
+  }
+  return true;
+}
+
 static bool check_request(struct request *request, const struct output_options *format) {
   struct invocation *invocation = request->invocation;
   const struct subject_request *subject = &request->history.request.subject;
@@ -188,6 +228,8 @@ static int answer(struct request *request) {
   if (!open_recording(old, request->paths[OLD], error))
     return status;
   if (open_recording(new, request->paths[NEW], error)) {
+    for (enum side side = OLD; request->markdown && side < SIDES; side++)
+      export_hide(request->databases[side], (struct export_parts){0}); // a comment is public
     markdown_table_start(&request->table, COMMENT_TABLE_BYTES);
     status =
         (request->history.request.subject.function ? compare_function : compare_builds)(request);
@@ -202,9 +244,11 @@ static int answer(struct request *request) {
 static int run(struct invocation *invocation) {
   struct request request = {.invocation = invocation};
   struct output_options format = {0};
-  const char *rules = NULL, **function = &request.history.request.subject.function;
+  const char *rules = NULL, *allowed = NULL, **function = &request.history.request.subject.function;
   const struct option_spec specs[] = {
       {"fail-on", 0, "RULE", "exit with status 1 if the rule is broken; may be repeated", &rules},
+      {"allow-missing", 0, "KIND", "let rules pass although this part of the build was not seen",
+       &allowed},
       {"markdown", 0, NULL, "print a comment for a pull request", &request.markdown},
       {"function", 0, "NAME", "replay both sides, and show the first pass where they part",
        function},
@@ -214,7 +258,7 @@ static int run(struct invocation *invocation) {
   };
   bool is_valid =
       options_parse(invocation, specs, OPTIONS_ANYWHERE) && take_gates(&request, &rules) &&
-      check_request(&request, &format) &&
+      take_allowed_gaps(&request, &allowed) && check_request(&request, &format) &&
       output_start(&request.output, invocation, &format, *function ? FUNCTION_ROWS : TABLE_ROWS);
   int status = is_valid ? answer(&request) : options_status(invocation);
   VECTOR_FREE(&request.gates);
@@ -232,10 +276,13 @@ const struct command command_diff = {
     "Rules:\n"
     "  lost-vectorization   a loop is no longer vectorized\n"
     "  lost-inlining        a call is no longer inlined\n"
-    "  size:+N%             the code of the compared modules grew by more than that\n"
-    "  time:+N%             their time in LLVM did, and by more than noise\n"
+    "  size:+N%             the objects, with their data, grew by more than that\n"
+    "  time:+N%             the CPU time of the compilers did, and by more than noise\n"
     "  function-size:+N%    any one function's code did\n"
     "  stack:+N%            any one function's stack frame did\n"
+    "\n"
+    "A rule also fails if part of either build is missing, as after a ccache hit. Its KIND is one "
+    "of\n" GAP_NAMES ".\n"
     "\n"
     "Examples:\n"
     "  optscope diff optscope.db.old optscope.db      the last two recordings\n"

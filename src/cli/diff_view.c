@@ -83,14 +83,6 @@ struct row_sink *diff_view_start(struct diff_view *view, struct arena *arena,
   return &view->sink;
 }
 
-static void append_gates(struct buffer *out, const gate_list *gates) {
-  VECTOR_FOR_EACH(gate, gates) {
-    buffer_format(out, "- %s `%s`: ", gate->has_failed ? "**Failed**" : "Passed", gate->rule);
-    markdown_append_text(out, gate->finding);
-    buffer_append_string(out, gate + 1 == gates->items + gates->count ? "\n\n" : "\n");
-  }
-}
-
 static void append_warnings(struct buffer *out, const string_list *warnings) {
   for (size_t i = 0; i < warnings->count && i < WARNINGS_SHOWN; i++) {
     buffer_append_string(out, i ? "- Warning: " : "\n- Warning: ");
@@ -105,14 +97,15 @@ void diff_view_print_comment(const struct diff_comment *comment) {
   struct buffer out = {0};
   size_t failed = 0;
   VECTOR_FOR_EACH(gate, comment->gates)
-    failed += gate->has_failed;
+    failed += gate->result != GATE_PASSED;
   buffer_append_string(&out, "### optscope diff");
   if (failed)
     buffer_format(&out, ": %zu check%s failed", failed, text_plural((int64_t)failed));
   buffer_append_string(&out, "\n\n");
   markdown_append_text(&out, comment->notes->title);
   buffer_append_string(&out, "\n\n");
-  append_gates(&out, comment->gates);
+  if (comment->gates->count)
+    diff_gates_append_markdown(&out, comment->gates, comment->comparison);
   if (comment->table->text.length)
     buffer_append(&out, comment->table->text.bytes, comment->table->text.length);
   else

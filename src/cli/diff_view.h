@@ -1,7 +1,7 @@
 // The answer of `diff` for people: on a terminal, or as a comment on a pull request.
 #pragma once
 
-#include "compare/gates.h"
+#include "cli/diff_gates.h"
 #include "export/markdown.h"
 
 // Turns the rows of query_diff(), whose figures have several units, into rows of text.
@@ -18,13 +18,12 @@ struct diff_view {
 struct row_sink *diff_view_start(struct diff_view *view, struct arena *arena,
                                  struct row_sink *next);
 
-typedef VECTOR(struct gate) gate_list;
-
 struct diff_comment {
   const struct markdown_table *table;
   const struct row_notes *notes;
   const gate_list *gates;
-  const char *ir_diff, *next; // either may be NULL
+  const struct comparison *comparison; // which the gates have judged
+  const char *ir_diff, *next;          // either may be NULL
 };
 
 void diff_view_print_comment(const struct diff_comment *comment);

@@ -41,7 +41,7 @@ static double weigh(const struct comparison *comparison, const struct change *ch
   static const double worth[OPTIMIZATIONS] = {1000, 100, 20, 60, 40, 60};
   double scale = comparison->measure == SIZE_INSTRUCTIONS ? 4 : 1;
   double amount = (double)change->values[NEW] - (double)change->values[OLD];
-  if (change->kind == CHANGE_TIME) {
+  if (change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END) {
     amount = change->function == WHOLE_BUILD ? (double)comparison->time.change_ns : amount;
     amount *= fmax(scale * (double)comparison->total_size[OLD], 1000) /
               fmax((double)comparison->total_ns[OLD], 1);
@@ -58,6 +58,7 @@ static int weightiest_first(const void *first, const void *second) {
   return a->rank != b->rank           ? ASCENDING(b->rank, a->rank)
          : a->function != b->function ? ASCENDING(a->function, b->function)
          : a->kind != b->kind         ? ASCENDING(a->kind, b->kind)
+         : a->module != b->module     ? strcmp(a->module, b->module)
          : a->callee != b->callee     ? ASCENDING(a->callee, b->callee)
                                       : ASCENDING(a->places[NEW].line, b->places[NEW].line);
 }
@@ -88,10 +89,13 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
                      struct error *error) {
   *comparison = (struct comparison){{old, new}, .readers = {{.database = old}, {.database = new}}};
   units_pair(comparison);
+  gaps_find(comparison);
   functions_pair(comparison);
   optimizations_compare(comparison);
   sizes_compare(comparison);
+  objects_compare(comparison);
   times_compare(comparison);
+  front_ends_compare(comparison);
   rank(comparison);
   progress_clear();
   return comparison_check(comparison, error);
@@ -101,7 +105,8 @@ void comparison_explain(struct comparison *comparison, size_t count) {
   times_explain(comparison, count);
   for (size_t i = 0; i < count; i++) {
     struct change *change = &comparison->changes.items[i];
-    if (change->kind != CHANGE_TIME && change->kind != CHANGE_OPTIMIZATION)
+    if (change->kind != CHANGE_TIME && change->kind != CHANGE_OPTIMIZATION &&
+        change->function != NO_FUNCTION)
       sizes_explain(comparison, change);
   }
 }
@@ -122,6 +127,7 @@ void comparison_free(struct comparison *comparison) {
   VECTOR_FREE(&comparison->functions);
   VECTOR_FREE(&comparison->texts);
   VECTOR_FREE(&comparison->changes);
+  VECTOR_FREE(&comparison->gaps);
   map_free(&comparison->unit_index);
   map_free(&comparison->function_index);
   map_free(&comparison->text_index);

@@ -17,6 +17,13 @@ static inline const char *side_name(enum side side) {
 
 enum phase { PHASE_COMPILE, PHASE_PRE_LINK, PHASE_THIN_LTO, PHASE_FULL_LTO, PHASE_JIT };
 
+static inline bool phase_is_linked(enum phase phase) {
+  return phase == PHASE_THIN_LTO || phase == PHASE_FULL_LTO;
+}
+
+// The parts of an object file that take up memory in the program.
+enum section { SECTION_CODE, SECTION_READ_ONLY, SECTION_DATA, SECTION_BSS, SECTIONS };
+
 struct build_settings {
   const char *llvm_version, *opt_level, *target;
   // Those that may change the code, each after a space. The first are NULL if the process was
@@ -28,6 +35,8 @@ struct unit_side {
   struct build_settings settings;
   unsigned phases; // a bit for each
   bool is_sized, is_located, is_incomplete, is_partly_cached;
+  bool has_code_bytes, has_object, has_functions, has_remarks; // in any of its modules
+  int64_t section_bytes[SECTIONS], function_bytes;             // of its objects
 };
 
 struct unit {
@@ -37,6 +46,8 @@ struct unit {
   uint32_t group;         // see unit_group()
   bool is_pooled;         // a crate or a JIT, whose modules have no lasting names
   bool is_compared, has_changed_work;
+  bool is_missing; // a gap is the reason why some of its modules are left out
+  bool lacks_size; // a side compiled it, and did not measure its object
 };
 
 struct paired_module {
@@ -44,8 +55,18 @@ struct paired_module {
   enum side side;
   enum phase phase;
   uint32_t unit;
-  const char *name;
+  const char *name, *product;
   const char *left_out; // why it is not compared, or NULL
+  bool is_read;         // its functions and remarks are read
+  bool is_counted;      // in the totals of the build: it is compared, new or deleted
+};
+
+// A part of a build that the comparison could not see: see gaps.h.
+struct missing_part {
+  int kind;
+  unsigned gates;     // a bit for each enum gate_kind whose findings it may hide
+  bool needs_warning; // no other warning tells of it
+  const char *cause;
 };
 
 // ---- Functions. The copies of an inline function are one, and so are the phases of LTO.
@@ -106,7 +127,9 @@ enum change_kind {
   CHANGE_STACK,
   CHANGE_OPTIMIZATION,
   CHANGE_ADDED,
-  CHANGE_REMOVED
+  CHANGE_REMOVED,
+  CHANGE_DATA,
+  CHANGE_FRONT_END,
 };
 
 enum optimization {
@@ -125,17 +148,19 @@ struct optimization_words {
 extern const struct optimization_words optimization_words[OPTIMIZATIONS];
 
 #define WHOLE_BUILD UINT32_MAX
+#define NO_FUNCTION (UINT32_MAX - 1)
 
 struct change {
   enum change_kind kind;
   enum optimization optimization;
-  uint32_t function;     // or WHOLE_BUILD
+  uint32_t function;     // or WHOLE_BUILD, or NO_FUNCTION
   uint32_t callee;       // a symbol's text, or 0
   int64_t values[SIDES]; // of an optimization, whether it was done
   struct {
     uint32_t file, line;
   } places[SIDES];
   const char *pass, *cause; // see comparison_explain()
+  const char *module;       // with NO_FUNCTION, the name of its unit
   double rank;
 };
 
@@ -144,6 +169,12 @@ struct time_verdict {
   int64_t noise_ns;  // what that sum may be by chance
   double slowness;   // of the new machine, on the same work; 0 if there is too little of that
   double band;       // the factor within which a function's time varies
+};
+
+// A part of the build's time that belongs to no compared function.
+struct time_part {
+  int64_t ns[SIDES];
+  int64_t change_ns, noise_ns; // as in struct time_verdict
 };
 
 enum size_measure { SIZE_UNKNOWN, SIZE_BYTES, SIZE_INSTRUCTIONS };
@@ -168,6 +199,12 @@ struct comparison {
   enum size_measure measure;
   int64_t compared_modules, total_ns[SIDES], total_size[SIDES];
   struct time_verdict time;
+  struct time_part front_end, unpaired; // the latter is all the time of new and deleted modules
+  int64_t unpaired_bytes[SIDES];        // of the functions in those
+  bool has_objects;                     // both sides have measured some
+  int64_t section_bytes[SIDES][SECTIONS];
+  int64_t padding_growth; // the part of their growth that only the order of functions has caused
+  VECTOR(struct missing_part) gaps;
   VECTOR(struct change) changes; // the weightiest first
   struct arena arena;
 };
@@ -193,6 +230,21 @@ const char *comparison_short_name(struct comparison *comparison, uint32_t symbol
 
 static inline const char *size_measure_name(enum size_measure measure) {
   return measure == SIZE_BYTES ? "bytes" : measure == SIZE_INSTRUCTIONS ? "instructions" : NULL;
+}
+
+// Both take the sections from `first` on. The text names those that changed: "data 16 -> 4,096".
+int64_t sections_sum(const int64_t bytes[SECTIONS], enum section first);
+void sections_append_growth(struct buffer *out, const int64_t old[SECTIONS],
+                            const int64_t new[SECTIONS], enum section first);
+
+static inline struct time_part comparison_time_of_passes(const struct comparison *comparison) {
+  return (struct time_part){{comparison->total_ns[OLD], comparison->total_ns[NEW]},
+                            comparison->time.change_ns,
+                            comparison->time.noise_ns};
+}
+
+static inline int64_t time_change_beyond_noise(const struct time_part *part) {
+  return llabs(part->change_ns) > part->noise_ns ? part->change_ns : 0;
 }
 
 static inline bool time_is_beyond_noise(const struct time_verdict *time) {

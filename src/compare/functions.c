@@ -34,9 +34,10 @@ enum {
 
 struct loader {
   struct comparison *comparison;
-  struct map keys[SIDES];  // by a symbol's id
-  struct map homes[SIDES]; // the unit, from 1, that defines an external key before LTO
-  struct map shared;       // keys
+  struct map keys[SIDES];     // by a symbol's id
+  struct map homes[SIDES];    // the unit, from 1, that defines an external key before LTO
+  struct map definers[SIDES]; // the same, with or without LTO
+  struct map shared;          // keys
   struct buffer scratch;
 };
 
@@ -65,10 +66,12 @@ static void offer(struct map *candidates, uint64_t key, uint64_t candidate) {
 static void survey(struct loader *loader, enum side side) {
   struct comparison *comparison = loader->comparison;
   struct database *database = comparison->databases[side];
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND EXISTS"
-                                             " (SELECT 1 FROM module WHERE phase = 'full-lto')",
-                               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL));
+  bool needs_externals = false;
+  VECTOR_FOR_EACH(module, &comparison->modules)
+    needs_externals |= module->phase == PHASE_FULL_LTO || (module->left_out && module->is_read);
+  sqlite3_stmt *row = SQL_ROWS(database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?",
+                               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL),
+                               value_boolean(needs_externals));
   while (database_next(database, row)) {
     uint64_t key = key_in(loader, side, row);
     const struct paired_module *module =
@@ -77,6 +80,8 @@ static void survey(struct loader *loader, enum side side) {
       map_put(&loader->shared, key, true);
     else if (module && module->phase == PHASE_PRE_LINK)
       offer(&loader->homes[side], key, module->unit + 1);
+    if (module && module->phase != PHASE_FULL_LTO && column_integer(row, LINKAGE) == STORE_EXTERNAL)
+      offer(&loader->definers[side], key, module->unit + 1);
   }
 }
 
@@ -130,6 +135,23 @@ static void add_figures(struct paired_function *function, const struct paired_mo
     function_add_copy(function, &own->ir_after, after);
 }
 
+// A function of a new or deleted module has no row in the comparison, but counts in its totals.
+static void count_unpaired(struct comparison *comparison, const struct paired_module *module,
+                           sqlite3_stmt *row) {
+  if (!module || !module->is_counted)
+    return;
+  add_wrapping(&comparison->unpaired.ns[module->side], column_integer(row, SELF_NS));
+  add_wrapping(&comparison->unpaired_bytes[module->side], column_integer(row, BYTES));
+}
+
+// Whether a function of a new or deleted unit is one that the other side has in another unit.
+static bool has_other_home(const struct loader *loader, enum side side, uint32_t unit,
+                           uint64_t key) {
+  uint64_t other = map_get(&loader->definers[!side], key);
+  return !loader->comparison->units.items[unit].is_pooled &&
+         map_get(&loader->definers[side], key) == unit + 1 && other && other != AMBIGUOUS;
+}
+
 static void load(struct loader *loader, enum side side) {
   struct comparison *comparison = loader->comparison;
   struct database *database = comparison->databases[side];
@@ -138,9 +160,11 @@ static void load(struct loader *loader, enum side side) {
     progress_show(side == OLD ? "reading the functions of OLD" : "reading the functions of NEW",
                   column_integer(row, ID), last);
     const struct paired_module *module =
-        units_module(comparison, side, column_integer(row, MODULE));
-    if (!module)
+        units_any_module(comparison, side, column_integer(row, MODULE));
+    if (!module || !module->is_read) {
+      count_unpaired(comparison, module, row);
       continue;
+    }
     uint64_t key = key_in(loader, side, row);
     int64_t linkage = column_integer(row, LINKAGE);
     uint32_t home = find_home(loader, module, key, column_text(row, FILE_NAME));
@@ -148,8 +172,13 @@ static void load(struct loader *loader, enum side side) {
     enum function_role role = role_of(loader, unit, key, linkage);
     uint64_t identity = identity_of(role, home, key);
     uint64_t number = map_get(&comparison->function_index, identity);
-    if (!unit->is_compared && !(number && role == ROLE_SHARED))
+    bool is_compared = unit->is_compared ||
+                       (role == ROLE_SHARED && number && module->phase == PHASE_FULL_LTO) ||
+                       (role == ROLE_OWN && has_other_home(loader, side, home, key));
+    if (!is_compared) {
+      count_unpaired(comparison, module, row);
       continue;
+    }
     if (!number) {
       VECTOR_PUSH(&comparison->functions,
                   (struct paired_function){.key = key,
@@ -208,6 +237,8 @@ void functions_pair(struct comparison *comparison) {
     map_free(&loader.homes[side]);
   }
   follow_moves(comparison);
+  map_free(&loader.definers[OLD]);
+  map_free(&loader.definers[NEW]);
   map_free(&loader.shared);
   buffer_free(&loader.scratch);
 }

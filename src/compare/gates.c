@@ -1,6 +1,7 @@
 #include "compare/gates.h"
 
 #include "base/text.h"
+#include "compare/gaps.h"
 #include "names/names.h"
 
 #include <math.h>
@@ -29,8 +30,8 @@ bool gate_parse(struct gate *gate, const char *rule, struct error *error) {
                    names[gate->kind], names[gate->kind], rule);
 }
 
-static bool exceeds(const struct gate *gate, double growth, int64_t old) {
-  return 100 * growth > gate->percent * (double)old;
+static bool exceeds(const struct gate *gate, double growth, double old) {
+  return 100 * growth > gate->percent * old;
 }
 
 static enum optimization optimization_of(const struct gate *gate) {
@@ -41,7 +42,7 @@ static bool offends(const struct gate *gate, const struct change *change) {
   int64_t old = change->values[OLD], new = change->values[NEW];
   if (gate->kind >= GATE_FUNCTION_SIZE)
     return change->kind == (gate->kind == GATE_STACK ? CHANGE_STACK : CHANGE_SIZE) &&
-           (old || gate->kind == GATE_STACK) && exceeds(gate, (double)(new - old), old);
+           (old || gate->kind == GATE_STACK) && exceeds(gate, (double)(new - old), (double)old);
   return change->kind == CHANGE_OPTIMIZATION && new < old &&
          change->optimization == optimization_of(gate);
 }
@@ -59,7 +60,7 @@ static void judge_changes(struct gate *gate, struct comparison *comparison, stru
     buffer_format(out, "no %s", thing);
     return;
   }
-  gate->has_failed = true;
+  gate->result = GATE_FAILED;
   text_append_count(out, count);
   const struct paired_function *function = &comparison->functions.items[first->function];
   enum side side = function->on[NEW].id ? NEW : OLD;
@@ -93,27 +94,117 @@ static const char *what_is_missing(const struct gate *gate, const struct compari
              : NULL;
 }
 
-bool gate_judge(struct gate *gate, struct comparison *comparison, struct error *error) {
-  const char *missing = what_is_missing(gate, comparison);
-  if (missing)
-    return error_set(error, "--fail-on %s cannot be checked: %s", gate->rule, missing);
+// "; new: a.c and 2 more"
+static void append_unpaired(const struct comparison *comparison, struct buffer *out) {
+  for (enum side side = OLD; side < SIDES; side++) {
+    long long count = 0;
+    VECTOR_FOR_EACH(unit, &comparison->units)
+      if (!unit->on[!side].phases && !unit->is_missing && !count++)
+        buffer_format(out, "; %s: %s", side == NEW ? "new" : "deleted", unit->name);
+    if (count > 1)
+      buffer_format(out, " and %lld more", count - 1);
+  }
+}
+
+static void append_largest_growth(const struct comparison *comparison, struct buffer *out) {
+  const char *name = NULL;
+  double most = 0;
+  VECTOR_FOR_EACH(unit, &comparison->units) {
+    double growth = (double)sections_sum(unit->on[NEW].section_bytes, SECTION_CODE) -
+                    (double)sections_sum(unit->on[OLD].section_bytes, SECTION_CODE);
+    if (growth > most) {
+      most = growth;
+      name = unit->name;
+    }
+  }
+  if (name)
+    buffer_format(out, "; %s grew most", name);
+}
+
+// Without the sizes of objects, which is a gap, there is still the code of functions.
+static void judge_size(struct gate *gate, const struct comparison *comparison, struct buffer *out) {
+  double sizes[SIDES];
+  for (enum side side = OLD; side < SIDES; side++) {
+    sizes[side] = (double)comparison->total_size[side];
+    if (comparison->has_objects)
+      sizes[side] = (double)sections_sum(comparison->section_bytes[side], SECTION_CODE);
+    else if (comparison->measure == SIZE_BYTES)
+      sizes[side] += (double)comparison->unpaired_bytes[side];
+  }
+  double growth = sizes[NEW] - sizes[OLD] - (double)comparison->padding_growth;
+  gate->result = exceeds(gate, growth, sizes[OLD]) ? GATE_FAILED : GATE_PASSED;
+  buffer_format(out, "%+.2f%%, or %+.0f %s", 100 * growth / fmax(sizes[OLD], 1), growth,
+                size_measure_name(comparison->measure));
+  if (comparison->has_objects && growth) {
+    buffer_append_string(out, ": ");
+    sections_append_growth(out, comparison->section_bytes[OLD], comparison->section_bytes[NEW],
+                           SECTION_CODE);
+    append_largest_growth(comparison, out);
+  }
+  append_unpaired(comparison, out);
+}
+
+// Each part of the time counts if it has changed by more than its own noise.
+static void judge_time(struct gate *gate, const struct comparison *comparison, struct buffer *out) {
+  const struct time_part passes = comparison_time_of_passes(comparison);
+  const struct time_part *front_end = &comparison->front_end, *unpaired = &comparison->unpaired;
+  const struct time_part *parts[] = {&passes, front_end, unpaired};
+  double old = 0, change = 0;
+  for (size_t i = 0; i < COUNT_OF(parts); i++) {
+    old += (double)parts[i]->ns[OLD];
+    change += (double)time_change_beyond_noise(parts[i]);
+  }
+  gate->result = exceeds(gate, change, old) ? GATE_FAILED : GATE_PASSED;
+  double passes_percent = 100 / fmax((double)passes.ns[OLD], 1);
+  double front_end_percent = 100 / fmax((double)front_end->ns[OLD], 1);
+  buffer_format(out,
+                "%+.1f%% of the whole compile; passes %+.1f%% from changed work, where noise may "
+                "give %.1f%%; front end %+.1f%%, where noise may give %.1f%%",
+                100 * change / fmax(old, 1), passes_percent * (double)passes.change_ns,
+                passes_percent * (double)passes.noise_ns,
+                front_end_percent * (double)front_end->change_ns,
+                front_end_percent * (double)front_end->noise_ns);
+  if (unpaired->change_ns) {
+    buffer_format(out, "; compiles on one side only %c", unpaired->change_ns > 0 ? '+' : '-');
+    text_append_duration(out, llabs(unpaired->change_ns));
+  }
+  append_unpaired(comparison, out);
+}
+
+static void append_kinds(struct buffer *out, unsigned kinds) {
+  for (int kind = 0; kind < ALL_GAP_KINDS; kind++)
+    if (kinds >> kind & 1)
+      buffer_format(out, "%s%s", gap_name(kind), kinds >> kind > 1 ? "," : "");
+}
+
+void gate_judge(struct gate *gate, struct comparison *comparison) {
+  gate->finding = what_is_missing(gate, comparison);
+  if (gate->finding) {
+    gate->result = GATE_UNCHECKED;
+    return;
+  }
+  unsigned kinds = 0;
+  VECTOR_FOR_EACH(gap, &comparison->gaps)
+    kinds |= (gap->gates >> gate->kind & 1) << gap->kind;
+  unsigned blocking = kinds & ~gate->allowed_gaps;
   struct buffer text = {0};
-  if (gate->kind == GATE_SIZE) {
-    int64_t old = comparison->total_size[OLD], growth = comparison->total_size[NEW] - old;
-    gate->has_failed = exceeds(gate, (double)growth, old);
-    buffer_format(&text, "%+.2f%%, or %+lld %s", 100 * (double)growth / fmax((double)old, 1),
-                  (long long)growth, size_measure_name(comparison->measure));
-  } else if (gate->kind == GATE_TIME) {
-    const struct time_verdict *time = &comparison->time;
-    double old = fmax((double)comparison->total_ns[OLD], 1);
-    gate->has_failed = time_is_beyond_noise(time) &&
-                       exceeds(gate, (double)time->change_ns, comparison->total_ns[OLD]);
-    buffer_format(&text, "%+.1f%% from changed work, where noise may give %.1f%%",
-                  100 * (double)time->change_ns / old, 100 * (double)time->noise_ns / old);
-  } else {
+  if (blocking) {
+    buffer_append_string(&text, "part of the build is missing (");
+    append_kinds(&text, blocking);
+    buffer_append_string(&text, "). In the rest: ");
+  }
+  if (gate->kind == GATE_SIZE)
+    judge_size(gate, comparison, &text);
+  else if (gate->kind == GATE_TIME)
+    judge_time(gate, comparison, &text);
+  else
     judge_changes(gate, comparison, &text);
+  if (blocking) {
+    gate->result = GATE_FAILED;
+  } else if (kinds) {
+    buffer_append_string(&text, "; allowed to be missing: ");
+    append_kinds(&text, kinds);
   }
   gate->finding = arena_string(&comparison->arena, buffer_string(&text));
   buffer_free(&text);
-  return true;
 }

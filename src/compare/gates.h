@@ -13,16 +13,26 @@ enum gate_kind {
   GATE_KINDS
 };
 
+enum gate_result {
+  GATE_PASSED,
+  GATE_FAILED,    // the rule is broken, or a gap may hide that it is
+  GATE_UNCHECKED, // the recordings have nothing of what the rule is about
+};
+
 struct gate {
   const char *rule; // as it was written
   enum gate_kind kind;
   double percent;
+  unsigned allowed_gaps; // a bit for each kind: see gaps.h
 
-  bool has_failed;
+  enum gate_result result;
   const char *finding; // in the comparison's arena
 };
 
 bool gate_parse(struct gate *gate, const char *rule, struct error *error);
+void gate_judge(struct gate *gate, struct comparison *comparison);
 
-// False if the recordings lack what the rule is about: a gate must not pass for that reason.
-bool gate_judge(struct gate *gate, struct comparison *comparison, struct error *error);
+// Whether the gap keeps the gate from passing.
+static inline bool gate_is_blocked_by(const struct gate *gate, const struct missing_part *gap) {
+  return (gap->gates >> gate->kind & 1) && !(gate->allowed_gaps >> gap->kind & 1);
+}

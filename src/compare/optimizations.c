@@ -244,17 +244,6 @@ static int in_turn(const void *first, const void *second) {
 }
 
 void optimizations_compare(struct comparison *comparison) {
-  uint64_t filters[SIDES] = {0};
-  comparison->has_remarks = true;
-  for (enum side side = OLD; side < SIDES; side++) {
-    struct database *database = comparison->databases[side];
-    comparison->has_remarks &= SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1") != 0;
-    sqlite3_stmt *row = SQL_ROWS(database, "SELECT DISTINCT options FROM remark_filter");
-    while (database_next(database, row))
-      filters[side] += map_hash_string(column_text(row, 0), 0);
-  }
-  comparison->is_filtered = filters[OLD] || filters[NEW];
-  comparison->filters_differ = filters[OLD] != filters[NEW];
   if (!comparison->has_remarks)
     return;
   VECTOR(struct turn) turns = {0};

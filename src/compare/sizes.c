@@ -29,7 +29,8 @@ static void compare_function(struct comparison *comparison,
   const struct unit *unit = &comparison->units.items[function->unit];
   const struct function_side *old = &function->on[OLD], *new = &function->on[NEW];
   bool is_sized = comparison->measure == SIZE_BYTES
-                      ? unit->on[OLD].is_sized && unit->on[NEW].is_sized
+                      ? (unit->on[OLD].is_sized && unit->on[NEW].is_sized) ||
+                            (function->has_moved && old->bytes && new->bytes)
                       : comparison->measure == SIZE_INSTRUCTIONS;
   int64_t sizes[SIDES] = {0};
   for (enum side side = OLD; is_sized && side < SIDES; side++)

@@ -4,10 +4,13 @@
 #include "compare/comparison.h"
 
 void units_pair(struct comparison *comparison);
+void gaps_find(struct comparison *comparison);
 void functions_pair(struct comparison *comparison);
 void optimizations_compare(struct comparison *comparison);
 void sizes_compare(struct comparison *comparison);
+void objects_compare(struct comparison *comparison);
 void times_compare(struct comparison *comparison);
+void front_ends_compare(struct comparison *comparison);
 
 void sizes_explain(struct comparison *comparison, struct change *change);
 void times_explain(struct comparison *comparison, size_t count);
@@ -26,6 +29,19 @@ void units_join(struct comparison *comparison, uint32_t unit, uint32_t other);
 // NULL unless it is compared.
 const struct paired_module *units_module(const struct comparison *comparison, enum side side,
                                          int64_t id);
+
+// Compared or not. NULL if the recording has no such module.
+const struct paired_module *units_any_module(const struct comparison *comparison, enum side side,
+                                             int64_t id);
+
+// ---- times.c
+
+// How far the speed of a machine drifts from one whole build to the next, where nothing tells it.
+#define UNKNOWN_SPEED 0.3
+
+// A time as the old machine would have taken it.
+double times_levelled(const struct comparison *comparison, enum side side, int64_t ns);
+int64_t times_to_nanoseconds(double ns);
 
 // ---- settings.c
 

@@ -20,9 +20,6 @@
 
 static const double default_band = 2, narrowest_band = 1.5, deviations = 3;
 
-// How far the speed of a machine drifts from one whole build to the next, where nothing tells it.
-static const double unknown_speed = 0.3;
-
 // Steady work can still be slower, through a change that no count shows. That needs this factor.
 static const double steady_band = 4;
 
@@ -83,16 +80,15 @@ static void measure_noise(struct comparison *comparison) {
   VECTOR_FREE(&samples);
 }
 
-// A time as the old machine would have taken it.
-static double levelled(const struct comparison *comparison, enum side side, int64_t ns) {
+double times_levelled(const struct comparison *comparison, enum side side, int64_t ns) {
   double slowness = comparison->time.slowness;
   return fmax(side == NEW && slowness ? (double)ns / slowness : (double)ns, 0);
 }
 
 static bool stands_out(const struct comparison *comparison,
                        const struct paired_function *function) {
-  double old = levelled(comparison, OLD, function->on[OLD].ns);
-  double new = levelled(comparison, NEW, function->on[NEW].ns);
+  double old = times_levelled(comparison, OLD, function->on[OLD].ns);
+  double new = times_levelled(comparison, NEW, function->on[NEW].ns);
   bool steady = is_steady(comparison, function);
   double band = fmax(comparison->time.band, steady ? steady_band : 0);
   // The allowance for the machine's speed must not make a change on its own.
@@ -106,7 +102,7 @@ static bool counts_in_total(const struct comparison *comparison,
   return !is_steady(comparison, function) || stands_out(comparison, function);
 }
 
-static int64_t to_nanoseconds(double ns) {
+int64_t times_to_nanoseconds(double ns) {
   return (int64_t)fmax(fmin(ns, 1e18), -1e18);
 }
 
@@ -127,7 +123,7 @@ static double noise_of_total(const struct comparison *comparison, const struct e
   }
   double of_speed =
       sums.changed * (comparison->time.slowness && sums.steady ? sqrt(squares.steady) / sums.steady
-                                                               : unknown_speed);
+                                                               : UNKNOWN_SPEED);
   return (comparison->time.band - 1) * hypot(sqrt(squares.changed), of_speed);
 }
 
@@ -144,7 +140,8 @@ void times_compare(struct comparison *comparison) {
     const struct function_side *on = function->on;
     add_wrapping(&comparison->total_ns[OLD], on[OLD].ns);
     add_wrapping(&comparison->total_ns[NEW], on[NEW].ns);
-    double old = levelled(comparison, OLD, on[OLD].ns), new = levelled(comparison, NEW, on[NEW].ns);
+    double old = times_levelled(comparison, OLD, on[OLD].ns),
+           new = times_levelled(comparison, NEW, on[NEW].ns);
     if (!counts_in_total(comparison, function)) {
       exposed[function->unit].steady += old;
       continue;
@@ -160,8 +157,9 @@ void times_compare(struct comparison *comparison) {
   }
 
   struct time_verdict *time = &comparison->time;
-  time->change_ns = to_nanoseconds(change);
-  time->noise_ns = to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
+  time->change_ns = times_to_nanoseconds(change);
+  time->noise_ns =
+      times_to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
   free(exposed);
   // A row shows the two totals, in which a small change is lost.
   if (time_is_beyond_noise(time) && fabs(change) >= 0.05 * (double)comparison->total_ns[OLD])
@@ -188,8 +186,8 @@ struct accounts {
 
 static double amount_of(const struct comparison *comparison, const struct change *change) {
   return change->function == WHOLE_BUILD ? (double)comparison->time.change_ns
-                                         : levelled(comparison, NEW, change->values[NEW]) -
-                                               levelled(comparison, OLD, change->values[OLD]);
+                                         : times_levelled(comparison, NEW, change->values[NEW]) -
+                                               times_levelled(comparison, OLD, change->values[OLD]);
 }
 
 static void charge(struct accounts *accounts, uint32_t function, uint32_t pass, double ns) {
@@ -241,7 +239,7 @@ static void read_pairs(struct accounts *accounts, enum side side) {
       uint32_t pass = counts ? (uint32_t)map_get(&passes, (uint64_t)pair[BLOCK_PASS]) : 0;
       if (!pass)
         continue;
-      double ns = (side == NEW ? 1 : -1) * levelled(comparison, side, pair[BLOCK_NS]);
+      double ns = (side == NEW ? 1 : -1) * times_levelled(comparison, side, pair[BLOCK_NS]);
       charge(accounts, function_number(comparison, function), pass, ns);
       charge(accounts, WHOLE_BUILD, pass, ns);
     }
@@ -265,11 +263,11 @@ static void name_passes(struct comparison *comparison, const struct share *first
       break;
     buffer_format(&text, "%s%s %c", share > first ? ", " : "",
                   comparison_text(comparison, share->pass), amount > 0 ? '+' : '-');
-    text_append_duration(&text, to_nanoseconds(fabs(share->ns)));
+    text_append_duration(&text, times_to_nanoseconds(fabs(share->ns)));
     rest -= share->ns;
   }
   buffer_format(&text, ", other passes %c", (amount > 0) == (rest > 0) ? '+' : '-');
-  text_append_duration(&text, to_nanoseconds(fabs(rest)));
+  text_append_duration(&text, times_to_nanoseconds(fabs(rest)));
   const char *difference =
       change->function == WHOLE_BUILD
           ? NULL

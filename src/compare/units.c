@@ -1,5 +1,5 @@
 // Pairs the modules of two recordings. A module that has no partner is left out of the comparison:
-// an incremental build or a cache hit must not look like deleted code.
+// an incremental build or a cache hit must not look like deleted code. gaps.c tells those apart.
 #include "compare/steps.h"
 
 #include "base/path.h"
@@ -13,6 +13,7 @@ struct facts {
   uint64_t product;
   struct build_settings settings;
   bool is_pooled, is_bare, is_sized, is_unlocated, is_complete, is_partly_cached;
+  bool has_object, has_functions, has_remarks;
 };
 
 struct pairing {
@@ -71,12 +72,15 @@ static void load_modules(struct pairing *pairing, enum side side) {
       "SELECT m.id, name, phase, host, subject, product, llvm_version, opt_level, target, command,"
       " optimizer_ns OR codegen_ns, sized_code OR generates_code AND EXISTS (SELECT 1 FROM function"
       " WHERE module_id = m.id AND code_bytes), m.id IN (SELECT module_id FROM unlocated),"
-      " complete, m.id IN wall_clock, coalesce(frontend_command, command) FROM module m LEFT JOIN "
-      "process p ON p.id = process_id"
-      " ORDER BY m.id");
+      " complete, m.id IN wall_clock, coalesce(frontend_command, command),"
+      " m.id IN (SELECT module_id FROM object_size),"
+      " EXISTS (SELECT 1 FROM function WHERE module_id = m.id AND code_bytes),"
+      " EXISTS (SELECT 1 FROM remark_block WHERE module_id = m.id)"
+      " FROM module m LEFT JOIN process p ON p.id = process_id ORDER BY m.id");
   while (database_next(database, row)) {
     struct paired_module module = {column_integer(row, 0), side, parse_phase(column_text(row, 2)),
-                                   .name = arena_string(arena, column_text(row, 1))};
+                                   .name = arena_string(arena, column_text(row, 1)),
+                                   .product = arena_string(arena, column_text(row, 5))};
     const char *host = column_text(row, 3);
     bool is_timed = column_integer(row, 10);
     struct facts facts = {.product = map_hash_string(column_text(row, 5), 0),
@@ -90,7 +94,10 @@ static void load_modules(struct pairing *pairing, enum side side) {
                           .is_bare = !is_timed && strcmp(host, "import") == 0,
                           .is_sized = column_integer(row, 11),
                           .is_unlocated = column_integer(row, 12),
-                          .is_complete = column_integer(row, 13)};
+                          .is_complete = column_integer(row, 13),
+                          .has_object = column_integer(row, 16),
+                          .has_functions = column_integer(row, 17),
+                          .has_remarks = column_integer(row, 18)};
     facts.is_partly_cached = map_get(&partly_cached, facts.product);
     name_unit(arena, &module, host, column_text(row, 4), &facts);
     comparison->has_bare_remarks |= facts.is_bare;
@@ -154,10 +161,10 @@ static void add_to_unit(struct comparison *comparison, struct paired_module *mod
   unit->phases |= 1U << module->phase;
   unit->is_incomplete |= !facts->is_complete;
   unit->is_partly_cached |= facts->is_partly_cached;
-}
-
-static bool is_linked(enum phase phase) {
-  return phase == PHASE_THIN_LTO || phase == PHASE_FULL_LTO;
+  unit->has_code_bytes |= facts->is_sized;
+  unit->has_object |= facts->has_object;
+  unit->has_functions |= facts->has_functions;
+  unit->has_remarks |= facts->has_remarks;
 }
 
 // A source that is built in several ways is told apart by its outputs, where the sides share any.
@@ -168,7 +175,7 @@ static void leave_out_variants(struct pairing *pairing) {
     for (size_t i = 0; i < pairing->facts.count; i++) {
       struct paired_module *module = &comparison->modules.items[i];
       uint64_t product = hash_pair(pairing->facts.items[i].product, module->unit);
-      if (pairing->facts.items[i].is_pooled || is_linked(module->phase))
+      if (pairing->facts.items[i].is_pooled || phase_is_linked(module->phase))
         continue;
       bool is_shared = map_get(&products[!module->side], product);
       if (round == 0)
@@ -197,6 +204,8 @@ static const char *why_left_out(const struct pairing *pairing, const struct pair
   if (module->phase == PHASE_THIN_LTO && other->phases == 1U << PHASE_PRE_LINK &&
       !pairing->has_full_lto[!module->side])
     return module->side == OLD ? "only OLD has its link" : "only NEW has its link";
+  if (module->phase == PHASE_PRE_LINK && other->phases == 1U << PHASE_THIN_LTO && !unit->is_pooled)
+    return module->side == OLD ? "only OLD has its compile" : "only NEW has its compile";
   return module->left_out;
 }
 
@@ -212,8 +221,8 @@ static void settle(struct pairing *pairing, size_t index) {
   struct unit *unit = &comparison->units.items[module->unit];
   struct unit_side *own = &unit->on[module->side];
   module->left_out = why_left_out(pairing, module);
-  if (is_read(module) && facts->is_complete)
-    map_put(&comparison->module_of[module->side], (uint64_t)module->id, index + 1);
+  module->is_read = is_read(module) && facts->is_complete;
+  map_put(&comparison->module_of[module->side], (uint64_t)module->id, index + 1);
   if (module->left_out)
     return;
   unit->is_compared = true;
@@ -223,7 +232,7 @@ static void settle(struct pairing *pairing, size_t index) {
       facts->is_sized || (module->phase == PHASE_PRE_LINK && pairing->has_full_lto[module->side]);
   // Of several builds, both sides must pick the same, in whatever order they finished.
   bool has_compile = own->phases & ~(1U << PHASE_THIN_LTO | 1U << PHASE_FULL_LTO);
-  if (is_linked(module->phase) && has_compile && !unit->is_pooled)
+  if (phase_is_linked(module->phase) && has_compile && !unit->is_pooled)
     return;
   const struct build_settings *chosen = &own->settings;
   int order =
@@ -269,8 +278,14 @@ void units_join(struct comparison *comparison, uint32_t unit, uint32_t other) {
   comparison->units.items[unit_group(comparison, other)].group = group;
 }
 
-const struct paired_module *units_module(const struct comparison *comparison, enum side side,
-                                         int64_t id) {
+const struct paired_module *units_any_module(const struct comparison *comparison, enum side side,
+                                             int64_t id) {
   uint64_t number = map_get(&comparison->module_of[side], (uint64_t)id);
   return number ? &comparison->modules.items[number - 1] : NULL;
+}
+
+const struct paired_module *units_module(const struct comparison *comparison, enum side side,
+                                         int64_t id) {
+  const struct paired_module *module = units_any_module(comparison, side, id);
+  return module && module->is_read ? module : NULL;
 }

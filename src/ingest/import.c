@@ -67,12 +67,13 @@ static void import_trace(struct import *import, const struct text_file *file, co
   struct error cause;
   if (!trace_recognize(stream_head(file->stream))) {
     refuse(file->name, file->stream, &cause);
-    store_warn(store, "%s", cause.message);
+    store_warn_gap(store, GAP_RECORDING, "%s", cause.message);
   } else if (traces_import(&import->logs.traces, store, file->stream, subject_of(import, path),
                            &cause)) {
     return;
   } else if (cause.message[0]) {
-    store_warn(store, "%s, %s; this trace is left out", file->name, cause.message);
+    store_warn_gap(store, GAP_RECORDING, "%s, %s; this trace is left out", file->name,
+                   cause.message);
   } else if (expected) {
     store_warn(store, "%s: this trace is not of clang's -ftime-trace, and is left out", file->name);
   }
@@ -136,10 +137,11 @@ bool import_is_abandoned(const char *folder) {
 static bool import_folder(struct import *import, const char *folder, struct error *error) {
   if (import_is_abandoned(folder) &&
       !(import->abandoned && file_is_same(folder, import->abandoned)))
-    store_warn(import->logs.store,
-               "%s: what the killed `record` had already stored is left out. Import this folder "
-               "alone and without --update, and then `merge`",
-               folder);
+    store_warn_gap(
+        import->logs.store, GAP_RECORDING,
+        "%s: what the killed `record` had already stored is left out. Import this folder "
+        "alone and without --update, and then `merge`",
+        folder);
   string_list paths = {0};
   bool listed = file_list(&import->arena, folder, "", &paths, error);
   VECTOR_FOR_EACH(path, &paths) {
@@ -153,7 +155,7 @@ static bool import_folder(struct import *import, const char *folder, struct erro
       continue;
     if (is_new(import, &status) && !(is_folder ? import_folder(import, *path, &cause)
                                                : import_file(import, *path, false, true, &cause)))
-      store_warn(import->logs.store, "%s", cause.message);
+      store_warn_gap(import->logs.store, GAP_RECORDING, "%s", cause.message);
   }
   VECTOR_FREE(&paths);
   notices_ingest(import->logs.store, folder, import->remarks.install->majors_text);

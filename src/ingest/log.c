@@ -100,8 +100,8 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
       ingest->stop_errno = reader.header.stop_errno;
     }
     if (reader.damage && !running) // a live log may have outgrown the part that was mapped
-      store_warn(ingest->store, "%s, byte %zu: %s; what came before is kept", path,
-                 reader.damage_offset, reader.damage);
+      store_warn_gap(ingest->store, GAP_RECORDING, "%s, byte %zu: %s; what came before is kept",
+                     path, reader.damage_offset, reader.damage);
   }
   log_reader_free(&reader);
   return readable;
@@ -120,11 +120,12 @@ bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
 void log_ingest_finish(struct log_ingest *ingest) {
   log_remarks_finish(&ingest->remarks, ingest->store);
   if (ingest->stopped)
-    store_warn(ingest->store,
-               "recording stopped part way in %lld compiler%s, whose log could not be written: %s. "
-               "Make room, or set TMPDIR to another folder",
-               (long long)ingest->stopped, text_plural(ingest->stopped),
-               strerror((int)ingest->stop_errno));
+    store_warn_gap(
+        ingest->store, GAP_RECORDING,
+        "recording stopped part way in %lld compiler%s, whose log could not be written: %s. "
+        "Make room, or set TMPDIR to another folder",
+        (long long)ingest->stopped, text_plural(ingest->stopped),
+        strerror((int)ingest->stop_errno));
   if (ingest->earlier)
     store_warn(ingest->store, "%lld log%s passed over: the recording had that work already",
                (long long)ingest->earlier, ingest->earlier == 1 ? " was" : "s were");

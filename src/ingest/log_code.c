@@ -53,3 +53,11 @@ void log_code_store(struct store *store, const struct logged_stage *stage,
   map_free(&rows);
   code_block_free(&block);
 }
+
+void log_code_store_object_size(struct store *store, const struct logged_stage *stage) {
+  const struct log_object_size *size = &stage->object_size;
+  if (stage->has_object_size)
+    store_add_object_size(
+        store, &(struct object_size){(int64_t)size->code_bytes, (int64_t)size->read_only_bytes,
+                                     (int64_t)size->data_bytes, (int64_t)size->bss_bytes});
+}

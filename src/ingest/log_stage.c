@@ -272,6 +272,7 @@ void stage_folder_add(struct stage_folder *folder) {
     store_histories(folder, function_ids);
   if (!stage->ended && !reader->damage && !reader->header.stop_errno)
     store_interruption(folder, function_ids, open_frames);
+  log_code_store_object_size(folder->store, stage);
   store_end_stage(folder->store, &result);
   arena_free(&arena);
 }

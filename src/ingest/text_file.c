@@ -50,8 +50,8 @@ char *text_file_next(struct text_file *file) {
 
 void text_file_end(struct text_file *file, struct store *store) {
   if (file->failure)
-    store_warn(store, "%s:%zu: %s; what comes before that is kept", file->name, file->line + 1,
-               file->failure);
+    store_warn_gap(store, GAP_RECORDING, "%s:%zu: %s; what comes before that is kept", file->name,
+                   file->line + 1, file->failure);
   buffer_free(&file->pending);
 }
 

@@ -1,6 +1,7 @@
 #include "query/diff.h"
 
 #include "base/text.h"
+#include "compare/gaps.h"
 #include "query/warnings.h"
 
 #include <math.h>
@@ -19,6 +20,11 @@ static void set_function(struct comparison *comparison, const struct change *cha
                          struct arena *arena, struct value *values) {
   if (change->function == WHOLE_BUILD) {
     values[DIFF_FUNCTION] = value_text("(whole build)");
+    return;
+  }
+  if (change->function == NO_FUNCTION) {
+    values[DIFF_FUNCTION] = value_text(change->kind == CHANGE_DATA ? "(module)" : "(front end)");
+    values[DIFF_MODULE] = values[DIFF_LOCATION] = value_text(change->module);
     return;
   }
   const struct paired_function *function = &comparison->functions.items[change->function];
@@ -62,9 +68,11 @@ static void set_figures(const struct comparison *comparison, const struct change
     values[DIFF_NEW] = value_text(new ? words->done : words->not_done);
     return;
   }
-  const char *unit = change->kind == CHANGE_TIME    ? "ns"
-                     : change->kind == CHANGE_STACK ? "bytes"
-                                                    : size_measure_name(comparison->measure);
+  bool is_time = change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END;
+  const char *unit = is_time ? "ns"
+                     : change->kind == CHANGE_STACK || change->kind == CHANGE_DATA
+                         ? "bytes"
+                         : size_measure_name(comparison->measure);
   int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
                                                : (int64_t)((uint64_t)new - (uint64_t)old);
   values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
@@ -72,12 +80,13 @@ static void set_figures(const struct comparison *comparison, const struct change
   values[DIFF_OLD] = value_count(unit && change->kind != CHANGE_ADDED ? old : UNKNOWN);
   values[DIFF_NEW] = value_count(unit && change->kind != CHANGE_REMOVED ? new : UNKNOWN);
   values[DIFF_UNIT] = value_text(unit);
-  values[DIFF_CLOCK] = value_text(change->kind == CHANGE_TIME ? comparison->clock : NULL);
+  values[DIFF_CLOCK] = value_text(is_time ? comparison->clock : NULL);
 }
 
 static void send_change(struct comparison *comparison, const struct change *change,
                         struct row_sink *sink) {
-  static const char *const kinds[] = {"time", "size", "stack", "optimization", "added", "removed"};
+  static const char *const kinds[] = {"time",  "size",    "stack", "optimization",
+                                      "added", "removed", "data",  "time"};
   struct arena arena = {0};
   struct value values[DIFF_COLUMNS] = {
       [DIFF_CHANGE] = value_text(kinds[change->kind]),
@@ -92,31 +101,45 @@ static void send_change(struct comparison *comparison, const struct change *chan
   arena_free(&arena);
 }
 
+static void append_sizes(struct buffer *out, const char *what, int64_t old, int64_t new,
+                         const char *unit) {
+  buffer_format(out, "; %s ", what);
+  text_append_count(out, old);
+  buffer_append_string(out, " -> ");
+  text_append_count(out, new);
+  buffer_format(out, " %s", unit);
+  if (old && old != new)
+    buffer_format(out, " (%+.2f%%)", 100 * ((double)new - (double)old) / (double)old);
+}
+
+static void append_times(struct buffer *out, const char *what, const struct time_part *part,
+                         const char *origin) {
+  buffer_format(out, "; %s ", what);
+  text_append_duration(out, part->ns[OLD]);
+  buffer_append_string(out, " -> ");
+  text_append_duration(out, part->ns[NEW]);
+  if (time_change_beyond_noise(part))
+    buffer_format(out, " (%+.1f%%%s)",
+                  100 * (double)part->change_ns / fmax((double)part->ns[OLD], 1), origin);
+  else
+    buffer_append_string(out, " (within noise)");
+}
+
 static const char *describe_totals(const struct comparison *comparison, struct arena *arena) {
   struct buffer text = {0};
   text_append_count(&text, comparison->compared_modules);
   buffer_format(&text, " module%s compared", text_plural(comparison->compared_modules));
-  if (comparison->measure) {
-    double old = (double)comparison->total_size[OLD], new = (double)comparison->total_size[NEW];
-    buffer_append_string(&text, "; code ");
-    text_append_count(&text, comparison->total_size[OLD]);
-    buffer_append_string(&text, " -> ");
-    text_append_count(&text, comparison->total_size[NEW]);
-    buffer_format(&text, " %s", size_measure_name(comparison->measure));
-    if (old && old != new)
-      buffer_format(&text, " (%+.2f%%)", 100 * (new - old) / old);
-  }
+  if (comparison->measure)
+    append_sizes(&text, "code", comparison->total_size[OLD], comparison->total_size[NEW],
+                 size_measure_name(comparison->measure));
+  if (comparison->has_objects && comparison->compared_modules)
+    append_sizes(&text, "all objects", sections_sum(comparison->section_bytes[OLD], SECTION_CODE),
+                 sections_sum(comparison->section_bytes[NEW], SECTION_CODE), "bytes");
   if (comparison->clock && comparison->compared_modules) {
-    buffer_append_string(&text, "; LLVM time ");
-    text_append_duration(&text, comparison->total_ns[OLD]);
-    buffer_append_string(&text, " -> ");
-    text_append_duration(&text, comparison->total_ns[NEW]);
-    if (time_is_beyond_noise(&comparison->time))
-      buffer_format(&text, " (%+.1f%% from changed work)",
-                    100 * (double)comparison->time.change_ns /
-                        fmax((double)comparison->total_ns[OLD], 1));
-    else
-      buffer_append_string(&text, " (within noise)");
+    struct time_part passes = comparison_time_of_passes(comparison);
+    append_times(&text, "LLVM time", &passes, " from changed work");
+    if (comparison->front_end.ns[OLD] || comparison->front_end.ns[NEW])
+      append_times(&text, "front end", &comparison->front_end, "");
   }
   const char *title = arena_string(arena, buffer_string(&text));
   buffer_free(&text);
@@ -146,7 +169,15 @@ static void warn_of_modules(const struct comparison *comparison, bool names_all,
   map_free(&seen);
 }
 
-static void warn_of_gaps(const struct comparison *comparison, struct row_notes *notes) {
+static void warn_of_gaps(const struct comparison *comparison, bool names_all,
+                         struct row_notes *notes) {
+  size_t unbuilt = 0;
+  VECTOR_FOR_EACH(gap, &comparison->gaps)
+    if (gap->needs_warning && (gap->kind != GAP_UNBUILT || ++unbuilt <= MODULES_NAMED || names_all))
+      VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, gap->cause));
+}
+
+static void warn_of_limits(const struct comparison *comparison, struct row_notes *notes) {
   const struct time_verdict *time = &comparison->time;
   if (!comparison->compared_modules)
     return;
@@ -179,7 +210,8 @@ bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *si
   notes->title = describe_totals(comparison, &notes->arena);
   warn_of_modules(comparison, !limit, notes);
   query_warnings_of_both(comparison->databases[OLD], comparison->databases[NEW], notes);
-  warn_of_gaps(comparison, notes);
+  warn_of_gaps(comparison, !limit, notes);
+  warn_of_limits(comparison, notes);
   if (!comparison_check(comparison, error))
     return false;
   sink->begin(sink, columns, DIFF_COLUMNS);

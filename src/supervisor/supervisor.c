@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/workspace.h"
+#include "ingest/leftovers.h"
 #include "ingest/notices.h"
 #include "supervisor/child.h"
 #include "supervisor/environment.h"
@@ -129,6 +130,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   notices_ingest(store, session->folder, session->install.majors_text);
   if (session->watch.outer_folder)
     notices_forward(session->folder, session->watch.outer_folder);
+  leftovers_note(store);
   bool finished = store_finish(store, &session->run, &outcome, &result->error);
   VECTOR_FOR_EACH(warning, outcome.warnings)
     VECTOR_PUSH(&result->warnings, arena_string(session->arena, *warning));

@@ -64,3 +64,9 @@ def size_changes(old, new):
 def calls_in(project, file, function):
     listing = project.run(["llvm-objdump-22", "-dr", f"--disassemble-symbols={function}", file])
     return set(re.findall(r"R_X86_64_PLT32\s+(\w+)", listing.stdout))
+
+
+def llvm_size(project, *files):
+    """Text, data and bss, over all the files."""
+    lines = project.run(["llvm-size-22", "--common", "--totals", *files]).stdout.splitlines()
+    return [int(figure) for figure in lines[-1].split()[:3]]

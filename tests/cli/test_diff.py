@@ -16,6 +16,7 @@ from diffing import (
     checkout,
     diff,
     gate,
+    llvm_size,
     size_changes,
     two_checkouts,
     with_comment,
@@ -230,7 +231,7 @@ def test_stack_sizes_and_the_limits_of_the_size_gates(project):
     (removed,) = changes(project, "removed", old="new.db", new="old.db")
     assert (removed["function"], removed["old"], removed["new"]) == ("added", new["added"], None)
     for rule, before, after in [
-        ("size", sum(old.values()), sum(new.values())),
+        ("size", *(sum(llvm_size(project, f"{side}/a.o")) for side in ("old", "new"))),
         ("function-size", old["f"], new["f"]),
         ("stack", *frames),
     ]:

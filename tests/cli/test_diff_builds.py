@@ -236,8 +236,9 @@ def test_a_crate_that_came_partly_from_the_cache_is_not_compared(project):
     assert_no_change(project, 500)
     shutil.copy(project / "new.db", project / "whole.db")
     project.write("new/src/lib.rs", LIBRARY.replace("0u32", "7u32"))
-    project.record(f"cd new && {build}", "--root", "new", "-o", "new.db")
+    project.record(f"cd new && {build}", "--root", "new", "-o", "new.db", "--fresh")
     assert diff(project)["rows"] == []
+    assert "Missing (cache): NEW: rustc reused" in gate(project, "size:+5%", 2).stdout
     assert "crate sums is not compared: rustc took a part" in diff(project)["warnings"][0]
 
 

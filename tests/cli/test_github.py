@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import re
 
 import jsonschema
-from harness import downloaded, need_llvm
+import yaml
+from harness import ROOT, downloaded, need, need_llvm
 
 
 def results(project, *options):
@@ -68,3 +70,19 @@ def test_there_are_no_more_results_than_github_takes(project):
     assert "25000 of 25100" in done.stderr and len(gzip.compress(done.stdout.encode())) < 10**7
     everything = project.optscope("export", "sarif", "--limit", "0").stdout
     assert len(json.loads(everything)["runs"][0]["results"]) == 25_100
+
+
+def test_the_workflow_may_use_a_checkout_of_another_user(project):
+    need("git")
+    text = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/diff.md").read_text(), re.S)[1]
+    scripts = [step.get("run", "") for step in yaml.safe_load(text)["jobs"]["compare"]["steps"]]
+    before = scripts[: next(i for i, script in enumerate(scripts) if "ci/compare" in script)]
+    project.run("git init -q")
+    env = {
+        "HOME": str(project.tmp),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GITHUB_WORKSPACE": str(project),
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+    }
+    assert "safe.directory" in project.run("git status", env=env, status=128).stderr
+    project.run("\n".join([*before, "git status"]), env=env)

@@ -171,3 +171,12 @@ def test_a_link_has_the_values_of_its_compiles(project):
     project.record("clang-22 -O2 -flto -fuse-ld=lld a.o")
     assert SECRET.encode() in export(project, "recording", "--with", "inputs")[0]
     assert SECRET.encode() not in export(project, "recording")[0]
+
+
+def test_the_comment_for_a_pull_request(project):
+    need_llvm(22)
+    project.write("a.c", SOURCE)
+    project.record("clang-22 -O2 -ffast-math -c a.c", "-o", "old.db")
+    project.record(f"clang-22 -O2 '-DKEY=a -f{SECRET}' -c a.c", "-o", "new.db")
+    comment = project.optscope("diff", "old.db", "new.db", "--markdown").stdout
+    assert "-ffast-math" in comment and SECRET not in comment

@@ -1,0 +1,122 @@
+// The time of a compile outside LLVM's passes, which is mostly its front end; and the time of
+// modules that are new or deleted.
+//
+// For a function, counts that repeat exactly tell whether its work changed (see times.c). A front
+// end has no such counts: a header can become far slower and give the same IR. So every front end
+// counts, and their sum must change by more than its noise.
+#include "compare/steps.h"
+
+#include <math.h>
+
+// A compiler's start varies by this much, as when its libraries are not yet in memory.
+#define START_NOISE_NS 100e6
+#define SMALLEST_CHANGE_NS 20e6
+
+// One compile is reported by itself if its time changes by this factor.
+static const double single_band = 4;
+
+struct front_end {
+  const char *name;
+  int64_t ns[SIDES];
+  bool is_on[SIDES];
+};
+
+struct front_ends {
+  struct comparison *comparison;
+  VECTOR(struct front_end) all;
+  struct map index; // from 1, by the hash of the name
+};
+
+static void add_time(struct front_ends *front_ends, const char *name, enum side side, int64_t ns) {
+  uint64_t hash = map_hash_string(name, 0);
+  if (!map_get(&front_ends->index, hash)) {
+    VECTOR_PUSH(&front_ends->all,
+                (struct front_end){.name = arena_string(&front_ends->comparison->arena, name)});
+    map_put(&front_ends->index, hash, front_ends->all.count);
+  }
+  struct front_end *front_end = &front_ends->all.items[map_get(&front_ends->index, hash) - 1];
+  add_wrapping(&front_end->ns[side], ns);
+  front_end->is_on[side] = true;
+}
+
+// A process's time is shared evenly among its modules. One with no module, such as the compile of a
+// precompiled header, goes by the name of its source. An incremental rustc runs its whole front end
+// every time, so only the last run that made a product counts.
+static void read_times(struct front_ends *front_ends, enum side side) {
+  struct comparison *comparison = front_ends->comparison;
+  struct database *database = comparison->databases[side];
+  sqlite3_stmt *row = SQL_ROWS(
+      database,
+      "SELECT m.id, subject, host IN ('clang', 'rustc'),"
+      " max(0, cpu_ns - total(optimizer_ns + codegen_ns + recorder_ns) OVER own) / count(*) OVER "
+      "own"
+      " * (run_id = max(run_id) OVER (PARTITION BY product, subject))"
+      " FROM process p LEFT JOIN module m ON process_id = p.id WINDOW own AS (PARTITION BY p.id)");
+  while (database_next(database, row)) {
+    const struct paired_module *module = units_any_module(comparison, side, column_integer(row, 0));
+    int64_t ns = column_integer(row, 3);
+    if (!module) {
+      uint64_t unit = map_get(&comparison->unit_index, map_hash_string(column_text(row, 1), 0));
+      if (column_integer(row, 2) && !(unit && comparison->units.items[unit - 1].is_missing))
+        add_time(front_ends, column_text(row, 1), side, ns);
+    } else if (!module->is_counted || module->phase == PHASE_JIT) {
+      continue; // the rest of a JIT's process is the user's program, running
+    } else if (module->left_out) {
+      add_wrapping(&comparison->unpaired.ns[side], ns);
+    } else {
+      add_time(front_ends, comparison->units.items[module->unit].name, side, ns);
+    }
+  }
+}
+
+// The machines' speeds were measured on LLVM's passes. Allowing for them may explain a change away,
+// but must not make one.
+static double change_of(const struct comparison *comparison, const int64_t ns[SIDES]) {
+  double raw = (double)ns[NEW] - (double)ns[OLD];
+  double levelled = times_levelled(comparison, NEW, ns[NEW]) - (double)ns[OLD];
+  return raw * levelled <= 0 ? 0 : fabs(raw) < fabs(levelled) ? raw : levelled;
+}
+
+static double smaller_side(const int64_t ns[SIDES]) {
+  return fmax(fmin((double)ns[OLD], (double)ns[NEW]), 0);
+}
+
+static void report(struct comparison *comparison, const char *module, const int64_t ns[SIDES]) {
+  VECTOR_PUSH(&comparison->changes,
+              (struct change){CHANGE_FRONT_END, .function = NO_FUNCTION, .module = module,
+                              .values = {ns[OLD], ns[NEW]},
+                              .cause = "time outside LLVM's passes; `optscope record --collect "
+                                       "+frontend` times headers and templates"});
+}
+
+void front_ends_compare(struct comparison *comparison) {
+  if (!comparison->clock)
+    return;
+  struct front_ends front_ends = {.comparison = comparison};
+  struct time_part *paired = &comparison->front_end, *unpaired = &comparison->unpaired;
+  read_times(&front_ends, OLD);
+  read_times(&front_ends, NEW);
+  double sum = 0, squares = 0;
+  VECTOR_FOR_EACH(front_end, &front_ends.all) {
+    bool is_paired = front_end->is_on[OLD] && front_end->is_on[NEW];
+    for (enum side side = OLD; side < SIDES; side++)
+      add_wrapping(&(is_paired ? paired : unpaired)->ns[side], front_end->ns[side]);
+    double smaller = smaller_side(front_end->ns);
+    sum += smaller;
+    squares += smaller * smaller;
+    if (is_paired &&
+        fabs(change_of(comparison, front_end->ns)) > START_NOISE_NS + (single_band - 1) * smaller)
+      report(comparison, front_end->name, front_end->ns);
+  }
+  // As in times.c: the bursts of compiles are independent, and the machine's speed bears on all.
+  double scatter = comparison->time.band - 1;
+  paired->change_ns = times_to_nanoseconds(change_of(comparison, paired->ns));
+  paired->noise_ns =
+      times_to_nanoseconds(START_NOISE_NS + scatter * hypot(sqrt(squares), UNKNOWN_SPEED * sum));
+  // Only where some modules go and others come, as in a renaming, can noise decide the sign.
+  unpaired->change_ns = times_to_nanoseconds(change_of(comparison, unpaired->ns));
+  unpaired->noise_ns =
+      times_to_nanoseconds(SMALLEST_CHANGE_NS + scatter * smaller_side(unpaired->ns));
+  VECTOR_FREE(&front_ends.all);
+  map_free(&front_ends.index);
+}

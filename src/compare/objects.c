@@ -1,0 +1,94 @@
+// The sizes of whole objects: their code, and also the data that belongs to no function.
+#include "compare/steps.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+// Constants and unwind tables change by a few bytes with almost any edit.
+enum { SMALLEST_DATA_CHANGE = 1024 };
+
+enum { LARGEST_FUNCTION_ALIGNMENT = 64 };
+
+static const char *const section_names[SECTIONS] = {"code", "read-only data", "data", "bss"};
+
+static void read_objects(struct comparison *comparison, enum side side) {
+  struct database *database = comparison->databases[side];
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT code_bytes, read_only_bytes, data_bytes, bss_bytes,"
+                         " module_id, (SELECT total(code_bytes) FROM function f"
+                         " WHERE f.module_id = object_size.module_id) FROM object_size");
+  while (database_next(database, row)) {
+    const struct paired_module *module =
+        units_any_module(comparison, side, column_integer(row, SECTIONS));
+    if (!module || !module->is_counted)
+      continue;
+    struct unit *unit = &comparison->units.items[module->unit];
+    add_wrapping(&unit->on[side].function_bytes, column_integer(row, SECTIONS + 1));
+    for (int section = 0; section < SECTIONS && !unit->lacks_size; section++) {
+      add_wrapping(&unit->on[side].section_bytes[section], column_integer(row, section));
+      add_wrapping(&comparison->section_bytes[side][section], column_integer(row, section));
+    }
+  }
+}
+
+int64_t sections_sum(const int64_t bytes[SECTIONS], enum section first) {
+  int64_t sum = 0;
+  for (enum section section = first; section < SECTIONS; section++)
+    add_wrapping(&sum, bytes[section]);
+  return sum;
+}
+
+void sections_append_growth(struct buffer *out, const int64_t old[SECTIONS],
+                            const int64_t new[SECTIONS], enum section first) {
+  const char *separator = "";
+  for (enum section section = first; section < SECTIONS; section++) {
+    if (old[section] == new[section])
+      continue;
+    buffer_format(out, "%s%s ", separator, section_names[section]);
+    text_append_count(out, old[section]);
+    buffer_append_string(out, " -> ");
+    text_append_count(out, new[section]);
+    separator = ", ";
+  }
+}
+
+static void compare_data(struct comparison *comparison, const struct unit *unit) {
+  const int64_t *old = unit->on[OLD].section_bytes, *new = unit->on[NEW].section_bytes;
+  struct change change = {
+      CHANGE_DATA, .function = NO_FUNCTION, .module = unit->name,
+      .values = {sections_sum(old, SECTION_READ_ONLY), sections_sum(new, SECTION_READ_ONLY)}};
+  double growth = (double)change.values[NEW] - (double)change.values[OLD];
+  if (fabs(growth) < SMALLEST_DATA_CHANGE)
+    return;
+  struct buffer text = {0};
+  sections_append_growth(&text, old, new, SECTION_READ_ONLY);
+  change.cause = arena_string(&comparison->arena, buffer_string(&text));
+  VECTOR_PUSH(&comparison->changes, change);
+  buffer_free(&text);
+}
+
+// The same functions in another order end with more or less padding. That is no growth.
+static void note_padding(struct comparison *comparison, const struct unit *unit) {
+  const struct unit_side *old = &unit->on[OLD], *new = &unit->on[NEW];
+  double growth =
+      (double)new->section_bytes[SECTION_CODE] - (double)old->section_bytes[SECTION_CODE];
+  if (old->function_bytes == new->function_bytes && fabs(growth) < LARGEST_FUNCTION_ALIGNMENT)
+    comparison->padding_growth += (int64_t)growth;
+}
+
+void objects_compare(struct comparison *comparison) {
+  bool has_objects[SIDES] = {0};
+  for (enum side side = OLD; side < SIDES; side++) {
+    read_objects(comparison, side);
+    VECTOR_FOR_EACH(unit, &comparison->units)
+      has_objects[side] |= unit->on[side].has_object;
+  }
+  comparison->has_objects = has_objects[OLD] && has_objects[NEW];
+  VECTOR_FOR_EACH(unit, &comparison->units) {
+    if (!unit->is_compared || !unit->on[OLD].has_object || !unit->on[NEW].has_object)
+      continue;
+    compare_data(comparison, unit);
+    note_padding(comparison, unit);
+  }
+}

@@ -130,3 +130,21 @@ enum notice_kind compilers_notice_if_static(const char *path, char *const argume
     return NOTICE_STATIC_LLVM;
   return is_driver(path, "gcc") || is_driver(path, "g++") ? NOTICE_GCC : 0;
 }
+
+bool compilers_is_probe(const char *directory, const char *source, const char *output) {
+  static const char *const folders[] = {"CMakeFiles/CMakeScratch/", "CMakeFiles/CMakeTmp",
+                                        "meson-private"};
+  static const char *const names[] = {
+      "conftest.",          "CMakeCCompilerId.",    "CMakeCXXCompilerId.",
+      "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "autocfg_"};
+  for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+    if (strstr(directory, folders[i]) || strstr(output, folders[i]))
+      return true;
+  const char *name = path_basename(source);
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    if (text_after(name, names[i]))
+      return true;
+  return strcmp(name, "conftest") == 0 ||
+         (strstr(directory, "/CMakeFiles/") &&
+          (strstr(directory, "/CompilerId") || strstr(directory, "/_CMakeLTOTest-")));
+}

@@ -32,3 +32,7 @@ bool compilers_link_with_lto(char *const arguments[]);
 
 // Whether they have the output of `optscope flags`, with which a compiler records itself.
 bool compilers_load_adapter(char *const arguments[]);
+
+// Whether a compile or a link in `directory` is a test that CMake, Meson, Autoconf or the autocfg
+// crate makes while it configures a build.
+bool compilers_is_probe(const char *directory, const char *source, const char *output);

@@ -1,6 +1,7 @@
 // The start and the end of a process.
 #include "attach/preload.h"
 
+#include "attach/compilers.h"
 #include "base/clock.h"
 #include "recorder/command.h"
 #include "recorder/log_format.h"
@@ -39,7 +40,12 @@ void preload_post_about(enum notice_kind kind, uint32_t number, const char *subj
   int saved_errno = errno;
   struct command command;
   const char *source = command_read(&command) ? command_source(command.arguments) : NULL;
-  notices_add(preload_get()->board, kind, number, subject, source);
+  // A recording leaves out configure probes, so nothing is missing from it if one is not seen.
+  char *directory = getcwd(NULL, 0);
+  const char *name = source ? source : "";
+  if (!compilers_is_probe(directory ? directory : "", name, name))
+    notices_add(preload_get()->board, kind, number, subject, source);
+  free(directory);
   command_free(&command);
   errno = saved_errno;
 }

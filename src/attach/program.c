@@ -24,10 +24,14 @@ struct inspection {
   bool is_static, changes_user, may_compile;
   bool loader_is_given; // the program is started as `ld.so PROGRAM`
   char first_line[256], descriptor_path[32];
-  char path[PATH_MAX];      // with links resolved; empty if the preload will be loaded
-  char candidate[PATH_MAX]; // from the PATH
   struct elf_program elf;
+  char path[PATH_MAX];      // with links resolved; set only if runs_without_preload()
+  char candidate[PATH_MAX]; // from the PATH
 };
+
+static bool runs_without_preload(const struct inspection *inspection) {
+  return inspection->hazard || inspection->is_static || inspection->changes_user;
+}
 
 // ---- The dynamic loader
 
@@ -71,7 +75,7 @@ static const char *path_of_descriptor(struct inspection *inspection, int descrip
   do
     *--start = (char)('0' + rest % 10);
   while (rest /= 10);
-  return memcpy(start - strlen(folder), folder, strlen(folder));
+  return memcpy(start - (sizeof folder - 1), folder, sizeof folder - 1);
 }
 
 static void note_path(struct inspection *inspection, int file, const char *given) {
@@ -173,8 +177,7 @@ static enum step inspect_file(struct inspection *inspection, int folder, const c
     step = inspect_elf(inspection, file, path);
   else if (file >= 0 && read_interpreter(inspection, file))
     step = STEP_INTERPRETER;
-  if (step == STEP_DONE &&
-      (inspection->hazard || inspection->is_static || inspection->changes_user))
+  if (step == STEP_DONE && runs_without_preload(inspection))
     note_path(inspection, file, path);
   if (file >= 0)
     close(file);
@@ -232,7 +235,7 @@ static struct posted_notice post_notice(const struct inspection *inspection,
                                         struct notice_board *board) {
   const char *path = inspection->path;
   char *const *arguments = inspection->arguments;
-  if (!path[0])
+  if (!runs_without_preload(inspection))
     return (struct posted_notice){0};
   enum notice_kind as_compiler = compilers_notice_if_static(path, arguments), kind = as_compiler;
   if (inspection->hazard)

@@ -1,6 +1,7 @@
 #include "ingest/job.h"
 
 #include "attach/clang_locations.h"
+#include "attach/compilers.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -206,25 +207,6 @@ static struct host find_host(const struct logged_process *process) {
   return (struct host){.name = program, .describe = describe_other};
 }
 
-// The tests of CMake, Meson and Autoconf, and of the autocfg crate.
-static bool is_probe(const struct job *job) {
-  static const char *const folders[] = {"CMakeFiles/CMakeScratch/", "CMakeFiles/CMakeTmp",
-                                        "meson-private"};
-  static const char *const names[] = {
-      "conftest.",          "CMakeCCompilerId.",    "CMakeCXXCompilerId.",
-      "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "autocfg_"};
-  for (size_t i = 0; i < COUNT_OF(folders); i++)
-    if (strstr(job->directory, folders[i]) || strstr(job->product, folders[i]))
-      return true;
-  const char *name = path_basename(job->subject);
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    if (text_after(name, names[i]))
-      return true;
-  return strcmp(name, "conftest") == 0 ||
-         (strstr(job->directory, "/CMakeFiles/") &&
-          (strstr(job->directory, "/CompilerId") || strstr(job->directory, "/_CMakeLTOTest-")));
-}
-
 static const char *quoted(struct arena *arena, const string_list *words) {
   struct buffer text = {0};
   text_append_command(&text, words->items, words->count);
@@ -251,7 +233,7 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
     copy[job.word_count] = own->items[job.word_count];
   job.location_advice = "Make the IR with line tables, as -gline-tables-only does";
   host.describe(arena, &job, own);
-  job.is_probe |= is_probe(&job);
+  job.is_probe |= compilers_is_probe(job.directory, job.subject, job.product);
   return job;
 }
 

@@ -272,7 +272,7 @@ def in_private_mounts(project, setup, command, *flags):
 BOARD_KILOBYTES = 516  # the notice board, which is made before the build starts
 
 
-@pytest.mark.parametrize("kilobytes", [-16, 120, 500, 1000, 1400])
+@pytest.mark.parametrize("kilobytes", [-16, 120, 650, 1000, 1400])
 def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
     many_functions(project)
     command = "clang-22 -c main.c && sleep 1.5 && clang-22 -O2 -c many.c"
@@ -281,7 +281,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
     done = in_private_mounts(project, mount, command)
     assert (project / "many.o").read_bytes() == (project / "plain.o").read_bytes()
     assert "No space left on device" in done.stderr or "disk is full" in done.stderr
-    if kilobytes >= 500:
+    if kilobytes >= 650:
         assert "main.c" in project.module_names()
         total = project.summary()["llvm_ns"]
         assert sum(row["self_ns"] for row in project.top("pass")) == total

@@ -170,3 +170,17 @@ def test_a_crate_that_rustc_takes_whole_from_its_cache(project):
     project.write("a.rs", "syntax error")
     for failed_or_checked in (rustc, f"echo > a.rs; {rustc} --emit=metadata"):
         assert "incremental cache" not in project.record(failed_or_checked, status=None).stderr
+
+
+def test_a_configure_probe_is_not_missed(project):
+    """CMake links its tests with the default linker, whatever the targets will use."""
+    need("cmake", "ninja", "ld.lld-22")
+    project.write("conftest.c", "int a;\n")
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_library(p SHARED mixed.c)\n"
+        "target_link_options(p PRIVATE -fuse-ld=lld)\n",
+    )
+    cmake = "CMAKE_C_COMPILER_LAUNCHER= CC=clang-22 CFLAGS=-flto cmake -GNinja -B out"
+    project.record(f"gcc -c conftest.c && {cmake} && ninja -C out")
+    assert project.module_names() == ["mixed.c", "out/libp.so"] and project.other_warnings() == []

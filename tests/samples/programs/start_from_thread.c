@@ -58,14 +58,17 @@ static void *start(void *program) {
   if (is("system")) {
     status = system(program);
   } else if (is("popen")) {
-    status = pclose(popen(program, "w"));
+    FILE *input = popen(program, "w");
+    status = input ? pclose(input) : -1;
   } else if (strstr(how, "exec")) {
     // The child runs on this thread's stack, and leaves its errno here.
+    // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): shells do this, so it has to work
     if ((pid = vfork()) == 0) {
       exec_program(program);
       failure = errno;
       _exit(0);
     }
+    // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
   } else {
     __typeof__(posix_spawn) *spawn = is("old_posix_spawn")         ? old_posix_spawn
                                      : is("old_posix_spawnp")      ? old_posix_spawnp
@@ -129,6 +132,6 @@ int main(int argc, char **argv) {
   size_t unused = 0;
   while (stack[unused] == UNUSED)
     unused++;
-  FILE *file = fopen("stack", "a");
-  return !file || fprintf(file, "%zu\n", STACK_BYTES - unused) < 0;
+  int file = open("stack", O_WRONLY | O_CREAT | O_APPEND, 0666);
+  return file < 0 || dprintf(file, "%zu\n", STACK_BYTES - unused) < 0;
 }

@@ -15,15 +15,20 @@ Bench = TypeVar("Bench")
 
 
 def make_parser(description: str | None, measures: Iterable[str]) -> argparse.ArgumentParser:
-    program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
     parser = argparse.ArgumentParser(description=description)
-    add = parser.add_argument
     add_list(parser, "measures", measures)
+    text = "runs of each timed command (default: 5)"
+    parser.add_argument("--rounds", type=int, default=5, help=text)
+    add_places(parser)
+    return parser
+
+
+def add_places(parser: argparse.ArgumentParser) -> None:
+    program = Path(__file__).resolve().parent.parent / "build/bin/optscope"
+    add = parser.add_argument
     add("--optscope", type=Path, default=program, help="the program (default: %(default)s)")
     add("--cache", type=Path, default=fetch.default_cache(), help="default: %(default)s")
-    add("--rounds", type=int, default=5, help="runs of each timed command (default: 5)")
     add("--json", type=Path, metavar="FILE", help="also write the raw figures here")
-    return parser
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, choices: Iterable[str]) -> None:
@@ -36,7 +41,7 @@ def add_list(parser: argparse.ArgumentParser, name: str, choices: Iterable[str])
 
 def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     options = parser.parse_args()
-    if options.rounds < 1:
+    if "rounds" in options and options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if not options.optscope.is_file():
         parser.error(f"{options.optscope} is missing: run make, or pass --optscope")

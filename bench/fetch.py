@@ -38,6 +38,18 @@ def lua(cache: Path, scratch: Path) -> Path:
     return _only(scratch, "lua-*")
 
 
+def debian_source(cache: Path, package: str) -> Path:
+    """The unpacked source package, with Debian's patches."""
+
+    def download(cache: Path, scratch: Path) -> Path:
+        output(Command([*_apt(cache), "source", "--download-only", package], scratch))
+        description = str(_only(scratch, "*.dsc"))
+        output(Command(["dpkg-source", "--extract", description, "unpacked"], scratch))
+        return scratch / "unpacked"
+
+    return cached(cache, f"debian-{package}", download)
+
+
 def sqlite(_cache: Path, scratch: Path) -> Path:
     output(Command(["npm", "pack", "--ignore-scripts", "better-sqlite3@12"], scratch))
     output(Command(["tar", "xf", str(_only(scratch, "*.tgz"))], scratch))

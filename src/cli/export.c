@@ -9,6 +9,8 @@
 #include "cli/remark_options.h"
 #include "export/tables.h"
 #include "query/warnings.h"
+#include "store/publish.h"
+#include "store/reader.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -113,6 +115,8 @@ static bool write_files(struct invocation *invocation, const struct format *form
             output_file_close(file->output, job->out, file->write(job, error), error);
   }
   going = going && output_files_commit(&files, error);
+  if (going && format->kind == &output_recording)
+    publish_drop_journals(output);
   output_files_free(&files);
   VECTOR_FREE(&plan);
   return going;

@@ -103,6 +103,14 @@ static void move_journals(struct arena *arena, const char *target, const char *b
   }
 }
 
+void publish_drop_journals(const char *path) {
+  struct arena arena = {0};
+  const char *target = output_file_target(&arena, path);
+  if (target)
+    move_journals(&arena, target, NULL);
+  arena_free(&arena);
+}
+
 // The backup is a second name for the old file, so that `target` is never missing. Where there can
 // be no such link, it is a copy.
 static bool keep_backup(const char *target, const char *backup, struct error *error) {

@@ -23,3 +23,6 @@ void publish_unlock(struct publish_lock *lock);
 // Moves the file `from` to `path`. At every moment `path` is either the old recording or the whole
 // new one. The new one gets the old one's permissions, and a symbolic link at `path` stays a link.
 bool publish_file(const char *from, const char *path, bool keeps_old, struct error *error);
+
+// Deletes the -wal and -journal files beside a recording that was written some other way.
+void publish_drop_journals(const char *path);

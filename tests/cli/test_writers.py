@@ -151,6 +151,9 @@ def test_a_leftover_write_ahead_log_is_not_applied(project, flags):
     assert (project / "optscope.db.old-wal").read_bytes() == log
     (project / "optscope.db-wal").write_bytes(log)
     assert project.module_names() == expected
+    (project / "copy.db-wal").write_bytes(log)
+    project.optscope("export", "recording", "-o", "copy.db")
+    assert not (project / "copy.db-wal").exists()
 
 
 @pytest.mark.parametrize("writer", ["record -o {} -- touch ran", "merge -o {} good.db"])

@@ -45,7 +45,7 @@ foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
   add_llvm_module(${adapter} ${major}
     llvm/adapter.cpp llvm/code_lines.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/dumper.cpp
-    llvm/extract.cpp llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp
+    llvm/extract.cpp llvm/files_read.cpp llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp
     llvm/remarks.cpp llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
   target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
   # Most of the time that these take to compile goes into reading LLVM's headers.

@@ -103,15 +103,14 @@ void log_remarks_store(struct log_remarks *remarks, struct store *store,
 
 void log_remarks_finish(const struct log_remarks *remarks, struct store *store) {
   if (remarks->damaged)
-    store_warn(store, "%lld damaged remark%s in the logs left out", (long long)remarks->damaged,
-               text_plural(remarks->damaged));
-  if (remarks->sources.changed)
-    store_warn(store, "the text of %lld source file%s is left out: it changed after the compile",
-               (long long)remarks->sources.changed, text_plural(remarks->sources.changed));
+    store_warn_gap(store, GAP_REMARKS, "%lld damaged remark%s in the logs left out",
+                   (long long)remarks->damaged, text_plural(remarks->damaged));
+  log_files_finish(&remarks->files, &remarks->sources, store);
 }
 
 void log_remarks_free(struct log_remarks *remarks) {
   sources_free(&remarks->sources);
+  log_files_free(&remarks->files);
   remark_builder_free(&remarks->builder);
   VECTOR_FREE(&remarks->arguments);
   VECTOR_FREE(&remarks->frames);

@@ -6,6 +6,7 @@
 // What all logs share. All zeros is a valid start.
 struct log_remarks {
   struct sources sources;
+  struct log_files files;
   struct remark_builder builder;
   VECTOR(struct remark_argument) arguments;
   VECTOR(struct remark_frame) frames;

@@ -210,10 +210,11 @@ static void store_located(const struct stage_folder *folder, struct arena *arena
                           const int64_t *function_ids, const struct slice *symbols,
                           const struct given_name *names) {
   const struct log_reader *reader = folder->reader;
+  log_paths_note_stage(&folder->remarks->files.paths, reader, folder->job);
   if ((!reader->stage.remarks.count || folder->job->drops_result) && !reader->stage.code.count)
     return;
-  struct stage_files files =
-      log_files_store(&folder->remarks->sources, folder->store, arena, reader, folder->job);
+  struct stage_files files = log_files_store(&folder->remarks->files, &folder->remarks->sources,
+                                             folder->store, arena, reader, folder->job);
   log_remarks_store(folder->remarks, folder->store, reader, folder->job, &files, symbols, names);
   log_code_store(folder->store, &reader->stage, &files, function_ids);
   map_free(&files.ids);

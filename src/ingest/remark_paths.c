@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 static void load_commands(struct remark_paths *paths, const char *file) {
@@ -105,6 +104,13 @@ static const char *find_relative(struct remark_paths *paths, const char *path) {
   return folder ? path_resolve(arena, folder, path) : NULL;
 }
 
+static const char *with_forward_slashes(struct arena *arena, const char *written) {
+  char *path = arena_string(arena, written);
+  for (char *slash = path; (slash = strchr(slash, '\\'));)
+    *slash = '/';
+  return path;
+}
+
 // The last map that fits wins, as with compilers.
 static const char *apply_maps(struct remark_paths *paths, const char *path) {
   const string_list *maps = &paths->options->maps;
@@ -112,31 +118,15 @@ static const char *apply_maps(struct remark_paths *paths, const char *path) {
     const char *map = maps->items[i], *sign = strchr(map, '=');
     const char *mapped =
         sources_remap(&paths->arena, path, (struct slice){map, (size_t)(sign - map)}, sign + 1);
-    if (mapped)
-      return path_resolve(&paths->arena, paths->options->directory, mapped);
+    if (!mapped)
+      continue;
+    const char *directory = paths->options->directory;
+    const char *literal = path_resolve(&paths->arena, directory, mapped);
+    return file_is_regular(literal) ? literal
+                                    : path_resolve(&paths->arena, directory,
+                                                   with_forward_slashes(&paths->arena, mapped));
   }
   return NULL;
-}
-
-// Anyone may have written the remarks, and the recording may be passed on: it must not pick up just
-// any file that they name.
-static bool looks_like_source(const char *path) {
-  static const char *const extensions[] = {
-      "c",   "h",   "cc",  "cpp", "cxx", "c++", "hh",  "hpp", "hxx", "h++", "inc",  "inl",   "ipp",
-      "tcc", "tpp", "def", "i",   "ii",  "m",   "mm",  "cu",  "cuh", "cl",  "hip",  "cppm",  "ixx",
-      "rs",  "zig", "jl",  "py",  "d",   "f",   "f90", "ll",  "y",   "l",   "ispc", "swift", "s"};
-  const char *dot = strrchr(path_basename(path), '.');
-  for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
-    if (strcasecmp(dot + 1, extensions[i]) == 0)
-      return true;
-  return !dot && strstr(path, "/include/");
-}
-
-static const char *with_forward_slashes(struct arena *arena, const char *written) {
-  char *path = arena_string(arena, written);
-  for (char *slash = path; (slash = strchr(slash, '\\'));)
-    *slash = '/';
-  return path;
 }
 
 static const char *find(struct remark_paths *paths, const char *path) {
@@ -160,8 +150,11 @@ int64_t remark_paths_resolve(struct remark_paths *paths, const char *written) {
     found = find(paths, with_forward_slashes(&paths->arena, written));
   struct source_file file = {.path = written, .standing = SOURCE_UNRESOLVED};
   if (found) {
-    file = (struct source_file){path_from_root(&paths->arena, store_root(paths->store), found),
-                                looks_like_source(found) ? found : NULL, SOURCE_ORDINARY, 0};
+    // Anyone may have written the remarks, and the recording may be passed on: it must not pick up
+    // just any file that they name.
+    file =
+        (struct source_file){path_from_root(&paths->arena, store_root(paths->store), found),
+                             sources_is_named_like_code(found) ? found : NULL, SOURCE_ORDINARY, 0};
   } else if (written[0] && written[0] != '<') {
     snprintf(paths->example, sizeof paths->example, "%s", written);
     map_put(&paths->unresolved, key, true);

@@ -61,6 +61,7 @@ bool start_as_plugin() {
 void note_job(const char *const *arguments, size_t count, adapter_clang facts) {
   recorder_note_job(arguments, count);
   remarks_note_clang(facts);
+  files_read_watch();
 }
 
 bool attach_pass_builder(void *builder) {

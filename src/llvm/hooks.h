@@ -56,6 +56,10 @@ void remarks_note_clang(adapter_clang facts);
 // Whether the host tracks locations only because we told it to.
 bool remarks_own_locations();
 
+// files_read.cpp: notes the files that clang reads from now on, and puts them in a stage's log.
+void files_read_watch();
+void files_read_note(Stage &stage);
+
 // inputs.cpp: what a replay needs. Each does nothing unless inputs are wanted.
 
 using Recipe = std::vector<std::string>;

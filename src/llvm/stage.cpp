@@ -50,13 +50,16 @@ bool Stage::begin(const Module &module, recorder_stage info) {
   subject = &module;
   last_file = nullptr;
   current = recorder_begin_stage(&info);
-  uint32_t collect = current ? recorder_collecting() : 0;
+  if (!current)
+    return false;
+  files_read_note(*this);
+  uint32_t collect = recorder_collecting();
   if (collect & (COLLECT_IR | COLLECT_DUMPS)) {
     recorder_begin_bookkeeping(current);
     watcher = collect & COLLECT_DUMPS ? make_dumper(*this) : make_tracer(*this);
     recorder_end_bookkeeping(current);
   }
-  return current != nullptr;
+  return true;
 }
 
 void Stage::end(uint32_t facts) {
@@ -79,9 +82,12 @@ uint32_t Stage::unit_of(const Function &function, uint32_t cycle_size) {
 void Stage::find_file(const DIFile *file) {
   last_file = file;
   last_file_number = recorder_find_file(current, file);
-  if (!last_file_number)
-    last_file_number = recorder_add_file(current, file, text_of(file->getDirectory()),
-                                         text_of(file->getFilename()));
+  if (last_file_number)
+    return;
+  auto checksum = file->getChecksum();
+  last_file_number =
+      recorder_add_file(current, file, text_of(file->getDirectory()), text_of(file->getFilename()),
+                        text_of(checksum ? checksum->Value : ""));
 }
 
 void Stage::note_sizes(const Module &module, log_type when) {

@@ -107,7 +107,7 @@ enum log_type {
   LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
   LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
   LOG_OBJECT_SIZE,   // struct log_object_size
-  LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has opened
+  LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has read
 };
 // Above, what follows a semicolon or is not a struct is NUL-terminated strings.
 

@@ -107,7 +107,7 @@ bool recorder_wants_remark(struct recorder *recorder, struct slice pass, struct 
 // `token` is an address that stands for the file during the stage.
 uint32_t recorder_find_file(const struct recorder *recorder, const void *token);
 uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
-                           struct slice name);
+                           struct slice name, struct slice checksum);
 
 // The places and texts are those that struct log_remark describes.
 void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,

@@ -60,9 +60,9 @@ uint32_t recorder_find_file(const struct recorder *recorder, const void *token) 
 }
 
 uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
-                           struct slice name) {
-  struct iovec strings[] = {log_string(directory), log_string(name)};
-  log_writer_record(&recorder->writer, LOG_FILE, NULL, 0, strings, 2);
+                           struct slice name, struct slice checksum) {
+  struct iovec strings[] = {log_string(directory), log_string(name), log_string(checksum)};
+  log_writer_record(&recorder->writer, LOG_FILE, NULL, 0, strings, COUNT_OF(strings));
   bool is_relative = directory.length && name.length && name.bytes[0] != '/';
   if (recorder->subscribed)
     events_keep(&recorder->file_names, is_relative ? directory : slice_of(""),

@@ -2,11 +2,11 @@
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 add_library(optscope-preload MODULE
-  attach/bystanders.c attach/clang.c attach/clang_locations.c attach/clang_thinlto.c
-  attach/clang_trace.c attach/compilers.c attach/elf_program.c attach/exec.c attach/interpose.c
-  attach/julia.c attach/launch.c attach/llc.c attach/lld.c attach/pass_builder.c attach/preload.c
-  attach/program.c attach/python.c attach/rebind.c attach/spawn_folder.c base/words.c
-  recorder/command.c recorder/notices.c)
+  attach/bystanders.c attach/clang.c attach/clang_flags.c attach/clang_locations.c
+  attach/clang_thinlto.c attach/clang_trace.c attach/compilers.c attach/elf_program.c attach/exec.c
+  attach/interpose.c attach/julia.c attach/launch.c attach/llc.c attach/lld.c attach/pass_builder.c
+  attach/preload.c attach/program.c attach/python.c attach/rebind.c attach/spawn_folder.c
+  base/words.c recorder/command.c recorder/notices.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code
@@ -44,9 +44,10 @@ endfunction()
 foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
   add_llvm_module(${adapter} ${major}
-    llvm/adapter.cpp llvm/code_lines.cpp llvm/code_sizes.cpp llvm/codegen.cpp llvm/dumper.cpp
-    llvm/extract.cpp llvm/files_read.cpp llvm/inputs.cpp llvm/link.cpp llvm/optimizer.cpp llvm/printer.cpp
-    llvm/remarks.cpp llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
+    llvm/adapter.cpp llvm/code_lines.cpp llvm/code_sizes.cpp llvm/codegen.cpp
+    llvm/deep_inlining.cpp llvm/dumper.cpp llvm/extract.cpp llvm/files_read.cpp llvm/inputs.cpp
+    llvm/link.cpp llvm/loop_locations.cpp llvm/optimizer.cpp llvm/printer.cpp llvm/remarks.cpp
+    llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
   target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
   # Most of the time that these take to compile goes into reading LLVM's headers.
   target_precompile_headers(${adapter} PRIVATE
@@ -65,9 +66,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c
      ingest/*.c ir/*.c names/*.c query/*.c remarks/*.c replay/*.c server/*.c store/*.c
      supervisor/*.c why/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
-list(APPEND core_sources attach/clang_locations.c attach/compilers.c attach/elf_program.c
-     attach/program.c llvm/demangle.cpp recorder/command.c recorder/notices.c recorder/settings.c
-     worker/launch.c)
+list(APPEND core_sources attach/clang_flags.c attach/clang_locations.c attach/compilers.c
+     attach/elf_program.c attach/program.c llvm/demangle.cpp recorder/command.c recorder/notices.c
+     recorder/settings.c worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
 

@@ -47,11 +47,14 @@ static bool hides_analyses(struct array_ref arguments) {
 }
 
 // They are for remarks, and for following a line through the passes.
-static bool wants_locations(const struct settings *settings, struct array_ref arguments) {
-  return (settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR | COLLECT_BYTES)) &&
-         !clang_needs_no_locations(arguments.items, arguments.count) &&
-         (settings->force_locations ||
-          !clang_obstacle_to_locations(arguments.items, arguments.count));
+static enum adapter_locations choose_locations(const struct settings *settings,
+                                               struct array_ref arguments) {
+  if (!(settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR | COLLECT_BYTES)) ||
+      clang_needs_no_locations(arguments.items, arguments.count))
+    return LOCATIONS_AS_GIVEN;
+  if (!clang_obstacle_to_locations(arguments.items, arguments.count))
+    return LOCATIONS_HIDDEN;
+  return settings->force_locations ? LOCATIONS_FORCED : LOCATIONS_AS_GIVEN;
 }
 
 // Naming a format for a remarks file makes clang track locations and, without a file, nothing else.
@@ -59,13 +62,14 @@ static bool wants_locations(const struct settings *settings, struct array_ref ar
 static struct array_ref prepare_job(const struct adapter *adapter, struct array_ref arguments) {
   size_t count = arguments.count;
   const char **longer = (const char **)calloc(count + 3, sizeof *longer);
-  bool locates = longer && wants_locations(adapter->settings(), arguments);
+  enum adapter_locations locations =
+      longer ? choose_locations(adapter->settings(), arguments) : LOCATIONS_AS_GIVEN;
   adapter->note_job(arguments.items, count,
-                    (struct adapter_clang){locates, hides_analyses(arguments)});
+                    (struct adapter_clang){locations, hides_analyses(arguments)});
   if (!longer)
     return arguments;
   memcpy((void *)longer, (const void *)arguments.items, count * sizeof *longer);
-  if (locates) {
+  if (locations != LOCATIONS_AS_GIVEN) {
     longer[count++] = "-opt-record-format";
     longer[count++] = "yaml";
   }

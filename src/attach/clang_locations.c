@@ -1,5 +1,6 @@
 #include "attach/clang_locations.h"
 
+#include "attach/clang_flags.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "recorder/adapter.h"
@@ -21,6 +22,8 @@ bool clang_needs_no_locations(const char *const *arguments, size_t count) {
   return false;
 }
 
+// Plain names for what is known to differ. None of these is in the lists of clang_flags.c, which
+// alone decide.
 static const struct {
   const char *start;
   const char *holding; // what the rest of the argument must hold, or NULL
@@ -36,6 +39,7 @@ static const struct {
     {"-fopenmp", NULL, "OpenMP"},
     {"-fpseudo-probe-for-profiling", NULL, "pseudo probes"},
     {"-fsanitize=", "address", "AddressSanitizer"},
+    {"-fsanitize-memory-track-origins", NULL, "MemorySanitizer's origins"},
     {"-fmemory-profile-use", NULL, "a memory profile"},
     {"-fbasic-block-sections=", "list=", "a list of basic block sections"},
     {"-fcuda-is-device", NULL, "GPU code"},
@@ -51,7 +55,8 @@ static const struct {
 };
 
 const char *clang_obstacle_to_locations(const char *const *arguments, size_t count) {
-  for (size_t row = 0; row < COUNT_OF(obstacles); row++) {
+  const char *unknown = clang_first_unknown_flag(arguments, count);
+  for (size_t row = 0; unknown && row < COUNT_OF(obstacles); row++) {
     for (size_t i = 1; i < count; i++) {
       if (arguments[i][0] != '-' && strcmp(arguments[i - 1], "-triple") != 0)
         continue;
@@ -61,5 +66,5 @@ const char *clang_obstacle_to_locations(const char *const *arguments, size_t cou
         return obstacles[row].obstacle;
     }
   }
-  return NULL;
+  return unknown;
 }

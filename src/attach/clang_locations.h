@@ -10,5 +10,6 @@
 // Whether its IR has locations already, or it makes no IR of its own.
 bool clang_needs_no_locations(const char *const *arguments, size_t count);
 
-// What would come out differently with them, as in "LTO"; NULL if nothing would.
+// What could make the output differ with them: a name such as "LTO", or else the first argument
+// that is not known to be harmless. NULL if nothing could.
 const char *clang_obstacle_to_locations(const char *const *arguments, size_t count);

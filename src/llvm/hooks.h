@@ -56,6 +56,9 @@ void remarks_note_clang(adapter_clang facts);
 // Whether the host tracks locations only because we told it to.
 bool remarks_own_locations();
 
+// Whether, besides, the output must be as it would be without them.
+bool remarks_must_hide_locations();
+
 // files_read.cpp: notes the files that clang reads from now on, and puts them in a stage's log.
 void files_read_watch();
 void files_read_note(Stage &stage);

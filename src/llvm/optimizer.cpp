@@ -1,6 +1,7 @@
 // The middle end, through the new pass manager's instrumentation callbacks.
 #include "llvm/compat.h"
 #include "llvm/hooks.h"
+#include "llvm/loop_locations.h"
 #include "llvm/stage.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -143,8 +144,10 @@ private:
       remarks_listen(stage);
     if (inputs_pending && !depth && !reads_link_index(name)) {
       inputs_pending = false;
-      inputs_note_module(stage, *recipe);
+      take_input();
     }
+    if (const auto *loop = any_cast<const Loop *>(&unit); loop && kind == LOG_TRANSFORM)
+      loop_locations.restore(**loop);
     uint32_t pass = recorder_find_pass(stage.log(), name.data());
     if (!pass)
       pass = add_pass(name, kind);
@@ -157,8 +160,21 @@ private:
       open_unit = stage.unit_of(*subject.function);
     // A pass on a part of the call graph may delete its function.
     stage.open_function = subject.call_graph_size ? nullptr : subject.function;
+    stage.has_forced_loop.reset();
+    if (kind == LOG_TRANSFORM)
+      stage.is_inlining = name.ends_with("InlinerPass");
     open_depth = ++depth;
     recorder_enter(stage.log(), pass, open_unit);
+  }
+
+  void take_input() {
+    auto &input = const_cast<Module &>(*module);
+    if (remarks_must_hide_locations())
+      input.getOrInsertNamedMetadata(LoopLocations::MARK);
+    inputs_note_module(stage, *recipe);
+    recorder_begin_bookkeeping(stage.log());
+    loop_locations.take_from(input);
+    recorder_end_bookkeeping(stage.log());
   }
 
   [[gnu::noinline]] void leave_another() {
@@ -169,6 +185,7 @@ private:
     recorder_leave(stage.log(), LOG_SPAN);
     Open resumed = outer.pop_back_val();
     stage.open_function = resumed.function;
+    stage.has_forced_loop.reset();
     open_unit = resumed.unit;
     open_depth = resumed.depth;
     if (--depth == 0) {
@@ -240,6 +257,7 @@ private:
   bool inputs_pending = false;
   recorder_stage info = {};
   Stage stage;
+  LoopLocations loop_locations;
   std::thread::id thread; // of the stage
   std::mutex between_passes;
   uint32_t depth = 0;   // passes that are running and being recorded

@@ -54,13 +54,16 @@ public:
   void consider(const DILocation *location) {
     if (location == previous)
       return;
-    for (previous = location; location; location = location->getInlinedAt())
+    unsigned depth = 0;
+    for (previous = location; location && !too_deep; location = location->getInlinedAt()) {
+      too_deep = depth++ > MAX_INLINE_DEPTH;
       if (location->getLine() == wanted.Line && location->getColumn() == wanted.Column &&
           location->getFile() == wanted.File) {
         ambiguous |= found && location->getInlinedAt() != call;
         found = true;
         call = location->getInlinedAt();
       }
+    }
   }
 
   template <typename Block> void consider_all(const Block &block) {
@@ -89,13 +92,14 @@ public:
 
   bool is_settled() const { return found; }
 
-  // Null if it was not inlined, or if two copies of the line are in the block.
-  const DILocation *inlined_at() const { return ambiguous ? nullptr : call; }
+  // Null if it was not inlined, if two copies of the line are in the block, or if the block has
+  // code that was inlined too deep to follow.
+  const DILocation *inlined_at() const { return ambiguous || too_deep ? nullptr : call; }
 
 private:
   const DiagnosticLocation &wanted;
   const DILocation *previous = nullptr, *call = nullptr;
-  bool found = false, ambiguous = false;
+  bool found = false, ambiguous = false, too_deep = false;
 };
 
 const DILocation *find_inlined_at(const DiagnosticInfoOptimizationBase &remark) {
@@ -162,11 +166,16 @@ void record(Stage &stage, const DiagnosticInfoOptimizationBase &remark) {
   recorder_note_remark(stage.log(), &head, places.data(), texts.data());
 }
 
-void note_inlining(Watcher &watcher, const DiagnosticInfoOptimizationBase &remark) {
-  if (remark.getPassName().contains("inline"))
-    for (const DiagnosticInfoOptimizationBase::Argument &argument : remark.getArgs())
-      if (argument.Key == "Callee")
-        watcher.note_inlined(remark.getFunction(), argument.Val);
+void note_inlining(Stage &stage, const DiagnosticInfoOptimizationBase &remark) {
+  if (!remark.isPassed() || !remark.getPassName().contains("inline"))
+    return;
+  for (const DiagnosticInfoOptimizationBase::Argument &argument : remark.getArgs()) {
+    if (argument.Key != "Callee")
+      continue;
+    stage.deep_inlining.note_inlined(remark, argument.Val, remarks_own_locations());
+    if (stage.watcher)
+      stage.watcher->note_inlined(remark.getFunction(), argument.Val);
+  }
 }
 
 // ---- The overridden handler
@@ -188,11 +197,14 @@ bool has_forced_loop(const Function &function) {
 }
 
 // Whether asking this pass for more would show in what the host writes or prints.
-bool would_show(const Stage &stage, StringRef pass) {
+bool would_show(Stage &stage, StringRef pass) {
   if (pass == "annotation-remarks") // which adds metadata
     return stage.module()->getNamedGlobal("llvm.global.annotations") != nullptr;
-  return pass == "loop-vectorize" && !clang_facts.hides_analyses && stage.open_function &&
-         has_forced_loop(*stage.open_function);
+  if (pass != "loop-vectorize" || clang_facts.hides_analyses || !stage.open_function)
+    return false;
+  if (!stage.has_forced_loop)
+    stage.has_forced_loop = has_forced_loop(*stage.open_function);
+  return *stage.has_forced_loop;
 }
 
 bool is_passed_enabled(const DiagnosticHandler *handler, StringRef pass) {
@@ -205,12 +217,21 @@ bool is_passed_enabled(const DiagnosticHandler *handler, StringRef pass) {
 
 constexpr bool (DiagnosticHandler::*any_enabled)() const = &DiagnosticHandler::isAnyRemarkEnabled;
 
+// The inliner's are needed even when none are kept: for DeepInlining, and so that the history of
+// the IR can tell what was inlined.
+bool wants_next_remark(Stage &stage) {
+  if (stage.is_inlining)
+    return stage.watcher || !stage.deep_inlining.skips_remark();
+  return (recorder_collecting() & (COLLECT_REMARKS | COLLECT_IR)) &&
+         recorder_wants_remarks_now(stage.log());
+}
+
 bool is_any_enabled(const DiagnosticHandler *handler) {
   if (vtable_call_original(handler, any_enabled))
     return true;
   Thread &thread = here;
-  return thread.next_remark_is_ours = thread.stage && !thread.answers_as_host &&
-                                      recorder_wants_remarks_now(thread.stage->log());
+  return thread.next_remark_is_ours =
+             thread.stage && !thread.answers_as_host && wants_next_remark(*thread.stage);
 }
 
 bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
@@ -220,9 +241,8 @@ bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
   if (auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic)) {
     if (Stage *stage = thread.stage) {
       recorder_begin_bookkeeping(stage->log());
+      note_inlining(*stage, *remark);
       record(*stage, *remark);
-      if (stage->watcher && remark->isPassed())
-        note_inlining(*stage->watcher, *remark);
       recorder_end_bookkeeping(stage->log());
     }
     if (hotness_is_ours.load(std::memory_order_relaxed))
@@ -267,14 +287,20 @@ void remarks_note_clang(adapter_clang facts) {
 }
 
 bool remarks_own_locations() {
-  return clang_facts.locations_are_ours;
+  return clang_facts.locations != LOCATIONS_AS_GIVEN;
+}
+
+bool remarks_must_hide_locations() {
+  return clang_facts.locations == LOCATIONS_HIDDEN;
 }
 
 void remarks_attach(const Module &module, bool loads_profile) {
   LLVMContext &context = module.getContext();
   const DiagnosticHandler *handler = context.getDiagHandlerPtr();
-  uint32_t collect = recorder_collecting(); // IR needs them to tell what was inlined
-  if (!(collect & (COLLECT_REMARKS | COLLECT_IR)) || !handler || !vtable_works())
+  uint32_t collect = recorder_collecting();
+  // Locations that we asked for must be kept out of the host's warnings, whatever is collected.
+  bool is_needed = (collect & (COLLECT_REMARKS | COLLECT_IR)) || remarks_own_locations();
+  if (!is_needed || !handler || !vtable_works())
     return;
   if (Vtable *copy = vtable_copy(handler, nullptr, HANDLER_SLOTS, override_handler)) {
     vtable_install(const_cast<DiagnosticHandler *>(handler), *copy);

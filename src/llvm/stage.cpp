@@ -49,6 +49,7 @@ bool Stage::begin(const Module &module, recorder_stage info) {
   link_add_facts(info);
   subject = &module;
   last_file = nullptr;
+  deep_inlining = {};
   current = recorder_begin_stage(&info);
   if (!current)
     return false;

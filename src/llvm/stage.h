@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/recorder.h"
+#include "llvm/deep_inlining.h"
 #include "llvm/watcher.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -42,6 +43,12 @@ public:
 
   // What the innermost pass of the optimizer runs on, if that is sure to stay.
   const llvm::Function *open_function = nullptr;
+
+  // Whether that function has a loop with a vectorization pragma, once remarks.cpp has looked.
+  std::optional<bool> has_forced_loop;
+
+  bool is_inlining = false; // the innermost pass is one of the inliners
+  DeepInlining deep_inlining;
 
   // Null unless IR is wanted.
   std::unique_ptr<Watcher> watcher;

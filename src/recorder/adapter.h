@@ -25,10 +25,16 @@
 
 enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
 
+enum adapter_locations {
+  LOCATIONS_AS_GIVEN, // clang tracks them only if the user's own flags say so
+  LOCATIONS_HIDDEN,   // we told it to, and nothing that it writes may show that
+  LOCATIONS_FORCED,   // we told it to, though the output may change: --force-locations
+};
+
 // What the adapter must know of clang's front end, so that its diagnostics stay as they were.
 struct adapter_clang {
-  bool locations_are_ours; // it tracks them only because we told it to
-  bool hides_analyses;     // it prints no analysis remark, not even those meant for everyone
+  enum adapter_locations locations;
+  bool hides_analyses; // it prints no analysis remark, not even those meant for everyone
 };
 
 struct adapter {

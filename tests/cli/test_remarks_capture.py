@@ -1,5 +1,6 @@
 """Captured remarks are those that LLVM writes itself, and capturing them changes nothing."""
 
+import re
 import shutil
 
 import pytest
@@ -30,6 +31,23 @@ def objects(project):
     return {file.name: file.read_bytes() for file in project.path.glob("*.o")}
 
 
+def assert_same_but_for_loop_starts(project, theirs, at_least):
+    """optscope tracks the line of a `for (;;)` itself. It keeps that line where LLVM loses it, and
+    gives it to the loop's first branches."""
+    ours, moved = captured(project), 0
+    for index, (mine, other) in enumerate(zip(ours, theirs, strict=False)):
+        if mine[4] == other[4]:
+            continue
+        if mine[1] == "loop-vectorize":
+            file, line, column = mine[4]
+            text = (project / "lua" / file).read_text().splitlines()[line - 1]
+            assert re.match(r"for \(.*; ?;|while \(1\)", text[column - 1 :]), (mine, other)
+        ours[index] = (*mine[:4], other[4], *mine[5:])
+        moved += 1
+    assert moved < len(theirs) / 200
+    assert_same(ours, theirs, at_least)
+
+
 def test_all_of_lua_equals_clangs_own_files(project):
     need_llvm(22)
     sources = project.add_lua()
@@ -40,7 +58,7 @@ def test_all_of_lua_equals_clangs_own_files(project):
     assert objects(project) == plain and len(plain) > 30
     project.run(command + " -fsave-optimization-record")
     files = [project / f"{source[4:-2]}.opt.yaml" for source in sources]
-    assert_same(captured(project), from_yaml(*files), 30000)
+    assert_same_but_for_loop_starts(project, from_yaml(*files), 30000)
     assert project.summary()["warnings"] == []
 
 
@@ -50,7 +68,7 @@ def test_the_default_leaves_out_only_the_instruction_mix(project, major):
     project.assert_unchanged_by_recording(command, ["lstrlib.o"])
     project.run(command + " -fsave-optimization-record")
     theirs = from_yaml(project / "lstrlib.opt.yaml")
-    assert_same(captured(project), [r for r in theirs if r[2] != "InstructionMix"], 1000)
+    assert_same_but_for_loop_starts(project, [r for r in theirs if r[2] != "InstructionMix"], 1000)
     assert project.summary()["remarks"] == len(captured(project)) < len(theirs)
     assert {row["file"] for row in project.remarks()} == {f"{project}/lua/lstrlib.c", None}
 

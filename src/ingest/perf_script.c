@@ -276,7 +276,8 @@ void perf_script_read(struct perf_script *script, struct text_file *file, const 
   for (char *text; (text = text_file_next(file));) {
     trim(text);
     bool is_cut = file->is_unended && *text && !text_ends_with(text, ")");
-    if ((is_cut || !read_line(&reader, text)) && !reader.bad_lines++)
+    bool is_run_together = strchr(text, '\r') != NULL; // lines that end in a bare CR
+    if ((is_cut || is_run_together || !read_line(&reader, text)) && !reader.bad_lines++)
       reader.first_bad_line = file->line;
   }
   perf_places_end_chain(&reader.places);

@@ -122,6 +122,13 @@ def test_frames_without_a_path_and_paths_with_an_offset(project):
     assert counts(project) == {"hot_sum": 1, "in no file": 1}
 
 
+def test_lines_that_run_together_are_not_one_sample(project):
+    build(project)
+    line = sample(project, "cycles", "hot_sum")
+    said = import_text(project, line + line.replace("\n", "\r") * 3 + "\n")
+    assert counts(project) == {"hot_sum": 1} and "perf.txt:2: this is no whole sample" in said
+
+
 def lines_of_samples(project):
     """Imports a sample on each byte of main, and returns the warnings and the inline stacks."""
     start = address_of(project, "main")
@@ -156,7 +163,7 @@ def test_compressed_debug_information(project, method):
     project.record("clang-22 -w -O2 -g -fuse-ld=lld a.c -o app && cp app run")
     _, expected = lines_of_samples(project)
     assert {"depth": 0, "line": 3} in expected and any(row["depth"] for row in expected)
-    project.run(f"clang-22 -w -O2 -g -gz={method} -fuse-ld=lld a.c -o app && cp app run")
+    project.run(f"clang-22 -w -O2 -g -gz={method} -fuse-ld=lld a.c -o run")
     sections = project.run("llvm-readelf-22 -SW run | grep -F .debug_info").stdout
     assert " C " in sections
     said, lines = lines_of_samples(project)

@@ -47,7 +47,7 @@ target_link_libraries(own_builder PRIVATE liboptscope -Wl,${LLVM_${newest}_LIB}/
 set_target_properties(own_builder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Tries things from inside the worker's sandbox.
-add_executable(in_sandbox samples/programs/in_sandbox.c ${PROJECT_SOURCE_DIR}/src/worker/sandbox.c)
+add_executable(in_sandbox in_sandbox.c ${PROJECT_SOURCE_DIR}/src/worker/sandbox.c)
 target_link_libraries(in_sandbox PRIVATE optscope-core PkgConfig::SECCOMP)
 set_target_properties(in_sandbox PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -1,26 +1,22 @@
 # ---- What runs inside other people's processes
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
-add_library(optscope-preload MODULE
-  attach/bystanders.c attach/clang.c attach/clang_flags.c attach/clang_locations.c
-  attach/clang_thinlto.c attach/clang_trace.c attach/compilers.c attach/elf_program.c attach/exec.c
-  attach/interpose.c attach/julia.c attach/launch.c attach/llc.c attach/lld.c attach/pass_builder.c
-  attach/preload.c attach/program.c attach/python.c attach/rebind.c attach/spawn_folder.c
-  base/words.c recorder/command.c recorder/notices.c)
+file(GLOB preload_sources CONFIGURE_DEPENDS capture/attach/*.c)
+add_library(optscope-preload MODULE ${preload_sources} base/words.c wire/clang_flags.c
+  wire/clang_locations.c wire/command.c wire/compiler_names.c wire/elf_program.c wire/notices.c
+  wire/program.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/attach/preload.map)
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/attach/preload.map)
 # Binding a function at its first call takes kilobytes of the caller's stack.
 target_link_options(optscope-preload PRIVATE LINKER:-z,now)
 install(TARGETS optscope-preload DESTINATION lib/optscope)
 
-set(RECORDER_SOURCES
-  recorder/command.c recorder/embedding.c recorder/events.c recorder/ir.c recorder/log_writer.c
-  recorder/notices.c recorder/process.c recorder/remarks.c recorder/self.c recorder/settings.c
-  recorder/stage.c recorder/thread_clock.c)
+file(GLOB RECORDER_SOURCES CONFIGURE_DEPENDS capture/recorder/*.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
-add_library(recorder OBJECT base/map.c base/words.c ${RECORDER_SOURCES})
+add_library(recorder OBJECT ${RECORDER_SOURCES} base/map.c base/words.c wire/command.c
+            wire/notices.c wire/settings.c)
 
 # A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
 include(CheckIPOSupported)
@@ -35,40 +31,34 @@ function(add_llvm_module name major)
   target_compile_options(${name} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
                          -fvisibility-inlines-hidden -Wno-shadow)
   target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
-                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/llvm/exports.map)
   set_property(TARGET ${name} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
   install(TARGETS ${name} DESTINATION lib/optscope)
   set(llvm_modules ${llvm_modules} ${name} PARENT_SCOPE)
 endfunction()
 
+file(GLOB adapter_sources CONFIGURE_DEPENDS capture/llvm/*.cpp)
+list(FILTER adapter_sources EXCLUDE REGEX "/pipeline\\.cpp$")
 foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
-  add_llvm_module(${adapter} ${major}
-    llvm/adapter.cpp llvm/code_lines.cpp llvm/code_sizes.cpp llvm/codegen.cpp
-    llvm/deep_inlining.cpp llvm/dumper.cpp llvm/extract.cpp llvm/files_read.cpp llvm/inputs.cpp
-    llvm/link.cpp llvm/loop_locations.cpp llvm/optimizer.cpp llvm/printer.cpp llvm/remarks.cpp
-    llvm/stage.cpp llvm/tracer.cpp llvm/vtable.cpp)
+  add_llvm_module(${adapter} ${major} ${adapter_sources})
   target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
   # Most of the time that these take to compile goes into reading LLVM's headers.
   target_precompile_headers(${adapter} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:<llvm/Passes/PassBuilder.h$<ANGLE-R>>"
     "$<$<COMPILE_LANGUAGE:CXX>:<llvm/CodeGen/MachineFunction.h$<ANGLE-R>>")
-  add_llvm_module(optscope-pipeline-${major} ${major} llvm/pipeline.cpp)
+  add_llvm_module(optscope-pipeline-${major} ${major} capture/llvm/pipeline.cpp)
   target_precompile_headers(optscope-pipeline-${major} REUSE_FROM ${adapter})
   set_target_properties(${adapter} optscope-pipeline-${major} PROPERTIES DEFINE_SYMBOL "")
 endforeach()
 
-add_subdirectory(api)
+add_subdirectory(capture/api)
 
 # ---- The optscope program
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c binary/*.c cli/*.c compare/*.c export/*.c
-     ingest/*.c ir/*.c names/*.c query/*.c remarks/*.c replay/*.c server/*.c store/*.c
-     supervisor/*.c why/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
-list(APPEND core_sources attach/clang_flags.c attach/clang_locations.c attach/compilers.c
-     attach/elf_program.c attach/program.c llvm/demangle.cpp recorder/command.c recorder/notices.c
-     recorder/settings.c worker/launch.c)
+file(GLOB core_sources CONFIGURE_DEPENDS */*.c front/*/*.c names/llvm/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/(worker/[a-z_]+|cli/main)\\.c$")
+list(APPEND core_sources worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
 
@@ -82,9 +72,9 @@ add_custom_command(OUTPUT ${page}/stamp BYPRODUCTS ${page}/app.js ${page}/app.cs
           ${PROJECT_SOURCE_DIR}/web/bundle.js ${PROJECT_SOURCE_DIR}/scripts/build-page
   COMMENT "Bundling the viewer's page" VERBATIM)
 add_custom_target(page DEPENDS ${page}/stamp)
-set_source_files_properties(server/page.c PROPERTIES OBJECT_DEPENDS "${page}/app.js;${page}/app.css"
+set_source_files_properties(front/http/page.c PROPERTIES OBJECT_DEPENDS "${page}/app.js;${page}/app.css"
                             COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
-set_source_files_properties(server/microhttpd.c server/server.c PROPERTIES
+set_source_files_properties(front/http/microhttpd.c front/http/server.c PROPERTIES
                             INCLUDE_DIRECTORIES "${MICROHTTPD_INCLUDE_DIRS}")
 
 # Makes the program NAME and the library NAME-core, which is all of it but main(), with the further
@@ -98,7 +88,7 @@ function(add_program name)
   target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES Threads::Threads
                         ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
   add_dependencies(${name}-core page)
-  add_executable(${name} cli/main.c)
+  add_executable(${name} front/cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)
 endfunction()
 
@@ -125,8 +115,7 @@ endif()
 
 # ---- The worker, which alone links libLLVM
 
-file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c llvm/bitstream.cpp llvm/compile*.cpp
-     llvm/experiment*.cpp)
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c worker/llvm/*.cpp)
 list(FILTER worker_sources EXCLUDE REGEX "/launch\\.c$")
 # 18 is there for Julia, whose pipeline no other program can replay.
 set(worker_majors ${LLVM_MAJORS})

@@ -11,8 +11,6 @@ foreach(unit IN LISTS units)
   add_test(NAME unit.${name} COMMAND test_${name})
 endforeach()
 # The program has these three too.
-list(REMOVE_ITEM RECORDER_SOURCES recorder/command.c recorder/notices.c recorder/settings.c)
-list(TRANSFORM RECORDER_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 
 add_subdirectory(fuzz)

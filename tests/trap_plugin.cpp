@@ -1,7 +1,7 @@
 // A pass plugin that stands in for a user's own, and for a pass that misbehaves. It marks every
 // function, so that its absence would show. On the function named by TRAP_FUNCTION it does as
 // TRAP_ACTION says, after creating the file TRAP_READY if that is set.
-#include "llvm/compat.h"
+#include "capture/llvm/compat.h"
 
 #include <llvm/Passes/PassBuilder.h>
 

@@ -4,7 +4,7 @@
 // few units at a time, so that memory grows with the functions and not with the remarks.
 #pragma once
 
-#include "query/rows.h"
+#include "model/rows.h"
 #include "store/remark_reader.h"
 
 enum side { OLD, NEW, SIDES };

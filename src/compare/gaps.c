@@ -4,7 +4,7 @@
 #include "compare/gates.h"
 #include "compare/steps.h"
 #include "ingest/leftovers.h"
-#include "query/warnings.h"
+#include "model/warnings.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "compare/lines.h"
 
 #include "base/text.h"
-#include "ir/diff.h"
+#include "formats/ir_diff.h"
 
 #define NONE IR_NO_PARTNER
 #define REPEATED UINT64_MAX

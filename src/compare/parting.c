@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "compare/steps.h"
-#include "ir/diff.h"
+#include "formats/ir_diff.h"
 
 #include <ctype.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare/comparison.h"
-#include "query/timeline.h"
+#include "model/timeline.h"
 
 // A run of a pass on both sides, or on one.
 struct joint_step {

@@ -1,8 +1,8 @@
 #include "compare/sites.h"
 
 #include "base/text.h"
+#include "model/remark_rank.h"
 #include "names/names.h"
-#include "query/remark_rank.h"
 
 enum { MOST_REASONS = 2, ANY = REMARK_TYPES };
 

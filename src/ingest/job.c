@@ -1,11 +1,11 @@
 #include "ingest/job.h"
 
-#include "attach/clang_locations.h"
-#include "attach/compilers.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "recorder/adapter.h"
+#include "wire/clang_locations.h"
+#include "wire/compiler_names.h"
+#include "wire/library_files.h"
 
 #include <limits.h>
 

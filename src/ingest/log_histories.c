@@ -1,7 +1,7 @@
 // Sorts the IR in one stage of a log by function, and drops each text that is no real change.
 #include "ingest/log_inputs.h"
 
-#include "ir/text.h"
+#include "formats/ir_text.h"
 
 typedef VECTOR(uint32_t) index_list;
 

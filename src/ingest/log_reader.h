@@ -1,4 +1,4 @@
-// Walks the records of a log (see recorder/log_format.h) and checks them. A log may be cut short,
+// Walks the records of a log (see wire/log_format.h) and checks them. A log may be cut short,
 // damaged, or still growing: the reader stops at the first record that is not right.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "base/slice.h"
 #include "base/value.h"
 #include "base/vector.h"
-#include "recorder/log_format.h"
+#include "wire/log_format.h"
 
 struct logged_pass {
   const char *name, *pipeline_name;

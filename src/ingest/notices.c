@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "recorder/notices.h"
+#include "wire/notices.h"
 
 #include <errno.h>
 #include <fcntl.h>

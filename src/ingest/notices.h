@@ -1,4 +1,4 @@
-// The notice board of a log folder (see recorder/notices.h), from the outside.
+// The notice board of a log folder (see wire/notices.h), from the outside.
 #pragma once
 
 #include "store/writer.h"

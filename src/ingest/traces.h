@@ -10,11 +10,6 @@ struct traces {
   struct map headers; // ids of names, by the path as a trace has it and its compiler's folder
 };
 
-// Imports a whole trace as one module. `subject` is the file as the recording names it. On failure,
-// nothing was added; the error has no file name, and is empty for a trace of another program.
-bool traces_import(struct traces *traces, struct store *store, struct stream *stream,
-                   const char *subject, struct error *error);
-
 // Adds only the front end, to a process that was recorded. A failure becomes a warning.
 void traces_add_recorded(struct traces *traces, struct store *store, const char *path,
                          const struct job *job, int64_t process);
@@ -29,6 +24,3 @@ const char *traces_shown_path(struct arena *arena, const char *root, const char 
 // trace_frontend.c. `job` is NULL for an import.
 void trace_store_frontend(struct traces *traces, struct store *store,
                           const struct time_trace *trace, const struct job *job, int64_t process);
-
-// trace_backend.c. It completes `stage`, and adds the module even if no pass ran.
-void trace_store_backend(struct store *store, struct time_trace *trace, struct stage_record stage);

@@ -1,8 +1,8 @@
 #include "names/names.h"
 
 #include "base/text.h"
+#include "names/llvm/demangle.h"
 #include "names/rust.h"
-#include "llvm/demangle.h"
 
 #include <md5.h>
 #include <stdlib.h>

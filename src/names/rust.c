@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "llvm/demangle.h"
+#include "names/llvm/demangle.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -9,8 +9,8 @@
 #pragma once
 
 #include "base/vector.h"
-#include "recorder/log_format.h"
 #include "store/packing.h"
+#include "wire/log_format.h"
 
 enum { HISTORY_MAX_TEXT = 512 << 20 };
 

@@ -3,7 +3,7 @@
 #include "store/relative.h"
 
 #include "base/cursor.h"
-#include "recorder/log_format.h"
+#include "wire/log_format.h"
 
 #include <emmintrin.h>
 #include <stdlib.h>

@@ -12,8 +12,8 @@
 
 #include "base/cursor.h"
 #include "base/vector.h"
-#include "remarks/remark.h"
 #include "store/packing.h"
+#include "wire/remark.h"
 
 enum { REMARK_BLOCK_BYTES = 256 * 1024, REMARK_BLOCK_MAX_BYTES = 128 << 20 };
 

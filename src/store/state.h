@@ -1,10 +1,10 @@
 // The state of a store that is being written, shared by the files of this folder.
 #pragma once
 
-#include "recorder/settings.h"
 #include "store/block.h"
 #include "store/publish.h"
 #include "store/writer.h"
+#include "wire/settings.h"
 
 #include <sys/stat.h>
 

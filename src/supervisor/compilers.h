@@ -1,7 +1,7 @@
 // Finding the compilers on this machine, and asking them what they are.
 #pragma once
 
-#include "base/install.h"
+#include "wire/install.h"
 
 // Its strings are in the arena.
 struct compiler {

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/workspace.h"
-#include "recorder/adapter.h"
-#include "recorder/log_format.h"
+#include "wire/library_files.h"
+#include "wire/log_format.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The environment under which compilers are recorded.
 #pragma once
 
-#include "base/install.h"
+#include "wire/install.h"
 
 // All zeros is one that has not been made.
 struct environment {

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "recorder/log_format.h"
 #include "supervisor/nesting.h"
+#include "wire/log_format.h"
 
 #include <fcntl.h>
 #include <stddef.h>

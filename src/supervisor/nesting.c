@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "recorder/notices.h"
+#include "wire/notices.h"
 
 #include <errno.h>
 #include <stdio.h>

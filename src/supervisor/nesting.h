@@ -3,8 +3,8 @@
 // own part, and then hands each log on to the outer one.
 #pragma once
 
-#include "recorder/log_format.h"
-#include "recorder/settings.h"
+#include "wire/log_format.h"
+#include "wire/settings.h"
 
 // The log folder of the `record` that this process runs under, or NULL.
 const char *nesting_find_outer(void);

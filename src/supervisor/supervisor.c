@@ -1,6 +1,5 @@
 #include "supervisor/supervisor.h"
 
-#include "attach/program.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/workspace.h"
@@ -11,6 +10,7 @@
 #include "supervisor/log_watch.h"
 #include "supervisor/nesting.h"
 #include "supervisor/status_line.h"
+#include "wire/program.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "recorder/settings.h"
 #include "store/writer.h"
+#include "wire/settings.h"
 
 // An option of `record`, to be stored with the run.
 struct supervisor_flag {

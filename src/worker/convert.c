@@ -1,9 +1,9 @@
 #include "worker/convert.h"
 
 #include "base/file.h"
-#include "remarks/yaml_reader.h"
-#include "remarks/yaml_writer.h"
-#include "llvm/worker.h"
+#include "formats/yaml_reader.h"
+#include "formats/yaml_writer.h"
+#include "worker/llvm/worker.h"
 
 #include <stdio.h>
 

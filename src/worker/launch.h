@@ -1,7 +1,7 @@
 // Running the worker (worker/main.c) from the optscope program.
 #pragma once
 
-#include "base/install.h"
+#include "wire/install.h"
 
 enum { WORKER_SECONDS = 3600 }; // its time limit, unless the user gives another
 

@@ -7,11 +7,11 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "recorder/log_format.h"
+#include "wire/log_format.h"
 #include "worker/convert.h"
 #include "worker/launch.h"
+#include "worker/llvm/worker.h"
 #include "worker/sandbox.h"
-#include "llvm/worker.h"
 
 #include <dlfcn.h>
 #include <limits.h>

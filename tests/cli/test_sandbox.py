@@ -164,7 +164,7 @@ def test_all_that_clang_writes_in_a_recipe_is_listed(project, major):
 
 def test_no_listed_option_takes_text(project):
     need("opt-19", "opt-22")
-    source = (ROOT / "src/replay/allowed_names.c").read_text()
+    source = (ROOT / "src/rerun/allowed_names.c").read_text()
     options, passes = (
         set(" ".join(re.findall(r'"(.*)"', part)).split()) for part in source.split("[] =")[1:]
     )

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "remarks/remark.h"
+#include "wire/remark.h"
 
 static inline struct slice random_text(uint64_t *seed, struct arena *arena) {
   static const char *const parts[] = {"a",           "inline",   "_ZN3foo3barEv",

@@ -4,7 +4,7 @@
 #include "compare/gates.h"
 #include "compare/lines.h"
 #include "compare/steps.h"
-#include "export/markdown.h"
+#include "front/export/markdown.h"
 
 enum { LINES = 120 };
 

@@ -1,7 +1,7 @@
 // The plain form of IR, diffs, and stored histories.
 #include "testing.h"
 
-#include "ir/diff.h"
+#include "formats/ir_diff.h"
 #include "store/history.h"
 #include "store/relative.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/workspace.h"
+#include "capture/recorder/recorder.h"
 #include "ingest/log.h"
-#include "recorder/recorder.h"
 #include "store/reader.h"
 
 #include <pthread.h>

@@ -6,8 +6,8 @@
 #include "binary/address_map.h"
 #include "binary/dwarf_lines.h"
 #include "binary/sampler.h"
-#include "ingest/perf_script.h"
-#include "query/loop_lines.h"
+#include "import/perf_script.h"
+#include "model/loop_lines.h"
 
 #include <dwarf.h>
 #include <errno.h>

@@ -3,9 +3,9 @@
 #include "testing.h"
 
 #include "base/workspace.h"
-#include "ingest/julia_dumps.h"
-#include "ingest/time_reports.h"
-#include "ingest/time_tables.h"
+#include "import/julia_dumps.h"
+#include "import/time_reports.h"
+#include "import/time_tables.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 // OPTSCOPE_FUZZ=N makes the runs N times as long.
 #include "random_remark.h"
 
-#include "remarks/yaml_reader.h"
-#include "remarks/yaml_writer.h"
+#include "formats/yaml_reader.h"
+#include "formats/yaml_writer.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-// The remarks of one file, from the array of numbers that src/server/answer_source.c writes.
+// The remarks of one file, from the array of numbers that src/front/http/answer_source.c writes.
 import type { Kind, Named, PackedAnnotations, Place, Topic } from "./answers";
 
 const enum Field {

@@ -1,4 +1,4 @@
-// The answers that an exported report carries: src/export/html.c.
+// The answers that an exported report carries: src/front/html/html.c.
 import type { AnyRow, Answers, Rows } from "./answers";
 import { count } from "./format";
 import { readReply, type Reply } from "./reply";

@@ -1,0 +1,19 @@
+// Where a function's size came from, by the remarks of the inliner and the unroller.
+#pragma once
+
+#include "advise/dossier.h"
+
+struct growth_subject {
+  struct database *database;
+  const struct dossier *dossier; // of its module
+  int64_t module;
+  const char *symbol;
+  int64_t before, after; // instructions; 0 after if it was itself inlined everywhere
+};
+
+// Each gives a clause, or NULL if the function did not grow much that way.
+const char *growth_by_inlining(struct arena *arena, const struct growth_subject *subject);
+const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject);
+
+// "12,345".
+const char *growth_count(struct arena *arena, int64_t count);

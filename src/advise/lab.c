@@ -1,0 +1,213 @@
+#include "advise/lab.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define REPORT "report"
+
+enum { REPORT_MAX_BYTES = 256 << 20 };
+
+static void leave(struct lab *lab) {
+  VECTOR_FREE(&lab->recipe);
+  replay_free(&lab->replay);
+  lab->replay = (struct replay){0};
+  lab->refusal.message[0] = '\0';
+}
+
+void lab_free(struct lab *lab) {
+  leave(lab);
+}
+
+bool lab_enter(struct lab *lab, const struct stored_module *module) {
+  struct database *database = lab->database;
+  struct value id = value_integer(module->id);
+  if (lab->replay.recording && lab->replay.module == module->id)
+    return !lab->refusal.message[0];
+  leave(lab);
+  lab->optimizer_ns = SQL_RUN(database, "SELECT optimizer_ns FROM module WHERE id = ?", id);
+  lab->is_old_c =
+      SQL_RUN(database,
+              "SELECT frontend_command || command GLOB '*-std=[cg]*[89][09]*'"
+              " OR command GLOB '* -ansi*' OR command GLOB '* -x c++*'"
+              " FROM (SELECT ifnull(frontend_command, '') AS frontend_command, command"
+              " FROM process JOIN module ON process_id = process.id WHERE module.id = ?)",
+              id) != 0;
+  if (replay_prepare(&lab->replay, database, module->id, lab->options, &lab->refusal) &&
+      replay_lay_out(&lab->replay, &lab->recipe, &lab->refusal))
+    return true;
+  if (!SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
+    error_set(&lab->refusal, strcmp(module->phase, "jit") == 0
+                                 ? "a JIT's modules cannot be replayed"
+                                 : "the recording has no bitcode; `record` stores it, unless "
+                                   "--collect leaves out `inputs`");
+  return false;
+}
+
+const char *lab_place(struct arena *arena, struct spot place) {
+  return arena_format(arena, "%u %u %s", place.line, place.column, path_basename(place.file->path));
+}
+
+// ---- Reading a report
+
+static char *take_field(char **line) {
+  char *field = *line;
+  *line += strcspn(field, "\t");
+  if (**line)
+    *(*line)++ = '\0';
+  return field;
+}
+
+static unsigned take_number(char **line) {
+  return (unsigned)strtoul(take_field(line), NULL, 10);
+}
+
+static uint64_t take_bit(char **line) {
+  unsigned number = take_number(line);
+  return number < 64 ? UINT64_C(1) << number : 0;
+}
+
+static void count(struct tally *tally, enum outcome outcome) {
+  tally->missed += outcome_is_miss(outcome);
+  tally->won += outcome == OUTCOME_VECTORIZED || outcome == OUTCOME_INLINED;
+  tally->removed += outcome == OUTCOME_REPLACED;
+}
+
+struct reading {
+  struct report *report;
+  bool is_call;
+  string_list reasons; // that wait for the word on their loop
+  const char *first_word;
+};
+
+static void read_remark(struct reading *reading, char *line) {
+  struct report *report = reading->report;
+  bool in_root = take_number(&line), is_here = take_number(&line);
+  bool is_passed = strcmp(take_field(&line), "passed") == 0;
+  const char *name = take_field(&line);
+  uint64_t where = strtoull(take_field(&line), NULL, 10);
+  const char *pass = reading->is_call                 ? "inline"
+                     : strcmp(name, "Invariant") == 0 ? "loop-delete"
+                                                      : "loop-vectorize";
+  enum outcome outcome = outcome_of_remark(pass, name);
+  report->idioms += is_passed && text_after(name, "ProcessLoop");
+  if (in_root && outcome == OUTCOME_VECTORIZED)
+    map_put(&report->loops, where, (uintptr_t)line);
+  else if (outcome && !map_get(&report->loops, where))
+    map_put(&report->loops, where, (uintptr_t)"");
+  const struct catalogue_entry *idiom = catalogue_find("loop-idiom", name);
+  if (!is_passed && !idiom && !text_after(name, "Interleaving")) {
+    reading->first_word = reading->reasons.count ? reading->first_word : line;
+    VECTOR_PUSH(&reading->reasons, name);
+  }
+  if (!outcome)
+    return;
+  if (is_here) {
+    count(&report->anywhere, outcome);
+    count(&report->in_root, in_root ? outcome : OUTCOME_NONE);
+  }
+  if (is_here && in_root && outcome_is_miss(outcome)) {
+    report->missed_word = reading->first_word;
+    VECTOR_FOR_EACH(reason, &reading->reasons)
+      VECTOR_PUSH(&report->reasons, *reason);
+  }
+  if (is_passed && outcome != OUTCOME_REPLACED && is_here && (in_root || !report->in_root.won))
+    report->won_word = line;
+  reading->reasons.count = 0;
+}
+
+static void read_line(struct reading *reading, struct arena *arena, char *line) {
+  struct report *report = reading->report;
+  const char *kind = take_field(&line);
+  if (strcmp(kind, "remark") == 0) {
+    read_remark(reading, line);
+  } else if (strcmp(kind, "idle") == 0) {
+    report->idle |= take_bit(&line);
+  } else if (strcmp(kind, "owner") == 0) {
+    report->owner_line = take_number(&line);
+    report->argument_count = take_number(&line);
+    report->owner = line;
+  } else if (strcmp(kind, "pointer") == 0) {
+    struct pointer_argument pointer;
+    pointer.index = take_number(&line);
+    pointer.position = take_number(&line);
+    pointer.line = take_number(&line);
+    pointer.column = take_number(&line);
+    pointer.name = line;
+    VECTOR_PUSH(&report->pointers, pointer);
+  } else if (strcmp(kind, "overlap") == 0) {
+    report->overlapping |= take_bit(&line);
+    unsigned number = take_number(&line);
+    report->overlap_place = arena_format(arena, "%s:%u", line, number);
+  }
+}
+
+static void read_report(struct lab *lab, struct verdict *verdict, struct report *report) {
+  struct arena *arena = &verdict->arena;
+  struct buffer text = {0};
+  struct error error;
+  struct reading reading = {report, outcome_is_of_call(verdict->site->outcome), .first_word = NULL};
+  if (!file_read(arena_format(arena, "%s/" REPORT, lab->replay.folder), REPORT_MAX_BYTES, &text,
+                 &error))
+    report->failure = arena_string(arena, error.message);
+  char *rest = arena_string(arena, buffer_string(&text));
+  while (rest && !report->failure)
+    read_line(&reading, arena, strsep(&rest, "\n"));
+  VECTOR_FREE(&reading.reasons);
+  buffer_free(&text);
+}
+
+// ---- Running
+
+struct progress {
+  const struct lab *lab;
+  const char *text;
+};
+
+static void show_progress(void *data) {
+  const struct progress *progress = data;
+  progress->lab->options->progress(progress->text);
+}
+
+void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
+             struct report *report) {
+  struct arena *arena = &verdict->arena;
+  const struct note *site = verdict->site;
+  string_list command = {0};
+  VECTOR_PUSH(&command, "experiment");
+  VECTOR_FOR_EACH(word, &lab->recipe)
+    VECTOR_PUSH(&command, *word);
+  VECTOR_PUSH(&command, "emit=none");
+  VECTOR_PUSH(&command, "report=" REPORT);
+  VECTOR_PUSH(&command, arena_format(arena, "root=%s", verdict->function->symbol));
+  VECTOR_PUSH(&command, arena_format(arena, "at=%s", lab_place(arena, verdict->place)));
+  if (outcome_is_of_call(site->outcome))
+    VECTOR_PUSH(&command, arena_format(arena, "callee=%s", site->callee ? site->callee : "?"));
+  VECTOR_FOR_EACH(word, words)
+    VECTOR_PUSH(&command, *word);
+  VECTOR_PUSH(&command, NULL);
+  struct progress progress = {
+      lab, arena_format(arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
+                        path_basename(verdict->place.file->path), verdict->place.line)};
+  struct worker_job job = {.program = lab->replay.worker,
+                           .words = command.items,
+                           .seconds = replay_time_limit(&lab->replay),
+                           .folder = lab->replay.folder,
+                           .tick = lab->options->progress ? show_progress : NULL,
+                           .data = &progress};
+  struct error error;
+  *report = (struct report){0};
+  if (worker_run(&job, &error) == WORKER_DONE)
+    read_report(lab, verdict, report);
+  else
+    report->failure = arena_string(arena, error.message);
+  if (lab->options->progress)
+    lab->options->progress(NULL);
+  VECTOR_FREE(&command);
+}
+
+void report_free(struct report *report) {
+  VECTOR_FREE(&report->reasons);
+  map_free(&report->loops);
+  VECTOR_FREE(&report->pointers);
+}

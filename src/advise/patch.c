@@ -1,0 +1,170 @@
+#include "advise/patch.h"
+
+#include "base/text.h"
+
+enum { CONTEXT = 1 };
+
+struct splice splice_line_before(struct arena *arena, const struct source *source, size_t at,
+                                 const char *line) {
+  struct span next = source_line(source, source_line_at(source, at));
+  const char *text = source->text.bytes;
+  const char *added = arena_format(arena, "%.*s%s%s", (int)strspn(text + next.start, " \t"),
+                                   text + next.start, line, text[next.end] == '\r' ? "\r\n" : "\n");
+  return (struct splice){source, {next.start, next.start}, added};
+}
+
+static int by_place(const void *first, const void *second) {
+  const struct splice *a = first, *b = second;
+  return a->source != b->source           ? strcmp(a->source->shown, b->source->shown)
+         : a->span.start != b->span.start ? ASCENDING(a->span.start, b->span.start)
+                                          : strcmp(a->text, b->text);
+}
+
+// An odd name is quoted as in C, and one with a space is ended by a tab.
+static void append_header(struct buffer *out, const char *sign, const char *side,
+                          const char *path) {
+  bool is_odd = false;
+  for (const char *at = path; *at; at++)
+    is_odd |= *at < ' ' || *at > '~' || *at == '"' || *at == '\\';
+  buffer_format(out, "%s %s%s%s", sign, is_odd ? "\"" : "", side, path[0] == '/' ? "" : "/");
+  for (const char *at = path; *at; at++)
+    buffer_format(out, *at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\%03o" : "%c",
+                  (unsigned char)*at);
+  buffer_append_string(out, is_odd ? "\"\n" : strchr(path, ' ') ? "\t\n" : "\n");
+}
+
+// Returns how many lines it was.
+static long append_lines(struct buffer *out, char sign, const char *text, size_t length) {
+  long count = 0;
+  for (const char *end = text + length; text < end; count++) {
+    const char *next = memchr(text, '\n', (size_t)(end - text));
+    buffer_append_byte(out, sign);
+    buffer_append(out, text, (size_t)((next ? next : end) - text));
+    buffer_append_string(out, next ? "\n" : "\n\\ No newline at end of file\n");
+    text = next ? next + 1 : end;
+  }
+  return count;
+}
+
+static size_t start_of_line(const struct source *source, uint32_t line) {
+  return source_line(source, line).start;
+}
+
+struct hunk {
+  struct buffer lines;
+  long old_count, new_count;
+};
+
+static void add_context(struct hunk *hunk, const struct source *source, size_t start, size_t end) {
+  long count = append_lines(&hunk->lines, ' ', source->text.bytes + start, end - start);
+  hunk->old_count += count;
+  hunk->new_count += count;
+}
+
+// Adds the lines that the first splices change, which are from `at` to the offset returned.
+static size_t add_change(struct hunk *hunk, const struct splice **next, const struct splice *last,
+                         size_t at) {
+  const struct source *source = (*next)->source;
+  const char *text = source->text.bytes;
+  struct buffer changed = {0};
+  size_t end = at, copied = at;
+  do {
+    struct span span = (*next)->span;
+    buffer_append(&changed, text + copied, span.start - copied);
+    buffer_append_string(&changed, (*next)->text);
+    copied = span.end;
+    if (span.end > at || !strchr((*next)->text, '\n')) // else whole lines are added
+      end = start_of_line(source, source_line_at(source, span.end) + 1);
+    ++*next;
+  } while (*next < last && (*next)->span.start < end);
+  buffer_append(&changed, text + copied, end - copied);
+  hunk->old_count += append_lines(&hunk->lines, '-', text + at, end - at);
+  hunk->new_count += append_lines(&hunk->lines, '+', buffer_string(&changed), changed.length);
+  buffer_free(&changed);
+  return end;
+}
+
+// The line `first` is where the hunk starts, and `growth` is what the hunks above it have added.
+static void append_hunk(struct buffer *out, struct hunk *hunk, uint32_t first, long *growth) {
+  // A hunk without old lines is numbered by the line before it.
+  buffer_format(out, "@@ -%u,%ld +%ld,%ld @@\n", first - !hunk->old_count, hunk->old_count,
+                first + *growth, hunk->new_count);
+  buffer_append(out, hunk->lines.bytes, hunk->lines.length);
+  *growth += hunk->new_count - hunk->old_count;
+  buffer_free(&hunk->lines);
+}
+
+static void append_hunks(struct buffer *out, const struct splice *next, const struct splice *last) {
+  const struct source *source = next->source;
+  for (long growth = 0; next < last;) {
+    uint32_t line = source_line_at(source, next->span.start);
+    uint32_t first = line > CONTEXT ? line - CONTEXT : 1;
+    struct hunk hunk = {0};
+    size_t at = start_of_line(source, first);
+    do {
+      size_t start = start_of_line(source, source_line_at(source, next->span.start));
+      add_context(&hunk, source, at, start);
+      at = add_change(&hunk, &next, last, start);
+      line = source_line_at(source, at) + (at == source->text.length);
+    } while (next < last && source_line_at(source, next->span.start) <= line + 2 * CONTEXT);
+    add_context(&hunk, source, at, start_of_line(source, line + CONTEXT));
+    append_hunk(out, &hunk, first, &growth);
+  }
+}
+
+// A hunk that only adds lines would apply anywhere. This ties it to its place: it takes out the
+// line that follows, if that is UTF-8, and puts it back.
+static void add_anchor(struct hunk *hunk, const struct source *source, uint32_t line) {
+  struct buffer text = {0};
+  size_t start = start_of_line(source, line);
+  buffer_append(&text, source->text.bytes + start, start_of_line(source, line + 1) - start);
+  if (text_is_utf8(buffer_string(&text))) {
+    struct buffer added = hunk->lines;
+    hunk->lines = (struct buffer){0};
+    hunk->old_count += append_lines(&hunk->lines, '-', text.bytes, text.length);
+    buffer_append(&hunk->lines, added.bytes, added.length);
+    hunk->new_count += append_lines(&hunk->lines, '+', text.bytes, text.length);
+    buffer_free(&added);
+  }
+  buffer_free(&text);
+}
+
+static void append_hunks_without_context(struct buffer *out, const struct splice *next,
+                                         const struct splice *last) {
+  const struct source *source = next->source;
+  for (long growth = 0; next < last;) {
+    uint32_t line = source_line_at(source, next->span.start);
+    struct hunk hunk = {0};
+    do
+      add_change(&hunk, &next, last, start_of_line(source, line));
+    while (next < last && source_line_at(source, next->span.start) == line);
+    if (!hunk.old_count)
+      add_anchor(&hunk, source, line);
+    append_hunk(out, &hunk, line, &growth);
+  }
+}
+
+// JSON and terminals carry only UTF-8. If just the lines around a change are in another encoding,
+// such as Latin-1, the patch does without them, so that it applies wherever it has been.
+static void append_file(struct buffer *out, const struct splice *first, const struct splice *last) {
+  struct buffer usual = {0}, bare = {0};
+  append_hunks(&usual, first, last);
+  if (!text_is_utf8(buffer_string(&usual)))
+    append_hunks_without_context(&bare, first, last);
+  const struct buffer *chosen = bare.length && text_is_utf8(buffer_string(&bare)) ? &bare : &usual;
+  append_header(out, "---", "a", first->source->shown);
+  append_header(out, "+++", "b", first->source->shown);
+  buffer_append(out, chosen->bytes, chosen->length);
+  buffer_free(&usual);
+  buffer_free(&bare);
+}
+
+void patch_append(struct buffer *out, struct splice *splices, size_t count) {
+  if (count)
+    qsort(splices, count, sizeof *splices, by_place);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    while (end < count && splices[end].source == splices[first].source)
+      end++;
+    append_file(out, splices + first, splices + end);
+  }
+}

@@ -1,0 +1,355 @@
+// Finding the smallest change that works.
+//
+// First the function is cut out of its module, and optimized unchanged: if that does not give what
+// the build gave, more of the module is taken. Then all changes are made at once, since for most
+// loops even that fails. If it does not, they are tried singly, in pairs, and by leaving out.
+#include "advise/remedy.h"
+#include "base/clock.h"
+
+enum {
+  WIDER_DEPTH = 2,        // of callees, in the second extract
+  LAST_CALL_COST = -5000, // only the bonus for a local function's last call brings a cost so low
+  MOST_SYMBOL_BYTES = 1 << 20,
+};
+
+#define CHEAP_MODULE_NS (2 * (int64_t)SECOND)
+
+enum finding { UNTRIED, STILL_MISSED, UNCLEAR, WORKS };
+
+struct search {
+  struct verdict *verdict;
+  struct lab *lab;
+  bool is_whole; // whether it runs on the module, and not on an extract
+  struct report baseline;
+  struct changes changes;
+  uint64_t usable;
+  struct map findings; // by set
+  const char *failure; // the first
+};
+
+static uint64_t bit(size_t index) {
+  return UINT64_C(1) << index;
+}
+
+static void note_experiment(struct search *search, uint64_t set, bool works, const char *result) {
+  struct verdict *verdict = search->verdict;
+  struct experiment experiment = {.change = set ? remedies_describe(verdict, &search->changes, set)
+                                                : "nothing",
+                                  search->is_whole ? "module" : "extract",
+                                  works,
+                                  result};
+  for (size_t i = 0; i < search->changes.count; i++) {
+    const char *name = search->changes.items[i].remedy->assumption;
+    string_list *names = &experiment.assumptions;
+    if (set & bit(i) && !(names->count && names->items[names->count - 1] == name))
+      VECTOR_PUSH(names, name);
+  }
+  VECTOR_PUSH(&verdict->experiments, experiment);
+}
+
+// ---- Reproducing the build's outcome
+
+// Names all that the build inlined into the function, and into the callees that may be inlined now.
+static void list_functions(struct search *search, string_list *words) {
+  struct verdict *verdict = search->verdict;
+  string_list found = {0};
+  struct map seen = {0};
+  size_t bytes = 0;
+  VECTOR_PUSH(&found, verdict->function->symbol);
+  VECTOR_FOR_EACH(call, &verdict->calls) {
+    VECTOR_PUSH(&found, (*call)->callee ? (*call)->callee : "");
+    VECTOR_PUSH(words, arena_format(&verdict->arena, "pin=%s", found.items[found.count - 1]));
+  }
+  for (size_t i = 0; i < found.count && bytes < MOST_SYMBOL_BYTES; i++)
+    VECTOR_FOR_EACH(item, &dossier_function(verdict->dossier, found.items[i])->notes) {
+      const struct note *call = *item;
+      if (call->outcome != OUTCOME_INLINED || !call->callee ||
+          map_get(&seen, map_hash_string(call->callee, 0)))
+        continue;
+      map_put(&seen, map_hash_string(call->callee, 0), true);
+      bytes += strlen(call->callee);
+      VECTOR_PUSH(&found, call->callee);
+      VECTOR_PUSH(words, arena_format(&verdict->arena, "%s=%s",
+                                      call->cost < LAST_CALL_COST ? "keep" : "pin", call->callee));
+    }
+  VECTOR_FREE(&found);
+  map_free(&seen);
+}
+
+static bool has_reason(const struct report *report, const char *name) {
+  VECTOR_FOR_EACH(reason, &report->reasons)
+    if (strcmp(*reason, name) == 0)
+      return true;
+  return false;
+}
+
+static bool reproduces(const struct note *site, const struct report *report) {
+  bool is_alike = has_reason(report, site->name);
+  for (size_t i = 0; i < site->reason_count; i++)
+    is_alike &= has_reason(report, site->reasons[i]->name);
+  return is_alike;
+}
+
+static bool run_baseline(struct search *search, bool is_whole, unsigned depth) {
+  struct verdict *verdict = search->verdict;
+  string_list words = {0};
+  VECTOR_PUSH(&words, "input=" REPLAY_INPUT);
+  VECTOR_PUSH(&words, "describe=1");
+  if (!is_whole) {
+    VECTOR_PUSH(&words, "extract=" LAB_EXTRACT);
+    VECTOR_PUSH(&words, arena_format(&verdict->arena, "depth=%u", depth));
+    list_functions(search, &words);
+  }
+  search->is_whole = is_whole;
+  map_free(&search->findings);
+  report_free(&search->baseline);
+  lab_run(search->lab, verdict, &words, &search->baseline);
+  VECTOR_FREE(&words);
+  const struct report *report = &search->baseline;
+  bool is_alike = reproduces(verdict->site, report);
+  search->failure = report->failure;
+  note_experiment(search, 0, false,
+                  report->failure ? report->failure
+                  : is_alike      ? "as in the build"
+                                  : "not as in the build");
+  return is_alike;
+}
+
+static bool may_use_module(const struct search *search) {
+  return search->lab->uses_whole_modules || search->lab->optimizer_ns < CHEAP_MODULE_NS;
+}
+
+static bool reproduce(struct search *search) {
+  if (!search->lab->uses_whole_modules &&
+      (run_baseline(search, false, 0) || run_baseline(search, false, WIDER_DEPTH)))
+    return true;
+  return may_use_module(search) && run_baseline(search, true, 0);
+}
+
+// ---- Trying changes
+
+static bool are_alternatives(const struct search *search, size_t first, size_t second) {
+  const struct remedy *a = search->changes.items[first].remedy,
+                      *b = search->changes.items[second].remedy;
+  return a != b && strcmp(a->assumption, b->assumption) == 0;
+}
+
+// A loop that has no metadata may move to another place. It is not one that was there already.
+static const char *success_of_moved_loop(const struct report *now, const struct report *before) {
+  for (size_t i = 0; i < now->loops.capacity; i++) {
+    const struct map_entry *loop = &now->loops.entries[i];
+    const char *word = (const char *)(uintptr_t)loop->value;
+    if (word && word[0] && !map_get(&before->loops, loop->key))
+      return word;
+  }
+  return NULL;
+}
+
+// A function may vanish into its callers.
+static const char *success_in(const struct report *now, const struct report *before) {
+  const struct tally *root = &now->in_root, *all = &now->anywhere, *old = &before->in_root;
+  bool is_in_root = root->missed || root->won || root->removed;
+  bool has_fewer = is_in_root ? root->missed < old->missed : !all->missed;
+  if (now->failure || !has_fewer)
+    return NULL;
+  if (root->won > old->won || all->won > before->anywhere.won)
+    return now->won_word;
+  if (all->removed > before->anywhere.removed && now->idioms > before->idioms)
+    return "the loop becomes a call of memset, memcpy or memmove";
+  return is_in_root ? NULL : success_of_moved_loop(now, before);
+}
+
+static enum finding try(struct search *search, uint64_t set) {
+  enum finding finding = (enum finding)map_get(&search->findings, set);
+  if (finding || !set)
+    return set ? finding : STILL_MISSED;
+  struct verdict *verdict = search->verdict;
+  string_list words = {0};
+  size_t tried[MOST_CHANGES], count = 0;
+  VECTOR_PUSH(&words, search->is_whole ? "input=" REPLAY_INPUT : "input=" LAB_EXTRACT);
+  for (size_t i = 0; i < search->changes.count; i++)
+    if (set & bit(i)) {
+      VECTOR_PUSH(&words, arena_format(&verdict->arena, "edit=%s", search->changes.items[i].edit));
+      tried[count++] = i;
+    }
+  struct report report;
+  lab_run(search->lab, verdict, &words, &report);
+  uint64_t idle = 0;
+  for (size_t i = 0; i < count; i++)
+    idle |= report.idle & bit(i) ? bit(tried[i]) : 0;
+  search->usable &= ~idle;
+  for (size_t i = 0; i < search->changes.count; i++) // where the stronger is idle, so is the weaker
+    for (size_t earlier = 0; idle & bit(i) && earlier < i; earlier++)
+      search->usable &= are_alternatives(search, earlier, i) ? ~bit(earlier) : UINT64_MAX;
+  const char *success = success_in(&report, &search->baseline);
+  finding = success ? WORKS : report.in_root.missed ? STILL_MISSED : UNCLEAR;
+  search->failure = search->failure ? search->failure : report.failure;
+  if (set & ~idle)
+    note_experiment(search, set & ~idle, success != NULL,
+                    success              ? success
+                    : report.failure     ? report.failure
+                    : report.missed_word ? report.missed_word
+                                         : "LLVM says nothing of it any more");
+  map_put(&search->findings, set, finding);
+  map_put(&search->findings, set & ~idle, finding);
+  report_free(&report);
+  VECTOR_FREE(&words);
+  return finding;
+}
+
+// The usable changes of the remedy that made this one; none unless it is the first of them.
+static uint64_t group_at(const struct search *search, size_t first) {
+  const struct change *changes = search->changes.items;
+  uint64_t group = 0;
+  if (first && changes[first - 1].remedy == changes[first].remedy)
+    return 0;
+  for (size_t i = first; i < search->changes.count && changes[i].remedy == changes[first].remedy;
+       i++)
+    group |= bit(i);
+  return group & search->usable;
+}
+
+// All usable changes, with only the stronger of two alternatives.
+static uint64_t everything(const struct search *search) {
+  uint64_t set = search->usable;
+  for (size_t i = 0; i < search->changes.count; i++)
+    for (size_t later = i + 1; later < search->changes.count; later++)
+      if (are_alternatives(search, i, later) && search->usable & bit(later))
+        set &= ~bit(i);
+  return set;
+}
+
+static uint64_t leave_out(struct search *search, uint64_t set) {
+  for (size_t i = search->changes.count; i--;)
+    if (set & bit(i) && try(search, set & ~bit(i)) == WORKS)
+      set &= ~bit(i);
+  return set;
+}
+
+// Of the parameters or callees of one remedy, one may be enough.
+static uint64_t narrow(struct search *search, uint64_t set) {
+  for (size_t first = 0; first < search->changes.count; first++) {
+    uint64_t group = group_at(search, first) & set;
+    for (size_t i = first; group & (group - 1) && i < search->changes.count; i++)
+      if (group & bit(i) && try(search, (set & ~group) | bit(i)) == WORKS) {
+        set = (set & ~group) | bit(i);
+        break;
+      }
+  }
+  return leave_out(search, set);
+}
+
+// `restrict` would be a lie if a caller passes two pointers into one object.
+static void heed_callers(struct search *search) {
+  uint64_t marking = 0;
+  for (size_t i = 0; i < search->changes.count; i++)
+    marking |= search->changes.items[i].argument >= 0 ? bit(i) : 0;
+  if (!(marking & search->usable))
+    return;
+  const char *words[] = {("input=" REPLAY_INPUT), "describe=2", "passes=no-op-module"};
+  struct report report;
+  lab_run(search->lab, search->verdict, &(string_list){words, COUNT_OF(words), 0}, &report);
+  for (size_t i = 0; i < search->changes.count; i++) {
+    const struct change *change = &search->changes.items[i];
+    if (!(marking & bit(i)) ||
+        !(report.failure || report.overlapping & bit((size_t)change->argument)))
+      continue;
+    search->usable &= ~bit(i);
+    if (!report.failure)
+      search->verdict->caveat = arena_format(
+          &search->verdict->arena,
+          "the call at %s passes two pointers into one object, so they may not be declared apart",
+          report.overlap_place);
+  }
+  report_free(&report);
+}
+
+// 0 if there is none.
+static uint64_t find_smallest(struct search *search) {
+  size_t count = search->changes.count;
+  search->usable = count ? UINT64_MAX >> (64 - count) : 0;
+  if (try(search, everything(search)) == STILL_MISSED)
+    return 0;
+  heed_callers(search);
+  if (try(search, everything(search)) == STILL_MISSED)
+    return 0;
+  for (size_t i = 0; i < count; i++)
+    if (try(search, group_at(search, i)) == WORKS)
+      return narrow(search, group_at(search, i));
+  for (size_t second = 0; second < count; second++)
+    for (size_t first = 0; first < second; first++) {
+      uint64_t a = group_at(search, first), b = group_at(search, second);
+      if (a && b && !are_alternatives(search, first, second) && try(search, a | b) == WORKS)
+        return narrow(search, a | b);
+    }
+  return try(search, everything(search)) == WORKS ? leave_out(search, everything(search)) : 0;
+}
+
+// What works on an extract is tried again on the module, if that is quick.
+static uint64_t find_and_confirm(struct search *search) {
+  remedies_propose(&search->changes, search->verdict, search->lab, &search->baseline);
+  uint64_t set = find_smallest(search);
+  if (!set || search->is_whole || !may_use_module(search))
+    return set;
+  if (!run_baseline(search, true, 0)) {
+    search->failure =
+        search->failure ? search->failure : "the module's replay differs from the build";
+    return 0;
+  }
+  return try(search, set) == WORKS ? set : find_smallest(search);
+}
+
+static void conclude(struct search *search, uint64_t set) {
+  struct verdict *verdict = search->verdict;
+  remedies_prescribe(verdict, &search->changes, set);
+  verdict->is_verified = true;
+  verdict->caveat = NULL;
+  const char *change = remedies_describe(verdict, &search->changes, set);
+  VECTOR_FOR_EACH(experiment, &verdict->experiments)
+    if (experiment->works && strcmp(experiment->change, change) == 0)
+      verdict->result = experiment->result;
+}
+
+// Why no experiment can be made, or NULL.
+static const char *prepare(struct search *search) {
+  struct verdict *verdict = search->verdict;
+  if (!search->lab)
+    return "--try sets how many misses are tried";
+  if (!lab_enter(search->lab, verdict->module))
+    return arena_string(&verdict->arena, search->lab->refusal.message);
+  if (!verdict->place.line || !verdict->place.file || !verdict->function->symbol)
+    return "it has no source location";
+  if (strcmp(verdict->kind, "no-definition") == 0)
+    return "a replay has only this module";
+  if (verdict->language == LANGUAGE_OTHER)
+    return "its file is in no language that advice can be given in";
+  if (reproduce(search))
+    return NULL;
+  return search->failure ? search->failure
+         : may_use_module(search)
+             ? "a replay does not give what the build gave; see `optscope replay`"
+             : "the function alone does not give what the build gave; try --whole-module";
+}
+
+void verdict_advise(struct verdict *verdict, struct lab *lab) {
+  struct search *search = memory_allocate(1, sizeof *search);
+  search->verdict = verdict;
+  search->lab = lab;
+  const char *excuse = prepare(search), *promise;
+  uint64_t set = excuse ? 0 : find_and_confirm(search);
+  excuse = excuse || set ? excuse : search->failure;
+  if (set) {
+    conclude(search, set & search->usable);
+  } else if (excuse) {
+    verdict->advice = remedies_guess(verdict, &verdict->promise);
+    verdict->caveat = excuse;
+  } else {
+    verdict->has_no_fix = true;
+    verdict->hint = verdict->caveat ? NULL : remedies_guess(verdict, &promise);
+    if (!verdict->source && !verdict->caveat)
+      verdict->caveat = "the recording lacks the source, so only some changes could be tried";
+  }
+  report_free(&search->baseline);
+  map_free(&search->findings);
+  free(search);
+}

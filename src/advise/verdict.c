@@ -1,0 +1,65 @@
+#include "advise/verdict.h"
+
+#include "base/text.h"
+#include "names/names.h"
+
+const char *short_name(struct arena *arena, const char *symbol) {
+  enum { WIDTH = 60 };
+  struct buffer whole = {0}, name = {0};
+  names_source(&whole, symbol);
+  whole.length = names_length_before_parameters(buffer_string(&whole));
+  if (whole.length <= WIDTH || !names_template(&name, symbol))
+    buffer_append_string(&name, buffer_string(&whole));
+  whole.length = 0;
+  text_append_utf8(&whole, buffer_string(&name));
+  text_shorten(&whole, 0, WIDTH);
+  const char *result = arena_string(arena, buffer_string(&whole));
+  buffer_free(&whole);
+  buffer_free(&name);
+  return result;
+}
+
+const char *verdict_join(struct verdict *verdict, const string_list *names) {
+  const char *text = "";
+  for (size_t i = 0; i < names->count; i++)
+    text = arena_format(&verdict->arena, "%s%s`%s`", text,
+                        !i                     ? ""
+                        : i + 1 < names->count ? ", "
+                                               : " and ",
+                        names->items[i]);
+  return text;
+}
+
+// A loop is promising if no remark names an obstacle that only a rewrite removes.
+unsigned verdict_prospect(const struct note *site) {
+  if (note_is_cold_call(site) || note_calls_library(site))
+    return 2;
+  if (site->outcome == OUTCOME_NOT_INLINED)
+    return strcmp(site->name, "TooCostly") == 0 ? 50 : strstr(site->message, "noinline") ? 10 : 5;
+  unsigned found = 0;
+  for (size_t i = 0; i < site->reason_count; i++) {
+    const struct note *reason = site->reasons[i];
+    bool is_libm = strstr(reason->message, "library call") != NULL;
+    found |= 1U << (is_libm         ? OBSTACLE_FLOAT_ORDER
+                    : reason->entry ? reason->entry->obstacle
+                                    : OBSTACLE_OTHER);
+  }
+  unsigned easy = 1U << OBSTACLE_FLOAT_ORDER | 1U << OBSTACLE_ADDRESS | 1U << OBSTACLE_SIZE;
+  unsigned harmless =
+      1U << OBSTACLE_NONE | 1U << OBSTACLE_OTHER | 1U << OBSTACLE_COUNT | 1U << OBSTACLE_COST;
+  return found & ~(easy | harmless)     ? 20
+         : found & easy                 ? 90
+         : found == 1U << OBSTACLE_COST ? 70
+         : found & 1U << OBSTACLE_COUNT ? 40
+                                        : 20;
+}
+
+void verdict_free(struct verdict *verdict) {
+  VECTOR_FOR_EACH(experiment, &verdict->experiments)
+    VECTOR_FREE(&experiment->assumptions);
+  VECTOR_FREE(&verdict->experiments);
+  VECTOR_FREE(&verdict->exhibits);
+  VECTOR_FREE(&verdict->calls);
+  VECTOR_FREE(&verdict->flags);
+  arena_free(&verdict->arena);
+}

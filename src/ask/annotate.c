@@ -1,0 +1,223 @@
+#include "ask/annotate.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "model/remark_rank.h"
+#include "store/source_lines.h"
+
+struct annotator {
+  struct remark_visitor visitor;
+  const struct annotate_request *request;
+  struct line_sink *sink;
+  struct remark_scan *scan;
+  VECTOR(struct annotation) annotations;
+  struct map names; // to their copies in the arena
+  struct buffer text;
+  struct arena arena;
+
+  struct source_lines source;
+  int64_t trailing; // the last line of context after the latest remark
+};
+
+static const char *intern(struct annotator *annotator, struct slice name) {
+  uint64_t key = map_hash(name.bytes, name.length, 0);
+  if (!map_get(&annotator->names, key))
+    map_put(&annotator->names, key,
+            (uintptr_t)arena_copy(&annotator->arena, name.bytes, name.length));
+  return (const char *)(uintptr_t)map_get(&annotator->names, key);
+}
+
+// LLVM names the culprit last, and the caller is no news.
+static void find_related(struct annotator *annotator, const struct remark *remark,
+                         struct annotation *annotation) {
+  for (size_t i = remark->argument_count; i-- && !annotation->related.path;) {
+    const struct remark_argument *argument = &remark->arguments[i];
+    if (!argument->place.file.bytes || !argument->place.line || slice_is(argument->key, "Caller"))
+      continue;
+    annotation->related.role = intern(annotator, argument->key);
+    annotation->related.path = argument->place.file.bytes; // which the reader keeps
+    annotation->related.line = argument->place.line;
+    annotation->related.column = argument->place.column;
+  }
+}
+
+static void gather(struct remark_visitor *visitor, struct listed_remark *listed) {
+  struct annotator *annotator = (struct annotator *)visitor;
+  const struct remark *remark = &listed->remark;
+  annotator->text.length = 0;
+  remark_append_text(&annotator->text, listed);
+  struct value hotness = remark_hotness_value(remark->has_hotness, remark->hotness);
+  struct annotation annotation = {
+      listed->line,
+      listed->column,
+      (uint32_t)listed->fold,
+      listed->weight,
+      remark->type,
+      intern(annotator,
+             slice_of(remark_pass_of(remark->pass.bytes, buffer_string(&annotator->text)))),
+      intern(annotator, remark->name),
+      intern(annotator, (struct slice){annotator->text.bytes, annotator->text.length}),
+      .function_id = listed->function,
+      .samples = listed->samples,
+      .hotness = hotness.type == VALUE_NULL ? UNKNOWN : hotness.integer};
+  for (size_t i = 0; remark->type == REMARK_PASSED && i < remark->argument_count; i++) {
+    struct slice key = remark->arguments[i].key;
+    if (slice_is(key, "UnrollCount") || slice_is(key, "VectorizationFactor"))
+      annotation.factor = intern(annotator, remark->arguments[i].value);
+    else if (slice_is(key, "InterleaveCount"))
+      annotation.interleave = intern(annotator, remark->arguments[i].value);
+  }
+  find_related(annotator, remark, &annotation);
+  if (listed->fold == annotator->annotations.count)
+    VECTOR_PUSH(&annotator->annotations, annotation);
+  else
+    annotator->annotations.items[listed->fold] = annotation;
+}
+
+// The keys are sorted, and not the larger annotations.
+struct sort_key {
+  uint64_t place, rank;
+};
+
+static int by_place(const void *first, const void *second) {
+  const struct sort_key *a = first, *b = second;
+  return a->place != b->place ? ASCENDING(a->place, b->place) : ASCENDING(a->rank, b->rank);
+}
+
+static void mark_success(struct annotated_line *line, const struct annotation *annotation) {
+  if (strstr(annotation->pass, "inline")) {
+    line->inlined = true;
+  } else if (remark_pass_is(annotation->pass, "loop-unroll") &&
+             strcmp(annotation->name, "Peeled") != 0) {
+    line->unrolled = true;
+    line->unroll_count = annotation->factor ? strtol(annotation->factor, NULL, 10) : 0;
+  } else if (remark_pass_is(annotation->pass, "loop-vectorize")) {
+    line->vector_width = annotation->factor ? annotation->factor : "1";
+    line->interleave = annotation->interleave ? annotation->interleave : "1";
+  }
+}
+
+static void send_line(struct annotator *annotator, struct annotated_line *line) {
+  line->samples = hotness_of_line(&annotator->scan->hotness, annotator->scan->file, line->number);
+  annotator->sink->line(annotator->sink, line);
+}
+
+// Sends those of the lines before `next` that are wanted, which have no remarks.
+static void pass_lines(struct annotator *annotator, int64_t next) {
+  const struct annotate_request *request = annotator->request;
+  const struct place_filter *place = &request->filters.place;
+  int64_t context = request->context;
+  struct annotated_line line = {0};
+  while (annotator->source.count + INT64_C(1) < next &&
+         (line.text = source_lines_next(&annotator->source)).bytes) {
+    int64_t number = line.number = annotator->source.count;
+    if (context == UNKNOWN ? place_has_line(place, line.number)
+                           : number <= annotator->trailing || number + context >= next ||
+                                 (place->first_line && number + context >= place->first_line &&
+                                  number - context <= place->last_line))
+      send_line(annotator, &line);
+  }
+}
+
+// A template's loop may be vectorized for one type and not for another.
+static void tell_functions_apart(struct remark_reader *reader, struct annotation *first,
+                                 size_t count) {
+  bool has_miss = false;
+  for (size_t i = 0; i < count; i++)
+    has_miss |= strcmp(first[i].name, "MissedDetails") == 0;
+  for (size_t i = 0; has_miss && i < count; i++)
+    if (remark_pass_is(first[i].pass, "loop-vectorize"))
+      first[i].function = remark_reader_function(reader, first[i].function_id)->name;
+}
+
+static void send_lines(struct annotator *annotator, struct remark_reader *reader,
+                       const int64_t *counts) {
+  size_t count = annotator->annotations.count;
+  struct sort_key *keys = memory_resize(NULL, count + 1, sizeof *keys);
+  VECTOR_FOR_EACH(each, &annotator->annotations)
+    keys[each->fold] = (struct sort_key){(uint64_t)each->line << 32 | each->column,
+                                         (uint64_t)~each->weight << 32 | each->fold};
+  qsort(keys, count, sizeof *keys, by_place);
+  VECTOR(struct annotation) of_line = {0};
+  for (size_t i = 0; i < count; of_line.count = 0) {
+    struct annotated_line line = {.number = (uint32_t)(keys[i].place >> 32)};
+    for (; i < count && keys[i].place >> 32 == line.number; i++) {
+      struct annotation *annotation = &annotator->annotations.items[(uint32_t)keys[i].rank];
+      annotation->count = counts[annotation->fold];
+      VECTOR_PUSH(&of_line, *annotation);
+      if (annotation->type == REMARK_PASSED)
+        mark_success(&line, annotation);
+    }
+    if (line.vector_width)
+      tell_functions_apart(reader, of_line.items, of_line.count);
+    pass_lines(annotator, line.number);
+    line.text = line.number ? source_lines_next(&annotator->source) : (struct slice){0};
+    line.annotations = of_line.items;
+    line.annotation_count = of_line.count;
+    send_line(annotator, &line);
+    annotator->trailing = line.number ? line.number + annotator->request->context : 0;
+  }
+  const struct place_filter *place = &annotator->request->filters.place;
+  bool ends_early = annotator->request->context == UNKNOWN && place->first_line && place->last_line;
+  pass_lines(annotator, ends_early ? place->last_line + INT64_C(1) : INT64_MAX);
+  VECTOR_FREE(&of_line);
+  free(keys);
+}
+
+// Tries ever shorter ends of the path, and never leaves the folder.
+static bool read_under(struct arena *arena, const char *folder, const char *path,
+                       struct buffer *text) {
+  struct error unread;
+  for (const char *tail = path_resolve(arena, "/", path); tail; tail = strchr(tail + 1, '/'))
+    if (file_read(arena_format(arena, "%s%s", folder, tail), SOURCE_MAX_BYTES, text, &unread))
+      return true;
+  return false;
+}
+
+static void open_source(struct remark_scan *scan, const struct annotate_request *request,
+                        struct source_lines *source, struct row_notes *notes) {
+  const struct stored_file *file = remark_reader_file(&scan->reader, scan->file);
+  if (source_lines_open(source, scan->reader.database, file->id) ||
+      (request->source_root &&
+       read_under(&notes->arena, request->source_root, file->path, &source->text)))
+    return;
+  VECTOR_PUSH(
+      &notes->warnings,
+      request->source_root
+          ? arena_format(&notes->arena, "%s is not under %s", file->shown, request->source_root)
+          : arena_format(&notes->arena,
+                         "the recording lacks the text of %s; --source-root DIR reads it "
+                         "from there",
+                         file->shown));
+}
+
+bool query_annotate(struct database *database, const struct annotate_request *request,
+                    struct line_sink *sink, struct row_notes *notes, struct error *error) {
+  struct remark_scan scan;
+  bool started = remark_scan_start(&scan, database, &request->filters, notes, error);
+  if (started && !scan.file)
+    started =
+        error_set(error, "no remark points to a file '%s'; `optscope remarks --by file` lists them",
+                  request->filters.place.path);
+  struct annotator annotator = {{gather}, request, .sink = sink, .scan = &scan};
+  if (started)
+    open_source(&scan, request, &annotator.source, notes);
+  int64_t *counts = started ? remark_list_folding(&scan, &annotator.visitor) : NULL;
+  if (started && !database->failed) {
+    sink->begin(sink, &(struct annotated_file){
+                          remark_reader_file(&scan.reader, scan.file), scan.hotness.total,
+                          hotness_hottest_lines(&scan.hotness, scan.file, &notes->arena)});
+    send_lines(&annotator, &scan.reader, counts);
+  }
+  if (annotator.source.count && annotator.source.count < request->filters.place.first_line)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "the file has only %u lines", annotator.source.count));
+  remark_scan_end(&scan, notes);
+  free(counts);
+  source_lines_free(&annotator.source);
+  VECTOR_FREE(&annotator.annotations);
+  map_free(&annotator.names);
+  buffer_free(&annotator.text);
+  arena_free(&annotator.arena);
+  return database_check(database, error) && started;
+}

@@ -1,0 +1,203 @@
+#include "ask/blame.h"
+
+#include "ask/history.h"
+#include "base/path.h"
+#include "model/line_fate.h"
+#include "model/line_modules.h"
+
+static const struct column columns[] = {
+    {.key = "step"},      {.key = "event"}, {.key = "instructions"}, {.key = "left"},
+    {.key = "pass"},      {.key = "run"},   {.key = "diff"},         {.key = "function"},
+    {.key = "module"},    {.key = "phase"}, {.key = "symbol"},       {.key = "key"},
+    {.key = "module_id"}, {.key = "form"},  {.key = "exact"}};
+
+struct blaming {
+  struct database *recording;
+  const struct blame_request *request;
+  const char *path;
+  struct id_set functions; // in the recording
+  struct row_sink *sink;
+  struct row_notes *notes;
+  size_t limit, rows;
+  bool saw_line;
+};
+
+struct function_names {
+  const char *name, *symbol, *key;
+};
+
+// A compiler may have written another folder, so of the files with the line's name, those count
+// whose paths end most like its own.
+static struct map find_files(const struct history_list *list, const char *path) {
+  struct map numbers = {0};
+  struct arena arena = {0};
+  size_t best = 0;
+  for (size_t i = 0; i < list->files.count; i++) {
+    const char *file = path_resolve(&arena, "/", list->files.items[i]);
+    size_t shared = path_shared_ending(file, path);
+    if (strcmp(path_basename(file), path_basename(path)) != 0 || shared < best)
+      continue;
+    if (shared > best)
+      map_free(&numbers);
+    best = shared;
+    map_put(&numbers, i + 1, true);
+  }
+  arena_free(&arena);
+  return numbers;
+}
+
+static void send_fate(struct blaming *blaming, const struct history_source *source,
+                      const struct function_names *names, const struct moment *moment,
+                      struct line_fate *fate, size_t left) {
+  static const char *const events[] = {"inlined", "removed", "moved", "copied", "changed"};
+  for (int event = 0; event < LINE_EVENTS; event++) {
+    if (!fate->counts[event])
+      continue;
+    if (blaming->limit && blaming->rows == blaming->limit) {
+      blaming->notes->omitted++;
+      continue;
+    }
+    if (!blaming->rows++)
+      blaming->sink->begin(blaming->sink, columns, COUNT_OF(columns));
+    struct value values[COUNT_OF(columns)] = {value_integer(moment->step),
+                                              value_text(events[event]),
+                                              value_integer(fate->counts[event]),
+                                              value_unsigned(left),
+                                              value_text(moment->pass),
+                                              value_id(moment->run),
+                                              value_text(buffer_string(&fate->diffs[event])),
+                                              value_text(names->name),
+                                              value_text(source->where.module_name),
+                                              value_text(source->where.phase),
+                                              value_text(names->symbol),
+                                              value_text(names->key),
+                                              value_integer(source->where.module),
+                                              value_text(history_form_name(moment->entry.form)),
+                                              value_boolean(!source->trace.doubt)};
+    blaming->sink->row(blaming->sink, values);
+  }
+}
+
+static void follow_line(struct blaming *blaming, const struct history_source *source,
+                        int64_t function, const struct function_names *names) {
+  struct timeline timeline = {0};
+  struct line_state states[2] = {0}, *before = &states[0], *after = &states[1];
+  struct line_fate fate = {0};
+  struct map files = {0};
+  timeline_extend(&timeline, source, function);
+  for (size_t i = 0; i < timeline.moments.count && !source->database->failed; i++) {
+    const struct moment *moment = &timeline.moments.items[i];
+    const struct stretch_of_history *stretch = &timeline.stretches.items[moment->stretch];
+    if (i == stretch->first_moment) {
+      map_free(&files);
+      map_free(&before->by_number); // each stage numbers its instructions anew
+      files = find_files(&stretch->list, blaming->path);
+    }
+    if (!moment->entry.has_text || !files.count)
+      continue;
+    timeline_read(&timeline, i, IR_LITERAL, &after->text);
+    after->form = moment->entry.form;
+    line_state_mark(after, before, &files, blaming->request->place.first_line);
+    blaming->saw_line |= after->own.count > 0;
+    if (moment->entry.pass) {
+      line_fate_find(&fate, before, after, moment->entry.inlined[0] != '\0');
+      send_fate(blaming, source, names, moment, &fate, after->own.count);
+    }
+    before = after;
+    after = &states[before == states];
+  }
+  map_free(&files);
+  line_fate_free(&fate);
+  line_state_free(&states[0]);
+  line_state_free(&states[1]);
+  timeline_free(&timeline);
+}
+
+// The names are those that the recording has for the same symbol. False if it is not wanted.
+static bool name_function(struct blaming *blaming, int64_t module, const char *symbol,
+                          struct function_names *names) {
+  struct arena *arena = &blaming->notes->arena;
+  int64_t id = 0;
+  symbol = arena_string(arena, symbol);
+  *names = (struct function_names){symbol, symbol, NULL};
+  sqlite3_stmt *row = SQL_ROWS(blaming->recording,
+                               "SELECT function_id, function, key FROM functions"
+                               " WHERE module_id = ? AND symbol = ?",
+                               value_integer(module), value_text(symbol));
+  while (database_next(blaming->recording, row)) {
+    id = column_integer(row, 0);
+    names->name = arena_string(arena, column_text(row, 1));
+    names->key = arena_string(arena, column_text(row, 2));
+  }
+  return id_set_holds(&blaming->functions, id);
+}
+
+static bool blame_in(struct blaming *blaming, const struct incarnation *where,
+                     struct error *error) {
+  struct database *recording = blaming->recording;
+  // Live IR that a filter has left incomplete is only a last resort.
+  bool is_live =
+      SQL_RUN(recording,
+              "SELECT count(DISTINCT function_id) >= iif(EXISTS(SELECT 1 FROM input WHERE"
+              "  module_id = ?1), (SELECT count(instructions_before) FROM function"
+              "  WHERE module_id = ?1), 1) FROM history WHERE module_id = ?1",
+              value_integer(where->module));
+  struct ir_settings wanted = {.file_name = map_hash_string(path_basename(blaming->path), 0),
+                               .line = blaming->request->place.first_line};
+  struct history_source source;
+  if (!history_source_open(&source, recording, where, is_live, &wanted,
+                           &blaming->request->history.replay, blaming->notes, error))
+    return false;
+  sqlite3_stmt *row =
+      SQL_ROWS(source.database,
+               "SELECT function_id, text FROM history h JOIN function f ON f.id ="
+               " function_id JOIN symbol s ON s.id = symbol_id WHERE h.module_id = ?1"
+               " OR NOT ?1 GROUP BY 1 ORDER BY 1",
+               value_integer(source.module));
+  while (database_next(source.database, row)) {
+    struct function_names names;
+    if (name_function(blaming, where->module, column_text(row, 1), &names))
+      follow_line(blaming, &source, column_integer(row, 0), &names);
+  }
+  bool whole = database_check(source.database, error);
+  history_source_close(&source);
+  return whole;
+}
+
+static const char *explain_silence(struct blaming *blaming, int64_t module) {
+  struct arena *arena = &blaming->notes->arena;
+  if (blaming->saw_line)
+    return "no pass changed the instructions of that line";
+  const char *text =
+      "the line has no instructions: it is no line of code, or its function was not compiled";
+  sqlite3_stmt *row =
+      SQL_ROWS(blaming->recording, "SELECT advice FROM unlocated WHERE module_id = ?",
+               value_integer(module));
+  while (database_next(blaming->recording, row))
+    text =
+        arena_format(arena, "its instructions have no source locations. %s", column_text(row, 0));
+  return text;
+}
+
+bool query_blame(struct database *database, const struct blame_request *request, size_t limit,
+                 struct row_sink *sink, struct row_notes *notes, struct error *error) {
+  struct line_modules found;
+  struct selection selection;
+  struct row_notes said_already = {0};
+  bool going =
+      line_modules_find(&found, database, &request->place, &request->history.subject, notes, error);
+  selection_load(&selection, database,
+                 &(struct filters){.function = request->history.subject.function}, &said_already);
+  struct blaming blaming = {database, request, found.path,    selection.functions,
+                            sink,     notes,   .limit = limit};
+  for (size_t i = 0; going && i < found.modules.count; i++)
+    going = blame_in(&blaming, &found.modules.items[i], error);
+  if (going && !blaming.rows) {
+    sink->begin(sink, columns, COUNT_OF(columns));
+    VECTOR_PUSH(&notes->warnings, explain_silence(&blaming, found.modules.items[0].module));
+  }
+  VECTOR_FREE(&found.modules);
+  row_notes_free(&said_already);
+  selection_free(&selection);
+  return going && database_check(database, error);
+}

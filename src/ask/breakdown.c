@@ -1,0 +1,166 @@
+#include "ask/breakdown.h"
+
+#include "ask/sql_rows.h"
+#include "model/ranking.h"
+
+enum tier { MODULES, FUNCTIONS, PASSES, TIERS };
+
+enum {
+  MOST_PARTS = 150,
+  INNER_PARTS = 400, // shared out by size
+};
+
+enum { LEVEL, KIND, ID, VALUE, COUNT, NAME, SYMBOL, MODULE_ID, STAGE, COLUMNS };
+
+// The parts are an id and an amount, the largest first. `describe` yields the columns from NAME on.
+static const struct {
+  const char *kind, *describe, *parts_by_time, *parts_by_bytes;
+} tiers[TIERS] = {
+    {"module",
+     "SELECT name || iif(phase IN ('compile', 'jit'), '', ' (' || phase || ')'), NULL, id, NULL"
+     " FROM module WHERE id = ?",
+     "SELECT id, optimizer_ns + codegen_ns AS ns, ? FROM module WHERE ns > 0 ORDER BY 2 DESC",
+     "SELECT module_id, sum(code_bytes), ? FROM function WHERE code_bytes > 0 GROUP BY 1"
+     " ORDER BY 2 DESC"},
+    {"function", "SELECT function, symbol, module_id, NULL FROM functions WHERE function_id = ?",
+     "SELECT id, self_ns FROM function WHERE module_id = ? AND self_ns > 0 ORDER BY 2 DESC",
+     "SELECT id, code_bytes FROM function WHERE module_id = ? AND code_bytes > 0 ORDER BY 2 DESC"},
+    {"pass", .describe = "SELECT name, NULL, NULL, stage FROM pass WHERE id = ?"},
+};
+
+struct part {
+  int64_t id, amount;
+};
+
+struct level {
+  enum tier tier;
+  int64_t depth;
+  size_t skipped, most;
+  VECTOR(struct part) parts; // those that are shown
+  int64_t total, rest, rest_count;
+};
+
+struct breakdown {
+  struct database *database;
+  bool by_bytes;
+  struct ranking pairs; // of the functions that are shown, from one scan of their module
+  struct row_sink *sink;
+};
+
+static void offer(struct level *level, struct part part) {
+  if (level->skipped) {
+    level->skipped--;
+    return;
+  }
+  add_wrapping(&level->total, part.amount);
+  if (level->parts.count < level->most) {
+    VECTOR_PUSH(&level->parts, part);
+  } else {
+    add_wrapping(&level->rest, part.amount);
+    level->rest_count++;
+  }
+}
+
+static void read_level(struct breakdown *breakdown, int64_t parent, struct level *level) {
+  if (level->tier == PASSES) {
+    VECTOR_FOR_EACH(pair, &breakdown->pairs.rows)
+      if (pair->id == parent && pair->self_ns > 0)
+        offer(level, (struct part){pair->pass, pair->self_ns});
+    return;
+  }
+  sqlite3_stmt *row = SQL_ROWS(breakdown->database,
+                               breakdown->by_bytes ? tiers[level->tier].parts_by_bytes
+                                                   : tiers[level->tier].parts_by_time,
+                               value_integer(parent));
+  while (database_next(breakdown->database, row))
+    offer(level, (struct part){column_integer(row, 0), column_integer(row, 1)});
+}
+
+static void read_pairs(struct breakdown *breakdown, int64_t module, const struct part *functions,
+                       size_t count) {
+  struct selection selection = {.functions.restricted = true, .modules.restricted = true};
+  map_put(&selection.modules.ids, (uint64_t)module, true);
+  for (size_t i = 0; i < count; i++)
+    map_put(&selection.functions.ids, (uint64_t)functions[i].id, true);
+  if (!breakdown->by_bytes)
+    breakdown->pairs = ranking_compute(breakdown->database, BY_PAIR, &selection, 0);
+  selection_free(&selection);
+}
+
+static void send_part(struct breakdown *breakdown, const struct level *level,
+                      const struct part *part) {
+  struct value values[COLUMNS] = {value_integer(level->depth), value_text(tiers[level->tier].kind),
+                                  value_integer(part->id), value_integer(part->amount),
+                                  value_integer(1)};
+  sqlite3_stmt *row =
+      SQL_ROWS(breakdown->database, tiers[level->tier].describe, value_integer(part->id));
+  while (database_next(breakdown->database, row)) {
+    for (int i = NAME; i < COLUMNS; i++)
+      values[i] = column_value(row, i - NAME, NULL);
+    breakdown->sink->row(breakdown->sink, values);
+  }
+}
+
+static void finish_level(struct level *level, struct row_sink *sink) {
+  if (level->rest_count)
+    sink->row(sink, (struct value[COLUMNS]){value_integer(level->depth), value_text("rest"),
+                                            value_integer(0), value_integer(level->rest),
+                                            value_integer(level->rest_count),
+                                            value_text(tiers[level->tier].kind)});
+  VECTOR_FREE(&level->parts);
+}
+
+static void send_inner(struct breakdown *breakdown, const struct level *outer,
+                       const struct part *part) {
+  double room = outer->total > 0 ? INNER_PARTS * (double)part->amount / (double)outer->total : 0;
+  if (outer->tier == PASSES || room < 2)
+    return;
+  struct level inner = {outer->tier == MODULES ? FUNCTIONS : PASSES, 1,
+                        .most = room < MOST_PARTS ? (size_t)room : MOST_PARTS};
+  read_level(breakdown, part->id, &inner);
+  VECTOR_FOR_EACH(piece, &inner.parts)
+    send_part(breakdown, &inner, piece);
+  finish_level(&inner, breakdown->sink);
+}
+
+bool query_breakdown(struct database *database, const struct breakdown_request *request,
+                     struct row_sink *sink, struct error *error) {
+  static const struct column columns[COLUMNS] = {
+      {.key = "level"}, {.key = "kind"},   {.key = "id"},        {.key = "value"}, {.key = "count"},
+      {.key = "name"},  {.key = "symbol"}, {.key = "module_id"}, {.key = "stage"}};
+  struct breakdown breakdown = {database, request->by_bytes, .sink = sink};
+  struct level outer = {.skipped = request->skipped, .most = MOST_PARTS};
+  outer.tier = request->function ? PASSES : request->module ? FUNCTIONS : MODULES;
+  if (outer.tier == PASSES)
+    read_pairs(&breakdown, request->module, &(struct part){.id = request->function}, 1);
+  read_level(&breakdown, request->function ? request->function : request->module, &outer);
+  if (outer.tier == FUNCTIONS)
+    read_pairs(&breakdown, request->module, outer.parts.items, outer.parts.count);
+  sink->begin(sink, columns, COLUMNS);
+  VECTOR_FOR_EACH(part, &outer.parts) {
+    send_part(&breakdown, &outer, part);
+    send_inner(&breakdown, &outer, part);
+  }
+  finish_level(&outer, sink);
+  VECTOR_FREE(&breakdown.pairs.rows);
+  return database_check(database, error);
+}
+
+bool query_passes_of(struct database *database, int64_t function, struct row_sink *sink,
+                     struct error *error) {
+  static const struct column columns[] = {
+      {.key = "pass"}, {.key = "stage"}, {.key = "kind"}, {.key = "self_ns"}, {.key = "runs"}};
+  int64_t module =
+      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(function));
+  struct breakdown breakdown = {.database = database};
+  read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
+  sink->begin(sink, columns, COUNT_OF(columns));
+  VECTOR_FOR_EACH(pair, &breakdown.pairs.rows)
+    rows_send_all(database,
+                  SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
+                           value_integer(pair->self_ns), value_integer(pair->count),
+                           value_integer(pair->pass)),
+                  sink);
+  VECTOR_FREE(&breakdown.pairs.rows);
+  return database_check(database, error);
+}

@@ -1,0 +1,221 @@
+#include "ask/diff.h"
+
+#include "base/text.h"
+#include "compare/gaps.h"
+#include "model/warnings.h"
+
+#include <math.h>
+
+enum { MODULES_NAMED = 5 };
+
+static const struct column columns[DIFF_COLUMNS] = {
+    {.key = "change"}, {.key = "direction"}, {.key = "optimization"}, {.key = "function"},
+    {.key = "symbol"}, {.key = "key"},       {.key = "module"},       {.key = "module_id"},
+    {.key = "file"},   {.key = "line"},      {.key = "old_line"},     {.key = "location"},
+    {.key = "pass"},   {.key = "callee"},    {.key = "old"},          {.key = "new"},
+    {.key = "unit"},   {.key = "clock"},     {.key = "cause"},        {.key = "by"},
+};
+
+static void set_function(struct comparison *comparison, const struct change *change,
+                         struct arena *arena, struct value *values) {
+  if (change->function == WHOLE_BUILD) {
+    values[DIFF_FUNCTION] = value_text("(whole build)");
+    return;
+  }
+  if (change->function == NO_FUNCTION) {
+    values[DIFF_FUNCTION] = value_text(change->kind == CHANGE_DATA ? "(module)" : "(front end)");
+    values[DIFF_MODULE] = values[DIFF_LOCATION] = value_text(change->module);
+    return;
+  }
+  const struct paired_function *function = &comparison->functions.items[change->function];
+  enum side side = function->on[NEW].id ? NEW : OLD;
+  struct database *database = comparison->databases[side];
+  sqlite3_stmt *row = SQL_ROWS(
+      database,
+      "SELECT function, symbol, key, module, module_id FROM functions WHERE function_id = ?",
+      value_integer(function->on[side].id));
+  while (database_next(database, row))
+    for (int column = DIFF_FUNCTION; column <= DIFF_MODULE_ID; column++)
+      values[column] = column_value(row, column - DIFF_FUNCTION, arena);
+  if (function->role == ROLE_MODULE)
+    values[DIFF_FUNCTION] = value_text("(module)");
+  values[DIFF_LOCATION] = value_text(comparison->units.items[function->unit].name);
+}
+
+static void set_place(struct comparison *comparison, const struct change *change,
+                      struct arena *arena, struct value *values) {
+  enum side side = change->places[NEW].file ? NEW : OLD;
+  if (!change->places[side].file)
+    return;
+  const struct stored_file *file =
+      remark_reader_file(&comparison->readers[side], change->places[side].file);
+  uint32_t line = change->places[side].line;
+  values[DIFF_FILE] = value_text(file->path);
+  values[DIFF_LINE] = value_id(line);
+  values[DIFF_OLD_LINE] = value_id(change->places[OLD].line);
+  values[DIFF_LOCATION] =
+      value_text(line ? arena_format(arena, "%s:%u", file->shown, line) : file->shown);
+}
+
+static void set_figures(const struct comparison *comparison, const struct change *change,
+                        struct value *values) {
+  int64_t old = change->values[OLD], new = change->values[NEW];
+  if (change->kind == CHANGE_OPTIMIZATION) {
+    const struct optimization_words *words = &optimization_words[change->optimization];
+    values[DIFF_DIRECTION] = value_text(old == new ? "changed" : new ? "gained" : "lost");
+    values[DIFF_OPTIMIZATION] = value_text(words->name);
+    values[DIFF_OLD] = value_text(old ? words->done : words->not_done);
+    values[DIFF_NEW] = value_text(new ? words->done : words->not_done);
+    return;
+  }
+  bool is_time = change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END;
+  const char *unit = is_time ? "ns"
+                     : change->kind == CHANGE_STACK || change->kind == CHANGE_DATA
+                         ? "bytes"
+                         : size_measure_name(comparison->measure);
+  int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
+                                               : (int64_t)((uint64_t)new - (uint64_t)old);
+  values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
+  values[DIFF_DIRECTION] = value_text(by > 0 || change->kind == CHANGE_ADDED ? "up" : "down");
+  values[DIFF_OLD] = value_count(unit && change->kind != CHANGE_ADDED ? old : UNKNOWN);
+  values[DIFF_NEW] = value_count(unit && change->kind != CHANGE_REMOVED ? new : UNKNOWN);
+  values[DIFF_UNIT] = value_text(unit);
+  values[DIFF_CLOCK] = value_text(is_time ? comparison->clock : NULL);
+}
+
+static void send_change(struct comparison *comparison, const struct change *change,
+                        struct row_sink *sink) {
+  static const char *const kinds[] = {"time",  "size",    "stack", "optimization",
+                                      "added", "removed", "data",  "time"};
+  struct arena arena = {0};
+  struct value values[DIFF_COLUMNS] = {
+      [DIFF_CHANGE] = value_text(kinds[change->kind]),
+      [DIFF_PASS] = value_text(change->pass),
+      [DIFF_CALLEE] = value_text(comparison_short_name(comparison, change->callee)),
+      [DIFF_CAUSE] = value_text(change->cause),
+  };
+  set_function(comparison, change, &arena, values);
+  set_place(comparison, change, &arena, values);
+  set_figures(comparison, change, values);
+  sink->row(sink, values);
+  arena_free(&arena);
+}
+
+static void append_sizes(struct buffer *out, const char *what, int64_t old, int64_t new,
+                         const char *unit) {
+  buffer_format(out, "; %s ", what);
+  text_append_count(out, old);
+  buffer_append_string(out, " -> ");
+  text_append_count(out, new);
+  buffer_format(out, " %s", unit);
+  if (old && old != new)
+    buffer_format(out, " (%+.2f%%)", 100 * ((double)new - (double)old) / (double)old);
+}
+
+static void append_times(struct buffer *out, const char *what, const struct time_part *part,
+                         const char *origin) {
+  buffer_format(out, "; %s ", what);
+  text_append_duration(out, part->ns[OLD]);
+  buffer_append_string(out, " -> ");
+  text_append_duration(out, part->ns[NEW]);
+  if (time_change_beyond_noise(part))
+    buffer_format(out, " (%+.1f%%%s)",
+                  100 * (double)part->change_ns / fmax((double)part->ns[OLD], 1), origin);
+  else
+    buffer_append_string(out, " (within noise)");
+}
+
+static const char *describe_totals(const struct comparison *comparison, struct arena *arena) {
+  struct buffer text = {0};
+  text_append_count(&text, comparison->compared_modules);
+  buffer_format(&text, " module%s compared", text_plural(comparison->compared_modules));
+  if (comparison->measure)
+    append_sizes(&text, "code", comparison->total_size[OLD], comparison->total_size[NEW],
+                 size_measure_name(comparison->measure));
+  if (comparison->has_objects && comparison->compared_modules)
+    append_sizes(&text, "all objects", sections_sum(comparison->section_bytes[OLD], SECTION_CODE),
+                 sections_sum(comparison->section_bytes[NEW], SECTION_CODE), "bytes");
+  if (comparison->clock && comparison->compared_modules) {
+    struct time_part passes = comparison_time_of_passes(comparison);
+    append_times(&text, "LLVM time", &passes, " from changed work");
+    if (comparison->front_end.ns[OLD] || comparison->front_end.ns[NEW])
+      append_times(&text, "front end", &comparison->front_end, "");
+  }
+  const char *title = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return title;
+}
+
+static void warn_of_modules(const struct comparison *comparison, bool names_all,
+                            struct row_notes *notes) {
+  struct map seen = {0};
+  VECTOR_FOR_EACH(module, &comparison->modules) {
+    uint64_t key = module->left_out ? map_hash_string(module->left_out, module->unit) : 0;
+    if (!module->left_out || map_get(&seen, key))
+      continue;
+    map_put(&seen, key, true);
+    if (names_all || seen.count <= MODULES_NAMED)
+      VECTOR_PUSH(&notes->warnings,
+                  arena_format(&notes->arena, "%s is not compared: %s",
+                               comparison->units.items[module->unit].name, module->left_out));
+  }
+  if (!names_all && seen.count > MODULES_NAMED)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "%zu more are not compared; --limit 0 lists them",
+                             seen.count - MODULES_NAMED));
+  if (!comparison->compared_modules)
+    VECTOR_PUSH(&notes->warnings, "the recordings have no module in common; record from the same "
+                                  "folder of each checkout, or give `record` its --root");
+  map_free(&seen);
+}
+
+static void warn_of_gaps(const struct comparison *comparison, bool names_all,
+                         struct row_notes *notes) {
+  size_t unbuilt = 0;
+  VECTOR_FOR_EACH(gap, &comparison->gaps)
+    if (gap->needs_warning && (gap->kind != GAP_UNBUILT || ++unbuilt <= MODULES_NAMED || names_all))
+      VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, gap->cause));
+}
+
+static void warn_of_limits(const struct comparison *comparison, struct row_notes *notes) {
+  const struct time_verdict *time = &comparison->time;
+  if (!comparison->compared_modules)
+    return;
+  if (!comparison->has_remarks)
+    VECTOR_PUSH(&notes->warnings, "optimizations and stack sizes are not compared: that needs "
+                                  "remarks in both recordings");
+  if (!comparison->measure)
+    VECTOR_PUSH(&notes->warnings,
+                "code sizes are not compared: that needs machine code in both recordings");
+  if (!comparison->clock && (comparison->measure == SIZE_BYTES || !comparison->has_bare_remarks))
+    VECTOR_PUSH(&notes->warnings, "times are not compared: the recordings have different clocks");
+  if (!comparison->clock || !time_is_beyond_noise(time))
+    return;
+  if (!time->slowness)
+    VECTOR_PUSH(&notes->warnings, "too little work is the same in both builds to tell the speed of "
+                                  "the machines; their times are taken as they are");
+  else if (time->slowness > 1.1 || time->slowness < 1 / 1.1)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena,
+                             "the same work took %.2f times as long in NEW; changes in time allow "
+                             "for that",
+                             time->slowness));
+}
+
+bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,
+                struct row_notes *notes, struct error *error) {
+  size_t all = comparison->changes.count, count = limit && limit < all ? limit : all;
+  comparison_explain(comparison, count);
+  notes->omitted = (int64_t)(all - count);
+  notes->title = describe_totals(comparison, &notes->arena);
+  warn_of_modules(comparison, !limit, notes);
+  query_warnings_of_both(comparison->databases[OLD], comparison->databases[NEW], notes);
+  warn_of_gaps(comparison, !limit, notes);
+  warn_of_limits(comparison, notes);
+  if (!comparison_check(comparison, error))
+    return false;
+  sink->begin(sink, columns, DIFF_COLUMNS);
+  for (size_t i = 0; i < count; i++)
+    send_change(comparison, &comparison->changes.items[i], sink);
+  return comparison_check(comparison, error);
+}

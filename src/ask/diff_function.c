@@ -1,0 +1,233 @@
+#include "ask/diff.h"
+
+#include "base/text.h"
+#include "compare/parting.h"
+#include "model/warnings.h"
+
+static const struct column columns[] = {
+    {.key = "change"},
+    {"old", "old", COLUMN_COUNT},
+    {"new", "new", COLUMN_COUNT},
+    {"effect", "effect", COLUMN_CHANGE},
+    {"old_step", "old step", COLUMN_COUNT},
+    {"new_step", "new step", COLUMN_COUNT},
+    {"pass", "pass", COLUMN_PLAIN},
+    {"cause", "", COLUMN_PROSE},
+    {.key = "unit"},
+    {.key = "phase"},
+    {.key = "exact"},
+    {.key = "function"},
+    {.key = "symbol"},
+    {.key = "key"},
+    {.key = "module"},
+    {.key = "module_id"},
+    {.key = "file"},
+    {.key = "line"},
+    {.key = "diff"},
+};
+
+struct finding {
+  size_t step;
+  int64_t effect;      // on the new size less the old
+  const char *parting; // how they part here, or NULL
+};
+
+struct two_lives {
+  struct life lives[SIDES];
+  struct timeline *timelines[SIDES];
+  joint_step_list steps;
+  VECTOR(struct finding) findings;
+};
+
+static const struct moment *moment_at(const struct two_lives *both, size_t step, enum side side) {
+  return &both->timelines[side]->moments.items[both->steps.items[step].moments[side]];
+}
+
+static int64_t size_at(const struct two_lives *both, size_t step, enum side side) {
+  return both->timelines[side]
+      ->moments.items[moment_at(both, step, side)->state]
+      .entry.instructions;
+}
+
+static int64_t gap_at(const struct two_lives *both, size_t step) {
+  return size_at(both, step, NEW) - size_at(both, step, OLD);
+}
+
+static int partings_then_largest(const void *first, const void *second) {
+  const struct finding *a = first, *b = second;
+  if (!a->parting != !b->parting)
+    return a->parting ? -1 : 1;
+  return a->parting || llabs(a->effect) == llabs(b->effect)
+             ? ASCENDING(a->step, b->step)
+             : ASCENDING(llabs(b->effect), llabs(a->effect));
+}
+
+// Texts may differ in a mere attribute, and may meet again. So three steps matter: where the texts
+// first differ, where the instructions do, and after which those never meet again.
+static void find_partings(struct two_lives *both) {
+  const struct joint_step *steps = both->steps.items;
+  size_t count = both->steps.count, text = 0, operations = 0, last = count;
+  while (text < count && steps[text].has_same_text)
+    text++;
+  while (operations < count && steps[operations].has_same_operations)
+    operations++;
+  while (last && !steps[last - 1].has_same_operations)
+    last--;
+  for (size_t i = 0; i < count; i++) {
+    struct finding finding = {i, gap_at(both, i) - (i ? gap_at(both, i - 1) : 0), NULL};
+    if (i == text)
+      finding.parting = i == operations ? "they first differ here"
+                                        : "they first differ here, in operands or attributes only";
+    else if (i == operations)
+      finding.parting = "their instructions first differ here";
+    else if (i == last)
+      finding.parting = "they had met again, and part for good here";
+    if (finding.parting || finding.effect)
+      VECTOR_PUSH(&both->findings, finding);
+  }
+  VECTOR_SORT(&both->findings, partings_then_largest);
+}
+
+static bool is_exact(const struct two_lives *both) {
+  for (enum side side = OLD; side < SIDES; side++)
+    for (size_t i = 0; i < both->lives[side].source_count; i++)
+      if (both->lives[side].sources[i].trace.doubt)
+        return false;
+  return true;
+}
+
+static const char *describe(const struct two_lives *both, const struct finding *finding,
+                            struct arena *arena) {
+  const struct joint_step *step = &both->steps.items[finding->step];
+  bool changed[SIDES];
+  for (enum side side = OLD; side < SIDES; side++)
+    changed[side] = step->ran[side] && moment_at(both, finding->step, side)->is_change;
+  enum side side = changed[NEW] ? NEW : OLD;
+  if (changed[OLD] == changed[NEW])
+    return finding->parting;
+  return arena_format(arena, "%s%s%s only in %s", finding->parting ? finding->parting : "",
+                      finding->parting ? "; " : "",
+                      step->ran[!side] ? "it makes a change" : "this run is", side_name(side));
+}
+
+static void send_finding(const struct two_lives *both, const struct finding *finding,
+                         const char *diff, struct row_sink *sink, struct arena *arena) {
+  enum side side = both->steps.items[finding->step].ran[NEW] ? NEW : OLD;
+  const struct moment *moment = moment_at(both, finding->step, side);
+  const struct incarnation *where =
+      &timeline_source(both->timelines[NEW], moment_at(both, finding->step, NEW))->where;
+  struct value values[COUNT_OF(columns)] = {
+      value_text(finding->parting ? "parting" : "size"),
+      value_integer(size_at(both, finding->step, OLD)),
+      value_integer(size_at(both, finding->step, NEW)),
+      value_integer(finding->effect),
+      value_integer(moment_at(both, finding->step, OLD)->step),
+      value_integer(moment_at(both, finding->step, NEW)->step),
+      value_text(moment->pass),
+      value_text(describe(both, finding, arena)),
+      value_text("instructions"),
+      value_text(timeline_source(both->timelines[side], moment)->where.phase),
+      value_boolean(is_exact(both)),
+      value_text(both->lives[NEW].subject.name),
+      value_text(where->symbol),
+      value_text(both->lives[NEW].subject.key),
+      value_text(where->module_name),
+      value_integer(where->module),
+      [COUNT_OF(columns) - 1] = value_text(diff),
+  };
+  sink->row(sink, values);
+}
+
+static const char *describe_end(const struct two_lives *both, struct arena *arena) {
+  const struct subject *subject = &both->lives[NEW].subject;
+  size_t last = both->steps.count - 1;
+  const char *course = "the same after every pass";
+  if (both->findings.count && both->steps.items[last].has_same_text)
+    course = "they part, and come to the same end";
+  else if (both->findings.count)
+    course = arena_format(arena, "%lld -> %lld instructions at the end",
+                          (long long)size_at(both, last, OLD), (long long)size_at(both, last, NEW));
+  return arena_format(arena, "%s in %s: %s (%s)", subject->name, subject->parts[0].module_name,
+                      course, is_exact(both) ? "exact" : "approximate");
+}
+
+static bool has_same_key(const char *key, const char *other) {
+  const char *colon = strrchr(key, ':'), *other_colon = strrchr(other, ':');
+  return strcmp(key, other) == 0 || // or it has moved, or is no longer static
+         strcmp(colon ? colon + 1 : key, other_colon ? other_colon + 1 : other) == 0;
+}
+
+// By its symbol or else its key, and in the same module if that can be.
+bool diff_find_partner(struct database *old, const struct subject *subject,
+                       struct subject_request *request, struct error *error) {
+  const struct incarnation *where = &subject->parts[0];
+  const char *const tries[][2] = {{where->symbol, where->module_name},
+                                  {subject->key, where->module_name},
+                                  {where->symbol, NULL},
+                                  {request->function, request->module}};
+  bool is_found = false;
+  // Naming a module may leave out the link, so the first round wants as many phases.
+  for (size_t i = 0; i < 2 * COUNT_OF(tries) && !is_found; i++) {
+    const char *const *words = tries[i % COUNT_OF(tries)];
+    struct subject partner;
+    struct row_notes ignored = {0};
+    struct error unused = {0};
+    *request = (struct subject_request){words[0], words[1], request->phase};
+    is_found = subject_find(&partner, old, request, &ignored, &unused) &&
+               has_same_key(partner.key, subject->key) &&
+               (i >= COUNT_OF(tries) || partner.part_count == subject->part_count);
+    row_notes_free(&ignored);
+  }
+  return database_check(old, error) &&
+         (is_found || error_set(error, "%s has no one function that matches %.200s of %s",
+                                old->name, subject->name, where->module_name));
+}
+
+static bool open_life(struct life *life, struct database *database,
+                      const struct history_request *request, struct row_notes *notes,
+                      struct error *error) {
+  size_t first = notes->warnings.count;
+  bool opened = life_open(life, database, request, notes, error);
+  for (size_t i = first; i < notes->warnings.count; i++)
+    notes->warnings.items[i] =
+        arena_format(&notes->arena, "%s: %s", database->name, notes->warnings.items[i]);
+  if (!opened && !text_after(error->message, database->name)) {
+    struct error cause = *error;
+    error_set(error, "%s: %s", database->name, cause.message);
+    memcpy(error->lines, cause.lines, sizeof error->lines);
+  }
+  return opened;
+}
+
+bool query_diff_function(struct database *const databases[SIDES],
+                         const struct history_request *request, size_t limit, struct row_sink *sink,
+                         struct buffer *first_diff, struct row_notes *notes, struct error *error) {
+  struct two_lives both = {.timelines = {&both.lives[OLD].timeline, &both.lives[NEW].timeline}};
+  struct history_request old_request = *request;
+  query_warnings_of_both(databases[OLD], databases[NEW], notes);
+  bool opened =
+      open_life(&both.lives[NEW], databases[NEW], request, notes, error) &&
+      diff_find_partner(databases[OLD], &both.lives[NEW].subject, &old_request.subject, error) &&
+      open_life(&both.lives[OLD], databases[OLD], &old_request, notes, error);
+  if (opened) {
+    both.steps = parting_align(both.timelines);
+    find_partings(&both);
+    notes->title = describe_end(&both, &notes->arena);
+    sink->begin(sink, columns, COUNT_OF(columns));
+  }
+  for (size_t i = 0; i < both.findings.count; i++) {
+    const struct finding *finding = &both.findings.items[i];
+    if (!i)
+      parting_append_diff(first_diff, both.timelines, &both.steps.items[finding->step]);
+    if (limit && i >= limit)
+      notes->omitted++;
+    else
+      send_finding(&both, finding, i ? NULL : buffer_string(first_diff), sink, &notes->arena);
+  }
+  VECTOR_FREE(&both.findings);
+  VECTOR_FREE(&both.steps);
+  struct error damage = {0};
+  bool is_whole = life_close(&both.lives[OLD], &damage);
+  is_whole = life_close(&both.lives[NEW], &damage) && is_whole;
+  return opened && (is_whole || error_set(error, "%s", damage.message));
+}

@@ -1,0 +1,88 @@
+#include "ask/files.h"
+
+#include "base/path.h"
+#include "model/remark_rank.h"
+#include "model/remark_scan.h"
+
+bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
+                 struct row_notes *notes, struct error *error) {
+  static const struct column columns[FILES_COLUMNS] = {
+      {.key = "location"}, {.key = "bytes"}, {.key = "own"}};
+  sink->begin(sink, columns, FILES_COLUMNS);
+  size_t sent = 0;
+  for (int wants_own = true; wants_own >= 0; wants_own--) {
+    sqlite3_stmt *row = SQL_ROWS(database,
+                                 "SELECT text, bytes, standing FROM source JOIN file ON id ="
+                                 " file_id WHERE instr(lower(text), lower(?)) ORDER BY text",
+                                 value_text(part ? part : ""));
+    while (database_next(database, row)) {
+      struct stored_file file = {.shown = column_text(row, 0),
+                                 .standing = (enum source_standing)column_integer(row, 2)};
+      if (remark_file_is_foreign(&file) == wants_own)
+        continue;
+      if (limit && sent++ >= limit)
+        notes->omitted++;
+      else
+        sink->row(sink, (struct value[]){value_text(file.shown), column_value(row, 1, NULL),
+                                         value_boolean(wants_own)});
+    }
+  }
+  return database_check(database, error);
+}
+
+static bool read_text(struct database *database, int64_t file, struct buffer *text) {
+  struct packer packer = {0};
+  bool is_stored = false;
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT data FROM source WHERE file_id = ? AND bytes NOT NULL",
+               value_integer(file));
+  while (database_next(database, row))
+    if (!(is_stored = packer_unpack(&packer, column_bytes(row, 0), SOURCE_MAX_BYTES, text)))
+      database_fail(database, "a stored source file is damaged; record the build again");
+  packer_free(&packer);
+  return is_stored;
+}
+
+bool query_file_text(struct database *database, const char *path, struct buffer *text,
+                     struct error *error) {
+  struct remark_scan scan;
+  struct row_notes ignored = {0};
+  struct remark_filters filters = {.place.path = path};
+  bool found = remark_scan_start(&scan, database, &filters, &ignored, error) &&
+               (read_text(database, scan.file, text) ||
+                error_set(error, "the recording lacks the text of %s", path));
+  remark_scan_end(&scan, &ignored);
+  row_notes_free(&ignored);
+  return database_check(database, error) && found;
+}
+
+const char **files_as_shown(struct database *database, const string_list *names,
+                            struct arena *arena) {
+  const char **shown = (const char **)arena_allocate(arena, (names->count + 1) * sizeof *shown);
+  size_t *best = memory_allocate(names->count + 1, sizeof *best);
+  struct map wanted = {0};
+  for (size_t i = 0; i < names->count; i++) {
+    map_put(&wanted, map_hash_string(path_basename(names->items[i]), 0), true);
+    shown[i] = NULL;
+  }
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT text, root FROM source JOIN file ON id = file_id, recording");
+  while (database_next(database, row)) {
+    const char *text = column_text(row, 0), *base = path_basename(text);
+    if (!map_get(&wanted, map_hash_string(base, 0)))
+      continue;
+    const char *path = path_resolve(arena, column_text(row, 1), text);
+    for (size_t i = 0; i < names->count; i++) {
+      size_t shared = strcmp(base, path_basename(names->items[i])) == 0
+                          ? path_shared_ending(path_resolve(arena, "/", names->items[i]), path)
+                          : 0;
+      if (shared > best[i]) {
+        best[i] = shared;
+        shown[i] = arena_string(arena, text);
+      }
+    }
+  }
+  map_free(&wanted);
+  free(best);
+  return shown;
+}

@@ -1,0 +1,159 @@
+#include "ask/frontend.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "store/block.h"
+
+struct total {
+  int64_t name, total_ns, self_ns, count, modules;
+  int64_t last_module;
+  int64_t parent, parent_ns; // the one that most of its time came through
+};
+
+// What one name took inside one other.
+struct edge {
+  size_t total;
+  int64_t ns;
+};
+
+struct sums {
+  VECTOR(struct total) totals;
+  VECTOR(struct edge) edges;
+  struct map total_numbers, edge_numbers; // from 1
+  struct id_set names;
+};
+
+static struct edge *find_edge(struct sums *sums, int64_t name, int64_t parent) {
+  uint64_t key = ((uint64_t)parent << 32) + (uint64_t)name;
+  uint64_t number = map_get(&sums->edge_numbers, key);
+  if (!number) {
+    if (!map_get(&sums->total_numbers, (uint64_t)name)) {
+      VECTOR_PUSH(&sums->totals, (struct total){.name = name});
+      map_put(&sums->total_numbers, (uint64_t)name, sums->totals.count);
+    }
+    VECTOR_PUSH(&sums->edges, (struct edge){map_get(&sums->total_numbers, (uint64_t)name) - 1, 0});
+    map_put(&sums->edge_numbers, key, number = sums->edges.count);
+  }
+  return &sums->edges.items[number - 1];
+}
+
+static void add_block(struct sums *sums, const struct block *block, int64_t module) {
+  for (size_t i = 0; i < block->row_count; i++) {
+    const int64_t *row = block_row(block, i);
+    if (!id_set_holds(&sums->names, row[FRONTEND_NAME]))
+      continue;
+    struct edge *edge = find_edge(sums, row[FRONTEND_NAME], row[FRONTEND_PARENT]);
+    struct total *total = &sums->totals.items[edge->total];
+    add_wrapping(&edge->ns, row[BLOCK_NS]);
+    add_wrapping(&total->total_ns, row[BLOCK_NS]);
+    add_wrapping(&total->self_ns, row[FRONTEND_SELF_NS]);
+    add_wrapping(&total->count, row[FRONTEND_COUNT]);
+    total->modules += total->last_module != module;
+    total->last_module = module;
+    if (edge->ns > total->parent_ns) {
+      total->parent = row[FRONTEND_PARENT];
+      total->parent_ns = edge->ns;
+    }
+  }
+}
+
+static int largest_first(const void *first, const void *second) {
+  const struct total *a = first, *b = second;
+  return a->total_ns != b->total_ns ? ASCENDING(b->total_ns, a->total_ns)
+                                    : ASCENDING(a->name, b->name);
+}
+
+static struct value name_of(struct database *database, struct arena *arena, int64_t id) {
+  struct value name = {0};
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT text FROM frontend_name WHERE id = ?", value_integer(id));
+  while (database_next(database, row))
+    name = column_value(row, 0, arena);
+  return name;
+}
+
+static void send_rows(struct database *database, enum frontend_kind kind, const struct sums *sums,
+                      struct row_sink *sink) {
+  static const char *const keys[] = {"header", "instantiation", "template"};
+  const struct column columns[] = {
+      {"total_ns", "time", COLUMN_NANOSECONDS},
+      {"share", "share", COLUMN_SHARE},
+      {"self_ns", "self", COLUMN_NANOSECONDS},
+      {"count", "count", COLUMN_COUNT},
+      {.key = "modules"},
+      {keys[kind], keys[kind], COLUMN_PLAIN},
+      {"parent", kind == FRONTEND_HEADERS ? "mostly through" : NULL, COLUMN_PROSE},
+      {.key = "clock"},
+  };
+  int64_t all_ns = SQL_RUN(database, "SELECT total(total_ns) FROM frontend");
+  sink->begin(sink, columns, COUNT_OF(columns));
+  struct arena arena = {0};
+  VECTOR_FOR_EACH(total, &sums->totals) {
+    struct value values[COUNT_OF(columns)] = {
+        value_integer(total->total_ns),
+        value_real(all_ns ? (double)total->total_ns / (double)all_ns : 0),
+        value_integer(total->self_ns),
+        value_integer(total->count),
+        value_integer(total->modules),
+        name_of(database, &arena, total->name),
+        name_of(database, &arena, total->parent),
+        value_text("wall"),
+    };
+    sink->row(sink, values);
+    arena_free(&arena);
+  }
+}
+
+static void warn_of_gaps(struct database *database, struct row_notes *notes) {
+  long long missing =
+      SQL_RUN(database, "SELECT count(*) FROM process p WHERE host = 'clang' AND"
+                        " (SELECT min(id) FROM module WHERE process_id = p.id) NOT IN"
+                        " (SELECT module_id FROM frontend)");
+  if (!SQL_RUN(database, "SELECT 1 FROM frontend LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings,
+                "the recording has no times of clang's front end; record with --collect +frontend, "
+                "or import the files of -ftime-trace");
+  else if (missing)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "the front end of %lld compile%s is not in these times",
+                             missing, text_plural(missing)));
+}
+
+void query_frontend(struct database *database, const struct top_request *request,
+                    const struct selection *selection, struct row_sink *sink,
+                    struct row_notes *notes) {
+  enum frontend_kind kind = (enum frontend_kind)(request->grouping - BY_HEADER);
+  struct sums sums = {.names.restricted = request->name != NULL};
+  struct block block = {.kind = block_kind_of(kind)};
+  warn_of_gaps(database, notes);
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM frontend_name WHERE instr(text, ?)",
+                               value_text(request->name));
+  while (request->name && database_next(database, row))
+    map_put(&sums.names.ids, (uint64_t)column_integer(row, 0), true);
+  int64_t last = SQL_RUN(database, "SELECT max(module_id) FROM frontend");
+  row = SQL_ROWS(database,
+                 "SELECT id, module_id FROM block WHERE kind = ? AND module_id IN"
+                 " (SELECT module_id FROM frontend) ORDER BY module_id",
+                 value_integer(block.kind));
+  while (database_next(database, row)) {
+    if (!id_set_holds(&selection->modules, column_integer(row, 1)))
+      continue;
+    progress_show("reading the front end's times", column_integer(row, 1), last);
+    block_load(&block, database, column_integer(row, 0));
+    add_block(&sums, &block, column_integer(row, 1));
+  }
+  progress_clear();
+  VECTOR_SORT(&sums.totals, largest_first);
+  if (request->limit && sums.totals.count > request->limit) {
+    notes->omitted = (int64_t)(sums.totals.count - request->limit);
+    sums.totals.count = request->limit;
+  }
+  if (!database->failed)
+    send_rows(database, kind, &sums, sink);
+  block_free(&block);
+  VECTOR_FREE(&sums.totals);
+  VECTOR_FREE(&sums.edges);
+  map_free(&sums.total_numbers);
+  map_free(&sums.edge_numbers);
+  map_free(&sums.names.ids);
+}

@@ -1,0 +1,9 @@
+// Where the front end's time went. It is a part of query_top().
+#pragma once
+
+#include "ask/top.h"
+
+// `request->grouping` is BY_HEADER or one after it.
+void query_frontend(struct database *database, const struct top_request *request,
+                    const struct selection *selection, struct row_sink *sink,
+                    struct row_notes *notes);

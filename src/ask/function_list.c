@@ -1,0 +1,261 @@
+#include "ask/function_list.h"
+
+#include "ask/sql_rows.h"
+#include "base/text.h"
+#include "names/names.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+// ---- Names
+
+enum closeness { NO_MATCH, PART, LAST_PART, WHOLE };
+
+// The longest word of `text` that a symbol must spell out for its source name to hold `text`, which
+// spares nearly all demangling. "" if there is none: mangling has codes for these words.
+static const char *word_in_symbol(struct arena *arena, const char *text) {
+  static const char coded[] =
+      "allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
+      "unsigned const volatile restrict void bool char short long float double wchar_t nullptr_t "
+      "decltype auto noexcept throw delete anonymous namespace lambda unnamed virtual covariant "
+      "return thunk vtable typeinfo guard variable wrapper thread local initialization routine "
+      "function closure impl shim usize isize unsafe extern true false sizeof alignof typename "
+      "template requires complex imaginary vector static_cast dynamic_cast reinterpret_cast "
+      "const_cast typeid enable_if co_await invocation block decimal half this friend";
+  const char *best = "";
+  for (size_t length; *text; text += length ? length : 1) {
+    for (length = 0; isalpha((unsigned char)text[length]);)
+      length++;
+    const char *word = length > 3 && length > strlen(best) ? arena_copy(arena, text, length) : NULL;
+    best = word && !strcasestr(coded, word) ? word : best;
+  }
+  return best;
+}
+
+static enum closeness compare_name(const char *name, const char *symbol, const char *text) {
+  size_t length = strlen(text), plain = names_length_before_parameters(name);
+  if (!strcasestr(name, text))
+    return strcasecmp(symbol, text) == 0 ? WHOLE : strcasestr(symbol, text) ? PART : NO_MATCH;
+  if (plain < length || strncasecmp(name + plain - length, text, length) != 0)
+    return name[length] ? PART : WHOLE;
+  return plain == length ? WHOLE : strchr(":. ", name[plain - length - 1]) ? LAST_PART : PART;
+}
+
+struct named {
+  const char *name;
+  int64_t id;
+};
+
+typedef VECTOR(struct named) named_list;
+
+static int by_name(const void *first, const void *second) {
+  return strcasecmp(((const struct named *)first)->name, ((const struct named *)second)->name);
+}
+
+// Maps each id to its place in the alphabet, from 1, and frees the list.
+static void rank_names(named_list *names, struct map *ranks) {
+  VECTOR_SORT(names, by_name);
+  for (size_t i = 0; i < names->count; i++)
+    map_put(ranks, (uint64_t)names->items[i].id, i + 1);
+  VECTOR_FREE(names);
+}
+
+// Maps each symbol that matches to its closeness or, `by_alphabet`, to its rank.
+static void judge_symbols(struct database *database, const char *text, bool by_alphabet,
+                          struct map *verdicts) {
+  enum { SORTED_BYTES = 200 };
+  struct arena arena = {0};
+  struct buffer name = {0}, shown = {0};
+  named_list names = {0};
+  const char *word = word_in_symbol(&arena, text ? text : "");
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
+  while (database_next(database, row)) {
+    const char *symbol = column_text(row, 1), *given = column_text(row, 2);
+    if (!given[0] && !strcasestr(symbol, word))
+      continue;
+    name.length = shown.length = 0;
+    if (!given[0])
+      names_source(&name, symbol);
+    text_append_utf8(&shown, given[0] ? given : buffer_string(&name));
+    enum closeness closeness = text ? compare_name(buffer_string(&shown), symbol, text) : PART;
+    size_t kept = shown.length < SORTED_BYTES ? shown.length : SORTED_BYTES;
+    if (closeness && by_alphabet)
+      VECTOR_PUSH(&names, (struct named){arena_copy(&arena, buffer_string(&shown), kept),
+                                         column_integer(row, 0)});
+    else if (closeness)
+      map_put(verdicts, (uint64_t)column_integer(row, 0), closeness);
+  }
+  rank_names(&names, verdicts);
+  buffer_free(&name);
+  buffer_free(&shown);
+  arena_free(&arena);
+}
+
+static void rank_modules(struct database *database, struct map *ranks) {
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM module ORDER BY name COLLATE NOCASE");
+  while (database_next(database, row))
+    map_put(ranks, (uint64_t)column_integer(row, 0), ranks->count + 1);
+}
+
+// ---- Order
+
+enum order { BY_MATCH, BY_NAME, BY_MODULE_NAME };
+
+#define ORDER(key, figure)                                                                         \
+  {key, "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0",                     \
+   "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0 AND module_id = ?"}
+
+static const struct {
+  const char *key, *of_all, *of_module;
+} orders[] = {
+    [BY_MATCH] = ORDER("match", "self_ns"),
+    [BY_NAME] = ORDER("function", "0"),
+    [BY_MODULE_NAME] = ORDER("module", "module_id"),
+    ORDER("self_ns", "self_ns"),
+    ORDER("instructions_before", "instructions_before"),
+    ORDER("instructions_after", "instructions_after"),
+    ORDER("code_bytes", "code_bytes"),
+    ORDER("samples", "(SELECT sum(count) FROM sample WHERE function_id = function.id)"),
+};
+
+struct keyed {
+  uint64_t key;
+  int64_t id;
+};
+
+// A radix sort: stable, and several times as fast as qsort() on a million.
+static void sort_keyed(struct keyed *items, size_t count) {
+  enum { BITS = 11, DIGITS = 1 << BITS };
+  struct keyed *spare = memory_resize(NULL, count + 1, sizeof *spare);
+  uint64_t differing = 0;
+  for (size_t i = 0; i < count; i++)
+    differing |= items[i].key ^ items[0].key;
+  for (unsigned shift = 0; shift < 64; shift += BITS) {
+    if (!(differing >> shift & (DIGITS - 1)))
+      continue;
+    size_t starts[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+      starts[(items[i].key >> shift & (DIGITS - 1)) + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++)
+      starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++)
+      spare[starts[items[i].key >> shift & (DIGITS - 1)]++] = items[i];
+    memcpy(items, spare, count * sizeof *items);
+  }
+  free(spare);
+}
+
+bool function_list_find(struct database *database, const struct function_list_request *request,
+                        id_list *ids, struct error *error) {
+  size_t order = 0;
+  while (order < COUNT_OF(orders) && strcmp(orders[order].key, request->order) != 0)
+    order++;
+  if (order == COUNT_OF(orders))
+    return error_set(error, "functions cannot be ordered by '%s'", request->order);
+  struct map symbols = {0}, modules = {0};
+  if (request->text || order == BY_NAME)
+    judge_symbols(database, request->text, order == BY_NAME, &symbols);
+  if (order == BY_MODULE_NAME)
+    rank_modules(database, &modules);
+  VECTOR(struct keyed) all = {0};
+  sqlite3_stmt *row =
+      request->module ? SQL_ROWS(database, orders[order].of_module, value_integer(request->module))
+                      : SQL_ROWS(database, orders[order].of_all);
+  while ((!request->text || symbols.count) && database_next(database, row)) {
+    uint64_t verdict = map_get(&symbols, (uint64_t)column_integer(row, 1));
+    if (request->text && !verdict)
+      continue;
+    uint64_t key = (uint64_t)column_integer(row, 2);
+    key = order == BY_MATCH         ? verdict << 56 | key
+          : order == BY_NAME        ? verdict
+          : order == BY_MODULE_NAME ? map_get(&modules, key)
+                                    : key;
+    VECTOR_PUSH(&all, (struct keyed){request->ascending ? key : ~key, column_integer(row, 0)});
+  }
+  sort_keyed(all.items, all.count);
+  VECTOR_FOR_EACH(item, &all)
+    VECTOR_PUSH(ids, item->id);
+  VECTOR_FREE(&all);
+  map_free(&symbols);
+  map_free(&modules);
+  return database_check(database, error);
+}
+
+void function_list_send(struct database *database, const int64_t *ids, size_t count,
+                        struct row_sink *sink) {
+  static const struct column columns[] = {{.key = "function"},
+                                          {.key = "symbol"},
+                                          {.key = "module"},
+                                          {.key = "module_id"},
+                                          {.key = "phase"},
+                                          {.key = "self_ns"},
+                                          {.key = "instructions_before"},
+                                          {.key = "instructions_after"},
+                                          {.key = "code_bytes"},
+                                          {.key = "fate"},
+                                          {.key = "samples"}};
+  sink->begin(sink, columns, COUNT_OF(columns));
+  for (size_t i = 0; i < count; i++) {
+    sqlite3_stmt *row =
+        SQL_ROWS(database,
+                 "SELECT function, symbol, module, module_id, (SELECT phase FROM module WHERE id ="
+                 " module_id), self_ns, instructions_before, instructions_after, code_bytes, fate,"
+                 " (SELECT sum(count) FROM sample WHERE function_id = ?1)"
+                 " FROM functions WHERE function_id = ?1",
+                 value_integer(ids[i]));
+    rows_send_all(database, row, sink);
+  }
+}
+
+// ---- One function
+
+// Of the rows of an id and a symbol.
+static int64_t first_shown_as(struct database *database, sqlite3_stmt *row, const char *symbol) {
+  struct buffer shown = {0};
+  int64_t found = 0;
+  while (!found && database_next(database, row)) {
+    shown.length = 0;
+    text_append_utf8(&shown, column_text(row, 1));
+    found = strcmp(buffer_string(&shown), symbol) == 0 ? column_integer(row, 0) : 0;
+  }
+  buffer_free(&shown);
+  return found;
+}
+
+int64_t function_with_symbol(struct database *database, const char *symbol, int64_t module) {
+  int64_t found = first_shown_as(
+      database,
+      SQL_ROWS(database,
+               "SELECT f.id, text FROM function f CROSS JOIN symbol s ON s.id = symbol_id"
+               " WHERE module_id = ? AND cycle_size = 0",
+               value_integer(module)),
+      symbol);
+  if (found)
+    return found;
+  found = first_shown_as(database, SQL_ROWS(database, "SELECT id, text FROM symbol"), symbol);
+  return SQL_RUN(database,
+                 "SELECT id FROM function WHERE symbol_id = ? AND cycle_size = 0"
+                 " ORDER BY self_ns DESC LIMIT 1",
+                 value_integer(found));
+}
+
+struct subject_request function_as_subject(struct database *database, int64_t id,
+                                           struct arena *arena) {
+  struct subject_request alone = {.function =
+                                      arena_format(arena, FUNCTION_BY_ID "%lld", (long long)id)};
+  struct subject_request by_key = {0};
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT key FROM functions JOIN module ON id = module_id"
+                               " WHERE function_id = ? AND phase NOT IN ('compile', 'jit')",
+                               value_integer(id));
+  while (database_next(database, row))
+    by_key.function = arena_string(arena, column_text(row, 0));
+  struct subject subject = {0};
+  struct row_notes ignored = {0};
+  struct error unused;
+  bool has_it = by_key.function && subject_find(&subject, database, &by_key, &ignored, &unused) &&
+                (subject.parts[0].function == id || subject.parts[1].function == id);
+  row_notes_free(&ignored);
+  return has_it ? by_key : alone;
+}

@@ -1,0 +1,235 @@
+#include "ask/guid.h"
+
+#include "ask/probes.h"
+#include "base/text.h"
+#include "binary/probe_names.h"
+#include "model/warnings.h"
+#include "names/names.h"
+#include "store/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static const struct column columns[] = {
+    {"guid", "GUID", COLUMN_PLAIN},         {"decimal", "decimal", COLUMN_PLAIN},
+    {"name", "name", COLUMN_PLAIN},         {"function", "function", COLUMN_PROSE},
+    {"local_to", "local to", COLUMN_PROSE}, {"key", NULL, COLUMN_PLAIN},
+};
+
+struct answer {
+  uint64_t guid;
+  const char *name, *function, *file, *key;
+};
+
+struct search {
+  const struct guid_request *request;
+  VECTOR(struct answer) answers; // one for each GUID
+  struct map wanted;             // from a GUID to its place in `answers`
+  size_t missing;
+  struct elf_file *binary;
+  struct buffer text;
+  struct arena arena;
+};
+
+bool guid_parse(const char *text, uint64_t *guid) {
+  const char *hexadecimal = text[0] == '0' && (text[1] | 0x20) == 'x' ? text + 2 : NULL;
+  const char *digits = hexadecimal ? hexadecimal : text + (text[0] == '-');
+  if (!digits[0] || digits[strspn(digits, hexadecimal ? "0123456789abcdefABCDEF" : "0123456789")])
+    return false;
+  errno = 0;
+  *guid = strtoull(text, NULL, hexadecimal ? 16 : 10);
+  return !errno;
+}
+
+const char *guid_format(struct arena *arena, uint64_t guid) {
+  return arena_format(arena, "0x%016" PRIx64, guid);
+}
+
+static const char *key_of(struct arena *arena, const char *name, const char *file) {
+  struct buffer text = {0};
+  names_stable_key(&text, name, file);
+  const char *key = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return key;
+}
+
+const char *guid_key_in_binary(struct arena *arena, struct elf_file *file, const char *name,
+                               uint64_t guid) {
+  const struct elf_symbol *symbol = elf_file_symbol_by_hash(file, guid);
+  bool is_static = (symbol && symbol->file) || strstr(name, ".__uniq.") || text_after(name, "_ZL");
+  return is_static ? NULL : key_of(arena, name, NULL);
+}
+
+static uint64_t hash(struct search *search, const char *name, const char *file, bool uses_colon) {
+  search->text.length = 0;
+  if (file)
+    buffer_format(&search->text, "%s%c", file, uses_colon ? ':' : ';');
+  buffer_append_string(&search->text, name + (name[0] == '\1')); // which stops mangling
+  return names_guid(buffer_string(&search->text), NULL);
+}
+
+static struct answer *wanted_answer(const struct search *search, uint64_t guid) {
+  uint64_t place = map_get(&search->wanted, guid);
+  return place && search->answers.items ? &search->answers.items[place - 1] : NULL;
+}
+
+// The answer, if this is the first name for a wanted GUID.
+static struct answer *offer(struct search *search, uint64_t guid, const char *name,
+                            const char *file) {
+  struct answer *answer = wanted_answer(search, guid);
+  if (!answer || answer->name)
+    return NULL;
+  answer->name = arena_string(&search->arena, name);
+  answer->file = arena_string(&search->arena, file);
+  search->missing--;
+  return answer;
+}
+
+// Tries the name as that of an external function, and as that of a local one of `file`.
+static void try_name(struct search *search, uint64_t guid, const char *name, const char *file) {
+  struct answer *answer = offer(search, guid, name, NULL);
+  if (answer)
+    answer->key = guid_key_in_binary(&search->arena, search->binary, name, guid);
+  file = search->request->local ? search->request->local : file;
+  for (int uses_colon = 0; file && uses_colon < 2; uses_colon++)
+    offer(search, hash(search, name, file, uses_colon), name, file);
+}
+
+static bool try_dwarf_name(void *context, uint64_t guid, const char *name) {
+  struct search *search = context;
+  try_name(search, guid, name, NULL);
+  return search->missing > 0;
+}
+
+static bool search_binary(struct search *search, struct error *error) {
+  struct elf_file file;
+  if (!elf_file_open(&file, search->request->input, error))
+    return false;
+  search->binary = &file;
+  struct probe_set set;
+  bool read = probes_read_descriptors(&set, &file, error);
+  VECTOR_FOR_EACH(descriptor, &set.descriptors)
+    try_name(search, descriptor->guid, descriptor->name, NULL);
+  elf_file_symbol_by_hash(&file, 0); // gives the symbols their hashes
+  VECTOR_FOR_EACH(symbol, &file.symbols) {
+    try_name(search, symbol->hash, symbol->name, symbol->file);
+    size_t length = names_length_before_promotion(symbol->name);
+    const char *before =
+        symbol->name[length] ? arena_copy(&search->arena, symbol->name, length) : NULL;
+    if (before)
+      try_name(search, names_guid(before, NULL), before, symbol->file);
+  }
+  if (search->missing)
+    probe_names_from_dwarf(&file, try_dwarf_name, search);
+  probes_free(&set);
+  elf_file_close(&file);
+  search->binary = NULL;
+  return read;
+}
+
+static void complete(struct search *search, struct database *database, struct answer *answer,
+                     int64_t function) {
+  if (!answer)
+    return;
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT function, key FROM functions WHERE function_id = ?",
+               value_integer(function));
+  while (database_next(database, row)) {
+    answer->function = column_value(row, 0, &search->arena).text;
+    answer->key = column_value(row, 1, &search->arena).text;
+  }
+}
+
+// A local function has two GUIDs: the stored one has its file in it, and that of its probes has
+// not.
+static bool search_recording(struct search *search, struct row_notes *notes, struct error *error) {
+  struct database database;
+  if (!store_read(&database, search->request->input, error))
+    return false;
+  query_warnings(&database, notes);
+  sqlite3_stmt *row = SQL_ROWS(&database, "SELECT f.id, guid, s.text, iif(file_id, m.source, NULL)"
+                                          "  FROM function f JOIN symbol s ON s.id = symbol_id"
+                                          "  JOIN module m ON m.id = module_id"
+                                          "  WHERE guid NOT NULL ORDER BY f.id");
+  while (database_next(&database, row) && search->missing) {
+    int64_t function = column_integer(row, 0);
+    const char *name = column_text(row, 2), *file = (const char *)sqlite3_column_text(row, 3);
+    complete(search, &database, offer(search, (uint64_t)column_integer(row, 1), name, file),
+             function);
+    if (file)
+      complete(search, &database, offer(search, names_guid(name, NULL), name, NULL), function);
+  }
+  bool read = database_check(&database, error);
+  database_close(&database);
+  return read;
+}
+
+static bool look_up(struct search *search, struct row_notes *notes, struct error *error) {
+  for (char *const *word = search->request->words; *word; word++) {
+    uint64_t guid;
+    bool is_guid = guid_parse(*word, &guid);
+    if (!is_guid && (text_after(*word, "0x") || !(*word)[strspn(*word, "0123456789")]))
+      return error_set(error, "'%s' is neither a name nor a GUID, which has 64 bits", *word);
+    if (!is_guid || map_get(&search->wanted, guid))
+      continue;
+    VECTOR_PUSH(&search->answers, (struct answer){.guid = guid});
+    map_put(&search->wanted, guid, search->answers.count);
+  }
+  search->missing = search->answers.count;
+  return !search->missing ||
+         (elf_file_is_elf(search->request->input) ? search_binary(search, error)
+                                                  : search_recording(search, notes, error));
+}
+
+static struct answer answer_for(struct search *search, const char *word, struct row_notes *notes) {
+  const struct guid_request *request = search->request;
+  uint64_t guid;
+  const struct answer *found = guid_parse(word, &guid) ? wanted_answer(search, guid) : NULL;
+  if (found) {
+    if (!found->name)
+      VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena, "no function in %s has the GUID %s",
+                                                 request->input, word));
+    return *found;
+  }
+  if (strchr(word, '(') || strstr(word, "::"))
+    VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena,
+                                               "'%s' looks like a source name, but LLVM hashes the "
+                                               "mangled one, which nm shows",
+                                               word));
+  return (struct answer){hash(search, word, request->local, request->uses_colon), word,
+                         .file = request->local,
+                         .key = key_of(&search->arena, word, request->local)};
+}
+
+bool query_guid(const struct guid_request *request, struct row_sink *sink, struct row_notes *notes,
+                struct error *error) {
+  struct search search = {.request = request};
+  bool answered = look_up(&search, notes, error);
+  if (answered)
+    sink->begin(sink, columns, COUNT_OF(columns));
+  size_t rows = 0;
+  for (char *const *word = request->words; answered && *word; word++) {
+    if (!probes_take_row(&rows, request->limit, notes))
+      continue;
+    struct answer answer = answer_for(&search, *word, notes);
+    if (answer.name && !answer.function) {
+      search.text.length = 0;
+      names_source(&search.text, answer.name);
+      answer.function = buffer_string(&search.text);
+    }
+    const struct value row[COUNT_OF(columns)] = {
+        value_text(guid_format(&search.arena, answer.guid)),
+        value_text(arena_format(&search.arena, "%" PRIu64, answer.guid)),
+        value_text(answer.name),
+        value_text(answer.function),
+        value_text(answer.file),
+        value_text(answer.key),
+    };
+    sink->row(sink, row);
+  }
+  VECTOR_FREE(&search.answers);
+  map_free(&search.wanted);
+  buffer_free(&search.text);
+  arena_free(&search.arena);
+  return answered;
+}

@@ -1,0 +1,120 @@
+#include "ask/history.h"
+
+#include "base/json.h"
+#include "names/names.h"
+
+enum { PHASE = 1, MOST_NAMED = 4 };
+
+static const struct column all_columns[] = {
+    {"step", "step", COLUMN_COUNT},
+    [PHASE] = {"phase", "phase", COLUMN_PLAIN},
+    {"form", "form", COLUMN_PLAIN},
+    {"instructions", "instructions", COLUMN_COUNT},
+    {"change", "change", COLUMN_CHANGE},
+    {"blocks", "blocks", COLUMN_COUNT},
+    {"run", "run", COLUMN_COUNT},
+    {"pass", "pass", COLUMN_PLAIN},
+    {"note", "", COLUMN_PROSE},
+    {.key = "pipeline_name"},
+    {.key = "stage"},
+    {.key = "inlined"},
+    {.key = "exact"},
+    {.key = "function"},
+    {.key = "symbol"},
+    {.key = "key"},
+    {.key = "module"},
+    {.key = "module_id"},
+};
+
+const char *history_form_name(enum log_ir_form form) {
+  return form == LOG_FORM_IR ? "ir" : form == LOG_FORM_MIR ? "mir" : "deleted";
+}
+
+// As a JSON array with one name for each call, and as a note that names the first few once.
+static void describe_inlined(const char *symbols, struct buffer *json, struct buffer *note) {
+  struct arena arena = {0};
+  struct buffer name = {0};
+  struct map seen = {0};
+  buffer_append_byte(json, '[');
+  for (size_t length; *symbols; symbols += length + (symbols[length] != '\0')) {
+    length = strcspn(symbols, "\n");
+    name.length = 0;
+    names_source(&name, arena_copy(&arena, symbols, length));
+    buffer_append_string(json, seen.count ? ", " : "");
+    json_append_string(json, buffer_string(&name));
+    uint64_t key = map_hash(symbols, length, 0);
+    if (!map_get(&seen, key) && seen.count < MOST_NAMED)
+      buffer_format(note, "%s%.*s", seen.count ? ", " : "inlined ",
+                    (int)names_length_before_parameters(name.bytes), name.bytes);
+    map_put(&seen, key, true);
+  }
+  buffer_append_byte(json, ']');
+  if (seen.count > MOST_NAMED)
+    buffer_format(note, " and %zu more", seen.count - MOST_NAMED);
+  map_free(&seen);
+  buffer_free(&name);
+  arena_free(&arena);
+}
+
+static void send_step(const struct life *life, const struct moment *moment,
+                      const struct history_entry *previous, struct row_sink *sink) {
+  const struct history_source *source = timeline_source(&life->timeline, moment);
+  const struct history_entry *entry = &moment->entry;
+  struct buffer inlined = {0}, note = {0};
+  describe_inlined(entry->inlined, &inlined, &note);
+  if (entry->form == LOG_FORM_GONE && strstr(moment->pass, "Inliner"))
+    buffer_append_string(&note, "its last call was inlined");
+  struct value values[COUNT_OF(all_columns)] = {
+      value_integer(moment->step),
+      value_text(source->where.phase),
+      value_text(history_form_name(entry->form)),
+      value_integer(entry->instructions),
+      value_integer((int64_t)entry->instructions - previous->instructions),
+      value_integer(entry->blocks),
+      value_id(moment->run),
+      value_text(moment->pass),
+      value_text(note.length ? buffer_string(&note) : NULL),
+      value_text(moment->pipeline_name),
+      value_text(life->timeline.stretches.items[moment->stretch].is_codegen ? "codegen"
+                                                                            : "optimizer"),
+      value_json(buffer_string(&inlined)),
+      value_boolean(!source->trace.doubt),
+      value_text(life->subject.name),
+      value_text(source->where.symbol),
+      value_text(life->subject.key),
+      value_text(source->where.module_name),
+      value_integer(source->where.module),
+  };
+  sink->row(sink, values);
+  buffer_free(&inlined);
+  buffer_free(&note);
+}
+
+bool query_history(struct database *database, const struct history_request *request, size_t limit,
+                   struct row_sink *sink, struct row_notes *notes, struct error *error) {
+  struct life life;
+  bool opened = life_open(&life, database, request, notes, error);
+  const struct moment *moments = life.timeline.moments.items;
+  struct column columns[COUNT_OF(all_columns)];
+  memcpy(columns, all_columns, sizeof columns);
+  if (opened) {
+    columns[PHASE].heading = life.source_count > 1 ? columns[PHASE].heading : NULL;
+    bool is_live = life.sources[0].database == database;
+    bool is_exact = !life.sources[0].trace.doubt && !life.sources[1].trace.doubt;
+    notes->title = arena_format(&notes->arena, "%s in %s, from %u instructions in %u block%s (%s)",
+                                life.subject.name, life.subject.parts[0].module_name,
+                                moments[0].entry.instructions, moments[0].entry.blocks,
+                                moments[0].entry.blocks == 1 ? "" : "s",
+                                !is_exact ? "approximate"
+                                : is_live ? "exact: recorded live"
+                                          : "exact");
+    sink->begin(sink, columns, COUNT_OF(columns));
+  }
+  for (size_t i = 1; opened && i < life.timeline.moments.count; i++) {
+    if (moments[i].is_change && limit && (size_t)moments[i].step > limit)
+      notes->omitted++;
+    else if (moments[i].is_change)
+      send_step(&life, &moments[i], &moments[moments[i - 1].state].entry, sink);
+  }
+  return life_close(&life, error) && opened;
+}

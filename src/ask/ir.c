@@ -1,0 +1,197 @@
+#include "ask/ir.h"
+
+#include "ask/history.h"
+#include "formats/ir_diff.h"
+
+#include <strings.h>
+
+struct answer {
+  const char *title, *pass, *form;
+  int64_t step, run;
+  bool is_exact;
+  const struct incarnation *where;
+  struct buffer text;
+};
+
+static void send_answer(const struct subject *subject, struct answer *answer,
+                        struct row_sink *sink) {
+  static const struct column columns[] = {
+      {.key = "title"},  {.key = "text"}, {.key = "form"},   {.key = "step"},
+      {.key = "pass"},   {.key = "run"},  {.key = "exact"},  {.key = "function"},
+      {.key = "symbol"}, {.key = "key"},  {.key = "module"}, {.key = "module_id"}};
+  struct value values[COUNT_OF(columns)] = {value_text(answer->title),
+                                            value_text(buffer_string(&answer->text)),
+                                            value_text(answer->form),
+                                            value_count(answer->step),
+                                            value_text(answer->pass),
+                                            value_id(answer->run),
+                                            value_boolean(answer->is_exact),
+                                            value_text(subject->name),
+                                            value_text(answer->where->symbol),
+                                            value_text(subject->key),
+                                            value_text(answer->where->module_name),
+                                            value_integer(answer->where->module)};
+  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->row(sink, values);
+}
+
+static bool is_called(const struct moment *moment, const char *name) {
+  return strcasecmp(moment->pass, name) == 0 ||
+         (moment->pipeline_name && strcasecmp(moment->pipeline_name, name) == 0);
+}
+
+// The whole name of the only pass that `name` is a part of, or else `name`.
+static const char *complete_name(const struct timeline *timeline, const char *name) {
+  const char *found = NULL;
+  bool unique = true;
+  VECTOR_FOR_EACH(moment, &timeline->moments) {
+    if (is_called(moment, name))
+      return name;
+    if (moment->run && strcasestr(moment->pass, name)) {
+      unique &= !found || strcmp(found, moment->pass) == 0;
+      found = moment->pass;
+    }
+  }
+  return found && unique ? found : name;
+}
+
+static bool find_run(const struct life *life, const char *text, size_t *found,
+                     struct row_notes *notes, struct error *error) {
+  const struct timeline *timeline = &life->timeline;
+  struct pass_choice choice = subject_parse_pass(&notes->arena, text);
+  const char *name = complete_name(timeline, choice.name);
+  long long runs = 0;
+  *found = 0;
+  for (size_t i = 1; i < timeline->moments.count; i++) {
+    const struct moment *moment = &timeline->moments.items[i];
+    if (moment->run && is_called(moment, name) && ++runs == (choice.run ? choice.run : 1))
+      *found = i;
+  }
+  for (size_t i = 1; !runs && !*found && i < timeline->moments.count; i++)
+    *found = is_called(&timeline->moments.items[i], name) ? i : 0; // it ran on another function
+  if (!*found && runs)
+    return error_set(error, "%s ran %lld time%s on %s", name, runs, runs == 1 ? "" : "s",
+                     life->subject.name);
+  if (!*found)
+    return error_set(error,
+                     "no one pass called '%s' ran on %s; `optscope history` lists those that "
+                     "changed it",
+                     name, life->subject.name);
+  if (runs > 1 && !choice.run)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena,
+                             "this is the first of %lld runs of %s; '%s:2' is the next", runs, name,
+                             choice.name));
+  return true;
+}
+
+static bool find_step(const struct life *life, int64_t step, size_t *found, struct error *error) {
+  const struct timeline *timeline = &life->timeline;
+  for (*found = 0; *found < timeline->moments.count; ++*found)
+    if (timeline->moments.items[*found].step == step)
+      return true;
+  return error_set(error, "%s has steps 0 to %lld", life->subject.name,
+                   (long long)timeline->moments.items[timeline->moments.count - 1].step);
+}
+
+// `from` and `to` are moments as of whose end the texts are; `named` is the one to speak of.
+struct span_of_moments {
+  size_t from, to, named;
+};
+
+static bool find_span(const struct life *life, const struct ir_request *request,
+                      struct span_of_moments *span, struct row_notes *notes, struct error *error) {
+  size_t first = 0, last = 0;
+  if ((request->before && !find_run(life, request->before, &first, notes, error)) ||
+      (request->after && !find_run(life, request->after, &last, notes, error)) ||
+      (request->step != UNKNOWN && !find_step(life, request->step, &last, error)))
+    return false;
+  if (!request->before && !request->after && request->step == UNKNOWN) {
+    last = timeline_optimized(&life->timeline);
+    *span = (struct span_of_moments){0, last, last};
+    return true;
+  }
+  first = request->before ? first : last;
+  last = request->before && !request->after ? first : last;
+  if (first > last)
+    return error_set(error, "'%s' ran after '%s'", request->before, request->after);
+  *span = (struct span_of_moments){first - (first > 0),
+                                   request->before && !request->diff ? first - 1 : last, last};
+  return true;
+}
+
+static const char *describe(struct arena *arena, const struct life *life,
+                            const struct ir_request *request, struct span_of_moments span) {
+  const struct moment *moments = life->timeline.moments.items, *named = &moments[span.named];
+  const char *pass = named->run > 1
+                         ? arena_format(arena, "%s:%lld", named->pass, (long long)named->run)
+                         : named->pass;
+  long long from = moments[span.from].step, to = moments[span.to].step;
+  const char *name = life->subject.name;
+  if (request->diff && from == to)
+    return arena_format(arena, "%s is unchanged by %s", name, pass);
+  if (request->diff)
+    return arena_format(arena, "%s, from step %lld to step %lld (%s)", name, from, to, pass);
+  if (!span.named)
+    return arena_format(arena, "%s at step 0, before any pass", name);
+  return arena_format(
+      arena, "%s at step %lld, %s %s%s", name, to, request->before ? "before" : "after", pass,
+      moments[moments[span.to].state].entry.form == LOG_FORM_GONE ? ": deleted" : "");
+}
+
+static bool answer_from_history(struct database *database, const struct ir_request *request,
+                                struct row_sink *sink, struct row_notes *notes,
+                                struct error *error) {
+  struct life life;
+  struct span_of_moments span = {0};
+  if (!life_open(&life, database, &request->history, notes, error) ||
+      !find_span(&life, request, &span, notes, error)) {
+    life_close(&life, &(struct error){0});
+    return false;
+  }
+  struct timeline *timeline = &life.timeline;
+  const struct moment *named = &timeline->moments.items[span.named];
+  const struct moment *shown = &timeline->moments.items[timeline->moments.items[span.to].state];
+  const struct history_source *source = timeline_source(timeline, named);
+  struct answer answer = {describe(&notes->arena, &life, request, span),
+                          named->pass,
+                          history_form_name(shown->entry.form),
+                          shown->step,
+                          named->run,
+                          !source->trace.doubt,
+                          .where = &source->where};
+  struct ir_text before = {0}, after = {0};
+  if (request->diff)
+    timeline_read(timeline, span.from, request->style, &before);
+  timeline_read(timeline, span.to, request->style, &after);
+  if (request->diff)
+    ir_append_diff(&answer.text, &before, &after, request->context);
+  else
+    buffer_append(&answer.text, after.bytes.bytes, after.bytes.length);
+  if (!source->database->failed)
+    send_answer(&life.subject, &answer, sink);
+  buffer_free(&answer.text);
+  ir_text_free(&before);
+  ir_text_free(&after);
+  return life_close(&life, error);
+}
+
+bool query_ir(struct database *database, const struct ir_request *request, struct row_sink *sink,
+              struct row_notes *notes, struct error *error) {
+  if (!request->assembly)
+    return answer_from_history(database, request, sink, notes, error);
+  struct subject subject;
+  if (!subject_find(&subject, database, &request->history.subject, notes, error))
+    return false;
+  const char *doubt = NULL;
+  struct answer answer = {.title = arena_format(&notes->arena, "%s, as emitted", subject.name),
+                          .form = "assembly",
+                          .step = UNKNOWN,
+                          .where = &subject.parts[subject.part_count - 1]};
+  bool found = query_assembly(database, answer.where, request, &answer.text, &doubt, notes, error);
+  answer.is_exact = !doubt;
+  if (found)
+    send_answer(&subject, &answer, sink);
+  buffer_free(&answer.text);
+  return found;
+}

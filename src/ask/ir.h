@@ -1,0 +1,22 @@
+// A function's text at one point of its history, or the difference between two.
+#pragma once
+
+#include "model/timeline.h"
+
+struct ir_request {
+  struct history_request history;
+  int64_t step;               // or UNKNOWN
+  const char *before, *after; // passes, or NULL
+  bool diff, assembly;
+  unsigned style; // of enum ir_style
+  size_t context;
+};
+
+// One row, whose first two columns are a title and the text.
+bool query_ir(struct database *database, const struct ir_request *request, struct row_sink *sink,
+              struct row_notes *notes, struct error *error);
+
+// assembly.c: appends the function's final assembly, from a replay of the module that emitted it.
+bool query_assembly(struct database *database, const struct incarnation *where,
+                    const struct ir_request *request, struct buffer *out, const char **doubt,
+                    struct row_notes *notes, struct error *error);

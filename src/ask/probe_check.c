@@ -1,0 +1,211 @@
+#include "ask/probe_functions.h"
+#include "ask/probe_problems.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const char *const kind_names[] = {
+    [PROBLEM_CHECKSUM] = "checksum-mismatch",
+    [PROBLEM_RENAMED] = "renamed",
+    [PROBLEM_SCHEME] = "scheme-mismatch",
+    [PROBLEM_OUTSIDE] = "outside-symbol",
+    [PROBLEM_SPLIT] = "split-function",
+    [PROBLEM_GARBLED] = "garbled-call",
+    [PROBLEM_MIXED] = "mixed-encodings",
+    [PROBLEM_NO_SYMBOL] = "missing-symbol",
+    [PROBLEM_COLLISION] = "guid-collision",
+    [PROBLEM_STALE] = "stale-record",
+    [PROBLEM_AMBIGUOUS] = "ambiguous-record",
+    [PROBLEM_NO_DESCRIPTOR] = "missing-descriptor",
+    [PROBLEM_DISCRIMINATOR] = "unexpected-discriminator",
+};
+
+static const struct column columns[] = {
+    {"problem", "problem", COLUMN_PLAIN},
+    {"probes", "probes", COLUMN_COUNT},
+    {"function", "function", COLUMN_PROSE},
+    {"symbol", NULL, COLUMN_PLAIN},
+    {"guid", NULL, COLUMN_PLAIN},
+    {"key", NULL, COLUMN_PLAIN},
+    {"message", "what it means", COLUMN_PLAIN},
+};
+
+struct checker {
+  const struct probe_set *set;
+  struct probe_problems problems;
+  struct map known; // from a kind and a GUID to its place in the list
+};
+
+static uint64_t key_of(enum probe_problem_kind kind, uint64_t guid) {
+  return map_hash(&guid, sizeof guid, kind);
+}
+
+static bool is_known(const struct checker *checker, enum probe_problem_kind kind, uint64_t guid) {
+  return map_get(&checker->known, key_of(kind, guid));
+}
+
+// A function has each kind of problem once, with the first message and the sum of the probes.
+static void add(struct checker *checker, enum probe_problem_kind kind, uint64_t guid,
+                uint64_t probes, const char *message) {
+  uint64_t found = map_get(&checker->known, key_of(kind, guid));
+  if (found) {
+    checker->problems.list.items[found - 1].probes += probes;
+    return;
+  }
+  VECTOR_PUSH(&checker->problems.list, (struct probe_problem){kind, guid, probes, message, false});
+  map_put(&checker->known, key_of(kind, guid), checker->problems.list.count);
+}
+
+static void check_probes(struct checker *checker) {
+  const struct probe_set *set = checker->set;
+  struct map *counts = &checker->problems.probes_of;
+  VECTOR_FOR_EACH(probe, &set->probes) {
+    const struct probe_frame *frame = probes_frame(set, probe);
+    const struct probe_record *record = &set->records.items[frame->record];
+    map_put(counts, frame->guid, map_get(counts, frame->guid) + 1);
+    if (probe->is_outside)
+      add(checker, PROBLEM_OUTSIDE, record->anchor, 1,
+          record->state == RECORD_SPLIT
+              ? "they are past its end, since the compiler ignored that it is split"
+          : probe->symbol ? "they are outside its symbol, so their addresses are wrong"
+                          : "they are in no function: its symbol or its code was removed");
+    if (probe->is_garbled)
+      add(checker, PROBLEM_GARBLED, frame->guid, 1,
+          "LLVM 14's -enable-fs-discriminator overwrote the index or type of these calls, and "
+          "maybe of others; build with a newer LLVM");
+    if (probe->discriminator && !set->file->has_fs_marker && !set->file->is_stripped)
+      add(checker, PROBLEM_DISCRIMINATOR, frame->guid, 1,
+          "they have discriminators, but no __llvm_fs_discriminator__ symbol marks the file as "
+          "flow-sensitive, so llvm-profgen will not mark its profile so");
+  }
+  VECTOR_FOR_EACH(frame, &set->frames)
+    if (!probes_descriptor(set, frame->guid) &&
+        !is_known(checker, PROBLEM_NO_DESCRIPTOR, frame->guid))
+      add(checker, PROBLEM_NO_DESCRIPTOR, frame->guid, map_get(counts, frame->guid),
+          "it has no descriptor, so no checksum tells whether a profile of it is stale");
+}
+
+static void check_records(struct checker *checker) {
+  static const struct {
+    enum probe_problem_kind kind;
+    const char *message;
+  } by_state[] = {
+      [RECORD_GUESSED] = {PROBLEM_AMBIGUOUS, "several bodies or symbols of this name fit; the pair "
+                                             "that is closest in size was taken"},
+      [RECORD_SPLIT] = {PROBLEM_SPLIT,
+                        "it is split, but all its probes are relative to the first part; build "
+                        "without -fsplit-machine-functions and -fbasic-block-sections"},
+      [RECORD_STALE] = {PROBLEM_STALE, "they are of a weak body that the linker replaced, and are "
+                                       "left out; llvm-profgen counts them"},
+      [RECORD_NO_SYMBOL] = {PROBLEM_NO_SYMBOL,
+                            "the symbol that they are relative to was removed or renamed, as by "
+                            "strip -x, so they are left out"},
+  };
+  uint64_t probes[] = {[PROBES_RELATIVE] = 0, [PROBES_ABSOLUTE] = 0};
+  VECTOR_FOR_EACH(record, &checker->set->records) {
+    probes[record->encoding] += record->probe_count;
+    uint64_t root = checker->set->frames.items[record->frame].guid;
+    if (record->state != RECORD_PLACED)
+      add(checker, by_state[record->state].kind,
+          probes_name(checker->set, record->anchor) ? record->anchor : root, record->probe_count,
+          by_state[record->state].message);
+  }
+  if (!probes[PROBES_RELATIVE] || !probes[PROBES_ABSOLUTE])
+    return;
+  const char *message = arena_format(&checker->problems.arena,
+                                     "%" PRIu64 " probes are absolute and %" PRIu64
+                                     " relative, from old and new compilers; "
+                                     "llvm-profgen may misplace them, but not after --rewrite",
+                                     probes[PROBES_ABSOLUTE], probes[PROBES_RELATIVE]);
+  VECTOR_PUSH(&checker->problems.list,
+              (struct probe_problem){PROBLEM_MIXED, 0, probes[0] + probes[1], message, true});
+}
+
+static void add_collision(struct checker *checker, uint64_t guid, const char *message) {
+  if (!is_known(checker, PROBLEM_COLLISION, guid))
+    add(checker, PROBLEM_COLLISION, guid, map_get(&checker->problems.probes_of, guid), message);
+}
+
+static void check_collisions(struct checker *checker) {
+  const struct probe_set *set = checker->set;
+  VECTOR_FOR_EACH(descriptor, &set->descriptors) {
+    const struct probe_descriptor *first = probes_descriptor(set, descriptor->guid);
+    if (strcmp(first->name, descriptor->name) != 0)
+      add_collision(
+          checker, first->guid,
+          arena_format(&checker->problems.arena, "%s has the same GUID", descriptor->name));
+    // A replaced weak body leaves its descriptor too.
+    else if (first->checksum != descriptor->checksum &&
+             !is_known(checker, PROBLEM_STALE, first->guid))
+      add_collision(checker, first->guid,
+                    "functions of this name differ in control flow, and a profile would mix them; "
+                    "if they are static, build with -funique-internal-linkage-names");
+  }
+  struct map symbol_of = {0};
+  VECTOR_FOR_EACH(probe, &set->probes) {
+    const struct elf_symbol *symbol = probe->symbol;
+    if (!symbol)
+      continue;
+    uint64_t other = map_get(&symbol_of, symbol->hash);
+    if (!other)
+      map_put(&symbol_of, symbol->hash, (uintptr_t)symbol);
+    else if (other != (uintptr_t)symbol)
+      add_collision(checker, symbol->hash,
+                    "several functions have this name, and a profile would mix them; build with "
+                    "-funique-internal-linkage-names, and give their sources different paths");
+  }
+  map_free(&symbol_of);
+}
+
+static int compare_problems(const void *left, const void *right) {
+  const struct probe_problem *a = left, *b = right;
+  return a->kind != b->kind       ? ASCENDING(a->kind, b->kind)
+         : a->probes != b->probes ? ASCENDING(b->probes, a->probes)
+                                  : ASCENDING(a->guid, b->guid);
+}
+
+size_t query_probe_problems(const struct probe_set *set, const struct probe_inventory *other,
+                            const struct probes_request *request, struct row_sink *sink,
+                            struct row_notes *notes) {
+  struct checker checker = {.set = set};
+  struct probe_problems *problems = &checker.problems;
+  check_probes(&checker);
+  check_records(&checker);
+  check_collisions(&checker);
+  if (other)
+    probe_match(set, other, problems, notes);
+  VECTOR_SORT(&problems->list, compare_problems);
+
+  struct probe_functions functions;
+  probe_functions_start(&functions, set, request->function, notes);
+  sink->begin(sink, columns, COUNT_OF(columns));
+  size_t count = 0, rows = 0;
+  VECTOR_FOR_EACH(problem, &problems->list) {
+    static const struct probe_function none = {.is_selected = true};
+    const struct probe_function *function =
+        problem->is_of_file ? &none : probe_functions_get(&functions, problem->guid);
+    count += function->is_selected;
+    if (!function->is_selected || !probes_take_row(&rows, request->limit, notes))
+      continue;
+    const struct value row[COUNT_OF(columns)] = {
+        value_text(kind_names[problem->kind]),
+        value_unsigned(problem->probes),
+        value_text(request->is_for_people ? function->label : function->source),
+        value_text(function->symbol),
+        value_text(function->guid),
+        value_text(function->key),
+        value_text(problem->message),
+    };
+    sink->row(sink, row);
+  }
+  const char *against = other ? arena_format(&notes->arena, ", against %s", other->path) : "";
+  notes->title = arena_format(&notes->arena, "%s%s: %s problem%s", set->file->path, against,
+                              count ? arena_format(&notes->arena, "%zu", count) : "no",
+                              text_plural((int64_t)count));
+  probe_functions_free(&functions);
+  map_free(&checker.known);
+  map_free(&problems->probes_of);
+  VECTOR_FREE(&problems->list);
+  arena_free(&problems->arena);
+  return count;
+}

@@ -1,0 +1,72 @@
+#include "ask/guid.h"
+#include "ask/probe_functions.h"
+#include "ask/probes.h"
+
+static const struct column columns[] = {
+    {"probes", "probes", COLUMN_COUNT},
+    {"inlined_copies", "inlined", COLUMN_COUNT},
+    {"guid", "GUID", COLUMN_PLAIN},
+    {"checksum", "checksum", COLUMN_PLAIN},
+    {"calls", "calls", COLUMN_COUNT},
+    {"edges", "edges", COLUMN_COUNT},
+    {"function", "function", COLUMN_PLAIN},
+    {"symbol", NULL, COLUMN_PLAIN},
+    {"key", NULL, COLUMN_PLAIN},
+};
+
+struct entry {
+  const struct probe_descriptor *descriptor;
+  uint64_t probes;
+};
+
+static int compare_entries(const void *left, const void *right) {
+  const struct entry *a = left, *b = right;
+  const struct probe_descriptor *x = a->descriptor, *y = b->descriptor;
+  return a->probes != b->probes ? ASCENDING(b->probes, a->probes)
+         : x->guid != y->guid   ? ASCENDING(x->guid, y->guid)
+                                : ASCENDING(x->checksum, y->checksum);
+}
+
+void query_probe_descriptors(const struct probe_set *set, const struct probes_request *request,
+                             struct row_sink *sink, struct row_notes *notes) {
+  struct map probes = {0}, copies = {0};
+  VECTOR_FOR_EACH(probe, &set->probes) {
+    uint64_t guid = probes_frame(set, probe)->guid;
+    map_put(&probes, guid, map_get(&probes, guid) + 1);
+  }
+  VECTOR_FOR_EACH(frame, &set->frames)
+    if (frame->parent != PROBE_NO_FRAME)
+      map_put(&copies, frame->guid, map_get(&copies, frame->guid) + 1);
+  VECTOR(struct entry) entries = {0};
+  VECTOR_FOR_EACH(descriptor, &set->descriptors)
+    VECTOR_PUSH(&entries, (struct entry){descriptor, map_get(&probes, descriptor->guid)});
+  VECTOR_SORT(&entries, compare_entries);
+
+  struct probe_functions functions;
+  probe_functions_start(&functions, set, request->function, notes);
+  sink->begin(sink, columns, COUNT_OF(columns));
+  size_t rows = 0;
+  VECTOR_FOR_EACH(entry, &entries) {
+    uint64_t guid = entry->descriptor->guid, checksum = entry->descriptor->checksum;
+    const struct probe_function *function = probe_functions_get(&functions, guid);
+    if ((entry > entries.items && compare_entries(entry - 1, entry) == 0) ||
+        !function->is_selected || !probes_take_row(&rows, request->limit, notes))
+      continue;
+    const struct value row[COUNT_OF(columns)] = {
+        value_unsigned(entry->probes),
+        value_unsigned(map_get(&copies, guid)),
+        value_text(function->guid),
+        value_text(guid_format(&functions.arena, checksum)),
+        value_unsigned(probes_shape(checksum).calls),
+        value_unsigned(probes_shape(checksum).edges),
+        value_text(function->source),
+        value_text(function->symbol),
+        value_text(function->key),
+    };
+    sink->row(sink, row);
+  }
+  probe_functions_free(&functions);
+  VECTOR_FREE(&entries);
+  map_free(&probes);
+  map_free(&copies);
+}

@@ -1,0 +1,72 @@
+// A discriminator does not tell its own kind: that depends on the build, and on where it stands.
+#include "ask/probes.h"
+
+static const struct column columns[] = {
+    {"kind", "kind", COLUMN_PLAIN},       {"field", "field", COLUMN_PLAIN},
+    {"bits", "bits", COLUMN_PROSE},       {"value", "value", COLUMN_PLAIN},
+    {"meaning", "meaning", COLUMN_PROSE},
+};
+
+struct explainer {
+  struct row_sink *sink;
+  struct row_notes *notes;
+  size_t limit, rows;
+  const char *kind;
+};
+
+static void emit(struct explainer *explainer, const char *field, const char *bits, uint32_t value,
+                 const char *meaning) {
+  const struct value row[COUNT_OF(columns)] = {value_text(explainer->kind), value_text(field),
+                                               value_text(bits), value_integer(value),
+                                               value_text(meaning)};
+  if (probes_take_row(&explainer->rows, explainer->limit, explainer->notes))
+    explainer->sink->row(explainer->sink, row);
+}
+
+static void explain_call(struct explainer *explainer, const struct call_discriminator *call) {
+  explainer->kind = "call-probe";
+  emit(explainer, "index", call->has_base ? "3-15" : "3-18", call->index, "the call's probe");
+  if (call->has_base)
+    emit(explainer, "base", "16-18", call->base, "tells the blocks of one line apart");
+  emit(explainer, "percent", "19-25", call->percent, "this copy's share of the call's count");
+  emit(explainer, "type", "26-27", call->type, probe_type_name(call->type));
+  emit(explainer, "attributes", "29-31", call->attributes, NULL);
+}
+
+static void explain_flow_sensitive(struct explainer *explainer, uint32_t value) {
+  static const char *const passes[DISCRIMINATOR_FS_PASSES][3] = {
+      {"pass1", "8-13", "copies made before register allocation"},
+      {"pass2", "14-19", "copies made before block placement"},
+      {"pass3", "20-25", "not used by LLVM's own pipeline"},
+      {"pass4", "26-31", "copies made after that"},
+  };
+  struct fs_discriminator fields = discriminator_as_fs(value);
+  explainer->kind = "flow-sensitive";
+  emit(explainer, "base", "0-7", fields.base, "tells the blocks of one line apart");
+  for (int i = 0; i < DISCRIMINATOR_FS_PASSES; i++)
+    emit(explainer, passes[i][0], passes[i][1], fields.passes[i], passes[i][2]);
+}
+
+static void explain_plain(struct explainer *explainer, uint32_t value) {
+  struct plain_discriminator fields = discriminator_as_plain(value);
+  explainer->kind = "plain";
+  emit(explainer, "base", NULL, fields.base, "tells the blocks of one line apart");
+  emit(explainer, "duplication", NULL, fields.duplication, "how often unrolling repeated it");
+  emit(explainer, "copy", NULL, fields.copy, "tells copies apart");
+}
+
+void query_discriminator(uint32_t value, size_t limit, struct row_sink *sink,
+                         struct row_notes *notes) {
+  struct explainer explainer = {sink, notes, .limit = limit};
+  struct call_discriminator call;
+  bool is_call = discriminator_as_call(value, &call);
+  notes->title =
+      arena_format(&notes->arena,
+                   "0x%x is %sflow-sensitive in a build with -enable-fs-discriminator, else plain",
+                   value, is_call ? "a call probe in a build with probes, else " : "");
+  sink->begin(sink, columns, COUNT_OF(columns));
+  if (is_call)
+    explain_call(&explainer, &call);
+  explain_flow_sensitive(&explainer, value);
+  explain_plain(&explainer, value);
+}

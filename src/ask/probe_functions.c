@@ -1,0 +1,83 @@
+#include "ask/probe_functions.h"
+
+#include "ask/guid.h"
+#include "base/text.h"
+#include "names/names.h"
+
+struct probe_function *probe_functions_get(struct probe_functions *functions, uint64_t guid) {
+  struct probe_function *function = (void *)(uintptr_t)map_get(&functions->by_guid, guid);
+  if (function)
+    return function;
+  struct arena *arena = &functions->arena;
+  function = arena_allocate(arena, sizeof *function);
+  map_put(&functions->by_guid, guid, (uintptr_t)function);
+  const char *text = guid_format(arena, guid), *symbol = probes_name(functions->set, guid);
+  *function =
+      (struct probe_function){text, symbol, .label = text, .is_selected = !functions->is_filtered};
+  if (!symbol)
+    return function;
+  struct buffer name = {0};
+  names_source(&name, symbol);
+  function->source = arena_string(arena, buffer_string(&name));
+  // A suffix such as ".resume" follows the parameters in the source name, and would go with them.
+  int length = (int)names_length_before_parameters(function->source);
+  name.length = 0;
+  names_stable_key(&name, symbol, NULL);
+  const char *suffix = function->source[length] ? strchr(buffer_string(&name), '.') : NULL;
+  const char *label = arena_format(arena, "%.*s%s", length, function->source, suffix ? suffix : "");
+  name.length = 0;
+  text_append_printable(&name, label);
+  function->label = arena_string(arena, buffer_string(&name));
+  function->key = guid_key_in_binary(arena, functions->set->file, symbol, guid);
+  buffer_free(&name);
+  return function;
+}
+
+enum match { MATCH_NONE, MATCH_PART, MATCH_WHOLE };
+
+static enum match match_of(const struct probe_function *function, const char *filter) {
+  if (!function->symbol)
+    return MATCH_NONE;
+  if (strcmp(function->symbol, filter) == 0 || strcmp(function->source, filter) == 0 ||
+      strcmp(function->label, filter) == 0 || (function->key && !strcmp(function->key, filter)))
+    return MATCH_WHOLE;
+  // The digits of ".__uniq.N" are in all static functions of a file, and in none's name.
+  return strstr(function->source, filter) || strstr(function->symbol, filter) == function->symbol
+             ? MATCH_PART
+             : MATCH_NONE;
+}
+
+void probe_functions_start(struct probe_functions *functions, const struct probe_set *set,
+                           const char *filter, struct row_notes *notes) {
+  *functions = (struct probe_functions){.set = set, .is_filtered = filter != NULL};
+  if (!filter)
+    return;
+  VECTOR(uint64_t) guids = {0};
+  VECTOR_FOR_EACH(descriptor, &set->descriptors)
+    VECTOR_PUSH(&guids, descriptor->guid);
+  VECTOR_FOR_EACH(frame, &set->frames)
+    if (!probes_descriptor(set, frame->guid))
+      VECTOR_PUSH(&guids, frame->guid);
+  elf_file_symbol_by_hash(set->file, 0); // gives the symbols their hashes
+  VECTOR_FOR_EACH(symbol, &set->file->symbols)
+    VECTOR_PUSH(&guids, symbol->hash);
+
+  uint64_t wanted;
+  bool is_guid = guid_parse(filter, &wanted), found = false;
+  for (enum match least = MATCH_WHOLE; least > MATCH_NONE && !found; least--) {
+    VECTOR_FOR_EACH(guid, &guids) {
+      struct probe_function *function = probe_functions_get(functions, *guid);
+      function->is_selected = (is_guid && *guid == wanted) || match_of(function, filter) >= least;
+      found |= function->is_selected;
+    }
+  }
+  if (!found)
+    VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena, "no function of %s matches '%s'",
+                                               set->file->path, filter));
+  VECTOR_FREE(&guids);
+}
+
+void probe_functions_free(struct probe_functions *functions) {
+  map_free(&functions->by_guid);
+  arena_free(&functions->arena);
+}

@@ -1,0 +1,237 @@
+#include "ask/probes.h"
+
+#include "ask/probe_functions.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const struct column data_columns[] = {
+    {.key = "address"},      {.key = "guid"},      {.key = "symbol"}, {.key = "function"},
+    {.key = "key"},          {.key = "index"},     {.key = "type"},   {.key = "discriminator"},
+    {.key = "inline_stack"}, {.key = "in_symbol"}, {.key = "offset"}, {.key = "doubtful"},
+};
+
+static const struct column people_columns[PROBES_PEOPLE_COLUMNS] = {
+    {"address", "address", COLUMN_PLAIN},
+    {"place", "in", COLUMN_PLAIN},
+    {"type", "type", COLUMN_PLAIN},
+    {"discriminator", "discriminator", COLUMN_PROSE},
+    {"index", "probe", COLUMN_COUNT},
+    {"function", "of", COLUMN_PLAIN},
+    {"inline_stack", "inlined at", COLUMN_PROSE},
+};
+
+struct lister {
+  const struct probe_set *set;
+  struct probe_functions functions;
+  struct row_sink *sink;
+  struct column columns[COUNT_OF(people_columns)];
+  struct buffer address, index, place, discriminator, stack;
+  uint32_t stack_frame; // whose text is in `stack`
+};
+
+const char *probe_type_name(enum probe_type type) {
+  static const char *const names[] = {"block", "indirect-call", "direct-call", NULL};
+  return names[type];
+}
+
+// For numbers that stand in every row, printf would take most of the time.
+static inline void append_digits(struct buffer *out, uint64_t number, unsigned base) {
+  char digits[20], *at = digits + sizeof digits;
+  do
+    *--at = "0123456789abcdef"[number % base];
+  while (number /= base);
+  buffer_append(out, at, (size_t)(digits + sizeof digits - at));
+}
+
+static void append_hexadecimal(struct buffer *out, uint64_t number) {
+  buffer_append(out, "0x", 2);
+  append_digits(out, number, 16);
+}
+
+// Innermost first: "mid:2 < main:5", or the same as a JSON list.
+static const char *stack_text(struct lister *lister, const struct probe *probe, bool as_json) {
+  struct buffer *out = &lister->stack;
+  if (lister->stack_frame == probe->frame)
+    return buffer_string(out);
+  lister->stack_frame = probe->frame;
+  out->length = 0;
+  buffer_append_string(out, as_json ? "[" : "");
+  const struct probe_frame *frame = probes_frame(lister->set, probe), *caller;
+  for (bool is_first = true; (caller = probes_caller(lister->set, frame)); is_first = false) {
+    const struct probe_function *function = probe_functions_get(&lister->functions, caller->guid);
+    if (as_json) {
+      buffer_append_string(out, is_first ? "{\"guid\": \"" : ", {\"guid\": \"");
+      buffer_append_string(out, function->guid);
+      buffer_append_string(out, "\", \"symbol\": ");
+      struct value symbol = value_text(function->symbol);
+      json_append_value(out, &symbol);
+      buffer_append_string(out, ", \"index\": ");
+    } else {
+      buffer_append_string(out, is_first ? "" : " < ");
+      buffer_append_string(out, function->label);
+      buffer_append_byte(out, ':');
+    }
+    append_digits(out, frame->call_site, 10);
+    buffer_append_string(out, as_json ? "}" : "");
+    frame = caller;
+  }
+  buffer_append_string(out, as_json ? "]" : "");
+  return buffer_string(out);
+}
+
+static void emit_data(struct lister *lister, const struct probe *probe,
+                      const struct probe_function *function) {
+  const struct elf_symbol *symbol = probe->symbol;
+  const struct value row[COUNT_OF(data_columns)] = {
+      value_text(buffer_string(&lister->address)),
+      value_text(function->guid),
+      value_text(function->symbol),
+      value_text(function->source),
+      value_text(function->key),
+      value_integer(probe->index),
+      value_text(probe_type_name(probe->type)),
+      value_integer(probe->discriminator),
+      value_json(stack_text(lister, probe, true)),
+      value_text(symbol ? symbol->name : NULL),
+      symbol ? value_unsigned(probe->address - symbol->address) : (struct value){0},
+      value_boolean(probe->is_doubtful || probe->is_outside),
+  };
+  lister->sink->row(lister->sink, row);
+}
+
+// "0x2c01 (base 1, pass1 44)"
+static void explain(struct buffer *out, uint32_t discriminator) {
+  struct fs_discriminator fields = discriminator_as_fs(discriminator);
+  buffer_format(out, "%#x (base %u", discriminator, fields.base);
+  for (int pass = 0; pass < DISCRIMINATOR_FS_PASSES; pass++)
+    if (fields.passes[pass])
+      buffer_format(out, ", pass%d %u", pass + 1, fields.passes[pass]);
+  buffer_append_byte(out, ')');
+}
+
+static void emit_for_people(struct lister *lister, const struct probe *probe,
+                            const struct probe_function *function) {
+  struct buffer *place = &lister->place;
+  place->length = lister->index.length = lister->discriminator.length = 0;
+  append_digits(&lister->index, probe->index, 10);
+  if (probe->symbol) {
+    uint64_t offset = probe->address - probe->symbol->address;
+    buffer_append_string(place,
+                         probe_functions_get(&lister->functions, probe->symbol->hash)->label);
+    buffer_append_byte(place, offset >> 63 ? '-' : '+');
+    append_hexadecimal(place, offset >> 63 ? -offset : offset);
+  }
+  buffer_append_string(place, probe->is_doubtful || probe->is_outside ? " (?)" : "");
+  if (probe->discriminator)
+    explain(&lister->discriminator, probe->discriminator);
+  const struct value row[COUNT_OF(people_columns)] = {
+      value_text(buffer_string(&lister->address)),
+      value_text(place->length ? buffer_string(place) : NULL),
+      value_text(probe_type_name(probe->type)),
+      value_text(buffer_string(&lister->discriminator)),
+      value_text(buffer_string(&lister->index)),
+      value_text(function->label),
+      value_text(stack_text(lister, probe, false)),
+  };
+  lister->sink->row(lister->sink, row);
+}
+
+static bool is_in_function(struct lister *lister, const struct probe *probe) {
+  struct probe_functions *functions = &lister->functions;
+  if (!functions->is_filtered ||
+      (probe->symbol && probe_functions_get(functions, probe->symbol->hash)->is_selected))
+    return true;
+  for (const struct probe_frame *frame = probes_frame(lister->set, probe); frame;
+       frame = probes_caller(lister->set, frame))
+    if (probe_functions_get(functions, frame->guid)->is_selected)
+      return true;
+  return false;
+}
+
+// For one address without a probe, such as a sample's: the nearest before it in its function.
+static uint64_t nearest_address(const struct probe_set *set, uint64_t address,
+                                struct row_notes *notes) {
+  size_t next = probes_first_from(set, address);
+  if (set->file->is_object ||
+      (next < set->probes.count && set->probes.items[next].address == address))
+    return address;
+  const struct elf_symbol *symbol = elf_file_symbol_at(set->file, address);
+  bool found = next && (symbol ? set->probes.items[next - 1].address >= symbol->address
+                               : set->file->is_stripped && next < set->probes.count);
+  const char *outcome =
+      found    ? "; these are the nearest before it, which need not be in its block"
+      : symbol ? arena_format(&notes->arena, ", nor before it in %s", symbol->name)
+               : ", which is in no function. Give the address that objdump shows, not that of a "
+                 "running process";
+  VECTOR_PUSH(&notes->warnings,
+              arena_format(&notes->arena, "no probe is at 0x%" PRIx64 "%s", address, outcome));
+  return found ? set->probes.items[next - 1].address : address;
+}
+
+static void describe_set(const struct probe_set *set, struct row_notes *notes) {
+  size_t absolute = 0, troubled = 0;
+  VECTOR_FOR_EACH(record, &set->records) {
+    absolute += record->encoding == PROBES_ABSOLUTE;
+    troubled += record->state != RECORD_PLACED;
+  }
+  VECTOR_FOR_EACH(probe, &set->probes)
+    troubled += probe->is_outside || probe->is_garbled;
+  struct buffer count = {0};
+  text_append_count(&count, (int64_t)set->probes.count);
+  notes->title = arena_format(&notes->arena, "%s: %s probe%s, with %s addresses", set->file->path,
+                              buffer_string(&count), text_plural((int64_t)set->probes.count),
+                              absolute == set->records.count ? "absolute"
+                              : absolute                     ? "absolute and function-relative"
+                                                             : "function-relative");
+  buffer_free(&count);
+  if (troubled)
+    VECTOR_PUSH(&notes->warnings,
+                "some probes are left out or doubtful; --check tells which, and why");
+}
+
+static void begin(struct lister *lister, bool is_for_people) {
+  if (!is_for_people) {
+    lister->sink->begin(lister->sink, data_columns, COUNT_OF(data_columns));
+    return;
+  }
+  bool has_discriminators = false;
+  VECTOR_FOR_EACH(probe, &lister->set->probes)
+    has_discriminators |= probe->discriminator != 0;
+  for (size_t i = 0; i < COUNT_OF(people_columns); i++) {
+    lister->columns[i] = people_columns[i];
+    if (!has_discriminators && strcmp(people_columns[i].key, "discriminator") == 0)
+      lister->columns[i].heading = NULL;
+  }
+  lister->sink->begin(lister->sink, lister->columns, COUNT_OF(people_columns));
+}
+
+void query_probes(const struct probe_set *set, const struct probes_request *request,
+                  struct row_sink *sink, struct row_notes *notes) {
+  struct lister lister = {.set = set, .sink = sink, .stack_frame = PROBE_NO_FRAME};
+  describe_set(set, notes);
+  probe_functions_start(&lister.functions, set, request->function, notes);
+  uint64_t first = request->has_addresses ? request->first : 0;
+  uint64_t last = request->has_addresses ? request->last : UINT64_MAX;
+  if (first == last)
+    first = last = nearest_address(set, first, notes);
+  begin(&lister, request->is_for_people);
+  size_t rows = 0;
+  VECTOR_FOR_EACH(probe, &set->probes) {
+    uint64_t address = elf_file_shown_address(set->file, probe->address);
+    if (address < first || address > last || !is_in_function(&lister, probe) ||
+        !probes_take_row(&rows, request->limit, notes))
+      continue;
+    lister.address.length = 0;
+    append_hexadecimal(&lister.address, address);
+    (request->is_for_people ? emit_for_people : emit_data)(
+        &lister, probe, probe_functions_get(&lister.functions, probes_frame(set, probe)->guid));
+  }
+  probe_functions_free(&lister.functions);
+  buffer_free(&lister.address);
+  buffer_free(&lister.index);
+  buffer_free(&lister.place);
+  buffer_free(&lister.discriminator);
+  buffer_free(&lister.stack);
+}

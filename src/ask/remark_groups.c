@@ -1,0 +1,170 @@
+// Counts of remarks, by one of their properties.
+#include "ask/remarks.h"
+#include "model/catalogue.h"
+
+enum { MOST_LABELS = 5, COUNTS = 5 };
+
+// What tells groups apart is `identity`, or the labels if that is 0.
+struct labels {
+  struct value values[MOST_LABELS];
+  uint64_t identity;
+};
+
+static struct value text_of(const struct remark_scan *scan, uint32_t number) {
+  return value_text(scan->reader.block->texts.items[number].bytes);
+}
+
+static struct labels by_pass(struct remark_scan *scan, const struct scanned_remark *remark) {
+  return (struct labels){{text_of(scan, remark->row.pass)}, 0};
+}
+
+static struct labels by_name(struct remark_scan *scan, const struct scanned_remark *remark) {
+  return (struct labels){{text_of(scan, remark->row.pass), text_of(scan, remark->row.name)}, 0};
+}
+
+// The labels after a pass and a name.
+static void explain_name(struct value *labels) {
+  const struct catalogue_entry *entry = catalogue_find(labels[0].text, labels[1].text);
+  if (!entry)
+    return;
+  labels[2] = value_text(catalogue_worth(entry->worth));
+  labels[3] = value_text(entry->meaning);
+  labels[4] = value_text(entry->advice);
+}
+
+static struct labels by_kind(struct remark_scan *scan, const struct scanned_remark *remark) {
+  (void)scan;
+  return (struct labels){{value_text(remark_type_kind(remark->row.type))}, 0};
+}
+
+static struct labels by_file(struct remark_scan *scan, const struct scanned_remark *remark) {
+  if (!remark->place.file)
+    return (struct labels){0};
+  const struct stored_file *file =
+      remark_reader_file(&scan->reader, scan->reader.block->files.items[remark->place.file]);
+  return (struct labels){{value_text(file->shown), value_text(file->path)}, (uint64_t)file->id};
+}
+
+static struct labels by_function(struct remark_scan *scan, const struct scanned_remark *remark) {
+  const struct stored_function *function = remark_reader_function(
+      &scan->reader, scan->reader.block->functions.items[remark->row.function]);
+  return (struct labels){
+      {value_text(function->name), value_text(function->symbol), value_text(function->key)},
+      function->identity};
+}
+
+static struct labels by_module(struct remark_scan *scan, const struct scanned_remark *remark) {
+  (void)remark;
+  const struct stored_module *module =
+      remark_reader_module(&scan->reader, scan->reader.block->module);
+  return (struct labels){
+      {value_text(module->name), value_text(module->phase), value_integer(module->id)},
+      (uint64_t)module->id};
+}
+
+static const struct grouping_rule {
+  const char *name;
+  struct labels (*label)(struct remark_scan *scan, const struct scanned_remark *remark);
+  struct column columns[MOST_LABELS];
+} rules[] = {
+    {"pass", by_pass, {{"pass", "pass", COLUMN_PLAIN}}},
+    {"name",
+     by_name,
+     {{"pass", "pass", COLUMN_PLAIN},
+      {"name", "name", COLUMN_PLAIN},
+      {"worth", "act?", COLUMN_PLAIN},
+      {"meaning", "meaning", COLUMN_PROSE},
+      {.key = "advice"}}},
+    {"kind", by_kind, {{"kind", "kind", COLUMN_PLAIN}}},
+    {"file", by_file, {{"location", "file", COLUMN_PLAIN}, {.key = "file"}}},
+    {"function",
+     by_function,
+     {{"function", "function", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"}}},
+    {"module",
+     by_module,
+     {{"module", "module", COLUMN_PLAIN}, {"phase", "phase", COLUMN_PLAIN}, {.key = "module_id"}}},
+};
+
+static const struct grouping_rule *find_rule(const char *by) {
+  for (size_t i = 0; i < COUNT_OF(rules); i++)
+    if (strcmp(by, rules[i].name) == 0)
+      return &rules[i];
+  return NULL;
+}
+
+bool remark_groups_exist(const char *by) {
+  return find_rule(by) != NULL;
+}
+
+struct group {
+  size_t sequence;
+  struct value values[COUNTS + MOST_LABELS];
+};
+
+struct groups {
+  VECTOR(struct group) all;
+  struct map numbers; // from 1
+};
+
+static void count(struct groups *groups, struct arena *arena, struct labels labels,
+                  enum remark_type type) {
+  uint64_t key = labels.identity;
+  for (size_t i = 0; !labels.identity && i < MOST_LABELS; i++)
+    key = labels.values[i].type == VALUE_TEXT ? map_hash_string(labels.values[i].text, key) : key;
+  if (!map_get(&groups->numbers, key)) {
+    struct group group = {.sequence = groups->all.count};
+    for (size_t i = 0; i < COUNTS; i++)
+      group.values[i] = value_integer(0);
+    for (size_t i = 0; i < MOST_LABELS; i++)
+      group.values[COUNTS + i] = labels.values[i].type == VALUE_TEXT
+                                     ? value_text(arena_string(arena, labels.values[i].text))
+                                     : labels.values[i];
+    VECTOR_PUSH(&groups->all, group);
+    map_put(&groups->numbers, key, groups->all.count);
+  }
+  struct value *values = groups->all.items[map_get(&groups->numbers, key) - 1].values;
+  values[0].integer++;
+  values[type == REMARK_FAILURE ? 4 : type >= REMARK_ANALYSIS ? 3 : 1 + type].integer++;
+}
+
+static int largest_first(const void *first, const void *second) {
+  const struct group *a = first, *b = second;
+  int order = ASCENDING(b->values[0].integer, a->values[0].integer);
+  return order ? order : ASCENDING(a->sequence, b->sequence);
+}
+
+bool query_remark_groups(struct database *database, const struct remark_filters *filters,
+                         const char *by, size_t limit, struct row_sink *sink,
+                         struct row_notes *notes, struct error *error) {
+  const struct grouping_rule *rule = find_rule(by);
+  struct column columns[COUNTS + MOST_LABELS] = {{"count", "remarks", COLUMN_COUNT},
+                                                 {"passed", "passed", COLUMN_COUNT},
+                                                 {"missed", "missed", COLUMN_COUNT},
+                                                 {"analysis", "analysis", COLUMN_COUNT},
+                                                 {"failure", "failure", COLUMN_COUNT}};
+  size_t column_count = COUNTS;
+  for (size_t i = 0; i < MOST_LABELS && rule->columns[i].key; i++)
+    columns[column_count++] = rule->columns[i];
+
+  struct remark_scan scan;
+  struct groups groups = {0};
+  bool started = remark_scan_start(&scan, database, filters, notes, error);
+  for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);)
+    count(&groups, &notes->arena, rule->label(&scan, &remark), remark.row.type);
+  remark_scan_end(&scan, notes);
+  VECTOR_SORT(&groups.all, largest_first);
+  bool answered = started && database_check(database, error);
+  if (answered)
+    sink->begin(sink, columns, column_count);
+  for (size_t i = 0; answered && i < groups.all.count; i++) {
+    if (rule->label == by_name)
+      explain_name(groups.all.items[i].values + COUNTS);
+    if (limit && i >= limit)
+      notes->omitted++;
+    else
+      sink->row(sink, groups.all.items[i].values);
+  }
+  VECTOR_FREE(&groups.all);
+  map_free(&groups.numbers);
+  return answered;
+}

@@ -1,0 +1,112 @@
+#include "ask/schedule.h"
+
+#include "ask/sql_rows.h"
+#include "store/block.h"
+
+// `origin` is the clock's reading at what would be time 0 for that run.
+#define TIMED_PROCESSES                                                                            \
+  "WITH timed AS MATERIALIZED (SELECT id, run_id, subject, host, start_ns, wall_ns, cpu_ns"        \
+  " FROM process WHERE start_ns > 0 AND wall_ns > 0),"                                             \
+  " extent AS (SELECT run_id, min(start_ns) AS first, max(start_ns + wall_ns) AS last FROM timed"  \
+  "  GROUP BY 1),"                                                                                 \
+  " shift AS (SELECT run_id, last - sum(last - first) OVER (ORDER BY first, run_id) AS origin"     \
+  "  FROM extent) "
+
+bool query_compilers(struct database *database, struct row_sink *sink, struct error *error) {
+  static const struct column columns[] = {
+      {.key = "process_id"}, {.key = "subject"}, {.key = "host"},     {.key = "start_ns"},
+      {.key = "wall_ns"},    {.key = "cpu_ns"},  {.key = "module_id"}};
+  sink->begin(sink, columns, COUNT_OF(columns));
+  rows_send_all(database,
+                SQL_ROWS(database, TIMED_PROCESSES
+                         "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns,"
+                         " (SELECT iif(count(*) = 1, min(id), NULL) FROM module"
+                         "  WHERE process_id = timed.id)"
+                         " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
+                sink);
+  return database_check(database, error);
+}
+
+struct long_pass {
+  int64_t process, start_ns, cells[SPAN_COLUMNS];
+};
+
+struct longest {
+  VECTOR(struct long_pass) spans;
+  size_t limit;
+  int64_t least_ns; // no shorter one can be among those kept
+};
+
+static int longest_first(const void *first, const void *second) {
+  const struct long_pass *a = first, *b = second;
+  return ASCENDING(b->cells[BLOCK_NS], a->cells[BLOCK_NS]);
+}
+
+static void keep_longest(struct longest *longest) {
+  VECTOR_SORT(&longest->spans, longest_first);
+  if (longest->spans.count <= longest->limit)
+    return;
+  longest->least_ns = longest->spans.items[longest->limit].cells[BLOCK_NS];
+  longest->spans.count = longest->limit;
+}
+
+static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
+                   struct longest *longest) {
+  struct map shown = {0}; // a manager would only hide the passes that it runs
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
+                         " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')");
+  while (database_next(database, row))
+    map_put(&shown, (uint64_t)column_integer(row, 0), true);
+  struct block block = {.kind = BLOCK_SPANS};
+  row = SQL_ROWS(database,
+                 TIMED_PROCESSES
+                 "SELECT b.id, largest_ns, timed.id, -origin FROM timed JOIN shift USING (run_id)"
+                 " CROSS JOIN module m ON process_id = timed.id"
+                 " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
+                 " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
+                 " ORDER BY largest_ns DESC",
+                 value_integer(BLOCK_SPANS), value_integer(from_ns), value_integer(to_ns));
+  while (database_next(database, row) && column_integer(row, 1) >= longest->least_ns) {
+    block_load(&block, database, column_integer(row, 0));
+    for (size_t i = 0; i < block.row_count; i++) {
+      struct long_pass span = {column_integer(row, 2), .start_ns = column_integer(row, 3)};
+      memcpy(span.cells, block_row(&block, i), sizeof span.cells);
+      add_wrapping(&span.start_ns, span.cells[SPAN_START_NS]);
+      int64_t end_ns = span.start_ns;
+      add_wrapping(&end_ns, span.cells[SPAN_WALL_NS]);
+      if (span.cells[BLOCK_NS] >= longest->least_ns && end_ns >= from_ns &&
+          span.start_ns <= to_ns && map_get(&shown, (uint64_t)span.cells[BLOCK_PASS]))
+        VECTOR_PUSH(&longest->spans, span);
+    }
+    if (longest->spans.count / 2 > longest->limit)
+      keep_longest(longest);
+  }
+  keep_longest(longest);
+  block_free(&block);
+  map_free(&shown);
+}
+
+bool query_long_passes(struct database *database, int64_t from_ns, int64_t to_ns, size_t limit,
+                       struct row_sink *sink, struct error *error) {
+  static const struct column columns[] = {
+      {.key = "process_id"}, {.key = "thread"},   {.key = "start_ns"}, {.key = "wall_ns"},
+      {.key = "cpu_ns"},     {.key = "pass"},     {.key = "stage"},    {.key = "function"},
+      {.key = "symbol"},     {.key = "module_id"}};
+  struct longest longest = {.limit = limit};
+  gather(database, from_ns, to_ns ? to_ns : INT64_MAX, &longest);
+  sink->begin(sink, columns, COUNT_OF(columns));
+  VECTOR_FOR_EACH(span, &longest.spans)
+    rows_send_all(database,
+                  SQL_ROWS(database,
+                           "SELECT ?, ?, ?, ?, ?, name, stage, function, symbol, module_id"
+                           " FROM pass, functions WHERE id = ? AND function_id = ?",
+                           value_integer(span->process), value_integer(span->cells[SPAN_THREAD]),
+                           value_integer(span->start_ns), value_integer(span->cells[SPAN_WALL_NS]),
+                           value_integer(span->cells[BLOCK_NS]),
+                           value_integer(span->cells[BLOCK_PASS]),
+                           value_integer(span->cells[BLOCK_FUNCTION])),
+                  sink);
+  VECTOR_FREE(&longest.spans);
+  return database_check(database, error);
+}

@@ -1,0 +1,191 @@
+#include "ask/size.h"
+
+#include "ask/size_groups.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "model/ranking.h"
+#include "names/names.h"
+
+enum { FIGURES = 2, MAX_COLUMNS = 10 };
+
+#define BYTES_AND_SHARE                                                                            \
+  {"bytes", "bytes", COLUMN_COUNT}, {                                                              \
+    "share", "share", COLUMN_SHARE                                                                 \
+  }
+
+static const struct {
+  const char *name;
+  struct column columns[MAX_COLUMNS]; // up to the first without a key
+} groupings[] = {
+    [SIZE_BY_FUNCTION] = {"function",
+                          {BYTES_AND_SHARE,
+                           {"function", "function", COLUMN_PLAIN},
+                           {.key = "symbol"},
+                           {.key = "key"},
+                           {"module", "module", COLUMN_PLAIN},
+                           {.key = "module_id"},
+                           {.key = "linkage"}}},
+    [SIZE_BY_TEMPLATE] = {"template",
+                          {BYTES_AND_SHARE,
+                           {"copies", "copies", COLUMN_COUNT},
+                           {"template", "template", COLUMN_PLAIN}}},
+    [SIZE_BY_FILE] = {"file",
+                      {BYTES_AND_SHARE, {"location", "file", COLUMN_PLAIN}, {.key = "file"}}},
+    [SIZE_BY_LINE] =
+        {"line",
+         {BYTES_AND_SHARE, {"location", "line", COLUMN_PLAIN}, {.key = "file"}, {.key = "line"}}},
+    [SIZE_BY_INLINEE] = {"inlinee",
+                         {BYTES_AND_SHARE,
+                          {"total_bytes", "with callees", COLUMN_COUNT},
+                          {"places", "places", COLUMN_COUNT},
+                          {"inlinee", "inlined function", COLUMN_PLAIN},
+                          {"location", "defined at", COLUMN_PROSE},
+                          {.key = "file"},
+                          {.key = "line"}}},
+};
+
+bool size_parse_grouping(const char *name, enum size_grouping *grouping) {
+  for (size_t i = 0; i < COUNT_OF(groupings); i++)
+    if (strcmp(name, groupings[i].name) == 0) {
+      *grouping = (enum size_grouping)i;
+      return true;
+    }
+  return false;
+}
+
+// Returns the bytes of all the selected functions. `groups` is NULL if only that is wanted.
+static int64_t list_functions(struct database *database, const struct selection *selection,
+                              size_group_list *groups) {
+  int64_t total = 0;
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id, module_id, code_bytes FROM function WHERE code_bytes > 0");
+  while (database_next(database, row)) {
+    if (!id_set_holds(&selection->functions, column_integer(row, 0)) ||
+        !id_set_holds(&selection->modules, column_integer(row, 1)))
+      continue;
+    add_wrapping(&total, column_integer(row, 2));
+    if (groups)
+      VECTOR_PUSH(groups, (struct size_group){.id = column_integer(row, 0),
+                                              .bytes = column_integer(row, 2)});
+  }
+  return total;
+}
+
+static void list_templates(struct database *database, const struct selection *selection,
+                           size_group_list *groups) {
+  struct ranking ranking = ranking_compute(database, BY_TEMPLATE, selection, 0);
+  VECTOR_FOR_EACH(row, &ranking.rows)
+    if (row->code_bytes > 0)
+      VECTOR_PUSH(groups, (struct size_group){
+                              .id = row->id, .bytes = row->code_bytes, .count = row->count});
+  VECTOR_FREE(&ranking.rows);
+}
+
+// An inlinee is ranked by all that inlining it has cost. What was not inlined comes last.
+static int largest_first(const void *first, const void *second) {
+  const struct size_group *a = first, *b = second;
+  return a->total_bytes != b->total_bytes ? ASCENDING(b->total_bytes, a->total_bytes)
+         : a->bytes != b->bytes           ? ASCENDING(b->bytes, a->bytes)
+                                          : ASCENDING(a->sequence, b->sequence);
+}
+
+static void describe_place(struct arena *arena, const char *root, const struct size_group *group,
+                           struct value *out) {
+  const char *file = group->file;
+  out[0] = value_text(file && group->line ? arena_format(arena, "%s:%u", file, group->line) : file);
+  out[1] = value_text(file ? path_resolve(arena, root, file) : NULL);
+  out[2] = value_count(file ? group->line : UNKNOWN);
+}
+
+static void describe(struct database *database, enum size_grouping grouping, const char *root,
+                     const struct size_group *group, struct arena *arena, struct value *out) {
+  struct value id = value_integer(group->id);
+  sqlite3_stmt *row = NULL;
+  if (grouping == SIZE_BY_FUNCTION) {
+    row = SQL_ROWS(database,
+                   "SELECT function, symbol, key, module, module_id, linkage FROM functions"
+                   " WHERE function_id = ?",
+                   id);
+  } else if (grouping == SIZE_BY_TEMPLATE) {
+    row =
+        SQL_ROWS(database,
+                 "SELECT ?, coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
+                 value_integer(group->count), id);
+  } else if (grouping == SIZE_BY_INLINEE) {
+    struct buffer name = {0};
+    names_source(&name, group->label);
+    out[0] = value_count(group->is_remainder ? UNKNOWN : group->total_bytes);
+    out[1] = value_count(group->is_remainder ? UNKNOWN : group->count);
+    out[2] = value_text(arena_string(arena, buffer_string(&name)));
+    describe_place(arena, root, group, out + 3);
+    buffer_free(&name);
+  } else {
+    describe_place(arena, root, group, out);
+    out[0] = group->is_remainder ? value_text(group->label) : out[0];
+  }
+  while (row && database_next(database, row))
+    for (int i = 0; i < sqlite3_column_count(row); i++)
+      out[i] = column_value(row, i, arena);
+}
+
+static void send_rows(struct database *database, enum size_grouping grouping,
+                      const size_group_list *groups, int64_t total_bytes, struct row_sink *sink) {
+  size_t count = 0;
+  while (groupings[grouping].columns[count].key)
+    count++;
+  struct buffer root = {0};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
+  while (database_next(database, row))
+    buffer_append_string(&root, column_text(row, 0));
+  sink->begin(sink, groupings[grouping].columns, count);
+  VECTOR_FOR_EACH(group, groups) {
+    struct arena arena = {0};
+    struct value values[MAX_COLUMNS] = {
+        value_integer(group->bytes),
+        value_real(total_bytes > 0 ? (double)group->bytes / (double)total_bytes : 0)};
+    describe(database, grouping, buffer_string(&root), group, &arena, values + FIGURES);
+    sink->row(sink, values);
+    arena_free(&arena);
+  }
+  buffer_free(&root);
+}
+
+static void describe_total(struct database *database, int64_t total_bytes,
+                           struct row_notes *notes) {
+  struct buffer text = {0};
+  text_append_count(&text, total_bytes);
+  notes->title = arena_format(&notes->arena, "%s bytes of code", buffer_string(&text));
+  buffer_free(&text);
+  long long unsized =
+      SQL_RUN(database, "SELECT count(*) FROM module WHERE NOT sized_code AND phase <> 'pre-link'");
+  if (unsized)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "%lld module%s gave no object file, and so no sizes",
+                             unsized, text_plural(unsized)));
+}
+
+bool query_size(struct database *database, const struct size_request *request,
+                struct row_sink *sink, struct row_notes *notes, struct error *error) {
+  struct selection selection;
+  size_group_list groups = {0};
+  selection_load(&selection, database, &request->filters, notes);
+  int64_t total_bytes =
+      list_functions(database, &selection, request->grouping == SIZE_BY_FUNCTION ? &groups : NULL);
+  if (request->grouping == SIZE_BY_TEMPLATE)
+    list_templates(database, &selection, &groups);
+  else if (request->grouping != SIZE_BY_FUNCTION)
+    size_groups_by_origin(database, request, &selection, total_bytes, &groups, notes);
+  for (size_t i = 0; i < groups.count; i++)
+    groups.items[i].sequence = i;
+  VECTOR_SORT(&groups, largest_first);
+  if (request->limit && groups.count > request->limit) {
+    notes->omitted = (int64_t)(groups.count - request->limit);
+    groups.count = request->limit;
+  }
+  describe_total(database, total_bytes, notes);
+  if (!database->failed)
+    send_rows(database, request->grouping, &groups, total_bytes, sink);
+  VECTOR_FREE(&groups);
+  selection_free(&selection);
+  return database_check(database, error);
+}

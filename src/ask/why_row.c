@@ -1,0 +1,227 @@
+// A verdict as a row.
+#include "advise/verdict.h"
+#include "ask/why.h"
+#include "base/json.h"
+#include "base/text.h"
+
+void why_begin_rows(struct row_sink *sink) {
+  static const struct column columns[WHY_COLUMNS] = {
+      {.key = "file"},        {.key = "line"},    {.key = "column"},   {.key = "location"},
+      {.key = "function"},    {.key = "callee"},  {.key = "outcome"},  {.key = "cause"},
+      {.key = "cause_kind"},  {.key = "advice"},  {.key = "verified"}, {.key = "status"},
+      {.key = "result"},      {.key = "promise"}, {.key = "edit"},     {.key = "hint"},
+      {.key = "caveat"},      {.key = "excerpt"}, {.key = "blame"},    {.key = "reasons"},
+      {.key = "experiments"}, {.key = "copies"},  {.key = "hotness"},  {.key = "samples"},
+      {.key = "symbol"},      {.key = "key"},     {.key = "module"},   {.key = "module_id"},
+      {.key = "phase"},       {.key = "patch"},   {.key = "tried"},    {.key = "patch_base64"}};
+  sink->begin(sink, columns, WHY_COLUMNS);
+}
+
+// Moves what has been built to the arena.
+static const char *keep(struct verdict *verdict, struct buffer *text) {
+  const char *kept = arena_string(&verdict->arena, buffer_string(text));
+  buffer_free(text);
+  return kept;
+}
+
+static void open_item(struct buffer *list) {
+  buffer_append_string(list, list->length ? ", {" : "[{");
+}
+
+static struct value close_list(struct verdict *verdict, struct buffer *list) {
+  buffer_append_string(list, list->length ? "]" : "[]");
+  return value_json(keep(verdict, list));
+}
+
+static void append_place(struct buffer *out, struct spot place) {
+  json_append_member(out, "file", value_text(place.file ? place.file->path : NULL));
+  json_append_member(out, "line", value_id(place.line));
+  json_append_member(out, "column", value_id(place.column));
+}
+
+static const char *line_at(struct verdict *verdict, struct spot place) {
+  const struct source *source = source_cache_get(verdict->sources, place.file);
+  if (!source || !place.line || place.line > source->lines.count)
+    return NULL;
+  struct span line = source_line(source, place.line);
+  return arena_copy(&verdict->arena, source->text.bytes + line.start, line.end - line.start);
+}
+
+static struct value blame_of(struct verdict *verdict) {
+  struct buffer list = {0};
+  VECTOR_FOR_EACH(exhibit, &verdict->exhibits) {
+    open_item(&list);
+    append_place(&list, exhibit->place);
+    json_append_member(&list, "source", value_text(line_at(verdict, exhibit->place)));
+    json_append_member(&list, "role", value_text(exhibit->role));
+    buffer_append_byte(&list, '}');
+  }
+  return close_list(verdict, &list);
+}
+
+static struct value reasons_of(struct verdict *verdict) {
+  struct buffer list = {0};
+  const struct note *site = verdict->site;
+  size_t count = site->outcome == OUTCOME_NOT_INLINED ? 1 : site->reason_count;
+  for (size_t i = 0; i < count; i++) {
+    const struct note *reason = site->reason_count ? site->reasons[i] : site;
+    open_item(&list);
+    json_append_member(&list, "name", value_text(reason->name));
+    json_append_member(&list, "message", value_text(reason->message));
+    json_append_member(&list, "meaning", value_text(reason->entry ? reason->entry->meaning : NULL));
+    append_place(&list, note_place(reason, verdict->place.file));
+    buffer_append_byte(&list, '}');
+  }
+  return close_list(verdict, &list);
+}
+
+static struct value experiments_of(struct verdict *verdict) {
+  struct buffer list = {0};
+  VECTOR_FOR_EACH(experiment, &verdict->experiments) {
+    open_item(&list);
+    json_append_member(&list, "change", value_text(experiment->change));
+    json_append_member(&list, "scope", value_text(experiment->scope));
+    json_append_member(&list, "works", value_boolean(experiment->works));
+    json_append_member(&list, "result", value_text(experiment->result));
+    buffer_append_string(&list, ", \"assumptions\": ");
+    json_append_strings(&list, &experiment->assumptions);
+    buffer_append_byte(&list, '}');
+  }
+  return close_list(verdict, &list);
+}
+
+// The assumptions of all experiments, each once.
+static const char *all_tried(struct verdict *verdict) {
+  struct buffer text = {0};
+  VECTOR_FOR_EACH(experiment, &verdict->experiments)
+    VECTOR_FOR_EACH(name, &experiment->assumptions)
+      if (!strstr(buffer_string(&text), *name))
+        buffer_format(&text, "%s%s", text.length ? ", " : "", *name);
+  const char *tried = keep(verdict, &text);
+  return tried[0] ? tried : NULL;
+}
+
+static struct value edit_of(struct verdict *verdict) {
+  if (!verdict->has_edit)
+    return (struct value){0};
+  struct buffer object = {0};
+  buffer_append_byte(&object, '{');
+  json_append_member(&object, "patch", value_text(verdict->patch));
+  buffer_append_string(&object, ", \"flags\": ");
+  json_append_strings(&object, &verdict->flags);
+  buffer_append_byte(&object, '}');
+  return value_json(keep(verdict, &object));
+}
+
+// JSON text cannot carry the bytes of a changed line that is not UTF-8.
+static const char *patch_in_base64(struct verdict *verdict) {
+  if (!verdict->patch)
+    return NULL;
+  struct buffer text = {0};
+  text_append_base64(&text, verdict->patch, strlen(verdict->patch));
+  return keep(verdict, &text);
+}
+
+// ---- The excerpt: the lines to blame, with carets
+
+enum { WIDEST_LINE = 160 };
+
+static int by_place(const void *first, const void *second) {
+  const struct spot *a = first, *b = second;
+  return a->file != b->file   ? ASCENDING(a->file->id, b->file->id)
+         : a->line != b->line ? ASCENDING(a->line, b->line)
+                              : ASCENDING(a->column, b->column);
+}
+
+static void append_source_line(struct buffer *out, const char *line, uint32_t number) {
+  buffer_format(out, "%6u | ", number);
+  size_t width = 0;
+  for (; *line && width < WIDEST_LINE; width++) {
+    uint32_t character = text_next_character(&line);
+    text_append_character(out, character == '\t' ? ' ' : character);
+  }
+  buffer_append_string(out, *line ? "...\n" : "\n");
+}
+
+static void append_caret(struct buffer *out, const char *line, const struct exhibit *exhibit) {
+  size_t width = 0;
+  for (const char *at = line; *at && (size_t)(at - line) + 1 < exhibit->place.column; width++)
+    text_next_character(&at);
+  width = exhibit->place.column ? width : strspn(line, " \t");
+  buffer_format(out, "%6s | %*s^ %s\n", "", width < WIDEST_LINE ? (int)width : 0, "",
+                exhibit->role);
+}
+
+static const char *excerpt_of(struct verdict *verdict, struct spot own) {
+  VECTOR(struct exhibit) all = {0};
+  if (own.file)
+    VECTOR_PUSH(&all, (struct exhibit){own, NULL});
+  VECTOR_FOR_EACH(exhibit, &verdict->exhibits)
+    VECTOR_PUSH(&all, *exhibit);
+  VECTOR_SORT(&all, by_place);
+  struct buffer text = {0};
+  struct spot last = {own.file, 0, 0};
+  VECTOR_FOR_EACH(exhibit, &all) {
+    struct spot place = exhibit->place;
+    const char *line = line_at(verdict, place);
+    if (!line)
+      continue;
+    if (place.file != last.file)
+      buffer_format(&text, "  %s\n", place.file->shown);
+    if (place.file != last.file || place.line != last.line)
+      append_source_line(&text, line, place.line);
+    if (exhibit->role)
+      append_caret(&text, line, exhibit);
+    last = place;
+  }
+  VECTOR_FREE(&all);
+  const char *excerpt = keep(verdict, &text);
+  return excerpt[0] ? excerpt : NULL;
+}
+
+void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures) {
+  const struct note *site = verdict->site;
+  const struct stored_file *file = verdict->place.file;
+  const char *status = !outcome_is_miss(site->outcome) ? NULL
+                       : verdict->is_verified          ? "verified"
+                       : verdict->has_no_fix           ? "no-fix"
+                                                       : "untried";
+  struct value values[WHY_COLUMNS] = {
+      [WHY_FILE] = value_text(file ? file->path : NULL),
+      [WHY_LINE] = value_id(figures.line),
+      [WHY_COLUMN] = value_id(figures.column),
+      [WHY_LOCATION] = value_text(
+          file ? arena_format(&verdict->arena, "%s:%u", file->shown, figures.line) : NULL),
+      [WHY_FUNCTION] = value_text(verdict->function->name),
+      [WHY_CALLEE] = value_text(outcome_is_of_call(site->outcome) && site->callee
+                                    ? short_name(&verdict->arena, site->callee)
+                                    : NULL),
+      [WHY_OUTCOME] = value_text(outcome_name(site->outcome)),
+      [WHY_CAUSE] = value_text(verdict->cause),
+      [WHY_CAUSE_KIND] = value_text(verdict->kind),
+      [WHY_ADVICE] = value_text(verdict->advice),
+      [WHY_VERIFIED] = value_boolean(verdict->is_verified),
+      [WHY_STATUS] = value_text(status),
+      [WHY_RESULT] = value_text(verdict->result),
+      [WHY_PROMISE] = value_text(verdict->promise),
+      [WHY_EDIT] = edit_of(verdict),
+      [WHY_HINT] = value_text(verdict->hint),
+      [WHY_CAVEAT] = value_text(verdict->caveat),
+      [WHY_EXCERPT] = value_text(excerpt_of(verdict, (struct spot){file, figures.line, 0})),
+      [WHY_BLAME] = blame_of(verdict),
+      [WHY_REASONS] = reasons_of(verdict),
+      [WHY_EXPERIMENTS] = experiments_of(verdict),
+      [WHY_COPIES] = value_integer(figures.copies),
+      [WHY_HOTNESS] = value_count(figures.hotness),
+      [WHY_SAMPLES] = value_count(figures.samples),
+      [WHY_SYMBOL] = value_text(verdict->function->symbol),
+      [WHY_KEY] = value_text(verdict->function->key),
+      [WHY_MODULE] = value_text(verdict->module->name),
+      [WHY_MODULE_ID] = value_integer(verdict->module->id),
+      [WHY_PHASE] = value_text(verdict->module->phase),
+      [WHY_PATCH] = value_text(verdict->patch),
+      [WHY_TRIED] = value_text(all_tried(verdict)),
+      [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict)),
+  };
+  sink->row(sink, values);
+}

@@ -1,0 +1,126 @@
+// Finding the program's LLVM, and loading the adapter for it.
+#include "capture/api/api.h"
+
+#include "base/path.h"
+#include "capture/recorder/recorder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Static_assert((int)OPTSCOPE_COLLECT_REMARKS == (int)COLLECT_REMARKS &&
+                   (int)OPTSCOPE_COLLECT_IR == (int)COLLECT_IR &&
+                   (int)OPTSCOPE_COLLECT_BYTES == (int)COLLECT_BYTES,
+               "the public flags are the recorder's");
+
+static struct {
+  pthread_mutex_t mutex;
+  char folder[PATH_MAX]; // this library's
+  struct llvm llvm;
+  unsigned major;
+  bool is_hidden;
+  char library[PATH_MAX]; // that hides it; empty for the program
+  const struct pipeline *pipeline;
+} process = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+// At once, since the path may be relative to a folder that the program will leave.
+__attribute__((constructor)) static void find_own_folder(void) {
+  Dl_info self;
+  if (dladdr(&process, &self) && realpath(self.dli_fname, process.folder))
+    process.folder[path_basename(process.folder) - process.folder] = '\0';
+}
+
+void llvm_installed_path(char path[PATH_MAX], const char *name) {
+  if (snprintf(path, PATH_MAX, "%s%s", process.folder, name) >= PATH_MAX)
+    path[0] = '\0';
+}
+
+// NULL after api_fail().
+static const void *load(const char *name, const char *symbol) {
+  char path[PATH_MAX];
+  llvm_installed_path(path, name);
+  if (access(path, F_OK) != 0) {
+    api_fail(OPTSCOPE_UNSUPPORTED_LLVM, "this optscope has no adapter for LLVM %u", process.major);
+    return NULL;
+  }
+  void *handle = process.is_hidden ? bind_open(path, process.library[0] ? process.library : NULL)
+                                   : dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const void *table = handle ? dlsym(handle, symbol) : NULL;
+  if (!table && (handle || !process.is_hidden))
+    api_fail(OPTSCOPE_UNSUPPORTED_LLVM, "the adapter does not fit this LLVM: %s", dlerror());
+  return table;
+}
+
+static optscope_status find_llvm(const struct optscope_options *options) {
+  typedef void version_function(unsigned *major, unsigned *minor, unsigned *patch);
+  const char *library = options->llvm_library;
+  void *version = library ? NULL : dlsym(RTLD_DEFAULT, "LLVMGetVersion");
+  process.is_hidden = !version;
+  process.major = options->llvm_major;
+  snprintf(process.library, sizeof process.library, "%s", library ? library : "");
+  if (!version && !process.major)
+    version = bind_find(library, "LLVMGetVersion");
+  unsigned minor, patch;
+  if (version)
+    ((version_function *)version)(&process.major, &minor, &patch);
+  return process.major ? OPTSCOPE_OK
+                       : api_fail(OPTSCOPE_UNSUPPORTED_LLVM,
+                                  "no LLVM 16 or later was found in %s; if it is linked in "
+                                  "statically or loaded privately, set llvm_library or llvm_major",
+                                  library ? library : "the program");
+}
+
+// In Julia, only the preload library knows where LLVM is.
+static const struct adapter *preloaded_adapter(void) {
+  const struct adapter *(*get)(void) =
+      (const struct adapter *(*)(void))dlsym(RTLD_DEFAULT, PRELOADED_ADAPTER_SYMBOL);
+  return get ? get() : NULL;
+}
+
+static optscope_status connect_locked(const struct optscope_options *options) {
+  const char *folder = getenv(LOG_FOLDER_VARIABLE);
+  folder = folder ? folder : "";
+  if (options->without_llvm) {
+    if (!recorder_start(folder, (struct log_process){options->llvm_major, 0, 0}, 0))
+      return api_fail(OPTSCOPE_SYSTEM_FAILED, LOG_FOLDER_VARIABLE " is too long");
+    process.llvm.embedding = &recorder_embedding;
+  } else {
+    optscope_status status = find_llvm(options);
+    const struct adapter *adapter = options->llvm_library ? NULL : preloaded_adapter();
+    if (status && !adapter)
+      return status;
+    char name[64];
+    snprintf(name, sizeof name, "optscope/" ADAPTER_FILE_FORMAT, process.major);
+    if (!adapter && !(adapter = load(name, ADAPTER_SYMBOL)))
+      return OPTSCOPE_UNSUPPORTED_LLVM;
+    if (!adapter->start(folder, 0))
+      return api_fail(OPTSCOPE_UNSUPPORTED_LLVM, "another copy of optscope records this process");
+    process.llvm = (struct llvm){adapter, adapter->embedding};
+  }
+  process.llvm.embedding->declare_host(options->host ? options->host
+                                                     : program_invocation_short_name);
+  return OPTSCOPE_OK;
+}
+
+optscope_status llvm_connect(const struct optscope_options *options, struct llvm *llvm) {
+  pthread_mutex_lock(&process.mutex);
+  optscope_status status = process.llvm.embedding ? OPTSCOPE_OK : connect_locked(options);
+  *llvm = process.llvm;
+  pthread_mutex_unlock(&process.mutex);
+  if (llvm->adapter)
+    llvm->adapter->attach_codegen();
+  return status;
+}
+
+optscope_status llvm_find_pipeline(const struct pipeline **pipeline) {
+  pthread_mutex_lock(&process.mutex);
+  if (!process.pipeline) {
+    char name[64];
+    snprintf(name, sizeof name, "optscope/" PIPELINE_FILE_FORMAT, process.major);
+    process.pipeline = load(name, PIPELINE_SYMBOL);
+  }
+  *pipeline = process.pipeline;
+  pthread_mutex_unlock(&process.mutex);
+  return *pipeline ? OPTSCOPE_OK : OPTSCOPE_UNSUPPORTED_LLVM;
+}

@@ -1,0 +1,82 @@
+// Notices about the running program, if it compiles, or stands in for a compiler, in a way that
+// cannot be recorded.
+#include "capture/attach/preload.h"
+#include "wire/command.h"
+#include "wire/compiler_names.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#pragma weak on_exit // which musl lacks
+
+bool bystanders_links_with_lto(void) {
+  struct command command;
+  bool links = command_read(&command) && compilers_link_with_lto(command.arguments);
+  command_free(&command);
+  return links;
+}
+
+// ccache had a hit if it was asked to compile and ends without having started a compiler. It starts
+// one in a forked child, so the flag is in shared memory.
+static bool *ccache_compiled;
+static pid_t watched_pid;
+
+static void watch_ccache(char *const arguments[]) {
+  // With no file name, -c is ccache's own option to clean up.
+  if (!compilers_write_code(arguments) || !compilers_have_text(arguments, "."))
+    return;
+  void *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  ccache_compiled = shared == MAP_FAILED ? NULL : shared;
+  watched_pid = getpid();
+}
+
+void bystanders_see_spawn(char *const arguments[]) {
+  if (ccache_compiled)
+    *ccache_compiled |= compilers_write_code(arguments);
+}
+
+void bystanders_exit(void) {
+  if (ccache_compiled && !*ccache_compiled && watched_pid == getpid())
+    preload_post(NOTICE_CCACHE_HIT, 0);
+}
+
+static void see_rustc_exit(int status, void *unused) {
+  (void)unused;
+  if (status == 0 && !interpose_llvm_was_used() && watched_pid == getpid())
+    preload_post(NOTICE_RUSTC_CACHE_HIT, 0);
+}
+
+// An incremental rustc that was asked for code, and succeeds without LLVM, had all in its cache.
+static void watch_rustc(char *const arguments[]) {
+  bool only_checks = compilers_have_argument(arguments, "--emit=dep-info,metadata") ||
+                     compilers_have_argument(arguments, "--emit=metadata");
+  if (on_exit && compilers_have_text(arguments, "incremental=") && !only_checks &&
+      !compilers_have_text(arguments, "--print")) {
+    watched_pid = getpid();
+    on_exit(see_rustc_exit, NULL);
+  }
+}
+
+void bystanders_start(void) {
+  const char *program = preload_get()->program;
+  bool is_ccache = compilers_is_named(program, "ccache");
+  bool is_rustc = compilers_is_named(program, "rustc");
+  bool has_shared_llvm = interpose_library_loaded("libLLVM");
+  // A rustc without its library is a wrapper that runs the real one.
+  if (is_rustc && !interpose_library_loaded("librustc_driver"))
+    return;
+  // Most programs are of no interest, and should not pay for reading their command line.
+  struct command command;
+  if (!(is_ccache || is_rustc || (!has_shared_llvm && compilers_is_known(program))) ||
+      !command_read(&command))
+    return;
+  enum notice_kind kind = compilers_notice(program, command.arguments, !has_shared_llvm);
+  if (kind)
+    preload_post(kind, 0);
+  else if (is_ccache)
+    watch_ccache(command.arguments);
+  else if (is_rustc)
+    watch_rustc(command.arguments);
+  command_free(&command);
+}

@@ -1,0 +1,22 @@
+// lld, in all its flavours: it asks lto::LTO::getMaxTasks() just before it runs LTO. Attaching here
+// leaves its command line alone.
+#include "capture/attach/preload.h"
+
+#include <string.h>
+
+#define SYMBOL "_ZNK4llvm3lto3LTO11getMaxTasksEv"
+
+EXPORTED unsigned get_max_tasks(const void *lto) __asm__(SYMBOL);
+
+unsigned get_max_tasks(const void *lto) {
+  struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
+  if (strstr(call.caller, "LLVMgold")) {
+    preload_post(NOTICE_GNU_LD_LTO, 0);
+  } else {
+    // It also asks in a link that has no bitcode, where there is nothing to miss.
+    const struct adapter *adapter = interpose_adapter(&call, bystanders_links_with_lto);
+    if (adapter)
+      adapter->attach_link(lto);
+  }
+  return ((unsigned (*)(const void *))call.function)(lto);
+}

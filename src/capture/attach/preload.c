@@ -1,0 +1,89 @@
+// The start and the end of a process.
+#include "capture/attach/preload.h"
+
+#include "base/clock.h"
+#include "wire/command.h"
+#include "wire/compiler_names.h"
+#include "wire/log_format.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct preload preload;
+static void (*real_exit)(int);
+
+// Another library's constructor may call in before ours has run.
+const struct preload *preload_get(void) {
+  static char program[PATH_MAX], log_folder[PATH_MAX];
+  if (preload.path)
+    return &preload;
+  int saved_errno = errno;
+  preload.start_wall_ns = clock_read(CLOCK_MONOTONIC);
+  command_program(program);
+  preload.program = program;
+  const char *folder = getenv(LOG_FOLDER_VARIABLE); // copied: programs overwrite their environment
+  if (folder && folder[0] && strlen(folder) < sizeof log_folder)
+    preload.log_folder = memcpy(log_folder, folder, strlen(folder) + 1);
+  preload.board = notices_open(preload.log_folder);
+  Dl_info self;
+  preload.path = dladdr(&preload, &self) ? self.dli_fname : "";
+  errno = saved_errno;
+  return &preload;
+}
+
+void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject) {
+  int saved_errno = errno;
+  struct command command;
+  const char *source = command_read(&command) ? command_source(command.arguments) : NULL;
+  // A recording leaves out configure probes, so nothing is missing from it if one is not seen.
+  char *directory = getcwd(NULL, 0);
+  const char *name = source ? source : "";
+  if (!compilers_is_probe(directory ? directory : "", name, name))
+    notices_add(preload_get()->board, kind, number, subject, source);
+  free(directory);
+  command_free(&command);
+  errno = saved_errno;
+}
+
+void preload_post(enum notice_kind kind, uint32_t number) {
+  preload_post_about(kind, number, preload_get()->program);
+}
+
+__attribute__((constructor)) static void start(void) {
+  int saved_errno = errno;
+  real_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
+  exec_start();
+  if (preload_get()->log_folder)
+    bystanders_start();
+  errno = saved_errno;
+}
+
+__attribute__((destructor)) static void finish(void) {
+  bystanders_exit();
+}
+
+// launch.c keeps this library from programs with the shared AddressSanitizer runtime, but does not
+// see those that a static program starts, nor a runtime that is preloaded after it. (Putting
+// "libasan.so" in this library's name would satisfy that runtime, and make the static one end its
+// program.)
+EXPORTED const char *__asan_default_options(void);
+
+const char *__asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}
+
+// lld leaves by these, and runs no destructors.
+EXPORTED void _exit(int status) {
+  interpose_end(ADAPTER_EXITED);
+  if (real_exit)
+    real_exit(status);
+  for (;;)
+    syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status) __attribute__((alias("_exit"), nothrow, leaf));

@@ -1,0 +1,72 @@
+// The library that `optscope record` preloads into every process of a build.
+//
+// It must be harmless anywhere, so it links only libc, imports only what any libc has, and does
+// next to nothing until a process calls one of the few LLVM functions that it stands in for. Only
+// then is the adapter for that LLVM loaded.
+#pragma once
+
+#include "capture/recorder/adapter.h"
+#include "wire/notices.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+struct preload {
+  const char *path;       // of this library, as LD_PRELOAD names it
+  const char *log_folder; // NULL if the process is not under `optscope record`
+  const char *program;    // the running program's file, links resolved
+  // Mapped at the start, so that it stays in reach after chroot() or setuid(). It may be NULL.
+  struct notice_board *board;
+  uint64_t start_wall_ns;
+};
+
+const struct preload *preload_get(void);
+
+// Posts a notice that names the file that this process compiles. Its subject is the running
+// program, unless one is given. Not for use after vfork().
+void preload_post(enum notice_kind kind, uint32_t number);
+void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject);
+
+// ---- interpose.c
+
+// A function of LLVM or clang that this library stands in for.
+struct interposed {
+  void *function;     // the real one
+  const char *caller; // the file name of the library that called; empty for the program
+};
+
+// Finds the real function that the code at `return_address` meant to call.
+struct interposed interpose_resolve(const char *symbol, const void *return_address);
+
+// The started adapter for the LLVM that `call` belongs to. NULL if there is none; then, if `missed`
+// is null or returns true, a notice says so.
+const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
+
+// Looks in a loaded library and those it depends on, never in this one.
+void *interpose_symbol_from(const char *library, const char *symbol);
+
+// Whether any loaded library has `part` in its file name.
+bool interpose_library_loaded(const char *part);
+
+// Whether this process has begun to compile with LLVM, be it recorded or not.
+bool interpose_llvm_was_used(void);
+
+// Lets the adapter, if one is loaded, note the end of the process.
+void interpose_end(enum adapter_end how);
+
+// ---- bystanders.c: notices about the running program, if its compiles cannot be recorded.
+
+// Whether the running program is a linker that a compiler's driver has asked for LTO.
+bool bystanders_links_with_lto(void);
+
+void bystanders_start(void);
+void bystanders_see_spawn(char *const arguments[]);
+void bystanders_exit(void);
+
+// ---- julia.c
+
+// Tells the adapter the names of what Julia has emitted so far. Elsewhere it does nothing.
+void julia_collect_names(void);
+
+// ---- exec.c
+
+void exec_start(void);

@@ -1,0 +1,65 @@
+// Python. llvmlite hides its LLVM, so it is recorded from Python, by the package in
+// bindings/python. This file starts that package in a process that loads llvmlite, and touches no
+// other: it sets no variable, and needs no help from `site`.
+#include "capture/attach/preload.h"
+
+#include "base/path.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+// All are null in a program that is not Python.
+#define PYTHON __attribute__((weak, visibility("default")))
+typedef int audit_hook(const char *event, void *arguments, void *data);
+PYTHON int Py_IsInitialized(void);
+PYTHON int PyGILState_Check(void);
+PYTHON int PySys_AddAuditHook(audit_hook *hook, void *data);
+PYTHON int PyRun_SimpleStringFlags(const char *code, void *flags);
+
+// The script's own namespace is left alone, and nothing is printed.
+static void start_package(void) {
+  const char *path = preload_get()->path;
+  char folder[2 * PATH_MAX + 1] = "", code[sizeof folder + 512];
+  for (size_t i = 0; path + i < path_basename(path) && i < PATH_MAX; i++)
+    snprintf(folder + 2 * i, 3, "%02x", (unsigned char)path[i]);
+  snprintf(code, sizeof code,
+           "exec('''if True:\n"
+           "  try:\n"
+           "    import os\n"
+           "    path = os.fsdecode(bytes.fromhex(\"%s\")) + \"python/optscope/_preload.py\"\n"
+           "    with open(path, \"rb\") as file:\n"
+           "      exec(compile(file.read(), path, \"exec\"), {\"__file__\": path})\n"
+           "  except Exception:\n"
+           "    pass\n"
+           "''', {})",
+           folder);
+  PyRun_SimpleStringFlags(code, NULL);
+}
+
+// No Python can safely run while the loader's lock is held. The next moment is when llvmlite looks
+// up its first function.
+static int on_audit(const char *event, void *arguments, void *data) {
+  static bool started;
+  (void)arguments;
+  (void)data;
+  if (!started && strcmp(event, "ctypes.dlsym") == 0) {
+    started = true;
+    start_package();
+  }
+  return 0;
+}
+
+// The start-up code of every library calls this if it exists, for the sake of gprof. It is the one
+// way to hear of a library's loading that leaves dlopen() alone.
+EXPORTED void __gmon_start__(void);
+
+void __gmon_start__(void) {
+  static bool hooked;
+  if (!Py_IsInitialized || hooked || !Py_IsInitialized() || !preload_get()->log_folder ||
+      !PySys_AddAuditHook || !PyRun_SimpleStringFlags || !PyGILState_Check ||
+      !interpose_library_loaded("libllvmlite") || !PyGILState_Check())
+    return;
+  hooked = true;
+  PySys_AddAuditHook(on_audit, NULL);
+}

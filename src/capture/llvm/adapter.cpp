@@ -1,0 +1,110 @@
+// The adapter's two ways in: from the preload library, and as an ordinary pass plugin.
+#include "capture/recorder/adapter.h"
+
+#include "capture/llvm/compat.h"
+#include "capture/llvm/hooks.h"
+
+#include <llvm-c/Core.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/DynamicLibrary.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+#include <dlfcn.h>
+
+using namespace llvm;
+
+// A host with LLVM linked in may have left this out. Its plugin interface checks the version then.
+#pragma weak LLVMGetVersion
+
+namespace optscope {
+namespace {
+
+const char *own_path() {
+  Dl_info info;
+  return dladdr(reinterpret_cast<void *>(&own_path), &info) ? info.dli_fname : "";
+}
+
+// Two copies of the adapter, say one preloaded and one named by a flag, would wrap each other's
+// hooks. LLVM's table of symbols is the one place in the process that both can see.
+bool claim_process() {
+  static const char name[] = "optscope_adapter_in_charge";
+  static char self;
+  if (!sys::DynamicLibrary::SearchForAddressOfSymbol(name))
+    sys::DynamicLibrary::AddSymbol(name, &self);
+  return sys::DynamicLibrary::SearchForAddressOfSymbol(name) == &self;
+}
+
+bool start(const char *log_folder, uint64_t start_wall_ns) {
+  log_process version = {LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR, LLVM_VERSION_PATCH};
+  if (&LLVMGetVersion)
+    LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
+  if (!log_folder || version.llvm_major != LLVM_VERSION_MAJOR)
+    return false;
+  static const bool started = claim_process() && recorder_start(log_folder, version, start_wall_ns);
+  return started;
+}
+
+// A sandbox clears the environment, so `optscope flags --logs DIR` puts the plugin in DIR itself.
+bool start_as_plugin() {
+  static const bool started = [] {
+    SmallString<256> folder(sys::path::parent_path(own_path()));
+    bool beside_logs =
+        sys::fs::exists(folder + "/" NOTICES_FILE) && !sys::fs::make_absolute(folder);
+    const char *from_record = getenv(LOG_FOLDER_VARIABLE);
+    const char *logs = from_record || !beside_logs ? from_record : folder.c_str();
+    return logs && logs[0] && start(logs, 0);
+  }();
+  return started;
+}
+
+void note_job(const char *const *arguments, size_t count, adapter_clang facts) {
+  recorder_note_job(arguments, count);
+  remarks_note_clang(facts);
+  files_read_watch();
+}
+
+bool attach_pass_builder(void *builder) {
+  codegen_install();
+  optimizer_attach(*static_cast<PassBuilder *>(builder));
+  return static_cast<PassBuilder *>(builder)->getPassInstrumentationCallbacks() != nullptr;
+}
+
+void attach_link(const void *lto) {
+  codegen_install();
+  link_attach(*static_cast<lto::LTO *>(const_cast<void *>(lto)), own_path());
+}
+
+void attach_thin_backend(const void *config) {
+  codegen_install();
+  link_attach_config(*static_cast<lto::Config *>(const_cast<void *>(config)), own_path());
+}
+
+void end(adapter_end how) {
+  recorder_end(how == ADAPTER_CRASHED ? LOG_CRASHED : LOG_EXITED);
+}
+
+} // namespace
+} // namespace optscope
+
+extern "C" {
+
+__attribute__((visibility("default"))) extern const adapter optscope_adapter = {
+    optscope::start,
+    recorder_settings,
+    optscope::note_job,
+    optscope::attach_pass_builder,
+    optscope::attach_link,
+    optscope::attach_thin_backend,
+    optscope::codegen_install,
+    optscope::end,
+    optscope::optimizer_finish_thread,
+    &recorder_embedding};
+
+__attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {
+            if (optscope::start_as_plugin())
+              optscope::attach_pass_builder(&builder);
+          }};
+}
+}

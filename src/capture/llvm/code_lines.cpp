@@ -1,0 +1,90 @@
+#include "capture/llvm/code_lines.h"
+
+using namespace llvm;
+
+namespace optscope {
+
+void CodeLines::mark(const AsmPrinter &printer, const DILocation *location) {
+  marks.push_back({CodePosition(*printer.OutStreamer), location, false, false});
+}
+
+void CodeLines::end_block(const AsmPrinter &printer, const MachineBasicBlock &next) {
+  if (block && (next.isBeginSection() || next.getAlignment() > 1))
+    marks.push_back({CodePosition(*printer.OutStreamer), nullptr, true, next.isBeginSection()});
+}
+
+void CodeLines::begin_block(const AsmPrinter &printer, const MachineBasicBlock &next) {
+  if (!block || marks.back().is_padding)
+    mark(printer, nullptr);
+  block = &next;
+  last_instruction = nullptr;
+}
+
+// The printer does not say which it is, but it goes through a block in order.
+void CodeLines::begin_inline_assembly(const AsmPrinter &printer) {
+  if (!block) // it is the module's own
+    return;
+  auto next = last_instruction ? std::next(last_instruction->getIterator()) : block->instr_begin();
+  while (next != block->instr_end() && !next->isInlineAsm())
+    ++next;
+  if (next != block->instr_end())
+    begin_instruction(printer, *next);
+}
+
+void CodeLines::end_function(const AsmPrinter &printer, uint32_t unit) {
+  // In a split function the printer has gone back to the first section by now.
+  if (!printer.MF->back().sameSection(&printer.MF->front()))
+    marks.push_back({CodePosition(*printer.MF->back().getEndSymbol()), nullptr, false, true});
+  else
+    marks.push_back({CodePosition(*printer.OutStreamer), nullptr, false, true});
+  functions.push_back({unit, marks.size(), printer.CurrentFnSymForSize});
+  block = nullptr;
+}
+
+// A call that was inlined has a location of its own, which all that came from it points to.
+uint32_t CodeLines::site_of(const DILocation &location, Stage &stage) {
+  SmallVector<const DILocation *, 8> unknown;
+  uint32_t site = 0;
+  for (const DILocation *at = &location; at->getInlinedAt(); at = at->getInlinedAt()) {
+    if ((site = sites.lookup(at->getInlinedAt())))
+      break;
+    unknown.push_back(at);
+  }
+  for (const DILocation *inside : reverse(unknown)) {
+    const DISubprogram *callee = inside->getScope()->getSubprogram();
+    log_inline_site head = {site, stage.file_of(callee->getFile()), callee->getLine()};
+    StringRef linkage_name = callee->getLinkageName();
+    slice name = text_of(linkage_name.empty() ? callee->getName() : linkage_name);
+    recorder_note(stage.log(), LOG_INLINE_SITE, bytes_of(head), {}, &name, 1);
+    site = sites.size() + 1;
+    sites[inside->getInlinedAt()] = site;
+  }
+  return site;
+}
+
+void CodeLines::report(const MCAssembler &assembler, Stage &stage) {
+  std::vector<log_code_line> lines;
+  size_t index = 0;
+  for (const Emitted &function : functions) {
+    lines.clear();
+    // What a target puts between the symbol and the first block goes to the first mark.
+    uint64_t from = offset_of(assembler, *function.start);
+    for (; index + 1 < function.end_mark; index++) {
+      const Mark &mark = marks[index];
+      uint64_t to = marks[index + 1].position.offset(assembler);
+      uint32_t bytes = mark.is_end || to < from ? 0 : uint32_t(to - from);
+      from = to;
+      if (const DILocation *at = mark.location; bytes && at)
+        lines.push_back({site_of(*at, stage), at->getLine() ? stage.file_of(at->getFile()) : 0,
+                         at->getLine(), bytes});
+      else if (bytes)
+        lines.push_back({0, 0, mark.is_padding ? LOG_PADDING : LOG_NO_LOCATION, bytes});
+    }
+    index = function.end_mark;
+    recorder_note(stage.log(), LOG_CODE_LINES, bytes_of(function.unit),
+                  {reinterpret_cast<const char *>(lines.data()), lines.size() * sizeof lines[0]},
+                  nullptr, 0);
+  }
+}
+
+} // namespace optscope

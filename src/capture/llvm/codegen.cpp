@@ -1,0 +1,384 @@
+// The back end. Every code generator ends in an assembly printer, made by a function that can be
+// replaced in LLVM's registry of targets. When the pass manager initializes our printer, it climbs
+// to that manager and overrides the run function of every pass in it.
+#include "capture/llvm/code_lines.h"
+#include "capture/llvm/code_sizes.h"
+#include "capture/llvm/hooks.h"
+#include "capture/llvm/stage.h"
+#include "capture/llvm/vtable.h"
+
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/Analysis/CallGraphSCCPass.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopPass.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/IR/LegacyPassManagers.h>
+#include <llvm/MC/MCInstrInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+using namespace llvm;
+
+// A host with LLVM linked in may lack the function, and then has only the list behind it.
+iterator_range<TargetRegistry::iterator>
+optscope_targets() __asm__("_ZN4llvm14TargetRegistry7targetsEv") __attribute__((weak));
+extern const Target *optscope_first_target __asm__("_ZL11FirstTarget") __attribute__((weak));
+
+namespace optscope {
+namespace {
+
+// Well above the number of virtual functions of any such class: about 25, 100 and 200.
+constexpr size_t PASS_SLOTS = 96, PRINTER_SLOTS = 384, STREAMER_SLOTS = 512;
+
+struct Codegen {
+  Stage stage;
+  const AsmPrinter *printer = nullptr;
+  CodeSizes sizes;
+  std::optional<CodeLines> lines;
+  bool sends_instructions = false;
+  bool writes_object = false;
+  uint32_t facts = 0;
+  // Hundreds of passes in a row run on one function, and only a module pass can delete it.
+  const Function *last_function = nullptr;
+  uint32_t last_unit = LOG_MODULE_UNIT;
+};
+
+// A pass manager runs on one thread, from the printer's initialization to its finalization.
+thread_local Codegen *current = nullptr;
+
+// The copy of a pass's vtable is labelled with its name, so it stands for the pass.
+[[gnu::noinline]] uint32_t add_pass(recorder *log, Pass &pass) {
+  recorder_begin_bookkeeping(log);
+  const PassInfo *info = Pass::lookupPassInfo(pass.getPassID());
+  log_pass_kind kind = info && info->isAnalysis() ? LOG_ANALYSIS : LOG_TRANSFORM;
+  uint32_t number =
+      recorder_add_pass(log, &vtable_of(&pass), pass.getAsPMDataManager() ? LOG_MANAGER : kind,
+                        text_of(pass.getPassName()), text_of(info ? info->getPassArgument() : ""));
+  recorder_end_bookkeeping(log);
+  return number;
+}
+
+// Times a pass for as long as it is in scope. A null function stands for the module.
+class Span {
+public:
+  Span(Pass *pass, const Function *function, log_type type = LOG_SPAN) : type(type) {
+    Codegen *codegen = current;
+    if (!codegen)
+      return;
+    log = codegen->stage.log();
+    if (function != codegen->last_function) {
+      codegen->last_function = function;
+      codegen->last_unit = function ? codegen->stage.unit_of(*function) : uint32_t{LOG_MODULE_UNIT};
+    }
+    uint32_t number = recorder_find_pass(log, &vtable_of(pass));
+    recorder_enter(log, number ? number : add_pass(log, *pass), codegen->last_unit);
+  }
+  Span(const Span &) = delete;
+  Span &operator=(const Span &) = delete;
+  ~Span() {
+    if (log)
+      recorder_leave(log, type);
+  }
+
+private:
+  recorder *log = nullptr;
+  log_type type;
+};
+
+// Shows a pass to whoever wants the IR.
+template <typename Run>
+[[gnu::noinline]] bool run_watched(Pass *pass, const Function *function, const Loop *loop,
+                                   Run run) {
+  Stage &stage = current->stage;
+  const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+  recorder_begin_bookkeeping(stage.log());
+  stage.watcher->machine = current->printer->MMI;
+  stage.watcher->before({pass->getPassName(),
+                         info ? info->getPassArgument() : "",
+                         pass->getAsPMDataManager() != nullptr,
+                         function,
+                         loop,
+                         info && info->isAnalysis(),
+                         {}});
+  recorder_end_bookkeeping(stage.log());
+  bool changed = run();
+  recorder_begin_bookkeeping(stage.log());
+  stage.watcher->after(changed ? Outcome::SAYS_CHANGED : Outcome::SAYS_UNCHANGED);
+  recorder_end_bookkeeping(stage.log());
+  return changed;
+}
+
+template <typename Run>
+bool run_pass(Pass *pass, const Function *function, const Loop *loop, Run run) {
+  Span span(pass, function);
+  return current && current->stage.watcher ? run_watched(pass, function, loop, run) : run();
+}
+
+bool run_on_module(ModulePass *pass, Module &module) {
+  return run_pass(pass, nullptr, nullptr, [=, &module] {
+    return vtable_call_original(pass, &ModulePass::runOnModule, module);
+  });
+}
+
+[[gnu::flatten]] bool run_on_function(FunctionPass *pass, Function &function) {
+  return run_pass(pass, &function, nullptr, [=, &function] {
+    return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
+  });
+}
+
+bool run_on_loop(LoopPass *pass, Loop *loop, LPPassManager &manager) {
+  return run_pass(pass, loop->getHeader()->getParent(), loop,
+                  [&] { return vtable_call_original(pass, &LoopPass::runOnLoop, loop, manager); });
+}
+
+bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
+  return run_pass(pass, scc.isSingular() ? (*scc.begin())->getFunction() : nullptr, nullptr,
+                  [&] { return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc); });
+}
+
+// It does nothing in a function without debug information. But it takes the locations that we have
+// asked for as that, and spends 1% of the compile on finding no variable.
+bool run_live_debug_values(FunctionPass *pass, Function &function) {
+  if (!remarks_own_locations())
+    return run_on_function(pass, function);
+  return run_pass(pass, &function, nullptr, [] { return false; });
+}
+
+void (*override_for(const Pass &pass))(Vtable &) {
+  if (pass.getPassID() == &LiveDebugValuesID)
+    return [](Vtable &copy) {
+      vtable_override(copy, &FunctionPass::runOnFunction, run_live_debug_values);
+    };
+  switch (pass.getPassKind()) {
+  case PT_Module:
+    return [](Vtable &copy) { vtable_override(copy, &ModulePass::runOnModule, run_on_module); };
+  case PT_Function:
+    return
+        [](Vtable &copy) { vtable_override(copy, &FunctionPass::runOnFunction, run_on_function); };
+  case PT_Loop:
+    return [](Vtable &copy) { vtable_override(copy, &LoopPass::runOnLoop, run_on_loop); };
+  case PT_CallGraphSCC:
+    return
+        [](Vtable &copy) { vtable_override(copy, &CallGraphSCCPass::runOnSCC, run_on_call_graph); };
+  default: // region passes, which only Polly has, are charged to their manager
+    return nullptr;
+  }
+}
+
+void wrap_passes(PMDataManager &manager, const Pass *printer) {
+  for (Pass *pass : manager.PassVector) {
+    auto *prepare = pass == printer ? nullptr : override_for(*pass);
+    if (prepare)
+      if (Vtable *copy = vtable_copy(pass, pass->getPassName().data(), PASS_SLOTS, prepare))
+        vtable_install(pass, *copy);
+    if (PMDataManager *nested = pass->getAsPMDataManager())
+      wrap_passes(*nested, printer);
+  }
+}
+
+// The printer resets its streamer right after the object is written, which frees the layout.
+void reset_streamer(MCStreamer *streamer) {
+  if (current && current->writes_object && current->printer->OutStreamer.get() == streamer) {
+    recorder_begin_bookkeeping(current->stage.log());
+    if (current->sizes.report(*streamer, current->stage.log()))
+      current->facts |= LOG_SIZED_CODE;
+    if (current->lines && (current->facts & LOG_SIZED_CODE))
+      current->lines->report(*CodeSizes::assembler_of(*streamer), current->stage);
+    current->writes_object = false;
+    recorder_end_bookkeeping(current->stage.log());
+  }
+  vtable_call_original(streamer, &MCStreamer::reset);
+}
+
+bool wrap_streamer(MCStreamer &streamer) {
+  Vtable *copy = vtable_copy(&streamer, nullptr, STREAMER_SLOTS, [](Vtable &table) {
+    vtable_override(table, &MCStreamer::reset, reset_streamer);
+  });
+  if (copy)
+    vtable_install(&streamer, *copy);
+  return copy != nullptr;
+}
+
+void watch_instructions(AsmPrinter &printer);
+
+void begin_stage(AsmPrinter &printer, const Module &module) {
+  optimizer_finish_thread();
+  auto codegen = std::make_unique<Codegen>();
+  recorder_stage info = {};
+  info.stage = LOG_CODEGEN;
+  info.facts = LOG_HAS_LEVEL;
+  info.speed_level = uint16_t(printer.TM.getOptLevel());
+  if (!printer.getResolver() || !codegen->stage.begin(module, info))
+    return;
+  Stage &stage = codegen->stage;
+  if (!recorder_stage_continues(stage.log())) {
+    stage.note_sizes(module, LOG_SIZE_BEFORE);
+    stage.note_sizes(module, LOG_SIZE_AFTER);
+    codegen->facts = LOG_SIZED_AFTER;
+    inputs_note_module(stage, {"pipeline=none"});
+  }
+  inputs_note_codegen(stage, printer.TM, CodeSizes::assembler_of(*printer.OutStreamer) != nullptr);
+  recorder_begin_bookkeeping(stage.log());
+  PMTopLevelManager *top = printer.getResolver()->getPMDataManager().getTopLevelManager();
+  for (PMDataManager *manager : top->PassManagers)
+    wrap_passes(*manager, &printer);
+  codegen->writes_object =
+      CodeSizes::assembler_of(*printer.OutStreamer) && wrap_streamer(*printer.OutStreamer);
+  if (codegen->writes_object && (recorder_collecting() & COLLECT_BYTES))
+    codegen->lines.emplace();
+  codegen->sends_instructions = recorder_subscribed(stage.log()) & OPTSCOPE_EVENT_INSTRUCTION;
+  if (codegen->lines || codegen->sends_instructions)
+    watch_instructions(printer);
+  remarks_attach(module, false);
+  remarks_listen(stage);
+  recorder_end_bookkeeping(stage.log());
+  codegen->printer = &printer;
+  current = codegen.release();
+}
+
+bool initialize_printer(AsmPrinter *printer, Module &module) {
+  if (!current) // else a pass is running a code generator of its own, as part of this stage
+    begin_stage(*printer, module);
+  Span span(printer, nullptr, LOG_EXTRA_TIME);
+  return vtable_call_original(printer, &AsmPrinter::doInitialization, module);
+}
+
+void end_function_body(AsmPrinter *printer) {
+  vtable_call_original(printer, &AsmPrinter::emitFunctionBodyEnd);
+  if (!current || current->printer != printer)
+    return;
+  if (current->writes_object)
+    current->sizes.end_function(*printer, current->last_unit);
+  else
+    recorder_send_function(current->stage.log(), current->last_unit, 0);
+  if (current->lines)
+    current->lines->end_function(*printer, current->last_unit);
+  inputs_note_emitted(current->stage, current->last_unit, *printer->MF);
+}
+
+bool finalize_printer(AsmPrinter *printer, Module &module) {
+  bool changed;
+  {
+    Span span(printer, nullptr, LOG_EXTRA_TIME); // debug information, layout and the object file
+    changed = vtable_call_original(printer, &AsmPrinter::doFinalization, module);
+  }
+  if (current && current->printer == printer) {
+    std::unique_ptr<Codegen> codegen(std::exchange(current, nullptr));
+    codegen->stage.end(codegen->facts);
+  }
+  return changed;
+}
+
+void override_printer(Vtable &copy) {
+  vtable_override(copy, &AsmPrinter::doInitialization, initialize_printer);
+  vtable_override(copy, &FunctionPass::runOnFunction, run_on_function);
+  vtable_override(copy, &AsmPrinter::emitFunctionBodyEnd, end_function_body);
+  vtable_override(copy, &AsmPrinter::doFinalization, finalize_printer);
+}
+
+// ---- Single instructions. These overrides are in a second copy of the vtable, for those who ask.
+
+CodeLines *lines_of(const AsmPrinter *printer) {
+  return current && current->printer == printer && current->lines ? &*current->lines : nullptr;
+}
+
+void send_instruction(Codegen &codegen, const MachineInstr &instruction) {
+  const DILocation *at = instruction.getDebugLoc().get();
+  StringRef opcode = codegen.printer->TM.getMCInstrInfo()->getName(instruction.getOpcode());
+  recorder_begin_bookkeeping(codegen.stage.log());
+  recorder_send_instruction(
+      codegen.stage.log(), codegen.last_unit,
+      opcode.data(), // NOLINT(bugprone-suspicious-stringview-data-usage): the table has C strings
+      at ? log_place{codegen.stage.file_of(at->getFile()), at->getLine(), at->getColumn()}
+         : log_place{});
+  recorder_end_bookkeeping(codegen.stage.log());
+}
+
+void emit_instruction(AsmPrinter *printer, const MachineInstr *instruction) {
+  if (Codegen *codegen = current; codegen && codegen->printer == printer) {
+    if (codegen->lines)
+      codegen->lines->begin_instruction(*printer, *instruction);
+    if (codegen->sends_instructions && !instruction->isMetaInstruction())
+      send_instruction(*codegen, *instruction);
+  }
+  vtable_call_original(printer, &AsmPrinter::emitInstruction, instruction);
+}
+
+void start_block(AsmPrinter *printer, const MachineBasicBlock &block) {
+  CodeLines *lines = lines_of(printer);
+  if (lines)
+    lines->end_block(*printer, block);
+  vtable_call_original(printer, &AsmPrinter::emitBasicBlockStart, block);
+  if (lines)
+    lines->begin_block(*printer, block);
+}
+
+void start_inline_assembly(const AsmPrinter *printer) {
+  if (CodeLines *lines = lines_of(printer))
+    lines->begin_inline_assembly(*printer);
+  vtable_call_original(printer, &AsmPrinter::emitInlineAsmStart);
+}
+
+void watch_instructions(AsmPrinter &printer) {
+  static const char label = 0;
+  void *const *original = vtable_of(&printer).original;
+  Vtable *copy =
+      vtable_copy(static_cast<const void *>(&original), &label, PRINTER_SLOTS, [](Vtable &table) {
+        override_printer(table);
+        vtable_override(table, &AsmPrinter::emitInstruction, emit_instruction);
+        vtable_override(table, &AsmPrinter::emitBasicBlockStart, start_block);
+        vtable_override(table, &AsmPrinter::emitInlineAsmStart, start_inline_assembly);
+      });
+  if (copy)
+    vtable_install(&printer, *copy);
+}
+
+struct Makers {
+  std::mutex mutex;
+  DenseMap<const Target *, Target::AsmPrinterCtorTy> original;
+};
+
+Makers &makers() {
+  static Makers &all = *new Makers; // never destroyed: threads may outlive exit()
+  return all;
+}
+
+AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
+  std::unique_lock<std::mutex> lock(makers().mutex);
+  Target::AsmPrinterCtorTy original = makers().original.lookup(&machine.getTarget());
+  lock.unlock();
+  AsmPrinter *printer = original(machine, std::move(streamer));
+  if (printer)
+    if (Vtable *copy = vtable_copy(printer, nullptr, PRINTER_SLOTS, override_printer))
+      vtable_install(printer, *copy);
+  return printer;
+}
+
+} // namespace
+
+void codegen_install() {
+  static const bool possible = [] {
+    bool works = vtable_works();
+    if (!works)
+      recorder_post(NOTICE_NO_CODEGEN);
+    return works;
+  }();
+  if (!possible)
+    return;
+  std::lock_guard<std::mutex> lock(makers().mutex);
+  const Target *first = &optscope_targets        ? optscope_targets().begin().Current
+                        : &optscope_first_target ? optscope_first_target
+                                                 : nullptr;
+  for (const Target *target = first; target; target = target->getNext()) {
+    if (!target->AsmPrinterCtorFn || target->AsmPrinterCtorFn == make_printer)
+      continue;
+    makers().original[target] = target->AsmPrinterCtorFn;
+    TargetRegistry::RegisterAsmPrinter(const_cast<Target &>(*target), make_printer);
+  }
+}
+
+} // namespace optscope

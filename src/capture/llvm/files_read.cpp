@@ -1,0 +1,80 @@
+// Which files clang's front end has read. Only those may be stored in a recording: a path in the
+// debug information may come from a #line directive, and name any file.
+//
+// clang reads everything through LLVM's one object for the real file system, whatever overlays it
+// puts on top. So the files which that object opens have their getBuffer() overridden.
+#include "capture/llvm/hooks.h"
+#include "capture/llvm/stage.h"
+#include "capture/llvm/vtable.h"
+
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include <mutex>
+
+using namespace llvm;
+
+// A host with LLVM linked in may have left this out.
+IntrusiveRefCntPtr<vfs::FileSystem>
+optscope_real_file_system() __asm__("_ZN4llvm3vfs17getRealFileSystemEv") __attribute__((weak));
+
+namespace optscope {
+namespace {
+
+constexpr size_t SLOTS = 64; // well above the virtual functions of a file system or a file
+
+struct FilesRead {
+  std::mutex mutex;
+  std::vector<log_file_identity> files; // those that are not yet in a log
+};
+
+FilesRead &files_read() {
+  static FilesRead &all = *new FilesRead; // never destroyed: threads may outlive exit()
+  return all;
+}
+
+ErrorOr<std::unique_ptr<MemoryBuffer>> read_file(vfs::File *file, const Twine &name, int64_t size,
+                                                 bool ends_with_null, bool is_volatile) {
+  if (ErrorOr<vfs::Status> status = file->status()) {
+    std::lock_guard<std::mutex> lock(files_read().mutex);
+    files_read().files.push_back({status->UID.getDevice(), status->UID.getFile()});
+  }
+  return vtable_call_original(file, &vfs::File::getBuffer, name, size, ends_with_null, is_volatile);
+}
+
+// Opening is not enough: __has_include does that too.
+ErrorOr<std::unique_ptr<vfs::File>> open_file(vfs::FileSystem *system, const Twine &path) {
+  auto file = vtable_call_original(system, &vfs::FileSystem::openFileForRead, path);
+  if (!file)
+    return file;
+  Vtable *copy = vtable_copy(file->get(), nullptr, SLOTS, [](Vtable &table) {
+    vtable_override(table, &vfs::File::getBuffer, read_file);
+  });
+  if (copy)
+    vtable_install(file->get(), *copy);
+  return file;
+}
+
+} // namespace
+
+void files_read_watch() {
+  if (!&optscope_real_file_system || !vtable_works())
+    return;
+  IntrusiveRefCntPtr<vfs::FileSystem> system = optscope_real_file_system();
+  Vtable *copy = vtable_copy(system.get(), nullptr, SLOTS, [](Vtable &table) {
+    vtable_override(table, &vfs::FileSystem::openFileForRead, open_file);
+  });
+  if (copy)
+    vtable_install(system.get(), *copy);
+}
+
+void files_read_note(Stage &stage) {
+  std::lock_guard<std::mutex> lock(files_read().mutex);
+  std::vector<log_file_identity> &files = files_read().files;
+  if (!files.empty())
+    recorder_note(stage.log(), LOG_FILES_READ, {},
+                  {reinterpret_cast<const char *>(files.data()), files.size() * sizeof files[0]},
+                  nullptr, 0);
+  files.clear();
+}
+
+} // namespace optscope

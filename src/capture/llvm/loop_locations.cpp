@@ -1,0 +1,105 @@
+#include "capture/llvm/loop_locations.h"
+
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace optscope {
+namespace {
+
+std::pair<unsigned, unsigned> position_of(const DILocation &location) {
+  return {location.getLine(), location.getColumn()};
+}
+
+// The first operand is the node itself. Those after it are the start, the end, and then properties.
+const DILocation *location_in(const MDNode *metadata, unsigned operand) {
+  return metadata && operand < metadata->getNumOperands()
+             ? dyn_cast_or_null<DILocation>(metadata->getOperand(operand).get())
+             : nullptr;
+}
+
+} // namespace
+
+void LoopLocations::take_from(Module &module) {
+  loops.clear();
+  NamedMDNode *mark = module.getNamedMetadata(MARK);
+  if (!mark)
+    return;
+  module.eraseNamedMetadata(mark);
+  for (Function &function : module) {
+    SmallVector<SourceLoop, 2> found;
+    for (BasicBlock &block : function) {
+      Instruction *branch = block.getTerminator();
+      const MDNode *metadata = branch ? branch->getMetadata(LLVMContext::MD_loop) : nullptr;
+      const DILocation *start = location_in(metadata, 1), *end = location_in(metadata, 2);
+      if (!start)
+        continue;
+      found.push_back({start, end ? end : start, metadata->getNumOperands() == (end ? 3 : 2), -1});
+      if (found.back().was_removed)
+        branch->setMetadata(LLVMContext::MD_loop, nullptr);
+    }
+    if (none_of(found, [](const SourceLoop &loop) { return loop.was_removed; }))
+      continue;
+    stable_sort(found, [](const SourceLoop &a, const SourceLoop &b) {
+      return position_of(*a.start) < position_of(*b.start);
+    });
+    for (int i = 1; i < int(found.size()); i++) {
+      int outer = i - 1;
+      while (outer >= 0 && position_of(*found[outer].end) < position_of(*found[i].start))
+        outer = found[outer].outer;
+      found[i].outer = outer;
+    }
+    loops[function.getSubprogram()] = std::move(found);
+  }
+}
+
+// The innermost source loop that holds `place`, other than those that are inside `loop`.
+const LoopLocations::SourceLoop *LoopLocations::find_around(const DILocation &place,
+                                                            const Loop &loop) const {
+  auto entry = loops.find(place.getScope()->getSubprogram());
+  if (entry == loops.end())
+    return nullptr;
+  ArrayRef<SourceLoop> all = entry->second;
+  const SourceLoop *later = partition_point(all, [&](const SourceLoop &source) {
+    return position_of(*source.start) <= position_of(place);
+  });
+  for (int i = int(later - all.begin()) - 1; i >= 0; i = all[i].outer) {
+    auto starts_there = [&](const Loop *inner) {
+      DebugLoc start = inner->getStartLoc();
+      return start && position_of(*start) == position_of(*all[i].start);
+    };
+    if (position_of(place) <= position_of(*all[i].end) &&
+        all[i].start->getFile() == place.getFile() && none_of(loop.getSubLoops(), starts_there))
+      return &all[i];
+  }
+  return nullptr;
+}
+
+// Passes move and copy blocks freely, but the back branch always comes from the loop's own text.
+void LoopLocations::restore(const Loop &loop) const {
+  if (loops.empty())
+    return;
+  BasicBlock *preheader = loop.getLoopPreheader(), *latch = loop.getLoopLatch();
+  if (!preheader || !latch || location_in(loop.getLoopID(), 1))
+    return;
+  for (const DILocation *place = latch->getTerminator()->getDebugLoc(); place;
+       place = place->getInlinedAt()) {
+    const SourceLoop *source = find_around(*place, loop);
+    if (!source)
+      continue;
+    if (!source->was_removed)
+      return;
+    DebugLoc start =
+        DILocation::get(place->getContext(), source->start->getLine(), source->start->getColumn(),
+                        place->getScope(), place->getInlinedAt());
+    preheader->getTerminator()->setDebugLoc(start);
+    // A preheader that is made again later takes its location from the header's branch. With one
+    // successor, that branch may be an inner loop's way in.
+    if (Instruction *branch = loop.getHeader()->getTerminator();
+        branch->getNumSuccessors() > 1 && isa<BranchInst>(branch))
+      branch->setDebugLoc(start);
+    return;
+  }
+}
+
+} // namespace optscope

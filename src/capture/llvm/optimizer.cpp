@@ -1,0 +1,331 @@
+// The middle end, through the new pass manager's instrumentation callbacks.
+#include "capture/llvm/compat.h"
+#include "capture/llvm/hooks.h"
+#include "capture/llvm/loop_locations.h"
+#include "capture/llvm/stage.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/ValueHandle.h>
+#include <llvm/Passes/PassBuilder.h>
+
+#include <mutex>
+#include <thread>
+
+using namespace llvm;
+
+namespace optscope {
+namespace {
+
+// What a pass runs on. A loop is charged to its function.
+struct Subject {
+  const Module *module = nullptr;
+  const Function *function = nullptr;
+  uint32_t call_graph_size = 0;
+
+  explicit Subject(const Any &unit) {
+    if (const auto *plain = any_cast<const Function *>(&unit)) {
+      function = *plain;
+    } else if (const auto *loop = any_cast<const Loop *>(&unit)) {
+      function = (*loop)->getHeader()->getParent();
+    } else if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit)) {
+      call_graph_size = uint32_t((*scc)->size());
+      function = call_graph_size ? &(*scc)->begin()->getFunction() : nullptr;
+    } else if (const auto *whole = any_cast<const Module *>(&unit)) {
+      module = *whole;
+    }
+  }
+};
+
+bool is_manager(StringRef pass) {
+  return pass.contains("PassManager") || pass.contains("PassAdaptor");
+}
+
+bool runs_other_passes(StringRef pass) {
+  return is_manager(pass) || pass == "ModuleInlinerWrapperPass" ||
+         pass == "DevirtSCCRepeatedPass" || pass == "CoroConditionalWrapper";
+}
+
+class Optimizer;
+
+// Weak, because a host may drop a pipeline on another thread than it made or ran it on.
+thread_local std::weak_ptr<Optimizer> last_attached, last_started;
+
+// Lives as long as the host's callbacks, which own it. No callback marks the end of a pipeline, so
+// the stage ends when the host drops them, moves on to another module or starts generating code.
+class Optimizer : public std::enable_shared_from_this<Optimizer> {
+public:
+  explicit Optimizer(PassBuilder &builder)
+      : callbacks(*builder.getPassInstrumentationCallbacks()),
+        loads_profile(builder.PGOOpt && !builder.PGOOpt->ProfileFile.empty() &&
+                      builder.PGOOpt->Action != PGOOptions::IRInstr),
+        recipe(inputs_watch(builder)) {}
+  Optimizer(const Optimizer &) = delete;
+  Optimizer &operator=(const Optimizer &) = delete;
+  ~Optimizer() { finish(); }
+
+  void note_pipeline(log_fact fact, OptimizationLevel level) {
+    info.facts |= fact | LOG_HAS_LEVEL;
+    info.speed_level = uint16_t(level.getSpeedupLevel());
+    info.size_level = uint16_t(level.getSizeLevel());
+  }
+
+  [[gnu::flatten]] void enter(StringRef name, const Any &unit, log_pass_kind kind) {
+    // Nearly every pass is nested in one on the same function, which cannot go away meanwhile.
+    const auto *function = any_cast<const Function *>(&unit);
+    if (function && *function == stage.open_function)
+      if (uint32_t pass = recorder_find_pass(stage.log(), name.data())) {
+        depth++;
+        recorder_enter(stage.log(), pass, open_unit);
+        return;
+      }
+    enter_another(name, unit, kind);
+  }
+
+  [[gnu::flatten]] void leave() {
+    if (depth > open_depth) {
+      depth--;
+      recorder_leave(stage.log(), LOG_SPAN);
+    } else {
+      leave_another();
+    }
+  }
+
+  void show_before(StringRef name, const Any &unit) {
+    if (!depth || ignored || !stage.watcher)
+      return;
+    Subject subject(unit);
+    Visit visit = {name,
+                   callbacks.getPassNameForClassName(name),
+                   runs_other_passes(name),
+                   subject.function,
+                   nullptr,
+                   false,
+                   {}};
+    if (const auto *loop = any_cast<const Loop *>(&unit))
+      visit.loop = *loop;
+    if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))
+      for (const LazyCallGraph::Node &node : **scc)
+        visit.call_graph.push_back(&node.getFunction());
+    recorder_begin_bookkeeping(stage.log());
+    stage.watcher->before(visit);
+    recorder_end_bookkeeping(stage.log());
+  }
+
+  void show_after(Outcome outcome) {
+    if (!depth || ignored || !stage.watcher)
+      return;
+    recorder_begin_bookkeeping(stage.log());
+    stage.watcher->after(outcome);
+    recorder_end_bookkeeping(stage.log());
+  }
+
+  // By now the host may have handed the pipeline to another thread.
+  void finish_if_left_here() {
+    std::lock_guard<std::mutex> lock(between_passes);
+    if (thread == std::this_thread::get_id() && !depth)
+      finish();
+  }
+
+  bool watches(const PassInstrumentationCallbacks *other) const { return other == &callbacks; }
+
+private:
+  struct Open {
+    const Function *function;
+    uint32_t unit, depth;
+  };
+
+  [[gnu::noinline]] void enter_another(StringRef name, const Any &unit, log_pass_kind kind) {
+    Subject subject(unit);
+    if (!depth && (ignored || !start(subject))) {
+      ignored++;
+      return;
+    }
+    if (!depth)
+      remarks_listen(stage);
+    if (inputs_pending && !depth && !reads_link_index(name)) {
+      inputs_pending = false;
+      take_input();
+    }
+    if (const auto *loop = any_cast<const Loop *>(&unit); loop && kind == LOG_TRANSFORM)
+      loop_locations.restore(**loop);
+    uint32_t pass = recorder_find_pass(stage.log(), name.data());
+    if (!pass)
+      pass = add_pass(name, kind);
+    outer.push_back({stage.open_function, open_unit, open_depth});
+    if (!subject.function)
+      open_unit = LOG_MODULE_UNIT;
+    else if (subject.call_graph_size > 1)
+      open_unit = stage.unit_of(*subject.function, subject.call_graph_size);
+    else if (subject.function != stage.open_function)
+      open_unit = stage.unit_of(*subject.function);
+    // A pass on a part of the call graph may delete its function.
+    stage.open_function = subject.call_graph_size ? nullptr : subject.function;
+    stage.has_forced_loop.reset();
+    if (kind == LOG_TRANSFORM)
+      stage.is_inlining = name.ends_with("InlinerPass");
+    open_depth = ++depth;
+    recorder_enter(stage.log(), pass, open_unit);
+  }
+
+  void take_input() {
+    auto &input = const_cast<Module &>(*module);
+    if (remarks_must_hide_locations())
+      input.getOrInsertNamedMetadata(LoopLocations::MARK);
+    inputs_note_module(stage, *recipe);
+    recorder_begin_bookkeeping(stage.log());
+    loop_locations.take_from(input);
+    recorder_end_bookkeeping(stage.log());
+  }
+
+  [[gnu::noinline]] void leave_another() {
+    if (!depth) {
+      ignored -= ignored != 0;
+      return;
+    }
+    recorder_leave(stage.log(), LOG_SPAN);
+    Open resumed = outer.pop_back_val();
+    stage.open_function = resumed.function;
+    stage.has_forced_loop.reset();
+    open_unit = resumed.unit;
+    open_depth = resumed.depth;
+    if (--depth == 0) {
+      remarks_stop_listening(stage);
+      module_empty = module->empty();
+      witness = module_empty ? nullptr : const_cast<Function *>(&*module->begin());
+    }
+  }
+
+  void finish() {
+    if (!stage.log())
+      return;
+    // From another thread the module must not be touched: its own may be working on it.
+    bool can_count = witness && !depth && thread == std::this_thread::get_id();
+    if (can_count) {
+      stage.note_sizes(*module, LOG_SIZE_AFTER);
+      inputs_note_optimized(stage);
+    }
+    stage.end(can_count || module_empty ? LOG_SIZED_AFTER : 0);
+    witness = nullptr;
+  }
+
+  // ThinLTO starts with the passes that apply the whole link's index. Saving the module after them
+  // spares a replay the index.
+  bool reads_link_index(StringRef pass) const {
+    return link_is_running() && !(info.facts & LOG_PIPELINE_FULL_LTO) &&
+           (pass == "VerifierPass" || pass.starts_with("MemProf") ||
+            pass == "WholeProgramDevirtPass" || pass == "LowerTypeTestsPass");
+  }
+
+  // Called for each pass at the top of the pipeline.
+  bool start(const Subject &subject) {
+    std::lock_guard<std::mutex> lock(between_passes);
+    const Module *next = subject.function ? subject.function->getParent() : subject.module;
+    if (stage.log() && next == module && (witness || module_empty) &&
+        thread == std::this_thread::get_id() && !recorder_stage_is_stale(stage.log()))
+      return true;
+    finish();
+    if (!next) {
+      static std::once_flag once;
+      std::call_once(once, recorder_post, NOTICE_NO_OPTIMIZER);
+      return false;
+    }
+    module = next;
+    module_empty = false;
+    thread = std::this_thread::get_id();
+    last_started = weak_from_this();
+    if (!stage.begin(*module, info))
+      return false;
+    stage.note_sizes(*module, LOG_SIZE_BEFORE);
+    remarks_attach(*module, loads_profile);
+    inputs_pending = true;
+    return true;
+  }
+
+  uint32_t add_pass(StringRef name, log_pass_kind kind) {
+    recorder_begin_bookkeeping(stage.log());
+    if (kind == LOG_TRANSFORM && is_manager(name))
+      kind = LOG_MANAGER;
+    uint32_t pass = recorder_add_pass(stage.log(), name.data(), kind, text_of(name),
+                                      text_of(callbacks.getPassNameForClassName(name)));
+    recorder_end_bookkeeping(stage.log());
+    return pass;
+  }
+
+  PassInstrumentationCallbacks &callbacks;
+  bool loads_profile;
+  std::shared_ptr<Recipe> recipe;
+  bool inputs_pending = false;
+  recorder_stage info = {};
+  Stage stage;
+  LoopLocations loop_locations;
+  std::thread::id thread; // of the stage
+  std::mutex between_passes;
+  uint32_t depth = 0;   // passes that are running and being recorded
+  uint32_t ignored = 0; // and those that are not
+
+  // With `stage.open_function`, what the passes from `open_depth` inward run on, and the same for
+  // those around them.
+  uint32_t open_unit = LOG_MODULE_UNIT, open_depth = 0;
+  SmallVector<Open, 16> outer;
+
+  const Module *module = nullptr;
+  // One of the module's functions. LLVM clears the handle if the host frees the module first.
+  WeakVH witness;
+  bool module_empty = false;
+};
+
+// These extension points add no pass. Which of them are asked tells what the pipeline is for.
+void watch_pipeline(PassBuilder &builder, const std::weak_ptr<Optimizer> &optimizer) {
+  auto noting = [&optimizer](log_fact fact) {
+    return [optimizer, fact](ModulePassManager &, OptimizationLevel level, auto...) {
+      if (auto alive = optimizer.lock())
+        alive->note_pipeline(fact, level);
+    };
+  };
+  builder.registerPipelineStartEPCallback(noting(LOG_PIPELINE_START));
+  builder.registerPipelineEarlySimplificationEPCallback(noting(LOG_PIPELINE_SIMPLIFY));
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(noting(LOG_PIPELINE_FULL_LTO));
+}
+
+} // namespace
+
+void optimizer_attach(PassBuilder &builder) {
+  PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
+  std::shared_ptr<Optimizer> owner = last_attached.lock();
+  if (!callbacks || (owner && owner->watches(callbacks)))
+    return;
+  last_attached = owner = std::make_shared<Optimizer>(builder);
+  Optimizer *optimizer = owner.get();
+  watch_pipeline(builder, owner);
+
+  // Last before a pass and first after it, so that the host's own callbacks are not charged to it.
+  const bool to_front = true;
+  callbacks->registerBeforeNonSkippedPassCallback(
+      [owner](StringRef name, const Any &unit) { owner->enter(name, unit, LOG_TRANSFORM); });
+  callbacks->registerBeforeAnalysisCallback(
+      [optimizer](StringRef name, const Any &unit) { optimizer->enter(name, unit, LOG_ANALYSIS); });
+  auto leave = [optimizer](const auto &...) { optimizer->leave(); };
+  callbacks->registerAfterPassCallback(leave, to_front);
+  callbacks->registerAfterPassInvalidatedCallback(leave, to_front);
+  callbacks->registerAfterAnalysisCallback(leave, to_front);
+  if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
+    return;
+  // These come inside the others.
+  callbacks->registerBeforeNonSkippedPassCallback(
+      [optimizer](StringRef name, const Any &unit) { optimizer->show_before(name, unit); });
+  callbacks->registerAfterPassCallback(
+      [optimizer](StringRef, const Any &, const PreservedAnalyses &preserved) {
+        optimizer->show_after(preserved.areAllPreserved() ? Outcome::SAYS_UNCHANGED
+                                                          : Outcome::SAYS_CHANGED);
+      },
+      to_front);
+  callbacks->registerAfterPassInvalidatedCallback(
+      [optimizer](const auto &...) { optimizer->show_after(Outcome::INVALIDATED); }, to_front);
+}
+
+void optimizer_finish_thread() {
+  if (auto optimizer = last_started.lock())
+    optimizer->finish_if_left_here();
+}
+
+} // namespace optscope

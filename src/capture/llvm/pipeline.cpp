@@ -1,0 +1,50 @@
+// Running a pipeline and emitting code for a user of LLVM's C API. LLVMRunPasses() keeps its
+// PassBuilder to itself, so this makes one as that does.
+#include "capture/recorder/adapter.h"
+
+#include <llvm-c/TargetMachine.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+
+using namespace llvm;
+
+namespace {
+
+bool run(const adapter *recorder, LLVMModuleRef handle, const char *passes,
+         LLVMTargetMachineRef machine, char **message) {
+  Module &module = *unwrap(handle);
+  PassInstrumentationCallbacks callbacks;
+  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), PipelineTuningOptions(),
+                      std::nullopt, &callbacks);
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager cycles;
+  ModuleAnalysisManager modules;
+  StandardInstrumentations standard(module.getContext(), /*DebugLogging=*/false);
+  standard.registerCallbacks(callbacks, &modules); // these skip `optnone` functions
+  recorder->attach_pass_builder(&builder);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(cycles);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, cycles, modules);
+  ModulePassManager manager;
+  if (Error problem = builder.parsePassPipeline(manager, passes)) {
+    *message = strdup(toString(std::move(problem)).c_str());
+    return false;
+  }
+  manager.run(module, modules);
+  recorder->end_pipeline();
+  return true;
+}
+
+bool emit(LLVMTargetMachineRef machine, LLVMModuleRef module, bool as_assembly,
+          LLVMMemoryBufferRef *code, char **message) {
+  return !LLVMTargetMachineEmitToMemoryBuffer(
+      machine, module, as_assembly ? LLVMAssemblyFile : LLVMObjectFile, message, code);
+}
+
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) const pipeline optscope_pipeline = {run, emit};

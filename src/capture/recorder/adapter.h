@@ -1,0 +1,57 @@
+// The boundary between the preload library, which knows nothing of LLVM's types, and the adapter
+// for one LLVM major, which it loads on demand.
+#pragma once
+
+#include "capture/recorder/embedding.h"
+#include "wire/library_files.h"
+#include "wire/settings.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// What liboptscope looks up in PIPELINE_FILE_FORMAT.
+#define PIPELINE_SYMBOL "optscope_pipeline"
+
+#define ADAPTER_SYMBOL "optscope_adapter"
+
+// A function of the preload library, which returns the adapter that it has loaded, or NULL.
+#define PRELOADED_ADAPTER_SYMBOL "optscope_preloaded_adapter"
+
+enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
+
+enum adapter_locations {
+  LOCATIONS_AS_GIVEN, // clang tracks them only if the user's own flags say so
+  LOCATIONS_HIDDEN,   // we told it to, and nothing that it writes may show that
+  LOCATIONS_FORCED,   // we told it to, though the output may change: --force-locations
+};
+
+// What the adapter must know of clang's front end, so that its diagnostics stay as they were.
+struct adapter_clang {
+  enum adapter_locations locations;
+  bool hides_analyses; // it prints no analysis remark, not even those meant for everyone
+};
+
+struct adapter {
+  // False if this process is not to be recorded; then nothing else may be called. With an empty
+  // folder, nothing is recorded until `embedding` asks for it.
+  bool (*start)(const char *log_folder, uint64_t start_wall_ns);
+  const struct settings *(*settings)(void);
+  void (*note_job)(const char *const *arguments, size_t count, struct adapter_clang facts);
+  bool (*attach_pass_builder)(void *pass_builder); // false if it has no callbacks
+  void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
+  void (*attach_thin_backend)(
+      const void *config); // the llvm::lto::Config of one that is about to run
+  void (*attach_codegen)(void);
+  void (*end)(enum adapter_end how);
+  void (*end_pipeline)(void); // the one that last ran on this thread
+  const struct embedding *embedding;
+};
+
+// Both are false, with a message to release with free(), if LLVM refuses.
+struct pipeline {
+  bool (*run)(const struct adapter *adapter, struct LLVMOpaqueModule *module, const char *passes,
+              struct LLVMOpaqueTargetMachine *machine, char **message);
+  bool (*emit)(struct LLVMOpaqueTargetMachine *machine, struct LLVMOpaqueModule *module,
+               bool as_assembly, struct LLVMOpaqueMemoryBuffer **code, char **message);
+};

@@ -1,0 +1,133 @@
+// The names and modules that a host declares, and the table through which it does.
+#include "capture/recorder/embedding.h"
+
+#include "capture/recorder/process.h"
+#include "names/julia.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+// ---- Names. They are never freed, so whoever has found one needs no lock.
+
+struct named_symbol {
+  const char *both; // its latest name and the wrapper's kind, each with its NUL
+  size_t waiting;   // for Julia: how many times it was named, less those that it was optimized
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct map symbols; // pointers, by the hash of the symbol
+static bool has_names;
+
+// Julia may use one symbol for several methods (names/julia.h). It may name them all before it
+// optimizes any, and does not keep to their order. So a name is certain only if no other name of
+// its symbol was still waiting for a module.
+static bool is_julia;
+static const char unsure[] = JULIA_UNSURE_SIGNATURE "\0";
+static _Thread_local struct map taken; // the names of what this thread has optimized
+
+static void declare_host(const char *host) {
+  if (strcmp(host, "julia") == 0)
+    __atomic_store_n(&is_julia, true, __ATOMIC_RELAXED);
+  process_declare_host(host);
+}
+
+static struct host_name split_name(const char *both) {
+  return (struct host_name){both, both ? both + strlen(both) + 1 : NULL};
+}
+
+static bool give_name_locked(uint64_t key, const char *name, const char *wrapper) {
+  struct named_symbol *symbol = (struct named_symbol *)(uintptr_t)map_get(&symbols, key);
+  if (!symbol &&
+      (!(symbol = calloc(1, sizeof *symbol)) || !map_try_put(&symbols, key, (uintptr_t)symbol))) {
+    free(symbol);
+    return false;
+  }
+  bool has_rival = __atomic_load_n(&is_julia, __ATOMIC_RELAXED) && symbol->waiting++;
+  struct host_name known = split_name(symbol->both);
+  if (known.name && strcmp(known.name, name) == 0 && strcmp(known.wrapper, wrapper) == 0)
+    return true;
+  char *both = has_rival ? NULL : malloc(strlen(name) + strlen(wrapper) + 2);
+  if (both)
+    stpcpy(stpcpy(both, name) + 1, wrapper);
+  symbol->both = has_rival ? unsure : both;
+  return symbol->both != NULL; // NOLINT(clang-analyzer-unix.Malloc): the map holds it
+}
+
+static bool give_name(const char *symbol, const char *name, const char *wrapper) {
+  pthread_mutex_lock(&mutex);
+  bool kept = give_name_locked(map_hash_string(symbol, 0), name, wrapper ? wrapper : "");
+  pthread_mutex_unlock(&mutex);
+  __atomic_store_n(&has_names, true, __ATOMIC_RELEASE);
+  return kept;
+}
+
+static const char *look_up(uint64_t key, bool ends_wait) {
+  if (!__atomic_load_n(&has_names, __ATOMIC_ACQUIRE))
+    return NULL;
+  pthread_mutex_lock(&mutex);
+  struct named_symbol *symbol = (struct named_symbol *)(uintptr_t)map_get(&symbols, key);
+  const char *both = symbol ? symbol->both : NULL;
+  if (symbol && symbol->waiting && ends_wait)
+    symbol->waiting--;
+  pthread_mutex_unlock(&mutex);
+  return both;
+}
+
+struct host_name embedding_find_name(struct slice symbol) {
+  return split_name(look_up(map_hash(symbol.bytes, symbol.length, 0), false));
+}
+
+struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing) {
+  static bool has_warned;
+  if (!__atomic_load_n(&is_julia, __ATOMIC_RELAXED))
+    return embedding_find_name(symbol);
+  uint64_t key = map_hash(symbol.bytes, symbol.length, 0);
+  const char *both = starts_optimizing ? NULL : (const char *)(uintptr_t)map_get(&taken, key);
+  if (!both && (both = look_up(key, starts_optimizing)) && starts_optimizing)
+    map_try_put(&taken, key, (uintptr_t)both);
+  if (both == unsure && !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+    process_add_warning(JULIA_UNSURE_WARNING);
+  return split_name(both);
+}
+
+// ---- Modules
+
+static _Thread_local struct host_module module;
+
+static bool set_module(uint64_t id, const char *name, int opt_level) {
+  free(module.name);
+  module = (struct host_module){.name = id ? strdup(name) : NULL, .opt_level = opt_level};
+  module.id = module.name ? id : 0;
+  return module.id == id;
+}
+
+const struct host_module *embedding_module(void) {
+  return module.id ? &module : NULL;
+}
+
+// ---- Times that the host has measured
+
+static void add_times(const char *symbol, bool in_codegen, const struct optscope_time *times,
+                      size_t count) {
+  struct recorder *recorder = recorder_begin_stage(&(struct recorder_stage){
+      .stage = in_codegen ? LOG_CODEGEN : LOG_OPTIMIZER, .identifier = slice_of("(unnamed)")});
+  if (!recorder)
+    return;
+  uint32_t unit = LOG_MODULE_UNIT;
+  if (symbol)
+    unit = recorder_add_unit(recorder, 1, slice_of(symbol), (struct log_unit){LOG_UNSEEN, 0});
+  for (const struct optscope_time *time = times; time < times + count; time++) {
+    uint32_t pass =
+        recorder_add_pass(recorder, NULL, time->is_analysis ? LOG_ANALYSIS : LOG_TRANSFORM,
+                          slice_of(time->pass), slice_of(""));
+    recorder_add_span(recorder, pass, unit, time->self_ns);
+  }
+  recorder_end_stage(recorder, 0);
+}
+
+const struct embedding recorder_embedding = {
+    declare_host,        process_add_folder, process_remove_folder,
+    process_pause,       process_observe,    recorder_collecting,
+    give_name,           set_module,         add_times,
+    process_add_warning,
+};

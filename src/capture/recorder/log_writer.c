@@ -1,0 +1,169 @@
+#include "capture/recorder/log_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+// Windows stay small because a link has one for each thread. The first is enough for a small file.
+enum { FIRST_WINDOW_BYTES = 64 * 1024, WINDOW_BYTES = 128 * 1024 };
+
+enum { SPARED_BYTES = 64 * 1024 * 1024 };
+
+_Static_assert(sizeof(struct log_header) <= LOG_HEADER_BYTES, "the header must fit its page");
+
+// The build may need this disk too, so logs never take its last 64 MB, or quarter if that is less.
+static bool leaves_room(int file, size_t bytes) {
+  struct statvfs disk;
+  if (fstatvfs(file, &disk) != 0 || !disk.f_blocks)
+    return true;
+  uint64_t quarter = (uint64_t)disk.f_blocks * disk.f_frsize / 4;
+  uint64_t spared = quarter < SPARED_BYTES ? quarter : SPARED_BYTES;
+  return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= spared + bytes;
+}
+
+// Returns NULL with errno set on failure.
+static void *reserve_and_map(int file, off_t offset, size_t bytes) {
+  // Growing a file past `ulimit -f` would raise SIGXFSZ, which kills.
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)offset + bytes) {
+    errno = EFBIG;
+    return NULL;
+  }
+  int failure = leaves_room(file, bytes) ? EINTR : ENOSPC;
+  while (failure == EINTR)
+    failure = posix_fallocate(file, offset, (off_t)bytes);
+  if (failure) {
+    errno = failure;
+    return NULL;
+  }
+  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+static bool is_this_log(const struct log_writer *writer, int file) {
+  struct stat status;
+  return fstat(file, &status) == 0 && status.st_dev == writer->device &&
+         status.st_ino == writer->inode;
+}
+
+// If the host was started with a standard stream closed, the log must not take its number and
+// receive its output.
+static int above_standard_streams(int file) {
+  if (file < 0 || file > STDERR_FILENO)
+    return file;
+  int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(file);
+  return moved;
+}
+
+static void *map_memory(size_t bytes) {
+  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+int log_writer_open(struct log_writer *writer, const struct log_header *header) {
+  writer->window_offset = LOG_HEADER_BYTES;
+  if (!writer->path[0]) {
+    writer->lock = -1;
+    return (writer->header = map_memory(LOG_HEADER_BYTES)) ? 0 : errno;
+  }
+  int file =
+      above_standard_streams(open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (file < 0)
+    return errno;
+  struct stat status;
+  if (flock(file, LOCK_EX | LOCK_NB) != 0 || fstat(file, &status) != 0 ||
+      !(writer->header = reserve_and_map(file, 0, LOG_HEADER_BYTES))) {
+    int failure = errno;
+    close(file);
+    unlink(writer->path);
+    return failure;
+  }
+  writer->lock = file;
+  writer->device = status.st_dev;
+  writer->inode = status.st_ino;
+  *writer->header = *header;
+  writer->header->version = LOG_VERSION;
+  __atomic_store_n(&writer->header->magic, LOG_MAGIC, __ATOMIC_RELEASE);
+  return 0;
+}
+
+void log_writer_close(struct log_writer *writer) {
+  if (writer->window)
+    munmap(writer->window, writer->window_bytes);
+  munmap(writer->header, LOG_HEADER_BYTES);
+  if (is_this_log(writer, writer->lock))
+    close(writer->lock);
+}
+
+void log_writer_stop(struct log_writer *writer, int cause) {
+  if (!writer->header->stop_errno)
+    writer->header->stop_errno = (uint32_t)cause;
+  writer->end = writer->next;
+}
+
+bool log_writer_slide(struct log_writer *writer, size_t bytes) {
+  if (writer->header->stop_errno)
+    return false;
+  int saved_errno = errno;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  size_t length = log_writer_length(writer), kept = length % page;
+  size_t size = writer->window ? WINDOW_BYTES : FIRST_WINDOW_BYTES;
+  if (size < kept + bytes)
+    size = (kept + bytes + page - 1) / page * page;
+
+  int file = writer->path[0] ? above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC)) : -1;
+  char *window = file >= 0         ? reserve_and_map(file, (off_t)(length - kept), size)
+                 : writer->path[0] ? NULL
+                                   : map_memory(size);
+  if (window) {
+    if (writer->window)
+      munmap(writer->window, writer->window_bytes);
+    writer->window = window;
+    writer->window_bytes = size;
+    writer->window_offset = (off_t)(length - kept);
+    writer->next = (uint64_t *)(window + kept);
+    writer->end = (uint64_t *)(window + size);
+  } else {
+    log_writer_stop(writer, errno);
+  }
+  if (file >= 0)
+    close(file);
+  errno = saved_errno;
+  return window != NULL;
+}
+
+void *log_writer_reserve(struct log_writer *writer, uint64_t most) {
+  if (most > UINT32_MAX) {
+    log_writer_stop(writer, EOVERFLOW);
+    return NULL;
+  }
+  size_t words = 1 + log_padded(most) / 8;
+  if ((size_t)(writer->end - writer->next) < words && !log_writer_slide(writer, 8 * words))
+    return NULL;
+  return writer->next + 1;
+}
+
+void log_writer_record(struct log_writer *writer, enum log_type type, const void *fixed,
+                       size_t fixed_bytes, const struct iovec *strings, size_t string_count) {
+  uint64_t length = fixed_bytes;
+  for (size_t i = 0; i < string_count; i++)
+    length += strings[i].iov_len + 1;
+  char *out = log_writer_reserve(writer, length);
+  if (!out)
+    return;
+  if (fixed_bytes)
+    out = mempcpy(out, fixed, fixed_bytes);
+  for (size_t i = 0; i < string_count; i++) {
+    if (strings[i].iov_len)
+      out = mempcpy(out, strings[i].iov_base, strings[i].iov_len);
+    out++; // the file is zero already
+  }
+  log_writer_commit(writer, type, length);
+}

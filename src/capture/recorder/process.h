@@ -1,0 +1,95 @@
+// The recorder's state, shared by the files of this folder: process.c owns the logs, and the others
+// fill them.
+#pragma once
+
+#include "base/map.h"
+#include "capture/recorder/log_writer.h"
+#include "capture/recorder/recorder.h"
+#include "capture/recorder/thread_clock.h"
+
+// Item 0 is number 1. An item is NULL if memory ran out.
+struct kept_names {
+  char **items;
+  size_t count, capacity;
+  bool failed;
+};
+
+// One log, and the stage that is being written to it.
+struct recorder {
+  struct thread_clock clock;
+  struct map passes, units, files;
+  struct map remark_passes; // what the filter has said of each
+  uint32_t pass_count, unit_count;
+  uint32_t current_unit;
+  uint32_t wordy_pass; // see recorder_wants_remarks_now()
+  uint32_t too_deep;   // passes open beyond LOG_MAX_DEPTH
+
+  struct log_stage_begin stage;
+  uint64_t start_cpu_ns;
+  uint64_t bookkeeping_ns;
+
+  int64_t unusual_ns; // a longer span takes the slow path; with a subscriber, all do
+
+  unsigned subscribed;
+  struct kept_names pass_names, unit_names, file_names; // the last two only for subscribers
+  uint32_t named_unit;
+  const char *unit_name; // the host's name for that unit
+
+  uint64_t folders_version, stage_version; // of the process, when the log and the stage began
+  bool is_embedded;
+  struct recorder *next_idle;
+  struct log_writer writer;
+};
+
+struct host_module {
+  uint64_t id;
+  char *name;
+  int opt_level;
+};
+
+// ---- process.c
+
+// A log that no other thread is using, or NULL.
+struct recorder *process_acquire(void);
+void process_release(struct recorder *recorder);
+
+// Fills in `begin->module`, and adds LOG_CONTINUES to its facts if the module has been seen before.
+void process_number_module(const struct recorder_stage *stage, const struct host_module *declared,
+                           struct log_stage_begin *begin);
+
+// See struct embedding.
+void process_declare_host(const char *host);
+bool process_add_folder(const char *folder, uint32_t collect);
+void process_remove_folder(const char *folder);
+void process_pause(int change);
+void process_observe(unsigned kinds, void (*observer)(const struct optscope_event *event));
+void process_add_warning(const char *text);
+
+void process_send(const struct optscope_event *event);
+
+// ---- embedding.c
+
+// Both are NULL if the host has given none; else they last as long as the process.
+struct host_name {
+  const char *name, *wrapper;
+};
+
+struct host_name embedding_find_name(struct slice symbol);
+
+// The name to log for a unit of this thread's stage. `starts_optimizing` is true once for each
+// function of a module, in the optimizer. Its code generator then gets the same name, even if Julia
+// has meanwhile given the symbol to another method.
+struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing);
+
+// What the host has said that this thread compiles, or NULL.
+const struct host_module *embedding_module(void);
+
+// ---- events.c
+
+// Adds the three texts, joined.
+void events_keep(struct kept_names *kept, struct slice first, const char *joint,
+                 struct slice second);
+void events_forget(struct kept_names *kept);
+void events_send_pass(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns);
+void events_send_remark(struct recorder *recorder, const struct log_remark *remark,
+                        struct log_place place, const struct slice *texts);

@@ -1,0 +1,130 @@
+#include "front/cli/diff_view.h"
+
+#include "ask/diff.h"
+#include "base/text.h"
+#include "names/names.h"
+
+#include <stdio.h>
+
+enum { WARNINGS_SHOWN = 20 };
+
+static const struct column columns[] = {
+    {"change", "change", COLUMN_PLAIN},     {"old", "old", COLUMN_COUNT},
+    {"new", "new", COLUMN_COUNT},           {"by", "by", COLUMN_COUNT},
+    {"function", "function", COLUMN_PROSE}, {"location", "location", COLUMN_PROSE},
+    {"cause", "cause", COLUMN_PROSE},
+};
+
+static bool is(const struct value *value, const char *text) {
+  return value->type == VALUE_TEXT && strcmp(value->text, text) == 0;
+}
+
+static struct value show_figure(struct arena *arena, const struct value *values, const char *sign,
+                                int64_t figure) {
+  struct buffer text = {0};
+  buffer_append_string(&text, sign);
+  if (is(&values[DIFF_UNIT], "ns")) {
+    text_append_duration(&text, figure);
+  } else {
+    text_append_count(&text, figure);
+    buffer_append_string(&text, is(&values[DIFF_UNIT], "bytes") ? " B" : " ins");
+  }
+  struct value shown = value_text(arena_string(arena, buffer_string(&text)));
+  buffer_free(&text);
+  return shown;
+}
+
+static void note_leader(struct diff_view *view, const struct value *values) {
+  if (!view->row_count++ && is(&values[DIFF_DIRECTION], "lost") && values[DIFF_LINE].type &&
+      (is(&values[DIFF_OPTIMIZATION], "vectorization") ||
+       is(&values[DIFF_OPTIMIZATION], "inlining")))
+    view->lost_at = arena_string(view->arena, values[DIFF_LOCATION].text);
+  if (view->function || values[DIFF_SYMBOL].type != VALUE_TEXT ||
+      values[DIFF_MODULE].type != VALUE_TEXT || !values[DIFF_OLD].type || !values[DIFF_NEW].type ||
+      (is(&values[DIFF_CHANGE], "time") && !values[DIFF_OLD].integer))
+    return;
+  view->function = arena_string(view->arena, values[DIFF_SYMBOL].text);
+  if (!is(&values[DIFF_KEY], view->function) && view->function[0] != '_') // it is static
+    view->module = arena_string(view->arena, values[DIFF_MODULE].text);
+}
+
+static void begin(struct row_sink *sink, const struct column *given, size_t count) {
+  struct diff_view *view = (struct diff_view *)sink;
+  (void)given, (void)count;
+  view->next->begin(view->next, columns, COUNT_OF(columns));
+}
+
+static void add_row(struct row_sink *sink, const struct value *values) {
+  struct diff_view *view = (struct diff_view *)sink;
+  struct arena arena = {0};
+  struct value blank = value_text("");
+  struct value shown[] = {
+      values[DIFF_CHANGE], blank, blank, blank, values[DIFF_FUNCTION], values[DIFF_LOCATION],
+      values[DIFF_CAUSE]};
+  note_leader(view, values);
+  if (values[DIFF_OPTIMIZATION].type) {
+    shown[0] = value_text(
+        arena_format(&arena, "%s %s", values[DIFF_DIRECTION].text, values[DIFF_OPTIMIZATION].text));
+  } else if (values[DIFF_UNIT].type) {
+    for (int i = 0; i < SIDES; i++)
+      if (values[DIFF_OLD + i].type)
+        shown[1 + i] = show_figure(&arena, values, "", values[DIFF_OLD + i].integer);
+    int64_t by = values[DIFF_BY].integer;
+    if (by && by != INT64_MIN)
+      shown[3] = show_figure(&arena, values, by > 0 ? "+" : "-", by > 0 ? by : -by);
+  }
+  view->next->row(view->next, shown);
+  arena_free(&arena);
+}
+
+struct row_sink *diff_view_start(struct diff_view *view, struct arena *arena,
+                                 struct row_sink *next) {
+  *view = (struct diff_view){{begin, add_row}, next, .arena = arena};
+  return &view->sink;
+}
+
+static void append_warnings(struct buffer *out, const string_list *warnings) {
+  for (size_t i = 0; i < warnings->count && i < WARNINGS_SHOWN; i++) {
+    buffer_append_string(out, i ? "- Warning: " : "\n- Warning: ");
+    markdown_append_text(out, warnings->items[i]);
+    buffer_append_byte(out, '\n');
+  }
+  if (warnings->count > WARNINGS_SHOWN)
+    buffer_format(out, "- %zu more warnings are not shown.\n", warnings->count - WARNINGS_SHOWN);
+}
+
+void diff_view_print_comment(const struct diff_comment *comment) {
+  struct buffer out = {0};
+  size_t failed = 0;
+  VECTOR_FOR_EACH(gate, comment->gates)
+    failed += gate->result != GATE_PASSED;
+  buffer_append_string(&out, "### optscope diff");
+  if (failed)
+    buffer_format(&out, ": %zu check%s failed", failed, text_plural((int64_t)failed));
+  buffer_append_string(&out, "\n\n");
+  markdown_append_text(&out, comment->notes->title);
+  buffer_append_string(&out, "\n\n");
+  if (comment->gates->count)
+    diff_gates_append_markdown(&out, comment->gates, comment->comparison);
+  if (comment->table->text.length)
+    buffer_append(&out, comment->table->text.bytes, comment->table->text.length);
+  else
+    buffer_append_string(&out, "No changes.\n");
+  int64_t omitted = comment->notes->omitted + comment->table->omitted;
+  if (omitted) {
+    buffer_append_byte(&out, '\n');
+    text_append_count(&out, omitted);
+    buffer_format(&out, " more row%s not shown.\n", omitted == 1 ? " is" : "s are");
+  }
+  if (comment->ir_diff && comment->ir_diff[0]) {
+    buffer_append_string(&out, "\nWhere they first differ:\n\n");
+    markdown_append_block(&out, "diff", comment->ir_diff);
+  }
+  append_warnings(&out, &comment->notes->warnings);
+  if (comment->next) {
+    buffer_append_string(&out, "\nNext:\n\n");
+    markdown_append_block(&out, "sh", comment->next);
+  }
+  fwrite(out.bytes, 1, out.length, stdout);
+  buffer_free(&out);
+}

@@ -1,0 +1,164 @@
+#include "base/file.h"
+#include "base/json.h"
+#include "base/output_file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "front/cli/output.h"
+#include "ingest/notices.h"
+#include "supervisor/compilers.h"
+#include "wire/log_format.h"
+#include "wire/notices.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_adapter(struct slice contents) {
+  return contents.length > 4 && memcmp(contents.bytes, "\177ELF", 4) == 0 &&
+         memmem(contents.bytes, contents.length, LOG_FOLDER_VARIABLE, sizeof LOG_FOLDER_VARIABLE);
+}
+
+static bool is_notice_board(struct slice contents) {
+  return contents.length == sizeof(struct notice_board);
+}
+
+static const struct output_kind adapter_kind = {.name = "a plugin", .recognizes = is_adapter};
+static const struct output_kind notices_kind = {
+    .name = "a file of notices", .recognizes = is_notice_board, .is_updated = true};
+
+// Notices that are there are kept, since compilers may be adding to them.
+static bool make_room_for_notices(const char *path, bool force, struct error *error) {
+  struct error *refusal = force ? &(struct error){0} : error;
+  return output_file_check(path, &notices_kind, (struct output_rules){0}, refusal) ||
+         (force && (unlink(path) == 0 || error_from_errno(error, "%s", path)));
+}
+
+// A copy, not a link: the sandbox may see nothing but this folder. A compiler may be running the
+// copy that is there, so it is replaced and not overwritten.
+static const char *prepare_logs(struct invocation *invocation, const char *logs,
+                                const char *adapter, bool force) {
+  struct arena *arena = &invocation->arena;
+  if (mkdir(logs, 0777) != 0 && errno != EEXIST) {
+    error_from_errno(&invocation->error, "%s", logs);
+    return NULL;
+  }
+  const char *folder = options_folder(invocation, logs);
+  if (!folder)
+    return NULL;
+  struct error *error = &invocation->error;
+  const char *path = arena_format(arena, "%s/%s", folder, path_basename(adapter));
+  const char *notices = arena_format(arena, "%s/" NOTICES_FILE, folder);
+  struct output_files files = {.rules = {force, (const char *[]){adapter, NULL}}};
+  struct output_file *copy = output_files_add(&files, path, &adapter_kind, error);
+  bool prepared = copy && make_room_for_notices(notices, force, error) &&
+                  output_file_copy(copy, adapter, error) && notices_create(folder, error) &&
+                  output_files_commit(&files, error);
+  output_files_free(&files);
+  return prepared ? path : NULL;
+}
+
+// The compiler that was named, or else clang on the newest LLVM that has an adapter.
+static bool choose_compiler(struct invocation *invocation, const struct install *install,
+                            struct compiler *compiler) {
+  if (invocation->arguments[0])
+    return compilers_identify(&invocation->arena, invocation->arguments[0], compiler,
+                              &invocation->error);
+  *compiler = (struct compiler){.path = "clang", .host = "clang"};
+  if (install->major_count)
+    compiler->llvm_major = install->majors[install->major_count - 1];
+  return true;
+}
+
+static void list_flags(struct arena *arena, const char *host, const char *adapter, bool link,
+                       string_list *flags) {
+  if (strcmp(host, "rustc") == 0) {
+    VECTOR_PUSH(flags, arena_format(arena, "-Zllvm-plugins=%s", adapter));
+  } else if (strcmp(host, "clang") != 0) {
+    VECTOR_PUSH(flags, arena_format(arena, "--load-pass-plugin=%s", adapter));
+  } else {
+    // So that a step that has no use for the flag does not warn of it, and fail under -Werror.
+    VECTOR_PUSH(flags, "--start-no-unused-arguments");
+    if (link)
+      VECTOR_PUSH(flags, "-Xlinker");
+    VECTOR_PUSH(flags,
+                arena_format(arena, link ? "--load-pass-plugin=%s" : "-fpass-plugin=%s", adapter));
+    VECTOR_PUSH(flags, "--end-no-unused-arguments");
+  }
+}
+
+static void print_flags(const string_list *flags, const struct compiler *compiler, bool json) {
+  struct buffer out = {0};
+  if (json) {
+    buffer_append_byte(&out, '{');
+    json_append_member(&out, "host", value_text(compiler->host));
+    json_append_member(&out, "llvm_major", value_integer(compiler->llvm_major));
+    buffer_append_string(&out, ", \"flags\": ");
+    json_append_strings(&out, flags);
+    buffer_append_byte(&out, '}');
+  } else {
+    text_append_command(&out, flags->items, flags->count);
+  }
+  puts(buffer_string(&out));
+  buffer_free(&out);
+}
+
+static int run(struct invocation *invocation) {
+  const char *logs = NULL, *link = NULL, *json = NULL, *force = NULL;
+  const struct option_spec specs[] = {
+      {"logs", 0, "DIR", "have the compilers write their logs to DIR, without `record`", &logs},
+      {"link", 0, NULL, "print clang's flags for a link with LTO and -fuse-ld=lld", &link},
+      {"json", 0, NULL, "print one JSON object, with the flags as a list", &json},
+      FORCE_OPTION(&force),
+      {0},
+  };
+  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE))
+    return options_status(invocation);
+  if (invocation->arguments[0] && invocation->arguments[1])
+    return options_misuse(invocation, "name one compiler");
+  struct install install;
+  struct compiler compiler;
+  if (!install_find(&invocation->arena, &install, &invocation->error) ||
+      !choose_compiler(invocation, &install, &compiler))
+    return STATUS_ERROR;
+  const char *adapter = install_adapter(&invocation->arena, &install, compiler.llvm_major);
+  if (!adapter && !compiler.llvm_major) {
+    error_set(&invocation->error, "%s cannot be recorded: it does not use LLVM", compiler.path);
+    return STATUS_ERROR;
+  }
+  if (!adapter) {
+    error_set(&invocation->error,
+              "%s cannot be recorded: this optscope has adapters only for LLVM %s", compiler.path,
+              install.majors_text);
+    return STATUS_ERROR;
+  }
+  if (logs && !(adapter = prepare_logs(invocation, logs, adapter, force != NULL)))
+    return STATUS_ERROR;
+  string_list flags = {0};
+  list_flags(&invocation->arena, compiler.host, adapter, link != NULL, &flags);
+  print_flags(&flags, &compiler, json != NULL);
+  if (!invocation->arguments[0] && install.major_count > 1 && isatty(STDOUT_FILENO))
+    output_line(stderr, "optscope: these are for clang %u alone; name the compiler for another",
+                compiler.llvm_major);
+  VECTOR_FREE(&flags);
+  return STATUS_DONE;
+}
+
+const struct command command_flags = {
+    "flags",
+    "compiler flags for builds that `record` cannot reach",
+    "[--logs DIR] [--link] [COMPILER]",
+    "`record` needs no flags, except for a compiler with LLVM linked in statically, and where a\n"
+    "sandbox or build tool clears the environment. The flags load the recorder as a pass plugin.\n"
+    "They fit one LLVM major, and fail the compile of another: name the COMPILER (clang, ld.lld,\n"
+    "opt or a nightly rustc), or get those for clang on the newest LLVM that optscope knows.\n"
+    "\n"
+    "Without --logs they record under `optscope record`, and do nothing otherwise. With it, DIR\n"
+    "gets a copy of the plugin, and is all that the sandbox must be able to see and write.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope record -- make CFLAGS=\"-O2 $(optscope flags clang-22)\"\n"
+    "\n"
+    "  env -i /usr/bin/clang-22 -O2 $(optscope flags --logs logs clang-22) -c a.c\n"
+    "  optscope import logs\n",
+    run,
+};

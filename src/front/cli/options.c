@@ -1,0 +1,156 @@
+#include "front/cli/options.h"
+
+#include "base/text.h"
+#include "front/cli/command.h"
+#include "store/reader.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { FIRST_LONG_CODE = 256, FORM_WIDTH = 20 };
+
+int options_misuse(struct invocation *invocation, const char *format, ...) {
+  char complaint[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(complaint, sizeof complaint, format, arguments);
+  va_end(arguments);
+  error_set(&invocation->error, "%s; see `optscope %s --help`", complaint,
+            invocation->command->name);
+  return STATUS_ERROR;
+}
+
+int options_status(const struct invocation *invocation) {
+  return invocation->error.message[0] ? STATUS_ERROR : STATUS_DONE;
+}
+
+static void print_help(struct invocation *invocation, const struct option_spec *specs) {
+  const struct command *command = invocation->command;
+  printf("optscope %s: %s\n\nUsage: optscope %s %s\n\nOptions:\n", command->name, command->purpose,
+         command->name, command->usage);
+  for (const struct option_spec *spec = specs; spec->name; spec++) {
+    const char *letter = spec->letter ? arena_format(&invocation->arena, "-%c,", spec->letter) : "";
+    const char *form = arena_format(&invocation->arena, "--%s %s", spec->name,
+                                    spec->placeholder ? spec->placeholder : "");
+    bool fits = strlen(form) < FORM_WIDTH;
+    printf("  %-3s %-*s%s%*s%s\n", letter, FORM_WIDTH, form, fits ? "" : "\n",
+           fits ? 0 : FORM_WIDTH + 6, "", spec->help);
+  }
+  printf("\n%s", command->details);
+}
+
+void options_describe(const struct command *command, options_listener *listener) {
+  char *none[] = {NULL};
+  struct invocation invocation = {.command = command, .arguments = none, .listener = listener};
+  command->run(&invocation);
+  arena_free(&invocation.arena);
+}
+
+static int code_of(const struct option_spec *specs, size_t index) {
+  return specs[index].letter ? specs[index].letter : FIRST_LONG_CODE + (int)index;
+}
+
+static bool reject(struct invocation *invocation, int code, const char *word) {
+  if (code == ':')
+    options_misuse(invocation, "%s needs a value", word);
+  else if (optopt && strncmp(word, "--", 2) != 0)
+    options_misuse(invocation, "there is no option -%c", optopt);
+  else
+    options_misuse(invocation, "there is no option %s", word);
+  return false;
+}
+
+bool options_parse(struct invocation *invocation, const struct option_spec *specs,
+                   enum options_style style) {
+  if (invocation->listener) {
+    invocation->listener(invocation, specs);
+    return false;
+  }
+  size_t count = 0;
+  while (specs[count].name)
+    count++;
+  struct option *table = arena_allocate(&invocation->arena, (count + 2) * sizeof *table);
+  const char *letters = style == OPTIONS_BEFORE_OPERANDS ? "+:h" : ":h";
+  for (size_t i = 0; i < count; i++) {
+    table[i] =
+        (struct option){specs[i].name, specs[i].placeholder ? required_argument : no_argument, NULL,
+                        code_of(specs, i)};
+    if (specs[i].letter)
+      letters = arena_format(&invocation->arena, "%s%c%s", letters, specs[i].letter,
+                             specs[i].placeholder ? ":" : "");
+  }
+  table[count] = (struct option){"help", no_argument, NULL, 'h'};
+  table[count + 1] = (struct option){0};
+
+  char **words = invocation->arguments - 1; // getopt skips the first, which is the command's name
+  int word_count = 0;
+  while (words[word_count])
+    word_count++;
+  for (int code; (code = getopt_long(word_count, words, letters, table, NULL)) != -1;) {
+    if (code == 'h') {
+      print_help(invocation, specs);
+      return false;
+    }
+    size_t i = 0;
+    while (i < count && code_of(specs, i) != code)
+      i++;
+    if (i == count)
+      return reject(invocation, code, words[optind - 1]);
+    if (specs[i].placeholder && !optarg[0])
+      return reject(invocation, ':', arena_format(&invocation->arena, "--%s", specs[i].name));
+    *specs[i].value = specs[i].placeholder ? optarg : specs[i].name;
+    VECTOR_PUSH(&invocation->given, (struct given_option){specs[i].value, *specs[i].value});
+  }
+  invocation->arguments = words + optind;
+  if (style == OPTIONS_NO_OPERANDS && invocation->arguments[0]) {
+    options_misuse(invocation, "unexpected argument '%s'", invocation->arguments[0]);
+    return false;
+  }
+  return true;
+}
+
+const char *options_folder(struct invocation *invocation, const char *folder) {
+  char absolute[PATH_MAX];
+  if (realpath(arena_format(&invocation->arena, "%s/.", folder), absolute))
+    return arena_string(&invocation->arena, absolute);
+  error_from_errno(&invocation->error, "%s", folder);
+  return NULL;
+}
+
+// A file that is named like a recording may be a damaged one.
+bool options_number(struct invocation *invocation, const char *option, const char *text,
+                    uint64_t *number) {
+  if (!text)
+    return true;
+  errno = 0;
+  *number = strtoull(text, NULL, 10);
+  if (errno || text[strspn(text, "0123456789")])
+    return !options_misuse(invocation, "%s takes a number, not '%s'", option, text);
+  return true;
+}
+
+bool options_check_with_commands(struct invocation *invocation, const char *value) {
+  return !value || strcmp(value, "commands") == 0 ||
+         !options_misuse(invocation, "--with takes only commands, not '%s'", value);
+}
+
+struct slice options_next_item(const char **list) {
+  struct slice item = {*list, strcspn(*list, ",")};
+  *list = item.bytes[item.length] ? item.bytes + item.length + 1 : NULL;
+  return item;
+}
+
+string_list options_all(struct invocation *invocation, const char **value) {
+  string_list all = {.items = (const char **)arena_allocate(
+                         &invocation->arena, invocation->given.count * sizeof *all.items)};
+  VECTOR_FOR_EACH(given, &invocation->given)
+    if (given->option == value)
+      all.items[all.count++] = given->value;
+  return all;
+}

@@ -1,0 +1,282 @@
+#include "front/cli/output.h"
+
+#include "base/json.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+void output_line(FILE *stream, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *line;
+  if (vasprintf(&line, format, arguments) < 0)
+    memory_exhausted();
+  va_end(arguments);
+  struct buffer text = {0};
+  text_append_printable(&text, line);
+  fprintf(stream, "%s\n", buffer_string(&text));
+  buffer_free(&text);
+  free(line);
+}
+
+void output_warnings(FILE *stream, const char *prefix, const string_list *warnings) {
+  VECTOR_FOR_EACH(warning, warnings)
+    output_line(stream, "%swarning: %s", prefix, *warning);
+}
+
+static void flush(struct output *output) {
+  fwrite(buffer_string(&output->text), 1, output->text.length, stdout);
+  output->text.length = 0;
+}
+
+// A spreadsheet would run it.
+static bool starts_formula(char first) {
+  return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' ||
+         first == '\r';
+}
+
+// `plain` bytes at its start are known to need nothing.
+static void escape_csv(struct buffer *out, const char *text, size_t length, size_t plain) {
+  bool quoted = plain < length && strpbrk(text + plain, ",\"\r\n");
+  if (quoted)
+    buffer_append_byte(out, '"');
+  if (starts_formula(text[0]))
+    buffer_append_byte(out, '\'');
+  for (const char *end = text + length;;
+       plain = text_span_plain(text, (size_t)(end - text), '"', '"')) {
+    buffer_append(out, text, plain);
+    if ((text += plain) == end)
+      break;
+    if (*text == '"')
+      buffer_append(out, "\"\"", 2), text++;
+    else
+      text_append_character(out, text_next_character(&text));
+  }
+  if (quoted)
+    buffer_append_byte(out, '"');
+}
+
+// Neighbouring rows often share their one long cell, so the last that was escaped is kept.
+static void append_csv_cell(struct output *output, const char *text) {
+  size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
+  if (plain == length && !starts_formula(text[0])) {
+    buffer_append(&output->text, text, length);
+    return;
+  }
+  if (length != output->cell.length || memcmp(text, output->cell.bytes, length) != 0) {
+    output->cell.length = output->escaped_cell.length = 0;
+    buffer_append(&output->cell, text, length);
+    escape_csv(&output->escaped_cell, text, length, plain);
+  }
+  buffer_append(&output->text, output->escaped_cell.bytes, output->escaped_cell.length);
+}
+
+// A file or a pipe gets the text as it is, but a terminal would obey control codes in it.
+static void append_csv_text(struct output *output, const char *text) {
+  if (!output->is_terminal) {
+    append_csv_cell(output, text);
+    return;
+  }
+  struct buffer printable = {0};
+  text_append_printable(&printable, text);
+  append_csv_cell(output, buffer_string(&printable));
+  buffer_free(&printable);
+}
+
+static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct output *output = (struct output *)sink;
+  output->column_count = count;
+  if (output->format == OUTPUT_JSON) {
+    buffer_append_string(&output->text, "{\"rows\": [");
+    for (size_t i = 0; i < count; i++) {
+      buffer_append_string(&output->keys, i ? ", " : "");
+      json_append_string(&output->keys, columns[i].key);
+      buffer_append_string(&output->keys, ": ");
+      VECTOR_PUSH(&output->key_ends, output->keys.length);
+    }
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    append_csv_text(output, columns[i].key);
+    buffer_append_byte(&output->text, i + 1 < count ? ',' : '\n');
+  }
+}
+
+static void stream_row(struct row_sink *sink, const struct value *values) {
+  struct output *output = (struct output *)sink;
+  struct buffer *out = &output->text;
+  size_t count = output->column_count;
+  if (output->format == OUTPUT_JSON) {
+    buffer_append_string(out, output->row_count ? ",\n{" : "\n{");
+    for (size_t i = 0, start = 0; i < count; start = output->key_ends.items[i++]) {
+      buffer_append(out, output->keys.bytes + start, output->key_ends.items[i] - start);
+      json_append_value(out, &values[i]);
+    }
+    buffer_append_byte(out, '}');
+  } else {
+    for (size_t i = 0; i < count; i++) {
+      if (values[i].type == VALUE_TEXT || values[i].type == VALUE_JSON)
+        append_csv_text(output, values[i].text);
+      else
+        json_append_bare(out, &values[i]);
+      buffer_append_byte(out, i + 1 < count ? ',' : '\n');
+    }
+  }
+  output->row_count++;
+  if (out->length > 8 * BUFSIZ)
+    flush(output);
+}
+
+bool output_start(struct output *output, struct invocation *invocation,
+                  const struct output_options *options, size_t table_limit) {
+  *output = (struct output){.stream = {begin_stream, stream_row},
+                            .input_notes = &invocation->input_notes};
+  output->format = options->json ? OUTPUT_JSON : options->csv ? OUTPUT_CSV : OUTPUT_TABLE;
+  output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
+  output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
+  output->is_terminal = isatty(STDOUT_FILENO);
+  table_start(&output->table);
+  if (output->format == OUTPUT_TABLE || !output->is_terminal) // or it would mix with the rows
+    progress_enable();
+  if (options->json && options->csv)
+    options_misuse(invocation, "choose one of --json and --csv");
+  uint64_t limit = output->limit;
+  options_number(invocation, "--limit", options->limit, &limit);
+  output->limit = limit;
+  return options_status(invocation) == STATUS_DONE;
+}
+
+static void finish_table(struct output *output, const char *next) {
+  bool empty = !output->is_prose && output->table.cells.count == output->table.columns.count;
+  if (output->notes.title)
+    output_line(stdout, "%s", output->notes.title);
+  table_print(&output->table, stdout, "");
+  if (empty)
+    puts("(no rows)");
+  if (output->notes.omitted) {
+    text_append_count(&output->text, output->notes.omitted);
+    printf("(%s more row%s; --limit 0 shows all)\n", buffer_string(&output->text),
+           text_plural(output->notes.omitted));
+  }
+  if (output->notes.hidden_note)
+    printf("(%s)\n", output->notes.hidden_note);
+  fflush(stdout);
+  output_warnings(stderr, "", &output->notes.warnings);
+  if (next && !empty) {
+    putchar('\n');
+    output_line(stdout, "Next: %s", next);
+  }
+}
+
+int output_finish(struct output *output, bool succeeded, const char *next) {
+  progress_clear();
+  if (succeeded) {
+    row_notes_warn_first(&output->notes, &output->input_notes->warnings);
+    row_notes_free(output->input_notes);
+  }
+  if (succeeded && output->format == OUTPUT_JSON) {
+    buffer_append_string(&output->text, "\n]");
+    json_append_member(&output->text, "omitted", value_integer(output->notes.omitted));
+    if (output->notes.counts_hidden)
+      json_append_member(&output->text, "hidden", value_integer(output->notes.hidden));
+    buffer_append_string(&output->text, ", \"warnings\": ");
+    json_append_strings(&output->text, &output->notes.warnings);
+    buffer_format(&output->text, "%s}\n", output->more_json ? output->more_json : "");
+    flush(output);
+  } else if (succeeded && output->format == OUTPUT_CSV) {
+    flush(output);
+    if (output->notes.hidden_note)
+      fprintf(stderr, "(%s)\n", output->notes.hidden_note);
+    output_warnings(stderr, "", &output->notes.warnings);
+  } else if (succeeded) {
+    finish_table(output, next);
+  }
+  table_free(&output->table);
+  buffer_free(&output->text);
+  buffer_free(&output->keys);
+  buffer_free(&output->cell);
+  buffer_free(&output->escaped_cell);
+  VECTOR_FREE(&output->key_ends);
+  row_notes_free(&output->notes);
+  return succeeded ? STATUS_DONE : STATUS_ERROR;
+}
+
+// Printing would change a control character or a byte that is not UTF-8, so a word that has one is
+// written as "$(printf 'caf\351.c')".
+void output_append_word(struct buffer *out, const char *word) {
+  struct buffer printed = {0};
+  text_append_printable(&printed, word);
+  bool prints_unchanged = strcmp(buffer_string(&printed), word) == 0;
+  buffer_free(&printed);
+  if (prints_unchanged) {
+    text_append_shell_word(out, word);
+    return;
+  }
+  buffer_append_string(out, "\"$(printf '");
+  for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+    buffer_format(out, *at < ' ' || *at > '~' || strchr("%\\'-!", *at) ? "\\%03o" : "%c", *at);
+  buffer_append_string(out, "')\"");
+}
+
+static bool is_long_option(const char *word) {
+  const char *name = text_after(word, "--");
+  return name && name[0] && name[0] != '-' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")];
+}
+
+// The first word is the command's name, and the word after an option is that option's value.
+static bool is_operand(const char *const words[], size_t index) {
+  return index && !is_long_option(words[index]) && !is_long_option(words[index - 1]);
+}
+
+const char *output_next_command(struct arena *arena, const char *recording,
+                                const char *const words[]) {
+  // An operand such as "-a.c" or "-[View draw]" would be read as options, unless it follows "--".
+  bool operands_go_last = false;
+  for (size_t i = 0; words[i]; i++)
+    operands_go_last |= is_operand(words, i) && words[i][0] == '-';
+  struct buffer text = {0}, operands = {0};
+  buffer_append_string(&text, "optscope");
+  for (size_t i = 0; words[i]; i++) {
+    struct buffer *out = operands_go_last && is_operand(words, i) ? &operands : &text;
+    buffer_append_byte(out, ' ');
+    output_append_word(out, words[i]);
+  }
+  if (strcmp(recording, DEFAULT_RECORDING) != 0) {
+    buffer_append_string(&text, " -i ");
+    output_append_word(&text, recording);
+  }
+  if (operands_go_last)
+    buffer_format(&text, " --%s", buffer_string(&operands));
+  buffer_free(&operands);
+  const char *command = arena_string(arena, buffer_string(&text));
+  buffer_free(&text);
+  return command;
+}
+
+static void find_column(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct leader *leader = (struct leader *)sink;
+  for (size_t i = 0; i < count; i++)
+    leader->column = strcmp(columns[i].key, leader->key) == 0 ? i : leader->column;
+  leader->next->begin(leader->next, columns, count);
+}
+
+static void keep_first(struct row_sink *sink, const struct value *values) {
+  struct leader *leader = (struct leader *)sink;
+  const struct value *value = &values[leader->column];
+  if (!leader->name && value->type == VALUE_TEXT && value->text[0] != '(')
+    leader->name = arena_string(leader->arena, value->text);
+  leader->next->row(leader->next, values);
+}
+
+struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct row_sink *next,
+                              const char *key) {
+  *leader = (struct leader){{find_column, keep_first}, next, arena, .key = key};
+  return &leader->sink;
+}
+
+void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count) {
+  (void)sink, (void)columns, (void)count;
+}

@@ -1,0 +1,69 @@
+#include "front/export/repro.h"
+
+#include "base/text.h"
+#include "front/cli/input.h"
+#include "front/cli/output.h"
+#include "front/cli/replay_options.h"
+#include "front/export/contents.h"
+
+static int run(struct invocation *invocation) {
+  const char *input = DEFAULT_RECORDING, *folder = "repro", *pass = NULL, *summary = NULL;
+  const char *force = NULL, *with = NULL;
+  struct history_options chosen = {0};
+  const struct option_spec specs[] = {
+      {"directory", 'd', "DIR", "where to write it (default: repro)", &folder},
+      {"pass", 0, "PASS", "this pass: gvn for its slowest run, or gvn:2", &pass},
+      WITH_COMMANDS_OPTION(&with),
+      FORCE_OPTION(&force),
+      HISTORY_OPTIONS(&chosen),
+      INPUT_OPTION(&input),
+      {0},
+  };
+  struct database database;
+  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
+      !options_check_with_commands(invocation, with) ||
+      !(invocation->arguments[0] ? history_options_take_function
+                                 : history_options_finish)(&chosen, invocation) ||
+      !input_open(invocation, &database, input))
+    return options_status(invocation);
+  struct row_notes notes = {0};
+  struct culprit culprit;
+  struct repro_request request = {
+      folder, {force != NULL, (const char *[]){input, NULL}}, with != NULL, chosen.request.replay};
+  if (culprit_find(&culprit, &database, &chosen.request.subject, pass, &notes,
+                   &invocation->error) &&
+      export_repro(&database, &culprit, &request, &summary, &notes, &invocation->error)) {
+    struct buffer next = {0};
+    // A shell would take "-a/run.sh" for options, and "a=b/run.sh" for an assignment.
+    bool needs_dot =
+        folder[0] != '/' && (folder[0] == '-' || folder[0] == '+' || strchr(folder, '='));
+    output_append_word(&next, arena_format(&invocation->arena, "%s%s/" REPRO_SCRIPT,
+                                           needs_dot ? "./" : "", folder));
+    input_print_warnings(invocation);
+    output_warnings(stderr, "", &notes.warnings);
+    output_line(stdout, "%s", summary);
+    output_line(stdout, "%s holds %s", folder, export_describe_ir(with != NULL));
+    output_line(stdout, "Next: %s%s", buffer_string(&next),
+                culprit.is_interrupted ? "" : " -time-passes");
+    buffer_free(&next);
+  }
+  row_notes_free(&notes);
+  database_close(&database);
+  return options_status(invocation);
+}
+
+const struct command command_repro = {
+    "repro",
+    "a small reproducer of a slow or crashing pass, for a bug report",
+    "[FUNCTION] [--pass PASS] [-d DIR]",
+    "It writes the function, with just what it needs, as it stood before the pass, and a script "
+    "that\n"
+    "runs the pass on it with stock opt or llc. The pass is the one that the compiler crashed or "
+    "was\n"
+    "killed in or, if there is none, the slowest; with no FUNCTION, that of the whole build.\n"
+    "\n"
+    "Examples:\n"
+    "  optscope repro\n"
+    "  optscope repro parse --pass greedy -d bug && bug/run.sh -time-passes\n",
+    run,
+};

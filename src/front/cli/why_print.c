@@ -1,0 +1,162 @@
+#include "front/cli/why_print.h"
+
+#include "ask/slow.h"
+#include "ask/why.h"
+#include "base/text.h"
+#include "front/cli/colour.h"
+
+enum { WIDTH = 100, LABEL_WIDTH = 9, NAME_WIDTH = 100, MOST_LINES = 40 };
+
+#define SAY(...) arena_format(printer->arena, __VA_ARGS__)
+
+static const char *text_of(const struct value *value) {
+  return value->type == VALUE_TEXT ? value->text : NULL;
+}
+
+static const char *shortened(struct why_printer *printer, const char *name) {
+  struct buffer text = {0};
+  text_append_utf8(&text, name ? name : "?");
+  text_shorten(&text, 0, NAME_WIDTH);
+  name = arena_string(printer->arena, buffer_string(&text));
+  buffer_free(&text);
+  return name;
+}
+
+static void print_heading(struct why_printer *printer, const char *heading) {
+  if (printer->notes->title)
+    output_line(stdout, "%s", printer->notes->title);
+  printf("%s%s", printer->count++ || printer->notes->title ? "\n" : "",
+         colour_code(printer->colour, BOLD));
+  printer->notes->title = NULL;
+  output_line(stdout, "%s", heading);
+  fputs(colour_code(printer->colour, PLAIN), stdout);
+}
+
+// Breaks it at spaces that are not within code. Prints nothing for NULL.
+static void print_paragraph(struct why_printer *printer, enum colour colour, const char *label,
+                            const char *text) {
+  for (; text && *text; label = "") {
+    size_t length = 0;
+    bool in_code = false;
+    for (size_t i = 0; !length || i <= WIDTH - LABEL_WIDTH - 2; i++) {
+      in_code ^= text[i] == '`';
+      length = !text[i] || (text[i] == ' ' && !in_code) ? i : length;
+      if (!text[i])
+        break;
+    }
+    printf("  %s%-*s%s", colour_code(printer->colour, colour), LABEL_WIDTH, label,
+           colour_code(printer->colour, PLAIN));
+    output_line(stdout, "%.*s", (int)length, text);
+    text += length + (text[length] == ' ');
+  }
+}
+
+static void suggest(struct why_printer *printer, const char *const words[], size_t count) {
+  bool is_first = !printer->next[0];
+  for (size_t i = 0; i < count && is_first; i++)
+    printer->next[i] = arena_string(printer->arena, words[i]);
+}
+
+// ---- Verdicts
+
+static void print_advice(struct why_printer *printer, const struct value *values) {
+  const char *status = text_of(&values[WHY_STATUS]), *caveat = text_of(&values[WHY_CAVEAT]);
+  const char *patch = text_of(&values[WHY_PATCH]), *tried = text_of(&values[WHY_TRIED]);
+  if (!status)
+    return;
+  if (strcmp(status, "no-fix") == 0) {
+    print_paragraph(printer, RED, "no fix",
+                    tried ? SAY("nothing that was tried works: %s", tried)
+                          : "none of the changes that can be tried applies");
+    print_paragraph(printer, FAINT, "note", caveat);
+    print_paragraph(printer, FAINT, "idea", text_of(&values[WHY_HINT]));
+    return;
+  }
+  bool is_verified = values[WHY_VERIFIED].integer;
+  print_paragraph(printer, is_verified ? GREEN : YELLOW, is_verified ? "verified" : "untried",
+                  text_of(&values[WHY_ADVICE]));
+  if (patch)
+    colour_print_lines(printer->colour, "           ", strchr(strchr(patch, '\n') + 1, '\n') + 1,
+                       MOST_LINES);
+  if (patch && !text_is_utf8(patch))
+    print_paragraph(
+        printer, FAINT, "note",
+        "these lines are not UTF-8 in the file; `--patch FILE` writes their exact bytes");
+  if (!text_of(&values[WHY_CALLEE]))
+    print_paragraph(printer, FAINT, "gives", text_of(&values[WHY_RESULT]));
+  print_paragraph(printer, YELLOW, "promise", text_of(&values[WHY_PROMISE]));
+  print_paragraph(printer, FAINT, "note", caveat ? SAY("no experiment: %s", caveat) : NULL);
+}
+
+void why_print_verdict(struct row_sink *sink, const struct value *values) {
+  struct why_printer *printer = (struct why_printer *)sink;
+  const char *location = text_of(&values[WHY_LOCATION]), *callee = text_of(&values[WHY_CALLEE]);
+  char *outcome = arena_string(printer->arena, values[WHY_OUTCOME].text);
+  if (strchr(outcome, '-'))
+    *strchr(outcome, '-') = ' ';
+  long long copies = values[WHY_COPIES].integer;
+  const struct value *heat = &values[values[WHY_SAMPLES].type ? WHY_SAMPLES : WHY_HOTNESS];
+  print_heading(
+      printer, SAY("%s%s%s in %s: %s%s%s", location ? location : "", location ? ": " : "",
+                   callee ? SAY("call of %s", callee) : "loop",
+                   shortened(printer, text_of(&values[WHY_FUNCTION])), outcome,
+                   copies > 1 ? SAY(" (%lld copies)", copies) : "",
+                   heat->type ? SAY(" (%s %lld)", values[WHY_SAMPLES].type ? "samples:" : "hotness",
+                                    (long long)heat->integer)
+                              : ""));
+  if (text_of(&values[WHY_EXCERPT]))
+    colour_print_lines(false, "  ", values[WHY_EXCERPT].text, MOST_LINES);
+  print_paragraph(printer, FAINT, values[WHY_STATUS].type ? "cause" : "",
+                  text_of(&values[WHY_CAUSE]));
+  print_advice(printer, values);
+  if (location)
+    suggest(printer, (const char *[]){"annotate", location}, 2);
+  fflush(stdout); // the next may take a while
+}
+
+// ---- Compile time
+
+void why_print_slow(struct row_sink *sink, const struct value *values) {
+  static const char *const labels[] = {[SLOW_BY_SIZE] = "size",
+                                       [SLOW_BY_INLINING] = "inlining",
+                                       [SLOW_BY_UNROLLING] = "loops",
+                                       [SLOW_BY_COPIES] = "copies",
+                                       [SLOW_BY_PASS] = "pass"};
+  struct why_printer *printer = (struct why_printer *)sink;
+  const char *pass = text_of(&values[SLOW_PASS]), *function = text_of(&values[SLOW_FUNCTION]);
+  const char *subject =
+      pass ? SAY("%s in %s", shortened(printer, function),
+                 shortened(printer, text_of(&values[SLOW_MODULE])))
+           : SAY("all copies of %s", shortened(printer, text_of(&values[SLOW_TEMPLATE])));
+  struct buffer time = {0};
+  text_append_duration(&time, values[SLOW_NS].integer);
+  print_heading(printer,
+                SAY("%s (%.1f%%): %s%s%s", buffer_string(&time), 100 * values[SLOW_SHARE].real,
+                    pass ? pass : "", pass ? " on " : "", subject));
+  buffer_free(&time);
+  uint64_t key = map_hash_string(subject, map_hash_string(function ? function : "", 0));
+  bool has_advice = values[SLOW_ADVICE].type, is_known = has_advice && map_get(&printer->seen, key);
+  if (has_advice)
+    map_put(&printer->seen, key, true);
+  if (is_known)
+    print_paragraph(printer, FAINT, "", "the same function as above");
+  for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_SIZE; i <= SLOW_BY_PASS; i++)
+    print_paragraph(printer, FAINT, labels[i], text_of(&values[i]));
+
+  if (!is_known)
+    print_paragraph(printer, has_advice ? YELLOW : FAINT, has_advice ? "try" : "",
+                    text_of(&values[has_advice ? SLOW_ADVICE : SLOW_CAUSE]));
+  if (pass && text_of(&values[SLOW_SYMBOL]))
+    suggest(printer, (const char *[]){"history", values[SLOW_SYMBOL].text}, 2);
+}
+
+// ---- The catalogue
+
+void why_print_entry(struct row_sink *sink, const struct value *values) {
+  enum { PASS, NAME, WORTH, MEANING, ADVICE };
+  struct why_printer *printer = (struct why_printer *)sink;
+  print_heading(printer, SAY("%s [%s]", values[NAME].text, values[PASS].text));
+  print_paragraph(printer, FAINT, "means", values[MEANING].text);
+  print_paragraph(printer, FAINT, "act?", values[WORTH].text);
+  print_paragraph(printer, FAINT, "try", text_of(&values[ADVICE]));
+}

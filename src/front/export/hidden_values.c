@@ -1,0 +1,185 @@
+// Bitcode is a stream of bits, in which a string may start anywhere and is packed in one of four
+// ways. So each value is packed in all of them, and looked for at every bit.
+#include "front/export/hidden_values.h"
+
+#include "base/text.h"
+#include "front/export/redact.h"
+
+enum { KEY_BITS = 24 }; // no pattern is shorter
+
+struct bit_pattern {
+  struct hidden_value *value;
+  unsigned char *bytes;
+  size_t bits;
+  struct bit_pattern *next; // with the same first KEY_BITS
+};
+
+static void put_bits(struct bit_pattern *pattern, uint64_t bits, unsigned count) {
+  for (unsigned i = 0; i < count; i++, pattern->bits++)
+    pattern->bytes[pattern->bits / 8] |= (unsigned char)((bits >> i & 1) << pattern->bits % 8);
+}
+
+// Up to 32 bits from bit `at`, with zeros beyond the end.
+static inline uint64_t get_bits(const void *bytes, size_t length, size_t at, size_t count) {
+  uint64_t window = 0;
+  if (at / 8 + sizeof window <= length)
+    memcpy(&window, (const char *)bytes + at / 8, sizeof window);
+  else if (at / 8 < length)
+    memcpy(&window, (const char *)bytes + at / 8, length - at / 8);
+  return window >> at % 8 & ((UINT64_C(1) << count) - 1);
+}
+
+// LLVM's writer numbers the abbreviations of string constants so. It has none for a C string with a
+// byte over 127, and writes each character of that as a number in groups of 6 bits.
+enum packing { UNABBREVIATED = 3, EIGHT_BITS = 9, SEVEN_BITS = 10, SIX_BITS = 11 };
+
+static const char char6[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+static void put_character(struct bit_pattern *pattern, unsigned char character,
+                          enum packing packing) {
+  if (packing == SIX_BITS)
+    put_bits(pattern, (uint64_t)(strchr(char6, character) - char6), 6);
+  else if (packing != UNABBREVIATED)
+    put_bits(pattern, character, packing == EIGHT_BITS ? 8 : 7);
+  else // five bits, a bit that says that more follow, and the rest
+    put_bits(pattern, character < 32 ? character : (character & 31U) | 32U | (character >> 5U) << 6,
+             character < 32 ? 6 : 12);
+}
+
+static void add_pattern(struct hidden_values *hidden, struct hidden_value *value,
+                        enum packing packing) {
+  enum { C_STRING_RECORD = 9 };
+  if (packing == SIX_BITS && strspn(value->text, char6) < value->length)
+    return;
+  size_t size = 2 * value->length + 2;
+  struct bit_pattern *pattern = arena_allocate(&hidden->arena, sizeof *pattern);
+  *pattern =
+      (struct bit_pattern){value, .bytes = memset(arena_allocate(&hidden->arena, size), 0, size)};
+  if (value->length < HIDDEN_SHORTEST_PART) { // it must be the whole of a string constant's record
+    put_bits(pattern, packing, 4);
+    put_bits(pattern, C_STRING_RECORD, packing == UNABBREVIATED ? 6 : 0);
+    put_bits(pattern, value->length, 6);
+  }
+  for (const char *at = value->text; *at; at++)
+    put_character(pattern, (unsigned char)*at, packing);
+  uint64_t key = get_bits(pattern->bytes, size, 0, KEY_BITS);
+  pattern->next = (struct bit_pattern *)(uintptr_t)map_get(&hidden->patterns, key);
+  map_put(&hidden->patterns, key, (uintptr_t)pattern);
+}
+
+static const char *as_printed(struct arena *arena, const char *text) {
+  struct buffer out = {0};
+  for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+    buffer_format(&out,
+                  *at == '\\'                            ? "\\%c"
+                  : *at < ' ' || *at > '~' || *at == '"' ? "\\%02X"
+                                                         : "%c",
+                  *at);
+  text = arena_string(arena, buffer_string(&out));
+  buffer_free(&out);
+  return text;
+}
+
+static void add_value(struct hidden_values *hidden, struct map *seen, const char *text) {
+  size_t length = strlen(text);
+  const char *quote = strchr(text, '"');
+  if (quote && quote < text + length - 1 && text[length - 1] == '"') { // the program has the inside
+    length -= (size_t)(quote - text) + 2;
+    text = quote + 1;
+  }
+  uint64_t key = map_hash(text, length, 0);
+  bool is_number = !quote && strspn(text, "0123456789.") == length;
+  if (length < HIDDEN_SHORTEST || is_number || map_get(seen, key))
+    return;
+  map_put(seen, key, true);
+  struct hidden_value *value = arena_allocate(&hidden->arena, sizeof *value);
+  *value = (struct hidden_value){arena_copy(&hidden->arena, text, length), .length = length};
+  value->printed = as_printed(&hidden->arena, value->text);
+  VECTOR_PUSH(&hidden->values, value);
+  static const enum packing packings[] = {UNABBREVIATED, EIGHT_BITS, SEVEN_BITS, SIX_BITS};
+  for (size_t i = 0; i < COUNT_OF(packings); i++)
+    add_pattern(hidden, value, packings[i]);
+}
+
+void hidden_values_load(struct hidden_values *hidden, struct database *database) {
+  *hidden = (struct hidden_values){.database = database};
+  struct map seen = {0};
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT command FROM run UNION ALL SELECT command FROM process"
+                         " UNION ALL SELECT frontend_command FROM process");
+  while (database_next(database, row)) {
+    struct arena arena = {0};
+    string_list values = {0};
+    redact_command(&arena, column_text(row, 0), &values);
+    hidden->has_macros |= values.count > 0;
+    VECTOR_FOR_EACH(value, &values)
+      add_value(hidden, &seen, *value);
+    VECTOR_FREE(&values);
+    arena_free(&arena);
+  }
+  map_free(&seen);
+}
+
+void hidden_values_free(struct hidden_values *hidden) {
+  VECTOR_FREE(&hidden->values);
+  map_free(&hidden->patterns);
+  arena_free(&hidden->arena);
+}
+
+bool hidden_value_is_secret(struct hidden_values *hidden, struct hidden_value *value) {
+  if (value->standing == VALUE_UNCHECKED)
+    value->standing =
+        SQL_RUN(hidden->database,
+                "SELECT 1 FROM module WHERE instr(name, ?1) OR instr(target, ?1) UNION ALL"
+                " SELECT 1 FROM process WHERE instr(directory, ?1) OR instr(program, ?1) UNION ALL"
+                " SELECT 1 FROM file WHERE instr(text, ?1) UNION ALL"
+                " SELECT 1 FROM symbol WHERE instr(text, ?1) LIMIT 1",
+                value_text(value->text))
+            ? VALUE_IS_NAME
+            : VALUE_IS_SECRET;
+  return value->standing == VALUE_IS_SECRET;
+}
+
+static bool matches_at(const struct bit_pattern *pattern, struct slice bitcode, size_t at) {
+  for (size_t done = 0; done < pattern->bits; done += 32) {
+    size_t count = pattern->bits - done < 32 ? pattern->bits - done : 32;
+    if (get_bits(pattern->bytes, (pattern->bits + 7) / 8, done, count) !=
+        get_bits(bitcode.bytes, bitcode.length, at + done, count))
+      return false;
+  }
+  return true;
+}
+
+// A command that clang has stored is in a block of plain bytes, with "-D KEY=abc" for each macro.
+// It is found even in a link whose compiles were not recorded.
+static bool stores_definition(struct slice bitcode) {
+  const char *end = bitcode.bytes + bitcode.length;
+  for (const char *at = bitcode.bytes; (at = memmem(at, (size_t)(end - at), " -D ", 4));) {
+    for (at += 4; at < end && *at > ' ' && *at != '=';)
+      at++;
+    if (at < end && *at == '=')
+      return true;
+  }
+  return false;
+}
+
+bool hidden_values_are_in_bitcode(struct hidden_values *hidden, struct slice bitcode,
+                                  const char *command) {
+  // With these, clang stores every macro or every argument, in other ways than the above.
+  static const char *const flags[] = {"-fembed-bitcode", "-fdebug-macro", "-debug-info-macro",
+                                      "-gmodules", "-dwarf-ext-refs"};
+  for (size_t i = 0; hidden->has_macros && i < COUNT_OF(flags); i++)
+    if (strstr(command, flags[i]))
+      return true;
+  if (stores_definition(bitcode))
+    return true;
+  for (size_t at = 0; hidden->patterns.count && at < 8 * bitcode.length; at++) {
+    uint64_t first =
+        map_get(&hidden->patterns, get_bits(bitcode.bytes, bitcode.length, at, KEY_BITS));
+    for (const struct bit_pattern *pattern = (void *)(uintptr_t)first; pattern;
+         pattern = pattern->next)
+      if (matches_at(pattern, bitcode, at) && hidden_value_is_secret(hidden, pattern->value))
+        return true;
+  }
+  return false;
+}

@@ -1,0 +1,61 @@
+#include "front/http/recordings.h"
+
+#include "base/workspace.h"
+#include "store/reader.h"
+
+enum { TABLE_ROWS = 2000 };
+
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+  return a->st_ino == b->st_ino && a->st_dev == b->st_dev &&
+         a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+// What was kept of another recording must not be found again. The viewer works without a folder.
+static void renew_scratch(struct recordings *recordings) {
+  struct error ignored;
+  if (recordings->exhibition.scratch)
+    workspace_remove(recordings->exhibition.scratch);
+  recordings->exhibition.scratch = workspace_create(&recordings->arena, &ignored);
+}
+
+bool recordings_open(struct recordings *recordings, struct error *error) {
+  for (enum side side = OLD; side < SIDES; side++) {
+    if (!recordings->paths[side])
+      continue;
+    stat(recordings->paths[side], &recordings->statuses[side]);
+    if (!store_read(&recordings->databases[side], recordings->paths[side], error))
+      return false;
+    recordings->exhibition.databases[side] = &recordings->databases[side];
+  }
+  recordings->exhibition.table_rows = TABLE_ROWS;
+  renew_scratch(recordings);
+  return true;
+}
+
+void recordings_refresh(struct recordings *recordings) {
+  for (enum side side = OLD; side < SIDES; side++) {
+    const char *path = recordings->paths[side];
+    struct stat status;
+    struct database trial;
+    struct error ignored;
+    if (!path || stat(path, &status) != 0 || is_same_file(&status, &recordings->statuses[side]) ||
+        !store_read(&trial, path, &ignored))
+      continue;
+    database_close(&trial); // an open one cannot be moved
+    database_close(&recordings->databases[side]);
+    if (!store_read(&recordings->databases[side], path, &ignored))
+      recordings->databases[side] =
+          (struct database){.name = path, .failed = true, .failure = ignored};
+    recordings->statuses[side] = status;
+    renew_scratch(recordings);
+  }
+}
+
+void recordings_close(struct recordings *recordings) {
+  for (enum side side = OLD; side < SIDES; side++)
+    if (recordings->exhibition.databases[side])
+      database_close(recordings->exhibition.databases[side]);
+  if (recordings->exhibition.scratch)
+    workspace_remove(recordings->exhibition.scratch);
+  arena_free(&recordings->arena);
+}

@@ -1,0 +1,23 @@
+// The one or two recordings that a server shows.
+#pragma once
+
+#include "front/http/question.h"
+
+#include <sys/stat.h>
+
+// It must not move while it is open.
+struct recordings {
+  const char *paths[SIDES]; // OLD's may be NULL
+  struct exhibition exhibition;
+  struct database databases[SIDES];
+  struct stat statuses[SIDES];
+  struct arena arena;
+};
+
+// Fill in the paths and the options of replay first. Close them even if this fails.
+bool recordings_open(struct recordings *recordings, struct error *error);
+
+// Goes over to files that have since been recorded anew. Until then, the old ones stay readable.
+void recordings_refresh(struct recordings *recordings);
+
+void recordings_close(struct recordings *recordings);

@@ -1,0 +1,51 @@
+// What each name of a remark means, whether it is worth acting on, and what to try.
+// docs/catalogue.md holds the same rows, and a test keeps the two alike.
+#pragma once
+
+#include "model/rows.h"
+#include "wire/remark.h"
+
+enum { REMARK_ROUTINE = 0 }; // the weight of what LLVM says of nearly everything
+
+enum worth { WORTH_NO, WORTH_IF_HOT, WORTH_YES };
+
+// What keeps a loop from being vectorized, from the most telling to the least: a loop with a call
+// or a dependence gets many remarks that only follow from that.
+enum obstacle {
+  OBSTACLE_NONE,
+  OBSTACLE_DISABLED,
+  OBSTACLE_CALL,
+  OBSTACLE_DEPENDENCE,
+  OBSTACLE_FLOAT_ORDER,
+  OBSTACLE_VOLATILE,
+  OBSTACLE_EXIT,
+  OBSTACLE_COUNT,
+  OBSTACLE_CARRIED,
+  OBSTACLE_ADDRESS,
+  OBSTACLE_CONTROL,
+  OBSTACLE_SIZE,
+  OBSTACLE_OTHER,
+  OBSTACLE_COST,
+};
+
+struct catalogue_entry {
+  const char *pass, *name;
+  unsigned weight; // higher matters more
+  enum worth worth;
+  enum obstacle obstacle;
+  const char *meaning; // a clause, in lower case and without a full stop
+  const char *advice;  // likewise; NULL if there is nothing to do
+};
+
+// catalogue_entries.c; the last has no pass.
+extern const struct catalogue_entry catalogue_entries[];
+
+// NULL for a name that it lacks. `pass` may be spelled in any of LLVM's ways.
+const struct catalogue_entry *catalogue_find(const char *pass, const char *name);
+
+// "no", "if hot" or "yes".
+const char *catalogue_worth(enum worth worth);
+
+// All entries, or those whose pass or name is `wanted`. A `limit` of 0 gives all.
+void query_catalogue(const char *wanted, size_t limit, struct row_sink *sink,
+                     struct row_notes *notes);

@@ -1,0 +1,264 @@
+#include "model/hotness.h"
+
+#include "base/text.h"
+#include "model/loop_lines.h"
+#include "names/names.h"
+#include "store/source_lines.h"
+
+#include <stdio.h>
+
+struct hot_sample {
+  int64_t count;
+  uint32_t end_frame;     // its frames end before this one
+  uint32_t last_question; // that has counted it
+};
+
+struct hot_frame {
+  const char *symbol;
+  uint64_t identity; // the same for all that LTO and splitting make of one function
+};
+
+struct hot_place {
+  uint32_t line, sample, frame;
+};
+
+struct hot_file {
+  VECTOR(struct hot_place) places; // by line
+  bool has_read_loops;
+  struct loop_lines loops;
+};
+
+void hotness_start(struct hotness *hotness, struct remark_reader *reader) {
+  *hotness = (struct hotness){reader, .total = hotness_total(reader->database)};
+  hotness->total = hotness->total > 0 ? hotness->total : 0;
+}
+
+static struct hot_file *as_file(uint64_t map_value) {
+  return (struct hot_file *)(uintptr_t)map_value;
+}
+
+void hotness_free(struct hotness *hotness) {
+  for (size_t i = 0; i < hotness->files.capacity; i++) {
+    struct hot_file *file = as_file(hotness->files.entries[i].value);
+    if (file) {
+      VECTOR_FREE(&file->places);
+      VECTOR_FREE(&file->loops.shapes);
+    }
+  }
+  struct map *maps[] = {&hotness->files, &hotness->by_key,  &hotness->lineless,
+                        &hotness->names, &hotness->answers, &hotness->keys};
+  for (size_t i = 0; i < COUNT_OF(maps); i++)
+    map_free(maps[i]);
+  VECTOR_FREE(&hotness->samples);
+  VECTOR_FREE(&hotness->frames);
+  buffer_free(&hotness->text);
+  arena_free(&hotness->arena);
+}
+
+// ---- Loading
+
+static const struct hot_frame *frame_named(struct hotness *hotness, const char *symbol) {
+  uint64_t key = map_hash_string(symbol, 0);
+  struct hot_frame *frame = (struct hot_frame *)(uintptr_t)map_get(&hotness->names, key);
+  if (frame)
+    return frame;
+  frame = arena_allocate(&hotness->arena, sizeof *frame);
+  hotness->text.length = 0;
+  names_stable_key(&hotness->text, symbol, NULL);
+  const char *stable = buffer_string(&hotness->text);
+  *frame = (struct hot_frame){arena_string(&hotness->arena, symbol),
+                              map_hash(stable, strcspn(stable, "."), 0)};
+  map_put(&hotness->names, key, (uintptr_t)frame);
+  return frame;
+}
+
+static void load_frames(struct hotness *hotness) {
+  struct database *database = hotness->reader->database;
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT depth, count, n.text, p.text, line FROM sample_frame f"
+                " CROSS JOIN sample s ON s.id = sample_id LEFT JOIN sample_text n ON n.id ="
+                " f.symbol_id LEFT JOIN sample_text p ON p.id = path_id ORDER BY sample_id, depth");
+  while (database_next(database, row)) {
+    if (!column_integer(row, 0) || !hotness->samples.count)
+      VECTOR_PUSH(&hotness->samples, (struct hot_sample){.count = column_integer(row, 1)});
+    uint64_t key = map_hash_string(column_text(row, 3), 0);
+    struct hot_file *file = as_file(map_get(&hotness->files, key));
+    if (!file) {
+      file = memset(arena_allocate(&hotness->arena, sizeof *file), 0, sizeof *file);
+      map_put(&hotness->files, key, (uintptr_t)file);
+    }
+    VECTOR_PUSH(&file->places, (struct hot_place){(uint32_t)column_integer(row, 4),
+                                                  (uint32_t)hotness->samples.count - 1,
+                                                  (uint32_t)hotness->frames.count});
+    VECTOR_PUSH(&hotness->frames, *frame_named(hotness, column_text(row, 2)));
+    hotness->samples.items[hotness->samples.count - 1].end_frame = (uint32_t)hotness->frames.count;
+  }
+}
+
+static int by_line(const void *first, const void *second) {
+  const struct hot_place *a = first, *b = second;
+  return ASCENDING(a->line, b->line);
+}
+
+static void load(struct hotness *hotness) {
+  struct database *database = hotness->reader->database;
+  if (hotness->is_loaded)
+    return;
+  hotness->is_loaded = true;
+  load_frames(hotness);
+  for (size_t i = 0; i < hotness->files.capacity; i++)
+    if (hotness->files.entries[i].value)
+      VECTOR_SORT(&as_file(hotness->files.entries[i].value)->places, by_line);
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT key, total(every), total(lineless) FROM (SELECT function_id, total(count)"
+                "  AS every, total(count * NOT EXISTS (SELECT 1 FROM sample_frame WHERE sample_id ="
+                "  id)) AS lineless FROM sample WHERE function_id GROUP BY function_id)"
+                " CROSS JOIN functions USING (function_id) GROUP BY key");
+  while (database_next(database, row)) {
+    struct map *maps[] = {&hotness->by_key, &hotness->lineless};
+    for (int i = 0; i < 2; i++)
+      if (column_integer(row, i + 1) > 0)
+        map_put(maps[i], map_hash_string(column_text(row, 0), 0),
+                (uint64_t)column_integer(row, i + 1));
+  }
+}
+
+static struct hot_file *find_file(struct hotness *hotness, int64_t id) {
+  load(hotness);
+  return id ? as_file(map_get(&hotness->files,
+                              map_hash_string(remark_reader_file(hotness->reader, id)->shown, 0)))
+            : NULL;
+}
+
+static const struct loop_lines *loops_of(struct hotness *hotness, struct hot_file *file,
+                                         int64_t id) {
+  struct source_lines source = {0};
+  if (!file->has_read_loops && source_lines_open(&source, hotness->reader->database, id))
+    for (struct slice line; (line = source_lines_next(&source)).bytes;)
+      loop_lines_add(&file->loops, line);
+  source_lines_free(&source);
+  file->has_read_loops = true;
+  return &file->loops;
+}
+
+// ---- Counting
+
+// With -gline-tables-only, DWARF knows an inlined function only by its plain name.
+static bool is_plain_name_of(const char *name, const char *symbol) {
+  char mangled[256];
+  int length = (int)strcspn(name, "<");
+  if (symbol[0] != '_' || text_after(name, "_Z") || text_after(name, "_R"))
+    return false;
+  if (text_after(name, "operator")) // which has a code in place of its name
+    return true;
+  snprintf(mangled, sizeof mangled, "%d%.*s", length, length, name);
+  return strstr(symbol, mangled) != NULL;
+}
+
+// Whether the place's frame is the function, or was inlined into it.
+static bool is_within(const struct hotness *hotness, const struct hot_place *place,
+                      const struct hot_frame *function) {
+  uint32_t end = hotness->samples.items[place->sample].end_frame;
+  for (uint32_t i = place->frame; i < end; i++) {
+    const struct hot_frame *frame = &hotness->frames.items[i];
+    if (frame->identity == function->identity ||
+        (i + 1 < end && is_plain_name_of(frame->symbol, function->symbol)))
+      return true;
+  }
+  return false;
+}
+
+// `function` may be NULL.
+static int64_t count_in(struct hotness *hotness, const struct hot_file *file,
+                        struct line_range lines, const struct hot_frame *function) {
+  size_t index = 0;
+  for (size_t high = file->places.count; index < high;) {
+    size_t middle = index + (high - index) / 2;
+    if (file->places.items[middle].line < lines.first)
+      index = middle + 1;
+    else
+      high = middle;
+  }
+  int64_t sum = 0;
+  hotness->question++;
+  for (; index < file->places.count && file->places.items[index].line <= lines.last; index++) {
+    const struct hot_place *place = &file->places.items[index];
+    struct hot_sample *sample = &hotness->samples.items[place->sample];
+    if (sample->last_question != hotness->question &&
+        (!function || is_within(hotness, place, function))) {
+      sample->last_question = hotness->question;
+      add_wrapping(&sum, sample->count);
+    }
+  }
+  return sum;
+}
+
+static int64_t count_of_function(struct hotness *hotness, const struct map *counts,
+                                 int64_t function) {
+  if (!counts->count)
+    return 0;
+  if (!map_get(&hotness->keys, (uint64_t)function)) {
+    const char *key = remark_reader_function(hotness->reader, function)->key;
+    map_put(&hotness->keys, (uint64_t)function, key ? map_hash_string(key, 0) : 1);
+  }
+  return (int64_t)map_get(counts, map_get(&hotness->keys, (uint64_t)function));
+}
+
+struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id, uint32_t line,
+                                        enum remark_reach reach, int64_t function) {
+  if (!hotness->total)
+    return (struct remark_samples){UNKNOWN, NULL};
+  struct hot_file *file = find_file(hotness, file_id);
+  if (!file_id || !line ||
+      (hotness->lineless.count && count_of_function(hotness, &hotness->lineless, function) * 2 >
+                                      count_of_function(hotness, &hotness->by_key, function)) ||
+      !hotness->samples.count)
+    return (struct remark_samples){count_of_function(hotness, &hotness->by_key, function),
+                                   "function"};
+  if (!file)
+    return (struct remark_samples){0, reach == ABOUT_LOOP ? "loop" : "line"};
+  uint64_t question[] = {(uint64_t)file_id, line, reach, (uint64_t)function};
+  uint64_t key = map_hash(question, sizeof question, 0);
+  bool is_loop = reach != ABOUT_LINE && loops_of(hotness, file, file_id)->shapes.count &&
+                 (reach == ABOUT_LOOP || loop_lines_starts_on(&file->loops, line));
+  if (!map_get(&hotness->answers, key)) {
+    struct line_range lines =
+        is_loop ? loop_lines_around(&file->loops, line) : (struct line_range){line, line};
+    int64_t count = count_in(hotness, file, lines, NULL); // which spares most the lookup below
+    const char *symbol = count ? remark_reader_function(hotness->reader, function)->symbol : NULL;
+    count = symbol ? count_in(hotness, file, lines, frame_named(hotness, symbol)) : count;
+    map_put(&hotness->answers, key, count > 0 ? (uint64_t)count + 1 : 1);
+  }
+  return (struct remark_samples){(int64_t)(map_get(&hotness->answers, key) - 1),
+                                 is_loop ? "loop" : "line"};
+}
+
+int64_t hotness_of_line(struct hotness *hotness, int64_t file_id, uint32_t line) {
+  const struct hot_file *file = hotness->total ? find_file(hotness, file_id) : NULL;
+  return file ? count_in(hotness, file, (struct line_range){line, line}, NULL) : UNKNOWN;
+}
+
+const char *hotness_hottest_lines(struct hotness *hotness, int64_t file_id, struct arena *arena) {
+  enum { SHOWN = 5 };
+  const struct hot_file *file = hotness->total ? find_file(hotness, file_id) : NULL;
+  struct {
+    uint32_t line;
+    int64_t count;
+  } best[SHOWN + 1] = {0};
+  for (size_t i = 0; file && i < file->places.count; i++) {
+    uint32_t line = file->places.items[i].line;
+    if (!line || (i && line == file->places.items[i - 1].line))
+      continue;
+    int64_t count = hotness_of_line(hotness, file_id, line);
+    size_t rank = SHOWN;
+    for (; rank && best[rank - 1].count < count; rank--)
+      best[rank] = best[rank - 1];
+    best[rank].line = line;
+    best[rank].count = count;
+  }
+  const char *text = NULL;
+  for (size_t i = 0; i < SHOWN && best[i].count > 0; i++)
+    text = arena_format(arena, "%s%s%u (%.1f%%)", text ? text : "", text ? ", " : "", best[i].line,
+                        100.0 * (double)best[i].count / (double)hotness->total);
+  return text;
+}

@@ -1,0 +1,57 @@
+// How many samples a remark, a line or a function has.
+#pragma once
+
+#include "model/rows.h"
+#include "store/remark_reader.h"
+
+struct hotness {
+  struct remark_reader *reader;
+  int64_t total; // 0 if the recording has no samples
+
+  bool is_loaded;
+  VECTOR(struct hot_sample) samples;
+  VECTOR(struct hot_frame) frames;
+  struct map files;                // pointers, by the hash of the path
+  struct map by_key, lineless;     // samples of each function: all, and those without a file
+  struct map names, answers, keys; // caches
+  uint32_t question;               // counts them, to take each sample once
+  struct buffer text;
+  struct arena arena;
+};
+
+void hotness_start(struct hotness *hotness, struct remark_reader *reader);
+void hotness_free(struct hotness *hotness);
+
+struct remark_samples {
+  int64_t count;  // UNKNOWN if the recording has no samples
+  const char *of; // "loop", "line" or "function"; NULL with it
+};
+
+// A library's loop that is shown at a call is all that the call became, unless it is the iterator
+// of a loop that starts on that line.
+enum remark_reach { ABOUT_LINE, ABOUT_LOOP, ABOUT_LIBRARY_LOOP };
+
+// The samples on the remark's line or in its loop, with those of what was inlined there, that fell
+// in the remark's function or a copy of it. Where either side has no lines, those of the function.
+// `file` and `function` are ids, or 0.
+struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file, uint32_t line,
+                                        enum remark_reach reach, int64_t function);
+
+// The samples on a line, with those of what was inlined there; UNKNOWN if the file has none at all.
+int64_t hotness_of_line(struct hotness *hotness, int64_t file, uint32_t line);
+
+// The file's hottest lines, as "12 (40.1%), 7 (3.0%)"; NULL if it has no samples.
+const char *hotness_hottest_lines(struct hotness *hotness, int64_t file, struct arena *arena);
+
+// ---- hotness_notes.c
+
+int64_t hotness_total(struct database *database);
+
+// Fails, saying how to get them, if the recording has no samples.
+bool hotness_require(struct database *database, struct error *error);
+
+// One line on where the samples fell, with the unattributed share; NULL if there are none.
+const char *hotness_overview(struct database *database, struct arena *arena);
+
+// What a reader must know of the samples.
+void hotness_warnings(struct database *database, struct row_notes *notes);

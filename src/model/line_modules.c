@@ -1,0 +1,151 @@
+// Only a replay tells which lines a module has, and a header may be in thousands. So the modules
+// that are compiled from the file come first, and then those with a remark nearest to the line.
+#include "model/line_modules.h"
+
+#include "base/path.h"
+#include "model/remark_scan.h"
+#include "model/warnings.h"
+
+enum { MOST_MODULES = 4 };
+
+struct candidate {
+  int64_t module;
+  uint64_t distance;
+};
+
+struct search {
+  struct map distances; // plus one, by module
+  const char *path;
+};
+
+static void offer(struct search *search, int64_t module, uint64_t distance) {
+  uint64_t known = map_get(&search->distances, (uint64_t)module);
+  if (!known || distance + 1 < known)
+    map_put(&search->distances, (uint64_t)module, distance + 1);
+}
+
+static bool search_remarks(struct search *search, struct database *database,
+                           const struct place_filter *place, struct arena *arena,
+                           struct error *error) {
+  struct remark_filters filters = {.place.path = place->path, .as_made = true};
+  struct remark_scan scan;
+  struct row_notes unused = {0};
+  bool started = remark_scan_start(&scan, database, &filters, &unused, error);
+  if (started && scan.file)
+    search->path = arena_string(arena, remark_reader_file(&scan.reader, scan.file)->path);
+  for (struct scanned_remark remark; search->path && remark_scan_next(&scan, &remark);)
+    offer(search, scan.reader.block->module,
+          1 + (uint64_t)llabs((int64_t)remark.place.line - place->first_line));
+  // A function that was inlined whole may be named only in the arguments of remarks.
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT module_id FROM remark_file JOIN remark_block ON"
+                               " id = block_id WHERE file_id = ?",
+                               value_integer(scan.file));
+  while (database_next(database, row))
+    offer(search, column_integer(row, 0), UINT32_MAX - 1);
+  remark_scan_end(&scan, &unused);
+  row_notes_free(&unused);
+  return started;
+}
+
+static bool search_names(struct search *search, struct database *database, const char *wanted,
+                         struct arena *arena, struct error *error) {
+  const char *known = search->path;
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, root FROM module, recording");
+  while (database_next(database, row)) {
+    const char *path = path_resolve(arena, column_text(row, 2), column_text(row, 1));
+    if (known ? strcmp(path, known) != 0
+              : place_match_path(arena, wanted, path, column_text(row, 1)) < PLACE_SUFFIX)
+      continue;
+    if (search->path && strcmp(search->path, path) != 0)
+      return error_set(error, "'%s' could be %s or %s; give more of the path", wanted, search->path,
+                       path);
+    search->path = path;
+    offer(search, column_integer(row, 0), 0);
+  }
+  return true;
+}
+
+static int nearest_first(const void *first, const void *second) {
+  const struct candidate *a = first, *b = second;
+  return a->distance != b->distance ? ASCENDING(a->distance, b->distance)
+                                    : ASCENDING(a->module, b->module);
+}
+
+static int in_order_of_build(const void *first, const void *second) {
+  const struct incarnation *a = first, *b = second;
+  int linked = ASCENDING(strstr(a->phase, "-lto") != NULL, strstr(b->phase, "-lto") != NULL);
+  return linked ? linked : ASCENDING(a->module, b->module);
+}
+
+static void choose(struct line_modules *found, struct database *database,
+                   const struct search *search, const struct id_set *allowed, const char *phase,
+                   struct row_notes *notes) {
+  VECTOR(struct candidate) candidates = {0};
+  for (size_t i = 0; i < search->distances.capacity; i++) {
+    struct map_entry entry = search->distances.entries[i];
+    if (entry.value && id_set_holds(allowed, (int64_t)entry.key))
+      VECTOR_PUSH(&candidates, (struct candidate){(int64_t)entry.key, entry.value});
+  }
+  VECTOR_SORT(&candidates, nearest_first);
+  size_t left_out = 0;
+  VECTOR_FOR_EACH(candidate, &candidates) {
+    sqlite3_stmt *row = SQL_ROWS(
+        database, "SELECT name, phase FROM module WHERE id = ?1 AND (?2 IS NULL OR phase = ?2)",
+        value_integer(candidate->module), value_text(phase));
+    while (database_next(database, row)) {
+      if (found->modules.count == MOST_MODULES)
+        left_out++;
+      else
+        VECTOR_PUSH(
+            &found->modules,
+            (struct incarnation){.module = candidate->module,
+                                 .module_name = arena_string(&notes->arena, column_text(row, 0)),
+                                 .phase = arena_string(&notes->arena, column_text(row, 1))});
+    }
+  }
+  VECTOR_SORT(&found->modules, in_order_of_build);
+  if (left_out)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena,
+                             "only the %d likeliest of %zu modules with code from this file were "
+                             "looked at; --module or --function chooses others",
+                             MOST_MODULES, MOST_MODULES + left_out));
+  VECTOR_FREE(&candidates);
+}
+
+bool line_modules_find(struct line_modules *found, struct database *database,
+                       const struct place_filter *place, const struct subject_request *filters,
+                       struct row_notes *notes, struct error *error) {
+  struct search search = {0};
+  struct selection selection;
+  *found = (struct line_modules){0};
+  selection_load(&selection, database,
+                 &(struct filters){.function = filters->function, .module = filters->module},
+                 notes);
+  bool searched = search_remarks(&search, database, place, &notes->arena, error) &&
+                  search_names(&search, database, place->path, &notes->arena, error);
+  const struct map *named = &selection.modules.ids;
+  for (size_t i = 0; i < named->capacity; i++)
+    if (named->entries[i].value)
+      offer(&search, (int64_t)named->entries[i].key, UINT32_MAX);
+  // With so few, all can be looked at.
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
+               value_boolean(!search.distances.count), value_integer(MOST_MODULES));
+  while (database_next(database, row))
+    offer(&search, column_integer(row, 0), 0);
+  if (searched && !search.distances.count)
+    query_remark_warnings(database, false, notes);
+  found->path = search.path ? search.path : place->path;
+  if (searched)
+    choose(found, database, &search, &selection.modules, filters->phase, notes);
+  map_free(&search.distances);
+  selection_free(&selection);
+  return searched && database_check(database, error) &&
+         (found->modules.count ||
+          error_set(error,
+                    "no module is known to have code from '%s'; if one has, name it with "
+                    "--module or --function",
+                    place->path));
+}

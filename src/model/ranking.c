@@ -1,0 +1,217 @@
+#include "model/ranking.h"
+
+#include "base/progress.h"
+#include "store/block.h"
+
+struct ranker {
+  struct database *database;
+  const struct selection *selection;
+  size_t limit;
+  struct ranking ranking;
+  struct map groups; // indexes from 1 into the rows, where rows are sums
+  int64_t offered;
+  int64_t threshold; // no row below this can be among those kept
+};
+
+static int compare_rows(const void *left, const void *right) {
+  const struct ranked *a = left, *b = right;
+  if (a->self_ns != b->self_ns)
+    return ASCENDING(b->self_ns, a->self_ns);
+  return a->id != b->id ? ASCENDING(a->id, b->id) : ASCENDING(a->pass, b->pass);
+}
+
+static void keep_largest(struct ranker *ranker) {
+  VECTOR_SORT(&ranker->ranking.rows, compare_rows);
+  if (ranker->limit && ranker->ranking.rows.count >= ranker->limit) {
+    ranker->ranking.rows.count = ranker->limit;
+    ranker->threshold = ranker->ranking.rows.items[ranker->limit - 1].self_ns;
+  }
+}
+
+// For a row that is complete: memory stays in proportion to the limit.
+static inline void offer(struct ranker *ranker, struct ranked row) {
+  ranker->offered++;
+  if (row.self_ns < ranker->threshold)
+    return;
+  VECTOR_PUSH(&ranker->ranking.rows, row);
+  if (ranker->limit && ranker->ranking.rows.count / 2 > ranker->limit)
+    keep_largest(ranker);
+}
+
+// For a row that is a sum. The pointer is valid until the next call.
+static inline struct ranked *group(struct ranker *ranker, int64_t id) {
+  uint64_t index = map_get(&ranker->groups, (uint64_t)id);
+  if (!index) {
+    VECTOR_PUSH(&ranker->ranking.rows, (struct ranked){.id = id});
+    index = ranker->ranking.rows.count;
+    map_put(&ranker->groups, (uint64_t)id, index);
+    ranker->offered++;
+  }
+  return &ranker->ranking.rows.items[index - 1];
+}
+
+static void scan_block(struct ranker *ranker, enum grouping grouping, const struct block *block,
+                       int64_t module) {
+  for (size_t i = 0; i < block->row_count; i++) {
+    const int64_t *pair = block_row(block, i);
+    if (!id_set_holds(&ranker->selection->functions, pair[BLOCK_FUNCTION]))
+      continue;
+    if (grouping == BY_PAIR) {
+      offer(ranker, (struct ranked){.id = pair[BLOCK_FUNCTION],
+                                    .pass = pair[BLOCK_PASS],
+                                    .self_ns = pair[BLOCK_NS],
+                                    .count = pair[PAIR_RUNS]});
+      continue;
+    }
+    struct ranked *sum = group(ranker, grouping == BY_PASS     ? pair[BLOCK_PASS]
+                                       : grouping == BY_MODULE ? module
+                                                               : pair[BLOCK_FUNCTION]);
+    add_wrapping(&sum->self_ns, pair[BLOCK_NS]);
+    add_wrapping(&sum->count, pair[PAIR_RUNS]);
+  }
+}
+
+struct id_range {
+  int64_t first, last;
+};
+
+static struct id_range range_of(const struct id_set *set) {
+  if (!set->restricted)
+    return (struct id_range){INT64_MIN, INT64_MAX};
+  struct id_range range = {INT64_MAX, INT64_MIN};
+  for (size_t i = 0; i < set->ids.capacity; i++) {
+    int64_t id = (int64_t)set->ids.entries[i].key;
+    if (set->ids.entries[i].value)
+      range =
+          (struct id_range){id < range.first ? id : range.first, id > range.last ? id : range.last};
+  }
+  return range;
+}
+
+// Blocks are taken by their largest pair, so that a short ranking of all pairs reads only a few.
+static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
+  const struct selection *selection = ranker->selection;
+  bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
+  struct block block = {.kind = BLOCK_PAIRS};
+  // The ids of passes have no gaps.
+  block.wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
+  bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
+  for (size_t pass = 0; pass < block.wanted_count; pass++)
+    wanted[pass] = id_set_holds(&selection->passes, (int64_t)pass);
+  block.wanted_passes = selection->passes.restricted ? wanted : NULL;
+  int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
+  struct id_range modules = range_of(&selection->modules);
+  struct id_range functions = range_of(&selection->functions);
+  sqlite3_stmt *row = SQL_ROWS(ranker->database,
+                               "SELECT id, module_id, largest_ns, row_count FROM block"
+                               " WHERE module_id BETWEEN ? AND ? AND kind = ?"
+                               " AND last_function >= ? AND first_function <= ?"
+                               " ORDER BY iif(?, -largest_ns, id)",
+                               value_integer(modules.first), value_integer(modules.last),
+                               value_integer(BLOCK_PAIRS), value_integer(functions.first),
+                               value_integer(functions.last), value_boolean(whole_blocks));
+  while (database_next(ranker->database, row)) {
+    if (!id_set_holds(&selection->modules, column_integer(row, 1)))
+      continue;
+    if (whole_blocks && column_integer(row, 2) < ranker->threshold) {
+      add_wrapping(&ranker->offered, column_integer(row, 3));
+      continue;
+    }
+    if (!whole_blocks)
+      progress_show("reading times", column_integer(row, 0), last);
+    block_load(&block, ranker->database, column_integer(row, 0));
+    scan_block(ranker, grouping, &block, column_integer(row, 1));
+  }
+  progress_clear();
+  block_free(&block);
+  free(wanted);
+}
+
+// Offers the rows of a query for id, module, time and runs.
+static void read_totals(struct ranker *ranker, const struct id_set *ids, const char *query) {
+  struct database *database = ranker->database;
+  for (sqlite3_stmt *row = SQL_ROWS(database, query); database_next(database, row);)
+    if (id_set_holds(ids, column_integer(row, 0)) &&
+        id_set_holds(&ranker->selection->modules, column_integer(row, 1)))
+      offer(ranker, (struct ranked){.id = column_integer(row, 0),
+                                    .self_ns = column_integer(row, 2),
+                                    .count = column_integer(row, 3)});
+}
+
+// The ids of templates, by those of their symbols. See names_template() for why one without "<>"
+// needs two symbols.
+static struct map find_templates(struct database *database) {
+  struct map templates = {0}, doubtful = {0}; // the latter holds 1 more than its symbols
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
+                                         " EXCEPT SELECT template_id FROM given_name"
+                                         " CROSS JOIN symbol ON symbol.id = symbol_id");
+  while (database_next(database, row))
+    map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);
+  row = SQL_ROWS(database, "SELECT template_id FROM symbol WHERE template_id NOT NULL"
+                           " AND instr(text, '17h') AND NOT instr(text, '.llvm.')");
+  while (doubtful.count && database_next(database, row)) {
+    uint64_t template = (uint64_t)column_integer(row, 0), count = map_get(&doubtful, template);
+    if (count)
+      map_put(&doubtful, template, count + 1);
+  }
+  row = SQL_ROWS(database, "SELECT id, template_id FROM symbol WHERE template_id NOT NULL");
+  while (database_next(database, row)) {
+    uint64_t template = (uint64_t)column_integer(row, 1), count = map_get(&doubtful, template);
+    if (!count || count > 2)
+      map_put(&templates, (uint64_t)column_integer(row, 0), template);
+  }
+  map_free(&doubtful);
+  return templates;
+}
+
+static void rank_templates(struct ranker *ranker) {
+  struct database *database = ranker->database;
+  const struct selection *selection = ranker->selection;
+  struct map templates = find_templates(database);
+  struct ranker of_passes = {.database = database, .selection = selection};
+  if (selection->passes.restricted)
+    scan_pairs(&of_passes, BY_FUNCTION);
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
+                         " instructions_before, code_bytes FROM function");
+  while (database_next(database, row)) {
+    int64_t function = column_integer(row, 0), symbol = column_integer(row, 3);
+    if (!id_set_holds(&selection->functions, function) ||
+        !id_set_holds(&selection->modules, column_integer(row, 1)) ||
+        (selection->passes.restricted && !map_get(&of_passes.groups, (uint64_t)function)))
+      continue;
+    struct ranked *sum = group(ranker, (int64_t)map_get(&templates, (uint64_t)symbol));
+    add_wrapping(&sum->self_ns, selection->passes.restricted ? group(&of_passes, function)->self_ns
+                                                             : column_integer(row, 2));
+    add_wrapping(&sum->instructions, column_integer(row, 4));
+    add_wrapping(&sum->code_bytes, column_integer(row, 5));
+    sum->count += symbol != 0;
+  }
+  VECTOR_FREE(&of_passes.ranking.rows);
+  map_free(&of_passes.groups);
+  map_free(&templates);
+}
+
+struct ranking ranking_compute(struct database *database, enum grouping grouping,
+                               const struct selection *selection, size_t limit) {
+  struct ranker ranker = {.database = database, .selection = selection, .limit = limit};
+  bool all_passes = !selection->passes.restricted;
+  // Stored totals answer all but the questions that cut across them.
+  if (grouping == BY_TEMPLATE)
+    rank_templates(&ranker);
+  else if (grouping == BY_FUNCTION && all_passes)
+    read_totals(&ranker, &selection->functions, "SELECT id, module_id, self_ns, 0 FROM function");
+  else if (grouping == BY_MODULE && all_passes && !selection->functions.restricted)
+    read_totals(&ranker, &selection->modules,
+                "SELECT id, id, optimizer_ns + codegen_ns, 0 FROM module");
+  else if (grouping == BY_PASS && !selection->modules.restricted)
+    read_totals(&ranker, &selection->passes,
+                "SELECT id, 0, self_ns, runs FROM pass WHERE self_ns OR runs");
+  else
+    scan_pairs(&ranker, grouping);
+  keep_largest(&ranker);
+  ranker.ranking.omitted = ranker.offered;
+  add_wrapping(&ranker.ranking.omitted, -(int64_t)ranker.ranking.rows.count);
+  map_free(&ranker.groups);
+  return ranker.ranking;
+}

@@ -1,0 +1,33 @@
+// Adding up time by pair, function, module, pass or template, and keeping the largest.
+#pragma once
+
+#include "model/selection.h"
+
+// The last three are not ranked here, but in frontend.c. They are in the order of frontend_kind.
+enum grouping {
+  BY_PAIR,
+  BY_FUNCTION,
+  BY_MODULE,
+  BY_PASS,
+  BY_TEMPLATE,
+  BY_HEADER,
+  BY_INSTANTIATION,
+  BY_TEMPLATE_SET
+};
+
+struct ranked {
+  int64_t id;   // of the function, module, pass or template; 0 for all that is no template
+  int64_t pass; // of a pair
+  int64_t self_ns;
+  int64_t count;                    // runs of a pass, or copies of a template
+  int64_t instructions, code_bytes; // of a template's copies
+};
+
+struct ranking {
+  VECTOR(struct ranked) rows; // largest first
+  int64_t omitted;
+};
+
+// A `limit` of 0 keeps all. Free the rows with VECTOR_FREE.
+struct ranking ranking_compute(struct database *database, enum grouping grouping,
+                               const struct selection *selection, size_t limit);

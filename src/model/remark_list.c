@@ -1,0 +1,192 @@
+#include "model/remark_list.h"
+
+struct fold {
+  uint64_t hotness; // plus one, or 0 if it has none
+  struct remark_samples samples;
+  int64_t block, count;
+  uint32_t offset, number;
+  struct stored_place place;
+  unsigned weight;
+  bool is_lead; // hot, and something to act on: no success, and on a line
+};
+
+struct folding {
+  VECTOR(struct fold) folds;
+  struct map numbers; // from 1, by key
+  int64_t hashed_block;
+  VECTOR(uint64_t) text_hashes; // of that block; 0 until one is needed
+};
+
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 29;
+}
+
+static inline uint64_t hash_of(struct folding *folding, const struct remark_block *block,
+                               uint32_t text) {
+  uint64_t *hash = &folding->text_hashes.items[text];
+  if (!*hash)
+    *hash = map_hash(block->texts.items[text].bytes, block->texts.items[text].length, 0);
+  return *hash;
+}
+
+// Copies say the same thing of the same place. But the inliner also names the caller and the cost,
+// which differ from one inlined copy of a call to the next.
+static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
+                       const struct scanned_remark *remark) {
+  const struct remark_block *block = scan->reader.block;
+  const struct stored_remark *row = &remark->row;
+  if (folding->hashed_block != block->id || !folding->text_hashes.count) {
+    folding->hashed_block = block->id;
+    folding->text_hashes.count = 0;
+    do
+      VECTOR_PUSH(&folding->text_hashes, 0);
+    while (folding->text_hashes.count < block->texts.count);
+  }
+  uint64_t key = mix(hash_of(folding, block, row->pass), hash_of(folding, block, row->name) * 3);
+  key = mix(key, row->type + ((uint64_t)(unsigned char)scan->phase[0] << 8));
+  key = mix(key, (uint64_t)block->files.items[remark->place.file]);
+  key = mix(key, (uint64_t)remark->place.line << 32 | remark->place.column);
+  if (!remark->place.line)
+    key =
+        mix(key,
+            remark_reader_function(&scan->reader, block->functions.items[row->function])->identity);
+  bool is_inline = slice_is(block->texts.items[row->pass], "inline");
+  struct cursor details = row->details;
+  for (size_t left = remark_block_count(&details); left; left--) {
+    struct stored_detail argument = remark_block_detail(block, &details, true);
+    key = mix(key, hash_of(folding, block, argument.value));
+    if (is_inline && slice_is(block->texts.items[argument.key], "Callee"))
+      break;
+  }
+  return key;
+}
+
+static void visit(struct remark_reader *reader, const struct stored_remark *row,
+                  const struct fold *fold, struct remark_visitor *visitor) {
+  const struct remark_block *block = reader->block;
+  struct stored_place place = fold->place;
+  struct listed_remark listed = {
+      .file = place.file ? remark_reader_file(reader, block->files.items[place.file]) : NULL,
+      .line = place.line,
+      .column = place.column,
+      .is_moved = place.file != row->place.file,
+      .count = fold->count,
+      .samples = fold->samples.count,
+      .samples_of = fold->samples.of,
+      .weight = fold->weight,
+      .fold = fold->number,
+      .function = block->functions.items[row->function],
+      .module = remark_reader_module(reader, block->module),
+  };
+  remark_reader_expand(reader, row, &listed.remark);
+  visitor->visit(visitor, &listed);
+}
+
+// What was measured on this build comes before the profile that it was built with.
+static int by_heat(const struct fold *a, const struct fold *b) {
+  return a->samples.count != b->samples.count ? ASCENDING(b->samples.count, a->samples.count)
+                                              : ASCENDING(b->hotness, a->hotness);
+}
+
+// `visitor` may be NULL.
+static void fold_all(struct folding *folding, struct remark_scan *scan,
+                     struct remark_visitor *visitor) {
+  for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
+    uint64_t key = key_of(folding, scan, &remark), number = map_get(&folding->numbers, key);
+    uint64_t hotness = remark.row.hotness + (remark.row.hotness < UINT64_MAX);
+    struct fold fold = {.hotness = remark.row.has_hotness ? hotness : 0,
+                        .samples = remark.samples,
+                        .block = scan->reader.block->id,
+                        .count = 1,
+                        .offset = remark.row.offset,
+                        .number = (uint32_t)folding->folds.count,
+                        .place = remark.place,
+                        .weight = remark.weight,
+                        .is_lead = remark.samples.count > 0 && remark.place.line &&
+                                   remark.row.type != REMARK_PASSED};
+    if (number) {
+      struct fold *earlier = &folding->folds.items[number - 1];
+      fold.count = ++earlier->count;
+      fold.number = earlier->number;
+      if (by_heat(&fold, earlier) >= 0)
+        continue;
+      *earlier = fold;
+    } else {
+      VECTOR_PUSH(&folding->folds, fold);
+      map_put(&folding->numbers, key, folding->folds.count);
+    }
+    if (visitor)
+      visit(&scan->reader, &remark.row, &fold, visitor);
+  }
+  VECTOR_FREE(&folding->text_hashes);
+  map_free(&folding->numbers);
+}
+
+int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *visitor) {
+  struct folding folding = {0};
+  fold_all(&folding, scan, visitor);
+  int64_t *counts = memory_allocate(folding.folds.count + 1, sizeof *counts);
+  VECTOR_FOR_EACH(fold, &folding.folds)
+    counts[fold->number] = fold->count;
+  VECTOR_FREE(&folding.folds);
+  return counts;
+}
+
+static int by_rank(const void *first, const void *second) {
+  const struct fold *a = first, *b = second;
+  int order = a->is_lead != b->is_lead ? b->is_lead - a->is_lead : by_heat(a, b);
+  return order                    ? order
+         : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
+         : a->count != b->count   ? ASCENDING(b->count, a->count)
+                                  : ASCENDING(a->number, b->number);
+}
+
+// Moves the first `limit` by rank to the front, in order, in one pass over the rest.
+static void keep_best(struct fold *folds, size_t count, size_t limit) {
+  qsort(folds, limit, sizeof *folds, by_rank);
+  for (size_t i = limit; i < count; i++) {
+    size_t place = limit;
+    for (; place && by_rank(&folds[i], &folds[place - 1]) < 0; place--)
+      if (place < limit)
+        folds[place] = folds[place - 1];
+    if (place < limit)
+      folds[place] = folds[i];
+  }
+}
+
+static int64_t list_as_made(struct remark_scan *scan, size_t limit,
+                            struct remark_visitor *visitor) {
+  size_t count = 0;
+  for (struct scanned_remark remark; remark_scan_next(scan, &remark);)
+    if (++count <= limit || !limit)
+      visit(&scan->reader, &remark.row,
+            &(struct fold){.samples = remark.samples, .count = 1, .place = remark.place}, visitor);
+  return limit && count > limit ? (int64_t)(count - limit) : 0;
+}
+
+int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visitor *visitor) {
+  enum { FEW = 200 };
+  if (scan->filters->as_made)
+    return list_as_made(scan, limit, visitor);
+  struct remark_reader *reader = &scan->reader;
+  struct folding folding = {0};
+  reader->keeps_blocks = !limit && scan->file; // all of them will be needed again
+  fold_all(&folding, scan, NULL);
+  size_t count = folding.folds.count, kept = limit && limit < count ? limit : count;
+  if (kept && kept <= FEW)
+    keep_best(folding.folds.items, count, kept);
+  else
+    VECTOR_SORT(&folding.folds, by_rank);
+  reader->keeps_blocks = true;
+  for (size_t i = 0; i < kept && !reader->database->failed; i++) {
+    const struct fold *fold = &folding.folds.items[i];
+    struct stored_remark row;
+    remark_reader_load(reader, fold->block);
+    remark_block_seek(reader->block, fold->offset);
+    if (remark_reader_next(reader, &row))
+      visit(reader, &row, fold, visitor);
+  }
+  VECTOR_FREE(&folding.folds);
+  return (int64_t)(count - kept);
+}

@@ -1,0 +1,267 @@
+#include "model/remark_scan.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "model/remark_rank.h"
+
+#include <strings.h>
+
+// What follows from a remark's type, pass and name: worked out once in a block.
+struct topic {
+  uint32_t pass; // plus one
+  enum remark_type type;
+  unsigned weight;
+  bool selected;
+  bool moves;       // out of a library's code, to the user's call
+  bool covers_loop; // it is of a whole loop, whatever its pass
+};
+
+enum { FILE_SELECTED = 1, FILE_FOREIGN = 2 };
+
+bool remark_filters_add_kind(struct remark_filters *filters, struct slice kind) {
+  bool known = false;
+  for (int type = 0; type < REMARK_TYPES; type++) {
+    const char *name = remark_type_kind((enum remark_type)type);
+    if (kind.length == strlen(name) && strncasecmp(kind.bytes, name, kind.length) == 0) {
+      filters->types |= 1U << type;
+      known = true;
+    }
+  }
+  return known;
+}
+
+static bool select_files(struct remark_scan *scan, struct row_notes *notes, struct error *error) {
+  enum { LISTED = 8 };
+  struct database *database = scan->reader.database;
+  const char *wanted = scan->filters->place.path;
+  enum place_match best = PLACE_IN_FOLDER;
+  struct buffer list = {0};
+  struct arena arena = {0};
+  scan->files.restricted = true;
+  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT file_id FROM source");
+       database_next(database, row); arena_free(&arena)) {
+    const struct stored_file *file = remark_reader_file(&scan->reader, column_integer(row, 0));
+    enum place_match match = place_match_path(&arena, wanted, file->path, file->shown);
+    if (match > best) {
+      map_free(&scan->files.ids);
+      list.length = 0;
+    }
+    if (match < best)
+      continue;
+    best = match;
+    scan->file = match == PLACE_IN_FOLDER ? 0 : file->id;
+    map_put(&scan->files.ids, (uint64_t)file->id, true);
+    if (scan->files.ids.count <= LISTED)
+      buffer_format(&list, "%s%s", list.length ? ", " : "", file->shown);
+  }
+  size_t count = scan->files.ids.count;
+  bool unique = count <= 1 || best == PLACE_IN_FOLDER ||
+                error_set(error, "'%s' could be any of %zu files; give more of the path: %s%s",
+                          wanted, count, buffer_string(&list), count > LISTED ? ", ..." : "");
+  if (!count)
+    VECTOR_PUSH(
+        &notes->warnings,
+        arena_format(&notes->arena,
+                     "no remark points to '%s'; `optscope remarks --by file` lists the files",
+                     wanted));
+  buffer_free(&list);
+  return unique;
+}
+
+static void select_blocks(struct remark_scan *scan) {
+  struct database *database = scan->reader.database;
+  sqlite3_stmt *row =
+      scan->file
+          ? SQL_ROWS(database,
+                     "SELECT block_id, module_id, phase FROM remark_file JOIN remark_block b"
+                     " ON b.id = block_id JOIN module m ON m.id = module_id"
+                     " WHERE file_id = ? ORDER BY module_id, block_id",
+                     value_integer(scan->file))
+          : SQL_ROWS(database, "SELECT b.id, module_id, phase FROM remark_block b"
+                               " JOIN module m ON m.id = module_id ORDER BY module_id, b.id");
+  const char *phase = scan->filters->phase;
+  while (database_next(database, row))
+    if (id_set_holds(&scan->selection.modules, column_integer(row, 1)) &&
+        (!phase || strcmp(phase, column_text(row, 2)) == 0))
+      VECTOR_PUSH(&scan->blocks, column_integer(row, 0));
+}
+
+bool remark_scan_start(struct remark_scan *scan, struct database *database,
+                       const struct remark_filters *filters, struct row_notes *notes,
+                       struct error *error) {
+  *scan = (struct remark_scan){.reader.database = database, .filters = filters};
+  hotness_start(&scan->hotness, &scan->reader);
+  if (filters->min_samples && !hotness_require(database, error))
+    return false;
+  if (filters->place.path && !select_files(scan, notes, error))
+    return false;
+  selection_load(&scan->selection, database,
+                 &(struct filters){.function = filters->function, .module = filters->module},
+                 notes);
+  if (!filters->place.path || scan->files.ids.count)
+    select_blocks(scan);
+  scan->pass = filters->pass;
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT pipeline_name FROM pass WHERE name = ? COLLATE NOCASE"
+                               " AND pipeline_name NOT NULL",
+                               value_text(filters->pass));
+  while (database_next(database, row))
+    scan->pass = arena_string(&scan->reader.arena, column_text(row, 0));
+  return true;
+}
+
+static void enter_block(struct remark_scan *scan, int64_t id) {
+  struct remark_reader *reader = &scan->reader;
+  remark_reader_load(reader, id);
+  scan->phase = remark_reader_module(reader, reader->block->module)->phase;
+  scan->topics.count = scan->file_flags.count = 0;
+  for (size_t i = 0; i < reader->block->texts.count; i++)
+    VECTOR_PUSH(&scan->topics, (struct topic){0});
+  VECTOR_FOR_EACH(file, &reader->block->files) {
+    bool selected = id_set_holds(&scan->files, *file);
+    bool foreign = *file && !(scan->files.restricted && selected) &&
+                   remark_file_is_foreign(remark_reader_file(reader, *file));
+    VECTOR_PUSH(&scan->file_flags, (unsigned char)(selected | (foreign ? FILE_FOREIGN : 0)));
+  }
+}
+
+static struct topic judge_topic(struct remark_scan *scan, const struct stored_remark *row) {
+  const struct remark_filters *filters = scan->filters;
+  const struct remark_block *block = scan->reader.block;
+  struct cursor details = row->details;
+  uint32_t opening =
+      remark_block_count(&details) ? remark_block_detail(block, &details, true).value : 0;
+  const char *pass =
+      remark_pass_of(block->texts.items[row->pass].bytes, block->texts.items[opening].bytes);
+  const char *name = block->texts.items[row->name].bytes;
+  bool pass_fits = !scan->pass || remark_pass_is(pass, scan->pass) ||
+                   (scan->pass_is_part && strcasestr(pass, scan->pass));
+  scan->saw_pass |= pass_fits;
+  return (struct topic){
+      .pass = row->pass + 1,
+      .type = row->type,
+      .weight = remark_weight(row->type, pass, name),
+      .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
+                  (!filters->types || (filters->types >> row->type & 1)),
+      // In a JIT's languages, even arithmetic and indexing are calls into a library.
+      .moves = text_after(pass, "loop-") || strcmp(scan->phase, "jit") == 0,
+      .covers_loop = text_after(pass, "loop-") || text_after(name, "Loop") ||
+                     strcmp(pass, "transform-warning") == 0,
+  };
+}
+
+// The innermost call in the user's own code that it was inlined through, or else its own place.
+static struct stored_place place_in_own_code(const struct remark_scan *scan,
+                                             const struct stored_remark *row) {
+  const struct remark_block *block = scan->reader.block;
+  struct cursor details = row->details;
+  for (size_t left = remark_block_count(&details); left; left--)
+    remark_block_detail(block, &details, true);
+  for (size_t left = remark_block_count(&details); left; left--) {
+    struct stored_place place = remark_block_detail(block, &details, false).place;
+    if (place.file && place.line && !(scan->file_flags.items[place.file] & FILE_FOREIGN))
+      return place;
+  }
+  return row->place;
+}
+
+static struct remark_samples samples_of(struct remark_scan *scan,
+                                        const struct scanned_remark *remark,
+                                        const struct topic *topic) {
+  const struct remark_block *block = scan->reader.block;
+  return hotness_of_remark(&scan->hotness, block->files.items[remark->place.file],
+                           remark->place.line,
+                           !topic->covers_loop                            ? ABOUT_LINE
+                           : remark->place.file == remark->row.place.file ? ABOUT_LOOP
+                                                                          : ABOUT_LIBRARY_LOOP,
+                           block->functions.items[remark->row.function]);
+}
+
+static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark) {
+  const struct remark_filters *filters = scan->filters;
+  const struct stored_remark *row = &remark->row;
+  struct topic *topic = &scan->topics.items[row->name];
+  if (topic->pass != row->pass + 1 || topic->type != row->type)
+    *topic = judge_topic(scan, row);
+  scan->saw_hotness |= row->has_hotness;
+  if (!topic->selected ||
+      (filters->has_min_hotness && (!row->has_hotness || row->hotness < filters->min_hotness)) ||
+      !id_set_holds(&scan->selection.functions, scan->reader.block->functions.items[row->function]))
+    return false;
+  const unsigned char *flags = scan->file_flags.items;
+  bool moves = topic->moves && (flags[row->place.file] & FILE_FOREIGN) && !filters->as_made;
+  remark->place = moves ? place_in_own_code(scan, row) : row->place;
+  remark->weight = topic->weight;
+  if (!(flags[remark->place.file] & FILE_SELECTED) ||
+      !place_has_line(&filters->place, remark->place.line))
+    return false;
+  if (filters->min_samples && samples_of(scan, remark, topic).count < (int64_t)filters->min_samples)
+    return false;
+  if (filters->show_hidden || filters->as_made)
+    return true;
+  // What is asked for by name is not hidden.
+  bool is_named =
+      filters->pass || filters->name ||
+      (filters->place.first_line && filters->place.first_line == filters->place.last_line);
+  bool foreign = flags[remark->place.file] & FILE_FOREIGN;
+  bool routine = !foreign && topic->weight == REMARK_ROUTINE && !is_named;
+  scan->foreign += foreign;
+  scan->routine += routine;
+  return !foreign && !routine;
+}
+
+bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
+  for (;;) {
+    while (scan->next_block && remark_reader_next(&scan->reader, &remark->row)) {
+      if (!admit(scan, remark))
+        continue;
+      remark->samples = scan->hotness.total
+                            ? samples_of(scan, remark, &scan->topics.items[remark->row.name])
+                            : (struct remark_samples){UNKNOWN, NULL};
+      return true;
+    }
+    // If no pass is named exactly so, all are taken that have it as a part.
+    if (scan->next_block == scan->blocks.count && scan->pass && !scan->saw_pass &&
+        !scan->pass_is_part) {
+      scan->pass_is_part = true;
+      scan->next_block = 0;
+    }
+    if (scan->next_block == scan->blocks.count || scan->reader.database->failed)
+      return false;
+    progress_show("reading remarks", (int64_t)scan->next_block, (int64_t)scan->blocks.count);
+    enter_block(scan, scan->blocks.items[scan->next_block++]);
+  }
+}
+
+void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
+  progress_clear();
+  notes->counts_hidden = true;
+  notes->hidden = scan->foreign + scan->routine;
+  struct buffer text = {0};
+  text_append_count(&text, notes->hidden);
+  buffer_format(&text, " remark%s hidden: ", text_plural(notes->hidden));
+  text_append_count(&text, scan->foreign);
+  buffer_append_string(&text, " in system headers and dependencies, ");
+  text_append_count(&text, scan->routine);
+  buffer_append_string(&text, " routine; --hidden shows them");
+  notes->hidden_note = notes->hidden ? arena_string(&notes->arena, buffer_string(&text)) : NULL;
+  buffer_free(&text);
+  if (scan->pass_is_part && !scan->saw_pass && scan->blocks.count)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena,
+                             "no remark here is from a pass '%s'; `optscope remarks --by pass "
+                             "--hidden` lists the passes",
+                             scan->filters->pass));
+  if (scan->filters->has_min_hotness && !scan->saw_hotness && scan->blocks.count)
+    VECTOR_PUSH(&notes->warnings,
+                scan->hotness.total
+                    ? "no remark here has a hotness, which is LLVM's; --min-samples goes by samples"
+                    : "no remark here has a hotness: that takes a build with a profile");
+  hotness_free(&scan->hotness);
+  remark_reader_free(&scan->reader);
+  selection_free(&scan->selection);
+  map_free(&scan->files.ids);
+  VECTOR_FREE(&scan->blocks);
+  VECTOR_FREE(&scan->topics);
+  VECTOR_FREE(&scan->file_flags);
+}

@@ -1,0 +1,191 @@
+#include "model/selection.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "names/names.h"
+
+#include <strings.h>
+
+// Closer matches push out those that came before.
+enum closeness { NO_MATCH, PART, NEARLY, EXACT };
+
+struct matcher {
+  struct id_set *set;
+  enum closeness best;
+};
+
+static void consider(struct matcher *matcher, int64_t id, enum closeness closeness) {
+  if (closeness > matcher->best) {
+    matcher->best = closeness;
+    map_free(&matcher->set->ids);
+  }
+  if (closeness && closeness == matcher->best)
+    map_put(&matcher->set->ids, (uint64_t)id, true);
+}
+
+static void select_passes(struct database *database, const char *wanted, struct id_set *passes) {
+  struct matcher matcher = {passes, NO_MATCH};
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, pipeline_name FROM pass");
+  while (database_next(database, row)) {
+    const char *name = column_text(row, 1), *pipeline_name = column_text(row, 2);
+    bool exact = strcasecmp(name, wanted) == 0 || strcasecmp(pipeline_name, wanted) == 0;
+    bool part = strcasestr(name, wanted) || strcasestr(pipeline_name, wanted);
+    consider(&matcher, column_integer(row, 0), exact ? EXACT : part ? PART : NO_MATCH);
+  }
+}
+
+static void select_modules(struct database *database, const char *wanted, struct id_set *modules) {
+  struct matcher matcher = {modules, NO_MATCH};
+  struct arena arena = {0};
+  // Compared as they are shown, so that a name that is not UTF-8 can be pasted back.
+  struct buffer shown = {0}, typed = {0};
+  text_append_utf8(&typed, text_after(wanted, "./") ? wanted + 2 : wanted);
+  wanted = buffer_string(&typed);
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, '#' || id, root FROM module, recording");
+  while (database_next(database, row)) {
+    shown.length = 0;
+    text_append_utf8(&shown, column_text(row, 1));
+    const char *name = buffer_string(&shown);
+    enum closeness closeness = strstr(name, wanted) ? PART : NO_MATCH;
+    if (strcmp(name, wanted) == 0 || strcmp(column_text(row, 2), wanted) == 0)
+      closeness = EXACT;
+    else if (path_has_suffix(path_resolve(&arena, column_text(row, 3), name), wanted))
+      closeness = NEARLY;
+    consider(&matcher, column_integer(row, 0), closeness);
+  }
+  buffer_free(&shown);
+  buffer_free(&typed);
+  arena_free(&arena);
+}
+
+static enum closeness compare_function(const char *symbol, const char *name, const char *wanted) {
+  const char *rest = text_after(name, wanted);
+  if (strcmp(symbol, wanted) == 0 || (rest && !rest[0]))
+    return EXACT;
+  if (rest && rest[0] == '(') // a JIT's wrapper is not what the name of its function means
+    return text_ends_with(rest, " wrapper]") ? NEARLY : EXACT;
+  return strstr(name, wanted) || strstr(symbol, wanted) ? PART : NO_MATCH;
+}
+
+static void add_functions(struct database *database, sqlite3_stmt *row,
+                          const struct id_set *symbols, struct selection *selection,
+                          struct map *modules) {
+  while (database_next(database, row)) {
+    if (id_set_holds(&selection->modules, column_integer(row, 1)) &&
+        (id_set_holds(symbols, column_integer(row, 2)) ||
+         id_set_holds(symbols, column_integer(row, 3)))) {
+      map_put(&selection->functions.ids, (uint64_t)column_integer(row, 0), true);
+      map_put(modules, (uint64_t)column_integer(row, 1), true);
+    }
+  }
+}
+
+// The longest word of `wanted` that a mangled C++ name must spell out if its source name holds
+// `wanted`, or "". These are the words that the demangler may make up instead.
+static const char *telling_word(struct arena *arena, const char *wanted) {
+  static const char made_up[] =
+      "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
+      "const_cast static_cast dynamic_cast reinterpret_cast volatile restrict unsigned short long "
+      "double void bool wchar_t char8_t char16_t char32_t __int128 __float128 _Float _BitInt half "
+      "decimal complex imaginary vector decltype nullptr_t auto anonymous namespace lambda unnamed "
+      "delete co_await true false sizeof alignof typeid typename template noexcept throw requires "
+      "this friend non-virtual covariant return thunk thread-local wrapper initialization routine "
+      "literal invocation function block-literal enable_if struct union enum class";
+  // Digits may be the demangler's too, as in "lambda0".
+  static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+  const char *best = "";
+  for (size_t length; *wanted; wanted += length ? length : 1) {
+    const char *word = arena_copy(arena, wanted, length = strspn(wanted, letters));
+    if (length >= 4 && length > strlen(best) && !strstr(made_up, word))
+      best = word;
+  }
+  return best;
+}
+
+static void select_functions(struct database *database, const char *wanted,
+                             struct selection *selection) {
+  struct id_set symbols = {.restricted = true};
+  struct matcher matcher = {&symbols, NO_MATCH};
+  struct buffer name = {0};
+  struct arena arena = {0};
+  const char *word = telling_word(&arena, wanted); // demangling all would take most of the time
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
+  while (database_next(database, row)) {
+    const char *symbol = column_text(row, 1);
+    if (text_after(symbol, "_Z") && !strstr(symbol, word) && !column_text(row, 2)[0])
+      continue;
+    name.length = 0;
+    buffer_append_string(&name, column_text(row, 2));
+    if (!name.length)
+      names_source(&name, symbol);
+    consider(&matcher, column_integer(row, 0),
+             compare_function(symbol, buffer_string(&name), wanted));
+  }
+  struct map modules = {0};
+  symbols.restricted = matcher.best != NO_MATCH;
+  add_functions(database,
+                symbols.restricted
+                    ? SQL_ROWS(database, "SELECT id, module_id, symbol_id, origin_id FROM function"
+                                         " WHERE cycle_size = 0")
+                    : SQL_ROWS(database,
+                               "SELECT function_id, module_id, 0, 0 FROM functions"
+                               " WHERE key = ?",
+                               value_text(wanted)),
+                &symbols, selection, &modules);
+  map_free(&selection->modules.ids);
+  selection->modules = (struct id_set){true, modules};
+  map_free(&symbols.ids);
+  arena_free(&arena);
+  buffer_free(&name);
+}
+
+static void select_function_by_id(struct database *database, int64_t id,
+                                  struct selection *selection) {
+  int64_t module =
+      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
+  bool is_selected = module && id_set_holds(&selection->modules, module);
+  map_free(&selection->modules.ids);
+  selection->modules.restricted = true;
+  if (is_selected) {
+    map_put(&selection->functions.ids, (uint64_t)id, true);
+    map_put(&selection->modules.ids, (uint64_t)module, true);
+  }
+}
+
+static void warn_if_empty(const struct id_set *set, const char *what, const char *wanted,
+                          struct row_notes *notes) {
+  if (!set->ids.count)
+    VECTOR_PUSH(&notes->warnings,
+                arena_format(&notes->arena, "no %s matches '%s'; `optscope top --by %s` lists them",
+                             what, wanted, what));
+}
+
+void selection_load(struct selection *selection, struct database *database,
+                    const struct filters *filters, struct row_notes *notes) {
+  *selection = (struct selection){.passes.restricted = filters->pass != NULL,
+                                  .functions.restricted = filters->function != NULL,
+                                  .modules.restricted = filters->module != NULL};
+  if (filters->pass) {
+    select_passes(database, filters->pass, &selection->passes);
+    warn_if_empty(&selection->passes, "pass", filters->pass, notes);
+  }
+  if (filters->module) {
+    select_modules(database, filters->module, &selection->modules);
+    warn_if_empty(&selection->modules, "module", filters->module, notes);
+  }
+  if (filters->function) {
+    const char *id = text_after(filters->function, FUNCTION_BY_ID);
+    if (id)
+      select_function_by_id(database, strtoll(id, NULL, 10), selection);
+    else
+      select_functions(database, filters->function, selection);
+    warn_if_empty(&selection->functions, "function", filters->function, notes);
+  }
+}
+
+void selection_free(struct selection *selection) {
+  map_free(&selection->passes.ids);
+  map_free(&selection->functions.ids);
+  map_free(&selection->modules.ids);
+}

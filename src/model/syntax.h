@@ -1,0 +1,65 @@
+// Just enough of the languages' syntax to quote an expression and to place an edit. LLVM says where
+// to look, and where the text there is not as expected, as in a macro, the answer is "none".
+#pragma once
+
+#include "model/source.h"
+
+// ---- Tokens
+
+// The first offset from `at` that is no space, and the one after the last before `at` that is none.
+size_t syntax_skip(const struct source *source, size_t at);
+size_t syntax_skip_back(const struct source *source, size_t at);
+
+// The identifier or number that starts at `at`, and the one that ends there. They may be empty.
+struct span syntax_word(const struct source *source, size_t at);
+struct span syntax_word_before(const struct source *source, size_t at);
+bool syntax_word_is(const struct source *source, struct span span, const char *word);
+
+// The first whole `word` in a span, or none.
+struct span syntax_find(const struct source *source, struct span within, const char *word);
+
+// The offset after the bracket that closes the one at `at`, or 0.
+size_t syntax_close(const struct source *source, size_t at);
+
+// The access or call that LLVM places at `at`: all of `im->px[i]`, from any part of it or from the
+// assignment to it.
+struct span syntax_operand(const struct source *source, size_t at);
+
+// Whether `array[...]` is assigned to within a span.
+bool syntax_stores_to(const struct source *source, struct span within, const char *array);
+
+// ---- Loops
+
+struct loop_syntax {
+  struct span whole;
+  size_t body; // where it starts
+};
+
+// The loop whose keyword is at `at`, the first that starts on a line, and the innermost around
+// `at`.
+struct loop_syntax syntax_loop(const struct source *source, size_t at);
+struct loop_syntax syntax_loop_on_line(const struct source *source, uint32_t line);
+struct loop_syntax syntax_loop_around(const struct source *source, size_t at);
+
+// ---- Functions (syntax_function.c)
+
+struct function_syntax {
+  size_t start;           // of its declaration, or a little before
+  struct span name;       // with any qualifiers
+  struct span parameters; // with the brackets
+  struct span body;
+};
+
+// The definition that LLVM places on `line`, given its symbol. `source` may be NULL.
+struct function_syntax syntax_function(const struct source *source, uint32_t line,
+                                       const char *symbol);
+
+struct parameter_syntax {
+  struct span name;
+  enum { PARAMETER_OTHER, PARAMETER_POINTER, PARAMETER_ARRAY } kind; // in Rust, only raw pointers
+  unsigned width; // how many arguments it is likely to be in the IR
+};
+
+// Takes the next from `list`, which starts as the function's `parameters`. False at the end.
+bool syntax_next_parameter(const struct source *source, struct span *list,
+                           struct parameter_syntax *parameter);

@@ -1,0 +1,53 @@
+#include "rerun/dumps.h"
+
+#include "base/file.h"
+#include "ingest/log_reader.h"
+
+static bool walk_stage(const struct log_reader *reader, struct dump_visitor *visitor,
+                       struct error *error) {
+  const struct logged_stage *stage = &reader->stage;
+  struct map latest = {0}; // indexes from 1, by subject
+  bool going = true;
+  for (size_t i = 0; going && i < stage->dumps.count; i++) {
+    const struct logged_dump *dump = &stage->dumps.items[i];
+    const struct logged_pass *pass =
+        dump->head.pass ? &reader->passes.items[dump->head.pass - 1] : NULL;
+    if (dump->text.length)
+      map_put(&latest, dump->head.subject, i + 1);
+    uint64_t source = dump->head.subject && dump->head.form != LOG_FORM_GONE
+                          ? map_get(&latest, dump->head.subject)
+                          : 0;
+    struct dump_event event = {dump->head,
+                               (enum log_stage)stage->begin.stage,
+                               pass ? pass->name : "",
+                               pass ? pass->pipeline_name : "",
+                               dump->unit,
+                               source ? stage->dumps.items[source - 1].text : dump->text};
+    going = visitor->visit(visitor, &event, error);
+  }
+  map_free(&latest);
+  return going;
+}
+
+bool dumps_walk(struct replay *replay, struct dump_visitor *visitor, struct error *error) {
+  string_list logs = replay_logs(replay);
+  struct slice *mapped = memory_allocate(logs.count + 1, sizeof *mapped);
+  bool going = true;
+  for (size_t i = 0; going && i < logs.count; i++) {
+    struct log_reader reader = {0};
+    going = file_map(logs.items[i], &mapped[i], error) &&
+            log_reader_start(&reader, mapped[i].bytes, mapped[i].length, error);
+    while (going && log_reader_next_stage(&reader))
+      going = walk_stage(&reader, visitor, error);
+    if (going && reader.header.stop_errno)
+      going = error_set(error, "%s: %s. Make room, or set TMPDIR to another folder", replay->folder,
+                        strerror((int)reader.header.stop_errno));
+    log_reader_free(&reader);
+  }
+  going = going && (!visitor->finish || visitor->finish(visitor, error));
+  for (size_t i = 0; i < logs.count; i++)
+    file_unmap(mapped[i]);
+  free(mapped);
+  VECTOR_FREE(&logs);
+  return going;
+}

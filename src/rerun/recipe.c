@@ -1,0 +1,91 @@
+#include "rerun/recipe.h"
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "wire/recipe.h"
+
+#include <string.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+#define TARGET_KEY(name) "target." #name " "
+#define TUNING_KEY(name) "tuning." #name " "
+#define PGO_KEY(name) "pgo." #name " "
+#define HOOK_KEY(name) "hook." #name " "
+
+// These only set numbers and names in LLVM's objects, so they may have any value. That of a "file."
+// key is the hash of a stored file, and never reaches LLVM.
+// clang-format off
+static const char plain_keys[] =
+    " pipeline level emit identifier triple cpu features relocation code_model codegen_level"
+    " default_cpu default_features hotness discard_names unique_types large_data_threshold"
+    " machine_has_pgo names_anonymous pgo.output pgo.cs_output"
+    " file.profile file.remapping file.memory_profile "
+    TARGET_NUMBERS(TARGET_KEY) TARGET_TEXTS(TARGET_KEY) TUNING_NUMBERS(TUNING_KEY)
+    PGO_NUMBERS(PGO_KEY);
+// clang-format on
+
+static const char hook_keys[] = " " PIPELINE_HOOKS(HOOK_KEY);
+
+static bool is_listed(const char *list, const char *name, size_t length) {
+  for (const char *entry = list + 1; *entry; entry += strcspn(entry, " ") + 1)
+    if (strcspn(entry, " ") == length && memcmp(entry, name, length) == 0)
+      return true;
+  return false;
+}
+
+// "-name", "--name" or "-name=value". No listed option takes a path.
+static bool allows_option(const char *option) {
+  if (option[0] != '-' || option[strspn(option, NAME_CHARACTERS "=,+.")])
+    return false;
+  const char *name = option + (option[1] == '-' ? 2 : 1);
+  return is_listed(recipe_option_names, name, strcspn(name, "="));
+}
+
+// A pipeline as opt takes it: "function<eager-inv>(sroa<modify-cfg>,gvn),inline". No listed pass
+// has a path among the parameters in its angle brackets.
+static bool allows_passes(const char *text) {
+  for (text += strspn(text, "(),"); *text; text += strspn(text, "(),")) {
+    size_t length = strspn(text, NAME_CHARACTERS);
+    if (!is_listed(recipe_pass_names, text, length))
+      return false;
+    text += length;
+    if (*text == '<') {
+      text += 1 + strspn(text + 1, NAME_CHARACTERS ";=.");
+      if (*text++ != '>')
+        return false;
+    }
+  }
+  return true;
+}
+
+// The passes that a host added at one point of the pipeline, with spaces between them. One from a
+// plugin must not cost us the others, such as a sanitizer.
+static void check_hook(struct arena *arena, const char *word, string_list *allowed,
+                       string_list *dropped) {
+  char *key = arena_string(arena, word), *passes = strchr(key, '=');
+  *passes++ = '\0';
+  struct buffer kept = {0};
+  for (const char *pass; (pass = strsep(&passes, " "));) {
+    if (allows_passes(pass))
+      buffer_format(&kept, "%s%s", kept.length ? " " : "", pass);
+    else
+      VECTOR_PUSH(dropped, arena_format(arena, "%s=%s", key, pass));
+  }
+  VECTOR_PUSH(allowed, arena_format(arena, "%s=%s", key, buffer_string(&kept)));
+  buffer_free(&kept);
+}
+
+void recipe_check_word(struct arena *arena, const char *word, string_list *allowed,
+                       string_list *dropped) {
+  size_t key_length = strcspn(word, "=");
+  const char *value = word[key_length] ? word + key_length + 1 : NULL;
+  if (value && is_listed(hook_keys, word, key_length)) {
+    check_hook(arena, word, allowed, dropped);
+    return;
+  }
+  bool is_allowed = value && (is_listed(plain_keys, word, key_length) ||
+                              (text_after(word, "option=") && allows_option(value)) ||
+                              (text_after(word, "passes=") && allows_passes(value)));
+  VECTOR_PUSH(is_allowed ? allowed : dropped, arena_string(arena, word));
+}

@@ -1,0 +1,294 @@
+// The log: what a compiler writes and `optscope record` folds into the recording.
+//
+// A log is one page of header, then records. It is written through a shared mapping, so all of it
+// survives the compiler's death, and the header's stack shows where the compiler was. The writer
+// holds an flock() on the file for as long as it may write.
+//
+// A record is one 64-bit word with its type in the low byte. Spans and unit switches, which are
+// nearly all of a log, are just that word. Any other record has the length of a payload in the high
+// half of the word, and the payload, padded to 8 bytes, after it. The word is written last, and the
+// file is zero beyond the last record, so a reader never sees half of one.
+//
+// A *stage* is one run of the optimizer or the code generator on a module. A log holds stages one
+// after another; threads that work at once have a log each. A *unit* is what a pass ran on. Units
+// and source files are numbered within their stage and passes within their log, from 1, in order of
+// definition.
+#pragma once
+
+#include <stdint.h>
+
+// The environment variable that names the folder for logs.
+#define LOG_FOLDER_VARIABLE "OPTSCOPE_LOGS"
+#define LOG_SUFFIX ".optscope-log"
+// clang's -ftime-trace file, which is named by the folder, `pid` and `start_wall_ns` of its log.
+#define LOG_TRACE_SUFFIX ".optscope-trace"
+#define LOG_TRACE_FORMAT "%s/%u-%llx" LOG_TRACE_SUFFIX
+#define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
+
+enum {
+  LOG_VERSION = 4, // each has only more types of record than the last
+  LOG_HEADER_BYTES = 4096,
+  LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
+  LOG_MAX_PASSES = 0xffff, // what a span's word has room for
+  LOG_MODULE_UNIT = 1,     // the module itself, defined by LOG_STAGE_BEGIN
+  LOG_LONG_SPAN_NS = 500000,
+};
+
+// A pass that has begun and not ended.
+struct log_frame {
+  uint32_t pass, unit;
+  uint64_t start_wall_ns, start_cpu_ns;
+  uint64_t self_ns; // up to the last event
+};
+
+enum log_exit {
+  LOG_NOT_EXITED,
+  LOG_EXITED,
+  LOG_CRASHED,        // and recovered, to exit later
+  LOG_EXIT_UNWATCHED, // a plugin alone may never hear of the exit: lld runs no destructors
+};
+
+struct log_header {
+  uint64_t magic; // written last
+  uint32_t version;
+  uint32_t stop_errno; // why the log ends early; 0 if it does not
+  uint64_t process;    // the same in all logs of one process, and in no other
+  uint32_t pid, tid;   // tid is of the thread in the latest stage
+  uint64_t start_realtime_ns, start_wall_ns;
+
+  // The process's use of resources, as last seen by this log.
+  uint64_t usage_wall_ns, usage_cpu_ns, peak_bytes;
+  uint32_t exit;         // an enum log_exit
+  uint32_t modules_done; // through the code generator
+
+  uint64_t event_cpu_ns; // the thread's CPU clock at its last event
+  uint64_t waited_ns;    // the wall clock less the CPU clock, as of the last pass that began
+  // Written by the supervisor: the thread's CPU clock as last seen from outside. It is all that
+  // tells how long a pass had run when its compiler was killed.
+  uint64_t observed_cpu_ns;
+
+  // Running passes are at 1 to `depth`. Frame 0 takes the time outside any pass.
+  uint64_t depth;
+  struct log_frame frames[1 + LOG_MAX_DEPTH];
+};
+
+static inline uint64_t log_event_wall_ns(const struct log_header *header) {
+  return header->event_cpu_ns + header->waited_ns;
+}
+
+enum log_type {
+  LOG_END = 0,
+  LOG_SWITCH_UNIT,   // the high half is the current unit from here on
+  LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run; the two differ in bit 0 alone
+  LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
+  LOG_PROCESS,       // struct log_process; directory, program
+  LOG_ARGUMENTS,     // the process's arguments, with response files expanded
+  LOG_RESPONSE_FILE, // only in old logs, and skipped
+  LOG_JOB,           // the arguments of clang's front end
+  LOG_LINK,          // struct log_link
+  LOG_PASS,          // struct log_pass; name, pipeline name
+  LOG_STAGE_BEGIN,   // struct log_stage_begin; module identifier, source file, target
+  LOG_UNIT,          // struct log_unit; symbol
+  LOG_SIZE_BEFORE,   // struct log_size
+  LOG_SIZE_AFTER,    // struct log_size
+  LOG_CODE_BYTES,    // struct log_code_bytes
+  LOG_LONG_SPAN,     // struct log_long_span, in addition to the LOG_SPAN
+  LOG_STAGE_END,     // struct log_stage_end
+  LOG_FILE,          // directory, name, and its checksum in hex if the debug information has one
+  LOG_REMARK,        // see struct log_remark
+  LOG_BITCODE,       // the module, as the stage found it
+  LOG_RECIPE,        // words of the recipe that compiles it: see wire/recipe.h
+  LOG_DIGEST,        // struct log_digest
+  LOG_IR_RUN,        // struct log_ir_run
+  LOG_IR,            // see struct log_ir
+  LOG_DUMP,          // struct log_dump; the unit's name, the text
+  LOG_HOST,          // what a JIT calls itself
+  LOG_NAME,          // of the unit just defined: its source name, and its kind of wrapper or ""
+  LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
+  LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
+  LOG_OBJECT_SIZE,   // struct log_object_size
+  LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has read
+};
+// Above, what follows a semicolon or is not a struct is NUL-terminated strings.
+
+#define LOG_MAX_SPAN_NS ((UINT64_C(1) << 40) - 1)
+
+static inline uint64_t log_span_word(enum log_type type, uint32_t pass, uint64_t self_ns) {
+  return self_ns << 24 | (uint64_t)pass << 8 | (uint64_t)type;
+}
+static inline enum log_type log_word_type(uint64_t word) {
+  return (enum log_type)(word & 0xff);
+}
+static inline int log_word_is_span(uint64_t word) {
+  return (word & 0xfe) == LOG_EXTRA_TIME;
+}
+static inline uint32_t log_span_runs(uint64_t word) {
+  return word & 1;
+}
+static inline uint32_t log_span_pass(uint64_t word) {
+  return (word >> 8) & 0xffff;
+}
+static inline uint64_t log_span_ns(uint64_t word) {
+  return word >> 24;
+}
+static inline uint64_t log_padded(uint64_t length) {
+  return (length + 7) & ~UINT64_C(7);
+}
+
+struct log_process {
+  uint32_t llvm_major, llvm_minor, llvm_patch;
+};
+
+// A linker is about to run LTO.
+struct log_link {
+  uint32_t thin_modules;
+};
+
+enum log_pass_kind { LOG_TRANSFORM, LOG_ANALYSIS, LOG_MANAGER };
+
+struct log_pass {
+  uint32_t kind;
+};
+
+enum log_stage { LOG_OPTIMIZER, LOG_CODEGEN };
+
+// What was seen of a stage. Ingest works out the phase and the optimization level from these.
+enum log_fact {
+  LOG_HAS_LEVEL = 1 << 0,
+  LOG_PIPELINE_START = 1 << 1,    // the pipeline is for IR that comes from a front end
+  LOG_PIPELINE_SIMPLIFY = 1 << 2, // it has the simplification part; ThinLTO has only this one
+  LOG_PIPELINE_FULL_LTO = 1 << 3,
+  LOG_IN_LINKER = 1 << 4,
+  LOG_CONTINUES = 1 << 5,   // an earlier stage was on the same module
+  LOG_SIZED_AFTER = 1 << 6, // every function left at the end has a LOG_SIZE_AFTER
+  LOG_SIZED_CODE = 1 << 7,  // every function emitted has a LOG_CODE_BYTES
+  LOG_HAS_LOCATIONS = 1 << 8,
+};
+
+struct log_stage_begin {
+  uint32_t module; // numbered within the process
+  uint32_t thread;
+  uint32_t stage, facts;
+  uint16_t speed_level, size_level;
+};
+
+struct log_stage_end {
+  uint64_t cpu_ns;      // by the kernel's clock, not by adding up spans
+  uint64_t recorder_ns; // the part of that which was the recorder's own bookkeeping
+  uint64_t facts;
+};
+
+enum log_linkage {
+  LOG_EXTERNAL,
+  LOG_LOCAL,
+  LOG_SHARED,       // linkonce or weak: many modules may hold a copy
+  LOG_IMPORTED,     // available_externally: there to be inlined, never emitted
+  LOG_INTERNALIZED, // local now, but not in its source
+  LOG_UNSEEN,       // the host has only told its times
+};
+
+struct log_unit {
+  uint32_t linkage;
+  uint32_t cycle_size; // above 1: the unit is a cycle of the call graph, led by this function
+};
+
+struct log_size {
+  uint32_t unit, instructions, blocks;
+  uint32_t shape; // a hash of the body, which recognizes a local function that LTO has renamed
+};
+
+struct log_code_bytes {
+  uint32_t unit, bytes;
+};
+
+// The sections of the object file that take up memory in the program.
+struct log_object_size {
+  uint64_t code_bytes, read_only_bytes, data_bytes, bss_bytes;
+};
+
+// A call that was inlined. They are numbered within their stage, from 1.
+struct log_inline_site {
+  uint32_t parent;     // the call that was inlined around it, or 0
+  uint32_t file, line; // where the callee is defined
+};
+
+// The bytes that one line has given a function, through one inlined call or, for 0, directly.
+struct log_code_line {
+  uint32_t site, file, line; // with no file, the line is an enum log_no_line
+  uint32_t bytes;
+};
+
+enum log_no_line { LOG_NO_LOCATION, LOG_PADDING };
+
+struct log_long_span {
+  uint64_t start_wall_ns, wall_ns, cpu_ns;
+  uint32_t unit;
+  uint16_t pass, depth;
+};
+
+// As stat() gives it.
+struct log_file_identity {
+  uint64_t device, inode;
+};
+
+struct log_place {
+  uint32_t file, line, column; // `file` is 0 if there is no place
+};
+
+// After it come the places of the remark, its arguments and its frames. Then texts, each as a
+// varint length and its bytes: the pass, the name, each argument's key and value, each frame's
+// function.
+struct log_remark {
+  uint64_t hotness;
+  uint32_t unit, argument_count;
+  uint16_t frame_count;
+  uint8_t type; // an enum remark_type
+  uint8_t has_hotness;
+  uint32_t unused;
+};
+
+// What a stage made of a function, in a form that is the same in every process.
+struct log_digest {
+  uint64_t value;
+  uint32_t unit, unused;
+};
+
+// A pass has run on a function whose IR is wanted or, if the unit is the module, on all.
+struct log_ir_run {
+  uint32_t pass, unit;
+};
+
+enum log_ir_form { LOG_FORM_IR, LOG_FORM_MIR, LOG_FORM_GONE };
+
+// One instruction, for each in the text that is not debug information. The numbers of an
+// instruction and a block stay the same from one text of a function to the next.
+struct log_mark {
+  uint32_t instruction, block, file, line;
+};
+
+// A function, which may have changed. After it come its marks; then, as strings, the symbols that
+// the pass inlined into it, one on a line, and its text.
+struct log_ir {
+  uint32_t unit;
+  uint32_t pass; // 0 at the start of the stage
+  uint32_t form; // an enum log_ir_form
+  uint32_t blocks, mark_count;
+};
+
+enum log_dump_event {
+  LOG_DUMP_ENTER, // a pass begins, and has no text
+  LOG_DUMP_BEFORE,
+  LOG_DUMP_AFTER,
+  LOG_DUMP_INVALIDATED,
+  LOG_DUMP_START, // of a stage
+};
+
+struct log_dump {
+  uint64_t run;     // counts all passes of the stage that were given a unit, from 1
+  uint64_t cpu_ns;  // after a pass, how long it took
+  uint64_t subject; // what the text is of. If it is empty, it is as it last was
+  uint32_t pass;
+  uint16_t depth;
+  uint8_t event; // an enum log_dump_event
+  uint8_t form;
+};

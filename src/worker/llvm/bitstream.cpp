@@ -1,0 +1,133 @@
+// Remarks to and from LLVM's bitstream format, by LLVM's own reader and writer.
+#include "worker/llvm/worker.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Remarks/Remark.h>
+#include <llvm/Remarks/RemarkParser.h>
+#include <llvm/Remarks/RemarkSerializer.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
+
+using namespace llvm;
+
+namespace {
+
+// LLVM's types are in our order, after its Unknown.
+static_assert(int(remarks::Type::Passed) == REMARK_PASSED + 1 &&
+              int(remarks::Type::AnalysisAliasing) == REMARK_ANALYSIS_ALIASING + 1 &&
+              int(remarks::Type::Failure) == REMARK_FAILURE + 1);
+
+slice ours(StringRef text) {
+  return {text.data() ? text.data() : "", text.size()};
+}
+
+remark_place ours(const std::optional<remarks::RemarkLocation> &place) {
+  return place ? remark_place{ours(place->SourceFilePath), place->SourceLine, place->SourceColumn}
+               : remark_place{};
+}
+
+} // namespace
+
+bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *error) {
+  auto file = MemoryBuffer::getFile(path);
+  if (!file)
+    return error_set(error, "%s", file.getError().message().c_str());
+  // A file may name another in place of holding remarks. Below this folder there is none.
+  auto parser =
+      remarks::createRemarkParserFromMeta(remarks::Format::Bitstream, (*file)->getBuffer(),
+#if LLVM_VERSION_MAJOR < 21
+                                          std::nullopt,
+#endif
+                                          StringRef("/dev/null"));
+  if (!parser)
+    return error_set(error, "%s", toString(parser.takeError()).c_str());
+  for (SmallVector<remark_argument> arguments;; arguments.clear()) {
+    auto next = (*parser)->next();
+    if (!next && next.errorIsA<remarks::EndOfFileError>()) {
+      consumeError(next.takeError());
+      return true;
+    }
+    if (!next)
+      return error_set(error, "%s", toString(next.takeError()).c_str());
+    const remarks::Remark &read = **next;
+    if (read.RemarkType == remarks::Type::Unknown)
+      return error_set(error, "a remark is of no known type");
+    for (const remarks::Argument &argument : read.Args)
+      arguments.push_back({ours(argument.Key), ours(argument.Val), ours(argument.Loc)});
+    remark converted = {remark_type(int(read.RemarkType) - 1),
+                        ours(read.PassName),
+                        ours(read.RemarkName),
+                        ours(read.FunctionName),
+                        ours(read.Loc),
+                        read.Hotness.has_value(),
+                        read.Hotness.value_or(0),
+                        arguments.data(),
+                        arguments.size(),
+                        nullptr,
+                        0};
+    each(&converted);
+  }
+}
+
+struct llvm_bitstream {
+  remarks::StringTable texts;
+  std::unique_ptr<remarks::RemarkSerializer> serializer;
+  std::vector<remarks::Remark> waiting; // before LLVM 22, the texts must all come first
+};
+
+llvm_bitstream *llvm_bitstream_begin() {
+  auto *bitstream = new llvm_bitstream;
+#if LLVM_VERSION_MAJOR >= 22
+  bitstream->serializer =
+      cantFail(remarks::createRemarkSerializer(remarks::Format::Bitstream, outs()));
+#endif
+  return bitstream;
+}
+
+void llvm_bitstream_add(llvm_bitstream *bitstream, const remark *remark) {
+  auto text = [](slice bytes) { return StringRef(bytes.bytes, bytes.length); };
+  auto place = [&](const remark_place &at) -> std::optional<remarks::RemarkLocation> {
+    if (!at.file.bytes)
+      return std::nullopt;
+    return remarks::RemarkLocation{text(at.file), at.line, at.column};
+  };
+  remarks::Remark converted;
+  converted.RemarkType = remarks::Type(remark->type + 1);
+  converted.PassName = text(remark->pass);
+  converted.RemarkName = text(remark->name);
+  converted.FunctionName = text(remark->symbol);
+  converted.Loc = place(remark->place);
+  if (remark->has_hotness)
+    converted.Hotness = remark->hotness;
+  for (const remark_argument &argument : ArrayRef(remark->arguments, remark->argument_count)) {
+    remarks::Argument &added = converted.Args.emplace_back();
+    added.Key = text(argument.key);
+    added.Val = text(argument.value);
+    added.Loc = place(argument.place);
+  }
+  if (bitstream->serializer) {
+    bitstream->serializer->emit(converted);
+  } else {
+    bitstream->texts.internalize(converted);
+    bitstream->waiting.push_back(std::move(converted));
+  }
+}
+
+bool llvm_bitstream_end(llvm_bitstream *bitstream, const char *note, error *error) {
+#if LLVM_VERSION_MAJOR >= 22
+  if (auto &texts = bitstream->serializer->StrTab)
+    texts->add(note);
+#else
+  bitstream->texts.add(note);
+  bitstream->serializer = cantFail(remarks::createRemarkSerializer(
+      remarks::Format::Bitstream, remarks::SerializerMode::Standalone, outs(),
+      std::move(bitstream->texts)));
+  for (const remarks::Remark &remark : bitstream->waiting)
+    bitstream->serializer->emit(remark);
+#endif
+  delete bitstream;
+  outs().flush();
+  std::error_code failure = outs().error();
+  outs().clear_error();
+  return !failure || error_set(error, "%s", failure.message().c_str());
+}

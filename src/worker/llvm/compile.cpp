@@ -1,0 +1,399 @@
+// Compiling a module by a recipe, as a host would.
+#include "capture/llvm/compat.h"
+#include "wire/recipe.h"
+#include "worker/llvm/experiment.h"
+#include "worker/llvm/worker.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/ToolOutputFile.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+
+using namespace llvm;
+
+namespace {
+
+class Recipe {
+public:
+  Recipe(const char *const *words, const adapter *recorder, bool is_replay)
+      : recorder(recorder), is_replay(is_replay) {
+    for (; *words; words++) {
+      auto [key, value] = StringRef(*words).split('=');
+      if (key == "option")
+        options.push_back(value.data());
+      else
+        values[key] = value;
+    }
+  }
+
+  bool has(StringRef key) const { return values.contains(key); }
+  StringRef text(StringRef key) const { return values.lookup(key); }
+
+  template <typename Number> Number number(StringRef key, Number otherwise) const {
+    int64_t value = 0;
+    return text(key).getAsInteger(10, value) ? otherwise : static_cast<Number>(value);
+  }
+
+  template <typename Number> std::optional<Number> maybe(StringRef key) const {
+    return has(key) ? std::optional(number(key, Number())) : std::nullopt;
+  }
+
+  const adapter *recorder;
+  bool is_replay; // the module comes from a recording, and not from a user's file
+  std::vector<const char *> options = {"optscope"}; // for LLVM's command line
+
+private:
+  StringMap<StringRef> values;
+};
+
+Error failure(const Twine &message) {
+  return createStringError(inconvertibleErrorCode(), message);
+}
+
+Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext &context) {
+  SMDiagnostic problem;
+  std::unique_ptr<Module> module = parseIRFile(recipe.text("input"), problem, context);
+  if (!module && problem.getLineNo() > 0)
+    return failure(problem.getFilename() + ":" + Twine(problem.getLineNo()) + ":" +
+                   Twine(problem.getColumnNo() + 1) + ": " + problem.getMessage());
+  if (!module)
+    return failure(problem.getFilename() + ": " + problem.getMessage());
+  std::string broken;
+  raw_string_ostream complaints(broken);
+  if (!recipe.is_replay && verifyModule(*module, &complaints))
+    return failure(recipe.text("input") +
+                   ": its IR is not valid: " + StringRef(broken).split('\n').first);
+  if (!recipe.is_replay && recipe.text("level") != "O0" &&
+      any_of(*module, [](const Function &function) { return function.hasOptNone(); }))
+    errs() << "optscope: warning: functions marked optnone, as clang -O0 marks all, are not "
+              "optimized; make the IR with -O2 -Xclang -disable-llvm-passes\n";
+  return module;
+}
+
+void restore_surroundings(const Recipe &recipe, Module &module) {
+  LLVMContext &context = module.getContext();
+  // The coverage pass writes its notes to the file that the module names.
+  if (NamedMDNode *files = recipe.is_replay ? module.getNamedMetadata("llvm.gcov") : nullptr)
+    for (MDNode *file : files->operands())
+      if (file->getNumOperands())
+        file->replaceOperandWith(0, MDString::get(context, "notes.gcno"));
+  if (recipe.has("identifier"))
+    module.setModuleIdentifier(recipe.text("identifier"));
+  context.setDiscardValueNames(recipe.number("discard_names", false));
+  if (recipe.number("unique_types", false))
+    context.enableDebugTypeODRUniquing();
+  context.setDefaultTargetCPU(recipe.text("default_cpu"));
+  context.setDefaultTargetFeatures(recipe.text("default_features"));
+  context.setDiagnosticsHotnessRequested(recipe.number("hotness", false));
+}
+
+// What the user names wins over what the front end wrote on the functions.
+void retarget_functions(Module &module, bool is_other_cpu, StringRef cpu, StringRef features) {
+  for (Function &function : module) {
+    for (const char *name : {"target-cpu", "tune-cpu", "target-features"})
+      if (is_other_cpu)
+        function.removeFnAttr(name);
+    if (!cpu.empty())
+      function.addFnAttr("target-cpu", cpu);
+    StringRef own = function.getFnAttribute("target-features").getValueAsString();
+    if (!features.empty())
+      function.addFnAttr("target-features", (own + (own.empty() ? "" : ",") + features).str());
+  }
+}
+
+std::string host_features() {
+  SubtargetFeatures features;
+  for (const auto &feature : sys::getHostCPUFeatures())
+    features.AddFeature(feature.first(), feature.second);
+  return features.getString();
+}
+
+TargetOptions target_options(const Recipe &recipe) {
+  TargetOptions options;
+#define X(field) options.field = recipe.number("target." #field, options.field);
+  TARGET_NUMBERS(X)
+#undef X
+#define X(field) options.field = recipe.text("target." #field);
+  TARGET_TEXTS(X)
+#undef X
+  if (options.BBSections == BasicBlockSection::List) // the list is not at hand
+    options.BBSections = BasicBlockSection::None;
+  return options;
+}
+
+Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Module &module) {
+  std::string name(recipe.has("triple") ? recipe.text("triple") : optscope::target_of(module));
+  name = name.empty() ? sys::getDefaultTargetTriple() : name;
+  Triple triple(recipe.has("retarget") ? Triple::normalize(name) : name);
+  std::string problem, cpu(recipe.text("cpu")), features(recipe.text("features"));
+  const Target *target = TargetRegistry::lookupTarget("", triple, problem);
+  if (!target)
+    return failure("LLVM " LLVM_VERSION_STRING " cannot compile for the target '" + name + "'");
+  if (cpu == "native") {
+    cpu = sys::getHostCPUName();
+    features = host_features() + (features.empty() ? "" : ",") + features;
+  }
+  std::unique_ptr<MCSubtargetInfo> known(
+      target->createMCSubtargetInfo(optscope::as_argument(triple), "", ""));
+  if (!cpu.empty() && cpu != "generic" && known && !known->isCPUStringValid(cpu))
+    return failure("the target '" + name + "' has no CPU '" + cpu + "'");
+  std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
+      optscope::as_argument(triple), cpu, features, target_options(recipe),
+      recipe.maybe<Reloc::Model>("relocation"),
+      recipe.has("code_model") ? recipe.maybe<CodeModel::Model>("code_model")
+                               : module.getCodeModel(),
+      recipe.number("codegen_level", CodeGenOptLevel::Default)));
+  if (!machine)
+    return failure("LLVM " LLVM_VERSION_STRING " has no code generator for '" + name + "'");
+  if (recipe.has("large_data_threshold"))
+    machine->setLargeDataThreshold(recipe.number("large_data_threshold", uint64_t()));
+  if (!recipe.is_replay)
+    retarget_functions(
+        module, !cpu.empty() || Triple(optscope::target_of(module)).getArch() != triple.getArch(),
+        cpu, features);
+  if (recipe.has("retarget") || optscope::target_of(module).empty())
+    module.setTargetTriple(optscope::as_argument(triple));
+  if (recipe.has("retarget") || module.getDataLayoutStr().empty())
+    module.setDataLayout(machine->createDataLayout());
+
+  return machine;
+}
+
+std::optional<PGOOptions> profile_options(const Recipe &recipe) {
+  if (!recipe.has("pgo.Action"))
+    return std::nullopt;
+  // What an instrumented program will write is only a name to the compiler.
+  bool writes = recipe.number("pgo.Action", PGOOptions::NoAction) == PGOOptions::IRInstr;
+  PGOOptions options(
+      recipe.text(writes ? "pgo.output" : "file.profile").str(), recipe.text("pgo.cs_output").str(),
+      recipe.text("file.remapping").str(),
+      recipe.text("file.memory_profile").str() BEFORE_22(, vfs::getRealFileSystem()));
+#define X(field) options.field = recipe.number("pgo." #field, options.field);
+  PGO_NUMBERS(X)
+#undef X
+  return options;
+}
+
+OptimizationLevel level_of(const Recipe &recipe) {
+  return StringSwitch<OptimizationLevel>(recipe.text("level"))
+      .Case("O0", OptimizationLevel::O0)
+      .Case("O1", OptimizationLevel::O1)
+      .Case("O3", OptimizationLevel::O3)
+      .Case("Os", OptimizationLevel::Os)
+      .Case("Oz", OptimizationLevel::Oz)
+      .Default(OptimizationLevel::O2);
+}
+
+template <typename Manager> void add_pass(PassBuilder &builder, Manager &manager, StringRef pass) {
+  if constexpr (std::is_same_v<Manager, ModulePassManager>)
+    if (pass == "declare-to-assign") { // by its name, it would run on each function
+      manager.addPass(AssignmentTrackingPass());
+      return;
+    }
+  consumeError(builder.parsePassPipeline(manager, pass));
+}
+
+// The first of them may be the target's own, which it has added here too. A pass that this LLVM
+// cannot make from its name is left out; the check of the result shows if that matters.
+template <typename Manager>
+void add_passes(PassBuilder &builder, Manager &manager, StringRef text) {
+  std::string present;
+  raw_string_ostream out(present);
+  manager.printPipeline(out, [&](StringRef name) {
+    return builder.getPassInstrumentationCallbacks()->getPassNameForClassName(name);
+  });
+  SmallVector<StringRef> passes(split(text, ' '));
+  size_t known = passes.size();
+  while (known &&
+         !StringRef("," + present).ends_with("," + join(ArrayRef(passes).take_front(known), ",")))
+    known--;
+  for (StringRef pass : drop_begin(passes, known))
+    add_pass(builder, manager, pass);
+}
+
+void add_hooks(const Recipe &recipe, PassBuilder &builder) {
+#define X(name)                                                                                    \
+  if (StringRef text = recipe.text("hook." #name); !text.empty())                                  \
+    builder.register##name##EPCallback(                                                            \
+        [&builder, text](auto &manager, auto...) { add_passes(builder, manager, text); });
+  PIPELINE_HOOKS(X)
+#undef X
+}
+
+Expected<ModulePassManager> build_pipeline(const Recipe &recipe, PassBuilder &builder) {
+  StringRef kind = recipe.text("pipeline");
+  OptimizationLevel level = level_of(recipe);
+  if (recipe.has("passes") || kind == "none") {
+    ModulePassManager passes;
+    StringRef text = recipe.has("passes") ? recipe.text("passes") : "no-op-module";
+    if (Error problem = builder.parsePassPipeline(passes, text))
+      return failure("in the list of passes: " + toString(std::move(problem)));
+    return passes;
+  }
+  if (kind == "thin-pre-link")
+    return builder.buildThinLTOPreLinkDefaultPipeline(level);
+  if (kind == "full-pre-link")
+    return builder.buildLTOPreLinkDefaultPipeline(level);
+  if (kind == "thin-lto")
+    return builder.buildThinLTODefaultPipeline(level, nullptr);
+  if (kind == "full-lto")
+    return builder.buildLTODefaultPipeline(level, nullptr);
+  return builder.buildPerModuleDefaultPipeline(level);
+}
+
+Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
+               const TargetLibraryInfoImpl &libraries) {
+  PipelineTuningOptions tuning;
+#define X(field) tuning.field = recipe.number("tuning." #field, tuning.field);
+  TUNING_NUMBERS(X)
+#undef X
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager call_graph;
+  ModuleAnalysisManager modules;
+  PassInstrumentationCallbacks callbacks;
+  StandardInstrumentations standard(module.getContext(), false); // which honours optnone
+  standard.registerCallbacks(callbacks, &modules);
+  PassBuilder builder(&machine, tuning, profile_options(recipe), &callbacks);
+  functions.registerPass([&] { return TargetLibraryAnalysis(libraries); });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  if (recipe.recorder)
+    recipe.recorder->attach_pass_builder(&builder);
+  add_hooks(recipe, builder);
+  Expected<ModulePassManager> pipeline = build_pipeline(recipe, builder);
+  if (!pipeline)
+    return pipeline.takeError();
+  if (recipe.number("names_anonymous", false) && recipe.text("pipeline") == "default")
+    cantFail(builder.parsePassPipeline(*pipeline, "canonicalize-aliases,name-anon-globals"));
+  if (recipe.has("pipeline_file"))
+    consumeError(writeToOutput(recipe.text("pipeline_file"), [&](raw_ostream &file) {
+      pipeline->printPipeline(
+          file, [&](StringRef name) { return callbacks.getPassNameForClassName(name); });
+      return Error::success();
+    }));
+  pipeline->run(module, modules);
+  return Error::success();
+}
+
+// LLVM's writeToOutput() makes a temporary file beside `path`, which the sandbox may not allow.
+Error overwrite(StringRef path, StringRef bytes) {
+  std::error_code problem;
+  raw_fd_ostream file(path, problem);
+  if (!problem) {
+    file << bytes;
+    file.close();
+    problem = file.error();
+    file.clear_error();
+  }
+  return problem ? createFileError(path, problem) : Error::success();
+}
+
+Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine,
+                    const TargetLibraryInfoImpl &libraries) {
+  SmallString<0> code, split_debug_info;
+  raw_svector_ostream out(code), split_out(split_debug_info);
+  {
+    legacy::PassManager passes;
+    passes.add(new TargetLibraryInfoWrapperPass(libraries));
+    bool splits = !machine.Options.MCOptions.SplitDwarfFile.empty();
+    if (machine.addPassesToEmitFile(passes, out, splits ? &split_out : nullptr,
+                                    recipe.text("emit") == "assembly"
+                                        ? CodeGenFileType::AssemblyFile
+                                        : CodeGenFileType::ObjectFile))
+      return failure("LLVM cannot write an object file for this target");
+    passes.run(module);
+  }
+  if (module.getContext().getDiagHandlerPtr()->HasErrors)
+    return failure(recipe.text("input") + ": it could not be compiled");
+  return overwrite(recipe.text("output"), code);
+}
+
+// Without a handler, LLVM would exit at the first error, and print the vectorizer's apologies.
+void report(const DiagnosticInfo *diagnostic, void *) {
+  if (diagnostic->getSeverity() == DS_Remark)
+    return;
+  DiagnosticPrinterRawOStream printer(errs());
+  errs() << LLVMContext::getDiagnosticMessagePrefix(diagnostic->getSeverity()) << ": ";
+  diagnostic->print(printer);
+  errs() << '\n';
+}
+
+void start_llvm(const Recipe &recipe) {
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+  InitializeAllAsmPrinters();
+  InitializeAllAsmParsers();
+  for (const char *option : drop_begin(recipe.options)) { // one that is unknown costs only itself
+    const char *words[] = {recipe.options[0], option};
+    cl::ParseCommandLineOptions(2, words, "", &nulls());
+  }
+  if (recipe.recorder)
+    recipe.recorder->attach_codegen();
+}
+
+Error compile_module(const Recipe &recipe, Module &module) {
+  restore_surroundings(recipe, module);
+  auto machine = make_machine(recipe, module);
+  if (!machine)
+    return machine.takeError();
+  (*machine)->setPGOOption(recipe.number("machine_has_pgo", false) ? profile_options(recipe)
+                                                                   : std::nullopt);
+  TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
+                                      SINCE_22(, (*machine)->Options.VecLib));
+  // A module that was only written out still needs one pass, for the recorder to see it.
+  if (recipe.text("pipeline") != "none" || recipe.has("passes") || recipe.text("emit") == "none")
+    if (Error problem = optimize(recipe, module, **machine, libraries))
+      return problem;
+  if (recipe.text("emit") == "none")
+    return Error::success();
+  return generate_code(recipe, module, **machine, libraries);
+}
+
+Error compile(const Recipe &recipe) {
+  start_llvm(recipe);
+  LLVMContext context;
+  context.setDiagnosticHandlerCallBack(report);
+  auto module = read_module(recipe, context);
+  return module ? compile_module(recipe, **module) : module.takeError();
+}
+
+} // namespace
+
+Error optscope::compile_again(const char *const *words, Module &module) {
+  Recipe recipe(words, nullptr, true);
+  start_llvm(recipe);
+  return compile_module(recipe, module);
+}
+
+bool llvm_compile(const char *const *recipe, const adapter *adapter, error *error) {
+  Error problem = compile(Recipe(recipe, adapter, adapter != nullptr));
+  return !problem || error_set(error, "%s", toString(std::move(problem)).c_str());
+}
+
+bool llvm_print_producer(const char *path, error *error) {
+  auto file = errorOrToExpected(MemoryBuffer::getFile(path));
+  auto producer = file ? getBitcodeProducerString(**file) : file.takeError();
+  if (!producer)
+    return error_set(error, "%s: %s", path, toString(producer.takeError()).c_str());
+  return puts(producer->c_str()) >= 0;
+}

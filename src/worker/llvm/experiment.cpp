@@ -1,0 +1,160 @@
+// Running one experiment, and listening to what the passes say of its loop or call.
+#include "worker/llvm/experiment.h"
+
+#include "worker/llvm/worker.h"
+
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/xxhash.h>
+
+using namespace llvm;
+
+namespace optscope {
+namespace {
+
+struct Words {
+  SmallVector<StringRef> all(StringRef key) const {
+    SmallVector<StringRef> values;
+    for (const char *const *word = words; *word; word++)
+      if (auto [name, value] = StringRef(*word).split('='); name == key)
+        values.push_back(value);
+    return values;
+  }
+
+  StringRef last(StringRef key) const { return all(key).empty() ? "" : all(key).back(); }
+
+  unsigned number(StringRef key) const {
+    StringRef text = last(key);
+    return take_number(text);
+  }
+
+  const char *const *words;
+};
+
+// It answers LLVM's questions as the recorder does, so that passes say what they said in the build.
+class Listener : public DiagnosticHandler {
+public:
+  Listener(const Words &words, raw_ostream &report)
+      : place(words.last("at")), root(words.last("root")), callee(words.last("callee")),
+        report(report) {}
+
+  bool isAnyRemarkEnabled() const override { return true; }
+  bool isPassedOptRemarkEnabled(StringRef pass) const override { return is_wanted(pass); }
+
+  bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
+    const auto *remark = dyn_cast<DiagnosticInfoIROptimization>(&diagnostic);
+    if (!remark || !is_wanted(remark->getPassName()))
+      return true;
+    bool is_here = is_at_place(*remark);
+    if (callee.empty() || (is_here && is_on_callee(*remark)))
+      report << "remark\t" << (remark->getFunction().getName() == root) << '\t' << is_here << '\t'
+             << (remark->isPassed()   ? "passed"
+                 : remark->isMissed() ? "missed"
+                                      : "analysis")
+             << '\t' << remark->getRemarkName() << '\t' << xxh3_64bits(remark->getLocationStr())
+             << '\t' << last_field(remark->getMsg());
+    return true;
+  }
+
+private:
+  // The vectorizer leaves out its name on a loop that has a pragma.
+  bool is_wanted(StringRef pass) const {
+    return callee.empty() ? is_contained({"", "loop-vectorize", "loop-idiom", "loop-delete"}, pass)
+                          : pass == "inline";
+  }
+
+  bool is_on_callee(const DiagnosticInfoIROptimization &remark) const {
+    return any_of(remark.getArgs(), [&](const auto &argument) {
+      return argument.Key == "Callee" && argument.Val == callee;
+    });
+  }
+
+  // A library's loop is at the place if it was inlined through a call there.
+  bool is_at_place(const DiagnosticInfoIROptimization &remark) const {
+    DiagnosticLocation own = remark.getLocation();
+    if (!own.isValid())
+      return false;
+    if (own.getLine() == place.line && own.getColumn() == place.column &&
+        place.is_in(own.getRelativePath()))
+      return true;
+    const auto *header = dyn_cast_or_null<BasicBlock>(remark.getCodeRegion());
+    if (!header || !callee.empty())
+      return false;
+    auto leads_there = [&](const DILocation *location) {
+      for (bool is_own = false; location; location = location->getInlinedAt()) {
+        is_own |= location->getLine() == own.getLine() && location->getColumn() == own.getColumn();
+        if (is_own && place.is(location))
+          return true;
+      }
+      return false;
+    };
+    return any_of(*header, [&](const Instruction &at) { return leads_there(at.getDebugLoc()); }) ||
+           any_of(predecessors(header), [&](const BasicBlock *block) {
+             const Instruction *branch = block->getTerminator();
+             return branch &&
+                    (leads_there(branch->getDebugLoc()) || leads_there(start_of_loop(*branch)));
+           });
+  }
+
+  Place place;
+  StringRef root, callee;
+  raw_ostream &report;
+};
+
+SmallVector<Function *> find_all(Module &module, ArrayRef<StringRef> symbols) {
+  SmallVector<Function *> functions;
+  for (StringRef symbol : symbols)
+    if (Function *function = find_function(module, symbol))
+      functions.push_back(function);
+  return functions;
+}
+
+Expected<std::unique_ptr<Module>> load(const Words &words, LLVMContext &context) {
+  SMDiagnostic problem;
+  std::unique_ptr<Module> module = getLazyIRFileModule(words.last("input"), problem, context);
+  if (!module)
+    return createStringError(problem.getMessage());
+  if (words.last("extract").empty()) {
+    if (Error failure = module->materializeAll())
+      return failure;
+    return module;
+  }
+  SmallVector<StringRef> pinned = words.all("pin");
+  pinned.push_back(words.last("root"));
+  auto part = extract(*module, find_all(*module, words.all("keep")), find_all(*module, pinned),
+                      words.number("depth"));
+  if (part)
+    if (Error failure = writeToOutput(words.last("extract"), [&](raw_ostream &file) {
+          WriteBitcodeToFile(**part, file, /*ShouldPreserveUseListOrder=*/true);
+          return Error::success();
+        }))
+      return failure;
+  return part;
+}
+
+Error run(const Words &words, raw_ostream &report) {
+  LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<Listener>(words, report));
+  auto module = load(words, context);
+  if (!module)
+    return module.takeError();
+  if (unsigned detail = words.number("describe"))
+    describe_owner(**module, words.last("root"), Place(words.last("at")), detail > 1, report);
+  for (auto [number, edit] : enumerate(words.all("edit")))
+    if (!apply_edit(**module, edit))
+      report << "idle\t" << number << '\n';
+  return compile_again(words.words, **module);
+}
+
+} // namespace
+} // namespace optscope
+
+bool llvm_experiment(const char *const *words, error *error) {
+  optscope::Words given = {words};
+  Error problem = writeToOutput(given.last("report"),
+                                [&](raw_ostream &report) { return optscope::run(given, report); });
+  return !problem || error_set(error, "%s", toString(std::move(problem)).c_str());
+}

@@ -10,7 +10,6 @@
 
 // A compiler's start varies by this much, as when its libraries are not yet in memory.
 #define START_NOISE_NS 100e6
-#define SMALLEST_CHANGE_NS 20e6
 
 // One compile is reported by itself if its time changes by this factor.
 static const double single_band = 4;
@@ -115,8 +114,7 @@ void front_ends_compare(struct comparison *comparison) {
       times_to_nanoseconds(START_NOISE_NS + scatter * hypot(sqrt(squares), UNKNOWN_SPEED * sum));
   // Only where some modules go and others come, as in a renaming, can noise decide the sign.
   unpaired->change_ns = times_to_nanoseconds(change_of(comparison, unpaired->ns));
-  unpaired->noise_ns =
-      times_to_nanoseconds(SMALLEST_CHANGE_NS + scatter * smaller_side(unpaired->ns));
+  unpaired->noise_ns = times_to_nanoseconds(START_NOISE_NS + scatter * smaller_side(unpaired->ns));
   VECTOR_FREE(&front_ends.all);
   map_free(&front_ends.index);
 }

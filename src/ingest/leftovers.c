@@ -8,7 +8,7 @@
 
 // The root may be a home folder. The search must stay short beside the build, so it gives up after
 // this many files.
-enum { MOST_FILES = 100000, MORE_FOR_EACH_PATH_COMPILED = 100 };
+enum { MOST_FILES = 20000, MORE_FOR_EACH_PATH_COMPILED = 100 };
 
 // A name without a dot may be a program. rustc's output is known by its ".d" file, which has the
 // name that job.c gives the product.

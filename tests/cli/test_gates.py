@@ -273,6 +273,12 @@ def test_a_file_that_was_up_to_date_is_missing_unless_the_recording_kept_it(proj
     judge(project, 0, new="kept.db")
 
 
+def test_a_root_too_large_to_search_proves_no_deletion(project):
+    checkout(project, "old", FILES, COMPILE)
+    checkout(project, "new", {"a.c": SMALL}, f"seq 21000 | xargs touch && {COMPILE}")
+    assert_blocked(project, "unbuilt", "NEW: cannot tell whether b.c is absent")
+
+
 def test_a_crate_that_was_up_to_date(project):
     need_rust()
     build = "cd crate && cargo build -q --release --offline"

@@ -28,6 +28,7 @@ include_directories(src include)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib libmd yaml-0.1
                   yajl libelf libdw)
+pkg_check_modules(UTF8PROC REQUIRED libutf8proc) # its compiler flags are for building the library
 find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})

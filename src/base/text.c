@@ -1,90 +1,81 @@
 #include "base/text.h"
 
+#include "base/simd.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-static bool is_continuation(char byte) {
-  return ((unsigned char)byte & 0xc0) == 0x80;
-}
+#include <utf8proc.h>
 
 uint32_t text_next_character(const char **text) {
-  static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-  const char *bytes = (*text)++;
-  uint32_t first = (unsigned char)bytes[0];
-  if (first < 0xc0 || first > 0xf4)
-    return first;
-  unsigned more = 1U + (first >= 0xe0) + (first >= 0xf0);
-  uint32_t character = first & (0x3fU >> more);
-  for (unsigned i = 1; i <= more; i++) {
-    if (!is_continuation(bytes[i]))
-      return first;
-    character = character << 6 | ((unsigned char)bytes[i] & 0x3fU);
-  }
-  bool surrogate = character >= 0xd800 && character <= 0xdfff;
-  if (character < smallest[more] || character > 0x10ffff || surrogate)
-    return first;
-  *text += more;
-  return character;
+  const unsigned char *bytes = (const unsigned char *)*text;
+  int32_t character;
+  ptrdiff_t length = bytes[0] < 0x80 ? 0 : utf8proc_iterate(bytes, -1, &character);
+  *text += length > 0 ? length : 1;
+  return length > 0 ? (uint32_t)character : bytes[0];
 }
 
 void text_append_character(struct buffer *out, uint32_t character) {
-  static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-  unsigned more = 0U + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-  buffer_append_byte(out, (char)(lead[more] | character >> (6 * more)));
-  while (more--)
-    buffer_append_byte(out, (char)(0x80 | (character >> (6 * more) & 0x3f)));
+  unsigned char *end = (unsigned char *)buffer_reserve(out, 4);
+  out->length += (size_t)utf8proc_encode_char((int32_t)character, end);
 }
 
-typedef signed char block __attribute__((vector_size(16)));
-typedef uint64_t block_halves __attribute__((vector_size(16)));
-
-static inline block block_at(const char *text) {
-  block bytes;
-  memcpy(&bytes, text, sizeof bytes);
-  return bytes;
+size_t text_character_width(uint32_t character) {
+  return character < 0xa0 ? 1 : (size_t)utf8proc_charwidth((int32_t)character);
 }
 
-// The index of the first byte that is not plain, or the size of a block.
-static inline size_t find_stop(block bytes, char first, char second) {
-  block stops = (bytes < ' ') | (bytes == 0x7f) | (bytes == (signed char)first) |
-                (bytes == (signed char)second);
-  uint64_t halves[2];
-  memcpy(halves, &stops, sizeof halves);
-  if (!(halves[0] | halves[1]))
-    return sizeof bytes;
-  return halves[0] ? (size_t)__builtin_ctzll(halves[0]) / 8
-                   : 8 + (size_t)__builtin_ctzll(halves[1]) / 8;
+static inline size_t first_not_plain(simd_bytes bytes, char first, char second) {
+  return simd_first((bytes < ' ') | (bytes == 0x7f) | (bytes == (signed char)first) |
+                    (bytes == (signed char)second));
 }
 
 size_t text_span_plain(const char *text, size_t length, char first, char second) {
-  enum { HALF = sizeof(block) / 2 };
+  enum { HALF = SIMD_BYTES / 2 };
   size_t at = 0;
-  if (length >= HALF && length < sizeof(block)) { // its two ends, which overlap, make a block
-    uint64_t start, end;
-    memcpy(&start, text, HALF);
-    memcpy(&end, text + length - HALF, HALF);
-    at = find_stop((block)(block_halves){start, end}, first, second);
-    return at < HALF ? at : at - (sizeof(block) - length);
-  }
   if (length < HALF) {
     while (at < length && text[at] >= ' ' && text[at] <= '~' && text[at] != first &&
            text[at] != second)
       at++;
     return at;
   }
-  size_t last = length - sizeof(block); // which may overlap the block before it
-  for (; at < last; at += sizeof(block)) {
-    size_t stop = find_stop(block_at(text + at), first, second);
-    if (stop < sizeof(block))
+  if (length < SIMD_BYTES) { // test the first 8 bytes and the last 8, which overlap
+    uint64_t start, end, halves __attribute__((vector_size(16)));
+    memcpy(&start, text, HALF);
+    memcpy(&end, text + length - HALF, HALF);
+    halves = (__typeof__(halves)){start, end};
+    at = first_not_plain((simd_bytes)halves, first, second);
+    return at < HALF ? at : at - (SIMD_BYTES - length);
+  }
+  size_t last = length - SIMD_BYTES; // the last 16 bytes may overlap the 16 before them
+  for (; at < last; at += SIMD_BYTES) {
+    size_t stop = first_not_plain(simd_load(text + at), first, second);
+    if (stop < SIMD_BYTES)
       return at + stop;
   }
-  return last + find_stop(block_at(text + last), first, second);
+  return last + first_not_plain(simd_load(text + last), first, second);
+}
+
+size_t text_width(const char *text) {
+  size_t width = text_span_plain(text, strlen(text), 0, 0);
+  for (text += width; *text;)
+    width += text_character_width(text_next_character(&text));
+  return width;
+}
+
+void text_append_doubling(struct buffer *out, const char *text, char quote) {
+  for (const char *end = text + strlen(text); text < end;) {
+    size_t plain = text_span_plain(text, (size_t)(end - text), quote, quote);
+    buffer_append(out, text, plain);
+    if ((text += plain) == end)
+      break;
+    if (*text == quote)
+      buffer_append_byte(out, quote);
+    text_append_character(out, text_next_character(&text));
+  }
 }
 
 void text_append_utf8(struct buffer *out, const char *text) {
-  while (*text)
-    text_append_character(out, text_next_character(&text));
+  text_append_doubling(out, text, '\0');
 }
 
 bool text_is_utf8(const char *text) {
@@ -137,27 +128,35 @@ void text_append_command(struct buffer *out, const char *const *words, size_t co
   }
 }
 
-// The offset of the character that comes `count` characters after offset `from`.
-static size_t skip_characters(const struct buffer *text, size_t from, size_t count) {
-  while (count--)
-    for (from++; from < text->length && is_continuation(text->bytes[from]);)
-      from++;
-  return from;
+// Advances `*text` past as many characters as fit in `columns`, and returns their width. A
+// combining mark has no width, so it stays with the character before it.
+static size_t skip_columns(const char **text, size_t columns) {
+  size_t used = 0;
+  for (const char *next = *text; *next; *text = next) {
+    size_t width = text_character_width(text_next_character(&next));
+    if (used + width > columns)
+      break;
+    used += width;
+  }
+  return used;
 }
 
 size_t text_shorten(struct buffer *out, size_t start, size_t width) {
-  size_t characters = 0;
-  for (size_t i = start; i < out->length; i++)
-    characters += !is_continuation(out->bytes[i]);
-  if (characters <= width || width < 4)
-    return characters;
-  size_t tail = (width - 3) / 2, head = width - 3 - tail;
-  size_t cut = skip_characters(out, start, head);
-  size_t resume = skip_characters(out, cut, characters - head - tail);
-  memset(out->bytes + cut, '.', 3);
-  memmove(out->bytes + cut + 3, out->bytes + resume, out->length - resume);
-  out->length -= resume - cut - 3;
-  return width;
+  enum { DOTS = 3 };
+  const char *head_end = buffer_string(out) + start;
+  size_t whole = text_width(head_end);
+  if (whole <= width || width <= DOTS)
+    return whole;
+  skip_columns(&head_end, width - DOTS - (width - DOTS) / 2);
+  const char *tail = head_end;
+  size_t dropped = skip_columns(&tail, whole - width + DOTS);
+  if (whole - dropped + DOTS > width) // the cut would go through a wide character
+    dropped += skip_columns(&tail, 2);
+  size_t cut = (size_t)(head_end - out->bytes), tail_length = strlen(tail);
+  memmove(out->bytes + cut + DOTS, tail, tail_length);
+  memset(out->bytes + cut, '.', DOTS);
+  out->length = cut + DOTS + tail_length;
+  return whole - dropped + DOTS;
 }
 
 // Three significant digits, in the largest of four units that are 1,000 apart.
@@ -204,4 +203,18 @@ void text_append_base64(struct buffer *out, const void *data, size_t length) {
 bool text_ends_with(const char *text, const char *suffix) {
   size_t length = strlen(text), suffix_length = strlen(suffix);
   return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+struct slice text_next_line(struct slice *rest) {
+  const char *newline = rest->length ? memchr(rest->bytes, '\n', rest->length) : NULL;
+  struct slice line = {rest->bytes, newline ? (size_t)(newline - rest->bytes) : rest->length};
+  size_t used = line.length + (newline != NULL);
+  if (used)
+    *rest = (struct slice){rest->bytes + used, rest->length - used};
+  return line;
+}
+
+struct slice text_skip_byte_order_mark(struct slice text) {
+  return text_starts_with(text, "\xef\xbb\xbf") ? (struct slice){text.bytes + 3, text.length - 3}
+                                                : text;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/slice.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,6 +13,11 @@ uint32_t text_next_character(const char **text);
 
 void text_append_character(struct buffer *out, uint32_t character);
 
+// The columns that it takes on a terminal: 2 for a wide character such as 漢, and 0 for a combining
+// mark. Control characters count as 1.
+size_t text_character_width(uint32_t character);
+size_t text_width(const char *text);
+
 // The number of leading bytes that are printable ASCII, and neither `first` nor `second`.
 size_t text_span_plain(const char *text, size_t length, char first, char second);
 
@@ -19,6 +25,9 @@ bool text_is_utf8(const char *text);
 
 // Appends `text` as valid UTF-8.
 void text_append_utf8(struct buffer *out, const char *text);
+
+// The same, with each `quote` written twice, as CSV has it between quotes.
+void text_append_doubling(struct buffer *out, const char *text, char quote);
 
 // Appends `text` as valid UTF-8 that is safe on a terminal: control characters, and those that
 // reorder text, become \xNN or \uNNNN.
@@ -28,8 +37,8 @@ void text_append_printable(struct buffer *out, const char *text);
 void text_append_shell_word(struct buffer *out, const char *word);
 void text_append_command(struct buffer *out, const char *const *words, size_t count);
 
-// Shortens the valid UTF-8 from `start` to the end of `out` to `width` characters, by replacing its
-// middle with "...". Returns the number of characters left.
+// Shortens the valid UTF-8 from `start` to the end of `out` to at most `width` columns, by
+// replacing its middle with "...". Returns the width of what is left.
 size_t text_shorten(struct buffer *out, size_t start, size_t width);
 
 // "412 ns", "3.20 ms", "41.0 s"; "12,345"; "3.4 MB".
@@ -48,7 +57,16 @@ __attribute__((nonnull)) static inline const char *text_after(const char *text,
   return text;
 }
 
+static inline bool text_starts_with(struct slice text, const char *prefix) {
+  return text.length >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
+
+// Takes the first line off `rest`, and returns it without its "\n".
+struct slice text_next_line(struct slice *rest);
+
+struct slice text_skip_byte_order_mark(struct slice text); // UTF-8's, if it starts with one
 
 static inline const char *text_plural(int64_t count) {
   return count == 1 ? "" : "s";

@@ -3,9 +3,8 @@
 // the next, or NULL to give the document up; given NULL, it returns NULL.
 #include "formats/yaml_document.h"
 
+#include "base/simd.h"
 #include "base/text.h"
-
-#include <emmintrin.h>
 
 #define INLINE static inline __attribute__((always_inline))
 #define LITERAL(at, text)                                                                          \
@@ -17,29 +16,16 @@ struct scratch {
   char *next, *end;
 };
 
-INLINE __m128i load(const char *at) {
-  return _mm_loadu_si128((const __m128i *)at);
+INLINE simd_bytes word_characters(simd_bytes bytes) {
+  return simd_between(bytes | 0x20, 'a', 'z') | simd_between(bytes, '0', '9') | (bytes == '_');
 }
 
-INLINE __m128i equal(__m128i bytes, char byte) {
-  return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte));
-}
-
-INLINE __m128i between(__m128i bytes, char first, char last) {
-  return _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8((char)(0x80 - first))),
-                        _mm_set1_epi8((char)(0x80 + last - first + 1)));
-}
-
-INLINE __m128i word_characters(__m128i bytes) {
-  __m128i letters = between(_mm_or_si128(bytes, _mm_set1_epi8(0x20)), 'a', 'z');
-  return _mm_or_si128(_mm_or_si128(letters, between(bytes, '0', '9')), equal(bytes, '_'));
-}
-
-// Moves `at` past the bytes for which `test` holds. None holds for the NULs that end the text.
-#define SKIP_WHILE(at, test)                                                                       \
-  for (;; (at) += 16) {                                                                            \
-    __m128i bytes = load(at);                                                                      \
-    unsigned others = (unsigned)_mm_movemask_epi8(test) ^ 0xffffU;                                 \
+// Moves `at` past the bytes that are set in `mask`, an expression of `bytes`. No mask here accepts
+// a NUL, so the NULs that pad the text end every search.
+#define SKIP_WHILE(at, mask)                                                                       \
+  for (;; (at) += SIMD_BYTES) {                                                                    \
+    simd_bytes bytes = simd_load(at);                                                              \
+    unsigned others = simd_bits(mask) ^ 0xffffU;                                                   \
     if (others) {                                                                                  \
       (at) += __builtin_ctz(others);                                                               \
       break;                                                                                       \
@@ -50,7 +36,7 @@ INLINE __m128i word_characters(__m128i bytes) {
 INLINE const char *spaces(const char *at) {
   if (!at || *at != ' ')
     return NULL;
-  SKIP_WHILE(at, equal(bytes, ' '))
+  SKIP_WHILE(at, bytes == ' ')
   return at;
 }
 
@@ -67,8 +53,8 @@ static const char *wide_character(const char *at) {
 INLINE const char *quoted_run(const char *at, char quote) {
   char escape = quote == '"' ? '\\' : quote;
   while (at) {
-    SKIP_WHILE(at, _mm_andnot_si128(_mm_or_si128(equal(bytes, quote), equal(bytes, escape)),
-                                    between(bytes, ' ', '~')))
+    SKIP_WHILE(at, ~((bytes == (signed char)quote) | (bytes == (signed char)escape)) &
+                       simd_between(bytes, ' ', '~'))
     if (*at == quote || *at == escape)
       return at;
     at = wide_character(at);
@@ -116,9 +102,8 @@ INLINE const char *quoted(const char *at, char quote, struct slice *value,
 INLINE const char *plain(const char *at, bool in_flow, struct slice *value) {
   const char *start = at;
   // Both "-./" and "^" are harmless anywhere but as a "-" at the start.
-  SKIP_WHILE(at, _mm_or_si128(
-                     _mm_or_si128(word_characters(bytes), between(bytes, in_flow ? '-' : ',', '/')),
-                     _mm_or_si128(equal(bytes, ' '), equal(bytes, '^'))))
+  SKIP_WHILE(at, word_characters(bytes) | simd_between(bytes, in_flow ? '-' : ',', '/') |
+                     (bytes == ' ') | (bytes == '^'))
   if (at == start || at[-1] == ' ' || *start == '-' || *start == ',')
     return NULL;
   *value = (struct slice){start, (size_t)(at - start)};
@@ -198,7 +183,7 @@ INLINE const char *tag(const char *at, enum remark_type *type) {
 
 INLINE const char *comments(const char *at, bool *found) {
   for (*found = false; at && *at == '#'; at = LITERAL(at, "\n")) {
-    SKIP_WHILE(at, between(bytes, ' ', '~'))
+    SKIP_WHILE(at, simd_between(bytes, ' ', '~'))
     *found = true;
   }
   return at;

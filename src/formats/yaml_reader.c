@@ -1,10 +1,10 @@
 #include "formats/yaml_reader.h"
 
+#include "base/simd.h"
 #include "base/text.h"
 #include "formats/yaml_writer.h"
 
 #include <ctype.h>
-#include <emmintrin.h>
 #include <stdio.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -93,13 +93,12 @@ bool yaml_looks_like_remarks(struct slice head, bool expected) {
 
 static size_t count_lines(const char *at, const char *end) {
   size_t count = 0;
-  while (end - at >= 16) {
-    __m128i sums = _mm_setzero_si128();
-    for (int round = 0; round < 255 && end - at >= 16; round++, at += 16)
-      sums = _mm_sub_epi8(
-          sums, _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('\n')));
-    sums = _mm_sad_epu8(sums, _mm_setzero_si128());
-    count += (size_t)(_mm_cvtsi128_si32(sums) + _mm_extract_epi16(sums, 4));
+  while (end - at >= SIMD_BYTES) {
+    simd_bytes sums = {0}; // each holds at most 127
+    for (int round = 0; round < 127 && end - at >= SIMD_BYTES; round++, at += SIMD_BYTES)
+      sums -= simd_load(at) == '\n';
+    for (int i = 0; i < SIMD_BYTES; i++)
+      count += (size_t)sums[i];
   }
   for (; at < end; at++)
     count += *at == '\n';

@@ -1,18 +1,14 @@
 // It must accept nothing that a JSON parser would refuse or read otherwise.
 #include "ingest/trace_fast.h"
 
+#include "base/simd.h"
 #include "base/text.h"
-
-#include <emmintrin.h>
 
 // The closing quote of a string with nothing unusual in it, or else NULL.
 static inline const char *find_plain_end(const char *at, const char *end) {
-  for (; end - at >= 16; at += 16) {
-    __m128i bytes = _mm_loadu_si128((const void *)at);
-    __m128i stops = _mm_or_si128(_mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')),
-                                 _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                              _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
-    unsigned mask = (unsigned)_mm_movemask_epi8(stops);
+  for (; end - at >= SIMD_BYTES; at += SIMD_BYTES) {
+    simd_bytes bytes = simd_load(at);
+    unsigned mask = simd_bits((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
     if (mask)
       return at[__builtin_ctz(mask)] == '"' ? at + __builtin_ctz(mask) : NULL;
   }

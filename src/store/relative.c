@@ -3,9 +3,9 @@
 #include "store/relative.h"
 
 #include "base/cursor.h"
+#include "base/simd.h"
 #include "wire/log_format.h"
 
-#include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,24 +41,18 @@ static enum tag tag_of(const char *start, const char *at, bool is_mir) {
   }
 }
 
-static __m128i are_between(__m128i bytes, char low, char high) {
-  __m128i above = _mm_sub_epi8(bytes, _mm_set1_epi8(low));
-  return _mm_cmpeq_epi8(_mm_min_epu8(above, _mm_set1_epi8((char)(high - low))), above);
-}
-
-// Copies up to the next tag-like byte, or digit after a line break or a sign; or nearly to the end.
+// Copies bytes until one may need encoding: a byte with the value of a tag, or a digit after "\n"
+// or after one of "!" to ".". It leaves the last 15 bytes of the text to the caller.
 static const char *copy_plain(const char *at, const char *end, unsigned char **to) {
-  while (end - at >= 16) {
-    __m128i bytes = _mm_loadu_si128((const void *)at);
-    __m128i before = _mm_loadu_si128((const void *)(at - 1));
-    __m128i signs = _mm_or_si128(are_between(before, '!', '.'), are_between(before, '\n', '\n'));
-    __m128i stops = _mm_or_si128(_mm_and_si128(are_between(bytes, '0', '9'), signs),
-                                 are_between(bytes, 1, ESCAPE));
-    int length = __builtin_ctz((unsigned)_mm_movemask_epi8(stops) | 1U << 16);
-    _mm_storeu_si128((void *)*to, bytes);
+  while (end - at >= SIMD_BYTES) {
+    simd_bytes bytes = simd_load(at), before = simd_load(at - 1);
+    simd_bytes after_sign = simd_between(before, '!', '.') | (before == '\n');
+    size_t length =
+        simd_first((simd_between(bytes, '0', '9') & after_sign) | simd_between(bytes, 1, ESCAPE));
+    memcpy(*to, &bytes, sizeof bytes);
     *to += length;
     at += length;
-    if (length < 16)
+    if (length < SIMD_BYTES)
       break;
   }
   return at;

@@ -93,6 +93,31 @@ TEST(text_for_people) {
   buffer_free(&text);
 }
 
+// The C library's wcswidth() is the oracle for widths.
+TEST(shortened_text_fits_in_its_columns) {
+  static const char *const pieces[] = {"a", "\u00e9", "e\u0301", "\u6f22", "\u304b\u3099"};
+  assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+  uint64_t seed = 9;
+  for (int i = 0; i < 5000; i++) {
+    struct buffer text = {0};
+    for (size_t count = random_below(&seed, 14); count; count--)
+      buffer_append_string(&text, pieces[random_below(&seed, COUNT_OF(pieces))]);
+    wchar_t wide[64];
+    size_t whole = (size_t)wcswidth(wide, mbstowcs(wide, buffer_string(&text), COUNT_OF(wide)));
+    assert_int_equal(text_width(buffer_string(&text)), whole);
+
+    size_t limit = 4 + random_below(&seed, 20), width = text_shorten(&text, 0, limit);
+    assert_int_equal(wcswidth(wide, mbstowcs(wide, buffer_string(&text), COUNT_OF(wide))), width);
+    if (whole <= limit)
+      assert_int_equal(width, whole);
+    else
+      assert_in_range(width, limit - 1, limit);
+    assert_null(strstr(buffer_string(&text), ".\u0301")); // no mark without its letter
+    assert_null(strstr(buffer_string(&text), ".\u3099"));
+    buffer_free(&text);
+  }
+}
+
 TEST(quoted_commands_split_back_into_their_words) {
   uint64_t seed = 4;
   for (int i = 0; i < 5000; i++) {
@@ -160,6 +185,7 @@ int main(void) {
       cmocka_unit_test(a_map_agrees_with_an_array),
       cmocka_unit_test(any_bytes_become_utf8_and_utf8_stays),
       cmocka_unit_test(text_for_people),
+      cmocka_unit_test(shortened_text_fits_in_its_columns),
       cmocka_unit_test(quoted_commands_split_back_into_their_words),
       cmocka_unit_test(a_command_over_several_lines),
       cmocka_unit_test(paths),

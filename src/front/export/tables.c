@@ -151,15 +151,7 @@ const char *export_build_id(struct arena *arena, struct database *database) {
 
 static void append_text(struct buffer *out, const char *text) {
   buffer_append_byte(out, '"');
-  for (const char *end = text + strlen(text); text < end;) {
-    size_t plain = text_span_plain(text, (size_t)(end - text), '"', '"');
-    buffer_append(out, text, plain);
-    if ((text += plain) == end)
-      break;
-    if (*text == '"')
-      buffer_append_byte(out, '"');
-    text_append_character(out, text_next_character(&text));
-  }
+  text_append_doubling(out, text, '"');
   buffer_append_byte(out, '"');
 }
 

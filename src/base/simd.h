@@ -1,0 +1,52 @@
+// Testing 16 bytes of text at once. The operators of GCC's and clang's vector types work on any
+// processor; simd_bits() alone needs an instruction that they do not offer.
+#pragma once
+
+#include <stddef.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+// Comparing one, as in `bytes == '"'`, gives a mask: -1 where the comparison holds, and else 0.
+// The bytes are signed, so all that are not ASCII are less than ' '.
+typedef signed char simd_bytes __attribute__((vector_size(16)));
+
+enum { SIMD_BYTES = sizeof(simd_bytes) };
+
+// `at` need not be aligned.
+static inline simd_bytes simd_load(const char *at) {
+  simd_bytes bytes;
+  memcpy(&bytes, at, sizeof bytes);
+  return bytes;
+}
+
+// The mask of the bytes from `first` to `last`, which are ASCII. Shifting the range so that it
+// starts at -128 leaves one comparison to make.
+static inline simd_bytes simd_between(simd_bytes bytes, char first, char last) {
+  typedef unsigned char wrapping __attribute__((vector_size(16)));
+  return (simd_bytes)((wrapping)bytes + (unsigned char)(128 - first)) <
+         (signed char)(last - first - 127);
+}
+
+// simd_bits() in plain C.
+static inline unsigned simd_bits_portable(simd_bytes mask) {
+  unsigned bits = 0;
+  for (int i = 0; i < SIMD_BYTES; i++)
+    bits |= (unsigned)(mask[i] < 0) << i;
+  return bits;
+}
+
+// Bit i is set if byte i of the mask is.
+static inline unsigned simd_bits(simd_bytes mask) {
+#ifdef __SSE2__
+  return (unsigned)_mm_movemask_epi8((__m128i)mask);
+#else
+  return simd_bits_portable(mask);
+#endif
+}
+
+// The index of the first byte that is set in the mask, or SIMD_BYTES if none is.
+static inline size_t simd_first(simd_bytes mask) {
+  return (size_t)__builtin_ctz(simd_bits(mask) | 1U << SIMD_BYTES);
+}

@@ -30,12 +30,6 @@ enum outcome outcome_of_remark(const char *pass, const char *name) {
   return OUTCOME_NONE;
 }
 
-const char *outcome_name(enum outcome outcome) {
-  static const char *const names[] = {NULL,       "not-vectorized", "not-inlined", "vectorized",
-                                      "replaced", "unrolled",       "inlined"};
-  return names[outcome];
-}
-
 static const struct remark_argument *find_argument(const struct remark *remark, const char *key) {
   for (size_t i = 0; i < remark->argument_count; i++)
     if (slice_is(remark->arguments[i].key, key))

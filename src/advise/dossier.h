@@ -2,29 +2,11 @@
 #pragma once
 
 #include "model/catalogue.h"
+#include "model/outcome.h"
 #include "model/source.h"
 
-enum outcome {
-  OUTCOME_NONE,
-  OUTCOME_NOT_VECTORIZED,
-  OUTCOME_NOT_INLINED,
-  OUTCOME_VECTORIZED,
-  OUTCOME_REPLACED,
-  OUTCOME_UNROLLED,
-  OUTCOME_INLINED,
-};
-
-// What became of a loop or call, if this remark is the one that tells. `pass` is never "".
+// As outcome_of(), for a remark whose type is not known.
 enum outcome outcome_of_remark(const char *pass, const char *name);
-const char *outcome_name(enum outcome outcome);
-
-static inline bool outcome_is_miss(enum outcome outcome) {
-  return outcome == OUTCOME_NOT_VECTORIZED || outcome == OUTCOME_NOT_INLINED;
-}
-
-static inline bool outcome_is_of_call(enum outcome outcome) {
-  return outcome == OUTCOME_NOT_INLINED || outcome == OUTCOME_INLINED;
-}
 
 enum note_kind {
   NOTE_SITE,    // a loop or a call, with its outcome

@@ -13,7 +13,7 @@
  * that recording.
  *
  * Every function is thread-safe, except that no other call on a session may overlap its closing.
- * None prints or ends the process. None keeps a pointer that it is given, but for a subscriber's.
+ * None prints or ends the process. Arguments are copied, except a subscriber and its data.
  */
 #ifndef OPTSCOPE_H
 #define OPTSCOPE_H
@@ -38,7 +38,7 @@ typedef enum {
   OPTSCOPE_MISUSE,           /* a null or wrong argument, or a call from a subscriber */
   OPTSCOPE_UNSUPPORTED_LLVM, /* there is no adapter for it, or the adapter cannot reach it */
   OPTSCOPE_LLVM_FAILED,      /* LLVM refused the pipeline or could not emit the code */
-  OPTSCOPE_SYSTEM_FAILED,    /* a file, a process or memory could not be had */
+  OPTSCOPE_SYSTEM_FAILED,    /* a system call failed, or memory ran out */
   OPTSCOPE_NOTHING_RECORDED, /* the session saw no pass, so its output was not written */
   OPTSCOPE_TIMING_NOT_STARTED,
   OPTSCOPE_TIMING_ALREADY_STARTED
@@ -54,9 +54,9 @@ enum { OPTSCOPE_COLLECT_REMARKS = 1, OPTSCOPE_COLLECT_IR = 4, OPTSCOPE_COLLECT_B
 
 /* Members that are left zero have their defaults. */
 struct optscope_options {
-  const char *output; /* the recording that closing writes; NULL for none */
+  const char *output; /* the file that optscope_close() writes; NULL for none */
   const char *host;   /* what to call the program; by default its file's name */
-  /* A loaded library that has LLVM linked in and hides it. It must not be stripped. */
+  /* A loaded library that links LLVM statically and does not export it. It must not be stripped. */
   const char *llvm_library;
   unsigned llvm_major; /* needed only where that LLVM lacks LLVMGetVersion() */
   unsigned collect;
@@ -76,7 +76,7 @@ optscope_status optscope_close(optscope_session *session);
  * pipeline or code generator that is already running goes on as it began. */
 optscope_status optscope_set_recording(optscope_session *session, bool on);
 
-/* All that is being collected, for any session or for `optscope record`. */
+/* The OPTSCOPE_COLLECT_ flags in effect, from all sessions and from `optscope record`. */
 unsigned optscope_collecting(optscope_session *session);
 
 /* ---- Compiling */
@@ -94,11 +94,11 @@ optscope_status optscope_emit(optscope_session *session, struct LLVMOpaqueTarget
  * PassInstrumentationCallbacks. Call it once for each, before building a pipeline. */
 optscope_status optscope_attach(optscope_session *session, void *pass_builder);
 
-/* Says that the pipeline that last ran on this thread is done. It is needed only if its callbacks
- * live on, since LLVM gives no other sign. */
+/* Says that the pipeline that last ran on this thread is done. LLVM does not signal that, so call
+ * this if its PassInstrumentationCallbacks are not destroyed right after the run. */
 optscope_status optscope_end_pipeline(optscope_session *session);
 
-/* ---- Names. Give them before the work that they are for. */
+/* ---- Names. Set them before compiling the functions that they name. */
 
 /* `name` is as in the source, such as "fib(int)". `wrapper` is NULL, or a word for the kind of a
  * function that only adapts calls to the one that is named. */
@@ -120,7 +120,7 @@ enum {
   OPTSCOPE_EVENT_INSTRUCTION = 8 /* a machine instruction is being emitted */
 };
 
-/* What does not apply to its kind is zero. Its strings are valid during the call. */
+/* Members that do not apply to `kind` are zero. The strings are valid only during the call. */
 struct optscope_event {
   unsigned kind;
   const char *symbol; /* NULL for a pass on the whole module */
@@ -146,7 +146,7 @@ struct optscope_event {
 typedef void optscope_subscriber(const struct optscope_event *event, void *data);
 
 /* Replaces the session's subscriber, from the next pipeline or code generator on. `kinds` is a sum
- * of OPTSCOPE_EVENT_ values, and 0 unsubscribes. Each kind costs only while it is subscribed. */
+ * of OPTSCOPE_EVENT_ values, and 0 unsubscribes. A kind adds overhead only while subscribed. */
 optscope_status optscope_subscribe(optscope_session *session, unsigned kinds,
                                    optscope_subscriber *subscriber, void *data);
 
@@ -171,7 +171,7 @@ struct optscope_time {
 optscope_status optscope_add_times(optscope_session *session, const char *symbol, bool in_codegen,
                                    const struct optscope_time *times, size_t count);
 
-/* Tells the reader of the recording what it lacks. Equal warnings are shown once. */
+/* Stores a warning, to tell users what the recording lacks. Equal warnings are shown once. */
 optscope_status optscope_add_warning(optscope_session *session, const char *text);
 
 #ifdef __cplusplus

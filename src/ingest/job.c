@@ -36,7 +36,7 @@ static const char *word_after(const string_list *words, const char *prefix) {
   return found;
 }
 
-// Build tools write paths with $PWD in them, which may lead to the root through a link.
+// Build tools write paths with $PWD in them, which may reach the root through a symlink.
 const char *job_shown_path(struct arena *arena, const struct job *job, const char *path) {
   const char *absolute = path_resolve(arena, job->directory, path);
   const char *shown = path_from_root(arena, job->root, absolute);
@@ -49,7 +49,7 @@ const char *job_shown_path(struct arena *arena, const struct job *job, const cha
   return real[0] == '/' ? shown : real;
 }
 
-// clang's driver calls an object that it will link at once "/tmp/NAME-1a2b3c.o".
+// When clang compiles and links in one command, it names the object "/tmp/NAME-1a2b3c.o".
 static bool is_temporary(const char *output, const char *source) {
   const char *name = path_basename(output), *dot = strrchr(name, '.');
   const char *source_name = path_basename(source);
@@ -59,8 +59,8 @@ static bool is_temporary(const char *output, const char *source) {
 }
 
 static void describe_clang(struct arena *arena, struct job *job, const string_list *words) {
-  // The front end's input follows "-x LANGUAGE". The driver's own arguments are all that a clang
-  // with only the plugin gives, and those may name several inputs.
+  // In -cc1 arguments, the input follows "-x LANGUAGE". A clang recorded through the plugin alone
+  // logs only the driver's arguments, which may name several inputs.
   const char *source = "", *output = option(words, "-o", "-");
   bool frontend = option(words, "-triple", NULL) != NULL;
   for (size_t i = 0; frontend && i + 2 < words->count; i++)
@@ -68,8 +68,8 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
       source = words->items[i + 2];
   job->subject = job_shown_path(arena, job, source[0] ? source : output);
   job->is_probe = strcmp(source, "/dev/null") == 0; // as the Linux kernel's build tries flags
-  // With a temporary object, the product is the program's name and a dash: all its sources are
-  // compiled again with it.
+  // A temporary object's name changes with each build. Use -dumpdir instead, which is "PROGRAM-":
+  // the next such command compiles all of that program's sources again.
   bool temporary = frontend && is_temporary(output, source);
   if (temporary)
     output = option(words, "-dumpdir", "-");
@@ -81,7 +81,7 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
   else if (obstacle)
     job->location_advice =
         arena_format(arena,
-                     "With %s, tracking them could change the output: compile with "
+                     "With %s, tracking locations could change the output: compile with "
                      "-gline-tables-only, or record with --force-locations",
                      obstacle);
   job->prepares_lto =
@@ -99,7 +99,7 @@ static void describe_lld(struct arena *arena, struct job *job, const string_list
                         word_after(words, "-cache_path_lto") ||
                         word_after(words, "-lldltocache:") || word_after(words, "/lldltocache:");
   job->whole = !job->uses_lto_cache;
-  job->location_advice = "A link has only those of its inputs: compile them with "
+  job->location_advice = "A link takes locations from its inputs: compile them with "
                          "-gline-tables-only, or record the compiles with --force-locations";
 }
 
@@ -157,7 +157,7 @@ static void describe_other(struct arena *arena, struct job *job, const string_li
   job->product = job_shown_path(arena, job, option(words, "-o", "-"));
 }
 
-// Each run of a script replaces the last.
+// The product is the script, so that `record --update` replaces the script's previous run.
 static void describe_jit(struct arena *arena, struct job *job, const string_list *words) {
   const char *script = NULL;
   VECTOR_FOR_EACH(word, words)
@@ -224,7 +224,7 @@ struct job job_describe(struct arena *arena, const struct logged_process *proces
                     .program = process->program};
   const string_list *words = &process->arguments;
   job.command = quoted(arena, words);
-  // Where the front end is a process of its own, its arguments are the command already.
+  // If clang -cc1 is a process of its own, `command` already holds its arguments.
   if (process->job.count && !word_after(words, "-cc1"))
     job.frontend_command = quoted(arena, &process->job);
   const string_list *own = process->job.count ? &process->job : words;
@@ -242,7 +242,7 @@ static const char *phase_of(const struct job *job, const struct logged_stage *st
   uint32_t facts = stage->begin.facts;
   if (job->is_jit)
     return "jit";
-  // At -O0 a link builds no pipeline to judge by, but it always calls its merged module this.
+  // At -O0, no extension point shows full LTO, but its merged module is always "ld-temp.o".
   if ((facts & LOG_PIPELINE_FULL_LTO) ||
       ((facts & LOG_IN_LINKER) && strcmp(stage->identifier, "ld-temp.o") == 0))
     return "full-lto";
@@ -261,7 +261,7 @@ static const char *opt_level_of(const struct log_stage_begin *begin) {
   return speeds[begin->speed_level];
 }
 
-// "regex.5d1a0c-cgu.03", but in an incremental build only a hash.
+// rustc's identifier is like "regex.5d1a0c-cgu.03". An incremental one is a hash: add the crate.
 const char *job_name_codegen_unit(struct arena *arena, const struct job *job,
                                   const char *identifier) {
   return strstr(identifier, "-cgu.") ? identifier
@@ -292,7 +292,7 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
   } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
     module.name = job->subject;
   } else if (strcmp(module.phase, "thin-lto") == 0) {
-    // The source is as the compiler was given it, in a folder that the link does not know.
+    // The source path is relative to the compile's directory, which is unknown during the link.
     module.object = job_shown_path(arena, job, object_of(arena, identifier));
     module.name = job_shown_path(arena, job, stage->source[0] == '/' ? stage->source : identifier);
   } else if (strcmp(identifier, "-") == 0 || identifier[0] == '<') {

@@ -1,4 +1,4 @@
-// What a compiler's command line says about its work.
+// Interprets a compiler's command line: which compiler it is, what it compiles and what it writes.
 #pragma once
 
 #include "base/arena.h"
@@ -11,12 +11,12 @@ struct job {
   bool is_jit;
   const char *command, *frontend_command; // quoted for a shell; the second may be NULL
   const char *subject;                    // the source, crate or program that it works on
-  const char *product;                    // what it makes, the same in every rebuild
-  bool whole;                             // it compiles all of that, and reuses nothing
-  const char *incremental_cache;          // rustc's, or NULL
+  const char *product; // its output; a rebuild has the same, which `record --update` goes by
+  bool whole;          // it compiles every module of `product`, and takes none from a cache
+  const char *incremental_cache; // rustc's, or NULL
   bool prepares_lto, uses_lto_cache;
   bool drops_result;        // it optimizes, and then writes only the unoptimized IR
-  const char *const *words; // the arguments that all this was read from
+  const char *const *words; // the arguments that this struct was read from
   size_t word_count;
   const char *location_advice; // how to give its remarks source locations, or NULL
   bool is_probe;               // a test that a configure step compiles
@@ -25,7 +25,7 @@ struct job {
 struct job job_describe(struct arena *arena, const struct logged_process *process,
                         const char *root);
 
-// A path that the job was given, as the recording holds it.
+// Converts a path from the job's command line to its stored form, relative to the root if possible.
 const char *job_shown_path(struct arena *arena, const struct job *job, const char *path);
 
 struct job_module {

@@ -1,6 +1,6 @@
-// Leftovers: the sources and build outputs in the root folder that no recorded compiler read or
-// made. When one recording has a module and another lacks it, they tell `diff` whether the file was
-// deleted, or was only up to date.
+// Lists leftovers: the sources and build outputs under the root that no recorded compiler read or
+// wrote. When one recording has a module and another lacks it, they tell `diff` whether the file
+// was deleted, or was only up to date.
 #pragma once
 
 #include "store/writer.h"

@@ -15,7 +15,7 @@ static int64_t store_process(struct store *store, struct arena *arena,
   const struct log_process *llvm = &reader->process.llvm;
   uint64_t last_seen = log_event_wall_ns(header);
   last_seen = header->usage_wall_ns > last_seen ? header->usage_wall_ns : last_seen;
-  // A process that died is known to have used at least what its thread had.
+  // A process that crashed did not log its total, but used at least as much as its thread.
   uint64_t cpu_ns = header->usage_cpu_ns;
   cpu_ns = header->event_cpu_ns > cpu_ns ? header->event_cpu_ns : cpu_ns;
   cpu_ns = header->observed_cpu_ns > cpu_ns ? header->observed_cpu_ns : cpu_ns;
@@ -60,7 +60,7 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
   if (job.is_probe && !ingest->keep_probes) {
     ingest->probes++;
   } else if (reader->process.arguments.count || has_stage) {
-    struct stage_folder folder = {.store = ingest->store,
+    struct stage_ingest stages = {.store = ingest->store,
                                   .remarks = &ingest->remarks,
                                   .inputs = &ingest->inputs,
                                   .reader = reader,
@@ -69,16 +69,16 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
                                   .running = running};
     struct rustc_units units = {0};
     for (; has_stage; has_stage = log_reader_next_stage(reader)) {
-      stage_folder_add(&folder);
+      stage_ingest_add(&stages);
       ingest->modules += !(reader->stage.begin.facts & LOG_CONTINUES);
       if (job.incremental_cache && reader->header.exit == LOG_EXITED && !units.count)
         units = rustc_cache_list(&arena, &job, reader->stage.identifier);
     }
     if (units.count)
-      store_note_all_modules(ingest->store, folder.process, units.names, units.count);
+      store_note_all_modules(ingest->store, stages.process, units.names, units.count);
     if (trace)
-      traces_add_recorded(&ingest->traces, ingest->store, trace, &job, folder.process);
-    stage_folder_free(&folder);
+      traces_add_recorded(&ingest->traces, ingest->store, trace, &job, stages.process);
+    stage_ingest_free(&stages);
   }
   if (trace && ingest->removes_traces)
     unlink(trace);
@@ -127,7 +127,7 @@ void log_ingest_finish(struct log_ingest *ingest) {
         (long long)ingest->stopped, text_plural(ingest->stopped),
         strerror((int)ingest->stop_errno));
   if (ingest->earlier)
-    store_warn(ingest->store, "%lld log%s passed over: the recording had that work already",
+    store_warn(ingest->store, "%lld log%s skipped: the recording had that work already",
                (long long)ingest->earlier, ingest->earlier == 1 ? " was" : "s were");
 }
 
@@ -145,7 +145,7 @@ static const char *describe_frame(struct arena *arena, const struct log_reader *
   const char *symbol = reader->stage.units.items[frame->unit - 1].symbol;
   if (!symbol)
     return arena_format(arena, "%s on %s", pass, module);
-  // There is one line for it: a template's arguments and a function's parameters are left out.
+  // It must fit the status line, so leave out template arguments and parameters.
   struct buffer name = {0};
   if (!names_template(&name, symbol))
     names_source(&name, symbol);

@@ -1,4 +1,4 @@
-// Folding compilers' logs into a store.
+// Ingests compilers' logs (wire/log_format.h) into a store.
 #pragma once
 
 #include "base/arena.h"
@@ -6,23 +6,23 @@
 #include "ingest/log_remarks.h"
 #include "ingest/traces.h"
 
-// All zeros but the first three members and `remarks.sources.skip_text` is a valid start.
+// Set the first three members and `remarks.sources.skip_text`, and zero the rest.
 struct log_ingest {
   struct store *store;
   bool keep_probes;
-  bool removes_traces; // once they are read: see LOG_TRACE_FORMAT
+  bool removes_traces; // delete each -ftime-trace file once it is read
   struct log_remarks remarks;
   struct log_inputs inputs;
   struct traces traces;
   int64_t modules;     // stored so far
-  int64_t probes;      // left out so far
-  int64_t earlier;     // logs passed over because the recording already held their process
+  int64_t probes;      // configure probes skipped so far
+  int64_t earlier;     // logs skipped because the recording already had their process
   int64_t stopped;     // logs that a compiler could not write to their end
   uint32_t stop_errno; // the cause of the last of those
 };
 
-// `running` tells that the log's compiler is still alive. Fails if the file is unreadable or no
-// log. A damaged log gives all that precedes the damage, and a warning in the store.
+// Pass `running` if the log's compiler is still alive. Fails if the file is unreadable or is not a
+// log. Of a damaged log, the part before the damage is stored, with a warning.
 bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
                      struct error *error);
 

@@ -4,16 +4,16 @@
 #include "base/text.h"
 #include "names/julia.h"
 
-// What "jfptr_work_77" and "julia_work_76" have in common.
+// Hashes the part that "jfptr_work_77" and "julia_work_76" have in common: "_work".
 static uint64_t stem_of(const char *symbol) {
   const char *start = strchr(symbol, '_'), *end = strrchr(symbol, '_');
   return start ? map_hash(start, (size_t)(end - start), 0) : 0;
 }
 
-// Julia makes a wrapper right after its function, and gives only the function a name.
+// Julia names only the function. Its jfptr_ wrapper comes right after it, and takes that name.
 static void name_for_julia(struct arena *arena, const struct logged_stage *stage,
                            struct given_name *names) {
-  struct map latest = {0}; // the signatures, by stem
+  struct map latest = {0}; // stem_of() a symbol -> its latest signature
   for (size_t i = 1; i < stage->units.count; i++) {
     const struct logged_unit *unit = &stage->units.items[i];
     const char *signature = unit->name;

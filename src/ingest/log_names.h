@@ -4,6 +4,6 @@
 #include "ingest/job.h"
 #include "names/names.h"
 
-// One for each unit, in the arena; all NULL for a unit whose symbol tells its name.
+// Returns an array in the arena with one item for each unit, all NULL if the JIT gave it no name.
 struct given_name *log_names_of(struct arena *arena, const struct logged_stage *stage,
                                 const struct job *job);

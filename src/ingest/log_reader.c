@@ -19,7 +19,6 @@ static struct logged_unit *unit_numbered(struct logged_stage *stage, uint32_t nu
 }
 
 static void read_strings(struct cursor *payload, string_list *strings) {
-  strings->count = 0;
   while (cursor_left(payload) && !payload->failed)
     VECTOR_PUSH(strings, cursor_string(payload));
 }
@@ -35,7 +34,9 @@ static void read_process_record(struct logged_process *process, enum log_type ty
   } else if (type == LOG_LINK) {
     cursor_read(payload, &process->link, sizeof process->link);
   } else {
-    read_strings(payload, type == LOG_JOB ? &process->job : &process->arguments);
+    string_list *words = type == LOG_JOB ? &process->job : &process->arguments;
+    words->count = 0;
+    read_strings(payload, words);
   }
 }
 
@@ -135,8 +136,7 @@ static bool read_input(struct logged_stage *stage, enum log_type type, struct cu
   if (type == LOG_BITCODE) {
     stage->bitcode = (struct slice){(const char *)payload->at, cursor_left(payload)};
   } else if (type == LOG_RECIPE) {
-    while (cursor_left(payload) && !payload->failed)
-      VECTOR_PUSH(&stage->recipe, cursor_string(payload));
+    read_strings(payload, &stage->recipe);
   } else {
     struct log_digest digest;
     cursor_read(payload, &digest, sizeof digest);
@@ -250,8 +250,8 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   }
 }
 
-// Takes all the spans from here to the next other record. False if there is none that is right.
-static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
+// Reads spans up to the next record of another type. False if the first span is invalid.
+static bool read_span_group(struct log_reader *reader, struct logged_unit *unit) {
   const uint64_t *words = (const uint64_t *)reader->rest.at;
   size_t left = cursor_left(&reader->rest) / sizeof *words;
   const uint64_t *end = words + (left < UINT32_MAX ? left : UINT32_MAX), *word = words;
@@ -262,18 +262,18 @@ static bool read_stretch(struct log_reader *reader, struct logged_unit *unit) {
   if (!unit || !count)
     return false;
   struct logged_stage *stage = &reader->stage;
-  VECTOR_PUSH(&stage->stretches, (struct stretch){words, count, 0});
-  uint32_t index = (uint32_t)stage->stretches.count;
-  *(unit->last_stretch ? &stage->stretches.items[unit->last_stretch - 1].next
-                       : &unit->first_stretch) = index;
-  unit->last_stretch = index;
+  VECTOR_PUSH(&stage->span_groups, (struct span_group){words, count, 0});
+  uint32_t index = (uint32_t)stage->span_groups.count;
+  *(unit->last_group ? &stage->span_groups.items[unit->last_group - 1].next : &unit->first_group) =
+      index;
+  unit->last_group = index;
   reader->rest.at += count * sizeof *words;
   return true;
 }
 
 bool log_reader_next_stage(struct log_reader *reader) {
   struct logged_stage *stage = &reader->stage;
-  stage->units.count = stage->stretches.count = stage->long_spans.count = 0;
+  stage->units.count = stage->span_groups.count = stage->long_spans.count = 0;
   stage->files.count = stage->remarks.count = stage->recipe.count = 0;
   stage->digests.count = stage->ir.count = stage->dumps.count = 0;
   stage->sites.count = stage->code.count = 0;
@@ -290,13 +290,13 @@ bool log_reader_next_stage(struct log_reader *reader) {
     enum log_type type = log_word_type(word);
     if (word == LOG_END)
       break;
-    bool right;
+    bool valid;
     if (log_word_is_span(word)) {
-      right = read_stretch(reader, unit_numbered(stage, unit));
+      valid = read_span_group(reader, unit_numbered(stage, unit));
     } else if (type == LOG_SWITCH_UNIT) {
       rest->at += sizeof word;
       unit = (uint32_t)(word >> 32);
-      right = unit_numbered(stage, unit) != NULL;
+      valid = unit_numbered(stage, unit) != NULL;
     } else if (is_past_limit(type, word >> 32)) {
       reader->damage = "a name or a remark is over the limit of 16 MB";
       break;
@@ -304,9 +304,9 @@ bool log_reader_next_stage(struct log_reader *reader) {
       rest->at += sizeof word;
       struct cursor padded = cursor_take(rest, log_padded(word >> 32));
       struct cursor payload = cursor_take(&padded, word >> 32);
-      right = !rest->failed && read_payload(reader, type, &payload) && !payload.failed;
+      valid = !rest->failed && read_payload(reader, type, &payload) && !payload.failed;
     }
-    if (!right)
+    if (!valid)
       reader->damage = rest->failed ? "the file ends inside a record" : "a record is damaged";
   }
   return stage->units.count != 0;
@@ -329,7 +329,7 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->process.job);
   VECTOR_FREE(&reader->passes);
   VECTOR_FREE(&reader->stage.units);
-  VECTOR_FREE(&reader->stage.stretches);
+  VECTOR_FREE(&reader->stage.span_groups);
   VECTOR_FREE(&reader->stage.long_spans);
   VECTOR_FREE(&reader->stage.files);
   VECTOR_FREE(&reader->stage.remarks);

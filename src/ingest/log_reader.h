@@ -1,5 +1,5 @@
-// Walks the records of a log (see wire/log_format.h) and checks them. A log may be cut short,
-// damaged, or still growing: the reader stops at the first record that is not right.
+// Parses and validates a log (see wire/log_format.h). A log may be truncated, damaged, or still
+// growing: the reader stops at the first invalid record.
 #pragma once
 
 #include "base/cursor.h"
@@ -21,14 +21,14 @@ struct logged_unit {
   const char *symbol;         // NULL for the module
   const char *name, *wrapper; // see LOG_NAME; NULL without one
   struct log_unit info;
-  struct log_size before, after;        // `unit` is 0 in one that was not logged
-  int64_t code_bytes;                   // or UNKNOWN
-  uint32_t first_stretch, last_stretch; // indexes from 1, or 0
+  struct log_size before, after;    // `unit` is 0 in one that was not logged
+  int64_t code_bytes;               // or UNKNOWN
+  uint32_t first_group, last_group; // indexes into `span_groups` plus 1; 0 for none
 };
 
-// Spans in a row, all on one unit. Those of a unit are chained, so that its pairs can be added up
-// without holding those of the whole module in memory.
-struct stretch {
+// Consecutive spans on one unit. A unit's groups form a linked list, so that its time in each pass
+// can be summed without holding the sums for the whole module in memory.
+struct span_group {
   const uint64_t *words;
   uint32_t count, next;
 };
@@ -58,7 +58,7 @@ struct logged_site {
 
 struct logged_code {
   uint32_t unit;
-  struct cursor lines; // struct log_code_line, checked
+  struct cursor lines; // any number of struct log_code_line, already validated
 };
 
 struct logged_stage {
@@ -69,7 +69,7 @@ struct logged_stage {
   bool has_object_size;
   struct log_object_size object_size;
   VECTOR(struct logged_unit) units; // item 0 is unit 1
-  VECTOR(struct stretch) stretches;
+  VECTOR(struct span_group) span_groups;
   VECTOR(struct log_long_span) long_spans;
   VECTOR(struct logged_file) files; // item 0 is file 1
   struct cursor files_read;         // see LOG_FILES_READ
@@ -94,7 +94,7 @@ struct logged_process {
 // Its strings point into the log's bytes.
 struct log_reader {
   struct log_header header;
-  struct logged_process process;     // complete by the first stage, or else by the end
+  struct logged_process process;     // complete once log_reader_next_stage() has been called
   VECTOR(struct logged_pass) passes; // item 0 is pass 1
   struct logged_stage stage;
 
@@ -113,8 +113,8 @@ bool log_reader_start(struct log_reader *reader, const void *bytes, size_t lengt
 // Reads the next stage into `reader->stage`. False if there is none. The last may not have ended.
 bool log_reader_next_stage(struct log_reader *reader);
 
-// The passes that were running when the log was read, outermost first, as far as they make sense
-// in `reader->stage`. Returns their number.
+// How many passes were running when the log was read: header.frames[1] and up, stopping at the
+// first that names an unknown pass or unit.
 size_t log_reader_open_frames(const struct log_reader *reader);
 
 void log_reader_free(struct log_reader *reader);

@@ -5,15 +5,15 @@
 #include "ingest/log_inputs.h"
 #include "ingest/log_remarks.h"
 
-// The time of one pass on the unit at hand.
+// The time of one pass on the current unit.
 struct pass_total {
   uint64_t self_ns;
-  uint64_t runs; // plus one, so that it is 0 only while the pass has no time on the unit
+  uint64_t runs; // the number of runs plus one; 0 until the pass is seen on this unit
   int64_t pass;  // the store's id
 };
 
-// What the stages of one log share. All zeros but the first seven members is a valid start.
-struct stage_folder {
+// State shared by the stages of one log. Set the first seven members, and zero the rest.
+struct stage_ingest {
   struct store *store;
   struct log_remarks *remarks;
   struct log_inputs *inputs;
@@ -22,13 +22,13 @@ struct stage_folder {
   int64_t process;
   bool running;
 
-  VECTOR(struct pass_total) totals; // by the pass's number in the log, less one
-  struct pair_record *pairs;        // of the unit at hand; it has room for one more than `totals`
+  VECTOR(struct pass_total) totals; // item 0 is the log's pass 1
+  struct pair_record *pairs; // the current unit's time in each pass; room for totals.count + 1
   size_t pair_count;
-  uint32_t lto_pass; // the number of the pass that marks a pre-link pipeline
+  uint32_t lto_pass; // the number of NameAnonGlobalPass, which only pre-link pipelines run
 };
 
-// Stores `folder->reader->stage`.
-void stage_folder_add(struct stage_folder *folder);
+// Stores `ingest->reader->stage`.
+void stage_ingest_add(struct stage_ingest *ingest);
 
-void stage_folder_free(struct stage_folder *folder);
+void stage_ingest_free(struct stage_ingest *ingest);

@@ -29,7 +29,7 @@ bool notices_create(const char *folder, struct error *error) {
 
 static const struct {
   enum gap_kind gap;
-  const char *text; // what append_message() fills in is in braces
+  const char *text; // append_message() fills in the {fields}
 } messages[] = {
     [NOTICE_GCC] = {GAP_GCC,
                     "gcc ({name}, {runs}) was not recorded: it does not use LLVM. Build with clang "
@@ -37,7 +37,7 @@ static const struct {
     [NOTICE_NO_ADAPTER] =
         {GAP_COMPILER, "{product} {number} ({subject}, {runs}) was not recorded: this optscope has "
                        "adapters only for LLVM {majors}. Build with one of those; `optscope "
-                       "doctor` lists the compilers that are here"},
+                       "doctor` lists the installed compilers"},
     [NOTICE_ADAPTER_FAILED] = {GAP_COMPILER,
                                "a compiler on LLVM {number} ({runs}) was not recorded: the adapter "
                                "does not fit it ({subject}). " REBUILD},
@@ -61,8 +61,8 @@ static const struct {
          "is not recorded. Build without it, or record there too and use `optscope merge`"},
     [NOTICE_SANDBOX] =
         {GAP_COMPILER,
-         "{name} started {count} program{s} in a sandbox or as another user, out of "
-         "reach of optscope's files or TMPDIR, so no compiler there was recorded. See "
+         "{name} started {count} program{s} in a sandbox or as another user, without "
+         "access to optscope's files or TMPDIR, so no compiler there was recorded. See "
          "`optscope flags --help`"},
     [NOTICE_OTHER_USER] = {GAP_COMPILER,
                            "the build uses {name} ({runs}): compilers that run as another user are "
@@ -80,30 +80,30 @@ static const struct {
     [NOTICE_NO_CODEGEN] =
         {GAP_COMPILER, "the code generator of {subject} ({runs}) was not recorded: the adapter's "
                        "self-check failed. " REBUILD},
-    [NOTICE_NO_HOTNESS] =
-        {NO_GAP,
-         "the remarks of {name} ({runs}) have no hotness, which would change the remarks file that "
-         "it writes itself. Drop that file, or add -fdiagnostics-show-hotness"},
+    [NOTICE_NO_HOTNESS] = {NO_GAP, "the remarks of {name} ({runs}) have no hotness: turning it on "
+                                   "would change the remarks file "
+                                   "that the compiler writes. Drop -fsave-optimization-record, or "
+                                   "add -fdiagnostics-show-hotness"},
     [NOTICE_HOST_THRESHOLD] =
         {GAP_REMARKS, "{name} ({runs}) has a hotness threshold of its own, such as "
                       "-fdiagnostics-hotness-threshold, so colder remarks were not recorded"},
     [NOTICE_FROM_HOST] = {NO_GAP, "{subject}"},
     [NOTICE_NO_JULIA_NAMES] =
         {NO_GAP, "the functions of {subject} ({runs}) are named without their argument "
-                 "types: this Julia's hook for names is not as optscope knows it"},
+                 "types: optscope cannot hook jl_dump_emitted_mi_name in this Julia"},
     [NOTICE_NO_FRONTEND] = {NO_GAP, "the front end of clang ({runs}) was not recorded: {subject}"},
     [NOTICE_DEEP_INLINING] =
         {NO_GAP,
          "{name} ({runs}) inlined calls more than 100 deep, and only some of the inliner's remarks "
          "were recorded there: each would repeat the whole chain of calls"},
-    [NOTICE_STAYED_OUT] =
+    [NOTICE_NOT_PRELOADED] =
         {GAP_COMPILER, "{subject} ({runs}) {hazard}, so optscope stayed out of it, and no compile "
                        "in it or in a program that it started was recorded. If it runs "
                        "compilers, see `optscope flags --help`"},
-    [NOTICE_RUSTC_CACHE_HIT] = {GAP_CACHE,
-                                "rustc took {count} crate{s} whole from its incremental cache, "
-                                "which runs no passes and is "
-                                "not recorded. Set CARGO_INCREMENTAL=0 to compile and record all"},
+    [NOTICE_RUSTC_CACHE_HIT] =
+        {GAP_CACHE,
+         "rustc took {count} crate{s} entirely from its incremental cache: a cached crate runs no "
+         "passes and is not recorded. Set CARGO_INCREMENTAL=0 to compile and record it"},
 };
 
 _Static_assert(COUNT_OF(messages) <= NOTICE_MAX_KINDS, "the board has no slots for the last kind");
@@ -116,8 +116,8 @@ static const char *const hazards[] = {
     [HAZARD_EMULATOR] = "emulates another processor",
 };
 
-// For the last slot of a kind, which follows the warnings of the others.
-#define MESSAGE_OF_THE_REST "other programs ({runs}) had the same trouble as in the warning before"
+// The message of an overflow slot. It is printed after the other warnings of its kind.
+#define OVERFLOW_MESSAGE "other programs ({runs}) had the same problem as in the previous warning"
 
 enum { COMPILES_NAMED = 8 };
 
@@ -136,8 +136,7 @@ static void append_message(struct buffer *text, struct arena *arena, const struc
       {"{runs}", arena_format(arena, "%u run%s", notice->count, plural)},
       {"{majors}", llvm_majors},
   };
-  for (const char *at = notice->identity ? messages[notice->kind].text : MESSAGE_OF_THE_REST;
-       *at;) {
+  for (const char *at = notice->identity ? messages[notice->kind].text : OVERFLOW_MESSAGE; *at;) {
     size_t i = 0;
     while (i < COUNT_OF(fields) && !text_after(at, fields[i][0]))
       i++;
@@ -160,7 +159,7 @@ static struct cursor compiles_of(const struct notice_board *board) {
                      asked < sizeof board->compiles ? asked : sizeof board->compiles);
 }
 
-// Reads on to the next of the compiles that were posted with `notice`. False if there is none.
+// Advances to the next compile that was posted with `notice`. False if there is none.
 static bool next_compile(struct cursor *compiles, const struct notice_board *board,
                          const struct notice *notice, struct missed_compile *missed) {
   while (cursor_left(compiles) && !compiles->failed) {
@@ -198,7 +197,7 @@ static void name_compiles(struct store *store, struct buffer *text,
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice_board *board,
                     const struct notice *notice, const char *llvm_majors) {
-  // An update is meant to keep what is not compiled again.
+  // `record --update` keeps the modules that were not compiled again, so nothing is missing.
   if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_is_update(store))
     return;
   struct buffer text = {0};

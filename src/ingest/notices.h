@@ -1,4 +1,4 @@
-// The notice board of a log folder (see wire/notices.h), from the outside.
+// Creates a log folder's notice board (see wire/notices.h), and turns its notices into warnings.
 #pragma once
 
 #include "store/writer.h"

@@ -8,23 +8,22 @@
 
 #include "binary/sample_set.h"
 
-// What a number may stand for.
-struct perf_readings {
+// The mappings that contain a number, if it is read as an address and as a file offset.
+struct perf_candidates {
   const struct sample_mapping *as_address, *as_offset; // NULL if no mapping fits
-  bool offset_fits_several;                            // of the mapped files
+  bool offset_fits_several; // the offset is inside more than one mapped file
 };
 
-// All zeros but `set` is empty.
+// Set `set`, and zero the rest.
 struct perf_places {
   struct sample_set *set;
   int64_t matched, ambiguous; // offsets without a file: how many fitted one file, and several
 
   VECTOR(struct sample_mapping) mappings;
-  struct map readings; // pointers, by number and file; until the next mapping
-  int64_t
-      offset_votes; // frames that could only be an offset, less those that could only be an address
+  struct map candidates; // (number, file) -> struct perf_candidates *; cleared by a new mapping
+  int64_t offset_votes;  // frames that can only be offsets, minus addresses
   struct {
-    bool is_waiting; // for its callers, to decide what its number is
+    bool is_waiting; // ambiguous: its callers' frames will decide
     struct sample_hit hit;
     struct sampled_file *file;
   } leaf;

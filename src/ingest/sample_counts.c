@@ -7,8 +7,8 @@
 // A sample in a block of this many bytes counts as one run. LLVM looks only at ratios.
 enum { BYTES_PER_RUN = 1024 };
 
-// An interrupt lands an instruction or so after the one that took the time, so a very short block
-// gets its neighbour's samples, and must not be divided by its own length alone.
+// A sample lands an instruction or so after the one that took the time, so a very short block gets
+// its neighbour's samples. Adding this to each block's length damps that error.
 enum { SLACK_BYTES = 8 };
 
 struct estimator {
@@ -16,8 +16,8 @@ struct estimator {
   const struct elf_symbol *symbol;
   const struct placed_hit *hits, *end; // those of the symbol
   source_stack stack;
-  struct map bytes;    // of each line's node
-  struct map contexts; // the node of each frame of probes
+  struct map bytes;    // a line's node number -> its bytes of code
+  struct map contexts; // struct probe_frame * -> its node number
 };
 
 static uint64_t samples_in(const struct estimator *estimator, uint64_t start, uint64_t end) {
@@ -39,9 +39,7 @@ static uint64_t runs_of(uint64_t samples, uint64_t bytes) {
   return (samples * BYTES_PER_RUN + bytes + SLACK_BYTES - 1) / (bytes + SLACK_BYTES);
 }
 
-// ---- By probes
-
-// 0 if a function of the stack has no name or checksum, without which LLVM cannot use it.
+// The tree node for a probe's inline stack. 0 if a function in it lacks a name or a checksum.
 static uint32_t context_of(struct estimator *estimator, struct profile_tree *tree,
                            const struct probe_frame *frame) {
   const struct probe_set *set = &estimator->symbolizer->probes;
@@ -60,7 +58,7 @@ static uint32_t context_of(struct estimator *estimator, struct profile_tree *tre
   return number;
 }
 
-// The copies of a probe add up, as the passes that made them have shared out its runs.
+// Copies of a probe are summed: a pass that duplicates a block divides its runs among the copies.
 static void estimate_probes(struct estimator *estimator, struct profile_tree *tree) {
   const struct elf_symbol *symbol = estimator->symbol;
   for (uint64_t address = symbol->address; address < symbol->address + symbol->size;) {
@@ -80,9 +78,7 @@ static void estimate_probes(struct estimator *estimator, struct profile_tree *tr
   }
 }
 
-// ---- By lines
-
-// The node for the stack at hand, or 0 if DWARF lacks what LLVM would find it by.
+// The node for `estimator->stack`, or 0 if a frame lacks its function, first line or line.
 static uint32_t line_of(struct estimator *estimator, struct profile_tree *tree, uint32_t *copies) {
   const source_stack *stack = &estimator->stack;
   bool is_fs = estimator->symbolizer->named->has_fs_marker;
@@ -101,17 +97,17 @@ static uint32_t line_of(struct estimator *estimator, struct profile_tree *tree, 
     node = (struct profile_node){profile_tree_find(tree, node),
                                  (frame->line - frame->first_line) & 0xffff,
                                  .discriminator = is_fs ? frame->discriminator : plain.base};
-    *copies = !is_fs && plain.duplication ? plain.duplication : 1; // in an unrolled loop
+    *copies = !is_fs && plain.duplication ? plain.duplication : 1; // the unroll factor
   }
   return stack->count ? profile_tree_find(tree, node) : 0;
 }
 
-// With the address map a line ran as often as the hottest block that it is in. Without, its samples
-// are spread over its own bytes once they are all known.
+// With a basic block address map, a line's count is that of its hottest block. Without one, it is
+// the line's samples divided by its bytes.
 static void estimate_lines(struct estimator *estimator, struct profile_tree *tree) {
   const struct elf_symbol *symbol = estimator->symbol;
   struct symbolizer *symbolizer = estimator->symbolizer;
-  struct map samples = {0}; // by node, plus one
+  struct map samples = {0}; // node number -> its samples plus one
   for (uint64_t at = symbol->address, end = at + symbol->size, next; at < end; at = next) {
     next = dwarf_frames_at(&symbolizer->frames, at, &estimator->stack);
     next = next > at && next < end ? next : end;

@@ -1,4 +1,4 @@
-// From samples, which measure time, to estimates of how often each probe and line ran.
+// Estimates from time samples how often each pseudo probe and source line ran.
 #pragma once
 
 #include "binary/symbolize.h"

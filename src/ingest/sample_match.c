@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 struct recorded_function {
-  int64_t id, code_bytes; // the second is 0 if it has no code, or that is unknown
+  int64_t id, code_bytes; // `code_bytes` is 0 if it has no code, or that is unknown
   const char *source;     // the last component of its module's name
-  size_t earlier;         // of the same name, from 1
+  size_t earlier;         // index plus 1 of the previous function with this symbol, or 0
 };
 
 void sample_matcher_start(struct sample_matcher *matcher, struct database *database) {
@@ -56,7 +56,7 @@ static size_t length_of_whole(const char *name) {
   return strlen(name);
 }
 
-// Several modules may have the name: as a static function, or before the linker chose one copy.
+// Picks among the functions with this name: statics of several modules, or copies of an inline.
 static const struct recorded_function *best_of(const struct sample_matcher *matcher,
                                                const char *name, const struct elf_symbol *symbol) {
   const struct recorded_function *best = NULL;
@@ -83,9 +83,9 @@ int64_t sample_matcher_function(const struct sample_matcher *matcher, const char
   return function ? function->id : 0;
 }
 
-struct build_likeness sample_matcher_compare(const struct sample_matcher *matcher,
-                                             const struct elf_file *file) {
-  struct build_likeness likeness = {0};
+struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
+                                          const struct elf_file *file) {
+  struct build_match match = {0};
   struct map split = {0};
   size_t shared = 0, sized = 0;
   VECTOR_FOR_EACH(symbol, &file->symbols)
@@ -98,17 +98,17 @@ struct build_likeness sample_matcher_compare(const struct sample_matcher *matche
     if (!function || !function->code_bytes || !symbol->size ||
         map_get(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0)))
       continue;
-    likeness.compared++;
-    if ((uint64_t)function->code_bytes != symbol->size && !likeness.differing++) {
-      likeness.example = symbol;
-      likeness.example_bytes = function->code_bytes;
+    match.compared++;
+    if ((uint64_t)function->code_bytes != symbol->size && !match.differing++) {
+      match.example = symbol;
+      match.example_bytes = function->code_bytes;
     }
   }
   map_free(&split);
   // A name or two in common, such as `main`, say nothing unless their sizes agree.
   size_t fewest = sized < matcher->names_with_code ? sized : matcher->names_with_code;
-  likeness.in_build = likeness.compared > likeness.differing || 2 * shared > fewest;
-  return likeness;
+  match.in_build = match.compared > match.differing || 2 * shared > fewest;
+  return match;
 }
 
 static size_t common_components(const char *first, const char *second) {
@@ -152,7 +152,7 @@ const char *sample_matcher_path(struct sample_matcher *matcher, const char *path
   bool exists = path[0] == '/' && realpath(path, real);
   if (in_build && !(found = exact_file(matcher, path)) && exists)
     found = exact_file(matcher, real);
-  // Another file of the same name is not this one, if this one is in the tree or the system's.
+  // Match by suffix, unless the path exists under the root or /usr: then it is a different file.
   if (in_build && !found &&
       !(exists && (path_inside(matcher->root, real) || path_inside("/usr", real))))
     found = closest_file(matcher, path);

@@ -19,7 +19,7 @@ struct ingest {
   struct buffer probes;
   struct arena arena;
 
-  // The file at hand.
+  // The file being ingested.
   const char *shown;
   int64_t file, samples;
   bool in_build;
@@ -32,7 +32,7 @@ static void warn(struct ingest *ingest, const char *text) {
           value_integer(ingest->profile), value_text(text));
 }
 
-// A file with next to no samples is not worth a warning.
+// Warns only if at least 1% of all samples are affected.
 static void warn_of_share(struct ingest *ingest, int64_t samples, const char *text) {
   if (samples * 100 >= ingest->total)
     warn(ingest, text);
@@ -46,8 +46,6 @@ static struct value intern(struct ingest *ingest, const char *text) {
                                  value_text(text)));
   return value_id(text ? (int64_t)map_get(&ingest->texts, key) : 0);
 }
-
-// ---- Storing a file's samples
 
 // The block probes of the hit's block, as JSON; NULL if the file has none.
 static const char *describe_probes(struct ingest *ingest, const struct placed_hit *hit,
@@ -173,9 +171,7 @@ static void store_hits(struct ingest *ingest) {
                                ingest->shown));
 }
 
-// ---- Resolving a file
-
-// A time in the future is a wrong clock, and no sign of a change.
+// Whether the file was modified after it was mapped. A time in the future is only a wrong clock.
 static bool has_changed(const struct sampled_file *file) {
   struct stat status;
   if (!file->mapped_ns || stat(file->path, &status) != 0)
@@ -185,18 +181,16 @@ static bool has_changed(const struct sampled_file *file) {
 }
 
 static void compare_with_build(struct ingest *ingest) {
-  struct build_likeness likeness =
-      sample_matcher_compare(&ingest->matcher, ingest->symbolizer->named);
-  ingest->in_build = likeness.in_build;
-  if (likeness.in_build && likeness.differing)
+  struct build_match match = sample_matcher_compare(&ingest->matcher, ingest->symbolizer->named);
+  ingest->in_build = match.in_build;
+  if (match.in_build && match.differing)
     warn(ingest,
          arena_format(&ingest->arena,
                       "%s is not the recorded build's: %zu of %zu functions differ in size (%.200s "
                       "has %llu bytes, and was recorded with %lld), so samples may be on the wrong "
                       "remarks. Record the build that made it",
-                      ingest->shown, likeness.differing, likeness.compared, likeness.example->name,
-                      (unsigned long long)likeness.example->size,
-                      (long long)likeness.example_bytes));
+                      ingest->shown, match.differing, match.compared, match.example->name,
+                      (unsigned long long)match.example->size, (long long)match.example_bytes));
 }
 
 static int by_address(const void *first, const void *second) {
@@ -206,7 +200,7 @@ static int by_address(const void *first, const void *second) {
 
 // `cause` is why there is no symbolizer. perf's own names are then all that there is.
 static void place_hits(struct ingest *ingest, const struct sampled_file *file, const char *cause) {
-  struct map numbers = {0}; // processes that load a file at different addresses share its places
+  struct map numbers = {0}; // merges hits at one place from processes with different load addresses
   ingest->hits.count = 0;
   VECTOR_FOR_EACH(hit, &file->hits) {
     struct placed_hit placed = {SAMPLE_UNKNOWN, NULL, hit->symbol, hit->symbol ? NULL : cause,
@@ -236,7 +230,7 @@ static const char *open_file(struct ingest *ingest, const struct sampled_file *f
                   arena_format(&ingest->arena, "%s; its samples have no lines%s", error.message,
                                file->mapped_ns ? " or functions"
                                                : ". --path-map OLD=NEW says where it is here"));
-    VECTOR_FOR_EACH(hit, &file->hits) // with only names to go by, a `main` must not decide
+    VECTOR_FOR_EACH(hit, &file->hits) // every program has a `main`, so that proves nothing
       ingest->in_build |= hit->symbol && strcmp(hit->symbol, "main") != 0 &&
                           sample_matcher_function(&ingest->matcher, hit->symbol, NULL);
     return UNATTRIBUTED_UNREADABLE;
@@ -291,11 +285,10 @@ void samples_ingest(struct database *database, const struct sample_set *set,
     if ((*file)->hits.count)
       ingest_file(&ingest, *file);
   if (!ingest.matcher.functions.count)
-    warn(&ingest, profile->command
-                      ? "the recording has no build for the samples to rank; make one "
-                        "with `optscope record`, and profile again"
-                      : "the recording has no build for the samples to rank; `optscope "
-                        "import --update` adds them to one");
+    warn(&ingest, profile->command ? "the recording has samples but no build; record one "
+                                     "with `optscope record`, and profile again"
+                                   : "the recording has samples but no build; `optscope import "
+                                     "--update` adds them to a recorded build");
   else if (!ingest.saw_build)
     warn(&ingest, "no sampled program or library is the recorded build's: their functions have "
                   "other names or sizes");

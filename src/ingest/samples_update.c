@@ -1,5 +1,4 @@
-// Adding samples to a finished recording. It is no run of the build, so it goes past
-// store/writer.h.
+// Adds samples to a finished recording. This is not a build, so it bypasses store/writer.h.
 #include "ingest/samples.h"
 
 #include "base/file.h"
@@ -37,7 +36,7 @@ bool samples_update_recording(const char *path, const char *root, bool adds,
     samples_ingest(&database, set, profile);
     database_script(&database, "COMMIT");
     database_close(&database);
-    // PATH.old stays the build before this one.
+    // Make no backup: PATH.old must remain the previous build's recording.
     updated = database_check(&database, error) && publish_file(copy, path, false, error);
   }
   publish_unlock(&lock);

@@ -7,7 +7,7 @@
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 enum { MARK_BYTES = sizeof byte_order_mark - 1, READ_BYTES = 65536 };
 
-// The line break that ends the next line, or NULL if the file has no more.
+// Reads until `pending` holds a whole line, and returns its line break. NULL at the end.
 static char *fill_line(struct text_file *file) {
   struct buffer *pending = &file->pending;
   for (size_t searched = file->start;;) {

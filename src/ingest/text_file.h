@@ -1,5 +1,5 @@
-// What the importers of other tools' text files share: reading lines, and a process to hold what
-// the file gives.
+// Helpers for importing other tools' text files: reading lines, and adding the row of the table
+// `process` that the imported data belongs to.
 #pragma once
 
 #include "base/buffer.h"
@@ -8,12 +8,12 @@
 
 enum { TEXT_LINE_MAX_BYTES = 16 << 20 };
 
-// All zeros but the first two members is a valid start.
+// Set the first two members, and zero the rest.
 struct text_file {
   struct stream *stream;
   const char *name; // as messages call it
-  size_t line;      // the number of the latest, from 1
-  bool is_unended;  // the latest has no line break
+  size_t line;      // the number of the last line read, from 1
+  bool is_unended;  // the last line read had no line break
   const char *failure;
   struct buffer pending;
   size_t start;
@@ -29,6 +29,6 @@ void text_file_end(struct text_file *file, struct store *store);
 // `head` without a BOM and leading blank lines.
 struct slice text_file_opening(struct slice head);
 
-// Adds a process that stands for the file, and that a later import of the same file replaces.
+// Adds the `process` row for an imported file. Importing the same file again replaces it.
 int64_t text_file_add_process(struct store *store, const char *host, const char *subject,
                               int64_t cpu_ns);

@@ -11,15 +11,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
 static const int overridden[] = {SIGPIPE, SIGXFSZ, SIGCHLD};
 
 // A signal sent to our process group, as Ctrl-C is, has reached the command already; one sent to us
-// alone has not. The kernel does not say which it was, and a second SIGINT would stop make from
-// cleaning up. So an idle process stays in the group, and is asked whether it got the signal too.
-_Noreturn static void run_witness(int socket) {
-  prctl(PR_SET_NAME, "signal-witness");
+// alone must be forwarded. The kernel does not say which it was, and a second SIGINT would stop
+// make from cleaning up. So this idle helper stays in the group, and we ask if it got the signal.
+_Noreturn static void run_helper(int socket) {
+  prctl(PR_SET_NAME, "signal-helper");
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
     if (stream != socket)
       close(stream);
@@ -27,40 +27,40 @@ _Noreturn static void run_witness(int socket) {
     sigset_t asked;
     sigemptyset(&asked);
     sigaddset(&asked, number);
-    struct timespec patience = {.tv_nsec = 50 * MILLISECOND}; // the sender may not be through yet
-    bool received = sigtimedwait(&asked, NULL, &patience) == number;
+    struct timespec timeout = {.tv_nsec = 50 * MILLISECOND}; // the signal may still be on its way
+    bool received = sigtimedwait(&asked, NULL, &timeout) == number;
     if (write(socket, &received, 1) != 1)
       break;
   }
   _exit(0);
 }
 
-static void start_witness(struct child *child) {
+static void start_helper(struct child *child) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
     return;
-  child->witness = fork();
-  if (child->witness == 0) {
+  child->helper = fork();
+  if (child->helper == 0) {
     close(sockets[0]);
-    run_witness(sockets[1]);
+    run_helper(sockets[1]);
   }
   close(sockets[1]);
-  child->witness_socket = sockets[0];
+  child->helper_socket = sockets[0];
 }
 
 static bool reached_child(const struct child *child, int number) {
   char question = (char)number;
   bool received = false;
-  return write(child->witness_socket, &question, 1) == 1 &&
-         read(child->witness_socket, &received, 1) == 1 && received &&
+  return write(child->helper_socket, &question, 1) == 1 &&
+         read(child->helper_socket, &received, 1) == 1 && received &&
          getpgid(child->pid) == getpgrp();
 }
 
 void child_prepare(struct child *child) {
-  *child = (struct child){.witness_socket = -1};
+  *child = (struct child){.helper_socket = -1};
   sigemptyset(&child->watched);
-  for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-    sigaddset(&child->watched, passed_on[i]);
+  for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+    sigaddset(&child->watched, forwarded[i]);
   sigaddset(&child->watched, SIGCHLD);
   sigaddset(&child->watched, SIGWINCH);
   sigprocmask(SIG_BLOCK, &child->watched, &child->original_mask);
@@ -83,7 +83,7 @@ _Noreturn static void become_command(const struct child *child, char *const comm
 
 bool child_start(struct child *child, char *const command[], char *const environment[],
                  struct error *error) {
-  start_witness(child); // now, so that it has not seen a signal that the command missed
+  start_helper(child); // not earlier, or it could see a signal that the command missed
   int report[2], cause = 0;
   child->status = W_EXITCODE(126, 0);
   if (pipe2(report, O_CLOEXEC) != 0)
@@ -142,18 +142,18 @@ void child_suspend_self(const struct child *child) {
 }
 
 void child_finish(struct child *child) {
-  if (child->witness_socket >= 0)
-    close(child->witness_socket);
-  if (child->witness > 0) {
-    kill(child->witness, SIGCONT); // it ends when its socket closes, unless it is stopped
-    waitpid(child->witness, NULL, 0);
+  if (child->helper_socket >= 0)
+    close(child->helper_socket);
+  if (child->helper > 0) {
+    kill(child->helper, SIGCONT); // it ends when its socket closes, unless it is stopped
+    waitpid(child->helper, NULL, 0);
   }
 }
 
 int child_mirror_status(int status) {
   if (!WIFSIGNALED(status))
     return WEXITSTATUS(status);
-  prctl(PR_SET_DUMPABLE, 0); // a core of ours would overwrite the command's
+  prctl(PR_SET_DUMPABLE, 0); // our core file would overwrite the command's
   signal(WTERMSIG(status), SIG_DFL);
   raise_unblocked(WTERMSIG(status));
   return 128 + WTERMSIG(status);

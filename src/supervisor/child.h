@@ -1,5 +1,5 @@
-// Running the user's command so that it cannot tell that we are there: it gets our streams, signal
-// mask and dispositions as we got them, and each signal exactly once.
+// Runs the user's command as if optscope were not there. It inherits our streams, and the signal
+// mask and dispositions that we started with, and receives each signal exactly once.
 #pragma once
 
 #include "base/error.h"
@@ -11,12 +11,12 @@
 struct child {
   pid_t pid;
   int status;      // as from wait(), once it has ended
-  uint64_t cpu_ns; // of it and all that it waited for
+  uint64_t cpu_ns; // including the children that it waited for
 
   sigset_t watched, original_mask;
   struct sigaction original_actions[3];
-  pid_t witness;
-  int witness_socket;
+  pid_t helper;
+  int helper_socket;
   bool resume_child; // we stopped it, so we must continue it
 };
 

@@ -1,4 +1,4 @@
-// Finding the compilers on this machine, and asking them what they are.
+// Finds the compilers on PATH and their LLVM versions, for `doctor` and `flags`.
 #pragma once
 
 #include "wire/install.h"
@@ -7,13 +7,13 @@
 struct compiler {
   const char *path;
   const char *host;    // "clang", "lld", "rustc", "opt" or "gcc"
-  const char *version; // of its LLVM, or gcc's own; NULL if it would not say
+  const char *version; // of its LLVM, or gcc's own
   unsigned llvm_major; // 0 for gcc, or if unknown
 };
 
 typedef VECTOR(struct compiler) compiler_list;
 
-// Appends those on the PATH, each file once. This runs each with --version.
+// Appends the compilers on PATH, each file once. This runs each with --version.
 void compilers_find(struct arena *arena, compiler_list *compilers);
 
 // The same for one program, by name or path. Fails if it cannot be run.

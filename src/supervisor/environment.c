@@ -28,7 +28,7 @@ static const char *reachable_libraries(struct environment *environment, struct a
   return symlink(install->folder, link) == 0 || error_from_errno(error, "%s", link) ? link : NULL;
 }
 
-// Ours goes last, since the user's may have to be first. One from an outer `record` is dropped.
+// Our library goes last, since the user's may have to be first. An outer `record`'s is dropped.
 static char *preload_variable(struct arena *arena, const char *libraries) {
   struct buffer text = {0};
   buffer_append_string(&text, "LD_PRELOAD=");

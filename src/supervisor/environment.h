@@ -1,12 +1,12 @@
-// The environment under which compilers are recorded.
+// Builds the environment for a recorded command: ours, plus LD_PRELOAD and OPTSCOPE_LOGS.
 #pragma once
 
 #include "wire/install.h"
 
-// All zeros is one that has not been made.
+// Zero-initialize it before use.
 struct environment {
   char **variables;       // in the arena
-  const char *own_folder; // for a link to the libraries, if one had to be made; or NULL
+  const char *own_folder; // a temporary folder made for a symlink to the libraries, or NULL
 };
 
 // A copy of this process's environment, under which compilers write their logs to `folder`.

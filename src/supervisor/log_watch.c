@@ -36,17 +36,17 @@ static uint64_t thread_cpu_ns(const struct log_header *header) {
   return ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-// A pass that hangs logs nothing, and a killed compiler logs nothing more. So while a compiler is
-// quiet, its CPU time is noted in its log from outside.
+// A pass that hangs logs nothing, and a killed compiler cannot log its time. So while a compiler
+// logs no events, we read its CPU time from /proc and write it into its log's header.
 static void observe(int file, const struct log_header *header, uint64_t now) {
   if (now < log_event_wall_ns(header) + QUIET_NS)
     return;
   uint64_t cpu_ns = thread_cpu_ns(header);
-  // In another PID namespace the number is some other thread's, and will not fit.
+  // In another PID namespace the tid is some other thread's, so reject an impossible time.
   uint64_t most = header->event_cpu_ns + (clock_read(CLOCK_MONOTONIC) - log_event_wall_ns(header));
   if (cpu_ns > header->event_cpu_ns && cpu_ns <= most + QUIET_NS &&
       pwrite(file, &cpu_ns, sizeof cpu_ns, offsetof(struct log_header, observed_cpu_ns)) < 0)
-    return; // then the pass keeps the time that it had
+    return; // harmless: the pass keeps its last known time
 }
 
 static void look_at_live_log(struct log_watch *watch, const char *path, int file,
@@ -57,7 +57,7 @@ static void look_at_live_log(struct log_watch *watch, const char *path, int file
     return;
   uint64_t now = clock_read(CLOCK_MONOTONIC);
   observe(file, header, now);
-  // That the pipeline of a whole module takes long is no news, unless it is stuck at that level.
+  // Find the innermost pass that has run for a second. Ignore module passes that run other passes.
   for (size_t depth = header->depth; depth > 0; depth--) {
     const struct log_frame *frame = &header->frames[depth];
     if (frame->unit == LOG_MODULE_UNIT && depth < header->depth)
@@ -77,7 +77,7 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   int file = open(path, O_RDWR | O_CLOEXEC);
   if (file < 0)
     file = open(path, O_RDONLY | O_CLOEXEC);
-  // The magic number comes after the lock, so without it the lock tells nothing.
+  // The compiler locks the log before it writes the magic number. Until then, unlocked is not done.
   struct log_header header;
   bool begun = file >= 0 && pread(file, &header, sizeof header, 0) == sizeof header &&
                header.magic == LOG_MAGIC;
@@ -95,7 +95,7 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   store_note_log(store, path_basename(path));
   store_commit(store);
   if (watch->outer_folder)
-    nesting_hand_on_log(watch->outer_folder, path, &header);
+    nesting_move_log(watch->outer_folder, path, &header);
   unlink(path);
 }
 
@@ -119,7 +119,7 @@ const char *log_watch_status(struct log_watch *watch) {
                                   (long long)done, text_plural(done));
   if (!watch->slow_path)
     return text;
-  if (watch->described_start_ns != watch->slow_start_ns) { // naming it means reading the whole log
+  if (watch->described_start_ns != watch->slow_start_ns) { // cached: this reads the whole log
     arena_free(&watch->description_arena);
     watch->described_start_ns = watch->slow_start_ns;
     watch->description = log_describe_pass(&watch->description_arena, watch->slow_path,

@@ -1,16 +1,16 @@
-// Keeping up with a folder of logs while the build runs.
+// Polls the log folder while the build runs: ingests finished logs, and makes the status line.
 #pragma once
 
 #include "ingest/log.h"
 
-// All zeros but the first three members is a valid start.
+// Set the first three members, and zero the rest.
 struct log_watch {
   const char *folder;
   struct log_ingest *ingest;
   const char *outer_folder; // see nesting.h; or NULL
 
   // As of the last poll:
-  int64_t live_logs, live_modules; // modules that live logs have finished
+  int64_t live_logs, live_modules; // logs still open, and the modules finished in them
   const char *slow_path;           // the log with the pass that has run longest, if over a second
   size_t slow_depth;
   uint64_t slow_start_ns;

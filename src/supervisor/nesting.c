@@ -13,7 +13,7 @@ const char *nesting_find_outer(void) {
   return folder && folder[0] && access(folder, W_OK) == 0 ? folder : NULL;
 }
 
-// A compiler takes one set of filters. If both runs collect a kind, the inner one's filters hold.
+// A compiler has one set of filters. If both runs collect remarks, or IR, the inner filters win.
 void nesting_add_outer_settings(const char *outer_folder, struct settings *settings) {
   struct settings outer;
   settings_load(outer_folder, &outer);
@@ -33,7 +33,7 @@ void nesting_add_outer_settings(const char *outer_folder, struct settings *setti
   settings->collect |= outer.collect;
 }
 
-// The outer `record` looks for logs at any moment, so a copy gets its name only when it is whole.
+// Across file systems, copy and then rename, so that the outer `record` never sees half a log.
 static bool move_into(struct arena *arena, const char *folder, const char *path) {
   const char *moved = arena_format(arena, "%s/%s", folder, path_basename(path));
   const char *copy = arena_format(arena, "%s.part", moved);
@@ -41,8 +41,7 @@ static bool move_into(struct arena *arena, const char *folder, const char *path)
          (errno == EXDEV && file_copy(path, copy, &(struct error){0}) && rename(copy, moved) == 0);
 }
 
-void nesting_hand_on_log(const char *outer_folder, const char *path,
-                         const struct log_header *header) {
+void nesting_move_log(const char *outer_folder, const char *path, const struct log_header *header) {
   struct arena arena = {0};
   const char *trace = arena_format(&arena, LOG_TRACE_FORMAT, path_folder(&arena, path), header->pid,
                                    (unsigned long long)header->start_wall_ns);

@@ -1,6 +1,6 @@
-// A `record` inside the build of another `record`. A compiler writes its log to one folder only,
-// the inner one's. So the inner `record` has the compilers collect what either wants, stores its
-// own part, and then hands each log on to the outer one.
+// Supports a `record` inside the build of another `record`. A compiler writes its log only to the
+// inner one's folder. So the inner `record` has the compilers collect what either wants, stores its
+// own part, and then moves each log to the outer one's folder.
 #pragma once
 
 #include "wire/log_format.h"
@@ -13,5 +13,4 @@ const char *nesting_find_outer(void);
 void nesting_add_outer_settings(const char *outer_folder, struct settings *settings);
 
 // Moves a log, and its compiler's front-end trace, to the outer `record`.
-void nesting_hand_on_log(const char *outer_folder, const char *path,
-                         const struct log_header *header);
+void nesting_move_log(const char *outer_folder, const char *path, const struct log_header *header);

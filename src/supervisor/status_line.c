@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { LONGEST_TEXT = 1000 }; // a longer write might not be whole
+enum { LONGEST_TEXT = 1000 }; // a longer write might be split
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
@@ -41,7 +41,7 @@ void status_line_show(struct status_line *line, const char *text) {
   buffer_append_string(&line->shown, text);
 
   struct buffer codes = {0};
-  if (!line->rows) { // go down a row, scrolling if on the last, and back up: then the last is free
+  if (!line->rows) { // free the last row: move down (which scrolls at the bottom) and back up
     line->rows = size.ws_row;
     buffer_format(&codes, "\033D\033M" SAVE_CURSOR "\033[1;%ur" RESTORE_CURSOR, line->rows - 1);
   }

@@ -1,15 +1,15 @@
-// A line at the bottom of the terminal. The build writes to the same terminal, unseen by us, so the
-// line is kept out of the region that scrolls and the cursor is always put back.
+// A status line at the bottom of the terminal. The build writes to that terminal directly, so the
+// line is kept out of the scrolling region and the cursor is always put back.
 #pragma once
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
 
-// All zeros is a line that is never shown.
+// A zero-initialized line is disabled.
 struct status_line {
   bool enabled;
-  unsigned rows; // of the terminal when the line was reserved; 0 while it is not
+  unsigned rows; // the terminal's height while the line is shown, else 0
   struct buffer shown;
 };
 
@@ -19,5 +19,5 @@ void status_line_enable(struct status_line *line);
 // Does nothing while this process is in the background.
 void status_line_show(struct status_line *line, const char *text);
 
-// Gives the terminal back. The next status_line_show() takes it again.
+// Clears the line and resets the scrolling region, until the next status_line_show().
 void status_line_hide(struct status_line *line);

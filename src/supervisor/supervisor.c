@@ -26,7 +26,7 @@ struct session {
   struct child child;
   struct install install;
   const char *folder;
-  struct environment environment; // without variables if nothing can be recorded
+  struct environment environment; // its `variables` are NULL if nothing can be recorded
   struct log_ingest ingest;
   struct log_watch watch;
   struct run_record run;
@@ -140,7 +140,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   result->probes = session->ingest.probes;
   if (!finished)
     return SUPERVISOR_FAILED;
-  // A recording of warnings alone is worth having, but not at the price of a real one.
+  // A recording with only warnings is written, unless it would replace an existing recording.
   if (!outcome.modules && (!result->warnings.count || !store_is_first(store)))
     return SUPERVISOR_NOTHING;
   if (store_publish(store, &result->error))

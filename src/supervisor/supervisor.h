@@ -22,7 +22,7 @@ struct supervisor_options {
 enum supervisor_outcome {
   SUPERVISOR_NOT_RUN, // the command could not be started: see `error`
   SUPERVISOR_FAILED,  // it ran, and there is no recording: see `error`
-  SUPERVISOR_NOTHING, // it compiled nothing that was recorded, and the output was left alone
+  SUPERVISOR_NOTHING, // nothing was recorded, and the output file was left alone
   SUPERVISOR_RESCUED, // the output could not be written (see `error`), so `path` is elsewhere
   SUPERVISOR_RECORDED,
 };

@@ -27,7 +27,7 @@ static const char flags_with_value[] =
     "-msmall-data-limit -mtp ";
 
 static const char flags[] =
-    // The job, the preprocessor and diagnostics
+    // The action, the preprocessor and diagnostics
     "-cc1 -emit-obj -S -O* -W* -R* -D* -U* -I* -F* -MP -MV -H -v -w -undef -pthread -pedantic "
     "-pedantic-errors -nostdsysteminc -nostdinc++ -nobuiltininc -sys-header-deps -module-file-deps "
     "--show-includes --system-header-prefix= --no-system-header-prefix= --embed-dir= "
@@ -42,7 +42,7 @@ static const char flags[] =
     "-fvalidate-ast-input-files-content -fmodule-file= -fmodule-map-file= -fmodule-name= "
     "-fprebuilt-module-path= -fmodules-decluse -fmodules-strict-decluse -fimplicit-modules "
     "-fcxx-modules -fskip-odr-check-in-gmf -fmodules-validate-system-headers "
-    // Settings of debug information that is not being made
+    // Debug info options, which do nothing without -g
     "-debugger-tuning= -dwarf-version= -fdebug-compilation-dir= -fdebug-prefix-map= -gno-* "
     "-gstrict-dwarf -gdwarf32 -gdwarf64 -gpubnames -ggnu-pubnames -compress-debug-sections= "
     "--compress-debug-sections= -fsplit-dwarf-inlining -fdwarf-directory-asm -fforce-dwarf-frame "
@@ -121,7 +121,7 @@ static const char languages[] = "c c++ cpp-output c++-cpp-output ";
 static const char architectures[] = "x86_64* i386* i486* i586* i686* aarch64* arm* thumb* riscv* "
                                     "powerpc* ppc* s390x* loongarch* mips* sparc* avr* msp430* ";
 
-// Whether the list has the word that is `head` followed by `tail`.
+// Whether `list` matches the concatenation of `head` and `tail`.
 static bool has_parts(const char *list, struct slice head, struct slice tail) {
   for (const char *end; (end = strchr(list, ' ')); list = end + 1) {
     bool is_prefix = end[-1] == '*' || end[-1] == '=';
@@ -158,7 +158,7 @@ static bool is_harmless(const char *flag) {
   return has(flags, flag);
 }
 
-// The list that the next argument must be in, or NULL if `flag` has none.
+// The list of harmless values for `flag`, or NULL if its value is not checked.
 static const char *values_of(const char *flag) {
   if (strcmp(flag, "-mllvm") == 0)
     return llvm_options;

@@ -1,5 +1,5 @@
-// The arguments of clang's front end that are known to be harmless: with them, tracking source
-// locations changes nothing that clang writes or prints.
+// The allow list of `clang -cc1` arguments. If a compile uses only these ("harmless" ones), making
+// clang track source locations changes nothing that it writes or prints.
 #pragma once
 
 #include <stddef.h>

@@ -22,11 +22,11 @@ bool clang_needs_no_locations(const char *const *arguments, size_t count) {
   return false;
 }
 
-// Plain names for what is known to differ. None of these is in the lists of clang_flags.c, which
-// alone decide.
+// Names, for messages, of features whose output is known to depend on locations. This table decides
+// nothing: the allow lists in clang_flags.c do.
 static const struct {
   const char *start;
-  const char *holding; // what the rest of the argument must hold, or NULL
+  const char *contains; // text that the rest of the argument must contain, or NULL
   const char *obstacle;
 } obstacles[] = {
     // The IR itself is an output.
@@ -48,7 +48,7 @@ static const struct {
     {"-gcodeview", NULL, "CodeView"},
     {"bpfe", NULL, "BPF"},
     {"wasm", NULL, "WebAssembly"},
-    // Options are part of a module's file, and no one can vouch for a plugin.
+    // A C++ module file records the compiler's options, and a plugin may do anything.
     {"-fmodules-cache-path", NULL, "modules"},
     {"-fmodule-output", NULL, "modules"},
     {"-fpass-plugin=", NULL, "a pass plugin"},
@@ -61,7 +61,7 @@ const char *clang_obstacle_to_locations(const char *const *arguments, size_t cou
       if (arguments[i][0] != '-' && strcmp(arguments[i - 1], "-triple") != 0)
         continue;
       const char *rest = text_after(arguments[i], obstacles[row].start);
-      if (rest && (!obstacles[row].holding || strstr(rest, obstacles[row].holding)) &&
+      if (rest && (!obstacles[row].contains || strstr(rest, obstacles[row].contains)) &&
           !strstr(rest, "/" ADAPTER_FILE_PREFIX))
         return obstacles[row].obstacle;
     }

@@ -1,5 +1,6 @@
 #include "wire/command.h"
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -71,7 +72,7 @@ void command_free(struct command *command) {
 
 // ---- A program that is started as `ld.so PROGRAM`
 
-// The kernel then takes the loader for the program, and maps no loader for it.
+// In `ld.so PROGRAM` the kernel runs ld.so as the program, so AT_BASE (its loader's address) is 0.
 static bool was_started_by_loader(void) {
   return getauxval(AT_BASE) == 0;
 }
@@ -81,7 +82,7 @@ char *const *command_skip_loader(char *const arguments[]) {
       "--library-path",         "--inhibit-rpath",    "--audit", "--preload", "--argv0",
       "--glibc-hwcaps-prepend", "--glibc-hwcaps-mask"};
   for (arguments += *arguments != NULL; *arguments && text_after(*arguments, "--"); arguments++)
-    for (size_t i = 0; i < sizeof with_value / sizeof *with_value; i++)
+    for (size_t i = 0; i < COUNT_OF(with_value); i++)
       if (arguments[1] && strcmp(*arguments, with_value[i]) == 0) {
         arguments++;
         break;
@@ -93,7 +94,7 @@ void command_program(char path[PATH_MAX]) {
   struct command command;
   if (was_started_by_loader() && read_from_kernel(&command)) {
     const char *program = *command_skip_loader(command.arguments);
-    if (!program || !realpath(program, path)) // the process may have left that folder
+    if (!program || !realpath(program, path)) // fails for a relative path after chdir()
       snprintf(path, PATH_MAX, "%s", program ? program : "");
     command_free(&command);
     return;
@@ -104,8 +105,8 @@ void command_program(char path[PATH_MAX]) {
 
 // ---- Response files
 
-// rustc reads a word from each line. LLVM's tools use the quoting of GNU tools, except for those
-// that stand in for Microsoft's, and unless --rsp-quoting is given outside of a response file.
+// How response files are quoted. rustc has one argument a line. LLVM's tools use GNU quoting, or
+// Windows quoting in clang-cl and lld-link; --rsp-quoting on the command line overrides that.
 static enum word_quoting quoting_of(char *const arguments[]) {
   const char *name = path_basename(arguments[0]), *chosen = NULL;
   if (text_after(name, "rustc") || text_after(name, "clippy-driver"))
@@ -147,13 +148,13 @@ static char *read_response_file(const char *path) {
   return text;
 }
 
-// A response file that is being expanded, and the one that named it.
+// A response file that is being expanded. `outer` is the response file that named it.
 struct open_file {
   struct stat status;
   const struct open_file *outer;
 };
 
-// Reading a pipe would take bytes from the program, and a file that names itself has no end.
+// Only regular files, since reading a pipe would steal the program's input; and no recursion.
 static bool can_expand(const struct open_file *file) {
   for (const struct open_file *outer = file->outer; outer; outer = outer->outer)
     if (outer->status.st_dev == file->status.st_dev && outer->status.st_ino == file->status.st_ino)
@@ -161,8 +162,8 @@ static bool can_expand(const struct open_file *file) {
   return S_ISREG(file->status.st_mode);
 }
 
-// Writes the word or, for "@file", the words in the file. LLVM expands those too, and looks for
-// their files in the working directory. rustc does not.
+// Writes `word` to `out` or, for "@file", the words in that file. LLVM also expands an "@file"
+// inside a response file, relative to the working directory. rustc does not.
 static void expand_word(FILE *out, const char *word, enum word_quoting quoting,
                         const struct open_file *outer) {
   struct open_file file = {.outer = outer};
@@ -199,14 +200,12 @@ bool command_read(struct command *command) {
   return command->bytes && list_arguments(command);
 }
 
-// ---- The file that a command compiles
-
 bool command_is_source_file(const char *word) {
   static const char *const extensions[] = {".c",  ".cc",  ".cpp", ".cxx", ".c++", ".C", ".cppm",
                                            ".cu", ".i",   ".ii",  ".m",   ".mm",  ".f", ".f90",
                                            ".F",  ".F90", ".adb", ".rs",  ".zig", ".ll"};
   const char *extension = word[0] == '-' ? NULL : strrchr(word, '.');
-  for (size_t i = 0; extension && i < sizeof extensions / sizeof *extensions; i++)
+  for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
     if (strcmp(extension, extensions[i]) == 0)
       return true;
   return false;

@@ -1,4 +1,4 @@
-// The program and the arguments of the running process, as the program itself understands them.
+// Finds the running program's path and arguments, as the program itself sees them.
 //
 // `ld.so --library-path lib ./clang @flags` is the program ./clang, with the words in `flags`.
 #pragma once
@@ -26,9 +26,9 @@ void command_program(char path[PATH_MAX]);
 // that it loads, starting with its path. They are empty if it loads none. Allocates nothing.
 char *const *command_skip_loader(char *const arguments[]);
 
-// Judges by the extension.
+// Whether `word` ends in a source file extension, such as ".c" or ".rs".
 bool command_is_source_file(const char *word);
 
-// What to call the work of a compiler or a linker with these arguments: its first source file, or
-// else its output. NULL if they name neither. Allocates nothing.
+// The first source file among a compiler's or linker's arguments, or else the value of -o, or else
+// NULL. Messages use it to name the compile. Allocates nothing.
 const char *command_source(char *const arguments[]);

@@ -1,5 +1,6 @@
 #include "wire/compiler_names.h"
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "wire/command.h"
@@ -37,7 +38,7 @@ bool compilers_write_code(char *const arguments[]) {
          not_only_preprocessing(arguments);
 }
 
-// A response file that is still unread may hold any flag.
+// A response file that was not expanded could hold any flag.
 static bool has_response_file(char *const arguments[]) {
   for (; *arguments; arguments++)
     if ((*arguments)[0] == '@')
@@ -59,7 +60,7 @@ static bool rustc_compiles(char *const arguments[]) {
 static bool zig_compiles(char *const arguments[]) {
   static const char *const commands[] = {"build", "build-exe", "build-lib", "build-obj",
                                          "cc",    "c++",       "run",       "test"};
-  for (size_t i = 0; arguments[0] && arguments[1] && i < sizeof commands / sizeof *commands; i++)
+  for (size_t i = 0; arguments[0] && arguments[1] && i < COUNT_OF(commands); i++)
     if (strcmp(arguments[1], commands[i]) == 0)
       return true;
   return false;
@@ -95,7 +96,7 @@ bool compilers_is_named(const char *path, const char *name) {
 }
 
 static const struct known_program *find(const char *path) {
-  for (size_t i = 0; i < sizeof known_programs / sizeof *known_programs; i++)
+  for (size_t i = 0; i < COUNT_OF(known_programs); i++)
     if (compilers_is_named(path, known_programs[i].name))
       return &known_programs[i];
   return NULL;
@@ -137,11 +138,11 @@ bool compilers_is_probe(const char *directory, const char *source, const char *o
   static const char *const names[] = {
       "conftest.",          "CMakeCCompilerId.",    "CMakeCXXCompilerId.",
       "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "autocfg_"};
-  for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+  for (size_t i = 0; i < COUNT_OF(folders); i++)
     if (strstr(directory, folders[i]) || strstr(output, folders[i]))
       return true;
   const char *name = path_basename(source);
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+  for (size_t i = 0; i < COUNT_OF(names); i++)
     if (text_after(name, names[i]))
       return true;
   return strcmp(name, "conftest") == 0 ||

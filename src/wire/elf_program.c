@@ -1,11 +1,10 @@
 #include "wire/elf_program.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <link.h>
 #include <unistd.h>
-
-#define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
 // The header of the ELF file that this code is linked into.
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -32,7 +31,7 @@ static const Elf64_Dyn *find_entry(const struct elf_program *program, int64_t ta
 }
 
 static void read_segments(struct elf_program *program, uint64_t offset, size_t count, bool is_64) {
-  count = count < LENGTH_OF(program->segments) ? count : LENGTH_OF(program->segments);
+  count = count < COUNT_OF(program->segments) ? count : COUNT_OF(program->segments);
   if (is_64) {
     program->segment_count =
         read_items(program, offset, program->segments, sizeof(Elf64_Phdr), count);
@@ -50,9 +49,9 @@ static void read_entries(struct elf_program *program, uint64_t offset, bool is_6
   size_t count = 0;
   if (is_64) {
     count = read_items(program, offset, program->entries, sizeof(Elf64_Dyn),
-                       LENGTH_OF(program->entries));
+                       COUNT_OF(program->entries));
   } else {
-    for (Elf32_Dyn small; count < LENGTH_OF(program->entries) &&
+    for (Elf32_Dyn small; count < COUNT_OF(program->entries) &&
                           read_items(program, offset, &small, sizeof small, 1) && small.d_tag;
          offset += sizeof small)
       program->entries[count++] = (Elf64_Dyn){small.d_tag, {small.d_un.d_val}};

@@ -1,7 +1,7 @@
-// Reading what an ELF program needs from the dynamic loader.
+// Reads an ELF program's headers, to learn which loader and libraries it needs.
 //
-// This runs in a process that is about to start that program, so it uses only pread() and the
-// memory in `struct elf_program`. That is too large for a small stack.
+// This runs just before exec, perhaps after vfork(), so it uses only pread() and the memory in
+// `struct elf_program`. That struct is too large for a small stack.
 #pragma once
 
 #include <elf.h>
@@ -11,9 +11,9 @@
 
 struct elf_program {
   int file;
-  bool is_native; // for the same processor and word size as this code
+  bool is_native; // same processor and word size as optscope
   size_t segment_count, entry_count;
-  Elf64_Phdr segments[24]; // those that matter here come early
+  Elf64_Phdr segments[24]; // PT_INTERP, PT_LOAD and PT_DYNAMIC are among the first
   Elf64_Dyn entries[128];
   char text[64 * 1024];
 };
@@ -22,8 +22,8 @@ struct elf_program {
 // file. A program of the other byte order comes out as one without segments.
 bool elf_program_read(struct elf_program *program, int file);
 
-// The path of its dynamic loader, or NULL if it is static or is a loader itself. The text lasts
-// until the next call here.
+// The path of the program's dynamic loader, or NULL if it is static or is itself a loader. The
+// result points into `program->text`, which the next call overwrites.
 const char *elf_program_loader(struct elf_program *program);
 
 bool elf_program_has_soname(const struct elf_program *program);
@@ -36,6 +36,6 @@ bool elf_program_needs_asan(struct elf_program *program);
 // shared LLVM, and cannot start one.
 bool elf_program_may_compile(struct elf_program *program);
 
-// Searches all of `file`, using `program` only for its memory. Returns what follows the first
-// `text`, up to 16 bytes, or NULL.
+// Searches `file` for `text`, with `program` as the buffer. Returns the bytes after the first match
+// (16 of them can be relied on), or NULL.
 const char *elf_program_search(struct elf_program *program, int file, const char *text);

@@ -58,6 +58,6 @@ bool install_find(struct arena *arena, struct install *install, struct error *er
   install->folder = path_resolve(arena, path_folder(arena, program), "../lib/optscope");
   const char *preload = arena_format(arena, "%s/" PRELOAD_FILE, install->folder);
   if (access(preload, R_OK) != 0)
-    return error_from_errno(error, "optscope is not installed whole: %s", preload);
+    return error_from_errno(error, "optscope's installation is incomplete: %s", preload);
   return list_adapters(arena, install, error);
 }

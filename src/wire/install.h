@@ -1,5 +1,4 @@
-// The libraries and workers that were installed, or built, with this program: lib/optscope beside
-// its bin.
+// Finds optscope's own libraries and workers, in ../lib/optscope from the running program.
 #pragma once
 
 #include "base/arena.h"
@@ -8,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// All of it is in the arena.
+// Everything that it points to is in the arena.
 struct install {
   const char *folder;
   const unsigned *majors; // the LLVM majors that have an adapter, oldest first
@@ -22,7 +21,7 @@ bool install_find(struct arena *arena, struct install *install, struct error *er
 // The path of the adapter for an LLVM major, or NULL if there is none.
 const char *install_adapter(struct arena *arena, const struct install *install, unsigned major);
 
-// The same for its worker, which not every major has.
+// The path of the worker program for an LLVM major, or NULL: not every major has one.
 const char *install_worker(struct arena *arena, const struct install *install, unsigned major);
 
 // The worker for a major or, given 0, the newest. NULL, with the error set, if there is none.

@@ -5,6 +5,6 @@
 #define ADAPTER_FILE_PREFIX "optscope-llvm-"
 #define ADAPTER_FILE_FORMAT ADAPTER_FILE_PREFIX "%u.so"
 
-// Runs a pass pipeline for liboptscope. It is not a part of the adapter, because it needs functions
-// of LLVM that a compiler may not have.
+// The library behind optscope_run_passes(). It is separate from the adapter because it needs LLVM
+// functions that a compiler may not export.
 #define PIPELINE_FILE_FORMAT "optscope-pipeline-%u.so"

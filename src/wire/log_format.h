@@ -1,18 +1,18 @@
-// The log: what a compiler writes and `optscope record` folds into the recording.
+// The format of a log: the file that a compiler writes and ingest copies into the recording.
 //
-// A log is one page of header, then records. It is written through a shared mapping, so all of it
-// survives the compiler's death, and the header's stack shows where the compiler was. The writer
-// holds an flock() on the file for as long as it may write.
+// A log is one page of header, then records. It is written through a shared mapping, so it survives
+// a crash of the compiler, and the header's stack shows which passes were running. The writer holds
+// an flock() on the file for as long as it may write.
 //
-// A record is one 64-bit word with its type in the low byte. Spans and unit switches, which are
-// nearly all of a log, are just that word. Any other record has the length of a payload in the high
-// half of the word, and the payload, padded to 8 bytes, after it. The word is written last, and the
-// file is zero beyond the last record, so a reader never sees half of one.
+// A record starts with a 64-bit word that has its type in the low byte. Spans and unit switches,
+// which are nearly all of a log, are just that word. Any other record has the length of a payload
+// in the high half of the word, and the payload, padded to 8 bytes, after it. The word is written
+// last, and the file is zero beyond the last record, so a reader never sees half of one.
 //
 // A *stage* is one run of the optimizer or the code generator on a module. A log holds stages one
-// after another; threads that work at once have a log each. A *unit* is what a pass ran on. Units
-// and source files are numbered within their stage and passes within their log, from 1, in order of
-// definition.
+// after another; concurrent threads have a log each. A *unit* is what a pass runs on: the module, a
+// function or a call graph SCC. A *span* is one run of a pass on a unit. The *host* is the program
+// that uses LLVM. Units and files are numbered from 1 in each stage, and passes in each log.
 #pragma once
 
 #include <stdint.h>
@@ -20,16 +20,16 @@
 // The environment variable that names the folder for logs.
 #define LOG_FOLDER_VARIABLE "OPTSCOPE_LOGS"
 #define LOG_SUFFIX ".optscope-log"
-// clang's -ftime-trace file, which is named by the folder, `pid` and `start_wall_ns` of its log.
+// The path of clang's -ftime-trace file, from the folder and the log's `pid` and `start_wall_ns`.
 #define LOG_TRACE_SUFFIX ".optscope-trace"
 #define LOG_TRACE_FORMAT "%s/%u-%llx" LOG_TRACE_SUFFIX
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 4, // each has only more types of record than the last
+  LOG_VERSION = 4, // each version only adds record types, so older logs can be read
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
-  LOG_MAX_PASSES = 0xffff, // what a span's word has room for
+  LOG_MAX_PASSES = 0xffff, // a span has 16 bits for the pass
   LOG_MODULE_UNIT = 1,     // the module itself, defined by LOG_STAGE_BEGIN
   LOG_LONG_SPAN_NS = 500000,
 };
@@ -38,14 +38,14 @@ enum {
 struct log_frame {
   uint32_t pass, unit;
   uint64_t start_wall_ns, start_cpu_ns;
-  uint64_t self_ns; // up to the last event
+  uint64_t self_ns; // CPU time in this pass itself, up to the last event
 };
 
 enum log_exit {
   LOG_NOT_EXITED,
   LOG_EXITED,
-  LOG_CRASHED,        // and recovered, to exit later
-  LOG_EXIT_UNWATCHED, // a plugin alone may never hear of the exit: lld runs no destructors
+  LOG_CRASHED,        // clang's driver caught the crash and went on to exit
+  LOG_EXIT_UNWATCHED, // loaded without the preload library, the adapter may miss the exit
 };
 
 struct log_header {
@@ -56,18 +56,18 @@ struct log_header {
   uint32_t pid, tid;   // tid is of the thread in the latest stage
   uint64_t start_realtime_ns, start_wall_ns;
 
-  // The process's use of resources, as last seen by this log.
+  // The process's CPU time and peak memory, and when they were last sampled.
   uint64_t usage_wall_ns, usage_cpu_ns, peak_bytes;
   uint32_t exit;         // an enum log_exit
-  uint32_t modules_done; // through the code generator
+  uint32_t modules_done; // how many modules the code generator has finished
 
   uint64_t event_cpu_ns; // the thread's CPU clock at its last event
-  uint64_t waited_ns;    // the wall clock less the CPU clock, as of the last pass that began
-  // Written by the supervisor: the thread's CPU clock as last seen from outside. It is all that
-  // tells how long a pass had run when its compiler was killed.
+  uint64_t waited_ns;    // wall clock minus CPU clock, when the latest pass began
+  // The thread's CPU time, which the supervisor reads from /proc and writes here. Nothing else
+  // tells how long a pass had been running when its compiler was killed.
   uint64_t observed_cpu_ns;
 
-  // Running passes are at 1 to `depth`. Frame 0 takes the time outside any pass.
+  // The running passes are frames[1] to frames[depth]. frames[0] gets the time outside any pass.
   uint64_t depth;
   struct log_frame frames[1 + LOG_MAX_DEPTH];
 };
@@ -78,7 +78,7 @@ static inline uint64_t log_event_wall_ns(const struct log_header *header) {
 
 enum log_type {
   LOG_END = 0,
-  LOG_SWITCH_UNIT,   // the high half is the current unit from here on
+  LOG_SWITCH_UNIT,   // the high half is the unit of the spans that follow
   LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run; the two differ in bit 0 alone
   LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
   LOG_PROCESS,       // struct log_process; directory, program
@@ -96,20 +96,21 @@ enum log_type {
   LOG_STAGE_END,     // struct log_stage_end
   LOG_FILE,          // directory, name, and its checksum in hex if the debug information has one
   LOG_REMARK,        // see struct log_remark
-  LOG_BITCODE,       // the module, as the stage found it
+  LOG_BITCODE,       // the module, as it was when the stage began
   LOG_RECIPE,        // words of the recipe that compiles it: see wire/recipe.h
   LOG_DIGEST,        // struct log_digest
   LOG_IR_RUN,        // struct log_ir_run
   LOG_IR,            // see struct log_ir
   LOG_DUMP,          // struct log_dump; the unit's name, the text
-  LOG_HOST,          // what a JIT calls itself
-  LOG_NAME,          // of the unit just defined: its source name, and its kind of wrapper or ""
+  LOG_HOST,          // the name of a JIT, such as "julia"
+  LOG_NAME,          // source name, wrapper kind or ""; both for the last LOG_UNIT
   LOG_INLINE_SITE,   // struct log_inline_site; the callee's name
   LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
   LOG_OBJECT_SIZE,   // struct log_object_size
   LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has read
 };
-// Above, what follows a semicolon or is not a struct is NUL-terminated strings.
+// The comments above give each record's payload. Items other than structs and bitcode are
+// NUL-terminated strings.
 
 #define LOG_MAX_SPAN_NS ((UINT64_C(1) << 40) - 1)
 
@@ -152,11 +153,11 @@ struct log_pass {
 
 enum log_stage { LOG_OPTIMIZER, LOG_CODEGEN };
 
-// What was seen of a stage. Ingest works out the phase and the optimization level from these.
+// Flags that describe a stage. Ingest works out the phase and the optimization level from these.
 enum log_fact {
   LOG_HAS_LEVEL = 1 << 0,
-  LOG_PIPELINE_START = 1 << 1,    // the pipeline is for IR that comes from a front end
-  LOG_PIPELINE_SIMPLIFY = 1 << 2, // it has the simplification part; ThinLTO has only this one
+  LOG_PIPELINE_START = 1 << 1,    // the PipelineStart extension point ran: not a link
+  LOG_PIPELINE_SIMPLIFY = 1 << 2, // EarlySimplification ran; without START, this is ThinLTO
   LOG_PIPELINE_FULL_LTO = 1 << 3,
   LOG_IN_LINKER = 1 << 4,
   LOG_CONTINUES = 1 << 5,   // an earlier stage was on the same module
@@ -183,13 +184,13 @@ enum log_linkage {
   LOG_LOCAL,
   LOG_SHARED,       // linkonce or weak: many modules may hold a copy
   LOG_IMPORTED,     // available_externally: there to be inlined, never emitted
-  LOG_INTERNALIZED, // local now, but not in its source
-  LOG_UNSEEN,       // the host has only told its times
+  LOG_INTERNALIZED, // made local by LTO
+  LOG_UNSEEN,       // unknown: the function comes from optscope_add_times()
 };
 
 struct log_unit {
   uint32_t linkage;
-  uint32_t cycle_size; // above 1: the unit is a cycle of the call graph, led by this function
+  uint32_t cycle_size; // above 1: the unit is a call graph SCC, and this is its first function
 };
 
 struct log_size {
@@ -208,11 +209,11 @@ struct log_object_size {
 
 // A call that was inlined. They are numbered within their stage, from 1.
 struct log_inline_site {
-  uint32_t parent;     // the call that was inlined around it, or 0
+  uint32_t parent;     // the inlined call that contains this one, or 0
   uint32_t file, line; // where the callee is defined
 };
 
-// The bytes that one line has given a function, through one inlined call or, for 0, directly.
+// The bytes of machine code from one source line. `site` is its inlined call, or 0 if none.
 struct log_code_line {
   uint32_t site, file, line; // with no file, the line is an enum log_no_line
   uint32_t bytes;
@@ -235,9 +236,9 @@ struct log_place {
   uint32_t file, line, column; // `file` is 0 if there is no place
 };
 
-// After it come the places of the remark, its arguments and its frames. Then texts, each as a
-// varint length and its bytes: the pass, the name, each argument's key and value, each frame's
-// function.
+// The head of a LOG_REMARK. Next come the log_place of the remark, of each argument and of each
+// inline frame. Then strings, each a varint length and its bytes: the pass, the remark's name, each
+// argument's key and value, each frame's function.
 struct log_remark {
   uint64_t hotness;
   uint32_t unit, argument_count;
@@ -247,27 +248,27 @@ struct log_remark {
   uint32_t unused;
 };
 
-// What a stage made of a function, in a form that is the same in every process.
+// A hash of a function's IR or MIR after the stage. A replay is exact if it gets the same hashes.
 struct log_digest {
   uint64_t value;
   uint32_t unit, unused;
 };
 
-// A pass has run on a function whose IR is wanted or, if the unit is the module, on all.
+// A pass has run on a function whose IR is recorded or, if `unit` is the module, on all functions.
 struct log_ir_run {
   uint32_t pass, unit;
 };
 
 enum log_ir_form { LOG_FORM_IR, LOG_FORM_MIR, LOG_FORM_GONE };
 
-// One instruction, for each in the text that is not debug information. The numbers of an
-// instruction and a block stay the same from one text of a function to the next.
+// Identifies one instruction of a LOG_IR text; debug instructions have no mark. An instruction or a
+// block keeps its number from one text of the function to the next.
 struct log_mark {
   uint32_t instruction, block, file, line;
 };
 
-// A function, which may have changed. After it come its marks; then, as strings, the symbols that
-// the pass inlined into it, one on a line, and its text.
+// The head of a LOG_IR: a function that may have changed. Next come its marks, then two strings:
+// the symbols that the pass inlined into it, one a line, and the printed function.
 struct log_ir {
   uint32_t unit;
   uint32_t pass; // 0 at the start of the stage
@@ -276,17 +277,17 @@ struct log_ir {
 };
 
 enum log_dump_event {
-  LOG_DUMP_ENTER, // a pass begins, and has no text
+  LOG_DUMP_ENTER, // a pass begins; the record has no text
   LOG_DUMP_BEFORE,
   LOG_DUMP_AFTER,
   LOG_DUMP_INVALIDATED,
-  LOG_DUMP_START, // of a stage
+  LOG_DUMP_START, // a stage begins
 };
 
 struct log_dump {
-  uint64_t run;     // counts all passes of the stage that were given a unit, from 1
+  uint64_t run;     // the number of this pass run in the stage, from 1
   uint64_t cpu_ns;  // after a pass, how long it took
-  uint64_t subject; // what the text is of. If it is empty, it is as it last was
+  uint64_t subject; // identifies what is printed; an empty text repeats this subject's last
   uint32_t pass;
   uint16_t depth;
   uint8_t event; // an enum log_dump_event

@@ -29,7 +29,7 @@ void notices_close(struct notice_board *board) {
     munmap(board, sizeof *board);
 }
 
-// The slot that has an equal notice, or else a free one, or else the last of this kind.
+// The slot that has an equal notice, or else a free one, or else this kind's overflow slot.
 static struct notice *find_slot(struct notice_board *board, enum notice_kind kind, uint32_t number,
                                 const char *subject) {
   uint64_t identity = number;
@@ -52,7 +52,7 @@ static struct notice *find_slot(struct notice_board *board, enum notice_kind kin
   return slot;
 }
 
-// NULL if there is no more room. The run is counted all the same.
+// Returns NULL if `board->compiles` is full. The notice still counts the compile.
 static struct notice_compile *add_compile(struct notice_board *board, const struct notice *slot,
                                           const char *source, const char *program) {
   size_t source_length = strnlen(source, PATH_MAX), program_length = strnlen(program, PATH_MAX);

@@ -1,9 +1,9 @@
-// The notice board: how any process of a build says what could not be recorded.
+// The notice board: a shared file where any process of a build reports what could not be recorded.
 //
-// It is a file of fixed size in the log folder, made before the build starts. Posting only writes
-// to a mapping of it, which works on a full disk and under `ulimit -f`, when a log cannot be made.
+// It has a fixed size and is made in the log folder before the build starts. Posting only writes to
+// a mapping of it, which works on a full disk and under `ulimit -f`, when a log cannot be made.
 // Equal notices share a slot and are counted, so ten thousand runs of gcc take one. Each kind has
-// slots of its own, and the last of them counts the notices that found the others taken.
+// its own slots. The last one is for overflow: it counts the notices that found the others taken.
 #pragma once
 
 #include <stdint.h>
@@ -15,24 +15,24 @@ enum notice_kind {
   NOTICE_GCC = 1,
   NOTICE_NO_ADAPTER,     // number: the LLVM major, or 0 if it is unknown
   NOTICE_ADAPTER_FAILED, // subject: the dynamic loader's message
-  NOTICE_STATIC_LLVM,    // the program has LLVM linked in, out of a preload's reach
+  NOTICE_STATIC_LLVM,    // LLVM is linked in statically, so LD_PRELOAD cannot interpose it
   NOTICE_PRIVATE_LLVM,   // only in old logs: LLVM was opened with RTLD_LOCAL; number: the major
   NOTICE_GNU_LD_LTO,
   NOTICE_CCACHE_HIT,
-  NOTICE_REMOTE,  // a wrapper that compiles in another process tree
-  NOTICE_SANDBOX, // the program started another where our files are out of reach
+  NOTICE_REMOTE,  // sccache, distcc or icecc, which compile elsewhere
+  NOTICE_SANDBOX, // the program started one that cannot open optscope's files
   NOTICE_OTHER_USER,
-  NOTICE_ENVIRONMENT_LOST, // the program started another without our variables
+  NOTICE_ENVIRONMENT_LOST, // the program started one without LD_PRELOAD or OPTSCOPE_LOGS
   NOTICE_LOG_FAILED,       // number: errno
   NOTICE_NO_OPTIMIZER,     // the adapter's check of the optimizer's callbacks failed
   NOTICE_NO_CODEGEN,       // its check of the code generator's hooks failed
-  NOTICE_NO_HOTNESS,       // the host writes a remarks file without it
-  NOTICE_HOST_THRESHOLD,   // the host drops cold remarks
-  NOTICE_FROM_HOST,        // subject: a warning in the host's own words
-  NOTICE_NO_JULIA_NAMES,   // the check of Julia's hook for names failed
+  NOTICE_NO_HOTNESS,       // asking for hotness would change the host's own remarks file
+  NOTICE_HOST_THRESHOLD,   // the host's hotness threshold drops cold remarks
+  NOTICE_FROM_HOST,        // subject: the whole text of a warning
+  NOTICE_NO_JULIA_NAMES,   // Julia's hook for method names was not found
   NOTICE_NO_FRONTEND,      // subject: why clang's front end was not traced
   NOTICE_DEEP_INLINING,    // some remarks were skipped: see capture/llvm/deep_inlining.cpp
-  NOTICE_STAYED_OUT,       // the preload would have hurt the program; number: enum notice_hazard
+  NOTICE_NOT_PRELOADED,    // preloading would break the program; number: enum notice_hazard
   NOTICE_RUSTC_CACHE_HIT,  // rustc took a whole crate from its incremental cache
 };
 
@@ -47,14 +47,14 @@ enum notice_hazard {
 enum { NOTICE_MAX_KINDS = 32, NOTICE_SLOTS_PER_KIND = 12, NOTICE_COMPILES_BYTES = 320 * 1024 };
 
 struct notice {
-  uint64_t identity; // 0 while the slot is free, and in the last slot of a kind
+  uint64_t identity; // a hash of subject and number; 0 in a free slot or an overflow slot
   uint32_t kind, number;
   uint32_t count;
   char subject[492];
 };
 
-// One of the runs that a notice counts. Two strings follow it: the file that the run compiled, and
-// its program if the notice has no subject. The next starts at a multiple of 4.
+// One compile that a notice counts. Two strings follow: the source file, and the program if the
+// notice is in an overflow slot. The next entry starts at a multiple of 4.
 struct notice_compile {
   uint16_t slot;  // the notice's index plus 1; 0 if it is unfinished or withdrawn
   uint16_t bytes; // with the strings and the padding
@@ -62,17 +62,17 @@ struct notice_compile {
 
 struct notice_board {
   struct notice slots[NOTICE_MAX_KINDS * NOTICE_SLOTS_PER_KIND];
-  uint64_t compiles_bytes; // how many were asked for, which may be more than there are
+  uint64_t compiles_bytes; // bytes requested so far, which may exceed the size of `compiles`
   char compiles[NOTICE_COMPILES_BYTES];
 };
 
-// What notices_withdraw() needs. All zeros is no notice.
+// A handle for notices_withdraw(). All zeros means that nothing was posted.
 struct posted_notice {
   struct notice *slot;
   struct notice_compile *compile;
 };
 
-// All of these keep errno, use little stack and never call malloc(), so they are safe after
+// These functions preserve errno, use little stack and never call malloc(), so they are safe after
 // vfork(). They do nothing if the folder or the board is NULL.
 
 // NULL if the folder has no board.

@@ -16,24 +16,22 @@
 
 enum { MAX_INTERPRETERS = 4 }; // the kernel's limit on scripts that run scripts
 
-// All that is too large for the caller's stack, in a mapping of its own.
+// The state of program_check(). It is too large for the caller's stack, so it comes from mmap().
 struct inspection {
   const struct program_start *start;
-  char *const *arguments; // those of the program itself, after any of its loader
+  char *const *arguments; // without `ld.so` and its options
   enum notice_hazard hazard;
   bool is_static, changes_user, may_compile;
   bool loader_is_given; // the program is started as `ld.so PROGRAM`
   char first_line[256], descriptor_path[32];
   struct elf_program elf;
   char path[PATH_MAX];      // with links resolved; set only if runs_without_preload()
-  char candidate[PATH_MAX]; // from the PATH
+  char candidate[PATH_MAX]; // the path being tried in a search of PATH
 };
 
 static bool runs_without_preload(const struct inspection *inspection) {
   return inspection->hazard || inspection->is_static || inspection->changes_user;
 }
-
-// ---- The dynamic loader
 
 static const char *own_loader(void) {
   if (!getauxval(AT_BASE)) // this process was started as `ld.so PROGRAM`
@@ -41,7 +39,7 @@ static const char *own_loader(void) {
   const ElfW(Phdr) *headers = (const void *)getauxval(AT_PHDR);
   const char *base = NULL;
   for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
-    if (headers[i].p_type == PT_PHDR) // which precedes the other
+    if (headers[i].p_type == PT_PHDR) // ELF requires PT_PHDR to come before PT_INTERP
       base = (const char *)headers - headers[i].p_vaddr;
     if (headers[i].p_type == PT_INTERP)
       return (const char *)((uintptr_t)base + headers[i].p_vaddr);
@@ -55,9 +53,9 @@ static bool is_own_loader(int file) {
          ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-// Any glibc will do, such as Nix's, that has the symbol versions that this code was linked against.
-// An older one would refuse to start the program. Since 2.33 the loader holds the text of its
-// --version; musl's has none.
+// The preload library needs a glibc at least as new as the one it was built with; an older loader
+// would refuse to start the program. The version is read from the text that the loader prints for
+// --version, which glibc has since 2.33 and musl lacks.
 static bool loader_can_load_preload(struct inspection *inspection, int file) {
   if (is_own_loader(file))
     return true;
@@ -65,9 +63,7 @@ static bool loader_can_load_preload(struct inspection *inspection, int file) {
   return minor && strtoul(minor, NULL, 10) >= __GLIBC_MINOR__;
 }
 
-// ---- One file
-
-// snprintf() would take two kilobytes of stack.
+// Formats "/proc/self/fd/N" by hand, because snprintf() takes two kilobytes of stack.
 static const char *path_of_descriptor(struct inspection *inspection, int descriptor) {
   static const char folder[] = "/proc/self/fd/";
   char *start = inspection->descriptor_path + sizeof inspection->descriptor_path - 1;
@@ -184,8 +180,6 @@ static enum step inspect_file(struct inspection *inspection, int folder, const c
   return step;
 }
 
-// ---- One command
-
 // Follows a script to its interpreter, and a loader to its program. False if it cannot be run.
 static bool inspect_program(struct inspection *inspection, const char *path) {
   const struct program_start *start = inspection->start;
@@ -230,7 +224,7 @@ static bool find_and_inspect(struct inspection *inspection) {
   }
 }
 
-// A program that the preload is loaded into posts its own notices, in bystanders.c.
+// Only for programs that run without the preload library. The others post in unrecorded.c.
 static struct posted_notice post_notice(const struct inspection *inspection,
                                         struct notice_board *board) {
   const char *path = inspection->path;
@@ -239,7 +233,7 @@ static struct posted_notice post_notice(const struct inspection *inspection,
     return (struct posted_notice){0};
   enum notice_kind as_compiler = compilers_notice_if_static(path, arguments), kind = as_compiler;
   if (inspection->hazard)
-    kind = inspection->may_compile && !compilers_load_adapter(arguments) ? NOTICE_STAYED_OUT : 0;
+    kind = inspection->may_compile && !compilers_load_adapter(arguments) ? NOTICE_NOT_PRELOADED : 0;
   else if (inspection->changes_user)
     kind = inspection->may_compile ? NOTICE_OTHER_USER : 0;
   if (!kind)

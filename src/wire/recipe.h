@@ -1,9 +1,9 @@
-// A recipe is all that LLVM needs, besides a module, to compile it: words of the form "key=value".
-// The adapter writes one down from the host's objects, and the worker makes its own from it. These
-// are the options that both copy by name. Nothing that names a file to read or write is among them.
+// A recipe is the list of "key=value" options that LLVM needs to compile a module again. The
+// adapter reads them from the host's TargetMachine and PassBuilder, and the worker sets them on its
+// own. These lists name the options that both copy field by field. None is a file to read or write.
 #pragma once
 
-// The program (rerun/recipe.c) reads recipes of every LLVM, so for C the lists have all names.
+// C code (rerun/recipe.c) reads the recipes of every LLVM version, so it gets all the names.
 #ifdef __cplusplus
 #include <llvm/Config/llvm-config.h>
 #endif
@@ -71,7 +71,7 @@
   X(Action) X(CSAction) X(DebugInfoForProfiling) X(PseudoProbeForProfiling) X(AtomicCounterUpdate) \
   SINCE_19(X(ColdOptType))
 
-// Where a host may add passes of its own, as "hook.NAME" with their pipeline text.
+// PassBuilder's extension points, as "hook.NAME". The value lists the passes that the host added.
 #define PIPELINE_HOOKS(X)                                                                          \
   X(PipelineStart) X(PipelineEarlySimplification) X(Peephole) X(ScalarOptimizerLate)               \
   X(OptimizerEarly) X(VectorizerStart) X(OptimizerLast)

@@ -1,5 +1,5 @@
 // An optimization remark, as it passes from a compiler or a file to the store and out again. It
-// owns nothing. No text in it holds a NUL, once it has been stored.
+// owns none of its strings. Those of a remark that was read from the store contain no NUL.
 #pragma once
 
 #include "base/slice.h"
@@ -27,7 +27,7 @@ struct remark_argument {
   struct remark_place place;
 };
 
-// A call that was inlined: where it stood, and the function that it stood in.
+// One frame of an inline stack: the location of an inlined call, and the caller.
 struct remark_frame {
   struct slice function;
   struct remark_place place;
@@ -45,21 +45,21 @@ struct remark {
   size_t frame_count;
 };
 
-// As in YAML, without the "!".
+// The type's YAML tag, without the "!".
 static inline const char *remark_type_tag(enum remark_type type) {
   static const char *const tags[] = {"Passed",           "Missed", "Analysis", "AnalysisFPCommute",
                                      "AnalysisAliasing", "Failure"};
   return tags[type];
 }
 
-// What users call it: the two special analyses are analyses.
+// The kind that users see. AnalysisFPCommute and AnalysisAliasing count as "analysis".
 static inline const char *remark_type_kind(enum remark_type type) {
   static const char *const kinds[] = {"passed",   "missed",   "analysis",
                                       "analysis", "analysis", "failure"};
   return kinds[type];
 }
 
-// REMARK_TYPES if it is none.
+// Returns REMARK_TYPES for an unknown tag.
 static inline enum remark_type remark_type_of_tag(struct slice tag) {
   int type = 0;
   while (type < REMARK_TYPES && !slice_is(tag, remark_type_tag((enum remark_type)type)))

@@ -11,7 +11,7 @@ extern "C" {
 
 #define SETTINGS_FILE "optscope-settings"
 
-// Times are the frame that all else hangs on, and are always recorded.
+// What to record besides pass times, which are always recorded.
 enum collect {
   COLLECT_REMARKS = 1 << 0,
   COLLECT_INPUTS = 1 << 1,
@@ -21,7 +21,7 @@ enum collect {
   COLLECT_DEFAULT = COLLECT_REMARKS | COLLECT_INPUTS,
 
   // Only a replay asks for these.
-  COLLECT_DIGESTS = 1 << 3, // which are a part of the inputs
+  COLLECT_DIGESTS = 1 << 3, // COLLECT_INPUTS implies this
   COLLECT_DUMPS = 1 << 4,
 };
 
@@ -34,37 +34,37 @@ enum dump_scope {
 };
 
 struct dump_settings {
-  char before[SETTINGS_PATTERN_BYTES], after[SETTINGS_PATTERN_BYTES]; // a pass on each line, or "*"
+  char before[SETTINGS_PATTERN_BYTES], after[SETTINGS_PATTERN_BYTES]; // one pass a line, or "*"
   uint32_t scope;
-  uint32_t with_analyses; // "*" takes in those of the code generator too
-  // With an extract, the process ends at this run of the pass: before it, or else after it.
+  uint32_t with_analyses; // "*" also matches the code generator's analysis passes
+  // For DUMP_EXTRACT: exit at this run of the pass; before it if `ends_before`, else after it.
   uint32_t last_run, ends_before;
 };
 
-// Which functions' IR is wanted: those that pass every test that is set.
+// Selects the functions whose IR is recorded. A function must match every filter that is set.
 struct ir_settings {
-  char filter[SETTINGS_PATTERN_BYTES]; // on the symbol or the source name
-  uint64_t symbols[16];                // their map_hash(); it must be one of those before a 0
-  uint64_t file_name;                  // the map_hash() of a last component, with `line`:
-  uint32_t line;                       // it must have had an instruction from there
+  char filter[SETTINGS_PATTERN_BYTES]; // a regex for the symbol or the source name
+  uint64_t symbols[16];                // the map_hash() of each wanted symbol, ended by 0
+  uint64_t file_name;                  // the map_hash() of a source file's base name
+  uint32_t line; // the function must have an instruction from this line of that file
 };
 
 struct settings {
   uint32_t collect;
   uint32_t force_locations;
   uint64_t hotness_threshold;
-  char remarks_filter[SETTINGS_PATTERN_BYTES]; // on the pass; empty for the default
+  char remarks_filter[SETTINGS_PATTERN_BYTES]; // a regex for the pass; empty for the default
   struct ir_settings ir;
   struct dump_settings dump;
 };
 
-// The defaults, where the folder has no such file.
+// Gives the defaults if the folder has no settings file.
 void settings_load(const char *folder, struct settings *settings);
 
-// False with errno set.
+// On failure, returns false and sets errno.
 bool settings_save(const char *folder, const struct settings *settings);
 
-// Whether a list of struct dump_settings has this pass, by either of its names.
+// Whether `list` (dump_settings.before or .after) has this pass, by either of its names.
 bool settings_list_pass(const char *list, struct slice name, struct slice pipeline_name);
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
-// What the files of liboptscope share. It runs inside the user's program, so like the recorder it
-// uses nothing that ends the process when memory runs out.
+// Declarations shared by the files of liboptscope. The library runs inside the user's program, so
+// it must not use the containers of base/ that exit when memory runs out.
 #pragma once
 
 #include "base/error.h"
@@ -17,10 +17,11 @@ optscope_status api_fail(optscope_status status, const char *format, ...) PRINTF
 
 // ---- bind.c: loading one of our libraries for an LLVM that the dynamic loader cannot see
 
-// `library` is the file of a loaded library, or NULL for the program. NULL after api_fail().
+// Loads our library at `path`, bound to the LLVM inside the loaded `library` (NULL: the program).
+// On failure, calls api_fail() and returns NULL.
 void *bind_open(const char *path, const char *library);
 
-// The address of one of its symbols, hidden or not; NULL if it has none.
+// The address of a symbol in `library`, even a hidden one; NULL if it is missing.
 void *bind_find(const char *library, const char *name);
 
 // ---- llvm.c: the process's one LLVM
@@ -33,14 +34,14 @@ struct llvm {
 optscope_status llvm_connect(const struct optscope_options *options, struct llvm *llvm);
 optscope_status llvm_find_pipeline(const struct pipeline **pipeline);
 
-// Where a file of the installation is, given its path from the folder `lib`.
+// The full path of an installed file. `name` is relative to the folder that holds liboptscope.
 void llvm_installed_path(char path[PATH_MAX], const char *name);
 
 // ---- output.c: a session's recording
 
 struct output {
   char path[PATH_MAX];   // empty if there is none
-  char folder[PATH_MAX]; // for its logs
+  char folder[PATH_MAX]; // a temporary folder for the session's logs
 };
 
 optscope_status output_start(struct output *output, const char *path);
@@ -53,7 +54,7 @@ void output_discard(const struct output *output);
 
 struct timing {
   pthread_mutex_t mutex;
-  struct map numbers; // of the rows, from 1, by the hash of the name
+  struct map numbers; // hash of a pass's name -> its index in `rows`, plus 1
   struct time_row *rows;
   size_t count, capacity;
   bool incomplete; // memory ran out

@@ -1,5 +1,5 @@
-// Where LLVM is linked into a library or a program, it exports none of what the adapter imports.
-// Its table of symbols still tells where each is.
+// A library or program that links LLVM statically may export none of the functions that the adapter
+// imports. This file finds their addresses in its symbol table (.symtab) instead.
 #include "capture/api/api.h"
 
 #include "capture/attach/rebind.h"
@@ -16,8 +16,8 @@ struct host {
   bool is_as_loaded;
 };
 
-// The file may have been replaced since it was loaded. Its program headers, which hold the size of
-// each part, and its notes, which hold its build's id, tell.
+// Sets `is_as_loaded`. The file on disk may have been replaced since it was loaded, so its program
+// headers and notes (which hold the build ID) are compared with those in memory.
 static int compare_with_loaded(struct dl_phdr_info *loaded, size_t size, void *data) {
   (void)size;
   struct host *host = data;
@@ -41,7 +41,7 @@ static int compare_with_loaded(struct dl_phdr_info *loaded, size_t size, void *d
 static optscope_status open_host(struct host *host, const char *library) {
   *host = (struct host){.path = library ? library : "the program"};
   struct link_map *loaded = NULL;
-  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD); // kept, so that it stays
+  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD); // never closed, so that it stays loaded
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) != 0)
     return api_fail(OPTSCOPE_UNSUPPORTED_LLVM, "%s is not loaded", host->path);
   host->base = loaded->l_addr;
@@ -75,7 +75,7 @@ void *bind_find(const char *library, const char *name) {
 static void define_imports(struct image *adapter, const struct host *host) {
   struct map imports = {0};
   for (size_t i = 1; i < adapter->symbol_count; i++)
-    if (rebind_is_wanted(adapter, i)) // one that does not fit is reported as missing
+    if (rebind_is_wanted(adapter, i)) // if this fails, rebind_missing() reports the symbol
       map_try_put(&imports, map_hash_string(image_name(adapter, i), 0), i);
   for (size_t i = 0; i < host->image.symbol_count; i++) {
     const ElfW(Sym) *symbol = &host->image.symbols[i];

@@ -16,15 +16,15 @@ _Static_assert((int)OPTSCOPE_COLLECT_REMARKS == (int)COLLECT_REMARKS &&
 
 static struct {
   pthread_mutex_t mutex;
-  char folder[PATH_MAX]; // this library's
+  char folder[PATH_MAX]; // the folder that holds liboptscope
   struct llvm llvm;
   unsigned major;
   bool is_hidden;
-  char library[PATH_MAX]; // that hides it; empty for the program
+  char library[PATH_MAX]; // the library that contains a hidden LLVM; empty for the program
   const struct pipeline *pipeline;
 } process = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-// At once, since the path may be relative to a folder that the program will leave.
+// Runs at load time: our path may be relative, and the program may change directory later.
 __attribute__((constructor)) static void find_own_folder(void) {
   Dl_info self;
   if (dladdr(&process, &self) && realpath(self.dli_fname, process.folder))
@@ -36,7 +36,7 @@ void llvm_installed_path(char path[PATH_MAX], const char *name) {
     path[0] = '\0';
 }
 
-// NULL after api_fail().
+// Loads one of our libraries and returns `symbol` from it. On failure, api_fail() and NULL.
 static const void *load(const char *name, const char *symbol) {
   char path[PATH_MAX];
   llvm_installed_path(path, name);

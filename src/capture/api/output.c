@@ -1,5 +1,5 @@
-// A session's logs become a recording in another process, `optscope import`. So the host needs none
-// of that program's libraries, and nothing that goes wrong there can end it.
+// Writes a session's recording by running `optscope import` on its logs. In a separate process, a
+// crash cannot hurt the host, and the host need not link SQLite or our other libraries.
 #include "capture/api/api.h"
 
 #include "base/text.h"
@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// Logs are linked from one folder into the others, so all sessions have theirs in one place.
+// Each log is hard-linked into every session's folder, so the folders must share a file system.
 static const char *parent_of_folders(void) {
   const char *const choices[] = {getenv(LOG_FOLDER_VARIABLE), getenv("TMPDIR")};
   for (size_t i = 0; i < COUNT_OF(choices); i++)
@@ -39,7 +39,7 @@ static bool make_notice_board(const char *folder) {
 }
 
 optscope_status output_start(struct output *output, const char *path) {
-  char here[PATH_MAX] = ""; // the program may have left it by the end
+  char here[PATH_MAX] = ""; // saved now, since the program may change directory
   if (path[0] != '/' && !getcwd(here, sizeof here))
     return api_fail(OPTSCOPE_SYSTEM_FAILED, "the working directory: %s", strerror(errno));
   if (!path[0] ||
@@ -92,7 +92,7 @@ static int start_import(const struct output *output, const char *program, int me
   return failure;
 }
 
-// Keeps what fits, and reads to the end.
+// Reads `file` to its end, and keeps as much as fits in `text`.
 static void read_messages(int file, char *text, size_t size) {
   char rest[512];
   size_t length = 0;
@@ -104,7 +104,7 @@ static void read_messages(int file, char *text, size_t size) {
   text[length - (length && text[length - 1] == '\n')] = '\0';
 }
 
-// A host may ignore SIGCHLD or reap all children, so success is told by the file being a new one.
+// The host may ignore SIGCHLD or reap our child, so success means that the output has a new inode.
 static optscope_status import(const struct output *output) {
   char program[PATH_MAX], text[1024];
   llvm_installed_path(program, "../bin/optscope");

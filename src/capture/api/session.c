@@ -59,7 +59,7 @@ static optscope_status start(optscope_session *session, const struct optscope_op
 EXPORTED optscope_status optscope_open(const struct optscope_options *options,
                                        optscope_session **session) {
   if (!session)
-    return api_fail(OPTSCOPE_MISUSE, "there is no place for the session");
+    return api_fail(OPTSCOPE_MISUSE, "the `session` argument is null");
   if (!(*session = calloc(1, sizeof **session)))
     return memory_status(false);
   optscope_status status = start(*session, options ? options : &(struct optscope_options){0});

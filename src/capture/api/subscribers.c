@@ -9,7 +9,7 @@ enum {
               OPTSCOPE_EVENT_INSTRUCTION
 };
 
-// Events are sent under it, so once a change has returned, the old subscriber is not running.
+// Held for reading while a subscriber runs. So after unsubscribing returns, it is not running.
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static optscope_session *sessions;
 static _Thread_local bool is_sending;
@@ -20,8 +20,6 @@ optscope_status subscribers_check_call(const optscope_session *session) {
   return is_sending ? api_fail(OPTSCOPE_MISUSE, "a subscriber must not call optscope")
                     : OPTSCOPE_OK;
 }
-
-// ---- Times
 
 static struct time_row *add_row(struct timing *timing, uint64_t key,
                                 const struct optscope_event *event) {
@@ -62,8 +60,6 @@ static void reset(struct timing *timing) {
   timing->count = timing->capacity = 0;
   timing->incomplete = false;
 }
-
-// ---- Events
 
 static void send(const struct optscope_event *event) {
   if (is_sending) // a subscriber is using LLVM itself
@@ -113,7 +109,7 @@ EXPORTED optscope_status optscope_subscribe(optscope_session *session, unsigned 
   if (status)
     return status;
   if ((kinds & ~ALL_KINDS) || (kinds && !subscriber))
-    return api_fail(OPTSCOPE_MISUSE, "there is no such kind of event, or no subscriber");
+    return api_fail(OPTSCOPE_MISUSE, "`kinds` has an unknown bit, or `subscriber` is null");
   pthread_rwlock_wrlock(&lock);
   session->kinds = kinds;
   session->subscriber = subscriber;
@@ -151,7 +147,7 @@ static char *write_report(struct timing *timing) {
 
 EXPORTED optscope_status optscope_finish_pass_timing(optscope_session *session, char **report) {
   if (!report)
-    return api_fail(OPTSCOPE_MISUSE, "there is no place for the report");
+    return api_fail(OPTSCOPE_MISUSE, "the `report` argument is null");
   *report = NULL;
   optscope_status status = subscribers_check_call(session);
   if (status)

@@ -1,10 +1,11 @@
-// clang: CompilerInvocation::CreateFromArgs receives the front end's arguments, whatever the driver
-// was called and however it was told. Arguments may be added here, where it is too late for them to
-// show in any command line.
+// Attaches to clang by interposing CompilerInvocation::CreateFromArgs, which receives the -cc1
+// arguments however the driver was invoked. Arguments that we add here do not show in -v, in -MJ or
+// in any recorded command line.
 #include "capture/attach/clang_trace.h"
 #include "capture/attach/preload.h"
 #include "wire/clang_locations.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -23,7 +24,7 @@ struct array_ref {
 static bool generates_code(struct array_ref arguments) {
   static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
   for (size_t i = 0; i < arguments.count; i++)
-    for (size_t action = 0; action < sizeof actions / sizeof *actions; action++)
+    for (size_t action = 0; action < COUNT_OF(actions); action++)
       if (arguments.items[i] && strcmp(arguments.items[i], actions[action]) == 0)
         return true;
   return false;
@@ -46,7 +47,7 @@ static bool hides_analyses(struct array_ref arguments) {
   return true;
 }
 
-// They are for remarks, and for following a line through the passes.
+// Whether to make clang track source locations, which everything but pass times needs.
 static enum adapter_locations choose_locations(const struct settings *settings,
                                                struct array_ref arguments) {
   if (!(settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR | COLLECT_BYTES)) ||
@@ -57,8 +58,8 @@ static enum adapter_locations choose_locations(const struct settings *settings,
   return settings->force_locations ? LOCATIONS_FORCED : LOCATIONS_AS_GIVEN;
 }
 
-// Naming a format for a remarks file makes clang track locations and, without a file, nothing else.
-// The copy is never freed: clang may keep pointers into it.
+// Returns the arguments with ours added. `-opt-record-format yaml` without a file makes clang track
+// locations and do nothing else. The copy is never freed: clang may keep pointers into it.
 static struct array_ref prepare_job(const struct adapter *adapter, struct array_ref arguments) {
   size_t count = arguments.count;
   const char **longer = (const char **)calloc(count + 3, sizeof *longer);
@@ -98,8 +99,8 @@ bool create_from_args(void *invocation, struct array_ref arguments, void *diagno
       invocation, arguments, diagnostics, program);
 }
 
-// The driver runs its front end under CrashRecoveryContext::RunSafely, so after a crash there it
-// exits as it would after any error.
+// Detects a crash. The driver runs the front end under CrashRecoveryContext::RunSafely, so after a
+// crash it exits as it would after an ordinary error.
 #define RUN_SYMBOL "_ZN4llvm20CrashRecoveryContext9RunSafelyENS_12function_refIFvvEEE"
 
 EXPORTED bool run_safely(void *context, void *function, void *closure) __asm__(RUN_SYMBOL);

@@ -2,10 +2,11 @@
 // lto::thinBackend(), which builds its pipeline inside libLLVM as it does for a linker.
 #include "capture/attach/preload.h"
 
-#if defined(__x86_64__) // elsewhere the result's address is not the first parameter
+// On other processors, the address for the result is not the first parameter.
+#if defined(__x86_64__)
 
-// Each major has other parameters, and so another symbol. All are words, and none has more than
-// these: where the result goes, the configuration, and ten.
+// Each LLVM major has a different signature, and so a different symbol. Every parameter fits in one
+// word, and the longest list is the result's address, the lto::Config and ten more.
 #define PARAMETERS                                                                                 \
   void *result, const void *config, long a, long b, long c, long d, long e, long f, long g,        \
       long h, long i, long j

@@ -1,5 +1,5 @@
-// clang fails a compile whose trace it cannot write. So it writes to a file in memory, and the copy
-// to the log folder, which may be full or gone, is ours to fail.
+// clang fails the compile if it cannot write its trace. So it writes to a memfd, and we copy that
+// to the log folder at exit. If that folder is full or gone, only the trace is lost.
 #include "capture/attach/clang_trace.h"
 
 #include "base/text.h"
@@ -20,7 +20,8 @@
 
 #define OPTION "-ftime-trace="
 
-static char argument[sizeof OPTION + PATH_MAX]; // ours, or a copy of the user's own
+// The -ftime-trace=PATH that clang uses: ours or the user's.
+static char argument[sizeof OPTION + PATH_MAX];
 static pid_t owner;
 
 static const char *give_up(const char *cause) {
@@ -40,7 +41,7 @@ static const char *prepare(const char *const *arguments, size_t count) {
   }
   struct rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
-    return give_up("a long trace would kill it under `ulimit -f`");
+    return give_up("`ulimit -f` is set, and a trace over that limit would kill clang");
   if (own) {
     snprintf(argument, sizeof argument, "%s", own);
     owner = getpid();
@@ -51,7 +52,7 @@ static const char *prepare(const char *const *arguments, size_t count) {
   long file = syscall(SYS_memfd_create, "optscope-trace", MFD_CLOEXEC);
   snprintf(argument, sizeof argument, OPTION "/proc/self/fd/%ld", file);
   if (access(argument + strlen(OPTION), W_OK) != 0)
-    return give_up("it has no /proc, or no file descriptor to spare");
+    return give_up("/proc is not mounted, or clang has run out of file descriptors");
   owner = getpid();
   return argument;
 }
@@ -63,12 +64,12 @@ const char *clang_trace_prepare(const char *const *arguments, size_t count) {
   return added;
 }
 
-// Like a log, it leaves room for the build.
+// Refuses to take the disk's last 64 MB, which the build may need.
 static bool copy(int from, int to, off_t bytes) {
-  enum { SPARED_BYTES = 64 << 20 };
+  enum { KEEP_FREE_BYTES = 64 << 20 };
   struct statvfs disk;
   if (fstatvfs(to, &disk) == 0 && disk.f_blocks &&
-      (uint64_t)disk.f_bavail * disk.f_frsize < (uint64_t)bytes + SPARED_BYTES)
+      (uint64_t)disk.f_bavail * disk.f_frsize < (uint64_t)bytes + KEEP_FREE_BYTES)
     return false;
   off_t done = 0;
   while (done < bytes && sendfile(to, from, &done, (size_t)(bytes - done)) > 0) {
@@ -76,8 +77,8 @@ static bool copy(int from, int to, off_t bytes) {
   return done == bytes;
 }
 
-// The log is still locked, so `record` finds the trace whole when it comes to that.
-__attribute__((destructor)) static void hand_over(void) {
+// Runs while the log is still locked, so the trace is complete before `record` reads the log.
+__attribute__((destructor)) static void copy_trace_to_log_folder(void) {
   if (!owner || owner != getpid())
     return;
   const struct preload *preload = preload_get();

@@ -1,4 +1,4 @@
-// `record --collect frontend`: clang's own -ftime-trace, written beside the log.
+// `record --collect frontend`: runs clang with -ftime-trace, and saves the trace beside the log.
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,5 @@
-// Stands in for each function of libc that starts a program, to run launch_begin() and launch_end()
-// around it. libc's own calls from one of these to another do not come here, so all are needed.
+// Wraps each libc function that starts a program in launch_begin() and launch_end(). All of them
+// need a wrapper, because calls inside libc, as from execvp() to execve(), cannot be interposed.
 #include "capture/attach/launch.h"
 #include "capture/attach/preload.h"
 #include "capture/attach/spawn_folder.h"
@@ -28,8 +28,8 @@ struct real_functions {
 
 static struct real_functions found;
 
-// A library between this one and libc that defines `name` without a version, as a sanitizer does,
-// receives the calls to both versions.
+// Finds the version of `name` from before glibc 2.15. If another library, such as a sanitizer,
+// interposes `name` without a version, that one function serves both versions.
 static spawn_function *find_old_version(const char *name, spawn_function *current) {
   bool is_from_libc = dlvsym && dlvsym(RTLD_NEXT, name, "GLIBC_2.15") == (void *)current;
   return is_from_libc ? (spawn_function *)dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5") : current;
@@ -37,8 +37,8 @@ static spawn_function *find_old_version(const char *name, spawn_function *curren
 
 #define FIND(name) found.name = (__typeof__(found.name))dlsym(RTLD_NEXT, #name)
 
-// dlsym() needs much stack, and is not safe in the child of a threaded program. So all are found at
-// the start.
+// Looks up all the real functions at start-up: dlsym() needs much stack, and is not safe after
+// fork() in a threaded program.
 void exec_start(void) {
   FIND(execveat); // first: the next dlsym() clears the error if libc lacks it
   FIND(execvpe);
@@ -59,8 +59,6 @@ static const struct real_functions *real(void) {
     exec_start();
   return &found;
 }
-
-// ---- exec
 
 static struct launch begin(const char *file, bool search_path, char *const argv[],
                            char *const envp[]) {
@@ -171,11 +169,11 @@ static int spawn(spawn_function *function, bool search_path, SPAWN_PARAMETERS) {
 
 // Defines `symbol`, which calls the member `name` of struct real_functions.
 #define DEFINE_SPAWN(name, symbol, search_path)                                                    \
-  EXPORTED spawn_function stand_in_##name;                                                         \
-  int stand_in_##name(SPAWN_PARAMETERS) {                                                          \
+  EXPORTED spawn_function wrapped_##name;                                                          \
+  int wrapped_##name(SPAWN_PARAMETERS) {                                                           \
     return spawn(real()->name, search_path, pid, file, actions, attributes, argv, envp);           \
   }                                                                                                \
-  __asm__(".symver stand_in_" #name ", " symbol)
+  __asm__(".symver wrapped_" #name ", " symbol)
 
 // A program that was linked against a glibc before 2.15 is bound to an older version of these two,
 // which runs a file without "#!" in the shell. Later ports of glibc, as to arm64, have one version.
@@ -188,8 +186,6 @@ DEFINE_SPAWN(posix_spawnp, "posix_spawnp@@GLIBC_2.15", true);
 DEFINE_SPAWN(posix_spawn, "posix_spawn@@GLIBC_2.17", false);
 DEFINE_SPAWN(posix_spawnp, "posix_spawnp@@GLIBC_2.17", true);
 #endif
-
-// ---- The shell
 
 EXPORTED int system(const char *command) {
   launch_prepare_shell();

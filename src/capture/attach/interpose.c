@@ -1,4 +1,4 @@
-// Finding the real function behind one of ours, and the adapter that goes with it.
+// Finds the real function behind one that we interpose, and loads the adapter for its LLVM.
 //
 // A process may hold several LLVMs, or one that it opened with RTLD_LOCAL, where RTLD_NEXT finds
 // the wrong function or none. So the search starts from the library that made the call.
@@ -19,7 +19,7 @@
 struct search {
   uintptr_t address;
   const char *name_part;
-  size_t skip;       // how many libraries to pass over
+  size_t skip;       // how many matches of `name_part` to skip
   const char *found; // a file name; empty for the program itself
 };
 
@@ -66,7 +66,7 @@ struct interposed interpose_resolve(const char *symbol, const void *return_addre
   void *function = interpose_symbol_from(caller, symbol);
   if (!function)
     function = dlsym(RTLD_NEXT, symbol);
-  // After a tail call the return address is not the caller's: then any library will have to do.
+  // After a tail call the return address is not in the calling library, so try every library.
   const char *library;
   for (size_t skip = 0;
        !function && (library = find_library((struct search){.name_part = "", .skip = skip}));
@@ -82,16 +82,16 @@ typedef void (*version_function)(unsigned *major, unsigned *minor, unsigned *pat
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool tried;
-static version_function attached_llvm; // stands for the LLVM that the adapter is bound to
+static version_function attached_llvm; // identifies the LLVM that the adapter is bound to
 static const struct adapter *adapter;
 
-// LLVM before 16 cannot be asked; its file is "libLLVM-14.so.1", or clang's "libclang-cpp.so.14".
+// LLVM before 16 has no LLVMGetVersion(). Parse "libLLVM-14.so.1" or "libclang-cpp.so.14" instead.
 static unsigned major_in_name(const char *library) {
   const char *name = path_basename(library ? library : "");
   return (unsigned)strtoul(name + strcspn(name, "123456789"), NULL, 10);
 }
 
-// `scope` is the library that uses this LLVM. It stays loaded from here on.
+// Loads the adapter for an LLVM outside the global scope. `scope`, which uses it, stays loaded.
 static void *open_for_private_llvm(const char *path, const char *scope, const char **missing) {
   struct image image;
   void *library = dlopen(scope, RTLD_LAZY | RTLD_NOLOAD), *handle = NULL;
@@ -123,7 +123,7 @@ static const struct adapter *load_adapter(version_function version, const char *
       preload_post(NOTICE_NO_ADAPTER, major);
     return NULL;
   }
-  // Left to itself, the adapter binds to the first LLVM that is visible to everyone.
+  // A plain dlopen() binds the adapter to the first LLVM in the global scope, which may be another.
   const char *missing = NULL;
   void *handle =
       version == (version_function)dlsym(RTLD_DEFAULT, "LLVMGetVersion")

@@ -1,8 +1,8 @@
-// Julia. Its passes are seen as any host's are; this file gets the names of its symbols.
+// Gets the method signature of each symbol in Julia. Its passes are recorded like any other host's.
 //
 // Julia writes "symbol<TAB>signature" to a stream for each method instance that it emits. There is
-// only one such stream, so we take it, take the function that sets it too, and pass on to the
-// user's stream what is written to ours.
+// only one such stream, so we install our own and replace jl_dump_emitted_mi_name(), which sets it.
+// If the user sets a stream too, we copy what we read to theirs.
 #include "capture/attach/preload.h"
 
 #include "base/text.h"
@@ -22,13 +22,13 @@ static struct {
   void *(*open_memory)(void *stream, size_t bytes);
   char *(*take_buffer)(void *stream, size_t *bytes);
   void (*write)(void *stream, const char *bytes, size_t length);
-  // Julia's ios_t, with room to spare. It writes to one while we read the other.
+  // Two of Julia's ios_t, with room to spare. Julia writes to one while we read the other.
   _Alignas(16) char streams[2][1024];
   int active;
   void *users_stream;
 } julia = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-// Neither part is quoted, and both may hold tabs and line breaks.
+// Parses "symbol<TAB>signature" lines. Neither part is quoted; both may hold tabs and newlines.
 static void read_names(char *text) {
   for (char *tab; (tab = strstr(text, "\tTuple{"));) {
     char *end = strchr(tab, '\n');
@@ -45,7 +45,7 @@ static void read_names(char *text) {
 static void collect_locked(void) {
   void *written = julia.streams[julia.active];
   julia.active = !julia.active;
-  julia.set_stream(julia.streams[julia.active]); // which waits for whoever is writing
+  julia.set_stream(julia.streams[julia.active]); // waits until no thread is writing
   size_t bytes = 0;                              // with the NUL
   char *text = julia.take_buffer(written, &bytes);
   if (text && julia.users_stream && bytes > 1)
@@ -85,7 +85,7 @@ static int find_slot(struct dl_phdr_info *library, size_t size, void *data) {
        segment < library->dlpi_phdr + library->dlpi_phnum; segment++) {
     if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
       continue;
-    // Only the part that starts as zeros is sure to have stayed writable.
+    // Search only .bss: the rest of the segment may have been made read-only after relocation.
     uintptr_t start = library->dlpi_addr + segment->p_vaddr;
     for (uintptr_t at = (start + segment->p_filesz + 7) & ~(uintptr_t)7;
          at + 8 <= start + segment->p_memsz; at += 8)
@@ -116,7 +116,7 @@ static bool take_stream(const char *codegen, const struct embedding *embedding) 
   return true;
 }
 
-// Julia calls this when it has made its JIT, and has yet to use it.
+// Julia calls cl::PrintOptionValues() after it creates its JIT and before it compiles anything.
 #define SYMBOL "_ZN4llvm2cl17PrintOptionValuesEv"
 
 EXPORTED void print_option_values(void) __asm__(SYMBOL);

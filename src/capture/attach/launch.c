@@ -14,8 +14,6 @@
 
 #define VARIABLE "LD_PRELOAD="
 
-// ---- LD_PRELOAD
-
 static char *find_variable(char *const environment[], const char *prefix) {
   for (; environment && *environment; environment++)
     if (text_after(*environment, prefix))
@@ -23,7 +21,7 @@ static char *find_variable(char *const environment[], const char *prefix) {
   return NULL;
 }
 
-// Where this library stands in the variable, or NULL.
+// The position of this library's path in "LD_PRELOAD=...", or NULL.
 static const char *find_own_entry(const char *variable) {
   const char *path = preload_get()->path;
   for (const char *entry = variable ? variable + strlen(VARIABLE) : ""; *entry;) {
@@ -35,7 +33,7 @@ static const char *find_own_entry(const char *variable) {
   return NULL;
 }
 
-// Writes `variable` without this library to `out`. False if it names no other.
+// Copies `variable` to `out` without this library. False if no other library is left in it.
 static bool copy_without_own_entry(char *out, const char *variable) {
   const char *entry = find_own_entry(variable), *rest = entry + strlen(preload_get()->path);
   if (*rest)
@@ -46,17 +44,15 @@ static bool copy_without_own_entry(char *out, const char *variable) {
   return out[strlen(VARIABLE)] != '\0';
 }
 
-// ---- A copy of the environment
-
-// A mapping of its own. The shortened LD_PRELOAD follows the list.
+// An environment without this library, in memory from mmap(). The new LD_PRELOAD follows the list.
 struct environment_copy {
   size_t bytes;
   pid_t owner;
   char *variables[];
 };
 
-// The child of vfork() shares its parent's memory, so a copy that it execs with stays behind in the
-// parent. It shares this variable too, by which the thread's next launch finds and frees that copy.
+// The child of vfork() shares its parent's memory, so a copy that it passes to exec would leak in
+// the parent. The two share this variable too, so the thread's next launch can free that copy.
 static __thread __attribute__((tls_model("initial-exec"))) struct environment_copy *newest_copy;
 
 static void free_copy(struct environment_copy *copy) {
@@ -88,29 +84,27 @@ static struct environment_copy *copy_without_preload(char *const environment[],
   return newest_copy = copy;
 }
 
-// ---- Launching
-
-// As in a chroot or a sandbox, where the loader would complain of it.
-static bool library_is_out_of_reach(void) {
+// True in a chroot or a sandbox, where the loader would print an error about LD_PRELOAD.
+static bool library_is_unreadable(void) {
   return access(preload_get()->path, R_OK) != 0;
 }
 
 // Why nothing will be recorded in a program that is started with `environment`, or 0.
-static enum notice_kind cause_of_loss(char *const environment[]) {
+static enum notice_kind why_unrecorded(char *const environment[]) {
   // A `record` inside this one may name the library by another path.
   const char *variable = find_variable(environment, VARIABLE);
   if (!variable || !strstr(variable, "/" PRELOAD_FILE) ||
       !find_variable(environment, LOG_FOLDER_VARIABLE "="))
     return NOTICE_ENVIRONMENT_LOST;
   const char *own_folder = preload_get()->log_folder;
-  return library_is_out_of_reach() || (own_folder && access(own_folder, W_OK) != 0) ? NOTICE_SANDBOX
-                                                                                    : 0;
+  return library_is_unreadable() || (own_folder && access(own_folder, W_OK) != 0) ? NOTICE_SANDBOX
+                                                                                  : 0;
 }
 
 static struct launch prepare(const struct program_start *start, char *const environment[]) {
   const struct preload *preload = preload_get();
-  bystanders_see_spawn(start->arguments);
-  enum notice_kind loss = cause_of_loss(environment);
+  unrecorded_see_spawn(start->arguments);
+  enum notice_kind loss = why_unrecorded(environment);
   struct program_verdict verdict = program_check(start, loss ? NULL : preload->board);
   struct launch launch = {.environment = environment, .notice = verdict.notice};
   if (loss && verdict.exists && !compilers_load_adapter(start->arguments)) {
@@ -119,8 +113,7 @@ static struct launch prepare(const struct program_start *start, char *const envi
     launch.notice = notices_add(preload->board, loss, 0, preload->program, source);
   }
   const char *variable = find_variable(environment, VARIABLE);
-  if (find_own_entry(variable) &&
-      (verdict.is_hurt_by_preload || (loss && library_is_out_of_reach())))
+  if (find_own_entry(variable) && (verdict.is_hurt_by_preload || (loss && library_is_unreadable())))
     launch.copy = copy_without_preload(environment, variable);
   if (launch.copy)
     launch.environment = launch.copy->variables;
@@ -151,11 +144,11 @@ void launch_end(const struct launch *launch, bool started) {
 
 void launch_prepare_shell(void) {
   int saved_errno = errno;
-  enum notice_kind loss = cause_of_loss(environ);
+  enum notice_kind loss = why_unrecorded(environ);
   if (loss)
     notices_add(preload_get()->board, loss, 0, preload_get()->program, NULL);
   const char *variable = find_variable(environ, VARIABLE);
-  char *shorter = loss && find_own_entry(variable) && library_is_out_of_reach()
+  char *shorter = loss && find_own_entry(variable) && library_is_unreadable()
                       ? malloc(strlen(variable) + 1)
                       : NULL;
   if (shorter && copy_without_own_entry(shorter, variable))

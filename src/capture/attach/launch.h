@@ -8,16 +8,16 @@
 #include "wire/program.h"
 
 struct launch {
-  char *const *environment; // to start the program with: the one that was given, or `copy`'s
+  char *const *environment; // the caller's environment, or `copy->variables`
   struct environment_copy *copy;
   struct posted_notice notice;
 };
 
-// Unlike program_check(), this takes a `start` whose file or arguments are NULL.
+// Call before starting a program. Unlike program_check(), it accepts a NULL file or arguments.
 struct launch launch_begin(struct program_start start, char *const environment[]);
 
 // To call when posix_spawn() has returned, or exec has failed.
 void launch_end(const struct launch *launch, bool started);
 
-// system() and popen() start the shell with the process's own environment, so this changes that.
+// system() and popen() use the process's own environment, so this edits LD_PRELOAD in place.
 void launch_prepare_shell(void);

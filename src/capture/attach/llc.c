@@ -1,5 +1,5 @@
-// llc runs no optimizer. It is the one tool that asks for this flag before it makes its code
-// generator.
+// Attaches to llc, which runs no optimizer. It is the only tool that calls codegen::getFileType(),
+// and does so before it creates the code generator.
 #include "capture/attach/preload.h"
 
 #define SYMBOL "_ZN4llvm7codegen11getFileTypeEv"

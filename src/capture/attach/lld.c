@@ -1,5 +1,5 @@
-// lld, in all its flavours: it asks lto::LTO::getMaxTasks() just before it runs LTO. Attaching here
-// leaves its command line alone.
+// Attaches to lld (ELF, COFF, Mach-O or wasm), which calls lto::LTO::getMaxTasks() just before it
+// runs LTO. Attaching here needs no change to its command line.
 #include "capture/attach/preload.h"
 
 #include <string.h>
@@ -13,8 +13,8 @@ unsigned get_max_tasks(const void *lto) {
   if (strstr(call.caller, "LLVMgold")) {
     preload_post(NOTICE_GNU_LD_LTO, 0);
   } else {
-    // It also asks in a link that has no bitcode, where there is nothing to miss.
-    const struct adapter *adapter = interpose_adapter(&call, bystanders_links_with_lto);
+    // lld also calls this in a link without bitcode, where a missing adapter needs no warning.
+    const struct adapter *adapter = interpose_adapter(&call, unrecorded_links_with_lto);
     if (adapter)
       adapter->attach_link(lto);
   }

@@ -1,5 +1,5 @@
-// clang, rustc, Zig, Julia and opt: whoever runs LLVM's optimizer makes this call on its
-// PassBuilder first. The constructor would do as well, but its signature changes between majors.
+// Attaches to clang, rustc, Zig, Julia and opt, which all call registerModuleAnalyses() on their
+// PassBuilder before they optimize. (Its constructor's signature differs between LLVM majors.)
 #include "capture/attach/preload.h"
 
 #define SYMBOL "_ZN4llvm11PassBuilder22registerModuleAnalysesERNS_15AnalysisManagerINS_6ModuleEJEEE"
@@ -11,7 +11,7 @@ struct callee {
   const struct adapter *adapter;
 };
 
-// A JIT comes here for every function, and looking takes as long as a small pass.
+// Caches one call site: a JIT calls for every function, and a lookup costs as much as a small pass.
 static struct callee callee_of(const void *site) {
   static const void *known_site;
   static struct callee known;
@@ -20,7 +20,7 @@ static struct callee callee_of(const void *site) {
     return known;
   struct interposed call = interpose_resolve(SYMBOL, site);
   struct callee callee = {call.function, interpose_adapter(&call, NULL)};
-  // An adapter keeps its LLVM from being unloaded.
+  // The cached address stays valid, because a loaded adapter keeps its LLVM from being unloaded.
   if (callee.adapter && !__atomic_exchange_n(&claimed, true, __ATOMIC_RELAXED)) {
     known = callee;
     __atomic_store_n(&known_site, site, __ATOMIC_RELEASE);

@@ -1,4 +1,4 @@
-// The start and the end of a process.
+// The preload library's start-up and exit, and the facts about the process that its files share.
 #include "capture/attach/preload.h"
 
 #include "base/clock.h"
@@ -40,7 +40,7 @@ void preload_post_about(enum notice_kind kind, uint32_t number, const char *subj
   int saved_errno = errno;
   struct command command;
   const char *source = command_read(&command) ? command_source(command.arguments) : NULL;
-  // A recording leaves out configure probes, so nothing is missing from it if one is not seen.
+  // Recordings leave out configure probes anyway, so a missed one needs no notice.
   char *directory = getcwd(NULL, 0);
   const char *name = source ? source : "";
   if (!compilers_is_probe(directory ? directory : "", name, name))
@@ -59,25 +59,25 @@ __attribute__((constructor)) static void start(void) {
   real_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
   exec_start();
   if (preload_get()->log_folder)
-    bystanders_start();
+    unrecorded_start();
   errno = saved_errno;
 }
 
 __attribute__((destructor)) static void finish(void) {
-  bystanders_exit();
+  unrecorded_exit();
 }
 
-// launch.c keeps this library from programs with the shared AddressSanitizer runtime, but does not
-// see those that a static program starts, nor a runtime that is preloaded after it. (Putting
-// "libasan.so" in this library's name would satisfy that runtime, and make the static one end its
-// program.)
+// Shared ASan aborts unless it is the first library loaded. launch.c removes us from LD_PRELOAD for
+// such programs, but cannot see those that a static program starts, or an ASan preloaded after us.
+// So turn that check off. (Putting "libasan.so" in this library's name would pass the check too,
+// but would make programs with a static ASan abort.)
 EXPORTED const char *__asan_default_options(void);
 
 const char *__asan_default_options(void) {
   return "verify_asan_link_order=0";
 }
 
-// lld leaves by these, and runs no destructors.
+// lld exits through _exit(), which runs no destructors, so the exit is recorded here.
 EXPORTED void _exit(int status) {
   interpose_end(ADAPTER_EXITED);
   if (real_exit)

@@ -1,8 +1,8 @@
-// The library that `optscope record` preloads into every process of a build.
+// The library that `optscope record` puts in LD_PRELOAD for every process of a build.
 //
 // It must be harmless anywhere, so it links only libc, imports only what any libc has, and does
-// next to nothing until a process calls one of the few LLVM functions that it stands in for. Only
-// then is the adapter for that LLVM loaded.
+// next to nothing until a process calls one of the few LLVM functions that it interposes. Only then
+// does it load the *adapter*: the library, built for each LLVM major, that records (../llvm/).
 #pragma once
 
 #include "capture/recorder/adapter.h"
@@ -14,7 +14,7 @@ struct preload {
   const char *path;       // of this library, as LD_PRELOAD names it
   const char *log_folder; // NULL if the process is not under `optscope record`
   const char *program;    // the running program's file, links resolved
-  // Mapped at the start, so that it stays in reach after chroot() or setuid(). It may be NULL.
+  // Mapped at start-up, so that it can still be written after chroot() or setuid(). May be NULL.
   struct notice_board *board;
   uint64_t start_wall_ns;
 };
@@ -28,7 +28,7 @@ void preload_post_about(enum notice_kind kind, uint32_t number, const char *subj
 
 // ---- interpose.c
 
-// A function of LLVM or clang that this library stands in for.
+// A call to a function of LLVM or clang that this library interposes.
 struct interposed {
   void *function;     // the real one
   const char *caller; // the file name of the library that called; empty for the program
@@ -37,11 +37,11 @@ struct interposed {
 // Finds the real function that the code at `return_address` meant to call.
 struct interposed interpose_resolve(const char *symbol, const void *return_address);
 
-// The started adapter for the LLVM that `call` belongs to. NULL if there is none; then, if `missed`
-// is null or returns true, a notice says so.
+// Loads and starts the adapter for the LLVM that `call` belongs to. If there is none, returns NULL
+// and posts a notice, unless `missed` is given and returns false.
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
-// Looks in a loaded library and those it depends on, never in this one.
+// dlsym() in a loaded library and its dependencies. Never returns one of our own wrappers.
 void *interpose_symbol_from(const char *library, const char *symbol);
 
 // Whether any loaded library has `part` in its file name.
@@ -53,14 +53,14 @@ bool interpose_llvm_was_used(void);
 // Lets the adapter, if one is loaded, note the end of the process.
 void interpose_end(enum adapter_end how);
 
-// ---- bystanders.c: notices about the running program, if its compiles cannot be recorded.
+// ---- unrecorded.c: notices about the running program, if its compiles cannot be recorded.
 
 // Whether the running program is a linker that a compiler's driver has asked for LTO.
-bool bystanders_links_with_lto(void);
+bool unrecorded_links_with_lto(void);
 
-void bystanders_start(void);
-void bystanders_see_spawn(char *const arguments[]);
-void bystanders_exit(void);
+void unrecorded_start(void);
+void unrecorded_see_spawn(char *const arguments[]);
+void unrecorded_exit(void);
 
 // ---- julia.c
 

@@ -1,6 +1,6 @@
-// Python. llvmlite hides its LLVM, so it is recorded from Python, by the package in
-// bindings/python. This file starts that package in a process that loads llvmlite, and touches no
-// other: it sets no variable, and needs no help from `site`.
+// Attaches to Numba. llvmlite exports none of its LLVM, so the package in bindings/python records
+// it. This file imports that package once a process loads llvmlite. It sets no environment variable
+// and does not rely on `site`, so other Python processes are unaffected.
 #include "capture/attach/preload.h"
 
 #include "base/path.h"
@@ -37,8 +37,8 @@ static void start_package(void) {
   PyRun_SimpleStringFlags(code, NULL);
 }
 
-// No Python can safely run while the loader's lock is held. The next moment is when llvmlite looks
-// up its first function.
+// Running Python is unsafe in __gmon_start__(), which is called under the loader's lock. So wait
+// for the audit event of llvmlite's first ctypes lookup.
 static int on_audit(const char *event, void *arguments, void *data) {
   static bool started;
   (void)arguments;
@@ -50,8 +50,8 @@ static int on_audit(const char *event, void *arguments, void *data) {
   return 0;
 }
 
-// The start-up code of every library calls this if it exists, for the sake of gprof. It is the one
-// way to hear of a library's loading that leaves dlopen() alone.
+// Each shared library's start-up code calls this gprof hook if it is defined. That tells us when
+// llvmlite is loaded, without interposing dlopen().
 EXPORTED void __gmon_start__(void);
 
 void __gmon_start__(void) {

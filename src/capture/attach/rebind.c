@@ -60,7 +60,7 @@ bool rebind_is_wanted(const struct image *adapter, size_t symbol) {
          (strstr(name, "llvm") || strstr(name, "LLVM") || strstr(name, "FirstTarget"));
 }
 
-// The loader looks up no symbol that is local, and adds nothing to one that is absolute.
+// The loader does not look up a local symbol, and does not add the load address to an absolute one.
 void rebind_define(struct image *adapter, size_t symbol, uintptr_t address) {
   adapter->symbols[symbol].st_info = ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE);
   adapter->symbols[symbol].st_shndx = SHN_ABS;
@@ -74,12 +74,12 @@ const char *rebind_missing(const struct image *adapter) {
   return NULL;
 }
 
-// The descriptor stays open: the loader knows a library by its path, and the next needs another.
+// The memfd stays open. dlopen() identifies a library by path, so /proc/self/fd/N must not recur.
 void *rebind_load(struct image *adapter) {
   for (size_t i = 0; i < adapter->symbol_count; i++)
     if (rebind_is_wanted(adapter, i))
-      rebind_define(adapter, i, 0); // or it might be bound to another LLVM
-  struct rlimit limit;              // past which writing raises SIGXFSZ
+      rebind_define(adapter, i, 0); // else the loader might bind it to another LLVM
+  struct rlimit limit;              // writing past RLIMIT_FSIZE raises SIGXFSZ
   errno = EFBIG;
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < adapter->length)
     return NULL;

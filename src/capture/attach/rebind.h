@@ -1,8 +1,8 @@
-// Loading an adapter for an LLVM that the dynamic loader would not show to it: one that was opened
+// Loads an adapter for an LLVM whose symbols the dynamic loader cannot resolve: one that was opened
 // with RTLD_LOCAL, or is linked into a library that exports none of it.
 //
-// A copy of the adapter is made in memory, with its imports of LLVM turned into absolute addresses,
-// and the loader is given that. No other library comes to see those symbols.
+// We copy the adapter into memory, rewrite its LLVM imports to absolute addresses, and dlopen() the
+// copy. LLVM's symbols stay invisible to every other library.
 #pragma once
 
 #include <link.h>
@@ -19,7 +19,7 @@ struct image {
   size_t names_length;
 };
 
-// False with errno set. Unmap it either way.
+// On failure, returns false and sets errno. Call image_unmap() in both cases.
 bool image_map(struct image *image, const char *path);
 void image_unmap(const struct image *image);
 
@@ -35,11 +35,11 @@ static inline const char *image_name(const struct image *image, size_t symbol) {
   return offset < image->names_length ? image->names + offset : "";
 }
 
-// Whether this dynamic symbol is one of LLVM's that has no address yet.
+// Whether this dynamic symbol is an import from LLVM that has no address yet.
 bool rebind_is_wanted(const struct image *adapter, size_t symbol);
 void rebind_define(struct image *adapter, size_t symbol, uintptr_t address);
 
-// The name of an import that is still wanted and that it cannot do without, or NULL.
+// The name of an LLVM import that has no address yet and is not weak, or NULL.
 const char *rebind_missing(const struct image *adapter);
 
 // Returns dlopen()'s handle. After a failure, dlerror() or else errno tells the cause.

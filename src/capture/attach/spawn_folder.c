@@ -1,6 +1,6 @@
-// No function lists the actions in a posix_spawn_file_actions_t, so this reads glibc's own array
-// (posix/spawn_int.h), whose layout is the same in all versions that can change the folder. A path
-// in it goes only to the kernel, which refuses a bad pointer.
+// No function lists the actions in a posix_spawn_file_actions_t, so this reads glibc's private
+// array (posix/spawn_int.h). Its layout is the same in every version that has chdir actions. Paths
+// from it are passed only to system calls, so a bad pointer gives EFAULT and not a crash.
 #include "capture/attach/spawn_folder.h"
 
 #include <errno.h>
@@ -30,8 +30,7 @@ struct action {
   };
 };
 
-// These two go straight to the kernel, since a thread can be cancelled in libc's open() and
-// close().
+// These two use syscall(), because libc's open() and close() are thread cancellation points.
 
 void spawn_folder_close(int folder) {
   if (folder >= 0)
@@ -51,7 +50,7 @@ static int open_after(const struct action *actions, int count, const char *path)
   return folder;
 }
 
-// Opens the folder that `descriptor` is in the child after its first `count` actions.
+// Opens the folder that `descriptor` refers to in the child after its first `count` actions.
 static int open_descriptor(const struct action *actions, int count, int descriptor) {
   while (count--) {
     const struct action *action = &actions[count];

@@ -1,4 +1,4 @@
-// The working directory of a process that posix_spawn() starts.
+// Finds the working directory of a process that posix_spawn() will start, to resolve its path.
 #pragma once
 
 #include <spawn.h>

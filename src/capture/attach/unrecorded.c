@@ -1,5 +1,5 @@
-// Notices about the running program, if it compiles, or stands in for a compiler, in a way that
-// cannot be recorded.
+// Posts a notice if the running program compiles in a way that cannot be recorded: gcc, a compiler
+// with a static LLVM, a remote compile, or a hit in ccache or rustc's incremental cache.
 #include "capture/attach/preload.h"
 #include "wire/command.h"
 #include "wire/compiler_names.h"
@@ -10,7 +10,7 @@
 
 #pragma weak on_exit // which musl lacks
 
-bool bystanders_links_with_lto(void) {
+bool unrecorded_links_with_lto(void) {
   struct command command;
   bool links = command_read(&command) && compilers_link_with_lto(command.arguments);
   command_free(&command);
@@ -31,12 +31,12 @@ static void watch_ccache(char *const arguments[]) {
   watched_pid = getpid();
 }
 
-void bystanders_see_spawn(char *const arguments[]) {
+void unrecorded_see_spawn(char *const arguments[]) {
   if (ccache_compiled)
     *ccache_compiled |= compilers_write_code(arguments);
 }
 
-void bystanders_exit(void) {
+void unrecorded_exit(void) {
   if (ccache_compiled && !*ccache_compiled && watched_pid == getpid())
     preload_post(NOTICE_CCACHE_HIT, 0);
 }
@@ -47,7 +47,7 @@ static void see_rustc_exit(int status, void *unused) {
     preload_post(NOTICE_RUSTC_CACHE_HIT, 0);
 }
 
-// An incremental rustc that was asked for code, and succeeds without LLVM, had all in its cache.
+// If an incremental rustc is asked for code and succeeds without calling LLVM, it used its cache.
 static void watch_rustc(char *const arguments[]) {
   bool only_checks = compilers_have_argument(arguments, "--emit=dep-info,metadata") ||
                      compilers_have_argument(arguments, "--emit=metadata");
@@ -58,12 +58,12 @@ static void watch_rustc(char *const arguments[]) {
   }
 }
 
-void bystanders_start(void) {
+void unrecorded_start(void) {
   const char *program = preload_get()->program;
   bool is_ccache = compilers_is_named(program, "ccache");
   bool is_rustc = compilers_is_named(program, "rustc");
   bool has_shared_llvm = interpose_library_loaded("libLLVM");
-  // A rustc without its library is a wrapper that runs the real one.
+  // A rustc without librustc_driver is a wrapper, such as rustup's, that runs the real one.
   if (is_rustc && !interpose_library_loaded("librustc_driver"))
     return;
   // Most programs are of no interest, and should not pay for reading their command line.

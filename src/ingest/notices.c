@@ -45,10 +45,6 @@ static const struct {
         {GAP_COMPILER, "{subject} ({runs}) was not recorded: its LLVM is linked in statically. "
                        "Add the output of `optscope flags` to its flags, or use a build of it "
                        "with a shared libLLVM"},
-    [NOTICE_PRIVATE_LLVM] =
-        {GAP_COMPILER, "{subject} ({runs}) was not recorded: it loads LLVM {number} privately, "
-                       "where the adapter cannot reach it. Load that library with RTLD_GLOBAL "
-                       "to record it"},
     [NOTICE_GNU_LD_LTO] = {GAP_LINK,
                            "LTO in GNU ld or gold ({name}, {runs}) was not recorded, only the "
                            "compiles before it. Link with -fuse-ld=lld to record it"},

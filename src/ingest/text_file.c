@@ -1,11 +1,11 @@
 #include "ingest/text_file.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <unistd.h>
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-enum { MARK_BYTES = sizeof byte_order_mark - 1, READ_BYTES = 65536 };
+enum { READ_BYTES = 65536 };
 
 // Reads until `pending` holds a whole line, and returns its line break. NULL at the end.
 static char *fill_line(struct text_file *file) {
@@ -45,7 +45,7 @@ char *text_file_next(struct text_file *file) {
   while (end > line && end[-1] == '\r')
     end--;
   *end = '\0';
-  return !file->line++ && !strncmp(line, byte_order_mark, MARK_BYTES) ? line + MARK_BYTES : line;
+  return file->line++ ? line : (char *)text_skip_byte_order_mark(slice_of(line)).bytes;
 }
 
 void text_file_end(struct text_file *file, struct store *store) {
@@ -56,9 +56,8 @@ void text_file_end(struct text_file *file, struct store *store) {
 }
 
 struct slice text_file_opening(struct slice head) {
-  size_t start = head.length >= MARK_BYTES && !memcmp(head.bytes, byte_order_mark, MARK_BYTES)
-                     ? MARK_BYTES
-                     : 0;
+  size_t start = 0;
+  head = text_skip_byte_order_mark(head);
   while (start < head.length && head.bytes[start] && strchr(" \t\r\n", head.bytes[start]))
     start++;
   return (struct slice){head.bytes + start, head.length - start};

@@ -16,8 +16,7 @@ enum notice_kind {
   NOTICE_NO_ADAPTER,     // number: the LLVM major, or 0 if it is unknown
   NOTICE_ADAPTER_FAILED, // subject: the dynamic loader's message
   NOTICE_STATIC_LLVM,    // LLVM is linked in statically, so LD_PRELOAD cannot interpose it
-  NOTICE_PRIVATE_LLVM,   // only in old logs: LLVM was opened with RTLD_LOCAL; number: the major
-  NOTICE_GNU_LD_LTO,
+  NOTICE_GNU_LD_LTO = 6,
   NOTICE_CCACHE_HIT,
   NOTICE_REMOTE,  // sccache, distcc or icecc, which compile elsewhere
   NOTICE_SANDBOX, // the program started one that cannot open optscope's files

@@ -190,7 +190,7 @@ def test_a_crash_in_the_code_generator(project, major):
     assert "@fine" not in (project / "repro/module.ll").read_text()
     assert "Cannot select" in project.run("repro/run.sh", status=None).stderr
     answer = project.json("history", "foreign")
-    assert "Cannot select" in answer["warnings"][0]
+    assert "Cannot select" in answer["warnings"][-1]
 
 
 def test_a_compiler_killed_in_a_long_pass(project):
@@ -209,7 +209,8 @@ def test_a_compiler_killed_in_a_long_pass(project):
     (stop,) = project.summary()["interrupted"]
     done = project.optscope("repro", "f")
     assert done.stdout.split(" on f")[0] in stop["stack"] and "died or was stopped" in done.stdout
-    assert done.stderr == "" and "-unroll-count=100000" in (project / "repro/run.sh").read_text()
+    assert done.stderr == "".join(f"warning: {text}\n" for text in project.other_warnings())
+    assert "-unroll-count=100000" in (project / "repro/run.sh").read_text()
     project.run("opt-22 -disable-output repro/module.ll")
 
 

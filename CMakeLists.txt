@@ -39,7 +39,7 @@ include(cmake/FindLLVMs.cmake)
 add_subdirectory(src)
 
 install(FILES README.md DESTINATION share/doc/optscope)
-install(DIRECTORY docs DESTINATION share/doc/optscope)
+install(DIRECTORY docs examples DESTINATION share/doc/optscope)
 
 if(OPTSCOPE_TESTS)
   enable_testing()

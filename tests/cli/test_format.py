@@ -90,7 +90,7 @@ def test_a_stored_recording_of_format_3_opens_whole(stored):
 
 def test_the_format_is_as_documented(stored, project):
     project.record("clang-22 -c main.c")
-    page = (ROOT / "docs/format.md").read_text()
+    page = (ROOT / "docs/architecture.md").read_text()
     with closing(sqlite3.connect(project / "optscope.db")) as database:
         tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         (version,) = database.execute("PRAGMA user_version").fetchone()

@@ -122,7 +122,8 @@ def test_sql_tables_are_as_documented(built):
 
 
 def test_the_documented_queries_run(built):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/sql.md").read_text().partition("\n## Trends across builds\n")[0]
+    queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
     assert queries and all(built.sql(query) for query in queries)
 
 

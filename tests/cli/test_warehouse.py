@@ -11,7 +11,7 @@ import subprocess
 import pytest
 from harness import ROOT, Project, free_port, need, need_llvm, wait_for
 
-MANUAL = (ROOT / "docs/warehouse.md").read_text()
+MANUAL = (ROOT / "docs/sql.md").read_text().partition("\n## Trends across builds\n")[2]
 LABEL = "=1+1, \"quoted\" 'too' \\ é\r\nnext"
 ODD_SOURCE = "\\N"  # as a file's name, it must not become null
 

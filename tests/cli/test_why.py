@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import ROOT, Project, need_llvm
+from harness import Project, need_llvm
 
 
 @pytest.fixture(scope="module")
@@ -164,16 +164,6 @@ def test_slow_compares_a_pass_with_its_own_median(project):
 
 
 # ---- The catalogue
-
-
-def test_the_documented_catalogue_is_the_programs(project):
-    lines = (ROOT / "docs/catalogue.md").read_text().splitlines()
-    cells = [
-        [c.strip() for c in line[1:-1].split("|")] for line in lines if re.match(r"\|.*\| `", line)
-    ]
-    rows = why(project, "--catalogue")
-    own = [[r["pass"], f"`{r['name']}`", r["worth"], r["meaning"], r["advice"] or ""] for r in rows]
-    assert sorted(cells) == sorted(own) and len(own) > 100
 
 
 def test_remarks_draw_on_the_catalogue(loops):

@@ -72,7 +72,7 @@ add_custom_command(OUTPUT ${page}/stamp BYPRODUCTS ${page}/app.js ${page}/app.cs
           ${PROJECT_SOURCE_DIR}/web/bundle.js ${PROJECT_SOURCE_DIR}/scripts/build-page
   COMMENT "Bundling the viewer's page" VERBATIM)
 add_custom_target(page DEPENDS ${page}/stamp)
-set_source_files_properties(front/http/page.c PROPERTIES OBJECT_DEPENDS "${page}/app.js;${page}/app.css"
+set_source_files_properties(front/html/page.c PROPERTIES OBJECT_DEPENDS "${page}/app.js;${page}/app.css"
                             COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
 set_source_files_properties(front/http/microhttpd.c front/http/server.c PROPERTIES
                             INCLUDE_DIRECTORIES "${MICROHTTPD_INCLUDE_DIRS}")

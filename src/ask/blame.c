@@ -1,6 +1,7 @@
 #include "ask/blame.h"
 
 #include "ask/history.h"
+#include "ask/question.h"
 #include "base/path.h"
 #include "model/line_fate.h"
 #include "model/line_modules.h"
@@ -11,6 +12,11 @@ static const struct column columns[] = {
     {.key = "module"},    {.key = "phase"}, {.key = "symbol"},       {.key = "key"},
     {.key = "module_id"}, {.key = "form"},  {.key = "exact"}};
 
+struct blame_request {
+  struct place_filter place;      // with one line
+  struct history_request history; // its function, module and phase may all be NULL
+};
+
 struct blaming {
   struct database *recording;
   const struct blame_request *request;
@@ -18,7 +24,7 @@ struct blaming {
   struct id_set functions; // in the recording
   struct row_sink *sink;
   struct row_notes *notes;
-  size_t limit, rows;
+  size_t rows;
   bool saw_line;
 };
 
@@ -53,10 +59,6 @@ static void send_fate(struct blaming *blaming, const struct history_source *sour
   for (int event = 0; event < LINE_EVENTS; event++) {
     if (!fate->counts[event])
       continue;
-    if (blaming->limit && blaming->rows == blaming->limit) {
-      blaming->notes->omitted++;
-      continue;
-    }
     if (!blaming->rows++)
       blaming->sink->begin(blaming->sink, columns, COUNT_OF(columns));
     struct value values[COUNT_OF(columns)] = {value_integer(moment->step),
@@ -179,25 +181,55 @@ static const char *explain_silence(struct blaming *blaming, int64_t module) {
   return text;
 }
 
-bool query_blame(struct database *database, const struct blame_request *request, size_t limit,
-                 struct row_sink *sink, struct row_notes *notes, struct error *error) {
+#define ONE_LINE "give one line, as in `optscope blame src/auth.c:88`"
+
+static bool check(struct request *request) {
+  struct place_filter place = request_place(request);
+  return (place.first_line && place.first_line == place.last_line) ||
+         request_misuse(request, ONE_LINE);
+}
+
+static bool answer(struct request *request) {
+  struct database *database = request->database;
+  struct blame_request blame = {request_place(request), request_history(request)};
   struct line_modules found;
   struct selection selection;
   struct row_notes said_already = {0};
-  bool going =
-      line_modules_find(&found, database, &request->place, &request->history.subject, notes, error);
+  bool going = line_modules_find(&found, database, &blame.place, &blame.history.subject,
+                                 &request->notes, request->error);
   selection_load(&selection, database,
-                 &(struct filters){.function = request->history.subject.function}, &said_already);
-  struct blaming blaming = {database, request, found.path,    selection.functions,
-                            sink,     notes,   .limit = limit};
+                 &(struct filters){.function = blame.history.subject.function}, &said_already);
+  struct blaming blaming = {
+      database, &blame, found.path, selection.functions, request->sink, .notes = &request->notes};
   for (size_t i = 0; going && i < found.modules.count; i++)
-    going = blame_in(&blaming, &found.modules.items[i], error);
+    going = blame_in(&blaming, &found.modules.items[i], request->error);
   if (going && !blaming.rows) {
-    sink->begin(sink, columns, COUNT_OF(columns));
-    VECTOR_PUSH(&notes->warnings, explain_silence(&blaming, found.modules.items[0].module));
+    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    VECTOR_PUSH(&request->notes.warnings, explain_silence(&blaming, found.modules.items[0].module));
   }
   VECTOR_FREE(&found.modules);
   row_notes_free(&said_already);
   selection_free(&selection);
-  return going && database_check(database, error);
+  return going;
 }
+
+const struct question question_blame = {
+    .name = "blame",
+    .purpose = "which passes removed, moved, copied or inlined a source line",
+    .usage = "[OPTIONS] PATH:LINE",
+    .details =
+        "It follows the line's instructions through every function that has them, to machine code, "
+        "and\n"
+        "shows the piece of diff for each pass that did something to them.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope blame src/auth.c:88\n"
+        "  optscope blame util.h:12 --function parse --json\n",
+    QUESTION_PARAMETERS({"file", "PATH:LINE", "the line", .is_operand = true, .is_required = true},
+                        {"function", "NAME", .help = "only in this function"}, HISTORY_PARAMETERS),
+    .operand_advice = ONE_LINE,
+    QUESTION_COLUMNS(columns),
+    .table_rows = 40,
+    .check = check,
+    .answer = answer,
+};

@@ -1,5 +1,6 @@
-#include "ask/breakdown.h"
-
+// The tree of modules, functions and passes, for the viewer's treemap.
+#include "ask/function_list.h"
+#include "ask/question.h"
 #include "ask/sql_rows.h"
 #include "model/ranking.h"
 
@@ -123,38 +124,66 @@ static void send_inner(struct breakdown *breakdown, const struct level *outer,
   finish_level(&inner, breakdown->sink);
 }
 
-bool query_breakdown(struct database *database, const struct breakdown_request *request,
-                     struct row_sink *sink, struct error *error) {
-  static const struct column columns[COLUMNS] = {
-      {.key = "level"}, {.key = "kind"},   {.key = "id"},        {.key = "value"}, {.key = "count"},
-      {.key = "name"},  {.key = "symbol"}, {.key = "module_id"}, {.key = "stage"}};
-  struct breakdown breakdown = {database, request->by_bytes, .sink = sink};
-  struct level outer = {.skipped = request->skipped, .most = MOST_PARTS};
-  outer.tier = request->function ? PASSES : request->module ? FUNCTIONS : MODULES;
+static const struct column columns[COLUMNS] = {
+    {.key = "level"}, {.key = "kind"},   {.key = "id"},        {.key = "value"}, {.key = "count"},
+    {.key = "name"},  {.key = "symbol"}, {.key = "module_id"}, {.key = "stage"}};
+
+// Each row of level 0 is followed by its own parts, of level 1. What is too small to show is a row
+// of the kind "rest", so the rows of a level add up.
+static bool answer(struct request *request) {
+  struct database *database = request->database;
+  int64_t module = request_id(request, "module"), function = request_id(request, "function");
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT name FROM module WHERE id = ?", value_integer(module));
+  while (database_next(database, row))
+    request_put(request, "module", column_value(row, 0, NULL));
+  function_list_send(database, &function, function != 0, request_table(request, "function"));
+
+  struct breakdown breakdown = {database,
+                                strcmp(request_text_or(request, "by", "time"), "bytes") == 0,
+                                .sink = request->sink};
+  struct level outer = {.skipped = (size_t)request_number(request, "skip", 0, INT64_MAX),
+                        .most = MOST_PARTS};
+  outer.tier = function ? PASSES : module ? FUNCTIONS : MODULES;
   if (outer.tier == PASSES)
-    read_pairs(&breakdown, request->module, &(struct part){.id = request->function}, 1);
-  read_level(&breakdown, request->function ? request->function : request->module, &outer);
+    read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
+  read_level(&breakdown, function ? function : module, &outer);
   if (outer.tier == FUNCTIONS)
-    read_pairs(&breakdown, request->module, outer.parts.items, outer.parts.count);
-  sink->begin(sink, columns, COLUMNS);
+    read_pairs(&breakdown, module, outer.parts.items, outer.parts.count);
+  request->sink->begin(request->sink, columns, COLUMNS);
   VECTOR_FOR_EACH(part, &outer.parts) {
     send_part(&breakdown, &outer, part);
     send_inner(&breakdown, &outer, part);
   }
-  finish_level(&outer, sink);
+  finish_level(&outer, request->sink);
   VECTOR_FREE(&breakdown.pairs.rows);
-  return database_check(database, error);
+  return true;
 }
 
-bool query_passes_of(struct database *database, int64_t function, struct row_sink *sink,
-                     struct error *error) {
-  static const struct column columns[] = {
+const struct question question_breakdown = {
+    .name = "breakdown",
+    .purpose = "two levels of the tree of modules, functions and passes",
+    QUESTION_PARAMETERS(
+        {"by", "KEY", "time, or bytes: then the tree ends at functions", .choices = "time bytes"},
+        {"module", "ID", .help = "the parts of this module"},
+        {"function", "ID", .help = "the parts of this function"},
+        {"skip", "N", "leave out the N largest parts, to see into the rest", .is_number = true}),
+    QUESTION_COLUMNS(columns),
+    .members = "module?: string; function: Row<'functions'>[]",
+    QUESTION_IN_REPORT("by=time", "by=bytes"),
+    .answer = answer,
+};
+
+// ---- One function
+
+static void put_passes(struct request *request, int64_t module, int64_t function) {
+  static const struct column pass_columns[] = {
       {.key = "pass"}, {.key = "stage"}, {.key = "kind"}, {.key = "self_ns"}, {.key = "runs"}};
-  int64_t module =
-      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(function));
+  struct database *database = request->database;
+  struct row_sink *sink = request_table(request, "passes");
   struct breakdown breakdown = {.database = database};
   read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, pass_columns, COUNT_OF(pass_columns));
   VECTOR_FOR_EACH(pair, &breakdown.pairs.rows)
     rows_send_all(database,
                   SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
@@ -162,5 +191,29 @@ bool query_passes_of(struct database *database, int64_t function, struct row_sin
                            value_integer(pair->pass)),
                   sink);
   VECTOR_FREE(&breakdown.pairs.rows);
-  return database_check(database, error);
 }
+
+static bool answer_function(struct request *request) {
+  struct database *database = request->database;
+  int64_t id = request_id(request, "function");
+  int64_t module =
+      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
+  function_list_send(database, &id, 1, request_table(request, "function"));
+  request_put(
+      request, "replay_ns",
+      value_integer(SQL_RUN(database, "SELECT optimizer_ns + codegen_ns FROM module WHERE id = ?",
+                            value_integer(module))));
+  put_passes(request, module, id);
+  return true;
+}
+
+const struct question question_function = {
+    .name = "function",
+    .purpose = "one function, with the time of each pass on it, the longest first",
+    QUESTION_PARAMETERS({"function", "ID", "the function", .is_required = true}),
+    .has_no_rows = true,
+    .members =
+        "function: Row<'functions'>[]; replay_ns: number; "
+        "passes: { pass: string; stage: string; kind: string; self_ns: number; runs: number }[]",
+    .answer = answer_function,
+};

@@ -1,13 +1,15 @@
 #include "ask/files.h"
 
+#include "ask/question.h"
 #include "base/path.h"
 #include "model/remark_rank.h"
 #include "model/remark_scan.h"
 
+static const struct column columns[FILES_COLUMNS] = {
+    {"location", "file", COLUMN_PLAIN}, {.key = "bytes"}, {.key = "own"}};
+
 bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
                  struct row_notes *notes, struct error *error) {
-  static const struct column columns[FILES_COLUMNS] = {
-      {.key = "location"}, {.key = "bytes"}, {.key = "own"}};
   sink->begin(sink, columns, FILES_COLUMNS);
   size_t sent = 0;
   for (int wants_own = true; wants_own >= 0; wants_own--) {
@@ -86,3 +88,32 @@ const char **files_as_shown(struct database *database, const string_list *names,
   free(best);
   return shown;
 }
+
+// ---- The questions
+
+static bool answer_files(struct request *request) {
+  return query_files(request->database, NULL, request->limit, request->sink, &request->notes,
+                     request->error);
+}
+
+const struct question question_files = {
+    .name = "files",
+    .purpose = "the source files that the recording knows, the user's own first",
+    QUESTION_COLUMNS(columns),
+    QUESTION_IN_REPORT(""),
+    .answer = answer_files,
+};
+
+static bool answer_text(struct request *request) {
+  return query_file_text(request->database, request_text(request, "file"), &request->text,
+                         request->error);
+}
+
+const struct question question_text = {
+    .name = "text",
+    .purpose = "the stored text of a source file",
+    QUESTION_PARAMETERS({"file", "PATH", "the file", .is_required = true}),
+    .has_no_rows = true,
+    .is_plain_text = true,
+    .answer = answer_text,
+};

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "store/block.h"
 
+enum { FRONTEND_COLUMN_COUNT = 8 };
+
 struct total {
   int64_t name, total_ns, self_ns, count, modules;
   int64_t last_module;
@@ -72,10 +74,10 @@ static struct value name_of(struct database *database, struct arena *arena, int6
   return name;
 }
 
-static void send_rows(struct database *database, enum frontend_kind kind, const struct sums *sums,
-                      struct row_sink *sink) {
+size_t frontend_columns(enum grouping grouping, struct column *out) {
+  enum frontend_kind kind = (enum frontend_kind)(grouping - BY_HEADER);
   static const char *const keys[] = {"header", "instantiation", "template"};
-  const struct column columns[] = {
+  const struct column columns[FRONTEND_COLUMN_COUNT] = {
       {"total_ns", "time", COLUMN_NANOSECONDS},
       {"share", "share", COLUMN_SHARE},
       {"self_ns", "self", COLUMN_NANOSECONDS},
@@ -85,8 +87,15 @@ static void send_rows(struct database *database, enum frontend_kind kind, const 
       {"parent", kind == FRONTEND_HEADERS ? "mostly through" : NULL, COLUMN_PROSE},
       {.key = "clock"},
   };
+  memcpy(out, columns, sizeof columns);
+  return COUNT_OF(columns);
+}
+
+static void send_rows(struct database *database, enum grouping grouping, const struct sums *sums,
+                      struct row_sink *sink) {
+  struct column columns[FRONTEND_COLUMN_COUNT];
   int64_t all_ns = SQL_RUN(database, "SELECT total(total_ns) FROM frontend");
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, columns, frontend_columns(grouping, columns));
   struct arena arena = {0};
   VECTOR_FOR_EACH(total, &sums->totals) {
     struct value values[COUNT_OF(columns)] = {
@@ -149,7 +158,7 @@ void query_frontend(struct database *database, const struct top_request *request
     sums.totals.count = request->limit;
   }
   if (!database->failed)
-    send_rows(database, kind, &sums, sink);
+    send_rows(database, request->grouping, &sums, sink);
   block_free(&block);
   VECTOR_FREE(&sums.totals);
   VECTOR_FREE(&sums.edges);

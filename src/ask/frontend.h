@@ -7,3 +7,6 @@
 void query_frontend(struct database *database, const struct top_request *request,
                     const struct selection *selection, struct row_sink *sink,
                     struct row_notes *notes);
+
+// Writes the columns of such a grouping, and returns their number.
+size_t frontend_columns(enum grouping grouping, struct column *out);

@@ -171,7 +171,11 @@ bool function_list_find(struct database *database, const struct function_list_re
           : order == BY_NAME        ? verdict
           : order == BY_MODULE_NAME ? map_get(&modules, key)
                                     : key;
-    VECTOR_PUSH(&all, (struct keyed){request->ascending ? key : ~key, column_integer(row, 0)});
+    if (order != BY_MATCH && sqlite3_column_type(row, 2) == SQLITE_NULL)
+      key = UINT64_MAX; // nulls come last
+    else if (!request->ascending)
+      key = ~key;
+    VECTOR_PUSH(&all, (struct keyed){key, column_integer(row, 0)});
   }
   sort_keyed(all.items, all.count);
   VECTOR_FOR_EACH(item, &all)
@@ -182,20 +186,29 @@ bool function_list_find(struct database *database, const struct function_list_re
   return database_check(database, error);
 }
 
+bool function_list_can_order_by(const char *key) {
+  for (size_t i = BY_NAME; i < COUNT_OF(orders); i++)
+    if (strcmp(orders[i].key, key) == 0)
+      return true;
+  return false;
+}
+
+const struct column function_list_columns[FUNCTION_LIST_COLUMNS] = {
+    {"function", "function", COLUMN_PLAIN},
+    {.key = "symbol"},
+    {"module", "module", COLUMN_PLAIN},
+    {.key = "module_id"},
+    {.key = "phase"},
+    {.key = "self_ns"},
+    {.key = "instructions_before"},
+    {.key = "instructions_after"},
+    {.key = "code_bytes"},
+    {.key = "fate"},
+    {.key = "samples"}};
+
 void function_list_send(struct database *database, const int64_t *ids, size_t count,
                         struct row_sink *sink) {
-  static const struct column columns[] = {{.key = "function"},
-                                          {.key = "symbol"},
-                                          {.key = "module"},
-                                          {.key = "module_id"},
-                                          {.key = "phase"},
-                                          {.key = "self_ns"},
-                                          {.key = "instructions_before"},
-                                          {.key = "instructions_after"},
-                                          {.key = "code_bytes"},
-                                          {.key = "fate"},
-                                          {.key = "samples"}};
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, function_list_columns, FUNCTION_LIST_COLUMNS);
   for (size_t i = 0; i < count; i++) {
     sqlite3_stmt *row =
         SQL_ROWS(database,

@@ -18,6 +18,12 @@ struct function_list_request {
 bool function_list_find(struct database *database, const struct function_list_request *request,
                         id_list *ids, struct error *error);
 
+// Whether function_list_find() can order by this column.
+bool function_list_can_order_by(const char *key);
+
+enum { FUNCTION_LIST_COLUMNS = 11 };
+extern const struct column function_list_columns[FUNCTION_LIST_COLUMNS];
+
 void function_list_send(struct database *database, const int64_t *ids, size_t count,
                         struct row_sink *sink);
 
@@ -25,6 +31,6 @@ void function_list_send(struct database *database, const int64_t *ids, size_t co
 // in any, so that a link outlives a new recording. 0 if there is none.
 int64_t function_with_symbol(struct database *database, const char *symbol, int64_t module);
 
-// How to ask for the life of just this function, on both sides of an LTO link if there is one.
+// How to ask for the history of just this function, on both sides of an LTO link if there is one.
 struct subject_request function_as_subject(struct database *database, int64_t id,
                                            struct arena *arena);

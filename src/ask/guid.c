@@ -1,14 +1,25 @@
 #include "ask/guid.h"
 
-#include "ask/probes.h"
+#include "ask/question.h"
 #include "base/text.h"
 #include "binary/probe_names.h"
+#include "binary/probes.h"
 #include "model/warnings.h"
 #include "names/names.h"
 #include "store/reader.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
+
+enum { FIRST_LLVM_WITH_SEMICOLON = 18 };
+
+struct guid_request {
+  const char **words; // names and GUIDs, up to a NULL
+  const char *local;  // the source file of local functions, or NULL
+  bool uses_colon;    // after that file's name, as LLVM did before 18
+  const char *input;  // a recording or an ELF file; it is read only if there is a GUID to look up
+};
 
 static const struct column columns[] = {
     {"guid", "GUID", COLUMN_PLAIN},         {"decimal", "decimal", COLUMN_PLAIN},
@@ -165,7 +176,7 @@ static bool search_recording(struct search *search, struct row_notes *notes, str
 }
 
 static bool look_up(struct search *search, struct row_notes *notes, struct error *error) {
-  for (char *const *word = search->request->words; *word; word++) {
+  for (const char **word = search->request->words; *word; word++) {
     uint64_t guid;
     bool is_guid = guid_parse(*word, &guid);
     if (!is_guid && (text_after(*word, "0x") || !(*word)[strspn(*word, "0123456789")]))
@@ -201,16 +212,13 @@ static struct answer answer_for(struct search *search, const char *word, struct 
                          .key = key_of(&search->arena, word, request->local)};
 }
 
-bool query_guid(const struct guid_request *request, struct row_sink *sink, struct row_notes *notes,
-                struct error *error) {
+static bool query_guid(const struct guid_request *request, struct row_sink *sink,
+                       struct row_notes *notes, struct error *error) {
   struct search search = {.request = request};
   bool answered = look_up(&search, notes, error);
   if (answered)
     sink->begin(sink, columns, COUNT_OF(columns));
-  size_t rows = 0;
-  for (char *const *word = request->words; answered && *word; word++) {
-    if (!probes_take_row(&rows, request->limit, notes))
-      continue;
+  for (const char **word = request->words; answered && *word; word++) {
     struct answer answer = answer_for(&search, *word, notes);
     if (answer.name && !answer.function) {
       search.text.length = 0;
@@ -233,3 +241,66 @@ bool query_guid(const struct guid_request *request, struct row_sink *sink, struc
   arena_free(&search.arena);
   return answered;
 }
+
+// ---- The question
+
+static bool check(struct request *request) {
+  uint64_t guid;
+  for (const char **word = request_all(request, "name", false); *word; word++)
+    if (guid_parse(*word, &guid) && !request_text(request, "input") &&
+        access(DEFAULT_RECORDING, F_OK) != 0)
+      return request_misuse(request,
+                            "a GUID is a hash, so its name has to be looked up: give a recording "
+                            "or a binary with -i");
+  return true;
+}
+
+static bool answer_guid(struct request *request) {
+  int64_t major = request_number(request, "llvm", FIRST_LLVM_WITH_SEMICOLON, INT64_MAX);
+  struct guid_request guids = {request_all(request, "name", false), request_text(request, "local"),
+                               major < FIRST_LLVM_WITH_SEMICOLON,
+                               request_text_or(request, "input", DEFAULT_RECORDING)};
+  request->arranger.first.key = "name";
+  return query_guid(&guids, request->sink, &request->notes, request->error);
+}
+
+static void suggest(struct request *request) {
+  uint64_t guid;
+  if (request->arranger.first.text && guid_parse(request_all(request, "name", false)[0], &guid) &&
+      !elf_file_is_elf(request_text_or(request, "input", DEFAULT_RECORDING)))
+    SUGGEST(request, "top", "--function", request->arranger.first.text);
+}
+
+const struct question question_guid = {
+    .name = "guid",
+    .purpose = "LLVM's GUID for a function's name, or the name for a GUID",
+    .usage = "NAME|GUID... [--local FILE] [-i FILE]",
+    .details =
+        "A GUID is the first eight bytes of the MD5 of a linkage name. A number, decimal or after "
+        "0x,\n"
+        "is looked up. ThinLTO hashes a local name with its file; pseudo probes never do, so give\n"
+        "their names without --local, and with the .__uniq. suffix that they have.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope guid main _Z5counti\n"
+        "  optscope guid helper --local src/vm.c     a static function, as ThinLTO knows it\n"
+        "  optscope guid 0xdb956436e78dd5fa          its name, from the recording\n"
+        "  optscope guid 15822663052811949562 -i a.out\n",
+    QUESTION_PARAMETERS(
+        {"name", "NAME|GUID", "a linkage name to hash, or a GUID to look up", .is_operand = true,
+         .is_required = true, .repeats = true},
+        {"local", "FILE",
+         .help = "the names are local to this source, spelled as the compiler got it"},
+        {"llvm", "MAJOR", "hash local names as this LLVM does (they changed in 18)",
+         .is_number = true},
+        {"input", "FILE",
+         "the recording or ELF file to find GUIDs in (default: " DEFAULT_RECORDING ")",
+         .letter = 'i'}),
+    .operand_advice = "give at least one name or GUID",
+    .input = READS_NO_RECORDING,
+    .is_local = true,
+    QUESTION_COLUMNS(columns),
+    .check = check,
+    .answer = answer_guid,
+    .suggest = suggest,
+};

@@ -12,15 +12,3 @@ const char *guid_format(struct arena *arena, uint64_t guid);
 // since the key would hold the path of its source.
 const char *guid_key_in_binary(struct arena *arena, struct elf_file *file, const char *name,
                                uint64_t guid);
-
-struct guid_request {
-  char *const *words; // names and GUIDs, up to a NULL
-  const char *local;  // the source file of local functions, or NULL
-  bool uses_colon;    // after that file's name, as LLVM did before 18
-  const char *input;  // a recording or an ELF file; it is read only if there is a GUID to look up
-  size_t limit;       // 0 for all
-};
-
-// One row for each word.
-bool query_guid(const struct guid_request *request, struct row_sink *sink, struct row_notes *notes,
-                struct error *error);

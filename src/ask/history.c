@@ -1,6 +1,6 @@
 #include "ask/history.h"
 
-#include "base/json.h"
+#include "ask/question.h"
 #include "names/names.h"
 
 enum { PHASE = 1, MOST_NAMED = 4 };
@@ -90,10 +90,13 @@ static void send_step(const struct life *life, const struct moment *moment,
   buffer_free(&note);
 }
 
-bool query_history(struct database *database, const struct history_request *request, size_t limit,
-                   struct row_sink *sink, struct row_notes *notes, struct error *error) {
+static bool answer(struct request *request) {
+  struct database *database = request->database;
+  struct row_notes *notes = &request->notes;
+  struct row_sink *sink = request->sink;
+  struct history_request history = request_history(request);
   struct life life;
-  bool opened = life_open(&life, database, request, notes, error);
+  bool opened = life_open(&life, database, &history, notes, request->error);
   const struct moment *moments = life.timeline.moments.items;
   struct column columns[COUNT_OF(all_columns)];
   memcpy(columns, all_columns, sizeof columns);
@@ -110,11 +113,35 @@ bool query_history(struct database *database, const struct history_request *requ
                                           : "exact");
     sink->begin(sink, columns, COUNT_OF(columns));
   }
-  for (size_t i = 1; opened && i < life.timeline.moments.count; i++) {
-    if (moments[i].is_change && limit && (size_t)moments[i].step > limit)
-      notes->omitted++;
-    else if (moments[i].is_change)
+  for (size_t i = 1; opened && i < life.timeline.moments.count; i++)
+    if (moments[i].is_change)
       send_step(&life, &moments[i], &moments[moments[i - 1].state].entry, sink);
-  }
-  return life_close(&life, error) && opened;
+  return life_close(&life, request->error) && opened;
 }
+
+static void suggest(struct request *request) {
+  SUGGEST(request, "ir", request_text(request, "function"), "--step", "1", "--diff");
+  request_suggest_again(request, "module");
+  request_suggest_again(request, "phase");
+}
+
+const struct question question_history = {
+    .name = "history",
+    .purpose = "the passes that changed a function, from the front end to machine code",
+    .usage = "[OPTIONS] FUNCTION",
+    .details = "It replays the function's module from the recording, unless that has live IR, and "
+               "caches the\n"
+               "result. The replay is exact if all the module's functions come out as they did in "
+               "the build.\n"
+               "Under LTO, the history runs on through the link.\n"
+               "\n"
+               "Examples:\n"
+               "  optscope history parse_header\n"
+               "  optscope history 'Image::resize' --module src/image.cpp --json\n",
+    QUESTION_PARAMETERS(FUNCTION_OPERAND, HISTORY_PARAMETERS),
+    .operand_advice = FUNCTION_OPERAND_ADVICE,
+    QUESTION_COLUMNS(all_columns),
+    .page_omits = "inlined function symbol key module",
+    .answer = answer,
+    .suggest = suggest,
+};

@@ -1,5 +1,6 @@
-#include "ask/hot_code.h"
-
+// Where a sampled program spent its time. The rows, with the unattributed ones, add up to all
+// samples.
+#include "ask/question.h"
 #include "model/hotness.h"
 
 enum { MOST_COLUMNS = 16 };
@@ -58,14 +59,19 @@ static const struct hot_grouping {
 };
 
 static const struct hot_grouping *find_grouping(const char *by) {
-  for (size_t i = 0; i < COUNT_OF(groupings); i++)
-    if (strcmp(by, groupings[i].name) == 0)
-      return &groupings[i];
-  return NULL;
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(groupings) && strcmp(by, groupings[i].name) != 0)
+    i++;
+  return &groupings[i];
 }
 
-bool hot_code_groups_by(const char *by) {
-  return find_grouping(by) != NULL;
+static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
+  size_t count = 0;
+  columns[count++] = (struct column){"samples", "samples", COLUMN_COUNT};
+  columns[count++] = (struct column){"share", "share", COLUMN_SHARE};
+  for (const struct column *column = find_grouping(by)->columns; column->key; column++)
+    columns[count++] = *column;
+  return count;
 }
 
 static bool is_selected(struct database *database, const struct selection *selection,
@@ -77,35 +83,71 @@ static bool is_selected(struct database *database, const struct selection *selec
                                value_integer(function))));
 }
 
-bool query_hot_code(struct database *database, const char *by, const struct filters *filters,
-                    size_t limit, struct row_sink *sink, struct row_notes *notes,
-                    struct error *error) {
-  if (!hotness_require(database, error))
+static bool is_by(const struct request *request, const char *by) {
+  return strcmp(request_text_or(request, "by", "function"), by) == 0;
+}
+
+static bool check(struct request *request) {
+  return !is_by(request, "binary") ||
+         (!request_text(request, "function") && !request_text(request, "module")) ||
+         request_misuse(request, "--hot --by binary takes no filter");
+}
+
+static bool answer(struct request *request) {
+  struct database *database = request->database;
+  if (!hotness_require(database, request->error))
     return false;
-  const struct hot_grouping *grouping = find_grouping(by);
-  struct column columns[2 + MOST_COLUMNS] = {{"samples", "samples", COLUMN_COUNT},
-                                             {"share", "share", COLUMN_SHARE}};
-  size_t count = 2, sent = 0;
-  for (; grouping->columns[count - 2].key; count++)
-    columns[count] = grouping->columns[count - 2];
+  const char *by = request_text_or(request, "by", "function");
+  struct column columns[MOST_QUESTION_COLUMNS];
+  size_t count = columns_by(by, columns);
+  struct filters filters = request_filters(request);
   struct selection selection;
-  selection_load(&selection, database, filters, notes);
+  request_note_samples(request);
+  selection_load(&selection, database, &filters, &request->notes);
   double total = (double)hotness_total(database);
-  sink->begin(sink, columns, count);
-  for (sqlite3_stmt *row = SQL_ROWS(database, grouping->query); database_next(database, row);) {
+  request->arranger.first.key = is_by(request, "line") ? "location" : "key";
+  request->arranger.first.needed_key = "module_id"; // only the recorded build has remarks
+  request->sink->begin(request->sink, columns, count);
+  sqlite3_stmt *row = SQL_ROWS(database, find_grouping(by)->query);
+  while (database_next(database, row)) {
     if (!is_selected(database, &selection, column_integer(row, 0)))
       continue;
-    if (limit && sent == limit) {
-      notes->omitted++;
-      continue;
-    }
-    struct value values[COUNT_OF(columns)] = {value_integer(column_integer(row, 1)),
-                                              value_real((double)column_integer(row, 1) / total)};
+    struct value values[2 + MOST_COLUMNS] = {value_integer(column_integer(row, 1)),
+                                             value_real((double)column_integer(row, 1) / total)};
     for (size_t i = 2; i < count; i++)
       values[i] = column_value(row, (int)i, NULL);
-    sink->row(sink, values);
-    sent++;
+    request->sink->row(request->sink, values);
   }
   selection_free(&selection);
-  return database_check(database, error);
+  return true;
 }
+
+// From the hottest function or line to the remarks about it.
+static void suggest(struct request *request) {
+  const char *name = request->arranger.first.text;
+  if (!name || !SQL_RUN(request->database, "SELECT 1 FROM remark_block LIMIT 1"))
+    SUGGEST(request, "top", "--hot", is_by(request, "function") ? "--by" : NULL, "line");
+  else if (is_by(request, "function"))
+    SUGGEST(request, "remarks", "--function", name);
+  else
+    SUGGEST(request, "annotate", name);
+}
+
+const struct question question_hot = {
+    .name = "hot",
+    .purpose = "where a profiled program spent its time",
+    .command = "top",
+    .selected_by = "hot",
+    QUESTION_PARAMETERS(
+        {"hot", .help = "rank by the samples of `optscope profile`: by function, line or binary"},
+        {"by", "KEY", "function (the default), line or binary", .choices = "function line binary"},
+        {"function", "NAME", .help = "only this function"},
+        {"module", "PATH", .help = "only this module"}),
+    .columns_by = columns_by,
+    .table_rows = 20,
+    .page_omits = "key",
+    QUESTION_IN_REPORT("by=function", "by=line"),
+    .check = check,
+    .answer = answer,
+    .suggest = suggest,
+};

@@ -1,6 +1,7 @@
 #include "ask/ir.h"
 
 #include "ask/history.h"
+#include "ask/question.h"
 #include "formats/ir_diff.h"
 
 #include <strings.h>
@@ -13,12 +14,13 @@ struct answer {
   struct buffer text;
 };
 
+static const struct column columns[] = {
+    {.key = "title"},  {.key = "text"}, {.key = "form"},   {.key = "step"},
+    {.key = "pass"},   {.key = "run"},  {.key = "exact"},  {.key = "function"},
+    {.key = "symbol"}, {.key = "key"},  {.key = "module"}, {.key = "module_id"}};
+
 static void send_answer(const struct subject *subject, struct answer *answer,
                         struct row_sink *sink) {
-  static const struct column columns[] = {
-      {.key = "title"},  {.key = "text"}, {.key = "form"},   {.key = "step"},
-      {.key = "pass"},   {.key = "run"},  {.key = "exact"},  {.key = "function"},
-      {.key = "symbol"}, {.key = "key"},  {.key = "module"}, {.key = "module_id"}};
   struct value values[COUNT_OF(columns)] = {value_text(answer->title),
                                             value_text(buffer_string(&answer->text)),
                                             value_text(answer->form),
@@ -176,8 +178,8 @@ static bool answer_from_history(struct database *database, const struct ir_reque
   return life_close(&life, error);
 }
 
-bool query_ir(struct database *database, const struct ir_request *request, struct row_sink *sink,
-              struct row_notes *notes, struct error *error) {
+static bool query_ir(struct database *database, const struct ir_request *request,
+                     struct row_sink *sink, struct row_notes *notes, struct error *error) {
   if (!request->assembly)
     return answer_from_history(database, request, sink, notes, error);
   struct subject subject;
@@ -195,3 +197,67 @@ bool query_ir(struct database *database, const struct ir_request *request, struc
   buffer_free(&answer.text);
   return found;
 }
+
+// ---- The question
+
+static struct ir_request read_request(struct request *request) {
+  return (struct ir_request){
+      .history = request_history(request),
+      .step = request_number(request, "step", UNKNOWN, INT64_MAX),
+      .before = request_text(request, "before"),
+      .after = request_text(request, "after"),
+      .diff = request_text(request, "diff") != NULL,
+      .assembly = request_text(request, "asm") != NULL,
+      .style = (request_text(request, "debug-info") ? IR_WITH_DEBUG : 0) |
+               (request_text(request, "renumbering") ? IR_LITERAL : 0),
+      .context = (size_t)request_number(request, "context", 3, UINT32_MAX),
+  };
+}
+
+static bool check(struct request *request) {
+  struct ir_request ir = read_request(request);
+  bool has_pass = ir.before || ir.after, has_step = ir.step != UNKNOWN;
+  if (has_step + has_pass + ir.assembly > 1 || (ir.assembly && ir.diff))
+    return request_misuse(request, "choose one of --step, --before or --after, and --asm");
+  return !ir.before || !ir.after || ir.diff ||
+         request_misuse(request, "--before and --after together need --diff");
+}
+
+static bool answer_ir(struct request *request) {
+  struct ir_request ir = read_request(request);
+  return query_ir(request->database, &ir, request->sink, &request->notes, request->error);
+}
+
+const struct question question_ir = {
+    .name = "ir",
+    .purpose = "a function's IR or MIR before or after any pass",
+    .usage = "FUNCTION [--step N | --before PASS | --after PASS | --asm] [--diff]",
+    .details = "With none of those it is the IR that the optimizer left, and --diff compares that "
+               "with the\n"
+               "front end's. With --before, --after and --diff, it compares the two. A diff does "
+               "not count a\n"
+               "line as changed because the values in it were renumbered.\n"
+               "\n"
+               "Examples:\n"
+               "  optscope ir parse --step 12 --diff\n"
+               "  optscope ir parse --before loop-vectorize\n"
+               "  optscope ir parse --after instcombine:3 --diff\n"
+               "  optscope ir parse --asm\n",
+    QUESTION_PARAMETERS(
+        FUNCTION_OPERAND,
+        {"step", "N", "at this step of `optscope history`; 0 is the front end's",
+         .is_number = true},
+        {"before", "PASS", .help = "before this pass: gvn, or gvn:2 for its second run"},
+        {"after", "PASS", .help = "after this pass"},
+        {"diff", .help = "what that step or pass changed"},
+        {"context", "N", "lines around each change (default: 3)", .letter = 'C', .is_number = true},
+        {"renumbering", .help = "in a diff, count a renumbered value as a change"},
+        {"asm", .help = "the final assembly"},
+        {"debug-info", .help = "with debug records and the numbers of metadata"},
+        HISTORY_PARAMETERS),
+    .operand_advice = FUNCTION_OPERAND_ADVICE,
+    QUESTION_COLUMNS(columns),
+    .page_omits = "key",
+    .check = check,
+    .answer = answer_ir,
+};

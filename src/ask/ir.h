@@ -12,9 +12,8 @@ struct ir_request {
   size_t context;
 };
 
-// One row, whose first two columns are a title and the text.
-bool query_ir(struct database *database, const struct ir_request *request, struct row_sink *sink,
-              struct row_notes *notes, struct error *error);
+// The answer is one row, which starts with these.
+enum { IR_TITLE_COLUMN, IR_TEXT_COLUMN };
 
 // assembly.c: appends the function's final assembly, from a replay of the module that emitted it.
 bool query_assembly(struct database *database, const struct incarnation *where,

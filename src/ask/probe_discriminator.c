@@ -9,8 +9,6 @@ static const struct column columns[] = {
 
 struct explainer {
   struct row_sink *sink;
-  struct row_notes *notes;
-  size_t limit, rows;
   const char *kind;
 };
 
@@ -19,8 +17,8 @@ static void emit(struct explainer *explainer, const char *field, const char *bit
   const struct value row[COUNT_OF(columns)] = {value_text(explainer->kind), value_text(field),
                                                value_text(bits), value_integer(value),
                                                value_text(meaning)};
-  if (probes_take_row(&explainer->rows, explainer->limit, explainer->notes))
-    explainer->sink->row(explainer->sink, row);
+
+  explainer->sink->row(explainer->sink, row);
 }
 
 static void explain_call(struct explainer *explainer, const struct call_discriminator *call) {
@@ -55,9 +53,8 @@ static void explain_plain(struct explainer *explainer, uint32_t value) {
   emit(explainer, "copy", NULL, fields.copy, "tells copies apart");
 }
 
-void query_discriminator(uint32_t value, size_t limit, struct row_sink *sink,
-                         struct row_notes *notes) {
-  struct explainer explainer = {sink, notes, .limit = limit};
+void query_discriminator(uint32_t value, struct row_sink *sink, struct row_notes *notes) {
+  struct explainer explainer = {.sink = sink};
   struct call_discriminator call;
   bool is_call = discriminator_as_call(value, &call);
   notes->title =

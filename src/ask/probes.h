@@ -16,7 +16,8 @@ struct probes_request {
 // The cells for people are all text or null, and safe on a terminal as they are.
 enum { PROBES_PEOPLE_COLUMNS = 7 };
 
-// By address.
+// By address. The text form of `probes` may give a `size_t` as the request's `text_form_data`,
+// which gets the number of all probes before the first row.
 void query_probes(const struct probe_set *set, const struct probes_request *request,
                   struct row_sink *sink, struct row_notes *notes);
 
@@ -31,8 +32,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
                             struct row_notes *notes);
 
 // One row for each field, in each of the ways in which the number can be meant.
-void query_discriminator(uint32_t value, size_t limit, struct row_sink *sink,
-                         struct row_notes *notes);
+void query_discriminator(uint32_t value, struct row_sink *sink, struct row_notes *notes);
 
 // NULL for an unknown one.
 const char *probe_type_name(enum probe_type type);

@@ -1,5 +1,6 @@
-#include "ask/schedule.h"
-
+// When each compiler ran, and its longest passes. Times count from the first compiler's start, and
+// the runs of a recording that was updated follow one another without their gaps.
+#include "ask/question.h"
 #include "ask/sql_rows.h"
 #include "store/block.h"
 
@@ -12,11 +13,14 @@
   " shift AS (SELECT run_id, last - sum(last - first) OVER (ORDER BY first, run_id) AS origin"     \
   "  FROM extent) "
 
-bool query_compilers(struct database *database, struct row_sink *sink, struct error *error) {
-  static const struct column columns[] = {
-      {.key = "process_id"}, {.key = "subject"}, {.key = "host"},     {.key = "start_ns"},
-      {.key = "wall_ns"},    {.key = "cpu_ns"},  {.key = "module_id"}};
-  sink->begin(sink, columns, COUNT_OF(columns));
+static const struct column compiler_columns[] = {
+    {.key = "process_id"}, {.key = "subject"}, {.key = "host"},     {.key = "start_ns"},
+    {.key = "wall_ns"},    {.key = "cpu_ns"},  {.key = "module_id"}};
+
+static bool answer_compilers(struct request *request) {
+  struct database *database = request->database;
+  struct row_sink *sink = request->sink;
+  sink->begin(sink, compiler_columns, COUNT_OF(compiler_columns));
   rows_send_all(database,
                 SQL_ROWS(database, TIMED_PROCESSES
                          "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns,"
@@ -24,8 +28,18 @@ bool query_compilers(struct database *database, struct row_sink *sink, struct er
                          "  WHERE process_id = timed.id)"
                          " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
                 sink);
-  return database_check(database, error);
+  return true;
 }
+
+const struct question question_compilers = {
+    .name = "compilers",
+    .purpose = "when each compiler ran",
+    QUESTION_COLUMNS(compiler_columns),
+    QUESTION_IN_REPORT(""),
+    .answer = answer_compilers,
+};
+
+// ---- Long runs of passes
 
 struct long_pass {
   int64_t process, start_ns, cells[SPAN_COLUMNS];
@@ -87,15 +101,20 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
   map_free(&shown);
 }
 
-bool query_long_passes(struct database *database, int64_t from_ns, int64_t to_ns, size_t limit,
-                       struct row_sink *sink, struct error *error) {
-  static const struct column columns[] = {
-      {.key = "process_id"}, {.key = "thread"},   {.key = "start_ns"}, {.key = "wall_ns"},
-      {.key = "cpu_ns"},     {.key = "pass"},     {.key = "stage"},    {.key = "function"},
-      {.key = "symbol"},     {.key = "module_id"}};
-  struct longest longest = {.limit = limit};
-  gather(database, from_ns, to_ns ? to_ns : INT64_MAX, &longest);
-  sink->begin(sink, columns, COUNT_OF(columns));
+static const struct column pass_columns[] = {
+    {.key = "process_id"}, {.key = "thread"},   {.key = "start_ns"}, {.key = "wall_ns"},
+    {.key = "cpu_ns"},     {.key = "pass"},     {.key = "stage"},    {.key = "function"},
+    {.key = "symbol"},     {.key = "module_id"}};
+
+static bool answer_long_passes(struct request *request) {
+  enum { MOST_PASSES = 1500 };
+  struct database *database = request->database;
+  struct row_sink *sink = request->sink;
+  struct longest longest = {.limit = MOST_PASSES};
+  int64_t to_ns = request_number(request, "to", 0, INT64_MAX);
+  gather(database, request_number(request, "from", 0, INT64_MAX), to_ns ? to_ns : INT64_MAX,
+         &longest);
+  sink->begin(sink, pass_columns, COUNT_OF(pass_columns));
   VECTOR_FOR_EACH(span, &longest.spans)
     rows_send_all(database,
                   SQL_ROWS(database,
@@ -108,5 +127,15 @@ bool query_long_passes(struct database *database, int64_t from_ns, int64_t to_ns
                            value_integer(span->cells[BLOCK_FUNCTION])),
                   sink);
   VECTOR_FREE(&longest.spans);
-  return database_check(database, error);
+  return true;
 }
+
+const struct question question_long_passes = {
+    .name = "long-passes",
+    .purpose = "the 1,500 longest runs of passes that lie at least partly between two times",
+    QUESTION_PARAMETERS({"from", "N", "in nanoseconds", .is_number = true},
+                        {"to", "N", "in nanoseconds; 0 stands for the end", .is_number = true}),
+    QUESTION_COLUMNS(pass_columns),
+    QUESTION_IN_REPORT(""),
+    .answer = answer_long_passes,
+};

@@ -1,5 +1,6 @@
-#include "ask/size.h"
-
+// Where the bytes of machine code came from. Without a PATH, the rows add up to the bytes of the
+// selected functions.
+#include "ask/question.h"
 #include "ask/size_groups.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -44,13 +45,23 @@ static const struct {
                           {.key = "line"}}},
 };
 
-bool size_parse_grouping(const char *name, enum size_grouping *grouping) {
-  for (size_t i = 0; i < COUNT_OF(groupings); i++)
-    if (strcmp(name, groupings[i].name) == 0) {
-      *grouping = (enum size_grouping)i;
-      return true;
-    }
-  return false;
+static enum size_grouping grouping_named(const char *name) {
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(groupings) && strcmp(name, groupings[i].name) != 0)
+    i++;
+  return (enum size_grouping)i;
+}
+
+static enum size_grouping grouping_of(const struct request *request) {
+  return grouping_named(
+      request_text_or(request, "by", request_text(request, "file") ? "line" : "function"));
+}
+
+static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
+  size_t count = 0;
+  for (const struct column *column = groupings[grouping_named(by)].columns; column->key; column++)
+    columns[count++] = *column;
+  return count;
 }
 
 // Returns the bytes of all the selected functions. `groups` is NULL if only that is wanted.
@@ -130,14 +141,12 @@ static void describe(struct database *database, enum size_grouping grouping, con
 
 static void send_rows(struct database *database, enum size_grouping grouping,
                       const size_group_list *groups, int64_t total_bytes, struct row_sink *sink) {
-  size_t count = 0;
-  while (groupings[grouping].columns[count].key)
-    count++;
+  struct column columns[MOST_QUESTION_COLUMNS];
   struct buffer root = {0};
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
   while (database_next(database, row))
     buffer_append_string(&root, column_text(row, 0));
-  sink->begin(sink, groupings[grouping].columns, count);
+  sink->begin(sink, columns, columns_by(groupings[grouping].name, columns));
   VECTOR_FOR_EACH(group, groups) {
     struct arena arena = {0};
     struct value values[MAX_COLUMNS] = {
@@ -164,17 +173,25 @@ static void describe_total(struct database *database, int64_t total_bytes,
                              unsized, text_plural(unsized)));
 }
 
-bool query_size(struct database *database, const struct size_request *request,
-                struct row_sink *sink, struct row_notes *notes, struct error *error) {
+static bool check(struct request *request) {
+  return !request_text(request, "file") || grouping_of(request) >= SIZE_BY_FILE ||
+         request_misuse(request, "a PATH goes with --by file, line or inlinee; try --module");
+}
+
+static bool answer(struct request *request) {
+  struct database *database = request->database;
+  struct row_notes *notes = &request->notes;
+  struct size_request size = {grouping_of(request), request_filters(request),
+                              request_place(request)};
   struct selection selection;
   size_group_list groups = {0};
-  selection_load(&selection, database, &request->filters, notes);
+  selection_load(&selection, database, &size.filters, notes);
   int64_t total_bytes =
-      list_functions(database, &selection, request->grouping == SIZE_BY_FUNCTION ? &groups : NULL);
-  if (request->grouping == SIZE_BY_TEMPLATE)
+      list_functions(database, &selection, size.grouping == SIZE_BY_FUNCTION ? &groups : NULL);
+  if (size.grouping == SIZE_BY_TEMPLATE)
     list_templates(database, &selection, &groups);
-  else if (request->grouping != SIZE_BY_FUNCTION)
-    size_groups_by_origin(database, request, &selection, total_bytes, &groups, notes);
+  else if (size.grouping != SIZE_BY_FUNCTION)
+    size_groups_by_origin(database, &size, &selection, total_bytes, &groups, notes);
   for (size_t i = 0; i < groups.count; i++)
     groups.items[i].sequence = i;
   VECTOR_SORT(&groups, largest_first);
@@ -183,9 +200,61 @@ bool query_size(struct database *database, const struct size_request *request,
     groups.count = request->limit;
   }
   describe_total(database, total_bytes, notes);
+  request->arranger.first.key = size.grouping == SIZE_BY_FILE ? "location" : "function";
   if (!database->failed)
-    send_rows(database, request->grouping, &groups, total_bytes, sink);
+    send_rows(database, size.grouping, &groups, total_bytes, request->sink);
   VECTOR_FREE(&groups);
   selection_free(&selection);
-  return database_check(database, error);
+  return true;
 }
+
+// From a function or a file to its lines, and from those to what was inlined.
+static void suggest(struct request *request) {
+  enum { LONGEST_NAME = 70 };
+  enum size_grouping grouping = grouping_of(request);
+  const char *first = request->arranger.first.text;
+  bool is_usable = first && strlen(first) <= LONGEST_NAME;
+  if (is_usable && grouping == SIZE_BY_FUNCTION) {
+    SUGGEST(request, "size", "--by", "line", "--function", first);
+    return;
+  }
+  if (is_usable && grouping == SIZE_BY_FILE)
+    SUGGEST(request, "size", "--by", "line", first);
+  else
+    SUGGEST(request, "size", "--by", grouping == SIZE_BY_INLINEE ? "file" : "inlinee");
+  request_suggest_again(request, "function");
+}
+
+const struct question question_size = {
+    .name = "size",
+    .purpose = "where the bytes of machine code came from",
+    .usage = "[--by KEY] [--function NAME] [--module PATH] [PATH[:LINE]]",
+    .details =
+        "The rows add up to the sizes of the functions' symbols in the object files. Files, lines "
+        "and\n"
+        "inlinees need `optscope record --collect +bytes`, and no debug information. A byte "
+        "belongs "
+        "to\n"
+        "the line that it came from, wherever that was inlined. An inlinee's `bytes` are its own, "
+        "and\n"
+        "`with callees` adds all that was inlined into it.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope size --by template                what the copies of each template cost\n"
+        "  optscope size --by inlinee                 what inlining each function cost\n"
+        "  optscope size --by line --function parse\n"
+        "  optscope size src/vm.c:100-200             the lines of one file\n",
+    QUESTION_PARAMETERS(
+        {"file", "PATH[:LINE]", "only the code from this place", .is_operand = true},
+        {"by", "KEY", "function (the default), template, file, line or inlinee",
+         .choices = "function template file line inlinee"},
+        {"function", "NAME", .help = "only the code of this function"},
+        {"module", "PATH", .help = "only the code of this module"}),
+    .columns_by = columns_by,
+    .table_rows = 20,
+    .page_omits = "key",
+    QUESTION_IN_REPORT("by=file", "by=inlinee"),
+    .check = check,
+    .answer = answer,
+    .suggest = suggest,
+};

@@ -1,7 +1,22 @@
 // Adding up the bytes of the selected functions by file, by line or by inlined callee.
 #pragma once
 
-#include "ask/size.h"
+#include "model/places.h"
+#include "model/selection.h"
+
+enum size_grouping {
+  SIZE_BY_FUNCTION,
+  SIZE_BY_TEMPLATE,
+  SIZE_BY_FILE,
+  SIZE_BY_LINE,
+  SIZE_BY_INLINEE
+};
+
+struct size_request {
+  enum size_grouping grouping;
+  struct filters filters;
+  struct place_filter place; // only for files, lines and inlinees
+};
 
 struct size_group {
   int64_t bytes;

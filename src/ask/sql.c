@@ -1,6 +1,5 @@
-#include "ask/sql.h"
-
-#include <string.h>
+// A user's own SQL: one statement, which may only read.
+#include "ask/question.h"
 
 // Opening the file read-only would still let ATTACH and VACUUM INTO create others.
 static int allow_only_reading(void *unused, int action, const char *first, const char *second,
@@ -46,8 +45,10 @@ static bool prepare(struct database *database, const char *sql, sqlite3_stmt **s
   return alone || error_set(error, "the query must be a single statement");
 }
 
-static void send_rows(struct database *database, sqlite3_stmt *statement, size_t limit,
-                      struct row_sink *sink, struct row_notes *notes) {
+static void send_rows(struct request *request, sqlite3_stmt *statement) {
+  struct database *database = request->database;
+  struct row_notes *notes = &request->notes;
+  struct row_sink *sink = request->sink;
   size_t count = (size_t)sqlite3_column_count(statement);
   struct column *columns = arena_allocate(&notes->arena, count * sizeof *columns);
   struct value *values = arena_allocate(&notes->arena, count * sizeof *values);
@@ -60,25 +61,57 @@ static void send_rows(struct database *database, sqlite3_stmt *statement, size_t
     return;
   sink->begin(sink, columns, count);
   for (size_t sent = 0; has_row; has_row = database_next(database, statement)) {
-    if (limit && sent == limit) {
+    if (request->limit && sent++ >= request->limit) {
       notes->omitted++;
       continue;
     }
     for (size_t i = 0; i < count; i++)
       values[i] = column_value(statement, (int)i, NULL);
     sink->row(sink, values);
-    sent++;
   }
 }
 
-bool query_sql(struct database *database, const char *sql, size_t limit, struct row_sink *sink,
-               struct row_notes *notes, struct error *error) {
+static bool answer(struct request *request) {
+  struct database *database = request->database;
   sqlite3_set_authorizer(database->handle, allow_only_reading, NULL);
   sqlite3_stmt *statement = NULL;
-  bool prepared = prepare(database, sql, &statement, error);
+  bool prepared = prepare(database, request_text(request, "query"), &statement, request->error);
   if (prepared)
-    send_rows(database, statement, limit, sink, notes);
+    send_rows(request, statement);
   sqlite3_finalize(statement);
   sqlite3_set_authorizer(database->handle, NULL, NULL);
-  return prepared && database_check(database, error);
+  return prepared;
 }
+
+const struct question question_sql = {
+    .name = "sql",
+    .purpose = "ask the recording anything, in SQLite's SQL (read-only)",
+    .usage = "QUERY",
+    .details =
+        "Tables (docs/sql.md describes every column; `PRAGMA table_info(TABLE)` lists them):\n"
+        "  pairs          self time and runs of each pass on each function\n"
+        "  functions      names, time and sizes of each function in each module\n"
+        "  modules        host, phase, optimization level, command and time\n"
+        "  passes         each pass and analysis, with its totals\n"
+        "  spans          the runs of passes that took over 0.5 ms, in order\n"
+        "  remarks        every optimization remark, with its place and arguments\n"
+        "  headers        the front end's time in each header of each module\n"
+        "  instantiations the same for each instantiation of a template\n"
+        "  samples        where a profiled program ran: function, line, inline stack and probes\n"
+        "  profiles       each `optscope profile` that the samples are from\n"
+        "  processes      CPU time and peak memory of each compiler\n"
+        "  interruptions  where a compiler was when it died\n"
+        "  runs           each `optscope record` that went into the recording\n"
+        "  warnings       what could not be recorded\n"
+        "\n"
+        "Examples:\n"
+        "  optscope sql \"SELECT function, instructions_after - instructions_before AS growth\n"
+        "                FROM functions ORDER BY growth DESC LIMIT 10\"\n"
+        "  optscope sql \"SELECT module, function FROM functions WHERE fate = 'appeared'\"\n"
+        "  optscope sql --csv \"SELECT subject, cpu_ns, peak_bytes FROM processes\"\n",
+    QUESTION_PARAMETERS(
+        {"query", "QUERY", "one SELECT statement", .is_operand = true, .is_required = true}),
+    .operand_advice = "give one query, in quotes",
+    .table_rows = 100,
+    .answer = answer,
+};

@@ -1,6 +1,9 @@
 #include "ask/summary.h"
 
+#include "ask/question.h"
+#include "model/hotness.h"
 #include "model/warnings.h"
+#include "store/block.h"
 
 static void read_times(struct database *database, struct summary *summary) {
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(*), sum(optimizer_ns), sum(codegen_ns),"
@@ -102,3 +105,121 @@ void summary_free(struct summary *summary) {
   VECTOR_FREE(&summary->new_modules);
   row_notes_free(&summary->notes);
 }
+
+// ---- The question
+
+static void put_interruptions(struct request *request) {
+  struct buffer *out = request_member(request, "interrupted");
+  buffer_append_byte(out, '[');
+  const char *opening = "{";
+  for (sqlite3_stmt *row = query_interruptions(request->database);
+       database_next(request->database, row);) {
+    buffer_append_string(out, opening);
+    opening = ", {";
+    for (int i = 0; i < sqlite3_column_count(row); i++)
+      json_append_member(out, sqlite3_column_name(row, i), column_value(row, i, NULL));
+    json_append_member(out, "clock", value_text("cpu"));
+    buffer_append_byte(out, '}');
+  }
+  buffer_append_byte(out, ']');
+}
+
+static void put_hosts(struct request *request, const struct summary *summary) {
+  static const struct column columns[] = {
+      {.key = "host"}, {.key = "llvm_version"}, {.key = "processes"}, {.key = "modules"}};
+  struct row_sink *sink = request_table(request, "hosts");
+  sink->begin(sink, columns, COUNT_OF(columns));
+  VECTOR_FOR_EACH(host, &summary->hosts)
+    sink->row(sink, (struct value[]){value_text(host->host), value_text(host->llvm_version),
+                                     value_integer(host->processes), value_integer(host->modules)});
+}
+
+static void put_figures(struct request *request, const struct summary *summary) {
+  const struct {
+    const char *key;
+    struct value value;
+  } members[] = {
+      {"command", value_text(summary->command)},
+      {"modules", value_integer(summary->modules)},
+      {"kept_modules", value_integer(summary->kept_modules)},
+      {"functions", value_integer(summary->functions)},
+      {"remarks", value_integer(summary->remarks)},
+      {"sources", value_integer(summary->sources)},
+      {"inputs", value_integer(summary->inputs)},
+      {"probes", value_integer(summary->probes)},
+      {"clock", value_text(summary->on_wall_clock ? "wall" : "cpu")},
+      {"wall_ns", value_count(summary->command ? summary->wall_ns : UNKNOWN)},
+      {"cpu_ns", value_integer(summary->cpu_ns)},
+      {"frontend_ns", value_integer(summary->frontend_ns)},
+      {"outside_ns", value_integer(summary->outside_ns)},
+      {"llvm_ns", value_integer(summary->llvm_ns)},
+      {"optimizer_ns", value_integer(summary->optimizer_ns)},
+      {"codegen_ns", value_integer(summary->codegen_ns)},
+      {"unattributed_ns", value_integer(summary->unattributed_ns)},
+      {"traced_modules", value_integer(summary->traced_modules)},
+      {"traced_frontend_ns", value_count(summary->traced_modules ? summary->traced_ns : UNKNOWN)},
+      {"header_ns", value_count(summary->traced_modules ? summary->header_ns : UNKNOWN)},
+      {"instantiation_ns",
+       value_count(summary->traced_modules ? summary->instantiation_ns : UNKNOWN)},
+      {"peak_bytes", value_count(summary->peak_subject ? summary->peak_bytes : UNKNOWN)},
+  };
+  for (size_t i = 0; i < COUNT_OF(members); i++)
+    request_put(request, members[i].key, members[i].value);
+}
+
+// These tell the page which of its views have anything to show.
+static void put_for_the_page(struct request *request) {
+  struct database *database = request->database, *old = request->databases[OLD];
+  const char *root = "/";
+  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
+       database_next(database, row);)
+    root = arena_string(&request->notes.arena, column_text(row, 0));
+  request_put(request, "root", value_text(root));
+  request_put(request, "recording", value_text(database->name));
+  request_put(request, "old_recording", value_text(old ? old->name : NULL));
+  request_put(request, "samples", value_integer(hotness_total(database)));
+  request_put(request, "pairs",
+              value_integer(SQL_RUN(database, "SELECT total(row_count) FROM block WHERE kind = ?",
+                                    value_integer(BLOCK_PAIRS))));
+  request_put(request, "has_byte_origins",
+              value_boolean(SQL_RUN(database, "SELECT 1 FROM code_block LIMIT 1")));
+}
+
+static bool answer(struct request *request) {
+  struct summary summary;
+  bool answered = query_summary(request->database, &summary, request->error);
+  put_figures(request, &summary);
+  put_hosts(request, &summary);
+  json_append_strings(request_member(request, "new_modules"), &summary.new_modules);
+  put_interruptions(request);
+  if (request->audience == FOR_THE_PAGE)
+    put_for_the_page(request);
+  hotness_warnings(request->database, &request->notes);
+  row_notes_warn_first(&request->notes, &summary.notes.warnings);
+  summary_free(&summary);
+  return answered;
+}
+
+const struct question question_summary = {
+    .name = "summary",
+    .purpose = "the recorded build on one screen",
+    .usage = "[--json]",
+    .details =
+        "It splits the CPU time of the whole build into front end and other, optimizer and code\n"
+        "generation, names the pass and function that a crashed or killed compiler was in, and "
+        "says\n"
+        "what could not be recorded.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope summary\n"
+        "  optscope summary -i optscope.db.old --json\n",
+    .has_no_rows = true,
+    .members = "command: string | null; modules: number; functions: number; remarks: number; "
+               "wall_ns: number | null; cpu_ns: number; frontend_ns: number; llvm_ns: number; "
+               "optimizer_ns: number; codegen_ns: number; traced_modules: number; "
+               "peak_bytes: number | null; hosts: { host: string; llvm_version: string }[]; "
+               "root: string; recording: string; old_recording: string | null; samples: number; "
+               "pairs: number; has_byte_origins: boolean",
+    QUESTION_IN_REPORT(""),
+    .answer = answer,
+};

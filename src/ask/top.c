@@ -2,6 +2,8 @@
 #include "ask/top.h"
 
 #include "ask/frontend.h"
+#include "ask/question.h"
+#include "names/names.h"
 
 #include <string.h>
 
@@ -104,14 +106,17 @@ static const struct {
     [BY_TEMPLATE_SET] = {.name = "template-set"},
 };
 
-bool top_parse_grouping(const char *name, enum grouping *grouping) {
-  for (size_t i = 0; i < COUNT_OF(groupings); i++) {
-    if (strcmp(name, groupings[i].name) == 0) {
-      *grouping = (enum grouping)i;
-      return true;
-    }
-  }
-  return false;
+// The front end has no passes or functions to filter by.
+static bool is_of_frontend(enum grouping grouping) {
+  return grouping >= BY_HEADER;
+}
+
+// `name` is one of the choices of --by.
+static enum grouping grouping_named(const char *name) {
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(groupings) && strcmp(name, groupings[i].name) != 0)
+    i++;
+  return (enum grouping)i;
 }
 
 static size_t column_count(const struct description *description) {
@@ -206,7 +211,7 @@ bool query_top(struct database *database, const struct top_request *request, str
                struct row_notes *notes, struct error *error) {
   struct selection selection;
   selection_load(&selection, database, &request->filters, notes);
-  if (top_is_of_frontend(request->grouping)) {
+  if (is_of_frontend(request->grouping)) {
     query_frontend(database, request, &selection, sink, notes);
   } else {
     struct ranking ranking =
@@ -219,3 +224,106 @@ bool query_top(struct database *database, const struct top_request *request, str
   selection_free(&selection);
   return database_check(database, error);
 }
+
+// ---- The question
+
+static enum grouping grouping_of(const struct request *request) {
+  return grouping_named(request_text_or(request, "by", "pair"));
+}
+
+// The column that names a row, which is also the name of the filter that selects it.
+static const char *naming_key(enum grouping grouping) {
+  return grouping == BY_MODULE ? "module" : grouping == BY_PASS ? "pass" : "function";
+}
+
+static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
+  enum grouping grouping = grouping_named(by);
+  return is_of_frontend(grouping) ? frontend_columns(grouping, columns)
+                                  : list_columns(columns, grouping, true, true);
+}
+
+static bool check(struct request *request) {
+  if (!is_of_frontend(grouping_of(request)))
+    return !request_text(request, "name") ||
+           request_misuse(request, "--name is for --by header, instantiation or template-set");
+  return (!request_text(request, "pass") && !request_text(request, "function")) ||
+         request_misuse(request, "--by %s takes no filter but --module and --name",
+                        request_text(request, "by"));
+}
+
+static bool answer(struct request *request) {
+  struct top_request top = {grouping_of(request), request_filters(request), request->limit,
+                            request_text(request, "name")};
+  request->arranger.first.key = naming_key(top.grouping);
+  if (top.grouping == BY_FUNCTION)
+    request_note_samples(request);
+  return query_top(request->database, &top, request->sink, &request->notes, request->error);
+}
+
+// Narrows the question to its first row. If it is that narrow already, groups it another way.
+static void suggest(struct request *request) {
+  enum { LONGEST_NAME = 70 };
+  static const char *const after_frontend[] = {"template-set", "header", "instantiation"};
+  enum grouping grouping = grouping_of(request);
+  if (is_of_frontend(grouping)) {
+    bool has_templates =
+        SQL_RUN(request->database, "SELECT 1 FROM frontend WHERE instantiation_ns LIMIT 1");
+    SUGGEST(request, "top", "--by",
+            has_templates ? after_frontend[grouping - BY_HEADER] : "function");
+    return;
+  }
+  const char *key = naming_key(grouping), *name = request->arranger.first.text;
+  if (name && strcmp(key, "function") == 0)
+    name = arena_copy(&request->notes.arena, name, names_length_before_parameters(name));
+  SUGGEST(request, "top");
+  if (name && !request_text(request, key) && strlen(name) <= LONGEST_NAME)
+    request_add(request, key, name);
+  else if (grouping != BY_MODULE)
+    SUGGEST(request, "--by", grouping == BY_FUNCTION ? "pass" : "function");
+  request_suggest_again(request, "pass");
+  request_suggest_again(request, "function");
+  request_suggest_again(request, "module");
+}
+
+const struct question question_top = {
+    .name = "top",
+    .purpose = "which pass, on which function, took the time",
+    .usage = "[--by KEY] [--hot] [--pass PASS] [--function NAME] [--module PATH]",
+    .details =
+        "Times are self CPU time: a pass is not charged for the analyses and passes that it runs, "
+        "so\n"
+        "the rows add up to LLVM's total. The share is of that total, whatever the filters. A "
+        "filter\n"
+        "takes what it names exactly or, if there is no such thing, all that it is a part of.\n"
+        "\n"
+        "--by header, instantiation and template-set rank clang's front end, after `record "
+        "--collect\n"
+        "+frontend` or an import of -ftime-trace. Those are wall times, with all that is nested in "
+        "them.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope top                               the slowest pairs of pass and function\n"
+        "  optscope top --by function                 with sizes before and after optimization\n"
+        "  optscope top --by pass --module src/vm.c   the passes of one file\n"
+        "  optscope top --by function --pass greedy   where register allocation is slow\n"
+        "  optscope top --by header                   the headers that are slowest to parse\n"
+        "  optscope top --hot                         the functions that a profiled program ran "
+        "most\n"
+        "  optscope top --by template --json --limit 100\n",
+    QUESTION_PARAMETERS(
+        {"by", "KEY", "pair (the default), function, module, pass, template, or as below",
+         .choices = "pair function module pass template header instantiation template-set"},
+        {"pass", "PASS", .help = "only this pass: InstCombinePass or instcombine"},
+        {"function", "NAME", .help = "only this function: its symbol, source name or key"},
+        {"module", "PATH", .help = "only this module: its path, the end of that, or #ID"},
+        {"name", "TEXT", .help = "only the headers or instantiations with this in their name"}),
+    .warnings = WARNS_OF_TIMES,
+    .columns_by = columns_by,
+    .table_rows = 20,
+    .page_omits = "key guid wrapper directory command clock",
+    QUESTION_IN_REPORT("by=pair", "by=pass", "by=module", "by=template", "by=header",
+                       "by=instantiation", "by=template-set"),
+    .check = check,
+    .answer = answer,
+    .suggest = suggest,
+};

@@ -10,14 +10,6 @@ struct top_request {
   const char *name; // a part of the names of the front end to keep, or NULL
 };
 
-// The front end has no passes or functions to filter by.
-static inline bool top_is_of_frontend(enum grouping grouping) {
-  return grouping >= BY_HEADER;
-}
-
-// False if `name` is none of those that `top --by` takes.
-bool top_parse_grouping(const char *name, enum grouping *grouping);
-
 // Adds to `notes` only the warnings that are about the filters or the front end.
 bool query_top(struct database *database, const struct top_request *request, struct row_sink *sink,
                struct row_notes *notes, struct error *error);

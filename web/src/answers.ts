@@ -20,13 +20,13 @@ export interface Summary extends Notes {
   pairs: number;
   traced_modules: number;
   samples: number;
-  wall_ns: number;
+  wall_ns: number | null;
   cpu_ns: number;
   llvm_ns: number;
   frontend_ns: number;
   optimizer_ns: number;
   codegen_ns: number;
-  peak_bytes: number;
+  peak_bytes: number | null;
   command: string | null;
   root: string;
   recording: string;
@@ -184,7 +184,7 @@ export type Change = Named & {
   cause: string | null;
 };
 
-export interface Parting {
+export interface Divergence {
   change: "parting" | "size";
   effect: number;
   old_step: number;
@@ -222,9 +222,9 @@ export interface Answers {
   history: Rows<Step>;
   step: TwoVersions;
   line: Notes & { instructions: number[] };
-  assembly: Rows<{ text: string }>;
+  ir: Rows<{ text: string }>;
   diff: Rows<Change>;
-  parting: Rows<Parting>;
+  "diff-function": Rows<Divergence>;
   "step-pair": TwoVersions;
   "line-pairs": Notes & { partners: number[] };
 }

@@ -1,14 +1,15 @@
 // Colour on a terminal.
 #pragma once
 
-#include "front/cli/command.h"
+#include "ask/request.h"
 
-#define COLOUR_OPTION(value) {"color", 0, "WHEN", "always, never, or auto: on a terminal", value}
+#define COLOUR_PARAMETER                                                                           \
+  {"color", "WHEN", "always, never, or auto: on a terminal", .choices = "always never auto"}
 
 enum colour { PLAIN, BOLD, FAINT, RED, GREEN, YELLOW, CYAN };
 
-// Whether standard output gets colour. Sets the error if `when` is no valid value.
-bool colour_wanted(struct invocation *invocation, const char *when);
+// Whether standard output gets colour, by COLOUR_PARAMETER.
+bool colour_wanted(const struct request *request);
 
 // "" if not `enabled`.
 static inline const char *colour_code(bool enabled, enum colour colour) {

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "front/cli/input.h"
 #include "front/cli/output.h"
-#include "front/cli/replay_options.h"
 #include "front/export/contents.h"
 
 #include <signal.h>
@@ -22,12 +21,13 @@ static string_list read_passes(struct invocation *invocation, const char **optio
   return passes;
 }
 
+static const struct parameter parameters[] = {TIME_LIMIT_PARAMETER, {0}};
+
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *before = NULL, *after = NULL, *before_all = NULL;
   const char *after_all = NULL, *changed = NULL, *module_scope = NULL;
   const char *force = NULL, *with = NULL;
   struct dump_request request = {0};
-  struct history_options chosen = {0};
   const struct option_spec specs[] = {
       {"directory", 'd', "DIR", "where to write the files", &request.folder},
       {"before", 0, "LIST", "before each run of these passes", &before},
@@ -42,13 +42,12 @@ static int run(struct invocation *invocation) {
        &module_scope},
       WITH_COMMANDS_OPTION(&with),
       FORCE_OPTION(&force),
-      TIME_LIMIT_OPTION(&chosen.time_limit),
       INPUT_OPTION(&input),
       {0},
   };
-  if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS) ||
+  if (!options_parse_with(invocation, specs, parameters, OPTIONS_NO_OPERANDS) ||
       !options_check_with_commands(invocation, with) ||
-      !history_options_finish(&chosen, invocation))
+      !request_check_values(&invocation->request, parameters))
     return options_status(invocation);
   bool has_passes = before || after || before_all || after_all;
   if (!request.folder || (!has_passes && !changed))
@@ -63,7 +62,7 @@ static int run(struct invocation *invocation) {
   request.keeps_commands = with != NULL;
   request.changed_only = changed != NULL;
   request.module_scope = module_scope != NULL;
-  request.replay = chosen.request.replay;
+  request.replay = request_replay(&invocation->request);
   struct row_notes notes = {0};
   struct dump_result result;
   signal(SIGXFSZ, SIG_IGN);

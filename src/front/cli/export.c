@@ -6,7 +6,6 @@
 #include "front/cli/colour.h"
 #include "front/cli/input.h"
 #include "front/cli/output.h"
-#include "front/cli/remark_options.h"
 #include "front/export/tables.h"
 #include "model/warnings.h"
 #include "store/publish.h"
@@ -172,6 +171,16 @@ static void say_contents(struct arena *arena, const struct format *format,
 }
 
 // A filter that does nothing would pass for one that has worked.
+// The operand after the format is a place.
+static bool read_filters(struct invocation *invocation, const struct parameter *parameters,
+                         struct remark_filters *filters) {
+  struct request *request = &invocation->request;
+  if (invocation->arguments[1])
+    request_add(request, "file", invocation->arguments[1]);
+  *filters = request_remark_filters(request);
+  return request_check_values(request, parameters) && request_check_place(request);
+}
+
 static bool check_filters(struct invocation *invocation, const struct format *format,
                           const struct remark_filters *filters) {
   if (format->subject == OF_REMARKS || format->write == export_recording)
@@ -263,12 +272,11 @@ static int run(struct invocation *invocation) {
   struct database database;
   struct export_job job = {
       .database = &database, .out = stdout, .notes = &notes, .limit = SARIF_MOST_RESULTS};
-  struct remark_options chosen = {0};
+  static const struct parameter parameters[] = {REMARK_PARAMETERS, {0}};
   const struct option_spec specs[] = {
       INPUT_OPTION(&input),
       {"output", 'o', "FILE", "where to write (default: standard output)", &output},
       FORCE_OPTION(&force),
-      REMARK_OPTIONS(&chosen),
       {"all", 0, NULL, "for sarif: every remark, with none folded or hidden", &all},
       {"limit", 'n', "N", "for sarif: at most N results (default: GitHub's 25000); 0 for all",
        &limit},
@@ -285,18 +293,17 @@ static int run(struct invocation *invocation) {
       {0},
   };
   const struct format *format = NULL;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
+  if (!options_parse_with(invocation, specs, parameters, OPTIONS_ANYWHERE) ||
       !(format = find_format(invocation, invocation->arguments[0])) ||
       !options_number(invocation, "--llvm", llvm, &job.llvm_major) ||
       !options_number(invocation, "--limit", limit, &job.limit) ||
       !read_parts(invocation, format, &without, &with, &job) ||
-      !remark_options_finish(&chosen, invocation, invocation->arguments[1]) ||
-      !check_filters(invocation, format, &chosen.filters) ||
+      !read_filters(invocation, parameters, &job.filters) ||
+      !check_filters(invocation, format, &job.filters) ||
       !check_options(invocation, format, &job, limit, output))
     return options_status(invocation);
   if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
-  job.filters = chosen.filters;
   job.filters.as_made = all != NULL;
   struct output_rules rules = {force != NULL, (const char *[]){input, NULL}};
   if (write_format(invocation, format, &job, output, rules) && fflush(stdout) == 0) {

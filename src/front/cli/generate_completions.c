@@ -13,9 +13,13 @@ static bool is_among(const char *word, const char *words) {
   return false;
 }
 
-// The help of an option that takes one of a few words lists them, as in "pair (the default),
-// function or module". Returns them with spaces between, or NULL.
-static const char *choices_of(struct arena *arena, const struct option_spec *spec) {
+// The words that an option takes, with spaces between, or NULL. A parameter from ask/ declares
+// them. Any other option lists them in its help, as in "pic (the default) or static".
+static const char *choices_of(struct invocation *invocation, const struct option_spec *spec) {
+  const struct parameter *declared = parameter_find(invocation->parameters, spec->name);
+  if (declared)
+    return declared->choices;
+  struct arena *arena = &invocation->arena;
 #define CHOICE "[a-z0-9-]+( \\([^)]*\\))?"
   bool is_list = strcmp(spec->placeholder, "LIST") == 0;
   regex_t list;
@@ -82,7 +86,7 @@ static void describe_to_bash(struct invocation *invocation, const struct option_
   for (const struct option_spec *spec = specs; spec->name; spec++) {
     if (!spec->placeholder)
       continue;
-    const char *choices = choices_of(arena, spec);
+    const char *choices = choices_of(invocation, spec);
     printf("        --%s%s) ", spec->name,
            spec->letter ? arena_format(arena, " | -%c", spec->letter) : "");
     if (takes_a_file(spec))
@@ -133,7 +137,7 @@ static void describe_to_zsh(struct invocation *invocation, const struct option_s
   const char *kinds = kinds_of(arena, invocation->command);
   printf("  %s) _arguments -S '--help[describe the command]'", invocation->command->name);
   for (const struct option_spec *spec = specs; spec->name; spec++) {
-    const char *choices = spec->placeholder ? choices_of(arena, spec) : NULL;
+    const char *choices = spec->placeholder ? choices_of(invocation, spec) : NULL;
     const char *value = !spec->placeholder
                             ? ""
                             : arena_format(arena, ":%s:%s", spec->placeholder,
@@ -177,7 +181,7 @@ static void describe_to_fish(struct invocation *invocation, const struct option_
   if (kinds)
     printf("%s -n 'test (count (commandline -opc)) = 2' -f -a '%s'\n", start, kinds);
   for (const struct option_spec *spec = specs; spec->name; spec++) {
-    const char *choices = spec->placeholder ? choices_of(arena, spec) : NULL;
+    const char *choices = spec->placeholder ? choices_of(invocation, spec) : NULL;
     printf("%s -l %s -d '%s'", start, spec->name, escaped(arena, spec->help, "\\"));
     if (spec->letter)
       printf(" -s %c", spec->letter);

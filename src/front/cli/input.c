@@ -7,7 +7,7 @@
 bool input_open(struct invocation *invocation, struct database *database, const char *path) {
   if (!store_read(database, path, &invocation->error))
     return false;
-  query_warnings(database, &invocation->input_notes);
+  query_warnings(database, &invocation->request.notes);
   if (database_check(database, &invocation->error))
     return true;
   database_close(database);
@@ -15,6 +15,6 @@ bool input_open(struct invocation *invocation, struct database *database, const 
 }
 
 void input_print_warnings(struct invocation *invocation) {
-  output_warnings(stderr, "", &invocation->input_notes.warnings);
-  row_notes_free(&invocation->input_notes);
+  output_warnings(stderr, "", &invocation->request.notes.warnings);
+  invocation->request.notes.warnings.count = 0;
 }

@@ -1,27 +1,38 @@
 // The optscope program: finds the command, runs it, and reports its error.
 #include "base/progress.h"
-#include "front/cli/command.h"
+#include "front/cli/asking.h"
 #include "front/cli/generate.h"
 #include "front/cli/input.h"
-#include "front/cli/output.h"
 
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &command_record,   &command_summary,
-    &command_top,      &command_remarks,
-    &command_annotate, &command_history,
-    &command_ir,       &command_blame,
-    &command_dump,     &command_repro,
-    &command_replay,   &command_size,
-    &command_why,      &command_diff,
-    &command_view,     &command_profile,
-    &command_probes,   &command_guid,
-    &command_sql,      &command_import,
-    &command_merge,    &command_export,
-    &command_compile,  &command_flags,
-    &command_doctor,   NULL,
+// The commands that are no questions. --help lists the first, then the questions, then the rest.
+static const struct command *const other_commands[] = {
+    &command_record, &command_view,  &command_profile, &command_dump,    &command_repro,
+    &command_import, &command_merge, &command_export,  &command_compile, &command_flags,
 };
+
+// All commands, up to a NULL.
+static const struct command **list_commands(struct arena *arena) {
+  size_t room = COUNT_OF(other_commands) + 1, count = 0;
+  for (const struct question *const *question = questions; *question; question++)
+    room++;
+  const struct command **commands =
+      (const struct command **)arena_allocate(arena, room * sizeof *commands);
+  commands[count++] = other_commands[0];
+  for (const struct question *const *question = questions; *question; question++) {
+    if (!(*question)->usage)
+      continue;
+    struct command *command = arena_allocate(arena, sizeof *command);
+    *command = (struct command){(*question)->name, (*question)->purpose, (*question)->usage,
+                                (*question)->details, asking_run};
+    commands[count++] = command;
+  }
+  for (size_t i = 1; i < COUNT_OF(other_commands); i++)
+    commands[count++] = other_commands[i];
+  commands[count] = NULL;
+  return commands;
+}
 
 static const char examples[] =
     "Examples:\n"
@@ -33,7 +44,7 @@ static const char examples[] =
     "  optscope diff main.db branch.db      what a change did to time, size and optimizations\n"
     "  optscope view                        all of it in a browser\n";
 
-static void print_usage(FILE *stream) {
+static void print_usage(const struct command *const *commands, FILE *stream) {
   fputs("optscope: a flight recorder for LLVM\n\n"
         "Usage: optscope COMMAND [OPTIONS]\n\n"
         "Commands:\n",
@@ -42,16 +53,22 @@ static void print_usage(FILE *stream) {
     fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->purpose);
   fprintf(stream,
           "\n%s\n`optscope COMMAND --help` describes a command; `optscope --version` prints the "
-          "version.\n`optscope --generate man|bash|zsh|fish` prints the manual page, or a shell's "
-          "completions.\n",
+          "version.\n`optscope --generate man|reference|bash|zsh|fish` prints the manual page, a "
+          "reference in\n"
+          "Markdown, or a shell's completions.\n",
           examples);
 }
 
-static int generate(struct invocation *invocation, const char *what) {
+static int generate(struct invocation *invocation, const struct command *const *commands,
+                    const char *what) {
   if (strcmp(what, "man") == 0)
     generate_manual(commands, examples);
+  else if (strcmp(what, "reference") == 0)
+    generate_reference(commands);
+  else if (strcmp(what, "typescript") == 0)
+    generate_typescript();
   else if (!generate_completions(commands, what))
-    error_set(&invocation->error, "--generate takes man, bash, zsh or fish");
+    error_set(&invocation->error, "--generate takes man, reference, bash, zsh, fish or typescript");
   return options_status(invocation);
 }
 
@@ -60,6 +77,7 @@ static bool is_one_of(const char *word, const char *first, const char *second) {
 }
 
 static int dispatch(struct invocation *invocation, char **words) {
+  const struct command *const *commands = list_commands(&invocation->arena);
   static char help_option[] = "--help";
   char *help[] = {NULL, help_option, NULL};
   if (words[0] && words[1] && strcmp(words[0], "help") == 0) {
@@ -67,7 +85,7 @@ static int dispatch(struct invocation *invocation, char **words) {
     words = help;
   }
   if (!words[0] || is_one_of(words[0], "--help", "-h") || strcmp(words[0], "help") == 0) {
-    print_usage(words[0] ? stdout : stderr);
+    print_usage(commands, words[0] ? stdout : stderr);
     return words[0] ? STATUS_DONE : STATUS_ERROR;
   }
   if (is_one_of(words[0], "--version", "-V")) {
@@ -75,7 +93,7 @@ static int dispatch(struct invocation *invocation, char **words) {
     return STATUS_DONE;
   }
   if (strcmp(words[0], "--generate") == 0)
-    return generate(invocation, words[1] && !words[2] ? words[1] : "");
+    return generate(invocation, commands, words[1] && !words[2] ? words[1] : "");
   for (const struct command *const *command = commands; *command; command++) {
     if (strcmp(words[0], (*command)->name) == 0) {
       invocation->command = *command;
@@ -90,7 +108,7 @@ static int dispatch(struct invocation *invocation, char **words) {
 }
 
 int main(int argc, char **argv) {
-  struct invocation invocation = {0};
+  struct invocation invocation = {.request.error = &invocation.error};
   int status = dispatch(&invocation, argv + (argc > 0));
   progress_clear();
   if ((fflush(stdout) != 0 || ferror(stdout)) && !invocation.error.message[0]) {
@@ -98,11 +116,15 @@ int main(int argc, char **argv) {
     status = STATUS_ERROR;
   }
   input_print_warnings(&invocation);
-  if (invocation.error.message[0])
+  if (invocation.error.message[0] && invocation.request.is_misuse && invocation.command)
+    output_line(stderr, "optscope: %s; see `optscope %s --help`", invocation.error.message,
+                invocation.command->name);
+  else if (invocation.error.message[0])
     output_line(stderr, "optscope: %s", invocation.error.message);
   if (invocation.error.message[0] && invocation.error.lines[0])
     fprintf(stderr, "%s\n", invocation.error.lines + 1);
   VECTOR_FREE(&invocation.given);
+  request_free(&invocation.request);
   arena_free(&invocation.arena);
   return status;
 }

@@ -11,7 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 enum { FIRST_LONG_CODE = 256, FORM_WIDTH = 20 };
 
@@ -21,8 +22,7 @@ int options_misuse(struct invocation *invocation, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(complaint, sizeof complaint, format, arguments);
   va_end(arguments);
-  error_set(&invocation->error, "%s; see `optscope %s --help`", complaint,
-            invocation->command->name);
+  request_misuse(&invocation->request, "%s", complaint);
   return STATUS_ERROR;
 }
 
@@ -49,6 +49,7 @@ void options_describe(const struct command *command, options_listener *listener)
   char *none[] = {NULL};
   struct invocation invocation = {.command = command, .arguments = none, .listener = listener};
   command->run(&invocation);
+  request_free(&invocation.request);
   arena_free(&invocation.arena);
 }
 
@@ -115,6 +116,46 @@ bool options_parse(struct invocation *invocation, const struct option_spec *spec
   return true;
 }
 
+static void show_progress(const char *text) {
+  static bool is_shown;
+  struct winsize size = {0};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  struct buffer line = {0};
+  text_append_printable(&line, text ? text : "");
+  text_shorten(&line, 0, size.ws_col ? size.ws_col - 1U : 79);
+  if (text || is_shown)
+    fprintf(stderr, "\r\033[K%s", buffer_string(&line));
+  is_shown = text != NULL;
+  buffer_free(&line);
+}
+
+bool options_parse_with(struct invocation *invocation, const struct option_spec *specs,
+                        const struct parameter *parameters, enum options_style style) {
+  VECTOR(struct option_spec) all = {0};
+  for (; specs->name; specs++)
+    VECTOR_PUSH(&all, *specs);
+  size_t first_parameter = all.count;
+  for (const struct parameter *each = parameters; each->name; each++)
+    if (!each->is_operand)
+      VECTOR_PUSH(&all,
+                  (struct option_spec){
+                      each->name, each->letter, each->placeholder, each->help,
+                      (const char **)arena_allocate(&invocation->arena, sizeof(const char *))});
+  VECTOR_PUSH(&all, (struct option_spec){0});
+  invocation->parameters = parameters;
+  bool parsed = options_parse(invocation, all.items, style);
+  invocation->parameters = NULL;
+  VECTOR_FOR_EACH(given, &invocation->given)
+    for (size_t i = first_parameter; i < all.count; i++)
+      if (given->option == all.items[i].value)
+        request_add(&invocation->request, all.items[i].name, given->value);
+  VECTOR_FREE(&all);
+  const char *terminal = getenv("TERM");
+  if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0))
+    invocation->request.replay.progress = show_progress;
+  return parsed;
+}
+
 const char *options_folder(struct invocation *invocation, const char *folder) {
   char absolute[PATH_MAX];
   if (realpath(arena_format(&invocation->arena, "%s/.", folder), absolute))
@@ -123,7 +164,6 @@ const char *options_folder(struct invocation *invocation, const char *folder) {
   return NULL;
 }
 
-// A file that is named like a recording may be a damaged one.
 bool options_number(struct invocation *invocation, const char *option, const char *text,
                     uint64_t *number) {
   if (!text)

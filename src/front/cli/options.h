@@ -8,6 +8,7 @@
 
 struct command;
 struct invocation;
+struct parameter;
 
 // A list of these ends with one that has no name.
 struct option_spec {
@@ -28,6 +29,12 @@ enum options_style {
 // or with the error set. Then return options_status().
 bool options_parse(struct invocation *invocation, const struct option_spec *specs,
                    enum options_style style);
+
+// The same, with the options among `parameters` after those of `specs`. Their values go to
+// `invocation->request`, which gets a way to show the progress of replays too. The caller checks
+// them with request_check_values().
+bool options_parse_with(struct invocation *invocation, const struct option_spec *specs,
+                        const struct parameter *parameters, enum options_style style);
 
 // Gives a command's options to `listener`, and does not run it.
 typedef void options_listener(struct invocation *invocation, const struct option_spec *specs);
@@ -54,8 +61,6 @@ struct slice options_next_item(const char **list);
 
 // Every value given for the option that fills `value`. The list is in the arena.
 string_list options_all(struct invocation *invocation, const char **value);
-
-#define DEFAULT_RECORDING "optscope.db"
 
 #define INPUT_OPTION(value)                                                                        \
   {"input", 'i', "FILE", "the recording to read (default: " DEFAULT_RECORDING ")", value}

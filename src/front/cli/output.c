@@ -1,6 +1,6 @@
 #include "front/cli/output.h"
 
-#include "base/json.h"
+#include "ask/question.h"
 #include "base/progress.h"
 #include "base/text.h"
 
@@ -130,69 +130,60 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
     flush(output);
 }
 
-bool output_start(struct output *output, struct invocation *invocation,
-                  const struct output_options *options, size_t table_limit) {
-  *output = (struct output){.stream = {begin_stream, stream_row},
-                            .input_notes = &invocation->input_notes};
-  output->format = options->json ? OUTPUT_JSON : options->csv ? OUTPUT_CSV : OUTPUT_TABLE;
+void output_start(struct output *output, struct request *request) {
+  *output = (struct output){.stream = {begin_stream, stream_row}, .request = request};
+  output->format = request_text(request, "json")  ? OUTPUT_JSON
+                   : request_text(request, "csv") ? OUTPUT_CSV
+                                                  : OUTPUT_TABLE;
   output->sink = output->format == OUTPUT_TABLE ? &output->table.sink : &output->stream;
-  output->limit = output->format == OUTPUT_TABLE ? table_limit : 0;
+  request->audience = output->format == OUTPUT_TABLE ? FOR_A_TERMINAL : FOR_A_PROGRAM;
+  request->default_limit = output->format == OUTPUT_TABLE ? request->question->table_rows : 0;
   output->is_terminal = isatty(STDOUT_FILENO);
   table_start(&output->table);
   if (output->format == OUTPUT_TABLE || !output->is_terminal) // or it would mix with the rows
     progress_enable();
-  if (options->json && options->csv)
-    options_misuse(invocation, "choose one of --json and --csv");
-  uint64_t limit = output->limit;
-  options_number(invocation, "--limit", options->limit, &limit);
-  output->limit = limit;
-  return options_status(invocation) == STATUS_DONE;
 }
 
-static void finish_table(struct output *output, const char *next) {
+static void finish_table(struct output *output) {
+  const struct row_notes *notes = &output->request->notes;
   bool empty = !output->is_prose && output->table.cells.count == output->table.columns.count;
-  if (output->notes.title)
-    output_line(stdout, "%s", output->notes.title);
+  if (notes->title)
+    output_line(stdout, "%s", notes->title);
   table_print(&output->table, stdout, "");
   if (empty)
     puts("(no rows)");
-  if (output->notes.omitted) {
-    text_append_count(&output->text, output->notes.omitted);
+  if (notes->omitted) {
+    text_append_count(&output->text, notes->omitted);
     printf("(%s more row%s; --limit 0 shows all)\n", buffer_string(&output->text),
-           text_plural(output->notes.omitted));
+           text_plural(notes->omitted));
   }
-  if (output->notes.hidden_note)
-    printf("(%s)\n", output->notes.hidden_note);
+  if (notes->hidden_note)
+    printf("(%s)\n", notes->hidden_note);
   fflush(stdout);
-  output_warnings(stderr, "", &output->notes.warnings);
-  if (next && !empty) {
-    putchar('\n');
-    output_line(stdout, "Next: %s", next);
-  }
+  output_warnings(stderr, "", &notes->warnings);
+  if (empty)
+    output->request->next.count = 0; // there is nothing to follow up
 }
 
-int output_finish(struct output *output, bool succeeded, const char *next) {
+void output_finish(struct output *output, bool succeeded) {
+  struct row_notes *notes = &output->request->notes;
   progress_clear();
-  if (succeeded) {
-    row_notes_warn_first(&output->notes, &output->input_notes->warnings);
-    row_notes_free(output->input_notes);
-  }
   if (succeeded && output->format == OUTPUT_JSON) {
     buffer_append_string(&output->text, "\n]");
-    json_append_member(&output->text, "omitted", value_integer(output->notes.omitted));
-    if (output->notes.counts_hidden)
-      json_append_member(&output->text, "hidden", value_integer(output->notes.hidden));
+    json_append_member(&output->text, "omitted", value_integer(notes->omitted));
+    if (notes->counts_hidden)
+      json_append_member(&output->text, "hidden", value_integer(notes->hidden));
     buffer_append_string(&output->text, ", \"warnings\": ");
-    json_append_strings(&output->text, &output->notes.warnings);
-    buffer_format(&output->text, "%s}\n", output->more_json ? output->more_json : "");
+    json_append_strings(&output->text, &notes->warnings);
+    buffer_format(&output->text, "%s}\n", buffer_string(&output->request->members));
     flush(output);
   } else if (succeeded && output->format == OUTPUT_CSV) {
     flush(output);
-    if (output->notes.hidden_note)
-      fprintf(stderr, "(%s)\n", output->notes.hidden_note);
-    output_warnings(stderr, "", &output->notes.warnings);
+    if (notes->hidden_note)
+      fprintf(stderr, "(%s)\n", notes->hidden_note);
+    output_warnings(stderr, "", &notes->warnings);
   } else if (succeeded) {
-    finish_table(output, next);
+    finish_table(output);
   }
   table_free(&output->table);
   buffer_free(&output->text);
@@ -200,8 +191,8 @@ int output_finish(struct output *output, bool succeeded, const char *next) {
   buffer_free(&output->cell);
   buffer_free(&output->escaped_cell);
   VECTOR_FREE(&output->key_ends);
-  row_notes_free(&output->notes);
-  return succeeded ? STATUS_DONE : STATUS_ERROR;
+  if (succeeded)
+    notes->warnings.count = 0;
 }
 
 // Printing would change a control character or a byte that is not UTF-8, so a word that has one is
@@ -221,9 +212,10 @@ void output_append_word(struct buffer *out, const char *word) {
   buffer_append_string(out, "')\"");
 }
 
+// "--" counts too, as in `optscope record -- make`.
 static bool is_long_option(const char *word) {
   const char *name = text_after(word, "--");
-  return name && name[0] && name[0] != '-' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")];
+  return name && name[0] != '-' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")];
 }
 
 // The first word is the command's name, and the word after an option is that option's value.
@@ -254,27 +246,6 @@ const char *output_next_command(struct arena *arena, const char *recording,
   const char *command = arena_string(arena, buffer_string(&text));
   buffer_free(&text);
   return command;
-}
-
-static void find_column(struct row_sink *sink, const struct column *columns, size_t count) {
-  struct leader *leader = (struct leader *)sink;
-  for (size_t i = 0; i < count; i++)
-    leader->column = strcmp(columns[i].key, leader->key) == 0 ? i : leader->column;
-  leader->next->begin(leader->next, columns, count);
-}
-
-static void keep_first(struct row_sink *sink, const struct value *values) {
-  struct leader *leader = (struct leader *)sink;
-  const struct value *value = &values[leader->column];
-  if (!leader->name && value->type == VALUE_TEXT && value->text[0] != '(')
-    leader->name = arena_string(leader->arena, value->text);
-  leader->next->row(leader->next, values);
-}
-
-struct row_sink *leader_start(struct leader *leader, struct arena *arena, struct row_sink *next,
-                              const char *key) {
-  *leader = (struct leader){{find_column, keep_first}, next, arena, .key = key};
-  return &leader->sink;
 }
 
 void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count) {

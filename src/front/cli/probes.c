@@ -1,214 +1,158 @@
+// The text form of `probes`, and `probes --rewrite`.
 #include "ask/probes.h"
 
-#include "ask/guid.h"
 #include "base/text.h"
 #include "binary/probe_writer.h"
-#include "front/cli/output.h"
-#include "front/cli/probe_stream.h"
+#include "front/cli/asking.h"
 
-#include <errno.h>
+// ---- A long list is printed as it comes, in columns of fixed widths. A table that fits its
+// columns to its cells would have to hold them first, in several times the memory of the probes
+// themselves.
 
-struct probes_options {
-  const char *address, *descriptors, *check, *rewrite, *output, *force, *drops, *discriminator;
-  struct probes_request request;
-  struct output_options format;
+enum { MOST_HELD = 10000, GAP = 2, FLUSH_BYTES = 1 << 16 };
+
+struct probe_stream {
+  struct row_sink sink;
+  struct output *output;
+  size_t probe_count;
+  const struct column *columns;
+  struct buffer text;
 };
 
-// Hexadecimal, with or without 0x, as objdump and perf print addresses.
-static bool take_address(const char **text, uint64_t *address) {
-  if (!strspn(*text, "0123456789abcdefABCDEF"))
-    return false;
-  char *end;
-  errno = 0;
-  *address = strtoull(*text, &end, 16);
-  *text = end;
-  return !errno;
+// In bytes. A longer cell pushes the rest of its row out of line.
+static const size_t widths[PROBES_PEOPLE_COLUMNS] = {8, 34, 13, 36, 5, 28, 0};
+
+static void flush(struct probe_stream *stream) {
+  fwrite(buffer_string(&stream->text), 1, stream->text.length, stdout);
+  stream->text.length = 0;
 }
 
-static bool parse_addresses(const char *text, struct probes_request *request) {
-  request->has_addresses = true;
-  if (!take_address(&text, &request->first))
-    return false;
-  request->last = request->first;
-  const char *last = text_after(text, "-");
-  return !*text ||
-         (last && take_address(&last, &request->last) && !*last && request->first <= request->last);
+static void print_row(struct row_sink *sink, const struct value *values) {
+  struct probe_stream *stream = (struct probe_stream *)sink;
+  if (!stream->columns) {
+    stream->output->sink->row(stream->output->sink, values);
+    return;
+  }
+  struct buffer *out = &stream->text;
+  size_t end = out->length; // of the last text
+  for (size_t i = 0; i < PROBES_PEOPLE_COLUMNS; i++) {
+    if (!stream->columns[i].heading)
+      continue;
+    const char *cell = values[i].text ? values[i].text : "-";
+    size_t length = strlen(cell), size = (length > widths[i] ? length : widths[i]) + GAP;
+    char *at = buffer_reserve(out, size);
+    memset(mempcpy(at, cell, length), ' ', size - length);
+    end = length ? out->length + length : end;
+    out->length += size;
+  }
+  out->length = end;
+  buffer_append_byte(out, '\n');
+  if (out->length > FLUSH_BYTES)
+    flush(stream);
 }
 
-// What is wrong with the command line, or NULL.
-static const char *complaint(struct probes_options *options, char *const *files) {
-  const struct output_options *format = &options->format;
-  int modes =
-      !!options->descriptors + !!options->check + !!options->rewrite + !!options->discriminator;
-  if (modes > 1)
-    return "choose one of --descriptors, --check, --rewrite and --discriminator";
-  if (options->discriminator ? files[0] != NULL : !files[0])
-    return files[0] ? "--discriminator takes no file"
-                    : "give an executable, library or object file";
-  if (files[0] && files[1] && (!options->check || files[2]))
-    return "give one file, or two with --check";
-  if (options->address && modes)
-    return "--address is only for the list of probes";
-  if (options->request.function && (options->rewrite || options->discriminator))
-    return "--function goes with neither --rewrite nor --discriminator";
-  if (options->address && !parse_addresses(options->address, &options->request))
-    return "--address takes a hexadecimal address, or a range such as 0x1130-0x11ff";
-  if (!options->rewrite)
-    return options->output || options->drops ? "-o and --no-discriminators go with --rewrite"
-                                             : NULL;
-  if (strcmp(options->rewrite, "absolute") != 0 && strcmp(options->rewrite, "relative") != 0)
-    return "--rewrite takes absolute or relative";
-  if (format->json || format->csv || format->limit)
-    return "--rewrite prints no table";
-  return options->output ? NULL : "--rewrite needs -o FILE";
+static void begin(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct probe_stream *stream = (struct probe_stream *)sink;
+  struct output *output = stream->output;
+  if (stream->probe_count <= MOST_HELD) {
+    output->is_prose = false;
+    output->sink->begin(output->sink, columns, count);
+    return;
+  }
+  output_line(stdout, "%s", output->request->notes.title);
+  output->request->notes.title = NULL;
+  stream->columns = columns;
+  struct value headings[PROBES_PEOPLE_COLUMNS] = {0};
+  for (size_t i = 0; i < count && i < PROBES_PEOPLE_COLUMNS; i++)
+    headings[i] = value_text(columns[i].heading);
+  print_row(sink, headings);
 }
 
-static const char *suggest(struct invocation *invocation, const char *path, const char *option,
-                           const char *value) {
-  return output_next_command(&invocation->arena, DEFAULT_RECORDING,
-                             (const char *[]){"probes", path, option, value, NULL});
+static int print_all_probes(struct asking *asking) {
+  struct probe_stream stream = {{begin, print_row}, .output = &asking->output};
+  asking->request->text_form_data = &stream.probe_count;
+  bool answered = asking_answer(asking, &stream.sink);
+  flush(&stream);
+  buffer_free(&stream.text);
+  return asking_finish(asking, answered);
 }
 
-static int rewrite(struct invocation *invocation, const struct probes_options *options,
-                   const struct probe_set *set) {
-  bool is_absolute = strcmp(options->rewrite, "absolute") == 0;
+// ---- --rewrite
+
+static const char *suggest(struct request *request, const char *path, const char *option) {
+  return output_next_command(&request->notes.arena, DEFAULT_RECORDING,
+                             (const char *[]){"probes", path, option, NULL});
+}
+
+static bool write_copy(struct request *request, const struct probe_set *set) {
+  const char *encoding = request_text(request, "rewrite"), *path = request_text(request, "output");
+  bool is_absolute = strcmp(encoding, "absolute") == 0;
   struct probe_rewrite result = {.encoding = is_absolute ? PROBES_ABSOLUTE : PROBES_RELATIVE,
-                                 .drops_discriminators = options->drops != NULL};
-  if (!probe_writer_copy(set, &result, options->output, options->force != NULL, &invocation->error))
-    return STATUS_ERROR;
+                                 .drops_discriminators =
+                                     request_text(request, "no-discriminators") != NULL};
+  if (!probe_writer_copy(set, &result, path, request_text(request, "force") != NULL,
+                         request->error))
+    return false;
   struct buffer count = {0};
   text_append_count(&count, (int64_t)result.written);
-  output_line(stdout, "Wrote %s: %s probe%s, with %s addresses", options->output,
-              buffer_string(&count), text_plural((int64_t)result.written), options->rewrite);
+  output_line(stdout, "Wrote %s: %s probe%s, with %s addresses", path, buffer_string(&count),
+              text_plural((int64_t)result.written), encoding);
   buffer_free(&count);
   fflush(stdout);
   if (result.left_out)
     output_line(stderr, "warning: left out %zu stale or doubtful probe%s; `%s` tells why",
                 result.left_out, text_plural((int64_t)result.left_out),
-                suggest(invocation, set->file->path, "--check", NULL));
+                suggest(request, set->file->path, "--check"));
   if (is_absolute && result.discriminators)
     output_line(stderr, "warning: it has discriminators, which LLVM 14's tools cannot read; for "
                         "those, add --no-discriminators");
   putchar('\n');
-  output_line(stdout, "Next: %s", suggest(invocation, options->output, NULL, NULL));
-  return STATUS_DONE;
+  output_line(stdout, "Next: %s", suggest(request, path, NULL));
+  return true;
 }
 
-static int check(struct invocation *invocation, const struct probes_request *request,
-                 const struct probe_set *set, struct output *output) {
-  const char *second = invocation->arguments[1];
-  struct probe_inventory other = {0};
-  struct leader leader;
-  leader_start(&leader, &invocation->arena, output->sink, "guid");
-  bool read = !second || probe_inventory_read(&other, second, &invocation->error);
-  size_t problems = read ? query_probe_problems(set, second ? &other : NULL, request, &leader.sink,
-                                                &output->notes)
-                         : 0;
-  probe_inventory_free(&other);
-  output->is_prose = !problems;
-  const char *next =
-      leader.name ? suggest(invocation, set->file->path, "--function", leader.name) : NULL;
-  int status = output_finish(output, read, next);
-  return problems ? STATUS_CHECK_FAILED : status;
-}
-
-static int list(struct invocation *invocation, const struct probes_request *request,
-                const struct probe_set *set, struct output *output) {
-  enum { MOST_HELD = 10000 };
-  bool is_whole = !request->limit && !request->function && !request->has_addresses;
-  output->is_prose = request->is_for_people && is_whole && set->probes.count > MOST_HELD;
-  struct probe_stream stream;
-  struct row_sink *streaming = probe_stream_start(&stream, &output->notes);
-  query_probes(set, request, output->is_prose ? streaming : output->sink, &output->notes);
-  probe_stream_finish(&stream);
-  return output_finish(output, true, suggest(invocation, set->file->path, "--check", NULL));
-}
-
-static int answer(struct invocation *invocation, const struct probes_options *options,
-                  const struct probe_set *set, struct output *output) {
-  if (options->rewrite)
-    return rewrite(invocation, options, set);
-  if (options->check)
-    return check(invocation, &options->request, set, output);
-  if (!options->descriptors)
-    return list(invocation, &options->request, set, output);
-  struct leader leader;
-  leader_start(&leader, &invocation->arena, output->sink, "guid");
-  query_probe_descriptors(set, &options->request, &leader.sink, &output->notes);
-  return output_finish(output, true,
-                       suggest(invocation, set->file->path, "--function", leader.name));
-}
-
-static int explain(struct invocation *invocation, const char *text, struct output *output) {
-  uint64_t value;
-  if (!guid_parse(text, &value) || value > UINT32_MAX)
-    return options_misuse(invocation, "--discriminator takes a 32-bit number, not '%s'", text);
-  query_discriminator((uint32_t)value, output->limit, output->sink, &output->notes);
-  return output_finish(output, true, NULL);
-}
-
-static int run(struct invocation *invocation) {
-  struct probes_options options = {0};
-  const struct option_spec specs[] = {
-      {"function", 0, "NAME", "only this function, and what is inlined into it; or its GUID",
-       &options.request.function},
-      {"address", 0, "HEX[-HEX]", "only at this address (or the nearest before it), or in a range",
-       &options.address},
-      {"descriptors", 0, NULL, "list the functions, with their GUIDs and checksums",
-       &options.descriptors},
-      {"check", 0, NULL, "list what would spoil a profile; the status is 1 if anything would",
-       &options.check},
-      {"rewrite", 0, "ENCODING", "write a copy with absolute or relative addresses",
-       &options.rewrite},
-      {"output", 'o', "FILE", "where that copy goes", &options.output},
-      FORCE_OPTION(&options.force),
-      {"no-discriminators", 0, NULL, "leave them out of the copy, for LLVM 14", &options.drops},
-      {"discriminator", 0, "N", "explain this number from a probe, a line table or a profile",
-       &options.discriminator},
-      OUTPUT_OPTIONS(&options.format),
-      {0},
-  };
-  struct output output;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
-      !output_start(&output, invocation, &options.format, 40))
-    return options_status(invocation);
-  const char *mistake = complaint(&options, invocation->arguments);
-  if (mistake)
-    return options_misuse(invocation, "%s", mistake);
-  if (options.discriminator)
-    return explain(invocation, options.discriminator, &output);
-  options.request.limit = output.limit;
-  options.request.is_for_people = output.format == OUTPUT_TABLE;
-
+static int rewrite(struct request *request) {
   struct elf_file file;
-  if (!elf_file_open(&file, invocation->arguments[0], &invocation->error))
+  if (!elf_file_open(&file, request_text(request, "binary"), request->error))
     return STATUS_ERROR;
   struct probe_set set;
-  int status = probes_read(&set, &file, &invocation->error)
-                   ? answer(invocation, &options, &set, &output)
-                   : STATUS_ERROR;
+  bool written = probes_read(&set, &file, request->error) && write_copy(request, &set);
   probes_free(&set);
   elf_file_close(&file);
-  return status;
+  return written ? STATUS_DONE : STATUS_ERROR;
 }
 
-const struct command command_probes = {
-    "probes",
-    "list, check or re-encode the pseudo probes of a binary",
-    "BINARY [--function NAME] [--address HEX] [--descriptors]\n"
-    "       optscope probes BINARY --check [OLD-BINARY | PROFILE]\n"
-    "       optscope probes BINARY --rewrite absolute|relative -o FILE\n"
-    "       optscope probes --discriminator N",
-    "BINARY is an executable, a shared library or an object file, built with\n"
-    "`clang -g -fpseudo-probe-for-profiling`. In `inlined at`, `mid:2 < main:5` is a call at "
-    "probe\n"
-    "2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful probe.\n"
-    "\n"
-    "Examples:\n"
-    "  optscope probes lua --function luaH_get\n"
-    "  optscope probes lua --address 0x1f4a3         the probes for a sampled address\n"
-    "  optscope probes lua --check lua.prof          does the profile still fit?\n"
-    "  optscope probes lua --rewrite absolute -o out  a copy that may be stripped\n"
-    "  optscope probes --discriminator 0x1b200017\n",
-    run,
+static const struct parameter rewrite_options[] = {
+    {"rewrite", "ENCODING", "write a copy with absolute or relative addresses",
+     .choices = "absolute relative"},
+    {"output", "FILE", "where that copy goes", .letter = 'o'},
+    FORCE_PARAMETER,
+    {"no-discriminators", .help = "leave them out of the copy, for LLVM 14"},
+    {0},
 };
+
+static bool check(struct request *request) {
+  if (!request_text(request, "rewrite"))
+    return (!request_text(request, "output") && !request_text(request, "no-discriminators")) ||
+           request_misuse(request, "-o and --no-discriminators go with --rewrite");
+  VECTOR_FOR_EACH(argument, &request->arguments)
+    if (!parameter_find(rewrite_options, argument->name) && strcmp(argument->name, "binary") != 0)
+      return request_misuse(request, "--%s does not go with --rewrite", argument->name);
+  return request_text(request, "output") || request_misuse(request, "--rewrite needs -o FILE");
+}
+
+static int run(struct asking *asking) {
+  struct request *request = asking->request;
+  if (request_text(request, "rewrite"))
+    return rewrite(request);
+  if (!request->question->selected_by && !request_number(request, "limit", 1, 1) &&
+      !request_text(request, "function") && !request_text(request, "address") &&
+      !request_is_arranged(request))
+    return print_all_probes(asking);
+  bool answered = asking_answer(asking, NULL);
+  asking->output.is_prose =
+      request_text(request, "check") && !request->check_failed; // the title says that all is well
+  return asking_finish(asking, answered);
+}
+
+const struct text_form text_form_probes = {"probes", rewrite_options, check, run};

@@ -3,35 +3,39 @@
 #include "base/text.h"
 #include "front/cli/input.h"
 #include "front/cli/output.h"
-#include "front/cli/replay_options.h"
 #include "front/export/contents.h"
+
+static const struct parameter parameters[] = {HISTORY_PARAMETERS, {0}};
 
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *folder = "repro", *pass = NULL, *summary = NULL;
   const char *force = NULL, *with = NULL;
-  struct history_options chosen = {0};
   const struct option_spec specs[] = {
       {"directory", 'd', "DIR", "where to write it (default: repro)", &folder},
       {"pass", 0, "PASS", "this pass: gvn for its slowest run, or gvn:2", &pass},
       WITH_COMMANDS_OPTION(&with),
       FORCE_OPTION(&force),
-      HISTORY_OPTIONS(&chosen),
       INPUT_OPTION(&input),
       {0},
   };
   struct database database;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
+  if (!options_parse_with(invocation, specs, parameters, OPTIONS_ANYWHERE) ||
       !options_check_with_commands(invocation, with) ||
-      !(invocation->arguments[0] ? history_options_take_function
-                                 : history_options_finish)(&chosen, invocation) ||
-      !input_open(invocation, &database, input))
+      !request_check_values(&invocation->request, parameters))
     return options_status(invocation);
+  if (invocation->arguments[0] && invocation->arguments[1])
+    return options_misuse(invocation, FUNCTION_OPERAND_ADVICE);
+  if (!input_open(invocation, &database, input))
+    return STATUS_ERROR;
+  struct subject_request subject = request_history(&invocation->request).subject;
+  subject.function = invocation->arguments[0];
   struct row_notes notes = {0};
   struct culprit culprit;
-  struct repro_request request = {
-      folder, {force != NULL, (const char *[]){input, NULL}}, with != NULL, chosen.request.replay};
-  if (culprit_find(&culprit, &database, &chosen.request.subject, pass, &notes,
-                   &invocation->error) &&
+  struct repro_request request = {folder,
+                                  {force != NULL, (const char *[]){input, NULL}},
+                                  with != NULL,
+                                  request_replay(&invocation->request)};
+  if (culprit_find(&culprit, &database, &subject, pass, &notes, &invocation->error) &&
       export_repro(&database, &culprit, &request, &summary, &notes, &invocation->error)) {
     struct buffer next = {0};
     // A shell would take "-a/run.sh" for options, and "a=b/run.sh" for an assignment.

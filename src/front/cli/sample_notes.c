@@ -1,18 +1,8 @@
 #include "front/cli/sample_notes.h"
 
+#include "front/cli/output.h"
 #include "model/hotness.h"
 #include "store/reader.h"
-
-void sample_notes_add(struct output *output, struct database *database) {
-  const char *overview = hotness_overview(database, &output->notes.arena);
-  if (!overview)
-    return;
-  if (output->format == OUTPUT_TABLE)
-    output->notes.title = overview;
-  else if (SQL_RUN(database, "SELECT 1 FROM sample WHERE unattributed NOT NULL LIMIT 1"))
-    VECTOR_PUSH(&output->notes.warnings, overview);
-  hotness_warnings(database, &output->notes);
-}
 
 void sample_notes_print(struct arena *arena, const char *recording) {
   struct database database;

@@ -2,10 +2,9 @@
 
 #include "ask/summary.h"
 #include "ask/top.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "front/cli/output.h"
-#include "model/warnings.h"
+#include "front/cli/asking.h"
+#include "model/hotness.h"
 #include "store/reader.h"
 
 static const char *formatted(struct arena *arena, void (*append)(struct buffer *, int64_t),
@@ -192,103 +191,29 @@ static void print_text(struct arena *arena, struct database *database,
   output_line(stdout, "Next: %s", next_command(arena, summary, recording));
 }
 
-static void append_interruptions(struct buffer *out, struct database *database) {
-  buffer_append_string(out, ",\n\"interrupted\": [");
-  const char *opening = "{";
-  for (sqlite3_stmt *row = query_interruptions(database); database_next(database, row);) {
-    buffer_append_string(out, opening);
-    opening = ", {";
-    for (int i = 0; i < sqlite3_column_count(row); i++)
-      json_append_member(out, sqlite3_column_name(row, i), column_value(row, i, NULL));
-    json_append_member(out, "clock", value_text("cpu"));
-    buffer_append_byte(out, '}');
-  }
-  buffer_append_byte(out, ']');
+static bool print_json(struct request *request) {
+  if (!question_answer(request, NULL))
+    return false;
+  json_append_strings(request_member(request, "warnings"), &request->notes.warnings);
+  printf("{%s}\n", buffer_string(&request->members) + strlen(", "));
+  request->notes.warnings.count = 0;
+  return true;
 }
 
-static void print_json(struct database *database, const struct summary *summary) {
-  const struct {
-    const char *key;
-    struct value value;
-  } members[] = {
-      {"command", value_text(summary->command)},
-      {"modules", value_integer(summary->modules)},
-      {"kept_modules", value_integer(summary->kept_modules)},
-      {"functions", value_integer(summary->functions)},
-      {"remarks", value_integer(summary->remarks)},
-      {"sources", value_integer(summary->sources)},
-      {"inputs", value_integer(summary->inputs)},
-      {"probes", value_integer(summary->probes)},
-      {"clock", value_text(summary->on_wall_clock ? "wall" : "cpu")},
-      {"wall_ns", value_count(summary->command ? summary->wall_ns : UNKNOWN)},
-      {"cpu_ns", value_integer(summary->cpu_ns)},
-      {"frontend_ns", value_integer(summary->frontend_ns)},
-      {"outside_ns", value_integer(summary->outside_ns)},
-      {"llvm_ns", value_integer(summary->llvm_ns)},
-      {"optimizer_ns", value_integer(summary->optimizer_ns)},
-      {"codegen_ns", value_integer(summary->codegen_ns)},
-      {"unattributed_ns", value_integer(summary->unattributed_ns)},
-      {"traced_modules", value_integer(summary->traced_modules)},
-      {"traced_frontend_ns", value_count(summary->traced_modules ? summary->traced_ns : UNKNOWN)},
-      {"header_ns", value_count(summary->traced_modules ? summary->header_ns : UNKNOWN)},
-      {"instantiation_ns",
-       value_count(summary->traced_modules ? summary->instantiation_ns : UNKNOWN)},
-      {"peak_bytes", value_count(summary->peak_subject ? summary->peak_bytes : UNKNOWN)},
-  };
-  struct buffer out = {0};
-  buffer_append_byte(&out, '{');
-  for (size_t i = 0; i < COUNT_OF(members); i++)
-    json_append_member(&out, members[i].key, members[i].value);
-  buffer_append_string(&out, ",\n\"hosts\": [");
-  VECTOR_FOR_EACH(host, &summary->hosts) {
-    buffer_append_string(&out, host == summary->hosts.items ? "{" : ", {");
-    json_append_member(&out, "host", value_text(host->host));
-    json_append_member(&out, "llvm_version", value_text(host->llvm_version));
-    json_append_member(&out, "processes", value_integer(host->processes));
-    json_append_member(&out, "modules", value_integer(host->modules));
-    buffer_append_byte(&out, '}');
-  }
-  buffer_append_string(&out, "],\n\"new_modules\": ");
-  json_append_strings(&out, &summary->new_modules);
-  buffer_append_string(&out, ",\n\"warnings\": ");
-  json_append_strings(&out, &summary->notes.warnings);
-  append_interruptions(&out, database);
-  printf("%s}\n", buffer_string(&out));
-  buffer_free(&out);
-}
-
-static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING, *json = NULL;
-  const struct option_spec specs[] = {
-      INPUT_OPTION(&input), {"json", 0, NULL, "print one JSON object", &json}, {0}};
-  if (!options_parse(invocation, specs, OPTIONS_NO_OPERANDS))
-    return options_status(invocation);
-  struct database database;
-  if (!store_read(&database, input, &invocation->error))
-    return STATUS_ERROR;
+static int run(struct asking *asking) {
+  struct request *request = asking->request;
+  if (asking->output.format == OUTPUT_JSON)
+    return print_json(request) ? STATUS_DONE : STATUS_ERROR;
   struct summary summary;
-  if (query_summary(&database, &summary, &invocation->error)) {
-    if (json)
-      print_json(&database, &summary);
-    else
-      print_text(&invocation->arena, &database, &summary, input);
+  if (query_summary(request->database, &summary, request->error)) {
+    hotness_warnings(request->database, &summary.notes);
+    print_text(&request->notes.arena, request->database, &summary, asking->recording);
   }
-  database_check(&database, &invocation->error);
+  database_check(request->database, request->error);
   summary_free(&summary);
-  database_close(&database);
-  return options_status(invocation);
+  return options_status(asking->invocation);
 }
 
-const struct command command_summary = {
-    "summary",
-    "the recorded build on one screen",
-    "[--json]",
-    "It splits the CPU time of the whole build into front end and other, optimizer and code\n"
-    "generation, names the pass and function that a crashed or killed compiler was in, and says\n"
-    "what could not be recorded.\n"
-    "\n"
-    "Examples:\n"
-    "  optscope summary\n"
-    "  optscope summary -i optscope.db.old --json\n",
-    run,
-};
+const struct text_form text_form_summary = {
+    "summary", (const struct parameter[]){{"json", .help = "print one JSON object"}, {0}},
+    .run = run};

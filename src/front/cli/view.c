@@ -1,6 +1,5 @@
 #include "front/cli/output.h"
-#include "front/cli/replay_options.h"
-#include "front/http/page.h"
+#include "front/html/page.h"
 #include "front/http/server.h"
 #include "model/warnings.h"
 
@@ -56,20 +55,20 @@ static void print_warnings(struct database *const databases[SIDES]) {
   row_notes_free(&notes);
 }
 
+static const struct parameter parameters[] = {TIME_LIMIT_PARAMETER, {0}};
+
 static int run(struct invocation *invocation) {
   const char *input = NULL, *port = NULL, *no_open = NULL;
-  struct history_options replay = {0};
   const struct option_spec specs[] = {
       {"port", 0, "N", "listen on this port of 127.0.0.1 (default: any that is free)", &port},
       {"no-open", 0, NULL, "only print the address, and start no browser", &no_open},
-      TIME_LIMIT_OPTION(&replay.time_limit),
       INPUT_OPTION(&input),
       {0},
   };
   uint64_t number = 0;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
+  if (!options_parse_with(invocation, specs, parameters, OPTIONS_ANYWHERE) ||
       !options_number(invocation, "--port", port, &number) ||
-      !history_options_finish(&replay, invocation))
+      !request_check_values(&invocation->request, parameters))
     return options_status(invocation);
   char **operands = invocation->arguments;
   if (number > UINT16_MAX)
@@ -77,14 +76,15 @@ static int run(struct invocation *invocation) {
   if (operands[0] && (input || (operands[1] && operands[2])))
     return options_misuse(invocation, "give one recording, or the old one and then the new one");
   struct recordings recordings = {.paths[NEW] = input ? input : DEFAULT_RECORDING,
-                                  .exhibition.replay.seconds = replay.request.replay.seconds};
+                                  .viewer.replay.seconds =
+                                      request_replay(&invocation->request).seconds};
   if (operands[0]) {
     recordings.paths[OLD] = operands[1] ? operands[0] : NULL;
     recordings.paths[NEW] = operands[operands[1] != NULL];
   }
   bool opens = !no_open;
   if (page_check(&invocation->error) && recordings_open(&recordings, &invocation->error)) {
-    print_warnings(recordings.exhibition.databases);
+    print_warnings(recordings.viewer.databases);
     server_run(&recordings, &(struct server_options){(uint16_t)number, announce, &opens},
                &invocation->error);
   }

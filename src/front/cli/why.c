@@ -1,195 +1,179 @@
+// The text form of `why`: a few paragraphs for each row.
 #include "ask/why.h"
 
 #include "ask/slow.h"
-#include "base/output_file.h"
+#include "base/text.h"
+#include "front/cli/asking.h"
 #include "front/cli/colour.h"
-#include "front/cli/input.h"
-#include "front/cli/replay_options.h"
-#include "front/cli/why_print.h"
-#include "model/catalogue.h"
-#include "model/source.h"
-#include "model/warnings.h"
 
-enum { SHOWN = 6, TRIES = 10 };
-
-struct why_options {
-  const char *slow, *catalogue, *pass, *tries, *whole, *loops, *calls, *patch, *force;
-  struct history_options replay;
-  struct why_request request;
+struct why_printer {
+  struct row_sink sink;
+  bool colour;
+  struct arena *arena;
+  struct row_notes *notes; // its title is printed before the first row
+  size_t count;
+  struct map seen; // functions that have been explained
 };
 
-// A name of a function may have a dot too, as in Zig and Julia.
-static bool is_path(struct arena *arena, const char *operand) {
-  struct place_filter place = place_parse(arena, operand);
-  return place.first_line || language_of_path(operand) != LANGUAGE_OTHER ||
-         (strchr(operand, '/') && !strstr(operand, "operator"));
+enum { WIDTH = 100, LABEL_WIDTH = 9, NAME_WIDTH = 100, MOST_LINES = 40 };
+
+#define SAY(...) arena_format(printer->arena, __VA_ARGS__)
+
+static const char *text_of(const struct value *value) {
+  return value->type == VALUE_TEXT ? value->text : NULL;
 }
 
-static bool finish_options(struct why_options *options, struct invocation *invocation) {
-  struct why_request *request = &options->request;
-  const char *operand = invocation->arguments[0];
-  uint64_t tries = TRIES;
-  if (!history_options_finish(&options->replay, invocation) ||
-      !options_number(invocation, "--try", options->tries, &tries))
-    return false;
-  request->tries = tries;
-  request->replay = options->replay.request.replay;
-  request->uses_whole_modules = options->whole != NULL;
-  request->loops_only = options->loops != NULL;
-  request->calls_only = options->calls != NULL;
-  if (operand && !options->slow && is_path(&invocation->arena, operand))
-    request->place = place_parse(&invocation->arena, operand);
-  else if (operand && request->function)
-    options_misuse(invocation, "give one function");
-  else if (operand)
-    request->function = operand;
-  if (operand && invocation->arguments[1])
-    options_misuse(invocation, "give one PATH:LINE, or one function");
-  if (request->place.last_line < request->place.first_line)
-    options_misuse(invocation, "in '%s', the last line is before the first", operand);
-  if (options->slow && options->catalogue)
-    options_misuse(invocation, "choose one of --slow and --catalogue");
-  if (options->loops && options->calls)
-    options_misuse(invocation, "choose one of --loops and --calls");
-  if (options->patch && (options->slow || options->catalogue))
-    options_misuse(invocation, "--slow and --catalogue give no --patch");
-  if (options->pass && !options->slow)
-    options_misuse(invocation, "--pass goes with --slow");
-  return options_status(invocation) == STATUS_DONE;
+static const char *shortened(struct why_printer *printer, const char *name) {
+  struct buffer text = {0};
+  text_append_utf8(&text, name ? name : "?");
+  text_shorten(&text, 0, NAME_WIDTH);
+  name = arena_string(printer->arena, buffer_string(&text));
+  buffer_free(&text);
+  return name;
 }
 
-static const char *say_nothing_is_there(const struct why_options *options) {
-  const struct why_request *request = &options->request;
-  return options->catalogue ? "The catalogue has no such name or pass."
-         : options->slow    ? "No pass was timed there."
-         : request->place.path || request->function
-             ? "LLVM said nothing of a loop or a call there. It says nothing of code that is "
-               "unused, built with -O0 or without locations, or simplified away early."
-             : "No loop or call in your own code was missed.";
+static void print_heading(struct why_printer *printer, const char *heading) {
+  if (printer->notes->title)
+    output_line(stdout, "%s", printer->notes->title);
+  printf("%s%s", printer->count++ || printer->notes->title ? "\n" : "",
+         colour_code(printer->colour, BOLD));
+  printer->notes->title = NULL;
+  output_line(stdout, "%s", heading);
+  fputs(colour_code(printer->colour, PLAIN), stdout);
 }
 
-static bool ask(struct invocation *invocation, const struct why_options *options, const char *input,
-                struct output *output, struct row_sink *sink) {
-  struct error *error = &invocation->error;
-  const struct why_request *request = &options->request;
-  struct database database;
-  if (!input_open(invocation, &database, input))
-    return false;
-  if (options->slow)
-    query_time_warnings(&database, &output->notes);
-  else
-    query_remark_warnings(&database, true, &output->notes);
-  bool answered =
-      options->slow
-          ? query_slow(&database,
-                       &(struct filters){options->pass, request->function, request->module},
-                       output->limit, sink, &output->notes, error)
-          : query_why(&database, request, output->limit, sink, &output->notes, error);
-  database_close(&database);
-  return answered;
+// Breaks it at spaces that are not within code. Prints nothing for NULL.
+static void print_paragraph(struct why_printer *printer, enum colour colour, const char *label,
+                            const char *text) {
+  for (; text && *text; label = "") {
+    size_t length = 0;
+    bool in_code = false;
+    for (size_t i = 0; !length || i <= WIDTH - LABEL_WIDTH - 2; i++) {
+      in_code ^= text[i] == '`';
+      length = !text[i] || (text[i] == ' ' && !in_code) ? i : length;
+      if (!text[i])
+        break;
+    }
+    printf("  %s%-*s%s", colour_code(printer->colour, colour), LABEL_WIDTH, label,
+           colour_code(printer->colour, PLAIN));
+    output_line(stdout, "%.*s", (int)length, text);
+    text += length + (text[length] == ' ');
+  }
 }
 
-// Passes the verdicts on, and keeps the first patch. Later ones may change the same lines.
-struct patch_keeper {
-  struct row_sink sink, *next;
-  struct buffer patch;
-};
+// ---- Verdicts
 
-static void pass_columns(struct row_sink *sink, const struct column *columns, size_t count) {
-  struct row_sink *next = ((struct patch_keeper *)sink)->next;
-  next->begin(next, columns, count);
+static void print_advice(struct why_printer *printer, const struct value *values) {
+  const char *status = text_of(&values[WHY_STATUS]), *caveat = text_of(&values[WHY_CAVEAT]);
+  const char *patch = text_of(&values[WHY_PATCH]), *tried = text_of(&values[WHY_TRIED]);
+  if (!status)
+    return;
+  if (strcmp(status, "no-fix") == 0) {
+    print_paragraph(printer, RED, "no fix",
+                    tried ? SAY("nothing that was tried works: %s", tried)
+                          : "none of the changes that can be tried applies");
+    print_paragraph(printer, FAINT, "note", caveat);
+    print_paragraph(printer, FAINT, "idea", text_of(&values[WHY_HINT]));
+    return;
+  }
+  bool is_verified = values[WHY_VERIFIED].integer;
+  print_paragraph(printer, is_verified ? GREEN : YELLOW, is_verified ? "verified" : "untried",
+                  text_of(&values[WHY_ADVICE]));
+  if (patch)
+    colour_print_lines(printer->colour, "           ", strchr(strchr(patch, '\n') + 1, '\n') + 1,
+                       MOST_LINES);
+  if (patch && !text_is_utf8(patch))
+    print_paragraph(
+        printer, FAINT, "note",
+        "these lines are not UTF-8 in the file; `--patch FILE` writes their exact bytes");
+  if (!text_of(&values[WHY_CALLEE]))
+    print_paragraph(printer, FAINT, "gives", text_of(&values[WHY_RESULT]));
+  print_paragraph(printer, YELLOW, "promise", text_of(&values[WHY_PROMISE]));
+  print_paragraph(printer, FAINT, "note", caveat ? SAY("no experiment: %s", caveat) : NULL);
 }
 
-static void keep_patch(struct row_sink *sink, const struct value *values) {
-  struct patch_keeper *keeper = (struct patch_keeper *)sink;
-  if (!keeper->patch.length && values[WHY_PATCH].type == VALUE_TEXT)
-    buffer_append_string(&keeper->patch, values[WHY_PATCH].text);
-  keeper->next->row(keeper->next, values);
+static void print_verdict(struct row_sink *sink, const struct value *values) {
+  struct why_printer *printer = (struct why_printer *)sink;
+  const char *location = text_of(&values[WHY_LOCATION]), *callee = text_of(&values[WHY_CALLEE]);
+  char *outcome = arena_string(printer->arena, values[WHY_OUTCOME].text);
+  if (strchr(outcome, '-'))
+    *strchr(outcome, '-') = ' ';
+  long long copies = values[WHY_COPIES].integer;
+  const struct value *heat = &values[values[WHY_SAMPLES].type ? WHY_SAMPLES : WHY_HOTNESS];
+  print_heading(
+      printer, SAY("%s%s%s in %s: %s%s%s", location ? location : "", location ? ": " : "",
+                   callee ? SAY("call of %s", callee) : "loop",
+                   shortened(printer, text_of(&values[WHY_FUNCTION])), outcome,
+                   copies > 1 ? SAY(" (%lld copies)", copies) : "",
+                   heat->type ? SAY(" (%s %lld)", values[WHY_SAMPLES].type ? "samples:" : "hotness",
+                                    (long long)heat->integer)
+                              : ""));
+  if (text_of(&values[WHY_EXCERPT]))
+    colour_print_lines(false, "  ", values[WHY_EXCERPT].text, MOST_LINES);
+  print_paragraph(printer, FAINT, values[WHY_STATUS].type ? "cause" : "",
+                  text_of(&values[WHY_CAUSE]));
+  print_advice(printer, values);
+  fflush(stdout); // the next may take a while
 }
 
-static bool ask_for_patch(struct invocation *invocation, const struct why_options *options,
-                          const char *input, struct output *output, struct row_sink *sink) {
-  struct error *error = &invocation->error;
-  static const struct output_kind kind = {.name = "a patch"};
-  struct patch_keeper keeper = {{pass_columns, keep_patch}, .next = sink};
-  struct output_files files = {.rules = {options->force != NULL, (const char *[]){input, NULL}}};
-  struct output_file *file = output_files_add(&files, options->patch, &kind, error);
-  bool written =
-      file && ask(invocation, options, input, output, &keeper.sink) &&
-      (keeper.patch.length ||
-       error_set(error, "%s is not written: none of these verdicts has a patch", options->patch)) &&
-      output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
-      output_files_commit(&files, error);
-  output_files_free(&files);
-  buffer_free(&keeper.patch);
-  return written;
+// ---- Compile time
+
+static void print_slow(struct row_sink *sink, const struct value *values) {
+  static const char *const labels[] = {[SLOW_BY_SIZE] = "size",
+                                       [SLOW_BY_INLINING] = "inlining",
+                                       [SLOW_BY_UNROLLING] = "loops",
+                                       [SLOW_BY_COPIES] = "copies",
+                                       [SLOW_BY_PASS] = "pass"};
+  struct why_printer *printer = (struct why_printer *)sink;
+  const char *pass = text_of(&values[SLOW_PASS]), *function = text_of(&values[SLOW_FUNCTION]);
+  const char *subject =
+      pass ? SAY("%s in %s", shortened(printer, function),
+                 shortened(printer, text_of(&values[SLOW_MODULE])))
+           : SAY("all copies of %s", shortened(printer, text_of(&values[SLOW_TEMPLATE])));
+  struct buffer time = {0};
+  text_append_duration(&time, values[SLOW_NS].integer);
+  print_heading(printer,
+                SAY("%s (%.1f%%): %s%s%s", buffer_string(&time), 100 * values[SLOW_SHARE].real,
+                    pass ? pass : "", pass ? " on " : "", subject));
+  buffer_free(&time);
+  uint64_t key = map_hash_string(subject, map_hash_string(function ? function : "", 0));
+  bool has_advice = values[SLOW_ADVICE].type, is_known = has_advice && map_get(&printer->seen, key);
+  if (has_advice)
+    map_put(&printer->seen, key, true);
+  if (is_known)
+    print_paragraph(printer, FAINT, "", "the same function as above");
+  for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_SIZE; i <= SLOW_BY_PASS; i++)
+    print_paragraph(printer, FAINT, labels[i], text_of(&values[i]));
+
+  if (!is_known)
+    print_paragraph(printer, has_advice ? YELLOW : FAINT, has_advice ? "try" : "",
+                    text_of(&values[has_advice ? SLOW_ADVICE : SLOW_CAUSE]));
 }
 
-static int run(struct invocation *invocation) {
-  const char *input = DEFAULT_RECORDING, *when = NULL;
-  struct why_options options = {0};
-  struct output_options format = {0};
-  const struct option_spec specs[] = {
-      {"loops", 0, NULL, "only loops", &options.loops},
-      {"calls", 0, NULL, "only calls", &options.calls},
-      {"function", 0, "NAME", "only in this function", &options.request.function},
-      {"module", 0, "PATH", "only in this module", &options.request.module},
-      {"try", 0, "N", "experiment on the first N misses (default: 10)", &options.tries},
-      {"whole-module", 0, NULL, "experiment on all of the module, and not on an extract",
-       &options.whole},
-      {"patch", 0, "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
-       &options.patch},
-      FORCE_OPTION(&options.force),
-      TIME_LIMIT_OPTION(&options.replay.time_limit),
-      {"slow", 0, NULL, "explain compile time instead", &options.slow},
-      {"pass", 0, "PASS", "with --slow, only this pass", &options.pass},
-      {"catalogue", 0, NULL, "tell what the names of remarks mean; takes a NAME or a pass",
-       &options.catalogue},
-      COLOUR_OPTION(&when),
-      INPUT_OPTION(&input),
-      OUTPUT_OPTIONS(&format),
-      {0}};
-  struct output output;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
-      !finish_options(&options, invocation) ||
-      !output_start(&output, invocation, &format, options.catalogue ? 0 : SHOWN))
-    return options_status(invocation);
-  struct why_printer printer = {{output_ignore_columns, options.catalogue ? why_print_entry
-                                                        : options.slow    ? why_print_slow
-                                                                          : why_print_verdict},
-                                colour_wanted(invocation, when),
-                                &invocation->arena,
-                                .notes = &output.notes};
-  output.is_prose = output.format == OUTPUT_TABLE;
-  struct row_sink *sink = output.is_prose ? &printer.sink : output.sink;
-  bool answered = !options_status(invocation);
-  if (answered && options.catalogue)
-    query_catalogue(invocation->arguments[0], output.limit, sink, &output.notes);
-  else if (answered)
-    answered = (options.patch ? ask_for_patch : ask)(invocation, &options, input, &output, sink);
-  if (!printer.count)
-    output.notes.title = say_nothing_is_there(&options);
+// ---- The catalogue
+
+static void print_entry(struct row_sink *sink, const struct value *values) {
+  enum { PASS, NAME, WORTH, MEANING, ADVICE };
+  struct why_printer *printer = (struct why_printer *)sink;
+  print_heading(printer, SAY("%s [%s]", values[NAME].text, values[PASS].text));
+  print_paragraph(printer, FAINT, "means", values[MEANING].text);
+  print_paragraph(printer, FAINT, "act?", values[WORTH].text);
+  print_paragraph(printer, FAINT, "try", text_of(&values[ADVICE]));
+}
+
+static int run(struct asking *asking) {
+  struct request *request = asking->request;
+  struct why_printer printer = {{output_ignore_columns, request_text(request, "slow") ? print_slow
+                                                        : request_text(request, "catalogue")
+                                                            ? print_entry
+                                                            : print_verdict},
+                                colour_wanted(request),
+                                &request->notes.arena,
+                                .notes = &request->notes};
+  int status = asking_print(asking, &printer.sink);
   map_free(&printer.seen);
-  return output_finish(
-      &output, answered,
-      printer.next[0] ? output_next_command(&invocation->arena, input, printer.next) : NULL);
+  return status;
 }
 
-const struct command command_why = {
-    "why",
-    "why a loop was not vectorized or a call not inlined, and a fix that was tried",
-    "[OPTIONS] [PATH[:LINE] | FUNCTION]",
-    "It gives one verdict for each loop or call; with no argument, for the misses that matter "
-    "most.\n"
-    "Advice is `verified` if the optimization happened when the module was replayed with that "
-    "change.\n"
-    "Whether the program is then faster, and the promise true, is for you to check.\n"
-    "\n"
-    "Examples:\n"
-    "  optscope why\n"
-    "  optscope why src/image.c:41\n"
-    "  optscope why parse --loops --json\n"
-    "  optscope why --slow\n"
-    "  optscope why --catalogue CantReorderFPOps\n",
-    run,
-};
+const struct text_form text_form_why = {"why", (const struct parameter[]){COLOUR_PARAMETER, {0}},
+                                        .run = run};

@@ -5,8 +5,8 @@
 #include "ask/files.h"
 #include "base/text.h"
 #include "front/export/export.h"
-#include "front/http/page.h"
-#include "front/http/question.h"
+#include "front/html/answers.h"
+#include "front/html/page.h"
 
 #include <sha2.h>
 #include <zlib.h>
@@ -16,13 +16,14 @@ enum {
   MOST_FILES = 500,
   MOST_MODULES = 150,
   MOST_FUNCTIONS = 300,
-  // Findings read all pairs and all remarks, which in a huge build is more than a report is worth.
+  // `why` reads all remarks, and `why --slow` all pairs. With more than these, the report goes
+  // without.
   MOST_STUDIED = 20000000,
 };
 
 struct report {
   const struct export_job *job;
-  struct exhibition exhibition;
+  struct viewer viewer;
   struct buffer text, answer, packed;
   struct arena arena;
 };
@@ -39,7 +40,7 @@ static void include_answer(struct report *report, const char *name, const char *
     VECTOR_PUSH(&parameters, arena_copy(&report->arena, key.bytes + start, key.length - start));
   }
   report->answer.length = report->packed.length = 0;
-  enum answer_form form = question_answer(&report->exhibition, name, &parameters, &report->answer);
+  enum answer_form form = page_answer(&report->viewer, name, &parameters, &report->answer);
   uLongf length = compressBound(report->answer.length);
   if (compress2((Bytef *)buffer_reserve(&report->packed, length), &length,
                 (const Bytef *)buffer_string(&report->answer), report->answer.length,
@@ -61,36 +62,21 @@ static void include_answer(struct report *report, const char *name, const char *
 #define INCLUDE(...) INCLUDE_(__VA_ARGS__, NULL)
 
 static void include_tables(struct report *report) {
-  static const char *const questions[][2] = {
-      {"summary"},
-      {"functions"},
-      {"files"},
-      {"compilers"},
-      {"long-passes"},
-      {"remarks"},
-      {"remarks", "name"},
-      {"remarks", "file"},
-      {"top", "pair"},
-      {"top", "pass"},
-      {"top", "module"},
-      {"top", "template"},
-      {"size", "file"},
-      {"size", "inlinee"},
-      {"hot", "function"},
-      {"hot", "line"},
-      {"top", "header"},
-      {"top", "instantiation"},
-      {"top", "template-set"},
-      {"breakdown", "time"},
-      {"breakdown", "bytes"},
-  };
-  for (size_t i = 0; i < COUNT_OF(questions); i++)
-    INCLUDE(report, questions[i][0], questions[i][1] ? "by" : NULL, questions[i][1]);
+  for (const struct question *const *question = questions; *question; question++) {
+    for (const char *const *query = (*question)->in_report; query && *query; query++) {
+      string_list words = {0};
+      for (char *rest = arena_string(&report->arena, *query); rest && *rest;)
+        VECTOR_PUSH(&words, strsep(&rest, "=&"));
+      VECTOR_PUSH(&words, NULL);
+      include_answer(report, (*question)->name, words.items);
+      VECTOR_FREE(&words);
+    }
+  }
   struct database *database = report->job->database;
   if (SQL_RUN(database, "SELECT total(row_count) FROM block") <= MOST_STUDIED)
     INCLUDE(report, "slow");
   if (SQL_RUN(database, "SELECT total(row_count) FROM remark_block") <= MOST_STUDIED)
-    INCLUDE(report, "why");
+    INCLUDE(report, "why", "try", "0");
 }
 
 static void include_costliest(struct report *report) {
@@ -175,8 +161,8 @@ static void append_element(struct buffer *out, const char *tag, struct slice cod
 bool export_html(const struct export_job *job, struct error *error) {
   if (!page_check(error))
     return false;
-  struct report report = {
-      job, .exhibition = {.databases[NEW] = job->database, .table_rows = TABLE_ROWS}};
+  struct report report = {job,
+                          .viewer = {.databases[NEW] = job->database, .table_rows = TABLE_ROWS}};
   buffer_append_string(&report.text, PAGE_HEAD
                        "<meta http-equiv=\"Content-Security-Policy\" content=\"" PAGE_POLICY);
   append_allowed(&report.text, "script-src", page_script());

@@ -13,9 +13,9 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 // What was kept of another recording must not be found again. The viewer works without a folder.
 static void renew_scratch(struct recordings *recordings) {
   struct error ignored;
-  if (recordings->exhibition.scratch)
-    workspace_remove(recordings->exhibition.scratch);
-  recordings->exhibition.scratch = workspace_create(&recordings->arena, &ignored);
+  if (recordings->viewer.scratch)
+    workspace_remove(recordings->viewer.scratch);
+  recordings->viewer.scratch = workspace_create(&recordings->arena, &ignored);
 }
 
 bool recordings_open(struct recordings *recordings, struct error *error) {
@@ -25,9 +25,9 @@ bool recordings_open(struct recordings *recordings, struct error *error) {
     stat(recordings->paths[side], &recordings->statuses[side]);
     if (!store_read(&recordings->databases[side], recordings->paths[side], error))
       return false;
-    recordings->exhibition.databases[side] = &recordings->databases[side];
+    recordings->viewer.databases[side] = &recordings->databases[side];
   }
-  recordings->exhibition.table_rows = TABLE_ROWS;
+  recordings->viewer.table_rows = TABLE_ROWS;
   renew_scratch(recordings);
   return true;
 }
@@ -53,9 +53,9 @@ void recordings_refresh(struct recordings *recordings) {
 
 void recordings_close(struct recordings *recordings) {
   for (enum side side = OLD; side < SIDES; side++)
-    if (recordings->exhibition.databases[side])
-      database_close(recordings->exhibition.databases[side]);
-  if (recordings->exhibition.scratch)
-    workspace_remove(recordings->exhibition.scratch);
+    if (recordings->viewer.databases[side])
+      database_close(recordings->viewer.databases[side]);
+  if (recordings->viewer.scratch)
+    workspace_remove(recordings->viewer.scratch);
   arena_free(&recordings->arena);
 }

@@ -1,14 +1,14 @@
 // The one or two recordings that a server shows.
 #pragma once
 
-#include "front/http/question.h"
+#include "front/html/answers.h"
 
 #include <sys/stat.h>
 
 // It must not move while it is open.
 struct recordings {
   const char *paths[SIDES]; // OLD's may be NULL
-  struct exhibition exhibition;
+  struct viewer viewer;
   struct database databases[SIDES];
   struct stat statuses[SIDES];
   struct arena arena;

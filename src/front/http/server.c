@@ -1,11 +1,12 @@
-// One thread, which only passes bytes: a request for an answer sleeps until its errand has ended.
+// One thread, which only passes bytes: a request for an answer sleeps until the process that
+// answers it has ended.
 #include "front/http/server.h"
 
 #include "base/text.h"
-#include "front/http/errand.h"
-#include "front/http/gate.h"
+#include "front/html/page.h"
+#include "front/http/access.h"
+#include "front/http/answer_process.h"
 #include "front/http/microhttpd.h"
-#include "front/http/page.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -19,9 +20,9 @@ enum {
   IDLE_SECONDS = 120,
 };
 
-struct request {
+struct http_request {
   struct MHD_Connection *connection;
-  struct errand errand;
+  struct answer_process process;
   bool is_asked, is_abandoned;
 };
 
@@ -29,8 +30,8 @@ struct server {
   struct microhttpd http;
   struct MHD_Daemon *daemon;
   struct recordings *recordings;
-  struct gate_secrets secrets;
-  VECTOR(struct request *) sleeping;
+  struct access_secrets secrets;
+  VECTOR(struct http_request *) sleeping;
 };
 
 // ---- Responses
@@ -96,19 +97,19 @@ static enum MHD_Result send_page(struct server *server, struct MHD_Connection *c
   return say(server, connection, MHD_HTTP_NOT_FOUND, "There is no such page.\n");
 }
 
-static enum MHD_Result send_answer(struct server *server, struct request *request) {
-  struct errand *errand = &request->errand;
+static enum MHD_Result send_answer(struct server *server, struct http_request *request) {
+  struct answer_process *process = &request->process;
   struct stat status;
-  if (errand->has_failed || fstat(errand->answer, &status) != 0)
+  if (process->has_failed || fstat(process->answer, &status) != 0)
     return say(server, request->connection, MHD_HTTP_INTERNAL_SERVER_ERROR,
                "optscope could not finish this answer: it crashed, or memory ran out.\n");
-  if (errand->form == ANSWER_UNKNOWN)
+  if (process->form == ANSWER_UNKNOWN)
     return say(server, request->connection, MHD_HTTP_NOT_FOUND, "There is no such question.\n");
   struct MHD_Response *response =
-      server->http.create_response_from_fd((size_t)status.st_size, errand->answer);
-  errand->answer = response ? -1 : errand->answer;
+      server->http.create_response_from_fd((size_t)status.st_size, process->answer);
+  process->answer = response ? -1 : process->answer;
   return respond(server, request->connection, MHD_HTTP_OK,
-                 errand->form == ANSWER_JSON ? "application/json" : "application/octet-stream",
+                 process->form == ANSWER_JSON ? "application/json" : "application/octet-stream",
                  response);
 }
 
@@ -123,14 +124,14 @@ static enum MHD_Result add_parameter(void *data, enum MHD_ValueKind kind, const 
   return MHD_YES;
 }
 
-static enum MHD_Result ask(struct server *server, struct request *request, const char *name) {
+static enum MHD_Result ask(struct server *server, struct http_request *request, const char *name) {
   string_list parameters = {0};
   server->http.get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
                                      &parameters);
   request->is_asked = true;
-  errand_start(&request->errand, &server->recordings->exhibition, name, &parameters);
+  answer_process_start(&request->process, &server->recordings->viewer, name, &parameters);
   VECTOR_FREE(&parameters);
-  if (request->errand.has_failed)
+  if (request->process.has_failed)
     return send_answer(server, request);
   VECTOR_PUSH(&server->sleeping, request);
   server->http.suspend_connection(request->connection);
@@ -143,12 +144,12 @@ static enum MHD_Result handle(void *data, struct MHD_Connection *connection, con
                               size_t *body_length, void **state) {
   (void)version, (void)body;
   struct server *server = data;
-  struct request *request = *state;
+  struct http_request *request = *state;
   if (strcmp(method, "GET") != 0)
     return say(server, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET is served.\n");
   if (!request) {
     *state = request = memory_allocate(1, sizeof *request);
-    *request = (struct request){connection, .errand.answer = -1};
+    *request = (struct http_request){connection, .process.answer = -1};
     return MHD_YES;
   }
   if (*body_length || request->is_abandoned)
@@ -157,7 +158,7 @@ static enum MHD_Result handle(void *data, struct MHD_Connection *connection, con
     return send_answer(server, request);
   const char *host = server->http.lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
   const char *rest = "";
-  enum admission admission = gate_admit(&server->secrets, host, path, &rest);
+  enum admission admission = access_admit(&server->secrets, host, path, &rest);
   if (admission == ADMISSION_REFUSED)
     return say(server, connection, MHD_HTTP_FORBIDDEN,
                "Open the whole address that `optscope view` printed.\n");
@@ -170,22 +171,22 @@ static enum MHD_Result handle(void *data, struct MHD_Connection *connection, con
 static void forget(void *data, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode why) {
   (void)data, (void)connection, (void)why;
-  struct request *request = *state;
-  if (request && request->errand.answer >= 0)
-    close(request->errand.answer);
+  struct http_request *request = *state;
+  if (request && request->process.answer >= 0)
+    close(request->process.answer);
   free(request);
   *state = NULL;
 }
 
-static void abandon(struct request *request) {
+static void abandon(struct http_request *request) {
   request->is_abandoned = true;
-  errand_stop(&request->errand);
+  answer_process_stop(&request->process);
 }
 
 static void wake_answered(struct server *server, bool waits) {
   size_t kept = 0;
   VECTOR_FOR_EACH(request, &server->sleeping) {
-    if (errand_collect(&(*request)->errand, waits))
+    if (answer_process_collect(&(*request)->process, waits))
       server->http.resume_connection((*request)->connection);
     else
       server->sleeping.items[kept++] = *request;
@@ -195,8 +196,8 @@ static void wake_answered(struct server *server, bool waits) {
 
 // ---- The loop
 
-// Waits for anything to happen, and stops the errands of browsers that have hung up. False if it is
-// time to end.
+// Waits for anything to happen, and stops the answer processes of browsers that have hung up. False
+// if it is time to end.
 static bool await_event(struct server *server, int signals) {
   enum { SIGNALS, DAEMON, SLEEPERS };
   struct pollfd watched[SLEEPERS + MOST_CONNECTIONS] = {
@@ -205,7 +206,7 @@ static bool await_event(struct server *server, int signals) {
        0}};
   size_t count = SLEEPERS;
   for (size_t i = 0; i < server->sleeping.count && i < MOST_CONNECTIONS; i++) {
-    const struct request *request = server->sleeping.items[i];
+    const struct http_request *request = server->sleeping.items[i];
     const union MHD_ConnectionInfo *about =
         server->http.get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     watched[count++] =
@@ -271,7 +272,7 @@ bool server_run(struct recordings *recordings, const struct server_options *opti
                 struct error *error) {
   struct server server = {.recordings = recordings};
   uint16_t port = options->port;
-  if (!microhttpd_load(&server.http, error) || !gate_make_secrets(&server.secrets, error))
+  if (!microhttpd_load(&server.http, error) || !access_make_secrets(&server.secrets, error))
     return false;
   int listener = listen_on_loopback(&port, error);
   if (listener < 0)

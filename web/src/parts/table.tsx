@@ -2,8 +2,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { AnyRow } from "../answers";
-import { listKeys, useKeys } from "../hooks";
-import { amend, go, recall, remember, type Given } from "../route";
+import { listKeys, useKeys, useSettled } from "../hooks";
+import { isReport } from "../offline";
+import { amend, go, recall, remember, type Given, type Parameters } from "../route";
 import { Empty } from "./states";
 import { Virtual } from "./virtual";
 
@@ -149,6 +150,17 @@ export function useArrangement(label: string, given: Given): string {
   return (last.current = key);
 }
 
+/** The "sort" parameter of a question, from the address. */
+export const sortParameter = ({ sort, up }: Given): string | undefined =>
+  sort && `${sort}:${up ? "asc" : "desc"}`;
+
+/** The parameters that have the server sort and filter all rows of a table, and not just the first. */
+export function useRowParameters(given: Given): Parameters {
+  const filter = useSettled(given.q, 150);
+  return isReport ? {} : { sort: sortParameter(given), filter, limit: given.limit };
+}
+
+/** For a report, which has no server, and for a table that is made in the page. */
 function arrange<Row extends AnyRow>(rows: Row[], columns: Column<Row>[], given: Given): Row[] {
   const wanted = given.q?.toLowerCase();
   const has = (cell: unknown): boolean =>
@@ -175,6 +187,8 @@ interface WholeProps<Row> {
   given: Given;
   /** The key that the rows come ordered by, if they do. */
   order?: string | undefined;
+  /** The rows were asked for with useRowParameters(). */
+  isFromQuestion?: boolean;
   selection?: { row: Row | undefined; select: (row: Row) => void };
 }
 
@@ -182,7 +196,11 @@ interface WholeProps<Row> {
 export function WholeTable<Row extends AnyRow>(props: WholeProps<Row>): JSX.Element {
   const { given, label, selection } = props;
   const arrangement = useArrangement(label, given);
-  const rows = useMemo(() => arrange(props.rows, props.columns, given), [props.rows, arrangement]);
+  const rows = useMemo(
+    () =>
+      props.isFromQuestion && !isReport ? props.rows : arrange(props.rows, props.columns, given),
+    [props.rows, arrangement],
+  );
   const select = (index: number): void => {
     if (rows[index]) selection?.select(rows[index]);
   };

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { Annotations, weightiestFirst } from "../annotations";
-import type { Change, Parting } from "../answers";
+import type { Change, Divergence } from "../answers";
 import { useAnswer } from "../ask";
 import { brief, count, duration, recordingNames, signed } from "../format";
 import { useKeys, useSettled, useSummary, useTitle } from "../hooks";
@@ -126,14 +126,14 @@ function Sources({ change, isWhole }: { change: Change; isWhole: boolean }): JSX
 
 const LAST = 1e9;
 
-function Moments({ rows, at }: { rows: Parting[]; at: string }): JSX.Element {
+function Moments({ rows, at }: { rows: Divergence[]; at: string }): JSX.Element {
   const item = (value: string, label: string, detail = "", title?: string): JSX.Element => (
     <a href={amended({ at: value })} aria-current={at === value} title={title}>
       <span class="cut">{label}</span>
       <small>{detail}</small>
     </a>
   );
-  const ofKind = (kind: Parting["change"]): JSX.Element[] =>
+  const ofKind = (kind: Divergence["change"]): JSX.Element[] =>
     rows.flatMap((row, index) =>
       row.change === kind
         ? item(String(index), row.pass, signed(row.effect), row.cause ?? undefined)
@@ -155,29 +155,32 @@ function Moments({ rows, at }: { rows: Parting[]; at: string }): JSX.Element {
 function Histories({ change, given }: { change: Change; given: Given }): JSX.Element {
   const subject = { symbol: change.symbol, module: change.module_id };
   const isDue = useSettled(change, 200) === change;
-  const partings = useAnswer("parting", isDue && subject);
-  const at = given.at ?? (partings.value?.rows.length ? "0" : "optimized");
-  const parting = partings.value?.rows[whole(at) ?? -1];
+  const divergences = useAnswer("diff-function", isDue && subject);
+  const at = given.at ?? (divergences.value?.rows.length ? "0" : "optimized");
+  const divergence = divergences.value?.rows[whole(at) ?? -1];
   const end = at === "last" ? LAST : null;
-  const steps = { old_step: parting?.old_step ?? end, new_step: parting?.new_step ?? end };
-  const pair = useAnswer("step-pair", partings.value !== undefined && { ...subject, ...steps });
+  const steps = { old_step: divergence?.old_step ?? end, new_step: divergence?.new_step ?? end };
+  const pair = useAnswer("step-pair", divergences.value !== undefined && { ...subject, ...steps });
   const listings = useListings(pair.value);
-  if (partings.error) return <Pending asked={partings} />;
-  if (!partings.value) return <Progress title="Replaying both builds" />;
-  const when = parting
-    ? `after ${parting.pass}`
+  if (divergences.error) return <Pending asked={divergences} />;
+  if (!divergences.value) return <Progress title="Replaying both builds" />;
+  const when = divergence
+    ? `after ${divergence.pass}`
     : end
       ? "after code generation"
       : "after the optimizer";
   return (
     <div class="with-menu">
-      <Moments rows={partings.value.rows} at={at} />
+      <Moments rows={divergences.value.rows} at={at} />
       <div class="column">
-        <Warnings of={partings.value.warnings} />
+        <Warnings of={divergences.value.warnings} />
         {listings && pair.value ? (
           <Diff
             before={sideOf(listings[0], `Old, ${when}`)}
-            after={sideOf(listings[1], `New, ${when}${parting?.cause ? `: ${parting.cause}` : ""}`)}
+            after={sideOf(
+              listings[1],
+              `New, ${when}${divergence?.cause ? `: ${divergence.cause}` : ""}`,
+            )}
             partners={pair.value.partners}
             isWhole={Boolean(given.whole)}
             marking=""

@@ -40,7 +40,7 @@ export function useListings(answer: TwoVersions | undefined): [Listing, Listing]
 }
 
 function Assembly({ subject }: { subject: Parameters }): JSX.Element {
-  const asked = useAnswer("assembly", subject);
+  const asked = useAnswer("ir", { ...subject, asm: 1 });
   const lines = useMemo(() => asked.value?.rows[0]?.text.trimEnd().split("\n"), [asked.value]);
   if (!lines)
     return asked.error ? <Pending asked={asked} /> : <Progress title="Generating assembly" />;

@@ -73,7 +73,7 @@ function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }
 
 function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
   const { remarks } = useSummary();
-  const asked = useAnswer("why", isWanted && isDue && remarks > 0 && {});
+  const asked = useAnswer("why", isWanted && isDue && remarks > 0 && { try: 0 });
   if (!remarks) return <NoRemarks />;
   if (!isWanted) return <OnRequest name="why" what={`${count(remarks)} remarks`} />;
   if (!asked.value) return <Pending asked={asked} />;

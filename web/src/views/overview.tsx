@@ -20,10 +20,10 @@ function Headline({ summary }: { summary: Summary }): JSX.Element {
   const hosts = summary.hosts.map(({ host, llvm_version: version }) =>
     version ? `${host} on LLVM ${version}` : host,
   );
-  const facts: [number, string, string][] = [
-    [summary.wall_ns, duration(summary.wall_ns), "wall"],
+  const facts: [number | null, string, string][] = [
+    [summary.wall_ns, duration(summary.wall_ns ?? 0), "wall"],
     [summary.cpu_ns, duration(summary.cpu_ns), "CPU"],
-    [summary.peak_bytes, bytes(summary.peak_bytes), "peak memory"],
+    [summary.peak_bytes, bytes(summary.peak_bytes ?? 0), "peak memory"],
     [summary.modules, count(summary.modules), summary.modules === 1 ? "module" : "modules"],
     [summary.functions, count(summary.functions), "functions"],
     [summary.remarks, count(summary.remarks), "remarks"],
@@ -39,7 +39,7 @@ function Headline({ summary }: { summary: Summary }): JSX.Element {
       </div>
       {facts.map(
         ([amount, figure, name]) =>
-          amount > 0 && (
+          (amount ?? 0) > 0 && (
             <div class="fact">
               <b>{figure}</b>
               <span>{name}</span>

@@ -8,7 +8,7 @@ import { isReport } from "../offline";
 import { figure, Footer, functionColumn, placeColumn, quiet } from "../parts/columns";
 import { Chip, Choice, FilterField } from "../parts/controls";
 import { Pending, Prose, Warnings } from "../parts/states";
-import { WholeTable, type Column } from "../parts/table";
+import { useRowParameters, WholeTable, type Column } from "../parts/table";
 import { amend, amended, type Given } from "../route";
 import { NoRemarks } from "./findings";
 import { ModuleChip } from "./tables";
@@ -58,10 +58,18 @@ function Names({ rows, given }: { rows: AnyRow[]; given: Given }): JSX.Element {
 }
 
 function List({ given }: { given: Given }): JSX.Element {
-  const { pass, name, kind, module, symbol, hidden, limit } = given;
-  const asked = useAnswer("remarks", { pass, name, kind, module, symbol, hidden, limit });
-  if (!asked.value) return <Pending asked={asked} />;
-  const { rows, warnings, hidden: unseen } = asked.value;
+  const { pass, name, kind, module, symbol, hidden } = given;
+  const asked = useAnswer("remarks", {
+    pass,
+    name,
+    kind,
+    module,
+    symbol,
+    hidden,
+    ...useRowParameters(given),
+  });
+  if (!asked.latest) return <Pending asked={asked} />;
+  const { rows, warnings, hidden: unseen } = asked.latest;
   const has = (key: string): boolean => rows.some((row) => row[key] !== null);
   const columns = [
     placeColumn("Place", 1.3),
@@ -78,8 +86,8 @@ function List({ given }: { given: Given }): JSX.Element {
   return (
     <>
       <Warnings of={warnings} />
-      <WholeTable label="Remarks" columns={columns} rows={rows} given={given} />
-      <Footer table={asked.value} note={note} />
+      <WholeTable isFromQuestion label="Remarks" columns={columns} rows={rows} given={given} />
+      <Footer table={asked.latest} note={note} />
     </>
   );
 }

@@ -65,9 +65,10 @@ function Notes({ notes }: { notes: Note[] }): JSX.Element {
 /** The cause is shown at once, and the experiments when they are done. */
 function Verdicts({ file, line }: { file: string; line: number }): JSX.Element {
   const isDue = useSettled(line, 120) === line;
-  const quick = useAnswer("why", isReport ? {} : isDue && { file, line });
+  const subject = `${file}:${line}`;
+  const quick = useAnswer("why", isReport ? { try: 0 } : isDue && { subject, try: 0 });
   const isOpen = !isReport && Boolean(quick.value?.rows.some((row) => row.status === "untried"));
-  const tried = useAnswer("why", isOpen && { file, line, tries: TRIES });
+  const tried = useAnswer("why", isOpen && { subject, try: TRIES });
   const answer = tried.value ?? quick.value;
   const verdicts = (answer?.rows ?? []).filter(
     (row) => !isReport || (shown(row.file ?? "") === file && row.line === line),

@@ -8,7 +8,7 @@ import { isReport } from "../offline";
 import { figure, Footer, largest, measure, placeColumn, quiet } from "../parts/columns";
 import { Chip, Choice, FilterField } from "../parts/controls";
 import { Pending, Warnings } from "../parts/states";
-import { Table, useArrangement, WholeTable } from "../parts/table";
+import { sortParameter, Table, useArrangement, useRowParameters, WholeTable } from "../parts/table";
 import { address, type Given } from "../route";
 import { NoRemarks } from "./findings";
 import { tableKinds, type TableKind } from "./table_kinds";
@@ -26,8 +26,8 @@ function Paged({ kind, given }: Props): JSX.Element {
   const [range, setRange] = useState([0, 0]);
   const { module, sort, up, q } = given;
   const page = (index: number): Record<string, string | number | undefined> => ({
-    ...{ module, sort, up, q },
-    ...{ first: index * PAGE, limit: PAGE },
+    ...{ module, sort: sortParameter(given), name: q },
+    ...{ offset: index * PAGE, limit: PAGE },
   });
   const [low = 0, high = 0] = range.map((row) => Math.floor(row / PAGE));
   const first = useAnswer("functions", page(0));
@@ -35,7 +35,7 @@ function Paged({ kind, given }: Props): JSX.Element {
     [low, useAnswer("functions", first.value !== undefined && page(low)).value],
     [high, useAnswer("functions", first.value !== undefined && page(high)).value],
   ]);
-  const slowest = useAnswer("functions", { module, first: 0, limit: PAGE }).value?.rows ?? [];
+  const slowest = useAnswer("functions", { module, offset: 0, limit: PAGE }).value?.rows ?? [];
   if (!first.value) return <Pending asked={first} />;
   const total = first.value.rows.length + first.value.omitted;
   return (
@@ -65,21 +65,23 @@ function AllFunctions({ kind, given }: Props): JSX.Element {
 function Listed({ kind, given }: Props): JSX.Element {
   const summary = useSummary();
   const by = kind.question === "functions" ? null : (kind.by ?? given.by);
-  const { module, pass, limit } = given;
-  const asked = useAnswer(kind.question, { by, module, pass, limit });
-  if (!asked.value) return <Pending asked={asked} />;
-  const rows: AnyRow[] = asked.value.rows;
+  const { module } = given;
+  const pass = kind.question === "top" ? given.pass : null;
+  const asked = useAnswer(kind.question, { by, module, pass, ...useRowParameters(given) });
+  if (!asked.latest) return <Pending asked={asked} />;
+  const rows: AnyRow[] = asked.latest.rows;
   return (
     <>
-      <Warnings of={asked.value.warnings} />
+      <Warnings of={asked.latest.warnings} />
       <WholeTable
+        isFromQuestion
         label={kind.label}
         columns={kind.columns(rows, given, summary)}
         rows={rows}
         given={given}
         order={kind.order}
       />
-      <Footer table={asked.value} />
+      <Footer table={asked.latest} />
     </>
   );
 }
@@ -130,9 +132,9 @@ export function Tables({ given }: { given: Given }): JSX.Element {
 }
 
 function FilesWithRemarks({ given }: { given: Given }): JSX.Element {
-  const asked = useAnswer("remarks", { by: "file" });
-  if (!asked.value) return <Pending asked={asked} />;
-  const { rows } = asked.value;
+  const asked = useAnswer("remarks", { by: "file", ...useRowParameters(given) });
+  if (!asked.latest) return <Pending asked={asked} />;
+  const { rows } = asked.latest;
   const columns = [
     placeColumn("File"),
     measure("count", "Remarks", largest(rows, "count"), count),
@@ -142,16 +144,23 @@ function FilesWithRemarks({ given }: { given: Given }): JSX.Element {
   ];
   return (
     <>
-      <Warnings of={asked.value.warnings} />
-      <WholeTable label="Files" columns={columns} rows={rows} given={given} order="count" />
-      <Footer table={asked.value} note="Routine remarks are not counted." />
+      <Warnings of={asked.latest.warnings} />
+      <WholeTable
+        isFromQuestion
+        label="Files"
+        columns={columns}
+        rows={rows}
+        given={given}
+        order="count"
+      />
+      <Footer table={asked.latest} note="Routine remarks are not counted." />
     </>
   );
 }
 
 function AllFiles({ given }: { given: Given }): JSX.Element {
-  const asked = useAnswer("files");
-  if (!asked.value) return <Pending asked={asked} />;
+  const asked = useAnswer("files", useRowParameters(given));
+  if (!asked.latest) return <Pending asked={asked} />;
   const columns = [
     {
       ...placeColumn("File"),
@@ -167,12 +176,13 @@ function AllFiles({ given }: { given: Given }): JSX.Element {
   return (
     <>
       <WholeTable<AnyRow>
+        isFromQuestion
         label="All files"
         columns={columns}
-        rows={asked.value.rows}
+        rows={asked.latest.rows}
         given={given}
       />
-      <Footer table={asked.value} />
+      <Footer table={asked.latest} />
     </>
   );
 }

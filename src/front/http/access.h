@@ -4,19 +4,19 @@
 
 #include "base/error.h"
 
-enum { GATE_SECRET_LENGTH = 32 };
+enum { ACCESS_SECRET_LENGTH = 32 };
 
-struct gate_secrets {
-  char token[GATE_SECRET_LENGTH + 1];
+struct access_secrets {
+  char token[ACCESS_SECRET_LENGTH + 1];
   // A browser's command line is there for all to read, so it gets this, which leads to the token
   // just once.
-  char ticket[GATE_SECRET_LENGTH + 1];
+  char ticket[ACCESS_SECRET_LENGTH + 1];
 };
 
-bool gate_make_secrets(struct gate_secrets *secrets, struct error *error);
+bool access_make_secrets(struct access_secrets *secrets, struct error *error);
 
 enum admission { ADMISSION_REFUSED, ADMISSION_REDIRECTED, ADMISSION_GRANTED };
 
 // `host` is the header, or NULL. If it is granted, `rest` is what follows "/TOKEN/" in the path.
-enum admission gate_admit(struct gate_secrets *secrets, const char *host, const char *path,
-                          const char **rest);
+enum admission access_admit(struct access_secrets *secrets, const char *host, const char *path,
+                            const char **rest);

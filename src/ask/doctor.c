@@ -1,6 +1,6 @@
 // Rather than reason about each compiler, this records a tiny compile with it and looks.
+#include "ask/question.h"
 #include "base/workspace.h"
-#include "front/cli/output.h"
 #include "store/reader.h"
 #include "supervisor/compilers.h"
 
@@ -72,81 +72,84 @@ static struct verdict examine(struct arena *arena, const struct install *install
   return try_compiler(arena, compiler, trials[i].script, folder);
 }
 
-static bool list_compilers(struct invocation *invocation, compiler_list *compilers) {
-  if (!invocation->arguments[0])
-    compilers_find(&invocation->arena, compilers);
-  for (char **name = invocation->arguments; *name; name++) {
+static bool list_compilers(struct request *request, compiler_list *compilers) {
+  if (!request_text(request, "compiler"))
+    compilers_find(&request->notes.arena, compilers);
+  for (const char **name = request_all(request, "compiler", false); *name; name++) {
     struct compiler compiler;
-    if (!compilers_identify(&invocation->arena, *name, &compiler, &invocation->error))
+    if (!compilers_identify(&request->notes.arena, *name, &compiler, request->error))
       return false;
     VECTOR_PUSH(compilers, compiler);
   }
   return true;
 }
 
+static const struct column columns[] = {
+    {"compiler", "compiler", COLUMN_PLAIN}, {.key = "host"},
+    {"version", "version", COLUMN_PLAIN},   {"recordable", "recordable", COLUMN_PLAIN},
+    {"note", "note", COLUMN_PLAIN},
+};
+
 // Returns how many can be recorded.
-static size_t send_rows(struct arena *arena, const struct install *install,
-                        const compiler_list *compilers, const char *folder, struct output *output) {
-  static const struct column columns[] = {
-      {"compiler", "compiler", COLUMN_PLAIN}, {.key = "host"},
-      {"version", "version", COLUMN_PLAIN},   {"recordable", "recordable", COLUMN_PLAIN},
-      {"note", "note", COLUMN_PLAIN},
-  };
-  output->sink->begin(output->sink, columns, COUNT_OF(columns));
+static size_t send_rows(struct request *request, const struct install *install,
+                        const compiler_list *compilers, const char *folder) {
+  request->sink->begin(request->sink, columns, COUNT_OF(columns));
   size_t recordable = 0;
-  for (size_t i = 0; i < compilers->count; i++) {
-    const struct compiler *compiler = &compilers->items[i];
-    struct verdict verdict = examine(arena, install, compiler, folder);
+  VECTOR_FOR_EACH(compiler, compilers) {
+    struct verdict verdict = examine(&request->notes.arena, install, compiler, folder);
     recordable += verdict.recordable;
     struct value values[] = {value_text(compiler->path), value_text(compiler->host),
                              value_text(compiler->version), value_boolean(verdict.recordable),
                              value_text(verdict.note)};
-    if (output->limit && i >= output->limit)
-      output->notes.omitted++;
-    else
-      output->sink->row(output->sink, values);
+    request->sink->row(request->sink, values);
   }
   return recordable;
 }
 
-static int run(struct invocation *invocation) {
-  struct output_options format = {0};
-  const struct option_spec specs[] = {OUTPUT_OPTIONS(&format), {0}};
-  struct output output;
-  if (!options_parse(invocation, specs, OPTIONS_ANYWHERE) ||
-      !output_start(&output, invocation, &format, 0))
-    return options_status(invocation);
-  struct arena *arena = &invocation->arena;
+static bool answer(struct request *request) {
+  struct arena *arena = &request->notes.arena;
   struct install install;
   compiler_list compilers = {0};
   const char *folder = NULL;
-  size_t recordable = 0;
-  if (install_find(arena, &install, &invocation->error) && list_compilers(invocation, &compilers) &&
-      (folder = workspace_create(arena, &invocation->error))) {
-    recordable = send_rows(arena, &install, &compilers, folder, &output);
+  if (install_find(arena, &install, request->error) && list_compilers(request, &compilers) &&
+      (folder = workspace_create(arena, request->error))) {
+    size_t recordable = send_rows(request, &install, &compilers, folder);
     workspace_remove(folder);
+    bool are_named = request_text(request, "compiler") != NULL;
+    request->check_failed = are_named ? recordable < compilers.count : !recordable;
+    if (request->check_failed && !are_named)
+      VECTOR_PUSH(
+          &request->notes.warnings,
+          arena_format(arena, "no compiler on the PATH can be recorded; install a clang of LLVM %s",
+                       install.majors_text));
   }
-  if (!recordable && !invocation->arguments[0])
-    VECTOR_PUSH(&output.notes.warnings,
-                arena_format(arena,
-                             "no compiler on the PATH can be recorded; install a clang of LLVM %s",
-                             install.majors_text));
-  bool passed = invocation->arguments[0] ? recordable == compilers.count : recordable > 0;
   VECTOR_FREE(&compilers);
-  int status = output_finish(&output, folder != NULL, passed ? "optscope record -- make" : NULL);
-  return status == STATUS_DONE && !passed ? STATUS_CHECK_FAILED : status;
+  return folder != NULL;
 }
 
-const struct command command_doctor = {
-    "doctor",
-    "which compilers here can be recorded",
-    "[COMPILER...]",
-    "It records a tiny compile with each clang, ld.lld, rustc and opt on the PATH, or with those\n"
-    "that are named. The version is that of the compiler's LLVM. The exit status is 1 if none on\n"
-    "the PATH can be recorded, or if one that was named cannot.\n"
-    "\n"
-    "Examples:\n"
-    "  optscope doctor\n"
-    "  optscope doctor /opt/llvm/bin/clang\n",
-    run,
+static void suggest(struct request *request) {
+  if (!request->check_failed)
+    SUGGEST(request, "record", "--", "make");
+}
+
+const struct question question_doctor = {
+    .name = "doctor",
+    .purpose = "which compilers here can be recorded",
+    .usage = "[COMPILER...]",
+    .details = "It records a tiny compile with each clang, ld.lld, rustc and opt on the PATH, or "
+               "with those\n"
+               "that are named. The version is that of the compiler's LLVM. The exit status is 1 "
+               "if none on\n"
+               "the PATH can be recorded, or if one that was named cannot.\n"
+               "\n"
+               "Examples:\n"
+               "  optscope doctor\n"
+               "  optscope doctor /opt/llvm/bin/clang\n",
+    QUESTION_PARAMETERS(
+        {"compiler", "COMPILER", "try only these", .is_operand = true, .repeats = true}),
+    .input = READS_NO_RECORDING,
+    .is_local = true,
+    QUESTION_COLUMNS(columns),
+    .answer = answer,
+    .suggest = suggest,
 };

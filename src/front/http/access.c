@@ -1,4 +1,4 @@
-#include "front/http/gate.h"
+#include "front/http/access.h"
 
 #include "base/slice.h"
 
@@ -6,7 +6,7 @@
 #include <sys/random.h>
 
 static bool make_secret(char *secret) {
-  unsigned char bytes[GATE_SECRET_LENGTH / 2];
+  unsigned char bytes[ACCESS_SECRET_LENGTH / 2];
   if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
     return false;
   for (size_t i = 0; i < sizeof bytes; i++)
@@ -14,7 +14,7 @@ static bool make_secret(char *secret) {
   return true;
 }
 
-bool gate_make_secrets(struct gate_secrets *secrets, struct error *error) {
+bool access_make_secrets(struct access_secrets *secrets, struct error *error) {
   return (make_secret(secrets->token) && make_secret(secrets->ticket)) ||
          error_from_errno(error, "cannot make a random token");
 }
@@ -30,16 +30,16 @@ static bool is_this_machine(const char *host) {
 
 // Takes as long wherever the two differ.
 static bool starts_with(const char *path, const char *secret) {
-  if (!secret[0] || path[0] != '/' || strlen(path + 1) < GATE_SECRET_LENGTH)
+  if (!secret[0] || path[0] != '/' || strlen(path + 1) < ACCESS_SECRET_LENGTH)
     return false;
   unsigned difference = 0;
-  for (size_t i = 0; i < GATE_SECRET_LENGTH; i++)
+  for (size_t i = 0; i < ACCESS_SECRET_LENGTH; i++)
     difference |= (unsigned char)(path[1 + i] ^ secret[i]);
   return !difference;
 }
 
-enum admission gate_admit(struct gate_secrets *secrets, const char *host, const char *path,
-                          const char **rest) {
+enum admission access_admit(struct access_secrets *secrets, const char *host, const char *path,
+                            const char **rest) {
   if (!host || !is_this_machine(host) || strstr(path, ".."))
     return ADMISSION_REFUSED;
   if (starts_with(path, secrets->ticket)) {
@@ -48,7 +48,7 @@ enum admission gate_admit(struct gate_secrets *secrets, const char *host, const 
   }
   if (!starts_with(path, secrets->token))
     return ADMISSION_REFUSED;
-  const char *after = path + 1 + GATE_SECRET_LENGTH;
+  const char *after = path + 1 + ACCESS_SECRET_LENGTH;
   *rest = after + (*after == '/');
   return *after == '/' ? ADMISSION_GRANTED : *after ? ADMISSION_REFUSED : ADMISSION_REDIRECTED;
 }

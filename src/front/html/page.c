@@ -1,4 +1,4 @@
-#include "front/http/page.h"
+#include "front/html/page.h"
 
 #define EMBED(name, file)                                                                          \
   __asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_FOLDER "/" file "\"\n" #name          \

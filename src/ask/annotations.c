@@ -1,0 +1,139 @@
+// The remarks of one source file, for the viewer. A file can have 200,000, so they are packed into
+// one array of numbers, which point into lists of topics, texts and functions.
+// web/src/annotations.ts reads them.
+#include "ask/annotate.h"
+#include "ask/question.h"
+#include "model/catalogue.h"
+
+struct numbered {
+  struct map numbers; // from 1
+  struct buffer json; // the items, with commas between them
+};
+
+struct annotation_lists {
+  struct line_sink sink;
+  struct request *request;
+  struct remark_reader reader;
+  struct numbered topics, texts, functions;
+  struct buffer notes, samples;
+};
+
+// Returns true if `key` is new. The caller then appends the item.
+static bool number_item(struct annotation_lists *lists, struct numbered *list, uint64_t key) {
+  bool is_new = !map_get(&list->numbers, key);
+  if (is_new) {
+    buffer_append_string(&list->json, list->numbers.count ? "," : "");
+    map_put(&list->numbers, key, list->numbers.count + 1);
+  }
+  request_append_number(&lists->notes, (int64_t)map_get(&list->numbers, key) - 1);
+  return is_new;
+}
+
+// The query keeps one copy of each text, so its address tells it from the others.
+static void add_text(struct annotation_lists *lists, const char *text) {
+  if (number_item(lists, &lists->texts, (uintptr_t)text))
+    json_append_string(&lists->texts.json, text ? text : "");
+}
+
+static void add_topic(struct annotation_lists *lists, const struct annotation *annotation) {
+  const uintptr_t parts[] = {(uintptr_t)annotation->pass, (uintptr_t)annotation->name,
+                             annotation->type};
+  if (!number_item(lists, &lists->topics, map_hash(parts, sizeof parts, 0)))
+    return;
+  const struct catalogue_entry *entry = catalogue_find(annotation->pass, annotation->name);
+  struct buffer *out = &lists->topics.json;
+  buffer_append_byte(out, '{');
+  json_append_member(out, "kind", value_text(remark_type_kind(annotation->type)));
+  json_append_member(out, "pass", value_text(annotation->pass));
+  json_append_member(out, "name", value_text(annotation->name));
+  json_append_member(out, "weight", value_integer(annotation->weight));
+  json_append_member(out, "meaning", value_text(entry ? entry->meaning : NULL));
+  json_append_member(out, "advice", value_text(entry ? entry->advice : NULL));
+  buffer_append_byte(out, '}');
+}
+
+static void add_function(struct annotation_lists *lists, int64_t id) {
+  if (!number_item(lists, &lists->functions, (uint64_t)id))
+    return;
+  const struct stored_function *function = remark_reader_function(&lists->reader, id);
+  int64_t module = SQL_RUN(lists->reader.database, "SELECT module_id FROM function WHERE id = ?",
+                           value_integer(id));
+  struct buffer *out = &lists->functions.json;
+  buffer_append_byte(out, '{');
+  json_append_member(out, "function", value_text(function->name));
+  json_append_member(out, "symbol", value_text(function->symbol));
+  json_append_member(out, "module_id", value_id(module));
+  buffer_append_byte(out, '}');
+}
+
+static void begin_file(struct line_sink *sink, const struct annotated_file *file) {
+  request_put(((struct annotation_lists *)sink)->request, "file", value_text(file->file->shown));
+}
+
+static void add_line(struct line_sink *sink, const struct annotated_line *line) {
+  struct annotation_lists *lists = (struct annotation_lists *)sink;
+  if (line->samples > 0) {
+    request_append_number(&lists->samples, line->number);
+    request_append_number(&lists->samples, line->samples);
+  }
+  for (size_t i = 0; i < line->annotation_count; i++) {
+    const struct annotation *annotation = &line->annotations[i];
+    const int64_t figures[] = {
+        line->number,        annotation->column,       annotation->count,
+        annotation->hotness, annotation->related.line, annotation->related.column};
+    for (size_t j = 0; j < COUNT_OF(figures); j++)
+      request_append_number(&lists->notes, figures[j]);
+    add_topic(lists, annotation);
+    add_function(lists, annotation->function_id);
+    add_text(lists, annotation->text);
+    add_text(lists, annotation->related.role);
+    add_text(lists, annotation->related.path);
+  }
+}
+
+static void put_list(struct request *request, const char *key, struct buffer *items) {
+  struct buffer *out = request_member(request, key);
+  buffer_append_byte(out, '[');
+  buffer_append(out, items->bytes, items->length);
+  buffer_append_byte(out, ']');
+  buffer_free(items);
+}
+
+static bool answer(struct request *request) {
+  struct annotate_request annotate = {
+      .filters = {{request_text(request, "file"),
+                   (uint32_t)request_number(request, "first", 0, UINT32_MAX),
+                   (uint32_t)request_number(request, "last", 0, UINT32_MAX)},
+                  .show_hidden = true},
+      .context = UNKNOWN};
+  struct annotation_lists lists = {
+      {begin_file, add_line}, request, .reader.database = request->database};
+  bool answered =
+      query_annotate(request->database, &annotate, &lists.sink, &request->notes, request->error);
+  put_list(request, "notes", &lists.notes);
+  put_list(request, "samples", &lists.samples);
+  put_list(request, "topics", &lists.topics.json);
+  put_list(request, "texts", &lists.texts.json);
+  put_list(request, "functions", &lists.functions.json);
+  map_free(&lists.topics.numbers);
+  map_free(&lists.texts.numbers);
+  map_free(&lists.functions.numbers);
+  remark_reader_free(&lists.reader);
+  return answered;
+}
+
+const struct question question_annotations = {
+    .name = "annotations",
+    .purpose = "the remarks of a source file, packed",
+    QUESTION_PARAMETERS({"file", "PATH", "the file", .is_required = true},
+                        {"first", "N", "from this line", .is_number = true},
+                        {"last", "N", "up to this line", .is_number = true}),
+    .warnings = WARNS_OF_REMARKS,
+    .has_no_rows = true,
+    .members =
+        "file: string; notes: number[]; samples: number[]; texts: string[]; "
+        "topics: { kind: 'passed' | 'missed' | 'analysis' | 'failure'; pass: string; name: string; "
+        "weight: number; meaning: string | null; advice: string | null }[]; "
+        "functions: { function: string | null; symbol: string | null; module_id: number | null }[]",
+    .answer = answer,
+};

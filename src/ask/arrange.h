@@ -1,0 +1,48 @@
+// Filtering, sorting and paging the rows of any question, in that order.
+#pragma once
+
+#include "model/rows.h"
+
+// Without a direction, numbers come largest first and texts from A to Z. Nulls always come last.
+enum sort_direction { SORT_BY_TYPE, SORT_ASCENDING, SORT_DESCENDING };
+
+struct arrangement {
+  const char *sort; // a column's key, or NULL to keep the order
+  enum sort_direction direction;
+  // Keeps the rows that have this text, in any case, in a column that a table shows. If no column
+  // has a heading, all count. NULL keeps all rows.
+  const char *filter;
+  size_t offset, limit; // a limit of 0 stands for all
+};
+
+// A sink that passes the wanted rows on to `next`. Rows stream through unless they are sorted, and
+// then it holds at most twice `offset + limit` of them.
+struct arranger {
+  struct row_sink sink, *next;
+  struct arrangement wanted;
+  struct row_notes *notes;
+
+  // For suggesting the next command. If `key` is set before the first row, `text` becomes that
+  // column of the first row passed on in which it names something: "(module)" does not. If
+  // `needed_key` is set, the row must have a value in that column too.
+  struct {
+    const char *key, *needed_key, *text;
+    size_t column, needed_column;
+  } first;
+
+  const char *known_keys; // set if no column has the key to sort by
+  size_t column_count, sort_column, matched, passed_on;
+  VECTOR(size_t) searched_columns;
+  VECTOR(struct held_row *) held;
+  bool is_full; // the first `offset + limit` of `held` are in order, and all others were dropped
+};
+
+void arranger_start(struct arranger *arranger, struct arrangement wanted, struct row_sink *next,
+                    struct row_notes *notes);
+
+// After the last row: passes on the sorted rows, or drops them unless the answer `is_complete`.
+void arranger_flush(struct arranger *arranger, bool is_complete);
+
+// Flushes and frees it. The rows that matched the filter and were not passed on are added to the
+// notes' `omitted`.
+void arranger_finish(struct arranger *arranger, bool is_complete);

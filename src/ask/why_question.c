@@ -1,0 +1,213 @@
+// The question `why`, and its modes --slow and --catalogue.
+#include "ask/question.h"
+#include "ask/slow.h"
+#include "ask/why.h"
+#include "base/output_file.h"
+#include "model/catalogue.h"
+#include "model/source.h"
+
+enum { TABLE_ROWS = 6, TRIES = 10 };
+
+// The name of a function may have a dot too, as in Zig and Julia.
+static bool is_path(struct arena *arena, const char *operand) {
+  struct place_filter place = place_parse(arena, operand);
+  return place.first_line || language_of_path(operand) != LANGUAGE_OTHER ||
+         (strchr(operand, '/') && !strstr(operand, "operator"));
+}
+
+static struct why_request read_request(struct request *request) {
+  struct why_request why = {
+      .function = request_text(request, "function"),
+      .module = request_text(request, "module"),
+      .loops_only = request_text(request, "loops") != NULL,
+      .calls_only = request_text(request, "calls") != NULL,
+      .tries = (size_t)request_number(request, "try", TRIES, INT64_MAX),
+      .uses_whole_modules = request_text(request, "whole-module") != NULL,
+      .replay = request_replay(request),
+  };
+  const char *subject = request_text(request, "subject");
+  if (subject && is_path(&request->notes.arena, subject))
+    why.place = place_parse(&request->notes.arena, subject);
+  else if (subject)
+    why.function = subject;
+  return why;
+}
+
+static bool check(struct request *request) {
+  struct why_request why = read_request(request);
+  const char *subject = request_text(request, "subject");
+  if (subject && !why.place.path && request_text(request, "function"))
+    return request_misuse(request, "give one function");
+  if (why.place.last_line < why.place.first_line)
+    return request_misuse(request, "in '%s', the last line is before the first", subject);
+  return !why.loops_only || !why.calls_only ||
+         request_misuse(request, "choose one of --loops and --calls");
+}
+
+// Passes the verdicts on, and keeps the first patch. It keeps only one, since later patches may
+// change the same lines.
+struct patch_keeper {
+  struct row_sink sink, *next;
+  struct buffer patch;
+};
+
+static void pass_columns(struct row_sink *sink, const struct column *columns, size_t count) {
+  struct row_sink *next = ((struct patch_keeper *)sink)->next;
+  next->begin(next, columns, count);
+}
+
+static void keep_patch(struct row_sink *sink, const struct value *values) {
+  struct patch_keeper *keeper = (struct patch_keeper *)sink;
+  if (!keeper->patch.length && values[WHY_PATCH].type == VALUE_TEXT)
+    buffer_append_string(&keeper->patch, values[WHY_PATCH].text);
+  keeper->next->row(keeper->next, values);
+}
+
+static bool answer_with_patch(struct request *request, const struct why_request *why,
+                              const char *path) {
+  static const struct output_kind kind = {.name = "a patch"};
+  struct error *error = request->error;
+  struct patch_keeper keeper = {{pass_columns, keep_patch}, .next = request->arranger.next};
+  struct output_files files = {.rules = {request_text(request, "force") != NULL,
+                                         (const char *[]){request->database->name, NULL}}};
+  struct output_file *file = output_files_add(&files, path, &kind, error);
+  request->arranger.next = &keeper.sink; // so that the patch is of a verdict that is shown
+  bool answered = file && query_why(request->database, why, request->limit, request->sink,
+                                    &request->notes, error);
+  arranger_flush(&request->arranger, answered);
+  request->arranger.next = keeper.next;
+  bool written =
+      answered &&
+      (keeper.patch.length ||
+       error_set(error, "%s is not written: none of these verdicts has a patch", path)) &&
+      output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
+      output_files_commit(&files, error);
+  output_files_free(&files);
+  buffer_free(&keeper.patch);
+  return written;
+}
+
+static bool answer(struct request *request) {
+  struct why_request why = read_request(request);
+  const char *patch = request_text(request, "patch");
+  request->arranger.first.key = "location";
+  return patch ? answer_with_patch(request, &why, patch)
+               : query_why(request->database, &why, request->limit, request->sink, &request->notes,
+                           request->error);
+}
+
+// It also tells a person why there are no verdicts.
+static void suggest(struct request *request) {
+  if (request->arranger.first.text)
+    SUGGEST(request, "annotate", request->arranger.first.text);
+  if (request->arranger.matched || request->arranger.wanted.filter)
+    return;
+  request->notes.title =
+      request_text(request, "subject") || request_text(request, "function")
+          ? "LLVM said nothing of a loop or a call there. It says nothing of code that is "
+            "unused, built with -O0 or without locations, or simplified away early."
+          : "No loop or call in your own code was missed.";
+}
+
+const struct question question_why = {
+    .name = "why",
+    .purpose = "why a loop was not vectorized or a call not inlined, and a fix that was tried",
+    .usage = "[OPTIONS] [PATH[:LINE] | FUNCTION]",
+    .details =
+        "It gives one verdict for each loop or call; with no argument, for the misses that matter "
+        "most.\n"
+        "Advice is `verified` if the optimization happened when the module was replayed with that "
+        "change.\n"
+        "Whether the program is then faster, and the promise true, is for you to check.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope why\n"
+        "  optscope why src/image.c:41\n"
+        "  optscope why parse --loops --json\n"
+        "  optscope why --slow\n"
+        "  optscope why --catalogue CantReorderFPOps\n",
+    QUESTION_PARAMETERS(
+        {"subject", "PATH[:LINE]|FUNCTION", "where the loops and calls are", .is_operand = true},
+        {"loops", .help = "only loops"}, {"calls", .help = "only calls"},
+        {"function", "NAME", .help = "only in this function"},
+        {"module", "PATH", .help = "only in this module"},
+        {"try", "N", "experiment on the first N misses (default: 10)", .is_number = true},
+        {"whole-module", .help = "experiment on all of the module, and not on an extract"},
+        {"patch", "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
+         .is_local = true},
+        FORCE_PARAMETER, TIME_LIMIT_PARAMETER),
+    .operand_advice = "give one PATH:LINE, or one function",
+    .warnings = WARNS_OF_REMARKS,
+    .table_rows = TABLE_ROWS,
+    .page_rows = 12,
+    .page_omits = "key edit",
+    .check = check,
+    .answer = answer,
+    .suggest = suggest,
+};
+
+// ---- --slow
+
+static bool check_slow(struct request *request) {
+  return !request_text(request, "subject") || !request_text(request, "function") ||
+         request_misuse(request, "give one function");
+}
+
+static bool answer_slow(struct request *request) {
+  struct filters filters = request_filters(request);
+  filters.function = request_text_or(request, "subject", filters.function);
+  // A limit keeps room for templates, so it does not give the first of all rows, as a page must.
+  size_t limit = request_text(request, "offset") ? 0 : request->limit;
+  request->arranger.first.key = "symbol";
+  request->arranger.first.needed_key = "pass";
+  return query_slow(request->database, &filters, limit, request->sink, &request->notes,
+                    request->error);
+}
+
+static void suggest_history(struct request *request) {
+  if (request->arranger.first.text)
+    SUGGEST(request, "history", request->arranger.first.text);
+  if (!request->arranger.matched && !request->arranger.wanted.filter)
+    request->notes.title = "No pass was timed there.";
+}
+
+const struct question question_slow = {
+    .name = "slow",
+    .purpose = "why the slowest passes took so long, and which templates add up",
+    .command = "why",
+    .selected_by = "slow",
+    QUESTION_PARAMETERS({"subject", "FUNCTION", "only this function", .is_operand = true},
+                        {"slow", .help = "explain compile time instead"},
+                        {"pass", "PASS", .help = "with --slow, only this pass"},
+                        {"function", "NAME", .help = "only this function"},
+                        {"module", "PATH", .help = "only this module"}),
+    .operand_advice = "give one function",
+    .warnings = WARNS_OF_TIMES,
+    .table_rows = TABLE_ROWS,
+    .page_rows = 20,
+    .page_omits = "key",
+    .check = check_slow,
+    .answer = answer_slow,
+    .suggest = suggest_history,
+};
+
+// ---- --catalogue
+
+static bool answer_catalogue(struct request *request) {
+  query_catalogue(request_text(request, "name"), request->limit, request->sink, &request->notes);
+  if (!request->arranger.matched && !request->arranger.wanted.filter)
+    request->notes.title = "The catalogue has no such name or pass.";
+  return true;
+}
+
+const struct question question_catalogue = {
+    .name = "catalogue",
+    .purpose = "what the names of remarks mean",
+    .command = "why",
+    .selected_by = "catalogue",
+    QUESTION_PARAMETERS(
+        {"name", "NAME", "only this remark, or those of this pass", .is_operand = true},
+        {"catalogue", .help = "tell what the names of remarks mean; takes a NAME or a pass"}),
+    .input = READS_NO_RECORDING,
+    .answer = answer_catalogue,
+};

@@ -1,0 +1,184 @@
+#include "front/cli/asking.h"
+
+#include "base/text.h"
+#include "store/reader.h"
+
+static const struct text_form *const text_forms[] = {
+    &text_form_summary, &text_form_annotate, &text_form_why,   &text_form_ir,
+    &text_form_blame,   &text_form_diff,     &text_form_probes};
+
+static const struct parameter input_options[] = {
+    {"input", "FILE", "the recording to read (default: " DEFAULT_RECORDING ")", .letter = 'i'},
+    {0}};
+
+static const struct parameter format_options[] = {
+    {"json", .help = "print JSON: {\"rows\": [...], \"omitted\": N, \"warnings\": [...]}"},
+    {"csv", .help = "print CSV"},
+    {0}};
+
+// ---- From the command line to a request
+
+typedef VECTOR(struct parameter) parameter_list;
+
+// Keeps the list ended by a parameter without a name. Of two options of one name, the first stays.
+static void add_options(parameter_list *list, const struct parameter *options) {
+  list->count -= list->count > 0;
+  for (; options && options->name; options++) {
+    bool is_known = options->is_operand;
+    VECTOR_FOR_EACH(known, list)
+      is_known |= strcmp(known->name, options->name) == 0;
+    if (!is_known)
+      VECTOR_PUSH(list, *options);
+  }
+  VECTOR_PUSH(list, (struct parameter){0});
+}
+
+// Those that go with every mode of the command.
+static void add_common_options(parameter_list *list, const struct question *question,
+                               const struct text_form *form) {
+  add_options(list, form->options);
+  add_options(list, question->input == READS_A_RECORDING ? input_options : NULL);
+  add_options(list, question->has_no_rows ? NULL : format_options);
+  add_options(list, question->has_no_rows ? NULL : row_parameters);
+}
+
+// The first mode of the command whose option was given, or else the command's own question.
+static const struct question *choose_mode(const struct request *request,
+                                          const struct question *command) {
+  for (const struct question *const *mode = questions; *mode; mode++)
+    if ((*mode)->selected_by && question_is_of_command(*mode, command->name) &&
+        request_text(request, (*mode)->selected_by))
+      return *mode;
+  return command;
+}
+
+static bool refuse_options_of_other_modes(struct request *request, const struct parameter *common) {
+  const struct question *question = request->question;
+  VECTOR_FOR_EACH(argument, &request->arguments) {
+    if (parameter_find(common, argument->name) ||
+        parameter_find(question->parameters, argument->name))
+      continue;
+    const char *name = argument->name, *selected = question->selected_by;
+    const struct question *const *owner = questions; // there is one, or parsing would have failed
+    while (!question_is_of_command(*owner, selected ? question->command : question->name) ||
+           !parameter_find((*owner)->parameters, name))
+      owner++;
+    if (!selected)
+      return request_misuse(request, "--%s goes with --%s", name, (*owner)->selected_by);
+    if ((*owner)->selected_by && strcmp((*owner)->selected_by, name) == 0)
+      return request_misuse(request, "choose one of --%s and --%s", selected, name);
+    return request_misuse(request, "--%s does not go with --%s", name, selected);
+  }
+  return true;
+}
+
+// Sets the paths of the recordings to read, too.
+static bool take_operands(struct request *request, char **words, const char *paths[SIDES]) {
+  const struct question *question = request->question;
+  if (question->input == READS_TWO_RECORDINGS) {
+    if (!words[0] || !words[1] || words[2])
+      return request_misuse(request, "give two recordings: the old one, then the new one");
+    paths[OLD] = *words++;
+    paths[NEW] = *words++;
+  }
+  for (const struct parameter *each = question->parameters; each && each->name; each++) {
+    for (bool takes = each->is_operand; takes && *words; takes = each->repeats)
+      request_add(request, each->name, *words++);
+  }
+  if (*words && question->operand_advice)
+    return request_misuse(request, "%s", question->operand_advice);
+  return !*words || request_misuse(request, "unexpected argument '%s'", *words);
+}
+
+static bool read_command_line(struct invocation *invocation, const struct text_form *form,
+                              const char *paths[SIDES]) {
+  struct request *request = &invocation->request;
+  const struct question *command = question_find(invocation->command->name);
+  // A query that starts with an SQL comment is no option.
+  for (char **word = invocation->arguments; *word && parameter_find(command->parameters, "query");
+       word++)
+    if (text_after(*word, "--") && strchr(*word, '\n'))
+      *word = arena_format(&invocation->arena, " %s", *word);
+  parameter_list all = {0}, common = {0};
+  for (const struct question *const *mode = questions; *mode; mode++)
+    add_options(&all, question_is_of_command(*mode, command->name) ? (*mode)->parameters : NULL);
+  add_common_options(&common, command, form);
+  add_options(&all, common.items);
+  bool is_valid =
+      options_parse_with(invocation, &(struct option_spec){0}, all.items, OPTIONS_ANYWHERE);
+  request->question = choose_mode(request, command);
+  paths[NEW] = request_text_or(request, "input", DEFAULT_RECORDING);
+  is_valid = is_valid && refuse_options_of_other_modes(request, common.items) &&
+             take_operands(request, invocation->arguments, paths) &&
+             request_check_values(request, form->options) &&
+             (!form->check || form->check(request)) && question_check(request) &&
+             (!request_text(request, "json") || !request_text(request, "csv") ||
+              request_misuse(request, "choose one of --json and --csv"));
+  VECTOR_FREE(&all);
+  VECTOR_FREE(&common);
+  return is_valid;
+}
+
+static bool open_recording(struct request *request, enum side side, struct database *database,
+                           const char *path) {
+  if (store_read(database, path, request->error)) {
+    request->databases[side] = database;
+    return true;
+  }
+  // The usual advice is to name another recording with -i, which a comparison does not take.
+  char *advice = strstr(request->error->message, ", or name another with -i");
+  if (advice && request->question->input == READS_TWO_RECORDINGS)
+    *advice = '\0';
+  return false;
+}
+
+// ---- Answering
+
+bool asking_answer(struct asking *asking, struct row_sink *prose) {
+  struct output *output = &asking->output;
+  output->is_prose = prose && output->format == OUTPUT_TABLE;
+  return question_answer(asking->request, output->is_prose ? prose : output->sink);
+}
+
+int asking_finish(struct asking *asking, bool answered) {
+  struct request *request = asking->request;
+  output_finish(&asking->output, answered);
+  if (answered && request->next.count) {
+    putchar('\n');
+    output_line(stdout, "Next: %s",
+                output_next_command(&request->notes.arena, asking->recording, request->next.items));
+  }
+  return !answered ? STATUS_ERROR : request->check_failed ? STATUS_CHECK_FAILED : STATUS_DONE;
+}
+
+int asking_print(struct asking *asking, struct row_sink *prose) {
+  return asking_finish(asking, asking_answer(asking, prose));
+}
+
+int asking_run(struct invocation *invocation) {
+  struct text_form form = {0};
+  for (size_t i = 0; i < COUNT_OF(text_forms); i++)
+    if (strcmp(text_forms[i]->command, invocation->command->name) == 0)
+      form = *text_forms[i];
+  const char *paths[SIDES] = {0};
+  if (!read_command_line(invocation, &form, paths))
+    return options_status(invocation);
+
+  struct request *request = &invocation->request;
+  struct database databases[SIDES];
+  int status = STATUS_ERROR;
+  if ((!paths[OLD] || open_recording(request, OLD, &databases[OLD], paths[OLD])) &&
+      (request->question->input == READS_NO_RECORDING ||
+       open_recording(request, NEW, &databases[NEW], paths[NEW]))) {
+    struct asking asking = {invocation, request, .recording = paths[NEW]};
+    request->database = request->databases[NEW];
+    output_start(&asking.output, request);
+    status = form.run ? form.run(&asking) : asking_print(&asking, NULL);
+  }
+  for (enum side side = OLD; side < SIDES; side++) {
+    if (request->databases[side])
+      database_close(request->databases[side]);
+    request->database = request->databases[side] = NULL;
+  }
+  return status;
+}

@@ -39,6 +39,13 @@ static inline void cursor_read(struct cursor *cursor, void *out, size_t length) 
     memcpy(out, part.at, length);
 }
 
+// A little-endian number of at most 8 bytes.
+static inline uint64_t cursor_fixed(struct cursor *cursor, size_t bytes) {
+  uint64_t value = 0;
+  cursor_read(cursor, &value, bytes);
+  return value;
+}
+
 // LEB128.
 static inline uint64_t cursor_varint(struct cursor *cursor) {
   if (cursor->at < cursor->end && *cursor->at < 0x80)
@@ -54,6 +61,13 @@ static inline uint64_t cursor_varint(struct cursor *cursor) {
   return 0;
 }
 
+// Signed LEB128, as DWARF has it. The result is in two's complement.
+static inline uint64_t cursor_sleb128(struct cursor *cursor) {
+  const unsigned char *start = cursor->at;
+  uint64_t value = cursor_varint(cursor), bits = 7 * (uint64_t)(cursor->at - start);
+  return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
 // Zigzag, so that small negative numbers stay short, then LEB128.
 static inline int64_t cursor_signed(struct cursor *cursor) {
   uint64_t value = cursor_varint(cursor);
@@ -62,7 +76,7 @@ static inline int64_t cursor_signed(struct cursor *cursor) {
 
 enum { VARINT_MAX_BYTES = 10 };
 
-// These two write what the two above read, and return the end.
+// These write what cursor_varint() and cursor_signed() read, and return the end.
 static inline unsigned char *varint_write(unsigned char *out, uint64_t value) {
   for (; value >= 0x80; value >>= 7)
     *out++ = (unsigned char)(value | 0x80);

@@ -2,6 +2,7 @@
 
 #include "base/simd.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -203,6 +204,13 @@ void text_append_base64(struct buffer *out, const void *data, size_t length) {
 bool text_ends_with(const char *text, const char *suffix) {
   size_t length = strlen(text), suffix_length = strlen(suffix);
   return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+size_t text_trim_end(char *text) {
+  size_t length = strlen(text);
+  while (length && isspace((unsigned char)text[length - 1]))
+    text[--length] = '\0';
+  return length;
 }
 
 struct slice text_next_line(struct slice *rest) {

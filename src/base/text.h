@@ -63,6 +63,9 @@ static inline bool text_starts_with(struct slice text, const char *prefix) {
 
 bool text_ends_with(const char *text, const char *suffix);
 
+// Cuts white space off the end, and returns the new length.
+size_t text_trim_end(char *text);
+
 // Takes the first line off `rest`, and returns it without its "\n".
 struct slice text_next_line(struct slice *rest);
 

@@ -10,6 +10,7 @@
 #include "binary/address_map.h"
 
 #include "base/cursor.h"
+#include "base/sorted.h"
 
 enum { SECTION_UNVERSIONED = 0x6fff4c08, SECTION_VERSIONED = 0x6fff4c0a, NEWEST_VERSION = 5 };
 
@@ -26,8 +27,7 @@ enum feature {
 // Returns the number of its blocks.
 static uint64_t read_range(struct address_map *map, struct cursor *bytes, unsigned version,
                            unsigned features) {
-  uint64_t address;
-  cursor_read(bytes, &address, sizeof address);
+  uint64_t address = cursor_fixed(bytes, 8);
   uint64_t count = cursor_varint(bytes), end = address;
   for (uint64_t i = 0; i < count && !bytes->failed && !(features & OMITS_BLOCKS); i++) {
     if (version >= 2)
@@ -60,12 +60,8 @@ static void skip_profile(struct cursor *bytes, unsigned features, uint64_t block
 const char *address_map_decode(struct address_map *map, struct slice section, bool unversioned) {
   struct cursor bytes = cursor_over(section.bytes, section.length);
   while (cursor_left(&bytes) && !bytes.failed) {
-    uint8_t version = 0;
-    uint16_t features = 0;
-    if (!unversioned) {
-      cursor_read(&bytes, &version, sizeof version);
-      cursor_read(&bytes, &features, version >= 5 ? 2 : 1);
-    }
+    unsigned version = unversioned ? 0 : (unsigned)cursor_fixed(&bytes, 1);
+    unsigned features = unversioned ? 0 : (unsigned)cursor_fixed(&bytes, version >= 5 ? 2 : 1);
     if (version > NEWEST_VERSION || features >= 2 * HAS_HASHES)
       return "has a version or a feature that this optscope does not know";
     uint64_t blocks = 0;
@@ -105,13 +101,5 @@ bool address_map_read(struct address_map *map, const struct elf_file *file, stru
 }
 
 size_t address_map_first_from(const struct address_map *map, uint64_t address) {
-  size_t low = 0, high = map->blocks.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (map->blocks.items[middle].end > address)
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
+  return COUNT_LEADING(i, map->blocks.count, map->blocks.items[i].end <= address);
 }

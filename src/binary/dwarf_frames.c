@@ -2,6 +2,8 @@
 // for each address. So each unit's functions and inlined calls are put in a sorted list once.
 #include "binary/dwarf_frames.h"
 
+#include "base/sorted.h"
+
 #include <dwarf.h>
 
 enum { DEEPEST_NESTING = 2000 };
@@ -53,15 +55,8 @@ static void sort_ranges(range_list *ranges) {
 }
 
 static const struct address_range *innermost_range(const range_list *ranges, uint64_t address) {
-  size_t low = 0, high = ranges->count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (ranges->items[middle].start <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  uint32_t number = climb(ranges, (uint32_t)low, address);
+  size_t started = COUNT_LEADING(i, ranges->count, ranges->items[i].start <= address);
+  uint32_t number = climb(ranges, (uint32_t)started, address);
   return number ? &ranges->items[number - 1] : NULL;
 }
 
@@ -80,20 +75,13 @@ static uint32_t number_of(Dwarf_Die *entry, unsigned name) {
              : 0;
 }
 
-static struct slice section_named(const struct elf_file *file, const char *name) {
-  const struct elf_section *section = elf_file_section(file, name, NULL);
-  struct slice bytes;
-  struct error ignored; // the first table that is needed shows it
-  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (struct slice){0};
-}
-
 void dwarf_frames_open(struct dwarf_frames *frames, const struct elf_file *file) {
-  *frames = (struct dwarf_frames){.sections = {section_named(file, ".debug_line"),
-                                               section_named(file, ".debug_line_str"),
-                                               section_named(file, ".debug_str")}};
+  *frames = (struct dwarf_frames){.sections = {elf_file_bytes_named(file, ".debug_line"),
+                                               elf_file_bytes_named(file, ".debug_line_str"),
+                                               elf_file_bytes_named(file, ".debug_str")}};
   frames->dwarf = elf_file_dwarf(file);
   const struct elf_section *info = elf_file_section(file, ".debug_info", NULL);
-  frames->is_damaged = info && info->size && !section_named(file, ".debug_info").bytes;
+  frames->is_damaged = info && info->size && !elf_file_bytes_named(file, ".debug_info").bytes;
   struct dwarf_unit unit = {0};
   uint8_t type;
   for (Dwarf_CU *at = NULL; frames->dwarf && dwarf_get_units(frames->dwarf, at, &at, NULL, &type,

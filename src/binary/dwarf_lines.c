@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/path.h"
+#include "base/sorted.h"
 
 #include <dwarf.h>
 
@@ -21,18 +22,6 @@ struct decoder {
   bool is_dropped;
 };
 
-static uint64_t read_fixed(struct cursor *cursor, size_t bytes) {
-  uint64_t value = 0;
-  cursor_read(cursor, &value, bytes);
-  return value;
-}
-
-static uint64_t read_signed(struct cursor *cursor) {
-  const unsigned char *start = cursor->at;
-  uint64_t value = cursor_varint(cursor), bits = 7 * (uint64_t)(cursor->at - start);
-  return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 // ---- The header
 
 static const char *string_at(struct slice section, uint64_t offset) {
@@ -48,19 +37,19 @@ static const char *read_field(struct decoder *decoder, struct cursor *header, ui
   case DW_FORM_string:
     return cursor_string(header);
   case DW_FORM_line_strp:
-    return string_at(decoder->sections->line_strings, read_fixed(header, decoder->offset_bytes));
+    return string_at(decoder->sections->line_strings, cursor_fixed(header, decoder->offset_bytes));
   case DW_FORM_strp:
-    return string_at(decoder->sections->strings, read_fixed(header, decoder->offset_bytes));
+    return string_at(decoder->sections->strings, cursor_fixed(header, decoder->offset_bytes));
   case DW_FORM_udata:
     *number = cursor_varint(header);
     return NULL;
   case DW_FORM_data1:
   case DW_FORM_data2:
-    *number = read_fixed(header, form == DW_FORM_data1 ? 1 : 2);
+    *number = cursor_fixed(header, form == DW_FORM_data1 ? 1 : 2);
     return NULL;
   case DW_FORM_data4:
   case DW_FORM_data8:
-    *number = read_fixed(header, form == DW_FORM_data4 ? 4 : 8);
+    *number = cursor_fixed(header, form == DW_FORM_data4 ? 4 : 8);
     return NULL;
   case DW_FORM_data16:
   case DW_FORM_block:
@@ -92,7 +81,7 @@ static void add_entry(struct decoder *decoder, bool is_file, const char *path, u
 
 // From version 5, a list says first which fields its entries have.
 static void read_described_list(struct decoder *decoder, struct cursor *header, bool is_file) {
-  uint64_t field_count = read_fixed(header, 1);
+  uint64_t field_count = cursor_fixed(header, 1);
   struct cursor fields = *header;
   for (uint64_t i = 0; i < 2 * field_count; i++)
     cursor_varint(header);
@@ -123,14 +112,14 @@ static void read_plain_lists(struct decoder *decoder, struct cursor *header) {
 }
 
 static bool read_header(struct decoder *decoder, struct cursor *unit) {
-  decoder->version = read_fixed(unit, 2);
+  decoder->version = cursor_fixed(unit, 2);
   cursor_take(unit, decoder->version >= 5 ? 2 : 0); // the sizes of addresses and segments
-  struct cursor header = cursor_take(unit, read_fixed(unit, decoder->offset_bytes));
-  decoder->instruction_bytes = read_fixed(&header, 1);
+  struct cursor header = cursor_take(unit, cursor_fixed(unit, decoder->offset_bytes));
+  decoder->instruction_bytes = cursor_fixed(&header, 1);
   cursor_take(&header, decoder->version >= 4 ? 2 : 1); // for VLIW, and for debuggers
   cursor_read(&header, &decoder->line_base, 1);
-  decoder->line_range = read_fixed(&header, 1);
-  decoder->opcode_base = read_fixed(&header, 1);
+  decoder->line_range = cursor_fixed(&header, 1);
+  decoder->opcode_base = cursor_fixed(&header, 1);
   decoder->operand_counts = cursor_take(&header, decoder->opcode_base - 1);
   if (header.failed || !decoder->line_range || decoder->version < 2 || decoder->version > 5)
     return false;
@@ -168,14 +157,14 @@ static void start_sequence(struct decoder *decoder) {
 }
 
 static void run_extended(struct decoder *decoder, struct cursor operation) {
-  uint64_t opcode = read_fixed(&operation, 1);
+  uint64_t opcode = cursor_fixed(&operation, 1);
   if (opcode == DW_LNE_end_sequence) {
     close_row(decoder);
     if (decoder->is_dropped)
       decoder->table->rows.count = decoder->sequence;
     start_sequence(decoder);
   } else if (opcode == DW_LNE_set_address && cursor_left(&operation) <= sizeof(uint64_t)) {
-    decoder->state.start = read_fixed(&operation, cursor_left(&operation));
+    decoder->state.start = cursor_fixed(&operation, cursor_left(&operation));
     decoder->is_dropped |= decoder->state.start + 2 <= 3; // a linker's mark: 0, 1, -1 or -2
   } else if (opcode == DW_LNE_set_discriminator) {
     decoder->state.discriminator = (uint32_t)cursor_varint(&operation);
@@ -192,7 +181,7 @@ static void run_standard(struct decoder *decoder, struct cursor *program, uint64
     state->start += decoder->instruction_bytes * cursor_varint(program);
     break;
   case DW_LNS_advance_line:
-    state->line += (uint32_t)read_signed(program);
+    state->line += (uint32_t)cursor_sleb128(program);
     break;
   case DW_LNS_set_file:
     state->file = (uint32_t)cursor_varint(program);
@@ -205,7 +194,7 @@ static void run_standard(struct decoder *decoder, struct cursor *program, uint64
         decoder->instruction_bytes * ((255 - decoder->opcode_base) / decoder->line_range);
     break;
   case DW_LNS_fixed_advance_pc:
-    state->start += read_fixed(program, 2);
+    state->start += cursor_fixed(program, 2);
     break;
   default:
     for (unsigned left = decoder->operand_counts.at[opcode - 1]; left; left--)
@@ -216,7 +205,7 @@ static void run_standard(struct decoder *decoder, struct cursor *program, uint64
 static void run_program(struct decoder *decoder, struct cursor *program) {
   start_sequence(decoder);
   while (cursor_left(program) && !program->failed) {
-    uint64_t opcode = read_fixed(program, 1), special = opcode - decoder->opcode_base;
+    uint64_t opcode = cursor_fixed(program, 1), special = opcode - decoder->opcode_base;
     if (opcode >= decoder->opcode_base) {
       decoder->state.start += decoder->instruction_bytes * (special / decoder->line_range);
       decoder->state.line += (uint32_t)(decoder->line_base + (int)(special % decoder->line_range));
@@ -241,9 +230,9 @@ bool line_table_read(struct line_table *table, const struct line_sections *secti
     return false;
   struct decoder decoder = {table, sections, arena, .folder = folder};
   struct cursor rest = cursor_over(sections->lines.bytes + offset, sections->lines.length - offset);
-  uint64_t length = read_fixed(&rest, 4);
+  uint64_t length = cursor_fixed(&rest, 4);
   decoder.offset_bytes = length == UINT32_MAX ? 8 : 4;
-  struct cursor unit = cursor_take(&rest, length == UINT32_MAX ? read_fixed(&rest, 8) : length);
+  struct cursor unit = cursor_take(&rest, length == UINT32_MAX ? cursor_fixed(&rest, 8) : length);
   bool has_header = read_header(&decoder, &unit);
   if (has_header)
     run_program(&decoder, &unit);
@@ -253,14 +242,7 @@ bool line_table_read(struct line_table *table, const struct line_sections *secti
 }
 
 const struct line_row *line_table_first_from(const struct line_table *table, uint64_t address) {
-  size_t low = 0, high = table->rows.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (table->rows.items[middle].start <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low = COUNT_LEADING(i, table->rows.count, table->rows.items[i].start <= address);
   low -= low && table->rows.items[low - 1].end > address;
   return low < table->rows.count ? &table->rows.items[low] : NULL;
 }

@@ -1,5 +1,7 @@
 #include "binary/elf.h"
 
+#include "base/file.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "names/names.h"
 
@@ -133,9 +135,9 @@ static bool read_file(struct elf_file *file, struct error *error) {
   if (elf_kind(file->elf) == ELF_K_AR) {
     error_set(error, "%s: it is an archive; take its objects out with `ar x`", file->path);
   } else if (!gelf_getehdr(file->elf, &file->header)) {
-    size_t length = 0;
-    const char *bytes = file->elf ? elf_rawfile(file->elf, &length) : NULL;
-    bool is_bitcode = bytes && length >= 4 && memcmp(bytes, "BC\xc0\xde", 4) == 0;
+    struct slice start = {0};
+    start.bytes = elf_rawfile(file->elf, &start.length);
+    bool is_bitcode = start.bytes && text_starts_with(start, "BC\xc0\xde");
     error_set(error, "%s: it is %s", file->path,
               is_bitcode ? "LLVM bitcode, as -flto makes; give the linked program instead"
                          : "not an ELF file");
@@ -188,12 +190,9 @@ void elf_file_close(struct elf_file *file) {
 }
 
 bool elf_file_is_elf(const char *path) {
-  char magic[SELFMAG] = {0};
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0)
-    return false;
-  bool is_elf = pread(descriptor, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
-  close(descriptor);
+  struct slice bytes;
+  bool is_elf = file_map(path, &bytes, &(struct error){0}) && text_starts_with(bytes, ELFMAG);
+  file_unmap(bytes);
   return is_elf;
 }
 
@@ -253,6 +252,13 @@ bool elf_file_bytes(const struct elf_file *file, const struct elf_section *secti
   return true;
 }
 
+struct slice elf_file_bytes_named(const struct elf_file *file, const char *name) {
+  const struct elf_section *section = elf_file_section(file, name, NULL);
+  struct slice bytes;
+  struct error ignored;
+  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (struct slice){0};
+}
+
 Dwarf *elf_file_dwarf(const struct elf_file *file) {
   for (size_t i = 0; i < file->sections.count; i++)
     if (text_after(file->sections.items[i].name, ".debug_"))
@@ -263,14 +269,7 @@ Dwarf *elf_file_dwarf(const struct elf_file *file) {
 const struct elf_symbol *elf_file_symbol_at(const struct elf_file *file, uint64_t address) {
   enum { MOST_NESTED = 8 }; // symbols inside another, as labels in assembly are
   const struct elf_symbol *symbols = file->symbols.items;
-  size_t end = file->symbols.count; // of the symbols that start at or below the address
-  for (size_t low = 0; low < end;) {
-    size_t middle = low + (end - low) / 2;
-    if (symbols[middle].address <= address)
-      low = middle + 1;
-    else
-      end = middle;
-  }
+  size_t end = COUNT_LEADING(i, file->symbols.count, symbols[i].address <= address);
   for (int tries = 0; end && tries < MOST_NESTED; tries++) {
     uint64_t start = symbols[--end].address;
     while (end && symbols[end - 1].address == start)

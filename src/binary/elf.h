@@ -65,6 +65,9 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 bool elf_file_bytes(const struct elf_file *file, const struct elf_section *section,
                     struct slice *bytes, struct error *error);
 
+// The contents of the first section of that name. No bytes if there is none, or it is damaged.
+struct slice elf_file_bytes_named(const struct elf_file *file, const char *name);
+
 // Opens its debug information, however that is compressed. NULL if it has none that can be read.
 // Call dwarf_end() before closing the file.
 Dwarf *elf_file_dwarf(const struct elf_file *file);

@@ -44,10 +44,8 @@ static void search_scope(struct search *search, Dwarf_Die *scope, int depth) {
 // libdw does not apply an object file's relocations, without which every name reads as the first.
 // But until the link, no string there is the tail of another, so all of them can be tried.
 static void search_strings(struct search *search, const struct elf_file *file) {
-  const struct elf_section *section = elf_file_section(file, ".debug_str", NULL);
-  struct slice text;
-  struct error ignored;
-  if (!section || !elf_file_bytes(file, section, &text, &ignored))
+  struct slice text = elf_file_bytes_named(file, ".debug_str");
+  if (!text.bytes)
     return;
   const char *end = text.bytes + text.length, *nul;
   for (const char *at = text.bytes; !search->is_over && (nul = memchr(at, 0, (size_t)(end - at)));

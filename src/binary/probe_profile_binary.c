@@ -164,8 +164,7 @@ bool probe_profile_read_binary(struct probe_inventory *inventory, struct slice b
   is_known &= cursor_varint(&table) == VERSION;
   struct reader reader = {.inventory = inventory};
   struct section_header header = {0};
-  uint64_t count;
-  cursor_read(&table, &count, sizeof count);
+  uint64_t count = cursor_fixed(&table, 8);
   bool read = true;
   for (; is_known && read && count && !table.failed; count--) {
     cursor_read(&table, &header, sizeof header);

@@ -11,7 +11,6 @@
 #include "binary/probe_inventory.h"
 #include "names/names.h"
 
-#include <ctype.h>
 #include <errno.h>
 
 static const char digits[] = "0123456789";
@@ -117,19 +116,15 @@ bool probe_profile_read_text(struct probe_inventory *inventory, struct slice tex
                              struct error *error) {
   struct reader reader = {.inventory = inventory};
   struct buffer line = {0};
-  const char *at = text.bytes, *end = text.bytes + text.length;
-  if (text.length >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
-    at += 3;
   size_t number = 0;
   bool read = true;
-  for (; read && at < end; number++) {
-    const char *newline = memchr(at, '\n', (size_t)(end - at));
+  for (text = text_skip_byte_order_mark(text); read && text.length; number++) {
+    struct slice next = text_next_line(&text);
     line.length = 0;
-    buffer_append(&line, at, (size_t)((newline ? newline : end) - at));
-    at = newline ? newline + 1 : end;
-    while (line.length && isspace((unsigned char)line.bytes[line.length - 1]))
-      line.length--;
-    read = strlen(buffer_string(&line)) == line.length && read_line(&reader, line.bytes);
+    buffer_append(&line, next.bytes, next.length);
+    read = strlen(buffer_string(&line)) == line.length;
+    text_trim_end(line.bytes);
+    read = read && read_line(&reader, line.bytes);
   }
   VECTOR_FREE(&reader.open);
   buffer_free(&line);

@@ -18,25 +18,11 @@ struct parser {
   const char *fault;
 };
 
-static uint64_t read_u64(struct cursor *cursor) {
-  uint64_t value;
-  cursor_read(cursor, &value, sizeof value);
-  return value;
-}
-
 static uint32_t read_u32(struct parser *parser) {
   uint64_t value = cursor_varint(&parser->cursor);
   if (value > UINT32_MAX)
     parser->fault = "a number has over 32 bits";
   return (uint32_t)value;
-}
-
-// Signed LEB128, in two's complement.
-static uint64_t read_delta(struct cursor *cursor) {
-  const unsigned char *start = cursor->at;
-  uint64_t value = cursor_varint(cursor);
-  size_t bits = 7 * (size_t)(cursor->at - start);
-  return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
 }
 
 static bool is_sound(const struct parser *parser) {
@@ -63,14 +49,13 @@ static void read_probe(struct parser *parser, uint32_t frame) {
   struct probe_record *record = &parser->record;
   parser->item = cursor->at;
   uint32_t index = read_u32(parser);
-  uint8_t flags;
-  cursor_read(cursor, &flags, 1);
+  uint8_t flags = (uint8_t)cursor_fixed(cursor, 1);
   bool garbled = is_garbled(parser, frame, index, flags);
   uint8_t type = flags & PROBE_TYPE_MASK;
   if (garbled)
     flags &= PROBE_IS_DELTA;
   uint64_t offset = (uint64_t)(cursor->at - parser->start);
-  uint64_t value = flags & PROBE_IS_DELTA ? read_delta(cursor) : read_u64(cursor);
+  uint64_t value = flags & PROBE_IS_DELTA ? cursor_sleb128(cursor) : cursor_fixed(cursor, 8);
   uint32_t discriminator = flags & PROBE_HAS_DISCRIMINATOR ? read_u32(parser) : 0;
   bool is_first = !record->probe_count && !record->has_sentinel;
   if (type > PROBE_DIRECT_CALL && !garbled)
@@ -106,7 +91,7 @@ static uint32_t read_node(struct parser *parser, uint32_t parent) {
   struct probe_frame frame = {.parent = parent, .record = (uint32_t)set->records.count};
   if (parent != PROBE_NO_FRAME)
     frame.call_site = read_u32(parser);
-  frame.guid = read_u64(&parser->cursor);
+  frame.guid = cursor_fixed(&parser->cursor, 8);
   if (parent == PROBE_NO_FRAME)
     parser->record.anchor = frame.guid;
   uint32_t probes = read_u32(parser), children = read_u32(parser);

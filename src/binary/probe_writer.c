@@ -146,15 +146,13 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
 // file if they are larger; the section is not loaded, so only its header tells where it is.
 static void append_copy(struct buffer *out, const struct elf_file *file, struct slice whole,
                         struct slice contents) {
-  memcpy(buffer_reserve(out, whole.length), whole.bytes, whole.length);
-  out->length = whole.length;
+  buffer_append(out, whole.bytes, whole.length);
   const struct elf_section *section = NULL;
   while ((section = elf_file_section(file, PROBE_SECTION, section))) {
     size_t index = (size_t)(section - file->sections.items);
     uint64_t at = file->header.e_shoff + index * sizeof(Elf64_Shdr);
     Elf64_Shdr header;
-    memcpy(&header, whole.bytes + at,
-           sizeof header); // libelf has checked that the table is in the file
+    memcpy(&header, whole.bytes + at, sizeof header); // libelf has checked the bounds
     if (contents.length > header.sh_size || header.sh_type == SHT_NOBITS ||
         header.sh_offset > whole.length - contents.length || contents.length > whole.length) {
       header.sh_offset = out->length;
@@ -177,11 +175,8 @@ static uint64_t hash_probes(const char *path) {
   struct error none;
   if (!elf_file_open(&file, path, &none))
     return 0;
-  struct slice bytes;
-  const struct elf_section *section = elf_file_section(&file, PROBE_SECTION, NULL);
-  uint64_t hash = section && elf_file_bytes(&file, section, &bytes, &none)
-                      ? map_hash(bytes.bytes, bytes.length, 0)
-                      : 0;
+  struct slice bytes = elf_file_bytes_named(&file, PROBE_SECTION);
+  uint64_t hash = bytes.bytes ? map_hash(bytes.bytes, bytes.length, 0) : 0;
   elf_file_close(&file);
   return hash;
 }

@@ -1,6 +1,7 @@
 #include "binary/probes.h"
 
 #include "base/cursor.h"
+#include "base/sorted.h"
 #include "binary/probe_format.h"
 #include "binary/probe_names.h"
 
@@ -10,9 +11,8 @@ enum { FIRST_RELATIVE_LLVM = 16 };
 static bool parse_descriptors(struct probe_set *set, struct slice section, struct error *error) {
   for (struct cursor cursor = cursor_over(section.bytes, section.length); cursor_left(&cursor);) {
     size_t offset = section.length - cursor_left(&cursor);
-    struct probe_descriptor descriptor;
-    cursor_read(&cursor, &descriptor.guid, sizeof descriptor.guid);
-    cursor_read(&cursor, &descriptor.checksum, sizeof descriptor.checksum);
+    struct probe_descriptor descriptor = {.guid = cursor_fixed(&cursor, 8)};
+    descriptor.checksum = cursor_fixed(&cursor, 8);
     struct cursor name = cursor_take(&cursor, cursor_varint(&cursor));
     if (cursor.failed)
       return error_set(error,
@@ -43,11 +43,9 @@ bool probes_read_descriptors(struct probe_set *set, struct elf_file *file, struc
 // Whether .comment names compilers that write absolute records, and none that write others.
 static bool is_from_old_compilers(const struct elf_file *file) {
   static const char clang[] = "clang version ", rustc[] = "rustc version ";
-  const struct elf_section *section = elf_file_section(file, ".comment", NULL);
-  struct slice text;
-  struct error ignored;
-  if (!section || !elf_file_bytes(file, section, &text, &ignored) || !text.length ||
-      text.bytes[text.length - 1] || memmem(text.bytes, text.length, rustc, strlen(rustc)))
+  struct slice text = elf_file_bytes_named(file, ".comment");
+  if (!text.length || text.bytes[text.length - 1] ||
+      memmem(text.bytes, text.length, rustc, strlen(rustc)))
     return false;
   bool is_old = false;
   for (const char *line = text.bytes; line < text.bytes + text.length; line += strlen(line) + 1) {
@@ -181,15 +179,7 @@ void probes_free(struct probe_set *set) {
 }
 
 size_t probes_first_from(const struct probe_set *set, uint64_t address) {
-  size_t low = 0, high = set->probes.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (set->probes.items[middle].address < address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return COUNT_LEADING(i, set->probes.count, set->probes.items[i].address < address);
 }
 
 const struct probe_descriptor *probes_descriptor(const struct probe_set *set, uint64_t guid) {

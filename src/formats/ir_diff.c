@@ -3,6 +3,7 @@
 #include "formats/ir_diff.h"
 
 #include "base/map.h"
+#include "base/sorted.h"
 
 #define NONE IR_NO_PARTNER
 #define REPEATED UINT64_MAX
@@ -35,14 +36,7 @@ static size_t chain_anchors(struct range old, struct range new, struct anchor *a
     uint64_t identity = old.lines[i], place = map_get(&new_places, identity);
     if (!place || place == REPEATED || map_get(&old_places, identity) == REPEATED)
       continue;
-    size_t low = 0;
-    for (size_t high = longest; low < high;) {
-      size_t middle = (low + high) / 2;
-      if (anchors[tails[middle]].new < place - 1)
-        low = middle + 1;
-      else
-        high = middle;
-    }
+    size_t low = COUNT_LEADING(k, longest, anchors[tails[k]].new < place - 1);
     anchors[count] = (struct anchor){i, place - 1, low ? tails[low - 1] : NONE};
     tails[low] = count++;
     longest += low == longest;

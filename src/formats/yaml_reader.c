@@ -7,8 +7,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 // Whether the line at `at`, which a NUL may end, is "---" or "..." and perhaps more after a space.
 static bool is_marker(const char *at, char sign) {
   return at[0] == sign && at[1] == sign && at[2] == sign &&
@@ -63,7 +61,7 @@ void yaml_cut_piece(struct yaml_cutter *cutter, size_t bytes, struct yaml_piece 
 
 static bool starts_with_tag(struct slice line) {
   const char *at = line.bytes, *end = at + line.length;
-  at += line.length > 3 && memcmp(at, "---", 3) == 0 ? 3 : 0;
+  at += text_starts_with(line, "---") ? 3 : 0;
   while (at < end && isspace((unsigned char)*at))
     at++;
   if (at == end || *at != '!')
@@ -75,9 +73,8 @@ static bool starts_with_tag(struct slice line) {
 }
 
 bool yaml_looks_like_remarks(struct slice head, bool expected) {
-  const char *at = head.bytes, *end = at + head.length;
-  at += head.length >= 3 && memcmp(at, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-  for (; at < end; at = next_line(at, end)) {
+  const char *end = head.bytes + head.length;
+  for (const char *at = text_skip_byte_order_mark(head).bytes; at < end; at = next_line(at, end)) {
     if (*at == '#' || *at == '%' || isspace((unsigned char)*at))
       continue;
     // The tag may be on the line after its "---".
@@ -209,7 +206,7 @@ static const char *read_next(struct reader *reader, const char *at) {
     deliver(reader, reader->document.has_comments ? at : NULL);
     return next;
   }
-  if ((next = text_after(at, BYTE_ORDER_MARK))) // also where files were joined
+  if ((next = text_after(at, "\xef\xbb\xbf"))) // a byte order mark; `cat` leaves them midway
     return next;
   word = at + strspn(at, " \t");
   if (!is_marker(at, '.') && *at != '%' && *word != '#' && *word != '\n' && word != reader->end)

@@ -85,7 +85,7 @@ static bool parse(yajl_handle parser, struct stream *stream, const char *path,
   char bytes[16384];
   for (size_t offset = 0, got = 1; got; offset += got) {
     got = stream_read(stream, bytes, sizeof bytes);
-    size_t mark = !offset && got >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = !offset && text_starts_with((struct slice){bytes, got}, "\xef\xbb\xbf") ? 3 : 0;
     if ((got ? yajl_parse(parser, (unsigned char *)bytes + mark, got - mark)
              : yajl_complete_parse(parser)) == yajl_status_ok)
       continue;

@@ -33,10 +33,9 @@ static bool refuse(const char *path, struct stream *stream, struct error *error)
   struct slice head = stream_head(stream);
   if (stream_failure(stream))
     return error_set(error, "%s: %s", path, stream_failure(stream));
-  if (head.length >= 2 &&
-      (!memcmp(head.bytes, "\xff\xfe", 2) || !memcmp(head.bytes, "\xfe\xff", 2)))
+  if (text_starts_with(head, "\xff\xfe") || text_starts_with(head, "\xfe\xff"))
     return error_set(error, "%s: it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", path);
-  if (head.length >= 8 && !memcmp(head.bytes, "PERFILE2", 8))
+  if (text_starts_with(head, "PERFILE2"))
     return error_set(error, "%s: it is perf's own format; import what `perf script` prints of it",
                      path);
   return error_set(

@@ -79,8 +79,7 @@ static void store_module(struct store *store, const struct julia_file *timings,
     if (!records[i].given.wrapper && !methods++)
       first = i;
   }
-  records[count] = (struct function_record){
-      .before = {UNKNOWN, UNKNOWN}, .after = {UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN};
+  records[count] = store_whole_module;
   store_begin_stage(
       store, &(struct stage_record){
                  process, number, .phase = "jit",

@@ -48,17 +48,16 @@ bool julia_recognize_table(struct slice head, const char *path) {
 
 bool julia_recognize_timings(struct slice head) {
   head = text_file_opening(head);
-  while (head.length &&
-         (head.bytes[0] == '#' || (head.length > 2 && !memcmp(head.bytes, "---", 3)))) {
-    const char *end = memchr(head.bytes, '\n', head.length);
-    if (!end || memchr(head.bytes, '!', (size_t)(end - head.bytes)))
+  for (; text_starts_with(head, "#") || text_starts_with(head, "---");
+       head = text_file_opening(head)) {
+    struct slice line = text_next_line(&head);
+    if (memchr(line.bytes, '!', line.length))
       return false;
-    head = text_file_opening((struct slice){end, head.length - (size_t)(end - head.bytes)});
   }
-  if (!head.length || head.bytes[0] != '-')
+  if (!text_starts_with(head, "-"))
     return false;
   head = text_file_opening((struct slice){head.bytes + 1, head.length - 1});
-  return head.length >= strlen("before:") && !memcmp(head.bytes, "before:", strlen("before:"));
+  return text_starts_with(head, "before:");
 }
 
 static void complain(struct reader *reader, size_t line, const char *cause) {
@@ -92,8 +91,7 @@ static void end_entry(struct reader *reader, bool may_be_cut) {
     return;
   char *symbol = arena_string(reader->arena, buffer_string(&reader->pending));
   char *tab = find_separator(symbol);
-  for (char *end = symbol + strlen(symbol); end > symbol && strchr(" \t\n", end[-1]);)
-    *--end = '\0';
+  text_trim_end(symbol);
   reader->pending.length = 0;
   if (!tab || !*tab || tab == symbol || (may_be_cut && !is_balanced(tab))) {
     complain(reader, reader->first_line, "expected a symbol, a tab and a whole type");

@@ -115,11 +115,6 @@ static char *read_header(char *text, struct sample_line *line) {
   return has_period ? second : rest;
 }
 
-static void trim(char *text) {
-  for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
-    text[--length] = '\0';
-}
-
 bool perf_script_recognize(struct slice head) {
   head = text_file_opening(head);
   if (memchr(head.bytes, 0, head.length))
@@ -129,7 +124,7 @@ bool perf_script_recognize(struct slice head) {
   bool is_perf = text_after(rest, "# ========\n# captured on") != NULL, after_header = false;
   for (int left = 2; !is_perf && left && (text = strsep(&rest, "\n")); left--) {
     struct sample_line line = {0};
-    trim(text);
+    text_trim_end(text);
     is_perf = strstr(text, " PERF_RECORD_") || text_after(skip_spaces(text), "PERF_RECORD_");
     char *place = after_header ? skip_spaces(text) : read_header(text, &line);
     is_perf |= read_place(place, &line) && line.path;
@@ -231,7 +226,6 @@ static bool is_chosen_event(struct reader *reader, const char *event) {
 // False if it is nothing that perf prints.
 static bool read_line(struct reader *reader, char *text) {
   struct sample_line line = {0};
-  trim(text);
   char *record = strstr(text, "PERF_RECORD_");
   if (reader->skips_frames && isspace((unsigned char)*text) && !record) {
     perf_places_add_caller(&reader->places, strtoull(text, NULL, 16));
@@ -274,7 +268,7 @@ void perf_script_read(struct perf_script *script, struct text_file *file, const 
   struct arena *arena = &script->set.arena;
   script->profile.rate = UNKNOWN;
   for (char *text; (text = text_file_next(file));) {
-    trim(text);
+    text_trim_end(text);
     bool is_cut = file->is_unended && *text && !text_ends_with(text, ")");
     bool is_run_together = strchr(text, '\r') != NULL; // lines that end in a bare CR
     if ((is_cut || is_run_together || !read_line(&reader, text)) && !reader.bad_lines++)

@@ -105,14 +105,11 @@ static struct report *report_for(struct importer *importer, const struct timer_t
 
 static void add_missing(struct importer *importer, struct report *report,
                         const struct timer_table *table, enum store_stage stage) {
-  static const char *const names[] = {"(unattributed in the optimizer)",
-                                      "(unattributed in code generation)"};
   store_warn(importer->store,
              "%s:%zu: this table is cut short, or mixed with other output; the time of its missing "
              "rows is unattributed",
              importer->file->name, table->line);
-  add_time(report, stage, store_add_pass(importer->store, names[stage], NULL, stage, "remainder"),
-           table->missing_ns);
+  add_time(report, stage, store_add_unattributed_pass(importer->store, stage), table->missing_ns);
   add_wrapping(&report->unattributed_ns[stage], (int64_t)(table->missing_ns + 0.5));
 }
 
@@ -147,14 +144,12 @@ static void add_table(struct importer *importer, struct timer_table *table) {
 
 static void store_report(struct importer *importer, const struct report *report,
                          struct stage_record stage) {
-  static const struct function_record whole_module = {
-      .before = {UNKNOWN, UNKNOWN}, .after = {UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN};
   stage.on_wall_clock = report->on_wall_clock;
   for (stage.stage = STORE_OPTIMIZER; stage.stage <= STORE_CODEGEN; stage.stage++) {
     if (!report->pairs[stage.stage].count)
       continue;
     store_begin_stage(importer->store, &stage);
-    store_add_function(importer->store, &whole_module, report->pairs[stage.stage].items,
+    store_add_function(importer->store, &store_whole_module, report->pairs[stage.stage].items,
                        report->pairs[stage.stage].count);
     store_end_stage(importer->store,
                     &(struct stage_result){report->unattributed_ns[stage.stage], .complete = true});

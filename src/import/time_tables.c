@@ -143,9 +143,7 @@ static void read_title(struct table_reader *reader, const char *line, size_t num
 void time_tables_read(struct timer_tables *tables, struct text_file *file) {
   struct table_reader reader = {.tables = tables};
   for (char *line; (line = text_file_next(file));) {
-    size_t length = strlen(line);
-    while (length && isspace((unsigned char)line[length - 1]))
-      line[--length] = '\0';
+    size_t length = text_trim_end(line);
     const char *rule = strstr(line, "===------");
     if (rule) {
       reader.margin = (size_t)(rule - line);

@@ -34,7 +34,7 @@ struct long_span {
   int64_t wall_us;
 };
 
-struct folder {
+struct backend {
   struct store *store;
   struct time_trace *trace;
   VECTOR(struct frame) stack;
@@ -46,54 +46,54 @@ struct folder {
 };
 
 // "f" and "(f)" are a function, and "(f, g)" is a cycle of the call graph.
-static uint32_t find_unit(struct folder *folder, uint32_t detail) {
-  uint64_t number = map_get(&folder->unit_numbers, detail);
+static uint32_t find_unit(struct backend *backend, uint32_t detail) {
+  uint64_t number = map_get(&backend->unit_numbers, detail);
   if (number)
     return (uint32_t)number - 1;
-  const char *text = folder->trace->texts.items[detail];
+  const char *text = backend->trace->texts.items[detail];
   struct unit unit = {.symbol = detail};
   if (text[0] == '(' && text[1] != '(' && text_ends_with(text, ")")) {
-    unit.symbol = trace_intern(folder->trace, (struct slice){text + 1, strcspn(text + 1, ",)")});
+    unit.symbol = trace_intern(backend->trace, (struct slice){text + 1, strcspn(text + 1, ",)")});
     for (const char *at = text; (at = strchr(at + 1, ','));)
       unit.cycle_size += unit.cycle_size ? 1 : 2;
   }
   // Cycles are told apart only by their first function and their size.
   uint64_t key = (uint64_t)unit.cycle_size << 32 | unit.symbol;
-  if (!(number = map_get(&folder->unit_numbers, key))) {
-    VECTOR_PUSH(&folder->units, unit);
-    map_put(&folder->unit_numbers, key, number = folder->units.count);
+  if (!(number = map_get(&backend->unit_numbers, key))) {
+    VECTOR_PUSH(&backend->units, unit);
+    map_put(&backend->unit_numbers, key, number = backend->units.count);
   }
-  map_put(&folder->unit_numbers, detail, number);
+  map_put(&backend->unit_numbers, detail, number);
   return (uint32_t)number - 1;
 }
 
-static void describe(struct folder *folder, struct frame *frame, const struct frame *parent,
+static void describe(struct backend *backend, struct frame *frame, const struct frame *parent,
                      const struct trace_event *event) {
   if (event->name == TRACE_OLD_PASS || event->name == TRACE_OLD_LOOP_PASS) {
     frame->pass = event->detail;
   } else if (event->name == TRACE_OLD_FUNCTION) {
-    frame->unit = find_unit(folder, event->detail);
+    frame->unit = find_unit(backend, event->detail);
   } else if (event->name == TRACE_CODEGEN ||
              (event->name == TRACE_OLD_MODULE && parent->name == TRACE_BACKEND &&
-              !folder
+              !backend
                    ->saw_codegen)) { // clang 9 does not say so, but the last is the code generator
     frame->stage = STORE_CODEGEN;
-    folder->saw_codegen = true;
+    backend->saw_codegen = true;
   } else if (event->name >= TRACE_LOOP_ADAPTOR) {
     frame->pass = event->name;
     frame->in_loop |= event->name == TRACE_LOOP_ADAPTOR;
     // Before LLVM 17 a module goes by its name, which the outermost passes tell.
     if (parent->name == TRACE_OPTIMIZER && event->detail)
-      map_put(&folder->unit_numbers, event->detail, MODULE_UNIT + 1);
+      map_put(&backend->unit_numbers, event->detail, MODULE_UNIT + 1);
     if (event->detail && !parent->in_loop)
-      frame->unit = find_unit(folder, event->detail);
+      frame->unit = find_unit(backend, event->detail);
   }
 }
 
-static void enter(struct folder *folder, const struct trace_event *event) {
+static void enter(struct backend *backend, const struct trace_event *event) {
   struct frame outside = {.left_us = event->wall_us};
   struct frame *parent =
-      folder->stack.count ? &folder->stack.items[folder->stack.count - 1] : &outside;
+      backend->stack.count ? &backend->stack.items[backend->stack.count - 1] : &outside;
   struct frame frame = {.start_us = event->start_us,
                         .left_us =
                             event->wall_us < parent->left_us ? event->wall_us : parent->left_us,
@@ -103,28 +103,28 @@ static void enter(struct folder *folder, const struct trace_event *event) {
                         .stage = parent->stage,
                         .in_loop = parent->in_loop};
   parent->left_us -= frame.left_us;
-  describe(folder, &frame, parent, event);
+  describe(backend, &frame, parent, event);
   if (frame.pass != NO_PASS && 1000 * frame.left_us > LOG_LONG_SPAN_NS)
-    VECTOR_PUSH(&folder->spans, (struct long_span){frame, frame.left_us});
-  VECTOR_PUSH(&folder->stack, frame);
+    VECTOR_PUSH(&backend->spans, (struct long_span){frame, frame.left_us});
+  VECTOR_PUSH(&backend->stack, frame);
 }
 
-static void leave(struct folder *folder) {
-  const struct frame *frame = &folder->stack.items[--folder->stack.count];
-  uint32_t *first = &folder->units.items[frame->unit].first_run[frame->stage];
-  VECTOR_PUSH(&folder->runs, (struct run){frame->left_us, frame->pass, *first});
-  *first = (uint32_t)folder->runs.count;
+static void leave(struct backend *backend) {
+  const struct frame *frame = &backend->stack.items[--backend->stack.count];
+  uint32_t *first = &backend->units.items[frame->unit].first_run[frame->stage];
+  VECTOR_PUSH(&backend->runs, (struct run){frame->left_us, frame->pass, *first});
+  *first = (uint32_t)backend->runs.count;
 }
 
 // What only analyses ran on is a mere declaration, and its time is the module's.
-static void fold_declaration(struct folder *folder, struct unit *unit) {
+static void move_declaration_to_module(struct backend *backend, struct unit *unit) {
   uint32_t *next = &unit->first_run[STORE_OPTIMIZER];
   while (*next &&
-         time_reports_is_analysis(folder->trace->texts.items[folder->runs.items[*next - 1].pass]))
-    next = &folder->runs.items[*next - 1].next;
+         time_reports_is_analysis(backend->trace->texts.items[backend->runs.items[*next - 1].pass]))
+    next = &backend->runs.items[*next - 1].next;
   if (*next || unit->first_run[STORE_CODEGEN])
     return;
-  uint32_t *modules = &folder->units.items[MODULE_UNIT].first_run[STORE_OPTIMIZER];
+  uint32_t *modules = &backend->units.items[MODULE_UNIT].first_run[STORE_OPTIMIZER];
   *next = *modules;
   *modules = unit->first_run[STORE_OPTIMIZER];
   unit->first_run[STORE_OPTIMIZER] = 0;
@@ -138,27 +138,27 @@ struct pass_slot {
   size_t pair; // from 1, in the unit at hand
 };
 
-static int64_t add_pass(struct folder *folder, uint32_t text, enum store_stage stage) {
-  static const char *const rests[] = {"(unattributed in the optimizer)",
-                                      "(unattributed in code generation)"};
-  const char *name = text == NO_PASS ? rests[stage] : folder->trace->texts.items[text];
-  const char *kind = text == NO_PASS                                              ? "remainder"
-                     : strstr(name, "PassManager") || strstr(name, "PassAdaptor") ? "manager"
-                     : time_reports_is_analysis(name)                             ? "analysis"
-                                                                                  : "pass";
-  return store_add_pass(folder->store, name, NULL, stage, kind);
+static int64_t add_pass(struct backend *backend, uint32_t text, enum store_stage stage) {
+  if (text == NO_PASS)
+    return store_add_unattributed_pass(backend->store, stage);
+  const char *name = backend->trace->texts.items[text];
+  const char *kind = strstr(name, "PassManager") || strstr(name, "PassAdaptor") ? "manager"
+                     : time_reports_is_analysis(name)                           ? "analysis"
+                                                                                : "pass";
+  return store_add_pass(backend->store, name, NULL, stage, kind);
 }
 
 // Returns the time that is in no pass.
-static int64_t store_units(struct folder *folder, enum store_stage stage, struct pass_slot *slots) {
+static int64_t store_units(struct backend *backend, enum store_stage stage,
+                           struct pass_slot *slots) {
   VECTOR(struct pair_record) pairs = {0};
   int64_t unattributed_ns = 0;
-  VECTOR_FOR_EACH(unit, &folder->units) {
+  VECTOR_FOR_EACH(unit, &backend->units) {
     pairs.count = 0;
     for (uint32_t next = unit->first_run[stage]; next;) {
-      const struct run *run = &folder->runs.items[next - 1];
+      const struct run *run = &backend->runs.items[next - 1];
       struct pass_slot *slot = &slots[run->pass];
-      slot->id = slot->id ? slot->id : add_pass(folder, run->pass, stage);
+      slot->id = slot->id ? slot->id : add_pass(backend, run->pass, stage);
       if (!slot->pair || slot->pair > pairs.count || pairs.items[slot->pair - 1].pass != slot->id) {
         VECTOR_PUSH(&pairs, (struct pair_record){.pass = slot->id});
         slot->pair = pairs.count;
@@ -168,16 +168,13 @@ static int64_t store_units(struct folder *folder, enum store_stage stage, struct
       add_wrapping(&unattributed_ns, run->pass == NO_PASS ? 1000 * run->self_us : 0);
       next = run->next;
     }
-    const char *symbol = folder->trace->texts.items[unit->symbol];
-    struct function_record function = {symbol[0] ? symbol + (symbol[0] == '\1') : NULL,
-                                       unit->cycle_size,
-                                       STORE_UNSEEN,
-                                       {UNKNOWN, UNKNOWN},
-                                       {UNKNOWN, UNKNOWN},
-                                       UNKNOWN,
-                                       .shape = UNKNOWN};
-    unit->id = pairs.count ? store_add_function(folder->store, &function, pairs.items, pairs.count)
-                           : folder->units.items[MODULE_UNIT].id;
+    const char *symbol = backend->trace->texts.items[unit->symbol];
+    struct function_record function = store_whole_module; // a trace has no sizes
+    function.symbol = symbol[0] ? symbol + (symbol[0] == '\1') : NULL;
+    function.cycle_size = unit->cycle_size;
+    function.linkage = STORE_UNSEEN;
+    unit->id = pairs.count ? store_add_function(backend->store, &function, pairs.items, pairs.count)
+                           : backend->units.items[MODULE_UNIT].id;
   }
   VECTOR_FREE(&pairs);
   return unattributed_ns;
@@ -189,48 +186,48 @@ static int by_start(const void *first, const void *second) {
                                     : ASCENDING(a->depth, b->depth);
 }
 
-static void store_stage(struct folder *folder, const struct stage_record *stage) {
-  const struct time_trace *trace = folder->trace;
+static void store_stage(struct backend *backend, const struct stage_record *stage) {
+  const struct time_trace *trace = backend->trace;
   struct pass_slot *slots = memory_allocate(trace->texts.count, sizeof *slots);
-  store_begin_stage(folder->store, stage);
-  int64_t unattributed_ns = store_units(folder, stage->stage, slots);
-  VECTOR_FOR_EACH(span, &folder->spans)
+  store_begin_stage(backend->store, stage);
+  int64_t unattributed_ns = store_units(backend, stage->stage, slots);
+  VECTOR_FOR_EACH(span, &backend->spans)
     if (span->frame.stage == stage->stage)
-      store_add_span(folder->store,
+      store_add_span(backend->store,
                      &(struct span_record){
-                         folder->units.items[span->frame.unit].id, slots[span->frame.pass].id,
+                         backend->units.items[span->frame.unit].id, slots[span->frame.pass].id,
                          1000 * (trace->origin_us + span->frame.start_us), 1000 * span->wall_us,
                          1000 * span->wall_us, span->frame.depth, trace->pid});
-  store_end_stage(folder->store, &(struct stage_result){unattributed_ns, .complete = true});
+  store_end_stage(backend->store, &(struct stage_result){unattributed_ns, .complete = true});
   free(slots);
 }
 
 void trace_store_backend(struct store *store, struct time_trace *trace, struct stage_record stage) {
-  struct folder folder = {.store = store, .trace = trace};
-  VECTOR_PUSH(&folder.units, (struct unit){.symbol = TRACE_EMPTY});
-  map_put(&folder.unit_numbers, TRACE_EMPTY, MODULE_UNIT + 1);
-  map_put(&folder.unit_numbers, TRACE_WHOLE_MODULE, MODULE_UNIT + 1);
+  struct backend backend = {.store = store, .trace = trace};
+  VECTOR_PUSH(&backend.units, (struct unit){.symbol = TRACE_EMPTY});
+  map_put(&backend.unit_numbers, TRACE_EMPTY, MODULE_UNIT + 1);
+  map_put(&backend.unit_numbers, TRACE_WHOLE_MODULE, MODULE_UNIT + 1);
   for (size_t i = trace->others.count; i-- > 0;) {
     const struct trace_event *event = &trace->others.items[i];
-    while (folder.stack.count &&
-           event->start_us < folder.stack.items[folder.stack.count - 1].start_us)
-      leave(&folder);
-    if (folder.stack.count || event->name == TRACE_BACKEND)
-      enter(&folder, event);
+    while (backend.stack.count &&
+           event->start_us < backend.stack.items[backend.stack.count - 1].start_us)
+      leave(&backend);
+    if (backend.stack.count || event->name == TRACE_BACKEND)
+      enter(&backend, event);
   }
-  while (folder.stack.count)
-    leave(&folder);
-  for (size_t i = MODULE_UNIT + 1; i < folder.units.count; i++)
-    fold_declaration(&folder, &folder.units.items[i]);
-  VECTOR_SORT(&folder.spans, by_start);
+  while (backend.stack.count)
+    leave(&backend);
+  for (size_t i = MODULE_UNIT + 1; i < backend.units.count; i++)
+    move_declaration_to_module(&backend, &backend.units.items[i]);
+  VECTOR_SORT(&backend.spans, by_start);
   stage.stage = STORE_OPTIMIZER;
-  store_stage(&folder, &stage);
+  store_stage(&backend, &stage);
   stage.stage = STORE_CODEGEN;
-  if (folder.saw_codegen)
-    store_stage(&folder, &stage);
-  VECTOR_FREE(&folder.stack);
-  VECTOR_FREE(&folder.runs);
-  VECTOR_FREE(&folder.units);
-  VECTOR_FREE(&folder.spans);
-  map_free(&folder.unit_numbers);
+  if (backend.saw_codegen)
+    store_stage(&backend, &stage);
+  VECTOR_FREE(&backend.stack);
+  VECTOR_FREE(&backend.runs);
+  VECTOR_FREE(&backend.units);
+  VECTOR_FREE(&backend.spans);
+  map_free(&backend.unit_numbers);
 }

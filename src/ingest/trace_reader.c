@@ -3,6 +3,7 @@
 #include "ingest/trace_reader.h"
 
 #include "base/progress.h"
+#include "base/text.h"
 #include "ingest/text_file.h"
 #include "ingest/trace_fast.h"
 
@@ -68,13 +69,11 @@ uint32_t trace_intern(struct time_trace *trace, struct slice text) {
   return (uint32_t)number - 1;
 }
 
-#define STARTS(text, literal)                                                                      \
-  ((text).length >= sizeof(literal) - 1 && !memcmp((text).bytes, literal, sizeof(literal) - 1))
-
 // These are most of the front end's events, and their details most of its texts.
 static bool is_unused(struct slice name) {
-  return STARTS(name, "Parse") || STARTS(name, "Evaluate") || STARTS(name, "CheckConstraint") ||
-         STARTS(name, "CodeGen ") || STARTS(name, "DebugType") || STARTS(name, "Total ");
+  return text_starts_with(name, "Parse") || text_starts_with(name, "Evaluate") ||
+         text_starts_with(name, "CheckConstraint") || text_starts_with(name, "CodeGen ") ||
+         text_starts_with(name, "DebugType") || text_starts_with(name, "Total ");
 }
 
 // Since clang 19 a header is two events, for its beginning and its end.
@@ -279,7 +278,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
   refill(&reader, 0);
   struct slice head = text_file_opening((struct slice){reader.bytes.bytes, reader.bytes.length});
   size_t used = reader.bytes.length - head.length;
-  if (STARTS(head, opening)) {
+  if (text_starts_with(head, opening)) {
     yajl_parse(parser, (const unsigned char *)opening, strlen(opening));
     used = read_quickly(&reader, used + strlen(opening));
     reader.last_token = reader.offset;

@@ -180,27 +180,23 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
   if (row_count < 0 || row_count > BLOCK_MAX_ROWS || !bytes)
     return false;
   struct cursor rest = cursor_over(bytes, length);
-  uint64_t checksum;
-  cursor_read(&rest, &checksum, sizeof checksum);
+  uint64_t checksum = cursor_fixed(&rest, 8);
   if (le64toh(checksum) != map_hash(rest.at, cursor_left(&rest), 0))
     return false;
   struct cursor frame = cursor_take(&rest, cursor_varint(&rest));
-  unsigned long long size = ZSTD_getFrameContentSize(frame.at, cursor_left(&frame));
-  if (rest.failed || size > (size_t)row_count * LABEL_BYTES) // as its two error values are
+  struct slice packed = {(const char *)frame.at, cursor_left(&frame)};
+  if (rest.failed ||
+      !packer_unpack(&block->packer, packed, (size_t)row_count * LABEL_BYTES, &block->labels))
     return false;
-  if (!block->decompressor && !(block->decompressor = ZSTD_createDCtx()))
-    memory_exhausted();
-  char *labels = buffer_reserve(&block->labels, size);
-  if (ZSTD_decompressDCtx(block->decompressor, labels, size, frame.at, cursor_left(&frame)) != size)
-    return false;
+  struct cursor labels = cursor_over(block->labels.bytes, block->labels.length);
   if ((size_t)row_count > block->capacity) {
     block->capacity = (size_t)row_count;
     block->cells =
         memory_resize(block->cells, block->capacity, block_columns(block) * sizeof *block->cells);
   }
   if (block->wanted_passes)
-    return decode_wanted_pairs(block, (size_t)row_count, cursor_over(labels, size), rest);
-  if (!decode_rows(block, (size_t)row_count, cursor_over(labels, size), rest))
+    return decode_wanted_pairs(block, (size_t)row_count, labels, rest);
+  if (!decode_rows(block, (size_t)row_count, labels, rest))
     return false;
   block->row_count = (size_t)row_count;
   return true;
@@ -209,7 +205,7 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
 void block_free(struct block *block) {
   free(block->cells);
   buffer_free(&block->labels);
-  ZSTD_freeDCtx(block->decompressor);
+  packer_free(&block->packer);
   *block = (struct block){.kind = block->kind};
 }
 
@@ -218,8 +214,8 @@ void block_load(struct block *block, struct database *database, int64_t id) {
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT data, row_count FROM block WHERE id = ?", value_integer(id));
   while (database_next(database, row)) {
-    const void *bytes = sqlite3_column_blob(row, 0);
-    if (!block_decode(block, bytes, (size_t)sqlite3_column_bytes(row, 0), column_integer(row, 1))) {
+    struct slice data = column_bytes(row, 0);
+    if (!block_decode(block, data.bytes, data.length, column_integer(row, 1))) {
       struct error cause;
       error_set(&cause, "block %lld is damaged; record the build again", (long long)id);
       database_fail(database, cause.message);

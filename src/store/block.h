@@ -77,7 +77,7 @@ struct block {
   size_t row_count, capacity;
   int64_t *cells; // row after row
   struct buffer labels;
-  struct ZSTD_DCtx_s *decompressor;
+  struct packer packer;
 };
 
 static inline size_t block_columns(const struct block *block) {
@@ -96,6 +96,3 @@ bool block_decode(struct block *block, const void *bytes, size_t length, int64_t
 // Reads the stored block `id`. On failure the block is empty and the database has failed.
 void block_load(struct block *block, struct database *database, int64_t id);
 void block_free(struct block *block);
-
-// block_table.c: shows the blocks to SQL as tables, such as pair_block.
-void block_add_tables(struct database *database);

@@ -8,6 +8,9 @@
 static const char *const stage_names[] = {[STORE_OPTIMIZER] = "optimizer",
                                           [STORE_CODEGEN] = "codegen"};
 
+const struct function_record store_whole_module = {
+    .before = {UNKNOWN, UNKNOWN}, .after = {UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN};
+
 bool store_had_process(struct store *store, uint64_t identity) {
   return map_get(&store->earlier_processes, identity);
 }
@@ -57,6 +60,12 @@ int64_t store_add_pass(struct store *store, const char *name, const char *pipeli
     map_put(&store->passes, key, (uint64_t)id);
   }
   return id;
+}
+
+int64_t store_add_unattributed_pass(struct store *store, enum store_stage stage) {
+  const char *name = stage == STORE_OPTIMIZER ? "(unattributed in the optimizer)"
+                                              : "(unattributed in code generation)";
+  return store_add_pass(store, name, NULL, stage, "remainder");
 }
 
 int64_t store_intern(struct store *store, struct map *ids, const char *insert, const char *text) {

@@ -73,6 +73,3 @@ static inline struct value remark_hotness_value(bool known, uint64_t hotness) {
 // JSON arrays.
 void remark_append_arguments(struct buffer *out, const struct remark *remark);
 void remark_append_frames(struct buffer *out, const struct remark *remark);
-
-// remark_table.c: shows the blocks to SQL as the table remark_row.
-void remark_add_table(struct database *database);

@@ -25,3 +25,6 @@ void schema_upgrade(struct database *database, bool for_good);
 
 // Adds the temporary views that docs/sql.md describes, and the SQL functions that they use.
 void schema_add_views(struct database *database);
+
+// Makes blocks readable from SQL, as tables such as pair_block and remark_row. The views use them.
+void schema_add_virtual_tables(struct database *database);

@@ -1,10 +1,9 @@
 // The public tables of a recording. docs/sql.md describes each column, and a test holds it to that.
 #include "store/schema.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "names/names.h"
-#include "store/block.h"
-#include "store/remark_reader.h"
 #include "store/samples.h"
 
 #include <stdlib.h>
@@ -140,8 +139,7 @@ static void add_function(struct database *database, const char *name, bool is_ke
 void schema_add_views(struct database *database) {
   add_function(database, "source_name", false);
   add_function(database, "stable_key", true);
-  block_add_tables(database);
-  remark_add_table(database);
+  schema_add_virtual_tables(database);
   database_script(database, "PRAGMA temp_store=MEMORY");
   schema_upgrade(database, false);
   for (size_t i = 0; i < COUNT_OF(views); i++)

@@ -119,6 +119,9 @@ enum store_stage { STORE_OPTIMIZER, STORE_CODEGEN };
 int64_t store_add_pass(struct store *store, const char *name, const char *pipeline_name,
                        enum store_stage stage, const char *kind);
 
+// The id of the pass that stands for the time of a stage that is in no real pass.
+int64_t store_add_unattributed_pass(struct store *store, enum store_stage stage);
+
 // ---- A stage: one run of the optimizer or the code generator. Those of one module may come in any
 // order, but each must end before the next begins.
 
@@ -155,6 +158,9 @@ struct function_record {
   int64_t code_bytes, shape; // or UNKNOWN
   struct given_name given;   // all NULL if the symbol tells the name
 };
+
+// The row for passes that run on the whole module: it has no symbol, and all its sizes are UNKNOWN.
+extern const struct function_record store_whole_module;
 
 struct pair_record {
   int64_t pass, self_ns, runs;

@@ -53,11 +53,7 @@ static void append_key(struct buffer *out, sqlite3_stmt *row, const struct map *
   append_symbol(&name, row, repeats);
   char quote = strpbrk(buffer_string(&name), "\"\\") ? '\'' : '"';
   buffer_append_byte(&key, quote);
-  for (const char *at = buffer_string(&name); *at; at++) {
-    buffer_append_byte(&key, *at);
-    if (*at == quote)
-      buffer_append_byte(&key, quote);
-  }
+  text_append_doubling(&key, buffer_string(&name), quote);
   buffer_append_byte(&key, quote);
   if (key.length > LONGEST_PLAIN_KEY)
     buffer_format(out, "    ? %s\n    :\n", buffer_string(&key));

@@ -54,10 +54,10 @@ void markdown_append_block(struct buffer *out, const char *language, const char 
   struct buffer line = {0};
   append_backticks(out, fence);
   buffer_format(out, "%s\n", language);
-  for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
-    length = strcspn(lines, "\n");
+  for (struct slice rest = slice_of(lines); rest.length;) {
+    struct slice next = text_next_line(&rest);
     line.length = 0;
-    buffer_append(&line, lines, length);
+    buffer_append(&line, next.bytes, next.length);
     text_append_printable(out, buffer_string(&line));
     buffer_append_byte(out, '\n');
   }

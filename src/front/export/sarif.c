@@ -214,7 +214,7 @@ static void warn_of_missing(const struct writer *writer, struct row_notes *notes
 }
 
 bool export_is_sarif(struct slice contents) {
-  return contents.length > strlen(START) && memcmp(contents.bytes, START, strlen(START)) == 0 &&
+  return text_starts_with(contents, START) &&
          memmem(contents.bytes, contents.length, DRIVER, strlen(DRIVER));
 }
 

@@ -105,7 +105,7 @@ struct stream *stream_open(const char *path, struct error *error) {
       memory_exhausted();
   } else if (memcmp(stream->raw, "\x28\xb5\x2f\xfd", 4) == 0 ||
              ((stream->raw[0] & 0xf0) == 0x50 && memcmp(stream->raw + 1, "\x2a\x4d\x18", 3) == 0)) {
-    if (!(stream->zstd = ZSTD_createDStream())) // the second is a frame to skip, as pzstd writes
+    if (!(stream->zstd = ZSTD_createDStream())) // pzstd's files start with a skippable frame
       memory_exhausted();
   } else {
     stream->fill = fill_plain;

@@ -5,8 +5,8 @@
 
 #define SPACES " \t\r\n"
 
-// Each of these three unquotes the word at `*text` to `out`, leaves `*text` at the byte that ends
-// the word, and returns the end of what it wrote.
+// The next three functions each unquote the word at `*text` into `out`, leave `*text` at the byte
+// that ends the word, and return the end of what they wrote.
 
 static char *unquote_gnu(char **text, char *out) {
   char *at = *text;

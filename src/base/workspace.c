@@ -40,23 +40,23 @@ void workspace_remove(const char *folder) {
   nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-static const char *volatile doomed;
+static const char *volatile folder_to_remove;
 
-// Only system calls are safe here.
+// This is a signal handler, so it cannot use readdir() or nftw(), which allocate.
 static void remove_and_end(int number) {
   _Alignas(struct dirent64) char entries[4096];
-  int folder = doomed ? open(doomed, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  int folder = folder_to_remove ? open(folder_to_remove, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
   for (ssize_t got; folder >= 0 && (got = getdents64(folder, entries, sizeof entries)) > 0;)
     for (ssize_t at = 0; at < got; at += ((struct dirent64 *)(entries + at))->d_reclen)
       unlinkat(folder, ((struct dirent64 *)(entries + at))->d_name, 0);
   if (folder >= 0)
-    rmdir(doomed);
+    rmdir(folder_to_remove);
   raise(number);
 }
 
 void workspace_remove_on_signal(const char *folder) {
   static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-  doomed = folder;
+  folder_to_remove = folder;
   for (size_t i = 0; folder && i < sizeof numbers / sizeof *numbers; i++) {
     struct sigaction action = {.sa_handler = remove_and_end, .sa_flags = SA_RESETHAND}, old;
     if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)

@@ -52,8 +52,9 @@ void discriminator_observe(struct scheme_evidence *evidence, uint32_t value) {
   }
 }
 
-// The improved scheme numbers copies from 1, so over half of its fields are odd, and the default
-// scheme's never are. Only a few even ones could be what a profile sampled of either.
+// The improved scheme numbers copies from 1, so over half of its fields are odd. The default
+// scheme's fields are never odd. If only a few fields were seen, and all are even, it could be
+// either.
 enum discriminator_scheme discriminator_scheme(const struct scheme_evidence *evidence) {
   enum { ENOUGH = 4 };
   return evidence->odd_fields         ? SCHEME_IMPROVED

@@ -29,7 +29,7 @@ static bool add_ranges(range_list *ranges, Dwarf_Die *entry, uint32_t depth, siz
   size_t before = ranges->count;
   Dwarf_Addr base, start, end;
   for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-    if (start > 1 && start < end) // what the linker dropped is at 0 or 1
+    if (start > 1 && start < end) // the linker moves discarded code to 0 or 1
       VECTOR_PUSH(ranges, (struct address_range){start, end, depth, (uint32_t)item, 0});
   return ranges->count > before;
 }
@@ -41,7 +41,8 @@ static int outermost_first(const void *first, const void *second) {
                                 : ASCENDING(b->item, a->item);
 }
 
-// From the range numbered so, outwards to the first that holds the address.
+// Starts at range `number` (its index + 1), and follows `outer` until a range holds the address.
+// Returns that range's number, or 0.
 static uint32_t climb(const range_list *ranges, uint32_t number, uint64_t address) {
   while (number && ranges->items[number - 1].end <= address)
     number = ranges->items[number - 1].outer;

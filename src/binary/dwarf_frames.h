@@ -16,10 +16,10 @@ struct source_frame {
 
 typedef VECTOR(struct source_frame) source_stack;
 
-// Sorted by start; each lies inside its `outer`.
+// The addresses of a unit, a function or an inlined call. A range_list is sorted by `start`.
 struct address_range {
   uint64_t start, end;
-  uint32_t depth, item, outer; // the last counts from 1, with 0 for none
+  uint32_t depth, item, outer; // `outer` is the enclosing range's index + 1, or 0
 };
 
 typedef VECTOR(struct address_range) range_list;

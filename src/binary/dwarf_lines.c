@@ -30,7 +30,8 @@ static const char *string_at(struct slice section, uint64_t offset) {
              : NULL;
 }
 
-// Gives a text or a number, by the form.
+// Reads one field of a file or folder entry. Returns it if its DW_FORM is a string; else returns
+// NULL, and sets `*number` if it is a number.
 static const char *read_field(struct decoder *decoder, struct cursor *header, uint64_t form,
                               uint64_t *number) {
   switch (form) {
@@ -134,7 +135,7 @@ static bool read_header(struct decoder *decoder, struct cursor *unit) {
 
 // ---- The program
 
-// Ends the latest row here. One that would be empty gives way to the next.
+// Ends the latest row at the current address, and removes it if it then covers no bytes.
 static void close_row(struct decoder *decoder) {
   struct line_table *table = decoder->table;
   if (table->rows.count <= decoder->sequence)
@@ -165,7 +166,7 @@ static void run_extended(struct decoder *decoder, struct cursor operation) {
     start_sequence(decoder);
   } else if (opcode == DW_LNE_set_address && cursor_left(&operation) <= sizeof(uint64_t)) {
     decoder->state.start = cursor_fixed(&operation, cursor_left(&operation));
-    decoder->is_dropped |= decoder->state.start + 2 <= 3; // a linker's mark: 0, 1, -1 or -2
+    decoder->is_dropped |= decoder->state.start + 2 <= 3; // discarded code is at 0, 1, -1 or -2
   } else if (opcode == DW_LNE_set_discriminator) {
     decoder->state.discriminator = (uint32_t)cursor_varint(&operation);
   }
@@ -216,7 +217,7 @@ static void run_program(struct decoder *decoder, struct cursor *program) {
       run_extended(decoder, cursor_take(program, cursor_varint(program)));
     }
   }
-  decoder->table->rows.count = decoder->sequence; // of one that has not ended
+  decoder->table->rows.count = decoder->sequence; // drop a sequence that has no end
 }
 
 static int by_address(const void *first, const void *second) {

@@ -15,7 +15,7 @@ struct line_sections {
   struct slice lines, line_strings, strings; // .debug_line, .debug_line_str and .debug_str
 };
 
-// It holds for the addresses from `start` up to `end`.
+// The source location of the code from address `start` up to `end`.
 struct line_row {
   uint64_t start, end;
   uint32_t file, line, column, discriminator;
@@ -27,7 +27,8 @@ struct line_table {
   VECTOR(struct line_row) rows; // by address
 };
 
-// `folder` is the unit's, or NULL. False if the table is damaged; its whole sequences are kept.
+// `folder` is the unit's DW_AT_comp_dir, or NULL. False if the table is damaged; the sequences that
+// ended before the damage are kept.
 bool line_table_read(struct line_table *table, const struct line_sections *sections,
                      uint64_t offset, const char *folder, struct arena *arena);
 

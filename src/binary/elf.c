@@ -58,7 +58,8 @@ static bool open_symbol_table(const struct elf_file *file, size_t index,
   return true;
 }
 
-// Makes the symbol's value an address. `section` is NULL if it is in none.
+// Reads symbol `index`, and turns its st_value into an address as elf.h defines it. `*section` is
+// set to NULL if the symbol is in no section.
 static bool read_symbol(const struct elf_file *file, const struct symbol_table *table, size_t index,
                         GElf_Sym *symbol, const struct elf_section **section) {
   Elf32_Word large = 0;
@@ -143,7 +144,7 @@ static bool read_file(struct elf_file *file, struct error *error) {
                          : "not an ELF file");
   } else {
     file->is_object = file->header.e_type == ET_REL;
-    elf_errno(); // forgets an older failure
+    elf_errno(); // clears libelf's last error
     read = read_sections(file, error) && read_symbols(file, error);
   }
   if (!read)
@@ -284,16 +285,16 @@ const struct elf_symbol *elf_file_symbol_by_hash(struct elf_file *file, uint64_t
   for (size_t i = file->by_hash.count ? 0 : file->symbols.count; i > 0; i--) {
     struct elf_symbol *symbol = &file->symbols.items[i - 1];
     symbol->hash = names_guid(symbol->name, NULL);
-    symbol->next_namesake = (uint32_t)map_get(&file->by_hash, symbol->hash);
+    symbol->next_same_name = (uint32_t)map_get(&file->by_hash, symbol->hash);
     map_put(&file->by_hash, symbol->hash, i);
   }
   uint64_t found = map_get(&file->by_hash, hash);
   return found ? &file->symbols.items[found - 1] : NULL;
 }
 
-const struct elf_symbol *elf_file_next_namesake(const struct elf_file *file,
-                                                const struct elf_symbol *symbol) {
-  return symbol->next_namesake ? &file->symbols.items[symbol->next_namesake - 1] : NULL;
+const struct elf_symbol *elf_file_next_same_name(const struct elf_file *file,
+                                                 const struct elf_symbol *symbol) {
+  return symbol->next_same_name ? &file->symbols.items[symbol->next_same_name - 1] : NULL;
 }
 
 bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, uint64_t *address) {

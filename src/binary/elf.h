@@ -22,10 +22,10 @@ struct elf_section {
 struct elf_symbol {
   const char *name;
   uint64_t address, size;
-  uint64_t hash;          // the GUID of the whole name; 0 until elf_file_symbol_by_hash() is called
-  uint32_t next_namesake; // see elf_file_next_namesake()
-  uint8_t binding;        // STB_LOCAL, STB_GLOBAL or STB_WEAK
-  const char *file;       // the source of a static function, as the symbol table has it, or NULL
+  uint64_t hash; // the GUID of the whole name; 0 until elf_file_symbol_by_hash() is called
+  uint32_t next_same_name; // see elf_file_next_same_name()
+  uint8_t binding;         // STB_LOCAL, STB_GLOBAL or STB_WEAK
+  const char *file;        // the source of a static function, as the symbol table has it, or NULL
 };
 
 // All strings and bytes are valid until elf_file_close().
@@ -54,7 +54,7 @@ bool elf_file_open_bytes(struct elf_file *file, const char *name, char *bytes, s
 
 void elf_file_close(struct elf_file *file);
 
-// Whether the file starts as an ELF file does.
+// Whether the file starts with ELF's magic number.
 bool elf_file_is_elf(const char *path);
 
 // The next section of that name after `previous`, or the first if that is NULL. NULL at the end.
@@ -72,16 +72,17 @@ struct slice elf_file_bytes_named(const struct elf_file *file, const char *name)
 // Call dwarf_end() before closing the file.
 Dwarf *elf_file_dwarf(const struct elf_file *file);
 
-// The function that holds the address, or NULL. Of aliases it is the first: global before local,
-// then by name.
+// The function that holds the address, or NULL. If it has several names, a global one is preferred
+// to a local one, and then the first in alphabetical order.
 const struct elf_symbol *elf_file_symbol_at(const struct elf_file *file, uint64_t address);
 
-// The lowest function whose whole name has this GUID, or NULL. The first call hashes all names.
+// The function whose symbol has this GUID, or NULL. If several have, the one at the lowest address.
+// The first call hashes all names.
 const struct elf_symbol *elf_file_symbol_by_hash(struct elf_file *file, uint64_t hash);
 
 // The next function of the same name after one that elf_file_symbol_by_hash() gave, or NULL.
-const struct elf_symbol *elf_file_next_namesake(const struct elf_file *file,
-                                                const struct elf_symbol *symbol);
+const struct elf_symbol *elf_file_next_same_name(const struct elf_file *file,
+                                                 const struct elf_symbol *symbol);
 
 // The address at which the byte at this offset of the file is loaded. False if it is not loaded.
 bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, uint64_t *address);

@@ -16,8 +16,9 @@ enum {
 };
 
 // Appends the records of one section, with their frames and probes. A record that starts with an
-// address is marked absolute. Any other is marked relative for now, and its probes get their
-// distance from where it starts. `relocated` maps offsets to the addresses that belong there.
+// address is marked absolute. Any other is marked relative until probe_records_place() decides, and
+// its probes' addresses are offsets from its start. `relocated` maps offsets in the section to the
+// addresses that an object file's relocations put there.
 bool probe_records_parse(struct probe_set *set, struct slice section, const struct map *relocated,
                          struct error *error);
 

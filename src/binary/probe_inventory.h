@@ -18,7 +18,7 @@ struct probe_inventory {
   const char *path;
   VECTOR(struct inventory_function) functions;
   struct scheme_evidence evidence; // of all of them
-  bool is_flow_sensitive;          // it says so, whether or not it has any discriminators
+  bool is_flow_sensitive;          // the file says so, even if it has no discriminators
   bool is_profile;
 
   struct map by_guid, checksums;
@@ -37,7 +37,7 @@ void probe_inventory_free(struct probe_inventory *inventory);
 const struct inventory_function *probe_inventory_find(const struct probe_inventory *inventory,
                                                       uint64_t guid);
 
-// A GUID may have several.
+// Functions with the same GUID may have different checksums; this finds any of them.
 bool probe_inventory_has_checksum(const struct probe_inventory *inventory, uint64_t guid,
                                   uint64_t checksum);
 

@@ -14,7 +14,7 @@ struct search {
   bool is_over;
 };
 
-static void offer(struct search *search, const char *name) {
+static void report_name(struct search *search, const char *name) {
   if (!name || map_get(&search->seen, (uintptr_t)name))
     return;
   map_put(&search->seen, (uintptr_t)name, 1);
@@ -36,13 +36,14 @@ static void search_scope(struct search *search, Dwarf_Die *scope, int depth) {
     return;
   do {
     if (dwarf_tag(&entry) == DW_TAG_subprogram)
-      offer(search, linkage_name(&entry));
+      report_name(search, linkage_name(&entry));
     search_scope(search, &entry, depth + 1);
   } while (!search->is_over && dwarf_siblingof(&entry, &entry) == 0);
 }
 
-// libdw does not apply an object file's relocations, without which every name reads as the first.
-// But until the link, no string there is the tail of another, so all of them can be tried.
+// In an object file, libdw does not apply relocations, so every name would read as the first string
+// of .debug_str. Instead, try all strings there: only the linker makes one string the tail of
+// another.
 static void search_strings(struct search *search, const struct elf_file *file) {
   struct slice text = elf_file_bytes_named(file, ".debug_str");
   if (!text.bytes)
@@ -50,7 +51,7 @@ static void search_strings(struct search *search, const struct elf_file *file) {
   const char *end = text.bytes + text.length, *nul;
   for (const char *at = text.bytes; !search->is_over && (nul = memchr(at, 0, (size_t)(end - at)));
        at = nul + 1)
-    offer(search, at);
+    report_name(search, at);
 }
 
 void probe_names_from_dwarf(const struct elf_file *file,

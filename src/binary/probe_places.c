@@ -1,6 +1,8 @@
-// From records to addresses. The format leaves two things open, which the symbols have to settle: a
-// record that starts with a delta does not tell its encoding, and a relative one names its function
-// only by a hash, which several symbols, or several bodies of one symbol, may share.
+// Gives each probe its address. The section leaves two things open, which the symbol table has to
+// settle. A record that starts with a delta may be relative to its function (LLVM 16 and later) or
+// to the previous record (earlier versions). And a relative record names its function only by a
+// hash of the name, which several static functions, or several definitions of a weak one, may
+// share.
 #include "base/text.h"
 #include "binary/probe_format.h"
 #include "names/names.h"
@@ -16,12 +18,12 @@ struct body {
 
 typedef VECTOR(struct body) body_list;
 
-// A probe of an empty last block is at the very end.
+// The end counts as inside, since that is where the probe of an empty last block is.
 static bool holds(const struct elf_symbol *symbol, uint64_t address) {
   return address - symbol->address <= symbol->size;
 }
 
-static uint64_t reach_of(const struct probe *probes, size_t count) {
+static uint64_t largest_offset(const struct probe *probes, size_t count) {
   uint64_t reach = 0;
   for (size_t i = 0; i < count; i++)
     reach = probes[i].address > reach ? probes[i].address : reach;
@@ -31,14 +33,16 @@ static uint64_t reach_of(const struct probe *probes, size_t count) {
 // The function at the address, under the name with this hash if it has that among its aliases.
 static const struct elf_symbol *symbol_for(struct elf_file *file, uint64_t hash, uint64_t address) {
   const struct elf_symbol *symbol = elf_file_symbol_by_hash(file, hash);
-  for (int i = 0; symbol && i < MOST_CANDIDATES; i++, symbol = elf_file_next_namesake(file, symbol))
+  for (int i = 0; symbol && i < MOST_CANDIDATES;
+       i++, symbol = elf_file_next_same_name(file, symbol))
     if (holds(symbol, address))
       return symbol;
   symbol = elf_file_symbol_at(file, address);
   return symbol ? symbol : elf_file_symbol_at(file, address - 1);
 }
 
-// For a record that starts with a delta, after an absolute one whose last probe is at `last`.
+// Whether a record that starts with a delta goes on from the absolute record before it, whose last
+// probe is at `last`. If not, it is relative to its own function.
 static bool continues_absolute(struct elf_file *file, const struct probe_record *record,
                                const struct probe *probes, uint64_t last) {
   const struct elf_symbol *own = elf_file_symbol_by_hash(file, record->anchor);
@@ -50,9 +54,9 @@ static bool continues_absolute(struct elf_file *file, const struct probe_record 
     starts_in_own |= !i && symbol && symbol->hash == record->anchor;
     looks_old &= symbol && !probes[i].discriminator;
   }
-  uint64_t reach = reach_of(probes, record->probe_count);
+  uint64_t reach = largest_offset(probes, record->probe_count);
   bool fits_own = false;
-  for (int i = 0; own && i < MOST_CANDIDATES; i++, own = elf_file_next_namesake(file, own))
+  for (int i = 0; own && i < MOST_CANDIDATES; i++, own = elf_file_next_same_name(file, own))
     fits_own |= reach <= own->size;
   return !fits_own || (starts_in_own && looks_old);
 }
@@ -80,7 +84,7 @@ static void settle_encodings(struct probe_set *set, body_list *bodies) {
         VECTOR_PUSH(bodies, (struct body){.anchor = record->anchor, .first = i});
         body = &bodies->items[bodies->count - 1];
       }
-      uint64_t reach = reach_of(probes, record->probe_count);
+      uint64_t reach = largest_offset(probes, record->probe_count);
       body->reach = reach > body->reach ? reach : body->reach;
       body->end = i + 1;
     }
@@ -100,37 +104,39 @@ static void assign(struct probe_set *set, const struct body *body, const struct 
   }
 }
 
-// Probes are spread over all of a function, so the right body leaves the least of it uncovered.
-static uint64_t misfit(const struct body *body, const struct elf_symbol *symbol) {
+// How many bytes of the symbol lie after the body's last probe; UINT64_MAX if the body does not
+// fit. Probes are spread over a whole function, so the right body leaves the fewest.
+static uint64_t bytes_left_over(const struct body *body, const struct elf_symbol *symbol) {
   return body->reach <= symbol->size ? symbol->size - body->reach : UINT64_MAX;
 }
 
-// Some symbols of the name have no probes: `spare` of them.
+// For a name with `spare` more symbols than bodies: picks a symbol for each body.
 static void choose_symbols(struct probe_set *set, const struct body *bodies, size_t count,
                            const struct elf_symbol *next, size_t spare) {
   for (const struct body *body = bodies; body < bodies + count; body++) {
     const struct elf_symbol *best = next;
     size_t skipped = 0, fitting = 0;
     for (size_t i = 0; i <= spare && i < MOST_CANDIDATES; i++) {
-      fitting += misfit(body, next) != UINT64_MAX;
-      if (misfit(body, next) < misfit(body, best))
+      fitting += bytes_left_over(body, next) != UINT64_MAX;
+      if (bytes_left_over(body, next) < bytes_left_over(body, best))
         best = next, skipped = i;
-      next = elf_file_next_namesake(set->file, next);
+      next = elf_file_next_same_name(set->file, next);
     }
     assign(set, body, best, fitting > 1 ? RECORD_GUESSED : RECORD_PLACED);
-    next = elf_file_next_namesake(set->file, best);
+    next = elf_file_next_same_name(set->file, best);
     spare -= skipped;
   }
 }
 
-// Some bodies of the name lost their symbol to another: `spare` of them.
+// For a name with `spare` more bodies than symbols, because the linker discarded duplicates: picks
+// a body for each symbol.
 static void choose_bodies(struct probe_set *set, const struct body *next,
                           const struct elf_symbol *symbol, size_t spare) {
-  for (; symbol; symbol = elf_file_next_namesake(set->file, symbol)) {
+  for (; symbol; symbol = elf_file_next_same_name(set->file, symbol)) {
     size_t best = 0, fitting = 0;
     for (size_t i = 0; i <= spare && i < MOST_CANDIDATES; i++) {
-      fitting += misfit(&next[i], symbol) != UINT64_MAX;
-      best = misfit(&next[i], symbol) < misfit(&next[best], symbol) ? i : best;
+      fitting += bytes_left_over(&next[i], symbol) != UINT64_MAX;
+      best = bytes_left_over(&next[i], symbol) < bytes_left_over(&next[best], symbol) ? i : best;
     }
     assign(set, &next[best], symbol, fitting > 1 ? RECORD_GUESSED : RECORD_PLACED);
     next += best + 1;
@@ -152,7 +158,7 @@ static void match_bodies(struct probe_set *set, body_list *bodies) {
     for (count = 0; first + count < bodies->count && group[count].anchor == group->anchor; count++)
       assign(set, &group[count], NULL, symbol ? RECORD_STALE : RECORD_NO_SYMBOL);
     size_t symbols = 0;
-    for (const struct elf_symbol *at = symbol; at; at = elf_file_next_namesake(set->file, at))
+    for (const struct elf_symbol *at = symbol; at; at = elf_file_next_same_name(set->file, at))
       symbols++;
     if (symbols > count)
       choose_symbols(set, group, count, symbol, symbols - count);

@@ -114,7 +114,8 @@ static void read_metadata(struct reader *reader, int depth) {
   }
 }
 
-// Points the cursor at what it holds: the two sizes, and a zlib stream.
+// A compressed section is its two sizes and a zlib stream. Decompresses it into `plain`, and points
+// the cursor there.
 static void decompress(struct cursor *cursor, struct buffer *plain) {
   uLongf size = cursor_varint(cursor);
   struct cursor packed = cursor_take(cursor, cursor_varint(cursor));

@@ -29,8 +29,9 @@ static bool is_sound(const struct parser *parser) {
   return !parser->fault && !parser->cursor.failed;
 }
 
-// LLVM 14 keeps a call's probe in its discriminator, and lets the flow-sensitive passes add their
-// bits to that. Its flags can then be anything, but it writes no discriminators or sentinels.
+// LLVM 14 keeps a call's probe in the call's discriminator, and its flow-sensitive passes then
+// overwrite some of those bits. The probe's index and flags can then be anything. LLVM 14 never
+// writes discriminators or sentinels, so those flags give such a probe away.
 static bool is_garbled(const struct parser *parser, uint32_t frame, uint32_t index, uint8_t flags) {
   bool is_rewritten_sentinel = !index && flags == PROBE_SENTINEL;
   if (!parser->may_be_garbled || is_rewritten_sentinel)
@@ -38,7 +39,7 @@ static bool is_garbled(const struct parser *parser, uint32_t frame, uint32_t ind
   const struct probe_set *set = parser->set;
   const struct probe_descriptor *descriptor = probes_descriptor(set, set->frames.items[frame].guid);
   struct probe_shape shape = probes_shape(descriptor ? descriptor->checksum : 0);
-  // An edge joins two blocks, so only blocks without any could make the function larger than this.
+  // A function has at most two blocks for each edge. The 16 allows for blocks without edges.
   bool is_too_high = descriptor && index > 2 * shape.edges + shape.calls + 16;
   flags &= ~PROBE_IS_DELTA;
   return flags > PROBE_DIRECT_CALL || (flags != PROBE_BLOCK && is_too_high);

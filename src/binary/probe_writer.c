@@ -5,8 +5,9 @@
 
 #include <sys/stat.h>
 
-// A probe, with where it goes. An absolute record stays one record. A relative one is of one
-// symbol and one root function, so absolute records are divided and joined to make those.
+// A probe, with the key of the record that it will be written in. Absolute output keeps the input's
+// records. Relative output needs one record for each pair of symbol and root function, so probes
+// are regrouped by those.
 struct entry {
   size_t owner; // the index of its record or of its symbol
   uint64_t guid;
@@ -142,8 +143,9 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
   free(encoder.node_of_frame);
 }
 
-// Nothing else moves. The new contents take the place of the old ones, or go to the end of the
-// file if they are larger; the section is not loaded, so only its header tells where it is.
+// Copies the file, with `contents` as its .pseudo_probe section. They overwrite the old contents if
+// they fit, and else go at the end of the file. The section is not loaded, so nothing but its
+// header needs to change.
 static void append_copy(struct buffer *out, const struct elf_file *file, struct slice whole,
                         struct slice contents) {
   buffer_append(out, whole.bytes, whole.length);
@@ -165,11 +167,11 @@ static void append_copy(struct buffer *out, const struct elf_file *file, struct 
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     header.sh_addralign = 1;
     memcpy(out->bytes + at, &header, sizeof header);
-    contents.length = 0; // the first section gets all
+    contents.length = 0; // any further sections of this name become empty
   }
 }
 
-// By this hash, a copy is still known as optscope's after `strip`.
+// The receipt of a copy covers only its probes, so that it still matches after `strip`.
 static uint64_t hash_probes(const char *path) {
   struct elf_file file;
   struct error none;

@@ -40,7 +40,8 @@ bool probes_read_descriptors(struct probe_set *set, struct elf_file *file, struc
   return true;
 }
 
-// Whether .comment names compilers that write absolute records, and none that write others.
+// Whether .comment shows that only a clang before 16 compiled the file, so that all its probes have
+// absolute addresses.
 static bool is_from_old_compilers(const struct elf_file *file) {
   static const char clang[] = "clang version ", rustc[] = "rustc version ";
   struct slice text = elf_file_bytes_named(file, ".comment");

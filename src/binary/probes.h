@@ -1,4 +1,4 @@
-// The pseudo probes of an ELF file, decoded without LLVM. docs/probes.md describes the format.
+// The pseudo probes of an ELF file, decoded without LLVM. docs/profiling.md describes the format.
 //
 // A probe marks a block or a call of a source function. It belongs to a frame, which is one copy of
 // that function: either the root of a record, or inlined into the frame above it. So a probe's
@@ -17,13 +17,13 @@ enum probe_type { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL, PROBE_UNK
 
 struct probe {
   uint64_t address;
-  const struct elf_symbol *symbol; // that holds it, or that it is relative to; or NULL
+  const struct elf_symbol *symbol; // the function that it is in or relative to, or NULL
   uint32_t index;                  // among the probes of its source function, from 1
   uint32_t discriminator;          // flow-sensitive; 0 for none
   uint32_t frame;                  // in the set's `frames`
   uint8_t type;                    // enum probe_type
   bool is_reserved;                // a flag of the format that nothing reads
-  bool is_outside;                 // of its symbol; or in none, though the file has symbols
+  bool is_outside;                 // its address is outside its function's symbol
   bool is_garbled;                 // by LLVM 14's flow-sensitive passes: its index or type is wrong
   bool is_doubtful;                // garbled, or maybe misplaced: attribute no samples to it
 };
@@ -44,8 +44,8 @@ enum probe_encoding {
 
 enum probe_record_state {
   RECORD_PLACED,
-  RECORD_GUESSED,   // among symbols or records of the same name, by what fits best
-  RECORD_SPLIT,     // its function is in several parts, which its addresses ignore
+  RECORD_GUESSED,   // several symbols have its name; the best fit was taken
+  RECORD_SPLIT,     // its addresses ignore that the function was split
   RECORD_STALE,     // of a body that the linker replaced; its probes are left out
   RECORD_NO_SYMBOL, // relative to a symbol that is not there; its probes are left out
 };
@@ -67,7 +67,8 @@ struct probe_descriptor {
   const char *name;
 };
 
-// What a checksum tells of its function's control flow, besides a CRC of the edges' targets.
+// A function's checksum holds its numbers of calls and of control flow edges, and a CRC of the
+// edges' targets.
 struct probe_shape {
   uint32_t calls, edges;
 };

@@ -8,7 +8,7 @@ static const char *why_no_file(const char *path) {
   if (text_after(path, "[kernel") || text_after(path, "[guest.kernel") ||
       text_ends_with(path, ".ko"))
     return UNATTRIBUTED_KERNEL;
-  // The last is where perf looks for the names of a JIT's code.
+  // /tmp/perf-PID.map is the name that perf gives to a JIT's code.
   bool is_memory = path[0] == '[' || text_after(path, "//") || text_after(path, "/memfd:") ||
                    text_after(path, "/dev/zero") || text_after(path, "/tmp/perf-");
   return is_memory ? UNATTRIBUTED_NO_FILE : NULL;

@@ -17,7 +17,8 @@
 
 #define SAMPLE_UNKNOWN UINT64_MAX
 
-// One place. All but `count` may be unknown: perf's text tells only what it was asked for.
+// The samples at one address. Any field but `count` may be unknown, since `perf script` prints only
+// the fields that it was asked for.
 struct sample_hit {
   uint64_t offset;  // in the file
   uint64_t pointer; // the instruction pointer
@@ -29,7 +30,7 @@ struct sample_hit {
 struct sampled_file {
   const char *path;         // or a name such as "[vdso]"
   const char *unattributed; // NULL if it is a file
-  int64_t mapped_ns;        // when it was first seen in use, by the calendar; or 0
+  int64_t mapped_ns;        // when it was first mapped, since 1970; or 0
   VECTOR(struct sample_hit) hits;
   struct map numbers; // of the hits, from 1
 };

@@ -1,6 +1,6 @@
-// The kernel lets an event follow children only if it is tied to one processor. So there is an
-// event and a ring buffer for each, and their records are merged by time: a sample means nothing
-// before the mapping that it fell in, which may be in another ring.
+// The kernel lets a perf event follow child processes only if it is tied to one processor. So each
+// processor has its own event and ring buffer. Their records are merged by time, because a sample
+// can be placed only after the mmap record for its address, which may be in another ring.
 #include "binary/sampler.h"
 
 #include "base/cursor.h"
@@ -212,7 +212,8 @@ static void read_ring(struct sampler *sampler, struct perf_event_mmap_page *page
 
 static void add_sample(struct sample_set *set, uint32_t process, uint64_t pointer) {
   const struct sample_mapping *mapping = sample_set_find(set, process, pointer, NULL);
-  // A counter's interrupt comes late, and may find the thread in the kernel after all.
+  // Despite exclude_kernel, a counter's interrupt may arrive after the thread has entered the
+  // kernel.
   struct sampled_file *file =
       mapping ? mapping->file : sample_set_file(set, pointer >> 63 ? "[kernel]" : "[unknown]", 0);
   uint64_t offset = mapping ? pointer - mapping->start + mapping->offset : SAMPLE_UNKNOWN;

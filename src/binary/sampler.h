@@ -10,7 +10,8 @@
 
 enum { SAMPLER_HIGHEST_RATE = 20000 };
 
-// At the highest rate, a processor's buffer takes several times as long to fill.
+// How often to call sampler_poll(). Even at the highest rate, a ring buffer takes several times as
+// long to fill.
 #define SAMPLER_POLL_NS (50 * MILLISECOND)
 
 struct sampler {

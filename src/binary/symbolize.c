@@ -90,13 +90,14 @@ void symbolizer_close(struct symbolizer *symbolizer) {
   if (symbolizer->named == &symbolizer->debug)
     elf_file_close(&symbolizer->debug);
   elf_file_close(&symbolizer->program);
-  map_free(&symbolizer->namesakes);
+  map_free(&symbolizer->by_perf_name);
   arena_free(&symbolizer->arena);
 }
 
 // ---- Addresses
 
-// perf demangles without parameters and return types, and spells templates in its own way.
+// Whether perf's `name` could mean this symbol. perf demangles without parameters and return types,
+// and spells templates in its own way, so only the start of the name is compared.
 static bool is_called(const struct elf_symbol *symbol, const char *name) {
   if (strcmp(symbol->name, name) == 0 || symbol->name[0] != '_')
     return strcmp(symbol->name, name) == 0;
@@ -109,40 +110,41 @@ static bool is_called(const struct elf_symbol *symbol, const char *name) {
   return is_part;
 }
 
-// Wherever a file is loaded, a function keeps its place in the page. With the name, that tells it
-// from overloads and from static functions of other files.
-static const struct elf_symbol *find_namesake(struct symbolizer *symbolizer,
-                                              const struct sample_hit *hit) {
+// Finds the symbol that perf has named. Files are loaded at page boundaries, so the low 12 bits of
+// a function's address do not change. They tell it from overloads, and from static functions of the
+// same name in other files.
+static const struct elf_symbol *find_named_symbol(struct symbolizer *symbolizer,
+                                                  const struct sample_hit *hit) {
   static const struct elf_symbol none;
   enum { PAGE_BYTES = 4096 };
   uint64_t in_page = (hit->pointer - hit->symbol_offset) % PAGE_BYTES;
   uint64_t key = map_hash_string(hit->symbol, in_page);
-  if (!map_get(&symbolizer->namesakes, key)) {
+  if (!map_get(&symbolizer->by_perf_name, key)) {
     const struct elf_symbol *found = &none;
     VECTOR_FOR_EACH(symbol, &symbolizer->named->symbols)
       if (symbol->address % PAGE_BYTES == in_page && found == &none &&
           is_called(symbol, hit->symbol))
         found = symbol;
-    map_put(&symbolizer->namesakes, key, (uintptr_t)found);
+    map_put(&symbolizer->by_perf_name, key, (uintptr_t)found);
   }
   const struct elf_symbol *symbol =
-      (const struct elf_symbol *)(uintptr_t)map_get(&symbolizer->namesakes, key);
+      (const struct elf_symbol *)(uintptr_t)map_get(&symbolizer->by_perf_name, key);
   return symbol && hit->symbol_offset < symbol->size ? symbol : NULL;
 }
 
 struct placed_hit symbolizer_place(struct symbolizer *symbolizer, const struct sample_hit *hit) {
   struct placed_hit placed = {SAMPLE_UNKNOWN, .count = hit->count};
   bool is_named = hit->symbol && hit->symbol_offset != SAMPLE_UNKNOWN;
-  const struct elf_symbol *namesake = is_named ? find_namesake(symbolizer, hit) : NULL;
-  if (namesake)
-    placed.address = namesake->address + hit->symbol_offset;
+  const struct elf_symbol *named = is_named ? find_named_symbol(symbolizer, hit) : NULL;
+  if (named)
+    placed.address = named->address + hit->symbol_offset;
   else if (!is_named && hit->offset != SAMPLE_UNKNOWN)
     elf_file_address_of_offset(&symbolizer->program, hit->offset, &placed.address);
   else if (!is_named && symbolizer->program.header.e_type == ET_EXEC)
     placed.address = hit->pointer;
   if (placed.address != SAMPLE_UNKNOWN)
     placed.symbol = elf_file_symbol_at(symbolizer->named, placed.address);
-  if (is_named && !namesake && !symbolizer->named->is_stripped && !strchr(hit->symbol, '@'))
+  if (is_named && !named && !symbolizer->named->is_stripped && !strchr(hit->symbol, '@'))
     placed.unattributed = UNATTRIBUTED_CHANGED;
   else if (placed.symbol || hit->symbol)
     placed.name = placed.symbol ? placed.symbol->name : hit->symbol;
@@ -168,7 +170,7 @@ static struct probed_block between_probes(const struct probe_set *set,
     below--;
   if (below && probes[below - 1].address > block.start)
     block.start = probes[below - 1].address;
-  // The entry's probe stands after the prologue, which belongs to it.
+  // The entry block's probe comes after the prologue, which is a part of that block.
   size_t first = probes_first_from(set, symbol->address);
   while (first < set->probes.count && !starts_block(&probes[first]))
     first++;

@@ -1,4 +1,5 @@
-// A sampled program or library, and all that it tells of an address: function, lines and probes.
+// Looks up the function, source lines and pseudo probes at an address of a sampled program or
+// library.
 #pragma once
 
 #include "binary/address_map.h"
@@ -14,7 +15,7 @@ struct symbolizer {
   struct dwarf_frames frames;
   struct probe_set probes;
   struct address_map blocks;
-  struct map namesakes; // the symbols that perf's names stand for
+  struct map by_perf_name; // symbol pointers, by perf's name and page offset
   struct arena arena;
 };
 
@@ -22,8 +23,8 @@ struct symbolizer {
 // there is nothing to close.
 bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error);
 
-// Reads what goes beyond symbols. If the probes or the address map cannot be read it fails, and
-// the rest is still usable.
+// Reads the DWARF, the pseudo probes and the basic block address map. If one of the last two cannot
+// be read, this fails, but the rest is still usable.
 bool symbolizer_read_details(struct symbolizer *symbolizer, struct error *error);
 
 void symbolizer_close(struct symbolizer *symbolizer);

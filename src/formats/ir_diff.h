@@ -5,7 +5,8 @@
 
 #define IR_NO_PARTNER SIZE_MAX
 
-// For each old line, and one more, the index of the new line that it is. Free the result.
+// Returns, for each old line, the index of the matching new line or IR_NO_PARTNER, and then one
+// more IR_NO_PARTNER. Free the result.
 size_t *ir_match_lines(const uint64_t *old, size_t old_count, const uint64_t *new,
                        size_t new_count);
 

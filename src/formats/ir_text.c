@@ -23,7 +23,8 @@ static void drop_separator(struct buffer *out, size_t line_start) {
     out->length--;
 }
 
-// Past "!12", or what stands for a node that has no number: "<0x55d0>", or "!DILocation(...)".
+// Skips "!12", or what LLVM prints for a metadata node without a number: "<0x55d0>" or
+// "!DILocation(...)".
 static const char *skip_node(const char *at) {
   if (*at == '<')
     return at + strcspn(at, ">\n") + (at[strcspn(at, ">\n")] == '>');
@@ -101,7 +102,7 @@ void ir_append_plain(struct buffer *out, const char *printed) {
 
 // ---- Lines
 
-// All else is indented by more, or not at all.
+// An instruction is indented by exactly two spaces. Leave out the other lines that are.
 static bool starts_instruction(const char *line) {
   const char *word = text_after(line, "  ");
   return word && *word && !strchr(" \n]};", *word) && !text_after(word, "successors: ") &&
@@ -109,7 +110,8 @@ static bool starts_instruction(const char *line) {
          !is_debug_line(line);
 }
 
-// A value without a name has a number, which changes with all before it. Its mark does not.
+// An unnamed value such as %7 is renumbered whenever an earlier one is added or deleted. The id in
+// its struct log_mark stays the same, so map each number to that id.
 static void find_lasting_numbers(const struct ir_text *text, struct map *lasting) {
   const char *label = NULL;
   VECTOR_FOR_EACH(line, &text->lines) {

@@ -24,12 +24,12 @@ struct ir_text {
 
 enum ir_style {
   IR_WITH_DEBUG = 1 << 0,
-  IR_LITERAL = 1 << 1, // a value that has only been renumbered makes another identity
+  IR_LITERAL = 1 << 1, // lines differ even if a value was only renumbered
 };
 
 // `marks` need not be aligned. `style` is of enum ir_style.
 void ir_text_parse(struct ir_text *text, const char *printed, struct slice marks, unsigned style);
 void ir_text_free(struct ir_text *text);
 
-// The same for instructions that differ only in which values they name.
+// A hash that is equal for instructions that differ only in which values they name.
 uint64_t ir_line_shape(const struct ir_line *line);

@@ -1,5 +1,5 @@
-// One document of a remarks file, read in either of two ways. Whatever the fast way accepts,
-// libyaml reads the same; tests/unit/test_yaml.c holds them to that.
+// One document of a remarks file, read by yaml_fast.c or else by libyaml. Whatever yaml_fast.c
+// accepts, libyaml must read the same way; tests/unit/test_yaml.c checks that.
 #pragma once
 
 #include "base/arena.h"
@@ -15,7 +15,7 @@ enum {
 // All zeros is a valid start. The remark points into this and the text, until the next read.
 struct yaml_document {
   struct remark remark;
-  bool has_comments; // after its tag; only the fast way tells
+  bool has_comments; // comments follow its tag; only yaml_read_fast() sets this
   VECTOR(struct remark_argument) arguments;
   struct arena arena;
   char scratch[YAML_FAST_SCRATCH];

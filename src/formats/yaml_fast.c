@@ -1,6 +1,6 @@
-// LLVM writes every remark in one layout, so reading it is mostly comparing with constants and
-// finding the end of a value, sixteen bytes at a time. Each function takes a position and returns
-// the next, or NULL to give the document up; given NULL, it returns NULL.
+// A fast parser for remarks in exactly the layout that LLVM writes. It mostly compares with
+// constants, and looks for the end of a value 16 bytes at a time. Each function takes a position
+// and returns the next one, or NULL to leave the document to libyaml. Given NULL, it returns NULL.
 #include "formats/yaml_document.h"
 
 #include "base/simd.h"
@@ -32,7 +32,7 @@ INLINE simd_bytes word_characters(simd_bytes bytes) {
     }                                                                                              \
   }
 
-// One or more.
+// Skips one or more spaces.
 INLINE const char *spaces(const char *at) {
   if (!at || *at != ' ')
     return NULL;
@@ -40,7 +40,8 @@ INLINE const char *spaces(const char *at) {
   return at;
 }
 
-// A character beyond ASCII that YAML takes as it is: not a control, a line break or a mark.
+// Skips one non-ASCII character. NULL if YAML gives it a meaning: a control character, a line break
+// or a byte order mark.
 static const char *wide_character(const char *at) {
   const char *next = at;
   uint32_t character = text_next_character(&next);
@@ -62,7 +63,7 @@ INLINE const char *quoted_run(const char *at, char quote) {
   return NULL;
 }
 
-// The byte that the two at `at` stand for, or 0.
+// The byte that the two-byte escape at `at` stands for, or 0 if this parser does not know it.
 static char unescaped(const char *at) {
   if (at[0] == '\'' || at[1] == '\\' || at[1] == '"')
     return at[1];
@@ -98,10 +99,10 @@ INLINE const char *quoted(const char *at, char quote, struct slice *value,
   return stop + 1;
 }
 
-// In a flow map, a comma ends it.
+// Reads a value without quotes. In a flow map, `{ File: a.c, ... }`, a comma ends it.
 INLINE const char *plain(const char *at, bool in_flow, struct slice *value) {
   const char *start = at;
-  // Both "-./" and "^" are harmless anywhere but as a "-" at the start.
+  // "-", ".", "/" and "^" have no meaning to YAML here, except for a "-" at the start.
   SKIP_WHILE(at, word_characters(bytes) | simd_between(bytes, in_flow ? '-' : ',', '/') |
                      (bytes == ' ') | (bytes == '^'))
   if (at == start || at[-1] == ' ' || *start == '-' || *start == ',')

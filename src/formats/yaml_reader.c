@@ -102,7 +102,7 @@ static size_t count_lines(const char *at, const char *end) {
   return count;
 }
 
-// LLVM on Windows ends its lines so, and deserves the fast way too.
+// Turns CRLF into LF, so that yaml_fast.c can read files from Windows too.
 static void drop_carriage_returns(struct buffer *text) {
   char *end = text->bytes + text->length, *out = memchr(text->bytes, '\r', text->length);
   if (!out)
@@ -177,7 +177,8 @@ static const char *read_general(struct reader *reader, const char *start) {
   const char *at = next_line(start, reader->end);
   while (at < reader->end && !is_marker(at, '.') && !is_marker(at, '-'))
     at = next_line(at, reader->end);
-  // YAML needs no "..." at the end, but where the others have one, its lack means a cut.
+  // YAML allows the last document to lack its "...". But if earlier ones have it, the file was cut
+  // short.
   bool open = at == reader->end && reader->piece->is_last;
   struct yaml_problem problem = {0};
   enum yaml_result result = YAML_DAMAGED;

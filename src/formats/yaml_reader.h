@@ -21,17 +21,17 @@ struct yaml_cutter {
 // Takes the next `bytes` or so. The stream's error, if there is one, ends the file there.
 void yaml_cut_piece(struct yaml_cutter *cutter, size_t bytes, struct yaml_piece *piece);
 
-// Whether a file that starts so holds remarks. It must start with one, unless it is `expected` to
-// hold them.
+// Whether a file that starts with `head` holds remarks. Its first document must be one, unless
+// remarks are `expected`.
 bool yaml_looks_like_remarks(struct slice head, bool expected);
 
-// What the calls are given is valid until they return. Lines count from 0 in the piece.
+// The arguments of these callbacks are valid until they return. Lines count from 0 in the piece.
 struct yaml_sink {
   void (*remark)(struct yaml_sink *sink, const struct remark *remark);
   void (*module)(struct yaml_sink *sink, const char *name, const char *phase);
   void (*problem)(struct yaml_sink *sink, size_t line, const char *cause, bool lost);
 };
 
-// A damaged document costs only itself. Returns the number of line breaks in the piece, whose text
-// it may change.
+// A damaged document is reported and skipped. Returns the number of line breaks in the piece. It
+// may change the piece's text.
 size_t yaml_read_piece(struct yaml_piece *piece, struct yaml_sink *sink);

@@ -17,7 +17,7 @@ struct reading {
   enum member member;
   const char *texts[ARGUMENTS];
   string_list words;
-  struct arena arena; // of the entry at hand
+  struct arena arena; // of the current entry
 };
 
 static int on_key(void *context, const unsigned char *key, size_t length) {
@@ -59,7 +59,7 @@ static void add_entry(struct reading *reading) {
   map_put(&commands->by_output,
           map_hash(output, extension ? (size_t)(extension - output) : strlen(output), 0),
           commands->entries.count);
-  // The entry's own name for it is often absolute, where the command's is not.
+  // The entry's "file" is often absolute while the command names it relatively, so index both.
   const char *names[] = {reading->texts[SOURCE], path_inside(directory, source)};
   for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
     uint64_t key = map_hash_string(names[i], 0), earlier = map_get(&commands->by_source, key);

@@ -25,7 +25,8 @@ bool compile_commands_load(struct compile_commands *commands, const char *path,
 const struct compile_command *compile_commands_for_output(const struct compile_commands *commands,
                                                           const char *stem);
 
-// The only command that names its source just so, or NULL.
+// The command whose source is spelled exactly `written`. NULL if there is none, or if that could
+// mean different files.
 const struct compile_command *compile_commands_for_source(const struct compile_commands *commands,
                                                           const char *written);
 

@@ -60,7 +60,8 @@ static bool is_beside_object(struct import *import, const char *path) {
          file_is_regular(arena_format(&import->arena, "%.*s.obj", stem, path));
 }
 
-// Traces are often named by a pattern, so even one that was named costs only itself.
+// Users often name traces with a pattern such as *.json, so a bad one gives a warning, not an
+// error.
 static void import_trace(struct import *import, const struct text_file *file, const char *path,
                          bool expected) {
   struct store *store = import->logs.store;
@@ -93,7 +94,8 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   bool may_be_trace = text_ends_with(path, ".json") && (named || is_beside_object(import, path));
   progress_show("files read", (int64_t)import->seen.count, 0);
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
-    // A log starts with its process and its last moment, so two that start alike are copies.
+    // A log's header holds its process and the time of its last write, so two logs with the same
+    // start are copies.
     bool is_stored = store_last_log(store) && strcmp(name, store_last_log(store)) == 0;
     if (!is_stored &&
         (!is_log(head) || is_first_sight(import, map_hash(head.bytes, head.length, 0))))
@@ -147,7 +149,7 @@ static bool import_folder(struct import *import, const char *folder, struct erro
   VECTOR_FOR_EACH(path, &paths) {
     struct error cause;
     struct stat status;
-    // A link to a folder may lead anywhere.
+    // Do not follow symbolic links to folders, which may lead out of the tree.
     bool is_folder = lstat(*path, &status) == 0 && S_ISDIR(status.st_mode);
     if (is_folder ? strcmp(path_basename(*path), ".git") == 0
                   : stat(*path, &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -178,7 +180,7 @@ static bool import_named(struct import *import, const char *path, struct error *
              : import_file(import, path, true, S_ISREG(status.st_mode), error);
 }
 
-// Samples come last, since they are matched with all else.
+// Samples are stored last, since they are matched with the functions that the other files add.
 static void finish_samples(struct import *import, bool found) {
   struct store *store = import->logs.store;
   if (found && import->scripts.count)

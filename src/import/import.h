@@ -18,9 +18,9 @@ struct import {
   struct arena arena;
 };
 
-// Whether a `record` that did not end in order left this folder, with a part of its recording.
+// Whether this is the temporary folder of a `record` that was killed, with a part of its recording.
 bool import_is_abandoned(const char *folder);
 
-// `paths` ends with NULL. A bad file in a folder costs only itself, and an unrelated one is passed
-// over; a file that was named must be of a known kind. Frees `import`.
+// `paths` ends with NULL. In a folder, a damaged file gives a warning and a file of an unknown kind
+// is skipped. A file that is named in `paths` must be of a known kind. Frees `import`.
 bool import_paths(struct import *import, char *const *paths, struct error *error);

@@ -8,7 +8,8 @@ static const char *type_of(const struct julia_file *table, const char *symbol) {
   return table ? (const char *)(uintptr_t)map_get(&table->types, map_hash_string(symbol, 0)) : NULL;
 }
 
-// Every run counts its symbols from 1, so a table belongs with the timings that share most of them.
+// Finds the table from the same Julia session as `timings`. Every session numbers its symbols from
+// 1, so take the table that shares the most symbols.
 static struct julia_file *table_for(struct julia_dumps *dumps, const struct julia_file *timings) {
   struct julia_file *best = NULL;
   size_t most = 0;
@@ -28,8 +29,9 @@ static bool is_unsure(const char *type) {
   return type && strcmp(type, JULIA_UNSURE_SIGNATURE) == 0;
 }
 
-// Returns the type of each of the functions of `timings`, or NULL for one. Without a row in the
-// table, a method whose symbol is in several modules may be another one in each.
+// Returns the signature of each function in `timings`, or NULL where it is unknown. If the table
+// lacks a symbol that several modules have, it may be a different method in each, and gets
+// JULIA_UNSURE_SIGNATURE.
 static const char **types_of(struct arena *arena, const struct julia_file *timings,
                              const struct julia_file *table) {
   struct map uses = {0};
@@ -65,7 +67,8 @@ static struct function_record describe(struct arena *arena, const struct julia_f
   return record;
 }
 
-// The time goes to the module's one method instance, or else to the module itself.
+// Julia times whole modules. The time is charged to the module's method if it has just one, and
+// else to the module itself.
 static void store_module(struct store *store, const struct julia_file *timings,
                          const char *const *types, const struct julia_module *module,
                          int64_t process) {

@@ -26,8 +26,8 @@ struct reader {
   struct julia_file *file;
   struct arena *arena;
   size_t problems;
-  struct buffer pending; // a record of the table, or a name in the YAML, that may go on
-  size_t first_line;     // of the record at hand, or 0
+  struct buffer pending; // a table row or a YAML name that may go on in the next line
+  size_t first_line;     // of the current record, or 0
 
   struct julia_module module;
   struct map numbers; // of the module's functions, from 1
@@ -40,7 +40,7 @@ bool julia_recognize_table(struct slice head, const char *path) {
   head = text_file_opening(head);
   if (memchr(head.bytes, 0, head.length) || !memchr(head.bytes, '\t', head.length))
     return false;
-  // `export julia` writes that name for any host.
+  // `export julia` gives its table this name, also when the functions are not Julia's.
   return strcmp(path_basename(path), "func_names.csv") == 0 ||
          (head.length > strlen("julia_") && julia_is_method(head.bytes) &&
           memmem(head.bytes, head.length, "\tTuple{", strlen("\tTuple{")));
@@ -60,7 +60,7 @@ bool julia_recognize_timings(struct slice head) {
   return text_starts_with(head, "before:");
 }
 
-static void complain(struct reader *reader, size_t line, const char *cause) {
+static void warn_of_record(struct reader *reader, size_t line, const char *cause) {
   if (++reader->problems <= PROBLEMS_NAMED)
     store_warn_gap(reader->store, GAP_RECORDING, "%s:%zu: %s; its record is left out",
                    reader->text->name, line, cause);
@@ -94,7 +94,7 @@ static void end_entry(struct reader *reader, bool may_be_cut) {
   text_trim_end(symbol);
   reader->pending.length = 0;
   if (!tab || !*tab || tab == symbol || (may_be_cut && !is_balanced(tab))) {
-    complain(reader, reader->first_line, "expected a symbol, a tab and a whole type");
+    warn_of_record(reader, reader->first_line, "expected a symbol, a tab and a whole type");
     return;
   }
   *tab = '\0';
@@ -129,7 +129,7 @@ static void read_table(struct reader *reader) {
 
 static void damage(struct reader *reader, const char *cause) {
   if (!reader->is_damaged)
-    complain(reader, reader->text->line, cause);
+    warn_of_record(reader, reader->text->line, cause);
   reader->is_damaged = true;
 }
 
@@ -143,7 +143,7 @@ static void end_module(struct reader *reader) {
          size < end; size++)
       is_whole &= (size->instructions == UNKNOWN) == (size->blocks == UNKNOWN);
   if (reader->first_line && !is_whole && !reader->is_damaged)
-    complain(reader, reader->first_line, "this module is cut short");
+    warn_of_record(reader, reader->first_line, "this module is cut short");
   if (is_whole && !reader->is_damaged)
     VECTOR_PUSH(&file->modules, *module);
   else

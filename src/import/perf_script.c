@@ -97,7 +97,7 @@ static char *find_label(char *text, bool is_time) {
   return NULL;
 }
 
-// Passes the command, thread, time, period and event, and returns what follows.
+// Skips the command, thread, time, period and event, and returns what follows.
 static char *read_header(char *text, struct sample_line *line) {
   enum { SHORTEST_ADDRESS = 4 };
   char *time = find_label(skip_spaces(text), true);
@@ -183,7 +183,7 @@ static const char *without_core_kind(const char *event) {
   return slash && is_core ? slash + 1 : event;
 }
 
-// "stalled-cycles-frontend" and the like do not.
+// Whether the event is a measure of time, as "cycles" is and "stalled-cycles-frontend" is not.
 static bool measures_time(const char *name) {
   static const char *const names[] = {"cycles",    "cpu-cycles", "cpu_cycles",      "ref-cycles",
                                       "cpu-clock", "task-clock", "cpu_clk_unhalted"};
@@ -195,8 +195,8 @@ static bool measures_time(const char *name) {
   return false;
 }
 
-// Samples of different events do not add up. The first that measures time counts, or else the
-// first.
+// Samples of different events cannot be added up, so only one event is kept: the first that
+// measures time or, if none does, the first of all.
 static bool is_chosen_event(struct reader *reader, const char *event) {
   if (!event)
     return true;
@@ -223,7 +223,7 @@ static bool is_chosen_event(struct reader *reader, const char *event) {
   return true;
 }
 
-// False if it is nothing that perf prints.
+// False if this is not a line that `perf script` prints.
 static bool read_line(struct reader *reader, char *text) {
   struct sample_line line = {0};
   char *record = strstr(text, "PERF_RECORD_");

@@ -1,5 +1,6 @@
-// LLVM's timers overlap, and the recording's times must not. An analysis is timed inside the pass
-// that asks for it, before LLVM 16 so is a pass inside another, and llvmlite times all twice.
+// Stores the tables of LLVM's timing reports as self times. LLVM's timers overlap, and the
+// recording's must not: a pass's time includes the analyses that it asks for and, before LLVM 16,
+// the passes inside it. llvmlite also times every pass twice.
 #include "import/time_reports.h"
 
 #include "base/text.h"
@@ -31,8 +32,8 @@ static int by_name(const void *first, const void *second) {
   return strcmp(((const struct timer_row *)first)->name, ((const struct timer_row *)second)->name);
 }
 
-// LLVM numbers the timers of one name, so two equal names are two handlers that timed the same
-// runs. Each gets half.
+// LLVM adds "#2" to a second timer of the same name. So if many names repeat exactly, two timers
+// have measured the same runs, and each row is halved.
 static bool halve_if_doubled(struct timer_table *table) {
   size_t repeats = 0;
   VECTOR_SORT(&table->rows, by_name);
@@ -46,7 +47,8 @@ static bool halve_if_doubled(struct timer_table *table) {
   return true;
 }
 
-// The old pass manager describes its passes in words, all but one; the new one names their classes.
+// Whether the name is from the legacy pass manager, which uses phrases ("Greedy Register
+// Allocator") where the new one uses class names. BreakFalseDeps is the one exception.
 static bool is_described(const char *name) {
   return name[strcspn(name, " <(")] == ' ' || strcmp(name, "BreakFalseDeps") == 0;
 }

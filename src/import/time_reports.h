@@ -5,10 +5,10 @@
 
 #define TIME_REPORT_TITLE "Pass execution timing report"
 
-// It follows a report of ours, whose two tables do not overlap as LLVM's do.
+// This line follows a report that optscope wrote. It says that the tables hold self times.
 #define TIME_REPORT_SELF_NOTE "These are self times: no pass is charged for the analyses it runs."
 
-// A report may also start later than `head` shows.
+// Whether `head` has the start of a report. A file may also have one further on.
 bool time_reports_recognize(struct slice head);
 
 // Adds a module for each report in the file, which the recording calls `subject`. False if there is

@@ -24,7 +24,7 @@ struct table_reader {
   struct timer_table *table; // NULL between tables
   size_t margin;             // what the log has put before each line
   bool after_rule, lost_row;
-  int times, counts, wanted; // columns: the first is 0 until the heading
+  int times, counts, wanted; // numbers of columns, and the index of the one to read
   double cpu_seconds, wall_seconds;
 };
 
@@ -59,7 +59,8 @@ static bool shares_are_finer(const struct timer_table *table) {
   return table->total_ns * SHARE_ROUNDING < TIME_ROUNDING_NS;
 }
 
-// What rounding has added or taken is spread over the rows.
+// Makes the rows add up to the table's total. A difference that rounding explains is spread over
+// the rows; a larger one becomes `missing_ns`.
 static void end_table(struct table_reader *reader) {
   struct timer_table *table = reader->table;
   reader->table = NULL;

@@ -10,10 +10,10 @@ struct timer_row {
 
 struct timer_table {
   enum { TABLE_PASSES, TABLE_ANALYSES, TABLE_CLANG } kind; // other tables are parts of a pass
-  bool is_before_16;                                       // by the dots in its title
+  bool is_before_16;                                       // LLVM before 16 has "..." in the title
   bool on_wall_clock;                                      // it has no CPU times
   size_t line;
-  double total_ns, missing_ns; // the second is of rows that were lost
+  double total_ns, missing_ns; // `missing_ns` is the time of rows that were lost
   VECTOR(struct timer_row) rows;
 };
 

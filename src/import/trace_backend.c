@@ -1,6 +1,6 @@
-// Turns the events inside a trace's "Backend" into self times of passes on functions. They are
-// taken from the last to end, so each comes after those that it is inside of, and a stack holds
-// them.
+// Turns the events inside a trace's "Backend" event into self times of passes on functions. The
+// events are visited in the reverse order of their ends, so a parent comes before its children, and
+// a stack holds the current event's parents.
 #include "import/trace_files.h"
 
 #include "base/text.h"
@@ -9,7 +9,7 @@
 
 enum { STAGES = STORE_CODEGEN + 1, MODULE_UNIT = 0, NO_PASS = TRACE_EMPTY };
 
-// The self time of one run. Those of a unit in a stage are a list.
+// The self time of one pass run. The runs on one unit in one stage form a linked list.
 struct run {
   int64_t self_us;
   uint32_t pass; // the number of its name
@@ -82,7 +82,7 @@ static void describe(struct backend *backend, struct frame *frame, const struct 
   } else if (event->name >= TRACE_LOOP_ADAPTOR) {
     frame->pass = event->name;
     frame->in_loop |= event->name == TRACE_LOOP_ADAPTOR;
-    // Before LLVM 17 a module goes by its name, which the outermost passes tell.
+    // Before LLVM 17, the detail of a module pass is the module's name, not "[module]".
     if (parent->name == TRACE_OPTIMIZER && event->detail)
       map_put(&backend->unit_numbers, event->detail, MODULE_UNIT + 1);
     if (event->detail && !parent->in_loop)
@@ -116,7 +116,7 @@ static void leave(struct backend *backend) {
   *first = (uint32_t)backend->runs.count;
 }
 
-// What only analyses ran on is a mere declaration, and its time is the module's.
+// A function on which only analyses ran is a declaration. Charge its time to the module.
 static void move_declaration_to_module(struct backend *backend, struct unit *unit) {
   uint32_t *next = &unit->first_run[STORE_OPTIMIZER];
   while (*next &&
@@ -132,10 +132,10 @@ static void move_declaration_to_module(struct backend *backend, struct unit *uni
 
 // ---- Storing
 
-// What is known of a text as the name of a pass, in the stage at hand.
+// For each text that names a pass in the current stage.
 struct pass_slot {
   int64_t id;
-  size_t pair; // from 1, in the unit at hand
+  size_t pair; // from 1, in the current unit
 };
 
 static int64_t add_pass(struct backend *backend, uint32_t text, enum store_stage stage) {

@@ -8,5 +8,5 @@
 bool trace_files_import(struct traces *traces, struct store *store, struct stream *stream,
                         const char *subject, struct error *error);
 
-// trace_backend.c. It completes `stage`, and adds the module even if no pass ran.
+// In trace_backend.c. It stores both stages, and adds the module even if no pass ran.
 void trace_store_backend(struct store *store, struct time_trace *trace, struct stage_record stage);

@@ -1,4 +1,4 @@
-// It must accept nothing that a JSON parser would refuse or read otherwise.
+// This must never accept text that a JSON parser would refuse, or would read differently.
 #include "ingest/trace_fast.h"
 
 #include "base/simd.h"

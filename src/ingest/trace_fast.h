@@ -1,4 +1,5 @@
-// The quick way through a trace: one event, exactly as LLVM writes it.
+// A fast parser for one event of a -ftime-trace file, in exactly the form that LLVM writes.
+// trace_reader.c gives anything else to yajl.
 #pragma once
 
 #include "base/buffer.h"

@@ -1,5 +1,5 @@
-// Adds up a trace's headers and instantiations. Events are taken from the last to end, so each
-// comes after those that it is inside of, and a stack holds them.
+// Adds up a trace's headers and instantiations. The events are visited in the reverse order of
+// their ends, so a parent comes before its children, and a stack holds the current event's parents.
 #include "ingest/traces.h"
 
 #include "base/text.h"

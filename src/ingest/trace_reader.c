@@ -49,7 +49,7 @@ struct reader {
   struct buffer name, detail;
 
   int depth;
-  enum member members[IN_ARGUMENTS + 1]; // the one at hand, by depth
+  enum member members[IN_ARGUMENTS + 1]; // the current one, by depth
   size_t last_token;                     // the offset of the bytes that it ended in
   const char *failure;
 };
@@ -69,7 +69,8 @@ uint32_t trace_intern(struct time_trace *trace, struct slice text) {
   return (uint32_t)number - 1;
 }
 
-// These are most of the front end's events, and their details most of its texts.
+// optscope does not use these events. They are most of the front end's, so skipping them saves time
+// and memory.
 static bool is_unused(struct slice name) {
   return text_starts_with(name, "Parse") || text_starts_with(name, "Evaluate") ||
          text_starts_with(name, "CheckConstraint") || text_starts_with(name, "CodeGen ") ||
@@ -110,8 +111,8 @@ static bool refill(struct reader *reader, size_t used) {
   return got > 0;
 }
 
-// Takes events that another follows, so that what is left starts as the whole list did. Returns
-// where that is.
+// Reads events with trace_fast_event(), but only those that another event follows, so that the rest
+// is still a valid JSON list for yajl. Returns the offset of the rest.
 static size_t read_quickly(struct reader *reader, size_t used) {
   for (;;) {
     const char *start = reader->bytes.bytes, *end = start + reader->bytes.length, *next;
@@ -131,7 +132,7 @@ static size_t read_quickly(struct reader *reader, size_t used) {
 
 // ---- yajl's callbacks
 
-static enum member member_at_hand(struct reader *reader) {
+static enum member current_member(struct reader *reader) {
   const enum member *members = reader->members;
   reader->last_token = reader->offset;
   if (reader->depth == IN_FILE)
@@ -171,7 +172,7 @@ static struct slice keep(struct buffer *buffer, const void *bytes, size_t length
 
 static int on_string(void *context, const unsigned char *bytes, size_t length) {
   struct reader *reader = context;
-  enum member member = member_at_hand(reader);
+  enum member member = current_member(reader);
   if (member == NAME)
     reader->fields.name = keep(&reader->name, bytes, length);
   else if (member == DETAIL)
@@ -183,7 +184,7 @@ static int on_string(void *context, const unsigned char *bytes, size_t length) {
 
 static int on_number(void *context, const char *digits, size_t length) {
   struct reader *reader = context;
-  enum member member = member_at_hand(reader);
+  enum member member = current_member(reader);
   int64_t *field = member == START    ? &reader->fields.start_us
                    : member == WALL   ? &reader->fields.wall_us
                    : member == PID    ? &reader->fields.pid

@@ -1,4 +1,4 @@
-// Reading the events of clang's -ftime-trace, without ever holding the file.
+// Reads the events of a file from clang's -ftime-trace, without holding the whole file in memory.
 #pragma once
 
 #include "base/arena.h"
@@ -6,7 +6,8 @@
 #include "base/stream.h"
 #include "base/vector.h"
 
-// The numbers of texts that every trace has. Any other name of an event is taken for a pass.
+// The numbers of the event names that optscope knows. An event with any other name is taken to be a
+// pass.
 enum trace_word {
   TRACE_EMPTY,
   TRACE_SOURCE,
@@ -37,7 +38,8 @@ typedef VECTOR(struct trace_event) trace_events;
 
 // All zeros is empty.
 struct time_trace {
-  // Both are in the order of their ends: headers and instantiations, and all else.
+  // `frontend` has the headers and instantiations, and `others` the rest. Both are sorted by end
+  // time.
   trace_events frontend, others;
   int64_t origin_us, pid; // 0 if the trace does not tell
   string_list texts;

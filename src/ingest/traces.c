@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-// The folder that a relative path starts from is not known, so its leading ".." stay.
+// An imported trace does not say where its compiler ran, so a relative path keeps its leading "..".
 const char *traces_shown_path(struct arena *arena, const char *root, const char *path) {
   char *result = arena_string(arena, path);
   for (char *at = result; (at = strchr(at, '\\'));)

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// What a host says of a symbol that does not tell its own name. All but `name` may be NULL.
+// The name that a JIT gives to a function whose symbol does not show it. All but `name` may be
+// NULL.
 struct given_name {
   const char *name;      // with its argument types: "Main.work(Int64)"
   const char *template;  // what it shares with its other instances: "Main.work"
@@ -17,13 +18,13 @@ struct given_name {
 // The name as in the source: demangled C++ or Rust, or the symbol itself.
 void names_source(struct buffer *out, const char *symbol);
 
-// The template or generic that the function is a copy of, such as "std::vector<>::push_back". False
-// if there is none. Rust's legacy symbols do not tell a generic function from any other, so each of
-// them has one; without "<>" in it, it is a generic only if two symbols share it.
+// The template or generic that the function is an instance of, such as "std::vector<>::push_back".
+// False if there is none. Rust's legacy symbols do not show whether a function is generic, so each
+// gets a result. One without "<>" is really a generic only if two symbols share it.
 bool names_template(struct buffer *out, const char *symbol);
 
-// What joins a function across modules, LTO, checkouts and compiler versions. `file` is the source
-// file of a local function, relative to the root, or NULL.
+// A key that stays the same for a function across modules, LTO, checkouts and compiler versions.
+// `file` is the source file of a static function, relative to the root, or NULL.
 void names_stable_key(struct buffer *out, const char *symbol, const char *file);
 
 // LLVM's GUID. `source` is the module's source file as the compiler was given it if the function is

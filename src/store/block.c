@@ -67,7 +67,8 @@ void block_add_frontend(struct block_writer *writer, const struct frontend_recor
 void block_encode(struct block_writer *writer) {
   if (!writer->compressor && !(writer->compressor = ZSTD_createCCtx()))
     memory_exhausted();
-  // The frame is made a little further on, and moved into place once its length is known.
+  // The frame's length comes before it, as a varint. So compress to a place further on, and move
+  // the frame once the length is known.
   size_t bound = ZSTD_compressBound(writer->labels.length);
   uint64_t checksum;
   writer->bytes.length = 0;

@@ -1,5 +1,6 @@
-// Bulk data. A second of compiling makes more pairs than SQLite inserts in the time we may spend,
-// so they are stored in blocks: up to BLOCK_MAX_ROWS rows of integers from one module.
+// Pass times in bulk. A pair is the time of one pass on one function, and a span is one long pass
+// run. SQLite is too slow to insert a row for each, so they are stored in blocks of up to
+// BLOCK_MAX_ROWS rows of integers, all from one module.
 //
 // A block is an 8-byte XXH3 of the rest, the length of its labels, the labels as one zstd frame,
 // and the times. All numbers are varints. The labels are groups: a function, a number of rows, and
@@ -42,7 +43,7 @@ struct block_writer {
   struct ZSTD_CCtx_s *compressor;
 };
 
-// The rows must fit: see `row_count`.
+// The caller must keep `row_count` at or below BLOCK_MAX_ROWS.
 void block_add_pairs(struct block_writer *writer, int64_t function, const struct pair_record *pairs,
                      size_t count);
 void block_add_span(struct block_writer *writer, const struct span_record *span);

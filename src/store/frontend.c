@@ -33,7 +33,7 @@ void store_add_frontend(struct store *store, int64_t process, const struct front
           value_integer(self_ns[FRONTEND_INSTANTIATIONS]));
 }
 
-// A row's parent has a row of its own in the same module.
+// Only the rows' names are looked at, since every parent is also the name of another row.
 void store_drop_unused_frontend_names(struct store *store) {
   struct database *database = &store->database;
   struct map used = {0};

@@ -16,7 +16,7 @@ enum { HISTORY_MAX_TEXT = 512 << 20 };
 
 struct history_entry {
   int64_t pass;  // 0 at the start of the stage
-  bool is_run;   // and not a change made while the pass ran on another function
+  bool is_run;   // false if it changed while the pass ran on another function
   bool has_text; // the rest is set only then
   enum log_ir_form form;
   uint32_t blocks, instructions;

@@ -27,7 +27,7 @@ static bool renumber(const struct merger *merger, enum id_kind kind, int64_t *id
   return !*id || (*id = merge_id(merger, kind, *id));
 }
 
-// Its totals are added up again, from the blocks that are copied.
+// A pass's totals start at 0, and are added up again from the blocks that are copied.
 bool merge_adjust_pass(struct merger *merger) {
   *cell(merger, "self_ns") = *cell(merger, "runs") = value_integer(0);
   VECTOR_PUSH(&merger->store->pass_changes, (struct pass_change){0});
@@ -78,7 +78,7 @@ static bool rewrite_frontend(struct merger *merger, const int64_t *row) {
   return known;
 }
 
-// It stores the block itself.
+// This stores the renumbered block, and returns false so that the original row is not copied.
 bool merge_adjust_block(struct merger *merger) {
   int64_t kind = cell(merger, "kind")->integer;
   if (kind < 0 || kind >= BLOCK_KINDS)
@@ -146,7 +146,8 @@ bool merge_adjust_history(struct merger *merger) {
   return whole || damaged(merger, "IR");
 }
 
-// The first recording that has a file's text gives it. Equal texts are packed alike.
+// Keeps the first text of each source file, and notes files whose texts differ. Equal texts
+// compress to equal bytes, so they are compared without unpacking.
 bool merge_adjust_source(struct merger *merger) {
   struct store *store = merger->store;
   struct value file = *cell(merger, "file_id"), data = *cell(merger, "data");

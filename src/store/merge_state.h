@@ -58,9 +58,9 @@ struct merger {
   bool has_earlier_output, source_is_earlier_output;
   struct map process_places; // bits of enum merge_place, by the id in the store
 
-  // The recording and the row at hand.
+  // The recording and the current row.
   struct database *source;
-  struct map ids[ID_KINDS]; // twice the id in the store, plus 1 if it is new; by the source's id
+  struct map ids[ID_KINDS]; // by id in the source: 2 * (id in the store) + (1 if it is new)
   const struct merge_plan *plan;
   struct value row[MERGE_MAX_COLUMNS];
 
@@ -75,7 +75,7 @@ static inline int64_t merge_id(const struct merger *merger, enum id_kind kind, i
   return (int64_t)(map_get(&merger->ids[kind], (uint64_t)id) >> 1);
 }
 
-// Each changes the row at hand, whose columns already have the store's ids. False leaves it out.
+// Each changes the current row, whose columns already have the store's ids. False leaves it out.
 bool merge_adjust_pass(struct merger *merger);
 bool merge_adjust_block(struct merger *merger);
 bool merge_adjust_remarks(struct merger *merger);

@@ -1,8 +1,8 @@
-// LTO hides where things came from. A module is known only by its object file; ThinLTO exports
-// `helper` as `helper.llvm.123` and copies it into other modules; full LTO merges all files into
-// one and calls a second `helper` `helper.1`. Here each is matched with its self before the link,
-// where that was recorded too. A match must be the only candidate: no match is better than a wrong
-// one.
+// Matches the modules and functions of an LTO link with those of the compiles before it, where both
+// were recorded. LTO changes their names: a module is known only by its object file; ThinLTO
+// exports a static `helper` as `helper.llvm.123`, and copies it into other modules; full LTO merges
+// all files, and calls a second `helper` `helper.1`. A match is made only if there is exactly one
+// candidate, since a wrong match is worse than none.
 #include "store/state.h"
 
 #include "names/names.h"
@@ -11,7 +11,7 @@
 
 #define AMBIGUOUS UINT64_MAX
 
-static void offer(struct map *candidates, uint64_t key, uint64_t candidate) {
+static void add_candidate(struct map *candidates, uint64_t key, uint64_t candidate) {
   uint64_t earlier = map_get(candidates, key);
   map_put(candidates, key, !earlier || earlier == candidate ? candidate : AMBIGUOUS);
 }
@@ -39,8 +39,10 @@ void store_name_linked_modules(struct store *store) {
       VECTOR_PUSH(&names, arena_string(&store->arena, column_text(row, 0)));
       map_put(&by_name, name, names.count);
     }
-    offer(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT), map_get(&by_name, name));
-    offer(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE), map_get(&by_name, name));
+    add_candidate(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT),
+                  map_get(&by_name, name));
+    add_candidate(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE),
+                  map_get(&by_name, name));
   }
 
   VECTOR(struct renaming) renamings = {0};
@@ -72,8 +74,8 @@ struct identity {
   int64_t symbol, guid, file;
 };
 
-// A function in a link that is local or was.
-struct seeker {
+// A function of a link that is static, or was before ThinLTO exported it.
+struct linked_function {
   int64_t function;
   struct identity now;
   int64_t earlier_symbols[2]; // what it may have been called, likeliest first; 0 for none
@@ -82,18 +84,18 @@ struct seeker {
 };
 
 struct matching {
-  VECTOR(struct seeker) seekers;
+  VECTOR(struct linked_function) linked;
   VECTOR(struct identity) identities;
   struct map wanted;         // the ids of earlier symbols
   struct map identity_index; // from 1, by the identity's hash
-  struct map candidates;     // indexes of identities, by clue_key()
+  struct map candidates;     // indexes of identities, by match_key()
 };
 
-enum clue { SAME_MODULE, SAME_SHAPE, SAME_SYMBOL, EXPORTED_AS };
+enum match_by { SAME_MODULE, SAME_SHAPE, SAME_SYMBOL, EXPORTED_AS };
 
-static uint64_t clue_key(enum clue clue, int64_t symbol, uint64_t detail) {
+static uint64_t match_key(enum match_by by, int64_t symbol, uint64_t detail) {
   uint64_t parts[] = {(uint64_t)symbol, detail};
-  return map_hash(parts, sizeof parts, clue);
+  return map_hash(parts, sizeof parts, by);
 }
 
 static uint64_t index_of(struct matching *matching, struct identity identity) {
@@ -113,7 +115,7 @@ static struct identity identity_in(sqlite3_stmt *row) {
   return (struct identity){column_integer(row, 0), column_integer(row, 1), column_integer(row, 2)};
 }
 
-static void find_seekers(struct store *store, struct matching *matching) {
+static void find_linked_functions(struct store *store, struct matching *matching) {
   // Those that are imported come last, after the functions that they are copies of.
   static const char columns[] = FUNCTIONS_WITH_IDENTITY(", function.id, linkage, text");
   const char *query = arena_format(
@@ -129,18 +131,18 @@ static void find_seekers(struct store *store, struct matching *matching) {
     const char *symbol = column_text(row, 7);
     size_t lengths[] = {names_length_before_promotion(symbol),
                         names_length_before_renaming(symbol)};
-    struct seeker seeker = {.function = column_integer(row, 5),
-                            .now = identity_in(row),
-                            .module_name = map_hash_string(column_text(row, 3), 0),
-                            .shape = (uint64_t)column_integer(row, 4),
-                            .imported = column_integer(row, 6) == STORE_IMPORTED,
-                            .promoted = symbol[lengths[0]] != '\0'};
+    struct linked_function function = {.function = column_integer(row, 5),
+                                       .now = identity_in(row),
+                                       .module_name = map_hash_string(column_text(row, 3), 0),
+                                       .shape = (uint64_t)column_integer(row, 4),
+                                       .imported = column_integer(row, 6) == STORE_IMPORTED,
+                                       .promoted = symbol[lengths[0]] != '\0'};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
       uint64_t earlier = map_get(&store->symbols, map_hash(symbol, lengths[i], 0));
-      seeker.earlier_symbols[i] = (int64_t)earlier;
+      function.earlier_symbols[i] = (int64_t)earlier;
       map_put(&matching->wanted, earlier, true);
     }
-    VECTOR_PUSH(&matching->seekers, seeker);
+    VECTOR_PUSH(&matching->linked, function);
   }
 }
 
@@ -156,42 +158,42 @@ static void find_candidates(struct store *store, struct matching *matching) {
       continue;
     uint64_t index = index_of(matching, identity_in(row));
     uint64_t module_name = map_hash_string(column_text(row, 3), 0);
-    offer(&matching->candidates, clue_key(SAME_MODULE, symbol, module_name), index);
-    offer(&matching->candidates, clue_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)),
-          index);
-    offer(&matching->candidates, clue_key(SAME_SYMBOL, symbol, 0), index);
+    add_candidate(&matching->candidates, match_key(SAME_MODULE, symbol, module_name), index);
+    add_candidate(&matching->candidates,
+                  match_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)), index);
+    add_candidate(&matching->candidates, match_key(SAME_SYMBOL, symbol, 0), index);
   }
 }
 
-static uint64_t match(const struct matching *matching, const struct seeker *seeker) {
+static uint64_t match(const struct matching *matching, const struct linked_function *function) {
   const struct map *candidates = &matching->candidates;
-  const int64_t *symbols = seeker->earlier_symbols;
+  const int64_t *symbols = function->earlier_symbols;
   uint64_t found = only_candidate(
-      candidates, seeker->imported ? clue_key(EXPORTED_AS, seeker->now.symbol, 0)
-                                   : clue_key(SAME_MODULE, symbols[0], seeker->module_name));
+      candidates, function->imported ? match_key(EXPORTED_AS, function->now.symbol, 0)
+                                     : match_key(SAME_MODULE, symbols[0], function->module_name));
   for (size_t i = 0; i < 2 && !found; i++)
-    found = only_candidate(candidates, clue_key(SAME_SHAPE, symbols[i], seeker->shape));
-  return found ? found : only_candidate(candidates, clue_key(SAME_SYMBOL, symbols[0], 0));
+    found = only_candidate(candidates, match_key(SAME_SHAPE, symbols[i], function->shape));
+  return found ? found : only_candidate(candidates, match_key(SAME_SYMBOL, symbols[0], 0));
 }
 
 void store_resolve_origins(struct store *store) {
   struct matching matching = {0};
-  find_seekers(store, &matching);
-  if (matching.seekers.count)
+  find_linked_functions(store, &matching);
+  if (matching.linked.count)
     find_candidates(store, &matching);
-  VECTOR_FOR_EACH(seeker, &matching.seekers) {
-    uint64_t found = match(&matching, seeker);
-    struct identity origin = found ? matching.identities.items[found - 1] : seeker->now;
-    if (seeker->promoted && !seeker->imported)
-      offer(&matching.candidates, clue_key(EXPORTED_AS, seeker->now.symbol, 0),
-            index_of(&matching, origin));
-    if (memcmp(&origin, &seeker->now, sizeof origin) != 0)
+  VECTOR_FOR_EACH(function, &matching.linked) {
+    uint64_t found = match(&matching, function);
+    struct identity origin = found ? matching.identities.items[found - 1] : function->now;
+    if (function->promoted && !function->imported)
+      add_candidate(&matching.candidates, match_key(EXPORTED_AS, function->now.symbol, 0),
+                    index_of(&matching, origin));
+    if (memcmp(&origin, &function->now, sizeof origin) != 0)
       SQL_RUN(&store->database,
               "UPDATE function SET origin_id = ?, guid = ?, file_id = ? WHERE id = ?",
               value_integer(origin.symbol), value_integer(origin.guid), value_id(origin.file),
-              value_integer(seeker->function));
+              value_integer(function->function));
   }
-  VECTOR_FREE(&matching.seekers);
+  VECTOR_FREE(&matching.linked);
   VECTOR_FREE(&matching.identities);
   map_free(&matching.wanted);
   map_free(&matching.identity_index);

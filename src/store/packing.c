@@ -34,7 +34,7 @@ void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out) 
 bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out) {
   out->length = 0;
   unsigned long long size = ZSTD_getFrameContentSize(packed.bytes, packed.length);
-  if (size > limit) // as its two error values are
+  if (size > limit) // zstd's two error values are huge, so they fail this too
     return false;
   start_unpacking(packer);
   if (ZSTD_decompressDCtx(packer->decompressor, buffer_reserve(out, size), size, packed.bytes,
@@ -47,7 +47,7 @@ bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, str
 void packer_pack_versions(struct packer *packer, struct slice bytes, size_t longest,
                           struct buffer *out) {
   enum { LEVEL = 5, SMALL = 4000, LEAST_WINDOW = 19, MOST_WINDOW = 27 };
-  // A match is a whole version away, which is too far for zstd's usual table.
+  // The text to match is in the previous version, further back than zstd looks by default.
   int window = LEAST_WINDOW;
   while (window < MOST_WINDOW && ((size_t)1 << window) < 2 * longest)
     window++;

@@ -1,4 +1,5 @@
-// Bytes as the recording holds them: one zstd frame, with its size and checksum.
+// Compressing blobs for the recording. Each is packed as one zstd frame, with its size and
+// checksum.
 #pragma once
 
 #include "base/buffer.h"
@@ -18,7 +19,8 @@ struct packer {
 void packer_pack(struct packer *packer, struct slice bytes, struct buffer *out);
 bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, struct buffer *out);
 
-// Packs a row of versions, each much like the one before and at most `longest` bytes.
+// Like packer_pack(), for consecutive versions of a function's IR. Each is much like the one
+// before, and at most `longest` bytes.
 void packer_pack_versions(struct packer *packer, struct slice bytes, size_t longest,
                           struct buffer *out);
 

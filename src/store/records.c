@@ -97,7 +97,7 @@ static int64_t intern_symbol(struct store *store, const char *symbol) {
   return id;
 }
 
-// For the rest of the stage, the symbol stands for this name.
+// Records the name that a JIT gave to a symbol. It applies until the current stage ends.
 static void give_name(struct store *store, const char *symbol, const struct given_name *given) {
   store->text.length = 0;
   buffer_format(&store->text, "%s\n%s", symbol, given->name);
@@ -156,8 +156,8 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
             (uint64_t)column_integer(row, 0));
 }
 
-// A function's identity: its GUID and, if it is local to its source, that file. A local function
-// that ThinLTO has exported keeps the identity that it had.
+// Computes a function's GUID and, if it is static, its source file. A static function that ThinLTO
+// has exported gets the GUID and file that it had before.
 static void identify(struct store *store, const struct function_record *function, int64_t symbol,
                      struct value *guid, struct value *file) {
   size_t length = names_length_before_promotion(function->symbol);
@@ -185,7 +185,8 @@ static int64_t put_function(struct store *store, const struct function_record *f
     give_name(store, function->symbol, &function->given);
   int64_t symbol = function->symbol ? intern_symbol(store, function->symbol) : 0;
   int64_t id = (int64_t)map_get(&store->functions, function_key(symbol, function->cycle_size));
-  // A code generator that continues a module sees linkages that the optimizer has changed.
+  // The optimizer may have changed a function's linkage, so the code generator's stage must not
+  // overwrite it.
   bool is_function = symbol && !function->cycle_size;
   bool identifies = is_function && (!id || store->stage.defines_module);
   struct value guid = {0}, file = {0};

@@ -11,7 +11,8 @@
 
 enum tag { PLAIN, DEFINITION, USE, LOCATION, BLOCK, ESCAPE };
 
-// A use from further away is of an argument or a variable, whose own number is the steadier.
+// A use of a value that was defined more than NEAR numbers earlier is probably of an argument or a
+// variable. Its own number changes less than its distance does, so it is left as it is.
 enum { NEAR = 64, MOST_DIGITS = 9 };
 
 static bool is_digit(char byte) {
@@ -23,7 +24,7 @@ static bool follows(const char *start, const char *at, const char *word) {
   return (size_t)(at - start) >= length && memcmp(at - length, word, length) == 0;
 }
 
-// Of the number at `at`, which is not the start of the text.
+// The tag for the number at `at`, which must not be the start of the text.
 static enum tag tag_of(const char *start, const char *at, bool is_mir) {
   switch (at[-1]) {
   case '\n':

@@ -30,7 +30,7 @@ void remark_reader_load(struct remark_reader *reader, int64_t block_id) {
   }
   reader->block = block = reader->keeps_blocks
                               ? add(reader, &reader->kept_blocks, block_id, sizeof *block)
-                              : &reader->passing_block;
+                              : &reader->only_block;
   block->id = block_id;
   remark_block_clear(block);
   sqlite3_stmt *row = SQL_ROWS(reader->database,
@@ -84,7 +84,8 @@ const struct stored_function *remark_reader_function(struct remark_reader *reade
   if (function)
     return function;
   function = add(reader, &reader->functions, id, sizeof *function);
-  // An imported function has no linkage: it may be local, unless it is known to be one of C++'s.
+  // A function from an imported file has no known linkage. Treat it as static, and so as one of its
+  // module alone, unless its mangled name shows that it is not.
   sqlite3_stmt *row = SQL_ROWS(reader->database,
                                "SELECT function, symbol, key, iif(linkage IS NULL AND symbol NOT"
                                " GLOB '_[ZR][^L]*', module, guid) FROM functions"
@@ -138,7 +139,7 @@ void remark_reader_expand(struct remark_reader *reader, const struct stored_rema
 }
 
 void remark_reader_free(struct remark_reader *reader) {
-  remark_block_free(&reader->passing_block);
+  remark_block_free(&reader->only_block);
   for (size_t i = 0; i < reader->kept_blocks.capacity; i++)
     if (reader->kept_blocks.entries[i].value)
       remark_block_free((struct remark_block *)(uintptr_t)reader->kept_blocks.entries[i].value);

@@ -26,8 +26,8 @@ struct stored_function {
 struct remark_reader {
   struct database *database;
   struct remark_block *block;
-  bool keeps_blocks; // so that going back to one is cheap, and its texts last
-  struct remark_block passing_block;
+  bool keeps_blocks; // keep decoded blocks, so that their texts stay valid
+  struct remark_block only_block;
   struct map kept_blocks, files, modules, functions; // pointers, by id
   struct packer packer;
   struct arena arena;
@@ -65,7 +65,7 @@ void remark_reader_free(struct remark_reader *reader);
 // The values of its arguments, joined. With `demangled`, functions have their source names.
 void remark_append_message(struct buffer *out, const struct remark *remark, bool demangled);
 
-// A count that has overflowed is LLVM's largest, and becomes ours.
+// LLVM saturates hotness at UINT64_MAX, and SQLite's integers end at INT64_MAX.
 static inline struct value remark_hotness_value(bool known, uint64_t hotness) {
   return value_count(!known ? UNKNOWN : hotness > INT64_MAX ? INT64_MAX : (int64_t)hotness);
 }

@@ -4,7 +4,7 @@
 
 #include "store/database.h"
 
-// Like the causes in binary/sample_set.h, but one that arises later.
+// One more reason, besides those in binary/sample_set.h, why samples have no function.
 #define UNATTRIBUTED_REBUILT "rebuilt since"
 
 void samples_add_views(struct database *database);
@@ -12,7 +12,7 @@ void samples_add_views(struct database *database);
 // Deletes the profiles that were imported from `file` or, if that is NULL, all.
 void samples_drop(struct database *database, const char *file);
 
-// Deletes what belongs to no profile any more.
+// Deletes the samples, frames and texts of profiles that have been deleted.
 void samples_sweep(struct database *database);
 
 // The database of a store that is being written, to add samples to.

@@ -20,7 +20,8 @@ bool schema_is_unfinished(struct database *database);
 // would make SQLite compute anything. Call it before any other query.
 void schema_check(struct database *database);
 
-// Adds the tables that an older format lacks: for good, or else as empty temporary ones.
+// Adds the tables that an older format lacks: in the file if `for_good`, and else as empty
+// temporary tables.
 void schema_upgrade(struct database *database, bool for_good);
 
 // Adds the temporary views that docs/sql.md describes, and the SQL functions that they use.

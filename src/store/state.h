@@ -23,7 +23,7 @@ struct store {
   struct arena arena;
   const char *scratch_path;
   int64_t run;
-  int64_t first_run; // of those that are being added: the same, except in a merge
+  int64_t first_run; // the first run being added; differs from `run` only in a merge
   const char *last_log;
   string_list warnings;
   VECTOR(struct gap) gaps; // some of the warnings
@@ -50,8 +50,8 @@ struct store {
   struct block_writer pairs, spans;
 };
 
-// origins.c: gives the modules, and then the functions, of this run's links the identity that they
-// had before LTO.
+// origins.c: gives the modules and functions of this run's links the names that they had before
+// LTO. Call them in this order.
 void store_name_linked_modules(struct store *store);
 void store_resolve_origins(struct store *store);
 

@@ -42,7 +42,7 @@ void store_add_missed(struct store *store, const char *program, const char *sour
           value_text(program), value_text(source));
 }
 
-// A module that a cache served is not missing if an earlier run has recorded it.
+// Counts the modules that came from a cache, except those that an earlier run has recorded.
 static void warn_of_cache_hits(struct store *store) {
   int64_t hits = SQL_RUN(
       &store->database,

@@ -17,11 +17,11 @@
 
 struct store;
 
-// What becomes of the recording that is already at the path. In every case it is kept as PATH.old.
+// What to keep of the recording that is already at the path. That file is always saved as PATH.old.
 enum store_mode {
-  STORE_REPLACE,  // nothing of it is carried over
-  STORE_CONTINUE, // what an incremental build did not rebuild is: see carry_over.h
-  STORE_UPDATE,   // all that this run does not replace is
+  STORE_REPLACE,  // keep nothing
+  STORE_CONTINUE, // keep what an incremental build did not rebuild: see carry_over.h
+  STORE_UPDATE,   // keep everything that this run does not replace
 };
 
 struct store_options {
@@ -33,8 +33,8 @@ struct store_options {
   bool is_default_root;
   enum store_mode mode;
   bool force;            // replace a file that is no recording
-  uint32_t unwanted;     // bits of enum collect: what is added of these kinds is not stored
-  const char *abandoned; // if set, go on from the scratch file in this folder, in its mode
+  uint32_t unwanted;     // bits of enum collect: data of these kinds is not stored
+  const char *abandoned; // if set, continue the scratch file that a killed run left here
 };
 
 #define STORE_SCRATCH_NAME "recording.db"
@@ -47,8 +47,8 @@ const char *store_root(const struct store *store);
 void store_commit(struct store *store);
 bool store_failed(const struct store *store);
 
-// The name of the log that was added last, which a kill may have kept from being deleted. The
-// second is NULL unless the store goes on from an abandoned one.
+// Remembers the log that was added last. If optscope is killed before it deletes that log, a later
+// import must not add it again. store_last_log() is NULL unless `abandoned` was set.
 void store_note_log(struct store *store, const char *name);
 const char *store_last_log(const struct store *store);
 
@@ -70,11 +70,12 @@ enum gap_kind {
 
 extern const char *const gap_kind_names[GAP_KINDS]; // these are stored
 
-// A warning that also goes into the table `gap`, which the gates of `diff` read.
+// A warning that compiles are missing. It also goes into the table `gap`, which `diff --fail-on`
+// reads.
 void store_warn_gap(struct store *store, enum gap_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
 
-// A compile that was seen to start, and was not recorded. Warn of its gap too.
+// Notes a compile that started and was not recorded. Call store_warn_gap() as well.
 void store_add_missed(struct store *store, const char *program, const char *source);
 
 // Whether store_join_earlier() has added this run to an earlier recording.
@@ -83,7 +84,8 @@ bool store_is_update(const struct store *store);
 // An option of this run, by its name on the command line. `value` is "" for a flag.
 void store_note_option(struct store *store, const char *name, const char *value);
 
-// Replaces the table `leftover`. A hash is the map_hash_string() of a path from the root.
+// Replaces the table `leftover`, of the files in the tree that no recorded compile used. Each hash
+// is the map_hash_string() of a path relative to the root.
 void store_set_leftovers(struct store *store, const uint64_t *hashes, size_t count);
 
 // Adds the same hash of each recorded compile's source and output to `hashes`.
@@ -98,7 +100,7 @@ struct process_record {
   const char *subject;       // what a user would say it works on
   const char *product;       // what it makes: a later process with the same one replaces it
   bool whole;                // whether it compiles all modules of its product, or may reuse some
-  int64_t cacheable_modules; // those it was to compile unless they were in a ThinLTO cache
+  int64_t cacheable_modules; // how many modules it had to compile or take from a cache
   int64_t start_ns, wall_ns, cpu_ns, peak_bytes;
   int64_t exited; // 1, 0 or UNKNOWN
 };
@@ -133,7 +135,7 @@ struct stage_record {
   const char *object; // in a link, the file that the module was read from
   const char *target, *phase, *opt_level;
   bool on_wall_clock;
-  bool defines_module; // false if phase and level are only guesses, and another stage knows better
+  bool defines_module; // false if `phase` and `opt_level` are only guesses
 };
 
 // These numbers are stored.
@@ -193,7 +195,7 @@ void store_add_span(struct store *store, const struct span_record *span);
 void store_add_interruption(struct store *store, const struct interruption_record *interruption);
 void store_end_stage(struct store *store, const struct stage_result *result);
 
-// ---- Remarks, which belong to the stage at hand, and their sources
+// ---- Remarks, which belong to the current stage, and their sources
 
 // These numbers are stored.
 enum source_standing {
@@ -225,7 +227,7 @@ struct object_size {
 // The sizes of a module's several objects add up, but a JIT's replace the earlier ones.
 void store_add_object_size(struct store *store, const struct object_size *size);
 
-// ---- What a replay of the stage at hand needs, and IR
+// ---- What a replay of the current stage needs, and IR
 
 enum { INPUT_MAX_BYTES = 900 << 20 };
 
@@ -257,7 +259,8 @@ enum frontend_kind {
   FRONTEND_KINDS
 };
 
-// All that one name took directly inside one other, or for a `parent` of 0, inside none.
+// The time of one header or instantiation directly inside one other. A `parent` of 0 is the source
+// file itself.
 struct frontend_record {
   int64_t name, parent;
   int64_t total_ns, count;
@@ -299,10 +302,10 @@ void store_note_outputs(struct store *store);
 // Waits for other writers of the path, and keeps them out until the store is closed.
 void store_lock(struct store *store);
 
-// Takes that lock, and brings in what the mode keeps of the earlier recording. Ids from before the
-// call are then void, and no more processes can be added. `command` is the build's, or NULL.
-// store_finish() calls it if no one has. If it fails, the run stays alone and store_publish()
-// fails.
+// Calls store_lock(), and copies in what the mode keeps of the earlier recording. Ids from before
+// the call are then invalid, and no more processes can be added. `command` is the build's, or NULL.
+// store_finish() calls this if no one has. If it fails, the store holds only this run, and
+// store_publish() fails.
 void store_join_earlier(struct store *store, const char *command);
 
 // Whether there is no recording at the path, or an empty one.

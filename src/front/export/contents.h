@@ -22,8 +22,8 @@ struct export_parts {
 // The part with this name, or 0.
 unsigned export_part(struct slice name);
 
-// Bitcode and IR give the program away as its source does, so they are left out with the source,
-// unless they are asked for by name.
+// Bitcode and IR reveal a program as its source does. So leaving out the source also leaves them
+// out, unless the user asked for them.
 struct export_parts export_parts_complete(struct export_parts parts);
 
 // Makes every later query on an open recording see its command lines redacted or missing, and its
@@ -33,6 +33,6 @@ void export_hide(struct database *database, struct export_parts parts);
 // Does the same to the command lines of a copy, for good.
 void export_rewrite_commands(struct database *copy, struct export_parts parts);
 
-// These follow "FILE holds".
+// Descriptions for the user, to complete the sentence "FILE holds ...".
 const char *export_describe_commands(struct export_parts parts);
 const char *export_describe_ir(bool keeps_commands);

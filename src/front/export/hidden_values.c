@@ -1,5 +1,6 @@
-// Bitcode is a stream of bits, in which a string may start anywhere and is packed in one of four
-// ways. So each value is packed in all of them, and looked for at every bit.
+// Searches bitcode for redacted values. Bitcode is a stream of bits, in which a string may start at
+// any bit and has one of four encodings. So each value is encoded in all four ways, and compared at
+// every bit.
 #include "front/export/hidden_values.h"
 
 #include "base/text.h"
@@ -29,8 +30,8 @@ static inline uint64_t get_bits(const void *bytes, size_t length, size_t at, siz
   return window >> at % 8 & ((UINT64_C(1) << count) - 1);
 }
 
-// LLVM's writer numbers the abbreviations of string constants so. It has none for a C string with a
-// byte over 127, and writes each character of that as a number in groups of 6 bits.
+// The abbreviation ids that LLVM's bitcode writer uses for string constants. A C string with a byte
+// over 127 has no abbreviation, and each of its characters is written as a VBR6 number.
 enum packing { UNABBREVIATED = 3, EIGHT_BITS = 9, SEVEN_BITS = 10, SIX_BITS = 11 };
 
 static const char char6[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
@@ -83,7 +84,8 @@ static const char *as_printed(struct arena *arena, const char *text) {
 static void add_value(struct hidden_values *hidden, struct map *seen, const char *text) {
   size_t length = strlen(text);
   const char *quote = strchr(text, '"');
-  if (quote && quote < text + length - 1 && text[length - 1] == '"') { // the program has the inside
+  if (quote && quote < text + length - 1 &&
+      text[length - 1] == '"') { // the program holds it without the quotes
     length -= (size_t)(quote - text) + 2;
     text = quote + 1;
   }

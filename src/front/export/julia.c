@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
-// The two files are joined by symbol, but a JIT may use one symbol for different functions. Returns
-// the ids of all but the first of each such group.
+// SnoopCompile joins the two files by symbol, but a JIT may use one symbol for different functions.
+// Returns the ids of the symbols whose text an earlier one has; they get a suffix.
 static struct map find_repeats(struct database *database) {
   struct map repeats = {0};
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM symbol EXCEPT SELECT min(id) FROM symbol"
@@ -16,7 +16,8 @@ static struct map find_repeats(struct database *database) {
   return repeats;
 }
 
-// From a row that starts with a symbol's id and text. No number of Julia's own has a leading 0.
+// `row` starts with a symbol's id and text. The suffix "_0N" cannot clash with Julia's own numbers,
+// which have no leading 0.
 static void append_symbol(struct buffer *out, sqlite3_stmt *row, const struct map *repeats) {
   text_append_printable(out, column_text(row, 1));
   if (map_get(repeats, (uint64_t)column_integer(row, 0)))
@@ -86,7 +87,7 @@ bool export_julia_timings(const struct export_job *job, struct error *error) {
   struct database *database = job->database;
   struct buffer text = {0};
   struct map repeats = find_repeats(database);
-  // -Os and -Oz are level 2 with a wish for size.
+  // -Os and -Oz count as level 2, as they do in LLVM.
   sqlite3_stmt *row = SQL_ROWS(
       database,
       "SELECT id, optimizer_ns, CASE WHEN opt_level GLOB 'O[0-9]' THEN substr(opt_level, 2)"

@@ -20,8 +20,8 @@ static void append_backticks(struct buffer *out, size_t count) {
   out->length += count;
 }
 
-// No backslash keeps "@name", "#12" or an address from becoming a link, so such a word is made
-// code. A table's cell ends at a bar even there, unless that follows a backslash.
+// GitHub turns "@name", "#12" and URLs into links even after a backslash, so such a word is written
+// as code. A "|" ends a table cell even in code, unless it follows a backslash.
 static void append_word(struct buffer *out, const char *word) {
   bool is_code = strpbrk(word, "@#") || strstr(word, "://") || strcasestr(word, "www.");
   size_t fence = is_code ? longest_run_of_backticks(word) + 1 : 0;

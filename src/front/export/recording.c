@@ -22,8 +22,9 @@ static const struct {
     {PART_SAMPLES, "DELETE FROM profile"},
 };
 
-// Bitcode cannot be edited without LLVM, and a replay of edited bitcode would not be exact. So the
-// modules that have a hidden value lose theirs. A link has what its compiles had.
+// Deletes the bitcode of each module that contains a value which is redacted from its command line.
+// Editing the bitcode would need LLVM, and would make replays inexact. A link is checked with the
+// flags of all compiles.
 static void drop_bitcode_with_values(struct database *copy, struct row_notes *notes) {
   struct hidden_values hidden;
   struct packer packer = {0};
@@ -64,7 +65,7 @@ static void drop_bitcode_with_values(struct database *copy, struct row_notes *no
   hidden_values_free(&hidden);
 }
 
-// It counts what is in the copy, so it cannot claim more, or less, than is there.
+// Says what the copy holds, by counting its rows rather than by trusting the options.
 static const char *describe(struct database *copy, const struct export_job *job) {
   static const struct {
     const char *query, *none, *some, *unit;

@@ -43,7 +43,8 @@ static const char settings_with_plain_values[] =
     " overflow-checks embed-bitcode strip relocation-model code-model force-frame-pointers"
     " split-debuginfo no-vectorize-loops no-vectorize-slp passes level cpu features triple ";
 
-// Flags of one word that no rule below knows. In others, a value may follow the letter: -pSECRET.
+// Harmless flags that no rule below covers. An unknown flag is cut after its first letter, since a
+// value may follow that, as in -pSECRET.
 static const char plain_flags[] = " -ansi -cc1 -cc1as -pipe -pthread -pedantic -pie -shared -static"
                                   " -nostdlib -nostdinc -include -isystem -Xclang -Xlinker -MD -MMD"
                                   " -MF -MT -MP -Os -Oz -Og -Ofast -ec -lc ";
@@ -161,7 +162,7 @@ static const char *redact_operand(struct redaction redaction, const char *word, 
 static const char *redact_word(struct redaction redaction, const char *word, const char *previous) {
   size_t length = strlen(previous);
   const char *setting;
-  if (strcmp(previous, "--cfg") == 0) // the program can only compare it
+  if (strcmp(previous, "--cfg") == 0) // the value of a --cfg does not end up in the program
     redaction.values = NULL;
   if (is_listed(" -D /D -U --define-macro --cfg --env-set ", previous, length))
     return redact_operand(redaction, word, strchr(word, '=') || previous[1] != '-');

@@ -113,7 +113,8 @@ static size_t write_functions(struct writer *writer) {
        function = next_child(writer, function)) {
     const char *symbol = function->node.symbol;
     uint64_t key = map_hash_string(symbol, 0);
-    // LLVM knows a function by its name alone, and would take some for a comment or a context.
+    // A profile can hold each name only once, and LLVM would read a line that starts with " ", "#"
+    // or "[" as something else.
     if (map_get(&written, key) || strchr(" #[", symbol[0]) || strchr(symbol, '\n')) {
       clashes++;
       continue;
@@ -138,8 +139,8 @@ static size_t write_functions(struct writer *writer) {
   return count;
 }
 
-// That a block drew no sample says little, but LLVM would take it for never run, and make it small
-// and slow. So each counter of a sampled function gets a small part of that function's largest.
+// A block without samples may still have run, but LLVM would take it to be cold and optimize it for
+// size. So add to each count of a sampled function a fiftieth of that function's largest count.
 static void smooth(struct entry *entries, size_t count) {
   enum { PART = 50 };
   uint64_t *largest = memory_allocate(count + 1, sizeof *largest); // by number; parents come first

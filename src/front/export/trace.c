@@ -1,8 +1,9 @@
 // The build as a timeline, in the Trace Event format of Perfetto and Chrome.
 //
-// Those want the slices of a track strictly nested, and cannot show a track for each of 10,000
-// compilers. So slices are packed into lanes, as many as ran at once: a compiler takes a free lane,
-// its stages nest in it, and a stage that runs beside another takes a lane of its own.
+// Those viewers need the slices of a track to be strictly nested, and cannot show a track for each
+// of 10,000 compilers. So slices are packed into as many tracks ("lanes") as there were compilers
+// running at once. A compiler takes a free lane and its stages nest in it. A stage that runs in
+// parallel with another takes a lane of its own.
 #include "front/export/export.h"
 
 #include "base/json.h"
@@ -23,7 +24,7 @@ struct span {
 };
 
 // The spans that one thread ran in one stage of a module.
-struct stint {
+struct stage_run {
   struct interval time;
   int64_t module, thread;
   bool generates_code;
@@ -45,12 +46,12 @@ struct timeline {
   const struct export_job *job;
   struct selection selection;
   int64_t origin_ns, run, slices;
-  VECTOR(int64_t) lanes; // of the run at hand: when each is free
+  VECTOR(int64_t) lanes; // of the current run: when each is free
   VECTOR(struct pass) passes;
   struct map pass_numbers; // from 1
   struct block block;
-  VECTOR(struct span) spans; // of the process at hand
-  VECTOR(struct stint) stints;
+  VECTOR(struct span) spans; // of the current process
+  VECTOR(struct stage_run) stage_runs;
   VECTOR(struct frame) stack;
   int64_t named_function;
   struct buffer out, function;
@@ -118,29 +119,31 @@ static void add_span(struct timeline *timeline, int64_t module, const int64_t *r
     return;
   struct span span = {interval_of(timeline, row[SPAN_START_NS], row[SPAN_WALL_NS]),
                       row[BLOCK_FUNCTION], row[BLOCK_PASS], row[SPAN_DEPTH], row[BLOCK_NS]};
-  struct stint *last =
-      timeline->stints.count ? &timeline->stints.items[timeline->stints.count - 1] : NULL;
+  struct stage_run *last = timeline->stage_runs.count
+                               ? &timeline->stage_runs.items[timeline->stage_runs.count - 1]
+                               : NULL;
   if (!last || last->module != module || last->thread != row[SPAN_THREAD] ||
       last->generates_code != pass->generates_code ||
       span.time.start < timeline->spans.items[last->end - 1].time.start)
-    VECTOR_PUSH(&timeline->stints, (struct stint){span.time, module, row[SPAN_THREAD],
-                                                  pass->generates_code, timeline->spans.count, 0});
-  last = &timeline->stints.items[timeline->stints.count - 1];
+    VECTOR_PUSH(&timeline->stage_runs,
+                (struct stage_run){span.time, module, row[SPAN_THREAD], pass->generates_code,
+                                   timeline->spans.count, 0});
+  last = &timeline->stage_runs.items[timeline->stage_runs.count - 1];
   VECTOR_PUSH(&timeline->spans, span);
   last->end = timeline->spans.count;
   cover(&last->time, span.time);
 }
 
 static int by_start(const void *first, const void *second) {
-  const struct stint *a = first, *b = second;
+  const struct stage_run *a = first, *b = second;
   return ASCENDING(a->time.start, b->time.start);
 }
 
-// False if the filters leave nothing of it.
+// Loads the spans of a process. False if the filters select none of its modules.
 static bool load_process(struct timeline *timeline, int64_t process) {
   struct database *database = timeline->job->database;
   bool selected = !timeline->selection.modules.restricted;
-  timeline->spans.count = timeline->stints.count = 0;
+  timeline->spans.count = timeline->stage_runs.count = 0;
   sqlite3_stmt *row =
       SQL_ROWS(database,
                "SELECT m.id, b.id FROM module m LEFT JOIN block b ON module_id = m.id"
@@ -154,7 +157,7 @@ static bool load_process(struct timeline *timeline, int64_t process) {
     for (size_t i = 0; i < timeline->block.row_count; i++)
       add_span(timeline, column_integer(row, 0), block_row(&timeline->block, i));
   }
-  VECTOR_SORT(&timeline->stints, by_start);
+  VECTOR_SORT(&timeline->stage_runs, by_start);
   return selected;
 }
 
@@ -170,11 +173,12 @@ static const char *name_function(struct timeline *timeline, int64_t id) {
   return buffer_string(&timeline->function);
 }
 
-// Clocks may be a hair apart, so each span is cut to the time that its parent has free.
-static void write_spans(struct timeline *timeline, const struct stint *stint, size_t lane) {
+// The clocks of a span and its parent may differ slightly, so each span is cut to fit in what is
+// left of its parent.
+static void write_spans(struct timeline *timeline, const struct stage_run *stage_run, size_t lane) {
   timeline->stack.count = 0;
-  VECTOR_PUSH(&timeline->stack, (struct frame){stint->time, -1});
-  for (size_t i = stint->first; i < stint->end; i++) {
+  VECTOR_PUSH(&timeline->stack, (struct frame){stage_run->time, -1});
+  for (size_t i = stage_run->first; i < stage_run->end; i++) {
     const struct span *span = &timeline->spans.items[i];
     struct frame *parent = &timeline->stack.items[timeline->stack.count - 1];
     while (timeline->stack.count > 1 &&
@@ -194,18 +198,20 @@ static void write_spans(struct timeline *timeline, const struct stint *stint, si
   }
 }
 
-static void write_stint(struct timeline *timeline, const struct stint *stint, size_t lane) {
+static void write_stage_run(struct timeline *timeline, const struct stage_run *stage_run,
+                            size_t lane) {
   struct database *database = timeline->job->database;
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT printf('%s: %s', iif(?, 'code generation', 'optimizer'),"
-                               " name), phase FROM module WHERE id = ?",
-                               value_boolean(stint->generates_code), value_integer(stint->module));
+  sqlite3_stmt *row =
+      SQL_ROWS(database,
+               "SELECT printf('%s: %s', iif(?, 'code generation', 'optimizer'),"
+               " name), phase FROM module WHERE id = ?",
+               value_boolean(stage_run->generates_code), value_integer(stage_run->module));
   while (database_next(database, row)) {
-    begin_event(timeline, column_text(row, 0), "stage", lane, &stint->time);
-    json_append_member(&timeline->out, "module_id", value_integer(stint->module));
+    begin_event(timeline, column_text(row, 0), "stage", lane, &stage_run->time);
+    json_append_member(&timeline->out, "module_id", value_integer(stage_run->module));
     json_append_member(&timeline->out, "phase", column_value(row, 1, NULL));
   }
-  write_spans(timeline, stint, lane);
+  write_spans(timeline, stage_run, lane);
 }
 
 enum { PROCESS, RUN, RUN_NAME, START, WALL, SUBJECT, FIRST_ARGUMENT };
@@ -219,16 +225,16 @@ static void write_process(struct timeline *timeline, sqlite3_stmt *row) {
   }
   struct interval time =
       interval_of(timeline, column_integer(row, START), column_integer(row, WALL));
-  VECTOR_FOR_EACH(stint, &timeline->stints)
-    cover(&time, stint->time);
+  VECTOR_FOR_EACH(stage_run, &timeline->stage_runs)
+    cover(&time, stage_run->time);
   size_t lane = take_lane(timeline, time);
   begin_event(timeline, column_text(row, SUBJECT), "compiler", lane, &time);
   for (int i = FIRST_ARGUMENT; i < sqlite3_column_count(row); i++)
     json_append_member(&timeline->out, sqlite3_column_name(row, i), column_value(row, i, NULL));
-  VECTOR_FOR_EACH(stint, &timeline->stints) {
-    bool fits = stint->time.start >= time.start;
-    write_stint(timeline, stint, fits ? lane : take_lane(timeline, stint->time));
-    time.start = fits ? stint->time.end : time.start;
+  VECTOR_FOR_EACH(stage_run, &timeline->stage_runs) {
+    bool fits = stage_run->time.start >= time.start;
+    write_stage_run(timeline, stage_run, fits ? lane : take_lane(timeline, stage_run->time));
+    time.start = fits ? stage_run->time.end : time.start;
   }
 }
 
@@ -280,7 +286,7 @@ bool export_trace(const struct export_job *job, struct error *error) {
   VECTOR_FREE(&timeline.lanes);
   VECTOR_FREE(&timeline.passes);
   VECTOR_FREE(&timeline.spans);
-  VECTOR_FREE(&timeline.stints);
+  VECTOR_FREE(&timeline.stage_runs);
   VECTOR_FREE(&timeline.stack);
   buffer_free(&timeline.out);
   buffer_free(&timeline.function);

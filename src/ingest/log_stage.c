@@ -185,14 +185,11 @@ static void store_interruption(const struct stage_ingest *ingest, const int64_t 
 
 // Adds a pair to the module for the stage's CPU time that no pass accounts for, and returns it.
 static int64_t add_unattributed(struct stage_ingest *ingest, int64_t attributed_ns) {
-  static const char *const names[] = {[LOG_OPTIMIZER] = "(unattributed in the optimizer)",
-                                      [LOG_CODEGEN] = "(unattributed in code generation)"};
   const struct logged_stage *stage = &ingest->reader->stage;
   int64_t rest = (int64_t)(stage->end.cpu_ns - stage->end.recorder_ns - (uint64_t)attributed_ns);
   if (!stage->ended || rest <= 0)
     return 0;
-  int64_t pass = store_add_pass(ingest->store, names[stage->begin.stage], NULL,
-                                (enum store_stage)stage->begin.stage, "remainder");
+  int64_t pass = store_add_unattributed_pass(ingest->store, (enum store_stage)stage->begin.stage);
   ingest->pairs[ingest->pair_count++] = (struct pair_record){pass, rest, 0};
   return rest;
 }

@@ -9,7 +9,6 @@
 enum { REPORT_MAX_BYTES = 256 << 20 };
 
 static void leave(struct lab *lab) {
-  VECTOR_FREE(&lab->recipe);
   replay_free(&lab->replay);
   lab->replay = (struct replay){0};
   lab->refusal.message[0] = '\0';
@@ -33,8 +32,8 @@ bool lab_enter(struct lab *lab, const struct stored_module *module) {
               " FROM (SELECT ifnull(frontend_command, '') AS frontend_command, command"
               " FROM process JOIN module ON process_id = process.id WHERE module.id = ?)",
               id) != 0;
-  if (replay_prepare(&lab->replay, database, module->id, lab->options, &lab->refusal) &&
-      replay_lay_out(&lab->replay, &lab->recipe, &lab->refusal))
+  lab->replay = replay_of(database, module->id, lab->options);
+  if (rerun_identify(&lab->replay.job, &lab->refusal))
     return true;
   if (!SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
     error_set(&lab->refusal, strcmp(module->phase, "jit") == 0
@@ -147,8 +146,7 @@ static void read_report(struct lab *lab, struct verdict *verdict, struct report 
   struct buffer text = {0};
   struct error error;
   struct reading reading = {report, outcome_is_of_call(verdict->site->outcome), .first_word = NULL};
-  if (!file_read(arena_format(arena, "%s/" REPORT, lab->replay.folder), REPORT_MAX_BYTES, &text,
-                 &error))
+  if (!file_read(rerun_path(&lab->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
     report->failure = arena_string(arena, error.message);
   char *rest = arena_string(arena, buffer_string(&text));
   while (rest && !report->failure)
@@ -159,25 +157,11 @@ static void read_report(struct lab *lab, struct verdict *verdict, struct report 
 
 // ---- Running
 
-struct progress {
-  const struct lab *lab;
-  const char *text;
-};
-
-static void show_progress(void *data) {
-  const struct progress *progress = data;
-  progress->lab->options->progress(progress->text);
-}
-
 void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
              struct report *report) {
   struct arena *arena = &verdict->arena;
   const struct note *site = verdict->site;
   string_list command = {0};
-  VECTOR_PUSH(&command, "experiment");
-  VECTOR_FOR_EACH(word, &lab->recipe)
-    VECTOR_PUSH(&command, *word);
-  VECTOR_PUSH(&command, "emit=none");
   VECTOR_PUSH(&command, "report=" REPORT);
   VECTOR_PUSH(&command, arena_format(arena, "root=%s", verdict->function->symbol));
   VECTOR_PUSH(&command, arena_format(arena, "at=%s", lab_place(arena, verdict->place)));
@@ -185,24 +169,20 @@ void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
     VECTOR_PUSH(&command, arena_format(arena, "callee=%s", site->callee ? site->callee : "?"));
   VECTOR_FOR_EACH(word, words)
     VECTOR_PUSH(&command, *word);
-  VECTOR_PUSH(&command, NULL);
-  struct progress progress = {
-      lab, arena_format(arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
-                        path_basename(verdict->place.file->path), verdict->place.line)};
-  struct worker_job job = {.program = lab->replay.worker,
-                           .words = command.items,
-                           .seconds = replay_time_limit(&lab->replay),
-                           .folder = lab->replay.folder,
-                           .tick = lab->options->progress ? show_progress : NULL,
-                           .data = &progress};
+  struct rerun *job = &lab->replay.job;
+  job->activity =
+      arena_format(&job->arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
+                   path_basename(verdict->place.file->path), verdict->place.line);
+  lab->replay.experiment = &command;
   struct error error;
   *report = (struct report){0};
-  if (worker_run(&job, &error) == WORKER_DONE)
-    read_report(lab, verdict, report);
-  else
+  if (!rerun_run(job, &error))
     report->failure = arena_string(arena, error.message);
-  if (lab->options->progress)
-    lab->options->progress(NULL);
+  else if (job->status)
+    report->failure = arena_string(arena, job->failure.message);
+  else
+    read_report(lab, verdict, report);
+  lab->replay.experiment = NULL;
   VECTOR_FREE(&command);
 }
 

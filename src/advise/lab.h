@@ -10,7 +10,6 @@ struct lab {
   bool uses_whole_modules; // however long they take
 
   struct replay replay;
-  string_list recipe;
   int64_t optimizer_ns;
   bool is_old_c;        // it has no `restrict`
   struct error refusal; // why the module cannot be replayed; empty if it can

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "store/writer.h"
 
-// The label may be in quotes, and the target may put a sign before it.
+// The label may be in quotes, and the target may put "_" or "." before it.
 static bool is_label_of(const char *line, const char *symbol) {
   line += *line == '"';
   for (int prefixed = 0; prefixed < 2; prefixed++, line += *line == '_' || *line == '.') {
@@ -45,32 +45,28 @@ bool query_assembly(struct database *database, const struct incarnation *where,
                value_integer(where->module)))
     return error_set(error, "no code was generated for it in %s (%s), and no recorded link has it",
                      where->module_name, where->phase);
-  struct settings settings;
-  memset(&settings, 0, sizeof settings); // its bytes are the key of the cache
-  settings.collect = COLLECT_DIGESTS;
-  struct replay replay;
-  struct trace trace;
-  bool opened = replay_prepare(&replay, database, where->module, &request->history.replay, error) &&
-                trace_open(&trace, &replay, &settings, "assembly", &notes->arena, error);
-  replay_free(&replay);
-  if (!opened)
+  struct replay replay = replay_of(database, where->module, &request->history.replay);
+  replay.settings.collect = COLLECT_DIGESTS;
+  replay.is_cached = replay.emits_assembly = true;
+  if (!rerun_run(&replay.job, error)) {
+    replay_free(&replay);
     return false;
+  }
   struct packer packer = {0};
   struct buffer whole = {0};
-  sqlite3_stmt *row = SQL_ROWS(&trace.database, "SELECT data FROM asset");
-  while (database_next(&trace.database, row))
+  sqlite3_stmt *row = SQL_ROWS(&replay.result, "SELECT data FROM asset");
+  while (database_next(&replay.result, row))
     packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &whole);
-  if ((*doubt = trace.doubt))
-    VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, where->module_name, trace.doubt));
+  if ((*doubt = arena_string(&notes->arena, replay.job.doubt)))
+    VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, &replay));
   bool found =
       cut_function(buffer_string(&whole), where->symbol, request->style & IR_WITH_DEBUG, out);
   if (!found)
     error_set(error, "%s has no code in %s: %s", where->symbol, where->module_name,
-              whole.length || !trace.doubt
-                  ? "it was inlined or deleted; `optscope history` shows how"
-                  : trace.doubt);
+              whole.length || !*doubt ? "it was inlined or deleted; `optscope history` shows how"
+                                      : *doubt);
   buffer_free(&whole);
   packer_free(&packer);
-  database_close(&trace.database);
+  replay_free(&replay);
   return found;
 }

@@ -1,7 +1,6 @@
 #include "ask/replays.h"
 
 #include "base/file.h"
-#include "store/reader.h"
 
 static const struct column columns[] = {{"exact", "exact", COLUMN_PLAIN},
                                         {"phase", "phase", COLUMN_PLAIN},
@@ -9,11 +8,11 @@ static const struct column columns[] = {{"exact", "exact", COLUMN_PLAIN},
                                         {.key = "module_id"},
                                         {"reason", "", COLUMN_PROSE}};
 
-static bool copy_output(struct replay *replay, struct output_file *to, struct error *error) {
-  const char *output = arena_format(&replay->arena, "%s/" REPLAY_OUTPUT, replay->folder);
+static bool copy_output(struct rerun *job, struct output_file *to, struct error *error) {
+  const char *output = rerun_path(job, REPLAY_OUTPUT);
   if (!file_is_regular(output))
-    return error_set(error, "the replay of %s emitted nothing: %s", replay->name,
-                     replay->outcome ? replay->failure.message : "no code was generated for it");
+    return error_set(error, "the replay of %s emitted nothing: %s", job->name,
+                     job->status ? job->failure.message : "no code was generated for it");
   return output_file_copy(to, output, error);
 }
 
@@ -21,20 +20,13 @@ static bool copy_output(struct replay *replay, struct output_file *to, struct er
 static bool check_module(struct database *database, const struct replays_request *request,
                          sqlite3_stmt *module, struct row_sink *sink, int64_t *inexact,
                          struct error *error) {
-  struct replay replay;
-  struct database replayed;
+  struct replay replay = replay_of(database, column_integer(module, 0), &request->replay);
+  replay.settings.collect = COLLECT_DIGESTS;
   struct error cause = {0};
-  const char *path = NULL, *doubt = cause.message;
-  bool ran =
-      replay_prepare(&replay, database, column_integer(module, 0), &request->replay, &cause) &&
-      replay_run(&replay, &(struct settings){.collect = COLLECT_DIGESTS}, NULL, &cause) &&
-      (path = replay_store(&replay, false, &cause)) && store_read(&replayed, path, &cause);
-  if (ran) {
-    doubt = replay_judge(&replay, &replayed);
-    database_close(&replayed);
-  }
-  bool going = !request->output ||
-               (ran ? copy_output(&replay, request->output, error) : error_set(error, "%s", doubt));
+  bool ran = rerun_run(&replay.job, &cause);
+  const char *doubt = ran ? replay.job.doubt : cause.message;
+  bool going = !request->output || (ran ? copy_output(&replay.job, request->output, error)
+                                        : error_set(error, "%s", doubt));
   struct value values[] = {value_boolean(!doubt), column_value(module, 2, NULL),
                            column_value(module, 1, NULL), column_value(module, 0, NULL),
                            value_text(doubt)};

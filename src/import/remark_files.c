@@ -81,38 +81,39 @@ static bool spool(struct stream *stream, const char *path) {
 // as long as nothing comes of it.
 static void convert(const struct remark_import *import, struct arena *arena, const char *input,
                     const char *output, struct error *failure) {
-  struct worker_job job = {.words = (const char *const[]){"bitstream-to-yaml", input, NULL},
-                           .seconds = WORKER_SECONDS,
-                           .output = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
-  if (job.output < 0) {
+  int yaml = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  if (yaml < 0) {
     error_set(failure, "cannot write %s: %s", output, strerror(errno));
     return;
   }
   error_set(failure, "bitstream needs LLVM, which this optscope lacks");
   for (size_t i = import->install->major_count; i-- > 0;) {
     struct error cause = {0};
-    job.program = install_worker(arena, import->install, import->install->majors[i]);
-    if (!job.program)
+    const char *worker = install_worker(arena, import->install, import->install->majors[i]);
+    if (!worker)
       continue;
-    if (worker_run(&job, &cause) == WORKER_UNCONFINED) {
+    struct subprocess command =
+        worker_command(arena, worker, (const char *const[]){"bitstream-to-yaml", input, NULL});
+    command.output = yaml;
+    if (subprocess_run(&command, &cause) == WORKER_STATUS_UNCONFINED) {
       *failure = cause;
-      close(job.output);
+      close(yaml);
       return;
     }
-    bool fits = !cause.message[0] || lseek(job.output, 0, SEEK_END) > 0;
+    bool fits = !cause.message[0] || lseek(yaml, 0, SEEK_END) > 0;
     if (fits || i + 1 == import->install->major_count || strcasestr(failure->message, "version"))
       *failure = cause;
     if (fits)
       break;
   }
-  if (strstr(failure->message, "string table") && lseek(job.output, 0, SEEK_END) == 0)
+  if (strstr(failure->message, "string table") && lseek(yaml, 0, SEEK_END) == 0)
     error_set(failure, "it has no texts: it is cut short, or from a clang before 22, which keeps "
                        "them in the object file. Compile with -fsave-optimization-record=yaml");
   else if (failure->message[0] && import->install->major_count) {
     const char *cause = arena_string(arena, failure->message);
     error_set(failure, "this bitstream is cut short or damaged (%s)", cause);
   }
-  close(job.output);
+  close(yaml);
 }
 
 static struct stream *open_as_yaml(struct shared *shared, struct stream *bitstream) {

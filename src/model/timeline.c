@@ -9,27 +9,23 @@ bool history_source_open(struct history_source *source, struct database *recordi
   *source = (struct history_source){recording, where->module, .where = *where};
   if (is_live)
     return true;
-  struct settings settings;
-  memset(&settings, 0, sizeof settings); // its bytes are the key of the cache
-  settings.collect = COLLECT_IR | COLLECT_DIGESTS;
-  settings.ir = *wanted;
-  struct replay replay;
-  bool opened = replay_prepare(&replay, recording, where->module, options, error) &&
-                trace_open(&source->trace, &replay, &settings, NULL, &notes->arena, error);
-  replay_free(&replay);
-  if (!opened)
+  struct replay *replay = &source->replay;
+  *replay = replay_of(recording, where->module, options);
+  replay->settings = (struct settings){.collect = COLLECT_IR | COLLECT_DIGESTS, .ir = *wanted};
+  replay->is_cached = true;
+  if (!rerun_run(&replay->job, error)) {
+    replay_free(replay);
     return false;
-  source->database = &source->trace.database;
+  }
+  source->database = &replay->result;
   source->module = 0;
-  if (source->trace.doubt)
-    VECTOR_PUSH(&notes->warnings,
-                replay_warning(&notes->arena, where->module_name, source->trace.doubt));
+  if ((source->trace.doubt = arena_string(&notes->arena, replay->job.doubt)))
+    VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, replay));
   return true;
 }
 
 void history_source_close(struct history_source *source) {
-  if (source->database == &source->trace.database)
-    database_close(source->database);
+  replay_free(&source->replay);
 }
 
 static void name_pass(struct timeline *timeline, const struct history_source *source,

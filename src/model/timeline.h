@@ -4,14 +4,17 @@
 
 #include "formats/ir_text.h"
 #include "model/subject.h"
-#include "rerun/trace.h"
+#include "rerun/replay.h"
 #include "store/history.h"
 
 // Where the histories of a module's functions are. It must not move while it is open.
 struct history_source {
-  struct database *database; // the recording, or that of `trace`
+  struct database *database; // the recording, or the result of `replay`
   int64_t module;            // there; 0 if it has no other
-  struct trace trace;
+  struct replay replay;
+  struct {
+    const char *doubt; // why it is approximate, in the notes' arena; NULL if it is exact
+  } trace;
   struct incarnation where;
 };
 

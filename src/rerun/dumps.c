@@ -1,12 +1,13 @@
 #include "rerun/dumps.h"
 
 #include "base/file.h"
+#include "base/map.h"
 #include "ingest/log_reader.h"
 
 static bool walk_stage(const struct log_reader *reader, struct dump_visitor *visitor,
                        struct error *error) {
   const struct logged_stage *stage = &reader->stage;
-  struct map latest = {0}; // indexes from 1, by subject
+  struct map latest = {0}; // by subject: the index, from 1, of its last dump that has a text
   bool going = true;
   for (size_t i = 0; going && i < stage->dumps.count; i++) {
     const struct logged_dump *dump = &stage->dumps.items[i];
@@ -29,25 +30,23 @@ static bool walk_stage(const struct log_reader *reader, struct dump_visitor *vis
   return going;
 }
 
-bool dumps_walk(struct replay *replay, struct dump_visitor *visitor, struct error *error) {
-  string_list logs = replay_logs(replay);
-  struct slice *mapped = memory_allocate(logs.count + 1, sizeof *mapped);
+bool dumps_walk(const string_list *logs, struct dump_visitor *visitor, struct error *error) {
+  struct slice *mapped = memory_allocate(logs->count + 1, sizeof *mapped);
   bool going = true;
-  for (size_t i = 0; going && i < logs.count; i++) {
+  for (size_t i = 0; going && i < logs->count; i++) {
     struct log_reader reader = {0};
-    going = file_map(logs.items[i], &mapped[i], error) &&
+    going = file_map(logs->items[i], &mapped[i], error) &&
             log_reader_start(&reader, mapped[i].bytes, mapped[i].length, error);
     while (going && log_reader_next_stage(&reader))
       going = walk_stage(&reader, visitor, error);
     if (going && reader.header.stop_errno)
-      going = error_set(error, "%s: %s. Make room, or set TMPDIR to another folder", replay->folder,
+      going = error_set(error, "%s: %s. Make room, or set TMPDIR to another folder", logs->items[i],
                         strerror((int)reader.header.stop_errno));
     log_reader_free(&reader);
   }
   going = going && (!visitor->finish || visitor->finish(visitor, error));
-  for (size_t i = 0; i < logs.count; i++)
+  for (size_t i = 0; i < logs->count; i++)
     file_unmap(mapped[i]);
   free(mapped);
-  VECTOR_FREE(&logs);
   return going;
 }

@@ -1,7 +1,9 @@
 // The texts that a replay with COLLECT_DUMPS has logged.
 #pragma once
 
-#include "rerun/replay.h"
+#include "base/error.h"
+#include "base/slice.h"
+#include "base/vector.h"
 #include "wire/log_format.h"
 
 // Its texts last until the walk ends, and each is followed by a NUL.
@@ -19,4 +21,5 @@ struct dump_visitor {
   bool (*finish)(struct dump_visitor *visitor, struct error *error);
 };
 
-bool dumps_walk(struct replay *replay, struct dump_visitor *visitor, struct error *error);
+// `logs` are paths, in order.
+bool dumps_walk(const string_list *logs, struct dump_visitor *visitor, struct error *error);

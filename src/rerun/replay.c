@@ -1,12 +1,12 @@
 #include "rerun/replay.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/workspace.h"
-#include "ingest/log.h"
 #include "rerun/recipe.h"
-#include "wire/log_format.h"
+#include "rerun/replay_result.h"
+#include "store/packing.h"
+#include "store/writer.h"
+#include "worker/launch.h"
 
 #include <sys/stat.h>
 
@@ -15,45 +15,51 @@ static bool fail_as_damaged(struct replay *replay) {
   return false;
 }
 
+// ---- Identifying the job
+
+// Mixes something that the result depends on into the cache key.
+static void depend_on(struct replay *replay, const void *bytes, size_t length) {
+  if (replay->is_cached)
+    replay->job.cache_key = map_hash(bytes, length, replay->job.cache_key);
+}
+
 static void read_recipe(struct replay *replay, struct slice packed) {
   struct packer packer = {0};
   struct buffer words = {0};
   if (!packer_unpack(&packer, packed, 1 << 20, &words))
     fail_as_damaged(replay);
   for (const char *word = buffer_string(&words); word < words.bytes + words.length;
-       word += strlen(word) + 1) {
-    recipe_check_word(&replay->arena, word, &replay->words, &replay->dropped);
-    replay->identity = map_hash_string(word, replay->identity);
-  }
+       word += strlen(word) + 1)
+    recipe_check_word(&replay->job.arena, word, &replay->words, &replay->dropped);
+  depend_on(replay, words.bytes, words.length);
   buffer_free(&words);
   packer_free(&packer);
 }
 
 static bool read_module(struct replay *replay, struct error *error) {
+  struct rerun *job = &replay->job;
   struct database *database = replay->recording;
   struct value module = value_integer(replay->module);
-  bool is_jit = false;
+  bool is_jit = false, has_input = false;
   sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT name, llvm_version, optimizer_ns + codegen_ns, complete,"
-                               " phase = 'jit' FROM module JOIN process ON process.id = process_id"
+                               "SELECT name, llvm_version, optimizer_ns + codegen_ns, phase = 'jit'"
+                               " FROM module JOIN process ON process.id = process_id"
                                " WHERE module.id = ?",
                                module);
   while (database_next(database, row)) {
-    replay->name = arena_string(&replay->arena, column_text(row, 0));
-    replay->llvm_version = arena_string(&replay->arena, column_text(row, 1));
+    job->name = arena_string(&job->arena, column_text(row, 0));
+    job->build_ns = column_integer(row, 2);
+    replay->llvm_version = arena_string(&job->arena, column_text(row, 1));
     replay->major = (unsigned)strtoul(replay->llvm_version, NULL, 10);
-    replay->recorded_ns = column_integer(row, 2);
-    replay->complete = column_integer(row, 3) != 0;
-    is_jit = column_integer(row, 4) != 0;
+    is_jit = column_integer(row, 3) != 0;
   }
-  bool has_input = false;
   VECTOR_PUSH(&replay->words, "emit=none");
   row = SQL_ROWS(database, "SELECT recipe, bitcode FROM input WHERE module_id = ? ORDER BY stage",
                  module);
   while (database_next(database, row)) {
     struct slice bitcode = column_bytes(row, 1);
     has_input |= bitcode.length > 0;
-    replay->identity = map_hash(bitcode.bytes, bitcode.length, replay->identity);
+    depend_on(replay, bitcode.bytes, bitcode.length);
     read_recipe(replay, column_bytes(row, 0));
   }
   if (!database_check(database, error))
@@ -62,34 +68,121 @@ static bool read_module(struct replay *replay, struct error *error) {
     return error_set(error,
                      "%s: %s was compiled by a JIT, whose pipeline cannot be replayed. Record its "
                      "IR with --collect +ir, and an --ir-filter, if any, that lets it through",
-                     database->name, replay->name);
+                     database->name, job->name);
   return has_input || error_set(error,
                                 "%s: %s cannot be replayed: the recording lacks its input. Record "
                                 "the build with `inputs` in --collect, as is the default",
-                                database->name, replay->name);
+                                database->name, job->name);
 }
 
-bool replay_prepare(struct replay *replay, struct database *recording, int64_t module,
-                    const struct replay_options *options, struct error *error) {
-  *replay = (struct replay){recording, module, options, .name = "?", .llvm_version = ""};
+static bool identify(struct rerun *job, struct error *error) {
+  struct replay *replay = (struct replay *)job;
   struct install install;
-  if (!read_module(replay, error) || !install_find(&replay->arena, &install, error))
+  if (!read_module(replay, error) || !install_find(&job->arena, &install, error))
     return false;
-  if (!(replay->worker = install_worker(&replay->arena, &install, replay->major)))
+  if (!(replay->worker = install_worker(&job->arena, &install, replay->major)))
     return error_set(
         error,
         "%s was compiled by LLVM %s, and this optscope can replay only LLVM %s. Install "
         "that LLVM with its headers and build optscope again, or record with "
         "--collect +ir",
-        replay->name, replay->llvm_version, install.majors_text);
-  const char *programs[] = {
-      replay->worker, install_adapter(&replay->arena, &install, replay->major), "/proc/self/exe"};
+        job->name, replay->llvm_version, install.majors_text);
+  const char *programs[] = {replay->worker, install_adapter(&job->arena, &install, replay->major),
+                            "/proc/self/exe"};
   for (size_t i = 0; i < COUNT_OF(programs); i++) {
     struct stat status = {0};
     stat(programs[i], &status);
-    replay->identity = map_hash(&status.st_mtim, sizeof status.st_mtim, replay->identity);
+    depend_on(replay, &status.st_mtim, sizeof status.st_mtim);
   }
+  // Of the settings, leave out the padding after `ir.line`, and `dump`, which no result shows.
+  depend_on(replay, &replay->settings,
+            offsetof(struct settings, ir.line) + sizeof replay->settings.ir.line);
+  depend_on(replay, &replay->emits_assembly, sizeof replay->emits_assembly);
+  job->activity = arena_format(&job->arena, "replaying %s", job->name);
   return true;
+}
+
+// ---- Its files and its command
+
+// Writes the packed blob that `row` yields, if it yields one, to a file in the job's folder.
+static bool unpack_to(struct replay *replay, sqlite3_stmt *row, const char *name,
+                      struct error *error) {
+  struct packer packer = {0};
+  struct buffer bytes = {0};
+  bool written = true;
+  while (database_next(replay->recording, row))
+    written = (packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &bytes) ||
+               fail_as_damaged(replay)) &&
+              file_write(rerun_path(&replay->job, name), (struct slice){bytes.bytes, bytes.length},
+                         0600, error);
+  buffer_free(&bytes);
+  packer_free(&packer);
+  return database_check(replay->recording, error) && written;
+}
+
+// A recipe's word "file.profile=HASH" stands for a stored file, which is written under the name
+// "file.profile". Returns that name, or NULL for any other word.
+static const char *stored_file_name(struct rerun *job, const char *word) {
+  return text_after(word, "file.") ? arena_copy(&job->arena, word, strcspn(word, "=")) : NULL;
+}
+
+static bool write_inputs(struct rerun *job, struct error *error) {
+  struct replay *replay = (struct replay *)job;
+  struct database *database = replay->recording;
+  VECTOR_FOR_EACH(word, &replay->words) {
+    const char *name = stored_file_name(job, *word);
+    if (!name)
+      continue;
+    struct value hash = value_integer(strtoll(*word + strlen(name) + 1, NULL, 10));
+    if (!unpack_to(replay, SQL_ROWS(database, "SELECT data FROM asset WHERE hash = ?", hash), name,
+                   error))
+      return false;
+  }
+  return unpack_to(replay,
+                   SQL_ROWS(database,
+                            "SELECT bitcode FROM input WHERE module_id = ? AND bitcode NOT NULL"
+                            " ORDER BY stage LIMIT 1",
+                            value_integer(replay->module)),
+                   REPLAY_INPUT, error) &&
+         (settings_save(job->folder, &replay->settings) ||
+          error_from_errno(error, "%s", job->folder));
+}
+
+// Of several words with the same key, the worker takes the last.
+static struct subprocess make_command(struct rerun *job) {
+  const struct replay *replay = (struct replay *)job;
+  string_list words = {0};
+  VECTOR_PUSH(&words, replay->experiment ? "experiment" : "replay");
+  VECTOR_FOR_EACH(word, &replay->words) {
+    const char *name = stored_file_name(job, *word);
+    VECTOR_PUSH(&words, name ? arena_format(&job->arena, "%s=%s", name, name) : *word);
+  }
+  if (replay->emits_assembly) {
+    VECTOR_PUSH(&words, "emit=assembly");
+    VECTOR_PUSH(&words, "target.MCOptions.AsmVerbose=1");
+  }
+  VECTOR_PUSH(&words, "input=" REPLAY_INPUT);
+  if (replay->experiment) {
+    VECTOR_PUSH(&words, "emit=none");
+    VECTOR_FOR_EACH(word, replay->experiment)
+      VECTOR_PUSH(&words, *word);
+  } else {
+    VECTOR_PUSH(&words, "output=" REPLAY_OUTPUT);
+    VECTOR_PUSH(&words, "pipeline_file=" REPLAY_PIPELINE);
+  }
+  VECTOR_PUSH(&words, NULL);
+  struct subprocess command = worker_command(&job->arena, replay->worker, words.items);
+  VECTOR_FREE(&words);
+  return command;
+}
+
+// ---- For callers
+
+struct replay replay_of(struct database *recording, int64_t module,
+                        const struct replay_options *options) {
+  static const struct rerun_kind kind = {identify, write_inputs, make_command, replay_collect,
+                                         replay_open};
+  return (struct replay){{&kind, options, .name = "?"}, recording, module, .llvm_version = ""};
 }
 
 const char *replay_value(const struct replay *replay, const char *key) {
@@ -101,154 +194,16 @@ const char *replay_value(const struct replay *replay, const char *key) {
   return value;
 }
 
-// ---- Running
-
-// Writes the packed blob that `row` yields, if it yields one, to a file in the folder.
-static bool unpack_to(struct replay *replay, sqlite3_stmt *row, const char *name,
-                      struct error *error) {
-  struct packer packer = {0};
-  struct buffer bytes = {0};
-  bool written = true;
-  while (database_next(replay->recording, row))
-    written = (packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &bytes) ||
-               fail_as_damaged(replay)) &&
-              file_write(arena_format(&replay->arena, "%s/%s", replay->folder, name),
-                         (struct slice){bytes.bytes, bytes.length}, 0600, error);
-  buffer_free(&bytes);
-  packer_free(&packer);
-  return database_check(replay->recording, error) && written;
-}
-
-bool replay_lay_out(struct replay *replay, string_list *command, struct error *error) {
-  if (!(replay->folder = workspace_create(&replay->arena, error)))
-    return false;
-  workspace_remove_on_signal(replay->folder);
-  struct database *database = replay->recording;
-  VECTOR_FOR_EACH(word, &replay->words) {
-    if (!text_after(*word, "file.")) {
-      VECTOR_PUSH(command, *word);
-      continue;
-    }
-    const char *key = arena_copy(&replay->arena, *word, strcspn(*word, "="));
-    struct value hash = value_integer(strtoll(*word + strlen(key) + 1, NULL, 10));
-    if (!unpack_to(replay, SQL_ROWS(database, "SELECT data FROM asset WHERE hash = ?", hash), key,
-                   error))
-      return false;
-    VECTOR_PUSH(command, arena_format(&replay->arena, "%s=%s", key, key));
-  }
-  return unpack_to(replay,
-                   SQL_ROWS(database,
-                            "SELECT bitcode FROM input WHERE module_id = ? AND bitcode NOT NULL"
-                            " ORDER BY stage LIMIT 1",
-                            value_integer(replay->module)),
-                   REPLAY_INPUT, error);
-}
-
-struct progress {
-  const struct replay *replay;
-  uint64_t start_ns;
-};
-
-static void show_progress(void *data) {
-  const struct progress *progress = data;
-  const struct replay *replay = progress->replay;
-  struct buffer text = {0};
-  buffer_format(&text, "replaying %s: %llu s (LLVM took ", replay->name,
-                (unsigned long long)((clock_read(CLOCK_MONOTONIC) - progress->start_ns) / SECOND));
-  text_append_duration(&text, replay->recorded_ns);
-  buffer_append_string(&text, " in the build)");
-  replay->options->progress(buffer_string(&text));
-  buffer_free(&text);
-}
-
-unsigned replay_time_limit(const struct replay *replay) {
-  enum { LEAST = 120, FACTOR = 20 };
-  uint64_t fitting = LEAST + (uint64_t)replay->recorded_ns / SECOND * FACTOR;
-  return replay->options->seconds   ? replay->options->seconds
-         : fitting < WORKER_SECONDS ? (unsigned)fitting
-                                    : WORKER_SECONDS;
-}
-
-bool replay_run(struct replay *replay, const struct settings *settings, const char *emit,
-                struct error *error) {
-  string_list command = {0};
-  VECTOR_PUSH(&command, "replay");
-  bool ready =
-      replay_lay_out(replay, &command, error) &&
-      (settings_save(replay->folder, settings) || error_from_errno(error, "%s", replay->folder));
-  if (emit) {
-    VECTOR_PUSH(&command, arena_format(&replay->arena, "emit=%s", emit));
-    VECTOR_PUSH(&command, "target.MCOptions.AsmVerbose=1");
-  }
-  VECTOR_PUSH(&command, "input=" REPLAY_INPUT);
-  VECTOR_PUSH(&command, "output=" REPLAY_OUTPUT);
-  VECTOR_PUSH(&command, "pipeline_file=" REPLAY_PIPELINE);
-  VECTOR_PUSH(&command, NULL);
-  struct progress progress = {replay, clock_read(CLOCK_MONOTONIC)};
-  struct worker_job job = {.program = replay->worker,
-                           .words = command.items,
-                           .seconds = replay_time_limit(replay),
-                           .folder = replay->folder,
-                           .tick = replay->options->progress ? show_progress : NULL,
-                           .data = &progress};
-  if (ready)
-    replay->outcome = worker_run(&job, &replay->failure);
-  if (replay->options->progress)
-    replay->options->progress(NULL);
-  if (replay->outcome == WORKER_TIMED_OUT)
-    error_set(&replay->failure, "LLVM did not finish in %u s; --time-limit gives it more",
-              job.seconds);
-  VECTOR_FREE(&command);
-  string_list logs = ready ? replay_logs(replay) : (string_list){0};
-  bool began = logs.count > 0;
-  VECTOR_FREE(&logs);
-  return ready && (began || error_set(error, "%s cannot be replayed: %s", replay->name,
-                                      replay->outcome ? replay->failure.message
-                                                      : "its log could not be written"));
-}
-
-string_list replay_logs(struct replay *replay) {
-  string_list logs = {0};
-  struct error none;
-  file_list(&replay->arena, replay->folder, LOG_SUFFIX, &logs, &none);
-  return logs;
-}
-
-const char *replay_store(struct replay *replay, bool keeps_output, struct error *error) {
-  struct store_options where = {.path = "", .scratch_folder = replay->folder, .root = "/"};
-  struct log_ingest ingest = {
-      .store = store_open(&where, error), .keep_probes = true, .remarks.sources.skip_text = true};
-  if (!ingest.store)
-    return NULL;
-  string_list logs = replay_logs(replay);
-  struct error cause;
-  VECTOR_FOR_EACH(log, &logs)
-    if (!log_ingest_file(&ingest, *log, false, &cause))
-      store_warn(ingest.store, "%s", cause.message);
-  VECTOR_FREE(&logs);
-  log_ingest_finish(&ingest);
-  struct buffer output = {0};
-  if (keeps_output && file_read(arena_format(&replay->arena, "%s/" REPLAY_OUTPUT, replay->folder),
-                                INPUT_MAX_BYTES, &output, &cause))
-    store_add_asset(ingest.store, (struct slice){output.bytes, output.length});
-  buffer_free(&output);
-  if (replay->outcome != WORKER_DONE)
-    store_warn(ingest.store, "%s", replay->failure.message);
-  struct store_outcome outcome;
-  const char *path = store_finish(ingest.store, &(struct run_record){0}, &outcome, error)
-                         ? arena_string(&replay->arena, outcome.scratch_path)
-                         : NULL;
-  log_ingest_free(&ingest);
-  store_close(ingest.store);
-  return path;
+const char *replay_warning(struct arena *arena, const struct replay *replay) {
+  const char *doubt = replay->job.doubt;
+  return arena_format(
+      arena, "the replay of %s is approximate: %s%s", replay->job.name, doubt,
+      strstr(doubt, "came out") ? ". Recording with --collect +ir gives the build's own IR" : "");
 }
 
 void replay_free(struct replay *replay) {
-  if (replay->folder) {
-    workspace_remove(replay->folder);
-    workspace_remove_on_signal(NULL);
-  }
+  database_close(&replay->result);
   VECTOR_FREE(&replay->words);
   VECTOR_FREE(&replay->dropped);
-  arena_free(&replay->arena);
+  rerun_free(&replay->job);
 }

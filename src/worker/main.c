@@ -2,6 +2,7 @@
 //
 //   optscope-llvm-N SECONDS VERB ARGUMENT...
 //
+// SECONDS is its time limit, or 0 for none.
 // Every verb runs in the sandbox (worker/sandbox.h). The program ends with status 0, or with one of
 // those in worker/launch.h and a line on standard error. LLVM may also end it any other way.
 #include "base/memory.h"
@@ -18,15 +19,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+// `optscope compile` starts the worker as a step of a build, and not through subprocess_run().
 static void set_limits(unsigned seconds) {
-  rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * (rlim_t)sysconf(_SC_PAGESIZE) / 4 * 3;
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > memory)
-    setrlimit(RLIMIT_DATA, &(struct rlimit){memory, limit.rlim_max});
-  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  subprocess_limit_self();
   sigset_t alarm_only;
   sigemptyset(&alarm_only);
   sigaddset(&alarm_only, SIGALRM);

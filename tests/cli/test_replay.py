@@ -141,7 +141,7 @@ def test_opt_and_llc(project, command):
 def test_what_is_not_exact_says_why(project, major):
     project.record(f"clang-{major} -O2 -mllvm -opt-bisect-limit=0 -c loops.c")
     (row,) = verdicts(project, status=1)
-    assert "6 of 6 functions came out of the optimizer otherwise" in row["reason"]
+    assert "6 of 6 functions came out of the optimizer differently" in row["reason"]
     assert "'-opt-bisect-limit=0' is not on the list" in row["reason"]
     answer = project.json("history", "dot")
     assert (

@@ -3,7 +3,6 @@
 
 #include "front/export/dump_files.h"
 #include "model/subject.h"
-#include "store/reader.h"
 
 struct dumping {
   struct database *database;
@@ -64,27 +63,20 @@ static bool choose_functions(struct dumping *dumping, int64_t module, struct ir_
 
 static bool dump_module(struct dumping *dumping, int64_t module, struct error *error) {
   const struct dump_request *request = dumping->request;
-  struct settings settings = {.collect = COLLECT_DUMPS | COLLECT_DIGESTS, .dump = dumping->wanted};
-  // To tell a change, both sides of each pass are needed.
-  bool ready =
-      !request->changed_only || (add_to_list(settings.dump.before, dumping->wanted.after, error) &&
-                                 add_to_list(settings.dump.after, dumping->wanted.before, error));
-  struct replay replay;
-  struct database replayed;
-  const char *path = NULL;
+  struct replay replay = replay_of(dumping->database, module, &request->replay);
+  struct settings *settings = &replay.settings;
+  *settings =
+      (struct settings){.collect = COLLECT_DUMPS | COLLECT_DIGESTS, .dump = dumping->wanted};
+  replay.visitor = &dumping->files.visitor;
   dumping->files.frames.count = 0;
-  bool dumped = replay_prepare(&replay, dumping->database, module, &request->replay, error) &&
-                ready && choose_functions(dumping, module, &settings.ir, error) &&
-                replay_run(&replay, &settings, NULL, error) &&
-                dumps_walk(&replay, &dumping->files.visitor, error) &&
-                (path = replay_store(&replay, false, error)) && store_read(&replayed, path, error);
-  if (dumped) {
-    const char *doubt = replay_judge(&replay, &replayed);
-    if (doubt)
-      VECTOR_PUSH(&dumping->notes->warnings,
-                  replay_warning(&dumping->notes->arena, replay.name, doubt));
-    database_close(&replayed);
-  }
+  // To tell whether a pass changed anything, the IR on both sides of it is needed.
+  bool dumped = (!request->changed_only ||
+                 (add_to_list(settings->dump.before, dumping->wanted.after, error) &&
+                  add_to_list(settings->dump.after, dumping->wanted.before, error))) &&
+                choose_functions(dumping, module, &settings->ir, error) &&
+                rerun_run(&replay.job, error);
+  if (replay.job.doubt)
+    VECTOR_PUSH(&dumping->notes->warnings, replay_warning(&dumping->notes->arena, &replay));
   replay_free(&replay);
   return dumped;
 }
@@ -96,8 +88,8 @@ struct module_name {
 
 typedef VECTOR(struct module_name) module_list;
 
-// A folder's name depends on no order of the build: where two would be alike, each gets a hash of
-// its module's name and output.
+// A folder's name must not depend on the order in which the build ran. So where two would be alike,
+// each gets a hash of its module's name and output file.
 static module_list name_modules(struct database *database, struct arena *arena) {
   module_list modules = {0};
   struct map uses = {0};

@@ -22,11 +22,10 @@ bool export_remarks_bitstream(const struct export_job *job, struct error *error)
   if (!folder)
     return false;
   const char *yaml = arena_format(arena, "%s/remarks.yaml", folder);
-  struct worker_job worker = {.program = program,
-                              .words = (const char *const[]){"yaml-to-bitstream", yaml, NULL},
-                              .seconds = WORKER_SECONDS,
-                              .output = fileno(job->out)};
-  bool exported = write_yaml(job, yaml, error) && worker_run(&worker, error) == WORKER_DONE;
+  struct subprocess worker =
+      worker_command(arena, program, (const char *const[]){"yaml-to-bitstream", yaml, NULL});
+  worker.output = fileno(job->out);
+  bool exported = write_yaml(job, yaml, error) && subprocess_run(&worker, error) == 0;
   workspace_remove(folder);
   return exported;
 }

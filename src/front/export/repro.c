@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "front/export/hidden_values.h"
-#include "rerun/dumps.h"
 
 #include <stdio.h>
 
@@ -22,8 +21,8 @@ struct repro {
   struct dump_event input, stage_input; // at the start of the first stage, and of the chosen run's
   struct dump_event latest, chosen;     // before a run of the pass
   int64_t runs, chosen_run;
-  struct map unit_runs; // so far, on each loop or function
-  int64_t chosen_place; // among the chosen unit's
+  struct map unit_runs; // the number of runs so far on each loop or function
+  int64_t chosen_place; // which run on its loop or function the chosen one is, from 1
   uint64_t longest_ns;
   bool latest_ended;
   const char *summary;
@@ -58,15 +57,14 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
   return true;
 }
 
-// The pass with the parameters that it had in the pipeline. If it stands there several times, its
-// runs on a function or loop are taken to follow that order.
+// The pass with the parameters that it had in the pipeline. If the pipeline has it several times,
+// we assume that its Nth run on a function or loop is the Nth of those.
 static const char *pass_text(struct repro *repro) {
   struct arena *arena = &repro->notes->arena;
   const char *name = repro->chosen.pipeline_name, *found = name;
   struct buffer pipeline = {0};
   struct error none;
-  file_read(arena_format(arena, "%s/" REPLAY_PIPELINE, repro->replay.folder), 1 << 20, &pipeline,
-            &none);
+  file_read(rerun_path(&repro->replay.job, REPLAY_PIPELINE), 1 << 20, &pipeline, &none);
   int64_t left = repro->chosen_place;
   for (const char *at = buffer_string(&pipeline); *at && left;) {
     size_t length = strcspn(at, "(),");
@@ -129,7 +127,7 @@ static const char *describe(struct repro *repro, bool is_found) {
   struct arena *arena = &repro->notes->arena;
   struct buffer text = {0};
   buffer_format(&text, "%s on %s, from %s (%s, LLVM %s): ", culprit->pass,
-                culprit->function ? culprit->function : "the module", repro->replay.name,
+                culprit->function ? culprit->function : "the module", repro->replay.job.name,
                 culprit->phase, repro->replay.llvm_version);
   if (culprit->is_interrupted) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
@@ -158,12 +156,13 @@ static bool write_ir(struct repro *repro, struct output_file *file, struct slice
 
 static void warn_of_fallback(struct repro *repro) {
   const struct replay *replay = &repro->replay;
-  VECTOR_PUSH(&repro->notes->warnings,
-              arena_format(&repro->notes->arena,
-                           "the replay did not come to that run of %s (%s), so the script runs the "
-                           "whole pipeline on the function as the front end made it",
-                           repro->culprit->pass,
-                           replay->outcome ? replay->failure.message : "it may be a plugin's"));
+  VECTOR_PUSH(
+      &repro->notes->warnings,
+      arena_format(&repro->notes->arena,
+                   "the replay did not come to that run of %s (%s), so the script runs the "
+                   "whole pipeline on the function as the front end made it",
+                   repro->culprit->pass,
+                   replay->job.status ? replay->job.failure.message : "it may be a plugin's"));
 }
 
 static bool write_files(struct dump_visitor *visitor, struct error *error) {
@@ -178,8 +177,8 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
                                      : repro->chosen.text;
   if (!module.length)
     return error_set(error, "the replay of %s did not come to that function%s%s",
-                     repro->replay.name, repro->replay.outcome ? ": " : "",
-                     repro->replay.outcome ? repro->replay.failure.message : "");
+                     repro->replay.job.name, repro->replay.job.status ? ": " : "",
+                     repro->replay.job.status ? repro->replay.job.failure.message : "");
   if (!is_found)
     warn_of_fallback(repro);
   repro->summary = describe(repro, is_found);
@@ -217,7 +216,7 @@ static bool add_files(struct repro *repro, const char *folder, struct error *err
       !(repro->module_file = add_file(repro, folder, MODULE_FILE, error)) ||
       !(repro->before_file = add_file(repro, folder, "before.txt", error)))
     return false;
-  // The script will overwrite these two. Beside an earlier script, they are that one's results.
+  // The script will overwrite these two. If there is an earlier script, they are its results.
   return file_is_regular(repro->script_file->path) ||
          (add_file(repro, folder, "result.ll", error) &&
           add_file(repro, folder, "result.s", error));
@@ -234,15 +233,18 @@ bool export_repro(struct database *database, const struct culprit *culprit,
                .ends_before = culprit->run != 0}};
   snprintf(settings.dump.before, sizeof settings.dump.before, "%s", culprit->pass);
   snprintf(settings.dump.after, sizeof settings.dump.after, "%s", culprit->pass);
-  struct repro repro = {
-      {visit, write_files}, culprit, .files.rules = request->rules, .notes = notes};
+  struct repro repro = {{visit, write_files},
+                        culprit,
+                        .files.rules = request->rules,
+                        .notes = notes,
+                        .replay = replay_of(database, culprit->module, &request->replay)};
+  repro.replay.settings = settings;
+  repro.replay.visitor = &repro.visitor;
   if (!request->keeps_commands)
     hidden_values_load(&repro.hidden, database);
-  bool written =
-      replay_prepare(&repro.replay, database, culprit->module, &request->replay, error) &&
-      add_files(&repro, request->folder, error) &&
-      replay_run(&repro.replay, &settings, NULL, error) &&
-      dumps_walk(&repro.replay, &repro.visitor, error) && output_files_commit(&repro.files, error);
+  bool written = rerun_identify(&repro.replay.job, error) &&
+                 add_files(&repro, request->folder, error) && rerun_run(&repro.replay.job, error) &&
+                 output_files_commit(&repro.files, error);
   hidden_values_warn(&repro.hidden, notes);
   hidden_values_free(&repro.hidden);
   output_files_free(&repro.files);

@@ -1,0 +1,134 @@
+#include "base/subprocess.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICK_MS = 200, KEPT_ERROR_BYTES = 64 * 1024 };
+
+void subprocess_limit_self(void) {
+  rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * (rlim_t)sysconf(_SC_PAGESIZE) / 4 * 3;
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > memory)
+    setrlimit(RLIMIT_DATA, &(struct rlimit){memory, limit.rlim_max});
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+// A compiler driver starts other programs, so the command runs in a process group of its own. A
+// watchdog process leads that group. It kills the group when the time is up, or when the parent
+// closes its end of the pipe `parent_alive`, which it also does by dying.
+static pid_t start_watchdog(unsigned seconds, int parent_alive) {
+  pid_t watchdog = fork();
+  if (watchdog > 0)
+    setpgid(watchdog, watchdog); // the group must exist before the command joins it
+  if (watchdog != 0)
+    return watchdog;
+  if (setpgid(0, 0) == 0 && dup2(parent_alive, STDIN_FILENO) >= 0) {
+    closefrom(STDIN_FILENO + 1);
+    ppoll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, &(struct timespec){seconds, 0}, NULL);
+    kill(0, SIGKILL);
+  }
+  _exit(0);
+}
+
+_Noreturn static void become_command(const struct subprocess *command, pid_t group, int errors) {
+  int null = open("/dev/null", O_RDWR);
+  if (setpgid(0, group) == 0 && null >= 0 &&
+      dup2(command->output ? command->output : null, STDOUT_FILENO) >= 0 &&
+      dup2(null, STDIN_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
+      (!command->folder || chdir(command->folder) == 0)) {
+    closefrom(STDERR_FILENO + 1);
+    subprocess_limit_self();
+    execvpe(command->words[0], (char *const *)command->words,
+            command->environment ? (char *const *)command->environment : environ);
+  }
+  _exit(SUBPROCESS_NOT_STARTED);
+}
+
+// Reads the command's standard error until it ends, and returns its status as wait() gives it. A
+// server that it has started may keep the pipe open for longer.
+static int wait_for_end(const struct subprocess *command, pid_t pid, int errors,
+                        struct buffer *text) {
+  int status = 0;
+  for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) {
+    char bytes[4096];
+    if (poll(&(struct pollfd){errors, POLLIN, 0}, 1, TICK_MS) != 0) {
+      if ((got = read(errors, bytes, sizeof bytes)) > 0 && text->length < KEPT_ERROR_BYTES)
+        buffer_append(text, bytes, (size_t)got);
+    } else if (waitpid(pid, &status, WNOHANG) == pid) {
+      return status;
+    } else if (command->tick) {
+      command->tick(command->data);
+    }
+  }
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  return status;
+}
+
+static const char *find_cause(const char *const *prefixes, const char *text) {
+  for (; prefixes && *prefixes; prefixes++)
+    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL)
+      if (text_after(line, *prefixes))
+        return line + strlen(*prefixes);
+  return text;
+}
+
+static int explain_end(const struct subprocess *command, int status, uint64_t elapsed_ns,
+                       const char *errors, struct error *error) {
+  const char *cause = find_cause(command->error_prefixes, errors);
+  int length = (int)strcspn(cause, "\n");
+  if (WIFSIGNALED(status) && elapsed_ns / SECOND >= command->seconds) {
+    error_set(error, "%s did not finish in %u s", command->name, command->seconds);
+    return SUBPROCESS_TIMED_OUT;
+  }
+  if (WIFSIGNALED(status)) {
+    error_set(error, "%s crashed (%s)%s%.*s", command->name, strsignal(WTERMSIG(status)),
+              length ? ": " : "", length, cause);
+    return SUBPROCESS_CRASHED;
+  }
+  if (WEXITSTATUS(status) == SUBPROCESS_NOT_STARTED)
+    error_set(error, "%s cannot be run; is %s still installed? %.*s", command->words[0],
+              command->name, length, cause);
+  else if (status && length)
+    error_set(error, "%.*s", length, cause);
+  else if (status)
+    error_set(error, "%s ended with exit code %d", command->name, WEXITSTATUS(status));
+  return WEXITSTATUS(status);
+}
+
+int subprocess_run(const struct subprocess *command, struct error *error) {
+  int errors[2] = {-1, -1}, alive[2] = {-1, -1}, result = SUBPROCESS_NOT_STARTED;
+  uint64_t start_ns = clock_read(CLOCK_MONOTONIC);
+  signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for
+  pid_t watchdog = pipe2(errors, O_CLOEXEC) == 0 && pipe2(alive, O_CLOEXEC) == 0
+                       ? start_watchdog(command->seconds, alive[0])
+                       : -1;
+  pid_t pid = watchdog > 0 ? fork() : -1;
+  if (pid == 0)
+    become_command(command, watchdog, errors[1]);
+  if (pid < 0)
+    error_from_errno(error, "cannot start %s", command->words[0]);
+  close(errors[1]);
+  close(alive[0]);
+  if (pid > 0) {
+    struct buffer text = {0};
+    int status = wait_for_end(command, pid, errors[0], &text);
+    result = explain_end(command, status, clock_read(CLOCK_MONOTONIC) - start_ns,
+                         buffer_string(&text), error);
+    buffer_free(&text);
+  }
+  close(errors[0]);
+  close(alive[1]);
+  if (watchdog > 0)
+    TEMP_FAILURE_RETRY(waitpid(watchdog, NULL, 0));
+  return result;
+}

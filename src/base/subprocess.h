@@ -1,0 +1,27 @@
+// Runs a command to its end, with a limit on its time and its memory.
+#pragma once
+
+#include "base/error.h"
+
+struct subprocess {
+  const char *name;               // what errors call it, as in "LLVM crashed"
+  const char *const *words;       // the program and its arguments, up to a NULL
+  const char *const *environment; // up to a NULL; NULL for that of this process
+  const char *folder;             // to run it in, or NULL
+  int output;                     // the descriptor that is its standard output; 0 for none
+  unsigned seconds;               // after which it is killed, with all that it has started
+  // If it fails, the cause is the rest of the first line on its standard error that starts with one
+  // of these, best first, up to a NULL. Without such a line, the cause is the first line.
+  const char *const *error_prefixes;
+  void (*tick)(void *data); // if not NULL, called a few times a second while it runs
+  void *data;
+};
+
+enum { SUBPROCESS_CRASHED = -1, SUBPROCESS_TIMED_OUT = -2, SUBPROCESS_NOT_STARTED = 127 };
+
+// Returns the command's exit code, or one of the above. Unless that is 0, the error says why. The
+// command inherits no descriptor, and is killed if this process dies.
+int subprocess_run(const struct subprocess *command, struct error *error);
+
+// Limits this process and its children to three quarters of the machine's memory, and no core file.
+void subprocess_limit_self(void);

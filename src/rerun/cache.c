@@ -1,0 +1,60 @@
+#include "rerun/cache.h"
+
+#include "base/cache_folder.h"
+#include "base/file.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SUFFIX ".replay"
+#define CACHE_BYTES (INT64_C(2) << 30)
+
+struct cached {
+  const char *path;
+  struct stat status;
+};
+
+static int newest_first(const void *a, const void *b) {
+  return ASCENDING(((const struct cached *)b)->status.st_mtime,
+                   ((const struct cached *)a)->status.st_mtime);
+}
+
+static void trim_cache(struct arena *arena, const char *folder) {
+  string_list paths = {0};
+  VECTOR(struct cached) files = {0};
+  struct error none;
+  file_list(arena, folder, SUFFIX, &paths, &none);
+  VECTOR_FOR_EACH(path, &paths) {
+    struct cached file = {.path = *path};
+    if (stat(*path, &file.status) == 0)
+      VECTOR_PUSH(&files, file);
+  }
+  VECTOR_SORT(&files, newest_first);
+  int64_t total = 0;
+  VECTOR_FOR_EACH(file, &files)
+    if ((total += file->status.st_size) > CACHE_BYTES)
+      unlink(file->path);
+  VECTOR_FREE(&files);
+  VECTOR_FREE(&paths);
+}
+
+const char *cache_path(struct arena *arena, uint64_t key) {
+  const char *folder = cache_folder(arena);
+  return folder ? arena_format(arena, "%s/%016llx" SUFFIX, folder, (unsigned long long)key) : NULL;
+}
+
+bool cache_use(const char *path) {
+  utimensat(AT_FDCWD, path, NULL, 0);
+  return file_is_regular(path);
+}
+
+void cache_add(struct arena *arena, const char *result, const char *path) {
+  struct error none;
+  const char *draft = arena_format(arena, "%s.%ld" SUFFIX, path, (long)getpid());
+  trim_cache(arena, path_folder(arena, path));
+  if (file_copy(result, draft, &none) && rename(draft, path) != 0)
+    unlink(draft);
+}

@@ -1,0 +1,117 @@
+#include "rerun/replay_result.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "ingest/log.h"
+#include "store/reader.h"
+
+// Makes a recording of the logs in the job's folder, and sets `result` to its path.
+static bool store_logs(struct replay *replay, const string_list *logs, const char **result,
+                       struct error *error) {
+  struct rerun *job = &replay->job;
+  struct store_options where = {.path = "", .scratch_folder = job->folder, .root = "/"};
+  struct log_ingest ingest = {
+      .store = store_open(&where, error), .keep_probes = true, .remarks.sources.skip_text = true};
+  if (!ingest.store)
+    return false;
+  struct error cause;
+  VECTOR_FOR_EACH(log, logs)
+    if (!log_ingest_file(&ingest, *log, false, &cause))
+      store_warn(ingest.store, "%s", cause.message);
+  log_ingest_finish(&ingest);
+  struct buffer output = {0};
+  if (replay->emits_assembly &&
+      file_read(rerun_path(job, REPLAY_OUTPUT), INPUT_MAX_BYTES, &output, &cause))
+    store_add_asset(ingest.store, (struct slice){output.bytes, output.length});
+  buffer_free(&output);
+  struct store_outcome outcome;
+  bool stored = store_finish(ingest.store, &(struct run_record){0}, &outcome, error);
+  if (stored)
+    *result = arena_string(&job->arena, outcome.scratch_path);
+  log_ingest_free(&ingest);
+  store_close(ingest.store);
+  return stored;
+}
+
+bool replay_collect(struct rerun *job, const char **result, struct error *error) {
+  struct replay *replay = (struct replay *)job;
+  if (replay->experiment)
+    return true;
+  string_list logs = {0};
+  file_list(&job->arena, job->folder, LOG_SUFFIX, &logs, error);
+  bool collected =
+      (logs.count ||
+       error_set(error, "%s cannot be replayed: %s", job->name,
+                 job->status ? job->failure.message : "its log could not be written")) &&
+      (!replay->visitor || dumps_walk(&logs, replay->visitor, error)) &&
+      (!(replay->settings.collect & COLLECT_DIGESTS) || store_logs(replay, &logs, result, error));
+  VECTOR_FREE(&logs);
+  return collected;
+}
+
+// Adds a module's digests after one stage to `digests`. Module 0 stands for all modules.
+static void load_digests(struct database *database, int64_t module, enum store_stage stage,
+                         struct map *digests) {
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT digests FROM input WHERE (module_id = ?1 OR NOT ?1)"
+                               " AND stage = ?2",
+                               value_integer(module), value_integer(stage));
+  while (database_next(database, row)) {
+    struct slice bytes = column_bytes(row, 0);
+    for (struct cursor rest = cursor_over(bytes.bytes, bytes.length);
+         cursor_left(&rest) && !rest.failed;) {
+      struct stored_digest digest;
+      cursor_read(&rest, &digest, sizeof digest);
+      map_put(digests, digest.symbol, digest.value | 1);
+    }
+  }
+}
+
+static const char *likely_cause(struct replay *replay) {
+  struct arena *arena = &replay->job.arena;
+  VECTOR_FOR_EACH(word, &replay->dropped)
+    if (text_after(*word, "plugin="))
+      return arena_format(arena, "the build loaded the plugin %s, which a replay never does",
+                          strchr(*word, '=') + 1);
+  if (replay->dropped.count) {
+    const char *word = replay->dropped.items[0], *sign = strchr(word, '=');
+    return arena_format(arena, "'%s' is not on the list of what a replay may use",
+                        sign ? sign + 1 : word);
+  }
+  VECTOR_FOR_EACH(word, &replay->words)
+    if (text_after(*word, "hook.") && strstr(*word, "san"))
+      return "not all options of a sanitizer are recorded";
+  const char *cause = NULL;
+  sqlite3_stmt *row = SQL_ROWS(&replay->result, "SELECT llvm_version FROM process LIMIT 1");
+  while (database_next(&replay->result, row))
+    if (strcmp(column_text(row, 0), replay->llvm_version) != 0)
+      cause = arena_format(arena, "the build used LLVM %s, and the replay %s", replay->llvm_version,
+                           column_text(row, 0));
+  return cause;
+}
+
+bool replay_open(struct rerun *job, const char *result, struct rerun_evidence *evidence,
+                 struct error *error) {
+  static const char *const stages[] = {[STORE_OPTIMIZER] = "optimizer",
+                                       [STORE_CODEGEN] = "code generator"};
+  struct replay *replay = (struct replay *)job;
+  if (!store_read(&replay->result, result, error))
+    return false;
+  sqlite3_stmt *row =
+      SQL_ROWS(&replay->result, "SELECT text FROM warning ORDER BY rowid DESC LIMIT 1");
+  while (database_next(&replay->result, row))
+    evidence->stopped = arena_string(&job->arena, column_text(row, 0));
+  evidence->build_was_cut_short = !SQL_RUN(
+      replay->recording, "SELECT complete FROM module WHERE id = ?", value_integer(replay->module));
+  for (enum store_stage stage = STORE_OPTIMIZER; stage <= STORE_CODEGEN; stage++) {
+    evidence->stages[stage].name = stages[stage];
+    load_digests(replay->recording, replay->module, stage, &evidence->stages[stage].built);
+    load_digests(&replay->result, 0, stage, &evidence->stages[stage].again);
+  }
+  evidence->likely_cause = likely_cause(replay);
+  if (database_check(&replay->result, error))
+    return true;
+  database_close(&replay->result);
+  return false;
+}

@@ -1,0 +1,151 @@
+#include "rerun/rerun.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/workspace.h"
+#include "rerun/cache.h"
+
+bool rerun_identify(struct rerun *job, struct error *error) {
+  if (job->activity || job->kind->identify(job, error))
+    return true;
+  job->activity = NULL;
+  return false;
+}
+
+const char *rerun_path(struct rerun *job, const char *name) {
+  return arena_format(&job->arena, "%s/%s", job->folder, name);
+}
+
+static void remove_folder(struct rerun *job) {
+  if (!job->folder)
+    return;
+  workspace_remove(job->folder);
+  workspace_remove_on_signal(NULL);
+  job->folder = NULL;
+}
+
+static bool make_folder(struct rerun *job, struct error *error) {
+  if (!(job->folder = workspace_create(&job->arena, error)))
+    return false;
+  workspace_remove_on_signal(job->folder);
+  if (job->kind->write_inputs(job, error))
+    return true;
+  remove_folder(job);
+  return false;
+}
+
+// ---- Running the command
+
+static unsigned time_limit(const struct rerun *job) {
+  enum { LEAST = 120, FACTOR = 20, MOST = 3600 };
+  uint64_t fitting = LEAST + (uint64_t)job->build_ns / SECOND * FACTOR;
+  return job->options->seconds ? job->options->seconds : fitting < MOST ? (unsigned)fitting : MOST;
+}
+
+struct running {
+  const struct rerun *job;
+  struct subprocess command;
+  uint64_t start_ns;
+};
+
+static void show_progress(void *data) {
+  const struct running *running = data;
+  struct buffer text = {0};
+  buffer_format(&text, "%s: %llu s (%s took ", running->job->activity,
+                (unsigned long long)((clock_read(CLOCK_MONOTONIC) - running->start_ns) / SECOND),
+                running->command.name);
+  text_append_duration(&text, running->job->build_ns);
+  buffer_append_string(&text, " in the build)");
+  running->job->options->progress(buffer_string(&text));
+  buffer_free(&text);
+}
+
+static void run_command(struct rerun *job) {
+  struct running running = {job, job->kind->command(job), clock_read(CLOCK_MONOTONIC)};
+  struct subprocess *command = &running.command;
+  command->folder = job->folder;
+  command->seconds = time_limit(job);
+  command->tick = job->options->progress ? show_progress : NULL;
+  command->data = &running;
+  job->status = subprocess_run(command, &job->failure);
+  if (job->options->progress)
+    job->options->progress(NULL);
+  if (job->status == SUBPROCESS_TIMED_OUT)
+    error_set(&job->failure, "%s; --time-limit gives it more",
+              arena_string(&job->arena, job->failure.message));
+}
+
+// ---- The verdict
+
+static const char *compare_stage(struct arena *arena, const struct rerun_stage *stage,
+                                 const char *cause) {
+  size_t same = 0, shared = 0;
+  for (size_t i = 0; i < stage->built.capacity; i++) {
+    struct map_entry built = stage->built.entries[i];
+    uint64_t again = built.value ? map_get(&stage->again, built.key) : 0;
+    shared += again != 0;
+    same += again && again == built.value;
+  }
+  size_t all = stage->built.count + stage->again.count - shared;
+  if (same == all)
+    return NULL;
+  return arena_format(arena,
+                      "%zu of %zu function%s came out of the %s differently than in the build%s%s",
+                      all - same, all, text_plural((int64_t)all), stage->name, cause ? "; " : "",
+                      cause ? cause : "");
+}
+
+static const char *find_doubt(struct arena *arena, const struct rerun_evidence *evidence) {
+  if (evidence->stopped)
+    return arena_format(arena, "the replay stopped: %s", evidence->stopped);
+  if (evidence->build_was_cut_short)
+    return "the compiler did not finish it in the build, so there is nothing to check it against";
+  const char *doubt = NULL;
+  for (size_t i = 0; !doubt && i < COUNT_OF(evidence->stages); i++)
+    doubt = compare_stage(arena, &evidence->stages[i], evidence->likely_cause);
+  return doubt;
+}
+
+// Has the kind open a result, and judges it. A complete one is also copied to `cached`, if that is
+// not NULL. What stopped an incomplete one, such as a full disk, may not do so next time.
+static bool open_result(struct rerun *job, const char *result, const char *cached,
+                        struct error *error) {
+  struct rerun_evidence evidence = {0};
+  bool opened = job->kind->open(job, result, &evidence, error);
+  if (job->status)
+    evidence.stopped = job->failure.message;
+  if (job->status && !opened) // which explains the broken result better than the kind can
+    *error = job->failure;
+  job->doubt = opened ? find_doubt(&job->arena, &evidence) : NULL;
+  if (opened && cached && !evidence.stopped)
+    cache_add(&job->arena, result, cached);
+  for (size_t i = 0; i < COUNT_OF(evidence.stages); i++) {
+    map_free(&evidence.stages[i].built);
+    map_free(&evidence.stages[i].again);
+  }
+  return opened;
+}
+
+bool rerun_run(struct rerun *job, struct error *error) {
+  if (!rerun_identify(job, error))
+    return false;
+  const char *cached = job->cache_key ? cache_path(&job->arena, job->cache_key) : NULL;
+  struct error damaged;
+  if (cached && cache_use(cached) && open_result(job, cached, NULL, &damaged))
+    return true;
+  if (!job->folder && !make_folder(job, error))
+    return false;
+  run_command(job);
+  const char *result = NULL;
+  bool done = job->kind->collect(job, &result, error) &&
+              (!result || open_result(job, result, cached, error));
+  if (job->cache_key)
+    remove_folder(job);
+  return done;
+}
+
+void rerun_free(struct rerun *job) {
+  remove_folder(job);
+  arena_free(&job->arena);
+}

@@ -20,7 +20,7 @@ static int by_place(const void *first, const void *second) {
                                           : strcmp(a->text, b->text);
 }
 
-// An odd name is quoted as in C, and one with a space is ended by a tab.
+// As git does, quote a name that has special characters, and put a tab after one with a space.
 static void append_header(struct buffer *out, const char *sign, const char *side,
                           const char *path) {
   bool is_odd = false;
@@ -33,7 +33,7 @@ static void append_header(struct buffer *out, const char *sign, const char *side
   buffer_append_string(out, is_odd ? "\"\n" : strchr(path, ' ') ? "\t\n" : "\n");
 }
 
-// Returns how many lines it was.
+// Returns the number of lines that it added.
 static long append_lines(struct buffer *out, char sign, const char *text, size_t length) {
   long count = 0;
   for (const char *end = text + length; text < end; count++) {

@@ -20,7 +20,7 @@ static void propose_flags(struct proposal *proposal) {
 
 // Zig spells out all features of the old CPU, and its flag replaces them.
 static void propose_cpu(struct proposal *proposal) {
-  const char *old = replay_value(&proposal->lab->replay, "cpu");
+  const char *old = replay_value(&proposal->experiments->replay, "cpu");
   proposal_add(proposal, NULL,
                arena_format(&proposal->verdict->arena, "%s %d %s", proposal->remedy->edit,
                             proposal->verdict->language != LANGUAGE_ZIG, old ? old : ""));
@@ -86,14 +86,14 @@ static const struct remedy remedies[] = {
     {"cpu", LANGUAGE_ZIG, propose_cpu, V4, "-mcpu=x86_64_v4", NULL, HAS_V4},
 };
 
-void remedies_propose(struct changes *changes, struct verdict *verdict, const struct lab *lab,
-                      const struct report *facts) {
-  struct proposal proposal = {NULL, changes, verdict, lab, facts, .owner.start = 0};
+void remedies_propose(struct changes *changes, struct verdict *verdict,
+                      const struct experiments *experiments, const struct report *facts) {
+  struct proposal proposal = {NULL, changes, verdict, experiments, facts, .owner.start = 0};
   if (facts->owner)
     proposal.owner = syntax_function(verdict->source, facts->owner_line, facts->owner);
   bool is_call = outcome_is_of_call(verdict->site->outcome);
   enum language language =
-      verdict->language == LANGUAGE_C && lab->is_old_c ? LANGUAGE_CXX : verdict->language;
+      verdict->language == LANGUAGE_C && experiments->is_old_c ? LANGUAGE_CXX : verdict->language;
   changes->count = 0;
   for (proposal.remedy = remedies; proposal.remedy < remedies + COUNT_OF(remedies);
        proposal.remedy++)

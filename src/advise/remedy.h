@@ -2,12 +2,12 @@
 // same to the IR (worker/llvm/experiment_edits.cpp).
 #pragma once
 
-#include "advise/lab.h"
+#include "advise/experiments.h"
 #include "advise/patch.h"
 
 struct proposal;
 
-// In its texts, {} stands for the subjects of its changes.
+// In its texts, {} stands for the names of the parameters or callees that it is applied to.
 struct remedy {
   const char *assumption;
   unsigned languages;
@@ -32,9 +32,10 @@ struct changes {
   size_t count;
 };
 
-// From the smallest to the largest. Those of one remedy are together. `facts` describes the owner.
-void remedies_propose(struct changes *changes, struct verdict *verdict, const struct lab *lab,
-                      const struct report *facts);
+// From the smallest to the largest. Those of one remedy are together. `facts` is the report
+// of an experiment without changes.
+void remedies_propose(struct changes *changes, struct verdict *verdict,
+                      const struct experiments *experiments, const struct report *facts);
 
 // The advice for a set of changes, a bit for each.
 const char *remedies_describe(struct verdict *verdict, const struct changes *changes, uint64_t set);
@@ -51,7 +52,7 @@ struct proposal {
   const struct remedy *remedy;
   struct changes *changes;
   struct verdict *verdict;
-  const struct lab *lab;
+  const struct experiments *experiments;
   const struct report *facts;
   struct function_syntax owner;
 };

@@ -17,7 +17,8 @@ static bool starts_line(const struct source *source, size_t at) {
 
 // ---- Aliasing
 
-// By its name, where that can be had. Else by its position, if the two lists are equally long.
+// Finds the source parameter for an IR argument: by its name if that is known, and else by its
+// position, if the source and the IR have equally many.
 static struct parameter_syntax find_parameter(const struct proposal *proposal,
                                               const struct pointer_argument *pointer) {
   const struct source *source = proposal->verdict->source;
@@ -77,7 +78,7 @@ void propose_no_alias(struct proposal *proposal) {
   struct spot owner = {verdict->place.file, facts->owner_line, 0};
   VECTOR_FOR_EACH(pointer, &facts->pointers) {
     const char *edit = SAY("noalias %u %u %s", pointer->index, facts->argument_count,
-                           lab_place(&proposal->verdict->arena, owner));
+                           experiments_place(&proposal->verdict->arena, owner));
     size_t count = proposal->changes->count;
     if (verdict->language == LANGUAGE_CXX && strcmp(pointer->name, "this") == 0)
       propose_this(proposal, edit);
@@ -104,7 +105,7 @@ void propose_float_pragma(struct proposal *proposal) {
   struct change *change = proposal_add(
       proposal, NULL,
       SAY("relax %s %u %u %s", proposal->remedy->edit, source_line_at(source, block.end - 1),
-          source_column_at(source, block.end - 1), lab_place(&verdict->arena, first)));
+          source_column_at(source, block.end - 1), experiments_place(&verdict->arena, first)));
   if (!change)
     return;
   bool is_zig = source->language == LANGUAGE_ZIG;
@@ -127,8 +128,8 @@ void propose_loop_pragma(struct proposal *proposal) {
   size_t gap = syntax_skip_back(source, at);
   if (memmem(source->text.bytes + gap, at - gap, "pragma omp", strlen("pragma omp")))
     return;
-  struct change *change =
-      proposal_add(proposal, NULL, SAY("force %s", lab_place(&verdict->arena, verdict->place)));
+  struct change *change = proposal_add(
+      proposal, NULL, SAY("force %s", experiments_place(&verdict->arena, verdict->place)));
   if (change)
     change->splice = starts_line(source, at)
                          ? splice_line_before(&verdict->arena, source, at,
@@ -136,7 +137,8 @@ void propose_loop_pragma(struct proposal *proposal) {
                          : insertion(source, at, "_Pragma(\"clang loop vectorize(enable)\") ");
 }
 
-// ---- Inlining. Each of the three gives a splice without a source where it is not sure.
+// ---- Inlining. Where these functions cannot tell how to edit the file, their splice has no
+// source.
 
 static bool is_marked_elsewhere(const struct source *source, struct function_syntax callee,
                                 struct arena *arena) {

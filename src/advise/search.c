@@ -2,7 +2,8 @@
 //
 // First the function is cut out of its module, and optimized unchanged: if that does not give what
 // the build gave, more of the module is taken. Then all changes are made at once, since for most
-// loops even that fails. If it does not, they are tried singly, in pairs, and by leaving out.
+// loops even that fails. If it works, they are tried singly, then in pairs, and last by leaving
+// out one change at a time.
 #include "advise/remedy.h"
 #include "base/clock.h"
 
@@ -18,12 +19,12 @@ enum finding { UNTRIED, STILL_MISSED, UNCLEAR, WORKS };
 
 struct search {
   struct verdict *verdict;
-  struct lab *lab;
+  struct experiments *experiments;
   bool is_whole; // whether it runs on the module, and not on an extract
   struct report baseline;
   struct changes changes;
   uint64_t usable;
-  struct map findings; // by set
+  struct map findings; // by the set of changes, which has a bit for each
   const char *failure; // the first
 };
 
@@ -96,14 +97,14 @@ static bool run_baseline(struct search *search, bool is_whole, unsigned depth) {
   VECTOR_PUSH(&words, "input=" REPLAY_INPUT);
   VECTOR_PUSH(&words, "describe=1");
   if (!is_whole) {
-    VECTOR_PUSH(&words, "extract=" LAB_EXTRACT);
+    VECTOR_PUSH(&words, "extract=" EXPERIMENT_EXTRACT);
     VECTOR_PUSH(&words, arena_format(&verdict->arena, "depth=%u", depth));
     list_functions(search, &words);
   }
   search->is_whole = is_whole;
   map_free(&search->findings);
   report_free(&search->baseline);
-  lab_run(search->lab, verdict, &words, &search->baseline);
+  experiments_run(search->experiments, verdict, &words, &search->baseline);
   VECTOR_FREE(&words);
   const struct report *report = &search->baseline;
   bool is_alike = reproduces(verdict->site, report);
@@ -116,11 +117,12 @@ static bool run_baseline(struct search *search, bool is_whole, unsigned depth) {
 }
 
 static bool may_use_module(const struct search *search) {
-  return search->lab->uses_whole_modules || search->lab->optimizer_ns < CHEAP_MODULE_NS;
+  return search->experiments->uses_whole_modules ||
+         search->experiments->optimizer_ns < CHEAP_MODULE_NS;
 }
 
 static bool reproduce(struct search *search) {
-  if (!search->lab->uses_whole_modules &&
+  if (!search->experiments->uses_whole_modules &&
       (run_baseline(search, false, 0) || run_baseline(search, false, WIDER_DEPTH)))
     return true;
   return may_use_module(search) && run_baseline(search, true, 0);
@@ -134,7 +136,8 @@ static bool are_alternatives(const struct search *search, size_t first, size_t s
   return a != b && strcmp(a->assumption, b->assumption) == 0;
 }
 
-// A loop that has no metadata may move to another place. It is not one that was there already.
+// A loop without metadata may be reported at another location once it is changed. So a vectorized
+// loop at a location where the baseline had no loop is taken to be ours.
 static const char *success_of_moved_loop(const struct report *now, const struct report *before) {
   for (size_t i = 0; i < now->loops.capacity; i++) {
     const struct map_entry *loop = &now->loops.entries[i];
@@ -145,7 +148,8 @@ static const char *success_of_moved_loop(const struct report *now, const struct 
   return NULL;
 }
 
-// A function may vanish into its callers.
+// The message that shows that the changes worked, or NULL. If the root function was inlined into
+// all its callers, the copies of the loop or call in those count.
 static const char *success_in(const struct report *now, const struct report *before) {
   const struct tally *root = &now->in_root, *all = &now->anywhere, *old = &before->in_root;
   bool is_in_root = root->missed || root->won || root->removed;
@@ -153,7 +157,7 @@ static const char *success_in(const struct report *now, const struct report *bef
   if (now->failure || !has_fewer)
     return NULL;
   if (root->won > old->won || all->won > before->anywhere.won)
-    return now->won_word;
+    return now->won_message;
   if (all->removed > before->anywhere.removed && now->idioms > before->idioms)
     return "the loop becomes a call of memset, memcpy or memmove";
   return is_in_root ? NULL : success_of_moved_loop(now, before);
@@ -166,19 +170,20 @@ static enum finding try(struct search *search, uint64_t set) {
   struct verdict *verdict = search->verdict;
   string_list words = {0};
   size_t tried[MOST_CHANGES], count = 0;
-  VECTOR_PUSH(&words, search->is_whole ? "input=" REPLAY_INPUT : "input=" LAB_EXTRACT);
+  VECTOR_PUSH(&words, search->is_whole ? "input=" REPLAY_INPUT : "input=" EXPERIMENT_EXTRACT);
   for (size_t i = 0; i < search->changes.count; i++)
     if (set & bit(i)) {
       VECTOR_PUSH(&words, arena_format(&verdict->arena, "edit=%s", search->changes.items[i].edit));
       tried[count++] = i;
     }
   struct report report;
-  lab_run(search->lab, verdict, &words, &report);
+  experiments_run(search->experiments, verdict, &words, &report);
   uint64_t idle = 0;
   for (size_t i = 0; i < count; i++)
     idle |= report.idle & bit(i) ? bit(tried[i]) : 0;
   search->usable &= ~idle;
-  for (size_t i = 0; i < search->changes.count; i++) // where the stronger is idle, so is the weaker
+  // If a change found nothing to edit, neither would its weaker alternatives.
+  for (size_t i = 0; i < search->changes.count; i++)
     for (size_t earlier = 0; idle & bit(i) && earlier < i; earlier++)
       search->usable &= are_alternatives(search, earlier, i) ? ~bit(earlier) : UINT64_MAX;
   const char *success = success_in(&report, &search->baseline);
@@ -186,10 +191,10 @@ static enum finding try(struct search *search, uint64_t set) {
   search->failure = search->failure ? search->failure : report.failure;
   if (set & ~idle)
     note_experiment(search, set & ~idle, success != NULL,
-                    success              ? success
-                    : report.failure     ? report.failure
-                    : report.missed_word ? report.missed_word
-                                         : "LLVM says nothing of it any more");
+                    success                 ? success
+                    : report.failure        ? report.failure
+                    : report.missed_message ? report.missed_message
+                                            : "LLVM says nothing of it any more");
   map_put(&search->findings, set, finding);
   map_put(&search->findings, set & ~idle, finding);
   report_free(&report);
@@ -197,7 +202,7 @@ static enum finding try(struct search *search, uint64_t set) {
   return finding;
 }
 
-// The usable changes of the remedy that made this one; none unless it is the first of them.
+// The usable changes of the remedy whose first change has this index; 0 for any other index.
 static uint64_t group_at(const struct search *search, size_t first) {
   const struct change *changes = search->changes.items;
   uint64_t group = 0;
@@ -240,7 +245,7 @@ static uint64_t narrow(struct search *search, uint64_t set) {
 }
 
 // `restrict` would be a lie if a caller passes two pointers into one object.
-static void heed_callers(struct search *search) {
+static void drop_unsafe_no_alias(struct search *search) {
   uint64_t marking = 0;
   for (size_t i = 0; i < search->changes.count; i++)
     marking |= search->changes.items[i].argument >= 0 ? bit(i) : 0;
@@ -248,7 +253,8 @@ static void heed_callers(struct search *search) {
     return;
   const char *words[] = {("input=" REPLAY_INPUT), "describe=2", "passes=no-op-module"};
   struct report report;
-  lab_run(search->lab, search->verdict, &(string_list){words, COUNT_OF(words), 0}, &report);
+  experiments_run(search->experiments, search->verdict, &(string_list){words, COUNT_OF(words), 0},
+                  &report);
   for (size_t i = 0; i < search->changes.count; i++) {
     const struct change *change = &search->changes.items[i];
     if (!(marking & bit(i)) ||
@@ -264,13 +270,13 @@ static void heed_callers(struct search *search) {
   report_free(&report);
 }
 
-// 0 if there is none.
+// The smallest set of changes that works, or 0.
 static uint64_t find_smallest(struct search *search) {
   size_t count = search->changes.count;
   search->usable = count ? UINT64_MAX >> (64 - count) : 0;
   if (try(search, everything(search)) == STILL_MISSED)
     return 0;
-  heed_callers(search);
+  drop_unsafe_no_alias(search);
   if (try(search, everything(search)) == STILL_MISSED)
     return 0;
   for (size_t i = 0; i < count; i++)
@@ -287,7 +293,7 @@ static uint64_t find_smallest(struct search *search) {
 
 // What works on an extract is tried again on the module, if that is quick.
 static uint64_t find_and_confirm(struct search *search) {
-  remedies_propose(&search->changes, search->verdict, search->lab, &search->baseline);
+  remedies_propose(&search->changes, search->verdict, search->experiments, &search->baseline);
   uint64_t set = find_smallest(search);
   if (!set || search->is_whole || !may_use_module(search))
     return set;
@@ -313,10 +319,10 @@ static void conclude(struct search *search, uint64_t set) {
 // Why no experiment can be made, or NULL.
 static const char *prepare(struct search *search) {
   struct verdict *verdict = search->verdict;
-  if (!search->lab)
+  if (!search->experiments)
     return "--try sets how many misses are tried";
-  if (!lab_enter(search->lab, verdict->module))
-    return arena_string(&verdict->arena, search->lab->refusal.message);
+  if (!experiments_use_module(search->experiments, verdict->module))
+    return arena_string(&verdict->arena, search->experiments->refusal.message);
   if (!verdict->place.line || !verdict->place.file || !verdict->function->symbol)
     return "it has no source location";
   if (strcmp(verdict->kind, "no-definition") == 0)
@@ -331,18 +337,18 @@ static const char *prepare(struct search *search) {
              : "the function alone does not give what the build gave; try --whole-module";
 }
 
-void verdict_advise(struct verdict *verdict, struct lab *lab) {
+void verdict_advise(struct verdict *verdict, struct experiments *experiments) {
   struct search *search = memory_allocate(1, sizeof *search);
   search->verdict = verdict;
-  search->lab = lab;
-  const char *excuse = prepare(search), *promise;
-  uint64_t set = excuse ? 0 : find_and_confirm(search);
-  excuse = excuse || set ? excuse : search->failure;
+  search->experiments = experiments;
+  const char *obstacle = prepare(search), *promise;
+  uint64_t set = obstacle ? 0 : find_and_confirm(search);
+  obstacle = obstacle || set ? obstacle : search->failure;
   if (set) {
     conclude(search, set & search->usable);
-  } else if (excuse) {
+  } else if (obstacle) {
     verdict->advice = remedies_guess(verdict, &verdict->promise);
-    verdict->caveat = excuse;
+    verdict->caveat = obstacle;
   } else {
     verdict->has_no_fix = true;
     verdict->hint = verdict->caveat ? NULL : remedies_guess(verdict, &promise);

@@ -61,9 +61,9 @@ void verdict_explain(struct verdict *verdict);
 // From 0 to 100: how likely a miss is to have a cheap fix that matters.
 unsigned verdict_prospect(const struct note *site);
 
-// search.c. With no lab, the advice is not tried. Only for a miss.
-struct lab;
-void verdict_advise(struct verdict *verdict, struct lab *lab);
+// search.c. With no experiments, the advice is not tried. Only for a miss.
+struct experiments;
+void verdict_advise(struct verdict *verdict, struct experiments *experiments);
 
 void verdict_free(struct verdict *verdict);
 

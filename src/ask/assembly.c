@@ -38,7 +38,7 @@ static bool cut_function(const char *at, const char *symbol, bool with_debug, st
   return inside;
 }
 
-bool query_assembly(struct database *database, const struct incarnation *where,
+bool query_assembly(struct database *database, const struct function_instance *where,
                     const struct ir_request *request, struct buffer *out, const char **doubt,
                     struct row_notes *notes, struct error *error) {
   if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?",

@@ -75,7 +75,7 @@ static void send_fate(struct blaming *blaming, const struct history_source *sour
                                               value_text(names->key),
                                               value_integer(source->where.module),
                                               value_text(history_form_name(moment->entry.form)),
-                                              value_boolean(!source->trace.doubt)};
+                                              value_boolean(!source->doubt)};
     blaming->sink->row(blaming->sink, values);
   }
 }
@@ -89,11 +89,11 @@ static void follow_line(struct blaming *blaming, const struct history_source *so
   timeline_extend(&timeline, source, function);
   for (size_t i = 0; i < timeline.moments.count && !source->database->failed; i++) {
     const struct moment *moment = &timeline.moments.items[i];
-    const struct stretch_of_history *stretch = &timeline.stretches.items[moment->stretch];
-    if (i == stretch->first_moment) {
+    const struct stage_history *stage = &timeline.stages.items[moment->stage];
+    if (i == stage->first_moment) {
       map_free(&files);
       map_free(&before->by_number); // each stage numbers its instructions anew
-      files = find_files(&stretch->list, blaming->path);
+      files = find_files(&stage->list, blaming->path);
     }
     if (!moment->entry.has_text || !files.count)
       continue;
@@ -134,7 +134,7 @@ static bool name_function(struct blaming *blaming, int64_t module, const char *s
   return id_set_holds(&blaming->functions, id);
 }
 
-static bool blame_in(struct blaming *blaming, const struct incarnation *where,
+static bool blame_in(struct blaming *blaming, const struct function_instance *where,
                      struct error *error) {
   struct database *recording = blaming->recording;
   // Live IR that a filter has left incomplete is only a last resort.

@@ -33,7 +33,7 @@ struct finding {
 };
 
 struct two_lives {
-  struct life lives[SIDES];
+  struct function_history histories[SIDES];
   struct timeline *timelines[SIDES];
   joint_step_list steps;
   VECTOR(struct finding) findings;
@@ -90,8 +90,8 @@ static void find_partings(struct two_lives *both) {
 
 static bool is_exact(const struct two_lives *both) {
   for (enum side side = OLD; side < SIDES; side++)
-    for (size_t i = 0; i < both->lives[side].source_count; i++)
-      if (both->lives[side].sources[i].trace.doubt)
+    for (size_t i = 0; i < both->histories[side].source_count; i++)
+      if (both->histories[side].sources[i].doubt)
         return false;
   return true;
 }
@@ -114,7 +114,7 @@ static void send_finding(const struct two_lives *both, const struct finding *fin
                          const char *diff, struct row_sink *sink, struct arena *arena) {
   enum side side = both->steps.items[finding->step].ran[NEW] ? NEW : OLD;
   const struct moment *moment = moment_at(both, finding->step, side);
-  const struct incarnation *where =
+  const struct function_instance *where =
       &timeline_source(both->timelines[NEW], moment_at(both, finding->step, NEW))->where;
   struct value values[COUNT_OF(columns)] = {
       value_text(finding->parting ? "parting" : "size"),
@@ -128,9 +128,9 @@ static void send_finding(const struct two_lives *both, const struct finding *fin
       value_text("instructions"),
       value_text(timeline_source(both->timelines[side], moment)->where.phase),
       value_boolean(is_exact(both)),
-      value_text(both->lives[NEW].subject.name),
+      value_text(both->histories[NEW].subject.name),
       value_text(where->symbol),
-      value_text(both->lives[NEW].subject.key),
+      value_text(both->histories[NEW].subject.key),
       value_text(where->module_name),
       value_integer(where->module),
       [COUNT_OF(columns) - 1] = value_text(diff),
@@ -139,7 +139,7 @@ static void send_finding(const struct two_lives *both, const struct finding *fin
 }
 
 static const char *describe_end(const struct two_lives *both, struct arena *arena) {
-  const struct subject *subject = &both->lives[NEW].subject;
+  const struct subject *subject = &both->histories[NEW].subject;
   size_t last = both->steps.count - 1;
   const char *course = "the same after every pass";
   if (both->findings.count && both->steps.items[last].has_same_text)
@@ -160,7 +160,7 @@ static bool has_same_key(const char *key, const char *other) {
 // By its symbol or else its key, and in the same module if that can be.
 bool diff_find_partner(struct database *old, const struct subject *subject,
                        struct subject_request *request, struct error *error) {
-  const struct incarnation *where = &subject->parts[0];
+  const struct function_instance *where = &subject->parts[0];
   const char *const tries[][2] = {{where->symbol, where->module_name},
                                   {subject->key, where->module_name},
                                   {where->symbol, NULL},
@@ -183,11 +183,11 @@ bool diff_find_partner(struct database *old, const struct subject *subject,
                                 old->name, subject->name, where->module_name));
 }
 
-static bool open_life(struct life *life, struct database *database,
-                      const struct history_request *request, struct row_notes *notes,
-                      struct error *error) {
+static bool open_history(struct function_history *history, struct database *database,
+                         const struct history_request *request, struct row_notes *notes,
+                         struct error *error) {
   size_t first = notes->warnings.count;
-  bool opened = life_open(life, database, request, notes, error);
+  bool opened = function_history_open(history, database, request, notes, error);
   for (size_t i = first; i < notes->warnings.count; i++)
     notes->warnings.items[i] =
         arena_format(&notes->arena, "%s: %s", database->name, notes->warnings.items[i]);
@@ -202,13 +202,14 @@ static bool open_life(struct life *life, struct database *database,
 bool query_diff_function(struct database *const databases[SIDES],
                          const struct history_request *request, size_t limit, struct row_sink *sink,
                          struct buffer *first_diff, struct row_notes *notes, struct error *error) {
-  struct two_lives both = {.timelines = {&both.lives[OLD].timeline, &both.lives[NEW].timeline}};
+  struct two_lives both = {
+      .timelines = {&both.histories[OLD].timeline, &both.histories[NEW].timeline}};
   struct history_request old_request = *request;
   query_warnings_of_both(databases[OLD], databases[NEW], notes);
-  bool opened =
-      open_life(&both.lives[NEW], databases[NEW], request, notes, error) &&
-      diff_find_partner(databases[OLD], &both.lives[NEW].subject, &old_request.subject, error) &&
-      open_life(&both.lives[OLD], databases[OLD], &old_request, notes, error);
+  bool opened = open_history(&both.histories[NEW], databases[NEW], request, notes, error) &&
+                diff_find_partner(databases[OLD], &both.histories[NEW].subject,
+                                  &old_request.subject, error) &&
+                open_history(&both.histories[OLD], databases[OLD], &old_request, notes, error);
   if (opened) {
     both.steps = parting_align(both.timelines);
     find_partings(&both);
@@ -227,7 +228,7 @@ bool query_diff_function(struct database *const databases[SIDES],
   VECTOR_FREE(&both.findings);
   VECTOR_FREE(&both.steps);
   struct error damage = {0};
-  bool is_whole = life_close(&both.lives[OLD], &damage);
-  is_whole = life_close(&both.lives[NEW], &damage) && is_whole;
+  bool is_whole = function_history_close(&both.histories[OLD], &damage);
+  is_whole = function_history_close(&both.histories[NEW], &damage) && is_whole;
   return opened && (is_whole || error_set(error, "%s", damage.message));
 }

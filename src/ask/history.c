@@ -56,9 +56,9 @@ static void describe_inlined(const char *symbols, struct buffer *json, struct bu
   arena_free(&arena);
 }
 
-static void send_step(const struct life *life, const struct moment *moment,
+static void send_step(const struct function_history *history, const struct moment *moment,
                       const struct history_entry *previous, struct row_sink *sink) {
-  const struct history_source *source = timeline_source(&life->timeline, moment);
+  const struct history_source *source = timeline_source(&history->timeline, moment);
   const struct history_entry *entry = &moment->entry;
   struct buffer inlined = {0}, note = {0};
   describe_inlined(entry->inlined, &inlined, &note);
@@ -75,13 +75,13 @@ static void send_step(const struct life *life, const struct moment *moment,
       value_text(moment->pass),
       value_text(note.length ? buffer_string(&note) : NULL),
       value_text(moment->pipeline_name),
-      value_text(life->timeline.stretches.items[moment->stretch].is_codegen ? "codegen"
-                                                                            : "optimizer"),
+      value_text(history->timeline.stages.items[moment->stage].is_codegen ? "codegen"
+                                                                          : "optimizer"),
       value_json(buffer_string(&inlined)),
-      value_boolean(!source->trace.doubt),
-      value_text(life->subject.name),
+      value_boolean(!source->doubt),
+      value_text(history->subject.name),
       value_text(source->where.symbol),
-      value_text(life->subject.key),
+      value_text(history->subject.key),
       value_text(source->where.module_name),
       value_integer(source->where.module),
   };
@@ -94,18 +94,18 @@ static bool answer(struct request *request) {
   struct database *database = request->database;
   struct row_notes *notes = &request->notes;
   struct row_sink *sink = request->sink;
-  struct history_request history = request_history(request);
-  struct life life;
-  bool opened = life_open(&life, database, &history, notes, request->error);
-  const struct moment *moments = life.timeline.moments.items;
+  struct history_request wanted = request_history(request);
+  struct function_history history;
+  bool opened = function_history_open(&history, database, &wanted, notes, request->error);
+  const struct moment *moments = history.timeline.moments.items;
   struct column columns[COUNT_OF(all_columns)];
   memcpy(columns, all_columns, sizeof columns);
   if (opened) {
-    columns[PHASE].heading = life.source_count > 1 ? columns[PHASE].heading : NULL;
-    bool is_live = life.sources[0].database == database;
-    bool is_exact = !life.sources[0].trace.doubt && !life.sources[1].trace.doubt;
+    columns[PHASE].heading = history.source_count > 1 ? columns[PHASE].heading : NULL;
+    bool is_live = history.sources[0].database == database;
+    bool is_exact = !history.sources[0].doubt && !history.sources[1].doubt;
     notes->title = arena_format(&notes->arena, "%s in %s, from %u instructions in %u block%s (%s)",
-                                life.subject.name, life.subject.parts[0].module_name,
+                                history.subject.name, history.subject.parts[0].module_name,
                                 moments[0].entry.instructions, moments[0].entry.blocks,
                                 moments[0].entry.blocks == 1 ? "" : "s",
                                 !is_exact ? "approximate"
@@ -113,10 +113,10 @@ static bool answer(struct request *request) {
                                           : "exact");
     sink->begin(sink, columns, COUNT_OF(columns));
   }
-  for (size_t i = 1; opened && i < life.timeline.moments.count; i++)
+  for (size_t i = 1; opened && i < history.timeline.moments.count; i++)
     if (moments[i].is_change)
-      send_step(&life, &moments[i], &moments[moments[i - 1].state].entry, sink);
-  return life_close(&life, request->error) && opened;
+      send_step(&history, &moments[i], &moments[moments[i - 1].state].entry, sink);
+  return function_history_close(&history, request->error) && opened;
 }
 
 static void suggest(struct request *request) {

@@ -10,7 +10,7 @@ struct answer {
   const char *title, *pass, *form;
   int64_t step, run;
   bool is_exact;
-  const struct incarnation *where;
+  const struct function_instance *where;
   struct buffer text;
 };
 
@@ -57,9 +57,9 @@ static const char *complete_name(const struct timeline *timeline, const char *na
   return found && unique ? found : name;
 }
 
-static bool find_run(const struct life *life, const char *text, size_t *found,
+static bool find_run(const struct function_history *history, const char *text, size_t *found,
                      struct row_notes *notes, struct error *error) {
-  const struct timeline *timeline = &life->timeline;
+  const struct timeline *timeline = &history->timeline;
   struct pass_choice choice = subject_parse_pass(&notes->arena, text);
   const char *name = complete_name(timeline, choice.name);
   long long runs = 0;
@@ -73,12 +73,12 @@ static bool find_run(const struct life *life, const char *text, size_t *found,
     *found = is_called(&timeline->moments.items[i], name) ? i : 0; // it ran on another function
   if (!*found && runs)
     return error_set(error, "%s ran %lld time%s on %s", name, runs, runs == 1 ? "" : "s",
-                     life->subject.name);
+                     history->subject.name);
   if (!*found)
     return error_set(error,
                      "no one pass called '%s' ran on %s; `optscope history` lists those that "
                      "changed it",
-                     name, life->subject.name);
+                     name, history->subject.name);
   if (runs > 1 && !choice.run)
     VECTOR_PUSH(&notes->warnings,
                 arena_format(&notes->arena,
@@ -87,12 +87,13 @@ static bool find_run(const struct life *life, const char *text, size_t *found,
   return true;
 }
 
-static bool find_step(const struct life *life, int64_t step, size_t *found, struct error *error) {
-  const struct timeline *timeline = &life->timeline;
+static bool find_step(const struct function_history *history, int64_t step, size_t *found,
+                      struct error *error) {
+  const struct timeline *timeline = &history->timeline;
   for (*found = 0; *found < timeline->moments.count; ++*found)
     if (timeline->moments.items[*found].step == step)
       return true;
-  return error_set(error, "%s has steps 0 to %lld", life->subject.name,
+  return error_set(error, "%s has steps 0 to %lld", history->subject.name,
                    (long long)timeline->moments.items[timeline->moments.count - 1].step);
 }
 
@@ -101,15 +102,15 @@ struct span_of_moments {
   size_t from, to, named;
 };
 
-static bool find_span(const struct life *life, const struct ir_request *request,
+static bool find_span(const struct function_history *history, const struct ir_request *request,
                       struct span_of_moments *span, struct row_notes *notes, struct error *error) {
   size_t first = 0, last = 0;
-  if ((request->before && !find_run(life, request->before, &first, notes, error)) ||
-      (request->after && !find_run(life, request->after, &last, notes, error)) ||
-      (request->step != UNKNOWN && !find_step(life, request->step, &last, error)))
+  if ((request->before && !find_run(history, request->before, &first, notes, error)) ||
+      (request->after && !find_run(history, request->after, &last, notes, error)) ||
+      (request->step != UNKNOWN && !find_step(history, request->step, &last, error)))
     return false;
   if (!request->before && !request->after && request->step == UNKNOWN) {
-    last = timeline_optimized(&life->timeline);
+    last = timeline_optimized(&history->timeline);
     *span = (struct span_of_moments){0, last, last};
     return true;
   }
@@ -122,14 +123,14 @@ static bool find_span(const struct life *life, const struct ir_request *request,
   return true;
 }
 
-static const char *describe(struct arena *arena, const struct life *life,
+static const char *describe(struct arena *arena, const struct function_history *history,
                             const struct ir_request *request, struct span_of_moments span) {
-  const struct moment *moments = life->timeline.moments.items, *named = &moments[span.named];
+  const struct moment *moments = history->timeline.moments.items, *named = &moments[span.named];
   const char *pass = named->run > 1
                          ? arena_format(arena, "%s:%lld", named->pass, (long long)named->run)
                          : named->pass;
   long long from = moments[span.from].step, to = moments[span.to].step;
-  const char *name = life->subject.name;
+  const char *name = history->subject.name;
   if (request->diff && from == to)
     return arena_format(arena, "%s is unchanged by %s", name, pass);
   if (request->diff)
@@ -144,23 +145,23 @@ static const char *describe(struct arena *arena, const struct life *life,
 static bool answer_from_history(struct database *database, const struct ir_request *request,
                                 struct row_sink *sink, struct row_notes *notes,
                                 struct error *error) {
-  struct life life;
+  struct function_history history;
   struct span_of_moments span = {0};
-  if (!life_open(&life, database, &request->history, notes, error) ||
-      !find_span(&life, request, &span, notes, error)) {
-    life_close(&life, &(struct error){0});
+  if (!function_history_open(&history, database, &request->history, notes, error) ||
+      !find_span(&history, request, &span, notes, error)) {
+    function_history_close(&history, &(struct error){0});
     return false;
   }
-  struct timeline *timeline = &life.timeline;
+  struct timeline *timeline = &history.timeline;
   const struct moment *named = &timeline->moments.items[span.named];
   const struct moment *shown = &timeline->moments.items[timeline->moments.items[span.to].state];
   const struct history_source *source = timeline_source(timeline, named);
-  struct answer answer = {describe(&notes->arena, &life, request, span),
+  struct answer answer = {describe(&notes->arena, &history, request, span),
                           named->pass,
                           history_form_name(shown->entry.form),
                           shown->step,
                           named->run,
-                          !source->trace.doubt,
+                          !source->doubt,
                           .where = &source->where};
   struct ir_text before = {0}, after = {0};
   if (request->diff)
@@ -171,11 +172,11 @@ static bool answer_from_history(struct database *database, const struct ir_reque
   else
     buffer_append(&answer.text, after.bytes.bytes, after.bytes.length);
   if (!source->database->failed)
-    send_answer(&life.subject, &answer, sink);
+    send_answer(&history.subject, &answer, sink);
   buffer_free(&answer.text);
   ir_text_free(&before);
   ir_text_free(&after);
-  return life_close(&life, error);
+  return function_history_close(&history, error);
 }
 
 static bool query_ir(struct database *database, const struct ir_request *request,

@@ -16,6 +16,6 @@ struct ir_request {
 enum { IR_TITLE_COLUMN, IR_TEXT_COLUMN };
 
 // assembly.c: appends the function's final assembly, from a replay of the module that emitted it.
-bool query_assembly(struct database *database, const struct incarnation *where,
+bool query_assembly(struct database *database, const struct function_instance *where,
                     const struct ir_request *request, struct buffer *out, const char **doubt,
                     struct row_notes *notes, struct error *error);

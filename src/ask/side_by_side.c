@@ -27,14 +27,14 @@ struct version {
 };
 
 // A step past the last is the last, and UNKNOWN is where the optimizer ended.
-static void read_version(struct request *request, struct database *recording, struct life *life,
-                         int64_t step, struct version *version) {
-  struct timeline *timeline = &life->timeline;
+static void read_version(struct request *request, struct database *recording,
+                         struct function_history *history, int64_t step, struct version *version) {
+  struct timeline *timeline = &history->timeline;
   size_t at = step == UNKNOWN ? timeline_optimized(timeline) : 0;
   while (at + 1 < timeline->moments.count && timeline->moments.items[at].step < step)
     at++;
   const struct moment *state = &timeline->moments.items[timeline->moments.items[at].state];
-  const string_list *names = &timeline->stretches.items[state->stretch].list.files;
+  const string_list *names = &timeline->stages.items[state->stage].list.files;
   version->files = files_as_shown(recording, names, &request->notes.arena);
   version->file_count = names->count;
   version->form = state->entry.form;
@@ -69,32 +69,33 @@ static void put_versions(struct request *request, struct version *before, struct
 
 // Step 0 has itself before it.
 static bool answer_step(struct request *request) {
-  struct life life;
-  struct history_request history = request_history(request);
+  struct function_history history;
+  struct history_request wanted = request_history(request);
   struct version before = {0}, after = {0};
   int64_t step = request_number(request, "step", 0, INT64_MAX);
-  bool read = life_open(&life, request->database, &history, &request->notes, request->error);
+  bool read =
+      function_history_open(&history, request->database, &wanted, &request->notes, request->error);
   if (read) {
-    read_version(request, request->database, &life, step - (step > 0), &before);
-    read_version(request, request->database, &life, step, &after);
+    read_version(request, request->database, &history, step - (step > 0), &before);
+    read_version(request, request->database, &history, step, &after);
     put_versions(request, &before, &after);
   }
   ir_text_free(&before.text);
   ir_text_free(&after.text);
-  return life_close(&life, request->error) && read;
+  return function_history_close(&history, request->error) && read;
 }
 
 static bool answer_step_pair(struct request *request) {
   struct database *old = request->databases[OLD];
-  struct life lives[SIDES] = {0};
-  struct history_request history = request_history(request);
+  struct function_history histories[SIDES] = {0};
+  struct history_request wanted = request_history(request);
   struct version versions[SIDES] = {0};
-  bool read =
-      life_open(&lives[NEW], request->database, &history, &request->notes, request->error) &&
-      diff_find_partner(old, &lives[NEW].subject, &history.subject, request->error) &&
-      life_open(&lives[OLD], old, &history, &request->notes, request->error);
+  bool read = function_history_open(&histories[NEW], request->database, &wanted, &request->notes,
+                                    request->error) &&
+              diff_find_partner(old, &histories[NEW].subject, &wanted.subject, request->error) &&
+              function_history_open(&histories[OLD], old, &wanted, &request->notes, request->error);
   for (enum side side = OLD; read && side < SIDES; side++) {
-    read_version(request, request->databases[side], &lives[side],
+    read_version(request, request->databases[side], &histories[side],
                  request_number(request, side == OLD ? "old_step" : "new_step", UNKNOWN, INT64_MAX),
                  &versions[side]);
     parting_identify_lines(&versions[side].text, false);
@@ -103,40 +104,41 @@ static bool answer_step_pair(struct request *request) {
     put_versions(request, &versions[OLD], &versions[NEW]);
   for (enum side side = OLD; side < SIDES; side++) {
     ir_text_free(&versions[side].text);
-    read = life_close(&lives[side], request->error) && read;
+    read = function_history_close(&histories[side], request->error) && read;
   }
   return read;
 }
 
 // How many instructions a source line has at each step.
 static bool answer_line(struct request *request) {
-  struct life life;
-  struct history_request history = request_history(request);
+  struct function_history history;
+  struct history_request wanted = request_history(request);
   struct ir_text text = {0};
   const char *file = request_text(request, "file"), **files = NULL;
-  int64_t wanted = request_number(request, "line", 0, INT64_MAX);
-  bool opened = life_open(&life, request->database, &history, &request->notes, request->error);
+  int64_t line_number = request_number(request, "line", 0, INT64_MAX);
+  bool opened =
+      function_history_open(&history, request->database, &wanted, &request->notes, request->error);
   struct buffer *out = request_member(request, "instructions");
   buffer_append_byte(out, '[');
-  for (size_t i = 0; opened && i < life.timeline.moments.count; i++) {
-    const struct moment *moment = &life.timeline.moments.items[i];
-    const struct stretch_of_history *stretch = &life.timeline.stretches.items[moment->stretch];
-    if (!files || i == stretch->first_moment)
-      files = files_as_shown(request->database, &stretch->list.files, &request->notes.arena);
+  for (size_t i = 0; opened && i < history.timeline.moments.count; i++) {
+    const struct moment *moment = &history.timeline.moments.items[i];
+    const struct stage_history *stage = &history.timeline.stages.items[moment->stage];
+    if (!files || i == stage->first_moment)
+      files = files_as_shown(request->database, &stage->list.files, &request->notes.arena);
     if (i && !moment->is_change)
       continue;
-    timeline_read(&life.timeline, i, IR_LITERAL, &text);
+    timeline_read(&history.timeline, i, IR_LITERAL, &text);
     int64_t count = 0;
     VECTOR_FOR_EACH(line, &text.lines)
-      count += line->mark.line == wanted && line->mark.file &&
-               line->mark.file <= stretch->list.files.count && files[line->mark.file - 1] &&
+      count += line->mark.line == line_number && line->mark.file &&
+               line->mark.file <= stage->list.files.count && files[line->mark.file - 1] &&
                place_match_path(&request->notes.arena, file, files[line->mark.file - 1],
                                 files[line->mark.file - 1]) == PLACE_EXACT;
     request_append_number(out, count);
   }
   buffer_append_byte(out, ']');
   ir_text_free(&text);
-  return life_close(&life, request->error) && opened;
+  return function_history_close(&history, request->error) && opened;
 }
 
 // Which line of a source file in NEW each line in OLD is.

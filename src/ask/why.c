@@ -3,7 +3,7 @@
 // module.
 #include "ask/why.h"
 
-#include "advise/lab.h"
+#include "advise/experiments.h"
 #include "base/text.h"
 #include "model/remark_list.h"
 #include "model/remark_rank.h"
@@ -117,7 +117,7 @@ static bool gather(struct inquiry *inquiry, struct remark_filters filters, struc
 
 // A function that was inlined has its loops vectorized in its callers, which tell where it is.
 static struct place_filter lines_of_function(struct inquiry *inquiry,
-                                             const struct incarnation *part) {
+                                             const struct function_instance *part) {
   VECTOR_FOR_EACH(function, &dossier_of(inquiry, part->module)->all)
     VECTOR_FOR_EACH(item, &(*function)->notes) {
       const struct note *call = *item;
@@ -295,10 +295,10 @@ static void choose(struct inquiry *inquiry, struct row_notes *notes) {
 
 static void judge(struct inquiry *inquiry, size_t count, struct row_sink *sink) {
   const struct why_request *request = inquiry->request;
-  struct lab lab = {inquiry->reader.database, &request->replay,
-                    .uses_whole_modules = request->uses_whole_modules};
+  struct experiments experiments = {inquiry->reader.database, &request->replay,
+                                    .uses_whole_modules = request->uses_whole_modules};
   why_begin_rows(sink);
-  for (size_t i = 0; i < count && !lab.database->failed; i++) {
+  for (size_t i = 0; i < count && !experiments.database->failed; i++) {
     struct lead *lead = &inquiry->leads.items[i];
     const struct dossier *dossier = dossier_of(inquiry, lead->module);
     struct verdict verdict = {dossier,
@@ -310,12 +310,12 @@ static void judge(struct inquiry *inquiry, size_t count, struct row_sink *sink) 
                               .language = LANGUAGE_OTHER};
     verdict_explain(&verdict);
     if (outcome_is_miss(lead->outcome))
-      verdict_advise(&verdict, i < request->tries ? &lab : NULL);
+      verdict_advise(&verdict, i < request->tries ? &experiments : NULL);
     lead->figures.copies += !lead->figures.copies;
     why_send_row(sink, &verdict, lead->figures);
     verdict_free(&verdict);
   }
-  lab_free(&lab);
+  experiments_free(&experiments);
 }
 
 bool query_why(struct database *database, const struct why_request *request, size_t limit,

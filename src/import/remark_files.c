@@ -77,8 +77,8 @@ static bool spool(struct stream *stream, const char *path) {
   return file >= 0 && close(file) == 0 && written;
 }
 
-// Each LLVM reads only its own version of the container, so the newest is tried first, and the rest
-// as long as nothing comes of it.
+// Each LLVM reads only its own version of the container, so the workers are tried from the newest
+// to the oldest, until one succeeds or writes some remarks.
 static void convert(const struct remark_import *import, struct arena *arena, const char *input,
                     const char *output, struct error *failure) {
   int yaml = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);

@@ -60,7 +60,7 @@ static void add_llvm_options(struct buffer *recipe, const struct job *job, unsig
   }
 }
 
-// What the adapter could not tell comes first, since a later word wins.
+// Words that are guessed from the command line come first, so that the adapter's override them.
 static void add_pipeline(struct buffer *recipe, const struct job *job,
                          const struct job_module *module) {
   const char *pipeline = text_ends_with(module->phase, "-lto") ? module->phase : "default";

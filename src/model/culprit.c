@@ -43,7 +43,7 @@ static void consider_pairs(struct culprit *culprit, struct database *database, i
     name_function(culprit, database, function, arena);
 }
 
-// It may have died in an analysis, which only runs for a pass.
+// If the compiler died in an analysis, the culprit is the pass that asked for that analysis.
 static void take_interruption(struct culprit *culprit, struct database *database, int64_t function,
                               const char *stack, const struct id_set *passes, struct arena *arena) {
   int64_t innermost = 0;
@@ -80,7 +80,7 @@ static void consider_interruptions(struct culprit *culprit, struct database *dat
   }
 }
 
-// Runs are counted through the link, as in a history.
+// The number of a run continues from the compile into the LTO link, as in `history`.
 static void consider_parts(struct culprit *culprit, struct database *database,
                            const struct subject *subject, const struct id_set *passes,
                            struct arena *arena) {

@@ -39,7 +39,7 @@ static bool is_call(const struct ir_line *line) {
          memmem(line->text.bytes, line->text.length, " invoke ", strlen(" invoke "));
 }
 
-// Splitting and merging blocks gives an instruction another block, and moves nothing.
+// An instruction whose block was only split or merged is in another block, but has not moved.
 static bool has_moved(const struct line_state *before, const struct line_state *after,
                       const struct ir_line *old, const struct ir_line *new) {
   return old->mark.block != new->mark.block && map_get(&after->blocks, old->mark.block) &&
@@ -50,7 +50,7 @@ static void count_in(struct map *counts, uint64_t key) {
   map_put(counts, key, (map_get(counts, key) ? map_get(counts, key) : 1) + 1);
 }
 
-// Counts are held plus one.
+// The map holds each count plus one, since 0 means that a key is absent.
 static bool take_from(struct map *counts, uint64_t key) {
   uint64_t count = map_get(counts, key);
   if (count > 1)
@@ -60,7 +60,8 @@ static bool take_from(struct map *counts, uint64_t key) {
 
 typedef VECTOR(const struct ir_line *) line_list;
 
-// Passes often replace an instruction by an equal one. What is left after those has come or gone.
+// Passes often replace an instruction by an equal one, which is no change. Only the instructions
+// that have no equal on the other side count as added or removed.
 static void leave_unpaired(const struct line_state *from, const struct line_state *other,
                            line_list *unpaired) {
   struct map shapes = {0};

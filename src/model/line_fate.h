@@ -21,7 +21,8 @@ void line_state_mark(struct line_state *state, const struct line_state *before,
                      const struct map *files, uint32_t line);
 void line_state_free(struct line_state *state);
 
-// How many instructions each event befell, and the lines of a diff that show it.
+// For each event, the number of instructions that it happened to, and the lines of a diff that show
+// it.
 struct line_fate {
   int64_t counts[LINE_EVENTS];
   struct buffer diffs[LINE_EVENTS];

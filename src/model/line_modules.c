@@ -73,7 +73,7 @@ static int nearest_first(const void *first, const void *second) {
 }
 
 static int in_order_of_build(const void *first, const void *second) {
-  const struct incarnation *a = first, *b = second;
+  const struct function_instance *a = first, *b = second;
   int linked = ASCENDING(strstr(a->phase, "-lto") != NULL, strstr(b->phase, "-lto") != NULL);
   return linked ? linked : ASCENDING(a->module, b->module);
 }
@@ -97,11 +97,11 @@ static void choose(struct line_modules *found, struct database *database,
       if (found->modules.count == MOST_MODULES)
         left_out++;
       else
-        VECTOR_PUSH(
-            &found->modules,
-            (struct incarnation){.module = candidate->module,
-                                 .module_name = arena_string(&notes->arena, column_text(row, 0)),
-                                 .phase = arena_string(&notes->arena, column_text(row, 1))});
+        VECTOR_PUSH(&found->modules,
+                    (struct function_instance){
+                        .module = candidate->module,
+                        .module_name = arena_string(&notes->arena, column_text(row, 0)),
+                        .phase = arena_string(&notes->arena, column_text(row, 1))});
     }
   }
   VECTOR_SORT(&found->modules, in_order_of_build);

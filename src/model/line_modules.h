@@ -5,8 +5,8 @@
 #include "model/subject.h"
 
 struct line_modules {
-  const char *path;                   // of the file, as fully as it is known
-  VECTOR(struct incarnation) modules; // without functions
+  const char *path;                         // of the file, as fully as it is known
+  VECTOR(struct function_instance) modules; // without functions
 };
 
 // `filters` narrow the choice. The strings are in the notes' arena. Free the vector either way.

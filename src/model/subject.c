@@ -8,7 +8,7 @@
 enum { LISTED = 10, NAME_WIDTH = 100 };
 
 struct candidate {
-  struct incarnation where;
+  struct function_instance where;
   const char *name, *key, *guid;
   int64_t self_ns;
   bool is_imported;
@@ -116,7 +116,7 @@ static void choose(struct subject *subject, const candidate_list *candidates,
     others += *slot != NULL;
     *slot = *slot ? *slot : candidate;
   }
-  // The link continues the module of its own name, where there is one.
+  // Prefer the module of the link that has the same name as the module of the compile.
   VECTOR_FOR_EACH(candidate, candidates)
     if (late && is_same(candidate, first) && strcmp(candidate->where.phase, "pre-link") == 0 &&
         strcmp(candidate->where.module_name, late->where.module_name) == 0)

@@ -7,15 +7,15 @@ struct subject_request {
   const char *function, *module, *phase; // the last two may be NULL
 };
 
-// Its strings are in the notes' arena.
-struct incarnation {
+// A function as it is in one module. Its strings are in the notes' arena.
+struct function_instance {
   int64_t function, module;
   const char *symbol, *module_name, *phase;
 };
 
 struct subject {
   const char *name, *key;
-  struct incarnation parts[2]; // under LTO, before the link and in it
+  struct function_instance parts[2]; // under LTO, before the link and in it
   size_t part_count;
 };
 

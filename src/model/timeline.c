@@ -3,7 +3,7 @@
 #include "store/relative.h"
 
 bool history_source_open(struct history_source *source, struct database *recording,
-                         const struct incarnation *where, bool is_live,
+                         const struct function_instance *where, bool is_live,
                          const struct ir_settings *wanted, const struct replay_options *options,
                          struct row_notes *notes, struct error *error) {
   *source = (struct history_source){recording, where->module, .where = *where};
@@ -19,7 +19,7 @@ bool history_source_open(struct history_source *source, struct database *recordi
   }
   source->database = &replay->result;
   source->module = 0;
-  if ((source->trace.doubt = arena_string(&notes->arena, replay->job.doubt)))
+  if ((source->doubt = arena_string(&notes->arena, replay->job.doubt)))
     VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, replay));
   return true;
 }
@@ -38,7 +38,7 @@ static void name_pass(struct timeline *timeline, const struct history_source *so
   }
   moment->pass = !timeline->moments.count ? "(input)" : "(between stages)";
   if (timeline->moments.count &&
-      timeline->stretches.items[moment->stretch - (moment->stretch > 0)].source != source)
+      timeline->stages.items[moment->stage - (moment->stage > 0)].source != source)
     moment->pass = "(link)";
   sqlite3_stmt *row =
       SQL_ROWS(source->database, "SELECT name, pipeline_name FROM pass WHERE id = ?",
@@ -50,17 +50,17 @@ static void name_pass(struct timeline *timeline, const struct history_source *so
   map_put(names, (uint64_t)moment->entry.pass, timeline->moments.count + 1);
 }
 
-static void add_moments(struct timeline *timeline, const struct stretch_of_history *stretch) {
+static void add_moments(struct timeline *timeline, const struct stage_history *stage) {
   struct map names = {0};
-  VECTOR_FOR_EACH(entry, &stretch->list.entries) {
+  VECTOR_FOR_EACH(entry, &stage->list.entries) {
     size_t count = timeline->moments.count;
     const struct moment *last = count ? &timeline->moments.items[count - 1] : NULL;
-    struct moment moment = {*entry, .stretch = timeline->stretches.count - 1};
+    struct moment moment = {*entry, .stage = timeline->stages.count - 1};
     moment.is_change =
         last && entry->has_text && entry->hash != timeline->moments.items[last->state].entry.hash;
     moment.step = last ? last->step + moment.is_change : 0;
     moment.state = entry->has_text || !last ? count : last->state;
-    name_pass(timeline, stretch->source, &names, &moment);
+    name_pass(timeline, stage->source, &names, &moment);
     if (entry->is_run) {
       uint64_t key = map_hash_string(moment.pass, 0);
       moment.run = (int64_t)map_get(&timeline->runs, key) + 1;
@@ -82,44 +82,43 @@ void timeline_extend(struct timeline *timeline, const struct history_source *sou
       database, "SELECT rowid, stage, steps FROM history WHERE function_id = ? ORDER BY stage",
       value_integer(function));
   while (database_next(database, row)) {
-    struct stretch_of_history stretch = {source, column_integer(row, 0),
-                                         column_integer(row, 1) != 0,
-                                         .first_moment = timeline->moments.count};
-    if (!history_decode(&timeline->packer, column_bytes(row, 2), &stretch.bytes, &stretch.list))
+    struct stage_history stage = {source, column_integer(row, 0), column_integer(row, 1) != 0,
+                                  .first_moment = timeline->moments.count};
+    if (!history_decode(&timeline->packer, column_bytes(row, 2), &stage.bytes, &stage.list))
       fail_as_damaged(database);
-    VECTOR_PUSH(&timeline->stretches, stretch);
+    VECTOR_PUSH(&timeline->stages, stage);
     if (!database->failed)
-      add_moments(timeline, &stretch);
+      add_moments(timeline, &stage);
   }
   timeline->next_unread = 0;
 }
 
-static void rewind_to(struct timeline *timeline, const struct stretch_of_history *stretch) {
-  struct database *database = stretch->source->database;
+static void rewind_to(struct timeline *timeline, const struct stage_history *stage) {
+  struct database *database = stage->source->database;
   timeline->packed.length = 0;
   sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT texts FROM history WHERE rowid = ?", value_integer(stretch->row));
+      SQL_ROWS(database, "SELECT texts FROM history WHERE rowid = ?", value_integer(stage->row));
   while (database_next(database, row))
     buffer_append(&timeline->packed, column_bytes(row, 0).bytes, column_bytes(row, 0).length);
   packer_start_reading(&timeline->packer,
                        (struct slice){buffer_string(&timeline->packed), timeline->packed.length});
-  timeline->next_unread = stretch->first_moment + 1;
+  timeline->next_unread = stage->first_moment + 1;
 }
 
 void timeline_read(struct timeline *timeline, size_t moment, unsigned style, struct ir_text *text) {
   size_t wanted = timeline->moments.items[moment].state;
-  const struct stretch_of_history *stretch =
-      &timeline->stretches.items[timeline->moments.items[wanted].stretch];
+  const struct stage_history *stage =
+      &timeline->stages.items[timeline->moments.items[wanted].stage];
   // The text that was read last is still at hand.
-  if (timeline->next_unread <= stretch->first_moment + 1 || timeline->next_unread > wanted + 2)
-    rewind_to(timeline, stretch);
+  if (timeline->next_unread <= stage->first_moment + 1 || timeline->next_unread > wanted + 2)
+    rewind_to(timeline, stage);
   for (; timeline->next_unread <= wanted + 1; timeline->next_unread++) {
     const struct history_entry *entry = &timeline->moments.items[timeline->next_unread - 1].entry;
-    if (!entry->has_text || stretch->source->database->failed)
+    if (!entry->has_text || stage->source->database->failed)
       continue;
     if (!packer_read(&timeline->packer, entry->marks.length, &timeline->marks) ||
         !packer_read(&timeline->packer, entry->text.length + 1, &timeline->printed))
-      fail_as_damaged(stretch->source->database);
+      fail_as_damaged(stage->source->database);
     if (entry->is_relative)
       relative_decode_marks(&timeline->marks);
   }
@@ -127,7 +126,7 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
   if (timeline->moments.items[wanted].entry.is_relative) {
     if (!relative_decode((struct slice){buffer_string(printed), printed->length}, HISTORY_MAX_TEXT,
                          &timeline->decoded))
-      fail_as_damaged(stretch->source->database);
+      fail_as_damaged(stage->source->database);
     printed = &timeline->decoded;
   }
   ir_text_parse(text, buffer_string(printed),
@@ -139,18 +138,18 @@ size_t timeline_optimized(const struct timeline *timeline) {
   for (size_t i = 0; i < timeline->moments.count; i++) {
     const struct moment *moment = &timeline->moments.items[i];
     if (moment->is_change && moment->entry.form == LOG_FORM_IR &&
-        !timeline->stretches.items[moment->stretch].is_codegen)
+        !timeline->stages.items[moment->stage].is_codegen)
       found = i;
   }
   return found;
 }
 
 void timeline_free(struct timeline *timeline) {
-  VECTOR_FOR_EACH(stretch, &timeline->stretches) {
-    history_list_free(&stretch->list);
-    buffer_free(&stretch->bytes);
+  VECTOR_FOR_EACH(stage, &timeline->stages) {
+    history_list_free(&stage->list);
+    buffer_free(&stage->bytes);
   }
-  VECTOR_FREE(&timeline->stretches);
+  VECTOR_FREE(&timeline->stages);
   VECTOR_FREE(&timeline->moments);
   map_free(&timeline->runs);
   arena_free(&timeline->arena);
@@ -162,40 +161,41 @@ void timeline_free(struct timeline *timeline) {
   *timeline = (struct timeline){0};
 }
 
-bool life_open(struct life *life, struct database *recording, const struct history_request *request,
-               struct row_notes *notes, struct error *error) {
-  *life = (struct life){0};
-  if (!subject_find(&life->subject, recording, &request->subject, notes, error))
+bool function_history_open(struct function_history *history, struct database *recording,
+                           const struct history_request *request, struct row_notes *notes,
+                           struct error *error) {
+  *history = (struct function_history){0};
+  if (!subject_find(&history->subject, recording, &request->subject, notes, error))
     return false;
-  for (size_t i = 0; i < life->subject.part_count; i++) {
-    const struct incarnation *where = &life->subject.parts[i];
-    struct history_source *source = &life->sources[i];
+  for (size_t i = 0; i < history->subject.part_count; i++) {
+    const struct function_instance *where = &history->subject.parts[i];
+    struct history_source *source = &history->sources[i];
     struct ir_settings wanted = {.symbols = {map_hash_string(where->symbol, 0)}};
     bool is_live = SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?",
                            value_integer(where->function));
     if (!history_source_open(source, recording, where, is_live, &wanted, &request->replay, notes,
                              error))
       return false;
-    life->source_count++;
-    timeline_extend(&life->timeline, source,
+    history->source_count++;
+    timeline_extend(&history->timeline, source,
                     is_live ? where->function
                             : SQL_RUN(source->database, "SELECT function_id FROM history LIMIT 1"));
     if (!database_check(source->database, error))
       return false;
   }
-  const char *doubt = life->sources[0].trace.doubt;
-  return life->timeline.moments.count ||
+  const char *doubt = history->sources[0].doubt;
+  return history->timeline.moments.count ||
          error_set(error, "the replay of %s did not come to %s%s%s",
-                   life->subject.parts[0].module_name, life->subject.name, doubt ? ": " : "",
+                   history->subject.parts[0].module_name, history->subject.name, doubt ? ": " : "",
                    doubt ? doubt : "");
 }
 
-bool life_close(struct life *life, struct error *error) {
+bool function_history_close(struct function_history *history, struct error *error) {
   bool whole = true;
-  for (size_t i = 0; i < life->source_count; i++) {
-    whole = whole && database_check(life->sources[i].database, error);
-    history_source_close(&life->sources[i]);
+  for (size_t i = 0; i < history->source_count; i++) {
+    whole = whole && database_check(history->sources[i].database, error);
+    history_source_close(&history->sources[i]);
   }
-  timeline_free(&life->timeline);
+  timeline_free(&history->timeline);
   return whole;
 }

@@ -10,34 +10,33 @@
 // Where the histories of a module's functions are. It must not move while it is open.
 struct history_source {
   struct database *database; // the recording, or the result of `replay`
-  int64_t module;            // there; 0 if it has no other
+  int64_t module;            // its id in `database`; 0 in a replay's, which has only one
   struct replay replay;
-  struct {
-    const char *doubt; // why it is approximate, in the notes' arena; NULL if it is exact
-  } trace;
-  struct incarnation where;
+  const char *doubt; // why the replay is approximate, in the notes' arena; NULL if it is exact
+  struct function_instance where;
 };
 
 // Opens it for the functions that `wanted` selects, and warns if it is approximate. `is_live` tells
 // that the recording has their IR.
 bool history_source_open(struct history_source *source, struct database *recording,
-                         const struct incarnation *where, bool is_live,
+                         const struct function_instance *where, bool is_live,
                          const struct ir_settings *wanted, const struct replay_options *options,
                          struct row_notes *notes, struct error *error);
 void history_source_close(struct history_source *source);
 
-// A run of a pass, or a change, or both.
+// One entry of a timeline: a run of a pass, a change of the IR, or both.
 struct moment {
   struct history_entry entry;
   const char *pass, *pipeline_name; // the second may be NULL
-  int64_t run;                      // counts those of this pass, from 1; 0 if it is none
+  int64_t run;                      // which run of this pass it is, from 1; 0 if it is no run
   bool is_change;
-  int64_t step;          // the changes up to and with this moment; the first text is step 0
-  size_t stretch, state; // `state` is the moment that has the text as of this one
+  int64_t step; // the number of changes so far, this one included
+  size_t stage; // an index into the timeline's `stages`
+  size_t state; // the index of the latest moment, up to this one, that has a text
 };
 
-// The history of one stage.
-struct stretch_of_history {
+// The moments from one run of the optimizer or of the code generator.
+struct stage_history {
   const struct history_source *source;
   int64_t row;
   bool is_codegen;
@@ -49,13 +48,13 @@ struct stretch_of_history {
 // All zeros is an empty one.
 struct timeline {
   VECTOR(struct moment) moments;
-  VECTOR(struct stretch_of_history) stretches;
+  VECTOR(struct stage_history) stages;
   struct map runs;
   struct arena arena;
 
-  struct packer packer; // reads the texts of one stretch, from start to end
+  struct packer packer; // reads the texts of one stage, from start to end
   struct buffer packed, marks, printed, decoded;
-  size_t next_unread; // a moment, plus one; 0 before any is read
+  size_t next_unread; // the index of a moment, plus one; 0 before any is read
 };
 
 // Appends the history of a function of the source's database.
@@ -67,7 +66,7 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
 
 static inline const struct history_source *timeline_source(const struct timeline *timeline,
                                                            const struct moment *moment) {
-  return timeline->stretches.items[moment->stretch].source;
+  return timeline->stages.items[moment->stage].source;
 }
 
 // The moment of the last text that the optimizer left or, if it never saw the function, the first.
@@ -75,7 +74,7 @@ size_t timeline_optimized(const struct timeline *timeline);
 
 void timeline_free(struct timeline *timeline);
 
-// ---- The whole life of the function that a user names
+// ---- The history of the function that a user names, before and after an LTO link
 
 struct history_request {
   struct subject_request subject;
@@ -83,7 +82,7 @@ struct history_request {
 };
 
 // It must not move while it is open.
-struct life {
+struct function_history {
   struct subject subject;
   struct history_source sources[2];
   size_t source_count;
@@ -91,6 +90,7 @@ struct life {
 };
 
 // Close it even if this fails. Closing fails if a history was damaged.
-bool life_open(struct life *life, struct database *recording, const struct history_request *request,
-               struct row_notes *notes, struct error *error);
-bool life_close(struct life *life, struct error *error);
+bool function_history_open(struct function_history *history, struct database *recording,
+                           const struct history_request *request, struct row_notes *notes,
+                           struct error *error);
+bool function_history_close(struct function_history *history, struct error *error);

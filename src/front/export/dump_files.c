@@ -105,7 +105,8 @@ static void add_to_index(struct dump_files *files, const char *path, const struc
 
 // ---- Files
 
-// Its run, pass and unit, in the folder of the pass around it, which is made if need be.
+// A path is made of the run's number, the pass and the unit. It is in the folder of the enclosing
+// pass, which is made if it is missing.
 static const char *stem_of(struct dump_files *files, size_t depth, struct error *error) {
   struct arena *arena = &files->arena;
   const struct dump_event *entry = &files->frames.items[depth].entry;
@@ -114,7 +115,7 @@ static const char *stem_of(struct dump_files *files, size_t depth, struct error 
     const char *outer = depth ? stem_of(files, depth - 1, error) : "";
     if (!outer)
       return NULL;
-    // Between its own two files, if it has them.
+    // A pass's folder sorts between its "before" and "after" files.
     folder = depth ? arena_format(arena, "%s.2-inside", outer)
                    : arena_format(arena, "%s/%d-%s", files->module_folder, entry->stage + 1,
                                   stage_names[entry->stage]);

@@ -41,5 +41,6 @@ bool dump_files_open(struct dump_files *files, const struct dump_request *reques
 // If `is_complete`, the new files replace the earlier dump. Returns whether they did.
 bool dump_files_close(struct dump_files *files, bool is_complete, struct error *error);
 
-// `name` as a part of a file's name: short, and harmless. Names that lose much get a hash.
+// `name` as a part of a file's name: short, and harmless. A name that was cut or changed much gets
+// a hash.
 const char *dump_short_name(struct arena *arena, const char *name);

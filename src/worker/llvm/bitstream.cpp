@@ -32,7 +32,8 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
   auto file = MemoryBuffer::getFile(path);
   if (!file)
     return error_set(error, "%s", file.getError().message().c_str());
-  // A file may name another in place of holding remarks. Below this folder there is none.
+  // A bitstream file may name another file that holds its remarks. LLVM looks for that below this
+  // path, where there can be none.
   auto parser =
       remarks::createRemarkParserFromMeta(remarks::Format::Bitstream, (*file)->getBuffer(),
 #if LLVM_VERSION_MAJOR < 21

@@ -102,7 +102,7 @@ void restore_surroundings(const Recipe &recipe, Module &module) {
   context.setDiagnosticsHotnessRequested(recipe.number("hotness", false));
 }
 
-// What the user names wins over what the front end wrote on the functions.
+// A CPU or features on the command line override the functions' own attributes.
 void retarget_functions(Module &module, bool is_other_cpu, StringRef cpu, StringRef features) {
   for (Function &function : module) {
     for (const char *name : {"target-cpu", "tune-cpu", "target-features"})
@@ -177,7 +177,8 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
 std::optional<PGOOptions> profile_options(const Recipe &recipe) {
   if (!recipe.has("pgo.Action"))
     return std::nullopt;
-  // What an instrumented program will write is only a name to the compiler.
+  // The compiler never opens the profile that an instrumented program will write, so any path is
+  // safe.
   bool writes = recipe.number("pgo.Action", PGOOptions::NoAction) == PGOOptions::IRInstr;
   PGOOptions options(
       recipe.text(writes ? "pgo.output" : "file.profile").str(), recipe.text("pgo.cs_output").str(),
@@ -343,7 +344,8 @@ void start_llvm(const Recipe &recipe) {
   InitializeAllTargetMCs();
   InitializeAllAsmPrinters();
   InitializeAllAsmParsers();
-  for (const char *option : drop_begin(recipe.options)) { // one that is unknown costs only itself
+  for (const char *option :
+       drop_begin(recipe.options)) { // singly: an unknown one must not stop the rest
     const char *words[] = {recipe.options[0], option};
     cl::ParseCommandLineOptions(2, words, "", &nulls());
   }

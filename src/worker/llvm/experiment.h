@@ -1,5 +1,5 @@
 // An experiment optimizes a stored module with some assumptions changed, and reports what became of
-// one loop or call. It decides nothing: src/why does. Besides a recipe, it takes these words:
+// one loop or call. It decides nothing: advise/ does. Besides a recipe, it takes these words:
 //
 //   root=SYMBOL     the function that the loop or call was in
 //   at=PLACE        where it is. A PLACE is "LINE COLUMN FILE", with a file's last component

@@ -35,7 +35,7 @@ void gather_homes(const Value &value, SmallVectorImpl<const Value *> &homes, uns
   }
 }
 
-// Only full debug information has it.
+// Only full debug information has an argument's name.
 StringRef name_of(const Function &function, ArrayRef<const Value *> homes) {
   for (const Instruction &instruction : instructions(function))
     for (const DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange()))
@@ -46,8 +46,8 @@ StringRef name_of(const Function &function, ArrayRef<const Value *> homes) {
   return "";
 }
 
-// Without that, its name stands in the source wherever its variable is read. But clang reads `this`
-// once, at no place.
+// Without debug information, the name can be read from the source at a location where the
+// argument's variable is loaded. That fails for `this`, which clang loads once, with no location.
 void describe_pointer(const Argument &argument, unsigned position, raw_ostream &report) {
   SmallVector<const Value *> homes;
   gather_homes(argument, homes);

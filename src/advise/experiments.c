@@ -1,4 +1,4 @@
-#include "advise/lab.h"
+#include "advise/experiments.h"
 
 #include "base/file.h"
 #include "base/path.h"
@@ -8,42 +8,39 @@
 
 enum { REPORT_MAX_BYTES = 256 << 20 };
 
-static void leave(struct lab *lab) {
-  replay_free(&lab->replay);
-  lab->replay = (struct replay){0};
-  lab->refusal.message[0] = '\0';
+void experiments_free(struct experiments *experiments) {
+  replay_free(&experiments->replay);
+  experiments->replay = (struct replay){0};
+  experiments->refusal.message[0] = '\0';
 }
 
-void lab_free(struct lab *lab) {
-  leave(lab);
-}
-
-bool lab_enter(struct lab *lab, const struct stored_module *module) {
-  struct database *database = lab->database;
+bool experiments_use_module(struct experiments *experiments, const struct stored_module *module) {
+  struct database *database = experiments->database;
   struct value id = value_integer(module->id);
-  if (lab->replay.recording && lab->replay.module == module->id)
-    return !lab->refusal.message[0];
-  leave(lab);
-  lab->optimizer_ns = SQL_RUN(database, "SELECT optimizer_ns FROM module WHERE id = ?", id);
-  lab->is_old_c =
+  if (experiments->replay.recording && experiments->replay.module == module->id)
+    return !experiments->refusal.message[0];
+  experiments_free(experiments);
+  experiments->optimizer_ns = SQL_RUN(database, "SELECT optimizer_ns FROM module WHERE id = ?", id);
+  experiments->is_old_c =
       SQL_RUN(database,
               "SELECT frontend_command || command GLOB '*-std=[cg]*[89][09]*'"
               " OR command GLOB '* -ansi*' OR command GLOB '* -x c++*'"
               " FROM (SELECT ifnull(frontend_command, '') AS frontend_command, command"
               " FROM process JOIN module ON process_id = process.id WHERE module.id = ?)",
               id) != 0;
-  lab->replay = replay_of(database, module->id, lab->options);
-  if (rerun_identify(&lab->replay.job, &lab->refusal))
+  experiments->replay = replay_of(database, module->id, experiments->options);
+  if (rerun_identify(&experiments->replay.job, &experiments->refusal))
     return true;
   if (!SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
-    error_set(&lab->refusal, strcmp(module->phase, "jit") == 0
-                                 ? "a JIT's modules cannot be replayed"
-                                 : "the recording has no bitcode; `record` stores it, unless "
-                                   "--collect leaves out `inputs`");
+    error_set(&experiments->refusal,
+              strcmp(module->phase, "jit") == 0
+                  ? "a JIT's modules cannot be replayed"
+                  : "the recording has no bitcode; `record` stores it, unless "
+                    "--collect leaves out `inputs`");
   return false;
 }
 
-const char *lab_place(struct arena *arena, struct spot place) {
+const char *experiments_place(struct arena *arena, struct spot place) {
   return arena_format(arena, "%u %u %s", place.line, place.column, path_basename(place.file->path));
 }
 
@@ -66,37 +63,42 @@ static uint64_t take_bit(char **line) {
   return number < 64 ? UINT64_C(1) << number : 0;
 }
 
+static bool is_success(enum outcome outcome) {
+  return outcome == OUTCOME_VECTORIZED || outcome == OUTCOME_INLINED;
+}
+
 static void count(struct tally *tally, enum outcome outcome) {
   tally->missed += outcome_is_miss(outcome);
-  tally->won += outcome == OUTCOME_VECTORIZED || outcome == OUTCOME_INLINED;
+  tally->won += is_success(outcome);
   tally->removed += outcome == OUTCOME_REPLACED;
 }
 
 struct reading {
   struct report *report;
   bool is_call;
-  string_list reasons; // that wait for the word on their loop
-  const char *first_word;
+  string_list reasons; // read since the last remark with an outcome
+  const char *first_message;
 };
 
 static void read_remark(struct reading *reading, char *line) {
   struct report *report = reading->report;
   bool in_root = take_number(&line), is_here = take_number(&line);
-  bool is_passed = strcmp(take_field(&line), "passed") == 0;
-  const char *name = take_field(&line);
+  const char *kind = take_field(&line), *name = take_field(&line);
   uint64_t where = strtoull(take_field(&line), NULL, 10);
-  const char *pass = reading->is_call                 ? "inline"
-                     : strcmp(name, "Invariant") == 0 ? "loop-delete"
-                                                      : "loop-vectorize";
-  enum outcome outcome = outcome_of_remark(pass, name);
+  bool is_passed = strcmp(kind, "passed") == 0;
+  enum remark_type type = is_passed                     ? REMARK_PASSED
+                          : strcmp(kind, "missed") == 0 ? REMARK_MISSED
+                                                        : REMARK_ANALYSIS;
+  const char *pass = reading->is_call ? "inline" : NULL;
+  enum outcome outcome = outcome_of(type, pass, name);
   report->idioms += is_passed && text_after(name, "ProcessLoop");
   if (in_root && outcome == OUTCOME_VECTORIZED)
     map_put(&report->loops, where, (uintptr_t)line);
   else if (outcome && !map_get(&report->loops, where))
     map_put(&report->loops, where, (uintptr_t)"");
-  const struct catalogue_entry *idiom = catalogue_find("loop-idiom", name);
-  if (!is_passed && !idiom && !text_after(name, "Interleaving")) {
-    reading->first_word = reading->reasons.count ? reading->first_word : line;
+  if (outcome_is_miss(outcome) ||
+      (outcome_is_explained_by(type, pass, name) && !catalogue_find("loop-idiom", name))) {
+    reading->first_message = reading->reasons.count ? reading->first_message : line;
     VECTOR_PUSH(&reading->reasons, name);
   }
   if (!outcome)
@@ -106,12 +108,12 @@ static void read_remark(struct reading *reading, char *line) {
     count(&report->in_root, in_root ? outcome : OUTCOME_NONE);
   }
   if (is_here && in_root && outcome_is_miss(outcome)) {
-    report->missed_word = reading->first_word;
+    report->missed_message = reading->first_message;
     VECTOR_FOR_EACH(reason, &reading->reasons)
       VECTOR_PUSH(&report->reasons, *reason);
   }
-  if (is_passed && outcome != OUTCOME_REPLACED && is_here && (in_root || !report->in_root.won))
-    report->won_word = line;
+  if (is_success(outcome) && is_here && (in_root || !report->in_root.won))
+    report->won_message = line;
   reading->reasons.count = 0;
 }
 
@@ -141,12 +143,14 @@ static void read_line(struct reading *reading, struct arena *arena, char *line) 
   }
 }
 
-static void read_report(struct lab *lab, struct verdict *verdict, struct report *report) {
+static void read_report(struct experiments *experiments, struct verdict *verdict,
+                        struct report *report) {
   struct arena *arena = &verdict->arena;
   struct buffer text = {0};
   struct error error;
-  struct reading reading = {report, outcome_is_of_call(verdict->site->outcome), .first_word = NULL};
-  if (!file_read(rerun_path(&lab->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
+  struct reading reading = {report, outcome_is_of_call(verdict->site->outcome),
+                            .first_message = NULL};
+  if (!file_read(rerun_path(&experiments->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
     report->failure = arena_string(arena, error.message);
   char *rest = arena_string(arena, buffer_string(&text));
   while (rest && !report->failure)
@@ -157,23 +161,23 @@ static void read_report(struct lab *lab, struct verdict *verdict, struct report 
 
 // ---- Running
 
-void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
-             struct report *report) {
+void experiments_run(struct experiments *experiments, struct verdict *verdict,
+                     const string_list *words, struct report *report) {
   struct arena *arena = &verdict->arena;
   const struct note *site = verdict->site;
   string_list command = {0};
   VECTOR_PUSH(&command, "report=" REPORT);
   VECTOR_PUSH(&command, arena_format(arena, "root=%s", verdict->function->symbol));
-  VECTOR_PUSH(&command, arena_format(arena, "at=%s", lab_place(arena, verdict->place)));
+  VECTOR_PUSH(&command, arena_format(arena, "at=%s", experiments_place(arena, verdict->place)));
   if (outcome_is_of_call(site->outcome))
     VECTOR_PUSH(&command, arena_format(arena, "callee=%s", site->callee ? site->callee : "?"));
   VECTOR_FOR_EACH(word, words)
     VECTOR_PUSH(&command, *word);
-  struct rerun *job = &lab->replay.job;
+  struct rerun *job = &experiments->replay.job;
   job->activity =
       arena_format(&job->arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
                    path_basename(verdict->place.file->path), verdict->place.line);
-  lab->replay.experiment = &command;
+  experiments->replay.experiment = &command;
   struct error error;
   *report = (struct report){0};
   if (!rerun_run(job, &error))
@@ -181,8 +185,8 @@ void lab_run(struct lab *lab, struct verdict *verdict, const string_list *words,
   else if (job->status)
     report->failure = arena_string(arena, job->failure.message);
   else
-    read_report(lab, verdict, report);
-  lab->replay.experiment = NULL;
+    read_report(experiments, verdict, report);
+  experiments->replay.experiment = NULL;
   VECTOR_FREE(&command);
 }
 

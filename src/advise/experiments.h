@@ -1,0 +1,63 @@
+// Running experiments in the worker (worker/llvm/experiment.h), and reading their reports.
+#pragma once
+
+#include "advise/verdict.h"
+
+// All zeros but the first three members is a valid start. The experiments on one module share a
+// replay, so that its files are unpacked once.
+struct experiments {
+  struct database *database;
+  const struct replay_options *options;
+  bool uses_whole_modules; // and no extracts, however long that takes
+
+  struct replay replay;
+  int64_t optimizer_ns;
+  bool is_old_c;        // it has no `restrict`
+  struct error refusal; // why the module cannot be replayed; empty if it can
+};
+
+// Makes it the module of the experiments that follow. False if it cannot be replayed.
+bool experiments_use_module(struct experiments *experiments, const struct stored_module *module);
+void experiments_free(struct experiments *experiments);
+
+// How many copies of the loop or call were not optimized, were vectorized or inlined, or are gone.
+struct tally {
+  unsigned missed, won, removed;
+};
+
+struct pointer_argument {
+  unsigned index, position;
+  uint32_t line, column; // of a use, or 0
+  const char *name;      // or ""
+};
+
+// Its texts are in the verdict's arena.
+struct report {
+  const char *failure;            // NULL if LLVM ran to its end
+  struct tally in_root, anywhere; // in the function that was asked about, and in all functions
+  unsigned idioms;                // loops that became a call of memset or the like
+  // For each loop with an outcome, by the hash of its location: LLVM's message if it is in the root
+  // function and was vectorized, and else "".
+  struct map loops;
+  string_list reasons; // the names of the remarks on the misses in the root function
+  const char *won_message, *missed_message; // LLVM's
+  uint64_t idle;                            // a bit for each edit that found nothing to change
+
+  // The function whose source text holds the loop or call.
+  const char *owner; // its symbol, or NULL
+  uint32_t owner_line;
+  unsigned argument_count;
+  VECTOR(struct pointer_argument) pointers;
+  uint64_t overlapping; // a bit for each argument that some call passes with an alias
+  const char *overlap_place;
+};
+
+#define EXPERIMENT_EXTRACT "extract.bc"
+
+// Runs one experiment on the verdict's loop or call. `words` say what to change and what to report.
+void experiments_run(struct experiments *experiments, struct verdict *verdict,
+                     const string_list *words, struct report *report);
+void report_free(struct report *report);
+
+// A place in the form that the worker reads.
+const char *experiments_place(struct arena *arena, struct spot place);

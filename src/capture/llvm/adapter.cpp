@@ -1,4 +1,4 @@
-// The adapter's two ways in: from the preload library, and as an ordinary pass plugin.
+// The adapter's entry points: `optscope_adapter` for the preload library, and a pass plugin.
 #include "capture/recorder/adapter.h"
 
 #include "capture/llvm/compat.h"
@@ -14,7 +14,7 @@
 
 using namespace llvm;
 
-// A host with LLVM linked in may have left this out. Its plugin interface checks the version then.
+// A static LLVM may lack this function. Its plugin loader then checks the version instead.
 #pragma weak LLVMGetVersion
 
 namespace optscope {
@@ -26,7 +26,7 @@ const char *own_path() {
 }
 
 // Two copies of the adapter, say one preloaded and one named by a flag, would wrap each other's
-// hooks. LLVM's table of symbols is the one place in the process that both can see.
+// hooks. So the first registers itself in LLVM's DynamicLibrary symbol table, which both can see.
 bool claim_process() {
   static const char name[] = "optscope_adapter_in_charge";
   static char self;
@@ -45,7 +45,7 @@ bool start(const char *log_folder, uint64_t start_wall_ns) {
   return started;
 }
 
-// A sandbox clears the environment, so `optscope flags --logs DIR` puts the plugin in DIR itself.
+// In a sandbox without OPTSCOPE_LOGS, log beside the plugin: `flags --logs DIR` puts it in DIR.
 bool start_as_plugin() {
   static const bool started = [] {
     SmallString<256> folder(sys::path::parent_path(own_path()));

@@ -20,9 +20,9 @@ void CodeLines::begin_block(const AsmPrinter &printer, const MachineBasicBlock &
   last_instruction = nullptr;
 }
 
-// The printer does not say which it is, but it goes through a block in order.
+// emitInlineAsmStart() is not given the instruction, so find the block's next inline asm.
 void CodeLines::begin_inline_assembly(const AsmPrinter &printer) {
-  if (!block) // it is the module's own
+  if (!block) // module-level asm, outside any function
     return;
   auto next = last_instruction ? std::next(last_instruction->getIterator()) : block->instr_begin();
   while (next != block->instr_end() && !next->isInlineAsm())
@@ -41,7 +41,7 @@ void CodeLines::end_function(const AsmPrinter &printer, uint32_t unit) {
   block = nullptr;
 }
 
-// A call that was inlined has a location of its own, which all that came from it points to.
+// Logs the inlined calls around `location`, each once, and returns the innermost's number, or 0.
 uint32_t CodeLines::site_of(const DILocation &location, Stage &stage) {
   SmallVector<const DILocation *, 8> unknown;
   uint32_t site = 0;
@@ -67,7 +67,7 @@ void CodeLines::report(const MCAssembler &assembler, Stage &stage) {
   size_t index = 0;
   for (const Emitted &function : functions) {
     lines.clear();
-    // What a target puts between the symbol and the first block goes to the first mark.
+    // Bytes between the function's symbol and its first block are counted with the first mark.
     uint64_t from = offset_of(assembler, *function.start);
     for (; index + 1 < function.end_mark; index++) {
       const Mark &mark = marks[index];

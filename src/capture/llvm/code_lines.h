@@ -1,6 +1,6 @@
-// The bytes of machine code that each source line has given a function, and through which inlined
-// calls. Positions are noted wherever the location changes, and read once the assembler has laid
-// them out, so that the object stays as it is.
+// Attributes each byte of machine code to a source line and an inline stack. While the AsmPrinter
+// runs, we save the position wherever the debug location changes. After layout, the positions
+// become offsets. No label is added, so the object file is unchanged.
 #pragma once
 
 #include "capture/llvm/compat.h"
@@ -32,7 +32,7 @@ public:
   void report(const llvm::MCAssembler &assembler, Stage &stage);
 
 private:
-  // It holds up to the next mark, unless it ends a function or its part in a section.
+  // The code up to the next mark has this location. With `is_end`, no code of the function follows.
   struct Mark {
     CodePosition position;
     const llvm::DILocation *location;
@@ -51,8 +51,8 @@ private:
   std::vector<Mark> marks;
   std::vector<Emitted> functions;
   const llvm::MachineBasicBlock *block = nullptr;
-  const llvm::MachineInstr *last_instruction = nullptr;     // in that block
-  llvm::DenseMap<const llvm::DILocation *, uint32_t> sites; // by the call
+  const llvm::MachineInstr *last_instruction = nullptr;     // in `block`
+  llvm::DenseMap<const llvm::DILocation *, uint32_t> sites; // inlinedAt location -> site number
 };
 
 } // namespace optscope

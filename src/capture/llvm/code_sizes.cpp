@@ -14,7 +14,7 @@ using namespace llvm;
 namespace optscope {
 namespace {
 
-// Each of these returns the figure that a section counts in, or null for one that is not loaded
+// Returns the member of `size` that `section` adds to, or null for a section that is not loaded
 // with the program, such as debug information.
 using Classifier = uint64_t *(const MCSection &section, log_object_size &size);
 
@@ -92,7 +92,7 @@ void report_object(const MCAssembler &assembler, recorder *log) {
 
 MCAssembler *CodeSizes::assembler_of(MCStreamer &streamer) {
   bool previous = streamer.getUseAssemblerInfoForParsing();
-  streamer.setUseAssemblerInfoForParsing(true); // or it answers null
+  streamer.setUseAssemblerInfoForParsing(true); // else getAssemblerPtr() returns null
   MCAssembler *assembler = streamer.getAssemblerPtr();
   streamer.setUseAssemblerInfoForParsing(previous);
   return assembler;
@@ -102,7 +102,7 @@ void CodeSizes::end_function(const AsmPrinter &printer, uint32_t unit) {
   pieces.push_back(
       {unit, printer.CurrentFnSymForSize, nullptr, CodePosition(*printer.OutStreamer)});
   for (const auto &[section, range] : printer.MBBSectionRanges)
-    if (range.EndLabel) // since LLVM 20 the first section is listed too, and is still open
+    if (range.EndLabel) // since LLVM 20 the first section is listed too, with no end label yet
       pieces.push_back({unit, range.BeginLabel, range.EndLabel, std::nullopt});
 }
 

@@ -23,11 +23,11 @@ public:
   bool report(llvm::MCStreamer &streamer, recorder *log) const;
 
 private:
-  // Basic-block sections and function splitting give a function several.
+  // A contiguous part of a function. Basic-block sections and function splitting make several.
   struct Piece {
     uint32_t unit;
     const llvm::MCSymbol *begin, *end;
-    std::optional<CodePosition> end_position; // where there is no `end`
+    std::optional<CodePosition> end_position; // used if `end` is null
   };
   std::vector<Piece> pieces;
 };

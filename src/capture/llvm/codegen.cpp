@@ -1,6 +1,6 @@
-// The back end. Every code generator ends in an assembly printer, made by a function that can be
-// replaced in LLVM's registry of targets. When the pass manager initializes our printer, it climbs
-// to that manager and overrides the run function of every pass in it.
+// Records the code generator, whose legacy pass manager has no callbacks. We replace each target's
+// AsmPrinter constructor in the TargetRegistry. When our printer's doInitialization() runs, it
+// finds its pass manager and overrides the run function of every pass in it (see vtable.h).
 #include "capture/llvm/code_lines.h"
 #include "capture/llvm/code_sizes.h"
 #include "capture/llvm/hooks.h"
@@ -23,7 +23,7 @@
 
 using namespace llvm;
 
-// A host with LLVM linked in may lack the function, and then has only the list behind it.
+// A static LLVM may lack TargetRegistry::targets(). Then we read its linked list directly.
 iterator_range<TargetRegistry::iterator>
 optscope_targets() __asm__("_ZN4llvm14TargetRegistry7targetsEv") __attribute__((weak));
 extern const Target *optscope_first_target __asm__("_ZL11FirstTarget") __attribute__((weak));
@@ -31,7 +31,7 @@ extern const Target *optscope_first_target __asm__("_ZL11FirstTarget") __attribu
 namespace optscope {
 namespace {
 
-// Well above the number of virtual functions of any such class: about 25, 100 and 200.
+// Vtable slots to copy. These classes have about 25, 100 and 200 virtual functions.
 constexpr size_t PASS_SLOTS = 96, PRINTER_SLOTS = 384, STREAMER_SLOTS = 512;
 
 struct Codegen {
@@ -42,15 +42,15 @@ struct Codegen {
   bool sends_instructions = false;
   bool writes_object = false;
   uint32_t facts = 0;
-  // Hundreds of passes in a row run on one function, and only a module pass can delete it.
+  // Caches unit_of(). Hundreds of passes in a row run on one function, and none deletes it.
   const Function *last_function = nullptr;
   uint32_t last_unit = LOG_MODULE_UNIT;
 };
 
-// A pass manager runs on one thread, from the printer's initialization to its finalization.
+// The code generator on this thread, from the printer's doInitialization() to doFinalization().
 thread_local Codegen *current = nullptr;
 
-// The copy of a pass's vtable is labelled with its name, so it stands for the pass.
+// Each pass name has its own copy of the vtable, so the copy's address identifies the pass.
 [[gnu::noinline]] uint32_t add_pass(recorder *log, Pass &pass) {
   recorder_begin_bookkeeping(log);
   const PassInfo *info = Pass::lookupPassInfo(pass.getPassID());
@@ -62,7 +62,7 @@ thread_local Codegen *current = nullptr;
   return number;
 }
 
-// Times a pass for as long as it is in scope. A null function stands for the module.
+// Times a pass until the end of the scope. `function` is null for a module pass.
 class Span {
 public:
   Span(Pass *pass, const Function *function, log_type type = LOG_SPAN) : type(type) {
@@ -89,7 +89,7 @@ private:
   log_type type;
 };
 
-// Shows a pass to whoever wants the IR.
+// Runs a pass between the calls to Watcher::before() and Watcher::after().
 template <typename Run>
 [[gnu::noinline]] bool run_watched(Pass *pass, const Function *function, const Loop *loop,
                                    Run run) {
@@ -140,8 +140,8 @@ bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
                   [&] { return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc); });
 }
 
-// It does nothing in a function without debug information. But it takes the locations that we have
-// asked for as that, and spends 1% of the compile on finding no variable.
+// LiveDebugValues does nothing without debug info. It mistakes the locations that we turned on for
+// debug info, and spends 1% of the compile finding no variables. So we skip it in that case.
 bool run_live_debug_values(FunctionPass *pass, Function &function) {
   if (!remarks_own_locations())
     return run_on_function(pass, function);
@@ -173,14 +173,13 @@ void wrap_passes(PMDataManager &manager, const Pass *printer) {
   for (Pass *pass : manager.PassVector) {
     auto *prepare = pass == printer ? nullptr : override_for(*pass);
     if (prepare)
-      if (Vtable *copy = vtable_copy(pass, pass->getPassName().data(), PASS_SLOTS, prepare))
-        vtable_install(pass, *copy);
+      vtable_patch(pass, pass->getPassName().data(), PASS_SLOTS, prepare);
     if (PMDataManager *nested = pass->getAsPMDataManager())
       wrap_passes(*nested, printer);
   }
 }
 
-// The printer resets its streamer right after the object is written, which frees the layout.
+// Reads the code sizes. MCStreamer::reset() runs just after the object is written, and frees them.
 void reset_streamer(MCStreamer *streamer) {
   if (current && current->writes_object && current->printer->OutStreamer.get() == streamer) {
     recorder_begin_bookkeeping(current->stage.log());
@@ -195,12 +194,9 @@ void reset_streamer(MCStreamer *streamer) {
 }
 
 bool wrap_streamer(MCStreamer &streamer) {
-  Vtable *copy = vtable_copy(&streamer, nullptr, STREAMER_SLOTS, [](Vtable &table) {
+  return vtable_patch(&streamer, nullptr, STREAMER_SLOTS, [](Vtable &table) {
     vtable_override(table, &MCStreamer::reset, reset_streamer);
   });
-  if (copy)
-    vtable_install(&streamer, *copy);
-  return copy != nullptr;
 }
 
 void watch_instructions(AsmPrinter &printer);
@@ -241,7 +237,7 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
 }
 
 bool initialize_printer(AsmPrinter *printer, Module &module) {
-  if (!current) // else a pass is running a code generator of its own, as part of this stage
+  if (!current) // if set, this is a nested code generator, whose time goes to the current stage
     begin_stage(*printer, module);
   Span span(printer, nullptr, LOG_EXTRA_TIME);
   return vtable_call_original(printer, &AsmPrinter::doInitialization, module);
@@ -280,7 +276,7 @@ void override_printer(Vtable &copy) {
   vtable_override(copy, &AsmPrinter::doFinalization, finalize_printer);
 }
 
-// ---- Single instructions. These overrides are in a second copy of the vtable, for those who ask.
+// ---- Per-instruction hooks. They cost time, so they are in a second vtable, installed on demand.
 
 CodeLines *lines_of(const AsmPrinter *printer) {
   return current && current->printer == printer && current->lines ? &*current->lines : nullptr;
@@ -325,36 +321,33 @@ void start_inline_assembly(const AsmPrinter *printer) {
 
 void watch_instructions(AsmPrinter &printer) {
   static const char label = 0;
-  void *const *original = vtable_of(&printer).original;
-  Vtable *copy =
-      vtable_copy(static_cast<const void *>(&original), &label, PRINTER_SLOTS, [](Vtable &table) {
-        override_printer(table);
-        vtable_override(table, &AsmPrinter::emitInstruction, emit_instruction);
-        vtable_override(table, &AsmPrinter::emitBasicBlockStart, start_block);
-        vtable_override(table, &AsmPrinter::emitInlineAsmStart, start_inline_assembly);
-      });
-  if (copy)
-    vtable_install(&printer, *copy);
+  auto prepare = [](Vtable &table) {
+    override_printer(table);
+    vtable_override(table, &AsmPrinter::emitInstruction, emit_instruction);
+    vtable_override(table, &AsmPrinter::emitBasicBlockStart, start_block);
+    vtable_override(table, &AsmPrinter::emitInlineAsmStart, start_inline_assembly);
+  };
+  vtable_patch(&printer, &label, PRINTER_SLOTS, prepare, vtable_of(&printer).original);
 }
 
-struct Makers {
+struct PrinterConstructors {
   std::mutex mutex;
   DenseMap<const Target *, Target::AsmPrinterCtorTy> original;
 };
 
-Makers &makers() {
-  static Makers &all = *new Makers; // never destroyed: threads may outlive exit()
+PrinterConstructors &constructors() {
+  static PrinterConstructors &all =
+      *new PrinterConstructors; // never destroyed: threads may outlive exit()
   return all;
 }
 
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {
-  std::unique_lock<std::mutex> lock(makers().mutex);
-  Target::AsmPrinterCtorTy original = makers().original.lookup(&machine.getTarget());
+  std::unique_lock<std::mutex> lock(constructors().mutex);
+  Target::AsmPrinterCtorTy original = constructors().original.lookup(&machine.getTarget());
   lock.unlock();
   AsmPrinter *printer = original(machine, std::move(streamer));
   if (printer)
-    if (Vtable *copy = vtable_copy(printer, nullptr, PRINTER_SLOTS, override_printer))
-      vtable_install(printer, *copy);
+    vtable_patch(printer, nullptr, PRINTER_SLOTS, override_printer);
   return printer;
 }
 
@@ -369,14 +362,14 @@ void codegen_install() {
   }();
   if (!possible)
     return;
-  std::lock_guard<std::mutex> lock(makers().mutex);
+  std::lock_guard<std::mutex> lock(constructors().mutex);
   const Target *first = &optscope_targets        ? optscope_targets().begin().Current
                         : &optscope_first_target ? optscope_first_target
                                                  : nullptr;
   for (const Target *target = first; target; target = target->getNext()) {
     if (!target->AsmPrinterCtorFn || target->AsmPrinterCtorFn == make_printer)
       continue;
-    makers().original[target] = target->AsmPrinterCtorFn;
+    constructors().original[target] = target->AsmPrinterCtorFn;
     TargetRegistry::RegisterAsmPrinter(const_cast<Target &>(*target), make_printer);
   }
 }

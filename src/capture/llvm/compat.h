@@ -1,5 +1,5 @@
-// All that differs between the LLVM majors. The adapter is built with -fno-access-control, because
-// several things it reads have no accessor; those that moved are read here too.
+// Hides the differences between LLVM majors. The adapter is built with -fno-access-control, because
+// it reads private members; those that differ between majors are read here.
 #pragma once
 
 #include <llvm/ADT/Any.h>
@@ -42,7 +42,7 @@ inline llvm::StringRef target_of(const llvm::Module &module) {
 #endif
 }
 
-// LLVM took a triple as text, and now takes it parsed.
+// Since LLVM 21, functions take a Triple where they took a string.
 inline const auto &as_argument(const llvm::Triple &triple) {
 #if LLVM_VERSION_MAJOR >= 21
   return triple;
@@ -80,7 +80,7 @@ inline uint64_t end_of(const llvm::MCAssembler &assembler, const llvm::MCFragmen
   return start_of(assembler, fragment) + assembler.computeFragmentSize(fragment);
 }
 #else
-// The layout was an object of its own, which is gone by now; fragments remember their offsets.
+// LLVM 18's MCAsmLayout is destroyed by now, but each fragment still has its Offset.
 inline uint64_t start_of(const llvm::MCAssembler &, const llvm::MCFragment &fragment) {
   return fragment.Offset;
 }
@@ -89,7 +89,7 @@ inline uint64_t end_of(const llvm::MCAssembler &, const llvm::MCFragment &fragme
     return fragment.Offset + branch->getContents().size();
   if (fragment.getNextNode())
     return fragment.getNextNode()->Offset;
-  // These are the kinds of fragment that a section of a compiler's own making ends with.
+  // The last fragment has no successor to measure by. Compiled code ends in one of these kinds.
   if (const auto *data = llvm::dyn_cast<llvm::MCDataFragment>(&fragment))
     return fragment.Offset + data->getContents().size();
   if (const auto *leb = llvm::dyn_cast<llvm::MCLEBFragment>(&fragment))
@@ -116,8 +116,8 @@ inline uint64_t offset_of(const llvm::MCAssembler &assembler, const llvm::MCSymb
   return start_of(assembler, *label.getFragment()) + label.getOffset();
 }
 
-// A place in the machine code that `streamer` writes to an object. It does what a label would,
-// without adding one.
+// A position in the machine code that `streamer` is writing. It works like a label, but adds no
+// symbol to the object file.
 class CodePosition {
 public:
   explicit CodePosition(const llvm::MCStreamer &streamer)
@@ -133,7 +133,7 @@ public:
   explicit CodePosition(const llvm::MCSymbol &label)
       : fragment(label.getFragment()), within(label.getOffset()) {}
 
-  // Null if nothing has been written to it yet.
+  // Null if the streamer had written nothing yet.
   const llvm::MCSection *section() const { return fragment ? fragment->getParent() : nullptr; }
 
   uint64_t offset(const llvm::MCAssembler &assembler) const {
@@ -144,7 +144,7 @@ public:
 
 private:
   const llvm::MCFragment *fragment;
-  std::optional<uint64_t> within; // none: at the end of a fragment whose size is not yet known
+  std::optional<uint64_t> within; // if unset, the position is the end of the fragment
 };
 
 } // namespace optscope

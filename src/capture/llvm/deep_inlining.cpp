@@ -12,16 +12,16 @@ using namespace llvm;
 namespace optscope {
 namespace {
 
-// A cut location keeps its innermost call and this many of the outermost. Inlining one cut function
-// into another must not exceed MAX_INLINE_DEPTH again.
+// A truncated inline stack keeps its innermost call and this many of the outermost. It is under
+// half of MAX_INLINE_DEPTH, so that inlining one truncated function into another stays below that.
 constexpr unsigned KEPT_CALLS = 40;
 
-// No remark is skipped until this many calls have been spelled out, which takes some 50 ms. After
-// that, one remark is skipped for every CALLS_PER_SKIP of them.
+// No remark is skipped until deep remarks have printed FREE_CALLS frames, which takes some 50 ms.
+// After that, a remark with N frames makes us skip the next N / CALLS_PER_SKIP remarks.
 constexpr unsigned FREE_CALLS = 50000, CALLS_PER_SKIP = 16;
 
-// The inliner makes a distinct node for each call in a list, so these can be changed in place.
-void cut_locations(const Function &function) {
+// Truncates inline stacks in place, which is safe because the inliner makes their nodes distinct.
+void truncate_inline_stacks(const Function &function) {
   struct Known {
     unsigned depth;
     DILocation *last_kept;
@@ -39,12 +39,12 @@ void cut_locations(const Function &function) {
         if (++outer.depth <= KEPT_CALLS)
           outer.last_kept = call;
         else if (call->isDistinct())
-          call->MDNode::replaceOperandWith(1, outer.last_kept); // its inlinedAt
+          call->MDNode::replaceOperandWith(1, outer.last_kept); // operand 1 is inlinedAt
       }
     }
 }
 
-// The map keeps its two highest keys for itself.
+// The shift avoids the two highest keys, which DenseMap reserves.
 uint64_t key_of(StringRef name) {
   return std::hash<std::string_view>()(name) >> 1;
 }
@@ -52,11 +52,11 @@ uint64_t key_of(StringRef name) {
 } // namespace
 
 void DeepInlining::note_inlined(const DiagnosticInfoOptimizationBase &remark, StringRef callee,
-                                bool may_cut) {
+                                bool may_truncate) {
   auto calls = unsigned(
       count_if(remark.getArgs(), [](const auto &argument) { return argument.Key == "Line"; }));
-  if (!may_cut) {
-    if (calls > MAX_INLINE_DEPTH && (calls_spelled_out += calls) > FREE_CALLS)
+  if (!may_truncate) {
+    if (calls > MAX_INLINE_DEPTH && (frames_printed += calls) > FREE_CALLS)
       remarks_to_skip = calls / CALLS_PER_SKIP;
     return;
   }
@@ -66,11 +66,11 @@ void DeepInlining::note_inlined(const DiagnosticInfoOptimizationBase &remark, St
   depth = std::max(depth, reached);
   if (depth <= MAX_INLINE_DEPTH)
     return;
-  cut_locations(caller);
+  truncate_inline_stacks(caller);
   depth = KEPT_CALLS + 1;
-  // Or else each further call of the same callee would have the whole caller cut again.
+  // Truncate the callee too, or each further call to it would make us walk the caller again.
   if (const Function *function = caller.getParent()->getFunction(callee)) {
-    cut_locations(*function);
+    truncate_inline_stacks(*function);
     depths[key_of(callee)] = KEPT_CALLS + 1;
   }
 }

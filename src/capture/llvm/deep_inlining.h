@@ -1,9 +1,9 @@
 // Keeps very long chains of inlined calls from making a recorded compile quadratic.
 //
 // A location lists every call through which its code was inlined. The inliner copies that list at
-// each step, and spells it out in each of its remarks. Where the locations are ours, long lists are
-// cut short. Where they are the user's debug information, they must stay as they are, and some of
-// the inliner's remarks are skipped instead.
+// each step, and prints it in each of its remarks. If locations exist only because optscope turned
+// them on, we truncate long lists. If they are the user's debug info, they must not change, so we
+// skip some of the inliner's remarks instead.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -16,17 +16,18 @@ constexpr unsigned MAX_INLINE_DEPTH = 100;
 
 class DeepInlining {
 public:
-  // Call with each remark that says that a call was inlined. `may_cut` allows changing locations.
+  // Call with each remark that says that a call was inlined. `may_truncate` allows changing
+  // locations.
   void note_inlined(const llvm::DiagnosticInfoOptimizationBase &remark, llvm::StringRef callee,
-                    bool may_cut);
+                    bool may_truncate);
 
-  // Call once for each remark that the inliner offers to make.
+  // Call each time that the inliner asks whether remarks are enabled. True means answer no.
   bool skips_remark();
 
 private:
-  // By the hash of a function's name: no location in it has more calls than this.
+  // Hash of a function's name -> an upper bound on the inline depth of its locations.
   llvm::DenseMap<uint64_t, unsigned> depths;
-  uint64_t calls_spelled_out = 0; // in remarks beyond MAX_INLINE_DEPTH
+  uint64_t frames_printed = 0; // inline frames printed in remarks deeper than MAX_INLINE_DEPTH
   unsigned remarks_to_skip = 0;
 };
 

@@ -1,5 +1,5 @@
-// The IR around chosen passes, for `dump` and `repro`. A text that is as it last was is not logged
-// again.
+// Logs the IR before and after chosen passes, for `dump` and `repro`. IR that has not changed since
+// it was last logged is not printed again.
 #include "capture/llvm/printer.h"
 #include "capture/llvm/stage.h"
 
@@ -26,13 +26,13 @@ public:
     note(start, LOG_DUMP_START);
   }
 
-  void before(const Visit &visit) override {
-    Frame &frame = frames.emplace_back(describe(visit));
+  void before(const PassRun &run) override {
+    Frame &frame = frames.emplace_back(describe(run));
     if (!frame.is_wanted)
       return;
     note(frame, LOG_DUMP_ENTER);
-    bool is_listed = !visit.is_manager && lists(settings.before, visit);
-    frame.wants_after = !visit.is_manager && lists(settings.after, visit);
+    bool is_listed = !run.is_manager && lists(settings.before, run);
+    frame.wants_after = !run.is_manager && lists(settings.after, run);
     if (is_listed)
       note(frame, LOG_DUMP_BEFORE);
     frame.is_last = is_listed && ++listed_runs == settings.last_run;
@@ -57,14 +57,15 @@ private:
   struct Frame {
     uint64_t run, start_ns;
     std::string name;
-    SmallVector<std::string, 1> symbols; // of its functions, which the pass may replace
+    // The functions that it runs on, by name: it may replace them.
+    SmallVector<std::string, 1> symbols;
     bool is_module, is_call_graph, is_manager, is_wanted, wants_after, wants_callees, is_last;
   };
 
-  bool lists(const char *list, const Visit &visit) const {
-    if (visit.is_analysis && !settings.with_analyses && strchr(list, '*'))
+  bool lists(const char *list, const PassRun &run) const {
+    if (run.is_analysis && !settings.with_analyses && strchr(list, '*'))
       return false;
-    return settings_list_pass(list, text_of(visit.name), text_of(visit.pipeline_name));
+    return settings_list_pass(list, text_of(run.name), text_of(run.pipeline_name));
   }
 
   bool wants(const Function &function) {
@@ -74,29 +75,29 @@ private:
     return verdict->second;
   }
 
-  Frame describe(const Visit &visit) {
+  Frame describe(const PassRun &run) {
     Frame frame = {};
     frame.run = ++runs;
-    frame.is_manager = visit.is_manager;
-    frame.is_wanted = frame.is_module = !visit.function;
-    frame.is_call_graph = !visit.call_graph.empty();
+    frame.is_manager = run.is_manager;
+    frame.is_wanted = frame.is_module = !run.function;
+    frame.is_call_graph = !run.call_graph.empty();
     frame.wants_callees = frame.is_module || frame.is_call_graph;
     for (const Function *function : frame.is_call_graph || frame.is_module
-                                        ? ArrayRef(visit.call_graph)
-                                        : ArrayRef(visit.function)) {
+                                        ? ArrayRef(run.call_graph)
+                                        : ArrayRef(run.function)) {
       frame.is_wanted |= wants(*function);
       frame.symbols.emplace_back(function->getName());
     }
     frame.name = frame.is_module ? "(module)" : join(frame.symbols, ", ");
-    if (visit.loop && frame.is_wanted) {
-      DebugLoc start = visit.loop->getStartLoc();
+    if (run.loop && frame.is_wanted) {
+      DebugLoc start = run.loop->getStartLoc();
       frame.name += start ? ", loop at line " + std::to_string(start.getLine())
-                          : ", loop of depth " + std::to_string(visit.loop->getLoopDepth());
+                          : ", loop of depth " + std::to_string(run.loop->getLoopDepth());
     }
     return frame;
   }
 
-  // Those of its functions that are left; of a module, those that are wanted.
+  // The frame's functions that still have a body. For a module pass, those that match the filters.
   SmallVector<const Function *> functions_of(const Frame &frame) {
     SmallVector<const Function *> found;
     for (const std::string &symbol : frame.symbols)
@@ -122,7 +123,7 @@ private:
     return changed;
   }
 
-  // Leaves the text empty if that of `head.subject` is as it last was.
+  // Prints the frame's IR into `text`, or leaves `text` empty if that IR has not changed.
   void print(const Frame &frame, log_dump &head) {
     const ir_settings &filters = recorder_settings()->ir;
     SmallVector<const Function *> functions = functions_of(frame);
@@ -174,7 +175,7 @@ private:
   uint64_t runs = 0, listed_runs = 0, module_version = 1;
   StringMap<bool> verdicts;
   StringMap<uint64_t> ir_fingerprints;
-  DenseMap<uint64_t, uint64_t> versions; // of the texts last logged, by subject
+  DenseMap<uint64_t, uint64_t> versions; // log_dump.subject -> hash of the IR last logged
   Printer printer;
   SmallString<0> text;
 };

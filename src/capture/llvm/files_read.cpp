@@ -1,8 +1,8 @@
-// Which files clang's front end has read. Only those may be stored in a recording: a path in the
-// debug information may come from a #line directive, and name any file.
+// Logs which files clang's front end has read. Only those may be stored in a recording: a path in
+// the debug information may come from a #line directive, and name any file.
 //
-// clang reads everything through LLVM's one object for the real file system, whatever overlays it
-// puts on top. So the files which that object opens have their getBuffer() overridden.
+// clang reads everything through vfs::getRealFileSystem(), even under overlays. So we override its
+// openFileForRead(), and getBuffer() of each file that it returns.
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/stage.h"
 #include "capture/llvm/vtable.h"
@@ -13,14 +13,14 @@
 
 using namespace llvm;
 
-// A host with LLVM linked in may have left this out.
+// Weak, because a static LLVM may lack it.
 IntrusiveRefCntPtr<vfs::FileSystem>
 optscope_real_file_system() __asm__("_ZN4llvm3vfs17getRealFileSystemEv") __attribute__((weak));
 
 namespace optscope {
 namespace {
 
-constexpr size_t SLOTS = 64; // well above the virtual functions of a file system or a file
+constexpr size_t SLOTS = 64; // vtable slots to copy: well above those of vfs::FileSystem or File
 
 struct FilesRead {
   std::mutex mutex;
@@ -41,16 +41,13 @@ ErrorOr<std::unique_ptr<MemoryBuffer>> read_file(vfs::File *file, const Twine &n
   return vtable_call_original(file, &vfs::File::getBuffer, name, size, ends_with_null, is_volatile);
 }
 
-// Opening is not enough: __has_include does that too.
+// A file counts only once it is read: __has_include opens files without reading them.
 ErrorOr<std::unique_ptr<vfs::File>> open_file(vfs::FileSystem *system, const Twine &path) {
   auto file = vtable_call_original(system, &vfs::FileSystem::openFileForRead, path);
   if (!file)
     return file;
-  Vtable *copy = vtable_copy(file->get(), nullptr, SLOTS, [](Vtable &table) {
-    vtable_override(table, &vfs::File::getBuffer, read_file);
-  });
-  if (copy)
-    vtable_install(file->get(), *copy);
+  vtable_patch(file->get(), nullptr, SLOTS,
+               [](Vtable &table) { vtable_override(table, &vfs::File::getBuffer, read_file); });
   return file;
 }
 
@@ -60,11 +57,9 @@ void files_read_watch() {
   if (!&optscope_real_file_system || !vtable_works())
     return;
   IntrusiveRefCntPtr<vfs::FileSystem> system = optscope_real_file_system();
-  Vtable *copy = vtable_copy(system.get(), nullptr, SLOTS, [](Vtable &table) {
+  vtable_patch(system.get(), nullptr, SLOTS, [](Vtable &table) {
     vtable_override(table, &vfs::FileSystem::openFileForRead, open_file);
   });
-  if (copy)
-    vtable_install(system.get(), *copy);
 }
 
 void files_read_note(Stage &stage) {

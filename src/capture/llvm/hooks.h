@@ -1,4 +1,4 @@
-// What the files of the adapter offer one another.
+// Declarations shared by the files of the adapter.
 #pragma once
 
 #include "capture/recorder/adapter.h"
@@ -40,39 +40,39 @@ void link_attach_config(llvm::lto::Config &config, const char *plugin_path);
 
 bool link_is_running();
 
-// Adds what the linker was told to what a stage can see for itself.
+// Marks `stage` as part of a link, with the linker's optimization level, if a link is running.
 void link_add_facts(recorder_stage &stage);
 
-// Whether this local function, of the module that the thread is linking, was visible outside it.
+// Whether this function is local only because LTO internalized it.
 bool link_internalized(const llvm::Function &function);
 
-// remarks.cpp: has the module's context make remarks, if they are wanted. They go to the stage that
-// listens on the thread. `loads_profile` tells that a pass will bring a profile.
+// remarks.cpp: turns remarks on in the module's LLVMContext, if they are wanted. They go to the
+// stage given to remarks_listen() on this thread. `loads_profile`: a pass will load a PGO profile.
 void remarks_attach(const llvm::Module &module, bool loads_profile);
 void remarks_listen(Stage &stage);
 void remarks_stop_listening(const Stage &stage);
 void remarks_note_clang(adapter_clang facts);
 
-// Whether the host tracks locations only because we told it to.
+// Whether clang tracks locations only because optscope turned that on.
 bool remarks_own_locations();
 
-// Whether, besides, the output must be as it would be without them.
+// The same, but false under --force-locations, which allows them to change the output.
 bool remarks_must_hide_locations();
 
 // files_read.cpp: notes the files that clang reads from now on, and puts them in a stage's log.
 void files_read_watch();
 void files_read_note(Stage &stage);
 
-// inputs.cpp: what a replay needs. Each does nothing unless inputs are wanted.
+// inputs.cpp: logs what a replay needs. These functions do nothing without COLLECT_INPUTS.
 
 using Recipe = std::vector<std::string>;
 
-// The recipe of the pipeline that `builder` is about to make, which grows as that is made.
+// Returns the recipe of `builder`. More entries are added to it while the pipeline is built.
 std::shared_ptr<Recipe> inputs_watch(llvm::PassBuilder &builder);
 void inputs_note_module(Stage &stage, const Recipe &given);
 void inputs_note_codegen(Stage &stage, const llvm::TargetMachine &machine, bool writes_object);
 
-// What a replay must arrive at.
+// Log each function's hash, to check replays against. COLLECT_DIGESTS alone turns these two on.
 void inputs_note_optimized(Stage &stage);
 void inputs_note_emitted(Stage &stage, uint32_t unit, const llvm::MachineFunction &function);
 

@@ -1,4 +1,4 @@
-// What a replay needs: the module, the recipe that compiles it, and digests to check the result by.
+// Logs what a replay needs: the bitcode, the options (wire/recipe.h), and hashes of the result.
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/stage.h"
@@ -29,7 +29,7 @@ void add_number(Recipe &recipe, const char *key, int64_t value) {
   add(recipe, key, std::to_string(value));
 }
 
-// The code generator's word comes later and must be able to undo the optimizer's, so it says all.
+// With `all`, write options even at their defaults: codegen's entries override the optimizer's.
 void describe_machine(Recipe &recipe, const TargetMachine &machine, bool all) {
   const TargetOptions &options = machine.Options, usual;
   add(recipe, "triple", machine.getTargetTriple().str());
@@ -61,8 +61,8 @@ void describe_profile(Recipe &recipe, const PGOOptions &options) {
 #undef X
 }
 
-// Ours goes first. The host may still register more, so only when ours is called does it have the
-// last of them note the passes that they all add.
+// Adds to `recipe` the passes that the host inserts at one extension point. Our callback runs first
+// and counts the passes so far. It then wraps the host's last callback, to print the new ones.
 template <typename Callbacks>
 void watch_hook(Callbacks &all, const char *key, PassInstrumentationCallbacks &names,
                 const std::shared_ptr<Recipe> &recipe) {
@@ -149,8 +149,8 @@ void inputs_note_module(Stage &stage, const Recipe &given) {
   add_number(recipe, "unique_types", context.isODRUniquingDebugTypes());
   add_number(recipe, "hotness", context.getDiagnosticsHotnessRequested());
   note_recipe(stage, recipe);
-  // Passes walk the uses of a value in their order, so that is kept. No symbol table is made, which
-  // would parse the module's assembly and might report errors in it.
+  // Use-list order is preserved because it affects what passes do. No symbol table is written: that
+  // would parse the module's inline assembly, and might report errors in it.
   SmallVector<char, 0> bitcode;
   {
     BitcodeWriter writer(bitcode);

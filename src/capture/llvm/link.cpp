@@ -1,5 +1,5 @@
-// Link-time optimization. libLLVM builds these pipelines itself, out of a preload's reach, so the
-// adapter adds itself to the link's list of plugins.
+// Records link-time optimization. libLLVM builds these pipelines through internal calls, which
+// cannot be interposed, so the adapter adds itself to the link's list of pass plugins.
 #include "capture/llvm/hooks.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -14,13 +14,13 @@ namespace {
 // Set before the link starts its threads.
 std::optional<unsigned> link_speed_level;
 
-// The definitions that were not local when this thread's module was read. Pointers would not do:
-// importing replaces declarations.
+// The functions that were not local when this thread's module was read. They are keyed by name and
+// not by pointer, because ThinLTO's importing replaces declarations.
 thread_local DenseSet<uint64_t> visible_outside;
 
 uint64_t key_of(const Function &function) {
   StringRef name = function.getName();
-  return recorder_unit_key({name.data(), name.size()}, &function, 0) >> 1; // never a reserved key
+  return recorder_unit_key({name.data(), name.size()}, &function, 0) >> 1; // DenseSet's are higher
 }
 
 void remember_visible(const Module &module) {

@@ -11,7 +11,7 @@ std::pair<unsigned, unsigned> position_of(const DILocation &location) {
   return {location.getLine(), location.getColumn()};
 }
 
-// The first operand is the node itself. Those after it are the start, the end, and then properties.
+// The operands of llvm.loop are: the node itself, the start, the end, and then properties.
 const DILocation *location_in(const MDNode *metadata, unsigned operand) {
   return metadata && operand < metadata->getNumOperands()
              ? dyn_cast_or_null<DILocation>(metadata->getOperand(operand).get())
@@ -75,7 +75,7 @@ const LoopLocations::SourceLoop *LoopLocations::find_around(const DILocation &pl
   return nullptr;
 }
 
-// Passes move and copy blocks freely, but the back branch always comes from the loop's own text.
+// Finds the source loop by the latch's location: passes move blocks, but that stays in the loop.
 void LoopLocations::restore(const Loop &loop) const {
   if (loops.empty())
     return;
@@ -93,8 +93,8 @@ void LoopLocations::restore(const Loop &loop) const {
         DILocation::get(place->getContext(), source->start->getLine(), source->start->getColumn(),
                         place->getScope(), place->getInlinedAt());
     preheader->getTerminator()->setDebugLoc(start);
-    // A preheader that is made again later takes its location from the header's branch. With one
-    // successor, that branch may be an inner loop's way in.
+    // If a later pass makes a new preheader, it copies the location of the header's branch, so set
+    // that too. Not if the branch is unconditional: it may be an inner loop's preheader.
     if (Instruction *branch = loop.getHeader()->getTerminator();
         branch->getNumSuccessors() > 1 && isa<BranchInst>(branch))
       branch->setDebugLoc(start);

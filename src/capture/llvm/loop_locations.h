@@ -1,11 +1,10 @@
-// Keeps the locations that we had clang track from changing the code of loops.
+// Keeps the locations that optscope turns on in clang from changing the code of loops.
 //
 // clang puts a loop's first and last line into the llvm.loop metadata of its back branch. A loop
 // such as `for (;;)`, and any loop in C99, has that metadata only for the lines. But SimplifyCFG
-// and LoopSimplify act on whether there is any, so the machine code would differ from a plain
-// build's. Such metadata is therefore removed before the first pass. LLVM then takes a loop's
-// location from the branch that enters it, so that branch is given the location which the metadata
-// had.
+// and LoopSimplify check whether it exists, so the machine code would differ from a plain build's.
+// We therefore remove such metadata before the first pass. LLVM then takes a loop's location from
+// the preheader's branch, so restore() gives that branch the location which the metadata had.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -16,12 +15,12 @@ namespace optscope {
 
 class LoopLocations {
 public:
-  // Named metadata in a recorded module, which asks a replay to do as the build did. The module is
-  // recorded with all its llvm.loop metadata, by which the experiments of `why` find a loop.
+  // Named metadata that tells a replay to remove the loop metadata too, as the build did. The
+  // bitcode is saved before the removal, because `why` finds loops by their llvm.loop metadata.
   static constexpr const char *MARK = "optscope.own_locations";
 
-  // Removes the metadata that holds nothing but locations. Without MARK, it only forgets the last
-  // module.
+  // Removes llvm.loop metadata that holds only locations, if the module has MARK. In any case it
+  // forgets the previous module's loops.
   void take_from(llvm::Module &module);
 
   // Call before a pass runs on `loop`.
@@ -36,7 +35,7 @@ private:
 
   const SourceLoop *find_around(const llvm::DILocation &place, const llvm::Loop &loop) const;
 
-  // All loops of each function that had some removed, in the order of their starts.
+  // For each function that lost some loop metadata: all of its loops, sorted by start.
   llvm::DenseMap<const llvm::DISubprogram *, llvm::SmallVector<SourceLoop, 2>> loops;
 };
 

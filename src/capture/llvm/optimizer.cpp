@@ -1,4 +1,4 @@
-// The middle end, through the new pass manager's instrumentation callbacks.
+// Records the optimizer, through the new pass manager's instrumentation callbacks.
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/loop_locations.h"
@@ -17,12 +17,12 @@ namespace optscope {
 namespace {
 
 // What a pass runs on. A loop is charged to its function.
-struct Subject {
+struct IRUnit {
   const Module *module = nullptr;
   const Function *function = nullptr;
   uint32_t call_graph_size = 0;
 
-  explicit Subject(const Any &unit) {
+  explicit IRUnit(const Any &unit) {
     if (const auto *plain = any_cast<const Function *>(&unit)) {
       function = *plain;
     } else if (const auto *loop = any_cast<const Loop *>(&unit)) {
@@ -50,8 +50,8 @@ class Optimizer;
 // Weak, because a host may drop a pipeline on another thread than it made or ran it on.
 thread_local std::weak_ptr<Optimizer> last_attached, last_started;
 
-// Lives as long as the host's callbacks, which own it. No callback marks the end of a pipeline, so
-// the stage ends when the host drops them, moves on to another module or starts generating code.
+// Records one pipeline. The host's PassInstrumentationCallbacks own it. No callback marks the end,
+// so the stage ends when the host destroys them, moves to another module or starts generating code.
 class Optimizer : public std::enable_shared_from_this<Optimizer> {
 public:
   explicit Optimizer(PassBuilder &builder)
@@ -70,7 +70,7 @@ public:
   }
 
   [[gnu::flatten]] void enter(StringRef name, const Any &unit, log_pass_kind kind) {
-    // Nearly every pass is nested in one on the same function, which cannot go away meanwhile.
+    // Fast path: most passes run inside an adaptor on the same function, whose unit is known.
     const auto *function = any_cast<const Function *>(&unit);
     if (function && *function == stage.open_function)
       if (uint32_t pass = recorder_find_pass(stage.log(), name.data())) {
@@ -93,8 +93,8 @@ public:
   void show_before(StringRef name, const Any &unit) {
     if (!depth || ignored || !stage.watcher)
       return;
-    Subject subject(unit);
-    Visit visit = {name,
+    IRUnit subject(unit);
+    PassRun run = {name,
                    callbacks.getPassNameForClassName(name),
                    runs_other_passes(name),
                    subject.function,
@@ -102,12 +102,12 @@ public:
                    false,
                    {}};
     if (const auto *loop = any_cast<const Loop *>(&unit))
-      visit.loop = *loop;
+      run.loop = *loop;
     if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))
       for (const LazyCallGraph::Node &node : **scc)
-        visit.call_graph.push_back(&node.getFunction());
+        run.call_graph.push_back(&node.getFunction());
     recorder_begin_bookkeeping(stage.log());
-    stage.watcher->before(visit);
+    stage.watcher->before(run);
     recorder_end_bookkeeping(stage.log());
   }
 
@@ -119,8 +119,8 @@ public:
     recorder_end_bookkeeping(stage.log());
   }
 
-  // By now the host may have handed the pipeline to another thread.
-  void finish_if_left_here() {
+  // Ends the stage, unless a pass is running or the host has moved the pipeline to another thread.
+  void finish_if_on_this_thread() {
     std::lock_guard<std::mutex> lock(between_passes);
     if (thread == std::this_thread::get_id() && !depth)
       finish();
@@ -135,7 +135,7 @@ private:
   };
 
   [[gnu::noinline]] void enter_another(StringRef name, const Any &unit, log_pass_kind kind) {
-    Subject subject(unit);
+    IRUnit subject(unit);
     if (!depth && (ignored || !start(subject))) {
       ignored++;
       return;
@@ -158,7 +158,7 @@ private:
       open_unit = stage.unit_of(*subject.function, subject.call_graph_size);
     else if (subject.function != stage.open_function)
       open_unit = stage.unit_of(*subject.function);
-    // A pass on a part of the call graph may delete its function.
+    // A CGSCC pass may delete its function, so do not keep the pointer.
     stage.open_function = subject.call_graph_size ? nullptr : subject.function;
     stage.has_forced_loop.reset();
     if (kind == LOG_TRANSFORM)
@@ -191,36 +191,36 @@ private:
     if (--depth == 0) {
       remarks_stop_listening(stage);
       module_empty = module->empty();
-      witness = module_empty ? nullptr : const_cast<Function *>(&*module->begin());
+      first_function = module_empty ? nullptr : const_cast<Function *>(&*module->begin());
     }
   }
 
   void finish() {
     if (!stage.log())
       return;
-    // From another thread the module must not be touched: its own may be working on it.
-    bool can_count = witness && !depth && thread == std::this_thread::get_id();
+    // Read the module only on the stage's thread: on any other, a pass might be changing it.
+    bool can_count = first_function && !depth && thread == std::this_thread::get_id();
     if (can_count) {
       stage.note_sizes(*module, LOG_SIZE_AFTER);
       inputs_note_optimized(stage);
     }
     stage.end(can_count || module_empty ? LOG_SIZED_AFTER : 0);
-    witness = nullptr;
+    first_function = nullptr;
   }
 
-  // ThinLTO starts with the passes that apply the whole link's index. Saving the module after them
-  // spares a replay the index.
+  // ThinLTO starts with passes that read the link's summary index. The module is saved after them,
+  // so that a replay does not need the index.
   bool reads_link_index(StringRef pass) const {
     return link_is_running() && !(info.facts & LOG_PIPELINE_FULL_LTO) &&
            (pass == "VerifierPass" || pass.starts_with("MemProf") ||
             pass == "WholeProgramDevirtPass" || pass == "LowerTypeTestsPass");
   }
 
-  // Called for each pass at the top of the pipeline.
-  bool start(const Subject &subject) {
+  // Called before each top-level pass. Begins a new stage unless the current one can continue.
+  bool start(const IRUnit &subject) {
     std::lock_guard<std::mutex> lock(between_passes);
     const Module *next = subject.function ? subject.function->getParent() : subject.module;
-    if (stage.log() && next == module && (witness || module_empty) &&
+    if (stage.log() && next == module && (first_function || module_empty) &&
         thread == std::this_thread::get_id() && !recorder_stage_is_stale(stage.log()))
       return true;
     finish();
@@ -258,23 +258,23 @@ private:
   recorder_stage info = {};
   Stage stage;
   LoopLocations loop_locations;
-  std::thread::id thread; // of the stage
+  std::thread::id thread; // the thread that began the stage
   std::mutex between_passes;
-  uint32_t depth = 0;   // passes that are running and being recorded
-  uint32_t ignored = 0; // and those that are not
+  uint32_t depth = 0;   // running passes that are being recorded
+  uint32_t ignored = 0; // running passes that are not
 
-  // With `stage.open_function`, what the passes from `open_depth` inward run on, and the same for
-  // those around them.
+  // The passes at `open_depth` and deeper run on `open_unit` and `stage.open_function`. `outer`
+  // saves these three values for the enclosing passes.
   uint32_t open_unit = LOG_MODULE_UNIT, open_depth = 0;
   SmallVector<Open, 16> outer;
 
   const Module *module = nullptr;
-  // One of the module's functions. LLVM clears the handle if the host frees the module first.
-  WeakVH witness;
+  // One of the module's functions. It becomes null if the host frees the module.
+  WeakVH first_function;
   bool module_empty = false;
 };
 
-// These extension points add no pass. Which of them are asked tells what the pipeline is for.
+// These callbacks add no pass. Which ones are called tells a compile from ThinLTO and full LTO.
 void watch_pipeline(PassBuilder &builder, const std::weak_ptr<Optimizer> &optimizer) {
   auto noting = [&optimizer](log_fact fact) {
     return [optimizer, fact](ModulePassManager &, OptimizationLevel level, auto...) {
@@ -298,7 +298,7 @@ void optimizer_attach(PassBuilder &builder) {
   Optimizer *optimizer = owner.get();
   watch_pipeline(builder, owner);
 
-  // Last before a pass and first after it, so that the host's own callbacks are not charged to it.
+  // Ours run last before a pass and first after it, to leave the host's callbacks out of its time.
   const bool to_front = true;
   callbacks->registerBeforeNonSkippedPassCallback(
       [owner](StringRef name, const Any &unit) { owner->enter(name, unit, LOG_TRANSFORM); });
@@ -310,7 +310,7 @@ void optimizer_attach(PassBuilder &builder) {
   callbacks->registerAfterAnalysisCallback(leave, to_front);
   if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
     return;
-  // These come inside the others.
+  // The Watcher's callbacks run after enter() and before leave(), while the pass is on the stack.
   callbacks->registerBeforeNonSkippedPassCallback(
       [optimizer](StringRef name, const Any &unit) { optimizer->show_before(name, unit); });
   callbacks->registerAfterPassCallback(
@@ -325,7 +325,7 @@ void optimizer_attach(PassBuilder &builder) {
 
 void optimizer_finish_thread() {
   if (auto optimizer = last_started.lock())
-    optimizer->finish_if_left_here();
+    optimizer->finish_if_on_this_thread();
 }
 
 } // namespace optscope

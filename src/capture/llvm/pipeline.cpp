@@ -1,5 +1,5 @@
-// Running a pipeline and emitting code for a user of LLVM's C API. LLVMRunPasses() keeps its
-// PassBuilder to itself, so this makes one as that does.
+// Implements optscope_run_passes() and optscope_emit(). LLVMRunPasses() does not expose its
+// PassBuilder, so we build an equivalent one that the adapter can attach to.
 #include "capture/recorder/adapter.h"
 
 #include <llvm-c/TargetMachine.h>

@@ -13,7 +13,7 @@
 
 using namespace llvm;
 
-// A host with LLVM linked in may have left these out.
+// Weak, because a static LLVM may lack them.
 void optscope_print_tables(const MachineJumpTableInfo *tables, raw_ostream &out) __asm__(
     "_ZNK4llvm20MachineJumpTableInfo5printERNS_11raw_ostreamE") __attribute__((weak));
 void optscope_print_pool(const MachineConstantPool *pool, raw_ostream &out) __asm__(
@@ -22,7 +22,7 @@ void optscope_print_pool(const MachineConstantPool *pool, raw_ostream &out) __as
 namespace optscope {
 namespace {
 
-// Types, constants, attributes and metadata are unique, so their addresses stand for them.
+// LLVM uniques types, constants, attributes and metadata, so hashing their addresses is enough.
 class Hasher {
 public:
   uint64_t value = 1;
@@ -53,7 +53,7 @@ private:
 };
 
 // What an instruction holds besides its operands and flags.
-void hash_particulars(Hasher &hash, const Instruction &instruction) {
+void hash_extra_fields(Hasher &hash, const Instruction &instruction) {
   if (const auto *call = dyn_cast<CallBase>(&instruction)) {
     hash.add(call->getAttributes().getRawPointer());
     hash.add(call->getFunctionType());
@@ -99,7 +99,7 @@ void hash_ir(Hasher &hash, const Function &function, bool with_debug) {
   hash.add_metadata(function);
   for (const BasicBlock &block : function) {
     hash.add_named(block);
-    for (const Use &use : block.uses()) // in the order of its "; preds"
+    for (const Use &use : block.uses()) // their order shows in the "; preds" comment
       hash.add(use.getUser());
     for (const Instruction &instruction : block) {
       if (with_debug)
@@ -113,7 +113,7 @@ void hash_ir(Hasher &hash, const Function &function, bool with_debug) {
                instruction.getRawSubclassOptionalData());
       for (const Value *operand : instruction.operand_values())
         hash.add(operand);
-      hash_particulars(hash, instruction);
+      hash_extra_fields(hash, instruction);
       if (instruction.hasMetadataOtherThanDebugLoc())
         hash.add_metadata(instruction);
     }
@@ -205,7 +205,7 @@ bool is_wanted(const Function &function) {
   return function.hasName() && recorder_wants_ir(text_of(function.getName()), name.c_str());
 }
 
-// A function's attributes get their number only when the whole module is numbered.
+// Attribute groups (#0, #1) are numbered with the whole module, so a new one needs a new tracker.
 void Printer::prepare(const Function &function) {
   if (numbers && numbered_attributes.contains(function.getAttributes().getFnAttrs().SetNode))
     return;
@@ -215,7 +215,7 @@ void Printer::prepare(const Function &function) {
     numbered_attributes.insert(other.getAttributes().getFnAttrs().SetNode);
 }
 
-// The parts that MachineFunction::print() gives, but with our numbers.
+// Prints what MachineFunction::print() does, but with the cached ModuleSlotTracker.
 void Printer::print_code(const MachineFunction &code, raw_ostream &out) {
   out << "# Machine code for function " << code.getName() << ": ";
   code.getProperties().print(out);
@@ -245,7 +245,7 @@ void Printer::print(const Body &body, raw_ostream &out) {
     print_code(*body.code, out);
   } else {
     static_cast<const Value &>(body.function).print(out, *numbers);
-    numbers->F = nullptr; // whose local numbers that has dropped
+    numbers->F = nullptr; // print() dropped the local slots, so the tracker must redo them
   }
 }
 

@@ -1,4 +1,4 @@
-// Functions as text, and telling cheaply whether that text may have changed.
+// Prints functions as IR or MIR, and hashes them to tell cheaply whether they have changed.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -9,23 +9,22 @@
 
 namespace optscope {
 
-// A function in the form that it has now.
+// A function's current form: its MIR if it has any, else its IR.
 struct Body {
   Body(const llvm::Function &function, llvm::MachineModuleInfo *machine);
 
   const llvm::Function &function;
-  const llvm::MachineFunction
-      *code; // null until instructions are selected, and once they are freed
+  const llvm::MachineFunction *code; // null before instruction selection, and after emission
 };
 
-// It differs if the text would, within this process. Debug information counts only `with_debug`.
+// A hash that changes when the printed text would. It hashes pointers, so is per process.
 uint64_t fingerprint(const Body &body, bool with_debug);
 
-// Whether the settings ask for this function's IR, as far as its name can tell.
+// Whether the function's name passes the filters in struct ir_settings.
 bool is_wanted(const llvm::Function &function);
 
-// Printing a function numbers all metadata in its module first, which takes far longer than the
-// printing. So the numbers are kept from one function to the next.
+// Function::print() first numbers all metadata in the module, which takes far longer than the
+// printing. This class keeps one ModuleSlotTracker from one function to the next.
 class Printer {
 public:
   void print(const Body &body, llvm::raw_ostream &out);

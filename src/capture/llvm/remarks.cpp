@@ -1,9 +1,9 @@
-// Remarks, through the diagnostic handler of the module's context.
+// Records remarks, through the DiagnosticHandler of the module's LLVMContext.
 //
-// The host's own handler stays in place with three functions overridden. To LLVM it now says that
-// *passed* remarks are on, which makes passes explain themselves as they do for a remarks file. Its
-// answers on the other kinds are left alone, since those also change what the inliner computes and
-// add remarks that no file has. The host is given just what it would have been given without us.
+// The host's handler stays in place, with three functions overridden. It now tells LLVM that
+// *passed* remarks are enabled, which makes passes emit what they would for a remarks file. Missed
+// and analysis remarks are not enabled: that would change what the inliner computes, and add
+// remarks that no such file has. The host receives only the diagnostics that it would have anyway.
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/stage.h"
@@ -21,7 +21,7 @@
 
 using namespace llvm;
 
-// A host with LLVM linked in may have left this out.
+// Weak, because a static LLVM may lack it.
 void optscope_request_hotness(LLVMContext *context, bool wanted) __asm__(
     "_ZN4llvm11LLVMContext30setDiagnosticsHotnessRequestedEb") __attribute__((weak));
 
@@ -33,14 +33,14 @@ constexpr size_t HANDLER_SLOTS = 32;
 // How many instructions of a block are searched for the one that a remark is about.
 constexpr unsigned SEARCH_LIMIT = 400;
 
-// What was turned on for our sake alone. A host treats all its contexts alike.
+// What optscope turned on and must hide from the host. Global: a host sets all contexts up alike.
 adapter_clang clang_facts;
 std::atomic<bool> hotness_is_ours;
 
 struct Thread {
   Stage *stage;
   bool answers_as_host;
-  bool next_remark_is_ours; // it is built only because we said that remarks are on
+  bool next_remark_is_ours; // the host has remarks off; only we asked for this one
 };
 thread_local Thread here;
 
@@ -77,7 +77,7 @@ public:
     }
   }
 
-  // A loop's own location is on the branches to its header.
+  // A loop's location is on the branches to its header, or in their llvm.loop metadata.
   void consider_loop(const BasicBlock &header) {
     for (const BasicBlock *block : predecessors(&header)) {
       const Instruction *branch = block->getTerminator();
@@ -92,8 +92,8 @@ public:
 
   bool is_settled() const { return found; }
 
-  // Null if it was not inlined, if two copies of the line are in the block, or if the block has
-  // code that was inlined too deep to follow.
+  // The inlined call that contains the location. Null if there is none, if the block has two copies
+  // of the line, or if an inline stack in the block is deeper than MAX_INLINE_DEPTH.
   const DILocation *inlined_at() const { return ambiguous || too_deep ? nullptr : call; }
 
 private:
@@ -117,8 +117,6 @@ const DILocation *find_inlined_at(const DiagnosticInfoOptimizationBase &remark) 
   }
   return search.inlined_at();
 }
-
-// ---- Recording
 
 remark_type type_of(const DiagnosticInfoOptimizationBase &remark) {
   switch (remark.getKind()) {
@@ -180,7 +178,7 @@ void note_inlining(Stage &stage, const DiagnosticInfoOptimizationBase &remark) {
 
 // ---- The overridden handler
 
-// The vectorizer's reasons for failing on such a loop are printed whether asked for or not.
+// Whether a loop has a vectorize pragma. LLVM prints why it failed there, even without -Rpass.
 bool has_forced_loop(const Function &function) {
   for (const BasicBlock &block : function)
     if (const Instruction *branch = block.getTerminator())
@@ -196,9 +194,9 @@ bool has_forced_loop(const Function &function) {
   return false;
 }
 
-// Whether asking this pass for more would show in what the host writes or prints.
-bool would_show(Stage &stage, StringRef pass) {
-  if (pass == "annotation-remarks") // which adds metadata
+// Whether enabling this pass's remarks would change what the host writes or prints.
+bool would_change_output(Stage &stage, StringRef pass) {
+  if (pass == "annotation-remarks") // when enabled, this pass adds metadata
     return stage.module()->getNamedGlobal("llvm.global.annotations") != nullptr;
   if (pass != "loop-vectorize" || clang_facts.hides_analyses || !stage.open_function)
     return false;
@@ -211,14 +209,14 @@ bool is_passed_enabled(const DiagnosticHandler *handler, StringRef pass) {
   Thread &thread = here;
   return (thread.stage && !thread.answers_as_host &&
           recorder_wants_analysis(thread.stage->log(), text_of(pass)) &&
-          !would_show(*thread.stage, pass)) ||
+          !would_change_output(*thread.stage, pass)) ||
          vtable_call_original(handler, &DiagnosticHandler::isPassedOptRemarkEnabled, pass);
 }
 
 constexpr bool (DiagnosticHandler::*any_enabled)() const = &DiagnosticHandler::isAnyRemarkEnabled;
 
-// The inliner's are needed even when none are kept: for DeepInlining, and so that the history of
-// the IR can tell what was inlined.
+// The inliner's remarks are needed even if they are not stored: DeepInlining reads them, and the IR
+// history uses them to tell what was inlined.
 bool wants_next_remark(Stage &stage) {
   if (stage.is_inlining)
     return stage.watcher || !stage.deep_inlining.skips_remark();
@@ -236,7 +234,7 @@ bool is_any_enabled(const DiagnosticHandler *handler) {
 
 bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
   Thread &thread = here;
-  auto &diagnostic = const_cast<DiagnosticInfo &>(given); // the host is its last reader
+  auto &diagnostic = const_cast<DiagnosticInfo &>(given); // safe: only the host reads it after us
   SaveAndRestore as_host(thread.answers_as_host, true);
   if (auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic)) {
     if (Stage *stage = thread.stage) {
@@ -249,7 +247,8 @@ bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
       remark->setHotness(std::nullopt);
     bool is_ours =
         std::exchange(thread.next_remark_is_ours, false) && remark->getPassName().empty();
-    // A link leaves it to LLVM to hold back verbose remarks, which LLVM no longer does.
+    // In a link, LLVM would drop verbose remarks without hotness. We turned its filter off, so do
+    // it.
     if (is_ours || !remark->isEnabled() ||
         (link_is_running() && remark->isVerbose() && !remark->getHotness()))
       return true;
@@ -271,7 +270,7 @@ void request_hotness(LLVMContext &context, bool has_profile) {
     std::call_once(told_of_threshold, recorder_post, NOTICE_HOST_THRESHOLD);
   if (!has_profile || !&optscope_request_hotness || context.getDiagnosticsHotnessRequested())
     return;
-  // A remarks file of the user's own is written before the handler is called, and would change.
+  // LLVM writes the user's remarks file before it calls the handler, so hotness would show there.
   if (context.getLLVMRemarkStreamer()) {
     std::call_once(told_of_file, recorder_post, NOTICE_NO_HOTNESS);
     return;
@@ -296,16 +295,14 @@ bool remarks_must_hide_locations() {
 
 void remarks_attach(const Module &module, bool loads_profile) {
   LLVMContext &context = module.getContext();
-  const DiagnosticHandler *handler = context.getDiagHandlerPtr();
+  auto *handler = const_cast<DiagnosticHandler *>(context.getDiagHandlerPtr());
   uint32_t collect = recorder_collecting();
   // Locations that we asked for must be kept out of the host's warnings, whatever is collected.
   bool is_needed = (collect & (COLLECT_REMARKS | COLLECT_IR)) || remarks_own_locations();
   if (!is_needed || !handler || !vtable_works())
     return;
-  if (Vtable *copy = vtable_copy(handler, nullptr, HANDLER_SLOTS, override_handler)) {
-    vtable_install(const_cast<DiagnosticHandler *>(handler), *copy);
+  if (vtable_patch(handler, nullptr, HANDLER_SLOTS, override_handler))
     context.setDiagnosticHandler(context.getDiagnosticHandler(), /*RespectFilters=*/false);
-  }
   if (collect & COLLECT_REMARKS)
     request_hotness(context, loads_profile || module.getProfileSummary(/*IsCS=*/false));
 }

@@ -19,7 +19,7 @@ log_linkage linkage_of(const Function &function) {
   return function.isWeakForLinker() ? LOG_SHARED : LOG_EXTERNAL;
 }
 
-// The shape leaves out names and types, which a link may change.
+// Counts blocks and instructions. The `shape` hash ignores names and types, which LTO may change.
 log_size size_of(const Function &function, uint32_t unit) {
   log_size size = {unit, 0, 0, 0};
   auto mix = [&size](uint64_t value) { size.shape = size.shape * 31 + uint32_t(value); };
@@ -75,7 +75,7 @@ uint32_t Stage::unit_of(const Function &function, uint32_t cycle_size) {
   uint64_t key = recorder_unit_key(symbol, &function, cycle_size);
   if (uint32_t unit = recorder_find_unit(current, key))
     return unit;
-  if (function.isDeclaration()) // a few analyses look at these
+  if (function.isDeclaration()) // a few analyses run on declarations
     return LOG_MODULE_UNIT;
   return recorder_add_unit(current, key, symbol, {linkage_of(function), cycle_size});
 }

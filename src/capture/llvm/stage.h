@@ -1,5 +1,5 @@
-// One run of the optimizer or the code generator on a module: LLVM's modules and functions, put in
-// the recorder's terms.
+// One run of the optimizer or the code generator on a module. It translates LLVM's modules,
+// functions and files into the numbers that the recorder logs.
 #pragma once
 
 #include "capture/llvm/deep_inlining.h"
@@ -34,14 +34,14 @@ public:
 
   [[gnu::noinline]] uint32_t unit_of(const llvm::Function &function, uint32_t cycle_size = 0);
 
-  // 0 for null.
+  // The file's number in the log, or 0 for null.
   uint32_t file_of(const llvm::DIFile *file) {
     if (file && file != last_file)
       find_file(file);
     return file ? last_file_number : 0;
   }
 
-  // What the innermost pass of the optimizer runs on, if that is sure to stay.
+  // The function that the optimizer's innermost pass runs on; null for a module or CGSCC pass.
   const llvm::Function *open_function = nullptr;
 
   // Whether that function has a loop with a vectorization pragma, once remarks.cpp has looked.

@@ -1,5 +1,5 @@
-// The history of functions. What a pass says it has preserved cannot be trusted either way, so
-// after every pass its functions are fingerprinted, and those that differ are logged as text.
+// Logs the IR history of functions. PreservedAnalyses both misses changes and reports false ones,
+// so after every pass we hash its functions, and print those whose hash has changed.
 #include "capture/llvm/printer.h"
 #include "capture/llvm/stage.h"
 
@@ -12,20 +12,20 @@ using namespace llvm;
 namespace optscope {
 namespace {
 
-// An address may be used again by another value; the handle tells. Machine code has no handles.
+// The number of a block or instruction. `value` turns null if it is freed (IR only, not MIR).
 struct Numbered {
   uint32_t number = 0;
   WeakVH value;
 };
 
-// Functions are known by name, because passes replace them with rewritten copies.
+// One function's state. It is keyed by name, because passes replace functions with new copies.
 struct Traced {
   uint32_t unit = 0;
-  bool is_wanted = false, is_logged = false, was_selected = false, is_condemned = false;
+  bool is_wanted = false, is_logged = false, was_selected = false, is_dead = false;
   uint64_t fingerprint = 0, last_sweep = 0;
-  const Type *type = nullptr; // before the pass at hand
+  const Type *type = nullptr; // the function's type before the current pass
   std::string inlined;
-  // By address and opcode, as of the last text.
+  // The numbers in the last logged text, by address and opcode.
   DenseMap<std::pair<const void *, unsigned>, Numbered> numbers;
   uint32_t last_number = 0;
 };
@@ -61,13 +61,13 @@ class Tracer : public Watcher {
 public:
   explicit Tracer(Stage &stage) : stage(stage) { sweep(0); }
 
-  void before(const Visit &visit) override {
+  void before(const PassRun &run) override {
     Frame &frame = frames.emplace_back();
-    frame.is_manager = visit.is_manager;
-    frame.function = visit.call_graph.empty() ? visit.function : nullptr;
-    frame.is_module = !visit.function;
+    frame.is_manager = run.is_manager;
+    frame.function = run.call_graph.empty() ? run.function : nullptr;
+    frame.is_module = !run.function;
     for (const Function *function :
-         frame.function ? ArrayRef(frame.function) : ArrayRef(visit.call_graph)) {
+         frame.function ? ArrayRef(frame.function) : ArrayRef(run.call_graph)) {
       frame.members.push_back(&find(*function));
       frame.members.back()->second.type = function->getFunctionType();
     }
@@ -91,12 +91,11 @@ public:
       if (function && function->getFunctionType() != member->second.type)
         look_at_callers(*function, pass);
     }
-    // The inliner condemns a function whose last call it took, which is erased only much later.
+    // After inlining a function's last call, LLVM erases it only much later. Log it as gone now.
     for (const std::string &name : std::exchange(callees, {}))
       if (auto found = functions.find(name); found != functions.end()) {
         const Function *callee = named(name);
-        found->second.is_condemned =
-            callee && callee->isDiscardableIfUnused() && callee->use_empty();
+        found->second.is_dead = callee && callee->isDiscardableIfUnused() && callee->use_empty();
         look_at(*found, callee, pass);
       }
   }
@@ -111,7 +110,7 @@ public:
 private:
   struct Frame {
     bool is_manager, is_module;
-    const Function *function; // if it is sure to stay
+    const Function *function; // null for a module or CGSCC pass, which may delete functions
     SmallVector<Entry *, 2> members;
   };
 
@@ -155,14 +154,14 @@ private:
     Traced &traced = entry.second;
     if (!traced.is_wanted)
       return;
-    if (!function || function->isDeclaration() || (traced.is_condemned && function->use_empty())) {
+    if (!function || function->isDeclaration() || (traced.is_dead && function->use_empty())) {
       if (std::exchange(traced.is_logged, false))
         note(traced, {traced.unit, pass, LOG_FORM_GONE, 0, 0}, "");
       traced.fingerprint = 0;
       return;
     }
     Body body(*function, machine);
-    if (traced.was_selected && !body.code) // it has been emitted
+    if (traced.was_selected && !body.code) // its MIR was emitted and freed
       return;
     traced.was_selected = body.code != nullptr;
     uint64_t now = fingerprint(body, false);

@@ -15,7 +15,7 @@ struct Range {
   bool holds(uintptr_t address) const { return start <= address && address < end; }
 };
 
-// A vtable does not tell its length. Copying too much is harmless while it stays in the segment.
+// A vtable's length is unknown. Copying too much is harmless as long as it stays in the segment.
 Range segment_around(uintptr_t address) {
   Range found = {address, address};
   dl_iterate_phdr(
@@ -44,18 +44,16 @@ struct Copies {
 
 } // namespace
 
-// In an anonymous namespace, the compiler would know that nothing overrides these.
+// Not in the anonymous namespace, where the compiler could devirtualize the self-test's calls.
 struct Probe {
   virtual ~Probe() = default;
   virtual int first(int value) { return value + 1; }
   virtual int second(int value) { return value + 2; }
 };
 
-Vtable *vtable_copy(const void *object, const void *label, size_t slot_count,
-                    void (*prepare)(Vtable &)) {
+static Vtable *copy_of(void *const *original, const void *label, size_t slot_count,
+                       void (*prepare)(Vtable &)) {
   static Copies &copies = *new Copies; // never destroyed: threads may outlive exit()
-  void *const *original;
-  std::memcpy(static_cast<void *>(&original), object, sizeof original);
   std::lock_guard<std::mutex> lock(copies.mutex);
   Vtable *&copy = copies.made[{static_cast<const void *>(original), label}];
   if (copy)
@@ -76,9 +74,20 @@ Vtable *vtable_copy(const void *object, const void *label, size_t slot_count,
               reinterpret_cast<const char *>(original) - before, before + after);
   copy = reinterpret_cast<Vtable *>(bytes);
   copy->original = original;
-  copy->label = label;
   prepare(*copy);
   return copy;
+}
+
+bool vtable_patch(void *object, const void *label, size_t slot_count, void (*prepare)(Vtable &),
+                  void *const *original) {
+  if (!original)
+    std::memcpy(static_cast<void *>(&original), object, sizeof original);
+  Vtable *copy = copy_of(original, label, slot_count, prepare);
+  if (!copy)
+    return false;
+  void **slots = copy->slots;
+  std::memcpy(object, static_cast<void *>(&slots), sizeof slots);
+  return true;
 }
 
 static bool self_check() {
@@ -87,16 +96,13 @@ static bool self_check() {
   const size_t slots = 4;          // two are the destructor's
   if (vtable_slot(&Probe::first) != 2 || vtable_slot(&Probe::second) != 3)
     return false;
-  Vtable *copy = vtable_copy(opaque, nullptr, slots, [](Vtable &table) {
+  bool patched = vtable_patch(opaque, nullptr, slots, [](Vtable &table) {
     vtable_override(
         table, &Probe::second, +[](Probe *self, int value) {
           return 10 * vtable_call_original(self, &Probe::second, value);
         });
   });
-  if (!copy)
-    return false;
-  vtable_install(opaque, *copy);
-  return opaque->first(1) == 2 && opaque->second(1) == 30;
+  return patched && opaque->first(1) == 2 && opaque->second(1) == 30;
 }
 
 bool vtable_works() {

@@ -1,9 +1,8 @@
-// Overriding a virtual function of an object that LLVM made, by pointing it at a copy of its
-// vtable.
+// Overrides virtual functions of an object that LLVM made, by giving it a copy of its vtable.
 //
 // The code generator's pass manager has no callbacks, and this is the only way to see its passes in
-// every host. It rests on the Itanium C++ ABI; all that knows about that ABI is in this header and
-// vtable.cpp. LLVM's own tables are never written to.
+// every host. It relies on the Itanium C++ ABI, and only this header and vtable.cpp know that ABI.
+// LLVM's own tables are never written to.
 #pragma once
 
 #include <cstddef>
@@ -15,24 +14,18 @@ namespace optscope {
 // The copy of one class's vtable. Copies live as long as the process.
 struct Vtable {
   void *const *original;
-  const void *label; // what it was asked for with
-  void *prefix[8];   // what precedes the functions: offsets of bases, and type information
-  void *slots[1];    // as many as were asked for
+  void *prefix[8]; // what precedes the functions: offsets of bases, and type information
+  void *slots[1];  // really `slot_count` of them
 };
 
-// Whether overriding works here, tried on a class of our own.
+// A self-test: whether overriding works in this process.
 bool vtable_works();
 
-// The copy for the class of `object` and this `label`, made on first use with up to `slot_count`
-// slots, which must be more than any such class has. Null on failure. Thread-safe; `prepare` is
-// called once for each copy, before any object uses it.
-Vtable *vtable_copy(const void *object, const void *label, size_t slot_count,
-                    void (*prepare)(Vtable &));
-
-inline void vtable_install(void *object, Vtable &copy) {
-  void **slots = copy.slots;
-  std::memcpy(object, static_cast<void *>(&slots), sizeof slots);
-}
+// Gives `object` the copy of its vtable for `label`. The first use copies up to `slot_count` slots,
+// which must be more than the class has, and calls `prepare` to override some. Thread-safe. False
+// on failure, or if the object has a copy already and `original` does not give its class's table.
+bool vtable_patch(void *object, const void *label, size_t slot_count, void (*prepare)(Vtable &),
+                  void *const *original = nullptr);
 
 // The copy that was installed in `object`.
 inline const Vtable &vtable_of(const void *object) {
@@ -48,7 +41,7 @@ template <typename Member> size_t vtable_slot(Member member) {
   return offset / sizeof(void *);
 }
 
-// The plain function that can stand for a member function.
+// The type of a plain function that can replace a member function: `this` is its first parameter.
 template <typename Member> struct Unbound;
 template <typename Class, typename Result, typename... Parameters>
 struct Unbound<Result (Class::*)(Parameters...)> {

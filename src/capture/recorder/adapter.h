@@ -1,4 +1,4 @@
-// The boundary between the preload library, which knows nothing of LLVM's types, and the adapter
+// The interface between the preload library, which knows nothing of LLVM's types, and the adapter
 // for one LLVM major, which it loads on demand.
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// What liboptscope looks up in PIPELINE_FILE_FORMAT.
+// The symbols of the `struct pipeline` and the `struct adapter` that our libraries export.
 #define PIPELINE_SYMBOL "optscope_pipeline"
 
 #define ADAPTER_SYMBOL "optscope_adapter"
@@ -22,14 +22,14 @@ enum adapter_end { ADAPTER_EXITED, ADAPTER_CRASHED };
 
 enum adapter_locations {
   LOCATIONS_AS_GIVEN, // clang tracks them only if the user's own flags say so
-  LOCATIONS_HIDDEN,   // we told it to, and nothing that it writes may show that
-  LOCATIONS_FORCED,   // we told it to, though the output may change: --force-locations
+  LOCATIONS_HIDDEN,   // optscope turned tracking on, and the output must not change
+  LOCATIONS_FORCED,   // optscope turned it on, and the output may change: --force-locations
 };
 
 // What the adapter must know of clang's front end, so that its diagnostics stay as they were.
 struct adapter_clang {
   enum adapter_locations locations;
-  bool hides_analyses; // it prints no analysis remark, not even those meant for everyone
+  bool hides_analyses; // clang prints no analysis remarks, not even AlwaysPrint ones
 };
 
 struct adapter {
@@ -40,15 +40,14 @@ struct adapter {
   void (*note_job)(const char *const *arguments, size_t count, struct adapter_clang facts);
   bool (*attach_pass_builder)(void *pass_builder); // false if it has no callbacks
   void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
-  void (*attach_thin_backend)(
-      const void *config); // the llvm::lto::Config of one that is about to run
+  void (*attach_thin_backend)(const void *config); // the llvm::lto::Config of a ThinLTO back end
   void (*attach_codegen)(void);
   void (*end)(enum adapter_end how);
-  void (*end_pipeline)(void); // the one that last ran on this thread
+  void (*end_pipeline)(void); // ends the optimizer stage that last ran on this thread
   const struct embedding *embedding;
 };
 
-// Both are false, with a message to release with free(), if LLVM refuses.
+// If LLVM fails, both return false and set `*message`, which the caller must free().
 struct pipeline {
   bool (*run)(const struct adapter *adapter, struct LLVMOpaqueModule *module, const char *passes,
               struct LLVMOpaqueTargetMachine *machine, char **message);

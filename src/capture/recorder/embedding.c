@@ -1,4 +1,4 @@
-// The names and modules that a host declares, and the table through which it does.
+// Implements struct embedding: the function names, modules and times that a JIT reports.
 #include "capture/recorder/embedding.h"
 
 #include "capture/recorder/process.h"
@@ -7,23 +7,23 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-// ---- Names. They are never freed, so whoever has found one needs no lock.
+// ---- Names. They are never freed, so a name can be used after the mutex is released.
 
 struct named_symbol {
-  const char *both; // its latest name and the wrapper's kind, each with its NUL
-  size_t waiting;   // for Julia: how many times it was named, less those that it was optimized
+  const char *both; // "name\0wrapper\0", as last given
+  size_t waiting;   // for Julia: times this symbol was named, minus times it was optimized
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct map symbols; // pointers, by the hash of the symbol
+static struct map symbols; // hash of a symbol -> struct named_symbol *
 static bool has_names;
 
 // Julia may use one symbol for several methods (names/julia.h). It may name them all before it
-// optimizes any, and does not keep to their order. So a name is certain only if no other name of
-// its symbol was still waiting for a module.
+// optimizes any, and then optimize them in another order. So a name is certain only if the symbol's
+// earlier methods had all been optimized when it was given.
 static bool is_julia;
 static const char unsure[] = JULIA_UNSURE_SIGNATURE "\0";
-static _Thread_local struct map taken; // the names of what this thread has optimized
+static _Thread_local struct map taken; // hash of a symbol -> its name when this thread optimized it
 
 static void declare_host(const char *host) {
   if (strcmp(host, "julia") == 0)
@@ -42,14 +42,14 @@ static bool give_name_locked(uint64_t key, const char *name, const char *wrapper
     free(symbol);
     return false;
   }
-  bool has_rival = __atomic_load_n(&is_julia, __ATOMIC_RELAXED) && symbol->waiting++;
+  bool is_ambiguous = __atomic_load_n(&is_julia, __ATOMIC_RELAXED) && symbol->waiting++;
   struct host_name known = split_name(symbol->both);
   if (known.name && strcmp(known.name, name) == 0 && strcmp(known.wrapper, wrapper) == 0)
     return true;
-  char *both = has_rival ? NULL : malloc(strlen(name) + strlen(wrapper) + 2);
+  char *both = is_ambiguous ? NULL : malloc(strlen(name) + strlen(wrapper) + 2);
   if (both)
     stpcpy(stpcpy(both, name) + 1, wrapper);
-  symbol->both = has_rival ? unsure : both;
+  symbol->both = is_ambiguous ? unsure : both;
   return symbol->both != NULL; // NOLINT(clang-analyzer-unix.Malloc): the map holds it
 }
 
@@ -90,8 +90,6 @@ struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing
   return split_name(both);
 }
 
-// ---- Modules
-
 static _Thread_local struct host_module module;
 
 static bool set_module(uint64_t id, const char *name, int opt_level) {
@@ -104,8 +102,6 @@ static bool set_module(uint64_t id, const char *name, int opt_level) {
 const struct host_module *embedding_module(void) {
   return module.id ? &module : NULL;
 }
-
-// ---- Times that the host has measured
 
 static void add_times(const char *symbol, bool in_codegen, const struct optscope_time *times,
                       size_t count) {

@@ -1,5 +1,5 @@
-// What a host that knows of the recorder, through liboptscope or capture/attach/julia.c, may ask of
-// it. It is a table because each adapter has a recorder of its own. All of it is thread-safe.
+// The recorder's interface for JITs, used by liboptscope and capture/attach/julia.c. It is a table
+// of function pointers because each adapter contains its own recorder. All of it is thread-safe.
 #pragma once
 
 #include <optscope/optscope.h>
@@ -23,7 +23,7 @@ struct embedding {
   void (*observe)(unsigned kinds, void (*observer)(const struct optscope_event *event));
   uint32_t (*collecting)(void);
 
-  // These are as in the public header. The first two are false if memory ran out.
+  // See the optscope_ functions of the same names. The first two return false if memory ran out.
   bool (*name)(const char *symbol, const char *name, const char *wrapper);
   bool (*set_module)(uint64_t id, const char *name, int opt_level);
   void (*add_times)(const char *symbol, bool in_codegen, const struct optscope_time *times,

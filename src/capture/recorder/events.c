@@ -1,11 +1,11 @@
-// Events for a host's subscribers. The log knows passes, units and files by number, so their names
-// are kept here.
+// Builds the events for optscope_subscribe(). The recorder knows passes, units and files only by
+// number, so their names are saved here.
 #include "capture/recorder/process.h"
 
 #include <stdlib.h>
 
-void events_keep(struct kept_names *kept, struct slice first, const char *joint,
-                 struct slice second) {
+void events_save_name(struct name_list *kept, struct slice first, const char *joint,
+                      struct slice second) {
   if (kept->count == kept->capacity) {
     size_t capacity = kept->capacity ? 2 * kept->capacity : 256;
     char **items =
@@ -24,36 +24,36 @@ void events_keep(struct kept_names *kept, struct slice first, const char *joint,
   kept->items[kept->count++] = text;
 }
 
-void events_forget(struct kept_names *kept) {
+void events_free_names(struct name_list *kept) {
   for (size_t i = 0; i < kept->count; i++)
     free(kept->items[i]);
   free((void *)kept->items);
-  *kept = (struct kept_names){0};
+  *kept = (struct name_list){0};
 }
 
 // NULL for a number that has no name, such as 0.
-static const char *kept_name(const struct kept_names *kept, uint32_t number) {
+static const char *name_at(const struct name_list *kept, uint32_t number) {
   return number - 1 < kept->count ? kept->items[number - 1] : NULL;
 }
 
 static void send(struct recorder *recorder, struct optscope_event *event, uint32_t unit,
                  struct log_place place) {
-  event->symbol = kept_name(&recorder->unit_names, unit - LOG_MODULE_UNIT);
+  event->symbol = name_at(&recorder->unit_names, unit - LOG_MODULE_UNIT);
   if (unit != recorder->named_unit) {
     recorder->named_unit = unit;
     recorder->unit_name = event->symbol ? embedding_find_name(slice_of(event->symbol)).name : NULL;
   }
   event->name = recorder->unit_name ? recorder->unit_name : event->symbol;
   event->in_codegen = recorder->stage.stage == LOG_CODEGEN;
-  event->file = kept_name(&recorder->file_names, place.file);
+  event->file = name_at(&recorder->file_names, place.file);
   event->line = place.line;
   event->column = place.column;
   process_send(event);
 }
 
-// A kept pass starts with a digit for its kind.
+// Each item of `pass_names` starts with its enum log_pass_kind, as one digit.
 void events_send_pass(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns) {
-  const char *kept = kept_name(&recorder->pass_names, pass);
+  const char *kept = name_at(&recorder->pass_names, pass);
   if (kept)
     send(recorder,
          &(struct optscope_event){.kind = OPTSCOPE_EVENT_PASS,

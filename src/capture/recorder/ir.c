@@ -1,4 +1,4 @@
-// Whose IR is wanted, and writing it and the inputs of a replay to the log.
+// Decides which functions' IR is recorded, and has the helpers that log IR and bitcode.
 #include "capture/recorder/process.h"
 
 #include <pthread.h>
@@ -7,19 +7,7 @@
 
 void recorder_note(struct recorder *recorder, enum log_type type, struct slice fixed,
                    struct slice bulk, const struct slice *texts, size_t text_count) {
-  uint64_t most = fixed.length + bulk.length;
-  for (size_t i = 0; i < text_count; i++)
-    most += texts[i].length + 1;
-  char *start = log_writer_reserve(&recorder->writer, most), *out = start;
-  if (!start)
-    return;
-  out = fixed.length ? mempcpy(out, fixed.bytes, fixed.length) : out;
-  out = bulk.length ? mempcpy(out, bulk.bytes, bulk.length) : out;
-  for (size_t i = 0; i < text_count; i++) {
-    struct iovec text = log_string(texts[i]);
-    out = (text.iov_len ? (char *)mempcpy(out, text.iov_base, text.iov_len) : out) + 1;
-  }
-  log_writer_commit(&recorder->writer, type, (size_t)(out - start));
+  log_writer_record(&recorder->writer, type, fixed, bulk, texts, text_count);
 }
 
 static regex_t filter;

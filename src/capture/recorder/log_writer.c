@@ -13,7 +13,7 @@
 // Windows stay small because a link has one for each thread. The first is enough for a small file.
 enum { FIRST_WINDOW_BYTES = 64 * 1024, WINDOW_BYTES = 128 * 1024 };
 
-enum { SPARED_BYTES = 64 * 1024 * 1024 };
+enum { KEEP_FREE_BYTES = 64 * 1024 * 1024 };
 
 _Static_assert(sizeof(struct log_header) <= LOG_HEADER_BYTES, "the header must fit its page");
 
@@ -23,8 +23,8 @@ static bool leaves_room(int file, size_t bytes) {
   if (fstatvfs(file, &disk) != 0 || !disk.f_blocks)
     return true;
   uint64_t quarter = (uint64_t)disk.f_blocks * disk.f_frsize / 4;
-  uint64_t spared = quarter < SPARED_BYTES ? quarter : SPARED_BYTES;
-  return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= spared + bytes;
+  uint64_t keep_free = quarter < KEEP_FREE_BYTES ? quarter : KEEP_FREE_BYTES;
+  return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= keep_free + bytes;
 }
 
 // Returns NULL with errno set on failure.
@@ -52,8 +52,8 @@ static bool is_this_log(const struct log_writer *writer, int file) {
          status.st_ino == writer->inode;
 }
 
-// If the host was started with a standard stream closed, the log must not take its number and
-// receive its output.
+// Moves a descriptor above 2. If the host was started with stdout closed, say, the log would
+// otherwise get that number and receive the host's output.
 static int above_standard_streams(int file) {
   if (file < 0 || file > STDERR_FILENO)
     return file;
@@ -150,20 +150,20 @@ void *log_writer_reserve(struct log_writer *writer, uint64_t most) {
   return writer->next + 1;
 }
 
-void log_writer_record(struct log_writer *writer, enum log_type type, const void *fixed,
-                       size_t fixed_bytes, const struct iovec *strings, size_t string_count) {
-  uint64_t length = fixed_bytes;
+void log_writer_record(struct log_writer *writer, enum log_type type, struct slice fixed,
+                       struct slice bulk, const struct slice *strings, size_t string_count) {
+  uint64_t most = fixed.length + bulk.length;
   for (size_t i = 0; i < string_count; i++)
-    length += strings[i].iov_len + 1;
-  char *out = log_writer_reserve(writer, length);
-  if (!out)
+    most += strings[i].length + 1;
+  char *start = log_writer_reserve(writer, most), *out = start;
+  if (!start)
     return;
-  if (fixed_bytes)
-    out = mempcpy(out, fixed, fixed_bytes);
-  for (size_t i = 0; i < string_count; i++) {
-    if (strings[i].iov_len)
-      out = mempcpy(out, strings[i].iov_base, strings[i].iov_len);
-    out++; // the file is zero already
+  out = fixed.length ? mempcpy(out, fixed.bytes, fixed.length) : out;
+  out = bulk.length ? mempcpy(out, bulk.bytes, bulk.length) : out;
+  for (const struct slice *text = strings; string_count--; text++) {
+    if (text->length)
+      out = mempcpy(out, text->bytes, strnlen(text->bytes, text->length));
+    out++; // skips the NUL: reserved space is already zero
   }
-  log_writer_commit(writer, type, length);
+  log_writer_commit(writer, type, (size_t)(out - start));
 }

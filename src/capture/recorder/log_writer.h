@@ -12,7 +12,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
-#include <sys/uio.h>
 
 struct log_writer {
   uint64_t *next, *end; // the free part of the window
@@ -20,14 +19,15 @@ struct log_writer {
   char *window;
   size_t window_bytes;
   off_t window_offset;
-  int lock; // a descriptor that only holds the lock: the host may close it and reuse its number
+  // Holds the flock(), and is not used for I/O: the host may close it and reuse the number.
+  int lock;
   dev_t device;
   ino_t inode;
   char path[PATH_MAX];
 };
 
-// Creates the file `writer->path`, with a copy of `header`. Returns 0 or an errno value. With
-// an empty path, what is written goes nowhere.
+// Creates the file `writer->path`, with a copy of `header`. Returns 0 or an errno value. With an
+// empty path, records are discarded.
 int log_writer_open(struct log_writer *writer, const struct log_header *header);
 void log_writer_close(struct log_writer *writer);
 
@@ -51,14 +51,13 @@ static inline void log_writer_commit(struct log_writer *writer, enum log_type ty
   writer->next += 1 + log_padded(length) / 8;
 }
 
-// A name with a NUL in it, which IR allows, is cut there.
-static inline struct iovec log_string(struct slice text) {
-  return (struct iovec){(void *)text.bytes, text.length ? strnlen(text.bytes, text.length) : 0};
-}
+#define BYTES_OF(value) ((struct slice){(const char *)&(value), sizeof(value)})
+#define NO_BYTES ((struct slice){0})
 
-// Appends a record whose payload is `fixed`, then each of `strings` with a NUL after it.
-void log_writer_record(struct log_writer *writer, enum log_type type, const void *fixed,
-                       size_t fixed_bytes, const struct iovec *strings, size_t string_count);
+// Appends a record whose payload is `fixed`, then `bulk`, then each of `strings` with a NUL after
+// it. A string with a NUL in it, which IR allows in a name, is cut there.
+void log_writer_record(struct log_writer *writer, enum log_type type, struct slice fixed,
+                       struct slice bulk, const struct slice *strings, size_t string_count);
 
 static inline size_t log_writer_length(const struct log_writer *writer) {
   return (size_t)writer->window_offset + (size_t)((char *)writer->next - writer->window);

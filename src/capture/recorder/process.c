@@ -1,5 +1,5 @@
-// The logs of a process. They belong to stages and not to threads: rustc starts a thread for each
-// piece of work, and a pool keeps the number of logs at the number that run at once.
+// The pool of a process's logs. A stage borrows one until it ends. rustc starts a thread for each
+// piece of work, so a log for each thread would make far more files than run at once.
 #include "capture/recorder/process.h"
 
 #include "capture/recorder/embedding.h"
@@ -14,8 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
-// A log this long is closed between stages, so that it is folded in and deleted while a long link
-// is still running.
+// A log this long is closed between stages, so that `record` can ingest and delete it while a long
+// link is still running.
 enum { LONG_LOG_BYTES = 4 * 1024 * 1024 };
 
 enum { FOLDER_BYTES = PATH_MAX - 64 };
@@ -27,17 +27,17 @@ struct folder {
 
 static struct {
   pthread_mutex_t mutex;
-  // That of `optscope record`, if there is one, then those of a host's sessions. A log is made in
-  // the first, and linked into the others.
+  // The log folder of `optscope record`, if any, then those of liboptscope sessions. A log is
+  // created in the first, and hard-linked into the others.
   struct folder folders[1 + EMBEDDING_MAX_FOLDERS];
   size_t folder_count;
-  char *host; // of a JIT
+  char *host; // the JIT's name, or NULL
   struct log_process llvm;
   struct settings settings;
   struct log_header header; // what each new log starts with
   struct log_header *newest_header;
   struct recorder *idle;
-  struct map modules; // those that the optimizer has seen, to their numbers
+  struct map modules; // hash of a module -> its number, so that codegen finds the optimizer's
   uint32_t log_count, module_count;
   bool started, failed;
   int pauses;
@@ -50,7 +50,7 @@ static struct {
   uint64_t version;
 } process = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static void take_identity(uint64_t start_wall_ns) {
+static void set_process_identity(uint64_t start_wall_ns) {
   uint64_t now = clock_read(CLOCK_MONOTONIC), realtime = clock_read(CLOCK_REALTIME);
   struct log_header *header = &process.header;
   header->pid = (uint32_t)getpid();
@@ -101,16 +101,16 @@ static struct recorder *open_log(void) {
   process.log_count++;
   recorder->folders_version = process.folders_version;
   self_describe(&recorder->writer, process.llvm);
-  struct iovec host = log_string(slice_of(process.host));
+  struct slice host = slice_of(process.host);
   if (process.host)
-    log_writer_record(&recorder->writer, LOG_HOST, NULL, 0, &host, 1);
+    log_writer_record(&recorder->writer, LOG_HOST, NO_BYTES, NO_BYTES, &host, 1);
   __atomic_store_n(&process.newest_header, recorder->writer.header, __ATOMIC_RELEASE);
   return recorder;
 }
 
 static void close_log(struct recorder *recorder) {
   struct log_header *header = recorder->writer.header;
-  // A session's recording is finished while its process lives on.
+  // A session opened or closed, but the process goes on. Say so, or it would look like a crash.
   if (recorder->folders_version != process.folders_version) {
     self_note_usage(header);
     header->exit = LOG_EXIT_UNWATCHED;
@@ -120,21 +120,21 @@ static void close_log(struct recorder *recorder) {
   log_writer_close(&recorder->writer);
   map_free(&recorder->passes);
   map_free(&recorder->remark_passes);
-  events_forget(&recorder->pass_names);
+  events_free_names(&recorder->pass_names);
   free(recorder);
 }
 
-static void leave_logs_of_parent(void) {
+static void reset_after_fork(void) {
   if (process.header.pid == (uint32_t)getpid())
     return;
   process.idle = NULL;
   process.newest_header = NULL;
   map_free(&process.modules);
-  take_identity(0);
+  set_process_identity(0);
 }
 
 static struct recorder *acquire_locked(void) {
-  leave_logs_of_parent();
+  reset_after_fork();
   struct recorder *idle = process.idle;
   if (idle)
     process.idle = idle->next_idle;
@@ -174,7 +174,7 @@ void process_release(struct recorder *recorder) {
 
 void process_number_module(const struct recorder_stage *stage, const struct host_module *declared,
                            struct log_stage_begin *begin) {
-  // Full LTO may split its module for the code generator: the parts keep only the identifier.
+  // Full LTO may split its module for codegen. The parts have new addresses but the same name.
   const struct slice *name = &stage->identifier;
   uint64_t by_name = map_hash(name->bytes, name->length, 0);
   uint64_t by_address = by_name ^ (uintptr_t)stage->module;
@@ -198,7 +198,7 @@ void process_number_module(const struct recorder_stage *stage, const struct host
   begin->module = (uint32_t)number;
 }
 
-// Ends every change to what is recorded, and releases the mutex.
+// Call after changing what is recorded. Updates `collect` and `version`, and releases the mutex.
 static void publish_and_unlock(void) {
   uint32_t collect = process.subscribed & OPTSCOPE_EVENT_REMARK ? COLLECT_REMARKS : 0;
   for (size_t i = 0; i < process.folder_count; i++)
@@ -209,11 +209,11 @@ static void publish_and_unlock(void) {
   pthread_mutex_unlock(&process.mutex);
 }
 
-static void retire_logs(void) {
-  leave_logs_of_parent();
+static void close_idle_logs(void) {
+  reset_after_fork();
   process.folders_version++;
   process.failed = false;
-  map_free(&process.modules); // a new recording has none that could be continued
+  map_free(&process.modules); // a new recording cannot continue the old one's modules
   while (process.idle) {
     struct recorder *idle = process.idle;
     process.idle = idle->next_idle;
@@ -237,7 +237,7 @@ bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_
     process.started = !folder[0] || add_folder_locked(folder, process.settings.collect);
     process.llvm = llvm;
     process.header.exit = start_wall_ns ? LOG_NOT_EXITED : LOG_EXIT_UNWATCHED;
-    take_identity(start_wall_ns);
+    set_process_identity(start_wall_ns);
   }
   bool started = process.started;
   publish_and_unlock();
@@ -247,14 +247,14 @@ bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_
 void process_declare_host(const char *host) {
   pthread_mutex_lock(&process.mutex);
   if (!process.host && (process.host = strdup(host)))
-    retire_logs();
+    close_idle_logs();
   publish_and_unlock();
 }
 
 bool process_add_folder(const char *folder, uint32_t collect) {
   pthread_mutex_lock(&process.mutex);
   bool added = add_folder_locked(folder, collect);
-  retire_logs();
+  close_idle_logs();
   publish_and_unlock();
   return added;
 }
@@ -268,7 +268,7 @@ void process_remove_folder(const char *folder) {
     else
       process.folders[kept++] = process.folders[i];
   process.folder_count = kept;
-  retire_logs();
+  close_idle_logs();
   publish_and_unlock();
 }
 
@@ -307,27 +307,27 @@ const struct settings *recorder_settings(void) {
   return &process.settings;
 }
 
-static void note(enum log_type type, const void *fixed, size_t fixed_bytes,
-                 const struct iovec *strings, size_t count) {
+static void note(enum log_type type, struct slice fixed, const struct slice *strings,
+                 size_t count) {
   struct recorder *recorder = process_acquire();
   if (recorder) {
-    log_writer_record(&recorder->writer, type, fixed, fixed_bytes, strings, count);
+    log_writer_record(&recorder->writer, type, fixed, NO_BYTES, strings, count);
     process_release(recorder);
   }
 }
 
 void recorder_note_job(const char *const *arguments, size_t count) {
-  struct iovec *strings = calloc(count + 1, sizeof *strings);
+  struct slice *strings = calloc(count + 1, sizeof *strings);
   if (!strings)
     return;
   for (size_t i = 0; i < count; i++)
-    strings[i] = (struct iovec){(void *)arguments[i], strlen(arguments[i])};
-  note(LOG_JOB, NULL, 0, strings, count);
+    strings[i] = slice_of(arguments[i]);
+  note(LOG_JOB, NO_BYTES, strings, count);
   free(strings);
 }
 
 void recorder_note_link(struct log_link link) {
-  note(LOG_LINK, &link, sizeof link, NULL, 0);
+  note(LOG_LINK, BYTES_OF(link), NULL, 0);
 }
 
 void recorder_post(enum notice_kind kind) {

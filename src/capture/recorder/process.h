@@ -7,8 +7,8 @@
 #include "capture/recorder/recorder.h"
 #include "capture/recorder/thread_clock.h"
 
-// Item 0 is number 1. An item is NULL if memory ran out.
-struct kept_names {
+// Names by number: number N is items[N - 1]. An item is NULL if memory ran out.
+struct name_list {
   char **items;
   size_t count, capacity;
   bool failed;
@@ -18,24 +18,24 @@ struct kept_names {
 struct recorder {
   struct thread_clock clock;
   struct map passes, units, files;
-  struct map remark_passes; // what the filter has said of each
+  struct map remark_passes; // hash of a pass's name -> whether --remarks-filter matches it
   uint32_t pass_count, unit_count;
   uint32_t current_unit;
-  uint32_t wordy_pass; // see recorder_wants_remarks_now()
-  uint32_t too_deep;   // passes open beyond LOG_MAX_DEPTH
+  uint32_t alloc_opt_pass; // the number of Julia's AllocOptPass: see recorder_wants_remarks_now()
+  uint32_t too_deep;       // passes open beyond LOG_MAX_DEPTH
 
   struct log_stage_begin stage;
   uint64_t start_cpu_ns;
   uint64_t bookkeeping_ns;
 
-  int64_t unusual_ns; // a longer span takes the slow path; with a subscriber, all do
+  int64_t slow_path_ns; // longer spans take the slow path; -1 with a subscriber, so that all do
 
   unsigned subscribed;
-  struct kept_names pass_names, unit_names, file_names; // the last two only for subscribers
+  struct name_list pass_names, unit_names, file_names; // the last two only for subscribers
   uint32_t named_unit;
-  const char *unit_name; // the host's name for that unit
+  const char *unit_name; // caches the host's name for `named_unit`
 
-  uint64_t folders_version, stage_version; // of the process, when the log and the stage began
+  uint64_t folders_version, stage_version; // process.folders_version and .version, at their starts
   bool is_embedded;
   struct recorder *next_idle;
   struct log_writer writer;
@@ -69,27 +69,27 @@ void process_send(const struct optscope_event *event);
 
 // ---- embedding.c
 
-// Both are NULL if the host has given none; else they last as long as the process.
+// A name from optscope_name(), never freed. Both members are NULL if the host gave none.
 struct host_name {
   const char *name, *wrapper;
 };
 
 struct host_name embedding_find_name(struct slice symbol);
 
-// The name to log for a unit of this thread's stage. `starts_optimizing` is true once for each
-// function of a module, in the optimizer. Its code generator then gets the same name, even if Julia
-// has meanwhile given the symbol to another method.
+// The name to log for a function of this thread's stage. Pass `starts_optimizing` once for each
+// function, in the optimizer. The code generator then gets the same name, even if Julia has
+// meanwhile given the symbol to another method.
 struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing);
 
-// What the host has said that this thread compiles, or NULL.
+// The module that optscope_set_module() set for this thread, or NULL.
 const struct host_module *embedding_module(void);
 
 // ---- events.c
 
-// Adds the three texts, joined.
-void events_keep(struct kept_names *kept, struct slice first, const char *joint,
-                 struct slice second);
-void events_forget(struct kept_names *kept);
+// Appends the concatenation of `first`, `joint` and `second` to the list.
+void events_save_name(struct name_list *kept, struct slice first, const char *joint,
+                      struct slice second);
+void events_free_names(struct name_list *kept);
 void events_send_pass(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns);
 void events_send_remark(struct recorder *recorder, const struct log_remark *remark,
                         struct log_place place, const struct slice *texts);

@@ -23,29 +23,29 @@ struct recorder;
 
 // ---- The process
 
-// Starts recording into `folder`, which may be empty; later calls change nothing. `start_wall_ns`
-// is the monotonic clock at the start of the process, from a caller that has watched it since and
-// will call recorder_end(); others give 0. False if this process is not being recorded.
+// Starts recording into `folder`, which may be empty; later calls change nothing. The preload
+// library, which will call recorder_end(), passes the process's start time (CLOCK_MONOTONIC) as
+// `start_wall_ns`; other callers pass 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
 
 const struct settings *recorder_settings(void);
 
-// What is to be collected now: a host may ask for more than the settings do.
+// The COLLECT_ flags in effect now: those of the settings and of all liboptscope sessions.
 uint32_t recorder_collecting(void);
 
 void recorder_note_job(const char *const *arguments, size_t count);
 void recorder_note_link(struct log_link link);
 void recorder_post(enum notice_kind kind);
 
-// Notes the CPU time and peak memory at the end. A crash is not forgotten. Safe in a signal handler
-// and after vfork().
+// Logs how the process ended, with its CPU time and peak memory. LOG_CRASHED is never overwritten.
+// Safe in a signal handler and after vfork().
 void recorder_end(enum log_exit how);
 
 // ---- A stage
 
 struct recorder_stage {
   enum log_stage stage;
-  const void *module; // with the identifier, tells that two stages are on one module
+  const void *module; // with `identifier`, tells whether two stages are on the same module
   struct slice identifier, source, target;
   uint32_t facts;
   uint16_t speed_level, size_level;
@@ -63,13 +63,13 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts);
 
 // ---- Names. A lookup returns 0 for what has not been added.
 
-// `token` is an address that stands for this pass for the life of the process, or NULL.
+// `token` is any address that identifies this pass until the process ends, or NULL.
 uint32_t recorder_find_pass(const struct recorder *recorder, const void *token);
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
                            struct slice name, struct slice pipeline_name);
 
-// A unit is known by its symbol and not by its address, because passes replace functions with
-// rewritten copies and addresses are reused. `address` only stands in for a missing symbol.
+// A unit is keyed by its symbol, because passes replace functions with rewritten copies and
+// addresses are reused. `address` is used only for an unnamed function.
 uint64_t recorder_unit_key(struct slice symbol, const void *address, uint32_t cycle_size);
 uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key);
 uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice symbol,
@@ -82,7 +82,7 @@ void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit);
 // Ends the innermost pass, which there must be. `type` is LOG_SPAN or LOG_EXTRA_TIME.
 void recorder_leave(struct recorder *recorder, enum log_type type);
 
-// A run of a pass that someone else has timed.
+// Logs a pass run that the host timed itself: see optscope_add_times().
 void recorder_add_span(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns);
 
 // Time between these two is the recorder's own, and is charged to no pass.
@@ -99,12 +99,12 @@ void recorder_note_object_size(struct recorder *recorder, struct log_object_size
 // Whether the innermost pass should make its remarks at all.
 bool recorder_wants_remarks_now(const struct recorder *recorder);
 
-// Whether the pass should do the work that it does only to explain itself.
+// Whether the pass should do the extra analysis that it does only for remarks.
 bool recorder_wants_analysis(struct recorder *recorder, struct slice pass);
 bool recorder_wants_remark(struct recorder *recorder, struct slice pass, struct slice name,
                            uint64_t hotness);
 
-// `token` is an address that stands for the file during the stage.
+// `token` is any address that identifies the file during the stage.
 uint32_t recorder_find_file(const struct recorder *recorder, const void *token);
 uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
                            struct slice name, struct slice checksum);
@@ -113,7 +113,7 @@ uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct 
 void recorder_note_remark(struct recorder *recorder, const struct log_remark *remark,
                           const struct log_place *places, const struct slice *texts);
 
-// ---- Subscribers, who are sent passes and remarks by the calls above
+// ---- Events for subscribers. Pass and remark events are sent by the calls above.
 
 // The OPTSCOPE_EVENT_ kinds that are wanted of this stage.
 unsigned recorder_subscribed(const struct recorder *recorder);
@@ -121,13 +121,13 @@ void recorder_send_function(struct recorder *recorder, uint32_t unit, uint64_t c
 void recorder_send_instruction(struct recorder *recorder, uint32_t unit, const char *opcode,
                                struct log_place place);
 
-// ---- Inputs and IR
+// ---- IR, and records of any type
 
 // Appends a record that is `fixed`, then `bulk`, then each of `texts` as a string.
 void recorder_note(struct recorder *recorder, enum log_type type, struct slice fixed,
                    struct slice bulk, const struct slice *texts, size_t text_count);
 
-// `name` is the source name.
+// Whether a function passes the filters in struct ir_settings. `name` is its source name.
 bool recorder_wants_ir(struct slice symbol, const char *name);
 bool recorder_is_wanted_file(struct slice path);
 

@@ -31,17 +31,17 @@ static bool passes_filter(struct recorder *recorder, struct slice pass) {
   return verdict == WANTED;
 }
 
-// Julia's pass for allocations prints an instruction in each of its remarks. That numbers the whole
-// function every time, and makes the pass ten times slower.
+// False in Julia's AllocOptPass, unless there is a filter. Each of its remarks prints an
+// instruction, which renumbers the whole function and makes the pass ten times slower.
 bool recorder_wants_remarks_now(const struct recorder *recorder) {
-  return !recorder->wordy_pass || recorder_open_pass(recorder) != recorder->wordy_pass ||
+  return !recorder->alloc_opt_pass || recorder_open_pass(recorder) != recorder->alloc_opt_pass ||
          recorder_settings()->remarks_filter[0];
 }
 
 bool recorder_wants_analysis(struct recorder *recorder, struct slice pass) {
   if (!(recorder_collecting() & COLLECT_REMARKS))
     return false;
-  // All that the printer does when asked for more is to count each block's instructions.
+  // asm-printer's only extra analysis is InstructionMix, which is dropped by default.
   return recorder_settings()->remarks_filter[0] ? passes_filter(recorder, pass)
                                                 : !slice_is(pass, "asm-printer");
 }
@@ -61,12 +61,12 @@ uint32_t recorder_find_file(const struct recorder *recorder, const void *token) 
 
 uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
                            struct slice name, struct slice checksum) {
-  struct iovec strings[] = {log_string(directory), log_string(name), log_string(checksum)};
-  log_writer_record(&recorder->writer, LOG_FILE, NULL, 0, strings, COUNT_OF(strings));
+  struct slice strings[] = {directory, name, checksum};
+  log_writer_record(&recorder->writer, LOG_FILE, NO_BYTES, NO_BYTES, strings, COUNT_OF(strings));
   bool is_relative = directory.length && name.length && name.bytes[0] != '/';
   if (recorder->subscribed)
-    events_keep(&recorder->file_names, is_relative ? directory : slice_of(""),
-                is_relative ? "/" : "", name);
+    events_save_name(&recorder->file_names, is_relative ? directory : slice_of(""),
+                     is_relative ? "/" : "", name);
   uint32_t number = (uint32_t)recorder->files.count + 1;
   if (!map_try_put(&recorder->files, (uintptr_t)token, number))
     log_writer_stop(&recorder->writer, ENOMEM);

@@ -14,12 +14,13 @@ void self_describe(struct log_writer *writer, struct log_process llvm) {
   if (!getcwd(directory, sizeof directory))
     directory[0] = '\0';
   command_program(program);
-  struct iovec strings[] = {{directory, strlen(directory)}, {program, strlen(program)}};
-  log_writer_record(writer, LOG_PROCESS, &llvm, sizeof llvm, strings, 2);
+  struct slice strings[] = {slice_of(directory), slice_of(program)};
+  log_writer_record(writer, LOG_PROCESS, BYTES_OF(llvm), NO_BYTES, strings, 2);
 
   struct command command;
   if (command_read(&command)) {
-    log_writer_record(writer, LOG_ARGUMENTS, command.bytes, command.length, NULL, 0);
+    log_writer_record(writer, LOG_ARGUMENTS, NO_BYTES,
+                      (struct slice){command.bytes, command.length}, NULL, 0);
     command_free(&command);
   }
 }

@@ -1,4 +1,4 @@
-// What a process can learn about itself from the kernel.
+// Logs the running process's directory, command line, CPU time and peak memory.
 #pragma once
 
 #include "capture/recorder/log_writer.h"

@@ -25,7 +25,7 @@ static inline void charge_innermost(struct recorder *recorder, struct log_header
   header->frames[header->depth].self_ns += used;
 }
 
-// What a host has said of its module wins over what LLVM says.
+// Applies the name and level from optscope_set_module(), which override LLVM's.
 static struct recorder_stage as_declared(struct recorder_stage stage,
                                          const struct host_module *declared) {
   stage.identifier = slice_of(declared->name);
@@ -43,7 +43,7 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *given) {
   const struct host_module *declared = recorder->is_embedded ? embedding_module() : NULL;
   const struct recorder_stage named = declared ? as_declared(*given, declared) : *given;
   const struct recorder_stage *stage = &named;
-  recorder->unusual_ns = recorder->subscribed & OPTSCOPE_EVENT_PASS ? -1 : LOG_LONG_SPAN_NS;
+  recorder->slow_path_ns = recorder->subscribed & OPTSCOPE_EVENT_PASS ? -1 : LOG_LONG_SPAN_NS;
   recorder->named_unit = 0;
   struct log_header *header = recorder->writer.header;
   header->tid = (uint32_t)syscall(SYS_gettid);
@@ -60,9 +60,8 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *given) {
                                              .speed_level = stage->speed_level,
                                              .size_level = stage->size_level};
   process_number_module(stage, declared, &recorder->stage);
-  struct iovec strings[] = {log_string(stage->identifier), log_string(stage->source),
-                            log_string(stage->target)};
-  log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, &recorder->stage, sizeof recorder->stage,
+  struct slice strings[] = {stage->identifier, stage->source, stage->target};
+  log_writer_record(&recorder->writer, LOG_STAGE_BEGIN, BYTES_OF(recorder->stage), NO_BYTES,
                     strings, 3);
   recorder->start_cpu_ns = header->event_cpu_ns = thread_clock_start(&recorder->clock);
   header->waited_ns = recorder->clock.waited_ns;
@@ -76,8 +75,8 @@ bool recorder_stage_continues(const struct recorder *recorder) {
 void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_header *header = recorder->writer.header;
   uint64_t now = header->event_cpu_ns;
-  if (header->tid == (uint32_t)syscall(SYS_gettid)) { // another thread has another clock
-    while (header->depth)                             // the host unwound past them
+  if (header->tid == (uint32_t)syscall(SYS_gettid)) { // the CPU clock is per thread
+    while (header->depth) // passes that never returned, as after a longjmp()
       recorder_leave(recorder, LOG_SPAN);
     charge_innermost(recorder, header);
     now = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -88,13 +87,13 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_stage_end end = {.cpu_ns = used > since_last_pass ? used - since_last_pass : 0,
                               .recorder_ns = recorder->bookkeeping_ns,
                               .facts = facts};
-  log_writer_record(&recorder->writer, LOG_STAGE_END, &end, sizeof end, NULL, 0);
+  log_writer_record(&recorder->writer, LOG_STAGE_END, BYTES_OF(end), NO_BYTES, NULL, 0);
   header->modules_done += recorder->stage.stage == LOG_CODEGEN;
-  // Asking the kernel would be a good part of the time that a JIT's small modules take.
+  // For a JIT's many small modules this would cost too much, so there it is rate-limited.
   if (!recorder->is_embedded || log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
     self_note_usage(header);
-  events_forget(&recorder->unit_names);
-  events_forget(&recorder->file_names);
+  events_free_names(&recorder->unit_names);
+  events_free_names(&recorder->file_names);
   map_free(&recorder->units);
   map_free(&recorder->files);
   process_release(recorder);
@@ -111,7 +110,7 @@ uint32_t recorder_find_pass(const struct recorder *recorder, const void *token) 
 
 uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum log_pass_kind kind,
                            struct slice name, struct slice pipeline_name) {
-  // Several tokens may have one name: a class's name is in each library that runs it.
+  // Several tokens may have one name: each library has its own copy of a pass's name string.
   uint64_t name_key = map_hash(name.bytes, name.length, recorder->stage.stage);
   uint32_t number = (uint32_t)map_get(&recorder->passes, name_key);
   if (!number && recorder->pass_count == LOG_MAX_PASSES) {
@@ -120,14 +119,14 @@ uint32_t recorder_add_pass(struct recorder *recorder, const void *token, enum lo
   }
   if (!number) {
     struct log_pass pass = {kind};
-    struct iovec strings[] = {log_string(name), log_string(pipeline_name)};
-    log_writer_record(&recorder->writer, LOG_PASS, &pass, sizeof pass, strings, 2);
+    struct slice strings[] = {name, pipeline_name};
+    log_writer_record(&recorder->writer, LOG_PASS, BYTES_OF(pass), NO_BYTES, strings, 2);
     number = ++recorder->pass_count;
     remember(recorder, &recorder->passes, name_key, number);
     if (recorder->is_embedded && slice_is(name, "AllocOptPass"))
-      recorder->wordy_pass = number;
+      recorder->alloc_opt_pass = number;
     if (recorder->is_embedded)
-      events_keep(&recorder->pass_names, (struct slice){&"012"[kind], 1}, "", name);
+      events_save_name(&recorder->pass_names, (struct slice){&"012"[kind], 1}, "", name);
   }
   if (token)
     remember(recorder, &recorder->passes, (uintptr_t)token, number);
@@ -146,15 +145,14 @@ uint32_t recorder_find_unit(const struct recorder *recorder, uint64_t key) {
 
 uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice symbol,
                            struct log_unit unit) {
-  struct iovec string = log_string(symbol);
-  log_writer_record(&recorder->writer, LOG_UNIT, &unit, sizeof unit, &string, 1);
+  log_writer_record(&recorder->writer, LOG_UNIT, BYTES_OF(unit), NO_BYTES, &symbol, 1);
   struct host_name given =
       embedding_take_name(symbol, recorder->stage.stage == LOG_OPTIMIZER && !unit.cycle_size);
-  struct iovec names[] = {log_string(slice_of(given.name)), log_string(slice_of(given.wrapper))};
+  struct slice names[] = {slice_of(given.name), slice_of(given.wrapper)};
   if (given.name)
-    log_writer_record(&recorder->writer, LOG_NAME, NULL, 0, names, 2);
+    log_writer_record(&recorder->writer, LOG_NAME, NO_BYTES, NO_BYTES, names, 2);
   if (recorder->subscribed)
-    events_keep(&recorder->unit_names, symbol, "", slice_of(""));
+    events_save_name(&recorder->unit_names, symbol, "", slice_of(""));
   remember(recorder, &recorder->units, key, ++recorder->unit_count);
   return recorder->unit_count;
 }
@@ -174,9 +172,9 @@ void recorder_enter(struct recorder *recorder, uint32_t pass, uint32_t unit) {
   __atomic_store_n(&header->depth, depth + 1, __ATOMIC_RELEASE);
 }
 
-// All that a span may need beyond its one word.
-__attribute__((noinline)) static void
-log_unusual_span(struct recorder *recorder, struct log_frame *frame, enum log_type type) {
+// The slow path: a change of unit, a long span, a subscriber, or a full window.
+__attribute__((noinline)) static void log_span_slowly(struct recorder *recorder,
+                                                      struct log_frame *frame, enum log_type type) {
   struct log_writer *writer = &recorder->writer;
   uint64_t now = writer->header->event_cpu_ns;
   if (frame->unit != recorder->current_unit) {
@@ -190,7 +188,7 @@ log_unusual_span(struct recorder *recorder, struct log_frame *frame, enum log_ty
                                  .unit = frame->unit,
                                  .pass = (uint16_t)frame->pass,
                                  .depth = (uint16_t)writer->header->depth};
-    log_writer_record(writer, LOG_LONG_SPAN, &span, sizeof span, NULL, 0);
+    log_writer_record(writer, LOG_LONG_SPAN, BYTES_OF(span), NO_BYTES, NULL, 0);
   }
   if (recorder->subscribed & OPTSCOPE_EVENT_PASS) {
     events_send_pass(recorder, frame->pass, frame->unit, frame->self_ns);
@@ -212,15 +210,15 @@ void recorder_leave(struct recorder *recorder, enum log_type type) {
   struct log_frame *frame = &header->frames[header->depth--];
   frame->self_ns += used;
   if (frame->unit != recorder->current_unit || writer->next == writer->end ||
-      (int64_t)(header->event_cpu_ns - frame->start_cpu_ns) > recorder->unusual_ns)
-    log_unusual_span(recorder, frame, type);
+      (int64_t)(header->event_cpu_ns - frame->start_cpu_ns) > recorder->slow_path_ns)
+    log_span_slowly(recorder, frame, type);
   else
     *writer->next++ = log_span_word(type, frame->pass, frame->self_ns);
 }
 
 void recorder_add_span(struct recorder *recorder, uint32_t pass, uint32_t unit, uint64_t self_ns) {
   struct log_frame frame = {pass, unit, 0, recorder->writer.header->event_cpu_ns, self_ns};
-  log_unusual_span(recorder, &frame, LOG_SPAN);
+  log_span_slowly(recorder, &frame, LOG_SPAN);
 }
 
 void recorder_begin_bookkeeping(struct recorder *recorder) {
@@ -232,13 +230,13 @@ void recorder_end_bookkeeping(struct recorder *recorder) {
 }
 
 void recorder_note_size(struct recorder *recorder, enum log_type when, struct log_size size) {
-  log_writer_record(&recorder->writer, when, &size, sizeof size, NULL, 0);
+  log_writer_record(&recorder->writer, when, BYTES_OF(size), NO_BYTES, NULL, 0);
 }
 
 void recorder_note_code_bytes(struct recorder *recorder, struct log_code_bytes code) {
-  log_writer_record(&recorder->writer, LOG_CODE_BYTES, &code, sizeof code, NULL, 0);
+  log_writer_record(&recorder->writer, LOG_CODE_BYTES, BYTES_OF(code), NO_BYTES, NULL, 0);
 }
 
 void recorder_note_object_size(struct recorder *recorder, struct log_object_size size) {
-  log_writer_record(&recorder->writer, LOG_OBJECT_SIZE, &size, sizeof size, NULL, 0);
+  log_writer_record(&recorder->writer, LOG_OBJECT_SIZE, BYTES_OF(size), NO_BYTES, NULL, 0);
 }

@@ -21,12 +21,12 @@ static void learn_rate(struct thread_clock *clock, uint64_t wall_ns) {
 }
 
 uint64_t thread_clock_check(struct thread_clock *clock) {
-  // The kernel likes to switch threads on the way out of this call, so it comes first.
+  // This system call often ends in a context switch, so make it before the other readings.
   clock->checked_cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
   uint64_t before_ns = clock_read(CLOCK_MONOTONIC);
   clock->ticks = clock->checked_ticks = thread_clock_counter();
   uint64_t wall_ns = clock_read(CLOCK_MONOTONIC);
-  // It only grows; were the noise in the readings let in, a pass could start before its parent.
+  // `waited_ns` must never shrink: noise in it could make a pass seem to start before its parent.
   uint64_t waited_ns = wall_ns - clock->checked_cpu_ns;
   clock->waited_ns = waited_ns > clock->waited_ns ? waited_ns : clock->waited_ns;
   if (wall_ns - before_ns < SLOW_READING_NS)

@@ -1,10 +1,10 @@
-// A thread's CPU time at the price of reading a counter.
+// Reads a thread's CPU time for about the cost of one rdtsc instruction.
 //
 // The kernel's CPU clock takes a system call, too slow for every pass. The processor's time-stamp
-// counter does not, but runs on while the thread waits for a core. Being descheduled makes an
-// interval long, so this clock trusts short intervals and asks the kernel after a long one. It also
-// asks every few milliseconds, so that many short waits cannot add up, and learns the counter's
-// rate from the same readings.
+// counter is fast, but keeps running while the thread is descheduled. That shows as a long
+// interval, so this clock trusts short intervals and asks the kernel after a long one. It also asks
+// every few milliseconds, so that many short waits cannot add up, and learns the counter's rate
+// from the same readings.
 #pragma once
 
 #include "base/clock.h"
@@ -12,7 +12,7 @@
 struct thread_clock {
   uint64_t ticks;         // the counter at the last reading
   uint64_t trusted_until; // the value of the counter up to which the kernel need not be asked
-  uint64_t long_ticks;    // an interval that may hide a wait
+  uint64_t long_ticks;    // after an interval this long, ask the kernel
   uint64_t checked_ticks, checked_cpu_ns; // when the kernel was last asked, and its answer
   uint64_t ns_per_tick;                   // times 2^32
   uint64_t waited_ns;                     // the wall clock less the CPU clock
@@ -39,7 +39,7 @@ static inline uint64_t thread_clock_start(struct thread_clock *clock) {
 // The thread's CPU time. It goes back a little when a check finds that short waits were counted.
 static inline uint64_t thread_clock_read(struct thread_clock *clock) {
   uint64_t ticks = thread_clock_counter();
-  // A counter that went back, on another core, makes a long interval too.
+  // If the counter went backwards (on another core), the difference wraps and counts as long.
   if (__builtin_expect(ticks - clock->ticks >= clock->long_ticks || ticks > clock->trusted_until,
                        0))
     return thread_clock_check(clock);

@@ -97,9 +97,10 @@ add_program(optscope)
 target_link_options(optscope PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
 install(TARGETS optscope DESTINATION bin)
 
-set(kinds man bash zsh fish)
-set(folders man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d)
-set(names optscope.1 optscope _optscope optscope.fish)
+set(kinds man bash zsh fish reference)
+set(folders man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d
+    doc/optscope)
+set(names optscope.1 optscope _optscope optscope.fish reference.md)
 foreach(kind folder name IN ZIP_LISTS kinds folders names)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
   set(file ${PROJECT_BINARY_DIR}/share/${folder}/${name})

@@ -5,25 +5,10 @@
 #include "base/path.h"
 #include "base/text.h"
 
-struct loop_syntax verdict_find_loop(const struct source *source, const struct note *site,
-                                     struct spot place) {
-  if (!source || !place.line || outcome_is_of_call(site->outcome))
-    return (struct loop_syntax){0};
-  size_t at = source_offset(source, place.line, place.column);
-  if (source->language & LANGUAGES_OF_CLANG)
-    return syntax_loop(source, at);
-  // Other front ends leave a loop at the place of any of its instructions. That of an iterator
-  // belongs to a `for` on the same line, or else is a loop of the library's.
-  const struct stored_file *own = site->places[0].file;
-  return own && own != place.file && strstr(own->path, "/iter")
-             ? syntax_loop_on_line(source, place.line)
-             : syntax_loop_around(source, at);
-}
-
 // ---- Pointing at the source
 
 const struct function_notes *cause_notes(const struct verdict *verdict) {
-  return dossier_function(verdict->dossier, verdict->function->symbol);
+  return evidence_of_function(verdict->evidence, verdict->function->symbol);
 }
 
 struct spot cause_place(const struct verdict *verdict, const struct note *note) {
@@ -43,7 +28,8 @@ bool cause_is_in_loop(const struct verdict *verdict, struct spot place) {
   return place.line == verdict->place.line;
 }
 
-// Rust and Zig may place a loop at one of its operands, and then so are the remarks on all of it.
+// In Rust and Zig, LLVM's place for a loop may be that of an operand in it. A remark at that place
+// is about the whole loop, and must not blame the operand.
 static bool is_loop_itself(const struct verdict *verdict, struct spot place) {
   return spot_equals(place, verdict->place) &&
          !(verdict->kind && strcmp(verdict->kind, "check") == 0);
@@ -61,10 +47,10 @@ const char *cause_point_at(struct verdict *verdict, struct spot place, const cha
   if (!place.line || !place.file || is_loop_itself(verdict, place))
     return "";
   bool is_known = false;
-  VECTOR_FOR_EACH(exhibit, &verdict->exhibits)
-    is_known |= spot_equals(exhibit->place, place);
+  VECTOR_FOR_EACH(blamed, &verdict->blamed_places)
+    is_known |= spot_equals(blamed->place, place);
   if (!is_known)
-    VECTOR_PUSH(&verdict->exhibits, (struct exhibit){place, role});
+    VECTOR_PUSH(&verdict->blamed_places, (struct blamed_place){place, role});
   return place.file == verdict->place.file
              ? SAY(" on line %u", place.line)
              : SAY(" at %s:%u", path_basename(place.file->path), place.line);
@@ -85,7 +71,7 @@ static enum obstacle obstacle_of(const struct note *reason) {
                                              : OBSTACLE_OTHER;
 }
 
-// The most telling of the reasons that come after `above`, or NULL.
+// The reason whose obstacle is first in enum obstacle, among those after `above`. May be NULL.
 static const struct note *main_reason(const struct note *site, enum obstacle above) {
   const struct note *best = NULL;
   for (size_t i = 0; i < site->reason_count; i++)
@@ -126,6 +112,18 @@ static const char *blame(struct verdict *verdict, const struct note *reason) {
   }
 }
 
+// LLVM blames its cost model even where a pragma on the line above asks for a width of 1.
+static bool has_scalar_pragma(const struct verdict *verdict) {
+  if (!verdict->source || verdict->shown.line < 2)
+    return false;
+  struct span line = source_line(verdict->source, verdict->shown.line - 1);
+  const char *text = verdict->source->text.bytes + line.start;
+  size_t length = line.end - line.start;
+  return memmem(text, length, "pragma", strlen("pragma")) &&
+         (memmem(text, length, "vectorize_width(1)", strlen("vectorize_width(1)")) ||
+          memmem(text, length, "vectorize(disable)", strlen("vectorize(disable)")));
+}
+
 static const char *explain_missed_loop(struct verdict *verdict) {
   static const char *const kinds[] = {[OBSTACLE_DISABLED] = "disabled",
                                       [OBSTACLE_CALL] = "call",
@@ -140,6 +138,11 @@ static const char *explain_missed_loop(struct verdict *verdict) {
                                       [OBSTACLE_SIZE] = "size",
                                       [OBSTACLE_OTHER] = "other",
                                       [OBSTACLE_COST] = "cost"};
+  if (verdict->site->outcome == OUTCOME_INTERLEAVED && has_scalar_pragma(verdict)) {
+    verdict->obstacle = OBSTACLE_DISABLED;
+    verdict->kind = kinds[OBSTACLE_DISABLED];
+    return "its pragma allows interleaving only, and no vectors";
+  }
   const struct note *reason = main_reason(verdict->site, OBSTACLE_NONE);
   if (!reason) {
     verdict->kind = "disabled";
@@ -173,9 +176,11 @@ void verdict_explain(struct verdict *verdict) {
   verdict->source = source_cache_get(verdict->sources, verdict->place.file);
   verdict->language =
       verdict->place.file ? language_of_path(verdict->place.file->path) : LANGUAGE_OTHER;
-  verdict->loop = verdict_find_loop(verdict->source, site, verdict->place);
-  verdict->cause = outcome_is_of_call(site->outcome)         ? cause_of_call(verdict)
-                   : site->outcome == OUTCOME_NOT_VECTORIZED ? explain_missed_loop(verdict)
-                   : site->outcome == OUTCOME_REPLACED       ? explain_replaced_loop(verdict)
-                                                             : site->message;
+  if (verdict->source && verdict->shown.line && !outcome_is_of_call(site->outcome))
+    verdict->loop = syntax_loop(verdict->source, source_offset(verdict->source, verdict->shown.line,
+                                                               verdict->shown.column));
+  verdict->cause = outcome_is_of_call(site->outcome)   ? cause_of_call(verdict)
+                   : outcome_is_miss(site->outcome)    ? explain_missed_loop(verdict)
+                   : site->outcome == OUTCOME_REPLACED ? explain_replaced_loop(verdict)
+                                                       : site->message;
 }

@@ -11,13 +11,13 @@
 const struct function_notes *cause_notes(const struct verdict *verdict);
 struct spot cause_place(const struct verdict *verdict, const struct note *note);
 
-// Without the source, the loop is the lines that the vectorizer names.
+// Without the source, a place is in the loop if one of the vectorizer's reasons is on its line.
 bool cause_is_in_loop(const struct verdict *verdict, struct spot place);
 
-// NULL if it cannot be told.
+// The source text of the access or call at a place, such as "a[i]". NULL if none is found.
 const char *cause_operand_at(struct verdict *verdict, struct spot place);
 
-// Puts it among the exhibits, and returns " on line 4", or "" for the loop itself.
+// Adds it to `blamed_places`, and returns " on line 4", or "" for the loop itself.
 const char *cause_point_at(struct verdict *verdict, struct spot place, const char *role);
 
 // The same, after the operand or else `otherwise`: "`a[i]` on line 4".

@@ -73,7 +73,7 @@ const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
   struct spot place = cause_place(verdict, first);
   const char *more =
       count > 1 ? SAY("; it has %zu more call%s", count - 1, text_plural((int64_t)count - 1)) : "";
-  // The inliner is silent on an intrinsic, which may well become a few instructions and no call.
+  // With no remark of the inliner it is an intrinsic, which may become instructions and not a call.
   const char *name = call ? SAY("`%s`%s", short_name(&verdict->arena, call->callee),
                                 cause_point_at(verdict, place, "stays a call"))
                           : cause_mention(verdict, place, "a function", "has no vector form");
@@ -86,7 +86,7 @@ const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
               : SAY("it calls %s, which has no vector form%s", name, more);
 }
 
-// Rust and Zig leave a loop to panic.
+// In Rust and Zig, a failed bounds or overflow check leaves the loop and calls a panic function.
 const char *cause_in_check(struct verdict *verdict) {
   VECTOR_FOR_EACH(note, &cause_notes(verdict)->notes) {
     const char *callee = (*note)->outcome == OUTCOME_NOT_INLINED ? (*note)->callee : NULL;

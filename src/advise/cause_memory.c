@@ -16,7 +16,7 @@ static const struct note *clobber_of(const struct verdict *verdict, const struct
              : NULL;
 }
 
-// A store is placed at the macro that holds it.
+// A store inside a macro has the place of the macro, whose text then ends with ")".
 static const char *name_clobber(struct verdict *verdict, const struct note *clobber) {
   const char *operand = cause_operand_at(verdict, clobber->other);
   const char *kind = strcmp(clobber->name, "store") != 0       ? "call of"
@@ -33,7 +33,7 @@ static bool holds(const string_list *names, const char *name) {
   return false;
 }
 
-// What is reloaded has the same address in every iteration, so an index that follows is not a part.
+// A reloaded value has the same address in every iteration: for `im->px[i]`, it is `im->px`.
 static const char *reloaded_at(struct verdict *verdict, struct spot place) {
   const char *operand = cause_operand_at(verdict, place);
   return operand ? arena_copy(&verdict->arena, operand, strcspn(operand, "[")) : NULL;

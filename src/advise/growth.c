@@ -33,7 +33,7 @@ static const char *sizes_of(struct arena *arena, const struct growth_subject *su
 // A callee brings its own instructions and those of all that was inlined into it. That is more than
 // is left of them after optimizing, but it ranks the callees.
 struct scales {
-  const struct dossier *dossier;
+  const struct evidence *evidence;
   struct map own, whole; // instructions plus one, by the hash of a symbol
 };
 
@@ -43,7 +43,7 @@ static uint64_t weigh(struct scales *scales, const char *symbol, unsigned depth)
     return weight;
   weight = map_get(&scales->own, key);
   map_put(&scales->whole, key, weight += !weight); // which ends any recursion
-  VECTOR_FOR_EACH(call, &dossier_function(scales->dossier, symbol)->notes)
+  VECTOR_FOR_EACH(call, &evidence_of_function(scales->evidence, symbol)->notes)
     if ((*call)->outcome == OUTCOME_INLINED && (*call)->callee && weight < UINT32_MAX)
       weight += weigh(scales, (*call)->callee, depth + 1);
   map_put(&scales->whole, key, weight);
@@ -65,7 +65,7 @@ static int heaviest_first(const void *first, const void *second) {
 }
 
 static share_list weigh_callees(const struct growth_subject *subject) {
-  struct scales scales = {.dossier = subject->dossier};
+  struct scales scales = {.evidence = subject->evidence};
   sqlite3_stmt *row =
       SQL_ROWS(subject->database,
                "SELECT text, instructions_before FROM function JOIN symbol ON symbol.id = symbol_id"
@@ -76,7 +76,7 @@ static share_list weigh_callees(const struct growth_subject *subject) {
             (uint64_t)column_integer(row, 1) + 1);
   share_list shares = {0};
   struct map numbers = {0};
-  VECTOR_FOR_EACH(call, &dossier_function(subject->dossier, subject->symbol)->notes) {
+  VECTOR_FOR_EACH(call, &evidence_of_function(subject->evidence, subject->symbol)->notes) {
     if ((*call)->outcome != OUTCOME_INLINED || !(*call)->callee)
       continue;
     uint64_t key = map_hash_string((*call)->callee, 0);
@@ -131,7 +131,7 @@ const char *growth_by_inlining(struct arena *arena, const struct growth_subject 
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject) {
   const struct note *most = NULL;
   int64_t loops = 0, copies = 0;
-  VECTOR_FOR_EACH(note, &dossier_function(subject->dossier, subject->symbol)->notes) {
+  VECTOR_FOR_EACH(note, &evidence_of_function(subject->evidence, subject->symbol)->notes) {
     if ((*note)->unroll_count < 2 || (*note)->unroll_count > INT32_MAX)
       continue;
     loops++;

@@ -1,11 +1,11 @@
 // Where a function's size came from, by the remarks of the inliner and the unroller.
 #pragma once
 
-#include "advise/dossier.h"
+#include "advise/evidence.h"
 
 struct growth_subject {
   struct database *database;
-  const struct dossier *dossier; // of its module
+  const struct evidence *evidence; // of its module
   int64_t module;
   const char *symbol;
   int64_t before, after; // instructions; 0 after if it was itself inlined everywhere

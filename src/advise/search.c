@@ -62,7 +62,7 @@ static void list_functions(struct search *search, string_list *words) {
     VECTOR_PUSH(words, arena_format(&verdict->arena, "pin=%s", found.items[found.count - 1]));
   }
   for (size_t i = 0; i < found.count && bytes < MOST_SYMBOL_BYTES; i++)
-    VECTOR_FOR_EACH(item, &dossier_function(verdict->dossier, found.items[i])->notes) {
+    VECTOR_FOR_EACH(item, &evidence_of_function(verdict->evidence, found.items[i])->notes) {
       const struct note *call = *item;
       if (call->outcome != OUTCOME_INLINED || !call->callee ||
           map_get(&seen, map_hash_string(call->callee, 0)))

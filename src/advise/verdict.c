@@ -58,7 +58,7 @@ void verdict_free(struct verdict *verdict) {
   VECTOR_FOR_EACH(experiment, &verdict->experiments)
     VECTOR_FREE(&experiment->assumptions);
   VECTOR_FREE(&verdict->experiments);
-  VECTOR_FREE(&verdict->exhibits);
+  VECTOR_FREE(&verdict->blamed_places);
   VECTOR_FREE(&verdict->calls);
   VECTOR_FREE(&verdict->flags);
   arena_free(&verdict->arena);

@@ -1,29 +1,30 @@
 // The verdict on one loop or call: what happened, why, and what would change it.
 #pragma once
 
-#include "advise/dossier.h"
+#include "advise/evidence.h"
 #include "model/syntax.h"
 #include "rerun/replay.h"
 
 // A piece of source that is to blame.
-struct exhibit {
+struct blamed_place {
   struct spot place;
   const char *role; // a few words
 };
 
 struct experiment {
-  string_list assumptions; // none: it checked that the build's outcome comes again
+  string_list assumptions; // empty for the run that only repeats the build
   const char *change;      // in words
   const char *scope;       // "extract" or "module"
   bool works;
-  const char *result; // LLVM's word
+  const char *result; // LLVM's message
 };
 
 struct verdict {
-  // Given.
-  const struct dossier *dossier;
+  // The caller sets these.
+  const struct evidence *evidence;
   const struct note *site;
-  struct spot place; // in the user's own code, if it is anywhere there
+  struct spot place; // LLVM's, in the user's own code if it is anywhere there
+  struct spot shown; // the site's: for a loop, its keyword
   const struct stored_function *function;
   const struct stored_module *module;
   struct source_cache *sources;
@@ -35,7 +36,7 @@ struct verdict {
   enum obstacle obstacle;
   const char *kind; // of the cause, as one word; NULL unless it is a miss
   const char *cause;
-  VECTOR(struct exhibit) exhibits;
+  VECTOR(struct blamed_place) blamed_places;
   VECTOR(const struct note *) calls; // not inlined: the site itself, or those that block its loop
   bool has_proven_dependence;
 
@@ -43,19 +44,17 @@ struct verdict {
   VECTOR(struct experiment) experiments;
   bool is_verified, has_no_fix; // neither: the advice could not be tried
   const char *advice, *promise; // NULL if there is none
-  const char *result;           // LLVM's word once the advice is taken
+  const char *result;           // LLVM's message once the advice is taken
   const char *hint;             // a rewrite to think about, where nothing works
   const char *caveat;           // why nothing is verified
-  bool has_edit;                // whether these two are all of the advice
+  bool has_edit;                // whether `flags` and `patch` are all of the advice
   string_list flags;
   const char *patch;
 
   struct arena arena;
 };
 
-// cause.c. The statement that a loop's site belongs to, or none.
-struct loop_syntax verdict_find_loop(const struct source *source, const struct note *site,
-                                     struct spot place);
+// cause.c: finds the cause, from the remarks alone.
 void verdict_explain(struct verdict *verdict);
 
 // From 0 to 100: how likely a miss is to have a cheap fix that matters.

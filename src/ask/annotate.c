@@ -27,7 +27,8 @@ static const char *intern(struct annotator *annotator, struct slice name) {
   return (const char *)(uintptr_t)map_get(&annotator->names, key);
 }
 
-// LLVM names the culprit last, and the caller is no news.
+// Takes the last argument that has a place, such as "ClobberedBy". "Caller" is skipped: it is only
+// the function that the remark is in.
 static void find_related(struct annotator *annotator, const struct remark *remark,
                          struct annotation *annotation) {
   for (size_t i = remark->argument_count; i-- && !annotation->related.path;) {
@@ -53,6 +54,8 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
       (uint32_t)listed->fold,
       listed->weight,
       remark->type,
+      listed->reported,
+      listed->copy,
       intern(annotator,
              slice_of(remark_pass_of(remark->pass.bytes, buffer_string(&annotator->text)))),
       intern(annotator, remark->name),
@@ -74,7 +77,7 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
     annotator->annotations.items[listed->fold] = annotation;
 }
 
-// The keys are sorted, and not the larger annotations.
+// Sorting these is faster than sorting the annotations, which are large.
 struct sort_key {
   uint64_t place, rank;
 };
@@ -84,16 +87,19 @@ static int by_place(const void *first, const void *second) {
   return a->place != b->place ? ASCENDING(a->place, b->place) : ASCENDING(a->rank, b->rank);
 }
 
-static void mark_success(struct annotated_line *line, const struct annotation *annotation) {
-  if (strstr(annotation->pass, "inline")) {
-    line->inlined = true;
-  } else if (remark_pass_is(annotation->pass, "loop-unroll") &&
-             strcmp(annotation->name, "Peeled") != 0) {
+static void mark_line(struct annotated_line *line, const struct annotation *annotation) {
+  if (annotation->type != REMARK_PASSED)
+    return;
+  line->inlined |= annotation->outcome == OUTCOME_INLINED;
+  // The mark for unrolling is also for a loop that was unrolled in part, which is no outcome.
+  if (remark_pass_is(annotation->pass, "loop-unroll") && strcmp(annotation->name, "Peeled") != 0) {
     line->unrolled = true;
     line->unroll_count = annotation->factor ? strtol(annotation->factor, NULL, 10) : 0;
-  } else if (remark_pass_is(annotation->pass, "loop-vectorize")) {
-    line->vector_width = annotation->factor ? annotation->factor : "1";
+  } else if (annotation->outcome == OUTCOME_VECTORIZED && annotation->factor) {
+    line->vector_width = annotation->factor;
     line->interleave = annotation->interleave ? annotation->interleave : "1";
+  } else if (annotation->outcome == OUTCOME_INTERLEAVED && !line->vector_width) {
+    line->interleave = annotation->interleave;
   }
 }
 
@@ -124,7 +130,8 @@ static void tell_functions_apart(struct remark_reader *reader, struct annotation
                                  size_t count) {
   bool has_miss = false;
   for (size_t i = 0; i < count; i++)
-    has_miss |= strcmp(first[i].name, "MissedDetails") == 0;
+    has_miss |=
+        first[i].outcome == OUTCOME_NOT_VECTORIZED || first[i].outcome == OUTCOME_INTERLEAVED;
   for (size_t i = 0; has_miss && i < count; i++)
     if (remark_pass_is(first[i].pass, "loop-vectorize"))
       first[i].function = remark_reader_function(reader, first[i].function_id)->name;
@@ -144,9 +151,10 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
     for (; i < count && keys[i].place >> 32 == line.number; i++) {
       struct annotation *annotation = &annotator->annotations.items[(uint32_t)keys[i].rank];
       annotation->count = counts[annotation->fold];
+      annotation->outcome =
+          sites_outcome(&annotator->scan->sites, annotation->copy, annotation->outcome);
       VECTOR_PUSH(&of_line, *annotation);
-      if (annotation->type == REMARK_PASSED)
-        mark_success(&line, annotation);
+      mark_line(&line, annotation);
     }
     if (line.vector_width)
       tell_functions_apart(reader, of_line.items, of_line.count);
@@ -164,7 +172,7 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
   free(keys);
 }
 
-// Tries ever shorter ends of the path, and never leaves the folder.
+// For /a/b/c.c, tries FOLDER/a/b/c.c, FOLDER/b/c.c and FOLDER/c.c. No ".." leads out of the folder.
 static bool read_under(struct arena *arena, const char *folder, const char *path,
                        struct buffer *text) {
   struct error unread;

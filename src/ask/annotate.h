@@ -6,6 +6,8 @@
 struct annotation {
   uint32_t line, column, fold, weight;
   enum remark_type type;
+  enum outcome outcome; // of its loop or call in the end, if the remark reports one
+  uint32_t copy;        // in the site model
   const char *pass, *name, *text;
   const char *function; // NULL unless the line's loop fared differently in several
   int64_t function_id;
@@ -22,9 +24,10 @@ struct annotated_line {
   struct slice text; // without its line break; no bytes if the text is not at hand
   int64_t samples;   // with those of what was inlined here; UNKNOWN if the file has none
   bool inlined, unrolled;
-  int64_t unroll_count;                  // 0 if it is not known
-  const char *vector_width, *interleave; // NULL if no loop here was vectorized
-  const struct annotation *annotations;  // from left to right
+  int64_t unroll_count;                 // 0 if it is not known
+  const char *vector_width;             // NULL if no loop here was vectorized
+  const char *interleave;               // NULL if none was vectorized or interleaved
+  const struct annotation *annotations; // from left to right
   size_t annotation_count;
 };
 

@@ -46,6 +46,7 @@ static void send_row(struct line_sink *sink, const struct annotated_line *line) 
     json_append_member(json, "pass", value_text(annotation->pass));
     json_append_member(json, "name", value_text(annotation->name));
     json_append_member(json, "text", value_text(annotation->text));
+    json_append_member(json, "outcome", value_text(outcome_name(annotation->outcome)));
     json_append_member(json, "count", value_integer(annotation->count));
     json_append_member(json, "hotness", value_count(annotation->hotness));
     json_append_member(json, "samples", value_count(annotation->samples));

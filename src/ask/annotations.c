@@ -37,7 +37,7 @@ static void add_text(struct annotation_lists *lists, const char *text) {
 
 static void add_topic(struct annotation_lists *lists, const struct annotation *annotation) {
   const uintptr_t parts[] = {(uintptr_t)annotation->pass, (uintptr_t)annotation->name,
-                             annotation->type};
+                             annotation->type, annotation->outcome};
   if (!number_item(lists, &lists->topics, map_hash(parts, sizeof parts, 0)))
     return;
   const struct catalogue_entry *entry = catalogue_find(annotation->pass, annotation->name);
@@ -46,6 +46,7 @@ static void add_topic(struct annotation_lists *lists, const struct annotation *a
   json_append_member(out, "kind", value_text(remark_type_kind(annotation->type)));
   json_append_member(out, "pass", value_text(annotation->pass));
   json_append_member(out, "name", value_text(annotation->name));
+  json_append_member(out, "outcome", value_text(outcome_name(annotation->outcome)));
   json_append_member(out, "weight", value_integer(annotation->weight));
   json_append_member(out, "meaning", value_text(entry ? entry->meaning : NULL));
   json_append_member(out, "advice", value_text(entry ? entry->advice : NULL));

@@ -9,11 +9,12 @@
 enum { MODULES_NAMED = 5 };
 
 static const struct column columns[DIFF_COLUMNS] = {
-    {.key = "change"}, {.key = "direction"}, {.key = "optimization"}, {.key = "function"},
-    {.key = "symbol"}, {.key = "key"},       {.key = "module"},       {.key = "module_id"},
-    {.key = "file"},   {.key = "line"},      {.key = "old_line"},     {.key = "location"},
-    {.key = "pass"},   {.key = "callee"},    {.key = "old"},          {.key = "new"},
-    {.key = "unit"},   {.key = "clock"},     {.key = "cause"},        {.key = "by"},
+    {.key = "change"},  {.key = "direction"},   {.key = "optimization"}, {.key = "function"},
+    {.key = "symbol"},  {.key = "key"},         {.key = "module"},       {.key = "module_id"},
+    {.key = "file"},    {.key = "line"},        {.key = "old_line"},     {.key = "location"},
+    {.key = "pass"},    {.key = "callee"},      {.key = "old"},          {.key = "new"},
+    {.key = "unit"},    {.key = "clock"},       {.key = "cause"},        {.key = "by"},
+    {.key = "outcome"}, {.key = "old_outcome"},
 };
 
 static void set_function(struct comparison *comparison, const struct change *change,
@@ -63,6 +64,8 @@ static void set_figures(const struct comparison *comparison, const struct change
   if (change->kind == CHANGE_OPTIMIZATION) {
     const struct optimization_words *words = &optimization_words[change->optimization];
     values[DIFF_DIRECTION] = value_text(old == new ? "changed" : new ? "gained" : "lost");
+    values[DIFF_OUTCOME] = value_text(outcome_name(change->outcomes[NEW]));
+    values[DIFF_OLD_OUTCOME] = value_text(outcome_name(change->outcomes[OLD]));
     values[DIFF_OPTIMIZATION] = value_text(words->name);
     values[DIFF_OLD] = value_text(old ? words->done : words->not_done);
     values[DIFF_NEW] = value_text(new ? words->done : words->not_done);

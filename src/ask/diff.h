@@ -26,6 +26,8 @@ enum {
   DIFF_CLOCK,
   DIFF_CAUSE,
   DIFF_BY,
+  DIFF_OUTCOME,
+  DIFF_OLD_OUTCOME,
   DIFF_COLUMNS
 };
 
@@ -33,8 +35,8 @@ enum {
 bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,
                 struct row_notes *notes, struct error *error);
 
-// The first rows are the passes at which the two histories part. Then come those that do most to
-// the difference in size. `first_diff` gets the difference of the texts where they first part.
+// The first rows are the passes at which the two histories diverge. Then come those that do most to
+// the difference in size. `first_diff` gets the difference of the texts where they first diverge.
 bool query_diff_function(struct database *const databases[SIDES],
                          const struct history_request *request, size_t limit, struct row_sink *sink,
                          struct buffer *first_diff, struct row_notes *notes, struct error *error);

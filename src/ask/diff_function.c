@@ -1,7 +1,7 @@
 #include "ask/diff.h"
 
 #include "base/text.h"
-#include "compare/parting.h"
+#include "compare/alignment.h"
 #include "model/warnings.h"
 
 static const struct column columns[] = {
@@ -211,7 +211,7 @@ bool query_diff_function(struct database *const databases[SIDES],
                                   &old_request.subject, error) &&
                 open_history(&both.histories[OLD], databases[OLD], &old_request, notes, error);
   if (opened) {
-    both.steps = parting_align(both.timelines);
+    both.steps = alignment_make(both.timelines);
     find_partings(&both);
     notes->title = describe_end(&both, &notes->arena);
     sink->begin(sink, columns, COUNT_OF(columns));
@@ -219,7 +219,7 @@ bool query_diff_function(struct database *const databases[SIDES],
   for (size_t i = 0; i < both.findings.count; i++) {
     const struct finding *finding = &both.findings.items[i];
     if (!i)
-      parting_append_diff(first_diff, both.timelines, &both.steps.items[finding->step]);
+      alignment_append_diff(first_diff, both.timelines, &both.steps.items[finding->step]);
     if (limit && i >= limit)
       notes->omitted++;
     else

@@ -2,7 +2,7 @@
 
 #include "model/catalogue.h"
 
-// Those that a table shows only where they say something.
+// The columns that a table leaves out when the recording has no values for them.
 enum { SAMPLES = 0, HOTNESS = 1, PHASE = 4 };
 
 static const struct column columns[] = {
@@ -30,6 +30,7 @@ static const struct column columns[] = {
     {.key = "worth"},
     {.key = "meaning"},
     {.key = "advice"},
+    {.key = "outcome"},
 };
 
 struct rows {
@@ -119,6 +120,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
       value_text(entry ? catalogue_worth(entry->worth) : NULL),
       value_text(entry ? entry->meaning : NULL),
       value_text(entry ? entry->advice : NULL),
+      value_text(outcome_name(listed->outcome)),
   };
   rows->sink->row(rows->sink, values);
 }

@@ -5,7 +5,7 @@
 #include "ask/history.h"
 #include "ask/question.h"
 #include "base/text.h"
-#include "compare/parting.h"
+#include "compare/alignment.h"
 #include "formats/ir_diff.h"
 
 // Adds the result of ir_match_lines(), with -1 for a line that has no partner, and frees it.
@@ -98,7 +98,7 @@ static bool answer_step_pair(struct request *request) {
     read_version(request, request->databases[side], &histories[side],
                  request_number(request, side == OLD ? "old_step" : "new_step", UNKNOWN, INT64_MAX),
                  &versions[side]);
-    parting_identify_lines(&versions[side].text, false);
+    alignment_identify_lines(&versions[side].text, false);
   }
   if (read)
     put_versions(request, &versions[OLD], &versions[NEW]);

@@ -15,12 +15,12 @@ enum {
   MANY_COPIES = 10,
 };
 
-#define SAY(...) arena_format(&study->arena, __VA_ARGS__)
-#define COUNT(number) growth_count(&study->arena, number)
+#define SAY(...) arena_format(&query->arena, __VA_ARGS__)
+#define COUNT(number) growth_count(&query->arena, number)
 
 typedef VECTOR(double) sample_list;
 
-struct study {
+struct slow_query {
   struct database *database;
   struct row_sink *sink;
   int64_t total_ns;
@@ -30,8 +30,8 @@ struct study {
   struct ranking templates;
   struct map medians; // picoseconds for each instruction, plus one, by pass
   struct remark_reader reader;
-  struct dossier dossier;
-  int64_t dossier_module;
+  struct evidence evidence;
+  int64_t evidence_module;
   struct arena arena;
 };
 
@@ -47,57 +47,57 @@ static double median_of(sample_list *samples) {
   return median;
 }
 
-static void measure_functions(struct study *study) {
+static void measure_functions(struct slow_query *query) {
   sample_list sizes = {0};
   sqlite3_stmt *row = SQL_ROWS(
-      study->database,
+      query->database,
       "SELECT id, max(ifnull(instructions_before, 0), ifnull(instructions_after, 0)) AS size"
       " FROM function WHERE cycle_size = 0 AND size BETWEEN 1 AND 1e12");
-  while (database_next(study->database, row)) {
-    map_put(&study->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
+  while (database_next(query->database, row)) {
+    map_put(&query->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
     VECTOR_PUSH(&sizes, (double)column_integer(row, 1));
   }
-  study->median_size = median_of(&sizes);
+  query->median_size = median_of(&sizes);
   row = SQL_ROWS(
-      study->database,
+      query->database,
       "SELECT id, (SELECT total(instructions_before) FROM function WHERE module_id = f.module_id"
       " AND cycle_size = 0) AS size FROM function f WHERE cycle_size IS NULL AND size BETWEEN 1 "
       "AND 1e12");
-  while (database_next(study->database, row))
-    map_put(&study->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
+  while (database_next(query->database, row))
+    map_put(&query->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
 }
 
 // In nanoseconds for each instruction, or 0.
-static double median_cost(struct study *study, int64_t pass) {
-  if (!map_get(&study->medians, (uint64_t)pass)) {
+static double median_cost(struct slow_query *query, int64_t pass) {
+  if (!map_get(&query->medians, (uint64_t)pass)) {
     struct selection selection = {.passes.restricted = true};
     map_put(&selection.passes.ids, (uint64_t)pass, true);
-    struct ranking pairs = ranking_compute(study->database, BY_PAIR, &selection, 0);
+    struct ranking pairs = ranking_compute(query->database, BY_PAIR, &selection, 0);
     sample_list costs = {0};
     VECTOR_FOR_EACH(pair, &pairs.rows) {
-      uint64_t size = map_get(&study->sizes, (uint64_t)pair->id);
+      uint64_t size = map_get(&query->sizes, (uint64_t)pair->id);
       if (size >= LEAST_SIZE && pair->self_ns >= 0 && pair->self_ns < INT64_MAX / 1000)
         VECTOR_PUSH(&costs, (double)pair->self_ns / (double)size);
     }
-    map_put(&study->medians, (uint64_t)pass, (uint64_t)(1000 * median_of(&costs)) + 1);
+    map_put(&query->medians, (uint64_t)pass, (uint64_t)(1000 * median_of(&costs)) + 1);
     VECTOR_FREE(&pairs.rows);
     selection_free(&selection);
   }
-  return (double)(map_get(&study->medians, (uint64_t)pass) - 1) / 1000;
+  return (double)(map_get(&query->medians, (uint64_t)pass) - 1) / 1000;
 }
 
-static const char *duration(struct study *study, double nanoseconds) {
+static const char *duration(struct slow_query *query, double nanoseconds) {
   struct buffer text = {0};
   text_append_duration(&text, nanoseconds > 0 && nanoseconds < 1e18 ? (int64_t)nanoseconds : 0);
-  const char *result = arena_string(&study->arena, buffer_string(&text));
+  const char *result = arena_string(&query->arena, buffer_string(&text));
   buffer_free(&text);
   return result;
 }
 
 // ---- Findings
 
-static void judge_size(struct study *study, int64_t size, struct value *values) {
-  double ratio = study->median_size ? (double)size / study->median_size : 0;
+static void judge_size(struct slow_query *query, int64_t size, struct value *values) {
+  double ratio = query->median_size ? (double)size / query->median_size : 0;
   values[SLOW_SIZE_RATIO] = ratio ? value_real(ratio) : (struct value){0};
   if (size >= LARGE_FUNCTION && ratio >= FAR_LARGER)
     values[SLOW_BY_SIZE] =
@@ -107,9 +107,9 @@ static void judge_size(struct study *study, int64_t size, struct value *values) 
     values[SLOW_BY_SIZE] = value_text(SAY("it has %s instructions", COUNT(size)));
 }
 
-static void judge_cost(struct study *study, const struct ranked *pair, int64_t size,
+static void judge_cost(struct slow_query *query, const struct ranked *pair, int64_t size,
                        struct value *values) {
-  double median = size ? median_cost(study, pair->pass) : 0;
+  double median = size ? median_cost(query, pair->pass) : 0;
   if (!median)
     return;
   double cost = (double)pair->self_ns / (double)size;
@@ -117,28 +117,29 @@ static void judge_cost(struct study *study, const struct ranked *pair, int64_t s
   if (cost >= FAR_SLOWER * median)
     values[SLOW_BY_PASS] = value_text(
         SAY("the pass took %s for each instruction, %.0f times its median of %s, in %s run%s",
-            duration(study, cost), cost / median, duration(study, median), COUNT(pair->count),
+            duration(query, cost), cost / median, duration(query, median), COUNT(pair->count),
             text_plural(pair->count)));
 }
 
-static void judge_growth(struct study *study, struct growth_subject subject, struct value *values) {
-  if (study->dossier_module != subject.module) {
-    dossier_free(&study->dossier);
-    dossier_read(&study->dossier, &study->reader, study->dossier_module = subject.module);
+static void judge_growth(struct slow_query *query, struct growth_subject subject,
+                         struct value *values) {
+  if (query->evidence_module != subject.module) {
+    evidence_free(&query->evidence);
+    evidence_read(&query->evidence, &query->reader, query->evidence_module = subject.module);
   }
-  values[SLOW_BY_INLINING] = value_text(growth_by_inlining(&study->arena, &subject));
-  values[SLOW_BY_UNROLLING] = value_text(growth_by_unrolling(&study->arena, &subject));
+  values[SLOW_BY_INLINING] = value_text(growth_by_inlining(&query->arena, &subject));
+  values[SLOW_BY_UNROLLING] = value_text(growth_by_unrolling(&query->arena, &subject));
 }
 
-static void judge_copies(struct study *study, int64_t template, struct value *values) {
-  VECTOR_FOR_EACH(row, &study->templates.rows) {
+static void judge_copies(struct slow_query *query, int64_t template, struct value *values) {
+  VECTOR_FOR_EACH(row, &query->templates.rows) {
     if (!template || row->id != template)
       continue;
     values[SLOW_COPIES] = value_integer(row->count);
     if (row->count >= MANY_COPIES)
       values[SLOW_BY_COPIES] = value_text(
           SAY("the template was compiled %s times, %s instructions and %s in all",
-              COUNT(row->count), COUNT(row->instructions), duration(study, (double)row->self_ns)));
+              COUNT(row->count), COUNT(row->instructions), duration(query, (double)row->self_ns)));
   }
 }
 
@@ -150,7 +151,7 @@ static bool is_standard(const struct value *template) {
   return text_after(name, "std::") || text_after(name, "core::") || text_after(name, "alloc::");
 }
 
-static void send(struct study *study, int64_t self_ns, struct value *values,
+static void send(struct slow_query *query, int64_t self_ns, struct value *values,
                  const char *otherwise) {
   static const char *const advice[] = {
       [SLOW_BY_SIZE] = "split the function",
@@ -173,22 +174,22 @@ static void send(struct study *study, int64_t self_ns, struct value *values,
       remedy = remedy ? SAY("%s; %s", remedy, step) : step;
   }
   values[SLOW_NS] = value_integer(self_ns);
-  values[SLOW_SHARE] = value_real(study->total_ns ? (double)self_ns / (double)study->total_ns : 0);
+  values[SLOW_SHARE] = value_real(query->total_ns ? (double)self_ns / (double)query->total_ns : 0);
   values[SLOW_CAUSE] = value_text(cause ? cause : otherwise);
   values[SLOW_ADVICE] = value_text(remedy);
-  study->sink->row(study->sink, values);
-  arena_free(&study->arena);
+  query->sink->row(query->sink, values);
+  arena_free(&query->arena);
 }
 
-static void explain_pair(struct study *study, const struct ranked *pair) {
+static void explain_pair(struct slow_query *query, const struct ranked *pair) {
   static const enum slow_column copied[] = {SLOW_PASS,      SLOW_FUNCTION, SLOW_MODULE,
                                             SLOW_TEMPLATE,  SLOW_SYMBOL,   SLOW_KEY,
                                             SLOW_MODULE_ID, SLOW_PHASE,    SLOW_CLOCK};
   enum { BEFORE = COUNT_OF(copied), AFTER, TEMPLATE };
   struct value values[SLOW_COLUMNS] = {0};
-  struct growth_subject subject = {study->database, &study->dossier, .symbol = NULL};
-  int64_t template = 0, size = (int64_t)map_get(&study->sizes, (uint64_t)pair->id);
-  sqlite3_stmt *row = SQL_ROWS(study->database,
+  struct growth_subject subject = {query->database, &query->evidence, .symbol = NULL};
+  int64_t template = 0, size = (int64_t)map_get(&query->sizes, (uint64_t)pair->id);
+  sqlite3_stmt *row = SQL_ROWS(query->database,
                                "SELECT (SELECT name FROM pass WHERE id = ?), function, module, "
                                "template, symbol, key, module_id,"
                                " (SELECT phase FROM module WHERE id = module_id), iif(module_id IN "
@@ -198,9 +199,9 @@ static void explain_pair(struct study *study, const struct ranked *pair) {
                                " ON s.id = symbol_id WHERE f.id = function_id AND cycle_size = 0) "
                                "FROM functions WHERE function_id = ?",
                                value_integer(pair->pass), value_integer(pair->id));
-  while (database_next(study->database, row)) {
+  while (database_next(query->database, row)) {
     for (size_t i = 0; i < COUNT_OF(copied); i++)
-      values[copied[i]] = column_value(row, (int)i, &study->arena);
+      values[copied[i]] = column_value(row, (int)i, &query->arena);
     subject.symbol = values[SLOW_SYMBOL].type == VALUE_TEXT ? values[SLOW_SYMBOL].text : NULL;
     subject.module =
         values[SLOW_MODULE_ID].type == VALUE_INTEGER ? values[SLOW_MODULE_ID].integer : 0;
@@ -210,63 +211,63 @@ static void explain_pair(struct study *study, const struct ranked *pair) {
   }
   values[SLOW_INSTRUCTIONS] = value_id(size);
   if (subject.symbol)
-    judge_size(study, size, values);
-  judge_cost(study, pair, size, values);
-  judge_copies(study, template, values);
+    judge_size(query, size, values);
+  judge_cost(query, pair, size, values);
+  judge_copies(query, template, values);
   if (subject.symbol && size)
-    judge_growth(study, subject, values);
-  send(study, pair->self_ns, values,
+    judge_growth(query, subject, values);
+  send(query, pair->self_ns, values,
        !size ? "the recording has no count of its instructions"
        : subject.symbol
            ? SAY("nothing stands out: it has %s instructions", COUNT(size))
            : SAY("it works on the whole module, which has %s instructions", COUNT(size)));
 }
 
-static void explain_template(struct study *study, const struct ranked *template) {
+static void explain_template(struct slow_query *query, const struct ranked *template) {
   struct value values[SLOW_COLUMNS] = {[SLOW_INSTRUCTIONS] = value_integer(template->instructions)};
   sqlite3_stmt *row = SQL_ROWS(
-      study->database,
+      query->database,
       "SELECT text, iif(EXISTS (SELECT 1 FROM module WHERE id NOT IN wall_clock), 'cpu', 'wall')"
       " FROM template WHERE id = ?",
       value_integer(template->id));
-  while (database_next(study->database, row)) {
-    values[SLOW_TEMPLATE] = column_value(row, 0, &study->arena);
-    values[SLOW_CLOCK] = column_value(row, 1, &study->arena);
+  while (database_next(query->database, row)) {
+    values[SLOW_TEMPLATE] = column_value(row, 0, &query->arena);
+    values[SLOW_CLOCK] = column_value(row, 1, &query->arena);
   }
-  judge_copies(study, template->id, values);
-  send(study, template->self_ns, values, NULL);
+  judge_copies(query, template->id, values);
+  send(query, template->self_ns, values, NULL);
 }
 
 // A pass manager's own time has no cause that a user could remove, so it comes only if asked for.
-static struct ranking worst_pairs(struct study *study, const struct selection *selection,
+static struct ranking worst_pairs(struct slow_query *query, const struct selection *selection,
                                   size_t most) {
-  struct ranking pairs = ranking_compute(study->database, BY_PAIR, selection, 4 * most);
+  struct ranking pairs = ranking_compute(query->database, BY_PAIR, selection, 4 * most);
   size_t kept = 0;
   VECTOR_FOR_EACH(pair, &pairs.rows)
     if (kept < most && (selection->passes.restricted ||
-                        SQL_RUN(study->database, "SELECT kind <> 'manager' FROM pass WHERE id = ?",
+                        SQL_RUN(query->database, "SELECT kind <> 'manager' FROM pass WHERE id = ?",
                                 value_integer(pair->pass))))
       pairs.rows.items[kept++] = *pair;
   pairs.rows.count = kept ? kept : pairs.rows.count < most ? pairs.rows.count : most;
   return pairs;
 }
 
-static void explain(struct study *study, const struct selection *selection, size_t limit,
+static void explain(struct slow_query *query, const struct selection *selection, size_t limit,
                     struct row_notes *notes) {
-  struct ranking pairs = worst_pairs(study, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
+  struct ranking pairs = worst_pairs(query, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
   // A template's copies are each cheap, so they would never be among the pairs.
   const struct ranked *templates[WORST_TEMPLATES];
   size_t count = 0, room = limit && limit / 3 < WORST_TEMPLATES ? limit / 3 : WORST_TEMPLATES;
-  VECTOR_FOR_EACH(row, &study->templates.rows)
-    if (!study->is_narrowed && count < room && row->id && row->count >= MANY_COPIES &&
-        row->self_ns >= study->total_ns / 200)
+  VECTOR_FOR_EACH(row, &query->templates.rows)
+    if (!query->is_narrowed && count < room && row->id && row->count >= MANY_COPIES &&
+        row->self_ns >= query->total_ns / 200)
       templates[count++] = row;
   size_t shown = limit && limit - count < pairs.rows.count ? limit - count : pairs.rows.count;
   notes->omitted = (int64_t)(pairs.rows.count - shown);
   for (size_t i = 0; i < shown; i++)
-    explain_pair(study, &pairs.rows.items[i]);
+    explain_pair(query, &pairs.rows.items[i]);
   for (size_t i = 0; i < count; i++)
-    explain_template(study, templates[i]);
+    explain_template(query, templates[i]);
   VECTOR_FREE(&pairs.rows);
 }
 
@@ -281,22 +282,22 @@ bool query_slow(struct database *database, const struct filters *filters, size_t
       {.key = "size_ratio"},   {.key = "cost_ratio"}, {.key = "symbol"},
       {.key = "key"},          {.key = "module_id"},  {.key = "phase"},
       {.key = "clock"}};
-  struct study study = {database, sink, .reader.database = database};
+  struct slow_query query = {database, sink, .reader.database = database};
   struct selection selection;
   selection_load(&selection, database, filters, notes);
-  study.is_narrowed = filters->pass || filters->function || filters->module;
-  study.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
-  study.templates = ranking_compute(database, BY_TEMPLATE, &(struct selection){0}, 0);
-  measure_functions(&study);
+  query.is_narrowed = filters->pass || filters->function || filters->module;
+  query.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
+  query.templates = ranking_compute(database, BY_TEMPLATE, &(struct selection){0}, 0);
+  measure_functions(&query);
   if (!database->failed) {
     sink->begin(sink, columns, SLOW_COLUMNS);
-    explain(&study, &selection, limit, notes);
+    explain(&query, &selection, limit, notes);
   }
   selection_free(&selection);
-  VECTOR_FREE(&study.templates.rows);
-  map_free(&study.sizes);
-  map_free(&study.medians);
-  dossier_free(&study.dossier);
-  remark_reader_free(&study.reader);
+  VECTOR_FREE(&query.templates.rows);
+  map_free(&query.sizes);
+  map_free(&query.medians);
+  evidence_free(&query.evidence);
+  remark_reader_free(&query.reader);
   return database_check(database, error);
 }

@@ -1,43 +1,38 @@
-// Choosing and ranking the loops and calls. The remarks that tell an outcome are listed as
-// `remarks` lists them, with their copies folded, and each is then looked up in the dossier of its
-// module.
+// Chooses the sites that the user asks about, ranks them, and has each explained.
 #include "ask/why.h"
 
 #include "advise/experiments.h"
 #include "base/text.h"
-#include "model/remark_list.h"
-#include "model/remark_rank.h"
+#include "model/remark_scan.h"
 #include "model/subject.h"
 
 enum { NEAR_LINES = 300, MOST_NOTES = 2000000 };
 
-struct lead {
-  uint64_t key;
-  int64_t function, module;
-  struct spot place;
+// A site that may become a row.
+struct candidate {
+  struct site_copy copy; // the one to explain: the hottest, or else the first
+  enum outcome outcome;
+  int64_t module;
   struct why_figures figures;
-  size_t order; // in the list
-
-  enum outcome outcome; // OUTCOME_NONE once it has been dropped
-  unsigned prospect;
-  uint32_t last_line;
-  uint64_t identity; // of its loop or call in the source
+  bool is_in_wrapper;
+  unsigned prospect, weight; // see verdict_prospect() and remark_weight()
+  size_t order;              // in which it was found
 };
 
-struct inquiry {
-  struct remark_visitor visitor;
+struct query {
   const struct why_request *request;
   struct remark_reader reader;
   struct source_cache sources;
-  VECTOR(struct lead) leads;
+  VECTOR(struct candidate) candidates;
+  struct map candidate_numbers; // from 1, by a site's place key plus its outcome
   bool has_link;
 
-  struct map dossiers; // pointers, by module
-  VECTOR(struct dossier *) loaded;
+  struct map evidence; // pointers, by module
+  VECTOR(struct evidence *) loaded;
   size_t note_count;
 };
 
-static bool is_open_question(const struct why_request *request) {
+static bool asks_for_all(const struct why_request *request) {
   return !request->place.path && !request->function;
 }
 
@@ -45,86 +40,133 @@ static bool is_one_line(const struct why_request *request) {
   return request->place.first_line && request->place.first_line == request->place.last_line;
 }
 
-static void forget_dossiers(struct inquiry *inquiry) {
-  VECTOR_FOR_EACH(dossier, &inquiry->loaded) {
-    dossier_free(*dossier);
-    free(*dossier);
+static void forget_evidence(struct query *query) {
+  VECTOR_FOR_EACH(evidence, &query->loaded) {
+    evidence_free(*evidence);
+    free(*evidence);
   }
-  VECTOR_FREE(&inquiry->loaded);
-  map_free(&inquiry->dossiers);
-  inquiry->note_count = 0;
+  VECTOR_FREE(&query->loaded);
+  map_free(&query->evidence);
+  query->note_count = 0;
 }
 
 // Valid until the next call.
-static const struct dossier *dossier_of(struct inquiry *inquiry, int64_t module) {
-  struct dossier *dossier =
-      (struct dossier *)(uintptr_t)map_get(&inquiry->dossiers, (uint64_t)module);
-  if (dossier)
-    return dossier;
-  if (inquiry->note_count > MOST_NOTES)
-    forget_dossiers(inquiry);
-  dossier = memory_allocate(1, sizeof *dossier);
-  dossier_read(dossier, &inquiry->reader, module);
-  inquiry->note_count += dossier->note_count;
-  map_put(&inquiry->dossiers, (uint64_t)module, (uintptr_t)dossier);
-  VECTOR_PUSH(&inquiry->loaded, dossier);
-  return dossier;
+static const struct evidence *evidence_of(struct query *query, int64_t module) {
+  struct evidence *evidence =
+      (struct evidence *)(uintptr_t)map_get(&query->evidence, (uint64_t)module);
+  if (evidence)
+    return evidence;
+  if (query->note_count > MOST_NOTES)
+    forget_evidence(query);
+  evidence = memory_allocate(1, sizeof *evidence);
+  evidence_read(evidence, &query->reader, module);
+  query->note_count += evidence->note_count;
+  map_put(&query->evidence, (uint64_t)module, (uintptr_t)evidence);
+  VECTOR_PUSH(&query->loaded, evidence);
+  return evidence;
 }
 
 // ---- Gathering
 
-static void take_lead(struct remark_visitor *visitor, struct listed_remark *listed) {
-  struct inquiry *inquiry = (struct inquiry *)visitor;
-  const struct why_request *request = inquiry->request;
-  const struct remark *remark = &listed->remark;
-  enum outcome outcome =
-      outcome_of_remark(remark_pass_of(remark->pass.bytes, ""), remark->name.bytes);
-  if (!outcome || (outcome_is_of_call(outcome) ? request->loops_only : request->calls_only))
-    return;
-  // Most functions call a library, and the link has the last word on what the compile left.
-  if ((slice_is(remark->name, "NoDefinition") && !is_one_line(request)) ||
-      (inquiry->has_link && outcome_is_miss(outcome) &&
-       strcmp(listed->module->phase, "pre-link") == 0))
-    return;
-  if (!listed->line && outcome_is_of_call(outcome) && strcmp(listed->module->phase, "jit") == 0)
-    return; // the host's own glue
-  struct value hotness = remark_hotness_value(remark->has_hotness, remark->hotness);
-  VECTOR_PUSH(
-      &inquiry->leads,
-      (struct lead){dossier_key(remark, listed->function, outcome),
-                    listed->function,
-                    listed->module->id,
-                    {listed->file ? remark_reader_file(&inquiry->reader, listed->file->id) : NULL,
-                     listed->line, listed->column},
-                    {listed->line, listed->column, listed->count,
-                     remark->has_hotness ? hotness.integer : UNKNOWN, listed->samples},
-                    .order = inquiry->leads.count,
-                    outcome});
+// Some sites are so common that they are listed only where the user asks for them.
+static bool is_wanted(const struct query *query, const struct remark_scan *scan,
+                      const struct scanned_remark *remark) {
+  const struct why_request *request = query->request;
+  bool is_call = outcome_is_of_call(remark->reported);
+  if (is_call ? request->loops_only : request->calls_only)
+    return false;
+  // Most functions call a library.
+  if (slice_is(scan->reader.block->texts.items[remark->row.name], "NoDefinition") &&
+      !is_one_line(request))
+    return false;
+  // A miss before the link that the link did not meet again is in code that was dropped.
+  if (asks_for_all(request) &&
+      (!outcome_is_miss(remark->reported) || (query->has_link && scan->sites.is_before_link)))
+    return false;
+  // A JIT's calls without a line are those of its runtime.
+  return !is_call || remark->place.line || !scan->sites.places.is_jit;
 }
 
-static bool gather(struct inquiry *inquiry, struct remark_filters filters, struct row_notes *notes,
+static int by_heat(const struct why_figures *a, const struct why_figures *b) {
+  return a->samples != b->samples ? ASCENDING(b->samples, a->samples)
+                                  : ASCENDING(b->hotness, a->hotness);
+}
+
+// Keeps one candidate for each site.
+static void add_candidate(struct query *query, const struct sites *sites,
+                          struct candidate candidate) {
+  const struct site_copy *copy = &candidate.copy;
+  uint64_t key = copy->place_key + copy->outcome, number = map_get(&query->candidate_numbers, key);
+  if (!number) {
+    candidate.order = query->candidates.count;
+    candidate.figures.copies = sites_count_copies(sites, &sites->all.items[copy->site - 1]);
+    VECTOR_PUSH(&query->candidates, candidate);
+    map_put(&query->candidate_numbers, key, query->candidates.count);
+    return;
+  }
+  struct candidate *earlier = &query->candidates.items[number - 1];
+  int order = by_heat(&candidate.figures, &earlier->figures);
+  if (order < 0 || (!order && earlier->is_in_wrapper && !candidate.is_in_wrapper)) {
+    candidate.order = earlier->order;
+    candidate.figures.copies = earlier->figures.copies;
+    *earlier = candidate;
+  }
+}
+
+static bool gather(struct query *query, struct remark_filters filters, struct row_notes *notes,
                    struct error *error) {
   struct remark_scan scan;
   struct row_notes hidden = {0};
-  filters.module = inquiry->request->module;
-  bool started = remark_scan_start(&scan, inquiry->reader.database, &filters, notes, error);
-  if (started)
-    remark_list(&scan, 0, &inquiry->visitor);
+  filters.module = query->request->module;
+  bool started = remark_scan_start(&scan, query->reader.database, &filters, notes, error);
+  scan.finds_sites = true;
+  struct selected {
+    uint32_t copy, block, row;
+    unsigned weight;
+    int64_t module, hotness, samples;
+  };
+  VECTOR(struct selected) selected = {0};
+  for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);) {
+    if (!remark.copy || !is_wanted(query, &scan, &remark))
+      continue;
+    struct value hotness = remark_hotness_value(remark.row.has_hotness, remark.row.hotness);
+    VECTOR_PUSH(&selected,
+                (struct selected){remark.copy, (uint32_t)scan.reader.block->id, remark.row.offset,
+                                  remark.weight, scan.reader.block->module,
+                                  remark.row.has_hotness ? hotness.integer : UNKNOWN,
+                                  remark.samples.count});
+  }
+  VECTOR_FOR_EACH(remark, &selected) {
+    const struct site_copy *copy = sites_copy(&scan.sites, remark->copy);
+    if (!copy->site || copy->block != remark->block || copy->row != remark->row)
+      continue; // another remark overruled this one
+    bool is_jit = strcmp(remark_reader_module(&scan.reader, remark->module)->phase, "jit") == 0;
+    add_candidate(
+        query, &scan.sites,
+        (struct candidate){*copy,
+                           (enum outcome)copy->outcome,
+                           remark->module,
+                           {0, remark->hotness, remark->samples},
+                           is_jit && sites_function_is_wrapper(&scan.sites, copy->function),
+                           .weight = remark->weight});
+  }
+  VECTOR_FREE(&selected);
   remark_scan_end(&scan, &hidden);
   row_notes_free(&hidden);
   return started;
 }
 
-// A function that was inlined has its loops vectorized in its callers, which tell where it is.
-static struct place_filter lines_of_function(struct inquiry *inquiry,
+// The loops of an inlined function are vectorized in its callers, so they must be found by their
+// lines. The remark that it was inlined says where it is defined.
+static struct place_filter lines_of_function(struct query *query,
                                              const struct function_instance *part) {
-  VECTOR_FOR_EACH(function, &dossier_of(inquiry, part->module)->all)
+  VECTOR_FOR_EACH(function, &evidence_of(query, part->module)->all)
     VECTOR_FOR_EACH(item, &(*function)->notes) {
       const struct note *call = *item;
       if (call->outcome != OUTCOME_INLINED || !call->callee ||
           strcmp(call->callee, part->symbol) != 0)
         continue;
-      const struct source *source = source_cache_get(&inquiry->sources, call->other.file);
+      const struct source *source = source_cache_get(&query->sources, call->other.file);
       struct span body = syntax_function(source, call->other.line, call->callee).body;
       if (body.end)
         return (struct place_filter){call->other.file->path, call->other.line,
@@ -133,186 +175,155 @@ static struct place_filter lines_of_function(struct inquiry *inquiry,
   return (struct place_filter){0};
 }
 
-static bool gather_in_function(struct inquiry *inquiry, struct row_notes *notes,
-                               struct error *error) {
-  const struct why_request *request = inquiry->request;
+static bool gather_in_function(struct query *query, struct row_notes *notes, struct error *error) {
+  const struct why_request *request = query->request;
   struct subject subject;
   struct row_notes unused = {0};
-  bool found = subject_find(&subject, inquiry->reader.database,
+  bool found = subject_find(&subject, query->reader.database,
                             &(struct subject_request){request->function, request->module, NULL},
                             &unused, error);
   struct place_filter lines =
-      found ? lines_of_function(inquiry, &subject.parts[0]) : (struct place_filter){0};
-  // A part of a name may be a part of others too, which subject_find() has passed over.
+      found ? lines_of_function(query, &subject.parts[0]) : (struct place_filter){0};
+  // "fill" would also select "space::fill_more", so use the full name that subject_find() chose.
   const char *name = found && strstr(subject.name, "::") && !text_after(request->function, "_")
                          ? subject.name
                          : request->function;
-  found = found && gather(inquiry, (struct remark_filters){.function = name, .show_hidden = true},
+  found = found && gather(query, (struct remark_filters){.function = name, .show_hidden = true},
                           notes, error);
-  size_t own = inquiry->leads.count;
   found = found && (!lines.path ||
-                    gather(inquiry, (struct remark_filters){.place = lines, .show_hidden = true},
+                    gather(query, (struct remark_filters){.place = lines, .show_hidden = true},
                            notes, error));
-  // The second list has all copies of what is on those lines.
-  for (size_t i = 0; lines.path && i < own; i++) {
-    struct lead *lead = &inquiry->leads.items[i];
-    if (lead->place.file && strcmp(lead->place.file->path, lines.path) == 0 &&
-        place_has_line(&lines, lead->place.line))
-      lead->figures.copies = 0;
-  }
   row_notes_free(&unused);
   return found;
 }
 
-// LLVM places a loop on just one of its lines.
-static bool gather_all(struct inquiry *inquiry, struct row_notes *notes, struct error *error) {
-  const struct why_request *request = inquiry->request;
+static bool gather_all(struct query *query, struct row_notes *notes, struct error *error) {
+  const struct why_request *request = query->request;
   // A JIT's function has wrappers and an instance for each type, and all are wanted.
   if (request->function && !request->place.path &&
-      !SQL_RUN(inquiry->reader.database, "SELECT 1 FROM module WHERE phase = 'jit' LIMIT 1"))
-    return gather_in_function(inquiry, notes, error);
+      !SQL_RUN(query->reader.database, "SELECT 1 FROM module WHERE phase = 'jit' LIMIT 1"))
+    return gather_in_function(query, notes, error);
   struct remark_filters filters = {request->place, .function = request->function,
-                                   .show_hidden = !is_open_question(request)};
-  if (is_one_line(request)) {
+                                   .show_hidden = !asks_for_all(request)};
+  if (is_one_line(request)) { // the loop around it, or those inside it, are on other lines
     uint32_t line = request->place.first_line;
     filters.place.first_line = line > NEAR_LINES ? line - NEAR_LINES : 1;
     filters.place.last_line = line < UINT32_MAX - NEAR_LINES ? line + NEAR_LINES : line;
   }
-  return gather(inquiry, filters, notes, error);
+  return gather(query, filters, notes, error);
 }
 
 // ---- Choosing
 
 static int by_module(const void *first, const void *second) {
-  const struct lead *a = first, *b = second;
+  const struct candidate *a = first, *b = second;
   return a->module != b->module ? ASCENDING(a->module, b->module) : ASCENDING(a->order, b->order);
 }
 
 static int by_rank(const void *first, const void *second) {
-  const struct lead *a = first, *b = second;
-  const struct why_figures *x = &a->figures, *y = &b->figures;
+  const struct candidate *a = first, *b = second;
+  int heat = by_heat(&a->figures, &b->figures);
   return outcome_is_miss(a->outcome) != outcome_is_miss(b->outcome)
              ? outcome_is_miss(b->outcome) - outcome_is_miss(a->outcome)
-         : x->samples != y->samples   ? ASCENDING(y->samples, x->samples)
-         : x->hotness != y->hotness   ? ASCENDING(y->hotness, x->hotness)
-         : a->prospect != b->prospect ? ASCENDING(b->prospect, a->prospect)
-         : a->outcome != b->outcome   ? ASCENDING(a->outcome, b->outcome)
-                                      : ASCENDING(a->order, b->order);
+         : heat                                   ? heat
+         : a->prospect != b->prospect             ? ASCENDING(b->prospect, a->prospect)
+         : a->outcome != b->outcome               ? ASCENDING(a->outcome, b->outcome)
+         : a->weight != b->weight                 ? ASCENDING(b->weight, a->weight)
+         : a->figures.copies != b->figures.copies ? ASCENDING(b->figures.copies, a->figures.copies)
+                                                  : ASCENDING(a->order, b->order);
 }
 
-static void resolve(struct inquiry *inquiry, struct lead *lead) {
-  const struct note *site = dossier_site(dossier_of(inquiry, lead->module), lead->key);
-  if (!site || (is_open_question(inquiry->request) && !outcome_is_miss(site->outcome))) {
-    lead->outcome = OUTCOME_NONE;
-    return;
-  }
-  if (site->outcome != lead->outcome)
-    lead->figures.copies = 0; // it is a copy that another lead counts
-  lead->last_line = lead->place.line;
-  const struct source *source = outcome_is_of_call(site->outcome)
-                                    ? NULL
-                                    : source_cache_get(&inquiry->sources, lead->place.file);
-  struct span loop = verdict_find_loop(source, site, lead->place).whole;
-  if (loop.end) {
-    lead->figures.line = source_line_at(source, loop.start);
-    lead->figures.column = source_column_at(source, loop.start);
-    lead->last_line = source_line_at(source, loop.end - 1);
-  }
-  int64_t parts[] = {lead->place.file ? lead->place.file->id : -lead->function, lead->figures.line,
-                     lead->figures.column};
-  lead->identity =
-      map_hash(parts, sizeof parts, map_hash_string(site->callee ? site->callee : "", 0));
-  lead->outcome = site->outcome;
-  lead->prospect = outcome_is_miss(site->outcome) ? verdict_prospect(site) : 0;
+static struct spot spot_of(struct query *query, const struct site_copy *copy) {
+  return (struct spot){copy->file ? remark_reader_file(&query->reader, copy->file) : NULL,
+                       copy->line, copy->column};
 }
 
-// The calls on the line, and the innermost loop around it or else the loops in the one that it
-// starts.
-static void keep_line(struct inquiry *inquiry, uint32_t line, struct row_notes *notes) {
+static bool is_loop_around(const struct source *source, const struct site_copy *copy,
+                           uint32_t line) {
+  if (outcome_is_of_call(copy->outcome) || copy->line > line)
+    return false;
+  return copy->line == line ||
+         (source &&
+          source_line(source, line).start <
+              syntax_loop(source, source_offset(source, copy->line, copy->column)).whole.end);
+}
+
+// Keeps the calls on the line, and the innermost loop around it. If the line belongs to an outer
+// loop, which the vectorizer says nothing of, keeps the loops inside that.
+static void keep_line(struct query *query, uint32_t line, struct row_notes *notes) {
   uint32_t first = 0, last = 0;
+  bool has_call = false;
   const struct source *source = NULL;
-  VECTOR_FOR_EACH(lead, &inquiry->leads) {
-    source = source ? source : source_cache_get(&inquiry->sources, lead->place.file);
-    if (lead->outcome && !outcome_is_of_call(lead->outcome) && lead->figures.line <= line &&
-        line <= lead->last_line && lead->figures.line > first)
-      first = last = lead->figures.line;
+  VECTOR_FOR_EACH(candidate, &query->candidates) {
+    const struct site_copy *copy = &candidate->copy;
+    source = source ? source : source_cache_get(&query->sources, spot_of(query, copy).file);
+    if (copy->line > first && is_loop_around(source, copy, line))
+      first = last = copy->line;
+    has_call |= outcome_is_of_call(candidate->outcome) && copy->line == line;
   }
   struct span outer =
       source && first != line ? syntax_loop_on_line(source, line).whole : (struct span){0};
-  bool has_call = false;
-  VECTOR_FOR_EACH(lead, &inquiry->leads)
-    has_call |= outcome_is_of_call(lead->outcome) && lead->figures.line == line;
   if (source && !first && !outer.end && !has_call)
     outer = syntax_loop_around(source, source_offset(source, line, 0)).whole;
   if (outer.end) {
     first = source_line_at(source, outer.start);
     last = source_line_at(source, outer.end - 1);
   }
-  VECTOR_FOR_EACH(lead, &inquiry->leads) {
-    uint32_t own = lead->figures.line;
-    if (outcome_is_of_call(lead->outcome) ? own != line : own < first || own > last)
-      lead->outcome = OUTCOME_NONE;
-    else if (lead->outcome && own > first && outer.end)
+  size_t kept = 0;
+  VECTOR_FOR_EACH(candidate, &query->candidates) {
+    uint32_t own = candidate->copy.line;
+    if (outcome_is_of_call(candidate->outcome) ? own != line : own < first || own > last)
+      continue;
+    if (own > first && outer.end)
       notes->title = first != line
                          ? "That is in an outer loop, and LLVM vectorizes only the innermost."
                          : "That is an outer loop, and LLVM vectorizes only the innermost.";
+    query->candidates.items[kept++] = *candidate;
   }
+  query->candidates.count = kept;
 }
 
-// What is unrolled beside a vector loop is the loop for its last iterations.
-static void merge_copies(struct inquiry *inquiry) {
-  struct map places = {0};
-  size_t kept = 0;
-  VECTOR_FOR_EACH(lead, &inquiry->leads) {
-    uint64_t number = map_get(&places, lead->identity + lead->outcome);
-    uint64_t in_function = map_hash(&lead->function, sizeof lead->function, lead->identity);
-    if (lead->outcome == OUTCOME_VECTORIZED)
-      map_put(&places, in_function, true);
-    if (!lead->outcome || (lead->outcome == OUTCOME_UNROLLED && map_get(&places, in_function)))
-      continue;
-    if (number) {
-      inquiry->leads.items[number - 1].figures.copies += lead->figures.copies;
-    } else {
-      map_put(&places, lead->identity + lead->outcome, kept + 1);
-      inquiry->leads.items[kept++] = *lead;
-    }
+static void choose(struct query *query, struct row_notes *notes) {
+  if (is_one_line(query->request))
+    keep_line(query, query->request->place.first_line, notes);
+  VECTOR_SORT(&query->candidates, by_module); // so that each module's evidence is read once
+  VECTOR_FOR_EACH(candidate, &query->candidates) {
+    const struct note *note =
+        outcome_is_miss(candidate->outcome)
+            ? evidence_of_copy(evidence_of(query, candidate->module), &candidate->copy)
+            : NULL;
+    candidate->prospect = note ? verdict_prospect(note) : 0;
   }
-  inquiry->leads.count = kept;
-  map_free(&places);
-}
-
-static void choose(struct inquiry *inquiry, struct row_notes *notes) {
-  VECTOR_SORT(&inquiry->leads, by_module);
-  VECTOR_FOR_EACH(lead, &inquiry->leads)
-    resolve(inquiry, lead);
-  if (is_one_line(inquiry->request))
-    keep_line(inquiry, inquiry->request->place.first_line, notes);
-  VECTOR_SORT(&inquiry->leads, by_rank);
-  merge_copies(inquiry);
+  VECTOR_SORT(&query->candidates, by_rank);
 }
 
 // ---- Judging
 
-static void judge(struct inquiry *inquiry, size_t count, struct row_sink *sink) {
-  const struct why_request *request = inquiry->request;
-  struct experiments experiments = {inquiry->reader.database, &request->replay,
+static void judge(struct query *query, size_t count, struct row_sink *sink) {
+  const struct why_request *request = query->request;
+  struct experiments experiments = {query->reader.database, &request->replay,
                                     .uses_whole_modules = request->uses_whole_modules};
   why_begin_rows(sink);
   for (size_t i = 0; i < count && !experiments.database->failed; i++) {
-    struct lead *lead = &inquiry->leads.items[i];
-    const struct dossier *dossier = dossier_of(inquiry, lead->module);
-    struct verdict verdict = {dossier,
-                              dossier_site(dossier, lead->key),
-                              lead->place,
-                              remark_reader_function(&inquiry->reader, lead->function),
-                              remark_reader_module(&inquiry->reader, lead->module),
-                              .sources = &inquiry->sources,
+    const struct candidate *candidate = &query->candidates.items[i];
+    const struct evidence *evidence = evidence_of(query, candidate->module);
+    const struct note *note = evidence_of_copy(evidence, &candidate->copy);
+    if (!note)
+      continue;
+    struct spot shown = spot_of(query, &candidate->copy);
+    struct verdict verdict = {evidence,
+                              note,
+                              outcome_is_of_call(candidate->outcome) ? shown
+                                                                     : note_place(note, shown.file),
+                              shown,
+                              remark_reader_function(&query->reader, candidate->copy.function),
+                              remark_reader_module(&query->reader, candidate->module),
+                              .sources = &query->sources,
                               .language = LANGUAGE_OTHER};
     verdict_explain(&verdict);
-    if (outcome_is_miss(lead->outcome))
+    if (outcome_is_miss(candidate->outcome))
       verdict_advise(&verdict, i < request->tries ? &experiments : NULL);
-    lead->figures.copies += !lead->figures.copies;
-    why_send_row(sink, &verdict, lead->figures);
+    why_send_row(sink, &verdict, candidate->figures);
     verdict_free(&verdict);
   }
   experiments_free(&experiments);
@@ -320,19 +331,19 @@ static void judge(struct inquiry *inquiry, size_t count, struct row_sink *sink) 
 
 bool query_why(struct database *database, const struct why_request *request, size_t limit,
                struct row_sink *sink, struct row_notes *notes, struct error *error) {
-  struct inquiry inquiry = {
-      {take_lead}, request, .reader.database = database, .sources.database = database};
-  inquiry.has_link = SQL_RUN(database, "SELECT 1 FROM module WHERE phase LIKE '%-lto' LIMIT 1");
-  bool gathered = gather_all(&inquiry, notes, error);
+  struct query query = {request, .reader.database = database, .sources.database = database};
+  query.has_link = SQL_RUN(database, "SELECT 1 FROM module WHERE phase LIKE '%-lto' LIMIT 1");
+  bool gathered = gather_all(&query, notes, error);
   if (gathered) {
-    choose(&inquiry, notes);
-    size_t count = limit && limit < inquiry.leads.count ? limit : inquiry.leads.count;
-    notes->omitted = (int64_t)(inquiry.leads.count - count);
-    judge(&inquiry, count, sink);
+    choose(&query, notes);
+    size_t count = limit && limit < query.candidates.count ? limit : query.candidates.count;
+    notes->omitted = (int64_t)(query.candidates.count - count);
+    judge(&query, count, sink);
   }
-  forget_dossiers(&inquiry);
-  VECTOR_FREE(&inquiry.leads);
-  source_cache_free(&inquiry.sources);
-  remark_reader_free(&inquiry.reader);
+  forget_evidence(&query);
+  VECTOR_FREE(&query.candidates);
+  map_free(&query.candidate_numbers);
+  source_cache_free(&query.sources);
+  remark_reader_free(&query.reader);
   return gathered && database_check(database, error);
 }

@@ -61,7 +61,6 @@ bool query_why(struct database *database, const struct why_request *request, siz
 struct verdict;
 
 struct why_figures {
-  uint32_t line, column; // of the loop's keyword, where that is known
   int64_t copies, hotness, samples;
 };
 

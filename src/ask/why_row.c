@@ -49,11 +49,11 @@ static const char *line_at(struct verdict *verdict, struct spot place) {
 
 static struct value blame_of(struct verdict *verdict) {
   struct buffer list = {0};
-  VECTOR_FOR_EACH(exhibit, &verdict->exhibits) {
+  VECTOR_FOR_EACH(blamed, &verdict->blamed_places) {
     open_item(&list);
-    append_place(&list, exhibit->place);
-    json_append_member(&list, "source", value_text(line_at(verdict, exhibit->place)));
-    json_append_member(&list, "role", value_text(exhibit->role));
+    append_place(&list, blamed->place);
+    json_append_member(&list, "source", value_text(line_at(verdict, blamed->place)));
+    json_append_member(&list, "role", value_text(blamed->role));
     buffer_append_byte(&list, '}');
   }
   return close_list(verdict, &list);
@@ -133,36 +133,42 @@ static int by_place(const void *first, const void *second) {
                               : ASCENDING(a->column, b->column);
 }
 
+// A tab is shown as one space, so that the caret below can be placed.
+static uint32_t next_shown_character(const char **text) {
+  uint32_t character = text_next_character(text);
+  return character == '\t' ? ' ' : character;
+}
+
 static void append_source_line(struct buffer *out, const char *line, uint32_t number) {
   buffer_format(out, "%6u | ", number);
   size_t width = 0;
-  for (; *line && width < WIDEST_LINE; width++) {
-    uint32_t character = text_next_character(&line);
-    text_append_character(out, character == '\t' ? ' ' : character);
+  for (; *line && width < WIDEST_LINE;) {
+    uint32_t character = next_shown_character(&line);
+    text_append_character(out, character);
+    width += text_character_width(character);
   }
   buffer_append_string(out, *line ? "...\n" : "\n");
 }
 
-static void append_caret(struct buffer *out, const char *line, const struct exhibit *exhibit) {
+static void append_caret(struct buffer *out, const char *line, const struct blamed_place *blamed) {
   size_t width = 0;
-  for (const char *at = line; *at && (size_t)(at - line) + 1 < exhibit->place.column; width++)
-    text_next_character(&at);
-  width = exhibit->place.column ? width : strspn(line, " \t");
-  buffer_format(out, "%6s | %*s^ %s\n", "", width < WIDEST_LINE ? (int)width : 0, "",
-                exhibit->role);
+  for (const char *at = line; *at && (size_t)(at - line) + 1 < blamed->place.column;)
+    width += text_character_width(next_shown_character(&at));
+  width = blamed->place.column ? width : strspn(line, " \t");
+  buffer_format(out, "%6s | %*s^ %s\n", "", width < WIDEST_LINE ? (int)width : 0, "", blamed->role);
 }
 
 static const char *excerpt_of(struct verdict *verdict, struct spot own) {
-  VECTOR(struct exhibit) all = {0};
+  VECTOR(struct blamed_place) all = {0};
   if (own.file)
-    VECTOR_PUSH(&all, (struct exhibit){own, NULL});
-  VECTOR_FOR_EACH(exhibit, &verdict->exhibits)
-    VECTOR_PUSH(&all, *exhibit);
+    VECTOR_PUSH(&all, (struct blamed_place){own, NULL});
+  VECTOR_FOR_EACH(blamed, &verdict->blamed_places)
+    VECTOR_PUSH(&all, *blamed);
   VECTOR_SORT(&all, by_place);
   struct buffer text = {0};
   struct spot last = {own.file, 0, 0};
-  VECTOR_FOR_EACH(exhibit, &all) {
-    struct spot place = exhibit->place;
+  VECTOR_FOR_EACH(blamed, &all) {
+    struct spot place = blamed->place;
     const char *line = line_at(verdict, place);
     if (!line)
       continue;
@@ -170,8 +176,8 @@ static const char *excerpt_of(struct verdict *verdict, struct spot own) {
       buffer_format(&text, "  %s\n", place.file->shown);
     if (place.file != last.file || place.line != last.line)
       append_source_line(&text, line, place.line);
-    if (exhibit->role)
-      append_caret(&text, line, exhibit);
+    if (blamed->role)
+      append_caret(&text, line, blamed);
     last = place;
   }
   VECTOR_FREE(&all);
@@ -188,10 +194,10 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
                                                        : "untried";
   struct value values[WHY_COLUMNS] = {
       [WHY_FILE] = value_text(file ? file->path : NULL),
-      [WHY_LINE] = value_id(figures.line),
-      [WHY_COLUMN] = value_id(figures.column),
+      [WHY_LINE] = value_id(verdict->shown.line),
+      [WHY_COLUMN] = value_id(verdict->shown.column),
       [WHY_LOCATION] = value_text(
-          file ? arena_format(&verdict->arena, "%s:%u", file->shown, figures.line) : NULL),
+          file ? arena_format(&verdict->arena, "%s:%u", file->shown, verdict->shown.line) : NULL),
       [WHY_FUNCTION] = value_text(verdict->function->name),
       [WHY_CALLEE] = value_text(outcome_is_of_call(site->outcome) && site->callee
                                     ? short_name(&verdict->arena, site->callee)
@@ -207,7 +213,7 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_EDIT] = edit_of(verdict),
       [WHY_HINT] = value_text(verdict->hint),
       [WHY_CAVEAT] = value_text(verdict->caveat),
-      [WHY_EXCERPT] = value_text(excerpt_of(verdict, (struct spot){file, figures.line, 0})),
+      [WHY_EXCERPT] = value_text(excerpt_of(verdict, (struct spot){file, verdict->shown.line, 0})),
       [WHY_BLAME] = blame_of(verdict),
       [WHY_REASONS] = reasons_of(verdict),
       [WHY_EXPERIMENTS] = experiments_of(verdict),

@@ -1,12 +1,12 @@
 // Why a function's size changed, as far as remarks tell. Each difference in what it inlines is
 // weighed by the size of the callee, and the heaviest in the right direction is kept.
-#include "compare/sites.h"
+#include "compare/paired_sites.h"
 
 // All the calls from one function to another.
 struct call {
   uint32_t function, callee, order;
   uint32_t inlined[SIDES];
-  const struct site *decision; // one that went the other way
+  const struct paired_site *decision; // one that went the other way
 };
 
 typedef VECTOR(struct call) call_list;
@@ -16,7 +16,7 @@ static int bottom_up(const void *first, const void *second) {
   return a->order != b->order ? ASCENDING(a->order, b->order) : ASCENDING(a->callee, b->callee);
 }
 
-static void gather(const struct sites *sites, call_list *calls) {
+static void gather(const struct paired_sites *sites, call_list *calls) {
   struct map index = {0};
   VECTOR_FOR_EACH(site, &sites->all) {
     if (site->optimization != OPTIMIZATION_INLINING ||
@@ -31,7 +31,7 @@ static void gather(const struct sites *sites, call_list *calls) {
     call->order = site->order > call->order ? site->order : call->order;
     for (enum side side = OLD; side < SIDES; side++) {
       call->inlined[side] += site->on[side].passed;
-      call->decision = site_is_won_by(sites, site, side) ? site : call->decision;
+      call->decision = site_is_won_by(site, side) ? site : call->decision;
     }
   }
   map_free(&index);
@@ -59,7 +59,7 @@ static struct clue clue_of_decision(const struct call *call, const struct paired
   int64_t more = (int64_t)call->inlined[NEW] - call->inlined[OLD];
   enum side winner = more > 0 ? NEW : OLD;
   struct clue clue = {CLUE_CALLS, (int32_t)more, .weight = scaled(size_of(callee, winner), more)};
-  const struct site *site = call->decision;
+  const struct paired_site *site = call->decision;
   if (site && site->on[winner].passed && site->on[!winner].missed) {
     clue.kind = more > 0 ? CLUE_NOW_INLINED : CLUE_NO_LONGER_INLINED;
     clue.notes[winner] = site->on[winner].passed_note;
@@ -81,7 +81,7 @@ static struct clue clue_of_callee(const struct call *call, const struct paired_f
   return clue;
 }
 
-void clues_find(struct sites *sites) {
+void clues_find(struct paired_sites *sites) {
   struct comparison *comparison = sites->comparison;
   call_list calls = {0};
   gather(sites, &calls);

@@ -4,6 +4,7 @@
 // few units at a time, so that memory grows with the functions and not with the remarks.
 #pragma once
 
+#include "model/outcome.h"
 #include "model/rows.h"
 #include "store/remark_reader.h"
 
@@ -13,7 +14,8 @@ static inline const char *side_name(enum side side) {
   return side == OLD ? "OLD" : "NEW";
 }
 
-// ---- Units: a source file in all its phases, a crate, a linked program, or all that a JIT made
+// ---- Units. A unit is a source file in all its phases, a crate, a linked program, or all
+// that a JIT made.
 
 enum phase { PHASE_COMPILE, PHASE_PRE_LINK, PHASE_THIN_LTO, PHASE_FULL_LTO, PHASE_JIT };
 
@@ -74,10 +76,10 @@ struct missing_part {
 struct function_side {
   int64_t id; // of its largest copy; 0 if this side lacks the function
   int64_t ns;
-  uint64_t work; // a digest of all that is known to repeat from run to run
+  uint64_t work; // a hash of the counts that repeat exactly: see times.c
   uint32_t bytes, machine_instructions, stack_bytes;
   uint32_t ir_before, ir_after;
-  uint32_t spills, pinned_loads; // the latter stay in a loop, since it may write to them
+  uint32_t spills, pinned_loads; // a pinned load is one that LICM could not hoist
   uint32_t file, line;           // an id in that recording, or 0
   bool has_stack;
 };
@@ -110,7 +112,7 @@ enum function_role {
 struct paired_function {
   struct function_side on[SIDES];
   struct clue clue;
-  uint32_t clue_count, clue_weight; // of all that point the same way
+  uint32_t clue_count, clue_weight; // of all clues that agree with its change of size
   uint64_t key;
   uint32_t unit;
   uint32_t loop_clue;    // a text
@@ -159,8 +161,9 @@ struct change {
   struct {
     uint32_t file, line;
   } places[SIDES];
-  const char *pass, *cause; // see comparison_explain()
-  const char *module;       // with NO_FUNCTION, the name of its unit
+  enum outcome outcomes[SIDES]; // of a loop or call whose vectorization or inlining changed
+  const char *pass, *cause;     // see comparison_explain()
+  const char *module;           // with NO_FUNCTION, the name of its unit
   double rank;
 };
 
@@ -205,7 +208,7 @@ struct comparison {
   int64_t section_bytes[SIDES][SECTIONS];
   int64_t padding_growth; // the part of their growth that only the order of functions has caused
   VECTOR(struct missing_part) gaps;
-  VECTOR(struct change) changes; // the weightiest first
+  VECTOR(struct change) changes; // the most important first
   struct arena arena;
 };
 

@@ -68,8 +68,8 @@ static void read_times(struct front_ends *front_ends, enum side side) {
   }
 }
 
-// The machines' speeds were measured on LLVM's passes. Allowing for them may explain a change away,
-// but must not make one.
+// The machines' speeds were measured on LLVM's passes, not on front ends. So correcting for them
+// may make a change smaller, but must never create one.
 static double change_of(const struct comparison *comparison, const int64_t ns[SIDES]) {
   double raw = (double)ns[NEW] - (double)ns[OLD];
   double levelled = times_levelled(comparison, NEW, ns[NEW]) - (double)ns[OLD];
@@ -107,7 +107,7 @@ void front_ends_compare(struct comparison *comparison) {
         fabs(change_of(comparison, front_end->ns)) > START_NOISE_NS + (single_band - 1) * smaller)
       report(comparison, front_end->name, front_end->ns);
   }
-  // As in times.c: the bursts of compiles are independent, and the machine's speed bears on all.
+  // As in times.c: each compile has its own noise, and the error in the speed applies to all.
   double scatter = comparison->time.band - 1;
   paired->change_ns = times_to_nanoseconds(change_of(comparison, paired->ns));
   paired->noise_ns =

@@ -44,9 +44,9 @@ static void add_gap(struct comparison *comparison, struct missing_part gap, cons
   VECTOR_PUSH(&comparison->gaps, gap);
 }
 
-// ---- What a recording says of itself
+// ---- Gaps that were found while recording
 
-// Format 3 has no table of gaps, so there they are known by the words of their warnings.
+// Format 3 has no table of gaps, so its gaps are recognized by the text of their warnings.
 static const struct {
   const char *words;
   enum gap_kind kind;
@@ -112,9 +112,9 @@ static void read_recorded_gaps(struct comparison *comparison, enum side side) {
 
 // ---- Modules that only one side has. The other has either deleted the file, or not compiled it.
 
-struct evidence {
-  struct map fruitless;  // compilers that ran and made no module: see compile_key()
-  const char *blindness; // why the side cannot tell which files it left alone, or NULL
+struct side_facts {
+  struct map empty_compiles;   // compilers that ran and made no module: see compile_key()
+  const char *unknown_because; // why the side cannot tell which files it left alone, or NULL
   bool has_pre_link, has_link;
 };
 
@@ -122,24 +122,24 @@ static uint64_t compile_key(const char *product, const char *source) {
   return map_hash_string(product, map_hash_string(source, 0));
 }
 
-static struct evidence gather_evidence(const struct comparison *comparison, enum side side) {
+static struct side_facts read_side(const struct comparison *comparison, enum side side) {
   struct database *database = comparison->databases[side];
-  struct evidence evidence = {0};
+  struct side_facts facts = {0};
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT product, iif(host = 'clang', subject, '')"
                                          " FROM process WHERE id NOT IN"
                                          " (SELECT process_id FROM module)");
   while (database_next(database, row))
-    map_put(&evidence.fruitless, compile_key(column_text(row, 0), column_text(row, 1)), true);
+    map_put(&facts.empty_compiles, compile_key(column_text(row, 0), column_text(row, 1)), true);
   if (SQL_RUN(database, "SELECT 1 FROM leftover WHERE hash = ?", value_integer(LEFTOVERS_UNKNOWN)))
-    evidence.blindness = "its root folder has too many files to search";
+    facts.unknown_because = "its root folder has too many files to search";
   else if (SQL_RUN(database, "SELECT 1 FROM module WHERE sized_code"
                              " AND NOT EXISTS (SELECT 1 FROM object_size) LIMIT 1"))
-    evidence.blindness = "an earlier optscope recorded it";
+    facts.unknown_because = "an earlier optscope recorded it";
   VECTOR_FOR_EACH(module, &comparison->modules) {
-    evidence.has_pre_link |= module->side == side && module->phase == PHASE_PRE_LINK;
-    evidence.has_link |= module->side == side && phase_is_linked(module->phase);
+    facts.has_pre_link |= module->side == side && module->phase == PHASE_PRE_LINK;
+    facts.has_link |= module->side == side && phase_is_linked(module->phase);
   }
-  return evidence;
+  return facts;
 }
 
 static bool is_inside_root(const char *path) {
@@ -151,10 +151,10 @@ static bool is_leftover(struct database *database, struct slice path) {
                  value_unsigned(map_hash(path.bytes, path.length, 0)));
 }
 
-// Whether the module's output and its source both lay in the other side's tree. The output alone
-// may be what a deleted source has left behind. A path outside the root is no evidence either way.
-static bool lay_in_other_tree(const struct comparison *comparison,
-                              const struct paired_module *module) {
+// Whether the module's output and its source both existed when the other side was recorded. The
+// output alone may be a stale file of a deleted source. Paths outside the root are not checked.
+static bool existed_on_other_side(const struct comparison *comparison,
+                                  const struct paired_module *module) {
   const struct unit *unit = &comparison->units.items[module->unit];
   struct database *other = comparison->databases[!module->side];
   struct slice output = slice_of(module->product);
@@ -168,9 +168,9 @@ static bool lay_in_other_tree(const struct comparison *comparison,
 
 // Adds the gap and returns true, unless the module is really new or really deleted.
 static bool is_missing(struct comparison *comparison, const struct paired_module *module,
-                       const struct evidence *other) {
+                       const struct side_facts *other) {
   const struct unit *unit = &comparison->units.items[module->unit];
-  const char *lacker = side_name(!module->side);
+  const char *other_name = side_name(!module->side);
   bool is_link = phase_is_linked(module->phase) && !unit->is_pooled;
   struct missing_part unbuilt = {GAP_UNBUILT, .gates = ALL_GATES, .needs_warning = true};
   if (unit->on[OLD].is_incomplete || unit->on[NEW].is_incomplete)
@@ -180,18 +180,18 @@ static bool is_missing(struct comparison *comparison, const struct paired_module
   if (unit->on[OLD].is_partly_cached || unit->on[NEW].is_partly_cached)
     add_gap(comparison, (struct missing_part){GAP_CACHE, .gates = ALL_GATES}, "%s: %s", unit->name,
             module->left_out);
-  else if (map_get(&other->fruitless,
+  else if (map_get(&other->empty_compiles,
                    compile_key(module->product, unit->is_pooled || is_link ? "" : module->name)))
     add_gap(comparison, (struct missing_part){GAP_BUILD, .gates = ALL_GATES, .needs_warning = true},
-            "%s: the compiler ran on %s and made no code, as it does after an error", lacker,
+            "%s: the compiler ran on %s and made no code, as it does after an error", other_name,
             unit->name);
-  else if (lay_in_other_tree(comparison, module))
+  else if (existed_on_other_side(comparison, module))
     add_gap(comparison, unbuilt,
             "%s: no compile of %s was recorded, though it is still there. Record a clean build",
-            lacker, unit->name);
-  else if (other->blindness)
+            other_name, unit->name);
+  else if (other->unknown_because)
     add_gap(comparison, unbuilt, "%s: cannot tell whether %s is absent or was not rebuilt: %s",
-            lacker, unit->name, other->blindness);
+            other_name, unit->name, other->unknown_because);
   else
     return false;
   return true;
@@ -221,7 +221,7 @@ static void add_tally(struct comparison *comparison, struct missing_part gap, en
 }
 
 static void find_unmeasured(struct comparison *comparison, enum side side,
-                            const struct evidence *own) {
+                            const struct side_facts *own) {
   struct tally unlinked = {0}, without_code = {0}, without_data = {0}, without_remarks = {0};
   VECTOR_FOR_EACH(unit, &comparison->units) {
     const struct unit_side *it = &unit->on[side];
@@ -271,15 +271,15 @@ static void compare_filters(struct comparison *comparison) {
 }
 
 void gaps_find(struct comparison *comparison) {
-  struct evidence evidence[SIDES];
+  struct side_facts facts[SIDES];
   for (enum side side = OLD; side < SIDES; side++) {
     read_recorded_gaps(comparison, side);
-    evidence[side] = gather_evidence(comparison, side);
+    facts[side] = read_side(comparison, side);
   }
   VECTOR_FOR_EACH(module, &comparison->modules) {
     struct unit *unit = &comparison->units.items[module->unit];
     if (module->left_out && !unit->is_missing)
-      unit->is_missing = is_missing(comparison, module, &evidence[!module->side]);
+      unit->is_missing = is_missing(comparison, module, &facts[!module->side]);
   }
   VECTOR_FOR_EACH(module, &comparison->modules) {
     const struct unit *unit = &comparison->units.items[module->unit];
@@ -289,7 +289,7 @@ void gaps_find(struct comparison *comparison) {
   }
   compare_filters(comparison);
   for (enum side side = OLD; side < SIDES; side++) {
-    find_unmeasured(comparison, side, &evidence[side]);
-    map_free(&evidence[side].fruitless);
+    find_unmeasured(comparison, side, &facts[side]);
+    map_free(&facts[side].empty_compiles);
   }
 }

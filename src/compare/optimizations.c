@@ -1,6 +1,6 @@
 // Optimizations gained and lost. Code that was added or deleted gains and loses nothing: the other
 // side must have the same loop or call.
-#include "compare/sites.h"
+#include "compare/paired_sites.h"
 
 #include "base/progress.h"
 
@@ -12,16 +12,16 @@ struct place {
 };
 
 struct judge {
-  struct sites sites;
+  struct paired_sites sites;
   VECTOR(struct place) places;
   struct map place_index;
   struct map reported; // each module has a copy of an inline function, and one is enough
-  struct map
-      strays[SIDES]; // by key_near(): a site, from 1, of a missed loop that the other side lacks
+  // Missed loops for which the other side has no site: their site's number from 1, by key_near().
+  struct map unpaired_misses[SIDES];
   struct map changed_loops; // those whose vectorization changed
 };
 
-static struct place *place_of(struct judge *judge, const struct site *site) {
+static struct place *place_of(struct judge *judge, const struct paired_site *site) {
   uint64_t key = hash_pair(site->place ? site->place : site->function, site->optimization);
   if (!map_get(&judge->place_index, key)) {
     VECTOR_PUSH(&judge->places, (struct place){0});
@@ -44,7 +44,8 @@ static void sum_places(struct judge *judge) {
 }
 
 // The key of a line near that at which a site is shown; 0 if that cannot be mapped.
-static uint64_t key_near(struct judge *judge, const struct site *site, enum side side, int offset) {
+static uint64_t key_near(struct judge *judge, const struct paired_site *site, enum side side,
+                         int offset) {
   const struct paired_file *file = file_pairs_find(&judge->sites.files, side, site->on[side].file);
   if (!file)
     return 0;
@@ -52,36 +53,38 @@ static uint64_t key_near(struct judge *judge, const struct site *site, enum side
   return hash_pair((uint64_t)site->function << 32 | line, file->name);
 }
 
-// The stray of the other side that is nearest to a site, from 1; or 0.
-static uint64_t nearest_stray(struct judge *judge, const struct site *site, enum side side) {
+// The number of the other side's unpaired miss that is nearest to a site, from 1; or 0.
+static uint64_t nearest_unpaired_miss(struct judge *judge, const struct paired_site *site,
+                                      enum side side) {
   enum { REACH = 12 };
-  uint64_t stray = 0;
-  for (int step = 1; !stray && step <= 2 * REACH + 1; step++) {
+  uint64_t miss = 0;
+  for (int step = 1; !miss && step <= 2 * REACH + 1; step++) {
     uint64_t key = key_near(judge, site, side, step % 2 ? step / 2 : -step / 2);
-    stray = key ? map_get(&judge->strays[!side], key) : 0;
+    miss = key ? map_get(&judge->unpaired_misses[!side], key) : 0;
   }
-  return stray;
+  return miss;
 }
 
-static void find_strays(struct judge *judge) {
+static void find_unpaired_misses(struct judge *judge) {
   VECTOR_FOR_EACH(site, &judge->sites.all) {
     if (site->optimization != OPTIMIZATION_VECTORIZATION || site->is_one_sided ||
         site->on[OLD].passed || site->on[NEW].passed ||
         (site->on[OLD].missed && site->on[NEW].missed))
       continue;
     enum side side = site->on[NEW].missed ? NEW : OLD;
-    if (site->is_in_library || !place_of(judge, site)->missed[!side])
-      map_put(&judge->strays[side], key_near(judge, site, side, 0),
+    if (!place_of(judge, site)->missed[!side])
+      map_put(&judge->unpaired_misses[side], key_near(judge, site, side, 0),
               (uint64_t)(site - judge->sites.all.items) + 1);
   }
 }
 
 // The vectorizer's reason is often only the symptom of what another pass could not do.
-static void append_loop_evidence(struct judge *judge, const struct site *site, struct buffer *out) {
+static void append_loop_evidence(struct judge *judge, const struct paired_site *site,
+                                 struct buffer *out) {
   const struct paired_function *function =
       &judge->sites.comparison->functions.items[site->function];
   const struct function_side *new = &function->on[NEW];
-  const struct outcome *loop = &site->on[NEW];
+  const struct site_side *loop = &site->on[NEW];
   if (function->on[OLD].id && new->pinned_loads > function->on[OLD].pinned_loads)
     buffer_append_string(out, "; a load is no longer hoisted, since a store may alias it");
   const struct paired_file *file = file_pairs_find(&judge->sites.files, NEW, loop->file);
@@ -98,7 +101,8 @@ static void append_loop_evidence(struct judge *judge, const struct site *site, s
     buffer_format(out, "; the source changed at line %u", edit->first[NEW]);
 }
 
-static const char *describe(struct judge *judge, const struct site *site, const int64_t *done) {
+static const char *describe(struct judge *judge, const struct paired_site *site,
+                            const int64_t *done) {
   struct comparison *comparison = judge->sites.comparison;
   const char *notes[SIDES];
   for (enum side side = OLD; side < SIDES; side++)
@@ -124,7 +128,7 @@ static const char *describe(struct judge *judge, const struct site *site, const 
 }
 
 // `winner` is SIDES if both have the optimization, in different ways.
-static void report(struct judge *judge, const struct site *site, enum side winner) {
+static void report(struct judge *judge, const struct paired_site *site, enum side winner) {
   struct comparison *comparison = judge->sites.comparison;
   const struct callee *callee = &judge->sites.callees.items[site->callee];
   uint64_t parts[] = {site->place, site->function, callee->key, site->optimization};
@@ -141,6 +145,10 @@ static void report(struct judge *judge, const struct site *site, enum side winne
   for (enum side side = OLD; side < SIDES; side++) {
     change.places[side].file = site->on[side].file;
     change.places[side].line = site->on[side].line;
+    change.outcomes[side] = !change.values[side] ? site->on[side].missed_outcome
+                            : site->optimization == OPTIMIZATION_VECTORIZATION ? OUTCOME_VECTORIZED
+                            : site->optimization == OPTIMIZATION_INLINING      ? OUTCOME_INLINED
+                                                                               : OUTCOME_NONE;
   }
   change.cause = describe(judge, site, change.values);
   VECTOR_PUSH(&comparison->changes, change);
@@ -148,8 +156,8 @@ static void report(struct judge *judge, const struct site *site, enum side winne
     map_put(&judge->changed_loops, hash_pair(site->place, site->function), true);
 }
 
-// At -O0 and -O1 the passes that would tell of a miss do not run.
-static bool is_silenced(const struct comparison *comparison, const struct site *site,
+// At -O0 and -O1, the passes that would report a miss do not run.
+static bool is_silenced(const struct comparison *comparison, const struct paired_site *site,
                         enum side side) {
   const struct unit *unit =
       &comparison->units.items[comparison->functions.items[site->function].unit];
@@ -160,8 +168,9 @@ static bool is_silenced(const struct comparison *comparison, const struct site *
           (strcmp(level, "O1") == 0 && site->optimization == OPTIMIZATION_VECTORIZATION));
 }
 
-// A site that only `winner` has remarks on.
-static void judge_lonely(struct judge *judge, const struct site *site, enum side winner) {
+// For a site that only `winner` has remarks on: reports it if the other side has the same code.
+static void judge_unpaired_site(struct judge *judge, const struct paired_site *site,
+                                enum side winner) {
   struct comparison *comparison = judge->sites.comparison;
   const struct paired_function *function = &comparison->functions.items[site->function];
   enum side loser = !winner;
@@ -174,39 +183,39 @@ static void judge_lonely(struct judge *judge, const struct site *site, enum side
     return;
   }
   struct place *place = site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
-  if (!place || place->is_reported || (place->passed[loser] && !site->is_in_library))
+  if (!place || place->is_reported || place->passed[loser])
     return;
-  if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes tell only of successes
+  if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes report no misses
     bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
     if (is_still_there && is_same_code && !place->passed[loser] &&
         (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
         !map_get(&judge->changed_loops, hash_pair(site->place, site->function)))
       report(judge, site, winner);
-  } else if (site->place && !site->is_in_library && place->missed[loser] > place->missed[winner]) {
+  } else if (site->place && place->missed[loser] > place->missed[winner]) {
     // The loop is now in another function, since the inlining changed.
-    struct site moved = judge->sites.all.items[place->missed_at[loser]];
+    struct paired_site moved = judge->sites.all.items[place->missed_at[loser]];
     moved.on[winner] = site->on[winner];
     place->is_reported = true;
     report(judge, &moved, winner);
   } else if (is_still_there) {
     // The loop has another line, since it was rewritten with or without a library's help.
-    uint64_t stray = nearest_stray(judge, site, winner);
-    if (!stray)
+    uint64_t miss = nearest_unpaired_miss(judge, site, winner);
+    if (!miss)
       return;
-    struct site rewritten = judge->sites.all.items[stray - 1];
+    struct paired_site rewritten = judge->sites.all.items[miss - 1];
     rewritten.on[winner] = site->on[winner];
     report(judge, &rewritten, winner);
   }
 }
 
-static void judge_site(struct judge *judge, const struct site *site) {
-  const struct outcome *old = &site->on[OLD], *new = &site->on[NEW];
+static void judge_site(struct judge *judge, const struct paired_site *site) {
+  const struct site_side *old = &site->on[OLD], *new = &site->on[NEW];
   for (enum side side = OLD; side < SIDES; side++) {
-    const struct outcome *other = &site->on[!side];
-    if (site_is_won_by(&judge->sites, site, side))
+    const struct site_side *other = &site->on[!side];
+    if (site_is_won_by(site, side))
       report(judge, site, side);
     else if (site->on[side].passed && !other->passed && !other->missed)
-      judge_lonely(judge, site, side);
+      judge_unpaired_site(judge, site, side);
   }
   if (site->optimization == OPTIMIZATION_VECTORIZATION && old->passed == 1 && new->passed == 1 &&
       old->passed_note != new->passed_note)
@@ -216,8 +225,9 @@ static void judge_site(struct judge *judge, const struct site *site) {
 static void judge_group(struct judge *judge) {
   struct comparison *comparison = judge->sites.comparison;
   size_t first = comparison->changes.count;
+  paired_sites_finish(&judge->sites);
   sum_places(judge);
-  find_strays(judge);
+  find_unpaired_misses(judge);
   // Unrolling follows from vectorization, so that is judged first.
   for (int round = 0; round < 2; round++)
     VECTOR_FOR_EACH(site, &judge->sites.all)
@@ -229,38 +239,39 @@ static void judge_group(struct judge *judge) {
   judge->places.count = 0;
   map_free(&judge->place_index);
   map_free(&judge->changed_loops);
-  map_free(&judge->strays[OLD]);
-  map_free(&judge->strays[NEW]);
-  sites_clear(&judge->sites);
+  map_free(&judge->unpaired_misses[OLD]);
+  map_free(&judge->unpaired_misses[NEW]);
+  paired_sites_clear(&judge->sites);
 }
 
-struct turn {
+struct grouped_module {
   uint32_t group, module;
 };
 
-static int in_turn(const void *first, const void *second) {
-  const struct turn *a = first, *b = second;
+static int by_group(const void *first, const void *second) {
+  const struct grouped_module *a = first, *b = second;
   return a->group != b->group ? ASCENDING(a->group, b->group) : ASCENDING(a->module, b->module);
 }
 
 void optimizations_compare(struct comparison *comparison) {
   if (!comparison->has_remarks)
     return;
-  VECTOR(struct turn) turns = {0};
+  VECTOR(struct grouped_module) modules = {0};
   VECTOR_FOR_EACH(module, &comparison->modules)
     if (units_module(comparison, module->side, module->id))
-      VECTOR_PUSH(&turns, (struct turn){unit_group(comparison, module->unit),
-                                        (uint32_t)(module - comparison->modules.items)});
-  VECTOR_SORT(&turns, in_turn);
+      VECTOR_PUSH(&modules,
+                  (struct grouped_module){unit_group(comparison, module->unit),
+                                          (uint32_t)(module - comparison->modules.items)});
+  VECTOR_SORT(&modules, by_group);
   struct judge judge = {.sites = {comparison, .files = {.comparison = comparison}}};
-  for (size_t i = 0; i < turns.count; i++) {
-    progress_show("comparing remarks", (int64_t)i, (int64_t)turns.count);
-    sites_read(&judge.sites, &comparison->modules.items[turns.items[i].module]);
-    if (i + 1 == turns.count || turns.items[i + 1].group != turns.items[i].group)
+  for (size_t i = 0; i < modules.count; i++) {
+    progress_show("comparing remarks", (int64_t)i, (int64_t)modules.count);
+    paired_sites_read(&judge.sites, &comparison->modules.items[modules.items[i].module]);
+    if (i + 1 == modules.count || modules.items[i + 1].group != modules.items[i].group)
       judge_group(&judge);
   }
-  sites_free(&judge.sites);
+  paired_sites_free(&judge.sites);
   VECTOR_FREE(&judge.places);
   map_free(&judge.reported);
-  VECTOR_FREE(&turns);
+  VECTOR_FREE(&modules);
 }

@@ -36,7 +36,8 @@ const struct paired_module *units_any_module(const struct comparison *comparison
 
 // ---- times.c
 
-// How far the speed of a machine drifts from one whole build to the next, where nothing tells it.
+// The relative change in a machine's speed between two builds that is assumed if it cannot be
+// measured.
 #define UNKNOWN_SPEED 0.3
 
 // A time as the old machine would have taken it.

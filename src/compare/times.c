@@ -15,12 +15,13 @@
 #define MILLISECOND INT64_C(1000000)
 #define SMALLEST_CHANGE_NS (20 * MILLISECOND)
 #define SMALLEST_STEADY_CHANGE_NS (100 * MILLISECOND)
-#define YARDSTICK_NS (50 * MILLISECOND)        // of steady work, to tell the machine's speed
-#define SCATTER_SAMPLE_NS (1000 * MILLISECOND) // and to tell its scatter
+#define SPEED_SAMPLE_NS (50 * MILLISECOND)     // of steady work, to measure the speed
+#define SCATTER_SAMPLE_NS (1000 * MILLISECOND) // of steady work, to measure the scatter
 
 static const double default_band = 2, narrowest_band = 1.5, deviations = 3;
 
-// Steady work can still be slower, through a change that no count shows. That needs this factor.
+// A steady function can still become slower through a change that no count shows. It is reported
+// only if its time changes by this factor.
 static const double steady_band = 4;
 
 static bool is_steady(const struct comparison *comparison, const struct paired_function *function) {
@@ -46,8 +47,8 @@ static int by_ratio(const void *first, const void *second) {
   return ASCENDING(a->log_ratio, b->log_ratio);
 }
 
-// A function that is far off must not pass for a slow machine, so it is left out: first the median
-// is found, and then the mean of those near it.
+// Estimates the ratio of the two machines' speeds from the steady functions. To keep outliers from
+// distorting it, this finds the median ratio first, and then averages the ratios near that.
 static void measure_noise(struct comparison *comparison) {
   VECTOR(struct sample) samples = {0};
   double all = 0, below = 0, median = 0, weight = 0, sum = 0, squares = 0;
@@ -72,7 +73,7 @@ static void measure_noise(struct comparison *comparison) {
   }
   struct time_verdict *time = &comparison->time;
   double mean = weight ? sum / weight : 0;
-  time->slowness = weight >= YARDSTICK_NS ? exp(mean) : 0;
+  time->slowness = weight >= SPEED_SAMPLE_NS ? exp(mean) : 0;
   time->band = default_band;
   if (weight >= SCATTER_SAMPLE_NS && samples.count >= 100)
     time->band =
@@ -91,7 +92,7 @@ static bool stands_out(const struct comparison *comparison,
   double new = times_levelled(comparison, NEW, function->on[NEW].ns);
   bool steady = is_steady(comparison, function);
   double band = fmax(comparison->time.band, steady ? steady_band : 0);
-  // The allowance for the machine's speed must not make a change on its own.
+  // The measured times must differ too, so that correcting for speed never creates a change.
   double raw = ((double)function->on[NEW].ns + 1) / ((double)function->on[OLD].ns + 1);
   return fabs(new - old) >= (double)(steady ? SMALLEST_STEADY_CHANGE_NS : SMALLEST_CHANGE_NS) &&
          fmax(old, new) > band * fmin(old, new) && (new > old ? raw : 1 / raw) > sqrt(band);
@@ -106,15 +107,16 @@ int64_t times_to_nanoseconds(double ns) {
   return (int64_t)fmax(fmin(ns, 1e18), -1e18);
 }
 
-// The time of a unit that a burst may have stretched.
-struct exposure {
+// A unit's time in changed and in steady functions. A burst of load may have stretched both.
+struct unit_time {
   double changed, steady;
 };
 
-// The functions of a unit share a burst, so their errors add up; those of units are independent.
-// The error in the machine's speed is one more, and it bears on all that changed.
-static double noise_of_total(const struct comparison *comparison, const struct exposure *units) {
-  struct exposure sums = {0}, squares = {0};
+// One burst of load hits all functions of a unit, so their errors add. The errors of different
+// units are independent, and add in squares. So does the error in the estimate of the machine's
+// speed, which applies to the time of all changed functions.
+static double noise_of_total(const struct comparison *comparison, const struct unit_time *units) {
+  struct unit_time sums = {0}, squares = {0};
   for (size_t i = 0; i < comparison->units.count; i++) {
     sums.changed += units[i].changed;
     sums.steady += units[i].steady;
@@ -134,7 +136,7 @@ void times_compare(struct comparison *comparison) {
     if (function->role < ROLE_MODULE && !is_steady(comparison, function))
       comparison->units.items[function->unit].has_changed_work = true;
   measure_noise(comparison);
-  struct exposure *exposed = memory_allocate(comparison->units.count + 1, sizeof *exposed);
+  struct unit_time *exposed = memory_allocate(comparison->units.count + 1, sizeof *exposed);
   double change = 0;
   VECTOR_FOR_EACH(function, &comparison->functions) {
     const struct function_side *on = function->on;
@@ -197,7 +199,7 @@ static void charge(struct accounts *accounts, uint32_t function, uint32_t pass, 
   const struct comparison *comparison = accounts->comparison;
   const struct change *change = &comparison->changes.items[number - 1];
   double amount = amount_of(comparison, change);
-  if (function != WHOLE_BUILD && fabs(ns) < fabs(amount) / 1000) // most pairs, and none that count
+  if (function != WHOLE_BUILD && fabs(ns) < fabs(amount) / 1000) // too small to be the cause
     return;
   uint64_t key = number << 32 | pass;
   if (!map_get(&accounts->index, key)) {

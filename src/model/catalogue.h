@@ -1,5 +1,4 @@
 // What each name of a remark means, whether it is worth acting on, and what to try.
-// docs/catalogue.md holds the same rows, and a test keeps the two alike.
 #pragma once
 
 #include "model/rows.h"

@@ -147,7 +147,7 @@ const struct catalogue_entry catalogue_entries[] = {
            "it converts between float and double, which halves the vector width",
            "write constants with an f, and call the float forms of libm"),
 
-    // The reason for a loop comes before the bare word that it was not vectorized.
+    // "loop not vectorized" has a lower weight than the reasons, so that those are listed first.
     REMARK("loop-vectorize", "MissedDetails", 65, IF_HOT,
            "the loop was not vectorized; the remarks before it say why",
            "run `optscope why` on its line"),

@@ -1,16 +1,16 @@
 #include "model/hotness.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
-#include "model/loop_lines.h"
+#include "model/syntax.h"
 #include "names/names.h"
-#include "store/source_lines.h"
 
 #include <stdio.h>
 
 struct hot_sample {
   int64_t count;
   uint32_t end_frame;     // its frames end before this one
-  uint32_t last_question; // that has counted it
+  uint32_t last_question; // the last count_in() that counted it
 };
 
 struct hot_frame {
@@ -24,12 +24,11 @@ struct hot_place {
 
 struct hot_file {
   VECTOR(struct hot_place) places; // by line
-  bool has_read_loops;
-  struct loop_lines loops;
 };
 
-void hotness_start(struct hotness *hotness, struct remark_reader *reader) {
-  *hotness = (struct hotness){reader, .total = hotness_total(reader->database)};
+void hotness_start(struct hotness *hotness, struct remark_reader *reader,
+                   struct source_cache *sources) {
+  *hotness = (struct hotness){reader, sources, .total = hotness_total(reader->database)};
   hotness->total = hotness->total > 0 ? hotness->total : 0;
 }
 
@@ -40,10 +39,8 @@ static struct hot_file *as_file(uint64_t map_value) {
 void hotness_free(struct hotness *hotness) {
   for (size_t i = 0; i < hotness->files.capacity; i++) {
     struct hot_file *file = as_file(hotness->files.entries[i].value);
-    if (file) {
+    if (file)
       VECTOR_FREE(&file->places);
-      VECTOR_FREE(&file->loops.shapes);
-    }
   }
   struct map *maps[] = {&hotness->files, &hotness->by_key,  &hotness->lineless,
                         &hotness->names, &hotness->answers, &hotness->keys};
@@ -130,17 +127,6 @@ static struct hot_file *find_file(struct hotness *hotness, int64_t id) {
             : NULL;
 }
 
-static const struct loop_lines *loops_of(struct hotness *hotness, struct hot_file *file,
-                                         int64_t id) {
-  struct source_lines source = {0};
-  if (!file->has_read_loops && source_lines_open(&source, hotness->reader->database, id))
-    for (struct slice line; (line = source_lines_next(&source)).bytes;)
-      loop_lines_add(&file->loops, line);
-  source_lines_free(&source);
-  file->has_read_loops = true;
-  return &file->loops;
-}
-
 // ---- Counting
 
 // With -gline-tables-only, DWARF knows an inlined function only by its plain name.
@@ -171,14 +157,7 @@ static bool is_within(const struct hotness *hotness, const struct hot_place *pla
 // `function` may be NULL.
 static int64_t count_in(struct hotness *hotness, const struct hot_file *file,
                         struct line_range lines, const struct hot_frame *function) {
-  size_t index = 0;
-  for (size_t high = file->places.count; index < high;) {
-    size_t middle = index + (high - index) / 2;
-    if (file->places.items[middle].line < lines.first)
-      index = middle + 1;
-    else
-      high = middle;
-  }
+  size_t index = COUNT_LEADING(i, file->places.count, file->places.items[i].line < lines.first);
   int64_t sum = 0;
   hotness->question++;
   for (; index < file->places.count && file->places.items[index].line <= lines.last; index++) {
@@ -219,12 +198,15 @@ struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id
     return (struct remark_samples){0, reach == ABOUT_LOOP ? "loop" : "line"};
   uint64_t question[] = {(uint64_t)file_id, line, reach, (uint64_t)function};
   uint64_t key = map_hash(question, sizeof question, 0);
-  bool is_loop = reach != ABOUT_LINE && loops_of(hotness, file, file_id)->shapes.count &&
-                 (reach == ABOUT_LOOP || loop_lines_starts_on(&file->loops, line));
+  const struct source *source =
+      reach == ABOUT_LINE
+          ? NULL
+          : source_cache_get(hotness->sources, remark_reader_file(hotness->reader, file_id));
+  bool is_loop = source && (reach == ABOUT_LOOP || syntax_loop_on_line(source, line).whole.end);
   if (!map_get(&hotness->answers, key)) {
     struct line_range lines =
-        is_loop ? loop_lines_around(&file->loops, line) : (struct line_range){line, line};
-    int64_t count = count_in(hotness, file, lines, NULL); // which spares most the lookup below
+        is_loop ? syntax_lines_of_loop(source, line) : (struct line_range){line, line};
+    int64_t count = count_in(hotness, file, lines, NULL); // usually 0, and then no lookup
     const char *symbol = count ? remark_reader_function(hotness->reader, function)->symbol : NULL;
     count = symbol ? count_in(hotness, file, lines, frame_named(hotness, symbol)) : count;
     map_put(&hotness->answers, key, count > 0 ? (uint64_t)count + 1 : 1);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "model/rows.h"
-#include "store/remark_reader.h"
+#include "model/source.h"
 
 struct hotness {
   struct remark_reader *reader;
+  struct source_cache *sources;
   int64_t total; // 0 if the recording has no samples
 
   bool is_loaded;
@@ -14,12 +15,13 @@ struct hotness {
   struct map files;                // pointers, by the hash of the path
   struct map by_key, lineless;     // samples of each function: all, and those without a file
   struct map names, answers, keys; // caches
-  uint32_t question;               // counts them, to take each sample once
+  uint32_t question;               // numbers the calls of count_in()
   struct buffer text;
   struct arena arena;
 };
 
-void hotness_start(struct hotness *hotness, struct remark_reader *reader);
+void hotness_start(struct hotness *hotness, struct remark_reader *reader,
+                   struct source_cache *sources);
 void hotness_free(struct hotness *hotness);
 
 struct remark_samples {
@@ -53,5 +55,5 @@ bool hotness_require(struct database *database, struct error *error);
 // One line on where the samples fell, with the unattributed share; NULL if there are none.
 const char *hotness_overview(struct database *database, struct arena *arena);
 
-// What a reader must know of the samples.
+// Adds the warnings about the samples.
 void hotness_warnings(struct database *database, struct row_notes *notes);

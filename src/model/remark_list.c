@@ -4,10 +4,11 @@ struct fold {
   uint64_t hotness; // plus one, or 0 if it has none
   struct remark_samples samples;
   int64_t block, count;
-  uint32_t offset, number;
+  uint32_t offset, number, copy;
+  enum outcome reported;
   struct stored_place place;
   unsigned weight;
-  bool is_lead; // hot, and something to act on: no success, and on a line
+  bool is_hot_miss; // it has samples and a line, and is no success
 };
 
 struct folding {
@@ -62,8 +63,9 @@ static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
   return key;
 }
 
-static void visit(struct remark_reader *reader, const struct stored_remark *row,
+static void visit(struct remark_scan *scan, const struct stored_remark *row,
                   const struct fold *fold, struct remark_visitor *visitor) {
+  struct remark_reader *reader = &scan->reader;
   const struct remark_block *block = reader->block;
   struct stored_place place = fold->place;
   struct listed_remark listed = {
@@ -72,6 +74,10 @@ static void visit(struct remark_reader *reader, const struct stored_remark *row,
       .column = place.column,
       .is_moved = place.file != row->place.file,
       .count = fold->count,
+      .outcome = scan->sites.all.count ? sites_outcome(&scan->sites, fold->copy, fold->reported)
+                                       : OUTCOME_NONE,
+      .reported = fold->reported,
+      .copy = fold->copy,
       .samples = fold->samples.count,
       .samples_of = fold->samples.of,
       .weight = fold->weight,
@@ -83,7 +89,7 @@ static void visit(struct remark_reader *reader, const struct stored_remark *row,
   visitor->visit(visitor, &listed);
 }
 
-// What was measured on this build comes before the profile that it was built with.
+// Samples from `profile` count first, and then the hotness from the build's own PGO profile.
 static int by_heat(const struct fold *a, const struct fold *b) {
   return a->samples.count != b->samples.count ? ASCENDING(b->samples.count, a->samples.count)
                                               : ASCENDING(b->hotness, a->hotness);
@@ -92,6 +98,7 @@ static int by_heat(const struct fold *a, const struct fold *b) {
 // `visitor` may be NULL.
 static void fold_all(struct folding *folding, struct remark_scan *scan,
                      struct remark_visitor *visitor) {
+  scan->finds_sites = true;
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
     uint64_t key = key_of(folding, scan, &remark), number = map_get(&folding->numbers, key);
     uint64_t hotness = remark.row.hotness + (remark.row.hotness < UINT64_MAX);
@@ -101,10 +108,12 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
                         .count = 1,
                         .offset = remark.row.offset,
                         .number = (uint32_t)folding->folds.count,
+                        .copy = remark.copy,
+                        .reported = remark.reported,
                         .place = remark.place,
                         .weight = remark.weight,
-                        .is_lead = remark.samples.count > 0 && remark.place.line &&
-                                   remark.row.type != REMARK_PASSED};
+                        .is_hot_miss = remark.samples.count > 0 && remark.place.line &&
+                                       remark.row.type != REMARK_PASSED};
     if (number) {
       struct fold *earlier = &folding->folds.items[number - 1];
       fold.count = ++earlier->count;
@@ -117,7 +126,7 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
       map_put(&folding->numbers, key, folding->folds.count);
     }
     if (visitor)
-      visit(&scan->reader, &remark.row, &fold, visitor);
+      visit(scan, &remark.row, &fold, visitor);
   }
   VECTOR_FREE(&folding->text_hashes);
   map_free(&folding->numbers);
@@ -135,7 +144,7 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
 
 static int by_rank(const void *first, const void *second) {
   const struct fold *a = first, *b = second;
-  int order = a->is_lead != b->is_lead ? b->is_lead - a->is_lead : by_heat(a, b);
+  int order = a->is_hot_miss != b->is_hot_miss ? b->is_hot_miss - a->is_hot_miss : by_heat(a, b);
   return order                    ? order
          : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
          : a->count != b->count   ? ASCENDING(b->count, a->count)
@@ -160,7 +169,7 @@ static int64_t list_as_made(struct remark_scan *scan, size_t limit,
   size_t count = 0;
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);)
     if (++count <= limit || !limit)
-      visit(&scan->reader, &remark.row,
+      visit(scan, &remark.row,
             &(struct fold){.samples = remark.samples, .count = 1, .place = remark.place}, visitor);
   return limit && count > limit ? (int64_t)(count - limit) : 0;
 }
@@ -185,7 +194,7 @@ int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visito
     remark_reader_load(reader, fold->block);
     remark_block_seek(reader->block, fold->offset);
     if (remark_reader_next(reader, &row))
-      visit(reader, &row, fold, visitor);
+      visit(scan, &row, fold, visitor);
   }
   VECTOR_FREE(&folding.folds);
   return (int64_t)(count - kept);

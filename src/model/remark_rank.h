@@ -10,7 +10,8 @@ unsigned remark_weight(enum remark_type type, const char *pass, const char *name
 // Whether it belongs to the system, the compiler or a dependency.
 bool remark_file_is_foreign(const struct stored_file *file);
 
-// A pass leaves out its name where it wants a remark printed unasked. The message tells it then.
+// The vectorizer and loop-distribute leave the pass name empty on a loop with a pragma, to have the
+// remark printed without -Rpass. This finds the pass from the message.
 const char *remark_pass_of(const char *pass, const char *message);
 
 // Whether two spellings name one pass, as "prologepilog" and "prolog-epilog" do.

@@ -6,17 +6,17 @@
 
 #include <strings.h>
 
-// What follows from a remark's type, pass and name: worked out once in a block.
+// What follows from a remark's type, pass and name. It is computed once for each name in a block.
 struct topic {
   uint32_t pass; // plus one
   enum remark_type type;
   unsigned weight;
   bool selected;
-  bool moves;       // out of a library's code, to the user's call
-  bool covers_loop; // it is of a whole loop, whatever its pass
+  bool covers_loop;     // its samples are those of a whole loop
+  bool is_site_needed;  // it reports an outcome that a selected remark may have to show
+  enum outcome outcome; // that it reports
+  enum place_rule place_rule;
 };
-
-enum { FILE_SELECTED = 1, FILE_FOREIGN = 2 };
 
 bool remark_filters_add_kind(struct remark_filters *filters, struct slice kind) {
   bool known = false;
@@ -90,7 +90,9 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
                        const struct remark_filters *filters, struct row_notes *notes,
                        struct error *error) {
   *scan = (struct remark_scan){.reader.database = database, .filters = filters};
-  hotness_start(&scan->hotness, &scan->reader);
+  scan->sites.places.reader = &scan->reader;
+  scan->sites.places.own_files = filters->place.path ? &scan->files : NULL;
+  hotness_start(&scan->hotness, &scan->reader, &scan->sites.places.sources);
   if (filters->min_samples && !hotness_require(database, error))
     return false;
   if (filters->place.path && !select_files(scan, notes, error))
@@ -114,18 +116,15 @@ static void enter_block(struct remark_scan *scan, int64_t id) {
   struct remark_reader *reader = &scan->reader;
   remark_reader_load(reader, id);
   scan->phase = remark_reader_module(reader, reader->block->module)->phase;
-  scan->topics.count = scan->file_flags.count = 0;
+  sites_enter_block(&scan->sites);
+  scan->topics.count = scan->is_file_selected.count = 0;
   for (size_t i = 0; i < reader->block->texts.count; i++)
     VECTOR_PUSH(&scan->topics, (struct topic){0});
-  VECTOR_FOR_EACH(file, &reader->block->files) {
-    bool selected = id_set_holds(&scan->files, *file);
-    bool foreign = *file && !(scan->files.restricted && selected) &&
-                   remark_file_is_foreign(remark_reader_file(reader, *file));
-    VECTOR_PUSH(&scan->file_flags, (unsigned char)(selected | (foreign ? FILE_FOREIGN : 0)));
-  }
+  VECTOR_FOR_EACH(file, &reader->block->files)
+    VECTOR_PUSH(&scan->is_file_selected, id_set_holds(&scan->files, *file));
 }
 
-static struct topic judge_topic(struct remark_scan *scan, const struct stored_remark *row) {
+static struct topic find_topic(struct remark_scan *scan, const struct stored_remark *row) {
   const struct remark_filters *filters = scan->filters;
   const struct remark_block *block = scan->reader.block;
   struct cursor details = row->details;
@@ -137,32 +136,20 @@ static struct topic judge_topic(struct remark_scan *scan, const struct stored_re
   bool pass_fits = !scan->pass || remark_pass_is(pass, scan->pass) ||
                    (scan->pass_is_part && strcasestr(pass, scan->pass));
   scan->saw_pass |= pass_fits;
+  enum outcome outcome = outcome_of(row->type, pass, name);
   return (struct topic){
       .pass = row->pass + 1,
       .type = row->type,
       .weight = remark_weight(row->type, pass, name),
       .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
                   (!filters->types || (filters->types >> row->type & 1)),
-      // In a JIT's languages, even arithmetic and indexing are calls into a library.
-      .moves = text_after(pass, "loop-") || strcmp(scan->phase, "jit") == 0,
+      .is_site_needed = scan->finds_sites && outcome && (pass_fits || !outcome_is_of_call(outcome)),
+      .outcome = outcome,
+      .place_rule = filters->as_made ? PLACE_AS_GIVEN
+                                     : site_place_rule(&scan->sites.places, outcome, pass, name),
       .covers_loop = text_after(pass, "loop-") || text_after(name, "Loop") ||
                      strcmp(pass, "transform-warning") == 0,
   };
-}
-
-// The innermost call in the user's own code that it was inlined through, or else its own place.
-static struct stored_place place_in_own_code(const struct remark_scan *scan,
-                                             const struct stored_remark *row) {
-  const struct remark_block *block = scan->reader.block;
-  struct cursor details = row->details;
-  for (size_t left = remark_block_count(&details); left; left--)
-    remark_block_detail(block, &details, true);
-  for (size_t left = remark_block_count(&details); left; left--) {
-    struct stored_place place = remark_block_detail(block, &details, false).place;
-    if (place.file && place.line && !(scan->file_flags.items[place.file] & FILE_FOREIGN))
-      return place;
-  }
-  return row->place;
 }
 
 static struct remark_samples samples_of(struct remark_scan *scan,
@@ -177,23 +164,32 @@ static struct remark_samples samples_of(struct remark_scan *scan,
                            block->functions.items[remark->row.function]);
 }
 
+static inline bool place_is_selected(const struct remark_scan *scan, struct stored_place place) {
+  return scan->is_file_selected.items[place.file] &&
+         place_has_line(&scan->filters->place, place.line);
+}
+
 static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark) {
   const struct remark_filters *filters = scan->filters;
   const struct stored_remark *row = &remark->row;
   struct topic *topic = &scan->topics.items[row->name];
   if (topic->pass != row->pass + 1 || topic->type != row->type)
-    *topic = judge_topic(scan, row);
+    *topic = find_topic(scan, row);
   scan->saw_hotness |= row->has_hotness;
-  if (!topic->selected ||
+  if (!topic->selected && !topic->is_site_needed)
+    return false;
+  struct site_places *places = &scan->sites.places;
+  remark->place = topic->place_rule ? site_place(places, row, topic->place_rule).place : row->place;
+  bool is_here = place_is_selected(scan, remark->place);
+  // A call's outcome depends only on the remarks at its place, and a loop's also on inner loops.
+  remark->copy = topic->is_site_needed && (is_here || !outcome_is_of_call(topic->outcome))
+                     ? sites_add(&scan->sites, row, topic->outcome)
+                     : 0;
+  remark->reported = topic->outcome;
+  remark->weight = topic->weight;
+  if (!is_here || !topic->selected ||
       (filters->has_min_hotness && (!row->has_hotness || row->hotness < filters->min_hotness)) ||
       !id_set_holds(&scan->selection.functions, scan->reader.block->functions.items[row->function]))
-    return false;
-  const unsigned char *flags = scan->file_flags.items;
-  bool moves = topic->moves && (flags[row->place.file] & FILE_FOREIGN) && !filters->as_made;
-  remark->place = moves ? place_in_own_code(scan, row) : row->place;
-  remark->weight = topic->weight;
-  if (!(flags[remark->place.file] & FILE_SELECTED) ||
-      !place_has_line(&filters->place, remark->place.line))
     return false;
   if (filters->min_samples && samples_of(scan, remark, topic).count < (int64_t)filters->min_samples)
     return false;
@@ -203,7 +199,7 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
   bool is_named =
       filters->pass || filters->name ||
       (filters->place.first_line && filters->place.first_line == filters->place.last_line);
-  bool foreign = flags[remark->place.file] & FILE_FOREIGN;
+  bool foreign = site_file_is_foreign(places, remark->place.file);
   bool routine = !foreign && topic->weight == REMARK_ROUTINE && !is_named;
   scan->foreign += foreign;
   scan->routine += routine;
@@ -220,14 +216,17 @@ bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
                             : (struct remark_samples){UNKNOWN, NULL};
       return true;
     }
-    // If no pass is named exactly so, all are taken that have it as a part.
+    // If no pass has exactly that name, scan again for the passes whose names contain it.
     if (scan->next_block == scan->blocks.count && scan->pass && !scan->saw_pass &&
         !scan->pass_is_part) {
       scan->pass_is_part = true;
       scan->next_block = 0;
+      sites_clear(&scan->sites);
     }
-    if (scan->next_block == scan->blocks.count || scan->reader.database->failed)
+    if (scan->next_block == scan->blocks.count || scan->reader.database->failed) {
+      sites_finish(&scan->sites);
       return false;
+    }
     progress_show("reading remarks", (int64_t)scan->next_block, (int64_t)scan->blocks.count);
     enter_block(scan, scan->blocks.items[scan->next_block++]);
   }
@@ -263,5 +262,6 @@ void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
   map_free(&scan->files.ids);
   VECTOR_FREE(&scan->blocks);
   VECTOR_FREE(&scan->topics);
-  VECTOR_FREE(&scan->file_flags);
+  VECTOR_FREE(&scan->is_file_selected);
+  sites_free(&scan->sites);
 }

@@ -3,8 +3,7 @@
 
 #include "model/hotness.h"
 #include "model/places.h"
-#include "model/selection.h"
-#include "store/remark_reader.h"
+#include "model/sites.h"
 
 // All zeros selects all that is not hidden.
 struct remark_filters {
@@ -22,8 +21,9 @@ bool remark_filters_add_kind(struct remark_filters *filters, struct slice kind);
 
 struct scanned_remark {
   struct stored_remark row;
-  // Where it is shown. A library's loop that was inlined into the user's code is shown there.
-  struct stored_place place;
+  struct stored_place place; // where it is shown: see site_places.h
+  enum outcome reported;     // what this remark alone says of a loop or call
+  uint32_t copy;             // in the scan's `sites`, or 0
   unsigned weight;
   struct remark_samples samples;
 };
@@ -32,8 +32,13 @@ struct remark_scan {
   struct remark_reader reader;
   const struct remark_filters *filters;
   int64_t file;             // the id of the one file that the path names, or 0
-  const char *phase;        // of the block at hand
+  const char *phase;        // of the current block
   int64_t foreign, routine; // hidden so far
+
+  // Set this after the start to have `sites` filled. They are finished when remark_scan_next()
+  // returns false. Remarks that the filters leave out still count towards an outcome.
+  bool finds_sites;
+  struct sites sites;
 
   struct hotness hotness;
   struct selection selection;
@@ -42,8 +47,8 @@ struct remark_scan {
   size_t next_block;
   const char *pass; // the filter, as a pipeline name
   bool saw_hotness, saw_pass, pass_is_part;
-  VECTOR(struct topic) topics; // by the number of the name's text
-  VECTOR(unsigned char) file_flags;
+  VECTOR(struct topic) topics;   // by the number of the name's text
+  VECTOR(bool) is_file_selected; // by a file's number in the block
 };
 
 // Fails if the path names several files. End the scan either way.

@@ -201,9 +201,12 @@ struct loop_syntax syntax_loop(const struct source *source, size_t at) {
   return end > at ? (struct loop_syntax){{at, end}, body} : (struct loop_syntax){0};
 }
 
-struct loop_syntax syntax_loop_on_line(const struct source *source, uint32_t line) {
-  struct span span = source_line(source, line);
-  for (size_t at = span.start; at < span.end; at = syntax_word(source, at).end + 1) {
+// The first loop that starts within a span.
+static struct loop_syntax first_loop(const struct source *source, struct span within) {
+  for (size_t at = within.start; at < within.end; at = syntax_word(source, at).end + 1) {
+    if (source->language == LANGUAGE_RUST &&
+        syntax_word_is(source, syntax_word(source, at), "impl"))
+      break; // `impl Trait for Type` is no loop
     struct loop_syntax loop = syntax_loop(source, at);
     if (loop.whole.end)
       return loop;
@@ -211,13 +214,31 @@ struct loop_syntax syntax_loop_on_line(const struct source *source, uint32_t lin
   return (struct loop_syntax){0};
 }
 
+struct loop_syntax syntax_loop_on_line(const struct source *source, uint32_t line) {
+  return first_loop(source, source_line(source, line));
+}
+
 struct loop_syntax syntax_loop_around(const struct source *source, size_t at) {
   uint32_t last = source_line_at(source, at);
-  for (uint32_t line = last; line && last - line < LONGEST_LOOP_LINES; line--) {
-    struct loop_syntax loop = syntax_loop_on_line(source, line);
-    bool is_impl = syntax_find(source, source_line(source, line), "impl").end;
-    if (loop.whole.end > at && !(is_impl && source->language == LANGUAGE_RUST))
-      return loop;
+  struct loop_syntax found = {0};
+  for (uint32_t line = last; !found.whole.end && line && last - line < LONGEST_LOOP_LINES; line--) {
+    struct span rest = source_line(source, line);
+    for (struct loop_syntax loop; (loop = first_loop(source, rest)).whole.end;
+         rest.start = syntax_word(source, loop.whole.start).end)
+      // A loop that starts later on the line of `at` will do, as after Julia's `@inbounds`.
+      if (loop.whole.end > at && (!found.whole.end || loop.whole.start <= at))
+        found = loop;
   }
-  return (struct loop_syntax){0};
+  return found;
+}
+
+struct line_range syntax_lines_of_loop(const struct source *source, uint32_t line) {
+  if (!line || line > source->lines.count)
+    return (struct line_range){line, line};
+  size_t at = source_offset(source, line, 0);
+  struct span loop = syntax_loop_around(source, at).whole;
+  if (!loop.end)
+    loop = (struct span){at, end_by_indentation(source, at)};
+  return (struct line_range){source_line_at(source, loop.start),
+                             source_line_at(source, loop.end - (loop.end > loop.start))};
 }

@@ -41,6 +41,14 @@ struct loop_syntax syntax_loop(const struct source *source, size_t at);
 struct loop_syntax syntax_loop_on_line(const struct source *source, uint32_t line);
 struct loop_syntax syntax_loop_around(const struct source *source, size_t at);
 
+struct line_range {
+  uint32_t first, last;
+};
+
+// The lines of the innermost loop that starts on `line` or holds it. Where no loop is seen, as for
+// one that a macro makes, they are the line and those that are indented below it.
+struct line_range syntax_lines_of_loop(const struct source *source, uint32_t line);
+
 // ---- Functions (syntax_function.c)
 
 struct function_syntax {

@@ -110,7 +110,7 @@ static size_t end_of_parameter(const struct source *source, struct span list) {
   return at;
 }
 
-// The name comes last, but for a default value and the sizes of an array.
+// The name is the last word before any default value or array size.
 static struct parameter_syntax read_declarator(const struct source *source, struct span text) {
   const char *code = source->code;
   size_t end = text.start;

@@ -7,7 +7,7 @@
 #include "binary/dwarf_lines.h"
 #include "binary/sampler.h"
 #include "import/perf_script.h"
-#include "model/loop_lines.h"
+#include "model/syntax.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -164,14 +164,14 @@ TEST(the_lines_of_loops) {
     const char *text;
     uint32_t first, last;
   } lines[] = {
-      {"void f(void) { // for all", 1, 20},
+      {"void f(void) { // for all", 1, 19},
       {"  for (i = 0; i < n;", 2, 13},
       {"       i++)", 2, 13},
       {"  {", 2, 13},
       {"#if 1", 2, 13},
       {"    while (a)", 6, 7},
       {"      a--;", 6, 7},
-      {"again:", 6, 7},
+      {"again:", 2, 13},
       {"    if (b) {", 2, 13},
       {"    } else {", 2, 13},
       {"      puts(\"while x\");", 2, 13},
@@ -180,20 +180,21 @@ TEST(the_lines_of_loops) {
       {"  do {", 14, 16},
       {"\tx->loop (format);", 14, 16},
       {"  } while (x);", 14, 16},
-      {"  items.for_each(|item| {", 17, 19},
+      {"  items.for_each(|item| {", 17, 18},
       {"    use(item);", 18, 18},
       {"  });", 19, 19},
       {"}", 20, 20},
   };
-  struct loop_lines loops = {0};
+  struct source source = {"a.c", LANGUAGE_C, .code = NULL};
   for (size_t i = 0; i < COUNT_OF(lines); i++)
-    loop_lines_add(&loops, slice_of(lines[i].text));
+    buffer_format(&source.text, "%s\n", lines[i].text);
+  source_index(&source);
   for (uint32_t i = 0; i < COUNT_OF(lines); i++) {
-    struct line_range range = loop_lines_around(&loops, i + 1);
+    struct line_range range = syntax_lines_of_loop(&source, i + 1);
     assert_int_equal(range.first, lines[i].first);
     assert_int_equal(range.last, lines[i].last);
   }
-  VECTOR_FREE(&loops.shapes);
+  source_free(&source);
 }
 
 TEST(why_sampling_is_forbidden) {

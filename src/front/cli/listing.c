@@ -55,7 +55,7 @@ static void append_share(struct listing *listing, int64_t samples) {
 static void append_margin(struct listing *listing, const struct annotated_line *line) {
   struct buffer *out = &listing->out;
   size_t used = 0;
-  if (line->inlined || line->unrolled || line->vector_width) {
+  if (line->inlined || line->unrolled || line->interleave) {
     paint(listing, GREEN);
     size_t start = out->length;
     buffer_append_string(out, line->inlined ? "I " : "");
@@ -65,6 +65,8 @@ static void append_margin(struct listing *listing, const struct annotated_line *
       const char *scaled = text_after(line->vector_width, "vscale x ");
       buffer_append_string(out, scaled ? "Vnx" : "V");
       text_append_printable(out, scaled ? scaled : line->vector_width);
+    }
+    if (line->interleave) {
       buffer_append_byte(out, 'x');
       text_append_printable(out, line->interleave);
     }

@@ -18,7 +18,7 @@ struct interval {
   int64_t start, end;
 };
 
-struct span {
+struct trace_span {
   struct interval time;
   int64_t function, pass, depth, cpu_ns;
 };
@@ -50,7 +50,7 @@ struct timeline {
   VECTOR(struct pass) passes;
   struct map pass_numbers; // from 1
   struct block block;
-  VECTOR(struct span) spans; // of the current process
+  VECTOR(struct trace_span) spans; // of the current process
   VECTOR(struct stage_run) stage_runs;
   VECTOR(struct frame) stack;
   int64_t named_function;
@@ -117,8 +117,8 @@ static void add_span(struct timeline *timeline, int64_t module, const int64_t *r
   if (!pass || !id_set_holds(&timeline->selection.passes, row[BLOCK_PASS]) ||
       !id_set_holds(&timeline->selection.functions, row[BLOCK_FUNCTION]))
     return;
-  struct span span = {interval_of(timeline, row[SPAN_START_NS], row[SPAN_WALL_NS]),
-                      row[BLOCK_FUNCTION], row[BLOCK_PASS], row[SPAN_DEPTH], row[BLOCK_NS]};
+  struct trace_span span = {interval_of(timeline, row[SPAN_START_NS], row[SPAN_WALL_NS]),
+                            row[BLOCK_FUNCTION], row[BLOCK_PASS], row[SPAN_DEPTH], row[BLOCK_NS]};
   struct stage_run *last = timeline->stage_runs.count
                                ? &timeline->stage_runs.items[timeline->stage_runs.count - 1]
                                : NULL;
@@ -179,7 +179,7 @@ static void write_spans(struct timeline *timeline, const struct stage_run *stage
   timeline->stack.count = 0;
   VECTOR_PUSH(&timeline->stack, (struct frame){stage_run->time, -1});
   for (size_t i = stage_run->first; i < stage_run->end; i++) {
-    const struct span *span = &timeline->spans.items[i];
+    const struct trace_span *span = &timeline->spans.items[i];
     struct frame *parent = &timeline->stack.items[timeline->stack.count - 1];
     while (timeline->stack.count > 1 &&
            (parent->depth >= span->depth || parent->free.end <= span->time.start))

@@ -1,4 +1,4 @@
-#include "compare/sites.h"
+#include "compare/paired_sites.h"
 
 #include "base/text.h"
 #include "model/remark_rank.h"
@@ -6,17 +6,8 @@
 
 enum { MOST_REASONS = 2, ANY = REMARK_TYPES };
 
-enum meaning {
-  IDLE = 1,
-  PASSED,
-  MISSED,
-  DISABLED,
-  REASON,
-  STACK,
-  INSTRUCTIONS,
-  SPILLS,
-  PINNED_LOAD
-};
+// What a remark means, apart from any outcome that it reports.
+enum meaning { IDLE, PASSED, STACK, INSTRUCTIONS, SPILLS, PINNED_LOAD };
 
 // The first row that fits counts. NULL and ANY fit all.
 static const struct rule {
@@ -25,24 +16,6 @@ static const struct rule {
   enum meaning meaning;
   enum optimization optimization;
 } rules[] = {
-    {"inline", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_INLINING},
-    {"inline", NULL, REMARK_MISSED, MISSED, OPTIMIZATION_INLINING},
-    {"always-inline", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_INLINING},
-    {"loop-vectorize", "Vectorized", REMARK_PASSED, PASSED, OPTIMIZATION_VECTORIZATION},
-    {"loop-vectorize", "InterleavingNotBeneficial", ANY, IDLE, 0},
-    {"loop-vectorize", "InterleavingBeneficialButDisabled", ANY, IDLE, 0},
-    {"loop-vectorize", "InterleavingNotBeneficialAndDisabled", ANY, IDLE, 0},
-    {"loop-vectorize", "InterleavingAvoided", ANY, IDLE, 0},
-    {"loop-vectorize", NULL, REMARK_PASSED, MISSED, OPTIMIZATION_VECTORIZATION}, // interleaved
-    {"loop-vectorize", NULL, REMARK_MISSED, MISSED, OPTIMIZATION_VECTORIZATION},
-    {"loop-vectorize", "AllDisabled", ANY, DISABLED, OPTIMIZATION_VECTORIZATION},
-    // No other remark follows these two.
-    {"loop-vectorize", "PotentiallyFaultingLoadsNotSupported", ANY, MISSED,
-     OPTIMIZATION_VECTORIZATION},
-    {"loop-vectorize", "UncountableEarlyExitLoopsDisabled", ANY, MISSED,
-     OPTIMIZATION_VECTORIZATION},
-    {"loop-vectorize", NULL, ANY, REASON, 0},
-    {"", NULL, ANY, REASON, 0}, // the vectorizer, on a loop with a pragma
     {"loop-unroll", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_UNROLLING},
     {"loop-idiom", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_IDIOM},
     {"slp-vectorizer", NULL, REMARK_PASSED, PASSED, OPTIMIZATION_SLP},
@@ -54,14 +27,32 @@ static const struct rule {
     {NULL, NULL, ANY, IDLE, 0},
 };
 
+// What follows from a remark's type, pass and name.
+struct topic {
+  const struct rule *rule;
+  enum outcome outcome;
+  bool is_reason;
+  enum place_rule place_rule;
+};
+
+// An optimization that was done or missed at one place. Notes are numbers for comparison_text().
+struct finding {
+  uint32_t function, unit, callee;
+  uint32_t passed_note, missed_note;
+  uint32_t order;
+};
+
 // One remark, while it is read.
 struct reading {
-  struct sites *sites;
+  struct paired_sites *sites;
   const struct paired_module *module;
+  struct sites *model;
   const struct remark_block *block;
+  struct map topic_numbers; // of the block, from 1
+  VECTOR(struct topic) topics;
   struct paired_function *function;
   struct stored_remark row;
-  const struct rule *rule;
+  const struct topic *topic;
   int reason_count; // of the loop that the vectorizer is at
 };
 
@@ -69,19 +60,24 @@ static const char *text_at(const struct reading *reading, uint32_t number) {
   return reading->block->texts.items[number].bytes;
 }
 
-static const struct rule *find_rule(const struct reading *reading, struct map *known) {
+static const struct topic *find_topic(struct reading *reading) {
   const struct stored_remark *row = &reading->row;
   uint64_t key = (uint64_t)row->pass << 35 | (uint64_t)row->name << 3 | row->type;
-  uint64_t number = map_get(known, key);
+  uint64_t number = map_get(&reading->topic_numbers, key);
   if (number)
-    return &rules[number - 1];
+    return &reading->topics.items[number - 1];
+  const char *pass = text_at(reading, row->pass), *name = text_at(reading, row->name);
   const struct rule *rule = rules;
   while ((rule->type != ANY && rule->type != (int)row->type) ||
-         (rule->name && strcmp(text_at(reading, row->name), rule->name) != 0) ||
-         (rule->pass && !remark_pass_is(text_at(reading, row->pass), rule->pass)))
+         (rule->name && strcmp(name, rule->name) != 0) ||
+         (rule->pass && !remark_pass_is(pass, rule->pass)))
     rule++;
-  map_put(known, key, (uint64_t)(rule - rules) + 1);
-  return rule;
+  enum outcome outcome = outcome_of(row->type, pass, name);
+  VECTOR_PUSH(&reading->topics,
+              (struct topic){rule, outcome, outcome_is_explained_by(row->type, pass, name),
+                             site_place_rule(&reading->model->places, outcome, pass, name)});
+  map_put(&reading->topic_numbers, key, reading->topics.count);
+  return &reading->topics.items[reading->topics.count - 1];
 }
 
 // Sets each of `values` to that of the first argument with its key, or to "".
@@ -132,7 +128,7 @@ static size_t lasting_length(const char *symbol, enum phase phase) {
   return end < length && end > 1 && symbol[end - 1] == '_' ? end - 1 : length;
 }
 
-static uint32_t add_callee(struct sites *sites, enum side side, const char *symbol,
+static uint32_t add_callee(struct paired_sites *sites, enum side side, const char *symbol,
                            const char *lasting) {
   uint64_t key = functions_key(&sites->text, lasting);
   VECTOR_PUSH(&sites->callees, (struct callee){key, comparison_intern(sites->comparison, lasting)});
@@ -140,7 +136,7 @@ static uint32_t add_callee(struct sites *sites, enum side side, const char *symb
   return (uint32_t)sites->callees.count - 1;
 }
 
-static void load_given_names(struct sites *sites) {
+static void load_given_names(struct paired_sites *sites) {
   VECTOR_PUSH(&sites->callees, (struct callee){0});
   for (enum side side = OLD; side < SIDES; side++) {
     struct database *database = sites->comparison->databases[side];
@@ -152,7 +148,7 @@ static void load_given_names(struct sites *sites) {
 }
 
 static uint32_t find_callee(const struct reading *reading, const char *symbol) {
-  struct sites *sites = reading->sites;
+  struct paired_sites *sites = reading->sites;
   enum side side = reading->module->side;
   uint64_t known = map_get(&sites->callee_index[side], map_hash_string(symbol, 0));
   if (known)
@@ -164,18 +160,19 @@ static uint32_t find_callee(const struct reading *reading, const char *symbol) {
   return callee;
 }
 
-// Returns the note, which is put into words only when it is first seen.
+// Returns a note of the inliner's cost or reason. Its text is made only the first time it is seen.
 static uint32_t read_call(const struct reading *reading, uint32_t *callee) {
   enum { CALLEE, COST, THRESHOLD, REASON_GIVEN, COUNT };
   static const char *const keys[] = {"Callee", "Cost", "Threshold", "Reason"};
-  struct sites *sites = reading->sites;
+  struct paired_sites *sites = reading->sites;
   const char *values[COUNT], *name = text_at(reading, reading->row.name);
   find_arguments(reading, keys, values, COUNT);
   *callee = find_callee(reading, values[CALLEE]);
   uint64_t hash = map_hash_string(name, 0);
   for (int i = COST; i < COUNT; i++)
     hash = map_hash_string(values[i], hash);
-  reading->function->on[reading->module->side].work += hash; // a callee's cost tells its size
+  reading->function->on[reading->module->side].work +=
+      hash; // a changed cost means a changed callee
   uint64_t note = map_get(&sites->notes, hash);
   if (note)
     return (uint32_t)note;
@@ -196,7 +193,7 @@ static uint32_t read_call(const struct reading *reading, uint32_t *callee) {
 // then its verdict at the loop.
 
 static void add_reason(struct reading *reading) {
-  struct sites *sites = reading->sites;
+  struct paired_sites *sites = reading->sites;
   sites->text.length = 0;
   append_message(reading, &sites->text);
   if (reading->reason_count >= MOST_REASONS ||
@@ -207,14 +204,13 @@ static void add_reason(struct reading *reading) {
 }
 
 static uint32_t read_note(struct reading *reading) {
-  struct sites *sites = reading->sites;
+  struct paired_sites *sites = reading->sites;
   sites->text.length = 0;
-  bool is_vectorizer = reading->rule->optimization == OPTIMIZATION_VECTORIZATION;
-  if (is_vectorizer && reading->rule->meaning == PASSED) {
+  if (reading->topic->outcome == OUTCOME_VECTORIZED) {
     const char *key = "VectorizationFactor", *width;
     find_arguments(reading, &key, &width, 1);
     buffer_format(&sites->text, "width %s", width);
-  } else if (is_vectorizer && reading->reason_count) {
+  } else if (reading->topic->outcome == OUTCOME_NOT_VECTORIZED && reading->reason_count) {
     buffer_append_string(&sites->text, buffer_string(&sites->reasons));
   } else if (strcmp(text_at(reading, reading->row.name), "MissedDetails") == 0) {
     buffer_append_string(&sites->text, "the vectorizer is off, or gave no reason");
@@ -227,100 +223,108 @@ static uint32_t read_note(struct reading *reading) {
 
 // ---- Sites
 
-static struct site *find_site(const struct reading *reading, uint32_t callee, uint64_t *key) {
-  struct sites *sites = reading->sites;
+// `place` gives only the file, the line and the column.
+static void add_finding(struct paired_sites *sites, enum side side, enum optimization optimization,
+                        const struct finding *finding, const struct site_copy *place) {
   struct comparison *comparison = sites->comparison;
-  const struct unit *unit = &comparison->units.items[reading->module->unit];
-  enum side side = reading->module->side;
-  struct site site = {.function = function_number(comparison, reading->function),
-                      .callee = callee,
-                      .optimization = (uint8_t)reading->rule->optimization};
-  const struct paired_file *file =
-      !unit->on[OLD].is_located || !unit->on[NEW].is_located || reading->function->has_moved
-          ? NULL
-          : file_pairs_find(&sites->files, side,
-                            reading->block->files.items[reading->row.place.file]);
-  if (file && reading->row.place.line)
-    site.place =
-        hash_pair(line_map_find(&file->lines, side, reading->row.place.line).line, file->name) | 1;
-  uint64_t parts[] = {site.place, site.function, sites->callees.items[callee].key};
-  *key = map_hash(parts, sizeof parts, site.optimization);
-  uint64_t number = map_get(&sites->index, *key);
+  const struct unit *unit = &comparison->units.items[finding->unit];
+  const struct paired_file *file = file_pairs_find(&sites->files, side, place->file);
+  struct line_anchor anchor =
+      file ? line_map_find(&file->lines, side, place->line) : (struct line_anchor){0, true};
+  bool is_mapped = file && place->line && unit->on[OLD].is_located && unit->on[NEW].is_located &&
+                   !comparison->functions.items[finding->function].has_moved;
+  uint64_t parts[] = {is_mapped ? hash_pair(anchor.line, file->name) | 1 : 0, finding->function,
+                      sites->callees.items[finding->callee].key};
+  uint64_t key = map_hash(parts, sizeof parts, optimization), number = map_get(&sites->index, key);
   if (!number) {
-    VECTOR_PUSH(&sites->all, site);
-    map_put(&sites->index, *key, number = sites->all.count);
+    VECTOR_PUSH(&sites->all, (struct paired_site){parts[0], finding->function, finding->callee,
+                                                  .optimization = (uint8_t)optimization});
+    map_put(&sites->index, key, number = sites->all.count);
   }
-  return &sites->all.items[number - 1];
-}
-
-static bool is_library(struct remark_reader *reader, int64_t id) {
-  const struct stored_file *file = remark_reader_file(reader, id);
-  return file->shown[0] == '/' || remark_file_is_foreign(file);
-}
-
-// A loop in a library's iterator is shown at the user's line that it was inlined into.
-static struct stored_place shown_place(const struct reading *reading) {
-  struct remark_reader *reader = &reading->sites->comparison->readers[reading->module->side];
-  const int64_t *files = reading->block->files.items;
-  struct stored_place own = reading->row.place;
-  if (!own.file || reading->rule->optimization == OPTIMIZATION_INLINING ||
-      !is_library(reader, files[own.file]))
-    return own;
-  struct cursor details = reading->row.details;
-  for (size_t left = remark_block_count(&details); left && !details.failed; left--)
-    remark_block_detail(reading->block, &details, true);
-  for (size_t left = remark_block_count(&details); left && !details.failed; left--) {
-    struct stored_place place = remark_block_detail(reading->block, &details, false).place;
-    if (place.file && !is_library(reader, files[place.file]))
-      return place;
-  }
-  return own;
-}
-
-static void add_outcome(struct reading *reading) {
-  struct sites *sites = reading->sites;
-  enum side side = reading->module->side;
-  uint32_t callee = 0;
-  uint32_t note = reading->rule->optimization == OPTIMIZATION_INLINING ? read_call(reading, &callee)
-                                                                       : read_note(reading);
-  uint64_t key;
-  struct site *site = find_site(reading, callee, &key);
-  struct outcome *outcome = &site->on[side];
-  struct stored_place place = shown_place(reading);
-  bool is_shown = !outcome->missed;
-  sites->comparison->seen[side] |= 1U << site->optimization;
-  if (reading->rule->meaning == PASSED) {
-    outcome->passed++;
-    outcome->passed_note = note;
-    site->order = side == NEW ? sites->remark_count : 0;
+  struct paired_site *site = &sites->all.items[number - 1];
+  struct site_side *own = &site->on[side];
+  bool is_shown = !own->missed;
+  comparison->seen[side] |= 1U << optimization;
+  if (finding->passed_note) {
+    own->passed++;
+    own->passed_note = finding->passed_note;
+    site->order = side == NEW ? finding->order : 0;
   } else {
-    // Of the several misses that a site without a line may have, the one that is new matters.
-    uint64_t miss = hash_pair(key, (uint64_t)note << 32 | place.column);
+    // A site without a line may have several misses. Show one that the old side did not have.
+    uint64_t miss = hash_pair(key, (uint64_t)finding->missed_note << 32 | place->column);
     if (side == OLD && !site->place)
       map_put(&sites->old_misses, miss, true);
     is_shown |= side == OLD || !map_get(&sites->old_misses, miss);
-    outcome->missed++;
-    outcome->missed_note = is_shown ? note : outcome->missed_note;
+    own->missed++;
+    own->missed_note = is_shown ? finding->missed_note : own->missed_note;
+    own->missed_outcome = is_shown ? (enum outcome)place->outcome : own->missed_outcome;
   }
   if (is_shown) {
-    outcome->file = (uint32_t)reading->block->files.items[place.file];
-    outcome->line = place.line;
-    const struct paired_file *file = file_pairs_find(&sites->files, side, outcome->file);
-    site->is_one_sided = file && !line_map_find(&file->lines, side, place.line).is_on_both;
-    site->is_in_library = place.file != reading->row.place.file;
+    own->file = place->file;
+    own->line = place->line;
+    site->is_one_sided = !anchor.is_on_both;
+  }
+}
+
+static struct finding new_finding(const struct reading *reading) {
+  return (struct finding){function_number(reading->sites->comparison, reading->function),
+                          reading->module->unit, .order = reading->sites->remark_count};
+}
+
+// Gives the remark to the model, and keeps its note beside the copy that it is about.
+static void read_outcome(struct reading *reading) {
+  enum outcome outcome = reading->topic->outcome;
+  enum side side = reading->module->side;
+  struct paired_sites *sites = reading->sites;
+  struct finding finding = new_finding(reading);
+  if (!outcome_removes_loop(outcome))
+    *(outcome_is_miss(outcome) ? &finding.missed_note : &finding.passed_note) =
+        outcome_is_of_call(outcome) ? read_call(reading, &finding.callee) : read_note(reading);
+  uint32_t number = sites_add(reading->model, &reading->row, outcome);
+  if (number > sites->findings[side].count)
+    VECTOR_PUSH(&sites->findings[side], finding);
+  // A loop that was missed and then removed keeps the note of its miss.
+  else if (number && !outcome_removes_loop(outcome))
+    sites->findings[side].items[number - 1] = finding;
+}
+
+static void read_other_success(struct reading *reading) {
+  struct finding finding = new_finding(reading);
+  finding.passed_note = read_note(reading);
+  struct stored_place place =
+      site_place(&reading->model->places, &reading->row, reading->topic->place_rule).place;
+  add_finding(reading->sites, reading->module->side, reading->topic->rule->optimization, &finding,
+              &(struct site_copy){.file = (uint32_t)reading->block->files.items[place.file],
+                                  .line = place.line});
+}
+
+void paired_sites_finish(struct paired_sites *sites) {
+  for (enum side side = OLD; side < SIDES; side++) {
+    struct sites *model = &sites->models[side];
+    sites_finish(model);
+    VECTOR_FOR_EACH(copy, &model->copies) {
+      const struct finding *finding = &sites->findings[side].items[copy - model->copies.items];
+      if (copy->site && (finding->passed_note || finding->missed_note))
+        add_finding(sites, side,
+                    outcome_is_of_call(copy->outcome) ? OPTIMIZATION_INLINING
+                                                      : OPTIMIZATION_VECTORIZATION,
+                    finding, copy);
+    }
+    sites_clear(model);
+    sites->findings[side].count = 0;
   }
 }
 
 static void read_remark(struct reading *reading) {
   struct paired_function *function = reading->function;
   struct function_side *own = &function->on[reading->module->side];
-  enum meaning meaning = reading->rule->meaning;
-  // Full LTO says the same of a disabled loop as of one that was vectorized before the link.
-  if (meaning == PASSED || meaning == MISSED ||
-      (meaning == DISABLED && reading->module->phase != PHASE_FULL_LTO)) {
-    add_outcome(reading);
-  } else if (meaning == REASON) {
+  enum meaning meaning = reading->topic->rule->meaning;
+  if (reading->topic->outcome)
+    read_outcome(reading);
+  else if (reading->topic->is_reason)
     add_reason(reading);
+  if (meaning == PASSED) {
+    read_other_success(reading);
   } else if (meaning == STACK) {
     uint32_t bytes = number_argument(reading, "NumStackBytes");
     own->stack_bytes = bytes > own->stack_bytes ? bytes : own->stack_bytes;
@@ -337,19 +341,20 @@ static void read_remark(struct reading *reading) {
   }
 }
 
-void sites_read(struct sites *sites, const struct paired_module *module) {
+void paired_sites_read(struct paired_sites *sites, const struct paired_module *module) {
   struct comparison *comparison = sites->comparison;
   struct remark_reader *reader = &comparison->readers[module->side];
-  struct reading reading = {sites, .module = module};
+  struct reading reading = {sites, module, .model = &sites->models[module->side]};
+  reading.model->places.reader = reader;
   if (!sites->callees.count)
     load_given_names(sites);
   sqlite3_stmt *blocks =
       SQL_ROWS(reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id",
                value_integer(module->id));
   for (int64_t current = 0; database_next(reader->database, blocks);) {
-    struct map known_rules = {0};
     remark_reader_load(reader, column_integer(blocks, 0));
     reading.block = reader->block;
+    sites_enter_block(reading.model);
     while (remark_reader_next(reader, &reading.row)) {
       int64_t id = reading.block->functions.items[reading.row.function];
       if (id != current) {
@@ -360,39 +365,36 @@ void sites_read(struct sites *sites, const struct paired_module *module) {
       if (!reading.function || reading.function->role >= ROLE_COPY)
         continue;
       reading.function->on[module->side].work++;
-      reading.rule = find_rule(&reading, &known_rules);
+      reading.topic = find_topic(&reading);
       read_remark(&reading);
     }
-    map_free(&known_rules);
+    map_free(&reading.topic_numbers);
+    reading.topics.count = 0;
   }
+  VECTOR_FREE(&reading.topics);
 }
 
-bool site_is_won_by(const struct sites *sites, const struct site *site, enum side winner) {
-  const struct comparison *comparison = sites->comparison;
-  const struct outcome *won = &site->on[winner], *lost = &site->on[!winner];
-  if (won->passed <= lost->passed)
-    return false;
-  // With LTO, a call is first missed and then inlined. Without, it is only missed.
-  const struct unit *unit =
-      &comparison->units.items[comparison->functions.items[site->function].unit];
-  return lost->missed > won->missed ||
-         (site->place && lost->missed && !lost->passed &&
-          site->optimization == OPTIMIZATION_INLINING && unit->difference);
+bool site_is_won_by(const struct paired_site *site, enum side winner) {
+  const struct site_side *won = &site->on[winner], *lost = &site->on[!winner];
+  return won->passed > lost->passed && lost->missed > won->missed;
 }
 
-void sites_clear(struct sites *sites) {
+void paired_sites_clear(struct paired_sites *sites) {
   sites->all.count = sites->remark_count = 0;
   map_free(&sites->index);
   map_free(&sites->old_misses);
 }
 
-void sites_free(struct sites *sites) {
-  sites_clear(sites);
+void paired_sites_free(struct paired_sites *sites) {
+  paired_sites_clear(sites);
   file_pairs_free(&sites->files);
   VECTOR_FREE(&sites->all);
   VECTOR_FREE(&sites->callees);
-  map_free(&sites->callee_index[OLD]);
-  map_free(&sites->callee_index[NEW]);
+  for (enum side side = OLD; side < SIDES; side++) {
+    map_free(&sites->callee_index[side]);
+    sites_free(&sites->models[side]);
+    VECTOR_FREE(&sites->findings[side]);
+  }
   map_free(&sites->notes);
   buffer_free(&sites->text);
   buffer_free(&sites->reasons);

@@ -1,84 +1,35 @@
-#include "advise/dossier.h"
+#include "advise/evidence.h"
 
 #include "base/text.h"
 #include "model/remark_rank.h"
 
-enum outcome outcome_of_remark(const char *pass, const char *name) {
-  static const struct {
-    const char *pass, *name;
-    enum outcome outcome;
-  } telling[] = {
-      {"inline", "Inlined", OUTCOME_INLINED},
-      {"inline", "AlwaysInline", OUTCOME_INLINED},
-      {"inline", NULL, OUTCOME_NOT_INLINED},
-      {"loop-vectorize", "Vectorized", OUTCOME_VECTORIZED},
-      {"loop-vectorize", "MissedDetails", OUTCOME_NOT_VECTORIZED},
-      {"loop-vectorize", "VectorizationNotBeneficial", OUTCOME_NOT_VECTORIZED},
-      // LLVM gives up after these two without its usual last word.
-      {"loop-vectorize", "PotentiallyFaultingLoadsNotSupported", OUTCOME_NOT_VECTORIZED},
-      {"loop-vectorize", "UncountableEarlyExitLoopsDisabled", OUTCOME_NOT_VECTORIZED},
-      {"loop-vectorize", "MissedExplicitlyDisabled", OUTCOME_NOT_VECTORIZED},
-      {"loop-vectorize", "MissedForceOnly", OUTCOME_NOT_VECTORIZED},
-      {"loop-vectorize", "AllDisabled", OUTCOME_NOT_VECTORIZED},
-      {"loop-unroll", "FullyUnrolled", OUTCOME_UNROLLED},
-      {"loop-delete", NULL, OUTCOME_REPLACED},
-  };
-  for (size_t i = 0; i < COUNT_OF(telling); i++)
-    if (strcmp(pass, telling[i].pass) == 0 &&
-        (!telling[i].name || strcmp(name, telling[i].name) == 0))
-      return telling[i].outcome;
-  return OUTCOME_NONE;
-}
-
-static const struct remark_argument *find_argument(const struct remark *remark, const char *key) {
-  for (size_t i = 0; i < remark->argument_count; i++)
-    if (slice_is(remark->arguments[i].key, key))
-      return &remark->arguments[i];
-  return NULL;
-}
-
-static uint64_t hash_place(struct remark_place place, uint64_t seed) {
-  uint32_t numbers[] = {place.line, place.column};
-  seed = place.file.bytes ? map_hash(place.file.bytes, place.file.length, seed) : seed;
-  return map_hash(numbers, sizeof numbers, seed);
-}
-
-// The outcome is added last, so that the key for another outcome is easily had.
-uint64_t dossier_key(const struct remark *remark, int64_t function, enum outcome outcome) {
-  uint64_t key = hash_place(remark->place, (uint64_t)function);
-  for (size_t i = 0; i < remark->frame_count; i++)
-    key = hash_place(remark->frames[i].place, key);
-  const struct remark_argument *callee = find_argument(remark, "Callee");
-  return (callee ? map_hash(callee->value.bytes, callee->value.length, key) : key) + outcome;
+static uint64_t row_key(int64_t block, uint32_t row) {
+  return (uint64_t)block << 32 | row;
 }
 
 // ---- Reading
 
 struct reading {
-  struct dossier *dossier;
+  struct evidence *evidence;
   struct remark_reader *reader;
   int64_t function;
   struct function_notes *notes;  // of that function
-  VECTOR(struct note *) reasons; // that wait for the word on their loop
+  VECTOR(struct note *) reasons; // so far, for the vectorizer's next outcome
   struct buffer message;
 };
 
-static struct note *site_at(const struct dossier *dossier, uint64_t key) {
-  return (struct note *)(uintptr_t)map_get(&dossier->sites, key);
-}
-
 static void enter_function(struct reading *reading, int64_t function) {
-  struct dossier *dossier = reading->dossier;
+  struct evidence *evidence = reading->evidence;
   const char *symbol = remark_reader_function(reading->reader, function)->symbol;
   uint64_t key = map_hash_string(symbol ? symbol : "", 0);
   reading->function = function;
   reading->reasons.count = 0;
-  reading->notes = (struct function_notes *)(uintptr_t)map_get(&dossier->functions, key);
+  reading->notes = (struct function_notes *)(uintptr_t)map_get(&evidence->functions, key);
   if (reading->notes)
     return;
   reading->notes = memory_allocate(1, sizeof *reading->notes);
-  map_put(&dossier->functions, key, (uintptr_t)reading->notes);
-  VECTOR_PUSH(&dossier->all, reading->notes);
+  map_put(&evidence->functions, key, (uintptr_t)reading->notes);
+  VECTOR_PUSH(&evidence->all, reading->notes);
 }
 
 static struct spot spot_of(struct remark_reader *reader, struct stored_place place) {
@@ -90,7 +41,7 @@ static struct spot spot_of(struct remark_reader *reader, struct stored_place pla
 static void read_details(struct reading *reading, const struct stored_remark *row,
                          struct note *note) {
   const struct remark_block *block = reading->reader->block;
-  struct arena *arena = &reading->dossier->arena;
+  struct arena *arena = &reading->evidence->arena;
   struct cursor details = row->details;
   for (size_t left = remark_block_count(&details); left; left--) {
     struct stored_detail argument = remark_block_detail(block, &details, true);
@@ -120,33 +71,17 @@ static struct note *add_note(struct reading *reading, const struct stored_remark
   int64_t function = reading->reader->block->functions.items[row->function];
   if (function != reading->function || !reading->notes)
     enter_function(reading, function);
-  struct note *note = arena_allocate(&reading->dossier->arena, sizeof *note);
+  struct note *note = arena_allocate(&reading->evidence->arena, sizeof *note);
   *note = (struct note){kind, .name = "", .message = ""};
   read_details(reading, row, note);
   VECTOR_PUSH(&reading->notes->notes, note);
-  reading->dossier->note_count++;
+  reading->evidence->note_count++;
   return note;
 }
 
-// The inliner comes back to a call, and a loop may be removed after the vectorizer has seen it. But
-// what is unrolled after vectorizing is the vector loop.
-static void link_site(struct dossier *dossier, struct note *site, uint64_t key) {
-  uint64_t place = key - site->outcome;
-  bool is_gone = site->outcome == OUTCOME_UNROLLED || site->outcome == OUTCOME_REPLACED;
-  struct note *missed = site->outcome == OUTCOME_INLINED
-                            ? site_at(dossier, place + OUTCOME_NOT_INLINED)
-                        : is_gone ? site_at(dossier, place + OUTCOME_NOT_VECTORIZED)
-                                  : NULL;
-  if (missed && site->places[0].line)
-    missed->later = site;
-  if (is_gone && site->places[0].line)
-    site->later = site_at(dossier, place + OUTCOME_VECTORIZED);
-  map_put(&dossier->sites, key, (uintptr_t)site);
-}
-
-static void add_worded_note(struct reading *reading, const struct stored_remark *row,
-                            const char *pass, enum outcome outcome) {
-  struct arena *arena = &reading->dossier->arena;
+static void add_note_with_message(struct reading *reading, const struct stored_remark *row,
+                                  const char *pass, enum outcome outcome) {
+  struct arena *arena = &reading->evidence->arena;
   struct note *note = add_note(reading, row, outcome ? NOTE_SITE : NOTE_REASON);
   struct remark remark;
   remark_reader_expand(reading->reader, row, &remark);
@@ -161,13 +96,14 @@ static void add_worded_note(struct reading *reading, const struct stored_remark 
     VECTOR_PUSH(&reading->reasons, note);
   if (!outcome)
     return;
-  if (outcome == OUTCOME_NOT_VECTORIZED && reading->reasons.count) {
+  if (outcome_is_miss(outcome) && !outcome_is_of_call(outcome) && reading->reasons.count) {
     note->reason_count = reading->reasons.count;
     size_t size = note->reason_count * sizeof(struct note *);
     note->reasons = memcpy(arena_allocate(arena, size), (void *)reading->reasons.items, size);
   }
   reading->reasons.count = 0;
-  link_site(reading->dossier, note, dossier_key(&remark, reading->function, outcome));
+  map_put(&reading->evidence->sites, row_key(reading->reader->block->id, row->offset),
+          (uintptr_t)note);
 }
 
 static void read_remark(struct reading *reading, const struct stored_remark *row) {
@@ -175,7 +111,7 @@ static void read_remark(struct reading *reading, const struct stored_remark *row
   const char *pass = texts[row->pass].bytes, *name = texts[row->name].bytes;
   pass = remark_pass_of(pass, strstr(name, "Distribut") ? "not distributed" : "");
   bool is_passed = row->type == REMARK_PASSED;
-  enum outcome outcome = outcome_of_remark(pass, name);
+  enum outcome outcome = outcome_of(row->type, pass, name);
   if (strcmp(name, "LoadClobbered") == 0)
     add_note(reading, row, NOTE_CLOBBER);
   else if (strcmp(name, "LoadWithLoopInvariantAddressInvalidated") == 0)
@@ -184,14 +120,13 @@ static void read_remark(struct reading *reading, const struct stored_remark *row
     add_note(reading, row, NOTE_UNROLL);
   else if (is_passed && strcmp(pass, "loop-idiom") == 0)
     add_note(reading, row, NOTE_IDIOM);
-  else if (outcome ||
-           (!is_passed && strcmp(pass, "loop-vectorize") == 0 && !text_after(name, "Interleaving")))
-    add_worded_note(reading, row, pass, outcome);
+  else if (outcome || outcome_is_explained_by(row->type, pass, name))
+    add_note_with_message(reading, row, pass, outcome);
 }
 
-void dossier_read(struct dossier *dossier, struct remark_reader *reader, int64_t module) {
-  *dossier = (struct dossier){0};
-  struct reading reading = {dossier, reader, .notes = NULL};
+void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
+  *evidence = (struct evidence){0};
+  struct reading reading = {evidence, reader, .notes = NULL};
   sqlite3_stmt *block =
       SQL_ROWS(reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id",
                value_integer(module));
@@ -204,29 +139,27 @@ void dossier_read(struct dossier *dossier, struct remark_reader *reader, int64_t
   buffer_free(&reading.message);
 }
 
-void dossier_free(struct dossier *dossier) {
-  VECTOR_FOR_EACH(function, &dossier->all) {
+void evidence_free(struct evidence *evidence) {
+  VECTOR_FOR_EACH(function, &evidence->all) {
     VECTOR_FREE(&(*function)->notes);
     free(*function);
   }
-  VECTOR_FREE(&dossier->all);
-  map_free(&dossier->functions);
-  map_free(&dossier->sites);
-  arena_free(&dossier->arena);
+  VECTOR_FREE(&evidence->all);
+  map_free(&evidence->functions);
+  map_free(&evidence->sites);
+  arena_free(&evidence->arena);
 }
 
 // ---- Asking
 
-const struct note *dossier_site(const struct dossier *dossier, uint64_t key) {
-  const struct note *site = site_at(dossier, key);
-  while (site && site->later)
-    site = site->later;
-  return site;
+const struct note *evidence_of_copy(const struct evidence *evidence, const struct site_copy *copy) {
+  return (const struct note *)(uintptr_t)map_get(&evidence->sites, row_key(copy->block, copy->row));
 }
 
-const struct function_notes *dossier_function(const struct dossier *dossier, const char *symbol) {
+const struct function_notes *evidence_of_function(const struct evidence *evidence,
+                                                  const char *symbol) {
   static const struct function_notes none;
-  uint64_t found = map_get(&dossier->functions, map_hash_string(symbol ? symbol : "", 0));
+  uint64_t found = map_get(&evidence->functions, map_hash_string(symbol ? symbol : "", 0));
   return found ? (const struct function_notes *)(uintptr_t)found : &none;
 }
 
@@ -237,7 +170,7 @@ struct spot note_place(const struct note *note, const struct stored_file *file) 
   return note->places[0];
 }
 
-// No level of optimization has these thresholds for other calls.
+// The inliner uses these two thresholds only for cold calls, at every level of optimization.
 bool note_is_cold_call(const struct note *note) {
   enum { BEFORE_UNREACHABLE = 0, COLD = 45 };
   return strcmp(note->name, "TooCostly") == 0 &&

@@ -1,15 +1,13 @@
-// What the remarks of one module say of its loops and calls, sorted by function.
+// The remarks of one module that can explain a miss, sorted by function: the vectorizer's reasons,
+// the inliner's costs, and the loads that LICM and GVN could not remove. Which outcome a loop or
+// call has in the end is decided in model/sites.h.
 #pragma once
 
 #include "model/catalogue.h"
-#include "model/outcome.h"
-#include "model/source.h"
-
-// As outcome_of(), for a remark whose type is not known.
-enum outcome outcome_of_remark(const char *pass, const char *name);
+#include "model/sites.h"
 
 enum note_kind {
-  NOTE_SITE,    // a loop or a call, with its outcome
+  NOTE_SITE,    // it reports an outcome of a loop or call
   NOTE_REASON,  // of the vectorizer
   NOTE_RELOAD,  // a load that could not be moved out of a loop
   NOTE_CLOBBER, // a load, and in `other` what may have changed its value
@@ -31,37 +29,35 @@ struct note {
   const struct catalogue_entry *entry; // of a reason or a site; may be NULL
   struct note **reasons;               // of a loop, in LLVM's order
   size_t reason_count;
-  struct note *later; // a site whose outcome overrules this one's
 };
 
 struct function_notes {
   VECTOR(struct note *) notes;
 };
 
-struct dossier {
-  struct map functions, sites; // pointers, by the hash of a symbol and by key
+struct evidence {
+  struct map functions, sites; // pointers, by the hash of a symbol, and by block and row
   VECTOR(struct function_notes *) all;
   size_t note_count;
   struct arena arena;
 };
 
 // Its places are valid as long as the reader.
-void dossier_read(struct dossier *dossier, struct remark_reader *reader, int64_t module);
-void dossier_free(struct dossier *dossier);
+void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module);
+void evidence_free(struct evidence *evidence);
 
-// Tells a remark on a site from all others in its module, but for its repetitions.
-uint64_t dossier_key(const struct remark *remark, int64_t function, enum outcome outcome);
-
-// The last word on the site that has this key, or NULL.
-const struct note *dossier_site(const struct dossier *dossier, uint64_t key);
+// The note for the remark that reports a copy's outcome. NULL only if the recording is damaged.
+const struct note *evidence_of_copy(const struct evidence *evidence, const struct site_copy *copy);
 
 // Never NULL.
-const struct function_notes *dossier_function(const struct dossier *dossier, const char *symbol);
+const struct function_notes *evidence_of_function(const struct evidence *evidence,
+                                                  const char *symbol);
 
 // The innermost of a note's places that is in `file` or else in the user's own code.
 struct spot note_place(const struct note *note, const struct stored_file *file);
 
-// Whether it is a call that was not inlined: on a path that LLVM expects never or rarely to be
-// taken; of a function that is not the user's to change.
+// Whether a call was not inlined because LLVM expects its path to be taken rarely or never.
 bool note_is_cold_call(const struct note *note);
+
+// Whether a call that was not inlined is of a library's function, which the user cannot change.
 bool note_calls_library(const struct note *note);

@@ -1,4 +1,4 @@
-#include "compare/parting.h"
+#include "compare/alignment.h"
 
 #include "base/text.h"
 #include "compare/steps.h"
@@ -82,23 +82,24 @@ static struct digest *digest_moments(struct timeline *timeline) {
   return digests;
 }
 
-void parting_identify_lines(struct ir_text *text, bool with_values) {
+void alignment_identify_lines(struct ir_text *text, bool with_values) {
   struct buffer scratch = {0};
   VECTOR_FOR_EACH(line, &text->lines)
     line->identity = hash_line(&scratch, line->text, with_values);
   buffer_free(&scratch);
 }
 
-// One more value renumbers all that follow, so names count only if nothing else differs.
-void parting_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
-                         const struct joint_step *step) {
+// One added value renumbers all later ones, so the names of values are compared only when nothing
+// else differs.
+void alignment_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
+                           const struct joint_step *step) {
   struct ir_text texts[SIDES] = {0};
   for (enum side side = OLD; side < SIDES; side++)
     timeline_read(timelines[side], step->moments[side], IR_LITERAL, &texts[side]);
   size_t start = out->length;
   for (int with_values = 0; with_values < 2 && out->length == start; with_values++) {
     for (enum side side = OLD; side < SIDES; side++)
-      parting_identify_lines(&texts[side], with_values);
+      alignment_identify_lines(&texts[side], with_values);
     ir_append_diff(out, &texts[OLD], &texts[NEW], CONTEXT);
   }
   ir_text_free(&texts[OLD]);
@@ -139,7 +140,7 @@ static size_t *match_longest(const uint64_t *old, size_t old_count, const uint64
   return partners;
 }
 
-joint_step_list parting_align(struct timeline *const timelines[SIDES]) {
+joint_step_list alignment_make(struct timeline *const timelines[SIDES]) {
   size_t counts[] = {timelines[OLD]->moments.count, timelines[NEW]->moments.count};
   bool is_huge = counts[OLD] > MOST_CELLS / (counts[NEW] + 1);
   uint64_t *old = name_moments(timelines[OLD], is_huge),

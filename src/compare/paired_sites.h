@@ -1,0 +1,68 @@
+// Pairs the loops and calls of the old recording with those of the new. Their outcomes come from
+// model/sites.h. Optimizations that are no outcome, such as partial unrolling, are counted here.
+//
+// A paired site is one kind of optimization on one line of one function and, for a call, its
+// callee. The column is left out, since indenting changes it. Where lines cannot be mapped from old
+// to new, a paired site is all such lines of the function, and only its counts tell what happened.
+#pragma once
+
+#include "compare/lines.h"
+#include "compare/steps.h"
+#include "model/sites.h"
+
+// Notes are numbers for comparison_text(). The place is that of a missed copy, if there is one.
+struct site_side {
+  uint32_t passed, missed; // copies
+  enum outcome missed_outcome;
+  uint32_t passed_note, missed_note;
+  uint32_t file, line;
+};
+
+struct paired_site {
+  uint64_t place; // a hash of its file and line; 0 if they cannot be mapped
+  uint32_t function;
+  uint32_t callee; // an index in `callees`
+  uint32_t order;  // of its last success on the new side, among all remarks
+  uint8_t optimization;
+  bool is_one_sided; // the line that it is shown at was only added, or only deleted
+  struct site_side on[SIDES];
+};
+
+struct callee {
+  uint64_t key;
+  uint32_t symbol; // a text
+};
+
+// All zeros but `comparison` and `files.comparison` is a valid start.
+struct paired_sites {
+  struct comparison *comparison;
+  struct file_pairs files;
+  VECTOR(struct paired_site) all;
+  struct sites models[SIDES];
+  VECTOR(struct finding) findings[SIDES]; // one for each copy in the model
+  VECTOR(struct callee) callees;          // the first is none
+  struct map index, old_misses;
+  struct map callee_index[SIDES], notes;
+  uint32_t remark_count;
+  struct buffer text, reasons;
+};
+
+// Adds a module's remarks to the sites, and to the figures of its functions. Old modules come
+// first.
+void paired_sites_read(struct paired_sites *sites, const struct paired_module *module);
+
+// Pairs the copies in the two models. Call it once all modules of a group are read.
+void paired_sites_finish(struct paired_sites *sites);
+
+// Forgets the sites, for the next group of units.
+void paired_sites_clear(struct paired_sites *sites);
+void paired_sites_free(struct paired_sites *sites);
+
+// Whether `winner` has the optimization where the other side tried and failed.
+bool site_is_won_by(const struct paired_site *site, enum side winner);
+
+// clues.c: finds the inlining that explains each function's change of size.
+void clues_find(struct paired_sites *sites);
+
+// Notes a change to a loop, if it could explain that of its function's size.
+void clues_add_loop(struct comparison *comparison, const struct change *change);

@@ -1,0 +1,280 @@
+#include "model/sites.h"
+
+#include "base/sorted.h"
+#include "base/text.h"
+#include "model/syntax.h"
+#include "names/names.h"
+
+// The place of a loop that is still in the code, or of a call that such a loop was inlined through.
+struct loop_place {
+  uint32_t file, line, column;
+};
+
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 29;
+}
+
+static inline uint64_t mix_place(uint64_t hash, const struct remark_block *block,
+                                 struct stored_place place) {
+  return mix(mix(hash + 1, (uint64_t)block->files.items[place.file]),
+             (uint64_t)place.line << 32 | place.column);
+}
+
+static uint64_t mix_frames(uint64_t hash, const struct remark_block *block,
+                           const struct stored_remark *row, size_t first) {
+  struct cursor frames = site_frames(block, row);
+  for (size_t count = remark_block_count(&frames), i = 0; i < count; i++) {
+    struct stored_place place = remark_block_detail(block, &frames, false).place;
+    hash = i < first ? hash : mix_place(hash, block, place);
+  }
+  return mix(hash, 1);
+}
+
+void sites_enter_block(struct sites *sites) {
+  struct remark_reader *reader = sites->places.reader;
+  site_places_enter_block(&sites->places);
+  const char *phase = remark_reader_module(reader, reader->block->module)->phase;
+  sites->is_before_link = strcmp(phase, "pre-link") == 0;
+  sites->is_full_lto = strcmp(phase, "full-lto") == 0;
+  sites->is_at_link = sites->is_full_lto || strcmp(phase, "thin-lto") == 0;
+  sites->callee_hashes.count = 0;
+}
+
+// ---- Adding remarks
+
+static struct site_copy new_copy(const struct sites *sites, const struct stored_remark *row,
+                                 struct stored_place place, uint64_t callee, enum outcome outcome) {
+  struct remark_reader *reader = sites->places.reader;
+  const struct remark_block *block = reader->block;
+  int64_t function = block->functions.items[row->function];
+  // Without lines, all that can be told apart is the function.
+  uint64_t seed =
+      place.line ? callee : mix(callee, remark_reader_function(reader, function)->identity);
+  return (struct site_copy){mix_place(seed, block, place),
+                            .block = (uint32_t)block->id,
+                            .row = row->offset,
+                            .function = (uint32_t)function,
+                            .file = (uint32_t)block->files.items[place.file],
+                            .line = place.line,
+                            .column = place.column,
+                            .outcome = (uint8_t)outcome,
+                            .is_before_link = sites->is_before_link,
+                            .is_at_link = sites->is_at_link};
+}
+
+static uint32_t push_copy(struct sites *sites, struct site_copy copy) {
+  VECTOR_PUSH(&sites->copies, copy);
+  return (uint32_t)sites->copies.count;
+}
+
+// The hash leaves out the suffixes that LTO adds to local symbols.
+static uint64_t hash_callee(struct sites *sites, const struct stored_remark *row) {
+  const struct remark_block *block = sites->places.reader->block;
+  struct cursor details = row->details;
+  for (size_t left = remark_block_count(&details); left; left--) {
+    struct stored_detail argument = remark_block_detail(block, &details, true);
+    if (!slice_is(block->texts.items[argument.key], "Callee"))
+      continue;
+    while (sites->callee_hashes.count <= argument.value)
+      VECTOR_PUSH(&sites->callee_hashes, 0);
+    uint64_t *hash = &sites->callee_hashes.items[argument.value];
+    const char *symbol = block->texts.items[argument.value].bytes;
+    if (!*hash) {
+      size_t length = names_length_before_promotion(symbol);
+      *hash = map_hash(symbol, symbol[length] ? length : names_length_before_renaming(symbol), 0);
+    }
+    return *hash;
+  }
+  return 1;
+}
+
+// The inliner may look at a call several times. Each look overrules a miss before it. Once the call
+// is inlined it is gone, so a further remark on that place is about another call.
+static uint32_t add_call(struct sites *sites, const struct stored_remark *row,
+                         enum outcome outcome) {
+  struct stored_place place =
+      site_place(&sites->places, row, site_place_rule(&sites->places, outcome, "inline", "")).place;
+  struct site_copy copy = new_copy(sites, row, place, hash_callee(sites, row), outcome);
+  // Reading the frames is slow, and is needed only where this function has a miss on this place.
+  uint64_t in_function = mix(copy.place_key, copy.function);
+  if (!place.line || (outcome == OUTCOME_INLINED && !map_get(&sites->latest_copies, in_function)))
+    return push_copy(sites, copy);
+  uint64_t key = mix_frames(in_function, sites->places.reader->block, row, 0);
+  uint32_t number = (uint32_t)map_get(&sites->latest_copies, key);
+  if (number && sites_copy(sites, number)->outcome == OUTCOME_NOT_INLINED) {
+    sites->copies.items[number - 1] = copy;
+    return number;
+  }
+  number = push_copy(sites, copy);
+  map_put(&sites->latest_copies, in_function, number);
+  map_put(&sites->latest_copies, key, number);
+  return number;
+}
+
+static void add_loop_places(struct sites *sites, const struct stored_remark *row,
+                            struct shown_place shown) {
+  const struct remark_block *block = sites->places.reader->block;
+  struct cursor frames = site_frames(block, row);
+  struct stored_place place = shown.place;
+  for (size_t left = remark_block_count(&frames);; left--) {
+    VECTOR_PUSH(&sites->loop_places, (struct loop_place){(uint32_t)block->files.items[place.file],
+                                                         place.line, place.column});
+    if (!left)
+      return;
+    place = remark_block_detail(block, &frames, false).place;
+  }
+}
+
+// The clones of a loop within one function are one copy, unless the vectorizer treated them
+// differently. `latest_copies` has the latest under `key`, and each under `key` plus its outcome.
+static uint32_t add_loop(struct sites *sites, const struct stored_remark *row,
+                         enum outcome outcome) {
+  const struct remark_block *block = sites->places.reader->block;
+  // Full LTO says this of every loop that was vectorized or interleaved before the link.
+  if (sites->is_full_lto && slice_is(block->texts.items[row->name], "AllDisabled"))
+    return 0;
+  struct shown_place shown = site_place(&sites->places, row, PLACE_AT_LOOP);
+  struct site_copy copy = new_copy(sites, row, shown.place, 0, outcome);
+  if (!copy.line)
+    return push_copy(sites, copy);
+  if (!outcome_removes_loop(outcome))
+    add_loop_places(sites, row, shown);
+  copy.llvm_place = (uint32_t)mix_frames(mix_place(0, block, row->place), block, row, 0);
+  uint64_t key = mix(mix(copy.place_key, copy.function), shown.is_at_keyword ? 0 : copy.llvm_place);
+  key = mix_frames(key, block, row, shown.first_outer_frame);
+
+  uint32_t number = (uint32_t)map_get(&sites->latest_copies, key);
+  struct site_copy *earlier = number ? &sites->copies.items[number - 1] : NULL;
+  if (earlier && outcome_removes_loop(outcome)) {
+    // A loop that the vectorizer left alone may be removed later. After a success, what is removed
+    // is the vector loop's own control flow, or the scalar loop for the last iterations.
+    if (earlier->outcome == OUTCOME_NOT_VECTORIZED && earlier->llvm_place == copy.llvm_place)
+      *earlier = copy;
+    return number;
+  }
+  uint32_t alike = (uint32_t)map_get(&sites->latest_copies, key + outcome);
+  if (alike && sites_copy(sites, alike)->outcome == outcome)
+    return alike;
+  if (earlier && outcome_removes_loop(earlier->outcome))
+    *earlier = copy; // only a clone was removed
+  else
+    number = push_copy(sites, copy);
+  map_put(&sites->latest_copies, key, number);
+  map_put(&sites->latest_copies, key + outcome, number);
+  return number;
+}
+
+uint32_t sites_add(struct sites *sites, const struct stored_remark *row, enum outcome outcome) {
+  return outcome_is_of_call(outcome) ? add_call(sites, row, outcome)
+                                     : add_loop(sites, row, outcome);
+}
+
+// ---- Finishing
+
+static int by_place(const void *first, const void *second) {
+  const struct loop_place *a = first, *b = second;
+  return a->file != b->file   ? ASCENDING(a->file, b->file)
+         : a->line != b->line ? ASCENDING(a->line, b->line)
+                              : ASCENDING(a->column, b->column);
+}
+
+// Whether a loop that the vectorizer met is this one, or lies inside it. Unswitching clones a loop
+// nest for a case such as "the inner loop never runs", and LLVM then reports that clone as deleted.
+static bool holds_remaining_loop(struct sites *sites, const struct site_copy *copy) {
+  struct loop_place start = {copy->file, copy->line, copy->column};
+  size_t index = COUNT_LEADING(i, sites->loop_places.count,
+                               by_place(&sites->loop_places.items[i], &start) < 0);
+  const struct loop_place *next =
+      index < sites->loop_places.count ? &sites->loop_places.items[index] : NULL;
+  if (!copy->line || !next || next->file != copy->file)
+    return false;
+  const struct source *source = source_cache_get(
+      &sites->places.sources, remark_reader_file(sites->places.reader, copy->file));
+  return source &&
+         source_offset(source, next->line, next->column) <
+             syntax_loop(source, source_offset(source, copy->line, copy->column)).whole.end;
+}
+
+// A miss before the link counts only if the link says nothing of that loop or call.
+static bool is_overruled(struct sites *sites, const struct site_copy *copy,
+                         const struct map *places_at_link) {
+  if (copy->is_before_link && outcome_is_miss(copy->outcome))
+    return map_get(places_at_link, copy->place_key);
+  return copy->outcome == OUTCOME_REPLACED && holds_remaining_loop(sites, copy);
+}
+
+void sites_finish(struct sites *sites) {
+  struct map places_at_link = {0};
+  VECTOR_FOR_EACH(copy, &sites->copies)
+    if (copy->is_at_link)
+      map_put(&places_at_link, copy->place_key, true);
+  VECTOR_SORT(&sites->loop_places, by_place);
+  for (uint32_t number = (uint32_t)sites->copies.count; number; number--) {
+    struct site_copy *copy = &sites->copies.items[number - 1];
+    if (is_overruled(sites, copy, &places_at_link))
+      continue;
+    copy->site = (uint32_t)map_get(&sites->site_numbers, copy->place_key + copy->outcome);
+    if (!copy->site) {
+      VECTOR_PUSH(&sites->all, (struct site){0, (enum outcome)copy->outcome});
+      copy->site = (uint32_t)sites->all.count;
+      map_put(&sites->site_numbers, copy->place_key + copy->outcome, copy->site);
+    }
+    copy->next = sites->all.items[copy->site - 1].first_copy;
+    sites->all.items[copy->site - 1].first_copy = number;
+  }
+  map_free(&places_at_link);
+  map_free(&sites->latest_copies);
+}
+
+void sites_clear(struct sites *sites) {
+  sites->copies.count = sites->all.count = sites->loop_places.count = 0;
+  map_free(&sites->latest_copies);
+  map_free(&sites->site_numbers);
+}
+
+void sites_free(struct sites *sites) {
+  sites_clear(sites);
+  site_places_free(&sites->places);
+  VECTOR_FREE(&sites->copies);
+  VECTOR_FREE(&sites->all);
+  VECTOR_FREE(&sites->callee_hashes);
+  VECTOR_FREE(&sites->loop_places);
+}
+
+// ---- Reading
+
+enum outcome sites_outcome(const struct sites *sites, uint32_t copy, enum outcome reported) {
+  if (!copy)
+    return OUTCOME_NONE;
+  const struct site_copy *own = sites_copy(sites, copy);
+  if ((own->site && own->outcome == reported) ||
+      map_get(&sites->site_numbers, own->place_key + reported))
+    return reported;
+  if (own->site)
+    return (enum outcome)own->outcome;
+  for (enum outcome other = OUTCOME_NOT_VECTORIZED; other <= OUTCOME_INLINED; other++)
+    if (map_get(&sites->site_numbers, own->place_key + other))
+      return other;
+  return OUTCOME_NONE;
+}
+
+bool sites_function_is_wrapper(const struct sites *sites, int64_t function) {
+  const char *name = remark_reader_function(sites->places.reader, function)->name;
+  return name && text_ends_with(name, " wrapper]");
+}
+
+int64_t sites_count_copies(const struct sites *sites, const struct site *site) {
+  struct map counted = {0}; // for each function's identity, the id whose copies count, plus one
+  int64_t count = 0;
+  for (uint32_t number = site->first_copy; number; number = sites_copy(sites, number)->next) {
+    const struct site_copy *copy = sites_copy(sites, number);
+    uint64_t identity = remark_reader_function(sites->places.reader, copy->function)->identity;
+    if (!map_get(&counted, identity))
+      map_put(&counted, identity, copy->function + UINT64_C(1));
+    count += map_get(&counted, identity) == copy->function + UINT64_C(1) &&
+             !sites_function_is_wrapper(sites, copy->function);
+  }
+  map_free(&counted);
+  return count ? count : 1;
+}

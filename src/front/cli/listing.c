@@ -6,7 +6,6 @@
 #include "front/cli/colour.h"
 
 #include <stdio.h>
-#include <wchar.h>
 
 enum { MARGIN = 11, NUMBER_WIDTH = 6, TAB = 8, FARTHEST_CARET = 200 };
 
@@ -87,17 +86,6 @@ static void append_gutter(struct listing *listing, uint32_t number) {
   paint(listing, PLAIN);
 }
 
-static unsigned width_of(struct listing *listing, uint32_t character) {
-  if (character < 0x300)
-    return 1;
-  if (!listing->unicode && !(listing->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
-    return 1;
-  locale_t previous = uselocale(listing->unicode);
-  int width = wcwidth((wchar_t)character);
-  uselocale(previous);
-  return width < 0 ? 1 : (unsigned)width;
-}
-
 // For a line with tabs, control codes or characters beyond ASCII.
 static void append_unusual_source(struct listing *listing, struct slice text, uint32_t number) {
   struct buffer *out = &listing->out;
@@ -116,29 +104,16 @@ static void append_unusual_source(struct listing *listing, struct slice text, ui
     } else if (character != 0xfeff || number != 1) {
       text_append_printable(out, memcpy(alone, start, (size_t)(at - start)));
       bool escaped = out->length == before || out->bytes[before] == '\\';
-      width = escaped ? (uint32_t)(out->length - before) : width_of(listing, character);
+      width =
+          escaped ? (uint32_t)(out->length - before) : (uint32_t)text_character_width(character);
     }
     cell += width;
   }
 }
 
-// Whether it has other bytes than printable ASCII, looking at eight at a time.
-static bool is_unusual(struct slice text) {
-  const uint64_t ones = UINT64_MAX / 0xff;
-  uint64_t found = 0, word;
-  size_t i = 0;
-  for (; i + sizeof word <= text.length; i += sizeof word) {
-    memcpy(&word, text.bytes + i, sizeof word);
-    found |= word | (word - ones * ' ') | (word + ones);
-  }
-  for (; i < text.length; i++)
-    found |= text.bytes[i] < ' ' || text.bytes[i] > '~' ? 0x80 : 0;
-  return (found & ones * 0x80) != 0;
-}
-
 static void append_source(struct listing *listing, const struct annotated_line *line) {
   listing->cells.count = 0;
-  if (is_unusual(line->text))
+  if (text_span_plain(line->text.bytes, line->text.length, 0, 0) < line->text.length)
     append_unusual_source(listing, line->text, line->number);
   else
     buffer_append(&listing->out, line->text.bytes, line->text.length);
@@ -210,8 +185,6 @@ void listing_start(struct listing *listing, bool colour) {
 
 void listing_finish(struct listing *listing) {
   flush(listing);
-  if (listing->unicode)
-    freelocale(listing->unicode);
   buffer_free(&listing->out);
   buffer_free(&listing->copy);
   VECTOR_FREE(&listing->cells);

@@ -3,15 +3,12 @@
 
 #include "ask/annotate.h"
 
-#include <locale.h>
-
 struct listing {
   struct line_sink sink;
   bool colour;
   bool columns_are_characters; // and not bytes
   int64_t all_samples;         // 0 if the margin has no shares
   uint32_t last_line;
-  locale_t unicode; // for the widths of characters, once one is needed
   struct buffer out, copy;
   VECTOR(uint32_t) cells; // where on the screen each column of the line is; empty if they agree
 };

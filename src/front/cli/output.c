@@ -45,16 +45,8 @@ static void escape_csv(struct buffer *out, const char *text, size_t length, size
     buffer_append_byte(out, '"');
   if (starts_formula(text[0]))
     buffer_append_byte(out, '\'');
-  for (const char *end = text + length;;
-       plain = text_span_plain(text, (size_t)(end - text), '"', '"')) {
-    buffer_append(out, text, plain);
-    if ((text += plain) == end)
-      break;
-    if (*text == '"')
-      buffer_append(out, "\"\"", 2), text++;
-    else
-      text_append_character(out, text_next_character(&text));
-  }
+  buffer_append(out, text, plain);
+  text_append_doubling(out, text + plain, '"');
   if (quoted)
     buffer_append_byte(out, '"');
 }

@@ -83,9 +83,10 @@ bool probe_inventory_read(struct probe_inventory *inventory, const char *path,
                                               : probe_profile_read_text(inventory, bytes, error));
   file_unmap(bytes);
   return read &&
-         (inventory->checksums.count ||
-          error_set(error, "%s: the profile has no checksums, so it is by lines and not by probes",
-                    path));
+         (inventory->checksums.count || error_set(error,
+                                                  "%s: the profile has no checksums, so it is a "
+                                                  "profile of source lines, not of pseudo probes",
+                                                  path));
 }
 
 void probe_inventory_free(struct probe_inventory *inventory) {

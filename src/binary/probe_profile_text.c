@@ -130,6 +130,6 @@ bool probe_profile_read_text(struct probe_inventory *inventory, struct slice tex
   buffer_free(&line);
   if (!inventory->functions.count)
     return error_set(error, "%s: it is neither an ELF file nor a sample profile", inventory->path);
-  return read ||
-         error_set(error, "%s:%zu: this is no line of a sample profile", inventory->path, number);
+  return read || error_set(error, "%s:%zu: this line is not valid in a sample profile",
+                           inventory->path, number);
 }

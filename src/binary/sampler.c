@@ -131,8 +131,8 @@ bool sampler_start(struct sampler *sampler, struct sample_set *set, uint64_t rat
                            prctl(PR_GET_SECCOMP) > 0, error);
   VECTOR_FOR_EACH(ring, &sampler->rings) {
     if (!map_ring(ring)) {
-      error_from_errno(error, "cannot sample: raise kernel.perf_event_mlock_kb or `ulimit -l`, for "
-                              "the kernel gives no buffer");
+      error_from_errno(error, "cannot sample (raise kernel.perf_event_mlock_kb or `ulimit -l`): "
+                              "the kernel refused a ring buffer");
       close_rings(sampler);
       return false;
     }

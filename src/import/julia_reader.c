@@ -213,7 +213,7 @@ static void read_member(struct reader *reader, const char *line) {
              !(size && read_number(reader, line, "basicblocks:", &size->blocks)) && *line &&
              *line != '#' && strcmp(line, ":") != 0 && !text_after(line, "---") &&
              !text_after(line, "...")) {
-    damage(reader, "this is no line of jl_dump_llvm_opt");
+    damage(reader, "jl_dump_llvm_opt does not write a line like this");
   }
 }
 

@@ -280,7 +280,7 @@ void perf_script_read(struct perf_script *script, struct text_file *file, const 
     VECTOR_PUSH(&script->profile.warnings, doubt);
   if (reader.bad_lines)
     VECTOR_PUSH(&script->profile.warnings,
-                arena_format(arena, "%s:%zu: this is no whole sample; %zu such line%s left out",
+                arena_format(arena, "%s:%zu: not a complete sample; %zu such line%s left out",
                              file->name, reader.first_bad_line, reader.bad_lines,
                              reader.bad_lines == 1 ? " is" : "s are"));
   if (reader.other_events)

@@ -231,7 +231,7 @@ def test_profiles(project):
         assert ("checksum-mismatch", "unrolled") in problems(project, "old", profile)
 
     for text, message in (
-        ("main:1:1\n 1: 1\n", "by lines"),
+        ("main:1:1\n 1: 1\n", "of source lines"),
         ("main:1:1\n 1: 1\n   2: 1\n", "bad:3: "),
         ("hello\n", "neither an ELF file nor a sample profile"),
     ):

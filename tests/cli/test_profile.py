@@ -248,7 +248,7 @@ def test_perf_script_from_elsewhere(project):
         + line.format(0x1000, "hot_sum+0x4", "/ci/app")[:-4],
     )
     said = project.optscope("import", "--update", "perf.txt").stderr
-    assert "--path-map" in said and "perf.txt:11: this is no whole sample" in said
+    assert "--path-map" in said and "perf.txt:11: not a complete sample" in said
     assert "80.0% in the recorded build, 0.0% in other code, 20.0% unattributed" in said
     said = project.optscope("import", "--update", "perf.txt", "--path-map", "/ci=.").stderr
     assert "app has changed since it was sampled" in said

@@ -126,7 +126,7 @@ def test_lines_that_run_together_are_not_one_sample(project):
     build(project)
     line = sample(project, "cycles", "hot_sum")
     said = import_text(project, line + line.replace("\n", "\r") * 3 + "\n")
-    assert counts(project) == {"hot_sum": 1} and "perf.txt:2: this is no whole sample" in said
+    assert counts(project) == {"hot_sum": 1} and "perf.txt:2: not a complete sample" in said
 
 
 def lines_of_samples(project):

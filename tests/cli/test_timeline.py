@@ -82,4 +82,4 @@ def test_spans_that_overlap_are_cut(project):
 def test_a_recording_without_a_timeline(project):
     project.optscope("import", "formats/llvmlite-timings.txt")
     done = project.optscope("export", "trace", "-o", "out.json", status=2)
-    assert "no compiler with a time of day" in done.stderr and not (project / "out.json").exists()
+    assert "no compile with a start time" in done.stderr and not (project / "out.json").exists()

@@ -84,8 +84,8 @@ static const char *as_printed(struct arena *arena, const char *text) {
 static void add_value(struct hidden_values *hidden, struct map *seen, const char *text) {
   size_t length = strlen(text);
   const char *quote = strchr(text, '"');
-  if (quote && quote < text + length - 1 &&
-      text[length - 1] == '"') { // the program holds it without the quotes
+  // For -DKEY='"abc"', the program holds abc without the quotes.
+  if (quote && quote < text + length - 1 && text[length - 1] == '"') {
     length -= (size_t)(quote - text) + 2;
     text = quote + 1;
   }

@@ -212,7 +212,8 @@ bool export_sample_profile(const struct export_job *job, struct error *error) {
   if (!database_check(database, error))
     return false;
   return functions ||
-         error_set(error, "%s: no sampled function has %s, and profile it again", database->name,
+         error_set(error, "%s: no sampled function has %s, and then profile it again",
+                   database->name,
                    basis == BASIS_PROBES
                        ? "pseudo probes; build the program with -g -fpseudo-probe-for-profiling"
                        : "the debug info that a sample profile needs; build the program with -g "

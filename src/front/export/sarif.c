@@ -207,8 +207,7 @@ static void warn_of_missing(const struct writer *writer, struct row_notes *notes
                      (unsigned long long)writer->results + writer->over_limit, SARIF_MOST_RESULTS));
   if (writer->without_file)
     VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "left out %llu remark%s with no source file to be shown in",
+                arena_format(&notes->arena, "left out %llu remark%s with no source file",
                              (unsigned long long)writer->without_file,
                              text_plural((int64_t)writer->without_file)));
 }

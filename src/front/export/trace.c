@@ -274,7 +274,7 @@ bool export_trace(const struct export_job *job, struct error *error) {
   bool written =
       database_check(database, error) &&
       (timeline.slices ||
-       error_set(error, "%s: it has no compiler with a time of day%s", database->name,
+       error_set(error, "%s: it has no compile with a start time%s", database->name,
                  timeline.selection.modules.restricted ? " that these filters select" : ""));
   if (written) {
     buffer_append_string(&timeline.out, "}}\n], \"displayTimeUnit\": \"ms\"}\n");

@@ -66,6 +66,7 @@ def stored(tmp_path_factory):
 
 def run_on(project, command, name, **options):
     shutil.rmtree(project / "out", ignore_errors=True)
+    (project / "exported").unlink(missing_ok=True)
     return project.optscope(*(name if word == "@" else word for word in command), **options)
 
 
@@ -86,6 +87,32 @@ def test_a_stored_recording_of_format_3_opens_whole(stored):
     for command in READERS:
         # A replay needs the very LLVM that made it.
         run_on(stored, command, "good.db", status=None if command[0] in ("replay", "repro") else 0)
+
+
+def test_a_stored_recording_of_format_4_opens_whole(project):
+    """It is of a build and an update. The sizes of objects are llvm-size's."""
+    (project / "optscope.db").write_bytes(
+        gzip.decompress((SAMPLES / "format-4.db.gz").read_bytes())
+    )
+    rows = {
+        "pairs": 3781,
+        "spans": 124,
+        "functions": 21,
+        "remarks": 90,
+        "samples": 5,
+        "headers": 14,
+    }
+    assert {view: len(project.sql(f"SELECT * FROM {view}")) for view in rows} == rows
+    sizes = {row["module"]: row["object_bytes"] for row in project.sql("SELECT * FROM modules")}
+    assert sizes.items() >= {"loops.c": 492, "templates.cpp": 533}.items()
+    assert project.sql("SELECT source FROM missed_compiles") == [{"source": "main.c"}]
+    summary = project.summary()
+    assert (summary["cpu_ns"], summary["sources"], summary["inputs"]) == (460324951, 4, 3)
+    assert (summary["new_modules"], summary["kept_modules"]) == (["loops.c"], 2)
+    assert len(project.json("history", "hot_sum")["rows"]) == 53
+    assert project.top("function", "--hot")[0]["samples"] == 170
+    gate = project.optscope("diff", "optscope.db", "optscope.db", "--fail-on", "size:+5%", status=1)
+    assert "Missing (gcc)" in gate.stdout + gate.stderr
 
 
 def test_the_format_is_as_documented(stored, project):

@@ -103,6 +103,7 @@ const struct question question_sql = {
         "  interruptions  where a compiler was when it died\n"
         "  runs           each `optscope record` that went into the recording\n"
         "  warnings       what could not be recorded\n"
+        "  missed_compiles  the files that were compiled and not recorded\n"
         "\n"
         "Examples:\n"
         "  optscope sql \"SELECT function, instructions_after - instructions_before AS growth\n"

@@ -97,9 +97,26 @@ void query_warnings(struct database *database, struct row_notes *notes) {
     VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
 }
 
+// The runs of one recording may have had different --collect options.
+static void warn_of_runs_without_remarks(struct database *database, struct row_notes *notes) {
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT count(*), min(module.name) FROM run_option o JOIN process USING (run_id)"
+                " JOIN module ON process_id = process.id"
+                " WHERE o.name = 'collect' AND NOT instr(value, 'remarks')");
+  while (database_next(database, row))
+    if (column_integer(row, 0))
+      VECTOR_PUSH(&notes->warnings,
+                  arena_format(&notes->arena,
+                               "remarks were not collected for %lld module%s, such as %s",
+                               (long long)column_integer(row, 0),
+                               text_plural(column_integer(row, 0)), column_text(row, 1)));
+}
+
 void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes) {
   if (asked && !SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
     VECTOR_PUSH(&notes->warnings, "the recording has no remarks");
+  else if (asked)
+    warn_of_runs_without_remarks(database, notes);
   sqlite3_stmt *filter = SQL_ROWS(database,
                                   "SELECT DISTINCT options FROM remark_filter WHERE ?"
                                   " AND run_id IN (SELECT id FROM run)",

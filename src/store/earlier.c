@@ -166,6 +166,10 @@ static void join(struct store *store, const struct carry_over *plan) {
     VECTOR_PUSH(&joined->warnings, *warning);
   VECTOR_FOR_EACH(gap, &store->gaps)
     VECTOR_PUSH(&joined->gaps, *gap);
+  // After `record --no-sources`, the modules that are kept have no source text either.
+  if (SQL_RUN(&store->database,
+              "SELECT count(*) = 2 FROM run_option WHERE name IN ('collect', 'no-sources')"))
+    SQL_RUN(&joined->database, "UPDATE source SET bytes = NULL, data = NULL");
   warn_of_outdated(joined, &plan->outdated);
   store_drop_processes(joined, plan->dropped.items, plan->dropped.count);
   if (!merge_run(joined, &store->database, store->run, &store->join_error)) {

@@ -122,7 +122,11 @@ void store_drop_unused_names(struct store *store) {
       "DELETE FROM given_name WHERE symbol_id NOT IN (SELECT id FROM symbol);"
       "DELETE FROM template WHERE id NOT IN"
       "  (SELECT template_id FROM symbol WHERE template_id NOT NULL);"
-      "DELETE FROM source WHERE file_id NOT IN (SELECT file_id FROM remark_file);"
+      // Only remarks tell which modules a file belongs to. While there is work from a run that
+      // stored sources without remarks, any file may still be needed.
+      "DELETE FROM source WHERE file_id NOT IN (SELECT file_id FROM remark_file) AND NOT EXISTS"
+      "  (SELECT 1 FROM run_option JOIN process USING (run_id) WHERE name = 'collect' AND"
+      "   NOT instr(value, 'remarks') AND (instr(value, 'inputs') OR instr(value, 'bytes')));"
       "DELETE FROM file WHERE id NOT IN (SELECT file_id FROM function WHERE file_id NOT NULL)"
       "  AND id NOT IN (SELECT file_id FROM source)");
 }

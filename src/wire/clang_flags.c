@@ -84,7 +84,7 @@ static const char flags[] =
     "-flto-visibility-public-std -mconstructor-aliases -mcmodel= -mlarge-data-threshold= "
     "-mrelax-all -mrelax-relocations= -mnoexecstack -massembler-* -mincremental-linker-compatible "
     "--crel -msoft-float -mlong-double-* -mms-bitfields -malign-double -mstack* "
-    "-mprefer-vector-width= "
+    "-mprefer-vector-width= -fbasic-block-sections=all -funique-basic-block-section-names "
     "-mfunction-return= -mindirect-branch-cs-prefix -mskip-rax-setup -mtls-* -mbackchain -mfmv "
     "-msign-return-address* -mbranch-target-enforce -mguarded-control-stack -moutline* "
     "-mglobal-merge -mvscale-* -mabi= -inline-asm= --output-asm-variant= "
@@ -113,7 +113,7 @@ static const char llvm_options[] =
     "-x86-branches-within-32B-boundaries -enable-machine-outliner* -enable-global-merge= "
     "-aarch64-enable-global-merge= -arm-global-merge= -arm-restrict-it -arm-default-it "
     "-crash-diagnostics-dir= -treat-scalable-fixed-error-as-warning -enable-name-compression= "
-    "-generate-arange-section "
+    "-generate-arange-section -x86-experimental-pref-innermost-loop-alignment= "
     "-enable-value-profiling -runtime-counter-relocation ";
 
 static const char languages[] = "c c++ cpp-output c++-cpp-output ";

@@ -324,7 +324,7 @@ def test_an_update_replaces_the_front_end(project):
         "outer.h": 1,
         "sub/inner.h": 2,
     }
-    project.record("clang++-22 -c a.cpp", "--update")
+    project.record("clang++-22 -c a.cpp", "--update", "--collect", "time")
     answer = project.json("top", "--by", "header")
     assert [(row["header"], row["count"]) for row in answer["rows"]] == [("sub/inner.h", 1)]
     assert answer["warnings"] == ["the front end of 1 compile is not in these times"]

@@ -180,3 +180,19 @@ def test_sources_stay_out_of_an_incremental_build_and_an_import(tree):
     tree.run("clang-22 -O2 -c loops.c -fsave-optimization-record")
     tree.optscope("import", "--update", "loops.opt.yaml")
     assert tree.summary()["sources"] == 0 and tree.module_names() == [*SOURCES, "loops"]
+
+
+def test_no_sources_also_holds_for_the_modules_that_are_kept(tree):
+    tree.record(MAKE)
+    edit(tree, "a.c")
+    tree.record(MAKE, "--no-sources")
+    assert tree.summary()["sources"] == 0 and tree.module_names() == SOURCES
+    assert tree.summary("-i", "optscope.db.old")["sources"] == 4
+
+
+def test_remarks_say_which_modules_have_none(tree):
+    tree.record(MAKE, "--collect", "time")
+    edit(tree, "a.c")
+    tree.record(MAKE)
+    (warning,) = tree.json("remarks")["warnings"]
+    assert "3 modules, such as b.c" in warning

@@ -93,7 +93,7 @@ def test_copies_are_folded_and_foreign_files_hidden(project):
     assert (row["location"], row["count"]) == ("sum.h:3:3", 4)
     assert project.summary()["sources"] == 3
     for flag in ("-isystem sys", "-I third_party/x"):
-        project.record(f"clang-22 -O2 {flag} -c a.c")
+        project.record(f"clang-22 -O2 {flag} -c a.c", "--fresh")
         assert {row["file"] for row in project.remarks()} == {f"{project}/a.c"}
         moved = project.remarks("--name", "MissedDetails")
         assert [row["line"] for row in moved] == [2, 3]

@@ -134,7 +134,7 @@ def test_thin_lto_and_rust(project):
 def test_what_was_not_collected_is_a_row_and_updates_replace(project):
     need_llvm(22)
     project.record("clang-22 -O2 -c loops.c mixed.c", "--collect", "+bytes")
-    project.record("clang-22 -O1 -c mixed.c", "--update")
+    project.record("clang-22 -O1 -c mixed.c", "--update", "--collect", "time")
     answer = project.json("size", "--by", "file")
     files = {row["location"]: row["bytes"] for row in answer["rows"]}
     assert files["(not collected)"] == sum(project.symbol_sizes("mixed.o").values())

@@ -70,6 +70,7 @@ KEEP_LOCATIONS = {
         "-O2 -fsanitize=undefined,local-bounds -fsanitize-trap=all",
         "-O2 -fsanitize=undefined -fsanitize-minimal-runtime",
         "-O2 -fsanitize=thread",
+        "-O2 -fbasic-block-sections=all -mllvm -x86-experimental-pref-innermost-loop-alignment=5",
         "-O2 -fsanitize=safe-stack,kcfi",
         "-O2 -fsanitize=fuzzer-no-link,leak",
         "-O2 -fsanitize-coverage=edge,trace-pc-guard,trace-cmp,trace-div,pc-table,control-flow",

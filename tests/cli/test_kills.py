@@ -54,6 +54,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_recording(project, writer):
             for folder in project.tmp.glob("optscope-*"):
                 has_work = any(folder.glob("*.optscope-log"))
                 if has_work:
+                    (project / "rescued.db").write_bytes(before)
                     project.optscope("import", "-o", "rescued.db", folder)
                     assert contents(project, "rescued.db") == after, (call, number)
                     imports += 1

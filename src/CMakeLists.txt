@@ -123,7 +123,7 @@ set(worker_majors ${LLVM_MAJORS})
 list(REMOVE_ITEM worker_majors 18)
 foreach(major IN LISTS worker_majors)
   set(worker worker-${major})
-  add_executable(${worker} ${worker_sources})
+  add_executable(${worker} ${worker_sources} capture/llvm/extract.cpp)
   target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${worker} PRIVATE NDEBUG)
   target_compile_options(${worker} PRIVATE -Wno-shadow

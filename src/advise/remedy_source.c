@@ -137,8 +137,7 @@ void propose_loop_pragma(struct proposal *proposal) {
                          : insertion(source, at, "_Pragma(\"clang loop vectorize(enable)\") ");
 }
 
-// ---- Inlining. Where these functions cannot tell how to edit the file, their splice has no
-// source.
+// ---- Inlining. A splice without a source means that it is not clear how to edit the file.
 
 static bool is_marked_elsewhere(const struct source *source, struct function_syntax callee,
                                 struct arena *arena) {

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "model/remark_rank.h"
 #include "model/remark_scan.h"
+#include "store/source_lines.h"
 
 static const struct column columns[FILES_COLUMNS] = {
     {"location", "file", COLUMN_PLAIN}, {.key = "bytes"}, {.key = "own"}};
@@ -32,26 +33,13 @@ bool query_files(struct database *database, const char *part, size_t limit, stru
   return database_check(database, error);
 }
 
-static bool read_text(struct database *database, int64_t file, struct buffer *text) {
-  struct packer packer = {0};
-  bool is_stored = false;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT data FROM source WHERE file_id = ? AND bytes NOT NULL",
-               value_integer(file));
-  while (database_next(database, row))
-    if (!(is_stored = packer_unpack(&packer, column_bytes(row, 0), SOURCE_MAX_BYTES, text)))
-      database_fail(database, "a stored source file is damaged; record the build again");
-  packer_free(&packer);
-  return is_stored;
-}
-
 bool query_file_text(struct database *database, const char *path, struct buffer *text,
                      struct error *error) {
   struct remark_scan scan;
   struct row_notes ignored = {0};
   struct remark_filters filters = {.place.path = path};
   bool found = remark_scan_start(&scan, database, &filters, &ignored, error) &&
-               (read_text(database, scan.file, text) ||
+               (source_text_read(database, scan.file, text) ||
                 error_set(error, "the recording lacks the text of %s", path));
   remark_scan_end(&scan, &ignored);
   row_notes_free(&ignored);

@@ -109,7 +109,7 @@ void log_files_finish(const struct log_files *all, const struct sources *sources
   if ((count = count_left_out(sources, &all->unread, &example)))
     store_warn(
         store,
-        "the text of %lld file%s that remarks point to, such as %s, is left out: no compiler "
+        "the text of %lld file%s that code is attributed to, such as %s, is left out: no compiler "
         "was seen to read it, as when only a #line directive names it. "
         "`optscope annotate FILE --source-root DIR` reads it from disk",
         (long long)count, text_plural(count), example);

@@ -208,7 +208,8 @@ static void store_located(const struct stage_ingest *ingest, struct arena *arena
                           const struct given_name *names) {
   const struct log_reader *reader = ingest->reader;
   log_paths_note_stage(&ingest->remarks->files.paths, reader, ingest->job);
-  if ((!reader->stage.remarks.count || ingest->job->drops_result) && !reader->stage.code.count)
+  bool has_remarks_or_input = reader->stage.remarks.count || reader->stage.bitcode.length;
+  if ((!has_remarks_or_input || ingest->job->drops_result) && !reader->stage.code.count)
     return;
   struct stage_files files = log_files_store(&ingest->remarks->files, &ingest->remarks->sources,
                                              ingest->store, arena, reader, ingest->job);

@@ -1,4 +1,4 @@
-// The source files that remarks point to: each is read and stored once.
+// The source files that remarks and stored IR point to: each is read and stored once.
 #pragma once
 
 #include "store/writer.h"

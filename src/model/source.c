@@ -1,7 +1,9 @@
 #include "model/source.h"
 
 #include "base/path.h"
+#include "base/sorted.h"
 #include "base/text.h"
+#include "store/source_lines.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -26,7 +28,8 @@ enum language language_of_path(const char *path) {
   return LANGUAGE_OTHER;
 }
 
-// ---- Blanking what is not code. Each of these takes the start of a thing and returns its end.
+// ---- Blanking what is not code. Each end_of_ function takes a pointer to the start of a comment,
+// a directive or a literal, and returns one to its end.
 
 static char *end_of_line(char *at, bool is_continued) {
   for (; *at && *at != '\n'; at++)
@@ -152,15 +155,7 @@ size_t source_offset(const struct source *source, uint32_t line, uint32_t column
 }
 
 uint32_t source_line_at(const struct source *source, size_t offset) {
-  size_t low = 0, high = source->lines.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (source->lines.items[middle] <= offset)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return (uint32_t)low;
+  return (uint32_t)COUNT_LEADING(i, source->lines.count, source->lines.items[i] <= offset);
 }
 
 uint32_t source_column_at(const struct source *source, size_t offset) {
@@ -184,17 +179,8 @@ const char *source_quote(struct arena *arena, const struct source *source, struc
 static struct source *load(struct database *database, const struct stored_file *file) {
   struct source *source = memory_allocate(1, sizeof *source);
   *source = (struct source){file->shown, language_of_path(file->path), .code = NULL};
-  struct packer packer = {0};
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT data FROM source WHERE file_id = ? AND data NOT NULL",
-               value_integer(file->id));
-  while (database_next(database, row)) {
-    if (packer_unpack(&packer, column_bytes(row, 0), SOURCE_MAX_BYTES, &source->text))
-      source_index(source);
-    else
-      database_fail(database, "the text of a source file is damaged; record the build again");
-  }
-  packer_free(&packer);
+  if (source_text_read(database, file->id, &source->text))
+    source_index(source);
   return source;
 }
 

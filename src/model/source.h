@@ -36,8 +36,8 @@ struct source {
   const char *shown;
   enum language language;
   struct buffer text;
-  // As long as the text, with spaces for comments, the insides of literals, and lines of the
-  // preprocessor. It ends with its only NUL.
+  // A copy of the text in which comments, the contents of literals, preprocessor lines and NUL
+  // bytes are replaced by spaces.
   char *code;
   VECTOR(size_t) lines; // where each starts
 };

@@ -70,3 +70,15 @@ void source_lines_free(struct source_lines *lines) {
   buffer_free(&lines->piece);
   packer_free(&lines->packer);
 }
+
+bool source_text_read(struct database *database, int64_t file_id, struct buffer *text) {
+  struct source_lines lines = {.text = *text};
+  lines.text.length = 0;
+  bool is_stored = source_lines_open(&lines, database, file_id);
+  while (lines.packed_away)
+    unpack_more(&lines);
+  *text = lines.text;
+  lines.text = (struct buffer){0};
+  source_lines_free(&lines);
+  return is_stored && !database->failed;
+}

@@ -1,5 +1,4 @@
-// Cutting a few functions out of a module, with just what they need.
-#include "capture/llvm/printer.h"
+#include "capture/llvm/extract.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/Constants.h>
@@ -13,32 +12,42 @@ using namespace llvm;
 namespace optscope {
 namespace {
 
-// The definitions that passes could look into: constants, and perhaps the functions that are
-// called.
-SmallPtrSet<const Value *, 32> find_needed(ArrayRef<const Function *> functions,
-                                           bool with_callees) {
-  SmallPtrSet<const Value *, 32> needed(functions.begin(), functions.end());
-  SmallVector<const User *> waiting(functions.begin(), functions.end());
-  auto reach = [&](const Value *value, bool is_called) {
-    const auto *variable = dyn_cast<GlobalVariable>(value);
-    bool is_needed = variable                  ? variable->isConstant()
-                     : isa<GlobalValue>(value) ? isa<Function>(value) && is_called && with_callees
-                                               : isa<Constant>(value);
-    if (is_needed && needed.insert(value).second)
-      waiting.push_back(cast<User>(value));
-  };
-  while (!waiting.empty()) {
-    const User *user = waiting.pop_back_val();
-    for (const Value *operand : user->operand_values())
-      reach(operand, false);
-    if (const auto *function = dyn_cast<Function>(user))
-      for (const Instruction &instruction : instructions(*function))
-        for (const Use &operand : instruction.operands())
-          reach(operand,
-                isa<CallBase>(instruction) && cast<CallBase>(instruction).isCallee(&operand));
+// The definitions that the extract will have.
+struct Selection {
+  // Passes can look into constants, so those that `user` refers to come along.
+  void add_constants_of(const User &user) {
+    SmallVector<const User *> waiting = {&user};
+    while (!waiting.empty())
+      for (const Value *operand : waiting.pop_back_val()->operand_values()) {
+        const auto *variable = dyn_cast<GlobalVariable>(operand);
+        if ((variable ? variable->isConstant()
+                      : isa<Constant>(operand) && !isa<GlobalValue>(operand)) &&
+            taken.insert(operand).second)
+          waiting.push_back(cast<User>(operand));
+      }
   }
-  return needed;
-}
+
+  void add(const Function &function, function_ref<bool(const Function &)> on_take) {
+    if (function.isDeclaration() || taken.contains(&function) || !on_take(function))
+      return;
+    taken.insert(&function);
+    add_constants_of(function); // its prefix and prologue data
+    for (const Instruction &instruction : instructions(function)) {
+      add_constants_of(instruction);
+      if (const auto *call = dyn_cast<CallBase>(&instruction))
+        if (const auto *callee =
+                dyn_cast<Function>(call->getCalledOperand()->stripPointerCastsAndAliases()))
+          next_level.push_back(callee);
+    }
+  }
+
+  bool holds(const GlobalValue *value) const {
+    return taken.contains(isa<GlobalAlias>(value) ? value->getAliaseeObject() : value);
+  }
+
+  SmallPtrSet<const Value *, 32> taken;
+  SmallVector<const Function *> next_level; // of callees
+};
 
 // The vectorizer finds the vector forms of a function by the names in an attribute of each call.
 bool is_vector_form(const GlobalValue &value, const StringSet<> &mappings) {
@@ -53,6 +62,10 @@ void erase_unused_declarations(Module &module) {
     for (const Instruction &instruction : instructions(function))
       if (const auto *call = dyn_cast<CallBase>(&instruction))
         mappings.insert(call->getFnAttr("vector-function-abi-variant").getValueAsString());
+  // CloneModule copies every ifunc, even where it leaves out the resolver.
+  for (GlobalValue &ifunc : make_early_inc_range(module.ifuncs()))
+    if (ifunc.use_empty())
+      ifunc.eraseFromParent();
   SmallVector<GlobalValue *> unused;
   for (GlobalValue &value : module.global_values()) {
     value.removeDeadConstantUsers();
@@ -65,21 +78,31 @@ void erase_unused_declarations(Module &module) {
 
 } // namespace
 
+std::unique_ptr<Module> extract(const Module &module, ArrayRef<const Function *> functions,
+                                unsigned depth, function_ref<bool(const Function &)> on_take,
+                                ValueToValueMapTy &copies) {
+  Selection selection;
+  selection.next_level.assign(functions.begin(), functions.end());
+  for (unsigned level = 0; level <= depth && !selection.next_level.empty(); level++)
+    for (const Function *function : std::exchange(selection.next_level, {}))
+      selection.add(*function, on_take);
+  std::unique_ptr<Module> part =
+      CloneModule(module, copies, [&](const GlobalValue *value) { return selection.holds(value); });
+  erase_unused_declarations(*part);
+  return part;
+}
+
 void print_extract(ArrayRef<const Function *> functions, bool with_callees, raw_ostream &out) {
-  auto needed = find_needed(functions, with_callees);
   ValueToValueMapTy copies;
-  std::unique_ptr<Module> module =
-      CloneModule(*functions[0]->getParent(), copies,
-                  [&](const GlobalValue *value) { return needed.contains(value); });
+  std::unique_ptr<Module> module = extract(
+      *functions[0]->getParent(), functions, with_callees ? UINT_MAX : 0,
+      [](const Function &) { return true; }, copies);
   module->setModuleInlineAsm("");
-  for (const Function *function : functions) { // or they would be deleted as unused
-    auto *copy = cast<Function>(copies[function]);
-    if (copy->isDiscardableIfUnused())
-      copy->setLinkage(GlobalValue::ExternalLinkage);
-  }
+  for (const Function *function : functions) // or they would be deleted as unused
+    if (function->isDiscardableIfUnused())
+      cast<Function>(copies[function])->setLinkage(GlobalValue::ExternalLinkage);
   if (module->debug_compile_units().empty()) // its locations are only for remarks
     StripDebugInfo(*module);
-  erase_unused_declarations(*module);
   module->print(out, nullptr);
 }
 

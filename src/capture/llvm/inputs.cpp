@@ -94,6 +94,15 @@ void note_recipe(Stage &stage, const Recipe &recipe) {
   recorder_note(stage.log(), LOG_RECIPE, {}, {}, words.data(), words.size());
 }
 
+// Logs each file that the module has code from, so that ingest stores its text.
+void note_source_files(Stage &stage) {
+  for (const Function &function : *stage.module())
+    for (const BasicBlock &block : function)
+      for (const Instruction &instruction : block)
+        if (const DILocation *location = instruction.getDebugLoc().get())
+          stage.file_of(location->getFile());
+}
+
 struct Digest {
   uint64_t value = 0;
 
@@ -149,6 +158,8 @@ void inputs_note_module(Stage &stage, const Recipe &given) {
   add_number(recipe, "unique_types", context.isODRUniquingDebugTypes());
   add_number(recipe, "hotness", context.getDiagnosticsHotnessRequested());
   note_recipe(stage, recipe);
+  if (!wants(COLLECT_REMARKS)) // otherwise the remarks name the files
+    note_source_files(stage);
   // Use-list order is preserved because it affects what passes do. No symbol table is written: that
   // would parse the module's inline assembly, and might report errors in it.
   SmallVector<char, 0> bitcode;

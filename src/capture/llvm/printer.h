@@ -37,9 +37,4 @@ private:
   llvm::DenseSet<const void *> numbered_attributes;
 };
 
-// extract.cpp: prints the smallest module that holds these functions and, `with_callees`, the
-// bodies of those that they call.
-void print_extract(llvm::ArrayRef<const llvm::Function *> functions, bool with_callees,
-                   llvm::raw_ostream &out);
-
 } // namespace optscope

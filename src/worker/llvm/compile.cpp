@@ -177,8 +177,7 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
 std::optional<PGOOptions> profile_options(const Recipe &recipe) {
   if (!recipe.has("pgo.Action"))
     return std::nullopt;
-  // The compiler never opens the profile that an instrumented program will write, so any path is
-  // safe.
+  // LLVM never opens the profile that an instrumented program will write, so any path is safe.
   bool writes = recipe.number("pgo.Action", PGOOptions::NoAction) == PGOOptions::IRInstr;
   PGOOptions options(
       recipe.text(writes ? "pgo.output" : "file.profile").str(), recipe.text("pgo.cs_output").str(),
@@ -344,8 +343,8 @@ void start_llvm(const Recipe &recipe) {
   InitializeAllTargetMCs();
   InitializeAllAsmPrinters();
   InitializeAllAsmParsers();
-  for (const char *option :
-       drop_begin(recipe.options)) { // singly: an unknown one must not stop the rest
+  // One at a time, so that an unknown option does not stop the rest.
+  for (const char *option : drop_begin(recipe.options)) {
     const char *words[] = {recipe.options[0], option};
     cl::ParseCommandLineOptions(2, words, "", &nulls());
   }

@@ -1,6 +1,7 @@
 // Running one experiment, and listening to what the passes say of its loop or call.
 #include "worker/llvm/experiment.h"
 
+#include "capture/llvm/extract.h"
 #include "worker/llvm/worker.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -9,6 +10,7 @@
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/xxhash.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
@@ -104,12 +106,42 @@ private:
   raw_ostream &report;
 };
 
-SmallVector<Function *> find_all(Module &module, ArrayRef<StringRef> symbols) {
-  SmallVector<Function *> functions;
+SmallVector<const Function *> find_all(Module &module, ArrayRef<StringRef> symbols) {
+  SmallVector<const Function *> functions;
   for (StringRef symbol : symbols)
-    if (Function *function = find_function(module, symbol))
+    if (const Function *function = find_function(module, symbol))
       functions.push_back(function);
   return functions;
+}
+
+// Reads only the functions that it takes. The rest of the module is imitated by marking them as
+// used, except for those that only "keep" names.
+Expected<std::unique_ptr<Module>> cut_down(Module &module, const Words &words) {
+  SmallVector<StringRef> pinned = words.all("pin");
+  pinned.push_back(words.last("root"));
+  SmallVector<const Function *> named = find_all(module, pinned), taken;
+  SmallPtrSet<const Function *, 32> seen(named.begin(), named.end()), deletable;
+  for (const Function *function : find_all(module, words.all("keep")))
+    if (seen.insert(function).second) {
+      named.push_back(function);
+      deletable.insert(function);
+    }
+  Error problem = Error::success();
+  auto read_body = [&](const Function &function) {
+    problem = joinErrors(std::move(problem), const_cast<Function &>(function).materialize());
+    taken.push_back(&function);
+    return !problem;
+  };
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> part = extract(module, named, words.number("depth"), read_body, copies);
+  if (problem)
+    return problem;
+  SmallVector<GlobalValue *> in_use;
+  for (const Function *function : taken)
+    if (function->isDiscardableIfUnused() && !deletable.contains(function))
+      in_use.push_back(cast<Function>(copies[function]));
+  appendToCompilerUsed(*part, in_use);
+  return part;
 }
 
 Expected<std::unique_ptr<Module>> load(const Words &words, LLVMContext &context) {
@@ -122,10 +154,7 @@ Expected<std::unique_ptr<Module>> load(const Words &words, LLVMContext &context)
       return failure;
     return module;
   }
-  SmallVector<StringRef> pinned = words.all("pin");
-  pinned.push_back(words.last("root"));
-  auto part = extract(*module, find_all(*module, words.all("keep")), find_all(*module, pinned),
-                      words.number("depth"));
+  auto part = cut_down(*module, words);
   if (part)
     if (Error failure = writeToOutput(words.last("extract"), [&](raw_ostream &file) {
           WriteBitcodeToFile(**part, file, /*ShouldPreserveUseListOrder=*/true);
@@ -150,6 +179,16 @@ Error run(const Words &words, raw_ostream &report) {
 }
 
 } // namespace
+
+Function *find_function(Module &module, StringRef symbol) {
+  for (;; symbol = symbol.rsplit('.').first) {
+    Function *function = module.getFunction(symbol);
+    function = function ? function : module.getFunction(("\1" + symbol).str());
+    if (function || !symbol.contains('.'))
+      return function;
+  }
+}
+
 } // namespace optscope
 
 bool llvm_experiment(const char *const *words, error *error) {

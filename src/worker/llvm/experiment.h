@@ -63,13 +63,8 @@ inline const llvm::DILocation *start_of_loop(const llvm::Instruction &branch) {
 // compile.cpp
 llvm::Error compile_again(const char *const *words, llvm::Module &module);
 
-// experiment_extract.cpp. `module` may be lazy; only the functions that are taken are read.
-llvm::Expected<std::unique_ptr<llvm::Module>> extract(llvm::Module &module,
-                                                      llvm::ArrayRef<llvm::Function *> kept,
-                                                      llvm::ArrayRef<llvm::Function *> pinned,
-                                                      unsigned depth);
-
-// Also finds a function by the name of a copy that the optimizer made of it. May be null.
+// experiment.cpp. Also finds a function by the name of a copy that the optimizer made of it. May be
+// null.
 llvm::Function *find_function(llvm::Module &module, llvm::StringRef symbol);
 
 // experiment_edits.cpp. Whether it changed anything.

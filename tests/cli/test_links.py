@@ -43,3 +43,21 @@ def test_links_lead_somewhere(page):
 def test_the_readme_links_to_every_page():
     linked = {path for path, _ in links(ROOT / "README.md")}
     assert set(ROOT.glob("docs/**/*.md")) - linked == set()
+
+
+def test_the_files_that_the_manual_names_exist():
+    """Sources are named from the top of the repository, from src/, or from include/."""
+    pattern = r"`((?:[\w.-]+/)+[\w-]+\.(?:c|h|cpp|ts|cmake))`"
+    named = {name for page in PAGES for name in re.findall(pattern, prose(page))}
+    found = {
+        name for name in named for top in (".", "src", "include") if (ROOT / top / name).exists()
+    }
+    assert named and named - found == set()
+
+
+def test_the_pages_that_the_sources_name_exist():
+    folders = ("src", "include", "bindings", "web/src", "tests/cli", "bench", "examples")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.is_file()]
+    texts = [file.read_text(errors="replace") for file in files if file.suffix != ".pyc"]
+    named = {name for text in texts for name in re.findall(r"\bdocs/[\w/-]+\.md", text)}
+    assert named and {name for name in named if not (ROOT / name).exists()} == set()

@@ -125,8 +125,9 @@ static bool is_still_built(struct planner *planner, const struct compile *compil
   const struct output_state *output = &compile->output;
   if (!compile->is_from_build || has(planner, NEW_CRATE, crate_key(planner, compile)))
     return false;
-  if (strcmp(compile->host, "zig") == 0) // its outputs are in a cache, under hashes
-    return true;
+  // Zig's outputs are in a cache, under hashes. So only a newer build of the same name tells.
+  if (strcmp(compile->host, "zig") == 0)
+    return !has(planner, NEW_SUBJECT, compile->subject);
   if (!compile->has_output_state)
     return outputs_find(planner->arena, root, compile->host, compile->product);
   if (output->had_source && !outputs_exist(planner->arena, root, compile->subject))

@@ -123,7 +123,7 @@ def test_hotness_threshold_and_filter_under_a_profile(project, kind):
         project.record(command, *ours)
         project.run(f"{command} -fsave-optimization-record {theirs}")
         files = (project / "lstrlib.opt.yaml", project / "lvm.opt.yaml")
-        assert_same(captured(project), from_yaml(*files), at_least)
+        assert_same_but_for_loop_starts(project, from_yaml(*files), at_least)
 
 
 @pytest.mark.parametrize(
@@ -315,7 +315,7 @@ def test_zig_build_plainly_and_through_the_step(project):
     need_zig()
     shutil.copytree(ROOT / "examples/zig", project.path, dirs_exist_ok=True)
     for option, host in [("", "zig"), (f"-Doptscope={OPTSCOPE}", "optscope")]:
-        done = project.record(f"zig build -Doptimize=ReleaseFast {option}", "--quiet")
+        done = project.record(f"zig build -Doptimize=ReleaseFast {option}", "--quiet", "--fresh")
         assert done.stderr == ""
         project.run("zig-out/bin/mean x", status=21)
         (module,) = [

@@ -3,4 +3,5 @@
 
 // What `diff --allow-missing` takes.
 #define GAP_NAMES                                                                                  \
-  "cache, gcc, compiler, link, remote, build, recording, remarks, outdated, unbuilt or sizes"
+  "cache, gcc, compiler, link, remote, build, recording, remarks, outdated, assembly, "            \
+  "unbuilt or sizes"

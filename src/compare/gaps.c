@@ -96,7 +96,9 @@ static void read_recorded_gaps(struct comparison *comparison, enum side side) {
     int kind = kind_of_warning(column_text(row, 0), column_text(row, 1));
     if (kind != ALL_GAP_KINDS)
       add_gap(comparison,
-              (struct missing_part){kind, .gates = kind == GAP_REMARKS ? REMARK_GATES : ALL_GATES},
+              (struct missing_part){kind, .gates = kind == GAP_REMARKS    ? REMARK_GATES
+                                                   : kind == GAP_ASSEMBLY ? 1U << GATE_SIZE
+                                                                          : ALL_GATES},
               "%s: %s", name, column_text(row, 1));
   }
   const char *failure = query_build_failure(database, &comparison->arena);

@@ -184,7 +184,7 @@ static bool import_named(struct import *import, const char *path, struct error *
 static void finish_samples(struct import *import, bool found) {
   struct store *store = import->logs.store;
   if (found && import->scripts.count)
-    store_join_earlier(store, NULL);
+    store_join_earlier(store, &(struct run_record){0});
   VECTOR_FOR_EACH(script, &import->scripts) {
     if (found && script->set.count) {
       samples_drop(samples_database_of(store), script->profile.file);

@@ -100,6 +100,8 @@ static const struct {
         {GAP_CACHE,
          "rustc took {count} crate{s} entirely from its incremental cache: a cached crate runs no "
          "passes and is not recorded. Set CARGO_INCREMENTAL=0 to compile and record it"},
+    [NOTICE_ASSEMBLY] = {GAP_ASSEMBLY, "{name} ({runs}) assembled files: that runs no passes, so "
+                                       "their code and data are in no size"},
 };
 
 _Static_assert(COUNT_OF(messages) <= NOTICE_MAX_KINDS, "the board has no slots for the last kind");
@@ -193,8 +195,8 @@ static void name_compiles(struct store *store, struct buffer *text,
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice_board *board,
                     const struct notice *notice, const char *llvm_majors) {
-  // `record --update` keeps the modules that were not compiled again, so nothing is missing.
-  if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_is_update(store))
+  // An incremental build keeps the modules that were not compiled again, so nothing is missing.
+  if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_keeps_earlier(store))
     return;
   struct buffer text = {0};
   append_message(&text, arena, notice, llvm_majors);

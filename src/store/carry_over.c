@@ -183,6 +183,7 @@ struct carry_over carry_over_plan(struct arena *arena, struct database *earlier,
   VECTOR_FOR_EACH(compile, &earlier_compiles) {
     if (!carries_over(&planner, compile)) {
       VECTOR_PUSH(&plan.dropped, compile->id);
+      plan.drops_modules |= compile->has_modules;
     } else if (compile->has_modules) {
       if (add(&planner, KEPT_SUBJECT, compile->subject)) {
         planner.kept_subjects++;

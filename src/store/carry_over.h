@@ -11,7 +11,7 @@
 struct carry_over {
   VECTOR(int64_t) dropped; // ids of the earlier processes that do not carry over
   string_list outdated;    // outputs of those that do, but that were since rebuilt unrecorded
-  bool keeps_any;
+  bool keeps_any, drops_modules;
   bool is_another_build; // so it keeps none, although some of their outputs still exist
 };
 

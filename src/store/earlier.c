@@ -187,11 +187,32 @@ static void join(struct store *store, const struct carry_over *plan) {
   joined->made_placeholder = false;
 }
 
-void earlier_join(struct store *store, const char *command) {
+static bool has_failed(const struct run_record *run) {
+  return run->exit_status > 0 || run->signal > 0;
+}
+
+// A run that compiled nothing can still show that the recording is no longer true: an output has
+// changed, or the same command has now failed, succeeded, missed a compile or lost a source.
+static bool outdates_earlier(struct store *store, struct database *earlier,
+                             const struct run_record *run, const struct carry_over *plan) {
+  static const char has_gap[] = "SELECT 1 FROM gap WHERE kind = ?";
+  if (plan->outdated.count && !SQL_RUN(earlier, has_gap, value_text(gap_kind_names[GAP_OUTDATED])))
+    return true;
+  if (!SQL_RUN(earlier, "SELECT 1 FROM run WHERE command = ?", value_text(run->command)))
+    return false;
+  VECTOR_FOR_EACH(gap, &store->gaps)
+    if (!SQL_RUN(earlier, has_gap, value_text(gap_kind_names[gap->kind])))
+      return true;
+  bool had_failed =
+      SQL_RUN(earlier, "SELECT coalesce(exit_status, signal) <> 0 FROM run ORDER BY id");
+  return had_failed != has_failed(run) || (plan->drops_modules && !has_failed(run));
+}
+
+void earlier_join(struct store *store, const struct run_record *run) {
   const struct store_options *options = &store->options;
   bool is_update = options->mode == STORE_UPDATE;
-  if (!is_update && (options->mode == STORE_REPLACE ||
-                     !SQL_RUN(&store->database, "SELECT 1 FROM module LIMIT 1")))
+  bool has_modules = SQL_RUN(&store->database, "SELECT 1 FROM module LIMIT 1");
+  if (options->mode == STORE_REPLACE)
     return;
   publish_lock(&store->lock, options->path);
   struct database earlier;
@@ -202,13 +223,18 @@ void earlier_join(struct store *store, const char *command) {
   const char *root = root_of(store, &earlier);
   struct carry_over plan = {0};
   if (strcmp(root, options->root) == 0 || has_moved_with_tree(store, root))
-    plan = carry_over_plan(&store->arena, &earlier, &store->database, options, command);
+    plan = carry_over_plan(&store->arena, &earlier, &store->database, options, run->command);
   else if (is_update)
     error_set(&store->join_error, "%s: another run has replaced it with a recording of %s",
               options->path, root);
   store->is_another_build = plan.is_another_build;
   bool joins = (is_update || plan.keeps_any) && !store->join_error.message[0] &&
                database_check(&earlier, is_update ? &store->join_error : &ignored);
+  if (!has_modules && run->command) {
+    joins = joins && outdates_earlier(store, &earlier, run, &plan);
+    if (has_failed(run)) // clang deletes the object of a source with an error
+      plan.dropped.count = 0;
+  }
   if (joins)
     keep_sources_out(store, &earlier);
   database_close(&earlier);

@@ -60,7 +60,7 @@ struct store *store_open_copy(const struct store_options *options, struct error 
 
 // earlier.c
 void earlier_look(struct store *store);
-void earlier_join(struct store *store, const char *command);
+void earlier_join(struct store *store, const struct run_record *run);
 bool earlier_is_empty(const char *path);
 void earlier_remove_placeholder(struct store *store);
 

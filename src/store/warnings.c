@@ -10,6 +10,7 @@ const char *const gap_kind_names[GAP_KINDS] = {
     [GAP_CACHE] = "cache",         [GAP_GCC] = "gcc",         [GAP_COMPILER] = "compiler",
     [GAP_LINK] = "link",           [GAP_REMOTE] = "remote",   [GAP_BUILD] = "build",
     [GAP_RECORDING] = "recording", [GAP_REMARKS] = "remarks", [GAP_OUTDATED] = "outdated",
+    [GAP_ASSEMBLY] = "assembly",
 };
 
 __attribute__((format(printf, 2, 0))) static const char *
@@ -83,6 +84,22 @@ static void warn_of_doubled_remarks(struct store *store) {
                       "are counted twice");
 }
 
+// A run's ccache hits leave no gap once another run has recorded each of those sources, and no
+// output has changed since it was recorded.
+static const char forget_covered_ccache_hits[] =
+    "CREATE TEMP TABLE hit AS SELECT rowid AS id, run_id, source FROM missed"
+    "  WHERE program LIKE '%ccache' AND program NOT LIKE '%sccache';"
+    "CREATE TEMP TABLE recorded AS SELECT source, run_id FROM module"
+    "  JOIN process ON process.id = process_id WHERE host = 'clang' AND EXISTS (SELECT 1 FROM hit);"
+    "CREATE INDEX recorded_by_source ON recorded(source);"
+    "CREATE TEMP TABLE covered AS SELECT run_id FROM hit"
+    "  WHERE NOT EXISTS (SELECT 1 FROM gap WHERE kind = 'outdated')"
+    "  EXCEPT SELECT run_id FROM hit GROUP BY run_id, source HAVING count(*) >"
+    "    (SELECT count(*) FROM recorded r WHERE r.source = hit.source AND r.run_id <> hit.run_id);"
+    "DELETE FROM missed WHERE run_id IN covered AND rowid IN (SELECT id FROM hit);"
+    "DELETE FROM warning WHERE run_id IN covered AND text LIKE '% ccache hit%';"
+    "DELETE FROM gap WHERE run_id IN covered AND text LIKE '% ccache hit%'";
+
 void store_save_warnings(struct store *store) {
   struct value run = value_integer(store->run);
   warn_of_cache_hits(store);
@@ -92,4 +109,6 @@ void store_save_warnings(struct store *store) {
   VECTOR_FOR_EACH(gap, &store->gaps)
     SQL_RUN(&store->database, "INSERT INTO gap VALUES(?, ?, ?)", run,
             value_text(gap_kind_names[gap->kind]), value_text(gap->text));
+  if (store_is_update(store))
+    database_script(&store->database, forget_covered_ccache_hits);
 }

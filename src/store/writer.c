@@ -219,12 +219,17 @@ void store_lock(struct store *store) {
   publish_lock(&store->lock, store->options.path);
 }
 
-void store_join_earlier(struct store *store, const char *command) {
+void store_join_earlier(struct store *store, const struct run_record *run) {
   commit_or_recover(store);
   if (store->has_tried_to_join)
     return;
   store->has_tried_to_join = true;
-  earlier_join(store, command);
+  earlier_join(store, run);
+}
+
+bool store_keeps_earlier(const struct store *store) {
+  return store->has_tried_to_join ? store_is_update(store)
+                                  : store->options.mode != STORE_REPLACE && !store_is_first(store);
 }
 
 bool store_is_first(const struct store *store) {
@@ -233,7 +238,7 @@ bool store_is_first(const struct store *store) {
 
 bool store_finish(struct store *store, const struct run_record *run, struct store_outcome *outcome,
                   struct error *error) {
-  store_join_earlier(store, run->command);
+  store_join_earlier(store, run);
   struct database *database = &store->database;
   struct value this_run = value_integer(store->run);
   store_name_linked_modules(store);

@@ -65,6 +65,7 @@ enum gap_kind {
   GAP_RECORDING,
   GAP_REMARKS,
   GAP_OUTDATED, // an output was rebuilt without optscope, after its module was recorded
+  GAP_ASSEMBLY,
   GAP_KINDS
 };
 
@@ -303,10 +304,13 @@ void store_note_outputs(struct store *store);
 void store_lock(struct store *store);
 
 // Calls store_lock(), and copies in what the mode keeps of the earlier recording. Ids from before
-// the call are then invalid, and no more processes can be added. `command` is the build's, or NULL.
+// the call are then invalid, and no more processes can be added.
 // store_finish() calls this if no one has. If it fails, the store holds only this run, and
 // store_publish() fails.
-void store_join_earlier(struct store *store, const char *command);
+void store_join_earlier(struct store *store, const struct run_record *run);
+
+// Whether the earlier recording was joined or, before store_join_earlier(), may still be.
+bool store_keeps_earlier(const struct store *store);
 
 // Whether there is no recording at the path, or an empty one.
 bool store_is_first(const struct store *store);

@@ -126,8 +126,11 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   struct store_outcome outcome = {0};
   describe_run(session);
   store_note_outputs(store);
-  store_join_earlier(store, session->run.command);
+  // Some notices depend on what is joined. But without modules, they decide whether to join.
+  if (session->ingest.modules)
+    store_join_earlier(store, &session->run);
   notices_ingest(store, session->folder, session->install.majors_text);
+  store_join_earlier(store, &session->run);
   if (session->watch.outer_folder)
     notices_forward(session->folder, session->watch.outer_folder);
   leftovers_note(store);
@@ -141,7 +144,8 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   if (!finished)
     return SUPERVISOR_FAILED;
   // A recording with only warnings is written, unless it would replace an existing recording.
-  if (!outcome.modules && (!result->warnings.count || !store_is_first(store)))
+  if (!outcome.modules && !store_is_update(store) &&
+      (!result->warnings.count || !store_is_first(store)))
     return SUPERVISOR_NOTHING;
   if (store_publish(store, &result->error))
     return SUPERVISOR_RECORDED;

@@ -6,6 +6,8 @@
 #include "wire/command.h"
 #include "wire/library_files.h"
 
+#include <strings.h>
+
 bool compilers_have_argument(char *const arguments[], const char *text) {
   for (size_t i = 1; arguments[0] && arguments[i]; i++)
     if (strcmp(arguments[i], text) == 0)
@@ -36,6 +38,16 @@ static bool not_only_preprocessing(char *const arguments[]) {
 bool compilers_write_code(char *const arguments[]) {
   return (compilers_have_argument(arguments, "-c") || compilers_have_argument(arguments, "-S")) &&
          not_only_preprocessing(arguments);
+}
+
+bool compilers_name_assembly(char *const arguments[]) {
+  for (size_t i = 1; arguments[0] && arguments[i]; i++) {
+    const char *extension = arguments[i][0] == '-' ? NULL : strrchr(arguments[i], '.');
+    if (extension && strcmp(arguments[i - 1], "-o") != 0 &&
+        (strcasecmp(extension, ".s") == 0 || strcmp(extension, ".asm") == 0))
+      return not_only_preprocessing(arguments);
+  }
+  return false;
 }
 
 // A response file that was not expanded could hold any flag.
@@ -81,6 +93,8 @@ static const struct known_program {
     {"lld", NOTICE_STATIC_LLVM, compilers_link_with_lto},
     {"rustc", NOTICE_STATIC_LLVM, rustc_compiles},
     {"zig", NOTICE_STATIC_LLVM, zig_compiles},
+    {"nasm", NOTICE_ASSEMBLY, compilers_name_assembly},
+    {"yasm", NOTICE_ASSEMBLY, compilers_name_assembly},
     {"sccache", NOTICE_REMOTE, NULL},
     {"distcc", NOTICE_REMOTE, compilers_write_code},
     {"icecc", NOTICE_REMOTE, compilers_write_code},

@@ -27,6 +27,9 @@ bool compilers_have_text(char *const arguments[], const char *text);
 // Whether these are the arguments of a C compiler that writes an object or assembly.
 bool compilers_write_code(char *const arguments[]);
 
+// Whether one of the inputs is an assembly file.
+bool compilers_name_assembly(char *const arguments[]);
+
 // Whether these are the arguments of a linker that a compiler's driver has asked for LTO.
 bool compilers_link_with_lto(char *const arguments[]);
 

@@ -33,6 +33,7 @@ enum notice_kind {
   NOTICE_DEEP_INLINING,    // some remarks were skipped: see capture/llvm/deep_inlining.cpp
   NOTICE_NOT_PRELOADED,    // preloading would break the program; number: enum notice_hazard
   NOTICE_RUSTC_CACHE_HIT,  // rustc took a whole crate from its incremental cache
+  NOTICE_ASSEMBLY,
 };
 
 enum notice_hazard {

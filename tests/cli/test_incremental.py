@@ -1,7 +1,7 @@
 """What plain `record` keeps of the earlier recording after an incremental build."""
 
 import pytest
-from harness import need_rust
+from harness import need, need_rust
 from test_update import assert_adds_up, ids
 
 MAKE = ["make", "-s", "CC=clang-22"]
@@ -196,3 +196,63 @@ def test_remarks_say_which_modules_have_none(tree):
     tree.record(MAKE)
     (warning,) = tree.json("remarks")["warnings"]
     assert "3 modules, such as b.c" in warning
+
+
+def size_gate(tree, status):
+    done = tree.optscope("diff", "base.db", "optscope.db", "--fail-on", "size:+5%", status=status)
+    return done.stdout
+
+
+def test_a_build_that_only_hits_a_cache_fails_the_gate(tree):
+    need("ccache")
+    make = ["make", "-s", "CC=ccache clang-22"]
+    tree.write("b.c", "char big[1 << 20] = {1};\n")
+    tree.run([*make, "b.o"])
+    edit(tree, "b.c")
+    tree.record(make)
+    tree.run("cp optscope.db base.db; rm b.o")
+    tree.write("b.c", "char big[1 << 20] = {1};\n")
+    tree.record(make)
+    assert "Missing (cache)" in size_gate(tree, 1) and "Missing (outdated)" in size_gate(tree, 1)
+
+
+def test_a_cache_hit_on_a_recorded_object_is_no_gap(tree):
+    need("ccache")
+    make = ["make", "-s", "CC=ccache clang-22"]
+    tree.record(make)
+    tree.run("cp optscope.db base.db; rm a.o c.o; echo 'typedef int more;' >> c.c")
+    tree.record(make)
+    assert "direct_cache_hit\t1" in tree.run("ccache --print-stats").stdout
+    assert tree.summary()["warnings"] == [] and "Missing" not in size_gate(tree, 0)
+
+
+def test_a_build_whose_only_compile_fails_loses_nothing_and_fails_the_gate(tree):
+    tree.record(MAKE)
+    tree.run("cp optscope.db base.db; rm b.o; echo error >> b.c")
+    tree.record(MAKE, status=2)
+    assert "Missing (build)" in size_gate(tree, 1) and tree.module_names() == SOURCES
+    write_source(tree, "b.c")
+    tree.record(MAKE)
+    size_gate(tree, 0)
+    before = (tree / "optscope.db").read_bytes()
+    assert "left as it was" in tree.record(MAKE).stderr
+    assert (tree / "optscope.db").read_bytes() == before
+
+
+def test_assembled_data_does_not_pass_the_size_gate(tree):
+    tree.record("clang-22 -c a.c", "-o", "base.db")
+    tree.write("data.S", ".data\n.zero 4200000\n")
+    tree.record("clang-22 -c a.c data.S")
+    assert "Missing (assembly)" in size_gate(tree, 1)
+    tree.optscope("diff", "base.db", "optscope.db", "--fail-on", "lost-vectorization")
+    tree.record("clang-22 -c -save-temps a.c", "--fresh")
+    assert "assembled" not in tree.warnings()
+
+
+def test_an_export_does_not_replace_a_real_recording(tree):
+    tree.record(MAKE)
+    tree.run("cp optscope.db full.db")
+    for _ in range(2):
+        tree.optscope("export", "recording", "-o", "shared.db")
+    assert "--force" in tree.optscope("export", "recording", "-o", "full.db", status=2).stderr
+    assert (tree / "full.db").read_bytes() == (tree / "optscope.db").read_bytes()

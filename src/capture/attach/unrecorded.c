@@ -62,16 +62,21 @@ void unrecorded_start(void) {
   const char *program = preload_get()->program;
   bool is_ccache = compilers_is_named(program, "ccache");
   bool is_rustc = compilers_is_named(program, "rustc");
+  bool is_clang = compilers_is_named(program, "clang");
   bool has_shared_llvm = interpose_library_loaded("libLLVM");
   // A rustc without librustc_driver is a wrapper, such as rustup's, that runs the real one.
   if (is_rustc && !interpose_library_loaded("librustc_driver"))
     return;
   // Most programs are of no interest, and should not pay for reading their command line.
   struct command command;
-  if (!(is_ccache || is_rustc || (!has_shared_llvm && compilers_is_known(program))) ||
+  if (!(is_ccache || is_rustc || is_clang || (!has_shared_llvm && compilers_is_known(program))) ||
       !command_read(&command))
     return;
   enum notice_kind kind = compilers_notice(program, command.arguments, !has_shared_llvm);
+  // The driver's own jobs (-cc1, -cc1as) also name assembly that it made from C, for -save-temps.
+  if (!kind && is_clang && compilers_name_assembly(command.arguments) &&
+      !compilers_have_text(command.arguments, "-cc1"))
+    kind = NOTICE_ASSEMBLY;
   if (kind)
     preload_post(kind, 0);
   else if (is_ccache)

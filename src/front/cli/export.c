@@ -47,7 +47,7 @@ static const struct format {
     {"html", export_html, true, OF_ALL, KIND("an HTML report", .recognizes = export_is_html),
      PART_COMMANDS | PART_SOURCES,
      "times, sizes and remarks, with the names of functions and the paths of files"},
-    {"recording", export_recording, true, OF_ALL, &output_recording, PART_ALL, NULL},
+    {"recording", export_recording, true, OF_ALL, KIND("an exported recording"), PART_ALL, NULL},
 };
 
 static const struct format *find_format(struct invocation *invocation, const char *name) {
@@ -114,7 +114,7 @@ static bool write_files(struct invocation *invocation, const struct format *form
             output_file_close(file->output, job->out, file->write(job, error), error);
   }
   going = going && output_files_commit(&files, error);
-  if (going && format->kind == &output_recording)
+  if (going && format->write == export_recording)
     publish_drop_journals(output);
   output_files_free(&files);
   VECTOR_FREE(&plan);

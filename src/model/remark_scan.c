@@ -124,6 +124,12 @@ static void enter_block(struct remark_scan *scan, int64_t id) {
     VECTOR_PUSH(&scan->is_file_selected, id_set_holds(&scan->files, *file));
 }
 
+// Routine remarks are hidden, unless the user asks for a pass, a name or one line.
+static bool shows_routine(const struct remark_filters *filters) {
+  return filters->show_hidden || filters->pass || filters->name ||
+         (filters->place.first_line && filters->place.first_line == filters->place.last_line);
+}
+
 static struct topic find_topic(struct remark_scan *scan, const struct stored_remark *row) {
   const struct remark_filters *filters = scan->filters;
   const struct remark_block *block = scan->reader.block;
@@ -137,13 +143,19 @@ static struct topic find_topic(struct remark_scan *scan, const struct stored_rem
                    (scan->pass_is_part && strcasestr(pass, scan->pass));
   scan->saw_pass |= pass_fits;
   enum outcome outcome = outcome_of(row->type, pass, name);
+  unsigned weight = remark_weight(row->type, pass, name);
+  // Most missed calls are of library functions. Those matter only if they are shown, or if they
+  // overrule a remark from before the link.
+  bool is_call_needed =
+      pass_fits && (weight != REMARK_ROUTINE || shows_routine(filters) || scan->sites.is_at_link);
   return (struct topic){
       .pass = row->pass + 1,
       .type = row->type,
-      .weight = remark_weight(row->type, pass, name),
+      .weight = weight,
       .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
                   (!filters->types || (filters->types >> row->type & 1)),
-      .is_site_needed = scan->finds_sites && outcome && (pass_fits || !outcome_is_of_call(outcome)),
+      .is_site_needed =
+          scan->finds_sites && outcome && (is_call_needed || !outcome_is_of_call(outcome)),
       .outcome = outcome,
       .place_rule = filters->as_made ? PLACE_AS_GIVEN
                                      : site_place_rule(&scan->sites.places, outcome, pass, name),
@@ -195,12 +207,8 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
     return false;
   if (filters->show_hidden || filters->as_made)
     return true;
-  // What is asked for by name is not hidden.
-  bool is_named =
-      filters->pass || filters->name ||
-      (filters->place.first_line && filters->place.first_line == filters->place.last_line);
   bool foreign = site_file_is_foreign(places, remark->place.file);
-  bool routine = !foreign && topic->weight == REMARK_ROUTINE && !is_named;
+  bool routine = !foreign && topic->weight == REMARK_ROUTINE && !shows_routine(filters);
   scan->foreign += foreign;
   scan->routine += routine;
   return !foreign && !routine;

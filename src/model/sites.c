@@ -93,8 +93,9 @@ static uint64_t hash_callee(struct sites *sites, const struct stored_remark *row
 // is inlined it is gone, so a further remark on that place is about another call.
 static uint32_t add_call(struct sites *sites, const struct stored_remark *row,
                          enum outcome outcome) {
-  struct stored_place place =
-      site_place(&sites->places, row, site_place_rule(&sites->places, outcome, "inline", "")).place;
+  struct stored_place place = sites->places.is_jit // as site_place_rule() would say
+                                  ? site_place(&sites->places, row, PLACE_IN_OWN_CODE).place
+                                  : row->place;
   struct site_copy copy = new_copy(sites, row, place, hash_callee(sites, row), outcome);
   // Reading the frames is slow, and is needed only where this function has a miss on this place.
   uint64_t in_function = mix(copy.place_key, copy.function);

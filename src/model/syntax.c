@@ -190,7 +190,11 @@ struct loop_syntax syntax_loop(const struct source *source, size_t at) {
   if (is_c) {
     body = is_bare ? word.end : syntax_close(source, syntax_skip(source, word.end));
     body = syntax_skip(source, body);
-    end = end_of_c_statement(source, at, 0);
+    // `} while (x);` only ends a `do` loop.
+    size_t before = syntax_skip_back(source, at);
+    bool ends_do = source->code[body] == ';' && before && source->code[before - 1] == '}' &&
+                   source_line_at(source, before - 1) == source_line_at(source, at);
+    end = ends_do ? 0 : end_of_c_statement(source, at, 0);
   } else if (source->language & (LANGUAGE_RUST | LANGUAGE_ZIG)) {
     body = find_outside_brackets(source, at, "{;");
     end = body && source->code[body] == '{' ? syntax_close(source, body) : body;

@@ -164,7 +164,7 @@ TEST(the_lines_of_loops) {
     const char *text;
     uint32_t first, last;
   } lines[] = {
-      {"void f(void) { // for all", 1, 19},
+      {"void f(void) { // for all", 1, 7},
       {"  for (i = 0; i < n;", 2, 13},
       {"       i++)", 2, 13},
       {"  {", 2, 13},

@@ -7,17 +7,17 @@
 
 enum { LINES_AROUND_ONE = 3 };
 
-static const struct column columns[] = {{.key = "file"},
-                                        {"line", "line", COLUMN_PLAIN},
-                                        {"source", "source", COLUMN_PROSE},
-                                        {.key = "inlined"},
-                                        {.key = "unrolled"},
-                                        {.key = "unroll_count"},
-                                        {.key = "vectorized"},
-                                        {.key = "vector_width"},
-                                        {.key = "interleave"},
-                                        {.key = "remarks"},
-                                        {"samples", "samples", COLUMN_COUNT}};
+static const struct column columns[] = {{"file", NULL, COLUMN_TEXT, NEVER_NULL},
+                                        {"line", "line", COLUMN_INTEGER, NEVER_NULL},
+                                        {"source", "source", COLUMN_PROSE, OR_NULL},
+                                        {"inlined", NULL, COLUMN_BOOLEAN, NEVER_NULL},
+                                        {"unrolled", NULL, COLUMN_BOOLEAN, NEVER_NULL},
+                                        {"unroll_count", NULL, COLUMN_INTEGER, OR_NULL},
+                                        {"vectorized", NULL, COLUMN_BOOLEAN, NEVER_NULL},
+                                        {"vector_width", NULL, COLUMN_TEXT, OR_NULL},
+                                        {"interleave", NULL, COLUMN_TEXT, OR_NULL},
+                                        {"remarks", NULL, COLUMN_JSON, NEVER_NULL},
+                                        {"samples", "samples", COLUMN_COUNT, OR_NULL}};
 
 struct line_rows {
   struct line_sink lines;
@@ -97,8 +97,11 @@ const struct question question_annotate = {
         "a\n"
         "call was inlined (I), or a loop unrolled (U, and how many times) or vectorized (V, its "
         "width\n"
-        "and interleave count). Remarks are folded and hidden as by `optscope remarks`. After\n"
-        "`optscope profile`, each line has its share of the samples.\n"
+        "and interleave count; \"x4\" alone is a loop that was only interleaved). Remarks are "
+        "folded\n"
+        "and hidden as by `optscope remarks`. After "
+        "`optscope profile`, each line has its share\n"
+        "of the samples.\n"
         "\n"
         "Examples:\n"
         "  optscope annotate image.c\n"

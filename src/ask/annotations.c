@@ -134,7 +134,8 @@ const struct question question_annotations = {
     .members =
         "file: string; notes: number[]; samples: number[]; texts: string[]; "
         "topics: { kind: 'passed' | 'missed' | 'analysis' | 'failure'; pass: string; name: string; "
-        "weight: number; meaning: string | null; advice: string | null }[]; "
+        "outcome: string | null; weight: number; meaning: string | null; advice: string | null "
+        "}[]; "
         "functions: { function: string | null; symbol: string | null; module_id: number | null }[]",
     .answer = answer,
 };

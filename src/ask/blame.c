@@ -7,10 +7,14 @@
 #include "model/line_modules.h"
 
 static const struct column columns[] = {
-    {.key = "step"},      {.key = "event"}, {.key = "instructions"}, {.key = "left"},
-    {.key = "pass"},      {.key = "run"},   {.key = "diff"},         {.key = "function"},
-    {.key = "module"},    {.key = "phase"}, {.key = "symbol"},       {.key = "key"},
-    {.key = "module_id"}, {.key = "form"},  {.key = "exact"}};
+    {"step", NULL, COLUMN_INTEGER, NEVER_NULL},       {"event", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"instructions", NULL, COLUMN_COUNT, NEVER_NULL}, {"left", NULL, COLUMN_COUNT, NEVER_NULL},
+    {"pass", NULL, COLUMN_TEXT, NEVER_NULL},          {"run", NULL, COLUMN_INTEGER, OR_NULL},
+    {"diff", NULL, COLUMN_TEXT, NEVER_NULL},          {"function", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"module", NULL, COLUMN_TEXT, NEVER_NULL},        {"phase", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"symbol", NULL, COLUMN_TEXT, NEVER_NULL},        {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},  {"form", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"exact", NULL, COLUMN_BOOLEAN, NEVER_NULL}};
 
 struct blame_request {
   struct place_filter place;      // with one line

@@ -8,7 +8,7 @@ enum tier { MODULES, FUNCTIONS, PASSES, TIERS };
 
 enum {
   MOST_PARTS = 150,
-  INNER_PARTS = 400, // shared out by size
+  INNER_PARTS = 400, // divided among the outer parts, in proportion to their size
 };
 
 enum { LEVEL, KIND, ID, VALUE, COUNT, NAME, SYMBOL, MODULE_ID, STAGE, COLUMNS };
@@ -125,8 +125,11 @@ static void send_inner(struct breakdown *breakdown, const struct level *outer,
 }
 
 static const struct column columns[COLUMNS] = {
-    {.key = "level"}, {.key = "kind"},   {.key = "id"},        {.key = "value"}, {.key = "count"},
-    {.key = "name"},  {.key = "symbol"}, {.key = "module_id"}, {.key = "stage"}};
+    {"level", NULL, COLUMN_INTEGER, NEVER_NULL}, {"kind", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"id", NULL, COLUMN_INTEGER, NEVER_NULL},    {"value", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"count", NULL, COLUMN_COUNT, NEVER_NULL},   {"name", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},      {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+    {"stage", NULL, COLUMN_TEXT, OR_NULL}};
 
 // Each row of level 0 is followed by its own parts, of level 1. What is too small to show is a row
 // of the kind "rest", so the rows of a level add up.
@@ -177,8 +180,11 @@ const struct question question_breakdown = {
 // ---- One function
 
 static void put_passes(struct request *request, int64_t module, int64_t function) {
-  static const struct column pass_columns[] = {
-      {.key = "pass"}, {.key = "stage"}, {.key = "kind"}, {.key = "self_ns"}, {.key = "runs"}};
+  static const struct column pass_columns[] = {{"pass", NULL, COLUMN_TEXT, OR_NULL},
+                                               {"stage", NULL, COLUMN_TEXT, OR_NULL},
+                                               {"kind", NULL, COLUMN_TEXT, NEVER_NULL},
+                                               {"self_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
+                                               {"runs", NULL, COLUMN_COUNT, OR_NULL}};
   struct database *database = request->database;
   struct row_sink *sink = request_table(request, "passes");
   struct breakdown breakdown = {.database = database};

@@ -1,5 +1,6 @@
 #include "ask/diff.h"
 
+#include "ask/question.h"
 #include "base/text.h"
 #include "compare/gaps.h"
 #include "model/warnings.h"
@@ -9,12 +10,17 @@
 enum { MODULES_NAMED = 5 };
 
 static const struct column columns[DIFF_COLUMNS] = {
-    {.key = "change"},  {.key = "direction"},   {.key = "optimization"}, {.key = "function"},
-    {.key = "symbol"},  {.key = "key"},         {.key = "module"},       {.key = "module_id"},
-    {.key = "file"},    {.key = "line"},        {.key = "old_line"},     {.key = "location"},
-    {.key = "pass"},    {.key = "callee"},      {.key = "old"},          {.key = "new"},
-    {.key = "unit"},    {.key = "clock"},       {.key = "cause"},        {.key = "by"},
-    {.key = "outcome"}, {.key = "old_outcome"},
+    {"change", NULL, COLUMN_TEXT, NEVER_NULL},    {"direction", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"optimization", NULL, COLUMN_TEXT, OR_NULL}, {"function", NULL, COLUMN_TEXT, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},       {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, OR_NULL},       {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+    {"file", NULL, COLUMN_TEXT, OR_NULL},         {"line", NULL, COLUMN_INTEGER, OR_NULL},
+    {"old_line", NULL, COLUMN_INTEGER, OR_NULL},  {"location", NULL, COLUMN_TEXT, OR_NULL},
+    {"pass", NULL, COLUMN_TEXT, OR_NULL},         {"callee", NULL, COLUMN_TEXT, OR_NULL},
+    {"old", NULL, COLUMN_ANY, OR_NULL},           {"new", NULL, COLUMN_ANY, OR_NULL},
+    {"unit", NULL, COLUMN_TEXT, OR_NULL},         {"clock", NULL, COLUMN_TEXT, OR_NULL},
+    {"cause", NULL, COLUMN_TEXT, OR_NULL},        {"by", NULL, COLUMN_CHANGE, OR_NULL},
+    {"outcome", NULL, COLUMN_TEXT, OR_NULL},      {"old_outcome", NULL, COLUMN_TEXT, OR_NULL},
 };
 
 static void set_function(struct comparison *comparison, const struct change *change,
@@ -222,3 +228,53 @@ bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *si
     send_change(comparison, &comparison->changes.items[i], sink);
   return comparison_check(comparison, error);
 }
+
+// ---- The question
+
+// The text form of `diff` judges the rules of --fail-on, so it opens the `struct comparison`
+// itself, and gives it as the request's `text_form_data`.
+static bool answer(struct request *request) {
+  struct comparison own = {0},
+                    *comparison = request->text_form_data ? request->text_form_data : &own;
+  bool answered =
+      (comparison != &own ||
+       comparison_open(&own, request->databases[OLD], request->databases[NEW], request->error)) &&
+      query_diff(comparison, request->limit, request->sink, &request->notes, request->error);
+  if (comparison == &own)
+    comparison_free(&own);
+  return answered;
+}
+
+const struct question question_diff = {
+    .name = "diff",
+    .purpose = "what a change did to compile time, code size and optimizations",
+    .usage = "[OPTIONS] OLD NEW",
+    .details =
+        "OLD and NEW are recordings. Functions are matched by their keys and lines through the "
+        "stored\n"
+        "sources, so shifted lines and another folder are no changes. Times within noise are left "
+        "out.\n"
+        "\n"
+        "Rules:\n"
+        "  lost-vectorization   a loop is no longer vectorized\n"
+        "  lost-inlining        a call is no longer inlined\n"
+        "  size:+N%             the objects, with their data, grew by more than that\n"
+        "  time:+N%             the CPU time of the compilers did, and by more than noise\n"
+        "  function-size:+N%    any one function's code did\n"
+        "  stack:+N%            any one function's stack frame did\n"
+        "\n"
+        "A rule also fails if part of either build is missing, as after a ccache hit. Its KIND is "
+        "one "
+        "of\n" GAP_NAMES ".\n"
+        "\n"
+        "Examples:\n"
+        "  optscope diff optscope.db.old optscope.db      the last two recordings\n"
+        "  optscope diff main.db branch.db --function parse_header\n"
+        "  optscope diff main.db branch.db --fail-on lost-vectorization --fail-on size:+5% "
+        "--markdown\n",
+    .input = READS_TWO_RECORDINGS,
+    QUESTION_COLUMNS(columns),
+    .table_rows = 20,
+    .page_omits = "key clock",
+    .answer = answer,
+};

@@ -4,6 +4,11 @@
 #include "compare/comparison.h"
 #include "model/timeline.h"
 
+// What `diff --allow-missing` takes.
+#define GAP_NAMES                                                                                  \
+  "cache, gcc, compiler, link, remote, build, recording, remarks, outdated, assembly, "            \
+  "unbuilt or sizes"
+
 // The columns of query_diff().
 enum {
   DIFF_CHANGE,

@@ -1,29 +1,30 @@
 #include "ask/diff.h"
+#include "ask/question.h"
 
 #include "base/text.h"
 #include "compare/alignment.h"
 #include "model/warnings.h"
 
 static const struct column columns[] = {
-    {.key = "change"},
-    {"old", "old", COLUMN_COUNT},
-    {"new", "new", COLUMN_COUNT},
-    {"effect", "effect", COLUMN_CHANGE},
-    {"old_step", "old step", COLUMN_COUNT},
-    {"new_step", "new step", COLUMN_COUNT},
-    {"pass", "pass", COLUMN_PLAIN},
-    {"cause", "", COLUMN_PROSE},
-    {.key = "unit"},
-    {.key = "phase"},
-    {.key = "exact"},
-    {.key = "function"},
-    {.key = "symbol"},
-    {.key = "key"},
-    {.key = "module"},
-    {.key = "module_id"},
-    {.key = "file"},
-    {.key = "line"},
-    {.key = "diff"},
+    {"change", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"old", "old", COLUMN_COUNT, NEVER_NULL},
+    {"new", "new", COLUMN_COUNT, NEVER_NULL},
+    {"effect", "effect", COLUMN_CHANGE, NEVER_NULL},
+    {"old_step", "old step", COLUMN_COUNT, NEVER_NULL},
+    {"new_step", "new step", COLUMN_COUNT, NEVER_NULL},
+    {"pass", "pass", COLUMN_TEXT, NEVER_NULL},
+    {"cause", "", COLUMN_PROSE, OR_NULL},
+    {"unit", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"phase", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"exact", NULL, COLUMN_BOOLEAN, NEVER_NULL},
+    {"function", NULL, COLUMN_TEXT, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, OR_NULL},
+    {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+    {"file", NULL, COLUMN_TEXT, OR_NULL},
+    {"line", NULL, COLUMN_INTEGER, OR_NULL},
+    {"diff", NULL, COLUMN_TEXT, OR_NULL},
 };
 
 struct finding {
@@ -232,3 +233,28 @@ bool query_diff_function(struct database *const databases[SIDES],
   is_whole = function_history_close(&both.histories[NEW], &damage) && is_whole;
   return opened && (is_whole || error_set(error, "%s", damage.message));
 }
+
+// ---- The question
+
+// The request's `text` gets the difference of the two texts at the first pass where they differ.
+static bool answer_function(struct request *request) {
+  struct history_request history = request_history(request);
+  return query_diff_function(request->databases, &history, request->limit, request->sink,
+                             &request->text, &request->notes, request->error);
+}
+
+const struct question question_diff_function = {
+    .name = "diff-function",
+    .purpose = "the passes at which the two histories of a function diverge",
+    .command = "diff",
+    .selected_by = "function",
+    QUESTION_PARAMETERS({"function", "NAME",
+                         "replay both sides, and show the first pass where they differ",
+                         .is_required = true},
+                        HISTORY_PARAMETERS),
+    .input = READS_TWO_RECORDINGS,
+    QUESTION_COLUMNS(columns),
+    .table_rows = 10,
+    .page_omits = "function symbol key module diff",
+    .answer = answer_function,
+};

@@ -85,9 +85,11 @@ static bool list_compilers(struct request *request, compiler_list *compilers) {
 }
 
 static const struct column columns[] = {
-    {"compiler", "compiler", COLUMN_PLAIN}, {.key = "host"},
-    {"version", "version", COLUMN_PLAIN},   {"recordable", "recordable", COLUMN_PLAIN},
-    {"note", "note", COLUMN_PLAIN},
+    {"compiler", "compiler", COLUMN_TEXT, NEVER_NULL},
+    {"host", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"version", "version", COLUMN_TEXT, OR_NULL},
+    {"recordable", "recordable", COLUMN_BOOLEAN, NEVER_NULL},
+    {"note", "note", COLUMN_TEXT, NEVER_NULL},
 };
 
 // Returns how many can be recorded.

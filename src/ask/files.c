@@ -6,8 +6,9 @@
 #include "model/remark_scan.h"
 #include "store/source_lines.h"
 
-static const struct column columns[FILES_COLUMNS] = {
-    {"location", "file", COLUMN_PLAIN}, {.key = "bytes"}, {.key = "own"}};
+static const struct column columns[FILES_COLUMNS] = {{"location", "file", COLUMN_TEXT, NEVER_NULL},
+                                                     {"bytes", NULL, COLUMN_COUNT, OR_NULL},
+                                                     {"own", NULL, COLUMN_BOOLEAN, NEVER_NULL}};
 
 bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
                  struct row_notes *notes, struct error *error) {

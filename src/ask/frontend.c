@@ -9,10 +9,11 @@ enum { FRONTEND_COLUMN_COUNT = 8 };
 struct total {
   int64_t name, total_ns, self_ns, count, modules;
   int64_t last_module;
-  int64_t parent, parent_ns; // the one that most of its time came through
+  int64_t parent,
+      parent_ns; // the including header or enclosing instantiation with most of its time
 };
 
-// What one name took inside one other.
+// The time of one header or instantiation within one parent.
 struct edge {
   size_t total;
   int64_t ns;
@@ -78,14 +79,14 @@ size_t frontend_columns(enum grouping grouping, struct column *out) {
   enum frontend_kind kind = (enum frontend_kind)(grouping - BY_HEADER);
   static const char *const keys[] = {"header", "instantiation", "template"};
   const struct column columns[FRONTEND_COLUMN_COUNT] = {
-      {"total_ns", "time", COLUMN_NANOSECONDS},
-      {"share", "share", COLUMN_SHARE},
-      {"self_ns", "self", COLUMN_NANOSECONDS},
-      {"count", "count", COLUMN_COUNT},
-      {.key = "modules"},
-      {keys[kind], keys[kind], COLUMN_PLAIN},
-      {"parent", kind == FRONTEND_HEADERS ? "mostly through" : NULL, COLUMN_PROSE},
-      {.key = "clock"},
+      {"total_ns", "time", COLUMN_NANOSECONDS, NEVER_NULL},
+      {"share", "share", COLUMN_SHARE, NEVER_NULL},
+      {"self_ns", "self", COLUMN_NANOSECONDS, NEVER_NULL},
+      {"count", "count", COLUMN_COUNT, NEVER_NULL},
+      {"modules", NULL, COLUMN_COUNT, NEVER_NULL},
+      {keys[kind], keys[kind], COLUMN_TEXT, OR_NULL},
+      {"parent", kind == FRONTEND_HEADERS ? "mostly through" : NULL, COLUMN_PROSE, OR_NULL},
+      {"clock", NULL, COLUMN_TEXT, NEVER_NULL},
   };
   memcpy(out, columns, sizeof columns);
   return COUNT_OF(columns);

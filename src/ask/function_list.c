@@ -102,6 +102,7 @@ static void rank_modules(struct database *database, struct map *ranks) {
 
 enum order { BY_MATCH, BY_NAME, BY_MODULE_NAME };
 
+#define ZERO_IF(flag) "(SELECT 0 FROM module m WHERE m.id = module_id AND " flag ")"
 #define ORDER(key, figure)                                                                         \
   {key, "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0",                     \
    "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0 AND module_id = ?"}
@@ -113,9 +114,10 @@ static const struct {
     [BY_NAME] = ORDER("function", "0"),
     [BY_MODULE_NAME] = ORDER("module", "module_id"),
     ORDER("self_ns", "self_ns"),
-    ORDER("instructions_before", "instructions_before"),
-    ORDER("instructions_after", "instructions_after"),
-    ORDER("code_bytes", "code_bytes"),
+    // A missing size counts as 0 where the view `functions` shows it so.
+    ORDER("instructions_before", "coalesce(instructions_before, iif(linkage NOT NULL, 0, NULL))"),
+    ORDER("instructions_after", "coalesce(instructions_after, " ZERO_IF("sized_after") ")"),
+    ORDER("code_bytes", "coalesce(code_bytes, " ZERO_IF("sized_code") ")"),
     ORDER("samples", "(SELECT sum(count) FROM sample WHERE function_id = function.id)"),
 };
 
@@ -174,7 +176,7 @@ bool function_list_find(struct database *database, const struct function_list_re
     if (order != BY_MATCH && sqlite3_column_type(row, 2) == SQLITE_NULL)
       key = UINT64_MAX; // nulls come last
     else if (!request->ascending)
-      key = ~key;
+      key = UINT64_MAX - 1 - key;
     VECTOR_PUSH(&all, (struct keyed){key, column_integer(row, 0)});
   }
   sort_keyed(all.items, all.count);
@@ -194,17 +196,17 @@ bool function_list_can_order_by(const char *key) {
 }
 
 const struct column function_list_columns[FUNCTION_LIST_COLUMNS] = {
-    {"function", "function", COLUMN_PLAIN},
-    {.key = "symbol"},
-    {"module", "module", COLUMN_PLAIN},
-    {.key = "module_id"},
-    {.key = "phase"},
-    {.key = "self_ns"},
-    {.key = "instructions_before"},
-    {.key = "instructions_after"},
-    {.key = "code_bytes"},
-    {.key = "fate"},
-    {.key = "samples"}};
+    {"function", "function", COLUMN_TEXT, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", "module", COLUMN_TEXT, NEVER_NULL},
+    {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"phase", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"self_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
+    {"instructions_before", NULL, COLUMN_COUNT, OR_NULL},
+    {"instructions_after", NULL, COLUMN_COUNT, OR_NULL},
+    {"code_bytes", NULL, COLUMN_COUNT, OR_NULL},
+    {"fate", NULL, COLUMN_TEXT, OR_NULL},
+    {"samples", NULL, COLUMN_COUNT, OR_NULL}};
 
 void function_list_send(struct database *database, const int64_t *ids, size_t count,
                         struct row_sink *sink) {
@@ -223,7 +225,7 @@ void function_list_send(struct database *database, const int64_t *ids, size_t co
 
 // ---- One function
 
-// Of the rows of an id and a symbol.
+// `row` yields an id and a symbol. Returns the first id whose symbol, as UTF-8, is `symbol`; or 0.
 static int64_t first_shown_as(struct database *database, sqlite3_stmt *row, const char *symbol) {
   struct buffer shown = {0};
   int64_t found = 0;

@@ -22,9 +22,12 @@ struct guid_request {
 };
 
 static const struct column columns[] = {
-    {"guid", "GUID", COLUMN_PLAIN},         {"decimal", "decimal", COLUMN_PLAIN},
-    {"name", "name", COLUMN_PLAIN},         {"function", "function", COLUMN_PROSE},
-    {"local_to", "local to", COLUMN_PROSE}, {"key", NULL, COLUMN_PLAIN},
+    {"guid", "GUID", COLUMN_TEXT, NEVER_NULL},
+    {"decimal", "decimal", COLUMN_TEXT, NEVER_NULL},
+    {"name", "name", COLUMN_TEXT, OR_NULL},
+    {"function", "function", COLUMN_PROSE, OR_NULL},
+    {"local_to", "local to", COLUMN_PROSE, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
 };
 
 struct answer {
@@ -75,7 +78,9 @@ static uint64_t hash(struct search *search, const char *name, const char *file, 
   search->text.length = 0;
   if (file)
     buffer_format(&search->text, "%s%c", file, uses_colon ? ':' : ';');
-  buffer_append_string(&search->text, name + (name[0] == '\1')); // which stops mangling
+  buffer_append_string(
+      &search->text,
+      name + (name[0] == '\1')); // LLVM marks a name that is not to be mangled with \1
   return names_guid(buffer_string(&search->text), NULL);
 }
 

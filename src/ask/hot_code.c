@@ -13,8 +13,10 @@ enum { MOST_COLUMNS = 16 };
 #define FUNCTION_VALUES                                                                            \
   "b.path, t.text, coalesce(key, stable_key(t.text, NULL)), module_id, unattributed"
 #define FUNCTION_COLUMNS                                                                           \
-  {"binary", "binary", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"}, {.key = "module_id"},     \
-      {.key = "unattributed"}
+  {"binary", "binary", COLUMN_TEXT, NEVER_NULL}, {"symbol", NULL, COLUMN_TEXT, OR_NULL},           \
+      {"key", NULL, COLUMN_TEXT, OR_NULL}, {"module_id", NULL, COLUMN_INTEGER, OR_NULL}, {         \
+    "unattributed", NULL, COLUMN_TEXT, OR_NULL                                                     \
+  }
 
 // Each query yields the function's id and the samples, and then its columns.
 static const struct hot_grouping {
@@ -29,12 +31,12 @@ static const struct hot_grouping {
                      "  GROUP BY 1, 2, 3, 4) s" JOINS
                      " GROUP BY b.path, s.symbol_id, s.function_id, unattributed ORDER BY 2 DESC, "
                      "5",
-     {{"self_ns", "compile time", COLUMN_NANOSECONDS},
-      {"code_bytes", "bytes", COLUMN_COUNT},
-      {"function", "function", COLUMN_PLAIN},
-      {"module", "module", COLUMN_PROSE},
+     {{"self_ns", "compile time", COLUMN_NANOSECONDS, OR_NULL},
+      {"code_bytes", "bytes", COLUMN_COUNT, OR_NULL},
+      {"function", "function", COLUMN_TEXT, OR_NULL},
+      {"module", "module", COLUMN_PROSE, OR_NULL},
       FUNCTION_COLUMNS,
-      {.key = "clock"}}},
+      {"clock", NULL, COLUMN_TEXT, OR_NULL}}},
     {"line",
      "SELECT s.function_id, sum(count), p.text || ':' || line, " NAME(
          "function") ", " FUNCTION_VALUES ", module, p.text, line"
@@ -46,16 +48,17 @@ static const struct hot_grouping {
                      " LEFT JOIN sample_text p ON p.id = path_id"
                      " GROUP BY b.path, s.symbol_id, s.function_id, unattributed, path_id, line "
                      "ORDER BY 2 DESC, 3",
-     {{"location", "location", COLUMN_PLAIN},
-      {"function", "function", COLUMN_PLAIN},
+     {{"location", "location", COLUMN_TEXT, OR_NULL},
+      {"function", "function", COLUMN_TEXT, OR_NULL},
       FUNCTION_COLUMNS,
-      {.key = "module"},
-      {.key = "file"},
-      {.key = "line"}}},
+      {"module", NULL, COLUMN_TEXT, OR_NULL},
+      {"file", NULL, COLUMN_TEXT, OR_NULL},
+      {"line", NULL, COLUMN_INTEGER, OR_NULL}}},
     {"binary",
      "SELECT NULL, sum(count), sum(count * (unattributed NOT NULL)), path FROM sample"
      " JOIN sampled_file b ON b.id = file_id GROUP BY path ORDER BY 2 DESC, 4",
-     {{"unattributed_samples", "unattributed", COLUMN_COUNT}, {"binary", "binary", COLUMN_PLAIN}}},
+     {{"unattributed_samples", "unattributed", COLUMN_COUNT, NEVER_NULL},
+      {"binary", "binary", COLUMN_TEXT, NEVER_NULL}}},
 };
 
 static const struct hot_grouping *find_grouping(const char *by) {
@@ -67,8 +70,8 @@ static const struct hot_grouping *find_grouping(const char *by) {
 
 static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
   size_t count = 0;
-  columns[count++] = (struct column){"samples", "samples", COLUMN_COUNT};
-  columns[count++] = (struct column){"share", "share", COLUMN_SHARE};
+  columns[count++] = (struct column){"samples", "samples", COLUMN_COUNT, NEVER_NULL};
+  columns[count++] = (struct column){"share", "share", COLUMN_SHARE, NEVER_NULL};
   for (const struct column *column = find_grouping(by)->columns; column->key; column++)
     columns[count++] = *column;
   return count;

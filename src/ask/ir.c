@@ -15,9 +15,12 @@ struct answer {
 };
 
 static const struct column columns[] = {
-    {.key = "title"},  {.key = "text"}, {.key = "form"},   {.key = "step"},
-    {.key = "pass"},   {.key = "run"},  {.key = "exact"},  {.key = "function"},
-    {.key = "symbol"}, {.key = "key"},  {.key = "module"}, {.key = "module_id"}};
+    {"title", NULL, COLUMN_TEXT, NEVER_NULL},    {"text", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"form", NULL, COLUMN_TEXT, NEVER_NULL},     {"step", NULL, COLUMN_INTEGER, OR_NULL},
+    {"pass", NULL, COLUMN_TEXT, OR_NULL},        {"run", NULL, COLUMN_INTEGER, OR_NULL},
+    {"exact", NULL, COLUMN_BOOLEAN, NEVER_NULL}, {"function", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"symbol", NULL, COLUMN_TEXT, NEVER_NULL},   {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, NEVER_NULL},   {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL}};
 
 static void send_answer(const struct subject *subject, struct answer *answer,
                         struct row_sink *sink) {

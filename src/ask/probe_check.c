@@ -20,14 +20,14 @@ static const char *const kind_names[] = {
     [PROBLEM_DISCRIMINATOR] = "unexpected-discriminator",
 };
 
-static const struct column columns[] = {
-    {"problem", "problem", COLUMN_PLAIN},
-    {"probes", "probes", COLUMN_COUNT},
-    {"function", "function", COLUMN_PROSE},
-    {"symbol", NULL, COLUMN_PLAIN},
-    {"guid", NULL, COLUMN_PLAIN},
-    {"key", NULL, COLUMN_PLAIN},
-    {"message", "what it means", COLUMN_PLAIN},
+const struct column probe_problem_columns[] = {
+    {"problem", "problem", COLUMN_TEXT, NEVER_NULL},
+    {"probes", "probes", COLUMN_COUNT, OR_NULL},
+    {"function", "function", COLUMN_PROSE, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"guid", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"message", "what it means", COLUMN_TEXT, NEVER_NULL},
 };
 
 struct checker {
@@ -134,7 +134,7 @@ static void check_collisions(struct checker *checker) {
       add_collision(
           checker, first->guid,
           arena_format(&checker->problems.arena, "%s has the same GUID", descriptor->name));
-    // A replaced weak body leaves its descriptor too.
+    // A weak function that the linker replaced still leaves its descriptor behind.
     else if (first->checksum != descriptor->checksum &&
              !is_known(checker, PROBLEM_STALE, first->guid))
       add_collision(checker, first->guid,
@@ -178,7 +178,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
 
   struct probe_functions functions;
   probe_functions_start(&functions, set, request->function, notes);
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, probe_problem_columns, COUNT_OF(probe_problem_columns));
   size_t count = 0, rows = 0;
   VECTOR_FOR_EACH(problem, &problems->list) {
     static const struct probe_function none = {.is_selected = true};
@@ -187,7 +187,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
     count += function->is_selected;
     if (!function->is_selected || !probes_take_row(&rows, request->limit, notes))
       continue;
-    const struct value row[COUNT_OF(columns)] = {
+    const struct value row[COUNT_OF(probe_problem_columns)] = {
         value_text(kind_names[problem->kind]),
         value_unsigned(problem->probes),
         value_text(request->is_for_people ? function->label : function->source),

@@ -2,16 +2,16 @@
 #include "ask/probe_functions.h"
 #include "ask/probes.h"
 
-static const struct column columns[] = {
-    {"probes", "probes", COLUMN_COUNT},
-    {"inlined_copies", "inlined", COLUMN_COUNT},
-    {"guid", "GUID", COLUMN_PLAIN},
-    {"checksum", "checksum", COLUMN_PLAIN},
-    {"calls", "calls", COLUMN_COUNT},
-    {"edges", "edges", COLUMN_COUNT},
-    {"function", "function", COLUMN_PLAIN},
-    {"symbol", NULL, COLUMN_PLAIN},
-    {"key", NULL, COLUMN_PLAIN},
+const struct column probe_descriptor_columns[] = {
+    {"probes", "probes", COLUMN_COUNT, OR_NULL},
+    {"inlined_copies", "inlined", COLUMN_COUNT, OR_NULL},
+    {"guid", "GUID", COLUMN_TEXT, NEVER_NULL},
+    {"checksum", "checksum", COLUMN_TEXT, OR_NULL},
+    {"calls", "calls", COLUMN_COUNT, OR_NULL},
+    {"edges", "edges", COLUMN_COUNT, OR_NULL},
+    {"function", "function", COLUMN_TEXT, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
 };
 
 struct entry {
@@ -44,7 +44,7 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
 
   struct probe_functions functions;
   probe_functions_start(&functions, set, request->function, notes);
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, probe_descriptor_columns, COUNT_OF(probe_descriptor_columns));
   size_t rows = 0;
   VECTOR_FOR_EACH(entry, &entries) {
     uint64_t guid = entry->descriptor->guid, checksum = entry->descriptor->checksum;
@@ -52,7 +52,7 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
     if ((entry > entries.items && compare_entries(entry - 1, entry) == 0) ||
         !function->is_selected || !probes_take_row(&rows, request->limit, notes))
       continue;
-    const struct value row[COUNT_OF(columns)] = {
+    const struct value row[COUNT_OF(probe_descriptor_columns)] = {
         value_unsigned(entry->probes),
         value_unsigned(map_get(&copies, guid)),
         value_text(function->guid),

@@ -1,10 +1,10 @@
 // A discriminator does not tell its own kind: that depends on the build, and on where it stands.
 #include "ask/probes.h"
 
-static const struct column columns[] = {
-    {"kind", "kind", COLUMN_PLAIN},       {"field", "field", COLUMN_PLAIN},
-    {"bits", "bits", COLUMN_PROSE},       {"value", "value", COLUMN_PLAIN},
-    {"meaning", "meaning", COLUMN_PROSE},
+const struct column discriminator_columns[] = {
+    {"kind", "kind", COLUMN_TEXT, NEVER_NULL},     {"field", "field", COLUMN_TEXT, NEVER_NULL},
+    {"bits", "bits", COLUMN_PROSE, OR_NULL},       {"value", "value", COLUMN_INTEGER, NEVER_NULL},
+    {"meaning", "meaning", COLUMN_PROSE, OR_NULL},
 };
 
 struct explainer {
@@ -14,9 +14,9 @@ struct explainer {
 
 static void emit(struct explainer *explainer, const char *field, const char *bits, uint32_t value,
                  const char *meaning) {
-  const struct value row[COUNT_OF(columns)] = {value_text(explainer->kind), value_text(field),
-                                               value_text(bits), value_integer(value),
-                                               value_text(meaning)};
+  const struct value row[COUNT_OF(discriminator_columns)] = {
+      value_text(explainer->kind), value_text(field), value_text(bits), value_integer(value),
+      value_text(meaning)};
 
   explainer->sink->row(explainer->sink, row);
 }
@@ -61,7 +61,7 @@ void query_discriminator(uint32_t value, struct row_sink *sink, struct row_notes
       arena_format(&notes->arena,
                    "0x%x is %sflow-sensitive in a build with -enable-fs-discriminator, else plain",
                    value, is_call ? "a call probe in a build with probes, else " : "");
-  sink->begin(sink, columns, COUNT_OF(columns));
+  sink->begin(sink, discriminator_columns, COUNT_OF(discriminator_columns));
   if (is_call)
     explain_call(&explainer, &call);
   explain_flow_sensitive(&explainer, value);

@@ -41,7 +41,8 @@ static enum match match_of(const struct probe_function *function, const char *fi
   if (strcmp(function->symbol, filter) == 0 || strcmp(function->source, filter) == 0 ||
       strcmp(function->label, filter) == 0 || (function->key && !strcmp(function->key, filter)))
     return MATCH_WHOLE;
-  // The digits of ".__uniq.N" are in all static functions of a file, and in none's name.
+  // Do not match the digits of ".__uniq.N": all static functions of a file have them, and they are
+  // no part of a source name.
   return strstr(function->source, filter) || strstr(function->symbol, filter) == function->symbol
              ? MATCH_PART
              : MATCH_NONE;

@@ -112,6 +112,7 @@ const struct question question_probes = {
     .input = READS_NO_RECORDING,
     .is_local = true,
     .table_rows = TABLE_ROWS,
+    QUESTION_COLUMNS(probe_columns),
     .check = check_address,
     .answer = answer_probes,
     .suggest = suggest_check,
@@ -141,6 +142,7 @@ const struct question question_probe_descriptors = {
     .input = READS_NO_RECORDING,
     .is_local = true,
     .table_rows = TABLE_ROWS,
+    QUESTION_COLUMNS(probe_descriptor_columns),
     .answer = answer_descriptors,
     .suggest = suggest_first_function,
 };
@@ -176,6 +178,7 @@ const struct question question_probe_check = {
     .input = READS_NO_RECORDING,
     .is_local = true,
     .table_rows = TABLE_ROWS,
+    QUESTION_COLUMNS(probe_problem_columns),
     .answer = answer_check,
     .suggest = suggest_first_function,
 };
@@ -202,5 +205,6 @@ const struct question question_discriminator = {
     .operand_advice = "--discriminator takes a number, and no file",
     .input = READS_NO_RECORDING,
     .table_rows = TABLE_ROWS,
+    QUESTION_COLUMNS(discriminator_columns),
     .answer = answer_discriminator,
 };

@@ -6,20 +6,29 @@
 
 #include <inttypes.h>
 
-static const struct column data_columns[] = {
-    {.key = "address"},      {.key = "guid"},      {.key = "symbol"}, {.key = "function"},
-    {.key = "key"},          {.key = "index"},     {.key = "type"},   {.key = "discriminator"},
-    {.key = "inline_stack"}, {.key = "in_symbol"}, {.key = "offset"}, {.key = "doubtful"},
+const struct column probe_columns[] = {
+    {"address", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"guid", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"function", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"index", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"type", NULL, COLUMN_TEXT, OR_NULL},
+    {"discriminator", NULL, COLUMN_INTEGER, OR_NULL},
+    {"inline_stack", NULL, COLUMN_JSON, NEVER_NULL},
+    {"in_symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"offset", NULL, COLUMN_INTEGER, OR_NULL},
+    {"doubtful", NULL, COLUMN_BOOLEAN, NEVER_NULL},
 };
 
 static const struct column people_columns[PROBES_PEOPLE_COLUMNS] = {
-    {"address", "address", COLUMN_PLAIN},
-    {"place", "in", COLUMN_PLAIN},
-    {"type", "type", COLUMN_PLAIN},
-    {"discriminator", "discriminator", COLUMN_PROSE},
-    {"index", "probe", COLUMN_COUNT},
-    {"function", "of", COLUMN_PLAIN},
-    {"inline_stack", "inlined at", COLUMN_PROSE},
+    {"address", "address", COLUMN_TEXT, NEVER_NULL},
+    {"place", "in", COLUMN_TEXT, OR_NULL},
+    {"type", "type", COLUMN_TEXT, OR_NULL},
+    {"discriminator", "discriminator", COLUMN_PROSE, OR_NULL},
+    {"index", "probe", COLUMN_COUNT, NEVER_NULL},
+    {"function", "of", COLUMN_TEXT, OR_NULL},
+    {"inline_stack", "inlined at", COLUMN_PROSE, NEVER_NULL},
 };
 
 struct lister {
@@ -84,7 +93,7 @@ static const char *stack_text(struct lister *lister, const struct probe *probe, 
 static void emit_data(struct lister *lister, const struct probe *probe,
                       const struct probe_function *function) {
   const struct elf_symbol *symbol = probe->symbol;
-  const struct value row[COUNT_OF(data_columns)] = {
+  const struct value row[COUNT_OF(probe_columns)] = {
       value_text(buffer_string(&lister->address)),
       value_text(function->guid),
       value_text(function->symbol),
@@ -193,7 +202,7 @@ static void describe_set(const struct probe_set *set, struct row_notes *notes) {
 
 static void begin(struct lister *lister, bool is_for_people) {
   if (!is_for_people) {
-    lister->sink->begin(lister->sink, data_columns, COUNT_OF(data_columns));
+    lister->sink->begin(lister->sink, probe_columns, COUNT_OF(probe_columns));
     return;
   }
   bool has_discriminators = false;

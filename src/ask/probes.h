@@ -16,6 +16,11 @@ struct probes_request {
 // The cells for people are all text or null, and safe on a terminal as they are.
 enum { PROBES_PEOPLE_COLUMNS = 7 };
 
+extern const struct column probe_columns[12];
+extern const struct column probe_descriptor_columns[9];
+extern const struct column probe_problem_columns[7];
+extern const struct column discriminator_columns[5];
+
 // By address. The text form of `probes` may give a `size_t` as the request's `text_form_data`,
 // which gets the number of all probes before the first row.
 void query_probes(const struct probe_set *set, const struct probes_request *request,

@@ -67,33 +67,49 @@ static const struct grouping_rule {
   struct labels (*label)(struct remark_scan *scan, const struct scanned_remark *remark);
   struct column columns[MOST_LABELS];
 } rules[] = {
-    {"pass", by_pass, {{"pass", "pass", COLUMN_PLAIN}}},
+    {"pass", by_pass, {{"pass", "pass", COLUMN_TEXT, OR_NULL}}},
     {"name",
      by_name,
-     {{"pass", "pass", COLUMN_PLAIN},
-      {"name", "name", COLUMN_PLAIN},
-      {"worth", "act?", COLUMN_PLAIN},
-      {"meaning", "meaning", COLUMN_PROSE},
-      {.key = "advice"}}},
-    {"kind", by_kind, {{"kind", "kind", COLUMN_PLAIN}}},
-    {"file", by_file, {{"location", "file", COLUMN_PLAIN}, {.key = "file"}}},
+     {{"pass", "pass", COLUMN_TEXT, OR_NULL},
+      {"name", "name", COLUMN_TEXT, OR_NULL},
+      {"worth", "act?", COLUMN_TEXT, OR_NULL},
+      {"meaning", "meaning", COLUMN_PROSE, OR_NULL},
+      {"advice", NULL, COLUMN_TEXT, OR_NULL}}},
+    {"kind", by_kind, {{"kind", "kind", COLUMN_TEXT, OR_NULL}}},
+    {"file",
+     by_file,
+     {{"location", "file", COLUMN_TEXT, OR_NULL}, {"file", NULL, COLUMN_TEXT, OR_NULL}}},
     {"function",
      by_function,
-     {{"function", "function", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"}}},
+     {{"function", "function", COLUMN_TEXT, OR_NULL},
+      {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+      {"key", NULL, COLUMN_TEXT, OR_NULL}}},
     {"module",
      by_module,
-     {{"module", "module", COLUMN_PLAIN}, {"phase", "phase", COLUMN_PLAIN}, {.key = "module_id"}}},
+     {{"module", "module", COLUMN_TEXT, OR_NULL},
+      {"phase", "phase", COLUMN_TEXT, OR_NULL},
+      {"module_id", NULL, COLUMN_INTEGER, OR_NULL}}},
 };
 
 static const struct grouping_rule *find_rule(const char *by) {
-  for (size_t i = 0; i < COUNT_OF(rules); i++)
-    if (strcmp(by, rules[i].name) == 0)
-      return &rules[i];
-  return NULL;
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(rules) && strcmp(by, rules[i].name) != 0)
+    i++;
+  return &rules[i];
 }
 
-bool remark_groups_exist(const char *by) {
-  return find_rule(by) != NULL;
+size_t remark_group_columns(const char *by, struct column *columns) {
+  static const struct column counts[COUNTS] = {{"count", "remarks", COLUMN_COUNT, NEVER_NULL},
+                                               {"passed", "passed", COLUMN_COUNT, NEVER_NULL},
+                                               {"missed", "missed", COLUMN_COUNT, NEVER_NULL},
+                                               {"analysis", "analysis", COLUMN_COUNT, NEVER_NULL},
+                                               {"failure", "failure", COLUMN_COUNT, NEVER_NULL}};
+  const struct grouping_rule *rule = find_rule(by);
+  size_t count = COUNTS;
+  memcpy(columns, counts, sizeof counts);
+  for (size_t i = 0; i < MOST_LABELS && rule->columns[i].key; i++)
+    columns[count++] = rule->columns[i];
+  return count;
 }
 
 struct group {
@@ -137,15 +153,8 @@ bool query_remark_groups(struct database *database, const struct remark_filters 
                          const char *by, size_t limit, struct row_sink *sink,
                          struct row_notes *notes, struct error *error) {
   const struct grouping_rule *rule = find_rule(by);
-  struct column columns[COUNTS + MOST_LABELS] = {{"count", "remarks", COLUMN_COUNT},
-                                                 {"passed", "passed", COLUMN_COUNT},
-                                                 {"missed", "missed", COLUMN_COUNT},
-                                                 {"analysis", "analysis", COLUMN_COUNT},
-                                                 {"failure", "failure", COLUMN_COUNT}};
-  size_t column_count = COUNTS;
-  for (size_t i = 0; i < MOST_LABELS && rule->columns[i].key; i++)
-    columns[column_count++] = rule->columns[i];
-
+  struct column columns[COUNTS + MOST_LABELS];
+  size_t column_count = remark_group_columns(by, columns);
   struct remark_scan scan;
   struct groups groups = {0};
   bool started = remark_scan_start(&scan, database, filters, notes, error);

@@ -1,36 +1,37 @@
 #include "ask/remarks.h"
 
+#include "ask/question.h"
 #include "model/catalogue.h"
 
 // The columns that a table leaves out when the recording has no values for them.
 enum { SAMPLES = 0, HOTNESS = 1, PHASE = 4 };
 
 static const struct column columns[] = {
-    [SAMPLES] = {"samples", "samples", COLUMN_COUNT},
-    [HOTNESS] = {"hotness", "hotness", COLUMN_COUNT},
-    {"count", "count", COLUMN_COUNT},
-    {"kind", "kind", COLUMN_PLAIN},
-    [PHASE] = {"phase", "phase", COLUMN_PLAIN},
-    {"pass", "pass", COLUMN_PLAIN},
-    {"location", "location", COLUMN_PLAIN},
-    {"function", "function", COLUMN_PLAIN},
-    {"text", "remark", COLUMN_PLAIN},
-    {.key = "name"},
-    {.key = "symbol"},
-    {.key = "key"},
-    {.key = "file"},
-    {.key = "line"},
-    {.key = "column"},
-    {.key = "message"},
-    {.key = "samples_of"},
-    {.key = "module"},
-    {.key = "module_id"},
-    {.key = "args"},
-    {.key = "inline_stack"},
-    {.key = "worth"},
-    {.key = "meaning"},
-    {.key = "advice"},
-    {.key = "outcome"},
+    [SAMPLES] = {"samples", "samples", COLUMN_COUNT, OR_NULL},
+    [HOTNESS] = {"hotness", "hotness", COLUMN_COUNT, OR_NULL},
+    {"count", "count", COLUMN_COUNT, NEVER_NULL},
+    {"kind", "kind", COLUMN_TEXT, NEVER_NULL},
+    [PHASE] = {"phase", "phase", COLUMN_TEXT, NEVER_NULL},
+    {"pass", "pass", COLUMN_TEXT, NEVER_NULL},
+    {"location", "location", COLUMN_TEXT, OR_NULL},
+    {"function", "function", COLUMN_TEXT, OR_NULL},
+    {"text", "remark", COLUMN_TEXT, NEVER_NULL},
+    {"name", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"file", NULL, COLUMN_TEXT, OR_NULL},
+    {"line", NULL, COLUMN_INTEGER, OR_NULL},
+    {"column", NULL, COLUMN_INTEGER, OR_NULL},
+    {"message", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"samples_of", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, NEVER_NULL},
+    {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"args", NULL, COLUMN_JSON, NEVER_NULL},
+    {"inline_stack", NULL, COLUMN_JSON, NEVER_NULL},
+    {"worth", NULL, COLUMN_TEXT, OR_NULL},
+    {"meaning", NULL, COLUMN_TEXT, OR_NULL},
+    {"advice", NULL, COLUMN_TEXT, OR_NULL},
+    {"outcome", NULL, COLUMN_TEXT, OR_NULL},
 };
 
 struct rows {
@@ -125,8 +126,10 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   rows->sink->row(rows->sink, values);
 }
 
-bool query_remarks(struct database *database, const struct remark_filters *filters, size_t limit,
-                   struct row_sink *sink, struct row_notes *notes, struct error *error) {
+// With `filters->as_made` each remark is a row. Else copies are folded, and the rows are ranked.
+static bool query_remarks(struct database *database, const struct remark_filters *filters,
+                          size_t limit, struct row_sink *sink, struct row_notes *notes,
+                          struct error *error) {
   struct remark_scan scan;
   struct rows rows = {{send_row}, &scan.reader, .sink = sink};
   bool started = remark_scan_start(&scan, database, filters, notes, error);
@@ -141,3 +144,73 @@ bool query_remarks(struct database *database, const struct remark_filters *filte
     buffer_free(buffers[i]);
   return started && database_check(database, error);
 }
+
+// ---- The question
+
+static bool is_by_place(const char *by) {
+  return !by || strcmp(by, "file") == 0;
+}
+
+static bool answer(struct request *request) {
+  struct remark_filters filters = request_remark_filters(request);
+  const char *by = request_text(request, "by");
+  request->arranger.first.key = is_by_place(by) ? "location" : by;
+  if (by)
+    return query_remark_groups(request->database, &filters, by, request->limit, request->sink,
+                               &request->notes, request->error);
+  request_note_samples(request);
+  return query_remarks(request->database, &filters, request->limit, request->sink, &request->notes,
+                       request->error);
+}
+
+// From a group to its remarks, and from a remark to its place in the source.
+static void suggest(struct request *request) {
+  struct arena *arena = &request->notes.arena;
+  const char *by = request_text(request, "by"), *first = request->arranger.first.text;
+  if (first && is_by_place(by)) {
+    struct place_filter place = place_parse(arena, first);
+    SUGGEST(request, "annotate",
+            place.first_line ? arena_format(arena, "%s:%u", place.path, place.first_line)
+                             : place.path);
+  } else if (first) {
+    SUGGEST(request, "remarks", arena_format(arena, "--%s", by), first);
+  }
+}
+
+const struct question question_remarks = {
+    .name = "remarks",
+    .purpose = "which optimizations worked and which failed",
+    .usage = "[OPTIONS] [PATH[:LINE]]",
+    .details =
+        "The hottest come first, by the samples of `optscope profile` or the profile that the "
+        "build\n"
+        "used, and then misses before successes. Copies of a remark, from other modules or from\n"
+        "inlining, are folded into its count. System headers, dependencies and routine remarks "
+        "are\n"
+        "hidden unless you name them: by PATH, or by LINE, --pass or --name. A PATH is a file, any "
+        "end\n"
+        "of its path that is unique, or a folder.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope remarks\n"
+        "  optscope remarks src/image.c:41\n"
+        "  optscope remarks --pass loop-vectorize --kind missed,analysis\n"
+        "  optscope remarks --by name --function parse\n"
+        "  optscope remarks --all --json\n",
+    QUESTION_PARAMETERS(
+        {"file", "PATH[:LINE]", "only in this file or folder", .is_operand = true},
+        REMARK_PARAMETERS,
+        {"all", .help = "one row for each remark, in LLVM's order, with none hidden"},
+        {"by", "KEY", "count by pass, name, kind, file, function or module",
+         .choices = "pass name kind file function module"}),
+    .operand_advice = "give one PATH, or a folder",
+    .warnings = WARNS_OF_REMARKS,
+    QUESTION_COLUMNS(columns),
+    .columns_by = remark_group_columns,
+    .table_rows = 20,
+    .page_omits = "key message samples_of args inline_stack worth",
+    QUESTION_IN_REPORT("", "by=name", "by=file"),
+    .check = request_check_place,
+    .answer = answer,
+    .suggest = suggest,
+};

@@ -1,12 +1,19 @@
-#include "ask/replays.h"
-
+// Whether modules replay exactly.
+#include "ask/question.h"
 #include "base/file.h"
+#include "base/output_file.h"
 
-static const struct column columns[] = {{"exact", "exact", COLUMN_PLAIN},
-                                        {"phase", "phase", COLUMN_PLAIN},
-                                        {"module", "module", COLUMN_PLAIN},
-                                        {.key = "module_id"},
-                                        {"reason", "", COLUMN_PROSE}};
+struct replays_request {
+  const char *module;         // a filter, or NULL for all
+  struct output_file *output; // where to put what the one module emits, or NULL
+  struct replay_options replay;
+};
+
+static const struct column columns[] = {{"exact", "exact", COLUMN_BOOLEAN, NEVER_NULL},
+                                        {"phase", "phase", COLUMN_TEXT, NEVER_NULL},
+                                        {"module", "module", COLUMN_TEXT, NEVER_NULL},
+                                        {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+                                        {"reason", "", COLUMN_PROSE, OR_NULL}};
 
 static bool copy_output(struct rerun *job, struct output_file *to, struct error *error) {
   const char *output = rerun_path(job, REPLAY_OUTPUT);
@@ -37,8 +44,9 @@ static bool check_module(struct database *database, const struct replays_request
   return going;
 }
 
-bool query_replays(struct database *database, const struct replays_request *request,
-                   struct row_sink *sink, int64_t *inexact, struct error *error) {
+// Sets `inexact` to the number of modules that did not replay exactly.
+static bool query_replays(struct database *database, const struct replays_request *request,
+                          struct row_sink *sink, int64_t *inexact, struct error *error) {
   struct selection selection;
   struct row_notes misses = {0};
   selection_load(&selection, database, &(struct filters){.module = request->module}, &misses);
@@ -60,3 +68,44 @@ bool query_replays(struct database *database, const struct replays_request *requ
   row_notes_free(&misses);
   return going && database_check(database, error);
 }
+
+// ---- The question
+
+static bool answer(struct request *request) {
+  const char *object = request_text(request, "object");
+  struct error *error = request->error;
+  struct replays_request replays = {request_text(request, "module"),
+                                    .replay = request_replay(request)};
+  struct output_files files = {.rules = {request_text(request, "force") != NULL,
+                                         (const char *[]){request->database->name, NULL}}};
+  int64_t inexact = 0;
+  bool answered =
+      (!object || (replays.output = output_files_add(&files, object, &output_object, error))) &&
+      query_replays(request->database, &replays, request->sink, &inexact, error) &&
+      output_files_commit(&files, error);
+  output_files_free(&files);
+  request->check_failed = inexact != 0;
+  return answered;
+}
+
+const struct question question_replay = {
+    .name = "replay",
+    .purpose = "compile stored modules again, and check that they come out the same",
+    .usage = "[MODULE] [--object FILE]",
+    .details = "This is the check that `history`, `ir`, `blame` and `dump` make of the modules "
+               "they replay. "
+               "The\n"
+               "exit status is 1 if one is not exact; record such a build with --collect +ir.\n"
+               "It compares functions: the rest of an object, such as embedded bitcode, may still "
+               "differ.\n"
+               "\n"
+               "Examples:\n"
+               "  optscope replay\n"
+               "  optscope replay src/vm.c --object again.o && cmp again.o vm.o\n",
+    QUESTION_PARAMETERS({"module", "MODULE", "only this module", .is_operand = true},
+                        {"object", "FILE", "keep what the module compiles to", .is_local = true},
+                        FORCE_PARAMETER, TIME_LIMIT_PARAMETER),
+    .operand_advice = "give one module, or none for all",
+    QUESTION_COLUMNS(columns),
+    .answer = answer,
+};

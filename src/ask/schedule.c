@@ -13,9 +13,13 @@
   " shift AS (SELECT run_id, last - sum(last - first) OVER (ORDER BY first, run_id) AS origin"     \
   "  FROM extent) "
 
-static const struct column compiler_columns[] = {
-    {.key = "process_id"}, {.key = "subject"}, {.key = "host"},     {.key = "start_ns"},
-    {.key = "wall_ns"},    {.key = "cpu_ns"},  {.key = "module_id"}};
+static const struct column compiler_columns[] = {{"process_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+                                                 {"subject", NULL, COLUMN_TEXT, OR_NULL},
+                                                 {"host", NULL, COLUMN_TEXT, NEVER_NULL},
+                                                 {"start_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                                 {"wall_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                                 {"cpu_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                                 {"module_id", NULL, COLUMN_INTEGER, OR_NULL}};
 
 static bool answer_compilers(struct request *request) {
   struct database *database = request->database;
@@ -101,10 +105,16 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
   map_free(&shown);
 }
 
-static const struct column pass_columns[] = {
-    {.key = "process_id"}, {.key = "thread"},   {.key = "start_ns"}, {.key = "wall_ns"},
-    {.key = "cpu_ns"},     {.key = "pass"},     {.key = "stage"},    {.key = "function"},
-    {.key = "symbol"},     {.key = "module_id"}};
+static const struct column pass_columns[] = {{"process_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+                                             {"thread", NULL, COLUMN_INTEGER, NEVER_NULL},
+                                             {"start_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                             {"wall_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                             {"cpu_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+                                             {"pass", NULL, COLUMN_TEXT, NEVER_NULL},
+                                             {"stage", NULL, COLUMN_TEXT, NEVER_NULL},
+                                             {"function", NULL, COLUMN_TEXT, OR_NULL},
+                                             {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+                                             {"module_id", NULL, COLUMN_INTEGER, OR_NULL}};
 
 static bool answer_long_passes(struct request *request) {
   enum { MOST_PASSES = 1500 };

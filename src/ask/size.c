@@ -10,8 +10,8 @@
 enum { FIGURES = 2, MAX_COLUMNS = 10 };
 
 #define BYTES_AND_SHARE                                                                            \
-  {"bytes", "bytes", COLUMN_COUNT}, {                                                              \
-    "share", "share", COLUMN_SHARE                                                                 \
+  {"bytes", "bytes", COLUMN_COUNT, NEVER_NULL}, {                                                  \
+    "share", "share", COLUMN_SHARE, NEVER_NULL                                                     \
   }
 
 static const struct {
@@ -20,29 +20,33 @@ static const struct {
 } groupings[] = {
     [SIZE_BY_FUNCTION] = {"function",
                           {BYTES_AND_SHARE,
-                           {"function", "function", COLUMN_PLAIN},
-                           {.key = "symbol"},
-                           {.key = "key"},
-                           {"module", "module", COLUMN_PLAIN},
-                           {.key = "module_id"},
-                           {.key = "linkage"}}},
+                           {"function", "function", COLUMN_TEXT, OR_NULL},
+                           {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+                           {"key", NULL, COLUMN_TEXT, OR_NULL},
+                           {"module", "module", COLUMN_TEXT, OR_NULL},
+                           {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+                           {"linkage", NULL, COLUMN_TEXT, OR_NULL}}},
     [SIZE_BY_TEMPLATE] = {"template",
                           {BYTES_AND_SHARE,
-                           {"copies", "copies", COLUMN_COUNT},
-                           {"template", "template", COLUMN_PLAIN}}},
+                           {"copies", "copies", COLUMN_COUNT, OR_NULL},
+                           {"template", "template", COLUMN_TEXT, OR_NULL}}},
     [SIZE_BY_FILE] = {"file",
-                      {BYTES_AND_SHARE, {"location", "file", COLUMN_PLAIN}, {.key = "file"}}},
-    [SIZE_BY_LINE] =
-        {"line",
-         {BYTES_AND_SHARE, {"location", "line", COLUMN_PLAIN}, {.key = "file"}, {.key = "line"}}},
+                      {BYTES_AND_SHARE,
+                       {"location", "file", COLUMN_TEXT, OR_NULL},
+                       {"file", NULL, COLUMN_TEXT, OR_NULL}}},
+    [SIZE_BY_LINE] = {"line",
+                      {BYTES_AND_SHARE,
+                       {"location", "line", COLUMN_TEXT, OR_NULL},
+                       {"file", NULL, COLUMN_TEXT, OR_NULL},
+                       {"line", NULL, COLUMN_INTEGER, OR_NULL}}},
     [SIZE_BY_INLINEE] = {"inlinee",
                          {BYTES_AND_SHARE,
-                          {"total_bytes", "with callees", COLUMN_COUNT},
-                          {"places", "places", COLUMN_COUNT},
-                          {"inlinee", "inlined function", COLUMN_PLAIN},
-                          {"location", "defined at", COLUMN_PROSE},
-                          {.key = "file"},
-                          {.key = "line"}}},
+                          {"total_bytes", "with callees", COLUMN_COUNT, OR_NULL},
+                          {"places", "places", COLUMN_COUNT, OR_NULL},
+                          {"inlinee", "inlined function", COLUMN_TEXT, OR_NULL},
+                          {"location", "defined at", COLUMN_PROSE, OR_NULL},
+                          {"file", NULL, COLUMN_TEXT, OR_NULL},
+                          {"line", NULL, COLUMN_INTEGER, OR_NULL}}},
 };
 
 static enum size_grouping grouping_named(const char *name) {
@@ -214,6 +218,10 @@ static void suggest(struct request *request) {
   enum size_grouping grouping = grouping_of(request);
   const char *first = request->arranger.first.text;
   bool is_usable = first && strlen(first) <= LONGEST_NAME;
+  if (!SQL_RUN(request->database, "SELECT 1 FROM code_block LIMIT 1")) { // no file or line is known
+    SUGGEST(request, "size", "--by", grouping == SIZE_BY_TEMPLATE ? "function" : "template");
+    return;
+  }
   if (is_usable && grouping == SIZE_BY_FUNCTION) {
     SUGGEST(request, "size", "--by", "line", "--function", first);
     return;

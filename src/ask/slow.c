@@ -1,6 +1,7 @@
 #include "ask/slow.h"
 
 #include "advise/growth.h"
+#include "ask/question.h"
 #include "base/text.h"
 #include "model/ranking.h"
 
@@ -271,17 +272,32 @@ static void explain(struct slow_query *query, const struct selection *selection,
   VECTOR_FREE(&pairs.rows);
 }
 
+static const struct column columns[SLOW_COLUMNS] = {
+    {"self_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
+    {"share", NULL, COLUMN_SHARE, NEVER_NULL},
+    {"pass", NULL, COLUMN_TEXT, OR_NULL},
+    {"function", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, OR_NULL},
+    {"cause", NULL, COLUMN_TEXT, OR_NULL},
+    {"advice", NULL, COLUMN_TEXT, OR_NULL},
+    {"by_size", NULL, COLUMN_TEXT, OR_NULL},
+    {"by_inlining", NULL, COLUMN_TEXT, OR_NULL},
+    {"by_unrolling", NULL, COLUMN_TEXT, OR_NULL},
+    {"by_copies", NULL, COLUMN_TEXT, OR_NULL},
+    {"by_pass", NULL, COLUMN_TEXT, OR_NULL},
+    {"template", NULL, COLUMN_TEXT, OR_NULL},
+    {"copies", NULL, COLUMN_COUNT, OR_NULL},
+    {"instructions", NULL, COLUMN_COUNT, OR_NULL},
+    {"size_ratio", NULL, COLUMN_REAL, OR_NULL},
+    {"cost_ratio", NULL, COLUMN_REAL, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+    {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+    {"phase", NULL, COLUMN_TEXT, OR_NULL},
+    {"clock", NULL, COLUMN_TEXT, OR_NULL}};
+
 bool query_slow(struct database *database, const struct filters *filters, size_t limit,
                 struct row_sink *sink, struct row_notes *notes, struct error *error) {
-  static const struct column columns[SLOW_COLUMNS] = {
-      {.key = "self_ns"},      {.key = "share"},      {.key = "pass"},
-      {.key = "function"},     {.key = "module"},     {.key = "cause"},
-      {.key = "advice"},       {.key = "by_size"},    {.key = "by_inlining"},
-      {.key = "by_unrolling"}, {.key = "by_copies"},  {.key = "by_pass"},
-      {.key = "template"},     {.key = "copies"},     {.key = "instructions"},
-      {.key = "size_ratio"},   {.key = "cost_ratio"}, {.key = "symbol"},
-      {.key = "key"},          {.key = "module_id"},  {.key = "phase"},
-      {.key = "clock"}};
   struct slow_query query = {database, sink, .reader.database = database};
   struct selection selection;
   selection_load(&selection, database, filters, notes);
@@ -301,3 +317,49 @@ bool query_slow(struct database *database, const struct filters *filters, size_t
   remark_reader_free(&query.reader);
   return database_check(database, error);
 }
+
+// ---- The question
+
+static bool check_slow(struct request *request) {
+  return !request_text(request, "subject") || !request_text(request, "function") ||
+         request_misuse(request, "give one function");
+}
+
+static bool answer_slow(struct request *request) {
+  struct filters filters = request_filters(request);
+  filters.function = request_text_or(request, "subject", filters.function);
+  // A limit keeps room for templates, so it does not give the first of all rows, as a page must.
+  size_t limit = request_text(request, "offset") ? 0 : request->limit;
+  request->arranger.first.key = "symbol";
+  request->arranger.first.needed_key = "pass";
+  return query_slow(request->database, &filters, limit, request->sink, &request->notes,
+                    request->error);
+}
+
+static void suggest_history(struct request *request) {
+  if (request->arranger.first.text)
+    SUGGEST(request, "history", request->arranger.first.text);
+  if (!request->arranger.matched && !request->arranger.wanted.filter)
+    request->notes.title = "No pass was timed there.";
+}
+
+const struct question question_slow = {
+    .name = "slow",
+    .purpose = "why the slowest passes took so long, and which templates add up",
+    .command = "why",
+    .selected_by = "slow",
+    QUESTION_PARAMETERS({"subject", "FUNCTION", "only this function", .is_operand = true},
+                        {"slow", .help = "explain compile time instead"},
+                        {"pass", "PASS", .help = "with --slow, only this pass"},
+                        {"function", "NAME", .help = "only this function"},
+                        {"module", "PATH", .help = "only this module"}),
+    .operand_advice = "give one function",
+    .warnings = WARNS_OF_TIMES,
+    QUESTION_COLUMNS(columns),
+    .table_rows = 6,
+    .page_rows = 20,
+    .page_omits = "key",
+    .check = check_slow,
+    .answer = answer_slow,
+    .suggest = suggest_history,
+};

@@ -54,7 +54,7 @@ static void send_rows(struct request *request, sqlite3_stmt *statement) {
   struct value *values = arena_allocate(&notes->arena, count * sizeof *values);
   for (size_t i = 0; i < count; i++) {
     const char *name = arena_string(&notes->arena, sqlite3_column_name(statement, (int)i));
-    columns[i] = (struct column){name, name, COLUMN_PLAIN};
+    columns[i] = (struct column){name, name, COLUMN_ANY, OR_NULL};
   }
   bool has_row = database_next(database, statement);
   if (database->failed)

@@ -17,7 +17,10 @@ struct description {
 
 static const struct description pass_description = {
     "SELECT pass, pipeline_name, stage, kind FROM passes WHERE pass_id = ?",
-    {{"pass", "pass", COLUMN_PLAIN}, {.key = "pipeline_name"}, {.key = "stage"}, {.key = "kind"}},
+    {{"pass", "pass", COLUMN_TEXT, NEVER_NULL},
+     {"pipeline_name", NULL, COLUMN_TEXT, OR_NULL},
+     {"stage", NULL, COLUMN_TEXT, OR_NULL},
+     {"kind", NULL, COLUMN_TEXT, NEVER_NULL}},
 };
 
 #define PHASE "(SELECT phase FROM module WHERE id = module_id)"
@@ -26,15 +29,18 @@ static const struct description pass_description = {
   " (SELECT (SELECT coalesce(sum(count), 0) FROM sample WHERE function_id = ?1) FROM profile "     \
   "LIMIT 1)"
 #define FUNCTION_COLUMNS                                                                           \
-  {"function", "function", COLUMN_PLAIN}, {.key = "symbol"}, {.key = "key"},                       \
-      {"module", "module", COLUMN_PLAIN}, {.key = "module_id"}, {                                  \
-    "phase", "phase", COLUMN_PLAIN                                                                 \
+  {"function", "function", COLUMN_TEXT, NEVER_NULL}, {"symbol", NULL, COLUMN_TEXT, OR_NULL},       \
+      {"key", NULL, COLUMN_TEXT, OR_NULL}, {"module", "module", COLUMN_TEXT, NEVER_NULL},          \
+      {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL}, {                                           \
+    "phase", "phase", COLUMN_TEXT, NEVER_NULL                                                      \
   }
 
 static const struct description pair_description = {
     "SELECT function, symbol, key, module, module_id, " PHASE ", wrapper, " CLOCK
     " FROM functions WHERE function_id = ?",
-    {FUNCTION_COLUMNS, {.key = "wrapper"}, {.key = "clock"}},
+    {FUNCTION_COLUMNS,
+     {"wrapper", NULL, COLUMN_TEXT, OR_NULL},
+     {"clock", NULL, COLUMN_TEXT, NEVER_NULL}},
 };
 
 static const struct description function_description = {
@@ -42,53 +48,55 @@ static const struct description function_description = {
     "code_bytes," SAMPLES ","
     " function, symbol, key, module, module_id, " PHASE
     ", guid, linkage, fate, template, wrapper, " CLOCK " FROM functions WHERE function_id = ?1",
-    {{"instructions_before", "IR before", COLUMN_COUNT},
-     {"instructions_after", "IR after", COLUMN_COUNT},
-     {.key = "blocks_before"},
-     {.key = "blocks_after"},
-     {"code_bytes", "bytes", COLUMN_COUNT},
-     {"samples", "samples", COLUMN_COUNT},
+    {{"instructions_before", "IR before", COLUMN_COUNT, OR_NULL},
+     {"instructions_after", "IR after", COLUMN_COUNT, OR_NULL},
+     {"blocks_before", NULL, COLUMN_COUNT, OR_NULL},
+     {"blocks_after", NULL, COLUMN_COUNT, OR_NULL},
+     {"code_bytes", "bytes", COLUMN_COUNT, OR_NULL},
+     {"samples", "samples", COLUMN_COUNT, OR_NULL},
      FUNCTION_COLUMNS,
-     {.key = "guid"},
-     {.key = "linkage"},
-     {.key = "fate"},
-     {.key = "template"},
-     {.key = "wrapper"},
-     {.key = "clock"}},
+     {"guid", NULL, COLUMN_TEXT, OR_NULL},
+     {"linkage", NULL, COLUMN_TEXT, OR_NULL},
+     {"fate", NULL, COLUMN_TEXT, OR_NULL},
+     {"template", NULL, COLUMN_TEXT, OR_NULL},
+     {"wrapper", NULL, COLUMN_TEXT, OR_NULL},
+     {"clock", NULL, COLUMN_TEXT, NEVER_NULL}},
 };
 
 static const struct description module_description = {
     "SELECT functions, host, phase, opt_level, module, module_id, llvm_version, target, directory,"
     " command, optimizer_ns, codegen_ns, unattributed_ns, appeared, vanished, clock"
     " FROM modules WHERE module_id = ?",
-    {{"functions", "functions", COLUMN_COUNT},
-     {"host", "host", COLUMN_PLAIN},
-     {"phase", "phase", COLUMN_PLAIN},
-     {"opt_level", "level", COLUMN_PLAIN},
-     {"module", "module", COLUMN_PLAIN},
-     {.key = "module_id"},
-     {.key = "llvm_version"},
-     {.key = "target"},
-     {.key = "directory"},
-     {.key = "command"},
-     {.key = "optimizer_ns"},
-     {.key = "codegen_ns"},
-     {.key = "unattributed_ns"},
-     {.key = "appeared"},
-     {.key = "vanished"},
-     {.key = "clock"}},
+    {{"functions", "functions", COLUMN_COUNT, OR_NULL},
+     {"host", "host", COLUMN_TEXT, OR_NULL},
+     {"phase", "phase", COLUMN_TEXT, NEVER_NULL},
+     {"opt_level", "level", COLUMN_TEXT, OR_NULL},
+     {"module", "module", COLUMN_TEXT, NEVER_NULL},
+     {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+     {"llvm_version", NULL, COLUMN_TEXT, OR_NULL},
+     {"target", NULL, COLUMN_TEXT, OR_NULL},
+     {"directory", NULL, COLUMN_TEXT, OR_NULL},
+     {"command", NULL, COLUMN_TEXT, OR_NULL},
+     {"optimizer_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
+     {"codegen_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
+     {"unattributed_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
+     {"appeared", NULL, COLUMN_COUNT, OR_NULL},
+     {"vanished", NULL, COLUMN_COUNT, OR_NULL},
+     {"clock", NULL, COLUMN_TEXT, NEVER_NULL}},
 };
 
 static const struct description template_description = {
     "SELECT coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
-    {{"template", "template", COLUMN_PLAIN}},
+    {{"template", "template", COLUMN_TEXT, OR_NULL}},
 };
 
 // The figures of a ranked row, in the order of send_rows(). Each grouping has the first few.
 static const struct column figure_columns[] = {
-    {"self_ns", "time", COLUMN_NANOSECONDS}, {"share", "share", COLUMN_SHARE},
-    {"runs", "runs", COLUMN_COUNT},          {"instructions_before", "IR before", COLUMN_COUNT},
-    {"code_bytes", "bytes", COLUMN_COUNT},
+    {"self_ns", "time", COLUMN_NANOSECONDS, NEVER_NULL},
+    {"share", "share", COLUMN_SHARE, NEVER_NULL},
+    {"runs", "runs", COLUMN_COUNT, NEVER_NULL},
+    {"instructions_before", "IR before", COLUMN_COUNT, OR_NULL},
+    {"code_bytes", "bytes", COLUMN_COUNT, OR_NULL},
 };
 
 static const struct {
@@ -131,7 +139,7 @@ static size_t list_columns(struct column *columns, enum grouping grouping, bool 
   size_t count = groupings[grouping].figures;
   memcpy(columns, figure_columns, count * sizeof *columns);
   if (grouping == BY_TEMPLATE)
-    columns[2] = (struct column){"copies", "copies", COLUMN_COUNT};
+    columns[2] = (struct column){"copies", "copies", COLUMN_COUNT, NEVER_NULL};
   const struct description *parts[] = {&pass_description, groupings[grouping].subject};
   for (size_t part = grouping != BY_PAIR; part < COUNT_OF(parts); part++) {
     for (const struct column *column = parts[part]->columns; column->key; column++) {
@@ -143,7 +151,7 @@ static size_t list_columns(struct column *columns, enum grouping grouping, bool 
     }
   }
   if (grouping == BY_PASS || grouping == BY_TEMPLATE)
-    columns[count++] = (struct column){.key = "clock"};
+    columns[count++] = (struct column){"clock", NULL, COLUMN_TEXT, NEVER_NULL};
   return count;
 }
 

@@ -64,5 +64,7 @@ struct why_figures {
   int64_t copies, hotness, samples;
 };
 
+extern const struct column why_columns[WHY_COLUMNS];
+
 void why_begin_rows(struct row_sink *sink);
 void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures);

@@ -1,12 +1,10 @@
-// The question `why`, and its modes --slow and --catalogue.
+// The question `why`. Its modes are in slow.c and catalogue.c.
 #include "ask/question.h"
-#include "ask/slow.h"
 #include "ask/why.h"
 #include "base/output_file.h"
-#include "model/catalogue.h"
 #include "model/source.h"
 
-enum { TABLE_ROWS = 6, TRIES = 10 };
+enum { TRIES = 10 };
 
 // The name of a function may have a dot too, as in Zig and Julia.
 static bool is_path(struct arena *arena, const char *operand) {
@@ -138,76 +136,11 @@ const struct question question_why = {
         FORCE_PARAMETER, TIME_LIMIT_PARAMETER),
     .operand_advice = "give one PATH:LINE, or one function",
     .warnings = WARNS_OF_REMARKS,
-    .table_rows = TABLE_ROWS,
+    QUESTION_COLUMNS(why_columns),
+    .table_rows = 6,
     .page_rows = 12,
     .page_omits = "key edit",
     .check = check,
     .answer = answer,
     .suggest = suggest,
-};
-
-// ---- --slow
-
-static bool check_slow(struct request *request) {
-  return !request_text(request, "subject") || !request_text(request, "function") ||
-         request_misuse(request, "give one function");
-}
-
-static bool answer_slow(struct request *request) {
-  struct filters filters = request_filters(request);
-  filters.function = request_text_or(request, "subject", filters.function);
-  // A limit keeps room for templates, so it does not give the first of all rows, as a page must.
-  size_t limit = request_text(request, "offset") ? 0 : request->limit;
-  request->arranger.first.key = "symbol";
-  request->arranger.first.needed_key = "pass";
-  return query_slow(request->database, &filters, limit, request->sink, &request->notes,
-                    request->error);
-}
-
-static void suggest_history(struct request *request) {
-  if (request->arranger.first.text)
-    SUGGEST(request, "history", request->arranger.first.text);
-  if (!request->arranger.matched && !request->arranger.wanted.filter)
-    request->notes.title = "No pass was timed there.";
-}
-
-const struct question question_slow = {
-    .name = "slow",
-    .purpose = "why the slowest passes took so long, and which templates add up",
-    .command = "why",
-    .selected_by = "slow",
-    QUESTION_PARAMETERS({"subject", "FUNCTION", "only this function", .is_operand = true},
-                        {"slow", .help = "explain compile time instead"},
-                        {"pass", "PASS", .help = "with --slow, only this pass"},
-                        {"function", "NAME", .help = "only this function"},
-                        {"module", "PATH", .help = "only this module"}),
-    .operand_advice = "give one function",
-    .warnings = WARNS_OF_TIMES,
-    .table_rows = TABLE_ROWS,
-    .page_rows = 20,
-    .page_omits = "key",
-    .check = check_slow,
-    .answer = answer_slow,
-    .suggest = suggest_history,
-};
-
-// ---- --catalogue
-
-static bool answer_catalogue(struct request *request) {
-  query_catalogue(request_text(request, "name"), request->limit, request->sink, &request->notes);
-  if (!request->arranger.matched && !request->arranger.wanted.filter)
-    request->notes.title = "The catalogue has no such name or pass.";
-  return true;
-}
-
-const struct question question_catalogue = {
-    .name = "catalogue",
-    .purpose = "what the names of remarks mean",
-    .command = "why",
-    .selected_by = "catalogue",
-    QUESTION_PARAMETERS(
-        {"name", "NAME", "only this remark, or those of this pass", .is_operand = true},
-        {"catalogue", .help = "tell what the names of remarks mean; takes a NAME or a pass"}),
-    .input = READS_NO_RECORDING,
-    .answer = answer_catalogue,
 };

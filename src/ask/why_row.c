@@ -4,17 +4,26 @@
 #include "base/json.h"
 #include "base/text.h"
 
+const struct column why_columns[WHY_COLUMNS] = {
+    {"file", NULL, COLUMN_TEXT, OR_NULL},           {"line", NULL, COLUMN_INTEGER, OR_NULL},
+    {"column", NULL, COLUMN_INTEGER, OR_NULL},      {"location", NULL, COLUMN_TEXT, OR_NULL},
+    {"function", NULL, COLUMN_TEXT, OR_NULL},       {"callee", NULL, COLUMN_TEXT, OR_NULL},
+    {"outcome", NULL, COLUMN_TEXT, NEVER_NULL},     {"cause", NULL, COLUMN_TEXT, OR_NULL},
+    {"cause_kind", NULL, COLUMN_TEXT, OR_NULL},     {"advice", NULL, COLUMN_TEXT, OR_NULL},
+    {"verified", NULL, COLUMN_BOOLEAN, NEVER_NULL}, {"status", NULL, COLUMN_TEXT, OR_NULL},
+    {"result", NULL, COLUMN_TEXT, OR_NULL},         {"promise", NULL, COLUMN_TEXT, OR_NULL},
+    {"edit", NULL, COLUMN_JSON, OR_NULL},           {"hint", NULL, COLUMN_TEXT, OR_NULL},
+    {"caveat", NULL, COLUMN_TEXT, OR_NULL},         {"excerpt", NULL, COLUMN_TEXT, OR_NULL},
+    {"blame", NULL, COLUMN_JSON, NEVER_NULL},       {"reasons", NULL, COLUMN_JSON, NEVER_NULL},
+    {"experiments", NULL, COLUMN_JSON, NEVER_NULL}, {"copies", NULL, COLUMN_COUNT, NEVER_NULL},
+    {"hotness", NULL, COLUMN_COUNT, OR_NULL},       {"samples", NULL, COLUMN_COUNT, OR_NULL},
+    {"symbol", NULL, COLUMN_TEXT, OR_NULL},         {"key", NULL, COLUMN_TEXT, OR_NULL},
+    {"module", NULL, COLUMN_TEXT, NEVER_NULL},      {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"phase", NULL, COLUMN_TEXT, NEVER_NULL},       {"patch", NULL, COLUMN_TEXT, OR_NULL},
+    {"tried", NULL, COLUMN_TEXT, OR_NULL},          {"patch_base64", NULL, COLUMN_TEXT, OR_NULL}};
+
 void why_begin_rows(struct row_sink *sink) {
-  static const struct column columns[WHY_COLUMNS] = {
-      {.key = "file"},        {.key = "line"},    {.key = "column"},   {.key = "location"},
-      {.key = "function"},    {.key = "callee"},  {.key = "outcome"},  {.key = "cause"},
-      {.key = "cause_kind"},  {.key = "advice"},  {.key = "verified"}, {.key = "status"},
-      {.key = "result"},      {.key = "promise"}, {.key = "edit"},     {.key = "hint"},
-      {.key = "caveat"},      {.key = "excerpt"}, {.key = "blame"},    {.key = "reasons"},
-      {.key = "experiments"}, {.key = "copies"},  {.key = "hotness"},  {.key = "samples"},
-      {.key = "symbol"},      {.key = "key"},     {.key = "module"},   {.key = "module_id"},
-      {.key = "phase"},       {.key = "patch"},   {.key = "tried"},    {.key = "patch_base64"}};
-  sink->begin(sink, columns, WHY_COLUMNS);
+  sink->begin(sink, why_columns, WHY_COLUMNS);
 }
 
 // Moves what has been built to the arena.

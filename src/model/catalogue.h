@@ -44,7 +44,3 @@ const struct catalogue_entry *catalogue_find(const char *pass, const char *name)
 
 // "no", "if hot" or "yes".
 const char *catalogue_worth(enum worth worth);
-
-// All entries, or those whose pass or name is `wanted`. A `limit` of 0 gives all.
-void query_catalogue(const char *wanted, size_t limit, struct row_sink *sink,
-                     struct row_notes *notes);

@@ -28,7 +28,7 @@ static void keep_largest(struct ranker *ranker) {
   }
 }
 
-// For a row that is complete: memory stays in proportion to the limit.
+// Adds a row whose figures are final. Rows beyond the limit are dropped on the way, to save memory.
 static inline void offer(struct ranker *ranker, struct ranked row) {
   ranker->offered++;
   if (row.self_ns < ranker->threshold)
@@ -38,7 +38,7 @@ static inline void offer(struct ranker *ranker, struct ranked row) {
     keep_largest(ranker);
 }
 
-// For a row that is a sum. The pointer is valid until the next call.
+// Finds or adds the row that sums the times of `id`. The pointer is valid until the next call.
 static inline struct ranked *group(struct ranker *ranker, int64_t id) {
   uint64_t index = map_get(&ranker->groups, (uint64_t)id);
   if (!index) {
@@ -88,7 +88,8 @@ static struct id_range range_of(const struct id_set *set) {
   return range;
 }
 
-// Blocks are taken by their largest pair, so that a short ranking of all pairs reads only a few.
+// Without filters, blocks are read in the order of their slowest pair. A short ranking can then
+// skip most of them.
 static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
   bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
@@ -141,7 +142,8 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
 // The ids of templates, by those of their symbols. See names_template() for why one without "<>"
 // needs two symbols.
 static struct map find_templates(struct database *database) {
-  struct map templates = {0}, doubtful = {0}; // the latter holds 1 more than its symbols
+  struct map templates = {0},
+             doubtful = {0}; // `doubtful` maps a template to its count of symbols, plus 1
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
                                          " EXCEPT SELECT template_id FROM given_name"
                                          " CROSS JOIN symbol ON symbol.id = symbol_id");
@@ -196,7 +198,7 @@ struct ranking ranking_compute(struct database *database, enum grouping grouping
                                const struct selection *selection, size_t limit) {
   struct ranker ranker = {.database = database, .selection = selection, .limit = limit};
   bool all_passes = !selection->passes.restricted;
-  // Stored totals answer all but the questions that cut across them.
+  // Use the stored totals, unless a filter selects only a part of what they sum.
   if (grouping == BY_TEMPLATE)
     rank_templates(&ranker);
   else if (grouping == BY_FUNCTION && all_passes)

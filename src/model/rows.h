@@ -5,21 +5,32 @@
 #include "base/value.h"
 #include "base/vector.h"
 
-// What a column's numbers mean, so that a table can show them to a person.
-enum column_unit {
-  COLUMN_PLAIN,
+// The type of a column's values, and how a table shows them to a person.
+enum column_type {
+  COLUMN_TEXT,
+  COLUMN_PROSE, // text that a table leaves blank where it is null
+  COLUMN_BOOLEAN,
+  COLUMN_JSON, // an array or an object
+  COLUMN_ANY,  // a number in some rows, and text in others
+  // The rest are numbers.
+  COLUMN_INTEGER, // an id or a line
   COLUMN_COUNT,
-  COLUMN_NANOSECONDS,
-  COLUMN_SHARE,
   COLUMN_CHANGE, // a count with its sign
-  COLUMN_PROSE,  // text that is blank where there is none
+  COLUMN_NANOSECONDS,
+  COLUMN_REAL,
+  COLUMN_SHARE,
 };
 
 struct column {
   const char *key;     // in JSON and CSV; part of the public contract
   const char *heading; // in a table; NULL to leave the column out there
-  enum column_unit unit;
+  enum column_type type;
+  enum { OR_NULL, NEVER_NULL } presence;
 };
+
+static inline bool column_is_number(const struct column *column) {
+  return column->type >= COLUMN_INTEGER;
+}
 
 // The columns stay valid until the query returns, a row's values only during its call.
 struct row_sink {

@@ -6,7 +6,7 @@
 
 #include <strings.h>
 
-// Closer matches push out those that came before.
+// How well a filter matches a name. Only the names with the closest match are selected.
 enum closeness { NO_MATCH, PART, NEARLY, EXACT };
 
 struct matcher {
@@ -62,7 +62,7 @@ static enum closeness compare_function(const char *symbol, const char *name, con
   const char *rest = text_after(name, wanted);
   if (strcmp(symbol, wanted) == 0 || (rest && !rest[0]))
     return EXACT;
-  if (rest && rest[0] == '(') // a JIT's wrapper is not what the name of its function means
+  if (rest && rest[0] == '(') // prefer a function to the JIT's wrapper of the same name
     return text_ends_with(rest, " wrapper]") ? NEARLY : EXACT;
   return strstr(name, wanted) || strstr(symbol, wanted) ? PART : NO_MATCH;
 }
@@ -81,7 +81,7 @@ static void add_functions(struct database *database, sqlite3_stmt *row,
 }
 
 // The longest word of `wanted` that a mangled C++ name must spell out if its source name holds
-// `wanted`, or "". These are the words that the demangler may make up instead.
+// `wanted`, or "". `made_up` lists the words that a mangled name has short codes for.
 static const char *telling_word(struct arena *arena, const char *wanted) {
   static const char made_up[] =
       "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "

@@ -54,8 +54,8 @@ static void warn_of_interruptions(struct database *database, struct row_notes *n
                              count - INTERRUPTIONS_NAMED));
 }
 
-// A later build that succeeds makes up for a failed one, and an import does not. A merge, which has
-// no count of probes, has turned the failures before it into warnings of its own.
+// Looks at the last run that was a build or a merge, and skips imports. A merge is the run whose
+// `probes` is null; it has already stored earlier failures as warnings.
 const char *query_build_failure(struct database *database, struct arena *arena) {
   const char *failure = NULL;
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT exit_status, signal FROM run WHERE probes IS NULL"

@@ -391,7 +391,7 @@ def test_a_gate_sees_past_the_limit_and_a_comment_fits_a_pull_request(project):
         ("a b --fail-on size:nan%", "not 'size:nan%'"),
         ("a b --markdown --json", "choose one"),
         ("a b --function f --fail-on lost-inlining", "leave out --function"),
-        ("a b --module a.c", "need --function"),
+        ("a b --module a.c", "goes with --function"),
     ],
 )
 def test_misuse(project, arguments, complaint):

@@ -287,7 +287,7 @@ def test_misuse_changes_nothing(project):
     before = (project / "exe").read_bytes()
     for arguments, message in {
         "": "give an executable",
-        "exe exe": "two with --check",
+        "exe exe": "only --check takes a second",
         "exe --check --descriptors": "choose one",
         "exe --address 9-3": "--address takes",
         "exe --address main": "--address takes",

@@ -1,5 +1,6 @@
 // The text form of `diff`: a table or a comment for a pull request, and the rules of --fail-on.
-#include "ask/diff_question.h"
+#include "ask/diff.h"
+
 #include "base/text.h"
 #include "compare/gaps.h"
 #include "front/cli/asking.h"

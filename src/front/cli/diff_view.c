@@ -9,10 +9,13 @@
 enum { WARNINGS_SHOWN = 20 };
 
 static const struct column columns[] = {
-    {"change", "change", COLUMN_PLAIN},     {"old", "old", COLUMN_COUNT},
-    {"new", "new", COLUMN_COUNT},           {"by", "by", COLUMN_COUNT},
-    {"function", "function", COLUMN_PROSE}, {"location", "location", COLUMN_PROSE},
-    {"cause", "cause", COLUMN_PROSE},
+    {"change", "change", COLUMN_TEXT, OR_NULL},
+    {"old", "old", COLUMN_COUNT, OR_NULL},
+    {"new", "new", COLUMN_COUNT, OR_NULL},
+    {"by", "by", COLUMN_COUNT, OR_NULL},
+    {"function", "function", COLUMN_PROSE, OR_NULL},
+    {"location", "location", COLUMN_PROSE, OR_NULL},
+    {"cause", "cause", COLUMN_PROSE, OR_NULL},
 };
 
 static bool is(const struct value *value, const char *text) {

@@ -23,7 +23,7 @@ static const struct format {
   const char *name;
   export_writer *write; // NULL for Julia's two files
   bool is_binary;
-  enum { OF_ALL, OF_TIMES, OF_REMARKS } subject; // which says what filters it heeds
+  enum { OF_ALL, OF_TIMES, OF_REMARKS } subject; // decides which filters it takes
   const struct output_kind *kind;
   unsigned parts;       // those that it can hold, and --without can leave out
   const char *contents; // what it holds besides source text and command lines
@@ -86,7 +86,8 @@ static file_plan plan_files(struct arena *arena, const struct format *format, co
   if (!format->write) { // the names are SnoopCompile's
     plan_in(&plan, arena, output, "func_names.csv", export_julia_names, 0);
     plan_in(&plan, arena, output, "llvm_timings.yaml", export_julia_timings, 0);
-  } else if (format->write == export_table) { // `builds` appears last, so a folder with it is whole
+  } else if (format->write ==
+             export_table) { // `builds` is written last, so a folder that has it is complete
     plan_in(&plan, arena, output, "schema.sql", export_standard_schema, 0);
     plan_in(&plan, arena, output, "schema.clickhouse.sql", export_clickhouse_schema, 0);
     for (size_t i = 0; export_table_name(i); i++)
@@ -170,7 +171,7 @@ static void say_contents(struct arena *arena, const struct format *format,
                   : job->notes->title);
 }
 
-// A filter that does nothing would pass for one that has worked.
+// Refuses a filter that the format would ignore, or the user would think that it had worked.
 // The operand after the format is a place.
 static bool read_filters(struct invocation *invocation, const struct parameter *parameters,
                          struct remark_filters *filters) {

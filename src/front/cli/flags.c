@@ -26,7 +26,7 @@ static const struct output_kind adapter_kind = {.name = "a plugin", .recognizes 
 static const struct output_kind notices_kind = {
     .name = "a file of notices", .recognizes = is_notice_board, .is_updated = true};
 
-// Notices that are there are kept, since compilers may be adding to them.
+// An existing file of notices is kept, since running compilers may be writing to it.
 static bool make_room_for_notices(const char *path, bool force, struct error *error) {
   struct error *refusal = force ? &(struct error){0} : error;
   return output_file_check(path, &notices_kind, (struct output_rules){0}, refusal) ||

@@ -8,7 +8,12 @@
 static const struct {
   const char *reference, *typescript;
 } type_names[] = {
-    [COLUMN_PLAIN] = {"text", "string"},
+    [COLUMN_TEXT] = {"text", "string"},
+    [COLUMN_BOOLEAN] = {"boolean", "boolean"},
+    [COLUMN_JSON] = {"JSON", "unknown"},
+    [COLUMN_ANY] = {"number or text", "number | string"},
+    [COLUMN_INTEGER] = {"integer", "number"},
+    [COLUMN_REAL] = {"number", "number"},
     [COLUMN_COUNT] = {"integer", "number"},
     [COLUMN_NANOSECONDS] = {"nanoseconds", "number"},
     [COLUMN_SHARE] = {"share, from 0 to 1", "number"},
@@ -56,7 +61,8 @@ static void print_columns(const struct question *question, const char *by,
     printf(" --by %s", by);
   puts("`\n\n| key | type | heading in a table |\n| --- | --- | --- |");
   for (size_t i = 0; i < count; i++)
-    printf("| `%s` | %s | %s |\n", columns[i].key, type_names[columns[i].unit].reference,
+    printf("| `%s` | %s%s | %s |\n", columns[i].key, type_names[columns[i].type].reference,
+           columns[i].presence == OR_NULL ? ", or null" : "",
            columns[i].heading ? columns[i].heading : "");
 }
 
@@ -95,7 +101,8 @@ static void print_row_type(const struct question *question, const char *by,
   printf("\n    | { // %s\n", by ? by : question->name);
   for (size_t i = 0; i < count; i++)
     if (page_gets_column(question, columns[i].key))
-      printf("        %s: %s;\n", columns[i].key, type_names[columns[i].unit].typescript);
+      printf("        %s: %s%s;\n", columns[i].key, type_names[columns[i].type].typescript,
+             columns[i].presence == OR_NULL ? " | null" : "");
   fputs("      }", stdout);
 }
 

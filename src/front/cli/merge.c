@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A mistake in the last name must not wait for all the others to be merged. Returns their size.
+// Checks all inputs before any is merged, so that a misspelled name fails at once. Returns their
+// total size.
 static int64_t survey(struct invocation *invocation, const char **root) {
   int64_t bytes = 0;
   for (char **path = invocation->arguments; *path; path++) {

@@ -32,13 +32,13 @@ static void flush(struct output *output) {
   output->text.length = 0;
 }
 
-// A spreadsheet would run it.
+// Whether a spreadsheet would take a cell that starts so for a formula, and run it.
 static bool starts_formula(char first) {
   return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' ||
          first == '\r';
 }
 
-// `plain` bytes at its start are known to need nothing.
+// The first `plain` bytes of the text are known to need no escaping.
 static void escape_csv(struct buffer *out, const char *text, size_t length, size_t plain) {
   bool quoted = plain < length && strpbrk(text + plain, ",\"\r\n");
   if (quoted)
@@ -132,7 +132,8 @@ void output_start(struct output *output, struct request *request) {
   request->default_limit = output->format == OUTPUT_TABLE ? request->question->table_rows : 0;
   output->is_terminal = isatty(STDOUT_FILENO);
   table_start(&output->table);
-  if (output->format == OUTPUT_TABLE || !output->is_terminal) // or it would mix with the rows
+  if (output->format == OUTPUT_TABLE ||
+      !output->is_terminal) // progress would mix with streamed rows on a terminal
     progress_enable();
 }
 

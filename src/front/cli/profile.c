@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-// Not 1,000, so as not to keep step with a program's own timers.
+// Not 1,000 samples a second: that could keep hitting the same phase of a program's own timers.
 enum { DEFAULT_RATE = 997, FEW_SAMPLES = 100 };
 
 struct profile_options {

@@ -53,8 +53,8 @@ static const char *collect_text(struct arena *arena, uint32_t collect) {
   return text;
 }
 
-// With --update, an option that is not given is as the recording's last `record` had it. Then all
-// are listed in `supervised`, to be stored for the next update.
+// With --update, an option that is not given is as the recording's last `record` had it. All
+// options are then listed in `supervised`, which stores them for the next update.
 static bool settle_options(struct invocation *invocation, struct record_options *options,
                            struct supervisor_options *supervised) {
   struct arena *arena = &invocation->arena;

@@ -25,8 +25,7 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
   for (size_t i = 0; i < count; i++) {
     if (!columns[i].heading)
       continue;
-    struct table_column column = {
-        i, columns[i].unit, columns[i].unit != COLUMN_PLAIN && columns[i].unit != COLUMN_PROSE, 0};
+    struct table_column column = {i, columns[i].type, column_is_number(&columns[i]), 0};
     text_append_printable(&text, columns[i].heading);
     add_cell(table, &column, &text);
     VECTOR_PUSH(&table->columns, column);
@@ -34,20 +33,20 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
   buffer_free(&text);
 }
 
-static void format_cell(struct buffer *text, enum column_unit unit, const struct value *value) {
+static void format_cell(struct buffer *text, enum column_type type, const struct value *value) {
   if (value->type == VALUE_NULL)
-    buffer_append_string(text, unit == COLUMN_PROSE ? "" : "-");
-  else if (value->type == VALUE_INTEGER && unit == COLUMN_CHANGE) // 0 prints no digit at ".0"
+    buffer_append_string(text, type == COLUMN_PROSE ? "" : "-");
+  else if (value->type == VALUE_INTEGER && type == COLUMN_CHANGE) // 0 prints no digit at ".0"
     buffer_format(text, "%s%.0lld", value->integer > 0 ? "+" : "", (long long)value->integer);
   else if (value->type == VALUE_BOOLEAN)
     buffer_append_string(text, value->integer ? "yes" : "no");
   else if (value->type == VALUE_TEXT)
     text_append_printable(text, value->text);
-  else if (value->type == VALUE_REAL && unit == COLUMN_SHARE)
+  else if (value->type == VALUE_REAL && type == COLUMN_SHARE)
     buffer_format(text, "%.1f%%", 100 * value->real);
-  else if (value->type == VALUE_INTEGER && unit == COLUMN_NANOSECONDS)
+  else if (value->type == VALUE_INTEGER && type == COLUMN_NANOSECONDS)
     text_append_duration(text, value->integer);
-  else if (value->type == VALUE_INTEGER && unit == COLUMN_COUNT)
+  else if (value->type == VALUE_INTEGER && type == COLUMN_COUNT)
     text_append_count(text, value->integer);
   else
     json_append_bare(text, value);
@@ -59,7 +58,7 @@ static void add_row(struct row_sink *sink, const struct value *values) {
   VECTOR_FOR_EACH(column, &table->columns) {
     const struct value *value = &values[column->index];
     column->numeric |= value->type == VALUE_INTEGER || value->type == VALUE_REAL;
-    format_cell(&text, column->unit, value);
+    format_cell(&text, column->type, value);
     add_cell(table, column, &text);
   }
   buffer_free(&text);
@@ -69,7 +68,7 @@ void table_start(struct table *table) {
   *table = (struct table){.sink = {begin, add_row}};
 }
 
-// Takes from the widest column of text until all fit, or none can give more.
+// Narrows the widest column of text, again and again, until the table fits or all are at NARROWEST.
 static void fit(struct table *table, size_t available) {
   size_t total = 0;
   VECTOR_FOR_EACH(column, &table->columns) {

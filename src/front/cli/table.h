@@ -8,7 +8,7 @@
 
 struct table_column {
   size_t index; // in a row's values
-  enum column_unit unit;
+  enum column_type type;
   bool numeric;
   size_t width;
 };

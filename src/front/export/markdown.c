@@ -76,7 +76,7 @@ static void append_head(struct markdown_table *table) {
   for (int line = 0; line < 2; line++) {
     for (size_t i = 0; i < table->column_count; i++) {
       const struct column *column = &table->columns[i];
-      bool is_number = column->unit != COLUMN_PLAIN && column->unit != COLUMN_PROSE;
+      bool is_number = column_is_number(column);
       if (column->heading)
         buffer_format(&table->text, "| %s ", !line ? column->heading : is_number ? "--:" : "---");
     }
@@ -97,7 +97,7 @@ static void add_row(struct row_sink *sink, const struct value *values) {
     if (values[i].type == VALUE_TEXT) {
       markdown_append_text(out, values[i].text);
     } else if (values[i].type == VALUE_INTEGER) {
-      bool is_signed = table->columns[i].unit == COLUMN_CHANGE;
+      bool is_signed = table->columns[i].type == COLUMN_CHANGE;
       buffer_format(out, is_signed ? "%+lld" : "%lld", (long long)values[i].integer);
     }
     buffer_append_byte(out, ' ');

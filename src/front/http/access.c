@@ -19,7 +19,7 @@ bool access_make_secrets(struct access_secrets *secrets, struct error *error) {
          error_from_errno(error, "cannot make a random token");
 }
 
-// Any port will do, since `ssh -L` may bring another.
+// Whether the Host header names loopback. Any port is accepted, since `ssh -L` may forward another.
 static bool is_this_machine(const char *host) {
   struct slice name = {host, host[0] == '[' ? strcspn(host, "]") : strcspn(host, ":")};
   name.length += host[name.length] == ']';
@@ -28,7 +28,7 @@ static bool is_this_machine(const char *host) {
          (!port[0] || (port[0] == ':' && !port[1 + strspn(port + 1, "0123456789")]));
 }
 
-// Takes as long wherever the two differ.
+// Compares in constant time, so that timing does not reveal the secret.
 static bool starts_with(const char *path, const char *secret) {
   if (!secret[0] || path[0] != '/' || strlen(path + 1) < ACCESS_SECRET_LENGTH)
     return false;

@@ -8,8 +8,8 @@ enum { ACCESS_SECRET_LENGTH = 32 };
 
 struct access_secrets {
   char token[ACCESS_SECRET_LENGTH + 1];
-  // A browser's command line is there for all to read, so it gets this, which leads to the token
-  // just once.
+  // Other users can read a browser's command line. So the browser is started with this second
+  // secret, which redirects to the token only once.
   char ticket[ACCESS_SECRET_LENGTH + 1];
 };
 

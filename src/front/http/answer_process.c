@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FIRST_STATUS = 40 }; // plus the form of the answer
+enum { FIRST_STATUS = 40 }; // the process exits with this plus its enum answer_form
 
 _Noreturn static void answer_and_end(int file, const struct viewer *viewer, const char *name,
                                      const string_list *parameters) {

@@ -17,7 +17,7 @@ struct answer_process {
 void answer_process_start(struct answer_process *process, const struct viewer *viewer,
                           const char *name, const string_list *parameters);
 
-// Whether it has ended. With `waits`, it has.
+// Whether the process has ended. With `waits`, blocks until it has.
 bool answer_process_collect(struct answer_process *process, bool waits);
 
 // Asks it to end, with its replay. It must still be collected.

@@ -10,7 +10,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
          a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-// What was kept of another recording must not be found again. The viewer works without a folder.
+// Starts an empty scratch folder, since the old one holds results from another recording. If none
+// can be made, the viewer works without.
 static void renew_scratch(struct recordings *recordings) {
   struct error ignored;
   if (recordings->viewer.scratch)
@@ -41,7 +42,7 @@ void recordings_refresh(struct recordings *recordings) {
     if (!path || stat(path, &status) != 0 || is_same_file(&status, &recordings->statuses[side]) ||
         !store_read(&trial, path, &ignored))
       continue;
-    database_close(&trial); // an open one cannot be moved
+    database_close(&trial); // an open struct database cannot be moved, so open it again in place
     database_close(&recordings->databases[side]);
     if (!store_read(&recordings->databases[side], path, &ignored))
       recordings->databases[side] =

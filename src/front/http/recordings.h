@@ -17,7 +17,8 @@ struct recordings {
 // Fill in the paths and the options of replay first. Close them even if this fails.
 bool recordings_open(struct recordings *recordings, struct error *error);
 
-// Goes over to files that have since been recorded anew. Until then, the old ones stay readable.
+// Reopens each recording whose file has been replaced. Until this is called, the old files stay
+// readable.
 void recordings_refresh(struct recordings *recordings);
 
 void recordings_close(struct recordings *recordings);

@@ -138,7 +138,8 @@ static enum MHD_Result ask(struct server *server, struct http_request *request, 
   return MHD_YES;
 }
 
-// It is called when the headers have come, when all has, and again after a sleep.
+// libmicrohttpd calls this when the headers have arrived, when the whole request has, and again
+// when a suspended connection is resumed.
 static enum MHD_Result handle(void *data, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *body,
                               size_t *body_length, void **state) {

@@ -13,6 +13,7 @@ static int run(struct asking *asking) {
   listing_start(&listing, colour_wanted(request));
   request->text_form_data = &listing.sink;
   bool answered = asking_answer(asking, NULL);
+  request->text_form_data = NULL;
   listing_finish(&listing);
   asking->output.is_prose = true;
   return asking_finish(asking, answered);

@@ -59,15 +59,16 @@ static bool refuse_options_of_other_modes(struct request *request, const struct 
         parameter_find(question->parameters, argument->name))
       continue;
     const char *name = argument->name, *selected = question->selected_by;
-    const struct question *const *owner = questions; // there is one, or parsing would have failed
-    while (!question_is_of_command(*owner, selected ? question->command : question->name) ||
-           !parameter_find((*owner)->parameters, name))
-      owner++;
-    if (!selected)
-      return request_misuse(request, "--%s goes with --%s", name, (*owner)->selected_by);
-    if ((*owner)->selected_by && strcmp((*owner)->selected_by, name) == 0)
-      return request_misuse(request, "choose one of --%s and --%s", selected, name);
-    return request_misuse(request, "--%s does not go with --%s", name, selected);
+    for (const struct question *const *mode = questions; *mode; mode++) {
+      const char *other = (*mode)->selected_by;
+      if (!other || !question_is_of_command(*mode, selected ? question->command : question->name))
+        continue;
+      if (!selected && parameter_find((*mode)->parameters, name))
+        return request_misuse(request, "--%s goes with --%s", name, other);
+      if (selected && strcmp(other, name) == 0)
+        return request_misuse(request, "choose one of --%s and --%s", selected, name);
+    }
+    return request_misuse(request, "--%s does not go with --%s", name, selected ? selected : "");
   }
   return true;
 }

@@ -69,9 +69,11 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
 }
 
 static int print_all_probes(struct asking *asking) {
+  struct request *request = asking->request;
   struct probe_stream stream = {{begin, print_row}, .output = &asking->output};
-  asking->request->text_form_data = &stream.probe_count;
+  request->text_form_data = &stream.probe_count;
   bool answered = asking_answer(asking, &stream.sink);
+  request->text_form_data = NULL;
   flush(&stream);
   buffer_free(&stream.text);
   return asking_finish(asking, answered);

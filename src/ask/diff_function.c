@@ -29,43 +29,44 @@ static const struct column columns[] = {
 
 struct finding {
   size_t step;
-  int64_t effect;      // on the new size less the old
-  const char *parting; // how they part here, or NULL
+  int64_t effect;         // on the new size less the old
+  const char *divergence; // how the two builds diverge here, or NULL
 };
 
-struct two_lives {
+struct two_histories {
   struct function_history histories[SIDES];
   struct timeline *timelines[SIDES];
   joint_step_list steps;
   VECTOR(struct finding) findings;
 };
 
-static const struct moment *moment_at(const struct two_lives *both, size_t step, enum side side) {
+static const struct moment *moment_at(const struct two_histories *both, size_t step,
+                                      enum side side) {
   return &both->timelines[side]->moments.items[both->steps.items[step].moments[side]];
 }
 
-static int64_t size_at(const struct two_lives *both, size_t step, enum side side) {
+static int64_t size_at(const struct two_histories *both, size_t step, enum side side) {
   return both->timelines[side]
       ->moments.items[moment_at(both, step, side)->state]
       .entry.instructions;
 }
 
-static int64_t gap_at(const struct two_lives *both, size_t step) {
+static int64_t gap_at(const struct two_histories *both, size_t step) {
   return size_at(both, step, NEW) - size_at(both, step, OLD);
 }
 
-static int partings_then_largest(const void *first, const void *second) {
+static int divergences_then_largest(const void *first, const void *second) {
   const struct finding *a = first, *b = second;
-  if (!a->parting != !b->parting)
-    return a->parting ? -1 : 1;
-  return a->parting || llabs(a->effect) == llabs(b->effect)
+  if (!a->divergence != !b->divergence)
+    return a->divergence ? -1 : 1;
+  return a->divergence || llabs(a->effect) == llabs(b->effect)
              ? ASCENDING(a->step, b->step)
              : ASCENDING(llabs(b->effect), llabs(a->effect));
 }
 
 // Texts may differ in a mere attribute, and may meet again. So three steps matter: where the texts
 // first differ, where the instructions do, and after which those never meet again.
-static void find_partings(struct two_lives *both) {
+static void find_divergences(struct two_histories *both) {
   const struct joint_step *steps = both->steps.items;
   size_t count = both->steps.count, text = 0, operations = 0, last = count;
   while (text < count && steps[text].has_same_text)
@@ -77,19 +78,20 @@ static void find_partings(struct two_lives *both) {
   for (size_t i = 0; i < count; i++) {
     struct finding finding = {i, gap_at(both, i) - (i ? gap_at(both, i - 1) : 0), NULL};
     if (i == text)
-      finding.parting = i == operations ? "they first differ here"
-                                        : "they first differ here, in operands or attributes only";
+      finding.divergence = i == operations
+                               ? "they first differ here"
+                               : "they first differ here, in operands or attributes only";
     else if (i == operations)
-      finding.parting = "their instructions first differ here";
+      finding.divergence = "their instructions first differ here";
     else if (i == last)
-      finding.parting = "they had met again, and part for good here";
-    if (finding.parting || finding.effect)
+      finding.divergence = "they were equal again, and diverge for good here";
+    if (finding.divergence || finding.effect)
       VECTOR_PUSH(&both->findings, finding);
   }
-  VECTOR_SORT(&both->findings, partings_then_largest);
+  VECTOR_SORT(&both->findings, divergences_then_largest);
 }
 
-static bool is_exact(const struct two_lives *both) {
+static bool is_exact(const struct two_histories *both) {
   for (enum side side = OLD; side < SIDES; side++)
     for (size_t i = 0; i < both->histories[side].source_count; i++)
       if (both->histories[side].sources[i].doubt)
@@ -97,7 +99,7 @@ static bool is_exact(const struct two_lives *both) {
   return true;
 }
 
-static const char *describe(const struct two_lives *both, const struct finding *finding,
+static const char *describe(const struct two_histories *both, const struct finding *finding,
                             struct arena *arena) {
   const struct joint_step *step = &both->steps.items[finding->step];
   bool changed[SIDES];
@@ -105,20 +107,20 @@ static const char *describe(const struct two_lives *both, const struct finding *
     changed[side] = step->ran[side] && moment_at(both, finding->step, side)->is_change;
   enum side side = changed[NEW] ? NEW : OLD;
   if (changed[OLD] == changed[NEW])
-    return finding->parting;
-  return arena_format(arena, "%s%s%s only in %s", finding->parting ? finding->parting : "",
-                      finding->parting ? "; " : "",
+    return finding->divergence;
+  return arena_format(arena, "%s%s%s only in %s", finding->divergence ? finding->divergence : "",
+                      finding->divergence ? "; " : "",
                       step->ran[!side] ? "it makes a change" : "this run is", side_name(side));
 }
 
-static void send_finding(const struct two_lives *both, const struct finding *finding,
+static void send_finding(const struct two_histories *both, const struct finding *finding,
                          const char *diff, struct row_sink *sink, struct arena *arena) {
   enum side side = both->steps.items[finding->step].ran[NEW] ? NEW : OLD;
   const struct moment *moment = moment_at(both, finding->step, side);
   const struct function_instance *where =
       &timeline_source(both->timelines[NEW], moment_at(both, finding->step, NEW))->where;
   struct value values[COUNT_OF(columns)] = {
-      value_text(finding->parting ? "parting" : "size"),
+      value_text(finding->divergence ? "parting" : "size"),
       value_integer(size_at(both, finding->step, OLD)),
       value_integer(size_at(both, finding->step, NEW)),
       value_integer(finding->effect),
@@ -139,7 +141,7 @@ static void send_finding(const struct two_lives *both, const struct finding *fin
   sink->row(sink, values);
 }
 
-static const char *describe_end(const struct two_lives *both, struct arena *arena) {
+static const char *describe_end(const struct two_histories *both, struct arena *arena) {
   const struct subject *subject = &both->histories[NEW].subject;
   size_t last = both->steps.count - 1;
   const char *course = "the same after every pass";
@@ -203,7 +205,7 @@ static bool open_history(struct function_history *history, struct database *data
 bool query_diff_function(struct database *const databases[SIDES],
                          const struct history_request *request, size_t limit, struct row_sink *sink,
                          struct buffer *first_diff, struct row_notes *notes, struct error *error) {
-  struct two_lives both = {
+  struct two_histories both = {
       .timelines = {&both.histories[OLD].timeline, &both.histories[NEW].timeline}};
   struct history_request old_request = *request;
   query_warnings_of_both(databases[OLD], databases[NEW], notes);
@@ -213,7 +215,7 @@ bool query_diff_function(struct database *const databases[SIDES],
                 open_history(&both.histories[OLD], databases[OLD], &old_request, notes, error);
   if (opened) {
     both.steps = alignment_make(both.timelines);
-    find_partings(&both);
+    find_divergences(&both);
     notes->title = describe_end(&both, &notes->arena);
     sink->begin(sink, columns, COUNT_OF(columns));
   }

@@ -1,4 +1,4 @@
-// The life of a store: from the scratch file to the finished recording.
+// Opening, finishing and publishing a store.
 #include "store/state.h"
 
 #include "base/file.h"

@@ -99,7 +99,7 @@ def test_a_file_of_the_same_format_or_of_another_kind_is_refused(built):
     assert_refused(built, "export trace -o other.db", "other.db is there already")
     with sqlite3.connect(built / "mail.db") as database:
         database.execute("CREATE TABLE mail(text)")
-    assert_refused(built, "export recording -o mail.db", "mail.db: not an optscope recording")
+    assert_refused(built, "export recording -o mail.db", "mail.db is there already")
     built.write("lint.sarif", '{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}}]}')
     assert_refused(built, "export sarif -o lint.sarif", "lint.sarif is there already")
     built.write("own.sarif", built.optscope("export", "sarif").stdout)

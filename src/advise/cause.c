@@ -160,7 +160,7 @@ static const char *explain_replaced_loop(struct verdict *verdict) {
   VECTOR_FOR_EACH(note, &cause_notes(verdict)->notes) {
     struct spot place =
         (*note)->kind == NOTE_IDIOM ? cause_place(verdict, *note) : (struct spot){0};
-    // Without the source, a store just below the loop's first line will do.
+    // Without the source, accept a loop-idiom remark up to two lines below the loop's first line.
     if (!cause_is_in_loop(verdict, place) &&
         (verdict->loop.whole.end || !place.line || place.line - verdict->place.line > 2))
       continue;

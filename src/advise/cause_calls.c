@@ -1,4 +1,4 @@
-// Why a call was not inlined, and the calls that stand in a loop's way.
+// Explains why a call was not inlined, and which calls keep a loop from being vectorized.
 #include "advise/cause.h"
 #include "base/text.h"
 
@@ -73,7 +73,7 @@ const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
   struct spot place = cause_place(verdict, first);
   const char *more =
       count > 1 ? SAY("; it has %zu more call%s", count - 1, text_plural((int64_t)count - 1)) : "";
-  // With no remark of the inliner it is an intrinsic, which may become instructions and not a call.
+  // A call with no inliner remark is an intrinsic, which may compile to instructions, not a call.
   const char *name = call ? SAY("`%s`%s", short_name(&verdict->arena, call->callee),
                                 cause_point_at(verdict, place, "stays a call"))
                           : cause_mention(verdict, place, "a function", "has no vector form");

@@ -1,4 +1,4 @@
-// The loads and stores that stand in a loop's way.
+// Explains which loads and stores keep a loop from being vectorized.
 #include "advise/cause.h"
 #include "base/text.h"
 
@@ -16,7 +16,7 @@ static const struct note *clobber_of(const struct verdict *verdict, const struct
              : NULL;
 }
 
-// A store inside a macro has the place of the macro, whose text then ends with ")".
+// A store inside a macro is located at the macro's use, so its operand ends with ")".
 static const char *name_clobber(struct verdict *verdict, const struct note *clobber) {
   const char *operand = cause_operand_at(verdict, clobber->other);
   const char *kind = strcmp(clobber->name, "store") != 0       ? "call of"

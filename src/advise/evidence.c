@@ -13,8 +13,8 @@ struct reading {
   struct evidence *evidence;
   struct remark_reader *reader;
   int64_t function;
-  struct function_notes *notes;  // of that function
-  VECTOR(struct note *) reasons; // so far, for the vectorizer's next outcome
+  struct function_notes *notes;
+  VECTOR(struct note *) reasons; // read since the last remark with an outcome
   struct buffer message;
 };
 

@@ -8,9 +8,9 @@
 
 enum note_kind {
   NOTE_SITE,    // it reports an outcome of a loop or call
-  NOTE_REASON,  // of the vectorizer
+  NOTE_REASON,  // one of the vectorizer's reasons for missing a loop
   NOTE_RELOAD,  // a load that could not be moved out of a loop
-  NOTE_CLOBBER, // a load, and in `other` what may have changed its value
+  NOTE_CLOBBER, // a load that GVN kept; `other` is the store or call that may clobber it
   NOTE_IDIOM,   // a store that became a call of the C library
   NOTE_UNROLL,  // a loop that was unrolled in part
 };
@@ -36,13 +36,13 @@ struct function_notes {
 };
 
 struct evidence {
-  struct map functions, sites; // pointers, by the hash of a symbol, and by block and row
+  struct map functions, sites; // function_notes * by symbol hash; note * by row_key()
   VECTOR(struct function_notes *) all;
   size_t note_count;
   struct arena arena;
 };
 
-// Its places are valid as long as the reader.
+// Reads a module's remarks. The files in the notes' places belong to `reader`.
 void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module);
 void evidence_free(struct evidence *evidence);
 

@@ -3,20 +3,20 @@
 
 #include "advise/verdict.h"
 
-// All zeros but the first three members is a valid start. The experiments on one module share a
-// replay, so that its files are unpacked once.
+// Set the first three members and zero the rest. The experiments on one module share a replay, so
+// that its files are unpacked once.
 struct experiments {
   struct database *database;
   const struct replay_options *options;
-  bool uses_whole_modules; // and no extracts, however long that takes
+  bool uses_whole_modules; // --whole-module: never cut the function out of its module
 
   struct replay replay;
   int64_t optimizer_ns;
-  bool is_old_c;        // it has no `restrict`
+  bool is_old_c;        // the module was compiled as C89 or C++, which lack `restrict`
   struct error refusal; // why the module cannot be replayed; empty if it can
 };
 
-// Makes it the module of the experiments that follow. False if it cannot be replayed.
+// Selects the module for the experiments that follow. False if it cannot be replayed.
 bool experiments_use_module(struct experiments *experiments, const struct stored_module *module);
 void experiments_free(struct experiments *experiments);
 
@@ -31,7 +31,7 @@ struct pointer_argument {
   const char *name;      // or ""
 };
 
-// Its texts are in the verdict's arena.
+// The result of one experiment. Its strings are in the verdict's arena.
 struct report {
   const char *failure;            // NULL if LLVM ran to its end
   struct tally in_root, anywhere; // in the function that was asked about, and in all functions
@@ -48,7 +48,7 @@ struct report {
   uint32_t owner_line;
   unsigned argument_count;
   VECTOR(struct pointer_argument) pointers;
-  uint64_t overlapping; // a bit for each argument that some call passes with an alias
+  uint64_t overlapping; // a bit for each argument that a caller aliases with another
   const char *overlap_place;
 };
 

@@ -30,8 +30,8 @@ static const char *sizes_of(struct arena *arena, const struct growth_subject *su
                       growth_count(arena, subject->after));
 }
 
-// A callee brings its own instructions and those of all that was inlined into it. That is more than
-// is left of them after optimizing, but it ranks the callees.
+// A callee's weight is its instruction count plus the weights of all that was inlined into it. That
+// overstates what is left after optimizing, but is good enough to rank the callees.
 struct scales {
   const struct evidence *evidence;
   struct map own, whole; // instructions plus one, by the hash of a symbol
@@ -42,7 +42,7 @@ static uint64_t weigh(struct scales *scales, const char *symbol, unsigned depth)
   if (weight || depth == DEEPEST_CALL)
     return weight;
   weight = map_get(&scales->own, key);
-  map_put(&scales->whole, key, weight += !weight); // which ends any recursion
+  map_put(&scales->whole, key, weight += !weight); // stored early, to stop at recursive calls
   VECTOR_FOR_EACH(call, &evidence_of_function(scales->evidence, symbol)->notes)
     if ((*call)->outcome == OUTCOME_INLINED && (*call)->callee && weight < UINT32_MAX)
       weight += weigh(scales, (*call)->callee, depth + 1);

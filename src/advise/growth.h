@@ -8,12 +8,12 @@ struct growth_subject {
   const struct evidence *evidence; // of its module
   int64_t module;
   const char *symbol;
-  int64_t before, after; // instructions; 0 after if it was itself inlined everywhere
+  int64_t before, after; // IR instructions; `after` is 0 if it was inlined everywhere
 };
 
 // Each gives a clause, or NULL if the function did not grow much that way.
 const char *growth_by_inlining(struct arena *arena, const struct growth_subject *subject);
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject);
 
-// "12,345".
+// Formats a count with commas: "12,345".
 const char *growth_count(struct arena *arena, int64_t count);

@@ -6,12 +6,12 @@
 #define EXITS "check early-exit trip-count"
 #define APART "the arrays do not overlap"
 
-// The first that fits counts. None is for a dependence, which no annotation may deny.
+// The first matching row is used. None is for a dependence: no annotation makes that safe.
 static const struct {
   const char *kinds;
   unsigned languages;
   const char *advice, *promise;
-  const char *unless; // this word is on the loop's first line
+  const char *unless; // skip the hint if this word is on the loop's first line
 } hints[] = {
     {"float-order", LANGUAGE_JULIA,
      .advice = "put `@simd` before the loop, or `@fastmath` before the sum", REORDERS},

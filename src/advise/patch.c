@@ -61,7 +61,7 @@ static void add_context(struct hunk *hunk, const struct source *source, size_t s
   hunk->new_count += count;
 }
 
-// Adds the lines that the first splices change, which are from `at` to the offset returned.
+// Adds one run of changed lines, from offset `at`. Advances `*next`, and returns the run's end.
 static size_t add_change(struct hunk *hunk, const struct splice **next, const struct splice *last,
                          size_t at) {
   const struct source *source = (*next)->source;
@@ -84,7 +84,7 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
   return end;
 }
 
-// The line `first` is where the hunk starts, and `growth` is what the hunks above it have added.
+// `first` is the hunk's first old line. `growth` is the net count of lines that earlier hunks add.
 static void append_hunk(struct buffer *out, struct hunk *hunk, uint32_t first, long *growth) {
   // A hunk without old lines is numbered by the line before it.
   buffer_format(out, "@@ -%u,%ld +%ld,%ld @@\n", first - !hunk->old_count, hunk->old_count,
@@ -112,8 +112,8 @@ static void append_hunks(struct buffer *out, const struct splice *next, const st
   }
 }
 
-// A hunk that only adds lines would apply anywhere. This ties it to its place: it takes out the
-// line that follows, if that is UTF-8, and puts it back.
+// Without context, a hunk that only adds lines would apply anywhere. To anchor it, remove the line
+// that follows and add it back, if that line is UTF-8.
 static void add_anchor(struct hunk *hunk, const struct source *source, uint32_t line) {
   struct buffer text = {0};
   size_t start = start_of_line(source, line);
@@ -144,8 +144,8 @@ static void append_hunks_without_context(struct buffer *out, const struct splice
   }
 }
 
-// JSON and terminals carry only UTF-8. If just the lines around a change are in another encoding,
-// such as Latin-1, the patch does without them, so that it applies wherever it has been.
+// JSON and terminals carry only UTF-8. If only the context lines are in another encoding, such as
+// Latin-1, leave them out, so that the patch still applies after it was printed.
 static void append_file(struct buffer *out, const struct splice *first, const struct splice *last) {
   struct buffer usual = {0}, bare = {0};
   append_hunks(&usual, first, last);

@@ -10,9 +10,9 @@ struct splice {
   const char *text;
 };
 
-// Puts a line before the one that holds `at`, indented like it and ended like it.
+// Inserts `line` above the line that holds `at`, with the same indentation and line ending.
 struct splice splice_line_before(struct arena *arena, const struct source *source, size_t at,
                                  const char *line);
 
-// The splices must not overlap. They are sorted.
+// Appends the diff to `out`, and sorts `splices` in place. They must not overlap.
 void patch_append(struct buffer *out, struct splice *splices, size_t count);

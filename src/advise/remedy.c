@@ -18,7 +18,7 @@ static void propose_flags(struct proposal *proposal) {
   proposal_add(proposal, NULL, proposal->remedy->edit);
 }
 
-// Zig spells out all features of the old CPU, and its flag replaces them.
+// Zig lists every feature of the old CPU in the IR, and -mcpu replaces them: KEEPS_FEATURES is 0.
 static void propose_cpu(struct proposal *proposal) {
   const char *old = replay_value(&proposal->experiments->replay, "cpu");
   proposal_add(proposal, NULL,
@@ -37,8 +37,8 @@ static void propose_cpu(struct proposal *proposal) {
 #define HAS_V3 "the program runs only on CPUs with AVX2 and FMA, and FMA may round differently"
 #define HAS_V4 "the program runs only on CPUs with AVX-512"
 
-// From the smallest change to the largest. Of two with one assumption, the later is the stronger.
-// The cost model is overruled late, since it is usually right.
+// Least invasive first. Of two remedies with the same assumption, the later is the stronger.
+// "force" comes late, since the cost model that it overrules is usually right.
 static const struct remedy remedies[] = {
     {"no-alias", LANGUAGE_C, propose_no_alias, .advice = "declare {} restrict", NO_OVERLAP},
     {"no-alias", LANGUAGE_CXX, propose_no_alias, .advice = "declare {} __restrict", NO_OVERLAP},

@@ -21,8 +21,8 @@ struct change {
   const struct remedy *remedy;
   const char *subject; // or NULL
   const char *edit;
-  struct splice splice; // it has no source if the user must make the change, or it is flags
-  int argument;         // the one that it marks as not aliased, or -1
+  struct splice splice; // splice.source is NULL for flags, or if the user must edit by hand
+  int argument;         // the index of the IR argument that it marks noalias, or -1
 };
 
 enum { MOST_CHANGES = 64 };
@@ -32,15 +32,15 @@ struct changes {
   size_t count;
 };
 
-// From the smallest to the largest. Those of one remedy are together. `facts` is the report
+// Fills `changes`, least invasive first, with those of one remedy together. `facts` is the report
 // of an experiment without changes.
 void remedies_propose(struct changes *changes, struct verdict *verdict,
                       const struct experiments *experiments, const struct report *facts);
 
-// The advice for a set of changes, a bit for each.
+// The advice for a set of changes. Bit i of `set` stands for changes->items[i].
 const char *remedies_describe(struct verdict *verdict, const struct changes *changes, uint64_t set);
 
-// Gives the verdict that advice, with its promise and its edit.
+// Sets the verdict's advice, promise, flags and patch from such a set.
 void remedies_prescribe(struct verdict *verdict, const struct changes *changes, uint64_t set);
 
 // hint.c: what to try, going by the cause alone. NULL if there is nothing.
@@ -57,7 +57,7 @@ struct proposal {
   struct function_syntax owner;
 };
 
-// NULL if there is no room.
+// Adds a change. NULL if `changes` is full, or already has one with this `edit`.
 struct change *proposal_add(struct proposal *proposal, const char *subject, const char *edit);
 
 void propose_no_alias(struct proposal *proposal);

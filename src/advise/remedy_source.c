@@ -1,5 +1,5 @@
-// The remedies that change the source. One is proposed only where the source has been understood
-// well enough to know what its edit of the IR stands for.
+// The remedies that change the source. Each is proposed only if the source could be parsed well
+// enough to know which source change its IR edit stands for.
 #include "advise/remedy.h"
 #include "base/text.h"
 #include "model/remark_rank.h"
@@ -37,7 +37,7 @@ static struct parameter_syntax find_parameter(const struct proposal *proposal,
   return position == proposal->facts->argument_count ? in_position : (struct parameter_syntax){0};
 }
 
-// Constructors, destructors and virtual functions cannot take it.
+// Proposes __restrict on `this`, except for constructors, destructors and virtual functions.
 static void propose_this(struct proposal *proposal, const char *edit) {
   const struct source *source = proposal->verdict->source;
   struct function_syntax owner = proposal->owner;
@@ -91,7 +91,7 @@ void propose_no_alias(struct proposal *proposal) {
 
 // ---- Pragmas
 
-// At the start of the loop's body if that has braces, and else of the function's.
+// The pragma goes at the start of the loop's body if that has braces, else of the function's.
 void propose_float_pragma(struct proposal *proposal) {
   struct verdict *verdict = proposal->verdict;
   const struct source *source = verdict->source;
@@ -124,7 +124,7 @@ void propose_loop_pragma(struct proposal *proposal) {
   size_t at = verdict->loop.whole.start;
   if (!verdict->loop.whole.end)
     return;
-  // OpenMP wants its loop right after its directive.
+  // No pragma may come between an OpenMP directive and its loop.
   size_t gap = syntax_skip_back(source, at);
   if (memmem(source->text.bytes + gap, at - gap, "pragma omp", strlen("pragma omp")))
     return;
@@ -209,7 +209,7 @@ void propose_inlining(struct proposal *proposal) {
                                : inline_in_c(source, callee, is_noinline, &verdict->arena);
     if (verdict->language == LANGUAGE_ZIG && !splice.source)
       continue;
-    for (size_t i = 0; i < proposal->changes->count; i++) // another instance of the same template
+    for (size_t i = 0; i < proposal->changes->count; i++) // edit a template only once
       if (splice.source && proposal->changes->items[i].splice.source == source &&
           proposal->changes->items[i].splice.span.start == splice.span.start)
         splice = (struct splice){0};

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 
 enum {
-  WIDER_DEPTH = 2,        // of callees, in the second extract
+  WIDER_DEPTH = 2,        // levels of callees in the second extract
   LAST_CALL_COST = -5000, // only the bonus for a local function's last call brings a cost so low
   MOST_SYMBOL_BYTES = 1 << 20,
 };
@@ -24,8 +24,8 @@ struct search {
   struct report baseline;
   struct changes changes;
   uint64_t usable;
-  struct map findings; // by the set of changes, which has a bit for each
-  const char *failure; // the first
+  struct map findings; // enum finding, by the bit set of changes tried
+  const char *failure; // the message of the first experiment that failed to run
 };
 
 static uint64_t bit(size_t index) {
@@ -50,7 +50,7 @@ static void note_experiment(struct search *search, uint64_t set, bool works, con
 
 // ---- Reproducing the build's outcome
 
-// Names all that the build inlined into the function, and into the callees that may be inlined now.
+// Adds "pin=" or "keep=" words for the missed callees, and for all that the build inlined.
 static void list_functions(struct search *search, string_list *words) {
   struct verdict *verdict = search->verdict;
   string_list found = {0};
@@ -182,7 +182,7 @@ static enum finding try(struct search *search, uint64_t set) {
   for (size_t i = 0; i < count; i++)
     idle |= report.idle & bit(i) ? bit(tried[i]) : 0;
   search->usable &= ~idle;
-  // If a change found nothing to edit, neither would its weaker alternatives.
+  // If a change found nothing to edit, its weaker alternatives would not either: drop them.
   for (size_t i = 0; i < search->changes.count; i++)
     for (size_t earlier = 0; idle & bit(i) && earlier < i; earlier++)
       search->usable &= are_alternatives(search, earlier, i) ? ~bit(earlier) : UINT64_MAX;
@@ -214,7 +214,7 @@ static uint64_t group_at(const struct search *search, size_t first) {
   return group & search->usable;
 }
 
-// All usable changes, with only the stronger of two alternatives.
+// All usable changes. Of two remedies with the same assumption, only the stronger is included.
 static uint64_t everything(const struct search *search) {
   uint64_t set = search->usable;
   for (size_t i = 0; i < search->changes.count; i++)
@@ -231,7 +231,7 @@ static uint64_t leave_out(struct search *search, uint64_t set) {
   return set;
 }
 
-// Of the parameters or callees of one remedy, one may be enough.
+// Shrinks a set that works. First tries each parameter or callee of a remedy on its own.
 static uint64_t narrow(struct search *search, uint64_t set) {
   for (size_t first = 0; first < search->changes.count; first++) {
     uint64_t group = group_at(search, first) & set;

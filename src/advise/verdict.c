@@ -30,7 +30,7 @@ const char *verdict_join(struct verdict *verdict, const string_list *names) {
   return text;
 }
 
-// A loop is promising if no remark names an obstacle that only a rewrite removes.
+// A loop scores high unless one of its obstacles can only be removed by rewriting it.
 unsigned verdict_prospect(const struct note *site) {
   if (note_is_cold_call(site) || note_calls_library(site))
     return 2;

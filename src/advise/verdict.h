@@ -23,8 +23,8 @@ struct verdict {
   // The caller sets these.
   const struct evidence *evidence;
   const struct note *site;
-  struct spot place; // LLVM's, in the user's own code if it is anywhere there
-  struct spot shown; // the site's: for a loop, its keyword
+  struct spot place; // LLVM's location, moved into the user's code if possible
+  struct spot shown; // the location to print: for a loop, its keyword
   const struct stored_function *function;
   const struct stored_module *module;
   struct source_cache *sources;
@@ -42,7 +42,7 @@ struct verdict {
 
   // verdict_advise() sets these.
   VECTOR(struct experiment) experiments;
-  bool is_verified, has_no_fix; // neither: the advice could not be tried
+  bool is_verified, has_no_fix; // both false if the advice could not be tried
   const char *advice, *promise; // NULL if there is none
   const char *result;           // LLVM's message once the advice is taken
   const char *hint;             // a rewrite to think about, where nothing works
@@ -60,7 +60,7 @@ void verdict_explain(struct verdict *verdict);
 // From 0 to 100: how likely a miss is to have a cheap fix that matters.
 unsigned verdict_prospect(const struct note *site);
 
-// search.c. With no experiments, the advice is not tried. Only for a miss.
+// search.c. Call it only for a miss. If `experiments` is NULL, the advice is not tried.
 struct experiments;
 void verdict_advise(struct verdict *verdict, struct experiments *experiments);
 
@@ -69,5 +69,5 @@ void verdict_free(struct verdict *verdict);
 // A symbol's source name without its parameters, and if it is long without its template arguments.
 const char *short_name(struct arena *arena, const char *symbol);
 
-// "`a`, `b` and `c`".
+// Joins names as "`a`, `b` and `c`".
 const char *verdict_join(struct verdict *verdict, const string_list *names);

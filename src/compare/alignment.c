@@ -10,7 +10,7 @@ enum { CONTEXT = 2, MOST_CELLS = 32 << 20 };
 
 // ---- Texts
 
-// Constants are named by a counter or by a hash of their bytes, which may hold a line number.
+// Skips the names of constants: they hold a counter, or a hash of bytes such as a line number.
 static uint64_t hash_global(struct buffer *scratch, struct slice name, uint64_t hash) {
   struct buffer symbol = {0};
   buffer_append(&symbol, name.bytes, name.length);
@@ -26,10 +26,10 @@ static bool is_in_name(char byte) {
   return isalnum((unsigned char)byte) || byte == '_' || byte == '.' || byte == '$';
 }
 
-// A line, with stable keys for its symbols and, unless `with_values`, without the names of values.
+// Hashes a line of IR. Symbols count by their stable keys, and %names only if `with_values`.
 static uint64_t hash_line(struct buffer *scratch, struct slice line, bool with_values) {
   const char *at = line.bytes, *end = at + line.length;
-  if (at < end && (*at == '#' || *at == ';')) // comments name the function
+  if (at < end && (*at == '#' || *at == ';')) // skip attribute and comment lines
     return 0;
   if (!with_values && at < end && isdigit((unsigned char)*at))
     return 1;

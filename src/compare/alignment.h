@@ -6,7 +6,7 @@
 
 // A run of a pass on both sides, or on one.
 struct joint_step {
-  size_t moments[SIDES]; // the latest on each side
+  size_t moments[SIDES]; // for each build, the index of its latest moment up to this step
   bool ran[SIDES];
   bool has_same_text;
   bool has_same_operations; // the same instructions in the same order, whatever their operands

@@ -6,7 +6,7 @@
 struct call {
   uint32_t function, callee, order;
   uint32_t inlined[SIDES];
-  const struct paired_site *decision; // one that went the other way
+  const struct paired_site *decision; // a call that is inlined in one build and missed in the other
 };
 
 typedef VECTOR(struct call) call_list;

@@ -28,8 +28,8 @@ enum section { SECTION_CODE, SECTION_READ_ONLY, SECTION_DATA, SECTION_BSS, SECTI
 
 struct build_settings {
   const char *llvm_version, *opt_level, *target;
-  // Those that may change the code, each after a space. The first are NULL if the process was
-  // clang's front end alone.
+  // The flags that may change the code, each after a space. `flags` is NULL if the process was
+  // `clang -cc1`, run without the driver.
   const char *flags, *frontend_flags;
 };
 
@@ -46,9 +46,9 @@ struct unit {
   struct unit_side on[SIDES];
   const char *difference; // of the settings, in words; NULL if there is none
   uint32_t group;         // see unit_group()
-  bool is_pooled;         // a crate or a JIT, whose modules have no lasting names
+  bool is_pooled;         // a crate or a JIT, whose module names change with each build
   bool is_compared, has_changed_work;
-  bool is_missing; // a gap is the reason why some of its modules are left out
+  bool is_missing; // some of its modules are left out because of a gap
   bool lacks_size; // a side compiled it, and did not measure its object
 };
 
@@ -67,7 +67,7 @@ struct paired_module {
 struct missing_part {
   int kind;
   unsigned gates;     // a bit for each enum gate_kind whose findings it may hide
-  bool needs_warning; // no other warning tells of it
+  bool needs_warning; // no other warning reports this gap
   const char *cause;
 };
 
@@ -76,11 +76,11 @@ struct missing_part {
 struct function_side {
   int64_t id; // of its largest copy; 0 if this side lacks the function
   int64_t ns;
-  uint64_t work; // a hash of the counts that repeat exactly: see times.c
+  uint64_t work; // a hash of counts that are the same in every run: see times.c
   uint32_t bytes, machine_instructions, stack_bytes;
   uint32_t ir_before, ir_after;
   uint32_t spills, pinned_loads; // a pinned load is one that LICM could not hoist
-  uint32_t file, line;           // an id in that recording, or 0
+  uint32_t file, line;           // `file` is a file id in this side's recording, or 0
   bool has_stack;
 };
 
@@ -104,9 +104,9 @@ struct clue {
 enum function_role {
   ROLE_OWN,
   ROLE_SHARED, // the linker keeps one of its copies
-  ROLE_COPY,   // there only to be inlined
+  ROLE_COPY,   // a body that was imported only to be inlined
   ROLE_MODULE, // all the time of a unit that belongs to no single function
-  ROLE_MERGED, // it has moved, and is now part of another entry
+  ROLE_MERGED, // it moved to another unit, and was merged into that entry
 };
 
 struct paired_function {
@@ -115,8 +115,8 @@ struct paired_function {
   uint32_t clue_count, clue_weight; // of all clues that agree with its change of size
   uint64_t key;
   uint32_t unit;
-  uint32_t loop_clue;    // a text
-  uint32_t inlined_into; // a caller, from 1, that inlines it on one side only
+  uint32_t loop_clue;    // a loop change that explains the growth; for comparison_text()
+  uint32_t inlined_into; // 1 + the index of a caller that inlines it on one side only
   enum function_role role;
   bool is_external, is_generic, has_moved;
 };
@@ -156,8 +156,8 @@ struct change {
   enum change_kind kind;
   enum optimization optimization;
   uint32_t function;     // or WHOLE_BUILD, or NO_FUNCTION
-  uint32_t callee;       // a symbol's text, or 0
-  int64_t values[SIDES]; // of an optimization, whether it was done
+  uint32_t callee;       // the symbol, as a number for comparison_text(); or 0
+  int64_t values[SIDES]; // for CHANGE_OPTIMIZATION, 1 if it was done and 0 if not
   struct {
     uint32_t file, line;
   } places[SIDES];
@@ -169,8 +169,8 @@ struct change {
 
 struct time_verdict {
   int64_t change_ns; // of the functions whose work changed, at the speed of the old machine
-  int64_t noise_ns;  // what that sum may be by chance
-  double slowness;   // of the new machine, on the same work; 0 if there is too little of that
+  int64_t noise_ns;  // how large change_ns may be from noise alone
+  double slowness;   // NEW's time over OLD's for the same work; 0 if unknown
   double band;       // the factor within which a function's time varies
 };
 
@@ -189,24 +189,24 @@ struct comparison {
   VECTOR(struct unit) units;
   VECTOR(struct paired_module) modules;
   VECTOR(struct paired_function) functions;
-  struct map unit_index, function_index;           // from 1, by a hash
-  struct map module_of[SIDES], function_of[SIDES]; // from 1, by id
+  struct map unit_index, function_index;           // index + 1, by hash
+  struct map module_of[SIDES], function_of[SIDES]; // index + 1, by database id
   string_list texts;
   struct map text_index;
 
-  bool has_bare_remarks; // imported ones, which tell no linkage
+  bool has_bare_remarks; // remarks were imported, so linkage is not known
   bool has_remarks, has_stacks;
   bool is_filtered, filters_differ; // by the options of `record` that leave out remarks
-  unsigned seen[SIDES];             // a bit for each optimization that a remark tells of
+  unsigned seen[SIDES];             // a bit for each enum optimization seen in a remark
   const char *clock;                // NULL if the times cannot be compared
   enum size_measure measure;
   int64_t compared_modules, total_ns[SIDES], total_size[SIDES];
   struct time_verdict time;
-  struct time_part front_end, unpaired; // the latter is all the time of new and deleted modules
-  int64_t unpaired_bytes[SIDES];        // of the functions in those
-  bool has_objects;                     // both sides have measured some
+  struct time_part front_end, unpaired; // `unpaired` is the time of new and deleted modules
+  int64_t unpaired_bytes[SIDES];        // code bytes of new and deleted modules
+  bool has_objects;                     // both sides measured at least one object file
   int64_t section_bytes[SIDES][SECTIONS];
-  int64_t padding_growth; // the part of their growth that only the order of functions has caused
+  int64_t padding_growth; // code growth that is only padding between reordered functions
   VECTOR(struct missing_part) gaps;
   VECTOR(struct change) changes; // the most important first
   struct arena arena;
@@ -216,14 +216,14 @@ struct comparison {
 bool comparison_open(struct comparison *comparison, struct database *old, struct database *new,
                      struct error *error);
 
-// Gives the first `count` changes their causes.
+// Sets `pass` and `cause` of the first `count` changes.
 void comparison_explain(struct comparison *comparison, size_t count);
 
 // False if either recording was found to be damaged.
 bool comparison_check(const struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);
 
-// Number 0 is NULL.
+// The text that comparison_intern() gave this number. Number 0 gives NULL.
 static inline const char *comparison_text(const struct comparison *comparison, uint32_t number) {
   return number ? comparison->texts.items[number - 1] : NULL;
 }
@@ -235,7 +235,7 @@ static inline const char *size_measure_name(enum size_measure measure) {
   return measure == SIZE_BYTES ? "bytes" : measure == SIZE_INSTRUCTIONS ? "instructions" : NULL;
 }
 
-// Both take the sections from `first` on. The text names those that changed: "data 16 -> 4,096".
+// Both skip the sections before `first`. The text names those that changed: "data 16 -> 4,096".
 int64_t sections_sum(const int64_t bytes[SECTIONS], enum section first);
 void sections_append_growth(struct buffer *out, const int64_t old[SECTIONS],
                             const int64_t new[SECTIONS], enum section first);

@@ -1,14 +1,14 @@
 // The time of a compile outside LLVM's passes, which is mostly its front end; and the time of
 // modules that are new or deleted.
 //
-// For a function, counts that repeat exactly tell whether its work changed (see times.c). A front
-// end has no such counts: a header can become far slower and give the same IR. So every front end
-// counts, and their sum must change by more than its noise.
+// For a function, instruction and block counts tell whether its work changed (see times.c). A front
+// end has no such counts: a header can become far slower and give the same IR. So all front end
+// times are summed, and the sum must change by more than its noise.
 #include "compare/steps.h"
 
 #include <math.h>
 
-// A compiler's start varies by this much, as when its libraries are not yet in memory.
+// A compiler's startup time varies by this much, as when its libraries are not yet in memory.
 #define START_NOISE_NS 100e6
 
 // One compile is reported by itself if its time changes by this factor.
@@ -112,7 +112,7 @@ void front_ends_compare(struct comparison *comparison) {
   paired->change_ns = times_to_nanoseconds(change_of(comparison, paired->ns));
   paired->noise_ns =
       times_to_nanoseconds(START_NOISE_NS + scatter * hypot(sqrt(squares), UNKNOWN_SPEED * sum));
-  // Only where some modules go and others come, as in a renaming, can noise decide the sign.
+  // Noise matters here only if both sides have unpaired modules, as after a file is renamed.
   unpaired->change_ns = times_to_nanoseconds(change_of(comparison, unpaired->ns));
   unpaired->noise_ns = times_to_nanoseconds(START_NOISE_NS + scatter * smaller_side(unpaired->ns));
   VECTOR_FREE(&front_ends.all);

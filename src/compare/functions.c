@@ -1,5 +1,5 @@
-// Pairs the functions of the compared units. A function is its key in its unit, so that two
-// programs' `main` stay apart; only one that the linker may merge is the same in all units.
+// Pairs the functions of the compared units. A function is identified by its unit and stable key,
+// so two programs' `main` stay apart. One that the linker may merge is identified by its key alone.
 #include "compare/steps.h"
 
 #include "base/progress.h"
@@ -24,7 +24,7 @@ enum {
   BYTES,
 };
 
-// A module's row and those of cycles have no symbol here.
+// The symbol is NULL in the rows that stand for a whole module or a call graph cycle (SCC).
 #define FUNCTION_ROWS                                                                              \
   "SELECT f.id, module_id, s.id, s.text, g.name, linkage, file.text, template_id, self_ns,"        \
   " instructions_before, blocks_before, instructions_after, blocks_after, code_bytes"              \
@@ -35,9 +35,9 @@ enum {
 struct loader {
   struct comparison *comparison;
   struct map keys[SIDES];     // by a symbol's id
-  struct map homes[SIDES];    // the unit, from 1, that defines an external key before LTO
-  struct map definers[SIDES]; // the same, with or without LTO
-  struct map shared;          // keys
+  struct map homes[SIDES];    // by external key: 1 + the unit that defines it before LTO
+  struct map definers[SIDES]; // like `homes`, but also for builds without LTO
+  struct map shared;          // the keys of functions that the linker may merge
   struct buffer scratch;
 };
 

@@ -116,7 +116,7 @@ static void read_recorded_gaps(struct comparison *comparison, enum side side) {
 
 struct side_facts {
   struct map empty_compiles;   // compilers that ran and made no module: see compile_key()
-  const char *unknown_because; // why the side cannot tell which files it left alone, or NULL
+  const char *unknown_because; // why the `leftover` table cannot be relied on, or NULL
   bool has_pre_link, has_link;
 };
 
@@ -176,9 +176,9 @@ static bool is_missing(struct comparison *comparison, const struct paired_module
   bool is_link = phase_is_linked(module->phase) && !unit->is_pooled;
   struct missing_part unbuilt = {GAP_UNBUILT, .gates = ALL_GATES, .needs_warning = true};
   if (unit->on[OLD].is_incomplete || unit->on[NEW].is_incomplete)
-    return true; // read_recorded_gaps() has named it
+    return true; // read_recorded_gaps() has added the gap
   if (is_link && !other->has_link)
-    return other->has_pre_link; // see find_unmeasured(); or the other side does not use LTO
+    return other->has_pre_link; // if true, find_unmeasured() adds the gap; if false, no LTO
   if (unit->on[OLD].is_partly_cached || unit->on[NEW].is_partly_cached)
     add_gap(comparison, (struct missing_part){GAP_CACHE, .gates = ALL_GATES}, "%s: %s", unit->name,
             module->left_out);
@@ -228,13 +228,13 @@ static void find_unmeasured(struct comparison *comparison, enum side side,
   VECTOR_FOR_EACH(unit, &comparison->units) {
     const struct unit_side *it = &unit->on[side];
     bool is_bitcode = it->phases == 1U << PHASE_PRE_LINK;
-    // With LTO, the code is in the link's modules, or the linker had no use for it.
+    // Skip a pre-link unit if a link was recorded: its code is in the link's modules, or unused.
     if (!it->phases || (is_bitcode ? own->has_link : unit->is_missing))
       continue;
     if (!it->has_object)
       count_unit(is_bitcode ? &unlinked : it->has_code_bytes ? &without_data : &without_code, unit);
     unit->lacks_size |= !it->has_object;
-    // The code generator makes remarks on every function.
+    // The code generator emits remarks for every function, so none means they were not collected.
     if (it->has_functions && !it->has_remarks && unit->is_compared && comparison->has_remarks &&
         !comparison->is_filtered)
       count_unit(&without_remarks, unit);
@@ -256,7 +256,7 @@ static void compare_filters(struct comparison *comparison) {
   for (enum side side = OLD; side < SIDES; side++) {
     struct database *database = comparison->databases[side];
     comparison->has_remarks &= SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1") != 0;
-    // A run without a filter counts too, if it is beside one that has a filter.
+    // The LEFT JOIN makes a run without a filter count too, as the empty filter.
     sqlite3_stmt *row =
         SQL_ROWS(database, "SELECT DISTINCT options FROM process LEFT JOIN remark_filter"
                            " USING(run_id) WHERE id IN (SELECT process_id FROM module)");

@@ -5,7 +5,7 @@
 #include "compare/comparison.h"
 #include "store/writer.h"
 
-// The kinds that only a comparison finds. They follow those of enum gap_kind, which are stored.
+// The gap kinds that only a comparison finds. They continue enum gap_kind, which is stored.
 enum {
   GAP_UNBUILT = GAP_KINDS, // one side did not compile a file, because its object was up to date
   GAP_SIZES,

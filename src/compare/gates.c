@@ -94,7 +94,7 @@ static const char *what_is_missing(const struct gate *gate, const struct compari
              : NULL;
 }
 
-// "; new: a.c and 2 more"
+// Appends the new and deleted units, as in "; new: a.c and 2 more".
 static void append_unpaired(const struct comparison *comparison, struct buffer *out) {
   for (enum side side = OLD; side < SIDES; side++) {
     long long count = 0;
@@ -121,7 +121,7 @@ static void append_largest_growth(const struct comparison *comparison, struct bu
     buffer_format(out, "; %s grew most", name);
 }
 
-// Without the sizes of objects, which is a gap, there is still the code of functions.
+// Uses the sizes of object files. If they were not measured, uses the sizes of functions.
 static void judge_size(struct gate *gate, const struct comparison *comparison, struct buffer *out) {
   double sizes[SIDES];
   for (enum side side = OLD; side < SIDES; side++) {

@@ -15,8 +15,8 @@ enum gate_kind {
 
 enum gate_result {
   GATE_PASSED,
-  GATE_FAILED,    // the rule is broken, or a gap may hide that it is
-  GATE_UNCHECKED, // the recordings have nothing of what the rule is about
+  GATE_FAILED,    // the rule is broken, or a gap may hide a violation
+  GATE_UNCHECKED, // the recordings lack the data that the rule needs
 };
 
 struct gate {

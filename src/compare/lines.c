@@ -50,8 +50,8 @@ static bool join_if_equal(struct version *versions, size_t old, size_t new) {
   return true;
 }
 
-// A diff keeps the order of lines. Of those that it leaves, one that is unique on both sides has
-// moved, and takes its equal neighbours with it.
+// Finds moved lines, which a diff leaves unmatched. An unmatched line that is unique on both sides
+// has moved, and so have the equal lines next to it.
 static void match_moved(struct version *versions) {
   struct map places[SIDES] = {0};
   for (enum side side = OLD; side < SIDES; side++) {
@@ -75,8 +75,8 @@ static void match_moved(struct version *versions) {
   map_free(&places[NEW]);
 }
 
-// The new lines that stand where the old ones of `edit` stood: after the line before them, or else
-// before the line after them.
+// Sets the NEW range of `edit`: the unmatched new lines that follow the line before the edit or, if
+// there are none, those that precede the line after it.
 static void find_replacement(const struct line_map *map, const struct version *old,
                              struct edit_of_source *edit) {
   size_t first = edit->first[OLD] - 1, end = first + edit->count[OLD];

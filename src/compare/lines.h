@@ -18,11 +18,11 @@ struct line_map {
   struct arena arena;
 };
 
-// What a line is called on both sides: its number in the new file, or that of the first line of the
-// edit that it is part of.
+// A line's identity in both versions: its number in the new file or, for an edited line, the number
+// of the edit's first new line.
 struct line_anchor {
   uint32_t line;
-  bool is_on_both; // not so if it was only added or only deleted
+  bool is_on_both; // false if the line was only added or only deleted
 };
 
 // Reads both texts to their ends. Lines that differ only in their blanks are the same.

@@ -68,7 +68,7 @@ static void compare_data(struct comparison *comparison, const struct unit *unit)
   buffer_free(&text);
 }
 
-// The same functions in another order end with more or less padding. That is no growth.
+// Reordering functions changes the padding between them, which must not count as growth.
 static void note_padding(struct comparison *comparison, const struct unit *unit) {
   const struct unit_side *old = &unit->on[OLD], *new = &unit->on[NEW];
   double growth =

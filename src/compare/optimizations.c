@@ -7,7 +7,7 @@
 // One line of source, in all the functions that it was inlined into.
 struct place {
   uint32_t passed[SIDES], missed[SIDES];
-  uint32_t missed_at[SIDES]; // a site
+  uint32_t missed_at[SIDES]; // the index of a site with more misses on this side
   bool is_reported;
 };
 
@@ -15,7 +15,7 @@ struct judge {
   struct paired_sites sites;
   VECTOR(struct place) places;
   struct map place_index;
-  struct map reported; // each module has a copy of an inline function, and one is enough
+  struct map reported; // avoids one report for each module's copy of an inline function
   // Missed loops for which the other side has no site: their site's number from 1, by key_near().
   struct map unpaired_misses[SIDES];
   struct map changed_loops; // those whose vectorization changed
@@ -43,7 +43,7 @@ static void sum_places(struct judge *judge) {
   }
 }
 
-// The key of a line near that at which a site is shown; 0 if that cannot be mapped.
+// A key for the source line `offset` lines from the site's; 0 if the file is not in both builds.
 static uint64_t key_near(struct judge *judge, const struct paired_site *site, enum side side,
                          int offset) {
   const struct paired_file *file = file_pairs_find(&judge->sites.files, side, site->on[side].file);
@@ -185,7 +185,7 @@ static void judge_unpaired_site(struct judge *judge, const struct paired_site *s
   struct place *place = site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
   if (!place || place->is_reported || place->passed[loser])
     return;
-  if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes report no misses
+  if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes never report a miss
     bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
     if (is_still_there && is_same_code && !place->passed[loser] &&
         (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
@@ -198,7 +198,7 @@ static void judge_unpaired_site(struct judge *judge, const struct paired_site *s
     place->is_reported = true;
     report(judge, &moved, winner);
   } else if (is_still_there) {
-    // The loop has another line, since it was rewritten with or without a library's help.
+    // Look for a miss on a nearby line: rewriting a loop, as with iterators, can change its line.
     uint64_t miss = nearest_unpaired_miss(judge, site, winner);
     if (!miss)
       return;
@@ -228,7 +228,7 @@ static void judge_group(struct judge *judge) {
   paired_sites_finish(&judge->sites);
   sum_places(judge);
   find_unpaired_misses(judge);
-  // Unrolling follows from vectorization, so that is judged first.
+  // Judge vectorization first: a change in unrolling is not reported if vectorization caused it.
   for (int round = 0; round < 2; round++)
     VECTOR_FOR_EACH(site, &judge->sites.all)
       if ((site->optimization == OPTIMIZATION_VECTORIZATION) == (round == 0))

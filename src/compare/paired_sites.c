@@ -9,7 +9,7 @@ enum { MOST_REASONS = 2, ANY = REMARK_TYPES };
 // What a remark means, apart from any outcome that it reports.
 enum meaning { IDLE, PASSED, STACK, INSTRUCTIONS, SPILLS, PINNED_LOAD };
 
-// The first row that fits counts. NULL and ANY fit all.
+// The first matching row is used. NULL and ANY match anything.
 static const struct rule {
   const char *pass, *name;
   int type;
@@ -27,7 +27,7 @@ static const struct rule {
     {NULL, NULL, ANY, IDLE, 0},
 };
 
-// What follows from a remark's type, pass and name.
+// What a remark's type, pass and name imply. Cached for each block.
 struct topic {
   const struct rule *rule;
   enum outcome outcome;
@@ -53,7 +53,7 @@ struct reading {
   struct paired_function *function;
   struct stored_remark row;
   const struct topic *topic;
-  int reason_count; // of the loop that the vectorizer is at
+  int reason_count; // reasons read so far for the current loop
 };
 
 static const char *text_at(const struct reading *reading, uint32_t number) {
@@ -118,7 +118,7 @@ static void append_message(const struct reading *reading, struct buffer *out) {
 
 // ---- Calls
 
-// Julia's symbols end in a counter, and full LTO numbers the local ones that collide.
+// The symbol's length without the counter that Julia, or full LTO on a name clash, appends.
 static size_t lasting_length(const char *symbol, enum phase phase) {
   size_t length = names_length_before_renaming(symbol), end = length;
   if (symbol[names_length_before_promotion(symbol)] || strstr(symbol, ".__uniq."))
@@ -223,7 +223,7 @@ static uint32_t read_note(struct reading *reading) {
 
 // ---- Sites
 
-// `place` gives only the file, the line and the column.
+// Only the file, line, column and outcome of `place` are read.
 static void add_finding(struct paired_sites *sites, enum side side, enum optimization optimization,
                         const struct finding *finding, const struct site_copy *place) {
   struct comparison *comparison = sites->comparison;
@@ -271,7 +271,7 @@ static struct finding new_finding(const struct reading *reading) {
                           reading->module->unit, .order = reading->sites->remark_count};
 }
 
-// Gives the remark to the model, and keeps its note beside the copy that it is about.
+// Passes the remark to sites_add(), and stores its note in `findings` at the index of the copy.
 static void read_outcome(struct reading *reading) {
   enum outcome outcome = reading->topic->outcome;
   enum side side = reading->module->side;

@@ -1,5 +1,5 @@
 // Pairs the loops and calls of the old recording with those of the new. Their outcomes come from
-// model/sites.h. Optimizations that are no outcome, such as partial unrolling, are counted here.
+// model/sites.h. Optimizations outside enum outcome, such as partial unrolling, are counted here.
 //
 // A paired site is one kind of optimization on one line of one function and, for a call, its
 // callee. The column is left out, since indenting changes it. Where lines cannot be mapped from old
@@ -22,7 +22,7 @@ struct paired_site {
   uint64_t place; // a hash of its file and line; 0 if they cannot be mapped
   uint32_t function;
   uint32_t callee; // an index in `callees`
-  uint32_t order;  // of its last success on the new side, among all remarks
+  uint32_t order;  // the position of its last passed remark among NEW's remarks
   uint8_t optimization;
   bool is_one_sided; // the line that it is shown at was only added, or only deleted
   struct site_side on[SIDES];
@@ -30,7 +30,7 @@ struct paired_site {
 
 struct callee {
   uint64_t key;
-  uint32_t symbol; // a text
+  uint32_t symbol; // a number for comparison_text()
 };
 
 // All zeros but `comparison` and `files.comparison` is a valid start.
@@ -40,15 +40,14 @@ struct paired_sites {
   VECTOR(struct paired_site) all;
   struct sites models[SIDES];
   VECTOR(struct finding) findings[SIDES]; // one for each copy in the model
-  VECTOR(struct callee) callees;          // the first is none
+  VECTOR(struct callee) callees;          // index 0 means no callee
   struct map index, old_misses;
   struct map callee_index[SIDES], notes;
   uint32_t remark_count;
   struct buffer text, reasons;
 };
 
-// Adds a module's remarks to the sites, and to the figures of its functions. Old modules come
-// first.
+// Adds a module's remarks to the sites, and to the figures of its functions. Read OLD before NEW.
 void paired_sites_read(struct paired_sites *sites, const struct paired_module *module);
 
 // Pairs the copies in the two models. Call it once all modules of a group are read.
@@ -64,5 +63,5 @@ bool site_is_won_by(const struct paired_site *site, enum side winner);
 // clues.c: finds the inlining that explains each function's change of size.
 void clues_find(struct paired_sites *sites);
 
-// Notes a change to a loop, if it could explain that of its function's size.
+// Sets the function's `loop_clue`, if this change to a loop could explain its change in size.
 void clues_add_loop(struct comparison *comparison, const struct change *change);

@@ -5,7 +5,7 @@
 
 enum { MOST_NAMED = 3 };
 
-// What a -D or an -I changes shows in the IR. The others here differ in every build.
+// False for flags that do not affect the code, hold a path, or are compared elsewhere (opt-level).
 static bool changes_code(const char *flag) {
   static const char *const idle[] = {"-frandom-seed",    "-fdiagnostics", "-fcolor",
                                      "-fno-color",       "-fsave-opt",    "-foptimization-record",
@@ -74,7 +74,7 @@ const char *settings_difference(struct arena *arena, const struct build_settings
   append_change(&text, "LLVM ", old->llvm_version, new->llvm_version);
   append_change(&text, "", old->opt_level, new->opt_level);
   append_change(&text, "", old->target, new->target);
-  // An import has no command, and what the driver tells the front end differs by version.
+  // An imported module has no command, and -cc1 flags are comparable only within one LLVM version.
   bool by_driver = old->flags && new->flags;
   const char *old_flags = by_driver ? old->flags : old->frontend_flags;
   const char *new_flags = by_driver ? new->flags : new->frontend_flags;

@@ -17,7 +17,7 @@ static void add_change(struct comparison *comparison, const struct paired_functi
   VECTOR_PUSH(&comparison->changes, change);
 }
 
-// Most instances of a template are inlined and leave no code, and remarks name only some of them.
+// Whether to list an added or removed function that has no code. Template instances are too many.
 static bool is_worth_naming(const struct comparison *comparison,
                             const struct paired_function *function, enum side side) {
   return function->role == ROLE_OWN && !function->is_generic && !comparison->has_bare_remarks &&

@@ -17,7 +17,7 @@ void times_explain(struct comparison *comparison, size_t count);
 
 // ---- comparison.c
 
-// The number of a text, which is copied if it is new.
+// Returns the text's number for comparison_text(), and stores a copy if it is new.
 uint32_t comparison_intern(struct comparison *comparison, const char *text);
 
 // ---- units.c
@@ -26,7 +26,7 @@ uint32_t comparison_intern(struct comparison *comparison, const char *text);
 uint32_t unit_group(struct comparison *comparison, uint32_t unit);
 void units_join(struct comparison *comparison, uint32_t unit, uint32_t other);
 
-// NULL unless it is compared.
+// NULL unless the module's `is_read` is set.
 const struct paired_module *units_module(const struct comparison *comparison, enum side side,
                                          int64_t id);
 
@@ -40,7 +40,7 @@ const struct paired_module *units_any_module(const struct comparison *comparison
 // measured.
 #define UNKNOWN_SPEED 0.3
 
-// A time as the old machine would have taken it.
+// Scales a time to the speed of the machine that made OLD.
 double times_levelled(const struct comparison *comparison, enum side side, int64_t ns);
 int64_t times_to_nanoseconds(double ns);
 
@@ -58,7 +58,7 @@ const char *settings_difference(struct arena *arena, const struct build_settings
 struct paired_function *functions_by_id(const struct comparison *comparison, enum side side,
                                         int64_t id);
 
-// What a call in that unit means by the key, or NULL.
+// The function that a call from `unit` to `key` refers to, or NULL.
 struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,
                                          uint64_t key);
 
@@ -85,7 +85,7 @@ static inline int64_t function_growth(const struct comparison *comparison,
   return function_size(comparison, function, NEW) - function_size(comparison, function, OLD);
 }
 
-// Copies add up, unless the linker keeps only one.
+// Adds one copy's `amount` to `*figure`. For ROLE_SHARED, keeps the largest: only one is linked.
 static inline void function_add_copy(const struct paired_function *function, uint32_t *figure,
                                      uint32_t amount) {
   if (function->role != ROLE_SHARED)

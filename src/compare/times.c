@@ -163,7 +163,7 @@ void times_compare(struct comparison *comparison) {
   time->noise_ns =
       times_to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
   free(exposed);
-  // A row shows the two totals, in which a small change is lost.
+  // The WHOLE_BUILD row prints the two totals, where a change below 5% would not be visible.
   if (time_is_beyond_noise(time) && fabs(change) >= 0.05 * (double)comparison->total_ns[OLD])
     VECTOR_PUSH(&comparison->changes,
                 (struct change){CHANGE_TIME, .function = WHOLE_BUILD,
@@ -175,7 +175,7 @@ void times_compare(struct comparison *comparison) {
 enum { PASSES_NAMED = 3 };
 
 struct share {
-  uint32_t change, pass; // an index and a text
+  uint32_t change, pass; // an index in `changes`, and a number for comparison_text()
   double ns;             // in the direction of the change
 };
 

@@ -31,7 +31,7 @@ static enum phase parse_phase(const char *text) {
   return PHASE_COMPILE;
 }
 
-// rustc's codegen units, the tasks of a link and a JIT's modules are numbered anew in each build.
+// Pools rustc's codegen units, link tasks and JIT modules, whose numbers change with each build.
 static void name_unit(struct arena *arena, const struct paired_module *module, const char *host,
                       const char *subject, struct facts *facts) {
   const char *name = module->name, *base = path_basename(name), *task = strstr(base, ".thin.");
@@ -116,8 +116,8 @@ static uint64_t hash_stem(const char *name) {
   return map_hash(base, strcspn(base, "."), 0);
 }
 
-// A remarks file is named after its object, and a source outside the root after its checkout. Such
-// a module finds its partner by the stem of its name, if that is the only one.
+// Names can differ between builds: a remarks file is named after its object, and a source outside
+// the root has an absolute path. Pair such modules by file stem, if that is unique on both sides.
 static void pair_by_stems(struct pairing *pairing) {
   const struct paired_module *modules = pairing->comparison->modules.items;
   struct facts *facts = pairing->facts.items;
@@ -167,7 +167,7 @@ static void add_to_unit(struct comparison *comparison, struct paired_module *mod
   unit->has_remarks |= facts->has_remarks;
 }
 
-// A source that is built in several ways is told apart by its outputs, where the sides share any.
+// If a source is compiled several times and some outputs are on both sides, leave out the others.
 static void leave_out_variants(struct pairing *pairing) {
   struct comparison *comparison = pairing->comparison;
   struct map products[SIDES] = {0}, sharing = {0};
@@ -209,7 +209,7 @@ static const char *why_left_out(const struct pairing *pairing, const struct pair
   return module->left_out;
 }
 
-// A program that only one side links with full LTO still holds the code of compared sources.
+// A full LTO module is read even without a partner: it holds the code of compared sources.
 static bool is_read(const struct paired_module *module) {
   return !module->left_out || module->phase == PHASE_FULL_LTO;
 }
@@ -230,7 +230,7 @@ static void settle(struct pairing *pairing, size_t index) {
   own->is_located |= !facts->is_unlocated;
   own->is_sized |=
       facts->is_sized || (module->phase == PHASE_PRE_LINK && pairing->has_full_lto[module->side]);
-  // Of several builds, both sides must pick the same, in whatever order they finished.
+  // If a unit was built several times, pick its settings by string order, so both sides agree.
   bool has_compile = own->phases & ~(1U << PHASE_THIN_LTO | 1U << PHASE_FULL_LTO);
   if (phase_is_linked(module->phase) && has_compile && !unit->is_pooled)
     return;

@@ -4,7 +4,7 @@
 #include "model/rows.h"
 #include "wire/remark.h"
 
-enum { REMARK_ROUTINE = 0 }; // the weight of what LLVM says of nearly everything
+enum { REMARK_ROUTINE = 0 }; // the weight of remarks that LLVM emits nearly everywhere
 
 enum worth { WORTH_NO, WORTH_IF_HOT, WORTH_YES };
 
@@ -36,11 +36,10 @@ struct catalogue_entry {
   const char *advice;  // likewise; NULL if there is nothing to do
 };
 
-// catalogue_entries.c; the last has no pass.
+// In catalogue_entries.c. It ends with an entry whose `pass` is NULL.
 extern const struct catalogue_entry catalogue_entries[];
 
-// NULL for a name that it lacks. `pass` may be spelled in any of LLVM's ways.
+// NULL if there is no such entry. `pass` is matched with remark_pass_is().
 const struct catalogue_entry *catalogue_find(const char *pass, const char *name);
 
-// "no", "if hot" or "yes".
 const char *catalogue_worth(enum worth worth);

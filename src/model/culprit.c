@@ -6,7 +6,7 @@
 
 static void name_function(struct culprit *culprit, struct database *database, int64_t function,
                           struct arena *arena) {
-  // A cycle of the call graph stands for the function that leads it.
+  // For a call graph cycle (SCC), this names the function that the cycle is recorded under.
   sqlite3_stmt *row = SQL_ROWS(
       database,
       "SELECT module_id, text, coalesce(g.name, source_name(text)), phase"
@@ -21,7 +21,7 @@ static void name_function(struct culprit *culprit, struct database *database, in
   }
 }
 
-// Takes the slowest of the function's passes that `passes` holds, if it is slower than the culprit.
+// Makes the function's slowest pass among `passes` the culprit, if it beats the current culprit.
 static void consider_pairs(struct culprit *culprit, struct database *database, int64_t function,
                            const struct id_set *passes, struct arena *arena) {
   sqlite3_stmt *row =
@@ -106,7 +106,7 @@ static void consider_parts(struct culprit *culprit, struct database *database,
 static void consider_slowest(struct culprit *culprit, struct database *database,
                              const struct subject_request *request, const struct id_set *passes,
                              struct row_notes *notes) {
-  enum { LOOKED_AT = 20 }; // the first few may be analyses
+  enum { LOOKED_AT = 20 }; // more than 1, since the slowest pairs may be analyses
   struct selection selection;
   selection_load(&selection, database, &(struct filters){.module = request->module}, notes);
   struct selection narrowed = {*passes, .modules = selection.modules};
@@ -117,7 +117,7 @@ static void consider_slowest(struct culprit *culprit, struct database *database,
   selection_free(&selection);
 }
 
-// A pass on the module, or on a cycle of calls, is not among the function's own.
+// For a module or CGSCC pass, which has no time recorded on the function itself.
 static void take_outer_pass(struct culprit *culprit, struct database *database,
                             const struct subject *subject, const struct id_set *passes,
                             struct arena *arena) {

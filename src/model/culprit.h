@@ -8,7 +8,7 @@ struct culprit {
   int64_t module;
   const char *symbol, *function; // NULL if it is the whole module
   const char *pass, *phase;
-  int64_t run;          // which one, or 0 for the slowest
+  int64_t run;          // which run of the pass, from 1; 0 for the slowest
   int64_t runs;         // on that function in the build; 0 if that is not known
   int64_t earlier_runs; // the runs before an LTO link, which `run` and `runs` do not count
   int64_t self_ns;

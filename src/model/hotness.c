@@ -15,7 +15,7 @@ struct hot_sample {
 
 struct hot_frame {
   const char *symbol;
-  uint64_t identity; // the same for all that LTO and splitting make of one function
+  uint64_t identity; // the same for a function and its clones, such as f.llvm.1 and f.cold
 };
 
 struct hot_place {
@@ -135,7 +135,7 @@ static bool is_plain_name_of(const char *name, const char *symbol) {
   int length = (int)strcspn(name, "<");
   if (symbol[0] != '_' || text_after(name, "_Z") || text_after(name, "_R"))
     return false;
-  if (text_after(name, "operator")) // which has a code in place of its name
+  if (text_after(name, "operator")) // mangled as a code, such as "pl" for +
     return true;
   snprintf(mangled, sizeof mangled, "%d%.*s", length, length, name);
   return strstr(symbol, mangled) != NULL;
@@ -154,7 +154,7 @@ static bool is_within(const struct hotness *hotness, const struct hot_place *pla
   return false;
 }
 
-// `function` may be NULL.
+// Sums the samples on `lines`, each once. If `function` is not NULL, only those within it.
 static int64_t count_in(struct hotness *hotness, const struct hot_file *file,
                         struct line_range lines, const struct hot_frame *function) {
   size_t index = COUNT_LEADING(i, file->places.count, file->places.items[i].line < lines.first);
@@ -206,7 +206,7 @@ struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id
   if (!map_get(&hotness->answers, key)) {
     struct line_range lines =
         is_loop ? syntax_lines_of_loop(source, line) : (struct line_range){line, line};
-    int64_t count = count_in(hotness, file, lines, NULL); // usually 0, and then no lookup
+    int64_t count = count_in(hotness, file, lines, NULL); // usually 0, which skips the lookup
     const char *symbol = count ? remark_reader_function(hotness->reader, function)->symbol : NULL;
     count = symbol ? count_in(hotness, file, lines, frame_named(hotness, symbol)) : count;
     map_put(&hotness->answers, key, count > 0 ? (uint64_t)count + 1 : 1);

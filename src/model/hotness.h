@@ -26,16 +26,16 @@ void hotness_free(struct hotness *hotness);
 
 struct remark_samples {
   int64_t count;  // UNKNOWN if the recording has no samples
-  const char *of; // "loop", "line" or "function"; NULL with it
+  const char *of; // "loop", "line" or "function"; NULL if `count` is UNKNOWN
 };
 
-// A library's loop that is shown at a call is all that the call became, unless it is the iterator
-// of a loop that starts on that line.
+// ABOUT_LIBRARY_LOOP is a loop in a library, shown at the user's call. It gets the samples of that
+// line or, if a loop of the user's starts there (it is then the iterator), those of that loop.
 enum remark_reach { ABOUT_LINE, ABOUT_LOOP, ABOUT_LIBRARY_LOOP };
 
-// The samples on the remark's line or in its loop, with those of what was inlined there, that fell
-// in the remark's function or a copy of it. Where either side has no lines, those of the function.
-// `file` and `function` are ids, or 0.
+// The samples on the remark's line or in its loop, with code inlined there, within the remark's
+// function or a copy. If the remark or the samples lack lines, all samples of the function. `file`
+// and `function` are ids, or 0.
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file, uint32_t line,
                                         enum remark_reach reach, int64_t function);
 

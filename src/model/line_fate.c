@@ -86,7 +86,7 @@ static void find_comings_and_goings(struct line_fate *fate, const struct line_st
   size_t others = 0;
   VECTOR_FOR_EACH(line, &come)
     others += !inlines && !map_get(&old_shapes, ir_line_shape(*line));
-  // Where new instructions take the place of more old ones, those were replaced and not removed.
+  // If the pass also added instructions, the lost ones count as changed, unless they are more.
   enum line_event loss = others || !same_form ? LINE_CHANGED : LINE_REMOVED;
   VECTOR_FOR_EACH(line, &gone) {
     enum line_event event = inlines && is_call(*line) ? LINE_INLINED : loss;

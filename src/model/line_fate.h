@@ -10,13 +10,13 @@ enum line_event { LINE_INLINED, LINE_REMOVED, LINE_MOVED, LINE_COPIED, LINE_CHAN
 struct line_state {
   struct ir_text text;
   VECTOR(const struct ir_line *) own;
-  struct map by_number; // pointers to those, by their marks
+  struct map by_number; // `own`, by mark.instruction
   struct map blocks;    // the numbers of all blocks
   enum log_ir_form form;
 };
 
-// Fills in the rest from `state->text`. `files` holds the numbers of the line's file. An
-// instruction that was the line's `before`, and has lost its location, still is.
+// Fills in `state` from `state->text`. `files` holds the numbers of the line's file. An instruction
+// that has lost its debug location still belongs to the line if it did in `before`.
 void line_state_mark(struct line_state *state, const struct line_state *before,
                      const struct map *files, uint32_t line);
 void line_state_free(struct line_state *state);

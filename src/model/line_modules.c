@@ -129,7 +129,7 @@ bool line_modules_find(struct line_modules *found, struct database *database,
   for (size_t i = 0; i < named->capacity; i++)
     if (named->entries[i].value)
       offer(&search, (int64_t)named->entries[i].key, UINT32_MAX);
-  // With so few, all can be looked at.
+  // If no module is known to have the file and there are at most MOST_MODULES, try them all.
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
                value_boolean(!search.distances.count), value_integer(MOST_MODULES));

@@ -6,7 +6,7 @@
 
 struct line_modules {
   const char *path;                         // of the file, as fully as it is known
-  VECTOR(struct function_instance) modules; // without functions
+  VECTOR(struct function_instance) modules; // `function` and `symbol` are not set
 };
 
 // `filters` narrow the choice. The strings are in the notes' arena. Free the vector either way.

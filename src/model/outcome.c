@@ -5,7 +5,7 @@
 
 enum { ANY_TYPE = REMARK_TYPES };
 
-// The first row that fits counts. A NULL name fits all.
+// The first matching row is used. A NULL name matches any name.
 static const struct {
   const char *pass, *name;
   int type;
@@ -17,7 +17,7 @@ static const struct {
     {"loop-vectorize", "Vectorized", REMARK_PASSED, OUTCOME_VECTORIZED},
     {"loop-vectorize", "Interleaved", REMARK_PASSED, OUTCOME_INTERLEAVED},
     {"loop-vectorize", "MissedDetails", ANY_TYPE, OUTCOME_NOT_VECTORIZED},
-    // As an analysis, this one is followed by "Interleaved".
+    // Only as REMARK_MISSED: as an analysis remark, it is followed by "Interleaved".
     {"loop-vectorize", "VectorizationNotBeneficial", REMARK_MISSED, OUTCOME_NOT_VECTORIZED},
     // After each of these, the vectorizer gives up without emitting "MissedDetails".
     {"loop-vectorize", "PotentiallyFaultingLoadsNotSupported", ANY_TYPE, OUTCOME_NOT_VECTORIZED},

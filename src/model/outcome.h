@@ -7,7 +7,7 @@
 enum outcome {
   OUTCOME_NONE,
   OUTCOME_NOT_VECTORIZED,
-  OUTCOME_INTERLEAVED, // the vectorizer ran several scalar iterations side by side, and no more
+  OUTCOME_INTERLEAVED, // interleaved by the vectorizer, but with no vector instructions
   OUTCOME_NOT_INLINED,
   OUTCOME_VECTORIZED,
   OUTCOME_REPLACED, // by memset, memcpy or a closed form, or deleted as unneeded

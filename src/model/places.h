@@ -19,6 +19,6 @@ static inline bool place_has_line(const struct place_filter *place, uint32_t lin
 
 enum place_match { PLACE_OTHER, PLACE_IN_FOLDER, PLACE_SUFFIX, PLACE_FROM_HERE, PLACE_EXACT };
 
-// How well `wanted` names the file that has this absolute path and is shown so.
+// How well `wanted` matches a file, given its absolute `path` and the name that it is `shown` by.
 enum place_match place_match_path(struct arena *arena, const char *wanted, const char *path,
                                   const char *shown);

@@ -8,7 +8,7 @@ struct ranker {
   const struct selection *selection;
   size_t limit;
   struct ranking ranking;
-  struct map groups; // indexes from 1 into the rows, where rows are sums
+  struct map groups; // for rows that are sums: index + 1 in `ranking.rows`, by id
   int64_t offered;
   int64_t threshold; // no row below this can be among those kept
 };
@@ -139,8 +139,8 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
                                     .count = column_integer(row, 3)});
 }
 
-// The ids of templates, by those of their symbols. See names_template() for why one without "<>"
-// needs two symbols.
+// Maps symbol ids to template ids. A template whose name has no "<>" counts only if at least two
+// symbols share it: see names_template().
 static struct map find_templates(struct database *database) {
   struct map templates = {0},
              doubtful = {0}; // `doubtful` maps a template to its count of symbols, plus 1

@@ -3,7 +3,7 @@
 
 #include "model/selection.h"
 
-// The last three are not ranked here, but in frontend.c. They are in the order of frontend_kind.
+// frontend.c ranks the last three, which must stay in the order of enum frontend_kind.
 enum grouping {
   BY_PAIR,
   BY_FUNCTION,

@@ -31,8 +31,8 @@ static inline uint64_t hash_of(struct folding *folding, const struct remark_bloc
   return *hash;
 }
 
-// Copies say the same thing of the same place. But the inliner also names the caller and the cost,
-// which differ from one inlined copy of a call to the next.
+// Duplicate remarks have the same pass, name, place and arguments. The inliner's arguments after
+// "Callee" are ignored: the caller and the cost differ between inlined copies of one call.
 static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
                        const struct scanned_remark *remark) {
   const struct remark_block *block = scan->reader.block;
@@ -95,7 +95,6 @@ static int by_heat(const struct fold *a, const struct fold *b) {
                                               : ASCENDING(b->hotness, a->hotness);
 }
 
-// `visitor` may be NULL.
 static void fold_all(struct folding *folding, struct remark_scan *scan,
                      struct remark_visitor *visitor) {
   scan->finds_sites = true;
@@ -180,7 +179,7 @@ int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visito
     return list_as_made(scan, limit, visitor);
   struct remark_reader *reader = &scan->reader;
   struct folding folding = {0};
-  reader->keeps_blocks = !limit && scan->file; // all of them will be needed again
+  reader->keeps_blocks = !limit && scan->file; // the loop below reads every block again
   fold_all(&folding, scan, NULL);
   size_t count = folding.folds.count, kept = limit && limit < count ? limit : count;
   if (kept && kept <= FEW)

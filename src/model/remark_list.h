@@ -3,21 +3,21 @@
 
 #include "model/remark_scan.h"
 
-// One remark that stands for `count` alike. It is the hottest of them, or else the first.
+// One remark that stands for `count` duplicates. It is the hottest of them, or else the first.
 struct listed_remark {
   struct remark remark;
   const struct stored_file *file; // where it is shown, or NULL
   uint32_t line, column;
   bool is_moved; // LLVM's own place for it is in a library
   int64_t count, function;
-  // The final outcome of its loop or call; OUTCOME_NONE if the remark reports no outcome, and in a
-  // list that is `as_made`. remark_list_folding() can only give the other two: see sites_outcome().
+  // `outcome` is the final outcome of its loop or call; OUTCOME_NONE if it has none, or with
+  // `as_made`. After remark_list_folding(), get it from sites_outcome(sites, copy, reported).
   enum outcome outcome, reported;
   uint32_t copy;
   int64_t samples;        // from `profile`; UNKNOWN if the recording has none
   const char *samples_of; // "loop", "line" or "function"; or NULL
   unsigned weight;
-  size_t fold; // numbers those that are not copies, from 0
+  size_t fold; // the number of its group of duplicates, from 0
   const struct stored_module *module;
 };
 

@@ -6,7 +6,7 @@
 
 enum { ANY = REMARK_TYPES };
 
-// For the names that the catalogue lacks. The first row that fits counts. NULL and ANY fit all.
+// Weights of remarks that the catalogue lacks. The first match is used; NULL and ANY match all.
 static const struct {
   const char *pass;
   int type;
@@ -56,7 +56,7 @@ bool remark_file_is_foreign(const struct stored_file *file) {
   static const char *const tops[] = {"/usr/include/",   "/usr/lib/", "/usr/local/include/",
                                      "/usr/local/lib/", "/rustc/",   "/rust/deps/",
                                      "/nix/store/"};
-  // Judged by the path from the root, so that a project may itself lie in such a folder.
+  // Matched against the path relative to the root, so a project may itself be in such a folder.
   static const char *const folders[] = {
       "include/c++/",    "lib/clang/",   "lib/zig/",         "lib/std/",       "lib/compiler_rt/",
       "lib/rustlib/",    "library/std/", "library/core/",    "library/alloc/", "sysroot/",

@@ -6,7 +6,7 @@
 
 #include <strings.h>
 
-// What follows from a remark's type, pass and name. It is computed once for each name in a block.
+// What a remark's type, pass and name imply. It is computed once for each name in a block.
 struct topic {
   uint32_t pass; // plus one
   enum remark_type type;

@@ -45,7 +45,7 @@ struct remark_scan {
   struct id_set files;
   VECTOR(int64_t) blocks;
   size_t next_block;
-  const char *pass; // the filter, as a pipeline name
+  const char *pass; // filters->pass, as a pipeline name
   bool saw_hotness, saw_pass, pass_is_part;
   VECTOR(struct topic) topics;   // by the number of the name's text
   VECTOR(bool) is_file_selected; // by a file's number in the block

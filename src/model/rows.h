@@ -32,7 +32,7 @@ static inline bool column_is_number(const struct column *column) {
   return column->type >= COLUMN_INTEGER;
 }
 
-// The columns stay valid until the query returns, a row's values only during its call.
+// `columns` stays valid until the query returns; `values` only during the call of row().
 struct row_sink {
   void (*begin)(struct row_sink *sink, const struct column *columns, size_t count);
   void (*row)(struct row_sink *sink, const struct value *values);
@@ -49,8 +49,7 @@ struct row_notes {
   struct arena arena; // holds the warnings
 };
 
-// Puts copies of `warnings` before those of the notes. One that the notes had already is not
-// repeated.
+// Puts copies of `warnings` before the warnings already in `notes`, without duplicates.
 void row_notes_warn_first(struct row_notes *notes, const string_list *warnings);
 
 static inline void row_notes_free(struct row_notes *notes) {

@@ -80,8 +80,8 @@ static void add_functions(struct database *database, sqlite3_stmt *row,
   }
 }
 
-// The longest word of `wanted` that a mangled C++ name must spell out if its source name holds
-// `wanted`, or "". `made_up` lists the words that a mangled name has short codes for.
+// Picks a word to search mangled names for, so that most need no demangling: the longest word of
+// `wanted` that is not in `made_up` (the words that mangling abbreviates), or "".
 static const char *telling_word(struct arena *arena, const char *wanted) {
   static const char made_up[] =
       "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
@@ -91,7 +91,7 @@ static const char *telling_word(struct arena *arena, const char *wanted) {
       "delete co_await true false sizeof alignof typeid typename template noexcept throw requires "
       "this friend non-virtual covariant return thunk thread-local wrapper initialization routine "
       "literal invocation function block-literal enable_if struct union enum class";
-  // Digits may be the demangler's too, as in "lambda0".
+  // Words exclude digits, which the demangler may have added, as in "lambda0".
   static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
   const char *best = "";
   for (size_t length; *wanted; wanted += length ? length : 1) {
@@ -108,7 +108,7 @@ static void select_functions(struct database *database, const char *wanted,
   struct matcher matcher = {&symbols, NO_MATCH};
   struct buffer name = {0};
   struct arena arena = {0};
-  const char *word = telling_word(&arena, wanted); // demangling all would take most of the time
+  const char *word = telling_word(&arena, wanted); // demangling every symbol would be slow
   sqlite3_stmt *row = SQL_ROWS(
       database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
   while (database_next(database, row)) {

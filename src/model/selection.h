@@ -1,6 +1,6 @@
 // The passes, functions and modules that a user's filters name.
 //
-// A filter selects what it names exactly if anything is so named, and else all that it is part of.
+// A filter selects its exact matches or, if there are none, all names that contain it.
 #pragma once
 
 #include "model/rows.h"
@@ -13,7 +13,7 @@ struct filters {
   const char *module;   // a path or its last components, or "#" and a module_id
 };
 
-// As `filters.function`, this and a function_id select that one row, and no name is looked at.
+// A `filters.function` of "function_id#12" selects the function with id 12, whatever its name.
 #define FUNCTION_BY_ID "function_id#"
 
 struct id_set {

@@ -12,7 +12,7 @@ struct site_places {
   const struct id_set *own_files; // may be NULL; these count as the user's, wherever they are
   struct source_cache sources;
 
-  bool is_jit;                      // the current block's module
+  bool is_jit;                      // whether the current block's module is a JIT's
   VECTOR(unsigned char) file_flags; // by a file's number in the current block
   struct map loop_starts;           // a cache
 };
@@ -49,7 +49,7 @@ struct shown_place {
 struct shown_place site_place(struct site_places *places, const struct stored_remark *row,
                               enum place_rule rule);
 
-// The row's details from its count of frames on.
+// A cursor into the row's details, past the arguments: at the count of inlining frames.
 static inline struct cursor site_frames(const struct remark_block *block,
                                         const struct stored_remark *row) {
   struct cursor details = row->details;

@@ -48,7 +48,7 @@ static struct site_copy new_copy(const struct sites *sites, const struct stored_
   struct remark_reader *reader = sites->places.reader;
   const struct remark_block *block = reader->block;
   int64_t function = block->functions.items[row->function];
-  // Without lines, all that can be told apart is the function.
+  // Without a line number, the function is all that tells two places apart.
   uint64_t seed =
       place.line ? callee : mix(callee, remark_reader_function(reader, function)->identity);
   return (struct site_copy){mix_place(seed, block, place),
@@ -89,8 +89,8 @@ static uint64_t hash_callee(struct sites *sites, const struct stored_remark *row
   return 1;
 }
 
-// The inliner may look at a call several times. Each look overrules a miss before it. Once the call
-// is inlined it is gone, so a further remark on that place is about another call.
+// The inliner may consider a call several times, and each remark replaces an earlier miss. Once the
+// call is inlined it is gone, so a further remark on that place is about another call.
 static uint32_t add_call(struct sites *sites, const struct stored_remark *row,
                          enum outcome outcome) {
   struct stored_place place = sites->places.is_jit // as site_place_rule() would say
@@ -132,7 +132,7 @@ static void add_loop_places(struct sites *sites, const struct stored_remark *row
 static uint32_t add_loop(struct sites *sites, const struct stored_remark *row,
                          enum outcome outcome) {
   const struct remark_block *block = sites->places.reader->block;
-  // Full LTO says this of every loop that was vectorized or interleaved before the link.
+  // Full LTO emits AllDisabled for every loop that was vectorized or interleaved before the link.
   if (sites->is_full_lto && slice_is(block->texts.items[row->name], "AllDisabled"))
     return 0;
   struct shown_place shown = site_place(&sites->places, row, PLACE_AT_LOOP);

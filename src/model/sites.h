@@ -16,7 +16,7 @@ struct site_copy {
   uint64_t place_key;    // the same for all copies of one loop or call
   uint32_t llvm_place;   // a hash of LLVM's own place for a loop
   uint32_t block, row;   // of the remark that reports its outcome: an id, and the row's offset
-  uint32_t function;     // the id of the function that the optimizer met it in
+  uint32_t function;     // the id of the function that it was in when LLVM reported it
   uint32_t file;         // an id, or 0
   uint32_t line, column; // where it is shown
   uint32_t site;         // 0 if the link or another copy overruled it

@@ -42,7 +42,7 @@ struct source {
   VECTOR(size_t) lines; // where each starts
 };
 
-// Completes a source whose first three members are set.
+// Fills in `code` and `lines`, once `shown`, `language` and `text` are set.
 void source_index(struct source *source);
 void source_free(struct source *source);
 
@@ -55,7 +55,7 @@ uint32_t source_column_at(const struct source *source, size_t offset);
 // Without its line break.
 struct span source_line(const struct source *source, uint32_t line);
 
-// On one line, with each run of white space as one space.
+// The text of `span` on one line, with each run of white space as one space.
 const char *source_quote(struct arena *arena, const struct source *source, struct span span);
 
 // The files that have been asked for. All zeros but `database` is a valid start.
@@ -65,6 +65,6 @@ struct source_cache {
   VECTOR(struct source *) all;
 };
 
-// NULL if `file` is, or the recording lacks its text. Valid as long as the cache.
+// NULL if `file` is NULL or the recording lacks its text. Valid as long as the cache.
 const struct source *source_cache_get(struct source_cache *cache, const struct stored_file *file);
 void source_cache_free(struct source_cache *cache);

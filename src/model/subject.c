@@ -45,7 +45,7 @@ static void add_candidate(struct database *database, int64_t id, const char *pha
   }
 }
 
-// "f(int) (.resume)" is not what "f" means, as long as there is an "f(int)". Nor is a wrapper.
+// Drops clones such as "f(int) (.resume)" and JIT wrappers, unless nothing else matches.
 static void drop_clones(candidate_list *candidates) {
   size_t kept = 0;
   for (size_t i = 0; i < candidates->count; i++)
@@ -55,7 +55,7 @@ static void drop_clones(candidate_list *candidates) {
   candidates->count = kept ? kept : candidates->count;
 }
 
-// "f" means "space::f" before it means "space::f_more".
+// For "f", prefers "space::f" to "space::f_more".
 static void prefer_whole_names(candidate_list *candidates, const char *wanted) {
   size_t kept = 0, length = strlen(wanted);
   VECTOR_FOR_EACH(candidate, candidates) {

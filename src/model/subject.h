@@ -32,6 +32,6 @@ struct pass_choice {
 
 struct pass_choice subject_parse_pass(struct arena *arena, const char *text);
 
-// The passes that a name selects, which must all be called alike. Free the set's map.
+// The passes that `name` selects. Fails if it is only a part of several names. Free the set's map.
 bool subject_select_pass(struct database *database, const char *name, struct id_set *passes,
                          struct error *error);

@@ -93,8 +93,7 @@ static size_t end_of_operand(const struct source *source, size_t at) {
   return at;
 }
 
-// A load of `a[i]` is placed at `a`, and so is the load of `a` itself. The first is more often
-// meant.
+// LLVM locates both the load of `a[i]` and the load of `a` at `a`. This assumes `a[i]`.
 struct span syntax_operand(const struct source *source, size_t at) {
   const char *code = source->code;
   size_t sign = strspn(code + at, "+-*/%&|^<>");
@@ -130,7 +129,7 @@ bool syntax_stores_to(const struct source *source, struct span within, const cha
 
 // ---- Loops
 
-// The first of `stops` that is in no brackets, or 0.
+// The offset of the first character of `stops` that is outside brackets, or 0.
 static size_t find_outside_brackets(const struct source *source, size_t at, const char *stops) {
   const char *code = source->code;
   while (code[at] && !is_any(code[at], stops)) {
@@ -172,7 +171,7 @@ static size_t end_by_indentation(const struct source *source, size_t at) {
       continue;
     bool is_inside = source_column_at(source, start) > indent;
     if (is_inside ||
-        syntax_word_is(source, syntax_word(source, start), "end")) // as Julia's loops do
+        syntax_word_is(source, syntax_word(source, start), "end")) // closes a Julia loop
       last = line;
     if (!is_inside)
       break;
@@ -229,7 +228,7 @@ struct loop_syntax syntax_loop_around(const struct source *source, size_t at) {
     struct span rest = source_line(source, line);
     for (struct loop_syntax loop; (loop = first_loop(source, rest)).whole.end;
          rest.start = syntax_word(source, loop.whole.start).end)
-      // A loop that starts later on the line of `at` will do, as after Julia's `@inbounds`.
+      // Also accept a loop that starts later on the line of `at`, as after Julia's `@inbounds`.
       if (loop.whole.end > at && (!found.whole.end || loop.whole.start <= at))
         found = loop;
   }

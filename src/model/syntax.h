@@ -6,7 +6,7 @@
 
 // ---- Tokens
 
-// The first offset from `at` that is no space, and the one after the last before `at` that is none.
+// Skip white space: forward to the next token's start, or back to the previous token's end.
 size_t syntax_skip(const struct source *source, size_t at);
 size_t syntax_skip_back(const struct source *source, size_t at);
 

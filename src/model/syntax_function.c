@@ -35,7 +35,7 @@ static size_t start_of_qualifiers(const struct source *source, size_t at) {
   return at;
 }
 
-// Between the name and the parameters there may be an operator's sign, or those of a generic.
+// Finds the "(" of the parameters, past an operator's symbol or a generic's "<...>". 0 if none.
 static size_t find_parameters(const struct source *source, struct span name) {
   const char *code = source->code;
   size_t at = syntax_skip(source, name.end);
@@ -50,7 +50,7 @@ static size_t find_parameters(const struct source *source, struct span name) {
   return code[at] == '(' ? at : 0;
 }
 
-// A constructor may have braces among its initializers, and so may a result's type in Zig.
+// Skips braces that are not the body: a constructor's initializers, or a return type in Zig.
 static struct span find_body(const struct source *source, size_t at) {
   const char *code = source->code;
   for (size_t first = at; at && code[at] && code[at] != ';' && at - first < LONGEST_HEAD_BYTES;) {

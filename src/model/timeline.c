@@ -109,7 +109,7 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
   size_t wanted = timeline->moments.items[moment].state;
   const struct stage_history *stage =
       &timeline->stages.items[timeline->moments.items[wanted].stage];
-  // The text that was read last is still at hand.
+  // Texts can only be read forwards. Rewind unless `wanted` lies ahead, or was the last one read.
   if (timeline->next_unread <= stage->first_moment + 1 || timeline->next_unread > wanted + 2)
     rewind_to(timeline, stage);
   for (; timeline->next_unread <= wanted + 1; timeline->next_unread++) {

@@ -61,7 +61,7 @@ struct timeline {
 void timeline_extend(struct timeline *timeline, const struct history_source *source,
                      int64_t function);
 
-// The function as of a moment. Reading in order is cheap. Damage fails the source's database.
+// Reads the function's IR at a moment; fastest in order. Damage marks the database as failed.
 void timeline_read(struct timeline *timeline, size_t moment, unsigned style, struct ir_text *text);
 
 static inline const struct history_source *timeline_source(const struct timeline *timeline,
@@ -69,7 +69,7 @@ static inline const struct history_source *timeline_source(const struct timeline
   return timeline->stages.items[moment->stage].source;
 }
 
-// The moment of the last text that the optimizer left or, if it never saw the function, the first.
+// The moment of the optimizer's last change to the IR, or 0 if it made none.
 size_t timeline_optimized(const struct timeline *timeline);
 
 void timeline_free(struct timeline *timeline);

@@ -8,17 +8,17 @@
 // the viewer from question_answer().
 void query_warnings(struct database *database, struct row_notes *notes);
 
-// Those of two recordings and of their remarks, each after "OLD: ", "NEW: " or "OLD and NEW: ".
+// The warnings of two recordings, each prefixed with "OLD: ", "NEW: " or "OLD and NEW: ".
 void query_warnings_of_both(struct database *old, struct database *new, struct row_notes *notes);
 
-// The one of these that says how the last build failed. NULL if it did not.
+// The warning that says how the last build failed. NULL if it did not.
 const char *query_build_failure(struct database *database, struct arena *arena);
 
-// Which remarks lack locations, and how to get them. If they were `asked` for, also which were not
-// recorded.
+// Warns of remarks that lack source locations. With `asked` (the user asked for remarks), also of
+// remarks that were not recorded.
 void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes);
 
-// That there are no times, in a recording of imported remarks.
+// Warns if the recording has no times, because it holds only imported remarks or only samples.
 void query_time_warnings(struct database *database, struct row_notes *notes);
 
 // Yields the work that a compiler never finished, latest and longest first: module, pass, symbol,

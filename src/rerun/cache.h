@@ -10,7 +10,7 @@
 // Where the result with this key belongs. NULL if the user has no cache folder.
 const char *cache_path(struct arena *arena, uint64_t key);
 
-// Marks the file at such a path as just used. False if there is none.
+// Updates the modification time of a cache_path() file. False if it does not exist.
 bool cache_use(const char *path);
 
 // Copies `result` to such a path. A failure only costs time later, and is not reported.

@@ -13,8 +13,8 @@
 #define PGO_KEY(name) "pgo." #name " "
 #define HOOK_KEY(name) "hook." #name " "
 
-// These only set numbers and names in LLVM's objects, so they may have any value. That of a "file."
-// key is the hash of a stored file, and never reaches LLVM.
+// These keys only set numbers and names in LLVM's objects, so any value is allowed. The value of a
+// "file." key is the hash of a stored file, and never reaches LLVM.
 // clang-format off
 static const char plain_keys[] =
     " pipeline level emit identifier triple cpu features relocation code_model codegen_level"
@@ -59,8 +59,8 @@ static bool allows_passes(const char *text) {
   return true;
 }
 
-// The passes that a host added at one point of the pipeline, with spaces between them. One from a
-// plugin must not cost us the others, such as a sanitizer.
+// A "hook." word lists the passes that the compiler added at one extension point. Each is checked
+// separately, so that dropping a plugin's pass keeps the others, such as a sanitizer.
 static void check_hook(struct arena *arena, const char *word, string_list *allowed,
                        string_list *dropped) {
   char *key = arena_string(arena, word), *passes = strchr(key, '=');

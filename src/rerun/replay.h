@@ -25,7 +25,7 @@ struct replay {
 
   // The caller describes the job with these.
   struct settings settings;     // what to record; a result and a verdict need COLLECT_DIGESTS
-  bool is_cached;               // for a caller that reads only the result
+  bool is_cached;               // use the cache; only for a caller that reads just `result`
   bool emits_assembly;          // in place of what the build emitted; it is the result's one asset
   struct dump_visitor *visitor; // is given what COLLECT_DUMPS logs; or NULL
   // If not NULL, nothing is recorded: the worker runs the experiment that these words describe
@@ -36,7 +36,7 @@ struct replay {
   const char *llvm_version, *worker;
   unsigned major;
   string_list words;   // of the module's recipe, as far as they are allowed
-  string_list dropped; // and those that are not
+  string_list dropped; // the recipe's words that are not allowed
 
   struct database result; // a recording of the replay itself
 };
@@ -48,8 +48,8 @@ struct replay replay_of(struct database *recording, int64_t module,
 // The value of a key of its recipe, or NULL.
 const char *replay_value(const struct replay *replay, const char *key);
 
-// The warning for a replay that has a doubt.
+// The text of the warning that a replay is approximate. `job.doubt` must not be NULL.
 const char *replay_warning(struct arena *arena, const struct replay *replay);
 
-// Also takes one that is all zeros.
+// Safe on a replay that is all zeros.
 void replay_free(struct replay *replay);

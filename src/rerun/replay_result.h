@@ -1,5 +1,5 @@
-// The last two steps of a replay, as struct rerun_kind describes them: its logs become a recording,
-// whose digests are set beside the build's.
+// The collect() and open() steps of struct rerun_kind for a replay. They turn its logs into a
+// recording, and load that recording's digests and the build's for comparison.
 #pragma once
 
 #include "rerun/replay.h"

@@ -107,15 +107,15 @@ static const char *find_doubt(struct arena *arena, const struct rerun_evidence *
   return doubt;
 }
 
-// Has the kind open a result, and judges it. A complete one is also copied to `cached`, if that is
-// not NULL. What stopped an incomplete one, such as a full disk, may not do so next time.
+// Calls the kind's open() and sets job->doubt. Copies the result to `cached` (if not NULL) only if
+// it is complete: the cause of an incomplete one, such as a full disk, may be gone next time.
 static bool open_result(struct rerun *job, const char *result, const char *cached,
                         struct error *error) {
   struct rerun_evidence evidence = {0};
   bool opened = job->kind->open(job, result, &evidence, error);
   if (job->status)
     evidence.stopped = job->failure.message;
-  if (job->status && !opened) // which explains the broken result better than the kind can
+  if (job->status && !opened) // the command's failure explains more than open()'s error
     *error = job->failure;
   job->doubt = opened ? find_doubt(&job->arena, &evidence) : NULL;
   if (opened && cached && !evidence.stopped)

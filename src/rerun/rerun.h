@@ -31,7 +31,7 @@ struct rerun {
   // rerun_run() sets these.
   const char *folder;   // the scratch folder; a job with a cache key has none afterwards
   int status;           // of the command, as subprocess_run() returns it
-  struct error failure; // its cause, unless that is 0
+  struct error failure; // why the command failed, if `status` is not 0
   const char *doubt;    // why the result may differ from the build's; NULL if it is exact
   struct arena arena;   // for all of the job's strings
 };
@@ -40,7 +40,7 @@ struct rerun {
 // build, after each stage.
 struct rerun_evidence {
   const char *stopped;      // why the result is incomplete, or NULL
-  bool build_was_cut_short; // so it left nothing to compare with
+  bool build_was_cut_short; // the build never finished this module
   struct rerun_stage {
     const char *name;        // "optimizer"
     struct map built, again; // a nonzero digest by the hash of each function's symbol

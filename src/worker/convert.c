@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-// After this, each remark has its comments and then an empty line.
+// Starts that string table entry. Then come each remark's comments, each ended by an empty line.
 #define NOTE_START "#optscope comments\n"
 
 static struct slice unread_note;

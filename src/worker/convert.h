@@ -1,8 +1,8 @@
 // Remarks between our YAML and LLVM's bitstream. Each reads the file `arguments[0]`, and writes to
 // standard output.
 //
-// What our YAML keeps in comments (formats/yaml_writer.h), the bitstream keeps in one text that no
-// remark refers to, and that LLVM's tools therefore never see.
+// Bitstream has no place for what our YAML keeps in comments (formats/yaml_writer.h). That goes in
+// one string table entry that no remark refers to, so LLVM's tools ignore it.
 #pragma once
 
 #include "base/error.h"

@@ -17,8 +17,7 @@ struct subprocess worker_command(struct arena *arena, const char *program,
   all[0] = program;
   all[1] = "0"; // it needs no time limit of its own: subprocess_run() enforces one
   memcpy((void *)(all + 2), (const void *)words, (count + 1) * sizeof *all);
-  // The sandbox does not limit what the worker inherits, so it gets only the sandbox's own
-  // variable.
+  // The worker can read its environment even in the sandbox, so pass it only this one variable.
   const char **environment = (const char **)arena_allocate(arena, 2 * sizeof *environment);
   environment[0] = environment[1] = NULL;
   for (char **variable = environ; *variable; variable++)

@@ -6,7 +6,7 @@
 
 enum { WORKER_SECONDS = 3600 }; // its time limit, unless the user gives another
 
-// Its exit statuses, besides 0. With the second, it could not enter its sandbox and did nothing.
+// Exit codes besides 0. UNCONFINED: the worker could not enter its sandbox, and did nothing.
 enum { WORKER_STATUS_FAILED = 2, WORKER_STATUS_UNCONFINED = 3 };
 
 // The command for subprocess_run(), with a limit of WORKER_SECONDS. `words` are the verb and its

@@ -21,7 +21,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// `optscope compile` starts the worker as a step of a build, and not through subprocess_run().
+// The worker sets its own limits, since `optscope compile` starts it without subprocess_run().
 static void set_limits(unsigned seconds) {
   subprocess_limit_self();
   sigset_t alarm_only;
@@ -49,7 +49,7 @@ static bool prepare_one_file(const char *const *arguments, struct sandbox *sandb
   return true;
 }
 
-// Under `record`, the preload library loads the adapter from its own folder, and that writes a log.
+// Under `record`, the preload library loads the adapter from its folder, and the adapter logs.
 static bool prepare_compile(const char *const *recipe, struct sandbox *sandbox,
                             struct error *error) {
   (void)error;

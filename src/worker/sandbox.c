@@ -111,7 +111,7 @@ static const int plain_calls[] = {
     SCMP_SYS(fstatfs),
     // Paths, which Landlock checks
     SCMP_SYS(rename), SCMP_SYS(unlink),
-    // Questions about paths, which it does not check
+    // Queries on paths, which Landlock does not check
     SCMP_SYS(fstat), SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(newfstatat), SCMP_SYS(access),
     SCMP_SYS(readlink), SCMP_SYS(getcwd),
     // The process itself
@@ -136,7 +136,7 @@ static int add_rules(scmp_filter_ctx filter) {
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE, O_RDWR)},
       {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC)},
       {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL)},
-      {SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0)},                   // it sets no new limit
+      {SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0)},                   // only to read limits
       {SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid())}, // for abort()
   };
   int result = 0;

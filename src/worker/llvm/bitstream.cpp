@@ -12,7 +12,7 @@ using namespace llvm;
 
 namespace {
 
-// LLVM's types are in our order, after its Unknown.
+// remarks::Type has the order of enum remark_type, with Unknown in front.
 static_assert(int(remarks::Type::Passed) == REMARK_PASSED + 1 &&
               int(remarks::Type::AnalysisAliasing) == REMARK_ANALYSIS_ALIASING + 1 &&
               int(remarks::Type::Failure) == REMARK_FAILURE + 1);
@@ -32,8 +32,8 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
   auto file = MemoryBuffer::getFile(path);
   if (!file)
     return error_set(error, "%s", file.getError().message().c_str());
-  // A bitstream file may name another file that holds its remarks. LLVM looks for that below this
-  // path, where there can be none.
+  // A bitstream file may name an external file that holds its remarks. LLVM looks for it under the
+  // prefix "/dev/null", so it can never open one.
   auto parser =
       remarks::createRemarkParserFromMeta(remarks::Format::Bitstream, (*file)->getBuffer(),
 #if LLVM_VERSION_MAJOR < 21
@@ -73,7 +73,7 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
 struct llvm_bitstream {
   remarks::StringTable texts;
   std::unique_ptr<remarks::RemarkSerializer> serializer;
-  std::vector<remarks::Remark> waiting; // before LLVM 22, the texts must all come first
+  std::vector<remarks::Remark> waiting; // before LLVM 22, the string table must be written first
 };
 
 llvm_bitstream *llvm_bitstream_begin() {

@@ -1,4 +1,4 @@
-// Compiling a module by a recipe, as a host would.
+// Compiles a module as its recipe says, the way that the recorded compiler did.
 #include "capture/llvm/compat.h"
 #include "wire/recipe.h"
 #include "worker/llvm/experiment.h"
@@ -87,7 +87,7 @@ Expected<std::unique_ptr<Module>> read_module(const Recipe &recipe, LLVMContext 
 
 void restore_surroundings(const Recipe &recipe, Module &module) {
   LLVMContext &context = module.getContext();
-  // The coverage pass writes its notes to the file that the module names.
+  // GCOVProfilerPass writes to the path in llvm.gcov, so redirect it into the working folder.
   if (NamedMDNode *files = recipe.is_replay ? module.getNamedMetadata("llvm.gcov") : nullptr)
     for (MDNode *file : files->operands())
       if (file->getNumOperands())
@@ -131,7 +131,7 @@ TargetOptions target_options(const Recipe &recipe) {
 #define X(field) options.field = recipe.text("target." #field);
   TARGET_TEXTS(X)
 #undef X
-  if (options.BBSections == BasicBlockSection::List) // the list is not at hand
+  if (options.BBSections == BasicBlockSection::List) // the list's file is not recorded
     options.BBSections = BasicBlockSection::None;
   return options;
 }
@@ -201,15 +201,15 @@ OptimizationLevel level_of(const Recipe &recipe) {
 
 template <typename Manager> void add_pass(PassBuilder &builder, Manager &manager, StringRef pass) {
   if constexpr (std::is_same_v<Manager, ModulePassManager>)
-    if (pass == "declare-to-assign") { // by its name, it would run on each function
+    if (pass == "declare-to-assign") { // parsePassPipeline would run it per function
       manager.addPass(AssignmentTrackingPass());
       return;
     }
   consumeError(builder.parsePassPipeline(manager, pass));
 }
 
-// The first of them may be the target's own, which it has added here too. A pass that this LLVM
-// cannot make from its name is left out; the check of the result shows if that matters.
+// Adds the passes in `text`, skipping leading ones that the target has already added to `manager`.
+// A pass that this LLVM cannot parse is left out; comparing digests shows if that matters.
 template <typename Manager>
 void add_passes(PassBuilder &builder, Manager &manager, StringRef text) {
   std::string present;
@@ -327,7 +327,7 @@ Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine
   return overwrite(recipe.text("output"), code);
 }
 
-// Without a handler, LLVM would exit at the first error, and print the vectorizer's apologies.
+// Without a handler, LLVM would exit at the first error, and print the vectorizer's remarks.
 void report(const DiagnosticInfo *diagnostic, void *) {
   if (diagnostic->getSeverity() == DS_Remark)
     return;
@@ -361,7 +361,7 @@ Error compile_module(const Recipe &recipe, Module &module) {
                                                                    : std::nullopt);
   TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
                                       SINCE_22(, (*machine)->Options.VecLib));
-  // A module that was only written out still needs one pass, for the recorder to see it.
+  // With neither pipeline nor code generation, run no-op-module so the recorder sees the module.
   if (recipe.text("pipeline") != "none" || recipe.has("passes") || recipe.text("emit") == "none")
     if (Error problem = optimize(recipe, module, **machine, libraries))
       return problem;

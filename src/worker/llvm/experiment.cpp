@@ -36,7 +36,7 @@ struct Words {
   const char *const *words;
 };
 
-// It answers LLVM's questions as the recorder does, so that passes say what they said in the build.
+// Enables remarks in the same way as the recorder, so that passes emit what they did in the build.
 class Listener : public DiagnosticHandler {
 public:
   Listener(const Words &words, raw_ostream &report)
@@ -114,8 +114,8 @@ SmallVector<const Function *> find_all(Module &module, ArrayRef<StringRef> symbo
   return functions;
 }
 
-// Reads only the functions that it takes. The rest of the module is imitated by marking them as
-// used, except for those that only "keep" names.
+// Extracts the functions that `words` name, reading only their bodies. They go in
+// llvm.compiler.used, as if the rest of the module called them, except those named only by "keep".
 Expected<std::unique_ptr<Module>> cut_down(Module &module, const Words &words) {
   SmallVector<StringRef> pinned = words.all("pin");
   pinned.push_back(words.last("root"));

@@ -63,18 +63,17 @@ inline const llvm::DILocation *start_of_loop(const llvm::Instruction &branch) {
 // compile.cpp
 llvm::Error compile_again(const char *const *words, llvm::Module &module);
 
-// experiment.cpp. Also finds a function by the name of a copy that the optimizer made of it. May be
-// null.
+// experiment.cpp. Strips suffixes such as ".llvm.1" until a function matches. Null if none does.
 llvm::Function *find_function(llvm::Module &module, llvm::StringRef symbol);
 
-// experiment_edits.cpp. Whether it changed anything.
+// experiment_edits.cpp. Returns whether the edit changed anything.
 bool apply_edit(llvm::Module &module, llvm::StringRef edit);
 
 // experiment_owner.cpp
 void describe_owner(llvm::Module &module, llvm::StringRef root, const Place &place,
                     bool with_callers, llvm::raw_ostream &report);
 
-// A text as the last field of a line of the report.
+// Replaces line breaks with spaces and adds a final one, to end a line of the report.
 inline std::string last_field(llvm::StringRef text) {
   return llvm::join(llvm::split(text, '\n'), " ") + '\n';
 }

@@ -1,5 +1,5 @@
-// The edits of an experiment. Each does to the IR just what a front end would do for one flag or
-// one change of the source, and no more: advice is called verified on the strength of that.
+// The edits of an experiment. Each does to the IR exactly what a front end would do for one flag or
+// one source change. It must do no more, or advice would wrongly be reported as verified.
 #include "capture/llvm/compat.h"
 #include "worker/llvm/experiment.h"
 
@@ -71,7 +71,7 @@ bool relax_math(Module &module, StringRef text) {
   return changed;
 }
 
-// "finite": -ffinite-math-only -fno-signed-zeros. The vectorizer reads that from the function.
+// "finite": -ffinite-math-only -fno-signed-zeros. The vectorizer reads the function's attributes.
 bool assume_finite(Module &module, StringRef) {
   for (Function &function : module)
     for (const char *name : {"no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math"})

@@ -23,7 +23,7 @@ bool holds(const Function &function, const Place &place) {
   });
 }
 
-// A front end stores an argument in a variable, or first makes a slice of it.
+// Collects the argument, the insertvalues that build a slice of it, and allocas that store those.
 void gather_homes(const Value &value, SmallVectorImpl<const Value *> &homes, unsigned depth = 0) {
   homes.push_back(&value);
   for (const User *user : value.users()) {
@@ -89,7 +89,7 @@ const Value *origin_of(const Value *pointer) {
   }
 }
 
-// Whether two values are computed alike, as `s->data` is each time that it is written.
+// Whether two values are the same expression, such as two separate loads of `s->data`.
 bool are_alike(const Value *a, const Value *b, unsigned depth = 0) {
   const auto *first = dyn_cast<Instruction>(a), *second = dyn_cast<Instruction>(b);
   return a == b || (first && second && isa<LoadInst, GetElementPtrInst, CastInst>(first) &&

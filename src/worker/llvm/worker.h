@@ -11,7 +11,7 @@ extern "C" {
 #include "base/error.h"
 
 // Reads the module "input", optimizes it and writes "output", as a recipe says (wire/recipe.h). The
-// words end with NULL; of two with one key, the later counts. `adapter` is started, or NULL.
+// words end with NULL; the last with a key wins. `adapter` must be already started, or NULL.
 bool llvm_compile(const char *const *recipe, const struct adapter *adapter, struct error *error);
 
 // Optimizes a stored module, or a part of it, with some assumptions changed, and reports on one

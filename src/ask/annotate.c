@@ -11,7 +11,7 @@ struct annotator {
   struct line_sink *sink;
   struct remark_scan *scan;
   VECTOR(struct annotation) annotations;
-  struct map names; // to their copies in the arena
+  struct map names; // interned strings: hash to the copy in the arena
   struct buffer text;
   struct arena arena;
 
@@ -27,8 +27,8 @@ static const char *intern(struct annotator *annotator, struct slice name) {
   return (const char *)(uintptr_t)map_get(&annotator->names, key);
 }
 
-// Takes the last argument that has a place, such as "ClobberedBy". "Caller" is skipped: it is only
-// the function that the remark is in.
+// Sets `annotation->related` from the last argument that has a source location, such as
+// "ClobberedBy". "Caller" is skipped: it is only the function that the remark is in.
 static void find_related(struct annotator *annotator, const struct remark *remark,
                          struct annotation *annotation) {
   for (size_t i = remark->argument_count; i-- && !annotation->related.path;) {
@@ -36,7 +36,7 @@ static void find_related(struct annotator *annotator, const struct remark *remar
     if (!argument->place.file.bytes || !argument->place.line || slice_is(argument->key, "Caller"))
       continue;
     annotation->related.role = intern(annotator, argument->key);
-    annotation->related.path = argument->place.file.bytes; // which the reader keeps
+    annotation->related.path = argument->place.file.bytes; // the remark_reader owns this string
     annotation->related.line = argument->place.line;
     annotation->related.column = argument->place.column;
   }
@@ -91,7 +91,7 @@ static void mark_line(struct annotated_line *line, const struct annotation *anno
   if (annotation->type != REMARK_PASSED)
     return;
   line->inlined |= annotation->outcome == OUTCOME_INLINED;
-  // The mark for unrolling is also for a loop that was unrolled in part, which is no outcome.
+  // Partial unrolling has no `enum outcome` but gets the margin's U too, so test the pass's name.
   if (remark_pass_is(annotation->pass, "loop-unroll") && strcmp(annotation->name, "Peeled") != 0) {
     line->unrolled = true;
     line->unroll_count = annotation->factor ? strtol(annotation->factor, NULL, 10) : 0;
@@ -108,7 +108,8 @@ static void send_line(struct annotator *annotator, struct annotated_line *line) 
   annotator->sink->line(annotator->sink, line);
 }
 
-// Sends those of the lines before `next` that are wanted, which have no remarks.
+// Sends the lines before line `next` that are within the requested range or context. These lines
+// have no remarks.
 static void pass_lines(struct annotator *annotator, int64_t next) {
   const struct annotate_request *request = annotator->request;
   const struct place_filter *place = &request->filters.place;
@@ -125,7 +126,8 @@ static void pass_lines(struct annotator *annotator, int64_t next) {
   }
 }
 
-// A template's loop may be vectorized for one type and not for another.
+// If any of a line's loops was not vectorized, names the function in each loop-vectorize remark
+// there: a template's loop may be vectorized for one type and not for another.
 static void tell_functions_apart(struct remark_reader *reader, struct annotation *first,
                                  size_t count) {
   bool has_miss = false;

@@ -7,7 +7,7 @@ struct annotation {
   uint32_t line, column, fold, weight;
   enum remark_type type;
   enum outcome outcome; // of its loop or call in the end, if the remark reports one
-  uint32_t copy;        // in the site model
+  uint32_t copy;        // its site_copy number: see sites.h
   const char *pass, *name, *text;
   const char *function; // NULL unless the line's loop fared differently in several
   int64_t function_id;
@@ -16,7 +16,7 @@ struct annotation {
   struct {
     const char *role, *path; // NULL if there is none
     uint32_t line, column;
-  } related; // the other place that it speaks of, as a "Callee" or a "ClobberedBy"
+  } related; // a second location that the remark names, such as "Callee" or "ClobberedBy"
 };
 
 struct annotated_line {

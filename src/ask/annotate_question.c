@@ -93,15 +93,11 @@ const struct question question_annotate = {
     .purpose = "a source file with its remarks",
     .usage = "[OPTIONS] PATH[:LINE[-LAST]]",
     .details =
-        "The text is that which was compiled, from the recording. The margin marks the lines where "
-        "a\n"
-        "call was inlined (I), or a loop unrolled (U, and how many times) or vectorized (V, its "
-        "width\n"
-        "and interleave count; \"x4\" alone is a loop that was only interleaved). Remarks are "
-        "folded\n"
-        "and hidden as by `optscope remarks`. After "
-        "`optscope profile`, each line has its share\n"
-        "of the samples.\n"
+        "The text is that which was compiled, from the recording. The margin marks the lines\n"
+        "where a call was inlined (I), or a loop unrolled (U, and how many times) or vectorized\n"
+        "(V, its width and interleave count; \"x4\" alone is a loop that was only interleaved).\n"
+        "Remarks are folded and hidden as by `optscope remarks`. After `optscope profile`, each\n"
+        "line has its share of the samples.\n"
         "\n"
         "Examples:\n"
         "  optscope annotate image.c\n"

@@ -18,7 +18,7 @@ struct annotation_lists {
   struct buffer notes, samples;
 };
 
-// Returns true if `key` is new. The caller then appends the item.
+// Appends the index of `key` in `list` to `lists->notes`. If new, the caller must add its JSON.
 static bool number_item(struct annotation_lists *lists, struct numbered *list, uint64_t key) {
   bool is_new = !map_get(&list->numbers, key);
   if (is_new) {
@@ -29,7 +29,7 @@ static bool number_item(struct annotation_lists *lists, struct numbered *list, u
   return is_new;
 }
 
-// The query keeps one copy of each text, so its address tells it from the others.
+// annotate.c interns its texts, so the address can serve as the key.
 static void add_text(struct annotation_lists *lists, const char *text) {
   if (number_item(lists, &lists->texts, (uintptr_t)text))
     json_append_string(&lists->texts.json, text ? text : "");

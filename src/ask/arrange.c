@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-// The texts of its values follow them in the same allocation.
+// A row kept for sorting. Its strings follow `values` in the same allocation.
 struct held_row {
   size_t sequence;
   struct value values[];
@@ -69,7 +69,7 @@ static size_t size_of_text(const struct value *value) {
                                                                 : 0;
 }
 
-// An SQL query can mix these in one column. They come in this order.
+// A column of `optscope sql` can mix these types. They sort in this order.
 enum sort_class { NUMBER, TEXT, BLOB, NOTHING };
 
 static enum sort_class class_of(const struct value *value) {

@@ -22,15 +22,15 @@ struct arranger {
   struct arrangement wanted;
   struct row_notes *notes;
 
-  // For suggesting the next command. If `key` is set before the first row, `text` becomes that
-  // column of the first row passed on in which it names something: "(module)" does not. If
-  // `needed_key` is set, the row must have a value in that column too.
+  // For the "Next:" hint. Set `key` to a column before the first row. `text` then gets that
+  // column's value in the first row shown, skipping placeholders such as "(module)" and, if
+  // `needed_key` is set, rows that are null in that column.
   struct {
     const char *key, *needed_key, *text;
     size_t column, needed_column;
   } first;
 
-  const char *known_keys; // set if no column has the key to sort by
+  const char *known_keys; // all column keys, for the error; NULL unless `wanted.sort` is unknown
   size_t column_count, sort_column, matched, passed_on;
   VECTOR(size_t) searched_columns;
   VECTOR(struct held_row *) held;

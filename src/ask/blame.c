@@ -36,8 +36,8 @@ struct function_names {
   const char *name, *symbol, *key;
 };
 
-// A compiler may have written another folder, so of the files with the line's name, those count
-// whose paths end most like its own.
+// Returns the numbers of the files in `list` that stand for `path`. The compiler may have spelled
+// the folder differently, so take those with the same basename and the longest common suffix.
 static struct map find_files(const struct history_list *list, const char *path) {
   struct map numbers = {0};
   struct arena arena = {0};
@@ -119,7 +119,7 @@ static void follow_line(struct blaming *blaming, const struct history_source *so
   timeline_free(&timeline);
 }
 
-// The names are those that the recording has for the same symbol. False if it is not wanted.
+// Looks up the name and key of `symbol`. False if the request's function filter excludes it.
 static bool name_function(struct blaming *blaming, int64_t module, const char *symbol,
                           struct function_names *names) {
   struct arena *arena = &blaming->notes->arena;
@@ -141,7 +141,8 @@ static bool name_function(struct blaming *blaming, int64_t module, const char *s
 static bool blame_in(struct blaming *blaming, const struct function_instance *where,
                      struct error *error) {
   struct database *recording = blaming->recording;
-  // Live IR that a filter has left incomplete is only a last resort.
+  // Use the IR from `--collect +ir` if it covers every function of the module. If --ir-filter left
+  // some out, use it only when there is no bitcode to replay.
   bool is_live =
       SQL_RUN(recording,
               "SELECT count(DISTINCT function_id) >= iif(EXISTS(SELECT 1 FROM input WHERE"
@@ -222,9 +223,8 @@ const struct question question_blame = {
     .purpose = "which passes removed, moved, copied or inlined a source line",
     .usage = "[OPTIONS] PATH:LINE",
     .details =
-        "It follows the line's instructions through every function that has them, to machine code, "
-        "and\n"
-        "shows the piece of diff for each pass that did something to them.\n"
+        "It follows the line's instructions through every function that has them, to machine\n"
+        "code, and shows the piece of diff for each pass that did something to them.\n"
         "\n"
         "Examples:\n"
         "  optscope blame src/auth.c:88\n"

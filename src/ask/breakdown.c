@@ -13,7 +13,7 @@ enum {
 
 enum { LEVEL, KIND, ID, VALUE, COUNT, NAME, SYMBOL, MODULE_ID, STAGE, COLUMNS };
 
-// The parts are an id and an amount, the largest first. `describe` yields the columns from NAME on.
+// `parts_by_*` select (id, amount), largest first. `describe` selects the columns from NAME on.
 static const struct {
   const char *kind, *describe, *parts_by_time, *parts_by_bytes;
 } tiers[TIERS] = {
@@ -44,7 +44,7 @@ struct level {
 struct breakdown {
   struct database *database;
   bool by_bytes;
-  struct ranking pairs; // of the functions that are shown, from one scan of their module
+  struct ranking pairs; // pass times of the functions shown, read in one scan of their module
   struct row_sink *sink;
 };
 

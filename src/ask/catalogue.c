@@ -1,4 +1,4 @@
-// What the names of remarks mean.
+// The question `catalogue`: lists remark names, with what each means.
 #include "model/catalogue.h"
 
 #include "ask/question.h"

@@ -231,8 +231,8 @@ bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *si
 
 // ---- The question
 
-// The text form of `diff` judges the rules of --fail-on, so it opens the `struct comparison`
-// itself, and gives it as the request's `text_form_data`.
+// front/cli/diff.c needs the `struct comparison` for --fail-on, so it opens one itself and passes
+// it in `request->text_form_data`. For other callers it is opened here.
 static bool answer(struct request *request) {
   struct comparison own = {0},
                     *comparison = request->text_form_data ? request->text_form_data : &own;
@@ -250,10 +250,9 @@ const struct question question_diff = {
     .purpose = "what a change did to compile time, code size and optimizations",
     .usage = "[OPTIONS] OLD NEW",
     .details =
-        "OLD and NEW are recordings. Functions are matched by their keys and lines through the "
-        "stored\n"
-        "sources, so shifted lines and another folder are no changes. Times within noise are left "
-        "out.\n"
+        "OLD and NEW are recordings. Functions are matched by their keys and lines through the\n"
+        "stored sources, so shifted lines and another folder are no changes. Times within noise\n"
+        "are left out.\n"
         "\n"
         "Rules:\n"
         "  lost-vectorization   a loop is no longer vectorized\n"

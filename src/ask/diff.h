@@ -36,12 +36,12 @@ enum {
   DIFF_COLUMNS
 };
 
-// The title of the notes gives the totals, and the warnings what was not compared.
+// `notes->title` gets the totals, and `notes->warnings` what could not be compared.
 bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,
                 struct row_notes *notes, struct error *error);
 
-// The first rows are the passes at which the two histories diverge. Then come those that do most to
-// the difference in size. `first_diff` gets the difference of the texts where they first diverge.
+// Rows: first the passes at which the two histories diverge, then those that contribute most to the
+// size difference. `first_diff` gets the IR diff at the first divergence.
 bool query_diff_function(struct database *const databases[SIDES],
                          const struct history_request *request, size_t limit, struct row_sink *sink,
                          struct buffer *first_diff, struct row_notes *notes, struct error *error);

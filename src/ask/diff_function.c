@@ -29,7 +29,7 @@ static const struct column columns[] = {
 
 struct finding {
   size_t step;
-  int64_t effect;         // on the new size less the old
+  int64_t effect;         // how much this step changes (NEW's size - OLD's size)
   const char *divergence; // how the two builds diverge here, or NULL
 };
 
@@ -64,8 +64,8 @@ static int divergences_then_largest(const void *first, const void *second) {
              : ASCENDING(llabs(b->effect), llabs(a->effect));
 }
 
-// Texts may differ in a mere attribute, and may meet again. So three steps matter: where the texts
-// first differ, where the instructions do, and after which those never meet again.
+// The two builds' IR may differ only in an attribute, or become equal again. So find three steps:
+// where the text first differs, where the instructions do, and where they diverge for good.
 static void find_divergences(struct two_histories *both) {
   const struct joint_step *steps = both->steps.items;
   size_t count = both->steps.count, text = 0, operations = 0, last = count;
@@ -156,11 +156,11 @@ static const char *describe_end(const struct two_histories *both, struct arena *
 
 static bool has_same_key(const char *key, const char *other) {
   const char *colon = strrchr(key, ':'), *other_colon = strrchr(other, ':');
-  return strcmp(key, other) == 0 || // or it has moved, or is no longer static
+  return strcmp(key, other) == 0 || // or equal without the "file:" of a static function
          strcmp(colon ? colon + 1 : key, other_colon ? other_colon + 1 : other) == 0;
 }
 
-// By its symbol or else its key, and in the same module if that can be.
+// Tries the symbol, then the stable key, and prefers a match in the module of the same name.
 bool diff_find_partner(struct database *old, const struct subject *subject,
                        struct subject_request *request, struct error *error) {
   const struct function_instance *where = &subject->parts[0];
@@ -169,7 +169,7 @@ bool diff_find_partner(struct database *old, const struct subject *subject,
                                   {where->symbol, NULL},
                                   {request->function, request->module}};
   bool is_found = false;
-  // Naming a module may leave out the link, so the first round wants as many phases.
+  // Two rounds. Naming a module can exclude the LTO link, so round one needs an equal part_count.
   for (size_t i = 0; i < 2 * COUNT_OF(tries) && !is_found; i++) {
     const char *const *words = tries[i % COUNT_OF(tries)];
     struct subject partner;

@@ -1,4 +1,4 @@
-// Rather than reason about each compiler, this records a tiny compile with it and looks.
+// `optscope doctor` tests each compiler by recording a tiny compile with it.
 #include "ask/question.h"
 #include "base/workspace.h"
 #include "store/reader.h"
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // A shell script for each host, with the compiler as $0 and a scratch folder as $1. lld needs
-// bitcode of its own major, which only a clang beside it can make.
+// bitcode of its own LLVM major version, so its script uses the clang in the same folder.
 static const struct {
   const char *host, *script;
 } trials[] = {
@@ -92,7 +92,7 @@ static const struct column columns[] = {
     {"note", "note", COLUMN_TEXT, NEVER_NULL},
 };
 
-// Returns how many can be recorded.
+// Sends a row for each compiler, and returns how many of them can be recorded.
 static size_t send_rows(struct request *request, const struct install *install,
                         const compiler_list *compilers, const char *folder) {
   request->sink->begin(request->sink, columns, COUNT_OF(columns));
@@ -138,15 +138,14 @@ const struct question question_doctor = {
     .name = "doctor",
     .purpose = "which compilers here can be recorded",
     .usage = "[COMPILER...]",
-    .details = "It records a tiny compile with each clang, ld.lld, rustc and opt on the PATH, or "
-               "with those\n"
-               "that are named. The version is that of the compiler's LLVM. The exit status is 1 "
-               "if none on\n"
-               "the PATH can be recorded, or if one that was named cannot.\n"
-               "\n"
-               "Examples:\n"
-               "  optscope doctor\n"
-               "  optscope doctor /opt/llvm/bin/clang\n",
+    .details =
+        "It records a tiny compile with each clang, ld.lld, rustc and opt on the PATH, or with\n"
+        "those that are named. The version is that of the compiler's LLVM. The exit status is 1\n"
+        "if none on the PATH can be recorded, or if one that was named cannot.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope doctor\n"
+        "  optscope doctor /opt/llvm/bin/clang\n",
     QUESTION_PARAMETERS(
         {"compiler", "COMPILER", "try only these", .is_operand = true, .repeats = true}),
     .input = READS_NO_RECORDING,

@@ -4,7 +4,7 @@
 #include "model/rows.h"
 #include "store/remark_reader.h"
 
-// Those whose path holds `part`, which may be NULL; the user's own first. A `limit` of 0 gives all.
+// Lists files whose path contains `part` (NULL: all), the user's own first. `limit` 0 gives all.
 bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
                  struct row_notes *notes, struct error *error);
 
@@ -14,8 +14,8 @@ enum { FILES_LOCATION, FILES_BYTES, FILES_IS_OWN, FILES_COLUMNS };
 bool query_file_text(struct database *database, const char *path, struct buffer *text,
                      struct error *error);
 
-// For each of a compiler's `names` of files, the one that the recording shows, or NULL. A compiler
-// may have written another folder, so it is the file of that name whose path ends most alike. The
-// result is in the arena.
+// Maps each path in `names`, as a compiler spelled it, to the recording's path for that file, or to
+// NULL. The folders may differ, so it picks the file with the same basename and the longest common
+// suffix. The result is in the arena.
 const char **files_as_shown(struct database *database, const string_list *names,
                             struct arena *arena);

@@ -3,7 +3,7 @@
 
 #include "ask/top.h"
 
-// `request->grouping` is BY_HEADER or one after it.
+// `request->grouping` must be BY_HEADER or a later value of enum grouping.
 void query_frontend(struct database *database, const struct top_request *request,
                     const struct selection *selection, struct row_sink *sink,
                     struct row_notes *notes);

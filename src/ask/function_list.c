@@ -11,8 +11,8 @@
 
 enum closeness { NO_MATCH, PART, LAST_PART, WHOLE };
 
-// The longest word of `text` that a symbol must spell out for its source name to hold `text`, which
-// spares nearly all demangling. "" if there is none: mangling has codes for these words.
+// Returns the longest word of `text` that must appear literally in a matching mangled name, so that
+// most symbols need no demangling; or "". Mangling abbreviates the words in `coded`.
 static const char *word_in_symbol(struct arena *arena, const char *text) {
   static const char coded[] =
       "allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
@@ -52,7 +52,7 @@ static int by_name(const void *first, const void *second) {
   return strcasecmp(((const struct named *)first)->name, ((const struct named *)second)->name);
 }
 
-// Maps each id to its place in the alphabet, from 1, and frees the list.
+// Sorts `names`, maps each id to its position (from 1) in `ranks`, and frees the list.
 static void rank_names(named_list *names, struct map *ranks) {
   VECTOR_SORT(names, by_name);
   for (size_t i = 0; i < names->count; i++)
@@ -60,7 +60,7 @@ static void rank_names(named_list *names, struct map *ranks) {
   VECTOR_FREE(names);
 }
 
-// Maps each symbol that matches to its closeness or, `by_alphabet`, to its rank.
+// Maps the id of each symbol matching `text` to its enum closeness, or to its alphabetical rank.
 static void judge_symbols(struct database *database, const char *text, bool by_alphabet,
                           struct map *verdicts) {
   enum { SORTED_BYTES = 200 };
@@ -114,7 +114,7 @@ static const struct {
     [BY_NAME] = ORDER("function", "0"),
     [BY_MODULE_NAME] = ORDER("module", "module_id"),
     ORDER("self_ns", "self_ns"),
-    // A missing size counts as 0 where the view `functions` shows it so.
+    // Treat a null size as 0 in the same cases as the SQL view `functions` does.
     ORDER("instructions_before", "coalesce(instructions_before, iif(linkage NOT NULL, 0, NULL))"),
     ORDER("instructions_after", "coalesce(instructions_after, " ZERO_IF("sized_after") ")"),
     ORDER("code_bytes", "coalesce(code_bytes, " ZERO_IF("sized_code") ")"),

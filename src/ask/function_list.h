@@ -1,5 +1,5 @@
-// All functions in an order, for those who show a few at a time. Ordering a million takes no names,
-// unless it is by name, and only the rows that are shown are described.
+// A sorted list of function ids, for callers that show one page at a time. Names are demangled only
+// to search or sort by name, and for the rows on the page.
 #pragma once
 
 #include "model/subject.h"
@@ -14,7 +14,7 @@ struct function_list_request {
   bool ascending;
 };
 
-// Appends their ids. Fails if they cannot be put in that order.
+// Appends the matching functions' ids, sorted. Fails if `request->order` is not supported.
 bool function_list_find(struct database *database, const struct function_list_request *request,
                         id_list *ids, struct error *error);
 
@@ -27,10 +27,10 @@ extern const struct column function_list_columns[FUNCTION_LIST_COLUMNS];
 void function_list_send(struct database *database, const int64_t *ids, size_t count,
                         struct row_sink *sink);
 
-// The function with this symbol, as it is shown, in that module; failing that, its costliest copy
-// in any, so that a link outlives a new recording. 0 if there is none.
+// The id of the function with `symbol` (as valid UTF-8) in `module`; else of its costliest copy in
+// any module, so that a viewer URL still works after re-recording. 0 if there is none.
 int64_t function_with_symbol(struct database *database, const char *symbol, int64_t module);
 
-// How to ask for the history of just this function, on both sides of an LTO link if there is one.
+// A request that selects only function `id`, both before and after an LTO link if there is one.
 struct subject_request function_as_subject(struct database *database, int64_t id,
                                            struct arena *arena);

@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-// The order is kept in a file, so that only the first page waits for it. NULL if there is no
-// folder.
+// The path of the file that caches the sorted ids, so that only the first page has to sort. NULL if
+// there is no scratch folder.
 static const char *order_file(struct request *request, const struct function_list_request *list) {
   struct arena *arena = &request->notes.arena;
   const char *key = arena_format(
@@ -22,7 +22,7 @@ static const char *order_file(struct request *request, const struct function_lis
 
 static void keep_order(struct arena *arena, const char *path, struct slice order) {
   const char *fresh = arena_format(arena, "%s.%ld", path, (long)getpid());
-  struct error ignored; // the order is then found again
+  struct error ignored; // without the cache file, the next request sorts again
   if (!file_write(fresh, order, 0600, &ignored) || rename(fresh, path) != 0)
     unlink(fresh);
 }

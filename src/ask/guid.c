@@ -17,7 +17,7 @@ enum { FIRST_LLVM_WITH_SEMICOLON = 18 };
 struct guid_request {
   const char **words; // names and GUIDs, up to a NULL
   const char *local;  // the source file of local functions, or NULL
-  bool uses_colon;    // after that file's name, as LLVM did before 18
+  bool uses_colon;    // "file:name", as before LLVM 18, instead of "file;name"
   const char *input;  // a recording or an ELF file; it is read only if there is a GUID to look up
 };
 
@@ -89,7 +89,7 @@ static struct answer *wanted_answer(const struct search *search, uint64_t guid) 
   return place && search->answers.items ? &search->answers.items[place - 1] : NULL;
 }
 
-// The answer, if this is the first name for a wanted GUID.
+// If `guid` is wanted and has no name yet, gives it this one and returns its answer; else NULL.
 static struct answer *offer(struct search *search, uint64_t guid, const char *name,
                             const char *file) {
   struct answer *answer = wanted_answer(search, guid);
@@ -156,8 +156,8 @@ static void complete(struct search *search, struct database *database, struct an
   }
 }
 
-// A local function has two GUIDs: the stored one has its file in it, and that of its probes has
-// not.
+// A static function has two GUIDs, and both are tried: `function.guid` hashes its file and its
+// name, while its pseudo probes hash the name alone.
 static bool search_recording(struct search *search, struct row_notes *notes, struct error *error) {
   struct database database;
   if (!store_read(&database, search->request->input, error))
@@ -281,10 +281,9 @@ const struct question question_guid = {
     .purpose = "LLVM's GUID for a function's name, or the name for a GUID",
     .usage = "NAME|GUID... [--local FILE] [-i FILE]",
     .details =
-        "A GUID is the first eight bytes of the MD5 of a linkage name. A number, decimal or after "
-        "0x,\n"
-        "is looked up. ThinLTO hashes a local name with its file; pseudo probes never do, so give\n"
-        "their names without --local, and with the .__uniq. suffix that they have.\n"
+        "A GUID is the first eight bytes of the MD5 of a linkage name. A number, decimal or after\n"
+        "0x, is looked up. ThinLTO hashes a local name with its file; pseudo probes never do, so\n"
+        "give their names without --local, and with the .__uniq. suffix that they have.\n"
         "\n"
         "Examples:\n"
         "  optscope guid main _Z5counti\n"

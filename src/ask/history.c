@@ -30,7 +30,7 @@ const char *history_form_name(enum log_ir_form form) {
   return form == LOG_FORM_IR ? "ir" : form == LOG_FORM_MIR ? "mir" : "deleted";
 }
 
-// As a JSON array with one name for each call, and as a note that names the first few once.
+// `symbols` has one inlined callee per line. `json` gets all; `note` the first few distinct ones.
 static void describe_inlined(const char *symbols, struct buffer *json, struct buffer *note) {
   struct arena arena = {0};
   struct buffer name = {0};
@@ -129,15 +129,14 @@ const struct question question_history = {
     .name = "history",
     .purpose = "the passes that changed a function, from the front end to machine code",
     .usage = "[OPTIONS] FUNCTION",
-    .details = "It replays the function's module from the recording, unless that has live IR, and "
-               "caches the\n"
-               "result. The replay is exact if all the module's functions come out as they did in "
-               "the build.\n"
-               "Under LTO, the history runs on through the link.\n"
-               "\n"
-               "Examples:\n"
-               "  optscope history parse_header\n"
-               "  optscope history 'Image::resize' --module src/image.cpp --json\n",
+    .details =
+        "It replays the function's module from the recording, unless that has live IR, and caches\n"
+        "the result. The replay is exact if all the module's functions come out as they did in\n"
+        "the build. Under LTO, the history runs on through the link.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope history parse_header\n"
+        "  optscope history 'Image::resize' --module src/image.cpp --json\n",
     QUESTION_PARAMETERS(FUNCTION_OPERAND, HISTORY_PARAMETERS),
     .operand_advice = FUNCTION_OPERAND_ADVICE,
     QUESTION_COLUMNS(all_columns),

@@ -125,7 +125,7 @@ static bool answer(struct request *request) {
   return true;
 }
 
-// From the hottest function or line to the remarks about it.
+// Suggests the remarks of the hottest function or line or, without remarks, another grouping.
 static void suggest(struct request *request) {
   const char *name = request->arranger.first.text;
   if (!name || !SQL_RUN(request->database, "SELECT 1 FROM remark_block LIMIT 1"))

@@ -45,7 +45,7 @@ static bool is_called(const struct moment *moment, const char *name) {
          (moment->pipeline_name && strcasecmp(moment->pipeline_name, name) == 0);
 }
 
-// The whole name of the only pass that `name` is a part of, or else `name`.
+// If `name` is a substring of exactly one pass's name, returns that full name; else `name`.
 static const char *complete_name(const struct timeline *timeline, const char *name) {
   const char *found = NULL;
   bool unique = true;
@@ -100,7 +100,7 @@ static bool find_step(const struct function_history *history, int64_t step, size
                    (long long)timeline->moments.items[timeline->moments.count - 1].step);
 }
 
-// `from` and `to` are moments as of whose end the texts are; `named` is the one to speak of.
+// Indexes of timeline moments: the IR is taken after `from` and `to`; the title names `named`.
 struct span_of_moments {
   size_t from, to, named;
 };
@@ -236,17 +236,16 @@ const struct question question_ir = {
     .name = "ir",
     .purpose = "a function's IR or MIR before or after any pass",
     .usage = "FUNCTION [--step N | --before PASS | --after PASS | --asm] [--diff]",
-    .details = "With none of those it is the IR that the optimizer left, and --diff compares that "
-               "with the\n"
-               "front end's. With --before, --after and --diff, it compares the two. A diff does "
-               "not count a\n"
-               "line as changed because the values in it were renumbered.\n"
-               "\n"
-               "Examples:\n"
-               "  optscope ir parse --step 12 --diff\n"
-               "  optscope ir parse --before loop-vectorize\n"
-               "  optscope ir parse --after instcombine:3 --diff\n"
-               "  optscope ir parse --asm\n",
+    .details =
+        "With none of those it is the IR that the optimizer left, and --diff compares that with\n"
+        "the front end's. With --before, --after and --diff, it compares the two. A diff does not\n"
+        "count a line as changed because the values in it were renumbered.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope ir parse --step 12 --diff\n"
+        "  optscope ir parse --before loop-vectorize\n"
+        "  optscope ir parse --after instcombine:3 --diff\n"
+        "  optscope ir parse --asm\n",
     QUESTION_PARAMETERS(
         FUNCTION_OPERAND,
         {"step", "N", "at this step of `optscope history`; 0 is the front end's",

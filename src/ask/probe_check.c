@@ -44,7 +44,7 @@ static bool is_known(const struct checker *checker, enum probe_problem_kind kind
   return map_get(&checker->known, key_of(kind, guid));
 }
 
-// A function has each kind of problem once, with the first message and the sum of the probes.
+// Adds a problem. A repeat of the same kind and GUID only adds to the first one's probe count.
 static void add(struct checker *checker, enum probe_problem_kind kind, uint64_t guid,
                 uint64_t probes, const char *message) {
   uint64_t found = map_get(&checker->known, key_of(kind, guid));

@@ -1,4 +1,4 @@
-// A discriminator does not tell its own kind: that depends on the build, and on where it stands.
+// Decodes a discriminator in every encoding: the number alone does not show which one was used.
 #include "ask/probes.h"
 
 const struct column discriminator_columns[] = {

@@ -19,7 +19,7 @@ struct probe_function *probe_functions_get(struct probe_functions *functions, ui
   struct buffer name = {0};
   names_source(&name, symbol);
   function->source = arena_string(arena, buffer_string(&name));
-  // A suffix such as ".resume" follows the parameters in the source name, and would go with them.
+  // Cutting the parameters off the name also cuts a suffix such as ".resume", so add that back.
   int length = (int)names_length_before_parameters(function->source);
   name.length = 0;
   names_stable_key(&name, symbol, NULL);

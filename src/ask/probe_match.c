@@ -12,12 +12,12 @@ static const char *const scheme_names[] = {
     [SCHEME_IMPROVED] = "flow-sensitive with -improved-fs-discriminator",
 };
 
-// A function that has no discriminators shows nothing itself, and gets the scheme of its file.
+// A function with too few discriminators to show their scheme is given that of the whole file.
 static enum discriminator_scheme scheme_of(const struct probe_inventory *inventory,
                                            const struct inventory_function *function) {
   enum discriminator_scheme own = discriminator_scheme(&function->evidence);
   enum discriminator_scheme file = discriminator_scheme(&inventory->evidence);
-  // Samples may have hit only the even ones of an improved function.
+  // A profile has only the sampled discriminators, so SCHEME_IMPROVED can look like the default.
   if (own == SCHEME_DEFAULT && !inventory->is_profile)
     return own;
   return file == SCHEME_NONE && inventory->is_flow_sensitive ? SCHEME_UNKNOWN : file;
@@ -81,7 +81,7 @@ void probe_match(const struct probe_set *set, const struct probe_inventory *othe
           "its name has another hash in it, as when its source is compiled by another path, so "
           "no profile of the old name reaches it");
     } else {
-      gone += then->has_checksum; // a profile also names the targets of calls
+      gone += then->has_checksum; // without a checksum it is only a call target in a profile
     }
   }
   if (!compared)

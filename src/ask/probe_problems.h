@@ -23,9 +23,9 @@ enum probe_problem_kind {
 struct probe_problem {
   enum probe_problem_kind kind;
   uint64_t guid;   // or the hash of a symbol
-  uint64_t probes; // that it concerns
+  uint64_t probes; // how many probes are affected
   const char *message;
-  bool is_of_file; // and of no one function
+  bool is_of_file; // the problem is with the whole file, not one function
 };
 
 // All zeros is empty.

@@ -1,4 +1,4 @@
-// The question `probes` and its modes. `probes --rewrite` is no question, and is in front/cli.
+// The question `probes` and its modes. `probes --rewrite` is in front/cli/probes.c.
 #include "ask/guid.h"
 #include "ask/probes.h"
 #include "ask/question.h"
@@ -95,9 +95,8 @@ const struct question question_probes = {
              "       optscope probes --discriminator N",
     .details =
         "BINARY is an executable, a shared library or an object file, built with\n"
-        "`clang -g -fpseudo-probe-for-profiling`. In `inlined at`, `mid:2 < main:5` is a call at "
-        "probe\n"
-        "2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful probe.\n"
+        "`clang -g -fpseudo-probe-for-profiling`. In `inlined at`, `mid:2 < main:5` is a call at\n"
+        "probe 2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful probe.\n"
         "\n"
         "Examples:\n"
         "  optscope probes lua --function luaH_get\n"

@@ -45,7 +45,7 @@ const char *probe_type_name(enum probe_type type) {
   return names[type];
 }
 
-// For numbers that stand in every row, printf would take most of the time.
+// Every row has numbers, and formatting them with printf would take most of the run time.
 static inline void append_digits(struct buffer *out, uint64_t number, unsigned base) {
   char digits[20], *at = digits + sizeof digits;
   do
@@ -159,7 +159,7 @@ static bool is_in_function(struct lister *lister, const struct probe *probe) {
   return false;
 }
 
-// For one address without a probe, such as a sample's: the nearest before it in its function.
+// If `address` has no probe, as a sample's may not, returns the previous probe's in its function.
 static uint64_t nearest_address(const struct probe_set *set, uint64_t address,
                                 struct row_notes *notes) {
   size_t next = probes_first_from(set, address);

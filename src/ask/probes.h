@@ -13,7 +13,7 @@ struct probes_request {
   bool is_for_people;   // fewer columns, and text in place of lists
 };
 
-// The cells for people are all text or null, and safe on a terminal as they are.
+// With `is_for_people`, every cell is text or null, and already escaped for a terminal.
 enum { PROBES_PEOPLE_COLUMNS = 7 };
 
 extern const struct column probe_columns[12];
@@ -21,8 +21,8 @@ extern const struct column probe_descriptor_columns[9];
 extern const struct column probe_problem_columns[7];
 extern const struct column discriminator_columns[5];
 
-// By address. The text form of `probes` may give a `size_t` as the request's `text_form_data`,
-// which gets the number of all probes before the first row.
+// Lists probes by address. If the request's `text_form_data` is set, it points to a `size_t` that
+// receives the total number of probes before the first row is sent.
 void query_probes(const struct probe_set *set, const struct probes_request *request,
                   struct row_sink *sink, struct row_notes *notes);
 
@@ -36,7 +36,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
                             const struct probes_request *request, struct row_sink *sink,
                             struct row_notes *notes);
 
-// One row for each field, in each of the ways in which the number can be meant.
+// Decodes `value` in each discriminator encoding, and sends one row for each field.
 void query_discriminator(uint32_t value, struct row_sink *sink, struct row_notes *notes);
 
 // NULL for an unknown one.

@@ -18,8 +18,8 @@ struct question {
 
   // A question with a `usage` is a command of that name. `details` follows the options in --help.
   const char *usage, *details;
-  // Another may be a mode of such a command: "hot" has the `command` "top", and is `selected_by`
-  // its parameter "hot". A question that is neither is asked only by the viewer's page.
+  // A mode of another command sets these: the question "hot" has `command` "top", and --hot selects
+  // it (`selected_by`). With neither `usage` nor `command`, only the viewer can ask it.
   const char *command, *selected_by;
 
   const struct parameter *parameters; // may be NULL

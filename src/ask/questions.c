@@ -1,4 +1,4 @@
-// The table of questions, and what is done for all of them.
+// The table of questions, and the steps common to checking and answering any of them.
 #include "ask/question.h"
 #include "model/warnings.h"
 

@@ -4,7 +4,7 @@
 
 enum { MOST_LABELS = 5, COUNTS = 5 };
 
-// What tells groups apart is `identity`, or the labels if that is 0.
+// A group's key is `identity` or, if that is 0, a hash of the texts in `values`.
 struct labels {
   struct value values[MOST_LABELS];
   uint64_t identity;
@@ -22,7 +22,7 @@ static struct labels by_name(struct remark_scan *scan, const struct scanned_rema
   return (struct labels){{text_of(scan, remark->row.pass), text_of(scan, remark->row.name)}, 0};
 }
 
-// The labels after a pass and a name.
+// Given a pass in labels[0] and a remark name in labels[1], fills the rest from the catalogue.
 static void explain_name(struct value *labels) {
   const struct catalogue_entry *entry = catalogue_find(labels[0].text, labels[1].text);
   if (!entry)
@@ -119,7 +119,7 @@ struct group {
 
 struct groups {
   VECTOR(struct group) all;
-  struct map numbers; // from 1
+  struct map numbers; // group key to 1 + its index in `all`
 };
 
 static void count(struct groups *groups, struct arena *arena, struct labels labels,

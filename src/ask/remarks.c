@@ -43,7 +43,7 @@ struct rows {
   struct buffer location, text, message, arguments, frames;
 };
 
-// Enough to tell "std/Io/Reader.zig" from another Reader.zig.
+// The last three components of `path`: enough to tell "std/Io/Reader.zig" from another Reader.zig.
 static const char *last_components(struct slice path) {
   size_t start = path.length;
   for (int slashes = 0; start && (path.bytes[start - 1] != '/' || ++slashes < 3);)
@@ -163,7 +163,7 @@ static bool answer(struct request *request) {
                        request->error);
 }
 
-// From a group to its remarks, and from a remark to its place in the source.
+// Suggests listing the first group's remarks, or annotating the first remark's source line.
 static void suggest(struct request *request) {
   struct arena *arena = &request->notes.arena;
   const char *by = request_text(request, "by"), *first = request->arranger.first.text;
@@ -182,14 +182,11 @@ const struct question question_remarks = {
     .purpose = "which optimizations worked and which failed",
     .usage = "[OPTIONS] [PATH[:LINE]]",
     .details =
-        "The hottest come first, by the samples of `optscope profile` or the profile that the "
-        "build\n"
-        "used, and then misses before successes. Copies of a remark, from other modules or from\n"
-        "inlining, are folded into its count. System headers, dependencies and routine remarks "
-        "are\n"
-        "hidden unless you name them: by PATH, or by LINE, --pass or --name. A PATH is a file, any "
-        "end\n"
-        "of its path that is unique, or a folder.\n"
+        "The hottest come first, by the samples of `optscope profile` or the profile that the\n"
+        "build used, and then misses before successes. Copies of a remark, from other modules or\n"
+        "from inlining, are folded into its count. System headers, dependencies and routine\n"
+        "remarks are hidden unless you name them: by PATH, or by LINE, --pass or --name. A PATH\n"
+        "is a file, any end of its path that is unique, or a folder.\n"
         "\n"
         "Examples:\n"
         "  optscope remarks\n"

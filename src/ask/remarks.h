@@ -9,5 +9,5 @@ bool query_remark_groups(struct database *database, const struct remark_filters 
                          const char *by, size_t limit, struct row_sink *sink,
                          struct row_notes *notes, struct error *error);
 
-// Its message on one line, with source names, and where it came from if it was moved.
+// Appends the message on one line, demangled, plus "(inlined from FILE:LINE)" if `is_moved`.
 void remark_append_text(struct buffer *out, const struct listed_remark *listed);

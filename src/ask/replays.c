@@ -23,7 +23,7 @@ static bool copy_output(struct rerun *job, struct output_file *to, struct error 
   return output_file_copy(to, output, error);
 }
 
-// A module that cannot be replayed is a row like any other, unless its output is wanted.
+// A failed replay is reported in the module's row. It is an error only if --object was given.
 static bool check_module(struct database *database, const struct replays_request *request,
                          sqlite3_stmt *module, struct row_sink *sink, int64_t *inexact,
                          struct error *error) {
@@ -92,16 +92,15 @@ const struct question question_replay = {
     .name = "replay",
     .purpose = "compile stored modules again, and check that they come out the same",
     .usage = "[MODULE] [--object FILE]",
-    .details = "This is the check that `history`, `ir`, `blame` and `dump` make of the modules "
-               "they replay. "
-               "The\n"
-               "exit status is 1 if one is not exact; record such a build with --collect +ir.\n"
-               "It compares functions: the rest of an object, such as embedded bitcode, may still "
-               "differ.\n"
-               "\n"
-               "Examples:\n"
-               "  optscope replay\n"
-               "  optscope replay src/vm.c --object again.o && cmp again.o vm.o\n",
+    .details =
+        "This is the check that `history`, `ir`, `blame` and `dump` make of the modules they\n"
+        "replay. The exit status is 1 if one is not exact; record such a build with\n"
+        "--collect +ir. It compares functions: the rest of an object, such as embedded bitcode,\n"
+        "may still differ.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope replay\n"
+        "  optscope replay src/vm.c --object again.o && cmp again.o vm.o\n",
     QUESTION_PARAMETERS({"module", "MODULE", "only this module", .is_operand = true},
                         {"object", "FILE", "keep what the module compiles to", .is_local = true},
                         FORCE_PARAMETER, TIME_LIMIT_PARAMETER),

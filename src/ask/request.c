@@ -132,7 +132,7 @@ struct history_request request_history(struct request *request) {
   struct subject_request subject = {request_text(request, "function"),
                                     request_text(request, "module"),
                                     request_text(request, "phase")};
-  // An id selects one row of the recording, but under LTO a history goes through two.
+  // An id names one row of `function`, but under LTO a history spans two: pre-link and link.
   if (subject.function && request->database && text_after(subject.function, FUNCTION_BY_ID))
     subject.function = function_as_subject(request->database, request_id(request, "function"),
                                            &request->notes.arena)
@@ -189,7 +189,7 @@ static void begin_member_table(struct row_sink *sink, const struct column *colum
   table->column_count = count;
 }
 
-// The list is closed after each row, so that nothing need be done at its end.
+// Each row overwrites the closing "]" and writes a new one, so the sink needs no finish step.
 static void add_member_row(struct row_sink *sink, const struct value *values) {
   struct member_table *table = (struct member_table *)sink;
   struct buffer *out = table->out;
@@ -226,7 +226,7 @@ void request_note_samples(struct request *request) {
 }
 
 void request_suggest(struct request *request, const char *const words[]) {
-  request->next.count -= request->next.count > 0; // the NULL at its end
+  request->next.count -= request->next.count > 0; // drop the terminating NULL
   for (; *words; words++)
     VECTOR_PUSH(&request->next, arena_string(&request->notes.arena, *words));
   VECTOR_PUSH(&request->next, NULL);

@@ -1,4 +1,4 @@
-// One asking of a question: its arguments, and the parts of the answer that are not rows.
+// A request to answer a question: its arguments, and the parts of the answer that are not rows.
 #pragma once
 
 #include "ask/arrange.h"
@@ -41,12 +41,12 @@ struct request {
   size_t default_limit;
   struct replay_options replay;
   const char *scratch;  // a folder for what is worth keeping between requests, or NULL
-  void *text_form_data; // from the question's text form, if the question's header asks for any
+  void *text_form_data; // extra data from a `struct text_form`; each question defines its type
   struct error *error;
 
   // ---- For the question's `answer` function
   struct row_sink *sink;
-  size_t limit; // no more than the first this many rows are needed; 0 if all are
+  size_t limit; // the question may stop after this many rows; 0 for no limit
   struct arranger arranger;
 
   // ---- The answer
@@ -143,7 +143,7 @@ struct history_request request_history(struct request *request);
 // From "file", which is PATH[:LINE[-LAST]].
 struct place_filter request_place(struct request *request);
 
-// A question's `check` for that place.
+// A `check` function (see struct question) that validates "file".
 bool request_check_place(struct request *request);
 
 // From REMARK_PARAMETERS, "file" and "all".

@@ -4,7 +4,7 @@
 #include "ask/sql_rows.h"
 #include "store/block.h"
 
-// `origin` is the clock's reading at what would be time 0 for that run.
+// Subtract a run's `origin` from its timestamps to put them on that gapless time axis.
 #define TIMED_PROCESSES                                                                            \
   "WITH timed AS MATERIALIZED (SELECT id, run_id, subject, host, start_ns, wall_ns, cpu_ns"        \
   " FROM process WHERE start_ns > 0 AND wall_ns > 0),"                                             \
@@ -52,7 +52,7 @@ struct long_pass {
 struct longest {
   VECTOR(struct long_pass) spans;
   size_t limit;
-  int64_t least_ns; // no shorter one can be among those kept
+  int64_t least_ns; // spans shorter than this cannot make the top `limit`
 };
 
 static int longest_first(const void *first, const void *second) {
@@ -70,7 +70,7 @@ static void keep_longest(struct longest *longest) {
 
 static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
                    struct longest *longest) {
-  struct map shown = {0}; // a manager would only hide the passes that it runs
+  struct map shown = {0}; // pass ids; not pass managers, whose spans would cover their passes
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
                          " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')");

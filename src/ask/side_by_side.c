@@ -18,7 +18,7 @@ static void put_partners(struct request *request, size_t *partners, size_t count
   free(partners);
 }
 
-// A function at one step, with the recording's names for the files that its marks number.
+// A function's IR at one step. `files` has the recording's path for each file number in `text`.
 struct version {
   struct ir_text text;
   const char **files;
@@ -26,7 +26,7 @@ struct version {
   enum log_ir_form form;
 };
 
-// A step past the last is the last, and UNKNOWN is where the optimizer ended.
+// `step` is clamped to the last step. UNKNOWN selects the end of the optimizer.
 static void read_version(struct request *request, struct database *recording,
                          struct function_history *history, int64_t step, struct version *version) {
   struct timeline *timeline = &history->timeline;
@@ -67,7 +67,7 @@ static void put_versions(struct request *request, struct version *before, struct
   put_partners(request, ir_match_texts(&before->text, &after->text), before->text.lines.count);
 }
 
-// Step 0 has itself before it.
+// The IR before and after a step. For step 0, both are the same.
 static bool answer_step(struct request *request) {
   struct function_history history;
   struct history_request wanted = request_history(request);
@@ -141,7 +141,7 @@ static bool answer_line(struct request *request) {
   return function_history_close(&history, request->error) && opened;
 }
 
-// Which line of a source file in NEW each line in OLD is.
+// Maps each line of a source file in OLD to the matching line in NEW.
 static bool answer_line_pairs(struct request *request) {
   const char *file = request_text(request, "file");
   VECTOR(uint64_t) hashes[SIDES] = {0};

@@ -96,7 +96,7 @@ static void list_templates(struct database *database, const struct selection *se
   VECTOR_FREE(&ranking.rows);
 }
 
-// An inlinee is ranked by all that inlining it has cost. What was not inlined comes last.
+// Sorts by `total_bytes` (an inlinee with its callees; 0 for code not inlined), then by `bytes`.
 static int largest_first(const void *first, const void *second) {
   const struct size_group *a = first, *b = second;
   return a->total_bytes != b->total_bytes ? ASCENDING(b->total_bytes, a->total_bytes)
@@ -212,7 +212,7 @@ static bool answer(struct request *request) {
   return true;
 }
 
-// From a function or a file to its lines, and from those to what was inlined.
+// Suggests a closer look: the first function's or file's lines, and after lines, the inlinees.
 static void suggest(struct request *request) {
   enum { LONGEST_NAME = 70 };
   enum size_grouping grouping = grouping_of(request);
@@ -238,14 +238,10 @@ const struct question question_size = {
     .purpose = "where the bytes of machine code came from",
     .usage = "[--by KEY] [--function NAME] [--module PATH] [PATH[:LINE]]",
     .details =
-        "The rows add up to the sizes of the functions' symbols in the object files. Files, lines "
-        "and\n"
-        "inlinees need `optscope record --collect +bytes`, and no debug information. A byte "
-        "belongs "
-        "to\n"
-        "the line that it came from, wherever that was inlined. An inlinee's `bytes` are its own, "
-        "and\n"
-        "`with callees` adds all that was inlined into it.\n"
+        "The rows add up to the sizes of the functions' symbols in the object files. Files, lines\n"
+        "and inlinees need `optscope record --collect +bytes`, and no debug information. A byte\n"
+        "belongs to the line that it came from, wherever that was inlined. An inlinee's `bytes`\n"
+        "are its own, and `with callees` adds all that was inlined into it.\n"
         "\n"
         "Examples:\n"
         "  optscope size --by template                what the copies of each template cost\n"

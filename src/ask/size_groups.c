@@ -13,7 +13,7 @@ struct adder {
   struct map numbers; // of the groups, from 1
   int64_t seen_bytes, located_bytes;
 
-  // Of the block at hand, by the number of a text or a site.
+  // The current block, and two arrays indexed by its text numbers and site numbers.
   struct code_block block;
   struct text_facts {
     uint64_t hash;
@@ -22,7 +22,7 @@ struct adder {
   int64_t *site_bytes;
 };
 
-// `wanted` is added, with copies of its texts, if there is no group with this key.
+// Returns the group for `key`. If there is none, adds `wanted`, copying its strings.
 static struct size_group *group_for(struct adder *adder, uint64_t key, struct size_group wanted) {
   uint64_t number = map_get(&adder->numbers, key);
   if (!number) {
@@ -63,7 +63,7 @@ static struct size_group *group_of_row(struct adder *adder, const struct code_ro
       (struct size_group){.file = code_block_text(&adder->block, row->file), .line = line});
 }
 
-// A function that was inlined into itself has its bytes counted once.
+// Whether an enclosing inline site has the same callee, so that recursion is counted only once.
 static bool is_inside_itself(const struct adder *adder, const struct code_site *site) {
   enum { DEEPEST = 1000 };
   const struct code_site *sites = adder->block.sites.items, *outer = site;

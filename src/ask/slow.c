@@ -239,7 +239,7 @@ static void explain_template(struct slow_query *query, const struct ranked *temp
   send(query, template->self_ns, values, NULL);
 }
 
-// A pass manager's own time has no cause that a user could remove, so it comes only if asked for.
+// Leaves out pass managers unless --pass selects them: a user can do nothing about their time.
 static struct ranking worst_pairs(struct slow_query *query, const struct selection *selection,
                                   size_t most) {
   struct ranking pairs = ranking_compute(query->database, BY_PAIR, selection, 4 * most);
@@ -256,7 +256,7 @@ static struct ranking worst_pairs(struct slow_query *query, const struct selecti
 static void explain(struct slow_query *query, const struct selection *selection, size_t limit,
                     struct row_notes *notes) {
   struct ranking pairs = worst_pairs(query, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
-  // A template's copies are each cheap, so they would never be among the pairs.
+  // Add templates separately: each instantiation is too cheap to rank among the worst pairs.
   const struct ranked *templates[WORST_TEMPLATES];
   size_t count = 0, room = limit && limit / 3 < WORST_TEMPLATES ? limit / 3 : WORST_TEMPLATES;
   VECTOR_FOR_EACH(row, &query->templates.rows)
@@ -328,7 +328,8 @@ static bool check_slow(struct request *request) {
 static bool answer_slow(struct request *request) {
   struct filters filters = request_filters(request);
   filters.function = request_text_or(request, "subject", filters.function);
-  // A limit keeps room for templates, so it does not give the first of all rows, as a page must.
+  // With --offset, fetch all rows: a limited query reserves rows for templates, so it is not a
+  // prefix of the full list.
   size_t limit = request_text(request, "offset") ? 0 : request->limit;
   request->arranger.first.key = "symbol";
   request->arranger.first.needed_key = "pass";

@@ -1,4 +1,4 @@
-// The rows of a statement, as they are, to a sink that has begun.
+// Sends an SQL statement's rows unchanged to a sink whose begin() has already been called.
 #pragma once
 
 #include "model/rows.h"

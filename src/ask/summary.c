@@ -15,7 +15,7 @@ static void read_times(struct database *database, struct summary *summary) {
     summary->unattributed_ns = column_integer(row, 3);
   }
   summary->outside_ns = SQL_RUN(database, "SELECT sum(other_ns) FROM run");
-  // A killed process last noted its own time before its passes had theirs.
+  // Clamp at 0: a killed process's last saved cpu_ns can be less than the sum of its pass times.
   summary->frontend_ns =
       SQL_RUN(database,
               "SELECT ? + coalesce(sum(max(0, cpu_ns - (SELECT coalesce(sum(optimizer_ns +"
@@ -59,7 +59,7 @@ static void read_processes(struct database *database, struct summary *summary) {
   }
 }
 
-// A merge's own run comes last, and has no modules.
+// Lists the modules of the latest run. After a merge there are none: its run has no modules.
 static void read_new_modules(struct database *database, struct summary *summary) {
   if (summary->runs < 2)
     return;
@@ -167,7 +167,7 @@ static void put_figures(struct request *request, const struct summary *summary) 
     request_put(request, members[i].key, members[i].value);
 }
 
-// These tell the page which of its views have anything to show.
+// Adds the members from which the viewer decides which of its views have anything to show.
 static void put_for_the_page(struct request *request) {
   struct database *database = request->database, *old = request->databases[OLD];
   const char *root = "/";
@@ -206,9 +206,8 @@ const struct question question_summary = {
     .usage = "[--json]",
     .details =
         "It splits the CPU time of the whole build into front end and other, optimizer and code\n"
-        "generation, names the pass and function that a crashed or killed compiler was in, and "
-        "says\n"
-        "what could not be recorded.\n"
+        "generation, names the pass and function that a crashed or killed compiler was in, and\n"
+        "says what could not be recorded.\n"
         "\n"
         "Examples:\n"
         "  optscope summary\n"

@@ -20,11 +20,11 @@ struct summary {
   string_list new_modules;
   int64_t kept_modules;
   int64_t sources, source_bytes; // the files whose text is stored
-  int64_t inputs, histories;     // the modules whose bitcode is, and those with live IR
+  int64_t inputs, histories;     // modules with stored bitcode; with IR from --collect +ir
   int64_t cpu_ns, frontend_ns, llvm_ns, optimizer_ns, codegen_ns;
   int64_t outside_ns;      // the part of frontend_ns in programs that are not recorded compilers
   int64_t unattributed_ns; // the part of LLVM's time that no pass accounts for
-  bool on_wall_clock;      // all modules are imports that know no other
+  bool on_wall_clock;      // all modules are imports that have only wall times
   // The modules whose front end was traced, its wall time, and two parts of that.
   int64_t traced_modules, traced_ns, header_ns, instantiation_ns;
   int64_t peak_bytes;

@@ -1,4 +1,4 @@
-// A row is its ranked figures, then what the recording knows of its pass and its subject.
+// `optscope top`. A row has the ranked figures, then columns that describe its pass and subject.
 #include "ask/top.h"
 
 #include "ask/frontend.h"
@@ -114,7 +114,7 @@ static const struct {
     [BY_TEMPLATE_SET] = {.name = "template-set"},
 };
 
-// The front end has no passes or functions to filter by.
+// Whether the grouping ranks front-end time, to which --pass and --function do not apply.
 static bool is_of_frontend(enum grouping grouping) {
   return grouping >= BY_HEADER;
 }
@@ -155,7 +155,7 @@ static size_t list_columns(struct column *columns, enum grouping grouping, bool 
   return count;
 }
 
-// Each pass and function comes up in many pairs, so descriptions are kept.
+// Caches descriptions, since the same pass or function appears in many rows.
 struct describer {
   struct database *database;
   struct arena arena;
@@ -268,7 +268,7 @@ static bool answer(struct request *request) {
   return query_top(request->database, &top, request->sink, &request->notes, request->error);
 }
 
-// Narrows the question to its first row. If it is that narrow already, groups it another way.
+// Suggests filtering by the first row or, if that filter is already set, another grouping.
 static void suggest(struct request *request) {
   enum { LONGEST_NAME = 70 };
   static const char *const after_frontend[] = {"template-set", "header", "instantiation"};
@@ -298,16 +298,14 @@ const struct question question_top = {
     .purpose = "which pass, on which function, took the time",
     .usage = "[--by KEY] [--hot] [--pass PASS] [--function NAME] [--module PATH]",
     .details =
-        "Times are self CPU time: a pass is not charged for the analyses and passes that it runs, "
-        "so\n"
-        "the rows add up to LLVM's total. The share is of that total, whatever the filters. A "
-        "filter\n"
-        "takes what it names exactly or, if there is no such thing, all that it is a part of.\n"
+        "Times are self CPU time: a pass is not charged for the analyses and passes that it runs,\n"
+        "so the rows add up to LLVM's total. The share is of that total, whatever the filters. A\n"
+        "filter takes what it names exactly or, if there is no such thing, all that it is a part\n"
+        "of.\n"
         "\n"
-        "--by header, instantiation and template-set rank clang's front end, after `record "
-        "--collect\n"
-        "+frontend` or an import of -ftime-trace. Those are wall times, with all that is nested in "
-        "them.\n"
+        "--by header, instantiation and template-set rank clang's front end, after\n"
+        "`record --collect +frontend` or an import of -ftime-trace. Those are wall times, with\n"
+        "all that is nested in them.\n"
         "\n"
         "Examples:\n"
         "  optscope top                               the slowest pairs of pass and function\n"

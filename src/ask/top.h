@@ -7,7 +7,7 @@ struct top_request {
   enum grouping grouping;
   struct filters filters;
   size_t limit;     // 0 for all
-  const char *name; // a part of the names of the front end to keep, or NULL
+  const char *name; // keep only headers or templates whose name contains this; or NULL
 };
 
 // Adds to `notes` only the warnings that are about the filters or the front end.

@@ -1,4 +1,4 @@
-// Chooses the sites that the user asks about, ranks them, and has each explained.
+// Selects and ranks the loops and calls ("sites") for `why`. why_row.c turns each into a row.
 #include "ask/why.h"
 
 #include "advise/experiments.h"
@@ -75,15 +75,15 @@ static bool is_wanted(const struct query *query, const struct remark_scan *scan,
   bool is_call = outcome_is_of_call(remark->reported);
   if (is_call ? request->loops_only : request->calls_only)
     return false;
-  // Most functions call a library.
+  // Most functions call a library, so show NoDefinition only when one line is asked about.
   if (slice_is(scan->reader.block->texts.items[remark->row.name], "NoDefinition") &&
       !is_one_line(request))
     return false;
-  // A miss before the link that the link did not meet again is in code that was dropped.
+  // List only misses. Under LTO skip pre-link ones: the link repeats any whose code survives.
   if (asks_for_all(request) &&
       (!outcome_is_miss(remark->reported) || (query->has_link && scan->sites.is_before_link)))
     return false;
-  // A JIT's calls without a line are those of its runtime.
+  // In JIT code, a call without a line number is a call into the language's runtime.
   return !is_call || remark->place.line || !scan->sites.places.is_jit;
 }
 

@@ -10,7 +10,7 @@ struct why_request {
   struct place_filter place;
   const char *function, *module;
   bool loops_only, calls_only;
-  size_t tries; // experiments are made for this many of the first misses
+  size_t tries; // how many of the first misses to run experiments on
   bool uses_whole_modules;
   struct replay_options replay;
 };

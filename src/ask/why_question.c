@@ -6,7 +6,7 @@
 
 enum { TRIES = 10 };
 
-// The name of a function may have a dot too, as in Zig and Julia.
+// A dot does not make the operand a path: Zig and Julia function names have dots too.
 static bool is_path(struct arena *arena, const char *operand) {
   struct place_filter place = place_parse(arena, operand);
   return place.first_line || language_of_path(operand) != LANGUAGE_OTHER ||
@@ -94,7 +94,7 @@ static bool answer(struct request *request) {
                            request->error);
 }
 
-// It also tells a person why there are no verdicts.
+// Suggests annotating the first verdict's location. With no verdicts, the title explains why.
 static void suggest(struct request *request) {
   if (request->arranger.first.text)
     SUGGEST(request, "annotate", request->arranger.first.text);
@@ -112,11 +112,10 @@ const struct question question_why = {
     .purpose = "why a loop was not vectorized or a call not inlined, and a fix that was tried",
     .usage = "[OPTIONS] [PATH[:LINE] | FUNCTION]",
     .details =
-        "It gives one verdict for each loop or call; with no argument, for the misses that matter "
-        "most.\n"
-        "Advice is `verified` if the optimization happened when the module was replayed with that "
-        "change.\n"
-        "Whether the program is then faster, and the promise true, is for you to check.\n"
+        "It gives one verdict for each loop or call; with no argument, for the misses that matter\n"
+        "most. Advice is `verified` if the optimization happened when the module was replayed\n"
+        "with that change. Whether the program is then faster, and the promise true, is for you\n"
+        "to check.\n"
         "\n"
         "Examples:\n"
         "  optscope why\n"

@@ -26,7 +26,7 @@ void why_begin_rows(struct row_sink *sink) {
   sink->begin(sink, why_columns, WHY_COLUMNS);
 }
 
-// Moves what has been built to the arena.
+// Copies `text` to the verdict's arena, and frees the buffer.
 static const char *keep(struct verdict *verdict, struct buffer *text) {
   const char *kept = arena_string(&verdict->arena, buffer_string(text));
   buffer_free(text);
@@ -122,7 +122,7 @@ static struct value edit_of(struct verdict *verdict) {
   return value_json(keep(verdict, &object));
 }
 
-// JSON text cannot carry the bytes of a changed line that is not UTF-8.
+// The patch may have source lines that are not UTF-8, which a JSON string cannot hold.
 static const char *patch_in_base64(struct verdict *verdict) {
   if (!verdict->patch)
     return NULL;

@@ -57,7 +57,7 @@ enum set {
   KEPT_SUBJECT,
   NEW_IDENTITY,
   NEW_SUBJECT,
-  NEW_CRATE,           // by crate_key(); only those that went to a file of a new name
+  NEW_CRATE,           // by crate_key(); only crates whose output file name is new
   NEW_PRODUCT,         // of any compile, even one that failed
   NEW_PRODUCT_BUILT,   // of one that has modules
   NEW_PRODUCT_IN_FULL, // of one that used no cache
@@ -69,7 +69,7 @@ struct planner {
   struct map sets;
   int64_t start_ns; // of the new run's first compile
   size_t new_subjects, kept_subjects, subjects_in_both;
-  bool names_a_source; // the new command does, as `clang -c a.c` does and `make` does not
+  bool names_a_source; // true for `clang -c a.c`, false for `make`
   bool is_same_build;  // the new run rebuilt an earlier output, or ran at the same time
 };
 
@@ -89,7 +89,7 @@ static const char *identity_of(struct planner *planner, const struct compile *co
 }
 
 // When a crate's version or features change, cargo gives its output a new hash and never deletes
-// the old file. This is what stays the same. It is "" for other compilers.
+// the old file. So identify a crate by output folder, name and type. "" for other compilers.
 static const char *crate_key(struct planner *planner, const struct compile *compile) {
   const char *type = strstr(compile->command, "--crate-type ");
   if (!type)
@@ -125,7 +125,7 @@ static bool is_still_built(struct planner *planner, const struct compile *compil
   const struct output_state *output = &compile->output;
   if (!compile->is_from_build || has(planner, NEW_CRATE, crate_key(planner, compile)))
     return false;
-  // Zig's outputs are in a cache, under hashes. So only a newer build of the same name tells.
+  // Zig's outputs stay in its cache, so keep one until the new run builds the same subject.
   if (strcmp(compile->host, "zig") == 0)
     return !has(planner, NEW_SUBJECT, compile->subject);
   if (!compile->has_output_state)
@@ -159,9 +159,9 @@ static bool is_outdated(struct planner *planner, const struct compile *compile) 
          outputs_changed(planner->arena, root, &compile->output);
 }
 
-// Two cases rebuild no earlier output and are still no incremental build: the same sources in
-// another configuration, and a command that compiles what it names. The second must not displace a
-// recording that is much larger.
+// A run that rebuilt no earlier output is still a different build, not an incremental one, if it
+// compiled most of the kept sources again (another configuration), or if its command names its
+// sources and it compiled at least half as many as would be kept.
 static bool is_another_build(const struct planner *planner) {
   return planner->options->mode == STORE_CONTINUE && !planner->is_same_build &&
          (2 * planner->subjects_in_both > planner->kept_subjects ||

@@ -10,9 +10,9 @@
 
 struct carry_over {
   VECTOR(int64_t) dropped; // ids of the earlier processes that do not carry over
-  string_list outdated;    // outputs of those that do, but that were since rebuilt unrecorded
+  string_list outdated;    // outputs of kept processes that were since rebuilt without optscope
   bool keeps_any, drops_modules;
-  bool is_another_build; // so it keeps none, although some of their outputs still exist
+  bool is_another_build; // keep nothing, although some earlier outputs still exist
 };
 
 // `run` holds only the new run, and `command` is that run's, or NULL. Strings are in `arena`.

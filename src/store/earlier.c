@@ -27,7 +27,7 @@ static const char options_of_format_3[] =
     " UNION ALL SELECT 'no-sources', '' WHERE EXISTS (SELECT 1 FROM source)"
     "  AND NOT EXISTS (SELECT 1 FROM source WHERE bytes NOT NULL)";
 
-// Every `record` notes --collect, and an import does not.
+// Option `name` of the latest `record` run, which is known by its "collect": imports have none.
 static const char *option_of(struct arena *arena, struct database *earlier, const char *name) {
   bool has_options = SQL_RUN(earlier, "SELECT 1 FROM run_option WHERE name = 'collect' LIMIT 1");
   sqlite3_stmt *row =
@@ -59,7 +59,7 @@ static const char *root_of(struct store *store, struct database *earlier) {
   return root;
 }
 
-// Whether the recording lies in the store's root, and that is a tree apart from its old root.
+// Whether the recording is inside the new root, and neither root contains the other.
 static bool has_moved_with_tree(const struct store *store, const char *old_root) {
   char path[PATH_MAX];
   const char *root = store->options.root;
@@ -141,7 +141,7 @@ static void keep_sources_out(struct store *store, struct database *earlier) {
   store_note_option(store, "no-sources", "");
 }
 
-// Each update works this warning out anew, so it goes away when those files are recorded again.
+// Each update recomputes this warning, so it goes away when those files are recorded again.
 static void warn_of_outdated(struct store *store, const string_list *outdated) {
   struct value kind = value_text(gap_kind_names[GAP_OUTDATED]);
   SQL_RUN(&store->database,
@@ -180,7 +180,7 @@ static void join(struct store *store, const struct carry_over *plan) {
   struct store alone = *store;
   *store = *joined;
   *joined = alone;
-  store->alone = joined; // its arena holds the warnings
+  store->alone = joined; // keep the pre-join store: its arena holds the warnings
   store->lock = alone.lock;
   store->made_placeholder = alone.made_placeholder;
   joined->lock = (struct publish_lock){0};

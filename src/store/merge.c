@@ -1,5 +1,5 @@
-// Tables are copied one after another, each after those that it refers to, and every id is replaced
-// on the way. A row with an identity that is known already is not copied, nor is what it owns.
+// Copies tables in dependency order, renumbering every id. A row whose `identity` is already in the
+// store is skipped, and so are the rows that name it as their `owner`.
 #include "store/merge_state.h"
 
 #include "base/progress.h"
@@ -12,12 +12,12 @@ struct reference {
 
 static const struct rule {
   const char *table;
-  enum id_kind defines; // by its column `id`
-  const char *identity; // SQL for what is the same in every recording that has the row
+  enum id_kind defines; // the kind of id in the table's `id` column
+  const char *identity; // an SQL expression that identifies a row across recordings
   struct reference owner, others[3];
   bool (*adjust)(struct merger *merger);
 } rules[] = {
-    // An import has no start, and an earlier merge not even a process.
+    // An import's run has no start_ns, so use its first process. A merge's run has neither.
     {"run", ID_RUN,
      .identity = "coalesce(start_ns || ' ' || wall_ns,"
                  " (SELECT min(identity) FROM process WHERE run_id = run.id))"},
@@ -79,7 +79,7 @@ static enum id_kind kind_of(const struct rule *rule, const char *column) {
   return rule->owner.column && strcmp(column, rule->owner.column) == 0 ? rule->owner.kind : ID_NONE;
 }
 
-// The columns are those of the store's own table. A row's id, owner and identity come before them.
+// Columns of `plan->select`: the row's id, owner and identity, then the table's own columns.
 enum { ID, OWNER, IDENTITY, FIRST_COLUMN };
 
 static void make_plan(struct store *store, const struct rule *rule, struct merge_plan *plan) {
@@ -105,7 +105,7 @@ static void make_plan(struct store *store, const struct rule *rule, struct merge
   plan->insert = arena_format(arena, "INSERT INTO %s(%s) VALUES(%s)", rule->table, names, marks);
 }
 
-// The store's own maps of texts have the keys that the rules' identities give.
+// The store's intern maps use the same keys as `merger->known`: borrow them, or give them back.
 static void swap_ids_with_store(struct merger *merger) {
   struct store *store = merger->store;
   struct map *maps[ID_KINDS] = {[ID_SYMBOL] = &store->symbols,
@@ -153,7 +153,7 @@ static void free_merger(struct merger *merger) {
 struct merger *merge_start(struct store *store, int64_t total_bytes) {
   struct merger *merger = new_merger(store);
   merger->total_bytes = total_bytes;
-  SQL_RUN(&store->database, "DELETE FROM run"); // the merge's own comes last
+  SQL_RUN(&store->database, "DELETE FROM run"); // merge_finish() adds the merge's run last
   return merger;
 }
 
@@ -212,7 +212,8 @@ static void copy_table(struct merger *merger, const struct rule *rule) {
   }
 }
 
-// A profile may be new where the modules that it ran in are not.
+// Maps the ids of sampled functions in modules that were skipped as duplicates: a new profile may
+// still refer to them.
 static void find_sampled_functions(struct merger *merger) {
   sqlite3_stmt *row = SQL_ROWS(merger->source, "SELECT id, module_id, symbol_id FROM function"
                                                " WHERE id IN (SELECT function_id FROM sample)");
@@ -229,7 +230,7 @@ static void find_sampled_functions(struct merger *merger) {
   }
 }
 
-// Each merge works this warning out anew.
+// The start of a warning that each merge recomputes instead of copying.
 #define BUILT_TWICE "more than one recording built"
 
 // GAP_KINDS for "", which is no gap.
@@ -240,7 +241,7 @@ static enum gap_kind gap_kind_named(const char *name) {
   return name[0] ? GAP_RECORDING : GAP_KINDS;
 }
 
-// Warnings become the merge's own, and name their recording. Those of an earlier merge already do.
+// Collects the source's warnings, to be prefixed with its name unless an earlier merge did so.
 static void gather_warnings(struct merger *merger) {
   struct arena *arena = &merger->store->arena;
   sqlite3_stmt *row = SQL_ROWS(
@@ -319,8 +320,8 @@ bool merge_run(struct store *store, struct database *source, int64_t run, struct
   return database_check(source, error) && database_check(&store->database, error);
 }
 
-// A process that only the earlier output has goes if one that is new to the merge has built its
-// product since. So do the others of its run, if the new run had the same command.
+// Drops each process found only in the earlier output whose product another input has since
+// rebuilt. If both runs had the same command and folder, drops the rest of the old run too.
 static void drop_rebuilt(struct merger *merger) {
   struct store *store = merger->store;
   VECTOR(int64_t) ids = {0};
@@ -394,7 +395,7 @@ int64_t merge_finish(struct merger *merger) {
   if (merger->has_earlier_output)
     drop_rebuilt(merger);
   warn(merger);
-  // A link may now meet the compiles that another machine did for it: see origins.c.
+  // Have origins.c match LTO links with the compiles of all runs, even from other machines.
   store->first_run = 0;
   free_merger(merger);
   return repeated_modules;

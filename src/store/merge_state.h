@@ -36,7 +36,7 @@ struct merge_plan {
 };
 
 struct merge_warning {
-  const char *text, *first; // `first` is the recording that had it, or NULL if the text says so
+  const char *text, *first; // `first`: the first recording with it; NULL if `text` names it
   int64_t others;
   enum gap_kind gap; // GAP_KINDS if it is no gap
 };

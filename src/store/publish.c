@@ -37,8 +37,8 @@ bool publish_check(const char *path, bool is_update, struct output_rules rules,
   return allowed;
 }
 
-// The lock is a file beside the recording, and its holder deletes it. So whoever has waited for it
-// must check that it is still the file of that name.
+// The lock is flock() on a file beside the recording, which the holder deletes on release. So after
+// waiting, check that the locked file is still the one at that path.
 void publish_lock(struct publish_lock *lock, const char *path) {
   struct arena arena = {0};
   const char *target = output_file_target(&arena, path);
@@ -111,8 +111,7 @@ void publish_drop_journals(const char *path) {
   arena_free(&arena);
 }
 
-// The backup is a second name for the old file, so that `target` is never missing. Where there can
-// be no such link, it is a copy.
+// The backup is a hard link, so that `target` is never missing; or a copy if link() fails.
 static bool keep_backup(const char *target, const char *backup, struct error *error) {
   if (strcmp(target, backup) == 0) // PATH.old is a link to PATH
     return true;

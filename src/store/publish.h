@@ -8,8 +8,8 @@
 bool publish_check(const char *path, bool is_update, struct output_rules rules,
                    struct error *error);
 
-// A writer that reads a recording and then replaces it holds this lock from the one to the other.
-// All zeros is a lock that is not held.
+// Held from reading a recording until replacing it, so that no other writer's update is lost. All
+// zeros is a lock that is not held.
 struct publish_lock {
   char *path;
   int file;

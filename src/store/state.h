@@ -76,8 +76,8 @@ void store_save_warnings(struct store *store);
 // frontend.c
 void store_drop_unused_frontend_names(struct store *store);
 
-// totals.c: adds to `pass_changes` (or with a `sign` of -1, takes from them) the pairs in the
-// blocks whose ids `query` yields, given this run's id.
+// totals.c: adds the pairs of some blocks to `pass_changes`, or subtracts them if `sign` is -1.
+// `query` selects the blocks' ids, and its one parameter is this run's id.
 void store_count_blocks(struct store *store, const char *query, int64_t sign);
 void store_save_pass_changes(struct store *store);
 

@@ -19,7 +19,7 @@ static const char *const deletions[] = {
     "DELETE FROM wall_clock WHERE module_id IN replaced",
     "DELETE FROM object_size WHERE module_id IN replaced",
     "DELETE FROM frontend WHERE module_id IN replaced",
-    // Lines may have moved. The counts for a sample profile stay: LLVM checks those itself.
+    // Detach samples, as lines may have moved. `profile_node` stays: LLVM detects stale counts.
     "INSERT INTO outdated SELECT sample.id FROM sample JOIN function"
     "  ON function.id = function_id WHERE module_id IN replaced",
     "DELETE FROM sample_frame WHERE sample_id IN outdated",
@@ -35,9 +35,9 @@ static const char *const deletions[] = {
     "DELETE FROM module WHERE id IN replaced",
     "DELETE FROM process WHERE id IN touched AND id NOT IN (SELECT process_id FROM module)",
     "DELETE FROM output WHERE process_id NOT IN (SELECT id FROM process)",
-    // Two kinds of run speak of the runs before them, and stay while any of those does: a merge,
-    // which has no count of probes; and a run with a gap, whose missed compiles made older modules
-    // out of date.
+    // Delete old runs with no processes. Two kinds stay while an earlier run has processes: a merge
+    // (`probes` is null), and a run with a gap, whose missed compiles made older modules out of
+    // date.
     "DELETE FROM run WHERE id < (SELECT max(id) FROM run)"
     "  AND id NOT IN (SELECT run_id FROM process)"
     "  AND (probes NOT NULL AND id NOT IN (SELECT run_id FROM gap)"
@@ -49,8 +49,8 @@ static const char *const deletions[] = {
     "DELETE FROM warning WHERE run_id NOT IN (SELECT id FROM run)",
 };
 
-// `replaced` lists modules, `touched` the processes that go if they have no module left, and
-// `outdated` samples.
+// Temporary tables of ids: `replaced` modules, `touched` processes (deleted if they have no module
+// left), and `outdated` samples.
 static void start_lists(struct database *database) {
   database_script(database, "CREATE TEMP TABLE replaced(id INTEGER PRIMARY KEY);"
                             "CREATE TEMP TABLE touched(id INTEGER PRIMARY KEY);"
@@ -76,8 +76,8 @@ void store_drop_processes(struct store *store, const int64_t *ids, size_t count)
   drop_listed(store);
 }
 
-// A rule that compiles to a fresh name and then renames the object has another product every time.
-// So a source that was compiled again also replaces its earlier modules whose object is gone.
+// A build rule that compiles to a temporary name and renames the object has a new `product` each
+// time. So recompiling a source also replaces its earlier modules whose object is gone.
 static void replace_those_without_objects(struct store *store) {
   struct database *database = &store->database;
   struct arena arena = {0};

@@ -28,7 +28,7 @@ static void load_stored_ids(struct store *store) {
   }
 }
 
-// With its journal, SQLite takes the copy back to the last commit.
+// Copies a killed run's scratch file and its journal, with which SQLite rolls back to a commit.
 static bool copy_abandoned(struct store *store, struct error *error) {
   struct arena *arena = &store->arena;
   const char *file = arena_format(arena, "%s/" STORE_SCRATCH_NAME, store->options.abandoned);
@@ -38,7 +38,7 @@ static bool copy_abandoned(struct store *store, struct error *error) {
           file_copy(journal, arena_format(arena, "%s-journal", store->scratch_path), error));
 }
 
-// Until the end of a run, its part in the totals of passes is only in memory.
+// Rebuilds `pass_changes` from this run's blocks: it is not saved until the run ends.
 static void recount_passes(struct store *store) {
   VECTOR_FOR_EACH(change, &store->pass_changes)
     *change = (struct pass_change){0};
@@ -48,7 +48,7 @@ static void recount_passes(struct store *store) {
                      1);
 }
 
-// The kill may have come after the run was finished, and before it was published.
+// Continues a killed run, which may already have been finished but not yet published.
 static void resume_run(struct store *store) {
   struct database *database = &store->database;
   store->run = SQL_RUN(database, "SELECT max(id) FROM run");
@@ -105,7 +105,7 @@ static struct store *open_scratch(struct store *store, const char *origin, struc
   struct database *database = &store->database;
   database_open(database, store->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   database->name = origin;
-  // The scratch file is to survive a kill and a full disk, but need not survive the machine.
+  // The scratch file must survive a kill or a full disk, but not a power failure: no fsync.
   database_script(database, "PRAGMA synchronous=OFF; PRAGMA locking_mode=EXCLUSIVE;"
                             "PRAGMA journal_mode=DELETE; PRAGMA secure_delete=ON;"
                             "PRAGMA cache_size=-8000; BEGIN");
@@ -277,7 +277,7 @@ bool store_publish(struct store *store, struct error *error) {
     return false;
   }
   store_lock(store);
-  // The build itself may have put a file there.
+  // Check again: the build itself may have created a file at `path`.
   return publish_check(path, false, (struct output_rules){.force = store->options.force}, error) &&
          publish_file(store->scratch_path, path, !earlier_is_empty(path), error);
 }

@@ -20,7 +20,7 @@ static const struct parameter format_options[] = {
 
 typedef VECTOR(struct parameter) parameter_list;
 
-// Keeps the list ended by a parameter without a name. Of two options of one name, the first stays.
+// Appends `options`, skipping operands and names already listed. The list keeps its terminator.
 static void add_options(parameter_list *list, const struct parameter *options) {
   list->count -= list->count > 0;
   for (; options && options->name; options++) {
@@ -33,7 +33,7 @@ static void add_options(parameter_list *list, const struct parameter *options) {
   VECTOR_PUSH(list, (struct parameter){0});
 }
 
-// Those that go with every mode of the command.
+// Adds the options that every mode of the command takes.
 static void add_common_options(parameter_list *list, const struct question *question,
                                const struct text_form *form) {
   add_options(list, form->options);
@@ -73,7 +73,7 @@ static bool refuse_options_of_other_modes(struct request *request, const struct 
   return true;
 }
 
-// Sets the paths of the recordings to read, too.
+// Adds the operands to `request`, and sets `paths` to the recordings to read.
 static bool take_operands(struct request *request, char **words, const char *paths[SIDES]) {
   const struct question *question = request->question;
   if (question->input == READS_TWO_RECORDINGS) {
@@ -95,7 +95,7 @@ static bool read_command_line(struct invocation *invocation, const struct text_f
                               const char *paths[SIDES]) {
   struct request *request = &invocation->request;
   const struct question *command = question_find(invocation->command->name);
-  // A query that starts with an SQL comment is no option.
+  // An SQL query may start with a "--" comment. Prefix a space, or it would parse as an option.
   for (char **word = invocation->arguments; *word && parameter_find(command->parameters, "query");
        word++)
     if (text_after(*word, "--") && strchr(*word, '\n'))

@@ -31,6 +31,6 @@ int asking_run(struct invocation *invocation);
 // table, unless that is NULL. Returns the exit status.
 int asking_print(struct asking *asking, struct row_sink *prose);
 
-// The two halves of that.
+// The two steps of asking_print(), for a text form that has work to do between them.
 bool asking_answer(struct asking *asking, struct row_sink *prose);
 int asking_finish(struct asking *asking, bool answered);

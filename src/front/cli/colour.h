@@ -8,7 +8,7 @@
 
 enum colour { PLAIN, BOLD, FAINT, RED, GREEN, YELLOW, CYAN };
 
-// Whether standard output gets colour, by COLOUR_PARAMETER.
+// Whether to colour standard output, given the request's COLOUR_PARAMETER.
 bool colour_wanted(const struct request *request);
 
 // "" if not `enabled`.

@@ -8,7 +8,7 @@
 enum { STATUS_DONE = 0, STATUS_CHECK_FAILED = 1, STATUS_ERROR = 2 };
 
 struct given_option {
-  const char **option; // what its spec fills
+  const char **option; // the `value` pointer of its option_spec
   const char *value;
 };
 
@@ -22,7 +22,7 @@ struct invocation {
   // notes are those that have not been shown yet: see input.h.
   struct request request;
   const struct parameter *parameters;
-  options_listener *listener; // if set, the command only tells it its options
+  options_listener *listener; // if set, options_parse() passes it the specs and nothing runs
 };
 
 struct command {

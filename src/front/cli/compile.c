@@ -1,4 +1,4 @@
-// The worker does the compiling, and is recorded like any other compiler.
+// `optscope compile`: runs the replay worker on an IR file, and records it like any compiler.
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/output_file.h"
@@ -19,7 +19,7 @@ struct compile_options {
 static bool add_level(struct invocation *invocation, const char *level, string_list *words) {
   if (!level[0] || level[1] || !strchr("0123sz", level[0]))
     return !options_misuse(invocation, "-O takes 0, 1, 2, 3, s or z, not '%s'", level);
-  // As clang sets them.
+  // Set the code generator's level and PipelineTuningOptions as clang does for this -O level.
   bool is_fast = !strchr("01", level[0]);
   int codegen_level = level[0] <= '3' ? level[0] - '0' : 2;
   struct arena *arena = &invocation->arena;
@@ -58,8 +58,8 @@ static bool write_recipe(struct invocation *invocation, const struct compile_opt
   return add_level(invocation, options->level, words);
 }
 
-// The LLVM that made the file, if there is a worker for it, and else 0. A newer one reads it too,
-// but optimizes differently and may have dropped some of its CPU features.
+// The major version of the LLVM that wrote `input`, or 0 if there is no worker for it. A newer LLVM
+// reads it too, but optimizes differently and may have dropped some of its CPU features.
 static unsigned major_of_producer(struct arena *arena, const struct install *install,
                                   const char *input) {
   static const struct {
@@ -78,7 +78,7 @@ static unsigned major_of_producer(struct arena *arena, const struct install *ins
   return install_worker(arena, install, major) ? major : 0;
 }
 
-// As one step of a build that is being recorded. Returns the status as wait() gives it.
+// For use inside `optscope record`, which does the recording. Returns the wait() status.
 static int run_unrecorded(char **command, struct error *error) {
   struct child child = {0};
   child_prepare(&child);
@@ -90,7 +90,7 @@ static int run_unrecorded(char **command, struct error *error) {
   return child.status;
 }
 
-// The worker writes to the object's draft, so a compile that fails leaves the earlier object.
+// The worker writes to a temporary file, so a failed compile leaves the earlier object intact.
 static int compile(struct invocation *invocation, struct record_options *recording, char **command,
                    struct output_files *files, struct output_file *object) {
   struct error *error = &invocation->error;
@@ -166,12 +166,10 @@ const struct command command_compile = {
     "compile",
     "optimize and compile LLVM IR under the recorder",
     "FILE.bc|FILE.ll --object FILE [OPTIONS]",
-    "This is the way for a compiler that cannot be recorded, such as one with LLVM linked in: "
-    "have\n"
-    "it write unoptimized IR, and compile that here. The pipeline is LLVM's default for the "
-    "level,\n"
-    "so the result is close to the compiler's own, and not the same. Under `optscope record`, it\n"
-    "becomes a part of that recording.\n"
+    "This is the way for a compiler that cannot be recorded, such as one with LLVM linked in:\n"
+    "have it write unoptimized IR, and compile that here. The pipeline is LLVM's default for the\n"
+    "level, so the result is close to the compiler's own, and not the same. Under\n"
+    "`optscope record`, it becomes a part of that recording.\n"
     "\n"
     "Examples:\n"
     "  optscope compile main.bc --object main.o -O3 --cpu native\n"

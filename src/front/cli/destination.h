@@ -1,5 +1,5 @@
-// The store of a command that makes a recording from files. Until it is published, the recording
-// that is there stays whole, however the command ends.
+// Opens the store for a command that makes a recording from files. An existing recording at the
+// path stays intact until the new one is published, however the command ends.
 #pragma once
 
 #include "front/cli/command.h"

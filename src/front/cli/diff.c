@@ -186,7 +186,7 @@ static int run(struct asking *asking) {
   report.is_table = asking->output.format == OUTPUT_TABLE && !report.is_markdown;
   read_gates(request, &report.gates);
   for (enum side side = OLD; report.is_markdown && side < SIDES; side++)
-    export_hide(request->databases[side], (struct export_parts){0}); // a comment is public
+    export_hide(request->databases[side], (struct export_parts){0}); // PR comments are public
   markdown_table_start(&report.table, COMMENT_TABLE_BYTES);
   int status =
       request_text(request, "function") ? compare_function(&report) : compare_builds(&report);

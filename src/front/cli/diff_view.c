@@ -47,7 +47,7 @@ static void note_leader(struct diff_view *view, const struct value *values) {
       (is(&values[DIFF_CHANGE], "time") && !values[DIFF_OLD].integer))
     return;
   view->function = arena_string(view->arena, values[DIFF_SYMBOL].text);
-  if (!is(&values[DIFF_KEY], view->function) && view->function[0] != '_') // it is static
+  if (!is(&values[DIFF_KEY], view->function) && view->function[0] != '_') // static: name its module
     view->module = arena_string(view->arena, values[DIFF_MODULE].text);
 }
 

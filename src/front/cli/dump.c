@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-// All that the option names, given several times or with commas. Free the list.
+// The passes that `option` names, repeated or comma-separated, plus "*" if `all`. Free the list.
 static string_list read_passes(struct invocation *invocation, const char **option, bool all) {
   string_list passes = {0}, given = options_all(invocation, option);
   if (all)
@@ -88,7 +88,7 @@ const struct command command_dump = {
     "-d DIR [--before LIST] [--after LIST] [--before-all] [--after-all] [--changed] [OPTIONS]",
     "Each module gets a folder that is nested like its pipeline. A file's name starts with the\n"
     "number of the pass's run, so paths sort in the order of execution, and are the same whatever\n"
-    "the filters. An earlier dump in DIR is replaced. MIR is as LLVM prints it, which llc cannot "
+    "the filters. An earlier dump in DIR is replaced. MIR is as LLVM prints it, which llc cannot\n"
     "read.\n"
     "\n"
     "Examples:\n"

@@ -83,7 +83,7 @@ static void plan_in(file_plan *plan, struct arena *arena, const char *folder, co
 
 static file_plan plan_files(struct arena *arena, const struct format *format, const char *output) {
   file_plan plan = {0};
-  if (!format->write) { // the names are SnoopCompile's
+  if (!format->write) { // the file names that Julia's SnoopCompile uses
     plan_in(&plan, arena, output, "func_names.csv", export_julia_names, 0);
     plan_in(&plan, arena, output, "llvm_timings.yaml", export_julia_timings, 0);
   } else if (format->write ==
@@ -171,8 +171,8 @@ static void say_contents(struct arena *arena, const struct format *format,
                   : job->notes->title);
 }
 
-// Refuses a filter that the format would ignore, or the user would think that it had worked.
-// The operand after the format is a place.
+// Rejects a filter that the format would ignore, lest the user think that it was applied. The
+// operand after the format is PATH[:LINE[-LAST]].
 static bool read_filters(struct invocation *invocation, const struct parameter *parameters,
                          struct remark_filters *filters) {
   struct request *request = &invocation->request;
@@ -195,7 +195,7 @@ static bool check_filters(struct invocation *invocation, const struct format *fo
   return true;
 }
 
-// Leaving out a part that a format never holds is no mistake: the user gets what they asked for.
+// --without accepts the parts in ALWAYS_TRUE even for a format that never contains them.
 static bool read_without(struct invocation *invocation, const struct format *format,
                          const char *list, struct export_job *job) {
   enum { ALWAYS_TRUE = PART_SOURCES | PART_INPUTS | PART_IR | PART_COMMANDS };
@@ -230,7 +230,7 @@ static bool read_with(struct invocation *invocation, const struct format *format
   return true;
 }
 
-// An option that is given twice adds to its list. Dropping the first list would leak what it names.
+// Reads every --without and --with. Keeping only the last --without would leak what others name.
 static bool read_parts(struct invocation *invocation, const struct format *format,
                        const char **without, const char **with, struct export_job *job) {
   string_list withouts = options_all(invocation, without), withs = options_all(invocation, with);

@@ -33,8 +33,8 @@ static bool make_room_for_notices(const char *path, bool force, struct error *er
          (force && (unlink(path) == 0 || error_from_errno(error, "%s", path)));
 }
 
-// A copy, not a link: the sandbox may see nothing but this folder. A compiler may be running the
-// copy that is there, so it is replaced and not overwritten.
+// Copies the adapter into `logs`: a build sandbox may see only that folder, so a link won't do. A
+// running compiler may have the old copy loaded, so it is replaced, not overwritten in place.
 static const char *prepare_logs(struct invocation *invocation, const char *logs,
                                 const char *adapter, bool force) {
   struct arena *arena = &invocation->arena;
@@ -76,7 +76,7 @@ static void list_flags(struct arena *arena, const char *host, const char *adapte
   } else if (strcmp(host, "clang") != 0) {
     VECTOR_PUSH(flags, arena_format(arena, "--load-pass-plugin=%s", adapter));
   } else {
-    // So that a step that has no use for the flag does not warn of it, and fail under -Werror.
+    // Otherwise clang warns in steps that do not use the flag, which fails under -Werror.
     VECTOR_PUSH(flags, "--start-no-unused-arguments");
     if (link)
       VECTOR_PUSH(flags, "-Xlinker");

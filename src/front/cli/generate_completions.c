@@ -42,7 +42,7 @@ static const char *choices_of(struct invocation *invocation, const struct option
   return choices;
 }
 
-// A command whose usage starts with KIND has a table of them at the top of its details.
+// If the usage starts with KIND, returns the kinds, read from the table that opens `details`.
 static const char *kinds_of(struct arena *arena, const struct command *command) {
   const char *kinds = NULL, *end = strstr(command->details, "\n\n");
   for (const char *at = command->details;
@@ -61,7 +61,7 @@ static bool takes_a_file(const struct option_spec *spec) {
   return is_among(spec->placeholder, " FILE PATH DIR ");
 }
 
-// For the inside of single quotes, in which each of `special` gets a backslash too.
+// Escapes `text` for use in single quotes, and puts a backslash before each of `special`.
 static const char *escaped(struct arena *arena, const char *text, const char *special) {
   struct buffer out = {0};
   for (; *text; text++) {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-// As roff, with any line breaks.
+// Prints `text` escaped for roff, keeping its line breaks.
 static void print_text(const char *text) {
   for (const char *at = text; *at; at++) {
     if ((at == text || at[-1] == '\n') && *at == '.')

@@ -21,7 +21,7 @@ static const struct {
     [COLUMN_PROSE] = {"text", "string"},
 };
 
-// `by` is the value of that parameter which gives these columns, or NULL.
+// `by` is the value of --by that gives these columns, or NULL.
 typedef void column_printer(const struct question *question, const char *by,
                             const struct column *columns, size_t count);
 

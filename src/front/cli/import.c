@@ -76,7 +76,7 @@ static int run(struct invocation *invocation) {
   for (char **path = invocation->arguments; *path && !update && !where.abandoned; path++)
     where.abandoned = import_is_abandoned(*path) ? *path : NULL;
   struct install install;
-  struct error without_it; // only bitstream needs it
+  struct error without_it; // ignored: only bitstream remarks need the installed worker
   install_find(&invocation->arena, &install, &without_it);
   struct store *store = destination_open(invocation, &where, invocation->arguments);
   struct import import = {

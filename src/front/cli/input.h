@@ -1,5 +1,5 @@
-// How a command that is no question opens the recording that it reads. Going through here is all
-// that it takes for the user to get the recording's warnings, such as that its build failed.
+// Opens the recording for a command that is not a `struct question`, and makes sure that the user
+// sees the recording's warnings, such as that its build failed.
 #pragma once
 
 #include "front/cli/command.h"

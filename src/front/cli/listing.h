@@ -10,7 +10,7 @@ struct listing {
   int64_t all_samples;         // 0 if the margin has no shares
   uint32_t last_line;
   struct buffer out, copy;
-  VECTOR(uint32_t) cells; // where on the screen each column of the line is; empty if they agree
+  VECTOR(uint32_t) cells; // screen column of each source column; empty if they are the same
 };
 
 void listing_start(struct listing *listing, bool colour);

@@ -35,9 +35,9 @@ static int64_t survey(struct invocation *invocation, const char **root) {
   return bytes;
 }
 
-// `merge *.db -o all.db` also names the output of the last time. That adds nothing if all that it
-// was made of is given again, and it would bring back what those recordings no longer hold. (One
-// file under one name may well be a new shard each time.)
+// `merge *.db -o all.db` also matches the previous all.db. Skip it if all its inputs are given
+// again: it would only bring back stale modules. But keep it if it had a single input, since that
+// name may hold a new shard each time.
 static bool is_made_of_inputs(struct invocation *invocation, struct database *earlier) {
   size_t count = 0, given = 0;
   sqlite3_stmt *row =

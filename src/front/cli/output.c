@@ -51,7 +51,7 @@ static void escape_csv(struct buffer *out, const char *text, size_t length, size
     buffer_append_byte(out, '"');
 }
 
-// Neighbouring rows often share their one long cell, so the last that was escaped is kept.
+// Neighbouring rows often repeat a long cell, so the last escaped cell is cached.
 static void append_csv_cell(struct output *output, const char *text) {
   size_t length = strlen(text), plain = text_span_plain(text, length, ',', '"');
   if (plain == length && !starts_formula(text[0])) {

@@ -40,5 +40,5 @@ void output_append_word(struct buffer *out, const char *word);
 const char *output_next_command(struct arena *arena, const char *recording,
                                 const char *const words[]);
 
-// The `begin` of a sink that knows its columns.
+// A no-op `begin`, for a row_sink that already knows its columns.
 void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count);

@@ -34,7 +34,7 @@ static void print_row(struct row_sink *sink, const struct value *values) {
     return;
   }
   struct buffer *out = &stream->text;
-  size_t end = out->length; // of the last text
+  size_t end = out->length; // where the last non-empty cell ends
   for (size_t i = 0; i < PROBES_PEOPLE_COLUMNS; i++) {
     if (!stream->columns[i].heading)
       continue;

@@ -53,7 +53,7 @@ static const char *collect_text(struct arena *arena, uint32_t collect) {
   return text;
 }
 
-// With --update, an option that is not given is as the recording's last `record` had it. All
+// With --update, options that are not given default to those of the recording's last `record`. All
 // options are then listed in `supervised`, which stores them for the next update.
 static bool settle_options(struct invocation *invocation, struct record_options *options,
                            struct supervisor_options *supervised) {

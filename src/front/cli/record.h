@@ -29,7 +29,7 @@ struct record_options {
     "quiet", 'q', NULL, "no status line and no summary, unless recording fails", &(options)->quiet \
   }
 
-// Returns the command's exit status, or dies by its signal; for a step, the status as wait() gives
-// it, so that the caller can clean up. `command` ends with NULL.
+// Returns the command's exit status, or dies by the same signal. With `is_step` it returns the
+// wait() status instead, so that the caller can clean up. `command` ends with NULL.
 int record_command(struct invocation *invocation, const struct record_options *options,
                    char *const *command);

@@ -60,11 +60,10 @@ const struct command command_repro = {
     "repro",
     "a small reproducer of a slow or crashing pass, for a bug report",
     "[FUNCTION] [--pass PASS] [-d DIR]",
-    "It writes the function, with just what it needs, as it stood before the pass, and a script "
-    "that\n"
-    "runs the pass on it with stock opt or llc. The pass is the one that the compiler crashed or "
-    "was\n"
-    "killed in or, if there is none, the slowest; with no FUNCTION, that of the whole build.\n"
+    "It writes the function, with just what it needs, as it stood before the pass, and a script\n"
+    "that runs the pass on it with stock opt or llc. The pass is the one that the compiler\n"
+    "crashed or was killed in or, if there is none, the slowest; with no FUNCTION, that of the\n"
+    "whole build.\n"
     "\n"
     "Examples:\n"
     "  optscope repro\n"

@@ -36,7 +36,7 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
 static void format_cell(struct buffer *text, enum column_type type, const struct value *value) {
   if (value->type == VALUE_NULL)
     buffer_append_string(text, type == COLUMN_PROSE ? "" : "-");
-  else if (value->type == VALUE_INTEGER && type == COLUMN_CHANGE) // 0 prints no digit at ".0"
+  else if (value->type == VALUE_INTEGER && type == COLUMN_CHANGE) // "%.0" prints no digits for 0
     buffer_format(text, "%s%.0lld", value->integer > 0 ? "+" : "", (long long)value->integer);
   else if (value->type == VALUE_BOOLEAN)
     buffer_append_string(text, value->integer ? "yes" : "no");

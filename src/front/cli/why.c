@@ -42,7 +42,7 @@ static void print_heading(struct why_printer *printer, const char *heading) {
   fputs(colour_code(printer->colour, PLAIN), stdout);
 }
 
-// Breaks it at spaces that are not within code. Prints nothing for NULL.
+// Prints `text` word-wrapped, never breaking inside `backquotes`. Prints nothing for NULL.
 static void print_paragraph(struct why_printer *printer, enum colour colour, const char *label,
                             const char *text) {
   for (; text && *text; label = "") {
@@ -113,7 +113,7 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
   print_paragraph(printer, FAINT, values[WHY_STATUS].type ? "cause" : "",
                   text_of(&values[WHY_CAUSE]));
   print_advice(printer, values);
-  fflush(stdout); // the next may take a while
+  fflush(stdout); // the next verdict's experiments may take a while
 }
 
 // ---- Compile time

@@ -4,8 +4,8 @@
 
 // ---- Parameters
 
-// Turns "symbol" and "module" into "function". If the symbol is not in that module any more, a copy
-// elsewhere will do, so that a link outlives a new recording.
+// Turns "symbol" and "module" into "function". If the symbol is no longer in that module, a copy
+// elsewhere will do, so that a viewer URL still works after re-recording.
 static bool add_function(struct request *request, const char *symbol, const char *module) {
   long long id =
       function_with_symbol(request->database, symbol, module ? strtoll(module, NULL, 10) : 0);

@@ -16,8 +16,8 @@ enum {
   MOST_FILES = 500,
   MOST_MODULES = 150,
   MOST_FUNCTIONS = 300,
-  // `why` reads all remarks, and `why --slow` all pairs. With more than these, the report goes
-  // without.
+  // `why` reads every remark, and `why --slow` every (pass, function) pair. Above this count, the
+  // export leaves that answer out.
   MOST_STUDIED = 20000000,
 };
 

@@ -21,5 +21,5 @@ bool page_check(struct error *error);
 
 #define PAGE_BODY "<body><noscript>The viewer needs JavaScript.</noscript>\n"
 
-// What is forbidden in both. Each adds where its script and style are.
+// The Content-Security-Policy common to both. Each appends its own script and style sources.
 #define PAGE_POLICY "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"

@@ -1,5 +1,5 @@
-// Who may see the recording: a request to this machine by its own name, whose path starts with a
-// secret. The name keeps out other sites' pages, and the secret other users of the machine.
+// Access control. The Host header must name loopback, which keeps out other sites' pages (DNS
+// rebinding). The path must start with a secret token, which keeps out other local users.
 #pragma once
 
 #include "base/error.h"

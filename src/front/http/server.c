@@ -1,5 +1,5 @@
-// One thread, which only passes bytes: a request for an answer sleeps until the process that
-// answers it has ended.
+// A single-threaded server. Each question is answered by a child process, and its connection is
+// suspended until that process exits.
 #include "front/http/server.h"
 
 #include "base/text.h"
@@ -16,7 +16,7 @@
 
 enum {
   MOST_CONNECTIONS = 64,
-  REQUEST_BYTES = 1 << 20, // a symbol in an address can be very long
+  REQUEST_BYTES = 1 << 20, // a URL can contain a very long symbol
   IDLE_SECONDS = 120,
 };
 
@@ -223,7 +223,7 @@ static bool await_event(struct server *server, int signals) {
          caught.ssi_signo == SIGCHLD;
 }
 
-// Returns the socket, or -1. `port` becomes the one that was given.
+// Returns the socket, or -1. Sets `port` to the port that was bound.
 static int listen_on_loopback(uint16_t *port, struct error *error) {
   struct sockaddr_in address = {
       .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -251,7 +251,7 @@ static int catch_signals(void) {
   signal(SIGCHLD, SIG_DFL);
   for (size_t i = 0; i < COUNT_OF(numbers); i++) {
     struct sigaction old;
-    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // as under nohup
+    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // nohup ignores SIGHUP
       sigaddset(&set, numbers[i]);
   }
   signal(SIGPIPE, SIG_IGN);

@@ -187,7 +187,7 @@ static void judge_unpaired_site(struct judge *judge, const struct paired_site *s
     return;
   if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes never report a miss
     bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
-    if (is_still_there && is_same_code && !place->passed[loser] &&
+    if (is_still_there && is_same_code &&
         (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
         !map_get(&judge->changed_loops, hash_pair(site->place, site->function)))
       report(judge, site, winner);

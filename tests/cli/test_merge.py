@@ -61,7 +61,7 @@ def test_totals_add_up_and_blobs_keep_their_meaning(shards):
     one, two, both = (shards.summary("-i", name) for name in ("one.db", "two.db", "both.db"))
     for key in ("modules", "functions", "remarks", "inputs", "cpu_ns", "llvm_ns", "header_ns"):
         assert both[key] == one[key] + two[key], key
-    assert both["warnings"] == []
+    assert both["warnings"] == one["warnings"] + two["warnings"]  # about a sampled program
     totals = {name: Counter() for name in ("one.db", "two.db", "both.db")}
     for name, total in totals.items():
         for row in shards.top("pass", "-i", name):

@@ -166,7 +166,7 @@ def test_a_crate_that_rustc_takes_whole_from_its_cache(project):
     assert "incremental cache" not in project.record(rustc).stderr
     project.record(rustc, "-o", "again.db")
     (warning,) = project.summary("-i", "again.db")["warnings"]
-    assert warning.startswith("rustc took 1 crate whole") and warning.endswith("Missed: a.rs")
+    assert warning.startswith("rustc took 1 crate entirely") and warning.endswith("Missed: a.rs")
     project.write("a.rs", "syntax error")
     for failed_or_checked in (rustc, f"echo > a.rs; {rustc} --emit=metadata"):
         assert "incremental cache" not in project.record(failed_or_checked, status=None).stderr

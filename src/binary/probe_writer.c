@@ -148,6 +148,7 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
 // header needs to change.
 static void append_copy(struct buffer *out, const struct elf_file *file, struct slice whole,
                         struct slice contents) {
+  buffer_reserve(out, whole.length + contents.length);
   buffer_append(out, whole.bytes, whole.length);
   const struct elf_section *section = NULL;
   while ((section = elf_file_section(file, PROBE_SECTION, section))) {

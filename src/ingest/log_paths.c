@@ -148,7 +148,7 @@ static const char *search_outside_job(struct log_paths *paths, struct arena *are
     map_put(&paths->searches, key, (uintptr_t)(found ? arena_string(&paths->arena, found) : ""));
   }
   const char *found = (const char *)(uintptr_t)map_get(&paths->searches, key);
-  return found[0] ? found : NULL;
+  return found && found[0] ? found : NULL;
 }
 
 struct located_file log_paths_locate(struct log_paths *paths, struct arena *arena,

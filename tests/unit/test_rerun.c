@@ -142,7 +142,8 @@ TEST(the_verdict_counts_functions_that_differ) {
   assert_non_null(text_after(verdict_on(TWICE, COMPILE, &no_options), "1 of 2 functions"));
   assert_non_null(text_after(verdict_on(SOURCE "void more(void) {}\n", COMPILE, &no_options),
                              "1 of 3 functions"));
-  assert_int_equal(rmdir(getenv("TMPDIR")), 0); // so no scratch folder was left
+  const char *temporary = getenv("TMPDIR");
+  assert_true(temporary && rmdir(temporary) == 0); // so no scratch folder was left
 }
 
 TEST(a_result_is_cached_until_it_is_damaged) {

@@ -40,8 +40,10 @@ void LoopLocations::take_from(Module &module) {
     }
     if (none_of(found, [](const SourceLoop &loop) { return loop.was_removed; }))
       continue;
-    stable_sort(found, [](const SourceLoop &a, const SourceLoop &b) {
-      return position_of(*a.start) < position_of(*b.start);
+    // Of two loops with the same start, as from a macro, the one that ends later comes first.
+    llvm::sort(found, [](const SourceLoop &a, const SourceLoop &b) {
+      return std::tuple(position_of(*a.start), position_of(*b.end), a.was_removed) <
+             std::tuple(position_of(*b.start), position_of(*a.end), b.was_removed);
     });
     for (int i = 1; i < int(found.size()); i++) {
       int outer = i - 1;

@@ -31,5 +31,5 @@ struct record_options {
 
 // Returns the command's exit status, or dies by the same signal. With `is_step` it returns the
 // wait() status instead, so that the caller can clean up. `command` ends with NULL.
-int record_command(struct invocation *invocation, const struct record_options *options,
+int record_command(struct invocation *invocation, const struct record_options *given,
                    char *const *command);

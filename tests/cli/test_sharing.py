@@ -122,19 +122,20 @@ def test_bitcode_is_there_if_it_is_asked_for_by_name(built):
 @pytest.mark.parametrize(
     "flags, secret",
     [
-        ("-g -grecord-command-line -DUNUSED=zq", "=zq"),
-        ("-frecord-command-line -DUNUSED=zq", "=zq"),
-        ("-g -fdebug-macro -DUNUSED=zq", '"zq"'),
-        ("-fembed-bitcode=all -DUNUSED=zq", "=zq"),
+        ("-g -grecord-command-line -DUNUSED=zq", "UNUSED=zq"),
+        ("-frecord-command-line -DUNUSED=zq", "UNUSED=zq"),
+        ("-g -fdebug-macro -DUNUSED=zq", ': "zq"'),
+        ("-fembed-bitcode=all -DUNUSED=zq", "UNUSED=zq"),
         ("""'-DKEY="hunter2"'""", "hunter2"),
         ("""'-DKEY="hunter-2"'""", "hunter-2"),
         ("""'-DKEY="hünter2"'""", "nter2"),
-        ("""'-DKEY="üzqz"'""", "zqz"),
-        ("""'-DKEY="zqz"'""", "zqz"),
-        ("""'-DKEY="z-q"'""", "z-q"),
+        ("""'-DKEY="üzqz"'""", "zqz\\00"),
+        ("""'-DKEY="zqz"'""", "zqz\\00"),
+        ("""'-DKEY="z-q"'""", "z-q\\00"),
     ],
 )
 def test_values_in_bitcode_and_ir(project, major, flags, secret):
+    """`secret` has some context, since three bytes may occur by chance in compressed data."""
     need("zstd")
     project.write("a.c", '#ifndef KEY\n#define KEY ""\n#endif\nconst char *f() { return KEY; }')
     project.write("b.c", SOURCE)

@@ -5,6 +5,8 @@
 set(OPTSCOPE_TESTED_MAJORS 18 19 20 22)
 
 set(LLVM_CONFIGS "" CACHE STRING "Paths of further llvm-config programs, separated by spaces or ;")
+set(ONLY_MAJORS "" CACHE STRING "Build adapters only for these LLVM majors, separated by spaces or ;")
+separate_arguments(only UNIX_COMMAND "${ONLY_MAJORS}")
 separate_arguments(candidates UNIX_COMMAND "${LLVM_CONFIGS}")
 set(requested ${candidates})
 foreach(major IN LISTS OPTSCOPE_TESTED_MAJORS)
@@ -34,7 +36,7 @@ foreach(config IN LISTS candidates)
 
   if(problem AND config IN_LIST requested)
     message(WARNING "No adapter for ${config}: ${problem}")
-  elseif(NOT problem AND NOT major IN_LIST LLVM_MAJORS)
+  elseif(NOT problem AND NOT major IN_LIST LLVM_MAJORS AND (NOT only OR major IN_LIST only))
     message(STATUS "Adapter for LLVM ${version}: ${include}")
     list(APPEND LLVM_MAJORS ${major})
     set(LLVM_${major}_INCLUDE "${include}")

@@ -3,6 +3,7 @@
 #   make            build build/bin/optscope, optimized
 #   make demo       install missing Debian packages, build, and record the example
 #   make test       install missing Debian packages, build, and run the tests
+#   make test-all   also run the tests marked `matrix`, which take much longer
 #   make install    install under PREFIX (and DESTDIR)
 #   make deb        build build/optscope_VERSION_amd64.deb
 #   make wheel      build the Python package into build/
@@ -13,7 +14,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure packages demo test install deb wheel clean
+.PHONY: all configure packages demo test test-all install deb wheel clean
 
 all: configure
 	@cmake --build $(BUILD) --parallel $(JOBS) --target product
@@ -38,6 +39,9 @@ test:
 	@$(MAKE) configure TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+test-all:
+	@PYTEST_ADDOPTS='-m "matrix or not matrix"' $(MAKE) test
 
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"

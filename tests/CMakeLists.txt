@@ -62,7 +62,8 @@ foreach(script IN LISTS scripts)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${script})
   add_test(NAME ${name} COMMAND ${PYTHON_WITH_PYTEST} -B -m pytest -q -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT OPTSCOPE_BUILD=${PROJECT_BINARY_DIR}
-                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
+                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped[ ,]" TIMEOUT 900
+                       SKIP_RETURN_CODE 5) # pytest's status when every test is marked `matrix`
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/tests/*.test.js)

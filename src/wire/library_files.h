@@ -5,6 +5,9 @@
 #define ADAPTER_FILE_PREFIX "optscope-llvm-"
 #define ADAPTER_FILE_FORMAT ADAPTER_FILE_PREFIX "%u.so"
 
+// The portable tier, which records any LLVM that has no adapter.
+#define PORTABLE_FILE "optscope-portable.so"
+
 // The library behind optscope_run_passes(). It is separate from the adapter because it needs LLVM
 // functions that a compiler may not export.
 #define PIPELINE_FILE_FORMAT "optscope-pipeline-%u.so"

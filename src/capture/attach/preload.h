@@ -37,15 +37,21 @@ struct interposed {
 // Finds the real function that the code at `return_address` meant to call.
 struct interposed interpose_resolve(const char *symbol, const void *return_address);
 
-// Loads and starts the adapter for the LLVM that `call` belongs to. If there is none, returns NULL
-// and posts a notice, unless `missed` is given and returns false.
-const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
+// The file name of the library that holds an address: empty for the program, NULL for none.
+const char *interpose_library_at(const void *address);
 
 // dlsym() in a loaded library and its dependencies. Never returns one of our own wrappers.
 void *interpose_symbol_from(const char *library, const char *symbol);
 
 // Whether any loaded library has `part` in its file name.
 bool interpose_library_loaded(const char *part);
+
+// ---- tier.c
+
+// Loads and starts what records the LLVM that `call` belongs to: its adapter, or else the portable
+// tier. If neither can, returns NULL and posts a notice, unless `missed` is given and returns
+// false.
+const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
 // Whether this process has begun to compile with LLVM, be it recorded or not.
 bool interpose_llvm_was_used(void);

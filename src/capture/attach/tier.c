@@ -1,0 +1,180 @@
+// Chooses the tier that records this process's LLVM, and loads it.
+//
+// The adapter for the LLVM's major records the most, at the least cost. Where there is none, the
+// portable tier (../portable/) takes its place behind the same `struct adapter`.
+#include "capture/attach/preload.h"
+
+#include "base/path.h"
+#include "capture/attach/rebind.h"
+#include "wire/log_format.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Every LLVM has this function, so its address tells the LLVMs of a process apart.
+#define ANCHOR "LLVMContextCreate"
+
+struct llvm {
+  void *anchor;
+  const char *library; // the file that holds it; empty for the program itself
+  const char *scope;   // a library from which dlsym() reaches all of it
+  struct log_process version;
+};
+
+static void *symbol_in(const char *library, const char *symbol) {
+  return library && !library[0] ? dlsym(RTLD_DEFAULT, symbol)
+                                : interpose_symbol_from(library, symbol);
+}
+
+// Parses the first number in a text such as "LLVM version 14.0.6" or "libLLVM-15jl.so".
+static struct log_process version_in(const char *text) {
+  uint32_t parts[3] = {0};
+  char *end = (char *)text + strcspn(text, "123456789");
+  for (int i = 0; i < 3 && (i == 0 || *end++ == '.'); i++)
+    parts[i] = (uint32_t)strtoul(end, &end, 10);
+  return (struct log_process){parts[0], parts[1], parts[2]};
+}
+
+// LLVM before 16 has no LLVMGetVersion(), but its LTO library has the version as a text.
+static struct log_process version_of(const struct llvm *llvm) {
+  void (*get)(unsigned *major, unsigned *minor, unsigned *patch) =
+      (__typeof__(get))symbol_in(llvm->scope, "LLVMGetVersion");
+  if (get) {
+    struct log_process version;
+    get(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
+    return version;
+  }
+  const char *(*get_text)(void) = (__typeof__(get_text))symbol_in(
+      llvm->scope, "_ZN4llvm16LTOCodeGenerator16getVersionStringEv");
+  return version_in(get_text ? get_text() : path_basename(llvm->library));
+}
+
+static struct llvm identify(const struct interposed *call, const char *callee, void *anchor) {
+  const char *library = anchor ? interpose_library_at(anchor) : callee;
+  struct llvm llvm = {
+      .anchor = anchor,
+      .library = library ? library : "",
+      .scope =
+          anchor && interpose_symbol_from(call->caller, ANCHOR) == anchor ? call->caller : callee,
+  };
+  llvm.version = version_of(&llvm);
+  return llvm;
+}
+
+// The path of one of our files, which lie beside the preload library.
+static void own_file(char path[PATH_MAX], const char *name) {
+  const char *preload = preload_get()->path;
+  snprintf(path, PATH_MAX, "%.*s%s", (int)(path_basename(preload) - preload), preload, name);
+}
+
+// Loads the adapter for an LLVM outside the global scope. `scope`, which uses it, stays loaded.
+static void *open_for_private_llvm(const char *path, const char *scope, const char **missing) {
+  struct image image;
+  void *library = dlopen(scope, RTLD_LAZY | RTLD_NOLOAD), *handle = NULL;
+  if (image_map(&image, path) && image_choose_table(&image, SHT_DYNSYM) && library) {
+    for (size_t i = 0; i < image.symbol_count; i++) {
+      void *address = rebind_is_wanted(&image, i) ? dlsym(library, image_name(&image, i)) : NULL;
+      if (address)
+        rebind_define(&image, i, (uintptr_t)address);
+    }
+    dlerror();
+    *missing = rebind_missing(&image) ? "it lacks a function that the adapter needs" : NULL;
+    handle = *missing ? NULL : rebind_load(&image);
+  }
+  image_unmap(&image);
+  return handle;
+}
+
+// Returns NULL if there is no adapter. If there is one that cannot be used, `failure` says why.
+static const struct adapter *load_adapter(const struct llvm *llvm, char failure[PATH_MAX]) {
+  char name[64], path[PATH_MAX];
+  snprintf(name, sizeof name, ADAPTER_FILE_FORMAT, llvm->version.llvm_major);
+  own_file(path, name);
+  if (!llvm->anchor || access(path, F_OK) != 0)
+    return NULL;
+  // A plain dlopen() binds the adapter to the first LLVM in the global scope, which may be another.
+  const char *missing = NULL;
+  void *handle = llvm->anchor == dlsym(RTLD_DEFAULT, ANCHOR)
+                     ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
+                     : open_for_private_llvm(path, llvm->scope, &missing);
+  const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
+  if (!loaded) {
+    const char *message = missing ? missing : dlerror();
+    snprintf(failure, PATH_MAX, "%s", message ? message : path);
+  }
+  return loaded;
+}
+
+static const struct adapter *load_portable(const struct llvm *llvm) {
+  char path[PATH_MAX];
+  own_file(path, PORTABLE_FILE);
+  void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const struct adapter *(*bind)(const char *library, struct log_process version) =
+      handle ? (__typeof__(bind))dlsym(handle, "optscope_portable") : NULL;
+  return bind ? bind(llvm->library, llvm->version) : NULL;
+}
+
+static bool portable_is_forced(void) {
+  const char *tier = getenv("OPTSCOPE_TIER");
+  return tier && strcmp(tier, "portable") == 0;
+}
+
+static const struct adapter *start_tier(const struct llvm *llvm, bool (*missed)(void)) {
+  char failure[PATH_MAX] = "";
+  const struct adapter *loaded = portable_is_forced() ? NULL : load_adapter(llvm, failure);
+  if (!loaded)
+    loaded = load_portable(llvm);
+  if (loaded)
+    return loaded->start(preload_get()->log_folder, preload_get()->start_wall_ns) ? loaded : NULL;
+  if (failure[0])
+    preload_post_about(NOTICE_ADAPTER_FAILED, llvm->version.llvm_major, failure);
+  else if (!missed || missed())
+    preload_post(NOTICE_NO_ADAPTER, llvm->version.llvm_major);
+  return NULL;
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static bool tried;
+static void *attached_anchor; // only the first LLVM that a process uses is recorded
+static const struct adapter *adapter;
+
+const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
+  if (!preload_get()->log_folder)
+    return NULL;
+  int saved_errno = errno;
+  const char *callee = interpose_library_at(call->function);
+  void *anchor = symbol_in(callee, ANCHOR);
+  pthread_mutex_lock(&mutex);
+  if (!tried) {
+    tried = true;
+    attached_anchor = anchor;
+    struct llvm llvm = identify(call, callee, anchor);
+    __atomic_store_n(&adapter, start_tier(&llvm, missed), __ATOMIC_RELEASE);
+  }
+  const struct adapter *result = anchor == attached_anchor ? adapter : NULL;
+  pthread_mutex_unlock(&mutex);
+  dlerror();
+  errno = saved_errno;
+  return result;
+}
+
+bool interpose_llvm_was_used(void) {
+  return __atomic_load_n(&tried, __ATOMIC_RELAXED);
+}
+
+EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
+
+const struct adapter *preloaded_adapter(void) {
+  return __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);
+}
+
+void interpose_end(enum adapter_end how) {
+  const struct adapter *loaded = __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);
+  if (loaded)
+    loaded->end(how);
+}

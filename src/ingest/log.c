@@ -27,6 +27,8 @@ static int64_t store_process(struct store *store, struct arena *arena,
       .llvm_version = llvm->llvm_major ? arena_format(arena, "%u.%u.%u", llvm->llvm_major,
                                                       llvm->llvm_minor, llvm->llvm_patch)
                                        : NULL,
+      .tier = reader->process.tier[0] ? reader->process.tier : NULL,
+      .library = reader->process.library[0] ? reader->process.library : NULL,
       .directory = job->directory,
       .command = job->command,
       .frontend_command = job->frontend_command,

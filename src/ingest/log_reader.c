@@ -4,6 +4,7 @@ bool log_reader_start(struct log_reader *reader, const void *bytes, size_t lengt
                       struct error *error) {
   *reader = (struct log_reader){.start = bytes, .rest = cursor_over(bytes, length)};
   reader->process.directory = reader->process.program = "";
+  reader->process.library = reader->process.tier = "";
   struct cursor page = cursor_take(&reader->rest, LOG_HEADER_BYTES);
   cursor_read(&page, &reader->header, sizeof reader->header);
   if (reader->header.magic != LOG_MAGIC)
@@ -29,6 +30,8 @@ static void read_process_record(struct logged_process *process, enum log_type ty
     cursor_read(payload, &process->llvm, sizeof process->llvm);
     process->directory = cursor_string(payload);
     process->program = cursor_string(payload);
+    process->library = cursor_left(payload) ? cursor_string(payload) : "";
+    process->tier = cursor_left(payload) ? cursor_string(payload) : "";
   } else if (type == LOG_HOST) {
     process->host = cursor_string(payload);
   } else if (type == LOG_LINK) {
@@ -241,6 +244,19 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     cursor_read(payload, &stage->object_size, sizeof stage->object_size);
     stage->has_object_size = !payload->failed;
     return true;
+  case LOG_TRACE:
+    cursor_read(payload, &stage->trace, sizeof stage->trace);
+    stage->trace_json = (struct slice){(const char *)payload->at, cursor_left(payload)};
+    return true;
+  case LOG_TRACE_TEXTS:
+    read_strings(payload, &stage->trace_texts);
+    return true;
+  case LOG_TRACE_EVENTS:
+    VECTOR_PUSH(&stage->trace_events, *payload);
+    return true;
+  case LOG_REMARKS_YAML:
+    VECTOR_PUSH(&stage->remarks_yaml, *payload);
+    return true;
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     stage->ended = stage->units.count && !payload->failed;
@@ -277,7 +293,9 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->files.count = stage->remarks.count = stage->recipe.count = 0;
   stage->digests.count = stage->ir.count = stage->dumps.count = 0;
   stage->sites.count = stage->code.count = 0;
-  stage->bitcode = (struct slice){0};
+  stage->trace_texts.count = stage->trace_events.count = stage->remarks_yaml.count = 0;
+  stage->trace = (struct log_trace){0};
+  stage->bitcode = stage->trace_json = (struct slice){0};
   stage->files_read = (struct cursor){0};
   stage->ended = stage->has_object_size = false;
   stage->end = (struct log_stage_end){0};
@@ -339,4 +357,7 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->stage.dumps);
   VECTOR_FREE(&reader->stage.sites);
   VECTOR_FREE(&reader->stage.code);
+  VECTOR_FREE(&reader->stage.trace_texts);
+  VECTOR_FREE(&reader->stage.trace_events);
+  VECTOR_FREE(&reader->stage.remarks_yaml);
 }

@@ -81,12 +81,19 @@ struct logged_stage {
   VECTOR(struct logged_dump) dumps;
   VECTOR(struct logged_site) sites; // item 0 is site 1
   VECTOR(struct logged_code) code;
+
+  // Of the portable tier: see LOG_TRACE and the records after it.
+  struct log_trace trace;
+  struct slice trace_json;
+  string_list trace_texts; // item 0 is text 1
+  VECTOR(struct cursor) trace_events, remarks_yaml;
 };
 
 struct logged_process {
   struct log_process llvm;
   const char *directory, *program;
-  const char *host; // of a JIT; else NULL
+  const char *library, *tier; // each may be empty
+  const char *host;           // of a JIT; else NULL
   string_list arguments, job;
   struct log_link link;
 };

@@ -26,6 +26,7 @@ static const struct rule {
     {"run_option", .owner = {"run_id", ID_RUN}},
     {"process", ID_PROCESS, "identity", .others = {{"run_id", ID_RUN}}},
     {"output", .owner = {"process_id", ID_PROCESS}},
+    {"process_llvm", .owner = {"process_id", ID_PROCESS}},
     {"leftover", ID_LEFTOVER, .identity = "hash"},
     {"module", ID_MODULE, "(SELECT identity FROM process WHERE id = process_id) || ' ' || number",
      .others = {{"process_id", ID_PROCESS}}},

@@ -32,8 +32,12 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
       value_integer(process->cacheable_modules), value_integer(process->start_ns),
       value_integer(process->wall_ns), value_integer(process->cpu_ns),
       value_integer(process->peak_bytes), value_count(process->exited));
-  return SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
-                 value_unsigned(process->identity));
+  int64_t id = SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
+                       value_unsigned(process->identity));
+  if (process->tier)
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO process_llvm VALUES(?, ?, ?)",
+            value_integer(id), value_text(process->tier), value_text(process->library));
+  return id;
 }
 
 void store_note_all_modules(struct store *store, int64_t process, const char *names,

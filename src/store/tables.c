@@ -146,6 +146,12 @@ static const char *const format_4[] = {
     NULL,
 };
 
+static const char *const format_5[] = {
+    // `tier` is a LOG_TIER_ name, and `library` the file that held the process's LLVM.
+    "CREATE TABLE process_llvm(process_id INTEGER PRIMARY KEY, tier TEXT NOT NULL, library TEXT)",
+    NULL,
+};
+
 const char *const *tables_added_in(int format) {
-  return format == 3 ? format_3 : format_4;
+  return format == 3 ? format_3 : format == 4 ? format_4 : format_5;
 }

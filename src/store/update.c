@@ -34,6 +34,7 @@ static const char *const deletions[] = {
     "INSERT OR IGNORE INTO touched SELECT process_id FROM module WHERE id IN replaced",
     "DELETE FROM module WHERE id IN replaced",
     "DELETE FROM process WHERE id IN touched AND id NOT IN (SELECT process_id FROM module)",
+    "DELETE FROM process_llvm WHERE process_id NOT IN (SELECT id FROM process)",
     "DELETE FROM output WHERE process_id NOT IN (SELECT id FROM process)",
     // Delete old runs with no processes. Two kinds stay while an earlier run has processes: a merge
     // (`probes` is null), and a run with a gap, whose missed compiles made older modules out of

@@ -15,6 +15,11 @@
   "  CROSS JOIN module m ON m.id = module_id CROSS JOIN frontend_name n ON n.id = name_id"         \
   "  LEFT JOIN frontend_name p ON p.id = parent_id"
 
+// Before format 5 there were only adapters.
+#define TIER                                                                                       \
+  "coalesce((SELECT tier FROM process_llvm WHERE process_id = p.id),"                              \
+  "  iif(llvm_version NOT NULL, 'adapter', NULL)) AS tier"
+
 static const char *const views[] = {
     "CREATE TEMP VIEW runs AS SELECT id AS run_id, command, directory, start_ns, wall_ns, other_ns,"
     "  exit_status, signal, probes FROM run",
@@ -25,7 +30,7 @@ static const char *const views[] = {
 
     "CREATE TEMP VIEW processes AS SELECT id AS process_id, run_id, pid, host, program,"
     "  llvm_version, directory, command, frontend_command, subject, start_ns, wall_ns, cpu_ns,"
-    "  peak_bytes, exited FROM process",
+    "  peak_bytes, exited, " TIER " FROM process p",
 
     "CREATE TEMP VIEW modules AS SELECT m.id AS module_id, m.name AS module, process_id, host,"
     "  llvm_version, phase, opt_level, target, source, directory, command,"
@@ -38,7 +43,7 @@ static const char *const views[] = {
     "  CASE WHEN sized_after THEN (SELECT count(*) FROM function f WHERE f.module_id = m.id"
     "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished,"
     "  (SELECT code_bytes + read_only_bytes + data_bytes + bss_bytes FROM object_size"
-    "    WHERE module_id = m.id) AS object_bytes, run_id"
+    "    WHERE module_id = m.id) AS object_bytes, run_id, " TIER
     "  FROM module m LEFT JOIN process p ON p.id = process_id",
 
     "CREATE TEMP VIEW passes AS SELECT id AS pass_id, name AS pass, pipeline_name, stage, kind,"

@@ -98,10 +98,11 @@ struct process_record {
   uint64_t identity;
   int64_t pid;
   const char *host, *program, *llvm_version, *directory, *command, *frontend_command;
-  const char *subject;       // what it compiles, as shown to the user
-  const char *product;       // its output; a later process with the same one replaces it
-  bool whole;                // true if it compiles all modules; false if it may reuse some
-  int64_t cacheable_modules; // how many modules it had to compile or take from a cache
+  const char *tier, *library; // how it was recorded, and the file that held its LLVM; or NULL
+  const char *subject;        // what it compiles, as shown to the user
+  const char *product;        // its output; a later process with the same one replaces it
+  bool whole;                 // true if it compiles all modules; false if it may reuse some
+  int64_t cacheable_modules;  // how many modules it had to compile or take from a cache
   int64_t start_ns, wall_ns, cpu_ns, peak_bytes;
   int64_t exited; // 1, 0 or UNKNOWN
 };

@@ -26,7 +26,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 4, // each version only adds record types, so older logs can be read
+  LOG_VERSION = 5, // each version only adds record types, so older logs can be read
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // a span has 16 bits for the pass
@@ -81,7 +81,7 @@ enum log_type {
   LOG_SWITCH_UNIT,   // the high half is the unit of the spans that follow
   LOG_EXTRA_TIME,    // like LOG_SPAN, but not counted as a run; the two differ in bit 0 alone
   LOG_SPAN,          // a run of a pass on the current unit: see log_span_word()
-  LOG_PROCESS,       // struct log_process; directory, program
+  LOG_PROCESS,       // struct log_process; directory, program, LLVM's library, the tier
   LOG_ARGUMENTS,     // the process's arguments, with response files expanded
   LOG_RESPONSE_FILE, // only in old logs, and skipped
   LOG_JOB,           // the arguments of clang's front end
@@ -108,6 +108,13 @@ enum log_type {
   LOG_CODE_LINES,    // a unit as 32 bits, then any number of struct log_code_line
   LOG_OBJECT_SIZE,   // struct log_object_size
   LOG_FILES_READ,    // any number of struct log_file_identity: what clang's front end has read
+
+  // The portable tier logs what LLVM itself collects, and ingest/log_portable.c makes spans and
+  // remarks of it.
+  LOG_TRACE,        // struct log_trace; then the trace as JSON, unless the next two records hold it
+  LOG_TRACE_TEXTS,  // more names and details of events, which are numbered from 1 in each stage
+  LOG_TRACE_EVENTS, // any number of struct log_trace_event, in the order of their ends
+  LOG_REMARKS_YAML, // whole documents of a remarks file
 };
 // The comments above give each record's payload. Items other than structs and bitcode are
 // NUL-terminated strings.
@@ -140,6 +147,10 @@ struct log_process {
   uint32_t llvm_major, llvm_minor, llvm_patch;
 };
 
+// The tiers: how a process is recorded.
+#define LOG_TIER_ADAPTER "adapter"
+#define LOG_TIER_PORTABLE "portable"
+
 // A linker is about to run LTO.
 struct log_link {
   uint32_t thin_modules;
@@ -164,6 +175,12 @@ enum log_fact {
   LOG_SIZED_AFTER = 1 << 6, // every function left at the end has a LOG_SIZE_AFTER
   LOG_SIZED_CODE = 1 << 7,  // every function emitted has a LOG_CODE_BYTES
   LOG_HAS_LOCATIONS = 1 << 8,
+
+  // Only the portable tier sets these.
+  LOG_KIND_IS_GUESSED = 1 << 9,    // a legacy pass manager, which may optimize or generate code
+  LOG_LACKS_SHORT_SPANS = 1 << 10, // the host runs LLVM's profiler, which drops short events
+  LOG_LACKS_REMARKS = 1 << 11,
+  LOG_LOST_LOCATIONS = 1 << 12, // they were removed, since they would have moved a warning
 };
 
 struct log_stage_begin {
@@ -225,6 +242,17 @@ struct log_long_span {
   uint64_t start_wall_ns, wall_ns, cpu_ns;
   uint32_t unit;
   uint16_t pass, depth;
+};
+
+// One run of a pass manager, under LLVM's time-trace profiler. Times are of CLOCK_MONOTONIC.
+struct log_trace {
+  uint64_t start_ns, wall_ns;
+  uint64_t cpu_ns; // the events' times are scaled so that they add up to this
+};
+
+struct log_trace_event {
+  uint64_t start_ns, wall_ns;
+  uint32_t name, detail; // 0 for an empty text
 };
 
 // As stat() gives it.

@@ -41,6 +41,7 @@ bool start(const char *log_folder, uint64_t start_wall_ns) {
     LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
   if (!log_folder || version.llvm_major != LLVM_VERSION_MAJOR)
     return false;
+  recorder_set_tier(LOG_TIER_ADAPTER, reinterpret_cast<void *>(&sys::DynamicLibrary::AddSymbol));
   static const bool started = claim_process() && recorder_start(log_folder, version, start_wall_ns);
   return started;
 }
@@ -99,7 +100,8 @@ __attribute__((visibility("default"))) extern const adapter optscope_adapter = {
     optscope::codegen_install,
     optscope::end,
     optscope::optimizer_finish_thread,
-    &recorder_embedding};
+    &recorder_embedding,
+    nullptr};
 
 __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {

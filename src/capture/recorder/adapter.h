@@ -32,6 +32,24 @@ struct adapter_clang {
   bool hides_analyses; // clang prints no analysis remarks, not even AlwaysPrint ones
 };
 
+// Calls from a host into LLVM or clang, which capture/attach/brackets.cpp interposes.
+enum bracket {
+  BRACKET_CLANG,           // all of clang's work on one file
+  BRACKET_INSTRUMENTATION, // the host registers the standard callbacks for a new pipeline
+  BRACKET_THIN_LTO,        // it builds the pipeline for after a ThinLTO link
+  BRACKET_FULL_LTO,
+  BRACKET_PASSES,        // it runs the new pass manager on a module
+  BRACKET_LEGACY_PASSES, // it runs the legacy one, to optimize or to generate code
+  BRACKET_JIT_CODEGEN,   // it generates code into memory
+};
+
+// The portable tier has no callbacks inside LLVM. It is called around the host's calls instead.
+struct brackets {
+  // `module` is the llvm::Module that passes will run on, or NULL.
+  void *(*enter)(enum bracket call, void *module);
+  void (*leave)(enum bracket call, void *entered); // only if enter() did not return NULL
+};
+
 struct adapter {
   // False if this process is not to be recorded; then nothing else may be called. With an empty
   // folder, nothing is recorded until `embedding` asks for it.
@@ -45,6 +63,7 @@ struct adapter {
   void (*end)(enum adapter_end how);
   void (*end_pipeline)(void); // ends the optimizer stage that last ran on this thread
   const struct embedding *embedding;
+  const struct brackets *brackets; // NULL except in the portable tier
 };
 
 // If LLVM fails, both return false and set `*message`, which the caller must free().

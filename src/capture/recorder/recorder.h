@@ -28,6 +28,9 @@ struct recorder;
 // `start_wall_ns`; other callers pass 0. False if this process is not being recorded.
 bool recorder_start(const char *folder, struct log_process llvm, uint64_t start_wall_ns);
 
+// Call before recorder_start(). `tier` is a LOG_TIER_ name, and `llvm` any address in LLVM's code.
+void recorder_set_tier(const char *tier, const void *llvm);
+
 const struct settings *recorder_settings(void);
 
 // The COLLECT_ flags in effect now: those of the settings and of all liboptscope sessions.

@@ -1,6 +1,9 @@
 #include "capture/recorder/self.h"
 
 #include "base/clock.h"
+#include "base/loaded.h"
+#include "base/memory.h"
+#include "capture/recorder/recorder.h"
 #include "wire/command.h"
 
 #include <fcntl.h>
@@ -9,13 +12,25 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static const char *own_tier = "";
+static const void *in_llvm;
+
+void recorder_set_tier(const char *tier, const void *llvm) {
+  own_tier = tier;
+  in_llvm = llvm;
+}
+
 void self_describe(struct log_writer *writer, struct log_process llvm) {
-  char directory[PATH_MAX], program[PATH_MAX];
+  char directory[PATH_MAX], program[PATH_MAX], library[PATH_MAX];
   if (!getcwd(directory, sizeof directory))
     directory[0] = '\0';
   command_program(program);
-  struct slice strings[] = {slice_of(directory), slice_of(program)};
-  log_writer_record(writer, LOG_PROCESS, BYTES_OF(llvm), NO_BYTES, strings, 2);
+  const char *holder = loaded_file_at(in_llvm).dlpi_name;
+  if (holder)
+    holder = holder[0] ? realpath(holder, library) : program;
+  struct slice strings[] = {slice_of(directory), slice_of(program), slice_of(holder ? holder : ""),
+                            slice_of(own_tier)};
+  log_writer_record(writer, LOG_PROCESS, BYTES_OF(llvm), NO_BYTES, strings, COUNT_OF(strings));
 
   struct command command;
   if (command_read(&command)) {

@@ -1,13 +1,14 @@
 # ---- What runs inside other people's processes
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
-file(GLOB preload_sources CONFIGURE_DEPENDS capture/attach/*.c)
+file(GLOB preload_sources CONFIGURE_DEPENDS capture/attach/*.c capture/attach/*.cpp)
 add_library(optscope-preload MODULE ${preload_sources} base/words.c wire/clang_flags.c
   wire/clang_locations.c wire/command.c wire/compiler_names.c wire/elf_program.c wire/notices.c
   wire/program.c)
-target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE)
+target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE
+                       $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions>)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(optscope-preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code
+target_link_options(optscope-preload PRIVATE LINKER:--as-needed LINKER:--no-undefined LINKER:-z,noseparate-code
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/attach/preload.map)
 # Binding a function at its first call takes kilobytes of the caller's stack.
 target_link_options(optscope-preload PRIVATE LINKER:-z,now)
@@ -22,6 +23,13 @@ add_library(recorder OBJECT ${RECORDER_SOURCES} base/map.c base/words.c wire/com
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline)
 set_property(TARGET recorder PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
+
+file(GLOB portable_sources CONFIGURE_DEPENDS capture/portable/*.c)
+add_library(optscope-portable MODULE ${portable_sources})
+target_link_libraries(optscope-portable PRIVATE recorder ${CMAKE_DL_LIBS})
+target_link_options(optscope-portable PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+set_property(TARGET optscope-portable PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
+install(TARGETS optscope-portable DESTINATION lib/optscope)
 
 # These are not linked to libLLVM: they use the one that their host has loaded.
 function(add_llvm_module name major)
@@ -141,5 +149,5 @@ endforeach()
 
 # All that is installed, which spares plain `make` the tests.
 list(TRANSFORM worker_majors PREPEND worker- OUTPUT_VARIABLE workers)
-add_custom_target(product DEPENDS optscope optscope-preload liboptscope bindings ${llvm_modules}
+add_custom_target(product DEPENDS optscope optscope-preload optscope-portable liboptscope bindings ${llvm_modules}
                   ${workers})

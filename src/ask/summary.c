@@ -43,13 +43,14 @@ static void read_frontend(struct database *database, struct summary *summary) {
 static void read_processes(struct database *database, struct summary *summary) {
   struct arena *arena = &summary->notes.arena;
   sqlite3_stmt *row =
-      SQL_ROWS(database,
-               "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
-               " WHERE process_id = process.id)) FROM process GROUP BY 1, 2 ORDER BY 4 DESC, 1, 2");
+      SQL_ROWS(database, "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
+                         " WHERE process_id = processes.process_id)), tier FROM processes GROUP BY "
+                         "1, 2, 5 ORDER BY 4 DESC, 1, 2, 5");
   while (database_next(database, row))
     VECTOR_PUSH(&summary->hosts,
                 (struct summary_host){arena_string(arena, column_text(row, 0)),
                                       arena_string(arena, column_text(row, 1)),
+                                      arena_string(arena, column_text(row, 4)),
                                       column_integer(row, 2), column_integer(row, 3)});
   row = SQL_ROWS(database, "SELECT peak_bytes, subject FROM process WHERE peak_bytes"
                            " ORDER BY 1 DESC LIMIT 1");
@@ -125,13 +126,17 @@ static void put_interruptions(struct request *request) {
 }
 
 static void put_hosts(struct request *request, const struct summary *summary) {
-  static const struct column columns[] = {
-      {.key = "host"}, {.key = "llvm_version"}, {.key = "processes"}, {.key = "modules"}};
+  static const struct column columns[] = {{.key = "host"},
+                                          {.key = "llvm_version"},
+                                          {.key = "processes"},
+                                          {.key = "modules"},
+                                          {.key = "tier"}};
   struct row_sink *sink = request_table(request, "hosts");
   sink->begin(sink, columns, COUNT_OF(columns));
   VECTOR_FOR_EACH(host, &summary->hosts)
     sink->row(sink, (struct value[]){value_text(host->host), value_text(host->llvm_version),
-                                     value_integer(host->processes), value_integer(host->modules)});
+                                     value_integer(host->processes), value_integer(host->modules),
+                                     value_text(host->tier[0] ? host->tier : NULL)});
 }
 
 static void put_figures(struct request *request, const struct summary *summary) {

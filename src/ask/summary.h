@@ -5,7 +5,7 @@
 #include "store/database.h"
 
 struct summary_host {
-  const char *host, *llvm_version;
+  const char *host, *llvm_version, *tier;
   int64_t processes, modules;
 };
 

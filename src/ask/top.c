@@ -65,7 +65,7 @@ static const struct description function_description = {
 
 static const struct description module_description = {
     "SELECT functions, host, phase, opt_level, module, module_id, llvm_version, target, directory,"
-    " command, optimizer_ns, codegen_ns, unattributed_ns, appeared, vanished, clock"
+    " command, optimizer_ns, codegen_ns, unattributed_ns, appeared, vanished, clock, tier"
     " FROM modules WHERE module_id = ?",
     {{"functions", "functions", COLUMN_COUNT, OR_NULL},
      {"host", "host", COLUMN_TEXT, OR_NULL},
@@ -82,7 +82,8 @@ static const struct description module_description = {
      {"unattributed_ns", NULL, COLUMN_NANOSECONDS, OR_NULL},
      {"appeared", NULL, COLUMN_COUNT, OR_NULL},
      {"vanished", NULL, COLUMN_COUNT, OR_NULL},
-     {"clock", NULL, COLUMN_TEXT, NEVER_NULL}},
+     {"clock", NULL, COLUMN_TEXT, NEVER_NULL},
+     {"tier", NULL, COLUMN_TEXT, OR_NULL}},
 };
 
 static const struct description template_description = {

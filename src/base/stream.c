@@ -44,11 +44,16 @@ static bool refill(struct stream *stream) {
   return stream->input.size > 0;
 }
 
-static size_t fill_plain(struct stream *stream, char *out, size_t bytes) {
+static size_t fill_from_memory(struct stream *stream, char *out, size_t bytes) {
   size_t waiting = stream->input.size - stream->input.pos,
          taken = waiting < bytes ? waiting : bytes;
-  memcpy(out, stream->raw + stream->input.pos, taken);
+  memcpy(out, (const char *)stream->input.src + stream->input.pos, taken);
   stream->input.pos += taken;
+  return taken;
+}
+
+static size_t fill_plain(struct stream *stream, char *out, size_t bytes) {
+  size_t taken = fill_from_memory(stream, out, bytes);
   return taken + read_fully(stream, out + taken, bytes - taken);
 }
 
@@ -90,6 +95,15 @@ static size_t fill_compressed(struct stream *stream, char *bytes, size_t length)
   return out.pos;
 }
 
+struct stream *stream_over(struct slice bytes) {
+  struct stream *stream = memory_allocate(1, sizeof *stream);
+  stream->file = -1;
+  stream->fill = fill_from_memory;
+  stream->input = (ZSTD_inBuffer){bytes.bytes, bytes.length, 0};
+  stream->head_length = stream->fill(stream, stream->head, HEAD_BYTES);
+  return stream;
+}
+
 struct stream *stream_open(const char *path, struct error *error) {
   int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) {
@@ -119,7 +133,8 @@ void stream_close(struct stream *stream) {
     return;
   inflateEnd(&stream->gzip);
   ZSTD_freeDStream(stream->zstd);
-  close(stream->file);
+  if (stream->file >= 0)
+    close(stream->file);
   free(stream);
 }
 

@@ -8,6 +8,8 @@ struct stream;
 
 // "-" is standard input. NULL, with the error set, if it cannot be opened.
 struct stream *stream_open(const char *path, struct error *error);
+// Reads bytes that are in memory, as they are.
+struct stream *stream_over(struct slice bytes);
 void stream_close(struct stream *stream);
 
 // Its first 16 kB, or all if it is shorter. Only before stream_read(), which gives them again.

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "import/time_tables.h"
+#include "ingest/trace_passes.h"
 
 struct report {
   VECTOR(struct pair_record) pairs[2]; // by stage
@@ -47,24 +48,13 @@ static bool halve_if_doubled(struct timer_table *table) {
   return true;
 }
 
-// Whether the name is from the legacy pass manager, which uses phrases ("Greedy Register
-// Allocator") where the new one uses class names. BreakFalseDeps is the one exception.
-static bool is_described(const char *name) {
-  return name[strcspn(name, " <(")] == ' ' || strcmp(name, "BreakFalseDeps") == 0;
-}
-
-bool time_reports_is_analysis(const char *name) {
-  return !is_described(name) && (text_ends_with(name, "Analysis") || text_ends_with(name, "AA") ||
-                                 strcmp(name, "AAManager") == 0 || strstr(name, "ManagerProxy<"));
-}
-
 static bool overlaps(const struct importer *importer, const struct timer_table *table,
                      const char *name) {
   if (importer->tables.has_self_times)
     return false;
   return table->kind == TABLE_ANALYSES ||
          (table->is_before_16 &&
-          (time_reports_is_analysis(name) || !strcmp(name, "DevirtSCCRepeatedPass") ||
+          (trace_pass_kind(name) == LOG_ANALYSIS || !strcmp(name, "DevirtSCCRepeatedPass") ||
            !strcmp(name, "ModuleInlinerWrapperPass")));
 }
 
@@ -131,9 +121,10 @@ static void add_table(struct importer *importer, struct timer_table *table) {
       continue;
     }
     report = report ? report : report_for(importer, table);
-    enum store_stage stage = has_codegen && (is_described(name) || strstr(name, "code generation)"))
-                                 ? STORE_CODEGEN
-                                 : STORE_OPTIMIZER;
+    enum store_stage stage =
+        has_codegen && (trace_pass_is_legacy(name) || strstr(name, "code generation)"))
+            ? STORE_CODEGEN
+            : STORE_OPTIMIZER;
     const char *kind = table->kind == TABLE_ANALYSES       ? "analysis"
                        : text_after(name, "(unattributed") ? "remainder"
                                                            : "pass";

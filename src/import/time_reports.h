@@ -14,6 +14,3 @@ bool time_reports_recognize(struct slice head);
 // Adds a module for each report in the file, which the recording calls `subject`. False if there is
 // none.
 bool time_reports_import(struct store *store, struct text_file *file, const char *subject);
-
-// Whether a name in LLVM's own timings is that of an analysis of the new pass manager.
-bool time_reports_is_analysis(const char *name);

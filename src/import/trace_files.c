@@ -27,9 +27,9 @@ static void store_import(struct traces *traces, struct store *store, struct time
                  .subject = subject,
                  .product = subject,
                  .whole = true,
-                 .start_ns = 1000 * (trace->origin_us + whole.start_us),
-                 .wall_ns = 1000 * whole.wall_us,
-                 .cpu_ns = 1000 * whole.wall_us,
+                 .start_ns = trace->origin_ns + whole.start_ns,
+                 .wall_ns = whole.wall_ns,
+                 .cpu_ns = whole.wall_ns,
                  .exited = UNKNOWN});
   trace_store_backend(
       store, trace,

@@ -70,7 +70,13 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
                                   .process = store_process(ingest->store, &arena, reader, &job),
                                   .running = running};
     struct rustc_units units = {0};
+    struct log_portable portable = {0};
     for (; has_stage; has_stage = log_reader_next_stage(reader)) {
+      if (log_reader_is_portable(reader))
+        log_portable_complete(&portable, reader, &job, &ingest->shortfalls);
+      if (reader->stage.end.facts & LOG_LOST_LOCATIONS)
+        job.location_advice = "With a loop pragma, tracking locations would move clang's warnings: "
+                              "compile with -gline-tables-only, or record with --force-locations";
       stage_ingest_add(&stages);
       ingest->modules += !(reader->stage.begin.facts & LOG_CONTINUES);
       if (job.incremental_cache && reader->header.exit == LOG_EXITED && !units.count)
@@ -80,6 +86,10 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
       store_note_all_modules(ingest->store, stages.process, units.names, units.count);
     if (trace)
       traces_add_recorded(&ingest->traces, ingest->store, trace, &job, stages.process);
+    if (portable.frontend.texts.count)
+      trace_store_frontend(&ingest->traces, ingest->store, &portable.frontend, &job,
+                           stages.process);
+    log_portable_free(&portable);
     stage_ingest_free(&stages);
   }
   if (trace && ingest->removes_traces)
@@ -121,6 +131,7 @@ bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
 
 void log_ingest_finish(struct log_ingest *ingest) {
   log_remarks_finish(&ingest->remarks, ingest->store);
+  log_portable_warn(&ingest->shortfalls, ingest->store);
   if (ingest->stopped)
     store_warn_gap(
         ingest->store, GAP_RECORDING,

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "ingest/log_inputs.h"
+#include "ingest/log_portable.h"
 #include "ingest/log_remarks.h"
 #include "ingest/traces.h"
 
@@ -14,6 +15,7 @@ struct log_ingest {
   struct log_remarks remarks;
   struct log_inputs inputs;
   struct traces traces;
+  struct portable_shortfalls shortfalls;
   int64_t modules;     // stored so far
   int64_t probes;      // configure probes skipped so far
   int64_t earlier;     // logs skipped because the recording already had their process

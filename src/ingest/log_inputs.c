@@ -108,7 +108,7 @@ void log_inputs_store(struct log_inputs *inputs, struct store *store,
                       const struct log_reader *reader, const struct job *job,
                       const struct job_module *module, const struct slice *symbols) {
   const struct logged_stage *stage = &reader->stage;
-  if (!stage->recipe.count && !stage->digests.count)
+  if (!stage->recipe.count && !stage->digests.count && !stage->bitcode.length)
     return;
   struct buffer recipe = {0}, digests = {0};
   if (stage->bitcode.bytes) {

@@ -15,6 +15,11 @@ struct logged_pass {
   enum log_stage stage;
 };
 
+// The name under which a kind is stored.
+static inline const char *log_pass_kind_name(enum log_pass_kind kind) {
+  return kind == LOG_TRANSFORM ? "pass" : kind == LOG_ANALYSIS ? "analysis" : "manager";
+}
+
 enum { LOG_MAX_NAME_BYTES = 16 << 20 };
 
 struct logged_unit {
@@ -119,6 +124,10 @@ bool log_reader_start(struct log_reader *reader, const void *bytes, size_t lengt
 
 // Reads the next stage into `reader->stage`. False if there is none. The last may not have ended.
 bool log_reader_next_stage(struct log_reader *reader);
+
+static inline bool log_reader_is_portable(const struct log_reader *reader) {
+  return strcmp(reader->process.tier, LOG_TIER_PORTABLE) == 0;
+}
 
 // How many passes were running when the log was read: header.frames[1] and up, stopping at the
 // first that names an unknown pass or unit.

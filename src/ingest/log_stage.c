@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "ingest/log_code.h"
 #include "ingest/log_names.h"
+#include "ingest/log_portable.h"
 
 _Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCAL == STORE_LOCAL &&
                    (int)LOG_SHARED == STORE_SHARED && (int)LOG_IMPORTED == STORE_IMPORTED &&
@@ -10,13 +11,18 @@ _Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCA
                "linkages and stages are stored as they are logged");
 
 static void store_new_passes(struct stage_ingest *ingest) {
-  static const char *const kinds[] = {
-      [LOG_TRANSFORM] = "pass", [LOG_ANALYSIS] = "analysis", [LOG_MANAGER] = "manager"};
+  if (log_reader_is_portable(ingest->reader) && ingest->reader->passes.count) {
+    // It has time only in a stage that never ended.
+    if (!ingest->totals.count)
+      VECTOR_PUSH(&ingest->totals, (struct pass_total){0});
+    ingest->totals.items[PORTABLE_WHOLE_RUN - 1].pass = store_add_unattributed_pass(
+        ingest->store, (enum store_stage)ingest->reader->stage.begin.stage);
+  }
   while (ingest->totals.count < ingest->reader->passes.count) {
     const struct logged_pass *pass = &ingest->reader->passes.items[ingest->totals.count];
     int64_t id = store_add_pass(ingest->store, pass->name,
                                 pass->pipeline_name[0] ? pass->pipeline_name : NULL,
-                                (enum store_stage)pass->stage, kinds[pass->kind]);
+                                (enum store_stage)pass->stage, log_pass_kind_name(pass->kind));
     VECTOR_PUSH(&ingest->totals, (struct pass_total){.pass = id});
     if (strcmp(pass->name, "NameAnonGlobalPass") == 0)
       ingest->lto_pass = (uint32_t)ingest->totals.count;

@@ -6,7 +6,7 @@
 #include "ingest/sources.h"
 
 struct frame {
-  int64_t start_us, left_us; // what its children have not taken
+  int64_t start_ns, left_ns; // what its children have not taken
   enum frontend_kind kind;
   int64_t name, set; // ids; a header stands for itself among sets
   size_t row, set_row;
@@ -98,21 +98,21 @@ static size_t add_to_row(struct folder *folder, enum frontend_kind kind, int64_t
     map_put(&folder->rows[kind], key, number = folder->times.rows[kind].count);
   }
   struct frontend_record *row = &folder->times.rows[kind].items[number - 1];
-  add_wrapping(&row->total_ns, event ? 1000 * event->wall_us : 0);
+  add_wrapping(&row->total_ns, event ? event->wall_ns : 0);
   row->count += event != NULL;
   return number - 1;
 }
 
 static void enter(struct folder *folder, const struct trace_event *event) {
-  struct frame outside = {.left_us = event->wall_us};
+  struct frame outside = {.left_ns = event->wall_ns};
   struct frame *parent =
       folder->stack.count ? &folder->stack.items[folder->stack.count - 1] : &outside;
   struct name_ids ids = name_event(folder, event);
-  struct frame frame = {event->start_us,
-                        event->wall_us < parent->left_us ? event->wall_us : parent->left_us,
+  struct frame frame = {event->start_ns,
+                        event->wall_ns < parent->left_ns ? event->wall_ns : parent->left_ns,
                         event->name == TRACE_SOURCE ? FRONTEND_HEADERS : FRONTEND_INSTANTIATIONS,
                         ids.name, .set = ids.set};
-  parent->left_us -= frame.left_us;
+  parent->left_ns -= frame.left_ns;
   frame.row = add_to_row(folder, frame.kind, ids.name, parent->name, event);
   if (frame.kind == FRONTEND_INSTANTIATIONS) {
     // A template that instantiates itself is counted once, at the outermost.
@@ -126,11 +126,11 @@ static void enter(struct folder *folder, const struct trace_event *event) {
 
 static void leave(struct folder *folder) {
   const struct frame *frame = &folder->stack.items[--folder->stack.count];
-  add_wrapping(&folder->times.rows[frame->kind].items[frame->row].self_ns, 1000 * frame->left_us);
+  add_wrapping(&folder->times.rows[frame->kind].items[frame->row].self_ns, frame->left_ns);
   if (frame->kind != FRONTEND_INSTANTIATIONS)
     return;
   add_wrapping(&folder->times.rows[FRONTEND_TEMPLATE_SETS].items[frame->set_row].self_ns,
-               1000 * frame->left_us);
+               frame->left_ns);
   map_put(&folder->open_sets, (uint64_t)frame->set,
           map_get(&folder->open_sets, (uint64_t)frame->set) - 1);
 }
@@ -141,11 +141,11 @@ void trace_store_frontend(struct traces *traces, struct store *store,
                           .ids = memory_allocate(trace->texts.count, sizeof *folder.ids)};
   VECTOR_FOR_EACH(event, &trace->others)
     if (event->name == TRACE_FRONTEND)
-      add_wrapping(&folder.times.total_ns, 1000 * event->wall_us);
+      add_wrapping(&folder.times.total_ns, event->wall_ns);
   for (size_t i = trace->frontend.count; i-- > 0;) {
     const struct trace_event *event = &trace->frontend.items[i];
     while (folder.stack.count &&
-           event->start_us < folder.stack.items[folder.stack.count - 1].start_us)
+           event->start_ns < folder.stack.items[folder.stack.count - 1].start_ns)
       leave(&folder);
     enter(&folder, event);
   }

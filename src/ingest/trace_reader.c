@@ -46,6 +46,7 @@ struct reader {
   size_t offset;     // in the file, of `bytes`
   trace_events open; // headers that have begun
   struct trace_fields fields;
+  int64_t origin_us;
   struct buffer name, detail;
 
   int depth;
@@ -69,6 +70,11 @@ uint32_t trace_intern(struct time_trace *trace, struct slice text) {
   return (uint32_t)number - 1;
 }
 
+void trace_start(struct time_trace *trace) {
+  for (size_t i = 0; i < TRACE_WORDS; i++)
+    trace_intern(trace, slice_of(words[i]));
+}
+
 // optscope does not use these events. They are most of the front end's, so skipping them saves time
 // and memory.
 static bool is_unused(struct slice name) {
@@ -83,7 +89,8 @@ static void add_event(struct reader *reader) {
   struct time_trace *trace = reader->trace;
   if (!fields->name.length || is_unused(fields->name))
     return;
-  struct trace_event event = {fields->start_us, fields->wall_us, trace_intern(trace, fields->name),
+  struct trace_event event = {1000 * fields->start_us, 1000 * fields->wall_us,
+                              trace_intern(trace, fields->name),
                               fields->detail.length ? trace_intern(trace, fields->detail) : 0};
   if (event.name == TRACE_COMPILER)
     trace->pid = fields->pid;
@@ -94,7 +101,8 @@ static void add_event(struct reader *reader) {
     VECTOR_PUSH(&reader->open, event);
   } else if (event.name == TRACE_SOURCE && fields->phase == 'e' && reader->open.count) {
     event = reader->open.items[--reader->open.count];
-    event.wall_us = fields->start_us > event.start_us ? fields->start_us - event.start_us : 0;
+    event.wall_ns =
+        1000 * fields->start_us > event.start_ns ? 1000 * fields->start_us - event.start_ns : 0;
     VECTOR_PUSH(&trace->frontend, event);
   }
 }
@@ -188,7 +196,7 @@ static int on_number(void *context, const char *digits, size_t length) {
   int64_t *field = member == START    ? &reader->fields.start_us
                    : member == WALL   ? &reader->fields.wall_us
                    : member == PID    ? &reader->fields.pid
-                   : member == ORIGIN ? &reader->trace->origin_us
+                   : member == ORIGIN ? &reader->origin_us
                                       : NULL;
   if (!field)
     return true;
@@ -241,20 +249,20 @@ static bool feed(struct reader *reader, yajl_handle parser, size_t used, struct 
 // ---- Order
 
 static int64_t end_of(const struct trace_event *event) {
-  return event->start_us + event->wall_us;
+  return event->start_ns + event->wall_ns;
 }
 
 static int by_end(const void *first, const void *second) {
   const struct trace_event *a = first, *b = second;
   return end_of(a) != end_of(b) ? ASCENDING(end_of(a), end_of(b))
-                                : ASCENDING(b->start_us, a->start_us);
+                                : ASCENDING(b->start_ns, a->start_ns);
 }
 
 // clang writes each event as it ends, so only a file that some tool has rewritten needs sorting.
 // clang 9 rounds starts and durations apart, which may put an end a microsecond after its parent's.
 static void put_in_order(trace_events *events) {
   for (size_t i = 1; i < events->count; i++) {
-    if (end_of(&events->items[i]) + 1 < end_of(&events->items[i - 1])) {
+    if (end_of(&events->items[i]) < end_of(&events->items[i - 1]) - 1000) {
       VECTOR_SORT(events, by_end);
       return;
     }
@@ -269,8 +277,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
                                            .yajl_end_map = on_end,
                                            .yajl_start_array = on_start,
                                            .yajl_end_array = on_end};
-  for (size_t i = 0; i < TRACE_WORDS; i++)
-    trace_intern(trace, slice_of(words[i]));
+  trace_start(trace);
   struct reader reader = {.trace = trace, .stream = stream};
   yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
   if (!parser)
@@ -286,6 +293,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
   }
   bool read = feed(&reader, parser, used, error);
   yajl_free(parser);
+  trace->origin_ns = 1000 * reader.origin_us;
   put_in_order(&trace->frontend);
   put_in_order(&trace->others);
   VECTOR_FREE(&reader.open);

@@ -30,7 +30,7 @@ enum trace_word {
 };
 
 struct trace_event {
-  int64_t start_us, wall_us;
+  int64_t start_ns, wall_ns;
   uint32_t name, detail; // numbers of texts
 };
 
@@ -41,7 +41,7 @@ struct time_trace {
   // `frontend` has the headers and instantiations, and `others` the rest. Both are sorted by end
   // time.
   trace_events frontend, others;
-  int64_t origin_us, pid; // 0 if the trace does not tell
+  int64_t origin_ns, pid; // 0 if the trace does not tell
   string_list texts;
   struct map numbers; // of texts, from 1
   struct arena arena;
@@ -51,6 +51,9 @@ bool trace_recognize(struct slice head);
 
 // Fails with the place and the cause, and without the file's name. Free the trace either way.
 bool trace_read(struct time_trace *trace, struct stream *stream, struct error *error);
+
+// Prepares an empty trace for a caller that adds the events itself.
+void trace_start(struct time_trace *trace);
 
 // The number of a text, which is copied if it is new.
 uint32_t trace_intern(struct time_trace *trace, struct slice text);

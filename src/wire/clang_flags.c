@@ -24,7 +24,11 @@ static const char flags_with_value[] =
     "-fdiagnostics-format -fdiagnostics-show-category -target-cpu -target-feature -target-abi "
     "-target-linker-version -tune-cpu -pic-level -stack-protector -stack-protector-buffer-size "
     "-function-alignment -mrelocation-model -mfloat-abi -mfpmath -meabi -mregparm -mthread-model "
-    "-msmall-data-limit -mtp ";
+    "-msmall-data-limit -mtp "
+    // Before clang 16 or so, these have their values apart.
+    "-fvisibility -ftype-visibility -ftemplate-depth -fconstexpr-depth -fconstexpr-steps "
+    "-ftemplate-backtrace-limit -fconstexpr-backtrace-limit -fmacro-backtrace-limit "
+    "-fcaret-diagnostics-max-lines -fspell-checking-limit -foperator-arrow-depth ";
 
 static const char flags[] =
     // The action, the preprocessor and diagnostics
@@ -88,6 +92,8 @@ static const char flags[] =
     "-mfunction-return= -mindirect-branch-cs-prefix -mskip-rax-setup -mtls-* -mbackchain -mfmv "
     "-msign-return-address* -mbranch-target-enforce -mguarded-control-stack -moutline* "
     "-mglobal-merge -mvscale-* -mabi= -inline-asm= --output-asm-variant= "
+    "--mrelax-relocations -menable-unsafe-fp-math -fallow-half-arguments-and-returns "
+    "-fcoroutines-ts -fuse-ctor-homing -no-opaque-pointers -opaque-pointers "
     // Instrumentation that does not look at locations
     "-pg -mfentry -mrecord-mcount -mnop-mcount -finstrument-function* -fxray-* "
     "-fprofile-instrument= -fprofile-instrument-path= -fprofile-instrument-use= "

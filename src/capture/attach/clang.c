@@ -74,7 +74,8 @@ static struct array_ref prepare_job(const struct adapter *adapter, struct array_
     longer[count++] = "-opt-record-format";
     longer[count++] = "yaml";
   }
-  if ((adapter->settings()->collect & COLLECT_FRONTEND) &&
+  // The portable tier traces the front end by itself.
+  if ((adapter->settings()->collect & COLLECT_FRONTEND) && !adapter->brackets &&
       (longer[count] = clang_trace_prepare(arguments.items, arguments.count)))
     count++;
   return (struct array_ref){longer, count};

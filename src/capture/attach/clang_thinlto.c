@@ -26,8 +26,10 @@
 static void *attach(const char *symbol, const void *return_address, const void *config) {
   struct interposed call = interpose_resolve(symbol, return_address);
   const struct adapter *adapter = interpose_adapter(&call, NULL);
-  if (adapter)
+  if (adapter && adapter->attach_thin_backend)
     adapter->attach_thin_backend(config);
+  else if (adapter)
+    preload_post(NOTICE_NO_ADAPTER, 0);
   return call.function;
 }
 

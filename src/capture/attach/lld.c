@@ -15,8 +15,10 @@ unsigned get_max_tasks(const void *lto) {
   } else {
     // lld also calls this in a link without bitcode, where a missing adapter needs no warning.
     const struct adapter *adapter = interpose_adapter(&call, unrecorded_links_with_lto);
-    if (adapter)
+    if (adapter && adapter->attach_link)
       adapter->attach_link(lto);
+    else if (adapter && unrecorded_links_with_lto())
+      preload_post(NOTICE_NO_ADAPTER, 0);
   }
   return ((unsigned (*)(const void *))call.function)(lto);
 }

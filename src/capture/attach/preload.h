@@ -53,6 +53,24 @@ bool interpose_library_loaded(const char *part);
 // false.
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
+// What interpose_adapter() has loaded, if anything.
+EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
+
+struct callee {
+  void *function;
+  const struct adapter *adapter;
+};
+
+// Remembers the callee of one call site. All zeros is empty.
+struct callee_cache {
+  const void *site;
+  struct callee callee;
+  bool is_claimed;
+};
+
+// interpose_resolve() and interpose_adapter() in one, for a function that a JIT calls very often.
+struct callee interpose_callee(struct callee_cache *cache, const char *symbol, const void *site);
+
 // Whether this process has begun to compile with LLVM, be it recorded or not.
 bool interpose_llvm_was_used(void);
 

@@ -163,11 +163,22 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
   return result;
 }
 
+struct callee interpose_callee(struct callee_cache *cache, const char *symbol, const void *site) {
+  if (__atomic_load_n(&cache->site, __ATOMIC_ACQUIRE) == site)
+    return cache->callee;
+  struct interposed call = interpose_resolve(symbol, site);
+  struct callee callee = {call.function, interpose_adapter(&call, NULL)};
+  // The cached address stays valid, because a loaded tier keeps its LLVM from being unloaded.
+  if (callee.adapter && !__atomic_exchange_n(&cache->is_claimed, true, __ATOMIC_RELAXED)) {
+    cache->callee = callee;
+    __atomic_store_n(&cache->site, site, __ATOMIC_RELEASE);
+  }
+  return callee;
+}
+
 bool interpose_llvm_was_used(void) {
   return __atomic_load_n(&tried, __ATOMIC_RELAXED);
 }
-
-EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
 
 const struct adapter *preloaded_adapter(void) {
   return __atomic_load_n(&adapter, __ATOMIC_ACQUIRE);

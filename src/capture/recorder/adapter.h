@@ -57,6 +57,7 @@ struct adapter {
   const struct settings *(*settings)(void);
   void (*note_job)(const char *const *arguments, size_t count, struct adapter_clang facts);
   bool (*attach_pass_builder)(void *pass_builder); // false if it has no callbacks
+  // The portable tier lacks these two.
   void (*attach_link)(const void *lto);            // an llvm::lto::LTO that is about to run
   void (*attach_thin_backend)(const void *config); // the llvm::lto::Config of a ThinLTO back end
   void (*attach_codegen)(void);

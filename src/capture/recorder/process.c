@@ -190,7 +190,7 @@ void process_number_module(const struct recorder_stage *stage, const struct host
     begin->facts |= LOG_CONTINUES;
   else
     number = ++process.module_count;
-  if (stage->stage == LOG_OPTIMIZER || declared)
+  if (stage->stage == LOG_OPTIMIZER || declared || (stage->facts & LOG_KIND_IS_GUESSED))
     map_try_put(&process.modules, by_address, number);
   if (stage->facts & LOG_PIPELINE_FULL_LTO)
     map_try_put(&process.modules, by_name, number);

@@ -6,6 +6,7 @@
 #include "front/cli/asking.h"
 #include "model/hotness.h"
 #include "store/reader.h"
+#include "wire/log_format.h"
 
 static const char *formatted(struct arena *arena, void (*append)(struct buffer *, int64_t),
                              int64_t amount) {
@@ -166,6 +167,23 @@ static void print_contents(struct arena *arena, const struct summary *summary) {
     puts("`optscope export recording --without sources,inputs -o FILE` makes a copy without code.");
 }
 
+static void print_hosts(struct arena *arena, const struct summary *summary) {
+  bool has_portable = false;
+  VECTOR_FOR_EACH(host, &summary->hosts) {
+    bool is_portable = strcmp(host->tier, LOG_TIER_PORTABLE) == 0;
+    has_portable |= is_portable;
+    output_line(stdout, "  %s%s%s: %s%s", host->host, host->llvm_version[0] ? " on LLVM " : "",
+                host->llvm_version, counted(arena, host->modules, "module"),
+                is_portable     ? ", by the portable tier"
+                : host->tier[0] ? ", by its adapter"
+                                : "");
+  }
+  if (has_portable)
+    puts("  The portable tier divides a module's CPU time among its passes by wall time, has no "
+         "inline\n"
+         "  stacks, and slows the build more. `optscope doctor` tells how to get an adapter.");
+}
+
 static void print_text(struct arena *arena, struct database *database,
                        const struct summary *summary, const char *recording) {
   if (summary->command)
@@ -175,9 +193,7 @@ static void print_text(struct arena *arena, struct database *database,
   if (summary->probes)
     printf("; %s left out", counted(arena, summary->probes, "configure probe"));
   putchar('\n');
-  VECTOR_FOR_EACH(host, &summary->hosts)
-    output_line(stdout, "  %s%s%s: %s", host->host, host->llvm_version[0] ? " on LLVM " : "",
-                host->llvm_version, counted(arena, host->modules, "module"));
+  print_hosts(arena, summary);
   if (summary->kept_modules)
     output_line(stdout, "  %s", what_is_new(arena, summary, 10));
 

@@ -1,0 +1,166 @@
+// The portable tier: records an LLVM for which there is no adapter, behind the same interface.
+//
+// It knows none of LLVM's headers, so it cannot put callbacks into the pass managers. Instead the
+// preload library calls it before and after the host runs one (struct brackets). In between, LLVM's
+// own profiler and remark writer collect what happens.
+#include "base/memory.h"
+#include "capture/portable/file_watch.h"
+#include "capture/portable/llvm.h"
+#include "capture/portable/profiler.h"
+#include "capture/portable/stage.h"
+
+#include <errno.h>
+
+enum { OLDEST_MAJOR = 14 }; // the oldest that was tested
+
+static struct log_process llvm_version;
+
+static bool start(const char *log_folder, uint64_t start_wall_ns) {
+  recorder_set_tier(LOG_TIER_PORTABLE, (void *)llvm.GetTarget);
+  if (!recorder_start(log_folder, llvm_version, start_wall_ns))
+    return false;
+  if (recorder_collecting() & (COLLECT_IR | COLLECT_BYTES))
+    recorder_embedding.add_warning("the portable tier cannot collect `ir` or `bytes`. `optscope "
+                                   "doctor` tells how to get an adapter, which can");
+  profiler_is_readable(); // before the host can start a profiler of its own
+  return true;
+}
+
+static bool has_argument(const char *const *arguments, size_t count, const char *start) {
+  for (size_t i = 0; i < count; i++)
+    if (arguments[i] && strncmp(arguments[i], start, strlen(start)) == 0)
+      return true;
+  return false;
+}
+
+static void note_job(const char *const *arguments, size_t count, struct adapter_clang facts) {
+  recorder_note_job(arguments, count);
+  clang_job = (struct clang_job){
+      .facts = facts,
+      .writes_ir = has_argument(arguments, count, "-emit-llvm") ||
+                   has_argument(arguments, count, "-ffat-lto-objects"),
+      .uses_profile = has_argument(arguments, count, "-fprofile-instrument-use-path") ||
+                      has_argument(arguments, count, "-fprofile-sample-use"),
+      .prints_remarks = has_argument(arguments, count, "-R"),
+      .hides_pragma_warnings = has_argument(arguments, count, "-Wno-pass-failed"),
+      .traces_every_event = has_argument(arguments, count, "-ftime-trace-granularity=0"),
+      .traces_frontend = (recorder_collecting() & COLLECT_FRONTEND) != 0,
+  };
+  if (recorder_collecting() & (COLLECT_REMARKS | COLLECT_INPUTS))
+    file_watch_reads();
+}
+
+// ---- The host's calls
+
+static _Thread_local struct {
+  bool is_in_stage;
+  bool has_new_pipeline;
+  uint32_t pipeline_facts;
+  const void *last_module;
+} thread;
+
+static void *start_frontend_trace(void) {
+  if (!clang_job.traces_frontend)
+    return NULL;
+  if (!profiler_is_readable()) {
+    recorder_embedding.add_warning(
+        "the front end was not traced: the portable tier cannot read "
+        "this LLVM's profiler. Build with -ftime-trace, and import that");
+    return NULL;
+  }
+  if (!profiler_start())
+    return NULL;
+  clang_job.traces_every_event = true;
+  return &thread;
+}
+
+static void *begin_stage(enum bracket call, void *module) {
+  uint32_t facts = 0;
+  if (call == BRACKET_PASSES) {
+    // After optimizing, rustc runs a bare pass manager just to write the module's bitcode.
+    if (!thread.has_new_pipeline && module == thread.last_module)
+      return NULL;
+    facts = thread.pipeline_facts;
+    thread.has_new_pipeline = false;
+    thread.pipeline_facts = 0;
+    thread.last_module = module;
+  }
+  struct stage *stage = stage_begin(call, module, facts);
+  thread.is_in_stage = stage != NULL;
+  return stage;
+}
+
+static void *enter_call(enum bracket call, void *module) {
+  switch (call) {
+  case BRACKET_CLANG:
+    return start_frontend_trace();
+  case BRACKET_INSTRUMENTATION:
+    // Since LLVM 16, passes are traced only if a profiler was running at this moment.
+    thread.has_new_pipeline = true;
+    return profiler_start() ? &thread : NULL;
+  case BRACKET_THIN_LTO:
+  case BRACKET_FULL_LTO:
+    thread.pipeline_facts =
+        call == BRACKET_THIN_LTO ? LOG_PIPELINE_SIMPLIFY : LOG_PIPELINE_FULL_LTO;
+    return NULL;
+  default:
+    return begin_stage(call, module);
+  }
+}
+
+static void *enter(enum bracket call, void *module) {
+  int saved_errno = errno;
+  void *entered = thread.is_in_stage ? NULL : enter_call(call, module);
+  errno = saved_errno;
+  return entered;
+}
+
+static void leave(enum bracket call, void *entered) {
+  int saved_errno = errno;
+  if (call == BRACKET_CLANG || call == BRACKET_INSTRUMENTATION) {
+    profiler_stop();
+  } else {
+    stage_leave(entered);
+    thread.is_in_stage = false;
+  }
+  errno = saved_errno;
+}
+
+// ---- The rest of the interface
+
+static void end(enum adapter_end how) {
+  recorder_end(how == ADAPTER_CRASHED ? LOG_CRASHED : LOG_EXITED);
+}
+
+__attribute__((destructor)) static void end_at_exit(void) {
+  stage_end_all();
+}
+
+static bool attach_pass_builder(void *builder) {
+  (void)builder;
+  return true;
+}
+
+static void do_nothing(void) {}
+
+static const struct adapter portable = {
+    .start = start,
+    .settings = recorder_settings,
+    .note_job = note_job,
+    .attach_pass_builder = attach_pass_builder,
+    .attach_codegen = do_nothing,
+    .end = end,
+    .end_pipeline = do_nothing,
+    .embedding = &recorder_embedding,
+    .brackets = &(const struct brackets){enter, leave},
+};
+
+// NULL if this LLVM cannot be recorded. `library` is as for llvm_bind().
+__attribute__((visibility("default"))) const struct adapter *
+optscope_portable(const char *library, struct log_process version);
+
+const struct adapter *optscope_portable(const char *library, struct log_process version) {
+  llvm_version = version;
+  bool is_too_old = version.llvm_major && version.llvm_major < OLDEST_MAJOR;
+  return !is_too_old && llvm_bind(library) ? &portable : NULL;
+}

@@ -1,0 +1,219 @@
+#include "capture/portable/stage.h"
+
+#include "capture/portable/file_watch.h"
+#include "capture/portable/module.h"
+#include "capture/portable/object.h"
+#include "capture/portable/profiler.h"
+#include "capture/portable/remarks.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct clang_job clang_job;
+
+struct stage {
+  struct recorder *log;
+  void *module;
+  enum bracket call;
+  bool is_first;  // on this module
+  uint32_t facts; // for its end
+  struct profiled_run run;
+  struct memory_file *remarks;
+
+  // After the passes, the stage may wait for the host to close two files on this thread.
+  bool awaits_object, awaits_remarks;
+  size_t emitted_functions;
+  pid_t process;
+  pthread_t thread;
+  struct stage *next_waiting;
+};
+
+// ---- Waiting for the host's files
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct stage *waiting;
+
+// Removes this thread's waiting stage from the list, or with `any` that of any thread.
+static struct stage *take_waiting(bool any) {
+  if (!__atomic_load_n(&waiting, __ATOMIC_RELAXED))
+    return NULL;
+  pthread_mutex_lock(&mutex);
+  struct stage **link = &waiting;
+  while (*link &&
+         ((*link)->process != getpid() || !(any || pthread_equal((*link)->thread, pthread_self()))))
+    link = &(*link)->next_waiting;
+  struct stage *stage = *link;
+  if (stage)
+    *link = stage->next_waiting;
+  pthread_mutex_unlock(&mutex);
+  return stage;
+}
+
+static void end_stage(struct stage *stage) {
+  recorder_end_stage(stage->log, stage->facts | (stage->awaits_remarks ? LOG_LACKS_REMARKS : 0));
+  free(stage);
+}
+
+static void end_or_wait(struct stage *stage) {
+  if (!stage->awaits_object && !stage->awaits_remarks) {
+    end_stage(stage);
+    return;
+  }
+  pthread_mutex_lock(&mutex);
+  stage->next_waiting = waiting;
+  waiting = stage;
+  pthread_mutex_unlock(&mutex);
+}
+
+static void read_output(void *context, struct slice contents) {
+  static const char yaml_start[] = "--- !";
+  struct stage *stage = context;
+  size_t found;
+  if (stage->awaits_object && object_log_sizes(contents, stage->log, &found)) {
+    stage->awaits_object = false;
+    stage->facts |= found == stage->emitted_functions ? LOG_SIZED_CODE : 0;
+  } else if (stage->awaits_remarks && contents.length > strlen(yaml_start) &&
+             memcmp(contents.bytes, yaml_start, strlen(yaml_start)) == 0) {
+    stage->awaits_remarks = false;
+    remarks_log(stage->log, contents);
+  }
+}
+
+static void see_close(int descriptor) {
+  struct stage *stage = take_waiting(false);
+  if (!stage)
+    return;
+  // The host's descriptor may be for writing only. Opening a pipe again would disturb its reader.
+  char path[32];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+  int file =
+      (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY && lseek(descriptor, 0, SEEK_CUR) > 0
+          ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+          : -1;
+  if (file >= 0) {
+    memory_file_read(file, read_output, stage);
+    close(file);
+  }
+  end_or_wait(stage);
+}
+
+static void watch_closes(void) {
+  file_watch_closes(see_close);
+}
+
+void stage_end_all(void) {
+  for (struct stage *stage; (stage = take_waiting(true));)
+    end_stage(stage);
+}
+
+// ---- Before the passes
+
+// Keeps the locations that only optscope asked for from changing the code and the warnings.
+static void hide_locations(struct stage *stage, bool has_forced_loop) {
+  if (clang_job.facts.locations != LOCATIONS_HIDDEN)
+    return;
+  // If a pragma's transformation fails, clang would warn at the loop and not at its function.
+  if (has_forced_loop && !clang_job.hides_pragma_warnings) {
+    llvm.StripModuleDebugInfo(stage->module);
+    stage->facts |= LOG_LOST_LOCATIONS;
+  } else {
+    module_remove_loop_locations(stage->module);
+  }
+}
+
+// With remarks on, the vectorizer gives more reasons for a forced loop, which most hosts print.
+// And annotated functions get more metadata.
+static bool remarks_would_show(const struct stage *stage, bool has_forced_loop) {
+  return stage->is_first &&
+         ((has_forced_loop && !clang_job.facts.hides_analyses) ||
+          (clang_job.writes_ir && llvm.GetNamedGlobal(stage->module, "llvm.global.annotations")));
+}
+
+static void start_remarks(struct stage *stage, bool has_forced_loop) {
+  void *context = llvm.GetModuleContext(stage->module);
+  // clang would print the hotness in its own remarks and warnings too.
+  bool with_hotness = clang_job.uses_profile && !clang_job.prints_remarks && !has_forced_loop;
+  if (remarks_go_to_host(context))
+    stage->awaits_remarks = true;
+  else if (remarks_would_show(stage, has_forced_loop) ||
+           !(stage->remarks = remarks_start(context, with_hotness)))
+    stage->facts |= LOG_LACKS_REMARKS;
+}
+
+static void prepare(struct stage *stage) {
+  uint32_t collect = recorder_collecting();
+  bool has_forced_loop = collect && stage->is_first && module_has_forced_loop(stage->module);
+  if (stage->is_first)
+    module_log_sizes(stage->module, stage->log, LOG_SIZE_BEFORE);
+  if (collect & (COLLECT_REMARKS | COLLECT_INPUTS)) {
+    file_watch_log_reads(stage->log);
+    module_log_files(stage->module, stage->log);
+  }
+  if (stage->is_first && (collect & COLLECT_INPUTS))
+    module_log_bitcode(stage->module, stage->log);
+  if (stage->is_first)
+    hide_locations(stage, has_forced_loop);
+  if (collect & COLLECT_REMARKS)
+    start_remarks(stage, has_forced_loop);
+}
+
+struct stage *stage_begin(enum bracket call, void *module, uint32_t facts) {
+  struct stage *stage = take_waiting(false);
+  if (stage) {
+    // The host's remarks file will hold those of the optimizer too, so leave it to the next stage.
+    stage->awaits_remarks = false;
+    end_stage(stage);
+  }
+  struct recorder_stage info = {.stage = call == BRACKET_PASSES ? LOG_OPTIMIZER : LOG_CODEGEN,
+                                .facts = facts};
+  info.facts |= call == BRACKET_LEGACY_PASSES ? LOG_KIND_IS_GUESSED : 0;
+  module_describe(module, &info);
+  if (!(stage = malloc(sizeof *stage)))
+    return NULL;
+  *stage = (struct stage){recorder_begin_stage(&info), module, call, .process = getpid(),
+                          .thread = pthread_self()};
+  if (!stage->log) {
+    free(stage);
+    return NULL;
+  }
+  stage->is_first = !recorder_stage_continues(stage->log);
+
+  // The whole run is one span of the log's only pass, so that a crash or a hang is noted.
+  static const char token;
+  uint32_t pass = recorder_find_pass(stage->log, &token);
+  if (!pass)
+    pass = recorder_add_pass(stage->log, &token, LOG_MANAGER, slice_of("an unknown pass"),
+                             slice_of(""));
+  recorder_begin_bookkeeping(stage->log);
+  prepare(stage);
+  recorder_end_bookkeeping(stage->log);
+  recorder_enter(stage->log, pass, LOG_MODULE_UNIT);
+  profiler_begin_run(&stage->run);
+  return stage;
+}
+
+// ---- After the passes
+
+void stage_leave(struct stage *stage) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  profiler_end_run(&stage->run);
+  recorder_leave(stage->log, LOG_SPAN);
+  recorder_begin_bookkeeping(stage->log);
+  if (stage->is_first || stage->call == BRACKET_PASSES) {
+    module_log_sizes(stage->module, stage->log, LOG_SIZE_AFTER);
+    stage->facts |= LOG_SIZED_AFTER;
+  }
+  stage->emitted_functions = module_log_functions(stage->module, stage->log);
+  profiler_log_run(&stage->run, stage->log, clang_job.traces_frontend && stage->is_first);
+  if (!stage->run.owns_profiler && !clang_job.traces_every_event)
+    stage->facts |= LOG_LACKS_SHORT_SPANS;
+  if (stage->remarks)
+    remarks_finish(llvm.GetModuleContext(stage->module), stage->remarks, stage->log);
+  recorder_end_bookkeeping(stage->log);
+  stage->awaits_object = stage->call == BRACKET_LEGACY_PASSES;
+  pthread_once(&once, watch_closes);
+  end_or_wait(stage);
+}

@@ -1,0 +1,25 @@
+// Records one run of a pass manager on a module, as a stage of the log.
+#pragma once
+
+#include "capture/recorder/adapter.h"
+
+// What clang's arguments tell. All zeros is right for other hosts.
+struct clang_job {
+  struct adapter_clang facts;
+  bool writes_ir, uses_profile, prints_remarks, hides_pragma_warnings;
+  bool traces_every_event; // a profiler that is running already was started with granularity 0
+  bool traces_frontend;    // and its events from before the first stage are wanted
+};
+
+extern struct clang_job clang_job;
+
+struct stage;
+
+// `call` is one that runs passes, and `facts` are enum log_fact. NULL if nothing can be recorded.
+struct stage *stage_begin(enum bracket call, void *module, uint32_t facts);
+
+// The stage may stay open after this, until the host closes the files that it wrote.
+void stage_leave(struct stage *stage);
+
+// Ends the stages that wait for files.
+void stage_end_all(void);

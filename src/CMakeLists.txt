@@ -122,32 +122,32 @@ if(OPTSCOPE_TESTS)
   target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
 endif()
 
-# ---- The worker, which alone links libLLVM
+# ---- The worker, which alone loads libLLVM: one program, and a module for each major
 
-file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c worker/llvm/*.cpp)
-list(FILTER worker_sources EXCLUDE REGEX "/launch\\.c$")
-# 18 is there for Julia, whose pipeline no other program can replay.
-set(worker_majors ${LLVM_MAJORS})
-list(REMOVE_ITEM worker_majors 18)
-foreach(major IN LISTS worker_majors)
-  set(worker worker-${major})
-  add_executable(${worker} ${worker_sources} capture/llvm/extract.cpp)
-  target_include_directories(${worker} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_definitions(${worker} PRIVATE NDEBUG)
-  target_compile_options(${worker} PRIVATE -Wno-shadow
-                         $<$<COMPILE_LANGUAGE:CXX>:-O1 -fno-rtti -fno-exceptions>)
-  # An LLVM from elsewhere brings its own, newer, C++ library. Given as flags, it does not make CMake
-  # worry about the other libraries in that folder.
-  target_link_libraries(${worker} PRIVATE optscope-core PkgConfig::SECCOMP ${CMAKE_DL_LIBS}
-                        -Wl,${LLVM_${major}_LIB}/libLLVM.so)
-  target_link_options(${worker} PRIVATE LINKER:--as-needed LINKER:--allow-shlib-undefined
-                      LINKER:-rpath,${LLVM_${major}_LIB})
-  set_target_properties(${worker} PROPERTIES OUTPUT_NAME optscope-llvm-${major}
-                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  install(TARGETS ${worker} DESTINATION lib/optscope)
+add_executable(worker worker/main.c worker/convert.c worker/sandbox.c)
+target_link_libraries(worker PRIVATE optscope-core PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
+# It must not load the system's C++ library: an LLVM from elsewhere brings its own, newer, one.
+target_link_options(worker PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+set_target_properties(worker PROPERTIES OUTPUT_NAME optscope-llvm-worker
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS worker DESTINATION lib/optscope)
+
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/llvm/*.cpp)
+foreach(major IN LISTS LLVM_MAJORS)
+  add_library(worker-${major} MODULE ${worker_sources} capture/llvm/extract.cpp base/error.c)
+  target_include_directories(worker-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_definitions(worker-${major} PRIVATE NDEBUG)
+  target_compile_options(worker-${major} PRIVATE -Wno-shadow -O1
+                         $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions>)
+  set_target_properties(worker-${major} PROPERTIES OUTPUT_NAME optscope-worker-${major})
+  add_dependencies(worker-${major} worker)
+  install(TARGETS worker-${major} DESTINATION lib/optscope)
+  string(APPEND llvm_folders "${LLVM_${major}_LIB}:")
 endforeach()
+set_source_files_properties(worker/launch.c PROPERTIES
+                            COMPILE_DEFINITIONS LLVM_FOLDERS_OF_THE_BUILD="${llvm_folders}")
 
 # All that is installed, which spares plain `make` the tests.
-list(TRANSFORM worker_majors PREPEND worker- OUTPUT_VARIABLE workers)
+list(TRANSFORM LLVM_MAJORS PREPEND worker- OUTPUT_VARIABLE workers)
 add_custom_target(product DEPENDS optscope optscope-preload optscope-portable liboptscope bindings ${llvm_modules}
                   ${workers})

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -126,6 +127,13 @@ bool file_list(struct arena *arena, const char *folder, const char *suffix, stri
   closedir(entries);
   VECTOR_SORT(paths, compare_paths);
   return true;
+}
+
+uint64_t file_stamp(const char *path, uint64_t seed) {
+  struct stat status = {0};
+  stat(path, &status);
+  int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  return map_hash(facts, sizeof facts, map_hash_string(path, seed));
 }
 
 bool file_is_same(const char *first, const char *second) {

@@ -24,6 +24,9 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error);
 bool file_is_regular(const char *path);
 bool file_is_same(const char *first, const char *second);
 
+// A hash of a file's path, size and modification time, for the key of a cache.
+uint64_t file_stamp(const char *path, uint64_t seed);
+
 // Creates or overwrites `to`, and removes it again on failure. A copy of a private file is private.
 bool file_copy(const char *from, const char *to, struct error *error);
 

@@ -15,6 +15,14 @@
 
 enum { TICK_MS = 200, KEPT_ERROR_BYTES = 64 * 1024 };
 
+const char *const *subprocess_list(struct arena *arena, string_list *list) {
+  VECTOR_PUSH(list, NULL);
+  size_t size = list->count * sizeof *list->items;
+  void *copy = memcpy(arena_allocate(arena, size), (void *)list->items, size);
+  VECTOR_FREE(list);
+  return (const char *const *)copy;
+}
+
 void subprocess_limit_self(void) {
   rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * (rlim_t)sysconf(_SC_PAGESIZE) / 4 * 3;
   struct rlimit limit;

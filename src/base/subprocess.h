@@ -1,7 +1,8 @@
 // Runs a command to its end, with a limit on its time and its memory.
 #pragma once
 
-#include "base/error.h"
+#include "base/arena.h"
+#include "base/vector.h"
 
 struct subprocess {
   const char *name;               // what errors call it, as in "LLVM crashed"
@@ -16,6 +17,9 @@ struct subprocess {
   void (*tick)(void *data); // if not NULL, called a few times a second while it runs
   void *data;
 };
+
+// Moves a list to the arena, with a NULL at its end, and leaves it empty.
+const char *const *subprocess_list(struct arena *arena, string_list *list);
 
 enum { SUBPROCESS_CRASHED = -1, SUBPROCESS_TIMED_OUT = -2, SUBPROCESS_NOT_STARTED = 127 };
 

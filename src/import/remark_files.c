@@ -89,11 +89,12 @@ static void convert(const struct remark_import *import, struct arena *arena, con
   error_set(failure, "bitstream needs LLVM, which this optscope lacks");
   for (size_t i = import->install->major_count; i-- > 0;) {
     struct error cause = {0};
-    const char *worker = install_worker(arena, import->install, import->install->majors[i]);
-    if (!worker)
+    struct worker worker;
+    if (!worker_find(arena, import->install, import->install->majors[i], NULL, &worker,
+                     i + 1 == import->install->major_count ? failure : &(struct error){0}))
       continue;
     struct subprocess command =
-        worker_command(arena, worker, (const char *const[]){"bitstream-to-yaml", input, NULL});
+        worker_command(arena, &worker, (const char *const[]){"bitstream-to-yaml", input, NULL});
     command.output = yaml;
     if (subprocess_run(&command, &cause) == WORKER_STATUS_UNCONFINED) {
       *failure = cause;

@@ -5,10 +5,8 @@
 #include "rerun/recipe.h"
 #include "rerun/replay_result.h"
 #include "store/packing.h"
+#include "store/trust.h"
 #include "store/writer.h"
-#include "worker/launch.h"
-
-#include <sys/stat.h>
 
 static bool fail_as_damaged(struct replay *replay) {
   database_fail(replay->recording, "the input of a module is damaged; record the build again");
@@ -41,17 +39,22 @@ static bool read_module(struct replay *replay, struct error *error) {
   struct database *database = replay->recording;
   struct value module = value_integer(replay->module);
   bool is_jit = false, has_input = false;
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT name, llvm_version, optimizer_ns + codegen_ns, phase = 'jit'"
-                               " FROM module JOIN process ON process.id = process_id"
-                               " WHERE module.id = ?",
-                               module);
+  sqlite3_stmt *row =
+      SQL_ROWS(database,
+               "SELECT name, llvm_version, optimizer_ns + codegen_ns, phase = 'jit',"
+               " process.id, library FROM module JOIN process"
+               " ON process.id = process_id LEFT JOIN process_llvm USING (process_id)"
+               " WHERE module.id = ?",
+               module);
   while (database_next(database, row)) {
     job->name = arena_string(&job->arena, column_text(row, 0));
     job->build_ns = column_integer(row, 2);
     replay->llvm_version = arena_string(&job->arena, column_text(row, 1));
     replay->major = (unsigned)strtoul(replay->llvm_version, NULL, 10);
     is_jit = column_integer(row, 3) != 0;
+    replay->process = column_integer(row, 4);
+    if (column_text(row, 5)[0] == '/' && trust_process(database, replay->process))
+      replay->host_library = arena_string(&job->arena, column_text(row, 5));
   }
   VECTOR_PUSH(&replay->words, "emit=none");
   row = SQL_ROWS(database, "SELECT recipe, bitcode FROM input WHERE module_id = ? ORDER BY stage",
@@ -80,20 +83,14 @@ static bool identify(struct rerun *job, struct error *error) {
   struct install install;
   if (!read_module(replay, error) || !install_find(&job->arena, &install, error))
     return false;
-  if (!(replay->worker = install_worker(&job->arena, &install, replay->major)))
-    return error_set(
-        error,
-        "%s was compiled by LLVM %s, and this optscope can replay only LLVM %s. Install "
-        "that LLVM with its headers and build optscope again, or record with "
-        "--collect +ir",
-        job->name, replay->llvm_version, install.majors_text);
-  const char *programs[] = {replay->worker, install_adapter(&job->arena, &install, replay->major),
+  struct error cause;
+  if (!worker_find(&job->arena, &install, replay->major ? replay->major : UINT32_MAX,
+                   replay->host_library, &replay->worker, &cause))
+    return error_set(error, "%s cannot be replayed: %s", job->name, cause.message);
+  const char *programs[] = {replay->worker.library, replay->worker.module, replay->worker.adapter,
                             "/proc/self/exe"};
-  for (size_t i = 0; i < COUNT_OF(programs); i++) {
-    struct stat status = {0};
-    stat(programs[i], &status);
-    depend_on(replay, &status.st_mtim, sizeof status.st_mtim);
-  }
+  for (size_t i = 0; replay->is_cached && i < COUNT_OF(programs); i++)
+    job->cache_key = file_stamp(programs[i], job->cache_key);
   // Of the settings, leave out the padding after `ir.line`, and `dump`, which no result shows.
   depend_on(replay, &replay->settings,
             offsetof(struct settings, ir.line) + sizeof replay->settings.ir.line);
@@ -167,13 +164,11 @@ static struct subprocess make_command(struct rerun *job) {
     VECTOR_FOR_EACH(word, replay->experiment)
       VECTOR_PUSH(&words, *word);
   } else {
+    VECTOR_PUSH(&words, arena_format(&job->arena, "adapter=%s", replay->worker.adapter));
     VECTOR_PUSH(&words, "output=" REPLAY_OUTPUT);
     VECTOR_PUSH(&words, "pipeline_file=" REPLAY_PIPELINE);
   }
-  VECTOR_PUSH(&words, NULL);
-  struct subprocess command = worker_command(&job->arena, replay->worker, words.items);
-  VECTOR_FREE(&words);
-  return command;
+  return worker_command(&job->arena, &replay->worker, subprocess_list(&job->arena, &words));
 }
 
 // ---- For callers

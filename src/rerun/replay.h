@@ -11,6 +11,7 @@
 #include "rerun/rerun.h"
 #include "store/database.h"
 #include "wire/settings.h"
+#include "worker/launch.h"
 
 // Files in the job's folder: the stored module, what it was compiled to, and the pipeline as text.
 #define REPLAY_INPUT "input.bc"
@@ -33,8 +34,11 @@ struct replay {
   const string_list *experiment;
 
   // Known once the job is identified.
-  const char *llvm_version, *worker;
+  int64_t process;
+  const char *llvm_version;
   unsigned major;
+  const char *host_library; // the libLLVM of the build, if the recording is trusted to name it
+  struct worker worker;
   string_list words;   // of the module's recipe, as far as they are allowed
   string_list dropped; // the recipe's words that are not allowed
 

@@ -88,6 +88,10 @@ static const char *likely_cause(struct replay *replay) {
     if (strcmp(column_text(row, 0), replay->llvm_version) != 0)
       cause = arena_format(arena, "the build used LLVM %s, and the replay %s", replay->llvm_version,
                            column_text(row, 0));
+  if (replay->host_library && strcmp(replay->host_library, replay->worker.library) != 0)
+    cause = arena_format(arena, "%s%sthe build's %s is gone or cannot be used, so this was %s",
+                         cause ? cause : "", cause ? ": " : "", replay->host_library,
+                         replay->worker.library);
   return cause;
 }
 

@@ -5,6 +5,7 @@
 #include "base/workspace.h"
 #include "ingest/leftovers.h"
 #include "ingest/notices.h"
+#include "store/trust.h"
 #include "supervisor/child.h"
 #include "supervisor/environment.h"
 #include "supervisor/log_watch.h"
@@ -126,6 +127,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   struct store_outcome outcome = {0};
   describe_run(session);
   store_note_outputs(store);
+  trust_note_run(store, session->run.start_ns);
   // Some notices depend on what is joined. But without modules, they decide whether to join.
   if (session->ingest.modules)
     store_join_earlier(store, &session->run);

@@ -5,6 +5,7 @@
 #include "formats/yaml_writer.h"
 #include "worker/llvm/worker.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 // Starts that string table entry. Then come each remark's comments, each ended by an empty line.
@@ -43,7 +44,7 @@ bool convert_bitstream_to_yaml(const char *const *arguments, struct error *error
     note += sizeof NOTE_START;
     unread_note = (struct slice){note, strnlen(note, (size_t)(file.bytes + file.length - note))};
   }
-  bool converted = llvm_read_bitstream(arguments[0], print_yaml, error);
+  bool converted = IN_MODULE(llvm_read_bitstream)(arguments[0], print_yaml, error);
   file_unmap(file);
   return converted;
 }
@@ -57,7 +58,7 @@ struct conversion {
 
 static void convert_remark(struct yaml_sink *sink, const struct remark *remark) {
   struct conversion *conversion = (struct conversion *)sink;
-  llvm_bitstream_add(conversion->bitstream, remark);
+  IN_MODULE(llvm_bitstream_add)(conversion->bitstream, remark);
   yaml_write_comments(&conversion->note, remark, NULL, NULL);
   buffer_append_byte(&conversion->note, '\n');
 }
@@ -76,7 +77,7 @@ bool convert_yaml_to_bitstream(const char *const *arguments, struct error *error
   if (!cutter.stream)
     return false;
   struct conversion conversion = {{convert_remark, convert_module, note_problem},
-                                  .bitstream = llvm_bitstream_begin()};
+                                  .bitstream = IN_MODULE(llvm_bitstream_begin)()};
   buffer_append_string(&conversion.note, NOTE_START);
   struct yaml_piece piece = {0};
   while (!piece.is_last) {
@@ -84,7 +85,7 @@ bool convert_yaml_to_bitstream(const char *const *arguments, struct error *error
     yaml_read_piece(&piece, &conversion.sink);
   }
   bool converted =
-      llvm_bitstream_end(conversion.bitstream, buffer_string(&conversion.note), error) &&
+      IN_MODULE(llvm_bitstream_end)(conversion.bitstream, buffer_string(&conversion.note), error) &&
       (!conversion.lost || error_set(error, "a remark could not be converted"));
   buffer_free(&conversion.note);
   buffer_free(&piece.text);

@@ -58,24 +58,26 @@ static bool write_recipe(struct invocation *invocation, const struct compile_opt
   return add_level(invocation, options->level, words);
 }
 
-// The major version of the LLVM that wrote `input`, or 0 if there is no worker for it. A newer LLVM
-// reads it too, but optimizes differently and may have dropped some of its CPU features.
-static unsigned major_of_producer(struct arena *arena, const struct install *install,
-                                  const char *input) {
+// Chooses the worker of the LLVM that wrote `input`, or else the newest. A newer LLVM reads it too,
+// but optimizes differently and may have dropped some of its CPU features.
+static bool find_worker_for(struct arena *arena, const struct install *install, const char *input,
+                            struct worker *worker, struct error *error) {
   static const struct {
     const char *producer;
     unsigned major;
   } others[] = {{"zig 0.14.", 19}, {"zig 0.15.", 20}};
-  struct error none;
-  const char *worker = install_choose_worker(arena, install, 0, &none);
+  if (!worker_find(arena, install, 0, NULL, worker, error))
+    return false;
+  struct subprocess ask = worker_command(arena, worker, (const char *[]){"producer", input, NULL});
   const char *said =
-      worker && install->major_count > 1 && file_is_regular(input)
-          ? compilers_run(arena, (const char *const[]){worker, "60", "producer", input, NULL})
-          : NULL;
+      install->major_count > 1 && file_is_regular(input) ? compilers_run(arena, ask.words) : NULL;
   unsigned major = said && text_after(said, "LLVM") ? (unsigned)strtoul(said + 4, NULL, 10) : 0;
   for (size_t i = 0; said && i < COUNT_OF(others); i++)
     major = text_after(said, others[i].producer) ? others[i].major : major;
-  return install_worker(arena, install, major) ? major : 0;
+  struct worker own;
+  if (major && worker_find(arena, install, major, NULL, &own, &(struct error){0}))
+    *worker = own;
+  return true;
 }
 
 // For use inside `optscope record`, which does the recording. Returns the wait() status.
@@ -141,18 +143,19 @@ static int run(struct invocation *invocation) {
   if (!check_paths(invocation, options.object, recording.output) ||
       !install_find(&invocation->arena, &install, &invocation->error))
     return STATUS_ERROR;
-  major = major ? major : major_of_producer(&invocation->arena, &install, invocation->arguments[0]);
+  struct worker worker;
+  if (major ? !worker_find(&invocation->arena, &install, major, NULL, &worker, &invocation->error)
+            : !find_worker_for(&invocation->arena, &install, invocation->arguments[0], &worker,
+                               &invocation->error))
+    return STATUS_ERROR;
   string_list words = {0};
-  VECTOR_PUSH(&words,
-              install_choose_worker(&invocation->arena, &install, major, &invocation->error));
-  VECTOR_PUSH(&words, arena_format(&invocation->arena, "%llu", (unsigned long long)seconds));
+  worker_start_words(&invocation->arena, &worker, seconds, &words);
   VECTOR_PUSH(&words, "compile");
   int status = STATUS_ERROR;
   struct output_files files = {
       .rules = {recording.force != NULL, (const char *[]){invocation->arguments[0], NULL}}};
   struct output_file *object =
-      words.items[0] ? output_files_add(&files, options.object, &output_object, &invocation->error)
-                     : NULL;
+      output_files_add(&files, options.object, &output_object, &invocation->error);
   if (object && write_recipe(invocation, &options, object->draft, &words)) {
     VECTOR_PUSH(&words, NULL);
     status = compile(invocation, &recording, (char **)words.items, &files, object);

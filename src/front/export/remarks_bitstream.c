@@ -17,15 +17,17 @@ bool export_remarks_bitstream(const struct export_job *job, struct error *error)
   struct install install;
   if (!install_find(arena, &install, error))
     return false;
-  const char *program = install_choose_worker(arena, &install, job->llvm_major, error);
-  const char *folder = program ? workspace_create(arena, error) : NULL;
+  struct worker worker;
+  const char *folder = worker_find(arena, &install, job->llvm_major, NULL, &worker, error)
+                           ? workspace_create(arena, error)
+                           : NULL;
   if (!folder)
     return false;
   const char *yaml = arena_format(arena, "%s/remarks.yaml", folder);
-  struct subprocess worker =
-      worker_command(arena, program, (const char *const[]){"yaml-to-bitstream", yaml, NULL});
-  worker.output = fileno(job->out);
-  bool exported = write_yaml(job, yaml, error) && subprocess_run(&worker, error) == 0;
+  struct subprocess command =
+      worker_command(arena, &worker, (const char *const[]){"yaml-to-bitstream", yaml, NULL});
+  command.output = fileno(job->out);
+  bool exported = write_yaml(job, yaml, error) && subprocess_run(&command, error) == 0;
   workspace_remove(folder);
   return exported;
 }

@@ -17,7 +17,6 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/SourceMgr.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/ToolOutputFile.h>
 #include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/Target/TargetMachine.h>
@@ -338,11 +337,6 @@ void report(const DiagnosticInfo *diagnostic, void *) {
 }
 
 void start_llvm(const Recipe &recipe) {
-  InitializeAllTargetInfos();
-  InitializeAllTargets();
-  InitializeAllTargetMCs();
-  InitializeAllAsmPrinters();
-  InitializeAllAsmParsers();
   // One at a time, so that an unknown option does not stop the rest.
   for (const char *option : drop_begin(recipe.options)) {
     const char *words[] = {recipe.options[0], option};

@@ -1,4 +1,7 @@
 // What the worker needs of LLVM, for C. Each call is made once in a process.
+//
+// This folder is built for each LLVM major as the module optscope-worker-N.so. The module is not
+// linked to libLLVM, whose soname and symbol versions differ from one build of a major to the next.
 #pragma once
 
 #include "capture/recorder/adapter.h"
@@ -32,6 +35,9 @@ struct llvm_bitstream *llvm_bitstream_begin(void);
 void llvm_bitstream_add(struct llvm_bitstream *bitstream, const struct remark *remark);
 // `note` goes into the file's table of texts, where no remark refers to it.
 bool llvm_bitstream_end(struct llvm_bitstream *bitstream, const char *note, struct error *error);
+
+// How the worker's C calls one of the above, once worker/main.c has loaded the module.
+#define IN_MODULE(function) ((__typeof__(function) *)dlsym(RTLD_DEFAULT, #function))
 
 #ifdef __cplusplus
 }

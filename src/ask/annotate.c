@@ -147,7 +147,7 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
     keys[each->fold] = (struct sort_key){(uint64_t)each->line << 32 | each->column,
                                          (uint64_t)~each->weight << 32 | each->fold};
   qsort(keys, count, sizeof *keys, by_place);
-  VECTOR(struct annotation) of_line = {0};
+  SCOPED_VECTOR(struct annotation) of_line = {0};
   for (size_t i = 0; i < count; of_line.count = 0) {
     struct annotated_line line = {.number = (uint32_t)(keys[i].place >> 32)};
     for (; i < count && keys[i].place >> 32 == line.number; i++) {
@@ -170,7 +170,6 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
   const struct place_filter *place = &annotator->request->filters.place;
   bool ends_early = annotator->request->context == UNKNOWN && place->first_line && place->last_line;
   pass_lines(annotator, ends_early ? place->last_line + INT64_C(1) : INT64_MAX);
-  VECTOR_FREE(&of_line);
   free(keys);
 }
 
@@ -220,8 +219,7 @@ bool query_annotate(struct database *database, const struct annotate_request *re
     send_lines(&annotator, &scan.reader, counts);
   }
   if (annotator.source.count && annotator.source.count < request->filters.place.first_line)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "the file has only %u lines", annotator.source.count));
+    row_notes_warn(notes, "the file has only %u lines", annotator.source.count);
   remark_scan_end(&scan, notes);
   free(counts);
   source_lines_free(&annotator.source);

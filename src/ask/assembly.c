@@ -45,17 +45,16 @@ bool query_assembly(struct database *database, const struct function_instance *w
                value_integer(where->module)))
     return error_set(error, "no code was generated for it in %s (%s), and no recorded link has it",
                      where->module_name, where->phase);
-  struct replay replay = replay_of(database, where->module, &request->history.replay);
+  SCOPED(replay) replay = replay_of(database, where->module, &request->history.replay);
   replay.settings.collect = COLLECT_DIGESTS;
   replay.is_cached = replay.emits_assembly = true;
   if (!rerun_run(&replay.job, error)) {
     replay_free(&replay);
     return false;
   }
-  struct packer packer = {0};
-  struct buffer whole = {0};
-  sqlite3_stmt *row = SQL_ROWS(&replay.result, "SELECT data FROM asset");
-  while (database_next(&replay.result, row))
+  SCOPED(packer) packer = {0};
+  SCOPED(buffer) whole = {0};
+  SQL_FOR_EACH(row, &replay.result, "SELECT data FROM asset")
     packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &whole);
   if ((*doubt = arena_string(&notes->arena, replay.job.doubt)))
     VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, &replay));
@@ -65,8 +64,5 @@ bool query_assembly(struct database *database, const struct function_instance *w
     error_set(error, "%s has no code in %s: %s", where->symbol, where->module_name,
               whole.length || !*doubt ? "it was inlined or deleted; `optscope history` shows how"
                                       : *doubt);
-  buffer_free(&whole);
-  packer_free(&packer);
-  replay_free(&replay);
   return found;
 }

@@ -40,7 +40,7 @@ struct function_names {
 // the folder differently, so take those with the same basename and the longest common suffix.
 static struct map find_files(const struct history_list *list, const char *path) {
   struct map numbers = {0};
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   size_t best = 0;
   for (size_t i = 0; i < list->files.count; i++) {
     const char *file = path_resolve(&arena, "/", list->files.items[i]);
@@ -52,7 +52,6 @@ static struct map find_files(const struct history_list *list, const char *path) 
     best = shared;
     map_put(&numbers, i + 1, true);
   }
-  arena_free(&arena);
   return numbers;
 }
 
@@ -86,10 +85,10 @@ static void send_fate(struct blaming *blaming, const struct history_source *sour
 
 static void follow_line(struct blaming *blaming, const struct history_source *source,
                         int64_t function, const struct function_names *names) {
-  struct timeline timeline = {0};
+  SCOPED(timeline) timeline = {0};
   struct line_state states[2] = {0}, *before = &states[0], *after = &states[1];
-  struct line_fate fate = {0};
-  struct map files = {0};
+  SCOPED(line_fate) fate = {0};
+  SCOPED(map) files = {0};
   timeline_extend(&timeline, source, function);
   for (size_t i = 0; i < timeline.moments.count && !source->database->failed; i++) {
     const struct moment *moment = &timeline.moments.items[i];
@@ -112,11 +111,8 @@ static void follow_line(struct blaming *blaming, const struct history_source *so
     before = after;
     after = &states[before == states];
   }
-  map_free(&files);
-  line_fate_free(&fate);
   line_state_free(&states[0]);
   line_state_free(&states[1]);
-  timeline_free(&timeline);
 }
 
 // Looks up the name and key of `symbol`. False if the request's function filter excludes it.
@@ -126,11 +122,10 @@ static bool name_function(struct blaming *blaming, int64_t module, const char *s
   int64_t id = 0;
   symbol = arena_string(arena, symbol);
   *names = (struct function_names){symbol, symbol, NULL};
-  sqlite3_stmt *row = SQL_ROWS(blaming->recording,
-                               "SELECT function_id, function, key FROM functions"
-                               " WHERE module_id = ? AND symbol = ?",
-                               value_integer(module), value_text(symbol));
-  while (database_next(blaming->recording, row)) {
+  SQL_FOR_EACH(row, blaming->recording,
+               "SELECT function_id, function, key FROM functions"
+               " WHERE module_id = ? AND symbol = ?",
+               value_integer(module), value_text(symbol)) {
     id = column_integer(row, 0);
     names->name = arena_string(arena, column_text(row, 1));
     names->key = arena_string(arena, column_text(row, 2));
@@ -155,13 +150,11 @@ static bool blame_in(struct blaming *blaming, const struct function_instance *wh
   if (!history_source_open(&source, recording, where, is_live, &wanted,
                            &blaming->request->history.replay, blaming->notes, error))
     return false;
-  sqlite3_stmt *row =
-      SQL_ROWS(source.database,
+  SQL_FOR_EACH(row, source.database,
                "SELECT function_id, text FROM history h JOIN function f ON f.id ="
                " function_id JOIN symbol s ON s.id = symbol_id WHERE h.module_id = ?1"
                " OR NOT ?1 GROUP BY 1 ORDER BY 1",
-               value_integer(source.module));
-  while (database_next(source.database, row)) {
+               value_integer(source.module)) {
     struct function_names names;
     if (name_function(blaming, where->module, column_text(row, 1), &names))
       follow_line(blaming, &source, column_integer(row, 0), &names);
@@ -177,10 +170,8 @@ static const char *explain_silence(struct blaming *blaming, int64_t module) {
     return "no pass changed the instructions of that line";
   const char *text =
       "the line has no instructions: it is no line of code, or its function was not compiled";
-  sqlite3_stmt *row =
-      SQL_ROWS(blaming->recording, "SELECT advice FROM unlocated WHERE module_id = ?",
-               value_integer(module));
-  while (database_next(blaming->recording, row))
+  SQL_FOR_EACH(row, blaming->recording, "SELECT advice FROM unlocated WHERE module_id = ?",
+               value_integer(module))
     text =
         arena_format(arena, "its instructions have no source locations. %s", column_text(row, 0));
   return text;
@@ -198,8 +189,8 @@ static bool answer(struct request *request) {
   struct database *database = request->database;
   struct blame_request blame = {request_place(request), request_history(request)};
   struct line_modules found;
-  struct selection selection;
-  struct row_notes said_already = {0};
+  SCOPED(selection) selection;
+  SCOPED(row_notes) said_already = {0};
   bool going = line_modules_find(&found, database, &blame.place, &blame.history.subject,
                                  &request->notes, request->error);
   selection_load(&selection, database,
@@ -213,8 +204,6 @@ static bool answer(struct request *request) {
     VECTOR_PUSH(&request->notes.warnings, explain_silence(&blaming, found.modules.items[0].module));
   }
   VECTOR_FREE(&found.modules);
-  row_notes_free(&said_already);
-  selection_free(&selection);
   return going;
 }
 

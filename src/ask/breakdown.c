@@ -69,23 +69,21 @@ static void read_level(struct breakdown *breakdown, int64_t parent, struct level
         offer(level, (struct part){pair->pass, pair->self_ns});
     return;
   }
-  sqlite3_stmt *row = SQL_ROWS(breakdown->database,
-                               breakdown->by_bytes ? tiers[level->tier].parts_by_bytes
-                                                   : tiers[level->tier].parts_by_time,
-                               value_integer(parent));
-  while (database_next(breakdown->database, row))
+  SQL_FOR_EACH(row, breakdown->database,
+               breakdown->by_bytes ? tiers[level->tier].parts_by_bytes
+                                   : tiers[level->tier].parts_by_time,
+               value_integer(parent))
     offer(level, (struct part){column_integer(row, 0), column_integer(row, 1)});
 }
 
 static void read_pairs(struct breakdown *breakdown, int64_t module, const struct part *functions,
                        size_t count) {
-  struct selection selection = {.functions.restricted = true, .modules.restricted = true};
+  SCOPED(selection) selection = {.functions.restricted = true, .modules.restricted = true};
   map_put(&selection.modules.ids, (uint64_t)module, true);
   for (size_t i = 0; i < count; i++)
     map_put(&selection.functions.ids, (uint64_t)functions[i].id, true);
   if (!breakdown->by_bytes)
     breakdown->pairs = ranking_compute(breakdown->database, BY_PAIR, &selection, 0);
-  selection_free(&selection);
 }
 
 static void send_part(struct breakdown *breakdown, const struct level *level,
@@ -93,9 +91,7 @@ static void send_part(struct breakdown *breakdown, const struct level *level,
   struct value values[COLUMNS] = {value_integer(level->depth), value_text(tiers[level->tier].kind),
                                   value_integer(part->id), value_integer(part->amount),
                                   value_integer(1)};
-  sqlite3_stmt *row =
-      SQL_ROWS(breakdown->database, tiers[level->tier].describe, value_integer(part->id));
-  while (database_next(breakdown->database, row)) {
+  SQL_FOR_EACH(row, breakdown->database, tiers[level->tier].describe, value_integer(part->id)) {
     for (int i = NAME; i < COLUMNS; i++)
       values[i] = column_value(row, i - NAME, NULL);
     breakdown->sink->row(breakdown->sink, values);
@@ -136,9 +132,7 @@ static const struct column columns[COLUMNS] = {
 static bool answer(struct request *request) {
   struct database *database = request->database;
   int64_t module = request_id(request, "module"), function = request_id(request, "function");
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT name FROM module WHERE id = ?", value_integer(module));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT name FROM module WHERE id = ?", value_integer(module))
     request_put(request, "module", column_value(row, 0, NULL));
   function_list_send(database, &function, function != 0, request_table(request, "function"));
 

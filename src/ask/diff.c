@@ -37,11 +37,10 @@ static void set_function(struct comparison *comparison, const struct change *cha
   const struct paired_function *function = &comparison->functions.items[change->function];
   enum side side = function->on[NEW].id ? NEW : OLD;
   struct database *database = comparison->databases[side];
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT function, symbol, key, module, module_id FROM functions WHERE function_id = ?",
-      value_integer(function->on[side].id));
-  while (database_next(database, row))
+      value_integer(function->on[side].id))
     for (int column = DIFF_FUNCTION; column <= DIFF_MODULE_ID; column++)
       values[column] = column_value(row, column - DIFF_FUNCTION, arena);
   if (function->role == ROLE_MODULE)
@@ -96,7 +95,7 @@ static void send_change(struct comparison *comparison, const struct change *chan
                         struct row_sink *sink) {
   static const char *const kinds[] = {"time",  "size",    "stack", "optimization",
                                       "added", "removed", "data",  "time"};
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   struct value values[DIFF_COLUMNS] = {
       [DIFF_CHANGE] = value_text(kinds[change->kind]),
       [DIFF_PASS] = value_text(change->pass),
@@ -107,26 +106,19 @@ static void send_change(struct comparison *comparison, const struct change *chan
   set_place(comparison, change, &arena, values);
   set_figures(comparison, change, values);
   sink->row(sink, values);
-  arena_free(&arena);
 }
 
 static void append_sizes(struct buffer *out, const char *what, int64_t old, int64_t new,
                          const char *unit) {
-  buffer_format(out, "; %s ", what);
-  text_append_count(out, old);
-  buffer_append_string(out, " -> ");
-  text_append_count(out, new);
-  buffer_format(out, " %s", unit);
+  buffer_format(out, "; %s %s -> %s %s", what, text_count(old).text, text_count(new).text, unit);
   if (old && old != new)
     buffer_format(out, " (%+.2f%%)", 100 * ((double)new - (double)old) / (double)old);
 }
 
 static void append_times(struct buffer *out, const char *what, const struct time_part *part,
                          const char *origin) {
-  buffer_format(out, "; %s ", what);
-  text_append_duration(out, part->ns[OLD]);
-  buffer_append_string(out, " -> ");
-  text_append_duration(out, part->ns[NEW]);
+  buffer_format(out, "; %s %s -> %s", what, text_duration(part->ns[OLD]).text,
+                text_duration(part->ns[NEW]).text);
   if (time_change_beyond_noise(part))
     buffer_format(out, " (%+.1f%%%s)",
                   100 * (double)part->change_ns / fmax((double)part->ns[OLD], 1), origin);
@@ -135,9 +127,9 @@ static void append_times(struct buffer *out, const char *what, const struct time
 }
 
 static const char *describe_totals(const struct comparison *comparison, struct arena *arena) {
-  struct buffer text = {0};
-  text_append_count(&text, comparison->compared_modules);
-  buffer_format(&text, " module%s compared", text_plural(comparison->compared_modules));
+  SCOPED(buffer) text = {0};
+  buffer_format(&text, "%s module%s compared", text_count(comparison->compared_modules).text,
+                text_plural(comparison->compared_modules));
   if (comparison->measure)
     append_sizes(&text, "code", comparison->total_size[OLD], comparison->total_size[NEW],
                  size_measure_name(comparison->measure));
@@ -150,32 +142,27 @@ static const char *describe_totals(const struct comparison *comparison, struct a
     if (comparison->front_end.ns[OLD] || comparison->front_end.ns[NEW])
       append_times(&text, "front end", &comparison->front_end, "");
   }
-  const char *title = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return title;
+  return arena_string(arena, buffer_string(&text));
 }
 
 static void warn_of_modules(const struct comparison *comparison, bool names_all,
                             struct row_notes *notes) {
-  struct map seen = {0};
+  SCOPED(map) seen = {0};
   VECTOR_FOR_EACH(module, &comparison->modules) {
     uint64_t key = module->left_out ? map_hash_string(module->left_out, module->unit) : 0;
     if (!module->left_out || map_get(&seen, key))
       continue;
     map_put(&seen, key, true);
     if (names_all || seen.count <= MODULES_NAMED)
-      VECTOR_PUSH(&notes->warnings,
-                  arena_format(&notes->arena, "%s is not compared: %s",
-                               comparison->units.items[module->unit].name, module->left_out));
+      row_notes_warn(notes, "%s is not compared: %s", comparison->units.items[module->unit].name,
+                     module->left_out);
   }
   if (!names_all && seen.count > MODULES_NAMED)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "%zu more are not compared; --limit 0 lists them",
-                             seen.count - MODULES_NAMED));
+    row_notes_warn(notes, "%zu more are not compared; --limit 0 lists them",
+                   seen.count - MODULES_NAMED);
   if (!comparison->compared_modules)
-    VECTOR_PUSH(&notes->warnings, "the recordings have no module in common; record from the same "
-                                  "folder of each checkout, or give `record` its --root");
-  map_free(&seen);
+    row_notes_warn(notes, "the recordings have no module in common; record from the same "
+                          "folder of each checkout, or give `record` its --root");
 }
 
 static void warn_of_gaps(const struct comparison *comparison, bool names_all,
@@ -183,7 +170,7 @@ static void warn_of_gaps(const struct comparison *comparison, bool names_all,
   size_t unbuilt = 0;
   VECTOR_FOR_EACH(gap, &comparison->gaps)
     if (gap->needs_warning && (gap->kind != GAP_UNBUILT || ++unbuilt <= MODULES_NAMED || names_all))
-      VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, gap->cause));
+      row_notes_warn(notes, "%s", gap->cause);
 }
 
 static void warn_of_limits(const struct comparison *comparison, struct row_notes *notes) {
@@ -191,24 +178,23 @@ static void warn_of_limits(const struct comparison *comparison, struct row_notes
   if (!comparison->compared_modules)
     return;
   if (!comparison->has_remarks)
-    VECTOR_PUSH(&notes->warnings, "optimizations and stack sizes are not compared: that needs "
-                                  "remarks in both recordings");
+    row_notes_warn(notes, "optimizations and stack sizes are not compared: that needs "
+                          "remarks in both recordings");
   if (!comparison->measure)
-    VECTOR_PUSH(&notes->warnings,
-                "code sizes are not compared: that needs machine code in both recordings");
+    row_notes_warn(notes,
+                   "code sizes are not compared: that needs machine code in both recordings");
   if (!comparison->clock && (comparison->measure == SIZE_BYTES || !comparison->has_bare_remarks))
-    VECTOR_PUSH(&notes->warnings, "times are not compared: the recordings have different clocks");
+    row_notes_warn(notes, "times are not compared: the recordings have different clocks");
   if (!comparison->clock || !time_is_beyond_noise(time))
     return;
   if (!time->slowness)
-    VECTOR_PUSH(&notes->warnings, "too little work is the same in both builds to tell the speed of "
-                                  "the machines; their times are taken as they are");
+    row_notes_warn(notes, "too little work is the same in both builds to tell the speed of "
+                          "the machines; their times are taken as they are");
   else if (time->slowness > 1.1 || time->slowness < 1 / 1.1)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "the same work took %.2f times as long in NEW; changes in time allow "
-                             "for that",
-                             time->slowness));
+    row_notes_warn(notes,
+                   "the same work took %.2f times as long in NEW; changes in time allow "
+                   "for that",
+                   time->slowness);
 }
 
 bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,

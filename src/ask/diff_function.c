@@ -173,13 +173,12 @@ bool diff_find_partner(struct database *old, const struct subject *subject,
   for (size_t i = 0; i < 2 * COUNT_OF(tries) && !is_found; i++) {
     const char *const *words = tries[i % COUNT_OF(tries)];
     struct subject partner;
-    struct row_notes ignored = {0};
+    SCOPED(row_notes) ignored = {0};
     struct error unused = {0};
     *request = (struct subject_request){words[0], words[1], request->phase};
     is_found = subject_find(&partner, old, request, &ignored, &unused) &&
                has_same_key(partner.key, subject->key) &&
                (i >= COUNT_OF(tries) || partner.part_count == subject->part_count);
-    row_notes_free(&ignored);
   }
   return database_check(old, error) &&
          (is_found || error_set(error, "%s has no one function that matches %.200s of %s",

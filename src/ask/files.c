@@ -15,11 +15,10 @@ bool query_files(struct database *database, const char *part, size_t limit, stru
   sink->begin(sink, columns, FILES_COLUMNS);
   size_t sent = 0;
   for (int wants_own = true; wants_own >= 0; wants_own--) {
-    sqlite3_stmt *row = SQL_ROWS(database,
-                                 "SELECT text, bytes, standing FROM source JOIN file ON id ="
-                                 " file_id WHERE instr(lower(text), lower(?)) ORDER BY text",
-                                 value_text(part ? part : ""));
-    while (database_next(database, row)) {
+    SQL_FOR_EACH(row, database,
+                 "SELECT text, bytes, standing FROM source JOIN file ON id ="
+                 " file_id WHERE instr(lower(text), lower(?)) ORDER BY text",
+                 value_text(part ? part : "")) {
       struct stored_file file = {.shown = column_text(row, 0),
                                  .standing = (enum source_standing)column_integer(row, 2)};
       if (remark_file_is_foreign(&file) == wants_own)
@@ -37,13 +36,12 @@ bool query_files(struct database *database, const char *part, size_t limit, stru
 bool query_file_text(struct database *database, const char *path, struct buffer *text,
                      struct error *error) {
   struct remark_scan scan;
-  struct row_notes ignored = {0};
+  SCOPED(row_notes) ignored = {0};
   struct remark_filters filters = {.place.path = path};
   bool found = remark_scan_start(&scan, database, &filters, &ignored, error) &&
                (source_text_read(database, scan.file, text) ||
                 error_set(error, "the recording lacks the text of %s", path));
   remark_scan_end(&scan, &ignored);
-  row_notes_free(&ignored);
   return database_check(database, error) && found;
 }
 

@@ -28,16 +28,9 @@ struct sums {
 
 static struct edge *find_edge(struct sums *sums, int64_t name, int64_t parent) {
   uint64_t key = ((uint64_t)parent << 32) + (uint64_t)name;
-  uint64_t number = map_get(&sums->edge_numbers, key);
-  if (!number) {
-    if (!map_get(&sums->total_numbers, (uint64_t)name)) {
-      VECTOR_PUSH(&sums->totals, (struct total){.name = name});
-      map_put(&sums->total_numbers, (uint64_t)name, sums->totals.count);
-    }
-    VECTOR_PUSH(&sums->edges, (struct edge){map_get(&sums->total_numbers, (uint64_t)name) - 1, 0});
-    map_put(&sums->edge_numbers, key, number = sums->edges.count);
-  }
-  return &sums->edges.items[number - 1];
+  uint64_t total = VECTOR_INTERN(&sums->totals, &sums->total_numbers, (uint64_t)name,
+                                 (struct total){.name = name});
+  return VECTOR_FIND_OR_PUSH(&sums->edges, &sums->edge_numbers, key, (struct edge){total - 1, 0});
 }
 
 static void add_block(struct sums *sums, const struct block *block, int64_t module) {
@@ -67,12 +60,8 @@ static int largest_first(const void *first, const void *second) {
 }
 
 static struct value name_of(struct database *database, struct arena *arena, int64_t id) {
-  struct value name = {0};
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT text FROM frontend_name WHERE id = ?", value_integer(id));
-  while (database_next(database, row))
-    name = column_value(row, 0, arena);
-  return name;
+  return value_text(
+      SQL_TEXT(arena, database, "SELECT text FROM frontend_name WHERE id = ?", value_integer(id)));
 }
 
 size_t frontend_columns(enum grouping grouping, struct column *out) {
@@ -120,13 +109,12 @@ static void warn_of_gaps(struct database *database, struct row_notes *notes) {
                         " (SELECT min(id) FROM module WHERE process_id = p.id) NOT IN"
                         " (SELECT module_id FROM frontend)");
   if (!SQL_RUN(database, "SELECT 1 FROM frontend LIMIT 1"))
-    VECTOR_PUSH(&notes->warnings,
-                "the recording has no times of clang's front end; record with --collect +frontend, "
-                "or import the files of -ftime-trace");
+    row_notes_warn(
+        notes, "the recording has no times of clang's front end; record with --collect +frontend, "
+               "or import the files of -ftime-trace");
   else if (missing)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "the front end of %lld compile%s is not in these times",
-                             missing, text_plural(missing)));
+    row_notes_warn(notes, "the front end of %lld compile%s is not in these times", missing,
+                   text_plural(missing));
 }
 
 void query_frontend(struct database *database, const struct top_request *request,
@@ -134,7 +122,7 @@ void query_frontend(struct database *database, const struct top_request *request
                     struct row_notes *notes) {
   enum frontend_kind kind = (enum frontend_kind)(request->grouping - BY_HEADER);
   struct sums sums = {.names.restricted = request->name != NULL};
-  struct block block = {.kind = block_kind_of(kind)};
+  SCOPED(block) block = {.kind = block_kind_of(kind)};
   warn_of_gaps(database, notes);
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM frontend_name WHERE instr(text, ?)",
                                value_text(request->name));
@@ -160,7 +148,6 @@ void query_frontend(struct database *database, const struct top_request *request
   }
   if (!database->failed)
     send_rows(database, request->grouping, &sums, sink);
-  block_free(&block);
   VECTOR_FREE(&sums.totals);
   VECTOR_FREE(&sums.edges);
   map_free(&sums.total_numbers);

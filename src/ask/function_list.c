@@ -64,13 +64,12 @@ static void rank_names(named_list *names, struct map *ranks) {
 static void judge_symbols(struct database *database, const char *text, bool by_alphabet,
                           struct map *verdicts) {
   enum { SORTED_BYTES = 200 };
-  struct arena arena = {0};
-  struct buffer name = {0}, shown = {0};
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) name = {0}, shown = {0};
   named_list names = {0};
   const char *word = word_in_symbol(&arena, text ? text : "");
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id") {
     const char *symbol = column_text(row, 1), *given = column_text(row, 2);
     if (!given[0] && !strcasestr(symbol, word))
       continue;
@@ -87,14 +86,10 @@ static void judge_symbols(struct database *database, const char *text, bool by_a
       map_put(verdicts, (uint64_t)column_integer(row, 0), closeness);
   }
   rank_names(&names, verdicts);
-  buffer_free(&name);
-  buffer_free(&shown);
-  arena_free(&arena);
 }
 
 static void rank_modules(struct database *database, struct map *ranks) {
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM module ORDER BY name COLLATE NOCASE");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT id FROM module ORDER BY name COLLATE NOCASE")
     map_put(ranks, (uint64_t)column_integer(row, 0), ranks->count + 1);
 }
 
@@ -155,12 +150,12 @@ bool function_list_find(struct database *database, const struct function_list_re
     order++;
   if (order == COUNT_OF(orders))
     return error_set(error, "functions cannot be ordered by '%s'", request->order);
-  struct map symbols = {0}, modules = {0};
+  SCOPED(map) symbols = {0}, modules = {0};
   if (request->text || order == BY_NAME)
     judge_symbols(database, request->text, order == BY_NAME, &symbols);
   if (order == BY_MODULE_NAME)
     rank_modules(database, &modules);
-  VECTOR(struct keyed) all = {0};
+  SCOPED_VECTOR(struct keyed) all = {0};
   sqlite3_stmt *row =
       request->module ? SQL_ROWS(database, orders[order].of_module, value_integer(request->module))
                       : SQL_ROWS(database, orders[order].of_all);
@@ -182,9 +177,6 @@ bool function_list_find(struct database *database, const struct function_list_re
   sort_keyed(all.items, all.count);
   VECTOR_FOR_EACH(item, &all)
     VECTOR_PUSH(ids, item->id);
-  VECTOR_FREE(&all);
-  map_free(&symbols);
-  map_free(&modules);
   return database_check(database, error);
 }
 
@@ -227,14 +219,13 @@ void function_list_send(struct database *database, const int64_t *ids, size_t co
 
 // `row` yields an id and a symbol. Returns the first id whose symbol, as UTF-8, is `symbol`; or 0.
 static int64_t first_shown_as(struct database *database, sqlite3_stmt *row, const char *symbol) {
-  struct buffer shown = {0};
+  SCOPED(buffer) shown = {0};
   int64_t found = 0;
   while (!found && database_next(database, row)) {
     shown.length = 0;
     text_append_utf8(&shown, column_text(row, 1));
     found = strcmp(buffer_string(&shown), symbol) == 0 ? column_integer(row, 0) : 0;
   }
-  buffer_free(&shown);
   return found;
 }
 
@@ -259,18 +250,15 @@ struct subject_request function_as_subject(struct database *database, int64_t id
                                            struct arena *arena) {
   struct subject_request alone = {.function =
                                       arena_format(arena, FUNCTION_BY_ID "%lld", (long long)id)};
-  struct subject_request by_key = {0};
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT key FROM functions JOIN module ON id = module_id"
-                               " WHERE function_id = ? AND phase NOT IN ('compile', 'jit')",
-                               value_integer(id));
-  while (database_next(database, row))
-    by_key.function = arena_string(arena, column_text(row, 0));
+  struct subject_request by_key = {
+      .function = SQL_TEXT(arena, database,
+                           "SELECT key FROM functions JOIN module ON id = module_id"
+                           " WHERE function_id = ? AND phase NOT IN ('compile', 'jit')",
+                           value_integer(id))};
   struct subject subject = {0};
-  struct row_notes ignored = {0};
+  SCOPED(row_notes) ignored = {0};
   struct error unused;
   bool has_it = by_key.function && subject_find(&subject, database, &by_key, &ignored, &unused) &&
                 (subject.parts[0].function == id || subject.parts[1].function == id);
-  row_notes_free(&ignored);
   return has_it ? by_key : alone;
 }

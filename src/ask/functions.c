@@ -51,7 +51,7 @@ static bool answer_functions(struct request *request) {
   const char *path = order_file(request, &list);
   struct slice kept = {0};
   struct error absent;
-  id_list found = {0};
+  SCOPED_LIST(id_list) found = {0};
   bool is_kept = path && file_map(path, &kept, &absent);
   bool answered = is_kept || function_list_find(request->database, &list, &found, request->error);
   if (answered && path && !is_kept)
@@ -65,7 +65,6 @@ static bool answer_functions(struct request *request) {
   request->notes.omitted = (int64_t)(total - count);
   function_list_send(request->database, count ? ids + page.offset : NULL, count, request->sink);
   file_unmap(kept);
-  VECTOR_FREE(&found);
   return answered;
 }
 

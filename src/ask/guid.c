@@ -60,11 +60,9 @@ const char *guid_format(struct arena *arena, uint64_t guid) {
 }
 
 static const char *key_of(struct arena *arena, const char *name, const char *file) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   names_stable_key(&text, name, file);
-  const char *key = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return key;
+  return arena_string(arena, buffer_string(&text));
 }
 
 const char *guid_key_in_binary(struct arena *arena, struct elf_file *file, const char *name,
@@ -147,10 +145,8 @@ static void complete(struct search *search, struct database *database, struct an
                      int64_t function) {
   if (!answer)
     return;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT function, key FROM functions WHERE function_id = ?",
-               value_integer(function));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT function, key FROM functions WHERE function_id = ?",
+               value_integer(function)) {
     answer->function = column_value(row, 0, &search->arena).text;
     answer->key = column_value(row, 1, &search->arena).text;
   }
@@ -186,10 +182,8 @@ static bool look_up(struct search *search, struct row_notes *notes, struct error
     bool is_guid = guid_parse(*word, &guid);
     if (!is_guid && (text_after(*word, "0x") || !(*word)[strspn(*word, "0123456789")]))
       return error_set(error, "'%s' is neither a name nor a GUID, which has 64 bits", *word);
-    if (!is_guid || map_get(&search->wanted, guid))
-      continue;
-    VECTOR_PUSH(&search->answers, (struct answer){.guid = guid});
-    map_put(&search->wanted, guid, search->answers.count);
+    if (is_guid)
+      VECTOR_INTERN(&search->answers, &search->wanted, guid, (struct answer){.guid = guid});
   }
   search->missing = search->answers.count;
   return !search->missing ||
@@ -203,15 +197,14 @@ static struct answer answer_for(struct search *search, const char *word, struct 
   const struct answer *found = guid_parse(word, &guid) ? wanted_answer(search, guid) : NULL;
   if (found) {
     if (!found->name)
-      VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena, "no function in %s has the GUID %s",
-                                                 request->input, word));
+      row_notes_warn(notes, "no function in %s has the GUID %s", request->input, word);
     return *found;
   }
   if (strchr(word, '(') || strstr(word, "::"))
-    VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena,
-                                               "'%s' looks like a source name, but LLVM hashes the "
-                                               "mangled one, which nm shows",
-                                               word));
+    row_notes_warn(notes,
+                   "'%s' looks like a source name, but LLVM hashes the "
+                   "mangled one, which nm shows",
+                   word);
   return (struct answer){hash(search, word, request->local, request->uses_colon), word,
                          .file = request->local,
                          .key = key_of(&search->arena, word, request->local)};

@@ -32,9 +32,9 @@ const char *history_form_name(enum log_ir_form form) {
 
 // `symbols` has one inlined callee per line. `json` gets all; `note` the first few distinct ones.
 static void describe_inlined(const char *symbols, struct buffer *json, struct buffer *note) {
-  struct arena arena = {0};
-  struct buffer name = {0};
-  struct map seen = {0};
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) name = {0};
+  SCOPED(map) seen = {0};
   buffer_append_byte(json, '[');
   for (size_t length; *symbols; symbols += length + (symbols[length] != '\0')) {
     length = strcspn(symbols, "\n");
@@ -51,16 +51,13 @@ static void describe_inlined(const char *symbols, struct buffer *json, struct bu
   buffer_append_byte(json, ']');
   if (seen.count > MOST_NAMED)
     buffer_format(note, " and %zu more", seen.count - MOST_NAMED);
-  map_free(&seen);
-  buffer_free(&name);
-  arena_free(&arena);
 }
 
 static void send_step(const struct function_history *history, const struct moment *moment,
                       const struct history_entry *previous, struct row_sink *sink) {
   const struct history_source *source = timeline_source(&history->timeline, moment);
   const struct history_entry *entry = &moment->entry;
-  struct buffer inlined = {0}, note = {0};
+  SCOPED(buffer) inlined = {0}, note = {0};
   describe_inlined(entry->inlined, &inlined, &note);
   if (entry->form == LOG_FORM_GONE && strstr(moment->pass, "Inliner"))
     buffer_append_string(&note, "its last call was inlined");
@@ -86,8 +83,6 @@ static void send_step(const struct function_history *history, const struct momen
       value_integer(source->where.module),
   };
   sink->row(sink, values);
-  buffer_free(&inlined);
-  buffer_free(&note);
 }
 
 static bool answer(struct request *request) {

@@ -104,15 +104,14 @@ static bool answer(struct request *request) {
   struct column columns[MOST_QUESTION_COLUMNS];
   size_t count = columns_by(by, columns);
   struct filters filters = request_filters(request);
-  struct selection selection;
+  SCOPED(selection) selection;
   request_note_samples(request);
   selection_load(&selection, database, &filters, &request->notes);
   double total = (double)hotness_total(database);
   request->arranger.first.key = is_by(request, "line") ? "location" : "key";
   request->arranger.first.needed_key = "module_id"; // only the recorded build has remarks
   request->sink->begin(request->sink, columns, count);
-  sqlite3_stmt *row = SQL_ROWS(database, find_grouping(by)->query);
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, find_grouping(by)->query) {
     if (!is_selected(database, &selection, column_integer(row, 0)))
       continue;
     struct value values[2 + MOST_COLUMNS] = {value_integer(column_integer(row, 1)),
@@ -121,7 +120,6 @@ static bool answer(struct request *request) {
       values[i] = column_value(row, (int)i, NULL);
     request->sink->row(request->sink, values);
   }
-  selection_free(&selection);
   return true;
 }
 

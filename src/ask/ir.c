@@ -83,10 +83,8 @@ static bool find_run(const struct function_history *history, const char *text, s
                      "changed it",
                      name, history->subject.name);
   if (runs > 1 && !choice.run)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "this is the first of %lld runs of %s; '%s:2' is the next", runs, name,
-                             choice.name));
+    row_notes_warn(notes, "this is the first of %lld runs of %s; '%s:2' is the next", runs, name,
+                   choice.name);
   return true;
 }
 
@@ -166,7 +164,7 @@ static bool answer_from_history(struct database *database, const struct ir_reque
                           named->run,
                           !source->doubt,
                           .where = &source->where};
-  struct ir_text before = {0}, after = {0};
+  SCOPED(ir_text) before = {0}, after = {0};
   if (request->diff)
     timeline_read(timeline, span.from, request->style, &before);
   timeline_read(timeline, span.to, request->style, &after);
@@ -177,8 +175,6 @@ static bool answer_from_history(struct database *database, const struct ir_reque
   if (!source->database->failed)
     send_answer(&history.subject, &answer, sink);
   buffer_free(&answer.text);
-  ir_text_free(&before);
-  ir_text_free(&after);
   return function_history_close(&history, error);
 }
 

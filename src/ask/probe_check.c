@@ -47,13 +47,9 @@ static bool is_known(const struct checker *checker, enum probe_problem_kind kind
 // Adds a problem. A repeat of the same kind and GUID only adds to the first one's probe count.
 static void add(struct checker *checker, enum probe_problem_kind kind, uint64_t guid,
                 uint64_t probes, const char *message) {
-  uint64_t found = map_get(&checker->known, key_of(kind, guid));
-  if (found) {
-    checker->problems.list.items[found - 1].probes += probes;
-    return;
-  }
-  VECTOR_PUSH(&checker->problems.list, (struct probe_problem){kind, guid, probes, message, false});
-  map_put(&checker->known, key_of(kind, guid), checker->problems.list.count);
+  VECTOR_FIND_OR_PUSH(&checker->problems.list, &checker->known, key_of(kind, guid),
+                      (struct probe_problem){kind, guid, .message = message})
+      ->probes += probes;
 }
 
 static void check_probes(struct checker *checker) {
@@ -141,7 +137,7 @@ static void check_collisions(struct checker *checker) {
                     "functions of this name differ in control flow, and a profile would mix them; "
                     "if they are static, build with -funique-internal-linkage-names");
   }
-  struct map symbol_of = {0};
+  SCOPED(map) symbol_of = {0};
   VECTOR_FOR_EACH(probe, &set->probes) {
     const struct elf_symbol *symbol = probe->symbol;
     if (!symbol)
@@ -154,7 +150,6 @@ static void check_collisions(struct checker *checker) {
                     "several functions have this name, and a profile would mix them; build with "
                     "-funique-internal-linkage-names, and give their sources different paths");
   }
-  map_free(&symbol_of);
 }
 
 static int compare_problems(const void *left, const void *right) {
@@ -176,7 +171,7 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
     probe_match(set, other, problems, notes);
   VECTOR_SORT(&problems->list, compare_problems);
 
-  struct probe_functions functions;
+  SCOPED(probe_functions) functions;
   probe_functions_start(&functions, set, request->function, notes);
   sink->begin(sink, probe_problem_columns, COUNT_OF(probe_problem_columns));
   size_t count = 0, rows = 0;
@@ -202,7 +197,6 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
   notes->title = arena_format(&notes->arena, "%s%s: %s problem%s", set->file->path, against,
                               count ? arena_format(&notes->arena, "%zu", count) : "no",
                               text_plural((int64_t)count));
-  probe_functions_free(&functions);
   map_free(&checker.known);
   map_free(&problems->probes_of);
   VECTOR_FREE(&problems->list);

@@ -29,7 +29,7 @@ static int compare_entries(const void *left, const void *right) {
 
 void query_probe_descriptors(const struct probe_set *set, const struct probes_request *request,
                              struct row_sink *sink, struct row_notes *notes) {
-  struct map probes = {0}, copies = {0};
+  SCOPED(map) probes = {0}, copies = {0};
   VECTOR_FOR_EACH(probe, &set->probes) {
     uint64_t guid = probes_frame(set, probe)->guid;
     map_put(&probes, guid, map_get(&probes, guid) + 1);
@@ -37,12 +37,12 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
   VECTOR_FOR_EACH(frame, &set->frames)
     if (frame->parent != PROBE_NO_FRAME)
       map_put(&copies, frame->guid, map_get(&copies, frame->guid) + 1);
-  VECTOR(struct entry) entries = {0};
+  SCOPED_VECTOR(struct entry) entries = {0};
   VECTOR_FOR_EACH(descriptor, &set->descriptors)
     VECTOR_PUSH(&entries, (struct entry){descriptor, map_get(&probes, descriptor->guid)});
   VECTOR_SORT(&entries, compare_entries);
 
-  struct probe_functions functions;
+  SCOPED(probe_functions) functions;
   probe_functions_start(&functions, set, request->function, notes);
   sink->begin(sink, probe_descriptor_columns, COUNT_OF(probe_descriptor_columns));
   size_t rows = 0;
@@ -65,8 +65,4 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
     };
     sink->row(sink, row);
   }
-  probe_functions_free(&functions);
-  VECTOR_FREE(&entries);
-  map_free(&probes);
-  map_free(&copies);
 }

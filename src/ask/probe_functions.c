@@ -16,7 +16,7 @@ struct probe_function *probe_functions_get(struct probe_functions *functions, ui
       (struct probe_function){text, symbol, .label = text, .is_selected = !functions->is_filtered};
   if (!symbol)
     return function;
-  struct buffer name = {0};
+  SCOPED(buffer) name = {0};
   names_source(&name, symbol);
   function->source = arena_string(arena, buffer_string(&name));
   // Cutting the parameters off the name also cuts a suffix such as ".resume", so add that back.
@@ -29,7 +29,6 @@ struct probe_function *probe_functions_get(struct probe_functions *functions, ui
   text_append_printable(&name, label);
   function->label = arena_string(arena, buffer_string(&name));
   function->key = guid_key_in_binary(arena, functions->set->file, symbol, guid);
-  buffer_free(&name);
   return function;
 }
 
@@ -53,7 +52,7 @@ void probe_functions_start(struct probe_functions *functions, const struct probe
   *functions = (struct probe_functions){.set = set, .is_filtered = filter != NULL};
   if (!filter)
     return;
-  VECTOR(uint64_t) guids = {0};
+  SCOPED_VECTOR(uint64_t) guids = {0};
   VECTOR_FOR_EACH(descriptor, &set->descriptors)
     VECTOR_PUSH(&guids, descriptor->guid);
   VECTOR_FOR_EACH(frame, &set->frames)
@@ -73,9 +72,7 @@ void probe_functions_start(struct probe_functions *functions, const struct probe
     }
   }
   if (!found)
-    VECTOR_PUSH(&notes->warnings, arena_format(&notes->arena, "no function of %s matches '%s'",
-                                               set->file->path, filter));
-  VECTOR_FREE(&guids);
+    row_notes_warn(notes, "no function of %s matches '%s'", set->file->path, filter);
 }
 
 void probe_functions_free(struct probe_functions *functions) {

@@ -54,18 +54,16 @@ static void compare(const struct probe_inventory *ours, const struct inventory_f
 }
 
 static uint64_t hash_without_suffixes(const char *name) {
-  struct buffer key = {0};
+  SCOPED(buffer) key = {0};
   names_stable_key(&key, name, NULL);
-  uint64_t hash = map_hash_string(buffer_string(&key), 0);
-  buffer_free(&key);
-  return hash;
+  return map_hash_string(buffer_string(&key), 0);
 }
 
 void probe_match(const struct probe_set *set, const struct probe_inventory *other,
                  struct probe_problems *problems, struct row_notes *notes) {
-  struct probe_inventory ours;
+  SCOPED(probe_inventory) ours;
   probe_inventory_of_set(&ours, set);
-  struct map unmatched = {0};
+  SCOPED(map) unmatched = {0};
   VECTOR_FOR_EACH(now, &ours.functions)
     if (now->name && !probe_inventory_find(other, now->guid))
       map_put(&unmatched, hash_without_suffixes(now->name), (uintptr_t)now);
@@ -89,9 +87,6 @@ void probe_match(const struct probe_set *set, const struct probe_inventory *othe
                 (struct probe_problem){PROBLEM_CHECKSUM, 0, set->probes.count,
                                        "the two files have no function in common", true});
   else if (gone)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "%s has %zu function%s that %s has not", other->path,
-                             gone, text_plural((int64_t)gone), ours.path));
-  map_free(&unmatched);
-  probe_inventory_free(&ours);
+    row_notes_warn(notes, "%s has %zu function%s that %s has not", other->path, gone,
+                   text_plural((int64_t)gone), ours.path);
 }

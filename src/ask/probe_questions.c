@@ -151,11 +151,10 @@ const struct question question_probe_descriptors = {
 static bool list_problems(struct request *request, const struct probe_set *set,
                           struct probes_request *wanted) {
   const char *path = request_text(request, "other");
-  struct probe_inventory other = {0};
+  SCOPED(probe_inventory) other = {0};
   bool read = !path || probe_inventory_read(&other, path, request->error);
   request->check_failed = read && query_probe_problems(set, path ? &other : NULL, wanted,
                                                        request->sink, &request->notes);
-  probe_inventory_free(&other);
   return read;
 }
 

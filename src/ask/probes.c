@@ -45,18 +45,9 @@ const char *probe_type_name(enum probe_type type) {
   return names[type];
 }
 
-// Every row has numbers, and formatting them with printf would take most of the run time.
-static inline void append_digits(struct buffer *out, uint64_t number, unsigned base) {
-  char digits[20], *at = digits + sizeof digits;
-  do
-    *--at = "0123456789abcdef"[number % base];
-  while (number /= base);
-  buffer_append(out, at, (size_t)(digits + sizeof digits - at));
-}
-
 static void append_hexadecimal(struct buffer *out, uint64_t number) {
   buffer_append(out, "0x", 2);
-  append_digits(out, number, 16);
+  buffer_append_digits(out, number, 16);
 }
 
 // Innermost first: "mid:2 < main:5", or the same as a JSON list.
@@ -82,7 +73,7 @@ static const char *stack_text(struct lister *lister, const struct probe *probe, 
       buffer_append_string(out, function->label);
       buffer_append_byte(out, ':');
     }
-    append_digits(out, frame->call_site, 10);
+    buffer_append_digits(out, frame->call_site, 10);
     buffer_append_string(out, as_json ? "}" : "");
     frame = caller;
   }
@@ -124,7 +115,7 @@ static void emit_for_people(struct lister *lister, const struct probe *probe,
                             const struct probe_function *function) {
   struct buffer *place = &lister->place;
   place->length = lister->index.length = lister->discriminator.length = 0;
-  append_digits(&lister->index, probe->index, 10);
+  buffer_append_digits(&lister->index, probe->index, 10);
   if (probe->symbol) {
     uint64_t offset = probe->address - probe->symbol->address;
     buffer_append_string(place,
@@ -174,8 +165,7 @@ static uint64_t nearest_address(const struct probe_set *set, uint64_t address,
       : symbol ? arena_format(&notes->arena, ", nor before it in %s", symbol->name)
                : ", which is in no function. Give the address that objdump shows, not that of a "
                  "running process";
-  VECTOR_PUSH(&notes->warnings,
-              arena_format(&notes->arena, "no probe is at 0x%" PRIx64 "%s", address, outcome));
+  row_notes_warn(notes, "no probe is at 0x%" PRIx64 "%s", address, outcome);
   return found ? set->probes.items[next - 1].address : address;
 }
 
@@ -187,17 +177,14 @@ static void describe_set(const struct probe_set *set, struct row_notes *notes) {
   }
   VECTOR_FOR_EACH(probe, &set->probes)
     troubled += probe->is_outside || probe->is_garbled;
-  struct buffer count = {0};
-  text_append_count(&count, (int64_t)set->probes.count);
+  int64_t count = (int64_t)set->probes.count;
   notes->title = arena_format(&notes->arena, "%s: %s probe%s, with %s addresses", set->file->path,
-                              buffer_string(&count), text_plural((int64_t)set->probes.count),
+                              text_count(count).text, text_plural(count),
                               absolute == set->records.count ? "absolute"
                               : absolute                     ? "absolute and function-relative"
                                                              : "function-relative");
-  buffer_free(&count);
   if (troubled)
-    VECTOR_PUSH(&notes->warnings,
-                "some probes are left out or doubtful; --check tells which, and why");
+    row_notes_warn(notes, "some probes are left out or doubtful; --check tells which, and why");
 }
 
 static void begin(struct lister *lister, bool is_for_people) {

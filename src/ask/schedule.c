@@ -70,13 +70,13 @@ static void keep_longest(struct longest *longest) {
 
 static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
                    struct longest *longest) {
-  struct map shown = {0}; // pass ids; not pass managers, whose spans would cover their passes
+  SCOPED(map) shown = {0}; // pass ids; not pass managers, whose spans would cover their passes
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
                          " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')");
   while (database_next(database, row))
     map_put(&shown, (uint64_t)column_integer(row, 0), true);
-  struct block block = {.kind = BLOCK_SPANS};
+  SCOPED(block) block = {.kind = BLOCK_SPANS};
   row = SQL_ROWS(database,
                  TIMED_PROCESSES
                  "SELECT b.id, largest_ns, timed.id, -origin FROM timed JOIN shift USING (run_id)"
@@ -101,8 +101,6 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
       keep_longest(longest);
   }
   keep_longest(longest);
-  block_free(&block);
-  map_free(&shown);
 }
 
 static const struct column pass_columns[] = {{"process_id", NULL, COLUMN_INTEGER, NEVER_NULL},

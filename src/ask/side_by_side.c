@@ -113,7 +113,7 @@ static bool answer_step_pair(struct request *request) {
 static bool answer_line(struct request *request) {
   struct function_history history;
   struct history_request wanted = request_history(request);
-  struct ir_text text = {0};
+  SCOPED(ir_text) text = {0};
   const char *file = request_text(request, "file"), **files = NULL;
   int64_t line_number = request_number(request, "line", 0, INT64_MAX);
   bool opened =
@@ -137,7 +137,6 @@ static bool answer_line(struct request *request) {
     request_append_number(out, count);
   }
   buffer_append_byte(out, ']');
-  ir_text_free(&text);
   return function_history_close(&history, request->error) && opened;
 }
 
@@ -145,7 +144,7 @@ static bool answer_line(struct request *request) {
 static bool answer_line_pairs(struct request *request) {
   const char *file = request_text(request, "file");
   VECTOR(uint64_t) hashes[SIDES] = {0};
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   bool read = true;
   for (enum side side = OLD; read && side < SIDES; side++) {
     read = query_file_text(request->databases[side], file, &text, request->error);
@@ -163,7 +162,6 @@ static bool answer_line_pairs(struct request *request) {
         hashes[OLD].count);
   VECTOR_FREE(&hashes[OLD]);
   VECTOR_FREE(&hashes[NEW]);
-  buffer_free(&text);
   return read;
 }
 

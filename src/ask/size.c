@@ -72,9 +72,8 @@ static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COL
 static int64_t list_functions(struct database *database, const struct selection *selection,
                               size_group_list *groups) {
   int64_t total = 0;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, module_id, code_bytes FROM function WHERE code_bytes > 0");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id, module_id, code_bytes FROM function WHERE code_bytes > 0") {
     if (!id_set_holds(&selection->functions, column_integer(row, 0)) ||
         !id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;
@@ -127,13 +126,12 @@ static void describe(struct database *database, enum size_grouping grouping, con
                  "SELECT ?, coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
                  value_integer(group->count), id);
   } else if (grouping == SIZE_BY_INLINEE) {
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     names_source(&name, group->label);
     out[0] = value_count(group->is_remainder ? UNKNOWN : group->total_bytes);
     out[1] = value_count(group->is_remainder ? UNKNOWN : group->count);
     out[2] = value_text(arena_string(arena, buffer_string(&name)));
     describe_place(arena, root, group, out + 3);
-    buffer_free(&name);
   } else {
     describe_place(arena, root, group, out);
     out[0] = group->is_remainder ? value_text(group->label) : out[0];
@@ -146,35 +144,28 @@ static void describe(struct database *database, enum size_grouping grouping, con
 static void send_rows(struct database *database, enum size_grouping grouping,
                       const size_group_list *groups, int64_t total_bytes, struct row_sink *sink) {
   struct column columns[MOST_QUESTION_COLUMNS];
-  struct buffer root = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
-  while (database_next(database, row))
+  SCOPED(buffer) root = {0};
+  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
     buffer_append_string(&root, column_text(row, 0));
   sink->begin(sink, columns, columns_by(groupings[grouping].name, columns));
   VECTOR_FOR_EACH(group, groups) {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct value values[MAX_COLUMNS] = {
         value_integer(group->bytes),
         value_real(total_bytes > 0 ? (double)group->bytes / (double)total_bytes : 0)};
     describe(database, grouping, buffer_string(&root), group, &arena, values + FIGURES);
     sink->row(sink, values);
-    arena_free(&arena);
   }
-  buffer_free(&root);
 }
 
 static void describe_total(struct database *database, int64_t total_bytes,
                            struct row_notes *notes) {
-  struct buffer text = {0};
-  text_append_count(&text, total_bytes);
-  notes->title = arena_format(&notes->arena, "%s bytes of code", buffer_string(&text));
-  buffer_free(&text);
+  notes->title = arena_format(&notes->arena, "%s bytes of code", text_count(total_bytes).text);
   long long unsized =
       SQL_RUN(database, "SELECT count(*) FROM module WHERE NOT sized_code AND phase <> 'pre-link'");
   if (unsized)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "%lld module%s gave no object file, and so no sizes",
-                             unsized, text_plural(unsized)));
+    row_notes_warn(notes, "%lld module%s gave no object file, and so no sizes", unsized,
+                   text_plural(unsized));
 }
 
 static bool check(struct request *request) {
@@ -187,8 +178,8 @@ static bool answer(struct request *request) {
   struct row_notes *notes = &request->notes;
   struct size_request size = {grouping_of(request), request_filters(request),
                               request_place(request)};
-  struct selection selection;
-  size_group_list groups = {0};
+  SCOPED(selection) selection;
+  SCOPED_LIST(size_group_list) groups = {0};
   selection_load(&selection, database, &size.filters, notes);
   int64_t total_bytes =
       list_functions(database, &selection, size.grouping == SIZE_BY_FUNCTION ? &groups : NULL);
@@ -207,8 +198,6 @@ static bool answer(struct request *request) {
   request->arranger.first.key = size.grouping == SIZE_BY_FILE ? "location" : "function";
   if (!database->failed)
     send_rows(database, size.grouping, &groups, total_bytes, request->sink);
-  VECTOR_FREE(&groups);
-  selection_free(&selection);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/code_block.h"
+#include "store/reader.h"
 
 struct adder {
   const struct size_request *request;
@@ -88,7 +89,7 @@ static void add_up_sites(struct adder *adder) {
 static void add_block(struct adder *adder) {
   const struct code_block *block = &adder->block;
   const struct place_filter *place = &adder->request->place;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   adder->texts = memory_allocate(block->texts.count + 1, sizeof *adder->texts);
   adder->site_bytes = memory_allocate(block->sites.count + 1, sizeof *adder->site_bytes);
   adder->texts[0].is_selected = !place->path;
@@ -113,7 +114,6 @@ static void add_block(struct adder *adder) {
     add_up_sites(adder);
   free(adder->texts);
   free(adder->site_bytes);
-  arena_free(&arena);
 }
 
 static void explain_gaps(struct adder *adder, int64_t total_bytes, struct row_notes *notes) {
@@ -121,31 +121,25 @@ static void explain_gaps(struct adder *adder, int64_t total_bytes, struct row_no
   if (adder->seen_bytes < total_bytes) {
     if (!path)
       remainder_for(adder, "(not collected)")->bytes = total_bytes - adder->seen_bytes;
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(adder->arena,
-                             "%s was recorded without the origin of its bytes; record with "
-                             "--collect +bytes",
-                             adder->seen_bytes ? "some of the code" : "the build"));
+    row_notes_warn(notes,
+                   "%s was recorded without the origin of its bytes; record with "
+                   "--collect +bytes",
+                   adder->seen_bytes ? "some of the code" : "the build");
   }
   if (adder->seen_bytes && !adder->located_bytes)
-    VECTOR_PUSH(&notes->warnings, "the code has no source locations; `optscope summary` of a "
-                                  "recording with remarks tells which flag gives them");
+    row_notes_warn(notes, "the code has no source locations; `optscope summary` of a "
+                          "recording with remarks tells which flag gives them");
   else if (adder->seen_bytes && path && !adder->groups->count)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(adder->arena,
-                             "no code came from there; `optscope size --by file` lists the files"));
+    row_notes_warn(notes, "no code came from there; `optscope size --by file` lists the files");
 }
 
 void size_groups_by_origin(struct database *database, const struct size_request *request,
                            const struct selection *selection, int64_t total_bytes,
                            size_group_list *groups, struct row_notes *notes) {
-  struct adder adder = {request, selection, groups, &notes->arena, .root = "/"};
-  struct packer packer = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
-  while (database_next(database, row))
-    adder.root = arena_string(adder.arena, column_text(row, 0));
-  row = SQL_ROWS(database, "SELECT module_id, data FROM code_block");
-  while (database_next(database, row)) {
+  struct adder adder = {request, selection, groups, &notes->arena,
+                        .root = store_read_root(database, &notes->arena)};
+  SCOPED(packer) packer = {0};
+  SQL_FOR_EACH(row, database, "SELECT module_id, data FROM code_block") {
     if (!id_set_holds(&selection->modules, column_integer(row, 0)))
       continue;
     if (code_block_decode(&packer, column_bytes(row, 1), &adder.block))
@@ -156,5 +150,4 @@ void size_groups_by_origin(struct database *database, const struct size_request 
   explain_gaps(&adder, total_bytes, notes);
   code_block_free(&adder.block);
   map_free(&adder.numbers);
-  packer_free(&packer);
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 #define SAY(...) arena_format(&query->arena, __VA_ARGS__)
-#define COUNT(number) growth_count(&query->arena, number)
+#define COUNT(number) text_count(number).text
 
 typedef VECTOR(double) sample_list;
 
@@ -50,28 +50,26 @@ static double median_of(sample_list *samples) {
 
 static void measure_functions(struct slow_query *query) {
   sample_list sizes = {0};
-  sqlite3_stmt *row = SQL_ROWS(
-      query->database,
+  SQL_FOR_EACH(
+      row, query->database,
       "SELECT id, max(ifnull(instructions_before, 0), ifnull(instructions_after, 0)) AS size"
-      " FROM function WHERE cycle_size = 0 AND size BETWEEN 1 AND 1e12");
-  while (database_next(query->database, row)) {
+      " FROM function WHERE cycle_size = 0 AND size BETWEEN 1 AND 1e12") {
     map_put(&query->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
     VECTOR_PUSH(&sizes, (double)column_integer(row, 1));
   }
   query->median_size = median_of(&sizes);
-  row = SQL_ROWS(
-      query->database,
+  SQL_FOR_EACH(
+      row, query->database,
       "SELECT id, (SELECT total(instructions_before) FROM function WHERE module_id = f.module_id"
       " AND cycle_size = 0) AS size FROM function f WHERE cycle_size IS NULL AND size BETWEEN 1 "
-      "AND 1e12");
-  while (database_next(query->database, row))
+      "AND 1e12")
     map_put(&query->sizes, (uint64_t)column_integer(row, 0), (uint64_t)column_integer(row, 1));
 }
 
 // In nanoseconds for each instruction, or 0.
 static double median_cost(struct slow_query *query, int64_t pass) {
   if (!map_get(&query->medians, (uint64_t)pass)) {
-    struct selection selection = {.passes.restricted = true};
+    SCOPED(selection) selection = {.passes.restricted = true};
     map_put(&selection.passes.ids, (uint64_t)pass, true);
     struct ranking pairs = ranking_compute(query->database, BY_PAIR, &selection, 0);
     sample_list costs = {0};
@@ -82,17 +80,12 @@ static double median_cost(struct slow_query *query, int64_t pass) {
     }
     map_put(&query->medians, (uint64_t)pass, (uint64_t)(1000 * median_of(&costs)) + 1);
     VECTOR_FREE(&pairs.rows);
-    selection_free(&selection);
   }
   return (double)(map_get(&query->medians, (uint64_t)pass) - 1) / 1000;
 }
 
-static const char *duration(struct slow_query *query, double nanoseconds) {
-  struct buffer text = {0};
-  text_append_duration(&text, nanoseconds > 0 && nanoseconds < 1e18 ? (int64_t)nanoseconds : 0);
-  const char *result = arena_string(&query->arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
+static struct figure duration(double nanoseconds) {
+  return text_duration(nanoseconds > 0 && nanoseconds < 1e18 ? (int64_t)nanoseconds : 0);
 }
 
 // ---- Findings
@@ -118,7 +111,7 @@ static void judge_cost(struct slow_query *query, const struct ranked *pair, int6
   if (cost >= FAR_SLOWER * median)
     values[SLOW_BY_PASS] = value_text(
         SAY("the pass took %s for each instruction, %.0f times its median of %s, in %s run%s",
-            duration(query, cost), cost / median, duration(query, median), COUNT(pair->count),
+            duration(cost).text, cost / median, duration(median).text, COUNT(pair->count),
             text_plural(pair->count)));
 }
 
@@ -140,7 +133,7 @@ static void judge_copies(struct slow_query *query, int64_t template, struct valu
     if (row->count >= MANY_COPIES)
       values[SLOW_BY_COPIES] = value_text(
           SAY("the template was compiled %s times, %s instructions and %s in all",
-              COUNT(row->count), COUNT(row->instructions), duration(query, (double)row->self_ns)));
+              COUNT(row->count), COUNT(row->instructions), duration((double)row->self_ns).text));
   }
 }
 
@@ -190,17 +183,16 @@ static void explain_pair(struct slow_query *query, const struct ranked *pair) {
   struct value values[SLOW_COLUMNS] = {0};
   struct growth_subject subject = {query->database, &query->evidence, .symbol = NULL};
   int64_t template = 0, size = (int64_t)map_get(&query->sizes, (uint64_t)pair->id);
-  sqlite3_stmt *row = SQL_ROWS(query->database,
-                               "SELECT (SELECT name FROM pass WHERE id = ?), function, module, "
-                               "template, symbol, key, module_id,"
-                               " (SELECT phase FROM module WHERE id = module_id), iif(module_id IN "
-                               "wall_clock, 'wall', 'cpu'),"
-                               " max(instructions_before, 0), max(instructions_after, 0), (SELECT "
-                               "template_id FROM function f JOIN symbol s"
-                               " ON s.id = symbol_id WHERE f.id = function_id AND cycle_size = 0) "
-                               "FROM functions WHERE function_id = ?",
-                               value_integer(pair->pass), value_integer(pair->id));
-  while (database_next(query->database, row)) {
+  SQL_FOR_EACH(row, query->database,
+               "SELECT (SELECT name FROM pass WHERE id = ?), function, module, "
+               "template, symbol, key, module_id,"
+               " (SELECT phase FROM module WHERE id = module_id), iif(module_id IN "
+               "wall_clock, 'wall', 'cpu'),"
+               " max(instructions_before, 0), max(instructions_after, 0), (SELECT "
+               "template_id FROM function f JOIN symbol s"
+               " ON s.id = symbol_id WHERE f.id = function_id AND cycle_size = 0) "
+               "FROM functions WHERE function_id = ?",
+               value_integer(pair->pass), value_integer(pair->id)) {
     for (size_t i = 0; i < COUNT_OF(copied); i++)
       values[copied[i]] = column_value(row, (int)i, &query->arena);
     subject.symbol = values[SLOW_SYMBOL].type == VALUE_TEXT ? values[SLOW_SYMBOL].text : NULL;
@@ -226,12 +218,11 @@ static void explain_pair(struct slow_query *query, const struct ranked *pair) {
 
 static void explain_template(struct slow_query *query, const struct ranked *template) {
   struct value values[SLOW_COLUMNS] = {[SLOW_INSTRUCTIONS] = value_integer(template->instructions)};
-  sqlite3_stmt *row = SQL_ROWS(
-      query->database,
+  SQL_FOR_EACH(
+      row, query->database,
       "SELECT text, iif(EXISTS (SELECT 1 FROM module WHERE id NOT IN wall_clock), 'cpu', 'wall')"
       " FROM template WHERE id = ?",
-      value_integer(template->id));
-  while (database_next(query->database, row)) {
+      value_integer(template->id)) {
     values[SLOW_TEMPLATE] = column_value(row, 0, &query->arena);
     values[SLOW_CLOCK] = column_value(row, 1, &query->arena);
   }
@@ -299,7 +290,7 @@ static const struct column columns[SLOW_COLUMNS] = {
 bool query_slow(struct database *database, const struct filters *filters, size_t limit,
                 struct row_sink *sink, struct row_notes *notes, struct error *error) {
   struct slow_query query = {database, sink, .reader.database = database};
-  struct selection selection;
+  SCOPED(selection) selection;
   selection_load(&selection, database, filters, notes);
   query.is_narrowed = filters->pass || filters->function || filters->module;
   query.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
@@ -309,7 +300,6 @@ bool query_slow(struct database *database, const struct filters *filters, size_t
     sink->begin(sink, columns, SLOW_COLUMNS);
     explain(&query, &selection, limit, notes);
   }
-  selection_free(&selection);
   VECTOR_FREE(&query.templates.rows);
   map_free(&query.sizes);
   map_free(&query.medians);

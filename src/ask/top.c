@@ -171,10 +171,8 @@ static struct value *describe(struct describer *describer, const struct descript
   if (!values) {
     values = arena_allocate(&describer->arena, count * sizeof *values);
     memset(values, 0, count * sizeof *values);
-    sqlite3_stmt *row = SQL_ROWS(describer->database, description->query, value_integer(id));
-    while (database_next(describer->database, row))
-      for (size_t i = 0; i < count; i++)
-        values[i] = column_value(row, (int)i, &describer->arena);
+    SQL_VALUES(values, &describer->arena, describer->database, description->query,
+               value_integer(id));
     map_put(&describer->known, key, (uintptr_t)values);
   }
   return mempcpy(out, values, count * sizeof *values);
@@ -218,7 +216,7 @@ static void send_rows(struct database *database, enum grouping grouping,
 
 bool query_top(struct database *database, const struct top_request *request, struct row_sink *sink,
                struct row_notes *notes, struct error *error) {
-  struct selection selection;
+  SCOPED(selection) selection;
   selection_load(&selection, database, &request->filters, notes);
   if (is_of_frontend(request->grouping)) {
     query_frontend(database, request, &selection, sink, notes);
@@ -230,7 +228,6 @@ bool query_top(struct database *database, const struct top_request *request, str
       send_rows(database, request->grouping, &ranking, sink);
     VECTOR_FREE(&ranking.rows);
   }
-  selection_free(&selection);
   return database_check(database, error);
 }
 

@@ -1,9 +1,6 @@
 #include "base/arena.h"
 
-#include "base/memory.h"
-
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,17 +40,22 @@ char *arena_string(struct arena *arena, const char *text) {
   return text ? arena_copy(arena, text, strlen(text)) : NULL;
 }
 
-char *arena_format(struct arena *arena, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments) {
   char *text;
   int length = vasprintf(&text, format, arguments);
-  va_end(arguments);
   if (length < 0)
     memory_exhausted();
   char *copy = arena_copy(arena, text, (size_t)length);
   free(text);
   return copy;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = arena_vformat(arena, format, arguments);
+  va_end(arguments);
+  return text;
 }
 
 void arena_free(struct arena *arena) {

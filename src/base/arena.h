@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
-#include <stddef.h>
+#include <stdarg.h>
 
 struct arena {
   struct arena_chunk *newest;
@@ -20,6 +21,7 @@ char *arena_copy(struct arena *arena, const char *text, size_t length);
 char *arena_string(struct arena *arena, const char *text);
 
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
 
 // Leaves the arena empty and usable.
 void arena_free(struct arena *arena);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
-#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -34,6 +34,15 @@ static inline void buffer_append(struct buffer *buffer, const void *bytes, size_
 
 static inline void buffer_append_string(struct buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text));
+}
+
+// In base 10 or 16. It is much faster than printf.
+static inline void buffer_append_digits(struct buffer *buffer, uint64_t number, unsigned base) {
+  char digits[20], *at = digits + sizeof digits;
+  do
+    *--at = "0123456789abcdef"[number % base];
+  while (number /= base);
+  buffer_append(buffer, at, (size_t)(digits + sizeof digits - at));
 }
 
 void buffer_append_varint(struct buffer *buffer, uint64_t value); // as cursor_varint() reads it

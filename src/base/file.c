@@ -74,16 +74,14 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error) {
   if (mkdir(path, mode) == 0 ||
       (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
     return true;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *parent = path_folder(&arena, path);
   errno = errno == EEXIST ? ENOTDIR : errno;
-  bool made =
-      errno == ENOENT && strcmp(parent, path) != 0
-          ? file_make_folders(parent, mode, error) &&
-                (mkdir(path, mode) == 0 || errno == EEXIST || error_from_errno(error, "%s", path))
-          : error_from_errno(error, "%s", path);
-  arena_free(&arena);
-  return made;
+  return errno == ENOENT && strcmp(parent, path) != 0
+             ? file_make_folders(parent, mode, error) &&
+                   (mkdir(path, mode) == 0 || errno == EEXIST ||
+                    error_from_errno(error, "%s", path))
+             : error_from_errno(error, "%s", path);
 }
 
 bool file_is_regular(const char *path) {

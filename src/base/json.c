@@ -23,16 +23,10 @@ void json_append_string(struct buffer *out, const char *text) {
   buffer_append_byte(out, '"');
 }
 
-// Much faster than printf.
 static void append_integer(struct buffer *out, int64_t integer) {
-  char digits[20], *at = digits + sizeof digits;
-  uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
-  do
-    *--at = (char)('0' + rest % 10);
-  while (rest /= 10);
   if (integer < 0)
-    *--at = '-';
-  buffer_append(out, at, (size_t)(digits + sizeof digits - at));
+    buffer_append_byte(out, '-');
+  buffer_append_digits(out, integer < 0 ? -(uint64_t)integer : (uint64_t)integer, 10);
 }
 
 void json_append_bare(struct buffer *out, const struct value *value) {

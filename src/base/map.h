@@ -22,6 +22,12 @@ struct map {
 uint64_t map_hash(const void *bytes, size_t length, uint64_t seed);
 uint64_t map_hash_string(const char *text, uint64_t seed);
 
+// Adds a number to a hash. It is much quicker than map_hash().
+static inline uint64_t map_mix(uint64_t hash, uint64_t number) {
+  hash = (hash ^ number) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 29;
+}
+
 // The entry that holds `key`, or the empty one where it belongs. The map must have entries.
 static inline struct map_entry *map_entry_for(const struct map *map, uint64_t key) {
   for (size_t index = (key * 0x9e3779b97f4a7c15U) >> 32;; index++) {
@@ -42,6 +48,20 @@ bool map_try_put(struct map *map, uint64_t key, uint64_t value);
 static inline void map_put(struct map *map, uint64_t key, uint64_t value) {
   if (!map_try_put(map, key, value))
     memory_exhausted();
+}
+
+#define MAP_AMBIGUOUS UINT64_MAX
+
+// Like map_put(), but a key that is offered different values gets MAP_AMBIGUOUS.
+static inline void map_offer(struct map *map, uint64_t key, uint64_t value) {
+  uint64_t earlier = map_get(map, key);
+  map_put(map, key, earlier && earlier != value ? MAP_AMBIGUOUS : value);
+}
+
+// 0 if the key is absent or ambiguous.
+static inline uint64_t map_get_unique(const struct map *map, uint64_t key) {
+  uint64_t value = map_get(map, key);
+  return value == MAP_AMBIGUOUS ? 0 : value;
 }
 
 // Leaves the map empty and usable.

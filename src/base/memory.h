@@ -11,3 +11,7 @@ _Noreturn void memory_exhausted(void);
 // Both results are released with free(). memory_allocate's is zeroed.
 void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+
+// Declares local variables that are freed when their scope ends. `SCOPED(buffer) text = {0};` is a
+// `struct buffer` on which buffer_free() is then called. Initialize it before any `return`.
+#define SCOPED(type) __attribute__((cleanup(type##_free))) struct type

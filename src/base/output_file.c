@@ -89,10 +89,8 @@ static bool check_target(struct arena *arena, const char *path, const char *targ
 
 bool output_file_check(const char *path, const struct output_kind *kind, struct output_rules rules,
                        struct error *error) {
-  struct arena arena = {0};
-  bool allowed = check_target(&arena, path, output_file_target(&arena, path), kind, rules, error);
-  arena_free(&arena);
-  return allowed;
+  SCOPED(arena) arena = {0};
+  return check_target(&arena, path, output_file_target(&arena, path), kind, rules, error);
 }
 
 struct output_file *output_files_add(struct output_files *files, const char *path,

@@ -27,13 +27,11 @@ void progress_show(const char *what, int64_t done, int64_t total) {
   pid_t foreground = tcgetpgrp(STDERR_FILENO);
   if (foreground >= 0 && foreground != getpgrp())
     return;
-  struct buffer amount = {0};
   if (total > 0)
-    buffer_format(&amount, "%.0f%%", done < total ? 100.0 * (double)done / (double)total : 100);
+    fprintf(stderr, "\roptscope: %s: %.0f%%\033[K", what,
+            done < total ? 100.0 * (double)done / (double)total : 100);
   else
-    text_append_count(&amount, done);
-  fprintf(stderr, "\roptscope: %s: %s\033[K", what, buffer_string(&amount));
-  buffer_free(&amount);
+    fprintf(stderr, "\roptscope: %s: %s\033[K", what, text_count(done).text);
   is_shown = true;
 }
 

@@ -56,18 +56,15 @@ enum receipt_state receipt_check(const char *target, const struct output_kind *k
 }
 
 bool receipt_attach(int file, struct slice contents, const struct output_kind *kind) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *text = format_receipt(&arena, map_hash(contents.bytes, contents.length, 0), kind);
-  bool attached = !kind->fingerprint && fsetxattr(file, ATTRIBUTE, text, strlen(text), 0) == 0;
-  arena_free(&arena);
-  return attached;
+  return !kind->fingerprint && fsetxattr(file, ATTRIBUTE, text, strlen(text), 0) == 0;
 }
 
 void receipt_write(const char *draft, const char *target, const struct output_kind *kind) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *text = receipt_for(&arena, draft, kind);
   // llvm-strip puts a new file in the place of the old one, and the attribute is lost with that.
   if (setxattr(draft, ATTRIBUTE, text, strlen(text), 0) != 0 || kind->fingerprint)
     file_write(path_in_cache(&arena, target), slice_of(text), 0600, &(struct error){0});
-  arena_free(&arena);
 }

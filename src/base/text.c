@@ -161,31 +161,35 @@ size_t text_shorten(struct buffer *out, size_t start, size_t width) {
 }
 
 // Three significant digits, in the largest of four units that are 1,000 apart.
-static void append_scaled(struct buffer *out, int64_t amount, const char *const units[4]) {
+static struct figure scaled(int64_t amount, const char *const units[4]) {
   double value = (double)amount;
   int unit = 0;
   for (; unit < 3 && value >= 999.5; unit++)
     value /= 1000;
   int decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
-  buffer_format(out, "%.*f %s", decimals, value, units[unit]);
+  struct figure figure;
+  snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+  return figure;
 }
 
-void text_append_duration(struct buffer *out, int64_t nanoseconds) {
-  append_scaled(out, nanoseconds, (const char *const[]){"ns", "us", "ms", "s"});
+struct figure text_duration(int64_t nanoseconds) {
+  return scaled(nanoseconds, (const char *const[]){"ns", "us", "ms", "s"});
 }
 
-void text_append_bytes(struct buffer *out, int64_t bytes) {
-  append_scaled(out, bytes, (const char *const[]){"B", "kB", "MB", "GB"});
+struct figure text_bytes(int64_t bytes) {
+  return scaled(bytes, (const char *const[]){"B", "kB", "MB", "GB"});
 }
 
-void text_append_count(struct buffer *out, int64_t count) {
-  char digits[24];
+struct figure text_count(int64_t count) {
+  struct figure figure = {""};
+  char digits[24], *out = figure.text;
   int length = snprintf(digits, sizeof digits, "%" PRId64, count);
   for (int i = 0; i < length; i++) {
     if (i > (count < 0) && (length - i) % 3 == 0)
-      buffer_append_byte(out, ',');
-    buffer_append_byte(out, digits[i]);
+      *out++ = ',';
+    *out++ = digits[i];
   }
+  return figure;
 }
 
 void text_append_base64(struct buffer *out, const void *data, size_t length) {

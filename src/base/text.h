@@ -41,10 +41,26 @@ void text_append_command(struct buffer *out, const char *const *words, size_t co
 // replacing its middle with "...". Returns the width of what is left.
 size_t text_shorten(struct buffer *out, size_t start, size_t width);
 
-// "412 ns", "3.20 ms", "41.0 s"; "12,345"; "3.4 MB".
-void text_append_duration(struct buffer *out, int64_t nanoseconds);
-void text_append_count(struct buffer *out, int64_t count);
-void text_append_bytes(struct buffer *out, int64_t bytes);
+// "412 ns", "3.20 ms", "41.0 s"; "12,345"; "3.4 MB". The text lasts to the end of the statement, as
+// in printf("%s rows", text_count(rows).text).
+struct figure {
+  char text[32];
+};
+struct figure text_duration(int64_t nanoseconds);
+struct figure text_count(int64_t count);
+struct figure text_bytes(int64_t bytes);
+
+static inline void text_append_duration(struct buffer *out, int64_t nanoseconds) {
+  buffer_append_string(out, text_duration(nanoseconds).text);
+}
+
+static inline void text_append_count(struct buffer *out, int64_t count) {
+  buffer_append_string(out, text_count(count).text);
+}
+
+static inline void text_append_bytes(struct buffer *out, int64_t bytes) {
+  buffer_append_string(out, text_bytes(bytes).text);
+}
 
 void text_append_base64(struct buffer *out, const void *data, size_t length);
 

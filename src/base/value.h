@@ -65,6 +65,11 @@ static inline struct value value_blob(const void *bytes, size_t length) {
   return (struct value){.type = VALUE_BLOB, .text = bytes, .length = length};
 }
 
+// NULL for a value of any other type.
+static inline const char *value_as_text(struct value value) {
+  return value.type == VALUE_TEXT ? value.text : NULL;
+}
+
 // Sums of figures from a file wrap around if the file is damaged, and must not be undefined then.
 static inline void add_wrapping(int64_t *sum, int64_t amount) {
   *sum = (int64_t)((uint64_t)*sum + (uint64_t)amount);

@@ -3,14 +3,10 @@
 #include "base/file.h"
 
 size_t probe_inventory_add(struct probe_inventory *inventory, uint64_t guid, const char *name) {
-  uint64_t found = map_get(&inventory->by_guid, guid);
-  if (found)
-    return found - 1;
-  VECTOR_PUSH(
-      &inventory->functions,
-      (struct inventory_function){.guid = guid, .name = arena_string(&inventory->arena, name)});
-  map_put(&inventory->by_guid, guid, inventory->functions.count);
-  return inventory->functions.count - 1;
+  return VECTOR_INTERN(&inventory->functions, &inventory->by_guid, guid,
+                       (struct inventory_function){.guid = guid,
+                                                   .name = arena_string(&inventory->arena, name)}) -
+         1;
 }
 
 static uint64_t pair_key(uint64_t guid, uint64_t checksum) {

@@ -170,8 +170,8 @@ static void match_bodies(struct probe_set *set, body_list *bodies) {
 // A part of a split function should have records of its own. Where it has none, its probes are in
 // those of the first part, with deltas that take no account of the split.
 static void mark_split_functions(struct probe_set *set) {
-  struct map anchors = {0}, split = {0};
-  struct buffer name = {0};
+  SCOPED(map) anchors = {0}, split = {0};
+  SCOPED(buffer) name = {0};
   VECTOR_FOR_EACH(record, &set->records)
     if (record->has_sentinel)
       map_put(&anchors, record->anchor, 1);
@@ -188,9 +188,6 @@ static void mark_split_functions(struct probe_set *set) {
   VECTOR_FOR_EACH(record, &set->records)
     if (record->symbol && map_get(&split, record->anchor))
       record->state = RECORD_SPLIT;
-  map_free(&anchors);
-  map_free(&split);
-  buffer_free(&name);
 }
 
 // An absolute record may cover many functions: without -g, all copies of an inlined one share it.

@@ -133,7 +133,7 @@ static bool read_section(struct reader *reader, struct slice file,
   *cursor = cursor_take(&whole, header->size);
   if (whole.failed || !header->size)
     return !whole.failed;
-  struct buffer plain = {0};
+  SCOPED(buffer) plain = {0};
   if (header->common_flags & COMPRESSED)
     decompress(cursor, &plain);
   reader->flags = header->flags;
@@ -149,7 +149,6 @@ static bool read_section(struct reader *reader, struct slice file,
     skip(reader, 1); // the count at the entry
     read_samples(reader, read_context(reader), 0);
   }
-  buffer_free(&plain);
   return !cursor->failed;
 }
 

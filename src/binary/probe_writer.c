@@ -115,7 +115,7 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
                          struct buffer *out) {
   bool is_relative = rewrite->encoding == PROBES_RELATIVE;
   rewrite->written = rewrite->discriminators = 0;
-  VECTOR(struct entry) entries = {0};
+  SCOPED_VECTOR(struct entry) entries = {0};
   for (uint32_t i = 0; i < set->probes.count; i++) {
     const struct probe *probe = &set->probes.items[i];
     if (probe->is_doubtful || probe->is_outside || (is_relative && !probe->symbol))
@@ -138,7 +138,6 @@ void probe_writer_encode(const struct probe_set *set, struct probe_rewrite *rewr
   rewrite->left_out = -rewrite->written;
   VECTOR_FOR_EACH(record, &set->records)
     rewrite->left_out += record->probe_count;
-  VECTOR_FREE(&entries);
   VECTOR_FREE(&encoder.nodes);
   free(encoder.node_of_frame);
 }
@@ -194,12 +193,10 @@ static bool write_file(const struct elf_file *file, struct slice contents, struc
   whole.bytes = elf_rawfile(file->elf, &whole.length);
   if (!whole.bytes || fstat(file->descriptor, &status) != 0)
     return error_from_errno(error, "%s", file->path);
-  struct buffer bytes = {0};
+  SCOPED(buffer) bytes = {0};
   append_copy(&bytes, file, whole, contents);
-  bool written = output_file_write(copy, (struct slice){bytes.bytes, bytes.length},
-                                   status.st_mode & 0777, error);
-  buffer_free(&bytes);
-  return written;
+  return output_file_write(copy, (struct slice){bytes.bytes, bytes.length}, status.st_mode & 0777,
+                           error);
 }
 
 bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrite, const char *path,
@@ -211,18 +208,14 @@ bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrit
   if (rewrite->encoding == PROBES_RELATIVE && file->is_stripped)
     return error_set(error, "%s: it is stripped, and relative probes need function symbols",
                      file->path);
-  struct output_files files = {.rules = {force, (const char *[]){file->path, NULL}}};
+  SCOPED(output_files) files = {.rules = {force, (const char *[]){file->path, NULL}}};
   struct output_file *copy = output_files_add(&files, path, &copy_kind, error);
-  struct buffer contents = {0};
+  SCOPED(buffer) contents = {0};
   if (copy)
     probe_writer_encode(set, rewrite, &contents);
-  bool written =
-      copy &&
-      (rewrite->written ||
-       error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path)) &&
-      write_file(file, (struct slice){contents.bytes, contents.length}, copy, error) &&
-      output_files_commit(&files, error);
-  buffer_free(&contents);
-  output_files_free(&files);
-  return written;
+  return copy &&
+         (rewrite->written ||
+          error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path)) &&
+         write_file(file, (struct slice){contents.bytes, contents.length}, copy, error) &&
+         output_files_commit(&files, error);
 }

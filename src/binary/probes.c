@@ -61,7 +61,7 @@ static bool is_from_old_compilers(const struct elf_file *file) {
 // An object file has a section of probes for each section of code.
 static bool parse_sections(struct probe_set *set, struct error *error) {
   const struct elf_file *file = set->file;
-  struct map relocations_of = {0};
+  SCOPED(map) relocations_of = {0};
   for (size_t i = 1; file->is_object && i < file->sections.count; i++)
     if (file->sections.items[i].type == SHT_RELA)
       map_put(&relocations_of, file->sections.items[i].info, i);
@@ -69,15 +69,13 @@ static bool parse_sections(struct probe_set *set, struct error *error) {
   const struct elf_section *section = NULL;
   while (parsed && (section = elf_file_section(file, PROBE_SECTION, section))) {
     uint64_t index = map_get(&relocations_of, (uint64_t)(section - file->sections.items));
-    struct map targets = {0};
+    SCOPED(map) targets = {0};
     struct slice bytes;
     parsed =
         elf_file_bytes(file, section, &bytes, error) &&
         (!index || elf_file_relocations(file, &file->sections.items[index], &targets, error)) &&
         probe_records_parse(set, bytes, &targets, error);
-    map_free(&targets);
   }
-  map_free(&relocations_of);
   return parsed;
 }
 

@@ -101,13 +101,10 @@ void symbolizer_close(struct symbolizer *symbolizer) {
 static bool is_called(const struct elf_symbol *symbol, const char *name) {
   if (strcmp(symbol->name, name) == 0 || symbol->name[0] != '_')
     return strcmp(symbol->name, name) == 0;
-  struct buffer ours = {0}, theirs = {0};
+  SCOPED(buffer) ours = {0}, theirs = {0};
   names_source(&ours, symbol->name);
   buffer_append(&theirs, name, strcspn(name + 1, "<([{@") + 1);
-  bool is_part = strstr(buffer_string(&ours), buffer_string(&theirs)) != NULL;
-  buffer_free(&ours);
-  buffer_free(&theirs);
-  return is_part;
+  return strstr(buffer_string(&ours), buffer_string(&theirs)) != NULL;
 }
 
 // Finds the symbol that perf has named. Files are loaded at page boundaries, so the low 12 bits of

@@ -12,13 +12,12 @@ enum { CONTEXT = 2, MOST_CELLS = 32 << 20 };
 
 // Skips the names of constants: they hold a counter, or a hash of bytes such as a line number.
 static uint64_t hash_global(struct buffer *scratch, struct slice name, uint64_t hash) {
-  struct buffer symbol = {0};
+  SCOPED(buffer) symbol = {0};
   buffer_append(&symbol, name.bytes, name.length);
   const char *text = buffer_string(&symbol);
   if (!text_after(text, "alloc_") && !text_after(text, "anon.") && !text_after(text, ".str") &&
       !text_after(text, "vtable.") && !isdigit((unsigned char)text[0]))
     hash = hash_pair(functions_key(scratch, text), hash);
-  buffer_free(&symbol);
   return hash;
 }
 
@@ -63,8 +62,8 @@ struct digest {
 
 static struct digest *digest_moments(struct timeline *timeline) {
   struct digest *digests = memory_allocate(timeline->moments.count + 1, sizeof *digests);
-  struct ir_text text = {0};
-  struct buffer scratch = {0};
+  SCOPED(ir_text) text = {0};
+  SCOPED(buffer) scratch = {0};
   for (size_t i = 0; i < timeline->moments.count; i++) {
     if (i && !timeline->moments.items[i].is_change) {
       digests[i] = digests[i - 1];
@@ -77,16 +76,13 @@ static struct digest *digest_moments(struct timeline *timeline) {
         digests[i].operations = hash_pair(hash_operation(line->text), digests[i].operations);
     }
   }
-  buffer_free(&scratch);
-  ir_text_free(&text);
   return digests;
 }
 
 void alignment_identify_lines(struct ir_text *text, bool with_values) {
-  struct buffer scratch = {0};
+  SCOPED(buffer) scratch = {0};
   VECTOR_FOR_EACH(line, &text->lines)
     line->identity = hash_line(&scratch, line->text, with_values);
-  buffer_free(&scratch);
 }
 
 // One added value renumbers all later ones, so the names of values are compared only when nothing

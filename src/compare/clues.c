@@ -17,24 +17,20 @@ static int bottom_up(const void *first, const void *second) {
 }
 
 static void gather(const struct paired_sites *sites, call_list *calls) {
-  struct map index = {0};
+  SCOPED(map) index = {0};
   VECTOR_FOR_EACH(site, &sites->all) {
     if (site->optimization != OPTIMIZATION_INLINING ||
         (!site->on[OLD].passed && !site->on[NEW].passed))
       continue;
     uint64_t key = hash_pair(sites->callees.items[site->callee].key, site->function);
-    if (!map_get(&index, key)) {
-      VECTOR_PUSH(calls, (struct call){site->function, .callee = site->callee});
-      map_put(&index, key, calls->count);
-    }
-    struct call *call = &calls->items[map_get(&index, key) - 1];
+    struct call *call = VECTOR_FIND_OR_PUSH(calls, &index, key,
+                                            (struct call){site->function, .callee = site->callee});
     call->order = site->order > call->order ? site->order : call->order;
     for (enum side side = OLD; side < SIDES; side++) {
       call->inlined[side] += site->on[side].passed;
       call->decision = site_is_won_by(site, side) ? site : call->decision;
     }
   }
-  map_free(&index);
 }
 
 static int64_t size_of(const struct paired_function *callee, enum side side) {
@@ -83,7 +79,7 @@ static struct clue clue_of_callee(const struct call *call, const struct paired_f
 
 void clues_find(struct paired_sites *sites) {
   struct comparison *comparison = sites->comparison;
-  call_list calls = {0};
+  SCOPED_LIST(call_list) calls = {0};
   gather(sites, &calls);
   VECTOR_SORT(&calls, bottom_up);
   VECTOR_FOR_EACH(call, &calls) {
@@ -108,7 +104,6 @@ void clues_find(struct paired_sites *sites) {
     if (llabs(clue.weight) > llabs(function->clue.weight))
       function->clue = clue;
   }
-  VECTOR_FREE(&calls);
 }
 
 void clues_add_loop(struct comparison *comparison, const struct change *change) {
@@ -120,7 +115,7 @@ void clues_add_loop(struct comparison *comparison, const struct change *change) 
       (change->optimization != OPTIMIZATION_VECTORIZATION &&
        change->optimization != OPTIMIZATION_UNROLLING))
     return;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   if (change->places[NEW].line)
     buffer_format(&text, "the loop at line %u", change->places[NEW].line);
   else
@@ -128,5 +123,4 @@ void clues_add_loop(struct comparison *comparison, const struct change *change) 
   buffer_format(&text, " is %s %s", is_gained ? "now" : "no longer",
                 optimization_words[change->optimization].done);
   function->loop_clue = comparison_intern(comparison, buffer_string(&text));
-  buffer_free(&text);
 }

@@ -16,12 +16,8 @@ const struct optimization_words optimization_words[] = {
 };
 
 uint32_t comparison_intern(struct comparison *comparison, const char *text) {
-  uint64_t hash = map_hash_string(text, 0), number = map_get(&comparison->text_index, hash);
-  if (!number) {
-    VECTOR_PUSH(&comparison->texts, arena_string(&comparison->arena, text));
-    map_put(&comparison->text_index, hash, number = comparison->texts.count);
-  }
-  return (uint32_t)number;
+  return (uint32_t)VECTOR_INTERN(&comparison->texts, &comparison->text_index,
+                                 map_hash_string(text, 0), arena_string(&comparison->arena, text));
 }
 
 const char *comparison_short_name(struct comparison *comparison, uint32_t symbol) {
@@ -71,7 +67,7 @@ static bool is_lost_vectorization(const struct change *change) {
 
 // A lost vectorization comes before the savings in size and time that it brings.
 static void rank(struct comparison *comparison) {
-  struct map savings = {0};
+  SCOPED(map) savings = {0};
   VECTOR_FOR_EACH(change, &comparison->changes) {
     change->rank = weigh(comparison, change);
     if (change->kind != CHANGE_OPTIMIZATION && change->values[NEW] < change->values[OLD])
@@ -81,7 +77,6 @@ static void rank(struct comparison *comparison) {
   VECTOR_FOR_EACH(change, &comparison->changes)
     if (is_lost_vectorization(change))
       change->rank += (double)map_get(&savings, change->function);
-  map_free(&savings);
   VECTOR_SORT(&comparison->changes, weightiest_first);
 }
 

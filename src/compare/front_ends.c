@@ -27,13 +27,9 @@ struct front_ends {
 };
 
 static void add_time(struct front_ends *front_ends, const char *name, enum side side, int64_t ns) {
-  uint64_t hash = map_hash_string(name, 0);
-  if (!map_get(&front_ends->index, hash)) {
-    VECTOR_PUSH(&front_ends->all,
-                (struct front_end){.name = arena_string(&front_ends->comparison->arena, name)});
-    map_put(&front_ends->index, hash, front_ends->all.count);
-  }
-  struct front_end *front_end = &front_ends->all.items[map_get(&front_ends->index, hash) - 1];
+  struct front_end *front_end = VECTOR_FIND_OR_PUSH(
+      &front_ends->all, &front_ends->index, map_hash_string(name, 0),
+      (struct front_end){.name = arena_string(&front_ends->comparison->arena, name)});
   add_wrapping(&front_end->ns[side], ns);
   front_end->is_on[side] = true;
 }
@@ -44,14 +40,13 @@ static void add_time(struct front_ends *front_ends, const char *name, enum side 
 static void read_times(struct front_ends *front_ends, enum side side) {
   struct comparison *comparison = front_ends->comparison;
   struct database *database = comparison->databases[side];
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT m.id, subject, host IN ('clang', 'rustc'),"
       " max(0, cpu_ns - total(optimizer_ns + codegen_ns + recorder_ns) OVER own) / count(*) OVER "
       "own"
       " * (run_id = max(run_id) OVER (PARTITION BY product, subject))"
-      " FROM process p LEFT JOIN module m ON process_id = p.id WINDOW own AS (PARTITION BY p.id)");
-  while (database_next(database, row)) {
+      " FROM process p LEFT JOIN module m ON process_id = p.id WINDOW own AS (PARTITION BY p.id)") {
     const struct paired_module *module = units_any_module(comparison, side, column_integer(row, 0));
     int64_t ns = column_integer(row, 3);
     if (!module) {

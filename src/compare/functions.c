@@ -5,8 +5,6 @@
 #include "base/progress.h"
 #include "names/names.h"
 
-#define AMBIGUOUS UINT64_MAX
-
 enum {
   ID,
   MODULE,
@@ -58,30 +56,24 @@ static uint64_t key_in(struct loader *loader, enum side side, sqlite3_stmt *row)
   return key;
 }
 
-static void offer(struct map *candidates, uint64_t key, uint64_t candidate) {
-  uint64_t earlier = map_get(candidates, key);
-  map_put(candidates, key, earlier && earlier != candidate ? AMBIGUOUS : candidate);
-}
-
 static void survey(struct loader *loader, enum side side) {
   struct comparison *comparison = loader->comparison;
   struct database *database = comparison->databases[side];
   bool needs_externals = false;
   VECTOR_FOR_EACH(module, &comparison->modules)
     needs_externals |= module->phase == PHASE_FULL_LTO || (module->left_out && module->is_read);
-  sqlite3_stmt *row = SQL_ROWS(database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?",
-                               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL),
-                               value_boolean(needs_externals));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?",
+               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL),
+               value_boolean(needs_externals)) {
     uint64_t key = key_in(loader, side, row);
     const struct paired_module *module =
         units_module(comparison, side, column_integer(row, MODULE));
     if (column_integer(row, LINKAGE) == STORE_SHARED && !comparison->has_bare_remarks)
       map_put(&loader->shared, key, true);
     else if (module && module->phase == PHASE_PRE_LINK)
-      offer(&loader->homes[side], key, module->unit + 1);
+      map_offer(&loader->homes[side], key, module->unit + 1);
     if (module && module->phase != PHASE_FULL_LTO && column_integer(row, LINKAGE) == STORE_EXTERNAL)
-      offer(&loader->definers[side], key, module->unit + 1);
+      map_offer(&loader->definers[side], key, module->unit + 1);
   }
 }
 
@@ -93,8 +85,8 @@ static uint32_t find_home(struct loader *loader, const struct paired_module *mod
     return module->unit;
   uint64_t home = file[0] ? map_get(&comparison->unit_index, map_hash_string(file, 0)) : 0;
   if (!home || home == module->unit + 1)
-    home = map_get(&loader->homes[module->side], key);
-  if (!home || home == AMBIGUOUS)
+    home = map_get_unique(&loader->homes[module->side], key);
+  if (!home)
     return module->unit;
   units_join(comparison, module->unit, (uint32_t)home - 1);
   return (uint32_t)home - 1;
@@ -147,16 +139,16 @@ static void count_unpaired(struct comparison *comparison, const struct paired_mo
 // Whether a function of a new or deleted unit is one that the other side has in another unit.
 static bool has_other_home(const struct loader *loader, enum side side, uint32_t unit,
                            uint64_t key) {
-  uint64_t other = map_get(&loader->definers[!side], key);
   return !loader->comparison->units.items[unit].is_pooled &&
-         map_get(&loader->definers[side], key) == unit + 1 && other && other != AMBIGUOUS;
+         map_get(&loader->definers[side], key) == unit + 1 &&
+         map_get_unique(&loader->definers[!side], key);
 }
 
 static void load(struct loader *loader, enum side side) {
   struct comparison *comparison = loader->comparison;
   struct database *database = comparison->databases[side];
   int64_t last = SQL_RUN(database, "SELECT max(id) FROM function");
-  for (sqlite3_stmt *row = SQL_ROWS(database, FUNCTION_ROWS); database_next(database, row);) {
+  SQL_FOR_EACH(row, database, FUNCTION_ROWS) {
     progress_show(side == OLD ? "reading the functions of OLD" : "reading the functions of NEW",
                   column_integer(row, ID), last);
     const struct paired_module *module =
@@ -205,12 +197,12 @@ static void follow_moves(struct comparison *comparison) {
   struct map lonely[SIDES] = {0}, moves = {0};
   VECTOR_FOR_EACH(function, &comparison->functions)
     if (may_have_moved(comparison, function))
-      offer(&lonely[function->on[NEW].id ? NEW : OLD], function->key,
-            function_number(comparison, function) + 1);
+      map_offer(&lonely[function->on[NEW].id ? NEW : OLD], function->key,
+                function_number(comparison, function) + 1);
   VECTOR_FOR_EACH(function, &comparison->functions) {
     uint64_t number = function_number(comparison, function) + 1;
-    uint64_t target = map_get(&lonely[NEW], function->key);
-    if (map_get(&lonely[OLD], function->key) != number || !target || target == AMBIGUOUS)
+    uint64_t target = map_get_unique(&lonely[NEW], function->key);
+    if (map_get(&lonely[OLD], function->key) != number || !target)
       continue;
     functions[target - 1].on[OLD] = function->on[OLD];
     functions[target - 1].has_moved = true;

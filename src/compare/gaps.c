@@ -6,9 +6,6 @@
 #include "ingest/leftovers.h"
 #include "model/warnings.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
   ALL_GATES = (1 << GATE_KINDS) - 1,
   SIZE_GATES = 1 << GATE_SIZE | 1 << GATE_FUNCTION_SIZE,
@@ -35,12 +32,8 @@ static void add_gap(struct comparison *comparison, struct missing_part gap, cons
                     ...) {
   va_list arguments;
   va_start(arguments, format);
-  char *cause;
-  if (vasprintf(&cause, format, arguments) < 0)
-    memory_exhausted();
+  gap.cause = arena_vformat(&comparison->arena, format, arguments);
   va_end(arguments);
-  gap.cause = arena_string(&comparison->arena, cause);
-  free(cause);
   VECTOR_PUSH(&comparison->gaps, gap);
 }
 
@@ -89,10 +82,9 @@ static int kind_of_warning(const char *stored_kind, const char *text) {
 static void read_recorded_gaps(struct comparison *comparison, enum side side) {
   struct database *database = comparison->databases[side];
   const char *name = side_name(side);
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT max(kind), text FROM (SELECT kind, text FROM gap"
-                         " UNION ALL SELECT NULL, text FROM warning) GROUP BY text");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT max(kind), text FROM (SELECT kind, text FROM gap"
+               " UNION ALL SELECT NULL, text FROM warning) GROUP BY text") {
     int kind = kind_of_warning(column_text(row, 0), column_text(row, 1));
     if (kind != ALL_GAP_KINDS)
       add_gap(comparison,
@@ -105,9 +97,9 @@ static void read_recorded_gaps(struct comparison *comparison, enum side side) {
   if (failure)
     add_gap(comparison, (struct missing_part){GAP_BUILD, .gates = ALL_GATES}, "%s: %s", name,
             failure);
-  row = SQL_ROWS(database, "SELECT DISTINCT host, subject FROM process WHERE NOT exited"
-                           " OR id IN (SELECT process_id FROM module WHERE NOT complete)");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT DISTINCT host, subject FROM process WHERE NOT exited"
+               " OR id IN (SELECT process_id FROM module WHERE NOT complete)")
     add_gap(comparison, (struct missing_part){GAP_BUILD, .gates = ALL_GATES},
             "%s: %s did not finish %s", name, column_text(row, 0), column_text(row, 1));
 }
@@ -127,10 +119,10 @@ static uint64_t compile_key(const char *product, const char *source) {
 static struct side_facts read_side(const struct comparison *comparison, enum side side) {
   struct database *database = comparison->databases[side];
   struct side_facts facts = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT product, iif(host = 'clang', subject, '')"
-                                         " FROM process WHERE id NOT IN"
-                                         " (SELECT process_id FROM module)");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT product, iif(host = 'clang', subject, '')"
+               " FROM process WHERE id NOT IN"
+               " (SELECT process_id FROM module)")
     map_put(&facts.empty_compiles, compile_key(column_text(row, 0), column_text(row, 1)), true);
   if (SQL_RUN(database, "SELECT 1 FROM leftover WHERE hash = ?", value_integer(LEFTOVERS_UNKNOWN)))
     facts.unknown_because = "its root folder has too many files to search";
@@ -257,10 +249,9 @@ static void compare_filters(struct comparison *comparison) {
     struct database *database = comparison->databases[side];
     comparison->has_remarks &= SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1") != 0;
     // The LEFT JOIN makes a run without a filter count too, as the empty filter.
-    sqlite3_stmt *row =
-        SQL_ROWS(database, "SELECT DISTINCT options FROM process LEFT JOIN remark_filter"
-                           " USING(run_id) WHERE id IN (SELECT process_id FROM module)");
-    while (database_next(database, row)) {
+    SQL_FOR_EACH(row, database,
+                 "SELECT DISTINCT options FROM process LEFT JOIN remark_filter"
+                 " USING(run_id) WHERE id IN (SELECT process_id FROM module)") {
       filters[side] += map_hash_string(column_text(row, 0), 0);
       comparison->is_filtered |= column_text(row, 0)[0] != '\0';
     }

@@ -61,15 +61,14 @@ static void judge_changes(struct gate *gate, struct comparison *comparison, stru
     return;
   }
   gate->result = GATE_FAILED;
-  text_append_count(out, count);
   const struct paired_function *function = &comparison->functions.items[first->function];
   enum side side = function->on[NEW].id ? NEW : OLD;
   const char *name =
       remark_reader_function(&comparison->readers[side], function->on[side].id)->name;
   name = name ? name : "";
-  buffer_format(out, " %s%s, %s%s%.*s", thing, text_plural(count), count > 1 ? "the first " : "",
-                gate->kind < GATE_SIZE ? "in " : "", (int)names_length_before_parameters(name),
-                name);
+  buffer_format(out, "%s %s%s, %s%s%.*s", text_count(count).text, thing, text_plural(count),
+                count > 1 ? "the first " : "", gate->kind < GATE_SIZE ? "in " : "",
+                (int)names_length_before_parameters(name), name);
   if (first->places[NEW].file)
     buffer_format(out, " at %s:%u",
                   remark_reader_file(&comparison->readers[NEW], first->places[NEW].file)->shown,
@@ -164,10 +163,9 @@ static void judge_time(struct gate *gate, const struct comparison *comparison, s
                 passes_percent * (double)passes.noise_ns,
                 front_end_percent * (double)front_end->change_ns,
                 front_end_percent * (double)front_end->noise_ns);
-  if (unpaired->change_ns) {
-    buffer_format(out, "; compiles on one side only %c", unpaired->change_ns > 0 ? '+' : '-');
-    text_append_duration(out, llabs(unpaired->change_ns));
-  }
+  if (unpaired->change_ns)
+    buffer_format(out, "; compiles on one side only %c%s", unpaired->change_ns > 0 ? '+' : '-',
+                  text_duration(llabs(unpaired->change_ns)).text);
   append_unpaired(comparison, out);
 }
 
@@ -187,7 +185,7 @@ void gate_judge(struct gate *gate, struct comparison *comparison) {
   VECTOR_FOR_EACH(gap, &comparison->gaps)
     kinds |= (gap->gates >> gate->kind & 1) << gap->kind;
   unsigned blocking = kinds & ~gate->allowed_gaps;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   if (blocking) {
     buffer_append_string(&text, "part of the build is missing (");
     append_kinds(&text, blocking);
@@ -206,5 +204,4 @@ void gate_judge(struct gate *gate, struct comparison *comparison) {
     append_kinds(&text, kinds);
   }
   gate->finding = arena_string(&comparison->arena, buffer_string(&text));
-  buffer_free(&text);
 }

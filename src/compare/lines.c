@@ -4,7 +4,6 @@
 #include "formats/ir_diff.h"
 
 #define NONE IR_NO_PARTNER
-#define REPEATED UINT64_MAX
 #define ONE_SIDED (UINT32_C(1) << 31)
 #define DELETED (UINT32_C(1) << 30) // above any line of a file that can be stored
 
@@ -21,7 +20,7 @@ static bool is_blank(char byte) {
 }
 
 static void read_version(struct version *version, struct source_lines *lines, bool keeps_text) {
-  struct buffer dense = {0};
+  SCOPED(buffer) dense = {0};
   for (struct slice line; (line = source_lines_next(lines)).bytes;) {
     while (line.length && is_blank(line.bytes[0]))
       line.bytes++, line.length--;
@@ -37,7 +36,6 @@ static void read_version(struct version *version, struct source_lines *lines, bo
       buffer_append_byte(&version->text, '\0');
     }
   }
-  buffer_free(&dense);
 }
 
 static bool join_if_equal(struct version *versions, size_t old, size_t new) {
@@ -54,16 +52,13 @@ static bool join_if_equal(struct version *versions, size_t old, size_t new) {
 // has moved, and so have the equal lines next to it.
 static void match_moved(struct version *versions) {
   struct map places[SIDES] = {0};
-  for (enum side side = OLD; side < SIDES; side++) {
-    for (size_t i = 0; i < versions[side].hashes.count; i++) {
-      uint64_t hash = versions[side].hashes.items[i];
+  for (enum side side = OLD; side < SIDES; side++)
+    for (size_t i = 0; i < versions[side].hashes.count; i++)
       if (versions[side].partners[i] == NONE)
-        map_put(&places[side], hash, map_get(&places[side], hash) ? REPEATED : i + 1);
-    }
-  }
+        map_offer(&places[side], versions[side].hashes.items[i], i + 1);
   for (size_t old = 0; old < versions[OLD].hashes.count; old++) {
-    uint64_t hash = versions[OLD].hashes.items[old], place = map_get(&places[NEW], hash);
-    if (!place || place == REPEATED || map_get(&places[OLD], hash) != old + 1 ||
+    uint64_t hash = versions[OLD].hashes.items[old], place = map_get_unique(&places[NEW], hash);
+    if (!place || map_get(&places[OLD], hash) != old + 1 ||
         !join_if_equal(versions, old, place - 1))
       continue;
     for (size_t step = 1; join_if_equal(versions, old + step, place - 1 + step);)
@@ -93,12 +88,10 @@ static void find_replacement(const struct line_map *map, const struct version *o
 }
 
 static const char *quote(struct arena *arena, const char *line) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   text_append_utf8(&text, line);
   text_shorten(&text, 0, QUOTED_WIDTH);
-  const char *result = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
+  return arena_string(arena, buffer_string(&text));
 }
 
 static void set_anchors(struct line_map *map, struct version *versions) {
@@ -174,9 +167,9 @@ void line_map_free(struct line_map *map) {
 static void load_names(struct file_pairs *files) {
   for (enum side side = OLD; side < SIDES; side++) {
     struct database *database = files->comparison->databases[side];
-    sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, text FROM source JOIN file ON id = file_id"
-                                           " WHERE bytes NOT NULL AND id");
-    while (database_next(database, row))
+    SQL_FOR_EACH(row, database,
+                 "SELECT id, text FROM source JOIN file ON id = file_id"
+                 " WHERE bytes NOT NULL AND id")
       map_put(&files->ids[side], map_hash_string(column_text(row, 1), 0),
               (uint64_t)column_integer(row, 0));
   }

@@ -14,11 +14,10 @@ static const char *const section_names[SECTIONS] = {"code", "read-only data", "d
 
 static void read_objects(struct comparison *comparison, enum side side) {
   struct database *database = comparison->databases[side];
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT code_bytes, read_only_bytes, data_bytes, bss_bytes,"
-                         " module_id, (SELECT total(code_bytes) FROM function f"
-                         " WHERE f.module_id = object_size.module_id) FROM object_size");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT code_bytes, read_only_bytes, data_bytes, bss_bytes,"
+               " module_id, (SELECT total(code_bytes) FROM function f"
+               " WHERE f.module_id = object_size.module_id) FROM object_size") {
     const struct paired_module *module =
         units_any_module(comparison, side, column_integer(row, SECTIONS));
     if (!module || !module->is_counted)
@@ -45,10 +44,8 @@ void sections_append_growth(struct buffer *out, const int64_t old[SECTIONS],
   for (enum section section = first; section < SECTIONS; section++) {
     if (old[section] == new[section])
       continue;
-    buffer_format(out, "%s%s ", separator, section_names[section]);
-    text_append_count(out, old[section]);
-    buffer_append_string(out, " -> ");
-    text_append_count(out, new[section]);
+    buffer_format(out, "%s%s %s -> %s", separator, section_names[section],
+                  text_count(old[section]).text, text_count(new[section]).text);
     separator = ", ";
   }
 }
@@ -61,11 +58,10 @@ static void compare_data(struct comparison *comparison, const struct unit *unit)
   double growth = (double)change.values[NEW] - (double)change.values[OLD];
   if (fabs(growth) < SMALLEST_DATA_CHANGE)
     return;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   sections_append_growth(&text, old, new, SECTION_READ_ONLY);
   change.cause = arena_string(&comparison->arena, buffer_string(&text));
   VECTOR_PUSH(&comparison->changes, change);
-  buffer_free(&text);
 }
 
 // Reordering functions changes the padding between them, which must not count as growth.

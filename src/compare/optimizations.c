@@ -23,11 +23,7 @@ struct judge {
 
 static struct place *place_of(struct judge *judge, const struct paired_site *site) {
   uint64_t key = hash_pair(site->place ? site->place : site->function, site->optimization);
-  if (!map_get(&judge->place_index, key)) {
-    VECTOR_PUSH(&judge->places, (struct place){0});
-    map_put(&judge->place_index, key, judge->places.count);
-  }
-  return &judge->places.items[map_get(&judge->place_index, key) - 1];
+  return VECTOR_FIND_OR_PUSH(&judge->places, &judge->place_index, key, (struct place){0});
 }
 
 static void sum_places(struct judge *judge) {
@@ -256,7 +252,7 @@ static int by_group(const void *first, const void *second) {
 void optimizations_compare(struct comparison *comparison) {
   if (!comparison->has_remarks)
     return;
-  VECTOR(struct grouped_module) modules = {0};
+  SCOPED_VECTOR(struct grouped_module) modules = {0};
   VECTOR_FOR_EACH(module, &comparison->modules)
     if (units_module(comparison, module->side, module->id))
       VECTOR_PUSH(&modules,
@@ -273,5 +269,4 @@ void optimizations_compare(struct comparison *comparison) {
   paired_sites_free(&judge.sites);
   VECTOR_FREE(&judge.places);
   map_free(&judge.reported);
-  VECTOR_FREE(&modules);
 }

@@ -140,9 +140,7 @@ static void load_given_names(struct paired_sites *sites) {
   VECTOR_PUSH(&sites->callees, (struct callee){0});
   for (enum side side = OLD; side < SIDES; side++) {
     struct database *database = sites->comparison->databases[side];
-    sqlite3_stmt *row =
-        SQL_ROWS(database, "SELECT text, name FROM given_name JOIN symbol ON id = symbol_id");
-    while (database_next(database, row))
+    SQL_FOR_EACH(row, database, "SELECT text, name FROM given_name JOIN symbol ON id = symbol_id")
       add_callee(sites, side, column_text(row, 0), column_text(row, 1));
   }
 }
@@ -153,11 +151,9 @@ static uint32_t find_callee(const struct reading *reading, const char *symbol) {
   uint64_t known = map_get(&sites->callee_index[side], map_hash_string(symbol, 0));
   if (known)
     return (uint32_t)known;
-  struct buffer lasting = {0};
+  SCOPED(buffer) lasting = {0};
   buffer_append(&lasting, symbol, lasting_length(symbol, reading->module->phase));
-  uint32_t callee = add_callee(sites, side, symbol, buffer_string(&lasting));
-  buffer_free(&lasting);
-  return callee;
+  return add_callee(sites, side, symbol, buffer_string(&lasting));
 }
 
 // Returns a note of the inliner's cost or reason. Its text is made only the first time it is seen.
@@ -235,13 +231,11 @@ static void add_finding(struct paired_sites *sites, enum side side, enum optimiz
                    !comparison->functions.items[finding->function].has_moved;
   uint64_t parts[] = {is_mapped ? hash_pair(anchor.line, file->name) | 1 : 0, finding->function,
                       sites->callees.items[finding->callee].key};
-  uint64_t key = map_hash(parts, sizeof parts, optimization), number = map_get(&sites->index, key);
-  if (!number) {
-    VECTOR_PUSH(&sites->all, (struct paired_site){parts[0], finding->function, finding->callee,
-                                                  .optimization = (uint8_t)optimization});
-    map_put(&sites->index, key, number = sites->all.count);
-  }
-  struct paired_site *site = &sites->all.items[number - 1];
+  uint64_t key = map_hash(parts, sizeof parts, optimization);
+  struct paired_site *site =
+      VECTOR_FIND_OR_PUSH(&sites->all, &sites->index, key,
+                          (struct paired_site){parts[0], finding->function, finding->callee,
+                                               .optimization = (uint8_t)optimization});
   struct site_side *own = &site->on[side];
   bool is_shown = !own->missed;
   comparison->seen[side] |= 1U << optimization;

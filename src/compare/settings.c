@@ -44,7 +44,7 @@ const char *settings_flags(struct arena *arena, const char *command) {
 
 static void append_missing(struct buffer *out, const char *label, const char *flags,
                            const char *others) {
-  struct map present = {0};
+  SCOPED(map) present = {0};
   for (size_t length; *others; others += length) {
     length = 1 + strcspn(others + 1, " ");
     map_put(&present, map_hash(others, length, 0), true);
@@ -60,7 +60,6 @@ static void append_missing(struct buffer *out, const char *label, const char *fl
     else
       buffer_append_string(out, " and more");
   }
-  map_free(&present);
 }
 
 static void append_change(struct buffer *out, const char *label, const char *old, const char *new) {

@@ -64,10 +64,7 @@ void sizes_compare(struct comparison *comparison) {
 // ---- Causes
 
 static void append_counts(struct buffer *out, uint32_t old, uint32_t new, const char *what) {
-  text_append_count(out, old);
-  buffer_append_string(out, " -> ");
-  text_append_count(out, new);
-  buffer_format(out, " %s", what);
+  buffer_format(out, "%s -> %s %s", text_count(old).text, text_count(new).text, what);
 }
 
 static void append_clue(struct comparison *comparison, const struct clue *clue,
@@ -174,7 +171,7 @@ static const char *append_cause(struct comparison *comparison, const struct chan
 void sizes_explain(struct comparison *comparison, struct change *change) {
   const struct paired_function *function = &comparison->functions.items[change->function];
   const struct unit *unit = &comparison->units.items[function->unit];
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   if (change->kind == CHANGE_SIZE || change->kind == CHANGE_STACK) {
     change->pass = append_cause(comparison, change, &text);
     if (unit->difference)
@@ -184,5 +181,4 @@ void sizes_explain(struct comparison *comparison, struct change *change) {
     buffer_append_string(&text, "inlined everywhere, or unused");
   }
   change->cause = text.length ? arena_string(&comparison->arena, buffer_string(&text)) : NULL;
-  buffer_free(&text);
 }

@@ -50,7 +50,7 @@ static int by_ratio(const void *first, const void *second) {
 // Estimates the ratio of the two machines' speeds from the steady functions. To keep outliers from
 // distorting it, this finds the median ratio first, and then averages the ratios near that.
 static void measure_noise(struct comparison *comparison) {
-  VECTOR(struct sample) samples = {0};
+  SCOPED_VECTOR(struct sample) samples = {0};
   double all = 0, below = 0, median = 0, weight = 0, sum = 0, squares = 0;
   VECTOR_FOR_EACH(function, &comparison->functions) {
     if (!is_sample(comparison, function))
@@ -78,7 +78,6 @@ static void measure_noise(struct comparison *comparison) {
   if (weight >= SCATTER_SAMPLE_NS && samples.count >= 100)
     time->band =
         fmax(narrowest_band, exp(deviations * sqrt(fmax(squares / weight - mean * mean, 0))));
-  VECTOR_FREE(&samples);
 }
 
 double times_levelled(const struct comparison *comparison, enum side side, int64_t ns) {
@@ -201,19 +200,17 @@ static void charge(struct accounts *accounts, uint32_t function, uint32_t pass, 
   double amount = amount_of(comparison, change);
   if (function != WHOLE_BUILD && fabs(ns) < fabs(amount) / 1000) // too small to be the cause
     return;
-  uint64_t key = number << 32 | pass;
-  if (!map_get(&accounts->index, key)) {
-    VECTOR_PUSH(&accounts->shares, (struct share){(uint32_t)number - 1, pass, 0});
-    map_put(&accounts->index, key, accounts->shares.count);
-  }
-  accounts->shares.items[map_get(&accounts->index, key) - 1].ns += amount > 0 ? ns : -ns;
+  struct share *share =
+      VECTOR_FIND_OR_PUSH(&accounts->shares, &accounts->index, number << 32 | pass,
+                          (struct share){(uint32_t)number - 1, pass, 0});
+  share->ns += amount > 0 ? ns : -ns;
 }
 
 static void read_pairs(struct accounts *accounts, enum side side) {
   struct comparison *comparison = accounts->comparison;
   struct database *database = comparison->databases[side];
-  struct map passes = {0};
-  struct block block = {.kind = BLOCK_PAIRS};
+  SCOPED(map) passes = {0};
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass");
   while (database_next(database, row))
     map_put(&passes, (uint64_t)column_integer(row, 0),
@@ -246,8 +243,6 @@ static void read_pairs(struct accounts *accounts, enum side side) {
       charge(accounts, WHOLE_BUILD, pass, ns);
     }
   }
-  block_free(&block);
-  map_free(&passes);
 }
 
 static int largest_first(const void *first, const void *second) {
@@ -259,17 +254,17 @@ static void name_passes(struct comparison *comparison, const struct share *first
                         const struct share *end) {
   struct change *change = &comparison->changes.items[first->change];
   double amount = amount_of(comparison, change), rest = fabs(amount);
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   for (const struct share *share = first; share < end && share < first + PASSES_NAMED; share++) {
     if (share > first && share->ns < fabs(amount) / 20)
       break;
-    buffer_format(&text, "%s%s %c", share > first ? ", " : "",
-                  comparison_text(comparison, share->pass), amount > 0 ? '+' : '-');
-    text_append_duration(&text, times_to_nanoseconds(fabs(share->ns)));
+    buffer_format(&text, "%s%s %c%s", share > first ? ", " : "",
+                  comparison_text(comparison, share->pass), amount > 0 ? '+' : '-',
+                  text_duration(times_to_nanoseconds(fabs(share->ns))).text);
     rest -= share->ns;
   }
-  buffer_format(&text, ", other passes %c", (amount > 0) == (rest > 0) ? '+' : '-');
-  text_append_duration(&text, times_to_nanoseconds(fabs(rest)));
+  buffer_format(&text, ", other passes %c%s", (amount > 0) == (rest > 0) ? '+' : '-',
+                text_duration(times_to_nanoseconds(fabs(rest))).text);
   const char *difference =
       change->function == WHOLE_BUILD
           ? NULL
@@ -278,7 +273,6 @@ static void name_passes(struct comparison *comparison, const struct share *first
     buffer_format(&text, " (%s)", difference);
   change->pass = comparison_text(comparison, first->pass);
   change->cause = arena_string(&comparison->arena, buffer_string(&text));
-  buffer_free(&text);
 }
 
 void times_explain(struct comparison *comparison, size_t count) {

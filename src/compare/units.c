@@ -5,8 +5,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define AMBIGUOUS UINT64_MAX
-
 // What is needed of a module only while it is paired.
 struct facts {
   const char *unit_name;
@@ -51,12 +49,11 @@ static void name_unit(struct arena *arena, const struct paired_module *module, c
 // The crates of which an incremental rustc compiled only some codegen units, by their products.
 static struct map find_partly_cached(struct database *database) {
   struct map products = {0};
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT product, max(p.id), cacheable_modules > count(DISTINCT iif(instr(all_modules,"
       " char(10) || name || char(10)), name, NULL)) FROM process p JOIN module"
-      " ON process_id = p.id WHERE all_modules NOT NULL GROUP BY product");
-  while (database_next(database, row))
+      " ON process_id = p.id WHERE all_modules NOT NULL GROUP BY product")
     if (column_integer(row, 2))
       map_put(&products, map_hash_string(column_text(row, 0), 0), true);
   return products;
@@ -66,9 +63,9 @@ static void load_modules(struct pairing *pairing, enum side side) {
   struct comparison *comparison = pairing->comparison;
   struct database *database = comparison->databases[side];
   struct arena *arena = &comparison->arena;
-  struct map partly_cached = find_partly_cached(database);
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SCOPED(map) partly_cached = find_partly_cached(database);
+  SQL_FOR_EACH(
+      row, database,
       "SELECT m.id, name, phase, host, subject, product, llvm_version, opt_level, target, command,"
       " optimizer_ns OR codegen_ns, sized_code OR generates_code AND EXISTS (SELECT 1 FROM function"
       " WHERE module_id = m.id AND code_bytes), m.id IN (SELECT module_id FROM unlocated),"
@@ -76,8 +73,7 @@ static void load_modules(struct pairing *pairing, enum side side) {
       " m.id IN (SELECT module_id FROM object_size),"
       " EXISTS (SELECT 1 FROM function WHERE module_id = m.id AND code_bytes),"
       " EXISTS (SELECT 1 FROM remark_block WHERE module_id = m.id)"
-      " FROM module m LEFT JOIN process p ON p.id = process_id ORDER BY m.id");
-  while (database_next(database, row)) {
+      " FROM module m LEFT JOIN process p ON p.id = process_id ORDER BY m.id") {
     struct paired_module module = {column_integer(row, 0), side, parse_phase(column_text(row, 2)),
                                    .name = arena_string(arena, column_text(row, 1)),
                                    .product = arena_string(arena, column_text(row, 5))};
@@ -108,7 +104,6 @@ static void load_modules(struct pairing *pairing, enum side side) {
     VECTOR_PUSH(&comparison->modules, module);
     VECTOR_PUSH(&pairing->facts, facts);
   }
-  map_free(&partly_cached);
 }
 
 static uint64_t hash_stem(const char *name) {
@@ -128,16 +123,15 @@ static void pair_by_stems(struct pairing *pairing) {
     if (map_get(&pairing->names[!modules[i].side], map_hash_string(name, 0)))
       continue;
     uint64_t earlier = map_get(own, hash_stem(name));
-    if (earlier != AMBIGUOUS)
+    if (earlier != MAP_AMBIGUOUS)
       map_put(own, hash_stem(name),
-              !earlier || strcmp(facts[earlier - 1].unit_name, name) == 0 ? i + 1 : AMBIGUOUS);
+              !earlier || strcmp(facts[earlier - 1].unit_name, name) == 0 ? i + 1 : MAP_AMBIGUOUS);
   }
   for (size_t i = 0; i < pairing->facts.count && modules[i].side == OLD; i++) {
     const char *name = facts[i].unit_name;
-    uint64_t own = map_get(&stems[OLD], hash_stem(name));
-    uint64_t other = map_get(&stems[NEW], hash_stem(name));
-    if (!own || own == AMBIGUOUS || !other || other == AMBIGUOUS ||
-        map_get(&pairing->names[NEW], map_hash_string(name, 0)))
+    uint64_t own = map_get_unique(&stems[OLD], hash_stem(name));
+    uint64_t other = map_get_unique(&stems[NEW], hash_stem(name));
+    if (!own || !other || map_get(&pairing->names[NEW], map_hash_string(name, 0)))
       continue;
     const struct facts *partner = &facts[other - 1];
     if (facts[i].is_bare || partner->is_bare || name[0] == '/' || partner->unit_name[0] == '/')
@@ -150,13 +144,10 @@ static void pair_by_stems(struct pairing *pairing) {
 static void add_to_unit(struct comparison *comparison, struct paired_module *module,
                         const struct facts *facts) {
   uint64_t hash = map_hash_string(facts->unit_name, 0);
-  if (!map_get(&comparison->unit_index, hash)) {
-    VECTOR_PUSH(&comparison->units,
-                (struct unit){facts->unit_name, .group = (uint32_t)comparison->units.count,
-                              .is_pooled = facts->is_pooled});
-    map_put(&comparison->unit_index, hash, comparison->units.count);
-  }
-  module->unit = (uint32_t)map_get(&comparison->unit_index, hash) - 1;
+  struct unit fresh = {facts->unit_name, .group = (uint32_t)comparison->units.count,
+                       .is_pooled = facts->is_pooled};
+  module->unit =
+      (uint32_t)VECTOR_INTERN(&comparison->units, &comparison->unit_index, hash, fresh) - 1;
   struct unit_side *unit = &comparison->units.items[module->unit].on[module->side];
   unit->phases |= 1U << module->phase;
   unit->is_incomplete |= !facts->is_complete;

@@ -30,7 +30,7 @@ static struct map index_lines(struct range range) {
 
 // Fills `anchors`, and returns the last of the longest chain that is in order on both sides.
 static size_t chain_anchors(struct range old, struct range new, struct anchor *anchors) {
-  struct map old_places = index_lines(old), new_places = index_lines(new);
+  SCOPED(map) old_places = index_lines(old), new_places = index_lines(new);
   size_t *tails = memory_resize(NULL, old.end - old.start, sizeof *tails), count = 0, longest = 0;
   for (size_t i = old.start; i < old.end; i++) {
     uint64_t identity = old.lines[i], place = map_get(&new_places, identity);
@@ -43,8 +43,6 @@ static size_t chain_anchors(struct range old, struct range new, struct anchor *a
   }
   size_t last = longest ? tails[longest - 1] : NONE;
   free(tails);
-  map_free(&old_places);
-  map_free(&new_places);
   return last;
 }
 

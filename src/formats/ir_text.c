@@ -158,12 +158,11 @@ void ir_text_parse(struct ir_text *text, const char *printed, struct slice marks
     VECTOR_PUSH(&text->lines, line);
     at += line.text.length;
   }
-  struct map lasting = {0};
+  SCOPED(map) lasting = {0};
   if (!(style & IR_LITERAL) && !text_after(printed, "# Machine code"))
     find_lasting_numbers(text, &lasting);
   VECTOR_FOR_EACH(line, &text->lines)
     line->identity = identify(line->text, &lasting);
-  map_free(&lasting);
 }
 
 void ir_text_free(struct ir_text *text) {

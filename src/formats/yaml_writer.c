@@ -33,7 +33,7 @@ static enum style style_of(struct slice text) {
 }
 
 static void write_escaped(struct buffer *out, struct slice text) {
-  struct buffer copy = {0};
+  SCOPED(buffer) copy = {0};
   buffer_append(&copy, text.bytes, text.length);
   for (const char *at = buffer_string(&copy); *at;) {
     uint32_t character = text_next_character(&at);
@@ -47,7 +47,6 @@ static void write_escaped(struct buffer *out, struct slice text) {
     else
       text_append_character(out, character);
   }
-  buffer_free(&copy);
 }
 
 static void write_scalar(struct buffer *out, struct slice text) {

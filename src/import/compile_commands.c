@@ -7,8 +7,6 @@
 
 #include <yajl/yajl_parse.h>
 
-#define AMBIGUOUS UINT64_MAX
-
 enum member { DIRECTORY, SOURCE, OUTPUT, COMMAND, ARGUMENTS, OTHER };
 
 struct reading {
@@ -63,9 +61,9 @@ static void add_entry(struct reading *reading) {
   const char *names[] = {reading->texts[SOURCE], path_inside(directory, source)};
   for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
     uint64_t key = map_hash_string(names[i], 0), earlier = map_get(&commands->by_source, key);
-    bool clashes = earlier == AMBIGUOUS ||
+    bool clashes = earlier == MAP_AMBIGUOUS ||
                    (earlier && strcmp(commands->entries.items[earlier - 1].source, source) != 0);
-    map_put(&commands->by_source, key, clashes ? AMBIGUOUS : commands->entries.count);
+    map_put(&commands->by_source, key, clashes ? MAP_AMBIGUOUS : commands->entries.count);
   }
 }
 
@@ -122,7 +120,7 @@ bool compile_commands_load(struct compile_commands *commands, const char *path,
 static const struct compile_command *find(const struct compile_commands *commands,
                                           const struct map *index, const char *key) {
   uint64_t number = map_get(index, map_hash_string(key, 0));
-  return number && number != AMBIGUOUS ? &commands->entries.items[number - 1] : NULL;
+  return number && number != MAP_AMBIGUOUS ? &commands->entries.items[number - 1] : NULL;
 }
 
 const struct compile_command *compile_commands_for_output(const struct compile_commands *commands,

@@ -129,11 +129,9 @@ static bool import_file(struct import *import, const char *path, bool named, boo
 }
 
 bool import_is_abandoned(const char *folder) {
-  struct arena arena = {0};
-  bool is_abandoned = file_is_regular(arena_format(&arena, "%s/" NOTICES_FILE, folder)) &&
-                      file_is_regular(arena_format(&arena, "%s/" STORE_SCRATCH_NAME, folder));
-  arena_free(&arena);
-  return is_abandoned;
+  SCOPED(arena) arena = {0};
+  return file_is_regular(arena_format(&arena, "%s/" NOTICES_FILE, folder)) &&
+         file_is_regular(arena_format(&arena, "%s/" STORE_SCRATCH_NAME, folder));
 }
 
 static bool import_folder(struct import *import, const char *folder, struct error *error) {
@@ -144,7 +142,7 @@ static bool import_folder(struct import *import, const char *folder, struct erro
         "%s: what the killed `record` had already stored is left out. Import this folder "
         "alone and without --update, and then `merge`",
         folder);
-  string_list paths = {0};
+  SCOPED_LIST(string_list) paths = {0};
   bool listed = file_list(&import->arena, folder, "", &paths, error);
   VECTOR_FOR_EACH(path, &paths) {
     struct error cause;
@@ -159,7 +157,6 @@ static bool import_folder(struct import *import, const char *folder, struct erro
                                                : import_file(import, *path, false, true, &cause)))
       store_warn_gap(import->logs.store, GAP_RECORDING, "%s", cause.message);
   }
-  VECTOR_FREE(&paths);
   notices_ingest(import->logs.store, folder, import->remarks.install->majors_text);
   return listed;
 }

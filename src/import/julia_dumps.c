@@ -34,7 +34,7 @@ static bool is_unsure(const char *type) {
 // JULIA_UNSURE_SIGNATURE.
 static const char **types_of(struct arena *arena, const struct julia_file *timings,
                              const struct julia_file *table) {
-  struct map uses = {0};
+  SCOPED(map) uses = {0};
   VECTOR_FOR_EACH(function, &timings->functions) {
     uint64_t key = map_hash_string(function->symbol, 0);
     map_put(&uses, key, map_get(&uses, key) + 1);
@@ -47,7 +47,6 @@ static const char **types_of(struct arena *arena, const struct julia_file *timin
     if (!types[i] && julia_is_method(symbol) && map_get(&uses, map_hash_string(symbol, 0)) > 1)
       types[i] = JULIA_UNSURE_SIGNATURE;
   }
-  map_free(&uses);
   return types;
 }
 
@@ -57,13 +56,12 @@ static struct function_record describe(struct arena *arena, const struct julia_f
   struct function_record record = {function->symbol, .before = function->sizes[0],
                                    .after = function->sizes[1], .code_bytes = UNKNOWN,
                                    .shape = UNKNOWN};
-  struct buffer derived = {0};
+  SCOPED(buffer) derived = {0};
   names_source(&derived, function->symbol);
   if (!type || text_after(type, "Tuple{") || is_unsure(type))
     julia_name(arena, function->symbol, type, module, &record.given);
   else if (strcmp(buffer_string(&derived), type) != 0)
     record.given.name = type;
-  buffer_free(&derived);
   return record;
 }
 
@@ -72,7 +70,7 @@ static struct function_record describe(struct arena *arena, const struct julia_f
 static void store_module(struct store *store, const struct julia_file *timings,
                          const char *const *types, const struct julia_module *module,
                          int64_t process) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   size_t count = module->function_count, methods = 0, first = 0;
   int64_t number = module - timings->modules.items + 1;
   struct function_record *records = arena_allocate(&arena, (count + 1) * sizeof *records);
@@ -98,12 +96,11 @@ static void store_module(struct store *store, const struct julia_file *timings,
     store_add_function(store, &records[i], &pair, i == timed);
   store_end_stage(store,
                   &(struct stage_result){module->time_ns, .sized_after = true, .complete = true});
-  arena_free(&arena);
 }
 
 static void warn_of_untimed(struct store *store, const struct julia_file *table,
                             const struct julia_file *timings) {
-  struct map timed = {0};
+  SCOPED(map) timed = {0};
   const char *example = NULL;
   long long count = 0;
   VECTOR_FOR_EACH(function, &timings->functions)
@@ -114,7 +111,6 @@ static void warn_of_untimed(struct store *store, const struct julia_file *table,
   if (count)
     store_warn(store, "%s: left out %lld name%s that %s lacks, such as '%s'", table->subject, count,
                text_plural(count), timings->subject, example);
-  map_free(&timed);
 }
 
 static void store_timings(struct julia_dumps *dumps, struct store *store,

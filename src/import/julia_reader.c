@@ -173,13 +173,9 @@ static void try_name(struct reader *reader, bool needs_colon) {
     *out++ = *at;
   *out = '\0';
   reader->pending.length = 0;
-  uint64_t key = map_hash_string(symbol, 0);
-  if (!map_get(&reader->numbers, key)) {
-    VECTOR_PUSH(&reader->file->functions,
-                (struct julia_function){symbol, .sizes = {{UNKNOWN, UNKNOWN}, {UNKNOWN, UNKNOWN}}});
-    map_put(&reader->numbers, key, reader->file->functions.count);
-  }
-  reader->function = map_get(&reader->numbers, key);
+  reader->function = VECTOR_INTERN(
+      &reader->file->functions, &reader->numbers, map_hash_string(symbol, 0),
+      (struct julia_function){symbol, .sizes = {{UNKNOWN, UNKNOWN}, {UNKNOWN, UNKNOWN}}});
 }
 
 // False if the line does not have that key.

@@ -119,7 +119,7 @@ bool perf_script_recognize(struct slice head) {
   head = text_file_opening(head);
   if (memchr(head.bytes, 0, head.length))
     return false;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   char *rest = arena_copy(&arena, head.bytes, head.length), *text;
   bool is_perf = text_after(rest, "# ========\n# captured on") != NULL, after_header = false;
   for (int left = 2; !is_perf && left && (text = strsep(&rest, "\n")); left--) {
@@ -131,7 +131,6 @@ bool perf_script_recognize(struct slice head) {
     if (!is_perf && !(after_header = line.event && !*place))
       break;
   }
-  arena_free(&arena);
   return is_perf;
 }
 

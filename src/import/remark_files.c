@@ -118,7 +118,7 @@ static void convert(const struct remark_import *import, struct arena *arena, con
 }
 
 static struct stream *open_as_yaml(struct shared *shared, struct stream *bitstream) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *input = arena_format(&arena, "%s/bitstream", shared->import->scratch_folder);
   const char *output = arena_format(&arena, "%s.yaml", input);
   struct stream *yaml = NULL;
@@ -131,7 +131,6 @@ static struct stream *open_as_yaml(struct shared *shared, struct stream *bitstre
   unlink(input);
   unlink(output);
   stream_close(bitstream);
-  arena_free(&arena);
   return yaml;
 }
 

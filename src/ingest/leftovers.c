@@ -25,9 +25,9 @@ static bool may_be_source_or_output(const char *name) {
 }
 
 void leftovers_note(struct store *store) {
-  struct arena arena = {0};
-  struct map compiled = {0};
-  VECTOR(uint64_t) hashes = {0};
+  SCOPED(arena) arena = {0};
+  SCOPED(map) compiled = {0};
+  SCOPED_VECTOR(uint64_t) hashes = {0};
   store_list_compiled_paths(store, &compiled);
   const char *root = store_root(store);
   size_t files_left = MOST_FILES + MORE_FOR_EACH_PATH_COMPILED * compiled.count;
@@ -51,7 +51,4 @@ void leftovers_note(struct store *store) {
   store_set_leftovers(store, hashes.items, hashes.count);
   if (tree)
     fts_close(tree);
-  VECTOR_FREE(&hashes);
-  map_free(&compiled);
-  arena_free(&arena);
 }

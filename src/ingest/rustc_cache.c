@@ -11,7 +11,7 @@
 static const char *find_session(struct arena *arena, const struct job *job,
                                 const char *identifier) {
   struct error ignored;
-  string_list crates = {0}, sessions = {0};
+  SCOPED_LIST(string_list) crates = {0}, sessions = {0};
   const char *prefix = arena_format(arena, "%s-", job->subject), *found = NULL;
   file_list(arena, job->incremental_cache, "", &crates, &ignored);
   VECTOR_FOR_EACH(crate, &crates)
@@ -21,8 +21,6 @@ static const char *find_session(struct arena *arena, const struct job *job,
     if (!text_ends_with(*session, "-working") &&
         access(arena_format(arena, "%s/%s.o", *session, identifier), F_OK) == 0)
       found = *session;
-  VECTOR_FREE(&crates);
-  VECTOR_FREE(&sessions);
   return found;
 }
 
@@ -30,10 +28,10 @@ struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
                                     const char *identifier) {
   const char *session = find_session(arena, job, identifier);
   struct error ignored;
-  string_list objects = {0};
+  SCOPED_LIST(string_list) objects = {0};
   if (!session || !file_list(arena, session, ".o", &objects, &ignored))
     return (struct rustc_units){0};
-  struct buffer names = {0};
+  SCOPED(buffer) names = {0};
   VECTOR_FOR_EACH(object, &objects) {
     const char *file = path_basename(*object);
     buffer_format(
@@ -42,7 +40,5 @@ struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
   }
   struct rustc_units units = {(int64_t)objects.count,
                               arena_format(arena, "%s\n", buffer_string(&names))};
-  buffer_free(&names);
-  VECTOR_FREE(&objects);
   return units;
 }

@@ -107,7 +107,7 @@ static uint32_t line_of(struct estimator *estimator, struct profile_tree *tree, 
 static void estimate_lines(struct estimator *estimator, struct profile_tree *tree) {
   const struct elf_symbol *symbol = estimator->symbol;
   struct symbolizer *symbolizer = estimator->symbolizer;
-  struct map samples = {0}; // node number -> its samples plus one
+  SCOPED(map) samples = {0}; // node number -> its samples plus one
   for (uint64_t at = symbol->address, end = at + symbol->size, next; at < end; at = next) {
     next = dwarf_frames_at(&symbolizer->frames, at, &estimator->stack);
     next = next > at && next < end ? next : end;
@@ -132,7 +132,6 @@ static void estimate_lines(struct estimator *estimator, struct profile_tree *tre
     if (entry->value)
       profile_tree_node(tree, (uint32_t)entry->key)->count +=
           runs_of(entry->value - 1, map_get(&estimator->bytes, entry->key));
-  map_free(&samples);
   map_free(&estimator->bytes);
 }
 

@@ -1,6 +1,7 @@
 #include "ingest/sample_match.h"
 
 #include "base/path.h"
+#include "store/reader.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -12,18 +13,16 @@ struct recorded_function {
 };
 
 void sample_matcher_start(struct sample_matcher *matcher, struct database *database) {
-  *matcher = (struct sample_matcher){.database = database, .root = "/"};
+  *matcher = (struct sample_matcher){.database = database};
   struct arena *arena = &matcher->arena;
-  struct map with_code = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
-  while (database_next(database, row))
-    matcher->root = arena_string(arena, column_text(row, 0));
-  for (row = SQL_ROWS(database, "SELECT text FROM file"); database_next(database, row);)
+  SCOPED(map) with_code = {0};
+  matcher->root = store_read_root(database, arena);
+  SQL_FOR_EACH(row, database, "SELECT text FROM file")
     VECTOR_PUSH(&matcher->files, arena_string(arena, column_text(row, 0)));
-  row = SQL_ROWS(database, "SELECT f.id, code_bytes, text, m.name FROM function f"
-                           " JOIN symbol s ON s.id = symbol_id JOIN module m ON m.id = module_id"
-                           " WHERE cycle_size = 0 ORDER BY f.id");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT f.id, code_bytes, text, m.name FROM function f"
+               " JOIN symbol s ON s.id = symbol_id JOIN module m ON m.id = module_id"
+               " WHERE cycle_size = 0 ORDER BY f.id") {
     uint64_t key = map_hash_string(column_text(row, 2), 0);
     VECTOR_PUSH(&matcher->functions,
                 (struct recorded_function){column_integer(row, 0), column_integer(row, 1),
@@ -34,7 +33,6 @@ void sample_matcher_start(struct sample_matcher *matcher, struct database *datab
       map_put(&with_code, key, true);
   }
   matcher->names_with_code = with_code.count;
-  map_free(&with_code);
 }
 
 void sample_matcher_free(struct sample_matcher *matcher) {
@@ -86,7 +84,7 @@ int64_t sample_matcher_function(const struct sample_matcher *matcher, const char
 struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
                                           const struct elf_file *file) {
   struct build_match match = {0};
-  struct map split = {0};
+  SCOPED(map) split = {0};
   size_t shared = 0, sized = 0;
   VECTOR_FOR_EACH(symbol, &file->symbols)
     if (symbol->name[length_of_whole(symbol->name)])
@@ -104,7 +102,6 @@ struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
       match.example_bytes = function->code_bytes;
     }
   }
-  map_free(&split);
   // A name or two in common, such as `main`, say nothing unless their sizes agree.
   size_t fewest = sized < matcher->names_with_code ? sized : matcher->names_with_code;
   match.in_build = match.compared > match.differing || 2 * shared > fewest;

@@ -55,7 +55,7 @@ static const char *describe_probes(struct ingest *ingest, const struct placed_hi
   const struct probe_set *set = &ingest->symbolizer->probes;
   struct probed_block block = symbolizer_block(ingest->symbolizer, hit->symbol, hit->address);
   struct buffer *out = &ingest->probes;
-  struct map listed = {0}; // an unrolled loop has many copies of one
+  SCOPED(map) listed = {0}; // an unrolled loop has many copies of one
   out->length = 0;
   buffer_append_byte(out, '[');
   for (size_t i = block.first_probe; i < block.end_probe; i++) {
@@ -72,7 +72,6 @@ static const char *describe_probes(struct ingest *ingest, const struct placed_hi
     buffer_append_byte(out, '}');
   }
   buffer_append_byte(out, ']');
-  map_free(&listed);
   *exact = value_boolean(block.is_exact);
   return buffer_string(out);
 }
@@ -200,7 +199,8 @@ static int by_address(const void *first, const void *second) {
 
 // `cause` is why there is no symbolizer. perf's own names are then all that there is.
 static void place_hits(struct ingest *ingest, const struct sampled_file *file, const char *cause) {
-  struct map numbers = {0}; // merges hits at one place from processes with different load addresses
+  // Merges the hits at one place from processes with different load addresses.
+  SCOPED(map) numbers = {0};
   ingest->hits.count = 0;
   VECTOR_FOR_EACH(hit, &file->hits) {
     struct placed_hit placed = {SAMPLE_UNKNOWN, NULL, hit->symbol, hit->symbol ? NULL : cause,
@@ -216,7 +216,6 @@ static void place_hits(struct ingest *ingest, const struct sampled_file *file, c
     }
   }
   VECTOR_SORT(&ingest->hits, by_address);
-  map_free(&numbers);
 }
 
 // Returns why the file cannot be used, or NULL.
@@ -274,8 +273,7 @@ void samples_ingest(struct database *database, const struct sample_set *set,
   ingest.profile = SQL_INSERT(database, "INSERT INTO profile VALUES(NULL, ?, ?, ?, ?)",
                               value_text(profile->command), value_text(profile->file),
                               value_text(profile->event), value_count(profile->rate));
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, text FROM sample_text");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT id, text FROM sample_text")
     map_put(&ingest.texts, map_hash_string(column_text(row, 1), 0),
             (uint64_t)column_integer(row, 0));
   sample_matcher_start(&ingest.matcher, database);

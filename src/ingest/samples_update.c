@@ -12,7 +12,7 @@
 bool samples_update_recording(const char *path, const char *root, bool adds,
                               const struct sample_set *set, const struct profile_record *profile,
                               struct error *error) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *folder = workspace_create(&arena, error);
   const char *copy = folder ? arena_format(&arena, "%s/recording.db", folder) : NULL;
   struct publish_lock lock = {0};
@@ -42,6 +42,5 @@ bool samples_update_recording(const char *path, const char *root, bool adds,
   publish_unlock(&lock);
   if (folder)
     workspace_remove(folder);
-  arena_free(&arena);
   return updated;
 }

@@ -34,7 +34,7 @@ int64_t sources_add(struct sources *sources, struct store *store, const struct s
     return id;
   if (file->local)
     map_put(&sources->offered, key, true);
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   struct error unread;
   bool has_text = file->local && !sources->skip_text &&
                   file_read(file->local, SOURCE_MAX_BYTES, &text, &unread) &&
@@ -45,7 +45,6 @@ int64_t sources_add(struct sources *sources, struct store *store, const struct s
   }
   id = store_add_source(store, file->path, file->standing,
                         (struct slice){has_text ? text.bytes : NULL, text.length});
-  buffer_free(&text);
   map_put(&sources->ids, key, (uint64_t)id);
   return id;
 }

@@ -7,13 +7,12 @@
 static void name_function(struct culprit *culprit, struct database *database, int64_t function,
                           struct arena *arena) {
   // For a call graph cycle (SCC), this names the function that the cycle is recorded under.
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT module_id, text, coalesce(g.name, source_name(text)), phase"
       " FROM function f JOIN module m ON m.id = module_id LEFT JOIN given_name g USING (symbol_id)"
       " LEFT JOIN symbol s ON s.id = f.symbol_id WHERE f.id = ?",
-      value_integer(function));
-  while (database_next(database, row)) {
+      value_integer(function)) {
     culprit->module = column_integer(row, 0);
     culprit->phase = arena_string(arena, column_text(row, 3));
     culprit->symbol = column_value(row, 1, arena).text;
@@ -107,22 +106,20 @@ static void consider_slowest(struct culprit *culprit, struct database *database,
                              const struct subject_request *request, const struct id_set *passes,
                              struct row_notes *notes) {
   enum { LOOKED_AT = 20 }; // more than 1, since the slowest pairs may be analyses
-  struct selection selection;
+  SCOPED(selection) selection;
   selection_load(&selection, database, &(struct filters){.module = request->module}, notes);
   struct selection narrowed = {*passes, .modules = selection.modules};
   struct ranking ranking = ranking_compute(database, BY_PAIR, &narrowed, LOOKED_AT);
   VECTOR_FOR_EACH(pair, &ranking.rows)
     consider_pairs(culprit, database, pair->id, passes, &notes->arena);
   VECTOR_FREE(&ranking.rows);
-  selection_free(&selection);
 }
 
 // For a module or CGSCC pass, which has no time recorded on the function itself.
 static void take_outer_pass(struct culprit *culprit, struct database *database,
                             const struct subject *subject, const struct id_set *passes,
                             struct arena *arena) {
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass WHERE kind = 'pass'");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT id, name FROM pass WHERE kind = 'pass'")
     if (id_set_holds(passes, column_integer(row, 0)))
       culprit->pass = arena_string(arena, column_text(row, 1));
   name_function(culprit, database, subject->parts[0].function, arena);

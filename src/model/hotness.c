@@ -71,11 +71,10 @@ static const struct hot_frame *frame_named(struct hotness *hotness, const char *
 
 static void load_frames(struct hotness *hotness) {
   struct database *database = hotness->reader->database;
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT depth, count, n.text, p.text, line FROM sample_frame f"
-                " CROSS JOIN sample s ON s.id = sample_id LEFT JOIN sample_text n ON n.id ="
-                " f.symbol_id LEFT JOIN sample_text p ON p.id = path_id ORDER BY sample_id, depth");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT depth, count, n.text, p.text, line FROM sample_frame f"
+               " CROSS JOIN sample s ON s.id = sample_id LEFT JOIN sample_text n ON n.id ="
+               " f.symbol_id LEFT JOIN sample_text p ON p.id = path_id ORDER BY sample_id, depth") {
     if (!column_integer(row, 0) || !hotness->samples.count)
       VECTOR_PUSH(&hotness->samples, (struct hot_sample){.count = column_integer(row, 1)});
     uint64_t key = map_hash_string(column_text(row, 3), 0);
@@ -106,12 +105,11 @@ static void load(struct hotness *hotness) {
   for (size_t i = 0; i < hotness->files.capacity; i++)
     if (hotness->files.entries[i].value)
       VECTOR_SORT(&as_file(hotness->files.entries[i].value)->places, by_line);
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT key, total(every), total(lineless) FROM (SELECT function_id, total(count)"
-                "  AS every, total(count * NOT EXISTS (SELECT 1 FROM sample_frame WHERE sample_id ="
-                "  id)) AS lineless FROM sample WHERE function_id GROUP BY function_id)"
-                " CROSS JOIN functions USING (function_id) GROUP BY key");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT key, total(every), total(lineless) FROM (SELECT function_id, total(count)"
+               "  AS every, total(count * NOT EXISTS (SELECT 1 FROM sample_frame WHERE sample_id ="
+               "  id)) AS lineless FROM sample WHERE function_id GROUP BY function_id)"
+               " CROSS JOIN functions USING (function_id) GROUP BY key") {
     struct map *maps[] = {&hotness->by_key, &hotness->lineless};
     for (int i = 0; i < 2; i++)
       if (column_integer(row, i + 1) > 0)

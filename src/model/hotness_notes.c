@@ -23,32 +23,23 @@ const char *hotness_overview(struct database *database, struct arena *arena) {
   double in_build = (double)SQL_RUN(database, "SELECT total(count) FROM sample WHERE function_id");
   double unattributed =
       (double)SQL_RUN(database, "SELECT total(count) FROM sample WHERE unattributed NOT NULL");
-  struct buffer text = {0};
-  text_append_count(&text, total);
-  buffer_format(&text,
-                " sample%s: %.1f%% in the recorded build, %.1f%% in other code, %.1f%% "
-                "unattributed",
-                text_plural(total), in_build * percent,
-                ((double)total - in_build - unattributed) * percent, unattributed * percent);
-  const char *overview = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return overview;
+  return arena_format(
+      arena, "%s sample%s: %.1f%% in the recorded build, %.1f%% in other code, %.1f%% unattributed",
+      text_count(total).text, text_plural(total), in_build * percent,
+      ((double)total - in_build - unattributed) * percent, unattributed * percent);
 }
 
 void hotness_warnings(struct database *database, struct row_notes *notes) {
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT text FROM profile_warning GROUP BY text ORDER BY min(rowid)");
-  while (database_next(database, row))
-    VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
+  SQL_FOR_EACH(row, database, "SELECT text FROM profile_warning GROUP BY text ORDER BY min(rowid)")
+    row_notes_warn(notes, "%s", column_text(row, 0));
   long long rebuilt = SQL_RUN(database, "SELECT total(count) FROM sample WHERE unattributed = ?",
                               value_text(UNATTRIBUTED_REBUILT));
   if (rebuilt)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "%lld sample%s fell in code that has been rebuilt since, and rank "
-                             "nothing; run `optscope profile` again",
-                             rebuilt, text_plural(rebuilt)));
+    row_notes_warn(notes,
+                   "%lld sample%s fell in code that has been rebuilt since, and rank "
+                   "nothing; run `optscope profile` again",
+                   rebuilt, text_plural(rebuilt));
   if (SQL_RUN(database, "SELECT count(*) > 1 FROM (SELECT DISTINCT event, rate FROM profile)"))
-    VECTOR_PUSH(&notes->warnings, "the profiles differ in event or rate, and their samples are "
-                                  "added up as if they did not");
+    row_notes_warn(notes, "the profiles differ in event or rate, and their samples are "
+                          "added up as if they did not");
 }

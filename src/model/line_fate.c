@@ -64,20 +64,19 @@ typedef VECTOR(const struct ir_line *) line_list;
 // that have no equal on the other side count as added or removed.
 static void leave_unpaired(const struct line_state *from, const struct line_state *other,
                            line_list *unpaired) {
-  struct map shapes = {0};
+  SCOPED(map) shapes = {0};
   VECTOR_FOR_EACH(line, &other->own)
     if (!find(from, (*line)->mark.instruction))
       count_in(&shapes, ir_line_shape(*line));
   VECTOR_FOR_EACH(line, &from->own)
     if (!find(other, (*line)->mark.instruction) && !take_from(&shapes, ir_line_shape(*line)))
       VECTOR_PUSH(unpaired, *line);
-  map_free(&shapes);
 }
 
 static void find_comings_and_goings(struct line_fate *fate, const struct line_state *before,
                                     const struct line_state *after, bool inlines) {
-  line_list gone = {0}, come = {0};
-  struct map old_shapes = {0};
+  SCOPED_LIST(line_list) gone = {0}, come = {0};
+  SCOPED(map) old_shapes = {0};
   leave_unpaired(before, after, &gone);
   leave_unpaired(after, before, &come);
   VECTOR_FOR_EACH(line, &before->own)
@@ -103,9 +102,6 @@ static void find_comings_and_goings(struct line_fate *fate, const struct line_st
     fate->counts[event] += event == LINE_REMOVED ? -1 : event != LINE_CHANGED || !gone.count;
     show(fate, event, '+', *line);
   }
-  map_free(&old_shapes);
-  VECTOR_FREE(&gone);
-  VECTOR_FREE(&come);
 }
 
 void line_fate_find(struct line_fate *fate, const struct line_state *before,

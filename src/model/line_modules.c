@@ -29,7 +29,7 @@ static bool search_remarks(struct search *search, struct database *database,
                            struct error *error) {
   struct remark_filters filters = {.place.path = place->path, .as_made = true};
   struct remark_scan scan;
-  struct row_notes unused = {0};
+  SCOPED(row_notes) unused = {0};
   bool started = remark_scan_start(&scan, database, &filters, &unused, error);
   if (started && scan.file)
     search->path = arena_string(arena, remark_reader_file(&scan.reader, scan.file)->path);
@@ -37,22 +37,19 @@ static bool search_remarks(struct search *search, struct database *database,
     offer(search, scan.reader.block->module,
           1 + (uint64_t)llabs((int64_t)remark.place.line - place->first_line));
   // A function that was inlined whole may be named only in the arguments of remarks.
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT module_id FROM remark_file JOIN remark_block ON"
-                               " id = block_id WHERE file_id = ?",
-                               value_integer(scan.file));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT module_id FROM remark_file JOIN remark_block ON"
+               " id = block_id WHERE file_id = ?",
+               value_integer(scan.file))
     offer(search, column_integer(row, 0), UINT32_MAX - 1);
   remark_scan_end(&scan, &unused);
-  row_notes_free(&unused);
   return started;
 }
 
 static bool search_names(struct search *search, struct database *database, const char *wanted,
                          struct arena *arena, struct error *error) {
   const char *known = search->path;
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, root FROM module, recording");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, root FROM module, recording") {
     const char *path = path_resolve(arena, column_text(row, 2), column_text(row, 1));
     if (known ? strcmp(path, known) != 0
               : place_match_path(arena, wanted, path, column_text(row, 1)) < PLACE_SUFFIX)
@@ -81,7 +78,7 @@ static int in_order_of_build(const void *first, const void *second) {
 static void choose(struct line_modules *found, struct database *database,
                    const struct search *search, const struct id_set *allowed, const char *phase,
                    struct row_notes *notes) {
-  VECTOR(struct candidate) candidates = {0};
+  SCOPED_VECTOR(struct candidate) candidates = {0};
   for (size_t i = 0; i < search->distances.capacity; i++) {
     struct map_entry entry = search->distances.entries[i];
     if (entry.value && id_set_holds(allowed, (int64_t)entry.key))
@@ -90,10 +87,9 @@ static void choose(struct line_modules *found, struct database *database,
   VECTOR_SORT(&candidates, nearest_first);
   size_t left_out = 0;
   VECTOR_FOR_EACH(candidate, &candidates) {
-    sqlite3_stmt *row = SQL_ROWS(
-        database, "SELECT name, phase FROM module WHERE id = ?1 AND (?2 IS NULL OR phase = ?2)",
-        value_integer(candidate->module), value_text(phase));
-    while (database_next(database, row)) {
+    SQL_FOR_EACH(row, database,
+                 "SELECT name, phase FROM module WHERE id = ?1 AND (?2 IS NULL OR phase = ?2)",
+                 value_integer(candidate->module), value_text(phase)) {
       if (found->modules.count == MOST_MODULES)
         left_out++;
       else
@@ -106,12 +102,10 @@ static void choose(struct line_modules *found, struct database *database,
   }
   VECTOR_SORT(&found->modules, in_order_of_build);
   if (left_out)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "only the %d likeliest of %zu modules with code from this file were "
-                             "looked at; --module or --function chooses others",
-                             MOST_MODULES, MOST_MODULES + left_out));
-  VECTOR_FREE(&candidates);
+    row_notes_warn(notes,
+                   "only the %d likeliest of %zu modules with code from this file were "
+                   "looked at; --module or --function chooses others",
+                   MOST_MODULES, MOST_MODULES + left_out);
 }
 
 bool line_modules_find(struct line_modules *found, struct database *database,
@@ -130,10 +124,9 @@ bool line_modules_find(struct line_modules *found, struct database *database,
     if (named->entries[i].value)
       offer(&search, (int64_t)named->entries[i].key, UINT32_MAX);
   // If no module is known to have the file and there are at most MOST_MODULES, try them all.
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
-               value_boolean(!search.distances.count), value_integer(MOST_MODULES));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
+               value_boolean(!search.distances.count), value_integer(MOST_MODULES))
     offer(&search, column_integer(row, 0), 0);
   if (searched && !search.distances.count)
     query_remark_warnings(database, false, notes);

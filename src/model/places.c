@@ -35,10 +35,9 @@ static const char *as_shown(struct arena *arena, const char *path) {
     at++;
   if (!*at)
     return path;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   text_append_utf8(&text, path);
   path = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
   return path;
 }
 

@@ -93,7 +93,7 @@ static struct id_range range_of(const struct id_set *set) {
 static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
   bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
-  struct block block = {.kind = BLOCK_PAIRS};
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
   // The ids of passes have no gaps.
   block.wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
   bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
@@ -103,15 +103,14 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
   struct id_range modules = range_of(&selection->modules);
   struct id_range functions = range_of(&selection->functions);
-  sqlite3_stmt *row = SQL_ROWS(ranker->database,
-                               "SELECT id, module_id, largest_ns, row_count FROM block"
-                               " WHERE module_id BETWEEN ? AND ? AND kind = ?"
-                               " AND last_function >= ? AND first_function <= ?"
-                               " ORDER BY iif(?, -largest_ns, id)",
-                               value_integer(modules.first), value_integer(modules.last),
-                               value_integer(BLOCK_PAIRS), value_integer(functions.first),
-                               value_integer(functions.last), value_boolean(whole_blocks));
-  while (database_next(ranker->database, row)) {
+  SQL_FOR_EACH(row, ranker->database,
+               "SELECT id, module_id, largest_ns, row_count FROM block"
+               " WHERE module_id BETWEEN ? AND ? AND kind = ?"
+               " AND last_function >= ? AND first_function <= ?"
+               " ORDER BY iif(?, -largest_ns, id)",
+               value_integer(modules.first), value_integer(modules.last),
+               value_integer(BLOCK_PAIRS), value_integer(functions.first),
+               value_integer(functions.last), value_boolean(whole_blocks)) {
     if (!id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;
     if (whole_blocks && column_integer(row, 2) < ranker->threshold) {
@@ -124,14 +123,13 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
     scan_block(ranker, grouping, &block, column_integer(row, 1));
   }
   progress_clear();
-  block_free(&block);
   free(wanted);
 }
 
 // Offers the rows of a query for id, module, time and runs.
 static void read_totals(struct ranker *ranker, const struct id_set *ids, const char *query) {
   struct database *database = ranker->database;
-  for (sqlite3_stmt *row = SQL_ROWS(database, query); database_next(database, row);)
+  SQL_FOR_EACH(row, database, query)
     if (id_set_holds(ids, column_integer(row, 0)) &&
         id_set_holds(&ranker->selection->modules, column_integer(row, 1)))
       offer(ranker, (struct ranked){.id = column_integer(row, 0),
@@ -142,8 +140,8 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
 // Maps symbol ids to template ids. A template whose name has no "<>" counts only if at least two
 // symbols share it: see names_template().
 static struct map find_templates(struct database *database) {
-  struct map templates = {0},
-             doubtful = {0}; // `doubtful` maps a template to its count of symbols, plus 1
+  SCOPED(map) doubtful = {0};
+  struct map templates = {0}; // `doubtful` maps a template to its count of symbols, plus 1
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
                                          " EXCEPT SELECT template_id FROM given_name"
                                          " CROSS JOIN symbol ON symbol.id = symbol_id");
@@ -162,21 +160,19 @@ static struct map find_templates(struct database *database) {
     if (!count || count > 2)
       map_put(&templates, (uint64_t)column_integer(row, 0), template);
   }
-  map_free(&doubtful);
   return templates;
 }
 
 static void rank_templates(struct ranker *ranker) {
   struct database *database = ranker->database;
   const struct selection *selection = ranker->selection;
-  struct map templates = find_templates(database);
+  SCOPED(map) templates = find_templates(database);
   struct ranker of_passes = {.database = database, .selection = selection};
   if (selection->passes.restricted)
     scan_pairs(&of_passes, BY_FUNCTION);
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
-                         " instructions_before, code_bytes FROM function");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
+               " instructions_before, code_bytes FROM function") {
     int64_t function = column_integer(row, 0), symbol = column_integer(row, 3);
     if (!id_set_holds(&selection->functions, function) ||
         !id_set_holds(&selection->modules, column_integer(row, 1)) ||
@@ -191,7 +187,6 @@ static void rank_templates(struct ranker *ranker) {
   }
   VECTOR_FREE(&of_passes.ranking.rows);
   map_free(&of_passes.groups);
-  map_free(&templates);
 }
 
 struct ranking ranking_compute(struct database *database, enum grouping grouping,

@@ -18,11 +18,6 @@ struct folding {
   VECTOR(uint64_t) text_hashes; // of that block; 0 until one is needed
 };
 
-static inline uint64_t mix(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-  return hash ^ hash >> 29;
-}
-
 static inline uint64_t hash_of(struct folding *folding, const struct remark_block *block,
                                uint32_t text) {
   uint64_t *hash = &folding->text_hashes.items[text];
@@ -44,19 +39,20 @@ static uint64_t key_of(struct folding *folding, struct remark_scan *scan,
       VECTOR_PUSH(&folding->text_hashes, 0);
     while (folding->text_hashes.count < block->texts.count);
   }
-  uint64_t key = mix(hash_of(folding, block, row->pass), hash_of(folding, block, row->name) * 3);
-  key = mix(key, row->type + ((uint64_t)(unsigned char)scan->phase[0] << 8));
-  key = mix(key, (uint64_t)block->files.items[remark->place.file]);
-  key = mix(key, (uint64_t)remark->place.line << 32 | remark->place.column);
+  uint64_t key =
+      map_mix(hash_of(folding, block, row->pass), hash_of(folding, block, row->name) * 3);
+  key = map_mix(key, row->type + ((uint64_t)(unsigned char)scan->phase[0] << 8));
+  key = map_mix(key, (uint64_t)block->files.items[remark->place.file]);
+  key = map_mix(key, (uint64_t)remark->place.line << 32 | remark->place.column);
   if (!remark->place.line)
-    key =
-        mix(key,
-            remark_reader_function(&scan->reader, block->functions.items[row->function])->identity);
+    key = map_mix(
+        key,
+        remark_reader_function(&scan->reader, block->functions.items[row->function])->identity);
   bool is_inline = slice_is(block->texts.items[row->pass], "inline");
   struct cursor details = row->details;
   for (size_t left = remark_block_count(&details); left; left--) {
     struct stored_detail argument = remark_block_detail(block, &details, true);
-    key = mix(key, hash_of(folding, block, argument.value));
+    key = map_mix(key, hash_of(folding, block, argument.value));
     if (is_inline && slice_is(block->texts.items[argument.key], "Callee"))
       break;
   }

@@ -35,7 +35,7 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
   struct database *database = scan->reader.database;
   const char *wanted = scan->filters->place.path;
   enum place_match best = PLACE_IN_FOLDER;
-  struct buffer list = {0};
+  SCOPED(buffer) list = {0};
   struct arena arena = {0};
   scan->files.restricted = true;
   for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT file_id FROM source");
@@ -59,12 +59,8 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
                 error_set(error, "'%s' could be any of %zu files; give more of the path: %s%s",
                           wanted, count, buffer_string(&list), count > LISTED ? ", ..." : "");
   if (!count)
-    VECTOR_PUSH(
-        &notes->warnings,
-        arena_format(&notes->arena,
-                     "no remark points to '%s'; `optscope remarks --by file` lists the files",
-                     wanted));
-  buffer_free(&list);
+    row_notes_warn(notes, "no remark points to '%s'; `optscope remarks --by file` lists the files",
+                   wanted);
   return unique;
 }
 
@@ -103,11 +99,10 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
   if (!filters->place.path || scan->files.ids.count)
     select_blocks(scan);
   scan->pass = filters->pass;
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT pipeline_name FROM pass WHERE name = ? COLLATE NOCASE"
-                               " AND pipeline_name NOT NULL",
-                               value_text(filters->pass));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT pipeline_name FROM pass WHERE name = ? COLLATE NOCASE"
+               " AND pipeline_name NOT NULL",
+               value_text(filters->pass))
     scan->pass = arena_string(&scan->reader.arena, column_text(row, 0));
   return true;
 }
@@ -244,21 +239,18 @@ void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
   progress_clear();
   notes->counts_hidden = true;
   notes->hidden = scan->foreign + scan->routine;
-  struct buffer text = {0};
-  text_append_count(&text, notes->hidden);
-  buffer_format(&text, " remark%s hidden: ", text_plural(notes->hidden));
-  text_append_count(&text, scan->foreign);
-  buffer_append_string(&text, " in system headers and dependencies, ");
-  text_append_count(&text, scan->routine);
-  buffer_append_string(&text, " routine; --hidden shows them");
-  notes->hidden_note = notes->hidden ? arena_string(&notes->arena, buffer_string(&text)) : NULL;
-  buffer_free(&text);
+  notes->hidden_note =
+      !notes->hidden ? NULL
+                     : arena_format(&notes->arena,
+                                    "%s remark%s hidden: %s in system headers and dependencies, %s "
+                                    "routine; --hidden shows them",
+                                    text_count(notes->hidden).text, text_plural(notes->hidden),
+                                    text_count(scan->foreign).text, text_count(scan->routine).text);
   if (scan->pass_is_part && !scan->saw_pass && scan->blocks.count)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "no remark here is from a pass '%s'; `optscope remarks --by pass "
-                             "--hidden` lists the passes",
-                             scan->filters->pass));
+    row_notes_warn(notes,
+                   "no remark here is from a pass '%s'; `optscope remarks --by pass "
+                   "--hidden` lists the passes",
+                   scan->filters->pass);
   if (scan->filters->has_min_hotness && !scan->saw_hotness && scan->blocks.count)
     VECTOR_PUSH(&notes->warnings,
                 scan->hotness.total

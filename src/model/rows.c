@@ -1,6 +1,11 @@
 #include "model/rows.h"
 
-#include "base/map.h"
+void row_notes_warn(struct row_notes *notes, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  VECTOR_PUSH(&notes->warnings, arena_vformat(&notes->arena, format, arguments));
+  va_end(arguments);
+}
 
 void row_notes_warn_first(struct row_notes *notes, const string_list *warnings) {
   string_list all = {0};

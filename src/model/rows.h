@@ -49,6 +49,8 @@ struct row_notes {
   struct arena arena; // holds the warnings
 };
 
+void row_notes_warn(struct row_notes *notes, const char *format, ...) PRINTF_LIKE(2);
+
 // Puts copies of `warnings` before the warnings already in `notes`, without duplicates.
 void row_notes_warn_first(struct row_notes *notes, const string_list *warnings);
 

@@ -25,8 +25,7 @@ static void consider(struct matcher *matcher, int64_t id, enum closeness closene
 
 static void select_passes(struct database *database, const char *wanted, struct id_set *passes) {
   struct matcher matcher = {passes, NO_MATCH};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, pipeline_name FROM pass");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, pipeline_name FROM pass") {
     const char *name = column_text(row, 1), *pipeline_name = column_text(row, 2);
     bool exact = strcasecmp(name, wanted) == 0 || strcasecmp(pipeline_name, wanted) == 0;
     bool part = strcasestr(name, wanted) || strcasestr(pipeline_name, wanted);
@@ -36,13 +35,12 @@ static void select_passes(struct database *database, const char *wanted, struct 
 
 static void select_modules(struct database *database, const char *wanted, struct id_set *modules) {
   struct matcher matcher = {modules, NO_MATCH};
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   // Compared as they are shown, so that a name that is not UTF-8 can be pasted back.
-  struct buffer shown = {0}, typed = {0};
+  SCOPED(buffer) shown = {0}, typed = {0};
   text_append_utf8(&typed, text_after(wanted, "./") ? wanted + 2 : wanted);
   wanted = buffer_string(&typed);
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, '#' || id, root FROM module, recording");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, '#' || id, root FROM module, recording") {
     shown.length = 0;
     text_append_utf8(&shown, column_text(row, 1));
     const char *name = buffer_string(&shown);
@@ -53,9 +51,6 @@ static void select_modules(struct database *database, const char *wanted, struct
       closeness = NEARLY;
     consider(&matcher, column_integer(row, 0), closeness);
   }
-  buffer_free(&shown);
-  buffer_free(&typed);
-  arena_free(&arena);
 }
 
 static enum closeness compare_function(const char *symbol, const char *name, const char *wanted) {
@@ -106,12 +101,11 @@ static void select_functions(struct database *database, const char *wanted,
                              struct selection *selection) {
   struct id_set symbols = {.restricted = true};
   struct matcher matcher = {&symbols, NO_MATCH};
-  struct buffer name = {0};
-  struct arena arena = {0};
+  SCOPED(buffer) name = {0};
+  SCOPED(arena) arena = {0};
   const char *word = telling_word(&arena, wanted); // demangling every symbol would be slow
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id") {
     const char *symbol = column_text(row, 1);
     if (text_after(symbol, "_Z") && !strstr(symbol, word) && !column_text(row, 2)[0])
       continue;
@@ -136,8 +130,6 @@ static void select_functions(struct database *database, const char *wanted,
   map_free(&selection->modules.ids);
   selection->modules = (struct id_set){true, modules};
   map_free(&symbols.ids);
-  arena_free(&arena);
-  buffer_free(&name);
 }
 
 static void select_function_by_id(struct database *database, int64_t id,
@@ -156,9 +148,8 @@ static void select_function_by_id(struct database *database, int64_t id,
 static void warn_if_empty(const struct id_set *set, const char *what, const char *wanted,
                           struct row_notes *notes) {
   if (!set->ids.count)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "no %s matches '%s'; `optscope top --by %s` lists them",
-                             what, wanted, what));
+    row_notes_warn(notes, "no %s matches '%s'; `optscope top --by %s` lists them", what, wanted,
+                   what);
 }
 
 void selection_load(struct selection *selection, struct database *database,

@@ -10,15 +10,10 @@ struct loop_place {
   uint32_t file, line, column;
 };
 
-static inline uint64_t mix(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-  return hash ^ hash >> 29;
-}
-
 static inline uint64_t mix_place(uint64_t hash, const struct remark_block *block,
                                  struct stored_place place) {
-  return mix(mix(hash + 1, (uint64_t)block->files.items[place.file]),
-             (uint64_t)place.line << 32 | place.column);
+  return map_mix(map_mix(hash + 1, (uint64_t)block->files.items[place.file]),
+                 (uint64_t)place.line << 32 | place.column);
 }
 
 static uint64_t mix_frames(uint64_t hash, const struct remark_block *block,
@@ -28,7 +23,7 @@ static uint64_t mix_frames(uint64_t hash, const struct remark_block *block,
     struct stored_place place = remark_block_detail(block, &frames, false).place;
     hash = i < first ? hash : mix_place(hash, block, place);
   }
-  return mix(hash, 1);
+  return map_mix(hash, 1);
 }
 
 void sites_enter_block(struct sites *sites) {
@@ -50,7 +45,7 @@ static struct site_copy new_copy(const struct sites *sites, const struct stored_
   int64_t function = block->functions.items[row->function];
   // Without a line number, the function is all that tells two places apart.
   uint64_t seed =
-      place.line ? callee : mix(callee, remark_reader_function(reader, function)->identity);
+      place.line ? callee : map_mix(callee, remark_reader_function(reader, function)->identity);
   return (struct site_copy){mix_place(seed, block, place),
                             .block = (uint32_t)block->id,
                             .row = row->offset,
@@ -98,7 +93,7 @@ static uint32_t add_call(struct sites *sites, const struct stored_remark *row,
                                   : row->place;
   struct site_copy copy = new_copy(sites, row, place, hash_callee(sites, row), outcome);
   // Reading the frames is slow, and is needed only where this function has a miss on this place.
-  uint64_t in_function = mix(copy.place_key, copy.function);
+  uint64_t in_function = map_mix(copy.place_key, copy.function);
   if (!place.line || (outcome == OUTCOME_INLINED && !map_get(&sites->latest_copies, in_function)))
     return push_copy(sites, copy);
   uint64_t key = mix_frames(in_function, sites->places.reader->block, row, 0);
@@ -142,7 +137,8 @@ static uint32_t add_loop(struct sites *sites, const struct stored_remark *row,
   if (!outcome_removes_loop(outcome))
     add_loop_places(sites, row, shown);
   copy.llvm_place = (uint32_t)mix_frames(mix_place(0, block, row->place), block, row, 0);
-  uint64_t key = mix(mix(copy.place_key, copy.function), shown.is_at_keyword ? 0 : copy.llvm_place);
+  uint64_t key =
+      map_mix(map_mix(copy.place_key, copy.function), shown.is_at_keyword ? 0 : copy.llvm_place);
   key = mix_frames(key, block, row, shown.first_outer_frame);
 
   uint32_t number = (uint32_t)map_get(&sites->latest_copies, key);
@@ -206,7 +202,7 @@ static bool is_overruled(struct sites *sites, const struct site_copy *copy,
 }
 
 void sites_finish(struct sites *sites) {
-  struct map places_at_link = {0};
+  SCOPED(map) places_at_link = {0};
   VECTOR_FOR_EACH(copy, &sites->copies)
     if (copy->is_at_link)
       map_put(&places_at_link, copy->place_key, true);
@@ -215,16 +211,12 @@ void sites_finish(struct sites *sites) {
     struct site_copy *copy = &sites->copies.items[number - 1];
     if (is_overruled(sites, copy, &places_at_link))
       continue;
-    copy->site = (uint32_t)map_get(&sites->site_numbers, copy->place_key + copy->outcome);
-    if (!copy->site) {
-      VECTOR_PUSH(&sites->all, (struct site){0, (enum outcome)copy->outcome});
-      copy->site = (uint32_t)sites->all.count;
-      map_put(&sites->site_numbers, copy->place_key + copy->outcome, copy->site);
-    }
+    copy->site =
+        (uint32_t)VECTOR_INTERN(&sites->all, &sites->site_numbers, copy->place_key + copy->outcome,
+                                (struct site){0, (enum outcome)copy->outcome});
     copy->next = sites->all.items[copy->site - 1].first_copy;
     sites->all.items[copy->site - 1].first_copy = number;
   }
-  map_free(&places_at_link);
   map_free(&sites->latest_copies);
 }
 
@@ -266,7 +258,7 @@ bool sites_function_is_wrapper(const struct sites *sites, int64_t function) {
 }
 
 int64_t sites_count_copies(const struct sites *sites, const struct site *site) {
-  struct map counted = {0}; // for each function's identity, the id whose copies count, plus one
+  SCOPED(map) counted = {0}; // for each function's identity, the id whose copies count, plus one
   int64_t count = 0;
   for (uint32_t number = site->first_copy; number; number = sites_copy(sites, number)->next) {
     const struct site_copy *copy = sites_copy(sites, number);
@@ -276,6 +268,5 @@ int64_t sites_count_copies(const struct sites *sites, const struct site *site) {
     count += map_get(&counted, identity) == copy->function + UINT64_C(1) &&
              !sites_function_is_wrapper(sites, copy->function);
   }
-  map_free(&counted);
   return count ? count : 1;
 }

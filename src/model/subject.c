@@ -25,13 +25,11 @@ static int costliest_first(const void *first, const void *second) {
 
 static void add_candidate(struct database *database, int64_t id, const char *phase,
                           struct arena *arena, candidate_list *candidates) {
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
+  SQL_FOR_EACH(row, database,
                "SELECT module_id, symbol, module, phase, function, key, guid, self_ns,"
                " linkage = 'imported' FROM functions JOIN module ON id = module_id"
                " WHERE function_id = ?1 AND (?2 IS NULL OR phase = ?2)",
-               value_integer(id), value_text(phase));
-  while (database_next(database, row)) {
+               value_integer(id), value_text(phase)) {
     const char *texts[6];
     for (int i = 0; i < (int)COUNT_OF(texts); i++)
       texts[i] = arena_string(arena, column_text(row, 1 + i));
@@ -73,8 +71,8 @@ static bool is_same(const struct candidate *a, const struct candidate *b) {
 
 static bool check_unique(const candidate_list *candidates, const char *wanted,
                          struct error *error) {
-  struct buffer list = {0};
-  struct map seen = {0};
+  SCOPED(buffer) list = {0};
+  SCOPED(map) seen = {0};
   VECTOR_FOR_EACH(candidate, candidates) {
     uint64_t key = map_hash_string(candidate->key, map_hash_string(candidate->guid, 0));
     if (map_get(&seen, key) || (candidate->is_imported && seen.count))
@@ -100,8 +98,6 @@ static bool check_unique(const candidate_list *candidates, const char *wanted,
               wanted, seen.count, seen.count > LISTED ? ". The costliest" : "");
     error_add_lines(error, buffer_string(&list));
   }
-  buffer_free(&list);
-  map_free(&seen);
   return unique;
 }
 
@@ -131,20 +127,19 @@ static void choose(struct subject *subject, const candidate_list *candidates,
   if (late)
     subject->parts[subject->part_count++] = late->where;
   if (others)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "this is the copy in %s (#%lld); %zu other module%s one, which "
-                             "--module chooses",
-                             subject->parts[0].module_name, (long long)subject->parts[0].module,
-                             others, others == 1 ? " has" : "s have"));
+    row_notes_warn(notes,
+                   "this is the copy in %s (#%lld); %zu other module%s one, which "
+                   "--module chooses",
+                   subject->parts[0].module_name, (long long)subject->parts[0].module, others,
+                   others == 1 ? " has" : "s have");
 }
 
 bool subject_find(struct subject *subject, struct database *database,
                   const struct subject_request *request, struct row_notes *notes,
                   struct error *error) {
-  struct selection selection;
-  struct row_notes misses = {0};
-  candidate_list candidates = {0};
+  SCOPED(selection) selection;
+  SCOPED(row_notes) misses = {0};
+  SCOPED_LIST(candidate_list) candidates = {0};
   selection_load(&selection, database,
                  &(struct filters){.function = request->function, .module = request->module},
                  &misses);
@@ -170,11 +165,8 @@ bool subject_find(struct subject *subject, struct database *database,
               "SELECT instructions_after > 0 AND EXISTS (SELECT 1 FROM module WHERE phase LIKE "
               "'%-lto') FROM function WHERE id = ?",
               value_integer(subject->parts[0].function)))
-    VECTOR_PUSH(&notes->warnings, "no recorded link has this function: the linker dropped it as "
-                                  "unused, or its file was not linked");
-  VECTOR_FREE(&candidates);
-  row_notes_free(&misses);
-  selection_free(&selection);
+    row_notes_warn(notes, "no recorded link has this function: the linker dropped it as "
+                          "unused, or its file was not linked");
   return found;
 }
 
@@ -189,10 +181,10 @@ struct pass_choice subject_parse_pass(struct arena *arena, const char *text) {
 bool subject_select_pass(struct database *database, const char *name, struct id_set *passes,
                          struct error *error) {
   struct selection selection;
-  struct row_notes misses = {0};
+  SCOPED(row_notes) misses = {0};
   selection_load(&selection, database, &(struct filters){.pass = name}, &misses);
   *passes = selection.passes;
-  struct buffer list = {0};
+  SCOPED(buffer) list = {0};
   bool is_exact = false;
   sqlite3_stmt *row =
       SQL_ROWS(database, "SELECT id, name, ?1 COLLATE NOCASE IN (name, pipeline_name) FROM pass",
@@ -204,11 +196,8 @@ bool subject_select_pass(struct database *database, const char *name, struct id_
     if (listed++ < LISTED)
       buffer_format(&list, "%s%s", list.length ? ", " : "", column_text(row, 1));
   }
-  bool found = misses.warnings.count ? error_set(error, "%s", misses.warnings.items[0])
-                                     : is_exact || passes->ids.count == 1 ||
-                                           error_set(error, "'%s' could be any of %zu passes: %s",
-                                                     name, passes->ids.count, buffer_string(&list));
-  buffer_free(&list);
-  row_notes_free(&misses);
-  return found;
+  return misses.warnings.count ? error_set(error, "%s", misses.warnings.items[0])
+                               : is_exact || passes->ids.count == 1 ||
+                                     error_set(error, "'%s' could be any of %zu passes: %s", name,
+                                               passes->ids.count, buffer_string(&list));
 }

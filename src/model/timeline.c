@@ -40,10 +40,8 @@ static void name_pass(struct timeline *timeline, const struct history_source *so
   if (timeline->moments.count &&
       timeline->stages.items[moment->stage - (moment->stage > 0)].source != source)
     moment->pass = "(link)";
-  sqlite3_stmt *row =
-      SQL_ROWS(source->database, "SELECT name, pipeline_name FROM pass WHERE id = ?",
-               value_integer(moment->entry.pass));
-  while (database_next(source->database, row)) {
+  SQL_FOR_EACH(row, source->database, "SELECT name, pipeline_name FROM pass WHERE id = ?",
+               value_integer(moment->entry.pass)) {
     moment->pass = arena_string(&timeline->arena, column_text(row, 0));
     moment->pipeline_name = column_value(row, 1, &timeline->arena).text;
   }
@@ -51,7 +49,7 @@ static void name_pass(struct timeline *timeline, const struct history_source *so
 }
 
 static void add_moments(struct timeline *timeline, const struct stage_history *stage) {
-  struct map names = {0};
+  SCOPED(map) names = {0};
   VECTOR_FOR_EACH(entry, &stage->list.entries) {
     size_t count = timeline->moments.count;
     const struct moment *last = count ? &timeline->moments.items[count - 1] : NULL;
@@ -68,7 +66,6 @@ static void add_moments(struct timeline *timeline, const struct stage_history *s
     }
     VECTOR_PUSH(&timeline->moments, moment);
   }
-  map_free(&names);
 }
 
 static void fail_as_damaged(struct database *database) {
@@ -78,10 +75,9 @@ static void fail_as_damaged(struct database *database) {
 void timeline_extend(struct timeline *timeline, const struct history_source *source,
                      int64_t function) {
   struct database *database = source->database;
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT rowid, stage, steps FROM history WHERE function_id = ? ORDER BY stage",
-      value_integer(function));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT rowid, stage, steps FROM history WHERE function_id = ? ORDER BY stage",
+               value_integer(function)) {
     struct stage_history stage = {source, column_integer(row, 0), column_integer(row, 1) != 0,
                                   .first_moment = timeline->moments.count};
     if (!history_decode(&timeline->packer, column_bytes(row, 2), &stage.bytes, &stage.list))
@@ -96,9 +92,8 @@ void timeline_extend(struct timeline *timeline, const struct history_source *sou
 static void rewind_to(struct timeline *timeline, const struct stage_history *stage) {
   struct database *database = stage->source->database;
   timeline->packed.length = 0;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT texts FROM history WHERE rowid = ?", value_integer(stage->row));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT texts FROM history WHERE rowid = ?",
+               value_integer(stage->row))
     buffer_append(&timeline->packed, column_bytes(row, 0).bytes, column_bytes(row, 0).length);
   packer_start_reading(&timeline->packer,
                        (struct slice){buffer_string(&timeline->packed), timeline->packed.length});

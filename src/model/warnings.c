@@ -24,7 +24,7 @@ static const char *describe_interruption(struct arena *arena, sqlite3_stmt *row)
   const char *fate = column_integer(row, 8) ? "was still running" : "stopped";
   if (!pass[0])
     return arena_format(arena, "%s did not finish %s, and was outside LLVM's passes", host, module);
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   buffer_format(&text, "%s %s in %s on ", host, fate, pass);
   if (strcmp(column_text(row, 3), "(module)") != 0) {
     size_t start = text.length;
@@ -33,13 +33,9 @@ static const char *describe_interruption(struct arena *arena, sqlite3_stmt *row)
     buffer_append_string(&text, " of ");
   }
   buffer_append_string(&text, module);
-  if (column_integer(row, 7) >= 100000000) {
-    buffer_append_string(&text, ", after ");
-    text_append_duration(&text, column_integer(row, 7));
-  }
-  const char *result = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
+  if (column_integer(row, 7) >= 100000000)
+    buffer_format(&text, ", after %s", text_duration(column_integer(row, 7)).text);
+  return arena_string(arena, buffer_string(&text));
 }
 
 static void warn_of_interruptions(struct database *database, struct row_notes *notes) {
@@ -48,10 +44,8 @@ static void warn_of_interruptions(struct database *database, struct row_notes *n
     if (++count <= INTERRUPTIONS_NAMED)
       VECTOR_PUSH(&notes->warnings, describe_interruption(&notes->arena, row));
   if (count > INTERRUPTIONS_NAMED)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "%lld more did not finish; `optscope summary --json` lists all",
-                             count - INTERRUPTIONS_NAMED));
+    row_notes_warn(notes, "%lld more did not finish; `optscope summary --json` lists all",
+                   count - INTERRUPTIONS_NAMED);
 }
 
 // Looks at the last run that was a build or a merge, and skips imports. A merge is the run whose
@@ -75,12 +69,10 @@ static void warn_of_two_clocks(struct database *database, struct row_notes *note
   long long on_wall = SQL_RUN(database, "SELECT count(*) FROM wall_clock");
   if (on_wall && SQL_RUN(database, "SELECT 1 FROM module WHERE optimizer_ns + codegen_ns"
                                    " AND id NOT IN wall_clock LIMIT 1"))
-    VECTOR_PUSH(
-        &notes->warnings,
-        arena_format(&notes->arena,
-                     "totals and shares mix two clocks: the times of %lld imported module%s "
-                     "are wall times, and the others CPU times",
-                     on_wall, text_plural(on_wall)));
+    row_notes_warn(notes,
+                   "totals and shares mix two clocks: the times of %lld imported module%s "
+                   "are wall times, and the others CPU times",
+                   on_wall, text_plural(on_wall));
 }
 
 void query_warnings(struct database *database, struct row_notes *notes) {
@@ -89,64 +81,55 @@ void query_warnings(struct database *database, struct row_notes *notes) {
   const char *failure = query_build_failure(database, &notes->arena);
   if (failure)
     VECTOR_PUSH(&notes->warnings, failure);
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
+  SQL_FOR_EACH(row, database,
                "SELECT iif(max(run_id) < (SELECT max(id) FROM run), 'before the last update: ', '')"
-               " || text FROM warning GROUP BY text ORDER BY min(rowid)");
-  while (database_next(database, row))
-    VECTOR_PUSH(&notes->warnings, arena_string(&notes->arena, column_text(row, 0)));
+               " || text FROM warning GROUP BY text ORDER BY min(rowid)")
+    row_notes_warn(notes, "%s", column_text(row, 0));
 }
 
 // The runs of one recording may have had different --collect options.
 static void warn_of_runs_without_remarks(struct database *database, struct row_notes *notes) {
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT count(*), min(module.name) FROM run_option o JOIN process USING (run_id)"
-                " JOIN module ON process_id = process.id"
-                " WHERE o.name = 'collect' AND NOT instr(value, 'remarks')");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT count(*), min(module.name) FROM run_option o JOIN process USING (run_id)"
+               " JOIN module ON process_id = process.id"
+               " WHERE o.name = 'collect' AND NOT instr(value, 'remarks')")
     if (column_integer(row, 0))
-      VECTOR_PUSH(&notes->warnings,
-                  arena_format(&notes->arena,
-                               "remarks were not collected for %lld module%s, such as %s",
-                               (long long)column_integer(row, 0),
-                               text_plural(column_integer(row, 0)), column_text(row, 1)));
+      row_notes_warn(notes, "remarks were not collected for %lld module%s, such as %s",
+                     (long long)column_integer(row, 0), text_plural(column_integer(row, 0)),
+                     column_text(row, 1));
 }
 
 void query_remark_warnings(struct database *database, bool asked, struct row_notes *notes) {
   if (asked && !SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
-    VECTOR_PUSH(&notes->warnings, "the recording has no remarks");
+    row_notes_warn(notes, "the recording has no remarks");
   else if (asked)
     warn_of_runs_without_remarks(database, notes);
-  sqlite3_stmt *filter = SQL_ROWS(database,
-                                  "SELECT DISTINCT options FROM remark_filter WHERE ?"
-                                  " AND run_id IN (SELECT id FROM run)",
-                                  value_boolean(asked));
-  while (database_next(database, filter))
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "only the remarks that passed %s were recorded",
-                             column_text(filter, 0)));
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(DISTINCT name), min(name), advice"
-                                         " FROM unlocated JOIN module ON id = module_id"
-                                         " GROUP BY advice ORDER BY min(id)");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(filter, database,
+               "SELECT DISTINCT options FROM remark_filter WHERE ?"
+               " AND run_id IN (SELECT id FROM run)",
+               value_boolean(asked))
+    row_notes_warn(notes, "only the remarks that passed %s were recorded", column_text(filter, 0));
+  SQL_FOR_EACH(row, database,
+               "SELECT count(DISTINCT name), min(name), advice"
+               " FROM unlocated JOIN module ON id = module_id"
+               " GROUP BY advice ORDER BY min(id)") {
     long long others = column_integer(row, 0) - 1;
     const char *more =
         others ? arena_format(&notes->arena, " and %lld more module%s", others, text_plural(others))
                : "";
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "the remarks of %s%s have no source locations. %s",
-                             column_text(row, 1), more, column_text(row, 2)));
+    row_notes_warn(notes, "the remarks of %s%s have no source locations. %s", column_text(row, 1),
+                   more, column_text(row, 2));
   }
 }
 
 void query_time_warnings(struct database *database, struct row_notes *notes) {
   if (!SQL_RUN(database, "SELECT 1 FROM pass LIMIT 1") &&
       SQL_RUN(database, "SELECT 1 FROM remark_block LIMIT 1"))
-    VECTOR_PUSH(&notes->warnings, "the recording has imported remarks and no times; see `optscope "
-                                  "remarks`, or make one with `optscope record`");
+    row_notes_warn(notes, "the recording has imported remarks and no times; see `optscope "
+                          "remarks`, or make one with `optscope record`");
   else if (!SQL_RUN(database, "SELECT 1 FROM module LIMIT 1") &&
            SQL_RUN(database, "SELECT 1 FROM sample LIMIT 1"))
-    VECTOR_PUSH(&notes->warnings, "the recording has only samples; see `optscope top --hot`");
+    row_notes_warn(notes, "the recording has only samples; see `optscope top --hot`");
 }
 
 void query_warnings_of_both(struct database *old, struct database *new, struct row_notes *notes) {
@@ -164,9 +147,7 @@ void query_warnings_of_both(struct database *old, struct database *new, struct r
     VECTOR_FOR_EACH(warning, &own[side].warnings) {
       bool is_common = map_get(&texts[!side], map_hash_string(*warning, 0));
       if (!is_common || side)
-        VECTOR_PUSH(&notes->warnings,
-                    arena_format(&notes->arena, "%s: %s", is_common ? "OLD and NEW" : names[side],
-                                 *warning));
+        row_notes_warn(notes, "%s: %s", is_common ? "OLD and NEW" : names[side], *warning);
     }
     row_notes_free(&own[side]);
   }

@@ -212,9 +212,7 @@ void block_free(struct block *block) {
 
 void block_load(struct block *block, struct database *database, int64_t id) {
   block->row_count = 0;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT data, row_count FROM block WHERE id = ?", value_integer(id));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT data, row_count FROM block WHERE id = ?", value_integer(id)) {
     struct slice data = column_bytes(row, 0);
     if (!block_decode(block, data.bytes, data.length, column_integer(row, 1))) {
       struct error cause;

@@ -19,16 +19,15 @@ typedef VECTOR(struct compile) compile_list;
 
 static compile_list list_compiles(struct arena *arena, struct database *database) {
   compile_list compiles = {0};
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT p.id, identity, p.start_ns, host, subject, product, iif(host = 'rustc', p.command, "
       "''),"
       " whole, p.id IN (SELECT process_id FROM module),"
       " (run.start_ns NOT NULL OR o.process_id NOT NULL)"
       "  AND p.id NOT IN (SELECT process_id FROM module WHERE phase = 'jit'),"
       " run.start_ns + run.wall_ns, o.process_id, path, bytes, modified_ns, hash, had_source"
-      " FROM process p JOIN run ON run.id = run_id LEFT JOIN output o ON o.process_id = p.id");
-  while (database_next(database, row))
+      " FROM process p JOIN run ON run.id = run_id LEFT JOIN output o ON o.process_id = p.id")
     VECTOR_PUSH(
         &compiles,
         (struct compile){
@@ -172,8 +171,8 @@ struct carry_over carry_over_plan(struct arena *arena, struct database *earlier,
                                   struct database *run, const struct store_options *options,
                                   const char *command) {
   struct planner planner = {arena, options, .start_ns = INT64_MAX};
-  compile_list earlier_compiles = list_compiles(arena, earlier);
-  compile_list new_compiles = list_compiles(arena, run);
+  SCOPED_LIST(compile_list) earlier_compiles = list_compiles(arena, earlier);
+  SCOPED_LIST(compile_list) new_compiles = list_compiles(arena, run);
   VECTOR_FOR_EACH(compile, &earlier_compiles)
     add(&planner, EARLIER_PRODUCT, compile->product);
   VECTOR_FOR_EACH(compile, &new_compiles)
@@ -195,8 +194,6 @@ struct carry_over carry_over_plan(struct arena *arena, struct database *earlier,
   }
   plan.is_another_build = planner.kept_subjects && is_another_build(&planner);
   plan.keeps_any = planner.kept_subjects && !plan.is_another_build;
-  VECTOR_FREE(&earlier_compiles);
-  VECTOR_FREE(&new_compiles);
   map_free(&planner.sets);
   return plan;
 }

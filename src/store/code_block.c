@@ -13,7 +13,7 @@ static void append_all(struct buffer *out, const uint64_t *numbers, size_t count
 }
 
 void code_block_encode(struct packer *packer, const struct code_block *block, struct buffer *out) {
-  struct buffer plain = {0};
+  SCOPED(buffer) plain = {0};
   append_all(&plain, (uint64_t[]){block->texts.count, block->sites.count, block->rows.count}, 3);
   VECTOR_FOR_EACH(text, &block->texts)
     buffer_append(&plain, *text, strlen(*text) + 1);
@@ -28,7 +28,6 @@ void code_block_encode(struct packer *packer, const struct code_block *block, st
     function = (uint64_t)row->function;
   }
   packer_pack(packer, (struct slice){plain.bytes, plain.length}, out);
-  buffer_free(&plain);
 }
 
 static uint32_t read_up_to(struct cursor *in, size_t most) {

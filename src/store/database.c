@@ -7,13 +7,11 @@
 // A recording is replaced whole and never changed in place. Told so, SQLite takes no locks, and
 // ignores a -wal or -journal file that another database of the same name has left behind.
 static const char *immutable_uri(struct arena *arena, const char *path) {
-  struct buffer uri = {0};
+  SCOPED(buffer) uri = {0};
   buffer_append_string(&uri, path[0] == '/' ? "file://" : "file:");
   for (const char *at = path; *at; at++)
     buffer_format(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
-  const char *result = arena_format(arena, "%s?immutable=1", buffer_string(&uri));
-  buffer_free(&uri);
-  return result;
+  return arena_format(arena, "%s?immutable=1", buffer_string(&uri));
 }
 
 bool database_open(struct database *database, const char *path, int flags) {
@@ -128,6 +126,14 @@ int64_t database_finish(struct database *database, sqlite3_stmt *statement) {
   while (database_next(database, statement))
     result = column_integer(statement, 0);
   return result;
+}
+
+struct value *database_values(struct database *database, sqlite3_stmt *statement,
+                              struct arena *arena, struct value *values) {
+  while (database_next(database, statement))
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+      values[i] = column_value(statement, i, arena);
+  return values;
 }
 
 struct value column_value(sqlite3_stmt *row, int column, struct arena *arena) {

@@ -34,7 +34,7 @@ bool database_check(const struct database *database, struct error *error);
 void database_script(struct database *database, const char *sql);
 
 // `sql` must be a constant: its address finds the prepared statement. Text parameters must stay
-// valid until the last row is read. Use the three macros below.
+// valid until the last row is read. Use the macros below.
 sqlite3_stmt *database_start(struct database *database, const char *sql,
                              const struct value *parameters, size_t count);
 
@@ -43,6 +43,11 @@ bool database_next(struct database *database, sqlite3_stmt *statement);
 
 // Runs a statement to its end, and returns the first column of its last row, or 0.
 int64_t database_finish(struct database *database, sqlite3_stmt *statement);
+
+// The same, but copies the last row's columns to `values`, with their texts in `arena`. Without a
+// row it leaves them alone. Returns `values`.
+struct value *database_values(struct database *database, sqlite3_stmt *statement,
+                              struct arena *arena, struct value *values);
 
 // The leading null makes the list legal when there are no parameters.
 #define PARAMETERS(...)                                                                            \
@@ -53,6 +58,16 @@ int64_t database_finish(struct database *database, sqlite3_stmt *statement);
 // SQL_ROWS(database, sql, parameters...) starts a query; SQL_RUN also runs it to its end.
 #define SQL_ROWS(database, ...) SQL_START_(database, __VA_ARGS__, )
 #define SQL_RUN(database, ...) database_finish(database, SQL_ROWS(database, __VA_ARGS__))
+
+// A loop over the rows of a query: SQL_FOR_EACH(row, database, sql, parameters...) { ... }
+#define SQL_FOR_EACH(row, database, ...)                                                           \
+  for (sqlite3_stmt * (row) = SQL_ROWS(database, __VA_ARGS__); database_next(database, row);)
+
+// Like SQL_RUN for a query of one row: all its columns; or its one text, or else NULL.
+#define SQL_VALUES(values, arena, database, ...)                                                   \
+  database_values(database, SQL_ROWS(database, __VA_ARGS__), arena, values)
+#define SQL_TEXT(arena, database, ...)                                                             \
+  value_as_text(*SQL_VALUES(&(struct value){0}, arena, database, __VA_ARGS__))
 
 // Like SQL_RUN for an INSERT; returns the new row's id.
 #define SQL_INSERT(database, ...)                                                                  \

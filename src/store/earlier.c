@@ -53,8 +53,7 @@ const char *earlier_option(struct arena *arena, const char *path, const char *na
 
 static const char *root_of(struct store *store, struct database *earlier) {
   const char *root = "";
-  for (sqlite3_stmt *row = SQL_ROWS(earlier, "SELECT root FROM recording");
-       database_next(earlier, row);)
+  SQL_FOR_EACH(row, earlier, "SELECT root FROM recording")
     root = arena_string(&store->arena, column_text(row, 0));
   return root;
 }
@@ -123,9 +122,7 @@ void earlier_look(struct store *store) {
                                                 " UNION SELECT 1 FROM process WHERE directory = ?1",
                                                 value_text(options->root)))
     options->root = root;
-  sqlite3_stmt *row =
-      SQL_ROWS(&earlier, "SELECT identity FROM process WHERE ?", value_boolean(is_update));
-  while (database_next(&earlier, row))
+  SQL_FOR_EACH(row, &earlier, "SELECT identity FROM process WHERE ?", value_boolean(is_update))
     map_put(&store->earlier_processes, (uint64_t)column_integer(row, 0), true);
   database_close(&earlier);
 }
@@ -221,7 +218,7 @@ void earlier_join(struct store *store, const struct run_record *run) {
       !store_read(&earlier, options->path, is_update ? &store->join_error : &ignored))
     return;
   const char *root = root_of(store, &earlier);
-  struct carry_over plan = {0};
+  SCOPED(carry_over) plan = {0};
   if (strcmp(root, options->root) == 0 || has_moved_with_tree(store, root))
     plan = carry_over_plan(&store->arena, &earlier, &store->database, options, run->command);
   else if (is_update)
@@ -240,5 +237,4 @@ void earlier_join(struct store *store, const struct run_record *run) {
   database_close(&earlier);
   if (joins)
     join(store, &plan);
-  carry_over_free(&plan);
 }

@@ -17,7 +17,7 @@ void store_add_frontend(struct store *store, int64_t process, const struct front
     return;
   int64_t self_ns[FRONTEND_KINDS] = {0};
   for (int kind = 0; kind < FRONTEND_KINDS; kind++) {
-    struct block_writer writer = {.kind = block_kind_of((enum frontend_kind)kind)};
+    SCOPED(block_writer) writer = {.kind = block_kind_of((enum frontend_kind)kind)};
     VECTOR_FOR_EACH(row, &times->rows[kind]) {
       if (writer.row_count == BLOCK_MAX_ROWS)
         block_store(&writer, database, module);
@@ -25,7 +25,6 @@ void store_add_frontend(struct store *store, int64_t process, const struct front
       add_wrapping(&self_ns[kind], row->self_ns);
     }
     block_store(&writer, database, module);
-    block_writer_free(&writer);
   }
   SQL_RUN(database, "INSERT INTO frontend VALUES(?1, max(?2, ?3 + ?4), ?3, ?4)",
           value_integer(module), value_integer(times->total_ns),
@@ -36,11 +35,10 @@ void store_add_frontend(struct store *store, int64_t process, const struct front
 // Only the rows' names are looked at, since every parent is also the name of another row.
 void store_drop_unused_frontend_names(struct store *store) {
   struct database *database = &store->database;
-  struct map used = {0};
-  struct block block = {.kind = BLOCK_HEADERS};
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id FROM block WHERE kind >= ?", value_integer(BLOCK_HEADERS));
-  while (database_next(database, row)) {
+  SCOPED(map) used = {0};
+  SCOPED(block) block = {.kind = BLOCK_HEADERS};
+  SQL_FOR_EACH(row, database, "SELECT id FROM block WHERE kind >= ?",
+               value_integer(BLOCK_HEADERS)) {
     block_load(&block, database, column_integer(row, 0));
     for (size_t i = 0; i < block.row_count; i++)
       map_put(&used, (uint64_t)block_row(&block, i)[FRONTEND_NAME], true);
@@ -50,6 +48,4 @@ void store_drop_unused_frontend_names(struct store *store) {
     if (id && !map_get(&used, id))
       SQL_RUN(database, "DELETE FROM frontend_name WHERE id = ?", value_unsigned(id));
   }
-  block_free(&block);
-  map_free(&used);
 }

@@ -11,7 +11,7 @@ static void append_string(struct buffer *out, const char *text) {
 
 void history_encode_steps(struct packer *packer, const struct history_list *list,
                           struct buffer *steps) {
-  struct buffer plain = {0};
+  SCOPED(buffer) plain = {0};
   buffer_append_varint(&plain, list->files.count);
   VECTOR_FOR_EACH(file, &list->files)
     append_string(&plain, *file);
@@ -28,13 +28,12 @@ void history_encode_steps(struct packer *packer, const struct history_list *list
     append_string(&plain, entry->inlined);
   }
   packer_pack(packer, (struct slice){plain.bytes, plain.length}, steps);
-  buffer_free(&plain);
 }
 
 void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
                     struct buffer *texts) {
   struct history_list coded = {.files = list->files};
-  struct buffer bytes = {0};
+  SCOPED(buffer) bytes = {0};
   size_t longest = 0;
   VECTOR_FOR_EACH(given, &list->entries) {
     struct history_entry entry = *given;
@@ -51,7 +50,6 @@ void history_encode(struct packer *packer, const struct history_list *list, stru
   history_encode_steps(packer, &coded, steps);
   packer_pack_versions(packer, (struct slice){buffer_string(&bytes), bytes.length}, longest, texts);
   VECTOR_FREE(&coded.entries);
-  buffer_free(&bytes);
 }
 
 bool history_decode(struct packer *packer, struct slice steps, struct buffer *bytes,

@@ -6,11 +6,10 @@ int64_t store_add_asset(struct store *store, struct slice bytes) {
   if (store->options.unwanted & COLLECT_INPUTS ||
       SQL_RUN(&store->database, "SELECT 1 FROM asset WHERE hash = ?", value_integer(hash)))
     return hash;
-  struct buffer packed = {0};
+  SCOPED(buffer) packed = {0};
   packer_pack(&store->packer, bytes, &packed);
   SQL_RUN(&store->database, "INSERT INTO asset VALUES(?, ?)", value_integer(hash),
           value_bytes(&packed));
-  buffer_free(&packed);
   return hash;
 }
 
@@ -24,7 +23,7 @@ void store_use_asset(struct store *store, int64_t hash) {
 void store_add_input(struct store *store, const struct input_record *input) {
   if (store->options.unwanted & COLLECT_INPUTS)
     return;
-  struct buffer recipe = {0}, bitcode = {0};
+  SCOPED(buffer) recipe = {0}, bitcode = {0};
   packer_pack(&store->packer, input->recipe, &recipe);
   if (input->bitcode.bytes)
     packer_pack(&store->packer, input->bitcode, &bitcode);
@@ -33,18 +32,14 @@ void store_add_input(struct store *store, const struct input_record *input) {
           value_count(input->bitcode.bytes ? (int64_t)input->bitcode.length : UNKNOWN),
           value_bytes(&recipe), value_blob(input->digests.bytes, input->digests.length),
           input->bitcode.bytes ? value_bytes(&bitcode) : (struct value){0});
-  buffer_free(&recipe);
-  buffer_free(&bitcode);
 }
 
 void store_add_history(struct store *store, int64_t function, const struct history_list *list) {
   if (store->options.unwanted & COLLECT_IR)
     return;
-  struct buffer steps = {0}, texts = {0};
+  SCOPED(buffer) steps = {0}, texts = {0};
   history_encode(&store->packer, list, &steps, &texts);
   SQL_RUN(&store->database, "INSERT INTO history VALUES(?, ?, ?, ?, ?)",
           value_integer(store->module), value_integer(function), value_integer(store->stage.stage),
           value_bytes(&steps), value_bytes(&texts));
-  buffer_free(&steps);
-  buffer_free(&texts);
 }

@@ -216,9 +216,9 @@ static void copy_table(struct merger *merger, const struct rule *rule) {
 // Maps the ids of sampled functions in modules that were skipped as duplicates: a new profile may
 // still refer to them.
 static void find_sampled_functions(struct merger *merger) {
-  sqlite3_stmt *row = SQL_ROWS(merger->source, "SELECT id, module_id, symbol_id FROM function"
-                                               " WHERE id IN (SELECT function_id FROM sample)");
-  while (database_next(merger->source, row)) {
+  SQL_FOR_EACH(row, merger->source,
+               "SELECT id, module_id, symbol_id FROM function"
+               " WHERE id IN (SELECT function_id FROM sample)") {
     if (is_new(merger, ID_MODULE, column_integer(row, 1)))
       continue;
     int64_t id =
@@ -245,8 +245,8 @@ static enum gap_kind gap_kind_named(const char *name) {
 // Collects the source's warnings, to be prefixed with its name unless an earlier merge did so.
 static void gather_warnings(struct merger *merger) {
   struct arena *arena = &merger->store->arena;
-  sqlite3_stmt *row = SQL_ROWS(
-      merger->source,
+  SQL_FOR_EACH(
+      row, merger->source,
       "SELECT text, max(run_id), start_ns IS NULL AND run_id NOT IN (SELECT run_id FROM process)"
       ", min(warning.rowid), (SELECT kind FROM gap WHERE gap.text = warning.text)"
       " FROM warning JOIN run ON id = run_id"
@@ -254,8 +254,7 @@ static void gather_warnings(struct merger *merger) {
       " UNION ALL SELECT iif(signal, 'the build was ended by signal ' || signal,"
       "  'the build ended with exit status ' || exit_status), id, 0, 0, ? FROM run"
       " WHERE id = (SELECT max(id) FROM run) AND (signal OR exit_status) ORDER BY 4",
-      value_text(gap_kind_names[GAP_BUILD]));
-  while (database_next(merger->source, row)) {
+      value_text(gap_kind_names[GAP_BUILD])) {
     bool is_named = column_integer(row, 2);
     if (!is_named && !is_new(merger, ID_RUN, column_integer(row, 1)))
       continue;
@@ -295,10 +294,8 @@ bool merge_add(struct merger *merger, struct database *source, struct error *err
 // Notes the rows that the store has of a table, so that the source's equal rows are not copied.
 static void learn_rows(struct merger *merger, const struct rule *rule) {
   struct store *store = merger->store;
-  sqlite3_stmt *row =
-      SQL_ROWS(&store->database, arena_format(&store->arena, "SELECT rowid, %s FROM %s",
-                                              rule->identity, rule->table));
-  while (database_next(&store->database, row))
+  SQL_FOR_EACH(row, &store->database,
+               arena_format(&store->arena, "SELECT rowid, %s FROM %s", rule->identity, rule->table))
     map_put(&merger->known[rule->defines], map_hash_string(column_text(row, 1), 0),
             (uint64_t)column_integer(row, 0));
 }
@@ -325,7 +322,7 @@ bool merge_run(struct store *store, struct database *source, int64_t run, struct
 // rebuilt. If both runs had the same command and folder, drops the rest of the old run too.
 static void drop_rebuilt(struct merger *merger) {
   struct store *store = merger->store;
-  VECTOR(int64_t) ids = {0};
+  SCOPED_VECTOR(int64_t) ids = {0};
   database_script(&store->database, "CREATE TEMP TABLE found(id INTEGER PRIMARY KEY, places)");
   for (size_t i = 0; i < merger->process_places.capacity; i++) {
     struct map_entry *entry = &merger->process_places.entries[i];
@@ -333,8 +330,8 @@ static void drop_rebuilt(struct merger *merger) {
       SQL_RUN(&store->database, "INSERT INTO found VALUES(?, ?)", value_unsigned(entry->key),
               value_unsigned(entry->value));
   }
-  sqlite3_stmt *row = SQL_ROWS(
-      &store->database,
+  SQL_FOR_EACH(
+      row, &store->database,
       "WITH old AS (SELECT * FROM process JOIN found USING (id) WHERE places = ?1),"
       " new AS (SELECT * FROM process JOIN found USING (id) WHERE places = ?2 AND whole),"
       " rebuilt AS (SELECT old.id, old.run_id, new.run_id AS new_run FROM old JOIN new"
@@ -342,12 +339,10 @@ static void drop_rebuilt(struct merger *merger) {
       " SELECT id FROM rebuilt UNION SELECT id FROM old WHERE run_id IN"
       "  (SELECT a.id FROM rebuilt JOIN run a ON a.id = run_id JOIN run b ON b.id = new_run"
       "   WHERE a.command = b.command AND a.directory = b.directory)",
-      value_integer(IN_EARLIER_OUTPUT), value_integer(IN_OTHER_INPUT));
-  while (database_next(&store->database, row))
+      value_integer(IN_EARLIER_OUTPUT), value_integer(IN_OTHER_INPUT))
     VECTOR_PUSH(&ids, column_integer(row, 0));
   if (ids.count)
     store_drop_processes(store, ids.items, ids.count);
-  VECTOR_FREE(&ids);
 }
 
 bool merge_add_earlier_output(struct merger *merger, struct database *source, struct error *error) {
@@ -377,10 +372,9 @@ static void warn(struct merger *merger) {
                "kept, so the lines of others' remarks may not fit it",
                merger->disputed_sources.count, text_plural((int64_t)merger->disputed_sources.count),
                merger->first_disputed);
-  sqlite3_stmt *row =
-      SQL_ROWS(&store->database, "SELECT count(*), min(product) FROM (SELECT product FROM process"
-                                 " WHERE whole GROUP BY 1 HAVING count(DISTINCT run_id) > 1)");
-  while (database_next(&store->database, row))
+  SQL_FOR_EACH(row, &store->database,
+               "SELECT count(*), min(product) FROM (SELECT product FROM process"
+               " WHERE whole GROUP BY 1 HAVING count(DISTINCT run_id) > 1)")
     if (column_integer(row, 0))
       store_warn(store,
                  BUILT_TWICE " %lld output%s, such as %s; every build of "

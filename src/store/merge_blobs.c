@@ -134,7 +134,7 @@ bool merge_adjust_code(struct merger *merger) {
 
 bool merge_adjust_history(struct merger *merger) {
   struct packer *packer = &merger->store->packer;
-  struct history_list list = {0};
+  SCOPED(history_list) list = {0};
   bool whole = history_decode(packer, bytes_of(cell(merger, "steps")), &merger->blobs[0], &list);
   VECTOR_FOR_EACH(entry, &list.entries)
     whole = whole && renumber(merger, ID_PASS, &entry->pass);
@@ -142,7 +142,6 @@ bool merge_adjust_history(struct merger *merger) {
     history_encode_steps(packer, &list, &merger->blobs[1]);
     *cell(merger, "steps") = value_bytes(&merger->blobs[1]);
   }
-  history_list_free(&list);
   return whole || damaged(merger, "IR");
 }
 
@@ -152,12 +151,10 @@ bool merge_adjust_source(struct merger *merger) {
   struct store *store = merger->store;
   struct value file = *cell(merger, "file_id"), data = *cell(merger, "data");
   bool has_text = false;
-  sqlite3_stmt *row =
-      SQL_ROWS(&store->database,
+  SQL_FOR_EACH(row, &store->database,
                "SELECT data <> ?, text FROM source JOIN file ON id = file_id WHERE file_id = ?"
                " AND data NOT NULL AND NOT ?",
-               data, file, value_boolean(merger->source_is_newer));
-  while (database_next(&store->database, row)) {
+               data, file, value_boolean(merger->source_is_newer)) {
     has_text = true;
     if (column_integer(row, 0) && !merger->first_disputed)
       merger->first_disputed = arena_string(&store->arena, column_text(row, 1));

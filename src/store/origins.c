@@ -9,18 +9,6 @@
 
 #include <string.h>
 
-#define AMBIGUOUS UINT64_MAX
-
-static void add_candidate(struct map *candidates, uint64_t key, uint64_t candidate) {
-  uint64_t earlier = map_get(candidates, key);
-  map_put(candidates, key, !earlier || earlier == candidate ? candidate : AMBIGUOUS);
-}
-
-static uint64_t only_candidate(const struct map *candidates, uint64_t key) {
-  uint64_t candidate = map_get(candidates, key);
-  return candidate == AMBIGUOUS ? 0 : candidate;
-}
-
 struct renaming {
   int64_t module;
   const char *name;
@@ -29,31 +17,26 @@ struct renaming {
 void store_name_linked_modules(struct store *store) {
   enum { BY_OBJECT, BY_SOURCE };
   struct database *database = &store->database;
-  struct map candidates = {0}, by_name = {0};
-  string_list names = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT name, product, source FROM module JOIN process"
-                                         " ON process.id = process_id WHERE phase = 'pre-link'");
-  while (database_next(database, row)) {
-    uint64_t name = map_hash_string(column_text(row, 0), 0);
-    if (!map_get(&by_name, name)) {
-      VECTOR_PUSH(&names, arena_string(&store->arena, column_text(row, 0)));
-      map_put(&by_name, name, names.count);
-    }
-    add_candidate(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT),
-                  map_get(&by_name, name));
-    add_candidate(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE),
-                  map_get(&by_name, name));
+  SCOPED(map) candidates = {0}, by_name = {0};
+  SCOPED_LIST(string_list) names = {0};
+  SQL_FOR_EACH(row, database,
+               "SELECT name, product, source FROM module JOIN process"
+               " ON process.id = process_id WHERE phase = 'pre-link'") {
+    uint64_t name = VECTOR_INTERN(&names, &by_name, map_hash_string(column_text(row, 0), 0),
+                                  arena_string(&store->arena, column_text(row, 0)));
+    map_offer(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT), name);
+    map_offer(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE), name);
   }
 
-  VECTOR(struct renaming) renamings = {0};
-  row = SQL_ROWS(database,
-                 "SELECT module.id, object, source, name FROM process JOIN module"
-                 " ON process.id = process_id WHERE run_id >= ? AND object NOT NULL",
-                 value_integer(store->first_run));
+  SCOPED_VECTOR(struct renaming) renamings = {0};
+  sqlite3_stmt *row = SQL_ROWS(database,
+                               "SELECT module.id, object, source, name FROM process JOIN module"
+                               " ON process.id = process_id WHERE run_id >= ? AND object NOT NULL",
+                               value_integer(store->first_run));
   while (names.count && database_next(database, row)) {
-    uint64_t found = only_candidate(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT));
+    uint64_t found = map_get_unique(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT));
     if (!found)
-      found = only_candidate(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE));
+      found = map_get_unique(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE));
     if (found)
       VECTOR_PUSH(&renamings, (struct renaming){column_integer(row, 0), names.items[found - 1]});
   }
@@ -64,10 +47,6 @@ void store_name_linked_modules(struct store *store) {
     SQL_RUN(database, "UPDATE function SET file_id = ? WHERE module_id = ? AND file_id NOT NULL",
             value_integer(store_intern_file(store, renaming->name)), module);
   }
-  VECTOR_FREE(&renamings);
-  VECTOR_FREE(&names);
-  map_free(&candidates);
-  map_free(&by_name);
 }
 
 struct identity {
@@ -99,12 +78,8 @@ static uint64_t match_key(enum match_by by, int64_t symbol, uint64_t detail) {
 }
 
 static uint64_t index_of(struct matching *matching, struct identity identity) {
-  uint64_t hash = map_hash(&identity, sizeof identity, 0);
-  if (!map_get(&matching->identity_index, hash)) {
-    VECTOR_PUSH(&matching->identities, identity);
-    map_put(&matching->identity_index, hash, matching->identities.count);
-  }
-  return map_get(&matching->identity_index, hash);
+  return VECTOR_INTERN(&matching->identities, &matching->identity_index,
+                       map_hash(&identity, sizeof identity, 0), identity);
 }
 
 #define FUNCTIONS_WITH_IDENTITY(more)                                                              \
@@ -125,9 +100,8 @@ static void find_linked_functions(struct store *store, struct matching *matching
       " AND origin_id IS NULL AND (file_id NOT NULL OR linkage = ?2 AND instr(text, '.llvm.'))"
       " ORDER BY linkage = ?2",
       columns);
-  sqlite3_stmt *row = SQL_ROWS(&store->database, query, value_integer(store->first_run),
-                               value_integer(STORE_IMPORTED));
-  while (database_next(&store->database, row)) {
+  SQL_FOR_EACH(row, &store->database, query, value_integer(store->first_run),
+               value_integer(STORE_IMPORTED)) {
     const char *symbol = column_text(row, 7);
     size_t lengths[] = {names_length_before_promotion(symbol),
                         names_length_before_renaming(symbol)};
@@ -147,33 +121,31 @@ static void find_linked_functions(struct store *store, struct matching *matching
 }
 
 static void find_candidates(struct store *store, struct matching *matching) {
-  sqlite3_stmt *row =
-      SQL_ROWS(&store->database,
+  SQL_FOR_EACH(row, &store->database,
                FUNCTIONS_WITH_IDENTITY("") " WHERE phase = 'pre-link'"
                                            " AND instructions_after NOT NULL AND linkage <> ?",
-               value_integer(STORE_IMPORTED));
-  while (database_next(&store->database, row)) {
+               value_integer(STORE_IMPORTED)) {
     int64_t symbol = column_integer(row, 0);
     if (!map_get(&matching->wanted, (uint64_t)symbol))
       continue;
     uint64_t index = index_of(matching, identity_in(row));
     uint64_t module_name = map_hash_string(column_text(row, 3), 0);
-    add_candidate(&matching->candidates, match_key(SAME_MODULE, symbol, module_name), index);
-    add_candidate(&matching->candidates,
-                  match_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)), index);
-    add_candidate(&matching->candidates, match_key(SAME_SYMBOL, symbol, 0), index);
+    map_offer(&matching->candidates, match_key(SAME_MODULE, symbol, module_name), index);
+    map_offer(&matching->candidates,
+              match_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)), index);
+    map_offer(&matching->candidates, match_key(SAME_SYMBOL, symbol, 0), index);
   }
 }
 
 static uint64_t match(const struct matching *matching, const struct linked_function *function) {
   const struct map *candidates = &matching->candidates;
   const int64_t *symbols = function->earlier_symbols;
-  uint64_t found = only_candidate(
+  uint64_t found = map_get_unique(
       candidates, function->imported ? match_key(EXPORTED_AS, function->now.symbol, 0)
                                      : match_key(SAME_MODULE, symbols[0], function->module_name));
   for (size_t i = 0; i < 2 && !found; i++)
-    found = only_candidate(candidates, match_key(SAME_SHAPE, symbols[i], function->shape));
-  return found ? found : only_candidate(candidates, match_key(SAME_SYMBOL, symbols[0], 0));
+    found = map_get_unique(candidates, match_key(SAME_SHAPE, symbols[i], function->shape));
+  return found ? found : map_get_unique(candidates, match_key(SAME_SYMBOL, symbols[0], 0));
 }
 
 void store_resolve_origins(struct store *store) {
@@ -185,8 +157,8 @@ void store_resolve_origins(struct store *store) {
     uint64_t found = match(&matching, function);
     struct identity origin = found ? matching.identities.items[found - 1] : function->now;
     if (function->promoted && !function->imported)
-      add_candidate(&matching.candidates, match_key(EXPORTED_AS, function->now.symbol, 0),
-                    index_of(&matching, origin));
+      map_offer(&matching.candidates, match_key(EXPORTED_AS, function->now.symbol, 0),
+                index_of(&matching, origin));
     if (memcmp(&origin, &function->now, sizeof origin) != 0)
       SQL_RUN(&store->database,
               "UPDATE function SET origin_id = ?, guid = ?, file_id = ? WHERE id = ?",

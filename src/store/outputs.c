@@ -42,11 +42,9 @@ static int64_t hash_of(const char *file) {
 }
 
 void outputs_note(struct database *database, const char *root, int64_t run) {
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, host, subject, product FROM process WHERE run_id = ?",
-               value_integer(run));
-  while (database_next(database, row)) {
-    struct arena arena = {0};
+  SQL_FOR_EACH(row, database, "SELECT id, host, subject, product FROM process WHERE run_id = ?",
+               value_integer(run)) {
+    SCOPED(arena) arena = {0};
     struct output_state output = {
         outputs_find(&arena, root, column_text(row, 1), column_text(row, 3)),
         .had_source = outputs_exist(&arena, root, column_text(row, 2))};
@@ -59,7 +57,6 @@ void outputs_note(struct database *database, const char *root, int64_t run) {
             value_integer(column_integer(row, 0)), value_text(output.path),
             value_integer(output.bytes), value_integer(output.modified_ns),
             value_integer(output.hash), value_boolean(output.had_source));
-    arena_free(&arena);
   }
 }
 

@@ -30,17 +30,15 @@ bool publish_check(const char *path, bool is_update, struct output_rules rules,
       return false;
     database_close(&database);
   }
-  struct arena arena = {0};
-  bool allowed = check_one(&arena, path, rules, error) &&
-                 (!exists || check_one(&arena, old_path(&arena, path), rules, error));
-  arena_free(&arena);
-  return allowed;
+  SCOPED(arena) arena = {0};
+  return check_one(&arena, path, rules, error) &&
+         (!exists || check_one(&arena, old_path(&arena, path), rules, error));
 }
 
 // The lock is flock() on a file beside the recording, which the holder deletes on release. So after
 // waiting, check that the locked file is still the one at that path.
 void publish_lock(struct publish_lock *lock, const char *path) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *target = output_file_target(&arena, path);
   const char *name = target ? arena_format(&arena, "%s/.%s.lock", path_folder(&arena, target),
                                            path_basename(target))
@@ -62,7 +60,6 @@ void publish_lock(struct publish_lock *lock, const char *path) {
       break;
     }
   }
-  arena_free(&arena);
 }
 
 void publish_unlock(struct publish_lock *lock) {
@@ -104,11 +101,10 @@ static void move_journals(struct arena *arena, const char *target, const char *b
 }
 
 void publish_drop_journals(const char *path) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *target = output_file_target(&arena, path);
   if (target)
     move_journals(&arena, target, NULL);
-  arena_free(&arena);
 }
 
 // The backup is a hard link, so that `target` is never missing; or a copy if link() fails.
@@ -120,7 +116,7 @@ static bool keep_backup(const char *target, const char *backup, struct error *er
 }
 
 bool publish_file(const char *from, const char *path, bool keeps_old, struct error *error) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *target = output_file_target(&arena, path);
   if (!target) {
     arena_free(&arena);
@@ -148,6 +144,5 @@ bool publish_file(const char *from, const char *path, bool keeps_old, struct err
     if (!moved || rename(beside, from) != 0)
       unlink(beside);
   }
-  arena_free(&arena);
   return published;
 }

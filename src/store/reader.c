@@ -27,3 +27,8 @@ bool store_read(struct database *database, const char *path, struct error *error
   database_close(database);
   return false;
 }
+
+const char *store_read_root(struct database *database, struct arena *arena) {
+  const char *root = SQL_TEXT(arena, database, "SELECT root FROM recording");
+  return root ? root : "/";
+}

@@ -152,10 +152,8 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
   else if (stage->stage == STORE_OPTIMIZER) // a JIT may run several pipelines on one module
     SQL_RUN(database, "UPDATE module SET opt_level = coalesce(?, opt_level) WHERE id = ?",
             value_text(stage->opt_level), value_integer(store->module));
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
-               value_integer(store->module));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
+               value_integer(store->module))
     map_put(&store->functions, function_key(column_integer(row, 1), column_integer(row, 2)),
             (uint64_t)column_integer(row, 0));
 }
@@ -305,9 +303,9 @@ void store_set_leftovers(struct store *store, const uint64_t *hashes, size_t cou
 }
 
 void store_list_compiled_paths(struct store *store, struct map *hashes) {
-  sqlite3_stmt *row = SQL_ROWS(&store->database, "SELECT rtrim(product, '-') FROM process"
-                                                 " UNION ALL SELECT name FROM module");
-  while (database_next(&store->database, row))
+  SQL_FOR_EACH(row, &store->database,
+               "SELECT rtrim(product, '-') FROM process"
+               " UNION ALL SELECT name FROM module")
     map_put(hashes, map_hash_string(column_text(row, 0), 0), true);
 }
 

@@ -24,12 +24,8 @@ static inline unsigned char *write_text(struct remark_builder *builder, unsigned
 
 static inline uint64_t number_in(struct remark_builder *builder, struct map *numbers,
                                  string_list *names, struct slice name) {
-  uint64_t key = XXH3_64bits(name.bytes, name.length), number = map_get(numbers, key);
-  if (number)
-    return number;
-  VECTOR_PUSH(names, arena_copy(&builder->batch.arena, name.bytes, name.length));
-  map_put(numbers, key, names->count);
-  return names->count;
+  return VECTOR_INTERN(names, numbers, XXH3_64bits(name.bytes, name.length),
+                       arena_copy(&builder->batch.arena, name.bytes, name.length));
 }
 
 static inline unsigned char *write_place(struct remark_builder *builder, unsigned char *out,

@@ -33,11 +33,10 @@ void remark_reader_load(struct remark_reader *reader, int64_t block_id) {
                               : &reader->only_block;
   block->id = block_id;
   remark_block_clear(block);
-  sqlite3_stmt *row = SQL_ROWS(reader->database,
-                               "SELECT module_id, data, functions, files FROM remark_block"
-                               " WHERE id = ?",
-                               value_integer(block_id));
-  while (database_next(reader->database, row)) {
+  SQL_FOR_EACH(row, reader->database,
+               "SELECT module_id, data, functions, files FROM remark_block"
+               " WHERE id = ?",
+               value_integer(block_id)) {
     block->module = column_integer(row, 0);
     if (!remark_block_decode(block, &reader->packer, column_bytes(row, 1), column_bytes(row, 2),
                              column_bytes(row, 3)))
@@ -184,7 +183,7 @@ void remark_append_arguments(struct buffer *out, const struct remark *remark) {
 }
 
 void remark_append_frames(struct buffer *out, const struct remark *remark) {
-  struct buffer name = {0};
+  SCOPED(buffer) name = {0};
   buffer_append_byte(out, '[');
   for (size_t i = 0; i < remark->frame_count; i++) {
     name.length = 0;
@@ -195,5 +194,4 @@ void remark_append_frames(struct buffer *out, const struct remark *remark) {
     end_with_place(out, &remark->frames[i].place);
   }
   buffer_append_byte(out, ']');
-  buffer_free(&name);
 }

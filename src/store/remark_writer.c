@@ -6,13 +6,12 @@ int64_t store_add_source(struct store *store, const char *path, enum source_stan
   if (!(~store->options.unwanted & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_BYTES | COLLECT_IR)))
     return 0;
   int64_t id = store_intern_file(store, path);
-  struct buffer packed = {0};
+  SCOPED(buffer) packed = {0};
   if (text.bytes)
     packer_pack(&store->packer, text, &packed);
   SQL_RUN(&store->database, "INSERT OR REPLACE INTO source VALUES(?, ?, ?, ?)", value_integer(id),
           value_integer(standing), value_count(text.bytes ? (int64_t)text.length : UNKNOWN),
           text.bytes ? value_bytes(&packed) : (struct value){0});
-  buffer_free(&packed);
   return id;
 }
 
@@ -20,7 +19,7 @@ void store_add_remarks(struct store *store, const struct remark_batch *batch,
                        const int64_t *file_ids) {
   if (store->options.unwanted & COLLECT_REMARKS)
     return;
-  struct buffer functions = {0}, files = {0};
+  SCOPED(buffer) functions = {0}, files = {0};
   VECTOR_FOR_EACH(symbol, &batch->symbols)
     buffer_append_varint(&functions, (uint64_t)store_find_function(store, *symbol));
   for (size_t i = 0; i < batch->files.count; i++)
@@ -32,8 +31,6 @@ void store_add_remarks(struct store *store, const struct remark_batch *batch,
   for (size_t i = 0; i < batch->files.count; i++)
     SQL_RUN(&store->database, "INSERT OR IGNORE INTO remark_file VALUES(?, ?)",
             value_integer(file_ids[i]), value_integer(block));
-  buffer_free(&functions);
-  buffer_free(&files);
 }
 
 void store_note_unlocated(struct store *store, const char *advice) {

@@ -10,7 +10,7 @@
 static const char unfinished_table[] = "CREATE TABLE unfinished(last_log TEXT)";
 
 static void add_tables(struct database *database, int first_format, bool for_good) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   for (int format = first_format; format <= SCHEMA_VERSION; format++)
     for (const char *const *statement = tables_added_in(format); *statement; statement++) {
       const char *table = text_after(*statement, "CREATE TABLE ");
@@ -20,7 +20,6 @@ static void add_tables(struct database *database, int first_format, bool for_goo
     }
   if (for_good)
     database_script(database, arena_format(&arena, "PRAGMA user_version=%d", SCHEMA_VERSION));
-  arena_free(&arena);
 }
 
 void schema_upgrade(struct database *database, bool for_good) {
@@ -30,13 +29,12 @@ void schema_upgrade(struct database *database, bool for_good) {
 }
 
 void schema_create(struct database *database, const char *root) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   database_script(database,
                   arena_format(&arena, "PRAGMA application_id=%d", SCHEMA_APPLICATION_ID));
   add_tables(database, SCHEMA_OLDEST_VERSION, true);
   SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
           value_text(root));
-  arena_free(&arena);
 }
 
 void schema_mark_unfinished(struct database *database) {
@@ -65,16 +63,16 @@ static bool is_plain(const char *statement) {
 // turned off in database_open(); this covers tables and indexes.
 static void check_tables(struct database *database, int version) {
   enum { EXPECTED = 1, FOUND };
-  struct map ours = {0};
+  SCOPED(map) ours = {0};
   struct error cause = {0};
   for (int format = SCHEMA_OLDEST_VERSION; format <= version; format++)
     for (const char *const *statement = tables_added_in(format); *statement; statement++)
       map_put(&ours, map_hash_string(*statement, 0), EXPECTED);
 
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT sql, name FROM sqlite_master WHERE sql NOT NULL"
-                                         " AND sql NOT LIKE 'CREATE VIEW %'"
-                                         " AND sql NOT LIKE 'CREATE TRIGGER %'");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT sql, name FROM sqlite_master WHERE sql NOT NULL"
+               " AND sql NOT LIKE 'CREATE VIEW %'"
+               " AND sql NOT LIKE 'CREATE TRIGGER %'") {
     uint64_t key = map_hash_string(column_text(row, 0), 0);
     if (map_get(&ours, key))
       map_put(&ours, key, FOUND);
@@ -90,7 +88,6 @@ static void check_tables(struct database *database, int version) {
         error_set(&cause, "it is damaged: its table `%.*s` is missing or was altered",
                   (int)strcspn(table, "("), table);
     }
-  map_free(&ours);
   if (cause.message[0])
     database_fail(database, cause.message);
 }

@@ -24,10 +24,8 @@ static void unpack_more(struct source_lines *lines) {
 }
 
 bool source_lines_open(struct source_lines *lines, struct database *database, int64_t file_id) {
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT bytes, data FROM source WHERE file_id = ? AND bytes NOT NULL",
-               value_integer(file_id));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT bytes, data FROM source WHERE file_id = ? AND bytes NOT NULL",
+               value_integer(file_id)) {
     struct slice data = column_bytes(row, 1);
     lines->database = database;
     lines->packed_away = column_integer(row, 0);
@@ -72,13 +70,12 @@ void source_lines_free(struct source_lines *lines) {
 }
 
 bool source_text_read(struct database *database, int64_t file_id, struct buffer *text) {
-  struct source_lines lines = {.text = *text};
+  SCOPED(source_lines) lines = {.text = *text};
   lines.text.length = 0;
   bool is_stored = source_lines_open(&lines, database, file_id);
   while (lines.packed_away)
     unpack_more(&lines);
   *text = lines.text;
   lines.text = (struct buffer){0};
-  source_lines_free(&lines);
   return is_stored && !database->failed;
 }

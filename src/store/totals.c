@@ -4,9 +4,8 @@
 
 void store_count_blocks(struct store *store, const char *query, int64_t sign) {
   struct database *database = &store->database;
-  struct block block = {.kind = BLOCK_PAIRS};
-  sqlite3_stmt *ids = SQL_ROWS(database, query, value_integer(store->run));
-  while (database_next(database, ids)) {
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
+  SQL_FOR_EACH(ids, database, query, value_integer(store->run)) {
     block_load(&block, database, column_integer(ids, 0));
     for (size_t i = 0; i < block.row_count; i++) {
       const int64_t *row = block_row(&block, i);
@@ -17,7 +16,6 @@ void store_count_blocks(struct store *store, const char *query, int64_t sign) {
       change->runs += (uint64_t)sign * (uint64_t)row[PAIR_RUNS];
     }
   }
-  block_free(&block);
 }
 
 void store_save_pass_changes(struct store *store) {

@@ -81,18 +81,16 @@ void store_drop_processes(struct store *store, const int64_t *ids, size_t count)
 // time. So recompiling a source also replaces its earlier modules whose object is gone.
 static void replace_those_without_objects(struct store *store) {
   struct database *database = &store->database;
-  struct arena arena = {0};
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SCOPED(arena) arena = {0};
+  SQL_FOR_EACH(
+      row, database,
       "SELECT module.id, rtrim(product, '-') FROM process JOIN module ON process_id = process.id"
       " WHERE run_id <> ? AND host = 'clang' AND (name, phase) IN (SELECT name, phase FROM "
       "rebuilt)",
-      value_integer(store->run));
-  while (database_next(database, row))
+      value_integer(store->run))
     if (access(path_resolve(&arena, store->options.root, column_text(row, 1)), F_OK) != 0)
       SQL_RUN(database, "INSERT OR IGNORE INTO replaced VALUES(?)",
               value_integer(column_integer(row, 0)));
-  arena_free(&arena);
 }
 
 void store_drop_replaced(struct store *store) {

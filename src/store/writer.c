@@ -6,7 +6,7 @@
 #include "store/schema.h"
 
 static void load_ids(struct store *store, struct map *ids, const char *query) {
-  for (sqlite3_stmt *row = SQL_ROWS(&store->database, query); database_next(&store->database, row);)
+  SQL_FOR_EACH(row, &store->database, query)
     map_put(ids, map_hash_string(column_text(row, 1), 0), (uint64_t)column_integer(row, 0));
 }
 
@@ -18,8 +18,7 @@ static void load_stored_ids(struct store *store) {
   load_ids(store, &store->templates, "SELECT id, text FROM template");
   load_ids(store, &store->files, "SELECT id, text FROM file");
   load_ids(store, &store->frontend_names, "SELECT id, text FROM frontend_name");
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, stage FROM pass ORDER BY id");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, stage FROM pass ORDER BY id") {
     if ((uint64_t)column_integer(row, 0) != store->pass_changes.count)
       database_fail(database, "its table of passes is damaged");
     map_put(&store->passes, store_pass_key(column_text(row, 1), column_text(row, 2)),
@@ -52,8 +51,7 @@ static void recount_passes(struct store *store) {
 static void resume_run(struct store *store) {
   struct database *database = &store->database;
   store->run = SQL_RUN(database, "SELECT max(id) FROM run");
-  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
-       database_next(database, row);)
+  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
     store->options.root = arena_string(&store->arena, column_text(row, 0));
   store->options.mode =
       SQL_RUN(database, "SELECT 1 FROM run_option WHERE name = 'update'")  ? STORE_UPDATE
@@ -66,8 +64,7 @@ static void resume_run(struct store *store) {
     return;
   }
   recount_passes(store);
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT last_log FROM unfinished");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT last_log FROM unfinished")
     store->last_log = arena_string(&store->arena, column_text(row, 0));
   store_warn_gap(store, GAP_RECORDING,
                  "`record` was killed, so the recording has only what was compiled until then");

@@ -78,13 +78,13 @@ TEST(text_for_people) {
   const char right_to_left[] = {(char)0xe2, (char)0x80, (char)0xae, 0};
   assert_appends("caf\xc3\xa9\\x1b[0m\\x9b", text_append_printable, "caf\xe9\x1b[0m\x9b");
   assert_appends("\\u202e", text_append_printable, right_to_left);
-  assert_appends("999 ns", text_append_duration, 999);
-  assert_appends("1.00 ms", text_append_duration, 999600);
-  assert_appends("12.3 s", text_append_duration, 12345000000);
-  assert_appends("7200 s", text_append_duration, 7200000000000);
-  assert_appends("-1,234,567", text_append_count, -1234567);
-  assert_appends("-123", text_append_count, -123);
-  assert_appends("2.50 MB", text_append_bytes, 2500000);
+  assert_string_equal(text_duration(999).text, "999 ns");
+  assert_string_equal(text_duration(999600).text, "1.00 ms");
+  assert_string_equal(text_duration(12345000000).text, "12.3 s");
+  assert_string_equal(text_duration(7200000000000).text, "7200 s");
+  assert_string_equal(text_count(-1234567).text, "-1,234,567");
+  assert_string_equal(text_count(-123).text, "-123");
+  assert_string_equal(text_bytes(2500000).text, "2.50 MB");
 
   struct buffer text = {0};
   buffer_append_string(&text, "> \xc3\xa9\xc3\xa9\xc3\xa9-middle-end");

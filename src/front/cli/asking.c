@@ -100,7 +100,7 @@ static bool read_command_line(struct invocation *invocation, const struct text_f
        word++)
     if (text_after(*word, "--") && strchr(*word, '\n'))
       *word = arena_format(&invocation->arena, " %s", *word);
-  parameter_list all = {0}, common = {0};
+  SCOPED_LIST(parameter_list) all = {0}, common = {0};
   for (const struct question *const *mode = questions; *mode; mode++)
     add_options(&all, question_is_of_command(*mode, command->name) ? (*mode)->parameters : NULL);
   add_common_options(&common, command, form);
@@ -115,8 +115,6 @@ static bool read_command_line(struct invocation *invocation, const struct text_f
              (!form->check || form->check(request)) && question_check(request) &&
              (!request_text(request, "json") || !request_text(request, "csv") ||
               request_misuse(request, "choose one of --json and --csv"));
-  VECTOR_FREE(&all);
-  VECTOR_FREE(&common);
   return is_valid;
 }
 

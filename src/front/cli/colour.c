@@ -17,7 +17,7 @@ bool colour_wanted(const struct request *request) {
 }
 
 void colour_print_lines(bool is_enabled, const char *indent, const char *text, size_t most) {
-  struct buffer line = {0}, part = {0};
+  SCOPED(buffer) line = {0}, part = {0};
   size_t count = 0;
   for (; *text; text += *text == '\n') {
     enum colour colour = *text == '-' ? RED : *text == '+' ? GREEN : *text == '@' ? CYAN : PLAIN;
@@ -35,6 +35,4 @@ void colour_print_lines(bool is_enabled, const char *indent, const char *text, s
   }
   if (count > most)
     printf("%s(and %zu more)\n", indent, count - most);
-  buffer_free(&line);
-  buffer_free(&part);
 }

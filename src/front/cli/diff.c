@@ -173,10 +173,8 @@ static bool check(struct request *request) {
     return request_misuse(request, "choose one of --markdown, --json and --csv");
   if (request_text(request, "function") && request_text(request, "fail-on"))
     return request_misuse(request, "--fail-on judges the whole build: leave out --function");
-  gate_list gates = {0};
-  bool is_valid = read_gates(request, &gates);
-  VECTOR_FREE(&gates);
-  return is_valid;
+  SCOPED_LIST(gate_list) gates = {0};
+  return read_gates(request, &gates);
 }
 
 static int run(struct asking *asking) {

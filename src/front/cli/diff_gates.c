@@ -44,12 +44,10 @@ void diff_gates_print(FILE *stream, const gate_list *gates, const struct compari
   VECTOR_FOR_EACH(gate, gates)
     if (shows_passed || gate->result != GATE_PASSED)
       output_line(stream, "%s %s: %s", results[gate->result].text, gate->rule, gate->finding);
-  struct arena arena = {0};
-  string_list lines = describe_gaps(&arena, gates, comparison);
+  SCOPED(arena) arena = {0};
+  SCOPED_LIST(string_list) lines = describe_gaps(&arena, gates, comparison);
   VECTOR_FOR_EACH(line, &lines)
     output_line(stream, "  %s", *line);
-  VECTOR_FREE(&lines);
-  arena_free(&arena);
 }
 
 void diff_gates_append_markdown(struct buffer *out, const gate_list *gates,
@@ -59,16 +57,14 @@ void diff_gates_append_markdown(struct buffer *out, const gate_list *gates,
     markdown_append_text(out, gate->finding);
     buffer_append_byte(out, '\n');
   }
-  struct arena arena = {0};
-  string_list lines = describe_gaps(&arena, gates, comparison);
+  SCOPED(arena) arena = {0};
+  SCOPED_LIST(string_list) lines = describe_gaps(&arena, gates, comparison);
   VECTOR_FOR_EACH(line, &lines) {
     buffer_append_string(out, "- ");
     markdown_append_text(out, *line);
     buffer_append_byte(out, '\n');
   }
   buffer_append_byte(out, '\n');
-  VECTOR_FREE(&lines);
-  arena_free(&arena);
 }
 
 static void append_missing(struct buffer *out, const struct gate *gate,

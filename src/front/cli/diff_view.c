@@ -24,17 +24,10 @@ static bool is(const struct value *value, const char *text) {
 
 static struct value show_figure(struct arena *arena, const struct value *values, const char *sign,
                                 int64_t figure) {
-  struct buffer text = {0};
-  buffer_append_string(&text, sign);
-  if (is(&values[DIFF_UNIT], "ns")) {
-    text_append_duration(&text, figure);
-  } else {
-    text_append_count(&text, figure);
-    buffer_append_string(&text, is(&values[DIFF_UNIT], "bytes") ? " B" : " ins");
-  }
-  struct value shown = value_text(arena_string(arena, buffer_string(&text)));
-  buffer_free(&text);
-  return shown;
+  if (is(&values[DIFF_UNIT], "ns"))
+    return value_text(arena_format(arena, "%s%s", sign, text_duration(figure).text));
+  return value_text(arena_format(arena, "%s%s %s", sign, text_count(figure).text,
+                                 is(&values[DIFF_UNIT], "bytes") ? "B" : "ins"));
 }
 
 static void note_leader(struct diff_view *view, const struct value *values) {
@@ -59,7 +52,7 @@ static void begin(struct row_sink *sink, const struct column *given, size_t coun
 
 static void add_row(struct row_sink *sink, const struct value *values) {
   struct diff_view *view = (struct diff_view *)sink;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   struct value blank = value_text("");
   struct value shown[] = {
       values[DIFF_CHANGE], blank, blank, blank, values[DIFF_FUNCTION], values[DIFF_LOCATION],
@@ -77,7 +70,6 @@ static void add_row(struct row_sink *sink, const struct value *values) {
       shown[3] = show_figure(&arena, values, by > 0 ? "+" : "-", by > 0 ? by : -by);
   }
   view->next->row(view->next, shown);
-  arena_free(&arena);
 }
 
 struct row_sink *diff_view_start(struct diff_view *view, struct arena *arena,
@@ -97,7 +89,7 @@ static void append_warnings(struct buffer *out, const string_list *warnings) {
 }
 
 void diff_view_print_comment(const struct diff_comment *comment) {
-  struct buffer out = {0};
+  SCOPED(buffer) out = {0};
   size_t failed = 0;
   VECTOR_FOR_EACH(gate, comment->gates)
     failed += gate->result != GATE_PASSED;
@@ -114,11 +106,9 @@ void diff_view_print_comment(const struct diff_comment *comment) {
   else
     buffer_append_string(&out, "No changes.\n");
   int64_t omitted = comment->notes->omitted + comment->table->omitted;
-  if (omitted) {
-    buffer_append_byte(&out, '\n');
-    text_append_count(&out, omitted);
-    buffer_format(&out, " more row%s not shown.\n", omitted == 1 ? " is" : "s are");
-  }
+  if (omitted)
+    buffer_format(&out, "\n%s more row%s not shown.\n", text_count(omitted).text,
+                  omitted == 1 ? " is" : "s are");
   if (comment->ir_diff && comment->ir_diff[0]) {
     buffer_append_string(&out, "\nWhere they first differ:\n\n");
     markdown_append_block(&out, "diff", comment->ir_diff);
@@ -129,5 +119,4 @@ void diff_view_print_comment(const struct diff_comment *comment) {
     markdown_append_block(&out, "sh", comment->next);
   }
   fwrite(out.bytes, 1, out.length, stdout);
-  buffer_free(&out);
 }

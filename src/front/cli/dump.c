@@ -63,7 +63,7 @@ static int run(struct invocation *invocation) {
   request.changed_only = changed != NULL;
   request.module_scope = module_scope != NULL;
   request.replay = request_replay(&invocation->request);
-  struct row_notes notes = {0};
+  SCOPED(row_notes) notes = {0};
   struct dump_result result;
   signal(SIGXFSZ, SIG_IGN);
   if (export_dump(&database, &request, &result, &notes, &invocation->error)) {
@@ -75,7 +75,6 @@ static int run(struct invocation *invocation) {
                 request.folder);
     output_line(stdout, "%s holds %s", request.folder, export_describe_ir(with != NULL));
   }
-  row_notes_free(&notes);
   VECTOR_FREE(&request.before);
   VECTOR_FREE(&request.after);
   database_close(&database);

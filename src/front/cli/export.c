@@ -103,7 +103,7 @@ static file_plan plan_files(struct arena *arena, const struct format *format, co
 static bool write_files(struct invocation *invocation, const struct format *format,
                         struct export_job *job, const char *output, struct output_rules rules) {
   struct error *error = &invocation->error;
-  struct output_files files = {.rules = rules};
+  SCOPED(output_files) files = {.rules = rules};
   file_plan plan = plan_files(&invocation->arena, format, output);
   bool going = !is_folder_of_files(format) || file_make_folders(output, 0777, error);
   VECTOR_FOR_EACH(file, &plan)
@@ -117,7 +117,6 @@ static bool write_files(struct invocation *invocation, const struct format *form
   going = going && output_files_commit(&files, error);
   if (going && format->write == export_recording)
     publish_drop_journals(output);
-  output_files_free(&files);
   VECTOR_FREE(&plan);
   return going;
 }
@@ -269,7 +268,7 @@ static bool check_options(struct invocation *invocation, const struct format *fo
 static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL;
   const char *without = NULL, *with = NULL, *limit = NULL, *force = NULL;
-  struct row_notes notes = {0};
+  SCOPED(row_notes) notes = {0};
   struct database database;
   struct export_job job = {
       .database = &database, .out = stdout, .notes = &notes, .limit = SARIF_MOST_RESULTS};
@@ -315,7 +314,6 @@ static int run(struct invocation *invocation) {
       output_line(stderr, "optscope: %s", notes.hidden_note);
     say_contents(&invocation->arena, format, &job, output);
   }
-  row_notes_free(&notes);
   database_close(&database);
   return options_status(invocation);
 }

@@ -63,14 +63,12 @@ static bool takes_a_file(const struct option_spec *spec) {
 
 // Escapes `text` for use in single quotes, and puts a backslash before each of `special`.
 static const char *escaped(struct arena *arena, const char *text, const char *special) {
-  struct buffer out = {0};
+  SCOPED(buffer) out = {0};
   for (; *text; text++) {
     buffer_append_string(&out, *text == '\'' ? "'\\'" : strchr(special, *text) ? "\\" : "");
     buffer_append_byte(&out, *text);
   }
-  const char *result = arena_string(arena, buffer_string(&out));
-  buffer_free(&out);
-  return result;
+  return arena_string(arena, buffer_string(&out));
 }
 
 // ---- bash
@@ -156,7 +154,7 @@ static void describe_to_zsh(struct invocation *invocation, const struct option_s
 }
 
 static void generate_zsh(const struct command *const *commands) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   puts("#compdef optscope\nlocal -a commands=(");
   for (const struct command *const *command = commands; *command; command++)
     printf("  '%s:%s'\n", (*command)->name, escaped(&arena, (*command)->purpose, ":\\"));
@@ -165,7 +163,6 @@ static void generate_zsh(const struct command *const *commands) {
   for (; *commands; commands++)
     options_describe(*commands, describe_to_zsh);
   puts("esac");
-  arena_free(&arena);
 }
 
 // ---- fish

@@ -55,7 +55,7 @@ static void print_command(struct invocation *invocation, const struct option_spe
 }
 
 void generate_manual(const struct command *const *commands, const char *examples) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   puts(".TH OPTSCOPE 1 \"\" \"optscope " OPTSCOPE_VERSION "\"\n.nh\n.ad l\n"
        ".SH NAME\noptscope \\- a flight recorder for LLVM\n"
        ".SH SYNOPSIS\n\\fBoptscope\\fR \\fICOMMAND\\fR [\\fIOPTIONS\\fR]\n"
@@ -78,5 +78,4 @@ void generate_manual(const struct command *const *commands, const char *examples
        ".TP\n.I " DEFAULT_RECORDING ".old\nthe one that it replaced.\n"
        ".SH SEE ALSO\n"
        "The manual, in \\fIshare/doc/optscope\\fR under the prefix of the installation.");
-  arena_free(&arena);
 }

@@ -30,14 +30,13 @@ static void print_each_set_of_columns(const struct question *question, column_pr
     print(question, NULL, question->columns, question->column_count);
   if (!question->columns_by)
     return;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   struct column columns[MOST_QUESTION_COLUMNS];
   for (char *rest = arena_string(&arena, parameter_find(question->parameters, "by")->choices);
        rest;) {
     const char *by = strsep(&rest, " ");
     print(question, by, columns, question->columns_by(by, columns));
   }
-  arena_free(&arena);
 }
 
 // ---- The reference

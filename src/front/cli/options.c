@@ -120,18 +120,17 @@ static void show_progress(const char *text) {
   static bool is_shown;
   struct winsize size = {0};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  struct buffer line = {0};
+  SCOPED(buffer) line = {0};
   text_append_printable(&line, text ? text : "");
   text_shorten(&line, 0, size.ws_col ? size.ws_col - 1U : 79);
   if (text || is_shown)
     fprintf(stderr, "\r\033[K%s", buffer_string(&line));
   is_shown = text != NULL;
-  buffer_free(&line);
 }
 
 bool options_parse_with(struct invocation *invocation, const struct option_spec *specs,
                         const struct parameter *parameters, enum options_style style) {
-  VECTOR(struct option_spec) all = {0};
+  SCOPED_VECTOR(struct option_spec) all = {0};
   for (; specs->name; specs++)
     VECTOR_PUSH(&all, *specs);
   size_t first_parameter = all.count;
@@ -149,7 +148,6 @@ bool options_parse_with(struct invocation *invocation, const struct option_spec 
     for (size_t i = first_parameter; i < all.count; i++)
       if (given->option == all.items[i].value)
         request_add(&invocation->request, all.items[i].name, given->value);
-  VECTOR_FREE(&all);
   const char *terminal = getenv("TERM");
   if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0))
     invocation->request.replay.progress = show_progress;

@@ -15,10 +15,9 @@ void output_line(FILE *stream, const char *format, ...) {
   if (vasprintf(&line, format, arguments) < 0)
     memory_exhausted();
   va_end(arguments);
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   text_append_printable(&text, line);
   fprintf(stream, "%s\n", buffer_string(&text));
-  buffer_free(&text);
   free(line);
 }
 
@@ -72,10 +71,9 @@ static void append_csv_text(struct output *output, const char *text) {
     append_csv_cell(output, text);
     return;
   }
-  struct buffer printable = {0};
+  SCOPED(buffer) printable = {0};
   text_append_printable(&printable, text);
   append_csv_cell(output, buffer_string(&printable));
-  buffer_free(&printable);
 }
 
 static void begin_stream(struct row_sink *sink, const struct column *columns, size_t count) {
@@ -145,11 +143,9 @@ static void finish_table(struct output *output) {
   table_print(&output->table, stdout, "");
   if (empty)
     puts("(no rows)");
-  if (notes->omitted) {
-    text_append_count(&output->text, notes->omitted);
-    printf("(%s more row%s; --limit 0 shows all)\n", buffer_string(&output->text),
+  if (notes->omitted)
+    printf("(%s more row%s; --limit 0 shows all)\n", text_count(notes->omitted).text,
            text_plural(notes->omitted));
-  }
   if (notes->hidden_note)
     printf("(%s)\n", notes->hidden_note);
   fflush(stdout);

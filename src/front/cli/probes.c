@@ -95,11 +95,9 @@ static bool write_copy(struct request *request, const struct probe_set *set) {
   if (!probe_writer_copy(set, &result, path, request_text(request, "force") != NULL,
                          request->error))
     return false;
-  struct buffer count = {0};
-  text_append_count(&count, (int64_t)result.written);
-  output_line(stdout, "Wrote %s: %s probe%s, with %s addresses", path, buffer_string(&count),
-              text_plural((int64_t)result.written), encoding);
-  buffer_free(&count);
+  output_line(stdout, "Wrote %s: %s probe%s, with %s addresses", path,
+              text_count((int64_t)result.written).text, text_plural((int64_t)result.written),
+              encoding);
   fflush(stdout);
   if (result.left_out)
     output_line(stderr, "warning: left out %zu stale or doubtful probe%s; `%s` tells why",

@@ -29,11 +29,9 @@ static const char *describe_command(struct invocation *invocation) {
   size_t count = 0;
   while (invocation->arguments[count])
     count++;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   text_append_command(&text, (const char *const *)invocation->arguments, count);
-  const char *command = arena_string(&invocation->arena, buffer_string(&text));
-  buffer_free(&text);
-  return command;
+  return arena_string(&invocation->arena, buffer_string(&text));
 }
 
 static void save(struct invocation *invocation, const struct profile_options *options,
@@ -72,7 +70,7 @@ static void save(struct invocation *invocation, const struct profile_options *op
 }
 
 static int profile(struct invocation *invocation, const struct profile_options *options) {
-  struct sample_set set = {0};
+  SCOPED(sample_set) set = {0};
   struct sampler sampler;
   if (!sampler_start(&sampler, &set, options->rate, &invocation->error))
     return STATUS_ERROR;
@@ -88,7 +86,6 @@ static int profile(struct invocation *invocation, const struct profile_options *
     save(invocation, options, &sampler);
   else
     output_line(stderr, "optscope: %s", error.message);
-  sample_set_free(&set);
   return child_mirror_status(child.status);
 }
 

@@ -29,7 +29,7 @@ static int run(struct invocation *invocation) {
     return STATUS_ERROR;
   struct subject_request subject = request_history(&invocation->request).subject;
   subject.function = invocation->arguments[0];
-  struct row_notes notes = {0};
+  SCOPED(row_notes) notes = {0};
   struct culprit culprit;
   struct repro_request request = {folder,
                                   {force != NULL, (const char *[]){input, NULL}},
@@ -37,7 +37,7 @@ static int run(struct invocation *invocation) {
                                   request_replay(&invocation->request)};
   if (culprit_find(&culprit, &database, &subject, pass, &notes, &invocation->error) &&
       export_repro(&database, &culprit, &request, &summary, &notes, &invocation->error)) {
-    struct buffer next = {0};
+    SCOPED(buffer) next = {0};
     // A shell would take "-a/run.sh" for options, and "a=b/run.sh" for an assignment.
     bool needs_dot =
         folder[0] != '/' && (folder[0] == '-' || folder[0] == '+' || strchr(folder, '='));
@@ -49,9 +49,7 @@ static int run(struct invocation *invocation) {
     output_line(stdout, "%s holds %s", folder, export_describe_ir(with != NULL));
     output_line(stdout, "Next: %s%s", buffer_string(&next),
                 culprit.is_interrupted ? "" : " -time-passes");
-    buffer_free(&next);
   }
-  row_notes_free(&notes);
   database_close(&database);
   return options_status(invocation);
 }

@@ -11,7 +11,7 @@ void sample_notes_print(struct arena *arena, const char *recording) {
     output_line(stderr, "optscope: %s", error.message);
     return;
   }
-  struct row_notes notes = {0};
+  SCOPED(row_notes) notes = {0};
   const char *overview = hotness_overview(&database, arena);
   hotness_warnings(&database, &notes);
   output_line(stderr, "optscope: %s has %s", recording, overview ? overview : "no samples");
@@ -22,6 +22,5 @@ void sample_notes_print(struct arena *arena, const char *recording) {
                         output_next_command(arena, recording, (const char *[]){"remarks", NULL}),
                         next);
   output_line(stderr, "optscope: next: %s", next);
-  row_notes_free(&notes);
   database_close(&database);
 }

@@ -21,7 +21,7 @@ static void add_cell(struct table *table, struct table_column *column, struct bu
 
 static void begin(struct row_sink *sink, const struct column *columns, size_t count) {
   struct table *table = (struct table *)sink;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   for (size_t i = 0; i < count; i++) {
     if (!columns[i].heading)
       continue;
@@ -30,7 +30,6 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
     add_cell(table, &column, &text);
     VECTOR_PUSH(&table->columns, column);
   }
-  buffer_free(&text);
 }
 
 static void format_cell(struct buffer *text, enum column_type type, const struct value *value) {
@@ -45,23 +44,22 @@ static void format_cell(struct buffer *text, enum column_type type, const struct
   else if (value->type == VALUE_REAL && type == COLUMN_SHARE)
     buffer_format(text, "%.1f%%", 100 * value->real);
   else if (value->type == VALUE_INTEGER && type == COLUMN_NANOSECONDS)
-    text_append_duration(text, value->integer);
+    buffer_append_string(text, text_duration(value->integer).text);
   else if (value->type == VALUE_INTEGER && type == COLUMN_COUNT)
-    text_append_count(text, value->integer);
+    buffer_append_string(text, text_count(value->integer).text);
   else
     json_append_bare(text, value);
 }
 
 static void add_row(struct row_sink *sink, const struct value *values) {
   struct table *table = (struct table *)sink;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   VECTOR_FOR_EACH(column, &table->columns) {
     const struct value *value = &values[column->index];
     column->numeric |= value->type == VALUE_INTEGER || value->type == VALUE_REAL;
     format_cell(&text, column->type, value);
     add_cell(table, column, &text);
   }
-  buffer_free(&text);
 }
 
 void table_start(struct table *table) {
@@ -88,7 +86,7 @@ static void fit(struct table *table, size_t available) {
 
 static void print_row(const struct table *table, const char *const *cells, bool shorten,
                       FILE *stream) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   for (size_t i = 0; i < table->columns.count; i++) {
     const struct table_column *column = &table->columns.items[i];
     size_t width = shorten || column->width < WIDEST_PADDED ? column->width : WIDEST_PADDED;
@@ -102,7 +100,6 @@ static void print_row(const struct table *table, const char *const *cells, bool 
             last ? 0 : (column->numeric ? 0 : padding) + GAP, "");
   }
   fputc('\n', stream);
-  buffer_free(&text);
 }
 
 void table_print(struct table *table, FILE *stream, const char *indent) {

@@ -46,13 +46,12 @@ static void announce(const char *address, const char *ticket, void *opens) {
 }
 
 static void print_warnings(struct database *const databases[SIDES]) {
-  struct row_notes notes = {0};
+  SCOPED(row_notes) notes = {0};
   if (databases[OLD])
     query_warnings_of_both(databases[OLD], databases[NEW], &notes);
   else
     query_warnings(databases[NEW], &notes);
   output_warnings(stderr, "optscope: ", &notes.warnings);
-  row_notes_free(&notes);
 }
 
 static const struct parameter parameters[] = {TIME_LIMIT_PARAMETER, {0}};

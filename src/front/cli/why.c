@@ -24,11 +24,10 @@ static const char *text_of(const struct value *value) {
 }
 
 static const char *shortened(struct why_printer *printer, const char *name) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   text_append_utf8(&text, name ? name : "?");
   text_shorten(&text, 0, NAME_WIDTH);
   name = arena_string(printer->arena, buffer_string(&text));
-  buffer_free(&text);
   return name;
 }
 
@@ -130,12 +129,9 @@ static void print_slow(struct row_sink *sink, const struct value *values) {
       pass ? SAY("%s in %s", shortened(printer, function),
                  shortened(printer, text_of(&values[SLOW_MODULE])))
            : SAY("all copies of %s", shortened(printer, text_of(&values[SLOW_TEMPLATE])));
-  struct buffer time = {0};
-  text_append_duration(&time, values[SLOW_NS].integer);
   print_heading(printer,
-                SAY("%s (%.1f%%): %s%s%s", buffer_string(&time), 100 * values[SLOW_SHARE].real,
-                    pass ? pass : "", pass ? " on " : "", subject));
-  buffer_free(&time);
+                SAY("%s (%.1f%%): %s%s%s", text_duration(values[SLOW_NS].integer).text,
+                    100 * values[SLOW_SHARE].real, pass ? pass : "", pass ? " on " : "", subject));
   uint64_t key = map_hash_string(subject, map_hash_string(function ? function : "", 0));
   bool has_advice = values[SLOW_ADVICE].type, is_known = has_advice && map_get(&printer->seen, key);
   if (has_advice)

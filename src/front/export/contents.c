@@ -26,10 +26,9 @@ struct export_parts export_parts_complete(struct export_parts parts) {
 static void call_redact(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count;
   const char *command = (const char *)sqlite3_value_text(arguments[0]);
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   if (command)
     sqlite3_result_text(context, redact_command(&arena, command, NULL), -1, SQLITE_TRANSIENT);
-  arena_free(&arena);
 }
 
 static void add_redact_function(struct database *database) {
@@ -56,12 +55,11 @@ static const char *replacement(struct arena *arena, const char *table, const cha
 // queries. An older recording may lack the table, and then there is nothing to hide.
 static void shadow_table(struct database *database, const char *table, const char *condition,
                          struct export_parts parts) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *list = NULL;
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT name FROM pragma_table_info(?, 'main') WHERE name NOT GLOB '*[^a-z0-9_]*'",
-      value_text(table));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT name FROM pragma_table_info(?, 'main') WHERE name NOT GLOB '*[^a-z0-9_]*'",
+               value_text(table)) {
     const char *name = column_text(row, 0), *value = replacement(&arena, table, name, parts);
     list = arena_format(&arena, "%s%s%s%s\"%s\"", list ? list : "", list ? ", " : "",
                         value ? value : "", value ? " AS " : "", name);
@@ -70,7 +68,6 @@ static void shadow_table(struct database *database, const char *table, const cha
     database_script(database,
                     arena_format(&arena, "CREATE TEMP VIEW %s AS SELECT %s FROM main.%s WHERE %s",
                                  table, list, table, condition));
-  arena_free(&arena);
 }
 
 void export_hide(struct database *database, struct export_parts parts) {
@@ -87,13 +84,12 @@ void export_hide(struct database *database, struct export_parts parts) {
 
 void export_rewrite_commands(struct database *copy, struct export_parts parts) {
   add_redact_function(copy);
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *script = "";
   for (size_t i = 0; i < COUNT_OF(command_tables) && !(parts.asked_for & PART_COMMANDS); i++) {
-    sqlite3_stmt *row =
-        SQL_ROWS(copy, "SELECT name FROM pragma_table_info(?) WHERE name NOT GLOB '*[^a-z0-9_]*'",
-                 value_text(command_tables[i]));
-    while (database_next(copy, row)) {
+    SQL_FOR_EACH(row, copy,
+                 "SELECT name FROM pragma_table_info(?) WHERE name NOT GLOB '*[^a-z0-9_]*'",
+                 value_text(command_tables[i])) {
       const char *name = column_text(row, 0);
       const char *value = replacement(&arena, command_tables[i], name, parts);
       if (value)
@@ -102,7 +98,6 @@ void export_rewrite_commands(struct database *copy, struct export_parts parts) {
     }
   }
   database_script(copy, script);
-  arena_free(&arena);
 }
 
 const char *export_describe_commands(struct export_parts parts) {

@@ -33,8 +33,7 @@ static bool list_passes(struct database *database, struct arena *arena, const st
                        names->items[i]);
     struct id_set passes;
     listed = subject_select_pass(database, names->items[i], &passes, error);
-    sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass");
-    while (database_next(database, row))
+    SQL_FOR_EACH(row, database, "SELECT id, name FROM pass")
       if (listed && id_set_holds(&passes, column_integer(row, 0)))
         listed = add_to_list(list, column_text(row, 1), error);
     map_free(&passes.ids);
@@ -63,7 +62,7 @@ static bool choose_functions(struct dumping *dumping, int64_t module, struct ir_
 
 static bool dump_module(struct dumping *dumping, int64_t module, struct error *error) {
   const struct dump_request *request = dumping->request;
-  struct replay replay = replay_of(dumping->database, module, &request->replay);
+  SCOPED(replay) replay = replay_of(dumping->database, module, &request->replay);
   struct settings *settings = &replay.settings;
   *settings =
       (struct settings){.collect = COLLECT_DUMPS | COLLECT_DIGESTS, .dump = dumping->wanted};
@@ -77,7 +76,6 @@ static bool dump_module(struct dumping *dumping, int64_t module, struct error *e
                 rerun_run(&replay.job, error);
   if (replay.job.doubt)
     VECTOR_PUSH(&dumping->notes->warnings, replay_warning(&dumping->notes->arena, &replay));
-  replay_free(&replay);
   return dumped;
 }
 
@@ -92,11 +90,11 @@ typedef VECTOR(struct module_name) module_list;
 // each gets a hash of its module's name and output file.
 static module_list name_modules(struct database *database, struct arena *arena) {
   module_list modules = {0};
-  struct map uses = {0};
-  string_list marked = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT m.id, name, phase, product FROM module m JOIN"
-                                         " process p ON p.id = process_id ORDER BY 2, 3, 4, 1");
-  while (database_next(database, row)) {
+  SCOPED(map) uses = {0};
+  SCOPED_LIST(string_list) marked = {0};
+  SQL_FOR_EACH(row, database,
+               "SELECT m.id, name, phase, product FROM module m JOIN"
+               " process p ON p.id = process_id ORDER BY 2, 3, 4, 1") {
     const char *name = arena_string(arena, column_text(row, 1)), *phase = column_text(row, 2);
     const char *folder = dump_short_name(arena, name);
     if (strcmp(phase, "compile") != 0)
@@ -116,14 +114,12 @@ static module_list name_modules(struct database *database, struct arena *arena) 
                   ? arena_format(arena, "%s-%llu", marked.items[i], (unsigned long long)earlier + 1)
                   : marked.items[i];
   }
-  VECTOR_FREE(&marked);
-  map_free(&uses);
   return modules;
 }
 
 static bool dump_modules(struct dumping *dumping, struct dump_result *result, struct error *error) {
   struct arena *arena = &dumping->notes->arena;
-  module_list modules = name_modules(dumping->database, arena);
+  SCOPED_LIST(module_list) modules = name_modules(dumping->database, arena);
   bool going = true;
   for (size_t i = 0; going && i < modules.count; i++) {
     const struct module_name *module = &modules.items[i];
@@ -137,14 +133,13 @@ static bool dump_modules(struct dumping *dumping, struct dump_result *result, st
     result->modules++;
   }
   result->files = dumping->files.count;
-  VECTOR_FREE(&modules);
   return going;
 }
 
 bool export_dump(struct database *database, const struct dump_request *request,
                  struct dump_result *result, struct row_notes *notes, struct error *error) {
   struct dumping dumping = {database, request, .notes = notes};
-  struct row_notes misses = {0};
+  SCOPED(row_notes) misses = {0};
   *result = (struct dump_result){0};
   dumping.wanted.with_analyses = request->changed_only;
   dumping.wanted.scope = request->module_scope ? DUMP_MODULE : DUMP_UNIT;
@@ -161,6 +156,5 @@ bool export_dump(struct database *database, const struct dump_request *request,
   hidden_values_warn(&dumping.files.hidden, notes);
   dumped = dump_files_close(&dumping.files, dumped, error);
   selection_free(&dumping.selection);
-  row_notes_free(&misses);
   return dumped;
 }

@@ -62,7 +62,7 @@ static bool add_earlier_file(struct dump_files *files, char *line, struct error 
 }
 
 static bool add_earlier_dump(struct dump_files *files, const char *index, struct error *error) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   bool is_index = file_read(index, LARGEST_INDEX, &text, &(struct error){0}) &&
                   text_after(buffer_string(&text), HEADING);
   files->has_earlier_dump = is_index;
@@ -71,7 +71,6 @@ static bool add_earlier_dump(struct dump_files *files, const char *index, struct
   for (char *line = is_index ? strtok_r(text.bytes, "\n", &rest) : NULL; allowed && line;
        line = strtok_r(NULL, "\n", &rest))
     allowed = add_earlier_file(files, line, error);
-  buffer_free(&text);
   return allowed;
 }
 

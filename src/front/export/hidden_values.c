@@ -69,7 +69,7 @@ static void add_pattern(struct hidden_values *hidden, struct hidden_value *value
 }
 
 static const char *as_printed(struct arena *arena, const char *text) {
-  struct buffer out = {0};
+  SCOPED(buffer) out = {0};
   for (const unsigned char *at = (const unsigned char *)text; *at; at++)
     buffer_format(&out,
                   *at == '\\'                            ? "\\%c"
@@ -77,7 +77,6 @@ static const char *as_printed(struct arena *arena, const char *text) {
                                                          : "%c",
                   *at);
   text = arena_string(arena, buffer_string(&out));
-  buffer_free(&out);
   return text;
 }
 
@@ -105,21 +104,17 @@ static void add_value(struct hidden_values *hidden, struct map *seen, const char
 
 void hidden_values_load(struct hidden_values *hidden, struct database *database) {
   *hidden = (struct hidden_values){.database = database};
-  struct map seen = {0};
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT command FROM run UNION ALL SELECT command FROM process"
-                         " UNION ALL SELECT frontend_command FROM process");
-  while (database_next(database, row)) {
-    struct arena arena = {0};
-    string_list values = {0};
+  SCOPED(map) seen = {0};
+  SQL_FOR_EACH(row, database,
+               "SELECT command FROM run UNION ALL SELECT command FROM process"
+               " UNION ALL SELECT frontend_command FROM process") {
+    SCOPED(arena) arena = {0};
+    SCOPED_LIST(string_list) values = {0};
     redact_command(&arena, column_text(row, 0), &values);
     hidden->has_macros |= values.count > 0;
     VECTOR_FOR_EACH(value, &values)
       add_value(hidden, &seen, *value);
-    VECTOR_FREE(&values);
-    arena_free(&arena);
   }
-  map_free(&seen);
 }
 
 void hidden_values_free(struct hidden_values *hidden) {

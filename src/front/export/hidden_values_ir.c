@@ -70,8 +70,8 @@ static void clean_variable(struct hidden_values *hidden, char *line, struct buff
 }
 
 void hidden_values_append_ir(struct hidden_values *hidden, struct buffer *out, struct slice ir) {
-  struct buffer line = {0};
-  struct map command_nodes = {0};
+  SCOPED(buffer) line = {0};
+  SCOPED(map) command_nodes = {0};
   size_t copied = 0;
   for (size_t at = 0, length; hidden->database && at < ir.length; at += length) {
     const char *start = ir.bytes + at, *end = memchr(start, '\n', ir.length - at);
@@ -91,13 +91,11 @@ void hidden_values_append_ir(struct hidden_values *hidden, struct buffer *out, s
   }
   if (copied < ir.length)
     buffer_append(out, ir.bytes + copied, ir.length - copied);
-  map_free(&command_nodes);
-  buffer_free(&line);
 }
 
 void hidden_values_warn(const struct hidden_values *hidden, struct row_notes *notes) {
   if (hidden->has_masked)
-    VECTOR_PUSH(&notes->warnings,
-                "a string constant had the value of a -D or of a variable, and has as many x's in "
-                "its place; --with commands keeps it");
+    row_notes_warn(
+        notes, "a string constant had the value of a -D or of a variable, and has as many x's in "
+               "its place; --with commands keeps it");
 }

@@ -9,9 +9,9 @@
 // Returns the ids of the symbols whose text an earlier one has; they get a suffix.
 static struct map find_repeats(struct database *database) {
   struct map repeats = {0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM symbol EXCEPT SELECT min(id) FROM symbol"
-                                         " GROUP BY text");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT id FROM symbol EXCEPT SELECT min(id) FROM symbol"
+               " GROUP BY text")
     map_put(&repeats, (uint64_t)column_integer(row, 0), true);
   return repeats;
 }
@@ -26,15 +26,14 @@ static void append_symbol(struct buffer *out, sqlite3_stmt *row, const struct ma
 
 bool export_julia_names(const struct export_job *job, struct error *error) {
   struct database *database = job->database;
-  struct buffer text = {0};
-  struct map repeats = find_repeats(database);
+  SCOPED(buffer) text = {0};
+  SCOPED(map) repeats = find_repeats(database);
   // A wrapper has the type of the function that it calls, and would be taken for it.
-  sqlite3_stmt *row = SQL_ROWS(
-      database, "SELECT f.symbol_id, symbol, iif(signature LIKE 'Tuple{%' AND wrapper IS NULL,"
-                " signature, function) FROM functions JOIN function f ON f.id = function_id"
-                " WHERE kind = 'function' AND wrapper IS NOT 'jfptr'"
-                " GROUP BY f.symbol_id ORDER BY min(function_id)");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT f.symbol_id, symbol, iif(signature LIKE 'Tuple{%' AND wrapper IS NULL,"
+               " signature, function) FROM functions JOIN function f ON f.id = function_id"
+               " WHERE kind = 'function' AND wrapper IS NOT 'jfptr'"
+               " GROUP BY f.symbol_id ORDER BY min(function_id)") {
     append_symbol(&text, row, &repeats);
     buffer_append_byte(&text, '\t');
     text_append_printable(&text, column_text(row, 2));
@@ -42,15 +41,13 @@ bool export_julia_names(const struct export_job *job, struct error *error) {
     export_flush(job, &text, false);
   }
   export_flush(job, &text, true);
-  buffer_free(&text);
-  map_free(&repeats);
   return database_check(database, error);
 }
 
 // In double quotes, as Julia writes it, if it needs no escape there.
 static void append_key(struct buffer *out, sqlite3_stmt *row, const struct map *repeats) {
   enum { LONGEST_PLAIN_KEY = 1000 }; // YAML's limit is 1,024
-  struct buffer name = {0}, key = {0};
+  SCOPED(buffer) name = {0}, key = {0};
   append_symbol(&name, row, repeats);
   char quote = strpbrk(buffer_string(&name), "\"\\") ? '\'' : '"';
   buffer_append_byte(&key, quote);
@@ -60,8 +57,6 @@ static void append_key(struct buffer *out, sqlite3_stmt *row, const struct map *
     buffer_format(out, "    ? %s\n    :\n", buffer_string(&key));
   else
     buffer_format(out, "    %s:\n", buffer_string(&key));
-  buffer_free(&name);
-  buffer_free(&key);
 }
 
 // Returns whether the module has any function on that side of the optimizer.
@@ -85,14 +80,13 @@ static bool append_sizes(struct buffer *out, struct database *database, int64_t 
 
 bool export_julia_timings(const struct export_job *job, struct error *error) {
   struct database *database = job->database;
-  struct buffer text = {0};
-  struct map repeats = find_repeats(database);
+  SCOPED(buffer) text = {0};
+  SCOPED(map) repeats = find_repeats(database);
   // -Os and -Oz count as level 2, as they do in LLVM.
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT id, optimizer_ns, CASE WHEN opt_level GLOB 'O[0-9]' THEN substr(opt_level, 2)"
-      " WHEN opt_level IN ('Os', 'Oz') THEN 2 ELSE 'null' END FROM module ORDER BY id");
-  while (database_next(database, row)) {
+      " WHEN opt_level IN ('Os', 'Oz') THEN 2 ELSE 'null' END FROM module ORDER BY id") {
     buffer_append_string(&text, "- \n  before: \n");
     bool had_functions = append_sizes(&text, database, column_integer(row, 0), false, &repeats);
     buffer_format(&text, "  time_ns: %lld\n  optlevel: %s\n  after: \n",
@@ -105,7 +99,5 @@ bool export_julia_timings(const struct export_job *job, struct error *error) {
     export_flush(job, &text, false);
   }
   export_flush(job, &text, true);
-  map_free(&repeats);
-  buffer_free(&text);
   return database_check(database, error);
 }

@@ -38,7 +38,7 @@ static void append_word(struct buffer *out, const char *word) {
 }
 
 void markdown_append_text(struct buffer *out, const char *text) {
-  struct buffer safe = {0};
+  SCOPED(buffer) safe = {0};
   text_append_printable(&safe, text);
   text_shorten(&safe, 0, WIDEST_CELL);
   buffer_string(&safe);
@@ -46,12 +46,11 @@ void markdown_append_text(struct buffer *out, const char *text) {
     append_word(out, strsep(&rest, " "));
     buffer_append_string(out, rest ? " " : "");
   }
-  buffer_free(&safe);
 }
 
 void markdown_append_block(struct buffer *out, const char *language, const char *lines) {
   size_t fence = longest_run_of_backticks(lines) + 3;
-  struct buffer line = {0};
+  SCOPED(buffer) line = {0};
   append_backticks(out, fence);
   buffer_format(out, "%s\n", language);
   for (struct slice rest = slice_of(lines); rest.length;) {
@@ -63,7 +62,6 @@ void markdown_append_block(struct buffer *out, const char *language, const char 
   }
   append_backticks(out, fence);
   buffer_append_byte(out, '\n');
-  buffer_free(&line);
 }
 
 static void begin(struct row_sink *sink, const struct column *columns, size_t count) {

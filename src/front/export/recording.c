@@ -26,19 +26,19 @@ static const struct {
 // Editing the bitcode would need LLVM, and would make replays inexact. A link is checked with the
 // flags of all compiles.
 static void drop_bitcode_with_values(struct database *copy, struct row_notes *notes) {
-  struct hidden_values hidden;
-  struct packer packer = {0};
-  struct buffer bitcode = {0};
-  VECTOR(int64_t) modules = {0};
+  SCOPED(hidden_values) hidden;
+  SCOPED(packer) packer = {0};
+  SCOPED(buffer) bitcode = {0};
+  SCOPED_VECTOR(int64_t) modules = {0};
   const char *example = NULL;
   hidden_values_load(&hidden, copy);
-  sqlite3_stmt *row = SQL_ROWS(
-      copy, "SELECT m.id, m.name, bitcode, iif(phase LIKE '%-lto', (SELECT group_concat(command)"
-            "  FROM process WHERE instr(command, '-fdebug-macro')), printf('%s %s', command, "
-            "frontend_command))"
-            " FROM input JOIN module m ON m.id = module_id LEFT JOIN process p ON p.id = process_id"
-            " WHERE bitcode NOT NULL");
-  while (database_next(copy, row)) {
+  SQL_FOR_EACH(
+      row, copy,
+      "SELECT m.id, m.name, bitcode, iif(phase LIKE '%-lto', (SELECT group_concat(command)"
+      "  FROM process WHERE instr(command, '-fdebug-macro')), printf('%s %s', command, "
+      "frontend_command))"
+      " FROM input JOIN module m ON m.id = module_id LEFT JOIN process p ON p.id = process_id"
+      " WHERE bitcode NOT NULL") {
     if (!packer_unpack(&packer, column_bytes(row, 2), INPUT_MAX_BYTES, &bitcode))
       database_fail(copy, "a module's stored bitcode is damaged; --without inputs leaves it out");
     else if (hidden_values_are_in_bitcode(&hidden,
@@ -53,16 +53,10 @@ static void drop_bitcode_with_values(struct database *copy, struct row_notes *no
     SQL_RUN(copy, "DELETE FROM history WHERE module_id = ?", value_integer(*module));
   }
   if (modules.count)
-    VECTOR_PUSH(
-        &notes->warnings,
-        arena_format(&notes->arena,
-                     "the bitcode of %zu module%s, such as %s, is left out: it has the value "
-                     "of a -D or of a variable; --with inputs keeps it",
-                     modules.count, text_plural((int64_t)modules.count), example));
-  VECTOR_FREE(&modules);
-  buffer_free(&bitcode);
-  packer_free(&packer);
-  hidden_values_free(&hidden);
+    row_notes_warn(notes,
+                   "the bitcode of %zu module%s, such as %s, is left out: it has the value "
+                   "of a -D or of a variable; --with inputs keeps it",
+                   modules.count, text_plural((int64_t)modules.count), example);
 }
 
 // Says what the copy holds, by counting its rows rather than by trusting the options.

@@ -186,7 +186,7 @@ static const char *redact_word(struct redaction redaction, const char *word, con
 
 // Reads a word as a shell does, but expands nothing. A run of operators, such as "&&", is a word.
 static const char *next_word(struct arena *arena, const char **text, bool *is_operator) {
-  struct buffer word = {0};
+  SCOPED(buffer) word = {0};
   const char *at = *text;
   size_t operators = strspn(at, OPERATORS);
   *is_operator = operators > 0;
@@ -201,9 +201,7 @@ static const char *next_word(struct arena *arena, const char **text, bool *is_op
       buffer_append_byte(&word, *at);
   }
   *text = at;
-  const char *result = arena_string(arena, buffer_string(&word));
-  buffer_free(&word);
-  return result;
+  return arena_string(arena, buffer_string(&word));
 }
 
 static const char *redact_words(struct redaction redaction, const char *command) {
@@ -211,7 +209,7 @@ static const char *redact_words(struct redaction redaction, const char *command)
     return HIDDEN;
   // The first word of a recorded command was run as a program, so it is no secret.
   bool is_program = !redaction.depth++, runs_shell = false, was_hidden = false;
-  struct buffer out = {0};
+  SCOPED(buffer) out = {0};
   redaction.is_compiler = false;
   for (const char *previous = ""; *(command += strspn(command, " \t")); is_program = false) {
     bool is_operator;
@@ -237,9 +235,7 @@ static const char *redact_words(struct redaction redaction, const char *command)
     else
       text_append_shell_word(&out, shown);
   }
-  const char *result = arena_string(redaction.arena, buffer_string(&out));
-  buffer_free(&out);
-  return result;
+  return arena_string(redaction.arena, buffer_string(&out));
 }
 
 const char *redact_command(struct arena *arena, const char *command, string_list *values) {

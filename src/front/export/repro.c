@@ -62,7 +62,7 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
 static const char *pass_text(struct repro *repro) {
   struct arena *arena = &repro->notes->arena;
   const char *name = repro->chosen.pipeline_name, *found = name;
-  struct buffer pipeline = {0};
+  SCOPED(buffer) pipeline = {0};
   struct error none;
   file_read(rerun_path(&repro->replay.job, REPLAY_PIPELINE), 1 << 20, &pipeline, &none);
   int64_t left = repro->chosen_place;
@@ -75,7 +75,6 @@ static const char *pass_text(struct repro *repro) {
     }
     at += length + (at[length] != '\0');
   }
-  buffer_free(&pipeline);
   return found;
 }
 
@@ -125,44 +124,38 @@ static void append_command(struct buffer *script, struct repro *repro, const cha
 static const char *describe(struct repro *repro, bool is_found) {
   const struct culprit *culprit = repro->culprit;
   struct arena *arena = &repro->notes->arena;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   buffer_format(&text, "%s on %s, from %s (%s, LLVM %s): ", culprit->pass,
                 culprit->function ? culprit->function : "the module", repro->replay.job.name,
                 culprit->phase, repro->replay.llvm_version);
   if (culprit->is_interrupted) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
   } else if (culprit->runs) {
-    text_append_duration(&text, culprit->self_ns);
-    buffer_format(&text, " in %lld run%s", (long long)culprit->runs, text_plural(culprit->runs));
+    buffer_format(&text, "%s in %lld run%s", text_duration(culprit->self_ns).text,
+                  (long long)culprit->runs, text_plural(culprit->runs));
   } else {
     buffer_append_string(&text, "it runs on more than this function");
   }
   if (is_found)
     buffer_format(&text, "; this is run %lld",
                   (long long)culprit->earlier_runs + repro->chosen_run);
-  const char *line = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return line;
+  return arena_string(arena, buffer_string(&text));
 }
 
 static bool write_ir(struct repro *repro, struct output_file *file, struct slice ir,
                      struct error *error) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   hidden_values_append_ir(&repro->hidden, &text, ir);
-  bool written = output_file_write(file, (struct slice){text.bytes, text.length}, 0666, error);
-  buffer_free(&text);
-  return written;
+  return output_file_write(file, (struct slice){text.bytes, text.length}, 0666, error);
 }
 
 static void warn_of_fallback(struct repro *repro) {
   const struct replay *replay = &repro->replay;
-  VECTOR_PUSH(
-      &repro->notes->warnings,
-      arena_format(&repro->notes->arena,
-                   "the replay did not come to that run of %s (%s), so the script runs the "
-                   "whole pipeline on the function as the front end made it",
-                   repro->culprit->pass,
-                   replay->job.status ? replay->job.failure.message : "it may be a plugin's"));
+  row_notes_warn(repro->notes,
+                 "the replay did not come to that run of %s (%s), so the script runs the "
+                 "whole pipeline on the function as the front end made it",
+                 repro->culprit->pass,
+                 replay->job.status ? replay->job.failure.message : "it may be a plugin's");
 }
 
 static bool write_files(struct dump_visitor *visitor, struct error *error) {
@@ -182,7 +175,7 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
   if (!is_found)
     warn_of_fallback(repro);
   repro->summary = describe(repro, is_found);
-  struct buffer script = {0};
+  SCOPED(buffer) script = {0};
   buffer_append_string(&script, SCRIPT_START);
   text_append_printable(&script, repro->summary);
   buffer_format(&script, ".\n# " MODULE_FILE " is as it stood before %s.\n",
@@ -194,13 +187,11 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
                  !is_found    ? whole_pipeline(repro)
                  : is_codegen ? NULL
                               : pass_text(repro));
-  bool written =
-      write_ir(repro, repro->module_file, module, error) &&
-      output_file_write(repro->script_file, (struct slice){script.bytes, script.length}, 0777,
-                        error) &&
-      (!is_found || !is_codegen || write_ir(repro, repro->before_file, repro->chosen.text, error));
-  buffer_free(&script);
-  return written;
+  return write_ir(repro, repro->module_file, module, error) &&
+         output_file_write(repro->script_file, (struct slice){script.bytes, script.length}, 0777,
+                           error) &&
+         (!is_found || !is_codegen ||
+          write_ir(repro, repro->before_file, repro->chosen.text, error));
 }
 
 static struct output_file *add_file(struct repro *repro, const char *folder, const char *name,

@@ -33,14 +33,12 @@ struct writer {
 
 // Adds up the trees of all files and profiles.
 static void load(struct database *database, enum profile_basis basis, struct profile_tree *tree) {
-  struct map numbers = {0}, depths = {0};
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
+  SCOPED(map) numbers = {0}, depths = {0};
+  SQL_FOR_EACH(row, database,
                "SELECT number, parent, site, discriminator, text, checksum, count FROM profile_node"
                " LEFT JOIN sample_text t ON t.id = symbol_id WHERE basis = ?"
                " AND file_id IN " EXPORTED_FILES " ORDER BY file_id, number",
-               value_integer(basis));
-  while (database_next(database, row)) {
+               value_integer(basis)) {
     struct profile_node node = {(uint32_t)map_get(&numbers, (uint64_t)column_integer(row, 1)),
                                 (uint32_t)column_integer(row, 2),
                                 (uint32_t)column_integer(row, 3),
@@ -55,8 +53,6 @@ static void load(struct database *database, enum profile_basis basis, struct pro
     map_put(&numbers, (uint64_t)column_integer(row, 0), number);
     map_put(&depths, number, depth);
   }
-  map_free(&numbers);
-  map_free(&depths);
 }
 
 static int in_written_order(const void *first, const void *second) {
@@ -107,7 +103,7 @@ static void write_body(struct writer *writer, const struct entry *function, int 
 
 // Returns the number of functions.
 static size_t write_functions(struct writer *writer) {
-  struct map written = {0};
+  SCOPED(map) written = {0};
   long long clashes = 0;
   for (const struct entry *function = first_child(writer, 0); function && function->node.count;
        function = next_child(writer, function)) {
@@ -129,14 +125,11 @@ static size_t write_functions(struct writer *writer) {
   export_flush(writer->job, &writer->text, true);
   struct row_notes *notes = writer->job->notes;
   if (clashes)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "left out %lld of the functions: each has the name of a hotter one "
-                             "with other code, or a name that the format cannot hold",
-                             clashes));
-  size_t count = written.count;
-  map_free(&written);
-  return count;
+    row_notes_warn(notes,
+                   "left out %lld of the functions: each has the name of a hotter one "
+                   "with other code, or a name that the format cannot hold",
+                   clashes);
+  return written.count;
 }
 
 // A block without samples may still have run, but LLVM would take it to be cold and optimize it for
@@ -185,8 +178,8 @@ static void advise(const struct export_job *job, enum profile_basis basis) {
                                  " WHERE id IN " EXPORTED_FILES);
   if (basis == BASIS_PROBES && SQL_RUN(database, "SELECT sum(count * NOT exact) * 2 > sum(count)"
                                                  " FROM sample WHERE exact NOT NULL"))
-    VECTOR_PUSH(&job->notes->warnings, "the counts of probes are approximate; with "
-                                       "-fbasic-block-address-map each sample's block is known");
+    row_notes_warn(job->notes, "the counts of probes are approximate; with "
+                               "-fbasic-block-address-map each sample's block is known");
   job->notes->hidden_note = arena_format(
       &job->notes->arena, "next: compile with -fprofile-sample-use=FILE %s%s",
       basis == BASIS_PROBES ? "-fpseudo-probe-for-profiling -g" : "-g -fdebug-info-for-profiling",

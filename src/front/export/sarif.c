@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/remark_rank.h"
 #include "model/source.h"
+#include "store/reader.h"
 
 #include <ctype.h>
 
@@ -40,7 +41,7 @@ static void append_uri(struct buffer *out, const char *path, const char *end) {
 // In a message, "{0}" is a placeholder and "[text](target)" a link. So braces are doubled, and
 // brackets are escaped where they could make a link, as in "operator[](int)".
 static void append_message(struct buffer *out, const char *key, const char *text) {
-  struct buffer escaped = {0};
+  SCOPED(buffer) escaped = {0};
   bool has_link = strstr(text, "](") != NULL;
   for (; *text; text++) {
     if (*text == '{' || *text == '}')
@@ -52,7 +53,6 @@ static void append_message(struct buffer *out, const char *key, const char *text
   buffer_format(out, ", \"%s\": {", key);
   json_append_member(out, "text", value_text(buffer_string(&escaped)));
   buffer_append_byte(out, '}');
-  buffer_free(&escaped);
 }
 
 // The UTF-16 code units in the bytes from `start` to `end`.
@@ -97,7 +97,7 @@ static void append_location(struct writer *writer, const struct listed_remark *l
   json_append_member(out, "fullyQualifiedName", value_text(function->name ? function->name : ""));
   json_append_member(out, "decoratedName", value_text(function->symbol ? function->symbol : ""));
   buffer_append_string(out, "}]");
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *shown = listed->file ? listed->file->shown : listed->module->name;
   bool in_root = shown[0] != '/' && !text_after(shown, "../");
   buffer_append_string(out, ", \"physicalLocation\": {\"artifactLocation\": {");
@@ -109,11 +109,10 @@ static void append_location(struct writer *writer, const struct listed_remark *l
   buffer_append_string(out, in_root ? ", \"uriBaseId\": \"SRCROOT\"}" : "}");
   append_region(writer, listed);
   buffer_append_string(out, "}}]");
-  arena_free(&arena);
 }
 
 static void append_rule(struct buffer *out, const char *id, const char *pass, const char *name) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const struct catalogue_entry *entry = catalogue_find(pass, name);
   const char *title = arena_format(&arena, "The remark %s of LLVM's pass %s", name, pass);
   const char *meaning = entry ? arena_format(&arena, "%s: %s.", title, entry->meaning)
@@ -127,7 +126,6 @@ static void append_rule(struct buffer *out, const char *id, const char *pass, co
                      ? arena_format(&arena, "%s What to try: %s.", meaning, entry->advice)
                      : meaning);
   buffer_append_byte(out, '}');
-  arena_free(&arena);
 }
 
 // Leaves its id in `writer->text`, and returns its index.
@@ -184,9 +182,7 @@ static void write_log(struct writer *writer, struct remark_scan *scan) {
       "\"$schema\": \"https://docs.oasis-open.org/"
       "sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json\",\n"
       "\"runs\": [{\"columnKind\": \"utf16CodeUnits\",\n\"originalUriBaseIds\": {\"SRCROOT\": {");
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording LIMIT 1");
-  while (database_next(database, row))
-    writer->root = arena_string(&writer->job->notes->arena, column_text(row, 0));
+  writer->root = store_read_root(database, &writer->job->notes->arena);
   append_uri(out, writer->root, strcmp(writer->root, "/") != 0 ? "/" : "");
   buffer_append_string(out, "}},\n\"results\": [");
   remark_list(scan, 0, &writer->visitor);
@@ -198,18 +194,15 @@ static void write_log(struct writer *writer, struct remark_scan *scan) {
 
 static void warn_of_missing(const struct writer *writer, struct row_notes *notes) {
   if (writer->over_limit)
-    VECTOR_PUSH(
-        &notes->warnings,
-        arena_format(&notes->arena,
-                     "only the first %llu of %llu results are written (GitHub takes at most %d); "
-                     "choose some with --kind or a path, or write all with --limit 0",
-                     (unsigned long long)writer->results,
-                     (unsigned long long)writer->results + writer->over_limit, SARIF_MOST_RESULTS));
+    row_notes_warn(notes,
+                   "only the first %llu of %llu results are written (GitHub takes at most %d); "
+                   "choose some with --kind or a path, or write all with --limit 0",
+                   (unsigned long long)writer->results,
+                   (unsigned long long)writer->results + writer->over_limit, SARIF_MOST_RESULTS);
   if (writer->without_file)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena, "left out %llu remark%s with no source file",
-                             (unsigned long long)writer->without_file,
-                             text_plural((int64_t)writer->without_file)));
+    row_notes_warn(notes, "left out %llu remark%s with no source file",
+                   (unsigned long long)writer->without_file,
+                   text_plural((int64_t)writer->without_file));
 }
 
 bool export_is_sarif(struct slice contents) {

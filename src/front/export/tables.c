@@ -170,20 +170,18 @@ static void append_row(struct buffer *out, const struct table *table, sqlite3_st
 }
 
 static sqlite3_stmt *select_build(const struct export_job *job, const char *sql) {
-  struct summary summary;
+  SCOPED(summary) summary;
   struct error in_database;
   query_summary(job->database, &summary, &in_database);
   const char *command = job->parts.left_out & PART_COMMANDS ? NULL : summary.command;
-  sqlite3_stmt *row = SQL_ROWS(job->database, sql, value_text(job->label),
-                               value_text(arena_string(&job->notes->arena, command)),
-                               value_count(summary.command ? summary.wall_ns : UNKNOWN),
-                               value_integer(summary.cpu_ns), value_integer(summary.frontend_ns),
-                               value_integer(summary.llvm_ns), value_integer(summary.optimizer_ns),
-                               value_integer(summary.codegen_ns), value_integer(summary.modules),
-                               value_integer(summary.functions), value_integer(summary.remarks),
-                               value_unsigned(summary.notes.warnings.count));
-  summary_free(&summary);
-  return row;
+  return SQL_ROWS(job->database, sql, value_text(job->label),
+                  value_text(arena_string(&job->notes->arena, command)),
+                  value_count(summary.command ? summary.wall_ns : UNKNOWN),
+                  value_integer(summary.cpu_ns), value_integer(summary.frontend_ns),
+                  value_integer(summary.llvm_ns), value_integer(summary.optimizer_ns),
+                  value_integer(summary.codegen_ns), value_integer(summary.modules),
+                  value_integer(summary.functions), value_integer(summary.remarks),
+                  value_unsigned(summary.notes.warnings.count));
 }
 
 static sqlite3_stmt *select_rows(const struct export_job *job, const struct table *table) {
@@ -210,7 +208,7 @@ bool export_table(const struct export_job *job, struct error *error) {
   gzFile file = gzdopen(dup(fileno(job->out)), "w1");
   if (!file)
     return error_from_errno(error, "%s.csv.gz", table->name);
-  struct buffer text = {0}, build = {0};
+  SCOPED(buffer) text = {0}, build = {0};
   append_text(&build, job->build);
   buffer_append_string(&text, "build_id");
   for (const struct field *field = table->fields; field->name; field++)
@@ -228,8 +226,6 @@ bool export_table(const struct export_job *job, struct error *error) {
   }
   written = written && send(file, &text);
   written = (gzclose(file) == Z_OK && written) || error_from_errno(error, "%s.csv.gz", table->name);
-  buffer_free(&text);
-  buffer_free(&build);
   return written && database_check(job->database, error);
 }
 

@@ -7,17 +7,16 @@
 
 bool export_time_passes(const struct export_job *job, struct error *error) {
   struct database *database = job->database;
-  struct selection selection;
+  SCOPED(selection) selection;
   selection_load(&selection, database,
                  &(struct filters){job->filters.pass, job->filters.function, job->filters.module},
                  job->notes);
   struct ranking ranking = ranking_compute(database, BY_PASS, &selection, 0);
-  VECTOR(struct time_row) rows = {0};
+  SCOPED_VECTOR(struct time_row) rows = {0};
   bool has_analyses = false;
   VECTOR_FOR_EACH(pass, &ranking.rows) {
-    sqlite3_stmt *row = SQL_ROWS(database, "SELECT name, kind = 'analysis' FROM pass WHERE id = ?",
-                                 value_integer(pass->id));
-    while (database_next(database, row)) {
+    SQL_FOR_EACH(row, database, "SELECT name, kind = 'analysis' FROM pass WHERE id = ?",
+                 value_integer(pass->id)) {
       VECTOR_PUSH(&rows, (struct time_row){arena_string(&job->notes->arena, column_text(row, 0)),
                                            (uint64_t)pass->self_ns, column_integer(row, 1)});
       has_analyses |= column_integer(row, 1);
@@ -34,8 +33,6 @@ bool export_time_passes(const struct export_job *job, struct error *error) {
   // Numba's parser takes no text after a report that has only the table of passes.
   if (answered && has_analyses)
     fputs(TIME_REPORT_SELF_NOTE "\n", job->out);
-  VECTOR_FREE(&rows);
   VECTOR_FREE(&ranking.rows);
-  selection_free(&selection);
   return answered;
 }

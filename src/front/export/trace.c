@@ -144,12 +144,10 @@ static bool load_process(struct timeline *timeline, int64_t process) {
   struct database *database = timeline->job->database;
   bool selected = !timeline->selection.modules.restricted;
   timeline->spans.count = timeline->stage_runs.count = 0;
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
+  SQL_FOR_EACH(row, database,
                "SELECT m.id, b.id FROM module m LEFT JOIN block b ON module_id = m.id"
                " AND kind = ? WHERE process_id = ? ORDER BY 2",
-               value_integer(BLOCK_SPANS), value_integer(process));
-  while (database_next(database, row)) {
+               value_integer(BLOCK_SPANS), value_integer(process)) {
     if (!id_set_holds(&timeline->selection.modules, column_integer(row, 0)))
       continue;
     selected = true;
@@ -165,9 +163,8 @@ static const char *name_function(struct timeline *timeline, int64_t id) {
   struct database *database = timeline->job->database;
   if (id != timeline->named_function) {
     timeline->function.length = 0;
-    sqlite3_stmt *row = SQL_ROWS(database, "SELECT function FROM functions WHERE function_id = ?",
-                                 value_integer(timeline->named_function = id));
-    while (database_next(database, row))
+    SQL_FOR_EACH(row, database, "SELECT function FROM functions WHERE function_id = ?",
+                 value_integer(timeline->named_function = id))
       buffer_append_string(&timeline->function, column_text(row, 0));
   }
   return buffer_string(&timeline->function);
@@ -201,12 +198,10 @@ static void write_spans(struct timeline *timeline, const struct stage_run *stage
 static void write_stage_run(struct timeline *timeline, const struct stage_run *stage_run,
                             size_t lane) {
   struct database *database = timeline->job->database;
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
+  SQL_FOR_EACH(row, database,
                "SELECT printf('%s: %s', iif(?, 'code generation', 'optimizer'),"
                " name), phase FROM module WHERE id = ?",
-               value_boolean(stage_run->generates_code), value_integer(stage_run->module));
-  while (database_next(database, row)) {
+               value_boolean(stage_run->generates_code), value_integer(stage_run->module)) {
     begin_event(timeline, column_text(row, 0), "stage", lane, &stage_run->time);
     json_append_member(&timeline->out, "module_id", value_integer(stage_run->module));
     json_append_member(&timeline->out, "phase", column_value(row, 1, NULL));
@@ -241,8 +236,7 @@ static void write_process(struct timeline *timeline, sqlite3_stmt *row) {
 static void load_passes(struct timeline *timeline) {
   struct database *database = timeline->job->database;
   struct arena *arena = &timeline->job->notes->arena;
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, kind, stage = 'codegen' FROM pass");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, kind, stage = 'codegen' FROM pass") {
     VECTOR_PUSH(&timeline->passes,
                 (struct pass){arena_string(arena, column_text(row, 1)),
                               arena_string(arena, column_text(row, 2)), column_integer(row, 3)});
@@ -260,13 +254,12 @@ bool export_trace(const struct export_job *job, struct error *error) {
   timeline.origin_ns = SQL_RUN(database, "SELECT min(start_ns) FROM process WHERE start_ns >= ?",
                                value_integer(EARLIEST_DATE_NS));
   int64_t done = 0, total = SQL_RUN(database, "SELECT count(*) FROM process");
-  sqlite3_stmt *row = SQL_ROWS(
-      database,
+  SQL_FOR_EACH(
+      row, database,
       "SELECT p.id, run_id, coalesce(r.command, 'run ' || run_id), p.start_ns, p.wall_ns,"
       " iif(host IN ('clang', 'import'), coalesce((SELECT name FROM module WHERE process_id = "
       "p.id), subject), subject), host, p.command AS command, cpu_ns, peak_bytes"
-      " FROM process p JOIN run r ON r.id = run_id WHERE p.wall_ns ORDER BY 2, 4");
-  while (database_next(database, row)) {
+      " FROM process p JOIN run r ON r.id = run_id WHERE p.wall_ns ORDER BY 2, 4") {
     progress_show("exporting", done++, total);
     if (load_process(&timeline, column_integer(row, PROCESS)))
       write_process(&timeline, row);

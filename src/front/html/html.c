@@ -30,8 +30,8 @@ struct report {
 
 // `words` are names and values, in the order of the names, up to a NULL.
 static void include_answer(struct report *report, const char *name, const char *const words[]) {
-  string_list parameters = {0};
-  struct buffer key = {0};
+  SCOPED_LIST(string_list) parameters = {0};
+  SCOPED(buffer) key = {0};
   buffer_append_string(&key, name);
   for (; *words; words++) {
     buffer_append_byte(&key, parameters.count % 2 ? '=' : parameters.count ? '&' : '?');
@@ -54,8 +54,6 @@ static void include_answer(struct report *report, const char *name, const char *
   text_append_base64(&report->text, report->packed.bytes, length);
   buffer_append_string(&report->text, "</script>\n");
   export_flush(report->job, &report->text, false);
-  VECTOR_FREE(&parameters);
-  buffer_free(&key);
 }
 
 #define INCLUDE_(report, name, ...) include_answer(report, name, (const char *[]){__VA_ARGS__})
@@ -64,12 +62,11 @@ static void include_answer(struct report *report, const char *name, const char *
 static void include_tables(struct report *report) {
   for (const struct question *const *question = questions; *question; question++) {
     for (const char *const *query = (*question)->in_report; query && *query; query++) {
-      string_list words = {0};
+      SCOPED_LIST(string_list) words = {0};
       for (char *rest = arena_string(&report->arena, *query); rest && *rest;)
         VECTOR_PUSH(&words, strsep(&rest, "=&"));
       VECTOR_PUSH(&words, NULL);
       include_answer(report, (*question)->name, words.items);
-      VECTOR_FREE(&words);
     }
   }
   struct database *database = report->job->database;
@@ -81,18 +78,16 @@ static void include_tables(struct report *report) {
 
 static void include_costliest(struct report *report) {
   struct database *database = report->job->database;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id FROM module ORDER BY optimizer_ns + codegen_ns DESC LIMIT ?",
-               value_integer(MOST_MODULES));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id FROM module ORDER BY optimizer_ns + codegen_ns DESC LIMIT ?",
+               value_integer(MOST_MODULES)) {
     INCLUDE(report, "breakdown", "by", "time", "module", column_text(row, 0));
     INCLUDE(report, "breakdown", "by", "bytes", "module", column_text(row, 0));
   }
-  row = SQL_ROWS(database,
-                 "SELECT f.id, module_id, text FROM (SELECT * FROM function WHERE cycle_size = 0"
-                 " ORDER BY self_ns DESC LIMIT ?) f JOIN symbol s ON s.id = symbol_id",
-                 value_integer(MOST_FUNCTIONS));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT f.id, module_id, text FROM (SELECT * FROM function WHERE cycle_size = 0"
+               " ORDER BY self_ns DESC LIMIT ?) f JOIN symbol s ON s.id = symbol_id",
+               value_integer(MOST_FUNCTIONS)) {
     const char *module = column_text(row, 1);
     INCLUDE(report, "breakdown", "by", "time", "function", column_text(row, 0), "module", module);
     INCLUDE(report, "function", "module", module, "symbol", column_text(row, 2));
@@ -130,11 +125,10 @@ static bool include_sources(struct report *report, struct error *error) {
       INCLUDE(report, "size", "by", "line", "file", files.paths.items[i], "limit", "0");
   }
   if (files.paths.count > MOST_FILES)
-    VECTOR_PUSH(&notes->warnings,
-                arena_format(&notes->arena,
-                             "the report has the first %d of %zu source files; `optscope view` "
-                             "shows all",
-                             MOST_FILES, files.paths.count));
+    row_notes_warn(notes,
+                   "the report has the first %d of %zu source files; `optscope view` "
+                   "shows all",
+                   MOST_FILES, files.paths.count);
   VECTOR_FREE(&files.paths);
   return listed;
 }

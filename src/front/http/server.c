@@ -125,12 +125,11 @@ static enum MHD_Result add_parameter(void *data, enum MHD_ValueKind kind, const 
 }
 
 static enum MHD_Result ask(struct server *server, struct http_request *request, const char *name) {
-  string_list parameters = {0};
+  SCOPED_LIST(string_list) parameters = {0};
   server->http.get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
                                      &parameters);
   request->is_asked = true;
   answer_process_start(&request->process, &server->recordings->viewer, name, &parameters);
-  VECTOR_FREE(&parameters);
   if (request->process.has_failed)
     return send_answer(server, request);
   VECTOR_PUSH(&server->sleeping, request);
@@ -287,11 +286,10 @@ bool server_run(struct recordings *recordings, const struct server_options *opti
     return error_from_errno(error, "cannot start the server");
   int signals = catch_signals();
   if (signals >= 0) {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     options->announce(arena_format(&arena, "http://127.0.0.1:%u/%s/", port, server.secrets.token),
                       arena_format(&arena, "http://127.0.0.1:%u/%s", port, server.secrets.ticket),
                       options->data);
-    arena_free(&arena);
     serve(&server, signals);
     close(signals);
   } else {

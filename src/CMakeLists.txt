@@ -2,9 +2,9 @@
 
 # Fortified calls are glibc's alone, and the preload may find itself in a musl program.
 file(GLOB preload_sources CONFIGURE_DEPENDS capture/attach/*.c capture/attach/*.cpp)
-add_library(optscope-preload MODULE ${preload_sources} base/words.c wire/clang_flags.c
-  wire/clang_locations.c wire/command.c wire/compiler_names.c wire/elf_program.c wire/notices.c
-  wire/program.c)
+add_library(optscope-preload MODULE ${preload_sources} base/words.c wire/canary.c
+  wire/clang_flags.c wire/clang_locations.c wire/command.c wire/compiler_names.c wire/elf_program.c
+  wire/notices.c wire/program.c wire/user_cache.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE
                        $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions>)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})
@@ -16,8 +16,8 @@ install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 file(GLOB RECORDER_SOURCES CONFIGURE_DEPENDS capture/recorder/*.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
-add_library(recorder OBJECT ${RECORDER_SOURCES} base/map.c base/words.c wire/command.c
-            wire/notices.c wire/settings.c)
+add_library(recorder OBJECT ${RECORDER_SOURCES} base/map.c base/words.c wire/canary.c
+            wire/command.c wire/notices.c wire/settings.c wire/user_cache.c)
 
 # A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
 include(CheckIPOSupported)
@@ -65,7 +65,7 @@ add_subdirectory(capture/api)
 # ---- The optscope program
 
 file(GLOB core_sources CONFIGURE_DEPENDS */*.c front/*/*.c names/llvm/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/(worker/[a-z_]+|cli/main)\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/((canary|worker)/[a-z_]+|cli/main)\\.c$")
 list(APPEND core_sources worker/launch.c)
 
 list(GET LLVM_MAJORS -1 newest)
@@ -121,6 +121,19 @@ if(OPTSCOPE_TESTS)
   add_program(optscope-sanitized -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
 endif()
+
+# ---- The canary, which tries an adapter on an LLVM
+
+file(GLOB canary_sources CONFIGURE_DEPENDS canary/*.c base/*.c)
+add_executable(optscope-canary ${canary_sources} capture/api/bind.c capture/attach/rebind.c
+               ingest/log_reader.c wire/notices.c wire/settings.c)
+target_link_libraries(optscope-canary PRIVATE PkgConfig::LIBRARIES ${UTF8PROC_LINK_LIBRARIES}
+                      ${CMAKE_DL_LIBS})
+target_link_options(optscope-canary PRIVATE LINKER:--as-needed)
+add_dependencies(optscope-preload optscope-canary)
+set_target_properties(optscope-canary PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS optscope-canary DESTINATION lib/optscope)
 
 # ---- The worker, which alone loads libLLVM: one program, and a module for each major
 

@@ -23,7 +23,7 @@ bool notices_create(const char *folder, struct error *error) {
   return created;
 }
 
-#define REBUILD "Rebuild optscope with LLVM_CONFIGS set to that LLVM's llvm-config"
+#define REBUILD "`optscope setup COMPILER` builds an adapter from that compiler's own headers"
 
 #define NO_GAP GAP_KINDS // no compile is missing
 
@@ -102,6 +102,9 @@ static const struct {
          "passes and is not recorded. Set CARGO_INCREMENTAL=0 to compile and record it"},
     [NOTICE_ASSEMBLY] = {GAP_ASSEMBLY, "{name} ({runs}) assembled files: that runs no passes, so "
                                        "their code and data are in no size"},
+    [NOTICE_PORTABLE_INSTEAD] = {NO_GAP,
+                                 "a compiler on LLVM {number} ({runs}) was recorded by the "
+                                 "portable tier, and not by the adapter ({subject}). " REBUILD},
 };
 
 _Static_assert(COUNT_OF(messages) <= NOTICE_MAX_KINDS, "the board has no slots for the last kind");

@@ -6,6 +6,7 @@
 #include "base/workspace.h"
 #include "wire/library_files.h"
 #include "wire/log_format.h"
+#include "wire/user_cache.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,6 +50,9 @@ bool environment_make(struct environment *environment, struct arena *arena, cons
   const char *libraries = reachable_libraries(environment, arena, folder, install, error);
   if (!libraries)
     return false;
+  char cache[PATH_MAX]; // without one, each build tries the adapters anew
+  if (user_cache_make(cache, NULL, ""))
+    (void)!symlink(cache, arena_format(arena, "%s/" USER_CACHE_LINK, folder));
   size_t count = 0;
   while (environ[count])
     count++;

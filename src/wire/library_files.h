@@ -5,6 +5,12 @@
 #define ADAPTER_FILE_PREFIX "optscope-llvm-"
 #define ADAPTER_FILE_FORMAT ADAPTER_FILE_PREFIX "%u.so"
 
+// The program that tries an adapter on an LLVM: see wire/canary.h.
+#define CANARY_FILE "optscope-canary"
+
+// What `optscope setup` builds an adapter from.
+#define SETUP_FOLDER "setup"
+
 // The portable tier, which records any LLVM that has no adapter.
 #define PORTABLE_FILE "optscope-portable.so"
 

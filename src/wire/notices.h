@@ -14,7 +14,7 @@
 enum notice_kind {
   NOTICE_GCC = 1,
   NOTICE_NO_ADAPTER,     // number: the LLVM major, or 0 if it is unknown
-  NOTICE_ADAPTER_FAILED, // subject: the dynamic loader's message
+  NOTICE_ADAPTER_FAILED, // number: the LLVM major; subject: why the adapter cannot be used
   NOTICE_STATIC_LLVM,    // LLVM is linked in statically, so LD_PRELOAD cannot interpose it
   NOTICE_GNU_LD_LTO = 6,
   NOTICE_CCACHE_HIT,
@@ -34,6 +34,7 @@ enum notice_kind {
   NOTICE_NOT_PRELOADED,    // preloading would break the program; number: enum notice_hazard
   NOTICE_RUSTC_CACHE_HIT,  // rustc took a whole crate from its incremental cache
   NOTICE_ASSEMBLY,
+  NOTICE_PORTABLE_INSTEAD, // as NOTICE_ADAPTER_FAILED, but the portable tier records the compile
 };
 
 enum notice_hazard {

@@ -114,6 +114,10 @@ class Project:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
         self.env = inherited | {"TMPDIR": str(self.tmp), "CCACHE_DIR": f"{path}-ccache"}
         self.env["XDG_CACHE_HOME"] = f"{path}-cache"
+        # The tests share the canary's verdicts, since each takes a trial compile.
+        (BUILD / "tests/verdicts").mkdir(exist_ok=True)
+        Path(f"{path}-cache/optscope").mkdir(0o700, parents=True)
+        Path(f"{path}-cache/optscope/verdicts").symlink_to(BUILD / "tests/verdicts")
         self.env["ZIG_GLOBAL_CACHE_DIR"] = str(BUILD / "tests/zig-cache")  # slow to fill
 
     def __str__(self):

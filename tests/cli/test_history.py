@@ -77,7 +77,7 @@ def test_live_ir_is_what_a_replay_gives(project, major):
 
 def test_a_history_is_cached(loops):
     first = history(loops, "grow")
-    (cached,) = (loops / "../project-cache/optscope").iterdir()
+    (cached,) = (loops / "../project-cache/optscope").glob("*.replay")
     inode = cached.stat().st_ino
     assert history(loops, "grow") == first and cached.stat().st_ino == inode
     cached.write_text("damaged")

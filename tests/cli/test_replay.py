@@ -245,7 +245,7 @@ def test_the_time_limit(project):
     add_to_recipe(project, ["option=-unroll-count=100000", "option=-unroll-threshold=999999999"])
     answer = project.json("history", "f", "--time-limit", "1")
     assert "LLVM did not finish in 1 s" in answer["warnings"][0] and not answer["rows"][0]["exact"]
-    assert list((project / "../project-cache/optscope").iterdir()) == []
+    assert list((project / "../project-cache/optscope").glob("*.replay")) == []
 
 
 def test_a_copy_to_share_holds_no_code(project):

@@ -1,12 +1,16 @@
 // Chooses the tier that records this process's LLVM, and loads it.
 //
-// The adapter for the LLVM's major records the most, at the least cost. Where there is none, the
-// portable tier (../portable/) takes its place behind the same `struct adapter`.
+// The adapter for the LLVM's major records the most, at the least cost. Where there is none, or it
+// fails its trial (wire/canary.h), the portable tier (../portable/) takes its place behind the same
+// `struct adapter`.
 #include "capture/attach/preload.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "capture/attach/rebind.h"
+#include "wire/canary.h"
 #include "wire/log_format.h"
+#include "wire/user_cache.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -90,24 +94,52 @@ static void *open_for_private_llvm(const char *path, const char *scope, const ch
   return handle;
 }
 
-// Returns NULL if there is no adapter. If there is one that cannot be used, `failure` says why.
-static const struct adapter *load_adapter(const struct llvm *llvm, char failure[PATH_MAX]) {
-  char name[64], path[PATH_MAX];
-  snprintf(name, sizeof name, ADAPTER_FILE_FORMAT, llvm->version.llvm_major);
-  own_file(path, name);
-  if (!llvm->anchor || access(path, F_OK) != 0)
+static const char *file_of(const struct llvm *llvm) {
+  return llvm->library[0] ? llvm->library : preload_get()->program;
+}
+
+enum { FAILURE_BYTES = sizeof((struct notice *)0)->subject };
+
+static bool passes_trial(const struct llvm *llvm, const char *path, char failure[FAILURE_BYTES]) {
+  const struct preload *preload = preload_get();
+  // Our own worker cannot start a program from its sandbox, and its crash fails no build.
+  if (text_after(path_basename(preload->program), ADAPTER_FILE_PREFIX))
+    return true;
+  struct canary_verdict verdict = canary_check(&(struct canary_subject){
+      path, file_of(llvm), preload->program, preload->path, preload->log_folder});
+  if (verdict.outcome != CANARY_FITS)
+    snprintf(failure, FAILURE_BYTES, "%.80s: %s", path_basename(file_of(llvm)), verdict.reason);
+  return verdict.outcome == CANARY_FITS;
+}
+
+// Returns NULL if there is no such file. If there is one that cannot be used, `failure` says why.
+static const struct adapter *load_adapter_file(const struct llvm *llvm, const char *path,
+                                               char failure[FAILURE_BYTES]) {
+  if (access(path, F_OK) != 0 || !passes_trial(llvm, path, failure))
     return NULL;
   // A plain dlopen() binds the adapter to the first LLVM in the global scope, which may be another.
   const char *missing = NULL;
-  void *handle = llvm->anchor == dlsym(RTLD_DEFAULT, ANCHOR)
+  void *handle = !llvm->library[0] || llvm->anchor == dlsym(RTLD_DEFAULT, ANCHOR)
                      ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
                      : open_for_private_llvm(path, llvm->scope, &missing);
   const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
   if (!loaded) {
     const char *message = missing ? missing : dlerror();
-    snprintf(failure, PATH_MAX, "%s", message ? message : path);
+    snprintf(failure, FAILURE_BYTES, "%.400s", message ? message : "it cannot be loaded");
   }
   return loaded;
+}
+
+// The adapter that came with optscope, or else one that `optscope setup` has built.
+static const struct adapter *load_adapter(const struct llvm *llvm, char failure[FAILURE_BYTES]) {
+  char name[64], path[PATH_MAX], folder[PATH_MAX];
+  snprintf(name, sizeof name, ADAPTER_FILE_FORMAT, llvm->version.llvm_major);
+  own_file(path, name);
+  own_file(folder, "");
+  const struct adapter *loaded = load_adapter_file(llvm, path, failure);
+  return !loaded && user_cache_find_built(path, preload_get()->log_folder, folder, name)
+             ? load_adapter_file(llvm, path, failure)
+             : loaded;
 }
 
 static const struct adapter *load_portable(const struct llvm *llvm) {
@@ -119,23 +151,19 @@ static const struct adapter *load_portable(const struct llvm *llvm) {
   return bind ? bind(llvm->library, llvm->version) : NULL;
 }
 
-static bool portable_is_forced(void) {
-  const char *tier = getenv("OPTSCOPE_TIER");
-  return tier && strcmp(tier, "portable") == 0;
-}
-
 static const struct adapter *start_tier(const struct llvm *llvm, bool (*missed)(void)) {
-  char failure[PATH_MAX] = "";
-  const struct adapter *loaded = portable_is_forced() ? NULL : load_adapter(llvm, failure);
-  if (!loaded)
-    loaded = load_portable(llvm);
-  if (loaded)
-    return loaded->start(preload_get()->log_folder, preload_get()->start_wall_ns) ? loaded : NULL;
-  if (failure[0])
-    preload_post_about(NOTICE_ADAPTER_FAILED, llvm->version.llvm_major, failure);
-  else if (!missed || missed())
-    preload_post(NOTICE_NO_ADAPTER, llvm->version.llvm_major);
-  return NULL;
+  char failure[FAILURE_BYTES] = "";
+  unsigned major = llvm->version.llvm_major;
+  const struct adapter *full = canary_tier_is("portable") ? NULL : load_adapter(llvm, failure);
+  const struct adapter *loaded = full ? full : load_portable(llvm);
+  if (!full && (!missed || missed())) {
+    if (failure[0])
+      preload_post_about(loaded ? NOTICE_PORTABLE_INSTEAD : NOTICE_ADAPTER_FAILED, major, failure);
+    else if (!loaded)
+      preload_post(NOTICE_NO_ADAPTER, major);
+  }
+  const struct preload *preload = preload_get();
+  return loaded && loaded->start(preload->log_folder, preload->start_wall_ns) ? loaded : NULL;
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

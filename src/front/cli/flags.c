@@ -6,7 +6,7 @@
 #include "front/cli/output.h"
 #include "ingest/notices.h"
 #include "supervisor/compilers.h"
-#include "wire/log_format.h"
+#include "wire/library_files.h"
 #include "wire/notices.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@
 
 static bool is_adapter(struct slice contents) {
   return contents.length > 4 && memcmp(contents.bytes, "\177ELF", 4) == 0 &&
-         memmem(contents.bytes, contents.length, LOG_FOLDER_VARIABLE, sizeof LOG_FOLDER_VARIABLE);
+         memmem(contents.bytes, contents.length, "optscope_", strlen("optscope_"));
 }
 
 static bool is_notice_board(struct slice contents) {
@@ -33,10 +33,22 @@ static bool make_room_for_notices(const char *path, bool force, struct error *er
          (force && (unlink(path) == 0 || error_from_errno(error, "%s", path)));
 }
 
-// Copies the adapter into `logs`: a build sandbox may see only that folder, so a link won't do. A
-// running compiler may have the old copy loaded, so it is replaced, not overwritten in place.
+static bool add_copy(struct output_files *files, const char *from, const char *folder,
+                     struct error *error) {
+  const char *path = arena_format(&files->arena, "%s/%s", folder, path_basename(from));
+  struct output_file *copy = output_files_add(files, path, &adapter_kind, error);
+  struct slice bytes = {0};
+  bool copied =
+      copy && file_map(from, &bytes, error) && output_file_write(copy, bytes, 0777, error);
+  file_unmap(bytes);
+  return copied;
+}
+
+// Copies the adapter into `logs`, with the two files that try it on a compiler (wire/canary.h): a
+// build sandbox may see only that folder, so a link won't do. A running compiler may have the old
+// copy loaded, so it is replaced, not overwritten in place.
 static const char *prepare_logs(struct invocation *invocation, const char *logs,
-                                const char *adapter, bool force) {
+                                const char *adapter, unsigned major, bool force) {
   struct arena *arena = &invocation->arena;
   if (mkdir(logs, 0777) != 0 && errno != EEXIST) {
     error_from_errno(&invocation->error, "%s", logs);
@@ -48,11 +60,15 @@ static const char *prepare_logs(struct invocation *invocation, const char *logs,
   struct error *error = &invocation->error;
   const char *path = arena_format(arena, "%s/%s", folder, path_basename(adapter));
   const char *notices = arena_format(arena, "%s/" NOTICES_FILE, folder);
-  struct output_files files = {.rules = {force, (const char *[]){adapter, NULL}}};
-  struct output_file *copy = output_files_add(&files, path, &adapter_kind, error);
-  bool prepared = copy && make_room_for_notices(notices, force, error) &&
-                  output_file_copy(copy, adapter, error) && notices_create(folder, error) &&
-                  output_files_commit(&files, error);
+  const char *from = path_folder(arena, adapter);
+  const char *inputs[] = {adapter, arena_format(arena, "%s/" PIPELINE_FILE_FORMAT, from, major),
+                          arena_format(arena, "%s/" CANARY_FILE, from), NULL};
+  struct output_files files = {.rules = {force, inputs}};
+  bool prepared = true;
+  for (const char **input = inputs; *input; input++)
+    prepared = prepared && add_copy(&files, *input, folder, error);
+  prepared = prepared && make_room_for_notices(notices, force, error) &&
+             notices_create(folder, error) && output_files_commit(&files, error);
   output_files_free(&files);
   return prepared ? path : NULL;
 }
@@ -131,7 +147,8 @@ static int run(struct invocation *invocation) {
               install.majors_text);
     return STATUS_ERROR;
   }
-  if (logs && !(adapter = prepare_logs(invocation, logs, adapter, force != NULL)))
+  if (logs &&
+      !(adapter = prepare_logs(invocation, logs, adapter, compiler.llvm_major, force != NULL)))
     return STATUS_ERROR;
   string_list flags = {0};
   list_flags(&invocation->arena, compiler.host, adapter, link != NULL, &flags);

@@ -190,35 +190,35 @@ static void open_source(struct remark_scan *scan, const struct annotate_request 
       (request->source_root &&
        read_under(&notes->arena, request->source_root, file->path, &source->text)))
     return;
-  VECTOR_PUSH(
-      &notes->warnings,
-      request->source_root
-          ? arena_format(&notes->arena, "%s is not under %s", file->shown, request->source_root)
-          : arena_format(&notes->arena,
-                         "the recording lacks the text of %s; --source-root DIR reads it "
-                         "from there",
-                         file->shown));
+  if (request->source_root)
+    row_notes_warn(notes, "%s is not under %s", file->shown, request->source_root);
+  else
+    row_notes_warn(notes,
+                   "the recording lacks the text of %s; --source-root DIR reads it from there",
+                   file->shown);
 }
 
-bool query_annotate(struct database *database, const struct annotate_request *request,
-                    struct line_sink *sink, struct row_notes *notes, struct error *error) {
+bool annotate_file(struct request *request, const struct annotate_request *wanted,
+                   struct line_sink *sink) {
+  struct row_notes *notes = &request->notes;
   struct remark_scan scan;
-  bool started = remark_scan_start(&scan, database, &request->filters, notes, error);
-  if (started && !scan.file)
-    started =
-        error_set(error, "no remark points to a file '%s'; `optscope remarks --by file` lists them",
-                  request->filters.place.path);
-  struct annotator annotator = {{gather}, request, .sink = sink, .scan = &scan};
+  bool started =
+      remark_scan_start(&scan, request->database, &wanted->filters, notes, request->error) &&
+      (scan.file ||
+       error_set(request->error,
+                 "no remark points to a file '%s'; `optscope remarks --by file` lists them",
+                 wanted->filters.place.path));
+  struct annotator annotator = {{gather}, wanted, .sink = sink, .scan = &scan};
   if (started)
-    open_source(&scan, request, &annotator.source, notes);
+    open_source(&scan, wanted, &annotator.source, notes);
   int64_t *counts = started ? remark_list_folding(&scan, &annotator.visitor) : NULL;
-  if (started && !database->failed) {
+  if (started && !request->database->failed) {
     sink->begin(sink, &(struct annotated_file){
                           remark_reader_file(&scan.reader, scan.file), scan.hotness.total,
                           hotness_hottest_lines(&scan.hotness, scan.file, &notes->arena)});
     send_lines(&annotator, &scan.reader, counts);
   }
-  if (annotator.source.count && annotator.source.count < request->filters.place.first_line)
+  if (annotator.source.count && annotator.source.count < wanted->filters.place.first_line)
     row_notes_warn(notes, "the file has only %u lines", annotator.source.count);
   remark_scan_end(&scan, notes);
   free(counts);
@@ -227,5 +227,5 @@ bool query_annotate(struct database *database, const struct annotate_request *re
   map_free(&annotator.names);
   buffer_free(&annotator.text);
   arena_free(&annotator.arena);
-  return database_check(database, error) && started;
+  return database_check(request->database, request->error) && started;
 }

@@ -1,7 +1,8 @@
 // One source file, line by line, with its remarks.
 #pragma once
 
-#include "ask/remarks.h"
+#include "ask/request.h"
+#include "model/remark_list.h"
 
 struct annotation {
   uint32_t line, column, fold, weight;
@@ -48,5 +49,5 @@ struct line_sink {
   void (*line)(struct line_sink *sink, const struct annotated_line *line);
 };
 
-bool query_annotate(struct database *database, const struct annotate_request *request,
-                    struct line_sink *sink, struct row_notes *notes, struct error *error);
+bool annotate_file(struct request *request, const struct annotate_request *wanted,
+                   struct line_sink *sink);

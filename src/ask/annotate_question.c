@@ -27,9 +27,7 @@ struct line_rows {
 };
 
 static void begin_rows(struct line_sink *sink, const struct annotated_file *file) {
-  struct line_rows *rows = (struct line_rows *)sink;
-  rows->path = file->file->path;
-  rows->sink->begin(rows->sink, columns, COUNT_OF(columns));
+  ((struct line_rows *)sink)->path = file->file->path;
 }
 
 static void send_row(struct line_sink *sink, const struct annotated_line *line) {
@@ -80,9 +78,8 @@ static bool answer(struct request *request) {
     return error_from_errno(request->error, "%s", root);
   request_note_samples(request);
   struct line_rows rows = {{begin_rows, send_row}, .sink = request->sink};
-  bool answered = query_annotate(request->database, &annotate,
-                                 request->text_form_data ? request->text_form_data : &rows.lines,
-                                 &request->notes, request->error);
+  bool answered = annotate_file(request, &annotate,
+                                request->text_form_data ? request->text_form_data : &rows.lines);
   buffer_free(&rows.source);
   buffer_free(&rows.remarks);
   return answered;

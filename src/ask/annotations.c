@@ -109,8 +109,7 @@ static bool answer(struct request *request) {
       .context = UNKNOWN};
   struct annotation_lists lists = {
       {begin_file, add_line}, request, .reader.database = request->database};
-  bool answered =
-      query_annotate(request->database, &annotate, &lists.sink, &request->notes, request->error);
+  bool answered = annotate_file(request, &annotate, &lists.sink);
   put_list(request, "notes", &lists.notes);
   put_list(request, "samples", &lists.samples);
   put_list(request, "topics", &lists.topics.json);

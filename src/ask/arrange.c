@@ -18,6 +18,7 @@ static size_t find_column(const struct column *columns, size_t count, const char
 
 static void begin(struct row_sink *sink, const struct column *columns, size_t count) {
   struct arranger *arranger = (struct arranger *)sink;
+  arranger->has_begun = true;
   arranger->column_count = count;
   arranger->sort_column = find_column(columns, count, arranger->wanted.sort);
   arranger->first.column = find_column(columns, count, arranger->first.key);
@@ -154,17 +155,23 @@ static void hold(struct arranger *arranger, size_t sequence, const struct value 
 
 static void add_row(struct row_sink *sink, const struct value *values) {
   struct arranger *arranger = (struct arranger *)sink;
+  if (!arranger->has_begun)
+    begin(sink, arranger->columns, arranger->column_count);
   if (arranger->known_keys || (arranger->wanted.filter && !matches_filter(arranger, values)))
     return;
   (arranger->wanted.sort ? hold : pass_on)(arranger, arranger->matched++, values);
 }
 
-void arranger_start(struct arranger *arranger, struct arrangement wanted, struct row_sink *next,
+void arranger_start(struct arranger *arranger, struct arrangement wanted,
+                    const struct column *columns, size_t column_count, struct row_sink *next,
                     struct row_notes *notes) {
-  *arranger = (struct arranger){{begin, add_row}, next, wanted, .notes = notes};
+  *arranger = (struct arranger){
+      {begin, add_row}, next, wanted, notes, .columns = columns, .column_count = column_count};
 }
 
 void arranger_flush(struct arranger *arranger, bool is_complete) {
+  if (is_complete && !arranger->has_begun && arranger->columns)
+    begin(&arranger->sink, arranger->columns, arranger->column_count);
   sort_and_keep(arranger, is_complete ? SIZE_MAX : 0);
   for (size_t i = 0; i < arranger->held.count; i++) {
     pass_on(arranger, i, arranger->held.items[i]->values);

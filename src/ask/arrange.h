@@ -30,6 +30,8 @@ struct arranger {
     size_t column, needed_column;
   } first;
 
+  const struct column *columns; // unless begin() gives others before the first row
+  bool has_begun;
   const char *known_keys; // all column keys, for the error; NULL unless `wanted.sort` is unknown
   size_t column_count, sort_column, matched, passed_on;
   VECTOR(size_t) searched_columns;
@@ -37,7 +39,9 @@ struct arranger {
   bool is_full; // the first `offset + limit` of `held` are in order, and all others were dropped
 };
 
-void arranger_start(struct arranger *arranger, struct arrangement wanted, struct row_sink *next,
+// `columns` may be NULL.
+void arranger_start(struct arranger *arranger, struct arrangement wanted,
+                    const struct column *columns, size_t column_count, struct row_sink *next,
                     struct row_notes *notes);
 
 // After the last row: passes on the sorted rows, or drops them unless the answer `is_complete`.

@@ -1,6 +1,5 @@
 #include "ask/blame.h"
 
-#include "ask/history.h"
 #include "ask/question.h"
 #include "base/path.h"
 #include "model/line_fate.h"
@@ -16,20 +15,13 @@ static const struct column columns[] = {
     {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},  {"form", NULL, COLUMN_TEXT, NEVER_NULL},
     {"exact", NULL, COLUMN_BOOLEAN, NEVER_NULL}};
 
-struct blame_request {
-  struct place_filter place;      // with one line
-  struct history_request history; // its function, module and phase may all be NULL
-};
-
 struct blaming {
-  struct database *recording;
-  const struct blame_request *request;
+  struct request *request;
+  struct replay_options replay;
   const char *path;
+  uint32_t line;
   struct id_set functions; // in the recording
-  struct row_sink *sink;
-  struct row_notes *notes;
-  size_t rows;
-  bool saw_line;
+  bool saw_line, saw_event;
 };
 
 struct function_names {
@@ -62,8 +54,7 @@ static void send_fate(struct blaming *blaming, const struct history_source *sour
   for (int event = 0; event < LINE_EVENTS; event++) {
     if (!fate->counts[event])
       continue;
-    if (!blaming->rows++)
-      blaming->sink->begin(blaming->sink, columns, COUNT_OF(columns));
+    blaming->saw_event = true;
     struct value values[COUNT_OF(columns)] = {value_integer(moment->step),
                                               value_text(events[event]),
                                               value_integer(fate->counts[event]),
@@ -79,7 +70,7 @@ static void send_fate(struct blaming *blaming, const struct history_source *sour
                                               value_integer(source->where.module),
                                               value_text(history_form_name(moment->entry.form)),
                                               value_boolean(!source->doubt)};
-    blaming->sink->row(blaming->sink, values);
+    request_send(blaming->request, values);
   }
 }
 
@@ -102,7 +93,7 @@ static void follow_line(struct blaming *blaming, const struct history_source *so
       continue;
     timeline_read(&timeline, i, IR_LITERAL, &after->text);
     after->form = moment->entry.form;
-    line_state_mark(after, before, &files, blaming->request->place.first_line);
+    line_state_mark(after, before, &files, blaming->line);
     blaming->saw_line |= after->own.count > 0;
     if (moment->entry.pass) {
       line_fate_find(&fate, before, after, moment->entry.inlined[0] != '\0');
@@ -118,11 +109,11 @@ static void follow_line(struct blaming *blaming, const struct history_source *so
 // Looks up the name and key of `symbol`. False if the request's function filter excludes it.
 static bool name_function(struct blaming *blaming, int64_t module, const char *symbol,
                           struct function_names *names) {
-  struct arena *arena = &blaming->notes->arena;
+  struct arena *arena = &blaming->request->notes.arena;
   int64_t id = 0;
   symbol = arena_string(arena, symbol);
   *names = (struct function_names){symbol, symbol, NULL};
-  SQL_FOR_EACH(row, blaming->recording,
+  SQL_FOR_EACH(row, blaming->request->database,
                "SELECT function_id, function, key FROM functions"
                " WHERE module_id = ? AND symbol = ?",
                value_integer(module), value_text(symbol)) {
@@ -135,7 +126,7 @@ static bool name_function(struct blaming *blaming, int64_t module, const char *s
 
 static bool blame_in(struct blaming *blaming, const struct function_instance *where,
                      struct error *error) {
-  struct database *recording = blaming->recording;
+  struct database *recording = blaming->request->database;
   // Use the IR from `--collect +ir` if it covers every function of the module. If --ir-filter left
   // some out, use it only when there is no bitcode to replay.
   bool is_live =
@@ -145,10 +136,10 @@ static bool blame_in(struct blaming *blaming, const struct function_instance *wh
               "  WHERE module_id = ?1), 1) FROM history WHERE module_id = ?1",
               value_integer(where->module));
   struct ir_settings wanted = {.file_name = map_hash_string(path_basename(blaming->path), 0),
-                               .line = blaming->request->place.first_line};
+                               .line = blaming->line};
   struct history_source source;
-  if (!history_source_open(&source, recording, where, is_live, &wanted,
-                           &blaming->request->history.replay, blaming->notes, error))
+  if (!history_source_open(&source, recording, where, is_live, &wanted, &blaming->replay,
+                           &blaming->request->notes, error))
     return false;
   SQL_FOR_EACH(row, source.database,
                "SELECT function_id, text FROM history h JOIN function f ON f.id ="
@@ -165,16 +156,15 @@ static bool blame_in(struct blaming *blaming, const struct function_instance *wh
 }
 
 static const char *explain_silence(struct blaming *blaming, int64_t module) {
-  struct arena *arena = &blaming->notes->arena;
+  struct arena *arena = &blaming->request->notes.arena;
   if (blaming->saw_line)
     return "no pass changed the instructions of that line";
-  const char *text =
-      "the line has no instructions: it is no line of code, or its function was not compiled";
-  SQL_FOR_EACH(row, blaming->recording, "SELECT advice FROM unlocated WHERE module_id = ?",
-               value_integer(module))
-    text =
-        arena_format(arena, "its instructions have no source locations. %s", column_text(row, 0));
-  return text;
+  const char *advice =
+      SQL_TEXT(arena, blaming->request->database,
+               "SELECT advice FROM unlocated WHERE module_id = ?", value_integer(module));
+  return advice ? arena_format(arena, "its instructions have no source locations. %s", advice)
+                : "the line has no instructions: it is no line of code, or its function was not "
+                  "compiled";
 }
 
 #define ONE_LINE "give one line, as in `optscope blame src/auth.c:88`"
@@ -187,22 +177,21 @@ static bool check(struct request *request) {
 
 static bool answer(struct request *request) {
   struct database *database = request->database;
-  struct blame_request blame = {request_place(request), request_history(request)};
+  struct place_filter place = request_place(request);
+  struct history_request history = request_history(request);
   struct line_modules found;
   SCOPED(selection) selection;
   SCOPED(row_notes) said_already = {0};
-  bool going = line_modules_find(&found, database, &blame.place, &blame.history.subject,
-                                 &request->notes, request->error);
-  selection_load(&selection, database,
-                 &(struct filters){.function = blame.history.subject.function}, &said_already);
-  struct blaming blaming = {
-      database, &blame, found.path, selection.functions, request->sink, .notes = &request->notes};
+  bool going = line_modules_find(&found, database, &place, &history.subject, &request->notes,
+                                 request->error);
+  selection_load(&selection, database, &(struct filters){.function = history.subject.function},
+                 &said_already);
+  struct blaming blaming = {request, history.replay, found.path, place.first_line,
+                            .functions = selection.functions};
   for (size_t i = 0; going && i < found.modules.count; i++)
     going = blame_in(&blaming, &found.modules.items[i], request->error);
-  if (going && !blaming.rows) {
-    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+  if (going && !blaming.saw_event)
     VECTOR_PUSH(&request->notes.warnings, explain_silence(&blaming, found.modules.items[0].module));
-  }
   VECTOR_FREE(&found.modules);
   return going;
 }

@@ -1,7 +1,6 @@
 // The tree of modules, functions and passes, for the viewer's treemap.
 #include "ask/function_list.h"
 #include "ask/question.h"
-#include "ask/sql_rows.h"
 #include "model/ranking.h"
 
 enum tier { MODULES, FUNCTIONS, PASSES, TIERS };
@@ -134,7 +133,7 @@ static bool answer(struct request *request) {
   int64_t module = request_id(request, "module"), function = request_id(request, "function");
   SQL_FOR_EACH(row, database, "SELECT name FROM module WHERE id = ?", value_integer(module))
     request_put(request, "module", column_value(row, 0, NULL));
-  function_list_send(database, &function, function != 0, request_table(request, "function"));
+  function_list_send(request, &function, function != 0, request_table(request, "function"));
 
   struct breakdown breakdown = {database,
                                 strcmp(request_text_or(request, "by", "time"), "bytes") == 0,
@@ -147,7 +146,6 @@ static bool answer(struct request *request) {
   read_level(&breakdown, function ? function : module, &outer);
   if (outer.tier == FUNCTIONS)
     read_pairs(&breakdown, module, outer.parts.items, outer.parts.count);
-  request->sink->begin(request->sink, columns, COLUMNS);
   VECTOR_FOR_EACH(part, &outer.parts) {
     send_part(&breakdown, &outer, part);
     send_inner(&breakdown, &outer, part);
@@ -185,11 +183,11 @@ static void put_passes(struct request *request, int64_t module, int64_t function
   read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
   sink->begin(sink, pass_columns, COUNT_OF(pass_columns));
   VECTOR_FOR_EACH(pair, &breakdown.pairs.rows)
-    rows_send_all(database,
-                  SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
-                           value_integer(pair->self_ns), value_integer(pair->count),
-                           value_integer(pair->pass)),
-                  sink);
+    request_send_all(request,
+                     SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
+                              value_integer(pair->self_ns), value_integer(pair->count),
+                              value_integer(pair->pass)),
+                     sink);
   VECTOR_FREE(&breakdown.pairs.rows);
 }
 
@@ -198,7 +196,7 @@ static bool answer_function(struct request *request) {
   int64_t id = request_id(request, "function");
   int64_t module =
       SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
-  function_list_send(database, &id, 1, request_table(request, "function"));
+  function_list_send(request, &id, 1, request_table(request, "function"));
   request_put(
       request, "replay_ns",
       value_integer(SQL_RUN(database, "SELECT optimizer_ns + codegen_ns FROM module WHERE id = ?",

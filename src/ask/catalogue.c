@@ -15,15 +15,13 @@ static const struct column columns[] = {{"pass", "pass", COLUMN_TEXT, NEVER_NULL
 
 static bool answer(struct request *request) {
   const char *wanted = request_text(request, "name");
-  struct row_sink *sink = request->sink;
-  sink->begin(sink, columns, COUNT_OF(columns));
   for (const struct catalogue_entry *entry = catalogue_entries; entry->pass; entry++) {
     if (wanted && strcasecmp(wanted, entry->name) != 0 && !remark_pass_is(wanted, entry->pass))
       continue;
-    sink->row(sink, (struct value[]){value_text(entry->pass), value_text(entry->name),
-                                     value_text(catalogue_worth(entry->worth)),
-                                     value_text(entry->meaning), value_text(entry->advice),
-                                     value_boolean(entry->weight == REMARK_ROUTINE)});
+    request_send(request, (struct value[]){value_text(entry->pass), value_text(entry->name),
+                                           value_text(catalogue_worth(entry->worth)),
+                                           value_text(entry->meaning), value_text(entry->advice),
+                                           value_boolean(entry->weight == REMARK_ROUTINE)});
   }
   if (!request->arranger.matched && !request->arranger.wanted.filter)
     request->notes.title = "The catalogue has no such name or pass.";

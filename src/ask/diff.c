@@ -36,13 +36,9 @@ static void set_function(struct comparison *comparison, const struct change *cha
   }
   const struct paired_function *function = &comparison->functions.items[change->function];
   enum side side = function->on[NEW].id ? NEW : OLD;
-  struct database *database = comparison->databases[side];
-  SQL_FOR_EACH(
-      row, database,
-      "SELECT function, symbol, key, module, module_id FROM functions WHERE function_id = ?",
-      value_integer(function->on[side].id))
-    for (int column = DIFF_FUNCTION; column <= DIFF_MODULE_ID; column++)
-      values[column] = column_value(row, column - DIFF_FUNCTION, arena);
+  SQL_VALUES(values + DIFF_FUNCTION, arena, comparison->databases[side],
+             "SELECT function, symbol, key, module, module_id FROM functions WHERE function_id = ?",
+             value_integer(function->on[side].id));
   if (function->role == ROLE_MODULE)
     values[DIFF_FUNCTION] = value_text("(module)");
   values[DIFF_LOCATION] = value_text(comparison->units.items[function->unit].name);
@@ -197,38 +193,27 @@ static void warn_of_limits(const struct comparison *comparison, struct row_notes
                    time->slowness);
 }
 
-bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,
-                struct row_notes *notes, struct error *error) {
-  size_t all = comparison->changes.count, count = limit && limit < all ? limit : all;
-  comparison_explain(comparison, count);
-  notes->omitted = (int64_t)(all - count);
-  notes->title = describe_totals(comparison, &notes->arena);
-  warn_of_modules(comparison, !limit, notes);
-  query_warnings_of_both(comparison->databases[OLD], comparison->databases[NEW], notes);
-  warn_of_gaps(comparison, !limit, notes);
-  warn_of_limits(comparison, notes);
-  if (!comparison_check(comparison, error))
-    return false;
-  sink->begin(sink, columns, DIFF_COLUMNS);
-  for (size_t i = 0; i < count; i++)
-    send_change(comparison, &comparison->changes.items[i], sink);
-  return comparison_check(comparison, error);
-}
-
 // ---- The question
 
 // front/cli/diff.c needs the `struct comparison` for --fail-on, so it opens one itself and passes
 // it in `request->text_form_data`. For other callers it is opened here.
 static bool answer(struct request *request) {
-  struct comparison own = {0},
-                    *comparison = request->text_form_data ? request->text_form_data : &own;
-  bool answered =
-      (comparison != &own ||
-       comparison_open(&own, request->databases[OLD], request->databases[NEW], request->error)) &&
-      query_diff(comparison, request->limit, request->sink, &request->notes, request->error);
-  if (comparison == &own)
-    comparison_free(&own);
-  return answered;
+  SCOPED(comparison) own = {0};
+  struct comparison *comparison = request->text_form_data ? request->text_form_data : &own;
+  struct database *old = request->databases[OLD], *new = request->databases[NEW];
+  if (comparison == &own && !comparison_open(&own, old, new, request->error))
+    return false;
+  struct row_notes *notes = &request->notes;
+  size_t count = request_limit(request, comparison->changes.count);
+  comparison_explain(comparison, count);
+  notes->title = describe_totals(comparison, &notes->arena);
+  warn_of_modules(comparison, !request->limit, notes);
+  query_warnings_of_both(old, new, notes);
+  warn_of_gaps(comparison, !request->limit, notes);
+  warn_of_limits(comparison, notes);
+  for (size_t i = 0; i < count && !old->failed && !new->failed; i++)
+    send_change(comparison, &comparison->changes.items[i], request->sink);
+  return comparison_check(comparison, request->error);
 }
 
 const struct question question_diff = {

@@ -9,7 +9,7 @@
   "cache, gcc, compiler, link, remote, build, recording, remarks, outdated, assembly, "            \
   "unbuilt or sizes"
 
-// The columns of query_diff().
+// The columns of `diff`.
 enum {
   DIFF_CHANGE,
   DIFF_DIRECTION,
@@ -35,16 +35,6 @@ enum {
   DIFF_OLD_OUTCOME,
   DIFF_COLUMNS
 };
-
-// `notes->title` gets the totals, and `notes->warnings` what could not be compared.
-bool query_diff(struct comparison *comparison, size_t limit, struct row_sink *sink,
-                struct row_notes *notes, struct error *error);
-
-// Rows: first the passes at which the two histories diverge, then those that contribute most to the
-// size difference. `first_diff` gets the IR diff at the first divergence.
-bool query_diff_function(struct database *const databases[SIDES],
-                         const struct history_request *request, size_t limit, struct row_sink *sink,
-                         struct buffer *first_diff, struct row_notes *notes, struct error *error);
 
 // Turns the `request` that found `subject` in NEW into one that finds the same function in OLD.
 bool diff_find_partner(struct database *old, const struct subject *subject,

@@ -201,31 +201,31 @@ static bool open_history(struct function_history *history, struct database *data
   return opened;
 }
 
-bool query_diff_function(struct database *const databases[SIDES],
-                         const struct history_request *request, size_t limit, struct row_sink *sink,
-                         struct buffer *first_diff, struct row_notes *notes, struct error *error) {
+// The rows are first the passes at which the two histories diverge, then those that contribute most
+// to the size difference. The request's `text` gets the IR diff at the first divergence.
+static bool answer(struct request *request) {
+  struct database *const *databases = request->databases;
+  struct row_notes *notes = &request->notes;
+  struct error *error = request->error;
   struct two_histories both = {
       .timelines = {&both.histories[OLD].timeline, &both.histories[NEW].timeline}};
-  struct history_request old_request = *request;
+  struct history_request wanted = request_history(request);
   query_warnings_of_both(databases[OLD], databases[NEW], notes);
-  bool opened = open_history(&both.histories[NEW], databases[NEW], request, notes, error) &&
-                diff_find_partner(databases[OLD], &both.histories[NEW].subject,
-                                  &old_request.subject, error) &&
-                open_history(&both.histories[OLD], databases[OLD], &old_request, notes, error);
+  bool opened =
+      open_history(&both.histories[NEW], databases[NEW], &wanted, notes, error) &&
+      diff_find_partner(databases[OLD], &both.histories[NEW].subject, &wanted.subject, error) &&
+      open_history(&both.histories[OLD], databases[OLD], &wanted, notes, error);
   if (opened) {
     both.steps = alignment_make(both.timelines);
     find_divergences(&both);
     notes->title = describe_end(&both, &notes->arena);
-    sink->begin(sink, columns, COUNT_OF(columns));
   }
   for (size_t i = 0; i < both.findings.count; i++) {
     const struct finding *finding = &both.findings.items[i];
     if (!i)
-      alignment_append_diff(first_diff, both.timelines, &both.steps.items[finding->step]);
-    if (limit && i >= limit)
-      notes->omitted++;
-    else
-      send_finding(&both, finding, i ? NULL : buffer_string(first_diff), sink, &notes->arena);
+      alignment_append_diff(&request->text, both.timelines, &both.steps.items[finding->step]);
+    send_finding(&both, finding, i ? NULL : buffer_string(&request->text), request->sink,
+                 &notes->arena);
   }
   VECTOR_FREE(&both.findings);
   VECTOR_FREE(&both.steps);
@@ -233,15 +233,6 @@ bool query_diff_function(struct database *const databases[SIDES],
   bool is_whole = function_history_close(&both.histories[OLD], &damage);
   is_whole = function_history_close(&both.histories[NEW], &damage) && is_whole;
   return opened && (is_whole || error_set(error, "%s", damage.message));
-}
-
-// ---- The question
-
-// The request's `text` gets the difference of the two texts at the first pass where they differ.
-static bool answer_function(struct request *request) {
-  struct history_request history = request_history(request);
-  return query_diff_function(request->databases, &history, request->limit, request->sink,
-                             &request->text, &request->notes, request->error);
 }
 
 const struct question question_diff_function = {
@@ -257,5 +248,5 @@ const struct question question_diff_function = {
     QUESTION_COLUMNS(columns),
     .table_rows = 10,
     .page_omits = "function symbol key module diff",
-    .answer = answer_function,
+    .answer = answer,
 };

@@ -10,10 +10,10 @@ static const struct column columns[FILES_COLUMNS] = {{"location", "file", COLUMN
                                                      {"bytes", NULL, COLUMN_COUNT, OR_NULL},
                                                      {"own", NULL, COLUMN_BOOLEAN, NEVER_NULL}};
 
-bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
-                 struct row_notes *notes, struct error *error) {
+int64_t query_files(struct database *database, const char *part, size_t limit,
+                    struct row_sink *sink) {
   sink->begin(sink, columns, FILES_COLUMNS);
-  size_t sent = 0;
+  size_t count = 0;
   for (int wants_own = true; wants_own >= 0; wants_own--) {
     SQL_FOR_EACH(row, database,
                  "SELECT text, bytes, standing FROM source JOIN file ON id ="
@@ -23,14 +23,12 @@ bool query_files(struct database *database, const char *part, size_t limit, stru
                                  .standing = (enum source_standing)column_integer(row, 2)};
       if (remark_file_is_foreign(&file) == wants_own)
         continue;
-      if (limit && sent++ >= limit)
-        notes->omitted++;
-      else
+      if (++count <= limit || !limit)
         sink->row(sink, (struct value[]){value_text(file.shown), column_value(row, 1, NULL),
                                          value_boolean(wants_own)});
     }
   }
-  return database_check(database, error);
+  return limit && count > limit ? (int64_t)(count - limit) : 0;
 }
 
 bool query_file_text(struct database *database, const char *path, struct buffer *text,
@@ -79,8 +77,8 @@ const char **files_as_shown(struct database *database, const string_list *names,
 // ---- The questions
 
 static bool answer_files(struct request *request) {
-  return query_files(request->database, NULL, request->limit, request->sink, &request->notes,
-                     request->error);
+  request->notes.omitted = query_files(request->database, NULL, request->limit, request->sink);
+  return true;
 }
 
 const struct question question_files = {

@@ -5,8 +5,9 @@
 #include "store/remark_reader.h"
 
 // Lists files whose path contains `part` (NULL: all), the user's own first. `limit` 0 gives all.
-bool query_files(struct database *database, const char *part, size_t limit, struct row_sink *sink,
-                 struct row_notes *notes, struct error *error);
+// Returns how many it left out.
+int64_t query_files(struct database *database, const char *part, size_t limit,
+                    struct row_sink *sink);
 
 enum { FILES_LOCATION, FILES_BYTES, FILES_IS_OWN, FILES_COLUMNS };
 

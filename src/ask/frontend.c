@@ -1,5 +1,5 @@
-#include "ask/frontend.h"
-
+// Where the front end's time went.
+#include "ask/top.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "store/block.h"

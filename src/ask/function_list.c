@@ -1,6 +1,5 @@
 #include "ask/function_list.h"
 
-#include "ask/sql_rows.h"
 #include "base/text.h"
 #include "names/names.h"
 
@@ -200,19 +199,19 @@ const struct column function_list_columns[FUNCTION_LIST_COLUMNS] = {
     {"fate", NULL, COLUMN_TEXT, OR_NULL},
     {"samples", NULL, COLUMN_COUNT, OR_NULL}};
 
-void function_list_send(struct database *database, const int64_t *ids, size_t count,
+void function_list_send(struct request *request, const int64_t *ids, size_t count,
                         struct row_sink *sink) {
   sink->begin(sink, function_list_columns, FUNCTION_LIST_COLUMNS);
-  for (size_t i = 0; i < count; i++) {
-    sqlite3_stmt *row =
-        SQL_ROWS(database,
+  for (size_t i = 0; i < count; i++)
+    request_send_all(
+        request,
+        SQL_ROWS(request->database,
                  "SELECT function, symbol, module, module_id, (SELECT phase FROM module WHERE id ="
                  " module_id), self_ns, instructions_before, instructions_after, code_bytes, fate,"
                  " (SELECT sum(count) FROM sample WHERE function_id = ?1)"
                  " FROM functions WHERE function_id = ?1",
-                 value_integer(ids[i]));
-    rows_send_all(database, row, sink);
-  }
+                 value_integer(ids[i])),
+        sink);
 }
 
 // ---- One function

@@ -2,7 +2,7 @@
 // to search or sort by name, and for the rows on the page.
 #pragma once
 
-#include "model/subject.h"
+#include "ask/request.h"
 
 typedef VECTOR(int64_t) id_list;
 
@@ -24,7 +24,7 @@ bool function_list_can_order_by(const char *key);
 enum { FUNCTION_LIST_COLUMNS = 11 };
 extern const struct column function_list_columns[FUNCTION_LIST_COLUMNS];
 
-void function_list_send(struct database *database, const int64_t *ids, size_t count,
+void function_list_send(struct request *request, const int64_t *ids, size_t count,
                         struct row_sink *sink);
 
 // The id of the function with `symbol` (as valid UTF-8) in `module`; else of its costliest copy in

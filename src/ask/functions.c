@@ -2,7 +2,6 @@
 #include "ask/files.h"
 #include "ask/function_list.h"
 #include "ask/question.h"
-#include "ask/sql_rows.h"
 #include "base/file.h"
 
 #include <stdio.h>
@@ -63,7 +62,7 @@ static bool answer_functions(struct request *request) {
   size_t left = page.offset < total ? total - page.offset : 0;
   size_t count = page.limit && page.limit < left ? page.limit : left;
   request->notes.omitted = (int64_t)(total - count);
-  function_list_send(request->database, count ? ids + page.offset : NULL, count, request->sink);
+  function_list_send(request, count ? ids + page.offset : NULL, count, request->sink);
   file_unmap(kept);
   return answered;
 }
@@ -88,7 +87,7 @@ static void put_matches(struct request *request, const char *key, sqlite3_stmt *
   static const struct column columns[] = {{.key = "id"}, {.key = "name"}, {.key = "self_ns"}};
   struct row_sink *sink = request_table(request, key);
   sink->begin(sink, columns, COUNT_OF(columns));
-  rows_send_all(request->database, row, sink);
+  request_send_all(request, row, sink);
 }
 
 static bool answer_search(struct request *request) {
@@ -98,7 +97,7 @@ static bool answer_search(struct request *request) {
   bool answered =
       function_list_find(database, &(struct function_list_request){.text = text, .order = "match"},
                          &found, request->error);
-  function_list_send(database, found.items, found.count < HITS ? found.count : HITS,
+  function_list_send(request, found.items, found.count < HITS ? found.count : HITS,
                      request_table(request, "functions"));
   request_put(request, "function_count", value_unsigned(found.count));
   VECTOR_FREE(&found);
@@ -113,8 +112,8 @@ static bool answer_search(struct request *request) {
                        "SELECT id, name, optimizer_ns + codegen_ns FROM module"
                        " WHERE instr(lower(name), lower(?)) ORDER BY 3 DESC LIMIT ?",
                        value_text(text), value_integer(HITS)));
-  return answered && query_files(database, text, HITS, request_table(request, "files"),
-                                 &request->notes, request->error);
+  request->notes.omitted = query_files(database, text, HITS, request_table(request, "files"));
+  return answered;
 }
 
 const struct question question_search = {

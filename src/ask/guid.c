@@ -12,14 +12,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+// A local function is hashed as "file;name" since LLVM 18, and as "file:name" before.
 enum { FIRST_LLVM_WITH_SEMICOLON = 18 };
-
-struct guid_request {
-  const char **words; // names and GUIDs, up to a NULL
-  const char *local;  // the source file of local functions, or NULL
-  bool uses_colon;    // "file:name", as before LLVM 18, instead of "file;name"
-  const char *input;  // a recording or an ELF file; it is read only if there is a GUID to look up
-};
 
 static const struct column columns[] = {
     {"guid", "GUID", COLUMN_TEXT, NEVER_NULL},
@@ -36,7 +30,9 @@ struct answer {
 };
 
 struct search {
-  const struct guid_request *request;
+  struct request *request;
+  const char *local; // the source file of local functions, or NULL
+  const char *input; // a recording or an ELF file; it is read only if there is a GUID to look up
   VECTOR(struct answer) answers; // one for each GUID
   struct map wanted;             // from a GUID to its place in `answers`
   size_t missing;
@@ -76,9 +72,8 @@ static uint64_t hash(struct search *search, const char *name, const char *file, 
   search->text.length = 0;
   if (file)
     buffer_format(&search->text, "%s%c", file, uses_colon ? ':' : ';');
-  buffer_append_string(
-      &search->text,
-      name + (name[0] == '\1')); // LLVM marks a name that is not to be mangled with \1
+  name += name[0] == '\1'; // LLVM's mark on a name that is not to be mangled
+  buffer_append_string(&search->text, name);
   return names_guid(buffer_string(&search->text), NULL);
 }
 
@@ -104,7 +99,7 @@ static void try_name(struct search *search, uint64_t guid, const char *name, con
   struct answer *answer = offer(search, guid, name, NULL);
   if (answer)
     answer->key = guid_key_in_binary(&search->arena, search->binary, name, guid);
-  file = search->request->local ? search->request->local : file;
+  file = search->local ? search->local : file;
   for (int uses_colon = 0; file && uses_colon < 2; uses_colon++)
     offer(search, hash(search, name, file, uses_colon), name, file);
 }
@@ -117,7 +112,7 @@ static bool try_dwarf_name(void *context, uint64_t guid, const char *name) {
 
 static bool search_binary(struct search *search, struct error *error) {
   struct elf_file file;
-  if (!elf_file_open(&file, search->request->input, error))
+  if (!elf_file_open(&file, search->input, error))
     return false;
   search->binary = &file;
   struct probe_set set;
@@ -156,7 +151,7 @@ static void complete(struct search *search, struct database *database, struct an
 // name, while its pseudo probes hash the name alone.
 static bool search_recording(struct search *search, struct row_notes *notes, struct error *error) {
   struct database database;
-  if (!store_read(&database, search->request->input, error))
+  if (!store_read(&database, search->input, error))
     return false;
   query_warnings(&database, notes);
   sqlite3_stmt *row = SQL_ROWS(&database, "SELECT f.id, guid, s.text, iif(file_id, m.source, NULL)"
@@ -176,8 +171,9 @@ static bool search_recording(struct search *search, struct row_notes *notes, str
   return read;
 }
 
-static bool look_up(struct search *search, struct row_notes *notes, struct error *error) {
-  for (const char **word = search->request->words; *word; word++) {
+static bool look_up(struct search *search, const char **words) {
+  struct error *error = search->request->error;
+  for (const char **word = words; *word; word++) {
     uint64_t guid;
     bool is_guid = guid_parse(*word, &guid);
     if (!is_guid && (text_after(*word, "0x") || !(*word)[strspn(*word, "0123456789")]))
@@ -186,18 +182,18 @@ static bool look_up(struct search *search, struct row_notes *notes, struct error
       VECTOR_INTERN(&search->answers, &search->wanted, guid, (struct answer){.guid = guid});
   }
   search->missing = search->answers.count;
-  return !search->missing ||
-         (elf_file_is_elf(search->request->input) ? search_binary(search, error)
-                                                  : search_recording(search, notes, error));
+  return !search->missing || (elf_file_is_elf(search->input)
+                                  ? search_binary(search, error)
+                                  : search_recording(search, &search->request->notes, error));
 }
 
-static struct answer answer_for(struct search *search, const char *word, struct row_notes *notes) {
-  const struct guid_request *request = search->request;
+static struct answer answer_for(struct search *search, const char *word) {
+  struct row_notes *notes = &search->request->notes;
   uint64_t guid;
   const struct answer *found = guid_parse(word, &guid) ? wanted_answer(search, guid) : NULL;
   if (found) {
     if (!found->name)
-      row_notes_warn(notes, "no function in %s has the GUID %s", request->input, word);
+      row_notes_warn(notes, "no function in %s has the GUID %s", search->input, word);
     return *found;
   }
   if (strchr(word, '(') || strstr(word, "::"))
@@ -205,19 +201,20 @@ static struct answer answer_for(struct search *search, const char *word, struct 
                    "'%s' looks like a source name, but LLVM hashes the "
                    "mangled one, which nm shows",
                    word);
-  return (struct answer){hash(search, word, request->local, request->uses_colon), word,
-                         .file = request->local,
-                         .key = key_of(&search->arena, word, request->local)};
+  bool uses_colon = request_number(search->request, "llvm", FIRST_LLVM_WITH_SEMICOLON, INT64_MAX) <
+                    FIRST_LLVM_WITH_SEMICOLON;
+  return (struct answer){hash(search, word, search->local, uses_colon), word, .file = search->local,
+                         .key = key_of(&search->arena, word, search->local)};
 }
 
-static bool query_guid(const struct guid_request *request, struct row_sink *sink,
-                       struct row_notes *notes, struct error *error) {
-  struct search search = {.request = request};
-  bool answered = look_up(&search, notes, error);
-  if (answered)
-    sink->begin(sink, columns, COUNT_OF(columns));
-  for (const char **word = request->words; answered && *word; word++) {
-    struct answer answer = answer_for(&search, *word, notes);
+static bool answer_guid(struct request *request) {
+  struct search search = {request, request_text(request, "local"),
+                          .input = request_text_or(request, "input", DEFAULT_RECORDING)};
+  const char **words = request_all(request, "name", false);
+  request->arranger.first.key = "name";
+  bool answered = look_up(&search, words);
+  for (const char **word = words; answered && *word; word++) {
+    struct answer answer = answer_for(&search, *word);
     if (answer.name && !answer.function) {
       search.text.length = 0;
       names_source(&search.text, answer.name);
@@ -231,7 +228,7 @@ static bool query_guid(const struct guid_request *request, struct row_sink *sink
         value_text(answer.file),
         value_text(answer.key),
     };
-    sink->row(sink, row);
+    request_send(request, row);
   }
   VECTOR_FREE(&search.answers);
   map_free(&search.wanted);
@@ -239,8 +236,6 @@ static bool query_guid(const struct guid_request *request, struct row_sink *sink
   arena_free(&search.arena);
   return answered;
 }
-
-// ---- The question
 
 static bool check(struct request *request) {
   uint64_t guid;
@@ -251,15 +246,6 @@ static bool check(struct request *request) {
                             "a GUID is a hash, so its name has to be looked up: give a recording "
                             "or a binary with -i");
   return true;
-}
-
-static bool answer_guid(struct request *request) {
-  int64_t major = request_number(request, "llvm", FIRST_LLVM_WITH_SEMICOLON, INT64_MAX);
-  struct guid_request guids = {request_all(request, "name", false), request_text(request, "local"),
-                               major < FIRST_LLVM_WITH_SEMICOLON,
-                               request_text_or(request, "input", DEFAULT_RECORDING)};
-  request->arranger.first.key = "name";
-  return query_guid(&guids, request->sink, &request->notes, request->error);
 }
 
 static void suggest(struct request *request) {

@@ -1,6 +1,6 @@
-#include "ask/history.h"
-
+// The passes that changed a function.
 #include "ask/question.h"
+#include "base/text.h"
 #include "names/names.h"
 
 enum { PHASE = 1, MOST_NAMED = 4 };
@@ -25,10 +25,6 @@ static const struct column all_columns[] = {
     {"module", NULL, COLUMN_TEXT, NEVER_NULL},
     {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
 };
-
-const char *history_form_name(enum log_ir_form form) {
-  return form == LOG_FORM_IR ? "ir" : form == LOG_FORM_MIR ? "mir" : "deleted";
-}
 
 // `symbols` has one inlined callee per line. `json` gets all; `note` the first few distinct ones.
 static void describe_inlined(const char *symbols, struct buffer *json, struct buffer *note) {
@@ -102,7 +98,7 @@ static bool answer(struct request *request) {
     notes->title = arena_format(&notes->arena, "%s in %s, from %u instructions in %u block%s (%s)",
                                 history.subject.name, history.subject.parts[0].module_name,
                                 moments[0].entry.instructions, moments[0].entry.blocks,
-                                moments[0].entry.blocks == 1 ? "" : "s",
+                                text_plural(moments[0].entry.blocks),
                                 !is_exact ? "approximate"
                                 : is_live ? "exact: recorded live"
                                           : "exact");

@@ -1,17 +1,24 @@
 #include "ask/ir.h"
 
-#include "ask/history.h"
 #include "ask/question.h"
+#include "base/text.h"
 #include "formats/ir_diff.h"
+#include "store/writer.h"
 
 #include <strings.h>
+
+struct ir_request {
+  int64_t step;               // or UNKNOWN
+  const char *before, *after; // passes, or NULL
+  bool diff;
+  unsigned style; // of enum ir_style
+};
 
 struct answer {
   const char *title, *pass, *form;
   int64_t step, run;
   bool is_exact;
   const struct function_instance *where;
-  struct buffer text;
 };
 
 static const struct column columns[] = {
@@ -22,10 +29,10 @@ static const struct column columns[] = {
     {"symbol", NULL, COLUMN_TEXT, NEVER_NULL},   {"key", NULL, COLUMN_TEXT, OR_NULL},
     {"module", NULL, COLUMN_TEXT, NEVER_NULL},   {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL}};
 
-static void send_answer(const struct subject *subject, struct answer *answer,
-                        struct row_sink *sink) {
+static void send_answer(struct request *request, const struct subject *subject,
+                        const struct answer *answer, struct buffer *text) {
   struct value values[COUNT_OF(columns)] = {value_text(answer->title),
-                                            value_text(buffer_string(&answer->text)),
+                                            value_text(buffer_string(text)),
                                             value_text(answer->form),
                                             value_count(answer->step),
                                             value_text(answer->pass),
@@ -36,8 +43,7 @@ static void send_answer(const struct subject *subject, struct answer *answer,
                                             value_text(subject->key),
                                             value_text(answer->where->module_name),
                                             value_integer(answer->where->module)};
-  sink->begin(sink, columns, COUNT_OF(columns));
-  sink->row(sink, values);
+  request_send(request, values);
 }
 
 static bool is_called(const struct moment *moment, const char *name) {
@@ -75,7 +81,7 @@ static bool find_run(const struct function_history *history, const char *text, s
   for (size_t i = 1; !runs && !*found && i < timeline->moments.count; i++)
     *found = is_called(&timeline->moments.items[i], name) ? i : 0; // it ran on another function
   if (!*found && runs)
-    return error_set(error, "%s ran %lld time%s on %s", name, runs, runs == 1 ? "" : "s",
+    return error_set(error, "%s ran %lld time%s on %s", name, runs, text_plural(runs),
                      history->subject.name);
   if (!*found)
     return error_set(error,
@@ -143,81 +149,120 @@ static const char *describe(struct arena *arena, const struct function_history *
       moments[moments[span.to].state].entry.form == LOG_FORM_GONE ? ": deleted" : "");
 }
 
-static bool answer_from_history(struct database *database, const struct ir_request *request,
-                                struct row_sink *sink, struct row_notes *notes,
-                                struct error *error) {
-  struct function_history history;
-  struct span_of_moments span = {0};
-  if (!function_history_open(&history, database, &request->history, notes, error) ||
-      !find_span(&history, request, &span, notes, error)) {
-    function_history_close(&history, &(struct error){0});
-    return false;
-  }
-  struct timeline *timeline = &history.timeline;
+static void send_span(struct request *request, const struct ir_request *wanted,
+                      struct function_history *history, struct span_of_moments span) {
+  struct timeline *timeline = &history->timeline;
   const struct moment *named = &timeline->moments.items[span.named];
   const struct moment *shown = &timeline->moments.items[timeline->moments.items[span.to].state];
   const struct history_source *source = timeline_source(timeline, named);
-  struct answer answer = {describe(&notes->arena, &history, request, span),
+  struct answer answer = {describe(&request->notes.arena, history, wanted, span),
                           named->pass,
                           history_form_name(shown->entry.form),
                           shown->step,
                           named->run,
                           !source->doubt,
-                          .where = &source->where};
+                          &source->where};
   SCOPED(ir_text) before = {0}, after = {0};
-  if (request->diff)
-    timeline_read(timeline, span.from, request->style, &before);
-  timeline_read(timeline, span.to, request->style, &after);
-  if (request->diff)
-    ir_append_diff(&answer.text, &before, &after, request->context);
-  else
-    buffer_append(&answer.text, after.bytes.bytes, after.bytes.length);
+  SCOPED(buffer) diff = {0};
+  if (wanted->diff)
+    timeline_read(timeline, span.from, wanted->style, &before);
+  timeline_read(timeline, span.to, wanted->style, &after);
+  if (wanted->diff)
+    ir_append_diff(&diff, &before, &after,
+                   (size_t)request_number(request, "context", 3, UINT32_MAX));
   if (!source->database->failed)
-    send_answer(&history.subject, &answer, sink);
-  buffer_free(&answer.text);
-  return function_history_close(&history, error);
+    send_answer(request, &history->subject, &answer, wanted->diff ? &diff : &after.bytes);
 }
 
-static bool query_ir(struct database *database, const struct ir_request *request,
-                     struct row_sink *sink, struct row_notes *notes, struct error *error) {
-  if (!request->assembly)
-    return answer_from_history(database, request, sink, notes, error);
+// ---- The final assembly, from a replay of the module that emitted the function
+
+// The label may be in quotes, and the target may put "_" or "." before it.
+static bool is_label_of(const char *line, const char *symbol) {
+  line += *line == '"';
+  for (int prefixed = 0; prefixed < 2; prefixed++, line += *line == '_' || *line == '.') {
+    const char *rest = text_after(line, symbol);
+    if (rest && (rest[*rest == '"'] == ':'))
+      return true;
+  }
+  return false;
+}
+
+static bool is_debug_directive(const char *line) {
+  const char *word = line + strspn(line, " \t");
+  const char *comment = word + strspn(word, "#/; ");
+  return text_after(word, ".loc\t") || text_after(word, ".file\t") || text_after(word, ".cv_") ||
+         text_after(line, ".Ltmp") || text_after(line, ".Lfunc_begin") ||
+         (comment > word && text_after(comment, "DEBUG_"));
+}
+
+static bool cut_function(const char *at, const char *symbol, bool with_debug, struct buffer *out) {
+  bool inside = false;
+  for (size_t length; *at; at += length + (at[length] != '\0')) {
+    length = strcspn(at, "\n");
+    if (inside &&
+        (text_after(at + (*at == '.'), "Lfunc_end") || memmem(at, length, "-- End function", 15)))
+      break;
+    inside = inside || is_label_of(at, symbol);
+    if (inside && (with_debug || !is_debug_directive(at))) {
+      buffer_append(out, at, length);
+      buffer_append_byte(out, '\n');
+    }
+  }
+  return inside;
+}
+
+static bool answer_with_assembly(struct request *request, const struct history_request *history,
+                                 bool with_debug) {
+  struct database *database = request->database;
+  struct row_notes *notes = &request->notes;
   struct subject subject;
-  if (!subject_find(&subject, database, &request->history.subject, notes, error))
+  if (!subject_find(&subject, database, &history->subject, notes, request->error))
     return false;
-  const char *doubt = NULL;
-  struct answer answer = {.title = arena_format(&notes->arena, "%s, as emitted", subject.name),
-                          .form = "assembly",
-                          .step = UNKNOWN,
-                          .where = &subject.parts[subject.part_count - 1]};
-  bool found = query_assembly(database, answer.where, request, &answer.text, &doubt, notes, error);
-  answer.is_exact = !doubt;
-  if (found)
-    send_answer(&subject, &answer, sink);
-  buffer_free(&answer.text);
-  return found;
+  const struct function_instance *where = &subject.parts[subject.part_count - 1];
+  if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?",
+               value_integer(where->module)))
+    return error_set(request->error,
+                     "no code was generated for it in %s (%s), and no recorded link has it",
+                     where->module_name, where->phase);
+  SCOPED(replay) replay = replay_of(database, where->module, &history->replay);
+  replay.settings.collect = COLLECT_DIGESTS;
+  replay.is_cached = replay.emits_assembly = true;
+  if (!rerun_run(&replay.job, request->error))
+    return false;
+  SCOPED(packer) packer = {0};
+  SCOPED(buffer) whole = {0}, text = {0};
+  SQL_FOR_EACH(row, &replay.result, "SELECT data FROM asset")
+    packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &whole);
+  const char *doubt = replay.job.doubt;
+  if (doubt)
+    VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, &replay));
+  if (!cut_function(buffer_string(&whole), where->symbol, with_debug, &text))
+    return error_set(
+        request->error, "%s has no code in %s: %s", where->symbol, where->module_name,
+        whole.length || !doubt ? "it was inlined or deleted; `optscope history` shows how" : doubt);
+  struct answer answer = {arena_format(&notes->arena, "%s, as emitted", subject.name),
+                          .form = "assembly", .step = UNKNOWN, .is_exact = !doubt, .where = where};
+  send_answer(request, &subject, &answer, &text);
+  return true;
 }
 
 // ---- The question
 
 static struct ir_request read_request(struct request *request) {
   return (struct ir_request){
-      .history = request_history(request),
       .step = request_number(request, "step", UNKNOWN, INT64_MAX),
       .before = request_text(request, "before"),
       .after = request_text(request, "after"),
       .diff = request_text(request, "diff") != NULL,
-      .assembly = request_text(request, "asm") != NULL,
       .style = (request_text(request, "debug-info") ? IR_WITH_DEBUG : 0) |
                (request_text(request, "renumbering") ? IR_LITERAL : 0),
-      .context = (size_t)request_number(request, "context", 3, UINT32_MAX),
   };
 }
 
 static bool check(struct request *request) {
   struct ir_request ir = read_request(request);
   bool has_pass = ir.before || ir.after, has_step = ir.step != UNKNOWN;
-  if (has_step + has_pass + ir.assembly > 1 || (ir.assembly && ir.diff))
+  if (request_text(request, "asm") ? has_pass || has_step || ir.diff : has_pass && has_step)
     return request_misuse(request, "choose one of --step, --before or --after, and --asm");
   return !ir.before || !ir.after || ir.diff ||
          request_misuse(request, "--before and --after together need --diff");
@@ -225,7 +270,19 @@ static bool check(struct request *request) {
 
 static bool answer_ir(struct request *request) {
   struct ir_request ir = read_request(request);
-  return query_ir(request->database, &ir, request->sink, &request->notes, request->error);
+  struct history_request wanted = request_history(request);
+  if (request_text(request, "asm"))
+    return answer_with_assembly(request, &wanted, ir.style & IR_WITH_DEBUG);
+  struct function_history history;
+  struct span_of_moments span = {0};
+  if (!function_history_open(&history, request->database, &wanted, &request->notes,
+                             request->error) ||
+      !find_span(&history, &ir, &span, &request->notes, request->error)) {
+    function_history_close(&history, &(struct error){0});
+    return false;
+  }
+  send_span(request, &ir, &history, span);
+  return function_history_close(&history, request->error);
 }
 
 const struct question question_ir = {

@@ -1,4 +1,4 @@
-#include "ask/probe_functions.h"
+// `probes --check`: a row for each problem, the gravest first.
 #include "ask/probe_problems.h"
 #include "base/text.h"
 
@@ -20,7 +20,7 @@ static const char *const kind_names[] = {
     [PROBLEM_DISCRIMINATOR] = "unexpected-discriminator",
 };
 
-const struct column probe_problem_columns[] = {
+static const struct column columns[] = {
     {"problem", "problem", COLUMN_TEXT, NEVER_NULL},
     {"probes", "probes", COLUMN_COUNT, OR_NULL},
     {"function", "function", COLUMN_PROSE, OR_NULL},
@@ -159,41 +159,43 @@ static int compare_problems(const void *left, const void *right) {
                                   : ASCENDING(a->guid, b->guid);
 }
 
-size_t query_probe_problems(const struct probe_set *set, const struct probe_inventory *other,
-                            const struct probes_request *request, struct row_sink *sink,
-                            struct row_notes *notes) {
+static bool list_problems(struct request *request, const struct probe_set *set) {
+  struct row_notes *notes = &request->notes;
+  const char *path = request_text(request, "other");
+  SCOPED(probe_inventory) other = {0};
+  if (path && !probe_inventory_read(&other, path, request->error))
+    return false;
   struct checker checker = {.set = set};
   struct probe_problems *problems = &checker.problems;
   check_probes(&checker);
   check_records(&checker);
   check_collisions(&checker);
-  if (other)
-    probe_match(set, other, problems, notes);
+  if (path)
+    probe_match(set, &other, problems, notes);
   VECTOR_SORT(&problems->list, compare_problems);
 
   SCOPED(probe_functions) functions;
-  probe_functions_start(&functions, set, request->function, notes);
-  sink->begin(sink, probe_problem_columns, COUNT_OF(probe_problem_columns));
-  size_t count = 0, rows = 0;
+  probe_functions_start(&functions, set, request);
+  size_t count = 0;
   VECTOR_FOR_EACH(problem, &problems->list) {
     static const struct probe_function none = {.is_selected = true};
     const struct probe_function *function =
         problem->is_of_file ? &none : probe_functions_get(&functions, problem->guid);
     count += function->is_selected;
-    if (!function->is_selected || !probes_take_row(&rows, request->limit, notes))
+    if (!function->is_selected)
       continue;
-    const struct value row[COUNT_OF(probe_problem_columns)] = {
+    const struct value row[COUNT_OF(columns)] = {
         value_text(kind_names[problem->kind]),
         value_unsigned(problem->probes),
-        value_text(request->is_for_people ? function->label : function->source),
+        value_text(request->audience == FOR_A_TERMINAL ? function->label : function->source),
         value_text(function->symbol),
         value_text(function->guid),
         value_text(function->key),
         value_text(problem->message),
     };
-    sink->row(sink, row);
+    request_send(request, row);
   }
-  const char *against = other ? arena_format(&notes->arena, ", against %s", other->path) : "";
+  const char *against = path ? arena_format(&notes->arena, ", against %s", other.path) : "";
   notes->title = arena_format(&notes->arena, "%s%s: %s problem%s", set->file->path, against,
                               count ? arena_format(&notes->arena, "%zu", count) : "no",
                               text_plural((int64_t)count));
@@ -201,5 +203,29 @@ size_t query_probe_problems(const struct probe_set *set, const struct probe_inve
   map_free(&problems->probes_of);
   VECTOR_FREE(&problems->list);
   arena_free(&problems->arena);
-  return count;
+  request->check_failed = count > 0;
+  return true;
 }
+
+static bool answer_check(struct request *request) {
+  return probes_answer(request, list_problems);
+}
+
+const struct question question_probe_check = {
+    .name = "probe-check",
+    .purpose = "what is wrong with the pseudo probes of a binary",
+    .command = "probes",
+    .selected_by = "check",
+    QUESTION_PARAMETERS(
+        BINARY_OPERAND,
+        {"other", "OLD-BINARY|PROFILE", "what the probes should match", .is_operand = true},
+        PROBES_OF_FUNCTION,
+        {"check", .help = "list what would spoil a profile; the status is 1 if anything would"}),
+    .operand_advice = ONE_BINARY,
+    .input = READS_NO_RECORDING,
+    .is_local = true,
+    .table_rows = PROBES_TABLE_ROWS,
+    QUESTION_COLUMNS(columns),
+    .answer = answer_check,
+    .suggest = probes_suggest_function,
+};

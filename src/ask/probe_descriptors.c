@@ -1,8 +1,8 @@
+// `probes --descriptors`: a row for each function and checksum, those with the most probes first.
 #include "ask/guid.h"
-#include "ask/probe_functions.h"
 #include "ask/probes.h"
 
-const struct column probe_descriptor_columns[] = {
+static const struct column columns[] = {
     {"probes", "probes", COLUMN_COUNT, OR_NULL},
     {"inlined_copies", "inlined", COLUMN_COUNT, OR_NULL},
     {"guid", "GUID", COLUMN_TEXT, NEVER_NULL},
@@ -27,8 +27,7 @@ static int compare_entries(const void *left, const void *right) {
                                 : ASCENDING(x->checksum, y->checksum);
 }
 
-void query_probe_descriptors(const struct probe_set *set, const struct probes_request *request,
-                             struct row_sink *sink, struct row_notes *notes) {
+static bool list_descriptors(struct request *request, const struct probe_set *set) {
   SCOPED(map) probes = {0}, copies = {0};
   VECTOR_FOR_EACH(probe, &set->probes) {
     uint64_t guid = probes_frame(set, probe)->guid;
@@ -43,16 +42,14 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
   VECTOR_SORT(&entries, compare_entries);
 
   SCOPED(probe_functions) functions;
-  probe_functions_start(&functions, set, request->function, notes);
-  sink->begin(sink, probe_descriptor_columns, COUNT_OF(probe_descriptor_columns));
-  size_t rows = 0;
+  probe_functions_start(&functions, set, request);
   VECTOR_FOR_EACH(entry, &entries) {
     uint64_t guid = entry->descriptor->guid, checksum = entry->descriptor->checksum;
     const struct probe_function *function = probe_functions_get(&functions, guid);
     if ((entry > entries.items && compare_entries(entry - 1, entry) == 0) ||
-        !function->is_selected || !probes_take_row(&rows, request->limit, notes))
+        !function->is_selected || !request_limit(request, 1))
       continue;
-    const struct value row[COUNT_OF(probe_descriptor_columns)] = {
+    const struct value row[COUNT_OF(columns)] = {
         value_unsigned(entry->probes),
         value_unsigned(map_get(&copies, guid)),
         value_text(function->guid),
@@ -63,6 +60,28 @@ void query_probe_descriptors(const struct probe_set *set, const struct probes_re
         value_text(function->symbol),
         value_text(function->key),
     };
-    sink->row(sink, row);
+    request_send(request, row);
   }
+  return true;
 }
+
+static bool answer_descriptors(struct request *request) {
+  return probes_answer(request, list_descriptors);
+}
+
+const struct question question_probe_descriptors = {
+    .name = "probe-descriptors",
+    .purpose = "the functions that have pseudo probes, with their GUIDs and checksums",
+    .command = "probes",
+    .selected_by = "descriptors",
+    QUESTION_PARAMETERS(
+        BINARY_OPERAND, PROBES_OF_FUNCTION,
+        {"descriptors", .help = "list the functions, with their GUIDs and checksums"}),
+    .operand_advice = ONE_BINARY,
+    .input = READS_NO_RECORDING,
+    .is_local = true,
+    .table_rows = PROBES_TABLE_ROWS,
+    QUESTION_COLUMNS(columns),
+    .answer = answer_descriptors,
+    .suggest = probes_suggest_function,
+};

@@ -1,7 +1,8 @@
 // Decodes a discriminator in every encoding: the number alone does not show which one was used.
+#include "ask/guid.h"
 #include "ask/probes.h"
 
-const struct column discriminator_columns[] = {
+static const struct column columns[] = {
     {"kind", "kind", COLUMN_TEXT, NEVER_NULL},     {"field", "field", COLUMN_TEXT, NEVER_NULL},
     {"bits", "bits", COLUMN_PROSE, OR_NULL},       {"value", "value", COLUMN_INTEGER, NEVER_NULL},
     {"meaning", "meaning", COLUMN_PROSE, OR_NULL},
@@ -14,11 +15,10 @@ struct explainer {
 
 static void emit(struct explainer *explainer, const char *field, const char *bits, uint32_t value,
                  const char *meaning) {
-  const struct value row[COUNT_OF(discriminator_columns)] = {
-      value_text(explainer->kind), value_text(field), value_text(bits), value_integer(value),
-      value_text(meaning)};
-
-  explainer->sink->row(explainer->sink, row);
+  explainer->sink->row(explainer->sink,
+                       (struct value[]){value_text(explainer->kind), value_text(field),
+                                        value_text(bits), value_integer(value),
+                                        value_text(meaning)});
 }
 
 static void explain_call(struct explainer *explainer, const struct call_discriminator *call) {
@@ -53,17 +53,37 @@ static void explain_plain(struct explainer *explainer, uint32_t value) {
   emit(explainer, "copy", NULL, fields.copy, "tells copies apart");
 }
 
-void query_discriminator(uint32_t value, struct row_sink *sink, struct row_notes *notes) {
-  struct explainer explainer = {.sink = sink};
+static bool answer_discriminator(struct request *request) {
+  const char *text = request_text(request, "discriminator");
+  uint64_t number;
+  if (!guid_parse(text, &number) || number > UINT32_MAX)
+    return request_misuse(request, "--discriminator takes a 32-bit number, not '%s'", text);
+  uint32_t value = (uint32_t)number;
+  struct explainer explainer = {.sink = request->sink};
   struct call_discriminator call;
   bool is_call = discriminator_as_call(value, &call);
-  notes->title =
-      arena_format(&notes->arena,
+  request->notes.title =
+      arena_format(&request->notes.arena,
                    "0x%x is %sflow-sensitive in a build with -enable-fs-discriminator, else plain",
                    value, is_call ? "a call probe in a build with probes, else " : "");
-  sink->begin(sink, discriminator_columns, COUNT_OF(discriminator_columns));
   if (is_call)
     explain_call(&explainer, &call);
   explain_flow_sensitive(&explainer, value);
   explain_plain(&explainer, value);
+  return true;
 }
+
+const struct question question_discriminator = {
+    .name = "discriminator",
+    .purpose = "the fields of a discriminator, in each of the ways in which it can be meant",
+    .command = "probes",
+    .selected_by = "discriminator",
+    QUESTION_PARAMETERS({"discriminator", "N",
+                         "explain this number from a probe, a line table or a profile",
+                         .is_required = true}),
+    .operand_advice = "--discriminator takes a number, and no file",
+    .input = READS_NO_RECORDING,
+    .table_rows = PROBES_TABLE_ROWS,
+    QUESTION_COLUMNS(columns),
+    .answer = answer_discriminator,
+};

@@ -1,6 +1,5 @@
-#include "ask/probe_functions.h"
-
 #include "ask/guid.h"
+#include "ask/probes.h"
 #include "base/text.h"
 #include "names/names.h"
 
@@ -48,7 +47,8 @@ static enum match match_of(const struct probe_function *function, const char *fi
 }
 
 void probe_functions_start(struct probe_functions *functions, const struct probe_set *set,
-                           const char *filter, struct row_notes *notes) {
+                           struct request *request) {
+  const char *filter = request_text(request, "function");
   *functions = (struct probe_functions){.set = set, .is_filtered = filter != NULL};
   if (!filter)
     return;
@@ -72,7 +72,7 @@ void probe_functions_start(struct probe_functions *functions, const struct probe
     }
   }
   if (!found)
-    row_notes_warn(notes, "no function of %s matches '%s'", set->file->path, filter);
+    row_notes_warn(&request->notes, "no function of %s matches '%s'", set->file->path, filter);
 }
 
 void probe_functions_free(struct probe_functions *functions) {

@@ -1,12 +1,11 @@
 #include "ask/probes.h"
 
-#include "ask/probe_functions.h"
-#include "base/json.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
-const struct column probe_columns[] = {
+static const struct column columns[] = {
     {"address", NULL, COLUMN_TEXT, NEVER_NULL},
     {"guid", NULL, COLUMN_TEXT, NEVER_NULL},
     {"symbol", NULL, COLUMN_TEXT, OR_NULL},
@@ -84,7 +83,7 @@ static const char *stack_text(struct lister *lister, const struct probe *probe, 
 static void emit_data(struct lister *lister, const struct probe *probe,
                       const struct probe_function *function) {
   const struct elf_symbol *symbol = probe->symbol;
-  const struct value row[COUNT_OF(probe_columns)] = {
+  const struct value row[COUNT_OF(columns)] = {
       value_text(buffer_string(&lister->address)),
       value_text(function->guid),
       value_text(function->symbol),
@@ -187,41 +186,67 @@ static void describe_set(const struct probe_set *set, struct row_notes *notes) {
     row_notes_warn(notes, "some probes are left out or doubtful; --check tells which, and why");
 }
 
-static void begin(struct lister *lister, bool is_for_people) {
-  if (!is_for_people) {
-    lister->sink->begin(lister->sink, probe_columns, COUNT_OF(probe_columns));
-    return;
-  }
+static void begin_for_people(struct lister *lister) {
+  enum { DISCRIMINATOR = 3 };
   bool has_discriminators = false;
   VECTOR_FOR_EACH(probe, &lister->set->probes)
     has_discriminators |= probe->discriminator != 0;
-  for (size_t i = 0; i < COUNT_OF(people_columns); i++) {
-    lister->columns[i] = people_columns[i];
-    if (!has_discriminators && strcmp(people_columns[i].key, "discriminator") == 0)
-      lister->columns[i].heading = NULL;
-  }
+  memcpy(lister->columns, people_columns, sizeof people_columns);
+  if (!has_discriminators)
+    lister->columns[DISCRIMINATOR].heading = NULL;
   lister->sink->begin(lister->sink, lister->columns, COUNT_OF(people_columns));
 }
 
-void query_probes(const struct probe_set *set, const struct probes_request *request,
-                  struct row_sink *sink, struct row_notes *notes) {
-  struct lister lister = {.set = set, .sink = sink, .stack_frame = PROBE_NO_FRAME};
-  describe_set(set, notes);
-  probe_functions_start(&lister.functions, set, request->function, notes);
-  uint64_t first = request->has_addresses ? request->first : 0;
-  uint64_t last = request->has_addresses ? request->last : UINT64_MAX;
+// Hexadecimal, with or without 0x, as objdump and perf print addresses.
+static bool take_address(const char **text, uint64_t *address) {
+  if (!strspn(*text, "0123456789abcdefABCDEF"))
+    return false;
+  char *end;
+  errno = 0;
+  *address = strtoull(*text, &end, 16);
+  *text = end;
+  return !errno;
+}
+
+// Reads "address", which is one address or a range, as objdump shows them. Both ends are included.
+static bool read_addresses(const struct request *request, uint64_t *first, uint64_t *last) {
+  const char *text = request_text(request, "address");
+  *first = 0;
+  *last = UINT64_MAX;
+  if (!text || !take_address(&text, first))
+    return !text;
+  *last = *first;
+  const char *end = text_after(text, "-");
+  return !*text || (end && take_address(&end, last) && !*end && *first <= *last);
+}
+
+static bool check(struct request *request) {
+  uint64_t first, last;
+  return read_addresses(request, &first, &last) ||
+         request_misuse(request,
+                        "--address takes a hexadecimal address, or a range such as 0x1130-0x11ff");
+}
+
+static bool list_probes(struct request *request, const struct probe_set *set) {
+  if (request->text_form_data)
+    *(size_t *)request->text_form_data = set->probes.count;
+  struct lister lister = {.set = set, .sink = request->sink, .stack_frame = PROBE_NO_FRAME};
+  describe_set(set, &request->notes);
+  probe_functions_start(&lister.functions, set, request);
+  uint64_t first, last;
+  read_addresses(request, &first, &last);
   if (first == last)
-    first = last = nearest_address(set, first, notes);
-  begin(&lister, request->is_for_people);
-  size_t rows = 0;
+    first = last = nearest_address(set, first, &request->notes);
+  if (request->audience == FOR_A_TERMINAL)
+    begin_for_people(&lister);
   VECTOR_FOR_EACH(probe, &set->probes) {
     uint64_t address = elf_file_shown_address(set->file, probe->address);
     if (address < first || address > last || !is_in_function(&lister, probe) ||
-        !probes_take_row(&rows, request->limit, notes))
+        !request_limit(request, 1))
       continue;
     lister.address.length = 0;
     append_hexadecimal(&lister.address, address);
-    (request->is_for_people ? emit_for_people : emit_data)(
+    (request->audience == FOR_A_TERMINAL ? emit_for_people : emit_data)(
         &lister, probe, probe_functions_get(&lister.functions, probes_frame(set, probe)->guid));
   }
   probe_functions_free(&lister.functions);
@@ -230,4 +255,63 @@ void query_probes(const struct probe_set *set, const struct probes_request *requ
   buffer_free(&lister.place);
   buffer_free(&lister.discriminator);
   buffer_free(&lister.stack);
+  return true;
 }
+
+bool probes_answer(struct request *request,
+                   bool (*list)(struct request *request, const struct probe_set *set)) {
+  struct elf_file file;
+  if (!elf_file_open(&file, request_text(request, "binary"), request->error))
+    return false;
+  struct probe_set set;
+  request->arranger.first.key = "guid";
+  bool answered = probes_read(&set, &file, request->error) && list(request, &set);
+  probes_free(&set);
+  elf_file_close(&file);
+  return answered;
+}
+
+void probes_suggest_function(struct request *request) {
+  if (request->arranger.first.text)
+    SUGGEST(request, "probes", request_text(request, "binary"), "--function",
+            request->arranger.first.text);
+}
+
+static bool answer_probes(struct request *request) {
+  return probes_answer(request, list_probes);
+}
+
+static void suggest_check(struct request *request) {
+  SUGGEST(request, "probes", request_text(request, "binary"), "--check");
+}
+
+const struct question question_probes = {
+    .name = "probes",
+    .purpose = "list, check or re-encode the pseudo probes of a binary",
+    .usage = "BINARY [--function NAME] [--address HEX] [--descriptors]\n"
+             "       optscope probes BINARY --check [OLD-BINARY | PROFILE]\n"
+             "       optscope probes BINARY --rewrite absolute|relative -o FILE\n"
+             "       optscope probes --discriminator N",
+    .details =
+        "BINARY is an executable, a shared library or an object file, built with\n"
+        "`clang -g -fpseudo-probe-for-profiling`. In `inlined at`, `mid:2 < main:5` is a call at\n"
+        "probe 2 of mid, which is itself inlined at probe 5 of main. (?) marks a doubtful probe.\n"
+        "\n"
+        "Examples:\n"
+        "  optscope probes lua --function luaH_get\n"
+        "  optscope probes lua --address 0x1f4a3         the probes for a sampled address\n"
+        "  optscope probes lua --check lua.prof          does the profile still fit?\n"
+        "  optscope probes lua --rewrite absolute -o out  a copy that may be stripped\n"
+        "  optscope probes --discriminator 0x1b200017\n",
+    QUESTION_PARAMETERS(BINARY_OPERAND, PROBES_OF_FUNCTION,
+                        {"address", "HEX[-HEX]",
+                         .help = "only at this address (or the nearest before it), or in a range"}),
+    .operand_advice = ONE_BINARY,
+    .input = READS_NO_RECORDING,
+    .is_local = true,
+    .table_rows = PROBES_TABLE_ROWS,
+    QUESTION_COLUMNS(columns),
+    .check = check,
+    .answer = answer_probes,
+    .suggest = suggest_check,
+};

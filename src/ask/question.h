@@ -28,10 +28,11 @@ struct question {
   bool is_local; // it reads files or runs programs that the user names, so no server answers it
   unsigned warnings;
 
-  // The columns are fixed, or depend on the parameter "by". Those of `sql` are not known ahead.
+  // The columns are fixed, or depend on the position of "by" among its choices. Those of `sql` are
+  // not known ahead.
   const struct column *columns;
   size_t column_count;
-  size_t (*columns_by)(const char *by, struct column columns[MOST_QUESTION_COLUMNS]);
+  size_t (*columns_by)(size_t by, struct column columns[MOST_QUESTION_COLUMNS]);
   bool has_no_rows;
   bool is_plain_text; // the whole answer is the request's `text`
   // What the answer holds besides rows (see request_member()), as members of a TypeScript type.
@@ -48,8 +49,8 @@ struct question {
   // recording is opened, and may be NULL.
   bool (*check)(struct request *request);
   // Sends the rows to `request->sink`, in their natural order. That sink sorts, filters and limits
-  // them. A question may stop after `request->limit` rows, if it counts the rest in
-  // `notes.omitted`.
+  // them. It needs a call of begin() only for other columns than `columns`. If rows are costly to
+  // make, see request_limit().
   bool (*answer)(struct request *request);
   // Calls request_suggest() with the command to run next. It runs after `answer`, and may be NULL.
   void (*suggest)(struct request *request);

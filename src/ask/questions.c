@@ -86,12 +86,13 @@ bool question_answer(struct request *request, struct row_sink *sink) {
   struct database *database = request->database;
   struct arranger *arranger = &request->arranger;
   struct arrangement wanted = read_arrangement(request);
-  arranger_start(arranger, wanted, sink, &request->notes);
+  arranger_start(arranger, wanted, question->columns, question->column_count, sink,
+                 &request->notes);
   request->sink = &arranger->sink;
   request->limit = wanted.sort || wanted.filter || !wanted.limit ? 0 : wanted.offset + wanted.limit;
 
   // A comparison gives the warnings of both recordings itself, each with its side.
-  struct row_notes of_recording = {0};
+  SCOPED(row_notes) of_recording = {0};
   if (question->input == READS_A_RECORDING)
     query_warnings(database, &of_recording);
   if (question->warnings & WARNS_OF_TIMES)
@@ -103,7 +104,6 @@ bool question_answer(struct request *request, struct row_sink *sink) {
                   (!database || database_check(database, request->error));
   arranger_finish(arranger, answered);
   row_notes_warn_first(&request->notes, &of_recording.warnings);
-  row_notes_free(&of_recording);
   if (answered && arranger->known_keys)
     return request_misuse(request, "there is no column '%s' to sort by, only %s", wanted.sort,
                           arranger->known_keys);

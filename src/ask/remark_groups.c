@@ -1,5 +1,5 @@
-// Counts of remarks, by one of their properties.
-#include "ask/remarks.h"
+#include "ask/remark_groups.h"
+
 #include "model/catalogue.h"
 
 enum { MOST_LABELS = 5, COUNTS = 5 };
@@ -62,49 +62,37 @@ static struct labels by_module(struct remark_scan *scan, const struct scanned_re
       (uint64_t)module->id};
 }
 
+// In the order of REMARK_GROUPINGS.
 static const struct grouping_rule {
-  const char *name;
   struct labels (*label)(struct remark_scan *scan, const struct scanned_remark *remark);
   struct column columns[MOST_LABELS];
 } rules[] = {
-    {"pass", by_pass, {{"pass", "pass", COLUMN_TEXT, OR_NULL}}},
-    {"name",
-     by_name,
+    {by_pass, {{"pass", "pass", COLUMN_TEXT, OR_NULL}}},
+    {by_name,
      {{"pass", "pass", COLUMN_TEXT, OR_NULL},
       {"name", "name", COLUMN_TEXT, OR_NULL},
       {"worth", "act?", COLUMN_TEXT, OR_NULL},
       {"meaning", "meaning", COLUMN_PROSE, OR_NULL},
       {"advice", NULL, COLUMN_TEXT, OR_NULL}}},
-    {"kind", by_kind, {{"kind", "kind", COLUMN_TEXT, OR_NULL}}},
-    {"file",
-     by_file,
-     {{"location", "file", COLUMN_TEXT, OR_NULL}, {"file", NULL, COLUMN_TEXT, OR_NULL}}},
-    {"function",
-     by_function,
+    {by_kind, {{"kind", "kind", COLUMN_TEXT, OR_NULL}}},
+    {by_file, {{"location", "file", COLUMN_TEXT, OR_NULL}, {"file", NULL, COLUMN_TEXT, OR_NULL}}},
+    {by_function,
      {{"function", "function", COLUMN_TEXT, OR_NULL},
       {"symbol", NULL, COLUMN_TEXT, OR_NULL},
       {"key", NULL, COLUMN_TEXT, OR_NULL}}},
-    {"module",
-     by_module,
+    {by_module,
      {{"module", "module", COLUMN_TEXT, OR_NULL},
       {"phase", "phase", COLUMN_TEXT, OR_NULL},
       {"module_id", NULL, COLUMN_INTEGER, OR_NULL}}},
 };
 
-static const struct grouping_rule *find_rule(const char *by) {
-  size_t i = 0;
-  while (i + 1 < COUNT_OF(rules) && strcmp(by, rules[i].name) != 0)
-    i++;
-  return &rules[i];
-}
-
-size_t remark_group_columns(const char *by, struct column *columns) {
+size_t remark_group_columns(size_t by, struct column columns[MOST_QUESTION_COLUMNS]) {
   static const struct column counts[COUNTS] = {{"count", "remarks", COLUMN_COUNT, NEVER_NULL},
                                                {"passed", "passed", COLUMN_COUNT, NEVER_NULL},
                                                {"missed", "missed", COLUMN_COUNT, NEVER_NULL},
                                                {"analysis", "analysis", COLUMN_COUNT, NEVER_NULL},
                                                {"failure", "failure", COLUMN_COUNT, NEVER_NULL}};
-  const struct grouping_rule *rule = find_rule(by);
+  const struct grouping_rule *rule = &rules[by];
   size_t count = COUNTS;
   memcpy(columns, counts, sizeof counts);
   for (size_t i = 0; i < MOST_LABELS && rule->columns[i].key; i++)
@@ -149,31 +137,26 @@ static int largest_first(const void *first, const void *second) {
   return order ? order : ASCENDING(a->sequence, b->sequence);
 }
 
-bool query_remark_groups(struct database *database, const struct remark_filters *filters,
-                         const char *by, size_t limit, struct row_sink *sink,
-                         struct row_notes *notes, struct error *error) {
-  const struct grouping_rule *rule = find_rule(by);
-  struct column columns[COUNTS + MOST_LABELS];
-  size_t column_count = remark_group_columns(by, columns);
+bool remark_groups_answer(struct request *request) {
+  size_t by = request_choice(request, "by", 0);
+  struct row_notes *notes = &request->notes;
+  struct remark_filters filters = request_remark_filters(request);
   struct remark_scan scan;
   struct groups groups = {0};
-  bool started = remark_scan_start(&scan, database, filters, notes, error);
+  bool started = remark_scan_start(&scan, request->database, &filters, notes, request->error);
   for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);)
-    count(&groups, &notes->arena, rule->label(&scan, &remark), remark.row.type);
+    count(&groups, &notes->arena, rules[by].label(&scan, &remark), remark.row.type);
   remark_scan_end(&scan, notes);
   VECTOR_SORT(&groups.all, largest_first);
-  bool answered = started && database_check(database, error);
-  if (answered)
-    sink->begin(sink, columns, column_count);
-  for (size_t i = 0; answered && i < groups.all.count; i++) {
-    if (rule->label == by_name)
+  struct column columns[MOST_QUESTION_COLUMNS];
+  request->sink->begin(request->sink, columns, remark_group_columns(by, columns));
+  for (size_t i = 0, shown = request_limit(request, groups.all.count);
+       i < shown && !request->database->failed; i++) {
+    if (rules[by].label == by_name)
       explain_name(groups.all.items[i].values + COUNTS);
-    if (limit && i >= limit)
-      notes->omitted++;
-    else
-      sink->row(sink, groups.all.items[i].values);
+    request_send(request, groups.all.items[i].values);
   }
   VECTOR_FREE(&groups.all);
   map_free(&groups.numbers);
-  return answered;
+  return started;
 }

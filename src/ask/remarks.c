@@ -1,7 +1,7 @@
-#include "ask/remarks.h"
-
-#include "ask/question.h"
+// Which optimizations worked and which failed.
+#include "ask/remark_groups.h"
 #include "model/catalogue.h"
+#include "model/remark_list.h"
 
 // The columns that a table leaves out when the recording has no values for them.
 enum { SAMPLES = 0, HOTNESS = 1, PHASE = 4 };
@@ -37,35 +37,10 @@ static const struct column columns[] = {
 struct rows {
   struct remark_visitor visitor;
   struct remark_reader *reader;
-  struct row_sink *sink;
-  bool begun;
+  struct request *request;
   struct column columns[COUNT_OF(columns)];
   struct buffer location, text, message, arguments, frames;
 };
-
-// The last three components of `path`: enough to tell "std/Io/Reader.zig" from another Reader.zig.
-static const char *last_components(struct slice path) {
-  size_t start = path.length;
-  for (int slashes = 0; start && (path.bytes[start - 1] != '/' || ++slashes < 3);)
-    start--;
-  return path.bytes + start;
-}
-
-void remark_append_text(struct buffer *out, const struct listed_remark *listed) {
-  const struct remark *remark = &listed->remark;
-  size_t start = out->length;
-  remark_append_message(out, remark, true);
-  if (out->length == start)
-    buffer_append(out, remark->name.bytes, remark->name.length);
-  for (char *at = out->bytes + start;
-       at && (at = memchr(at, '\n', out->length - (size_t)(at - out->bytes)));)
-    *at = ' ';
-  while (out->bytes && out->length > start && out->bytes[out->length - 1] == ' ')
-    out->length--;
-  if (listed->is_moved)
-    buffer_format(out, " (inlined from %s:%u)", last_components(remark->place.file),
-                  remark->place.line);
-}
 
 static void begin(struct rows *rows, bool has_samples, bool has_hotness) {
   memcpy(rows->columns, columns, sizeof columns);
@@ -76,8 +51,7 @@ static void begin(struct rows *rows, bool has_samples, bool has_hotness) {
   if (!SQL_RUN(rows->reader->database,
                "SELECT 1 FROM module WHERE phase NOT IN ('compile', 'jit') LIMIT 1"))
     rows->columns[PHASE].heading = NULL;
-  rows->sink->begin(rows->sink, rows->columns, COUNT_OF(columns));
-  rows->begun = true;
+  rows->request->sink->begin(rows->request->sink, rows->columns, COUNT_OF(columns));
 }
 
 static void send_row(struct remark_visitor *visitor, struct listed_remark *listed) {
@@ -85,7 +59,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   const struct remark *remark = &listed->remark;
   const struct stored_file *file = listed->file;
   const struct stored_function *function = remark_reader_function(rows->reader, listed->function);
-  if (!rows->begun)
+  if (!rows->request->arranger.has_begun)
     begin(rows, listed->samples != UNKNOWN, remark->has_hotness);
   rows->location.length = rows->text.length = rows->message.length = 0;
   rows->arguments.length = rows->frames.length = 0;
@@ -123,44 +97,33 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
       value_text(entry ? entry->advice : NULL),
       value_text(outcome_name(listed->outcome)),
   };
-  rows->sink->row(rows->sink, values);
+  request_send(rows->request, values);
 }
-
-// With `filters->as_made` each remark is a row. Else copies are folded, and the rows are ranked.
-static bool query_remarks(struct database *database, const struct remark_filters *filters,
-                          size_t limit, struct row_sink *sink, struct row_notes *notes,
-                          struct error *error) {
-  struct remark_scan scan;
-  struct rows rows = {{send_row}, &scan.reader, .sink = sink};
-  bool started = remark_scan_start(&scan, database, filters, notes, error);
-  if (started)
-    notes->omitted = remark_list(&scan, limit, &rows.visitor);
-  if (started && !rows.begun)
-    begin(&rows, false, false);
-  remark_scan_end(&scan, notes);
-  struct buffer *buffers[] = {&rows.location, &rows.text, &rows.message, &rows.arguments,
-                              &rows.frames};
-  for (size_t i = 0; i < COUNT_OF(buffers); i++)
-    buffer_free(buffers[i]);
-  return started && database_check(database, error);
-}
-
-// ---- The question
 
 static bool is_by_place(const char *by) {
   return !by || strcmp(by, "file") == 0;
 }
 
+// With --all, each remark is a row. Else copies are folded, and the rows are ranked.
 static bool answer(struct request *request) {
-  struct remark_filters filters = request_remark_filters(request);
   const char *by = request_text(request, "by");
   request->arranger.first.key = is_by_place(by) ? "location" : by;
   if (by)
-    return query_remark_groups(request->database, &filters, by, request->limit, request->sink,
-                               &request->notes, request->error);
+    return remark_groups_answer(request);
   request_note_samples(request);
-  return query_remarks(request->database, &filters, request->limit, request->sink, &request->notes,
-                       request->error);
+  struct remark_filters filters = request_remark_filters(request);
+  struct remark_scan scan;
+  struct rows rows = {{send_row}, &scan.reader, .request = request};
+  bool started =
+      remark_scan_start(&scan, request->database, &filters, &request->notes, request->error);
+  if (started)
+    request->notes.omitted = remark_list(&scan, request->limit, &rows.visitor);
+  remark_scan_end(&scan, &request->notes);
+  struct buffer *buffers[] = {&rows.location, &rows.text, &rows.message, &rows.arguments,
+                              &rows.frames};
+  for (size_t i = 0; i < COUNT_OF(buffers); i++)
+    buffer_free(buffers[i]);
+  return started;
 }
 
 // Suggests listing the first group's remarks, or annotating the first remark's source line.
@@ -199,7 +162,7 @@ const struct question question_remarks = {
         REMARK_PARAMETERS,
         {"all", .help = "one row for each remark, in LLVM's order, with none hidden"},
         {"by", "KEY", "count by pass, name, kind, file, function or module",
-         .choices = "pass name kind file function module"}),
+         .choices = REMARK_GROUPINGS}),
     .operand_advice = "give one PATH, or a folder",
     .warnings = WARNS_OF_REMARKS,
     QUESTION_COLUMNS(columns),

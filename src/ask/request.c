@@ -1,6 +1,7 @@
 #include "ask/request.h"
 
 #include "ask/function_list.h"
+#include "ask/question.h"
 #include "base/text.h"
 #include "model/hotness.h"
 
@@ -50,6 +51,18 @@ int64_t request_number(const struct request *request, const char *name, int64_t 
   return number < (uint64_t)most ? (int64_t)number : most;
 }
 
+size_t request_choice(const struct request *request, const char *name, size_t otherwise) {
+  const char *value = request_text(request, name);
+  const char *at = parameter_find(request->question->parameters, name)->choices;
+  for (size_t position = 0; value && *at; position++, at += *at == ' ') {
+    struct slice choice = {at, strcspn(at, " ")};
+    if (slice_is(choice, value))
+      return position;
+    at += choice.length;
+  }
+  return otherwise;
+}
+
 int64_t request_id(const struct request *request, const char *name) {
   const char *text = request_text_or(request, name, ""), *sign = strchr(text, '#');
   return strtoll(sign ? sign + 1 : text, NULL, 10);
@@ -57,7 +70,7 @@ int64_t request_id(const struct request *request, const char *name) {
 
 const char **request_all(struct request *request, const char *name, bool splits) {
   struct arena *arena = &request->notes.arena;
-  string_list all = {0};
+  SCOPED_LIST(string_list) all = {0};
   VECTOR_FOR_EACH(argument, &request->arguments) {
     char *rest = strcmp(argument->name, name) == 0 ? arena_string(arena, argument->value) : NULL;
     while (rest)
@@ -65,9 +78,7 @@ const char **request_all(struct request *request, const char *name, bool splits)
   }
   VECTOR_PUSH(&all, NULL);
   size_t size = all.count * sizeof *all.items;
-  const char **kept = (const char **)memcpy(arena_allocate(arena, size), (void *)all.items, size);
-  VECTOR_FREE(&all);
-  return kept;
+  return (const char **)memcpy(arena_allocate(arena, size), (void *)all.items, size);
 }
 
 bool request_is_arranged(const struct request *request) {
@@ -173,6 +184,22 @@ struct remark_filters request_remark_filters(struct request *request) {
 }
 
 // ---- Writing the answer
+
+size_t request_limit(struct request *request, size_t count) {
+  size_t sent = request->arranger.matched, room = sent < request->limit ? request->limit - sent : 0;
+  size_t shown = request->limit && room < count ? room : count;
+  request->notes.omitted += (int64_t)(count - shown);
+  return shown;
+}
+
+void request_send_all(struct request *request, sqlite3_stmt *row, struct row_sink *sink) {
+  struct value values[MOST_QUESTION_COLUMNS];
+  while (database_next(request->database, row)) {
+    for (int i = 0; i < sqlite3_column_count(row); i++)
+      values[i] = column_value(row, i, NULL);
+    sink->row(sink, values);
+  }
+}
 
 struct buffer *request_member(struct request *request, const char *key) {
   buffer_format(&request->members, ", \"%s\": ", key);

@@ -79,6 +79,9 @@ const char *request_text_or(const struct request *request, const char *name, con
 int64_t request_number(const struct request *request, const char *name, int64_t otherwise,
                        int64_t most);
 
+// The position of the value among the `choices` of the question's parameter.
+size_t request_choice(const struct request *request, const char *name, size_t otherwise);
+
 // The id in a value such as "#12", "function_id#12" or "12". 0 if there is none.
 int64_t request_id(const struct request *request, const char *name);
 
@@ -151,6 +154,16 @@ struct remark_filters request_remark_filters(struct request *request);
 
 // ---- Writing the answer
 
+static inline void request_send(struct request *request, const struct value *row) {
+  request->sink->row(request->sink, row);
+}
+
+// How many of the next `count` rows can be shown. It counts the others as omitted.
+size_t request_limit(struct request *request, size_t count);
+
+// Sends each row of a query as it is.
+void request_send_all(struct request *request, sqlite3_stmt *row, struct row_sink *sink);
+
 // Starts a member of the answer's JSON object, and returns the buffer to append its value to.
 struct buffer *request_member(struct request *request, const char *key);
 void request_put(struct request *request, const char *key, struct value value);
@@ -163,6 +176,8 @@ void request_append_number(struct buffer *out, int64_t number);
 
 // Says how many samples the recording has, and how many of them are unattributed, if it has any.
 void request_note_samples(struct request *request);
+
+enum { LONGEST_SUGGESTED_NAME = 70 };
 
 // Appends words, up to a NULL, to the command to run next. Options must be in their long form, and
 // no operand may directly follow one that takes no value.

@@ -1,7 +1,6 @@
 // When each compiler ran, and its longest passes. Times count from the first compiler's start, and
 // the runs of a recording that was updated follow one another without their gaps.
 #include "ask/question.h"
-#include "ask/sql_rows.h"
 #include "store/block.h"
 
 // Subtract a run's `origin` from its timestamps to put them on that gapless time axis.
@@ -22,16 +21,13 @@ static const struct column compiler_columns[] = {{"process_id", NULL, COLUMN_INT
                                                  {"module_id", NULL, COLUMN_INTEGER, OR_NULL}};
 
 static bool answer_compilers(struct request *request) {
-  struct database *database = request->database;
-  struct row_sink *sink = request->sink;
-  sink->begin(sink, compiler_columns, COUNT_OF(compiler_columns));
-  rows_send_all(database,
-                SQL_ROWS(database, TIMED_PROCESSES
-                         "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns,"
-                         " (SELECT iif(count(*) = 1, min(id), NULL) FROM module"
-                         "  WHERE process_id = timed.id)"
-                         " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
-                sink);
+  request_send_all(request,
+                   SQL_ROWS(request->database, TIMED_PROCESSES
+                            "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns,"
+                            " (SELECT iif(count(*) = 1, min(id), NULL) FROM module"
+                            "  WHERE process_id = timed.id)"
+                            " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
+                   request->sink);
   return true;
 }
 
@@ -117,23 +113,21 @@ static const struct column pass_columns[] = {{"process_id", NULL, COLUMN_INTEGER
 static bool answer_long_passes(struct request *request) {
   enum { MOST_PASSES = 1500 };
   struct database *database = request->database;
-  struct row_sink *sink = request->sink;
   struct longest longest = {.limit = MOST_PASSES};
   int64_t to_ns = request_number(request, "to", 0, INT64_MAX);
   gather(database, request_number(request, "from", 0, INT64_MAX), to_ns ? to_ns : INT64_MAX,
          &longest);
-  sink->begin(sink, pass_columns, COUNT_OF(pass_columns));
   VECTOR_FOR_EACH(span, &longest.spans)
-    rows_send_all(database,
-                  SQL_ROWS(database,
-                           "SELECT ?, ?, ?, ?, ?, name, stage, function, symbol, module_id"
-                           " FROM pass, functions WHERE id = ? AND function_id = ?",
-                           value_integer(span->process), value_integer(span->cells[SPAN_THREAD]),
-                           value_integer(span->start_ns), value_integer(span->cells[SPAN_WALL_NS]),
-                           value_integer(span->cells[BLOCK_NS]),
-                           value_integer(span->cells[BLOCK_PASS]),
-                           value_integer(span->cells[BLOCK_FUNCTION])),
-                  sink);
+    request_send_all(
+        request,
+        SQL_ROWS(database,
+                 "SELECT ?, ?, ?, ?, ?, name, stage, function, symbol, module_id"
+                 " FROM pass, functions WHERE id = ? AND function_id = ?",
+                 value_integer(span->process), value_integer(span->cells[SPAN_THREAD]),
+                 value_integer(span->start_ns), value_integer(span->cells[SPAN_WALL_NS]),
+                 value_integer(span->cells[BLOCK_NS]), value_integer(span->cells[BLOCK_PASS]),
+                 value_integer(span->cells[BLOCK_FUNCTION])),
+        request->sink);
   VECTOR_FREE(&longest.spans);
   return true;
 }

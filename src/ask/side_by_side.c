@@ -2,7 +2,6 @@
 // function in two recordings, and two versions of a source file.
 #include "ask/diff.h"
 #include "ask/files.h"
-#include "ask/history.h"
 #include "ask/question.h"
 #include "base/text.h"
 #include "compare/alignment.h"

@@ -6,64 +6,43 @@
 #include "base/text.h"
 #include "model/ranking.h"
 #include "names/names.h"
+#include "store/reader.h"
 
 enum { FIGURES = 2, MAX_COLUMNS = 10 };
 
-#define BYTES_AND_SHARE                                                                            \
-  {"bytes", "bytes", COLUMN_COUNT, NEVER_NULL}, {                                                  \
-    "share", "share", COLUMN_SHARE, NEVER_NULL                                                     \
-  }
-
-static const struct {
-  const char *name;
-  struct column columns[MAX_COLUMNS]; // up to the first without a key
-} groupings[] = {
-    [SIZE_BY_FUNCTION] = {"function",
-                          {BYTES_AND_SHARE,
-                           {"function", "function", COLUMN_TEXT, OR_NULL},
-                           {"symbol", NULL, COLUMN_TEXT, OR_NULL},
-                           {"key", NULL, COLUMN_TEXT, OR_NULL},
-                           {"module", "module", COLUMN_TEXT, OR_NULL},
-                           {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
-                           {"linkage", NULL, COLUMN_TEXT, OR_NULL}}},
-    [SIZE_BY_TEMPLATE] = {"template",
-                          {BYTES_AND_SHARE,
-                           {"copies", "copies", COLUMN_COUNT, OR_NULL},
-                           {"template", "template", COLUMN_TEXT, OR_NULL}}},
-    [SIZE_BY_FILE] = {"file",
-                      {BYTES_AND_SHARE,
-                       {"location", "file", COLUMN_TEXT, OR_NULL},
-                       {"file", NULL, COLUMN_TEXT, OR_NULL}}},
-    [SIZE_BY_LINE] = {"line",
-                      {BYTES_AND_SHARE,
-                       {"location", "line", COLUMN_TEXT, OR_NULL},
-                       {"file", NULL, COLUMN_TEXT, OR_NULL},
-                       {"line", NULL, COLUMN_INTEGER, OR_NULL}}},
-    [SIZE_BY_INLINEE] = {"inlinee",
-                         {BYTES_AND_SHARE,
-                          {"total_bytes", "with callees", COLUMN_COUNT, OR_NULL},
-                          {"places", "places", COLUMN_COUNT, OR_NULL},
-                          {"inlinee", "inlined function", COLUMN_TEXT, OR_NULL},
-                          {"location", "defined at", COLUMN_PROSE, OR_NULL},
-                          {"file", NULL, COLUMN_TEXT, OR_NULL},
-                          {"line", NULL, COLUMN_INTEGER, OR_NULL}}},
+// The columns after "bytes" and "share", up to the first without a key.
+static const struct column grouping_columns[][MAX_COLUMNS] = {
+    [SIZE_BY_FUNCTION] = {{"function", "function", COLUMN_TEXT, OR_NULL},
+                          {"symbol", NULL, COLUMN_TEXT, OR_NULL},
+                          {"key", NULL, COLUMN_TEXT, OR_NULL},
+                          {"module", "module", COLUMN_TEXT, OR_NULL},
+                          {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
+                          {"linkage", NULL, COLUMN_TEXT, OR_NULL}},
+    [SIZE_BY_TEMPLATE] = {{"copies", "copies", COLUMN_COUNT, OR_NULL},
+                          {"template", "template", COLUMN_TEXT, OR_NULL}},
+    [SIZE_BY_FILE] = {{"location", "file", COLUMN_TEXT, OR_NULL},
+                      {"file", NULL, COLUMN_TEXT, OR_NULL}},
+    [SIZE_BY_LINE] = {{"location", "line", COLUMN_TEXT, OR_NULL},
+                      {"file", NULL, COLUMN_TEXT, OR_NULL},
+                      {"line", NULL, COLUMN_INTEGER, OR_NULL}},
+    [SIZE_BY_INLINEE] = {{"total_bytes", "with callees", COLUMN_COUNT, OR_NULL},
+                         {"places", "places", COLUMN_COUNT, OR_NULL},
+                         {"inlinee", "inlined function", COLUMN_TEXT, OR_NULL},
+                         {"location", "defined at", COLUMN_PROSE, OR_NULL},
+                         {"file", NULL, COLUMN_TEXT, OR_NULL},
+                         {"line", NULL, COLUMN_INTEGER, OR_NULL}},
 };
 
-static enum size_grouping grouping_named(const char *name) {
-  size_t i = 0;
-  while (i + 1 < COUNT_OF(groupings) && strcmp(name, groupings[i].name) != 0)
-    i++;
-  return (enum size_grouping)i;
-}
-
 static enum size_grouping grouping_of(const struct request *request) {
-  return grouping_named(
-      request_text_or(request, "by", request_text(request, "file") ? "line" : "function"));
+  return (enum size_grouping)request_choice(
+      request, "by", request_text(request, "file") ? SIZE_BY_LINE : SIZE_BY_FUNCTION);
 }
 
-static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
+static size_t columns_by(size_t by, struct column columns[MOST_QUESTION_COLUMNS]) {
   size_t count = 0;
-  for (const struct column *column = groupings[grouping_named(by)].columns; column->key; column++)
+  columns[count++] = (struct column){"bytes", "bytes", COLUMN_COUNT, NEVER_NULL};
+  columns[count++] = (struct column){"share", "share", COLUMN_SHARE, NEVER_NULL};
+  for (const struct column *column = grouping_columns[by]; column->key; column++)
     columns[count++] = *column;
   return count;
 }
@@ -114,17 +93,15 @@ static void describe_place(struct arena *arena, const char *root, const struct s
 static void describe(struct database *database, enum size_grouping grouping, const char *root,
                      const struct size_group *group, struct arena *arena, struct value *out) {
   struct value id = value_integer(group->id);
-  sqlite3_stmt *row = NULL;
   if (grouping == SIZE_BY_FUNCTION) {
-    row = SQL_ROWS(database,
-                   "SELECT function, symbol, key, module, module_id, linkage FROM functions"
-                   " WHERE function_id = ?",
-                   id);
+    SQL_VALUES(out, arena, database,
+               "SELECT function, symbol, key, module, module_id, linkage FROM functions"
+               " WHERE function_id = ?",
+               id);
   } else if (grouping == SIZE_BY_TEMPLATE) {
-    row =
-        SQL_ROWS(database,
-                 "SELECT ?, coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
-                 value_integer(group->count), id);
+    SQL_VALUES(out, arena, database,
+               "SELECT ?, coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
+               value_integer(group->count), id);
   } else if (grouping == SIZE_BY_INLINEE) {
     SCOPED(buffer) name = {0};
     names_source(&name, group->label);
@@ -136,25 +113,21 @@ static void describe(struct database *database, enum size_grouping grouping, con
     describe_place(arena, root, group, out);
     out[0] = group->is_remainder ? value_text(group->label) : out[0];
   }
-  while (row && database_next(database, row))
-    for (int i = 0; i < sqlite3_column_count(row); i++)
-      out[i] = column_value(row, i, arena);
 }
 
-static void send_rows(struct database *database, enum size_grouping grouping,
-                      const size_group_list *groups, int64_t total_bytes, struct row_sink *sink) {
+static void send_rows(struct request *request, enum size_grouping grouping,
+                      const size_group_list *groups, int64_t total_bytes) {
+  struct database *database = request->database;
   struct column columns[MOST_QUESTION_COLUMNS];
-  SCOPED(buffer) root = {0};
-  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
-    buffer_append_string(&root, column_text(row, 0));
-  sink->begin(sink, columns, columns_by(groupings[grouping].name, columns));
+  const char *root = store_read_root(database, &request->notes.arena);
+  request->sink->begin(request->sink, columns, columns_by(grouping, columns));
   VECTOR_FOR_EACH(group, groups) {
     SCOPED(arena) arena = {0};
     struct value values[MAX_COLUMNS] = {
         value_integer(group->bytes),
         value_real(total_bytes > 0 ? (double)group->bytes / (double)total_bytes : 0)};
-    describe(database, grouping, buffer_string(&root), group, &arena, values + FIGURES);
-    sink->row(sink, values);
+    describe(database, grouping, root, group, &arena, values + FIGURES);
+    request_send(request, values);
   }
 }
 
@@ -190,23 +163,19 @@ static bool answer(struct request *request) {
   for (size_t i = 0; i < groups.count; i++)
     groups.items[i].sequence = i;
   VECTOR_SORT(&groups, largest_first);
-  if (request->limit && groups.count > request->limit) {
-    notes->omitted = (int64_t)(groups.count - request->limit);
-    groups.count = request->limit;
-  }
+  groups.count = request_limit(request, groups.count);
   describe_total(database, total_bytes, notes);
   request->arranger.first.key = size.grouping == SIZE_BY_FILE ? "location" : "function";
   if (!database->failed)
-    send_rows(database, size.grouping, &groups, total_bytes, request->sink);
+    send_rows(request, size.grouping, &groups, total_bytes);
   return true;
 }
 
 // Suggests a closer look: the first function's or file's lines, and after lines, the inlinees.
 static void suggest(struct request *request) {
-  enum { LONGEST_NAME = 70 };
   enum size_grouping grouping = grouping_of(request);
   const char *first = request->arranger.first.text;
-  bool is_usable = first && strlen(first) <= LONGEST_NAME;
+  bool is_usable = first && strlen(first) <= LONGEST_SUGGESTED_NAME;
   if (!SQL_RUN(request->database, "SELECT 1 FROM code_block LIMIT 1")) { // no file or line is known
     SUGGEST(request, "size", "--by", grouping == SIZE_BY_TEMPLATE ? "function" : "template");
     return;

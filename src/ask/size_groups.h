@@ -4,6 +4,7 @@
 #include "model/places.h"
 #include "model/selection.h"
 
+// In the order of the choices of `size --by`.
 enum size_grouping {
   SIZE_BY_FUNCTION,
   SIZE_BY_TEMPLATE,

@@ -244,6 +244,7 @@ static struct ranking worst_pairs(struct slow_query *query, const struct selecti
   return pairs;
 }
 
+// Pairs come first, then templates. A `limit` of 0 gives all that are worth explaining.
 static void explain(struct slow_query *query, const struct selection *selection, size_t limit,
                     struct row_notes *notes) {
   struct ranking pairs = worst_pairs(query, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
@@ -287,27 +288,6 @@ static const struct column columns[SLOW_COLUMNS] = {
     {"phase", NULL, COLUMN_TEXT, OR_NULL},
     {"clock", NULL, COLUMN_TEXT, OR_NULL}};
 
-bool query_slow(struct database *database, const struct filters *filters, size_t limit,
-                struct row_sink *sink, struct row_notes *notes, struct error *error) {
-  struct slow_query query = {database, sink, .reader.database = database};
-  SCOPED(selection) selection;
-  selection_load(&selection, database, filters, notes);
-  query.is_narrowed = filters->pass || filters->function || filters->module;
-  query.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
-  query.templates = ranking_compute(database, BY_TEMPLATE, &(struct selection){0}, 0);
-  measure_functions(&query);
-  if (!database->failed) {
-    sink->begin(sink, columns, SLOW_COLUMNS);
-    explain(&query, &selection, limit, notes);
-  }
-  VECTOR_FREE(&query.templates.rows);
-  map_free(&query.sizes);
-  map_free(&query.medians);
-  evidence_free(&query.evidence);
-  remark_reader_free(&query.reader);
-  return database_check(database, error);
-}
-
 // ---- The question
 
 static bool check_slow(struct request *request) {
@@ -323,8 +303,22 @@ static bool answer_slow(struct request *request) {
   size_t limit = request_text(request, "offset") ? 0 : request->limit;
   request->arranger.first.key = "symbol";
   request->arranger.first.needed_key = "pass";
-  return query_slow(request->database, &filters, limit, request->sink, &request->notes,
-                    request->error);
+  struct database *database = request->database;
+  struct slow_query query = {database, request->sink, .reader.database = database};
+  SCOPED(selection) selection;
+  selection_load(&selection, database, &filters, &request->notes);
+  query.is_narrowed = filters.pass || filters.function || filters.module;
+  query.total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
+  query.templates = ranking_compute(database, BY_TEMPLATE, &(struct selection){0}, 0);
+  measure_functions(&query);
+  if (!database->failed)
+    explain(&query, &selection, limit, &request->notes);
+  VECTOR_FREE(&query.templates.rows);
+  map_free(&query.sizes);
+  map_free(&query.medians);
+  evidence_free(&query.evidence);
+  remark_reader_free(&query.reader);
+  return true;
 }
 
 static void suggest_history(struct request *request) {

@@ -1,8 +1,6 @@
 // Why the costliest pairs of a pass and a function took so long, and which templates add up.
 #pragma once
 
-#include "model/selection.h"
-
 // Each of the five findings is a clause, or null where it does not hold.
 enum slow_column {
   SLOW_NS,
@@ -29,8 +27,3 @@ enum slow_column {
   SLOW_CLOCK,
   SLOW_COLUMNS,
 };
-
-// Pairs come first, then templates, which have no pass. A `limit` of 0 gives all that are worth
-// explaining.
-bool query_slow(struct database *database, const struct filters *filters, size_t limit,
-                struct row_sink *sink, struct row_notes *notes, struct error *error);

@@ -60,11 +60,9 @@ static void send_rows(struct request *request, sqlite3_stmt *statement) {
   if (database->failed)
     return;
   sink->begin(sink, columns, count);
-  for (size_t sent = 0; has_row; has_row = database_next(database, statement)) {
-    if (request->limit && sent++ >= request->limit) {
-      notes->omitted++;
+  for (; has_row; has_row = database_next(database, statement)) {
+    if (!request_limit(request, 1))
       continue;
-    }
     for (size_t i = 0; i < count; i++)
       values[i] = column_value(statement, (int)i, NULL);
     sink->row(sink, values);

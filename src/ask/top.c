@@ -1,7 +1,6 @@
 // `optscope top`. A row has the ranked figures, then columns that describe its pass and subject.
 #include "ask/top.h"
 
-#include "ask/frontend.h"
 #include "ask/question.h"
 #include "names/names.h"
 
@@ -101,31 +100,17 @@ static const struct column figure_columns[] = {
 };
 
 static const struct {
-  const char *name;
   size_t figures;
   const struct description *subject;
 } groupings[] = {
-    [BY_PAIR] = {"pair", 3, &pair_description},
-    [BY_FUNCTION] = {"function", 2, &function_description},
-    [BY_MODULE] = {"module", 2, &module_description},
-    [BY_PASS] = {"pass", 3, &pass_description},
-    [BY_TEMPLATE] = {"template", 5, &template_description},
-    [BY_HEADER] = {.name = "header"},
-    [BY_INSTANTIATION] = {.name = "instantiation"},
-    [BY_TEMPLATE_SET] = {.name = "template-set"},
+    [BY_PAIR] = {3, &pair_description},         [BY_FUNCTION] = {2, &function_description},
+    [BY_MODULE] = {2, &module_description},     [BY_PASS] = {3, &pass_description},
+    [BY_TEMPLATE] = {5, &template_description},
 };
 
 // Whether the grouping ranks front-end time, to which --pass and --function do not apply.
 static bool is_of_frontend(enum grouping grouping) {
   return grouping >= BY_HEADER;
-}
-
-// `name` is one of the choices of --by.
-static enum grouping grouping_named(const char *name) {
-  size_t i = 0;
-  while (i + 1 < COUNT_OF(groupings) && strcmp(name, groupings[i].name) != 0)
-    i++;
-  return (enum grouping)i;
 }
 
 static size_t column_count(const struct description *description) {
@@ -234,7 +219,7 @@ bool query_top(struct database *database, const struct top_request *request, str
 // ---- The question
 
 static enum grouping grouping_of(const struct request *request) {
-  return grouping_named(request_text_or(request, "by", "pair"));
+  return (enum grouping)request_choice(request, "by", BY_PAIR);
 }
 
 // The column that names a row, which is also the name of the filter that selects it.
@@ -242,8 +227,8 @@ static const char *naming_key(enum grouping grouping) {
   return grouping == BY_MODULE ? "module" : grouping == BY_PASS ? "pass" : "function";
 }
 
-static size_t columns_by(const char *by, struct column columns[MOST_QUESTION_COLUMNS]) {
-  enum grouping grouping = grouping_named(by);
+static size_t columns_by(size_t by, struct column columns[MOST_QUESTION_COLUMNS]) {
+  enum grouping grouping = (enum grouping)by;
   return is_of_frontend(grouping) ? frontend_columns(grouping, columns)
                                   : list_columns(columns, grouping, true, true);
 }
@@ -268,7 +253,6 @@ static bool answer(struct request *request) {
 
 // Suggests filtering by the first row or, if that filter is already set, another grouping.
 static void suggest(struct request *request) {
-  enum { LONGEST_NAME = 70 };
   static const char *const after_frontend[] = {"template-set", "header", "instantiation"};
   enum grouping grouping = grouping_of(request);
   if (is_of_frontend(grouping)) {
@@ -282,7 +266,7 @@ static void suggest(struct request *request) {
   if (name && strcmp(key, "function") == 0)
     name = arena_copy(&request->notes.arena, name, names_length_before_parameters(name));
   SUGGEST(request, "top");
-  if (name && !request_text(request, key) && strlen(name) <= LONGEST_NAME)
+  if (name && !request_text(request, key) && strlen(name) <= LONGEST_SUGGESTED_NAME)
     request_add(request, key, name);
   else if (grouping != BY_MODULE)
     SUGGEST(request, "--by", grouping == BY_FUNCTION ? "pass" : "function");

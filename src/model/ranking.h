@@ -3,7 +3,8 @@
 
 #include "model/selection.h"
 
-// frontend.c ranks the last three, which must stay in the order of enum frontend_kind.
+// In the order of the choices of `top --by`. frontend.c ranks the last three, which must stay in
+// the order of enum frontend_kind.
 enum grouping {
   BY_PAIR,
   BY_FUNCTION,

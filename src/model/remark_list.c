@@ -194,3 +194,27 @@ int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visito
   VECTOR_FREE(&folding.folds);
   return (int64_t)(count - kept);
 }
+
+// The last three components of `path`: enough to tell "std/Io/Reader.zig" from another Reader.zig.
+static const char *last_components(struct slice path) {
+  size_t start = path.length;
+  for (int slashes = 0; start && (path.bytes[start - 1] != '/' || ++slashes < 3);)
+    start--;
+  return path.bytes + start;
+}
+
+void remark_append_text(struct buffer *out, const struct listed_remark *listed) {
+  const struct remark *remark = &listed->remark;
+  size_t start = out->length;
+  remark_append_message(out, remark, true);
+  if (out->length == start)
+    buffer_append(out, remark->name.bytes, remark->name.length);
+  for (char *at = out->bytes + start;
+       at && (at = memchr(at, '\n', out->length - (size_t)(at - out->bytes)));)
+    *at = ' ';
+  while (out->bytes && out->length > start && out->bytes[out->length - 1] == ' ')
+    out->length--;
+  if (listed->is_moved)
+    buffer_format(out, " (inlined from %s:%u)", last_components(remark->place.file),
+                  remark->place.line);
+}

@@ -32,3 +32,6 @@ int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visito
 // Folds as it goes, which takes less memory: it visits every remark that is the first or, so far,
 // the hottest of its fold. Returns the counts by fold, to release with free().
 int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *visitor);
+
+// Appends the message on one line, demangled, plus "(inlined from FILE:LINE)" if `is_moved`.
+void remark_append_text(struct buffer *out, const struct listed_remark *listed);

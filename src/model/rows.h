@@ -38,6 +38,12 @@ struct row_sink {
   void (*row)(struct row_sink *sink, const struct value *values);
 };
 
+// A no-op `begin`, for a sink that already knows its columns.
+static inline void row_sink_ignore_columns(struct row_sink *sink, const struct column *columns,
+                                           size_t count) {
+  (void)sink, (void)columns, (void)count;
+}
+
 // What goes with the rows. All zeros is empty.
 struct row_notes {
   int64_t omitted;   // rows beyond the limit

@@ -94,3 +94,7 @@ bool function_history_open(struct function_history *history, struct database *re
                            const struct history_request *request, struct row_notes *notes,
                            struct error *error);
 bool function_history_close(struct function_history *history, struct error *error);
+
+static inline const char *history_form_name(enum log_ir_form form) {
+  return form == LOG_FORM_IR ? "ir" : form == LOG_FORM_MIR ? "mir" : "deleted";
+}

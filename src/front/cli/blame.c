@@ -45,8 +45,9 @@ static void print_event(struct row_sink *sink, const struct value *values) {
 
 static int run(struct asking *asking) {
   struct request *request = asking->request;
-  struct printer printer = {
-      {output_ignore_columns, print_event}, colour_wanted(request), .arena = &request->notes.arena};
+  struct printer printer = {{row_sink_ignore_columns, print_event},
+                            colour_wanted(request),
+                            .arena = &request->notes.arena};
   bool answered = asking_answer(asking, &printer.sink);
   if (printer.next_function) {
     SUGGEST(request, "ir", printer.next_function, "--after", printer.next_pass, "--diff");

@@ -4,7 +4,7 @@
 #include "front/cli/diff_gates.h"
 #include "front/export/markdown.h"
 
-// Turns the rows of query_diff(), whose figures have several units, into rows of text.
+// Turns the rows of `diff`, whose figures have several units, into rows of text.
 struct diff_view {
   struct row_sink sink;
   struct row_sink *next;

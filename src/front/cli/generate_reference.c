@@ -32,11 +32,9 @@ static void print_each_set_of_columns(const struct question *question, column_pr
     return;
   SCOPED(arena) arena = {0};
   struct column columns[MOST_QUESTION_COLUMNS];
-  for (char *rest = arena_string(&arena, parameter_find(question->parameters, "by")->choices);
-       rest;) {
-    const char *by = strsep(&rest, " ");
-    print(question, by, columns, question->columns_by(by, columns));
-  }
+  char *rest = arena_string(&arena, parameter_find(question->parameters, "by")->choices);
+  for (size_t by = 0; rest; by++)
+    print(question, strsep(&rest, " "), columns, question->columns_by(by, columns));
 }
 
 // ---- The reference

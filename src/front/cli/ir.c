@@ -21,7 +21,7 @@ static void print_text(struct row_sink *sink, const struct value *values) {
 
 static int run(struct asking *asking) {
   const struct request *request = asking->request;
-  struct printer printer = {{output_ignore_columns, print_text},
+  struct printer printer = {{row_sink_ignore_columns, print_text},
                             colour_wanted(request),
                             request_text(request, "diff") != NULL,
                             request_text(request, "asm") ? "#" : ";"};

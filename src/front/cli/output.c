@@ -236,7 +236,3 @@ const char *output_next_command(struct arena *arena, const char *recording,
   buffer_free(&text);
   return command;
 }
-
-void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count) {
-  (void)sink, (void)columns, (void)count;
-}

@@ -39,6 +39,3 @@ void output_append_word(struct buffer *out, const char *word);
 // must be in their long form, and no operand may directly follow one that takes no value.
 const char *output_next_command(struct arena *arena, const char *recording,
                                 const char *const words[]);
-
-// A no-op `begin`, for a row_sink that already knows its columns.
-void output_ignore_columns(struct row_sink *sink, const struct column *columns, size_t count);

@@ -159,10 +159,10 @@ static void print_entry(struct row_sink *sink, const struct value *values) {
 
 static int run(struct asking *asking) {
   struct request *request = asking->request;
-  struct why_printer printer = {{output_ignore_columns, request_text(request, "slow") ? print_slow
-                                                        : request_text(request, "catalogue")
-                                                            ? print_entry
-                                                            : print_verdict},
+  struct why_printer printer = {{row_sink_ignore_columns, request_text(request, "slow") ? print_slow
+                                                          : request_text(request, "catalogue")
+                                                              ? print_entry
+                                                              : print_verdict},
                                 colour_wanted(request),
                                 &request->notes.arena,
                                 .notes = &request->notes};

@@ -1,8 +1,8 @@
 // Writing a recording in other tools' formats. Each is one file, and one row in front/cli/export.c.
 #pragma once
 
-#include "ask/remarks.h"
 #include "front/export/contents.h"
+#include "model/remark_list.h"
 
 #include <stdio.h>
 

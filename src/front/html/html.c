@@ -102,21 +102,17 @@ struct own_files {
   string_list paths;
 };
 
-static void ignore_columns(struct row_sink *sink, const struct column *columns, size_t count) {
-  (void)sink, (void)columns, (void)count;
-}
-
 static void take_own_file(struct row_sink *sink, const struct value *values) {
   struct own_files *files = (struct own_files *)sink;
   if (values[FILES_IS_OWN].integer)
     VECTOR_PUSH(&files->paths, arena_string(files->arena, values[FILES_LOCATION].text));
 }
 
-static bool include_sources(struct report *report, struct error *error) {
+static void include_sources(struct report *report) {
   struct database *database = report->job->database;
   struct row_notes *notes = report->job->notes;
-  struct own_files files = {{ignore_columns, take_own_file}, .arena = &report->arena};
-  bool listed = query_files(database, NULL, 0, &files.sink, notes, error);
+  struct own_files files = {{row_sink_ignore_columns, take_own_file}, .arena = &report->arena};
+  query_files(database, NULL, 0, &files.sink);
   bool has_bytes = SQL_RUN(database, "SELECT 1 FROM code_block LIMIT 1");
   for (size_t i = 0; i < files.paths.count && i < MOST_FILES; i++) {
     INCLUDE(report, "text", "file", files.paths.items[i]);
@@ -130,7 +126,6 @@ static bool include_sources(struct report *report, struct error *error) {
                    "shows all",
                    MOST_FILES, files.paths.count);
   VECTOR_FREE(&files.paths);
-  return listed;
 }
 
 // ---- The document
@@ -166,14 +161,14 @@ bool export_html(const struct export_job *job, struct error *error) {
   buffer_append_string(&report.text, PAGE_BODY);
   include_tables(&report);
   include_costliest(&report);
-  bool whole = include_sources(&report, error);
+  include_sources(&report);
   append_element(&report.text, "script", page_script());
   export_flush(job, &report.text, true);
   buffer_free(&report.text);
   buffer_free(&report.answer);
   buffer_free(&report.packed);
   arena_free(&report.arena);
-  return whole && database_check(job->database, error);
+  return database_check(job->database, error);
 }
 
 bool export_is_html(struct slice contents) {

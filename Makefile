@@ -3,7 +3,7 @@
 #   make            build build/bin/optscope, optimized
 #   make demo       install missing Debian packages, build, and record the example
 #   make test       install missing Debian packages, build, and run the tests
-#   make test-all   also run the tests marked `matrix`, which take much longer
+#   make test-all   install every supported compiler too (with micromamba), and test with them all
 #   make install    install under PREFIX (and DESTDIR)
 #   make deb        build build/optscope_VERSION_amd64.deb
 #   make wheel      build the Python package into build/
@@ -41,7 +41,9 @@ test:
 	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
 test-all:
-	@PYTEST_ADDOPTS='-m "matrix or not matrix"' $(MAKE) test
+	@scripts/install-packages matrix
+	@PYTEST_ADDOPTS='-m "matrix or not matrix"' OPTSCOPE_REQUIRE_ALL_HOSTS=1 \
+	  scripts/with-compilers all $(MAKE) test CMAKE_FLAGS="$(CMAKE_FLAGS) -DONLY_MAJORS="
 
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"

@@ -2,7 +2,7 @@
 # Sets LLVM_MAJORS, oldest first, and for each major N, LLVM_N_INCLUDE and LLVM_N_LIB.
 
 # The adapter overrides virtual functions inside LLVM, so a major is listed only once it is tested.
-set(OPTSCOPE_TESTED_MAJORS 18 19 20 22)
+set(OPTSCOPE_TESTED_MAJORS 15 16 17 18 19 20 21 22)
 
 set(LLVM_CONFIGS "" CACHE STRING "Paths of further llvm-config programs, separated by spaces or ;")
 set(ONLY_MAJORS "" CACHE STRING "Build adapters only for these LLVM majors, separated by spaces or ;")

@@ -31,13 +31,23 @@ target_link_options(optscope-portable PRIVATE LINKER:--no-undefined LINKER:-z,no
 set_property(TARGET optscope-portable PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
 install(TARGETS optscope-portable DESTINATION lib/optscope)
 
+# Reading LLVM's headers takes longer than compiling one of our files, so each target's C++ is one
+# translation unit. clang-tidy's analyzer enters the included files only if the group has this name.
+file(GLOB llvm_sources CONFIGURE_DEPENDS capture/llvm/*.cpp worker/llvm/*.cpp)
+set_source_files_properties(${llvm_sources} PROPERTIES UNITY_GROUP UnifiedSource)
+function(use_llvm_headers target major)
+  target_include_directories(${target} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
+  target_compile_definitions(${target} PRIVATE NDEBUG)
+  target_compile_options(${target} PRIVATE -Wno-shadow
+                         $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -fno-access-control>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # These are not linked to libLLVM: they use the one that their host has loaded.
 function(add_llvm_module name major)
   add_library(${name} MODULE ${ARGN})
-  target_include_directories(${name} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_definitions(${name} PRIVATE NDEBUG)
-  target_compile_options(${name} PRIVATE -fno-rtti -fno-exceptions -fno-access-control
-                         -fvisibility-inlines-hidden -Wno-shadow)
+  use_llvm_headers(${name} ${major})
+  target_compile_options(${name} PRIVATE -fvisibility-inlines-hidden)
   target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/llvm/exports.map)
   set_property(TARGET ${name} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
@@ -51,13 +61,7 @@ foreach(major IN LISTS LLVM_MAJORS)
   set(adapter optscope-llvm-${major})
   add_llvm_module(${adapter} ${major} ${adapter_sources})
   target_link_libraries(${adapter} PRIVATE recorder ${CMAKE_DL_LIBS})
-  # Most of the time that these take to compile goes into reading LLVM's headers.
-  target_precompile_headers(${adapter} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:<llvm/Passes/PassBuilder.h$<ANGLE-R>>"
-    "$<$<COMPILE_LANGUAGE:CXX>:<llvm/CodeGen/MachineFunction.h$<ANGLE-R>>")
   add_llvm_module(optscope-pipeline-${major} ${major} capture/llvm/pipeline.cpp)
-  target_precompile_headers(optscope-pipeline-${major} REUSE_FROM ${adapter})
-  set_target_properties(${adapter} optscope-pipeline-${major} PROPERTIES DEFINE_SYMBOL "")
 endforeach()
 
 add_subdirectory(capture/api)
@@ -148,10 +152,8 @@ install(TARGETS worker DESTINATION lib/optscope)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/llvm/*.cpp)
 foreach(major IN LISTS LLVM_MAJORS)
   add_library(worker-${major} MODULE ${worker_sources} capture/llvm/extract.cpp base/error.c)
-  target_include_directories(worker-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_definitions(worker-${major} PRIVATE NDEBUG)
-  target_compile_options(worker-${major} PRIVATE -Wno-shadow -O1
-                         $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions>)
+  use_llvm_headers(worker-${major} ${major})
+  target_compile_options(worker-${major} PRIVATE -O1)
   set_target_properties(worker-${major} PROPERTIES OUTPUT_NAME optscope-worker-${major})
   add_dependencies(worker-${major} worker)
   install(TARGETS worker-${major} DESTINATION lib/optscope)

@@ -16,12 +16,10 @@ target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 add_subdirectory(fuzz)
 
 # A user's own pass plugin, which can also be told to hang or crash.
-set(clang_majors ${LLVM_MAJORS})
-list(REMOVE_ITEM clang_majors 18 20) # Julia's and Zig's
-foreach(major IN LISTS clang_majors)
+foreach(major IN LISTS LLVM_MAJORS)
   add_library(trap-${major} MODULE trap_plugin.cpp)
   target_include_directories(trap-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_options(trap-${major} PRIVATE -O0 -fno-rtti -DNDEBUG)
+  target_compile_options(trap-${major} PRIVATE -O0 -fno-rtti -fno-access-control -DNDEBUG)
   set_target_properties(trap-${major} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 

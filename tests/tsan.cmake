@@ -8,7 +8,7 @@ function(copy_under_tsan target folder)
   string(REPLACE _LIBRARY "" type ${type})
   add_library(${target}-tsan ${type} ${sources})
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_OPTIONS
-                   PRECOMPILE_HEADERS)
+                   UNITY_BUILD UNITY_BUILD_MODE)
     get_property(value TARGET ${target} PROPERTY ${property})
     set_property(TARGET ${target}-tsan PROPERTY ${property} ${value})
   endforeach()
@@ -17,6 +17,10 @@ function(copy_under_tsan target folder)
   set_target_properties(${target}-tsan PROPERTIES OUTPUT_NAME ${target}
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tsan/${folder})
 endfunction()
+
+# A source file has its properties only in the CMake folder that set them.
+get_target_property(adapter_sources optscope-llvm-${newest} SOURCES)
+set_source_files_properties(${adapter_sources} PROPERTIES UNITY_GROUP UnifiedSource)
 
 copy_under_tsan(recorder "")
 copy_under_tsan(liboptscope lib)

@@ -94,6 +94,12 @@ optscope_status optscope_emit(optscope_session *session, struct LLVMOpaqueTarget
  * PassInstrumentationCallbacks. Call it once for each, before building a pipeline. */
 optscope_status optscope_attach(optscope_session *session, void *pass_builder);
 
+/* Records a pipeline of the legacy pass manager, which this thread is about to run on `module` or
+ * on one of its functions. `manager` is an LLVMPassManagerRef, for modules or for functions. Call
+ * optscope_end_pipeline() after the run, while the module still exists. */
+optscope_status optscope_begin_legacy_passes(optscope_session *session, void *manager,
+                                             struct LLVMOpaqueModule *module);
+
 /* Says that the pipeline that last ran on this thread is done. LLVM does not signal that, so call
  * this if its PassInstrumentationCallbacks are not destroyed right after the run. */
 optscope_status optscope_end_pipeline(optscope_session *session);

@@ -1,7 +1,9 @@
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from harness import BUILD, Project, need_llvm
+from harness import BUILD, Project, in_matrix_unless, need_llvm
 
 
 @pytest.fixture
@@ -9,9 +11,12 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
-@pytest.fixture(params=[19, 22])
-def major(request):
+@pytest.fixture(params=in_matrix_unless([22], [15, 19, 22]))
+def major(request, project):
     need_llvm(request.param)
+    # Given -fuse-ld=lld, Debian's older clangs would take /usr/bin/ld.lld, of another version.
+    clang = Path(shutil.which(f"clang-{request.param}"))
+    project.env["COMPILER_PATH"] = str(clang.resolve().parent)
     return request.param
 
 

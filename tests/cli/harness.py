@@ -18,6 +18,8 @@ BUILD = Path(os.environ.get("OPTSCOPE_BUILD", ROOT / "build"))
 OPTSCOPE = str(BUILD / "bin/optscope-sanitized")
 PRELOAD = BUILD / "lib/optscope/optscope-preload.so"
 
+MAJORS = range(15, 23)  # those that have an adapter
+
 
 def unavailable(what):
     if os.environ.get("OPTSCOPE_REQUIRE_ALL_HOSTS"):
@@ -31,10 +33,20 @@ def need(*programs):
             unavailable(program)
 
 
-def need_llvm(major):
-    need(f"clang-{major}")
+def in_matrix_unless(in_ci, values):
+    """Parameters for a test, of which `make test` runs only those in `in_ci`."""
+    return [pytest.param(v, marks=() if v in in_ci else pytest.mark.matrix) for v in values]
+
+
+def need_adapter(major):
     if not (BUILD / f"lib/optscope/optscope-llvm-{major}.so").exists():
         unavailable(f"the adapter for LLVM {major}")
+
+
+def need_llvm(major):
+    """scripts/with-compilers gives conda-forge's programs names like Debian's: clang-17."""
+    need(f"clang-{major}")
+    need_adapter(major)
 
 
 def need_rust():
@@ -46,14 +58,13 @@ def need_rust():
 
 def need_zig():
     need("zig")
-    if not (BUILD / "lib/optscope/optscope-llvm-20.so").exists():
-        unavailable("the adapter for LLVM 20")
+    need_adapter(20)
 
 
-def need_julia():
-    need("julia")
-    if not (BUILD / "lib/optscope/optscope-llvm-18.so").exists():
-        unavailable("the adapter for LLVM 18")
+def need_julia(program="julia"):
+    need(program)
+    script = [program, "--startup-file=no", "-e", "print(Base.libllvm_version.major)"]
+    need_adapter(subprocess.run(script, capture_output=True, text=True).stdout)
 
 
 def numba_python():

@@ -1,12 +1,11 @@
 """Numba and llvmlite, under `optscope record` and through the Python package."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, numba_python, unavailable
+from harness import BUILD, need, numba_python
 
 TOTAL = "total(array(float64, 1d, C))"
 PACKAGE = {"PYTHONPATH": str(BUILD / "lib/optscope/python")}
@@ -228,12 +227,13 @@ print(sum(spent))
 """
 
 
-def test_a_numba_on_the_legacy_pass_manager(project):
-    python = os.environ.get("OPTSCOPE_OLD_NUMBA_PYTHON") or unavailable("OPTSCOPE_OLD_NUMBA_PYTHON")
+@pytest.mark.matrix
+def test_a_numba_on_the_legacy_pass_manager_without_an_adapter(project):
+    need(python := "python-numba-0.60")
     project.write("timed.py", LEGACY_TIMES)
     done = project.record([python, "timed.py"], "--quiet")
     (warning,) = project.summary()["warnings"]
-    assert "no adapter for LLVM 15" in warning and "only the total times" in warning
+    assert "no adapter for LLVM 14" in warning and "only the total times" in warning
     pairs = {(row["pass"], row["function"]) for row in project.top("pair", "--module", "total")}
     assert {("(all function passes)", TOTAL), ("(all module passes)", "(module)")} <= pairs
     assert ("(all code generation)", "(module)") in pairs and done.stderr == ""

@@ -123,7 +123,7 @@ class Fallback:
 
 
 class Stopwatch:
-    """For llvmlite before 0.45, as in Numba 0.61: it times each pipeline as a whole.
+    """For llvmlite before 0.45, as in Numba 0.60: it times each pipeline as a whole.
 
     That llvmlite has timers only for the legacy pass manager, which finds a pass's timer by the
     pass's address. Numba makes new passes for each function, so many get the name of an old one.
@@ -134,7 +134,7 @@ class Stopwatch:
         self._warning = (
             "only the total times of the optimizer and the code generator were recorded, with no "
             f"passes, remarks, sizes or IR: {cause}, and the timers of llvmlite before 0.45 give "
-            "passes the wrong names. Numba 0.62 and later can be recorded in full"
+            "passes the wrong names. Numba 0.61 and later can be recorded in full"
         )
 
     @contextlib.contextmanager

@@ -73,7 +73,7 @@ class Host:
 
     def run_legacy_passes(self, run: Callable[..., Any], *arguments: Any) -> Any:
         """After the pass manager and its module or function, `arguments` may ask for remarks."""
-        if not isinstance(self.fallback, Stopwatch):
+        if isinstance(self.fallback, Fallback):
             return run(*arguments)
         return self.run_passes(lambda *_: run(*arguments), arguments[0], arguments[1], None)
 
@@ -82,11 +82,14 @@ class Host:
         if is_function and unit.is_declaration:
             return run(manager, unit, builder)
         level = min(builder._pto.speed_level, 3) if hasattr(builder, "_pto") else -1
-        self._declare(unit.module if is_function else unit, level)
+        module = unit.module if is_function else unit
+        self._declare(module, level)
         if self.fallback:
             with self.fallback.timing_passes(builder, unit.name if is_function else None):
                 return run(manager, unit, builder)
-        if not hasattr(builder, "_optscope_attached"):
+        if builder is None:
+            self.session.begin_legacy_passes(manager, module)
+        elif not hasattr(builder, "_optscope_attached"):
             builder._optscope_attached = True
             self.session.attach(builder)
         try:

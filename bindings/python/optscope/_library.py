@@ -41,6 +41,7 @@ _PARAMETERS: dict[str, tuple[type, ...]] = {
     "close": (),
     "collecting": (),
     "attach": (c_void_p,),
+    "begin_legacy_passes": (c_void_p, c_void_p),
     "end_pipeline": (),
     "name": (c_char_p, c_char_p, c_char_p),
     "set_module": (c_uint64, c_char_p, c_int),
@@ -125,6 +126,9 @@ class Session:
 
     def attach(self, pass_builder: object) -> None:
         self._call.optscope_attach(self._handle, pass_builder)
+
+    def begin_legacy_passes(self, manager: object, module: object) -> None:
+        self._call.optscope_begin_legacy_passes(self._handle, manager, module)
 
     def end_pipeline(self) -> None:
         self._call.optscope_end_pipeline(self._handle)

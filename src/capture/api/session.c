@@ -141,6 +141,14 @@ EXPORTED optscope_status optscope_attach(optscope_session *session, void *pass_b
   return status;
 }
 
+EXPORTED optscope_status optscope_begin_legacy_passes(optscope_session *session, void *manager,
+                                                      struct LLVMOpaqueModule *module) {
+  optscope_status status = check_with_llvm(session, manager && module);
+  if (!status && session->llvm.adapter->begin_legacy_passes)
+    session->llvm.adapter->begin_legacy_passes(manager, module);
+  return status;
+}
+
 EXPORTED optscope_status optscope_end_pipeline(optscope_session *session) {
   optscope_status status = check_with_llvm(session, true);
   if (!status)

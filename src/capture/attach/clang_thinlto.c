@@ -5,7 +5,7 @@
 // On other processors, the address for the result is not the first parameter.
 #if defined(__x86_64__)
 
-// Each LLVM major has a different signature, and so a different symbol. Every parameter fits in one
+// Most LLVM majors have a signature, and so a symbol, of their own. Every parameter fits in one
 // word, and the longest list is the result's address, the lto::Config and ten more.
 #define PARAMETERS                                                                                 \
   void *result, const void *config, long a, long b, long c, long d, long e, long f, long g,        \
@@ -20,8 +20,7 @@
 
 #define THIN_BACKEND                                                                               \
   "_ZN4llvm3lto11thinBackendERKNS0_6ConfigEjSt8functionIFNS_8ExpectedISt10unique_ptrINS_1"         \
-  "6CachedFileStreamESt14default_deleteIS7_EEEEjRKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSu"         \
-  "mmaryIndexE"
+  "6CachedFileStreamESt14default_deleteIS7_EEEEj"
 
 static void *attach(const char *symbol, const void *return_address, const void *config) {
   struct interposed call = interpose_resolve(symbol, return_address);
@@ -33,16 +32,45 @@ static void *attach(const char *symbol, const void *return_address, const void *
   return call.function;
 }
 
-INTERPOSE(thin_backend_19, THIN_BACKEND
-          "RKNS_8DenseMapINS_9StringRefESt13unordered_mapImNS_18GlobalValueSummary10ImportKindESt"
-          "4hashImESt8equal_toImESaISt4pairIKmSQ_EEENS_12DenseMapInfoISN_vEENS_6detail12DenseMapP"
-          "airISN_SZ_EEEERKNSM_ImPSP_NS10_ImvEENS13_ImS18_EEEEPNS_9MapVectorISN_NS_13BitcodeModul"
-          "eENSM_ISN_jS11_NS13_ISN_jEEEENS_11SmallVectorISV_ISN_S1F_ELj0EEEEERKSt6vectorIhSaIhEE")
+INTERPOSE(thin_backend_15, THIN_BACKEND
+          "EERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_9StringMapISt13unordered_setImSt4hashImES"
+          "t8equal_toImESaImEENS_15MallocAllocatorEEERKNS_8DenseMapImPNS_18GlobalValueSummaryENS_"
+          "12DenseMapInfoImvEENS_6detail12DenseMapPairImSX_EEEEPNS_9MapVectorINS_9StringRefENS_13"
+          "BitcodeModuleENSV_IS17_jNSY_IS17_vEENS11_IS17_jEEEESt6vectorISt4pairIS17_S18_ESaIS1E_E"
+          "EEERKS1C_IhSaIhEE")
 
-INTERPOSE(thin_backend_22, THIN_BACKEND
-          "RKNS_16FunctionImporter11ImportMapTyERKNS_8DenseMapImPNS_18GlobalValueSummaryENS_12Den"
-          "seMapInfoImvEENS_6detail12DenseMapPairImSS_EEEEPNS_9MapVectorINS_9StringRefENS_13Bitco"
-          "deModuleENSQ_IS12_jNST_IS12_vEENSW_IS12_jEEEENS_11SmallVectorISt4pairIS12_S13_ELj0EEEE"
-          "EbSG_RKSt6vectorIhSaIhEE")
+INTERPOSE(thin_backend_16, THIN_BACKEND
+          "RKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_9StringMapISt13unordered_setI"
+          "mSt4hashImESt8equal_toImESaImEENS_15MallocAllocatorEEERKNS_8DenseMapImPNS_18GlobalValu"
+          "eSummaryENS_12DenseMapInfoImvEENS_6detail12DenseMapPairImS10_EEEEPNS_9MapVectorINS_9St"
+          "ringRefENS_13BitcodeModuleENSY_IS1A_jNS11_IS1A_vEENS14_IS1A_jEEEESt6vectorISt4pairIS1A"
+          "_S1B_ESaIS1H_EEEERKS1F_IhSaIhEE")
+
+INTERPOSE(thin_backend_17, THIN_BACKEND
+          "RKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_9StringMapISt13unordered_setI"
+          "mSt4hashImESt8equal_toImESaImEENS_15MallocAllocatorEEERKNS_8DenseMapImPNS_18GlobalValu"
+          "eSummaryENS_12DenseMapInfoImvEENS_6detail12DenseMapPairImS10_EEEEPNS_9MapVectorINS_9St"
+          "ringRefENS_13BitcodeModuleENSY_IS1A_jNS11_IS1A_vEENS14_IS1A_jEEEENS_11SmallVectorISt4p"
+          "airIS1A_S1B_ELj0EEEEERKSt6vectorIhSaIhEE")
+
+INTERPOSE(thin_backend_18, THIN_BACKEND
+          "RKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_8DenseMapINS_9StringRefESt13u"
+          "nordered_setImSt4hashImESt8equal_toImESaImEENS_12DenseMapInfoISN_vEENS_6detail12DenseM"
+          "apPairISN_SU_EEEERKNSM_ImPNS_18GlobalValueSummaryENSV_ImvEENSY_ImS14_EEEEPNS_9MapVecto"
+          "rISN_NS_13BitcodeModuleENSM_ISN_jSW_NSY_ISN_jEEEENS_11SmallVectorISt4pairISN_S1B_ELj0E"
+          "EEEERKSt6vectorIhSaIhEE")
+
+INTERPOSE(thin_backend_19, THIN_BACKEND
+          "RKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_8DenseMapINS_9StringRefESt13u"
+          "nordered_mapImNS_18GlobalValueSummary10ImportKindESt4hashImESt8equal_toImESaISt4pairIK"
+          "mSQ_EEENS_12DenseMapInfoISN_vEENS_6detail12DenseMapPairISN_SZ_EEEERKNSM_ImPSP_NS10_Imv"
+          "EENS13_ImS18_EEEEPNS_9MapVectorISN_NS_13BitcodeModuleENSM_ISN_jS11_NS13_ISN_jEEEENS_11"
+          "SmallVectorISV_ISN_S1F_ELj0EEEEERKSt6vectorIhSaIhEE")
+
+INTERPOSE(thin_backend_20_to_22, THIN_BACKEND
+          "RKNS_5TwineEEERNS_6ModuleERKNS_18ModuleSummaryIndexERKNS_16FunctionImporter11ImportMap"
+          "TyERKNS_8DenseMapImPNS_18GlobalValueSummaryENS_12DenseMapInfoImvEENS_6detail12DenseMap"
+          "PairImSS_EEEEPNS_9MapVectorINS_9StringRefENS_13BitcodeModuleENSQ_IS12_jNST_IS12_vEENSW"
+          "_IS12_jEEEENS_11SmallVectorISt4pairIS12_S13_ELj0EEEEEbSG_RKSt6vectorIhSaIhEE")
 
 #endif

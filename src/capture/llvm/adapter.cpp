@@ -4,7 +4,6 @@
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
 
-#include <llvm-c/Core.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/FileSystem.h>
@@ -13,9 +12,6 @@
 #include <dlfcn.h>
 
 using namespace llvm;
-
-// A static LLVM may lack this function. Its plugin loader then checks the version instead.
-#pragma weak LLVMGetVersion
 
 namespace optscope {
 namespace {
@@ -36,9 +32,8 @@ bool claim_process() {
 }
 
 bool start(const char *log_folder, uint64_t start_wall_ns) {
-  log_process version = {LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR, LLVM_VERSION_PATCH};
-  if (&LLVMGetVersion)
-    LLVMGetVersion(&version.llvm_major, &version.llvm_minor, &version.llvm_patch);
+  auto [major, minor, patch] = running_version();
+  log_process version = {major, minor, patch};
   if (!log_folder || version.llvm_major != LLVM_VERSION_MAJOR)
     return false;
   recorder_set_tier(LOG_TIER_ADAPTER, reinterpret_cast<void *>(&sys::DynamicLibrary::AddSymbol));
@@ -81,6 +76,10 @@ void attach_thin_backend(const void *config) {
   link_attach_config(*static_cast<lto::Config *>(const_cast<void *>(config)), own_path());
 }
 
+void begin_legacy_passes(void *manager, const void *module) {
+  legacy_begin_optimizer(manager, *static_cast<const Module *>(module));
+}
+
 void end(adapter_end how) {
   recorder_end(how == ADAPTER_CRASHED ? LOG_CRASHED : LOG_EXITED);
 }
@@ -101,7 +100,8 @@ __attribute__((visibility("default"))) extern const adapter optscope_adapter = {
     optscope::end,
     optscope::optimizer_finish_thread,
     &recorder_embedding,
-    nullptr};
+    nullptr,
+    optscope::begin_legacy_passes};
 
 __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "optscope", OPTSCOPE_VERSION, [](PassBuilder &builder) {

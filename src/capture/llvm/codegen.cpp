@@ -1,22 +1,15 @@
-// Records the code generator, whose legacy pass manager has no callbacks. We replace each target's
-// AsmPrinter constructor in the TargetRegistry. When our printer's doInitialization() runs, it
-// finds its pass manager and overrides the run function of every pass in it (see vtable.h).
+// Records the code generator. We replace each target's AsmPrinter constructor in the
+// TargetRegistry. When our printer's doInitialization() runs, it finds its pass manager, and has
+// every pass in it timed (legacy_passes.h).
 #include "capture/llvm/code_lines.h"
 #include "capture/llvm/code_sizes.h"
 #include "capture/llvm/hooks.h"
-#include "capture/llvm/stage.h"
+#include "capture/llvm/legacy_passes.h"
 #include "capture/llvm/vtable.h"
 
-#include <llvm/Analysis/CallGraph.h>
-#include <llvm/Analysis/CallGraphSCCPass.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/LoopPass.h>
 #include <llvm/CodeGen/MachineFunction.h>
-#include <llvm/CodeGen/Passes.h>
-#include <llvm/IR/LegacyPassManagers.h>
 #include <llvm/MC/MCInstrInfo.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/PassInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
@@ -31,153 +24,19 @@ extern const Target *optscope_first_target __asm__("_ZL11FirstTarget") __attribu
 namespace optscope {
 namespace {
 
-// Vtable slots to copy. These classes have about 25, 100 and 200 virtual functions.
-constexpr size_t PASS_SLOTS = 96, PRINTER_SLOTS = 384, STREAMER_SLOTS = 512;
+// Vtable slots to copy. These classes have about 100 and 200 virtual functions.
+constexpr size_t PRINTER_SLOTS = 384, STREAMER_SLOTS = 512;
 
-struct Codegen {
-  Stage stage;
-  const AsmPrinter *printer = nullptr;
+struct Codegen : LegacyStage {
   CodeSizes sizes;
   std::optional<CodeLines> lines;
   bool sends_instructions = false;
   bool writes_object = false;
   uint32_t facts = 0;
-  // Caches unit_of(). Hundreds of passes in a row run on one function, and none deletes it.
-  const Function *last_function = nullptr;
-  uint32_t last_unit = LOG_MODULE_UNIT;
 };
 
 // The code generator on this thread, from the printer's doInitialization() to doFinalization().
 thread_local Codegen *current = nullptr;
-
-// Each pass name has its own copy of the vtable, so the copy's address identifies the pass.
-[[gnu::noinline]] uint32_t add_pass(recorder *log, Pass &pass) {
-  recorder_begin_bookkeeping(log);
-  const PassInfo *info = Pass::lookupPassInfo(pass.getPassID());
-  log_pass_kind kind = info && info->isAnalysis() ? LOG_ANALYSIS : LOG_TRANSFORM;
-  uint32_t number =
-      recorder_add_pass(log, &vtable_of(&pass), pass.getAsPMDataManager() ? LOG_MANAGER : kind,
-                        text_of(pass.getPassName()), text_of(info ? info->getPassArgument() : ""));
-  recorder_end_bookkeeping(log);
-  return number;
-}
-
-// Times a pass until the end of the scope. `function` is null for a module pass.
-class Span {
-public:
-  Span(Pass *pass, const Function *function, log_type type = LOG_SPAN) : type(type) {
-    Codegen *codegen = current;
-    if (!codegen)
-      return;
-    log = codegen->stage.log();
-    if (function != codegen->last_function) {
-      codegen->last_function = function;
-      codegen->last_unit = function ? codegen->stage.unit_of(*function) : uint32_t{LOG_MODULE_UNIT};
-    }
-    uint32_t number = recorder_find_pass(log, &vtable_of(pass));
-    recorder_enter(log, number ? number : add_pass(log, *pass), codegen->last_unit);
-  }
-  Span(const Span &) = delete;
-  Span &operator=(const Span &) = delete;
-  ~Span() {
-    if (log)
-      recorder_leave(log, type);
-  }
-
-private:
-  recorder *log = nullptr;
-  log_type type;
-};
-
-// Runs a pass between the calls to Watcher::before() and Watcher::after().
-template <typename Run>
-[[gnu::noinline]] bool run_watched(Pass *pass, const Function *function, const Loop *loop,
-                                   Run run) {
-  Stage &stage = current->stage;
-  const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
-  recorder_begin_bookkeeping(stage.log());
-  stage.watcher->machine = current->printer->MMI;
-  stage.watcher->before({pass->getPassName(),
-                         info ? info->getPassArgument() : "",
-                         pass->getAsPMDataManager() != nullptr,
-                         function,
-                         loop,
-                         info && info->isAnalysis(),
-                         {}});
-  recorder_end_bookkeeping(stage.log());
-  bool changed = run();
-  recorder_begin_bookkeeping(stage.log());
-  stage.watcher->after(changed ? Outcome::SAYS_CHANGED : Outcome::SAYS_UNCHANGED);
-  recorder_end_bookkeeping(stage.log());
-  return changed;
-}
-
-template <typename Run>
-bool run_pass(Pass *pass, const Function *function, const Loop *loop, Run run) {
-  Span span(pass, function);
-  return current && current->stage.watcher ? run_watched(pass, function, loop, run) : run();
-}
-
-bool run_on_module(ModulePass *pass, Module &module) {
-  return run_pass(pass, nullptr, nullptr, [=, &module] {
-    return vtable_call_original(pass, &ModulePass::runOnModule, module);
-  });
-}
-
-[[gnu::flatten]] bool run_on_function(FunctionPass *pass, Function &function) {
-  return run_pass(pass, &function, nullptr, [=, &function] {
-    return vtable_call_original(pass, &FunctionPass::runOnFunction, function);
-  });
-}
-
-bool run_on_loop(LoopPass *pass, Loop *loop, LPPassManager &manager) {
-  return run_pass(pass, loop->getHeader()->getParent(), loop,
-                  [&] { return vtable_call_original(pass, &LoopPass::runOnLoop, loop, manager); });
-}
-
-bool run_on_call_graph(CallGraphSCCPass *pass, CallGraphSCC &scc) {
-  return run_pass(pass, scc.isSingular() ? (*scc.begin())->getFunction() : nullptr, nullptr,
-                  [&] { return vtable_call_original(pass, &CallGraphSCCPass::runOnSCC, scc); });
-}
-
-// LiveDebugValues does nothing without debug info. It mistakes the locations that we turned on for
-// debug info, and spends 1% of the compile finding no variables. So we skip it in that case.
-bool run_live_debug_values(FunctionPass *pass, Function &function) {
-  if (!remarks_own_locations())
-    return run_on_function(pass, function);
-  return run_pass(pass, &function, nullptr, [] { return false; });
-}
-
-void (*override_for(const Pass &pass))(Vtable &) {
-  if (pass.getPassID() == &LiveDebugValuesID)
-    return [](Vtable &copy) {
-      vtable_override(copy, &FunctionPass::runOnFunction, run_live_debug_values);
-    };
-  switch (pass.getPassKind()) {
-  case PT_Module:
-    return [](Vtable &copy) { vtable_override(copy, &ModulePass::runOnModule, run_on_module); };
-  case PT_Function:
-    return
-        [](Vtable &copy) { vtable_override(copy, &FunctionPass::runOnFunction, run_on_function); };
-  case PT_Loop:
-    return [](Vtable &copy) { vtable_override(copy, &LoopPass::runOnLoop, run_on_loop); };
-  case PT_CallGraphSCC:
-    return
-        [](Vtable &copy) { vtable_override(copy, &CallGraphSCCPass::runOnSCC, run_on_call_graph); };
-  default: // region passes, which only Polly has, are charged to their manager
-    return nullptr;
-  }
-}
-
-void wrap_passes(PMDataManager &manager, const Pass *printer) {
-  for (Pass *pass : manager.PassVector) {
-    auto *prepare = pass == printer ? nullptr : override_for(*pass);
-    if (prepare)
-      vtable_patch(pass, pass->getPassName().data(), PASS_SLOTS, prepare);
-    if (PMDataManager *nested = pass->getAsPMDataManager())
-      wrap_passes(*nested, printer);
-  }
-}
 
 // Reads the code sizes. MCStreamer::reset() runs just after the object is written, and frees them.
 void reset_streamer(MCStreamer *streamer) {
@@ -219,9 +78,7 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
   }
   inputs_note_codegen(stage, printer.TM, CodeSizes::assembler_of(*printer.OutStreamer) != nullptr);
   recorder_begin_bookkeeping(stage.log());
-  PMTopLevelManager *top = printer.getResolver()->getPMDataManager().getTopLevelManager();
-  for (PMDataManager *manager : top->PassManagers)
-    wrap_passes(*manager, &printer);
+  legacy_wrap_passes(printer.getResolver()->getPMDataManager(), &printer);
   codegen->writes_object =
       CodeSizes::assembler_of(*printer.OutStreamer) && wrap_streamer(*printer.OutStreamer);
   if (codegen->writes_object && (recorder_collecting() & COLLECT_BYTES))
@@ -233,13 +90,13 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
   remarks_listen(stage);
   recorder_end_bookkeeping(stage.log());
   codegen->printer = &printer;
-  current = codegen.release();
+  legacy_stage = current = codegen.release();
 }
 
 bool initialize_printer(AsmPrinter *printer, Module &module) {
   if (!current) // if set, this is a nested code generator, whose time goes to the current stage
     begin_stage(*printer, module);
-  Span span(printer, nullptr, LOG_EXTRA_TIME);
+  LegacySpan span(printer, nullptr, LOG_EXTRA_TIME);
   return vtable_call_original(printer, &AsmPrinter::doInitialization, module);
 }
 
@@ -259,11 +116,13 @@ void end_function_body(AsmPrinter *printer) {
 bool finalize_printer(AsmPrinter *printer, Module &module) {
   bool changed;
   {
-    Span span(printer, nullptr, LOG_EXTRA_TIME); // debug information, layout and the object file
+    LegacySpan span(printer, nullptr,
+                    LOG_EXTRA_TIME); // debug information, layout and the object file
     changed = vtable_call_original(printer, &AsmPrinter::doFinalization, module);
   }
   if (current && current->printer == printer) {
     std::unique_ptr<Codegen> codegen(std::exchange(current, nullptr));
+    legacy_stage = nullptr;
     codegen->stage.end(codegen->facts);
   }
   return changed;
@@ -271,7 +130,7 @@ bool finalize_printer(AsmPrinter *printer, Module &module) {
 
 void override_printer(Vtable &copy) {
   vtable_override(copy, &AsmPrinter::doInitialization, initialize_printer);
-  vtable_override(copy, &FunctionPass::runOnFunction, run_on_function);
+  vtable_override(copy, &FunctionPass::runOnFunction, legacy_run_on_function);
   vtable_override(copy, &AsmPrinter::emitFunctionBodyEnd, end_function_body);
   vtable_override(copy, &AsmPrinter::doFinalization, finalize_printer);
 }

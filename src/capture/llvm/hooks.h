@@ -31,6 +31,11 @@ void optimizer_attach(llvm::PassBuilder &builder);
 // Ends this thread's optimizer stage, for hosts that generate code before they drop the pipeline.
 void optimizer_finish_thread();
 
+// legacy_passes.cpp: records the passes of a legacy::PassManager or FunctionPassManager, which this
+// thread runs on `module` between the two calls. optimizer_finish_thread() makes the second.
+void legacy_begin_optimizer(void *pass_manager, const llvm::Module &module);
+void legacy_end_optimizer();
+
 // codegen.cpp: records the code generator of every target registered so far.
 void codegen_install();
 

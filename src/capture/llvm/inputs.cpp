@@ -22,7 +22,7 @@ bool wants(uint32_t what) {
 
 void add(Recipe &recipe, const char *key, StringRef value) {
   if (!value.empty())
-    recipe.push_back(std::string(key).append("=").append(value));
+    recipe.push_back(std::string(key).append("=").append(value.str()));
 }
 
 void add_number(Recipe &recipe, const char *key, int64_t value) {
@@ -38,7 +38,9 @@ void describe_machine(Recipe &recipe, const TargetMachine &machine, bool all) {
   add_number(recipe, "relocation", machine.getRelocationModel());
   add_number(recipe, "code_model", machine.getCodeModel());
   add_number(recipe, "codegen_level", int(machine.getOptLevel()));
-  add_number(recipe, "large_data_threshold", int64_t(machine.LargeDataThreshold));
+#define X(key, field) add_number(recipe, key, int64_t(machine.field));
+  MACHINE_NUMBERS(X)
+#undef X
   add_number(recipe, "machine_has_pgo", machine.getPGOOption().has_value());
 #define X(field)                                                                                   \
   if (all || options.field != usual.field)                                                         \
@@ -53,9 +55,9 @@ void describe_machine(Recipe &recipe, const TargetMachine &machine, bool all) {
 void describe_profile(Recipe &recipe, const PGOOptions &options) {
   add(recipe, options.Action == PGOOptions::IRInstr ? "pgo.output" : "file.profile",
       options.ProfileFile);
-  add(recipe, "pgo.cs_output", options.CSProfileGenFile);
-  add(recipe, "file.remapping", options.ProfileRemappingFile);
-  add(recipe, "file.memory_profile", options.MemoryProfile);
+#define X(key, field) add(recipe, key, options.field);
+  PGO_FILES(X)
+#undef X
 #define X(field) add_number(recipe, "pgo." #field, int64_t(options.field));
   PGO_NUMBERS(X)
 #undef X
@@ -126,16 +128,13 @@ std::shared_ptr<Recipe> inputs_watch(PassBuilder &builder) {
 #define X(field) add_number(*recipe, "tuning." #field, builder.PTO.field);
   TUNING_NUMBERS(X)
 #undef X
-#if LLVM_VERSION_MAJOR >= 20
-  builder.registerPipelineEarlySimplificationEPCallback(
-      [recipe](ModulePassManager &, OptimizationLevel, ThinOrFullLTOPhase phase) {
-        add(*recipe, "pipeline",
-            phase == ThinOrFullLTOPhase::ThinLTOPreLink   ? "thin-pre-link"
-            : phase == ThinOrFullLTOPhase::FullLTOPreLink ? "full-pre-link"
-            : phase == ThinOrFullLTOPhase::None           ? "default"
-                                                          : "");
-      });
-#endif
+  watch_lto_phase(builder, [recipe](ThinOrFullLTOPhase phase) {
+    add(*recipe, "pipeline",
+        phase == ThinOrFullLTOPhase::ThinLTOPreLink   ? "thin-pre-link"
+        : phase == ThinOrFullLTOPhase::FullLTOPreLink ? "full-pre-link"
+        : phase == ThinOrFullLTOPhase::None           ? "default"
+                                                      : "");
+  });
 #define X(name) watch_hook(builder.name##EPCallbacks, "hook." #name, *builder.PIC, recipe);
   PIPELINE_HOOKS(X)
 #undef X
@@ -150,10 +149,9 @@ void inputs_note_module(Stage &stage, const Recipe &given) {
   LLVMContext &context = module.getContext();
   Recipe recipe = given;
   add(recipe, "identifier", module.getModuleIdentifier());
-#if LLVM_VERSION_MAJOR >= 19
-  add(recipe, "default_cpu", context.getDefaultTargetCPU());
-  add(recipe, "default_features", context.getDefaultTargetFeatures());
-#endif
+#define X(key, name) add(recipe, key, context.get##name());
+  CONTEXT_TEXTS(X)
+#undef X
   add_number(recipe, "discard_names", context.shouldDiscardValueNames());
   add_number(recipe, "unique_types", context.isODRUniquingDebugTypes());
   add_number(recipe, "hotness", context.getDiagnosticsHotnessRequested());

@@ -287,6 +287,10 @@ void watch_pipeline(PassBuilder &builder, const std::weak_ptr<Optimizer> &optimi
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(noting(LOG_PIPELINE_FULL_LTO));
 }
 
+template <typename Callbacks, typename Callback> void prepend(Callbacks &all, Callback callback) {
+  all.insert(all.begin(), typename Callbacks::value_type(std::move(callback)));
+}
+
 } // namespace
 
 void optimizer_attach(PassBuilder &builder) {
@@ -299,31 +303,30 @@ void optimizer_attach(PassBuilder &builder) {
   watch_pipeline(builder, owner);
 
   // Ours run last before a pass and first after it, to leave the host's callbacks out of its time.
-  const bool to_front = true;
   callbacks->registerBeforeNonSkippedPassCallback(
       [owner](StringRef name, const Any &unit) { owner->enter(name, unit, LOG_TRANSFORM); });
   callbacks->registerBeforeAnalysisCallback(
       [optimizer](StringRef name, const Any &unit) { optimizer->enter(name, unit, LOG_ANALYSIS); });
   auto leave = [optimizer](const auto &...) { optimizer->leave(); };
-  callbacks->registerAfterPassCallback(leave, to_front);
-  callbacks->registerAfterPassInvalidatedCallback(leave, to_front);
-  callbacks->registerAfterAnalysisCallback(leave, to_front);
+  prepend(callbacks->AfterPassCallbacks, leave);
+  prepend(callbacks->AfterPassInvalidatedCallbacks, leave);
+  prepend(callbacks->AfterAnalysisCallbacks, leave);
   if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
     return;
   // The Watcher's callbacks run after enter() and before leave(), while the pass is on the stack.
   callbacks->registerBeforeNonSkippedPassCallback(
       [optimizer](StringRef name, const Any &unit) { optimizer->show_before(name, unit); });
-  callbacks->registerAfterPassCallback(
-      [optimizer](StringRef, const Any &, const PreservedAnalyses &preserved) {
-        optimizer->show_after(preserved.areAllPreserved() ? Outcome::SAYS_UNCHANGED
-                                                          : Outcome::SAYS_CHANGED);
-      },
-      to_front);
-  callbacks->registerAfterPassInvalidatedCallback(
-      [optimizer](const auto &...) { optimizer->show_after(Outcome::INVALIDATED); }, to_front);
+  prepend(callbacks->AfterPassCallbacks,
+          [optimizer](StringRef, const Any &, const PreservedAnalyses &preserved) {
+            optimizer->show_after(preserved.areAllPreserved() ? Outcome::SAYS_UNCHANGED
+                                                              : Outcome::SAYS_CHANGED);
+          });
+  prepend(callbacks->AfterPassInvalidatedCallbacks,
+          [optimizer](const auto &...) { optimizer->show_after(Outcome::INVALIDATED); });
 }
 
 void optimizer_finish_thread() {
+  legacy_end_optimizer();
   if (auto optimizer = last_started.lock())
     optimizer->finish_if_on_this_thread();
 }

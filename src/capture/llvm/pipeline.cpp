@@ -1,11 +1,9 @@
 // Implements optscope_run_passes() and optscope_emit(). LLVMRunPasses() does not expose its
 // PassBuilder, so we build an equivalent one that the adapter can attach to.
+#include "capture/llvm/compat.h"
 #include "capture/recorder/adapter.h"
 
 #include <llvm-c/TargetMachine.h>
-#include <llvm/IR/Module.h>
-#include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/StandardInstrumentations.h>
 
 using namespace llvm;
 
@@ -15,14 +13,13 @@ bool run(const adapter *recorder, LLVMModuleRef handle, const char *passes,
          LLVMTargetMachineRef machine, char **message) {
   Module &module = *unwrap(handle);
   PassInstrumentationCallbacks callbacks;
-  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), PipelineTuningOptions(),
-                      std::nullopt, &callbacks);
+  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), PipelineTuningOptions(), {},
+                      &callbacks);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager cycles;
   ModuleAnalysisManager modules;
-  StandardInstrumentations standard(module.getContext(), /*DebugLogging=*/false);
-  standard.registerCallbacks(callbacks, &modules); // these skip `optnone` functions
+  optscope::StandardCallbacks standard(module.getContext(), callbacks);
   recorder->attach_pass_builder(&builder);
   builder.registerLoopAnalyses(loops);
   builder.registerFunctionAnalyses(functions);

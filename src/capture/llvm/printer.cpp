@@ -1,5 +1,6 @@
 #include "capture/llvm/printer.h"
 
+#include "capture/llvm/compat.h"
 #include "capture/llvm/stage.h"
 
 #include <llvm/CodeGen/MachineConstantPool.h>
@@ -77,15 +78,12 @@ void hash_extra_fields(Hasher &hash, const Instruction &instruction) {
 
 void hash_debug(Hasher &hash, const Instruction &instruction) {
   hash.add(instruction.getDebugLoc().get());
-#if LLVM_VERSION_MAJOR >= 19
-  for (const DbgRecord &record : instruction.getDbgRecordRange()) {
+  for (const auto &record : debug_records_of(instruction))
     hash.add(&record);
-    if (const auto *variable = dyn_cast<DbgVariableRecord>(&record)) {
-      hash.add(variable->getRawLocation());
-      hash.add(variable->getRawExpression());
-    }
-  }
-#endif
+  for_each_variable_record(instruction, [&](const auto &variable) {
+    hash.add(variable.getRawLocation());
+    hash.add(variable.getRawExpression());
+  });
 }
 
 void hash_ir(Hasher &hash, const Function &function, bool with_debug) {
@@ -201,7 +199,7 @@ uint64_t fingerprint(const Body &body, bool with_debug) {
 }
 
 bool is_wanted(const Function &function) {
-  std::string name = recorder_settings()->ir.filter[0] ? demangle(function.getName()) : "";
+  std::string name = recorder_settings()->ir.filter[0] ? demangle(function.getName().str()) : "";
   return function.hasName() && recorder_wants_ir(text_of(function.getName()), name.c_str());
 }
 

@@ -235,7 +235,7 @@ bool is_any_enabled(const DiagnosticHandler *handler) {
 bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
   Thread &thread = here;
   auto &diagnostic = const_cast<DiagnosticInfo &>(given); // safe: only the host reads it after us
-  SaveAndRestore as_host(thread.answers_as_host, true);
+  SaveAndRestore<bool> as_host(thread.answers_as_host, true);
   if (auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic)) {
     if (Stage *stage = thread.stage) {
       recorder_begin_bookkeeping(stage->log());
@@ -244,7 +244,7 @@ bool handle(DiagnosticHandler *handler, const DiagnosticInfo &given) {
       recorder_end_bookkeeping(stage->log());
     }
     if (hotness_is_ours.load(std::memory_order_relaxed))
-      remark->setHotness(std::nullopt);
+      remark->setHotness({});
     bool is_ours =
         std::exchange(thread.next_remark_is_ours, false) && remark->getPassName().empty();
     // In a link, LLVM would drop verbose remarks without hotness. We turned its filter off, so do

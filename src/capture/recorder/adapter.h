@@ -65,6 +65,8 @@ struct adapter {
   void (*end_pipeline)(void); // ends the optimizer stage that last ran on this thread
   const struct embedding *embedding;
   const struct brackets *brackets; // NULL except in the portable tier
+  // See optscope_begin_legacy_passes(). The portable tier lacks it.
+  void (*begin_legacy_passes)(void *pass_manager, const void *module);
 };
 
 // If LLVM fails, both return false and set `*message`, which the caller must free().

@@ -1,10 +1,7 @@
 // Remarks to and from LLVM's bitstream format, by LLVM's own reader and writer.
+#include "capture/llvm/compat.h"
 #include "worker/llvm/worker.h"
 
-#include <llvm/Config/llvm-config.h>
-#include <llvm/Remarks/Remark.h>
-#include <llvm/Remarks/RemarkParser.h>
-#include <llvm/Remarks/RemarkSerializer.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -21,7 +18,7 @@ slice ours(StringRef text) {
   return {text.data() ? text.data() : "", text.size()};
 }
 
-remark_place ours(const std::optional<remarks::RemarkLocation> &place) {
+remark_place ours(const optscope::Maybe<remarks::RemarkLocation> &place) {
   return place ? remark_place{ours(place->SourceFilePath), place->SourceLine, place->SourceColumn}
                : remark_place{};
 }
@@ -34,12 +31,7 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
     return error_set(error, "%s", file.getError().message().c_str());
   // A bitstream file may name an external file that holds its remarks. LLVM looks for it under the
   // prefix "/dev/null", so it can never open one.
-  auto parser =
-      remarks::createRemarkParserFromMeta(remarks::Format::Bitstream, (*file)->getBuffer(),
-#if LLVM_VERSION_MAJOR < 21
-                                          std::nullopt,
-#endif
-                                          StringRef("/dev/null"));
+  auto parser = optscope::make_bitstream_parser((*file)->getBuffer(), "/dev/null");
   if (!parser)
     return error_set(error, "%s", toString(parser.takeError()).c_str());
   for (SmallVector<remark_argument> arguments;; arguments.clear()) {
@@ -71,25 +63,18 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
 }
 
 struct llvm_bitstream {
-  remarks::StringTable texts;
-  std::unique_ptr<remarks::RemarkSerializer> serializer;
-  std::vector<remarks::Remark> waiting; // before LLVM 22, the string table must be written first
+  optscope::RemarkWriter writer{outs()};
 };
 
 llvm_bitstream *llvm_bitstream_begin() {
-  auto *bitstream = new llvm_bitstream;
-#if LLVM_VERSION_MAJOR >= 22
-  bitstream->serializer =
-      cantFail(remarks::createRemarkSerializer(remarks::Format::Bitstream, outs()));
-#endif
-  return bitstream;
+  return new llvm_bitstream;
 }
 
 void llvm_bitstream_add(llvm_bitstream *bitstream, const remark *remark) {
   auto text = [](slice bytes) { return StringRef(bytes.bytes, bytes.length); };
-  auto place = [&](const remark_place &at) -> std::optional<remarks::RemarkLocation> {
+  auto place = [&](const remark_place &at) -> optscope::Maybe<remarks::RemarkLocation> {
     if (!at.file.bytes)
-      return std::nullopt;
+      return {};
     return remarks::RemarkLocation{text(at.file), at.line, at.column};
   };
   remarks::Remark converted;
@@ -106,26 +91,11 @@ void llvm_bitstream_add(llvm_bitstream *bitstream, const remark *remark) {
     added.Val = text(argument.value);
     added.Loc = place(argument.place);
   }
-  if (bitstream->serializer) {
-    bitstream->serializer->emit(converted);
-  } else {
-    bitstream->texts.internalize(converted);
-    bitstream->waiting.push_back(std::move(converted));
-  }
+  bitstream->writer.add(std::move(converted));
 }
 
 bool llvm_bitstream_end(llvm_bitstream *bitstream, const char *note, error *error) {
-#if LLVM_VERSION_MAJOR >= 22
-  if (auto &texts = bitstream->serializer->StrTab)
-    texts->add(note);
-#else
-  bitstream->texts.add(note);
-  bitstream->serializer = cantFail(remarks::createRemarkSerializer(
-      remarks::Format::Bitstream, remarks::SerializerMode::Standalone, outs(),
-      std::move(bitstream->texts)));
-  for (const remarks::Remark &remark : bitstream->waiting)
-    bitstream->serializer->emit(remark);
-#endif
+  bitstream->writer.finish(note);
   delete bitstream;
   outs().flush();
   std::error_code failure = outs().error();

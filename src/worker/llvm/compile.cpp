@@ -5,9 +5,7 @@
 #include "worker/llvm/worker.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
@@ -15,15 +13,12 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/ToolOutputFile.h>
-#include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/TargetParser/Host.h>
-#include <llvm/TargetParser/SubtargetFeature.h>
 
 using namespace llvm;
+using optscope::Maybe;
 
 namespace {
 
@@ -40,7 +35,7 @@ public:
     }
   }
 
-  bool has(StringRef key) const { return values.contains(key); }
+  bool has(StringRef key) const { return values.count(key) != 0; }
   StringRef text(StringRef key) const { return values.lookup(key); }
 
   template <typename Number> Number number(StringRef key, Number otherwise) const {
@@ -48,8 +43,8 @@ public:
     return text(key).getAsInteger(10, value) ? otherwise : static_cast<Number>(value);
   }
 
-  template <typename Number> std::optional<Number> maybe(StringRef key) const {
-    return has(key) ? std::optional(number(key, Number())) : std::nullopt;
+  template <typename Number> Maybe<Number> maybe(StringRef key) const {
+    return has(key) ? number(key, Number()) : Maybe<Number>();
   }
 
   const adapter *recorder;
@@ -96,8 +91,9 @@ void restore_surroundings(const Recipe &recipe, Module &module) {
   context.setDiscardValueNames(recipe.number("discard_names", false));
   if (recipe.number("unique_types", false))
     context.enableDebugTypeODRUniquing();
-  context.setDefaultTargetCPU(recipe.text("default_cpu"));
-  context.setDefaultTargetFeatures(recipe.text("default_features"));
+#define X(key, name) context.set##name(recipe.text(key));
+  CONTEXT_TEXTS(X)
+#undef X
   context.setDiagnosticsHotnessRequested(recipe.number("hotness", false));
 }
 
@@ -117,7 +113,7 @@ void retarget_functions(Module &module, bool is_other_cpu, StringRef cpu, String
 
 std::string host_features() {
   SubtargetFeatures features;
-  for (const auto &feature : sys::getHostCPUFeatures())
+  for (const auto &feature : optscope::features_of_this_cpu())
     features.AddFeature(feature.first(), feature.second);
   return features.getString();
 }
@@ -127,7 +123,7 @@ TargetOptions target_options(const Recipe &recipe) {
 #define X(field) options.field = recipe.number("target." #field, options.field);
   TARGET_NUMBERS(X)
 #undef X
-#define X(field) options.field = recipe.text("target." #field);
+#define X(field) options.field = recipe.text("target." #field).str();
   TARGET_TEXTS(X)
 #undef X
   if (options.BBSections == BasicBlockSection::List) // the list's file is not recorded
@@ -147,8 +143,7 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
     cpu = sys::getHostCPUName();
     features = host_features() + (features.empty() ? "" : ",") + features;
   }
-  std::unique_ptr<MCSubtargetInfo> known(
-      target->createMCSubtargetInfo(optscope::as_argument(triple), "", ""));
+  std::unique_ptr<MCSubtargetInfo> known(optscope::make_subtarget(*target, triple));
   if (!cpu.empty() && cpu != "generic" && known && !known->isCPUStringValid(cpu))
     return failure("the target '" + name + "' has no CPU '" + cpu + "'");
   std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
@@ -156,11 +151,12 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
       recipe.maybe<Reloc::Model>("relocation"),
       recipe.has("code_model") ? recipe.maybe<CodeModel::Model>("code_model")
                                : module.getCodeModel(),
-      recipe.number("codegen_level", CodeGenOptLevel::Default)));
+      recipe.number("codegen_level", optscope::CodegenLevel::Default)));
   if (!machine)
     return failure("LLVM " LLVM_VERSION_STRING " has no code generator for '" + name + "'");
-  if (recipe.has("large_data_threshold"))
-    machine->setLargeDataThreshold(recipe.number("large_data_threshold", uint64_t()));
+#define X(key, field) machine->field = recipe.number(key, machine->field);
+  MACHINE_NUMBERS(X)
+#undef X
   if (!recipe.is_replay)
     retarget_functions(
         module, !cpu.empty() || Triple(optscope::target_of(module)).getArch() != triple.getArch(),
@@ -173,15 +169,16 @@ Expected<std::unique_ptr<TargetMachine>> make_machine(const Recipe &recipe, Modu
   return machine;
 }
 
-std::optional<PGOOptions> profile_options(const Recipe &recipe) {
+Maybe<PGOOptions> profile_options(const Recipe &recipe) {
   if (!recipe.has("pgo.Action"))
-    return std::nullopt;
+    return {};
   // LLVM never opens the profile that an instrumented program will write, so any path is safe.
   bool writes = recipe.number("pgo.Action", PGOOptions::NoAction) == PGOOptions::IRInstr;
-  PGOOptions options(
-      recipe.text(writes ? "pgo.output" : "file.profile").str(), recipe.text("pgo.cs_output").str(),
-      recipe.text("file.remapping").str(),
-      recipe.text("file.memory_profile").str() BEFORE_22(, vfs::getRealFileSystem()));
+  PGOOptions options = optscope::empty_profile_options();
+  options.ProfileFile = recipe.text(writes ? "pgo.output" : "file.profile").str();
+#define X(key, field) options.field = recipe.text(key).str();
+  PGO_FILES(X)
+#undef X
 #define X(field) options.field = recipe.number("pgo." #field, options.field);
   PGO_NUMBERS(X)
 #undef X
@@ -201,7 +198,7 @@ OptimizationLevel level_of(const Recipe &recipe) {
 template <typename Manager> void add_pass(PassBuilder &builder, Manager &manager, StringRef pass) {
   if constexpr (std::is_same_v<Manager, ModulePassManager>)
     if (pass == "declare-to-assign") { // parsePassPipeline would run it per function
-      manager.addPass(AssignmentTrackingPass());
+      optscope::add_assignment_tracking(manager);
       return;
     }
   consumeError(builder.parsePassPipeline(manager, pass));
@@ -244,6 +241,9 @@ Expected<ModulePassManager> build_pipeline(const Recipe &recipe, PassBuilder &bu
       return failure("in the list of passes: " + toString(std::move(problem)));
     return passes;
   }
+  if (level == OptimizationLevel::O0 && !kind.ends_with("-lto"))
+    if (auto passes = optscope::separate_o0_pipeline(builder, kind.ends_with("-pre-link")))
+      return std::move(*passes);
   if (kind == "thin-pre-link")
     return builder.buildThinLTOPreLinkDefaultPipeline(level);
   if (kind == "full-pre-link")
@@ -266,8 +266,7 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   CGSCCAnalysisManager call_graph;
   ModuleAnalysisManager modules;
   PassInstrumentationCallbacks callbacks;
-  StandardInstrumentations standard(module.getContext(), false); // which honours optnone
-  standard.registerCallbacks(callbacks, &modules);
+  optscope::StandardCallbacks standard(module.getContext(), callbacks);
   PassBuilder builder(&machine, tuning, profile_options(recipe), &callbacks);
   functions.registerPass([&] { return TargetLibraryAnalysis(libraries); });
   builder.registerModuleAnalyses(modules);
@@ -306,6 +305,22 @@ Error overwrite(StringRef path, StringRef bytes) {
   return problem ? createFileError(path, problem) : Error::success();
 }
 
+bool had_error = false;
+
+// Without a handler, LLVM would exit at the first error, and print the vectorizer's remarks.
+struct ErrorPrinter : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
+    if (diagnostic.getSeverity() == DS_Remark)
+      return true;
+    had_error |= diagnostic.getSeverity() == DS_Error;
+    DiagnosticPrinterRawOStream printer(errs());
+    errs() << LLVMContext::getDiagnosticMessagePrefix(diagnostic.getSeverity()) << ": ";
+    diagnostic.print(printer);
+    errs() << '\n';
+    return true;
+  }
+};
+
 Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine,
                     const TargetLibraryInfoImpl &libraries) {
   SmallString<0> code, split_debug_info;
@@ -315,25 +330,14 @@ Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine
     passes.add(new TargetLibraryInfoWrapperPass(libraries));
     bool splits = !machine.Options.MCOptions.SplitDwarfFile.empty();
     if (machine.addPassesToEmitFile(passes, out, splits ? &split_out : nullptr,
-                                    recipe.text("emit") == "assembly"
-                                        ? CodeGenFileType::AssemblyFile
-                                        : CodeGenFileType::ObjectFile))
+                                    recipe.text("emit") == "assembly" ? optscope::ASSEMBLY_FILE
+                                                                      : optscope::OBJECT_FILE))
       return failure("LLVM cannot write an object file for this target");
     passes.run(module);
   }
-  if (module.getContext().getDiagHandlerPtr()->HasErrors)
+  if (had_error)
     return failure(recipe.text("input") + ": it could not be compiled");
   return overwrite(recipe.text("output"), code);
-}
-
-// Without a handler, LLVM would exit at the first error, and print the vectorizer's remarks.
-void report(const DiagnosticInfo *diagnostic, void *) {
-  if (diagnostic->getSeverity() == DS_Remark)
-    return;
-  DiagnosticPrinterRawOStream printer(errs());
-  errs() << LLVMContext::getDiagnosticMessagePrefix(diagnostic->getSeverity()) << ": ";
-  diagnostic->print(printer);
-  errs() << '\n';
 }
 
 void start_llvm(const Recipe &recipe) {
@@ -351,10 +355,9 @@ Error compile_module(const Recipe &recipe, Module &module) {
   auto machine = make_machine(recipe, module);
   if (!machine)
     return machine.takeError();
-  (*machine)->setPGOOption(recipe.number("machine_has_pgo", false) ? profile_options(recipe)
-                                                                   : std::nullopt);
-  TargetLibraryInfoImpl libraries((*machine)->getTargetTriple()
-                                      SINCE_22(, (*machine)->Options.VecLib));
+  if (recipe.number("machine_has_pgo", false))
+    (*machine)->setPGOOption(profile_options(recipe));
+  TargetLibraryInfoImpl libraries = optscope::libraries_of(**machine);
   // With neither pipeline nor code generation, run no-op-module so the recorder sees the module.
   if (recipe.text("pipeline") != "none" || recipe.has("passes") || recipe.text("emit") == "none")
     if (Error problem = optimize(recipe, module, **machine, libraries))
@@ -367,7 +370,7 @@ Error compile_module(const Recipe &recipe, Module &module) {
 Error compile(const Recipe &recipe) {
   start_llvm(recipe);
   LLVMContext context;
-  context.setDiagnosticHandlerCallBack(report);
+  context.setDiagnosticHandler(std::make_unique<ErrorPrinter>());
   auto module = read_module(recipe, context);
   return module ? compile_module(recipe, **module) : module.takeError();
 }

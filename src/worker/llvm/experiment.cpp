@@ -56,7 +56,7 @@ public:
              << (remark->isPassed()   ? "passed"
                  : remark->isMissed() ? "missed"
                                       : "analysis")
-             << '\t' << remark->getRemarkName() << '\t' << xxh3_64bits(remark->getLocationStr())
+             << '\t' << remark->getRemarkName() << '\t' << xxHash64(remark->getLocationStr())
              << '\t' << last_field(remark->getMsg());
     return true;
   }
@@ -64,8 +64,8 @@ public:
 private:
   // The vectorizer leaves out its name on a loop that has a pragma.
   bool is_wanted(StringRef pass) const {
-    return callee.empty() ? is_contained({"", "loop-vectorize", "loop-idiom", "loop-delete"}, pass)
-                          : pass == "inline";
+    static constexpr StringRef loop_passes[] = {"", "loop-vectorize", "loop-idiom", "loop-delete"};
+    return callee.empty() ? is_contained(loop_passes, pass) : pass == "inline";
   }
 
   bool is_on_callee(const DiagnosticInfoIROptimization &remark) const {
@@ -148,7 +148,7 @@ Expected<std::unique_ptr<Module>> load(const Words &words, LLVMContext &context)
   SMDiagnostic problem;
   std::unique_ptr<Module> module = getLazyIRFileModule(words.last("input"), problem, context);
   if (!module)
-    return createStringError(problem.getMessage());
+    return createStringError(inconvertibleErrorCode(), problem.getMessage());
   if (words.last("extract").empty()) {
     if (Error failure = module->materializeAll())
       return failure;
@@ -172,9 +172,9 @@ Error run(const Words &words, raw_ostream &report) {
     return module.takeError();
   if (unsigned detail = words.number("describe"))
     describe_owner(**module, words.last("root"), Place(words.last("at")), detail > 1, report);
-  for (auto [number, edit] : enumerate(words.all("edit")))
-    if (!apply_edit(**module, edit))
-      report << "idle\t" << number << '\n';
+  for (const auto &edit : enumerate(words.all("edit")))
+    if (!apply_edit(**module, edit.value()))
+      report << "idle\t" << edit.index() << '\n';
   return compile_again(words.words, **module);
 }
 

@@ -5,7 +5,6 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/TargetParser/X86TargetParser.h>
 
 using namespace llvm;
 
@@ -168,7 +167,7 @@ bool force_vectorizing(Module &module, StringRef text) {
         continue;
       MDNode *&marked = forced[loop];
       if (!marked) {
-        SmallVector<Metadata *> hints(loop->operands());
+        SmallVector<Metadata *> hints(loop->op_begin(), loop->op_end());
         hints.push_back(
             MDNode::get(context, {MDString::get(context, "llvm.loop.vectorize.enable"),
                                   ConstantAsMetadata::get(ConstantInt::getTrue(context))}));

@@ -1,5 +1,6 @@
 // Describing the function whose source holds a loop: what is needed to match its arguments with the
 // parameters in the source, and to see that `restrict` on one of them would be a lie.
+#include "capture/llvm/compat.h"
 #include "worker/llvm/experiment.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -37,13 +38,15 @@ void gather_homes(const Value &value, SmallVectorImpl<const Value *> &homes, uns
 
 // Only full debug information has an argument's name.
 StringRef name_of(const Function &function, ArrayRef<const Value *> homes) {
+  StringRef name;
   for (const Instruction &instruction : instructions(function))
-    for (const DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange()))
-      if (record.getVariable()->isParameter() && !record.getDebugLoc().getInlinedAt() &&
-          record.getNumVariableLocationOps() &&
+    for_each_variable_record(instruction, [&](const auto &record) {
+      if (name.empty() && record.getVariable()->isParameter() &&
+          !record.getDebugLoc().getInlinedAt() && record.getNumVariableLocationOps() &&
           is_contained(homes, record.getVariableLocationOp(0)))
-        return record.getVariable()->getName();
-  return "";
+        name = record.getVariable()->getName();
+    });
+  return name;
 }
 
 // Without debug information, the name can be read from the source at a location where the

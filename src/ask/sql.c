@@ -1,5 +1,6 @@
 // A user's own SQL: one statement, which may only read.
 #include "ask/question.h"
+#include "store/schema.h"
 
 // Opening the file read-only would still let ATTACH and VACUUM INTO create others.
 static int allow_only_reading(void *unused, int action, const char *first, const char *second,
@@ -71,6 +72,7 @@ static void send_rows(struct request *request, sqlite3_stmt *statement) {
 
 static bool answer(struct request *request) {
   struct database *database = request->database;
+  schema_add_user_views(database);
   sqlite3_set_authorizer(database->handle, allow_only_reading, NULL);
   sqlite3_stmt *statement = NULL;
   bool prepared = prepare(database, request_text(request, "query"), &statement, request->error);

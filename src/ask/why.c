@@ -138,7 +138,8 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
   }
   VECTOR_FOR_EACH(remark, &selected) {
     const struct site_copy *copy = sites_copy(&scan.sites, remark->copy);
-    if (!copy->site || copy->block != remark->block || copy->row != remark->row)
+    if (copy->block != remark->block || copy->row != remark->row ||
+        !sites_copy_counts(&scan.sites, copy))
       continue; // another remark overruled this one
     bool is_jit = strcmp(remark_reader_module(&scan.reader, remark->module)->phase, "jit") == 0;
     add_candidate(

@@ -50,6 +50,10 @@ static inline uint64_t cursor_fixed(struct cursor *cursor, size_t bytes) {
 static inline uint64_t cursor_varint(struct cursor *cursor) {
   if (cursor->at < cursor->end && *cursor->at < 0x80)
     return *cursor->at++;
+  if (cursor_left(cursor) >= 2 && cursor->at[1] < 0x80) { // as for most lines, and numbers of texts
+    cursor->at += 2;
+    return (cursor->at[-2] & 0x7fU) | (unsigned)cursor->at[-1] << 7;
+  }
   uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
     unsigned char byte = *cursor->at++;

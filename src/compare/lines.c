@@ -177,21 +177,27 @@ static void load_names(struct file_pairs *files) {
 }
 
 static struct paired_file *pair_file(struct file_pairs *files, uint64_t name) {
-  struct source_lines lines[SIDES] = {0};
+  struct database *const *databases = files->comparison->databases;
   struct paired_file *file = memory_allocate(1, sizeof *file);
   file->name = name;
   VECTOR_PUSH(&files->all, file);
+  SCOPED(arena) arena = {0};
+  struct value packed[SIDES] = {0};
+  int64_t ids[SIDES];
   for (enum side side = OLD; side < SIDES; side++) {
-    uint64_t id = map_get(&files->ids[side], name);
-    source_lines_open(&lines[side], files->comparison->databases[side], (int64_t)id);
-    map_put(&files->pairs[side], id, (uintptr_t)file);
+    ids[side] = (int64_t)map_get(&files->ids[side], name);
+    map_put(&files->pairs[side], (uint64_t)ids[side], (uintptr_t)file);
+    SQL_VALUES(&packed[side], &arena, databases[side], "SELECT data FROM source WHERE file_id = ?",
+               value_integer(ids[side]));
   }
-  const struct buffer *old = &lines[OLD].packed, *new = &lines[NEW].packed;
-  if (old->length != new->length ||
-      (old->length && memcmp(old->bytes, new->bytes, old->length) != 0))
-    line_map_make(&file->lines, &lines[OLD], &lines[NEW]);
-  source_lines_free(&lines[OLD]);
-  source_lines_free(&lines[NEW]);
+  // Most files have not changed, and need not be unpacked.
+  if (packed[OLD].length && packed[OLD].length == packed[NEW].length &&
+      memcmp(packed[OLD].text, packed[NEW].text, packed[OLD].length) == 0)
+    return file;
+  SCOPED(source_lines) old = {0}, new = {0};
+  source_lines_open(&old, databases[OLD], ids[OLD]);
+  source_lines_open(&new, databases[NEW], ids[NEW]);
+  line_map_make(&file->lines, &old, &new);
   return file;
 }
 

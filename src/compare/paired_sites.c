@@ -60,12 +60,8 @@ static const char *text_at(const struct reading *reading, uint32_t number) {
   return reading->block->texts.items[number].bytes;
 }
 
-static const struct topic *find_topic(struct reading *reading) {
+static struct topic make_topic(const struct reading *reading) {
   const struct stored_remark *row = &reading->row;
-  uint64_t key = (uint64_t)row->pass << 35 | (uint64_t)row->name << 3 | row->type;
-  uint64_t number = map_get(&reading->topic_numbers, key);
-  if (number)
-    return &reading->topics.items[number - 1];
   const char *pass = text_at(reading, row->pass), *name = text_at(reading, row->name);
   const struct rule *rule = rules;
   while ((rule->type != ANY && rule->type != (int)row->type) ||
@@ -73,24 +69,30 @@ static const struct topic *find_topic(struct reading *reading) {
          (rule->pass && !remark_pass_is(pass, rule->pass)))
     rule++;
   enum outcome outcome = outcome_of(row->type, pass, name);
-  VECTOR_PUSH(&reading->topics,
-              (struct topic){rule, outcome, outcome_is_explained_by(row->type, pass, name),
-                             site_place_rule(&reading->model->places, outcome, pass, name)});
-  map_put(&reading->topic_numbers, key, reading->topics.count);
-  return &reading->topics.items[reading->topics.count - 1];
+  return (struct topic){rule, outcome, outcome_is_explained_by(row->type, pass, name),
+                        site_place_rule(&reading->model->places, outcome, pass, name)};
 }
 
-// Sets each of `values` to that of the first argument with its key, or to "".
-static void find_arguments(const struct reading *reading, const char *const *keys,
-                           const char **values, size_t count) {
+static const struct topic *find_topic(struct reading *reading) {
+  const struct stored_remark *row = &reading->row;
+  uint64_t key = (uint64_t)row->pass << 35 | (uint64_t)row->name << 3 | row->type;
+  return VECTOR_FIND_OR_PUSH(&reading->topics, &reading->topic_numbers, key, make_topic(reading));
+}
+
+// Sets each of `values` to that of the first argument with its key, or to "". It stops at "Line",
+// with which the inliner starts its long list of the call's places.
+static inline void find_arguments(const struct reading *reading, const char *const *keys,
+                                  const char **values, size_t count) {
   struct cursor details = reading->row.details;
   for (size_t i = 0; i < count; i++)
     values[i] = "";
   for (size_t left = remark_block_count(&details); left && !details.failed; left--) {
     struct stored_detail detail = remark_block_detail(reading->block, &details, true);
-    const char *key = text_at(reading, detail.key);
-    for (size_t i = 0; i < count; i++)
-      if (key[0] == keys[i][0] && !values[i][0] && strcmp(key, keys[i]) == 0)
+    struct slice key = reading->block->texts.items[detail.key];
+    if (slice_is(key, "Line"))
+      return;
+    for (size_t i = 0; i < count && !slice_is(key, "String"); i++)
+      if (key.bytes[0] == keys[i][0] && !values[i][0] && strcmp(key.bytes, keys[i]) == 0)
         values[i] = text_at(reading, detail.value);
   }
 }
@@ -167,8 +169,8 @@ static uint32_t read_call(const struct reading *reading, uint32_t *callee) {
   uint64_t hash = map_hash_string(name, 0);
   for (int i = COST; i < COUNT; i++)
     hash = map_hash_string(values[i], hash);
-  reading->function->on[reading->module->side].work +=
-      hash; // a changed cost means a changed callee
+  // A changed cost means a changed callee.
+  reading->function->on[reading->module->side].work += hash;
   uint64_t note = map_get(&sites->notes, hash);
   if (note)
     return (uint32_t)note;
@@ -298,7 +300,7 @@ void paired_sites_finish(struct paired_sites *sites) {
     sites_finish(model);
     VECTOR_FOR_EACH(copy, &model->copies) {
       const struct finding *finding = &sites->findings[side].items[copy - model->copies.items];
-      if (copy->site && (finding->passed_note || finding->missed_note))
+      if ((finding->passed_note || finding->missed_note) && sites_copy_counts(model, copy))
         add_finding(sites, side,
                     outcome_is_of_call(copy->outcome) ? OPTIMIZATION_INLINING
                                                       : OPTIMIZATION_VECTORIZATION,

@@ -4,7 +4,8 @@
 
 const struct catalogue_entry *catalogue_find(const char *pass, const char *name) {
   for (const struct catalogue_entry *entry = catalogue_entries; entry->pass; entry++)
-    if (strcmp(name, entry->name) == 0 && remark_pass_is(pass, entry->pass))
+    if (name[0] == entry->name[0] && strcmp(name, entry->name) == 0 &&
+        remark_pass_is(pass, entry->pass))
       return entry;
   return NULL;
 }

@@ -176,31 +176,6 @@ static int by_place(const void *first, const void *second) {
                               : ASCENDING(a->column, b->column);
 }
 
-// Whether a loop that the vectorizer met is this one, or lies inside it. Unswitching clones a loop
-// nest for a case such as "the inner loop never runs", and LLVM then reports that clone as deleted.
-static bool holds_remaining_loop(struct sites *sites, const struct site_copy *copy) {
-  struct loop_place start = {copy->file, copy->line, copy->column};
-  size_t index = COUNT_LEADING(i, sites->loop_places.count,
-                               by_place(&sites->loop_places.items[i], &start) < 0);
-  const struct loop_place *next =
-      index < sites->loop_places.count ? &sites->loop_places.items[index] : NULL;
-  if (!copy->line || !next || next->file != copy->file)
-    return false;
-  const struct source *source = source_cache_get(
-      &sites->places.sources, remark_reader_file(sites->places.reader, copy->file));
-  return source &&
-         source_offset(source, next->line, next->column) <
-             syntax_loop(source, source_offset(source, copy->line, copy->column)).whole.end;
-}
-
-// A miss before the link counts only if the link says nothing of that loop or call.
-static bool is_overruled(struct sites *sites, const struct site_copy *copy,
-                         const struct map *places_at_link) {
-  if (copy->is_before_link && outcome_is_miss(copy->outcome))
-    return map_get(places_at_link, copy->place_key);
-  return copy->outcome == OUTCOME_REPLACED && holds_remaining_loop(sites, copy);
-}
-
 void sites_finish(struct sites *sites) {
   SCOPED(map) places_at_link = {0};
   VECTOR_FOR_EACH(copy, &sites->copies)
@@ -209,7 +184,9 @@ void sites_finish(struct sites *sites) {
   VECTOR_SORT(&sites->loop_places, by_place);
   for (uint32_t number = (uint32_t)sites->copies.count; number; number--) {
     struct site_copy *copy = &sites->copies.items[number - 1];
-    if (is_overruled(sites, copy, &places_at_link))
+    // A miss before the link counts only if the link says nothing of that loop or call.
+    if (copy->is_before_link && outcome_is_miss(copy->outcome) &&
+        map_get(&places_at_link, copy->place_key))
       continue;
     copy->site =
         (uint32_t)VECTOR_INTERN(&sites->all, &sites->site_numbers, copy->place_key + copy->outcome,
@@ -237,17 +214,44 @@ void sites_free(struct sites *sites) {
 
 // ---- Reading
 
-enum outcome sites_outcome(const struct sites *sites, uint32_t copy, enum outcome reported) {
+// Whether a loop that the vectorizer met is this one, or lies inside it. Unswitching clones a loop
+// nest for a case such as "the inner loop never runs", and LLVM then reports that clone as deleted.
+static bool holds_remaining_loop(struct sites *sites, const struct site_copy *copy) {
+  struct loop_place start = {copy->file, copy->line, copy->column};
+  size_t index = COUNT_LEADING(i, sites->loop_places.count,
+                               by_place(&sites->loop_places.items[i], &start) < 0);
+  const struct loop_place *next =
+      index < sites->loop_places.count ? &sites->loop_places.items[index] : NULL;
+  if (!copy->line || !next || next->file != copy->file)
+    return false;
+  const struct source *source = source_cache_get(
+      &sites->places.sources, remark_reader_file(sites->places.reader, copy->file));
+  return source &&
+         source_offset(source, next->line, next->column) <
+             syntax_loop(source, source_offset(source, copy->line, copy->column)).whole.end;
+}
+
+// Whether the copy's loop or call has a site with this outcome. Testing a replaced loop means
+// reading its source, so that is left until someone asks.
+static bool has_site(struct sites *sites, const struct site_copy *copy, enum outcome outcome) {
+  return map_get(&sites->site_numbers, copy->place_key + outcome) &&
+         (outcome != OUTCOME_REPLACED || !holds_remaining_loop(sites, copy));
+}
+
+bool sites_copy_counts(struct sites *sites, const struct site_copy *copy) {
+  return copy->site && (copy->outcome != OUTCOME_REPLACED || !holds_remaining_loop(sites, copy));
+}
+
+enum outcome sites_outcome(struct sites *sites, uint32_t copy, enum outcome reported) {
   if (!copy)
     return OUTCOME_NONE;
   const struct site_copy *own = sites_copy(sites, copy);
-  if ((own->site && own->outcome == reported) ||
-      map_get(&sites->site_numbers, own->place_key + reported))
+  if (has_site(sites, own, reported))
     return reported;
-  if (own->site)
+  if (sites_copy_counts(sites, own))
     return (enum outcome)own->outcome;
   for (enum outcome other = OUTCOME_NOT_VECTORIZED; other <= OUTCOME_INLINED; other++)
-    if (map_get(&sites->site_numbers, own->place_key + other))
+    if (has_site(sites, own, other))
       return other;
   return OUTCOME_NONE;
 }

@@ -19,7 +19,7 @@ struct site_copy {
   uint32_t function;     // the id of the function that it was in when LLVM reported it
   uint32_t file;         // an id, or 0
   uint32_t line, column; // where it is shown
-  uint32_t site;         // 0 if the link or another copy overruled it
+  uint32_t site;         // read it only if sites_copy_counts()
   uint32_t next;         // the next copy of the same site
   uint8_t outcome;
   bool is_before_link, is_at_link;
@@ -60,9 +60,12 @@ static inline const struct site_copy *sites_copy(const struct sites *sites, uint
   return &sites->copies.items[number - 1];
 }
 
+// False if the link or another copy overruled it.
+bool sites_copy_counts(struct sites *sites, const struct site_copy *copy);
+
 // The outcome to show beside a remark that was added as `copy` and itself reports `reported`. It is
 // OUTCOME_NONE if the remark was only about a clone of an outer loop.
-enum outcome sites_outcome(const struct sites *sites, uint32_t copy, enum outcome reported);
+enum outcome sites_outcome(struct sites *sites, uint32_t copy, enum outcome reported);
 
 // How often the site is in the code. A function counts once, however many modules compiled it, and
 // a JIT's wrapper of a function does not count beside the function.

@@ -125,6 +125,7 @@ bool remark_block_decode(struct remark_block *block, struct packer *packer, stru
     VECTOR_PUSH(&block->files, (int64_t)cursor_varint(&file_ids));
   if (!packer_unpack(packer, data, REMARK_BLOCK_MAX_BYTES, &block->bytes))
     return false;
+  memset(buffer_reserve(&block->bytes, REMARK_BLOCK_PADDING), 0, REMARK_BLOCK_PADDING);
   struct cursor rest = cursor_over(block->bytes.bytes, block->bytes.length);
   for (uint64_t count = cursor_varint(&rest); count && !rest.failed; count--) {
     struct cursor text = cursor_take(&rest, cursor_varint(&rest));

@@ -91,33 +91,45 @@ static inline uint32_t remark_block_number(struct cursor *cursor, size_t count) 
   return number < count ? (uint32_t)number : 0;
 }
 
-static inline struct stored_place remark_block_place(const struct remark_block *block,
-                                                     struct cursor *cursor) {
-  struct stored_place place = {.file = remark_block_number(cursor, block->files.count)};
-  if (place.file) {
-    place.line = (uint32_t)cursor_varint(cursor);
-    place.column = (uint32_t)cursor_varint(cursor);
-  }
-  return place;
+// The bytes of a block are followed by this many zeros. Each ends a varint, so all the numbers of a
+// row can be read before one check that they were within the block.
+enum { REMARK_BLOCK_PADDING = 16 };
+
+static inline uint64_t remark_block_padded_varint(const unsigned char **at) {
+  uint64_t value = *(*at)++;
+  for (unsigned shift = 7; (*at)[-1] >= 0x80; shift += 7)
+    value += (uint64_t)(*(*at)++ - 1) << shift % 64; // the 1 takes back the earlier byte's top bit
+  return value;
 }
 
 // False at the end; if that is because of damage, `block->rows.failed` is set.
 static inline bool remark_block_next(struct remark_block *block, struct stored_remark *remark) {
-  struct cursor *rows = &block->rows;
-  if (!cursor_left(rows) || rows->failed)
+  const unsigned char *at = block->rows.at, *end = block->rows.end;
+  if (at == end || block->rows.failed)
     return false;
-  remark->offset = (uint32_t)(rows->at - block->first_row);
-  uint64_t flags = cursor_varint(rows);
-  rows->failed |= (flags & 7) >= REMARK_TYPES;
-  remark->type = (enum remark_type)(flags & 7);
-  remark->pass = remark_block_number(rows, block->texts.count);
-  remark->name = remark_block_number(rows, block->texts.count);
-  remark->function = remark_block_number(rows, block->functions.count);
-  remark->place = remark_block_place(block, rows);
+  remark->offset = (uint32_t)(at - block->first_row);
+  uint64_t flags = remark_block_padded_varint(&at), pass = remark_block_padded_varint(&at);
+  uint64_t name = remark_block_padded_varint(&at), function = remark_block_padded_varint(&at);
+  uint64_t file = remark_block_padded_varint(&at);
+  remark->place.line = file ? (uint32_t)remark_block_padded_varint(&at) : 0;
+  remark->place.column = file ? (uint32_t)remark_block_padded_varint(&at) : 0;
   remark->has_hotness = flags >= 8;
-  remark->hotness = remark->has_hotness ? cursor_varint(rows) : 0;
-  remark->details = cursor_take(rows, cursor_varint(rows));
-  return !rows->failed;
+  remark->hotness = flags >= 8 ? remark_block_padded_varint(&at) : 0;
+  uint64_t length = remark_block_padded_varint(&at);
+  if (at > end || length > (size_t)(end - at) || (flags & 7) >= REMARK_TYPES ||
+      pass >= block->texts.count || name >= block->texts.count ||
+      function >= block->functions.count || file >= block->files.count) {
+    block->rows.failed = true;
+    return false;
+  }
+  remark->type = (enum remark_type)(flags & 7);
+  remark->pass = (uint32_t)pass;
+  remark->name = (uint32_t)name;
+  remark->function = (uint32_t)function;
+  remark->place.file = (uint32_t)file;
+  remark->details = cursor_over(at, length);
+  block->rows.at = at + length;
+  return true;
 }
 
 // Goes to the row that had this offset.
@@ -136,6 +148,8 @@ static inline struct stored_detail remark_block_detail(const struct remark_block
   struct stored_detail detail;
   detail.key = has_key ? remark_block_number(details, block->texts.count) : 0;
   detail.value = remark_block_number(details, block->texts.count);
-  detail.place = remark_block_place(block, details);
+  detail.place.file = remark_block_number(details, block->files.count);
+  detail.place.line = detail.place.file ? (uint32_t)cursor_varint(details) : 0;
+  detail.place.column = detail.place.file ? (uint32_t)cursor_varint(details) : 0;
   return detail;
 }

@@ -7,8 +7,6 @@
 // One more reason, besides those in binary/sample_set.h, why samples have no function.
 #define UNATTRIBUTED_REBUILT "rebuilt since"
 
-void samples_add_views(struct database *database);
-
 // Deletes the profiles that were imported from `file` or, if that is NULL, all.
 void samples_drop(struct database *database, const char *file);
 

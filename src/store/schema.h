@@ -24,8 +24,10 @@ void schema_check(struct database *database);
 // temporary tables.
 void schema_upgrade(struct database *database, bool for_good);
 
-// Adds the temporary views that docs/sql.md describes, and the SQL functions that they use.
+// These add the temporary views that docs/sql.md describes: those that optscope's own queries use,
+// with their SQL functions; and the rest.
 void schema_add_views(struct database *database);
+void schema_add_user_views(struct database *database);
 
 // Makes blocks readable from SQL, as tables such as pair_block and remark_row. The views use them.
 void schema_add_virtual_tables(struct database *database);

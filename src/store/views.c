@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "names/names.h"
-#include "store/samples.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,12 +20,7 @@
   "  iif(llvm_version NOT NULL, 'adapter', NULL)) AS tier"
 
 static const char *const views[] = {
-    "CREATE TEMP VIEW runs AS SELECT id AS run_id, command, directory, start_ns, wall_ns, other_ns,"
-    "  exit_status, signal, probes FROM run",
-
     "CREATE TEMP VIEW warnings AS SELECT run_id, text AS warning FROM warning",
-
-    "CREATE TEMP VIEW missed_compiles AS SELECT run_id, program, source FROM missed",
 
     "CREATE TEMP VIEW processes AS SELECT id AS process_id, run_id, pid, host, program,"
     "  llvm_version, directory, command, frontend_command, subject, start_ns, wall_ns, cpu_ns,"
@@ -80,14 +74,6 @@ static const char *const views[] = {
     "  LEFT JOIN symbol s ON s.id = f.symbol_id LEFT JOIN symbol o ON o.id = origin_id"
     "  LEFT JOIN given_name g ON g.symbol_id = s.id LEFT JOIN file ON file.id = file_id",
 
-    "CREATE TEMP VIEW pairs AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
-    "  b.pass_id, pass, stage, b.self_ns, b.runs FROM pair_block b"
-    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
-
-    "CREATE TEMP VIEW spans AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
-    "  b.pass_id, pass, stage, thread, depth, start_ns, wall_ns, cpu_ns FROM span_block b"
-    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
-
     "CREATE TEMP VIEW remarks AS SELECT r.module_id, m.name AS module, phase, r.function_id,"
     "  function, symbol, key, r.kind, pass, r.name, file, line, column, message, hotness, args,"
     "  inline_stack FROM remark_row r CROSS JOIN module m ON m.id = r.module_id"
@@ -100,6 +86,44 @@ static const char *const views[] = {
     "  function, symbol, key, i.pass_id, pass, stack, cpu_ns, running FROM interruption i"
     "  JOIN module m ON m.id = i.module_id LEFT JOIN functions f ON f.function_id = i.function_id"
     "  LEFT JOIN passes p ON p.pass_id = i.pass_id",
+};
+
+// Each view takes 1% of the time of a short command, so those that only users query are apart.
+static const char *const user_views[] = {
+    "CREATE TEMP VIEW runs AS SELECT id AS run_id, command, directory, start_ns, wall_ns, other_ns,"
+    "  exit_status, signal, probes FROM run",
+
+    "CREATE TEMP VIEW missed_compiles AS SELECT run_id, program, source FROM missed",
+
+    "CREATE TEMP VIEW pairs AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
+    "  b.pass_id, pass, stage, b.self_ns, b.runs FROM pair_block b"
+    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
+
+    "CREATE TEMP VIEW spans AS SELECT b.module_id, module, b.function_id, function, symbol, key,"
+    "  b.pass_id, pass, stage, thread, depth, start_ns, wall_ns, cpu_ns FROM span_block b"
+    "  JOIN functions f ON f.function_id = b.function_id JOIN passes p ON p.pass_id = b.pass_id",
+
+    "CREATE TEMP VIEW profiles AS SELECT id AS profile_id, command, file, event, rate,"
+    "  (SELECT sum(count) FROM sample JOIN sampled_file b ON b.id = file_id"
+    "    WHERE profile_id = profile.id) AS samples FROM profile",
+
+    "CREATE TEMP VIEW samples AS SELECT profile_id, b.path AS binary,"
+    "  iif(address IS NULL, NULL, printf('0x%llx', address)) AS address, count AS samples,"
+    "  unattributed, s.function_id, module_id,"
+    "  coalesce(function, source_name(t.text)) AS function,"
+    "  t.text AS symbol, coalesce(key, stable_key(t.text, NULL)) AS key,"
+    "  (SELECT text FROM sample_text WHERE id = i.path_id) AS file,"
+    "  nullif(line, 0) AS line, nullif(column, 0) AS column,"
+    "  (SELECT json_group_array(json_object("
+    "      'symbol', (SELECT text FROM sample_text WHERE id = c.symbol_id),"
+    "      'file', (SELECT text FROM sample_text WHERE id = c.path_id),"
+    "      'line', c.line, 'column', c.column))"
+    "    FROM sample_frame c WHERE c.sample_id = s.id AND c.depth > 0) AS inline_stack,"
+    "  probes, exact AS probes_exact"
+    "  FROM sample s JOIN sampled_file b ON b.id = s.file_id"
+    "  LEFT JOIN sample_text t ON t.id = s.symbol_id"
+    "  LEFT JOIN sample_frame i ON i.sample_id = s.id AND i.depth = 0"
+    "  LEFT JOIN functions f ON f.function_id = s.function_id",
 };
 
 // A scan of pairs asks for the same function's name hundreds of times in a row.
@@ -149,5 +173,9 @@ void schema_add_views(struct database *database) {
   schema_upgrade(database, false);
   for (size_t i = 0; i < COUNT_OF(views); i++)
     database_script(database, views[i]);
-  samples_add_views(database);
+}
+
+void schema_add_user_views(struct database *database) {
+  for (size_t i = 0; i < COUNT_OF(user_views); i++)
+    database_script(database, user_views[i]);
 }

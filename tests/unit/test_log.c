@@ -6,6 +6,7 @@
 #include "capture/recorder/recorder.h"
 #include "ingest/log.h"
 #include "store/reader.h"
+#include "store/schema.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -80,6 +81,7 @@ static size_t finish_and_read(struct log_ingest *ingest, struct database *databa
   assert_true(store_finish(ingest->store, &(struct run_record){0}, &outcome, &error));
   size_t warnings = outcome.warnings->count;
   assert_true(store_read(database, arena_string(&arena, outcome.scratch_path), &error));
+  schema_add_user_views(database);
   store_close(ingest->store);
   log_ingest_free(ingest);
   return warnings;

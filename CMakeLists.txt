@@ -30,6 +30,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib 
                   yajl libelf libdw)
 pkg_check_modules(UTF8PROC REQUIRED libutf8proc) # its compiler flags are for building the library
 find_package(Threads REQUIRED)
+find_library(IBERTY iberty REQUIRED) # for its demangler of D
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
 include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71) # only `view` loads it

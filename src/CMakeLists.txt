@@ -98,7 +98,7 @@ function(add_program name)
                          PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -DNDEBUG>)
   target_link_options(${name}-core PUBLIC ${ARGN})
   target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES Threads::Threads
-                        ${UTF8PROC_LINK_LIBRARIES} ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
+                        ${UTF8PROC_LINK_LIBRARIES} ${IBERTY} ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
   add_dependencies(${name}-core page)
   add_executable(${name} front/cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)

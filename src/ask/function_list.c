@@ -70,7 +70,8 @@ static void judge_symbols(struct database *database, const char *text, bool by_a
   SQL_FOR_EACH(row, database,
                "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id") {
     const char *symbol = column_text(row, 1), *given = column_text(row, 2);
-    if (!given[0] && !strcasestr(symbol, word))
+    if (!given[0] && !text_after(symbol, "_Q") && !text_after(symbol, "_D") &&
+        !strcasestr(symbol, word))
       continue;
     name.length = shown.length = 0;
     if (!given[0])

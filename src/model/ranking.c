@@ -143,6 +143,7 @@ static struct map find_templates(struct database *database) {
   SCOPED(map) doubtful = {0};
   struct map templates = {0}; // `doubtful` maps a template to its count of symbols, plus 1
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
+                                         " AND NOT instr(text, '!()')"
                                          " EXCEPT SELECT template_id FROM given_name"
                                          " CROSS JOIN symbol ON symbol.id = symbol_id");
   while (database_next(database, row))

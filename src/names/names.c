@@ -1,6 +1,8 @@
 #include "names/names.h"
 
 #include "base/text.h"
+#include "names/dlang.h"
+#include "names/fortran.h"
 #include "names/llvm/demangle.h"
 #include "names/rust.h"
 
@@ -55,7 +57,8 @@ static void append_clone_suffix(struct buffer *out, const char *rest) {
 void names_source(struct buffer *out, const char *symbol) {
   const char *rest;
   size_t length = itanium_length(symbol);
-  if (rust_demangle(out, symbol, &rest))
+  if (rust_demangle(out, symbol, &rest) || fortran_demangle(out, symbol, &rest) ||
+      dlang_name(out, symbol, &rest))
     append_clone_suffix(out, rest);
   else if (length && append_owned(out, demangle_itanium(symbol, length)))
     append_clone_suffix(out, symbol + length);
@@ -86,6 +89,11 @@ bool names_template(struct buffer *out, const char *symbol) {
     if (!generic)
       out->length = start;
     return generic;
+  }
+  if (dlang_name(&path, symbol, &rest)) {
+    bool is_template = dlang_template(out, buffer_string(&path));
+    buffer_free(&path);
+    return is_template;
   }
   size_t length = itanium_length(symbol);
   if (length)
@@ -130,11 +138,13 @@ size_t names_length_before_renaming(const char *symbol) {
 }
 
 size_t names_length_before_parameters(const char *name) {
-  // Not "(anonymous namespace)", the name of "operator()", or a type inside "<>".
-  int depth = 0;
+  // Not "(anonymous namespace)", the name of "operator()", or a type inside "<>" or D's "!()".
+  int depth = 0, d_depth = 0;
   for (const char *at = name; *at; at++) {
     const char *operator_end = text_after(at, "operator");
-    if (operator_end && *operator_end)
+    if (d_depth || (*at == '(' && at > name && at[-1] == '!' && !strstr(name, "operator!")))
+      d_depth += (*at == '(') - (*at == ')');
+    else if (operator_end && *operator_end)
       at = operator_end + (text_after(operator_end, "()") ? 2 : strspn(operator_end, "<>-=")) - 1;
     else if (*at == '(' && depth <= 0 && at > name && at[-1] != ':' && at[-1] != ' ')
       return (size_t)(at - name);

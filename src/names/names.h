@@ -15,7 +15,12 @@ struct given_name {
   const char *wrapper;   // its kind, if it only adapts calls to the function that is named
 };
 
-// The name as in the source: demangled C++ or Rust, or the symbol itself.
+// Whether a text starts as a symbol of C++, Rust, Fortran or D does.
+static inline bool names_is_mangled(const char *text) {
+  return text[0] == '_' && (text[1] == 'Z' || text[1] == 'R' || text[1] == 'Q' || text[1] == 'D');
+}
+
+// The name as in the source: demangled C++, Rust, Fortran or D, or the symbol itself.
 void names_source(struct buffer *out, const char *symbol);
 
 // The template or generic that the function is an instance of, such as "std::vector<>::push_back".

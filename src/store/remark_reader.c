@@ -69,12 +69,13 @@ const struct stored_module *remark_reader_module(struct remark_reader *reader, i
   if (module)
     return module;
   module = add(reader, &reader->modules, id, sizeof *module);
-  *module = (struct stored_module){id, "", ""};
-  sqlite3_stmt *row =
-      SQL_ROWS(reader->database, "SELECT name, phase FROM module WHERE id = ?", value_integer(id));
+  *module = (struct stored_module){id, "", "", ""};
+  sqlite3_stmt *row = SQL_ROWS(
+      reader->database, "SELECT name, phase, target FROM module WHERE id = ?", value_integer(id));
   while (database_next(reader->database, row))
     *module = (struct stored_module){id, arena_string(&reader->arena, column_text(row, 0)),
-                                     arena_string(&reader->arena, column_text(row, 1))};
+                                     arena_string(&reader->arena, column_text(row, 1)),
+                                     arena_string(&reader->arena, column_text(row, 2))};
   return module;
 }
 
@@ -155,7 +156,7 @@ void remark_reader_free(struct remark_reader *reader) {
 void remark_append_message(struct buffer *out, const struct remark *remark, bool demangled) {
   for (size_t i = 0; i < remark->argument_count; i++) {
     struct slice value = remark->arguments[i].value;
-    if (demangled && value.bytes[0] == '_' && (value.bytes[1] == 'Z' || value.bytes[1] == 'R'))
+    if (demangled && names_is_mangled(value.bytes))
       names_source(out, value.bytes);
     else
       buffer_append(out, value.bytes, value.length);

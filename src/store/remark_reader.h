@@ -14,6 +14,7 @@ struct stored_file {
 struct stored_module {
   int64_t id;
   const char *name, *phase;
+  const char *target; // its triple; empty if that is unknown
 };
 
 // All are NULL, and 0, for a remark on no function.

@@ -38,6 +38,17 @@ static const struct {
     {"_RNvCs1234_6shapes4area", "shapes::area", NULL, "shapes::area"},
     {"_RINvCs1234_6shapes7largestFEdEB2_.cold.1", "shapes::largest::<fn() -> f64> (.cold.1)",
      "shapes::largest::<>", "shapes::largest::<fn() -> f64>.cold.1"},
+    {"_QMsumsFscalePtwice", "sums::scale::twice", NULL, "a.c:_QMsumsFscalePtwice"},
+    {"_QMsumsSimplPhidden", "sums::impl::hidden", NULL, "a.c:_QMsumsSimplPhidden"},
+    {"_QMsumsPscale..omp_par", "sums::scale (..omp_par)", NULL, "a.c:_QMsumsPscale..omp_par"},
+    {"_QFPshow", "show", NULL, "a.c:_QFPshow"},
+    {"_QQmain", "main program", NULL, "a.c:_QQmain"},
+    {"_QMsumsEtable", "_QMsumsEtable", NULL, "a.c:_QMsumsEtable"},
+    {"_D4sums5totalFAxfZf.cold.1", "sums.total(const(float)[]) (.cold.1)", NULL,
+     "a.c:_D4sums5totalFAxfZf.cold.1"},
+    {"_D4sums__T7largestTiZQlFNaNbNiNfAiZi", "sums.largest!(int).largest(int[])",
+     "sums.largest!().largest", "a.c:_D4sums__T7largestTiZQlFNaNbNiNfAiZi"},
+    {"_Do_not", "_Do_not", NULL, "a.c:_Do_not"},
 };
 
 TEST(known_symbols) {
@@ -64,6 +75,8 @@ TEST(parameters_are_found) {
       {"A<void (*)(int)>::operator()(int)", "A<void (*)(int)>::operator()"},
       {"A::operator<<(B<int>)", "A::operator<<"},
       {"A::operator int()", "A::operator int"},
+      {"A::operator!()", "A::operator!"},
+      {"a.f!(const(int)).f(int)", "a.f!(const(int)).f"},
   };
   for (size_t i = 0; i < COUNT_OF(names); i++)
     assert_int_equal(names_length_before_parameters(names[i][0]), strlen(names[i][1]));
@@ -87,7 +100,7 @@ static void name_in_every_way(const char *symbol) {
 }
 
 TEST(mutated_symbols_do_no_harm) {
-  static const char alphabet[] = "0123456789EINSTZ_$.?@hijlvBRC";
+  static const char alphabet[] = "0123456789EINSTZ_$.?@hijlvBRCQFP";
   uint64_t seed = 1;
   for (int i = 0; i < 30000; i++) {
     char symbol[160];
@@ -105,6 +118,7 @@ TEST(deep_nesting_is_refused) {
       {"_Z1f", "P", "i"},     {"_Z1f", "1aI", "i"},      {"_ZN", "1a", "Ev"},
       {"_Z", "Z", "1fvE1gv"}, {"_Z1fI", "J", "iEv"},     {"_Z1fIX", "ng", "fp_"},
       {"_Z1f", "U1a", "i"},   {"?f@@YAX", "PEA", "H@Z"}, {"_RINvC1a1f", "R", "lE"},
+      {"_D1fF", "A", "iZv"},
   };
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
     struct buffer symbol = {0}, name = {0};
@@ -120,6 +134,24 @@ TEST(deep_nesting_is_refused) {
   }
 }
 
+// Each parameter is an associative array with the previous parameter as both its key and its value.
+TEST(doubling_d_types_are_refused) {
+  struct buffer symbol = {0}, name = {0};
+  buffer_append_string(&symbol, "_D1fFHiiHQeQg");
+  for (int count = 0; count < 60; count++) {
+    size_t length = symbol.length;
+    buffer_append_string(&symbol, "Zv");
+    name.length = 0;
+    names_source(&name, buffer_string(&symbol));
+    assert_true(count > 5 || name.length > 16U << count);
+    symbol.length = length;
+    buffer_append_string(&symbol, "HQgQi");
+  }
+  assert_memory_equal(name.bytes, "_D1f", 4);
+  buffer_free(&symbol);
+  buffer_free(&name);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(known_symbols),
@@ -127,6 +159,7 @@ int main(void) {
       cmocka_unit_test(guids),
       cmocka_unit_test(mutated_symbols_do_no_harm),
       cmocka_unit_test(deep_nesting_is_refused),
+      cmocka_unit_test(doubling_d_types_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

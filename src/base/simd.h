@@ -6,6 +6,8 @@
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 // Comparing one, as in `bytes == '"'`, gives a mask: -1 where the comparison holds, and else 0.
@@ -41,6 +43,10 @@ static inline unsigned simd_bits_portable(simd_bytes mask) {
 static inline unsigned simd_bits(simd_bytes mask) {
 #ifdef __SSE2__
   return (unsigned)_mm_movemask_epi8((__m128i)mask);
+#elif defined(__aarch64__)
+  const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  uint8x16_t bits = (uint8x16_t)mask & weights;
+  return vaddv_u8(vget_low_u8(bits)) | (unsigned)vaddv_u8(vget_high_u8(bits)) << 8;
 #else
   return simd_bits_portable(mask);
 #endif

@@ -99,7 +99,8 @@ static bool confine_files(const struct sandbox *sandbox, struct error *error) {
 
 // ---- System calls
 
-// What LLVM, the recorder and the C library need. These are allowed with any arguments.
+// What LLVM, the recorder and the C library need. These are allowed with any arguments. Of calls
+// such as rename and renameat, AArch64 has only the second.
 // clang-format off
 static const int plain_calls[] = {
     // Memory
@@ -110,10 +111,10 @@ static const int plain_calls[] = {
     SCMP_SYS(lseek), SCMP_SYS(close), SCMP_SYS(ftruncate), SCMP_SYS(fallocate), SCMP_SYS(flock),
     SCMP_SYS(fstatfs),
     // Paths, which Landlock checks
-    SCMP_SYS(rename), SCMP_SYS(unlink),
+    SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(unlink),
     // Queries on paths, which Landlock does not check
     SCMP_SYS(fstat), SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(newfstatat), SCMP_SYS(access),
-    SCMP_SYS(readlink), SCMP_SYS(getcwd),
+    SCMP_SYS(faccessat), SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(getcwd),
     // The process itself
     SCMP_SYS(getpid), SCMP_SYS(getppid), SCMP_SYS(gettid), SCMP_SYS(getrusage),
     SCMP_SYS(clock_gettime), SCMP_SYS(gettimeofday), SCMP_SYS(time), SCMP_SYS(getrandom),
@@ -134,6 +135,7 @@ static int add_rules(scmp_filter_ctx filter) {
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_TRUNC, 0)},
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE, O_WRONLY)},
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE, O_RDWR)},
+      {SCMP_SYS(unlinkat), SCMP_A2(SCMP_CMP_EQ, 0)}, // files, but no folders
       {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC)},
       {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL)},
       {SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0)},                   // only to read limits

@@ -1,6 +1,6 @@
-// Reads a thread's CPU time for about the cost of one rdtsc instruction.
+// Reads a thread's CPU time for about the cost of reading the processor's time-stamp counter.
 //
-// The kernel's CPU clock takes a system call, too slow for every pass. The processor's time-stamp
+// The kernel's CPU clock takes a system call, too slow for every pass. The processor's
 // counter is fast, but keeps running while the thread is descheduled. That shows as a long
 // interval, so this clock trusts short intervals and asks the kernel after a long one. It also asks
 // every few milliseconds, so that many short waits cannot add up, and learns the counter's rate
@@ -22,6 +22,10 @@ struct thread_clock {
 static inline uint64_t thread_clock_counter(void) {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  uint64_t ticks;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks)); // Linux lets any program read this timer
+  return ticks;
 #else
   return clock_read(CLOCK_MONOTONIC);
 #endif

@@ -75,6 +75,9 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
     output = option(words, "-dumpdir", "-");
   job->whole = frontend && strcmp(output, "-") != 0 && !text_after(output, "/dev/null");
   job->product = job_shown_path(arena, job, output);
+  // A CUDA or HIP file is compiled once for the host, and once for each GPU.
+  if (word_after(words, "-fcuda-is-device"))
+    job->device = option(words, "-target-cpu", "GPU");
   const char *obstacle = clang_obstacle_to_locations(words->items, words->count);
   if (!frontend || clang_needs_no_locations(words->items, words->count))
     job->location_advice = "Compile with -gline-tables-only";
@@ -86,6 +89,24 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
                      obstacle);
   job->prepares_lto =
       frontend && word_after(words, "-flto=") && !word_after(words, "-fthinlto-index");
+}
+
+// flang's driver runs `flang -fc1`, whose arguments end as clang's do.
+static void describe_flang(struct arena *arena, struct job *job, const string_list *words) {
+  describe_clang(arena, job, words);
+  job->location_advice = "Compile with -gline-tables-only";
+}
+
+// ldc takes -of=FILE or -ofFILE, and may compile many sources, each as a module of its own.
+static void describe_ldc(struct arena *arena, struct job *job, const string_list *words) {
+  const char *source = NULL, *joined = word_after(words, "-of");
+  VECTOR_FOR_EACH(word, words)
+    source = !source && text_ends_with(*word, ".d") && (*word)[0] != '-' ? *word : source;
+  job->subject = job_shown_path(arena, job, source ? source : "-");
+  const char *output = option(words, "-of", option(words, "--of", joined));
+  job->product = output ? job_shown_path(arena, job, output) : job->subject;
+  job->prepares_lto = word_after(words, "-flto=") || word_after(words, "--flto=");
+  job->location_advice = "Compile with --gline-tables-only";
 }
 
 static void describe_lld(struct arena *arena, struct job *job, const string_list *words) {
@@ -175,15 +196,24 @@ static void describe_jit(struct arena *arena, struct job *job, const string_list
     job->location_advice = word_after(words, "-g0") ? "Run Julia without -g0" : NULL;
 }
 
+// PostgreSQL makes its IR from a query plan, so there are no source lines to ask for.
+static void describe_postgres(struct arena *arena, struct job *job, const string_list *words) {
+  describe_jit(arena, job, words);
+  job->location_advice = NULL;
+}
+
 static const struct host {
   const char *name;
   const char *programs[6]; // how the program's file name starts
   void (*describe)(struct arena *arena, struct job *job, const string_list *words);
 } hosts[] = {
     {"clang", {"clang"}, describe_clang},
+    {"flang", {"flang"}, describe_flang},
+    {"ldc", {"ldc2"}, describe_ldc},
     {"lld", {"lld", "ld.lld", "ld64.lld", "wasm-ld", "rust-lld"}, describe_lld},
     {"rustc", {"rustc"}, describe_rustc},
     {"zig", {"zig"}, describe_zig},
+    {"postgres", {"postgres"}, describe_postgres},
     {"optscope", {ADAPTER_FILE_PREFIX}, describe_worker},
     {"opt", {"opt-"}, describe_other},
     {"llc", {"llc-"}, describe_other},
@@ -289,6 +319,8 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
     module.name = identifier[0] ? identifier : "(unnamed)";
   } else if (strcmp(job->host, "zig") == 0) {
     module.name = stage->source;
+  } else if (strcmp(job->host, "flang") == 0 && strcmp(identifier, "FIRModule") == 0) {
+    module.name = job->subject;
   } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
     module.name = job->subject;
   } else if (strcmp(module.phase, "thin-lto") == 0) {
@@ -302,5 +334,7 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
     module.name = job_shown_path(
         arena, job, is_temporary(identifier, stage->source) ? stage->source : identifier);
   }
+  if (job->device)
+    module.name = arena_format(arena, "%s (%s)", module.name, job->device);
   return module;
 }

@@ -13,6 +13,7 @@ struct job {
   const char *subject;                    // the source, crate or program that it works on
   const char *product; // its output; a rebuild has the same, which `record --update` goes by
   bool whole;          // it compiles every module of `product`, and takes none from a cache
+  const char *device;  // the GPU that a CUDA or HIP file is compiled for here, or NULL
   const char *incremental_cache; // rustc's, or NULL
   bool prepares_lto, uses_lto_cache;
   bool drops_result;        // it optimizes, and then writes only the unoptimized IR

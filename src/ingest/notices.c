@@ -100,6 +100,10 @@ static const struct {
         {GAP_CACHE,
          "rustc took {count} crate{s} entirely from its incremental cache: a cached crate runs no "
          "passes and is not recorded. Set CARGO_INCREMENTAL=0 to compile and record it"},
+    [NOTICE_UNSEEN_CALLS] = {GAP_COMPILER,
+                             "some of what LLVM {number} compiled in {subject} ({runs}) was not "
+                             "recorded: it is the program's second LLVM, or is called in a way "
+                             "that its tier cannot observe. A JIT can call liboptscope instead"},
     [NOTICE_ASSEMBLY] = {GAP_ASSEMBLY, "{name} ({runs}) assembled files: that runs no passes, so "
                                        "their code and data are in no size"},
     [NOTICE_PORTABLE_INSTEAD] = {NO_GAP,

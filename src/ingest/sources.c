@@ -51,9 +51,10 @@ int64_t sources_add(struct sources *sources, struct store *store, const struct s
 
 bool sources_is_named_like_code(const char *path) {
   static const char *const extensions[] = {
-      "c",   "h",   "cc",  "cpp", "cxx", "c++", "hh",  "hpp", "hxx", "h++", "inc",  "inl",   "ipp",
-      "tcc", "tpp", "def", "i",   "ii",  "m",   "mm",  "cu",  "cuh", "cl",  "hip",  "cppm",  "ixx",
-      "rs",  "zig", "jl",  "py",  "d",   "f",   "f90", "ll",  "y",   "l",   "ispc", "swift", "s"};
+      "c",    "h",   "cc",  "cpp", "cxx", "c++", "hh",   "hpp",   "hxx", "h++", "inc", "inl",
+      "ipp",  "tcc", "tpp", "def", "i",   "ii",  "m",    "mm",    "cu",  "cuh", "cl",  "hip",
+      "cppm", "ixx", "rs",  "zig", "jl",  "py",  "d",    "di",    "f",   "for", "f77", "f90",
+      "f95",  "f03", "f08", "ll",  "y",   "l",   "ispc", "swift", "s"};
   const char *dot = strrchr(path_basename(path), '.');
   for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
     if (strcasecmp(dot + 1, extensions[i]) == 0)

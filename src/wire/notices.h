@@ -34,6 +34,7 @@ enum notice_kind {
   NOTICE_NOT_PRELOADED,    // preloading would break the program; number: enum notice_hazard
   NOTICE_RUSTC_CACHE_HIT,  // rustc took a whole crate from its incremental cache
   NOTICE_ASSEMBLY,
+  NOTICE_UNSEEN_CALLS,     // the tier in charge has no hook in some of them; number: the LLVM major
   NOTICE_PORTABLE_INSTEAD, // as NOTICE_ADAPTER_FAILED, but the portable tier records the compile
 };
 

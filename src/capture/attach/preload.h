@@ -53,6 +53,12 @@ bool interpose_library_loaded(const char *part);
 // false.
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
 
+// Makes interpose_adapter() choose the portable tier, unless it has chosen already.
+void interpose_prefer_portable(void);
+
+// Posts a notice, once, that the tier in charge misses some of this process's compiling.
+void interpose_note_unseen(void);
+
 // What interpose_adapter() has loaded, if anything.
 EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
 

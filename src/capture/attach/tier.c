@@ -151,10 +151,22 @@ static const struct adapter *load_portable(const struct llvm *llvm) {
   return bind ? bind(llvm->library, llvm->version) : NULL;
 }
 
+static bool prefers_portable;
+
+void interpose_prefer_portable(void) {
+  __atomic_store_n(&prefers_portable, true, __ATOMIC_RELAXED);
+}
+
+// liboptscope loads an adapter by itself, and two tiers would record the same passes twice.
+static bool skips_adapter(void) {
+  return canary_tier_is("portable") || (__atomic_load_n(&prefers_portable, __ATOMIC_RELAXED) &&
+                                        !interpose_library_loaded("liboptscope.so"));
+}
+
 static const struct adapter *start_tier(const struct llvm *llvm, bool (*missed)(void)) {
   char failure[FAILURE_BYTES] = "";
   unsigned major = llvm->version.llvm_major;
-  const struct adapter *full = canary_tier_is("portable") ? NULL : load_adapter(llvm, failure);
+  const struct adapter *full = skips_adapter() ? NULL : load_adapter(llvm, failure);
   const struct adapter *loaded = full ? full : load_portable(llvm);
   if (!full && (!missed || missed())) {
     if (failure[0])
@@ -169,7 +181,18 @@ static const struct adapter *start_tier(const struct llvm *llvm, bool (*missed)(
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool tried;
 static void *attached_anchor; // only the first LLVM that a process uses is recorded
+static unsigned attached_major;
 static const struct adapter *adapter;
+
+static void note_unseen(unsigned major) {
+  static bool is_noted;
+  if (!__atomic_exchange_n(&is_noted, true, __ATOMIC_RELAXED))
+    preload_post(NOTICE_UNSEEN_CALLS, major);
+}
+
+void interpose_note_unseen(void) {
+  note_unseen(attached_major);
+}
 
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
   if (!preload_get()->log_folder)
@@ -182,7 +205,10 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
     tried = true;
     attached_anchor = anchor;
     struct llvm llvm = identify(call, callee, anchor);
+    attached_major = llvm.version.llvm_major;
     __atomic_store_n(&adapter, start_tier(&llvm, missed), __ATOMIC_RELEASE);
+  } else if (anchor && anchor != attached_anchor && attached_major) {
+    note_unseen(identify(call, callee, anchor).version.llvm_major);
   }
   const struct adapter *result = anchor == attached_anchor ? adapter : NULL;
   pthread_mutex_unlock(&mutex);

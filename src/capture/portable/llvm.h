@@ -41,6 +41,7 @@ struct llvm_object {
   X(int, StripModuleDebugInfo, (void *module))                                                     \
   X(void *, GetFirstFunction, (void *module))                                                      \
   X(void *, GetNextFunction, (void *function))                                                     \
+  X(void *, GetGlobalParent, (void *function))                                                     \
   X(int, IsDeclaration, (void *function))                                                          \
   X(int, GetLinkage, (void *function))                                                             \
   X(const char *, GetValueName2, (void *value, size_t *length))                                    \

@@ -57,7 +57,30 @@ static _Thread_local struct {
   bool has_new_pipeline;
   uint32_t pipeline_facts;
   const void *last_module;
+  struct stage *open_stage;    // one that outlasts its call: see stage.h
+  const void *function_module; // its module, if it runs function passes
 } thread;
+
+static void end_open_stage(void) {
+  if (thread.open_stage)
+    stage_leave(thread.open_stage);
+  thread.open_stage = NULL;
+  thread.function_module = NULL;
+}
+
+// The runs on all functions of a module are one stage.
+static void *enter_function(void *function) {
+  void *module = llvm.GetGlobalParent(function);
+  if (module != thread.function_module) {
+    end_open_stage();
+    thread.open_stage = stage_begin(BRACKET_FUNCTION_PASSES, module, 0);
+    thread.function_module = module;
+  }
+  if (thread.open_stage)
+    stage_enter_function(thread.open_stage, module);
+  thread.is_in_stage = thread.open_stage != NULL;
+  return thread.open_stage;
+}
 
 static void *start_frontend_trace(void) {
   if (!clang_job.traces_frontend)
@@ -91,6 +114,8 @@ static void *begin_stage(enum bracket call, void *module) {
 }
 
 static void *enter_call(enum bracket call, void *module) {
+  if (call != BRACKET_FUNCTION_PASSES)
+    end_open_stage();
   switch (call) {
   case BRACKET_CLANG:
     return start_frontend_trace();
@@ -102,6 +127,16 @@ static void *enter_call(enum bracket call, void *module) {
   case BRACKET_FULL_LTO:
     thread.pipeline_facts =
         call == BRACKET_THIN_LTO ? LOG_PIPELINE_SIMPLIFY : LOG_PIPELINE_FULL_LTO;
+    return NULL;
+  case BRACKET_NAMED_PASSES:
+    thread.has_new_pipeline = true;
+    return begin_stage(BRACKET_PASSES, module);
+  case BRACKET_FUNCTION_PASSES:
+    return enter_function(module);
+  case BRACKET_ORC_CODEGEN:
+    return thread.open_stage = stage_begin(call, module, 0);
+  case BRACKET_FUNCTIONS_DONE:
+  case BRACKET_CLOSED_JIT:
     return NULL;
   default:
     return begin_stage(call, module);
@@ -120,9 +155,18 @@ static void leave(enum bracket call, void *entered) {
   if (call == BRACKET_CLANG || call == BRACKET_INSTRUMENTATION) {
     profiler_stop();
   } else {
-    stage_leave(entered);
+    (call == BRACKET_FUNCTION_PASSES ? stage_leave_function : stage_leave)(entered);
     thread.is_in_stage = false;
   }
+  errno = saved_errno;
+}
+
+static void see_object(struct slice object) {
+  if (!thread.open_stage || thread.is_in_stage) // the host has added an object of its own
+    return;
+  int saved_errno = errno;
+  stage_see_object(thread.open_stage, object);
+  end_open_stage();
   errno = saved_errno;
 }
 
@@ -152,7 +196,7 @@ static const struct adapter portable = {
     .end = end,
     .end_pipeline = do_nothing,
     .embedding = &recorder_embedding,
-    .brackets = &(const struct brackets){enter, leave},
+    .brackets = &(const struct brackets){enter, leave, see_object},
 };
 
 // NULL if this LLVM cannot be recorded. `library` is as for llvm_bind().

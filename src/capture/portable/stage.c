@@ -22,6 +22,8 @@ struct stage {
   uint32_t facts; // for its end
   struct profiled_run run;
   struct memory_file *remarks;
+  void *context; // the one whose remarks go there
+  bool takes_remarks;
 
   // After the passes, the stage may wait for the host to close two files on this thread.
   bool awaits_object, awaits_remarks;
@@ -68,13 +70,19 @@ static void end_or_wait(struct stage *stage) {
   pthread_mutex_unlock(&mutex);
 }
 
+static bool read_object(struct stage *stage, struct slice object) {
+  size_t found;
+  if (!object_log_sizes(object, stage->log, &found))
+    return false;
+  stage->facts |= found == stage->emitted_functions ? LOG_SIZED_CODE : 0;
+  return true;
+}
+
 static void read_output(void *context, struct slice contents) {
   static const char yaml_start[] = "--- !";
   struct stage *stage = context;
-  size_t found;
-  if (stage->awaits_object && object_log_sizes(contents, stage->log, &found)) {
+  if (stage->awaits_object && read_object(stage, contents)) {
     stage->awaits_object = false;
-    stage->facts |= found == stage->emitted_functions ? LOG_SIZED_CODE : 0;
   } else if (stage->awaits_remarks && contents.length > strlen(yaml_start) &&
              memcmp(contents.bytes, yaml_start, strlen(yaml_start)) == 0) {
     stage->awaits_remarks = false;
@@ -133,7 +141,7 @@ static bool remarks_would_show(const struct stage *stage, bool has_forced_loop) 
 }
 
 static void start_remarks(struct stage *stage, bool has_forced_loop) {
-  void *context = llvm.GetModuleContext(stage->module);
+  void *context = stage->context = llvm.GetModuleContext(stage->module);
   // clang would print the hotness in its own remarks and warnings too.
   bool with_hotness = clang_job.uses_profile && !clang_job.prints_remarks && !has_forced_loop;
   if (remarks_go_to_host(context))
@@ -141,6 +149,26 @@ static void start_remarks(struct stage *stage, bool has_forced_loop) {
   else if (remarks_would_show(stage, has_forced_loop) ||
            !(stage->remarks = remarks_start(context, with_hotness)))
     stage->facts |= LOG_LACKS_REMARKS;
+  stage->takes_remarks = stage->remarks != NULL;
+}
+
+static void finish_remarks(struct stage *stage) {
+  if (stage->remarks)
+    remarks_finish(stage->context, stage->remarks, stage->log);
+  stage->remarks = NULL;
+}
+
+// After function passes, the module is measured at the end of its next stage, which may delete
+// some.
+static _Thread_local const void *unmeasured_module;
+
+static void log_result(struct stage *stage) {
+  if (stage->is_first || stage->call == BRACKET_PASSES || stage->module == unmeasured_module) {
+    module_log_sizes(stage->module, stage->log, LOG_SIZE_AFTER);
+    stage->facts |= LOG_SIZED_AFTER;
+  }
+  unmeasured_module = NULL;
+  stage->emitted_functions = module_log_functions(stage->module, stage->log);
 }
 
 static void prepare(struct stage *stage) {
@@ -156,7 +184,13 @@ static void prepare(struct stage *stage) {
     module_log_bitcode(stage->module, stage->log);
   if (stage->is_first)
     hide_locations(stage, has_forced_loop);
-  if (collect & COLLECT_REMARKS)
+  if (stage->call == BRACKET_FUNCTION_PASSES)
+    unmeasured_module = stage->module;
+  // ORC may free the module and its context before we are called again, so there it is too late to
+  // measure the one, or to take our remark writer out of the other.
+  if (stage->call == BRACKET_ORC_CODEGEN)
+    log_result(stage);
+  else if (collect & COLLECT_REMARKS)
     start_remarks(stage, has_forced_loop);
 }
 
@@ -167,8 +201,10 @@ struct stage *stage_begin(enum bracket call, void *module, uint32_t facts) {
     stage->awaits_remarks = false;
     end_stage(stage);
   }
-  struct recorder_stage info = {.stage = call == BRACKET_PASSES ? LOG_OPTIMIZER : LOG_CODEGEN,
-                                .facts = facts};
+  bool optimizes =
+      call == BRACKET_PASSES || call == BRACKET_LEGACY_OPTIMIZER || call == BRACKET_FUNCTION_PASSES;
+  struct recorder_stage info = {.stage = optimizes ? LOG_OPTIMIZER : LOG_CODEGEN, .facts = facts};
+  info.facts |= call == BRACKET_LEGACY_OPTIMIZER && module == unmeasured_module ? LOG_CONTINUES : 0;
   info.facts |= call == BRACKET_LEGACY_PASSES ? LOG_KIND_IS_GUESSED : 0;
   module_describe(module, &info);
   if (!(stage = malloc(sizeof *stage)))
@@ -195,25 +231,36 @@ struct stage *stage_begin(enum bracket call, void *module, uint32_t facts) {
   return stage;
 }
 
+void stage_enter_function(struct stage *stage, void *module) {
+  if (stage->takes_remarks && !stage->remarks)
+    stage->remarks = remarks_start(stage->context = llvm.GetModuleContext(module), false);
+}
+
 // ---- After the passes
+
+void stage_leave_function(struct stage *stage) {
+  finish_remarks(stage);
+}
+
+void stage_see_object(struct stage *stage, struct slice object) {
+  if (stage->call == BRACKET_ORC_CODEGEN)
+    read_object(stage, object);
+}
 
 void stage_leave(struct stage *stage) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   profiler_end_run(&stage->run);
   recorder_leave(stage->log, LOG_SPAN);
   recorder_begin_bookkeeping(stage->log);
-  if (stage->is_first || stage->call == BRACKET_PASSES) {
-    module_log_sizes(stage->module, stage->log, LOG_SIZE_AFTER);
-    stage->facts |= LOG_SIZED_AFTER;
-  }
-  stage->emitted_functions = module_log_functions(stage->module, stage->log);
+  if (stage->call != BRACKET_FUNCTION_PASSES && stage->call != BRACKET_ORC_CODEGEN)
+    log_result(stage);
   profiler_log_run(&stage->run, stage->log, clang_job.traces_frontend && stage->is_first);
   if (!stage->run.owns_profiler && !clang_job.traces_every_event)
     stage->facts |= LOG_LACKS_SHORT_SPANS;
-  if (stage->remarks)
-    remarks_finish(llvm.GetModuleContext(stage->module), stage->remarks, stage->log);
+  finish_remarks(stage);
   recorder_end_bookkeeping(stage->log);
   stage->awaits_object = stage->call == BRACKET_LEGACY_PASSES;
-  pthread_once(&once, watch_closes);
+  if (stage->awaits_object || stage->awaits_remarks)
+    pthread_once(&once, watch_closes);
   end_or_wait(stage);
 }

@@ -21,5 +21,15 @@ struct stage *stage_begin(enum bracket call, void *module, uint32_t facts);
 // The stage may stay open after this, until the host closes the files that it wrote.
 void stage_leave(struct stage *stage);
 
+// Two kinds of stage outlast the call that began them, and the host may free the module meanwhile.
+// So they do not touch it again.
+
+// A stage of BRACKET_FUNCTION_PASSES has one call for each function. These go around each.
+void stage_enter_function(struct stage *stage, void *module);
+void stage_leave_function(struct stage *stage);
+
+// Takes the sizes from the object that a stage of BRACKET_ORC_CODEGEN has made.
+void stage_see_object(struct stage *stage, struct slice object);
+
 // Ends the stages that wait for files.
 void stage_end_all(void);

@@ -2,6 +2,7 @@
 // for one LLVM major, which it loads on demand.
 #pragma once
 
+#include "base/slice.h"
 #include "capture/recorder/embedding.h"
 #include "wire/library_files.h"
 #include "wire/settings.h"
@@ -38,9 +39,15 @@ enum bracket {
   BRACKET_INSTRUMENTATION, // the host registers the standard callbacks for a new pipeline
   BRACKET_THIN_LTO,        // it builds the pipeline for after a ThinLTO link
   BRACKET_FULL_LTO,
-  BRACKET_PASSES,        // it runs the new pass manager on a module
-  BRACKET_LEGACY_PASSES, // it runs the legacy one, to optimize or to generate code
-  BRACKET_JIT_CODEGEN,   // it generates code into memory
+  BRACKET_PASSES,           // it runs the new pass manager on a module
+  BRACKET_LEGACY_PASSES,    // it runs the legacy one, to optimize or to generate code
+  BRACKET_JIT_CODEGEN,      // it generates code with a pass manager that LLVM makes itself
+  BRACKET_NAMED_PASSES,     // LLVMRunPasses(), which makes a new pass manager and runs it
+  BRACKET_LEGACY_OPTIMIZER, // LLVMRunPassManager(), which cannot generate code
+  BRACKET_FUNCTION_PASSES,  // it runs a legacy pass manager on one function, given as `module`
+  BRACKET_FUNCTIONS_DONE,   // it is done with that pass manager
+  BRACKET_ORC_CODEGEN,      // LLJIT is about to generate code; see_object() follows, not leave()
+  BRACKET_CLOSED_JIT,       // it makes a JIT whose code generator only an adapter can reach
 };
 
 // The portable tier has no callbacks inside LLVM. It is called around the host's calls instead.
@@ -48,6 +55,7 @@ struct brackets {
   // `module` is the llvm::Module that passes will run on, or NULL.
   void *(*enter)(enum bracket call, void *module);
   void (*leave)(enum bracket call, void *entered); // only if enter() did not return NULL
+  void (*see_object)(struct slice object);
 };
 
 struct adapter {

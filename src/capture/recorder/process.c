@@ -182,7 +182,7 @@ void process_number_module(const struct recorder_stage *stage, const struct host
     by_name = by_address = map_hash(&declared->id, sizeof declared->id, 1);
   pthread_mutex_lock(&process.mutex);
   uint64_t number = 0;
-  if (stage->stage == LOG_CODEGEN || declared) {
+  if (stage->stage == LOG_CODEGEN || declared || (stage->facts & LOG_CONTINUES)) {
     number = map_get(&process.modules, by_address);
     number = number ? number : map_get(&process.modules, by_name);
   }

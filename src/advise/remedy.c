@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <fnmatch.h>
+
 struct change *proposal_add(struct proposal *proposal, const char *subject, const char *edit) {
   struct changes *changes = proposal->changes;
   for (size_t i = 0; i < changes->count; i++)
@@ -36,6 +38,12 @@ static void propose_cpu(struct proposal *proposal) {
 #define V4 "cpu x86-64-v4 avx512f"
 #define HAS_V3 "the program runs only on CPUs with AVX2 and FMA, and FMA may round differently"
 #define HAS_V4 "the program runs only on CPUs with AVX-512"
+#define X86_64 "x86_64*"
+#define HAS_SVE "the program runs only on CPUs with SVE"
+#define AARCH64 "aarch64-!(apple*)" // Apple's processors have no SVE
+#define HAS_SIMD "the program runs only on engines with WebAssembly's SIMD"
+#define WASM "wasm*"
+#define GPUS "@(nvptx|amdgcn|r600|spir)*"
 
 // Least invasive first. Of two remedies with the same assumption, the later is the stronger.
 // "force" comes late, since the cost model that it overrules is usually right.
@@ -62,18 +70,31 @@ static const struct remedy remedies[] = {
     {"inline", LANGUAGE_RUST, propose_inlining, .advice = "mark {} `#[inline(always)]`", GROWTH},
     {"inline", LANGUAGE_ZIG, propose_inlining, .advice = "declare {} as `inline fn`", GROWTH},
 
-    {"no-errno", LANGUAGES_OF_CLANG, propose_flags, "no-errno", "-fno-math-errno", NULL,
-     "no code in this file reads errno after a math function"},
+    {"no-errno", LANGUAGES_OF_CLANG, propose_flags, "no-errno", "-fno-math-errno",
+     .promise = "no code in this file reads errno after a math function"},
     {"reassociate", LANGUAGES_OF_CLANG, propose_flags, "relax reassoc,nsz",
-     "-fassociative-math -fno-signed-zeros -fno-trapping-math", NULL,
-     "in all of this file, " ANY_ORDER ", and -0.0 may become 0.0"},
+     "-fassociative-math -fno-signed-zeros -fno-trapping-math",
+     .promise = "in all of this file, " ANY_ORDER ", and -0.0 may become 0.0"},
     {"finite-math", LANGUAGES_OF_CLANG, propose_flags, "finite",
-     "-ffinite-math-only -fno-signed-zeros", NULL,
-     "no value in this file is NaN or infinite, and -0.0 may become 0.0"},
+     "-ffinite-math-only -fno-signed-zeros",
+     .promise = "no value in this file is NaN or infinite, and -0.0 may become 0.0"},
 
-    {"cpu", LANGUAGES_OF_CLANG, propose_cpu, V3, "-march=x86-64-v3", NULL, HAS_V3},
-    {"cpu", LANGUAGE_RUST, propose_cpu, V3, "-Ctarget-cpu=x86-64-v3", NULL, HAS_V3},
-    {"cpu", LANGUAGE_ZIG, propose_cpu, V3, "-mcpu=x86_64_v3", NULL, HAS_V3},
+    {"cpu", LANGUAGES_OF_CLANG, propose_cpu, V3, "-march=x86-64-v3", .promise = HAS_V3, X86_64},
+    {"cpu", LANGUAGE_RUST, propose_cpu, V3, "-Ctarget-cpu=x86-64-v3", .promise = HAS_V3, X86_64},
+    {"cpu", LANGUAGE_ZIG, propose_cpu, V3, "-mcpu=x86_64_v3", .promise = HAS_V3, X86_64},
+    // With SVE, clang alone tells LLVM that a vector has at most 16 times 128 bits.
+    {"cpu", LANGUAGES_OF_CLANG, propose_flags, "feature +sve 16", "-march=armv8.2-a+sve",
+     .promise = HAS_SVE, AARCH64},
+    {"cpu", LANGUAGE_RUST, propose_flags, "feature +sve", "-Ctarget-feature=+sve",
+     .promise = HAS_SVE, AARCH64},
+    {"cpu", LANGUAGE_ZIG, propose_flags, "feature +sve", "-mcpu=baseline+sve", .promise = HAS_SVE,
+     AARCH64},
+    {"cpu", LANGUAGES_OF_CLANG, propose_flags, "feature +simd128", "-msimd128", .promise = HAS_SIMD,
+     WASM},
+    {"cpu", LANGUAGE_RUST, propose_flags, "feature +simd128", "-Ctarget-feature=+simd128",
+     .promise = HAS_SIMD, WASM},
+    {"cpu", LANGUAGE_ZIG, propose_flags, "feature +simd128", "-mcpu=baseline+simd128",
+     .promise = HAS_SIMD, WASM},
 
     {"force", LANGUAGES_OF_CLANG, propose_loop_pragma,
      .advice = "overrule the cost model with `#pragma clang loop vectorize(enable)`",
@@ -81,10 +102,18 @@ static const struct remedy remedies[] = {
      "may be "
      "reordered"},
 
-    {"cpu", LANGUAGES_OF_CLANG, propose_cpu, V4, "-march=x86-64-v4", NULL, HAS_V4},
-    {"cpu", LANGUAGE_RUST, propose_cpu, V4, "-Ctarget-cpu=x86-64-v4", NULL, HAS_V4},
-    {"cpu", LANGUAGE_ZIG, propose_cpu, V4, "-mcpu=x86_64_v4", NULL, HAS_V4},
+    {"cpu", LANGUAGES_OF_CLANG, propose_cpu, V4, "-march=x86-64-v4", .promise = HAS_V4, X86_64},
+    {"cpu", LANGUAGE_RUST, propose_cpu, V4, "-Ctarget-cpu=x86-64-v4", .promise = HAS_V4, X86_64},
+    {"cpu", LANGUAGE_ZIG, propose_cpu, V4, "-mcpu=x86_64_v4", .promise = HAS_V4, X86_64},
 };
+
+static bool is_for(const struct stored_module *module, const char *targets) {
+  return !targets || fnmatch(targets, module->target, FNM_EXTMATCH) == 0;
+}
+
+bool remedies_is_for_gpu(const struct stored_module *module) {
+  return is_for(module, GPUS);
+}
 
 void remedies_propose(struct changes *changes, struct verdict *verdict,
                       const struct experiments *experiments, const struct report *facts) {
@@ -98,6 +127,7 @@ void remedies_propose(struct changes *changes, struct verdict *verdict,
   for (proposal.remedy = remedies; proposal.remedy < remedies + COUNT_OF(remedies);
        proposal.remedy++)
     if ((proposal.remedy->languages & language) &&
+        is_for(verdict->module, proposal.remedy->targets) &&
         (!is_call || proposal.remedy->propose == propose_inlining))
       proposal.remedy->propose(&proposal);
 }

@@ -14,6 +14,7 @@ struct remedy {
   void (*propose)(struct proposal *proposal);
   const char *edit, *flags; // for a remedy that is only flags
   const char *advice, *promise;
+  const char *targets; // a pattern for fnmatch() that the triple must match, or NULL for any
 };
 
 // A remedy makes one change for each parameter or callee that it could apply to.
@@ -42,6 +43,9 @@ const char *remedies_describe(struct verdict *verdict, const struct changes *cha
 
 // Sets the verdict's advice, promise, flags and patch from such a set.
 void remedies_prescribe(struct verdict *verdict, const struct changes *changes, uint64_t set);
+
+// Whether the module is for a GPU, where threads do what the lanes of a vector do on a CPU.
+bool remedies_is_for_gpu(const struct stored_module *module);
 
 // hint.c: what to try, going by the cause alone. NULL if there is nothing.
 const char *remedies_guess(const struct verdict *verdict, const char **promise);

@@ -1,7 +1,7 @@
 // Selects and ranks the loops and calls ("sites") for `why`. why_row.c turns each into a row.
 #include "ask/why.h"
 
-#include "advise/experiments.h"
+#include "advise/remedy.h"
 #include "base/text.h"
 #include "model/remark_scan.h"
 #include "model/subject.h"
@@ -14,7 +14,7 @@ struct candidate {
   enum outcome outcome;
   int64_t module;
   struct why_figures figures;
-  bool is_in_wrapper;
+  bool is_side_copy; // in a JIT's wrapper, or for a GPU: any other copy is better to explain
   unsigned prospect, weight; // see verdict_prospect() and remark_weight()
   size_t order;              // in which it was found
 };
@@ -69,7 +69,7 @@ static const struct evidence *evidence_of(struct query *query, int64_t module) {
 // ---- Gathering
 
 // Some sites are so common that they are listed only where the user asks for them.
-static bool is_wanted(const struct query *query, const struct remark_scan *scan,
+static bool is_wanted(struct query *query, const struct remark_scan *scan,
                       const struct scanned_remark *remark) {
   const struct why_request *request = query->request;
   bool is_call = outcome_is_of_call(remark->reported);
@@ -82,6 +82,9 @@ static bool is_wanted(const struct query *query, const struct remark_scan *scan,
   // List only misses. Under LTO skip pre-link ones: the link repeats any whose code survives.
   if (asks_for_all(request) &&
       (!outcome_is_miss(remark->reported) || (query->has_link && scan->sites.is_before_link)))
+    return false;
+  if (!is_call && asks_for_all(request) &&
+      remedies_is_for_gpu(remark_reader_module(&query->reader, scan->reader.block->module)))
     return false;
   // In JIT code, a call without a line number is a call into the language's runtime.
   return !is_call || remark->place.line || !scan->sites.places.is_jit;
@@ -106,7 +109,7 @@ static void add_candidate(struct query *query, const struct sites *sites,
   }
   struct candidate *earlier = &query->candidates.items[number - 1];
   int order = by_heat(&candidate.figures, &earlier->figures);
-  if (order < 0 || (!order && earlier->is_in_wrapper && !candidate.is_in_wrapper)) {
+  if (order < 0 || (!order && earlier->is_side_copy && !candidate.is_side_copy)) {
     candidate.order = earlier->order;
     candidate.figures.copies = earlier->figures.copies;
     *earlier = candidate;
@@ -141,14 +144,16 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
     if (copy->block != remark->block || copy->row != remark->row ||
         !sites_copy_counts(&scan.sites, copy))
       continue; // another remark overruled this one
-    bool is_jit = strcmp(remark_reader_module(&scan.reader, remark->module)->phase, "jit") == 0;
+    const struct stored_module *module = remark_reader_module(&scan.reader, remark->module);
+    bool is_jit = strcmp(module->phase, "jit") == 0;
     add_candidate(
         query, &scan.sites,
         (struct candidate){*copy,
                            (enum outcome)copy->outcome,
                            remark->module,
                            {0, remark->hotness, remark->samples},
-                           is_jit && sites_function_is_wrapper(&scan.sites, copy->function),
+                           remedies_is_for_gpu(module) ||
+                               (is_jit && sites_function_is_wrapper(&scan.sites, copy->function)),
                            .weight = remark->weight});
   }
   VECTOR_FREE(&selected);
@@ -300,6 +305,27 @@ static void choose(struct query *query, struct row_notes *notes) {
 
 // ---- Judging
 
+// Whatever kept the loop from being vectorized, there is nothing to gain by removing it.
+static void excuse_gpu_loop(struct verdict *verdict) {
+  verdict->kind = "gpu";
+  verdict->cause = "it runs on a GPU, whose threads already do the work of vectors";
+  verdict->blamed_places.count = 0;
+  verdict->has_no_fix = true;
+}
+
+// For a RISC-V processor without vectors, the vectorizer returns at once and leaves no remark.
+static void warn_of_scalar_riscv(struct database *database, struct row_notes *notes) {
+  if (SQL_RUN(database, "SELECT 1 FROM module JOIN process ON process.id = process_id"
+                        " WHERE target GLOB 'riscv*' AND opt_level IN ('O2', 'O3', 'Os')"
+                        " AND command || ifnull(frontend_command, '') NOT GLOB '*+zve32x*'"
+                        " AND NOT EXISTS (SELECT 1 FROM remarks"
+                        "   WHERE module_id = module.id AND pass = 'loop-vectorize') LIMIT 1"))
+    VECTOR_PUSH(&notes->warnings,
+                "for RISC-V, LLVM tries to vectorize no loop unless the V extension is on. If the "
+                "processor has it, add `v` to -march, as in `-march=rv64gcv` (for rustc, "
+                "`-Ctarget-feature=+v`)");
+}
+
 static void judge(struct query *query, size_t count, struct row_sink *sink) {
   const struct why_request *request = query->request;
   struct experiments experiments = {query->reader.database, &request->replay,
@@ -322,7 +348,10 @@ static void judge(struct query *query, size_t count, struct row_sink *sink) {
                               .sources = &query->sources,
                               .language = LANGUAGE_OTHER};
     verdict_explain(&verdict);
-    if (outcome_is_miss(candidate->outcome))
+    if (outcome_is_miss(candidate->outcome) && !outcome_is_of_call(candidate->outcome) &&
+        remedies_is_for_gpu(verdict.module))
+      excuse_gpu_loop(&verdict);
+    else if (outcome_is_miss(candidate->outcome))
       verdict_advise(&verdict, i < request->tries ? &experiments : NULL);
     why_send_row(sink, &verdict, candidate->figures);
     verdict_free(&verdict);
@@ -337,6 +366,8 @@ bool query_why(struct database *database, const struct why_request *request, siz
   bool gathered = gather_all(&query, notes, error);
   if (gathered) {
     choose(&query, notes);
+    if (!request->calls_only)
+      warn_of_scalar_riscv(database, notes);
     size_t count = limit && limit < query.candidates.count ? limit : query.candidates.count;
     notes->omitted = (int64_t)(query.candidates.count - count);
     judge(&query, count, sink);

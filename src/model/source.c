@@ -13,8 +13,9 @@ enum language language_of_path(const char *path) {
     const char *endings;
     enum language language;
   } known[] = {
-      {".c.", LANGUAGE_C},
-      {".h.cc.cp.cpp.cxx.c++.C.hh.hpp.hxx.h++.H.inc.inl.ipp.tcc.tpp.def.cppm.m.mm.", LANGUAGE_CXX},
+      {".c.cl.", LANGUAGE_C},
+      {".h.cc.cp.cpp.cxx.c++.C.hh.hpp.hxx.h++.H.inc.inl.ipp.tcc.tpp.def.cppm.m.mm.cu.cuh.hip.",
+       LANGUAGE_CXX},
       {".rs.", LANGUAGE_RUST},
       {".zig.", LANGUAGE_ZIG},
       {".jl.", LANGUAGE_JULIA},

@@ -44,6 +44,8 @@ static const struct {
     {"-fbasic-block-sections=", "list=", "a list of basic block sections"},
     {"-fcuda-is-device", NULL, "GPU code"},
     {"nvptx", "-nvidia-", "GPU code"},
+    {"amdgcn", NULL, "GPU code"},
+    {"-aux-triple", NULL, "GPU code"}, // the host's part of a CUDA or HIP file
     {"spirv", "-unknown", "GPU code"},
     {"-gcodeview", NULL, "CodeView"},
     {"bpfe", NULL, "BPF"},

@@ -191,8 +191,6 @@ bool has_feature(StringRef cpu, StringRef features, StringRef wanted) {
 bool change_cpu(Module &module, StringRef text) {
   SmallVector<StringRef, 4> parts(split(text, ' '));
   parts.resize(4);
-  if (Triple(target_of(module)).getArch() != Triple::x86_64)
-    return false;
   bool changed = false;
   for (Function &function : module) {
     StringRef cpu = function.getFnAttribute("target-cpu").getValueAsString();
@@ -204,6 +202,23 @@ bool change_cpu(Module &module, StringRef text) {
     function.removeFnAttr("tune-cpu");
     if (parts[2] != "1")
       function.addFnAttr("target-features", "+sse2");
+    changed = true;
+  }
+  return changed;
+}
+
+// "feature +NAME [MAX_VSCALE]": a flag that adds one feature to the CPU, such as -msimd128.
+bool add_feature(Module &module, StringRef text) {
+  auto [feature, rest] = text.split(' ');
+  unsigned max_vscale = take_number(rest);
+  bool changed = false;
+  for (Function &function : module) {
+    StringRef old = function.getFnAttribute("target-features").getValueAsString();
+    if (function.isDeclaration() || is_contained(split(old, ','), feature))
+      continue;
+    function.addFnAttr("target-features", (old + (old.empty() ? "" : ",") + feature).str());
+    if (max_vscale)
+      function.addFnAttr(Attribute::getWithVScaleRangeArgs(module.getContext(), 1, max_vscale));
     changed = true;
   }
   return changed;
@@ -221,6 +236,7 @@ bool apply_edit(Module &module, StringRef edit) {
                     .Case("inline", inline_always)
                     .Case("force", force_vectorizing)
                     .Case("cpu", change_cpu)
+                    .Case("feature", add_feature)
                     .Default(nullptr);
   return apply && apply(module, text);
 }

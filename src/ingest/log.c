@@ -72,11 +72,9 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
     struct rustc_units units = {0};
     struct log_portable portable = {0};
     for (; has_stage; has_stage = log_reader_next_stage(reader)) {
-      if (log_reader_is_portable(reader))
-        log_portable_complete(&portable, reader, &job, &ingest->shortfalls);
-      if (reader->stage.end.facts & LOG_LOST_LOCATIONS)
-        job.location_advice = "With a loop pragma, tracking locations would move clang's warnings: "
-                              "compile with -gline-tables-only, or record with --force-locations";
+      if (log_reader_is_portable(reader) &&
+          !log_portable_complete(&portable, reader, &job, &ingest->shortfalls))
+        continue;
       stage_ingest_add(&stages);
       ingest->modules += !(reader->stage.begin.facts & LOG_CONTINUES);
       if (job.incremental_cache && reader->header.exit == LOG_EXITED && !units.count)

@@ -60,7 +60,7 @@ static void find_level(struct logged_stage *stage, const struct job *job, unsign
     }
 }
 
-void log_portable_complete(struct log_portable *portable, struct log_reader *reader,
+bool log_portable_complete(struct log_portable *portable, struct log_reader *reader,
                            const struct job *job, struct portable_shortfalls *shortfalls) {
   struct logged_stage *stage = &reader->stage;
   map_free(&portable->units);
@@ -68,9 +68,11 @@ void log_portable_complete(struct log_portable *portable, struct log_reader *rea
     map_put(&portable->units, unit_key(slice_of(stage->units.items[i].symbol), 0), i + 1);
   find_level(stage, job, reader->process.llvm.llvm_major);
   bool is_timed = log_portable_times(portable, reader);
+  // Tools such as llvm-extract use a pass manager only to edit or write a module.
+  if (is_timed && !stage->span_groups.count && !stage->has_object_size &&
+      text_after(job->host, "llvm-"))
+    return false;
   shortfalls->damaged_remarks += log_portable_remarks(portable, stage);
-  if (stage->end.facts & LOG_LOST_LOCATIONS)
-    stage->begin.facts &= ~(uint32_t)LOG_HAS_LOCATIONS;
   // Count each module once. Only the last stage knows whether the host's remarks file was found.
   bool is_first = !(stage->begin.facts & LOG_CONTINUES);
   shortfalls->untimed += is_first && stage->ended && !is_timed;
@@ -81,6 +83,7 @@ void log_portable_complete(struct log_portable *portable, struct log_reader *rea
     portable->lacks_remarks = true;
     shortfalls->without_remarks++;
   }
+  return true;
 }
 
 void log_portable_warn(const struct portable_shortfalls *shortfalls, struct store *store) {

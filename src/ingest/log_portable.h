@@ -27,7 +27,8 @@ struct portable_shortfalls {
 enum { PORTABLE_WHOLE_RUN = 1 };
 
 // Changes `reader->stage`, and adds to `reader->passes`. Those are valid until the next call.
-void log_portable_complete(struct log_portable *portable, struct log_reader *reader,
+// False if the stage is no compile, and is to be left out.
+bool log_portable_complete(struct log_portable *portable, struct log_reader *reader,
                            const struct job *job, struct portable_shortfalls *shortfalls);
 
 void log_portable_warn(const struct portable_shortfalls *shortfalls, struct store *store);

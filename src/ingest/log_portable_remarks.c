@@ -2,6 +2,7 @@
 #include "ingest/log_portable.h"
 
 #include "formats/yaml_reader.h"
+#include "ingest/log_locations.h"
 
 struct converter {
   struct yaml_sink sink;
@@ -10,6 +11,7 @@ struct converter {
   // YAML has only a file's name. The log has the folder and checksum of each file of the module.
   struct map logged_files, used_files; // numbers, by the hash of the name
   VECTOR(struct logged_file) files;
+  struct log_locations locations;
   int64_t damaged;
 };
 
@@ -43,15 +45,18 @@ static void append_text(struct buffer *out, struct slice text) {
 }
 
 // Appends the payload's length as 32 bits, and the payload.
-static void convert_remark(struct yaml_sink *sink, const struct remark *remark) {
+static void convert_remark(struct yaml_sink *sink, const struct remark *read) {
   struct converter *converter = (struct converter *)sink;
   struct buffer *out = &converter->portable->remarks;
-  struct log_remark head = {
-      .hotness = remark->hotness,
-      .unit = log_portable_unit(converter->portable, converter->stage, remark->symbol, 0),
-      .argument_count = (uint32_t)remark->argument_count,
-      .type = (uint8_t)remark->type,
-      .has_hotness = remark->has_hotness};
+  uint32_t unit = log_portable_unit(converter->portable, converter->stage, read->symbol, 0);
+  struct remark with_frames = *read, *remark = &with_frames;
+  log_locations_add_frames(&converter->locations, unit, remark);
+  struct log_remark head = {.hotness = remark->hotness,
+                            .unit = unit,
+                            .frame_count = (uint16_t)remark->frame_count,
+                            .argument_count = (uint32_t)remark->argument_count,
+                            .type = (uint8_t)remark->type,
+                            .has_hotness = remark->has_hotness};
   size_t start = out->length;
   uint32_t length = 0;
   buffer_append(out, &length, sizeof length);
@@ -59,12 +64,16 @@ static void convert_remark(struct yaml_sink *sink, const struct remark *remark) 
   append_place(converter, remark->place);
   for (size_t i = 0; i < remark->argument_count; i++)
     append_place(converter, remark->arguments[i].place);
+  for (size_t i = 0; i < remark->frame_count; i++)
+    append_place(converter, remark->frames[i].place);
   append_text(out, remark->pass);
   append_text(out, remark->name);
   for (size_t i = 0; i < remark->argument_count; i++) {
     append_text(out, remark->arguments[i].key);
     append_text(out, remark->arguments[i].value);
   }
+  for (size_t i = 0; i < remark->frame_count; i++)
+    append_text(out, remark->frames[i].function);
   length = (uint32_t)(out->length - start - sizeof length);
   memcpy(out->bytes + start, &length, sizeof length);
 }
@@ -99,8 +108,10 @@ static void read_records(struct converter *converter) {
 int64_t log_portable_remarks(struct log_portable *portable, struct logged_stage *stage) {
   if (!stage->remarks_yaml.count)
     return 0;
-  struct converter converter = {
-      {convert_remark, ignore_module, count_problem}, portable, .stage = stage};
+  struct converter converter = {{convert_remark, ignore_module, count_problem},
+                                portable,
+                                .stage = stage,
+                                .locations = log_locations_read(stage)};
   for (size_t number = stage->files.count; number > 0; number--)
     map_put(&converter.logged_files, map_hash_string(stage->files.items[number - 1].name, 0),
             number);
@@ -119,5 +130,6 @@ int64_t log_portable_remarks(struct log_portable *portable, struct logged_stage 
   VECTOR_FREE(&converter.files);
   map_free(&converter.logged_files);
   map_free(&converter.used_files);
+  log_locations_free(&converter.locations);
   return converter.damaged;
 }

@@ -254,6 +254,12 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_TRACE_EVENTS:
     VECTOR_PUSH(&stage->trace_events, *payload);
     return true;
+  case LOG_LOCATIONS:
+    VECTOR_PUSH(&stage->locations, *payload);
+    return true;
+  case LOG_LOCATION_NAME:
+    read_strings(payload, &stage->location_names);
+    return true;
   case LOG_REMARKS_YAML:
     VECTOR_PUSH(&stage->remarks_yaml, *payload);
     return true;
@@ -294,6 +300,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->digests.count = stage->ir.count = stage->dumps.count = 0;
   stage->sites.count = stage->code.count = 0;
   stage->trace_texts.count = stage->trace_events.count = stage->remarks_yaml.count = 0;
+  stage->locations.count = stage->location_names.count = 0;
   stage->trace = (struct log_trace){0};
   stage->bitcode = stage->trace_json = (struct slice){0};
   stage->files_read = (struct cursor){0};
@@ -360,4 +367,6 @@ void log_reader_free(struct log_reader *reader) {
   VECTOR_FREE(&reader->stage.trace_texts);
   VECTOR_FREE(&reader->stage.trace_events);
   VECTOR_FREE(&reader->stage.remarks_yaml);
+  VECTOR_FREE(&reader->stage.locations);
+  VECTOR_FREE(&reader->stage.location_names);
 }

@@ -90,8 +90,8 @@ struct logged_stage {
   // Of the portable tier: see LOG_TRACE and the records after it.
   struct log_trace trace;
   struct slice trace_json;
-  string_list trace_texts; // item 0 is text 1
-  VECTOR(struct cursor) trace_events, remarks_yaml;
+  string_list trace_texts, location_names; // item 0 is number 1
+  VECTOR(struct cursor) trace_events, remarks_yaml, locations;
 };
 
 struct logged_process {

@@ -115,6 +115,8 @@ enum log_type {
   LOG_TRACE_TEXTS,  // more names and details of events, which are numbered from 1 in each stage
   LOG_TRACE_EVENTS, // any number of struct log_trace_event, in the order of their ends
   LOG_REMARKS_YAML, // whole documents of a remarks file
+  LOG_LOCATIONS,    // any number of struct log_location
+  LOG_LOCATION_NAME, // a function that locations are in; numbered from 1 in each stage
 };
 // The comments above give each record's payload. Items other than structs and bitcode are
 // NUL-terminated strings.
@@ -180,7 +182,6 @@ enum log_fact {
   LOG_KIND_IS_GUESSED = 1 << 9,    // a legacy pass manager, which may optimize or generate code
   LOG_LACKS_SHORT_SPANS = 1 << 10, // the host runs LLVM's profiler, which drops short events
   LOG_LACKS_REMARKS = 1 << 11,
-  LOG_LOST_LOCATIONS = 1 << 12, // they were removed, since they would have moved a warning
 };
 
 struct log_stage_begin {
@@ -262,6 +263,15 @@ struct log_file_identity {
 
 struct log_place {
   uint32_t file, line, column; // `file` is 0 if there is no place
+};
+
+// A location in a function after the optimizer: of inlined code, or of a call that was inlined.
+// They are numbered from 1 in each stage.
+struct log_location {
+  uint32_t unit;
+  struct log_place place;
+  uint32_t inlined_at; // an earlier location, or 0
+  uint32_t function;   // the LOG_LOCATION_NAME of the source function that holds the place
 };
 
 // The head of a LOG_REMARK. Next come the log_place of the remark, of each argument and of each

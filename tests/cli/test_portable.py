@@ -120,9 +120,32 @@ def test_the_build_is_unchanged(project, clang, flags):
 def test_the_warning_of_a_loop_pragma_stays_in_place(project, clang):
     project.write("a.c", SOURCE + WARNINGS)
     _, printed, _ = project.assert_unchanged_by_recording(f"{clang} -O2 -c a.c", ["a.o"])
-    assert "loop not vectorized" in printed and "With a loop pragma" in project.warnings()
-    project.assert_unchanged_by_recording(f"{clang} -O2 -gline-tables-only -c a.c", ["a.o"])
-    assert project.warnings() == "" and project.remarks("a.c", "--kind", "failure")
+    assert "loop not vectorized" in printed and project.warnings() == ""
+    (failure,) = project.remarks("a.c", "--kind", "failure")
+    assert "use(a[i])" in (SOURCE + WARNINGS).splitlines()[failure["line"] - 1]
+
+
+def test_an_error_of_the_code_generator_stays_in_place(project, clang):
+    project.write("a.c", "double f(double x) {\n  return\n x * x;\n}\n")
+    command = f"{clang} -O2 -mno-sse -c a.c"
+    _, printed, _ = project.assert_unchanged_by_recording(command, [], status=1)
+    assert "a.c:1:8: error: SSE" in printed
+
+
+def test_a_loop_in_rusts_library_is_shown_on_the_users_line(project):
+    need_rust()
+    project.write(
+        "a.rs",
+        "#[no_mangle]\npub fn total(a: &[f32]) -> f32 {\n    a.iter().sum()\n}\n"
+        "#[no_mangle]\npub fn count(a: &[u32]) -> u32 {\n    a.iter().sum()\n}\n",
+    )
+    results = []
+    for env in ({}, PORTABLE):
+        command = "rustc -O -Cdebuginfo=line-tables-only --crate-type lib --emit obj a.rs"
+        project.record(command, "--fresh", env=env)
+        results.append(project.remarks("a.rs", "--pass", "loop-vectorize"))
+    assert results[0] == results[1]
+    assert {(3, "MissedDetails"), (7, "Vectorized")} <= {(r["line"], r["name"]) for r in results[1]}
 
 
 def test_the_builds_own_trace_and_remarks_file(project, clang):

@@ -2,7 +2,8 @@
 //
 // Most are of the C API. The others are C++ functions that have kept their signatures for many
 // releases. A mangled name spells out the parameters, so if those change, the function is not found
-// and what needs it is left out. No member of an LLVM class is read, except as profiler.c explains.
+// and what needs it is left out. No member of an LLVM class is read, except where profiler.c and
+// diagnostics.c have checked its place.
 #pragma once
 
 #include "base/slice.h"
@@ -32,13 +33,19 @@ struct llvm_object {
 
 // Nothing is recorded without these. Each row is a result, a name and the parameters.
 #define LLVM_C_FUNCTIONS(X)                                                                        \
+  X(void *, ContextCreate, (void))                                                                 \
+  X(void, ContextDispose, (void *context))                                                         \
+  X(void, ContextSetDiagnosticHandler, (void *context, void (*)(void *, void *), void *data))      \
+  X(int, GetDiagInfoSeverity, (void *diagnostic))                                                  \
+  X(void *, CreateMemoryBufferWithMemoryRange, (const char *, size_t, const char *name, int))      \
+  X(void, DisposeMemoryBuffer, (void *buffer))                                                     \
+  X(int, ParseBitcodeInContext2, (void *context, void *buffer, void **module))                     \
   X(void *, GetModuleContext, (void *module))                                                      \
   X(const char *, GetModuleIdentifier, (void *module, size_t *length))                             \
   X(const char *, GetSourceFileName, (void *module, size_t *length))                               \
   X(const char *, GetTarget, (void *module))                                                       \
   X(void *, GetNamedGlobal, (void *module, const char *name))                                      \
   X(unsigned, GetNamedMetadataNumOperands, (void *module, const char *name))                       \
-  X(int, StripModuleDebugInfo, (void *module))                                                     \
   X(void *, GetFirstFunction, (void *module))                                                      \
   X(void *, GetNextFunction, (void *function))                                                     \
   X(void *, GetGlobalParent, (void *function))                                                     \
@@ -65,6 +72,9 @@ struct llvm_object {
   X(void *, MetadataAsValue, (void *context, void *metadata))                                      \
   X(void *, InstructionGetDebugLoc, (void *instruction))                                           \
   X(void *, DILocationGetScope, (void *location))                                                  \
+  X(void *, DILocationGetInlinedAt, (void *location))                                              \
+  X(unsigned, DILocationGetLine, (void *location))                                                 \
+  X(unsigned, DILocationGetColumn, (void *location))                                               \
   X(void *, DIScopeGetFile, (void *scope))                                                         \
   X(const char *, DIFileGetDirectory, (void *file, unsigned *length))                              \
   X(const char *, DIFileGetFilename, (void *file, unsigned *length))
@@ -103,6 +113,8 @@ struct llvm_object {
   X(void, set_ir_streamer, (void *context, void **streamer),                                       \
     "_ZN4llvm11LLVMContext21setLLVMRemarkStreamerESt10unique_ptrINS_18LLVMRemarkStreamerE"         \
     "St14default_deleteIS2_EE", NULL)                                                              \
+  X(void ***, diagnostic_handler, (void *context),                                                 \
+    "_ZNK4llvm11LLVMContext17getDiagHandlerPtrEv", NULL)                                           \
   X(uint64_t, hotness_threshold, (void *context),                                                  \
     "_ZNK4llvm11LLVMContext30getDiagnosticsHotnessThresholdEv", NULL)                              \
   X(void, make_bitcode_writer, (void *writer, void *vector, void *file),                           \

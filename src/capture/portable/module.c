@@ -6,22 +6,6 @@
 
 #include <stdlib.h>
 
-#define FOR_EACH_FUNCTION(function, module)                                                        \
-  for (void *function = defined_from(llvm.GetFirstFunction(module)); function;                     \
-       (function) = defined_from(llvm.GetNextFunction(function)))
-#define FOR_EACH_BLOCK(block, function)                                                            \
-  for (void *block = llvm.GetFirstBasicBlock(function); block;                                     \
-       (block) = llvm.GetNextBasicBlock(block))
-#define FOR_EACH_INSTRUCTION(instruction, block)                                                   \
-  for (void *instruction = llvm.GetFirstInstruction(block); instruction;                           \
-       (instruction) = llvm.GetNextInstruction(instruction))
-
-static void *defined_from(void *function) {
-  while (function && llvm.IsDeclaration(function))
-    function = llvm.GetNextFunction(function);
-  return function;
-}
-
 void module_describe(void *module, struct recorder_stage *stage) {
   stage->module = module;
   stage->identifier.bytes = llvm.GetModuleIdentifier(module, &stage->identifier.length);
@@ -46,7 +30,7 @@ uint32_t module_find_unit(const struct recorder *log, struct slice symbol) {
   return recorder_find_unit(log, recorder_unit_key(symbol, NULL, 0));
 }
 
-static uint32_t unit_of(void *function, struct recorder *log) {
+uint32_t module_number_function(void *function, struct recorder *log) {
   struct slice symbol;
   symbol.bytes = llvm.GetValueName2(function, &symbol.length);
   size_t mark = symbol.length && symbol.bytes[0] == '\1'; // an object file's name lacks it
@@ -66,7 +50,7 @@ static uint64_t number_in(void *value, uint64_t otherwise) {
 
 void module_log_sizes(void *module, struct recorder *log, enum log_type when) {
   FOR_EACH_FUNCTION(function, module) {
-    struct log_size size = {.unit = unit_of(function, log)};
+    struct log_size size = {.unit = module_number_function(function, log)};
     // A hash of the body without names and types, which LTO may change.
     struct log_digest digest = {.unit = size.unit};
     FOR_EACH_BLOCK(block, function) {
@@ -91,7 +75,7 @@ void module_log_sizes(void *module, struct recorder *log, enum log_type when) {
 size_t module_log_functions(void *module, struct recorder *log) {
   size_t emitted = 0;
   FOR_EACH_FUNCTION(function, module) {
-    unit_of(function, log);
+    module_number_function(function, log);
     emitted += linkage_of(function) != LOG_IMPORTED;
   }
   return emitted;
@@ -99,8 +83,7 @@ size_t module_log_functions(void *module, struct recorder *log) {
 
 // ---- Metadata. The C API gives a node's operands as values.
 
-// Has no bytes unless that operand is a string.
-static struct slice text_in(void *node, unsigned operand) {
+struct slice module_text_in(void *node, unsigned operand) {
   void *value = node && llvm.IsAMDNode(node) && (int)operand < llvm.GetNumOperands(node)
                     ? llvm.GetOperand(node, operand)
                     : NULL;
@@ -109,14 +92,17 @@ static struct slice text_in(void *node, unsigned operand) {
   return (struct slice){bytes, length};
 }
 
-static void log_file(void *module, void *file, struct recorder *log) {
+uint32_t module_number_file(void *module, void *file, struct recorder *log) {
   enum { CHECKSUM_OPERAND = 2 };
+  uint32_t number = recorder_find_file(log, file);
+  if (number || !file)
+    return number;
   unsigned directory_length, name_length;
   const char *directory = llvm.DIFileGetDirectory(file, &directory_length);
   const char *name = llvm.DIFileGetFilename(file, &name_length);
-  recorder_add_file(
+  return recorder_add_file(
       log, file, (struct slice){directory, directory_length}, (struct slice){name, name_length},
-      text_in(llvm.MetadataAsValue(llvm.GetModuleContext(module), file), CHECKSUM_OPERAND));
+      module_text_in(llvm.MetadataAsValue(llvm.GetModuleContext(module), file), CHECKSUM_OPERAND));
 }
 
 void module_log_files(void *module, struct recorder *log) {
@@ -126,11 +112,24 @@ void module_log_files(void *module, struct recorder *log) {
       FOR_EACH_INSTRUCTION(instruction, block) {
         void *location = llvm.InstructionGetDebugLoc(instruction);
         void *scope = location ? llvm.DILocationGetScope(location) : last_scope;
-        void *file = scope != last_scope ? llvm.DIScopeGetFile(scope) : NULL;
+        if (scope != last_scope)
+          module_number_file(module, llvm.DIScopeGetFile(scope), log);
         last_scope = scope;
-        if (file && !recorder_find_file(log, file))
-          log_file(module, file, log);
       }
+}
+
+bool module_has_code_from(void *module, const void *wanted, const void *file) {
+  FOR_EACH_FUNCTION(function, module) {
+    if (function != wanted)
+      continue;
+    FOR_EACH_BLOCK(block, function)
+      FOR_EACH_INSTRUCTION(instruction, block)
+        for (void *location = llvm.InstructionGetDebugLoc(instruction); location;
+             location = llvm.DILocationGetInlinedAt(location))
+          if (llvm.DIScopeGetFile(llvm.DILocationGetScope(location)) == file)
+            return file != NULL;
+  }
+  return false;
 }
 
 // ---- Loops. The operands of llvm.loop are the node itself, locations, and named properties.
@@ -150,7 +149,7 @@ static bool contains(struct slice text, const char *part) {
 
 // True for llvm.loop.unroll.count 4, say, but not for a count of 1 or an "enable" that is false.
 static bool demands_transformation(void *property) {
-  struct slice name = text_in(property, 0);
+  struct slice name = module_text_in(property, 0);
   if (!name.bytes)
     return false;
   uint64_t value =
@@ -179,7 +178,7 @@ void module_remove_loop_locations(void *module) {
     FOR_EACH_BLOCK(block, function) {
       void *loop = loop_ending(block, kind);
       int last = loop ? llvm.GetNumOperands(loop) - 1 : 0; // properties come after locations
-      if (last > 0 && !text_in(llvm.GetOperand(loop, (unsigned)last), 0).bytes)
+      if (last > 0 && !module_text_in(llvm.GetOperand(loop, (unsigned)last), 0).bytes)
         llvm.SetMetadata(llvm.GetLastInstruction(block), kind, NULL);
     }
 }

@@ -42,7 +42,6 @@ static void note_job(const char *const *arguments, size_t count, struct adapter_
       .uses_profile = has_argument(arguments, count, "-fprofile-instrument-use-path") ||
                       has_argument(arguments, count, "-fprofile-sample-use"),
       .prints_remarks = has_argument(arguments, count, "-R"),
-      .hides_pragma_warnings = has_argument(arguments, count, "-Wno-pass-failed"),
       .traces_every_event = has_argument(arguments, count, "-ftime-trace-granularity=0"),
       .traces_frontend = (recorder_collecting() & COLLECT_FRONTEND) != 0,
   };

@@ -1,6 +1,8 @@
 #include "capture/portable/stage.h"
 
+#include "capture/portable/diagnostics.h"
 #include "capture/portable/file_watch.h"
+#include "capture/portable/locations.h"
 #include "capture/portable/module.h"
 #include "capture/portable/object.h"
 #include "capture/portable/profiler.h"
@@ -120,16 +122,11 @@ void stage_end_all(void) {
 // ---- Before the passes
 
 // Keeps the locations that only optscope asked for from changing the code and the warnings.
-static void hide_locations(struct stage *stage, bool has_forced_loop) {
-  if (clang_job.facts.locations != LOCATIONS_HIDDEN)
-    return;
-  // If a pragma's transformation fails, clang would warn at the loop and not at its function.
-  if (has_forced_loop && !clang_job.hides_pragma_warnings) {
-    llvm.StripModuleDebugInfo(stage->module);
-    stage->facts |= LOG_LOST_LOCATIONS;
-  } else {
-    module_remove_loop_locations(stage->module);
-  }
+static void hide_locations(void *module) {
+  if (clang_job.facts.locations != LOCATIONS_AS_GIVEN)
+    diagnostics_hide_locations(module);
+  if (clang_job.facts.locations == LOCATIONS_HIDDEN)
+    module_remove_loop_locations(module);
 }
 
 // With remarks on, the vectorizer gives more reasons for a forced loop, which most hosts print.
@@ -183,7 +180,7 @@ static void prepare(struct stage *stage) {
   if (stage->is_first && (collect & COLLECT_INPUTS))
     module_log_bitcode(stage->module, stage->log);
   if (stage->is_first)
-    hide_locations(stage, has_forced_loop);
+    hide_locations(stage->module);
   if (stage->call == BRACKET_FUNCTION_PASSES)
     unmeasured_module = stage->module;
   // ORC may free the module and its context before we are called again, so there it is too late to
@@ -257,6 +254,8 @@ void stage_leave(struct stage *stage) {
   profiler_log_run(&stage->run, stage->log, clang_job.traces_frontend && stage->is_first);
   if (!stage->run.owns_profiler && !clang_job.traces_every_event)
     stage->facts |= LOG_LACKS_SHORT_SPANS;
+  if (stage->is_first && (stage->remarks || stage->awaits_remarks))
+    locations_log(stage->module, stage->log);
   finish_remarks(stage);
   recorder_end_bookkeeping(stage->log);
   stage->awaits_object = stage->call == BRACKET_LEGACY_PASSES;

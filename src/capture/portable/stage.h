@@ -6,7 +6,7 @@
 // What clang's arguments tell. All zeros is right for other hosts.
 struct clang_job {
   struct adapter_clang facts;
-  bool writes_ir, uses_profile, prints_remarks, hides_pragma_warnings;
+  bool writes_ir, uses_profile, prints_remarks;
   bool traces_every_event; // a profiler that is running already was started with granularity 0
   bool traces_frontend;    // and its events from before the first stage are wanted
 };

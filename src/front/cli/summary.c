@@ -179,9 +179,10 @@ static void print_hosts(struct arena *arena, const struct summary *summary) {
                                 : "");
   }
   if (has_portable)
-    puts("  The portable tier divides a module's CPU time among its passes by wall time, has no "
-         "inline\n"
-         "  stacks, and slows the build more. `optscope doctor` tells how to get an adapter.");
+    puts("  The portable tier splits a module's CPU time among its passes by wall time, knows "
+         "fewer\n"
+         "  inline stacks, and slows the build more. `optscope doctor` tells how to get an "
+         "adapter.");
 }
 
 static void print_text(struct arena *arena, struct database *database,

@@ -30,7 +30,7 @@ demo: packages
 	@$(MAKE) all
 	@rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo && cp examples/interpreter/* $(BUILD)/demo
 	@cd $(BUILD)/demo && unset MAKEFLAGS MAKELEVEL && PATH="$$PWD/../bin:$$PATH" && \
-	  for step in 'record -- make -s -j2 CC=clang-22' 'top --limit 5' 'top --by function --limit 3'; \
+	  for step in 'record -- make -s -j2 CC=clang' 'top --limit 5' 'top --by function --limit 3'; \
 	  do printf '\n$$ optscope %s\n' "$$step" && optscope $$step || exit; done
 	@printf '\nThe recording is $(BUILD)/demo/optscope.db.\n'
 

@@ -1,5 +1,6 @@
 # Finds the LLVMs to build adapters for: those in LLVM_CONFIGS, then llvm-config-N on the PATH.
-# Sets LLVM_MAJORS, oldest first, and for each major N, LLVM_N_INCLUDE and LLVM_N_LIB.
+# Sets LLVM_MAJORS, oldest first, and for each major N, LLVM_N_INCLUDE and LLVM_N_LIB. There may
+# be none. Also sets DEMANGLER_INCLUDE and DEMANGLER_LIBRARY, which the program itself needs.
 
 # The adapter overrides virtual functions inside LLVM, so a major is listed only once it is tested.
 set(OPTSCOPE_TESTED_MAJORS 15 16 17 18 19 20 21 22)
@@ -9,12 +10,13 @@ set(ONLY_MAJORS "" CACHE STRING "Build adapters only for these LLVM majors, sepa
 separate_arguments(only UNIX_COMMAND "${ONLY_MAJORS}")
 separate_arguments(candidates UNIX_COMMAND "${LLVM_CONFIGS}")
 set(requested ${candidates})
-foreach(major IN LISTS OPTSCOPE_TESTED_MAJORS)
+foreach(major IN LISTS OPTSCOPE_TESTED_MAJORS ITEMS 23 24 25)
   list(APPEND candidates llvm-config-${major})
 endforeach()
 list(APPEND candidates llvm-config)
 
 set(LLVM_MAJORS "")
+set(demangler_major 17) # those up to this one have another API
 foreach(config IN LISTS candidates)
   execute_process(COMMAND ${config} --version --includedir --libdir OUTPUT_VARIABLE answer
                   RESULT_VARIABLE failed OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -25,6 +27,13 @@ foreach(config IN LISTS candidates)
     string(REPLACE "\n" ";" answer "${answer}")
     list(POP_FRONT answer version include lib)
     string(REGEX MATCH "^[0-9]+" major "${version}")
+    # The newest that is tested, or else a newer one.
+    if(major GREATER demangler_major AND EXISTS "${lib}/libLLVMDemangle.a" AND
+       (major IN_LIST OPTSCOPE_TESTED_MAJORS OR NOT DEMANGLER_LIBRARY))
+      set(demangler_major ${major})
+      set(DEMANGLER_INCLUDE "${include}")
+      set(DEMANGLER_LIBRARY "${lib}/libLLVMDemangle.a")
+    endif()
     if(NOT major IN_LIST OPTSCOPE_TESTED_MAJORS)
       set(problem "LLVM ${major} is not one of the supported majors (${OPTSCOPE_TESTED_MAJORS})")
     elseif(NOT EXISTS "${include}/llvm/Passes/PassBuilder.h")
@@ -44,8 +53,8 @@ foreach(config IN LISTS candidates)
   endif()
 endforeach()
 
-if(NOT LLVM_MAJORS)
-  message(FATAL_ERROR "No LLVM with headers was found. Install llvm-22-dev (`make packages` does), "
-                      "or set LLVM_CONFIGS. Supported majors: ${OPTSCOPE_TESTED_MAJORS}")
+if(NOT DEMANGLER_LIBRARY)
+  message(FATAL_ERROR "optscope needs the demangler of LLVM 18 or later, whichever LLVM it is to "
+                      "record. Install llvm-N-dev (`make packages` does), or set LLVM_CONFIGS")
 endif()
 list(SORT LLVM_MAJORS COMPARE NATURAL)

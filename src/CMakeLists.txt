@@ -16,8 +16,9 @@ install(TARGETS optscope-preload DESTINATION lib/optscope)
 
 file(GLOB RECORDER_SOURCES CONFIGURE_DEPENDS capture/recorder/*.c)
 set(RECORDER_SOURCES ${RECORDER_SOURCES} PARENT_SCOPE)
-add_library(recorder OBJECT ${RECORDER_SOURCES} base/map.c base/words.c wire/canary.c
-            wire/command.c wire/notices.c wire/settings.c wire/user_cache.c)
+set(recorder_sources ${RECORDER_SOURCES} base/map.c base/words.c wire/canary.c wire/command.c
+    wire/notices.c wire/settings.c wire/user_cache.c)
+add_library(recorder OBJECT ${recorder_sources})
 
 # A pass costs three calls from the adapter's C++ into the recorder's C, unless they are inlined.
 include(CheckIPOSupported)
@@ -31,6 +32,12 @@ target_link_options(optscope-portable PRIVATE LINKER:--no-undefined LINKER:-z,no
 set_property(TARGET optscope-portable PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
 install(TARGETS optscope-portable DESTINATION lib/optscope)
 
+# `optscope setup` compiles with these flags too.
+set(llvm_cxx_flags -fno-rtti -fno-exceptions -fno-access-control)
+set(module_flags -fvisibility-inlines-hidden)
+set(module_link_flags -Wl,--as-needed,-z,nodelete,--version-script=)
+set(worker_flags -O1)
+
 # Reading LLVM's headers takes longer than compiling one of our files, so each target's C++ is one
 # translation unit. clang-tidy's analyzer enters the included files only if the group has this name.
 file(GLOB llvm_sources CONFIGURE_DEPENDS capture/llvm/*.cpp worker/llvm/*.cpp)
@@ -38,8 +45,7 @@ set_source_files_properties(${llvm_sources} PROPERTIES UNITY_GROUP UnifiedSource
 function(use_llvm_headers target major)
   target_include_directories(${target} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
   target_compile_definitions(${target} PRIVATE NDEBUG)
-  target_compile_options(${target} PRIVATE -Wno-shadow
-                         $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -fno-access-control>)
+  target_compile_options(${target} PRIVATE -Wno-shadow "$<$<COMPILE_LANGUAGE:CXX>:${llvm_cxx_flags}>")
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
@@ -47,9 +53,8 @@ endfunction()
 function(add_llvm_module name major)
   add_library(${name} MODULE ${ARGN})
   use_llvm_headers(${name} ${major})
-  target_compile_options(${name} PRIVATE -fvisibility-inlines-hidden)
-  target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:-z,nodelete
-                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/llvm/exports.map)
+  target_compile_options(${name} PRIVATE ${module_flags})
+  target_link_options(${name} PRIVATE ${module_link_flags}${CMAKE_CURRENT_SOURCE_DIR}/capture/llvm/exports.map)
   set_property(TARGET ${name} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${can_inline})
   install(TARGETS ${name} DESTINATION lib/optscope)
   set(llvm_modules ${llvm_modules} ${name} PARENT_SCOPE)
@@ -72,8 +77,6 @@ file(GLOB core_sources CONFIGURE_DEPENDS */*.c front/*/*.c names/llvm/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/((canary|worker)/[a-z_]+|cli/main)\\.c$")
 list(APPEND core_sources worker/launch.c)
 
-list(GET LLVM_MAJORS -1 newest)
-
 # The viewer's page. Where it cannot be bundled its files are empty, and the stamp is not made, so
 # the next build tries again.
 set(page ${PROJECT_BINARY_DIR}/page)
@@ -93,12 +96,12 @@ set_source_files_properties(front/http/microhttpd.c front/http/server.c PROPERTI
 # arguments as compiler and linker flags.
 function(add_program name)
   add_library(${name}-core STATIC ${core_sources})
-  target_include_directories(${name}-core SYSTEM PRIVATE ${LLVM_${newest}_INCLUDE})
+  target_include_directories(${name}-core SYSTEM PRIVATE ${DEMANGLER_INCLUDE})
   target_compile_options(${name}-core PUBLIC ${ARGN}
                          PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions -DNDEBUG>)
   target_link_options(${name}-core PUBLIC ${ARGN})
   target_link_libraries(${name}-core PUBLIC PkgConfig::LIBRARIES Threads::Threads
-                        ${UTF8PROC_LINK_LIBRARIES} ${IBERTY} ${LLVM_${newest}_LIB}/libLLVMDemangle.a)
+                        ${UTF8PROC_LINK_LIBRARIES} ${IBERTY} ${DEMANGLER_LIBRARY})
   add_dependencies(${name}-core page)
   add_executable(${name} front/cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)
@@ -150,10 +153,11 @@ set_target_properties(worker PROPERTIES OUTPUT_NAME optscope-llvm-worker
 install(TARGETS worker DESTINATION lib/optscope)
 
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/llvm/*.cpp)
+list(APPEND worker_sources capture/llvm/extract.cpp base/error.c)
 foreach(major IN LISTS LLVM_MAJORS)
-  add_library(worker-${major} MODULE ${worker_sources} capture/llvm/extract.cpp base/error.c)
+  add_library(worker-${major} MODULE ${worker_sources})
   use_llvm_headers(worker-${major} ${major})
-  target_compile_options(worker-${major} PRIVATE -O1)
+  target_compile_options(worker-${major} PRIVATE ${worker_flags})
   set_target_properties(worker-${major} PROPERTIES OUTPUT_NAME optscope-worker-${major})
   add_dependencies(worker-${major} worker)
   install(TARGETS worker-${major} DESTINATION lib/optscope)
@@ -162,7 +166,11 @@ endforeach()
 set_source_files_properties(worker/launch.c PROPERTIES
                             COMPILE_DEFINITIONS LLVM_FOLDERS_OF_THE_BUILD="${llvm_folders}")
 
+include(${PROJECT_SOURCE_DIR}/cmake/SetupKit.cmake)
+add_setup_kit()
+add_dependencies(optscope-preload setup-kit)
+
 # All that is installed, which spares plain `make` the tests.
 list(TRANSFORM LLVM_MAJORS PREPEND worker- OUTPUT_VARIABLE workers)
-add_custom_target(product DEPENDS optscope optscope-preload optscope-portable liboptscope bindings ${llvm_modules}
-                  ${workers})
+add_custom_target(product DEPENDS optscope optscope-preload optscope-portable liboptscope bindings
+                  worker ${llvm_modules} ${workers})

@@ -97,7 +97,7 @@ int main(int argc, char **argv) {
   struct error error = {.message = "wrong arguments"};
   if (argc != 3 ||
       (strcmp(argv[1], "confined") == 0 &&
-       !sandbox_enter(&(struct sandbox){"input", "output", "folder", "library"}, &error))) {
+       !sandbox_enter(&(struct sandbox){"input", "output", "folder", "library", NULL}, &error))) {
     fprintf(stderr, "%s\n", error.message);
     return 2;
   }

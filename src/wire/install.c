@@ -3,50 +3,42 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "wire/library_files.h"
+#include "wire/user_cache.h"
 
 #include <limits.h>
 #include <unistd.h>
 
 const char *install_adapter(struct arena *arena, const struct install *install, unsigned major) {
-  for (size_t i = 0; i < install->major_count; i++)
-    if (install->majors[i] == major)
-      return arena_format(arena, "%s/" ADAPTER_FILE_FORMAT, install->folder, major);
+  const char *folders[] = {install->folder, install->built_folder};
+  for (size_t i = 0; i < COUNT_OF(folders) && folders[i] && folders[i][0]; i++) {
+    const char *path = arena_format(arena, "%s/" ADAPTER_FILE_FORMAT, folders[i], major);
+    if (access(path, F_OK) == 0)
+      return path;
+  }
   return NULL;
 }
 
-const char *install_worker(struct arena *arena, const struct install *install, unsigned major) {
-  const char *path = arena_format(arena, "%s/" ADAPTER_FILE_PREFIX "%u", install->folder, major);
-  return install_adapter(arena, install, major) && access(path, F_OK) == 0 ? path : NULL;
-}
-
-const char *install_choose_worker(struct arena *arena, const struct install *install,
-                                  uint64_t major, struct error *error) {
-  major = major || !install->major_count ? major : install->majors[install->major_count - 1];
-  const char *worker = major < UINT_MAX ? install_worker(arena, install, (unsigned)major) : NULL;
-  if (!worker)
-    error_set(error,
-              "this needs LLVM %llu, and this optscope was built for LLVM %s. Install that LLVM "
-              "with its headers, and build optscope again",
-              (unsigned long long)major, install->majors_text);
-  return worker;
+static int smallest_first(const void *a, const void *b) {
+  return ASCENDING(*(const unsigned *)a, *(const unsigned *)b);
 }
 
 static bool list_adapters(struct arena *arena, struct install *install, struct error *error) {
-  string_list paths = {0};
+  SCOPED_LIST(string_list) paths = {0};
+  file_list(arena, install->built_folder, ".so", &paths, &(struct error){0});
   bool listed = file_list(arena, install->folder, ".so", &paths, error);
   unsigned *majors = arena_allocate(arena, paths.count * sizeof *majors);
   VECTOR_FOR_EACH(path, &paths) {
     const char *name = path_basename(*path);
     unsigned major = (unsigned)strtoul(name + strcspn(name, "123456789"), NULL, 10);
-    if (strcmp(name, arena_format(arena, ADAPTER_FILE_FORMAT, major)) != 0)
-      continue;
-    install->majors_text = install->major_count
-                               ? arena_format(arena, "%s, %u", install->majors_text, major)
-                               : arena_format(arena, "%u", major);
-    majors[install->major_count++] = major;
+    const char *chosen = install_adapter(arena, install, major);
+    if (chosen && strcmp(*path, chosen) == 0)
+      majors[install->major_count++] = major;
   }
+  qsort(majors, install->major_count, sizeof *majors, smallest_first);
+  for (size_t i = 0; i < install->major_count; i++)
+    install->majors_text = i ? arena_format(arena, "%s, %u", install->majors_text, majors[i])
+                             : arena_format(arena, "%u", majors[i]);
   install->majors = majors;
-  VECTOR_FREE(&paths);
   return listed;
 }
 
@@ -59,5 +51,8 @@ bool install_find(struct arena *arena, struct install *install, struct error *er
   const char *preload = arena_format(arena, "%s/" PRELOAD_FILE, install->folder);
   if (access(preload, R_OK) != 0)
     return error_from_errno(error, "optscope's installation is incomplete: %s", preload);
+  char built[PATH_MAX];
+  user_cache_find_built(built, NULL, install->folder, "");
+  install->built_folder = arena_string(arena, built);
   return list_adapters(arena, install, error);
 }

@@ -10,7 +10,8 @@
 // Everything that it points to is in the arena.
 struct install {
   const char *folder;
-  const unsigned *majors; // the LLVM majors that have an adapter, oldest first
+  const char *built_folder; // where `optscope setup` puts its adapters; empty if there is no cache
+  const unsigned *majors;   // the LLVM majors that have an adapter, oldest first
   size_t major_count;
   const char *majors_text; // "19, 22"
 };
@@ -18,12 +19,6 @@ struct install {
 // Fails if the preload library is not there.
 bool install_find(struct arena *arena, struct install *install, struct error *error);
 
-// The path of the adapter for an LLVM major, or NULL if there is none.
+// The path of the adapter for an LLVM major, or NULL if there is none. One that came with optscope
+// is preferred to one that `optscope setup` has built.
 const char *install_adapter(struct arena *arena, const struct install *install, unsigned major);
-
-// The path of the worker program for an LLVM major, or NULL: not every major has one.
-const char *install_worker(struct arena *arena, const struct install *install, unsigned major);
-
-// The worker for a major or, given 0, the newest. NULL, with the error set, if there is none.
-const char *install_choose_worker(struct arena *arena, const struct install *install,
-                                  uint64_t major, struct error *error);

@@ -11,9 +11,15 @@
 // What `optscope setup` builds an adapter from.
 #define SETUP_FOLDER "setup"
 
+// The module with the C++ of the worker, which replays.
+#define WORKER_FILE_FORMAT "optscope-worker-%u.so"
+
 // The portable tier, which records any LLVM that has no adapter.
 #define PORTABLE_FILE "optscope-portable.so"
 
 // The library behind optscope_run_passes(). It is separate from the adapter because it needs LLVM
 // functions that a compiler may not export.
 #define PIPELINE_FILE_FORMAT "optscope-pipeline-%u.so"
+
+// The LLVM majors that an adapter can be built for.
+enum { OLDEST_ADAPTER = 15, NEWEST_ADAPTER = 22 };

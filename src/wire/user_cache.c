@@ -1,24 +1,20 @@
 #include "wire/user_cache.h"
 
+#include "base/cache_folder.h"
 #include "wire/library_files.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool join(char path[PATH_MAX], const char *folder, const char *middle, const char *name) {
-  return folder && folder[0] == '/' &&
-         snprintf(path, PATH_MAX, "%s/%s/%s", folder, middle, name) < PATH_MAX;
-}
-
 bool user_cache_path(char path[PATH_MAX], const char *log_folder, const char *name) {
-  if (join(path, log_folder, USER_CACHE_LINK, "") && access(path, F_OK) == 0)
-    return join(path, log_folder, USER_CACHE_LINK, name);
-  return join(path, getenv("XDG_CACHE_HOME"), "optscope", name) ||
-         join(path, getenv("HOME"), ".cache/optscope", name);
+  if (log_folder && log_folder[0] == '/' &&
+      snprintf(path, PATH_MAX, "%s/" USER_CACHE_LINK, log_folder) < PATH_MAX &&
+      access(path, F_OK) == 0)
+    return snprintf(path, PATH_MAX, "%s/" USER_CACHE_LINK "/%s", log_folder, name) < PATH_MAX;
+  return cache_folder_path(path, name);
 }
 
 bool user_cache_make(char path[PATH_MAX], const char *log_folder, const char *name) {

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "wire/library_files.h"
 #include "worker/sandbox.h"
 
 #include <glob.h>
@@ -131,9 +132,9 @@ bool worker_find(struct arena *arena, const struct install *install, uint64_t ma
     return find_newest(arena, install, worker, error);
   worker->program = arena_format(arena, "%s/optscope-llvm-worker", install->folder);
   worker->adapter = major < UINT_MAX ? install_adapter(arena, install, (unsigned)major) : NULL;
-  worker->module = arena_format(arena, "%s/optscope-worker-%llu.so",
-                                worker->adapter ? path_folder(arena, worker->adapter) : "",
-                                (unsigned long long)major);
+  worker->module =
+      arena_format(arena, "%s/" WORKER_FILE_FORMAT,
+                   worker->adapter ? path_folder(arena, worker->adapter) : "", (unsigned)major);
   if (!worker->adapter || !file_is_regular(worker->module))
     return error_set(error,
                      "this needs LLVM %llu, and this optscope was built for LLVM %s. Install that "

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "wire/log_format.h"
+#include "wire/user_cache.h"
 #include "worker/convert.h"
 #include "worker/launch.h"
 #include "worker/llvm/worker.h"
@@ -95,6 +96,9 @@ static bool prepare_compile(const char *const *recipe, struct sandbox *sandbox,
   if (logs && access(logs, W_OK) == 0 && in_preload && dladdr(in_preload, &preload)) {
     sandbox->folder = logs;
     sandbox->library = path_folder(&arena, preload.dli_fname);
+    char built[PATH_MAX]; // by `optscope setup`
+    if (user_cache_find_built(built, logs, sandbox->library, ""))
+      sandbox->adapters = arena_string(&arena, built);
   }
   return true;
 }

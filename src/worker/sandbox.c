@@ -84,6 +84,7 @@ static bool confine_files(const struct sandbox *sandbox, struct error *error) {
       {sandbox->folder,
        reading | writing | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE},
       {sandbox->library, reading},
+      {sandbox->adapters, reading},
       {"/proc/self/cmdline", reading}, // the recorder logs the command and the peak of memory
       {"/proc/self/status", reading},
   };

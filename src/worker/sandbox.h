@@ -10,10 +10,11 @@
 
 // The paths that stay within reach. Each must exist, or be NULL.
 struct sandbox {
-  const char *input;   // a file to read
-  const char *output;  // a file to overwrite
-  const char *folder;  // a folder whose files may be read, written, made and removed
-  const char *library; // a folder whose files may be read
+  const char *input;    // a file to read
+  const char *output;   // a file to overwrite
+  const char *folder;   // a folder whose files may be read, written, made and removed
+  const char *library;  // a folder whose files may be read
+  const char *adapters; // another such folder
 };
 
 // From here on, the process can open no other file. It cannot start a program or a thread, open a

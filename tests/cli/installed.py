@@ -1,5 +1,6 @@
 """A copy of optscope whose files a test may replace, with a cache of its own."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ class Installed:
         self.libraries.mkdir(parents=True)
         for path in (BUILD / "lib/optscope").iterdir():
             (self.libraries / path.name).symlink_to(path)
+        shutil.copytree(BUILD / "lib/optscope/setup", self.remove("setup"))
         # These find the others from their own real paths.
         (prefix / "bin").mkdir()
         self.program = shutil.copy(OPTSCOPE, prefix / "bin/optscope")
@@ -29,6 +31,9 @@ class Installed:
 
     def run(self, *arguments, **options):
         return self.project.run([self.program, *arguments], **options)
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
 
     def record(self, command, **options):
         return self.run("record", "--quiet", "--fresh", "--", "sh", "-c", command, **options)

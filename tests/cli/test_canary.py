@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, need, numba_python, unavailable
+from harness import BUILD, ROOT, need, numba_python
 from installed import Installed
 
 COMPILE = "clang-22 -O2 -c mixed.c"
@@ -33,11 +33,6 @@ def break_adapter(tools, fault, *flags):
 
 def trials(project):
     return len((project / "trials").read_text())
-
-
-def conda_clang(major):
-    path = Path.home() / f".cache/optscope-ci/llvm{major}/bin/clang"
-    return path if path.exists() else unavailable(f"conda-forge's clang {major}")
 
 
 @pytest.mark.parametrize(
@@ -69,18 +64,18 @@ def test_a_link_has_a_trial_of_its_own(project, tools):
     "major", [14, *(pytest.param(major, marks=pytest.mark.matrix) for major in (21, 23))]
 )
 def test_an_adapter_under_the_name_of_another_major(project, tools, major):
-    need("clang-14")
+    need(f"clang-{major}")
     for kind in "llvm", "pipeline":
         tools.remove(f"optscope-{kind}-{major}.so").symlink_to(LIBRARIES / f"optscope-{kind}-22.so")
-    clang = "clang-14" if major == 14 else conda_clang(major)
-    tools.assert_unchanged(f"{clang} -O2 -c mixed.c", "mixed.o")
+    tools.assert_unchanged(f"clang-{major} -O2 -c mixed.c", "mixed.o")
     assert tools.tiers() == {"mixed.c": "portable"} and "not by the adapter" in project.warnings()
 
 
 @pytest.mark.matrix
 def test_a_library_that_lies_about_its_version(project, tools):
     """LLVM 21 says that it is 22, as a snapshot from the start of 22's cycle does."""
-    clang = conda_clang(21)
+    need("clang-21")
+    clang = Path(shutil.which("clang-21")).resolve()
     (library,) = [p for p in clang.parent.parent.glob("lib/libLLVM.so.21*") if not p.is_symlink()]
     listing = project.run(["objdump", "-dF", "--disassemble=LLVMGetVersion", str(library)]).stdout
     start = int(re.search(r"<LLVMGetVersion.*File Offset: (\w+)", listing)[1], 16)
@@ -150,6 +145,16 @@ def test_the_host_does_not_notice_a_trial(project, tools, handler):
     assert done.stdout + done.stderr == "" and trials(project) == 1
     (verdict,) = (tools.cache / "verdicts").iterdir()
     assert str(verdict.readlink()) == "fits"
+
+
+def test_a_plugin_that_fails_its_trial_stays_out(project, tools):
+    project.write("broken.c", "void *optscope_pipeline[2];\n")
+    project.run(f"gcc -shared broken.c -o {tools.remove('optscope-pipeline-22.so')}")
+    flags = tools.run("flags", "--logs", "logs", "clang-22").stdout.strip()
+    project.run(f"{COMPILE} -o plain.o && env -i {shutil.which('clang-22')} -O2 {flags} -c mixed.c")
+    assert (project / "mixed.o").read_bytes() == (project / "plain.o").read_bytes()
+    assert list(project.path.glob("logs/*.optscope-log")) == []
+    assert "a trial compile crashed" in project.optscope("import", "logs", status=None).stderr
 
 
 def test_the_llvm_inside_llvmlite(project, tools):

@@ -140,7 +140,12 @@ def test_every_command_refuses_what_is_no_recording(stored):
     }
     commands = list({c[0]: c for c in [*READERS, *UPDATERS, ["view", "--no-open", "@"]]}.values())
     listed = re.findall(r"^  (\w+)  ", stored.optscope("--help").stdout.split("Examples")[0], re.M)
-    assert set(listed) - {command[0] for command in commands} == {"probes", "flags", "doctor"}
+    assert set(listed) - {command[0] for command in commands} == {
+        "probes",
+        "flags",
+        "doctor",
+        "setup",
+    }
     cases = [
         (command, name, complaint) for command in commands for name, complaint in expected.items()
     ]

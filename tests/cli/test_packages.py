@@ -24,6 +24,9 @@ def assert_it_works(project, prefix):
     env = {"PATH": f"{project / prefix}/bin:{project.env['PATH']}"}
     assert "verified declare `im` restrict" in without_checkout(project, script, env=env)
     assert project.module_names() == ["loops.c"]
+    need("clang")  # the machine's default, which need have no adapter
+    script = "optscope record -o default.db -- clang -O2 -c mixed.c; optscope top -i default.db"
+    assert "mixed.c" in without_checkout(project, script, env=env)
 
 
 def test_an_installed_tree_can_be_moved(project):
@@ -54,6 +57,7 @@ def test_the_debian_package(project):
         "lib/liboptscope.so",
         "lib/pkgconfig/optscope.pc",
         "lib/optscope/optscope-llvm-22.so",
+        "lib/optscope/setup/build",
         "lib/optscope/julia/Optscope/Project.toml",
         "lib/python3/dist-packages/optscope/py.typed",
         "share/doc/optscope/reference.md",

@@ -1,4 +1,4 @@
-"""What cannot be recorded works as usual, and is named with what to do. `flags` and `doctor`."""
+"""What cannot be recorded works as usual, and is named with what to do. Also `flags`."""
 
 import shutil
 from pathlib import Path
@@ -122,21 +122,3 @@ def test_flags_record_only_under_record(project):
 def test_flags_refuses_a_compiler_without_an_adapter(project):
     assert "cannot be recorded" in project.optscope("flags", "gcc", status=2).stderr
     assert "no-such-clang" in project.optscope("flags", "no-such-clang", status=2).stderr
-
-
-def test_doctor(project):
-    need("clang-14")
-    rows = {Path(row["compiler"]).resolve(): row for row in project.json("doctor")["rows"]}
-    expected = {
-        "clang-22": True,
-        "ld.lld-22": True,
-        "opt-22": True,
-        "clang-14": False,
-        "gcc": False,
-    }
-    for name, recordable in expected.items():
-        assert rows[Path(shutil.which(name)).resolve()]["recordable"] is recordable, name
-    assert "no adapter for LLVM 14" in project.optscope("doctor", "clang-14", status=1).stdout
-    assert project.json("doctor", "ld.lld-22")["rows"][0]["note"] == "a trial compile was recorded"
-    project.optscope("doctor", env={"PATH": str(project.tmp)}, status=1)
-    assert list(project.tmp.iterdir()) == []

@@ -3,6 +3,7 @@
 
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
+#include "capture/recorder/plugin.h"
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/DynamicLibrary.h>
@@ -12,6 +13,8 @@
 #include <dlfcn.h>
 
 using namespace llvm;
+
+extern "C" __attribute__((visibility("default"))) const adapter optscope_adapter;
 
 namespace optscope {
 namespace {
@@ -49,7 +52,10 @@ bool start_as_plugin() {
         sys::fs::exists(folder + "/" NOTICES_FILE) && !sys::fs::make_absolute(folder);
     const char *from_record = getenv(LOG_FOLDER_VARIABLE);
     const char *logs = from_record || !beside_logs ? from_record : folder.c_str();
-    return logs && logs[0] && start(logs, 0);
+    return logs && logs[0] &&
+           plugin_may_enter(&optscope_adapter, LLVM_VERSION_MAJOR,
+                            reinterpret_cast<void *>(&sys::DynamicLibrary::AddSymbol), logs) &&
+           start(logs, 0);
   }();
   return started;
 }

@@ -85,6 +85,21 @@ static bool choose_compiler(struct invocation *invocation, const struct install 
   return true;
 }
 
+static bool check_compiler(const struct compiler *compiler, const char *adapter,
+                           struct error *error) {
+  static const char *const with_plugins[] = {"clang", "lld", "opt", "rustc"};
+  if (strcmp(compiler->host, "gcc") == 0)
+    return error_set(error, "%s cannot be recorded: it does not use LLVM", compiler->path);
+  for (size_t i = 0; i < COUNT_OF(with_plugins); i++)
+    if (strcmp(compiler->host, with_plugins[i]) == 0)
+      return adapter || error_set(error,
+                                  "%s cannot be recorded by flags: they load an adapter, and there "
+                                  "is none for its LLVM. `optscope setup` may build one",
+                                  compiler->path);
+  return error_set(error, "there are no flags for %s; record it with `optscope record`",
+                   compiler->path);
+}
+
 static void list_flags(struct arena *arena, const char *host, const char *adapter, bool link,
                        string_list *flags) {
   if (strcmp(host, "rustc") == 0) {
@@ -137,16 +152,8 @@ static int run(struct invocation *invocation) {
       !choose_compiler(invocation, &install, &compiler))
     return STATUS_ERROR;
   const char *adapter = install_adapter(&invocation->arena, &install, compiler.llvm_major);
-  if (!adapter && !compiler.llvm_major) {
-    error_set(&invocation->error, "%s cannot be recorded: it does not use LLVM", compiler.path);
+  if (!check_compiler(&compiler, adapter, &invocation->error))
     return STATUS_ERROR;
-  }
-  if (!adapter) {
-    error_set(&invocation->error,
-              "%s cannot be recorded: this optscope has adapters only for LLVM %s", compiler.path,
-              install.majors_text);
-    return STATUS_ERROR;
-  }
   if (logs &&
       !(adapter = prepare_logs(invocation, logs, adapter, compiler.llvm_major, force != NULL)))
     return STATUS_ERROR;
@@ -164,7 +171,7 @@ const struct command command_flags = {
     "flags",
     "compiler flags for builds that `record` cannot reach",
     "[--logs DIR] [--link] [COMPILER]",
-    "`record` needs no flags, except for a compiler with LLVM linked in statically, and where a\n"
+    "`record` needs no flags, except for a static compiler other than clang and lld, and where a\n"
     "sandbox or build tool clears the environment. The flags load the recorder as a pass plugin.\n"
     "They fit one LLVM major, and fail the compile of another: name the COMPILER (clang, ld.lld,\n"
     "opt or a nightly rustc), or get those for clang on the newest LLVM that optscope knows.\n"

@@ -110,7 +110,8 @@ static const struct {
     [BY_MODULE_NAME] = ORDER("module", "module_id"),
     ORDER("self_ns", "self_ns"),
     // Treat a null size as 0 in the same cases as the SQL view `functions` does.
-    ORDER("instructions_before", "coalesce(instructions_before, iif(linkage NOT NULL, 0, NULL))"),
+    ORDER("instructions_before", "coalesce(instructions_before, iif(linkage NOT NULL, " ZERO_IF(
+                                     "(sized_after OR NOT complete)") ", NULL))"),
     ORDER("instructions_after", "coalesce(instructions_after, " ZERO_IF("sized_after") ")"),
     ORDER("code_bytes", "coalesce(code_bytes, " ZERO_IF("sized_code") ")"),
     ORDER("samples", "(SELECT sum(count) FROM sample WHERE function_id = function.id)"),

@@ -125,7 +125,8 @@ static enum canary_outcome try(struct canary *canary) {
     return try_library(canary);
   if (strcmp(canary->program, canary->library) != 0)
     return try_lld(canary);
-  if (text_after(path_basename(canary->program), "clang"))
+  // The preload library asks only about a program that it knows to be clang.
+  if (canary->preload || text_after(path_basename(canary->program), "clang"))
     return try_clang(canary);
   error_set(&canary->error, "LLVM is linked into %s, which is not clang", canary->program);
   return CANARY_UNTRIED;

@@ -15,9 +15,10 @@ uint32_t log_portable_unit(struct log_portable *portable, struct logged_stage *s
   uint64_t number = symbol.length ? map_get(&portable->units, key) : LOG_MODULE_UNIT;
   if (number)
     return (uint32_t)number;
+  enum log_linkage linkage = stage->begin.facts & LOG_FROM_OWN_FILES ? LOG_UNSEEN : LOG_LOCAL;
   VECTOR_PUSH(&stage->units,
               (struct logged_unit){arena_copy(&portable->arena, symbol.bytes, symbol.length),
-                                   .info = {LOG_LOCAL, cycle_size}, .code_bytes = UNKNOWN});
+                                   .info = {linkage, cycle_size}, .code_bytes = UNKNOWN});
   map_put(&portable->units, key, stage->units.count);
   return (uint32_t)stage->units.count;
 }
@@ -66,7 +67,8 @@ bool log_portable_complete(struct log_portable *portable, struct log_reader *rea
   map_free(&portable->units);
   for (size_t i = 1; i < stage->units.count; i++)
     map_put(&portable->units, unit_key(slice_of(stage->units.items[i].symbol), 0), i + 1);
-  find_level(stage, job, reader->process.llvm.llvm_major);
+  if (!(stage->begin.facts & LOG_HAS_LEVEL))
+    find_level(stage, job, reader->process.llvm.llvm_major);
   bool is_timed = log_portable_times(portable, reader);
   // Tools such as llvm-extract use a pass manager only to edit or write a module.
   if (is_timed && !stage->span_groups.count && !stage->has_object_size &&
@@ -94,12 +96,12 @@ void log_portable_warn(const struct portable_shortfalls *shortfalls, struct stor
                (long long)shortfalls->untimed, text_plural(shortfalls->untimed),
                shortfalls->untimed == 1 ? "s" : "");
   if (shortfalls->coarse)
-    store_warn(
-        store,
-        "in %lld module%s of the portable tier, short passes are charged to their pass "
-        "manager, because the build runs LLVM's profiler itself. Remove -ftime-trace, or add "
-        "-ftime-trace-granularity=0",
-        (long long)shortfalls->coarse, text_plural(shortfalls->coarse));
+    store_warn(store,
+               "in %lld module%s of the portable tier, short passes are charged to their pass "
+               "manager, because the build runs LLVM's profiler itself, or lld links too much to "
+               "trace it all. "
+               "Add -ftime-trace-granularity=0, or for lld --time-trace --time-trace-granularity=0",
+               (long long)shortfalls->coarse, text_plural(shortfalls->coarse));
   if (shortfalls->without_remarks)
     store_warn_gap(
         store, GAP_REMARKS,

@@ -42,7 +42,7 @@ static const struct {
                                "a compiler on LLVM {number} ({runs}) was not recorded: the adapter "
                                "does not fit it ({subject}). " REBUILD},
     [NOTICE_STATIC_LLVM] =
-        {GAP_COMPILER, "{subject} ({runs}) was not recorded: its LLVM is linked in statically. "
+        {GAP_COMPILER, "{subject} ({runs}) was not recorded: its {llvm} is linked in statically. "
                        "Add the output of `optscope flags` to its flags, or use a build of it "
                        "with a shared libLLVM"},
     [NOTICE_GNU_LD_LTO] = {GAP_LINK,
@@ -109,6 +109,11 @@ static const struct {
     [NOTICE_PORTABLE_INSTEAD] = {NO_GAP,
                                  "a compiler on LLVM {number} ({runs}) was recorded by the "
                                  "portable tier, and not by the adapter ({subject}). " REBUILD},
+    [NOTICE_NO_ARGUMENTS] =
+        {GAP_COMPILER,
+         "{runs} of a static clang, or of an lld without an adapter, went unrecorded: {subject}"},
+    [NOTICE_NO_REMARKS] = {GAP_REMARKS, "the remarks of {runs} of a static clang, or of an lld "
+                                        "without an adapter, are missing: {subject}"},
 };
 
 _Static_assert(COUNT_OF(messages) <= NOTICE_MAX_KINDS, "the board has no slots for the last kind");
@@ -134,6 +139,7 @@ static void append_message(struct buffer *text, struct arena *arena, const struc
       {"{name}", name},
       {"{product}", text_after(name, "clang") ? "clang" : "LLVM"},
       {"{number}", arena_format(arena, "%u", notice->number)},
+      {"{llvm}", notice->number ? arena_format(arena, "LLVM %u", notice->number) : "LLVM"},
       {"{errno}", strerror((int)notice->number)},
       {"{hazard}", hazards[notice->number < COUNT_OF(hazards) ? notice->number : HAZARD_NONE]},
       {"{count}", arena_format(arena, "%u", notice->count)},

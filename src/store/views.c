@@ -14,6 +14,9 @@
   "  CROSS JOIN module m ON m.id = module_id CROSS JOIN frontend_name n ON n.id = name_id"         \
   "  LEFT JOIN frontend_name p ON p.id = parent_id"
 
+// Whether a function's size was counted, if it existed then. A compiler's own trace has no sizes.
+#define IR_WAS_SEEN "(linkage NOT NULL AND (sized_after OR NOT complete))"
+
 // Before format 5 there were only adapters.
 #define TIER                                                                                       \
   "coalesce((SELECT tier FROM process_llvm WHERE process_id = p.id),"                              \
@@ -32,7 +35,7 @@ static const char *const views[] = {
     "  recorder_ns, complete, iif(m.id IN wall_clock, 'wall', 'cpu') AS clock,"
     "  (SELECT total_ns FROM frontend WHERE module_id = m.id) AS frontend_wall_ns,"
     "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND cycle_size = 0) AS functions,"
-    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND linkage NOT NULL"
+    "  (SELECT count(*) FROM function f WHERE f.module_id = m.id AND " IR_WAS_SEEN
     "    AND instructions_before IS NULL) AS appeared,"
     "  CASE WHEN sized_after THEN (SELECT count(*) FROM function f WHERE f.module_id = m.id"
     "    AND cycle_size = 0 AND instructions_after IS NULL AND code_bytes IS NULL) END AS vanished,"
@@ -59,15 +62,15 @@ static const char *const views[] = {
     "    AS kind,"
     "  CASE linkage WHEN 0 THEN 'external' WHEN 1 THEN 'local' WHEN 2 THEN 'shared'"
     "    WHEN 3 THEN 'imported' WHEN 4 THEN 'internalized' END AS linkage,"
-    "  CASE WHEN linkage IS NULL THEN NULL"
+    "  CASE WHEN NOT " IR_WAS_SEEN " THEN NULL"
     "    WHEN sized_after AND instructions_after IS NULL AND code_bytes IS NULL"
     "      THEN iif(instructions_before IS NULL, 'temporary', 'vanished')"
     "    WHEN instructions_before IS NULL THEN 'appeared' WHEN sized_after THEN 'kept' END AS fate,"
     "  self_ns,"
-    "  coalesce(instructions_before, iif(linkage NOT NULL, 0, NULL)) AS instructions_before,"
+    "  coalesce(instructions_before, iif(" IR_WAS_SEEN ", 0, NULL)) AS instructions_before,"
     "  coalesce(instructions_after, iif(cycle_size = 0 AND sized_after, 0, NULL))"
     "    AS instructions_after,"
-    "  coalesce(blocks_before, iif(linkage NOT NULL, 0, NULL)) AS blocks_before,"
+    "  coalesce(blocks_before, iif(" IR_WAS_SEEN ", 0, NULL)) AS blocks_before,"
     "  coalesce(blocks_after, iif(cycle_size = 0 AND sized_after, 0, NULL)) AS blocks_after,"
     "  coalesce(code_bytes, iif(cycle_size = 0 AND sized_code, 0, NULL)) AS code_bytes"
     "  FROM function f LEFT JOIN module m ON m.id = module_id"

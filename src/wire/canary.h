@@ -11,8 +11,8 @@
 extern "C" {
 #endif
 
-// "portable" records every LLVM with the portable tier. "adapter" trusts an adapter without a
-// trial.
+// "portable" records every LLVM with the portable tier, and "arguments" treats every clang and lld
+// as static and stripped. "adapter" trusts an adapter without a trial.
 #define TIER_VARIABLE "OPTSCOPE_TIER"
 
 // The canary program prints one line, which starts with one of these. It exits with 0 if another

@@ -182,6 +182,7 @@ enum log_fact {
   LOG_KIND_IS_GUESSED = 1 << 9,    // a legacy pass manager, which may optimize or generate code
   LOG_LACKS_SHORT_SPANS = 1 << 10, // the host runs LLVM's profiler, which drops short events
   LOG_LACKS_REMARKS = 1 << 11,
+  LOG_FROM_OWN_FILES = 1 << 12, // made of the host's own trace, so the IR was not seen
 };
 
 struct log_stage_begin {

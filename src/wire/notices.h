@@ -15,7 +15,7 @@ enum notice_kind {
   NOTICE_GCC = 1,
   NOTICE_NO_ADAPTER,     // number: the LLVM major, or 0 if it is unknown
   NOTICE_ADAPTER_FAILED, // number: the LLVM major; subject: why the adapter cannot be used
-  NOTICE_STATIC_LLVM,    // LLVM is linked in statically, so LD_PRELOAD cannot interpose it
+  NOTICE_STATIC_LLVM, // LLVM is linked in statically, and out of reach; number: as for NO_ADAPTER
   NOTICE_GNU_LD_LTO = 6,
   NOTICE_CCACHE_HIT,
   NOTICE_REMOTE,  // sccache, distcc or icecc, which compile elsewhere
@@ -36,6 +36,8 @@ enum notice_kind {
   NOTICE_ASSEMBLY,
   NOTICE_UNSEEN_CALLS,     // the tier in charge has no hook in some of them; number: the LLVM major
   NOTICE_PORTABLE_INSTEAD, // as NOTICE_ADAPTER_FAILED, but the portable tier records the compile
+  NOTICE_NO_ARGUMENTS,     // subject: why a static clang, or lld, got no arguments to record it
+  NOTICE_NO_REMARKS,       // subject: why it got none for remarks
 };
 
 enum notice_hazard {

@@ -1,6 +1,8 @@
 // Attaches to clang by interposing CompilerInvocation::CreateFromArgs, which receives the -cc1
 // arguments however the driver was invoked. Arguments that we add here do not show in -v, in -MJ or
 // in any recorded command line.
+#include "capture/attach/clang.h"
+
 #include "capture/attach/clang_trace.h"
 #include "capture/attach/preload.h"
 #include "wire/clang_locations.h"
@@ -15,13 +17,7 @@
   "_ZN5clang18CompilerInvocation14CreateFromArgsERS0_N4llvm8ArrayRefIPKcEERNS_"                    \
   "17DiagnosticsEngineES5_"
 
-struct array_ref {
-  const char *const *items;
-  size_t count;
-};
-
-// Preprocessing, precompiling and the tools built on clang never reach LLVM.
-static bool generates_code(struct array_ref arguments) {
+bool clang_generates_code(struct clang_arguments arguments) {
   static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
   for (size_t i = 0; i < arguments.count; i++)
     for (size_t action = 0; action < COUNT_OF(actions); action++)
@@ -30,8 +26,7 @@ static bool generates_code(struct array_ref arguments) {
   return false;
 }
 
-// A precompiled header or module has no code, but the time that it takes is a part of the build's.
-static bool precompiles(struct array_ref arguments) {
+bool clang_precompiles(struct clang_arguments arguments) {
   for (size_t i = 0; i < arguments.count; i++)
     if (arguments.items[i] && (strcmp(arguments.items[i], "-emit-pch") == 0 ||
                                text_after(arguments.items[i], "-emit-module")))
@@ -39,7 +34,7 @@ static bool precompiles(struct array_ref arguments) {
   return false;
 }
 
-static bool hides_analyses(struct array_ref arguments) {
+bool clang_hides_analyses(struct clang_arguments arguments) {
   for (size_t i = 0; i < arguments.count; i++)
     if (text_after(arguments.items[i], "-Rpass-analysis") ||
         text_after(arguments.items[i], "-Reverything"))
@@ -47,9 +42,21 @@ static bool hides_analyses(struct array_ref arguments) {
   return true;
 }
 
+const char *clang_stores_arguments(struct clang_arguments arguments) {
+  bool has_codeview = false, omits_arguments = false;
+  for (size_t i = 0; i < arguments.count; i++) {
+    const char *embedded = text_after(arguments.items[i], "-fembed-bitcode=");
+    if (embedded && strcmp(embedded, "off") != 0)
+      return "-fembed-bitcode";
+    has_codeview |= strcmp(arguments.items[i], "-gcodeview") == 0;
+    omits_arguments |= strcmp(arguments.items[i], "-gno-codeview-command-line") == 0;
+  }
+  return has_codeview && !omits_arguments ? "CodeView" : NULL;
+}
+
 // Whether to make clang track source locations, which everything but pass times needs.
 static enum adapter_locations choose_locations(const struct settings *settings,
-                                               struct array_ref arguments) {
+                                               struct clang_arguments arguments) {
   if (!(settings->collect & (COLLECT_REMARKS | COLLECT_INPUTS | COLLECT_IR | COLLECT_BYTES)) ||
       clang_needs_no_locations(arguments.items, arguments.count))
     return LOCATIONS_AS_GIVEN;
@@ -58,15 +65,19 @@ static enum adapter_locations choose_locations(const struct settings *settings,
   return settings->force_locations ? LOCATIONS_FORCED : LOCATIONS_AS_GIVEN;
 }
 
-// Returns the arguments with ours added. `-opt-record-format yaml` without a file makes clang track
-// locations and do nothing else. The copy is never freed: clang may keep pointers into it.
-static struct array_ref prepare_job(const struct adapter *adapter, struct array_ref arguments) {
+// `-opt-record-format yaml` without a file makes clang track locations and do nothing else.
+struct clang_arguments clang_prepare_job(const struct adapter *adapter,
+                                         struct clang_arguments arguments) {
   size_t count = arguments.count;
+  if (!clang_generates_code(arguments)) {
+    adapter->note_job(arguments.items, count, (struct adapter_clang){0});
+    return arguments;
+  }
   const char **longer = (const char **)calloc(count + 3, sizeof *longer);
   enum adapter_locations locations =
       longer ? choose_locations(adapter->settings(), arguments) : LOCATIONS_AS_GIVEN;
   adapter->note_job(arguments.items, count,
-                    (struct adapter_clang){locations, hides_analyses(arguments)});
+                    (struct adapter_clang){locations, clang_hides_analyses(arguments)});
   if (!longer)
     return arguments;
   memcpy((void *)longer, (const void *)arguments.items, count * sizeof *longer);
@@ -76,27 +87,25 @@ static struct array_ref prepare_job(const struct adapter *adapter, struct array_
   }
   // The portable tier traces the front end by itself.
   if ((adapter->settings()->collect & COLLECT_FRONTEND) && !adapter->brackets &&
-      (longer[count] = clang_trace_prepare(arguments.items, arguments.count)))
+      (longer[count] = clang_trace_prepare(arguments)))
     count++;
-  return (struct array_ref){longer, count};
+  return (struct clang_arguments){longer, count};
 }
 
-EXPORTED bool create_from_args(void *invocation, struct array_ref arguments, void *diagnostics,
-                               const char *program) __asm__(SYMBOL);
+EXPORTED bool create_from_args(void *invocation, struct clang_arguments arguments,
+                               void *diagnostics, const char *program) __asm__(SYMBOL);
 
-bool create_from_args(void *invocation, struct array_ref arguments, void *diagnostics,
+bool create_from_args(void *invocation, struct clang_arguments arguments, void *diagnostics,
                       const char *program) {
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
   // A call from a library is clang checking its own arguments, or a tool that only parses.
   const struct adapter *adapter =
-      !call.caller[0] && (generates_code(arguments) || precompiles(arguments))
+      !call.caller[0] && (clang_generates_code(arguments) || clang_precompiles(arguments))
           ? interpose_adapter(&call, NULL)
           : NULL;
-  if (adapter && generates_code(arguments))
-    arguments = prepare_job(adapter, arguments);
-  else if (adapter)
-    adapter->note_job(arguments.items, arguments.count, (struct adapter_clang){0});
-  return ((bool (*)(void *, struct array_ref, void *, const char *))call.function)(
+  if (adapter)
+    arguments = clang_prepare_job(adapter, arguments);
+  return ((bool (*)(void *, struct clang_arguments, void *, const char *))call.function)(
       invocation, arguments, diagnostics, program);
 }
 

@@ -29,16 +29,11 @@ static const char *give_up(const char *cause) {
   return NULL;
 }
 
-static const char *prepare(const char *const *arguments, size_t count) {
-  const char *own = NULL, *obstacle = NULL;
-  for (size_t i = 0; i < count; i++) {
-    if (text_after(arguments[i], OPTION))
-      own = arguments[i];
-    else if (strcmp(arguments[i], "-gcodeview") == 0)
-      obstacle = "CodeView would put -ftime-trace into the output. Add that flag yourself";
-    else if (text_after(arguments[i], "-fembed-bitcode=") && !strstr(arguments[i], "=off"))
-      obstacle = "-fembed-bitcode would put -ftime-trace into the output. Add that flag yourself";
-  }
+static const char *prepare(struct clang_arguments arguments) {
+  const char *own = NULL, *obstacle = clang_stores_arguments(arguments);
+  for (size_t i = 0; i < arguments.count; i++)
+    if (text_after(arguments.items[i], OPTION))
+      own = arguments.items[i];
   struct rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
     return give_up("`ulimit -f` is set, and a trace over that limit would kill clang");
@@ -47,8 +42,11 @@ static const char *prepare(const char *const *arguments, size_t count) {
     owner = getpid();
     return NULL;
   }
-  if (obstacle)
-    return give_up(obstacle);
+  if (obstacle) {
+    snprintf(argument, sizeof argument,
+             "%s would put -ftime-trace into the output. Add that flag yourself", obstacle);
+    return give_up(argument);
+  }
   long file = syscall(SYS_memfd_create, "optscope-trace", MFD_CLOEXEC);
   snprintf(argument, sizeof argument, OPTION "/proc/self/fd/%ld", file);
   if (access(argument + strlen(OPTION), W_OK) != 0)
@@ -57,9 +55,9 @@ static const char *prepare(const char *const *arguments, size_t count) {
   return argument;
 }
 
-const char *clang_trace_prepare(const char *const *arguments, size_t count) {
+const char *clang_trace_prepare(struct clang_arguments arguments) {
   int saved_errno = errno;
-  const char *added = prepare(arguments, count);
+  const char *added = prepare(arguments);
   errno = saved_errno;
   return added;
 }

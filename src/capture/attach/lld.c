@@ -6,6 +6,12 @@
 
 #define SYMBOL "_ZNK4llvm3lto3LTO11getMaxTasksEv"
 
+bool lld_has_adapter(void) {
+  struct interposed call = interpose_resolve(SYMBOL, NULL);
+  const struct adapter *adapter = interpose_adapter(&call, unrecorded_links_with_lto);
+  return adapter && adapter->attach_link;
+}
+
 EXPORTED unsigned get_max_tasks(const void *lto) __asm__(SYMBOL);
 
 unsigned get_max_tasks(const void *lto) {

@@ -2,6 +2,7 @@
 #include "capture/attach/preload.h"
 
 #include "base/clock.h"
+#include "capture/attach/static.h"
 #include "wire/command.h"
 #include "wire/compiler_names.h"
 #include "wire/log_format.h"
@@ -58,6 +59,7 @@ __attribute__((constructor)) static void start(void) {
   int saved_errno = errno;
   real_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
   exec_start();
+  static_driver_start();
   if (preload_get()->log_folder)
     unrecorded_start();
   errno = saved_errno;
@@ -80,6 +82,7 @@ const char *__asan_default_options(void) {
 // lld exits through _exit(), which runs no destructors, so the exit is recorded here.
 EXPORTED void _exit(int status) {
   interpose_end(ADAPTER_EXITED);
+  unrecorded_exit();
   if (real_exit)
     real_exit(status);
   for (;;)

@@ -5,7 +5,7 @@
 // does it load the *adapter*: the library, built for each LLVM major, that records (../llvm/).
 #pragma once
 
-#include "capture/recorder/adapter.h"
+#include "capture/recorder/own_job.h"
 #include "wire/notices.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -59,6 +59,14 @@ void interpose_prefer_portable(void);
 // Posts a notice, once, that the tier in charge misses some of this process's compiling.
 void interpose_note_unseen(void);
 
+// For static.h, before main(). The first starts the adapter for an LLVM that the program itself
+// exports, and the second the portable tier for a program's own files. NULL if they cannot.
+const struct adapter *interpose_adapter_for_program(struct log_process version);
+const struct own_files_tier *interpose_own_files(struct log_process version);
+
+// Parses the first number in a text such as "LLVM version 14.0.6" or "libLLVM-15jl.so".
+struct log_process interpose_version_in(const char *text);
+
 // What interpose_adapter() has loaded, if anything.
 EXPORTED const struct adapter *preloaded_adapter(void) __asm__(PRELOADED_ADAPTER_SYMBOL);
 
@@ -91,6 +99,14 @@ bool unrecorded_links_with_lto(void);
 void unrecorded_start(void);
 void unrecorded_see_spawn(char *const arguments[]);
 void unrecorded_exit(void);
+
+// The files of static.h have taken this process on, and post any notice about it themselves.
+void unrecorded_cancel_static(void);
+
+// ---- lld.c
+
+// Whether an adapter will record this lld, whose LLVM is a shared library.
+bool lld_has_adapter(void);
 
 // ---- julia.c
 

@@ -18,6 +18,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 // Every LLVM has this function, so its address tells the LLVMs of a process apart.
@@ -35,8 +36,7 @@ static void *symbol_in(const char *library, const char *symbol) {
                                 : interpose_symbol_from(library, symbol);
 }
 
-// Parses the first number in a text such as "LLVM version 14.0.6" or "libLLVM-15jl.so".
-static struct log_process version_in(const char *text) {
+struct log_process interpose_version_in(const char *text) {
   uint32_t parts[3] = {0};
   char *end = (char *)text + strcspn(text, "123456789");
   for (int i = 0; i < 3 && (i == 0 || *end++ == '.'); i++)
@@ -55,7 +55,7 @@ static struct log_process version_of(const struct llvm *llvm) {
   }
   const char *(*get_text)(void) = (__typeof__(get_text))symbol_in(
       llvm->scope, "_ZN4llvm16LTOCodeGenerator16getVersionStringEv");
-  return version_in(get_text ? get_text() : path_basename(llvm->library));
+  return interpose_version_in(get_text ? get_text() : path_basename(llvm->library));
 }
 
 static struct llvm identify(const struct interposed *call, const char *callee, void *anchor) {
@@ -142,12 +142,16 @@ static const struct adapter *load_adapter(const struct llvm *llvm, char failure[
              : loaded;
 }
 
-static const struct adapter *load_portable(const struct llvm *llvm) {
+static void *portable_symbol(const char *name) {
   char path[PATH_MAX];
   own_file(path, PORTABLE_FILE);
   void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  return handle ? dlsym(handle, name) : NULL;
+}
+
+static const struct adapter *load_portable(const struct llvm *llvm) {
   const struct adapter *(*bind)(const char *library, struct log_process version) =
-      handle ? (__typeof__(bind))dlsym(handle, "optscope_portable") : NULL;
+      (__typeof__(bind))portable_symbol("optscope_portable");
   return bind ? bind(llvm->library, llvm->version) : NULL;
 }
 
@@ -195,7 +199,7 @@ void interpose_note_unseen(void) {
 }
 
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
-  if (!preload_get()->log_folder)
+  if (!preload_get()->log_folder || canary_tier_is("arguments"))
     return NULL;
   int saved_errno = errno;
   const char *callee = interpose_library_at(call->function);
@@ -215,6 +219,40 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
   dlerror();
   errno = saved_errno;
   return result;
+}
+
+// Starts a tier before main(). The functions that we interpose then leave this process to it.
+static const struct adapter *start_early(const struct adapter *loaded) {
+  const struct preload *preload = preload_get();
+  dlerror();
+  if (!loaded || !loaded->start(preload->log_folder, preload->start_wall_ns))
+    return NULL;
+  tried = true;
+  attached_anchor = &tried;
+  attached_major = 0;
+  return adapter = loaded;
+}
+
+const struct adapter *interpose_adapter_for_program(struct log_process version) {
+  char failure[FAILURE_BYTES] = "";
+  bool exports_llvm = dlsym(RTLD_DEFAULT, "_ZN4llvm11LLVMContextC1Ev") != NULL;
+  const struct adapter *loaded =
+      exports_llvm && !canary_tier_is("portable") && !canary_tier_is("arguments")
+          ? load_adapter(&(struct llvm){.library = "", .version = version}, failure)
+          : NULL;
+  if (!loaded && failure[0])
+    preload_post_about(NOTICE_PORTABLE_INSTEAD, version.llvm_major, failure);
+  if ((loaded = start_early(loaded)))
+    loaded->embedding->set_llvm_version(version);
+  return loaded;
+}
+
+const struct own_files_tier *interpose_own_files(struct log_process version) {
+  const struct own_files_tier *(*bind)(const void *in_llvm, struct log_process version) =
+      (__typeof__(bind))portable_symbol("optscope_own_files");
+  const void *anchor = dlsym(RTLD_DEFAULT, ANCHOR), *in_program = (void *)getauxval(AT_ENTRY);
+  const struct own_files_tier *tier = bind ? bind(anchor ? anchor : in_program, version) : NULL;
+  return start_early(tier ? &tier->adapter : NULL) ? tier : NULL;
 }
 
 struct callee interpose_callee(struct callee_cache *cache, const char *symbol, const void *site) {

@@ -1,6 +1,8 @@
-// Posts a notice if the running program compiles in a way that cannot be recorded: gcc, a compiler
-// with a static LLVM, a remote compile, or a hit in ccache or rustc's incremental cache.
+// Posts a notice if the running program compiles in a way that cannot be recorded: gcc, a static
+// compiler that static.h cannot take on, a remote compile, or a hit in ccache or rustc's
+// incremental cache.
 #include "capture/attach/preload.h"
+#include "capture/attach/static.h"
 #include "wire/command.h"
 #include "wire/compiler_names.h"
 
@@ -10,9 +12,17 @@
 
 #pragma weak on_exit // which musl lacks
 
+static pid_t watched_pid;
+static bool has_static_llvm, is_cancelled;
+
+void unrecorded_cancel_static(void) {
+  is_cancelled = true;
+}
+
 bool unrecorded_links_with_lto(void) {
   struct command command;
-  bool links = command_read(&command) && compilers_link_with_lto(command.arguments);
+  bool links =
+      command_read(&command) && compilers_link_with_lto(command.arguments) && !is_cancelled;
   command_free(&command);
   return links;
 }
@@ -20,7 +30,6 @@ bool unrecorded_links_with_lto(void) {
 // ccache had a hit if it was asked to compile and ends without having started a compiler. It starts
 // one in a forked child, so the flag is in shared memory.
 static bool *ccache_compiled;
-static pid_t watched_pid;
 
 static void watch_ccache(char *const arguments[]) {
   // With no file name, -c is ccache's own option to clean up.
@@ -37,8 +46,12 @@ void unrecorded_see_spawn(char *const arguments[]) {
 }
 
 void unrecorded_exit(void) {
-  if (ccache_compiled && !*ccache_compiled && watched_pid == getpid())
+  if (!watched_pid || watched_pid != getpid())
+    return;
+  if (ccache_compiled && !*ccache_compiled)
     preload_post(NOTICE_CCACHE_HIT, 0);
+  if (has_static_llvm && !is_cancelled)
+    preload_post(NOTICE_STATIC_LLVM, static_llvm_version().llvm_major);
 }
 
 static void see_rustc_exit(int status, void *unused) {
@@ -77,8 +90,12 @@ void unrecorded_start(void) {
   if (!kind && is_clang && compilers_name_assembly(command.arguments) &&
       !compilers_have_text(command.arguments, "-cc1"))
     kind = NOTICE_ASSEMBLY;
-  if (kind)
-    preload_post(kind, 0);
+  // Only later does it show whether a static clang or lld can be recorded.
+  has_static_llvm = kind == NOTICE_STATIC_LLVM && (is_clang || compilers_is_named(program, "lld"));
+  if (has_static_llvm)
+    watched_pid = getpid();
+  else if (kind)
+    preload_post(kind, kind == NOTICE_STATIC_LLVM ? static_llvm_version().llvm_major : 0);
   else if (is_ccache)
     watch_ccache(command.arguments);
   else if (is_rustc)

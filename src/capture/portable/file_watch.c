@@ -1,11 +1,12 @@
 #include "capture/portable/file_watch.h"
 
 #include "base/loaded.h"
-#include "capture/portable/llvm.h"
 #include "capture/recorder/log_writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -47,22 +48,24 @@ static struct library read_library(const void *address) {
   return library;
 }
 
-static void write_slot(const struct library *library, ElfW(Addr) slot, void *function) {
+static bool write_slot(const struct library *library, ElfW(Addr) slot, void *function) {
   void *page = (void *)(slot & ~(ElfW(Addr))(getpagesize() - 1));
   bool is_protected = library->read_only_start <= slot && slot < library->read_only_end;
   if (is_protected && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0)
-    return;
+    return false;
   __atomic_store_n((void **)slot, function, __ATOMIC_RELEASE);
   if (is_protected)
     mprotect(page, 1, PROT_READ);
+  return true;
 }
 
-// `redirects` ends with an empty one.
-static void redirect_in_table(const struct library *library, int table_tag, int size_tag,
+// `redirects` ends with an empty one. False if none was made.
+static bool redirect_in_table(const struct library *library, int table_tag, int size_tag,
                               const struct redirect *redirects) {
   const ElfW(Rela) *table = (const ElfW(Rela) *)library->dynamic[table_tag];
   const ElfW(Sym) *symbols = (const ElfW(Sym) *)library->dynamic[DT_SYMTAB];
   size_t count = library->dynamic[size_tag] / sizeof *table;
+  bool redirected = false;
   for (size_t i = table_tag == DT_RELA ? library->relative_count : 0; i < count; i++) {
     const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
     const char *name = (const char *)library->dynamic[DT_STRTAB] + symbol->st_name;
@@ -70,16 +73,39 @@ static void redirect_in_table(const struct library *library, int table_tag, int 
       continue;
     for (const struct redirect *redirect = redirects; redirect->symbol; redirect++)
       if (strcmp(name, redirect->symbol) == 0)
-        write_slot(library, library->base + table[i].r_offset, redirect->function);
+        redirected |= write_slot(library, library->base + table[i].r_offset, redirect->function);
   }
+  return redirected;
 }
 
-static void redirect_llvm(const struct redirect *redirects) {
-  struct library library = read_library((void *)llvm.GetTarget);
+static bool redirect_llvm(const void *in_llvm, const struct redirect *redirects) {
+  struct library library = read_library(in_llvm);
   if (library.dynamic[DT_SYMTAB] < library.base) // another loader, which left it as an offset
-    return;
-  redirect_in_table(&library, DT_JMPREL, DT_PLTRELSZ, redirects);
-  redirect_in_table(&library, DT_RELA, DT_RELASZ, redirects); // used with -fno-plt
+    return false;
+  bool redirected = redirect_in_table(&library, DT_JMPREL, DT_PLTRELSZ, redirects);
+  // This table is used with -fno-plt.
+  return redirect_in_table(&library, DT_RELA, DT_RELASZ, redirects) || redirected;
+}
+
+// ---- Opening
+
+static int (*open_observer)(const char *path, int flags);
+
+static int watched_open(const char *path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  int saved_errno = errno, descriptor = open_observer(path, flags);
+  errno = saved_errno;
+  return descriptor >= 0 ? descriptor : open(path, flags, mode);
+}
+
+bool file_watch_opens(const void *in_llvm, int (*observer)(const char *path, int flags)) {
+  open_observer = observer;
+  return redirect_llvm(
+      in_llvm,
+      (struct redirect[]){{"open", (void *)watched_open}, {"open64", (void *)watched_open}, {0}});
 }
 
 // ---- Closing
@@ -93,9 +119,9 @@ static int watched_close(int descriptor) {
   return close(descriptor);
 }
 
-void file_watch_closes(void (*observer)(int descriptor)) {
+void file_watch_closes(const void *in_llvm, void (*observer)(int descriptor)) {
   close_observer = observer;
-  redirect_llvm((struct redirect[]){{"close", (void *)watched_close}, {0}});
+  redirect_llvm(in_llvm, (struct redirect[]){{"close", (void *)watched_close}, {0}});
 }
 
 // ---- Reading. LLVM maps a large file, and reads a small one with pread().
@@ -132,12 +158,12 @@ static void *watched_mmap(void *address, size_t bytes, int protection, int flags
   return mmap(address, bytes, protection, flags, descriptor, offset);
 }
 
-void file_watch_reads(void) {
-  redirect_llvm((struct redirect[]){{"pread", (void *)watched_pread},
-                                    {"pread64", (void *)watched_pread},
-                                    {"mmap", (void *)watched_mmap},
-                                    {"mmap64", (void *)watched_mmap},
-                                    {0}});
+void file_watch_reads(const void *in_llvm) {
+  redirect_llvm(in_llvm, (struct redirect[]){{"pread", (void *)watched_pread},
+                                             {"pread64", (void *)watched_pread},
+                                             {"mmap", (void *)watched_mmap},
+                                             {"mmap64", (void *)watched_mmap},
+                                             {0}});
 }
 
 void file_watch_log_reads(struct recorder *log) {

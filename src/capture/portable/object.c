@@ -6,7 +6,7 @@
 
 struct object {
   struct slice bytes;
-  bool is_32_bit;
+  bool is_32_bit, is_linked;
   uint64_t sections_offset, section_count;
 };
 
@@ -50,8 +50,9 @@ static bool read_header(struct object *object) {
   } header;
   if (!copy_from(object, 0, &header, sizeof header) ||
       memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
-      header.wide.e_ident[EI_DATA] != ELFDATA2LSB || header.wide.e_type != ET_REL)
+      header.wide.e_ident[EI_DATA] != ELFDATA2LSB)
     return false;
+  object->is_linked = header.wide.e_type != ET_REL;
   object->is_32_bit = header.wide.e_ident[EI_CLASS] == ELFCLASS32;
   object->sections_offset = object->is_32_bit ? header.narrow.e_shoff : header.wide.e_shoff;
   object->section_count = object->is_32_bit ? header.narrow.e_shnum : header.wide.e_shnum;
@@ -82,7 +83,7 @@ bool object_log_sizes(struct slice bytes, struct recorder *log, size_t *found) {
   struct object object = {.bytes = bytes};
   struct log_object_size size = {0};
   Elf64_Shdr table = {0};
-  if (!read_header(&object))
+  if (!read_header(&object) || object.is_linked)
     return false;
   for (uint64_t i = 1; i < object.section_count; i++) {
     Elf64_Shdr section = read_section(&object, i);
@@ -109,4 +110,24 @@ bool object_log_sizes(struct slice bytes, struct recorder *log, size_t *found) {
   }
   recorder_note_object_size(log, size);
   return true;
+}
+
+void object_list_functions(struct slice bytes, object_visitor *visit, void *context) {
+  struct object object = {.bytes = bytes};
+  Elf64_Shdr table = {0};
+  uint64_t sections = read_header(&object) ? object.section_count : 0;
+  for (uint64_t i = 1; i < sections && table.sh_type != SHT_SYMTAB; i++)
+    table = read_section(&object, i);
+  uint64_t names = read_section(&object, table.sh_link).sh_offset;
+  for (uint64_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size && at < bytes.length;
+       at += object.is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym)) {
+    Elf64_Sym symbol = read_symbol(&object, table.sh_offset + at);
+    int binding = ELF64_ST_BIND(symbol.st_info);
+    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+      visit(context, name_at(&object, names + symbol.st_name),
+            binding == STB_LOCAL  ? LOG_LOCAL
+            : binding == STB_WEAK ? LOG_SHARED
+                                  : LOG_EXTERNAL,
+            (uint32_t)symbol.st_size);
+  }
 }

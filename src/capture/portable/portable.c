@@ -46,7 +46,7 @@ static void note_job(const char *const *arguments, size_t count, struct adapter_
       .traces_frontend = (recorder_collecting() & COLLECT_FRONTEND) != 0,
   };
   if (recorder_collecting() & (COLLECT_REMARKS | COLLECT_INPUTS))
-    file_watch_reads();
+    file_watch_reads((void *)llvm.GetTarget);
 }
 
 // ---- The host's calls

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "capture/portable/event_writer.h"
 #include "capture/portable/memory_file.h"
 #include "capture/recorder/log_writer.h"
 
@@ -150,52 +151,19 @@ void profiler_end_run(struct profiled_run *run) {
 
 // ---- Logging
 
-struct event_writer {
-  struct recorder *log;
-  struct map numbers; // of texts, by their hashes
-  uint32_t text_count;
-  size_t count;
-  struct log_trace_event events[1024];
-};
-
-static uint32_t number_text(struct event_writer *writer, struct slice text) {
-  if (!text.length)
-    return 0;
-  uint64_t key = map_hash(text.bytes, text.length, 0), number = map_get(&writer->numbers, key);
-  if (number)
-    return (uint32_t)number;
-  recorder_note(writer->log, LOG_TRACE_TEXTS, NO_BYTES, NO_BYTES, &text, 1);
-  map_try_put(&writer->numbers, key, ++writer->text_count);
-  return writer->text_count;
-}
-
-static void flush_events(struct event_writer *writer) {
-  struct slice bytes = {(const char *)writer->events, writer->count * sizeof *writer->events};
-  recorder_note(writer->log, LOG_TRACE_EVENTS, NO_BYTES, bytes, NULL, 0);
-  writer->count = 0;
-}
-
 static void log_events(const struct profiled_run *run, struct recorder *log, bool with_frontend) {
   const char *first = NULL;
   size_t count = find_events(&first);
-  struct event_writer *writer = calloc(1, sizeof *writer);
-  if (!writer)
-    return;
-  writer->log = log;
-  for (size_t i = with_frontend ? 0 : run->first_event; i < count; i++) {
+  struct event_writer *writer = event_writer_open(log);
+  for (size_t i = with_frontend ? 0 : run->first_event; writer && i < count; i++) {
     const struct entry *entry = (const void *)(first + i * layout.entry_bytes);
     // Of the front end, keep what clang's own -ftime-trace keeps by default.
     if (entry->end_ns < entry->start_ns + (i < run->first_event ? LOG_LONG_SPAN_NS : 0))
       continue;
-    writer->events[writer->count++] = (struct log_trace_event){
-        entry->start_ns, entry->end_ns - entry->start_ns, number_text(writer, entry->name.text),
-        number_text(writer, entry->detail.text)};
-    if (writer->count == COUNT_OF(writer->events))
-      flush_events(writer);
+    event_writer_add(writer, entry->start_ns, entry->end_ns - entry->start_ns, entry->name.text,
+                     entry->detail.text);
   }
-  flush_events(writer);
-  map_free(&writer->numbers);
-  free(writer);
+  event_writer_close(writer);
 }
 
 struct json_writer {

@@ -111,7 +111,7 @@ static void see_close(int descriptor) {
 }
 
 static void watch_closes(void) {
-  file_watch_closes(see_close);
+  file_watch_closes((void *)llvm.GetTarget, see_close);
 }
 
 void stage_end_all(void) {
@@ -191,6 +191,14 @@ static void prepare(struct stage *stage) {
     start_remarks(stage, has_forced_loop);
 }
 
+uint32_t stage_whole_run_pass(struct recorder *log) {
+  static const char token;
+  uint32_t pass = recorder_find_pass(log, &token);
+  return pass ? pass
+              : recorder_add_pass(log, &token, LOG_MANAGER, slice_of("an unknown pass"),
+                                  slice_of(""));
+}
+
 struct stage *stage_begin(enum bracket call, void *module, uint32_t facts) {
   struct stage *stage = take_waiting(false);
   if (stage) {
@@ -214,12 +222,8 @@ struct stage *stage_begin(enum bracket call, void *module, uint32_t facts) {
   }
   stage->is_first = !recorder_stage_continues(stage->log);
 
-  // The whole run is one span of the log's only pass, so that a crash or a hang is noted.
-  static const char token;
-  uint32_t pass = recorder_find_pass(stage->log, &token);
-  if (!pass)
-    pass = recorder_add_pass(stage->log, &token, LOG_MANAGER, slice_of("an unknown pass"),
-                             slice_of(""));
+  // The whole run is one span, so that a crash or a hang is noted.
+  uint32_t pass = stage_whole_run_pass(stage->log);
   recorder_begin_bookkeeping(stage->log);
   prepare(stage);
   recorder_end_bookkeeping(stage->log);

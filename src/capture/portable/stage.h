@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/recorder/adapter.h"
+#include "capture/recorder/recorder.h"
 
 // What clang's arguments tell. All zeros is right for other hosts.
 struct clang_job {
@@ -33,3 +34,6 @@ void stage_see_object(struct stage *stage, struct slice object);
 
 // Ends the stages that wait for files.
 void stage_end_all(void);
+
+// The only pass that the portable tier logs, which stands for a whole run of a pass manager.
+uint32_t stage_whole_run_pass(struct recorder *log);

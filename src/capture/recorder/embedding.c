@@ -122,8 +122,15 @@ static void add_times(const char *symbol, bool in_codegen, const struct optscope
 }
 
 const struct embedding recorder_embedding = {
-    declare_host,        process_add_folder, process_remove_folder,
-    process_pause,       process_observe,    recorder_collecting,
-    give_name,           set_module,         add_times,
+    declare_host,
+    process_add_folder,
+    process_remove_folder,
+    process_pause,
+    process_observe,
+    recorder_collecting,
+    give_name,
+    set_module,
+    add_times,
     process_add_warning,
+    process_set_llvm_version,
 };

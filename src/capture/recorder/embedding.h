@@ -2,6 +2,8 @@
 // of function pointers because each adapter contains its own recorder. All of it is thread-safe.
 #pragma once
 
+#include "wire/log_format.h"
+
 #include <optscope/optscope.h>
 
 #ifdef __cplusplus
@@ -29,6 +31,9 @@ struct embedding {
   void (*add_times)(const char *symbol, bool in_codegen, const struct optscope_time *times,
                     size_t count);
   void (*add_warning)(const char *text);
+
+  // For a host that cannot tell the adapter its version. Call it before anything is logged.
+  void (*set_llvm_version)(struct log_process version);
 };
 
 extern const struct embedding recorder_embedding;

@@ -295,6 +295,10 @@ void process_add_warning(const char *text) {
   pthread_mutex_unlock(&process.mutex);
 }
 
+void process_set_llvm_version(struct log_process version) {
+  process.llvm = version;
+}
+
 bool recorder_stage_is_stale(const struct recorder *recorder) {
   return recorder->stage_version != __atomic_load_n(&process.version, __ATOMIC_RELAXED);
 }

@@ -64,6 +64,7 @@ void process_remove_folder(const char *folder);
 void process_pause(int change);
 void process_observe(unsigned kinds, void (*observer)(const struct optscope_event *event));
 void process_add_warning(const char *text);
+void process_set_llvm_version(struct log_process version);
 
 void process_send(const struct optscope_event *event);
 

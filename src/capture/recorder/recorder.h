@@ -52,6 +52,7 @@ struct recorder_stage {
   struct slice identifier, source, target;
   uint32_t facts;
   uint16_t speed_level, size_level;
+  uint32_t thread; // 0 for the calling one
 };
 
 // NULL if nothing can be recorded.
@@ -63,6 +64,9 @@ bool recorder_stage_is_stale(const struct recorder *recorder);
 
 // The stage's time ends with its last pass, however much later this is called, and on any thread.
 void recorder_end_stage(struct recorder *recorder, uint32_t facts);
+
+// Ends a stage that ran before it was logged, and took `cpu_ns`.
+void recorder_end_earlier_stage(struct recorder *recorder, uint32_t facts, uint64_t cpu_ns);
 
 // ---- Names. A lookup returns 0 for what has not been added.
 

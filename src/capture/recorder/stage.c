@@ -54,7 +54,7 @@ struct recorder *recorder_begin_stage(const struct recorder_stage *given) {
   recorder->unit_count = recorder->current_unit = LOG_MODULE_UNIT;
   recorder->bookkeeping_ns = header->frames[0].self_ns = 0;
   recorder->too_deep = 0;
-  recorder->stage = (struct log_stage_begin){.thread = header->tid,
+  recorder->stage = (struct log_stage_begin){.thread = stage->thread ? stage->thread : header->tid,
                                              .stage = stage->stage,
                                              .facts = stage->facts,
                                              .speed_level = stage->speed_level,
@@ -72,6 +72,20 @@ bool recorder_stage_continues(const struct recorder *recorder) {
   return (recorder->stage.facts & LOG_CONTINUES) != 0;
 }
 
+static void finish_stage(struct recorder *recorder, struct log_stage_end end) {
+  struct log_header *header = recorder->writer.header;
+  log_writer_record(&recorder->writer, LOG_STAGE_END, BYTES_OF(end), NO_BYTES, NULL, 0);
+  header->modules_done += recorder->stage.stage == LOG_CODEGEN;
+  // For a JIT's many small modules this would cost too much, so there it is rate-limited.
+  if (!recorder->is_embedded || log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
+    self_note_usage(header);
+  events_free_names(&recorder->unit_names);
+  events_free_names(&recorder->file_names);
+  map_free(&recorder->units);
+  map_free(&recorder->files);
+  process_release(recorder);
+}
+
 void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_header *header = recorder->writer.header;
   uint64_t now = header->event_cpu_ns;
@@ -87,16 +101,11 @@ void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
   struct log_stage_end end = {.cpu_ns = used > since_last_pass ? used - since_last_pass : 0,
                               .recorder_ns = recorder->bookkeeping_ns,
                               .facts = facts};
-  log_writer_record(&recorder->writer, LOG_STAGE_END, BYTES_OF(end), NO_BYTES, NULL, 0);
-  header->modules_done += recorder->stage.stage == LOG_CODEGEN;
-  // For a JIT's many small modules this would cost too much, so there it is rate-limited.
-  if (!recorder->is_embedded || log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
-    self_note_usage(header);
-  events_free_names(&recorder->unit_names);
-  events_free_names(&recorder->file_names);
-  map_free(&recorder->units);
-  map_free(&recorder->files);
-  process_release(recorder);
+  finish_stage(recorder, end);
+}
+
+void recorder_end_earlier_stage(struct recorder *recorder, uint32_t facts, uint64_t cpu_ns) {
+  finish_stage(recorder, (struct log_stage_end){.cpu_ns = cpu_ns, .facts = facts});
 }
 
 static void remember(struct recorder *recorder, struct map *map, uint64_t key, uint32_t number) {

@@ -5,6 +5,7 @@ command to measure.
 """
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +15,9 @@ from typing import Literal
 import fetch
 from process import Command, output
 
-CLANG = "clang-22"
-CLANGXX = "clang++-22"
+LLVM = os.environ.get("OPTSCOPE_BENCH_LLVM", "22")  # 14 or 23 measures the portable tier
+CLANG = f"clang-{LLVM}"
+CLANGXX = f"clang++-{LLVM}"
 
 
 @dataclass(frozen=True)

@@ -265,7 +265,10 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     return true;
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
-    stage->ended = stage->units.count && !payload->failed;
+    // Times of years can only be damage, and would overflow the recording's sums.
+    stage->ended = stage->units.count && !payload->failed &&
+                   (stage->end.cpu_ns | stage->end.recorder_ns) >> 55 == 0;
+    stage->end = stage->ended ? stage->end : (struct log_stage_end){0};
     return stage->ended;
   default:
     return false;

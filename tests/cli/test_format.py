@@ -8,7 +8,9 @@ import resource
 import shutil
 import sqlite3
 import struct
-from contextlib import closing, suppress
+from contextlib import closing
+from pathlib import Path
+, suppress
 
 import pytest
 from harness import BUILD, ROOT, SAMPLES, Project
@@ -113,6 +115,22 @@ def test_a_stored_recording_of_format_4_opens_whole(project):
     assert project.top("function", "--hot")[0]["samples"] == 170
     gate = project.optscope("diff", "optscope.db", "optscope.db", "--fail-on", "size:+5%", status=1)
     assert "Missing (gcc)" in gate.stdout + gate.stderr
+
+
+def test_a_stored_recording_of_format_5_opens_whole(project):
+    """clang 22 compiled loops.c, and clang 14 templates.cpp. The sizes are llvm-size's."""
+    (project / "optscope.db").write_bytes(
+        gzip.decompress((SAMPLES / "format-5.db.gz").read_bytes())
+    )
+    rows = {"pairs": 2753, "spans": 63, "functions": 16, "remarks": 85}
+    assert {view: len(project.sql(f"SELECT * FROM {view}")) for view in rows} == rows
+    assert project.sql("SELECT module, tier, object_bytes AS bytes FROM modules ORDER BY 1") == [
+        {"module": "loops.c", "tier": "adapter", "bytes": 1132},
+        {"module": "templates.cpp", "tier": "portable", "bytes": 515},
+    ]
+    libraries = [row["library"] for row in project.sql("SELECT * FROM process_llvm")]
+    assert [Path(library).name for library in libraries] == ["libLLVM.so.22.1", "libLLVM-14.so.1"]
+    assert (project.summary()["sources"], project.summary()["inputs"]) == (2, 2)
 
 
 def test_the_format_is_as_documented(stored, project):

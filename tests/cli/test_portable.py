@@ -1,10 +1,12 @@
 """The portable tier, on LLVMs that have no adapter, and on 22 with the adapter as the oracle."""
 
 import json
+import random
+import struct
 from collections import Counter
 
 import pytest
-from harness import need, need_llvm, need_rust, trap_plugin
+from harness import PRELOAD, need, need_llvm, need_rust, trap_plugin
 from oracle import assert_same, from_rows, from_yaml
 from test_flag_matrix import SOURCE, WARNINGS
 from test_sources_read import LOOP, stored
@@ -255,3 +257,30 @@ def test_cargo_agrees_with_the_adapter(project, lto):
         )
     for ours, theirs in zip(*results, strict=True):
         assert ours == theirs
+
+
+@pytest.mark.parametrize("env", [{}, {"OPTSCOPE_TRACE_AS_JSON": "1"}])
+def test_damage_in_any_record_of_a_log_loses_no_other_log(project, env):
+    need("clang-14")
+    project.write("a.c", "static " + LOOP + "float f(float *a) { return total(a, 99); }\n")
+    (project / "logs").mkdir()
+    preloaded = {"LD_PRELOAD": str(PRELOAD), "OPTSCOPE_LOGS": str(project / "logs")}
+    project.run(["clang-14", "-O2", "-c", "a.c"], env=env | preloaded)
+    (path,) = (project / "logs").glob("*.optscope-log")
+    log, payloads, at = path.read_bytes(), {}, 4096
+    while word := struct.unpack_from("<Q", log, at)[0]:
+        length = word >> 32 if word & 0xFF > 3 else 0  # types 1 to 3 have no payload
+        if length:
+            payloads.setdefault(word & 0xFF, []).append(range(at + 8, at + 8 + length))
+        at += 8 + (length + 7) // 8 * 8
+    seeded = random.Random(1)
+    for number in range(200):
+        copy = bytearray(log[:at])
+        copy[16:24] = struct.pack("<Q", number)  # another process
+        for _ in range(3):
+            place = seeded.choice(seeded.choice(seeded.choice(list(payloads.values()))))
+            copy[place] = seeded.choice([0, 0x7F, 0xFF, seeded.randrange(256)])
+        (project / f"logs/{number}.optscope-log").write_bytes(copy)
+    project.optscope("import", "logs")
+    assert len(project.remarks("--all", "--name", "MissedDetails")) > 100
+    assert "a record is damaged" in project.warnings()

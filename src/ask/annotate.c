@@ -20,11 +20,8 @@ struct annotator {
 };
 
 static const char *intern(struct annotator *annotator, struct slice name) {
-  uint64_t key = map_hash(name.bytes, name.length, 0);
-  if (!map_get(&annotator->names, key))
-    map_put(&annotator->names, key,
-            (uintptr_t)arena_copy(&annotator->arena, name.bytes, name.length));
-  return (const char *)(uintptr_t)map_get(&annotator->names, key);
+  return MAP_CACHED_POINTER(&annotator->names, map_hash(name.bytes, name.length, 0),
+                            arena_copy(&annotator->arena, name.bytes, name.length));
 }
 
 // Sets `annotation->related` from the last argument that has a source location, such as
@@ -59,7 +56,7 @@ static void gather(struct remark_visitor *visitor, struct listed_remark *listed)
       intern(annotator,
              slice_of(remark_pass_of(remark->pass.bytes, buffer_string(&annotator->text)))),
       intern(annotator, remark->name),
-      intern(annotator, (struct slice){annotator->text.bytes, annotator->text.length}),
+      intern(annotator, buffer_slice(&annotator->text)),
       .function_id = listed->function,
       .samples = listed->samples,
       .hotness = hotness.type == VALUE_NULL ? UNKNOWN : hotness.integer};
@@ -82,10 +79,7 @@ struct sort_key {
   uint64_t place, rank;
 };
 
-static int by_place(const void *first, const void *second) {
-  const struct sort_key *a = first, *b = second;
-  return a->place != b->place ? ASCENDING(a->place, b->place) : ASCENDING(a->rank, b->rank);
-}
+DEFINE_ORDER(by_place, struct sort_key, UP(place), UP(rank))
 
 static void mark_line(struct annotated_line *line, const struct annotation *annotation) {
   if (annotation->type != REMARK_PASSED)
@@ -142,7 +136,7 @@ static void tell_functions_apart(struct remark_reader *reader, struct annotation
 static void send_lines(struct annotator *annotator, struct remark_reader *reader,
                        const int64_t *counts) {
   size_t count = annotator->annotations.count;
-  struct sort_key *keys = memory_resize(NULL, count + 1, sizeof *keys);
+  SCOPED_MEMORY struct sort_key *keys = memory_resize(NULL, count + 1, sizeof *keys);
   VECTOR_FOR_EACH(each, &annotator->annotations)
     keys[each->fold] = (struct sort_key){(uint64_t)each->line << 32 | each->column,
                                          (uint64_t)~each->weight << 32 | each->fold};
@@ -170,15 +164,13 @@ static void send_lines(struct annotator *annotator, struct remark_reader *reader
   const struct place_filter *place = &annotator->request->filters.place;
   bool ends_early = annotator->request->context == UNKNOWN && place->first_line && place->last_line;
   pass_lines(annotator, ends_early ? place->last_line + INT64_C(1) : INT64_MAX);
-  free(keys);
 }
 
 // For /a/b/c.c, tries FOLDER/a/b/c.c, FOLDER/b/c.c and FOLDER/c.c. No ".." leads out of the folder.
 static bool read_under(struct arena *arena, const char *folder, const char *path,
                        struct buffer *text) {
-  struct error unread;
   for (const char *tail = path_resolve(arena, "/", path); tail; tail = strchr(tail + 1, '/'))
-    if (file_read(arena_format(arena, "%s%s", folder, tail), SOURCE_MAX_BYTES, text, &unread))
+    if (file_read(arena_format(arena, "%s%s", folder, tail), SOURCE_MAX_BYTES, text, IGNORE_ERROR))
       return true;
   return false;
 }

@@ -57,8 +57,8 @@ static void add_function(struct annotation_lists *lists, int64_t id) {
   if (!number_item(lists, &lists->functions, (uint64_t)id))
     return;
   const struct stored_function *function = remark_reader_function(&lists->reader, id);
-  int64_t module = SQL_RUN(lists->reader.database, "SELECT module_id FROM function WHERE id = ?",
-                           value_integer(id));
+  int64_t module =
+      SQL_RUN(lists->reader.database, "SELECT module_id FROM function WHERE id = ?", id);
   struct buffer *out = &lists->functions.json;
   buffer_append_byte(out, '{');
   json_append_member(out, "function", value_text(function->name));

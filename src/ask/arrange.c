@@ -99,7 +99,7 @@ static int compare_values(const struct value *a, const struct value *b,
     return ASCENDING(number_of(a), number_of(b));
   if (class == TEXT)
     return strcasecmp(a->text, b->text);
-  size_t shared = a->length < b->length ? a->length : b->length;
+  size_t shared = MIN(a->length, b->length);
   int order = shared ? memcmp(a->text, b->text, shared) : 0;
   return order ? order : ASCENDING(a->length, b->length);
 }

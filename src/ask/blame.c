@@ -42,7 +42,7 @@ static struct map find_files(const struct history_list *list, const char *path) 
     if (shared > best)
       map_free(&numbers);
     best = shared;
-    map_put(&numbers, i + 1, true);
+    map_add(&numbers, i + 1);
   }
   return numbers;
 }
@@ -116,10 +116,10 @@ static bool name_function(struct blaming *blaming, int64_t module, const char *s
   SQL_FOR_EACH(row, blaming->request->database,
                "SELECT function_id, function, key FROM functions"
                " WHERE module_id = ? AND symbol = ?",
-               value_integer(module), value_text(symbol)) {
+               module, symbol) {
     id = column_integer(row, 0);
-    names->name = arena_string(arena, column_text(row, 1));
-    names->key = arena_string(arena, column_text(row, 2));
+    names->name = column_copy(row, 1, arena);
+    names->key = column_copy(row, 2, arena);
   }
   return id_set_holds(&blaming->functions, id);
 }
@@ -134,7 +134,7 @@ static bool blame_in(struct blaming *blaming, const struct function_instance *wh
               "SELECT count(DISTINCT function_id) >= iif(EXISTS(SELECT 1 FROM input WHERE"
               "  module_id = ?1), (SELECT count(instructions_before) FROM function"
               "  WHERE module_id = ?1), 1) FROM history WHERE module_id = ?1",
-              value_integer(where->module));
+              where->module);
   struct ir_settings wanted = {.file_name = map_hash_string(path_basename(blaming->path), 0),
                                .line = blaming->line};
   struct history_source source;
@@ -145,7 +145,7 @@ static bool blame_in(struct blaming *blaming, const struct function_instance *wh
                "SELECT function_id, text FROM history h JOIN function f ON f.id ="
                " function_id JOIN symbol s ON s.id = symbol_id WHERE h.module_id = ?1"
                " OR NOT ?1 GROUP BY 1 ORDER BY 1",
-               value_integer(source.module)) {
+               source.module) {
     struct function_names names;
     if (name_function(blaming, where->module, column_text(row, 1), &names))
       follow_line(blaming, &source, column_integer(row, 0), &names);
@@ -159,9 +159,8 @@ static const char *explain_silence(struct blaming *blaming, int64_t module) {
   struct arena *arena = &blaming->request->notes.arena;
   if (blaming->saw_line)
     return "no pass changed the instructions of that line";
-  const char *advice =
-      SQL_TEXT(arena, blaming->request->database,
-               "SELECT advice FROM unlocated WHERE module_id = ?", value_integer(module));
+  const char *advice = SQL_TEXT(arena, blaming->request->database,
+                                "SELECT advice FROM unlocated WHERE module_id = ?", module);
   return advice ? arena_format(arena, "its instructions have no source locations. %s", advice)
                 : "the line has no instructions: it is no line of code, or its function was not "
                   "compiled";

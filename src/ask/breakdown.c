@@ -71,16 +71,16 @@ static void read_level(struct breakdown *breakdown, int64_t parent, struct level
   SQL_FOR_EACH(row, breakdown->database,
                breakdown->by_bytes ? tiers[level->tier].parts_by_bytes
                                    : tiers[level->tier].parts_by_time,
-               value_integer(parent))
+               parent)
     offer(level, (struct part){column_integer(row, 0), column_integer(row, 1)});
 }
 
 static void read_pairs(struct breakdown *breakdown, int64_t module, const struct part *functions,
                        size_t count) {
   SCOPED(selection) selection = {.functions.restricted = true, .modules.restricted = true};
-  map_put(&selection.modules.ids, (uint64_t)module, true);
+  map_add(&selection.modules.ids, (uint64_t)module);
   for (size_t i = 0; i < count; i++)
-    map_put(&selection.functions.ids, (uint64_t)functions[i].id, true);
+    map_add(&selection.functions.ids, (uint64_t)functions[i].id);
   if (!breakdown->by_bytes)
     breakdown->pairs = ranking_compute(breakdown->database, BY_PAIR, &selection, 0);
 }
@@ -90,7 +90,7 @@ static void send_part(struct breakdown *breakdown, const struct level *level,
   struct value values[COLUMNS] = {value_integer(level->depth), value_text(tiers[level->tier].kind),
                                   value_integer(part->id), value_integer(part->amount),
                                   value_integer(1)};
-  SQL_FOR_EACH(row, breakdown->database, tiers[level->tier].describe, value_integer(part->id)) {
+  SQL_FOR_EACH(row, breakdown->database, tiers[level->tier].describe, part->id) {
     for (int i = NAME; i < COLUMNS; i++)
       values[i] = column_value(row, i - NAME, NULL);
     breakdown->sink->row(breakdown->sink, values);
@@ -131,7 +131,7 @@ static const struct column columns[COLUMNS] = {
 static bool answer(struct request *request) {
   struct database *database = request->database;
   int64_t module = request_id(request, "module"), function = request_id(request, "function");
-  SQL_FOR_EACH(row, database, "SELECT name FROM module WHERE id = ?", value_integer(module))
+  SQL_FOR_EACH(row, database, "SELECT name FROM module WHERE id = ?", module)
     request_put(request, "module", column_value(row, 0, NULL));
   function_list_send(request, &function, function != 0, request_table(request, "function"));
 
@@ -185,8 +185,7 @@ static void put_passes(struct request *request, int64_t module, int64_t function
   VECTOR_FOR_EACH(pair, &breakdown.pairs.rows)
     request_send_all(request,
                      SQL_ROWS(database, "SELECT name, stage, kind, ?, ? FROM pass WHERE id = ?",
-                              value_integer(pair->self_ns), value_integer(pair->count),
-                              value_integer(pair->pass)),
+                              pair->self_ns, pair->count, pair->pass),
                      sink);
   VECTOR_FREE(&breakdown.pairs.rows);
 }
@@ -194,13 +193,11 @@ static void put_passes(struct request *request, int64_t module, int64_t function
 static bool answer_function(struct request *request) {
   struct database *database = request->database;
   int64_t id = request_id(request, "function");
-  int64_t module =
-      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
+  int64_t module = SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", id);
   function_list_send(request, &id, 1, request_table(request, "function"));
-  request_put(
-      request, "replay_ns",
-      value_integer(SQL_RUN(database, "SELECT optimizer_ns + codegen_ns FROM module WHERE id = ?",
-                            value_integer(module))));
+  request_put(request, "replay_ns",
+              value_integer(SQL_RUN(
+                  database, "SELECT optimizer_ns + codegen_ns FROM module WHERE id = ?", module)));
   put_passes(request, module, id);
   return true;
 }

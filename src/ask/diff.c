@@ -38,7 +38,7 @@ static void set_function(struct comparison *comparison, const struct change *cha
   enum side side = function->on[NEW].id ? NEW : OLD;
   SQL_VALUES(values + DIFF_FUNCTION, arena, comparison->databases[side],
              "SELECT function, symbol, key, module, module_id FROM functions WHERE function_id = ?",
-             value_integer(function->on[side].id));
+             function->on[side].id);
   if (function->role == ROLE_MODULE)
     values[DIFF_FUNCTION] = value_text("(module)");
   values[DIFF_LOCATION] = value_text(comparison->units.items[function->unit].name);
@@ -146,9 +146,8 @@ static void warn_of_modules(const struct comparison *comparison, bool names_all,
   SCOPED(map) seen = {0};
   VECTOR_FOR_EACH(module, &comparison->modules) {
     uint64_t key = module->left_out ? map_hash_string(module->left_out, module->unit) : 0;
-    if (!module->left_out || map_get(&seen, key))
+    if (!module->left_out || !map_add(&seen, key))
       continue;
-    map_put(&seen, key, true);
     if (names_all || seen.count <= MODULES_NAMED)
       row_notes_warn(notes, "%s is not compared: %s", comparison->units.items[module->unit].name,
                      module->left_out);

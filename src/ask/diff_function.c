@@ -174,9 +174,8 @@ bool diff_find_partner(struct database *old, const struct subject *subject,
     const char *const *words = tries[i % COUNT_OF(tries)];
     struct subject partner;
     SCOPED(row_notes) ignored = {0};
-    struct error unused = {0};
     *request = (struct subject_request){words[0], words[1], request->phase};
-    is_found = subject_find(&partner, old, request, &ignored, &unused) &&
+    is_found = subject_find(&partner, old, request, &ignored, IGNORE_ERROR) &&
                has_same_key(partner.key, subject->key) &&
                (i >= COUNT_OF(tries) || partner.part_count == subject->part_count);
   }

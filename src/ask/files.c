@@ -18,7 +18,7 @@ int64_t query_files(struct database *database, const char *part, size_t limit,
     SQL_FOR_EACH(row, database,
                  "SELECT text, bytes, standing FROM source JOIN file ON id ="
                  " file_id WHERE instr(lower(text), lower(?)) ORDER BY text",
-                 value_text(part ? part : "")) {
+                 part ? part : "") {
       struct stored_file file = {.shown = column_text(row, 0),
                                  .standing = (enum source_standing)column_integer(row, 2)};
       if (remark_file_is_foreign(&file) == wants_own)
@@ -46,10 +46,10 @@ bool query_file_text(struct database *database, const char *path, struct buffer 
 const char **files_as_shown(struct database *database, const string_list *names,
                             struct arena *arena) {
   const char **shown = (const char **)arena_allocate(arena, (names->count + 1) * sizeof *shown);
-  size_t *best = memory_allocate(names->count + 1, sizeof *best);
+  SCOPED_MEMORY size_t *best = memory_allocate(names->count + 1, sizeof *best);
   struct map wanted = {0};
   for (size_t i = 0; i < names->count; i++) {
-    map_put(&wanted, map_hash_string(path_basename(names->items[i]), 0), true);
+    map_add(&wanted, map_hash_string(path_basename(names->items[i]), 0));
     shown[i] = NULL;
   }
   sqlite3_stmt *row =
@@ -70,7 +70,6 @@ const char **files_as_shown(struct database *database, const string_list *names,
     }
   }
   map_free(&wanted);
-  free(best);
   return shown;
 }
 

@@ -53,15 +53,10 @@ static void add_block(struct sums *sums, const struct block *block, int64_t modu
   }
 }
 
-static int largest_first(const void *first, const void *second) {
-  const struct total *a = first, *b = second;
-  return a->total_ns != b->total_ns ? ASCENDING(b->total_ns, a->total_ns)
-                                    : ASCENDING(a->name, b->name);
-}
+DEFINE_ORDER(largest_first, struct total, DOWN(total_ns), UP(name))
 
 static struct value name_of(struct database *database, struct arena *arena, int64_t id) {
-  return value_text(
-      SQL_TEXT(arena, database, "SELECT text FROM frontend_name WHERE id = ?", value_integer(id)));
+  return value_text(SQL_TEXT(arena, database, "SELECT text FROM frontend_name WHERE id = ?", id));
 }
 
 size_t frontend_columns(enum grouping grouping, struct column *out) {
@@ -124,15 +119,15 @@ void query_frontend(struct database *database, const struct top_request *request
   struct sums sums = {.names.restricted = request->name != NULL};
   SCOPED(block) block = {.kind = block_kind_of(kind)};
   warn_of_gaps(database, notes);
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM frontend_name WHERE instr(text, ?)",
-                               value_text(request->name));
+  sqlite3_stmt *row =
+      SQL_ROWS(database, "SELECT id FROM frontend_name WHERE instr(text, ?)", request->name);
   while (request->name && database_next(database, row))
-    map_put(&sums.names.ids, (uint64_t)column_integer(row, 0), true);
+    map_add(&sums.names.ids, (uint64_t)column_integer(row, 0));
   int64_t last = SQL_RUN(database, "SELECT max(module_id) FROM frontend");
   row = SQL_ROWS(database,
                  "SELECT id, module_id FROM block WHERE kind = ? AND module_id IN"
                  " (SELECT module_id FROM frontend) ORDER BY module_id",
-                 value_integer(block.kind));
+                 block.kind);
   while (database_next(database, row)) {
     if (!id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;

@@ -78,7 +78,7 @@ static void judge_symbols(struct database *database, const char *text, bool by_a
       names_source(&name, symbol);
     text_append_utf8(&shown, given[0] ? given : buffer_string(&name));
     enum closeness closeness = text ? compare_name(buffer_string(&shown), symbol, text) : PART;
-    size_t kept = shown.length < SORTED_BYTES ? shown.length : SORTED_BYTES;
+    size_t kept = MIN(shown.length, SORTED_BYTES);
     if (closeness && by_alphabet)
       VECTOR_PUSH(&names, (struct named){arena_copy(&arena, buffer_string(&shown), kept),
                                          column_integer(row, 0)});
@@ -125,7 +125,7 @@ struct keyed {
 // A radix sort: stable, and several times as fast as qsort() on a million.
 static void sort_keyed(struct keyed *items, size_t count) {
   enum { BITS = 11, DIGITS = 1 << BITS };
-  struct keyed *spare = memory_resize(NULL, count + 1, sizeof *spare);
+  SCOPED_MEMORY struct keyed *spare = memory_resize(NULL, count + 1, sizeof *spare);
   uint64_t differing = 0;
   for (size_t i = 0; i < count; i++)
     differing |= items[i].key ^ items[0].key;
@@ -141,7 +141,6 @@ static void sort_keyed(struct keyed *items, size_t count) {
       spare[starts[items[i].key >> shift & (DIGITS - 1)]++] = items[i];
     memcpy(items, spare, count * sizeof *items);
   }
-  free(spare);
 }
 
 bool function_list_find(struct database *database, const struct function_list_request *request,
@@ -157,9 +156,8 @@ bool function_list_find(struct database *database, const struct function_list_re
   if (order == BY_MODULE_NAME)
     rank_modules(database, &modules);
   SCOPED_VECTOR(struct keyed) all = {0};
-  sqlite3_stmt *row =
-      request->module ? SQL_ROWS(database, orders[order].of_module, value_integer(request->module))
-                      : SQL_ROWS(database, orders[order].of_all);
+  sqlite3_stmt *row = request->module ? SQL_ROWS(database, orders[order].of_module, request->module)
+                                      : SQL_ROWS(database, orders[order].of_all);
   while ((!request->text || symbols.count) && database_next(database, row)) {
     uint64_t verdict = map_get(&symbols, (uint64_t)column_integer(row, 1));
     if (request->text && !verdict)
@@ -212,7 +210,7 @@ void function_list_send(struct request *request, const int64_t *ids, size_t coun
                  " module_id), self_ns, instructions_before, instructions_after, code_bytes, fate,"
                  " (SELECT sum(count) FROM sample WHERE function_id = ?1)"
                  " FROM functions WHERE function_id = ?1",
-                 value_integer(ids[i])),
+                 ids[i]),
         sink);
 }
 
@@ -236,7 +234,7 @@ int64_t function_with_symbol(struct database *database, const char *symbol, int6
       SQL_ROWS(database,
                "SELECT f.id, text FROM function f CROSS JOIN symbol s ON s.id = symbol_id"
                " WHERE module_id = ? AND cycle_size = 0",
-               value_integer(module)),
+               module),
       symbol);
   if (found)
     return found;
@@ -244,7 +242,7 @@ int64_t function_with_symbol(struct database *database, const char *symbol, int6
   return SQL_RUN(database,
                  "SELECT id FROM function WHERE symbol_id = ? AND cycle_size = 0"
                  " ORDER BY self_ns DESC LIMIT 1",
-                 value_integer(found));
+                 found);
 }
 
 struct subject_request function_as_subject(struct database *database, int64_t id,
@@ -255,11 +253,11 @@ struct subject_request function_as_subject(struct database *database, int64_t id
       .function = SQL_TEXT(arena, database,
                            "SELECT key FROM functions JOIN module ON id = module_id"
                            " WHERE function_id = ? AND phase NOT IN ('compile', 'jit')",
-                           value_integer(id))};
+                           id)};
   struct subject subject = {0};
   SCOPED(row_notes) ignored = {0};
-  struct error unused;
-  bool has_it = by_key.function && subject_find(&subject, database, &by_key, &ignored, &unused) &&
+  bool has_it = by_key.function &&
+                subject_find(&subject, database, &by_key, &ignored, IGNORE_ERROR) &&
                 (subject.parts[0].function == id || subject.parts[1].function == id);
   return has_it ? by_key : alone;
 }

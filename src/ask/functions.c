@@ -48,10 +48,9 @@ static bool answer_functions(struct request *request) {
                                        .order = "self_ns"};
   struct arrangement page = take_over_paging(request, &list);
   const char *path = order_file(request, &list);
-  struct slice kept = {0};
-  struct error absent;
+  SCOPED_MAPPING kept = {0};
   SCOPED_LIST(id_list) found = {0};
-  bool is_kept = path && file_map(path, &kept, &absent);
+  bool is_kept = path && file_map(path, &kept, IGNORE_ERROR);
   bool answered = is_kept || function_list_find(request->database, &list, &found, request->error);
   if (answered && path && !is_kept)
     keep_order(&request->notes.arena, path,
@@ -63,7 +62,6 @@ static bool answer_functions(struct request *request) {
   size_t count = page.limit && page.limit < left ? page.limit : left;
   request->notes.omitted = (int64_t)(total - count);
   function_list_send(request, count ? ids + page.offset : NULL, count, request->sink);
-  file_unmap(kept);
   return answered;
 }
 
@@ -97,7 +95,7 @@ static bool answer_search(struct request *request) {
   bool answered =
       function_list_find(database, &(struct function_list_request){.text = text, .order = "match"},
                          &found, request->error);
-  function_list_send(request, found.items, found.count < HITS ? found.count : HITS,
+  function_list_send(request, found.items, MIN(found.count, HITS),
                      request_table(request, "functions"));
   request_put(request, "function_count", value_unsigned(found.count));
   VECTOR_FREE(&found);
@@ -106,12 +104,12 @@ static bool answer_search(struct request *request) {
                        "SELECT min(id), name, sum(self_ns) FROM pass WHERE instr(lower(name || ' '"
                        " || coalesce(pipeline_name, '')), lower(?)) GROUP BY name ORDER BY 3 DESC"
                        " LIMIT ?",
-                       value_text(text), value_integer(HITS)));
+                       text, HITS));
   put_matches(request, "modules",
               SQL_ROWS(database,
                        "SELECT id, name, optimizer_ns + codegen_ns FROM module"
                        " WHERE instr(lower(name), lower(?)) ORDER BY 3 DESC LIMIT ?",
-                       value_text(text), value_integer(HITS)));
+                       text, HITS));
   request->notes.omitted = query_files(database, text, HITS, request_table(request, "files"));
   return answered;
 }

@@ -55,17 +55,11 @@ const char *guid_format(struct arena *arena, uint64_t guid) {
   return arena_format(arena, "0x%016" PRIx64, guid);
 }
 
-static const char *key_of(struct arena *arena, const char *name, const char *file) {
-  SCOPED(buffer) text = {0};
-  names_stable_key(&text, name, file);
-  return arena_string(arena, buffer_string(&text));
-}
-
 const char *guid_key_in_binary(struct arena *arena, struct elf_file *file, const char *name,
                                uint64_t guid) {
   const struct elf_symbol *symbol = elf_file_symbol_by_hash(file, guid);
   bool is_static = (symbol && symbol->file) || strstr(name, ".__uniq.") || text_after(name, "_ZL");
-  return is_static ? NULL : key_of(arena, name, NULL);
+  return is_static ? NULL : ARENA_TEXT(arena, names_stable_key, name, NULL);
 }
 
 static uint64_t hash(struct search *search, const char *name, const char *file, bool uses_colon) {
@@ -78,8 +72,7 @@ static uint64_t hash(struct search *search, const char *name, const char *file, 
 }
 
 static struct answer *wanted_answer(const struct search *search, uint64_t guid) {
-  uint64_t place = map_get(&search->wanted, guid);
-  return place && search->answers.items ? &search->answers.items[place - 1] : NULL;
+  return search->answers.items ? VECTOR_FIND(&search->answers, &search->wanted, guid) : NULL;
 }
 
 // If `guid` is wanted and has no name yet, gives it this one and returns its answer; else NULL.
@@ -141,7 +134,7 @@ static void complete(struct search *search, struct database *database, struct an
   if (!answer)
     return;
   SQL_FOR_EACH(row, database, "SELECT function, key FROM functions WHERE function_id = ?",
-               value_integer(function)) {
+               function) {
     answer->function = column_value(row, 0, &search->arena).text;
     answer->key = column_value(row, 1, &search->arena).text;
   }
@@ -150,7 +143,7 @@ static void complete(struct search *search, struct database *database, struct an
 // A static function has two GUIDs, and both are tried: `function.guid` hashes its file and its
 // name, while its pseudo probes hash the name alone.
 static bool search_recording(struct search *search, struct row_notes *notes, struct error *error) {
-  struct database database;
+  SCOPED_DATABASE database = {0};
   if (!store_read(&database, search->input, error))
     return false;
   query_warnings(&database, notes);
@@ -166,9 +159,7 @@ static bool search_recording(struct search *search, struct row_notes *notes, str
     if (file)
       complete(search, &database, offer(search, names_guid(name, NULL), name, NULL), function);
   }
-  bool read = database_check(&database, error);
-  database_close(&database);
-  return read;
+  return database_check(&database, error);
 }
 
 static bool look_up(struct search *search, const char **words) {
@@ -204,7 +195,7 @@ static struct answer answer_for(struct search *search, const char *word) {
   bool uses_colon = request_number(search->request, "llvm", FIRST_LLVM_WITH_SEMICOLON, INT64_MAX) <
                     FIRST_LLVM_WITH_SEMICOLON;
   return (struct answer){hash(search, word, search->local, uses_colon), word, .file = search->local,
-                         .key = key_of(&search->arena, word, search->local)};
+                         .key = ARENA_TEXT(&search->arena, names_stable_key, word, search->local)};
 }
 
 static bool answer_guid(struct request *request) {

@@ -42,7 +42,7 @@ static void describe_inlined(const char *symbols, struct buffer *json, struct bu
     if (!map_get(&seen, key) && seen.count < MOST_NAMED)
       buffer_format(note, "%s%.*s", seen.count ? ", " : "inlined ",
                     (int)names_length_before_parameters(name.bytes), name.bytes);
-    map_put(&seen, key, true);
+    map_add(&seen, key);
   }
   buffer_append_byte(json, ']');
   if (seen.count > MOST_NAMED)

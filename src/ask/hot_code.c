@@ -67,8 +67,7 @@ static bool is_selected(struct database *database, const struct selection *selec
   return !selection->modules.restricted ||
          (id_set_holds(&selection->functions, function) &&
           id_set_holds(&selection->modules,
-                       SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?",
-                               value_integer(function))));
+                       SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", function)));
 }
 
 static bool check(struct request *request) {

@@ -101,7 +101,7 @@ static bool find_step(const struct function_history *history, int64_t step, size
     if (timeline->moments.items[*found].step == step)
       return true;
   return error_set(error, "%s has steps 0 to %lld", history->subject.name,
-                   (long long)timeline->moments.items[timeline->moments.count - 1].step);
+                   (long long)VECTOR_LAST(&timeline->moments)->step);
 }
 
 // Indexes of timeline moments: the IR is taken after `from` and `to`; the title names `named`.
@@ -219,8 +219,7 @@ static bool answer_with_assembly(struct request *request, const struct history_r
   if (!subject_find(&subject, database, &history->subject, notes, request->error))
     return false;
   const struct function_instance *where = &subject.parts[subject.part_count - 1];
-  if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?",
-               value_integer(where->module)))
+  if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?", where->module))
     return error_set(request->error,
                      "no code was generated for it in %s (%s), and no recorded link has it",
                      where->module_name, where->phase);
@@ -278,7 +277,7 @@ static bool answer_ir(struct request *request) {
   if (!function_history_open(&history, request->database, &wanted, &request->notes,
                              request->error) ||
       !find_span(&history, &ir, &span, &request->notes, request->error)) {
-    function_history_close(&history, &(struct error){0});
+    function_history_close(&history, IGNORE_ERROR);
     return false;
   }
   send_span(request, &ir, &history, span);

@@ -58,7 +58,7 @@ static void check_probes(struct checker *checker) {
   VECTOR_FOR_EACH(probe, &set->probes) {
     const struct probe_frame *frame = probes_frame(set, probe);
     const struct probe_record *record = &set->records.items[frame->record];
-    map_put(counts, frame->guid, map_get(counts, frame->guid) + 1);
+    map_count(counts, frame->guid);
     if (probe->is_outside)
       add(checker, PROBLEM_OUTSIDE, record->anchor, 1,
           record->state == RECORD_SPLIT
@@ -152,12 +152,7 @@ static void check_collisions(struct checker *checker) {
   }
 }
 
-static int compare_problems(const void *left, const void *right) {
-  const struct probe_problem *a = left, *b = right;
-  return a->kind != b->kind       ? ASCENDING(a->kind, b->kind)
-         : a->probes != b->probes ? ASCENDING(b->probes, a->probes)
-                                  : ASCENDING(a->guid, b->guid);
-}
+DEFINE_ORDER(compare_problems, struct probe_problem, UP(kind), DOWN(probes), UP(guid))
 
 static bool list_problems(struct request *request, const struct probe_set *set) {
   struct row_notes *notes = &request->notes;

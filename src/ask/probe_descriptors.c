@@ -19,23 +19,18 @@ struct entry {
   uint64_t probes;
 };
 
-static int compare_entries(const void *left, const void *right) {
-  const struct entry *a = left, *b = right;
-  const struct probe_descriptor *x = a->descriptor, *y = b->descriptor;
-  return a->probes != b->probes ? ASCENDING(b->probes, a->probes)
-         : x->guid != y->guid   ? ASCENDING(x->guid, y->guid)
-                                : ASCENDING(x->checksum, y->checksum);
-}
+DEFINE_ORDER(compare_entries, struct entry, DOWN(probes), UP(descriptor->guid),
+             UP(descriptor->checksum))
 
 static bool list_descriptors(struct request *request, const struct probe_set *set) {
   SCOPED(map) probes = {0}, copies = {0};
   VECTOR_FOR_EACH(probe, &set->probes) {
     uint64_t guid = probes_frame(set, probe)->guid;
-    map_put(&probes, guid, map_get(&probes, guid) + 1);
+    map_count(&probes, guid);
   }
   VECTOR_FOR_EACH(frame, &set->frames)
     if (frame->parent != PROBE_NO_FRAME)
-      map_put(&copies, frame->guid, map_get(&copies, frame->guid) + 1);
+      map_count(&copies, frame->guid);
   SCOPED_VECTOR(struct entry) entries = {0};
   VECTOR_FOR_EACH(descriptor, &set->descriptors)
     VECTOR_PUSH(&entries, (struct entry){descriptor, map_get(&probes, descriptor->guid)});

@@ -4,7 +4,7 @@
 #include "names/names.h"
 
 struct probe_function *probe_functions_get(struct probe_functions *functions, uint64_t guid) {
-  struct probe_function *function = (void *)(uintptr_t)map_get(&functions->by_guid, guid);
+  struct probe_function *function = map_pointer(&functions->by_guid, guid);
   if (function)
     return function;
   struct arena *arena = &functions->arena;
@@ -15,18 +15,14 @@ struct probe_function *probe_functions_get(struct probe_functions *functions, ui
       (struct probe_function){text, symbol, .label = text, .is_selected = !functions->is_filtered};
   if (!symbol)
     return function;
-  SCOPED(buffer) name = {0};
-  names_source(&name, symbol);
-  function->source = arena_string(arena, buffer_string(&name));
+  function->source = ARENA_TEXT(arena, names_source, symbol);
   // Cutting the parameters off the name also cuts a suffix such as ".resume", so add that back.
   int length = (int)names_length_before_parameters(function->source);
-  name.length = 0;
-  names_stable_key(&name, symbol, NULL);
-  const char *suffix = function->source[length] ? strchr(buffer_string(&name), '.') : NULL;
+  const char *suffix = function->source[length]
+                           ? strchr(ARENA_TEXT(arena, names_stable_key, symbol, NULL), '.')
+                           : NULL;
   const char *label = arena_format(arena, "%.*s%s", length, function->source, suffix ? suffix : "");
-  name.length = 0;
-  text_append_printable(&name, label);
-  function->label = arena_string(arena, buffer_string(&name));
+  function->label = ARENA_TEXT(arena, text_append_printable, label);
   function->key = guid_key_in_binary(arena, functions->set->file, symbol, guid);
   return function;
 }

@@ -73,8 +73,7 @@ void probe_match(const struct probe_set *set, const struct probe_inventory *othe
     if (now) {
       compare(&ours, now, other, then, problems);
       compared++;
-    } else if (then->name &&
-               (now = (void *)(uintptr_t)map_get(&unmatched, hash_without_suffixes(then->name)))) {
+    } else if (then->name && (now = map_pointer(&unmatched, hash_without_suffixes(then->name)))) {
       add(problems, PROBLEM_RENAMED, now->guid,
           "its name has another hash in it, as when its source is compiled by another path, so "
           "no profile of the old name reaches it");

@@ -260,15 +260,12 @@ static bool list_probes(struct request *request, const struct probe_set *set) {
 
 bool probes_answer(struct request *request,
                    bool (*list)(struct request *request, const struct probe_set *set)) {
-  struct elf_file file;
+  SCOPED_BY(elf_file_close) struct elf_file file;
   if (!elf_file_open(&file, request_text(request, "binary"), request->error))
     return false;
-  struct probe_set set;
+  SCOPED_BY(probes_free) struct probe_set set;
   request->arranger.first.key = "guid";
-  bool answered = probes_read(&set, &file, request->error) && list(request, &set);
-  probes_free(&set);
-  elf_file_close(&file);
-  return answered;
+  return probes_read(&set, &file, request->error) && list(request, &set);
 }
 
 void probes_suggest_function(struct request *request) {

@@ -131,11 +131,7 @@ static void count(struct groups *groups, struct arena *arena, struct labels labe
   values[type == REMARK_FAILURE ? 4 : type >= REMARK_ANALYSIS ? 3 : 1 + type].integer++;
 }
 
-static int largest_first(const void *first, const void *second) {
-  const struct group *a = first, *b = second;
-  int order = ASCENDING(b->values[0].integer, a->values[0].integer);
-  return order ? order : ASCENDING(a->sequence, b->sequence);
-}
+DEFINE_ORDER(largest_first, struct group, DOWN(values[0].integer), UP(sequence))
 
 bool remark_groups_answer(struct request *request) {
   size_t by = request_choice(request, "by", 0);

@@ -51,10 +51,7 @@ struct longest {
   int64_t least_ns; // spans shorter than this cannot make the top `limit`
 };
 
-static int longest_first(const void *first, const void *second) {
-  const struct long_pass *a = first, *b = second;
-  return ASCENDING(b->cells[BLOCK_NS], a->cells[BLOCK_NS]);
-}
+DEFINE_ORDER(longest_first, struct long_pass, DOWN(cells[BLOCK_NS]))
 
 static void keep_longest(struct longest *longest) {
   VECTOR_SORT(&longest->spans, longest_first);
@@ -71,7 +68,7 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
       SQL_ROWS(database, "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
                          " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')");
   while (database_next(database, row))
-    map_put(&shown, (uint64_t)column_integer(row, 0), true);
+    map_add(&shown, (uint64_t)column_integer(row, 0));
   SCOPED(block) block = {.kind = BLOCK_SPANS};
   row = SQL_ROWS(database,
                  TIMED_PROCESSES
@@ -80,7 +77,7 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
                  " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
                  " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
                  " ORDER BY largest_ns DESC",
-                 value_integer(BLOCK_SPANS), value_integer(from_ns), value_integer(to_ns));
+                 BLOCK_SPANS, from_ns, to_ns);
   while (database_next(database, row) && column_integer(row, 1) >= longest->least_ns) {
     block_load(&block, database, column_integer(row, 0));
     for (size_t i = 0; i < block.row_count; i++) {
@@ -118,16 +115,14 @@ static bool answer_long_passes(struct request *request) {
   gather(database, request_number(request, "from", 0, INT64_MAX), to_ns ? to_ns : INT64_MAX,
          &longest);
   VECTOR_FOR_EACH(span, &longest.spans)
-    request_send_all(
-        request,
-        SQL_ROWS(database,
-                 "SELECT ?, ?, ?, ?, ?, name, stage, function, symbol, module_id"
-                 " FROM pass, functions WHERE id = ? AND function_id = ?",
-                 value_integer(span->process), value_integer(span->cells[SPAN_THREAD]),
-                 value_integer(span->start_ns), value_integer(span->cells[SPAN_WALL_NS]),
-                 value_integer(span->cells[BLOCK_NS]), value_integer(span->cells[BLOCK_PASS]),
-                 value_integer(span->cells[BLOCK_FUNCTION])),
-        request->sink);
+    request_send_all(request,
+                     SQL_ROWS(database,
+                              "SELECT ?, ?, ?, ?, ?, name, stage, function, symbol, module_id"
+                              " FROM pass, functions WHERE id = ? AND function_id = ?",
+                              span->process, span->cells[SPAN_THREAD], span->start_ns,
+                              span->cells[SPAN_WALL_NS], span->cells[BLOCK_NS],
+                              span->cells[BLOCK_PASS], span->cells[BLOCK_FUNCTION]),
+                     request->sink);
   VECTOR_FREE(&longest.spans);
   return true;
 }

@@ -75,12 +75,7 @@ static void list_templates(struct database *database, const struct selection *se
 }
 
 // Sorts by `total_bytes` (an inlinee with its callees; 0 for code not inlined), then by `bytes`.
-static int largest_first(const void *first, const void *second) {
-  const struct size_group *a = first, *b = second;
-  return a->total_bytes != b->total_bytes ? ASCENDING(b->total_bytes, a->total_bytes)
-         : a->bytes != b->bytes           ? ASCENDING(b->bytes, a->bytes)
-                                          : ASCENDING(a->sequence, b->sequence);
-}
+DEFINE_ORDER(largest_first, struct size_group, DOWN(total_bytes), DOWN(bytes), UP(sequence))
 
 static void describe_place(struct arena *arena, const char *root, const struct size_group *group,
                            struct value *out) {
@@ -101,7 +96,7 @@ static void describe(struct database *database, enum size_grouping grouping, con
   } else if (grouping == SIZE_BY_TEMPLATE) {
     SQL_VALUES(out, arena, database,
                "SELECT ?, coalesce((SELECT text FROM template WHERE id = ?), '(not a template)')",
-               value_integer(group->count), id);
+               group->count, id);
   } else if (grouping == SIZE_BY_INLINEE) {
     SCOPED(buffer) name = {0};
     names_source(&name, group->label);

@@ -6,9 +6,9 @@
 #include "store/block.h"
 
 static void read_times(struct database *database, struct summary *summary) {
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(*), sum(optimizer_ns), sum(codegen_ns),"
-                                         " sum(unattributed_ns) FROM module");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT count(*), sum(optimizer_ns), sum(codegen_ns),"
+               " sum(unattributed_ns) FROM module") {
     summary->modules = column_integer(row, 0);
     summary->optimizer_ns = column_integer(row, 1);
     summary->codegen_ns = column_integer(row, 2);
@@ -20,7 +20,7 @@ static void read_times(struct database *database, struct summary *summary) {
       SQL_RUN(database,
               "SELECT ? + coalesce(sum(max(0, cpu_ns - (SELECT coalesce(sum(optimizer_ns +"
               " codegen_ns), 0) FROM module WHERE process_id = process.id))), 0) FROM process",
-              value_integer(summary->outside_ns));
+              summary->outside_ns);
   summary->llvm_ns = summary->optimizer_ns;
   add_wrapping(&summary->llvm_ns, summary->codegen_ns);
   summary->cpu_ns = summary->llvm_ns;
@@ -28,9 +28,9 @@ static void read_times(struct database *database, struct summary *summary) {
 }
 
 static void read_frontend(struct database *database, struct summary *summary) {
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT count(*), total(total_ns), total(header_ns),"
-                                         " total(instantiation_ns) FROM frontend");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT count(*), total(total_ns), total(header_ns),"
+               " total(instantiation_ns) FROM frontend") {
     summary->traced_modules = column_integer(row, 0);
     summary->traced_ns = column_integer(row, 1);
     summary->header_ns = column_integer(row, 2);
@@ -42,21 +42,19 @@ static void read_frontend(struct database *database, struct summary *summary) {
 
 static void read_processes(struct database *database, struct summary *summary) {
   struct arena *arena = &summary->notes.arena;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
-                         " WHERE process_id = processes.process_id)), tier FROM processes GROUP BY "
-                         "1, 2, 5 ORDER BY 4 DESC, 1, 2, 5");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
+               " WHERE process_id = processes.process_id)), tier FROM processes GROUP BY "
+               "1, 2, 5 ORDER BY 4 DESC, 1, 2, 5")
     VECTOR_PUSH(&summary->hosts,
-                (struct summary_host){arena_string(arena, column_text(row, 0)),
-                                      arena_string(arena, column_text(row, 1)),
-                                      arena_string(arena, column_text(row, 4)),
-                                      column_integer(row, 2), column_integer(row, 3)});
-  row = SQL_ROWS(database, "SELECT peak_bytes, subject FROM process WHERE peak_bytes"
-                           " ORDER BY 1 DESC LIMIT 1");
-  while (database_next(database, row)) {
+                (struct summary_host){column_copy(row, 0, arena), column_copy(row, 1, arena),
+                                      column_copy(row, 4, arena), column_integer(row, 2),
+                                      column_integer(row, 3)});
+  SQL_FOR_EACH(row, database,
+               "SELECT peak_bytes, subject FROM process WHERE peak_bytes"
+               " ORDER BY 1 DESC LIMIT 1") {
     summary->peak_bytes = column_integer(row, 0);
-    summary->peak_subject = arena_string(arena, column_text(row, 1));
+    summary->peak_subject = column_copy(row, 1, arena);
   }
 }
 
@@ -65,12 +63,11 @@ static void read_new_modules(struct database *database, struct summary *summary)
   if (summary->runs < 2)
     return;
   int64_t count = 0;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT name, count(*) FROM module JOIN process ON process.id = process_id"
-                         " WHERE run_id = (SELECT max(id) FROM run) GROUP BY name"
-                         " ORDER BY sum(optimizer_ns + codegen_ns) DESC, name");
-  while (database_next(database, row)) {
-    VECTOR_PUSH(&summary->new_modules, arena_string(&summary->notes.arena, column_text(row, 0)));
+  SQL_FOR_EACH(row, database,
+               "SELECT name, count(*) FROM module JOIN process ON process.id = process_id"
+               " WHERE run_id = (SELECT max(id) FROM run) GROUP BY name"
+               " ORDER BY sum(optimizer_ns + codegen_ns) DESC, name") {
+    VECTOR_PUSH(&summary->new_modules, column_copy(row, 0, &summary->notes.arena));
     count += column_integer(row, 1);
   }
   summary->kept_modules = count ? summary->modules - count : 0;
@@ -78,8 +75,7 @@ static void read_new_modules(struct database *database, struct summary *summary)
 
 bool query_summary(struct database *database, struct summary *summary, struct error *error) {
   *summary = (struct summary){0};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT command, wall_ns, probes FROM run ORDER BY id");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database, "SELECT command, wall_ns, probes FROM run ORDER BY id") {
     const char *command = column_text(row, 0);
     summary->runs++;
     summary->command = command[0] ? arena_string(&summary->notes.arena, command) : NULL;
@@ -176,22 +172,21 @@ static void put_figures(struct request *request, const struct summary *summary) 
 static void put_for_the_page(struct request *request) {
   struct database *database = request->database, *old = request->databases[OLD];
   const char *root = "/";
-  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT root FROM recording");
-       database_next(database, row);)
-    root = arena_string(&request->notes.arena, column_text(row, 0));
+  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
+    root = column_copy(row, 0, &request->notes.arena);
   request_put(request, "root", value_text(root));
   request_put(request, "recording", value_text(database->name));
   request_put(request, "old_recording", value_text(old ? old->name : NULL));
   request_put(request, "samples", value_integer(hotness_total(database)));
   request_put(request, "pairs",
               value_integer(SQL_RUN(database, "SELECT total(row_count) FROM block WHERE kind = ?",
-                                    value_integer(BLOCK_PAIRS))));
+                                    BLOCK_PAIRS)));
   request_put(request, "has_byte_origins",
               value_boolean(SQL_RUN(database, "SELECT 1 FROM code_block LIMIT 1")));
 }
 
 static bool answer(struct request *request) {
-  struct summary summary;
+  SCOPED(summary) summary;
   bool answered = query_summary(request->database, &summary, request->error);
   put_figures(request, &summary);
   put_hosts(request, &summary);
@@ -201,7 +196,6 @@ static bool answer(struct request *request) {
     put_for_the_page(request);
   hotness_warnings(request->database, &request->notes);
   row_notes_warn_first(&request->notes, &summary.notes.warnings);
-  summary_free(&summary);
   return answered;
 }
 

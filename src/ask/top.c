@@ -152,12 +152,11 @@ static struct value *describe(struct describer *describer, const struct descript
                               int64_t id, struct value *out) {
   size_t count = column_count(description);
   uint64_t key = (uint64_t)id << 1 | (description == &pass_description);
-  struct value *values = (struct value *)(uintptr_t)map_get(&describer->known, key);
+  struct value *values = map_pointer(&describer->known, key);
   if (!values) {
     values = arena_allocate(&describer->arena, count * sizeof *values);
     memset(values, 0, count * sizeof *values);
-    SQL_VALUES(values, &describer->arena, describer->database, description->query,
-               value_integer(id));
+    SQL_VALUES(values, &describer->arena, describer->database, description->query, id);
     map_put(&describer->known, key, (uintptr_t)values);
   }
   return mempcpy(out, values, count * sizeof *values);

@@ -135,12 +135,7 @@ static const char *patch_in_base64(struct verdict *verdict) {
 
 enum { WIDEST_LINE = 160 };
 
-static int by_place(const void *first, const void *second) {
-  const struct spot *a = first, *b = second;
-  return a->file != b->file   ? ASCENDING(a->file->id, b->file->id)
-         : a->line != b->line ? ASCENDING(a->line, b->line)
-                              : ASCENDING(a->column, b->column);
-}
+DEFINE_ORDER(by_place, struct spot, UP(file->id), UP(line), UP(column))
 
 // A tab is shown as one space, so that the caret below can be placed.
 static uint32_t next_shown_character(const char **text) {
@@ -168,7 +163,7 @@ static void append_caret(struct buffer *out, const char *line, const struct blam
 }
 
 static const char *excerpt_of(struct verdict *verdict, struct spot own) {
-  VECTOR(struct blamed_place) all = {0};
+  SCOPED_VECTOR(struct blamed_place) all = {0};
   if (own.file)
     VECTOR_PUSH(&all, (struct blamed_place){own, NULL});
   VECTOR_FOR_EACH(blamed, &verdict->blamed_places)
@@ -189,7 +184,6 @@ static const char *excerpt_of(struct verdict *verdict, struct spot own) {
       append_caret(&text, line, blamed);
     last = place;
   }
-  VECTOR_FREE(&all);
   const char *excerpt = keep(verdict, &text);
   return excerpt[0] ? excerpt : NULL;
 }

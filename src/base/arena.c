@@ -16,7 +16,7 @@ struct arena_chunk {
 void *arena_allocate(struct arena *arena, size_t size) {
   size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->newest || arena->newest->capacity - arena->used < size) {
-    size_t capacity = size > CHUNK_BYTES ? size : CHUNK_BYTES;
+    size_t capacity = MAX(size, CHUNK_BYTES);
     struct arena_chunk *chunk = memory_resize(NULL, 1, sizeof *chunk + capacity);
     chunk->older = arena->newest;
     chunk->capacity = capacity;

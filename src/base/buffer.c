@@ -39,6 +39,11 @@ const char *buffer_string(struct buffer *buffer) {
   return buffer->bytes;
 }
 
+void buffer_flush(struct buffer *buffer, FILE *stream) {
+  fwrite(buffer_string(buffer), 1, buffer->length, stream);
+  buffer->length = 0;
+}
+
 void buffer_free(struct buffer *buffer) {
   free(buffer->bytes);
   *buffer = (struct buffer){0};

@@ -3,9 +3,10 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <stdint.h>
-#include <string.h>
+#include <stdio.h>
 
 struct buffer {
   char *bytes;
@@ -51,4 +52,9 @@ void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 // The contents as a C string, valid until the buffer next changes.
 const char *buffer_string(struct buffer *buffer) __attribute__((returns_nonnull));
 
+static inline struct slice buffer_slice(const struct buffer *buffer) {
+  return (struct slice){buffer->bytes, buffer->length};
+}
+
+void buffer_flush(struct buffer *buffer, FILE *stream); // and empties it
 void buffer_free(struct buffer *buffer);

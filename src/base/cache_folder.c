@@ -4,7 +4,7 @@
 
 const char *cache_folder(struct arena *arena) {
   char folder[PATH_MAX];
-  return cache_folder_path(folder, "") && file_make_folders(folder, 0700, &(struct error){0})
+  return cache_folder_path(folder, "") && file_make_folders(folder, 0700, IGNORE_ERROR)
              ? arena_string(arena, folder)
              : NULL;
 }

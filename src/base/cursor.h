@@ -2,10 +2,9 @@
 // decoder can read a whole record and check once.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/slice.h"
+
 #include <stdint.h>
-#include <string.h>
 
 struct cursor {
   const unsigned char *at, *end;
@@ -18,6 +17,10 @@ static inline struct cursor cursor_over(const void *bytes, size_t length) {
 
 static inline size_t cursor_left(const struct cursor *cursor) {
   return (size_t)(cursor->end - cursor->at);
+}
+
+static inline struct slice cursor_slice(const struct cursor *cursor) {
+  return (struct slice){(const char *)cursor->at, cursor_left(cursor)};
 }
 
 // Splits off the next `length` bytes.
@@ -38,6 +41,13 @@ static inline void cursor_read(struct cursor *cursor, void *out, size_t length) 
   else
     memcpy(out, part.at, length);
 }
+
+#define CURSOR_READ(cursor, type)                                                                  \
+  __extension__({                                                                                  \
+    type read_;                                                                                    \
+    cursor_read(cursor, &read_, sizeof read_);                                                     \
+    read_;                                                                                         \
+  })
 
 // A little-endian number of at most 8 bytes.
 static inline uint64_t cursor_fixed(struct cursor *cursor, size_t bytes) {

@@ -10,6 +10,9 @@ struct error {
   char lines[2048]; // to show below it, each after a line break, and safe on a terminal
 };
 
+// For a caller that has no use for the message.
+#define IGNORE_ERROR (&(struct error){0})
+
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 // Always returns false, so that `return error_set(...)` reports a failure.

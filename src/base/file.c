@@ -109,9 +109,7 @@ bool file_copy(const char *from, const char *to, struct error *error) {
   return copied;
 }
 
-static int compare_paths(const void *a, const void *b) {
-  return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
+DEFINE_ORDER(compare_paths, const char *, strcmp(*a, *b))
 
 bool file_list(struct arena *arena, const char *folder, const char *suffix, string_list *paths,
                struct error *error) {

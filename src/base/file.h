@@ -15,6 +15,11 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
 bool file_map(const char *path, struct slice *bytes, struct error *error);
 void file_unmap(struct slice bytes);
 
+static inline void file_end_scope(const struct slice *bytes) {
+  file_unmap(*bytes);
+}
+#define SCOPED_MAPPING SCOPED_BY(file_end_scope) struct slice
+
 // Creates or overwrites it, but not through a link.
 bool file_write(const char *path, struct slice bytes, mode_t mode, struct error *error);
 

@@ -50,6 +50,42 @@ static inline void map_put(struct map *map, uint64_t key, uint64_t value) {
     memory_exhausted();
 }
 
+// For a map whose values are pointers. NULL if the key is absent.
+static inline void *map_pointer(const struct map *map, uint64_t key) {
+  return (void *)(uintptr_t)map_get(map, key);
+}
+
+// For a map that is a set of keys. Returns whether the key is new.
+static inline bool map_add(struct map *map, uint64_t key) {
+  bool is_new = !map_get(map, key);
+  if (is_new)
+    map_put(map, key, true);
+  return is_new;
+}
+
+// For a map of counts. Adds one, and returns the new count.
+static inline uint64_t map_count(struct map *map, uint64_t key) {
+  uint64_t count = map_get(map, key) + 1;
+  map_put(map, key, count);
+  return count;
+}
+
+// The value under `key`. If there is none, it first evaluates the last argument and puts that.
+#define MAP_CACHED(map, key, ...)                                                                  \
+  __extension__({                                                                                  \
+    uint64_t cached_key_ = (key), cached_ = map_get(map, cached_key_);                             \
+    if (!cached_)                                                                                  \
+      map_put(map, cached_key_, cached_ = (uint64_t)(__VA_ARGS__));                                \
+    cached_;                                                                                       \
+  })
+#define MAP_CACHED_POINTER(map, key, ...) ((void *)(uintptr_t)MAP_CACHED(map, key, __VA_ARGS__))
+
+// Declares `entry` as a pointer to each entry in turn, in no order.
+#define MAP_FOR_EACH(entry, map)                                                                   \
+  for (const struct map_entry *(entry) = (map)->entries;                                           \
+       (entry) && (entry) < (map)->entries + (map)->capacity; (entry)++)                           \
+    if ((entry)->value)
+
 #define MAP_AMBIGUOUS UINT64_MAX
 
 // Like map_put(), but a key that is offered different values gets MAP_AMBIGUOUS.

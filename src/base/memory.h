@@ -3,6 +3,9 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h> // MIN and MAX
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -14,4 +17,14 @@ void *memory_resize(void *block, size_t count, size_t size) __attribute__((retur
 
 // Declares local variables that are freed when their scope ends. `SCOPED(buffer) text = {0};` is a
 // `struct buffer` on which buffer_free() is then called. Initialize it before any `return`.
-#define SCOPED(type) __attribute__((cleanup(type##_free))) struct type
+#define SCOPED(type) SCOPED_BY(type##_free) struct type
+#define SCOPED_BY(release) __attribute__((cleanup(release)))
+
+static inline void memory_end_scope(void *variable) {
+  void *block;
+  memcpy((void *)&block, variable, sizeof block);
+  free(block);
+}
+
+// Goes before the declaration of pointers that are released with free().
+#define SCOPED_MEMORY SCOPED_BY(memory_end_scope)

@@ -45,11 +45,8 @@ const char *output_file_target(struct arena *arena, const char *path) {
 }
 
 static bool is_recognized(const char *path, const struct output_kind *kind) {
-  struct slice bytes;
-  bool recognized =
-      file_map(path, &bytes, &(struct error){0}) && kind->recognizes && kind->recognizes(bytes);
-  file_unmap(bytes);
-  return recognized;
+  SCOPED_MAPPING bytes = {0};
+  return file_map(path, &bytes, IGNORE_ERROR) && kind->recognizes && kind->recognizes(bytes);
 }
 
 static bool check_earlier_file(const char *path, const char *target, const struct output_kind *kind,
@@ -99,8 +96,8 @@ struct output_file *output_files_add(struct output_files *files, const char *pat
   const char *target = output_file_target(arena, path);
   if (!check_target(arena, path, target, kind, files->rules, error))
     return NULL;
-  struct output_file *file = arena_allocate(arena, sizeof *file);
-  *file = (struct output_file){kind, arena_string(arena, path), .target = target};
+  struct output_file *file =
+      ARENA_NEW(arena, (struct output_file){kind, arena_string(arena, path), .target = target});
   file->draft = target ? arena_format(arena, "%s/.optscope-%ld-%zu.tmp", path_folder(arena, target),
                                       (long)getpid(), files->all.count)
                        : file->path;
@@ -142,10 +139,8 @@ bool output_file_write(struct output_file *file, struct slice bytes, mode_t mode
 }
 
 bool output_file_copy(struct output_file *file, const char *from, struct error *error) {
-  struct slice bytes;
-  bool copied = file_map(from, &bytes, error) && output_file_write(file, bytes, 0666, error);
-  file_unmap(bytes);
-  return copied;
+  SCOPED_MAPPING bytes = {0};
+  return file_map(from, &bytes, error) && output_file_write(file, bytes, 0666, error);
 }
 
 bool output_files_create(struct output_files *files, const char *path,

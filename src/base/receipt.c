@@ -11,11 +11,8 @@
 enum { LONGEST_RECEIPT = 128, HASH_DIGITS = 16 };
 
 static uint64_t hash_file(const char *path) {
-  struct slice bytes;
-  uint64_t hash =
-      file_map(path, &bytes, &(struct error){0}) ? map_hash(bytes.bytes, bytes.length, 0) : 0;
-  file_unmap(bytes);
-  return hash;
+  SCOPED_MAPPING bytes = {0};
+  return file_map(path, &bytes, IGNORE_ERROR) ? map_hash(bytes.bytes, bytes.length, 0) : 0;
 }
 
 // For example "00c0ffee12345678 a trace".
@@ -39,18 +36,17 @@ static const char *path_in_cache(struct arena *arena, const char *target) {
 
 enum receipt_state receipt_check(const char *target, const struct output_kind *kind) {
   struct arena arena = {0};
-  struct buffer stored = {0};
+  SCOPED(buffer) stored = {0};
   ssize_t length =
       getxattr(target, ATTRIBUTE, buffer_reserve(&stored, LONGEST_RECEIPT), LONGEST_RECEIPT);
   if (length >= 0)
     stored.length = (size_t)length;
   else
-    file_read(path_in_cache(&arena, target), LONGEST_RECEIPT, &stored, &(struct error){0});
+    file_read(path_in_cache(&arena, target), LONGEST_RECEIPT, &stored, IGNORE_ERROR);
   const char *text = buffer_string(&stored);
   enum receipt_state state = RECEIPT_NONE;
   if (stored.length > HASH_DIGITS && strcmp(text + HASH_DIGITS + 1, kind->name) == 0)
     state = strcmp(text, receipt_for(&arena, target, kind)) ? RECEIPT_CHANGED : RECEIPT_MATCHES;
-  buffer_free(&stored);
   arena_free(&arena);
   return state;
 }
@@ -66,5 +62,5 @@ void receipt_write(const char *draft, const char *target, const struct output_ki
   const char *text = receipt_for(&arena, draft, kind);
   // llvm-strip puts a new file in the place of the old one, and the attribute is lost with that.
   if (setxattr(draft, ATTRIBUTE, text, strlen(text), 0) != 0 || kind->fingerprint)
-    file_write(path_in_cache(&arena, target), slice_of(text), 0600, &(struct error){0});
+    file_write(path_in_cache(&arena, target), slice_of(text), 0600, IGNORE_ERROR);
 }

@@ -45,8 +45,7 @@ static bool refill(struct stream *stream) {
 }
 
 static size_t fill_from_memory(struct stream *stream, char *out, size_t bytes) {
-  size_t waiting = stream->input.size - stream->input.pos,
-         taken = waiting < bytes ? waiting : bytes;
+  size_t waiting = stream->input.size - stream->input.pos, taken = MIN(waiting, bytes);
   memcpy(out, (const char *)stream->input.src + stream->input.pos, taken);
   stream->input.pos += taken;
   return taken;
@@ -144,7 +143,7 @@ struct slice stream_head(struct stream *stream) {
 
 size_t stream_read(struct stream *stream, char *out, size_t bytes) {
   size_t waiting = stream->head_length - stream->head_given;
-  size_t taken = waiting < bytes ? waiting : bytes;
+  size_t taken = MIN(waiting, bytes);
   memcpy(out, stream->head + stream->head_given, taken);
   stream->head_given += taken;
   return taken + stream->fill(stream, out + taken, bytes - taken);

@@ -122,7 +122,7 @@ void text_append_shell_word(struct buffer *out, const char *word) {
 }
 
 void text_append_command(struct buffer *out, const char *const *words, size_t count) {
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < count && words[i]; i++) {
     if (i)
       buffer_append_byte(out, ' ');
     text_append_shell_word(out, words[i]);

@@ -2,11 +2,16 @@
 // so that every name has a printable form and different bytes stay different.
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
-#include "base/slice.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+// What a function appends to a buffer, as a string in an arena: ARENA_TEXT(arena, names_source, s).
+#define ARENA_TEXT(arena, append, ...)                                                             \
+  __extension__({                                                                                  \
+    SCOPED(buffer) appended_ = {0};                                                                \
+    append(&appended_, __VA_ARGS__);                                                               \
+    arena_string(arena, buffer_string(&appended_));                                                \
+  })
 
 // Reads one character from non-empty text and advances past it.
 uint32_t text_next_character(const char **text);
@@ -35,6 +40,7 @@ void text_append_printable(struct buffer *out, const char *text);
 
 // Appends one word of a command, quoted for a POSIX shell if it needs to be.
 void text_append_shell_word(struct buffer *out, const char *word);
+// At most `count` words, or up to a NULL.
 void text_append_command(struct buffer *out, const char *const *words, size_t count);
 
 // Shortens the valid UTF-8 from `start` to the end of `out` to at most `width` columns, by
@@ -90,3 +96,6 @@ struct slice text_skip_byte_order_mark(struct slice text); // UTF-8's, if it sta
 static inline const char *text_plural(int64_t count) {
   return count == 1 ? "" : "s";
 }
+
+// The two arguments of a format such as "%lld file%s".
+#define COUNTED(count) (long long)(count), text_plural((int64_t)(count))

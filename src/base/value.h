@@ -65,6 +65,30 @@ static inline struct value value_blob(const void *bytes, size_t length) {
   return (struct value){.type = VALUE_BLOB, .text = bytes, .length = length};
 }
 
+static inline struct value value_itself(struct value value) {
+  return value;
+}
+
+// The value of a text or a number, by its C type. A `struct value` stays as it is.
+#define VALUE_OF(x)                                                                                \
+  _Generic((x),                                                                                    \
+      struct value: value_itself,                                                                  \
+      const char *: value_text,                                                                    \
+      char *: value_text,                                                                          \
+      double: value_real,                                                                          \
+      uint64_t: value_unsigned,                                                                    \
+      default: value_integer)(x)
+
+// VALUE_OF() each of up to 20 arguments, followed by commas. A macro cannot call itself, so each
+// step only names the next, which a further scan of the text then expands.
+#define VALUES_OF(...) __VA_OPT__(SCAN_16_(NEXT_VALUE_(__VA_ARGS__)))
+#define NEXT_VALUE_(x, ...) VALUE_OF(x), __VA_OPT__(NEXT_STEP_ NOTHING_()()(__VA_ARGS__))
+#define NEXT_STEP_() NEXT_VALUE_
+#define NOTHING_()
+#define SCAN_16_(...) SCAN_4_(SCAN_4_(SCAN_4_(SCAN_4_(__VA_ARGS__))))
+#define SCAN_4_(...) SCAN_(SCAN_(SCAN_(SCAN_(__VA_ARGS__))))
+#define SCAN_(...) __VA_ARGS__
+
 // NULL for a value of any other type.
 static inline const char *value_as_text(struct value value) {
   return value.type == VALUE_TEXT ? value.text : NULL;

@@ -3,9 +3,6 @@
 
 #include "base/map.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define VECTOR(type)                                                                               \
   struct {                                                                                         \
     __typeof__(type) *items;                                                                       \
@@ -48,10 +45,20 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
     &(vector)->items[found_ - 1];                                                                  \
   })
 
+// A pointer to the item under `key`. NULL if there is none, or if the key is ambiguous.
+#define VECTOR_FIND(vector, index, key)                                                            \
+  __extension__({                                                                                  \
+    uint64_t number_ = map_get_unique(index, key);                                                 \
+    number_ ? &(vector)->items[number_ - 1] : NULL;                                                \
+  })
+
 // Declares `item` as a pointer to each item in turn.
 #define VECTOR_FOR_EACH(item, vector)                                                              \
   for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                     \
        (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+// The vector must not be empty.
+#define VECTOR_LAST(vector) (&(vector)->items[(vector)->count - 1])
 
 #define VECTOR_SORT(vector, compare)                                                               \
   do {                                                                                             \
@@ -67,17 +74,23 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
     (vector)->count = (vector)->capacity = 0;                                                      \
   } while (0)
 
-static inline void vector_end_scope(void *vector) {
-  void *items;
-  memcpy((void *)&items, vector, sizeof items);
-  free(items);
-}
-
 // SCOPED() for vectors: one of any `type` of item, and one of a type such as string_list.
-#define SCOPED_VECTOR(type) __attribute__((cleanup(vector_end_scope))) VECTOR(type)
-#define SCOPED_LIST(list_type) __attribute__((cleanup(vector_end_scope))) list_type
+#define SCOPED_VECTOR(type) SCOPED_MEMORY VECTOR(type)
+#define SCOPED_LIST(list_type) SCOPED_MEMORY list_type
 
 // The result of a qsort comparison that puts smaller numbers first.
 #define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))
+
+// Defines a qsort comparison of two items `a` and `b`, in which the first of up to 8 comparisons
+// that tells them apart decides: DEFINE_ORDER(by_cost, struct row, DOWN(cost), UP(id)).
+#define DEFINE_ORDER(name, type, ...)                                                              \
+  static int name(const void *first, const void *second) {                                         \
+    __typeof__(type) const *a = first, *b = second;                                                \
+    return FIRST_ORDER_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0);                                      \
+  }
+#define FIRST_ORDER_(s, t, u, v, w, x, y, z, ...)                                                  \
+  __extension__((s) ?: (t) ?: (u) ?: (v) ?: (w) ?: (x) ?: (y) ?: (z))
+#define UP(member) ASCENDING(a->member, b->member)
+#define DOWN(member) ASCENDING(b->member, a->member)
 
 typedef VECTOR(const char *) string_list;

@@ -73,10 +73,7 @@ const char *address_map_decode(struct address_map *map, struct slice section, bo
   return bytes.failed ? "is cut short or damaged" : NULL;
 }
 
-static int by_address(const void *first, const void *second) {
-  const struct machine_block *a = first, *b = second;
-  return ASCENDING(a->start, b->start);
-}
+DEFINE_ORDER(by_address, struct machine_block, UP(start))
 
 bool address_map_read(struct address_map *map, const struct elf_file *file, struct error *error) {
   VECTOR_FOR_EACH(section, &file->sections) {

@@ -34,12 +34,7 @@ static bool add_ranges(range_list *ranges, Dwarf_Die *entry, uint32_t depth, siz
   return ranges->count > before;
 }
 
-static int outermost_first(const void *first, const void *second) {
-  const struct address_range *a = first, *b = second;
-  return a->start != b->start   ? ASCENDING(a->start, b->start)
-         : a->depth != b->depth ? ASCENDING(a->depth, b->depth)
-                                : ASCENDING(b->item, a->item);
-}
+DEFINE_ORDER(outermost_first, struct address_range, UP(start), UP(depth), DOWN(item))
 
 // Starts at range `number` (its index + 1), and follows `outer` until a range holds the address.
 // Returns that range's number, or 0.

@@ -140,7 +140,7 @@ static void close_row(struct decoder *decoder) {
   struct line_table *table = decoder->table;
   if (table->rows.count <= decoder->sequence)
     return;
-  struct line_row *last = &table->rows.items[table->rows.count - 1];
+  struct line_row *last = VECTOR_LAST(&table->rows);
   last->end = decoder->state.start;
   table->rows.count -= last->end <= last->start;
 }
@@ -220,10 +220,7 @@ static void run_program(struct decoder *decoder, struct cursor *program) {
   decoder->table->rows.count = decoder->sequence; // drop a sequence that has no end
 }
 
-static int by_address(const void *first, const void *second) {
-  const struct line_row *a = first, *b = second;
-  return ASCENDING(a->start, b->start);
-}
+DEFINE_ORDER(by_address, struct line_row, UP(start))
 
 bool line_table_read(struct line_table *table, const struct line_sections *sections,
                      uint64_t offset, const char *folder, struct arena *arena) {

@@ -191,10 +191,8 @@ void elf_file_close(struct elf_file *file) {
 }
 
 bool elf_file_is_elf(const char *path) {
-  struct slice bytes;
-  bool is_elf = file_map(path, &bytes, &(struct error){0}) && text_starts_with(bytes, ELFMAG);
-  file_unmap(bytes);
-  return is_elf;
+  SCOPED_MAPPING bytes = {0};
+  return file_map(path, &bytes, IGNORE_ERROR) && text_starts_with(bytes, ELFMAG);
 }
 
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name,
@@ -256,8 +254,7 @@ bool elf_file_bytes(const struct elf_file *file, const struct elf_section *secti
 struct slice elf_file_bytes_named(const struct elf_file *file, const char *name) {
   const struct elf_section *section = elf_file_section(file, name, NULL);
   struct slice bytes;
-  struct error ignored;
-  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (struct slice){0};
+  return section && elf_file_bytes(file, section, &bytes, IGNORE_ERROR) ? bytes : (struct slice){0};
 }
 
 Dwarf *elf_file_dwarf(const struct elf_file *file) {
@@ -288,8 +285,7 @@ const struct elf_symbol *elf_file_symbol_by_hash(struct elf_file *file, uint64_t
     symbol->next_same_name = (uint32_t)map_get(&file->by_hash, symbol->hash);
     map_put(&file->by_hash, symbol->hash, i);
   }
-  uint64_t found = map_get(&file->by_hash, hash);
-  return found ? &file->symbols.items[found - 1] : NULL;
+  return VECTOR_FIND(&file->symbols, &file->by_hash, hash);
 }
 
 const struct elf_symbol *elf_file_next_same_name(const struct elf_file *file,

@@ -30,8 +30,7 @@ void probe_inventory_add_discriminator(struct probe_inventory *inventory, size_t
 
 const struct inventory_function *probe_inventory_find(const struct probe_inventory *inventory,
                                                       uint64_t guid) {
-  uint64_t found = map_get(&inventory->by_guid, guid);
-  return found ? &inventory->functions.items[found - 1] : NULL;
+  return VECTOR_FIND(&inventory->functions, &inventory->by_guid, guid);
 }
 
 bool probe_inventory_has_checksum(const struct probe_inventory *inventory, uint64_t guid,
@@ -54,15 +53,13 @@ void probe_inventory_of_set(struct probe_inventory *inventory, const struct prob
 }
 
 static bool read_elf(struct probe_inventory *inventory, const char *path, struct error *error) {
-  struct elf_file file;
+  SCOPED_BY(elf_file_close) struct elf_file file;
   if (!elf_file_open(&file, path, error))
     return false;
-  struct probe_set set;
+  SCOPED_BY(probes_free) struct probe_set set;
   bool read = probes_read(&set, &file, error);
   if (read)
     probe_inventory_of_set(inventory, &set);
-  probes_free(&set);
-  elf_file_close(&file);
   return read;
 }
 
@@ -73,11 +70,10 @@ bool probe_inventory_read(struct probe_inventory *inventory, const char *path,
     return read_elf(inventory, path, error);
   inventory->path = arena_string(&inventory->arena, path);
   inventory->is_profile = true;
-  struct slice bytes;
+  SCOPED_MAPPING bytes = {0};
   bool read = file_map(path, &bytes, error) &&
               (probe_profile_is_binary(bytes) ? probe_profile_read_binary(inventory, bytes, error)
                                               : probe_profile_read_text(inventory, bytes, error));
-  file_unmap(bytes);
   return read &&
          (inventory->checksums.count || error_set(error,
                                                   "%s: the profile has no checksums, so it is a "

@@ -15,9 +15,8 @@ struct search {
 };
 
 static void report_name(struct search *search, const char *name) {
-  if (!name || map_get(&search->seen, (uintptr_t)name))
+  if (!name || !map_add(&search->seen, (uintptr_t)name))
     return;
-  map_put(&search->seen, (uintptr_t)name, 1);
   search->is_over = !search->found(search->context, names_guid(name, NULL), name);
 }
 

@@ -26,7 +26,7 @@ static bool holds(const struct elf_symbol *symbol, uint64_t address) {
 static uint64_t largest_offset(const struct probe *probes, size_t count) {
   uint64_t reach = 0;
   for (size_t i = 0; i < count; i++)
-    reach = probes[i].address > reach ? probes[i].address : reach;
+    reach = MAX(reach, probes[i].address);
   return reach;
 }
 
@@ -85,7 +85,7 @@ static void settle_encodings(struct probe_set *set, body_list *bodies) {
         body = &bodies->items[bodies->count - 1];
       }
       uint64_t reach = largest_offset(probes, record->probe_count);
-      body->reach = reach > body->reach ? reach : body->reach;
+      body->reach = MAX(body->reach, reach);
       body->end = i + 1;
     }
     last_guid = guid;
@@ -144,10 +144,7 @@ static void choose_bodies(struct probe_set *set, const struct body *next,
   }
 }
 
-static int compare_bodies(const void *left, const void *right) {
-  const struct body *a = left, *b = right;
-  return a->anchor != b->anchor ? ASCENDING(a->anchor, b->anchor) : ASCENDING(a->first, b->first);
-}
+DEFINE_ORDER(compare_bodies, struct body, UP(anchor), UP(first))
 
 // Linkers keep records in the order of their code, so the n-th body of a name is its n-th symbol's.
 static void match_bodies(struct probe_set *set, body_list *bodies) {

@@ -29,13 +29,7 @@ struct encoder {
   bool has_address;
 };
 
-static int compare_entries(const void *left, const void *right) {
-  const struct entry *a = left, *b = right;
-  return a->owner != b->owner   ? ASCENDING(a->owner, b->owner)
-         : a->guid != b->guid   ? ASCENDING(a->guid, b->guid)
-         : a->frame != b->frame ? ASCENDING(a->frame, b->frame)
-                                : ASCENDING(a->probe, b->probe);
-}
+DEFINE_ORDER(compare_entries, struct entry, UP(owner), UP(guid), UP(frame), UP(probe))
 
 // The node for a frame. It is added if it is new, after those of its callers.
 static uint32_t node_for(struct encoder *encoder, uint32_t frame) {
@@ -174,8 +168,7 @@ static void append_copy(struct buffer *out, const struct elf_file *file, struct 
 // The receipt of a copy covers only its probes, so that it still matches after `strip`.
 static uint64_t hash_probes(const char *path) {
   struct elf_file file;
-  struct error none;
-  if (!elf_file_open(&file, path, &none))
+  if (!elf_file_open(&file, path, IGNORE_ERROR))
     return 0;
   struct slice bytes = elf_file_bytes_named(&file, PROBE_SECTION);
   uint64_t hash = bytes.bytes ? map_hash(bytes.bytes, bytes.length, 0) : 0;
@@ -195,8 +188,7 @@ static bool write_file(const struct elf_file *file, struct slice contents, struc
     return error_from_errno(error, "%s", file->path);
   SCOPED(buffer) bytes = {0};
   append_copy(&bytes, file, whole, contents);
-  return output_file_write(copy, (struct slice){bytes.bytes, bytes.length}, status.st_mode & 0777,
-                           error);
+  return output_file_write(copy, buffer_slice(&bytes), status.st_mode & 0777, error);
 }
 
 bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrite, const char *path,
@@ -216,6 +208,6 @@ bool probe_writer_copy(const struct probe_set *set, struct probe_rewrite *rewrit
   return copy &&
          (rewrite->written ||
           error_set(error, "%s: all its probes are stale or doubtful; see --check", file->path)) &&
-         write_file(file, (struct slice){contents.bytes, contents.length}, copy, error) &&
+         write_file(file, buffer_slice(&contents), copy, error) &&
          output_files_commit(&files, error);
 }

@@ -182,8 +182,7 @@ size_t probes_first_from(const struct probe_set *set, uint64_t address) {
 }
 
 const struct probe_descriptor *probes_descriptor(const struct probe_set *set, uint64_t guid) {
-  uint64_t found = map_get(&set->descriptor_by_guid, guid);
-  return found ? &set->descriptors.items[found - 1] : NULL;
+  return VECTOR_FIND(&set->descriptors, &set->descriptor_by_guid, guid);
 }
 
 const char *probes_name(const struct probe_set *set, uint64_t guid) {
@@ -191,5 +190,5 @@ const char *probes_name(const struct probe_set *set, uint64_t guid) {
   if (descriptor)
     return descriptor->name;
   const struct elf_symbol *symbol = elf_file_symbol_by_hash(set->file, guid);
-  return symbol ? symbol->name : (const char *)(uintptr_t)map_get(&set->names, guid);
+  return symbol ? symbol->name : map_pointer(&set->names, guid);
 }

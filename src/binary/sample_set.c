@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 static const char *why_no_file(const char *path) {
   if (text_after(path, "[kernel") || text_after(path, "[guest.kernel") ||
       text_ends_with(path, ".ko"))
@@ -16,11 +14,11 @@ static const char *why_no_file(const char *path) {
 
 struct sampled_file *sample_set_file(struct sample_set *set, const char *path, uint64_t version) {
   uint64_t key = map_hash_string(path, version);
-  struct sampled_file *file = (struct sampled_file *)(uintptr_t)map_get(&set->by_identity, key);
+  struct sampled_file *file = map_pointer(&set->by_identity, key);
   if (file)
     return file;
-  file = arena_allocate(&set->arena, sizeof *file);
-  *file = (struct sampled_file){arena_string(&set->arena, path), .unattributed = why_no_file(path)};
+  file = ARENA_NEW(&set->arena, (struct sampled_file){arena_string(&set->arena, path),
+                                                      .unattributed = why_no_file(path)});
   map_put(&set->by_identity, key, (uintptr_t)file);
   VECTOR_PUSH(&set->files, file);
   return file;
@@ -28,14 +26,13 @@ struct sampled_file *sample_set_file(struct sample_set *set, const char *path, u
 
 // A process's mappings are a list that is never changed, so a fork shares its parent's.
 static const struct sample_mapping *newest_of(const struct sample_set *set, uint32_t process) {
-  return (const struct sample_mapping *)(uintptr_t)map_get(&set->processes, process);
+  return map_pointer(&set->processes, process);
 }
 
 static const struct sample_mapping no_mappings;
 
 void sample_set_map(struct sample_set *set, uint32_t process, struct sample_mapping mapping) {
-  struct sample_mapping *copy = arena_allocate(&set->arena, sizeof *copy);
-  *copy = mapping;
+  struct sample_mapping *copy = ARENA_NEW(&set->arena, mapping);
   copy->older = newest_of(set, process);
   map_put(&set->processes, process, (uintptr_t)copy);
 }
@@ -64,15 +61,12 @@ void sample_set_add(struct sample_set *set, struct sampled_file *file, struct sa
   uint64_t place[] = {hit.offset, hit.offset == SAMPLE_UNKNOWN ? hit.pointer : 0,
                       hit.symbol_offset};
   uint64_t key = map_hash(place, sizeof place, hit.symbol ? map_hash_string(hit.symbol, 0) : 0);
-  uint64_t number = map_get(&file->numbers, key);
+  struct sample_hit *same = VECTOR_FIND_OR_PUSH(
+      &file->hits, &file->numbers, key,
+      (struct sample_hit){hit.offset, hit.pointer, arena_string(&set->arena, hit.symbol),
+                          hit.symbol_offset, 0});
+  same->count += hit.count;
   set->count += hit.count;
-  if (number) {
-    file->hits.items[number - 1].count += hit.count;
-    return;
-  }
-  hit.symbol = arena_string(&set->arena, hit.symbol);
-  VECTOR_PUSH(&file->hits, hit);
-  map_put(&file->numbers, key, file->hits.count);
 }
 
 void sample_set_drop_hits(struct sample_set *set) {

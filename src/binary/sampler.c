@@ -192,7 +192,7 @@ static void copy_from_ring(const struct perf_event_mmap_page *page, uint64_t pos
                            size_t length) {
   const char *data = (const char *)page + page->data_offset;
   size_t start = position % page->data_size;
-  size_t first = length < page->data_size - start ? length : page->data_size - start;
+  size_t first = MIN(length, page->data_size - start);
   memcpy(mempcpy(out, data + start, first), data, length - first);
 }
 
@@ -220,10 +220,7 @@ static void add_sample(struct sample_set *set, uint32_t process, uint64_t pointe
   sample_set_add(set, file, (struct sample_hit){offset, pointer, NULL, SAMPLE_UNKNOWN, 1});
 }
 
-static int by_time(const void *first, const void *second) {
-  const struct sampler_event *a = first, *b = second;
-  return ASCENDING(a->time_ns, b->time_ns);
-}
+DEFINE_ORDER(by_time, struct sampler_event, UP(time_ns))
 
 static void apply_events(struct sampler *sampler, uint64_t until_ns) {
   size_t kept = 0;

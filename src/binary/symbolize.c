@@ -25,9 +25,8 @@ static bool has_checksum(const struct elf_file *file, GElf_Word checksum) {
 // `checksum` is the CRC-32 in the debug link that led to `path`, or NULL if the build ID did.
 static bool try_debug_file(struct symbolizer *symbolizer, const char *path,
                            const GElf_Word *checksum) {
-  struct error ignored;
   if (!file_is_regular(path) || file_is_same(path, symbolizer->program.path) ||
-      !elf_file_open(&symbolizer->debug, path, &ignored))
+      !elf_file_open(&symbolizer->debug, path, IGNORE_ERROR))
     return false;
   struct slice ours = build_id_of(&symbolizer->program), its = build_id_of(&symbolizer->debug);
   bool matches = ours.length == its.length && memcmp(ours.bytes, its.bytes, ours.length) == 0 &&
@@ -45,12 +44,11 @@ static bool try_debug_file(struct symbolizer *symbolizer, const char *path,
 static void find_debug_file(struct symbolizer *symbolizer) {
   struct arena *arena = &symbolizer->arena;
   struct slice id = build_id_of(&symbolizer->program);
-  struct buffer digits = {0};
+  SCOPED(buffer) digits = {0};
   for (size_t i = 0; i < id.length; i++)
     buffer_format(&digits, i == 1 ? "/%02x" : "%02x", (unsigned char)id.bytes[i]);
   const char *by_id =
       arena_format(arena, "/usr/lib/debug/.build-id/%s.debug", buffer_string(&digits));
-  buffer_free(&digits);
   GElf_Word checksum;
   const char *link = dwelf_elf_gnu_debuglink(symbolizer->program.elf, &checksum);
   if ((id.length && try_debug_file(symbolizer, by_id, NULL)) || !link)
@@ -124,8 +122,7 @@ static const struct elf_symbol *find_named_symbol(struct symbolizer *symbolizer,
         found = symbol;
     map_put(&symbolizer->by_perf_name, key, (uintptr_t)found);
   }
-  const struct elf_symbol *symbol =
-      (const struct elf_symbol *)(uintptr_t)map_get(&symbolizer->by_perf_name, key);
+  const struct elf_symbol *symbol = map_pointer(&symbolizer->by_perf_name, key);
   return symbol && hit->symbol_offset < symbol->size ? symbol : NULL;
 }
 

@@ -117,7 +117,7 @@ static uint64_t *name_moments(const struct timeline *timeline, bool with_runs) {
 static size_t *match_longest(const uint64_t *old, size_t old_count, const uint64_t *new,
                              size_t new_count) {
   size_t width = new_count + 1;
-  uint16_t *lengths = memory_allocate((old_count + 1) * width, sizeof *lengths);
+  SCOPED_MEMORY uint16_t *lengths = memory_allocate((old_count + 1) * width, sizeof *lengths);
   for (size_t i = old_count; i--;) {
     uint16_t *row = lengths + i * width, *below = row + width;
     for (size_t j = new_count; j--;)
@@ -132,7 +132,6 @@ static size_t *match_longest(const uint64_t *old, size_t old_count, const uint64
     else
       j++;
   }
-  free(lengths);
   return partners;
 }
 

@@ -11,10 +11,7 @@ struct call {
 
 typedef VECTOR(struct call) call_list;
 
-static int bottom_up(const void *first, const void *second) {
-  const struct call *a = first, *b = second;
-  return a->order != b->order ? ASCENDING(a->order, b->order) : ASCENDING(a->callee, b->callee);
-}
+DEFINE_ORDER(bottom_up, struct call, UP(order), UP(callee))
 
 static void gather(const struct paired_sites *sites, call_list *calls) {
   SCOPED(map) index = {0};
@@ -25,7 +22,7 @@ static void gather(const struct paired_sites *sites, call_list *calls) {
     uint64_t key = hash_pair(sites->callees.items[site->callee].key, site->function);
     struct call *call = VECTOR_FIND_OR_PUSH(calls, &index, key,
                                             (struct call){site->function, .callee = site->callee});
-    call->order = site->order > call->order ? site->order : call->order;
+    call->order = MAX(call->order, site->order);
     for (enum side side = OLD; side < SIDES; side++) {
       call->inlined[side] += site->on[side].passed;
       call->decision = site_is_won_by(site, side) ? site : call->decision;

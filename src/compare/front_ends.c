@@ -50,8 +50,9 @@ static void read_times(struct front_ends *front_ends, enum side side) {
     const struct paired_module *module = units_any_module(comparison, side, column_integer(row, 0));
     int64_t ns = column_integer(row, 3);
     if (!module) {
-      uint64_t unit = map_get(&comparison->unit_index, map_hash_string(column_text(row, 1), 0));
-      if (column_integer(row, 2) && !(unit && comparison->units.items[unit - 1].is_missing))
+      const struct unit *unit =
+          VECTOR_FIND(&comparison->units, &comparison->unit_index, column_hash(row, 1));
+      if (column_integer(row, 2) && !(unit && unit->is_missing))
         add_time(front_ends, column_text(row, 1), side, ns);
     } else if (!module->is_counted || module->phase == PHASE_JIT) {
       continue; // the rest of a JIT's process is the user's program, running

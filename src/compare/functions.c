@@ -62,14 +62,13 @@ static void survey(struct loader *loader, enum side side) {
   bool needs_externals = false;
   VECTOR_FOR_EACH(module, &comparison->modules)
     needs_externals |= module->phase == PHASE_FULL_LTO || (module->left_out && module->is_read);
-  SQL_FOR_EACH(row, database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?",
-               value_integer(STORE_SHARED), value_integer(STORE_EXTERNAL),
-               value_boolean(needs_externals)) {
+  SQL_FOR_EACH(row, database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?", STORE_SHARED,
+               STORE_EXTERNAL, needs_externals) {
     uint64_t key = key_in(loader, side, row);
     const struct paired_module *module =
         units_module(comparison, side, column_integer(row, MODULE));
     if (column_integer(row, LINKAGE) == STORE_SHARED && !comparison->has_bare_remarks)
-      map_put(&loader->shared, key, true);
+      map_add(&loader->shared, key);
     else if (module && module->phase == PHASE_PRE_LINK)
       map_offer(&loader->homes[side], key, module->unit + 1);
     if (module && module->phase != PHASE_FULL_LTO && column_integer(row, LINKAGE) == STORE_EXTERNAL)
@@ -237,8 +236,7 @@ void functions_pair(struct comparison *comparison) {
 
 struct paired_function *functions_by_id(const struct comparison *comparison, enum side side,
                                         int64_t id) {
-  uint64_t number = map_get(&comparison->function_of[side], (uint64_t)id);
-  return number ? &comparison->functions.items[number - 1] : NULL;
+  return VECTOR_FIND(&comparison->functions, &comparison->function_of[side], (uint64_t)id);
 }
 
 struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,

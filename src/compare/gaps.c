@@ -123,8 +123,8 @@ static struct side_facts read_side(const struct comparison *comparison, enum sid
                "SELECT product, iif(host = 'clang', subject, '')"
                " FROM process WHERE id NOT IN"
                " (SELECT process_id FROM module)")
-    map_put(&facts.empty_compiles, compile_key(column_text(row, 0), column_text(row, 1)), true);
-  if (SQL_RUN(database, "SELECT 1 FROM leftover WHERE hash = ?", value_integer(LEFTOVERS_UNKNOWN)))
+    map_add(&facts.empty_compiles, compile_key(column_text(row, 0), column_text(row, 1)));
+  if (SQL_RUN(database, "SELECT 1 FROM leftover WHERE hash = ?", LEFTOVERS_UNKNOWN))
     facts.unknown_because = "its root folder has too many files to search";
   else if (SQL_RUN(database, "SELECT 1 FROM module WHERE sized_code"
                              " AND NOT EXISTS (SELECT 1 FROM object_size) LIMIT 1"))
@@ -142,7 +142,7 @@ static bool is_inside_root(const char *path) {
 
 static bool is_leftover(struct database *database, struct slice path) {
   return SQL_RUN(database, "SELECT 1 FROM leftover WHERE hash = ?",
-                 value_unsigned(map_hash(path.bytes, path.length, 0)));
+                 map_hash(path.bytes, path.length, 0));
 }
 
 // Whether the module's output and its source both existed when the other side was recorded. The
@@ -252,7 +252,7 @@ static void compare_filters(struct comparison *comparison) {
     SQL_FOR_EACH(row, database,
                  "SELECT DISTINCT options FROM process LEFT JOIN remark_filter"
                  " USING(run_id) WHERE id IN (SELECT process_id FROM module)") {
-      filters[side] += map_hash_string(column_text(row, 0), 0);
+      filters[side] += column_hash(row, 0);
       comparison->is_filtered |= column_text(row, 0)[0] != '\0';
     }
   }

@@ -170,8 +170,7 @@ static void load_names(struct file_pairs *files) {
     SQL_FOR_EACH(row, database,
                  "SELECT id, text FROM source JOIN file ON id = file_id"
                  " WHERE bytes NOT NULL AND id")
-      map_put(&files->ids[side], map_hash_string(column_text(row, 1), 0),
-              (uint64_t)column_integer(row, 0));
+      map_put(&files->ids[side], column_hash(row, 1), (uint64_t)column_integer(row, 0));
   }
   files->is_loaded = true;
 }
@@ -188,7 +187,7 @@ static struct paired_file *pair_file(struct file_pairs *files, uint64_t name) {
     ids[side] = (int64_t)map_get(&files->ids[side], name);
     map_put(&files->pairs[side], (uint64_t)ids[side], (uintptr_t)file);
     SQL_VALUES(&packed[side], &arena, databases[side], "SELECT data FROM source WHERE file_id = ?",
-               value_integer(ids[side]));
+               ids[side]);
   }
   // Most files have not changed, and need not be unpacked.
   if (packed[OLD].length && packed[OLD].length == packed[NEW].length &&

@@ -58,9 +58,8 @@ static void compare_data(struct comparison *comparison, const struct unit *unit)
   double growth = (double)change.values[NEW] - (double)change.values[OLD];
   if (fabs(growth) < SMALLEST_DATA_CHANGE)
     return;
-  SCOPED(buffer) text = {0};
-  sections_append_growth(&text, old, new, SECTION_READ_ONLY);
-  change.cause = arena_string(&comparison->arena, buffer_string(&text));
+  change.cause =
+      ARENA_TEXT(&comparison->arena, sections_append_growth, old, new, SECTION_READ_ONLY);
   VECTOR_PUSH(&comparison->changes, change);
 }
 

@@ -129,9 +129,8 @@ static void report(struct judge *judge, const struct paired_site *site, enum sid
   const struct callee *callee = &judge->sites.callees.items[site->callee];
   uint64_t parts[] = {site->place, site->function, callee->key, site->optimization};
   uint64_t key = map_hash(parts, sizeof parts, winner);
-  if (map_get(&judge->reported, key))
+  if (!map_add(&judge->reported, key))
     return;
-  map_put(&judge->reported, key, true);
   struct change change = {CHANGE_OPTIMIZATION,
                           (enum optimization)site->optimization,
                           site->function,
@@ -149,7 +148,7 @@ static void report(struct judge *judge, const struct paired_site *site, enum sid
   change.cause = describe(judge, site, change.values);
   VECTOR_PUSH(&comparison->changes, change);
   if (site->optimization == OPTIMIZATION_VECTORIZATION)
-    map_put(&judge->changed_loops, hash_pair(site->place, site->function), true);
+    map_add(&judge->changed_loops, hash_pair(site->place, site->function));
 }
 
 // At -O0 and -O1, the passes that would report a miss do not run.
@@ -244,10 +243,7 @@ struct grouped_module {
   uint32_t group, module;
 };
 
-static int by_group(const void *first, const void *second) {
-  const struct grouped_module *a = first, *b = second;
-  return a->group != b->group ? ASCENDING(a->group, b->group) : ASCENDING(a->module, b->module);
-}
+DEFINE_ORDER(by_group, struct grouped_module, UP(group), UP(module))
 
 void optimizations_compare(struct comparison *comparison) {
   if (!comparison->has_remarks)

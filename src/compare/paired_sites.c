@@ -249,7 +249,7 @@ static void add_finding(struct paired_sites *sites, enum side side, enum optimiz
     // A site without a line may have several misses. Show one that the old side did not have.
     uint64_t miss = hash_pair(key, (uint64_t)finding->missed_note << 32 | place->column);
     if (side == OLD && !site->place)
-      map_put(&sites->old_misses, miss, true);
+      map_add(&sites->old_misses, miss);
     is_shown |= side == OLD || !map_get(&sites->old_misses, miss);
     own->missed++;
     own->missed_note = is_shown ? finding->missed_note : own->missed_note;
@@ -323,7 +323,7 @@ static void read_remark(struct reading *reading) {
     read_other_success(reading);
   } else if (meaning == STACK) {
     uint32_t bytes = number_argument(reading, "NumStackBytes");
-    own->stack_bytes = bytes > own->stack_bytes ? bytes : own->stack_bytes;
+    own->stack_bytes = MAX(own->stack_bytes, bytes);
     own->has_stack = true;
     own->file = (uint32_t)reading->block->files.items[reading->row.place.file];
     own->line = reading->row.place.line;
@@ -344,9 +344,8 @@ void paired_sites_read(struct paired_sites *sites, const struct paired_module *m
   reading.model->places.reader = reader;
   if (!sites->callees.count)
     load_given_names(sites);
-  sqlite3_stmt *blocks =
-      SQL_ROWS(reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id",
-               value_integer(module->id));
+  sqlite3_stmt *blocks = SQL_ROWS(
+      reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id", module->id);
   for (int64_t current = 0; database_next(reader->database, blocks);) {
     remark_reader_load(reader, column_integer(blocks, 0));
     reading.block = reader->block;

@@ -18,7 +18,7 @@ static bool changes_code(const char *flag) {
 }
 
 const char *settings_flags(struct arena *arena, const char *command) {
-  struct buffer flags = {0};
+  SCOPED(buffer) flags = {0};
   for (size_t length; *command; command += length + (command[length] != '\0')) {
     length = strcspn(command, " ");
     struct slice word = {command, length};
@@ -37,9 +37,7 @@ const char *settings_flags(struct arena *arena, const char *command) {
     if (!changes_code(buffer_string(&flags) + start + 1))
       flags.length = start;
   }
-  const char *result = arena_string(arena, buffer_string(&flags));
-  buffer_free(&flags);
-  return result;
+  return arena_string(arena, buffer_string(&flags));
 }
 
 static void append_missing(struct buffer *out, const char *label, const char *flags,
@@ -47,7 +45,7 @@ static void append_missing(struct buffer *out, const char *label, const char *fl
   SCOPED(map) present = {0};
   for (size_t length; *others; others += length) {
     length = 1 + strcspn(others + 1, " ");
-    map_put(&present, map_hash(others, length, 0), true);
+    map_add(&present, map_hash(others, length, 0));
   }
   for (size_t length, named = 0; *flags && named <= MOST_NAMED; flags += length) {
     length = 1 + strcspn(flags + 1, " ");
@@ -69,7 +67,7 @@ static void append_change(struct buffer *out, const char *label, const char *old
 
 const char *settings_difference(struct arena *arena, const struct build_settings *old,
                                 const struct build_settings *new) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   append_change(&text, "LLVM ", old->llvm_version, new->llvm_version);
   append_change(&text, "", old->opt_level, new->opt_level);
   append_change(&text, "", old->target, new->target);
@@ -82,7 +80,5 @@ const char *settings_difference(struct arena *arena, const struct build_settings
     append_missing(&text, "now with", new_flags, old_flags);
     append_missing(&text, "now without", old_flags, new_flags);
   }
-  const char *result = text.length ? arena_string(arena, buffer_string(&text)) : NULL;
-  buffer_free(&text);
-  return result;
+  return text.length ? arena_string(arena, buffer_string(&text)) : NULL;
 }

@@ -42,10 +42,7 @@ struct sample {
   double log_ratio, weight;
 };
 
-static int by_ratio(const void *first, const void *second) {
-  const struct sample *a = first, *b = second;
-  return ASCENDING(a->log_ratio, b->log_ratio);
-}
+DEFINE_ORDER(by_ratio, struct sample, UP(log_ratio))
 
 // Estimates the ratio of the two machines' speeds from the steady functions. To keep outliers from
 // distorting it, this finds the median ratio first, and then averages the ratios near that.
@@ -135,7 +132,8 @@ void times_compare(struct comparison *comparison) {
     if (function->role < ROLE_MODULE && !is_steady(comparison, function))
       comparison->units.items[function->unit].has_changed_work = true;
   measure_noise(comparison);
-  struct unit_time *exposed = memory_allocate(comparison->units.count + 1, sizeof *exposed);
+  SCOPED_MEMORY struct unit_time *exposed =
+      memory_allocate(comparison->units.count + 1, sizeof *exposed);
   double change = 0;
   VECTOR_FOR_EACH(function, &comparison->functions) {
     const struct function_side *on = function->on;
@@ -161,7 +159,6 @@ void times_compare(struct comparison *comparison) {
   time->change_ns = times_to_nanoseconds(change);
   time->noise_ns =
       times_to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
-  free(exposed);
   // The WHOLE_BUILD row prints the two totals, where a change below 5% would not be visible.
   if (time_is_beyond_noise(time) && fabs(change) >= 0.05 * (double)comparison->total_ns[OLD])
     VECTOR_PUSH(&comparison->changes,
@@ -219,7 +216,7 @@ static void read_pairs(struct accounts *accounts, enum side side) {
   row = SQL_ROWS(database,
                  "SELECT b.id, f.id FROM block b JOIN function f ON f.module_id = b.module_id"
                  " AND f.id BETWEEN first_function AND last_function WHERE kind = ? ORDER BY b.id",
-                 value_integer(BLOCK_PAIRS));
+                 BLOCK_PAIRS);
   for (int64_t loaded = 0; database_next(database, row);) {
     const struct paired_function *function =
         functions_by_id(comparison, side, column_integer(row, 1));
@@ -245,10 +242,7 @@ static void read_pairs(struct accounts *accounts, enum side side) {
   }
 }
 
-static int largest_first(const void *first, const void *second) {
-  const struct share *a = first, *b = second;
-  return a->change != b->change ? ASCENDING(a->change, b->change) : ASCENDING(b->ns, a->ns);
-}
+DEFINE_ORDER(largest_first, struct share, UP(change), DOWN(ns))
 
 static void name_passes(struct comparison *comparison, const struct share *first,
                         const struct share *end) {

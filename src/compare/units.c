@@ -55,7 +55,7 @@ static struct map find_partly_cached(struct database *database) {
       " char(10) || name || char(10)), name, NULL)) FROM process p JOIN module"
       " ON process_id = p.id WHERE all_modules NOT NULL GROUP BY product")
     if (column_integer(row, 2))
-      map_put(&products, map_hash_string(column_text(row, 0), 0), true);
+      map_add(&products, column_hash(row, 0));
   return products;
 }
 
@@ -75,14 +75,13 @@ static void load_modules(struct pairing *pairing, enum side side) {
       " EXISTS (SELECT 1 FROM remark_block WHERE module_id = m.id)"
       " FROM module m LEFT JOIN process p ON p.id = process_id ORDER BY m.id") {
     struct paired_module module = {column_integer(row, 0), side, parse_phase(column_text(row, 2)),
-                                   .name = arena_string(arena, column_text(row, 1)),
-                                   .product = arena_string(arena, column_text(row, 5))};
+                                   .name = column_copy(row, 1, arena),
+                                   .product = column_copy(row, 5, arena)};
     const char *host = column_text(row, 3);
     bool is_timed = column_integer(row, 10);
-    struct facts facts = {.product = map_hash_string(column_text(row, 5), 0),
-                          .settings = {arena_string(arena, column_text(row, 6)),
-                                       arena_string(arena, column_text(row, 7)),
-                                       arena_string(arena, column_text(row, 8)),
+    struct facts facts = {.product = column_hash(row, 5),
+                          .settings = {column_copy(row, 6, arena), column_copy(row, 7, arena),
+                                       column_copy(row, 8, arena),
                                        strstr(column_text(row, 9), " -cc1 ")
                                            ? NULL
                                            : settings_flags(arena, column_text(row, 9)),
@@ -100,7 +99,7 @@ static void load_modules(struct pairing *pairing, enum side side) {
     pairing->has_times[side] |= is_timed;
     pairing->has_wall_clock[side] |= column_integer(row, 14) != 0;
     pairing->has_full_lto[side] |= module.phase == PHASE_FULL_LTO && facts.is_sized;
-    map_put(&pairing->names[side], map_hash_string(facts.unit_name, 0), true);
+    map_add(&pairing->names[side], map_hash_string(facts.unit_name, 0));
     VECTOR_PUSH(&comparison->modules, module);
     VECTOR_PUSH(&pairing->facts, facts);
   }
@@ -170,9 +169,9 @@ static void leave_out_variants(struct pairing *pairing) {
         continue;
       bool is_shared = map_get(&products[!module->side], product);
       if (round == 0)
-        map_put(&products[module->side], product, true);
+        map_add(&products[module->side], product);
       else if (round == 1 && is_shared)
-        map_put(&sharing, module->unit, true);
+        map_add(&sharing, module->unit);
       else if (round == 2 && !is_shared && map_get(&sharing, module->unit))
         module->left_out = module->side == OLD ? "only OLD has this second build of it"
                                                : "only NEW has this second build of it";
@@ -271,8 +270,7 @@ void units_join(struct comparison *comparison, uint32_t unit, uint32_t other) {
 
 const struct paired_module *units_any_module(const struct comparison *comparison, enum side side,
                                              int64_t id) {
-  uint64_t number = map_get(&comparison->module_of[side], (uint64_t)id);
-  return number ? &comparison->modules.items[number - 1] : NULL;
+  return VECTOR_FIND(&comparison->modules, &comparison->module_of[side], (uint64_t)id);
 }
 
 const struct paired_module *units_module(const struct comparison *comparison, enum side side,

@@ -55,7 +55,7 @@ static void match(struct range old, struct range new, size_t *partners, int dept
     partners[--old.end] = --new.end;
   if (old.start == old.end || new.start == new.end || depth == MAX_DEPTH)
     return;
-  struct anchor *anchors = memory_resize(NULL, old.end - old.start, sizeof *anchors);
+  SCOPED_MEMORY struct anchor *anchors = memory_resize(NULL, old.end - old.start, sizeof *anchors);
   size_t last = chain_anchors(old, new, anchors);
   for (size_t i = last; i != NONE; i = anchors[i].previous) {
     struct anchor anchor = anchors[i];
@@ -65,7 +65,6 @@ static void match(struct range old, struct range new, size_t *partners, int dept
     old.end = anchor.old;
     new.end = anchor.new;
   }
-  free(anchors);
   if (last != NONE)
     match(old, new, partners, depth + 1);
 }
@@ -86,11 +85,8 @@ static uint64_t *identities_of(const struct ir_text *text) {
 }
 
 size_t *ir_match_texts(const struct ir_text *before, const struct ir_text *after) {
-  uint64_t *old = identities_of(before), *new = identities_of(after);
-  size_t *partners = ir_match_lines(old, before->lines.count, new, after->lines.count);
-  free(old);
-  free(new);
-  return partners;
+  SCOPED_MEMORY uint64_t *old = identities_of(before), *new = identities_of(after);
+  return ir_match_lines(old, before->lines.count, new, after->lines.count);
 }
 
 struct edit {
@@ -115,8 +111,8 @@ static void append_hunk(struct buffer *out, const struct edit *first, const stru
 void ir_append_diff(struct buffer *out, const struct ir_text *before, const struct ir_text *after,
                     size_t context) {
   size_t old_count = before->lines.count, new_count = after->lines.count, count = 0;
-  size_t *partners = ir_match_texts(before, after);
-  struct edit *edits = memory_resize(NULL, old_count + new_count + 1, sizeof *edits);
+  SCOPED_MEMORY size_t *partners = ir_match_texts(before, after);
+  SCOPED_MEMORY struct edit *edits = memory_resize(NULL, old_count + new_count + 1, sizeof *edits);
   for (size_t old = 0, new = 0; old < old_count || new < new_count; count++) {
     char sign = old < old_count && partners[old] == NONE ? '-' : partners[old] == new ? ' ' : '+';
     edits[count] = (struct edit){sign, old, new};
@@ -134,6 +130,4 @@ void ir_append_diff(struct buffer *out, const struct ir_text *before, const stru
     append_hunk(out, edits + first, edits + (count - last > context ? last + 1 + context : count),
                 before, after);
   }
-  free(edits);
-  free(partners);
 }

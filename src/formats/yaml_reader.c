@@ -218,7 +218,7 @@ static const char *read_next(struct reader *reader, const char *at) {
 
 size_t yaml_read_piece(struct yaml_piece *piece, struct yaml_sink *sink) {
   drop_carriage_returns(&piece->text);
-  struct reader *reader = memory_allocate(1, sizeof *reader);
+  SCOPED_MEMORY struct reader *reader = memory_allocate(1, sizeof *reader);
   reader->sink = sink;
   reader->piece = piece;
   reader->counted_to = piece->text.bytes;
@@ -230,6 +230,5 @@ size_t yaml_read_piece(struct yaml_piece *piece, struct yaml_sink *sink) {
   VECTOR_FREE(&reader->frames);
   arena_free(&reader->comment_arena);
   yaml_document_free(&reader->document);
-  free(reader);
   return lines;
 }

@@ -119,8 +119,7 @@ bool compile_commands_load(struct compile_commands *commands, const char *path,
 
 static const struct compile_command *find(const struct compile_commands *commands,
                                           const struct map *index, const char *key) {
-  uint64_t number = map_get(index, map_hash_string(key, 0));
-  return number && number != MAP_AMBIGUOUS ? &commands->entries.items[number - 1] : NULL;
+  return VECTOR_FIND(&commands->entries, index, map_hash_string(key, 0));
 }
 
 const struct compile_command *compile_commands_for_output(const struct compile_commands *commands,

@@ -13,15 +13,8 @@
 
 #include <sys/stat.h>
 
-static bool is_first_sight(struct import *import, uint64_t key) {
-  if (map_get(&import->seen, key))
-    return false;
-  map_put(&import->seen, key, true);
-  return true;
-}
-
 static bool is_new(struct import *import, const struct stat *status) {
-  return is_first_sight(import, map_hash(&status->st_ino, sizeof status->st_ino, status->st_dev));
+  return map_add(&import->seen, map_hash(&status->st_ino, sizeof status->st_ino, status->st_dev));
 }
 
 static bool is_log(struct slice head) {
@@ -98,7 +91,7 @@ static bool import_file(struct import *import, const char *path, bool named, boo
     // start are copies.
     bool is_stored = store_last_log(store) && strcmp(name, store_last_log(store)) == 0;
     if (!is_stored &&
-        (!is_log(head) || is_first_sight(import, map_hash(head.bytes, head.length, 0))))
+        (!is_log(head) || map_add(&import->seen, map_hash(head.bytes, head.length, 0))))
       imported = log_ingest_file(&import->logs, path, false, error);
     store_commit(store);
   } else if (trace_recognize(head)) {

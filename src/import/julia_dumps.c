@@ -5,7 +5,7 @@
 #include "names/julia.h"
 
 static const char *type_of(const struct julia_file *table, const char *symbol) {
-  return table ? (const char *)(uintptr_t)map_get(&table->types, map_hash_string(symbol, 0)) : NULL;
+  return table ? map_pointer(&table->types, map_hash_string(symbol, 0)) : NULL;
 }
 
 // Finds the table from the same Julia session as `timings`. Every session numbers its symbols from
@@ -37,7 +37,7 @@ static const char **types_of(struct arena *arena, const struct julia_file *timin
   SCOPED(map) uses = {0};
   VECTOR_FOR_EACH(function, &timings->functions) {
     uint64_t key = map_hash_string(function->symbol, 0);
-    map_put(&uses, key, map_get(&uses, key) + 1);
+    map_count(&uses, key);
   }
   const char **types =
       (const char **)arena_allocate(arena, (timings->functions.count + 1) * sizeof *types);
@@ -104,7 +104,7 @@ static void warn_of_untimed(struct store *store, const struct julia_file *table,
   const char *example = NULL;
   long long count = 0;
   VECTOR_FOR_EACH(function, &timings->functions)
-    map_put(&timed, map_hash_string(function->symbol, 0), true);
+    map_add(&timed, map_hash_string(function->symbol, 0));
   VECTOR_FOR_EACH(function, &table->functions)
     if (!map_get(&timed, map_hash_string(function->symbol, 0)) && !count++)
       example = function->symbol;

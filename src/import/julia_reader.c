@@ -100,8 +100,7 @@ static void end_entry(struct reader *reader, bool may_be_cut) {
   *tab = '\0';
   VECTOR_PUSH(&reader->file->functions, (struct julia_function){symbol, .type = tab + 1});
   uint64_t key = map_hash_string(symbol, 0);
-  const char *type = tab + 1,
-             *earlier = (const char *)(uintptr_t)map_get(&reader->file->types, key);
+  const char *type = tab + 1, *earlier = map_pointer(&reader->file->types, key);
   if (earlier && strcmp(earlier, type) != 0)
     type = JULIA_UNSURE_SIGNATURE;
   map_put(&reader->file->types, key, (uintptr_t)type);

@@ -151,7 +151,7 @@ static struct sampled_file *file_at(struct reader *reader, const char *written) 
     map_put(&reader->files, key,
             (uintptr_t)(path && !plain->unattributed ? sample_set_file(set, path, 0) : plain));
   }
-  return (struct sampled_file *)(uintptr_t)map_get(&reader->files, key);
+  return map_pointer(&reader->files, key);
 }
 
 // "[0xSTART(0xLENGTH) @ 0xOFFSET ...]: r-xp PATH". A sample names its thread and not its process,

@@ -91,7 +91,7 @@ static void convert(const struct remark_import *import, struct arena *arena, con
     struct error cause = {0};
     struct worker worker;
     if (!worker_find(arena, import->install, import->install->majors[i], NULL, &worker,
-                     i + 1 == import->install->major_count ? failure : &(struct error){0}))
+                     i + 1 == import->install->major_count ? failure : IGNORE_ERROR))
       continue;
     struct subprocess command =
         worker_command(arena, &worker, (const char *const[]){"bitstream-to-yaml", input, NULL});
@@ -192,8 +192,7 @@ static void found_module(struct yaml_sink *sink, const char *name, const char *p
 
 static void found_problem(struct yaml_sink *sink, size_t line, const char *cause, bool lost) {
   struct work *work = (struct work *)sink;
-  struct finding *last =
-      work->findings.count ? &work->findings.items[work->findings.count - 1] : NULL;
+  struct finding *last = work->findings.count ? VECTOR_LAST(&work->findings) : NULL;
   if (work->findings.count > PROBLEMS_NAMED && last->kind == FOUND_PROBLEM)
     last->more++;
   else

@@ -10,9 +10,8 @@
 static void load_commands(struct remark_paths *paths, const char *file) {
   struct error error;
   uint64_t key = map_hash_string(file, 0);
-  if (map_get(&paths->searched, key))
+  if (!map_add(&paths->searched, key))
     return;
-  map_put(&paths->searched, key, true);
   if (file_is_regular(file) && !compile_commands_load(&paths->commands, file, &error))
     store_warn(paths->store, "%s", error.message);
 }
@@ -157,13 +156,13 @@ int64_t remark_paths_resolve(struct remark_paths *paths, const char *written) {
                              sources_is_named_like_code(found) ? found : NULL, SOURCE_ORDINARY, 0};
   } else if (written[0] && written[0] != '<') {
     snprintf(paths->example, sizeof paths->example, "%s", written);
-    map_put(&paths->unresolved, key, true);
+    map_add(&paths->unresolved, key);
   }
   struct stat status;
   if (file.local && paths->written && stat(file.local, &status) == 0 &&
       status.st_mtime > paths->written + 1) {
     snprintf(paths->newer_example, sizeof paths->newer_example, "%s", file.path);
-    map_put(&paths->newer, map_hash_string(file.path, 0), true);
+    map_add(&paths->newer, map_hash_string(file.path, 0));
   }
   id = sources_add(&paths->sources, paths->store, &file);
   map_put(&paths->ids, key, (uint64_t)id);

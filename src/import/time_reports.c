@@ -29,9 +29,7 @@ bool time_reports_recognize(struct slice head) {
          !memchr(head.bytes, 0, head.length);
 }
 
-static int by_name(const void *first, const void *second) {
-  return strcmp(((const struct timer_row *)first)->name, ((const struct timer_row *)second)->name);
-}
+DEFINE_ORDER(by_name, struct timer_row, strcmp(a->name, b->name))
 
 // LLVM adds "#2" to a second timer of the same name. So if many names repeat exactly, two timers
 // have measured the same runs, and each row is halved.
@@ -92,7 +90,7 @@ static struct report *report_for(struct importer *importer, const struct timer_t
                 (last->clang_ns || last->pairs[STORE_CODEGEN].count ||
                  (last->pairs[STORE_OPTIMIZER].count && !generates_code(table)))))
     VECTOR_PUSH(&importer->reports, (struct report){.on_wall_clock = table->on_wall_clock});
-  return &importer->reports.items[importer->reports.count - 1];
+  return VECTOR_LAST(&importer->reports);
 }
 
 static void add_missing(struct importer *importer, struct report *report,

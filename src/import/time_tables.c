@@ -137,7 +137,7 @@ static void read_title(struct table_reader *reader, const char *line, size_t num
     VECTOR_PUSH(&reader->tables->all, (struct timer_table){titles[i].kind, .line = number,
                                                            .is_before_16 = strstr(line, "...")});
     *reader = (struct table_reader){.tables = reader->tables, .margin = reader->margin};
-    reader->table = &reader->tables->all.items[reader->tables->all.count - 1];
+    reader->table = VECTOR_LAST(&reader->tables->all);
   }
 }
 

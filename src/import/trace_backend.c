@@ -27,7 +27,7 @@ static int64_t add_pass(struct backend *backend, uint32_t text, enum store_stage
 // Returns the time that is in no pass.
 static int64_t store_units(struct backend *backend, enum store_stage stage,
                            struct pass_slot *slots) {
-  VECTOR(struct pair_record) pairs = {0};
+  SCOPED_VECTOR(struct pair_record) pairs = {0};
   int64_t unattributed_ns = 0;
   VECTOR_FOR_EACH(unit, &backend->found.units) {
     pairs.count = 0;
@@ -53,19 +53,14 @@ static int64_t store_units(struct backend *backend, enum store_stage stage,
         pairs.count ? store_add_function(backend->store, &function, pairs.items, pairs.count)
                     : backend->ids[TRACE_MODULE_UNIT];
   }
-  VECTOR_FREE(&pairs);
   return unattributed_ns;
 }
 
-static int by_start(const void *first, const void *second) {
-  const struct trace_span *a = first, *b = second;
-  return a->start_ns != b->start_ns ? ASCENDING(a->start_ns, b->start_ns)
-                                    : ASCENDING(a->depth, b->depth);
-}
+DEFINE_ORDER(by_start, struct trace_span, UP(start_ns), UP(depth))
 
 static void store_stage(struct backend *backend, const struct stage_record *stage) {
   const struct time_trace *trace = backend->trace;
-  struct pass_slot *slots = memory_allocate(trace->texts.count, sizeof *slots);
+  SCOPED_MEMORY struct pass_slot *slots = memory_allocate(trace->texts.count, sizeof *slots);
   store_begin_stage(backend->store, stage);
   int64_t unattributed_ns = store_units(backend, stage->stage, slots);
   VECTOR_FOR_EACH(span, &backend->found.spans)
@@ -75,7 +70,6 @@ static void store_stage(struct backend *backend, const struct stage_record *stag
                                            trace->origin_ns + span->start_ns, span->wall_ns,
                                            span->wall_ns, span->depth, trace->pid});
   store_end_stage(backend->store, &(struct stage_result){unattributed_ns, .complete = true});
-  free(slots);
 }
 
 void trace_store_backend(struct store *store, struct time_trace *trace, struct stage_record stage) {

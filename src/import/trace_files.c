@@ -40,12 +40,11 @@ static void store_import(struct traces *traces, struct store *store, struct time
 
 bool trace_files_import(struct traces *traces, struct store *store, struct stream *stream,
                         const char *subject, struct error *error) {
-  struct time_trace trace = {0};
+  SCOPED_BY(trace_free) struct time_trace trace = {0};
   error->message[0] = '\0';
   const struct trace_event *whole =
       trace_read(&trace, stream, error) ? find_last(&trace, TRACE_COMPILER) : NULL;
   if (whole)
     store_import(traces, store, &trace, *whole, subject);
-  trace_free(&trace);
   return whole != NULL;
 }

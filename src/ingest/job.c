@@ -238,11 +238,7 @@ static struct host find_host(const struct logged_process *process) {
 }
 
 static const char *quoted(struct arena *arena, const string_list *words) {
-  struct buffer text = {0};
-  text_append_command(&text, words->items, words->count);
-  const char *command = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return command;
+  return ARENA_TEXT(arena, text_append_command, words->items, words->count);
 }
 
 struct job job_describe(struct arena *arena, const struct logged_process *process,

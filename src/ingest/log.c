@@ -14,11 +14,11 @@ static int64_t store_process(struct store *store, struct arena *arena,
   const struct log_header *header = &reader->header;
   const struct log_process *llvm = &reader->process.llvm;
   uint64_t last_seen = log_event_wall_ns(header);
-  last_seen = header->usage_wall_ns > last_seen ? header->usage_wall_ns : last_seen;
+  last_seen = MAX(last_seen, header->usage_wall_ns);
   // A process that crashed did not log its total, but used at least as much as its thread.
   uint64_t cpu_ns = header->usage_cpu_ns;
-  cpu_ns = header->event_cpu_ns > cpu_ns ? header->event_cpu_ns : cpu_ns;
-  cpu_ns = header->observed_cpu_ns > cpu_ns ? header->observed_cpu_ns : cpu_ns;
+  cpu_ns = MAX(cpu_ns, header->event_cpu_ns);
+  cpu_ns = MAX(cpu_ns, header->observed_cpu_ns);
   struct process_record process = {
       .identity = header->process,
       .pid = header->pid,
@@ -55,22 +55,22 @@ static const char *find_trace(struct arena *arena, const char *path,
 
 static void store_log(struct log_ingest *ingest, struct log_reader *reader, const char *path,
                       bool running) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *trace = running ? NULL : find_trace(&arena, path, &reader->header);
   bool has_stage = log_reader_next_stage(reader);
   struct job job = job_describe(&arena, &reader->process, store_root(ingest->store));
   if (job.is_probe && !ingest->keep_probes) {
     ingest->probes++;
   } else if (reader->process.arguments.count || has_stage) {
-    struct stage_ingest stages = {.store = ingest->store,
-                                  .remarks = &ingest->remarks,
-                                  .inputs = &ingest->inputs,
-                                  .reader = reader,
-                                  .job = &job,
-                                  .process = store_process(ingest->store, &arena, reader, &job),
-                                  .running = running};
+    SCOPED(stage_ingest) stages = {.store = ingest->store,
+                                   .remarks = &ingest->remarks,
+                                   .inputs = &ingest->inputs,
+                                   .reader = reader,
+                                   .job = &job,
+                                   .process = store_process(ingest->store, &arena, reader, &job),
+                                   .running = running};
     struct rustc_units units = {0};
-    struct log_portable portable = {0};
+    SCOPED(log_portable) portable = {0};
     for (; has_stage; has_stage = log_reader_next_stage(reader)) {
       if (log_reader_is_portable(reader) &&
           !log_portable_complete(&portable, reader, &job, &ingest->shortfalls))
@@ -87,17 +87,14 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
     if (portable.frontend.texts.count)
       trace_store_frontend(&ingest->traces, ingest->store, &portable.frontend, &job,
                            stages.process);
-    log_portable_free(&portable);
-    stage_ingest_free(&stages);
   }
   if (trace && ingest->removes_traces)
     unlink(trace);
-  arena_free(&arena);
 }
 
 bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *bytes, size_t length,
                       bool running, struct error *error) {
-  struct log_reader reader;
+  SCOPED(log_reader) reader;
   struct error cause;
   bool readable = log_reader_start(&reader, bytes, length, &cause) ||
                   error_set(error, "%s: %s", path, cause.message);
@@ -113,18 +110,15 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
       store_warn_gap(ingest->store, GAP_RECORDING, "%s, byte %zu: %s; what came before is kept",
                      path, reader.damage_offset, reader.damage);
   }
-  log_reader_free(&reader);
   return readable;
 }
 
 bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
                      struct error *error) {
-  struct slice log;
+  SCOPED_MAPPING log = {0};
   if (!file_map(path, &log, error))
     return false;
-  bool read = log_ingest_bytes(ingest, path, log.bytes, log.length, running, error);
-  file_unmap(log);
-  return read;
+  return log_ingest_bytes(ingest, path, log.bytes, log.length, running, error);
 }
 
 void log_ingest_finish(struct log_ingest *ingest) {
@@ -135,8 +129,7 @@ void log_ingest_finish(struct log_ingest *ingest) {
         ingest->store, GAP_RECORDING,
         "recording stopped part way in %lld compiler%s, whose log could not be written: %s. "
         "Make room, or set TMPDIR to another folder",
-        (long long)ingest->stopped, text_plural(ingest->stopped),
-        strerror((int)ingest->stop_errno));
+        COUNTED(ingest->stopped), strerror((int)ingest->stop_errno));
   if (ingest->earlier)
     store_warn(ingest->store, "%lld log%s skipped: the recording had that work already",
                (long long)ingest->earlier, ingest->earlier == 1 ? " was" : "s were");
@@ -157,29 +150,24 @@ static const char *describe_frame(struct arena *arena, const struct log_reader *
   if (!symbol)
     return arena_format(arena, "%s on %s", pass, module);
   // It must fit the status line, so leave out template arguments and parameters.
-  struct buffer name = {0};
+  SCOPED(buffer) name = {0};
   if (!names_template(&name, symbol))
     names_source(&name, symbol);
   const char *text = buffer_string(&name);
-  text = arena_format(arena, "%s on %.*s (%s)", pass, (int)names_length_before_parameters(text),
+  return arena_format(arena, "%s on %.*s (%s)", pass, (int)names_length_before_parameters(text),
                       text, module);
-  buffer_free(&name);
-  return text;
 }
 
 const char *log_describe_pass(struct arena *arena, const char *path, const char *root,
                               size_t depth) {
-  struct error ignored;
-  struct slice log;
-  if (!file_map(path, &log, &ignored))
+  SCOPED_MAPPING log = {0};
+  if (!file_map(path, &log, IGNORE_ERROR))
     return NULL;
   const char *text = NULL;
-  struct log_reader reader;
-  if (log_reader_start(&reader, log.bytes, log.length, &ignored))
+  SCOPED(log_reader) reader;
+  if (log_reader_start(&reader, log.bytes, log.length, IGNORE_ERROR))
     while (log_reader_next_stage(&reader))
       if (depth <= log_reader_open_frames(&reader))
         text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
-  log_reader_free(&reader);
-  file_unmap(log);
   return text;
 }

@@ -105,14 +105,14 @@ void log_files_finish(const struct log_files *all, const struct sources *sources
   int64_t count = sources->changed + count_left_out(sources, &all->mismatched, &example);
   if (count)
     store_warn(store, "the text of %lld source file%s is left out: it changed after the compile",
-               (long long)count, text_plural(count));
+               COUNTED(count));
   if ((count = count_left_out(sources, &all->unread, &example)))
     store_warn(
         store,
         "the text of %lld file%s that code is attributed to, such as %s, is left out: no compiler "
         "was seen to read it, as when only a #line directive names it. "
         "`optscope annotate FILE --source-root DIR` reads it from disk",
-        (long long)count, text_plural(count), example);
+        COUNTED(count), example);
 }
 
 void log_files_free(struct log_files *all) {

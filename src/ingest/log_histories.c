@@ -61,11 +61,12 @@ static void build_history(struct history_builder *builder, const index_list *own
 void log_histories_store(struct store *store, const struct log_reader *reader,
                          const int64_t *function_ids, const int64_t *pass_ids) {
   const struct logged_stage *stage = &reader->stage;
-  index_list *events = memory_allocate(stage->units.count, sizeof *events); // item 0 is unit 1
+  SCOPED_MEMORY index_list *events =
+      memory_allocate(stage->units.count, sizeof *events); // item 0 is unit 1
   for (uint32_t i = 0; i < stage->ir.count; i++)
     VECTOR_PUSH(&events[stage->ir.items[i].head.unit - 1], i);
   struct history_builder builder = {stage, .pass_ids = pass_ids};
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   VECTOR_FOR_EACH(file, &stage->files)
     VECTOR_PUSH(&builder.list.files,
                 file->name[0] == '/' || !file->directory[0]
@@ -79,8 +80,6 @@ void log_histories_store(struct store *store, const struct log_reader *reader,
     VECTOR_FREE(&events[unit]);
   }
   VECTOR_FREE(&events[0]);
-  free(events);
   history_list_free(&builder.list);
   buffer_free(&builder.plain);
-  arena_free(&arena);
 }

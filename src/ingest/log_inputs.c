@@ -79,12 +79,9 @@ static int64_t store_file(struct log_inputs *inputs, struct store *store, const 
   if (stat(path, &status) != 0)
     return 0;
   uint64_t key = map_hash_string(path, map_hash(&status.st_mtim, sizeof status.st_mtim, 0));
-  struct buffer bytes = {0};
-  struct error unread;
-  if (!map_get(&inputs->assets, key) && file_read(path, INPUT_MAX_BYTES, &bytes, &unread))
-    map_put(&inputs->assets, key,
-            (uint64_t)store_add_asset(store, (struct slice){bytes.bytes, bytes.length}));
-  buffer_free(&bytes);
+  SCOPED(buffer) bytes = {0};
+  if (!map_get(&inputs->assets, key) && file_read(path, INPUT_MAX_BYTES, &bytes, IGNORE_ERROR))
+    map_put(&inputs->assets, key, (uint64_t)store_add_asset(store, buffer_slice(&bytes)));
   return (int64_t)map_get(&inputs->assets, key);
 }
 
@@ -96,12 +93,11 @@ static void add_logged_word(struct log_inputs *inputs, struct store *store, cons
     buffer_append(recipe, word, strlen(word) + 1);
     return;
   }
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   int64_t hash = store_file(inputs, store, path_resolve(&arena, job->directory, path + 1));
   store_use_asset(store, hash);
   add(recipe, arena_copy(&arena, word, (size_t)(path - word)),
       arena_format(&arena, "%lld", (long long)hash));
-  arena_free(&arena);
 }
 
 void log_inputs_store(struct log_inputs *inputs, struct store *store,
@@ -110,7 +106,7 @@ void log_inputs_store(struct log_inputs *inputs, struct store *store,
   const struct logged_stage *stage = &reader->stage;
   if (!stage->recipe.count && !stage->digests.count && !stage->bitcode.length)
     return;
-  struct buffer recipe = {0}, digests = {0};
+  SCOPED(buffer) recipe = {0}, digests = {0};
   if (stage->bitcode.bytes) {
     add_pipeline(&recipe, job, module);
     add_llvm_options(&recipe, job, reader->process.llvm.llvm_major);
@@ -131,6 +127,4 @@ void log_inputs_store(struct log_inputs *inputs, struct store *store,
     input.bitcode = (struct slice){0};
   }
   store_add_input(store, &input);
-  buffer_free(&recipe);
-  buffer_free(&digests);
 }

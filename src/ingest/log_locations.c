@@ -1,7 +1,5 @@
 #include "ingest/log_locations.h"
 
-#define SEVERAL UINT64_MAX
-
 static uint64_t place_key(uint64_t seed, struct remark_place place) {
   return map_hash(place.file.bytes, place.file.length,
                   map_hash((uint32_t[]){place.line, place.column}, 2 * sizeof(uint32_t), seed));
@@ -22,8 +20,8 @@ static void add_location(struct log_locations *locations, const struct logged_st
   uint64_t earlier = map_get(&locations->by_place, key);
   if (!earlier)
     map_put(&locations->by_place, key, locations->all.count);
-  else if (earlier != SEVERAL && locations->all.items[earlier - 1].hash != location.hash)
-    map_put(&locations->by_place, key, SEVERAL);
+  else if (earlier != MAP_AMBIGUOUS && locations->all.items[earlier - 1].hash != location.hash)
+    map_put(&locations->by_place, key, MAP_AMBIGUOUS);
 }
 
 struct log_locations log_locations_read(const struct logged_stage *stage) {
@@ -52,10 +50,10 @@ void log_locations_add_frames(struct log_locations *locations, uint32_t unit,
                               struct remark *remark) {
   enum { MAX_FRAMES = 1000 };
   uint64_t number = locations->all.count && remark->place.line && code_remains(remark)
-                        ? map_get(&locations->by_place, place_key(unit, remark->place))
+                        ? map_get_unique(&locations->by_place, place_key(unit, remark->place))
                         : 0;
   locations->frames.count = 0;
-  if (number && number != SEVERAL)
+  if (number)
     while ((number = locations->all.items[number - 1].inlined_at) &&
            locations->frames.count < MAX_FRAMES)
       VECTOR_PUSH(&locations->frames, locations->all.items[number - 1].frame);

@@ -1,4 +1,4 @@
-#include "ingest/log_names.h"
+#include "ingest/log_stage.h"
 
 #include "base/map.h"
 #include "base/text.h"
@@ -13,17 +13,16 @@ static uint64_t stem_of(const char *symbol) {
 // Julia names only the function. Its jfptr_ wrapper comes right after it, and takes that name.
 static void name_for_julia(struct arena *arena, const struct logged_stage *stage,
                            struct given_name *names) {
-  struct map latest = {0}; // stem_of() a symbol -> its latest signature
+  SCOPED(map) latest = {0}; // stem_of() a symbol -> its latest signature
   for (size_t i = 1; i < stage->units.count; i++) {
     const struct logged_unit *unit = &stage->units.items[i];
     const char *signature = unit->name;
     if (signature)
       map_put(&latest, stem_of(unit->symbol), (uintptr_t)signature);
     else if (text_after(unit->symbol, "jfptr_"))
-      signature = (const char *)(uintptr_t)map_get(&latest, stem_of(unit->symbol));
+      signature = map_pointer(&latest, stem_of(unit->symbol));
     julia_name(arena, unit->symbol, signature, stage->begin.module, &names[i]);
   }
-  map_free(&latest);
 }
 
 struct given_name *log_names_of(struct arena *arena, const struct logged_stage *stage,

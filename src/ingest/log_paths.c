@@ -47,13 +47,11 @@ static const char *undo_map(struct arena *arena, const struct prefix_map *map,
 static size_t remember_map(struct log_paths *paths, const struct prefix_map *map) {
   uint64_t key =
       map_hash_string(map->directory, map_hash_string(map->real, map_hash_string(map->written, 0)));
-  if (!map_get(&paths->map_numbers, key)) {
-    VECTOR_PUSH(&paths->maps, (struct prefix_map){arena_string(&paths->arena, map->directory),
-                                                  arena_string(&paths->arena, map->real),
-                                                  arena_string(&paths->arena, map->written)});
-    map_put(&paths->map_numbers, key, paths->maps.count);
-  }
-  return map_get(&paths->map_numbers, key) - 1;
+  uint64_t number = VECTOR_INTERN(&paths->maps, &paths->map_numbers, key,
+                                  (struct prefix_map){arena_string(&paths->arena, map->directory),
+                                                      arena_string(&paths->arena, map->real),
+                                                      arena_string(&paths->arena, map->written)});
+  return number - 1;
 }
 
 void log_paths_note_stage(struct log_paths *paths, const struct log_reader *reader,
@@ -61,18 +59,17 @@ void log_paths_note_stage(struct log_paths *paths, const struct log_reader *read
   struct log_file_identity identity;
   for (struct cursor rest = reader->stage.files_read; cursor_left(&rest) >= sizeof identity;) {
     cursor_read(&rest, &identity, sizeof identity);
-    map_put(&paths->seen_read, map_hash(&identity, sizeof identity, 0), true);
+    map_add(&paths->seen_read, map_hash(&identity, sizeof identity, 0));
   }
   if (paths->process == reader->header.process) // a link has thousands of stages and of words
     return;
   paths->process = reader->header.process;
   paths->own_maps.count = 0;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   struct prefix_map map;
   for (size_t i = job->word_count; i-- > 0;)
     if (read_map(&arena, job, i, &map))
       VECTOR_PUSH(&paths->own_maps, remember_map(paths, &map));
-  arena_free(&arena);
 }
 
 // ---- Whether a file was read
@@ -147,7 +144,7 @@ static const char *search_outside_job(struct log_paths *paths, struct arena *are
       found = search_by_checksum(paths, arena, file, written, job->directory);
     map_put(&paths->searches, key, (uintptr_t)(found ? arena_string(&paths->arena, found) : ""));
   }
-  const char *found = (const char *)(uintptr_t)map_get(&paths->searches, key);
+  const char *found = map_pointer(&paths->searches, key);
   return found && found[0] ? found : NULL;
 }
 

@@ -93,26 +93,24 @@ void log_portable_warn(const struct portable_shortfalls *shortfalls, struct stor
     store_warn(store,
                "%lld module%s of the portable tier lack%s the times of single passes: LLVM's "
                "profiler could not be used",
-               (long long)shortfalls->untimed, text_plural(shortfalls->untimed),
-               shortfalls->untimed == 1 ? "s" : "");
+               COUNTED(shortfalls->untimed), shortfalls->untimed == 1 ? "s" : "");
   if (shortfalls->coarse)
     store_warn(store,
                "in %lld module%s of the portable tier, short passes are charged to their pass "
                "manager, because the build runs LLVM's profiler itself, or lld links too much to "
                "trace it all. "
                "Add -ftime-trace-granularity=0, or for lld --time-trace --time-trace-granularity=0",
-               (long long)shortfalls->coarse, text_plural(shortfalls->coarse));
+               COUNTED(shortfalls->coarse));
   if (shortfalls->without_remarks)
     store_warn_gap(
         store, GAP_REMARKS,
         "remarks are missing from %lld module%s of the portable tier. It cannot take them "
         "under `ulimit -f`, beside a remarks file that is not YAML, or where they would "
         "change what the compiler prints or writes",
-        (long long)shortfalls->without_remarks, text_plural(shortfalls->without_remarks));
+        COUNTED(shortfalls->without_remarks));
   if (shortfalls->damaged_remarks)
     store_warn_gap(store, GAP_REMARKS, "%lld remark%s that LLVM wrote could not be read",
-                   (long long)shortfalls->damaged_remarks,
-                   text_plural(shortfalls->damaged_remarks));
+                   COUNTED(shortfalls->damaged_remarks));
 }
 
 void log_portable_free(struct log_portable *portable) {

@@ -39,8 +39,7 @@ static void append_place(struct converter *converter, struct remark_place place)
 }
 
 static void append_text(struct buffer *out, struct slice text) {
-  unsigned char length[VARINT_MAX_BYTES];
-  buffer_append(out, length, (size_t)(varint_write(length, text.length) - length));
+  buffer_append_varint(out, text.length);
   buffer_append(out, text.bytes, text.length);
 }
 
@@ -119,8 +118,7 @@ int64_t log_portable_remarks(struct log_portable *portable, struct logged_stage 
   read_records(&converter);
   for (struct cursor rest = cursor_over(portable->remarks.bytes, portable->remarks.length);
        cursor_left(&rest);) {
-    uint32_t length;
-    cursor_read(&rest, &length, sizeof length);
+    uint32_t length = CURSOR_READ(&rest, uint32_t);
     VECTOR_PUSH(&stage->remarks, cursor_take(&rest, length));
   }
   // As with an adapter, only the files that remarks name are stored.

@@ -30,7 +30,7 @@ static void read_events(struct log_portable *portable, const struct logged_stage
                         struct time_trace *trace) {
   trace_start(trace);
   size_t text_count = stage->trace_texts.count;
-  uint32_t *numbers = memory_allocate(text_count + 1, sizeof *numbers);
+  SCOPED_MEMORY uint32_t *numbers = memory_allocate(text_count + 1, sizeof *numbers);
   for (size_t i = 0; i < text_count; i++)
     numbers[i + 1] = trace_intern(trace, slice_of(stage->trace_texts.items[i]));
   VECTOR_FOR_EACH(record, &stage->trace_events) {
@@ -49,13 +49,11 @@ static void read_events(struct log_portable *portable, const struct logged_stage
         VECTOR_PUSH(&trace->others, event);
     }
   }
-  free(numbers);
 }
 
 static bool read_json(const struct logged_stage *stage, struct time_trace *trace) {
-  struct error ignored;
   struct stream *stream = stream_over(stage->trace_json);
-  bool read = trace_read(trace, stream, &ignored);
+  bool read = trace_read(trace, stream, IGNORE_ERROR);
   stream_close(stream);
   return read;
 }
@@ -150,7 +148,7 @@ static uint32_t add_runs(struct converter *converter, const struct trace_passes 
 static void add_spans(struct converter *converter, const struct trace_passes *found) {
   struct logged_stage *stage = &converter->reader->stage;
   struct log_portable *portable = converter->portable;
-  uint32_t *units = memory_allocate(found->units.count, sizeof *units);
+  SCOPED_MEMORY uint32_t *units = memory_allocate(found->units.count, sizeof *units);
   portable->span_words =
       memory_resize(portable->span_words, found->runs.count + 1, sizeof *portable->span_words);
   for (size_t i = 0; i < found->units.count; i++)
@@ -164,7 +162,6 @@ static void add_spans(struct converter *converter, const struct trace_passes *fo
                                          (uint64_t)span->wall_ns, scaled(converter, span->wall_ns),
                                          units[span->unit], (uint16_t)pass, (uint16_t)span->depth});
   }
-  free(units);
 }
 
 // Puts the events inside the two that enclose them in a whole trace of clang's.
@@ -183,7 +180,7 @@ bool log_portable_times(struct log_portable *portable, struct log_reader *reader
     unit->first_group = unit->last_group = 0;
   if (!stage->trace.wall_ns || !is_sane(stage->trace.start_ns, stage->trace.wall_ns))
     return false;
-  struct time_trace trace = {0};
+  SCOPED_BY(trace_free) struct time_trace trace = {0};
   bool is_read = !stage->trace_json.length || read_json(stage, &trace);
   if (!stage->trace_json.length)
     read_events(portable, stage, &trace);
@@ -200,6 +197,5 @@ bool log_portable_times(struct log_portable *portable, struct log_reader *reader
     free(converter.passes);
     trace_free_passes(&found);
   }
-  trace_free(&trace);
   return is_read;
 }

@@ -64,8 +64,7 @@ static bool read_definition(struct log_reader *reader, enum log_type type, struc
     VECTOR_PUSH(&reader->stage.units, unit);
     return true;
   }
-  struct log_pass pass;
-  cursor_read(payload, &pass, sizeof pass);
+  struct log_pass pass = CURSOR_READ(payload, struct log_pass);
   const char *name = cursor_string(payload), *pipeline_name = cursor_string(payload);
   if (payload->failed || pass.kind > LOG_MANAGER || reader->passes.count == LOG_MAX_PASSES)
     return false;
@@ -78,20 +77,17 @@ static bool read_measure(struct log_reader *reader, enum log_type type, struct c
   struct logged_stage *stage = &reader->stage;
   struct logged_unit *unit;
   if (type == LOG_LONG_SPAN) {
-    struct log_long_span span;
-    cursor_read(payload, &span, sizeof span);
+    struct log_long_span span = CURSOR_READ(payload, struct log_long_span);
     unit = span.pass - 1U < reader->passes.count ? unit_numbered(stage, span.unit) : NULL;
     if (unit)
       VECTOR_PUSH(&stage->long_spans, span);
   } else if (type == LOG_CODE_BYTES) {
-    struct log_code_bytes code;
-    cursor_read(payload, &code, sizeof code);
+    struct log_code_bytes code = CURSOR_READ(payload, struct log_code_bytes);
     unit = unit_numbered(stage, code.unit);
     if (unit)
       unit->code_bytes = (unit->code_bytes == UNKNOWN ? 0 : unit->code_bytes) + code.bytes;
   } else {
-    struct log_size size;
-    cursor_read(payload, &size, sizeof size);
+    struct log_size size = CURSOR_READ(payload, struct log_size);
     unit = unit_numbered(stage, size.unit);
     if (unit)
       *(type == LOG_SIZE_BEFORE ? &unit->before : &unit->after) = size;
@@ -107,13 +103,12 @@ static struct slice read_text(struct cursor *payload) {
 static bool read_ir(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_ir ir = {0};
   if (type == LOG_IR_RUN) {
-    struct log_ir_run run;
-    cursor_read(payload, &run, sizeof run);
+    struct log_ir_run run = CURSOR_READ(payload, struct log_ir_run);
     ir.head = (struct log_ir){.unit = run.unit, .pass = run.pass};
   } else {
     cursor_read(payload, &ir.head, sizeof ir.head);
     struct cursor marks = cursor_take(payload, ir.head.mark_count * sizeof(struct log_mark));
-    ir.marks = (struct slice){(const char *)marks.at, cursor_left(&marks)};
+    ir.marks = cursor_slice(&marks);
     ir.inlined = cursor_string(payload);
     ir.text = read_text(payload);
   }
@@ -137,12 +132,11 @@ static bool read_dump(struct log_reader *reader, struct cursor *payload) {
 
 static bool read_input(struct logged_stage *stage, enum log_type type, struct cursor *payload) {
   if (type == LOG_BITCODE) {
-    stage->bitcode = (struct slice){(const char *)payload->at, cursor_left(payload)};
+    stage->bitcode = cursor_slice(payload);
   } else if (type == LOG_RECIPE) {
     read_strings(payload, &stage->recipe);
   } else {
-    struct log_digest digest;
-    cursor_read(payload, &digest, sizeof digest);
+    struct log_digest digest = CURSOR_READ(payload, struct log_digest);
     if (!unit_numbered(stage, digest.unit))
       return false;
     VECTOR_PUSH(&stage->digests, digest);
@@ -154,8 +148,8 @@ static bool read_name(struct logged_stage *stage, struct cursor *payload) {
   const char *name = cursor_string(payload), *wrapper = cursor_string(payload);
   if (payload->failed || stage->units.count <= LOG_MODULE_UNIT)
     return false;
-  stage->units.items[stage->units.count - 1].name = name;
-  stage->units.items[stage->units.count - 1].wrapper = wrapper;
+  VECTOR_LAST(&stage->units)->name = name;
+  VECTOR_LAST(&stage->units)->wrapper = wrapper;
   return true;
 }
 
@@ -246,7 +240,7 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     return true;
   case LOG_TRACE:
     cursor_read(payload, &stage->trace, sizeof stage->trace);
-    stage->trace_json = (struct slice){(const char *)payload->at, cursor_left(payload)};
+    stage->trace_json = cursor_slice(payload);
     return true;
   case LOG_TRACE_TEXTS:
     read_strings(payload, &stage->trace_texts);
@@ -279,7 +273,7 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
 static bool read_span_group(struct log_reader *reader, struct logged_unit *unit) {
   const uint64_t *words = (const uint64_t *)reader->rest.at;
   size_t left = cursor_left(&reader->rest) / sizeof *words;
-  const uint64_t *end = words + (left < UINT32_MAX ? left : UINT32_MAX), *word = words;
+  const uint64_t *end = words + MIN(left, UINT32_MAX), *word = words;
   for (uint32_t pass_count = (uint32_t)reader->passes.count;
        word < end && log_word_is_span(*word) && log_span_pass(*word) - 1 < pass_count;)
     word++;

@@ -4,8 +4,7 @@
 
 static inline struct remark_place read_place(struct cursor *places,
                                              const struct stage_files *files) {
-  struct log_place place;
-  cursor_read(places, &place, sizeof place);
+  struct log_place place = CURSOR_READ(places, struct log_place);
   places->failed |= place.file >= files->count;
   return (struct remark_place){files->paths[places->failed ? 0 : place.file], place.line,
                                place.column};
@@ -13,13 +12,12 @@ static inline struct remark_place read_place(struct cursor *places,
 
 static inline struct slice read_text(struct cursor *texts) {
   struct cursor text = cursor_take(texts, cursor_varint(texts));
-  return (struct slice){(const char *)text.at, cursor_left(&text)};
+  return cursor_slice(&text);
 }
 
 static bool read_remark(struct log_remarks *remarks, struct cursor texts,
                         const struct stage_files *files, uint32_t *unit, struct remark *remark) {
-  struct log_remark head;
-  cursor_read(&texts, &head, sizeof head);
+  struct log_remark head = CURSOR_READ(&texts, struct log_remark);
   struct cursor places = cursor_take(
       &texts, (UINT64_C(1) + head.argument_count + head.frame_count) * sizeof(struct log_place));
   if (texts.failed || head.type >= REMARK_TYPES)
@@ -58,14 +56,12 @@ static void name_arguments(struct log_remarks *remarks, const struct map *names)
 // Returns how many of its remarks have a place.
 static int64_t store_batch(struct log_remarks *remarks, struct store *store,
                            const struct stage_files *files) {
-  struct remark_batch batch = remark_builder_take(&remarks->builder);
+  SCOPED(remark_batch) batch = remark_builder_take(&remarks->builder);
   int64_t *ids = arena_allocate(&batch.arena, batch.files.count * sizeof *ids);
   for (size_t i = 0; i < batch.files.count; i++)
     ids[i] = (int64_t)map_get(&files->ids, map_hash_string(batch.files.items[i], 0));
   store_add_remarks(store, &batch, ids);
-  int64_t located = batch.located;
-  remark_batch_free(&batch);
-  return located;
+  return batch.located;
 }
 
 void log_remarks_store(struct log_remarks *remarks, struct store *store,
@@ -76,7 +72,7 @@ void log_remarks_store(struct log_remarks *remarks, struct store *store,
   if (!stage->remarks.count || job->drops_result)
     return;
   int64_t located = 0;
-  struct map named = {0};
+  SCOPED(map) named = {0};
   for (size_t i = 0; i < stage->units.count; i++)
     if (names[i].name)
       map_put(&named, map_hash(symbols[i].bytes, symbols[i].length, 0), (uintptr_t)names[i].name);
@@ -98,13 +94,12 @@ void log_remarks_store(struct log_remarks *remarks, struct store *store,
     located += store_batch(remarks, store, files);
   if (!located && job->location_advice && !(stage->begin.facts & LOG_HAS_LOCATIONS))
     store_note_unlocated(store, job->location_advice);
-  map_free(&named);
 }
 
 void log_remarks_finish(const struct log_remarks *remarks, struct store *store) {
   if (remarks->damaged)
     store_warn_gap(store, GAP_REMARKS, "%lld damaged remark%s in the logs left out",
-                   (long long)remarks->damaged, text_plural(remarks->damaged));
+                   COUNTED(remarks->damaged));
   log_files_finish(&remarks->files, &remarks->sources, store);
 }
 

@@ -1,8 +1,6 @@
 #include "ingest/log_stage.h"
 
 #include "base/buffer.h"
-#include "ingest/log_code.h"
-#include "ingest/log_names.h"
 #include "ingest/log_portable.h"
 
 _Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCAL == STORE_LOCAL &&
@@ -151,7 +149,7 @@ static void store_spans(const struct stage_ingest *ingest, const int64_t *functi
                         size_t open_frames) {
   const struct log_header *header = &ingest->reader->header;
   size_t count = ingest->reader->stage.long_spans.count + open_frames;
-  struct log_long_span *spans = memory_resize(NULL, count, sizeof *spans);
+  SCOPED_MEMORY struct log_long_span *spans = memory_resize(NULL, count, sizeof *spans);
   order_by_start(ingest, open_frames, spans, count);
   for (const struct log_long_span *span = spans; span < spans + count; span++) {
     struct span_record record = {
@@ -167,14 +165,13 @@ static void store_spans(const struct stage_ingest *ingest, const int64_t *functi
     if (span->cpu_ns > LOG_LONG_SPAN_NS)
       store_add_span(ingest->store, &record);
   }
-  free(spans);
 }
 
 static void store_interruption(const struct stage_ingest *ingest, const int64_t *function_ids,
                                size_t open_frames) {
   const struct log_header *header = &ingest->reader->header;
   struct interruption_record interruption = {.running = ingest->running};
-  struct buffer stack = {0};
+  SCOPED(buffer) stack = {0};
   for (size_t depth = 0; depth < open_frames; depth++) {
     const struct log_frame *frame = &header->frames[1 + depth];
     buffer_format(&stack, "%s%s", depth ? " > " : "",
@@ -186,7 +183,6 @@ static void store_interruption(const struct stage_ingest *ingest, const int64_t 
   }
   interruption.stack = buffer_string(&stack);
   store_add_interruption(ingest->store, &interruption);
-  buffer_free(&stack);
 }
 
 // Adds a pair to the module for the stage's CPU time that no pass accounts for, and returns it.
@@ -201,11 +197,10 @@ static int64_t add_unattributed(struct stage_ingest *ingest, int64_t attributed_
 }
 
 static void store_histories(const struct stage_ingest *ingest, const int64_t *function_ids) {
-  int64_t *pass_ids = memory_allocate(ingest->totals.count + 1, sizeof *pass_ids);
+  SCOPED_MEMORY int64_t *pass_ids = memory_allocate(ingest->totals.count + 1, sizeof *pass_ids);
   for (size_t i = 0; i < ingest->totals.count; i++)
     pass_ids[i] = ingest->totals.items[i].pass;
   log_histories_store(ingest->store, ingest->reader, function_ids, pass_ids);
-  free(pass_ids);
 }
 
 // Stores what refers to source lines: the files, the remarks and the code bytes.
@@ -227,7 +222,7 @@ static void store_located(const struct stage_ingest *ingest, struct arena *arena
 void stage_ingest_add(struct stage_ingest *ingest) {
   const struct log_reader *reader = ingest->reader;
   const struct logged_stage *stage = &reader->stage;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   store_new_passes(ingest);
   struct job_module module = job_describe_module(&arena, ingest->job, stage, ran_lto_pass(ingest));
   store_begin_stage(ingest->store, &(struct stage_record){
@@ -279,7 +274,6 @@ void stage_ingest_add(struct stage_ingest *ingest) {
     store_interruption(ingest, function_ids, open_frames);
   log_code_store_object_size(ingest->store, stage);
   store_end_stage(ingest->store, &result);
-  arena_free(&arena);
 }
 
 void stage_ingest_free(struct stage_ingest *ingest) {

@@ -32,3 +32,14 @@ struct stage_ingest {
 void stage_ingest_add(struct stage_ingest *ingest);
 
 void stage_ingest_free(struct stage_ingest *ingest);
+
+// log_code.c. They store the origin of the code's bytes, and the size of the object. `function_ids`
+// has one for each unit of the stage.
+void log_code_store(struct store *store, const struct logged_stage *stage,
+                    const struct stage_files *files, const int64_t *function_ids);
+void log_code_store_object_size(struct store *store, const struct logged_stage *stage);
+
+// log_names.c. The names that a JIT gave to the units of the stage, in an array in the arena. An
+// item is all NULL if its unit got none.
+struct given_name *log_names_of(struct arena *arena, const struct logged_stage *stage,
+                                const struct job *job);

@@ -174,8 +174,7 @@ static struct cursor compiles_of(const struct notice_board *board) {
 static bool next_compile(struct cursor *compiles, const struct notice_board *board,
                          const struct notice *notice, struct missed_compile *missed) {
   while (cursor_left(compiles) && !compiles->failed) {
-    struct notice_compile head;
-    cursor_read(compiles, &head, sizeof head);
+    struct notice_compile head = CURSOR_READ(compiles, struct notice_compile);
     if (head.bytes < sizeof head) // its process was killed while it posted, and left zeros
       continue;
     struct cursor strings = cursor_take(compiles, head.bytes - sizeof head);
@@ -199,7 +198,7 @@ static void name_compiles(struct store *store, struct buffer *text,
       buffer_format(text, "%s%s", listed ? ", " : ". Missed: ",
                     missed.source[0] ? missed.source : missed.program);
   }
-  uint32_t named = listed < COMPILES_NAMED ? listed : COMPILES_NAMED;
+  uint32_t named = MIN(listed, COMPILES_NAMED);
   if (named && named < notice->count)
     buffer_format(text, " and %u more", notice->count - named);
   if (named < listed)
@@ -211,7 +210,7 @@ static void warn_of(struct store *store, struct arena *arena, const struct notic
   // An incremental build keeps the modules that were not compiled again, so nothing is missing.
   if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_keeps_earlier(store))
     return;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   append_message(&text, arena, notice, llvm_majors);
   enum gap_kind gap = messages[notice->kind].gap;
   if (gap != NO_GAP && gap != GAP_REMARKS)
@@ -220,7 +219,6 @@ static void warn_of(struct store *store, struct arena *arena, const struct notic
     store_warn(store, "%s", buffer_string(&text));
   else
     store_warn_gap(store, gap, "%s", buffer_string(&text));
-  buffer_free(&text);
 }
 
 // Returns a copy of the folder's board, in which each notice with a count is valid.

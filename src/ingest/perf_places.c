@@ -38,13 +38,9 @@ static struct perf_candidates find_candidates(const struct perf_places *places, 
 static struct perf_candidates candidates_of(struct perf_places *places, uint64_t number,
                                             const struct sampled_file *file) {
   uint64_t key = map_hash(&number, sizeof number, (uintptr_t)file);
-  struct perf_candidates *known =
-      (struct perf_candidates *)(uintptr_t)map_get(&places->candidates, key);
-  if (!known) {
-    known = arena_allocate(&places->set->arena, sizeof *known);
-    *known = find_candidates(places, number, file);
-    map_put(&places->candidates, key, (uintptr_t)known);
-  }
+  const struct perf_candidates *known =
+      MAP_CACHED_POINTER(&places->candidates, key,
+                         ARENA_NEW(&places->set->arena, find_candidates(places, number, file)));
   return *known;
 }
 

@@ -10,13 +10,12 @@
 // rustc names sessions so that the newest sorts last.
 static const char *find_session(struct arena *arena, const struct job *job,
                                 const char *identifier) {
-  struct error ignored;
   SCOPED_LIST(string_list) crates = {0}, sessions = {0};
   const char *prefix = arena_format(arena, "%s-", job->subject), *found = NULL;
-  file_list(arena, job->incremental_cache, "", &crates, &ignored);
+  file_list(arena, job->incremental_cache, "", &crates, IGNORE_ERROR);
   VECTOR_FOR_EACH(crate, &crates)
     if (text_after(path_basename(*crate), prefix))
-      file_list(arena, *crate, "", &sessions, &ignored);
+      file_list(arena, *crate, "", &sessions, IGNORE_ERROR);
   VECTOR_FOR_EACH(session, &sessions)
     if (!text_ends_with(*session, "-working") &&
         access(arena_format(arena, "%s/%s.o", *session, identifier), F_OK) == 0)
@@ -27,9 +26,8 @@ static const char *find_session(struct arena *arena, const struct job *job,
 struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
                                     const char *identifier) {
   const char *session = find_session(arena, job, identifier);
-  struct error ignored;
   SCOPED_LIST(string_list) objects = {0};
-  if (!session || !file_list(arena, session, ".o", &objects, &ignored))
+  if (!session || !file_list(arena, session, ".o", &objects, IGNORE_ERROR))
     return (struct rustc_units){0};
   SCOPED(buffer) names = {0};
   VECTOR_FOR_EACH(object, &objects) {
@@ -38,7 +36,6 @@ struct rustc_units rustc_cache_list(struct arena *arena, const struct job *job,
         &names, "\n%s",
         job_name_codegen_unit(arena, job, arena_copy(arena, file, strlen(file) - strlen(".o"))));
   }
-  struct rustc_units units = {(int64_t)objects.count,
+  return (struct rustc_units){(int64_t)objects.count,
                               arena_format(arena, "%s\n", buffer_string(&names))};
-  return units;
 }

@@ -120,18 +120,16 @@ static void estimate_lines(struct estimator *estimator, struct profile_tree *tre
       uint64_t runs =
           copies * runs_of(samples_in(estimator, block.start, block.end), block.end - block.start);
       struct profile_node *node = profile_tree_node(tree, number);
-      node->count = runs > node->count ? runs : node->count;
+      node->count = MAX(node->count, runs);
     } else if (number) {
       uint64_t before = map_get(&samples, number);
       map_put(&samples, number, (before ? before : 1) + copies * samples_in(estimator, at, next));
       map_put(&estimator->bytes, number, map_get(&estimator->bytes, number) + (next - at));
     }
   }
-  for (const struct map_entry *entry = samples.entries;
-       entry && entry < samples.entries + samples.capacity; entry++)
-    if (entry->value)
-      profile_tree_node(tree, (uint32_t)entry->key)->count +=
-          runs_of(entry->value - 1, map_get(&estimator->bytes, entry->key));
+  MAP_FOR_EACH(entry, &samples)
+    profile_tree_node(tree, (uint32_t)entry->key)->count +=
+        runs_of(entry->value - 1, map_get(&estimator->bytes, entry->key));
   map_free(&estimator->bytes);
 }
 

@@ -18,19 +18,19 @@ void sample_matcher_start(struct sample_matcher *matcher, struct database *datab
   SCOPED(map) with_code = {0};
   matcher->root = store_read_root(database, arena);
   SQL_FOR_EACH(row, database, "SELECT text FROM file")
-    VECTOR_PUSH(&matcher->files, arena_string(arena, column_text(row, 0)));
+    VECTOR_PUSH(&matcher->files, column_copy(row, 0, arena));
   SQL_FOR_EACH(row, database,
                "SELECT f.id, code_bytes, text, m.name FROM function f"
                " JOIN symbol s ON s.id = symbol_id JOIN module m ON m.id = module_id"
                " WHERE cycle_size = 0 ORDER BY f.id") {
-    uint64_t key = map_hash_string(column_text(row, 2), 0);
+    uint64_t key = column_hash(row, 2);
     VECTOR_PUSH(&matcher->functions,
                 (struct recorded_function){column_integer(row, 0), column_integer(row, 1),
                                            arena_string(arena, path_basename(column_text(row, 3))),
                                            map_get(&matcher->by_symbol, key)});
     map_put(&matcher->by_symbol, key, matcher->functions.count);
     if (column_integer(row, 1))
-      map_put(&with_code, key, true);
+      map_add(&with_code, key);
   }
   matcher->names_with_code = with_code.count;
 }
@@ -88,7 +88,7 @@ struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
   size_t shared = 0, sized = 0;
   VECTOR_FOR_EACH(symbol, &file->symbols)
     if (symbol->name[length_of_whole(symbol->name)])
-      map_put(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0), true);
+      map_add(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0));
   VECTOR_FOR_EACH(symbol, &file->symbols) {
     const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
     sized += symbol->size != 0;
@@ -103,7 +103,7 @@ struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
     }
   }
   // A name or two in common, such as `main`, say nothing unless their sizes agree.
-  size_t fewest = sized < matcher->names_with_code ? sized : matcher->names_with_code;
+  size_t fewest = MIN(sized, matcher->names_with_code);
   match.in_build = match.compared > match.differing || 2 * shared > fewest;
   return match;
 }
@@ -127,7 +127,7 @@ static const char *closest_file(const struct sample_matcher *matcher, const char
     size_t common = common_components(*file, path);
     if (common && common >= most)
       best = common > most ? *file : NULL;
-    most = common > most ? common : most;
+    most = MAX(most, common);
   }
   return best;
 }
@@ -142,7 +142,7 @@ static const char *exact_file(struct sample_matcher *matcher, const char *path) 
 
 const char *sample_matcher_path(struct sample_matcher *matcher, const char *path, bool in_build) {
   uint64_t key = map_hash_string(path, in_build);
-  const char *found = (const char *)(uintptr_t)map_get(&matcher->paths, key);
+  const char *found = map_pointer(&matcher->paths, key);
   if (found)
     return found;
   char real[PATH_MAX];

@@ -28,8 +28,7 @@ struct ingest {
 };
 
 static void warn(struct ingest *ingest, const char *text) {
-  SQL_RUN(ingest->database, "INSERT INTO profile_warning VALUES(?, ?)",
-          value_integer(ingest->profile), value_text(text));
+  SQL_RUN(ingest->database, "INSERT INTO profile_warning VALUES(?, ?)", ingest->profile, text);
 }
 
 // Warns only if at least 1% of all samples are affected.
@@ -39,12 +38,11 @@ static void warn_of_share(struct ingest *ingest, int64_t samples, const char *te
 }
 
 static struct value intern(struct ingest *ingest, const char *text) {
-  uint64_t key = text ? map_hash_string(text, 0) : 0;
-  if (text && !map_get(&ingest->texts, key))
-    map_put(&ingest->texts, key,
-            (uint64_t)SQL_INSERT(ingest->database, "INSERT INTO sample_text VALUES(NULL, ?)",
-                                 value_text(text)));
-  return value_id(text ? (int64_t)map_get(&ingest->texts, key) : 0);
+  if (!text)
+    return value_id(0);
+  return value_unsigned(
+      MAP_CACHED(&ingest->texts, map_hash_string(text, 0),
+                 SQL_INSERT(ingest->database, "INSERT INTO sample_text VALUES(NULL, ?)", text)));
 }
 
 // The block probes of the hit's block, as JSON; NULL if the file has none.
@@ -62,9 +60,8 @@ static const char *describe_probes(struct ingest *ingest, const struct placed_hi
     const struct probe *probe = &set->probes.items[i];
     uint64_t identity[] = {probes_frame(set, probe)->guid, probe->index, probe->discriminator};
     uint64_t key = map_hash(identity, sizeof identity, 0);
-    if (probe->type != PROBE_BLOCK || probe->is_doubtful || map_get(&listed, key))
+    if (probe->type != PROBE_BLOCK || probe->is_doubtful || !map_add(&listed, key))
       continue;
-    map_put(&listed, key, true);
     buffer_append_string(out, out->length > 1 ? ", {" : "{");
     json_append_member(out, "symbol", value_text(probes_name(set, probes_frame(set, probe)->guid)));
     json_append_member(out, "index", value_integer(probe->index));
@@ -85,10 +82,9 @@ static bool store_hit(struct ingest *ingest, const struct placed_hit *hit) {
   struct value address =
       hit->address == SAMPLE_UNKNOWN ? value_id(0) : value_unsigned(hit->address);
   struct value symbol = intern(ingest, hit->name);
-  int64_t id =
-      SQL_INSERT(ingest->database, "INSERT INTO sample VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 value_integer(ingest->file), address, value_integer(hit->count), symbol,
-                 value_id(function), value_text(hit->unattributed), probes, exact);
+  int64_t id = SQL_INSERT(
+      ingest->database, "INSERT INTO sample VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", ingest->file,
+      address, hit->count, symbol, value_id(function), hit->unattributed, probes, exact);
   ingest->stack.count = 0;
   if (hit->symbol)
     dwarf_frames_at(&ingest->symbolizer->frames, hit->address, &ingest->stack);
@@ -98,9 +94,8 @@ static bool store_hit(struct ingest *ingest, const struct placed_hit *hit) {
     struct value path = intern(
         ingest,
         frame->file ? sample_matcher_path(&ingest->matcher, frame->file, ingest->in_build) : NULL);
-    SQL_RUN(ingest->database, "INSERT INTO sample_frame VALUES(?, ?, ?, ?, ?, ?)",
-            value_integer(id), value_unsigned(depth), name, path, value_integer(frame->line),
-            value_integer(frame->column));
+    SQL_RUN(ingest->database, "INSERT INTO sample_frame VALUES(?, ?, ?, ?, ?, ?)", id, depth, name,
+            path, frame->line, frame->column);
   }
   return ingest->stack.count > 0;
 }
@@ -114,10 +109,8 @@ static void store_counts(struct ingest *ingest) {
       const struct profile_node *node = profile_tree_node(&trees[basis], number);
       struct value symbol = intern(ingest, node->symbol);
       SQL_RUN(ingest->database, "INSERT INTO profile_node VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
-              value_integer(ingest->file), value_unsigned(basis), value_integer(number),
-              value_integer(node->parent), value_integer(node->site),
-              value_integer(node->discriminator), symbol, value_unsigned(node->checksum),
-              value_unsigned(node->count));
+              ingest->file, basis, number, node->parent, node->site, node->discriminator, symbol,
+              node->checksum, node->count);
     }
     profile_tree_free(&trees[basis]);
   }
@@ -192,10 +185,7 @@ static void compare_with_build(struct ingest *ingest) {
                       (unsigned long long)match.example->size, (long long)match.example_bytes));
 }
 
-static int by_address(const void *first, const void *second) {
-  const struct placed_hit *a = first, *b = second;
-  return ASCENDING(a->address, b->address);
-}
+DEFINE_ORDER(by_address, struct placed_hit, UP(address))
 
 // `cause` is why there is no symbolizer. perf's own names are then all that there is.
 static void place_hits(struct ingest *ingest, const struct sampled_file *file, const char *cause) {
@@ -208,12 +198,9 @@ static void place_hits(struct ingest *ingest, const struct sampled_file *file, c
     if (ingest->symbolizer)
       placed = symbolizer_place(ingest->symbolizer, hit);
     uint64_t key = map_hash_string(placed.name ? placed.name : placed.unattributed, placed.address);
-    if (map_get(&numbers, key)) {
-      ingest->hits.items[map_get(&numbers, key) - 1].count += placed.count;
-    } else {
-      VECTOR_PUSH(&ingest->hits, placed);
-      map_put(&numbers, key, ingest->hits.count);
-    }
+    int64_t count = placed.count;
+    placed.count = 0;
+    VECTOR_FIND_OR_PUSH(&ingest->hits, &numbers, key, placed)->count += count;
   }
   VECTOR_SORT(&ingest->hits, by_address);
 }
@@ -255,10 +242,9 @@ static void ingest_file(struct ingest *ingest, const struct sampled_file *file) 
                       : path_from_root(&ingest->arena, ingest->matcher.root, file->path);
   place_hits(ingest, file, open_file(ingest, file, &symbolizer));
   ingest->saw_build |= ingest->in_build;
-  ingest->file = SQL_INSERT(
-      ingest->database, "INSERT INTO sampled_file VALUES(NULL, ?, ?, ?, ?)",
-      value_integer(ingest->profile), value_text(ingest->shown), value_boolean(ingest->in_build),
-      value_boolean(ingest->symbolizer && ingest->symbolizer->named->has_fs_marker));
+  ingest->file = SQL_INSERT(ingest->database, "INSERT INTO sampled_file VALUES(NULL, ?, ?, ?, ?)",
+                            ingest->profile, ingest->shown, ingest->in_build,
+                            ingest->symbolizer && ingest->symbolizer->named->has_fs_marker);
   store_hits(ingest);
   if (ingest->symbolizer) {
     store_counts(ingest);
@@ -270,12 +256,11 @@ static void ingest_file(struct ingest *ingest, const struct sampled_file *file) 
 void samples_ingest(struct database *database, const struct sample_set *set,
                     const struct profile_record *profile) {
   struct ingest ingest = {.database = database, .total = set->count};
-  ingest.profile = SQL_INSERT(database, "INSERT INTO profile VALUES(NULL, ?, ?, ?, ?)",
-                              value_text(profile->command), value_text(profile->file),
-                              value_text(profile->event), value_count(profile->rate));
+  ingest.profile =
+      SQL_INSERT(database, "INSERT INTO profile VALUES(NULL, ?, ?, ?, ?)", profile->command,
+                 profile->file, profile->event, value_count(profile->rate));
   SQL_FOR_EACH(row, database, "SELECT id, text FROM sample_text")
-    map_put(&ingest.texts, map_hash_string(column_text(row, 1), 0),
-            (uint64_t)column_integer(row, 0));
+    map_put(&ingest.texts, column_hash(row, 1), (uint64_t)column_integer(row, 0));
   sample_matcher_start(&ingest.matcher, database);
   VECTOR_FOR_EACH(warning, &profile->warnings)
     warn(&ingest, *warning);

@@ -33,12 +33,11 @@ int64_t sources_add(struct sources *sources, struct store *store, const struct s
   if (!sources_would_store(sources, file))
     return id;
   if (file->local)
-    map_put(&sources->offered, key, true);
+    map_add(&sources->offered, key);
   SCOPED(buffer) text = {0};
-  struct error unread;
   bool has_text = file->local && !sources->skip_text &&
-                  file_read(file->local, SOURCE_MAX_BYTES, &text, &unread) &&
-                  !memchr(text.bytes, 0, text.length < 4096 ? text.length : 4096);
+                  file_read(file->local, SOURCE_MAX_BYTES, &text, IGNORE_ERROR) &&
+                  !memchr(text.bytes, 0, MIN(text.length, 4096));
   if (has_text && changed_since(file->local, file->compiled_ns)) {
     sources->changed++;
     has_text = false;

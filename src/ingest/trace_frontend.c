@@ -67,12 +67,11 @@ static int64_t name_header(struct folder *folder, const char *path) {
   int64_t id = (int64_t)map_get(&folder->traces->headers, key);
   if (id)
     return id;
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   id = store_add_frontend_name(
       folder->store, job ? job_shown_path(&arena, job, sources_locate(&arena, job->directory, path))
                          : traces_shown_path(&arena, store_root(folder->store), path));
   map_put(&folder->traces->headers, key, (uint64_t)id);
-  arena_free(&arena);
   return id;
 }
 
@@ -91,12 +90,8 @@ static struct name_ids name_event(struct folder *folder, const struct trace_even
 static size_t add_to_row(struct folder *folder, enum frontend_kind kind, int64_t name,
                          int64_t parent, const struct trace_event *event) {
   uint64_t key = map_hash(&name, sizeof name, (uint64_t)parent);
-  uint64_t number = map_get(&folder->rows[kind], key);
-  if (!number) {
-    VECTOR_PUSH(&folder->times.rows[kind],
-                (struct frontend_record){.name = name, .parent = parent});
-    map_put(&folder->rows[kind], key, number = folder->times.rows[kind].count);
-  }
+  uint64_t number = VECTOR_INTERN(&folder->times.rows[kind], &folder->rows[kind], key,
+                                  (struct frontend_record){.name = name, .parent = parent});
   struct frontend_record *row = &folder->times.rows[kind].items[number - 1];
   add_wrapping(&row->total_ns, event ? event->wall_ns : 0);
   row->count += event != NULL;
@@ -105,8 +100,7 @@ static size_t add_to_row(struct folder *folder, enum frontend_kind kind, int64_t
 
 static void enter(struct folder *folder, const struct trace_event *event) {
   struct frame outside = {.left_ns = event->wall_ns};
-  struct frame *parent =
-      folder->stack.count ? &folder->stack.items[folder->stack.count - 1] : &outside;
+  struct frame *parent = folder->stack.count ? VECTOR_LAST(&folder->stack) : &outside;
   struct name_ids ids = name_event(folder, event);
   struct frame frame = {event->start_ns,
                         event->wall_ns < parent->left_ns ? event->wall_ns : parent->left_ns,
@@ -144,8 +138,7 @@ void trace_store_frontend(struct traces *traces, struct store *store,
       add_wrapping(&folder.times.total_ns, event->wall_ns);
   for (size_t i = trace->frontend.count; i-- > 0;) {
     const struct trace_event *event = &trace->frontend.items[i];
-    while (folder.stack.count &&
-           event->start_ns < folder.stack.items[folder.stack.count - 1].start_ns)
+    while (folder.stack.count && event->start_ns < VECTOR_LAST(&folder.stack)->start_ns)
       leave(&folder);
     enter(&folder, event);
   }

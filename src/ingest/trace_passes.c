@@ -48,10 +48,7 @@ static uint32_t find_unit(struct backend *backend, uint32_t detail) {
   }
   // Cycles are told apart only by their first function and their size.
   uint64_t key = (uint64_t)unit.cycle_size << 32 | unit.symbol;
-  if (!(number = map_get(&backend->unit_numbers, key))) {
-    VECTOR_PUSH(&backend->found.units, unit);
-    map_put(&backend->unit_numbers, key, number = backend->found.units.count);
-  }
+  number = VECTOR_INTERN(&backend->found.units, &backend->unit_numbers, key, unit);
   map_put(&backend->unit_numbers, detail, number);
   return (uint32_t)number - 1;
 }
@@ -81,11 +78,9 @@ static void describe(struct backend *backend, struct frame *frame, const struct 
 
 static void enter(struct backend *backend, const struct trace_event *event) {
   struct frame outside = {.left_ns = event->wall_ns};
-  struct frame *parent =
-      backend->stack.count ? &backend->stack.items[backend->stack.count - 1] : &outside;
+  struct frame *parent = backend->stack.count ? VECTOR_LAST(&backend->stack) : &outside;
   struct frame frame = {.start_ns = event->start_ns,
-                        .left_ns =
-                            event->wall_ns < parent->left_ns ? event->wall_ns : parent->left_ns,
+                        .left_ns = MIN(event->wall_ns, parent->left_ns),
                         .name = event->name,
                         .unit = parent->unit,
                         .depth = parent->depth + (parent->pass != TRACE_NO_PASS),
@@ -129,8 +124,7 @@ struct trace_passes trace_find_passes(struct time_trace *trace) {
   map_put(&backend.unit_numbers, TRACE_WHOLE_MODULE, TRACE_MODULE_UNIT + 1);
   for (size_t i = trace->others.count; i-- > 0;) {
     const struct trace_event *event = &trace->others.items[i];
-    while (backend.stack.count &&
-           event->start_ns < backend.stack.items[backend.stack.count - 1].start_ns)
+    while (backend.stack.count && event->start_ns < VECTOR_LAST(&backend.stack)->start_ns)
       leave(&backend);
     if (backend.stack.count || event->name == TRACE_BACKEND)
       enter(&backend, event);

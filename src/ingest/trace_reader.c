@@ -62,11 +62,9 @@ bool trace_recognize(struct slice head) {
 }
 
 uint32_t trace_intern(struct time_trace *trace, struct slice text) {
-  uint64_t key = map_hash(text.bytes, text.length, 0), number = map_get(&trace->numbers, key);
-  if (!number) {
-    VECTOR_PUSH(&trace->texts, arena_copy(&trace->arena, text.bytes, text.length));
-    map_put(&trace->numbers, key, number = trace->texts.count);
-  }
+  uint64_t number =
+      VECTOR_INTERN(&trace->texts, &trace->numbers, map_hash(text.bytes, text.length, 0),
+                    arena_copy(&trace->arena, text.bytes, text.length));
   return (uint32_t)number - 1;
 }
 
@@ -252,11 +250,7 @@ static int64_t end_of(const struct trace_event *event) {
   return event->start_ns + event->wall_ns;
 }
 
-static int by_end(const void *first, const void *second) {
-  const struct trace_event *a = first, *b = second;
-  return end_of(a) != end_of(b) ? ASCENDING(end_of(a), end_of(b))
-                                : ASCENDING(b->start_ns, a->start_ns);
-}
+DEFINE_ORDER(by_end, struct trace_event, ASCENDING(end_of(a), end_of(b)), DOWN(start_ns))
 
 // clang writes each event as it ends, so only a file that some tool has rewritten needs sorting.
 // clang 9 rounds starts and durations apart, which may put an end a microsecond after its parent's.
@@ -284,7 +278,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
     memory_exhausted();
   yajl_config(parser, yajl_dont_validate_strings, 1);
   refill(&reader, 0);
-  struct slice head = text_file_opening((struct slice){reader.bytes.bytes, reader.bytes.length});
+  struct slice head = text_file_opening(buffer_slice(&reader.bytes));
   size_t used = reader.bytes.length - head.length;
   if (text_starts_with(head, opening)) {
     yajl_parse(parser, (const unsigned char *)opening, strlen(opening));

@@ -29,7 +29,7 @@ const char *traces_shown_path(struct arena *arena, const char *root, const char 
 
 void traces_add_recorded(struct traces *traces, struct store *store, const char *path,
                          const struct job *job, int64_t process) {
-  struct time_trace trace = {0};
+  SCOPED_BY(trace_free) struct time_trace trace = {0};
   struct error cause;
   struct stream *stream = stream_open(path, &cause);
   if (stream && trace_read(&trace, stream, &cause))
@@ -38,7 +38,6 @@ void traces_add_recorded(struct traces *traces, struct store *store, const char 
     store_warn(store, "the front end of %s was not recorded: its trace: %s", job->subject,
                cause.message);
   stream_close(stream);
-  trace_free(&trace);
 }
 
 void traces_free(struct traces *traces) {

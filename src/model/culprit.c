@@ -12,9 +12,9 @@ static void name_function(struct culprit *culprit, struct database *database, in
       "SELECT module_id, text, coalesce(g.name, source_name(text)), phase"
       " FROM function f JOIN module m ON m.id = module_id LEFT JOIN given_name g USING (symbol_id)"
       " LEFT JOIN symbol s ON s.id = f.symbol_id WHERE f.id = ?",
-      value_integer(function)) {
+      function) {
     culprit->module = column_integer(row, 0);
-    culprit->phase = arena_string(arena, column_text(row, 3));
+    culprit->phase = column_copy(row, 3, arena);
     culprit->symbol = column_value(row, 1, arena).text;
     culprit->function = column_value(row, 2, arena).text;
   }
@@ -27,13 +27,13 @@ static void consider_pairs(struct culprit *culprit, struct database *database, i
       SQL_ROWS(database,
                "SELECT pass_id, name, b.self_ns, b.runs FROM pair_block b CROSS JOIN"
                " pass p ON p.id = pass_id WHERE function_id = ? AND kind = 'pass'",
-               value_integer(function));
+               function);
   bool is_slower = false;
   while (database_next(database, row)) {
     if (!id_set_holds(passes, column_integer(row, 0)) ||
         (culprit->pass && column_integer(row, 2) <= culprit->self_ns))
       continue;
-    culprit->pass = arena_string(arena, column_text(row, 1));
+    culprit->pass = column_copy(row, 1, arena);
     culprit->self_ns = column_integer(row, 2);
     culprit->runs = column_integer(row, 3);
     is_slower = true;
@@ -49,13 +49,13 @@ static void take_interruption(struct culprit *culprit, struct database *database
   for (const char *name = stack, *end; name; name = end ? end + strlen(" > ") : NULL) {
     end = strstr(name, " > ");
     int64_t pass = SQL_RUN(database, "SELECT id FROM pass WHERE name = ? AND kind = 'pass'",
-                           value_text(end ? arena_copy(arena, name, (size_t)(end - name)) : name));
+                           end ? arena_copy(arena, name, (size_t)(end - name)) : name);
     innermost = pass ? pass : innermost;
   }
   if (!innermost || !id_set_holds(passes, innermost))
     return;
   struct id_set only = {.restricted = true};
-  map_put(&only.ids, (uint64_t)innermost, true);
+  map_add(&only.ids, (uint64_t)innermost);
   consider_pairs(culprit, database, function, &only, arena);
   map_free(&only.ids);
   culprit->is_interrupted = culprit->pass != NULL;
@@ -74,8 +74,8 @@ static void consider_interruptions(struct culprit *culprit, struct database *dat
       is_wanted |= subject->parts[i].module == column_integer(row, 2) &&
                    strcmp(subject->parts[i].symbol, column_text(row, 3)) == 0;
     if (is_wanted)
-      take_interruption(culprit, database, column_integer(row, 0),
-                        arena_string(arena, column_text(row, 1)), passes, arena);
+      take_interruption(culprit, database, column_integer(row, 0), column_copy(row, 1, arena),
+                        passes, arena);
   }
 }
 
@@ -98,7 +98,7 @@ static void consider_parts(struct culprit *culprit, struct database *database,
       SQL_RUN(database,
               "SELECT total(b.runs) FROM pair_block b CROSS JOIN pass p ON p.id = pass_id WHERE "
               "function_id = ? AND name = ?",
-              value_integer(subject->parts[0].function), value_text(culprit->pass));
+              subject->parts[0].function, culprit->pass);
   culprit->run -= culprit->run > 0 ? culprit->earlier_runs : 0;
 }
 
@@ -121,7 +121,7 @@ static void take_outer_pass(struct culprit *culprit, struct database *database,
                             struct arena *arena) {
   SQL_FOR_EACH(row, database, "SELECT id, name FROM pass WHERE kind = 'pass'")
     if (id_set_holds(passes, column_integer(row, 0)))
-      culprit->pass = arena_string(arena, column_text(row, 1));
+      culprit->pass = column_copy(row, 1, arena);
   name_function(culprit, database, subject->parts[0].function, arena);
 }
 

@@ -33,7 +33,7 @@ void hotness_warnings(struct database *database, struct row_notes *notes) {
   SQL_FOR_EACH(row, database, "SELECT text FROM profile_warning GROUP BY text ORDER BY min(rowid)")
     row_notes_warn(notes, "%s", column_text(row, 0));
   long long rebuilt = SQL_RUN(database, "SELECT total(count) FROM sample WHERE unattributed = ?",
-                              value_text(UNATTRIBUTED_REBUILT));
+                              UNATTRIBUTED_REBUILT);
   if (rebuilt)
     row_notes_warn(notes,
                    "%lld sample%s fell in code that has been rebuilt since, and rank "

@@ -1,7 +1,7 @@
 #include "model/line_fate.h"
 
 static const struct ir_line *find(const struct line_state *state, uint32_t number) {
-  return (const struct ir_line *)(uintptr_t)map_get(&state->by_number, number);
+  return map_pointer(&state->by_number, number);
 }
 
 void line_state_mark(struct line_state *state, const struct line_state *before,
@@ -13,7 +13,7 @@ void line_state_mark(struct line_state *state, const struct line_state *before,
   VECTOR_FOR_EACH(each, &state->text.lines) {
     const struct log_mark *mark = &each->mark;
     if (mark->instruction && mark->block != last_block)
-      map_put(&state->blocks, last_block = mark->block, true);
+      map_add(&state->blocks, last_block = mark->block);
     if (mark->line ? mark->line == line && map_get(files, mark->file)
                    : mark->instruction && find(before, mark->instruction)) {
       VECTOR_PUSH(&state->own, each);
@@ -80,7 +80,7 @@ static void find_comings_and_goings(struct line_fate *fate, const struct line_st
   leave_unpaired(before, after, &gone);
   leave_unpaired(after, before, &come);
   VECTOR_FOR_EACH(line, &before->own)
-    map_put(&old_shapes, ir_line_shape(*line), true);
+    map_add(&old_shapes, ir_line_shape(*line));
   bool same_form = before->form == after->form || after->form == LOG_FORM_GONE;
   size_t others = 0;
   VECTOR_FOR_EACH(line, &come)

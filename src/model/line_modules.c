@@ -40,7 +40,7 @@ static bool search_remarks(struct search *search, struct database *database,
   SQL_FOR_EACH(row, database,
                "SELECT module_id FROM remark_file JOIN remark_block ON"
                " id = block_id WHERE file_id = ?",
-               value_integer(scan.file))
+               scan.file)
     offer(search, column_integer(row, 0), UINT32_MAX - 1);
   remark_scan_end(&scan, &unused);
   return started;
@@ -63,41 +63,31 @@ static bool search_names(struct search *search, struct database *database, const
   return true;
 }
 
-static int nearest_first(const void *first, const void *second) {
-  const struct candidate *a = first, *b = second;
-  return a->distance != b->distance ? ASCENDING(a->distance, b->distance)
-                                    : ASCENDING(a->module, b->module);
-}
+DEFINE_ORDER(nearest_first, struct candidate, UP(distance), UP(module))
 
-static int in_order_of_build(const void *first, const void *second) {
-  const struct function_instance *a = first, *b = second;
-  int linked = ASCENDING(strstr(a->phase, "-lto") != NULL, strstr(b->phase, "-lto") != NULL);
-  return linked ? linked : ASCENDING(a->module, b->module);
-}
+DEFINE_ORDER(in_order_of_build, struct function_instance,
+             ASCENDING(!strstr(b->phase, "-lto"), !strstr(a->phase, "-lto")), UP(module))
 
 static void choose(struct line_modules *found, struct database *database,
                    const struct search *search, const struct id_set *allowed, const char *phase,
                    struct row_notes *notes) {
   SCOPED_VECTOR(struct candidate) candidates = {0};
-  for (size_t i = 0; i < search->distances.capacity; i++) {
-    struct map_entry entry = search->distances.entries[i];
-    if (entry.value && id_set_holds(allowed, (int64_t)entry.key))
-      VECTOR_PUSH(&candidates, (struct candidate){(int64_t)entry.key, entry.value});
-  }
+  MAP_FOR_EACH(entry, &search->distances)
+    if (id_set_holds(allowed, (int64_t)entry->key))
+      VECTOR_PUSH(&candidates, (struct candidate){(int64_t)entry->key, entry->value});
   VECTOR_SORT(&candidates, nearest_first);
   size_t left_out = 0;
   VECTOR_FOR_EACH(candidate, &candidates) {
     SQL_FOR_EACH(row, database,
                  "SELECT name, phase FROM module WHERE id = ?1 AND (?2 IS NULL OR phase = ?2)",
-                 value_integer(candidate->module), value_text(phase)) {
+                 candidate->module, phase) {
       if (found->modules.count == MOST_MODULES)
         left_out++;
       else
         VECTOR_PUSH(&found->modules,
-                    (struct function_instance){
-                        .module = candidate->module,
-                        .module_name = arena_string(&notes->arena, column_text(row, 0)),
-                        .phase = arena_string(&notes->arena, column_text(row, 1))});
+                    (struct function_instance){.module = candidate->module,
+                                               .module_name = column_copy(row, 0, &notes->arena),
+                                               .phase = column_copy(row, 1, &notes->arena)});
     }
   }
   VECTOR_SORT(&found->modules, in_order_of_build);
@@ -126,7 +116,7 @@ bool line_modules_find(struct line_modules *found, struct database *database,
   // If no module is known to have the file and there are at most MOST_MODULES, try them all.
   SQL_FOR_EACH(row, database,
                "SELECT id FROM module WHERE ?1 AND (SELECT count(*) FROM module) <= ?2",
-               value_boolean(!search.distances.count), value_integer(MOST_MODULES))
+               !search.distances.count, MOST_MODULES)
     offer(&search, column_integer(row, 0), 0);
   if (searched && !search.distances.count)
     query_remark_warnings(database, false, notes);

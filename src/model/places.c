@@ -35,10 +35,7 @@ static const char *as_shown(struct arena *arena, const char *path) {
     at++;
   if (!*at)
     return path;
-  SCOPED(buffer) text = {0};
-  text_append_utf8(&text, path);
-  path = arena_string(arena, buffer_string(&text));
-  return path;
+  return ARENA_TEXT(arena, text_append_utf8, path);
 }
 
 enum place_match place_match_path(struct arena *arena, const char *wanted, const char *path,

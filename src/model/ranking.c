@@ -13,12 +13,7 @@ struct ranker {
   int64_t threshold; // no row below this can be among those kept
 };
 
-static int compare_rows(const void *left, const void *right) {
-  const struct ranked *a = left, *b = right;
-  if (a->self_ns != b->self_ns)
-    return ASCENDING(b->self_ns, a->self_ns);
-  return a->id != b->id ? ASCENDING(a->id, b->id) : ASCENDING(a->pass, b->pass);
-}
+DEFINE_ORDER(compare_rows, struct ranked, DOWN(self_ns), UP(id), UP(pass))
 
 static void keep_largest(struct ranker *ranker) {
   VECTOR_SORT(&ranker->ranking.rows, compare_rows);
@@ -79,11 +74,9 @@ static struct id_range range_of(const struct id_set *set) {
   if (!set->restricted)
     return (struct id_range){INT64_MIN, INT64_MAX};
   struct id_range range = {INT64_MAX, INT64_MIN};
-  for (size_t i = 0; i < set->ids.capacity; i++) {
-    int64_t id = (int64_t)set->ids.entries[i].key;
-    if (set->ids.entries[i].value)
-      range =
-          (struct id_range){id < range.first ? id : range.first, id > range.last ? id : range.last};
+  MAP_FOR_EACH(entry, &set->ids) {
+    int64_t id = (int64_t)entry->key;
+    range = (struct id_range){MIN(id, range.first), MAX(id, range.last)};
   }
   return range;
 }
@@ -96,7 +89,7 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   SCOPED(block) block = {.kind = BLOCK_PAIRS};
   // The ids of passes have no gaps.
   block.wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
-  bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
+  SCOPED_MEMORY bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
   for (size_t pass = 0; pass < block.wanted_count; pass++)
     wanted[pass] = id_set_holds(&selection->passes, (int64_t)pass);
   block.wanted_passes = selection->passes.restricted ? wanted : NULL;
@@ -108,9 +101,8 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
                " WHERE module_id BETWEEN ? AND ? AND kind = ?"
                " AND last_function >= ? AND first_function <= ?"
                " ORDER BY iif(?, -largest_ns, id)",
-               value_integer(modules.first), value_integer(modules.last),
-               value_integer(BLOCK_PAIRS), value_integer(functions.first),
-               value_integer(functions.last), value_boolean(whole_blocks)) {
+               modules.first, modules.last, BLOCK_PAIRS, functions.first, functions.last,
+               whole_blocks) {
     if (!id_set_holds(&selection->modules, column_integer(row, 1)))
       continue;
     if (whole_blocks && column_integer(row, 2) < ranker->threshold) {
@@ -123,7 +115,6 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
     scan_block(ranker, grouping, &block, column_integer(row, 1));
   }
   progress_clear();
-  free(wanted);
 }
 
 // Offers the rows of a query for id, module, time and runs.

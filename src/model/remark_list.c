@@ -137,14 +137,8 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
   return counts;
 }
 
-static int by_rank(const void *first, const void *second) {
-  const struct fold *a = first, *b = second;
-  int order = a->is_hot_miss != b->is_hot_miss ? b->is_hot_miss - a->is_hot_miss : by_heat(a, b);
-  return order                    ? order
-         : a->weight != b->weight ? ASCENDING(b->weight, a->weight)
-         : a->count != b->count   ? ASCENDING(b->count, a->count)
-                                  : ASCENDING(a->number, b->number);
-}
+DEFINE_ORDER(by_rank, struct fold, DOWN(is_hot_miss), by_heat(a, b), DOWN(weight), DOWN(count),
+             UP(number))
 
 // Moves the first `limit` by rank to the front, in order, in one pass over the rest.
 static void keep_best(struct fold *folds, size_t count, size_t limit) {

@@ -50,7 +50,7 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
       continue;
     best = match;
     scan->file = match == PLACE_IN_FOLDER ? 0 : file->id;
-    map_put(&scan->files.ids, (uint64_t)file->id, true);
+    map_add(&scan->files.ids, (uint64_t)file->id);
     if (scan->files.ids.count <= LISTED)
       buffer_format(&list, "%s%s", list.length ? ", " : "", file->shown);
   }
@@ -72,7 +72,7 @@ static void select_blocks(struct remark_scan *scan) {
                      "SELECT block_id, module_id, phase FROM remark_file JOIN remark_block b"
                      " ON b.id = block_id JOIN module m ON m.id = module_id"
                      " WHERE file_id = ? ORDER BY module_id, block_id",
-                     value_integer(scan->file))
+                     scan->file)
           : SQL_ROWS(database, "SELECT b.id, module_id, phase FROM remark_block b"
                                " JOIN module m ON m.id = module_id ORDER BY module_id, b.id");
   const char *phase = scan->filters->phase;
@@ -102,8 +102,8 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
   SQL_FOR_EACH(row, database,
                "SELECT pipeline_name FROM pass WHERE name = ? COLLATE NOCASE"
                " AND pipeline_name NOT NULL",
-               value_text(filters->pass))
-    scan->pass = arena_string(&scan->reader.arena, column_text(row, 0));
+               filters->pass)
+    scan->pass = column_copy(row, 0, &scan->reader.arena);
   return true;
 }
 

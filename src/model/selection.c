@@ -20,7 +20,7 @@ static void consider(struct matcher *matcher, int64_t id, enum closeness closene
     map_free(&matcher->set->ids);
   }
   if (closeness && closeness == matcher->best)
-    map_put(&matcher->set->ids, (uint64_t)id, true);
+    map_add(&matcher->set->ids, (uint64_t)id);
 }
 
 static void select_passes(struct database *database, const char *wanted, struct id_set *passes) {
@@ -69,8 +69,8 @@ static void add_functions(struct database *database, sqlite3_stmt *row,
     if (id_set_holds(&selection->modules, column_integer(row, 1)) &&
         (id_set_holds(symbols, column_integer(row, 2)) ||
          id_set_holds(symbols, column_integer(row, 3)))) {
-      map_put(&selection->functions.ids, (uint64_t)column_integer(row, 0), true);
-      map_put(modules, (uint64_t)column_integer(row, 1), true);
+      map_add(&selection->functions.ids, (uint64_t)column_integer(row, 0));
+      map_add(modules, (uint64_t)column_integer(row, 1));
     }
   }
 }
@@ -125,7 +125,7 @@ static void select_functions(struct database *database, const char *wanted,
                     : SQL_ROWS(database,
                                "SELECT function_id, module_id, 0, 0 FROM functions"
                                " WHERE key = ?",
-                               value_text(wanted)),
+                               wanted),
                 &symbols, selection, &modules);
   map_free(&selection->modules.ids);
   selection->modules = (struct id_set){true, modules};
@@ -134,14 +134,13 @@ static void select_functions(struct database *database, const char *wanted,
 
 static void select_function_by_id(struct database *database, int64_t id,
                                   struct selection *selection) {
-  int64_t module =
-      SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", value_integer(id));
+  int64_t module = SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", id);
   bool is_selected = module && id_set_holds(&selection->modules, module);
   map_free(&selection->modules.ids);
   selection->modules.restricted = true;
   if (is_selected) {
-    map_put(&selection->functions.ids, (uint64_t)id, true);
-    map_put(&selection->modules.ids, (uint64_t)module, true);
+    map_add(&selection->functions.ids, (uint64_t)id);
+    map_add(&selection->modules.ids, (uint64_t)module);
   }
 }
 

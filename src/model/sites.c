@@ -169,18 +169,13 @@ uint32_t sites_add(struct sites *sites, const struct stored_remark *row, enum ou
 
 // ---- Finishing
 
-static int by_place(const void *first, const void *second) {
-  const struct loop_place *a = first, *b = second;
-  return a->file != b->file   ? ASCENDING(a->file, b->file)
-         : a->line != b->line ? ASCENDING(a->line, b->line)
-                              : ASCENDING(a->column, b->column);
-}
+DEFINE_ORDER(by_place, struct loop_place, UP(file), UP(line), UP(column))
 
 void sites_finish(struct sites *sites) {
   SCOPED(map) places_at_link = {0};
   VECTOR_FOR_EACH(copy, &sites->copies)
     if (copy->is_at_link)
-      map_put(&places_at_link, copy->place_key, true);
+      map_add(&places_at_link, copy->place_key);
   VECTOR_SORT(&sites->loop_places, by_place);
   for (uint32_t number = (uint32_t)sites->copies.count; number; number--) {
     struct site_copy *copy = &sites->copies.items[number - 1];

@@ -16,12 +16,7 @@ struct candidate {
 
 typedef VECTOR(struct candidate) candidate_list;
 
-static int costliest_first(const void *first, const void *second) {
-  const struct candidate *a = first, *b = second;
-  return a->is_imported != b->is_imported ? ASCENDING(a->is_imported, b->is_imported)
-         : a->self_ns != b->self_ns       ? ASCENDING(b->self_ns, a->self_ns)
-                                          : ASCENDING(a->where.function, b->where.function);
-}
+DEFINE_ORDER(costliest_first, struct candidate, UP(is_imported), DOWN(self_ns), UP(where.function))
 
 static void add_candidate(struct database *database, int64_t id, const char *phase,
                           struct arena *arena, candidate_list *candidates) {
@@ -29,10 +24,10 @@ static void add_candidate(struct database *database, int64_t id, const char *pha
                "SELECT module_id, symbol, module, phase, function, key, guid, self_ns,"
                " linkage = 'imported' FROM functions JOIN module ON id = module_id"
                " WHERE function_id = ?1 AND (?2 IS NULL OR phase = ?2)",
-               value_integer(id), value_text(phase)) {
+               id, phase) {
     const char *texts[6];
     for (int i = 0; i < (int)COUNT_OF(texts); i++)
-      texts[i] = arena_string(arena, column_text(row, 1 + i));
+      texts[i] = column_copy(row, 1 + i, arena);
     VECTOR_PUSH(candidates,
                 (struct candidate){{id, column_integer(row, 0), texts[0], texts[1], texts[2]},
                                    texts[3],
@@ -77,7 +72,7 @@ static bool check_unique(const candidate_list *candidates, const char *wanted,
     uint64_t key = map_hash_string(candidate->key, map_hash_string(candidate->guid, 0));
     if (map_get(&seen, key) || (candidate->is_imported && seen.count))
       continue;
-    map_put(&seen, key, true);
+    map_add(&seen, key);
     if (seen.count > LISTED)
       continue;
     buffer_append_string(&list, "\n  ");
@@ -164,7 +159,7 @@ bool subject_find(struct subject *subject, struct database *database,
       SQL_RUN(database,
               "SELECT instructions_after > 0 AND EXISTS (SELECT 1 FROM module WHERE phase LIKE "
               "'%-lto') FROM function WHERE id = ?",
-              value_integer(subject->parts[0].function)))
+              subject->parts[0].function))
     row_notes_warn(notes, "no recorded link has this function: the linker dropped it as "
                           "unused, or its file was not linked");
   return found;
@@ -186,9 +181,8 @@ bool subject_select_pass(struct database *database, const char *name, struct id_
   *passes = selection.passes;
   SCOPED(buffer) list = {0};
   bool is_exact = false;
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id, name, ?1 COLLATE NOCASE IN (name, pipeline_name) FROM pass",
-               value_text(name));
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, name, ?1 COLLATE NOCASE IN (name, pipeline_name) FROM pass", name);
   for (size_t listed = 0; database_next(database, row);) {
     if (!id_set_holds(passes, column_integer(row, 0)))
       continue;

@@ -68,12 +68,10 @@ struct function_syntax syntax_function(const struct source *source, uint32_t lin
   if (!source)
     return (struct function_syntax){0};
   char bare[256];
-  struct buffer plain = {0}, name = {0};
+  SCOPED(buffer) plain = {0}, name = {0};
   buffer_append(&plain, symbol, names_length_before_promotion(symbol));
   names_source(&name, buffer_string(&plain));
   copy_bare_name(bare, sizeof bare, buffer_string(&name));
-  buffer_free(&plain);
-  buffer_free(&name);
   struct span rest = source_line(source, line);
   // LLVM may give the line of the body's brace, and the head is then above it.
   size_t brace = source_offset(source, line, 0);

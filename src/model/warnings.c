@@ -107,7 +107,7 @@ void query_remark_warnings(struct database *database, bool asked, struct row_not
   SQL_FOR_EACH(filter, database,
                "SELECT DISTINCT options FROM remark_filter WHERE ?"
                " AND run_id IN (SELECT id FROM run)",
-               value_boolean(asked))
+               asked)
     row_notes_warn(notes, "only the remarks that passed %s were recorded", column_text(filter, 0));
   SQL_FOR_EACH(row, database,
                "SELECT count(DISTINCT name), min(name), advice"
@@ -141,7 +141,7 @@ void query_warnings_of_both(struct database *old, struct database *new, struct r
     query_warnings(databases[side], &own[side]);
     query_remark_warnings(databases[side], true, &own[side]);
     VECTOR_FOR_EACH(warning, &own[side].warnings)
-      map_put(&texts[side], map_hash_string(*warning, 0), true);
+      map_add(&texts[side], map_hash_string(*warning, 0));
   }
   for (int side = 0; side < 2; side++) {
     VECTOR_FOR_EACH(warning, &own[side].warnings) {

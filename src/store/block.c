@@ -38,7 +38,7 @@ void block_add_pairs(struct block_writer *writer, int64_t function, const struct
     struct pair_record row = *pair;
     labels = varint_write(varint_write(labels, (uint64_t)row.pass), (uint64_t)row.runs);
     times = varint_write(times, (uint64_t)row.self_ns);
-    largest = row.self_ns > largest ? row.self_ns : largest;
+    largest = MAX(largest, row.self_ns);
   }
   writer->largest_ns = largest;
   end_at(&writer->labels, labels);
@@ -55,7 +55,7 @@ void block_add_span(struct block_writer *writer, const struct span_record *span)
       times, (int64_t)((uint64_t)span->start_ns - (uint64_t)writer->last_start_ns));
   end_at(&writer->times, varint_write(times, (uint64_t)span->wall_ns));
   writer->last_start_ns = span->start_ns;
-  writer->largest_ns = span->cpu_ns > writer->largest_ns ? span->cpu_ns : writer->largest_ns;
+  writer->largest_ns = MAX(writer->largest_ns, span->cpu_ns);
 }
 
 void block_add_frontend(struct block_writer *writer, const struct frontend_record *row) {
@@ -90,10 +90,9 @@ void block_store(struct block_writer *writer, struct database *database, int64_t
   if (!writer->row_count)
     return;
   block_encode(writer);
-  SQL_RUN(database, "INSERT INTO block VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)", value_integer(module),
-          value_integer(writer->kind), value_integer(writer->row_count),
-          value_integer(writer->first_function), value_integer(writer->last_function),
-          value_integer(writer->largest_ns), value_blob(writer->bytes.bytes, writer->bytes.length));
+  SQL_RUN(database, "INSERT INTO block VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)", module, writer->kind,
+          writer->row_count, writer->first_function, writer->last_function, writer->largest_ns,
+          value_blob(writer->bytes.bytes, writer->bytes.length));
   writer->row_count = writer->largest_ns = writer->last_start_ns = 0;
   writer->labels.length = writer->times.length = 0;
 }
@@ -212,7 +211,7 @@ void block_free(struct block *block) {
 
 void block_load(struct block *block, struct database *database, int64_t id) {
   block->row_count = 0;
-  SQL_FOR_EACH(row, database, "SELECT data, row_count FROM block WHERE id = ?", value_integer(id)) {
+  SQL_FOR_EACH(row, database, "SELECT data, row_count FROM block WHERE id = ?", id) {
     struct slice data = column_bytes(row, 0);
     if (!block_decode(block, data.bytes, data.length, column_integer(row, 1))) {
       struct error cause;

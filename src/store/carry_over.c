@@ -28,25 +28,24 @@ static compile_list list_compiles(struct arena *arena, struct database *database
       "  AND p.id NOT IN (SELECT process_id FROM module WHERE phase = 'jit'),"
       " run.start_ns + run.wall_ns, o.process_id, path, bytes, modified_ns, hash, had_source"
       " FROM process p JOIN run ON run.id = run_id LEFT JOIN output o ON o.process_id = p.id")
-    VECTOR_PUSH(
-        &compiles,
-        (struct compile){
-            .id = column_integer(row, 0),
-            .identity = column_integer(row, 1),
-            .start_ns = column_integer(row, 2),
-            .host = arena_string(arena, column_text(row, 3)),
-            .subject = arena_string(arena, column_text(row, 4)),
-            .product = arena_string(arena, column_text(row, 5)),
-            .command = arena_string(arena, column_text(row, 6)),
-            .is_whole = column_integer(row, 7),
-            .has_modules = column_integer(row, 8),
-            .is_from_build = column_integer(row, 9),
-            .run_end_ns = column_integer(row, 10),
-            .has_output_state = column_integer(row, 11),
-            .output = {column_text(row, 12)[0] ? arena_string(arena, column_text(row, 12)) : NULL,
-                       column_integer(row, 13), column_integer(row, 14), column_integer(row, 15),
-                       column_integer(row, 16)},
-        });
+    VECTOR_PUSH(&compiles,
+                (struct compile){
+                    .id = column_integer(row, 0),
+                    .identity = column_integer(row, 1),
+                    .start_ns = column_integer(row, 2),
+                    .host = column_copy(row, 3, arena),
+                    .subject = column_copy(row, 4, arena),
+                    .product = column_copy(row, 5, arena),
+                    .command = column_copy(row, 6, arena),
+                    .is_whole = column_integer(row, 7),
+                    .has_modules = column_integer(row, 8),
+                    .is_from_build = column_integer(row, 9),
+                    .run_end_ns = column_integer(row, 10),
+                    .has_output_state = column_integer(row, 11),
+                    .output = {column_text(row, 12)[0] ? column_copy(row, 12, arena) : NULL,
+                               column_integer(row, 13), column_integer(row, 14),
+                               column_integer(row, 15), column_integer(row, 16)},
+                });
   return compiles;
 }
 
@@ -78,9 +77,7 @@ static bool has(const struct planner *planner, enum set set, const char *text) {
 
 // Returns whether the text is new to the set.
 static bool add(struct planner *planner, enum set set, const char *text) {
-  bool is_new = !has(planner, set, text);
-  map_put(&planner->sets, map_hash_string(text, set), true);
-  return is_new;
+  return map_add(&planner->sets, map_hash_string(text, set));
 }
 
 static const char *identity_of(struct planner *planner, const struct compile *compile) {
@@ -102,8 +99,7 @@ static void note_new_compile(struct planner *planner, const struct compile *comp
                              const char *command) {
   add(planner, NEW_IDENTITY, identity_of(planner, compile));
   add(planner, NEW_PRODUCT, compile->product);
-  if (compile->start_ns < planner->start_ns)
-    planner->start_ns = compile->start_ns;
+  planner->start_ns = MIN(planner->start_ns, compile->start_ns);
   if (!compile->has_modules)
     return;
   add(planner, NEW_PRODUCT_BUILT, compile->product);

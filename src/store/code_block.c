@@ -27,7 +27,7 @@ void code_block_encode(struct packer *packer, const struct code_block *block, st
                5);
     function = (uint64_t)row->function;
   }
-  packer_pack(packer, (struct slice){plain.bytes, plain.length}, out);
+  packer_pack(packer, buffer_slice(&plain), out);
 }
 
 static uint32_t read_up_to(struct cursor *in, size_t most) {

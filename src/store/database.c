@@ -38,13 +38,9 @@ bool database_open(struct database *database, const char *path, int flags) {
   return true;
 }
 
-static sqlite3_stmt *statement_from(uint64_t map_value) {
-  return (sqlite3_stmt *)(uintptr_t)map_value;
-}
-
 void database_close(struct database *database) {
-  for (size_t i = 0; i < database->statements.capacity; i++)
-    sqlite3_finalize(statement_from(database->statements.entries[i].value));
+  MAP_FOR_EACH(statement, &database->statements)
+    sqlite3_finalize((sqlite3_stmt *)(uintptr_t)statement->value);
   map_free(&database->statements);
   sqlite3_close(database->handle);
   database->handle = NULL;
@@ -62,8 +58,8 @@ void database_fail(struct database *database, const char *cause) {
 }
 
 void database_clear_failure(struct database *database) {
-  for (size_t i = 0; i < database->statements.capacity; i++)
-    sqlite3_reset(statement_from(database->statements.entries[i].value));
+  MAP_FOR_EACH(statement, &database->statements)
+    sqlite3_reset((sqlite3_stmt *)(uintptr_t)statement->value);
   database->failed = false;
 }
 
@@ -99,7 +95,7 @@ sqlite3_stmt *database_start(struct database *database, const char *sql,
                              const struct value *parameters, size_t count) {
   if (database->failed)
     return NULL;
-  sqlite3_stmt *statement = statement_from(map_get(&database->statements, (uintptr_t)sql));
+  sqlite3_stmt *statement = map_pointer(&database->statements, (uintptr_t)sql);
   if (statement) {
     sqlite3_reset(statement);
   } else if (sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL) == SQLITE_OK) {
@@ -143,8 +139,7 @@ struct value column_value(sqlite3_stmt *row, int column, struct arena *arena) {
   case SQLITE_FLOAT:
     return value_real(sqlite3_column_double(row, column));
   case SQLITE_TEXT:
-    return value_text(arena ? arena_string(arena, column_text(row, column))
-                            : column_text(row, column));
+    return value_text(arena ? column_copy(row, column, arena) : column_text(row, column));
   case SQLITE_BLOB: {
     const char *bytes = sqlite3_column_blob(row, column);
     size_t length = (size_t)sqlite3_column_bytes(row, column);

@@ -20,6 +20,7 @@ struct database {
 // `flags` are those of sqlite3_open_v2(). Close the database even if this fails.
 bool database_open(struct database *database, const char *path, int flags);
 void database_close(struct database *database);
+#define SCOPED_DATABASE SCOPED_BY(database_close) struct database
 
 // Records a failure, unless there already is one. `cause` may be NULL for SQLite's own message.
 void database_fail(struct database *database, const char *cause);
@@ -49,14 +50,13 @@ int64_t database_finish(struct database *database, sqlite3_stmt *statement);
 struct value *database_values(struct database *database, sqlite3_stmt *statement,
                               struct arena *arena, struct value *values);
 
-// The leading null makes the list legal when there are no parameters.
-#define PARAMETERS(...)                                                                            \
-  (const struct value[]){{0}, __VA_ARGS__} + 1,                                                    \
-      sizeof((const struct value[]){{0}, __VA_ARGS__}) / sizeof(struct value) - 1
-#define SQL_START_(database, sql, ...) database_start(database, sql, PARAMETERS(__VA_ARGS__))
-
-// SQL_ROWS(database, sql, parameters...) starts a query; SQL_RUN also runs it to its end.
-#define SQL_ROWS(database, ...) SQL_START_(database, __VA_ARGS__, )
+// SQL_ROWS(database, sql, parameters...) starts a query; SQL_RUN also runs it to its end. A
+// parameter is a text, a number or a `struct value`. The leading null makes the list legal when
+// there are none.
+#define SQL_ROWS(database, sql, ...)                                                               \
+  SQL_START_(database, sql, (const struct value[]){{0}, VALUES_OF(__VA_ARGS__)})
+#define SQL_START_(database, sql, ...)                                                             \
+  database_start(database, sql, (__VA_ARGS__) + 1, COUNT_OF((__VA_ARGS__)) - 1)
 #define SQL_RUN(database, ...) database_finish(database, SQL_ROWS(database, __VA_ARGS__))
 
 // A loop over the rows of a query: SQL_FOR_EACH(row, database, sql, parameters...) { ... }
@@ -81,6 +81,15 @@ static inline int64_t column_integer(sqlite3_stmt *row, int column) {
 static inline const char *column_text(sqlite3_stmt *row, int column) {
   const char *text = (const char *)sqlite3_column_text(row, column);
   return text ? text : "";
+}
+
+static inline char *column_copy(sqlite3_stmt *row, int column, struct arena *arena) {
+  return arena_string(arena, column_text(row, column));
+}
+
+// The key of its text in a map.
+static inline uint64_t column_hash(sqlite3_stmt *row, int column) {
+  return map_hash_string(column_text(row, column), 0);
 }
 
 // Text and blobs are copied to `arena` if there is one.

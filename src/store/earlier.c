@@ -3,7 +3,6 @@
 // once, and a full rebuild never pays for a copy of what it replaces.
 #include "store/earlier.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/carry_over.h"
@@ -12,7 +11,6 @@
 #include "store/schema.h"
 #include "store/state.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -38,24 +36,15 @@ static const char *option_of(struct arena *arena, struct database *earlier, cons
   const char *value = NULL;
   while (database_next(earlier, row))
     if (strcmp(column_text(row, 0), name) == 0)
-      value = arena_string(arena, column_text(row, 1));
+      value = column_copy(row, 1, arena);
   return value;
 }
 
 const char *earlier_option(struct arena *arena, const char *path, const char *name) {
-  struct database earlier;
-  if (!store_read(&earlier, path, &(struct error){0}))
+  SCOPED_DATABASE earlier = {0};
+  if (!store_read(&earlier, path, IGNORE_ERROR))
     return NULL;
-  const char *value = option_of(arena, &earlier, name);
-  database_close(&earlier);
-  return value;
-}
-
-static const char *root_of(struct store *store, struct database *earlier) {
-  const char *root = "";
-  SQL_FOR_EACH(row, earlier, "SELECT root FROM recording")
-    root = arena_string(&store->arena, column_text(row, 0));
-  return root;
+  return option_of(arena, &earlier, name);
 }
 
 // Whether the recording is inside the new root, and neither root contains the other.
@@ -79,8 +68,7 @@ static void put_placeholder(struct store *store) {
     schema_create(&empty, store->options.root);
     database_script(&empty, "COMMIT");
     database_close(&empty);
-    store->made_placeholder =
-        !empty.failed && publish_file(scratch, path, false, &(struct error){0});
+    store->made_placeholder = !empty.failed && publish_file(scratch, path, false, IGNORE_ERROR);
   }
   publish_unlock(&store->lock);
 }
@@ -90,7 +78,7 @@ bool earlier_is_empty(const char *path) {
   struct stat status;
   if (stat(path, &status) != 0 || !status.st_size)
     return true;
-  if (!store_read(&earlier, path, &(struct error){0}))
+  if (!store_read(&earlier, path, IGNORE_ERROR))
     return false;
   bool is_empty = !SQL_RUN(&earlier, "SELECT 1 FROM run UNION SELECT 1 FROM profile");
   database_close(&earlier);
@@ -111,20 +99,19 @@ void earlier_look(struct store *store) {
   bool is_update = options->mode == STORE_UPDATE;
   if (is_update && access(options->path, F_OK) != 0)
     put_placeholder(store);
-  struct database earlier;
-  if (options->mode == STORE_REPLACE || !store_read(&earlier, options->path, &(struct error){0}))
+  SCOPED_DATABASE earlier = {0};
+  if (options->mode == STORE_REPLACE || !store_read(&earlier, options->path, IGNORE_ERROR))
     return;
-  const char *root = root_of(store, &earlier);
+  const char *root = store_read_root(&earlier, &store->arena);
   if (is_update
           ? !has_moved_with_tree(store, root)
           : options->is_default_root && SQL_RUN(&earlier,
                                                 "SELECT 1 FROM run WHERE directory = ?1"
                                                 " UNION SELECT 1 FROM process WHERE directory = ?1",
-                                                value_text(options->root)))
+                                                options->root))
     options->root = root;
-  SQL_FOR_EACH(row, &earlier, "SELECT identity FROM process WHERE ?", value_boolean(is_update))
-    map_put(&store->earlier_processes, (uint64_t)column_integer(row, 0), true);
-  database_close(&earlier);
+  SQL_FOR_EACH(row, &earlier, "SELECT identity FROM process WHERE ?", is_update)
+    map_add(&store->earlier_processes, (uint64_t)column_integer(row, 0));
 }
 
 // A recording that was made with --no-sources stays without them, whatever adds to it.
@@ -193,12 +180,12 @@ static bool has_failed(const struct run_record *run) {
 static bool outdates_earlier(struct store *store, struct database *earlier,
                              const struct run_record *run, const struct carry_over *plan) {
   static const char has_gap[] = "SELECT 1 FROM gap WHERE kind = ?";
-  if (plan->outdated.count && !SQL_RUN(earlier, has_gap, value_text(gap_kind_names[GAP_OUTDATED])))
+  if (plan->outdated.count && !SQL_RUN(earlier, has_gap, gap_kind_names[GAP_OUTDATED]))
     return true;
-  if (!SQL_RUN(earlier, "SELECT 1 FROM run WHERE command = ?", value_text(run->command)))
+  if (!SQL_RUN(earlier, "SELECT 1 FROM run WHERE command = ?", run->command))
     return false;
   VECTOR_FOR_EACH(gap, &store->gaps)
-    if (!SQL_RUN(earlier, has_gap, value_text(gap_kind_names[gap->kind])))
+    if (!SQL_RUN(earlier, has_gap, gap_kind_names[gap->kind]))
       return true;
   bool had_failed =
       SQL_RUN(earlier, "SELECT coalesce(exit_status, signal) <> 0 FROM run ORDER BY id");
@@ -212,12 +199,11 @@ void earlier_join(struct store *store, const struct run_record *run) {
   if (options->mode == STORE_REPLACE)
     return;
   publish_lock(&store->lock, options->path);
-  struct database earlier;
-  struct error ignored;
+  SCOPED_DATABASE earlier = {0};
   if (earlier_is_empty(options->path) ||
-      !store_read(&earlier, options->path, is_update ? &store->join_error : &ignored))
+      !store_read(&earlier, options->path, is_update ? &store->join_error : IGNORE_ERROR))
     return;
-  const char *root = root_of(store, &earlier);
+  const char *root = store_read_root(&earlier, &store->arena);
   SCOPED(carry_over) plan = {0};
   if (strcmp(root, options->root) == 0 || has_moved_with_tree(store, root))
     plan = carry_over_plan(&store->arena, &earlier, &store->database, options, run->command);
@@ -226,7 +212,7 @@ void earlier_join(struct store *store, const struct run_record *run) {
               options->path, root);
   store->is_another_build = plan.is_another_build;
   bool joins = (is_update || plan.keeps_any) && !store->join_error.message[0] &&
-               database_check(&earlier, is_update ? &store->join_error : &ignored);
+               database_check(&earlier, is_update ? &store->join_error : IGNORE_ERROR);
   if (!has_modules && run->command) {
     joins = joins && outdates_earlier(store, &earlier, run, &plan);
     if (has_failed(run)) // clang deletes the object of a source with an error
@@ -234,7 +220,6 @@ void earlier_join(struct store *store, const struct run_record *run) {
   }
   if (joins)
     keep_sources_out(store, &earlier);
-  database_close(&earlier);
   if (joins)
     join(store, &plan);
 }

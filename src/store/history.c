@@ -27,7 +27,7 @@ void history_encode_steps(struct packer *packer, const struct history_list *list
       buffer_append_varint(&plain, numbers[i]);
     append_string(&plain, entry->inlined);
   }
-  packer_pack(packer, (struct slice){plain.bytes, plain.length}, steps);
+  packer_pack(packer, buffer_slice(&plain), steps);
 }
 
 void history_encode(struct packer *packer, const struct history_list *list, struct buffer *steps,
@@ -42,7 +42,7 @@ void history_encode(struct packer *packer, const struct history_list *list, stru
       size_t start = bytes.length;
       relative_encode(entry.text, entry.form == LOG_FORM_MIR, &bytes);
       entry.text.length = bytes.length - start;
-      longest = entry.text.length > longest ? entry.text.length : longest;
+      longest = MAX(longest, entry.text.length);
       buffer_append_byte(&bytes, '\0');
     }
     VECTOR_PUSH(&coded.entries, entry);

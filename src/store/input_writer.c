@@ -4,20 +4,18 @@
 int64_t store_add_asset(struct store *store, struct slice bytes) {
   int64_t hash = (int64_t)(map_hash(bytes.bytes, bytes.length, 0) >> 1);
   if (store->options.unwanted & COLLECT_INPUTS ||
-      SQL_RUN(&store->database, "SELECT 1 FROM asset WHERE hash = ?", value_integer(hash)))
+      SQL_RUN(&store->database, "SELECT 1 FROM asset WHERE hash = ?", hash))
     return hash;
   SCOPED(buffer) packed = {0};
   packer_pack(&store->packer, bytes, &packed);
-  SQL_RUN(&store->database, "INSERT INTO asset VALUES(?, ?)", value_integer(hash),
-          value_bytes(&packed));
+  SQL_RUN(&store->database, "INSERT INTO asset VALUES(?, ?)", hash, value_bytes(&packed));
   return hash;
 }
 
 void store_use_asset(struct store *store, int64_t hash) {
   if (store->options.unwanted & COLLECT_INPUTS)
     return;
-  SQL_RUN(&store->database, "INSERT OR IGNORE INTO asset_use VALUES(?, ?)",
-          value_integer(store->module), value_integer(hash));
+  SQL_RUN(&store->database, "INSERT OR IGNORE INTO asset_use VALUES(?, ?)", store->module, hash);
 }
 
 void store_add_input(struct store *store, const struct input_record *input) {
@@ -27,8 +25,8 @@ void store_add_input(struct store *store, const struct input_record *input) {
   packer_pack(&store->packer, input->recipe, &recipe);
   if (input->bitcode.bytes)
     packer_pack(&store->packer, input->bitcode, &bitcode);
-  SQL_RUN(&store->database, "INSERT INTO input VALUES(?, ?, ?, ?, ?, ?)",
-          value_integer(store->module), value_integer(store->stage.stage),
+  SQL_RUN(&store->database, "INSERT INTO input VALUES(?, ?, ?, ?, ?, ?)", store->module,
+          store->stage.stage,
           value_count(input->bitcode.bytes ? (int64_t)input->bitcode.length : UNKNOWN),
           value_bytes(&recipe), value_blob(input->digests.bytes, input->digests.length),
           input->bitcode.bytes ? value_bytes(&bitcode) : (struct value){0});
@@ -39,7 +37,6 @@ void store_add_history(struct store *store, int64_t function, const struct histo
     return;
   SCOPED(buffer) steps = {0}, texts = {0};
   history_encode(&store->packer, list, &steps, &texts);
-  SQL_RUN(&store->database, "INSERT INTO history VALUES(?, ?, ?, ?, ?)",
-          value_integer(store->module), value_integer(function), value_integer(store->stage.stage),
-          value_bytes(&steps), value_bytes(&texts));
+  SQL_RUN(&store->database, "INSERT INTO history VALUES(?, ?, ?, ?, ?)", store->module, function,
+          store->stage.stage, value_bytes(&steps), value_bytes(&texts));
 }

@@ -87,9 +87,9 @@ static void make_plan(struct store *store, const struct rule *rule, struct merge
   struct arena *arena = &store->arena;
   const char *id = "0", *names = "", *marks = "";
   sqlite3_stmt *row =
-      SQL_ROWS(&store->database, "SELECT name FROM pragma_table_info(?)", value_text(rule->table));
+      SQL_ROWS(&store->database, "SELECT name FROM pragma_table_info(?)", rule->table);
   while (database_next(&store->database, row) && plan->count < MERGE_MAX_COLUMNS) {
-    const char *column = arena_string(arena, column_text(row, 0));
+    const char *column = column_copy(row, 0, arena);
     if (strcmp(column, "id") == 0) {
       id = column;
       continue;
@@ -198,7 +198,7 @@ static void copy_table(struct merger *merger, const struct rule *rule) {
       progress_show("merging", merger->done_bytes, merger->total_bytes);
     if (rule->owner.column && !is_new(merger, rule->owner.kind, column_integer(row, OWNER)))
       continue;
-    uint64_t identity = rule->identity ? map_hash_string(column_text(row, IDENTITY), 0) : 0;
+    uint64_t identity = rule->identity ? column_hash(row, IDENTITY) : 0;
     uint64_t known = rule->identity ? map_get(&merger->known[rule->defines], identity) : 0;
     uint64_t id = known ? known : (uint64_t)copy_row(merger, rule, row);
     if (rule->identity && id)
@@ -224,8 +224,8 @@ static void find_sampled_functions(struct merger *merger) {
     int64_t id =
         SQL_RUN(&merger->store->database,
                 "SELECT id FROM function WHERE module_id = ? AND symbol_id = ? AND cycle_size = 0",
-                value_integer(merge_id(merger, ID_MODULE, column_integer(row, 1))),
-                value_integer(merge_id(merger, ID_SYMBOL, column_integer(row, 2))));
+                merge_id(merger, ID_MODULE, column_integer(row, 1)),
+                merge_id(merger, ID_SYMBOL, column_integer(row, 2)));
     if (id)
       map_put(&merger->ids[ID_FUNCTION], (uint64_t)column_integer(row, 0), (uint64_t)id << 1);
   }
@@ -254,18 +254,18 @@ static void gather_warnings(struct merger *merger) {
       " UNION ALL SELECT iif(signal, 'the build was ended by signal ' || signal,"
       "  'the build ended with exit status ' || exit_status), id, 0, 0, ? FROM run"
       " WHERE id = (SELECT max(id) FROM run) AND (signal OR exit_status) ORDER BY 4",
-      value_text(gap_kind_names[GAP_BUILD])) {
+      gap_kind_names[GAP_BUILD]) {
     bool is_named = column_integer(row, 2);
     if (!is_named && !is_new(merger, ID_RUN, column_integer(row, 1)))
       continue;
     uint64_t key = map_hash_string(column_text(row, 0), is_named);
-    uint64_t number = map_get(&merger->warning_numbers, key);
-    if (number) {
-      merger->warnings.items[number - 1].others++;
+    struct merge_warning *same = VECTOR_FIND(&merger->warnings, &merger->warning_numbers, key);
+    if (same) {
+      same->others++;
       continue;
     }
     VECTOR_PUSH(&merger->warnings,
-                (struct merge_warning){arena_string(arena, column_text(row, 0)),
+                (struct merge_warning){column_copy(row, 0, arena),
                                        is_named ? NULL : arena_string(arena, merger->source->name),
                                        0, gap_kind_named(column_text(row, 4))});
     map_put(&merger->warning_numbers, key, merger->warnings.count);
@@ -296,8 +296,7 @@ static void learn_rows(struct merger *merger, const struct rule *rule) {
   struct store *store = merger->store;
   SQL_FOR_EACH(row, &store->database,
                arena_format(&store->arena, "SELECT rowid, %s FROM %s", rule->identity, rule->table))
-    map_put(&merger->known[rule->defines], map_hash_string(column_text(row, 1), 0),
-            (uint64_t)column_integer(row, 0));
+    map_put(&merger->known[rule->defines], column_hash(row, 1), (uint64_t)column_integer(row, 0));
 }
 
 bool merge_run(struct store *store, struct database *source, int64_t run, struct error *error) {
@@ -324,12 +323,8 @@ static void drop_rebuilt(struct merger *merger) {
   struct store *store = merger->store;
   SCOPED_VECTOR(int64_t) ids = {0};
   database_script(&store->database, "CREATE TEMP TABLE found(id INTEGER PRIMARY KEY, places)");
-  for (size_t i = 0; i < merger->process_places.capacity; i++) {
-    struct map_entry *entry = &merger->process_places.entries[i];
-    if (entry->value)
-      SQL_RUN(&store->database, "INSERT INTO found VALUES(?, ?)", value_unsigned(entry->key),
-              value_unsigned(entry->value));
-  }
+  MAP_FOR_EACH(entry, &merger->process_places)
+    SQL_RUN(&store->database, "INSERT INTO found VALUES(?, ?)", entry->key, entry->value);
   SQL_FOR_EACH(
       row, &store->database,
       "WITH old AS (SELECT * FROM process JOIN found USING (id) WHERE places = ?1),"
@@ -339,7 +334,7 @@ static void drop_rebuilt(struct merger *merger) {
       " SELECT id FROM rebuilt UNION SELECT id FROM old WHERE run_id IN"
       "  (SELECT a.id FROM rebuilt JOIN run a ON a.id = run_id JOIN run b ON b.id = new_run"
       "   WHERE a.command = b.command AND a.directory = b.directory)",
-      value_integer(IN_EARLIER_OUTPUT), value_integer(IN_OTHER_INPUT))
+      IN_EARLIER_OUTPUT, IN_OTHER_INPUT)
     VECTOR_PUSH(&ids, column_integer(row, 0));
   if (ids.count)
     store_drop_processes(store, ids.items, ids.count);

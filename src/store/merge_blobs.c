@@ -154,12 +154,12 @@ bool merge_adjust_source(struct merger *merger) {
   SQL_FOR_EACH(row, &store->database,
                "SELECT data <> ?, text FROM source JOIN file ON id = file_id WHERE file_id = ?"
                " AND data NOT NULL AND NOT ?",
-               data, file, value_boolean(merger->source_is_newer)) {
+               data, file, merger->source_is_newer) {
     has_text = true;
     if (column_integer(row, 0) && !merger->first_disputed)
-      merger->first_disputed = arena_string(&store->arena, column_text(row, 1));
+      merger->first_disputed = column_copy(row, 1, &store->arena);
     if (column_integer(row, 0))
-      map_put(&merger->disputed_sources, (uint64_t)file.integer, true);
+      map_add(&merger->disputed_sources, (uint64_t)file.integer);
   }
   if (!has_text)
     SQL_RUN(&store->database, "DELETE FROM source WHERE file_id = ?", file);

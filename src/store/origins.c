@@ -22,8 +22,8 @@ void store_name_linked_modules(struct store *store) {
   SQL_FOR_EACH(row, database,
                "SELECT name, product, source FROM module JOIN process"
                " ON process.id = process_id WHERE phase = 'pre-link'") {
-    uint64_t name = VECTOR_INTERN(&names, &by_name, map_hash_string(column_text(row, 0), 0),
-                                  arena_string(&store->arena, column_text(row, 0)));
+    uint64_t name =
+        VECTOR_INTERN(&names, &by_name, column_hash(row, 0), column_copy(row, 0, &store->arena));
     map_offer(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT), name);
     map_offer(&candidates, map_hash_string(column_text(row, 2), BY_SOURCE), name);
   }
@@ -32,7 +32,7 @@ void store_name_linked_modules(struct store *store) {
   sqlite3_stmt *row = SQL_ROWS(database,
                                "SELECT module.id, object, source, name FROM process JOIN module"
                                " ON process.id = process_id WHERE run_id >= ? AND object NOT NULL",
-                               value_integer(store->first_run));
+                               store->first_run);
   while (names.count && database_next(database, row)) {
     uint64_t found = map_get_unique(&candidates, map_hash_string(column_text(row, 1), BY_OBJECT));
     if (!found)
@@ -42,10 +42,9 @@ void store_name_linked_modules(struct store *store) {
   }
   VECTOR_FOR_EACH(renaming, &renamings) {
     struct value module = value_integer(renaming->module);
-    SQL_RUN(database, "UPDATE module SET name = ? WHERE id = ?", value_text(renaming->name),
-            module);
+    SQL_RUN(database, "UPDATE module SET name = ? WHERE id = ?", renaming->name, module);
     SQL_RUN(database, "UPDATE function SET file_id = ? WHERE module_id = ? AND file_id NOT NULL",
-            value_integer(store_intern_file(store, renaming->name)), module);
+            store_intern_file(store, renaming->name), module);
   }
 }
 
@@ -100,21 +99,20 @@ static void find_linked_functions(struct store *store, struct matching *matching
       " AND origin_id IS NULL AND (file_id NOT NULL OR linkage = ?2 AND instr(text, '.llvm.'))"
       " ORDER BY linkage = ?2",
       columns);
-  SQL_FOR_EACH(row, &store->database, query, value_integer(store->first_run),
-               value_integer(STORE_IMPORTED)) {
+  SQL_FOR_EACH(row, &store->database, query, store->first_run, STORE_IMPORTED) {
     const char *symbol = column_text(row, 7);
     size_t lengths[] = {names_length_before_promotion(symbol),
                         names_length_before_renaming(symbol)};
     struct linked_function function = {.function = column_integer(row, 5),
                                        .now = identity_in(row),
-                                       .module_name = map_hash_string(column_text(row, 3), 0),
+                                       .module_name = column_hash(row, 3),
                                        .shape = (uint64_t)column_integer(row, 4),
                                        .imported = column_integer(row, 6) == STORE_IMPORTED,
                                        .promoted = symbol[lengths[0]] != '\0'};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
       uint64_t earlier = map_get(&store->symbols, map_hash(symbol, lengths[i], 0));
       function.earlier_symbols[i] = (int64_t)earlier;
-      map_put(&matching->wanted, earlier, true);
+      map_add(&matching->wanted, earlier);
     }
     VECTOR_PUSH(&matching->linked, function);
   }
@@ -124,12 +122,12 @@ static void find_candidates(struct store *store, struct matching *matching) {
   SQL_FOR_EACH(row, &store->database,
                FUNCTIONS_WITH_IDENTITY("") " WHERE phase = 'pre-link'"
                                            " AND instructions_after NOT NULL AND linkage <> ?",
-               value_integer(STORE_IMPORTED)) {
+               STORE_IMPORTED) {
     int64_t symbol = column_integer(row, 0);
     if (!map_get(&matching->wanted, (uint64_t)symbol))
       continue;
     uint64_t index = index_of(matching, identity_in(row));
-    uint64_t module_name = map_hash_string(column_text(row, 3), 0);
+    uint64_t module_name = column_hash(row, 3);
     map_offer(&matching->candidates, match_key(SAME_MODULE, symbol, module_name), index);
     map_offer(&matching->candidates,
               match_key(SAME_SHAPE, symbol, (uint64_t)column_integer(row, 4)), index);
@@ -162,8 +160,7 @@ void store_resolve_origins(struct store *store) {
     if (memcmp(&origin, &function->now, sizeof origin) != 0)
       SQL_RUN(&store->database,
               "UPDATE function SET origin_id = ?, guid = ?, file_id = ? WHERE id = ?",
-              value_integer(origin.symbol), value_integer(origin.guid), value_id(origin.file),
-              value_integer(function->function));
+              origin.symbol, origin.guid, value_id(origin.file), function->function);
   }
   VECTOR_FREE(&matching.linked);
   VECTOR_FREE(&matching.identities);

@@ -33,17 +33,15 @@ static void read_status(const char *file, struct output_state *output) {
 }
 
 static int64_t hash_of(const char *file) {
-  struct slice bytes;
-  if (!file_map(file, &bytes, &(struct error){0}))
+  SCOPED_MAPPING bytes = {0};
+  if (!file_map(file, &bytes, IGNORE_ERROR))
     return 0;
-  int64_t hash = (int64_t)map_hash(bytes.bytes, bytes.length, 0);
-  file_unmap(bytes);
-  return hash;
+  return (int64_t)map_hash(bytes.bytes, bytes.length, 0);
 }
 
 void outputs_note(struct database *database, const char *root, int64_t run) {
   SQL_FOR_EACH(row, database, "SELECT id, host, subject, product FROM process WHERE run_id = ?",
-               value_integer(run)) {
+               run) {
     SCOPED(arena) arena = {0};
     struct output_state output = {
         outputs_find(&arena, root, column_text(row, 1), column_text(row, 3)),
@@ -53,10 +51,8 @@ void outputs_note(struct database *database, const char *root, int64_t run) {
       read_status(file, &output);
       output.hash = hash_of(file);
     }
-    SQL_RUN(database, "REPLACE INTO output VALUES(?, ?, ?, ?, ?, ?)",
-            value_integer(column_integer(row, 0)), value_text(output.path),
-            value_integer(output.bytes), value_integer(output.modified_ns),
-            value_integer(output.hash), value_boolean(output.had_source));
+    SQL_RUN(database, "REPLACE INTO output VALUES(?, ?, ?, ?, ?, ?)", column_integer(row, 0),
+            output.path, output.bytes, output.modified_ns, output.hash, output.had_source);
   }
 }
 

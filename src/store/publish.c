@@ -25,10 +25,9 @@ bool publish_check(const char *path, bool is_update, struct output_rules rules,
   struct stat status;
   bool exists = stat(path, &status) == 0;
   if (is_update && exists && status.st_size) {
-    struct database database;
+    SCOPED_DATABASE database = {0};
     if (!store_read(&database, path, error))
       return false;
-    database_close(&database);
   }
   SCOPED(arena) arena = {0};
   return check_one(&arena, path, rules, error) &&
@@ -118,10 +117,8 @@ static bool keep_backup(const char *target, const char *backup, struct error *er
 bool publish_file(const char *from, const char *path, bool keeps_old, struct error *error) {
   SCOPED(arena) arena = {0};
   const char *target = output_file_target(&arena, path);
-  if (!target) {
-    arena_free(&arena);
+  if (!target)
     return error_set(error, "%s: it is not a regular file", path);
-  }
   struct stat old;
   bool replaces = stat(target, &old) == 0;
   const char *backup =

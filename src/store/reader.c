@@ -8,11 +8,9 @@
 bool store_read(struct database *database, const char *path, struct error *error) {
   struct stat status;
   if (stat(path, &status) != 0)
-    return errno != ENOENT ? error_from_errno(error, "%s", path)
-                           : error_set(error,
-                                       "%s: no such recording; make one with `optscope record -- "
-                                       "COMMAND`, or name another with -i",
-                                       path);
+    return errno != ENOENT
+               ? error_from_errno(error, "%s", path)
+               : error_set(error, "%s: " NO_SUCH_RECORDING ", or name another with -i", path);
   if (!S_ISREG(status.st_mode))
     return error_set(error, "%s: not an optscope recording: it is not a file", path);
   if (database_open(database, path, SQLITE_OPEN_READONLY)) {

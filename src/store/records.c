@@ -24,27 +24,24 @@ int64_t store_add_process(struct store *store, const struct process_record *proc
       " cpu_ns = max(cpu_ns, excluded.cpu_ns), peak_bytes = max(peak_bytes, excluded.peak_bytes),"
       " exited = exited OR excluded.exited,"
       " cacheable_modules = max(cacheable_modules, excluded.cacheable_modules)",
-      value_integer(store->run), value_unsigned(process->identity), value_integer(process->pid),
-      value_text(process->host), value_text(process->program), value_text(process->llvm_version),
-      value_text(process->directory), value_text(process->command),
-      value_text(process->frontend_command), value_text(process->subject),
-      value_text(process->product), value_integer(process->whole),
-      value_integer(process->cacheable_modules), value_integer(process->start_ns),
-      value_integer(process->wall_ns), value_integer(process->cpu_ns),
-      value_integer(process->peak_bytes), value_count(process->exited));
-  int64_t id = SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?",
-                       value_unsigned(process->identity));
+      store->run, process->identity, process->pid, process->host, process->program,
+      process->llvm_version, process->directory, process->command, process->frontend_command,
+      process->subject, process->product, process->whole, process->cacheable_modules,
+      process->start_ns, process->wall_ns, process->cpu_ns, process->peak_bytes,
+      value_count(process->exited));
+  int64_t id =
+      SQL_RUN(&store->database, "SELECT id FROM process WHERE identity = ?", process->identity);
   if (process->tier)
-    SQL_RUN(&store->database, "INSERT OR IGNORE INTO process_llvm VALUES(?, ?, ?)",
-            value_integer(id), value_text(process->tier), value_text(process->library));
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO process_llvm VALUES(?, ?, ?)", id,
+            process->tier, process->library);
   return id;
 }
 
 void store_note_all_modules(struct store *store, int64_t process, const char *names,
                             int64_t count) {
   SQL_RUN(&store->database,
-          "UPDATE process SET all_modules = ?, cacheable_modules = ? WHERE id = ?",
-          value_text(names), value_integer(count), value_integer(process));
+          "UPDATE process SET all_modules = ?, cacheable_modules = ? WHERE id = ?", names, count,
+          process);
 }
 
 uint64_t store_pass_key(const char *name, const char *stage) {
@@ -58,9 +55,8 @@ int64_t store_add_pass(struct store *store, const char *name, const char *pipeli
   if (!id) {
     id = (int64_t)store->pass_changes.count;
     VECTOR_PUSH(&store->pass_changes, (struct pass_change){0});
-    SQL_RUN(&store->database, "INSERT INTO pass VALUES(?, ?, ?, ?, ?, 0, 0)", value_integer(id),
-            value_text(name), value_text(pipeline_name), value_text(stage_names[stage]),
-            value_text(kind));
+    SQL_RUN(&store->database, "INSERT INTO pass VALUES(?, ?, ?, ?, ?, 0, 0)", id, name,
+            pipeline_name, stage_names[stage], kind);
     map_put(&store->passes, key, (uint64_t)id);
   }
   return id;
@@ -73,13 +69,8 @@ int64_t store_add_unattributed_pass(struct store *store, enum store_stage stage)
 }
 
 int64_t store_intern(struct store *store, struct map *ids, const char *insert, const char *text) {
-  uint64_t key = map_hash_string(text, 0);
-  int64_t id = (int64_t)map_get(ids, key);
-  if (!id) {
-    id = SQL_INSERT(&store->database, insert, value_text(text));
-    map_put(ids, key, (uint64_t)id);
-  }
-  return id;
+  return (int64_t)MAP_CACHED(ids, map_hash_string(text, 0),
+                             SQL_INSERT(&store->database, insert, text));
 }
 
 int64_t store_intern_file(struct store *store, const char *path) {
@@ -95,7 +86,7 @@ static int64_t intern_symbol(struct store *store, const char *symbol) {
   if (names_template(&store->text, symbol))
     template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
                             buffer_string(&store->text));
-  id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
+  id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", symbol,
                   value_id(template));
   map_put(&store->symbols, key, (uint64_t)id);
   return id;
@@ -114,11 +105,10 @@ static void give_name(struct store *store, const char *symbol, const struct give
     if (given->template)
       template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
                               given->template);
-    id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", value_text(symbol),
+    id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", symbol,
                     value_id(template));
-    SQL_RUN(&store->database, "INSERT INTO given_name VALUES(?, ?, ?, ?)", value_integer(id),
-            value_text(both + strlen(symbol) + 1), value_text(given->signature),
-            value_text(given->wrapper));
+    SQL_RUN(&store->database, "INSERT INTO given_name VALUES(?, ?, ?, ?)", id,
+            both + strlen(symbol) + 1, given->signature, given->wrapper);
     map_put(&store->symbols, key, (uint64_t)id);
   }
   map_put(&store->named, map_hash_string(symbol, 0), (uint64_t)id);
@@ -133,27 +123,25 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
   store->stage = *stage;
   store->stage_ns = store->file = 0;
   store->module = SQL_RUN(database, "SELECT id FROM module WHERE process_id = ? AND number = ?",
-                          value_integer(stage->process), value_integer(stage->module_number));
+                          stage->process, stage->module_number);
   if (!store->module) {
-    store->module = SQL_INSERT(
-        database,
-        "INSERT INTO module(process_id, number, name, source, object, target, phase,"
-        " opt_level) VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
-        value_integer(stage->process), value_integer(stage->module_number), value_text(stage->name),
-        value_text(stage->source), value_text(stage->object), value_text(stage->target),
-        value_text(stage->phase), value_text(stage->opt_level));
+    store->module =
+        SQL_INSERT(database,
+                   "INSERT INTO module(process_id, number, name, source, object, target, phase,"
+                   " opt_level) VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+                   stage->process, stage->module_number, stage->name, stage->source, stage->object,
+                   stage->target, stage->phase, stage->opt_level);
     return;
   }
   if (stage->defines_module)
     SQL_RUN(database,
             "UPDATE module SET name = ?, object = ?, phase = ?, opt_level = ? WHERE id = ?",
-            value_text(stage->name), value_text(stage->object), value_text(stage->phase),
-            value_text(stage->opt_level), value_integer(store->module));
+            stage->name, stage->object, stage->phase, stage->opt_level, store->module);
   else if (stage->stage == STORE_OPTIMIZER) // a JIT may run several pipelines on one module
     SQL_RUN(database, "UPDATE module SET opt_level = coalesce(?, opt_level) WHERE id = ?",
-            value_text(stage->opt_level), value_integer(store->module));
+            stage->opt_level, store->module);
   SQL_FOR_EACH(row, database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
-               value_integer(store->module))
+               store->module)
     map_put(&store->functions, function_key(column_integer(row, 1), column_integer(row, 2)),
             (uint64_t)column_integer(row, 0));
 }
@@ -173,12 +161,8 @@ static void identify(struct store *store, const struct function_record *function
     *file = value_integer(store->file);
     return;
   }
-  uint64_t known = map_get(&store->guids, (uint64_t)symbol);
-  if (!known) {
-    known = names_guid(function->symbol, NULL);
-    map_put(&store->guids, (uint64_t)symbol, known);
-  }
-  *guid = value_unsigned(known);
+  *guid = value_unsigned(
+      MAP_CACHED(&store->guids, (uint64_t)symbol, names_guid(function->symbol, NULL)));
 }
 
 static int64_t put_function(struct store *store, const struct function_record *function,
@@ -235,7 +219,7 @@ int64_t store_find_function(struct store *store, const char *symbol) {
   id = SQL_INSERT(&store->database,
                   "INSERT INTO function(module_id, symbol_id, cycle_size, self_ns)"
                   " VALUES(?, ?, 0, 0)",
-                  value_integer(store->module), value_integer(symbol_id));
+                  store->module, symbol_id);
   map_put(&store->functions, function_key(symbol_id, 0), (uint64_t)id);
   return id;
 }
@@ -253,7 +237,7 @@ int64_t store_add_function(struct store *store, const struct function_record *fu
   add_wrapping(&store->stage_ns, self_ns);
   int64_t id = put_function(store, function, self_ns);
   for (size_t done = 0, count; done < pair_count; done += count) {
-    count = pair_count - done < BLOCK_MAX_ROWS ? pair_count - done : BLOCK_MAX_ROWS;
+    count = MIN(pair_count - done, BLOCK_MAX_ROWS);
     if ((size_t)store->pairs.row_count + count > BLOCK_MAX_ROWS)
       block_store(&store->pairs, &store->database, store->module);
     block_add_pairs(&store->pairs, id, pairs + done, count);
@@ -272,48 +256,44 @@ void store_add_code(struct store *store, const struct code_block *block) {
     return;
   code_block_encode(&store->packer, block, &store->text);
   // A module that is emitted again has its sizes replaced.
-  SQL_RUN(&store->database, "DELETE FROM code_block WHERE module_id = ? AND ?",
-          value_integer(store->module), value_boolean(strcmp(store->stage.phase, "jit") == 0));
-  SQL_RUN(&store->database, "INSERT INTO code_block VALUES(?, ?)", value_integer(store->module),
+  SQL_RUN(&store->database, "DELETE FROM code_block WHERE module_id = ? AND ?", store->module,
+          strcmp(store->stage.phase, "jit") == 0);
+  SQL_RUN(&store->database, "INSERT INTO code_block VALUES(?, ?)", store->module,
           value_bytes(&store->text));
 }
 
 void store_add_object_size(struct store *store, const struct object_size *size) {
-  SQL_RUN(&store->database, "DELETE FROM object_size WHERE module_id = ? AND ?",
-          value_integer(store->module), value_boolean(strcmp(store->stage.phase, "jit") == 0));
+  SQL_RUN(&store->database, "DELETE FROM object_size WHERE module_id = ? AND ?", store->module,
+          strcmp(store->stage.phase, "jit") == 0);
   SQL_RUN(&store->database,
           "INSERT INTO object_size VALUES(?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET"
           " code_bytes = code_bytes + ?2, read_only_bytes = read_only_bytes + ?3,"
           " data_bytes = data_bytes + ?4, bss_bytes = bss_bytes + ?5",
-          value_integer(store->module), value_integer(size->code_bytes),
-          value_integer(size->read_only_bytes), value_integer(size->data_bytes),
-          value_integer(size->bss_bytes));
+          store->module, size->code_bytes, size->read_only_bytes, size->data_bytes,
+          size->bss_bytes);
 }
 
 void store_note_option(struct store *store, const char *name, const char *value) {
-  SQL_RUN(&store->database, "INSERT INTO run_option VALUES(?, ?, ?)", value_integer(store->run),
-          value_text(name), value_text(value));
+  SQL_RUN(&store->database, "INSERT INTO run_option VALUES(?, ?, ?)", store->run, name, value);
 }
 
 void store_set_leftovers(struct store *store, const uint64_t *hashes, size_t count) {
   SQL_RUN(&store->database, "DELETE FROM leftover");
   for (size_t i = 0; i < count; i++)
-    SQL_RUN(&store->database, "INSERT OR IGNORE INTO leftover VALUES(?)",
-            value_unsigned(hashes[i]));
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO leftover VALUES(?)", hashes[i]);
 }
 
 void store_list_compiled_paths(struct store *store, struct map *hashes) {
   SQL_FOR_EACH(row, &store->database,
                "SELECT rtrim(product, '-') FROM process"
                " UNION ALL SELECT name FROM module")
-    map_put(hashes, map_hash_string(column_text(row, 0), 0), true);
+    map_add(hashes, column_hash(row, 0));
 }
 
 void store_add_interruption(struct store *store, const struct interruption_record *interruption) {
-  SQL_RUN(&store->database, "INSERT INTO interruption VALUES(?, ?, ?, ?, ?, ?)",
-          value_integer(store->module), value_id(interruption->function),
-          value_id(interruption->pass), value_text(interruption->stack),
-          value_integer(interruption->cpu_ns), value_integer(interruption->running));
+  SQL_RUN(&store->database, "INSERT INTO interruption VALUES(?, ?, ?, ?, ?, ?)", store->module,
+          value_id(interruption->function), value_id(interruption->pass), interruption->stack,
+          interruption->cpu_ns, interruption->running);
 }
 
 void store_end_stage(struct store *store, const struct stage_result *result) {
@@ -322,8 +302,7 @@ void store_end_stage(struct store *store, const struct stage_result *result) {
   map_free(&store->functions);
   map_free(&store->named);
   if (store->stage.on_wall_clock)
-    SQL_RUN(&store->database, "INSERT OR IGNORE INTO wall_clock VALUES(?)",
-            value_integer(store->module));
+    SQL_RUN(&store->database, "INSERT OR IGNORE INTO wall_clock VALUES(?)", store->module);
   // A module that is made ready for LTO and compiled as well (a "fat" object) counts as compiled.
   SQL_RUN(&store->database,
           "UPDATE module SET optimizer_ns = optimizer_ns + iif(?2, 0, ?3),"
@@ -333,8 +312,7 @@ void store_end_stage(struct store *store, const struct stage_result *result) {
           " complete = complete AND ?8, generates_code = generates_code OR ?2,"
           " phase = iif(phase = 'pre-link' AND (generates_code OR ?2), 'compile', phase)"
           " WHERE id = ?1",
-          value_integer(store->module), value_integer(store->stage.stage == STORE_CODEGEN),
-          value_integer(store->stage_ns), value_integer(result->unattributed_ns),
-          value_integer(result->recorder_ns), value_integer(result->sized_after),
-          value_integer(result->sized_code), value_integer(result->complete));
+          store->module, store->stage.stage == STORE_CODEGEN, store->stage_ns,
+          result->unattributed_ns, result->recorder_ns, result->sized_after, result->sized_code,
+          result->complete);
 }

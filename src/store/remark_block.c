@@ -130,7 +130,7 @@ bool remark_block_decode(struct remark_block *block, struct packer *packer, stru
   for (uint64_t count = cursor_varint(&rest); count && !rest.failed; count--) {
     struct cursor text = cursor_take(&rest, cursor_varint(&rest));
     rest.failed |= !cursor_left(&rest) || *rest.at++;
-    VECTOR_PUSH(&block->texts, (struct slice){(const char *)text.at, cursor_left(&text)});
+    VECTOR_PUSH(&block->texts, cursor_slice(&text));
   }
   if (rest.failed || !block->texts.count || function_ids.failed || file_ids.failed)
     return false;

@@ -13,7 +13,7 @@ bool remark_reader_fail(struct remark_reader *reader) {
 }
 
 static void *find(const struct map *pointers, int64_t id) {
-  return (void *)(uintptr_t)map_get(pointers, (uint64_t)id);
+  return map_pointer(pointers, (uint64_t)id);
 }
 
 static void *add(struct remark_reader *reader, struct map *pointers, int64_t id, size_t size) {
@@ -36,7 +36,7 @@ void remark_reader_load(struct remark_reader *reader, int64_t block_id) {
   SQL_FOR_EACH(row, reader->database,
                "SELECT module_id, data, functions, files FROM remark_block"
                " WHERE id = ?",
-               value_integer(block_id)) {
+               block_id) {
     block->module = column_integer(row, 0);
     if (!remark_block_decode(block, &reader->packer, column_bytes(row, 1), column_bytes(row, 2),
                              column_bytes(row, 3)))
@@ -53,9 +53,9 @@ const struct stored_file *remark_reader_file(struct remark_reader *reader, int64
   sqlite3_stmt *row = SQL_ROWS(reader->database,
                                "SELECT text, root, standing FROM source"
                                " JOIN file ON id = file_id, recording WHERE file_id = ?",
-                               value_integer(id));
+                               id);
   while (database_next(reader->database, row)) {
-    file->shown = arena_string(&reader->arena, column_text(row, 0));
+    file->shown = column_copy(row, 0, &reader->arena);
     file->standing = (enum source_standing)column_integer(row, 2);
     file->path = file->standing == SOURCE_UNRESOLVED
                      ? file->shown
@@ -70,12 +70,12 @@ const struct stored_module *remark_reader_module(struct remark_reader *reader, i
     return module;
   module = add(reader, &reader->modules, id, sizeof *module);
   *module = (struct stored_module){id, "", "", ""};
-  sqlite3_stmt *row = SQL_ROWS(
-      reader->database, "SELECT name, phase, target FROM module WHERE id = ?", value_integer(id));
+  sqlite3_stmt *row =
+      SQL_ROWS(reader->database, "SELECT name, phase, target FROM module WHERE id = ?", id);
   while (database_next(reader->database, row))
-    *module = (struct stored_module){id, arena_string(&reader->arena, column_text(row, 0)),
-                                     arena_string(&reader->arena, column_text(row, 1)),
-                                     arena_string(&reader->arena, column_text(row, 2))};
+    *module = (struct stored_module){id, column_copy(row, 0, &reader->arena),
+                                     column_copy(row, 1, &reader->arena),
+                                     column_copy(row, 2, &reader->arena)};
   return module;
 }
 
@@ -90,11 +90,11 @@ const struct stored_function *remark_reader_function(struct remark_reader *reade
                                "SELECT function, symbol, key, iif(linkage IS NULL AND symbol NOT"
                                " GLOB '_[ZR][^L]*', module, guid) FROM functions"
                                " WHERE function_id = ? AND symbol NOT NULL",
-                               value_integer(id));
+                               id);
   while (database_next(reader->database, row)) {
-    function->name = arena_string(&reader->arena, column_text(row, 0));
-    function->symbol = arena_string(&reader->arena, column_text(row, 1));
-    function->key = arena_string(&reader->arena, column_text(row, 2));
+    function->name = column_copy(row, 0, &reader->arena);
+    function->symbol = column_copy(row, 1, &reader->arena);
+    function->key = column_copy(row, 2, &reader->arena);
     function->identity = map_hash_string(column_text(row, 3), map_hash_string(function->key, 0));
   }
   return function;

@@ -3,7 +3,7 @@
 #include "store/state.h"
 
 void samples_drop(struct database *database, const char *file) {
-  SQL_RUN(database, "DELETE FROM profile WHERE ?1 IS NULL OR file = ?1", value_text(file));
+  SQL_RUN(database, "DELETE FROM profile WHERE ?1 IS NULL OR file = ?1", file);
   samples_sweep(database);
 }
 

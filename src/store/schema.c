@@ -2,7 +2,6 @@
 #include "store/schema.h"
 
 #include "base/text.h"
-#include "store/tables.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -33,8 +32,7 @@ void schema_create(struct database *database, const char *root) {
   database_script(database,
                   arena_format(&arena, "PRAGMA application_id=%d", SCHEMA_APPLICATION_ID));
   add_tables(database, SCHEMA_OLDEST_VERSION, true);
-  SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')",
-          value_text(root));
+  SQL_RUN(database, "INSERT INTO recording VALUES(?, 'optscope " OPTSCOPE_VERSION "')", root);
 }
 
 void schema_mark_unfinished(struct database *database) {
@@ -73,7 +71,7 @@ static void check_tables(struct database *database, int version) {
                "SELECT sql, name FROM sqlite_master WHERE sql NOT NULL"
                " AND sql NOT LIKE 'CREATE VIEW %'"
                " AND sql NOT LIKE 'CREATE TRIGGER %'") {
-    uint64_t key = map_hash_string(column_text(row, 0), 0);
+    uint64_t key = column_hash(row, 0);
     if (map_get(&ours, key))
       map_put(&ours, key, FOUND);
     else if (!is_plain(column_text(row, 0)))

@@ -31,3 +31,7 @@ void schema_add_user_views(struct database *database);
 
 // Makes blocks readable from SQL, as tables such as pair_block and remark_row. The views use them.
 void schema_add_virtual_tables(struct database *database);
+
+// tables.c. The statements that create the tables and indexes which a format added to the one
+// before it, up to a NULL. The first format is SCHEMA_OLDEST_VERSION.
+const char *const *tables_added_in(int format);

@@ -25,7 +25,7 @@ static void unpack_more(struct source_lines *lines) {
 
 bool source_lines_open(struct source_lines *lines, struct database *database, int64_t file_id) {
   SQL_FOR_EACH(row, database, "SELECT bytes, data FROM source WHERE file_id = ? AND bytes NOT NULL",
-               value_integer(file_id)) {
+               file_id) {
     struct slice data = column_bytes(row, 1);
     lines->database = database;
     lines->packed_away = column_integer(row, 0);

@@ -2,7 +2,7 @@
 //
 // A released statement must never change: schema_check() compares a recording's tables with this
 // text. A new format adds tables.
-#include "store/tables.h"
+#include "store/schema.h"
 
 #include <stddef.h>
 

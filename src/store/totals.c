@@ -5,7 +5,7 @@
 void store_count_blocks(struct store *store, const char *query, int64_t sign) {
   struct database *database = &store->database;
   SCOPED(block) block = {.kind = BLOCK_PAIRS};
-  SQL_FOR_EACH(ids, database, query, value_integer(store->run)) {
+  SQL_FOR_EACH(ids, database, query, store->run) {
     block_load(&block, database, column_integer(ids, 0));
     for (size_t i = 0; i < block.row_count; i++) {
       const int64_t *row = block_row(&block, i);
@@ -21,6 +21,5 @@ void store_count_blocks(struct store *store, const char *query, int64_t sign) {
 void store_save_pass_changes(struct store *store) {
   for (size_t pass = 1; pass < store->pass_changes.count; pass++)
     SQL_RUN(&store->database, "UPDATE pass SET self_ns = self_ns + ?, runs = runs + ? WHERE id = ?",
-            value_unsigned(store->pass_changes.items[pass].self_ns),
-            value_unsigned(store->pass_changes.items[pass].runs), value_unsigned(pass));
+            store->pass_changes.items[pass].self_ns, store->pass_changes.items[pass].runs, pass);
 }

@@ -72,7 +72,7 @@ void store_drop_processes(struct store *store, const int64_t *ids, size_t count)
   struct database *database = &store->database;
   start_lists(database);
   for (size_t i = 0; i < count; i++)
-    SQL_RUN(database, "INSERT INTO touched VALUES(?)", value_integer(ids[i]));
+    SQL_RUN(database, "INSERT INTO touched VALUES(?)", ids[i]);
   SQL_RUN(database, "INSERT INTO replaced SELECT id FROM module WHERE process_id IN touched");
   drop_listed(store);
 }
@@ -87,10 +87,9 @@ static void replace_those_without_objects(struct store *store) {
       "SELECT module.id, rtrim(product, '-') FROM process JOIN module ON process_id = process.id"
       " WHERE run_id <> ? AND host = 'clang' AND (name, phase) IN (SELECT name, phase FROM "
       "rebuilt)",
-      value_integer(store->run))
+      store->run)
     if (access(path_resolve(&arena, store->options.root, column_text(row, 1)), F_OK) != 0)
-      SQL_RUN(database, "INSERT OR IGNORE INTO replaced VALUES(?)",
-              value_integer(column_integer(row, 0)));
+      SQL_RUN(database, "INSERT OR IGNORE INTO replaced VALUES(?)", column_integer(row, 0));
 }
 
 void store_drop_replaced(struct store *store) {
@@ -99,7 +98,7 @@ void store_drop_replaced(struct store *store) {
   SQL_RUN(database,
           "CREATE TEMP TABLE rebuilt AS SELECT product, name, phase FROM process"
           " JOIN module ON process_id = process.id WHERE run_id = ?",
-          value_integer(store->run));
+          store->run);
   SQL_RUN(
       database,
       "INSERT INTO replaced SELECT module.id FROM process old JOIN module ON process_id = old.id"
@@ -107,7 +106,7 @@ void store_drop_replaced(struct store *store) {
       "rebuilt)"
       "  OR host = 'rustc' AND EXISTS (SELECT 1 FROM process WHERE run_id = ?1"
       "    AND product = old.product AND NOT instr(all_modules, char(10) || name || char(10))))",
-      value_integer(store->run));
+      store->run);
   replace_those_without_objects(store);
   drop_listed(store);
 }

@@ -150,8 +150,7 @@ static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *unused, i
   scan->blocks.count = scan->next_block = 0;
   scan->row = BLOCK_MAX_ROWS;
   SQL_FOR_EACH(row, table->database, (table->kind == REMARKS ? remark_queries : queries)[plan],
-               value_integer(table->kind),
-               value_integer(count ? sqlite3_value_int64(arguments[0]) : 0))
+               table->kind, count ? sqlite3_value_int64(arguments[0]) : 0)
     VECTOR_PUSH(&scan->blocks,
                 (struct stored_block){column_integer(row, 0), column_integer(row, 1)});
   return table->base.pModule->xNext(base);

@@ -15,11 +15,7 @@ const char *const gap_kind_names[GAP_KINDS] = {
 
 __attribute__((format(printf, 2, 0))) static const char *
 add_warning(struct store *store, const char *format, va_list arguments) {
-  char *text;
-  if (vasprintf(&text, format, arguments) < 0)
-    memory_exhausted();
-  const char *warning = arena_string(&store->arena, text);
-  free(text);
+  const char *warning = arena_vformat(&store->arena, format, arguments);
   VECTOR_PUSH(&store->warnings, warning);
   return warning;
 }
@@ -39,8 +35,7 @@ void store_warn_gap(struct store *store, enum gap_kind kind, const char *format,
 }
 
 void store_add_missed(struct store *store, const char *program, const char *source) {
-  SQL_RUN(&store->database, "INSERT INTO missed VALUES(?, ?, ?)", value_integer(store->run),
-          value_text(program), value_text(source));
+  SQL_RUN(&store->database, "INSERT INTO missed VALUES(?, ?, ?)", store->run, program, source);
 }
 
 // Counts the modules that came from a cache, except those that an earlier run has recorded.
@@ -51,23 +46,23 @@ static void warn_of_cache_hits(struct store *store) {
       "  ON process_id = p.id WHERE p.product = process.product AND phase = 'thin-lto'"
       "  AND (p.id = process.id OR p.run_id < process.run_id))))"
       " FROM process WHERE run_id = ? AND cacheable_modules AND all_modules IS NULL AND exited",
-      value_integer(store->run));
+      store->run);
   if (hits)
     store_warn_gap(store, GAP_CACHE,
                    "%lld ThinLTO cache hit%s: a cached module runs no passes and is not recorded. "
                    "Link without the cache, or empty it, to record it",
-                   (long long)hits, text_plural(hits));
+                   COUNTED(hits));
   hits = SQL_RUN(&store->database,
                  "SELECT total(cacheable_modules - (SELECT count(DISTINCT name) FROM process p"
                  "  JOIN module ON process_id = p.id WHERE p.product = process.product"
                  "  AND instr(process.all_modules, char(10) || name || char(10))))"
                  " FROM process WHERE run_id = ? AND all_modules NOT NULL",
-                 value_integer(store->run));
+                 store->run);
   if (hits)
     store_warn_gap(store, GAP_CACHE,
                    "rustc reused %lld codegen unit%s from its incremental cache, which runs no "
                    "passes and is not recorded. Set CARGO_INCREMENTAL=0 to compile and record all",
-                   (long long)hits, text_plural(hits));
+                   COUNTED(hits));
 }
 
 static void warn_of_doubled_remarks(struct store *store) {
@@ -79,7 +74,7 @@ static void warn_of_doubled_remarks(struct store *store) {
           " SELECT 1 FROM process WHERE run_id = ?1 AND host = 'import' AND EXISTS (SELECT file_id"
           "  FROM pointing WHERE run_id = ?1 INTERSECT SELECT file_id FROM pointing"
           "  WHERE host <> 'import') LIMIT 1",
-          value_integer(store->run)))
+          store->run))
     store_warn(store, "recorded and imported remarks point to the same files; those of one compile "
                       "are counted twice");
 }
@@ -105,10 +100,10 @@ void store_save_warnings(struct store *store) {
   warn_of_cache_hits(store);
   warn_of_doubled_remarks(store);
   VECTOR_FOR_EACH(warning, &store->warnings)
-    SQL_RUN(&store->database, "INSERT INTO warning VALUES(?, ?)", run, value_text(*warning));
+    SQL_RUN(&store->database, "INSERT INTO warning VALUES(?, ?)", run, *warning);
   VECTOR_FOR_EACH(gap, &store->gaps)
-    SQL_RUN(&store->database, "INSERT INTO gap VALUES(?, ?, ?)", run,
-            value_text(gap_kind_names[gap->kind]), value_text(gap->text));
+    SQL_RUN(&store->database, "INSERT INTO gap VALUES(?, ?, ?)", run, gap_kind_names[gap->kind],
+            gap->text);
   if (store_is_update(store))
     database_script(&store->database, forget_covered_ccache_hits);
 }

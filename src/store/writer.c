@@ -1,4 +1,5 @@
 // Opening, finishing and publishing a store.
+#include "store/reader.h"
 #include "store/state.h"
 
 #include "base/file.h"
@@ -7,7 +8,7 @@
 
 static void load_ids(struct store *store, struct map *ids, const char *query) {
   SQL_FOR_EACH(row, &store->database, query)
-    map_put(ids, map_hash_string(column_text(row, 1), 0), (uint64_t)column_integer(row, 0));
+    map_put(ids, column_hash(row, 1), (uint64_t)column_integer(row, 0));
 }
 
 static void load_stored_ids(struct store *store) {
@@ -51,8 +52,7 @@ static void recount_passes(struct store *store) {
 static void resume_run(struct store *store) {
   struct database *database = &store->database;
   store->run = SQL_RUN(database, "SELECT max(id) FROM run");
-  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
-    store->options.root = arena_string(&store->arena, column_text(row, 0));
+  store->options.root = store_read_root(database, &store->arena);
   store->options.mode =
       SQL_RUN(database, "SELECT 1 FROM run_option WHERE name = 'update'")  ? STORE_UPDATE
       : SQL_RUN(database, "SELECT 1 FROM run_option WHERE name = 'fresh'") ? STORE_REPLACE
@@ -64,8 +64,7 @@ static void resume_run(struct store *store) {
     return;
   }
   recount_passes(store);
-  SQL_FOR_EACH(row, database, "SELECT last_log FROM unfinished")
-    store->last_log = arena_string(&store->arena, column_text(row, 0));
+  store->last_log = SQL_TEXT(&store->arena, database, "SELECT last_log FROM unfinished");
   store_warn_gap(store, GAP_RECORDING,
                  "`record` was killed, so the recording has only what was compiled until then");
 }
@@ -80,7 +79,7 @@ static void begin_run(struct store *store) {
       resume_run(store);
       return;
     }
-    SQL_RUN(database, "UPDATE recording SET root = ?", value_text(store->options.root));
+    SQL_RUN(database, "UPDATE recording SET root = ?", store->options.root);
   } else {
     schema_create(database, store->options.root);
   }
@@ -180,8 +179,7 @@ bool store_failed(const struct store *store) {
 }
 
 void store_note_log(struct store *store, const char *name) {
-  SQL_RUN(&store->database, "REPLACE INTO unfinished(rowid, last_log) VALUES(1, ?)",
-          value_text(name));
+  SQL_RUN(&store->database, "REPLACE INTO unfinished(rowid, last_log) VALUES(1, ?)", name);
 }
 
 const char *store_last_log(const struct store *store) {
@@ -255,9 +253,9 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
       "UPDATE run SET command = ?2, directory = ?3, start_ns = ?4, wall_ns = ?5,"
       " other_ns = max(0, ?6 - (SELECT coalesce(sum(cpu_ns), 0) FROM process WHERE run_id = ?1)),"
       " exit_status = ?7, signal = ?8, probes = ?9 WHERE id = ?1",
-      this_run, value_text(run->command), value_text(run->directory), value_count(run->start_ns),
-      value_count(run->wall_ns), value_count(run->cpu_ns), value_count(run->exit_status),
-      value_count(run->signal), value_count(run->probes));
+      this_run, run->command, run->directory, value_count(run->start_ns), value_count(run->wall_ns),
+      value_count(run->cpu_ns), value_count(run->exit_status), value_count(run->signal),
+      value_count(run->probes));
   outcome->modules = SQL_RUN(
       database,
       "SELECT count(*) FROM process JOIN module ON process_id = process.id WHERE run_id = ?",

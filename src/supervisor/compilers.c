@@ -15,7 +15,7 @@ const char *compilers_run(struct arena *arena, const char *const command[]) {
   char text[8192];
   int output = memfd_create("output", MFD_CLOEXEC);
   struct subprocess run = {command[0], command, .output = output, .seconds = SECONDS};
-  ssize_t length = output >= 0 && subprocess_run(&run, &(struct error){0}) == 0
+  ssize_t length = output >= 0 && subprocess_run(&run, IGNORE_ERROR) == 0
                        ? pread(output, text, sizeof text, 0)
                        : -1;
   close(output);
@@ -129,9 +129,8 @@ bool compilers_identify(struct arena *arena, const char *program, struct compile
 
 static void find_in(struct arena *arena, const char *folder, struct map *seen,
                     compiler_list *compilers) {
-  struct error ignored;
   SCOPED_LIST(string_list) paths = {0};
-  file_list(arena, folder, "", &paths, &ignored);
+  file_list(arena, folder, "", &paths, IGNORE_ERROR);
   VECTOR_FOR_EACH(path, &paths) {
     const struct kind *kind = kinds;
     while (kind < kinds + COUNT_OF(kinds) && !is_named(kind, *path, false))
@@ -145,9 +144,9 @@ static void find_in(struct arena *arena, const char *folder, struct map *seen,
     if (strcmp(kind->host, "llvmlite") == 0 && realpath(folder, real))
       key = map_hash_string(real, 0);
     struct compiler compiler;
-    if (!map_get(seen, key) && compilers_identify(arena, *path, &compiler, &ignored))
+    if (!map_get(seen, key) && compilers_identify(arena, *path, &compiler, IGNORE_ERROR))
       VECTOR_PUSH(compilers, compiler);
-    map_put(seen, key, true);
+    map_add(seen, key);
   }
 }
 

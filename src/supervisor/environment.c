@@ -31,7 +31,7 @@ static const char *reachable_libraries(struct environment *environment, struct a
 
 // Our library goes last, since the user's may have to be first. An outer `record`'s is dropped.
 static char *preload_variable(struct arena *arena, const char *libraries) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   buffer_append_string(&text, "LD_PRELOAD=");
   const char *existing = getenv("LD_PRELOAD");
   for (const char *entry = existing ? existing : ""; *(entry += strspn(entry, " :"));) {
@@ -40,9 +40,7 @@ static char *preload_variable(struct arena *arena, const char *libraries) {
       buffer_format(&text, "%s:", path);
     entry += strlen(path);
   }
-  char *variable = arena_format(arena, "%s%s/" PRELOAD_FILE, buffer_string(&text), libraries);
-  buffer_free(&text);
-  return variable;
+  return arena_format(arena, "%s%s/" PRELOAD_FILE, buffer_string(&text), libraries);
 }
 
 bool environment_make(struct environment *environment, struct arena *arena, const char *folder,

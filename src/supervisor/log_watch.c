@@ -103,20 +103,19 @@ void log_watch_poll(struct log_watch *watch, bool last) {
   arena_free(&watch->poll_arena);
   watch->live_logs = watch->live_modules = 0;
   watch->slow_path = NULL;
-  string_list paths = {0};
+  SCOPED_LIST(string_list) paths = {0};
   struct error error;
   if (!file_list(&watch->poll_arena, watch->folder, LOG_SUFFIX, &paths, &error) && last)
     store_warn_gap(watch->ingest->store, GAP_RECORDING, "recording stopped early: %s",
                    error.message);
   VECTOR_FOR_EACH(path, &paths)
     poll_log(watch, *path, last);
-  VECTOR_FREE(&paths);
 }
 
 const char *log_watch_status(struct log_watch *watch) {
   int64_t done = watch->ingest->modules + watch->live_modules;
-  const char *text = arena_format(&watch->poll_arena, "optscope: %lld module%s done",
-                                  (long long)done, text_plural(done));
+  const char *text =
+      arena_format(&watch->poll_arena, "optscope: %lld module%s done", COUNTED(done));
   if (!watch->slow_path)
     return text;
   if (watch->described_start_ns != watch->slow_start_ns) { // cached: this reads the whole log

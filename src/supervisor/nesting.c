@@ -38,16 +38,15 @@ static bool move_into(struct arena *arena, const char *folder, const char *path)
   const char *moved = arena_format(arena, "%s/%s", folder, path_basename(path));
   const char *copy = arena_format(arena, "%s.part", moved);
   return rename(path, moved) == 0 ||
-         (errno == EXDEV && file_copy(path, copy, &(struct error){0}) && rename(copy, moved) == 0);
+         (errno == EXDEV && file_copy(path, copy, IGNORE_ERROR) && rename(copy, moved) == 0);
 }
 
 void nesting_move_log(const char *outer_folder, const char *path, const struct log_header *header) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *trace = arena_format(&arena, LOG_TRACE_FORMAT, path_folder(&arena, path), header->pid,
                                    (unsigned long long)header->start_wall_ns);
   move_into(&arena, outer_folder, trace);
   if (!move_into(&arena, outer_folder, path))
     notices_post(outer_folder, NOTICE_LOG_FAILED, (uint32_t)errno,
                  "a compiler under another `optscope record`");
-  arena_free(&arena);
 }

@@ -15,7 +15,7 @@ unsigned setup_headers_major(struct arena *arena, const char *folder) {
   static const char marker[] = "#define LLVM_VERSION_MAJOR ";
   SCOPED(buffer) text = {0};
   const char *line = file_read(arena_format(arena, "%s/llvm/Config/llvm-config.h", folder), 1 << 20,
-                               &text, &(struct error){0})
+                               &text, IGNORE_ERROR)
                          ? strstr(buffer_string(&text), marker)
                          : NULL;
   return line ? (unsigned)strtoul(line + strlen(marker), NULL, 10) : 0;
@@ -42,18 +42,12 @@ static const char *find_headers(struct arena *arena, unsigned major, const char 
   return NULL;
 }
 
-static const char *shell_word(struct arena *arena, const char *word) {
-  SCOPED(buffer) text = {0};
-  text_append_shell_word(&text, word);
-  return arena_string(arena, buffer_string(&text));
-}
-
 static const char *package_command(struct arena *arena, unsigned major, const char *library) {
   for (const char *folder = library ? library : ""; strlen(folder) > 1;) {
     folder = path_folder(arena, folder);
     if (access(arena_format(arena, "%s/conda-meta", folder), F_OK) == 0)
-      return arena_format(arena, "conda install -p %s llvmdev=%u", shell_word(arena, folder),
-                          major);
+      return arena_format(arena, "conda install -p %s llvmdev=%u",
+                          ARENA_TEXT(arena, text_append_shell_word, folder), major);
   }
   return access("/etc/debian_version", F_OK) == 0
              ? arena_format(arena, "sudo apt install llvm-%u-dev", major)
@@ -79,7 +73,7 @@ struct setup_plan setup_plan(struct arena *arena, const struct install *install,
     plan.obstacle = arena_format(arena, "adapters need LLVM %d or later", OLDEST_ADAPTER);
   else if (!trial->tier && install_adapter(arena, install, major))
     plan.obstacle = trial->problem; // such as an llvmlite that is stripped of its symbols
-  if (file_read(failure_file(arena, install, major), 1 << 20, &failure, &(struct error){0}))
+  if (file_read(failure_file(arena, install, major), 1 << 20, &failure, IGNORE_ERROR))
     plan.failure = arena_string(arena, buffer_string(&failure));
   plan.headers = major ? find_headers(arena, major, trial->library) : NULL;
   plan.package = package_command(arena, major, trial->library);
@@ -107,12 +101,11 @@ static bool mirror(struct arena *arena, const char *const *names, const char *fr
        names++) {
     const char *source = arena_format(arena, "%s/%s", from, *names);
     const char *target = arena_format(arena, "%s/%s", to, *names);
-    struct slice bytes = {0};
+    SCOPED_MAPPING bytes = {0};
     bool done = !file_is_regular(source)
                     ? (unlink(target), true)
                     : file_map(source, &bytes, error) && file_write(draft, bytes, 0755, error) &&
                           (rename(draft, target) == 0 || error_from_errno(error, "%s", target));
-    file_unmap(bytes);
     if (!done) {
       unlink(draft);
       return false;
@@ -150,7 +143,7 @@ static enum setup_outcome put_in_place(struct arena *arena, const struct install
   if (was_tried)
     error_set(error, "the adapter from those headers does not fit it: %s",
               trial.problem ? trial.problem : "it was not used");
-  mirror(arena, names + 1, earlier, install->built_folder, &(struct error){0});
+  mirror(arena, names + 1, earlier, install->built_folder, IGNORE_ERROR);
   return was_tried ? SETUP_UNFIT : SETUP_FAILED;
 }
 
@@ -176,7 +169,7 @@ enum setup_outcome setup_build(struct arena *arena, const struct install *instal
   workspace_remove(folder);
   const char *failure = failure_file(arena, install, major);
   if (outcome == SETUP_UNFIT)
-    file_write(failure, slice_of(error->message), 0600, &(struct error){0});
+    file_write(failure, slice_of(error->message), 0600, IGNORE_ERROR);
   else if (outcome == SETUP_DONE)
     unlink(failure);
   return outcome;

@@ -106,20 +106,14 @@ static void collect_last_logs(struct session *session) {
 }
 
 static void describe_run(struct session *session) {
-  char *const *command = session->options->command;
-  size_t count = 0;
-  while (command[count])
-    count++;
-  struct buffer text = {0};
-  text_append_command(&text, (const char *const *)command, count);
+  const char *const *command = (const char *const *)session->options->command;
   int status = session->child.status;
-  session->run.command = arena_string(session->arena, buffer_string(&text));
+  session->run.command = ARENA_TEXT(session->arena, text_append_command, command, SIZE_MAX);
   session->run.directory = session->options->directory;
   session->run.cpu_ns = (int64_t)session->child.cpu_ns;
   session->run.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN;
   session->run.signal = WIFSIGNALED(status) ? WTERMSIG(status) : UNKNOWN;
   session->run.probes = session->ingest.probes;
-  buffer_free(&text);
 }
 
 static enum supervisor_outcome save(struct session *session, struct supervisor_result *result) {

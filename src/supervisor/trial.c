@@ -21,24 +21,23 @@ static const char *real_folder(struct arena *arena, const char *program) {
 
 static void read_recording(struct arena *arena, const char *path, bool is_lld,
                            struct trial *trial) {
-  struct database database;
+  SCOPED_DATABASE database = {0};
   trial->has_compiled = true;
-  if (!store_read(&database, path, &(struct error){0}))
+  if (!store_read(&database, path, IGNORE_ERROR))
     return;
   // The recording of lld also has the clang that made its input.
   SQL_FOR_EACH(row, &database,
                "SELECT llvm_version, l.tier, library FROM modules LEFT JOIN process_llvm l"
                " USING(process_id) WHERE NOT ? OR host = 'lld'",
-               value_integer(is_lld)) {
-    const char *version = arena_string(arena, column_text(row, 0));
+               is_lld) {
+    const char *version = column_copy(row, 0, arena);
     trial->is_recorded = true;
-    trial->tier = arena_string(arena, column_text(row, 1));
-    trial->library = arena_string(arena, column_text(row, 2));
+    trial->tier = column_copy(row, 1, arena);
+    trial->library = column_copy(row, 2, arena);
     // Without an adapter, llvmlite records only its major version.
     trial->version = version && trial->tier ? version : trial->version;
   }
   trial->problem = SQL_TEXT(arena, &database, "SELECT warning FROM warnings LIMIT 1");
-  database_close(&database);
 }
 
 static void record(struct arena *arena, const struct install *install,

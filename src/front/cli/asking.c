@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "store/reader.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static const struct text_form *const text_forms[] = {
     &text_form_summary, &text_form_annotate, &text_form_why,   &text_form_ir,
     &text_form_blame,   &text_form_diff,     &text_form_probes};
@@ -109,26 +112,22 @@ static bool read_command_line(struct invocation *invocation, const struct text_f
       options_parse_with(invocation, &(struct option_spec){0}, all.items, OPTIONS_ANYWHERE);
   request->question = choose_mode(request, command);
   paths[NEW] = request_text_or(request, "input", DEFAULT_RECORDING);
-  is_valid = is_valid && refuse_options_of_other_modes(request, common.items) &&
-             take_operands(request, invocation->arguments, paths) &&
-             request_check_values(request, form->options) &&
-             (!form->check || form->check(request)) && question_check(request) &&
-             (!request_text(request, "json") || !request_text(request, "csv") ||
-              request_misuse(request, "choose one of --json and --csv"));
-  return is_valid;
+  return is_valid && refuse_options_of_other_modes(request, common.items) &&
+         take_operands(request, invocation->arguments, paths) &&
+         request_check_values(request, form->options) && (!form->check || form->check(request)) &&
+         question_check(request) &&
+         (!request_text(request, "json") || !request_text(request, "csv") ||
+          request_misuse(request, "choose one of --json and --csv"));
 }
 
 static bool open_recording(struct request *request, enum side side, struct database *database,
                            const char *path) {
-  if (store_read(database, path, request->error)) {
-    request->databases[side] = database;
-    return true;
-  }
-  // The usual advice is to name another recording with -i, which a comparison does not take.
-  char *advice = strstr(request->error->message, ", or name another with -i");
-  if (advice && request->question->input == READS_TWO_RECORDINGS)
-    *advice = '\0';
-  return false;
+  // store_read() would advise -i, which a comparison does not take.
+  if (request->question->input == READS_TWO_RECORDINGS && access(path, F_OK) != 0 &&
+      errno == ENOENT)
+    return error_set(request->error, "%s: " NO_SUCH_RECORDING, path);
+  request->databases[side] = store_read(database, path, request->error) ? database : NULL;
+  return request->databases[side];
 }
 
 // ---- Answering

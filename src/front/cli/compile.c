@@ -75,7 +75,7 @@ static bool find_worker_for(struct arena *arena, const struct install *install, 
   for (size_t i = 0; said && i < COUNT_OF(others); i++)
     major = text_after(said, others[i].producer) ? others[i].major : major;
   struct worker own;
-  if (major && worker_find(arena, install, major, NULL, &own, &(struct error){0}))
+  if (major && worker_find(arena, install, major, NULL, &own, IGNORE_ERROR))
     *worker = own;
   return true;
 }
@@ -148,11 +148,11 @@ static int run(struct invocation *invocation) {
             : !find_worker_for(&invocation->arena, &install, invocation->arguments[0], &worker,
                                &invocation->error))
     return STATUS_ERROR;
-  string_list words = {0};
+  SCOPED_LIST(string_list) words = {0};
   worker_start_words(&invocation->arena, &worker, seconds, &words);
   VECTOR_PUSH(&words, "compile");
   int status = STATUS_ERROR;
-  struct output_files files = {
+  SCOPED(output_files) files = {
       .rules = {recording.force != NULL, (const char *[]){invocation->arguments[0], NULL}}};
   struct output_file *object =
       output_files_add(&files, options.object, &output_object, &invocation->error);
@@ -160,8 +160,6 @@ static int run(struct invocation *invocation) {
     VECTOR_PUSH(&words, NULL);
     status = compile(invocation, &recording, (char **)words.items, &files, object);
   }
-  output_files_free(&files);
-  VECTOR_FREE(&words);
   return status;
 }
 

@@ -2,7 +2,6 @@
 
 #include "ask/diff.h"
 #include "base/text.h"
-#include "names/names.h"
 
 #include <stdio.h>
 

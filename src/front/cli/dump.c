@@ -53,7 +53,7 @@ static int run(struct invocation *invocation) {
   if (!request.folder || (!has_passes && !changed))
     return options_misuse(invocation, "give -d DIR, and --before, --after, --before-all, "
                                       "--after-all or --changed");
-  struct database database;
+  SCOPED_DATABASE database = {0};
   if (!input_open(invocation, &database, input))
     return STATUS_ERROR;
   request.before = read_passes(invocation, &before, before_all != NULL);
@@ -70,14 +70,12 @@ static int run(struct invocation *invocation) {
     input_print_warnings(invocation);
     output_warnings(stderr, "", &notes.warnings);
     output_line(stdout, "%lld file%s from %lld module%s (%s), listed in %s/" DUMP_INDEX,
-                (long long)result.files, text_plural(result.files), (long long)result.modules,
-                text_plural(result.modules), result.is_exact ? "exact" : "approximate",
-                request.folder);
+                COUNTED(result.files), COUNTED(result.modules),
+                result.is_exact ? "exact" : "approximate", request.folder);
     output_line(stdout, "%s holds %s", request.folder, export_describe_ir(with != NULL));
   }
   VECTOR_FREE(&request.before);
   VECTOR_FREE(&request.after);
-  database_close(&database);
   return options_status(invocation);
 }
 

@@ -9,7 +9,6 @@
 #include "front/export/tables.h"
 #include "model/warnings.h"
 #include "store/publish.h"
-#include "store/reader.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -269,7 +268,7 @@ static int run(struct invocation *invocation) {
   const char *input = DEFAULT_RECORDING, *output = "-", *all = NULL, *llvm = NULL;
   const char *without = NULL, *with = NULL, *limit = NULL, *force = NULL;
   SCOPED(row_notes) notes = {0};
-  struct database database;
+  SCOPED_DATABASE database = {0};
   struct export_job job = {
       .database = &database, .out = stdout, .notes = &notes, .limit = SARIF_MOST_RESULTS};
   static const struct parameter parameters[] = {REMARK_PARAMETERS, {0}};
@@ -314,7 +313,6 @@ static int run(struct invocation *invocation) {
       output_line(stderr, "optscope: %s", notes.hidden_note);
     say_contents(&invocation->arena, format, &job, output);
   }
-  database_close(&database);
   return options_status(invocation);
 }
 

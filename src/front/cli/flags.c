@@ -28,7 +28,7 @@ static const struct output_kind notices_kind = {
 
 // An existing file of notices is kept, since running compilers may be writing to it.
 static bool make_room_for_notices(const char *path, bool force, struct error *error) {
-  struct error *refusal = force ? &(struct error){0} : error;
+  struct error *refusal = force ? IGNORE_ERROR : error;
   return output_file_check(path, &notices_kind, (struct output_rules){0}, refusal) ||
          (force && (unlink(path) == 0 || error_from_errno(error, "%s", path)));
 }
@@ -37,11 +37,8 @@ static bool add_copy(struct output_files *files, const char *from, const char *f
                      struct error *error) {
   const char *path = arena_format(&files->arena, "%s/%s", folder, path_basename(from));
   struct output_file *copy = output_files_add(files, path, &adapter_kind, error);
-  struct slice bytes = {0};
-  bool copied =
-      copy && file_map(from, &bytes, error) && output_file_write(copy, bytes, 0777, error);
-  file_unmap(bytes);
-  return copied;
+  SCOPED_MAPPING bytes = {0};
+  return copy && file_map(from, &bytes, error) && output_file_write(copy, bytes, 0777, error);
 }
 
 // Copies the adapter into `logs`, with the two files that try it on a compiler (wire/canary.h): a
@@ -63,13 +60,12 @@ static const char *prepare_logs(struct invocation *invocation, const char *logs,
   const char *from = path_folder(arena, adapter);
   const char *inputs[] = {adapter, arena_format(arena, "%s/" PIPELINE_FILE_FORMAT, from, major),
                           arena_format(arena, "%s/" CANARY_FILE, from), NULL};
-  struct output_files files = {.rules = {force, inputs}};
+  SCOPED(output_files) files = {.rules = {force, inputs}};
   bool prepared = true;
   for (const char **input = inputs; *input; input++)
     prepared = prepared && add_copy(&files, *input, folder, error);
   prepared = prepared && make_room_for_notices(notices, force, error) &&
              notices_create(folder, error) && output_files_commit(&files, error);
-  output_files_free(&files);
   return prepared ? path : NULL;
 }
 
@@ -118,7 +114,7 @@ static void list_flags(struct arena *arena, const char *host, const char *adapte
 }
 
 static void print_flags(const string_list *flags, const struct compiler *compiler, bool json) {
-  struct buffer out = {0};
+  SCOPED(buffer) out = {0};
   if (json) {
     buffer_append_byte(&out, '{');
     json_append_member(&out, "host", value_text(compiler->host));
@@ -130,7 +126,6 @@ static void print_flags(const string_list *flags, const struct compiler *compile
     text_append_command(&out, flags->items, flags->count);
   }
   puts(buffer_string(&out));
-  buffer_free(&out);
 }
 
 static int run(struct invocation *invocation) {
@@ -157,13 +152,12 @@ static int run(struct invocation *invocation) {
   if (logs &&
       !(adapter = prepare_logs(invocation, logs, adapter, compiler.llvm_major, force != NULL)))
     return STATUS_ERROR;
-  string_list flags = {0};
+  SCOPED_LIST(string_list) flags = {0};
   list_flags(&invocation->arena, compiler.host, adapter, link != NULL, &flags);
   print_flags(&flags, &compiler, json != NULL);
   if (!invocation->arguments[0] && install.major_count > 1 && isatty(STDOUT_FILENO))
     output_line(stderr, "optscope: these are for clang %u alone; name the compiler for another",
                 compiler.llvm_major);
-  VECTOR_FREE(&flags);
   return STATUS_DONE;
 }
 

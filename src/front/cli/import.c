@@ -2,7 +2,6 @@
 
 #include "front/cli/destination.h"
 #include "front/cli/output.h"
-#include "front/cli/sample_notes.h"
 #include "front/cli/summary.h"
 
 #include <unistd.h>

@@ -24,9 +24,9 @@ static const struct command **list_commands(struct arena *arena) {
   for (const struct question *const *question = questions; *question; question++) {
     if (!(*question)->usage)
       continue;
-    struct command *command = arena_allocate(arena, sizeof *command);
-    *command = (struct command){(*question)->name, (*question)->purpose, (*question)->usage,
-                                (*question)->details, asking_run};
+    struct command *command =
+        ARENA_NEW(arena, (struct command){(*question)->name, (*question)->purpose,
+                                          (*question)->usage, (*question)->details, asking_run});
     commands[count++] = command;
   }
   for (size_t i = 1; i < COUNT_OF(other_commands); i++)

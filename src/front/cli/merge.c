@@ -4,7 +4,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "front/cli/destination.h"
-#include "front/cli/output.h"
 #include "front/cli/summary.h"
 #include "store/reader.h"
 
@@ -22,9 +21,7 @@ static int64_t survey(struct invocation *invocation, const char **root) {
       return error_from_errno(&invocation->error, "%s", *path);
     if (!store_read(&source, *path, &invocation->error))
       return 0;
-    sqlite3_stmt *row = SQL_ROWS(&source, "SELECT root FROM recording");
-    while (!*root && database_next(&source, row))
-      *root = arena_string(&invocation->arena, column_text(row, 0));
+    *root = *root ? *root : SQL_TEXT(&invocation->arena, &source, "SELECT root FROM recording");
     if (!*root)
       database_fail(&source, "it is damaged: it names no root");
     database_close(&source);
@@ -54,7 +51,7 @@ static bool is_made_of_inputs(struct invocation *invocation, struct database *ea
 
 static bool add_input(struct invocation *invocation, struct merger *merger, const char *path,
                       bool is_output, string_list *added) {
-  struct database source;
+  SCOPED_DATABASE source = {0};
   if (!store_read(&source, path, &invocation->error))
     return false;
   bool merged = true;
@@ -63,7 +60,6 @@ static bool add_input(struct invocation *invocation, struct merger *merger, cons
         (is_output ? merge_add_earlier_output : merge_add)(merger, &source, &invocation->error);
     VECTOR_PUSH(added, path);
   }
-  database_close(&source);
   return merged;
 }
 

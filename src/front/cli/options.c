@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "front/cli/command.h"
-#include "store/reader.h"
 
 #include <errno.h>
 #include <getopt.h>

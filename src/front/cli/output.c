@@ -11,24 +11,15 @@
 void output_line(FILE *stream, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  char *line;
-  if (vasprintf(&line, format, arguments) < 0)
-    memory_exhausted();
+  SCOPED(arena) arena = {0};
+  const char *line = arena_vformat(&arena, format, arguments);
   va_end(arguments);
-  SCOPED(buffer) text = {0};
-  text_append_printable(&text, line);
-  fprintf(stream, "%s\n", buffer_string(&text));
-  free(line);
+  fprintf(stream, "%s\n", ARENA_TEXT(&arena, text_append_printable, line));
 }
 
 void output_warnings(FILE *stream, const char *prefix, const string_list *warnings) {
   VECTOR_FOR_EACH(warning, warnings)
     output_line(stream, "%swarning: %s", prefix, *warning);
-}
-
-static void flush(struct output *output) {
-  fwrite(buffer_string(&output->text), 1, output->text.length, stdout);
-  output->text.length = 0;
 }
 
 // Whether a spreadsheet would take a cell that starts so for a formula, and run it.
@@ -117,7 +108,7 @@ static void stream_row(struct row_sink *sink, const struct value *values) {
   }
   output->row_count++;
   if (out->length > 8 * BUFSIZ)
-    flush(output);
+    buffer_flush(&output->text, stdout);
 }
 
 void output_start(struct output *output, struct request *request) {
@@ -165,9 +156,9 @@ void output_finish(struct output *output, bool succeeded) {
     buffer_append_string(&output->text, ", \"warnings\": ");
     json_append_strings(&output->text, &notes->warnings);
     buffer_format(&output->text, "%s}\n", buffer_string(&output->request->members));
-    flush(output);
+    buffer_flush(&output->text, stdout);
   } else if (succeeded && output->format == OUTPUT_CSV) {
-    flush(output);
+    buffer_flush(&output->text, stdout);
     if (notes->hidden_note)
       fprintf(stderr, "(%s)\n", notes->hidden_note);
     output_warnings(stderr, "", &notes->warnings);
@@ -187,10 +178,9 @@ void output_finish(struct output *output, bool succeeded) {
 // Printing would change a control character or a byte that is not UTF-8, so a word that has one is
 // written as "$(printf 'caf\351.c')".
 void output_append_word(struct buffer *out, const char *word) {
-  struct buffer printed = {0};
+  SCOPED(buffer) printed = {0};
   text_append_printable(&printed, word);
   bool prints_unchanged = strcmp(buffer_string(&printed), word) == 0;
-  buffer_free(&printed);
   if (prints_unchanged) {
     text_append_shell_word(out, word);
     return;
@@ -218,7 +208,7 @@ const char *output_next_command(struct arena *arena, const char *recording,
   bool operands_go_last = false;
   for (size_t i = 0; words[i]; i++)
     operands_go_last |= is_operand(words, i) && words[i][0] == '-';
-  struct buffer text = {0}, operands = {0};
+  SCOPED(buffer) text = {0}, operands = {0};
   buffer_append_string(&text, "optscope");
   for (size_t i = 0; words[i]; i++) {
     struct buffer *out = operands_go_last && is_operand(words, i) ? &operands : &text;
@@ -231,8 +221,5 @@ const char *output_next_command(struct arena *arena, const char *recording,
   }
   if (operands_go_last)
     buffer_format(&text, " --%s", buffer_string(&operands));
-  buffer_free(&operands);
-  const char *command = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return command;
+  return arena_string(arena, buffer_string(&text));
 }

@@ -22,11 +22,6 @@ struct probe_stream {
 // In bytes. A longer cell pushes the rest of its row out of line.
 static const size_t widths[PROBES_PEOPLE_COLUMNS] = {8, 34, 13, 36, 5, 28, 0};
 
-static void flush(struct probe_stream *stream) {
-  fwrite(buffer_string(&stream->text), 1, stream->text.length, stdout);
-  stream->text.length = 0;
-}
-
 static void print_row(struct row_sink *sink, const struct value *values) {
   struct probe_stream *stream = (struct probe_stream *)sink;
   if (!stream->columns) {
@@ -39,7 +34,7 @@ static void print_row(struct row_sink *sink, const struct value *values) {
     if (!stream->columns[i].heading)
       continue;
     const char *cell = values[i].text ? values[i].text : "-";
-    size_t length = strlen(cell), size = (length > widths[i] ? length : widths[i]) + GAP;
+    size_t length = strlen(cell), size = MAX(length, widths[i]) + GAP;
     char *at = buffer_reserve(out, size);
     memset(mempcpy(at, cell, length), ' ', size - length);
     end = length ? out->length + length : end;
@@ -48,7 +43,7 @@ static void print_row(struct row_sink *sink, const struct value *values) {
   out->length = end;
   buffer_append_byte(out, '\n');
   if (out->length > FLUSH_BYTES)
-    flush(stream);
+    buffer_flush(&stream->text, stdout);
 }
 
 static void begin(struct row_sink *sink, const struct column *columns, size_t count) {
@@ -74,7 +69,7 @@ static int print_all_probes(struct asking *asking) {
   request->text_form_data = &stream.probe_count;
   bool answered = asking_answer(asking, &stream.sink);
   request->text_form_data = NULL;
-  flush(&stream);
+  buffer_flush(&stream.text, stdout);
   buffer_free(&stream.text);
   return asking_finish(asking, answered);
 }
@@ -112,13 +107,11 @@ static bool write_copy(struct request *request, const struct probe_set *set) {
 }
 
 static int rewrite(struct request *request) {
-  struct elf_file file;
+  SCOPED_BY(elf_file_close) struct elf_file file;
   if (!elf_file_open(&file, request_text(request, "binary"), request->error))
     return STATUS_ERROR;
-  struct probe_set set;
+  SCOPED_BY(probes_free) struct probe_set set;
   bool written = probes_read(&set, &file, request->error) && write_copy(request, &set);
-  probes_free(&set);
-  elf_file_close(&file);
   return written ? STATUS_DONE : STATUS_ERROR;
 }
 

@@ -2,7 +2,7 @@
 #include "binary/sampler.h"
 #include "front/cli/input.h"
 #include "front/cli/output.h"
-#include "front/cli/sample_notes.h"
+#include "front/cli/summary.h"
 #include "ingest/samples.h"
 #include "store/publish.h"
 #include "supervisor/child.h"
@@ -25,15 +25,6 @@ static void follow(struct child *child, struct sampler *sampler) {
   }
 }
 
-static const char *describe_command(struct invocation *invocation) {
-  size_t count = 0;
-  while (invocation->arguments[count])
-    count++;
-  SCOPED(buffer) text = {0};
-  text_append_command(&text, (const char *const *)invocation->arguments, count);
-  return arena_string(&invocation->arena, buffer_string(&text));
-}
-
 static void save(struct invocation *invocation, const struct profile_options *options,
                  const struct sampler *sampler) {
   const struct sample_set *set = sampler->set;
@@ -45,7 +36,9 @@ static void save(struct invocation *invocation, const struct profile_options *op
                 access(options->output, F_OK) == 0 ? "left as it was" : "not written");
     return;
   }
-  struct profile_record profile = {describe_command(invocation), .event = sampler->event,
+  const char *command = ARENA_TEXT(&invocation->arena, text_append_command,
+                                   (const char *const *)invocation->arguments, SIZE_MAX);
+  struct profile_record profile = {command, .event = sampler->event,
                                    .rate = (int64_t)options->rate};
   if (sampler->throttles)
     VECTOR_PUSH(&profile.warnings,

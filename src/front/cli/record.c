@@ -129,7 +129,7 @@ static void report_nothing(const struct supervisor_options *options,
   output_warnings(stderr, "optscope: ", &result->warnings);
   if (result->probes)
     output_line(stderr, "optscope: %lld configure probe%s left out; --keep-probes keeps them",
-                (long long)result->probes, text_plural(result->probes));
+                COUNTED(result->probes));
   output_line(stderr, "optscope: nothing was recorded, so %s is %s", result->path,
               access(result->path, F_OK) == 0 ? "left as it was" : "not written");
   if (!result->status && text_ends_with(options->command[0], "zig"))

@@ -18,7 +18,7 @@ static int run(struct invocation *invocation) {
       INPUT_OPTION(&input),
       {0},
   };
-  struct database database;
+  SCOPED_DATABASE database = {0};
   if (!options_parse_with(invocation, specs, parameters, OPTIONS_ANYWHERE) ||
       !options_check_with_commands(invocation, with) ||
       !request_check_values(&invocation->request, parameters))
@@ -50,7 +50,6 @@ static int run(struct invocation *invocation) {
     output_line(stdout, "Next: %s%s", buffer_string(&next),
                 culprit.is_interrupted ? "" : " -time-passes");
   }
-  database_close(&database);
   return options_status(invocation);
 }
 

@@ -1,11 +1,11 @@
-#include "front/cli/sample_notes.h"
+#include "front/cli/summary.h"
 
 #include "front/cli/output.h"
 #include "model/hotness.h"
 #include "store/reader.h"
 
 void sample_notes_print(struct arena *arena, const char *recording) {
-  struct database database;
+  SCOPED_DATABASE database = {0};
   struct error error;
   if (!store_read(&database, recording, &error)) {
     output_line(stderr, "optscope: %s", error.message);
@@ -22,5 +22,4 @@ void sample_notes_print(struct arena *arena, const char *recording) {
                         output_next_command(arena, recording, (const char *[]){"remarks", NULL}),
                         next);
   output_line(stderr, "optscope: next: %s", next);
-  database_close(&database);
 }

@@ -77,7 +77,7 @@ static int run(struct invocation *invocation) {
   int worst = STATUS_DONE;
   for (size_t i = 0; i < compilers.count && worst != STATUS_ERROR; i++) {
     int status = improve(invocation, &install, &compilers.items[i], headers);
-    worst = status > worst ? status : worst;
+    worst = MAX(worst, status);
   }
   return worst;
 }

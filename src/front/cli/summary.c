@@ -8,22 +8,8 @@
 #include "store/reader.h"
 #include "wire/log_format.h"
 
-static const char *formatted(struct arena *arena, void (*append)(struct buffer *, int64_t),
-                             int64_t amount) {
-  struct buffer text = {0};
-  append(&text, amount);
-  const char *result = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
-}
-
 static const char *counted(struct arena *arena, int64_t count, const char *noun) {
-  return arena_format(arena, "%s %s%s", formatted(arena, text_append_count, count), noun,
-                      text_plural(count));
-}
-
-static const char *duration(struct arena *arena, int64_t nanoseconds) {
-  return formatted(arena, text_append_duration, nanoseconds);
+  return arena_format(arena, "%s %s%s", text_count(count).text, noun, text_plural(count));
 }
 
 static double percent_of_cpu(const struct summary *summary, int64_t nanoseconds) {
@@ -72,26 +58,19 @@ static const char *next_command(struct arena *arena, const struct summary *summa
 
 static void print_slowest(struct database *database, FILE *stream, enum grouping grouping,
                           size_t limit) {
-  struct table table;
-  struct row_notes notes = {0};
-  struct error reported_by_caller;
+  SCOPED(table) table;
+  SCOPED(row_notes) notes = {0};
   table_start(&table);
   if (query_top(database, &(struct top_request){.grouping = grouping, .limit = limit}, &table.sink,
-                &notes, &reported_by_caller))
+                &notes, IGNORE_ERROR))
     table_print(&table, stream, "  ");
-  table_free(&table);
-  row_notes_free(&notes);
 }
 
 void summary_print_short(struct arena *arena, const char *recording, const char *news) {
-  struct database database;
-  struct summary summary;
+  SCOPED_DATABASE database = {0};
+  SCOPED(summary) summary = {0};
   struct error error;
-  if (!store_read(&database, recording, &error)) {
-    output_line(stderr, "optscope: %s", error.message);
-    return;
-  }
-  if (query_summary(&database, &summary, &error)) {
+  if (store_read(&database, recording, &error) && query_summary(&database, &summary, &error)) {
     output_line(stderr, "optscope: %s in %s%s%s", contents(arena, &summary), recording,
                 code_held(&summary), news ? news : "");
     if (summary.kept_modules)
@@ -100,7 +79,7 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
       output_line(stderr,
                   "optscope: %s of %s: %.0f%% front end and other, %.0f%% optimizer, %.0f%% code "
                   "generation",
-                  duration(arena, summary.cpu_ns), summary.on_wall_clock ? "wall time" : "CPU",
+                  text_duration(summary.cpu_ns).text, summary.on_wall_clock ? "wall time" : "CPU",
                   percent_of_cpu(&summary, summary.frontend_ns),
                   percent_of_cpu(&summary, summary.optimizer_ns),
                   percent_of_cpu(&summary, summary.codegen_ns));
@@ -110,28 +89,26 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
   } else {
     output_line(stderr, "optscope: %s", error.message);
   }
-  summary_free(&summary);
-  database_close(&database);
 }
 
-static void print_part(struct arena *arena, const struct summary *summary, const char *name,
-                       int64_t nanoseconds, const char *remark) {
-  printf("  %-20s %9s %4.0f%%%s\n", name, duration(arena, nanoseconds),
+static void print_part(const struct summary *summary, const char *name, int64_t nanoseconds,
+                       const char *remark) {
+  printf("  %-20s %9s %4.0f%%%s\n", name, text_duration(nanoseconds).text,
          percent_of_cpu(summary, nanoseconds), remark);
 }
 
 static void print_times(struct arena *arena, struct database *database,
                         const struct summary *summary) {
   printf("\n%-22s %9s\n", summary->on_wall_clock ? "Wall time" : "CPU time",
-         duration(arena, summary->cpu_ns));
-  print_part(arena, summary, "front end and other", summary->frontend_ns,
+         text_duration(summary->cpu_ns).text);
+  print_part(summary, "front end and other", summary->frontend_ns,
              arena_format(arena, "  (%s outside the recorded compilers)",
-                          duration(arena, summary->outside_ns)));
-  print_part(arena, summary, "optimizer", summary->optimizer_ns, "");
-  print_part(arena, summary, "code generation", summary->codegen_ns, "");
+                          text_duration(summary->outside_ns).text));
+  print_part(summary, "optimizer", summary->optimizer_ns, "");
+  print_part(summary, "code generation", summary->codegen_ns, "");
   if (summary->peak_subject)
     output_line(stdout, "%-22s %9s        (%s)", "Peak memory",
-                formatted(arena, text_append_bytes, summary->peak_bytes), summary->peak_subject);
+                text_bytes(summary->peak_bytes).text, summary->peak_subject);
   if (summary->llvm_ns) {
     puts("\nSlowest modules");
     print_slowest(database, stdout, BY_MODULE, 3);
@@ -143,8 +120,8 @@ static void print_times(struct arena *arena, struct database *database,
 static void print_frontend(struct arena *arena, struct database *database,
                            const struct summary *summary) {
   printf("\nFront end of %s: %s by the wall clock, with %s in headers and %s in instantiations\n",
-         counted(arena, summary->traced_modules, "module"), duration(arena, summary->traced_ns),
-         duration(arena, summary->header_ns), duration(arena, summary->instantiation_ns));
+         counted(arena, summary->traced_modules, "module"), text_duration(summary->traced_ns).text,
+         text_duration(summary->header_ns).text, text_duration(summary->instantiation_ns).text);
   if (summary->header_ns)
     print_slowest(database, stdout, BY_HEADER, 3);
   if (summary->instantiation_ns)
@@ -155,7 +132,7 @@ static void print_contents(struct arena *arena, const struct summary *summary) {
   fputs("The recording holds names, paths and command lines; ", stdout);
   if (summary->sources)
     printf("the text of %s (%s); ", counted(arena, summary->sources, "source file"),
-           formatted(arena, text_append_bytes, summary->source_bytes));
+           text_bytes(summary->source_bytes).text);
   else
     fputs("no source text; ", stdout);
   if (summary->inputs)
@@ -188,7 +165,7 @@ static void print_hosts(struct arena *arena, const struct summary *summary) {
 static void print_text(struct arena *arena, struct database *database,
                        const struct summary *summary, const char *recording) {
   if (summary->command)
-    output_line(stdout, "%s  (%s%s)", summary->command, duration(arena, summary->wall_ns),
+    output_line(stdout, "%s  (%s%s)", summary->command, text_duration(summary->wall_ns).text,
                 summary->runs > 1 ? ", updating an earlier recording" : "");
   fputs(contents(arena, summary), stdout);
   if (summary->probes)
@@ -221,13 +198,12 @@ static int run(struct asking *asking) {
   struct request *request = asking->request;
   if (asking->output.format == OUTPUT_JSON)
     return print_json(request) ? STATUS_DONE : STATUS_ERROR;
-  struct summary summary;
+  SCOPED(summary) summary;
   if (query_summary(request->database, &summary, request->error)) {
     hotness_warnings(request->database, &summary.notes);
     print_text(&request->notes.arena, request->database, &summary, asking->recording);
   }
   database_check(request->database, request->error);
-  summary_free(&summary);
   return options_status(asking->invocation);
 }
 

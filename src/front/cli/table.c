@@ -14,7 +14,7 @@ enum {
 
 static void add_cell(struct table *table, struct table_column *column, struct buffer *text) {
   size_t width = text_shorten(text, 0, SIZE_MAX);
-  column->width = width > column->width ? width : column->width;
+  column->width = MAX(column->width, width);
   VECTOR_PUSH(&table->cells, arena_string(&table->arena, buffer_string(text)));
   text->length = 0;
 }
@@ -70,7 +70,7 @@ void table_start(struct table *table) {
 static void fit(struct table *table, size_t available) {
   size_t total = 0;
   VECTOR_FOR_EACH(column, &table->columns) {
-    column->width = column->width > available ? available : column->width;
+    column->width = MIN(column->width, available);
     total += column->width + GAP;
   }
   for (; total > available + GAP; total--) {

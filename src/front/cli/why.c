@@ -27,8 +27,7 @@ static const char *shortened(struct why_printer *printer, const char *name) {
   SCOPED(buffer) text = {0};
   text_append_utf8(&text, name ? name : "?");
   text_shorten(&text, 0, NAME_WIDTH);
-  name = arena_string(printer->arena, buffer_string(&text));
-  return name;
+  return arena_string(printer->arena, buffer_string(&text));
 }
 
 static void print_heading(struct why_printer *printer, const char *heading) {
@@ -133,9 +132,8 @@ static void print_slow(struct row_sink *sink, const struct value *values) {
                 SAY("%s (%.1f%%): %s%s%s", text_duration(values[SLOW_NS].integer).text,
                     100 * values[SLOW_SHARE].real, pass ? pass : "", pass ? " on " : "", subject));
   uint64_t key = map_hash_string(subject, map_hash_string(function ? function : "", 0));
-  bool has_advice = values[SLOW_ADVICE].type, is_known = has_advice && map_get(&printer->seen, key);
-  if (has_advice)
-    map_put(&printer->seen, key, true);
+  bool has_advice = values[SLOW_ADVICE].type,
+       is_known = has_advice && !map_add(&printer->seen, key);
   if (is_known)
     print_paragraph(printer, FAINT, "", "the same function as above");
   for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_SIZE; i <= SLOW_BY_PASS; i++)

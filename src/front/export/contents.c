@@ -59,7 +59,7 @@ static void shadow_table(struct database *database, const char *table, const cha
   const char *list = NULL;
   SQL_FOR_EACH(row, database,
                "SELECT name FROM pragma_table_info(?, 'main') WHERE name NOT GLOB '*[^a-z0-9_]*'",
-               value_text(table)) {
+               table) {
     const char *name = column_text(row, 0), *value = replacement(&arena, table, name, parts);
     list = arena_format(&arena, "%s%s%s%s\"%s\"", list ? list : "", list ? ", " : "",
                         value ? value : "", value ? " AS " : "", name);
@@ -89,7 +89,7 @@ void export_rewrite_commands(struct database *copy, struct export_parts parts) {
   for (size_t i = 0; i < COUNT_OF(command_tables) && !(parts.asked_for & PART_COMMANDS); i++) {
     SQL_FOR_EACH(row, copy,
                  "SELECT name FROM pragma_table_info(?) WHERE name NOT GLOB '*[^a-z0-9_]*'",
-                 value_text(command_tables[i])) {
+                 command_tables[i]) {
       const char *name = column_text(row, 0);
       const char *value = replacement(&arena, command_tables[i], name, parts);
       if (value)

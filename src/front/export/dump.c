@@ -47,7 +47,7 @@ static bool choose_functions(struct dumping *dumping, int64_t module, struct ir_
   sqlite3_stmt *row = SQL_ROWS(dumping->database,
                                "SELECT f.id, text FROM function f JOIN symbol s ON s.id = symbol_id"
                                " WHERE module_id = ?",
-                               value_integer(module));
+                               module);
   while (dumping->selection.functions.restricted && database_next(dumping->database, row)) {
     if (!id_set_holds(&dumping->selection.functions, column_integer(row, 0)))
       continue;
@@ -55,7 +55,7 @@ static bool choose_functions(struct dumping *dumping, int64_t module, struct ir_
       return error_set(error,
                        "'%s' matches over %zu functions of one module; give more of the name",
                        dumping->request->filters.function, count);
-    wanted->symbols[count++] = map_hash_string(column_text(row, 1), 0);
+    wanted->symbols[count++] = column_hash(row, 1);
   }
   return true;
 }
@@ -95,24 +95,21 @@ static module_list name_modules(struct database *database, struct arena *arena) 
   SQL_FOR_EACH(row, database,
                "SELECT m.id, name, phase, product FROM module m JOIN"
                " process p ON p.id = process_id ORDER BY 2, 3, 4, 1") {
-    const char *name = arena_string(arena, column_text(row, 1)), *phase = column_text(row, 2);
+    const char *name = column_copy(row, 1, arena), *phase = column_text(row, 2);
     const char *folder = dump_short_name(arena, name);
     if (strcmp(phase, "compile") != 0)
       folder = arena_format(arena, "%s.%s", folder, dump_short_name(arena, phase));
     uint64_t hash = map_hash_string(column_text(row, 3), map_hash_string(name, 0));
     VECTOR_PUSH(&modules, (struct module_name){column_integer(row, 0), name, folder});
     VECTOR_PUSH(&marked, arena_format(arena, "%s~%08x", folder, (unsigned)hash));
-    map_put(&uses, map_hash_string(folder, 0), map_get(&uses, map_hash_string(folder, 0)) + 1);
+    map_count(&uses, map_hash_string(folder, 0));
   }
   for (size_t i = 0; i < modules.count; i++) {
     const char **folder = &modules.items[i].folder;
     if (map_get(&uses, map_hash_string(*folder, 0)) == 1 && strcmp(*folder, DUMP_INDEX) != 0)
       continue;
-    uint64_t key = map_hash_string(marked.items[i], 1), earlier = map_get(&uses, key);
-    map_put(&uses, key, earlier + 1);
-    *folder = earlier
-                  ? arena_format(arena, "%s-%llu", marked.items[i], (unsigned long long)earlier + 1)
-                  : marked.items[i];
+    unsigned long long place = map_count(&uses, map_hash_string(marked.items[i], 1));
+    *folder = place > 1 ? arena_format(arena, "%s-%llu", marked.items[i], place) : marked.items[i];
   }
   return modules;
 }

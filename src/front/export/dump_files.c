@@ -1,7 +1,6 @@
 #include "front/export/dump_files.h"
 
 #include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "base/workspace.h"
 #include "formats/ir_text.h"
@@ -63,7 +62,7 @@ static bool add_earlier_file(struct dump_files *files, char *line, struct error 
 
 static bool add_earlier_dump(struct dump_files *files, const char *index, struct error *error) {
   SCOPED(buffer) text = {0};
-  bool is_index = file_read(index, LARGEST_INDEX, &text, &(struct error){0}) &&
+  bool is_index = file_read(index, LARGEST_INDEX, &text, IGNORE_ERROR) &&
                   text_after(buffer_string(&text), HEADING);
   files->has_earlier_dump = is_index;
   bool allowed = true;

@@ -46,8 +46,6 @@ bool export_recording(const struct export_job *job, struct error *error);
 
 // Writes out and empties a buffer that is being filled, once it is long or at the `end`.
 static inline void export_flush(const struct export_job *job, struct buffer *text, bool end) {
-  if (text->length < 65536 && !end)
-    return;
-  fwrite(buffer_string(text), 1, text->length, job->out);
-  text->length = 0;
+  if (text->length >= 65536 || end)
+    buffer_flush(text, job->out);
 }

@@ -53,9 +53,9 @@ static void add_pattern(struct hidden_values *hidden, struct hidden_value *value
   if (packing == SIX_BITS && strspn(value->text, char6) < value->length)
     return;
   size_t size = 2 * value->length + 2;
-  struct bit_pattern *pattern = arena_allocate(&hidden->arena, sizeof *pattern);
-  *pattern =
-      (struct bit_pattern){value, .bytes = memset(arena_allocate(&hidden->arena, size), 0, size)};
+  struct bit_pattern *pattern = ARENA_NEW(
+      &hidden->arena,
+      (struct bit_pattern){value, .bytes = memset(arena_allocate(&hidden->arena, size), 0, size)});
   if (value->length < HIDDEN_SHORTEST_PART) { // it must be the whole of a string constant's record
     put_bits(pattern, packing, 4);
     put_bits(pattern, C_STRING_RECORD, packing == UNABBREVIATED ? 6 : 0);
@@ -64,7 +64,7 @@ static void add_pattern(struct hidden_values *hidden, struct hidden_value *value
   for (const char *at = value->text; *at; at++)
     put_character(pattern, (unsigned char)*at, packing);
   uint64_t key = get_bits(pattern->bytes, size, 0, KEY_BITS);
-  pattern->next = (struct bit_pattern *)(uintptr_t)map_get(&hidden->patterns, key);
+  pattern->next = map_pointer(&hidden->patterns, key);
   map_put(&hidden->patterns, key, (uintptr_t)pattern);
 }
 
@@ -76,8 +76,7 @@ static const char *as_printed(struct arena *arena, const char *text) {
                   : *at < ' ' || *at > '~' || *at == '"' ? "\\%02X"
                                                          : "%c",
                   *at);
-  text = arena_string(arena, buffer_string(&out));
-  return text;
+  return arena_string(arena, buffer_string(&out));
 }
 
 static void add_value(struct hidden_values *hidden, struct map *seen, const char *text) {
@@ -90,11 +89,11 @@ static void add_value(struct hidden_values *hidden, struct map *seen, const char
   }
   uint64_t key = map_hash(text, length, 0);
   bool is_number = !quote && strspn(text, "0123456789.") == length;
-  if (length < HIDDEN_SHORTEST || is_number || map_get(seen, key))
+  if (length < HIDDEN_SHORTEST || is_number || !map_add(seen, key))
     return;
-  map_put(seen, key, true);
-  struct hidden_value *value = arena_allocate(&hidden->arena, sizeof *value);
-  *value = (struct hidden_value){arena_copy(&hidden->arena, text, length), .length = length};
+  struct hidden_value *value =
+      ARENA_NEW(&hidden->arena,
+                (struct hidden_value){arena_copy(&hidden->arena, text, length), .length = length});
   value->printed = as_printed(&hidden->arena, value->text);
   VECTOR_PUSH(&hidden->values, value);
   static const enum packing packings[] = {UNABBREVIATED, EIGHT_BITS, SEVEN_BITS, SIX_BITS};
@@ -131,7 +130,7 @@ bool hidden_value_is_secret(struct hidden_values *hidden, struct hidden_value *v
                 " SELECT 1 FROM process WHERE instr(directory, ?1) OR instr(program, ?1) UNION ALL"
                 " SELECT 1 FROM file WHERE instr(text, ?1) UNION ALL"
                 " SELECT 1 FROM symbol WHERE instr(text, ?1) LIMIT 1",
-                value_text(value->text))
+                value->text)
             ? VALUE_IS_NAME
             : VALUE_IS_SECRET;
   return value->standing == VALUE_IS_SECRET;
@@ -139,7 +138,7 @@ bool hidden_value_is_secret(struct hidden_values *hidden, struct hidden_value *v
 
 static bool matches_at(const struct bit_pattern *pattern, struct slice bitcode, size_t at) {
   for (size_t done = 0; done < pattern->bits; done += 32) {
-    size_t count = pattern->bits - done < 32 ? pattern->bits - done : 32;
+    size_t count = MIN(pattern->bits - done, 32);
     if (get_bits(pattern->bytes, (pattern->bits + 7) / 8, done, count) !=
         get_bits(bitcode.bytes, bitcode.length, at + done, count))
       return false;

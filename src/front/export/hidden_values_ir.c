@@ -22,7 +22,7 @@ static void empty_string(char *line, const char *opening) {
 static void clean_metadata(char *line, struct map *command_nodes) {
   if (text_after(line, "!llvm.commandline = "))
     for (char *at = strchr(line, '{'); at && (at = strchr(at, '!'));)
-      map_put(command_nodes, strtoull(at + 1, &at, 10), true);
+      map_add(command_nodes, strtoull(at + 1, &at, 10));
   else if (line[1] >= '0' && line[1] <= '9' && map_get(command_nodes, strtoull(line + 1, NULL, 10)))
     empty_string(line, "!{!\"");
   else if (strstr(line, " !DICompileUnit("))

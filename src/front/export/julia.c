@@ -12,7 +12,7 @@ static struct map find_repeats(struct database *database) {
   SQL_FOR_EACH(row, database,
                "SELECT id FROM symbol EXCEPT SELECT min(id) FROM symbol"
                " GROUP BY text")
-    map_put(&repeats, (uint64_t)column_integer(row, 0), true);
+    map_add(&repeats, (uint64_t)column_integer(row, 0));
   return repeats;
 }
 
@@ -69,7 +69,7 @@ static bool append_sizes(struct buffer *out, struct database *database, int64_t 
       " iif(?2, blocks_after, blocks_before) FROM function f JOIN symbol s ON s.id = f.symbol_id"
       " LEFT JOIN given_name g ON g.symbol_id = s.id WHERE module_id = ?1 AND cycle_size = 0"
       " AND instructions AND wrapper IS NOT 'jfptr' ORDER BY f.id",
-      value_integer(module), value_boolean(after));
+      module, after);
   for (; database_next(database, row); any = true) {
     append_key(out, row, repeats);
     buffer_format(out, "        instructions: %lld\n        basicblocks: %lld\n",

@@ -10,7 +10,7 @@ static size_t longest_run_of_backticks(const char *text) {
   size_t longest = 0;
   for (size_t length; (text = strchr(text, '`')); text += length) {
     length = strspn(text, "`");
-    longest = length > longest ? length : longest;
+    longest = MAX(longest, length);
   }
   return longest;
 }

@@ -45,12 +45,12 @@ static void drop_bitcode_with_values(struct database *copy, struct row_notes *no
                                           (struct slice){buffer_string(&bitcode), bitcode.length},
                                           column_text(row, 3))) {
       VECTOR_PUSH(&modules, column_integer(row, 0));
-      example = example ? example : arena_string(&notes->arena, column_text(row, 1));
+      example = example ? example : column_copy(row, 1, &notes->arena);
     }
   }
   VECTOR_FOR_EACH(module, &modules) {
-    SQL_RUN(copy, "DELETE FROM input WHERE module_id = ?", value_integer(*module));
-    SQL_RUN(copy, "DELETE FROM history WHERE module_id = ?", value_integer(*module));
+    SQL_RUN(copy, "DELETE FROM input WHERE module_id = ?", *module);
+    SQL_RUN(copy, "DELETE FROM history WHERE module_id = ?", *module);
   }
   if (modules.count)
     row_notes_warn(notes,
@@ -107,12 +107,11 @@ bool export_recording(const struct export_job *job, struct error *error) {
   if (!folder)
     return false;
   const char *path = arena_format(&job->notes->arena, "%s/copy.db", folder);
-  struct slice bytes = {0};
+  SCOPED_MAPPING bytes = {0};
   bool copied = file_copy(job->database->name, path, error) && strip(path, job, error) &&
                 file_map(path, &bytes, error);
   if (copied)
     fwrite(bytes.bytes, 1, bytes.length, job->out);
-  file_unmap(bytes);
   workspace_remove(folder);
   return copied;
 }

@@ -19,8 +19,7 @@ static void write_remark(struct remark_visitor *visitor, struct listed_remark *l
   writer->module = listed->module;
   listed->remark.symbol =
       slice_of(remark_reader_function(writer->reader, listed->function)->symbol);
-  yaml_write_remark(&writer->text, &listed->remark,
-                    (struct slice){writer->comments.bytes, writer->comments.length});
+  yaml_write_remark(&writer->text, &listed->remark, buffer_slice(&writer->comments));
   export_flush(writer->job, &writer->text, false);
 }
 

@@ -46,7 +46,7 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
     repro->latest_ended = false;
     repro->runs++;
     uint64_t unit = map_hash_string(event->unit, 0);
-    map_put(&repro->unit_runs, unit, map_get(&repro->unit_runs, unit) + 1);
+    map_count(&repro->unit_runs, unit);
   } else if (event->head.event != LOG_DUMP_ENTER) {
     repro->latest_ended = true;
     if (event->head.cpu_ns >= repro->longest_ns && repro->latest.text.length) {
@@ -63,8 +63,7 @@ static const char *pass_text(struct repro *repro) {
   struct arena *arena = &repro->notes->arena;
   const char *name = repro->chosen.pipeline_name, *found = name;
   SCOPED(buffer) pipeline = {0};
-  struct error none;
-  file_read(rerun_path(&repro->replay.job, REPLAY_PIPELINE), 1 << 20, &pipeline, &none);
+  file_read(rerun_path(&repro->replay.job, REPLAY_PIPELINE), 1 << 20, &pipeline, IGNORE_ERROR);
   int64_t left = repro->chosen_place;
   for (const char *at = buffer_string(&pipeline); *at && left;) {
     size_t length = strcspn(at, "(),");
@@ -132,7 +131,7 @@ static const char *describe(struct repro *repro, bool is_found) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
   } else if (culprit->runs) {
     buffer_format(&text, "%s in %lld run%s", text_duration(culprit->self_ns).text,
-                  (long long)culprit->runs, text_plural(culprit->runs));
+                  COUNTED(culprit->runs));
   } else {
     buffer_append_string(&text, "it runs on more than this function");
   }
@@ -146,7 +145,7 @@ static bool write_ir(struct repro *repro, struct output_file *file, struct slice
                      struct error *error) {
   SCOPED(buffer) text = {0};
   hidden_values_append_ir(&repro->hidden, &text, ir);
-  return output_file_write(file, (struct slice){text.bytes, text.length}, 0666, error);
+  return output_file_write(file, buffer_slice(&text), 0666, error);
 }
 
 static void warn_of_fallback(struct repro *repro) {
@@ -188,8 +187,7 @@ static bool write_files(struct dump_visitor *visitor, struct error *error) {
                  : is_codegen ? NULL
                               : pass_text(repro));
   return write_ir(repro, repro->module_file, module, error) &&
-         output_file_write(repro->script_file, (struct slice){script.bytes, script.length}, 0777,
-                           error) &&
+         output_file_write(repro->script_file, buffer_slice(&script), 0777, error) &&
          (!is_found || !is_codegen ||
           write_ir(repro, repro->before_file, repro->chosen.text, error));
 }

@@ -38,7 +38,7 @@ static void load(struct database *database, enum profile_basis basis, struct pro
                "SELECT number, parent, site, discriminator, text, checksum, count FROM profile_node"
                " LEFT JOIN sample_text t ON t.id = symbol_id WHERE basis = ?"
                " AND file_id IN " EXPORTED_FILES " ORDER BY file_id, number",
-               value_integer(basis)) {
+               basis) {
     struct profile_node node = {(uint32_t)map_get(&numbers, (uint64_t)column_integer(row, 1)),
                                 (uint32_t)column_integer(row, 2),
                                 (uint32_t)column_integer(row, 3),
@@ -55,20 +55,9 @@ static void load(struct database *database, enum profile_basis basis, struct pro
   }
 }
 
-static int in_written_order(const void *first, const void *second) {
-  const struct entry *left = first, *right = second;
-  const struct profile_node *a = &left->node, *b = &right->node;
-  if (a->parent != b->parent)
-    return ASCENDING(a->parent, b->parent);
-  if (!a->symbol != !b->symbol)
-    return a->symbol ? 1 : -1;
-  if (a->site != b->site)
-    return ASCENDING(a->site, b->site);
-  if (a->discriminator != b->discriminator)
-    return ASCENDING(a->discriminator, b->discriminator);
-  return a->count != b->count ? ASCENDING(b->count, a->count)
-                              : ASCENDING(left->number, right->number);
-}
+DEFINE_ORDER(in_written_order, struct entry, UP(node.parent),
+             ASCENDING(!b->node.symbol, !a->node.symbol), UP(node.site), UP(node.discriminator),
+             DOWN(node.count), UP(number))
 
 static const struct entry *first_child(const struct writer *writer, uint32_t parent) {
   uint64_t index = map_get(&writer->first_children, parent);
@@ -115,7 +104,7 @@ static size_t write_functions(struct writer *writer) {
       clashes++;
       continue;
     }
-    map_put(&written, key, true);
+    map_add(&written, key);
     const struct entry *entry = first_child(writer, function->number);
     buffer_format(&writer->text, "%s:%llu:%llu\n", symbol, (unsigned long long)function->node.count,
                   (unsigned long long)(entry && !entry->node.symbol ? entry->node.count : 0));
@@ -136,12 +125,12 @@ static size_t write_functions(struct writer *writer) {
 // size. So add to each count of a sampled function a fiftieth of that function's largest count.
 static void smooth(struct entry *entries, size_t count) {
   enum { PART = 50 };
-  uint64_t *largest = memory_allocate(count + 1, sizeof *largest); // by number; parents come first
+  SCOPED_MEMORY uint64_t *largest =
+      memory_allocate(count + 1, sizeof *largest); // by number; parents come first
   for (size_t i = count; i-- > 0;) {
     const struct profile_node *node = &entries[i].node;
-    largest[i + 1] = node->count > largest[i + 1] ? node->count : largest[i + 1];
-    if (largest[i + 1] > largest[node->parent])
-      largest[node->parent] = largest[i + 1];
+    largest[i + 1] = MAX(largest[i + 1], node->count);
+    largest[node->parent] = MAX(largest[node->parent], largest[i + 1]);
   }
   for (size_t i = 0; i < count; i++) {
     struct profile_node *node = &entries[i].node;
@@ -150,7 +139,6 @@ static void smooth(struct entry *entries, size_t count) {
     if (!node->symbol && largest[i + 1])
       node->count += largest[i + 1] / PART + 1;
   }
-  free(largest);
 }
 
 static size_t write_tree(const struct export_job *job, const struct profile_tree *tree) {
@@ -193,7 +181,7 @@ bool export_sample_profile(const struct export_job *job, struct error *error) {
   bool has_probes = SQL_RUN(database,
                             "SELECT 1 FROM profile_node WHERE basis = ? AND count"
                             " AND file_id IN " EXPORTED_FILES " LIMIT 1",
-                            value_integer(BASIS_PROBES));
+                            BASIS_PROBES);
   enum profile_basis basis =
       (job->basis ? strcmp(job->basis, "probes") == 0 : has_probes) ? BASIS_PROBES : BASIS_LINES;
   struct profile_tree tree = {0};

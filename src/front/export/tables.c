@@ -145,7 +145,7 @@ const char *export_build_id(struct arena *arena, struct database *database) {
   uint64_t sum = 0; // so that the order of a merge does not matter
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT identity FROM process");
   while (database_next(database, row))
-    sum += map_hash_string(column_text(row, 0), 0);
+    sum += column_hash(row, 0);
   return arena_format(arena, "%016llx", (unsigned long long)sum);
 }
 
@@ -171,17 +171,13 @@ static void append_row(struct buffer *out, const struct table *table, sqlite3_st
 
 static sqlite3_stmt *select_build(const struct export_job *job, const char *sql) {
   SCOPED(summary) summary;
-  struct error in_database;
-  query_summary(job->database, &summary, &in_database);
+  query_summary(job->database, &summary, IGNORE_ERROR);
   const char *command = job->parts.left_out & PART_COMMANDS ? NULL : summary.command;
-  return SQL_ROWS(job->database, sql, value_text(job->label),
-                  value_text(arena_string(&job->notes->arena, command)),
-                  value_count(summary.command ? summary.wall_ns : UNKNOWN),
-                  value_integer(summary.cpu_ns), value_integer(summary.frontend_ns),
-                  value_integer(summary.llvm_ns), value_integer(summary.optimizer_ns),
-                  value_integer(summary.codegen_ns), value_integer(summary.modules),
-                  value_integer(summary.functions), value_integer(summary.remarks),
-                  value_unsigned(summary.notes.warnings.count));
+  return SQL_ROWS(job->database, sql, job->label, arena_string(&job->notes->arena, command),
+                  value_count(summary.command ? summary.wall_ns : UNKNOWN), summary.cpu_ns,
+                  summary.frontend_ns, summary.llvm_ns, summary.optimizer_ns, summary.codegen_ns,
+                  summary.modules, summary.functions, summary.remarks,
+                  summary.notes.warnings.count);
 }
 
 static sqlite3_stmt *select_rows(const struct export_job *job, const struct table *table) {

@@ -15,9 +15,8 @@ bool export_time_passes(const struct export_job *job, struct error *error) {
   SCOPED_VECTOR(struct time_row) rows = {0};
   bool has_analyses = false;
   VECTOR_FOR_EACH(pass, &ranking.rows) {
-    SQL_FOR_EACH(row, database, "SELECT name, kind = 'analysis' FROM pass WHERE id = ?",
-                 value_integer(pass->id)) {
-      VECTOR_PUSH(&rows, (struct time_row){arena_string(&job->notes->arena, column_text(row, 0)),
+    SQL_FOR_EACH(row, database, "SELECT name, kind = 'analysis' FROM pass WHERE id = ?", pass->id) {
+      VECTOR_PUSH(&rows, (struct time_row){column_copy(row, 0, &job->notes->arena),
                                            (uint64_t)pass->self_ns, column_integer(row, 1)});
       has_analyses |= column_integer(row, 1);
     }

@@ -57,24 +57,17 @@ struct timeline {
   struct buffer out, function;
 };
 
-static int64_t larger(int64_t a, int64_t b) {
-  return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
-
 static struct interval interval_of(const struct timeline *timeline, int64_t start_ns,
                                    int64_t wall_ns) {
-  start_ns = larger(0, start_ns >= EARLIEST_DATE_NS ? start_ns - timeline->origin_ns : start_ns);
+  start_ns = start_ns >= EARLIEST_DATE_NS ? start_ns - timeline->origin_ns : start_ns;
+  start_ns = MAX(start_ns, 0);
   int64_t end_ns = start_ns;
   add_wrapping(&end_ns, wall_ns);
-  return (struct interval){start_ns / 1000, larger(start_ns, end_ns) / 1000};
+  return (struct interval){start_ns / 1000, MAX(start_ns, end_ns) / 1000};
 }
 
 static void cover(struct interval *time, struct interval part) {
-  *time = (struct interval){smaller(time->start, part.start), larger(time->end, part.end)};
+  *time = (struct interval){MIN(time->start, part.start), MAX(time->end, part.end)};
 }
 
 // Leaves the event's `args` open. Lanes count from 1.
@@ -103,13 +96,12 @@ static size_t take_lane(struct timeline *timeline, struct interval time) {
     begin_event(timeline, "thread_name", "__metadata", lane, NULL);
     buffer_format(&timeline->out, "\"name\": \"lane %zu\"", lane);
   }
-  timeline->lanes.items[lane - 1] = larger(time.end, time.start + 1);
+  timeline->lanes.items[lane - 1] = MAX(time.end, time.start + 1);
   return lane;
 }
 
 static const struct pass *find_pass(const struct timeline *timeline, int64_t id) {
-  uint64_t number = map_get(&timeline->pass_numbers, (uint64_t)id);
-  return number ? &timeline->passes.items[number - 1] : NULL;
+  return VECTOR_FIND(&timeline->passes, &timeline->pass_numbers, (uint64_t)id);
 }
 
 static void add_span(struct timeline *timeline, int64_t module, const int64_t *row) {
@@ -119,25 +111,20 @@ static void add_span(struct timeline *timeline, int64_t module, const int64_t *r
     return;
   struct trace_span span = {interval_of(timeline, row[SPAN_START_NS], row[SPAN_WALL_NS]),
                             row[BLOCK_FUNCTION], row[BLOCK_PASS], row[SPAN_DEPTH], row[BLOCK_NS]};
-  struct stage_run *last = timeline->stage_runs.count
-                               ? &timeline->stage_runs.items[timeline->stage_runs.count - 1]
-                               : NULL;
+  struct stage_run *last = timeline->stage_runs.count ? VECTOR_LAST(&timeline->stage_runs) : NULL;
   if (!last || last->module != module || last->thread != row[SPAN_THREAD] ||
       last->generates_code != pass->generates_code ||
       span.time.start < timeline->spans.items[last->end - 1].time.start)
     VECTOR_PUSH(&timeline->stage_runs,
                 (struct stage_run){span.time, module, row[SPAN_THREAD], pass->generates_code,
                                    timeline->spans.count, 0});
-  last = &timeline->stage_runs.items[timeline->stage_runs.count - 1];
+  last = VECTOR_LAST(&timeline->stage_runs);
   VECTOR_PUSH(&timeline->spans, span);
   last->end = timeline->spans.count;
   cover(&last->time, span.time);
 }
 
-static int by_start(const void *first, const void *second) {
-  const struct stage_run *a = first, *b = second;
-  return ASCENDING(a->time.start, b->time.start);
-}
+DEFINE_ORDER(by_start, struct stage_run, UP(time.start))
 
 // Loads the spans of a process. False if the filters select none of its modules.
 static bool load_process(struct timeline *timeline, int64_t process) {
@@ -147,7 +134,7 @@ static bool load_process(struct timeline *timeline, int64_t process) {
   SQL_FOR_EACH(row, database,
                "SELECT m.id, b.id FROM module m LEFT JOIN block b ON module_id = m.id"
                " AND kind = ? WHERE process_id = ? ORDER BY 2",
-               value_integer(BLOCK_SPANS), value_integer(process)) {
+               BLOCK_SPANS, process) {
     if (!id_set_holds(&timeline->selection.modules, column_integer(row, 0)))
       continue;
     selected = true;
@@ -164,7 +151,7 @@ static const char *name_function(struct timeline *timeline, int64_t id) {
   if (id != timeline->named_function) {
     timeline->function.length = 0;
     SQL_FOR_EACH(row, database, "SELECT function FROM functions WHERE function_id = ?",
-                 value_integer(timeline->named_function = id))
+                 timeline->named_function = id)
       buffer_append_string(&timeline->function, column_text(row, 0));
   }
   return buffer_string(&timeline->function);
@@ -177,12 +164,12 @@ static void write_spans(struct timeline *timeline, const struct stage_run *stage
   VECTOR_PUSH(&timeline->stack, (struct frame){stage_run->time, -1});
   for (size_t i = stage_run->first; i < stage_run->end; i++) {
     const struct trace_span *span = &timeline->spans.items[i];
-    struct frame *parent = &timeline->stack.items[timeline->stack.count - 1];
+    struct frame *parent = VECTOR_LAST(&timeline->stack);
     while (timeline->stack.count > 1 &&
            (parent->depth >= span->depth || parent->free.end <= span->time.start))
       parent = &timeline->stack.items[--timeline->stack.count - 1];
-    struct interval time = {larger(span->time.start, parent->free.start),
-                            smaller(span->time.end, parent->free.end)};
+    struct interval time = {MAX(span->time.start, parent->free.start),
+                            MIN(span->time.end, parent->free.end)};
     if (time.end <= time.start)
       continue;
     parent->free.start = time.end;
@@ -201,7 +188,7 @@ static void write_stage_run(struct timeline *timeline, const struct stage_run *s
   SQL_FOR_EACH(row, database,
                "SELECT printf('%s: %s', iif(?, 'code generation', 'optimizer'),"
                " name), phase FROM module WHERE id = ?",
-               value_boolean(stage_run->generates_code), value_integer(stage_run->module)) {
+               stage_run->generates_code, stage_run->module) {
     begin_event(timeline, column_text(row, 0), "stage", lane, &stage_run->time);
     json_append_member(&timeline->out, "module_id", value_integer(stage_run->module));
     json_append_member(&timeline->out, "phase", column_value(row, 1, NULL));
@@ -238,8 +225,8 @@ static void load_passes(struct timeline *timeline) {
   struct arena *arena = &timeline->job->notes->arena;
   SQL_FOR_EACH(row, database, "SELECT id, name, kind, stage = 'codegen' FROM pass") {
     VECTOR_PUSH(&timeline->passes,
-                (struct pass){arena_string(arena, column_text(row, 1)),
-                              arena_string(arena, column_text(row, 2)), column_integer(row, 3)});
+                (struct pass){column_copy(row, 1, arena), column_copy(row, 2, arena),
+                              column_integer(row, 3)});
     map_put(&timeline->pass_numbers, (uint64_t)column_integer(row, 0), timeline->passes.count);
   }
 }
@@ -251,8 +238,8 @@ bool export_trace(const struct export_job *job, struct error *error) {
                  &(struct filters){job->filters.pass, job->filters.function, job->filters.module},
                  job->notes);
   load_passes(&timeline);
-  timeline.origin_ns = SQL_RUN(database, "SELECT min(start_ns) FROM process WHERE start_ns >= ?",
-                               value_integer(EARLIEST_DATE_NS));
+  timeline.origin_ns =
+      SQL_RUN(database, "SELECT min(start_ns) FROM process WHERE start_ns >= ?", EARLIEST_DATE_NS);
   int64_t done = 0, total = SQL_RUN(database, "SELECT count(*) FROM process");
   SQL_FOR_EACH(
       row, database,

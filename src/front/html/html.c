@@ -80,14 +80,14 @@ static void include_costliest(struct report *report) {
   struct database *database = report->job->database;
   SQL_FOR_EACH(row, database,
                "SELECT id FROM module ORDER BY optimizer_ns + codegen_ns DESC LIMIT ?",
-               value_integer(MOST_MODULES)) {
+               MOST_MODULES) {
     INCLUDE(report, "breakdown", "by", "time", "module", column_text(row, 0));
     INCLUDE(report, "breakdown", "by", "bytes", "module", column_text(row, 0));
   }
   SQL_FOR_EACH(row, database,
                "SELECT f.id, module_id, text FROM (SELECT * FROM function WHERE cycle_size = 0"
                " ORDER BY self_ns DESC LIMIT ?) f JOIN symbol s ON s.id = symbol_id",
-               value_integer(MOST_FUNCTIONS)) {
+               MOST_FUNCTIONS) {
     const char *module = column_text(row, 1);
     INCLUDE(report, "breakdown", "by", "time", "function", column_text(row, 0), "module", module);
     INCLUDE(report, "function", "module", module, "symbol", column_text(row, 2));
@@ -172,6 +172,5 @@ bool export_html(const struct export_job *job, struct error *error) {
 }
 
 bool export_is_html(struct slice contents) {
-  return contents.length > strlen(PAGE_HEAD) &&
-         memcmp(contents.bytes, PAGE_HEAD, strlen(PAGE_HEAD)) == 0;
+  return text_starts_with(contents, PAGE_HEAD);
 }

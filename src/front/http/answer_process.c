@@ -33,7 +33,7 @@ void answer_process_start(struct answer_process *process, const struct viewer *v
   if (pid == 0)
     answer_and_end(process->answer, viewer, name, parameters);
   process->has_failed = pid < 0;
-  process->pid = pid < 0 ? 0 : pid;
+  process->pid = MAX(pid, 0);
 }
 
 bool answer_process_collect(struct answer_process *process, bool waits) {

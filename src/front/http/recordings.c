@@ -13,10 +13,9 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 // Starts an empty scratch folder, since the old one holds results from another recording. If none
 // can be made, the viewer works without.
 static void renew_scratch(struct recordings *recordings) {
-  struct error ignored;
   if (recordings->viewer.scratch)
     workspace_remove(recordings->viewer.scratch);
-  recordings->viewer.scratch = workspace_create(&recordings->arena, &ignored);
+  recordings->viewer.scratch = workspace_create(&recordings->arena, IGNORE_ERROR);
 }
 
 bool recordings_open(struct recordings *recordings, struct error *error) {

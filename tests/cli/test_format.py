@@ -8,9 +8,8 @@ import resource
 import shutil
 import sqlite3
 import struct
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-, suppress
 
 import pytest
 from harness import BUILD, ROOT, SAMPLES, Project

@@ -12,6 +12,7 @@ void experiments_free(struct experiments *experiments) {
   replay_free(&experiments->replay);
   experiments->replay = (struct replay){0};
   experiments->refusal.message[0] = '\0';
+  experiments->baseline_failure = NULL;
 }
 
 bool experiments_use_module(struct experiments *experiments, const struct stored_module *module) {
@@ -29,9 +30,11 @@ bool experiments_use_module(struct experiments *experiments, const struct stored
               " FROM process JOIN module ON process_id = process.id WHERE module.id = ?)",
               id) != 0;
   experiments->replay = replay_of(database, module->id, experiments->options);
+  experiments->replay.settings.collect = COLLECT_DEFAULT; // for the compiler; the worker ignores it
   if (rerun_identify(&experiments->replay.job, &experiments->refusal))
     return true;
-  if (!SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
+  if (!experiments->replay.is_portable &&
+      !SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
     error_set(&experiments->refusal,
               strcmp(module->phase, "jit") == 0
                   ? "a JIT's modules cannot be replayed"
@@ -42,6 +45,11 @@ bool experiments_use_module(struct experiments *experiments, const struct stored
 
 const char *experiments_place(struct arena *arena, struct spot place) {
   return arena_format(arena, "%u %u %s", place.line, place.column, path_basename(place.file->path));
+}
+
+const char *experiments_activity(struct arena *arena, const struct verdict *verdict) {
+  return arena_format(arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
+                      path_basename(verdict->place.file->path), verdict->place.line);
 }
 
 // ---- Reading a report
@@ -73,55 +81,57 @@ static void count(struct tally *tally, enum outcome outcome) {
   tally->removed += outcome == OUTCOME_REPLACED;
 }
 
-struct reading {
-  struct report *report;
-  bool is_call;
-  string_list reasons; // read since the last remark with an outcome
-  const char *first_message;
-};
-
-static void read_remark(struct reading *reading, char *line) {
-  struct report *report = reading->report;
-  bool in_root = take_number(&line), is_here = take_number(&line);
-  const char *kind = take_field(&line), *name = take_field(&line);
-  uint64_t where = strtoull(take_field(&line), NULL, 10);
-  bool is_passed = strcmp(kind, "passed") == 0;
-  enum remark_type type = is_passed                     ? REMARK_PASSED
-                          : strcmp(kind, "missed") == 0 ? REMARK_MISSED
-                                                        : REMARK_ANALYSIS;
-  const char *pass = reading->is_call ? "inline" : NULL;
-  enum outcome outcome = outcome_of(type, pass, name);
-  report->idioms += is_passed && text_after(name, "ProcessLoop");
-  if (in_root && outcome == OUTCOME_VECTORIZED)
-    map_put(&report->loops, where, (uintptr_t)line);
-  else if (outcome && !map_get(&report->loops, where))
-    map_put(&report->loops, where, (uintptr_t)"");
+void report_add(struct report *report, const struct verdict *verdict,
+                const struct reported_remark *remark) {
+  const char *pass = outcome_is_of_call(verdict->site->outcome) ? "inline" : NULL;
+  const char *name = remark->name;
+  enum outcome outcome = outcome_of(remark->type, pass, name);
+  report->idioms += remark->type == REMARK_PASSED && text_after(name, "ProcessLoop");
+  if (remark->in_root && outcome == OUTCOME_VECTORIZED)
+    map_put(&report->loops, remark->where, (uintptr_t)remark->message);
+  else if (outcome && !map_get(&report->loops, remark->where))
+    map_put(&report->loops, remark->where, (uintptr_t)"");
   if (outcome_is_miss(outcome) ||
-      (outcome_is_explained_by(type, pass, name) && !catalogue_find("loop-idiom", name))) {
-    reading->first_message = reading->reasons.count ? reading->first_message : line;
-    VECTOR_PUSH(&reading->reasons, name);
+      (outcome_is_explained_by(remark->type, pass, name) && !catalogue_find("loop-idiom", name))) {
+    if (!report->pending.count)
+      report->first_pending_message = remark->message;
+    VECTOR_PUSH(&report->pending, name);
   }
   if (!outcome)
     return;
-  if (is_here) {
+  if (remark->is_here) {
     count(&report->anywhere, outcome);
-    count(&report->in_root, in_root ? outcome : OUTCOME_NONE);
+    count(&report->in_root, remark->in_root ? outcome : OUTCOME_NONE);
   }
-  if (is_here && in_root && outcome_is_miss(outcome)) {
-    report->missed_message = reading->first_message;
-    VECTOR_FOR_EACH(reason, &reading->reasons)
+  if (remark->is_here && remark->in_root && outcome_is_miss(outcome)) {
+    report->missed_message = report->first_pending_message;
+    VECTOR_FOR_EACH(reason, &report->pending)
       VECTOR_PUSH(&report->reasons, *reason);
   }
-  if (is_success(outcome) && is_here && (in_root || !report->in_root.won))
-    report->won_message = line;
-  reading->reasons.count = 0;
+  if (is_success(outcome) && remark->is_here && (remark->in_root || !report->in_root.won))
+    report->won_message = remark->message;
+  report->pending.count = 0;
 }
 
-static void read_line(struct reading *reading, struct arena *arena, char *line) {
-  struct report *report = reading->report;
+static void read_remark(struct report *report, const struct verdict *verdict, char *line) {
+  struct reported_remark remark;
+  remark.in_root = take_number(&line);
+  remark.is_here = take_number(&line);
+  const char *kind = take_field(&line);
+  remark.type = strcmp(kind, "passed") == 0   ? REMARK_PASSED
+                : strcmp(kind, "missed") == 0 ? REMARK_MISSED
+                                              : REMARK_ANALYSIS;
+  remark.name = take_field(&line);
+  remark.where = strtoull(take_field(&line), NULL, 10);
+  remark.message = line;
+  report_add(report, verdict, &remark);
+}
+
+static void read_line(struct report *report, struct verdict *verdict, char *line) {
+  struct arena *arena = &verdict->arena;
   const char *kind = take_field(&line);
   if (strcmp(kind, "remark") == 0) {
-    read_remark(reading, line);
+    read_remark(report, verdict, line);
   } else if (strcmp(kind, "idle") == 0) {
     report->idle |= take_bit(&line);
   } else if (strcmp(kind, "owner") == 0) {
@@ -148,14 +158,11 @@ static void read_report(struct experiments *experiments, struct verdict *verdict
   struct arena *arena = &verdict->arena;
   struct buffer text = {0};
   struct error error;
-  struct reading reading = {report, outcome_is_of_call(verdict->site->outcome),
-                            .first_message = NULL};
   if (!file_read(rerun_path(&experiments->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
     report->failure = arena_string(arena, error.message);
   char *rest = arena_string(arena, buffer_string(&text));
   while (rest && !report->failure)
-    read_line(&reading, arena, strsep(&rest, "\n"));
-  VECTOR_FREE(&reading.reasons);
+    read_line(report, verdict, strsep(&rest, "\n"));
   buffer_free(&text);
 }
 
@@ -174,9 +181,7 @@ void experiments_run(struct experiments *experiments, struct verdict *verdict,
   VECTOR_FOR_EACH(word, words)
     VECTOR_PUSH(&command, *word);
   struct rerun *job = &experiments->replay.job;
-  job->activity =
-      arena_format(&job->arena, "experiment %zu on %s:%u", verdict->experiments.count + 1,
-                   path_basename(verdict->place.file->path), verdict->place.line);
+  job->activity = experiments_activity(&job->arena, verdict);
   experiments->replay.experiment = &command;
   struct error error;
   *report = (struct report){0};
@@ -192,6 +197,7 @@ void experiments_run(struct experiments *experiments, struct verdict *verdict,
 
 void report_free(struct report *report) {
   VECTOR_FREE(&report->reasons);
+  VECTOR_FREE(&report->pending);
   map_free(&report->loops);
   VECTOR_FREE(&report->pointers);
 }

@@ -1,4 +1,5 @@
-// Running experiments in the worker (worker/llvm/experiment.h), and reading their reports.
+// Running experiments, and reading their reports. They run in the worker (worker/llvm/experiment.h)
+// or, if that cannot compile the module, in the build's own compiler.
 #pragma once
 
 #include "advise/verdict.h"
@@ -11,6 +12,7 @@ struct experiments {
   bool uses_whole_modules; // --whole-module: never cut the function out of its module
 
   struct replay replay;
+  const char *baseline_failure; // why the compiler failed on the unchanged source, or NULL
   int64_t optimizer_ns;
   bool is_old_c;        // the module was compiled as C89 or C++, which lack `restrict`
   struct error refusal; // why the module cannot be replayed; empty if it can
@@ -34,6 +36,7 @@ struct pointer_argument {
 // The result of one experiment. Its strings are in the verdict's arena.
 struct report {
   const char *failure;            // NULL if LLVM ran to its end
+  bool was_rejected;              // the failure is that the changed source does not compile
   struct tally in_root, anywhere; // in the function that was asked about, and in all functions
   unsigned idioms;                // loops that became a call of memset or the like
   // For each loop with an outcome, by the hash of its location: LLVM's message if it is in the root
@@ -50,14 +53,45 @@ struct report {
   VECTOR(struct pointer_argument) pointers;
   uint64_t overlapping; // a bit for each argument that a caller aliases with another
   const char *overlap_place;
+
+  // The reasons that report_add() has seen since the last remark with an outcome.
+  string_list pending;
+  const char *first_pending_message;
 };
+
+// A remark of a loop pass, or one of the inliner on the verdict's call.
+struct reported_remark {
+  bool in_root, is_here; // in the verdict's function; at its place
+  enum remark_type type;
+  const char *name;
+  uint64_t where; // a hash of its location
+  const char *message;
+};
+
+// Call it for each remark, in LLVM's order. The report keeps the strings.
+void report_add(struct report *report, const struct verdict *verdict,
+                const struct reported_remark *remark);
 
 #define EXPERIMENT_EXTRACT "extract.bc"
 
-// Runs one experiment on the verdict's loop or call. `words` say what to change and what to report.
+// Runs one experiment on the verdict's loop or call in the worker. `words` say what to change and
+// what to report.
 void experiments_run(struct experiments *experiments, struct verdict *verdict,
                      const string_list *words, struct report *report);
 void report_free(struct report *report);
 
 // A place in the form that the worker reads.
 const char *experiments_place(struct arena *arena, struct spot place);
+
+// The text of the progress line for the verdict's next experiment.
+const char *experiments_activity(struct arena *arena, const struct verdict *verdict);
+
+// compiler_experiments.c: the same in the build's compiler, without changes or with a set of them.
+struct changes;
+void compiler_run_baseline(struct experiments *experiments, struct verdict *verdict,
+                           struct report *report);
+void compiler_run_changes(struct experiments *experiments, struct verdict *verdict,
+                          const struct changes *changes, uint64_t set, struct report *report);
+
+// source_facts.c: fills in the report from `owner` to `overlap_place`, going by the source alone.
+void source_facts_find(struct verdict *verdict, struct report *report);

@@ -13,9 +13,9 @@ struct splice splice_line_before(struct arena *arena, const struct source *sourc
   return (struct splice){source, {next.start, next.start}, added};
 }
 
-static int by_place(const void *first, const void *second) {
+int splice_compare(const void *first, const void *second) {
   const struct splice *a = first, *b = second;
-  return a->source != b->source           ? strcmp(a->source->shown, b->source->shown)
+  return a->source != b->source           ? strcmp(a->source->file->shown, b->source->file->shown)
          : a->span.start != b->span.start ? ASCENDING(a->span.start, b->span.start)
                                           : strcmp(a->text, b->text);
 }
@@ -152,8 +152,8 @@ static void append_file(struct buffer *out, const struct splice *first, const st
   if (!text_is_utf8(buffer_string(&usual)))
     append_hunks_without_context(&bare, first, last);
   const struct buffer *chosen = bare.length && text_is_utf8(buffer_string(&bare)) ? &bare : &usual;
-  append_header(out, "---", "a", first->source->shown);
-  append_header(out, "+++", "b", first->source->shown);
+  append_header(out, "---", "a", first->source->file->shown);
+  append_header(out, "+++", "b", first->source->file->shown);
   buffer_append(out, chosen->bytes, chosen->length);
   buffer_free(&usual);
   buffer_free(&bare);
@@ -161,7 +161,7 @@ static void append_file(struct buffer *out, const struct splice *first, const st
 
 void patch_append(struct buffer *out, struct splice *splices, size_t count) {
   if (count)
-    qsort(splices, count, sizeof *splices, by_place);
+    qsort(splices, count, sizeof *splices, splice_compare);
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && splices[end].source == splices[first].source)
       end++;

@@ -14,5 +14,8 @@ struct splice {
 struct splice splice_line_before(struct arena *arena, const struct source *source, size_t at,
                                  const char *line);
 
+// For qsort(): by file, and then by place.
+int splice_compare(const void *first, const void *second);
+
 // Appends the diff to `out`, and sorts `splices` in place. They must not overlap.
 void patch_append(struct buffer *out, struct splice *splices, size_t count);

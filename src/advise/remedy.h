@@ -22,8 +22,9 @@ struct change {
   const struct remedy *remedy;
   const char *subject; // or NULL
   const char *edit;
-  struct splice splice; // splice.source is NULL for flags, or if the user must edit by hand
-  int argument;         // the index of the IR argument that it marks noalias, or -1
+  struct splice splice;     // splice.source is NULL for flags, or if the user must edit by hand
+  struct splice by_hand[2]; // such an edit, if it is known well enough for the compiler to try it
+  int argument;             // the index of the IR argument that it marks noalias, or -1
 };
 
 enum { MOST_CHANGES = 64 };

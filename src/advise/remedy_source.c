@@ -37,6 +37,18 @@ static struct parameter_syntax find_parameter(const struct proposal *proposal,
   return position == proposal->facts->argument_count ? in_position : (struct parameter_syntax){0};
 }
 
+// Where the parameters end in the class's declaration of a method, if it is in this file and has no
+// overloads; or 0.
+static size_t end_of_declaration(const struct source *source, struct function_syntax method,
+                                 struct arena *arena) {
+  const char *name = source_quote(arena, source, syntax_word_before(source, method.name.end));
+  struct span rest = {0, method.start}, first = syntax_find(source, rest, name);
+  rest.start = first.end;
+  return first.end && !syntax_find(source, rest, name).end
+             ? syntax_close(source, syntax_skip(source, first.end))
+             : 0;
+}
+
 // Proposes __restrict on `this`, except for constructors, destructors and virtual functions.
 static void propose_this(struct proposal *proposal, const char *edit) {
   const struct source *source = proposal->verdict->source;
@@ -48,8 +60,24 @@ static void propose_this(struct proposal *proposal, const char *edit) {
       syntax_find(source, head, "override").end || syntax_find(source, head, "final").end)
     return;
   struct change *change = proposal_add(proposal, "this", edit);
-  if (change && !memchr(source->code + owner.name.start, ':', owner.name.end - owner.name.start))
-    change->splice = insertion(source, owner.parameters.end, " __restrict");
+  if (!change)
+    return;
+  struct splice mark = insertion(source, owner.parameters.end, " __restrict");
+  size_t declared = end_of_declaration(source, owner, &proposal->verdict->arena);
+  if (!memchr(source->code + owner.name.start, ':', owner.name.end - owner.name.start)) {
+    change->splice = mark;
+  } else if (declared) {
+    change->by_hand[0] = insertion(source, declared, mark.text);
+    change->by_hand[1] = mark;
+  }
+}
+
+// `*mut T` becomes `&mut T`, and `*const T` becomes `&T`. The callers may have to change too.
+static struct splice make_reference(const struct source *source, struct span name) {
+  size_t star = syntax_skip(source, syntax_skip(source, name.end) + 1);
+  struct span word = syntax_word(source, syntax_skip(source, star + 1));
+  return (struct splice){
+      source, {star, word.end}, syntax_word_is(source, word, "mut") ? "&mut" : "&"};
 }
 
 static void propose_parameter(struct proposal *proposal, struct parameter_syntax parameter,
@@ -61,6 +89,8 @@ static void propose_parameter(struct proposal *proposal, struct parameter_syntax
   struct change *change =
       proposal_add(proposal, source_quote(&proposal->verdict->arena, source, parameter.name), edit);
   unsigned language = proposal->remedy->languages;
+  if (change && language == LANGUAGE_RUST)
+    change->by_hand[0] = make_reference(source, parameter.name);
   if (!change || language == LANGUAGE_RUST)
     return;
   const char *word = language == LANGUAGE_ZIG ? "noalias"

@@ -4,8 +4,11 @@
 // the build gave, more of the module is taken. Then all changes are made at once, since for most
 // loops even that fails. If it works, they are tried singly, then in pairs, and last by leaving
 // out one change at a time.
+//
+// Where the build's own compiler makes the experiments, each is on the whole source file.
 #include "advise/remedy.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 enum {
   WIDER_DEPTH = 2,        // levels of callees in the second extract
@@ -14,16 +17,19 @@ enum {
 };
 
 #define CHEAP_MODULE_NS (2 * (int64_t)SECOND)
+#define CHEAP_COMPILE_NS (5 * (int64_t)SECOND)
 
 enum finding { UNTRIED, STILL_MISSED, UNCLEAR, WORKS };
 
 struct search {
   struct verdict *verdict;
   struct experiments *experiments;
+  bool uses_compiler;
   bool is_whole; // whether it runs on the module, and not on an extract
   struct report baseline;
   struct changes changes;
   uint64_t usable;
+  uint64_t untried;    // the changes that fit the cause, but that the compiler cannot be given
   struct map findings; // enum finding, by the bit set of changes tried
   const char *failure; // the message of the first experiment that failed to run
 };
@@ -36,7 +42,9 @@ static void note_experiment(struct search *search, uint64_t set, bool works, con
   struct verdict *verdict = search->verdict;
   struct experiment experiment = {.change = set ? remedies_describe(verdict, &search->changes, set)
                                                 : "nothing",
-                                  search->is_whole ? "module" : "extract",
+                                  search->uses_compiler ? "compiler"
+                                  : search->is_whole    ? "module"
+                                                        : "extract",
                                   works,
                                   result};
   for (size_t i = 0; i < search->changes.count; i++) {
@@ -104,7 +112,10 @@ static bool run_baseline(struct search *search, bool is_whole, unsigned depth) {
   search->is_whole = is_whole;
   map_free(&search->findings);
   report_free(&search->baseline);
-  experiments_run(search->experiments, verdict, &words, &search->baseline);
+  if (search->uses_compiler)
+    compiler_run_baseline(search->experiments, verdict, &search->baseline);
+  else
+    experiments_run(search->experiments, verdict, &words, &search->baseline);
   VECTOR_FREE(&words);
   const struct report *report = &search->baseline;
   bool is_alike = reproduces(verdict->site, report);
@@ -117,12 +128,14 @@ static bool run_baseline(struct search *search, bool is_whole, unsigned depth) {
 }
 
 static bool may_use_module(const struct search *search) {
-  return search->experiments->uses_whole_modules ||
-         search->experiments->optimizer_ns < CHEAP_MODULE_NS;
+  const struct experiments *experiments = search->experiments;
+  return experiments->uses_whole_modules ||
+         (search->uses_compiler ? experiments->replay.job.build_ns < CHEAP_COMPILE_NS
+                                : experiments->optimizer_ns < CHEAP_MODULE_NS);
 }
 
 static bool reproduce(struct search *search) {
-  if (!search->experiments->uses_whole_modules &&
+  if (!search->uses_compiler && !search->experiments->uses_whole_modules &&
       (run_baseline(search, false, 0) || run_baseline(search, false, WIDER_DEPTH)))
     return true;
   return may_use_module(search) && run_baseline(search, true, 0);
@@ -163,12 +176,10 @@ static const char *success_in(const struct report *now, const struct report *bef
   return is_in_root ? NULL : success_of_moved_loop(now, before);
 }
 
-static enum finding try(struct search *search, uint64_t set) {
-  enum finding finding = (enum finding)map_get(&search->findings, set);
-  if (finding || !set)
-    return set ? finding : STILL_MISSED;
+// Returns the changes that found nothing to edit.
+static uint64_t run_in_worker(struct search *search, uint64_t set, struct report *report) {
   struct verdict *verdict = search->verdict;
-  string_list words = {0};
+  SCOPED_LIST(string_list) words = {0};
   size_t tried[MOST_CHANGES], count = 0;
   VECTOR_PUSH(&words, search->is_whole ? "input=" REPLAY_INPUT : "input=" EXPERIMENT_EXTRACT);
   for (size_t i = 0; i < search->changes.count; i++)
@@ -176,16 +187,44 @@ static enum finding try(struct search *search, uint64_t set) {
       VECTOR_PUSH(&words, arena_format(&verdict->arena, "edit=%s", search->changes.items[i].edit));
       tried[count++] = i;
     }
-  struct report report;
-  experiments_run(search->experiments, verdict, &words, &report);
+  experiments_run(search->experiments, verdict, &words, report);
   uint64_t idle = 0;
   for (size_t i = 0; i < count; i++)
-    idle |= report.idle & bit(i) ? bit(tried[i]) : 0;
+    idle |= report->idle & bit(i) ? bit(tried[i]) : 0;
   search->usable &= ~idle;
   // If a change found nothing to edit, its weaker alternatives would not either: drop them.
   for (size_t i = 0; i < search->changes.count; i++)
     for (size_t earlier = 0; idle & bit(i) && earlier < i; earlier++)
       search->usable &= are_alternatives(search, earlier, i) ? ~bit(earlier) : UINT64_MAX;
+  return idle;
+}
+
+static enum finding try(struct search *search, uint64_t set);
+
+// The source does not compile with these changes. Drops each one with which alone it does not.
+static void drop_rejected(struct search *search, uint64_t set) {
+  bool is_single = !(set & (set - 1));
+  search->usable &= is_single ? ~set : UINT64_MAX;
+  for (size_t i = 0; !is_single && i < search->changes.count; i++)
+    try(search, set & bit(i));
+}
+
+static enum finding try(struct search *search, uint64_t set) {
+  enum finding finding = (enum finding)map_get(&search->findings, set);
+  if (finding || !set)
+    return set ? finding : STILL_MISSED;
+  SCOPED(report) report = {0};
+  uint64_t idle = 0;
+  if (search->uses_compiler)
+    compiler_run_changes(search->experiments, search->verdict, &search->changes, set, &report);
+  else
+    idle = run_in_worker(search, set, &report);
+  if (report.was_rejected) {
+    note_experiment(search, set, false, report.failure);
+    map_put(&search->findings, set, UNCLEAR);
+    drop_rejected(search, set);
+    return UNCLEAR;
+  }
   const char *success = success_in(&report, &search->baseline);
   finding = success ? WORKS : report.in_root.missed ? STILL_MISSED : UNCLEAR;
   search->failure = search->failure ? search->failure : report.failure;
@@ -197,8 +236,6 @@ static enum finding try(struct search *search, uint64_t set) {
                                             : "LLVM says nothing of it any more");
   map_put(&search->findings, set, finding);
   map_put(&search->findings, set & ~idle, finding);
-  report_free(&report);
-  VECTOR_FREE(&words);
   return finding;
 }
 
@@ -252,9 +289,11 @@ static void drop_unsafe_no_alias(struct search *search) {
   if (!(marking & search->usable))
     return;
   const char *words[] = {("input=" REPLAY_INPUT), "describe=2", "passes=no-op-module"};
-  struct report report;
-  experiments_run(search->experiments, search->verdict, &(string_list){words, COUNT_OF(words), 0},
-                  &report);
+  struct report report = {.overlapping = search->baseline.overlapping,
+                          .overlap_place = search->baseline.overlap_place};
+  if (!search->uses_compiler)
+    experiments_run(search->experiments, search->verdict, &(string_list){words, COUNT_OF(words), 0},
+                    &report);
   for (size_t i = 0; i < search->changes.count; i++) {
     const struct change *change = &search->changes.items[i];
     if (!(marking & bit(i)) ||
@@ -270,10 +309,27 @@ static void drop_unsafe_no_alias(struct search *search) {
   report_free(&report);
 }
 
+// The compiler can try only flags and edits of the source.
+static void drop_changes_without_edits(struct search *search) {
+  const char *cause = search->verdict->kind;
+  for (size_t i = 0; i < search->changes.count; i++) {
+    const struct change *change = &search->changes.items[i];
+    const char *assumption = change->remedy->assumption;
+    if (change->remedy->flags || change->splice.source || change->by_hand[0].source)
+      continue;
+    search->usable &= ~bit(i);
+    if (strcmp(assumption, "inline") == 0 ||
+        strcmp(cause, strcmp(assumption, "no-alias") == 0 ? "alias" : "float-order") == 0)
+      search->untried |= bit(i);
+  }
+}
+
 // The smallest set of changes that works, or 0.
 static uint64_t find_smallest(struct search *search) {
   size_t count = search->changes.count;
   search->usable = count ? UINT64_MAX >> (64 - count) : 0;
+  if (search->uses_compiler)
+    drop_changes_without_edits(search);
   if (try(search, everything(search)) == STILL_MISSED)
     return 0;
   drop_unsafe_no_alias(search);
@@ -329,8 +385,14 @@ static const char *prepare(struct search *search) {
     return "a replay has only this module";
   if (verdict->language == LANGUAGE_OTHER)
     return "its file is in no language that advice can be given in";
+  search->uses_compiler = replay_uses_compiler(&search->experiments->replay);
   if (reproduce(search))
     return NULL;
+  if (search->uses_compiler && !may_use_module(search))
+    return arena_format(
+        &verdict->arena,
+        "each would compile the file again, which took %s; --whole-module allows that",
+        text_duration(search->experiments->replay.job.build_ns).text);
   return search->failure ? search->failure
          : may_use_module(search)
              ? "a replay does not give what the build gave; see `optscope replay`"
@@ -349,6 +411,9 @@ void verdict_advise(struct verdict *verdict, struct experiments *experiments) {
   } else if (obstacle) {
     verdict->advice = remedies_guess(verdict, &verdict->promise);
     verdict->caveat = obstacle;
+  } else if (search->untried) {
+    remedies_prescribe(verdict, &search->changes, search->untried);
+    verdict->caveat = "the compiler can try only flags and patches, and this is a change by hand";
   } else {
     verdict->has_no_fix = true;
     verdict->hint = verdict->caveat ? NULL : remedies_guess(verdict, &promise);

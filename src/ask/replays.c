@@ -19,7 +19,7 @@ static bool copy_output(struct rerun *job, struct output_file *to, struct error 
   const char *output = rerun_path(job, REPLAY_OUTPUT);
   if (!file_is_regular(output))
     return error_set(error, "the replay of %s emitted nothing: %s", job->name,
-                     job->status ? job->failure.message : "no code was generated for it");
+                     job->status ? job->failure.message : "it has no object file of its own");
   return output_file_copy(to, output, error);
 }
 

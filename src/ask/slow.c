@@ -322,8 +322,12 @@ static bool answer_slow(struct request *request) {
 }
 
 static void suggest_history(struct request *request) {
-  if (request->arranger.first.text)
-    SUGGEST(request, "history", request->arranger.first.text);
+  const char *symbol = request->arranger.first.text;
+  if (symbol && function_history_is_available(request->database,
+                                              &(struct subject_request){.function = symbol}))
+    SUGGEST(request, "history", symbol);
+  else if (symbol)
+    SUGGEST(request, "top", "--by", "pass", "--function", symbol);
   if (!request->arranger.matched && !request->arranger.wanted.filter)
     request->notes.title = "No pass was timed there.";
 }

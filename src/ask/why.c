@@ -91,8 +91,9 @@ static bool is_wanted(struct query *query, const struct remark_scan *scan,
 }
 
 static int by_heat(const struct why_figures *a, const struct why_figures *b) {
-  return a->samples != b->samples ? ASCENDING(b->samples, a->samples)
-                                  : ASCENDING(b->hotness, a->hotness);
+  bool has_samples = a->samples > 0 || b->samples > 0; // unknown is no colder than 0
+  return has_samples && a->samples != b->samples ? ASCENDING(b->samples, a->samples)
+                                                 : ASCENDING(b->hotness, a->hotness);
 }
 
 // Keeps one candidate for each site.

@@ -74,12 +74,12 @@ static bool answer_with_patch(struct request *request, const struct why_request 
                                     &request->notes, error);
   arranger_flush(&request->arranger, answered);
   request->arranger.next = keeper.next;
-  bool written =
-      answered &&
-      (keeper.patch.length ||
-       error_set(error, "%s is not written: none of these verdicts has a patch", path)) &&
-      output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
-      output_files_commit(&files, error);
+  // An empty patch changes nothing, whereas a file from an earlier run would.
+  if (answered && !keeper.patch.length)
+    row_notes_warn(&request->notes, "%s is empty: none of these verdicts has a patch", path);
+  bool written = answered &&
+                 output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
+                 output_files_commit(&files, error);
   output_files_free(&files);
   buffer_free(&keeper.patch);
   return written;
@@ -113,9 +113,9 @@ const struct question question_why = {
     .usage = "[OPTIONS] [PATH[:LINE] | FUNCTION]",
     .details =
         "It gives one verdict for each loop or call; with no argument, for the misses that matter\n"
-        "most. Advice is `verified` if the optimization happened when the module was replayed\n"
-        "with that change. Whether the program is then faster, and the promise true, is for you\n"
-        "to check.\n"
+        "most. Advice is `verified` if the optimization happened when the module was compiled\n"
+        "again with that change. Whether the program is then faster, and the promise true, is for\n"
+        "you to check.\n"
         "\n"
         "Examples:\n"
         "  optscope why\n"

@@ -6,10 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/landlock.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,12 +51,35 @@ static pid_t start_watchdog(unsigned seconds, int parent_alive) {
   _exit(0);
 }
 
+// The first version of Landlock would forbid all moves between folders, which compilers need.
+static bool confine_writes(const char *folder) {
+  enum {
+    REFER = 1 << 13,
+    TRUNCATE = 1 << 14
+  }; // rights of versions 2 and 3, unknown to old headers
+  long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  if (version < 2)
+    return true;
+  uint64_t to_files = LANDLOCK_ACCESS_FS_WRITE_FILE | (version > 2 ? TRUNCATE : 0);
+  // The rights to remove and to make each type of file have the bits from REMOVE_DIR to REFER.
+  uint64_t all = to_files | (2 * REFER - LANDLOCK_ACCESS_FS_REMOVE_DIR);
+  long ruleset = syscall(SYS_landlock_create_ruleset, &all, sizeof all, 0);
+  struct landlock_path_beneath_attr rules[] = {{all, open(folder, O_PATH)},
+                                               {to_files, open("/dev/null", O_PATH)}};
+  for (size_t i = 0; i < COUNT_OF(rules); i++)
+    if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rules[i], 0) != 0)
+      return false;
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
 _Noreturn static void become_command(const struct subprocess *command, pid_t group, int errors) {
   int null = open("/dev/null", O_RDWR);
   if (setpgid(0, group) == 0 && null >= 0 &&
       dup2(command->output ? command->output : null, STDOUT_FILENO) >= 0 &&
       dup2(null, STDIN_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
-      (!command->folder || chdir(command->folder) == 0)) {
+      (!command->folder || chdir(command->folder) == 0) &&
+      (!command->writable || confine_writes(command->writable))) {
     closefrom(STDERR_FILENO + 1);
     subprocess_limit_self();
     execvpe(command->words[0], (char *const *)command->words,
@@ -62,16 +88,31 @@ _Noreturn static void become_command(const struct subprocess *command, pid_t gro
   _exit(SUBPROCESS_NOT_STARTED);
 }
 
+// Gives the reader each whole line. `partial` keeps the start of a line until the next call.
+static void pass_lines(struct line_reader reader, struct slice rest, struct buffer *partial) {
+  while (reader.read && rest.length) {
+    const char *end = memchr(rest.bytes, '\n', rest.length);
+    struct slice line = text_next_line(&rest);
+    buffer_append(partial, line.bytes, line.length);
+    if (end) {
+      reader.read(reader.data, buffer_string(partial));
+      partial->length = 0;
+    }
+  }
+}
+
 // Reads the command's standard error until it ends, and returns its status as wait() gives it. A
 // server that it has started may keep the pipe open for longer.
 static int wait_for_end(const struct subprocess *command, pid_t pid, int errors,
                         struct buffer *text) {
   int status = 0;
+  SCOPED(buffer) partial = {0};
   for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) {
-    char bytes[4096];
+    char bytes[65536];
     if (poll(&(struct pollfd){errors, POLLIN, 0}, 1, TICK_MS) != 0) {
       if ((got = read(errors, bytes, sizeof bytes)) > 0 && text->length < KEPT_ERROR_BYTES)
         buffer_append(text, bytes, (size_t)got);
+      pass_lines(command->error_reader, (struct slice){bytes, got > 0 ? (size_t)got : 0}, &partial);
     } else if (waitpid(pid, &status, WNOHANG) == pid) {
       return status;
     } else if (command->tick) {

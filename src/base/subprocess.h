@@ -4,6 +4,12 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
+// Is given each line of a stream, without its line break.
+struct line_reader {
+  void (*read)(void *data, const char *line);
+  void *data;
+};
+
 struct subprocess {
   const char *name;               // what errors call it, as in "LLVM crashed"
   const char *const *words;       // the program and its arguments, up to a NULL
@@ -14,6 +20,10 @@ struct subprocess {
   // If it fails, the cause is the rest of the first line on its standard error that starts with one
   // of these, best first, up to a NULL. Without such a line, the cause is the first line.
   const char *const *error_prefixes;
+  struct line_reader error_reader; // if it is set, it gets the command's standard error
+  // If not NULL, the command can change no file outside this folder. That needs Landlock as of
+  // Linux 5.19; on other kernels it has no effect.
+  const char *writable;
   void (*tick)(void *data); // if not NULL, called a few times a second while it runs
   void *data;
 };

@@ -1,12 +1,13 @@
 #include "base/workspace.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 const char *workspace_create_under(struct arena *arena, const char *parent, struct error *error) {
@@ -29,28 +30,31 @@ const char *workspace_create(struct arena *arena, struct error *error) {
   return folder;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  remove(path);
-  return 0;
+static const char *volatile folder_to_remove;
+
+// This also runs in a signal handler, so it cannot use readdir() or nftw(), which allocate.
+static void remove_tree(int parent, const char *name) {
+  _Alignas(struct dirent64) char entries[1024];
+  if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno == EBUSY) // EBUSY: a mount point
+    return;
+  int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  for (ssize_t got; folder >= 0 && (got = getdents64(folder, entries, sizeof entries)) > 0;)
+    for (ssize_t at = 0; at < got; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+      const char *entry = ((struct dirent64 *)(entries + at))->d_name;
+      if (strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0 && unlinkat(folder, entry, 0) != 0)
+        remove_tree(folder, entry);
+    }
+  close(folder);
+  unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void workspace_remove(const char *folder) {
-  enum { OPEN_FOLDERS = 8 };
-  nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+  remove_tree(AT_FDCWD, folder);
 }
 
-static const char *volatile folder_to_remove;
-
-// This is a signal handler, so it cannot use readdir() or nftw(), which allocate.
 static void remove_and_end(int number) {
-  _Alignas(struct dirent64) char entries[4096];
-  int folder = folder_to_remove ? open(folder_to_remove, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-  for (ssize_t got; folder >= 0 && (got = getdents64(folder, entries, sizeof entries)) > 0;)
-    for (ssize_t at = 0; at < got; at += ((struct dirent64 *)(entries + at))->d_reclen)
-      unlinkat(folder, ((struct dirent64 *)(entries + at))->d_name, 0);
-  if (folder >= 0)
-    rmdir(folder_to_remove);
+  if (folder_to_remove)
+    remove_tree(AT_FDCWD, folder_to_remove);
   raise(number);
 }
 

@@ -11,6 +11,5 @@ const char *workspace_create_under(struct arena *arena, const char *parent, stru
 // Removes the folder and all in it. Links are not followed.
 void workspace_remove(const char *folder);
 
-// Has a signal that ends this process remove the folder first, which must hold only files. NULL
-// undoes that.
+// Has a signal that ends this process remove the folder first. NULL undoes that.
 void workspace_remove_on_signal(const char *folder);

@@ -103,7 +103,7 @@ void ir_append_plain(struct buffer *out, const char *printed) {
 // ---- Lines
 
 // An instruction is indented by exactly two spaces. Leave out the other lines that are.
-static bool starts_instruction(const char *line) {
+bool ir_starts_instruction(const char *line) {
   const char *word = text_after(line, "  ");
   return word && *word && !strchr(" \n]};", *word) && !text_after(word, "successors: ") &&
          !text_after(word, "liveins: ") && !text_after(word, "fi#") && !text_after(word, "cp#") &&
@@ -153,7 +153,7 @@ void ir_text_parse(struct ir_text *text, const char *printed, struct slice marks
   struct cursor rest = cursor_over(marks.bytes ? marks.bytes : "", marks.length);
   for (const char *at = buffer_string(&text->bytes); *at; at += *at == '\n') {
     struct ir_line line = {.text = {at, strcspn(at, "\n")}};
-    if (starts_instruction(at))
+    if (ir_starts_instruction(at))
       cursor_read(&rest, &line.mark, sizeof line.mark);
     VECTOR_PUSH(&text->lines, line);
     at += line.text.length;

@@ -10,6 +10,9 @@
 // and without the numbers of metadata and attribute groups, which shift when nothing has changed.
 void ir_append_plain(struct buffer *out, const char *printed);
 
+// Whether an instruction starts on this line, other than one for debug information.
+bool ir_starts_instruction(const char *line);
+
 struct ir_line {
   struct slice text;
   struct log_mark mark; // all zeros unless an instruction starts here

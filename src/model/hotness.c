@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/syntax.h"
 #include "names/names.h"
+#include "store/samples.h"
 
 #include <stdio.h>
 
@@ -181,9 +182,28 @@ static int64_t count_of_function(struct hotness *hotness, const struct map *coun
   return (int64_t)map_get(counts, map_get(&hotness->keys, (uint64_t)function));
 }
 
+// A rebuild detaches the samples of the modules that it replaces. Nothing is then known of the runs
+// after the last that still has samples.
+static bool was_rebuilt(struct hotness *hotness, int64_t function) {
+  struct database *database = hotness->reader->database;
+  if (!hotness->first_rebuilt_run)
+    hotness->first_rebuilt_run =
+        SQL_RUN(database,
+                "SELECT 1 FROM sample WHERE unattributed = '" UNATTRIBUTED_REBUILT "' LIMIT 1")
+            ? 1 + SQL_RUN(database,
+                          "SELECT max(run_id) FROM sample JOIN function f ON f.id = function_id"
+                          " JOIN module m ON m.id = module_id JOIN process p ON p.id = process_id")
+            : UNKNOWN;
+  return hotness->first_rebuilt_run != UNKNOWN &&
+         SQL_RUN(database,
+                 "SELECT run_id >= ? FROM function f JOIN module m ON m.id = module_id"
+                 " JOIN process p ON p.id = process_id WHERE f.id = ?",
+                 value_integer(hotness->first_rebuilt_run), value_integer(function));
+}
+
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id, uint32_t line,
                                         enum remark_reach reach, int64_t function) {
-  if (!hotness->total)
+  if (!hotness->total || was_rebuilt(hotness, function))
     return (struct remark_samples){UNKNOWN, NULL};
   struct hot_file *file = find_file(hotness, file_id);
   if (!file_id || !line ||

@@ -9,6 +9,7 @@ struct hotness {
   struct source_cache *sources;
   int64_t total; // 0 if the recording has no samples
 
+  int64_t first_rebuilt_run; // 0 until it is looked up; UNKNOWN if there is none
   bool is_loaded;
   VECTOR(struct hot_sample) samples;
   VECTOR(struct hot_frame) frames;
@@ -25,7 +26,7 @@ void hotness_start(struct hotness *hotness, struct remark_reader *reader,
 void hotness_free(struct hotness *hotness);
 
 struct remark_samples {
-  int64_t count;  // UNKNOWN if the recording has no samples
+  int64_t count;  // UNKNOWN if the recording has no samples, or none since the code was rebuilt
   const char *of; // "loop", "line" or "function"; NULL if `count` is UNKNOWN
 };
 

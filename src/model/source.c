@@ -179,7 +179,7 @@ const char *source_quote(struct arena *arena, const struct source *source, struc
 
 static struct source *load(struct database *database, const struct stored_file *file) {
   struct source *source = memory_allocate(1, sizeof *source);
-  *source = (struct source){file->shown, language_of_path(file->path), .code = NULL};
+  *source = (struct source){file, language_of_path(file->path), .code = NULL};
   if (source_text_read(database, file->id, &source->text))
     source_index(source);
   return source;

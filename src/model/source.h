@@ -33,7 +33,7 @@ struct span {
 };
 
 struct source {
-  const char *shown;
+  const struct stored_file *file; // NULL if the text is not from a recording
   enum language language;
   struct buffer text;
   // A copy of the text in which comments, the contents of literals, preprocessor lines and NUL
@@ -42,7 +42,7 @@ struct source {
   VECTOR(size_t) lines; // where each starts
 };
 
-// Fills in `code` and `lines`, once `shown`, `language` and `text` are set.
+// Fills in `code` and `lines`, once `language` and `text` are set.
 void source_index(struct source *source);
 void source_free(struct source *source);
 

@@ -194,3 +194,21 @@ bool function_history_close(struct function_history *history, struct error *erro
   timeline_free(&history->timeline);
   return whole;
 }
+
+bool function_history_is_available(struct database *recording,
+                                   const struct subject_request *request) {
+  SCOPED(row_notes) notes = {0};
+  struct subject subject;
+  struct error ignored;
+  bool is_available = subject_find(&subject, recording, request, &notes, &ignored);
+  for (size_t i = 0; is_available && i < subject.part_count; i++) {
+    const struct function_instance *where = &subject.parts[i];
+    SCOPED(replay) replay = replay_of(recording, where->module, &(struct replay_options){0});
+    replay.settings =
+        (struct settings){.collect = COLLECT_IR, .ir.symbols = {map_hash_string(where->symbol, 0)}};
+    is_available = SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?",
+                           value_integer(where->function)) ||
+                   rerun_identify(&replay.job, &ignored);
+  }
+  return is_available;
+}

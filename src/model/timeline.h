@@ -98,3 +98,7 @@ bool function_history_close(struct function_history *history, struct error *erro
 static inline const char *history_form_name(enum log_ir_form form) {
   return form == LOG_FORM_IR ? "ir" : form == LOG_FORM_MIR ? "mir" : "deleted";
 }
+
+// Whether opening it would be tried, and not refused. For "Next:" hints.
+bool function_history_is_available(struct database *recording,
+                                   const struct subject_request *request);

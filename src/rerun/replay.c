@@ -7,6 +7,7 @@
 #include "store/packing.h"
 #include "store/trust.h"
 #include "store/writer.h"
+#include "wire/library_files.h"
 
 static bool fail_as_damaged(struct replay *replay) {
   database_fail(replay->recording, "the input of a module is damaged; record the build again");
@@ -34,32 +35,59 @@ static void read_recipe(struct replay *replay, struct slice packed) {
   packer_free(&packer);
 }
 
-static bool read_module(struct replay *replay, struct error *error) {
+bool replay_read_module(struct replay *replay, struct error *error) {
   struct rerun *job = &replay->job;
   struct database *database = replay->recording;
-  struct value module = value_integer(replay->module);
-  bool is_jit = false, has_input = false;
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
-               "SELECT name, llvm_version, optimizer_ns + codegen_ns, phase = 'jit',"
-               " process.id, library FROM module JOIN process"
-               " ON process.id = process_id LEFT JOIN process_llvm USING (process_id)"
-               " WHERE module.id = ?",
-               module);
-  while (database_next(database, row)) {
+  if (replay->process)
+    return true;
+  SQL_FOR_EACH(
+      row, database,
+      "SELECT name, llvm_version, optimizer_ns + codegen_ns, process.id, tier = 'portable',"
+      " library FROM module JOIN process ON process.id = module.process_id"
+      " LEFT JOIN process_llvm USING (process_id) WHERE module.id = ?",
+      value_integer(replay->module)) {
     job->name = arena_string(&job->arena, column_text(row, 0));
     job->build_ns = column_integer(row, 2);
     replay->llvm_version = arena_string(&job->arena, column_text(row, 1));
     replay->major = (unsigned)strtoul(replay->llvm_version, NULL, 10);
-    is_jit = column_integer(row, 3) != 0;
-    replay->process = column_integer(row, 4);
-    if (column_text(row, 5)[0] == '/' && trust_process(database, replay->process))
+    replay->process = column_integer(row, 3);
+    replay->is_portable = column_integer(row, 4) != 0;
+    replay->is_trusted = trust_process(database, replay->process);
+    if (replay->is_trusted && column_text(row, 5)[0] == '/')
       replay->host_library = arena_string(&job->arena, column_text(row, 5));
   }
+  return database_check(database, error);
+}
+
+bool replay_refuse(struct replay *replay, const char *obstacle, struct error *error) {
+  const char *name = replay->job.name;
+  if (!replay->is_portable)
+    return error_set(error, "%s cannot be replayed: %s", name,
+                     replay->worker_obstacle ? replay->worker_obstacle : obstacle);
+  const char *remedy =
+      replay->major < OLDEST_ADAPTER
+          ? "can have no adapter"
+          : "gets an adapter from `optscope setup`, which needs its headers; then record again";
+  return error_set(error,
+                   "%s cannot be replayed: the portable tier recorded it, and %s. LLVM %u %s", name,
+                   obstacle, replay->major, remedy);
+}
+
+uint64_t replay_hash_settings(const struct replay *replay, uint64_t seed) {
+  // Leave out the padding after `ir.line`, and `dump`, which no result shows.
+  size_t length = offsetof(struct settings, ir.line) + sizeof replay->settings.ir.line;
+  return map_hash(&replay->settings, length, seed + replay->emits_assembly);
+}
+
+static bool read_inputs(struct replay *replay, struct error *error) {
+  struct rerun *job = &replay->job;
+  struct database *database = replay->recording;
+  struct value module = value_integer(replay->module);
+  bool is_jit = SQL_RUN(database, "SELECT phase = 'jit' FROM module WHERE id = ?", module);
+  bool has_input = false;
   VECTOR_PUSH(&replay->words, "emit=none");
-  row = SQL_ROWS(database, "SELECT recipe, bitcode FROM input WHERE module_id = ? ORDER BY stage",
-                 module);
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT recipe, bitcode FROM input WHERE module_id = ? ORDER BY stage", module) {
     struct slice bitcode = column_bytes(row, 1);
     has_input |= bitcode.length > 0;
     depend_on(replay, bitcode.bytes, bitcode.length);
@@ -78,23 +106,30 @@ static bool read_module(struct replay *replay, struct error *error) {
                                 database->name, job->name);
 }
 
+static bool leave_to_compiler(struct rerun *job, struct error *error) {
+  job->kind = &recompile_kind;
+  return job->kind->identify(job, error);
+}
+
 static bool identify(struct rerun *job, struct error *error) {
   struct replay *replay = (struct replay *)job;
   struct install install;
-  if (!read_module(replay, error) || !install_find(&job->arena, &install, error))
-    return false;
   struct error cause;
+  if (!replay_read_module(replay, error))
+    return false;
+  if (replay->is_portable)
+    return leave_to_compiler(job, error);
+  if (!read_inputs(replay, error) || !install_find(&job->arena, &install, error))
+    return false;
   if (!worker_find(&job->arena, &install, replay->major ? replay->major : UINT32_MAX,
-                   replay->host_library, &replay->worker, &cause))
-    return error_set(error, "%s cannot be replayed: %s", job->name, cause.message);
+                   replay->host_library, &replay->worker, &cause)) {
+    replay->worker_obstacle = arena_string(&job->arena, cause.message);
+    return leave_to_compiler(job, error);
+  }
   const char *programs[] = {replay->worker.library, replay->worker.module, replay->worker.adapter,
                             "/proc/self/exe"};
   for (size_t i = 0; replay->is_cached && i < COUNT_OF(programs); i++)
-    job->cache_key = file_stamp(programs[i], job->cache_key);
-  // Of the settings, leave out the padding after `ir.line`, and `dump`, which no result shows.
-  depend_on(replay, &replay->settings,
-            offsetof(struct settings, ir.line) + sizeof replay->settings.ir.line);
-  depend_on(replay, &replay->emits_assembly, sizeof replay->emits_assembly);
+    job->cache_key = replay_hash_settings(replay, file_stamp(programs[i], job->cache_key));
   job->activity = arena_format(&job->arena, "replaying %s", job->name);
   return true;
 }
@@ -200,5 +235,6 @@ void replay_free(struct replay *replay) {
   database_close(&replay->result);
   VECTOR_FREE(&replay->words);
   VECTOR_FREE(&replay->dropped);
+  recompile_free(&replay->recompile);
   rerun_free(&replay->job);
 }

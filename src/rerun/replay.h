@@ -1,4 +1,6 @@
 // A replay is the kind of job (rerun/rerun.h) in which the worker compiles a module's stored IR.
+// If the worker cannot, as for a module of the portable tier, the job turns into the kind that runs
+// the build's own compiler (rerun/recompile.h).
 //
 //   struct replay replay = replay_of(recording, module, options);
 //   replay.settings.collect = COLLECT_DIGESTS;
@@ -8,7 +10,7 @@
 #pragma once
 
 #include "rerun/dumps.h"
-#include "rerun/rerun.h"
+#include "rerun/recompile.h"
 #include "store/database.h"
 #include "wire/settings.h"
 #include "worker/launch.h"
@@ -37,17 +39,25 @@ struct replay {
   int64_t process;
   const char *llvm_version;
   unsigned major;
-  const char *host_library; // the libLLVM of the build, if the recording is trusted to name it
+  bool is_portable, is_trusted; // its tier; and see store/trust.h
+  const char *worker_obstacle;  // why no worker can run here, or NULL
+  const char *host_library;     // the libLLVM of the build, if the recording is trusted to name it
   struct worker worker;
   string_list words;   // of the module's recipe, as far as they are allowed
   string_list dropped; // the recipe's words that are not allowed
 
+  struct recompile recompile;
   struct database result; // a recording of the replay itself
 };
 
-// Running it fails if the module has no stored input, or its LLVM is not installed.
+// Running it fails if neither the worker nor the compiler can be used.
 struct replay replay_of(struct database *recording, int64_t module,
                         const struct replay_options *options);
+
+// Whether an identified replay runs the build's compiler, and not the worker.
+static inline bool replay_uses_compiler(const struct replay *replay) {
+  return replay->job.kind == &recompile_kind;
+}
 
 // The value of a key of its recipe, or NULL.
 const char *replay_value(const struct replay *replay, const char *key);

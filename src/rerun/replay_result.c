@@ -20,6 +20,10 @@ static bool store_logs(struct replay *replay, const string_list *logs, const cha
     if (!log_ingest_file(&ingest, *log, false, &cause))
       store_warn(ingest.store, "%s", cause.message);
   log_ingest_finish(&ingest);
+  if (replay->recompile.printed.steps.count)
+    printed_history_store(&replay->recompile.printed, ingest.store);
+  if (replay_uses_compiler(replay))
+    store_note_outputs(ingest.store);
   struct buffer output = {0};
   if (replay->emits_assembly &&
       file_read(rerun_path(job, REPLAY_OUTPUT), INPUT_MAX_BYTES, &output, &cause))
@@ -40,12 +44,12 @@ bool replay_collect(struct rerun *job, const char **result, struct error *error)
     return true;
   string_list logs = {0};
   file_list(&job->arena, job->folder, LOG_SUFFIX, &logs, error);
-  bool collected =
-      (logs.count ||
-       error_set(error, "%s cannot be replayed: %s", job->name,
-                 job->status ? job->failure.message : "its log could not be written")) &&
-      (!replay->visitor || dumps_walk(&logs, replay->visitor, error)) &&
-      (!(replay->settings.collect & COLLECT_DIGESTS) || store_logs(replay, &logs, result, error));
+  bool collected = (logs.count || error_set(error, "%s cannot be replayed: %s", job->name,
+                                            job->status ? job->failure.message
+                                                        : "its log could not be written")) &&
+                   (!replay->visitor || dumps_walk(&logs, replay->visitor, error)) &&
+                   (!(replay->settings.collect & (COLLECT_DIGESTS | COLLECT_REMARKS)) ||
+                    store_logs(replay, &logs, result, error));
   VECTOR_FREE(&logs);
   return collected;
 }
@@ -95,27 +99,38 @@ static const char *likely_cause(struct replay *replay) {
   return cause;
 }
 
+bool replay_open_result(struct replay *replay, const char *result, struct rerun_evidence *evidence,
+                        struct error *error) {
+  if (!store_read(&replay->result, result, error))
+    return false;
+  evidence->stopped =
+      SQL_TEXT(&replay->job.arena, &replay->result, "SELECT text FROM gap ORDER BY rowid");
+  evidence->build_was_cut_short = !SQL_RUN(
+      replay->recording, "SELECT complete FROM module WHERE id = ?", value_integer(replay->module));
+  return true;
+}
+
+bool replay_check_result(struct replay *replay, struct error *error) {
+  if (database_check(&replay->result, error))
+    return true;
+  database_close(&replay->result);
+  return false;
+}
+
 bool replay_open(struct rerun *job, const char *result, struct rerun_evidence *evidence,
                  struct error *error) {
   static const char *const stages[] = {[STORE_OPTIMIZER] = "optimizer",
                                        [STORE_CODEGEN] = "code generator"};
   struct replay *replay = (struct replay *)job;
-  if (!store_read(&replay->result, result, error))
+  if (!replay_open_result(replay, result, evidence, error))
     return false;
-  sqlite3_stmt *row =
-      SQL_ROWS(&replay->result, "SELECT text FROM warning ORDER BY rowid DESC LIMIT 1");
-  while (database_next(&replay->result, row))
-    evidence->stopped = arena_string(&job->arena, column_text(row, 0));
-  evidence->build_was_cut_short = !SQL_RUN(
-      replay->recording, "SELECT complete FROM module WHERE id = ?", value_integer(replay->module));
+  evidence->stopped =
+      SQL_TEXT(&job->arena, &replay->result, "SELECT text FROM warning ORDER BY rowid");
   for (enum store_stage stage = STORE_OPTIMIZER; stage <= STORE_CODEGEN; stage++) {
     evidence->stages[stage].name = stages[stage];
     load_digests(replay->recording, replay->module, stage, &evidence->stages[stage].built);
     load_digests(&replay->result, 0, stage, &evidence->stages[stage].again);
   }
   evidence->likely_cause = likely_cause(replay);
-  if (database_check(&replay->result, error))
-    return true;
-  database_close(&replay->result);
-  return false;
+  return replay_check_result(replay, error);
 }

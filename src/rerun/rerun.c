@@ -17,7 +17,7 @@ const char *rerun_path(struct rerun *job, const char *name) {
   return arena_format(&job->arena, "%s/%s", job->folder, name);
 }
 
-static void remove_folder(struct rerun *job) {
+void rerun_remove_folder(struct rerun *job) {
   if (!job->folder)
     return;
   workspace_remove(job->folder);
@@ -31,7 +31,7 @@ static bool make_folder(struct rerun *job, struct error *error) {
   workspace_remove_on_signal(job->folder);
   if (job->kind->write_inputs(job, error))
     return true;
-  remove_folder(job);
+  rerun_remove_folder(job);
   return false;
 }
 
@@ -64,7 +64,7 @@ static void show_progress(void *data) {
 static void run_command(struct rerun *job) {
   struct running running = {job, job->kind->command(job), clock_read(CLOCK_MONOTONIC)};
   struct subprocess *command = &running.command;
-  command->folder = job->folder;
+  command->folder = command->folder ? command->folder : job->folder;
   command->seconds = time_limit(job);
   command->tick = job->options->progress ? show_progress : NULL;
   command->data = &running;
@@ -101,7 +101,7 @@ static const char *find_doubt(struct arena *arena, const struct rerun_evidence *
     return arena_format(arena, "the replay stopped: %s", evidence->stopped);
   if (evidence->build_was_cut_short)
     return "the compiler did not finish it in the build, so there is nothing to check it against";
-  const char *doubt = NULL;
+  const char *doubt = evidence->difference;
   for (size_t i = 0; !doubt && i < COUNT_OF(evidence->stages); i++)
     doubt = compare_stage(arena, &evidence->stages[i], evidence->likely_cause);
   return doubt;
@@ -118,7 +118,7 @@ static bool open_result(struct rerun *job, const char *result, const char *cache
   if (job->status && !opened) // the command's failure explains more than open()'s error
     *error = job->failure;
   job->doubt = opened ? find_doubt(&job->arena, &evidence) : NULL;
-  if (opened && cached && !evidence.stopped)
+  if (opened && cached && !evidence.stopped && !evidence.difference)
     cache_add(&job->arena, result, cached);
   for (size_t i = 0; i < COUNT_OF(evidence.stages); i++) {
     map_free(&evidence.stages[i].built);
@@ -141,11 +141,11 @@ bool rerun_run(struct rerun *job, struct error *error) {
   bool done = job->kind->collect(job, &result, error) &&
               (!result || open_result(job, result, cached, error));
   if (job->cache_key)
-    remove_folder(job);
+    rerun_remove_folder(job);
   return done;
 }
 
 void rerun_free(struct rerun *job) {
-  remove_folder(job);
+  rerun_remove_folder(job);
   arena_free(&job->arena);
 }

@@ -2,7 +2,8 @@
 //
 // rerun_run() gives every job a scratch folder, limits on time and memory, a progress line, the
 // cache, and a verdict on whether it gave what the build gave. What is compiled, and by which
-// program, is left to the job's kind. rerun/replay.h is the kind that compiles stored IR.
+// program, is left to the job's kind. rerun/replay.h is the kind that compiles stored IR, and
+// rerun/recompile.h the one that runs the build's own compiler.
 #pragma once
 
 #include "base/arena.h"
@@ -46,6 +47,7 @@ struct rerun_evidence {
     struct map built, again; // a nonzero digest by the hash of each function's symbol
   } stages[2];
   const char *likely_cause; // of a difference, should there be one; or NULL
+  const char *difference;   // one that the kind has found itself, or NULL; it is then not cached
 };
 
 // rerun_run() calls these in order. It calls the first two once for a job, however often it runs.
@@ -53,7 +55,8 @@ struct rerun_kind {
   bool (*identify)(struct rerun *job, struct error *error);
   // Writes the files that the command needs into the job's folder.
   bool (*write_inputs)(struct rerun *job, struct error *error);
-  // The command to run there. Its folder, time limit and tick are filled in afterwards.
+  // The command to run. Its time limit and tick are filled in afterwards, and so is its folder if
+  // it has none.
   struct subprocess (*command)(struct rerun *job);
   // Called however the command ended. Sets `result` to the path of one file that holds all that
   // open() needs, which is what the cache keeps. A job that sets none gets no verdict.
@@ -73,6 +76,9 @@ bool rerun_identify(struct rerun *job, struct error *error);
 
 // The path of a file in the job's folder.
 const char *rerun_path(struct rerun *job, const char *name);
+
+// For a job that is kept after its files have been read.
+void rerun_remove_folder(struct rerun *job);
 
 // Also removes its folder.
 void rerun_free(struct rerun *job);

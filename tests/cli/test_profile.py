@@ -291,7 +291,8 @@ def test_later_profiles_and_updates(project):
     project.record("clang-22 -O1 -g hot_loops.c -o app", "--update")
     after = {row["symbol"] or row["unattributed"]: row["samples"] for row in hot(project)}
     assert after["spin"] == before["spin"] and after["rebuilt since"] >= before["hot_sum"]
-    assert not any(row["samples"] for row in project.remarks("hot_loops.c"))
+    assert {row["samples"] for row in project.remarks("hot_loops.c")} == {None}
+    assert "(samples:" not in project.optscope("why", "hot_loops.c", "--try", "0").stdout
     assert "rebuilt since" in "".join(project.json("remarks")["warnings"])
     project.optscope("export", "recording", "--without", "commands", "-o", "copy.db")
     assert b"./more" not in (project / "copy.db").read_bytes()

@@ -219,3 +219,13 @@ def test_a_line_of_an_outer_loop_and_the_last_part_of_a_name(project):
     assert "in an outer loop" in project.optscope("why", "a.cpp:4").stdout
     for subject in ("a.cpp:4", "fill"):
         assert [row["line"] for row in why(project, subject)] == [5]
+
+
+def test_patch_without_a_patch_still_prints_the_verdicts(project):
+    need_llvm(22)
+    project.record("clang-22 -O2 -c loops.c")
+    project.optscope("why", "loops.c:3", "--patch", "fix.patch")
+    assert "restrict" in (project / "fix.patch").read_text()
+    done = project.optscope("why", "loops.c:18", "--loops", "--patch", "fix.patch")
+    assert "-fno-math-errno" in done.stdout and "fix.patch is empty" in done.stdout + done.stderr
+    assert (project / "fix.patch").read_text() == ""

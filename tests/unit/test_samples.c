@@ -185,7 +185,7 @@ TEST(the_lines_of_loops) {
       {"  });", 19, 19},
       {"}", 20, 20},
   };
-  struct source source = {"a.c", LANGUAGE_C, .code = NULL};
+  struct source source = {NULL, LANGUAGE_C, .code = NULL};
   for (size_t i = 0; i < COUNT_OF(lines); i++)
     buffer_format(&source.text, "%s\n", lines[i].text);
   source_index(&source);

@@ -52,15 +52,14 @@ static void print_next(const struct report *report, int status, const char *next
 
 static const char *suggest(struct request *request, const struct diff_view *view) {
   struct arena *arena = &request->notes.arena;
-  bool can_replay = true;
-  for (enum side side = OLD; side < SIDES; side++)
-    can_replay &= SQL_RUN(request->databases[side], "SELECT 1 FROM input LIMIT 1") != 0;
   if (view->lost_at)
     return output_next_command(arena, request->databases[NEW]->name,
                                (const char *[]){"why", view->lost_at, NULL});
   if (!view->function)
     return NULL;
-  if (!can_replay)
+  struct subject_request subject = {view->function, view->module, NULL};
+  if (!function_history_is_available(request->databases[OLD], &subject) ||
+      !function_history_is_available(request->databases[NEW], &subject))
     return output_next_command(arena, request->databases[NEW]->name,
                                (const char *[]){"remarks", "--function", view->function, NULL});
   return output_next_command(arena, DEFAULT_RECORDING,

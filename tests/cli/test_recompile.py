@@ -226,3 +226,13 @@ def test_history_and_dump_agree_with_the_adapter(project):
         dumps = [path.read_text().split() for path in sorted((project / "d").rglob("*.ll"))]
         answers.append((steps, [[w for w in dump if w[0] not in "!#"] for dump in dumps]))
     assert answers[0] == answers[1] and len(answers[0][0]) > 20 and len(answers[0][1]) > 1
+
+
+def test_the_compiler_stands_in_for_a_missing_worker(project):
+    need_llvm(22)
+    project.record("clang-22 -O2 -c loops.c")
+    expected = project.json("blame", "loops.c:29")["rows"]
+    with sqlite3.connect(project / "optscope.db") as database:
+        database.execute("UPDATE process SET llvm_version = '99.0.0'")
+    rows = project.json("blame", "loops.c:29")["rows"]
+    assert [row["diff"] for row in rows] == [row["diff"] for row in expected] != []

@@ -222,8 +222,8 @@ def test_a_module_cannot_read_a_local_file(project, major):
     "edit, complaint",
     [
         (
-            "UPDATE process SET llvm_version = '17.0.6'",
-            "compiled by LLVM 17.0.6, and this optscope",
+            "UPDATE process SET llvm_version = '13.0.1', command = ''",
+            "needs LLVM 13, and this optscope",
         ),
         ("UPDATE input SET bitcode = substr(bitcode, 1, 99)", "the input of a module is damaged"),
         ("UPDATE input SET bitcode = recipe", "loops.c cannot be replayed: input.bc"),

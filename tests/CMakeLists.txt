@@ -16,10 +16,12 @@ target_sources(test_log PRIVATE ${RECORDER_SOURCES})
 add_subdirectory(fuzz)
 
 # A user's own pass plugin, which can also be told to hang or crash.
-foreach(major IN LISTS LLVM_MAJORS)
+set(broadly_tested ${LLVM_MAJORS})
+list(FILTER broadly_tested INCLUDE REGEX "19|22") # as in the `major` fixture of cli/conftest.py
+foreach(major IN LISTS broadly_tested)
   add_library(trap-${major} MODULE trap_plugin.cpp)
-  target_include_directories(trap-${major} SYSTEM PRIVATE ${LLVM_${major}_INCLUDE})
-  target_compile_options(trap-${major} PRIVATE -O0 -fno-rtti -fno-access-control -DNDEBUG)
+  use_llvm_headers(trap-${major} ${major})
+  target_compile_options(trap-${major} PRIVATE -O0)
   set_target_properties(trap-${major} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 

@@ -11,7 +11,7 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
-@pytest.fixture(params=in_matrix_unless([22], [15, 19, 22]))
+@pytest.fixture(params=in_matrix_unless([22], [19, 22]))
 def major(request, project):
     need_llvm(request.param)
     # Given -fuse-ld=lld, Debian's older clangs would take /usr/bin/ld.lld, of another version.

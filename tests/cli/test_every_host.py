@@ -111,7 +111,7 @@ def test_numba(project, release):
     assert instructions(project.record(command, "--collect", "+ir")) == plain and len(plain) > 100
     assert_recorded_by_adapter(project, NUMBA[release])
     assert reduction_lines(project, "a.py") == {9}
-    (total,) = (row for row in project.functions("--module", "total") if row["function"] == TOTAL)
+    total = next(row for row in project.functions("--module", "total") if row["function"] == TOTAL)
     assert total["instructions_before"] > total["instructions_after"] > 0 < total["code_bytes"]
     steps = [(row["pass"], row["form"]) for row in project.json("history", "total")["rows"]]
     assert any(name.startswith("SROA") for name, _ in steps) and steps[-1][1] == "mir"

@@ -80,6 +80,8 @@ def test_passes_and_version_are_those_that_clang_reports(project, major):
             runs[row["stage"]][row["pass"]] += row["runs"]
     assert runs["optimizer"] == Counter(re.findall(r"Running (?:pass|analysis): (.*?) on ", log))
     assert runs["codegen"] == Counter(re.findall(r"Executing Pass '(.*)' on ", log))
+    (row,) = project.top("pass", "--pass", "SROAPass")
+    assert row["pipeline_name"] == "sroa"
     (module,) = project.top("module")
     assert module["llvm_version"] == project.run(f"clang-{major} -dumpversion").stdout.strip()
 
@@ -88,6 +90,7 @@ def test_passes_and_version_are_those_that_clang_reports(project, major):
     "flags",
     [
         "-O0",
+        "-O1 -fsanitize=thread",
         "-O3 -march=skylake -ffast-math -fPIC -g -gz",
         "-Os -fprofile-generate -femulated-tls --target=aarch64-linux-gnu",
     ],
@@ -97,6 +100,14 @@ def test_replay_follows_the_flags(project, major, flags):
     project.write("a.c", (project / "mixed.c").read_text() + source)
     project.record(f"clang-{major} {flags} -c a.c")
     assert replayed(project) == (project / "a.o").read_bytes()
+
+
+def test_every_byte_of_a_split_function_has_its_line(project, major):
+    project.record(f"clang-{major} -O2 -fbasic-block-sections=all -c mixed.c", "--collect", "bytes")
+    answer = project.json("size", "--by", "line")
+    assert answer["warnings"] == []
+    total = sum(project.symbol_sizes("mixed.o").values())
+    assert sum(row["bytes"] for row in answer["rows"]) == total
 
 
 @pytest.mark.parametrize("lto", ["thin", "full"])

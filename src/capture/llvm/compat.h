@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -111,6 +112,14 @@ extern template struct llvm::Any::TypeId<const llvm::Loop *>;
 extern template struct llvm::Any::TypeId<const llvm::LazyCallGraph::SCC *>;
 #endif
 
+namespace llvm {
+// Weak, because a static LLVM may lack it, as that of llvmlite 0.44 does.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+std::string demangle(IF_17(std::string_view, const std::string &)) __attribute__((weak));
+
+BEFORE(19, extern cl::opt<bool> PrintPipelinePasses;)
+} // namespace llvm
+
 // Weak, because a static LLVM may lack them. LLVM 15 has only the second.
 void optscope_get_version(unsigned *major, unsigned *minor,
                           unsigned *patch) __asm__("LLVMGetVersion") __attribute__((weak));
@@ -181,6 +190,27 @@ public:
 private:
   llvm::StandardInstrumentations standard;
 };
+
+// The name of a pass's class in a pipeline: "sroa" for "SROAPass". Empty if it has none.
+//
+// Before LLVM 19, a PassBuilder lists the names only if a flag such as -print-pipeline-passes needs
+// them. The first call sets that flag for a moment, so it must come before any pipeline is built.
+inline llvm::StringRef pipeline_name_of(llvm::PassInstrumentationCallbacks &callbacks,
+                                        llvm::StringRef class_name) {
+  llvm::StringRef name = callbacks.getPassNameForClassName(class_name);
+#if LLVM_VERSION_MAJOR < 19
+  static const auto &listed = *[] {
+    auto *all = new llvm::PassInstrumentationCallbacks; // never destroyed: threads outlive exit()
+    bool was_set = std::exchange(llvm::PrintPipelinePasses.getValue(), true);
+    llvm::PassBuilder builder(nullptr, llvm::PipelineTuningOptions(), {}, all);
+    llvm::PrintPipelinePasses.getValue() = was_set;
+    return &all->ClassToPassName;
+  }();
+  if (auto found = listed.find(class_name); name.empty() && found != listed.end())
+    return found->second;
+#endif
+  return name;
+}
 
 // Options that name no file and ask for nothing.
 inline llvm::PGOOptions empty_profile_options() {
@@ -363,13 +393,16 @@ public:
 #endif
   }
 
+  // Before LLVM 19 a label may get its fragment only later, so it is not read until offset().
   explicit CodePosition(const llvm::MCSymbol &label)
-      : fragment(label.getFragment()), within(label.getOffset()) {}
+      : fragment(label.getFragment()), label(&label) {}
 
   // Null if the streamer had written nothing yet.
   const llvm::MCSection *section() const { return fragment ? fragment->getParent() : nullptr; }
 
   uint64_t offset(const llvm::MCAssembler &assembler) const {
+    if (label)
+      return offset_of(assembler, *label);
     if (!fragment)
       return 0;
     return within ? start_of(assembler, *fragment) + *within : end_of(assembler, *fragment);
@@ -377,6 +410,7 @@ public:
 
 private:
   const llvm::MCFragment *fragment;
+  const llvm::MCSymbol *label = nullptr;
   std::optional<uint64_t> within; // if unset, the position is the end of the fragment
 };
 

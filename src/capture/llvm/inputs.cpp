@@ -82,7 +82,7 @@ void watch_hook(Callbacks &all, const char *key, PassInstrumentationCallbacks &n
       for (size_t i = first->value_or(0); i < added.Passes.size(); i++) {
         out << (text.empty() ? "" : " ");
         added.Passes[i]->printPipeline(
-            out, [&](StringRef name) { return names.getPassNameForClassName(name); });
+            out, [&](StringRef name) { return pipeline_name_of(names, name); });
       }
       add(*recipe, key, text);
     };

@@ -47,8 +47,8 @@ bool runs_other_passes(StringRef pass) {
 
 class Optimizer;
 
-// Weak, because a host may drop a pipeline on another thread than it made or ran it on.
-thread_local std::weak_ptr<Optimizer> last_attached, last_started;
+// Weak, because a host may drop a pipeline on another thread than it ran it on.
+thread_local std::weak_ptr<Optimizer> last_started;
 
 // Records one pipeline. The host's PassInstrumentationCallbacks own it. No callback marks the end,
 // so the stage ends when the host destroys them, moves to another module or starts generating code.
@@ -95,7 +95,7 @@ public:
       return;
     IRUnit subject(unit);
     PassRun run = {name,
-                   callbacks.getPassNameForClassName(name),
+                   pipeline_name_of(callbacks, name),
                    runs_other_passes(name),
                    subject.function,
                    nullptr,
@@ -125,8 +125,6 @@ public:
     if (thread == std::this_thread::get_id() && !depth)
       finish();
   }
-
-  bool watches(const PassInstrumentationCallbacks *other) const { return other == &callbacks; }
 
 private:
   struct Open {
@@ -212,8 +210,9 @@ private:
   // so that a replay does not need the index.
   bool reads_link_index(StringRef pass) const {
     return link_is_running() && !(info.facts & LOG_PIPELINE_FULL_LTO) &&
-           (pass == "VerifierPass" || pass.starts_with("MemProf") ||
-            pass == "WholeProgramDevirtPass" || pass == "LowerTypeTestsPass");
+           (pass == "VerifierPass" || pass == "Annotation2MetadataPass" ||
+            pass.starts_with("MemProf") || pass == "WholeProgramDevirtPass" ||
+            pass == "LowerTypeTestsPass");
   }
 
   // Called before each top-level pass. Begins a new stage unless the current one can continue.
@@ -246,7 +245,7 @@ private:
     if (kind == LOG_TRANSFORM && is_manager(name))
       kind = LOG_MANAGER;
     uint32_t pass = recorder_add_pass(stage.log(), name.data(), kind, text_of(name),
-                                      text_of(callbacks.getPassNameForClassName(name)));
+                                      text_of(pipeline_name_of(callbacks, name)));
     recorder_end_bookkeeping(stage.log());
     return pass;
   }
@@ -295,10 +294,13 @@ template <typename Callbacks, typename Callback> void prepend(Callbacks &all, Ca
 
 void optimizer_attach(PassBuilder &builder) {
   PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
-  std::shared_ptr<Optimizer> owner = last_attached.lock();
-  if (!callbacks || (owner && owner->watches(callbacks)))
+  // A host may keep several builders and come back to each, as Julia 1.10 does for every module. So
+  // the mark is in the callbacks themselves, as the name of a pass that does not exist.
+  const StringRef mark = "optscope::Optimizer";
+  if (!callbacks || !pipeline_name_of(*callbacks, mark).empty())
     return;
-  last_attached = owner = std::make_shared<Optimizer>(builder);
+  callbacks->addClassToPassName(mark, "optscope");
+  auto owner = std::make_shared<Optimizer>(builder);
   Optimizer *optimizer = owner.get();
   watch_pipeline(builder, owner);
 

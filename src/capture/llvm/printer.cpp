@@ -8,7 +8,6 @@
 #include <llvm/CodeGen/MachineJumpTableInfo.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -199,7 +198,8 @@ uint64_t fingerprint(const Body &body, bool with_debug) {
 }
 
 bool is_wanted(const Function &function) {
-  std::string name = recorder_settings()->ir.filter[0] ? demangle(function.getName().str()) : "";
+  bool needs_name = recorder_settings()->ir.filter[0] && &llvm::demangle;
+  std::string name = needs_name ? demangle(function.getName().str()) : "";
   return function.hasName() && recorder_wants_ir(text_of(function.getName()), name.c_str());
 }
 

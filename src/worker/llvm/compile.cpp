@@ -210,9 +210,8 @@ template <typename Manager>
 void add_passes(PassBuilder &builder, Manager &manager, StringRef text) {
   std::string present;
   raw_string_ostream out(present);
-  manager.printPipeline(out, [&](StringRef name) {
-    return builder.getPassInstrumentationCallbacks()->getPassNameForClassName(name);
-  });
+  manager.printPipeline(
+      out, [&](StringRef name) { return optscope::pipeline_name_of(*builder.PIC, name); });
   SmallVector<StringRef> passes(split(text, ' '));
   size_t known = passes.size();
   while (known &&
@@ -285,7 +284,7 @@ Error optimize(const Recipe &recipe, Module &module, TargetMachine &machine,
   if (recipe.has("pipeline_file"))
     consumeError(writeToOutput(recipe.text("pipeline_file"), [&](raw_ostream &file) {
       pipeline->printPipeline(
-          file, [&](StringRef name) { return callbacks.getPassNameForClassName(name); });
+          file, [&](StringRef name) { return optscope::pipeline_name_of(callbacks, name); });
       return Error::success();
     }));
   pipeline->run(module, modules);

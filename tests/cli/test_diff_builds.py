@@ -18,15 +18,14 @@ from diffing import (
     with_comment,
 )
 from harness import (
-    BUILD,
     OPTSCOPE,
     ROOT,
     Project,
     downloaded,
     need,
+    need_julia,
     need_llvm,
     need_rust,
-    unavailable,
 )
 
 
@@ -121,6 +120,7 @@ def test_a_real_slowdown_fires_the_gate_and_names_its_passes(lua):
     assert rows["(whole build)"]["pass"]
 
 
+@pytest.mark.matrix
 def test_clang_19_against_22_puts_the_interpreters_growth_near_the_top(lua):
     need_llvm(19)
     checkout(lua, "nineteen", lua_files(), "clang-19 -O2 -c *.c")
@@ -258,9 +258,7 @@ def test_a_jits_functions_are_matched_by_their_given_names(project):
 
 
 def test_julia_loses_a_loop_with_its_simd_macro(project):
-    need("julia")
-    if not (BUILD / "lib/optscope/optscope-llvm-18.so").exists():
-        unavailable("the adapter for LLVM 18")
+    need_julia()
     source = """\
 function total(xs)
     s = 0.0

@@ -13,6 +13,7 @@ from test_why_advice import check
 from why_cases import C
 
 EVERY_REMARK = ("--remarks-filter", ".*")
+LINK = "-fuse-ld=lld -nostdlib -Wl,--entry=main"  # some of these clangs find no C library
 
 pytestmark = pytest.mark.parametrize(
     "major", in_matrix_unless((MAJORS[0], MAJORS[-1]), MAJORS), indirect=True
@@ -118,7 +119,7 @@ def test_lto_in_lld(project, major, lto):
     rows = json.loads(project.optscope("replay", "--json").stdout)["rows"]
     assert [(row["phase"], row["exact"]) for row in rows] == [("pre-link", True)] * 2
 
-    link = f"{clang} -fuse-ld=lld mixed.o main.o -o a"
+    link = f"{clang} {LINK} mixed.o main.o -o a"
     (project / "optscope.db").unlink()
     record_unchanged(project, link, "a")
     assert_times_reconcile(project)
@@ -137,7 +138,7 @@ def test_a_distributed_thinlto_back_end(project, major):
     need(f"ld.lld-{major}")
     clang = f"clang-{major} -O2"
     project.run(f"{clang} -flto=thin -c mixed.c main.c")
-    project.run(f"{clang} -flto=thin -fuse-ld=lld -Wl,--thinlto-index-only mixed.o main.o")
+    project.run(f"{clang} -flto=thin {LINK} -Wl,--thinlto-index-only mixed.o main.o")
     command = f"{clang} -c -fthinlto-index=main.o.thinlto.bc -x ir main.o -o native.o"
     built = record_unchanged(project, command, "native.o")
     assert [row["phase"] for row in project.top("module")] == ["thin-lto"]

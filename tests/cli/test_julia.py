@@ -2,18 +2,25 @@
 
 import json
 import re
+import shutil
 
 import pytest
-from harness import BUILD, need_julia
+from harness import BUILD, in_matrix_unless, need_julia
 
 JULIA = ["julia", "--startup-file=no"]
 
 
-@pytest.fixture
-def julia(project):
-    need_julia()
+@pytest.fixture(params=in_matrix_unless(["julia"], ["julia", "julia-1.12"]))
+def julia(request, project):
+    need_julia(request.param)
+    (project.tmp / "julia").symlink_to(shutil.which(request.param))
+    project.env["PATH"] = f"{project.tmp}:{project.env['PATH']}"
     project.env["JULIA_DEPOT_PATH"] = f"{project}-depot:"
     return project
+
+
+def is_1_10(project):
+    return project.top("module")[0]["llvm_version"].startswith("15.")
 
 
 def functions_of(project):
@@ -23,12 +30,13 @@ def functions_of(project):
     )
 
 
-def test_dead_store_elimination_on_nested_tuples(julia):
+def test_the_slow_pass_on_nested_tuples(julia):
     julia.record([*JULIA, "jit/julia_nested_tuples.jl"])
     (module,) = julia.top("module", "--module", "table")
     worst = julia.top("pair", "--limit", "1")[0]
-    assert (worst["pass"], worst["function"]) == ("DSEPass", "Main.table()")
-    assert worst["self_ns"] > 0.8 * module["optimizer_ns"]
+    name, share = ("SLPVectorizerPass", 0.4) if is_1_10(julia) else ("DSEPass", 0.8)
+    assert (worst["pass"], worst["function"]) == (name, "Main.table()")
+    assert worst["self_ns"] > share * module["optimizer_ns"]
     assert (module["host"], module["phase"]) == ("julia", "jit") and module["codegen_ns"] > 0
 
 
@@ -90,9 +98,11 @@ def test_it_agrees_with_julias_hooks_which_still_work(julia):
     rows = {row["symbol"]: row for row in functions_of(julia)}
     assert {symbol: rows[symbol]["signature"] for symbol in names} == names
     keys = "opt_level instructions_before blocks_before instructions_after blocks_after".split()
+    if is_1_10(julia):  # it builds its pipelines before the adapter can ask for their level
+        figures = {symbol: [None, *numbers[1:]] for symbol, numbers in figures.items()}
     assert {symbol: [rows[symbol][key] for key in keys] for symbol in figures} == figures
     by_name = {row["function"]: row for row in rows.values()}
-    assert by_name["Slow.twice(Float64)"]["opt_level"] == "O1"
+    assert by_name["Slow.twice(Float64)"]["opt_level"] == (None if is_1_10(julia) else "O1")
     assert by_name["Slow.twice(Int64) [jfptr wrapper]"]["wrapper"] == "jfptr"
     assert by_name["Main.later(Int8)"]["wrapper"] is None
     assert by_name["(::Main.Scale)(Int64)"]["code_bytes"] > 0

@@ -138,7 +138,8 @@ def test_another_user_is_reported(project):
 
 
 def build_llvm_user(project, major):
-    need_llvm(major)
+    need_llvm(22)
+    need(f"llvm-config-{major}")
     folder = project.run(f"llvm-config-{major} --libdir").stdout.strip()
     project.run(
         f"gcc -shared -fPIC programs/uses_llvm.c -o {major}.so -L{folder} -lLLVM -Wl,-R{folder}"

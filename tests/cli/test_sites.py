@@ -174,8 +174,9 @@ def test_a_deleted_clone_in_julia_leaves_its_loop_alive(project):
     (row,) = why(project, "runtime.jl:11", "--loops")
     assert (row["line"], row["copies"]) == (deleted["line"], 1) == (11, 1)
     assert row["outcome"] == deleted["outcome"] != "replaced"
-    # The loops of `sum` and of the slice are the library's, and stay at their call.
-    assert {row["line"] for row in why(project, "runtime.jl:16-22", "--loops")} == {19}
+    # The loops of `sum` and of the slice are the library's, and stay at their call. Line 18 is
+    # the user's own loop, on which only some releases of Julia remark.
+    assert {row["line"] for row in why(project, "runtime.jl:16-22", "--loops")} - {18} == {19}
 
 
 def test_a_function_in_two_modules_is_one_copy(project):

@@ -78,6 +78,7 @@ def test_clang(project, case):
     check(project, case, 22)
 
 
+@pytest.mark.matrix
 @each([case for case in C + CXX if "+" in case.fix or case.file in ("member.cpp", "divide.c")])
 def test_older_clang(project, case):
     need_llvm(19)

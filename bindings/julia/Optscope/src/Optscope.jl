@@ -9,7 +9,8 @@ module Optscope
 
 using Libdl
 
-public @record, Recording, rows, text
+# Julia 1.10 cannot parse the keyword `public`.
+VERSION >= v"1.11" && eval(Expr(:public, Symbol("@record"), :Recording, :rows, :text))
 
 """
 What `@record` returns. `value` is the expression's. `functions`, `pairs` and `remarks` are vectors

@@ -71,6 +71,9 @@ def test_a_cross_compile_is_recorded_whole(project, flags, triple):
     assert module["optimizer_ns"] > 0 and module["codegen_ns"] > 0
     assert project.json("replay")["rows"][0]["exact"]
 
+    # This is among the first passes of every code generator.
+    assert project.top("pass", "--pass", "Pre-ISel Intrinsic Lowering")
+
     sizes = {row["symbol"]: row["bytes"] for row in project.json("size")["rows"]}
     if "-S" in flags:
         assert sizes == {}

@@ -128,7 +128,35 @@ bool finalize_printer(AsmPrinter *printer, Module &module) {
   return changed;
 }
 
+// For AMDGPU, and with IPRA, the printer is inside a manager that follows the call graph. That one
+// initializes its passes only when its turn comes, after many others have run. So there the stage
+// begins with an immutable pass, which is initialized before any pass runs.
+thread_local struct {
+  const Pass *immutable;
+  AsmPrinter *printer;
+} late;
+
+bool initialize_early(Pass *pass, Module &module) {
+  if (pass == late.immutable && !current)
+    begin_stage(*late.printer, module);
+  return vtable_call_original(pass, &Pass::doInitialization, module);
+}
+
+void schedule_printer(FunctionPass *printer, PMStack &stack, PassManagerType type) {
+  vtable_call_original(printer, &FunctionPass::assignPassManager, stack, type);
+  auto &immutable = stack.top()->getTopLevelManager()->getImmutablePasses();
+  if (immutable.empty() || none_of(stack, [](const PMDataManager *manager) {
+        return manager->getPassManagerType() == PMT_CallGraphPassManager;
+      }))
+    return;
+  late = {immutable.back(), static_cast<AsmPrinter *>(printer)};
+  vtable_patch(immutable.back(), nullptr, PRINTER_SLOTS, [](Vtable &copy) {
+    vtable_override(copy, &Pass::doInitialization, initialize_early);
+  });
+}
+
 void override_printer(Vtable &copy) {
+  vtable_override(copy, &FunctionPass::assignPassManager, schedule_printer);
   vtable_override(copy, &AsmPrinter::doInitialization, initialize_printer);
   vtable_override(copy, &FunctionPass::runOnFunction, legacy_run_on_function);
   vtable_override(copy, &AsmPrinter::emitFunctionBodyEnd, end_function_body);

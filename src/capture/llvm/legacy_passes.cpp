@@ -112,14 +112,20 @@ void (*override_for(const Pass &pass))(Vtable &) {
   }
 }
 
-void wrap_passes(PMDataManager &manager, const Pass *skipped) {
+// Returns whether `skipped` is inside `manager`.
+bool wrap_passes(PMDataManager &manager, const Pass *skipped) {
+  bool holds_skipped = false;
   for (Pass *pass : manager.PassVector) {
-    auto *prepare = pass == skipped ? nullptr : override_for(*pass);
+    PMDataManager *nested = pass->getAsPMDataManager();
+    bool is_inside = nested && wrap_passes(*nested, skipped);
+    // A call graph's manager finalizes the printer, and so ends the stage, before it returns.
+    bool outlasts_stage = is_inside && nested->getPassManagerType() == PMT_CallGraphPassManager;
+    auto *prepare = pass == skipped || outlasts_stage ? nullptr : override_for(*pass);
     if (prepare)
       vtable_patch(pass, pass->getPassName().data(), PASS_SLOTS, prepare);
-    if (PMDataManager *nested = pass->getAsPMDataManager())
-      wrap_passes(*nested, skipped);
+    holds_skipped |= is_inside || pass == skipped;
   }
+  return holds_skipped;
 }
 
 } // namespace

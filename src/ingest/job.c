@@ -230,6 +230,12 @@ static struct host find_host(const struct logged_process *process) {
   // conda-forge puts a target before the name. Zig links by running itself as `zig ld.lld`.
   if (text_ends_with(program, "-zig") || text_after(program, "zig"))
     program = words->count > 1 && strstr(words->items[1], "lld") ? words->items[1] : "zig";
+  // The all-in-one `llvm` acts as the tool whose name it was started under. Only lld is logged as
+  // `ld`.
+  if (strcmp(program, "llvm") == 0 && words->count)
+    program = path_basename(words->items[0]);
+  if (strcmp(program, "ld") == 0)
+    program = "lld";
   for (size_t i = 0; i < COUNT_OF(hosts); i++)
     for (const char *const *start = hosts[i].programs; *start; start++)
       if (text_after(program, *start))

@@ -78,6 +78,32 @@ static bool zig_compiles(char *const arguments[]) {
   return false;
 }
 
+// flang's driver runs a second flang, with -fc1, for each file.
+static bool flang_compiles(char *const arguments[]) {
+  return compilers_have_argument(arguments, "-fc1") &&
+         (compilers_have_argument(arguments, "-S") || compilers_have_text(arguments, "-emit-obj") ||
+          compilers_have_text(arguments, "-emit-llvm"));
+}
+
+static bool names_file(char *const arguments[], const char *ending) {
+  for (size_t i = 1; arguments[0] && arguments[i]; i++) {
+    const char *dot = strrchr(arguments[i], '.');
+    if (dot && strcmp(dot, ending) == 0)
+      return true;
+  }
+  return false;
+}
+
+// With -o-, ldc only checks its sources.
+static bool ldc_compiles(char *const arguments[]) {
+  return (names_file(arguments, ".d") || has_response_file(arguments)) &&
+         !compilers_have_argument(arguments, "-o-") && !compilers_have_argument(arguments, "--o-");
+}
+
+static bool names_ir(char *const arguments[]) {
+  return names_file(arguments, ".ll") || names_file(arguments, ".bc");
+}
+
 static const struct known_program {
   const char *name;
   enum notice_kind kind;
@@ -93,6 +119,11 @@ static const struct known_program {
     {"lld", NOTICE_STATIC_LLVM, compilers_link_with_lto},
     {"rustc", NOTICE_STATIC_LLVM, rustc_compiles},
     {"zig", NOTICE_STATIC_LLVM, zig_compiles},
+    {"flang", NOTICE_STATIC_LLVM, flang_compiles},
+    {"flang-new", NOTICE_STATIC_LLVM, flang_compiles},
+    {"ldc2", NOTICE_STATIC_LLVM, ldc_compiles},
+    {"llc", NOTICE_STATIC_LLVM, names_ir},
+    {"opt", NOTICE_STATIC_LLVM, names_ir},
     {"nasm", NOTICE_ASSEMBLY, compilers_name_assembly},
     {"yasm", NOTICE_ASSEMBLY, compilers_name_assembly},
     {"sccache", NOTICE_REMOTE, NULL},

@@ -126,3 +126,27 @@ def test_programs_that_only_link_llvm_raise_no_alarm(project):
         "clang-22 -fuse-ld=lld main.o mixed.o && ldc2 -o- sums.d && llc-22 --version"
     )
     assert project.module_names() == ["loops.c"] and project.warnings() == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "compiles", "does_not"),
+    [
+        ("ldc2", "-c sums.d", "-o- sums.d"),
+        ("flang-21", "-fc1 -emit-obj sums.f90", "-c sums.f90"),
+        ("llc", "a.ll", "--version"),
+    ],
+)
+def test_a_static_front_end_is_named_with_its_version(project, name, compiles, does_not):
+    text = "llvm-mc (based on LLVM 21.1.0)"  # as in every LLVM
+    project.write("static.c", f'const char text[] = "{text}"; int main(void) {{ return 0; }}')
+    project.run(f"gcc static.c -o {name}")
+    assert "its LLVM 21 is linked in statically" in project.record(f"./{name} {compiles}").stderr
+    assert "statically" not in project.record(f"./{name} {does_not}").stderr
+
+
+@pytest.mark.parametrize("lli", ["lli-14", "lli-22"])
+def test_a_jit_in_cpp_is_recorded(project, lli):
+    need(lli)
+    project.write("zero.ll", "define i32 @main() { ret i32 0 }")
+    project.record(f"{lli} zero.ll")
+    assert "zero.ll" in project.module_names() and project.other_warnings() == []

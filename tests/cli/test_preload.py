@@ -164,6 +164,7 @@ def test_two_llvms_in_one_process(project):
     build_llvm_user(project, 19)
     build_llvm_user(project, 22)
     assert project.assert_unchanged_by_recording("./open ./19.so ./22.so", [])[0] == "19\n22\n"
+    assert "some of what LLVM 22 compiled" in project.record("./open ./19.so ./22.so").stderr
 
 
 @pytest.mark.parametrize("copied", [False, True])

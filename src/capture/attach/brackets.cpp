@@ -43,6 +43,9 @@ callee prepare(bracket call, callee_cache *cache, const char *symbol, const void
     real.adapter->attach_codegen();
   if (real.adapter->brackets ? call == BRACKET_CLOSED_JIT : needs_portable_tier(call))
     interpose_note_unseen();
+  // Some hosts of LLJIT, such as lli, do reach its code generator through a call that we see.
+  else if (real.adapter->brackets && call == BRACKET_JIT_CODEGEN)
+    interpose_withdraw_unseen();
   return real;
 }
 
@@ -88,6 +91,8 @@ INTERPOSE(void *, make_engine, BRACKET_CLOSED_JIT, nullptr,
           "_ZN4llvm13EngineBuilder6createEPNS_13TargetMachineE")
 INTERPOSE(Object, prepare_lljit, BRACKET_CLOSED_JIT, nullptr,
           "_ZN4llvm3orc17LLJITBuilderState22prepareForConstructionEv")
+INTERPOSE(Object, prepare_lazy_jit, BRACKET_CLOSED_JIT, nullptr,
+          "_ZN4llvm3orc21LLLazyJITBuilderState22prepareForConstructionEv")
 INTERPOSE(void, make_concurrent_compiler, BRACKET_CLOSED_JIT, nullptr,
           "_ZN4llvm3orc20ConcurrentIRCompilerC1ENS0_23JITTargetMachineBuilderEPNS_11ObjectCacheE")
 

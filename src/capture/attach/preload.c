@@ -37,22 +37,25 @@ const struct preload *preload_get(void) {
   return &preload;
 }
 
-void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject) {
+struct posted_notice preload_post_about(enum notice_kind kind, uint32_t number,
+                                        const char *subject) {
   int saved_errno = errno;
   struct command command;
   const char *source = command_read(&command) ? command_source(command.arguments) : NULL;
   // Recordings leave out configure probes anyway, so a missed one needs no notice.
   char *directory = getcwd(NULL, 0);
   const char *name = source ? source : "";
+  struct posted_notice posted = {0};
   if (!compilers_is_probe(directory ? directory : "", name, name))
-    notices_add(preload_get()->board, kind, number, subject, source);
+    posted = notices_add(preload_get()->board, kind, number, subject, source);
   free(directory);
   command_free(&command);
   errno = saved_errno;
+  return posted;
 }
 
-void preload_post(enum notice_kind kind, uint32_t number) {
-  preload_post_about(kind, number, preload_get()->program);
+struct posted_notice preload_post(enum notice_kind kind, uint32_t number) {
+  return preload_post_about(kind, number, preload_get()->program);
 }
 
 __attribute__((constructor)) static void start(void) {

@@ -23,8 +23,9 @@ const struct preload *preload_get(void);
 
 // Posts a notice that names the file that this process compiles. Its subject is the running
 // program, unless one is given. Not for use after vfork().
-void preload_post(enum notice_kind kind, uint32_t number);
-void preload_post_about(enum notice_kind kind, uint32_t number, const char *subject);
+struct posted_notice preload_post(enum notice_kind kind, uint32_t number);
+struct posted_notice preload_post_about(enum notice_kind kind, uint32_t number,
+                                        const char *subject);
 
 // ---- interpose.c
 
@@ -58,6 +59,7 @@ void interpose_prefer_portable(void);
 
 // Posts a notice, once, that the tier in charge misses some of this process's compiling.
 void interpose_note_unseen(void);
+void interpose_withdraw_unseen(void);
 
 // For static.h, before main(). The first starts the adapter for an LLVM that the program itself
 // exports, and the second the portable tier for a program's own files. NULL if they cannot.

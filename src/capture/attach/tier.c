@@ -188,14 +188,22 @@ static void *attached_anchor; // only the first LLVM that a process uses is reco
 static unsigned attached_major;
 static const struct adapter *adapter;
 
-static void note_unseen(unsigned major) {
-  static bool is_noted;
-  if (!__atomic_exchange_n(&is_noted, true, __ATOMIC_RELAXED))
-    preload_post(NOTICE_UNSEEN_CALLS, major);
-}
+static bool noted_second_llvm, noted_unseen;
+static struct posted_notice unseen;
 
 void interpose_note_unseen(void) {
-  note_unseen(attached_major);
+  pthread_mutex_lock(&mutex);
+  if (!noted_unseen)
+    unseen = preload_post(NOTICE_UNSEEN_CALLS, attached_major);
+  noted_unseen = true;
+  pthread_mutex_unlock(&mutex);
+}
+
+void interpose_withdraw_unseen(void) {
+  pthread_mutex_lock(&mutex);
+  notices_withdraw(unseen);
+  unseen = (struct posted_notice){0};
+  pthread_mutex_unlock(&mutex);
 }
 
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
@@ -211,8 +219,9 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
     struct llvm llvm = identify(call, callee, anchor);
     attached_major = llvm.version.llvm_major;
     __atomic_store_n(&adapter, start_tier(&llvm, missed), __ATOMIC_RELEASE);
-  } else if (anchor && anchor != attached_anchor && attached_major) {
-    note_unseen(identify(call, callee, anchor).version.llvm_major);
+  } else if (anchor && anchor != attached_anchor && attached_major && !noted_second_llvm) {
+    noted_second_llvm = true;
+    preload_post(NOTICE_UNSEEN_CALLS, identify(call, callee, anchor).version.llvm_major);
   }
   const struct adapter *result = anchor == attached_anchor ? adapter : NULL;
   pthread_mutex_unlock(&mutex);

@@ -5,7 +5,7 @@
 #   make test       install missing Debian packages, build, and run the tests
 #   make test-all   install every supported compiler too (with micromamba), and test with them all
 #   make install    install under PREFIX (and DESTDIR)
-#   make deb        build build/optscope_VERSION_amd64.deb
+#   make deb        build build/optscope_VERSION_ARCHITECTURE.deb
 #   make wheel      build the Python package into build/
 
 BUILD ?= build

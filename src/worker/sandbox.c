@@ -87,6 +87,8 @@ static bool confine_files(const struct sandbox *sandbox, struct error *error) {
       {sandbox->adapters, reading},
       {"/proc/self/cmdline", reading}, // the recorder logs the command and the peak of memory
       {"/proc/self/status", reading},
+      // On AArch64, LLVM finds the native CPU there. A hardened service may not see the file.
+      {access("/proc/cpuinfo", R_OK) == 0 ? "/proc/cpuinfo" : NULL, reading},
   };
   bool confined = true;
   for (size_t i = 0; confined && i < COUNT_OF(rules); i++)
@@ -136,11 +138,11 @@ static int add_rules(scmp_filter_ctx filter) {
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_TRUNC, 0)},
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE, O_WRONLY)},
       {SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE, O_RDWR)},
-      {SCMP_SYS(unlinkat), SCMP_A2(SCMP_CMP_EQ, 0)}, // files, but no folders
-      {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC)},
-      {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL)},
-      {SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0)},                   // only to read limits
-      {SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid())}, // for abort()
+      {SCMP_SYS(unlinkat), SCMP_A2(SCMP_CMP_EQ, 0, 0)}, // files, but no folders
+      {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0)},
+      {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL, 0)},
+      {SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0, 0)},                   // only to read limits
+      {SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0)}, // for abort()
   };
   int result = 0;
   for (size_t i = 0; !result && i < COUNT_OF(plain_calls); i++)

@@ -6,7 +6,7 @@
 #   make test-all   install every supported compiler too (with micromamba), and test with them all
 #   make install    install under PREFIX (and DESTDIR)
 #   make deb        build build/optscope_VERSION_ARCHITECTURE.deb
-#   make wheel      build the Python package into build/
+#   make wheel      build a wheel with the program and the Python package, into build/
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -52,11 +52,8 @@ deb: packages
 	@$(MAKE) all
 	@scripts/make-deb $(BUILD)
 
-# From a copy, since setuptools writes into the folder that it builds.
-wheel:
-	@rm -rf $(BUILD)/wheel && mkdir -p $(BUILD) && cp -R bindings/python $(BUILD)/wheel
-	@$(PYTHON) -m pip wheel --quiet --no-build-isolation --no-index -w $(BUILD) $(abspath $(BUILD))/wheel
-	@ls $(BUILD)/optscope-*.whl
+wheel: all
+	@PYTHON="$(PYTHON)" scripts/make-wheel $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

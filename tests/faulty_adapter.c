@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifndef FAULT // the test defines all three
+#define FAULT ""
+#define REAL_ADAPTER ""
+#define TRIALS ""
+#endif
+
 static const struct adapter *real;
 struct adapter optscope_adapter;
 

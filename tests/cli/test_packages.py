@@ -76,11 +76,11 @@ def test_the_debian_package(project):
 
 def test_the_wheel(project):
     python = numba_python()
-    made = project.run(["make", "-sC", ROOT, "wheel", f"BUILD={project}/out", f"PYTHON={python}"])
-    pip = [python, "-m", "pip", "install", "--no-index", "--no-compile", "--target", "site"]
-    project.run([*pip, made.stdout.strip()])
-    assert (project / "site/optscope/py.typed").exists()
-    project.run(["cmake", "--install", BUILD, "--prefix", "prefix"])
+    made = project.run([ROOT / "scripts/make-wheel", BUILD, "."], env={"PYTHON": python})
+    project.run([python, "-m", "venv", "--system-site-packages", "--without-pip", "venv"])
+    python = project / "venv/bin/python"
+    project.run([python, "-m", "pip", "install", "--no-index", "--no-compile", made.stdout.strip()])
+    assert_it_works(project, "venv")
     project.write(
         "model.py",
         "import numba, optscope\n"
@@ -88,9 +88,8 @@ def test_the_wheel(project):
         "    numba.njit(lambda x: x + 1)(1)\n"
         "print(optscope.__file__, [row['function'] for row in recording.functions()])\n",
     )
-    env = {"PYTHONPATH": "site", "PATH": f"{project}/prefix/bin:{project.env['PATH']}"}
-    printed = without_checkout(project, f"'{python}' model.py", env=env)
-    assert "site/optscope/__init__.py" in printed and "<lambda>(int64)" in printed
+    printed = without_checkout(project, f"'{python}' model.py")
+    assert "site-packages/optscope/__init__.py" in printed and "<lambda>(int64)" in printed
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, need, need_rust, need_to_work
+from installed import Installed
 
 
-@pytest.mark.parametrize(
-    "compiler, named", [("clang-14", "clang 14"), ("gcc", "gcc (cc1, 1 run)"), ("g++", "cc1plus")]
-)
-def test_compilers_without_an_adapter(project, compiler, named):
+@pytest.mark.parametrize("compiler, named", [("gcc", "gcc (cc1, 1 run)"), ("g++", "cc1plus")])
+def test_compilers_without_llvm(project, compiler, named):
     need(compiler)
     command = f"{compiler} -O2 -c mixed.c && clang-22 -c main.c"
     project.assert_unchanged_by_recording(command, ["mixed.o", "main.o"])
@@ -20,13 +19,14 @@ def test_compilers_without_an_adapter(project, compiler, named):
     assert project.json("top")["warnings"] == [warning]
 
 
-def test_a_missing_adapter(project):
-    project.run(["cmake", "--install", str(BUILD), "--prefix", "tools"])
-    (project / "tools/lib/optscope/optscope-llvm-22.so").unlink()
-    done = project.run("tools/bin/optscope record -- clang-22 -c mixed.c")
+def test_neither_tier_can_be_loaded(project):
+    tools = Installed(project)
+    tools.remove("optscope-portable.so")
+    tools.remove("optscope-llvm-22.so")
+    done = tools.run("record", "--", "clang-22", "-c", "mixed.c")
     assert "clang 22" in done.stderr and "was not recorded" in done.stderr
-    (project / "tools/lib/optscope/optscope-llvm-22.so").write_text("not a library")
-    done = project.run("tools/bin/optscope record -- clang-22 -c mixed.c")
+    tools.remove("optscope-llvm-22.so").write_text("not a library")
+    done = tools.run("record", "--", "clang-22", "-c", "mixed.c")
     assert "the adapter does not fit" in done.stderr and (project / "mixed.o").exists()
 
 

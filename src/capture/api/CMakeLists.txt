@@ -25,6 +25,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/optscope.pc DESTINATION lib/pkgconfig)
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/bindings
      ${PROJECT_SOURCE_DIR}/bindings/*)
 list(FILTER bindings INCLUDE REGEX "\\.(py|typed|jl|toml)$")
+list(FILTER bindings EXCLUDE REGEX "^python/build/") # which pip leaves there
 foreach(file IN LISTS bindings)
   set(source ${PROJECT_SOURCE_DIR}/bindings/${file})
   set(copy ${PROJECT_BINARY_DIR}/lib/optscope/${file})

@@ -81,7 +81,8 @@ _Noreturn static void become_command(const struct subprocess *command, pid_t gro
       (!command->folder || chdir(command->folder) == 0) &&
       (!command->writable || confine_writes(command->writable))) {
     closefrom(STDERR_FILENO + 1);
-    subprocess_limit_self();
+    if (!command->has_no_memory_limit)
+      subprocess_limit_self();
     execvpe(command->words[0], (char *const *)command->words,
             command->environment ? (char *const *)command->environment : environ);
   }

@@ -24,6 +24,7 @@ struct subprocess {
   // If not NULL, the command can change no file outside this folder. That needs Landlock as of
   // Linux 5.19; on other kernels it has no effect.
   const char *writable;
+  bool has_no_memory_limit; // for a command that must run as it would in the user's build
   void (*tick)(void *data); // if not NULL, called a few times a second while it runs
   void *data;
 };

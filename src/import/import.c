@@ -150,7 +150,7 @@ static bool import_folder(struct import *import, const char *folder, struct erro
                                                : import_file(import, *path, false, true, &cause)))
       store_warn_gap(import->logs.store, GAP_RECORDING, "%s", cause.message);
   }
-  notices_ingest(import->logs.store, folder, import->remarks.install->majors_text);
+  notices_ingest(import->logs.store, folder);
   return listed;
 }
 

@@ -33,11 +33,11 @@ static const struct {
 } messages[] = {
     [NOTICE_GCC] = {GAP_GCC,
                     "gcc ({name}, {runs}) was not recorded: it does not use LLVM. Build with clang "
-                    "instead: CC=clang-N CXX=clang++-N, where N is one of {majors}"},
+                    "instead: CC=clang CXX=clang++"},
     [NOTICE_NO_ADAPTER] =
-        {GAP_COMPILER, "{product} {number} ({subject}, {runs}) was not recorded: this optscope has "
-                       "adapters only for LLVM {majors}. Build with one of those; `optscope "
-                       "doctor` lists the installed compilers"},
+        {GAP_COMPILER,
+         "{product} {number} ({subject}, {runs}) was not recorded: it has no adapter, "
+         "and the portable tier cannot reach it. See `optscope doctor`"},
     [NOTICE_ADAPTER_FAILED] = {GAP_COMPILER,
                                "a compiler on LLVM {number} ({runs}) was not recorded: the adapter "
                                "does not fit it ({subject}). " REBUILD},
@@ -131,8 +131,7 @@ static const char *const hazards[] = {
 
 enum { COMPILES_NAMED = 8 };
 
-static void append_message(struct buffer *text, struct arena *arena, const struct notice *notice,
-                           const char *llvm_majors) {
+static void append_message(struct buffer *text, struct arena *arena, const struct notice *notice) {
   const char *name = path_basename(notice->subject), *plural = text_plural(notice->count);
   const char *const fields[][2] = {
       {"{subject}", notice->subject},
@@ -145,7 +144,6 @@ static void append_message(struct buffer *text, struct arena *arena, const struc
       {"{count}", arena_format(arena, "%u", notice->count)},
       {"{s}", plural},
       {"{runs}", arena_format(arena, "%u run%s", notice->count, plural)},
-      {"{majors}", llvm_majors},
   };
   for (const char *at = notice->identity ? messages[notice->kind].text : OVERFLOW_MESSAGE; *at;) {
     size_t i = 0;
@@ -206,12 +204,12 @@ static void name_compiles(struct store *store, struct buffer *text,
 }
 
 static void warn_of(struct store *store, struct arena *arena, const struct notice_board *board,
-                    const struct notice *notice, const char *llvm_majors) {
+                    const struct notice *notice) {
   // An incremental build keeps the modules that were not compiled again, so nothing is missing.
   if (notice->kind == NOTICE_RUSTC_CACHE_HIT && store_keeps_earlier(store))
     return;
   SCOPED(buffer) text = {0};
-  append_message(&text, arena, notice, llvm_majors);
+  append_message(&text, arena, notice);
   enum gap_kind gap = messages[notice->kind].gap;
   if (gap != NO_GAP && gap != GAP_REMARKS)
     name_compiles(store, &text, board, notice);
@@ -238,12 +236,12 @@ static struct notice_board *read_board(struct arena *arena, const char *folder) 
   return board;
 }
 
-void notices_ingest(struct store *store, const char *folder, const char *llvm_majors) {
+void notices_ingest(struct store *store, const char *folder) {
   struct arena arena = {0};
   const struct notice_board *board = read_board(&arena, folder);
   for (size_t i = 0; i < COUNT_OF(board->slots); i++)
     if (board->slots[i].count)
-      warn_of(store, &arena, board, &board->slots[i], llvm_majors);
+      warn_of(store, &arena, board, &board->slots[i]);
   arena_free(&arena);
 }
 

@@ -7,8 +7,7 @@
 bool notices_create(const char *folder, struct error *error);
 
 // Turns the board's notices into warnings that say what was missed and what to do about it.
-// `llvm_majors` names those that there is an adapter for, as in "19, 22".
-void notices_ingest(struct store *store, const char *folder, const char *llvm_majors);
+void notices_ingest(struct store *store, const char *folder);
 
 // Posts all the notices of one folder's board on another's too.
 void notices_forward(const char *from_folder, const char *to_folder);

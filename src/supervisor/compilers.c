@@ -14,7 +14,8 @@ const char *compilers_run(struct arena *arena, const char *const command[]) {
   enum { SECONDS = 60 };
   char text[8192];
   int output = memfd_create("output", MFD_CLOEXEC);
-  struct subprocess run = {command[0], command, .output = output, .seconds = SECONDS};
+  struct subprocess run = {command[0], command, .output = output, .seconds = SECONDS,
+                           .has_no_memory_limit = true};
   ssize_t length = output >= 0 && subprocess_run(&run, IGNORE_ERROR) == 0
                        ? pread(output, text, sizeof text, 0)
                        : -1;

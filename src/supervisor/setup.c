@@ -5,6 +5,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "base/workspace.h"
+#include "binary/elf.h"
 #include "wire/canary.h"
 #include "wire/library_files.h"
 
@@ -54,10 +55,23 @@ static const char *package_command(struct arena *arena, unsigned major, const ch
              : arena_format(arena, "sudo dnf install llvm%u-devel", major);
 }
 
-// A failure is noted, so that `doctor` does not go on suggesting the same attempt.
+// A failure is noted for the library, so that `doctor` does not go on suggesting the same attempt.
 static const char *failure_file(struct arena *arena, const struct install *install,
-                                unsigned major) {
-  return arena_format(arena, "%s/failure-%u", install->built_folder, major);
+                                const struct trial *trial) {
+  uint64_t key = file_stamp(trial->library ? trial->library : "", trial->llvm_major);
+  return arena_format(arena, "%s/failure-%016llx", install->built_folder, (unsigned long long)key);
+}
+
+// Whether this is a static clang or lld that exports none of its LLVM.
+static bool hides_llvm(const char *path) {
+  struct elf_file file;
+  if (!path || !elf_file_open(&file, path, IGNORE_ERROR))
+    return false;
+  struct slice names = elf_file_bytes_named(&file, ".dynstr");
+  bool exports = names.length && memmem(names.bytes, names.length, "_ZN4llvm11PassBuilder",
+                                        strlen("_ZN4llvm11PassBuilder"));
+  elf_file_close(&file);
+  return !exports;
 }
 
 struct setup_plan setup_plan(struct arena *arena, const struct install *install,
@@ -65,15 +79,18 @@ struct setup_plan setup_plan(struct arena *arena, const struct install *install,
   struct setup_plan plan = {0};
   unsigned major = trial->llvm_major;
   SCOPED(buffer) failure = {0};
-  if (!trial->is_recorded && (!trial->has_compiled || major < OLDEST_ADAPTER))
+  // Without a tier, the trouble may be the lack of an adapter. Or it may be another, such as an
+  // llvmlite that is stripped of its symbols.
+  if (!trial->tier &&
+      (!trial->has_compiled || major < OLDEST_ADAPTER || install_adapter(arena, install, major)))
     plan.obstacle = trial->problem;
   else if (canary_tier_is("portable"))
     plan.obstacle = TIER_VARIABLE " is set to portable";
   else if (major < OLDEST_ADAPTER)
     plan.obstacle = arena_format(arena, "adapters need LLVM %d or later", OLDEST_ADAPTER);
-  else if (!trial->tier && install_adapter(arena, install, major))
-    plan.obstacle = trial->problem; // such as an llvmlite that is stripped of its symbols
-  if (file_read(failure_file(arena, install, major), 1 << 20, &failure, IGNORE_ERROR))
+  else if (trial->tier && hides_llvm(trial->library))
+    plan.obstacle = "its LLVM is linked in and not exported, so no adapter can reach it";
+  if (file_read(failure_file(arena, install, trial), 1 << 20, &failure, IGNORE_ERROR))
     plan.failure = arena_string(arena, buffer_string(&failure));
   plan.headers = major ? find_headers(arena, major, trial->library) : NULL;
   plan.package = package_command(arena, major, trial->library);
@@ -148,8 +165,9 @@ static enum setup_outcome put_in_place(struct arena *arena, const struct install
 }
 
 enum setup_outcome setup_build(struct arena *arena, const struct install *install,
-                               const struct compiler *compiler, unsigned major, const char *headers,
-                               struct error *error) {
+                               const struct compiler *compiler, const struct trial *trial,
+                               const char *headers, struct error *error) {
+  unsigned major = trial->llvm_major;
   if (!install->built_folder[0]) {
     error_set(error,
               "there is no folder for adapters: set HOME or XDG_CACHE_HOME, and check that "
@@ -167,7 +185,7 @@ enum setup_outcome setup_build(struct arena *arena, const struct install *instal
     outcome = put_in_place(arena, install, compiler, major, folder, error);
   workspace_remove_on_signal(NULL);
   workspace_remove(folder);
-  const char *failure = failure_file(arena, install, major);
+  const char *failure = failure_file(arena, install, trial);
   if (outcome == SETUP_UNFIT)
     file_write(failure, slice_of(error->message), 0600, IGNORE_ERROR);
   else if (outcome == SETUP_DONE)

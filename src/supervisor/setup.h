@@ -6,7 +6,7 @@
 // What it would take to give an adapter to a compiler that has none. Its strings are in the arena.
 struct setup_plan {
   const char *obstacle; // why it cannot have one; else NULL
-  const char *failure;  // why an earlier attempt at this major failed; else NULL
+  const char *failure;  // why an earlier attempt for this LLVM failed; else NULL
   const char *headers;  // the folder that holds llvm/; NULL if none of this major was found
   const char *package;  // a command that installs the headers
 };
@@ -26,5 +26,5 @@ enum setup_outcome {
 // Builds the adapter, and tries it on the compiler. Unless that works, the error says why and the
 // adapters stay as they were.
 enum setup_outcome setup_build(struct arena *arena, const struct install *install,
-                               const struct compiler *compiler, unsigned major, const char *headers,
-                               struct error *error);
+                               const struct compiler *compiler, const struct trial *trial,
+                               const char *headers, struct error *error);

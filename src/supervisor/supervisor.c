@@ -125,7 +125,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   // Some notices depend on what is joined. But without modules, they decide whether to join.
   if (session->ingest.modules)
     store_join_earlier(store, &session->run);
-  notices_ingest(store, session->folder, session->install.majors_text);
+  notices_ingest(store, session->folder);
   store_join_earlier(store, &session->run);
   if (session->watch.outer_folder)
     notices_forward(session->folder, session->watch.outer_folder);

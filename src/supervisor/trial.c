@@ -54,7 +54,8 @@ static void record(struct arena *arena, const struct install *install,
       "/proc/self/exe", "record", "--quiet",       "--collect",    "time", "-o",   recording, "--",
       "/bin/sh",        "-c",     compiler->trial, compiler->path, folder, beside, NULL};
   struct error failure;
-  if (subprocess_run(&(struct subprocess){compiler->path, words, .seconds = SECONDS}, &failure))
+  struct subprocess run = {compiler->path, words, .seconds = SECONDS, .has_no_memory_limit = true};
+  if (subprocess_run(&run, &failure))
     trial->problem = arena_format(arena, "a trial compile failed: %s", failure.message);
   else
     read_recording(arena, recording, is_lld, trial);

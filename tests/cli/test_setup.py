@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import static_clang
 from harness import BUILD, need, need_rust, numba_python
 from installed import Installed
 
@@ -152,6 +153,13 @@ def test_doctor_finds_the_llvm_that_really_runs(project):
         assert row["tier"] == ("adapter" if has_adapter else "portable")
         assert (row["improve"] is None) == (has_adapter or major == 14)
     assert not expected
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("kind, can_improve", [("exporting", True), ("stripped", False)])
+def test_doctor_on_a_static_clang(bare, kind, can_improve):
+    (row,) = bare.json("doctor", str(static_clang.link(kind)))["rows"]
+    assert row["tier"] == "portable" and bool(row["improve"]) == can_improve
 
 
 @pytest.mark.matrix

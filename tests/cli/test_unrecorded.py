@@ -14,7 +14,7 @@ def test_compilers_without_llvm(project, compiler, named):
     command = f"{compiler} -O2 -c mixed.c && clang-22 -c main.c"
     project.assert_unchanged_by_recording(command, ["mixed.o", "main.o"])
     (warning,) = project.summary()["warnings"]
-    assert named in warning and "Build with" in warning and "22" in warning
+    assert named in warning and "Build with clang" in warning
     assert project.module_names() == ["main.c"]
     assert project.json("top")["warnings"] == [warning]
 

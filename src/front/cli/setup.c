@@ -36,8 +36,7 @@ static int improve(struct invocation *invocation, const struct install *install,
     output_line(stdout, "%s: building an adapter from %s, which takes a minute or two", name,
                 headers);
     fflush(stdout);
-    enum setup_outcome outcome =
-        setup_build(arena, install, compiler, trial.llvm_major, headers, &error);
+    enum setup_outcome outcome = setup_build(arena, install, compiler, &trial, headers, &error);
     if (outcome == SETUP_FAILED) {
       invocation->error = error;
       return STATUS_ERROR;

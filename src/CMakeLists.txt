@@ -133,7 +133,7 @@ endif()
 
 file(GLOB canary_sources CONFIGURE_DEPENDS canary/*.c base/*.c)
 add_executable(optscope-canary ${canary_sources} capture/api/bind.c capture/attach/rebind.c
-               ingest/log_reader.c wire/notices.c wire/settings.c)
+               ingest/log_reader.c wire/settings.c)
 target_link_libraries(optscope-canary PRIVATE PkgConfig::LIBRARIES ${UTF8PROC_LINK_LIBRARIES}
                       ${CMAKE_DL_LIBS})
 target_link_options(optscope-canary PRIVATE LINKER:--as-needed)

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "capture/attach/rebind.h"
 #include "ingest/log_reader.h"
-#include "wire/notices.h"
 
 #include <unistd.h>
 
@@ -119,13 +118,6 @@ static const char *find_fault(const struct findings *found, struct image *output
   return NULL;
 }
 
-static bool could_not_log(const char *folder) {
-  struct notice_board *board = notices_open(folder);
-  bool failed = board && board->slots[(size_t)NOTICE_LOG_FAILED * NOTICE_SLOTS_PER_KIND].count;
-  notices_close(board);
-  return failed;
-}
-
 enum canary_outcome trial_judge(struct arena *arena, const char *folder, struct error *error) {
   struct findings found = {0};
   string_list logs = {0};
@@ -134,8 +126,9 @@ enum canary_outcome trial_judge(struct arena *arena, const char *folder, struct 
     see_log(*log, &found);
     unlink(*log);
   }
+  bool has_log = logs.count > 0;
   VECTOR_FREE(&logs);
-  if (found.is_cut_short || could_not_log(folder)) {
+  if (!has_log || found.is_cut_short) {
     error_set(error, "there is no room for its log");
     return CANARY_UNTRIED;
   }

@@ -11,7 +11,6 @@
 #include "base/workspace.h"
 #include "wire/library_files.h"
 #include "wire/log_format.h"
-#include "wire/notices.h"
 #include "wire/settings.h"
 
 #include <limits.h>
@@ -107,15 +106,12 @@ static enum canary_outcome try_lld(struct canary *canary) {
 }
 
 static bool prepare_folder(struct canary *canary) {
-  static char empty_board[sizeof(struct notice_board)];
   struct settings settings = {.collect = COLLECT_DEFAULT | COLLECT_IR | COLLECT_BYTES};
   if (!(canary->folder = workspace_create(&canary->arena, &canary->error)))
     return false;
   workspace_remove_on_signal(canary->folder);
-  return (settings_save(canary->folder, &settings) ||
-          error_from_errno(&canary->error, "%s", canary->folder)) &&
-         file_write(in_folder(canary, NOTICES_FILE),
-                    (struct slice){empty_board, sizeof empty_board}, 0600, &canary->error);
+  return settings_save(canary->folder, &settings) ||
+         error_from_errno(&canary->error, "%s", canary->folder);
 }
 
 static enum canary_outcome try(struct canary *canary) {

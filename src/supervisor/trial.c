@@ -19,6 +19,10 @@ static const char *real_folder(struct arena *arena, const char *program) {
   return path_folder(arena, real);
 }
 
+static const char *text_or_null(struct arena *arena, sqlite3_stmt *row, int column) {
+  return column_text(row, column)[0] ? column_copy(row, column, arena) : NULL;
+}
+
 static void read_recording(struct arena *arena, const char *path, bool is_lld,
                            struct trial *trial) {
   SCOPED_DATABASE database = {0};
@@ -30,10 +34,10 @@ static void read_recording(struct arena *arena, const char *path, bool is_lld,
                "SELECT llvm_version, l.tier, library FROM modules LEFT JOIN process_llvm l"
                " USING(process_id) WHERE NOT ? OR host = 'lld'",
                is_lld) {
-    const char *version = column_copy(row, 0, arena);
+    const char *version = text_or_null(arena, row, 0);
     trial->is_recorded = true;
-    trial->tier = column_copy(row, 1, arena);
-    trial->library = column_copy(row, 2, arena);
+    trial->tier = text_or_null(arena, row, 1);
+    trial->library = text_or_null(arena, row, 2);
     // Without an adapter, llvmlite records only its major version.
     trial->version = version && trial->tier ? version : trial->version;
   }

@@ -78,6 +78,14 @@ def test_setup_without_arguments_builds_once_for_each_major(project, bare):
     ]
 
 
+def test_setup_for_the_llvm_inside_llvmlite(project, bare):
+    python = numba_python()
+    (row,) = bare.json("doctor", python)["rows"]
+    assert row["tier"] is None and row["improve"] == f"optscope setup {python}"
+    bare.run("setup", python, env=quick_compiler(project, BUILD / "lib/optscope"))
+    assert bare.json("doctor", python)["rows"][0]["tier"] == "adapter"
+
+
 def test_setup_without_a_cxx_compiler(bare):
     done = bare.run("setup", "clang-22", env={"CXX": "no-such-c++"}, status=2)
     assert "no-such-c++" in done.stderr and "Install the package g++" in done.stderr

@@ -99,10 +99,10 @@ static void describe_flang(struct arena *arena, struct job *job, const string_li
 
 // ldc takes -of=FILE or -ofFILE, and may compile many sources, each as a module of its own.
 static void describe_ldc(struct arena *arena, struct job *job, const string_list *words) {
-  const char *source = NULL, *joined = word_after(words, "-of");
+  const char *source = "-", *joined = word_after(words, "-of");
   VECTOR_FOR_EACH(word, words)
-    source = !source && text_ends_with(*word, ".d") && (*word)[0] != '-' ? *word : source;
-  job->subject = job_shown_path(arena, job, source ? source : "-");
+    source = text_ends_with(*word, ".d") && (*word)[0] != '-' ? *word : source;
+  job->subject = job_shown_path(arena, job, source);
   const char *output = option(words, "-of", option(words, "--of", joined));
   job->product = output ? job_shown_path(arena, job, output) : job->subject;
   job->prepares_lto = word_after(words, "-flto=") || word_after(words, "--flto=");
@@ -180,25 +180,27 @@ static void describe_other(struct arena *arena, struct job *job, const string_li
 
 // The product is the script, so that `record --update` replaces the script's previous run.
 static void describe_jit(struct arena *arena, struct job *job, const string_list *words) {
-  const char *script = NULL;
-  VECTOR_FOR_EACH(word, words)
-    if (!script && (text_ends_with(*word, ".jl") || text_ends_with(*word, ".py")))
-      script = *word;
-  const char *image = option(words, "--output-ji", NULL); // ".../compiled/v1.12/NAME/jl_x"
-  job->subject =
-      image    ? arena_format(arena, "precompiling %s", path_basename(path_folder(arena, image)))
-      : script ? job_shown_path(arena, job, script)
-               : job->host;
-  job->product = arena_format(arena, "%s %s", job->host, job->subject);
-  job->is_jit = job->whole = true;
   // Some of a JIT's own modules never have locations, and no flag would change that.
   if (strcmp(job->host, "julia") == 0 || strcmp(job->host, "numba") == 0)
     job->location_advice = word_after(words, "-g0") ? "Run Julia without -g0" : NULL;
+  const char *const *script = NULL;
+  VECTOR_FOR_EACH(word, words)
+    if (!script && (text_ends_with(*word, ".jl") || text_ends_with(*word, ".py")))
+      script = word;
+  const char *image = option(words, "--output-ji", NULL); // ".../compiled/v1.12/NAME/jl_x"
+  job->subject =
+      image    ? arena_format(arena, "precompiling %s", path_basename(path_folder(arena, image)))
+      : script ? job_shown_path(arena, job, *script)
+               : job->host;
+  job->product = arena_format(arena, "%s %s", job->host, job->subject);
+  job->is_jit = job->whole = true;
 }
 
 // PostgreSQL makes its IR from a query plan, so there are no source lines to ask for.
 static void describe_postgres(struct arena *arena, struct job *job, const string_list *words) {
-  describe_jit(arena, job, words);
+  (void)arena, (void)words;
+  job->subject = job->product = job->host;
+  job->is_jit = job->whole = true;
   job->location_advice = NULL;
 }
 
@@ -321,9 +323,8 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
     module.name = identifier[0] ? identifier : "(unnamed)";
   } else if (strcmp(job->host, "zig") == 0) {
     module.name = stage->source;
-  } else if (strcmp(job->host, "flang") == 0 && strcmp(identifier, "FIRModule") == 0) {
-    module.name = job->subject;
-  } else if (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0) {
+  } else if ((strcmp(job->host, "flang") == 0 && strcmp(identifier, "FIRModule") == 0) ||
+             (strcmp(module.phase, "full-lto") == 0 && strcmp(job->host, "lld") == 0)) {
     module.name = job->subject;
   } else if (strcmp(module.phase, "thin-lto") == 0) {
     // The source path is relative to the compile's directory, which is unknown during the link.

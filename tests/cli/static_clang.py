@@ -11,6 +11,8 @@ MAIN = ROOT / "tests/static_clang.cpp"
 
 LINK_FLAGS = {
     "exporting": ["-rdynamic"],  # exports LLVM for plugins, as llvm.org's releases do
+    # The adapter finds only some of what it needs, as in a clang that was built on libc++.
+    "unfit": ["-rdynamic", "-Wl,--exclude-libs,libLLVMCodeGen.a"],
     "stripped": ["-s", "-Wl,--gc-sections"],  # as Chromium's and the Android NDK's
 }
 

@@ -39,7 +39,7 @@ LINKED = ("exporting", "stripped")
 
 @pytest.fixture
 def clang(request, project):
-    if request.param in LINKED:
+    if request.param in static_clang.LINK_FLAGS:
         need_llvm(22)
         tier = "adapter" if request.param == "exporting" else "portable"
         return Clang(str(static_clang.link(request.param)), tier, False)
@@ -162,6 +162,48 @@ def test_the_adapter_has_remarks_without_debug_information_and_replays(project, 
     assert project.warnings() == "" and project.remarks("--pass", "inline")[0]["line"]
     project.optscope("replay", "a.c", "--object", "again.o")
     assert (project / "again.o").read_bytes() == files["a.o"]
+
+
+@on("unfit")
+def test_an_adapter_that_does_not_fit_gives_way(project, clang):
+    assert_all_unchanged(project, f"{clang} -O2 -g -c mixed.c")
+    assert project.sql("SELECT tier FROM modules") == [{"tier": "portable"}]
+    assert "recorded by the portable tier, and not by the adapter" in project.warnings()
+
+
+@on("clang-22", *LINKED)
+def test_several_jobs_and_a_job_in_a_response_file(project, clang):
+    project.write("long", " ".join(f"-DMACRO_WITH_A_LONG_NAME_{n}" for n in range(6000)))
+    command = f"{clang} -O2 -g mixed.c main.c && {clang} -O2 -g @long -c loops.c"
+    assert_all_unchanged(project, f"{command} && {clang} -x c -c /dev/null -o /dev/null")
+    assert project.module_names() == ["loops.c", "main.c", "mixed.c"]
+    assert project.warnings() == "" and project.summary()["probes"] == 1
+    assert project.functions("--function", "main")[0]["code_bytes"]
+
+
+@on("clang-22", *LINKED)
+def test_cmake_with_ninja(project, clang):
+    need("ninja")
+    project.write("CMakeLists.txt", "project(p C)\nadd_executable(p main.c mixed.c)\n")
+    command = (
+        f"cmake -Wno-dev -GNinja -B out -DCMAKE_C_COMPILER={clang} -DCMAKE_BUILD_TYPE=Debug"
+        " >/dev/null && ninja -C out -j2 >/dev/null"
+    )
+    project.assert_unchanged_by_recording(command, ["out/p"], clean="rm -rf out")
+    assert project.module_names() == ["main.c", "mixed.c"] and project.warnings() == ""
+
+
+@on("clang-22", *LINKED)
+def test_distributed_thinlto(project, clang):
+    project.run(
+        f"{clang} -O2 -g -flto=thin -c mixed.c main.c &&"
+        "clang-22 -flto=thin -fuse-ld=lld -Wl,--thinlto-index-only mixed.o main.o"
+    )
+    command = f"{clang} -O2 -c -fthinlto-index=main.o.thinlto.bc -x ir main.o -o native.o"
+    assert_all_unchanged(project, command)
+    (module,) = project.top("module")
+    assert module["phase"] == "thin-lto" and module["optimizer_ns"] and module["codegen_ns"]
+    assert project.remarks("--all", "--pass", "inline")
 
 
 ANNOTATED = '__attribute__((annotate("mark"))) int marked(int x) { return g(x) + 1; }\n'

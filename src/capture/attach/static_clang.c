@@ -100,7 +100,8 @@ static void prepare_own_files(struct clang_arguments job) {
   const struct own_files_tier *portable = static_start_portable();
   if (portable)
     portable->adapter.note_job(job.items, job.count, (struct adapter_clang){0});
-  if (!portable || !clang_generates_code(job))
+  // A compile of /dev/null is a configure probe, which the recording leaves out.
+  if (!portable || !clang_generates_code(job) || strcmp(source_of(job), "/dev/null") == 0)
     return;
   const char *output = separate_value(job, "-o");
   struct own_job files = {.output = output ? output : "-",
@@ -116,6 +117,8 @@ static void prepare_own_files(struct clang_arguments job) {
 // ---- With an adapter
 
 static bool prepare_plugin(struct clang_arguments job) {
+  if (joined_value(job, "-fthinlto-index=")) // a distributed ThinLTO back end loads no plugin
+    return false;
   const struct adapter *adapter = interpose_adapter_for_program(static_llvm_version());
   if (!adapter)
     return false;

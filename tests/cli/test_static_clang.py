@@ -164,6 +164,20 @@ def test_the_adapter_has_remarks_without_debug_information_and_replays(project, 
     assert (project / "again.o").read_bytes() == files["a.o"]
 
 
+@on("clang-14", "stripped")
+def test_names_that_a_trace_escapes(project, clang):
+    project.write("a.c", r'int f(int x) __asm__("\1caf\303\251\\"); int f(int x) { return x + 1; }')
+    project.record(f"{clang} -O2 -g -c a.c")
+    sizes = {row["symbol"]: row["code_bytes"] for row in project.functions()}
+    assert sizes == project.symbol_sizes("a.o") and list(sizes) == ["café\\"]
+
+
+@on("stripped")
+def test_why_runs_a_stripped_clang_again(project, clang):
+    project.record(f"{clang} -O2 -g -c loops.c")
+    assert "verified declare `im` restrict" in project.optscope("why", "loops.c:3").stdout
+
+
 @on("unfit")
 def test_an_adapter_that_does_not_fit_gives_way(project, clang):
     assert_all_unchanged(project, f"{clang} -O2 -g -c mixed.c")

@@ -94,3 +94,12 @@ def test_links_that_are_left_alone(project, clang):
     (warning,) = project.summary()["warnings"]
     assert warning.startswith("1 run of") and "--reproduce" in warning
     assert project.module_names() == ["loops.c"]
+
+
+@pytest.mark.matrix
+def test_a_large_link_keeps_only_long_passes(project, clang):
+    size = 12 << 20
+    project.write("large.ll", f'@large = constant [{size} x i8] c"{"~" * size}"\n')
+    project.run(f"{clang} -flto -Wno-override-module -c large.ll mixed.c main.c")
+    assert_all_unchanged(project, f"{clang} -flto large.o mixed.o main.o")
+    assert project.module_names() == ["a.out"] and "lld links too much" in project.warnings()

@@ -133,12 +133,12 @@ static bool prepare_plugin(struct clang_arguments job) {
 bool static_clang_prepare(const struct command *command) {
   char *const *words = command->arguments + 1;
   words += words[0] && words[0][0] != '-'; // the tool's name, in the all-in-one program `llvm`
-  struct clang_arguments job = {(const char *const *)words, 0};
-  while (words[job.count])
-    job.count++;
-  if (!job.count || strcmp(words[0], "-cc1") != 0 || !static_llvm_is_hidden() ||
+  if (!words[0] || strcmp(words[0], "-cc1") != 0 || !static_llvm_is_hidden() ||
       compilers_load_adapter(words) || !static_llvm_version().llvm_major)
     return false;
+  struct clang_arguments job = {(const char *const *)words, 0};
+  for (char *const *word = words; *word; word++)
+    job.count++;
   // But for us, the job might have run inside the driver, and ended with it.
   if (static_driver_is_parent())
     prctl(PR_SET_PDEATHSIG, SIGTERM);

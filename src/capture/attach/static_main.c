@@ -98,7 +98,7 @@ static int run_main(int count, char **arguments, char **environment) {
       (may_be_elf_lld(count, arguments) ? static_lld_prepare(&command)
                                         : static_clang_prepare(&command)))
     unrecorded_cancel_static();
-  if (added_count && !failed) {
+  if (longer && added_count && !failed) {
     memcpy((void *)longer, (void *)arguments, (size_t)count * sizeof *longer);
     memcpy((void *)(longer + count), (void *)added, added_count * sizeof *longer);
     arguments = longer;

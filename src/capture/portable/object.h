@@ -11,4 +11,4 @@ typedef void object_visitor(void *context, struct slice name, enum log_linkage l
                             uint32_t bytes);
 
 // Calls `visit` for each function in the symbol table of such an object, or of a linked program.
-void object_list_functions(struct slice object, object_visitor *visit, void *context);
+void object_list_functions(struct slice bytes, object_visitor *visit, void *context);

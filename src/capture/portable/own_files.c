@@ -33,7 +33,8 @@ static uint32_t cache_lookups; // ThinLTO makes one for each module, if it has a
 // Has no bytes unless it is a regular file with some.
 static struct slice map_file(int descriptor) {
   struct stat status;
-  void *bytes = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size
+  void *bytes = descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                        status.st_size
                     ? mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_NORESERVE, descriptor, 0)
                     : MAP_FAILED;
@@ -48,7 +49,8 @@ static struct slice map_new_file(const char *path, const struct stat *before) {
     return (struct slice){0};
   int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   struct slice bytes = map_file(descriptor);
-  close(descriptor);
+  if (descriptor >= 0)
+    close(descriptor);
   return bytes;
 }
 

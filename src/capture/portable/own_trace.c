@@ -22,29 +22,39 @@ static char read_escape(struct parser *parser) {
   return (char)strtoul((char[]){parser->at[-2], parser->at[-1], '\0'}, NULL, 16);
 }
 
-// Starts after the opening quote.
-static struct slice read_string(struct parser *parser) {
-  char *start = parser->at;
-  while (parser->at < parser->end && *parser->at != '"' && *parser->at != '\\')
-    parser->at++;
-  char *out = parser->at;
-  for (char next; parser->at < parser->end && (next = *parser->at++) != '"';)
+static struct slice read_escaped_string(struct parser *parser) {
+  char *start = parser->at, *out = start;
+  while (parser->at < parser->end) {
+    char next = *parser->at++;
+    if (next == '"')
+      break;
     *out++ = (char)(next == '\\' && parser->at < parser->end ? read_escape(parser) : next);
+  }
   return (struct slice){start, (size_t)(out - start)};
 }
 
+// Starts at the opening quote.
+static inline struct slice read_string(struct parser *parser) {
+  char *start = ++parser->at, *at = start;
+  while (at < parser->end && *at != '"' && *at != '\\')
+    at++;
+  if (at == parser->end || *at != '"')
+    return read_escaped_string(parser);
+  parser->at = at + 1;
+  return (struct slice){start, (size_t)(at - start)};
+}
+
 // Moves past the next key, at any depth, and its value if that is a string or a number.
-static struct slice read_member(struct parser *parser, struct slice *text, uint64_t *number) {
-  parser->at++;
+static inline struct slice read_member(struct parser *parser, struct slice *text,
+                                       uint64_t *number) {
   struct slice key = read_string(parser);
-  parser->at += parser->at < parser->end; // the colon
-  *text = (struct slice){0};
-  if (parser->at < parser->end && *parser->at == '"') {
-    parser->at++;
-    *text = read_string(parser);
-  }
-  for (*number = 0; parser->at < parser->end && (unsigned)(*parser->at - '0') < 10;)
-    *number = 10 * *number + (unsigned)(*parser->at++ - '0');
+  char *at = parser->at + (parser->at < parser->end); // after the colon
+  uint64_t value = 0;
+  for (; at < parser->end && (unsigned)(*at - '0') < 10; at++)
+    value = 10 * value + (unsigned)(*at - '0');
+  *number = value;
+  parser->at = at;
+  *text = at < parser->end && *at == '"' ? read_string(parser) : (struct slice){0};
   return key;
 }
 

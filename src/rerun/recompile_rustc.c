@@ -84,6 +84,7 @@ static void add_variables(struct replay *replay, const char *dependency_file) {
 // If the words at `*at` are this option, returns its value and moves to the last of them. It may be
 // written "--emit VALUE", "--emit=VALUE", "-C VALUE" or "-CVALUE".
 static const char *take_option(const string_list *words, size_t *at, const char *name) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): no word is NULL
   const char *rest = text_after(words->items[*at], name);
   if (rest && !*rest)
     return *at + 1 < words->count ? words->items[++*at] : NULL;

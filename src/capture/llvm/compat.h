@@ -387,6 +387,11 @@ public:
       : fragment(static_cast<const llvm::MCObjectStreamer &>(streamer).getCurrentFragment()) {
 #if LLVM_VERSION_MAJOR >= 22
     within = streamer.getCurFragSize();
+#elif LLVM_VERSION_MAJOR >= 19
+    // Ask LLVM, and do not read the size: 21.1.3 and 21.1.8 keep it in different members.
+    if (llvm::isa_and_nonnull<llvm::MCDataFragment>(fragment))
+      within = static_cast<const llvm::MCObjectStreamer &>(streamer).Assembler->computeFragmentSize(
+          *fragment);
 #else
     if (const auto *data = llvm::dyn_cast_or_null<llvm::MCDataFragment>(fragment))
       within = data->getContents().size();

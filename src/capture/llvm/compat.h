@@ -133,7 +133,7 @@ inline std::array<unsigned, 3> running_version() {
   unsigned major = LLVM_VERSION_MAJOR, minor = LLVM_VERSION_MINOR, patch = LLVM_VERSION_PATCH;
   if (&optscope_get_version)
     optscope_get_version(&major, &minor, &patch);
-  else if (&optscope_version_text)
+  else if (&optscope_version_text) // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
     sscanf(optscope_version_text(), "%*[^0-9]%u.%u.%u", &major, &minor, &patch);
   return {major, minor, patch};
 }
@@ -226,7 +226,8 @@ separate_o0_pipeline([[maybe_unused]] llvm::PassBuilder &builder, [[maybe_unused
 
 // Has `builder` call `note` with the LTO phase of each pipeline that it builds, if LLVM tells it.
 template <typename Note>
-void watch_lto_phase([[maybe_unused]] llvm::PassBuilder &builder, [[maybe_unused]] Note note) {
+void watch_lto_phase([[maybe_unused]] llvm::PassBuilder &builder,
+                     [[maybe_unused]] const Note &note) {
 #if LLVM_VERSION_MAJOR >= 20
   builder.registerPipelineEarlySimplificationEPCallback(
       [note](llvm::ModulePassManager &, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase phase) {
@@ -296,7 +297,7 @@ public:
   explicit RemarkWriter(llvm::raw_ostream &out)
       : serializer(cantFail(createRemarkSerializer(llvm::remarks::Format::Bitstream, out))) {}
 
-  void add(llvm::remarks::Remark remark) { serializer->emit(remark); }
+  void add(llvm::remarks::Remark &&remark) { serializer->emit(remark); }
 
   // `note` goes into the string table.
   void finish(llvm::StringRef note) {
@@ -311,7 +312,7 @@ private:
   // The string table comes first in the file, so the remarks wait until it is complete.
   explicit RemarkWriter(llvm::raw_ostream &out) : out(out) {}
 
-  void add(llvm::remarks::Remark remark) {
+  void add(llvm::remarks::Remark &&remark) {
     texts.internalize(remark);
     waiting.push_back(std::move(remark));
   }

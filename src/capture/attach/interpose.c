@@ -41,8 +41,8 @@ const char *interpose_library_at(const void *address) {
   return find_library((struct search){.address = (uintptr_t)address});
 }
 
-bool interpose_library_loaded(const char *part) {
-  return find_library((struct search){.name_part = part}) != NULL;
+const char *interpose_library_loaded(const char *part) {
+  return find_library((struct search){.name_part = part});
 }
 
 void *interpose_symbol_from(const char *library, const char *symbol) {

@@ -44,8 +44,8 @@ const char *interpose_library_at(const void *address);
 // dlsym() in a loaded library and its dependencies. Never returns one of our own wrappers.
 void *interpose_symbol_from(const char *library, const char *symbol);
 
-// Whether any loaded library has `part` in its file name.
-bool interpose_library_loaded(const char *part);
+// The path of a loaded library that has `part` in its file name, or NULL.
+const char *interpose_library_loaded(const char *part);
 
 // ---- tier.c
 

@@ -206,6 +206,12 @@ void interpose_withdraw_unseen(void) {
   pthread_mutex_unlock(&mutex);
 }
 
+// Some builds of llvmlite link a shared libLLVM. Our Python package records those too (python.c),
+// so a tier would count their work a second time.
+static bool belongs_to_llvmlite(const void *anchor) {
+  return anchor && anchor == interpose_symbol_from(interpose_library_loaded("libllvmlite"), ANCHOR);
+}
+
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void)) {
   if (!preload_get()->log_folder || canary_tier_is("arguments"))
     return NULL;
@@ -218,7 +224,8 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
     attached_anchor = anchor;
     struct llvm llvm = identify(call, callee, anchor);
     attached_major = llvm.version.llvm_major;
-    __atomic_store_n(&adapter, start_tier(&llvm, missed), __ATOMIC_RELEASE);
+    if (!belongs_to_llvmlite(anchor))
+      __atomic_store_n(&adapter, start_tier(&llvm, missed), __ATOMIC_RELEASE);
   } else if (anchor && anchor != attached_anchor && attached_major && !noted_second_llvm) {
     noted_second_llvm = true;
     preload_post(NOTICE_UNSEEN_CALLS, identify(call, callee, anchor).version.llvm_major);

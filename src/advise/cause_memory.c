@@ -40,7 +40,7 @@ static const char *reloaded_at(struct verdict *verdict, struct spot place) {
 }
 
 const char *cause_in_aliasing(struct verdict *verdict, bool has_address) {
-  string_list names = {0};
+  SCOPED_LIST(string_list) names = {0};
   const struct note *clobber = NULL;
   bool is_bound = false, is_any = false;
   VECTOR_FOR_EACH(note, &cause_notes(verdict)->notes) {
@@ -59,8 +59,6 @@ const char *cause_in_aliasing(struct verdict *verdict, bool has_address) {
     }
   }
   const char *values = names.count ? verdict_join(verdict, &names) : "a value that it needs";
-  bool are_several = names.count > 1;
-  VECTOR_FREE(&names);
   if (!is_any)
     return NULL;
   verdict->kind = "alias";
@@ -68,7 +66,7 @@ const char *cause_in_aliasing(struct verdict *verdict, bool has_address) {
                             ? name_clobber(verdict, clobber)
                             : "a store in the loop";
   return SAY("%s may alias %s, so %s loaded again in every iteration, and %s", culprit, values,
-             are_several ? "they are" : "it is",
+             names.count > 1 ? "they are" : "it is",
              is_bound ? "the number of iterations is not known"
                       : "the addresses are not known ahead");
 }

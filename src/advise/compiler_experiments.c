@@ -82,7 +82,7 @@ static struct remark_place before_edits(const struct trial *trial, struct remark
       size_t start = splice->span.start + growth, length = strlen(splice->text);
       if (at < start)
         break;
-      at = at < start + length ? start + length : at;
+      at = MAX(at, start + length);
       growth += length - (splice->span.end - splice->span.start); // may wrap around, and back
     }
     place.line = source_line_at(edited->original, at - growth);
@@ -133,7 +133,7 @@ static void read_remarks(const struct trial *trial, struct database *result,
   SQL_FOR_EACH(block, result,
                "SELECT b.id, phase = ? FROM remark_block b JOIN module m ON m.id = module_id"
                " ORDER BY b.id",
-               value_text(verdict->module->phase)) {
+               verdict->module->phase) {
     remark_reader_load(&reader, column_integer(block, 0));
     for (struct stored_remark row; remark_reader_next(&reader, &row);) {
       struct remark remark;
@@ -186,18 +186,17 @@ void compiler_run_baseline(struct experiments *experiments, struct verdict *verd
 void compiler_run_changes(struct experiments *experiments, struct verdict *verdict,
                           const struct changes *changes, uint64_t set, struct report *report) {
   struct trial trial = {.verdict = verdict};
-  struct replay replay =
+  SCOPED(replay) replay =
       recompile_of(experiments->database, verdict->module->id, experiments->options);
   replay.settings.collect = COLLECT_REMARKS;
   replay.recompile.cached_under = experiments->replay.recompile.fingerprint;
   describe_changes(&trial, changes, set, &replay.recompile);
-  if (rerun_identify(&replay.job, &(struct error){0}))
+  if (rerun_identify(&replay.job, IGNORE_ERROR))
     replay.job.activity = experiments_activity(&replay.job.arena, verdict);
   *report = (struct report){.failure = run(&replay, &verdict->arena)};
   report->was_rejected = replay.recompile.was_rejected;
   if (!report->failure)
     read_remarks(&trial, &replay.result, report);
-  replay_free(&replay);
   VECTOR_FOR_EACH(edited, &trial.sources)
     source_free(&edited->changed);
   VECTOR_FREE(&trial.sources);

@@ -24,7 +24,7 @@ static void enter_function(struct reading *reading, int64_t function) {
   uint64_t key = map_hash_string(symbol ? symbol : "", 0);
   reading->function = function;
   reading->reasons.count = 0;
-  reading->notes = (struct function_notes *)(uintptr_t)map_get(&evidence->functions, key);
+  reading->notes = map_pointer(&evidence->functions, key);
   if (reading->notes)
     return;
   reading->notes = memory_allocate(1, sizeof *reading->notes);
@@ -71,8 +71,8 @@ static struct note *add_note(struct reading *reading, const struct stored_remark
   int64_t function = reading->reader->block->functions.items[row->function];
   if (function != reading->function || !reading->notes)
     enter_function(reading, function);
-  struct note *note = arena_allocate(&reading->evidence->arena, sizeof *note);
-  *note = (struct note){kind, .name = "", .message = ""};
+  struct note *note =
+      ARENA_NEW(&reading->evidence->arena, (struct note){kind, .name = "", .message = ""});
   read_details(reading, row, note);
   VECTOR_PUSH(&reading->notes->notes, note);
   reading->evidence->note_count++;
@@ -127,10 +127,8 @@ static void read_remark(struct reading *reading, const struct stored_remark *row
 void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
   *evidence = (struct evidence){0};
   struct reading reading = {evidence, reader, .notes = NULL};
-  sqlite3_stmt *block =
-      SQL_ROWS(reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id",
-               value_integer(module));
-  while (database_next(reader->database, block)) {
+  SQL_FOR_EACH(block, reader->database,
+               "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id", module) {
     remark_reader_load(reader, column_integer(block, 0));
     for (struct stored_remark row; remark_reader_next(reader, &row);)
       read_remark(&reading, &row);
@@ -153,14 +151,15 @@ void evidence_free(struct evidence *evidence) {
 // ---- Asking
 
 const struct note *evidence_of_copy(const struct evidence *evidence, const struct site_copy *copy) {
-  return (const struct note *)(uintptr_t)map_get(&evidence->sites, row_key(copy->block, copy->row));
+  return map_pointer(&evidence->sites, row_key(copy->block, copy->row));
 }
 
 const struct function_notes *evidence_of_function(const struct evidence *evidence,
                                                   const char *symbol) {
   static const struct function_notes none;
-  uint64_t found = map_get(&evidence->functions, map_hash_string(symbol ? symbol : "", 0));
-  return found ? (const struct function_notes *)(uintptr_t)found : &none;
+  const struct function_notes *found =
+      map_pointer(&evidence->functions, map_hash_string(symbol ? symbol : "", 0));
+  return found ? found : &none;
 }
 
 struct spot note_place(const struct note *note, const struct stored_file *file) {

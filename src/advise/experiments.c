@@ -105,8 +105,7 @@ void report_add(struct report *report, const struct verdict *verdict,
   }
   if (remark->is_here && remark->in_root && outcome_is_miss(outcome)) {
     report->missed_message = report->first_pending_message;
-    VECTOR_FOR_EACH(reason, &report->pending)
-      VECTOR_PUSH(&report->reasons, *reason);
+    VECTOR_APPEND(&report->reasons, &report->pending);
   }
   if (is_success(outcome) && remark->is_here && (remark->in_root || !report->in_root.won))
     report->won_message = remark->message;
@@ -156,14 +155,13 @@ static void read_line(struct report *report, struct verdict *verdict, char *line
 static void read_report(struct experiments *experiments, struct verdict *verdict,
                         struct report *report) {
   struct arena *arena = &verdict->arena;
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   struct error error;
   if (!file_read(rerun_path(&experiments->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
     report->failure = arena_string(arena, error.message);
   char *rest = arena_string(arena, buffer_string(&text));
   while (rest && !report->failure)
     read_line(report, verdict, strsep(&rest, "\n"));
-  buffer_free(&text);
 }
 
 // ---- Running
@@ -172,14 +170,13 @@ void experiments_run(struct experiments *experiments, struct verdict *verdict,
                      const string_list *words, struct report *report) {
   struct arena *arena = &verdict->arena;
   const struct note *site = verdict->site;
-  string_list command = {0};
+  SCOPED_LIST(string_list) command = {0};
   VECTOR_PUSH(&command, "report=" REPORT);
   VECTOR_PUSH(&command, arena_format(arena, "root=%s", verdict->function->symbol));
   VECTOR_PUSH(&command, arena_format(arena, "at=%s", experiments_place(arena, verdict->place)));
   if (outcome_is_of_call(site->outcome))
     VECTOR_PUSH(&command, arena_format(arena, "callee=%s", site->callee ? site->callee : "?"));
-  VECTOR_FOR_EACH(word, words)
-    VECTOR_PUSH(&command, *word);
+  VECTOR_APPEND(&command, words);
   struct rerun *job = &experiments->replay.job;
   job->activity = experiments_activity(&job->arena, verdict);
   experiments->replay.experiment = &command;
@@ -192,7 +189,6 @@ void experiments_run(struct experiments *experiments, struct verdict *verdict,
   else
     read_report(experiments, verdict, report);
   experiments->replay.experiment = NULL;
-  VECTOR_FREE(&command);
 }
 
 void report_free(struct report *report) {

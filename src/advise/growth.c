@@ -6,14 +6,6 @@
 
 enum { MOST_NAMED = 3, DEEPEST_CALL = 200, LEAST_UNROLLING = 16, LEAST_GROWTH = 100 };
 
-const char *growth_count(struct arena *arena, int64_t count) {
-  struct buffer text = {0};
-  text_append_count(&text, count);
-  const char *result = arena_string(arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
-}
-
 static const char *where(struct arena *arena, const struct note *note) {
   struct spot place = note_place(note, NULL);
   return place.file && place.line
@@ -26,8 +18,8 @@ static bool has_grown(const struct growth_subject *subject) {
 }
 
 static const char *sizes_of(struct arena *arena, const struct growth_subject *subject) {
-  return arena_format(arena, "from %s to %s instructions", growth_count(arena, subject->before),
-                      growth_count(arena, subject->after));
+  return arena_format(arena, "from %s to %s instructions", text_count(subject->before).text,
+                      text_count(subject->after).text);
 }
 
 // A callee's weight is its instruction count plus the weights of all that was inlined into it. That
@@ -58,38 +50,26 @@ struct share {
 
 typedef VECTOR(struct share) share_list;
 
-static int heaviest_first(const void *first, const void *second) {
-  const struct share *a = first, *b = second;
-  return a->weight != b->weight ? ASCENDING(b->weight, a->weight)
-                                : strcmp(a->first->callee, b->first->callee);
-}
+DEFINE_ORDER(heaviest_first, struct share, DOWN(weight), strcmp(a->first->callee, b->first->callee))
 
 static share_list weigh_callees(const struct growth_subject *subject) {
   struct scales scales = {.evidence = subject->evidence};
-  sqlite3_stmt *row =
-      SQL_ROWS(subject->database,
+  SQL_FOR_EACH(row, subject->database,
                "SELECT text, instructions_before FROM function JOIN symbol ON symbol.id = symbol_id"
                " WHERE module_id = ? AND instructions_before BETWEEN 0 AND 1e9",
-               value_integer(subject->module));
-  while (database_next(subject->database, row))
-    map_put(&scales.own, map_hash_string(column_text(row, 0), 0),
-            (uint64_t)column_integer(row, 1) + 1);
+               subject->module)
+    map_put(&scales.own, column_hash(row, 0), (uint64_t)column_integer(row, 1) + 1);
   share_list shares = {0};
-  struct map numbers = {0};
+  SCOPED(map) numbers = {0};
   VECTOR_FOR_EACH(call, &evidence_of_function(subject->evidence, subject->symbol)->notes) {
     if ((*call)->outcome != OUTCOME_INLINED || !(*call)->callee)
       continue;
-    uint64_t key = map_hash_string((*call)->callee, 0);
-    if (!shares.count || !map_get(&numbers, key)) {
-      VECTOR_PUSH(&shares, (struct share){*call, 0, 0});
-      map_put(&numbers, key, shares.count);
-    }
-    struct share *share = &shares.items[map_get(&numbers, key) - 1];
+    struct share *share = VECTOR_FIND_OR_PUSH(
+        &shares, &numbers, map_hash_string((*call)->callee, 0), (struct share){*call, 0, 0});
     share->count++;
     share->weight += weigh(&scales, (*call)->callee, 0);
   }
   VECTOR_SORT(&shares, heaviest_first);
-  map_free(&numbers);
   map_free(&scales.own);
   map_free(&scales.whole);
   return shares;
@@ -113,7 +93,7 @@ const char *growth_by_inlining(struct arena *arena, const struct growth_subject 
        i++) {
     const struct share *share = &shares.items[i];
     text = arena_format(arena, "%s%s`%s` (%s call%s%s%s)", text ? text : "", text ? ", " : "",
-                        short_name(arena, share->first->callee), growth_count(arena, share->count),
+                        short_name(arena, share->first->callee), text_count(share->count).text,
                         text_plural(share->count),
                         share->count > 1 && where(arena, share->first)[0] ? ", one" : "",
                         where(arena, share->first));
@@ -124,8 +104,8 @@ const char *growth_by_inlining(struct arena *arena, const struct growth_subject 
     return NULL;
   return arena_format(arena, "it grew %s by inlining %s call%s%s%s",
                       subject->after ? sizes_of(arena, subject) : "many times over",
-                      growth_count(arena, calls), text_plural(calls),
-                      text ? ", most of all from " : "", text ? text : "");
+                      text_count(calls).text, text_plural(calls), text ? ", most of all from " : "",
+                      text ? text : "");
 }
 
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject) {
@@ -145,7 +125,7 @@ const char *growth_by_unrolling(struct arena *arena, const struct growth_subject
     return NULL;
   return arena_format(arena, "it grew %s with unrolling: the loop%s was copied %s times%s",
                       sizes_of(arena, subject), where(arena, most),
-                      growth_count(arena, most->unroll_count),
+                      text_count(most->unroll_count).text,
                       loops > 1 ? arena_format(arena, ", and %lld more loop%s unrolled",
                                                (long long)loops - 1, loops > 2 ? "s were" : " was")
                                 : "");

@@ -14,6 +14,3 @@ struct growth_subject {
 // Each gives a clause, or NULL if the function did not grow much that way.
 const char *growth_by_inlining(struct arena *arena, const struct growth_subject *subject);
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject);
-
-// Formats a count with commas: "12,345".
-const char *growth_count(struct arena *arena, int64_t count);

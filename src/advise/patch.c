@@ -66,7 +66,7 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
                          size_t at) {
   const struct source *source = (*next)->source;
   const char *text = source->text.bytes;
-  struct buffer changed = {0};
+  SCOPED(buffer) changed = {0};
   size_t end = at, copied = at;
   do {
     struct span span = (*next)->span;
@@ -80,7 +80,6 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
   buffer_append(&changed, text + copied, end - copied);
   hunk->old_count += append_lines(&hunk->lines, '-', text + at, end - at);
   hunk->new_count += append_lines(&hunk->lines, '+', buffer_string(&changed), changed.length);
-  buffer_free(&changed);
   return end;
 }
 
@@ -115,18 +114,16 @@ static void append_hunks(struct buffer *out, const struct splice *next, const st
 // Without context, a hunk that only adds lines would apply anywhere. To anchor it, remove the line
 // that follows and add it back, if that line is UTF-8.
 static void add_anchor(struct hunk *hunk, const struct source *source, uint32_t line) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   size_t start = start_of_line(source, line);
   buffer_append(&text, source->text.bytes + start, start_of_line(source, line + 1) - start);
   if (text_is_utf8(buffer_string(&text))) {
-    struct buffer added = hunk->lines;
+    SCOPED(buffer) added = hunk->lines;
     hunk->lines = (struct buffer){0};
     hunk->old_count += append_lines(&hunk->lines, '-', text.bytes, text.length);
     buffer_append(&hunk->lines, added.bytes, added.length);
     hunk->new_count += append_lines(&hunk->lines, '+', text.bytes, text.length);
-    buffer_free(&added);
   }
-  buffer_free(&text);
 }
 
 static void append_hunks_without_context(struct buffer *out, const struct splice *next,
@@ -147,7 +144,7 @@ static void append_hunks_without_context(struct buffer *out, const struct splice
 // JSON and terminals carry only UTF-8. If only the context lines are in another encoding, such as
 // Latin-1, leave them out, so that the patch still applies after it was printed.
 static void append_file(struct buffer *out, const struct splice *first, const struct splice *last) {
-  struct buffer usual = {0}, bare = {0};
+  SCOPED(buffer) usual = {0}, bare = {0};
   append_hunks(&usual, first, last);
   if (!text_is_utf8(buffer_string(&usual)))
     append_hunks_without_context(&bare, first, last);
@@ -155,8 +152,6 @@ static void append_file(struct buffer *out, const struct splice *first, const st
   append_header(out, "---", "a", first->source->file->shown);
   append_header(out, "+++", "b", first->source->file->shown);
   buffer_append(out, chosen->bytes, chosen->length);
-  buffer_free(&usual);
-  buffer_free(&bare);
 }
 
 void patch_append(struct buffer *out, struct splice *splices, size_t count) {

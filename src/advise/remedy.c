@@ -136,10 +136,10 @@ void remedies_propose(struct changes *changes, struct verdict *verdict,
 
 static const char *word_all(struct verdict *verdict, const struct changes *changes, uint64_t set,
                             bool as_promise) {
-  struct buffer text = {0};
+  SCOPED(buffer) text = {0};
   for (size_t i = 0; i < changes->count;) {
     const struct remedy *remedy = changes->items[i].remedy;
-    string_list subjects = {0};
+    SCOPED_LIST(string_list) subjects = {0};
     for (; i < changes->count && changes->items[i].remedy == remedy; i++)
       if (set >> i & 1)
         VECTOR_PUSH(&subjects, changes->items[i].subject ? changes->items[i].subject : "");
@@ -153,11 +153,8 @@ static const char *word_all(struct verdict *verdict, const struct changes *chang
                     gap + 2);
     else
       buffer_format(&text, form ? "%s" : "build with `%s`", form ? form : remedy->flags);
-    VECTOR_FREE(&subjects);
   }
-  const char *result = arena_string(&verdict->arena, buffer_string(&text));
-  buffer_free(&text);
-  return result;
+  return arena_string(&verdict->arena, buffer_string(&text));
 }
 
 const char *remedies_describe(struct verdict *verdict, const struct changes *changes,
@@ -190,8 +187,7 @@ void remedies_prescribe(struct verdict *verdict, const struct changes *changes, 
                                      "here and in the class)",
                                      verdict->advice);
   }
-  struct buffer patch = {0};
+  SCOPED(buffer) patch = {0};
   patch_append(&patch, splices, verdict->has_edit ? count : 0);
   verdict->patch = patch.length ? arena_string(&verdict->arena, buffer_string(&patch)) : NULL;
-  buffer_free(&patch);
 }

@@ -61,8 +61,8 @@ static void note_experiment(struct search *search, uint64_t set, bool works, con
 // Adds "pin=" or "keep=" words for the missed callees, and for all that the build inlined.
 static void list_functions(struct search *search, string_list *words) {
   struct verdict *verdict = search->verdict;
-  string_list found = {0};
-  struct map seen = {0};
+  SCOPED_LIST(string_list) found = {0};
+  SCOPED(map) seen = {0};
   size_t bytes = 0;
   VECTOR_PUSH(&found, verdict->function->symbol);
   VECTOR_FOR_EACH(call, &verdict->calls) {
@@ -73,16 +73,13 @@ static void list_functions(struct search *search, string_list *words) {
     VECTOR_FOR_EACH(item, &evidence_of_function(verdict->evidence, found.items[i])->notes) {
       const struct note *call = *item;
       if (call->outcome != OUTCOME_INLINED || !call->callee ||
-          map_get(&seen, map_hash_string(call->callee, 0)))
+          !map_add(&seen, map_hash_string(call->callee, 0)))
         continue;
-      map_put(&seen, map_hash_string(call->callee, 0), true);
       bytes += strlen(call->callee);
       VECTOR_PUSH(&found, call->callee);
       VECTOR_PUSH(words, arena_format(&verdict->arena, "%s=%s",
                                       call->cost < LAST_CALL_COST ? "keep" : "pin", call->callee));
     }
-  VECTOR_FREE(&found);
-  map_free(&seen);
 }
 
 static bool has_reason(const struct report *report, const char *name) {
@@ -152,10 +149,9 @@ static bool are_alternatives(const struct search *search, size_t first, size_t s
 // A loop without metadata may be reported at another location once it is changed. So a vectorized
 // loop at a location where the baseline had no loop is taken to be ours.
 static const char *success_of_moved_loop(const struct report *now, const struct report *before) {
-  for (size_t i = 0; i < now->loops.capacity; i++) {
-    const struct map_entry *loop = &now->loops.entries[i];
+  MAP_FOR_EACH(loop, &now->loops) {
     const char *word = (const char *)(uintptr_t)loop->value;
-    if (word && word[0] && !map_get(&before->loops, loop->key))
+    if (word[0] && !map_get(&before->loops, loop->key))
       return word;
   }
   return NULL;
@@ -289,8 +285,8 @@ static void drop_unsafe_no_alias(struct search *search) {
   if (!(marking & search->usable))
     return;
   const char *words[] = {("input=" REPLAY_INPUT), "describe=2", "passes=no-op-module"};
-  struct report report = {.overlapping = search->baseline.overlapping,
-                          .overlap_place = search->baseline.overlap_place};
+  SCOPED(report) report = {.overlapping = search->baseline.overlapping,
+                           .overlap_place = search->baseline.overlap_place};
   if (!search->uses_compiler)
     experiments_run(search->experiments, search->verdict, &(string_list){words, COUNT_OF(words), 0},
                     &report);
@@ -306,7 +302,6 @@ static void drop_unsafe_no_alias(struct search *search) {
           "the call at %s passes two pointers into one object, so they may not be declared apart",
           report.overlap_place);
   }
-  report_free(&report);
 }
 
 // The compiler can try only flags and edits of the source.
@@ -400,7 +395,7 @@ static const char *prepare(struct search *search) {
 }
 
 void verdict_advise(struct verdict *verdict, struct experiments *experiments) {
-  struct search *search = memory_allocate(1, sizeof *search);
+  SCOPED_MEMORY struct search *search = memory_allocate(1, sizeof *search);
   search->verdict = verdict;
   search->experiments = experiments;
   const char *obstacle = prepare(search), *promise;
@@ -422,5 +417,4 @@ void verdict_advise(struct verdict *verdict, struct experiments *experiments) {
   }
   report_free(&search->baseline);
   map_free(&search->findings);
-  free(search);
 }

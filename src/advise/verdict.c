@@ -5,7 +5,7 @@
 
 const char *short_name(struct arena *arena, const char *symbol) {
   enum { WIDTH = 60 };
-  struct buffer whole = {0}, name = {0};
+  SCOPED(buffer) whole = {0}, name = {0};
   names_source(&whole, symbol);
   whole.length = names_length_before_parameters(buffer_string(&whole));
   if (whole.length <= WIDTH || !names_template(&name, symbol))
@@ -13,10 +13,7 @@ const char *short_name(struct arena *arena, const char *symbol) {
   whole.length = 0;
   text_append_utf8(&whole, buffer_string(&name));
   text_shorten(&whole, 0, WIDTH);
-  const char *result = arena_string(arena, buffer_string(&whole));
-  buffer_free(&whole);
-  buffer_free(&name);
-  return result;
+  return arena_string(arena, buffer_string(&whole));
 }
 
 const char *verdict_join(struct verdict *verdict, const string_list *names) {

@@ -9,19 +9,7 @@
 
 enum { MODULES_NAMED = 5 };
 
-static const struct column columns[DIFF_COLUMNS] = {
-    {"change", NULL, COLUMN_TEXT, NEVER_NULL},    {"direction", NULL, COLUMN_TEXT, NEVER_NULL},
-    {"optimization", NULL, COLUMN_TEXT, OR_NULL}, {"function", NULL, COLUMN_TEXT, OR_NULL},
-    {"symbol", NULL, COLUMN_TEXT, OR_NULL},       {"key", NULL, COLUMN_TEXT, OR_NULL},
-    {"module", NULL, COLUMN_TEXT, OR_NULL},       {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
-    {"file", NULL, COLUMN_TEXT, OR_NULL},         {"line", NULL, COLUMN_INTEGER, OR_NULL},
-    {"old_line", NULL, COLUMN_INTEGER, OR_NULL},  {"location", NULL, COLUMN_TEXT, OR_NULL},
-    {"pass", NULL, COLUMN_TEXT, OR_NULL},         {"callee", NULL, COLUMN_TEXT, OR_NULL},
-    {"old", NULL, COLUMN_ANY, OR_NULL},           {"new", NULL, COLUMN_ANY, OR_NULL},
-    {"unit", NULL, COLUMN_TEXT, OR_NULL},         {"clock", NULL, COLUMN_TEXT, OR_NULL},
-    {"cause", NULL, COLUMN_TEXT, OR_NULL},        {"by", NULL, COLUMN_CHANGE, OR_NULL},
-    {"outcome", NULL, COLUMN_TEXT, OR_NULL},      {"old_outcome", NULL, COLUMN_TEXT, OR_NULL},
-};
+static const struct column columns[DIFF_COLUMNS] = {DIFF_COLUMN_LIST(COLUMN_ITEM)};
 
 static void set_function(struct comparison *comparison, const struct change *change,
                          struct arena *arena, struct value *values) {

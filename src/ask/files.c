@@ -47,14 +47,13 @@ const char **files_as_shown(struct database *database, const string_list *names,
                             struct arena *arena) {
   const char **shown = (const char **)arena_allocate(arena, (names->count + 1) * sizeof *shown);
   SCOPED_MEMORY size_t *best = memory_allocate(names->count + 1, sizeof *best);
-  struct map wanted = {0};
+  SCOPED(map) wanted = {0};
   for (size_t i = 0; i < names->count; i++) {
     map_add(&wanted, map_hash_string(path_basename(names->items[i]), 0));
     shown[i] = NULL;
   }
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT text, root FROM source JOIN file ON id = file_id, recording");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT text, root FROM source JOIN file ON id = file_id, recording") {
     const char *text = column_text(row, 0), *base = path_basename(text);
     if (!map_get(&wanted, map_hash_string(base, 0)))
       continue;
@@ -69,7 +68,6 @@ const char **files_as_shown(struct database *database, const string_list *names,
       }
     }
   }
-  map_free(&wanted);
   return shown;
 }
 

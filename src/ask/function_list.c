@@ -47,9 +47,7 @@ struct named {
 
 typedef VECTOR(struct named) named_list;
 
-static int by_name(const void *first, const void *second) {
-  return strcasecmp(((const struct named *)first)->name, ((const struct named *)second)->name);
-}
+DEFINE_ORDER(by_name, struct named, strcasecmp(a->name, b->name))
 
 // Sorts `names`, maps each id to its position (from 1) in `ranks`, and frees the list.
 static void rank_names(named_list *names, struct map *ranks) {

@@ -3,12 +3,6 @@
 #include "base/file.h"
 #include "base/output_file.h"
 
-struct replays_request {
-  const char *module;         // a filter, or NULL for all
-  struct output_file *output; // where to put what the one module emits, or NULL
-  struct replay_options replay;
-};
-
 static const struct column columns[] = {{"exact", "exact", COLUMN_BOOLEAN, NEVER_NULL},
                                         {"phase", "phase", COLUMN_TEXT, NEVER_NULL},
                                         {"module", "module", COLUMN_TEXT, NEVER_NULL},
@@ -23,69 +17,55 @@ static bool copy_output(struct rerun *job, struct output_file *to, struct error 
   return output_file_copy(to, output, error);
 }
 
-// A failed replay is reported in the module's row. It is an error only if --object was given.
-static bool check_module(struct database *database, const struct replays_request *request,
-                         sqlite3_stmt *module, struct row_sink *sink, int64_t *inexact,
-                         struct error *error) {
-  struct replay replay = replay_of(database, column_integer(module, 0), &request->replay);
+// `module` is a row of its id, name and phase. `output` takes what it emits, or is NULL. A failed
+// replay is reported in the module's row. It is an error only if --object was given.
+static bool check_module(struct request *request, sqlite3_stmt *module,
+                         struct output_file *output) {
+  struct replay_options options = request_replay(request);
+  SCOPED(replay) replay = replay_of(request->database, column_integer(module, 0), &options);
   replay.settings.collect = COLLECT_DIGESTS;
   struct error cause = {0};
   bool ran = rerun_run(&replay.job, &cause);
   const char *doubt = ran ? replay.job.doubt : cause.message;
-  bool going = !request->output || (ran ? copy_output(&replay.job, request->output, error)
-                                        : error_set(error, "%s", doubt));
+  request->check_failed |= doubt != NULL;
+  if (output && !(ran ? copy_output(&replay.job, output, request->error)
+                      : error_set(request->error, "%s", doubt)))
+    return false;
   struct value values[] = {value_boolean(!doubt), column_value(module, 2, NULL),
                            column_value(module, 1, NULL), column_value(module, 0, NULL),
                            value_text(doubt)};
-  if (going)
-    sink->row(sink, values);
-  *inexact += doubt != NULL;
-  replay_free(&replay);
-  return going;
+  request->sink->row(request->sink, values);
+  return true;
 }
-
-// Sets `inexact` to the number of modules that did not replay exactly.
-static bool query_replays(struct database *database, const struct replays_request *request,
-                          struct row_sink *sink, int64_t *inexact, struct error *error) {
-  struct selection selection;
-  struct row_notes misses = {0};
-  selection_load(&selection, database, &(struct filters){.module = request->module}, &misses);
-  int64_t count = request->module ? (int64_t)selection.modules.ids.count
-                                  : SQL_RUN(database, "SELECT count(*) FROM module");
-  bool going = !misses.warnings.count || error_set(error, "%s", misses.warnings.items[0]);
-  if (going && request->output && count != 1)
-    going = error_set(error,
-                      "--object needs one module, not %lld; `optscope top --by module "
-                      "--json` gives each one's #ID",
-                      (long long)count);
-  if (going)
-    sink->begin(sink, columns, COUNT_OF(columns));
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name, phase FROM module ORDER BY id");
-  while (going && database_next(database, row))
-    if (id_set_holds(&selection.modules, column_integer(row, 0)))
-      going = check_module(database, request, row, sink, inexact, error);
-  selection_free(&selection);
-  row_notes_free(&misses);
-  return going && database_check(database, error);
-}
-
-// ---- The question
 
 static bool answer(struct request *request) {
-  const char *object = request_text(request, "object");
+  const char *object = request_text(request, "object"), *module = request_text(request, "module");
+  struct database *database = request->database;
   struct error *error = request->error;
-  struct replays_request replays = {request_text(request, "module"),
-                                    .replay = request_replay(request)};
-  struct output_files files = {.rules = {request_text(request, "force") != NULL,
-                                         (const char *[]){request->database->name, NULL}}};
-  int64_t inexact = 0;
-  bool answered =
-      (!object || (replays.output = output_files_add(&files, object, &output_object, error))) &&
-      query_replays(request->database, &replays, request->sink, &inexact, error) &&
-      output_files_commit(&files, error);
-  output_files_free(&files);
-  request->check_failed = inexact != 0;
-  return answered;
+  struct output_rules rules = {request_text(request, "force") != NULL,
+                               (const char *[]){database->name, NULL}};
+  SCOPED(output_files) files = {.rules = rules};
+  struct output_file *output = NULL;
+  if (object && !(output = output_files_add(&files, object, &output_object, error)))
+    return false;
+  SCOPED(selection) selection;
+  SCOPED(row_notes) misses = {0};
+  selection_load(&selection, database, &(struct filters){.module = module}, &misses);
+  if (misses.warnings.count)
+    return error_set(error, "%s", misses.warnings.items[0]);
+  long long count = module ? (int64_t)selection.modules.ids.count
+                           : SQL_RUN(database, "SELECT count(*) FROM module");
+  if (output && count != 1)
+    return error_set(error,
+                     "--object needs one module, not %lld; `optscope top --by module "
+                     "--json` gives each one's #ID",
+                     count);
+  request->sink->begin(request->sink, columns, COUNT_OF(columns));
+  SQL_FOR_EACH(row, database, "SELECT id, name, phase FROM module ORDER BY id")
+    if (id_set_holds(&selection.modules, column_integer(row, 0)) &&
+        !check_module(request, row, output))
+      return false;
+  return database_check(database, error) && output_files_commit(&files, error);
 }
 
 const struct question question_replay = {

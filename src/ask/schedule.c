@@ -64,20 +64,20 @@ static void keep_longest(struct longest *longest) {
 static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
                    struct longest *longest) {
   SCOPED(map) shown = {0}; // pass ids; not pass managers, whose spans would cover their passes
-  sqlite3_stmt *row =
-      SQL_ROWS(database, "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
-                         " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT id FROM pass WHERE kind IN ('pass', 'analysis')"
+               " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')")
     map_add(&shown, (uint64_t)column_integer(row, 0));
   SCOPED(block) block = {.kind = BLOCK_SPANS};
-  row = SQL_ROWS(database,
-                 TIMED_PROCESSES
-                 "SELECT b.id, largest_ns, timed.id, -origin FROM timed JOIN shift USING (run_id)"
-                 " CROSS JOIN module m ON process_id = timed.id"
-                 " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
-                 " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
-                 " ORDER BY largest_ns DESC",
-                 BLOCK_SPANS, from_ns, to_ns);
+  sqlite3_stmt *row =
+      SQL_ROWS(database,
+               TIMED_PROCESSES
+               "SELECT b.id, largest_ns, timed.id, -origin FROM timed JOIN shift USING (run_id)"
+               " CROSS JOIN module m ON process_id = timed.id"
+               " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
+               " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
+               " ORDER BY largest_ns DESC",
+               BLOCK_SPANS, from_ns, to_ns);
   while (database_next(database, row) && column_integer(row, 1) >= longest->least_ns) {
     block_load(&block, database, column_integer(row, 0));
     for (size_t i = 0; i < block.row_count; i++) {

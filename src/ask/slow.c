@@ -36,9 +36,7 @@ struct slow_query {
   struct arena arena;
 };
 
-static int ascending(const void *first, const void *second) {
-  return ASCENDING(*(const double *)first, *(const double *)second);
-}
+DEFINE_ORDER(ascending, double, ASCENDING(*a, *b))
 
 // Frees the samples. 0 if they are too few.
 static double median_of(sample_list *samples) {
@@ -70,7 +68,7 @@ static void measure_functions(struct slow_query *query) {
 static double median_cost(struct slow_query *query, int64_t pass) {
   if (!map_get(&query->medians, (uint64_t)pass)) {
     SCOPED(selection) selection = {.passes.restricted = true};
-    map_put(&selection.passes.ids, (uint64_t)pass, true);
+    map_add(&selection.passes.ids, (uint64_t)pass);
     struct ranking pairs = ranking_compute(query->database, BY_PAIR, &selection, 0);
     sample_list costs = {0};
     VECTOR_FOR_EACH(pair, &pairs.rows) {
@@ -192,10 +190,10 @@ static void explain_pair(struct slow_query *query, const struct ranked *pair) {
                "template_id FROM function f JOIN symbol s"
                " ON s.id = symbol_id WHERE f.id = function_id AND cycle_size = 0) "
                "FROM functions WHERE function_id = ?",
-               value_integer(pair->pass), value_integer(pair->id)) {
+               pair->pass, pair->id) {
     for (size_t i = 0; i < COUNT_OF(copied); i++)
       values[copied[i]] = column_value(row, (int)i, &query->arena);
-    subject.symbol = values[SLOW_SYMBOL].type == VALUE_TEXT ? values[SLOW_SYMBOL].text : NULL;
+    subject.symbol = value_as_text(values[SLOW_SYMBOL]);
     subject.module =
         values[SLOW_MODULE_ID].type == VALUE_INTEGER ? values[SLOW_MODULE_ID].integer : 0;
     subject.before = column_integer(row, BEFORE);
@@ -222,7 +220,7 @@ static void explain_template(struct slow_query *query, const struct ranked *temp
       row, query->database,
       "SELECT text, iif(EXISTS (SELECT 1 FROM module WHERE id NOT IN wall_clock), 'cpu', 'wall')"
       " FROM template WHERE id = ?",
-      value_integer(template->id)) {
+      template->id) {
     values[SLOW_TEMPLATE] = column_value(row, 0, &query->arena);
     values[SLOW_CLOCK] = column_value(row, 1, &query->arena);
   }
@@ -236,9 +234,9 @@ static struct ranking worst_pairs(struct slow_query *query, const struct selecti
   struct ranking pairs = ranking_compute(query->database, BY_PAIR, selection, 4 * most);
   size_t kept = 0;
   VECTOR_FOR_EACH(pair, &pairs.rows)
-    if (kept < most && (selection->passes.restricted ||
-                        SQL_RUN(query->database, "SELECT kind <> 'manager' FROM pass WHERE id = ?",
-                                value_integer(pair->pass))))
+    if (kept < most &&
+        (selection->passes.restricted ||
+         SQL_RUN(query->database, "SELECT kind <> 'manager' FROM pass WHERE id = ?", pair->pass)))
       pairs.rows.items[kept++] = *pair;
   pairs.rows.count = kept ? kept : pairs.rows.count < most ? pairs.rows.count : most;
   return pairs;
@@ -247,7 +245,7 @@ static struct ranking worst_pairs(struct slow_query *query, const struct selecti
 // Pairs come first, then templates. A `limit` of 0 gives all that are worth explaining.
 static void explain(struct slow_query *query, const struct selection *selection, size_t limit,
                     struct row_notes *notes) {
-  struct ranking pairs = worst_pairs(query, selection, limit > WORST_PAIRS ? limit : WORST_PAIRS);
+  struct ranking pairs = worst_pairs(query, selection, MAX(limit, WORST_PAIRS));
   // Add templates separately: each instantiation is too cheap to rank among the worst pairs.
   const struct ranked *templates[WORST_TEMPLATES];
   size_t count = 0, room = limit && limit / 3 < WORST_TEMPLATES ? limit / 3 : WORST_TEMPLATES;
@@ -264,29 +262,7 @@ static void explain(struct slow_query *query, const struct selection *selection,
   VECTOR_FREE(&pairs.rows);
 }
 
-static const struct column columns[SLOW_COLUMNS] = {
-    {"self_ns", NULL, COLUMN_NANOSECONDS, NEVER_NULL},
-    {"share", NULL, COLUMN_SHARE, NEVER_NULL},
-    {"pass", NULL, COLUMN_TEXT, OR_NULL},
-    {"function", NULL, COLUMN_TEXT, OR_NULL},
-    {"module", NULL, COLUMN_TEXT, OR_NULL},
-    {"cause", NULL, COLUMN_TEXT, OR_NULL},
-    {"advice", NULL, COLUMN_TEXT, OR_NULL},
-    {"by_size", NULL, COLUMN_TEXT, OR_NULL},
-    {"by_inlining", NULL, COLUMN_TEXT, OR_NULL},
-    {"by_unrolling", NULL, COLUMN_TEXT, OR_NULL},
-    {"by_copies", NULL, COLUMN_TEXT, OR_NULL},
-    {"by_pass", NULL, COLUMN_TEXT, OR_NULL},
-    {"template", NULL, COLUMN_TEXT, OR_NULL},
-    {"copies", NULL, COLUMN_COUNT, OR_NULL},
-    {"instructions", NULL, COLUMN_COUNT, OR_NULL},
-    {"size_ratio", NULL, COLUMN_REAL, OR_NULL},
-    {"cost_ratio", NULL, COLUMN_REAL, OR_NULL},
-    {"symbol", NULL, COLUMN_TEXT, OR_NULL},
-    {"key", NULL, COLUMN_TEXT, OR_NULL},
-    {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
-    {"phase", NULL, COLUMN_TEXT, OR_NULL},
-    {"clock", NULL, COLUMN_TEXT, OR_NULL}};
+static const struct column columns[SLOW_COLUMNS] = {SLOW_COLUMN_LIST(COLUMN_ITEM)};
 
 // ---- The question
 

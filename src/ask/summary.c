@@ -4,6 +4,7 @@
 #include "model/hotness.h"
 #include "model/warnings.h"
 #include "store/block.h"
+#include "store/reader.h"
 
 static void read_times(struct database *database, struct summary *summary) {
   SQL_FOR_EACH(row, database,
@@ -171,10 +172,7 @@ static void put_figures(struct request *request, const struct summary *summary) 
 // Adds the members from which the viewer decides which of its views have anything to show.
 static void put_for_the_page(struct request *request) {
   struct database *database = request->database, *old = request->databases[OLD];
-  const char *root = "/";
-  SQL_FOR_EACH(row, database, "SELECT root FROM recording")
-    root = column_copy(row, 0, &request->notes.arena);
-  request_put(request, "root", value_text(root));
+  request_put(request, "root", value_text(store_read_root(database, &request->notes.arena)));
   request_put(request, "recording", value_text(database->name));
   request_put(request, "old_recording", value_text(old ? old->name : NULL));
   request_put(request, "samples", value_integer(hotness_total(database)));

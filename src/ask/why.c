@@ -52,8 +52,7 @@ static void forget_evidence(struct query *query) {
 
 // Valid until the next call.
 static const struct evidence *evidence_of(struct query *query, int64_t module) {
-  struct evidence *evidence =
-      (struct evidence *)(uintptr_t)map_get(&query->evidence, (uint64_t)module);
+  struct evidence *evidence = map_pointer(&query->evidence, (uint64_t)module);
   if (evidence)
     return evidence;
   if (query->note_count > MOST_NOTES)
@@ -120,7 +119,7 @@ static void add_candidate(struct query *query, const struct sites *sites,
 static bool gather(struct query *query, struct remark_filters filters, struct row_notes *notes,
                    struct error *error) {
   struct remark_scan scan;
-  struct row_notes hidden = {0};
+  SCOPED(row_notes) hidden = {0};
   filters.module = query->request->module;
   bool started = remark_scan_start(&scan, query->reader.database, &filters, notes, error);
   scan.finds_sites = true;
@@ -129,7 +128,7 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
     unsigned weight;
     int64_t module, hotness, samples;
   };
-  VECTOR(struct selected) selected = {0};
+  SCOPED_VECTOR(struct selected) selected = {0};
   for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);) {
     if (!remark.copy || !is_wanted(query, &scan, &remark))
       continue;
@@ -157,9 +156,7 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
                                (is_jit && sites_function_is_wrapper(&scan.sites, copy->function)),
                            .weight = remark->weight});
   }
-  VECTOR_FREE(&selected);
   remark_scan_end(&scan, &hidden);
-  row_notes_free(&hidden);
   return started;
 }
 
@@ -185,7 +182,7 @@ static struct place_filter lines_of_function(struct query *query,
 static bool gather_in_function(struct query *query, struct row_notes *notes, struct error *error) {
   const struct why_request *request = query->request;
   struct subject subject;
-  struct row_notes unused = {0};
+  SCOPED(row_notes) unused = {0};
   bool found = subject_find(&subject, query->reader.database,
                             &(struct subject_request){request->function, request->module, NULL},
                             &unused, error);
@@ -200,7 +197,6 @@ static bool gather_in_function(struct query *query, struct row_notes *notes, str
   found = found && (!lines.path ||
                     gather(query, (struct remark_filters){.place = lines, .show_hidden = true},
                            notes, error));
-  row_notes_free(&unused);
   return found;
 }
 
@@ -222,23 +218,12 @@ static bool gather_all(struct query *query, struct row_notes *notes, struct erro
 
 // ---- Choosing
 
-static int by_module(const void *first, const void *second) {
-  const struct candidate *a = first, *b = second;
-  return a->module != b->module ? ASCENDING(a->module, b->module) : ASCENDING(a->order, b->order);
-}
+DEFINE_ORDER(by_module, struct candidate, UP(module), UP(order))
 
-static int by_rank(const void *first, const void *second) {
-  const struct candidate *a = first, *b = second;
-  int heat = by_heat(&a->figures, &b->figures);
-  return outcome_is_miss(a->outcome) != outcome_is_miss(b->outcome)
-             ? outcome_is_miss(b->outcome) - outcome_is_miss(a->outcome)
-         : heat                                   ? heat
-         : a->prospect != b->prospect             ? ASCENDING(b->prospect, a->prospect)
-         : a->outcome != b->outcome               ? ASCENDING(a->outcome, b->outcome)
-         : a->weight != b->weight                 ? ASCENDING(b->weight, a->weight)
-         : a->figures.copies != b->figures.copies ? ASCENDING(b->figures.copies, a->figures.copies)
-                                                  : ASCENDING(a->order, b->order);
-}
+DEFINE_ORDER(by_rank, struct candidate,
+             ASCENDING(outcome_is_miss(b->outcome), outcome_is_miss(a->outcome)),
+             by_heat(&a->figures, &b->figures), DOWN(prospect), UP(outcome), DOWN(weight),
+             DOWN(figures.copies), UP(order))
 
 static struct spot spot_of(struct query *query, const struct site_copy *copy) {
   return (struct spot){copy->file ? remark_reader_file(&query->reader, copy->file) : NULL,
@@ -321,17 +306,17 @@ static void warn_of_scalar_riscv(struct database *database, struct row_notes *no
                         " AND command || ifnull(frontend_command, '') NOT GLOB '*+zve32x*'"
                         " AND NOT EXISTS (SELECT 1 FROM remarks"
                         "   WHERE module_id = module.id AND pass = 'loop-vectorize') LIMIT 1"))
-    VECTOR_PUSH(&notes->warnings,
-                "for RISC-V, LLVM tries to vectorize no loop unless the V extension is on. If the "
-                "processor has it, add `v` to -march, as in `-march=rv64gcv` (for rustc, "
-                "`-Ctarget-feature=+v`)");
+    row_notes_warn(
+        notes, "for RISC-V, LLVM tries to vectorize no loop unless the V extension is on. If the "
+               "processor has it, add `v` to -march, as in `-march=rv64gcv` (for rustc, "
+               "`-Ctarget-feature=+v`)");
 }
 
 static void judge(struct query *query, size_t count, struct row_sink *sink) {
   const struct why_request *request = query->request;
-  struct experiments experiments = {query->reader.database, &request->replay,
-                                    .uses_whole_modules = request->uses_whole_modules};
-  why_begin_rows(sink);
+  SCOPED(experiments) experiments = {query->reader.database, &request->replay,
+                                     .uses_whole_modules = request->uses_whole_modules};
+  sink->begin(sink, why_columns, WHY_COLUMNS);
   for (size_t i = 0; i < count && !experiments.database->failed; i++) {
     const struct candidate *candidate = &query->candidates.items[i];
     const struct evidence *evidence = evidence_of(query, candidate->module);
@@ -339,15 +324,15 @@ static void judge(struct query *query, size_t count, struct row_sink *sink) {
     if (!note)
       continue;
     struct spot shown = spot_of(query, &candidate->copy);
-    struct verdict verdict = {evidence,
-                              note,
-                              outcome_is_of_call(candidate->outcome) ? shown
-                                                                     : note_place(note, shown.file),
-                              shown,
-                              remark_reader_function(&query->reader, candidate->copy.function),
-                              remark_reader_module(&query->reader, candidate->module),
-                              .sources = &query->sources,
-                              .language = LANGUAGE_OTHER};
+    SCOPED(verdict) verdict = {
+        evidence,
+        note,
+        outcome_is_of_call(candidate->outcome) ? shown : note_place(note, shown.file),
+        shown,
+        remark_reader_function(&query->reader, candidate->copy.function),
+        remark_reader_module(&query->reader, candidate->module),
+        .sources = &query->sources,
+        .language = LANGUAGE_OTHER};
     verdict_explain(&verdict);
     if (outcome_is_miss(candidate->outcome) && !outcome_is_of_call(candidate->outcome) &&
         remedies_is_for_gpu(verdict.module))
@@ -355,9 +340,7 @@ static void judge(struct query *query, size_t count, struct row_sink *sink) {
     else if (outcome_is_miss(candidate->outcome))
       verdict_advise(&verdict, i < request->tries ? &experiments : NULL);
     why_send_row(sink, &verdict, candidate->figures);
-    verdict_free(&verdict);
   }
-  experiments_free(&experiments);
 }
 
 bool query_why(struct database *database, const struct why_request *request, size_t limit,

@@ -16,41 +16,40 @@ struct why_request {
 };
 
 // docs/why.md describes them.
-enum why_column {
-  WHY_FILE,
-  WHY_LINE,
-  WHY_COLUMN,
-  WHY_LOCATION,
-  WHY_FUNCTION,
-  WHY_CALLEE,
-  WHY_OUTCOME,
-  WHY_CAUSE,
-  WHY_CAUSE_KIND,
-  WHY_ADVICE,
-  WHY_VERIFIED,
-  WHY_STATUS,
-  WHY_RESULT,
-  WHY_PROMISE,
-  WHY_EDIT,
-  WHY_HINT,
-  WHY_CAVEAT,
-  WHY_EXCERPT,
-  WHY_BLAME,
-  WHY_REASONS,
-  WHY_EXPERIMENTS,
-  WHY_COPIES,
-  WHY_HOTNESS,
-  WHY_SAMPLES,
-  WHY_SYMBOL,
-  WHY_KEY,
-  WHY_MODULE,
-  WHY_MODULE_ID,
-  WHY_PHASE,
-  WHY_PATCH,
-  WHY_TRIED,
-  WHY_PATCH_BASE64,
-  WHY_COLUMNS,
-};
+#define WHY_COLUMN_LIST(X)                                                                         \
+  X(WHY_FILE, "file", NULL, COLUMN_TEXT, OR_NULL)                                                  \
+  X(WHY_LINE, "line", NULL, COLUMN_INTEGER, OR_NULL)                                               \
+  X(WHY_COLUMN, "column", NULL, COLUMN_INTEGER, OR_NULL)                                           \
+  X(WHY_LOCATION, "location", NULL, COLUMN_TEXT, OR_NULL)                                          \
+  X(WHY_FUNCTION, "function", NULL, COLUMN_TEXT, OR_NULL)                                          \
+  X(WHY_CALLEE, "callee", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_OUTCOME, "outcome", NULL, COLUMN_TEXT, NEVER_NULL)                                         \
+  X(WHY_CAUSE, "cause", NULL, COLUMN_TEXT, OR_NULL)                                                \
+  X(WHY_CAUSE_KIND, "cause_kind", NULL, COLUMN_TEXT, OR_NULL)                                      \
+  X(WHY_ADVICE, "advice", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_VERIFIED, "verified", NULL, COLUMN_BOOLEAN, NEVER_NULL)                                    \
+  X(WHY_STATUS, "status", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_RESULT, "result", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_PROMISE, "promise", NULL, COLUMN_TEXT, OR_NULL)                                            \
+  X(WHY_EDIT, "edit", NULL, COLUMN_JSON, OR_NULL)                                                  \
+  X(WHY_HINT, "hint", NULL, COLUMN_TEXT, OR_NULL)                                                  \
+  X(WHY_CAVEAT, "caveat", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_EXCERPT, "excerpt", NULL, COLUMN_TEXT, OR_NULL)                                            \
+  X(WHY_BLAME, "blame", NULL, COLUMN_JSON, NEVER_NULL)                                             \
+  X(WHY_REASONS, "reasons", NULL, COLUMN_JSON, NEVER_NULL)                                         \
+  X(WHY_EXPERIMENTS, "experiments", NULL, COLUMN_JSON, NEVER_NULL)                                 \
+  X(WHY_COPIES, "copies", NULL, COLUMN_COUNT, NEVER_NULL)                                          \
+  X(WHY_HOTNESS, "hotness", NULL, COLUMN_COUNT, OR_NULL)                                           \
+  X(WHY_SAMPLES, "samples", NULL, COLUMN_COUNT, OR_NULL)                                           \
+  X(WHY_SYMBOL, "symbol", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(WHY_KEY, "key", NULL, COLUMN_TEXT, OR_NULL)                                                    \
+  X(WHY_MODULE, "module", NULL, COLUMN_TEXT, NEVER_NULL)                                           \
+  X(WHY_MODULE_ID, "module_id", NULL, COLUMN_INTEGER, NEVER_NULL)                                  \
+  X(WHY_PHASE, "phase", NULL, COLUMN_TEXT, NEVER_NULL)                                             \
+  X(WHY_PATCH, "patch", NULL, COLUMN_TEXT, OR_NULL)                                                \
+  X(WHY_TRIED, "tried", NULL, COLUMN_TEXT, OR_NULL)                                                \
+  X(WHY_PATCH_BASE64, "patch_base64", NULL, COLUMN_TEXT, OR_NULL)
+enum why_column { WHY_COLUMN_LIST(COLUMN_NAME) WHY_COLUMNS };
 
 // Misses come first, the hottest and most promising first. A `limit` of 0 gives all.
 bool query_why(struct database *database, const struct why_request *request, size_t limit,
@@ -66,5 +65,4 @@ struct why_figures {
 
 extern const struct column why_columns[WHY_COLUMNS];
 
-void why_begin_rows(struct row_sink *sink);
 void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures);

@@ -66,8 +66,8 @@ static bool answer_with_patch(struct request *request, const struct why_request 
   static const struct output_kind kind = {.name = "a patch"};
   struct error *error = request->error;
   struct patch_keeper keeper = {{pass_columns, keep_patch}, .next = request->arranger.next};
-  struct output_files files = {.rules = {request_text(request, "force") != NULL,
-                                         (const char *[]){request->database->name, NULL}}};
+  SCOPED(output_files) files = {.rules = {request_text(request, "force") != NULL,
+                                          (const char *[]){request->database->name, NULL}}};
   struct output_file *file = output_files_add(&files, path, &kind, error);
   request->arranger.next = &keeper.sink; // so that the patch is of a verdict that is shown
   bool answered = file && query_why(request->database, why, request->limit, request->sink,
@@ -80,7 +80,6 @@ static bool answer_with_patch(struct request *request, const struct why_request 
   bool written = answered &&
                  output_file_write(file, slice_of(buffer_string(&keeper.patch)), 0666, error) &&
                  output_files_commit(&files, error);
-  output_files_free(&files);
   buffer_free(&keeper.patch);
   return written;
 }

@@ -4,27 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-const struct column why_columns[WHY_COLUMNS] = {
-    {"file", NULL, COLUMN_TEXT, OR_NULL},           {"line", NULL, COLUMN_INTEGER, OR_NULL},
-    {"column", NULL, COLUMN_INTEGER, OR_NULL},      {"location", NULL, COLUMN_TEXT, OR_NULL},
-    {"function", NULL, COLUMN_TEXT, OR_NULL},       {"callee", NULL, COLUMN_TEXT, OR_NULL},
-    {"outcome", NULL, COLUMN_TEXT, NEVER_NULL},     {"cause", NULL, COLUMN_TEXT, OR_NULL},
-    {"cause_kind", NULL, COLUMN_TEXT, OR_NULL},     {"advice", NULL, COLUMN_TEXT, OR_NULL},
-    {"verified", NULL, COLUMN_BOOLEAN, NEVER_NULL}, {"status", NULL, COLUMN_TEXT, OR_NULL},
-    {"result", NULL, COLUMN_TEXT, OR_NULL},         {"promise", NULL, COLUMN_TEXT, OR_NULL},
-    {"edit", NULL, COLUMN_JSON, OR_NULL},           {"hint", NULL, COLUMN_TEXT, OR_NULL},
-    {"caveat", NULL, COLUMN_TEXT, OR_NULL},         {"excerpt", NULL, COLUMN_TEXT, OR_NULL},
-    {"blame", NULL, COLUMN_JSON, NEVER_NULL},       {"reasons", NULL, COLUMN_JSON, NEVER_NULL},
-    {"experiments", NULL, COLUMN_JSON, NEVER_NULL}, {"copies", NULL, COLUMN_COUNT, NEVER_NULL},
-    {"hotness", NULL, COLUMN_COUNT, OR_NULL},       {"samples", NULL, COLUMN_COUNT, OR_NULL},
-    {"symbol", NULL, COLUMN_TEXT, OR_NULL},         {"key", NULL, COLUMN_TEXT, OR_NULL},
-    {"module", NULL, COLUMN_TEXT, NEVER_NULL},      {"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
-    {"phase", NULL, COLUMN_TEXT, NEVER_NULL},       {"patch", NULL, COLUMN_TEXT, OR_NULL},
-    {"tried", NULL, COLUMN_TEXT, OR_NULL},          {"patch_base64", NULL, COLUMN_TEXT, OR_NULL}};
-
-void why_begin_rows(struct row_sink *sink) {
-  sink->begin(sink, why_columns, WHY_COLUMNS);
-}
+const struct column why_columns[WHY_COLUMNS] = {WHY_COLUMN_LIST(COLUMN_ITEM)};
 
 // Copies `text` to the verdict's arena, and frees the buffer.
 static const char *keep(struct verdict *verdict, struct buffer *text) {
@@ -124,11 +104,9 @@ static struct value edit_of(struct verdict *verdict) {
 
 // The patch may have source lines that are not UTF-8, which a JSON string cannot hold.
 static const char *patch_in_base64(struct verdict *verdict) {
-  if (!verdict->patch)
-    return NULL;
-  struct buffer text = {0};
-  text_append_base64(&text, verdict->patch, strlen(verdict->patch));
-  return keep(verdict, &text);
+  return verdict->patch ? ARENA_TEXT(&verdict->arena, text_append_base64, verdict->patch,
+                                     strlen(verdict->patch))
+                        : NULL;
 }
 
 // ---- The excerpt: the lines to blame, with carets
@@ -166,8 +144,7 @@ static const char *excerpt_of(struct verdict *verdict, struct spot own) {
   SCOPED_VECTOR(struct blamed_place) all = {0};
   if (own.file)
     VECTOR_PUSH(&all, (struct blamed_place){own, NULL});
-  VECTOR_FOR_EACH(blamed, &verdict->blamed_places)
-    VECTOR_PUSH(&all, *blamed);
+  VECTOR_APPEND(&all, &verdict->blamed_places);
   VECTOR_SORT(&all, by_place);
   struct buffer text = {0};
   struct spot last = {own.file, 0, 0};

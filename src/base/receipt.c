@@ -35,7 +35,7 @@ static const char *path_in_cache(struct arena *arena, const char *target) {
 }
 
 enum receipt_state receipt_check(const char *target, const struct output_kind *kind) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   SCOPED(buffer) stored = {0};
   ssize_t length =
       getxattr(target, ATTRIBUTE, buffer_reserve(&stored, LONGEST_RECEIPT), LONGEST_RECEIPT);
@@ -47,7 +47,6 @@ enum receipt_state receipt_check(const char *target, const struct output_kind *k
   enum receipt_state state = RECEIPT_NONE;
   if (stored.length > HASH_DIGITS && strcmp(text + HASH_DIGITS + 1, kind->name) == 0)
     state = strcmp(text, receipt_for(&arena, target, kind)) ? RECEIPT_CHANGED : RECEIPT_MATCHES;
-  arena_free(&arena);
   return state;
 }
 

@@ -170,11 +170,10 @@ int subprocess_run(const struct subprocess *command, struct error *error) {
   close(errors[1]);
   close(alive[0]);
   if (pid > 0) {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     int status = wait_for_end(command, pid, errors[0], &text);
     result = explain_end(command, status, clock_read(CLOCK_MONOTONIC) - start_ns,
                          buffer_string(&text), error);
-    buffer_free(&text);
   }
   close(errors[0]);
   close(alive[1]);

@@ -56,18 +56,6 @@ struct figure text_duration(int64_t nanoseconds);
 struct figure text_count(int64_t count);
 struct figure text_bytes(int64_t bytes);
 
-static inline void text_append_duration(struct buffer *out, int64_t nanoseconds) {
-  buffer_append_string(out, text_duration(nanoseconds).text);
-}
-
-static inline void text_append_count(struct buffer *out, int64_t count) {
-  buffer_append_string(out, text_count(count).text);
-}
-
-static inline void text_append_bytes(struct buffer *out, int64_t bytes) {
-  buffer_append_string(out, text_bytes(bytes).text);
-}
-
 void text_append_base64(struct buffer *out, const void *data, size_t length);
 
 // What follows `prefix` in `text`, or NULL if it does not start so.
@@ -81,6 +69,14 @@ __attribute__((nonnull)) static inline const char *text_after(const char *text,
 
 static inline bool text_starts_with(struct slice text, const char *prefix) {
   return text.length >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
+}
+
+// Whether `word` is in a list in which each word stands between spaces, as in " c h ".
+static inline bool text_is_listed(const char *list, const char *word, size_t length) {
+  for (const char *at = list + 1; *at; at += strcspn(at, " ") + 1)
+    if (strcspn(at, " ") == length && memcmp(at, word, length) == 0)
+      return true;
+  return false;
 }
 
 bool text_ends_with(const char *text, const char *suffix);

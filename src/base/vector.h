@@ -25,6 +25,10 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
     (vector)->count++;                                                                             \
   } while (0)
 
+#define VECTOR_APPEND(vector, other)                                                               \
+  VECTOR_FOR_EACH(appended_, other)                                                                \
+  VECTOR_PUSH(vector, *appended_)
+
 // For a vector with an index, which is a map from keys to the numbers of items, counted from 1.
 // Gives the number under `key`. If there is none, it first evaluates the last argument, and pushes
 // that as the key's item.

@@ -23,10 +23,9 @@ const char *workspace_create_under(struct arena *arena, const char *parent, stru
 const char *workspace_create(struct arena *arena, struct error *error) {
   const char *chosen = getenv("TMPDIR");
   const char *parents[] = {chosen && chosen[0] ? chosen : "/tmp", "/tmp", "/var/tmp"};
-  struct error later;
   const char *folder = NULL;
   for (size_t i = 0; i < sizeof parents / sizeof *parents && !folder; i++)
-    folder = workspace_create_under(arena, parents[i], i ? &later : error);
+    folder = workspace_create_under(arena, parents[i], i ? IGNORE_ERROR : error);
   return folder;
 }
 

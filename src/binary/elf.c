@@ -81,16 +81,8 @@ static bool is_function(const GElf_Sym *symbol, const struct elf_section *sectio
                      (type == STT_NOTYPE && symbol->st_size && section->flags & SHF_EXECINSTR));
 }
 
-static int compare_symbols(const void *left, const void *right) {
-  const struct elf_symbol *a = left, *b = right;
-  if (a->address != b->address)
-    return ASCENDING(a->address, b->address);
-  if (a->size != b->size)
-    return ASCENDING(b->size, a->size);
-  if ((a->binding == STB_LOCAL) != (b->binding == STB_LOCAL))
-    return a->binding == STB_LOCAL ? 1 : -1;
-  return strcmp(a->name, b->name);
-}
+DEFINE_ORDER(compare_symbols, struct elf_symbol, UP(address), DOWN(size),
+             ASCENDING(a->binding == STB_LOCAL, b->binding == STB_LOCAL), strcmp(a->name, b->name))
 
 static size_t section_of_type(const struct elf_file *file, uint32_t type) {
   for (size_t i = 1; i < file->sections.count; i++)

@@ -215,18 +215,16 @@ static void place_relative(const struct probe_record *record, struct probe *prob
 }
 
 bool probe_records_place(struct probe_set *set, struct error *error) {
-  body_list bodies = {0};
+  SCOPED_LIST(body_list) bodies = {0};
   settle_encodings(set, &bodies);
-  bool needs_symbols = bodies.count > 0;
   match_bodies(set, &bodies);
-  VECTOR_FREE(&bodies);
-  if (needs_symbols && set->file->is_stripped)
+  if (bodies.count && set->file->is_stripped)
     return error_set(error,
                      "%s: it is stripped, and its probes are relative to function symbols. Give "
                      "the file as it was linked, without -s; or strip the copy that `optscope "
                      "probes FILE --rewrite absolute -o COPY` makes of that",
                      set->file->path);
-  if (needs_symbols)
+  if (bodies.count)
     mark_split_functions(set);
   size_t read = 0, kept = 0;
   VECTOR_FOR_EACH(record, &set->records) {

@@ -115,7 +115,7 @@ static bool read_line(struct reader *reader, char *line) {
 bool probe_profile_read_text(struct probe_inventory *inventory, struct slice text,
                              struct error *error) {
   struct reader reader = {.inventory = inventory};
-  struct buffer line = {0};
+  SCOPED(buffer) line = {0};
   size_t number = 0;
   bool read = true;
   for (text = text_skip_byte_order_mark(text); read && text.length; number++) {
@@ -127,7 +127,6 @@ bool probe_profile_read_text(struct probe_inventory *inventory, struct slice tex
     read = read && read_line(&reader, line.bytes);
   }
   VECTOR_FREE(&reader.open);
-  buffer_free(&line);
   if (!inventory->functions.count)
     return error_set(error, "%s: it is neither an ELF file nor a sample profile", inventory->path);
   return read || error_set(error, "%s:%zu: this line is not valid in a sample profile",

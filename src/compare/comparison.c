@@ -23,12 +23,10 @@ uint32_t comparison_intern(struct comparison *comparison, const char *text) {
 const char *comparison_short_name(struct comparison *comparison, uint32_t symbol) {
   if (!symbol)
     return NULL;
-  struct buffer name = {0};
+  SCOPED(buffer) name = {0};
   names_source(&name, comparison_text(comparison, symbol));
   name.length = names_length_before_parameters(buffer_string(&name));
-  uint32_t number = comparison_intern(comparison, buffer_string(&name));
-  buffer_free(&name);
-  return comparison_text(comparison, number);
+  return comparison_text(comparison, comparison_intern(comparison, buffer_string(&name)));
 }
 
 // All changes are weighed in bytes of code. A share of the time counts as that share of the code,

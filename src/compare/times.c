@@ -208,15 +208,15 @@ static void read_pairs(struct accounts *accounts, enum side side) {
   struct database *database = comparison->databases[side];
   SCOPED(map) passes = {0};
   SCOPED(block) block = {.kind = BLOCK_PAIRS};
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, name FROM pass");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT id, name FROM pass")
     map_put(&passes, (uint64_t)column_integer(row, 0),
             comparison_intern(comparison, column_text(row, 1)));
   bool wants_all = map_get(&accounts->changes, WHOLE_BUILD);
-  row = SQL_ROWS(database,
-                 "SELECT b.id, f.id FROM block b JOIN function f ON f.module_id = b.module_id"
-                 " AND f.id BETWEEN first_function AND last_function WHERE kind = ? ORDER BY b.id",
-                 BLOCK_PAIRS);
+  sqlite3_stmt *row =
+      SQL_ROWS(database,
+               "SELECT b.id, f.id FROM block b JOIN function f ON f.module_id = b.module_id"
+               " AND f.id BETWEEN first_function AND last_function WHERE kind = ? ORDER BY b.id",
+               BLOCK_PAIRS);
   for (int64_t loaded = 0; database_next(database, row);) {
     const struct paired_function *function =
         functions_by_id(comparison, side, column_integer(row, 1));

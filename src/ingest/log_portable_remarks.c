@@ -123,8 +123,7 @@ int64_t log_portable_remarks(struct log_portable *portable, struct logged_stage 
   }
   // As with an adapter, only the files that remarks name are stored.
   stage->files.count = stage->sites.count = stage->code.count = 0;
-  VECTOR_FOR_EACH(file, &converter.files)
-    VECTOR_PUSH(&stage->files, *file);
+  VECTOR_APPEND(&stage->files, &converter.files);
   VECTOR_FREE(&converter.files);
   map_free(&converter.logged_files);
   map_free(&converter.used_files);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 bool notices_create(const char *folder, struct error *error) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const char *path = arena_format(&arena, "%s/" NOTICES_FILE, folder);
   int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
   if (file >= 0)
@@ -19,7 +19,6 @@ bool notices_create(const char *folder, struct error *error) {
   bool created = (file >= 0 && !errno) || error_from_errno(error, "%s", path);
   if (file >= 0)
     close(file);
-  arena_free(&arena);
   return created;
 }
 
@@ -237,12 +236,11 @@ static struct notice_board *read_board(struct arena *arena, const char *folder) 
 }
 
 void notices_ingest(struct store *store, const char *folder) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const struct notice_board *board = read_board(&arena, folder);
   for (size_t i = 0; i < COUNT_OF(board->slots); i++)
     if (board->slots[i].count)
       warn_of(store, &arena, board, &board->slots[i]);
-  arena_free(&arena);
 }
 
 static void forward_notice(const struct notice_board *from, const struct notice *notice,
@@ -258,12 +256,11 @@ static void forward_notice(const struct notice_board *from, const struct notice 
 }
 
 void notices_forward(const char *from_folder, const char *to_folder) {
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   const struct notice_board *from = read_board(&arena, from_folder);
   struct notice_board *to = notices_open(to_folder);
   for (size_t i = 0; to && i < COUNT_OF(from->slots); i++)
     if (from->slots[i].count)
       forward_notice(from, &from->slots[i], to);
   notices_close(to);
-  arena_free(&arena);
 }

@@ -30,7 +30,7 @@ struct hot_file {
 void hotness_start(struct hotness *hotness, struct remark_reader *reader,
                    struct source_cache *sources) {
   *hotness = (struct hotness){reader, sources, .total = hotness_total(reader->database)};
-  hotness->total = hotness->total > 0 ? hotness->total : 0;
+  hotness->total = MAX(hotness->total, 0);
 }
 
 static struct hot_file *as_file(uint64_t map_value) {
@@ -38,11 +38,8 @@ static struct hot_file *as_file(uint64_t map_value) {
 }
 
 void hotness_free(struct hotness *hotness) {
-  for (size_t i = 0; i < hotness->files.capacity; i++) {
-    struct hot_file *file = as_file(hotness->files.entries[i].value);
-    if (file)
-      VECTOR_FREE(&file->places);
-  }
+  MAP_FOR_EACH(file, &hotness->files)
+    VECTOR_FREE(&as_file(file->value)->places);
   struct map *maps[] = {&hotness->files, &hotness->by_key,  &hotness->lineless,
                         &hotness->names, &hotness->answers, &hotness->keys};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -57,7 +54,7 @@ void hotness_free(struct hotness *hotness) {
 
 static const struct hot_frame *frame_named(struct hotness *hotness, const char *symbol) {
   uint64_t key = map_hash_string(symbol, 0);
-  struct hot_frame *frame = (struct hot_frame *)(uintptr_t)map_get(&hotness->names, key);
+  struct hot_frame *frame = map_pointer(&hotness->names, key);
   if (frame)
     return frame;
   frame = arena_allocate(&hotness->arena, sizeof *frame);
@@ -78,24 +75,18 @@ static void load_frames(struct hotness *hotness) {
                " f.symbol_id LEFT JOIN sample_text p ON p.id = path_id ORDER BY sample_id, depth") {
     if (!column_integer(row, 0) || !hotness->samples.count)
       VECTOR_PUSH(&hotness->samples, (struct hot_sample){.count = column_integer(row, 1)});
-    uint64_t key = map_hash_string(column_text(row, 3), 0);
-    struct hot_file *file = as_file(map_get(&hotness->files, key));
-    if (!file) {
-      file = memset(arena_allocate(&hotness->arena, sizeof *file), 0, sizeof *file);
-      map_put(&hotness->files, key, (uintptr_t)file);
-    }
+    uint64_t key = column_hash(row, 3);
+    struct hot_file *file =
+        MAP_CACHED_POINTER(&hotness->files, key, ARENA_NEW(&hotness->arena, (struct hot_file){0}));
     VECTOR_PUSH(&file->places, (struct hot_place){(uint32_t)column_integer(row, 4),
                                                   (uint32_t)hotness->samples.count - 1,
                                                   (uint32_t)hotness->frames.count});
     VECTOR_PUSH(&hotness->frames, *frame_named(hotness, column_text(row, 2)));
-    hotness->samples.items[hotness->samples.count - 1].end_frame = (uint32_t)hotness->frames.count;
+    VECTOR_LAST(&hotness->samples)->end_frame = (uint32_t)hotness->frames.count;
   }
 }
 
-static int by_line(const void *first, const void *second) {
-  const struct hot_place *a = first, *b = second;
-  return ASCENDING(a->line, b->line);
-}
+DEFINE_ORDER(by_line, struct hot_place, UP(line))
 
 static void load(struct hotness *hotness) {
   struct database *database = hotness->reader->database;
@@ -103,9 +94,8 @@ static void load(struct hotness *hotness) {
     return;
   hotness->is_loaded = true;
   load_frames(hotness);
-  for (size_t i = 0; i < hotness->files.capacity; i++)
-    if (hotness->files.entries[i].value)
-      VECTOR_SORT(&as_file(hotness->files.entries[i].value)->places, by_line);
+  MAP_FOR_EACH(file, &hotness->files)
+    VECTOR_SORT(&as_file(file->value)->places, by_line);
   SQL_FOR_EACH(row, database,
                "SELECT key, total(every), total(lineless) FROM (SELECT function_id, total(count)"
                "  AS every, total(count * NOT EXISTS (SELECT 1 FROM sample_frame WHERE sample_id ="
@@ -114,8 +104,7 @@ static void load(struct hotness *hotness) {
     struct map *maps[] = {&hotness->by_key, &hotness->lineless};
     for (int i = 0; i < 2; i++)
       if (column_integer(row, i + 1) > 0)
-        map_put(maps[i], map_hash_string(column_text(row, 0), 0),
-                (uint64_t)column_integer(row, i + 1));
+        map_put(maps[i], column_hash(row, 0), (uint64_t)column_integer(row, i + 1));
   }
 }
 
@@ -198,7 +187,7 @@ static bool was_rebuilt(struct hotness *hotness, int64_t function) {
          SQL_RUN(database,
                  "SELECT run_id >= ? FROM function f JOIN module m ON m.id = module_id"
                  " JOIN process p ON p.id = process_id WHERE f.id = ?",
-                 value_integer(hotness->first_rebuilt_run), value_integer(function));
+                 hotness->first_rebuilt_run, function);
 }
 
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id, uint32_t line,

@@ -133,14 +133,14 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
 static struct map find_templates(struct database *database) {
   SCOPED(map) doubtful = {0};
   struct map templates = {0}; // `doubtful` maps a template to its count of symbols, plus 1
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id FROM template WHERE NOT instr(text, '<>')"
-                                         " AND NOT instr(text, '!()')"
-                                         " EXCEPT SELECT template_id FROM given_name"
-                                         " CROSS JOIN symbol ON symbol.id = symbol_id");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT id FROM template WHERE NOT instr(text, '<>')"
+               " AND NOT instr(text, '!()')"
+               " EXCEPT SELECT template_id FROM given_name"
+               " CROSS JOIN symbol ON symbol.id = symbol_id")
     map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);
-  row = SQL_ROWS(database, "SELECT template_id FROM symbol WHERE template_id NOT NULL"
-                           " AND instr(text, '17h') AND NOT instr(text, '.llvm.')");
+  sqlite3_stmt *row = SQL_ROWS(database, "SELECT template_id FROM symbol WHERE template_id NOT NULL"
+                                         " AND instr(text, '17h') AND NOT instr(text, '.llvm.')");
   while (doubtful.count && database_next(database, row)) {
     uint64_t template = (uint64_t)column_integer(row, 0), count = map_get(&doubtful, template);
     if (count)

@@ -64,3 +64,8 @@ static inline void row_notes_free(struct row_notes *notes) {
   VECTOR_FREE(&notes->warnings);
   arena_free(&notes->arena);
 }
+
+// Columns that code refers to by name are declared once, in a macro that applies its argument to
+// each column's name and `struct column`. These two make the enum and the array from such a list.
+#define COLUMN_NAME(name, ...) name,
+#define COLUMN_ITEM(name, ...) {__VA_ARGS__},

@@ -188,7 +188,7 @@ static struct source *load(struct database *database, const struct stored_file *
 const struct source *source_cache_get(struct source_cache *cache, const struct stored_file *file) {
   if (!file)
     return NULL;
-  struct source *source = (struct source *)(uintptr_t)map_get(&cache->by_id, (uint64_t)file->id);
+  struct source *source = map_pointer(&cache->by_id, (uint64_t)file->id);
   if (!source) {
     source = load(cache->database, file);
     map_put(&cache->by_id, (uint64_t)file->id, (uintptr_t)source);

@@ -41,8 +41,8 @@ static void name_pass(struct timeline *timeline, const struct history_source *so
       timeline->stages.items[moment->stage - (moment->stage > 0)].source != source)
     moment->pass = "(link)";
   SQL_FOR_EACH(row, source->database, "SELECT name, pipeline_name FROM pass WHERE id = ?",
-               value_integer(moment->entry.pass)) {
-    moment->pass = arena_string(&timeline->arena, column_text(row, 0));
+               moment->entry.pass) {
+    moment->pass = column_copy(row, 0, &timeline->arena);
     moment->pipeline_name = column_value(row, 1, &timeline->arena).text;
   }
   map_put(names, (uint64_t)moment->entry.pass, timeline->moments.count + 1);
@@ -61,8 +61,7 @@ static void add_moments(struct timeline *timeline, const struct stage_history *s
     name_pass(timeline, stage->source, &names, &moment);
     if (entry->is_run) {
       uint64_t key = map_hash_string(moment.pass, 0);
-      moment.run = (int64_t)map_get(&timeline->runs, key) + 1;
-      map_put(&timeline->runs, key, (uint64_t)moment.run);
+      moment.run = (int64_t)map_count(&timeline->runs, key);
     }
     VECTOR_PUSH(&timeline->moments, moment);
   }
@@ -77,7 +76,7 @@ void timeline_extend(struct timeline *timeline, const struct history_source *sou
   struct database *database = source->database;
   SQL_FOR_EACH(row, database,
                "SELECT rowid, stage, steps FROM history WHERE function_id = ? ORDER BY stage",
-               value_integer(function)) {
+               function) {
     struct stage_history stage = {source, column_integer(row, 0), column_integer(row, 1) != 0,
                                   .first_moment = timeline->moments.count};
     if (!history_decode(&timeline->packer, column_bytes(row, 2), &stage.bytes, &stage.list))
@@ -92,8 +91,7 @@ void timeline_extend(struct timeline *timeline, const struct history_source *sou
 static void rewind_to(struct timeline *timeline, const struct stage_history *stage) {
   struct database *database = stage->source->database;
   timeline->packed.length = 0;
-  SQL_FOR_EACH(row, database, "SELECT texts FROM history WHERE rowid = ?",
-               value_integer(stage->row))
+  SQL_FOR_EACH(row, database, "SELECT texts FROM history WHERE rowid = ?", stage->row)
     buffer_append(&timeline->packed, column_bytes(row, 0).bytes, column_bytes(row, 0).length);
   packer_start_reading(&timeline->packer,
                        (struct slice){buffer_string(&timeline->packed), timeline->packed.length});
@@ -124,8 +122,7 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
       fail_as_damaged(stage->source->database);
     printed = &timeline->decoded;
   }
-  ir_text_parse(text, buffer_string(printed),
-                (struct slice){timeline->marks.bytes, timeline->marks.length}, style);
+  ir_text_parse(text, buffer_string(printed), buffer_slice(&timeline->marks), style);
 }
 
 size_t timeline_optimized(const struct timeline *timeline) {
@@ -166,8 +163,8 @@ bool function_history_open(struct function_history *history, struct database *re
     const struct function_instance *where = &history->subject.parts[i];
     struct history_source *source = &history->sources[i];
     struct ir_settings wanted = {.symbols = {map_hash_string(where->symbol, 0)}};
-    bool is_live = SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?",
-                           value_integer(where->function));
+    bool is_live =
+        SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?", where->function);
     if (!history_source_open(source, recording, where, is_live, &wanted, &request->replay, notes,
                              error))
       return false;
@@ -199,16 +196,15 @@ bool function_history_is_available(struct database *recording,
                                    const struct subject_request *request) {
   SCOPED(row_notes) notes = {0};
   struct subject subject;
-  struct error ignored;
-  bool is_available = subject_find(&subject, recording, request, &notes, &ignored);
+  bool is_available = subject_find(&subject, recording, request, &notes, IGNORE_ERROR);
   for (size_t i = 0; is_available && i < subject.part_count; i++) {
     const struct function_instance *where = &subject.parts[i];
     SCOPED(replay) replay = replay_of(recording, where->module, &(struct replay_options){0});
     replay.settings =
         (struct settings){.collect = COLLECT_IR, .ir.symbols = {map_hash_string(where->symbol, 0)}};
-    is_available = SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?",
-                           value_integer(where->function)) ||
-                   rerun_identify(&replay.job, &ignored);
+    is_available =
+        SQL_RUN(recording, "SELECT 1 FROM history WHERE function_id = ?", where->function) ||
+        rerun_identify(&replay.job, IGNORE_ERROR);
   }
   return is_available;
 }

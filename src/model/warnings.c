@@ -52,10 +52,10 @@ static void warn_of_interruptions(struct database *database, struct row_notes *n
 // `probes` is null; it has already stored earlier failures as warnings.
 const char *query_build_failure(struct database *database, struct arena *arena) {
   const char *failure = NULL;
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT exit_status, signal FROM run WHERE probes IS NULL"
-                                         " OR coalesce(exit_status, signal) NOT NULL"
-                                         " ORDER BY id DESC LIMIT 1");
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT exit_status, signal FROM run WHERE probes IS NULL"
+               " OR coalesce(exit_status, signal) NOT NULL"
+               " ORDER BY id DESC LIMIT 1") {
     int status = sqlite3_column_int(row, 0), signal = sqlite3_column_int(row, 1);
     if (status || signal)
       failure = arena_format(arena, "the build %s %d; all that ran until then is recorded",

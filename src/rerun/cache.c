@@ -17,16 +17,12 @@ struct cached {
   struct stat status;
 };
 
-static int newest_first(const void *a, const void *b) {
-  return ASCENDING(((const struct cached *)b)->status.st_mtime,
-                   ((const struct cached *)a)->status.st_mtime);
-}
+DEFINE_ORDER(newest_first, struct cached, DOWN(status.st_mtime))
 
 static void trim_cache(struct arena *arena, const char *folder) {
-  string_list paths = {0};
-  VECTOR(struct cached) files = {0};
-  struct error none;
-  file_list(arena, folder, SUFFIX, &paths, &none);
+  SCOPED_LIST(string_list) paths = {0};
+  SCOPED_VECTOR(struct cached) files = {0};
+  file_list(arena, folder, SUFFIX, &paths, IGNORE_ERROR);
   VECTOR_FOR_EACH(path, &paths) {
     struct cached file = {.path = *path};
     if (stat(*path, &file.status) == 0)
@@ -37,8 +33,6 @@ static void trim_cache(struct arena *arena, const char *folder) {
   VECTOR_FOR_EACH(file, &files)
     if ((total += file->status.st_size) > CACHE_BYTES)
       unlink(file->path);
-  VECTOR_FREE(&files);
-  VECTOR_FREE(&paths);
 }
 
 const char *cache_path(struct arena *arena, uint64_t key) {
@@ -52,9 +46,8 @@ bool cache_use(const char *path) {
 }
 
 void cache_add(struct arena *arena, const char *result, const char *path) {
-  struct error none;
   const char *draft = arena_format(arena, "%s.%ld" SUFFIX, path, (long)getpid());
   trim_cache(arena, path_folder(arena, path));
-  if (file_copy(result, draft, &none) && rename(draft, path) != 0)
+  if (file_copy(result, draft, IGNORE_ERROR) && rename(draft, path) != 0)
     unlink(draft);
 }

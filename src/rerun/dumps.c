@@ -7,7 +7,7 @@
 static bool walk_stage(const struct log_reader *reader, struct dump_visitor *visitor,
                        struct error *error) {
   const struct logged_stage *stage = &reader->stage;
-  struct map latest = {0}; // by subject: the index, from 1, of its last dump that has a text
+  SCOPED(map) latest = {0}; // by subject: the index, from 1, of its last dump that has a text
   bool going = true;
   for (size_t i = 0; going && i < stage->dumps.count; i++) {
     const struct logged_dump *dump = &stage->dumps.items[i];
@@ -26,15 +26,14 @@ static bool walk_stage(const struct log_reader *reader, struct dump_visitor *vis
                                source ? stage->dumps.items[source - 1].text : dump->text};
     going = visitor->visit(visitor, &event, error);
   }
-  map_free(&latest);
   return going;
 }
 
 bool dumps_walk(const string_list *logs, struct dump_visitor *visitor, struct error *error) {
-  struct slice *mapped = memory_allocate(logs->count + 1, sizeof *mapped);
+  SCOPED_MEMORY struct slice *mapped = memory_allocate(logs->count + 1, sizeof *mapped);
   bool going = true;
   for (size_t i = 0; going && i < logs->count; i++) {
-    struct log_reader reader = {0};
+    SCOPED(log_reader) reader = {0};
     going = file_map(logs->items[i], &mapped[i], error) &&
             log_reader_start(&reader, mapped[i].bytes, mapped[i].length, error);
     while (going && log_reader_next_stage(&reader))
@@ -42,11 +41,9 @@ bool dumps_walk(const string_list *logs, struct dump_visitor *visitor, struct er
     if (going && reader.header.stop_errno)
       going = error_set(error, "%s: %s. Make room, or set TMPDIR to another folder", logs->items[i],
                         strerror((int)reader.header.stop_errno));
-    log_reader_free(&reader);
   }
   going = going && (!visitor->finish || visitor->finish(visitor, error));
   for (size_t i = 0; i < logs->count; i++)
     file_unmap(mapped[i]);
-  free(mapped);
   return going;
 }

@@ -75,7 +75,7 @@ static void store_stage(struct printed_ir *printed, struct store *store, int64_t
   struct function_record function = store_whole_module;
   function.symbol = printed->symbols.items[0];
   int64_t id = store_add_function(store, &function, NULL, 0);
-  struct history_list list = {0};
+  SCOPED(history_list) list = {0};
   struct history_entry latest = {0};
   VECTOR_FOR_EACH(step, &printed->steps) {
     struct history_entry entry = step->entry;
@@ -99,7 +99,6 @@ static void store_stage(struct printed_ir *printed, struct store *store, int64_t
   if (list.entries.count)
     store_add_history(store, id, &list);
   store_end_stage(store, &(struct stage_result){.complete = true});
-  history_list_free(&list);
 }
 
 void printed_history_store(struct printed_ir *printed, struct store *store) {

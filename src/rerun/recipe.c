@@ -27,19 +27,12 @@ static const char plain_keys[] =
 
 static const char hook_keys[] = " " PIPELINE_HOOKS(HOOK_KEY);
 
-static bool is_listed(const char *list, const char *name, size_t length) {
-  for (const char *entry = list + 1; *entry; entry += strcspn(entry, " ") + 1)
-    if (strcspn(entry, " ") == length && memcmp(entry, name, length) == 0)
-      return true;
-  return false;
-}
-
 // "-name", "--name" or "-name=value". No listed option takes a path.
 static bool allows_option(const char *option) {
   if (option[0] != '-' || option[strspn(option, NAME_CHARACTERS "=,+.")])
     return false;
   const char *name = option + (option[1] == '-' ? 2 : 1);
-  return is_listed(recipe_option_names, name, strcspn(name, "="));
+  return text_is_listed(recipe_option_names, name, strcspn(name, "="));
 }
 
 // A pipeline as opt takes it: "function<eager-inv>(sroa<modify-cfg>,gvn),inline". No listed pass
@@ -47,7 +40,7 @@ static bool allows_option(const char *option) {
 static bool allows_passes(const char *text) {
   for (text += strspn(text, "(),"); *text; text += strspn(text, "(),")) {
     size_t length = strspn(text, NAME_CHARACTERS);
-    if (!is_listed(recipe_pass_names, text, length))
+    if (!text_is_listed(recipe_pass_names, text, length))
       return false;
     text += length;
     if (*text == '<') {
@@ -65,7 +58,7 @@ static void check_hook(struct arena *arena, const char *word, string_list *allow
                        string_list *dropped) {
   char *key = arena_string(arena, word), *passes = strchr(key, '=');
   *passes++ = '\0';
-  struct buffer kept = {0};
+  SCOPED(buffer) kept = {0};
   for (const char *pass; (pass = strsep(&passes, " "));) {
     if (allows_passes(pass))
       buffer_format(&kept, "%s%s", kept.length ? " " : "", pass);
@@ -73,18 +66,17 @@ static void check_hook(struct arena *arena, const char *word, string_list *allow
       VECTOR_PUSH(dropped, arena_format(arena, "%s=%s", key, pass));
   }
   VECTOR_PUSH(allowed, arena_format(arena, "%s=%s", key, buffer_string(&kept)));
-  buffer_free(&kept);
 }
 
 void recipe_check_word(struct arena *arena, const char *word, string_list *allowed,
                        string_list *dropped) {
   size_t key_length = strcspn(word, "=");
   const char *value = word[key_length] ? word + key_length + 1 : NULL;
-  if (value && is_listed(hook_keys, word, key_length)) {
+  if (value && text_is_listed(hook_keys, word, key_length)) {
     check_hook(arena, word, allowed, dropped);
     return;
   }
-  bool is_allowed = value && (is_listed(plain_keys, word, key_length) ||
+  bool is_allowed = value && (text_is_listed(plain_keys, word, key_length) ||
                               (text_after(word, "option=") && allows_option(value)) ||
                               (text_after(word, "passes=") && allows_passes(value)));
   VECTOR_PUSH(is_allowed ? allowed : dropped, arena_string(arena, word));

@@ -25,7 +25,7 @@ static const char *read_command(struct replay *replay) {
              "SELECT printf('%s', host), printf('%s', program), printf('%s', directory),"
              " printf('%s', command), printf('%s', frontend_command), CAST(cpu_ns AS INTEGER),"
              " (SELECT count(*) FROM module WHERE process_id = ?1) FROM process WHERE id = ?1",
-             value_integer(replay->process));
+             replay->process);
   for (size_t i = 0; row[HOST].text && i < COUNT_OF(compilers); i++)
     if (strcmp(row[HOST].text, compilers[i].host) == 0)
       own->compiler = &compilers[i];
@@ -55,10 +55,10 @@ static bool ask_for_printed_ir(struct replay *replay) {
   SQL_FOR_EACH(row, replay->recording,
                "SELECT DISTINCT text FROM function JOIN symbol ON symbol.id = symbol_id"
                " WHERE module_id = ?",
-               value_integer(replay->module))
+               replay->module)
     for (size_t i = 0; i < COUNT_OF(wanted->symbols) && wanted->symbols[i]; i++)
-      if (map_hash_string(column_text(row, 0), 0) == wanted->symbols[i])
-        VECTOR_PUSH(&printed->symbols, arena_string(&printed->arena, column_text(row, 0)));
+      if (column_hash(row, 0) == wanted->symbols[i])
+        VECTOR_PUSH(&printed->symbols, column_copy(row, 0, &printed->arena));
   return (printed->visitor || printed->symbols.count) &&
          printed_ir_options(printed, replay->major, &replay->recompile.llvm_options);
 }
@@ -95,7 +95,7 @@ static const char *find_overlays(struct replay *replay) {
                "  ON b.id = block_id JOIN module m ON m.id = module_id WHERE process_id = ?1)"
                " OR text = (SELECT subject FROM process WHERE id = ?1)"
                " FROM source JOIN file ON id = file_id, recording WHERE bytes NOT NULL",
-               value_integer(replay->process)) {
+               replay->process) {
     int64_t file = column_integer(row, 0);
     const struct source_edit *edit = edit_of(own, file);
     if (!edit && !column_integer(row, 3))
@@ -107,7 +107,7 @@ static const char *find_overlays(struct replay *replay) {
     if (edit)
       VECTOR_PUSH(&own->overlays, (struct overlay){path, edit->text});
     else if (is_trusted && source_text_read(recording, file, &recorded) &&
-             !(file_read(path, SOURCE_MAX_BYTES, &current, &(struct error){0}) &&
+             !(file_read(path, SOURCE_MAX_BYTES, &current, IGNORE_ERROR) &&
                current.length == recorded.length &&
                memcmp(buffer_string(&current), buffer_string(&recorded), current.length) == 0))
       VECTOR_PUSH(&own->overlays,
@@ -124,7 +124,7 @@ static uint64_t hash_input(struct database *database, int64_t module) {
   SQL_FOR_EACH(row, database,
                "SELECT bitcode FROM input JOIN module ON id = module_id WHERE bitcode NOT NULL"
                " AND (id = ?1 OR NOT ?1)",
-               value_integer(module))
+               module)
     sum += map_hash(column_bytes(row, 0).bytes, column_bytes(row, 0).length, 0);
   return sum;
 }
@@ -161,7 +161,7 @@ static bool identify(struct rerun *job, struct error *error) {
       SQL_RUN(replay->recording,
               "SELECT 1 FROM remark_block WHERE module_id = ?1"
               " AND ?1 NOT IN (SELECT module_id FROM unlocated) LIMIT 1",
-              value_integer(replay->module)) != 0;
+              replay->module) != 0;
   // The verdict compares the IR that the front end made.
   replay->settings.collect |= replay->settings.collect & COLLECT_DIGESTS ? COLLECT_INPUTS : 0;
   struct recompile *own = &replay->recompile;
@@ -231,7 +231,7 @@ static int64_t hash_of_object(struct database *database, int64_t module) {
   return SQL_RUN(database,
                  "SELECT hash FROM output JOIN module USING (process_id) JOIN process p"
                  " ON p.id = process_id WHERE module.id = ? AND host = 'clang' AND path = product",
-                 value_integer(module));
+                 module);
 }
 
 // The job is exact if its object file is the build's. There may be none, or a later step may have
@@ -242,10 +242,9 @@ static const char *find_difference(struct replay *replay) {
   struct database *built = replay->recording, *again = &replay->result;
   struct arena *arena = &replay->job.arena;
   struct value row[COLUMNS] = {0};
-  SQL_VALUES(row, arena, built, "SELECT name, phase FROM module WHERE id = ?",
-             value_integer(replay->module));
+  SQL_VALUES(row, arena, built, "SELECT name, phase FROM module WHERE id = ?", replay->module);
   int64_t module = SQL_RUN(again, "SELECT min(id) FROM module WHERE ? OR (name = ? AND phase = ?)",
-                           value_boolean(replay->recompile.is_only_module), row[NAME], row[PHASE]);
+                           replay->recompile.is_only_module, row[NAME], row[PHASE]);
   if (!module)
     return "the compiler did not make this module again";
   const char *version = SQL_TEXT(arena, again, "SELECT llvm_version FROM process LIMIT 1");

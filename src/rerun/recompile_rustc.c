@@ -31,7 +31,7 @@ static bool mirror_folder(struct rerun *job, const char *folder, struct error *e
   if (mkdir(copy, 0700) != 0)
     return error_from_errno(error, "%s", copy);
   SCOPED_LIST(string_list) entries = {0};
-  file_list(&job->arena, folder, "", &entries, &(struct error){0});
+  file_list(&job->arena, folder, "", &entries, IGNORE_ERROR);
   VECTOR_FOR_EACH(entry, &entries) {
     const char *link = arena_format(&job->arena, "%s/%s", copy, path_basename(*entry));
     if (symlink(*entry, link) != 0 && errno != EEXIST)
@@ -62,7 +62,7 @@ static bool make_mirror(struct replay *replay, struct error *error) {
 // lists those that it read in its dependency file, as "# env-dep:NAME=value".
 static void add_variables(struct replay *replay, const char *dependency_file) {
   SCOPED(buffer) text = {0};
-  file_read(dependency_file, 64 << 20, &text, &(struct error){0});
+  file_read(dependency_file, 64 << 20, &text, IGNORE_ERROR);
   char *rest = arena_string(&replay->job.arena, buffer_string(&text));
   for (char *line; (line = strsep(&rest, "\n"));) {
     const char *variable = text_after(line, "# env-dep:");
@@ -147,8 +147,7 @@ bool recompile_prepare_rustc(struct replay *replay, struct error *error) {
   VECTOR_PUSH(&own->words, output);
   if (replay->emits_assembly)
     VECTOR_PUSH(&own->words, arena_format(arena, "--emit=asm=%s", rerun_path(job, REPLAY_OUTPUT)));
-  VECTOR_FOR_EACH(flag, &own->flags)
-    VECTOR_PUSH(&own->words, *flag);
+  VECTOR_APPEND(&own->words, &own->flags);
   VECTOR_FOR_EACH(option, &own->llvm_options)
     VECTOR_PUSH(&own->words, arena_format(arena, "-Cllvm-args=%s", *option));
   add_variables(replay, path_resolve(arena, own->directory,

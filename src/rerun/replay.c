@@ -23,16 +23,14 @@ static void depend_on(struct replay *replay, const void *bytes, size_t length) {
 }
 
 static void read_recipe(struct replay *replay, struct slice packed) {
-  struct packer packer = {0};
-  struct buffer words = {0};
+  SCOPED(packer) packer = {0};
+  SCOPED(buffer) words = {0};
   if (!packer_unpack(&packer, packed, 1 << 20, &words))
     fail_as_damaged(replay);
   for (const char *word = buffer_string(&words); word < words.bytes + words.length;
        word += strlen(word) + 1)
     recipe_check_word(&replay->job.arena, word, &replay->words, &replay->dropped);
   depend_on(replay, words.bytes, words.length);
-  buffer_free(&words);
-  packer_free(&packer);
 }
 
 bool replay_read_module(struct replay *replay, struct error *error) {
@@ -45,16 +43,16 @@ bool replay_read_module(struct replay *replay, struct error *error) {
       "SELECT name, llvm_version, optimizer_ns + codegen_ns, process.id, tier = 'portable',"
       " library FROM module JOIN process ON process.id = module.process_id"
       " LEFT JOIN process_llvm USING (process_id) WHERE module.id = ?",
-      value_integer(replay->module)) {
-    job->name = arena_string(&job->arena, column_text(row, 0));
+      replay->module) {
+    job->name = column_copy(row, 0, &job->arena);
     job->build_ns = column_integer(row, 2);
-    replay->llvm_version = arena_string(&job->arena, column_text(row, 1));
+    replay->llvm_version = column_copy(row, 1, &job->arena);
     replay->major = (unsigned)strtoul(replay->llvm_version, NULL, 10);
     replay->process = column_integer(row, 3);
     replay->is_portable = column_integer(row, 4) != 0;
     replay->is_trusted = trust_process(database, replay->process);
     if (replay->is_trusted && column_text(row, 5)[0] == '/')
-      replay->host_library = arena_string(&job->arena, column_text(row, 5));
+      replay->host_library = column_copy(row, 5, &job->arena);
   }
   return database_check(database, error);
 }
@@ -139,16 +137,13 @@ static bool identify(struct rerun *job, struct error *error) {
 // Writes the packed blob that `row` yields, if it yields one, to a file in the job's folder.
 static bool unpack_to(struct replay *replay, sqlite3_stmt *row, const char *name,
                       struct error *error) {
-  struct packer packer = {0};
-  struct buffer bytes = {0};
+  SCOPED(packer) packer = {0};
+  SCOPED(buffer) bytes = {0};
   bool written = true;
   while (database_next(replay->recording, row))
     written = (packer_unpack(&packer, column_bytes(row, 0), INPUT_MAX_BYTES, &bytes) ||
                fail_as_damaged(replay)) &&
-              file_write(rerun_path(&replay->job, name), (struct slice){bytes.bytes, bytes.length},
-                         0600, error);
-  buffer_free(&bytes);
-  packer_free(&packer);
+              file_write(rerun_path(&replay->job, name), buffer_slice(&bytes), 0600, error);
   return database_check(replay->recording, error) && written;
 }
 
@@ -174,7 +169,7 @@ static bool write_inputs(struct rerun *job, struct error *error) {
                    SQL_ROWS(database,
                             "SELECT bitcode FROM input WHERE module_id = ? AND bitcode NOT NULL"
                             " ORDER BY stage LIMIT 1",
-                            value_integer(replay->module)),
+                            replay->module),
                    REPLAY_INPUT, error) &&
          (settings_save(job->folder, &replay->settings) ||
           error_from_errno(error, "%s", job->folder));
@@ -196,8 +191,7 @@ static struct subprocess make_command(struct rerun *job) {
   VECTOR_PUSH(&words, "input=" REPLAY_INPUT);
   if (replay->experiment) {
     VECTOR_PUSH(&words, "emit=none");
-    VECTOR_FOR_EACH(word, replay->experiment)
-      VECTOR_PUSH(&words, *word);
+    VECTOR_APPEND(&words, replay->experiment);
   } else {
     VECTOR_PUSH(&words, arena_format(&job->arena, "adapter=%s", replay->worker.adapter));
     VECTOR_PUSH(&words, "output=" REPLAY_OUTPUT);

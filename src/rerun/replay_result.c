@@ -24,11 +24,10 @@ static bool store_logs(struct replay *replay, const string_list *logs, const cha
     printed_history_store(&replay->recompile.printed, ingest.store);
   if (replay_uses_compiler(replay))
     store_note_outputs(ingest.store);
-  struct buffer output = {0};
+  SCOPED(buffer) output = {0};
   if (replay->emits_assembly &&
       file_read(rerun_path(job, REPLAY_OUTPUT), INPUT_MAX_BYTES, &output, &cause))
-    store_add_asset(ingest.store, (struct slice){output.bytes, output.length});
-  buffer_free(&output);
+    store_add_asset(ingest.store, buffer_slice(&output));
   struct store_outcome outcome;
   bool stored = store_finish(ingest.store, &(struct run_record){0}, &outcome, error);
   if (stored)
@@ -42,31 +41,27 @@ bool replay_collect(struct rerun *job, const char **result, struct error *error)
   struct replay *replay = (struct replay *)job;
   if (replay->experiment)
     return true;
-  string_list logs = {0};
+  SCOPED_LIST(string_list) logs = {0};
   file_list(&job->arena, job->folder, LOG_SUFFIX, &logs, error);
-  bool collected = (logs.count || error_set(error, "%s cannot be replayed: %s", job->name,
-                                            job->status ? job->failure.message
-                                                        : "its log could not be written")) &&
-                   (!replay->visitor || dumps_walk(&logs, replay->visitor, error)) &&
-                   (!(replay->settings.collect & (COLLECT_DIGESTS | COLLECT_REMARKS)) ||
-                    store_logs(replay, &logs, result, error));
-  VECTOR_FREE(&logs);
-  return collected;
+  return (logs.count ||
+          error_set(error, "%s cannot be replayed: %s", job->name,
+                    job->status ? job->failure.message : "its log could not be written")) &&
+         (!replay->visitor || dumps_walk(&logs, replay->visitor, error)) &&
+         (!(replay->settings.collect & (COLLECT_DIGESTS | COLLECT_REMARKS)) ||
+          store_logs(replay, &logs, result, error));
 }
 
 // Adds a module's digests after one stage to `digests`. Module 0 stands for all modules.
 static void load_digests(struct database *database, int64_t module, enum store_stage stage,
                          struct map *digests) {
-  sqlite3_stmt *row = SQL_ROWS(database,
-                               "SELECT digests FROM input WHERE (module_id = ?1 OR NOT ?1)"
-                               " AND stage = ?2",
-                               value_integer(module), value_integer(stage));
-  while (database_next(database, row)) {
+  SQL_FOR_EACH(row, database,
+               "SELECT digests FROM input WHERE (module_id = ?1 OR NOT ?1)"
+               " AND stage = ?2",
+               module, stage) {
     struct slice bytes = column_bytes(row, 0);
     for (struct cursor rest = cursor_over(bytes.bytes, bytes.length);
          cursor_left(&rest) && !rest.failed;) {
-      struct stored_digest digest;
-      cursor_read(&rest, &digest, sizeof digest);
+      struct stored_digest digest = CURSOR_READ(&rest, struct stored_digest);
       map_put(digests, digest.symbol, digest.value | 1);
     }
   }
@@ -87,8 +82,7 @@ static const char *likely_cause(struct replay *replay) {
     if (text_after(*word, "hook.") && strstr(*word, "san"))
       return "not all options of a sanitizer are recorded";
   const char *cause = NULL;
-  sqlite3_stmt *row = SQL_ROWS(&replay->result, "SELECT llvm_version FROM process LIMIT 1");
-  while (database_next(&replay->result, row))
+  SQL_FOR_EACH(row, &replay->result, "SELECT llvm_version FROM process LIMIT 1")
     if (strcmp(column_text(row, 0), replay->llvm_version) != 0)
       cause = arena_format(arena, "the build used LLVM %s, and the replay %s", replay->llvm_version,
                            column_text(row, 0));
@@ -105,8 +99,8 @@ bool replay_open_result(struct replay *replay, const char *result, struct rerun_
     return false;
   evidence->stopped =
       SQL_TEXT(&replay->job.arena, &replay->result, "SELECT text FROM gap ORDER BY rowid");
-  evidence->build_was_cut_short = !SQL_RUN(
-      replay->recording, "SELECT complete FROM module WHERE id = ?", value_integer(replay->module));
+  evidence->build_was_cut_short =
+      !SQL_RUN(replay->recording, "SELECT complete FROM module WHERE id = ?", replay->module);
   return true;
 }
 

@@ -51,14 +51,11 @@ struct running {
 
 static void show_progress(void *data) {
   const struct running *running = data;
-  struct buffer text = {0};
-  buffer_format(&text, "%s: %llu s (%s took ", running->job->activity,
+  SCOPED(buffer) text = {0};
+  buffer_format(&text, "%s: %llu s (%s took %s in the build)", running->job->activity,
                 (unsigned long long)((clock_read(CLOCK_MONOTONIC) - running->start_ns) / SECOND),
-                running->command.name);
-  text_append_duration(&text, running->job->build_ns);
-  buffer_append_string(&text, " in the build)");
+                running->command.name, text_duration(running->job->build_ns).text);
   running->job->options->progress(buffer_string(&text));
-  buffer_free(&text);
 }
 
 static void run_command(struct rerun *job) {
@@ -81,11 +78,9 @@ static void run_command(struct rerun *job) {
 static const char *compare_stage(struct arena *arena, const struct rerun_stage *stage,
                                  const char *cause) {
   size_t same = 0, shared = 0;
-  for (size_t i = 0; i < stage->built.capacity; i++) {
-    struct map_entry built = stage->built.entries[i];
-    uint64_t again = built.value ? map_get(&stage->again, built.key) : 0;
-    shared += again != 0;
-    same += again && again == built.value;
+  MAP_FOR_EACH(built, &stage->built) {
+    shared += map_get(&stage->again, built->key) != 0;
+    same += map_get(&stage->again, built->key) == built->value;
   }
   size_t all = stage->built.count + stage->again.count - shared;
   if (same == all)
@@ -131,8 +126,7 @@ bool rerun_run(struct rerun *job, struct error *error) {
   if (!rerun_identify(job, error))
     return false;
   const char *cached = job->cache_key ? cache_path(&job->arena, job->cache_key) : NULL;
-  struct error damaged;
-  if (cached && cache_use(cached) && open_result(job, cached, NULL, &damaged))
+  if (cached && cache_use(cached) && open_result(job, cached, NULL, IGNORE_ERROR))
     return true;
   if (!job->folder && !make_folder(job, error))
     return false;

@@ -17,7 +17,7 @@ static const char *immutable_uri(struct arena *arena, const char *path) {
 bool database_open(struct database *database, const char *path, int flags) {
   // Its statistics take a lock at every allocation. This has no effect after the first database.
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  struct arena arena = {0};
+  SCOPED(arena) arena = {0};
   *database = (struct database){.name = path};
   // SQLite gives ":memory:" and "file:..." meanings of their own.
   const char *plain = path[0] == '/' ? path : arena_format(&arena, "./%s", path);
@@ -27,7 +27,6 @@ bool database_open(struct database *database, const char *path, int flags) {
   }
   if (sqlite3_open_v2(plain, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
     database_fail(database, NULL);
-  arena_free(&arena);
   if (database->failed)
     return false;
   // A recording may come from anyone: nothing that its schema defines is to be run.

@@ -146,10 +146,8 @@ static void join(struct store *store, const struct carry_over *plan) {
   struct store *joined = store_open_copy(&store->options, &store->join_error);
   if (!joined)
     return;
-  VECTOR_FOR_EACH(warning, &store->warnings)
-    VECTOR_PUSH(&joined->warnings, *warning);
-  VECTOR_FOR_EACH(gap, &store->gaps)
-    VECTOR_PUSH(&joined->gaps, *gap);
+  VECTOR_APPEND(&joined->warnings, &store->warnings);
+  VECTOR_APPEND(&joined->gaps, &store->gaps);
   // After `record --no-sources`, the modules that are kept have no source text either.
   if (SQL_RUN(&store->database,
               "SELECT count(*) = 2 FROM run_option WHERE name IN ('collect', 'no-sources')"))

@@ -50,11 +50,10 @@ const struct stored_file *remark_reader_file(struct remark_reader *reader, int64
     return file;
   file = add(reader, &reader->files, id, sizeof *file);
   *file = (struct stored_file){.id = id, .path = "", .shown = ""};
-  sqlite3_stmt *row = SQL_ROWS(reader->database,
-                               "SELECT text, root, standing FROM source"
-                               " JOIN file ON id = file_id, recording WHERE file_id = ?",
-                               id);
-  while (database_next(reader->database, row)) {
+  SQL_FOR_EACH(row, reader->database,
+               "SELECT text, root, standing FROM source"
+               " JOIN file ON id = file_id, recording WHERE file_id = ?",
+               id) {
     file->shown = column_copy(row, 0, &reader->arena);
     file->standing = (enum source_standing)column_integer(row, 2);
     file->path = file->standing == SOURCE_UNRESOLVED
@@ -70,9 +69,7 @@ const struct stored_module *remark_reader_module(struct remark_reader *reader, i
     return module;
   module = add(reader, &reader->modules, id, sizeof *module);
   *module = (struct stored_module){id, "", "", ""};
-  sqlite3_stmt *row =
-      SQL_ROWS(reader->database, "SELECT name, phase, target FROM module WHERE id = ?", id);
-  while (database_next(reader->database, row))
+  SQL_FOR_EACH(row, reader->database, "SELECT name, phase, target FROM module WHERE id = ?", id)
     *module = (struct stored_module){id, column_copy(row, 0, &reader->arena),
                                      column_copy(row, 1, &reader->arena),
                                      column_copy(row, 2, &reader->arena)};
@@ -86,12 +83,11 @@ const struct stored_function *remark_reader_function(struct remark_reader *reade
   function = add(reader, &reader->functions, id, sizeof *function);
   // A function from an imported file has no known linkage. Treat it as static, and so as one of its
   // module alone, unless its mangled name shows that it is not.
-  sqlite3_stmt *row = SQL_ROWS(reader->database,
-                               "SELECT function, symbol, key, iif(linkage IS NULL AND symbol NOT"
-                               " GLOB '_[ZR][^L]*', module, guid) FROM functions"
-                               " WHERE function_id = ? AND symbol NOT NULL",
-                               id);
-  while (database_next(reader->database, row)) {
+  SQL_FOR_EACH(row, reader->database,
+               "SELECT function, symbol, key, iif(linkage IS NULL AND symbol NOT"
+               " GLOB '_[ZR][^L]*', module, guid) FROM functions"
+               " WHERE function_id = ? AND symbol NOT NULL",
+               id) {
     function->name = column_copy(row, 0, &reader->arena);
     function->symbol = column_copy(row, 1, &reader->arena);
     function->key = column_copy(row, 2, &reader->arena);

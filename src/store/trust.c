@@ -29,21 +29,19 @@ static void add_part(SHA2_CTX *hash, const void *bytes, uint64_t length) {
 
 // A home folder may be shared between machines, and a cache may be copied.
 static SHA2_CTX start_hash(void) {
-  struct buffer machine = {0};
+  SCOPED(buffer) machine = {0};
   uid_t user = getuid();
   SHA2_CTX hash;
   SHA256Init(&hash);
-  file_read("/etc/machine-id", 4096, &machine, &(struct error){0});
+  file_read("/etc/machine-id", 4096, &machine, IGNORE_ERROR);
   add_part(&hash, machine.bytes, machine.length);
   add_part(&hash, &user, sizeof user);
-  buffer_free(&machine);
   return hash;
 }
 
 static void append_proof(struct buffer *proofs, SHA2_CTX hash, struct database *database,
                          const char *columns, int64_t id) {
-  sqlite3_stmt *row = SQL_ROWS(database, columns, value_integer(id));
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, columns, id)
     for (int i = 0; i < sqlite3_column_count(row); i++) {
       const void *bytes = sqlite3_column_blob(row, i);
       add_part(&hash, bytes, (uint64_t)sqlite3_column_bytes(row, i));
@@ -61,50 +59,44 @@ static const char *path_of_run(struct arena *arena, int64_t start_ns) {
 }
 
 static void remove_unused(struct arena *arena, const char *folder) {
-  string_list paths = {0};
-  file_list(arena, folder, SUFFIX, &paths, &(struct error){0});
+  SCOPED_LIST(string_list) paths = {0};
+  file_list(arena, folder, SUFFIX, &paths, IGNORE_ERROR);
   struct stat status;
   VECTOR_FOR_EACH(path, &paths)
     if (stat(*path, &status) == 0 && status.st_mtime < time(NULL) - KEPT_SECONDS)
       unlink(*path);
-  VECTOR_FREE(&paths);
 }
 
 void trust_note_run(struct store *store, int64_t start_ns) {
   enum { RUNS_BETWEEN_CLEANINGS = 101 };
   struct database *database = &store->database;
-  struct buffer proofs = {0};
+  SCOPED(buffer) proofs = {0};
   SHA2_CTX hash = start_hash();
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT id, 1 FROM process UNION ALL"
-                                         " SELECT file_id, 0 FROM source WHERE data NOT NULL");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database,
+               "SELECT id, 1 FROM process UNION ALL"
+               " SELECT file_id, 0 FROM source WHERE data NOT NULL")
     append_proof(&proofs, hash, database, column_integer(row, 1) ? process_columns : source_columns,
                  column_integer(row, 0));
-  struct error ignored;
   const char *path = proofs.length ? path_of_run(&store->arena, start_ns) : NULL;
-  if (path && file_make_folders(path_folder(&store->arena, path), 0700, &ignored))
-    file_write(path, (struct slice){proofs.bytes, proofs.length}, 0600, &ignored);
+  if (path && file_make_folders(path_folder(&store->arena, path), 0700, IGNORE_ERROR))
+    file_write(path, buffer_slice(&proofs), 0600, IGNORE_ERROR);
   if (path && start_ns % RUNS_BETWEEN_CLEANINGS == 0)
     remove_unused(&store->arena, path_folder(&store->arena, path));
-  buffer_free(&proofs);
 }
 
 // Whether the file of one of `runs`, a query of their start times, has the proof of a row.
 static bool has_proof(struct database *recording, sqlite3_stmt *runs, const char *columns,
                       int64_t id) {
-  struct arena arena = {0};
-  struct buffer wanted = {0}, proofs = {0};
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) wanted = {0}, proofs = {0};
   bool found = false;
   append_proof(&wanted, start_hash(), recording, columns, id);
   while (database_next(recording, runs)) {
     const char *path = found ? NULL : path_of_run(&arena, column_integer(runs, 0));
-    if (path && file_read(path, MOST_FILE_BYTES, &proofs, &(struct error){0}) &&
+    if (path && file_read(path, MOST_FILE_BYTES, &proofs, IGNORE_ERROR) &&
         (found = memmem(buffer_string(&proofs), proofs.length, wanted.bytes, PROOF_BYTES)))
       utimensat(AT_FDCWD, path, NULL, 0);
   }
-  buffer_free(&wanted);
-  buffer_free(&proofs);
-  arena_free(&arena);
   return found && !recording->failed;
 }
 
@@ -113,7 +105,7 @@ bool trust_process(struct database *recording, int64_t process) {
                    SQL_ROWS(recording,
                             "SELECT run.start_ns FROM run JOIN process ON run_id = run.id"
                             " WHERE process.id = ?",
-                            value_integer(process)),
+                            process),
                    process_columns, process);
 }
 

@@ -18,13 +18,11 @@ const char *install_adapter(struct arena *arena, const struct install *install, 
   return NULL;
 }
 
-static int smallest_first(const void *a, const void *b) {
-  return ASCENDING(*(const unsigned *)a, *(const unsigned *)b);
-}
+DEFINE_ORDER(smallest_first, unsigned, ASCENDING(*a, *b))
 
 static bool list_adapters(struct arena *arena, struct install *install, struct error *error) {
   SCOPED_LIST(string_list) paths = {0};
-  file_list(arena, install->built_folder, ".so", &paths, &(struct error){0});
+  file_list(arena, install->built_folder, ".so", &paths, IGNORE_ERROR);
   bool listed = file_list(arena, install->folder, ".so", &paths, error);
   unsigned *majors = arena_allocate(arena, paths.count * sizeof *majors);
   VECTOR_FOR_EACH(path, &paths) {

@@ -36,7 +36,7 @@ static void print_yaml(const struct remark *remark) {
 }
 
 bool convert_bitstream_to_yaml(const char *const *arguments, struct error *error) {
-  struct slice file;
+  SCOPED_MAPPING file = {0};
   if (!file_map(arguments[0], &file, error))
     return false;
   const char *note = memmem(file.bytes, file.length, "\0" NOTE_START, sizeof NOTE_START);
@@ -44,9 +44,7 @@ bool convert_bitstream_to_yaml(const char *const *arguments, struct error *error
     note += sizeof NOTE_START;
     unread_note = (struct slice){note, strnlen(note, (size_t)(file.bytes + file.length - note))};
   }
-  bool converted = IN_MODULE(llvm_read_bitstream)(arguments[0], print_yaml, error);
-  file_unmap(file);
-  return converted;
+  return IN_MODULE(llvm_read_bitstream)(arguments[0], print_yaml, error);
 }
 
 struct conversion {

@@ -78,7 +78,7 @@ static bool library_works(struct arena *arena, const struct worker *worker, stru
   check.seconds = 60;
   int status = subprocess_run(&check, error);
   if (!status && marker)
-    file_write(marker, slice_of(""), 0600, &(struct error){0});
+    file_write(marker, slice_of(""), 0600, IGNORE_ERROR);
   // A missing sandbox is not the library's fault, and the real job will report it.
   return !status || status == WORKER_STATUS_UNCONFINED;
 }
@@ -95,9 +95,8 @@ static bool choose_library(struct arena *arena, unsigned major, const char *pref
     list_libraries(arena, major, &libraries);
   for (size_t i = 0; !found && i < libraries.count; i++) {
     char path[PATH_MAX];
-    if (!realpath(libraries.items[i], path) || map_get(&tried, map_hash_string(path, 0)))
+    if (!realpath(libraries.items[i], path) || !map_add(&tried, map_hash_string(path, 0)))
       continue;
-    map_put(&tried, map_hash_string(path, 0), true);
     unfit = worker->library = arena_string(arena, path);
     found = library_works(arena, worker, &cause);
   }

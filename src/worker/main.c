@@ -199,10 +199,9 @@ int main(int argc, char **argv) {
       status = run_confined(&verbs[i], (const char *const *)argv + ARGUMENTS, &error);
   }
   if (status) {
-    struct buffer line = {0};
+    SCOPED(buffer) line = {0};
     text_append_printable(&line, error.message);
     fprintf(stderr, "optscope: %s\n", buffer_string(&line));
-    buffer_free(&line);
   }
   return status;
 }

@@ -68,14 +68,13 @@ static void merge_all(struct invocation *invocation, struct store *store, int64_
   struct error *error = &invocation->error;
   store_lock(store);
   struct merger *merger = merge_start(store, bytes);
-  string_list added = {0};
+  SCOPED_LIST(string_list) added = {0};
   bool merged = true;
   for (char **path = invocation->arguments; *path && merged; path++)
     merged = add_input(invocation, merger, *path, file_is_same(*path, output), &added);
   long long repeated = merge_finish(merger);
   VECTOR_FOR_EACH(path, &added)
     store_note_option(store, "merged", *path);
-  VECTOR_FREE(&added);
   struct run_record run = {NULL, NULL, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
   struct store_outcome outcome;
   if (!merged || !store_finish(store, &run, &outcome, error) || !store_publish(store, error))

@@ -19,10 +19,6 @@ enum { WIDTH = 100, LABEL_WIDTH = 9, NAME_WIDTH = 100, MOST_LINES = 40 };
 
 #define SAY(...) arena_format(printer->arena, __VA_ARGS__)
 
-static const char *text_of(const struct value *value) {
-  return value->type == VALUE_TEXT ? value->text : NULL;
-}
-
 static const char *shortened(struct why_printer *printer, const char *name) {
   SCOPED(buffer) text = {0};
   text_append_utf8(&text, name ? name : "?");
@@ -62,8 +58,9 @@ static void print_paragraph(struct why_printer *printer, enum colour colour, con
 // ---- Verdicts
 
 static void print_advice(struct why_printer *printer, const struct value *values) {
-  const char *status = text_of(&values[WHY_STATUS]), *caveat = text_of(&values[WHY_CAVEAT]);
-  const char *patch = text_of(&values[WHY_PATCH]), *tried = text_of(&values[WHY_TRIED]);
+  const char *status = value_as_text(values[WHY_STATUS]),
+             *caveat = value_as_text(values[WHY_CAVEAT]);
+  const char *patch = value_as_text(values[WHY_PATCH]), *tried = value_as_text(values[WHY_TRIED]);
   if (!status)
     return;
   if (strcmp(status, "no-fix") == 0) {
@@ -71,12 +68,12 @@ static void print_advice(struct why_printer *printer, const struct value *values
                     tried ? SAY("nothing that was tried works: %s", tried)
                           : "none of the changes that can be tried applies");
     print_paragraph(printer, FAINT, "note", caveat);
-    print_paragraph(printer, FAINT, "idea", text_of(&values[WHY_HINT]));
+    print_paragraph(printer, FAINT, "idea", value_as_text(values[WHY_HINT]));
     return;
   }
   bool is_verified = values[WHY_VERIFIED].integer;
   print_paragraph(printer, is_verified ? GREEN : YELLOW, is_verified ? "verified" : "untried",
-                  text_of(&values[WHY_ADVICE]));
+                  value_as_text(values[WHY_ADVICE]));
   if (patch)
     colour_print_lines(printer->colour, "           ", strchr(strchr(patch, '\n') + 1, '\n') + 1,
                        MOST_LINES);
@@ -84,15 +81,16 @@ static void print_advice(struct why_printer *printer, const struct value *values
     print_paragraph(
         printer, FAINT, "note",
         "these lines are not UTF-8 in the file; `--patch FILE` writes their exact bytes");
-  if (!text_of(&values[WHY_CALLEE]))
-    print_paragraph(printer, FAINT, "gives", text_of(&values[WHY_RESULT]));
-  print_paragraph(printer, YELLOW, "promise", text_of(&values[WHY_PROMISE]));
+  if (!value_as_text(values[WHY_CALLEE]))
+    print_paragraph(printer, FAINT, "gives", value_as_text(values[WHY_RESULT]));
+  print_paragraph(printer, YELLOW, "promise", value_as_text(values[WHY_PROMISE]));
   print_paragraph(printer, FAINT, "note", caveat ? SAY("no experiment: %s", caveat) : NULL);
 }
 
 static void print_verdict(struct row_sink *sink, const struct value *values) {
   struct why_printer *printer = (struct why_printer *)sink;
-  const char *location = text_of(&values[WHY_LOCATION]), *callee = text_of(&values[WHY_CALLEE]);
+  const char *location = value_as_text(values[WHY_LOCATION]),
+             *callee = value_as_text(values[WHY_CALLEE]);
   char *outcome = arena_string(printer->arena, values[WHY_OUTCOME].text);
   if (strchr(outcome, '-'))
     *strchr(outcome, '-') = ' ';
@@ -101,15 +99,15 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
   print_heading(
       printer, SAY("%s%s%s in %s: %s%s%s", location ? location : "", location ? ": " : "",
                    callee ? SAY("call of %s", callee) : "loop",
-                   shortened(printer, text_of(&values[WHY_FUNCTION])), outcome,
+                   shortened(printer, value_as_text(values[WHY_FUNCTION])), outcome,
                    copies > 1 ? SAY(" (%lld copies)", copies) : "",
                    heat->type ? SAY(" (%s %lld)", values[WHY_SAMPLES].type ? "samples:" : "hotness",
                                     (long long)heat->integer)
                               : ""));
-  if (text_of(&values[WHY_EXCERPT]))
+  if (value_as_text(values[WHY_EXCERPT]))
     colour_print_lines(false, "  ", values[WHY_EXCERPT].text, MOST_LINES);
   print_paragraph(printer, FAINT, values[WHY_STATUS].type ? "cause" : "",
-                  text_of(&values[WHY_CAUSE]));
+                  value_as_text(values[WHY_CAUSE]));
   print_advice(printer, values);
   fflush(stdout); // the next verdict's experiments may take a while
 }
@@ -123,11 +121,12 @@ static void print_slow(struct row_sink *sink, const struct value *values) {
                                        [SLOW_BY_COPIES] = "copies",
                                        [SLOW_BY_PASS] = "pass"};
   struct why_printer *printer = (struct why_printer *)sink;
-  const char *pass = text_of(&values[SLOW_PASS]), *function = text_of(&values[SLOW_FUNCTION]);
+  const char *pass = value_as_text(values[SLOW_PASS]),
+             *function = value_as_text(values[SLOW_FUNCTION]);
   const char *subject =
       pass ? SAY("%s in %s", shortened(printer, function),
-                 shortened(printer, text_of(&values[SLOW_MODULE])))
-           : SAY("all copies of %s", shortened(printer, text_of(&values[SLOW_TEMPLATE])));
+                 shortened(printer, value_as_text(values[SLOW_MODULE])))
+           : SAY("all copies of %s", shortened(printer, value_as_text(values[SLOW_TEMPLATE])));
   print_heading(printer,
                 SAY("%s (%.1f%%): %s%s%s", text_duration(values[SLOW_NS].integer).text,
                     100 * values[SLOW_SHARE].real, pass ? pass : "", pass ? " on " : "", subject));
@@ -137,11 +136,11 @@ static void print_slow(struct row_sink *sink, const struct value *values) {
   if (is_known)
     print_paragraph(printer, FAINT, "", "the same function as above");
   for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_SIZE; i <= SLOW_BY_PASS; i++)
-    print_paragraph(printer, FAINT, labels[i], text_of(&values[i]));
+    print_paragraph(printer, FAINT, labels[i], value_as_text(values[i]));
 
   if (!is_known)
     print_paragraph(printer, has_advice ? YELLOW : FAINT, has_advice ? "try" : "",
-                    text_of(&values[has_advice ? SLOW_ADVICE : SLOW_CAUSE]));
+                    value_as_text(values[has_advice ? SLOW_ADVICE : SLOW_CAUSE]));
 }
 
 // ---- The catalogue
@@ -152,7 +151,7 @@ static void print_entry(struct row_sink *sink, const struct value *values) {
   print_heading(printer, SAY("%s [%s]", values[NAME].text, values[PASS].text));
   print_paragraph(printer, FAINT, "means", values[MEANING].text);
   print_paragraph(printer, FAINT, "act?", values[WORTH].text);
-  print_paragraph(printer, FAINT, "try", text_of(&values[ADVICE]));
+  print_paragraph(printer, FAINT, "try", value_as_text(values[ADVICE]));
 }
 
 static int run(struct asking *asking) {

@@ -58,19 +58,12 @@ struct redaction {
 
 static const char *redact_words(struct redaction redaction, const char *command);
 
-static bool is_listed(const char *list, const char *word, size_t length) {
-  for (const char *at = list + 1; *at; at += strcspn(at, " ") + 1)
-    if (strncmp(at, word, length) == 0 && at[length] == ' ' && !memchr(word, ' ', length))
-      return true;
-  return false;
-}
-
 static bool names_one_of(const char *list, const char *path) {
   const char *name = path_basename(path);
   size_t length = strlen(name);
   while (length && strchr(DIGITS "-.", name[length - 1]))
     length--;
-  return length && is_listed(list, name, length);
+  return length && text_is_listed(list, name, length);
 }
 
 static bool consists_of(const char *text, const char *characters) {
@@ -107,7 +100,7 @@ static const char *redact_setting(struct redaction redaction, const char *word, 
   size_t end = start + strcspn(word + start, "=");
   if (text_after(word + start, "llvm-args="))
     return redact_rest(redaction, word, end + 1);
-  return is_listed(settings_with_plain_values, word + start, end - start) &&
+  return text_is_listed(settings_with_plain_values, word + start, end - start) &&
                  is_plain_value(word + end + (word[end] == '='))
              ? word
              : NULL;
@@ -116,7 +109,7 @@ static const char *redact_setting(struct redaction redaction, const char *word, 
 static const char *redact_flag(struct redaction redaction, const char *word, bool is_for_llvm) {
   size_t length = strspn(word, IDENTIFIER "+-.");
   const char *value = word[length] == '=' ? word + length + 1 : NULL, *setting;
-  if (value && is_listed(options_with_plain_values, word, length) && is_plain_value(value))
+  if (value && text_is_listed(options_with_plain_values, word, length) && is_plain_value(value))
     return word;
   if (word[1] == 'D' || word[1] == 'U')
     return hide_value(redaction, word, 2 + strspn(word + 2, IDENTIFIER));
@@ -126,11 +119,11 @@ static const char *redact_flag(struct redaction redaction, const char *word, boo
   bool is_long = strspn(word, LOWER "-") == length && memchr(word + 1, '-', length - 1);
   bool tunes = is_for_llvm || (word[1] && strchr("fm", word[1])) || (is_long && word[1] != '-');
   if (tunes && value &&
-      (consists_of(value, DIGITS) || is_listed(" true false ", value, strlen(value))))
+      (consists_of(value, DIGITS) || text_is_listed(" true false ", value, strlen(value))))
     return word;
   bool is_name = word[1] == '-' || tunes || (word[1] && strchr("gOW", word[1])) ||
-                 is_listed(plain_flags, word, length) ||
-                 is_listed(options_with_plain_values, word, length) ||
+                 text_is_listed(plain_flags, word, length) ||
+                 text_is_listed(options_with_plain_values, word, length) ||
                  (word[1] == 'j' && consists_of(word + 2, DIGITS));
   // Flags such as -Wp,-DKEY=abc and --define-macro=KEY=abc pass a definition on.
   const char *inner = strstr(word, ",-D");
@@ -154,7 +147,7 @@ static const char *redact_operand(struct redaction redaction, const char *word, 
     return hide_value(redaction, word, is_macro || is_variable ? length : 0);
   const char *dot = strrchr(path_basename(word), '.');
   bool is_known = names_one_of(compilers, word) || names_one_of(plain_words, word) ||
-                  (dot && is_listed(file_endings, dot + 1, strlen(dot + 1)));
+                  (dot && text_is_listed(file_endings, dot + 1, strlen(dot + 1)));
   return is_known && !strpbrk(word, ":@$\"' \t\n") ? word : HIDDEN;
 }
 
@@ -164,12 +157,12 @@ static const char *redact_word(struct redaction redaction, const char *word, con
   const char *setting;
   if (strcmp(previous, "--cfg") == 0) // the value of a --cfg does not end up in the program
     redaction.values = NULL;
-  if (is_listed(" -D /D -U --define-macro --cfg --env-set ", previous, length))
+  if (text_is_listed(" -D /D -U --define-macro --cfg --env-set ", previous, length))
     return redact_operand(redaction, word, strchr(word, '=') || previous[1] != '-');
   // A compiler's other options, such as --extern NAME=PATH, put no value into the program.
   if (redaction.is_compiler && word[0] != '-' && word[0] != '/')
     redaction.values = NULL;
-  if (is_listed(options_with_plain_values, previous, length) && is_plain_value(word) &&
+  if (text_is_listed(options_with_plain_values, previous, length) && is_plain_value(word) &&
       (word[0] != '-' || strcmp(previous, "-target-feature") == 0))
     return word;
   if (word[0] == '-')
@@ -220,7 +213,7 @@ static const char *redact_words(struct redaction redaction, const char *command)
                         : is_script ? redact_words(redaction, word)
                                     : redact_word(redaction, word, previous);
     runs_shell =
-        is_listed(" sh bash dash zsh ", name, strlen(name)) || (runs_shell && word[0] == '-');
+        text_is_listed(" sh bash dash zsh ", name, strlen(name)) || (runs_shell && word[0] == '-');
     redaction.is_compiler =
         !is_operator && (redaction.is_compiler ||
                          (shown == word && previous[0] != '-' && names_one_of(compilers, word)));

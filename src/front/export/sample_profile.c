@@ -184,10 +184,9 @@ bool export_sample_profile(const struct export_job *job, struct error *error) {
                             BASIS_PROBES);
   enum profile_basis basis =
       (job->basis ? strcmp(job->basis, "probes") == 0 : has_probes) ? BASIS_PROBES : BASIS_LINES;
-  struct profile_tree tree = {0};
+  SCOPED(profile_tree) tree = {0};
   load(database, basis, &tree);
   size_t functions = database->failed ? 0 : write_tree(job, &tree);
-  profile_tree_free(&tree);
   hotness_warnings(database, job->notes);
   advise(job, basis);
   if (!database_check(database, error))

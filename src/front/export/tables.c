@@ -143,8 +143,7 @@ bool export_leave_out_table(struct export_job *job, struct slice name) {
 
 const char *export_build_id(struct arena *arena, struct database *database) {
   uint64_t sum = 0; // so that the order of a merge does not matter
-  sqlite3_stmt *row = SQL_ROWS(database, "SELECT identity FROM process");
-  while (database_next(database, row))
+  SQL_FOR_EACH(row, database, "SELECT identity FROM process")
     sum += column_hash(row, 0);
   return arena_format(arena, "%016llx", (unsigned long long)sum);
 }

@@ -115,7 +115,7 @@ enum answer_form page_answer(const struct viewer *viewer, const char *name,
   if (!question || question->is_local)
     return ANSWER_UNKNOWN;
   struct error error = {0};
-  struct request request = {
+  SCOPED(request) request = {
       question,
       .databases = {viewer->databases[OLD], viewer->databases[NEW]},
       .audience = FOR_THE_PAGE,
@@ -137,6 +137,5 @@ enum answer_form page_answer(const struct viewer *viewer, const char *name,
     out->length = 0;
     buffer_append(out, request.text.bytes, request.text.length);
   }
-  request_free(&request);
   return answered && question->is_plain_text ? ANSWER_TEXT : ANSWER_JSON;
 }

@@ -1,6 +1,5 @@
 #include "ask/arrange.h"
 
-#include <string.h>
 #include <strings.h>
 
 // A row kept for sorting. Its strings follow `values` in the same allocation.

@@ -4,7 +4,6 @@
 #include "ask/question.h"
 #include "base/file.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 // The path of the file that caches the sorted ids, so that only the first page has to sort. NULL if

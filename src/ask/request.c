@@ -7,8 +7,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 const struct parameter *parameter_find(const struct parameter *list, const char *name) {
   for (; list && list->name; list++)

@@ -4,8 +4,6 @@
 #include "ask/question.h"
 #include "names/names.h"
 
-#include <string.h>
-
 enum { MAX_COLUMNS = 24 };
 
 // The columns that describe one thing, and the query that gives them from its id.

@@ -2,8 +2,6 @@
 
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { CHUNK_BYTES = 32 * 1024 };
 

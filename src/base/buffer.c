@@ -3,9 +3,6 @@
 #include "base/cursor.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 void buffer_grow(struct buffer *buffer, size_t extra) {
   size_t needed = buffer->length + extra + 1;

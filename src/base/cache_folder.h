@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 // The path of `name` in it, which need not exist. False if there can be none. It allocates nothing.
 static inline bool cache_folder_path(char path[PATH_MAX], const char *name) {

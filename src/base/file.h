@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/slice.h"
 #include "base/vector.h"
 
 #include <sys/types.h>

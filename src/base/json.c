@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <string.h>
 
 void json_append_string(struct buffer *out, const char *text) {
   buffer_append_byte(out, '"');

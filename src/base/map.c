@@ -1,8 +1,5 @@
 #include "base/map.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 // Inlined, so that no further library is loaded into a compiler.
 #define XXH_INLINE_ALL
 #include <xxhash.h>

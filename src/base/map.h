@@ -7,7 +7,6 @@
 #include "base/memory.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 struct map_entry {

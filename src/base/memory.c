@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 void memory_exhausted(void) {
   fputs("optscope: out of memory\n", stderr);

@@ -10,7 +10,6 @@
 #include "base/slice.h"
 #include "base/vector.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 

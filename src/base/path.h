@@ -4,9 +4,6 @@
 
 #include "base/arena.h"
 
-#include <stdbool.h>
-#include <string.h>
-
 static inline const char *path_basename(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define DELAY_NS (500 * MILLISECOND)

@@ -1,6 +1,5 @@
 #include "base/subprocess.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -9,7 +8,6 @@
 #include <linux/landlock.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>

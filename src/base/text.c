@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 #include <utf8proc.h>
 
 uint32_t text_next_character(const char **text) {

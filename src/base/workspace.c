@@ -6,8 +6,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 const char *workspace_create_under(struct arena *arena, const char *parent, struct error *error) {

@@ -9,8 +9,6 @@
 #include "base/slice.h"
 #include "base/vector.h"
 
-#include <stdint.h>
-
 struct line_sections {
   struct slice lines, line_strings, strings; // .debug_line, .debug_line_str and .debug_str
 };

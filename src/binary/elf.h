@@ -6,7 +6,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/slice.h"
 #include "base/vector.h"
 

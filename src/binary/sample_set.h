@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/vector.h"
 
 // Why samples have no function. These words are stored.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/slice.h"
 #include "base/vector.h"
 #include "wire/log_format.h"
 

@@ -1,7 +1,6 @@
 // Any layout of a remark, through libyaml's events. Keys that LLVM does not have are passed over.
 #include "formats/yaml_document.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <yaml.h>
 

@@ -5,7 +5,6 @@
 #include "formats/yaml_writer.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 // Whether the line at `at`, which a NUL may end, is "---" or "..." and perhaps more after a space.
 static bool is_marker(const char *at, char sign) {

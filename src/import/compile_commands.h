@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/vector.h"
 
 struct compile_command {

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 static void load_commands(struct remark_paths *paths, const char *file) {

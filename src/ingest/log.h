@@ -5,7 +5,6 @@
 #include "ingest/log_inputs.h"
 #include "ingest/log_portable.h"
 #include "ingest/log_remarks.h"
-#include "ingest/traces.h"
 
 // Set the first three members and `remarks.sources.skip_text`, and zero the rest.
 struct log_ingest {

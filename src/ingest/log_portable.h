@@ -4,7 +4,6 @@
 // remarks.
 #pragma once
 
-#include "ingest/job.h"
 #include "ingest/traces.h"
 
 // For the stages of one log. All zeros is a valid start.

@@ -4,7 +4,6 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/slice.h"
 #include "base/value.h"
 #include "base/vector.h"
 #include "wire/log_format.h"

@@ -1,7 +1,6 @@
 // Turns one stage of a log into its rows in the store.
 #pragma once
 
-#include "ingest/job.h"
 #include "ingest/log_inputs.h"
 #include "ingest/log_remarks.h"
 

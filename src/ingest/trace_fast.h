@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/slice.h"
 
 #define TRACE_MAX_US (INT64_C(1) << 52) // two of them still fit as nanoseconds
 

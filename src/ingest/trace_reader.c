@@ -7,7 +7,6 @@
 #include "ingest/text_file.h"
 #include "ingest/trace_fast.h"
 
-#include <stdio.h>
 #include <yajl/yajl_parse.h>
 
 enum { READ_BYTES = 256 * 1024, EVENT_MAX_BYTES = 16 << 20, MAX_NESTING = 64 };

@@ -2,8 +2,6 @@
 
 #include "model/ranking.h"
 
-#include <string.h>
-
 static void name_function(struct culprit *culprit, struct database *database, int64_t function,
                           struct arena *arena) {
   // For a call graph cycle (SCC), this names the function that the cycle is recorded under.

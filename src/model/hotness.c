@@ -6,8 +6,6 @@
 #include "names/names.h"
 #include "store/samples.h"
 
-#include <stdio.h>
-
 struct hot_sample {
   int64_t count;
   uint32_t end_frame;     // its frames end before this one

@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static uint32_t read_line_number(const char **at) {

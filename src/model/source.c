@@ -6,7 +6,6 @@
 #include "store/source_lines.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 enum language language_of_path(const char *path) {
   static const struct {

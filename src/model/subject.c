@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "names/names.h"
 
-#include <string.h>
-
 enum { LISTED = 10, NAME_WIDTH = 100 };
 
 struct candidate {

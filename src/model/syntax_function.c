@@ -3,8 +3,6 @@
 #include "model/syntax.h"
 #include "names/names.h"
 
-#include <stdio.h>
-
 enum { LONGEST_HEAD_BYTES = 4000 };
 
 // "std::vector<int>::size() const" gives "size", and any operator "operator".

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 enum { INTERRUPTIONS_NAMED = 8, NAME_WIDTH = 160 };
 
 sqlite3_stmt *query_interruptions(struct database *database) {

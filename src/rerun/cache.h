@@ -4,7 +4,6 @@
 
 #include "base/arena.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 // Where the result with this key belongs. NULL if the user has no cache folder.

@@ -1,10 +1,7 @@
 #include "rerun/recipe.h"
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "wire/recipe.h"
-
-#include <string.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 

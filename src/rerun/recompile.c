@@ -5,9 +5,7 @@
 #include "rerun/replay_result.h"
 #include "store/source_lines.h"
 #include "store/trust.h"
-#include "store/writer.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 static const struct recompiler compilers[] = {{"clang", recompile_prepare_clang},

@@ -13,7 +13,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/vector.h"
 #include "store/database.h"
 #include "store/writer.h"
 

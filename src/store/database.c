@@ -2,8 +2,6 @@
 
 #include "base/buffer.h"
 
-#include <string.h>
-
 // A recording is replaced whole and never changed in place. Told so, SQLite takes no locks, and
 // ignores a -wal or -journal file that another database of the same name has left behind.
 static const char *immutable_uri(struct arena *arena, const char *path) {

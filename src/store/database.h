@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "base/map.h"
 #include "base/value.h"
 

@@ -7,8 +7,6 @@
 
 #include "names/names.h"
 
-#include <string.h>
-
 struct renaming {
   int64_t module;
   const char *name;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/slice.h"
 #include "store/database.h"
 
 // All zeros is a valid start. One thread at a time may use it.

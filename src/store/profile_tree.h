@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/vector.h"
 
 // These numbers are stored.

@@ -3,8 +3,6 @@
 
 #include "names/names.h"
 
-#include <string.h>
-
 static const char *const stage_names[] = {[STORE_OPTIMIZER] = "optimizer",
                                           [STORE_CODEGEN] = "codegen"};
 

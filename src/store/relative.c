@@ -6,9 +6,6 @@
 #include "base/simd.h"
 #include "wire/log_format.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum tag { PLAIN, DEFINITION, USE, LOCATION, BLOCK, ESCAPE };
 
 // A use of a value that was defined more than NEAR numbers earlier is probably of an argument or a

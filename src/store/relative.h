@@ -4,7 +4,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/slice.h"
 
 // Appends to `out`. Decoding restores any text exactly. MIR's registers keep their numbers.
 void relative_encode(struct slice text, bool is_mir, struct buffer *out);

@@ -1,7 +1,6 @@
 // Reading a recording's remarks.
 #pragma once
 
-#include "store/remark_block.h"
 #include "store/writer.h"
 
 struct stored_file {

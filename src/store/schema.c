@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <string.h>
 
 static const char unfinished_table[] = "CREATE TABLE unfinished(last_log TEXT)";
 

@@ -3,7 +3,6 @@
 
 #include "store/block.h"
 #include "store/publish.h"
-#include "store/writer.h"
 #include "wire/settings.h"
 
 #include <sys/stat.h>

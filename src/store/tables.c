@@ -4,8 +4,6 @@
 // text. A new format adds tables.
 #include "store/schema.h"
 
-#include <stddef.h>
-
 static const char *const format_3[] = {
     // `root` is the folder that paths are relative to.
     "CREATE TABLE recording(root TEXT NOT NULL, written_by TEXT NOT NULL)",

@@ -5,9 +5,6 @@
 #include "base/text.h"
 #include "names/names.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define FRONTEND_VIEW(view, column, blocks)                                                        \
   "CREATE TEMP VIEW " view " AS SELECT module_id, m.name AS module, n.text AS " column ","         \
   "  p.text AS parent, total_ns, self_ns, count FROM " blocks                                      \

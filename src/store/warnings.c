@@ -3,9 +3,6 @@
 
 #include "base/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 const char *const gap_kind_names[GAP_KINDS] = {
     [GAP_CACHE] = "cache",         [GAP_GCC] = "gcc",         [GAP_COMPILER] = "compiler",
     [GAP_LINK] = "link",           [GAP_REMOTE] = "remote",   [GAP_BUILD] = "build",

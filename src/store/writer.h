@@ -5,15 +5,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/map.h"
 #include "base/value.h"
-#include "base/vector.h"
 #include "names/names.h"
 #include "store/code_block.h"
 #include "store/history.h"
 #include "store/remark_block.h"
-
-#include <stdbool.h>
 
 struct store;
 

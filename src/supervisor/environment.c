@@ -1,6 +1,5 @@
 #include "supervisor/environment.h"
 
-#include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/workspace.h"
@@ -8,7 +7,6 @@
 #include "wire/log_format.h"
 #include "wire/user_cache.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 // LD_PRELOAD splits at spaces and colons, expands "$", and has no quoting.

@@ -5,12 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/nesting.h"
-#include "wire/log_format.h"
 
 #include <fcntl.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -5,7 +5,6 @@
 #include "wire/notices.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 const char *nesting_find_outer(void) {

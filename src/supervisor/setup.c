@@ -9,7 +9,6 @@
 #include "wire/canary.h"
 #include "wire/library_files.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 unsigned setup_headers_major(struct arena *arena, const char *folder) {

@@ -4,8 +4,6 @@
 
 #include "base/buffer.h"
 
-#include <stdbool.h>
-
 // A zero-initialized line is disabled.
 struct status_line {
   bool enabled;

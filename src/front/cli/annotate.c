@@ -7,8 +7,6 @@
 #include "front/cli/asking.h"
 #include "front/cli/colour.h"
 
-#include <stdio.h>
-
 enum { MARGIN = 11, NUMBER_WIDTH = 6, TAB = 8, FARTHEST_CARET = 200 };
 
 struct listing {

@@ -9,7 +9,6 @@
 #include "wire/log_format.h"
 #include "worker/launch.h"
 
-#include <string.h>
 #include <unistd.h>
 
 struct compile_options {

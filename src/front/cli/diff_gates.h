@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "compare/gates.h"
 
-#include <stdio.h>
-
 typedef VECTOR(struct gate) gate_list;
 
 void diff_gates_print(FILE *stream, const gate_list *gates, const struct comparison *comparison,

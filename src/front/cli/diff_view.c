@@ -3,8 +3,6 @@
 #include "ask/diff.h"
 #include "base/text.h"
 
-#include <stdio.h>
-
 enum { WARNINGS_SHOWN = 20 };
 
 static const struct column columns[] = {

@@ -1,7 +1,6 @@
 #include "front/export/export.h"
 
 #include "base/file.h"
-#include "base/output_file.h"
 #include "base/progress.h"
 #include "front/cli/colour.h"
 #include "front/cli/input.h"

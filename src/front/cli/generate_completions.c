@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <regex.h>
-#include <stdio.h>
 
 // `words` has a space before and after each.
 static bool is_among(const char *word, const char *words) {

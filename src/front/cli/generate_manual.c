@@ -1,7 +1,5 @@
 #include "front/cli/generate.h"
 
-#include <stdio.h>
-
 // Prints `text` escaped for roff, keeping its line breaks.
 static void print_text(const char *text) {
   for (const char *at = text; *at; at++) {

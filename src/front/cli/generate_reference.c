@@ -3,8 +3,6 @@
 #include "front/cli/generate.h"
 #include "front/html/answers.h"
 
-#include <stdio.h>
-
 static const struct {
   const char *reference, *typescript;
 } type_names[] = {

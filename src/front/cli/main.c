@@ -4,8 +4,6 @@
 #include "front/cli/generate.h"
 #include "front/cli/input.h"
 
-#include <string.h>
-
 // Commands that are not questions. --help lists `record`, then the questions, then the rest.
 static const struct command *const other_commands[] = {
     &command_record,  &command_view,   &command_profile, &command_dump,

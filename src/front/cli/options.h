@@ -4,8 +4,6 @@
 #include "base/slice.h"
 #include "base/vector.h"
 
-#include <stdint.h>
-
 struct command;
 struct invocation;
 struct parameter;

@@ -4,8 +4,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 
-#include <stdarg.h>
-#include <string.h>
 #include <unistd.h>
 
 void output_line(FILE *stream, const char *format, ...) {

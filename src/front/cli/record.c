@@ -11,7 +11,6 @@
 
 #include <regex.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

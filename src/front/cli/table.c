@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#include <string.h>
 #include <sys/ioctl.h>
 
 enum {

@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "model/rows.h"
 
-#include <stdio.h>
-
 struct table_column {
   size_t index; // in a row's values
   enum column_type type;

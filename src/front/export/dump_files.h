@@ -1,12 +1,9 @@
 // Writes the files of a dump, and its index.
 #pragma once
 
-#include "base/buffer.h"
 #include "front/export/dump.h"
 #include "front/export/hidden_values.h"
 #include "rerun/dumps.h"
-
-#include <stdio.h>
 
 // A pass that has begun.
 struct dump_frame {

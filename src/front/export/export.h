@@ -4,8 +4,6 @@
 #include "front/export/contents.h"
 #include "model/remark_list.h"
 
-#include <stdio.h>
-
 struct export_job {
   struct database *database;
   struct remark_filters filters;

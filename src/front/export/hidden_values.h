@@ -7,7 +7,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/slice.h"
 #include "model/rows.h"
 #include "store/database.h"
 

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 enum { WIDEST_CELL = 400 };
 
 static size_t longest_run_of_backticks(const char *text) {

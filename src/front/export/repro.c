@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "front/export/hidden_values.h"
 
-#include <stdio.h>
-
 #define MODULE_FILE "module.ll"
 #define SCRIPT_START "#!/bin/sh\n# Made by `optscope repro`.\n# "
 

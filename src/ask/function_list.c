@@ -1,5 +1,6 @@
 #include "ask/function_list.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "names/names.h"
 
@@ -120,27 +121,6 @@ struct keyed {
   int64_t id;
 };
 
-// A radix sort: stable, and several times as fast as qsort() on a million.
-static void sort_keyed(struct keyed *items, size_t count) {
-  enum { BITS = 11, DIGITS = 1 << BITS };
-  SCOPED_MEMORY struct keyed *spare = memory_resize(NULL, count + 1, sizeof *spare);
-  uint64_t differing = 0;
-  for (size_t i = 0; i < count; i++)
-    differing |= items[i].key ^ items[0].key;
-  for (unsigned shift = 0; shift < 64; shift += BITS) {
-    if (!(differing >> shift & (DIGITS - 1)))
-      continue;
-    size_t starts[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-      starts[(items[i].key >> shift & (DIGITS - 1)) + 1]++;
-    for (size_t digit = 1; digit < DIGITS; digit++)
-      starts[digit] += starts[digit - 1];
-    for (size_t i = 0; i < count; i++)
-      spare[starts[items[i].key >> shift & (DIGITS - 1)]++] = items[i];
-    memcpy(items, spare, count * sizeof *items);
-  }
-}
-
 bool function_list_find(struct database *database, const struct function_list_request *request,
                         id_list *ids, struct error *error) {
   size_t order = 0;
@@ -171,7 +151,7 @@ bool function_list_find(struct database *database, const struct function_list_re
       key = UINT64_MAX - 1 - key;
     VECTOR_PUSH(&all, (struct keyed){key, column_integer(row, 0)});
   }
-  sort_keyed(all.items, all.count);
+  VECTOR_SORT_BY_KEY(&all);
   VECTOR_FOR_EACH(item, &all)
     VECTOR_PUSH(ids, item->id);
   return database_check(database, error);

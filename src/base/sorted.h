@@ -1,7 +1,7 @@
-// Binary search.
+// Binary search, and a sort for large vectors.
 #pragma once
 
-#include <stddef.h>
+#include "base/vector.h"
 
 // The number of leading indexes `index`, of those below `count`, for which `condition` holds. It
 // must hold for none after the first for which it does not. For example, in a sorted array,
@@ -18,3 +18,34 @@
     }                                                                                              \
     low_;                                                                                          \
   })
+
+// Sorts a vector by the uint64_t that each item starts with, and keeps the order of equal ones. It
+// is a radix sort that skips the digits which all share: several times as fast as qsort() on a
+// million.
+#define VECTOR_SORT_BY_KEY(vector)                                                                 \
+  ((vector)->items = sort_by_key((vector)->items, (vector)->capacity = (vector)->count,            \
+                                 sizeof *(vector)->items))
+
+static inline void *sort_by_key(void *items, size_t count, size_t size) {
+  enum { BITS = 11, DIGITS = 1 << BITS };
+  char *from = items, *to = memory_resize(NULL, count + 1, size);
+  uint64_t varying = 0;
+  for (size_t i = 0; i < count; i++)
+    varying |= *(uint64_t *)(from + i * size) ^ *(uint64_t *)from;
+  for (int shift = 0; shift < 64; shift += BITS) {
+    if (!((varying >> shift) % DIGITS))
+      continue;
+    size_t starts[DIGITS + 1] = {0};
+    for (const char *item = from; item < from + count * size; item += size)
+      starts[(*(const uint64_t *)item >> shift) % DIGITS + 1]++;
+    for (size_t digit = 0; digit < DIGITS; digit++)
+      starts[digit + 1] += starts[digit];
+    for (const char *item = from; item < from + count * size; item += size)
+      memcpy(to + size * starts[(*(const uint64_t *)item >> shift) % DIGITS]++, item, size);
+    char *sorted = to;
+    to = from;
+    from = sorted;
+  }
+  free(to);
+  return from;
+}

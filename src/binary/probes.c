@@ -79,34 +79,6 @@ static bool parse_sections(struct probe_set *set, struct error *error) {
   return parsed;
 }
 
-// A radix sort, which keeps the order of equal addresses and takes linear time. It skips the digits
-// that all addresses share.
-static void sort_by_address(struct probe_set *set) {
-  enum { BITS = 11, DIGITS = 1 << BITS };
-  size_t count = set->probes.count;
-  struct probe *from = set->probes.items, *to = memory_allocate(count + 1, sizeof *to);
-  uint64_t varying = 0;
-  for (size_t i = 0; i < count; i++)
-    varying |= from[i].address ^ from[0].address;
-  for (int shift = 0; shift < 64; shift += BITS) {
-    if (!((varying >> shift) % DIGITS))
-      continue;
-    uint32_t starts[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-      starts[(from[i].address >> shift) % DIGITS + 1]++;
-    for (size_t digit = 0; digit < DIGITS; digit++)
-      starts[digit + 1] += starts[digit];
-    for (size_t i = 0; i < count; i++)
-      to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
-    struct probe *sorted = to;
-    to = from;
-    from = sorted;
-  }
-  free(to);
-  set->probes.items = from;
-  set->probes.capacity = count;
-}
-
 struct unnamed {
   struct probe_set *set;
   struct map guids;
@@ -162,7 +134,7 @@ bool probes_read(struct probe_set *set, struct elf_file *file, struct error *err
     probes_free(set);
     return false;
   }
-  sort_by_address(set);
+  VECTOR_SORT_BY_KEY(&set->probes); // which is the address
   name_frames_without_descriptors(set);
   return true;
 }

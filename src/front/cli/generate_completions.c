@@ -6,10 +6,7 @@
 
 // `words` has a space before and after each.
 static bool is_among(const char *word, const char *words) {
-  for (const char *at = words + 1; (at = strstr(at, word)); at++)
-    if (at[-1] == ' ' && at[strlen(word)] == ' ')
-      return true;
-  return false;
+  return text_is_listed(words, word, strlen(word));
 }
 
 // The words that an option takes, with spaces between, or NULL. A parameter from ask/ declares

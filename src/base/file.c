@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
 

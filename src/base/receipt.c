@@ -2,7 +2,6 @@
 
 #include "base/cache_folder.h"
 #include "base/file.h"
-#include "base/map.h"
 
 #include <sys/xattr.h>
 

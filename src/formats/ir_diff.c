@@ -2,7 +2,6 @@
 // unique, so this is close to the shortest diff, in n log n time.
 #include "formats/ir_diff.h"
 
-#include "base/map.h"
 #include "base/sorted.h"
 
 #define NONE IR_NO_PARTNER

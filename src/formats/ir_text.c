@@ -1,7 +1,6 @@
 #include "formats/ir_text.h"
 
 #include "base/cursor.h"
-#include "base/map.h"
 #include "base/text.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 #include "formats/yaml_writer.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>

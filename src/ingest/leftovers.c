@@ -1,6 +1,5 @@
 #include "ingest/leftovers.h"
 
-#include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
 

@@ -1,7 +1,6 @@
 // Ingests compilers' logs (wire/log_format.h) into a store.
 #pragma once
 
-#include "base/arena.h"
 #include "ingest/log_inputs.h"
 #include "ingest/log_portable.h"
 #include "ingest/log_remarks.h"

@@ -1,7 +1,6 @@
 // Infers the inline stack of a remark of the portable tier from the code that the optimizer left.
 #pragma once
 
-#include "base/map.h"
 #include "ingest/log_reader.h"
 #include "wire/remark.h"
 

@@ -1,6 +1,5 @@
 #include "ingest/log_stage.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "names/julia.h"
 

@@ -7,7 +7,6 @@
 // recorded clang was seen to read it.
 #pragma once
 
-#include "base/map.h"
 #include "ingest/job.h"
 
 // A compiler that ran in `directory` was told to write `written` in place of the prefix `real`.

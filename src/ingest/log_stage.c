@@ -1,6 +1,5 @@
 #include "ingest/log_stage.h"
 
-#include "base/buffer.h"
 #include "ingest/log_portable.h"
 
 _Static_assert((int)LOG_INTERNALIZED == (int)STORE_INTERNALIZED && (int)LOG_LOCAL == STORE_LOCAL &&

@@ -1,6 +1,5 @@
 #include "ingest/notices.h"
 
-#include "base/cursor.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "wire/notices.h"

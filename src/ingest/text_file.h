@@ -2,7 +2,6 @@
 // `process` that the imported data belongs to.
 #pragma once
 
-#include "base/buffer.h"
 #include "base/stream.h"
 #include "store/writer.h"
 

@@ -1,7 +1,6 @@
 // What one pass did to the instructions of one source line.
 #pragma once
 
-#include "base/map.h"
 #include "formats/ir_text.h"
 
 enum line_event { LINE_INLINED, LINE_REMOVED, LINE_MOVED, LINE_COPIED, LINE_CHANGED, LINE_EVENTS };

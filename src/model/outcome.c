@@ -1,6 +1,5 @@
 #include "model/outcome.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
 enum { ANY_TYPE = REMARK_TYPES };

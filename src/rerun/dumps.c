@@ -1,7 +1,6 @@
 #include "rerun/dumps.h"
 
 #include "base/file.h"
-#include "base/map.h"
 #include "ingest/log_reader.h"
 
 static bool walk_stage(const struct log_reader *reader, struct dump_visitor *visitor,

@@ -1,6 +1,5 @@
 #include "rerun/replay_result.h"
 
-#include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "ingest/log.h"

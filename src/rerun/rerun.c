@@ -1,7 +1,6 @@
 #include "rerun/rerun.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "base/workspace.h"
 #include "rerun/cache.h"

@@ -6,7 +6,6 @@
 // rerun/recompile.h the one that runs the build's own compiler.
 #pragma once
 
-#include "base/map.h"
 #include "base/subprocess.h"
 
 // What the user chose for all jobs of a command.

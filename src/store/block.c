@@ -1,7 +1,5 @@
 #include "store/block.h"
 
-#include "base/cursor.h"
-
 #include <endian.h>
 #include <zstd.h>
 

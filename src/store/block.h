@@ -12,7 +12,6 @@
 // pass and runs, and has its self time as a second time.
 #pragma once
 
-#include "base/buffer.h"
 #include "store/database.h"
 #include "store/writer.h"
 

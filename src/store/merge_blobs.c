@@ -1,8 +1,6 @@
 // The rows that a merge cannot simply copy: most have ids inside a blob.
 #include "store/merge_state.h"
 
-#include "base/cursor.h"
-
 // The column must be one of the table's.
 static struct value *cell(struct merger *merger, const char *column) {
   size_t i = 0;

@@ -1,7 +1,6 @@
 // The public tables of a recording. docs/sql.md describes each column, and a test holds it to that.
 #include "store/schema.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "names/names.h"
 

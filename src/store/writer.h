@@ -4,8 +4,6 @@
 // store_commit() is dropped and later additions are ignored. store_finish() keeps the rest.
 #pragma once
 
-#include "base/error.h"
-#include "base/value.h"
 #include "names/names.h"
 #include "store/code_block.h"
 #include "store/history.h"

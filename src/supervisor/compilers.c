@@ -1,7 +1,6 @@
 #include "supervisor/compilers.h"
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/path.h"
 #include "base/subprocess.h"
 #include "base/text.h"

@@ -1,7 +1,6 @@
 // Runs a build under the recorder. Whatever goes wrong with the recording, the build runs.
 #pragma once
 
-#include "base/arena.h"
 #include "store/writer.h"
 #include "wire/settings.h"
 

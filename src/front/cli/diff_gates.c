@@ -1,6 +1,5 @@
 #include "front/cli/diff_gates.h"
 
-#include "base/json.h"
 #include "compare/gaps.h"
 #include "front/cli/output.h"
 #include "front/export/markdown.h"

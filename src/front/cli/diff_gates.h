@@ -1,7 +1,6 @@
 // The verdicts of `diff --fail-on`, and the gaps that kept them from passing, in each format.
 #pragma once
 
-#include "base/buffer.h"
 #include "compare/gates.h"
 
 typedef VECTOR(struct gate) gate_list;

@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "base/json.h"
 #include "base/output_file.h"
 #include "base/path.h"
 #include "base/text.h"

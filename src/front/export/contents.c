@@ -1,6 +1,5 @@
 #include "front/export/contents.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "front/export/redact.h"
 

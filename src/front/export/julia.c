@@ -2,7 +2,6 @@
 // both files a control character in a name is written as \xNN.
 #include "front/export/export.h"
 
-#include "base/map.h"
 #include "base/text.h"
 
 // SnoopCompile joins the two files by symbol, but a JIT may use one symbol for different functions.

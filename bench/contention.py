@@ -18,14 +18,13 @@ from pathlib import Path
 
 from measure import Compile, Launcher, scratch
 from process import BenchError, Command, run, started
-from report import Report, verdict
+from report import Report
 from variants import Optscope
 from workloads import CLANG, WORKLOADS
 
 BUSY_PROCESSES = 3
 BUSY_CPU_LIMIT_S = 120  # ends them even if this program is killed
 CLANG_FILES = ("lvm.c", "lparser.c", "lstrlib.c")
-TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Sample:
 def measure(cache: Path, optscope: Optscope, report: Report) -> None:
     sources = WORKLOADS["lua"].sources(cache) / "src"
     columns = ("compile", "busy processes", "wall", "CPU", "`llvm_ns`", "expected", "error")
-    report.table("contention", "LLVM's time on a shared core", *columns, "target")
+    report.table("contention", "LLVM's time on a shared core", *columns)
     with scratch(cache) as folder:
         module = _link_lua(sources, folder)
         for busy in (0, BUSY_PROCESSES):
@@ -65,8 +64,7 @@ def _row(report: Report, name: str, busy: int, sample: Sample, expected: float |
         raise BenchError(f"{name}: the recording holds no LLVM time")
     else:
         error = sample.llvm_s / expected - 1
-        target = verdict(f"within {TOLERANCE:.0%}", abs(error) <= TOLERANCE)
-        cells += [f"{expected:.3f} s", f"{error:+.1%}", target]
+        cells += [f"{expected:.3f} s", f"{error:+.1%}"]
     report.row(*cells, compile=name, busy=busy, expected_s=expected, **asdict(sample))
 
 

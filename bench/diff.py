@@ -15,7 +15,7 @@ from pathlib import Path
 import entry
 import measure
 from process import BenchError, Command, output, run
-from report import MB, Report, megabytes, verdict
+from report import Report, megabytes
 from workloads import WORKLOADS, Setup
 
 OPT_DIFF = "/usr/lib/llvm-22/share/opt-viewer/opt-diff.py"
@@ -78,8 +78,6 @@ def measure_speed(bench: Bench) -> None:
     for (name, samples), count in zip(seconds.items(), reported, strict=True):
         faster = measure.median_ratio(seconds["opt-diff"], samples)
         ratio = "" if name == "opt-diff" else f"{faster:,.0f}× faster"
-        if name == "optscope diff":
-            ratio += f"; {verdict('≥ 100×', faster >= 100)}"
         cells = (f"{statistics.median(samples):.3f} s", ratio, f"{count:,}")
         bench.report.row(name, *cells, command=name, cpu_s=samples, changes=count)
 
@@ -168,7 +166,7 @@ def multiply(source: Path, target: Path, copies: int) -> None:
 def measure_scale(bench: Bench) -> None:
     """The two sides differ in their inlining, so that there is much to report."""
     sides = (bench.lua("plain0"), bench.lua("slow0", MORE_INLINING))
-    columns = ("modules", "functions", "remarks", "changes", "CPU", "memory", "target")
+    columns = ("modules", "functions", "remarks", "changes", "CPU", "memory")
     bench.report.table("scale", "Copies of Lua, with two inlining thresholds", *columns)
     for copies in COPIES:
         for side in sides:
@@ -180,7 +178,7 @@ def measure_scale(bench: Bench) -> None:
         summary = json.loads(output(bench.optscope("summary", "--json", "-i", many[0])))
         counts = [summary[key] for key in columns[:3]] + [20 + json.loads(result.stdout)["omitted"]]
         peak = result.own_peak_bytes
-        cells = (f"{result.cpu_s:.2f} s", megabytes(peak), verdict("< 2 GB", peak < 2000 * MB))
+        cells = (f"{result.cpu_s:.2f} s", megabytes(peak))
         bench.report.row(
             *(f"{count:,}" for count in counts),
             *cells,

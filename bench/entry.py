@@ -65,7 +65,7 @@ def run(
 
 
 def status_of(work: Callable[[], None]) -> int:
-    """A missed target does not change the exit status; a failed command gives status 2."""
+    """A failed command gives status 2."""
     for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C
         signal.signal(number, signal.default_int_handler)
     try:

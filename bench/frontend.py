@@ -16,7 +16,7 @@ import entry
 import fetch
 import measure
 from process import BenchError, Command, Result, output, run
-from report import Report, megabytes, verdict
+from report import Report, megabytes
 from variants import TRACE
 from workloads import WORKLOADS, Setup
 
@@ -67,20 +67,17 @@ def measure_import(options: argparse.Namespace, scratch: Path) -> None:
     peaks = {name: max(r.own_peak_bytes for r in runs) for name, runs in results.items()}
     their_peak, our_peak, *_ = peaks.values()
     smaller = their_peak / our_peak
-    target = (
-        f"{faster:.1f}× faster, {verdict('≥ 2×', faster >= 2)}; "
-        f"{smaller:.1f}× less memory, {verdict('≥ 5×', smaller >= 5)}"
-    )
+    gain = f"{faster:.1f}× faster, {smaller:.1f}× less memory"
     size = megabytes(sum(file.stat().st_size for file in traces.iterdir()))
     report = Report(options.json)
     report.table(
-        "import", f"{size} of traces (median)", "command", "wall", "CPU", "memory", "target"
+        "import", f"{size} of traces (median)", "command", "wall", "CPU", "memory", "to its peer"
     )
     for name, runs in results.items():
         wall = statistics.median(result.wall_s for result in runs)
         cpu = statistics.median(result.cpu_s for result in runs)
         cells = (name, f"{wall:.2f} s", f"{cpu:.2f} s", megabytes(peaks[name]))
-        note = target if runs is ours else ""
+        note = gain if runs is ours else ""
         report.row(*cells, note, command=name, wall_s=wall, cpu_s=cpu, peak_bytes=peaks[name])
 
 

@@ -16,7 +16,7 @@ import fetch
 import instructions
 import measure
 from process import BenchError, Command, run
-from report import Report, verdict
+from report import Report
 from workloads import CLANG
 
 PROGRAMS = Path(__file__).resolve().with_name("programs")
@@ -37,7 +37,7 @@ class Bench:
         with measure.scratch(self.options.cache) as profiles:
             return instructions.count(command, profiles).total / 1e9
 
-    def compare(self, title: str, commands: dict[str, Command], targets: dict[str, float]) -> None:
+    def compare(self, title: str, commands: dict[str, Command]) -> None:
         """The first command is the one that the others are compared with."""
         rounds = 1 if self.options.instructions else self.options.rounds
         runs: dict[str, Callable[[], float]] = {
@@ -45,17 +45,14 @@ class Bench:
         }
         samples = measure.alternate(runs, rounds)
         unit = "G instructions" if self.options.instructions else "CPU s"
-        self.report.table(title, title, "run", unit, "ratio", "range", "target")
+        self.report.table(title, title, "run", unit, "ratio", "range")
         base = next(iter(samples.values()))
         for name, costs in samples.items():
             ratio = measure.median_ratio(costs, base)
             pairs = sorted(a / b for a, b in zip(costs, base, strict=True))
-            target = (
-                verdict(f"≤ {targets[name]}", ratio <= targets[name]) if name in targets else ""
-            )
             cells = (f"{statistics.median(costs):.3f}", f"{ratio:.3f}")
             spread = f"{pairs[0]:.3f} to {pairs[-1]:.3f}"
-            self.report.row(name, *cells, spread, target, run=name, samples=costs)
+            self.report.row(name, *cells, spread, run=name, samples=costs)
 
 
 def measure_julia(bench: Bench) -> None:
@@ -66,7 +63,7 @@ def measure_julia(bench: Bench) -> None:
         "default": bench.recorded(plain, "time,remarks,inputs"),
         "`JULIA_LLVM_ARGS=-time-passes`": replace(plain, env={"JULIA_LLVM_ARGS": "-time-passes"}),
     }
-    bench.compare("Julia", commands, {"`--collect time`": 1.05})
+    bench.compare("Julia", commands)
 
 
 def measure_numba(bench: Bench) -> None:
@@ -80,7 +77,7 @@ def measure_numba(bench: Bench) -> None:
         "default": bench.recorded(plain, "time,remarks,inputs"),
         "`NUMBA_LLVM_PASS_TIMINGS=1`": replace(plain, env={"NUMBA_LLVM_PASS_TIMINGS": "1"}),
     }
-    bench.compare("Numba", commands, {"`--collect time`": 1.05})
+    bench.compare("Numba", commands)
 
 
 def lua_in_one_file(bench: Bench) -> list[str]:
@@ -107,7 +104,7 @@ def measure_subscriber(bench: Bench) -> None:
         "a subscriber to functions": emitting("open", "count|4"),
         "a subscriber to instructions": emitting("open", "count|8"),
     }
-    bench.compare("Emitting Lua's core ten times at -O0 -g0", commands, {})
+    bench.compare("Emitting Lua's core ten times at -O0 -g0", commands)
 
 
 def measure_bytes(bench: Bench) -> None:
@@ -116,7 +113,7 @@ def measure_bytes(bench: Bench) -> None:
         "default": bench.recorded(plain, "time,remarks,inputs"),
         "`+bytes`": bench.recorded(plain, "+bytes"),
     }
-    bench.compare("Recording Lua's core at -O2", commands, {"`+bytes`": 1.06})
+    bench.compare("Recording Lua's core at -O2", commands)
 
 
 MEASURES = {

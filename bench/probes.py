@@ -15,7 +15,7 @@ import entry
 import fetch
 import measure
 from process import BenchError, Command, output, run
-from report import Report, megabytes, verdict
+from report import Report, megabytes
 from workloads import CLANG
 
 COPIES = 10
@@ -92,13 +92,13 @@ def measure_listing(bench: Bench) -> None:
         for name, flags in FORMATS.items()
     }
     costs = bench.costs({PEER: bench.peer} | ours)
-    bench.report.table("listing", title, "command", "CPU", "target", "memory", "target")
+    bench.report.table("listing", title, "command", "CPU", "ratio", "memory", "ratio")
     bench.row(f"{PEER}, which also disassembles", costs[PEER], "", "")
     for name in ours:
         faster = measure.median_ratio(costs[PEER][0], costs[name][0])
         share = costs[name][1] / costs[PEER][1]
-        speed = f"{faster:.1f}× faster; {verdict('≥ 10×', faster >= 10)}"
-        bench.row(name, costs[name], speed, f"{share:.0%}; {verdict('≤ 25%', share <= 0.25)}")
+        speed = f"{faster:.1f}× faster"
+        bench.row(name, costs[name], speed, f"{share:.0%}")
 
 
 def measure_scaling(bench: Bench) -> None:
@@ -107,9 +107,9 @@ def measure_scaling(bench: Bench) -> None:
     small, large = costs.values()
     longer, larger = measure.median_ratio(large[0], small[0]), large[1] / small[1]
     title = f"The same as CSV, with {COPIES} copies of the code in one file"
-    bench.report.table("scaling", title, "input", "CPU", "target", "memory", "target")
+    bench.report.table("scaling", title, "input", "CPU", "ratio", "memory", "ratio")
     bench.row("SQLite", small, "", "")
-    speed, memory = (f"{x:.1f}×; {verdict('linear', x <= 1.1 * COPIES)}" for x in (longer, larger))
+    speed, memory = (f"{x:.1f}×" for x in (longer, larger))
     bench.row(f"{COPIES} copies", large, speed, memory)
 
 

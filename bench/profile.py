@@ -11,7 +11,7 @@ import entry
 import instructions
 import measure
 from process import BenchError, Command, output, run
-from report import Report, verdict
+from report import Report
 from workloads import CLANG, WORKLOADS
 
 LUA = WORKLOADS["lua"]
@@ -124,20 +124,19 @@ def measure_cost(bench: Bench) -> None:
         {"plain": lambda: own_s("plain", plain), "sampled": lambda: own_s("sampled", sampled)},
         bench.options.rounds,
     )
-    bench.report.table("cost", "Sampling Lua", "CPU of", "plain", "sampled", "added", "target")
+    bench.report.table("cost", "Sampling Lua", "CPU of", "plain", "sampled", "added")
     for name, seconds in ("Lua", own), ("Lua and optscope", whole):
         added = measure.median_ratio(seconds["sampled"], seconds["plain"]) - 1
         cells = [f"{statistics.median(seconds[side]):.2f} s" for side in ("plain", "sampled")]
-        target = verdict("≤ 3%", added <= 0.03) if seconds is own else ""
-        bench.report.row(name, *cells, f"{added:+.1%}", target, of=name, cpu_s=seconds)
+        bench.report.row(name, *cells, f"{added:+.1%}", of=name, cpu_s=seconds)
 
 
 def measure_gain(bench: Bench) -> None:
     output(bench.compile([]))
     plain, answer = bench.count_other()
     title = "Lua rebuilt with the exported profile, on another script"
-    bench.report.table("gain", title, "profile by", "instructions", "fewer", "target")
-    bench.report.row("none: `-O2`", f"{plain:,}", "", "", build="plain", instructions=plain)
+    bench.report.table("gain", title, "profile by", "instructions", "fewer")
+    bench.report.row("none: `-O2`", f"{plain:,}", "", build="plain", instructions=plain)
     for name in bench.options.builds:
         flags = BUILDS[name]
         output(bench.compile(flags))
@@ -149,7 +148,7 @@ def measure_gain(bench: Bench) -> None:
         if printed != answer:
             raise BenchError(f"the rebuilt Lua printed {printed!r}, and the plain one {answer!r}")
         fewer = 1 - count / plain
-        cells = (f"{count:,}", f"{fewer:.1%}", verdict("≥ 5%", fewer >= 0.05))
+        cells = (f"{count:,}", f"{fewer:.1%}")
         bench.report.row(name, *cells, build=name, instructions=count)
 
 

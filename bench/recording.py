@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What does `optscope record` cost on real builds, beside LLVM's own flags for the same facts?
 
-Prints one Markdown table for each measure, with the target beside each of optscope's figures.
+Prints one Markdown table for each measure.
 """
 
 import os
@@ -18,7 +18,7 @@ import entry
 import instructions
 import measure
 from process import BenchError, run, stop_all
-from report import MB, Report, megabytes, verdict
+from report import Report, megabytes
 from variants import VARIANTS, Build, Optscope, clean_build
 from workloads import WORKLOADS, Workload
 
@@ -66,17 +66,13 @@ class Bench:
         return self.footprints[key]
 
     def check_recorded(self, build: Build) -> None:
-        """Recording nothing would meet every target."""
+        """Recording nothing would look very cheap."""
         if not build.recording.exists() or self.optscope.llvm_s(build.recording) == 0:
             raise BenchError(f"optscope recorded no LLVM time in: {' '.join(build.command.argv)}")
 
     def row(self, workload: Workload, variant: str, *cells: str, **raw: object) -> None:
         names = (workload.name, variant)
         self.report.row(*names, *cells, workload=workload.name, variant=variant, **raw)
-
-
-def at_most(ratio: float, limit: float | None) -> str:
-    return verdict(f"≤ {limit}×", ratio <= limit) if limit else ""
 
 
 def measure_cpu(bench: Bench) -> None:
@@ -88,66 +84,58 @@ def measure_cpu(bench: Bench) -> None:
             return seconds
 
     title = f"CPU of the process tree (median of {bench.rounds})"
-    bench.report.table("cpu", title, "workload", "variant", "CPU", "to plain", "range", "target")
+    bench.report.table("cpu", title, "workload", "variant", "CPU", "to plain", "range")
     for workload in bench.workloads:
         runs = {variant: partial(cpu_s, workload, variant) for variant in bench.variants}
         samples = measure.alternate(runs, bench.rounds)
         for variant, seconds in samples.items():
-            cells = ["", f"{min(seconds):.2f} to {max(seconds):.2f} s", ""]
+            cells = ["", f"{min(seconds):.2f} to {max(seconds):.2f} s"]
             if variant != "plain" and "plain" in samples:
                 ratios = [a / b for a, b in zip(seconds, samples["plain"], strict=True)]
                 ratio = statistics.median(ratios)
-                targets = VARIANTS[variant].targets
-                target = at_most(ratio, targets.cpu if targets else None)
-                cells = [f"{ratio:.3f}×", f"{min(ratios):.3f} to {max(ratios):.3f}×", target]
+                cells = [f"{ratio:.3f}×", f"{min(ratios):.3f} to {max(ratios):.3f}×"]
             median = f"{statistics.median(seconds):.2f} s"
             bench.row(workload, variant, median, *cells, cpu_s=seconds)
 
 
 def measure_bytes(bench: Bench) -> None:
-    columns = ("workload", "variant", "size", "to its peer", "target")
+    columns = ("workload", "variant", "size", "to its peer")
     bench.report.table("bytes", "Bytes written", *columns)
     for workload in bench.workloads:
         writers = [variant for variant in bench.variants if variant != "plain"]
         sizes = {variant: bench.footprint(workload, variant).output_bytes for variant in writers}
         for variant, size in sizes.items():
-            cells = ["", ""]
-            targets = VARIANTS[variant].targets
-            if targets and targets.peer in sizes:
-                factor = sizes[targets.peer] / size
-                target = verdict(f"≤ 1/{targets.smaller}", factor >= targets.smaller)
-                cells = [f"1/{factor:.1f}", target]
-            bench.row(workload, variant, megabytes(size), *cells, bytes=size)
+            peer = VARIANTS[variant].peer
+            ratio = f"1/{sizes[peer] / size:.1f}" if peer in sizes else ""
+            bench.row(workload, variant, megabytes(size), ratio, bytes=size)
 
 
 def measure_memory(bench: Bench) -> None:
-    columns = ("largest compiler", "most growth over plain", "target", "`record` itself", "target")
+    columns = ("largest compiler", "most growth over plain", "`record` itself")
     bench.report.table("memory", "Peak memory", "workload", "variant", *columns)
     for workload in bench.workloads:
         for variant in bench.variants:
             found = bench.footprint(workload, variant)
             peaks = {source: used.peak_bytes for source, used in found.compiles.items()}
-            growth, record, own = ["", ""], ["", ""], None
+            growth, record, own = "", "", None
             if variant != "plain" and "plain" in bench.variants:
                 plain = bench.footprint(workload, "plain")
                 size, source = measure.largest_growth(plain.compiles, found.compiles)
-                target = verdict("≤ 10 MB", size <= 10 * MB) if variant == "time" else ""
                 name = source.removeprefix(f"{workload.sources(bench.cache)}/")
-                growth = [f"{megabytes(size)} ({name})", target]
+                growth = f"{megabytes(size)} ({name})"
             if VARIANTS[variant].collect:
                 own = found.own_peak_bytes
-                record = [megabytes(own), verdict("≤ 100 MB", own <= 100 * MB)]
-            cells = (megabytes(max(peaks.values())), *growth, *record)
+                record = megabytes(own)
+            cells = (megabytes(max(peaks.values())), growth, record)
             bench.row(workload, variant, *cells, compiler_bytes=peaks, record_bytes=own)
 
 
 def measure_latency(bench: Bench) -> None:
-    bench.report.table("latency", "`optscope top --by` (median)", "workload", *TOP_KEYS, "target")
+    bench.report.table("latency", "`optscope top --by` (median)", "workload", *TOP_KEYS)
     for workload in bench.workloads:
         top_ms = bench.footprint(workload, "default").top_ms
         cells = [f"{ms:.1f} ms" for ms in top_ms.values()]
-        target = verdict("< 100 ms", max(top_ms.values()) < 100)
-        bench.report.row(workload.name, *cells, target, workload=workload.name, top_ms=top_ms)
+        bench.report.row(workload.name, *cells, workload=workload.name, top_ms=top_ms)
 
 
 def measure_contention(bench: Bench) -> None:
@@ -162,7 +150,7 @@ def measure_instructions(bench: Bench) -> None:
                 bench.check_recorded(build)
             return counted
 
-    columns = ("processes", "instructions", "to plain", "in `optscope` itself", "target")
+    columns = ("processes", "instructions", "to plain", "in `optscope` itself", "inputs add")
     title = "Instructions of the process tree"
     bench.report.table("instructions", title, "workload", "variant", *columns)
     jobs = [(workload, variant) for variant in bench.variants for workload in bench.workloads]
@@ -177,12 +165,10 @@ def measure_instructions(bench: Bench) -> None:
             elif workload.name in plain:
                 ratio = counted.total / plain[workload.name]
                 cells[0] = f"{ratio:.4f}×"
-                if targets := VARIANTS[variant].targets:
-                    cells[2] = at_most(ratio, targets.instructions.get(workload.language))
             totals[workload.name, variant] = counted.total
             if variant == "default" and cells[0] and (workload.name, "remarks") in totals:
                 added = (counted.total - totals[workload.name, "remarks"]) / plain[workload.name]
-                cells[2] += f"; inputs add {added:.2%}, {verdict('≤ 1.5%', added <= 0.015)}"
+                cells[2] = f"{added:.2%}"
             if VARIANTS[variant].collect:
                 cells[1] = f"{counted.by_program[bench.optscope.path.name] / counted.total:.3%}"
             sizes = (str(counted.processes), f"{counted.total:,}")

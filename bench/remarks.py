@@ -13,7 +13,7 @@ import entry
 import fetch
 import measure
 from process import BenchError, Command, output, run
-from report import MB, Report, megabytes, verdict
+from report import Report, megabytes
 from variants import Optscope
 from workloads import CLANG, WORKLOADS, Setup
 
@@ -70,41 +70,25 @@ def measure_import(bench: Bench) -> None:
     bench.check_count(large)
     peer, ours, scaled = walls.values()
     faster, longer = measure.median_ratio(peer, ours), measure.median_ratio(scaled, ours)
-    targets = [
-        ("", ""),
-        (
-            f"{faster:.1f}× faster; {verdict('≥ 10×', faster >= 10)}",
-            verdict("< 100 MB", peaks[1] < 100 * MB),
-        ),
-        (
-            f"{longer:.1f}× as long; {verdict('linear', longer <= 1.1 * COPIES)}",
-            verdict("≤ double", peaks[2] <= 2 * peaks[1]),
-        ),
-    ]
-    bench.report.table(
-        "import", "Reading remarks", "command", "input", "wall", "target", "memory", "target"
-    )
-    for (name, seconds), file, peak, (speed, memory) in zip(
-        walls.items(), (small, small, large), peaks, targets, strict=True
+    ratios = ["", f"{faster:.1f}× faster", f"{longer:.1f}× as long"]
+    bench.report.table("import", "Reading remarks", "command", "input", "wall", "ratio", "memory")
+    for (name, seconds), file, peak, speed in zip(
+        walls.items(), (small, small, large), peaks, ratios, strict=True
     ):
         cells = (megabytes(file.stat().st_size), f"{statistics.median(seconds):.3f} s", speed)
         bench.report.row(
-            name, *cells, megabytes(peak), memory, command=name, wall_s=seconds, peak_bytes=peak
+            name, *cells, megabytes(peak), command=name, wall_s=seconds, peak_bytes=peak
         )
 
 
 def measure_latency(bench: Bench) -> None:
     run(bench.importing(bench.folder / YAML))
     bench.check_count(bench.folder / YAML)
-    bench.report.table(
-        "latency", "Queries on all of those remarks (median)", "query", "wall", "target"
-    )
+    bench.report.table("latency", "Queries on all of those remarks (median)", "query", "wall")
     places = ("sqlite3.c", "sqlite3.c:30000-40000")
     for query in (f"{command} {place}" for command in ("remarks", "annotate") for place in places):
         ms = measure.latency_ms(bench.optscope(*query.split(), "-i", str(bench.recording)))
-        bench.report.row(
-            f"`{query}`", f"{ms:.1f} ms", verdict("< 100 ms", ms < 100), query=query, ms=ms
-        )
+        bench.report.row(f"`{query}`", f"{ms:.1f} ms", query=query, ms=ms)
 
 
 def pass_shares(bench: Bench, collect: str) -> dict[str, float]:

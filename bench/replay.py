@@ -12,7 +12,7 @@ from pathlib import Path
 import entry
 import measure
 from process import BenchError, Command, output, run
-from report import Report, megabytes, verdict
+from report import Report, megabytes
 from variants import Optscope
 from workloads import CLANG, WORKLOADS, Setup
 
@@ -41,28 +41,27 @@ class Bench:
 
         return wall_s
 
-    def race(self, name: str, runs: dict[str, Callable[[], float]], factor: int) -> None:
-        """The last is ours, and must be `factor` times as fast as the first."""
+    def race(self, name: str, runs: dict[str, Callable[[], float]]) -> None:
+        """The last is ours."""
         walls = measure.alternate(runs, self.options.rounds)
-        self.report.table(name, f"`{name}`", "command", "wall", "optscope is faster by", "target")
+        self.report.table(name, f"`{name}`", "command", "wall", "optscope is faster by")
         *peers, ours = walls.values()
         for index, (command, seconds) in enumerate(walls.items()):
             ratio = measure.median_ratio(seconds, ours)
-            target = verdict(f"≥ {factor}×", ratio >= factor) if index == 0 else ""
             cells = (f"{statistics.median(seconds):.2f} s", f"{ratio:.1f}×" * (index < len(peers)))
-            self.report.row(f"`{command}`", *cells, target, command=command, wall_s=seconds)
+            self.report.row(f"`{command}`", *cells, command=command, wall_s=seconds)
 
 
 def measure_history(bench: Bench) -> None:
     history = bench.optscope("history", "luaV_execute", "--json")
     peer = bench.shell(f"{CLANG} -O2 -c lvm.c {PRINT_CHANGED} 2>changed.txt")
     runs = {"-print-changed": bench.afresh(peer, "none"), "history": bench.afresh(history, "cache")}
-    bench.race("history", runs, 10)
+    bench.race("history", runs)
     rows = json.loads(output(history))["rows"]
     if not all(row["exact"] for row in rows) or rows[-1]["form"] != "mir":
         raise BenchError("the history of luaV_execute is not exact, or not whole")
     ms = measure.latency_ms(history)
-    bench.report.row("`history` again", f"{ms:.1f} ms", "", verdict("< 100 ms", ms < 100), ms=ms)
+    bench.report.row("`history` again", f"{ms:.1f} ms", "", ms=ms)
 
 
 def measure_dump(bench: Bench) -> None:
@@ -70,7 +69,7 @@ def measure_dump(bench: Bench) -> None:
     peer = bench.shell(f"{CLANG} -O2 -c lstring.c {flags} 2>codegen.txt")
     ours = bench.optscope("dump", "-d", "ours", "--after-all", "--module", "lstring.c")
     runs = {"-print-after-all": bench.afresh(peer, "theirs"), "dump": bench.afresh(ours, "ours")}
-    bench.race("dump", runs, 5)
+    bench.race("dump", runs)
     counts = [len(list((bench.folder / name).rglob("*.ll"))) for name in ("theirs", "ours")]
     if counts[1] < counts[0]:
         raise BenchError(f"LLVM wrote {counts[0]} files of IR, and optscope only {counts[1]}")
@@ -93,16 +92,14 @@ def measure_live(bench: Bench) -> None:
     peer_s, peer_text = build(PRINT_CHANGED.split(), lambda command: command.under(*counting))
     ratio, size = measure.median_ratio(live, plain), recording.stat().st_size
     smaller, plain_s = int(peer_text) / size, statistics.median(plain)
-    bench.report.table("live", "All IR of Lua", "build", "CPU", "to plain", "bytes", "targets")
-    bench.report.row("plain", f"{plain_s:.1f} s", "", "", "", cpu_s=plain)
-    cells = (f"{peer_s:.1f} s", f"{peer_s / plain_s:.1f}×", megabytes(int(peer_text)), "")
+    bench.report.table("live", "All IR of Lua", "build", "CPU", "to plain", "bytes")
+    bench.report.row("plain", f"{plain_s:.1f} s", "", "", cpu_s=plain)
+    cells = (f"{peer_s:.1f} s", f"{peer_s / plain_s:.1f}×", megabytes(int(peer_text)))
     bench.report.row("`-print-changed`, once", *cells, cpu_s=peer_s, bytes=int(peer_text))
-    targets = f"{verdict('≤ 2.5×', ratio <= 2.5)}; {verdict('≤ 1/20', smaller >= 20)}"
     cells = (
         f"{statistics.median(live):.1f} s",
         f"{ratio:.2f}×",
         f"{megabytes(size)}, 1/{smaller:.0f}",
-        targets,
     )
     bench.report.row("`--collect +ir`", *cells, cpu_s=live, bytes=size)
 

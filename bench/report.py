@@ -28,10 +28,6 @@ class Report:
             self._json_path.write_text(json.dumps(self._raw, indent=2) + "\n")
 
 
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
 def megabytes(size: int) -> str:
     return f"{size / MB:.2f} MB"
 

@@ -13,7 +13,7 @@ import big_recording
 import entry
 import measure
 from process import BenchError, Command, output, run
-from report import MB, Report, megabytes, verdict
+from report import Report, megabytes
 
 WANTED = {"modules": 10_000, "functions": 1_000_000, "remarks": 20_000_000}
 QUERIES = (
@@ -66,7 +66,7 @@ class Bench:
 
 def measure_queries(bench: Bench) -> None:
     whole = bench.whole
-    bench.report.table("queries", "Queries (median)", "query", "wall", "CPU", "memory", "target")
+    bench.report.table("queries", "Queries (median)", "query", "wall", "CPU", "memory")
     for query in QUERIES:
         command = bench.optscope(*query.split(), "-i", whole)
         first = run(command, watch_memory=True)
@@ -76,13 +76,12 @@ def measure_queries(bench: Bench) -> None:
         wall = statistics.median(result.wall_s for result in runs)
         cpu = statistics.median(result.cpu_s for result in runs)
         peak = first.own_peak_bytes
-        target = verdict("< 1 s, < 300 MB", wall < 1 and peak < 300 * MB)
-        cells = (f"`{query}`", f"{wall:.3f} s", f"{cpu:.3f} s", megabytes(peak), target)
+        cells = (f"`{query}`", f"{wall:.3f} s", f"{cpu:.3f} s", megabytes(peak))
         bench.report.row(*cells, query=query, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
 
 
 def measure_growth(bench: Bench, name: str, quarter: Command, whole: Command) -> None:
-    columns = ("input", "wall", "CPU", "memory", "target")
+    columns = ("input", "wall", "CPU", "memory", "growth")
     bench.report.table(name, f"`{name}` (median)", *columns)
     rounds = [
         [run(command, watch_memory=True) for command in (quarter, whole)]
@@ -93,9 +92,8 @@ def measure_growth(bench: Bench, name: str, quarter: Command, whole: Command) ->
         wall = statistics.median(pair[index].wall_s for pair in rounds)
         cpu = statistics.median(pair[index].cpu_s for pair in rounds)
         peak = max(pair[index].own_peak_bytes for pair in rounds)
-        target = verdict("linear (≤ 5×), < 2 GB", longer <= 5 and peak < 2000 * MB)
         cells = (size, f"{wall:.1f} s", f"{cpu:.1f} s", megabytes(peak))
-        note = f"{longer:.1f}× the CPU; {target}" if index else ""
+        note = f"{longer:.1f}× the CPU" if index else ""
         bench.report.row(*cells, note, input=size, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
 
 

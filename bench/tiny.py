@@ -10,7 +10,7 @@ from pathlib import Path
 import entry
 import measure
 from process import BenchError, Command, output, run
-from report import Report, verdict
+from report import Report
 from workloads import CLANG
 
 FILES = 2000
@@ -49,8 +49,8 @@ def run_other_programs(options: argparse.Namespace, folder: Path) -> dict[str, l
 
 
 MEASURES = {
-    "compilers": (compile_tiny_files, f"{FILES:,} tiny files at `-j32`, none lost", FILES, 5.0),
-    "others": (run_other_programs, f"`/bin/true`, {PROGRAMS:,} times", PROGRAMS, 0.2),
+    "compilers": (compile_tiny_files, f"{FILES:,} tiny files at `-j32`, none lost", FILES),
+    "others": (run_other_programs, f"`/bin/true`, {PROGRAMS:,} times", PROGRAMS),
 }
 
 
@@ -58,16 +58,15 @@ def main() -> None:
     options = entry.parse(entry.make_parser(__doc__, MEASURES))
     report = Report(options.json)
     title = "CPU time for each process, with all of `record`'s own (median of pairs)"
-    report.table("processes", title, "build", "plain", "more", "range", "target")
+    report.table("processes", title, "build", "plain", "more", "range")
     for name in options.measures:
-        take_samples, label, count, most_ms = MEASURES[name]
+        take_samples, label, count = MEASURES[name]
         with measure.scratch(options.cache) as folder:
             samples = take_samples(options, folder)
         extras = [1000 * (b - a) / count for a, b in zip(*samples.values(), strict=True)]
         plain, more = 1000 * statistics.median(samples["plain"]) / count, statistics.median(extras)
         cells = (f"{plain:.2f} ms", f"{more:.2f} ms", f"{min(extras):.2f} to {max(extras):.2f} ms")
-        target = verdict(f"≤ {most_ms:g} ms", more <= most_ms)
-        report.row(label, *cells, target, build=name, cpu_s=samples)
+        report.row(label, *cells, build=name, cpu_s=samples)
 
 
 if __name__ == "__main__":

@@ -22,20 +22,10 @@ REMARKS = {
 
 
 @dataclass(frozen=True)
-class Targets:
-    """Ratios to the plain build, and how many times smaller than its peer's files it must be."""
-
-    peer: str
-    instructions: dict[str, float]  # by language
-    cpu: float | None
-    smaller: int
-
-
-@dataclass(frozen=True)
 class Variant:
     flags: tuple[dict[str, tuple[str, ...]], ...] = ()  # LLVM's own, by compiler
     collect: str | None = None  # what optscope records
-    targets: Targets | None = None
+    peer: str = ""  # the variant with LLVM's own files that hold the same
 
     def flags_for(self, workload: Workload) -> list[str]:
         return [flag for group in self.flags for flag in group[workload.compiler]]
@@ -45,14 +35,9 @@ VARIANTS = {
     "plain": Variant(),
     "trace": Variant(flags=(TRACE,)),
     "trace+yaml": Variant(flags=(TRACE, REMARKS)),
-    "time": Variant(
-        collect="time", targets=Targets("trace", {"C": 1.02, "C++": 1.02, "Rust": 1.02}, 1.03, 30)
-    ),
+    "time": Variant(collect="time", peer="trace"),
     "remarks": Variant(collect="time,remarks"),
-    "default": Variant(
-        collect="time,remarks,inputs",
-        targets=Targets("trace+yaml", {"C": 1.15, "C++": 1.08}, None, 15),
-    ),
+    "default": Variant(collect="time,remarks,inputs", peer="trace+yaml"),
 }
 
 

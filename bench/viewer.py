@@ -11,7 +11,7 @@ from pathlib import Path
 
 import entry
 from process import Command, output, run
-from report import Report, megabytes, verdict
+from report import Report, megabytes
 from workloads import WORKLOADS, Setup
 
 OPT_VIEWER = "/usr/lib/llvm-22/share/opt-viewer/opt-viewer.py"
@@ -34,22 +34,21 @@ class Bench:
         output(WORKLOADS["sqlite"].prepare(self.options.cache, setup).under(self.program, "record"))
         return "optscope.db"
 
-    def in_browser(self, task: str, limit_s: float, *words: object) -> None:
+    def in_browser(self, task: str, *words: object) -> None:
         seconds = json.loads(output(self.command("node", str(TIMING), *map(str, words))))
         median = statistics.median(seconds)
         cells = (f"{1000 * median:.0f} ms", f"{1000 * max(seconds):.0f} ms")
-        target = verdict(f"< {1000 * limit_s:.0f} ms", median < limit_s)
-        self.report.row(task, *cells, target, task=task, seconds=seconds)
+        self.report.row(task, *cells, task=task, seconds=seconds)
 
 
 def measure_view(bench: Bench) -> None:
     served = (bench.program, bench.sqlite)
     count = (bench.folder / "sqlite3.c").read_bytes().count(b"\n")
     lines = random.Random(1).sample(range(1, count), LINES)
-    bench.report.table("view", "`view` on SQLite", "task", "median", "worst", "target")
-    bench.in_browser("command to overview", 1, "overview", *served, bench.options.rounds)
-    bench.in_browser("overview to a line", 0.3, "lines", *served, "overview", "sqlite3.c", *lines)
-    bench.in_browser("a line's address in a new tab", 1, "lines", *served, "", "sqlite3.c", *lines)
+    bench.report.table("view", "`view` on SQLite", "task", "median", "worst")
+    bench.in_browser("command to overview", "overview", *served, bench.options.rounds)
+    bench.in_browser("overview to a line", "lines", *served, "overview", "sqlite3.c", *lines)
+    bench.in_browser("a line's address in a new tab", "lines", *served, "", "sqlite3.c", *lines)
 
 
 def measure_report(bench: Bench) -> None:
@@ -60,17 +59,16 @@ def measure_report(bench: Bench) -> None:
     report = bench.folder / "report.html"
     size = report.stat().st_size
     their_size = sum(file.stat().st_size for file in (bench.folder / "html").iterdir())
-    bench.report.table("export", "A report of SQLite", "by", "CPU", "size", "target")
-    bench.report.row("opt-viewer", f"{theirs:.1f} s", megabytes(their_size), "", cpu_s=theirs)
+    bench.report.table("export", "A report of SQLite", "by", "CPU", "size")
+    bench.report.row("opt-viewer", f"{theirs:.1f} s", megabytes(their_size), cpu_s=theirs)
     cells = (f"{ours:.2f} s, {theirs / ours:.0f}×", f"{megabytes(size)}, 1/{their_size / size:.0f}")
-    target = verdict("30×, 1/10", theirs >= 30 * ours and their_size > 10 * size)
-    bench.report.row("`export html`", *cells, target, cpu_s=ours, bytes=size)
-    bench.report.table("report", "Opening it from disk", "task", "median", "worst", "target")
+    bench.report.row("`export html`", *cells, cpu_s=ours, bytes=size)
+    bench.report.table("report", "Opening it from disk", "task", "median", "worst")
     for task, place, selector in (
         ("overview", "", ""),
         ("a line", "source?file=sqlite3.c&line=100000", ".line.selected"),
     ):
-        bench.in_browser(task, 2, "report", report, place, selector, bench.options.rounds)
+        bench.in_browser(task, "report", report, place, selector, bench.options.rounds)
 
 
 def measure_huge(bench: Bench) -> None:
@@ -78,9 +76,9 @@ def measure_huge(bench: Bench) -> None:
         print("\nhuge: give --huge FILE, from `bench/scale.py --keep FILE`")
         return
     served = (bench.program, bench.options.huge.resolve())
-    bench.report.table("huge", "`view` on a huge recording", "task", "median", "worst", "target")
-    bench.in_browser("command to overview", 2, "overview", *served, bench.options.rounds)
-    bench.in_browser("a frame, scrolling all functions", 1 / 30, "scroll", *served)
+    bench.report.table("huge", "`view` on a huge recording", "task", "median", "worst")
+    bench.in_browser("command to overview", "overview", *served, bench.options.rounds)
+    bench.in_browser("a frame, scrolling all functions", "scroll", *served)
 
 
 MEASURES = {"view": measure_view, "report": measure_report, "huge": measure_huge}

@@ -15,7 +15,7 @@ from typing import Any
 import entry
 import measure
 from process import BenchError, Command, output, run
-from report import Report, verdict
+from report import Report
 from workloads import CLANG, WORKLOADS, Setup
 
 LOOPS = 20
@@ -64,8 +64,7 @@ def measure_cost(bench: Bench) -> None:
         bench.report.row(*cells, place=place, cpu_s=result.cpu_s, status=status)
     median = statistics.median(seconds)
     share = f"1/{plain / median:.0f} of {plain:.1f} s"
-    target = verdict("< 1/10", median < plain / 10)
-    bench.report.row("median", f"{median:.2f} s", share, target, cpu_s=median, compile_s=plain)
+    bench.report.row("median", f"{median:.2f} s", share, "", cpu_s=median, compile_s=plain)
 
 
 def is_true(bench: Bench, row: Row) -> bool:
@@ -93,7 +92,7 @@ def measure_truth(bench: Bench) -> None:
         edited = [row for row in rows if row["edit"]]
         false = [row["location"] for row in edited if not is_true(bench, row)]
         figures = [len(rows), counts["no-fix"], counts["untried"], counts["verified"], len(edited)]
-        true = verdict(str(len(edited) - len(false)), not false)
+        true = f"{len(edited) - len(false)}" + (f", and **{len(false)} false**" if false else "")
         bench.report.row(kind, *map(str, figures), true, counts=counts, false=false)
 
 

@@ -81,8 +81,8 @@ static void send_rows(struct database *database, enum grouping grouping, const s
   struct column columns[FRONTEND_COLUMN_COUNT];
   int64_t all_ns = SQL_RUN(database, "SELECT total(total_ns) FROM frontend");
   sink->begin(sink, columns, frontend_columns(grouping, columns));
-  struct arena arena = {0};
   VECTOR_FOR_EACH(total, &sums->totals) {
+    SCOPED(arena) arena = {0};
     struct value values[COUNT_OF(columns)] = {
         value_integer(total->total_ns),
         value_real(all_ns ? (double)total->total_ns / (double)all_ns : 0),
@@ -94,7 +94,6 @@ static void send_rows(struct database *database, enum grouping grouping, const s
         value_text("wall"),
     };
     sink->row(sink, values);
-    arena_free(&arena);
   }
 }
 

@@ -104,11 +104,11 @@ static bool try_dwarf_name(void *context, uint64_t guid, const char *name) {
 }
 
 static bool search_binary(struct search *search, struct error *error) {
-  struct elf_file file;
+  SCOPED_BY(elf_file_close) struct elf_file file;
   if (!elf_file_open(&file, search->input, error))
     return false;
   search->binary = &file;
-  struct probe_set set;
+  SCOPED_BY(probes_free) struct probe_set set;
   bool read = probes_read_descriptors(&set, &file, error);
   VECTOR_FOR_EACH(descriptor, &set.descriptors)
     try_name(search, descriptor->guid, descriptor->name, NULL);
@@ -123,8 +123,6 @@ static bool search_binary(struct search *search, struct error *error) {
   }
   if (search->missing)
     probe_names_from_dwarf(&file, try_dwarf_name, search);
-  probes_free(&set);
-  elf_file_close(&file);
   search->binary = NULL;
   return read;
 }

@@ -99,15 +99,15 @@ static int by_heat(const struct why_figures *a, const struct why_figures *b) {
 static void add_candidate(struct query *query, const struct sites *sites,
                           struct candidate candidate) {
   const struct site_copy *copy = &candidate.copy;
-  uint64_t key = copy->place_key + copy->outcome, number = map_get(&query->candidate_numbers, key);
-  if (!number) {
+  uint64_t key = copy->place_key + copy->outcome;
+  struct candidate *earlier = VECTOR_FIND(&query->candidates, &query->candidate_numbers, key);
+  if (!earlier) {
     candidate.order = query->candidates.count;
     candidate.figures.copies = sites_count_copies(sites, &sites->all.items[copy->site - 1]);
     VECTOR_PUSH(&query->candidates, candidate);
     map_put(&query->candidate_numbers, key, query->candidates.count);
     return;
   }
-  struct candidate *earlier = &query->candidates.items[number - 1];
   int order = by_heat(&candidate.figures, &earlier->figures);
   if (order < 0 || (!order && earlier->is_side_copy && !candidate.is_side_copy)) {
     candidate.order = earlier->order;

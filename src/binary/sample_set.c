@@ -32,9 +32,8 @@ static const struct sample_mapping *newest_of(const struct sample_set *set, uint
 static const struct sample_mapping no_mappings;
 
 void sample_set_map(struct sample_set *set, uint32_t process, struct sample_mapping mapping) {
-  struct sample_mapping *copy = ARENA_NEW(&set->arena, mapping);
-  copy->older = newest_of(set, process);
-  map_put(&set->processes, process, (uintptr_t)copy);
+  mapping.older = newest_of(set, process);
+  map_put(&set->processes, process, (uintptr_t)ARENA_NEW(&set->arena, mapping));
 }
 
 void sample_set_fork(struct sample_set *set, uint32_t parent, uint32_t child) {

@@ -25,9 +25,7 @@ int gap_named(struct slice name) {
   return kind;
 }
 
-static void add_gap(struct comparison *comparison, struct missing_part gap, const char *format, ...)
-    PRINTF_LIKE(3);
-
+PRINTF_LIKE(3)
 static void add_gap(struct comparison *comparison, struct missing_part gap, const char *format,
                     ...) {
   va_list arguments;

@@ -138,7 +138,7 @@ void log_ingest_finish(struct log_ingest *ingest) {
 void log_ingest_free(struct log_ingest *ingest) {
   log_remarks_free(&ingest->remarks);
   map_free(&ingest->inputs.assets);
-  traces_free(&ingest->traces);
+  map_free(&ingest->traces.headers);
 }
 
 static const char *describe_frame(struct arena *arena, const struct log_reader *reader,

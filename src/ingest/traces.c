@@ -39,7 +39,3 @@ void traces_add_recorded(struct traces *traces, struct store *store, const char 
                cause.message);
   stream_close(stream);
 }
-
-void traces_free(struct traces *traces) {
-  map_free(&traces->headers);
-}

@@ -5,7 +5,7 @@
 #include "ingest/trace_reader.h"
 #include "store/writer.h"
 
-// All zeros is a valid start.
+// All zeros is a valid start; free the map afterwards.
 struct traces {
   struct map headers; // ids of names, by the path as a trace has it and its compiler's folder
 };
@@ -13,8 +13,6 @@ struct traces {
 // Adds only the front end, to a process that was recorded. A failure becomes a warning.
 void traces_add_recorded(struct traces *traces, struct store *store, const char *path,
                          const struct job *job, int64_t process);
-
-void traces_free(struct traces *traces);
 
 // ---- What its files share
 

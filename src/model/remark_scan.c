@@ -36,10 +36,9 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
   const char *wanted = scan->filters->place.path;
   enum place_match best = PLACE_IN_FOLDER;
   SCOPED(buffer) list = {0};
-  struct arena arena = {0};
   scan->files.restricted = true;
-  for (sqlite3_stmt *row = SQL_ROWS(database, "SELECT file_id FROM source");
-       database_next(database, row); arena_free(&arena)) {
+  SQL_FOR_EACH(row, database, "SELECT file_id FROM source") {
+    SCOPED(arena) arena = {0};
     const struct stored_file *file = remark_reader_file(&scan->reader, column_integer(row, 0));
     enum place_match match = place_match_path(&arena, wanted, file->path, file->shown);
     if (match > best) {

@@ -74,15 +74,13 @@ static void put_placeholder(struct store *store) {
 }
 
 bool earlier_is_empty(const char *path) {
-  struct database earlier;
+  SCOPED_DATABASE earlier = {0};
   struct stat status;
   if (stat(path, &status) != 0 || !status.st_size)
     return true;
   if (!store_read(&earlier, path, IGNORE_ERROR))
     return false;
-  bool is_empty = !SQL_RUN(&earlier, "SELECT 1 FROM run UNION SELECT 1 FROM profile");
-  database_close(&earlier);
-  return is_empty && !earlier.failed;
+  return !SQL_RUN(&earlier, "SELECT 1 FROM run UNION SELECT 1 FROM profile") && !earlier.failed;
 }
 
 void earlier_remove_placeholder(struct store *store) {

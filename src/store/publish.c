@@ -24,11 +24,9 @@ bool publish_check(const char *path, bool is_update, struct output_rules rules,
                    struct error *error) {
   struct stat status;
   bool exists = stat(path, &status) == 0;
-  if (is_update && exists && status.st_size) {
-    SCOPED_DATABASE database = {0};
-    if (!store_read(&database, path, error))
-      return false;
-  }
+  SCOPED_DATABASE database = {0};
+  if (is_update && exists && status.st_size && !store_read(&database, path, error))
+    return false;
   SCOPED(arena) arena = {0};
   return check_one(&arena, path, rules, error) &&
          (!exists || check_one(&arena, old_path(&arena, path), rules, error));

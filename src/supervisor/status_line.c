@@ -19,7 +19,6 @@ void status_line_enable(struct status_line *line) {
 static void send(struct status_line *line, struct buffer *codes) {
   if (write(STDERR_FILENO, codes->bytes, codes->length) < 0)
     line->enabled = false;
-  buffer_free(codes);
 }
 
 static bool in_background(void) {
@@ -38,7 +37,7 @@ void status_line_show(struct status_line *line, const char *text) {
   line->shown.length = 0;
   buffer_append_string(&line->shown, text);
 
-  struct buffer codes = {0};
+  SCOPED(buffer) codes = {0};
   if (!line->rows) { // free the last row: move down (which scrolls at the bottom) and back up
     line->rows = size.ws_row;
     buffer_format(&codes, "\033D\033M" SAVE_CURSOR "\033[1;%ur" RESTORE_CURSOR, line->rows - 1);
@@ -57,7 +56,7 @@ void status_line_hide(struct status_line *line) {
   buffer_free(&line->shown);
   if (!line->rows)
     return;
-  struct buffer codes = {0};
+  SCOPED(buffer) codes = {0};
   // After a resize the line may be anywhere below the cursor.
   buffer_append_string(&codes, SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033[J");
   line->rows = 0;

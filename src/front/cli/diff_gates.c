@@ -1,8 +1,7 @@
-#include "front/cli/diff_gates.h"
+#include "front/cli/diff_view.h"
 
 #include "compare/gaps.h"
 #include "front/cli/output.h"
-#include "front/export/markdown.h"
 
 enum { GAPS_SHOWN = 10 };
 

@@ -1,7 +1,7 @@
 // The answer of `diff` for people: on a terminal, or as a comment on a pull request.
 #pragma once
 
-#include "front/cli/diff_gates.h"
+#include "compare/gates.h"
 #include "front/export/markdown.h"
 
 // Turns the rows of `diff`, whose figures have several units, into rows of text.
@@ -18,6 +18,8 @@ struct diff_view {
 struct row_sink *diff_view_start(struct diff_view *view, struct arena *arena,
                                  struct row_sink *next);
 
+typedef VECTOR(struct gate) gate_list;
+
 struct diff_comment {
   const struct markdown_table *table;
   const struct row_notes *notes;
@@ -27,3 +29,14 @@ struct diff_comment {
 };
 
 void diff_view_print_comment(const struct diff_comment *comment);
+
+// diff_gates.c. The verdicts of --fail-on, and the gaps that kept them from passing, in each
+// format.
+void diff_gates_print(FILE *stream, const gate_list *gates, const struct comparison *comparison,
+                      bool shows_passed);
+void diff_gates_append_markdown(struct buffer *out, const gate_list *gates,
+                                const struct comparison *comparison);
+
+// The member "gates" of a JSON object, after a comma.
+void diff_gates_append_json(struct buffer *out, const gate_list *gates,
+                            const struct comparison *comparison);

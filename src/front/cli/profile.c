@@ -53,9 +53,8 @@ static void save(struct invocation *invocation, const struct profile_options *op
     if (set->count < FEW_SAMPLES)
       output_line(stderr, "optscope: warning: so few samples rank little; give the program more "
                           "work, or raise --rate");
-    struct database database;
-    if (input_open(invocation, &database, options->output))
-      database_close(&database);
+    SCOPED_DATABASE database = {0};
+    input_open(invocation, &database, options->output);
     input_print_warnings(invocation);
     sample_notes_print(&invocation->arena, options->output);
   }

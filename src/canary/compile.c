@@ -8,9 +8,6 @@
 #include "capture/api/api.h"
 
 #include <dlfcn.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #define QUOTED(number) #number
 #define TEXT_OF(number) QUOTED(number)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "wire/canary.h"
 
 // The files that a trial writes in its folder.

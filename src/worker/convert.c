@@ -6,7 +6,6 @@
 #include "worker/llvm/worker.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 
 // Starts that string table entry. Then come each remark's comments, each ended by an empty line.
 #define NOTE_START "#optscope comments\n"

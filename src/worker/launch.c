@@ -2,7 +2,6 @@
 
 #include "base/cache_folder.h"
 #include "base/file.h"
-#include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "wire/library_files.h"

@@ -7,8 +7,6 @@
 #include <linux/landlock.h>
 #include <seccomp.h>
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -73,18 +73,15 @@ static void see_stage(const struct log_reader *reader, struct findings *found) {
 }
 
 static void see_log(const char *path, struct findings *found) {
-  struct slice bytes = {0};
-  struct error ignored;
-  struct log_reader reader = {0};
-  bool is_log = file_map(path, &bytes, &ignored) &&
-                log_reader_start(&reader, bytes.bytes, bytes.length, &ignored);
+  SCOPED_MAPPING bytes = {0};
+  SCOPED(log_reader) reader = {0};
+  bool is_log = file_map(path, &bytes, IGNORE_ERROR) &&
+                log_reader_start(&reader, bytes.bytes, bytes.length, IGNORE_ERROR);
   while (is_log && log_reader_next_stage(&reader))
     see_stage(&reader, found);
   // The trial links one module, and not by ThinLTO.
   found->is_damaged |= !is_log || reader.damage || reader.process.link.thin_modules;
   found->is_cut_short |= reader.header.stop_errno != 0;
-  log_reader_free(&reader);
-  file_unmap(bytes);
 }
 
 // Whether the symbol table gives the caller this size. True for an output that is not 64-bit ELF.
@@ -120,14 +117,13 @@ static const char *find_fault(const struct findings *found, struct image *output
 
 enum canary_outcome trial_judge(struct arena *arena, const char *folder, struct error *error) {
   struct findings found = {0};
-  string_list logs = {0};
+  SCOPED_LIST(string_list) logs = {0};
   file_list(arena, folder, LOG_SUFFIX, &logs, error);
   VECTOR_FOR_EACH(log, &logs) {
     see_log(*log, &found);
     unlink(*log);
   }
   bool has_log = logs.count > 0;
-  VECTOR_FREE(&logs);
   if (!has_log || found.is_cut_short) {
     error_set(error, "there is no room for its log");
     return CANARY_UNTRIED;

@@ -244,8 +244,8 @@ def test_distcc_workers_are_recorded_and_merged(project):
         (home / "bin").mkdir()
         (home / "lib/optscope").mkdir(parents=True)
         shutil.copy(OPTSCOPE, home / "bin/optscope")
-        for library in ("optscope-preload.so", "optscope-llvm-22.so"):
-            shutil.copy(BUILD / "lib/optscope" / library, home / "lib/optscope")
+        for name in ("preload.so", "llvm-22.so", "pipeline-22.so", "canary"):
+            shutil.copy(BUILD / f"lib/optscope/optscope-{name}", home / "lib/optscope")
         workers, jobs = [], []
         try:
             for name in ("main", "loops"):

@@ -5,7 +5,6 @@ command to measure.
 """
 
 import json
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,9 +14,8 @@ from typing import Literal
 import fetch
 from process import Command, output
 
-LLVM = os.environ.get("OPTSCOPE_BENCH_LLVM", "22")  # 14 or 23 measures the portable tier
-CLANG = f"clang-{LLVM}"
-CLANGXX = f"clang++-{LLVM}"
+CLANG = "clang-22"
+CLANGXX = "clang++-22"
 
 
 @dataclass(frozen=True)

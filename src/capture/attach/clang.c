@@ -5,6 +5,7 @@
 
 #include "capture/attach/clang_trace.h"
 #include "capture/attach/preload.h"
+#include "capture/attach/static.h"
 #include "wire/clang_locations.h"
 
 #include "base/memory.h"
@@ -12,6 +13,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define DEBUG_VALUES_OPTION "experimental-debug-variable-locations"
 
 #define SYMBOL                                                                                     \
   "_ZN5clang18CompilerInvocation14CreateFromArgsERS0_N4llvm8ArrayRefIPKcEERNS_"                    \
@@ -73,7 +76,7 @@ struct clang_arguments clang_prepare_job(const struct adapter *adapter,
     adapter->note_job(arguments.items, count, (struct adapter_clang){0});
     return arguments;
   }
-  const char **longer = (const char **)calloc(count + 3, sizeof *longer);
+  const char **longer = (const char **)calloc(count + 5, sizeof *longer);
   enum adapter_locations locations =
       longer ? choose_locations(adapter->settings(), arguments) : LOCATIONS_AS_GIVEN;
   adapter->note_job(arguments.items, count,
@@ -84,6 +87,12 @@ struct clang_arguments clang_prepare_job(const struct adapter *adapter,
   if (locations != LOCATIONS_AS_GIVEN) {
     longer[count++] = "-opt-record-format";
     longer[count++] = "yaml";
+  }
+  // LiveDebugValues would take our locations for debug information, and spend 2% of the compile on
+  // finding no variables. An adapter skips it. Its older form, which this selects, does nothing.
+  if (locations == LOCATIONS_HIDDEN && adapter->brackets && static_has_text(DEBUG_VALUES_OPTION)) {
+    longer[count++] = "-mllvm";
+    longer[count++] = "-" DEBUG_VALUES_OPTION "=false";
   }
   // The portable tier traces the front end by itself.
   if ((adapter->settings()->collect & COLLECT_FRONTEND) && !adapter->brackets &&

@@ -5,6 +5,7 @@
 #include "capture/recorder/recorder.h"
 
 // FOR_EACH_FUNCTION leaves out declarations.
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared
 #define FOR_EACH_FUNCTION(function, module)                                                        \
   for (void *function = defined_from(llvm.GetFirstFunction(module)); function;                     \
        (function) = defined_from(llvm.GetNextFunction(function)))
@@ -14,6 +15,7 @@
 #define FOR_EACH_INSTRUCTION(instruction, block)                                                   \
   for (void *instruction = llvm.GetFirstInstruction(block); instruction;                           \
        (instruction) = llvm.GetNextInstruction(instruction))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void *defined_from(void *function) {
   while (function && llvm.IsDeclaration(function))

@@ -68,8 +68,8 @@ static const struct {
                            "{subject} ({runs}) was not recorded: its log could not be written: "
                            "{errno}. Make room, or set TMPDIR to another folder"},
     [NOTICE_NO_OPTIMIZER] = {GAP_COMPILER,
-                             "the optimizer of {subject} ({runs}) was not recorded: the adapter's "
-                             "self-check failed. " REBUILD},
+                             "the optimizer of {subject} ({runs}) was not recorded: its passes "
+                             "could not be observed. " REBUILD},
     [NOTICE_NO_CODEGEN] =
         {GAP_COMPILER, "the code generator of {subject} ({runs}) was not recorded: the adapter's "
                        "self-check failed. " REBUILD},

@@ -23,8 +23,8 @@ enum notice_kind {
   NOTICE_OTHER_USER,
   NOTICE_ENVIRONMENT_LOST, // the program started one without LD_PRELOAD or OPTSCOPE_LOGS
   NOTICE_LOG_FAILED,       // number: errno
-  NOTICE_NO_OPTIMIZER,     // the adapter's check of the optimizer's callbacks failed
-  NOTICE_NO_CODEGEN,       // its check of the code generator's hooks failed
+  NOTICE_NO_OPTIMIZER,     // the tier could not observe the optimizer's passes
+  NOTICE_NO_CODEGEN,       // the adapter's check of the code generator's hooks failed
   NOTICE_NO_HOTNESS,       // asking for hotness would change the host's own remarks file
   NOTICE_HOST_THRESHOLD,   // the host's hotness threshold drops cold remarks
   NOTICE_FROM_HOST,        // subject: the whole text of a warning

@@ -284,3 +284,11 @@ def test_damage_in_any_record_of_a_log_loses_no_other_log(project, env):
     project.optscope("import", "logs")
     assert len(project.remarks("--all", "--name", "MissedDetails")) > 100
     assert "a record is damaged" in project.warnings()
+
+
+def test_an_optimizer_that_cannot_be_observed_is_named(project):
+    """Julia 1.10 has its own copy of the pass manager's loop."""
+    need("julia-1.10")
+    project.record("julia-1.10 --startup-file=no -e 'f(x) = 2x; print(f(1))'", env=PORTABLE)
+    assert project.summary()["codegen_ns"] > 0 == project.summary()["optimizer_ns"]
+    assert "the optimizer of " in project.warnings() and "optscope setup" in project.warnings()

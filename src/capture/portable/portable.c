@@ -60,6 +60,9 @@ static _Thread_local struct {
   const void *function_module; // its module, if it runs function passes
 } thread;
 
+// Before LLVM 19, a host's C++ compiler can inline PassManager::run(), and then we miss that call.
+static bool made_pipeline, ran_pipeline, ran_code_generator;
+
 static void end_open_stage(void) {
   if (thread.open_stage)
     stage_leave(thread.open_stage);
@@ -98,6 +101,8 @@ static void *start_frontend_trace(void) {
 
 static void *begin_stage(enum bracket call, void *module) {
   uint32_t facts = 0;
+  __atomic_store_n(call == BRACKET_PASSES ? &ran_pipeline : &ran_code_generator, true,
+                   __ATOMIC_RELAXED);
   if (call == BRACKET_PASSES) {
     // After optimizing, rustc runs a bare pass manager just to write the module's bitcode.
     if (!thread.has_new_pipeline && module == thread.last_module)
@@ -177,10 +182,13 @@ static void end(enum adapter_end how) {
 
 __attribute__((destructor)) static void end_at_exit(void) {
   stage_end_all();
+  if (made_pipeline && ran_code_generator && !ran_pipeline)
+    recorder_post(NOTICE_NO_OPTIMIZER);
 }
 
 static bool attach_pass_builder(void *builder) {
   (void)builder;
+  __atomic_store_n(&made_pipeline, true, __ATOMIC_RELAXED);
   return true;
 }
 

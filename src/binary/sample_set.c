@@ -13,15 +13,10 @@ static const char *why_no_file(const char *path) {
 }
 
 struct sampled_file *sample_set_file(struct sample_set *set, const char *path, uint64_t version) {
-  uint64_t key = map_hash_string(path, version);
-  struct sampled_file *file = map_pointer(&set->by_identity, key);
-  if (file)
-    return file;
-  file = ARENA_NEW(&set->arena, (struct sampled_file){arena_string(&set->arena, path),
-                                                      .unattributed = why_no_file(path)});
-  map_put(&set->by_identity, key, (uintptr_t)file);
-  VECTOR_PUSH(&set->files, file);
-  return file;
+  return *VECTOR_FIND_OR_PUSH(
+      &set->files, &set->by_identity, map_hash_string(path, version),
+      ARENA_NEW(&set->arena, (struct sampled_file){arena_string(&set->arena, path),
+                                                   .unattributed = why_no_file(path)}));
 }
 
 // A process's mappings are a list that is never changed, so a fork shares its parent's.

@@ -45,7 +45,7 @@ struct sample_mapping {
 struct sample_set {
   VECTOR(struct sampled_file *) files;
   int64_t count;
-  struct map by_identity, processes; // pointers: to files, and to each process's newest mapping
+  struct map by_identity, processes; // numbers in `files`; pointers to each one's newest mapping
   struct arena arena;
 };
 

@@ -185,6 +185,30 @@ static bool is_past_limit(enum log_type type, uint64_t bytes) {
           type == LOG_INLINE_SITE || type == LOG_REMARK);
 }
 
+static bool read_portable(struct logged_stage *stage, enum log_type type, struct cursor *payload) {
+  switch (type) {
+  case LOG_TRACE:
+    cursor_read(payload, &stage->trace, sizeof stage->trace);
+    stage->trace_json = cursor_slice(payload);
+    return true;
+  case LOG_TRACE_EVENTS:
+    VECTOR_PUSH(&stage->trace_events, *payload);
+    return true;
+  case LOG_LOCATIONS:
+    VECTOR_PUSH(&stage->locations, *payload);
+    return true;
+  case LOG_TRACE_TEXTS:
+  case LOG_LOCATION_NAME:
+    read_strings(payload, type == LOG_TRACE_TEXTS ? &stage->trace_texts : &stage->location_names);
+    return true;
+  case LOG_REMARKS_YAML:
+    VECTOR_PUSH(&stage->remarks_yaml, *payload);
+    return true;
+  default:
+    return false;
+  }
+}
+
 static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_stage *stage = &reader->stage;
   switch (type) {
@@ -238,25 +262,6 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     cursor_read(payload, &stage->object_size, sizeof stage->object_size);
     stage->has_object_size = !payload->failed;
     return true;
-  case LOG_TRACE:
-    cursor_read(payload, &stage->trace, sizeof stage->trace);
-    stage->trace_json = cursor_slice(payload);
-    return true;
-  case LOG_TRACE_TEXTS:
-    read_strings(payload, &stage->trace_texts);
-    return true;
-  case LOG_TRACE_EVENTS:
-    VECTOR_PUSH(&stage->trace_events, *payload);
-    return true;
-  case LOG_LOCATIONS:
-    VECTOR_PUSH(&stage->locations, *payload);
-    return true;
-  case LOG_LOCATION_NAME:
-    read_strings(payload, &stage->location_names);
-    return true;
-  case LOG_REMARKS_YAML:
-    VECTOR_PUSH(&stage->remarks_yaml, *payload);
-    return true;
   case LOG_STAGE_END:
     cursor_read(payload, &stage->end, sizeof stage->end);
     // Times of years can only be damage, and would overflow the recording's sums.
@@ -265,7 +270,7 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     stage->end = stage->ended ? stage->end : (struct log_stage_end){0};
     return stage->ended;
   default:
-    return false;
+    return read_portable(stage, type, payload);
   }
 }
 

@@ -172,6 +172,7 @@ uint32_t sites_add(struct sites *sites, const struct stored_remark *row, enum ou
 DEFINE_ORDER(by_place, struct loop_place, UP(file), UP(line), UP(column))
 
 void sites_finish(struct sites *sites) {
+  map_free(&sites->latest_copies); // first, so that the peak of memory is lower
   SCOPED(map) places_at_link = {0};
   VECTOR_FOR_EACH(copy, &sites->copies)
     if (copy->is_at_link)
@@ -189,7 +190,6 @@ void sites_finish(struct sites *sites) {
     copy->next = sites->all.items[copy->site - 1].first_copy;
     sites->all.items[copy->site - 1].first_copy = number;
   }
-  map_free(&sites->latest_copies);
 }
 
 void sites_clear(struct sites *sites) {

@@ -187,12 +187,8 @@ static struct source *load(struct database *database, const struct stored_file *
 const struct source *source_cache_get(struct source_cache *cache, const struct stored_file *file) {
   if (!file)
     return NULL;
-  struct source *source = map_pointer(&cache->by_id, (uint64_t)file->id);
-  if (!source) {
-    source = load(cache->database, file);
-    map_put(&cache->by_id, (uint64_t)file->id, (uintptr_t)source);
-    VECTOR_PUSH(&cache->all, source);
-  }
+  const struct source *source = *VECTOR_FIND_OR_PUSH(&cache->all, &cache->by_id, (uint64_t)file->id,
+                                                     load(cache->database, file));
   return source->code ? source : NULL;
 }
 

@@ -32,6 +32,7 @@ int run_job(Arguments &arguments) {
   if (!CompilerInvocation::CreateFromArgs(compiler.getInvocation(),
                                           llvm::ArrayRef(arguments).drop_front(),
                                           diagnostics.engine, arguments[0]))
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): clang does not free it either
     return 1;
   compiler.createVirtualFileSystem();
   compiler.createDiagnostics();

@@ -147,7 +147,7 @@ bool remark_groups_answer(struct request *request) {
   struct column columns[MOST_QUESTION_COLUMNS];
   request->sink->begin(request->sink, columns, remark_group_columns(by, columns));
   for (size_t i = 0, shown = request_limit(request, groups.all.count);
-       i < shown && !request->database->failed; i++) {
+       i < shown && i < groups.all.count && !request->database->failed; i++) {
     if (rules[by].label == by_name)
       explain_name(groups.all.items[i].values + COUNTS);
     request_send(request, groups.all.items[i].values);

@@ -292,3 +292,12 @@ def test_an_optimizer_that_cannot_be_observed_is_named(project):
     project.record("julia-1.10 --startup-file=no -e 'f(x) = 2x; print(f(1))'", env=PORTABLE)
     assert project.summary()["codegen_ns"] > 0 == project.summary()["optimizer_ns"]
     assert "the optimizer of " in project.warnings() and "optscope setup" in project.warnings()
+
+
+def test_a_distributed_thinlto_back_end_is_named(project):
+    need("clang-14", "ld.lld-14")
+    project.run(
+        "clang-14 -O2 -flto=thin -c loops.c && ld.lld-14 -shared --thinlto-index-only loops.o"
+    )
+    command = "clang-14 -O2 -c -fthinlto-index=loops.o.thinlto.bc -x ir loops.o -o final.o"
+    assert "clang 14 (" in project.record(command).stderr

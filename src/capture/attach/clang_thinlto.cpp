@@ -29,8 +29,6 @@ static void *attach(const char *symbol, const void *return_address, const void *
   const struct adapter *adapter = interpose_adapter(&call, nullptr);
   if (adapter && adapter->attach_thin_backend)
     adapter->attach_thin_backend(config);
-  else if (adapter)
-    preload_post(NOTICE_NO_ADAPTER, 0);
   return call.function;
 }
 

@@ -33,8 +33,12 @@ static bool has_argument(const char *const *arguments, size_t count, const char 
   return false;
 }
 
+// A distributed ThinLTO back end runs its passes from inside libLLVM, where we are not called.
+static bool is_thin_backend;
+
 static void note_job(const char *const *arguments, size_t count, struct adapter_clang facts) {
   recorder_note_job(arguments, count);
+  is_thin_backend = has_argument(arguments, count, "-fthinlto-index=");
   clang_job = (struct clang_job){
       .facts = facts,
       .writes_ir = has_argument(arguments, count, "-emit-llvm") ||
@@ -184,6 +188,8 @@ __attribute__((destructor)) static void end_at_exit(void) {
   stage_end_all();
   if (made_pipeline && ran_code_generator && !ran_pipeline)
     recorder_post(NOTICE_NO_OPTIMIZER);
+  if (is_thin_backend && !ran_code_generator)
+    recorder_post(NOTICE_NO_ADAPTER);
 }
 
 static bool attach_pass_builder(void *builder) {

@@ -336,7 +336,7 @@ void recorder_note_link(struct log_link link) {
 
 void recorder_post(enum notice_kind kind) {
   pthread_mutex_lock(&process.mutex);
-  post_about_program(kind, 0);
+  post_about_program(kind, kind == NOTICE_NO_ADAPTER ? process.llvm.llvm_major : 0);
   pthread_mutex_unlock(&process.mutex);
 }
 

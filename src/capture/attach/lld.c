@@ -1,6 +1,6 @@
 // Attaches to lld (ELF, COFF, Mach-O or wasm), which calls lto::LTO::getMaxTasks() just before it
 // runs LTO. Attaching here needs no change to its command line.
-#include "capture/attach/preload.h"
+#include "capture/attach/static.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ unsigned get_max_tasks(const void *lto) {
     if (adapter && adapter->attach_link)
       adapter->attach_link(lto);
     else if (adapter && unrecorded_links_with_lto())
-      preload_post(NOTICE_NO_ADAPTER, 0);
+      preload_post(NOTICE_NO_ADAPTER, static_llvm_version().llvm_major);
   }
   return ((unsigned (*)(const void *))call.function)(lto);
 }

@@ -301,3 +301,10 @@ def test_a_distributed_thinlto_back_end_is_named(project):
     )
     command = "clang-14 -O2 -c -fthinlto-index=loops.o.thinlto.bc -x ir loops.o -o final.o"
     assert "clang 14 (" in project.record(command).stderr
+
+
+def test_lto_for_webassembly_is_named(project):
+    need("clang-14", "wasm-ld-14")
+    project.run("clang-14 --target=wasm32 -O2 -flto -c loops.c")
+    done = project.record("wasm-ld-14 --no-entry --export-all --allow-undefined loops.o -o a.wasm")
+    assert " 14 (" in done.stderr and "was not recorded" in done.stderr

@@ -95,7 +95,7 @@ void interpose_end(enum adapter_end how);
 
 // ---- unrecorded.c: notices about the running program, if its compiles cannot be recorded.
 
-// Whether the running program is a linker that a compiler's driver has asked for LTO.
+// Whether the running program is a linker that was asked for LTO, or given bitcode.
 bool unrecorded_links_with_lto(void);
 
 void unrecorded_start(void);

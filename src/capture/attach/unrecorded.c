@@ -21,8 +21,9 @@ void unrecorded_cancel_static(void) {
 
 bool unrecorded_links_with_lto(void) {
   struct command command;
-  bool links =
-      command_read(&command) && compilers_link_with_lto(command.arguments) && !is_cancelled;
+  bool links = command_read(&command) && !is_cancelled &&
+               (compilers_link_with_lto(command.arguments) ||
+                static_lld_inspect_inputs(command.arguments).bitcode_bytes);
   command_free(&command);
   return links;
 }

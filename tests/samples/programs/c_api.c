@@ -8,12 +8,13 @@
 #include <string.h>
 
 static LLVMModuleRef make_module(void) {
-  LLVMModuleRef module = LLVMModuleCreateWithName("made");
-  LLVMValueRef function =
-      LLVMAddFunction(module, "answer", LLVMFunctionType(LLVMInt32Type(), NULL, 0, 0));
-  LLVMBuilderRef builder = LLVMCreateBuilder();
-  LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlock(function, "entry"));
-  LLVMBuildRet(builder, LLVMConstInt(LLVMInt32Type(), 42, 0));
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMModuleRef module = LLVMModuleCreateWithNameInContext("made", context);
+  LLVMValueRef function = LLVMAddFunction(
+      module, "answer", LLVMFunctionType(LLVMInt32TypeInContext(context), NULL, 0, 0));
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, "entry"));
+  LLVMBuildRet(builder, LLVMConstInt(LLVMInt32TypeInContext(context), 42, 0));
   return module;
 }
 

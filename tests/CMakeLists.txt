@@ -21,7 +21,7 @@ list(FILTER broadly_tested INCLUDE REGEX "19|22") # as in the `major` fixture of
 foreach(major IN LISTS broadly_tested)
   add_library(trap-${major} MODULE trap_plugin.cpp)
   use_llvm_headers(trap-${major} ${major})
-  target_compile_options(trap-${major} PRIVATE -O0)
+  target_compile_options(trap-${major} PRIVATE -O0 -fno-access-control) # for compat.h
   set_target_properties(trap-${major} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 

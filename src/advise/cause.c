@@ -112,19 +112,8 @@ static const char *blame(struct verdict *verdict, const struct note *reason) {
   }
 }
 
-// LLVM blames its cost model even where a pragma on the line above asks for a width of 1.
-static bool has_scalar_pragma(const struct verdict *verdict) {
-  if (!verdict->source || verdict->shown.line < 2)
-    return false;
-  struct span line = source_line(verdict->source, verdict->shown.line - 1);
-  const char *text = verdict->source->text.bytes + line.start;
-  size_t length = line.end - line.start;
-  return memmem(text, length, "pragma", strlen("pragma")) &&
-         (memmem(text, length, "vectorize_width(1)", strlen("vectorize_width(1)")) ||
-          memmem(text, length, "vectorize(disable)", strlen("vectorize(disable)")));
-}
-
-static const char *explain_missed_loop(struct verdict *verdict) {
+// Sets the obstacle and the kind of a missed loop from its main reason.
+static void classify_missed_loop(struct verdict *verdict) {
   static const char *const kinds[] = {[OBSTACLE_DISABLED] = "disabled",
                                       [OBSTACLE_CALL] = "call",
                                       [OBSTACLE_DEPENDENCE] = "dependence",
@@ -138,18 +127,15 @@ static const char *explain_missed_loop(struct verdict *verdict) {
                                       [OBSTACLE_SIZE] = "size",
                                       [OBSTACLE_OTHER] = "other",
                                       [OBSTACLE_COST] = "cost"};
-  if (verdict->site->outcome == OUTCOME_INTERLEAVED && has_scalar_pragma(verdict)) {
-    verdict->obstacle = OBSTACLE_DISABLED;
-    verdict->kind = kinds[OBSTACLE_DISABLED];
-    return "its pragma allows interleaving only, and no vectors";
-  }
   const struct note *reason = main_reason(verdict->site, OBSTACLE_NONE);
-  if (!reason) {
-    verdict->kind = "disabled";
+  verdict->obstacle = reason ? obstacle_of(reason) : OBSTACLE_NONE;
+  verdict->kind = kinds[reason ? verdict->obstacle : OBSTACLE_DISABLED];
+}
+
+static const char *explain_missed_loop(struct verdict *verdict) {
+  const struct note *reason = main_reason(verdict->site, OBSTACLE_NONE);
+  if (!reason)
     return "the vectorizer gave no reason, as when it is off: at -O1 and -Oz, or by a flag";
-  }
-  verdict->obstacle = obstacle_of(reason);
-  verdict->kind = kinds[verdict->obstacle];
   const char *cause = blame(verdict, reason);
   return cause ? cause : in_general(verdict, reason);
 }
@@ -179,7 +165,13 @@ void verdict_explain(struct verdict *verdict) {
   if (verdict->source && verdict->shown.line && !outcome_is_of_call(site->outcome))
     verdict->loop = syntax_loop(verdict->source, source_offset(verdict->source, verdict->shown.line,
                                                                verdict->shown.column));
-  verdict->cause = outcome_is_of_call(site->outcome)   ? cause_of_call(verdict)
+  if (outcome_is_miss(site->outcome) && !outcome_is_of_call(site->outcome))
+    classify_missed_loop(verdict);
+  else if (site->outcome == OUTCOME_NOT_INLINED)
+    cause_classify_call(verdict);
+  const char *cause = cause_in_language(verdict);
+  verdict->cause = cause                               ? cause
+                   : outcome_is_of_call(site->outcome) ? cause_of_call(verdict)
                    : outcome_is_miss(site->outcome)    ? explain_missed_loop(verdict)
                    : site->outcome == OUTCOME_REPLACED ? explain_replaced_loop(verdict)
                                                        : site->message;

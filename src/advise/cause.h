@@ -24,7 +24,14 @@ const char *cause_point_at(struct verdict *verdict, struct spot place, const cha
 const char *cause_mention(struct verdict *verdict, struct spot place, const char *otherwise,
                           const char *role);
 
+// cause_calls.c: sets the kind of a call that was not inlined, and adds it to verdict->calls.
+void cause_classify_call(struct verdict *verdict);
+
 // ---- Each returns the text of a cause, or NULL if it finds none, and may set verdict->kind.
+
+// cause_languages.c asks the others of this group, each for its own language.
+const char *cause_in_language(struct verdict *verdict);
+const char *cause_in_directives(struct verdict *verdict);
 
 // cause_calls.c. cause_of_call() explains a call; the other two explain a loop.
 const char *cause_of_call(struct verdict *verdict);

@@ -29,6 +29,14 @@ static const char *why_not_inlined(struct verdict *verdict, const struct note *c
   return call->entry ? call->entry->meaning : call->message;
 }
 
+void cause_classify_call(struct verdict *verdict) {
+  const struct note *call = verdict->site;
+  verdict->kind = strcmp(call->name, "TooCostly") == 0      ? "size"
+                  : strcmp(call->name, "NoDefinition") == 0 ? "no-definition"
+                                                            : "never";
+  VECTOR_PUSH(&verdict->calls, call);
+}
+
 const char *cause_of_call(struct verdict *verdict) {
   const struct note *call = verdict->site;
   const char *name = short_name(&verdict->arena, call->callee ? call->callee : "?");
@@ -37,10 +45,6 @@ const char *cause_of_call(struct verdict *verdict) {
                ? SAY("`%s` is marked to be inlined always", name)
                : SAY("`%s` costs %lld, below the threshold of %lld", name, (long long)call->cost,
                      (long long)call->threshold);
-  verdict->kind = strcmp(call->name, "TooCostly") == 0      ? "size"
-                  : strcmp(call->name, "NoDefinition") == 0 ? "no-definition"
-                                                            : "never";
-  VECTOR_PUSH(&verdict->calls, call);
   struct spot callee = call->other;
   const struct source *source = source_cache_get(verdict->sources, callee.file);
   struct span head = syntax_function(source, callee.line, call->callee ? call->callee : "").name;

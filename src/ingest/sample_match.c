@@ -81,23 +81,41 @@ int64_t sample_matcher_function(const struct sample_matcher *matcher, const char
   return function ? function->id : 0;
 }
 
+// Whether a local symbol is from a codegen unit of rustc that does not have the recorded function.
+// Rust's precompiled library has its own copies of generic functions, under the same symbols.
+static bool is_of_other_unit(const struct elf_symbol *symbol,
+                             const struct recorded_function *function) {
+  return symbol->file && strstr(symbol->file, "-cgu.") &&
+         strcmp(symbol->file, function->source) != 0;
+}
+
 struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
                                           const struct elf_file *file) {
   struct build_match match = {0};
-  SCOPED(map) split = {0};
+  // By name: functions that were split into parts, and those that the file has at their recorded
+  // size. Another local symbol with such a name is from an object that the build did not compile.
+  SCOPED(map) split = {0}, found = {0};
   size_t shared = 0, sized = 0;
-  VECTOR_FOR_EACH(symbol, &file->symbols)
-    if (symbol->name[length_of_whole(symbol->name)])
-      map_add(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0));
   VECTOR_FOR_EACH(symbol, &file->symbols) {
     const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
+    uint64_t key = map_hash(symbol->name, length_of_whole(symbol->name), 0);
+    if (symbol->name[length_of_whole(symbol->name)])
+      map_add(&split, key);
+    else if (function && (uint64_t)function->code_bytes == symbol->size)
+      map_add(&found, key);
+  }
+  VECTOR_FOR_EACH(symbol, &file->symbols) {
+    const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
+    uint64_t key = map_hash(symbol->name, length_of_whole(symbol->name), 0);
     sized += symbol->size != 0;
     shared += function != NULL;
-    if (!function || !function->code_bytes || !symbol->size ||
-        map_get(&split, map_hash(symbol->name, length_of_whole(symbol->name), 0)))
+    if (!function || !function->code_bytes || !symbol->size || map_get(&split, key))
+      continue;
+    bool differs = (uint64_t)function->code_bytes != symbol->size;
+    if (differs && (map_get(&found, key) || is_of_other_unit(symbol, function)))
       continue;
     match.compared++;
-    if ((uint64_t)function->code_bytes != symbol->size && !match.differing++) {
+    if (differs && !match.differing++) {
       match.example = symbol;
       match.example_bytes = function->code_bytes;
     }

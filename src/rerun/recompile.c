@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static const struct recompiler compilers[] = {{"clang", recompile_prepare_clang},
-                                              {"rustc", recompile_prepare_rustc}};
+                                              {"rustc", recompile_prepare_rustc},
+                                              {"zig", recompile_prepare_zig}};
 
 // ---- Identifying the job
 
@@ -28,7 +29,7 @@ static const char *read_command(struct replay *replay) {
     if (strcmp(row[HOST].text, compilers[i].host) == 0)
       own->compiler = &compilers[i];
   if (!own->compiler)
-    return "only the commands of clang and rustc can be run again";
+    return "only the commands of clang, rustc and Zig can be run again";
   if (!replay->is_trusted)
     return "its command is not run again, because you did not record it on this machine, or the "
            "recording was edited";
@@ -67,7 +68,9 @@ static const char *check_settings(struct replay *replay) {
   bool wants_ir = settings->collect & (COLLECT_IR | COLLECT_DUMPS);
   if (settings->dump.scope == DUMP_EXTRACT || (replay->is_portable && settings->ir.line))
     return "this command needs an adapter (`history`, `ir` and `dump` do not)";
-  if ((wants_ir || replay->emits_assembly) && !replay->recompile.is_only_module)
+  bool accepts_others = replay->recompile.accepts_other_modules && !replay->is_portable;
+  if (((wants_ir && !accepts_others) || replay->emits_assembly) &&
+      !replay->recompile.is_only_module)
     return "its compiler works on several modules at once, and cannot show the code of one";
   if (replay->is_portable && wants_ir && !ask_for_printed_ir(replay))
     return "LLVM cannot be asked to print a function with that name";
@@ -103,7 +106,7 @@ static const char *find_overlays(struct replay *replay) {
     if (edit && !is_trusted)
       return arena_format(arena, "the text of %s is not one that you recorded", path);
     if (edit)
-      VECTOR_PUSH(&own->overlays, (struct overlay){path, edit->text});
+      VECTOR_PUSH(&own->overlays, (struct overlay){path, edit->text, true});
     else if (is_trusted && source_text_read(recording, file, &recorded) &&
              !(file_read(path, SOURCE_MAX_BYTES, &current, IGNORE_ERROR) &&
                current.length == recorded.length &&
@@ -111,7 +114,8 @@ static const char *find_overlays(struct replay *replay) {
       VECTOR_PUSH(&own->overlays,
                   (struct overlay){path,
                                    {arena_copy(arena, buffer_string(&recorded), recorded.length),
-                                    recorded.length}});
+                                    recorded.length},
+                                   false});
   }
   return NULL;
 }
@@ -179,7 +183,6 @@ static bool write_inputs(struct rerun *job, struct error *error) {
   struct settings settings = replay->settings;
   settings.collect &= own->printed.settings ? ~(uint32_t)(COLLECT_IR | COLLECT_DUMPS) : UINT32_MAX;
   VECTOR_PUSH(&own->words, own->program);
-  VECTOR_PUSH(&own->variables, arena_format(&job->arena, "TMPDIR=%s", job->folder));
   if (replay->is_portable)
     VECTOR_PUSH(&own->variables, "OPTSCOPE_TIER=portable");
   return own->compiler->prepare(replay, error) && install_find(&job->arena, &install, error) &&
@@ -196,30 +199,56 @@ static void read_error_line(void *data, const char *line) {
     snprintf(own->first_error, sizeof own->first_error, "%s", line);
 }
 
-static struct subprocess make_command(struct rerun *job) {
-  struct recompile *own = &((struct replay *)job)->recompile;
-  size_t own_count = own->variables.count;
-  for (char **variable = own->environment.variables; *variable; variable++) {
+// Makes an environment of `variables`, and of those in `inherited` that have other names.
+static const char *const *join_variables(struct rerun *job, string_list *variables,
+                                         char **inherited) {
+  VECTOR_PUSH(variables, arena_format(&job->arena, "TMPDIR=%s", job->folder));
+  size_t own_count = variables->count;
+  for (char **variable = inherited; *variable; variable++) {
     bool is_replaced = false;
     for (size_t i = 0; i < own_count; i++)
-      is_replaced |= strncmp(own->variables.items[i], *variable, strcspn(*variable, "=") + 1) == 0;
+      is_replaced |= strncmp(variables->items[i], *variable, strcspn(*variable, "=") + 1) == 0;
     if (!is_replaced)
-      VECTOR_PUSH(&own->variables, *variable);
+      VECTOR_PUSH(variables, *variable);
   }
+  return subprocess_list(&job->arena, variables);
+}
+
+static struct subprocess make_command(struct rerun *job) {
+  struct recompile *own = &((struct replay *)job)->recompile;
   return (struct subprocess){own->compiler->host,
                              subprocess_list(&job->arena, &own->words),
-                             subprocess_list(&job->arena, &own->variables),
+                             join_variables(job, &own->variables, own->environment.variables),
                              own->folder,
                              .writable = job->folder,
                              .error_reader = {read_error_line, own}};
 }
 
+// Fails if the compiler, which ended with `status`, reported an error in the source or the flags.
+static bool check_accepted(struct replay *replay, int status, struct error *error) {
+  struct recompile *own = &replay->recompile;
+  own->was_rejected = status == 1 && own->first_error[0];
+  return !own->was_rejected ||
+         error_set(error, "%s does not compile: %s", replay->job.name, own->first_error);
+}
+
+bool recompile_run_first(struct replay *replay, string_list *words, string_list *variables,
+                         const char *folder, struct error *error) {
+  struct rerun *job = &replay->job;
+  struct subprocess command = {replay->recompile.compiler->host,
+                               subprocess_list(&job->arena, words),
+                               join_variables(job, variables, environ),
+                               folder,
+                               .writable = job->folder,
+                               .error_reader = {read_error_line, &replay->recompile}};
+  int status = rerun_run_command(job, command, error);
+  return check_accepted(replay, status, error) && status == 0;
+}
+
 static bool collect(struct rerun *job, const char **result, struct error *error) {
   struct recompile *own = &((struct replay *)job)->recompile;
-  own->was_rejected = job->status == 1 && own->first_error[0];
-  if (own->was_rejected)
-    return error_set(error, "%s does not compile: %s", job->name, own->first_error);
-  return (!own->printed.visitor || printed_dumps_finish(&own->printed, error)) &&
+  return check_accepted((struct replay *)job, job->status, error) &&
+         (!own->printed.visitor || printed_dumps_finish(&own->printed, error)) &&
          replay_collect(job, result, error);
 }
 
@@ -249,6 +278,8 @@ static const char *find_difference(struct replay *replay) {
   if (version && strcmp(version, replay->llvm_version) != 0)
     return arena_format(arena, "the build used LLVM %s, and %s now has %s", replay->llvm_version,
                         replay->recompile.program, version);
+  if (strcmp(replay->recompile.compiler->host, "zig") == 0)
+    return "Zig writes the name of a temporary folder into its IR, so it cannot be checked";
   uint64_t input = hash_input(built, replay->module);
   int64_t object = replay->emits_assembly ? 0 : hash_of_object(built, replay->module);
   // Printing keeps the locations of loops, which the build dropped and which can change the code.

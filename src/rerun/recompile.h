@@ -34,6 +34,7 @@ struct source_edit {
 struct overlay {
   const char *path;
   struct slice text;
+  bool is_edit; // and not just the recorded text of a file that has changed since
 };
 
 struct recompile {
@@ -43,6 +44,7 @@ struct recompile {
   // The compiler reads files that the recording knows nothing of, such as most headers. So a result
   // is cached only under the `fingerprint` of a job without changes, which the caller has just run.
   uint64_t cached_under;
+  bool accepts_other_modules; // the IR in the result may be of any module of the process
 
   // Known once the job has run.
   uint64_t fingerprint; // of the IR that the front end made; needs COLLECT_INPUTS
@@ -84,3 +86,9 @@ struct recompiler {
 
 bool recompile_prepare_clang(struct replay *replay, struct error *error);
 bool recompile_prepare_rustc(struct replay *replay, struct error *error);
+bool recompile_prepare_zig(struct replay *replay, struct error *error);
+
+// For prepare(): runs a command that makes an input of the job's own command, without the recorder.
+// `variables` are added to its environment. Empties both lists.
+bool recompile_run_first(struct replay *replay, string_list *words, string_list *variables,
+                         const char *folder, struct error *error);

@@ -1,156 +1,155 @@
-// Runs rustc with the build's arguments.
+// Runs rustc with the build's arguments, in a mirror of the sources (rerun/mirror.h).
 //
-// rustc cannot be told to read one file in place of another. So if there are overlays, it runs in a
-// mirror of the file system in the job's folder: real folders down to each overlay and to the
-// working folder, and symbolic links for all else in those.
-#include "base/file.h"
+// A generic or #[inline] function is compiled in the crate that calls it, and under LTO any
+// function may be. So the edited file may belong to another crate than the module. Then that crate
+// is compiled first, and each crate between the two, with their own recorded commands.
 #include "base/path.h"
 #include "base/text.h"
-#include "ingest/job.h"
-#include "rerun/replay.h"
+#include "rerun/mirror.h"
+#include "rerun/replay_result.h"
+#include "rerun/rustc_command.h"
+#include "store/trust.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
+struct crate {
+  int64_t process;
+  const char *program;
+  struct rustc_command command;
+  bool was_visited, was_rebuilt;
+};
 
-#define MIRROR "mirror"
+struct crates {
+  struct replay *replay;
+  VECTOR(struct crate) all;
+  struct map by_library; // hash of command.library -> its index in `all`, plus 1
+  struct map read;       // hashes of the paths of the overlays that a visited crate reads
+  bool all_take_flags;   // under LTO, a function keeps the target CPU of the crate that it is from
+};
 
-static const char *in_mirror(struct rerun *job, const char *path) {
-  return arena_format(&job->arena, "%s/" MIRROR "%s", job->folder, path[1] ? path : "");
+static void crates_free(struct crates *crates) {
+  VECTOR_FOR_EACH(crate, &crates->all)
+    rustc_command_free(&crate->command);
+  VECTOR_FREE(&crates->all);
+  map_free(&crates->by_library);
+  map_free(&crates->read);
 }
 
-// Afterwards no part of the mirrored path is a link, so nothing can be written through one.
-static bool mirror_folder(struct rerun *job, const char *folder, struct error *error) {
-  if (folder[1] && !mirror_folder(job, path_folder(&job->arena, folder), error))
+// Returns the crate of the replay's own process, or NULL if the recording is damaged.
+static struct crate *read_crates(struct crates *crates) {
+  struct rerun *job = &crates->replay->job;
+  size_t own = 0;
+  SQL_FOR_EACH(row, crates->replay->recording,
+               "SELECT id, program, directory, command FROM process WHERE host = 'rustc'"
+               " AND directory GLOB '/*' ORDER BY id") {
+    struct crate crate = {column_integer(row, 0), .program = column_copy(row, 1, &job->arena)};
+    rustc_command_read(&crate.command, job, column_copy(row, 2, &job->arena), column_text(row, 3));
+    VECTOR_PUSH(&crates->all, crate);
+    map_put(&crates->by_library, map_hash_string(crate.command.library, 0), crates->all.count);
+    own = crate.process == crates->replay->process ? crates->all.count : own;
+  }
+  return own ? &crates->all.items[own - 1] : NULL;
+}
+
+// The recorded library that one of a crate's `externs` names. NULL for a procedural macro too.
+static struct crate *find_extern(const struct crates *crates, const struct crate *user,
+                                 const char *value) {
+  const char *library = rustc_command_extern(&user->command, &crates->replay->job.arena, value);
+  size_t number = map_get(&crates->by_library, map_hash_string(library, 0));
+  return number && !text_ends_with(value, ".so") ? &crates->all.items[number - 1] : NULL;
+}
+
+// All crates write to the job's folder. rustc finds an indirect dependency by a hash of its
+// contents, so it does not matter that the build's own copy is on the search path too.
+static void add_arguments(const struct crates *crates, const struct crate *crate,
+                          string_list *words) {
+  struct replay *replay = crates->replay;
+  struct rerun *job = &replay->job;
+  struct arena *arena = &job->arena;
+  const struct rustc_command *command = &crate->command;
+  if (replay->recompile.overlays.count)
+    VECTOR_PUSH(words, arena_format(arena, "--remap-path-prefix=%s=/", mirror_path(replay, "/")));
+  VECTOR_FOR_EACH(word, &command->words)
+    VECTOR_PUSH(words, text_ends_with(*word, ".rs") ? mirror_path(replay, *word) : *word);
+  VECTOR_FOR_EACH(value, &command->externs) {
+    const struct crate *used = find_extern(crates, crate, *value);
+    int name = (int)strcspn(*value, "=");
+    VECTOR_PUSH(words, used && used->was_rebuilt
+                           ? arena_format(arena, "--extern=%.*s=%s/%s", name, *value, job->folder,
+                                          path_basename(*value + name + 1))
+                           : arena_format(arena, "--extern=%s", *value));
+  }
+  VECTOR_PUSH(words, arena_format(arena, "-Ldependency=%s", job->folder));
+  VECTOR_PUSH(words, command->output ? arena_format(arena, "-o%s/%s", job->folder, command->output)
+                                     : arena_format(arena, "--out-dir=%s", job->folder));
+  VECTOR_APPEND(words, &replay->recompile.flags);
+}
+
+// It runs without the recorder: only the last crate's remarks are wanted.
+static bool rebuild(struct crates *crates, struct crate *crate, struct error *error) {
+  struct replay *replay = crates->replay;
+  struct rerun *job = &replay->job;
+  const char *folder = NULL;
+  if (!trust_process(replay->recording, crate->process))
+    return replay_refuse(replay, "it uses a crate that you did not record on this machine", error);
+  if (!(folder = mirror_add_folder(replay, crate->command.directory, error)))
     return false;
-  const char *copy = in_mirror(job, folder);
-  struct stat status;
-  if (lstat(copy, &status) == 0 && S_ISDIR(status.st_mode))
-    return true;
-  unlink(copy);
-  if (mkdir(copy, 0700) != 0)
-    return error_from_errno(error, "%s", copy);
-  SCOPED_LIST(string_list) entries = {0};
-  file_list(&job->arena, folder, "", &entries, IGNORE_ERROR);
-  VECTOR_FOR_EACH(entry, &entries) {
-    const char *link = arena_format(&job->arena, "%s/%s", copy, path_basename(*entry));
-    if (symlink(*entry, link) != 0 && errno != EEXIST)
-      return error_from_errno(error, "%s", link);
+  string_list words = {0}, variables = {0};
+  VECTOR_PUSH(&words, crate->program);
+  add_arguments(crates, crate, &words);
+  rustc_command_variables(&crate->command, &job->arena, &variables);
+  crate->was_rebuilt = true;
+  return recompile_run_first(replay, &words, &variables, folder, error);
+}
+
+static bool reads_an_overlay(struct crates *crates, const struct crate *crate) {
+  bool reads = false;
+  VECTOR_FOR_EACH(overlay, &crates->replay->recompile.overlays)
+    if (rustc_command_reads(&crate->command, &crates->replay->job.arena, overlay->path)) {
+      map_add(&crates->read, map_hash_string(overlay->path, 0));
+      reads = true;
+    }
+  return reads;
+}
+
+// Compiles those of the crates below `user` that the changes reach. Sets `is_stale` if they reach
+// `user` too.
+static bool rebuild_below(struct crates *crates, struct crate *user, bool *is_stale,
+                          struct error *error) {
+  user->was_visited = true;
+  *is_stale = reads_an_overlay(crates, user) || crates->all_take_flags;
+  VECTOR_FOR_EACH(value, &user->command.externs) {
+    struct crate *used = find_extern(crates, user, *value);
+    bool is_used_stale = false;
+    if (used && !used->was_visited &&
+        !(rebuild_below(crates, used, &is_used_stale, error) &&
+          (!is_used_stale || rebuild(crates, used, error))))
+      return false;
+    *is_stale |= used && used->was_rebuilt;
   }
   return true;
 }
 
-static bool make_mirror(struct replay *replay, struct error *error) {
-  struct recompile *own = &replay->recompile;
-  struct rerun *job = &replay->job;
-  VECTOR_FOR_EACH(overlay, &own->overlays) {
-    if (!mirror_folder(job, path_folder(&job->arena, overlay->path), error))
-      return false;
-    unlink(in_mirror(job, overlay->path));
-    if (!file_write(in_mirror(job, overlay->path), overlay->text, 0600, error))
-      return false;
-  }
-  own->folder = in_mirror(job, own->directory);
-  VECTOR_PUSH(&own->words,
-              arena_format(&job->arena, "--remap-path-prefix=%s=/", in_mirror(job, "/")));
-  return mirror_folder(job, own->directory, error);
-}
-
-// ---- Its environment
-
-// cargo sets variables that the source reads with env!(). No environment is recorded, but rustc
-// lists those that it read in its dependency file, as "# env-dep:NAME=value".
-static void add_variables(struct replay *replay, const char *dependency_file) {
-  SCOPED(buffer) text = {0};
-  file_read(dependency_file, 64 << 20, &text, IGNORE_ERROR);
-  char *rest = arena_string(&replay->job.arena, buffer_string(&text));
-  for (char *line; (line = strsep(&rest, "\n"));) {
-    const char *variable = text_after(line, "# env-dep:");
-    if (!variable || !strchr(variable, '='))
-      continue;
-    char *out = line;
-    for (const char *at = variable; *at; at++) {
-      bool is_escaped = *at == '\\' && at[1];
-      at += is_escaped;
-      *out++ = (char)(is_escaped && *at == 'n' ? '\n' : is_escaped && *at == 'r' ? '\r' : *at);
-    }
-    *out = '\0';
-    VECTOR_PUSH(&replay->recompile.variables, line);
-  }
-}
-
-// ---- Its arguments
-
-// If the words at `*at` are this option, returns its value and moves to the last of them. It may be
-// written "--emit VALUE", "--emit=VALUE", "-C VALUE" or "-CVALUE".
-static const char *take_option(const string_list *words, size_t *at, const char *name) {
-  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): no word is NULL
-  const char *rest = text_after(words->items[*at], name);
-  if (rest && !*rest)
-    return *at + 1 < words->count ? words->items[++*at] : NULL;
-  return !rest || name[1] != '-' ? rest : text_after(rest, "=");
-}
-
-// Redirects a -C or -Z option that names a folder to write to.
-static const char *redirect_setting(struct rerun *job, const char *setting) {
-  static const char *const names[] = {"incremental", "remark-dir", "temps-dir", "self-profile",
-                                      "dump-mir-dir"};
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    if (slice_is((struct slice){setting, strcspn(setting, "=")}, names[i]))
-      return arena_format(&job->arena, "%s=%s", names[i], rerun_path(job, names[i]));
-  return setting;
-}
-
-// "dep-info=a.d,link" becomes "--emit=dep-info --emit=link".
-static void add_outputs_without_paths(struct replay *replay, const char *list) {
-  struct arena *arena = &replay->job.arena;
-  char *rest = arena_string(arena, list);
-  for (const char *kind; (kind = strsep(&rest, ","));)
-    VECTOR_PUSH(&replay->recompile.words,
-                arena_format(arena, "--emit=%.*s", (int)strcspn(kind, "="), kind));
-}
-
 bool recompile_prepare_rustc(struct replay *replay, struct error *error) {
   struct recompile *own = &replay->recompile;
-  struct rerun *job = &replay->job;
-  struct arena *arena = &job->arena;
-  SCOPED_LIST(string_list) recorded = {0};
-  job_split_command(arena, own->command, &recorded);
-  if (own->overlays.count && !make_mirror(replay, error))
+  struct arena *arena = &replay->job.arena;
+  SCOPED(crates) crates = {.replay = replay};
+  struct crate *crate = read_crates(&crates);
+  if (!crate)
+    return replay_refuse(replay, "its command was not recorded", error);
+  crates.all_take_flags = own->flags.count && crate->command.links_with_lto;
+  bool is_stale;
+  if (!mirror_make(replay, error) || !rebuild_below(&crates, crate, &is_stale, error))
     return false;
-  const char *folder = ".", *crate = "", *suffix = "", *value;
-  const char *output = arena_format(arena, "--out-dir=%s", job->folder);
-  for (size_t i = 1; i < recorded.count; i++) {
-    const char *word = recorded.items[i];
-    if (take_option(&recorded, &i, "--error-format") || take_option(&recorded, &i, "--json") ||
-        take_option(&recorded, &i, "--color"))
-      continue;
-    if (take_option(&recorded, &i, "-o")) {
-      output = arena_format(arena, "-o%s", rerun_path(job, "made"));
-    } else if ((value = take_option(&recorded, &i, "--out-dir"))) {
-      folder = value;
-    } else if ((value = take_option(&recorded, &i, "--emit"))) {
-      add_outputs_without_paths(replay, value);
-    } else if ((value = take_option(&recorded, &i, "--crate-name"))) {
-      VECTOR_PUSH(&own->words, arena_format(arena, "--crate-name=%s", crate = value));
-    } else if ((value = take_option(&recorded, &i, "-C")) ||
-               (value = take_option(&recorded, &i, "--codegen")) ||
-               (value = take_option(&recorded, &i, "-Z"))) {
-      suffix = text_after(value, "extra-filename=") ? strchr(value, '=') + 1 : suffix;
-      VECTOR_PUSH(&own->words, arena_format(arena, "-%c%s", word[1] == 'Z' ? 'Z' : 'C',
-                                            redirect_setting(job, value)));
-    } else {
-      bool is_mirrored = own->overlays.count && word[0] == '/' && text_ends_with(word, ".rs");
-      VECTOR_PUSH(&own->words, is_mirrored ? in_mirror(job, word) : word);
-    }
-  }
-  VECTOR_PUSH(&own->words, output);
+  VECTOR_FOR_EACH(overlay, &own->overlays)
+    if (overlay->is_edit && crate->command.externs.count &&
+        !map_get(&crates.read, map_hash_string(overlay->path, 0)))
+      return error_set(error, "the crate of %s was not recorded; record a clean build",
+                       overlay->path);
+  add_arguments(&crates, crate, &own->words);
   if (replay->emits_assembly)
-    VECTOR_PUSH(&own->words, arena_format(arena, "--emit=asm=%s", rerun_path(job, REPLAY_OUTPUT)));
-  VECTOR_APPEND(&own->words, &own->flags);
+    VECTOR_PUSH(&own->words,
+                arena_format(arena, "--emit=asm=%s", rerun_path(&replay->job, REPLAY_OUTPUT)));
   VECTOR_FOR_EACH(option, &own->llvm_options)
     VECTOR_PUSH(&own->words, arena_format(arena, "-Cllvm-args=%s", *option));
-  add_variables(replay, path_resolve(arena, own->directory,
-                                     arena_format(arena, "%s/%s%s.d", folder, crate, suffix)));
+  rustc_command_variables(&crate->command, arena, &own->variables);
   return true;
 }

@@ -44,7 +44,7 @@ static unsigned time_limit(const struct rerun *job) {
 
 struct running {
   const struct rerun *job;
-  struct subprocess command;
+  const char *name; // of the command
   uint64_t start_ns;
 };
 
@@ -53,23 +53,22 @@ static void show_progress(void *data) {
   SCOPED(buffer) text = {0};
   buffer_format(&text, "%s: %llu s (%s took %s in the build)", running->job->activity,
                 (unsigned long long)((clock_read(CLOCK_MONOTONIC) - running->start_ns) / SECOND),
-                running->command.name, text_duration(running->job->build_ns).text);
+                running->name, text_duration(running->job->build_ns).text);
   running->job->options->progress(buffer_string(&text));
 }
 
-static void run_command(struct rerun *job) {
-  struct running running = {job, job->kind->command(job), clock_read(CLOCK_MONOTONIC)};
-  struct subprocess *command = &running.command;
-  command->folder = command->folder ? command->folder : job->folder;
-  command->seconds = time_limit(job);
-  command->tick = job->options->progress ? show_progress : NULL;
-  command->data = &running;
-  job->status = subprocess_run(command, &job->failure);
+int rerun_run_command(struct rerun *job, struct subprocess command, struct error *error) {
+  struct running running = {job, command.name, clock_read(CLOCK_MONOTONIC)};
+  command.folder = command.folder ? command.folder : job->folder;
+  command.seconds = time_limit(job);
+  command.tick = job->options->progress ? show_progress : NULL;
+  command.data = &running;
+  int status = subprocess_run(&command, error);
   if (job->options->progress)
     job->options->progress(NULL);
-  if (job->status == SUBPROCESS_TIMED_OUT)
-    error_set(&job->failure, "%s; --time-limit gives it more",
-              arena_string(&job->arena, job->failure.message));
+  if (status == SUBPROCESS_TIMED_OUT)
+    error_set(error, "%s; --time-limit gives it more", arena_string(&job->arena, error->message));
+  return status;
 }
 
 // ---- The verdict
@@ -129,7 +128,7 @@ bool rerun_run(struct rerun *job, struct error *error) {
     return true;
   if (!job->folder && !make_folder(job, error))
     return false;
-  run_command(job);
+  job->status = rerun_run_command(job, job->kind->command(job), &job->failure);
   const char *result = NULL;
   bool done = job->kind->collect(job, &result, error) &&
               (!result || open_result(job, result, cached, error));

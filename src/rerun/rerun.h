@@ -72,6 +72,10 @@ bool rerun_run(struct rerun *job, struct error *error);
 // The first step of rerun_run(), for a caller that must know early whether the job can run.
 bool rerun_identify(struct rerun *job, struct error *error);
 
+// Runs a command with the job's time limit and progress line, and returns what subprocess_run()
+// does. rerun_run() calls it for the kind's command; a kind may call it to make its inputs.
+int rerun_run_command(struct rerun *job, struct subprocess command, struct error *error);
+
 // The path of a file in the job's folder.
 const char *rerun_path(struct rerun *job, const char *name);
 

@@ -68,7 +68,9 @@ static void set_figures(const struct comparison *comparison, const struct change
   int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
                                                : (int64_t)((uint64_t)new - (uint64_t)old);
   values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
-  values[DIFF_DIRECTION] = value_text(by > 0 || change->kind == CHANGE_ADDED ? "up" : "down");
+  values[DIFF_DIRECTION] = value_text(change->kind == CHANGE_CODE              ? "changed"
+                                      : by > 0 || change->kind == CHANGE_ADDED ? "up"
+                                                                               : "down");
   values[DIFF_OLD] = value_count(unit && change->kind != CHANGE_ADDED ? old : UNKNOWN);
   values[DIFF_NEW] = value_count(unit && change->kind != CHANGE_REMOVED ? new : UNKNOWN);
   values[DIFF_UNIT] = value_text(unit);
@@ -77,8 +79,8 @@ static void set_figures(const struct comparison *comparison, const struct change
 
 static void send_change(struct comparison *comparison, const struct change *change,
                         struct row_sink *sink) {
-  static const char *const kinds[] = {"time",  "size",    "stack", "optimization",
-                                      "added", "removed", "data",  "time"};
+  static const char *const kinds[] = {"time",    "size", "stack", "optimization", "added",
+                                      "removed", "data", "time",  "code"};
   SCOPED(arena) arena = {0};
   struct value values[DIFF_COLUMNS] = {
       [DIFF_CHANGE] = value_text(kinds[change->kind]),

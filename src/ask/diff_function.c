@@ -66,10 +66,12 @@ static int divergences_then_largest(const void *first, const void *second) {
 
 // The two builds' IR may differ only in an attribute, or become equal again. So find three steps:
 // where the text first differs, where the instructions do, and where they diverge for good.
-static void find_divergences(struct two_histories *both) {
+static void find_divergences(struct two_histories *both, struct arena *arena) {
   const struct joint_step *steps = both->steps.items;
   size_t count = both->steps.count, text = 0, operations = 0, last = count;
-  while (text < count && steps[text].has_same_text)
+  size_t old_tags = alignment_count_alias_tags(both->timelines[OLD]),
+         new_tags = alignment_count_alias_tags(both->timelines[NEW]);
+  while (text < count && steps[text].has_same_text && old_tags == new_tags)
     text++;
   while (operations < count && steps[operations].has_same_operations)
     operations++;
@@ -77,7 +79,11 @@ static void find_divergences(struct two_histories *both) {
     last--;
   for (size_t i = 0; i < count; i++) {
     struct finding finding = {i, gap_at(both, i) - (i ? gap_at(both, i - 1) : 0), NULL};
-    if (i == text)
+    if (i == text && i != operations && old_tags != new_tags)
+      finding.divergence = arena_format(
+          arena, "their inputs differ in type-based alias tags: %zu -> %zu kinds of access",
+          old_tags, new_tags);
+    else if (i == text)
       finding.divergence = i == operations
                                ? "they first differ here"
                                : "they first differ here, in operands or attributes only";
@@ -216,7 +222,7 @@ static bool answer(struct request *request) {
       open_history(&both.histories[OLD], databases[OLD], &wanted, notes, error);
   if (opened) {
     both.steps = alignment_make(both.timelines);
-    find_divergences(&both);
+    find_divergences(&both, &notes->arena);
     notes->title = describe_end(&both, &notes->arena);
   }
   for (size_t i = 0; i < both.findings.count; i++) {

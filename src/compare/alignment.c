@@ -72,7 +72,7 @@ static struct digest *digest_moments(struct timeline *timeline) {
     timeline_read(timeline, i, IR_LITERAL, &text);
     VECTOR_FOR_EACH(line, &text.lines) {
       digests[i].text = hash_pair(hash_line(&scratch, line->text, true), digests[i].text);
-      if (line->mark.instruction)
+      if (ir_starts_instruction(line->text.bytes))
         digests[i].operations = hash_pair(hash_operation(line->text), digests[i].operations);
     }
   }
@@ -100,6 +100,18 @@ void alignment_append_diff(struct buffer *out, struct timeline *const timelines[
   }
   ir_text_free(&texts[OLD]);
   ir_text_free(&texts[NEW]);
+}
+
+// The plain form of a text has no numbers of metadata, so this reads the text as it was printed.
+size_t alignment_count_alias_tags(struct timeline *timeline) {
+  SCOPED(ir_text) text = {0};
+  SCOPED(map) tags = {0};
+  timeline_read(timeline, 0, IR_WITH_DEBUG | IR_LITERAL, &text);
+  for (const char *at = buffer_string(&text.bytes); (at = strstr(at, "!tbaa "));) {
+    at += strlen("!tbaa ");
+    map_add(&tags, map_hash(at, strcspn(at, ",\n"), 0));
+  }
+  return tags.count;
 }
 
 // ---- Pipelines

@@ -24,3 +24,7 @@ void alignment_identify_lines(struct ir_text *text, bool with_values);
 // Appends the hunks of a unified diff between the two texts after a step.
 void alignment_append_diff(struct buffer *out, struct timeline *const timelines[SIDES],
                            const struct joint_step *step);
+
+// How many different !tbaa tags the function's input has. Accesses with different tags may be
+// taken not to alias.
+size_t alignment_count_alias_tags(struct timeline *timeline);

@@ -86,6 +86,7 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
   functions_pair(comparison);
   optimizations_compare(comparison);
   sizes_compare(comparison);
+  same_size_compare(comparison);
   objects_compare(comparison);
   times_compare(comparison);
   front_ends_compare(comparison);

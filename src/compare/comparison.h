@@ -132,6 +132,7 @@ enum change_kind {
   CHANGE_REMOVED,
   CHANGE_DATA,
   CHANGE_FRONT_END,
+  CHANGE_CODE, // other code of the same size
 };
 
 enum optimization {

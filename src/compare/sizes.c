@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-static void add_change(struct comparison *comparison, const struct paired_function *function,
-                       enum change_kind kind, int64_t old, int64_t new) {
+void sizes_add_change(struct comparison *comparison, const struct paired_function *function,
+                      enum change_kind kind, int64_t old, int64_t new) {
   struct change change = {kind, .function = function_number(comparison, function),
                           .values = {old, new}};
   for (enum side side = OLD; side < SIDES; side++) {
@@ -38,15 +38,15 @@ static void compare_function(struct comparison *comparison,
   if (!function_is_on_both(function)) {
     enum side side = new->id ? NEW : OLD;
     if (sizes[side] || is_worth_naming(comparison, function, side))
-      add_change(comparison, function, side == NEW ? CHANGE_ADDED : CHANGE_REMOVED, sizes[OLD],
-                 sizes[NEW]);
+      sizes_add_change(comparison, function, side == NEW ? CHANGE_ADDED : CHANGE_REMOVED,
+                       sizes[OLD], sizes[NEW]);
     return;
   }
   if (sizes[OLD] != sizes[NEW])
-    add_change(comparison, function, CHANGE_SIZE, sizes[OLD], sizes[NEW]);
+    sizes_add_change(comparison, function, CHANGE_SIZE, sizes[OLD], sizes[NEW]);
   comparison->has_stacks |= old->has_stack && new->has_stack;
   if (old->has_stack && new->has_stack && old->stack_bytes != new->stack_bytes)
-    add_change(comparison, function, CHANGE_STACK, old->stack_bytes, new->stack_bytes);
+    sizes_add_change(comparison, function, CHANGE_STACK, old->stack_bytes, new->stack_bytes);
 }
 
 void sizes_compare(struct comparison *comparison) {
@@ -172,8 +172,11 @@ void sizes_explain(struct comparison *comparison, struct change *change) {
   const struct paired_function *function = &comparison->functions.items[change->function];
   const struct unit *unit = &comparison->units.items[function->unit];
   SCOPED(buffer) text = {0};
-  if (change->kind == CHANGE_SIZE || change->kind == CHANGE_STACK) {
-    change->pass = append_cause(comparison, change, &text);
+  if (change->kind == CHANGE_SIZE || change->kind == CHANGE_STACK || change->kind == CHANGE_CODE) {
+    if (change->kind == CHANGE_CODE)
+      same_size_explain(function, &text);
+    else
+      change->pass = append_cause(comparison, change, &text);
     if (unit->difference)
       buffer_format(&text, text.length ? " (%s)" : "%s", unit->difference);
   } else if (!change->values[OLD] && !change->values[NEW] && unit->on[OLD].is_sized &&

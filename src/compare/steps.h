@@ -8,11 +8,13 @@ void gaps_find(struct comparison *comparison);
 void functions_pair(struct comparison *comparison);
 void optimizations_compare(struct comparison *comparison);
 void sizes_compare(struct comparison *comparison);
+void same_size_compare(struct comparison *comparison);
 void objects_compare(struct comparison *comparison);
 void times_compare(struct comparison *comparison);
 void front_ends_compare(struct comparison *comparison);
 
 void sizes_explain(struct comparison *comparison, struct change *change);
+void same_size_explain(const struct paired_function *function, struct buffer *out);
 void times_explain(struct comparison *comparison, size_t count);
 
 // ---- comparison.c
@@ -33,6 +35,11 @@ const struct paired_module *units_module(const struct comparison *comparison, en
 // Compared or not. NULL if the recording has no such module.
 const struct paired_module *units_any_module(const struct comparison *comparison, enum side side,
                                              int64_t id);
+
+// ---- sizes.c
+
+void sizes_add_change(struct comparison *comparison, const struct paired_function *function,
+                      enum change_kind kind, int64_t old, int64_t new);
 
 // ---- times.c
 

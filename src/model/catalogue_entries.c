@@ -2,6 +2,8 @@
 #include "model/catalogue.h"
 
 #define COUNT_FIRST "find the number of iterations first, or work in blocks and test once for each"
+#define UNINITIALIZED                                                                              \
+  "if it is always written before it is read, mark it `__attribute__((uninitialized))`"
 
 #define REASON(name, worth, obstacle, meaning, advice)                                             \
   {"loop-vectorize", name, 80, WORTH_##worth, OBSTACLE_##obstacle, meaning, advice}
@@ -253,6 +255,12 @@ const struct catalogue_entry catalogue_entries[] = {
            "split the loop, or move calls and rare paths out of it"),
     REMARK("regalloc", "SpillReloadCopies", REMARK_ROUTINE, NO,
            "the function's total of spills, reloads and copies", NULL),
+    REMARK("annotation-remarks", "AutoInitIntrinsicCall", 60, IF_HOT,
+           "-ftrivial-auto-var-init fills a local array or struct, and that was not removed",
+           UNINITIALIZED),
+    REMARK("annotation-remarks", "AutoInitStore", 45, IF_HOT,
+           "-ftrivial-auto-var-init sets a local variable, and that was not removed",
+           UNINITIALIZED),
     REMARK("shrink-wrap", "UnsupportedIrreducibleCFG", 60, NO,
            "registers are saved on every path, because a loop has several entries", NULL),
     REMARK("sdagisel", "FastISelFailure", REMARK_ROUTINE, NO,

@@ -8,7 +8,9 @@ struct fold {
   enum outcome reported;
   struct stored_place place;
   unsigned weight;
-  bool is_hot_miss; // it has samples and a line, and is no success
+  // A hot miss has samples and a line, and is no success. The register allocator repeats its note
+  // for every loop of a nest, each time with all of that loop's samples, so its notes come later.
+  enum { NO_HOT_MISS, HOT_SPILL, HOT_MISS } urgency;
 };
 
 struct folding {
@@ -97,6 +99,8 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
   for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
     uint64_t key = key_of(folding, scan, &remark), number = map_get(&folding->numbers, key);
     uint64_t hotness = remark.row.hotness + (remark.row.hotness < UINT64_MAX);
+    bool is_hot_miss =
+        remark.samples.count > 0 && remark.place.line && remark.row.type != REMARK_PASSED;
     struct fold fold = {.hotness = remark.row.has_hotness ? hotness : 0,
                         .samples = remark.samples,
                         .block = scan->reader.block->id,
@@ -107,8 +111,9 @@ static void fold_all(struct folding *folding, struct remark_scan *scan,
                         .reported = remark.reported,
                         .place = remark.place,
                         .weight = remark.weight,
-                        .is_hot_miss = remark.samples.count > 0 && remark.place.line &&
-                                       remark.row.type != REMARK_PASSED};
+                        .urgency = !is_hot_miss             ? NO_HOT_MISS
+                                   : remark.is_of_registers ? HOT_SPILL
+                                                            : HOT_MISS};
     if (number) {
       struct fold *earlier = &folding->folds.items[number - 1];
       fold.count = ++earlier->count;
@@ -137,7 +142,7 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
   return counts;
 }
 
-DEFINE_ORDER(by_rank, struct fold, DOWN(is_hot_miss), by_heat(a, b), DOWN(weight), DOWN(count),
+DEFINE_ORDER(by_rank, struct fold, DOWN(urgency), by_heat(a, b), DOWN(weight), DOWN(count),
              UP(number))
 
 // Moves the first `limit` by rank to the front, in order, in one pass over the rest.

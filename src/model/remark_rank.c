@@ -12,7 +12,7 @@ static const struct {
   int type;
   unsigned weight;
 } weights[] = {
-    {"size-info", ANY, REMARK_ROUTINE}, {"annotation-remarks", ANY, REMARK_ROUTINE},
+    {"size-info", ANY, REMARK_ROUTINE}, {"annotation-remarks", REMARK_ANALYSIS, REMARK_ROUTINE},
     {"sdagisel", ANY, REMARK_ROUTINE},  {"slp-vectorizer", REMARK_MISSED, REMARK_ROUTINE},
     {"loop-vectorize", ANY, 80},        {NULL, REMARK_MISSED, 60},
     {NULL, REMARK_PASSED, 10},          {NULL, ANY, 45},

@@ -12,6 +12,7 @@ struct topic {
   enum remark_type type;
   unsigned weight;
   bool selected;
+  bool is_of_registers; // a note of the register allocator
   bool covers_loop;     // its samples are those of a whole loop
   bool is_site_needed;  // it reports an outcome that a selected remark may have to show
   enum outcome outcome; // that it reports
@@ -150,6 +151,7 @@ static struct topic find_topic(struct remark_scan *scan, const struct stored_rem
                   (!filters->types || (filters->types >> row->type & 1)),
       .is_site_needed =
           scan->finds_sites && outcome && (is_call_needed || !outcome_is_of_call(outcome)),
+      .is_of_registers = strcmp(pass, "regalloc") == 0,
       .outcome = outcome,
       .place_rule = filters->as_made ? PLACE_AS_GIVEN
                                      : site_place_rule(&scan->sites.places, outcome, pass, name),
@@ -168,6 +170,16 @@ static struct remark_samples samples_of(struct remark_scan *scan,
                            : remark->place.file == remark->row.place.file ? ABOUT_LOOP
                                                                           : ABOUT_LIBRARY_LOOP,
                            block->functions.items[remark->row.function]);
+}
+
+// The register allocator lists a loop's spills and reloads first, and its copies last. Nearly every
+// loop has copies, and they cost almost nothing.
+static bool tells_only_of_copies(const struct remark_block *block,
+                                 const struct stored_remark *row) {
+  struct cursor details = row->details;
+  return remark_block_count(&details) &&
+         slice_is(block->texts.items[remark_block_detail(block, &details, true).key],
+                  "NumVRCopies");
 }
 
 static inline bool place_is_selected(const struct remark_scan *scan, struct stored_place place) {
@@ -192,7 +204,10 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
                      ? sites_add(&scan->sites, row, topic->outcome)
                      : 0;
   remark->reported = topic->outcome;
-  remark->weight = topic->weight;
+  remark->is_of_registers = topic->is_of_registers;
+  remark->weight = topic->is_of_registers && tells_only_of_copies(scan->reader.block, row)
+                       ? REMARK_ROUTINE
+                       : topic->weight;
   if (!is_here || !topic->selected ||
       (filters->has_min_hotness && (!row->has_hotness || row->hotness < filters->min_hotness)) ||
       !id_set_holds(&scan->selection.functions, scan->reader.block->functions.items[row->function]))
@@ -202,7 +217,7 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
   if (filters->show_hidden || filters->as_made)
     return true;
   bool foreign = site_file_is_foreign(places, remark->place.file);
-  bool routine = !foreign && topic->weight == REMARK_ROUTINE && !shows_routine(filters);
+  bool routine = !foreign && remark->weight == REMARK_ROUTINE && !shows_routine(filters);
   scan->foreign += foreign;
   scan->routine += routine;
   return !foreign && !routine;

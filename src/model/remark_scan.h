@@ -24,6 +24,7 @@ struct scanned_remark {
   struct stored_place place; // where it is shown: see site_places.h
   enum outcome reported;     // what this remark alone says of a loop or call
   uint32_t copy;             // in the scan's `sites`, or 0
+  bool is_of_registers;      // a note of the register allocator
   unsigned weight;
   struct remark_samples samples;
 };

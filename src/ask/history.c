@@ -111,7 +111,9 @@ static bool answer(struct request *request) {
 }
 
 static void suggest(struct request *request) {
-  SUGGEST(request, "ir", request_text(request, "function"), "--step", "1", "--diff");
+  SUGGEST(request, "ir", request_text(request, "function"));
+  if (request->arranger.matched) // a function that no pass changed has no step 1
+    SUGGEST(request, "--step", "1", "--diff");
   request_suggest_again(request, "module");
   request_suggest_again(request, "phase");
 }

@@ -2,6 +2,7 @@
 // samples.
 #include "ask/question.h"
 #include "model/hotness.h"
+#include "model/places.h"
 
 enum { MOST_COLUMNS = 16 };
 
@@ -103,11 +104,20 @@ static bool answer(struct request *request) {
   return true;
 }
 
+// `annotate` refuses a file that no remark points to, such as a header with only inlined code.
+static bool has_remarks(struct request *request, const char *location) {
+  return SQL_RUN(request->database,
+                 "SELECT 1 FROM source JOIN file ON id = file_id, recording"
+                 " WHERE text IN (?1, root || '/' || ?1)",
+                 place_parse(&request->notes.arena, location).path);
+}
+
 // Suggests the remarks of the hottest function or line or, without remarks, another grouping.
 static void suggest(struct request *request) {
   const char *name = request->arranger.first.text;
   bool is_by_function = request_choice(request, "by", HOT_FUNCTIONS) == HOT_FUNCTIONS;
-  if (!name || !SQL_RUN(request->database, "SELECT 1 FROM remark_block LIMIT 1"))
+  if (!name || !SQL_RUN(request->database, "SELECT 1 FROM remark_block LIMIT 1") ||
+      (!is_by_function && !has_remarks(request, name)))
     SUGGEST(request, "top", "--hot", is_by_function ? "--by" : NULL, "line");
   else if (is_by_function)
     SUGGEST(request, "remarks", "--function", name);

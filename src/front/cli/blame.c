@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "front/cli/asking.h"
 #include "front/cli/colour.h"
+#include "model/timeline.h"
 
 enum { DIFF_LINES = 8 };
 
@@ -12,6 +13,7 @@ struct printer {
   bool colour, saw_end;
   uint64_t group; // a hash of the last function and module
   const char *next_function, *next_pass;
+  struct function_instance next_place;
   struct arena *arena;
 };
 
@@ -35,6 +37,10 @@ static void print_event(struct row_sink *sink, const struct value *values) {
   printer->saw_end |= !values[BLAME_LEFT].integer;
   if (!printer->next_function || is_end || strcmp(printer->next_pass, "SROAPass") == 0) {
     printer->next_function = arena_string(printer->arena, values[BLAME_FUNCTION].text);
+    printer->next_place = (struct function_instance){
+        .symbol = arena_string(printer->arena, values[BLAME_SYMBOL].text),
+        .module_name = arena_string(printer->arena, values[BLAME_MODULE].text),
+        .phase = arena_string(printer->arena, phase)};
     printer->next_pass = arena_string(printer->arena, pass);
   }
   long long count = values[BLAME_INSTRUCTIONS].integer, left = values[BLAME_LEFT].integer;
@@ -43,17 +49,35 @@ static void print_event(struct row_sink *sink, const struct value *values) {
   colour_print_lines(printer->colour, "    ", values[BLAME_DIFF].text, DIFF_LINES);
 }
 
+// Names the function as briefly as `ir` allows. Two static functions may share a name, and a run of
+// a pass is numbered within one phase of LTO.
+static void suggest(struct request *request, const struct printer *printer) {
+  const struct function_instance *place = &printer->next_place;
+  const char *phase = strcmp(place->phase, "compile") != 0 && strcmp(place->phase, "jit") != 0
+                          ? place->phase
+                          : NULL;
+  const struct subject_request tries[] = {
+      {printer->next_function, request_text(request, "module"), phase},
+      {printer->next_function, place->module_name, phase},
+      {place->symbol, place->module_name, phase}};
+  for (const struct subject_request *each = tries; each < tries + COUNT_OF(tries); each++) {
+    if (!function_history_is_available(request->database, each))
+      continue;
+    SUGGEST(request, "ir", each->function, "--after", printer->next_pass, "--diff");
+    SUGGEST(request, each->module ? "--module" : NULL, each->module);
+    SUGGEST(request, phase ? "--phase" : NULL, phase);
+    return;
+  }
+}
+
 static int run(struct asking *asking) {
   struct request *request = asking->request;
   struct printer printer = {{row_sink_ignore_columns, print_event},
                             colour_wanted(request),
                             .arena = &request->notes.arena};
   bool answered = asking_answer(asking, &printer.sink);
-  if (printer.next_function) {
-    SUGGEST(request, "ir", printer.next_function, "--after", printer.next_pass, "--diff");
-    request_suggest_again(request, "module");
-    request_suggest_again(request, "phase");
-  }
+  if (printer.next_function)
+    suggest(request, &printer);
   return asking_finish(asking, answered);
 }
 

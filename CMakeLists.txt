@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(optscope VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPTSCOPE_TESTS "Build the tests" OFF)
+option(OPTSCOPE_GRAMMARS "Build the parsers that edits of sources need" ON)
 option(OPTSCOPE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,7 +28,7 @@ include_directories(src include)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET sqlite3>=3.35 libzstd zlib libmd yaml-0.1
-                  yajl libelf libdw)
+                  yajl libelf libdw tree-sitter)
 pkg_check_modules(UTF8PROC REQUIRED libutf8proc) # its compiler flags are for building the library
 find_package(Threads REQUIRED)
 find_library(IBERTY iberty REQUIRED) # for its demangler of D

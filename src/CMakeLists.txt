@@ -92,6 +92,16 @@ set_source_files_properties(front/html/page.c PROPERTIES OBJECT_DEPENDS "${page}
 set_source_files_properties(front/http/microhttpd.c front/http/server.c PROPERTIES
                             INCLUDE_DIRECTORIES "${MICROHTTPD_INCLUDE_DIRS}")
 
+# The parsers of the users' languages. Where they cannot be had, the next build tries again.
+set(grammars ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/optscope-grammars.so)
+add_custom_command(OUTPUT ${grammars}
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/build-grammars ${PROJECT_BINARY_DIR}/grammars ${grammars}
+          ${CMAKE_C_COMPILER}
+  DEPENDS ${PROJECT_SOURCE_DIR}/grammars/package-lock.json
+  COMMENT "Compiling the tree-sitter grammars" VERBATIM)
+add_custom_target(grammars DEPENDS $<$<BOOL:${OPTSCOPE_GRAMMARS}>:${grammars}>)
+install(FILES ${grammars} DESTINATION lib/optscope OPTIONAL)
+
 # Makes the program NAME and the library NAME-core, which is all of it but main(), with the further
 # arguments as compiler and linker flags.
 function(add_program name)
@@ -105,6 +115,7 @@ function(add_program name)
   add_dependencies(${name}-core page)
   add_executable(${name} front/cli/main.c)
   target_link_libraries(${name} PRIVATE ${name}-core)
+  add_dependencies(${name} grammars)
 endfunction()
 
 add_program(optscope)

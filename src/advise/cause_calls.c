@@ -1,6 +1,7 @@
 // Explains why a call was not inlined, and which calls keep a loop from being vectorized.
 #include "advise/cause.h"
 #include "base/text.h"
+#include "model/function_syntax.h"
 
 static const char *why_not_inlined(struct verdict *verdict, const struct note *call) {
   static const char *const reasons[][2] = {
@@ -47,7 +48,8 @@ const char *cause_of_call(struct verdict *verdict) {
                      (long long)call->threshold);
   struct spot callee = call->other;
   const struct source *source = source_cache_get(verdict->sources, callee.file);
-  struct span head = syntax_function(source, callee.line, call->callee ? call->callee : "").name;
+  struct span head = node_span(
+      function_name(function_defined_at(source, callee.line, call->callee ? call->callee : "")));
   callee.line = head.end ? source_line_at(source, head.start) : callee.line;
   cause_point_at(verdict, callee, "the callee");
   return SAY("`%s` stays a call, because %s", name, why_not_inlined(verdict, call));

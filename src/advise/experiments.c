@@ -10,37 +10,39 @@ enum { REPORT_MAX_BYTES = 256 << 20 };
 
 void experiments_free(struct experiments *experiments) {
   replay_free(&experiments->replay);
-  experiments->replay = (struct replay){0};
-  experiments->refusal.message[0] = '\0';
-  experiments->baseline_failure = NULL;
+  replay_free(&experiments->compiled);
+  *experiments = (struct experiments){experiments->database, experiments->options,
+                                      .uses_whole_modules = experiments->uses_whole_modules};
 }
 
-bool experiments_use_module(struct experiments *experiments, const struct stored_module *module) {
+static void load_module(struct experiments *experiments, const struct stored_module *module) {
   struct database *database = experiments->database;
-  struct value id = value_integer(module->id);
-  if (experiments->replay.recording && experiments->replay.module == module->id)
-    return !experiments->refusal.message[0];
   experiments_free(experiments);
-  experiments->optimizer_ns = SQL_RUN(database, "SELECT optimizer_ns FROM module WHERE id = ?", id);
-  experiments->is_old_c =
-      SQL_RUN(database,
-              "SELECT frontend_command || command GLOB '*-std=[cg]*[89][09]*'"
-              " OR command GLOB '* -ansi*' OR command GLOB '* -x c++*'"
-              " FROM (SELECT ifnull(frontend_command, '') AS frontend_command, command"
-              " FROM process JOIN module ON process_id = process.id WHERE module.id = ?)",
-              id) != 0;
+  experiments->optimizer_ns =
+      SQL_RUN(database, "SELECT optimizer_ns FROM module WHERE id = ?", module->id);
+  experiments->compiled = recompile_of(database, module->id, experiments->options);
+  experiments->compiled.settings.collect = COLLECT_DEFAULT;
+  if (rerun_identify(&experiments->compiled.job, &experiments->compiler_refusal))
+    experiments->compiler_refusal.message[0] = '\0';
   experiments->replay = replay_of(database, module->id, experiments->options);
-  experiments->replay.settings.collect = COLLECT_DEFAULT; // for the compiler; the worker ignores it
-  if (rerun_identify(&experiments->replay.job, &experiments->refusal))
-    return true;
-  if (!experiments->replay.is_portable &&
-      !SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL", id))
+  if (rerun_identify(&experiments->replay.job, &experiments->refusal)) {
+    experiments->has_worker = !replay_uses_compiler(&experiments->replay);
+    experiments->refusal.message[0] = '\0';
+  } else if (!experiments->replay.is_portable &&
+             !SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL",
+                      module->id)) {
     error_set(&experiments->refusal,
               strcmp(module->phase, "jit") == 0
                   ? "a JIT's modules cannot be replayed"
                   : "the recording has no bitcode; `record` stores it, unless "
                     "--collect leaves out `inputs`");
-  return false;
+  }
+}
+
+bool experiments_use_module(struct experiments *experiments, const struct stored_module *module) {
+  if (!experiments->replay.recording || experiments->replay.module != module->id)
+    load_module(experiments, module);
+  return experiments->has_worker || !experiments->compiler_refusal.message[0];
 }
 
 const char *experiments_place(struct arena *arena, struct spot place) {

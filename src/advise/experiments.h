@@ -1,5 +1,5 @@
 // Running experiments, and reading their reports. They run in the worker (worker/llvm/experiment.h)
-// or, if that cannot compile the module, in the build's own compiler.
+// on the stored IR, or in the build's own compiler on the source.
 #pragma once
 
 #include "advise/verdict.h"
@@ -11,14 +11,17 @@ struct experiments {
   const struct replay_options *options;
   bool uses_whole_modules; // --whole-module: never cut the function out of its module
 
-  struct replay replay;
-  const char *baseline_failure; // why the compiler failed on the unchanged source, or NULL
+  bool has_worker;
+  struct replay replay; // the worker's
+  struct error refusal; // why there is no worker
   int64_t optimizer_ns;
-  bool is_old_c;        // the module was compiled as C89 or C++, which lack `restrict`
-  struct error refusal; // why the module cannot be replayed; empty if it can
+
+  struct replay compiled;        // the compiler's job without changes
+  struct error compiler_refusal; // why that cannot be run; empty if it can
+  const char *baseline_failure;  // why it failed, or NULL
 };
 
-// Selects the module for the experiments that follow. False if it cannot be replayed.
+// Selects the module for the experiments that follow. False if neither can run on it.
 bool experiments_use_module(struct experiments *experiments, const struct stored_module *module);
 void experiments_free(struct experiments *experiments);
 
@@ -39,6 +42,7 @@ struct report {
   bool was_rejected;              // the failure is that the changed source does not compile
   struct tally in_root, anywhere; // in the function that was asked about, and in all functions
   unsigned idioms;                // loops that became a call of memset or the like
+  unsigned packed; // how often the SLP vectorizer made vectors in the loop; only the compiler tells
   // For each loop with an outcome, by the hash of its location: LLVM's message if it is in the root
   // function and was vectorized, and else "".
   struct map loops;
@@ -86,12 +90,10 @@ const char *experiments_place(struct arena *arena, struct spot place);
 // The text of the progress line for the verdict's next experiment.
 const char *experiments_activity(struct arena *arena, const struct verdict *verdict);
 
-// compiler_experiments.c: the same in the build's compiler, without changes or with a set of them.
-struct changes;
+// compiler_experiments.c: the same in the build's compiler, without changes or on a draft with
+// further flags. The caller frees `replay`.
+struct draft;
 void compiler_run_baseline(struct experiments *experiments, struct verdict *verdict,
                            struct report *report);
-void compiler_run_changes(struct experiments *experiments, struct verdict *verdict,
-                          const struct changes *changes, uint64_t set, struct report *report);
-
-// source_facts.c: fills in the report from `owner` to `overlap_place`, going by the source alone.
-void source_facts_find(struct verdict *verdict, struct report *report);
+void compiler_run_draft(struct experiments *experiments, const struct draft *draft,
+                        const string_list *flags, struct replay *replay, struct report *report);

@@ -75,7 +75,7 @@ const char *remedies_guess(const struct verdict *verdict, const char **promise) 
   if (note_calls_library(site) && strcmp(verdict->kind, "size") == 0 &&
       (verdict->language & LANGUAGES_OF_CLANG))
     return "the callee is a library's, so mark the statement: `[[clang::always_inline]]`";
-  if (verdict->has_no_fix && strcmp(verdict->kind, "call") == 0 &&
+  if (verdict->status == ADVICE_NO_FIX && strcmp(verdict->kind, "call") == 0 &&
       (!verdict->calls.count || strcmp(verdict->calls.items[0]->name, "NoDefinition") != 0))
     return "move the call out of the loop, or split the loop around it";
   for (size_t i = 0; i < COUNT_OF(hints); i++)

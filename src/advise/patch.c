@@ -17,6 +17,7 @@ int splice_compare(const void *first, const void *second) {
   const struct splice *a = first, *b = second;
   return a->source != b->source           ? strcmp(a->source->file->shown, b->source->file->shown)
          : a->span.start != b->span.start ? ASCENDING(a->span.start, b->span.start)
+         : a->span.end != b->span.end     ? ASCENDING(a->span.end, b->span.end)
                                           : strcmp(a->text, b->text);
 }
 
@@ -73,8 +74,10 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
     buffer_append(&changed, text + copied, span.start - copied);
     buffer_append_string(&changed, (*next)->text);
     copied = span.end;
-    if (span.end > at || !strchr((*next)->text, '\n')) // else whole lines are added
-      end = start_of_line(source, source_line_at(source, span.end) + 1);
+    bool ends_line = !changed.length || changed.bytes[changed.length - 1] == '\n';
+    end = ends_line && (!copied || text[copied - 1] == '\n')
+              ? copied
+              : start_of_line(source, source_line_at(source, span.end) + 1);
     ++*next;
   } while (*next < last && (*next)->span.start < end);
   buffer_append(&changed, text + copied, end - copied);

@@ -10,6 +10,13 @@ struct splice {
   const char *text;
 };
 
+typedef VECTOR(struct splice) splice_list;
+
+static inline struct splice splice_insertion(const struct source *source, size_t at,
+                                             const char *text) {
+  return (struct splice){source, {at, at}, text};
+}
+
 // Inserts `line` above the line that holds `at`, with the same indentation and line ending.
 struct splice splice_line_before(struct arena *arena, const struct source *source, size_t at,
                                  const char *line);

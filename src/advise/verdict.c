@@ -1,7 +1,10 @@
 #include "advise/verdict.h"
 
 #include "base/text.h"
+#include "ingest/job.h"
 #include "names/names.h"
+
+#include <fnmatch.h>
 
 const char *short_name(struct arena *arena, const char *symbol) {
   enum { WIDTH = 60 };
@@ -51,12 +54,32 @@ unsigned verdict_prospect(const struct note *site) {
                                         : 20;
 }
 
+bool verdict_has_flag(struct verdict *verdict, const char *patterns) {
+  if (!verdict->command.count)
+    SQL_FOR_EACH(row, verdict->sources->database,
+                 "SELECT printf('%s %s', command, frontend_command)"
+                 " FROM process JOIN module ON process_id = process.id WHERE module.id = ?",
+                 verdict->module->id)
+      job_split_command(&verdict->arena, column_text(row, 0), &verdict->command);
+  for (char *rest = arena_string(&verdict->arena, patterns); rest;) {
+    const char *pattern = strsep(&rest, " ");
+    VECTOR_FOR_EACH(word, &verdict->command)
+      if (fnmatch(pattern, *word, FNM_EXTMATCH) == 0)
+        return true;
+  }
+  return false;
+}
+
 void verdict_free(struct verdict *verdict) {
   VECTOR_FOR_EACH(experiment, &verdict->experiments)
     VECTOR_FREE(&experiment->assumptions);
   VECTOR_FREE(&verdict->experiments);
   VECTOR_FREE(&verdict->blamed_places);
   VECTOR_FREE(&verdict->calls);
-  VECTOR_FREE(&verdict->flags);
+  VECTOR_FREE(&verdict->command);
+  fix_free(&verdict->fix);
+  VECTOR_FOR_EACH(fix, &verdict->fixes)
+    fix_free(fix);
+  VECTOR_FREE(&verdict->fixes);
   arena_free(&verdict->arena);
 }

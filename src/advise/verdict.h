@@ -2,6 +2,7 @@
 #pragma once
 
 #include "advise/evidence.h"
+#include "advise/fix.h"
 #include "model/syntax.h"
 #include "rerun/replay.h"
 
@@ -14,9 +15,18 @@ struct blamed_place {
 struct experiment {
   string_list assumptions; // empty for the run that only repeats the build
   const char *change;      // in words
-  const char *scope;       // "extract" or "module"
+  const char *scope;       // "extract", "module" or "compiler"
   bool works;
   const char *result; // LLVM's message
+};
+
+// How far a miss's advice has been checked.
+enum advice_status {
+  ADVICE_UNTRIED,
+  ADVICE_NO_FIX,       // there is none: nothing that was tried works
+  ADVICE_ON_IR,        // it works on the stored IR, and the compiler could not be run
+  ADVICE_NEEDS_TIMING, // the compiler makes vectors with it, but poor ones
+  ADVICE_VERIFIED,     // the user's compiler does the optimization with it
 };
 
 struct verdict {
@@ -42,15 +52,17 @@ struct verdict {
 
   // verdict_advise() sets these.
   VECTOR(struct experiment) experiments;
-  bool is_verified, has_no_fix; // both false if the advice could not be tried
-  const char *advice, *promise; // NULL if there is none
-  const char *result;           // LLVM's message once the advice is taken
-  const char *hint;             // a rewrite to think about, where nothing works
-  const char *caveat;           // why nothing is verified
-  bool has_edit;                // whether `flags` and `patch` are all of the advice
-  string_list flags;
-  const char *patch;
+  enum advice_status status;
+  struct fix fix;     // its advice is NULL if there is none
+  const char *result; // LLVM's message once the advice is taken
+  const char *hint;   // a rewrite to think about, where nothing works
+  const char *caveat; // why nothing is verified
+  const char
+      *overlap_place; // of a call for which a promise that pointers do not overlap is withheld
 
+  fix_list fixes; // verdict_list_fixes() sets it
+
+  string_list command; // the compile's words, once verdict_has_flag() has read them
   struct arena arena;
 };
 
@@ -63,6 +75,14 @@ unsigned verdict_prospect(const struct note *site);
 // search.c. Call it only for a miss. If `experiments` is NULL, the advice is not tried.
 struct experiments;
 void verdict_advise(struct verdict *verdict, struct experiments *experiments);
+
+// search.c: lists all fixes that are worth timing, the most promising first. Some are not verified,
+// and may not even compile. It may be called for a loop that was vectorized, too.
+void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments);
+
+// Whether a word of the module's compile command, or of that of clang's front end, matches one of
+// the `patterns`, which are for fnmatch() with FNM_EXTMATCH and stand between spaces.
+bool verdict_has_flag(struct verdict *verdict, const char *patterns);
 
 void verdict_free(struct verdict *verdict);
 

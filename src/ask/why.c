@@ -26,6 +26,7 @@ struct query {
   VECTOR(struct candidate) candidates;
   struct map candidate_numbers; // from 1, by a site's place key plus its outcome
   bool has_link;
+  bool wants_hot; // all sites with samples, and not only misses
 
   struct map evidence; // pointers, by module
   VECTOR(struct evidence *) loaded;
@@ -79,8 +80,9 @@ static bool is_wanted(struct query *query, const struct remark_scan *scan,
       !is_one_line(request))
     return false;
   // List only misses. Under LTO skip pre-link ones: the link repeats any whose code survives.
-  if (asks_for_all(request) &&
-      (!outcome_is_miss(remark->reported) || (query->has_link && scan->sites.is_before_link)))
+  if (asks_for_all(request) && (!(outcome_is_miss(remark->reported) ||
+                                  (query->wants_hot && remark->reported == OUTCOME_VECTORIZED)) ||
+                                (query->has_link && scan->sites.is_before_link)))
     return false;
   if (!is_call && asks_for_all(request) &&
       remedies_is_for_gpu(remark_reader_module(&query->reader, scan->reader.block->module)))
@@ -171,7 +173,7 @@ static struct place_filter lines_of_function(struct query *query,
           strcmp(call->callee, part->symbol) != 0)
         continue;
       const struct source *source = source_cache_get(&query->sources, call->other.file);
-      struct span body = syntax_function(source, call->other.line, call->callee).body;
+      struct span body = node_span(function_defined_at(source, call->other.line, call->callee));
       if (body.end)
         return (struct place_filter){call->other.file->path, call->other.line,
                                      source_line_at(source, body.end - 1)};
@@ -296,7 +298,7 @@ static void excuse_gpu_loop(struct verdict *verdict) {
   verdict->kind = "gpu";
   verdict->cause = "it runs on a GPU, whose threads already do the work of vectors";
   verdict->blamed_places.count = 0;
-  verdict->has_no_fix = true;
+  verdict->status = ADVICE_NO_FIX;
 }
 
 // For a RISC-V processor without vectors, the vectorizer returns at once and leaves no remark.
@@ -312,6 +314,27 @@ static void warn_of_scalar_riscv(struct database *database, struct row_notes *no
                "`-Ctarget-feature=+v`)");
 }
 
+// False if the recording is damaged.
+static bool explain(struct query *query, const struct candidate *candidate,
+                    struct verdict *verdict) {
+  const struct evidence *evidence = evidence_of(query, candidate->module);
+  const struct note *note = evidence_of_copy(evidence, &candidate->copy);
+  if (!note)
+    return false;
+  struct spot shown = spot_of(query, &candidate->copy);
+  *verdict = (struct verdict){evidence,
+                              note,
+                              outcome_is_of_call(candidate->outcome) ? shown
+                                                                     : note_place(note, shown.file),
+                              shown,
+                              remark_reader_function(&query->reader, candidate->copy.function),
+                              remark_reader_module(&query->reader, candidate->module),
+                              .sources = &query->sources,
+                              .language = LANGUAGE_OTHER};
+  verdict_explain(verdict);
+  return true;
+}
+
 static void judge(struct query *query, size_t count, struct row_sink *sink) {
   const struct why_request *request = query->request;
   SCOPED(experiments) experiments = {query->reader.database, &request->replay,
@@ -319,21 +342,9 @@ static void judge(struct query *query, size_t count, struct row_sink *sink) {
   sink->begin(sink, why_columns, WHY_COLUMNS);
   for (size_t i = 0; i < count && !experiments.database->failed; i++) {
     const struct candidate *candidate = &query->candidates.items[i];
-    const struct evidence *evidence = evidence_of(query, candidate->module);
-    const struct note *note = evidence_of_copy(evidence, &candidate->copy);
-    if (!note)
+    SCOPED(verdict) verdict = {0};
+    if (!explain(query, candidate, &verdict))
       continue;
-    struct spot shown = spot_of(query, &candidate->copy);
-    SCOPED(verdict) verdict = {
-        evidence,
-        note,
-        outcome_is_of_call(candidate->outcome) ? shown : note_place(note, shown.file),
-        shown,
-        remark_reader_function(&query->reader, candidate->copy.function),
-        remark_reader_module(&query->reader, candidate->module),
-        .sources = &query->sources,
-        .language = LANGUAGE_OTHER};
-    verdict_explain(&verdict);
     if (outcome_is_miss(candidate->outcome) && !outcome_is_of_call(candidate->outcome) &&
         remedies_is_for_gpu(verdict.module))
       excuse_gpu_loop(&verdict);
@@ -343,23 +354,81 @@ static void judge(struct query *query, size_t count, struct row_sink *sink) {
   }
 }
 
+static struct query query_of(struct database *database, const struct why_request *request) {
+  return (struct query){
+      request, .reader.database = database, .sources.database = database,
+      .has_link = SQL_RUN(database, "SELECT 1 FROM module WHERE phase LIKE '%-lto' LIMIT 1")};
+}
+
+static void query_free(struct query *query) {
+  forget_evidence(query);
+  VECTOR_FREE(&query->candidates);
+  map_free(&query->candidate_numbers);
+  source_cache_free(&query->sources);
+  remark_reader_free(&query->reader);
+}
+
 bool query_why(struct database *database, const struct why_request *request, size_t limit,
                struct row_sink *sink, struct row_notes *notes, struct error *error) {
-  struct query query = {request, .reader.database = database, .sources.database = database};
-  query.has_link = SQL_RUN(database, "SELECT 1 FROM module WHERE phase LIKE '%-lto' LIMIT 1");
-  bool gathered = gather_all(&query, notes, error);
-  if (gathered) {
-    choose(&query, notes);
-    if (!request->calls_only)
-      warn_of_scalar_riscv(database, notes);
-    size_t count = limit && limit < query.candidates.count ? limit : query.candidates.count;
-    notes->omitted = (int64_t)(query.candidates.count - count);
-    judge(&query, count, sink);
+  SCOPED(query) query = query_of(database, request);
+  if (!gather_all(&query, notes, error))
+    return false;
+  choose(&query, notes);
+  if (!request->calls_only)
+    warn_of_scalar_riscv(database, notes);
+  size_t count = limit && limit < query.candidates.count ? limit : query.candidates.count;
+  notes->omitted = (int64_t)(query.candidates.count - count);
+  judge(&query, count, sink);
+  return database_check(database, error);
+}
+
+// ---- The hot sites, for `tune`
+
+struct hot_sites {
+  struct query query;
+  struct why_request request;
+  struct experiments experiments;
+  VECTOR(struct verdict *) verdicts;
+};
+
+DEFINE_ORDER(by_samples, struct candidate, DOWN(figures.samples), UP(order))
+
+struct hot_sites *hot_sites_open(struct database *database, const struct replay_options *options,
+                                 struct row_notes *notes, struct error *error) {
+  struct hot_sites *sites = memory_allocate(1, sizeof *sites);
+  sites->query = query_of(database, &sites->request);
+  sites->query.wants_hot = true;
+  sites->experiments = (struct experiments){database, .options = options};
+  if (!gather_all(&sites->query, notes, error)) {
+    hot_sites_close(sites);
+    return NULL;
   }
-  forget_evidence(&query);
-  VECTOR_FREE(&query.candidates);
-  map_free(&query.candidate_numbers);
-  source_cache_free(&query.sources);
-  remark_reader_free(&query.reader);
-  return gathered && database_check(database, error);
+  VECTOR_SORT(&sites->query.candidates, by_samples);
+  return sites;
+}
+
+int64_t hot_sites_samples(const struct hot_sites *sites, size_t index) {
+  return index < sites->query.candidates.count
+             ? MAX(sites->query.candidates.items[index].figures.samples, 0)
+             : 0;
+}
+
+const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index) {
+  struct verdict *verdict = memory_allocate(1, sizeof *verdict);
+  VECTOR_PUSH(&sites->verdicts, verdict);
+  if (!explain(&sites->query, &sites->query.candidates.items[index], verdict))
+    return NULL;
+  verdict_list_fixes(verdict, &sites->experiments);
+  return verdict;
+}
+
+void hot_sites_close(struct hot_sites *sites) {
+  VECTOR_FOR_EACH(verdict, &sites->verdicts) {
+    verdict_free(*verdict);
+    free(*verdict);
+  }
+  VECTOR_FREE(&sites->verdicts);
+  experiments_free(&sites->experiments);
+  query_free(&sites->query);
+  free(sites);
 }

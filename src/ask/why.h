@@ -55,9 +55,24 @@ enum why_column { WHY_COLUMN_LIST(COLUMN_NAME) WHY_COLUMNS };
 bool query_why(struct database *database, const struct why_request *request, size_t limit,
                struct row_sink *sink, struct row_notes *notes, struct error *error);
 
-// ---- why_row.c
+// ---- The user's loops, and the calls that were not inlined, by their samples
 
 struct verdict;
+
+// NULL on an error. `options` must outlive it.
+struct hot_sites *hot_sites_open(struct database *database, const struct replay_options *options,
+                                 struct row_notes *notes, struct error *error);
+void hot_sites_close(struct hot_sites *sites);
+
+// Of the site at `index`, where 0 is the hottest. 0 once no further site has samples.
+int64_t hot_sites_samples(const struct hot_sites *sites, size_t index);
+
+// Runs the experiments on a site that has samples, and gives its verdict with `fixes` set. That is
+// valid until the close, but its `evidence` and `site` only until the next call. NULL if the
+// recording is damaged.
+const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index);
+
+// ---- why_row.c
 
 struct why_figures {
   int64_t copies, hotness, samples;

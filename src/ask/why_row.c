@@ -90,23 +90,21 @@ static const char *all_tried(struct verdict *verdict) {
   return tried[0] ? tried : NULL;
 }
 
-static struct value edit_of(struct verdict *verdict) {
-  if (!verdict->has_edit)
+static struct value edit_of(struct verdict *verdict, const char *patch) {
+  if (!verdict->fix.is_complete)
     return (struct value){0};
   struct buffer object = {0};
   buffer_append_byte(&object, '{');
-  json_append_member(&object, "patch", value_text(verdict->patch));
+  json_append_member(&object, "patch", value_text(patch));
   buffer_append_string(&object, ", \"flags\": ");
-  json_append_strings(&object, &verdict->flags);
+  json_append_strings(&object, &verdict->fix.flags);
   buffer_append_byte(&object, '}');
   return value_json(keep(verdict, &object));
 }
 
 // The patch may have source lines that are not UTF-8, which a JSON string cannot hold.
-static const char *patch_in_base64(struct verdict *verdict) {
-  return verdict->patch ? ARENA_TEXT(&verdict->arena, text_append_base64, verdict->patch,
-                                     strlen(verdict->patch))
-                        : NULL;
+static const char *patch_in_base64(struct verdict *verdict, const char *patch) {
+  return patch ? ARENA_TEXT(&verdict->arena, text_append_base64, patch, strlen(patch)) : NULL;
 }
 
 // ---- The excerpt: the lines to blame, with carets
@@ -168,10 +166,16 @@ static const char *excerpt_of(struct verdict *verdict, struct spot own) {
 void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures) {
   const struct note *site = verdict->site;
   const struct stored_file *file = verdict->place.file;
-  const char *status = !outcome_is_miss(site->outcome) ? NULL
-                       : verdict->is_verified          ? "verified"
-                       : verdict->has_no_fix           ? "no-fix"
-                                                       : "untried";
+  static const char *const statuses[] = {[ADVICE_UNTRIED] = "untried",
+                                         [ADVICE_NO_FIX] = "no-fix",
+                                         [ADVICE_ON_IR] = "ir-only",
+                                         [ADVICE_NEEDS_TIMING] = "needs-timing",
+                                         [ADVICE_VERIFIED] = "verified"};
+  const char *status = outcome_is_miss(site->outcome) ? statuses[verdict->status] : NULL;
+  splice_list *splices = &verdict->fix.splices;
+  const char *patch =
+      splices->count ? ARENA_TEXT(&verdict->arena, patch_append, splices->items, splices->count)
+                     : NULL;
   struct value values[WHY_COLUMNS] = {
       [WHY_FILE] = value_text(file ? file->path : NULL),
       [WHY_LINE] = value_id(verdict->shown.line),
@@ -185,12 +189,12 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_OUTCOME] = value_text(outcome_name(site->outcome)),
       [WHY_CAUSE] = value_text(verdict->cause),
       [WHY_CAUSE_KIND] = value_text(verdict->kind),
-      [WHY_ADVICE] = value_text(verdict->advice),
-      [WHY_VERIFIED] = value_boolean(verdict->is_verified),
+      [WHY_ADVICE] = value_text(verdict->fix.advice),
+      [WHY_VERIFIED] = value_boolean(verdict->status == ADVICE_VERIFIED),
       [WHY_STATUS] = value_text(status),
       [WHY_RESULT] = value_text(verdict->result),
-      [WHY_PROMISE] = value_text(verdict->promise),
-      [WHY_EDIT] = edit_of(verdict),
+      [WHY_PROMISE] = value_text(verdict->fix.promise),
+      [WHY_EDIT] = edit_of(verdict, patch),
       [WHY_HINT] = value_text(verdict->hint),
       [WHY_CAVEAT] = value_text(verdict->caveat),
       [WHY_EXCERPT] = value_text(excerpt_of(verdict, (struct spot){file, verdict->shown.line, 0})),
@@ -205,9 +209,9 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_MODULE] = value_text(verdict->module->name),
       [WHY_MODULE_ID] = value_integer(verdict->module->id),
       [WHY_PHASE] = value_text(verdict->module->phase),
-      [WHY_PATCH] = value_text(verdict->patch),
+      [WHY_PATCH] = value_text(patch),
       [WHY_TRIED] = value_text(all_tried(verdict)),
-      [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict)),
+      [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict, patch)),
   };
   sink->row(sink, values);
 }

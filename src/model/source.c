@@ -6,6 +6,7 @@
 #include "store/source_lines.h"
 
 #include <ctype.h>
+#include <tree_sitter/api.h>
 
 enum language language_of_path(const char *path) {
   static const struct {
@@ -129,6 +130,7 @@ void source_index(struct source *source) {
 void source_free(struct source *source) {
   buffer_free(&source->text);
   free(source->code);
+  ts_tree_delete(source->tree);
   VECTOR_FREE(&source->lines);
 }
 

@@ -40,6 +40,7 @@ struct source {
   // bytes are replaced by spaces.
   char *code;
   VECTOR(size_t) lines; // where each starts
+  struct TSTree *tree;  // NULL until model/tree.h is asked for it
 };
 
 // Fills in `code` and `lines`, once `language` and `text` are set.

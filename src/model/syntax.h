@@ -1,5 +1,6 @@
-// Just enough of the languages' syntax to quote an expression and to place an edit. LLVM says where
-// to look, and where the text there is not as expected, as in a macro, the answer is "none".
+// A quick scan of a source's text, to find a loop's extent or quote an expression where LLVM
+// points. It serves commands that look at every file of a build. Edits use a parser: see
+// model/tree.h.
 #pragma once
 
 #include "model/source.h"
@@ -48,26 +49,3 @@ struct line_range {
 // The lines of the innermost loop that starts on `line` or holds it. Where no loop is seen, as for
 // one that a macro makes, they are the line and those that are indented below it.
 struct line_range syntax_lines_of_loop(const struct source *source, uint32_t line);
-
-// ---- Functions (syntax_function.c)
-
-struct function_syntax {
-  size_t start;           // of its declaration, or a little before
-  struct span name;       // with any qualifiers
-  struct span parameters; // with the brackets
-  struct span body;
-};
-
-// The definition that LLVM places on `line`, given its symbol. `source` may be NULL.
-struct function_syntax syntax_function(const struct source *source, uint32_t line,
-                                       const char *symbol);
-
-struct parameter_syntax {
-  struct span name;
-  enum { PARAMETER_OTHER, PARAMETER_POINTER, PARAMETER_ARRAY } kind; // in Rust, only raw pointers
-  unsigned width; // how many arguments it is likely to be in the IR
-};
-
-// Takes the next from `list`, which starts as the function's `parameters`. False at the end.
-bool syntax_next_parameter(const struct source *source, struct span *list,
-                           struct parameter_syntax *parameter);

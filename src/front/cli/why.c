@@ -72,7 +72,11 @@ static void print_advice(struct why_printer *printer, const struct value *values
     return;
   }
   bool is_verified = values[WHY_VERIFIED].integer;
-  print_paragraph(printer, is_verified ? GREEN : YELLOW, is_verified ? "verified" : "untried",
+  bool is_untried = strcmp(status, "untried") == 0, is_on_ir = strcmp(status, "ir-only") == 0;
+  print_paragraph(printer, is_verified ? GREEN : YELLOW,
+                  is_verified || is_untried ? status
+                  : is_on_ir                ? "IR only"
+                                            : "time it",
                   value_as_text(values[WHY_ADVICE]));
   if (patch)
     colour_print_lines(printer->colour, "           ", strchr(strchr(patch, '\n') + 1, '\n') + 1,
@@ -84,7 +88,11 @@ static void print_advice(struct why_printer *printer, const struct value *values
   if (!value_as_text(values[WHY_CALLEE]))
     print_paragraph(printer, FAINT, "gives", value_as_text(values[WHY_RESULT]));
   print_paragraph(printer, YELLOW, "promise", value_as_text(values[WHY_PROMISE]));
-  print_paragraph(printer, FAINT, "note", caveat ? SAY("no experiment: %s", caveat) : NULL);
+  print_paragraph(printer, FAINT, "note",
+                  !caveat      ? NULL
+                  : is_untried ? SAY("no experiment: %s", caveat)
+                  : is_on_ir   ? SAY("not tried with your compiler: %s", caveat)
+                               : caveat);
 }
 
 static void print_verdict(struct row_sink *sink, const struct value *values) {

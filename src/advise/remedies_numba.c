@@ -1,0 +1,4 @@
+// The remedies of Numba.
+#include "advise/remedy.h"
+
+const struct remedy remedies_numba[] = {{0}};

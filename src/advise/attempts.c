@@ -30,6 +30,11 @@ static void note_experiment(struct attempts *attempts, const struct judge *judge
   VECTOR_PUSH(&attempts->verdict->experiments, experiment);
 }
 
+// Only samples can show that the remainder loop takes the time, so no experiment shows a cure.
+static unsigned flaws_to_cure(const struct verdict *verdict) {
+  return verdict->quality.flaws & ~(1U << VECTOR_REMAINDER);
+}
+
 // ---- Repeating the build's outcome
 
 // Adds "pin=" or "keep=" words for the missed callees, and for all that the build inlined.
@@ -137,6 +142,15 @@ const char *attempts_start(struct attempts *attempts) {
   remedies_propose(&attempts->changes, attempts->verdict, experiments,
                    has_worker ? &worker->baseline : NULL);
   attempts->usable = attempts->changes.count ? UINT64_MAX >> (64 - attempts->changes.count) : 0;
+  // Only another CPU makes vectors wider.
+  const struct verdict *verdict = attempts->verdict;
+  for (size_t i = 0; verdict->quality.flaws && i < attempts->changes.count; i++)
+    if (!flaws_to_cure(verdict) ||
+        (flaws_to_cure(verdict) == 1U << VECTOR_NARROW &&
+         strcmp(attempts->changes.items[i].remedy->assumption, "cpu") != 0))
+      attempts->usable &= ~bit(i);
+  if (!outcome_is_miss(verdict->site->outcome))
+    return attempts_compiler_obstacle(attempts);
   const char *obstacle = has_worker ? NULL : attempts_compiler_obstacle(attempts);
   return obstacle && experiments->compiler_refusal.message[0] && worker->obstacle[0]
              ? worker->obstacle
@@ -180,16 +194,32 @@ static const char *success_in(const struct report *now, const struct report *bef
   return is_in_root || is_split ? NULL : success_of_moved_loop(now, before);
 }
 
+// For a loop that the build had vectorized already.
+static bool is_better(const struct vector_quality *now, const struct verdict *verdict) {
+  return now->lanes && !vector_quality_is_poor(now) &&
+         (flaws_to_cure(verdict) & ~(1U << VECTOR_NARROW) || now->bits > verdict->quality.bits);
+}
+
+// `quality` is that of the vector loop that the attempt gave; all zeros if that was not judged.
 static enum finding conclude(struct attempts *attempts, struct judge *judge, const struct fix *fix,
-                             const struct report *report, const char *success) {
+                             const struct report *report, const char *success,
+                             const struct vector_quality *quality) {
   if (!attempts->failure && !report->was_rejected)
     attempts->failure = report->failure;
-  note_experiment(attempts, judge, fix, success != NULL,
-                  success                  ? success
+  bool is_poor = vector_quality_is_poor(quality);
+  struct vector_quality harmful = *quality;
+  harmful.flaws &= ~(1U << VECTOR_NARROW);
+  note_experiment(attempts, judge, fix, success && !is_poor,
+                  is_poor   ? SAY("%s, but %s", report->won_message,
+                                  vector_quality_describe(&attempts->verdict->arena, &harmful))
+                  : success ? success
                   : report->failure        ? report->failure
                   : report->missed_message ? report->missed_message
+                  : quality->lanes         ? "its vectors are as before"
                                            : "LLVM says nothing of it any more");
-  return success ? WORKS : report->in_root.missed ? STILL_MISSED : UNCLEAR;
+  return success                                    ? (is_poor ? POOR : WORKS)
+         : report->in_root.missed || quality->lanes ? STILL_MISSED
+                                                    : UNCLEAR;
 }
 
 // ---- On the IR
@@ -204,7 +234,8 @@ uint64_t attempts_on_ir(const struct attempts *attempts) {
   uint64_t set = 0;
   for (size_t i = 0; i < attempts->changes.count; i++)
     set |= attempts->changes.items[i].edit ? bit(i) : 0;
-  return attempts->worker.state == JUDGE_READY && !attempts->distrusts_worker
+  return attempts->worker.state == JUDGE_READY && !attempts->distrusts_worker &&
+                 outcome_is_miss(attempts->verdict->site->outcome)
              ? set & attempts->usable
              : 0;
 }
@@ -233,9 +264,18 @@ static enum finding try_on_ir(struct attempts *attempts, uint64_t set) {
   SCOPED(draft) draft = draft_of(attempts->verdict);
   SCOPED(fix) fix = {0};
   remedies_apply(&attempts->changes, made, &draft, &fix);
+  const char *success = success_in(&report, &judge->baseline, false);
+  struct vector_quality quality = {0};
+  // The compiler, if it can be run, has the last word on the quality too.
+  if (success && success == report.won_message && report.won_ir &&
+      attempts->experiments->compiler_refusal.message[0]) {
+    SCOPED(ir_text) text = {0};
+    struct vector_subject subject = verdict_vector_subject(attempts->verdict);
+    ir_text_parse(&text, report.won_ir, (struct slice){0}, IR_LITERAL);
+    quality = vector_quality_of_text(&text, NULL, NULL, &subject);
+  }
   enum finding finding =
-      made ? conclude(attempts, judge, &fix, &report, success_in(&report, &judge->baseline, false))
-           : STILL_MISSED;
+      made ? conclude(attempts, judge, &fix, &report, success, &quality) : STILL_MISSED;
   map_put(&judge->findings, set, finding);
   map_put(&judge->findings, made, finding);
   return finding;
@@ -299,12 +339,21 @@ enum finding attempts_compile(struct attempts *attempts, uint64_t set) {
   bool is_split = false;
   for (size_t i = 0; i < attempts->changes.count; i++)
     is_split |= set & bit(i) && attempts->changes.items[i].remedy->step >= STEP_RESHAPES;
+  const struct verdict *verdict = attempts->verdict;
   const char *success = success_in(&report, &judge->baseline, is_split);
-  if (!success)
-    success = own_gain(attempts, set,
-                       &(struct trial){&draft, &attempts->experiments->compiled, &replay,
-                                       &judge->baseline, &report});
-  enum finding finding = conclude(attempts, judge, &fix, &report, success);
+  struct vector_quality quality = {0};
+  if (report.won_symbol && !outcome_is_of_call(verdict->site->outcome) &&
+      (success == report.won_message || flaws_to_cure(verdict))) {
+    attempts->compiles++;
+    quality = compiler_judge_vectors(attempts->experiments, &draft, &fix.flags, report.won_symbol);
+  }
+  if (flaws_to_cure(verdict))
+    success = is_better(&quality, verdict) ? report.won_message : NULL;
+  if (!success && (success = own_gain(attempts, set,
+                                      &(struct trial){&draft, &attempts->experiments->compiled,
+                                                      &replay, &judge->baseline, &report})))
+    quality = (struct vector_quality){0};
+  enum finding finding = conclude(attempts, judge, &fix, &report, success, &quality);
   map_put(&judge->findings, set, finding);
   if (report.was_rejected)
     drop_rejected(attempts, set);

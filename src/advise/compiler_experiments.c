@@ -97,7 +97,8 @@ static void read_remarks(const struct draft *draft, struct database *result,
                      is_same_symbol(symbol, verdict->function->symbol), is_here(draft, &remark),
                      remark.type, arena_string(&verdict->arena, remark.name.bytes),
                      map_hash_string(file, (uint64_t)place.line << 32 | place.column),
-                     arena_string(&verdict->arena, buffer_string(&message))});
+                     arena_string(&verdict->arena, buffer_string(&message)),
+                     arena_string(&verdict->arena, symbol)});
     }
   }
   if (result->failed)
@@ -128,21 +129,49 @@ void compiler_run_baseline(struct experiments *experiments, struct verdict *verd
     read_remarks(&draft, &baseline->result, report);
 }
 
+static struct replay job_of(const struct experiments *experiments, const struct draft *draft,
+                            const string_list *flags) {
+  struct replay replay =
+      recompile_of(experiments->database, draft->verdict->module->id, experiments->options);
+  replay.recompile.cached_under = experiments->compiled.recompile.fingerprint;
+  const struct source *changed;
+  for (size_t i = 0; (changed = draft_changed_source(draft, i)); i++)
+    VECTOR_PUSH(&replay.recompile.edits,
+                (struct source_edit){changed->file->id, buffer_slice(&changed->text)});
+  VECTOR_APPEND(&replay.recompile.flags, flags);
+  return replay;
+}
+
 void compiler_run_draft(struct experiments *experiments, const struct draft *draft,
                         const string_list *flags, struct replay *replay, struct report *report) {
   struct verdict *verdict = draft->verdict;
-  *replay = recompile_of(experiments->database, verdict->module->id, experiments->options);
+  *replay = job_of(experiments, draft, flags);
   replay->settings.collect = COLLECT_REMARKS;
-  replay->recompile.cached_under = experiments->compiled.recompile.fingerprint;
-  const struct source *changed;
-  for (size_t i = 0; (changed = draft_changed_source(draft, i)); i++)
-    VECTOR_PUSH(&replay->recompile.edits,
-                (struct source_edit){changed->file->id, buffer_slice(&changed->text)});
-  VECTOR_APPEND(&replay->recompile.flags, flags);
   if (rerun_identify(&replay->job, IGNORE_ERROR))
     replay->job.activity = experiments_activity(&replay->job.arena, verdict);
   *report = (struct report){.failure = run(replay, &verdict->arena)};
   report->was_rejected = replay->recompile.was_rejected;
   if (!report->failure)
     read_remarks(draft, &replay->result, report);
+}
+
+struct vector_quality compiler_judge_vectors(struct experiments *experiments,
+                                             const struct draft *draft, const string_list *flags,
+                                             const char *symbol) {
+  struct vector_subject subject = verdict_vector_subject(draft->verdict);
+  subject.symbol = symbol;
+  const struct source *source = draft->source;
+  if (source)
+    subject.lines.first = subject.lines.last = source_line_at(source, draft->site_at);
+  VECTOR_FOR_EACH(start, &draft->loops) {
+    uint32_t first = source_line_at(source, *start);
+    subject.lines.first = start == draft->loops.items ? first : MIN(first, subject.lines.first);
+    subject.lines.last =
+        MAX(subject.lines.last, source_line_at(source, syntax_loop(source, *start).whole.end));
+  }
+  SCOPED(replay) replay = job_of(experiments, draft, flags);
+  struct vector_quality quality = vector_quality_by_replay(&replay, &subject);
+  for (enum vector_flaw flaw = 0; draft_changed_source(draft, 0) && flaw < VECTOR_FLAWS; flaw++)
+    quality.details[flaw].line = 0; // it is a line of the draft, which the user does not have
+  return quality;
 }

@@ -109,13 +109,15 @@ void report_add(struct report *report, const struct verdict *verdict,
     report->missed_message = report->first_pending_message;
     VECTOR_APPEND(&report->reasons, &report->pending);
   }
-  if (is_success(outcome) && remark->is_here && (remark->in_root || !report->in_root.won))
+  if (is_success(outcome) && remark->is_here && (remark->in_root || !report->in_root.won)) {
     report->won_message = remark->message;
+    report->won_symbol = remark->symbol;
+  }
   report->pending.count = 0;
 }
 
 static void read_remark(struct report *report, const struct verdict *verdict, char *line) {
-  struct reported_remark remark;
+  struct reported_remark remark = {0};
   remark.in_root = take_number(&line);
   remark.is_here = take_number(&line);
   const char *kind = take_field(&line);
@@ -162,7 +164,7 @@ static void read_report(struct experiments *experiments, struct verdict *verdict
   if (!file_read(rerun_path(&experiments->replay.job, REPORT), REPORT_MAX_BYTES, &text, &error))
     report->failure = arena_string(arena, error.message);
   char *rest = arena_string(arena, buffer_string(&text));
-  while (rest && !report->failure)
+  while (rest && !report->failure && !(report->won_ir = text_after(rest, "ir\n")))
     read_line(report, verdict, strsep(&rest, "\n"));
 }
 

@@ -48,7 +48,10 @@ struct report {
   struct map loops;
   string_list reasons; // the names of the remarks on the misses in the root function
   const char *won_message, *missed_message; // LLVM's
-  uint64_t idle;                            // a bit for each edit that found nothing to change
+  const char *won_symbol; // of the function with `won_message`; only the compiler tells
+  const char
+      *won_ir;   // the text of the root function if the loop was vectorized; only the worker tells
+  uint64_t idle; // a bit for each edit that found nothing to change
 
   // The function whose source text holds the loop or call.
   const char *owner; // its symbol, or NULL
@@ -70,6 +73,7 @@ struct reported_remark {
   const char *name;
   uint64_t where; // a hash of its location
   const char *message;
+  const char *symbol; // of its function; may be NULL
 };
 
 // Call it for each remark, in LLVM's order. The report keeps the strings.
@@ -97,3 +101,8 @@ void compiler_run_baseline(struct experiments *experiments, struct verdict *verd
                            struct report *report);
 void compiler_run_draft(struct experiments *experiments, const struct draft *draft,
                         const string_list *flags, struct replay *replay, struct report *report);
+
+// Compiles that draft once more, to judge the vector loop that it gave in the function `symbol`.
+struct vector_quality compiler_judge_vectors(struct experiments *experiments,
+                                             const struct draft *draft, const string_list *flags,
+                                             const char *symbol);

@@ -37,6 +37,11 @@ static const struct {
     {"cost", LANGUAGE_PYTHON, .advice = "pass contiguous arrays (`float64[::1]`)"},
     {"size", LANGUAGE_JULIA, .advice = "mark the callee `@inline`"},
 
+    {"remainder", ~0U,
+     .advice = "give the loop more iterations, as by joining it with the loop around it; or keep "
+               "its arrays from overlapping"},
+    {"gather scatter", ~0U,
+     .advice = "order the loops or the data so that the innermost loop visits adjacent elements"},
     {"check", LANGUAGE_RUST,
      .advice = "use iterators, or cut the slices to one length before the loop"},
     {"alias", LANGUAGE_RUST,

@@ -3,6 +3,7 @@
 
 #include "advise/evidence.h"
 #include "advise/fix.h"
+#include "advise/vector_quality.h"
 #include "model/syntax.h"
 #include "rerun/replay.h"
 
@@ -44,11 +45,17 @@ struct verdict {
   const struct source *source; // of the place, or NULL
   struct loop_syntax loop;
   enum obstacle obstacle;
-  const char *kind; // of the cause, as one word; NULL unless it is a miss
+  const char *kind; // of the cause, as one word; NULL if there is nothing to fix
   const char *cause;
   VECTOR(struct blamed_place) blamed_places;
   VECTOR(const struct note *) calls; // not inlined: the site itself, or those that block its loop
   bool has_proven_dependence;
+  struct spot
+      library_loop; // where the loop is written, if that is in a library that the user calls
+  const char *undoing_flag; // if a flag of the build is the cause: the one that undoes it
+  const char *guess;        // advice that follows from this very cause, or NULL
+
+  struct vector_quality quality; // verdict_judge_vectors() sets it
 
   // verdict_advise() sets these.
   VECTOR(struct experiment) experiments;
@@ -69,11 +76,16 @@ struct verdict {
 // cause.c: finds the cause, from the remarks alone.
 void verdict_explain(struct verdict *verdict);
 
+// cause_vectors.c. If a vectorized loop has flaws, gives it a kind and adds them to its cause. This
+// may replay the module.
+struct experiments;
+void verdict_judge_vectors(struct verdict *verdict, const struct experiments *experiments);
+struct vector_subject verdict_vector_subject(const struct verdict *verdict);
+
 // From 0 to 100: how likely a miss is to have a cheap fix that matters.
 unsigned verdict_prospect(const struct note *site);
 
-// search.c. Call it only for a miss. If `experiments` is NULL, the advice is not tried.
-struct experiments;
+// search.c. Call it only if it has a kind. If `experiments` is NULL, the advice is not tried.
 void verdict_advise(struct verdict *verdict, struct experiments *experiments);
 
 // search.c: lists all fixes that are worth timing, the most promising first. Some are not verified,

@@ -26,7 +26,6 @@ struct query {
   VECTOR(struct candidate) candidates;
   struct map candidate_numbers; // from 1, by a site's place key plus its outcome
   bool has_link;
-  bool wants_hot; // all sites with samples, and not only misses
 
   struct map evidence; // pointers, by module
   VECTOR(struct evidence *) loaded;
@@ -79,9 +78,10 @@ static bool is_wanted(struct query *query, const struct remark_scan *scan,
   if (slice_is(scan->reader.block->texts.items[remark->row.name], "NoDefinition") &&
       !is_one_line(request))
     return false;
-  // List only misses. Under LTO skip pre-link ones: the link repeats any whose code survives.
-  if (asks_for_all(request) && (!(outcome_is_miss(remark->reported) ||
-                                  (query->wants_hot && remark->reported == OUTCOME_VECTORIZED)) ||
+  // List only misses, and hot vectorized loops, which may have flaws. Under LTO skip pre-link ones:
+  // the link repeats any whose code survives.
+  bool is_hot_vectors = remark->reported == OUTCOME_VECTORIZED && remark->samples.count > 0;
+  if (asks_for_all(request) && (!(outcome_is_miss(remark->reported) || is_hot_vectors) ||
                                 (query->has_link && scan->sites.is_before_link)))
     return false;
   if (!is_call && asks_for_all(request) &&
@@ -222,8 +222,12 @@ static bool gather_all(struct query *query, struct row_notes *notes, struct erro
 
 DEFINE_ORDER(by_module, struct candidate, UP(module), UP(order))
 
-DEFINE_ORDER(by_rank, struct candidate,
-             ASCENDING(outcome_is_miss(b->outcome), outcome_is_miss(a->outcome)),
+static bool may_need_fix(const struct candidate *candidate) {
+  return outcome_is_miss(candidate->outcome) ||
+         (candidate->outcome == OUTCOME_VECTORIZED && candidate->figures.samples > 0);
+}
+
+DEFINE_ORDER(by_rank, struct candidate, ASCENDING(may_need_fix(b), may_need_fix(a)),
              by_heat(&a->figures, &b->figures), DOWN(prospect), UP(outcome), DOWN(weight),
              DOWN(figures.copies), UP(order))
 
@@ -335,23 +339,37 @@ static bool explain(struct query *query, const struct candidate *candidate,
   return true;
 }
 
-static void judge(struct query *query, size_t count, struct row_sink *sink) {
+// Returns how many rows were left out for the limit.
+static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
   const struct why_request *request = query->request;
   SCOPED(experiments) experiments = {query->reader.database, &request->replay,
                                      .uses_whole_modules = request->uses_whole_modules};
   sink->begin(sink, why_columns, WHY_COLUMNS);
-  for (size_t i = 0; i < count && !experiments.database->failed; i++) {
-    const struct candidate *candidate = &query->candidates.items[i];
-    SCOPED(verdict) verdict = {0};
-    if (!explain(query, candidate, &verdict))
+  size_t sent = 0;
+  int64_t omitted = 0;
+  VECTOR_FOR_EACH(candidate, &query->candidates) {
+    bool is_always_listed = !asks_for_all(request) || outcome_is_miss(candidate->outcome);
+    if (limit && sent == limit) {
+      omitted += is_always_listed;
       continue;
-    if (outcome_is_miss(candidate->outcome) && !outcome_is_of_call(candidate->outcome) &&
+    }
+    SCOPED(verdict) verdict = {0};
+    if (experiments.database->failed || !explain(query, candidate, &verdict))
+      continue;
+    struct experiments *allowed = sent < request->tries ? &experiments : NULL;
+    if (allowed)
+      verdict_judge_vectors(&verdict, allowed);
+    if (!verdict.kind && !is_always_listed)
+      continue;
+    if (verdict.kind && !outcome_is_of_call(candidate->outcome) &&
         remedies_is_for_gpu(verdict.module))
       excuse_gpu_loop(&verdict);
-    else if (outcome_is_miss(candidate->outcome))
-      verdict_advise(&verdict, i < request->tries ? &experiments : NULL);
+    else if (verdict.kind)
+      verdict_advise(&verdict, allowed);
     why_send_row(sink, &verdict, candidate->figures);
+    sent++;
   }
+  return omitted;
 }
 
 static struct query query_of(struct database *database, const struct why_request *request) {
@@ -376,9 +394,7 @@ bool query_why(struct database *database, const struct why_request *request, siz
   choose(&query, notes);
   if (!request->calls_only)
     warn_of_scalar_riscv(database, notes);
-  size_t count = limit && limit < query.candidates.count ? limit : query.candidates.count;
-  notes->omitted = (int64_t)(query.candidates.count - count);
-  judge(&query, count, sink);
+  notes->omitted = judge(&query, limit, sink);
   return database_check(database, error);
 }
 
@@ -397,7 +413,6 @@ struct hot_sites *hot_sites_open(struct database *database, const struct replay_
                                  struct row_notes *notes, struct error *error) {
   struct hot_sites *sites = memory_allocate(1, sizeof *sites);
   sites->query = query_of(database, &sites->request);
-  sites->query.wants_hot = true;
   sites->experiments = (struct experiments){database, .options = options};
   if (!gather_all(&sites->query, notes, error)) {
     hot_sites_close(sites);
@@ -418,6 +433,7 @@ const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index) {
   VECTOR_PUSH(&sites->verdicts, verdict);
   if (!explain(&sites->query, &sites->query.candidates.items[index], verdict))
     return NULL;
+  verdict_judge_vectors(verdict, &sites->experiments);
   verdict_list_fixes(verdict, &sites->experiments);
   return verdict;
 }

@@ -48,7 +48,11 @@ struct why_request {
   X(WHY_PHASE, "phase", NULL, COLUMN_TEXT, NEVER_NULL)                                             \
   X(WHY_PATCH, "patch", NULL, COLUMN_TEXT, OR_NULL)                                                \
   X(WHY_TRIED, "tried", NULL, COLUMN_TEXT, OR_NULL)                                                \
-  X(WHY_PATCH_BASE64, "patch_base64", NULL, COLUMN_TEXT, OR_NULL)
+  X(WHY_PATCH_BASE64, "patch_base64", NULL, COLUMN_TEXT, OR_NULL)                                  \
+  X(WHY_VECTOR_LANES, "vector_lanes", NULL, COLUMN_INTEGER, OR_NULL)                               \
+  X(WHY_VECTOR_BITS, "vector_bits", NULL, COLUMN_INTEGER, OR_NULL)                                 \
+  X(WHY_VECTOR_FLAWS, "vector_flaws", NULL, COLUMN_JSON, OR_NULL)                                  \
+  X(WHY_LIBRARY, "library", NULL, COLUMN_TEXT, OR_NULL)
 enum why_column { WHY_COLUMN_LIST(COLUMN_NAME) WHY_COLUMNS };
 
 // Misses come first, the hottest and most promising first. A `limit` of 0 gives all.

@@ -79,6 +79,22 @@ static struct value experiments_of(struct verdict *verdict) {
   return close_list(verdict, &list);
 }
 
+static struct value flaws_of(struct verdict *verdict) {
+  const struct vector_quality *quality = &verdict->quality;
+  struct buffer list = {0};
+  for (enum vector_flaw flaw = 0; flaw < VECTOR_FLAWS; flaw++) {
+    if (!(quality->flaws >> flaw & 1))
+      continue;
+    open_item(&list);
+    json_append_member(&list, "kind", value_text(vector_flaw_name(flaw)));
+    json_append_member(&list, "text",
+                       value_text(vector_flaw_describe(&verdict->arena, quality, flaw)));
+    json_append_member(&list, "line", value_id(quality->details[flaw].line));
+    buffer_append_byte(&list, '}');
+  }
+  return quality->lanes ? close_list(verdict, &list) : (struct value){0};
+}
+
 // The assumptions of all experiments, each once.
 static const char *all_tried(struct verdict *verdict) {
   struct buffer text = {0};
@@ -171,11 +187,12 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
                                          [ADVICE_ON_IR] = "ir-only",
                                          [ADVICE_NEEDS_TIMING] = "needs-timing",
                                          [ADVICE_VERIFIED] = "verified"};
-  const char *status = outcome_is_miss(site->outcome) ? statuses[verdict->status] : NULL;
+  const char *status = verdict->kind ? statuses[verdict->status] : NULL;
   splice_list *splices = &verdict->fix.splices;
   const char *patch =
       splices->count ? ARENA_TEXT(&verdict->arena, patch_append, splices->items, splices->count)
                      : NULL;
+  struct spot library = verdict->library_loop;
   struct value values[WHY_COLUMNS] = {
       [WHY_FILE] = value_text(file ? file->path : NULL),
       [WHY_LINE] = value_id(verdict->shown.line),
@@ -212,6 +229,12 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_PATCH] = value_text(patch),
       [WHY_TRIED] = value_text(all_tried(verdict)),
       [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict, patch)),
+      [WHY_VECTOR_LANES] = value_id(verdict->quality.lanes),
+      [WHY_VECTOR_BITS] = value_id(verdict->quality.bits),
+      [WHY_VECTOR_FLAWS] = flaws_of(verdict),
+      [WHY_LIBRARY] = value_text(
+          library.file ? arena_format(&verdict->arena, "%s:%u", library.file->shown, library.line)
+                       : NULL),
   };
   sink->row(sink, values);
 }

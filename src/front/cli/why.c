@@ -61,8 +61,10 @@ static void print_advice(struct why_printer *printer, const struct value *values
   const char *status = value_as_text(values[WHY_STATUS]),
              *caveat = value_as_text(values[WHY_CAVEAT]);
   const char *patch = value_as_text(values[WHY_PATCH]), *tried = value_as_text(values[WHY_TRIED]);
-  if (!status)
+  if (!status) {
+    print_paragraph(printer, FAINT, "note", caveat);
     return;
+  }
   if (strcmp(status, "no-fix") == 0) {
     print_paragraph(printer, RED, "no fix",
                     tried ? SAY("nothing that was tried works: %s", tried)
@@ -106,7 +108,9 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
   const struct value *heat = &values[values[WHY_SAMPLES].type ? WHY_SAMPLES : WHY_HOTNESS];
   print_heading(
       printer, SAY("%s%s%s in %s: %s%s%s", location ? location : "", location ? ": " : "",
-                   callee ? SAY("call of %s", callee) : "loop",
+                   callee                     ? SAY("call of %s", callee)
+                   : values[WHY_LIBRARY].type ? "a library's loop"
+                                              : "loop",
                    shortened(printer, value_as_text(values[WHY_FUNCTION])), outcome,
                    copies > 1 ? SAY(" (%lld copies)", copies) : "",
                    heat->type ? SAY(" (%s %lld)", values[WHY_SAMPLES].type ? "samples:" : "hotness",

@@ -51,6 +51,7 @@ public:
     if (!remark || !is_wanted(remark->getPassName()))
       return true;
     bool is_here = is_at_place(*remark);
+    vectorized |= is_here && remark->getRemarkName() == "Vectorized";
     if (callee.empty() || (is_here && is_on_callee(*remark)))
       report << "remark\t" << (remark->getFunction().getName() == root) << '\t' << is_here << '\t'
              << (remark->isPassed()   ? "passed"
@@ -60,6 +61,8 @@ public:
              << '\t' << last_field(remark->getMsg());
     return true;
   }
+
+  bool vectorized = false;
 
 private:
   // The vectorizer leaves out its name on a loop that has a pragma.
@@ -166,7 +169,9 @@ Expected<std::unique_ptr<Module>> load(const Words &words, LLVMContext &context)
 
 Error run(const Words &words, raw_ostream &report) {
   LLVMContext context;
-  context.setDiagnosticHandler(std::make_unique<Listener>(words, report));
+  auto handler = std::make_unique<Listener>(words, report);
+  const Listener &listener = *handler;
+  context.setDiagnosticHandler(std::move(handler));
   auto module = load(words, context);
   if (!module)
     return module.takeError();
@@ -175,7 +180,12 @@ Error run(const Words &words, raw_ostream &report) {
   for (const auto &edit : enumerate(words.all("edit")))
     if (!apply_edit(**module, edit.value()))
       report << "idle\t" << edit.index() << '\n';
-  return compile_again(words.words, **module);
+  if (Error failure = compile_again(words.words, **module))
+    return failure;
+  if (const Function *root = (*module)->getFunction(words.last("root"));
+      root && listener.vectorized)
+    report << "ir\n" << *root;
+  return Error::success();
 }
 
 } // namespace

@@ -18,6 +18,8 @@
 //   owner LINE ARGUMENTS SYMBOL                  ARGUMENTS does not count a returned struct
 //   pointer INDEX POSITION LINE COLUMN NAME      an argument that may alias, a use of it, its name
 //   overlap INDEX LINE FILE                      a call passes it with another into one object
+//   ir                                           if the loop was vectorized. The rest of the report
+//                                                is the optimized root function
 #pragma once
 
 #include <llvm/ADT/StringExtras.h>

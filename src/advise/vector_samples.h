@@ -1,0 +1,10 @@
+// Whether the samples of a vectorized loop are in its vector loop.
+#pragma once
+
+#include "advise/vector_quality.h"
+
+// Adds VECTOR_REMAINDER to the flaws if over two thirds of them are not. `shown_path` is the loop's
+// file, as struct stored_file shows it. This reads the program that was profiled, so call it only
+// if store/trust.h vouches for that file, and with it for the recording's root.
+void vector_samples_judge(struct database *recording, const struct vector_subject *subject,
+                          const char *shown_path, struct vector_quality *quality);

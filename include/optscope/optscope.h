@@ -111,6 +111,10 @@ optscope_status optscope_end_pipeline(optscope_session *session);
 optscope_status optscope_name(optscope_session *session, const char *symbol, const char *name,
                               const char *wrapper);
 
+/* The text of a source that is in no file, such as a notebook's cell. It is recorded for locations
+ * in a file whose name has the same last component as `path`. */
+optscope_status optscope_add_source(optscope_session *session, const char *path, const char *text);
+
 /* From here on, all that this thread compiles counts as one module, together with all that was
  * compiled under the same `id`. An `id` of 0 ends that. `opt_level` is 0 to 3, or -1 to let the
  * pipeline tell. */

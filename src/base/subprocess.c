@@ -49,16 +49,23 @@ static pid_t start_watchdog(unsigned seconds, int parent_alive) {
   _exit(0);
 }
 
+static long landlock_version(void) {
+  return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+}
+
 // The first version of Landlock would forbid all moves between folders, which compilers need.
+bool subprocess_can_confine_writes(void) {
+  return landlock_version() >= 2;
+}
+
 static bool confine_writes(const char *folder) {
   enum {
     REFER = 1 << 13,
     TRUNCATE = 1 << 14
   }; // rights of versions 2 and 3, unknown to old headers
-  long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-  if (version < 2)
+  if (!subprocess_can_confine_writes())
     return true;
-  uint64_t to_files = LANDLOCK_ACCESS_FS_WRITE_FILE | (version > 2 ? TRUNCATE : 0);
+  uint64_t to_files = LANDLOCK_ACCESS_FS_WRITE_FILE | (landlock_version() > 2 ? TRUNCATE : 0);
   // The rights to remove and to make each type of file have the bits from REMOVE_DIR to REFER.
   uint64_t all = to_files | (2 * REFER - LANDLOCK_ACCESS_FS_REMOVE_DIR);
   long ruleset = syscall(SYS_landlock_create_ruleset, &all, sizeof all, 0);

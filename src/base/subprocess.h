@@ -38,5 +38,8 @@ enum { SUBPROCESS_CRASHED = -1, SUBPROCESS_TIMED_OUT = -2, SUBPROCESS_NOT_STARTE
 // command inherits no descriptor, and is killed if this process dies.
 int subprocess_run(const struct subprocess *command, struct error *error);
 
+// Whether `writable` has an effect on this kernel.
+bool subprocess_can_confine_writes(void);
+
 // Limits this process and its children to three quarters of the machine's memory, and no core file.
 void subprocess_limit_self(void);

@@ -24,6 +24,7 @@ struct sample_hit {
   const char *symbol;
   uint64_t symbol_offset;
   int64_t count;
+  const struct jit_place *in_jit; // see ingest/jit_samples.h; or NULL
 };
 
 struct sampled_file {
@@ -32,6 +33,18 @@ struct sampled_file {
   int64_t mapped_ns;        // when it was first mapped, since 1970; or 0
   VECTOR(struct sample_hit) hits;
   struct map numbers; // of the hits, from 1
+  bool is_jit;        // it stands for the code of a JIT, and all its hits have `in_jit`
+};
+
+enum { SAMPLE_MOST_CALLERS = 4 };
+
+// Samples that may be in a JIT's code, or in something that it called. What is at those addresses
+// is known only when the process has ended.
+struct jit_sample {
+  uint32_t process, caller_count;
+  uint64_t callers[SAMPLE_MOST_CALLERS]; // return addresses that are in no file, innermost first
+  struct sampled_file *file;
+  struct sample_hit hit;
 };
 
 // Part of a file in a process. A newer one hides what it overlaps.
@@ -46,6 +59,12 @@ struct sample_set {
   VECTOR(struct sampled_file *) files;
   int64_t count;
   struct map by_identity, processes; // numbers in `files`; pointers to each one's newest mapping
+
+  const char *jit_folder; // where JITs report their code (wire/jit_code.h), or NULL
+  VECTOR(struct jit_sample) jit_samples;
+  struct map jit_numbers; // in `jit_samples`
+  struct map parents;     // of the processes that were forked, and have not called exec
+
   struct arena arena;
 };
 
@@ -62,6 +81,8 @@ const struct sample_mapping *sample_set_find(const struct sample_set *set, uint3
 
 // Copies the hit's symbol.
 void sample_set_add(struct sample_set *set, struct sampled_file *file, struct sample_hit hit);
+
+void sample_set_add_jit(struct sample_set *set, struct jit_sample sample);
 
 // Keeps the files and mappings.
 void sample_set_drop_hits(struct sample_set *set);

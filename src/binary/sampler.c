@@ -15,6 +15,10 @@
 
 enum { RING_BYTES = 256 * 1024, LONGEST_RECORD = UINT16_MAX + 1 };
 
+// Enough to get from Julia's garbage collector back to the code that allocated, and too few to get
+// there from its compiler.
+enum { DEEPEST_STACK = 16 };
+
 struct sampler_ring {
   int descriptor;
   struct perf_event_mmap_page *page; // the data follows it
@@ -25,6 +29,8 @@ struct sampler_event {
   uint64_t time_ns;
   uint32_t type, process, parent;
   struct sample_mapping mapping; // a sample has only its start
+  uint64_t
+      stack[DEEPEST_STACK]; // a sample's return addresses, up to a 0; only if a JIT is expected
 };
 
 // ---- Starting
@@ -79,7 +85,10 @@ static int open_events(struct sampler *sampler, bool on_timer, uint64_t rate) {
       .config = on_timer ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_HW_CPU_CYCLES,
       .freq = !on_timer,
       .sample_period = on_timer ? SECOND / rate : rate,
-      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                     (sampler->set->jit_folder ? PERF_SAMPLE_CALLCHAIN : 0),
+      .sample_max_stack = DEEPEST_STACK,
+      .exclude_callchain_kernel = 1,
       .disabled = 1,
       .enable_on_exec = 1,
       .inherit = 1,
@@ -158,15 +167,31 @@ static void read_mapping(struct sampler *sampler, struct cursor *body,
       (struct sample_mapping){fields.start, fields.length, fields.offset, .file = file};
 }
 
+static void read_sample(struct cursor *body, struct sampler_event *event) {
+  struct {
+    uint64_t pointer;
+    uint32_t process, thread;
+    uint64_t time_ns;
+  } fields;
+  cursor_read(body, &fields, sizeof fields);
+  event->mapping.start = fields.pointer;
+  event->process = fields.process;
+  event->time_ns = fields.time_ns;
+  // The call chain is its length, a mark that it is in user space, the pointer again, and the rest.
+  cursor_take(body, 3 * sizeof(uint64_t));
+  if (!body->failed)
+    cursor_read(body, event->stack, MIN(cursor_left(body), sizeof event->stack));
+}
+
 static void read_record(struct sampler *sampler, const struct perf_event_header *header,
                         struct cursor body) {
   struct sampler_event event = {.type = header->type};
   if (cursor_left(&body) < 2 * sizeof(uint64_t))
     return;
-  memcpy(&event.time_ns, body.end - sizeof event.time_ns, sizeof event.time_ns); // in every type
+  memcpy(&event.time_ns, body.end - sizeof event.time_ns,
+         sizeof event.time_ns); // in all but samples
   if (event.type == PERF_RECORD_SAMPLE) {
-    cursor_read(&body, &event.mapping.start, sizeof event.mapping.start);
-    cursor_read(&body, &event.process, sizeof event.process);
+    read_sample(&body, &event);
   } else if (event.type == PERF_RECORD_MMAP2) {
     read_mapping(sampler, &body, &event);
   } else if (event.type == PERF_RECORD_FORK ||
@@ -209,14 +234,26 @@ static void read_ring(struct sampler *sampler, struct perf_event_mmap_page *page
   __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
 
-static void add_sample(struct sample_set *set, uint32_t process, uint64_t pointer) {
+static void add_sample(struct sample_set *set, const struct sampler_event *event) {
+  uint32_t process = event->process;
+  uint64_t pointer = event->mapping.start;
   const struct sample_mapping *mapping = sample_set_find(set, process, pointer, NULL);
   // Despite exclude_kernel, a counter's interrupt may arrive after the thread has entered the
   // kernel.
   struct sampled_file *file =
       mapping ? mapping->file : sample_set_file(set, pointer >> 63 ? "[kernel]" : "[unknown]", 0);
   uint64_t offset = mapping ? pointer - mapping->start + mapping->offset : SAMPLE_UNKNOWN;
-  sample_set_add(set, file, (struct sample_hit){offset, pointer, NULL, SAMPLE_UNKNOWN, 1});
+  struct jit_sample sample = {process, .file = file, {offset, pointer, NULL, SAMPLE_UNKNOWN, 1}};
+  for (size_t i = 0;
+       i < DEEPEST_STACK && event->stack[i] && sample.caller_count < SAMPLE_MOST_CALLERS; i++) {
+    const struct sample_mapping *caller = sample_set_find(set, process, event->stack[i], NULL);
+    if (caller && caller->file->unattributed)
+      sample.callers[sample.caller_count++] = event->stack[i];
+  }
+  if (set->jit_folder && (file->unattributed || sample.caller_count))
+    sample_set_add_jit(set, sample);
+  else
+    sample_set_add(set, file, sample.hit);
 }
 
 DEFINE_ORDER(by_time, struct sampler_event, UP(time_ns))
@@ -228,7 +265,7 @@ static void apply_events(struct sampler *sampler, uint64_t until_ns) {
     if (event->time_ns > until_ns)
       sampler->events.items[kept++] = *event;
     else if (event->type == PERF_RECORD_SAMPLE)
-      add_sample(sampler->set, event->process, event->mapping.start);
+      add_sample(sampler->set, event);
     else if (event->type == PERF_RECORD_MMAP2)
       sample_set_map(sampler->set, event->process, event->mapping);
     else if (event->type == PERF_RECORD_FORK)

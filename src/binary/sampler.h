@@ -24,6 +24,7 @@ struct sampler {
   uint64_t last_poll_ns;
 };
 
+// If the set has a `jit_folder`, the callers of each sample are found too, by frame pointers.
 // `rate` is in samples a second of CPU time. The error names the setting that forbids sampling.
 // On failure there is nothing to finish.
 bool sampler_start(struct sampler *sampler, struct sample_set *set, uint64_t rate,

@@ -35,6 +35,7 @@ struct placed_hit {
   const char *name;                // that symbol's, or else perf's; NULL if it is unattributed
   const char *unattributed;
   int64_t count;
+  const struct jit_place *in_jit; // as in struct sample_hit
 };
 
 struct placed_hit symbolizer_place(struct symbolizer *symbolizer, const struct sample_hit *hit);

@@ -77,8 +77,8 @@ static bool read_place(char *text, struct sample_line *line) {
   size_t digits = strspn(text, hexadecimal);
   if (!digits || digits > 16 || (text[digits] && text[digits] != ' '))
     return false;
-  line->hit =
-      (struct sample_hit){SAMPLE_UNKNOWN, strtoull(text, NULL, 16), NULL, SAMPLE_UNKNOWN, 1};
+  line->hit = (struct sample_hit){SAMPLE_UNKNOWN, strtoull(text, NULL, 16), NULL, SAMPLE_UNKNOWN,
+                                  .count = 1};
   char *path = take_path(text + digits), *symbol = skip_spaces(text + digits);
   line->path = path;
   line->hit.offset = path ? take_offset(path) : SAMPLE_UNKNOWN;

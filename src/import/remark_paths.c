@@ -150,9 +150,9 @@ int64_t remark_paths_resolve(struct remark_paths *paths, const char *written) {
   if (found) {
     // Anyone may have written the remarks, and the recording may be passed on: it must not pick up
     // just any file that they name.
-    file =
-        (struct source_file){path_from_root(&paths->arena, store_root(paths->store), found),
-                             sources_is_named_like_code(found) ? found : NULL, SOURCE_ORDINARY, 0};
+    file = (struct source_file){path_from_root(&paths->arena, store_root(paths->store), found),
+                                sources_is_named_like_code(found) ? found : NULL,
+                                .standing = SOURCE_ORDINARY};
   } else if (written[0] && written[0] != '<') {
     snprintf(paths->example, sizeof paths->example, "%s", written);
     map_add(&paths->unresolved, key);

@@ -5,11 +5,11 @@
 #include "base/text.h"
 
 // Julia names the files of Base from their folder, and the others of its own by where it was built.
-static const char *find_in_julia(struct arena *arena, const struct job *job, const char *name) {
+const char *log_files_find_in_julia(struct arena *arena, const char *program, const char *name) {
   const char *library = strstr(name, "/stdlib/v"), *compiler = strstr(name, "/Compiler/src/");
   if (name[0] == '/' && !library && !compiler)
     return NULL;
-  const char *home = path_resolve(arena, path_folder(arena, job->program), "../share/julia");
+  const char *home = path_resolve(arena, path_folder(arena, program), "../share/julia");
   const char *path = path_resolve(arena, arena_format(arena, "%s/base", home),
                                   library    ? arena_format(arena, "..%s", library)
                                   : compiler ? arena_format(arena, "..%s", compiler)
@@ -64,12 +64,15 @@ struct stage_files log_files_store(struct log_files *all, struct sources *source
   bool is_julia = strcmp(job->host, "julia") == 0;
   files.paths[0] = (struct slice){0};
   VECTOR_FOR_EACH(logged, &reader->stage.files) {
-    const char *julias = is_julia ? find_in_julia(arena, job, logged->name) : NULL;
+    const char *julias =
+        is_julia ? log_files_find_in_julia(arena, job->program, logged->name) : NULL;
     struct located_file located = julias ? (struct located_file){julias, FILE_NOT_KNOWN_READ}
                                          : log_paths_locate(&all->paths, arena, job, logged);
     struct source_file file = {.path = job_shown_path(arena, job, located.path)};
     uint64_t key = map_hash_string(file.path, 0);
-    if (may_store(arena, job, logged, located))
+    if (logged->text)
+      file.text = logged->text;
+    else if (may_store(arena, job, logged, located))
       file.local = located.path;
     else if (!map_get(&sources->ids, key) && file_is_regular(located.path))
       VECTOR_PUSH(logged->checksum[0] ? &all->mismatched : &all->unread,

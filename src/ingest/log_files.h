@@ -28,3 +28,6 @@ struct stage_files log_files_store(struct log_files *all, struct sources *source
 void log_files_finish(const struct log_files *all, const struct sources *sources,
                       struct store *store);
 void log_files_free(struct log_files *all);
+
+// Where a file of Julia's own is on this machine, given the `julia` program. NULL for other files.
+const char *log_files_find_in_julia(struct arena *arena, const char *program, const char *name);

@@ -27,7 +27,7 @@ static struct log_place convert_place(struct converter *converter, struct remark
                        : (struct logged_file){"",
                                               arena_copy(&converter->portable->arena,
                                                          place.file.bytes, place.file.length),
-                                              ""});
+                                              .checksum = ""});
     map_put(&converter->used_files, key, number = converter->files.count);
   }
   return (struct log_place){(uint32_t)number, place.line, place.column};

@@ -234,7 +234,9 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_FILE: {
     const char *directory = cursor_string(payload), *name = cursor_string(payload);
     const char *checksum = cursor_left(payload) ? cursor_string(payload) : "";
-    VECTOR_PUSH(&stage->files, (struct logged_file){directory, name, checksum});
+    const char *text = cursor_left(payload) ? cursor_string(payload) : "";
+    VECTOR_PUSH(&stage->files,
+                (struct logged_file){directory, name, checksum, text[0] ? text : NULL});
     return true;
   }
   case LOG_FILES_READ:

@@ -40,6 +40,7 @@ struct span_group {
 struct logged_file {
   const char *directory, *name;
   const char *checksum; // MD5, SHA-1 or SHA-256 in hex; empty if there is none
+  const char *text;     // of a source that is in no file, such as a notebook's cell; or NULL
 };
 
 // A LOG_IR or, with no text and only a pass and a unit, a LOG_IR_RUN.

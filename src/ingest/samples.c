@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "ingest/jit_samples.h"
 #include "ingest/sample_counts.h"
 #include "ingest/sample_match.h"
 
@@ -22,7 +23,7 @@ struct ingest {
   // The file being ingested.
   const char *shown;
   int64_t file, samples;
-  bool in_build;
+  bool in_build, is_jit;
   struct symbolizer *symbolizer; // NULL if it cannot be used
   VECTOR(struct placed_hit) hits;
 };
@@ -73,10 +74,26 @@ static const char *describe_probes(struct ingest *ingest, const struct placed_hi
   return buffer_string(out);
 }
 
+// They follow the frames in ingest->stack. Depth 0 must be the sampled instruction's own, even if
+// nothing is known of that but its symbol.
+static void store_jit_frames(struct ingest *ingest, int64_t sample, struct value symbol,
+                             const struct jit_place *place) {
+  static const char insert[] = "INSERT INTO sample_frame VALUES(?, ?, ?, ?, ?, ?)";
+  size_t depth = ingest->stack.count;
+  if (!depth && !ingest->is_jit)
+    SQL_RUN(ingest->database, insert, sample, depth++, symbol, value_id(0), 0, 0);
+  for (size_t i = 0; i < place->frame_count; i++) {
+    const struct source_frame *frame = &place->frames[i];
+    struct value name = intern(ingest, frame->function), path = intern(ingest, frame->file);
+    SQL_RUN(ingest->database, insert, sample, depth + i, name, path, frame->line, frame->column);
+  }
+}
+
 // Returns whether it has a source file.
 static bool store_hit(struct ingest *ingest, const struct placed_hit *hit) {
   struct value exact = {0}, probes = value_text(describe_probes(ingest, hit, &exact));
-  int64_t function = hit->name && ingest->in_build
+  int64_t function = ingest->is_jit ? hit->in_jit->function
+                     : hit->name && ingest->in_build
                          ? sample_matcher_function(&ingest->matcher, hit->name, hit->symbol)
                          : 0;
   struct value address =
@@ -97,6 +114,8 @@ static bool store_hit(struct ingest *ingest, const struct placed_hit *hit) {
     SQL_RUN(ingest->database, "INSERT INTO sample_frame VALUES(?, ?, ?, ?, ?, ?)", id, depth, name,
             path, frame->line, frame->column);
   }
+  if (hit->in_jit)
+    store_jit_frames(ingest, id, symbol, hit->in_jit);
   return ingest->stack.count > 0;
 }
 
@@ -138,11 +157,13 @@ static void store_hits(struct ingest *ingest) {
                                "ID is that of another build; its samples have no lines",
                                ingest->shown, wrong_debug_file));
   else if (ingest->in_build && 2 * without_lines > ingest->samples)
-    warn_of_share(ingest, without_lines,
-                  arena_format(arena,
-                               "%s has no line tables, so a remark gets the samples of its whole "
-                               "function; -gline-tables-only tells loops and lines apart",
-                               ingest->shown));
+    warn_of_share(
+        ingest, without_lines,
+        arena_format(arena,
+                     "%s has no line tables, so a remark gets the samples of its whole "
+                     "function. Build it with them: -gline-tables-only for clang, "
+                     "CARGO_PROFILE_RELEASE_DEBUG=line-tables-only for cargo, -fno-strip for Zig",
+                     ingest->shown));
   if (ingest->in_build && ingest->symbolizer && ingest->symbolizer->frames.lacks_split)
     warn(ingest,
          arena_format(arena,
@@ -194,10 +215,12 @@ static void place_hits(struct ingest *ingest, const struct sampled_file *file, c
   ingest->hits.count = 0;
   VECTOR_FOR_EACH(hit, &file->hits) {
     struct placed_hit placed = {SAMPLE_UNKNOWN, NULL, hit->symbol, hit->symbol ? NULL : cause,
-                                hit->count};
+                                .count = hit->count};
     if (ingest->symbolizer)
       placed = symbolizer_place(ingest->symbolizer, hit);
-    uint64_t key = map_hash_string(placed.name ? placed.name : placed.unattributed, placed.address);
+    placed.in_jit = hit->in_jit;
+    uint64_t key = map_hash_string(placed.name ? placed.name : placed.unattributed,
+                                   map_mix(placed.address, (uintptr_t)hit->in_jit));
     int64_t count = placed.count;
     placed.count = 0;
     VECTOR_FIND_OR_PUSH(&ingest->hits, &numbers, key, placed)->count += count;
@@ -209,6 +232,11 @@ static void place_hits(struct ingest *ingest, const struct sampled_file *file, c
 static const char *open_file(struct ingest *ingest, const struct sampled_file *file,
                              struct symbolizer *symbolizer) {
   struct error error;
+  if (file->is_jit) {
+    VECTOR_FOR_EACH(hit, &file->hits)
+      ingest->in_build |= hit->in_jit->function != 0;
+    return NULL;
+  }
   if (file->unattributed || has_changed(file))
     return file->unattributed ? file->unattributed : UNATTRIBUTED_CHANGED;
   if (!symbolizer_open(symbolizer, file->path, &error)) {
@@ -222,7 +250,9 @@ static const char *open_file(struct ingest *ingest, const struct sampled_file *f
     return UNATTRIBUTED_UNREADABLE;
   }
   ingest->symbolizer = symbolizer;
-  compare_with_build(ingest);
+  // Julia's system image has a few helper functions that each of its JIT's modules has too.
+  if (!text_ends_with(file->path, "/julia/sys.so"))
+    compare_with_build(ingest);
   // The system's debug files are large, and no remark is about their lines.
   if ((ingest->in_build || !text_after(symbolizer->named->path, "/usr/lib/")) &&
       !symbolizer_read_details(symbolizer, &error))
@@ -234,6 +264,7 @@ static void ingest_file(struct ingest *ingest, const struct sampled_file *file) 
   struct symbolizer symbolizer;
   ingest->symbolizer = NULL;
   ingest->in_build = false;
+  ingest->is_jit = file->is_jit;
   ingest->samples = 0;
   VECTOR_FOR_EACH(hit, &file->hits)
     ingest->samples += hit->count;
@@ -253,7 +284,7 @@ static void ingest_file(struct ingest *ingest, const struct sampled_file *file) 
   ingest->symbolizer = NULL;
 }
 
-void samples_ingest(struct database *database, const struct sample_set *set,
+void samples_ingest(struct database *database, struct sample_set *set,
                     const struct profile_record *profile) {
   struct ingest ingest = {.database = database, .total = set->count};
   ingest.profile =
@@ -262,7 +293,10 @@ void samples_ingest(struct database *database, const struct sample_set *set,
   SQL_FOR_EACH(row, database, "SELECT id, text FROM sample_text")
     map_put(&ingest.texts, column_hash(row, 1), (uint64_t)column_integer(row, 0));
   sample_matcher_start(&ingest.matcher, database);
-  VECTOR_FOR_EACH(warning, &profile->warnings)
+  SCOPED_LIST(string_list) warnings = {0};
+  VECTOR_APPEND(&warnings, &profile->warnings);
+  jit_samples_place(set, &ingest.matcher, &warnings);
+  VECTOR_FOR_EACH(warning, &warnings)
     warn(&ingest, *warning);
   VECTOR_FOR_EACH(file, &set->files)
     if ((*file)->hits.count)

@@ -13,11 +13,10 @@ struct profile_record {
 };
 
 // A problem with a sampled file is not an error: its samples are unattributed, with a warning.
-void samples_ingest(struct database *database, const struct sample_set *set,
+void samples_ingest(struct database *database, struct sample_set *set,
                     const struct profile_record *profile);
 
 // Adds samples to the recording at `path`, or creates one for `root`. Earlier profiles are dropped
 // unless `adds` is set. The file is replaced atomically at the end.
-bool samples_update_recording(const char *path, const char *root, bool adds,
-                              const struct sample_set *set, const struct profile_record *profile,
-                              struct error *error);
+bool samples_update_recording(const char *path, const char *root, bool adds, struct sample_set *set,
+                              const struct profile_record *profile, struct error *error);

@@ -9,9 +9,8 @@
 
 #include <sys/stat.h>
 
-bool samples_update_recording(const char *path, const char *root, bool adds,
-                              const struct sample_set *set, const struct profile_record *profile,
-                              struct error *error) {
+bool samples_update_recording(const char *path, const char *root, bool adds, struct sample_set *set,
+                              const struct profile_record *profile, struct error *error) {
   SCOPED(arena) arena = {0};
   const char *folder = workspace_create(&arena, error);
   const char *copy = folder ? arena_format(&arena, "%s/recording.db", folder) : NULL;

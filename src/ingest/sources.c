@@ -23,8 +23,8 @@ bool sources_was_offered(const struct sources *sources, const char *path) {
 }
 
 bool sources_would_store(const struct sources *sources, const struct source_file *file) {
-  return file->local ? !sources_was_offered(sources, file->path)
-                     : !map_get(&sources->ids, map_hash_string(file->path, 0));
+  return file->local || file->text ? !sources_was_offered(sources, file->path)
+                                   : !map_get(&sources->ids, map_hash_string(file->path, 0));
 }
 
 int64_t sources_add(struct sources *sources, struct store *store, const struct source_file *file) {
@@ -32,13 +32,16 @@ int64_t sources_add(struct sources *sources, struct store *store, const struct s
   int64_t id = (int64_t)map_get(&sources->ids, key);
   if (!sources_would_store(sources, file))
     return id;
-  if (file->local)
+  if (file->local || file->text)
     map_add(&sources->offered, key);
   SCOPED(buffer) text = {0};
-  bool has_text = file->local && !sources->skip_text &&
-                  file_read(file->local, SOURCE_MAX_BYTES, &text, IGNORE_ERROR) &&
-                  !memchr(text.bytes, 0, MIN(text.length, 4096));
-  if (has_text && changed_since(file->local, file->compiled_ns)) {
+  if (file->text)
+    buffer_append_string(&text, file->text);
+  bool has_text = !sources->skip_text &&
+                  (file->text ||
+                   (file->local && file_read(file->local, SOURCE_MAX_BYTES, &text, IGNORE_ERROR) &&
+                    !memchr(text.bytes, 0, MIN(text.length, 4096))));
+  if (has_text && !file->text && changed_since(file->local, file->compiled_ns)) {
     sources->changed++;
     has_text = false;
   }

@@ -16,6 +16,7 @@ struct source_file {
   const char *local; // where to read it; NULL to store no text
   enum source_standing standing;
   int64_t compiled_ns; // when its compiler started, by the calendar; 0 if that is unknown
+  const char *text;    // if not NULL, this is stored, and no file is read
 };
 
 // Returns the file's id. A file that cannot be read, or is not text, is stored without its text.

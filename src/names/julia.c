@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "names/names.h"
 
 #include <string.h>
 

@@ -1,8 +1,12 @@
 // Julia's names: a method instance is known by the type of its call, as jl_static_show prints it.
 #pragma once
 
-#include "base/arena.h"
-#include "names/names.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct arena;
+struct given_name;
 
 // In place of a signature, for a symbol that may be any of several methods. Julia numbers symbols
 // within each module in builds after 1.13, and its table of names does not say which module a row
@@ -21,3 +25,14 @@ bool julia_name(struct arena *arena, const char *symbol, const char *signature, 
 
 // Whether the text starts as the symbol of a method instance does, and not as that of a wrapper.
 bool julia_is_method(const char *symbol);
+
+// Whether a file, as Julia's debug information names it, is neither Julia's own nor an installed
+// package's. The files of Base have relative names, and a cell has a name such as "REPL[1]".
+static inline bool julia_is_users_file(const char *name) {
+  size_t length = strlen(name);
+  if (name[0] != '/')
+    return length && strcmp(name, "none") != 0 &&
+           (length < 3 || strcmp(name + length - 3, ".jl") != 0);
+  return !strstr(name, "/stdlib/v") && !strstr(name, "/share/julia/") &&
+         !strstr(name, "/.julia/packages/");
+}

@@ -5,12 +5,19 @@
 #include "rerun/replay_result.h"
 #include "store/source_lines.h"
 #include "store/trust.h"
+#include "wire/jit_code.h"
 
 #include <unistd.h>
 
 static const struct recompiler compilers[] = {{"clang", recompile_prepare_clang},
                                               {"rustc", recompile_prepare_rustc},
-                                              {"zig", recompile_prepare_zig}};
+                                              {"zig", recompile_prepare_zig},
+                                              {"julia", recompile_prepare_script},
+                                              {"numba", recompile_prepare_script}};
+
+static bool is_script(const struct recompile *own) {
+  return own->compiler->prepare == recompile_prepare_script;
+}
 
 // ---- Identifying the job
 
@@ -29,7 +36,7 @@ static const char *read_command(struct replay *replay) {
     if (strcmp(row[HOST].text, compilers[i].host) == 0)
       own->compiler = &compilers[i];
   if (!own->compiler)
-    return "only the commands of clang, rustc and Zig can be run again";
+    return "only the commands of clang, rustc, Zig, Julia and Numba can be run again";
   if (!replay->is_trusted)
     return "its command is not run again, because you did not record it on this machine, or the "
            "recording was edited";
@@ -152,7 +159,9 @@ static bool identify(struct rerun *job, struct error *error) {
   if (!replay_read_module(replay, error))
     return false;
   const char *obstacle = read_command(replay);
-  obstacle = obstacle ? obstacle : check_settings(replay);
+  if (!obstacle)
+    obstacle =
+        is_script(&replay->recompile) ? recompile_script_obstacle(replay) : check_settings(replay);
   obstacle = obstacle ? obstacle : find_overlays(replay);
   if (!database_check(replay->recording, error))
     return false;
@@ -195,7 +204,11 @@ static void read_error_line(void *data, const char *line) {
   struct recompile *own = data;
   if (own->printed.settings && printed_ir_read(&own->printed, line))
     return;
-  if (!own->first_error[0] && (strstr(line, "error: ") || text_after(line, "error[")))
+  // Python's traceback ends with the error, after lines that are indented.
+  bool is_error = is_script(own)
+                      ? text_after(line, "ERROR: ") || (line[0] != ' ' && strstr(line, "Error: "))
+                      : strstr(line, "error: ") || text_after(line, "error[");
+  if (!own->first_error[0] && is_error)
     snprintf(own->first_error, sizeof own->first_error, "%s", line);
 }
 
@@ -229,7 +242,9 @@ static bool check_accepted(struct replay *replay, int status, struct error *erro
   struct recompile *own = &replay->recompile;
   own->was_rejected = status == 1 && own->first_error[0];
   return !own->was_rejected ||
-         error_set(error, "%s does not compile: %s", replay->job.name, own->first_error);
+         (is_script(own)
+              ? error_set(error, "the script fails: %s", own->first_error)
+              : error_set(error, "%s does not compile: %s", replay->job.name, own->first_error));
 }
 
 bool recompile_run_first(struct replay *replay, string_list *words, string_list *variables,
@@ -247,6 +262,8 @@ bool recompile_run_first(struct replay *replay, string_list *words, string_list 
 
 static bool collect(struct rerun *job, const char **result, struct error *error) {
   struct recompile *own = &((struct replay *)job)->recompile;
+  if (is_script(own) && file_is_regular(rerun_path(job, JIT_STOPPED_FILE)))
+    job->status = 0;
   return check_accepted((struct replay *)job, job->status, error) &&
          (!own->printed.visitor || printed_dumps_finish(&own->printed, error)) &&
          replay_collect(job, result, error);
@@ -297,8 +314,12 @@ static bool open_result(struct rerun *job, const char *result, struct rerun_evid
   struct replay *replay = (struct replay *)job;
   if (!replay_open_result(replay, result, evidence, error))
     return false;
-  replay->recompile.fingerprint = hash_input(&replay->result, 0);
-  evidence->difference = has_changes(&replay->recompile) ? NULL : find_difference(replay);
+  struct recompile *own = &replay->recompile;
+  const char *missed_edit = is_script(own) ? recompile_script_missed_edit(replay) : NULL;
+  if (missed_edit)
+    return error_set(error, "%s", missed_edit);
+  own->fingerprint = hash_input(&replay->result, 0);
+  evidence->difference = has_changes(own) || is_script(own) ? NULL : find_difference(replay);
   return replay_check_result(replay, error);
 }
 

@@ -45,6 +45,7 @@ struct recompile {
   // is cached only under the `fingerprint` of a job without changes, which the caller has just run.
   uint64_t cached_under;
   bool accepts_other_modules; // the IR in the result may be of any module of the process
+  bool runs_to_end;           // a script is not stopped once its JIT has compiled the module
 
   // Known once the job has run.
   uint64_t fingerprint; // of the IR that the front end made; needs COLLECT_INPUTS
@@ -87,6 +88,11 @@ struct recompiler {
 bool recompile_prepare_clang(struct replay *replay, struct error *error);
 bool recompile_prepare_rustc(struct replay *replay, struct error *error);
 bool recompile_prepare_zig(struct replay *replay, struct error *error);
+bool recompile_prepare_script(struct replay *replay, struct error *error); // Julia and Numba
+
+// Why the script cannot be run again; and after the run, which edit it did not see. Or NULL.
+const char *recompile_script_obstacle(struct replay *replay);
+const char *recompile_script_missed_edit(struct replay *replay);
 
 // For prepare(): runs a command that makes an input of the job's own command, without the recorder.
 // `variables` are added to its environment. Empties both lists.

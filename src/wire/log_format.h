@@ -94,7 +94,7 @@ enum log_type {
   LOG_CODE_BYTES,    // struct log_code_bytes
   LOG_LONG_SPAN,     // struct log_long_span, in addition to the LOG_SPAN
   LOG_STAGE_END,     // struct log_stage_end
-  LOG_FILE,          // directory, name, and its checksum in hex if the debug information has one
+  LOG_FILE,          // directory, name, checksum in hex or "", and the text if it is in no file
   LOG_REMARK,        // see struct log_remark
   LOG_BITCODE,       // the module, as it was when the stage began
   LOG_RECIPE,        // words of the recipe that compiles it: see wire/recipe.h

@@ -29,6 +29,8 @@ def _ffi() -> Any:
 
 
 class Host:
+    emits_lines = False
+
     def __init__(self) -> None:
         self.library = Library()
         self.fallback: Fallback | Stopwatch | None = None
@@ -58,6 +60,15 @@ class Host:
         return not self.fallback and self.session.collects(
             COLLECT_REMARKS | COLLECT_IR | COLLECT_BYTES
         )
+
+    def name(self, symbol: str, name: str, wrapper: str | None = None) -> None:
+        self.session.name(symbol, name, wrapper)
+
+    def add_source(self, path: str, text: str) -> None:
+        self.session.add_source(path, text)
+
+    def add_warning(self, text: str) -> None:
+        self.session.add_warning(text)
 
     def _declare(self, module: Any, opt_level: int) -> None:
         """Says which module is being compiled: Numba's library, or else llvmlite's module."""

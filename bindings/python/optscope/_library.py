@@ -44,6 +44,7 @@ _PARAMETERS: dict[str, tuple[type, ...]] = {
     "begin_legacy_passes": (c_void_p, c_void_p),
     "end_pipeline": (),
     "name": (c_char_p, c_char_p, c_char_p),
+    "add_source": (c_char_p, c_char_p),
     "set_module": (c_uint64, c_char_p, c_int),
     "start_pass_timing": (),
     "finish_pass_timing": (POINTER(c_void_p),),
@@ -135,6 +136,9 @@ class Session:
 
     def name(self, symbol: str, name: str, wrapper: str | None = None) -> None:
         self._call.optscope_name(self._handle, _encoded(symbol), _encoded(name), _encoded(wrapper))
+
+    def add_source(self, path: str, text: str) -> None:
+        self._call.optscope_add_source(self._handle, _encoded(path), _encoded(text))
 
     def set_module(self, number: int, name: str | None, opt_level: int = -1) -> None:
         self._call.optscope_set_module(self._handle, number, _encoded(name), opt_level)

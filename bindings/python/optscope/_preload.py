@@ -1,4 +1,4 @@
-"""Run by `optscope record`, as a script, in a process that is loading llvmlite."""
+"""Run by `optscope record` and `profile`, as a script, in a process that is loading llvmlite."""
 
 import importlib
 import importlib.util
@@ -18,6 +18,10 @@ def _start() -> None:
         except Exception:
             del sys.modules["optscope"]
             raise
+    profile = importlib.import_module("optscope._profile")
+    if profile.FOLDER_VARIABLE in os.environ:
+        profile.install_hooks()
+        return
     host = importlib.import_module("optscope._host")
     try:
         host.install_hooks()

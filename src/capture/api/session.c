@@ -164,6 +164,12 @@ EXPORTED optscope_status optscope_name(optscope_session *session, const char *sy
   return status ? status : memory_status(session->llvm.embedding->name(symbol, name, wrapper));
 }
 
+EXPORTED optscope_status optscope_add_source(optscope_session *session, const char *path,
+                                             const char *text) {
+  optscope_status status = check(session, path && text);
+  return status ? status : memory_status(session->llvm.embedding->add_source(path, text));
+}
+
 EXPORTED optscope_status optscope_set_module(optscope_session *session, uint64_t id,
                                              const char *name, int opt_level) {
   optscope_status status = check(session, !id || (name && opt_level >= -1 && opt_level <= 3));

@@ -17,7 +17,7 @@ typedef void set_function(void *stream);
 
 static struct {
   pthread_mutex_t mutex;
-  const struct embedding *embedding; // set last
+  bool (*give_name)(const char *symbol, const char *name, const char *wrapper); // set last
   set_function *set_stream;
   void *(*open_memory)(void *stream, size_t bytes);
   char *(*take_buffer)(void *stream, size_t *bytes);
@@ -37,7 +37,7 @@ static void read_names(char *text) {
     if (!end)
       return;
     *tab = *end = '\0';
-    julia.embedding->name(text, tab + 1, NULL);
+    julia.give_name(text, tab + 1, NULL);
     text = end + 1;
   }
 }
@@ -56,7 +56,7 @@ static void collect_locked(void) {
 }
 
 void julia_collect_names(void) {
-  if (!__atomic_load_n(&julia.embedding, __ATOMIC_ACQUIRE))
+  if (!__atomic_load_n(&julia.give_name, __ATOMIC_ACQUIRE))
     return;
   pthread_mutex_lock(&julia.mutex);
   collect_locked();
@@ -97,7 +97,7 @@ static int find_slot(struct dl_phdr_info *library, size_t size, void *data) {
   return 1;
 }
 
-static bool take_stream(const char *codegen, const struct embedding *embedding) {
+static bool take_stream(const char *codegen, __typeof__(julia.give_name) give_name) {
   julia.set_stream = (set_function *)interpose_symbol_from(codegen, "jl_dump_emitted_mi_name_impl");
   julia.open_memory = (__typeof__(julia.open_memory))interpose_symbol_from(codegen, "ios_mem");
   julia.take_buffer =
@@ -111,7 +111,7 @@ static bool take_stream(const char *codegen, const struct embedding *embedding) 
   julia.open_memory(julia.streams[0], 0);
   julia.open_memory(julia.streams[1], 0);
   julia.set_stream(julia.streams[0]);
-  __atomic_store_n(&julia.embedding, embedding, __ATOMIC_RELEASE);
+  __atomic_store_n(&julia.give_name, give_name, __ATOMIC_RELEASE);
   *search.slot = set_users_stream;
   return true;
 }
@@ -123,15 +123,17 @@ EXPORTED void print_option_values(void) __asm__(SYMBOL);
 
 void print_option_values(void) {
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
-  const struct adapter *adapter = strstr(call.caller, "/libjulia-codegen") && !julia.embedding
-                                      ? interpose_adapter(&call, NULL)
-                                      : NULL;
+  bool is_julia = strstr(call.caller, "/libjulia-codegen") && !julia.give_name;
+  const struct adapter *adapter = is_julia ? interpose_adapter(&call, NULL) : NULL;
   if (adapter) {
     adapter->embedding->declare_host("julia");
     adapter->attach_codegen();
-    if (!take_stream(call.caller, adapter->embedding))
+    if (!take_stream(call.caller, adapter->embedding->name))
       preload_post(NOTICE_NO_JULIA_NAMES, 0);
-    dlerror();
+  } else if (is_julia && julia_code_is_wanted()) {
+    julia_code_start(call.caller);
+    take_stream(call.caller, julia_code_name);
   }
+  dlerror();
   ((void (*)(void))call.function)();
 }

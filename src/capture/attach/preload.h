@@ -115,6 +115,17 @@ bool lld_has_adapter(void);
 // Tells the adapter the names of what Julia has emitted so far. Elsewhere it does nothing.
 void julia_collect_names(void);
 
+// ---- julia_code.c
+
+// Whether this process runs under `optscope profile`.
+bool julia_code_is_wanted(void);
+
+// `codegen` is the path of libjulia-codegen.
+void julia_code_start(const char *codegen);
+
+// Has the signature of embedding->name().
+bool julia_code_name(const char *symbol, const char *signature, const char *wrapper);
+
 // ---- exec.c
 
 void exec_start(void);

@@ -4,9 +4,11 @@
 #include "capture/attach/preload.h"
 
 #include "base/path.h"
+#include "wire/jit_code.h"
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 // All are null in a program that is not Python.
@@ -56,9 +58,10 @@ EXPORTED void __gmon_start__(void);
 
 void __gmon_start__(void) {
   static bool hooked;
-  if (!Py_IsInitialized || hooked || !Py_IsInitialized() || !preload_get()->log_folder ||
-      !PySys_AddAuditHook || !PyRun_SimpleStringFlags || !PyGILState_Check ||
-      !interpose_library_loaded("libllvmlite") || !PyGILState_Check())
+  if (!Py_IsInitialized || hooked || !Py_IsInitialized() ||
+      (!preload_get()->log_folder && !getenv(JIT_CODE_VARIABLE)) || !PySys_AddAuditHook ||
+      !PyRun_SimpleStringFlags || !PyGILState_Check || !interpose_library_loaded("libllvmlite") ||
+      !PyGILState_Check())
     return;
   hooked = true;
   PySys_AddAuditHook(on_audit, NULL);

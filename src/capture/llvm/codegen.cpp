@@ -86,6 +86,7 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
   codegen->sends_instructions = recorder_subscribed(stage.log()) & OPTSCOPE_EVENT_INSTRUCTION;
   if (codegen->lines || codegen->sends_instructions)
     watch_instructions(printer);
+  jit_loops_note(stage);
   remarks_attach(module, false);
   remarks_listen(stage);
   recorder_end_bookkeeping(stage.log());

@@ -39,6 +39,10 @@ void legacy_end_optimizer();
 // codegen.cpp: records the code generator of every target registered so far.
 void codegen_install();
 
+// jit_loops.cpp: adds remarks on the loops of a module of Julia or Numba, before its code
+// generator.
+void jit_loops_note(Stage &stage);
+
 // link.cpp: has `lto` load the adapter at `plugin_path` into each of its pipelines.
 void link_attach(llvm::lto::LTO &lto, const char *plugin_path);
 void link_attach_config(llvm::lto::Config &config, const char *plugin_path);

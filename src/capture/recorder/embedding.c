@@ -3,8 +3,13 @@
 
 #include "capture/recorder/process.h"
 #include "names/julia.h"
+#include "wire/jit_code.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 // ---- Names. They are never freed, so a name can be used after the mutex is released.
@@ -25,7 +30,16 @@ static bool is_julia;
 static const char unsure[] = JULIA_UNSURE_SIGNATURE "\0";
 static _Thread_local struct map taken; // hash of a symbol -> its name when this thread optimized it
 
+static bool is_numba;
+
+bool recorder_host_is_julia_or_numba(void) {
+  return __atomic_load_n(&is_julia, __ATOMIC_RELAXED) ||
+         __atomic_load_n(&is_numba, __ATOMIC_RELAXED);
+}
+
 static void declare_host(const char *host) {
+  if (strcmp(host, "numba") == 0)
+    __atomic_store_n(&is_numba, true, __ATOMIC_RELAXED);
   if (strcmp(host, "julia") == 0)
     __atomic_store_n(&is_julia, true, __ATOMIC_RELAXED);
   process_declare_host(host);
@@ -90,6 +104,60 @@ struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing
   return split_name(both);
 }
 
+// ---- The texts of sources that are in no file. They are never freed either.
+
+static struct map sources; // hash of a path's last component -> its text
+
+static uint64_t source_key(struct slice path) {
+  const char *slash = path.length ? memrchr(path.bytes, '/', path.length) : NULL;
+  size_t start = slash ? (size_t)(slash + 1 - path.bytes) : 0;
+  return map_hash(path.length ? path.bytes + start : "", path.length - start, 0);
+}
+
+static bool add_source(const char *path, const char *text) {
+  uint64_t key = source_key(slice_of(path));
+  pthread_mutex_lock(&mutex);
+  const char *known = map_pointer(&sources, key);
+  bool kept = known && strcmp(known, text) == 0;
+  char *copy = kept ? NULL : strdup(text);
+  if (copy && !(kept = map_try_put(&sources, key, (uintptr_t)copy)))
+    free(copy);
+  pthread_mutex_unlock(&mutex); // NOLINT(clang-analyzer-unix.Malloc): the map holds it
+  return kept;
+}
+
+const char *embedding_find_source(struct slice path) {
+  pthread_mutex_lock(&mutex);
+  const char *text = map_pointer(&sources, source_key(path));
+  pthread_mutex_unlock(&mutex);
+  return text;
+}
+
+// ---- Stopping a script that optscope runs again, once it has compiled what is asked about
+
+bool embedding_is_awaited(struct host_name generated) {
+  static unsigned long times;
+  const char *wanted = getenv(JIT_STOP_VARIABLE);
+  char *name = NULL;
+  unsigned long last = wanted ? strtoul(wanted, &name, 10) : 0;
+  return last && *name && generated.name && !generated.wrapper[0] &&
+         strcmp(name + 1, generated.name) == 0 &&
+         __atomic_add_fetch(&times, 1, __ATOMIC_RELAXED) == last;
+}
+
+// The whole group is killed, because a pool of workers would replace one that exits.
+void embedding_stop(void) {
+  const char *folder = getenv(LOG_FOLDER_VARIABLE);
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/" JIT_STOPPED_FILE, folder ? folder : "");
+  if (!folder || creat(path, 0600) < 0)
+    return;
+  recorder_end(LOG_EXITED);
+  kill(0, SIGKILL);
+}
+
+// ---- Modules
+
 static _Thread_local struct host_module module;
 
 static bool set_module(uint64_t id, const char *name, int opt_level) {
@@ -133,4 +201,5 @@ const struct embedding recorder_embedding = {
     add_times,
     process_add_warning,
     process_set_llvm_version,
+    add_source,
 };

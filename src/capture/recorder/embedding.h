@@ -34,6 +34,8 @@ struct embedding {
 
   // For a host that cannot tell the adapter its version. Call it before anything is logged.
   void (*set_llvm_version)(struct log_process version);
+
+  bool (*add_source)(const char *path, const char *text); // see optscope_add_source()
 };
 
 extern const struct embedding recorder_embedding;

@@ -37,6 +37,7 @@ struct recorder {
 
   uint64_t folders_version, stage_version; // process.folders_version and .version, at their starts
   bool is_embedded;
+  bool is_last_stage; // see embedding_is_awaited()
   struct recorder *next_idle;
   struct log_writer writer;
 };
@@ -81,6 +82,14 @@ struct host_name embedding_find_name(struct slice symbol);
 // function, in the optimizer. The code generator then gets the same name, even if Julia has
 // meanwhile given the symbol to another method.
 struct host_name embedding_take_name(struct slice symbol, bool starts_optimizing);
+
+// The text that optscope_add_source() gave for a file, never freed; or NULL.
+const char *embedding_find_source(struct slice path);
+
+// For JIT_STOP_VARIABLE (wire/jit_code.h). Call the first once for each function that gets code. If
+// it returns true, call the second when the stage has ended.
+bool embedding_is_awaited(struct host_name generated);
+void embedding_stop(void);
 
 // The module that optscope_set_module() set for this thread, or NULL.
 const struct host_module *embedding_module(void);

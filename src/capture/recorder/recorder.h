@@ -36,6 +36,8 @@ const struct settings *recorder_settings(void);
 // The COLLECT_ flags in effect now: those of the settings and of all liboptscope sessions.
 uint32_t recorder_collecting(void);
 
+bool recorder_host_is_julia_or_numba(void);
+
 void recorder_note_job(const char *const *arguments, size_t count);
 void recorder_note_link(struct log_link link);
 void recorder_post(enum notice_kind kind);

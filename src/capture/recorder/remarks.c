@@ -61,8 +61,9 @@ uint32_t recorder_find_file(const struct recorder *recorder, const void *token) 
 
 uint32_t recorder_add_file(struct recorder *recorder, const void *token, struct slice directory,
                            struct slice name, struct slice checksum) {
-  struct slice strings[] = {directory, name, checksum};
-  log_writer_record(&recorder->writer, LOG_FILE, NO_BYTES, NO_BYTES, strings, COUNT_OF(strings));
+  const char *text = recorder->is_embedded ? embedding_find_source(name) : NULL;
+  struct slice strings[] = {directory, name, checksum, slice_of(text)};
+  log_writer_record(&recorder->writer, LOG_FILE, NO_BYTES, NO_BYTES, strings, text ? 4 : 3);
   bool is_relative = directory.length && name.length && name.bytes[0] != '/';
   if (recorder->subscribed)
     events_save_name(&recorder->file_names, is_relative ? directory : slice_of(""),

@@ -83,7 +83,10 @@ static void finish_stage(struct recorder *recorder, struct log_stage_end end) {
   events_free_names(&recorder->file_names);
   map_free(&recorder->units);
   map_free(&recorder->files);
+  bool is_last = recorder->is_last_stage;
   process_release(recorder);
+  if (is_last)
+    embedding_stop();
 }
 
 void recorder_end_stage(struct recorder *recorder, uint32_t facts) {
@@ -160,6 +163,8 @@ uint32_t recorder_add_unit(struct recorder *recorder, uint64_t key, struct slice
   struct slice names[] = {slice_of(given.name), slice_of(given.wrapper)};
   if (given.name)
     log_writer_record(&recorder->writer, LOG_NAME, NO_BYTES, NO_BYTES, names, 2);
+  if (given.name && recorder->stage.stage == LOG_CODEGEN && embedding_is_awaited(given))
+    recorder->is_last_stage = true;
   if (recorder->subscribed)
     events_save_name(&recorder->unit_names, symbol, "", slice_of(""));
   remember(recorder, &recorder->units, key, ++recorder->unit_count);

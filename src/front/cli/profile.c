@@ -6,6 +6,7 @@
 #include "ingest/samples.h"
 #include "store/publish.h"
 #include "supervisor/child.h"
+#include "supervisor/jit_code.h"
 
 #include <unistd.h>
 
@@ -27,7 +28,7 @@ static void follow(struct child *child, struct sampler *sampler) {
 
 static void save(struct invocation *invocation, const struct profile_options *options,
                  const struct sampler *sampler) {
-  const struct sample_set *set = sampler->set;
+  struct sample_set *set = sampler->set;
   if (!set->count) {
     output_line(stderr,
                 "optscope: the program used too little CPU time for a sample, so %s is %s. Give it "
@@ -62,14 +63,17 @@ static void save(struct invocation *invocation, const struct profile_options *op
 }
 
 static int profile(struct invocation *invocation, const struct profile_options *options) {
-  SCOPED(sample_set) set = {0};
+  SCOPED(jit_code) jit = {0};
+  if (!jit_code_start(&jit, options->output, invocation->arguments[0], &invocation->error))
+    return STATUS_ERROR;
+  SCOPED(sample_set) set = {.jit_folder = jit.folder};
   struct sampler sampler;
   if (!sampler_start(&sampler, &set, options->rate, &invocation->error))
     return STATUS_ERROR;
   struct child child;
   struct error error;
   child_prepare(&child);
-  bool started = child_start(&child, invocation->arguments, environ, &error);
+  bool started = child_start(&child, invocation->arguments, jit.variables, &error);
   if (started)
     follow(&child, &sampler);
   sampler_finish(&sampler);
@@ -78,6 +82,7 @@ static int profile(struct invocation *invocation, const struct profile_options *
     save(invocation, options, &sampler);
   else
     output_line(stderr, "optscope: %s", error.message);
+  jit_code_free(&jit); // the next call may not return
   return child_mirror_status(child.status);
 }
 

@@ -47,6 +47,12 @@ void propose_cpu(struct proposal *proposal) {
                    old ? old : ""));
 }
 
+const char *gain_of_packing(const struct trial *trial) {
+  return trial->report_after->packed > trial->report_before->packed
+             ? "the SLP vectorizer works on several lanes at once"
+             : NULL;
+}
+
 static bool has_splice(const struct changes *changes, struct splice splice) {
   for (size_t i = 0; i < changes->count; i++)
     if (changes->items[i].splices[0].source == splice.source &&
@@ -101,10 +107,13 @@ void remedies_propose(struct changes *changes, struct verdict *verdict,
     proposal.owner = node_around(tree_node_at(verdict->source, at), FUNCTION_TYPES);
   }
   changes->count = 0;
+  if (verdict->kind && strcmp(verdict->kind, "pragma") == 0) // the author wants it so
+    return;
   for (const struct remedy *row = proposal.remedy; row->assumption; proposal.remedy = ++row) {
     if (!is_for(verdict->module, row->targets) ||
         (outcome_is_of_call(verdict->site->outcome) && !row->is_for_calls) ||
-        (row->unless && verdict_has_flag(verdict, row->unless)))
+        (row->unless && verdict_has_flag(verdict, row->unless)) ||
+        (row->fits && !row->fits(&proposal)))
       continue;
     if (row->propose)
       row->propose(&proposal);
@@ -139,14 +148,15 @@ static bool apply_remedy(const struct remedy *remedy, string_list *subjects, str
   if (draft->subject)
     subjects->items[0] = draft->subject;
   VECTOR_PUSH(&fix->assumptions, remedy->assumption);
-  fix->advice = add_words(verdict, fix->advice, ", and ",
-                          remedy->advice ? remedy->advice
-                                         : DRAFT_TEXT(draft, "build with `%s`", remedy->flags),
-                          subjects);
+  const char *flags =
+      remedy->flags && strcmp(remedy->flags, "{}") == 0 ? subjects->items[0] : remedy->flags;
+  fix->advice = add_words(
+      verdict, fix->advice, ", and ",
+      remedy->advice ? remedy->advice : DRAFT_TEXT(draft, "build with `%s`", flags), subjects);
   fix->promise = add_words(verdict, fix->promise, "; ", remedy->promise, subjects);
   fix->promise = add_words(verdict, fix->promise, "; ", draft->promise, subjects);
   fix->changes_floats |= remedy->changes_floats || draft->changes_floats;
-  for (char *rest = arena_string(&verdict->arena, remedy->flags); rest;)
+  for (char *rest = arena_string(&verdict->arena, flags); rest;)
     VECTOR_PUSH(&fix->flags, strsep(&rest, " "));
   return true;
 }

@@ -31,7 +31,7 @@ struct remedy {
   // In these, {} stands for the subjects of its changes. A row with flags needs no advice.
   const char *advice, *promise;
 
-  const char *flags;
+  const char *flags; // "{}" for its change's subject
   bool (*rewrite)(struct draft *draft);
   // Adds the row's changes with proposal_add(). Without it, a row has one if its rewrite applies.
   void (*propose)(struct proposal *proposal);
@@ -40,7 +40,9 @@ struct remedy {
 
   const char *targets; // a pattern for fnmatch() that the triple must match, or NULL for any
   const char *unless;  // not if the compile has one of these flags; see verdict_has_flag()
-  bool is_for_calls;   // it is also tried for a call that was not inlined
+  // Or NULL. False withholds the row: it cannot help, or the code visibly breaks its promise.
+  bool (*fits)(struct proposal *proposal);
+  bool is_for_calls; // it is also tried for a call that was not inlined
   bool changes_floats;
   // For a gain other than a vectorized loop. Says what is better in the trial, or returns NULL.
   const char *(*gain)(const struct trial *trial);
@@ -112,6 +114,9 @@ const char *proposal_relax_edit(struct proposal *proposal, struct span span);
 // For a row whose `edit` is "cpu NEW FEATURE".
 void propose_cpu(struct proposal *proposal);
 
+// The gain of a row that lets the SLP vectorizer join statements of the loop.
+const char *gain_of_packing(const struct trial *trial);
+
 // remedy_no_alias.c. `mark` edits a parameter of the owner, or gives a splice without a source.
 void propose_no_alias(struct proposal *proposal,
                       struct splice (*mark)(struct proposal *, struct parameter_syntax));
@@ -120,6 +125,10 @@ struct change *proposal_add_no_alias(struct proposal *proposal, const char *name
 // A call that passes two pointers into one object to the function, one of them as `name` if that is
 // not NULL. Returns its place, or NULL if the source shows none.
 const char *remedy_find_overlap(struct verdict *verdict, struct node function, const char *name);
+
+// A node that is equal for two pointers into one object, as far as their function shows. None for a
+// null pointer, and for a call such as malloc(n), which may give a new object each time.
+struct node remedy_origin_of(struct node pointer);
 
 // `mark` edits the definition of a callee that was not inlined, and returns false if no edit may.
 // If the user would have to do it by hand, it leaves `splice` without a source.

@@ -43,9 +43,7 @@ static struct node pointer_operand(struct node node) {
   return node_is(node, "identifier") ? only_value_of(node) : (struct node){0};
 }
 
-// A node that is equal for two arguments that point into one object. None for a null pointer. A
-// call, such as malloc(n), may give a new object each time.
-static struct node origin_of(struct node node) {
+struct node remedy_origin_of(struct node node) {
   enum { MOST_STEPS = 20 };
   struct node origin = {0};
   for (int step = 0; node_exists(node) && step < MOST_STEPS; step++, node = pointer_operand(node))
@@ -61,7 +59,7 @@ static bool call_overlaps(struct node call, struct node function, const char *na
   size_t count = 0;
   if (node_is(callee, "field_expression")) {
     is_named[count] = !name || strcmp(name, "this") == 0;
-    origins[count++] = origin_of(node_child(callee, 0));
+    origins[count++] = remedy_origin_of(node_child(callee, 0));
   }
   struct node arguments = node_field(call, "arguments"); // Zig's follow the callee
   struct node argument = node_exists(arguments) ? node_child(arguments, 0) : node_next(callee);
@@ -71,7 +69,7 @@ static bool call_overlaps(struct node call, struct node function, const char *na
       continue;
     if (parameter.kind != PARAMETER_OTHER && count < MOST_POINTERS) {
       is_named[count] = !name || node_text_is(parameter.name, name);
-      origins[count++] = origin_of(argument);
+      origins[count++] = remedy_origin_of(argument);
     }
     argument = node_next(argument);
   }

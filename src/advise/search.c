@@ -264,17 +264,17 @@ static void list_fix(struct search *search, uint64_t set, struct map *listed, fi
 void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments) {
   SCOPED(search) search = {.attempts = {verdict, experiments, .usable = 0}, .wants_all = true};
   struct attempts *attempts = &search.attempts;
-  if (!outcome_is_miss(verdict->site->outcome) || prepare(&search)) {
+  if (!verdict->kind || prepare(&search)) {
     if (verdict->place.file && verdict->language != LANGUAGE_OTHER) {
       experiments_use_module(experiments, verdict->module);
       remedies_propose(&attempts->changes, verdict, experiments, NULL);
     }
     attempts->usable = attempts->changes.count ? UINT64_MAX >> (64 - attempts->changes.count) : 0;
   } else {
-    // `tune` tries this machine's own CPU by itself.
+    uint64_t cpus = 0; // `tune` tries this machine's own CPU, and -O3, by itself
     for (size_t i = 0; i < attempts->changes.count; i++)
-      attempts->usable &=
-          strcmp(attempts->changes.items[i].remedy->assumption, "cpu") == 0 ? ~bit(i) : UINT64_MAX;
+      cpus |= strstr("cpu level", attempts->changes.items[i].remedy->assumption) ? bit(i) : 0;
+    attempts->usable &= ~cpus;
     search_steps(&search, STEP_LAST);
   }
   SCOPED(map) listed = {0};
@@ -285,8 +285,10 @@ void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments
   static const enum step steps[] = {STEP_RESHAPES, STEP_LOCAL, STEP_TIMED};
   for (size_t step = 0; step < COUNT_OF(steps); step++) {
     for (size_t i = 0; i < attempts->changes.count; i++)
-      list_fix(&search, group_at(&search, i) & changes_of(&search, steps[step]), &listed,
-               &verdict->fixes);
+      if (attempts->changes.items[i].remedy->step == steps[step] &&
+          (steps[step] != STEP_LOCAL || !attempts->changes.items[i].remedy->changes_floats ||
+           !attempts->compiles))
+        list_fix(&search, group_at(&search, i), &listed, &verdict->fixes);
     list_fix(&search, search.poor, &listed, &verdict->fixes);
   }
 }

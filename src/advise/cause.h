@@ -33,10 +33,13 @@ void cause_classify_call(struct verdict *verdict);
 const char *cause_in_language(struct verdict *verdict);
 const char *cause_in_directives(struct verdict *verdict);
 
-// cause_calls.c. cause_of_call() explains a call; the other two explain a loop.
+// cause_calls.c. cause_of_call() explains a call; the other explains a loop.
 const char *cause_of_call(struct verdict *verdict);
 const char *cause_in_calls(struct verdict *verdict, const struct note *first);
+
+// cause_checks.c. The first names a run-time check that leaves the loop.
 const char *cause_in_check(struct verdict *verdict);
+const char *cause_in_rust_or_zig(struct verdict *verdict);
 
 // cause_memory.c. `has_address`: one of the vectorizer's reasons is an OBSTACLE_ADDRESS.
 const char *cause_in_aliasing(struct verdict *verdict, bool has_address);

@@ -1,5 +1,6 @@
 // Explains why a call was not inlined, and which calls keep a loop from being vectorized.
 #include "advise/cause.h"
+#include "advise/rust_rewrites.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
 
@@ -17,6 +18,9 @@ static const char *why_not_inlined(struct verdict *verdict, const struct note *c
       {"indirect branch", "it has a computed goto"},
       {"returns twice", "it calls setjmp"},
   };
+  const char *features = rust_features_of_callee(verdict, call);
+  if (features)
+    return SAY("it needs the target feature %s, which its caller is not compiled with", features);
   if (note_is_cold_call(call))
     return SAY("the call is on a path that LLVM takes for cold, where the threshold is only %lld",
                (long long)call->threshold);
@@ -90,20 +94,4 @@ const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
   return call ? SAY("it calls %s, which was not inlined because %s%s", name,
                     why_not_inlined(verdict, call), more)
               : SAY("it calls %s, which has no vector form%s", name, more);
-}
-
-// In Rust and Zig, a failed bounds or overflow check leaves the loop and calls a panic function.
-const char *cause_in_check(struct verdict *verdict) {
-  VECTOR_FOR_EACH(note, &cause_notes(verdict)->notes) {
-    const char *callee = (*note)->outcome == OUTCOME_NOT_INLINED ? (*note)->callee : NULL;
-    if (!callee || !(strcasestr(callee, "panic") || strstr(callee, "bounds_error")) ||
-        !cause_is_in_loop(verdict, cause_place(verdict, *note)))
-      continue;
-    verdict->kind = "check";
-    return SAY(
-        "the %scheck of %s may leave the loop in any iteration",
-        strcasestr(callee, "bounds") ? "bounds " : "",
-        cause_mention(verdict, cause_place(verdict, *note), "an operation", "checked at run time"));
-  }
-  return NULL;
 }

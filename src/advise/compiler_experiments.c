@@ -81,13 +81,15 @@ static void read_remarks(const struct draft *draft, struct database *result,
     for (struct stored_remark row; remark_reader_next(&reader, &row);) {
       struct remark remark;
       remark_reader_expand(&reader, &row, &remark);
+      const char *symbol =
+          remark_reader_function(&reader, reader.block->functions.items[row.function])->symbol;
+      // Where it packs the values that a loop carries, its remark has no place.
       report->packed += remark.type == REMARK_PASSED && slice_is(remark.pass, "slp-vectorizer") &&
-                        is_here(draft, &remark);
+                        (remark.place.line ? is_here(draft, &remark)
+                                           : is_same_symbol(symbol, verdict->function->symbol));
       // Under rustc's LTO, a call that the link missed may now be inlined before the link.
       if ((!column_integer(block, 1) && remark.type != REMARK_PASSED) || !is_wanted(draft, &remark))
         continue;
-      const char *symbol =
-          remark_reader_function(&reader, reader.block->functions.items[row.function])->symbol;
       struct remark_place place = before_edits(draft, remark.place);
       const char *file = path_basename(place.file.bytes ? place.file.bytes : "");
       message.length = 0;
@@ -160,15 +162,7 @@ struct vector_quality compiler_judge_vectors(struct experiments *experiments,
                                              const char *symbol) {
   struct vector_subject subject = verdict_vector_subject(draft->verdict);
   subject.symbol = symbol;
-  const struct source *source = draft->source;
-  if (source)
-    subject.lines.first = subject.lines.last = source_line_at(source, draft->site_at);
-  VECTOR_FOR_EACH(start, &draft->loops) {
-    uint32_t first = source_line_at(source, *start);
-    subject.lines.first = start == draft->loops.items ? first : MIN(first, subject.lines.first);
-    subject.lines.last =
-        MAX(subject.lines.last, source_line_at(source, syntax_loop(source, *start).whole.end));
-  }
+  subject.lines = draft->source ? draft_lines(draft) : subject.lines;
   SCOPED(replay) replay = job_of(experiments, draft, flags);
   struct vector_quality quality = vector_quality_by_replay(&replay, &subject);
   for (enum vector_flaw flaw = 0; draft_changed_source(draft, 0) && flaw < VECTOR_FLAWS; flaw++)

@@ -250,11 +250,29 @@ size_t draft_offset_before(const struct draft *draft, const struct source *chang
   return at;
 }
 
+// What starts at a THE_LOOP: a loop, or else a statement that calls a library's loop.
+static size_t end_of_loop(const struct draft *draft, size_t start) {
+  size_t end = syntax_loop(draft->source, start).whole.end;
+  return end ? end
+             : node_span(node_around(tree_node_at(draft->source, start), "expression_statement"))
+                   .end;
+}
+
 bool draft_is_in_loop(const struct draft *draft, size_t at) {
   VECTOR_FOR_EACH(start, &draft->loops)
-    if (at >= *start && at < syntax_loop(draft->source, *start).whole.end)
+    if (at >= *start && at < end_of_loop(draft, *start))
       return true;
   return false;
+}
+
+struct line_range draft_lines(const struct draft *draft) {
+  size_t first = draft->loops.count ? SIZE_MAX : draft->site_at, last = 0;
+  VECTOR_FOR_EACH(start, &draft->loops) {
+    first = MIN(first, *start);
+    last = MAX(last, end_of_loop(draft, *start));
+  }
+  return (struct line_range){source_line_at(draft->source, first),
+                             source_line_at(draft->source, MAX(first, last))};
 }
 
 static size_t start_of_line(const struct source *source, size_t index) {

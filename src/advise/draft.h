@@ -5,7 +5,8 @@
 #include "advise/verdict.h"
 #include "model/tree.h"
 
-// In new text, it goes right before the keyword of each loop that is now meant to be optimized.
+// In new text, it goes right before the keyword of each loop that is now meant to be optimized,
+// or before a statement that calls such a loop in a library.
 #define THE_LOOP "\1"
 
 struct draft {
@@ -73,6 +74,9 @@ size_t draft_offset_before(const struct draft *draft, const struct source *chang
 
 // Whether an offset in `draft->source` is in one of the loops that do the work of the verdict's.
 bool draft_is_in_loop(const struct draft *draft, size_t at);
+
+// The lines of `draft->source` from the first of those loops to the last, or else that of the site.
+struct line_range draft_lines(const struct draft *draft);
 
 // Appends all changes as splices of whole lines in the recorded texts.
 void draft_list_splices(const struct draft *draft, splice_list *splices);

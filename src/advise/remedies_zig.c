@@ -18,11 +18,41 @@ static struct node block_of(struct node loop) {
   return node_is(block, "block") ? block : node_field(node_around(loop, FUNCTION_TYPES), "body");
 }
 
-static bool set_float_mode(struct draft *draft) {
+static bool start_block_with(struct draft *draft, const char *statement) {
   struct node first = node_child(block_of(draft->loop), 0);
   if (node_exists(first))
-    draft_insert_line(draft, node_span(first).start, "@setFloatMode(.optimized);");
+    draft_insert_line(draft, node_span(first).start, statement);
   return node_exists(first);
+}
+
+// Each panic is called from the place of its operator.
+static bool wrap_around(struct draft *draft) {
+  const struct source *source = draft->source;
+  SCOPED(map) done = {0};
+  VECTOR_FOR_EACH(function, &draft->verdict->evidence->all)
+    VECTOR_FOR_EACH(note, &(*function)->notes) {
+      struct spot place = (*note)->places[0];
+      if (!(*note)->callee || checks_kind_of(slice_of((*note)->callee)) != CHECK_OVERFLOW ||
+          place.file != source->file)
+        continue;
+      size_t at = source_offset(source, place.line, place.column);
+      if (draft_is_in_loop(draft, at) && strchr("+-*", source->code[at]) && map_add(&done, at + 1))
+        draft_insert(draft, at + 1, "%");
+    }
+  return done.count && draft->verdict->checks.counts[CHECK_OVERFLOW];
+}
+
+// The author's own @setRuntimeSafety stands.
+static bool turn_safety_off(struct draft *draft) {
+  const unsigned *counts = draft->verdict->checks.counts;
+  return (counts[CHECK_BOUNDS] || counts[CHECK_OVERFLOW]) &&
+         !node_exists(
+             node_find_name(node_around(draft->loop, FUNCTION_TYPES), "@setRuntimeSafety")) &&
+         start_block_with(draft, "@setRuntimeSafety(false);");
+}
+
+static bool set_float_mode(struct draft *draft) {
+  return start_block_with(draft, "@setFloatMode(.optimized);");
 }
 
 static void propose_float_mode(struct proposal *proposal) {
@@ -47,6 +77,9 @@ static void propose_inline(struct proposal *proposal) {
 }
 
 const struct remedy remedies_zig[] = {
+    {"wrapping", STEP_LOCAL, "compute with the wrapping operators, such as `+%=`",
+     "an overflow there may wrap around, and need not panic", .rewrite = wrap_around,
+     .gain = checks_removed},
     {"no-alias", STEP_LOCAL, "declare {} noalias", NO_OVERLAP, .propose = propose_noalias},
     {"reassociate", STEP_LOCAL, "allow reordering with `@setFloatMode(.optimized)`",
      "in that block, " ANY_ORDER "; and no value there is NaN or infinite",
@@ -54,6 +87,10 @@ const struct remedy remedies_zig[] = {
      .changes_floats = true},
     {"inline", STEP_LOCAL, "declare {} as `inline fn`", GROWTH, .propose = propose_inline,
      .is_for_calls = true},
+    {"unsafe", STEP_RESHAPES, "turn the checks off with `@setRuntimeSafety(false)`",
+     "in that block, every index is in bounds and nothing overflows; else the behavior is "
+     "undefined",
+     .rewrite = turn_safety_off, .gain = checks_removed},
     REMEDY_FOR_AVX2("-mcpu=x86_64_v3", NULL),
     REMEDY_FOR_SVE("-mcpu=baseline+sve", "feature +sve"),
     REMEDY_FOR_WASM_SIMD("-mcpu=baseline+simd128"),

@@ -223,6 +223,8 @@ static void judge_line(struct reading *reading, struct loop *loop, const struct 
     add_flaw(loop, VECTOR_CALLS, instruction->operation, instruction->line);
   if (instruction->lanes) {
     judge_vector(reading, loop, instruction);
+  } else if (is_one_of(instruction, " assume ")) { // its lane's test makes no code
+    loop->lane_tests -= loop->lane_tests > 0;
   } else if (is_one_of(instruction, " store ")) {
     loop->scalar_stores++;
     loop->store_line = instruction->line;

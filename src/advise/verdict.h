@@ -1,6 +1,7 @@
 // The verdict on one loop or call: what happened, why, and what would change it.
 #pragma once
 
+#include "advise/checks.h"
 #include "advise/evidence.h"
 #include "advise/fix.h"
 #include "advise/vector_quality.h"
@@ -56,6 +57,7 @@ struct verdict {
   const char *guess;        // advice that follows from this very cause, or NULL
 
   struct vector_quality quality; // verdict_judge_vectors() sets it
+  struct checks checks;          // verdict_explain() guesses it, and verdict_count_checks() knows
 
   // verdict_advise() sets these.
   VECTOR(struct experiment) experiments;
@@ -81,6 +83,10 @@ void verdict_explain(struct verdict *verdict);
 struct experiments;
 void verdict_judge_vectors(struct verdict *verdict, const struct experiments *experiments);
 struct vector_subject verdict_vector_subject(const struct verdict *verdict);
+
+// cause_checks.c. Adds to the cause which bounds and overflow checks are left in a loop of Rust or
+// Zig. This may replay the module.
+void verdict_count_checks(struct verdict *verdict, const struct experiments *experiments);
 
 // From 0 to 100: how likely a miss is to have a cheap fix that matters.
 unsigned verdict_prospect(const struct note *site);

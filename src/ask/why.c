@@ -357,8 +357,10 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
     if (experiments.database->failed || !explain(query, candidate, &verdict))
       continue;
     struct experiments *allowed = sent < request->tries ? &experiments : NULL;
-    if (allowed)
+    if (allowed) {
       verdict_judge_vectors(&verdict, allowed);
+      verdict_count_checks(&verdict, allowed);
+    }
     if (!verdict.kind && !is_always_listed)
       continue;
     if (verdict.kind && !outcome_is_of_call(candidate->outcome) &&
@@ -434,6 +436,7 @@ const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index) {
   if (!explain(&sites->query, &sites->query.candidates.items[index], verdict))
     return NULL;
   verdict_judge_vectors(verdict, &sites->experiments);
+  verdict_count_checks(verdict, &sites->experiments);
   verdict_list_fixes(verdict, &sites->experiments);
   return verdict;
 }

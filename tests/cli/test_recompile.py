@@ -46,7 +46,7 @@ def check_case(project, case, major):
 def test_the_compiler_verifies_what_the_worker_does(project, file):
     if file.endswith(".rs"):
         need_rust()
-    expected = "untried" if file == "total.rs" else CASES[file].fix or "no-fix"  # it has no patch
+    expected = CASES[file].fix or "no-fix"
     assert check_case(project, CASES[file], 22) == expected
 
 

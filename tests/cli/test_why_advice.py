@@ -13,7 +13,7 @@ def compile_command(case, major, flags=(), as_ir=False):
     if file.endswith(".rs"):
         emit = "llvm-ir=out.ll" if as_ir else "obj=out.o"
         debug = "-Cdebuginfo=line-tables-only"
-        return f"RUSTC_BOOTSTRAP=1 rustc -O {debug} --crate-type lib --emit={emit} {file} {more}"
+        return f"rustc -O {debug} --crate-type lib --emit={emit} {file} {more}"
     if file.endswith(".zig"):
         emit = "-femit-llvm-ir=out.ll" if as_ir else ""
         cpu = "" if "-mcpu" in more else "-mcpu=x86_64"

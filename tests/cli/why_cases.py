@@ -25,7 +25,6 @@ def rounds(statement):
 
 
 SQRT = "float sqrtf(float);\ndouble sqrt(double);\n"
-ALGEBRAIC = ("#[no_mangle]", "#![feature(float_algebraic)]\n#[no_mangle]")
 
 C = [
     Case(
@@ -409,22 +408,7 @@ pub unsafe fn dim(_name: &str, row: *mut Row, by: u8) {
     }
 }
 """,
-        by_hand=(("row: *mut Row", "row: &mut Row"),),
         advice="pass `row` by reference",
-    ),
-    Case(
-        "total.rs",
-        "reassociate",
-        """#[no_mangle]
-pub fn total(a: &[f32]) -> f32 {
-    let mut s = 0f32;
-    for x in a { // HERE
-        s += x;
-    }
-    s
-}
-""",
-        by_hand=(ALGEBRAIC, ("s += x", "s = s.algebraic_add(*x)")),
     ),
     Case(
         "never.rs",
@@ -461,18 +445,6 @@ pub fn keep(a: &mut [i64; 999], b: &[i64; 999]) {
     }
 }
 """,
-    ),
-    Case(
-        "checked.rs",
-        "",
-        """#[no_mangle]
-pub fn lookup(out: &mut [u32], table: &[u32]) {
-    for x in out.iter_mut() { // HERE
-        *x = table[*x as usize];
-    }
-}
-""",
-        cause="the bounds check of `table[*x as usize]` on line 4",
     ),
 ]
 

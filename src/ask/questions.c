@@ -10,6 +10,7 @@
   row(remarks)                                                                                     \
   row(annotate)                                                                                    \
   row(why) row(slow) row(catalogue)                                                                \
+  row(tune)                                                                                        \
   row(history)                                                                                     \
   row(ir)                                                                                          \
   row(blame)                                                                                       \

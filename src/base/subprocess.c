@@ -88,6 +88,8 @@ _Noreturn static void become_command(const struct subprocess *command, pid_t gro
     closefrom(STDERR_FILENO + 1);
     if (!command->has_no_memory_limit)
       subprocess_limit_self();
+    if (command->function)
+      _exit(command->function(command->data));
     execvpe(command->words[0], (char *const *)command->words,
             command->environment ? (char *const *)command->environment : environ);
   }

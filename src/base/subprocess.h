@@ -26,6 +26,8 @@ struct subprocess {
   const char *writable;
   bool has_no_memory_limit; // for a command that must run as it would in the user's build
   void (*tick)(void *data); // if not NULL, called a few times a second while it runs
+  // If not NULL, the new process calls this in place of running `words`, and exits with its result.
+  int (*function)(void *data);
   void *data;
 };
 

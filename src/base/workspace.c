@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *workspace_create_under(struct arena *arena, const char *parent, struct error *error) {
@@ -34,6 +35,8 @@ static void remove_tree(int parent, const char *name) {
   _Alignas(struct dirent64) char entries[1024];
   if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno == EBUSY) // EBUSY: a mount point
     return;
+  if (errno == ENOTEMPTY) // a build may have left it without permissions
+    fchmodat(parent, name, S_IRWXU, 0);
   int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   for (ssize_t got; folder >= 0 && (got = getdents64(folder, entries, sizeof entries)) > 0;)
     for (ssize_t at = 0; at < got; at += ((struct dirent64 *)(entries + at))->d_reclen) {

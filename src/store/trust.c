@@ -6,6 +6,7 @@
 #include "store/state.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sha2.h>
 #include <time.h>
 #include <unistd.h>
@@ -112,4 +113,46 @@ bool trust_process(struct database *recording, int64_t process) {
 bool trust_source(struct database *recording, int64_t file) {
   return has_proof(recording, SQL_ROWS(recording, "SELECT start_ns FROM run ORDER BY id DESC"),
                    source_columns, file);
+}
+
+// ---- The command of a run. Its file has the proof, and then each variable with a NUL.
+
+#define BUILD_VARIABLES                                                                            \
+  "@(CC|CXX|LD|AR|RANLIB|@(C|CXX|CPP|LD|RUST)FLAGS|LDLIBS|LIBS|CCC_OVERRIDE_OPTIONS|RUSTC|"        \
+  "RUSTUP_TOOLCHAIN|CARGO_@(PROFILE_*|BUILD_*|TARGET_*|ENCODED_RUSTFLAGS|INCREMENTAL))=*"
+
+// Returns the path of its file, or NULL if the user has no cache folder.
+static const char *prove_command(struct recorded_command command, struct arena *arena,
+                                 uint8_t digest[SHA256_DIGEST_LENGTH]) {
+  SHA2_CTX hash = start_hash();
+  add_part(&hash, command.text, strlen(command.text));
+  add_part(&hash, command.directory, strlen(command.directory));
+  SHA256Final(digest, &hash);
+  const char *path = path_of_run(arena, command.start_ns);
+  return path ? arena_format(arena, "%s.command" SUFFIX, path) : NULL;
+}
+
+void trust_note_command(struct recorded_command command) {
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) bytes = {0};
+  uint8_t digest[SHA256_DIGEST_LENGTH];
+  const char *path = prove_command(command, &arena, digest);
+  buffer_append(&bytes, digest, PROOF_BYTES);
+  for (char **variable = environ; *variable; variable++)
+    if (fnmatch(BUILD_VARIABLES, *variable, FNM_EXTMATCH) == 0)
+      buffer_append(&bytes, *variable, strlen(*variable) + 1);
+  if (path)
+    file_write(path, buffer_slice(&bytes), 0600, IGNORE_ERROR);
+}
+
+bool trust_command(struct recorded_command command, struct arena *arena, string_list *variables) {
+  SCOPED(buffer) bytes = {0};
+  uint8_t digest[SHA256_DIGEST_LENGTH];
+  const char *path = prove_command(command, arena, digest);
+  if (!path || !file_read(path, MOST_FILE_BYTES, &bytes, IGNORE_ERROR) ||
+      bytes.length < PROOF_BYTES || memcmp(buffer_string(&bytes), digest, PROOF_BYTES) != 0)
+    return false;
+  for (size_t at = PROOF_BYTES; at < bytes.length; at += strlen(bytes.bytes + at) + 1)
+    VECTOR_PUSH(variables, arena_string(arena, bytes.bytes + at));
+  return true;
 }

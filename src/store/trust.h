@@ -6,6 +6,7 @@
 // moved, updated or merged, and loses it when it is edited. No proof is ever in a recording.
 #pragma once
 
+#include "base/vector.h"
 #include "store/database.h"
 
 struct store;
@@ -19,3 +20,16 @@ bool trust_process(struct database *recording, int64_t process);
 
 // Whether a source file's path and text are.
 bool trust_source(struct database *recording, int64_t file);
+
+// The command that `record` was given.
+struct recorded_command {
+  int64_t start_ns;
+  const char *text, *directory;
+};
+
+// Writes its proof, together with the variables of the environment that configure a build, such as
+// CC and RUSTFLAGS. No recording holds those, since they may be private.
+void trust_note_command(struct recorded_command command);
+
+// Whether it is as it was recorded here. If so, appends those variables, as NAME=VALUE.
+bool trust_command(struct recorded_command command, struct arena *arena, string_list *variables);

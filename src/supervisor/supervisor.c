@@ -122,6 +122,9 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   describe_run(session);
   store_note_outputs(store);
   trust_note_run(store, session->run.start_ns);
+  if (session->ingest.modules)
+    trust_note_command((struct recorded_command){session->run.start_ns, session->run.command,
+                                                 session->run.directory});
   // Some notices depend on what is joined. But without modules, they decide whether to join.
   if (session->ingest.modules)
     store_join_earlier(store, &session->run);

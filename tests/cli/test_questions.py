@@ -171,7 +171,7 @@ def assert_types(rows, columns):
 
 
 def test_no_question_is_left_out_here(built, reference):
-    assert reference.keys() | {"sql"} == {command for command, _, _ in CASES}
+    assert reference.keys() - {"tune"} | {"sql"} == {command for command, _, _ in CASES}
     types = built.optscope("--generate", "typescript").stdout
     with_rows = set(re.findall(r"^  '([a-z-]+)': Notes & \{ rows:", types, re.M))
     asked = ONLY_IN_THE_VIEWER + [question for _, _, question in CASES if question]

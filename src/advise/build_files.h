@@ -1,0 +1,35 @@
+// Writes flags into the user's build files: a makefile, CMakeLists.txt, meson.build, or Cargo.toml
+// and .cargo/config.toml. An edit is only a proposal, since a build file can ignore a variable. The
+// caller builds with it to see whether it works.
+#pragma once
+
+#include "advise/patch.h"
+#include "rerun/build.h"
+
+// The user's files that splices are made on. All zeros is an empty set.
+struct editable_files {
+  VECTOR(struct source *) all;
+  struct arena arena;
+};
+
+// The file at an absolute path, as it was at the first call. One that is missing has no text. Its
+// `shown` is the caller's to set.
+const struct source *editable_files_get(struct editable_files *files, const char *path);
+void editable_files_free(struct editable_files *files);
+
+// Where the flags of a build can go. The paths are absolute, or NULL.
+struct build_files {
+  const char *makefile, *cmake_lists, *meson_build, *cargo_manifest;
+  const char *cargo_profile;
+  bool has_c, has_cxx;
+};
+
+// `recording` is of the build, which has run in `tree`.
+struct build_files build_files_find(const struct build *build, const struct scratch_tree *tree,
+                                    struct database *recording, struct arena *arena);
+
+// Appends the splices of the way with this number, from 0, in which the plainest comes first.
+// `comment` is lines for a person. False if there is no such way.
+bool build_files_edit(const struct build_files *files, unsigned way,
+                      const struct build_flags *flags, const string_list *comment,
+                      struct editable_files *sources, splice_list *splices);

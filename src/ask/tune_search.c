@@ -1,0 +1,234 @@
+// Chooses the sets of fixes to try. Each candidate is tried on top of those that are kept so far,
+// in place of any that it conflicts with, and is kept if that is faster still.
+//
+// Among many candidates, one will look faster by luck. So nothing counts until the kept set, built
+// from its patch, has been timed afresh against the unchanged program. That one test bounds the
+// chance of a false gain, however many came before it.
+#include "ask/tune.h"
+#include "base/clock.h"
+
+// ---- The budget
+
+// What it takes to build and run a variant for its first look, with a margin for a busy machine.
+static uint64_t trial_cost(const struct tuning *tuning) {
+  return tuning->build_ns + (2 * TIMING_FEWEST_PAIRS + 2) * tuning->run_ns;
+}
+
+// When a trial that starts now must end, or 0 if there is no time for it and the final check. A
+// trial that cannot decide must leave time for those after it.
+static uint64_t end_of_trial(struct tuning *tuning, unsigned builds) {
+  uint64_t left = tune_time_left(tuning),
+           reserve = trial_cost(tuning) * 5 / 4 + tuning->held_back_ns;
+  uint64_t cost = trial_cost(tuning) + (builds - 1) * tuning->build_ns;
+  if (left < reserve + cost)
+    return 0;
+  return clock_read(CLOCK_MONOTONIC) + MIN(left - reserve, MAX(2 * cost, (left - reserve) / 4));
+}
+
+// ---- Trying
+
+static void keep(struct tuning *tuning, struct variant *variant) {
+  tuning->kept = variant->set;
+  if (!variant->contender.tree.folder)
+    return;
+  variant_free(&tuning->best);
+  tuning->best = *variant;
+  *variant = (struct variant){0};
+}
+
+static void log_trial(struct tuning *tuning, const char *name, const struct trial *trial) {
+  const char *result = trial->result == RESULT_KEPT ? "faster" : tune_result_names[trial->result];
+  if (trial->result != RESULT_UNTRIED && !scratch_signal())
+    tune_log(tuning, trial->pairs ? TUNE_TEXT("%s, %.2fx: %s", result, trial->speedup, name)
+                                  : TUNE_TEXT("%s: %s", result, name));
+}
+
+static const char *name_of(struct tuning *tuning, const struct candidate *candidate) {
+  return TUNE_TEXT("%s: %s", tune_location(tuning, candidate), candidate->advice);
+}
+
+// `partner` is another candidate to add along with it, or NULL.
+static void try_candidate(struct tuning *tuning, struct candidate *candidate,
+                          struct candidate *partner) {
+  candidate_set added = tune_bit(tuning, candidate) | (partner ? tune_bit(tuning, partner) : 0);
+  candidate_set replaced = 0;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+  if (tune_conflict(member, candidate) || (partner && tune_conflict(member, partner)))
+    replaced |= tune_bit(tuning, member);
+  SCOPED(variant) variant = {.set = (tuning->kept & ~replaced) | added};
+  const char *name = name_of(tuning, candidate);
+  name = partner ? TUNE_TEXT("%s; and %s", name, partner->advice) : name;
+  if (!added || scratch_signal())
+    return;
+  struct trial trial =
+      tune_try(tuning, &variant, name, end_of_trial(tuning, candidate->training_flag ? 2 : 1));
+  log_trial(tuning, name, &trial);
+  tuning->ran_out_of_time |= trial.result == RESULT_UNTRIED || trial.result == RESULT_UNDECIDED;
+  bool is_retry = candidate->trial.result != RESULT_UNTRIED;
+  if (is_retry && trial.result != RESULT_KEPT)
+    return;
+
+  // It was timed against the fixes that it would replace, but its row is to say what it gains
+  // itself.
+  FOR_EACH_MEMBER(member, tuning, replaced) {
+    trial.speedup *= member->trial.speedup;
+    trial.low *= member->trial.low;
+    trial.high *= member->trial.high;
+    if (trial.result == RESULT_KEPT)
+      member->trial.result = RESULT_SUPERSEDED;
+  }
+  if (replaced && trial.result == RESULT_NO_GAIN && trial.low > TIMING_LEAST_GAIN)
+    trial.result = RESULT_SUPERSEDED;
+  candidate->trial = trial;
+  candidate->tried_on = tuning->kept;
+  if (partner) {
+    partner->trial = trial;
+    partner->trial.note = TUNE_TEXT("timed together with %s", name_of(tuning, candidate));
+    candidate->trial.note = TUNE_TEXT("timed together with: %s", partner->advice);
+  }
+  if (trial.result == RESULT_KEPT)
+    keep(tuning, &variant);
+}
+
+// ---- Gains that need two changes
+
+static bool gained_nothing(const struct candidate *candidate) {
+  enum tune_result result = candidate->trial.result;
+  return result == RESULT_NO_GAIN || result == RESULT_SAME_CODE || result == RESULT_SUPERSEDED;
+}
+
+// Whether something has been kept since it was tried that may change what it does: a flag affects
+// every loop, whereas the edits of two loops do not affect each other.
+static bool deserves_retry(struct tuning *tuning, const struct candidate *candidate) {
+  FOR_EACH_MEMBER(member, tuning, tuning->kept & ~candidate->tried_on)
+  if (!tune_conflict(member, candidate) && (member->flags.count || candidate->flags.count) &&
+      (member->splices.count || candidate->splices.count))
+    return gained_nothing(candidate);
+  return false;
+}
+
+// A rewrite may only pay with wider vectors, which are of no use to the loop as it was.
+static void try_with_processor(struct tuning *tuning) {
+  enum { MOST_PAIRINGS = 3 };
+  struct candidate *processor = NULL;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (!processor && !candidate->file && strstr(candidate->flags.items[0], "=native"))
+    processor = candidate;
+  unsigned count = 0;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (processor && gained_nothing(processor) && candidate->splices.count &&
+      !candidate->flags.count && candidate->trial.result == RESULT_NO_GAIN &&
+      count++ < MOST_PAIRINGS)
+    try_candidate(tuning, candidate, processor);
+}
+
+// A later change may have made an earlier one needless, and then its promise is not worth asking.
+static void drop_needless(struct tuning *tuning) {
+  FOR_EACH_MEMBER(candidate, tuning, tuning->kept) {
+    bool has_later_flags = false;
+    FOR_EACH_MEMBER(later, tuning, tuning->kept & ~candidate->tried_on)
+    has_later_flags |= later != candidate && later->flags.count;
+    if (!has_later_flags || !candidate->promise || scratch_signal())
+      continue;
+    SCOPED(variant) without = {.set = tuning->kept & ~tune_bit(tuning, candidate)};
+    const char *name = TUNE_TEXT("leaving out %s", name_of(tuning, candidate));
+    struct trial trial = tune_try(tuning, &without, name, end_of_trial(tuning, 1));
+    bool is_as_fast = (trial.result == RESULT_NO_GAIN || trial.result == RESULT_KEPT) &&
+                      trial.speedup > 0.99 && trial.low > 0.95;
+    if (is_as_fast || (trial.result == RESULT_SAME_CODE && without.fingerprint &&
+                       without.fingerprint == tuning->best.fingerprint)) {
+      tune_log(tuning, TUNE_TEXT("no longer needed: %s", name_of(tuning, candidate)));
+      candidate->trial.result = RESULT_SUPERSEDED;
+      keep(tuning, &without);
+    }
+  }
+}
+
+// ---- The final check
+
+// Whether the flags, written into the build files, give the program that they gave when they were
+// passed to the compilers: the same code, or else code that is not slower.
+static bool works_in_build_files(struct tuning *tuning, struct variant *patched,
+                                 const splice_list *splices) {
+  struct error error;
+  struct variant *kept = tune_kept_variant(tuning, &error);
+  if (!kept || !tune_build(tuning, patched, (struct variant_options){splices, true}, &error) ||
+      patched->fingerprint == tuning->baseline.fingerprint)
+    return false;
+  SCOPED(run_output) output = {0};
+  if (patched->fingerprint == kept->fingerprint)
+    return true;
+  if (!benchmark_run(&tuning->benchmark, &patched->contender, NULL, &output, &error))
+    return false;
+  uint64_t end_ns = clock_read(CLOCK_MONOTONIC) + tune_time_left(tuning) / 3;
+  struct trial trial = tune_compare(tuning, patched, kept, end_ns, false);
+  return trial.result == RESULT_NO_GAIN ||
+         (trial.result == RESULT_UNDECIDED && trial.speedup < 1.05);
+}
+
+// Builds the kept set from its patch alone if that can be done, and else with its flags passed on.
+static bool build_final(struct tuning *tuning, struct variant *final, struct error *error) {
+  SCOPED_LIST(splice_list) unused = {0};
+  SCOPED_LIST(string_list) comment = {0};
+  SCOPED(build_flags) flags = {0};
+  splice_list *splices = &tuning->build_file_splices;
+  tune_gather(tuning, tuning->kept, &unused, &flags);
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+  if (member->flags.count)
+    tune_describe(tuning, member, &comment);
+  for (unsigned way = 0; comment.count && build_files_edit(&tuning->build_files, way, &flags,
+                                                           &comment, &tuning->files, splices);
+       way++) {
+    final->set = tuning->kept;
+    if (works_in_build_files(tuning, final, splices))
+      return true;
+    variant_free(final);
+    splices->count = 0;
+  }
+  splices->count = 0;
+  final->set = tuning->kept;
+  return tune_build(tuning, final, (struct variant_options){.is_full = true}, error);
+}
+
+static void confirm(struct tuning *tuning) {
+  SCOPED(variant) final = {0};
+  struct error error;
+  tune_show(tuning, "checking the kept changes together");
+  tuning->joint =
+      build_final(tuning, &final, &error)
+          ? tune_compare(tuning, &tuning->baseline, &final, tuning->deadline_ns, true)
+          : (struct trial){RESULT_FAILED, .note = arena_string(tuning->arena, error.message)};
+  bool is_confirmed = tuning->joint.result == RESULT_KEPT;
+  tuning->ran_out_of_time |= tuning->joint.result == RESULT_UNDECIDED;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept) {
+    if (tuning->kept == tune_bit(tuning, member) && tuning->joint.pairs)
+      member->trial = tuning->joint;
+    member->trial.result = is_confirmed ? RESULT_KEPT : RESULT_UNCONFIRMED;
+  }
+  tuning->kept = is_confirmed ? tuning->kept : 0;
+}
+
+bool tune_search(struct tuning *tuning) {
+  // A profile is only valid for the code that it was trained on, so PGO comes last. But it often
+  // gains more than the least promising of the others, so those leave it time.
+  uint64_t for_pgo = 0;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (candidate->training_flag)
+    for_pgo = MIN(2 * trial_cost(tuning), tune_time_left(tuning) / 3);
+  tuning->held_back_ns = for_pgo;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (!candidate->training_flag)
+    try_candidate(tuning, candidate, NULL);
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (!candidate->training_flag && deserves_retry(tuning, candidate))
+    try_candidate(tuning, candidate, NULL);
+  try_with_processor(tuning);
+  drop_needless(tuning);
+  tuning->held_back_ns = 0;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+  if (candidate->training_flag)
+    try_candidate(tuning, candidate, NULL);
+  if (tuning->kept && !scratch_signal())
+    confirm(tuning);
+  return !scratch_signal() && database_check(&tuning->journal, tuning->request->error);
+}

@@ -1,0 +1,59 @@
+// Runs the user's build command in a scratch tree, with edited sources and added flags.
+//
+// Every such build has line tables and is not stripped, so that remarks and samples have lines, and
+// it uses no compiler cache.
+#pragma once
+
+#include "rerun/scratch.h"
+
+enum compiler { COMPILER_CLANG, COMPILER_RUSTC, COMPILER_ZIG, COMPILERS };
+
+// Flags for every compile and link, as the user would give them to each compiler.
+struct build_flags {
+  string_list of[COMPILERS];
+};
+
+void build_flags_free(struct build_flags *flags);
+uint64_t build_flags_hash(const struct build_flags *flags); // 0 if there are none
+
+struct build {
+  const char *command; // for the shell; NULL for a script, which needs no build
+  const char *folder;
+  string_list variables;     // as for struct scratch_command
+  const char *cargo_profile; // such as "release"; NULL unless cargo is known to run
+  string_list sources, objects;
+  struct arena arena;
+};
+
+void build_free(struct build *build);
+
+// Adds to `sources` and `objects` those that are in the folder or below it.
+void build_find_files(struct build *build, const char *folder);
+
+// The value that the build gets for a variable, or NULL.
+const char *build_variable(const struct build *build, const char *name);
+
+// Whether cargo takes this flag for rustc as a setting of its profile, as it does -Clto=fat.
+bool build_is_cargo_setting(const char *flag);
+
+// Appends the variables that pass the flags on, whatever the build system is.
+void build_add_variables(struct build *build, const struct build_flags *flags,
+                         string_list *variables);
+
+// Makes all `sources` in the tree newer than the `objects`, so that the next build compiles them.
+bool build_outdate(const struct build *build, const struct scratch_tree *tree, struct error *error);
+
+struct build_step {
+  const struct scratch_tree *tree;
+  const struct build_flags *flags;
+  const string_list *variables; // from build_add_variables()
+  const char *const *prefix;    // words to put before the command, up to a NULL; may be NULL
+  uint64_t limit_ns;
+};
+
+// If the build fails, the error has the line that says why, and the end of the build's output.
+bool build_run(struct build *build, const struct build_step *step, struct error *error);
+
+// A hash of the code and data of the programs and libraries that were built in the tree, without
+// their names and debug information.
+uint64_t build_fingerprint(const struct scratch_tree *tree);

@@ -73,6 +73,11 @@ bool build_flag_adds_fma(struct database *recording, const char *flag) {
                           "-mfma") " AND " LACKS("-march=x86-64-v[34]") " AND " LACKS(NATIVE)));
 }
 
+bool build_flags_have_fast_math(struct database *recording) {
+  return SQL_RUN(recording, SOME("clang", "(frontend_command GLOB '*-mreassociate*' OR "
+                                          "frontend_command GLOB '*-ffp-contract=fast*')"));
+}
+
 bool build_flag_is_for_compile(const char *flag) {
   return !text_after(flag, "-fuse-ld=") && !text_after(flag, "-l") && !text_after(flag, "-Wl,");
 }

@@ -27,6 +27,10 @@ void build_flags_propose(struct database *recording, build_flag_list *flags);
 bool build_flag_adds_fma(struct database *recording, const char *flag);
 #define KEEP_ROUNDING_FLAG "-ffp-contract=off"
 
+// Whether the build already lets clang reorder floating-point operations, so that any change to it
+// may change their results.
+bool build_flags_have_fast_math(struct database *recording);
+
 // Whether clang needs the flag when it compiles, and when it links.
 bool build_flag_is_for_compile(const char *flag);
 bool build_flag_is_for_link(const char *flag);

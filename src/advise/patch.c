@@ -104,7 +104,9 @@ static void append_hunks(struct buffer *out, const struct splice *next, const st
     struct hunk hunk = {0};
     size_t at = start_of_line(source, first);
     do {
-      size_t start = start_of_line(source, source_line_at(source, next->span.start));
+      size_t start = next->span.start;
+      if (start && source->text.bytes[start - 1] != '\n')
+        start = start_of_line(source, source_line_at(source, start));
       add_context(&hunk, source, at, start);
       at = add_change(&hunk, &next, last, start);
       line = source_line_at(source, at) + (at == source->text.length);

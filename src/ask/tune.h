@@ -81,6 +81,7 @@ struct candidate {
   string_list flags;
   const char *training_flag; // see struct build_flag
   bool changes_floats;
+  uint64_t key;    // a hash of its splices and flags
   uint64_t group;  // candidates of one group are alternatives, of which at most one is kept
   double share;    // of the samples that fall in its site; 0 for a flag of the whole build
   double prospect; // a guess of the share of the time that it saves
@@ -120,7 +121,7 @@ struct tuning {
   struct database recording;
   struct expected_output expected;
   struct output_coverage coverage;
-  uint64_t build_ns, run_ns; // about what a full build and a run take
+  uint64_t build_ns, run_ns; // about what a full build and a run take, with setting up the scratch
   uint64_t sources_stamp;
   struct build_files build_files;
 
@@ -135,7 +136,7 @@ struct tuning {
   struct map built_as;   // pointers to the advice that gave a fingerprint first
   struct buffer profile; // for PGO
   candidate_set profiled_set;
-  uint64_t held_back_ns; // of the budget, for trials that must come last
+
   bool ran_out_of_time;
 
   // ---- The answer
@@ -177,6 +178,9 @@ bool tune_measure_baseline(struct tuning *tuning);
 bool tune_sources_are_unchanged(struct tuning *tuning);
 bool tune_list_candidates(struct tuning *tuning);
 bool tune_search(struct tuning *tuning);
+
+// About what it takes to build a set and to time it against the kept one.
+uint64_t tune_trial_cost(const struct tuning *tuning);
 
 // ---- tune_trial.c
 

@@ -91,7 +91,7 @@ static bool search_sites(void *data, struct error *error) {
   if (!sites)
     return false;
   database_script(journal,
-                  "DELETE FROM site; DELETE FROM fix; DELETE FROM splice; DELETE FROM trial");
+                  "DELETE FROM site; DELETE FROM fix; DELETE FROM splice; DELETE FROM search");
   double total = (double)hotness_total(&recording);
   size_t count = 0;
   for (double share; (share = (double)hot_sites_samples(sites, count) / total) >= LEAST_SHARE;)
@@ -127,11 +127,11 @@ static bool search_or_resume(struct tuning *tuning) {
       TUNE_TEXT("%s/%016llx.db", folder, (unsigned long long)journal_key(tuning));
   if (!file_make_folders(folder, 0700, error) || !open_journal(tuning, error))
     return false;
-  if (SQL_RUN(journal, "SELECT is_complete FROM search")) {
-    tune_log(tuning, TUNE_TEXT("resuming, after %lld trial%s",
-                               COUNTED(SQL_RUN(journal, "SELECT count(*) FROM trial"))));
+  int64_t trials = SQL_RUN(journal, "SELECT count(*) FROM trial");
+  if (trials)
+    tune_log(tuning, TUNE_TEXT("resuming, after %lld trial%s", COUNTED(trials)));
+  if (SQL_RUN(journal, "SELECT is_complete FROM search"))
     return true;
-  }
   database_close(journal);
   *journal = (struct database){0};
   // The files must be read here: in the tree, one that the build generates would seem the user's.
@@ -170,21 +170,24 @@ static void split_flags(struct tuning *tuning, const char *text, string_list *fl
 static uint64_t hash_changes(const struct candidate *candidate) {
   uint64_t hash = 0;
   VECTOR_FOR_EACH(splice, &candidate->splices)
-    hash += map_hash_string(splice->text, map_mix((uintptr_t)splice->source, splice->span.start));
+    hash += map_hash_string(splice->text,
+                            map_hash_string(splice->source->file->path, splice->span.start));
   VECTOR_FOR_EACH(flag, &candidate->flags)
-    hash += map_hash_string(*flag, 0);
+    hash += map_hash_string(candidate->training_flag ?: *flag, 0); // a profile's path varies
   return hash;
 }
 
 // Takes over its lists. Several sites may share a fix, such as a flag, which then gains on each.
 static void add_once(struct tuning *tuning, struct candidate candidate) {
+  candidate.key = hash_changes(&candidate);
   VECTOR_FOR_EACH(earlier, &tuning->candidates)
-    if (hash_changes(earlier) == hash_changes(&candidate)) {
+    if (earlier->key == candidate.key) {
       earlier->prospect += candidate.prospect;
       VECTOR_FREE(&candidate.splices);
       VECTOR_FREE(&candidate.flags);
       return;
     }
+  candidate.changes_floats |= build_flags_have_fast_math(&tuning->recording);
   candidate.order = tuning->candidates.count;
   candidate.trial.result = RESULT_UNTRIED;
   VECTOR_PUSH(&tuning->candidates, candidate);

@@ -132,22 +132,22 @@ const char *tune_make_patch(struct tuning *tuning, const char **folder) {
                         tune_speedup(tuning, &tuning->joint)),
               &lines);
   FOR_EACH_MEMBER(member, tuning, tuning->kept)
-  if (member->flags.count && !tuning->build_file_splices.count) {
-    add_wrapped(tuning,
-                TUNE_TEXT("You must add to the build yourself: %s",
-                          ARENA_TEXT(tuning->arena, text_append_command, member->flags.items,
-                                     member->flags.count)),
-                &lines);
-    tune_describe(tuning, member, &lines);
-  }
+    if (member->flags.count && !tuning->build_file_splices.count) {
+      add_wrapped(tuning,
+                  TUNE_TEXT("You must add to the build yourself: %s",
+                            ARENA_TEXT(tuning->arena, text_append_command, member->flags.items,
+                                       member->flags.count)),
+                  &lines);
+      tune_describe(tuning, member, &lines);
+    }
   append_comment(&patch, &lines);
   for (size_t first = 0, end = 0; first < splices.count; first = end) {
     const struct source *source = splices.items[first].source;
     while (end < splices.count && splices.items[end].source == source)
       end++;
     FOR_EACH_MEMBER(member, tuning, tuning->kept)
-    if (edits(member, source))
-      tune_describe(tuning, member, &lines);
+      if (edits(member, source))
+        tune_describe(tuning, member, &lines);
     append_comment(&patch, &lines);
     patch_append(&patch, splices.items + first, end - first);
   }

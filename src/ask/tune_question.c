@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "model/hotness.h"
+#include "wire/command.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -183,6 +184,10 @@ static size_t count_results(const struct tuning *tuning, enum tune_result result
 
 static void summarize_gain(struct tuning *tuning, const string_list *flags) {
   const struct trial *joint = &tuning->joint;
+  bool edits_header = false;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+    VECTOR_FOR_EACH(splice, &member->splices)
+      edits_header |= !command_is_source_file(splice->source->file->path);
   SUMMARIZE(
       "With the kept changes, the benchmark is %s as fast, by the %s time of %zu pairs of runs.",
       tune_speedup(tuning, joint), joint->uses_cpu_time ? "CPU" : "wall", joint->pairs);
@@ -194,8 +199,9 @@ static void summarize_gain(struct tuning *tuning, const string_list *flags) {
   if (flags->count && !tuning->build_file_splices.count)
     SUMMARIZE("No patch of a build file gives these flags, so add them to the build yourself: %s",
               ARENA_TEXT(tuning->arena, text_append_command, flags->items, flags->count));
-  else if (flags->count && tuning->build_files.makefile)
-    SUMMARIZE("make does not notice new flags, so after the patch rebuild everything, as with "
+  else if (tuning->build_files.makefile && (flags->count || edits_header))
+    SUMMARIZE("make may not notice new flags or a changed header, so after the patch rebuild "
+              "everything, as with "
               "`make -B`.");
 }
 
@@ -227,9 +233,10 @@ static void summarize_misses(struct tuning *tuning) {
   size_t left = count_results(tuning, RESULT_UNTRIED) + count_results(tuning, RESULT_UNDECIDED);
   if (tuning->ran_out_of_time)
     row_notes_warn(notes,
-                   "the budget ran out, with %lld change%s untried or undecided; to go on "
-                   "from here, run this again, with a larger --budget if need be",
-                   COUNTED(left));
+                   "the budget ran out, with %lld change%s untried or undecided. A trial takes "
+                   "about %s, and so does the final check; to go on from here, run this again, "
+                   "with a larger --budget if need be",
+                   COUNTED(left), text_duration((int64_t)tune_trial_cost(tuning)).text);
   if (tuning->coverage.left_out)
     row_notes_warn(notes, "this differs from run to run or is a timing, and was not compared: %s",
                    tuning->coverage.left_out);

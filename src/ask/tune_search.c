@@ -9,17 +9,29 @@
 
 // ---- The budget
 
-// What it takes to build and run a variant for its first look, with a margin for a busy machine.
-static uint64_t trial_cost(const struct tuning *tuning) {
-  return tuning->build_ns + (2 * TIMING_FEWEST_PAIRS + 2) * tuning->run_ns;
+// What a run of the kept set takes.
+static uint64_t kept_run_cost(const struct tuning *tuning) {
+  double cost = (double)tuning->run_ns;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+    cost /= MAX(member->trial.speedup, 1);
+  return MAX((uint64_t)cost, MIN(tuning->run_ns, 30 * MILLISECOND));
 }
 
-// When a trial that starts now must end, or 0 if there is no time for it and the final check. A
-// trial that cannot decide must leave time for those after it.
-static uint64_t end_of_trial(struct tuning *tuning, unsigned builds) {
-  uint64_t left = tune_time_left(tuning),
-           reserve = trial_cost(tuning) * 5 / 4 + tuning->held_back_ns;
-  uint64_t cost = trial_cost(tuning) + (builds - 1) * tuning->build_ns;
+uint64_t tune_trial_cost(const struct tuning *tuning) {
+  return tuning->build_ns + (2 * TIMING_FEWEST_PAIRS + 1) * kept_run_cost(tuning);
+}
+
+// When a trial of the candidate that starts now must end, or 0 if there is no time for it and for
+// the final check. A trial that cannot decide must leave time for those after it.
+static uint64_t end_of_trial(struct tuning *tuning, const struct candidate *candidate) {
+  uint64_t left = tune_time_left(tuning), cost = tune_trial_cost(tuning);
+  uint64_t reserve = cost + TIMING_FEWEST_PAIRS * (tuning->run_ns - kept_run_cost(tuning));
+  // PGO must come last, but may promise more than this candidate.
+  FOR_EACH_MEMBER(later, tuning, UINT64_MAX)
+    if (later->training_flag && !candidate->training_flag &&
+        (later->prospect > candidate->prospect || candidate->trial.result != RESULT_UNTRIED))
+      reserve += cost + tuning->build_ns;
+  cost += candidate->training_flag ? tuning->build_ns : 0;
   if (left < reserve + cost)
     return 0;
   return clock_read(CLOCK_MONOTONIC) + MIN(left - reserve, MAX(2 * cost, (left - reserve) / 4));
@@ -29,11 +41,27 @@ static uint64_t end_of_trial(struct tuning *tuning, unsigned builds) {
 
 static void keep(struct tuning *tuning, struct variant *variant) {
   tuning->kept = variant->set;
-  if (!variant->contender.tree.folder)
-    return;
   variant_free(&tuning->best);
+  if (!variant->contender.last.wall_ns) // it has not run, so tune_kept_variant() must prepare it
+    return;
   tuning->best = *variant;
   *variant = (struct variant){0};
+}
+
+// Whether a set that is not faster than the kept one could take its place.
+static bool is_as_good(const struct tuning *tuning, const struct trial *trial) {
+  bool has_right_output = trial->output != OUTPUT_UNEQUAL ||
+                          (trial->float_error > 0 && trial->float_error <= tuning->tolerance);
+  return (trial->result == RESULT_NO_GAIN || trial->result == RESULT_SAME_CODE) &&
+         has_right_output && trial->speedup > 0.99 && trial->low > 0.95;
+}
+
+// How much a set asks of the user.
+static unsigned weight_of_promises(struct tuning *tuning, candidate_set set) {
+  unsigned weight = 0;
+  FOR_EACH_MEMBER(member, tuning, set)
+    weight += 2U * member->changes_floats + (member->promise ? 1U + (member->flags.count > 0) : 0);
+  return weight;
 }
 
 static void log_trial(struct tuning *tuning, const char *name, const struct trial *trial) {
@@ -47,42 +75,50 @@ static const char *name_of(struct tuning *tuning, const struct candidate *candid
   return TUNE_TEXT("%s: %s", tune_location(tuning, candidate), candidate->advice);
 }
 
+// A candidate is timed against the fixes that it would replace, but its row is to say what it
+// gains over none of them.
+static void add_gains_of(struct tuning *tuning, candidate_set replaced, struct trial *trial) {
+  FOR_EACH_MEMBER(member, tuning, replaced) {
+    trial->speedup *= member->trial.speedup;
+    trial->low *= member->trial.low;
+    trial->high *= member->trial.high;
+    if (trial->result == RESULT_KEPT && !trial->pairs) // it gives the same code
+      *trial = member->trial;
+    if (trial->result == RESULT_KEPT)
+      member->trial.result = RESULT_SUPERSEDED;
+  }
+  if (replaced && trial->result == RESULT_NO_GAIN && trial->low > TIMING_LEAST_GAIN)
+    trial->result = RESULT_SUPERSEDED;
+}
+
 // `partner` is another candidate to add along with it, or NULL.
 static void try_candidate(struct tuning *tuning, struct candidate *candidate,
                           struct candidate *partner) {
   candidate_set added = tune_bit(tuning, candidate) | (partner ? tune_bit(tuning, partner) : 0);
   candidate_set replaced = 0;
   FOR_EACH_MEMBER(member, tuning, tuning->kept)
-  if (tune_conflict(member, candidate) || (partner && tune_conflict(member, partner)))
-    replaced |= tune_bit(tuning, member);
+    if (tune_conflict(member, candidate) || (partner && tune_conflict(member, partner)))
+      replaced |= tune_bit(tuning, member);
   SCOPED(variant) variant = {.set = (tuning->kept & ~replaced) | added};
   const char *name = name_of(tuning, candidate);
   name = partner ? TUNE_TEXT("%s; and %s", name, partner->advice) : name;
-  if (!added || scratch_signal())
+  if (scratch_signal())
     return;
-  struct trial trial =
-      tune_try(tuning, &variant, name, end_of_trial(tuning, candidate->training_flag ? 2 : 1));
+  struct trial trial = tune_try(tuning, &variant, name, end_of_trial(tuning, candidate));
+  if (is_as_good(tuning, &trial) &&
+      weight_of_promises(tuning, added) < weight_of_promises(tuning, replaced))
+    trial.result = RESULT_KEPT;
+  add_gains_of(tuning, replaced, &trial);
   log_trial(tuning, name, &trial);
-  tuning->ran_out_of_time |= trial.result == RESULT_UNTRIED || trial.result == RESULT_UNDECIDED;
   bool is_retry = candidate->trial.result != RESULT_UNTRIED;
+  tuning->ran_out_of_time |= trial.result == RESULT_UNTRIED || trial.result == RESULT_UNDECIDED;
   if (is_retry && trial.result != RESULT_KEPT)
     return;
-
-  // It was timed against the fixes that it would replace, but its row is to say what it gains
-  // itself.
-  FOR_EACH_MEMBER(member, tuning, replaced) {
-    trial.speedup *= member->trial.speedup;
-    trial.low *= member->trial.low;
-    trial.high *= member->trial.high;
-    if (trial.result == RESULT_KEPT)
-      member->trial.result = RESULT_SUPERSEDED;
-  }
-  if (replaced && trial.result == RESULT_NO_GAIN && trial.low > TIMING_LEAST_GAIN)
-    trial.result = RESULT_SUPERSEDED;
   candidate->trial = trial;
   candidate->tried_on = tuning->kept;
   if (partner) {
     partner->trial = trial;
+    partner->tried_on = tuning->kept | added;
     partner->trial.note = TUNE_TEXT("timed together with %s", name_of(tuning, candidate));
     candidate->trial.note = TUNE_TEXT("timed together with: %s", partner->advice);
   }
@@ -94,16 +130,19 @@ static void try_candidate(struct tuning *tuning, struct candidate *candidate,
 
 static bool gained_nothing(const struct candidate *candidate) {
   enum tune_result result = candidate->trial.result;
-  return result == RESULT_NO_GAIN || result == RESULT_SAME_CODE || result == RESULT_SUPERSEDED;
+  // A fix that left the code as it was may work for another processor, but not one that equals
+  // another fix.
+  return result == RESULT_NO_GAIN || result == RESULT_SUPERSEDED ||
+         (result == RESULT_SAME_CODE && candidate->trial.speedup == 1);
 }
 
 // Whether something has been kept since it was tried that may change what it does: a flag affects
 // every loop, whereas the edits of two loops do not affect each other.
 static bool deserves_retry(struct tuning *tuning, const struct candidate *candidate) {
   FOR_EACH_MEMBER(member, tuning, tuning->kept & ~candidate->tried_on)
-  if (!tune_conflict(member, candidate) && (member->flags.count || candidate->flags.count) &&
-      (member->splices.count || candidate->splices.count))
-    return gained_nothing(candidate);
+    if (!tune_conflict(member, candidate) && (member->flags.count || candidate->flags.count) &&
+        (member->splices.count || candidate->splices.count))
+      return gained_nothing(candidate);
   return false;
 }
 
@@ -112,14 +151,14 @@ static void try_with_processor(struct tuning *tuning) {
   enum { MOST_PAIRINGS = 3 };
   struct candidate *processor = NULL;
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (!processor && !candidate->file && strstr(candidate->flags.items[0], "=native"))
-    processor = candidate;
+    if (!processor && !candidate->file && strstr(candidate->flags.items[0], "=native"))
+      processor = candidate;
   unsigned count = 0;
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (processor && gained_nothing(processor) && candidate->splices.count &&
-      !candidate->flags.count && candidate->trial.result == RESULT_NO_GAIN &&
-      count++ < MOST_PAIRINGS)
-    try_candidate(tuning, candidate, processor);
+    if (processor && gained_nothing(processor) && candidate->splices.count &&
+        !candidate->flags.count && candidate->trial.result == RESULT_NO_GAIN &&
+        count++ < MOST_PAIRINGS)
+      try_candidate(tuning, candidate, processor);
 }
 
 // A later change may have made an earlier one needless, and then its promise is not worth asking.
@@ -127,16 +166,13 @@ static void drop_needless(struct tuning *tuning) {
   FOR_EACH_MEMBER(candidate, tuning, tuning->kept) {
     bool has_later_flags = false;
     FOR_EACH_MEMBER(later, tuning, tuning->kept & ~candidate->tried_on)
-    has_later_flags |= later != candidate && later->flags.count;
+      has_later_flags |= later != candidate && later->flags.count;
     if (!has_later_flags || !candidate->promise || scratch_signal())
       continue;
     SCOPED(variant) without = {.set = tuning->kept & ~tune_bit(tuning, candidate)};
     const char *name = TUNE_TEXT("leaving out %s", name_of(tuning, candidate));
-    struct trial trial = tune_try(tuning, &without, name, end_of_trial(tuning, 1));
-    bool is_as_fast = (trial.result == RESULT_NO_GAIN || trial.result == RESULT_KEPT) &&
-                      trial.speedup > 0.99 && trial.low > 0.95;
-    if (is_as_fast || (trial.result == RESULT_SAME_CODE && without.fingerprint &&
-                       without.fingerprint == tuning->best.fingerprint)) {
+    struct trial trial = tune_try(tuning, &without, name, end_of_trial(tuning, candidate));
+    if (trial.result == RESULT_KEPT || is_as_good(tuning, &trial)) {
       tune_log(tuning, TUNE_TEXT("no longer needed: %s", name_of(tuning, candidate)));
       candidate->trial.result = RESULT_SUPERSEDED;
       keep(tuning, &without);
@@ -174,8 +210,8 @@ static bool build_final(struct tuning *tuning, struct variant *final, struct err
   splice_list *splices = &tuning->build_file_splices;
   tune_gather(tuning, tuning->kept, &unused, &flags);
   FOR_EACH_MEMBER(member, tuning, tuning->kept)
-  if (member->flags.count)
-    tune_describe(tuning, member, &comment);
+    if (member->flags.count)
+      tune_describe(tuning, member, &comment);
   for (unsigned way = 0; comment.count && build_files_edit(&tuning->build_files, way, &flags,
                                                            &comment, &tuning->files, splices);
        way++) {
@@ -209,25 +245,18 @@ static void confirm(struct tuning *tuning) {
 }
 
 bool tune_search(struct tuning *tuning) {
-  // A profile is only valid for the code that it was trained on, so PGO comes last. But it often
-  // gains more than the least promising of the others, so those leave it time.
-  uint64_t for_pgo = 0;
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (candidate->training_flag)
-    for_pgo = MIN(2 * trial_cost(tuning), tune_time_left(tuning) / 3);
-  tuning->held_back_ns = for_pgo;
+    if (!candidate->training_flag)
+      try_candidate(tuning, candidate, NULL);
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (!candidate->training_flag)
-    try_candidate(tuning, candidate, NULL);
-  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (!candidate->training_flag && deserves_retry(tuning, candidate))
-    try_candidate(tuning, candidate, NULL);
+    if (!candidate->training_flag && deserves_retry(tuning, candidate))
+      try_candidate(tuning, candidate, NULL);
   try_with_processor(tuning);
   drop_needless(tuning);
-  tuning->held_back_ns = 0;
+  // A profile is only valid for the code that it was trained on, so PGO comes last.
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-  if (candidate->training_flag)
-    try_candidate(tuning, candidate, NULL);
+    if (candidate->training_flag)
+      try_candidate(tuning, candidate, NULL);
   if (tuning->kept && !scratch_signal())
     confirm(tuning);
   return !scratch_signal() && database_check(&tuning->journal, tuning->request->error);

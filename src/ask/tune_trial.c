@@ -108,11 +108,11 @@ bool tune_build(struct tuning *tuning, struct variant *variant, struct variant_o
   SCOPED(build_flags) flags = {0};
   bool has_profile = false;
   FOR_EACH_MEMBER(member, tuning, variant->set)
-  if (member->training_flag) {
-    has_profile = true;
-    if (tuning->profiled_set != variant->set && !train(tuning, variant->set, member, error))
-      return false;
-  }
+    if (member->training_flag) {
+      has_profile = true;
+      if (tuning->profiled_set != variant->set && !train(tuning, variant->set, member, error))
+        return false;
+    }
   if (options.flag_splices)
     VECTOR_APPEND(&splices, options.flag_splices);
   tune_gather(tuning, variant->set, &splices, &flags);
@@ -160,7 +160,7 @@ static enum tune_result check_output(struct tuning *tuning, struct variant *vari
   trial->note = arena_string(tuning->arena, difference.text);
   bool changes_floats = false;
   FOR_EACH_MEMBER(member, tuning, variant->set)
-  changes_floats |= member->changes_floats;
+    changes_floats |= member->changes_floats;
   if (!changes_floats || output.status != tuning->expected.first.status)
     return RESULT_WRONG_OUTPUT;
   if (difference.kind == OUTPUT_DIFFERS)
@@ -176,7 +176,7 @@ struct trial tune_compare(struct tuning *tuning, struct variant *old, struct var
   enum tune_result if_faster = trial.result = check_output(tuning, new, &trial);
   if (if_faster == RESULT_FAILED || if_faster == RESULT_WRONG_OUTPUT)
     return trial;
-  uint64_t exact_ns = 2 * EXACT_PAIRS * tuning->run_ns;
+  uint64_t exact_ns = EXACT_PAIRS * (old->contender.last.wall_ns + new->contender.last.wall_ns);
   bool is_cheap = exact_ns < 20 * SECOND && 2 * exact_ns < tune_time_left(tuning);
   struct timing timing = {.fewest_pairs = is_final && is_cheap ? EXACT_PAIRS : 0};
   struct error error;
@@ -204,13 +204,20 @@ struct trial tune_compare(struct tuning *tuning, struct variant *old, struct var
 
 // ---- Trials, and the journal of them
 
+static uint64_t key_of(struct tuning *tuning, candidate_set set) {
+  uint64_t key = 0;
+  FOR_EACH_MEMBER(member, tuning, set)
+    key += member->key;
+  return key;
+}
+
 static bool recall(struct tuning *tuning, candidate_set set, struct trial *trial) {
   enum { RESULT, OUTPUT, FLOAT_ERROR, SPEEDUP, LOW, HIGH, PAIRS, USES_CPU_TIME, NOTE, COLUMNS };
   struct value row[COLUMNS] = {0};
   SQL_VALUES(row, tuning->arena, &tuning->journal,
              "SELECT result, output, float_error, speedup, low, high, pairs, uses_cpu_time, note"
              " FROM trial WHERE old = ? AND new = ? AND result BETWEEN 0 AND ?",
-             tuning->kept, set, RESULT_UNTRIED);
+             key_of(tuning, tuning->kept), key_of(tuning, set), RESULT_UNTRIED);
   *trial = (struct trial){(enum tune_result)row[RESULT].integer,
                           row[OUTPUT].integer,
                           row[FLOAT_ERROR].real,
@@ -252,7 +259,8 @@ static struct trial build_and_compare(struct tuning *tuning, struct variant *var
   uint64_t key = map_mix(variant->fingerprint, tuning->kept);
   const char *twin = map_pointer(&tuning->built_as, key);
   if (tuning->build.command && variant->fingerprint == kept->fingerprint)
-    return (struct trial){RESULT_SAME_CODE, .note = "the program is the same with it as without"};
+    return (struct trial){RESULT_SAME_CODE, .speedup = 1, .low = 1, .high = 1,
+                          .note = "the program is the same with it as without"};
   if (tuning->build.command && twin)
     return (struct trial){RESULT_SAME_CODE,
                           .note = TUNE_TEXT("the program is the same as with: %s", twin)};
@@ -271,8 +279,8 @@ struct trial tune_try(struct tuning *tuning, struct variant *variant, const char
   trial = build_and_compare(tuning, variant, name, end_ns);
   if (!scratch_signal() && trial.result != RESULT_UNDECIDED && trial.result != RESULT_UNTRIED)
     SQL_RUN(&tuning->journal, "INSERT INTO trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            tuning->kept, variant->set, (int64_t)trial.result, (int64_t)trial.output,
-            trial.float_error, trial.speedup, trial.low, trial.high, trial.pairs,
-            trial.uses_cpu_time, trial.note);
+            key_of(tuning, tuning->kept), key_of(tuning, variant->set), (int64_t)trial.result,
+            (int64_t)trial.output, trial.float_error, trial.speedup, trial.low, trial.high,
+            trial.pairs, trial.uses_cpu_time, trial.note);
   return trial;
 }

@@ -47,12 +47,18 @@ static void add_part(struct run_output *output, const char *name, const char *pa
   run_output_add(output, name, bytes);
 }
 
+static bool is_cache(const struct benchmark *benchmark, const char *name) {
+  for (const char *const *word = benchmark->words; *word; word++)
+    if (strstr(*word, name))
+      return false;
+  return name[0] == '.' || strstr(name, "/.") || strstr(name, "__pycache__");
+}
+
 static void take_file(void *data, const char *path, const char *stored, const struct stat *status) {
   struct written_files *files = data;
   const char *name = path_inside(files->benchmark->folder, path) ?: path;
   uint64_t before = map_get(&files->before, map_hash_string(path, 0));
-  if (before == change_time(status) || name[0] == '.' || strstr(name, "/.") ||
-      strstr(name, "__pycache__"))
+  if (before == change_time(status) || is_cache(files->benchmark, name))
     return;
   if (files->output && S_ISREG(status->st_mode))
     add_part(files->output, name, stored);

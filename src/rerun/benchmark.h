@@ -27,7 +27,7 @@ bool benchmark_keep_input(struct benchmark *benchmark, struct scratch *scratch,
 
 // Runs it once, after the words of `prefix` if that is not NULL. Then the files that it has written
 // are removed from the tree, so that each run finds the same ones. Caches are left alone: those are
-// what is in a hidden folder or in __pycache__. `output` may be NULL.
+// what is in a hidden folder or in __pycache__, unless the command names it. `output` may be NULL.
 bool benchmark_run(const struct benchmark *benchmark, struct contender *contender,
                    const char *const *prefix, struct run_output *output, struct error *error);
 

@@ -8,7 +8,7 @@ import re
 import shutil
 
 import pytest
-from harness import OPTSCOPE, ROOT, Project, need, need_llvm, unavailable
+from harness import OPTSCOPE, ROOT, Project, need, need_llvm, need_to_work, unavailable
 
 GUIDES = ROOT / "docs/guides"
 
@@ -97,6 +97,7 @@ def test_a_slow_function_then_has_no_loops_to_unroll(follow):
 
 def test_a_slow_loop_is_then_vectorized(follow):
     need("patch")
+    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
     reader = follow("slow-loop", "image")
     refusal = reader.optscope("profile", "-o", "trial.db", "--", "true", status=None)
     if refusal.returncode != 0:
@@ -106,8 +107,8 @@ def test_a_slow_loop_is_then_vectorized(follow):
     verdict = reader.through("optscope why")
     assert verdict.startswith("image.c:4") and "verified" in verdict and "restrict" in verdict
     assert not reader.has_vector_code("brighten")
-    reader.through("optscope record")
-    assert ": vectorized" in reader.through("optscope why")
+    assert "image.c:4" in reader.through("optscope tune").partition("Not kept")[0]
+    reader.through("make")
     assert reader.has_vector_code("brighten")
     assert reader.through("./photo") == result == f"{640 * 480 * (3000 % 256)}\n"
 

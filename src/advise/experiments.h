@@ -10,6 +10,7 @@ struct experiments {
   struct database *database;
   const struct replay_options *options;
   bool uses_whole_modules; // --whole-module: never cut the function out of its module
+  uint64_t deadline_ns;    // by CLOCK_MONOTONIC, after which no more changes are tried; or 0
 
   bool has_worker;
   struct replay replay; // the worker's

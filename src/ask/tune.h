@@ -130,14 +130,15 @@ struct tuning {
   struct database journal; // the candidates and the trials so far, from which a later run resumes
   struct editable_files files;
   VECTOR(struct candidate) candidates; // the most promising first
-  string_list sites_without_fix, sites_not_searched;
+  string_list sites_without_fix;
+  int64_t sites_cut_short; // how many the search for fixes had too little time for
   candidate_set kept;
   struct variant best;   // `kept`, once it has been built
   struct map built_as;   // pointers to the advice that gave a fingerprint first
   struct buffer profile; // for PGO
   candidate_set profiled_set;
 
-  bool ran_out_of_time;
+  bool is_past_pgo, ran_out_of_time;
 
   // ---- The answer
   struct trial joint;             // of all that is kept, against the unchanged program

@@ -259,6 +259,29 @@ static const char *find_cargo_profile(struct tuning *tuning) {
   return strcmp(name, "debug") == 0 ? "dev" : name;
 }
 
+// If the benchmark ran an installed copy of the program, every trial would time that same copy.
+static bool check_reach(struct tuning *tuning) {
+  enum { ENOUGH_SAMPLES = 50 };
+  int64_t all = 0, built = 0, named = 0;
+  SQL_FOR_EACH(row, &tuning->recording,
+               "SELECT path, total(count), in_build FROM sample"
+               " JOIN sampled_file ON sampled_file.id = file_id GROUP BY file_id") {
+    const char *path = column_text(row, 0);
+    bool is_built = scratch_locate(&tuning->baseline.contender.tree, tuning->arena, path) != path;
+    all += column_integer(row, 1);
+    built += is_built && path[0] ? column_integer(row, 1) : 0;
+    named += column_integer(row, 2);
+  }
+  if (built >= ENOUGH_SAMPLES && !named)
+    row_notes_warn(&tuning->request->notes,
+                   "the build strips the program, so its hot loops are unknown");
+  return built || all < ENOUGH_SAMPLES ||
+         error_set(tuning->request->error,
+                   "the benchmark spends no time in anything that `%s` builds. Does it run another "
+                   "copy of the program?",
+                   tuning->build.command);
+}
+
 static bool read_recording(struct tuning *tuning) {
   struct database *recording = &tuning->recording;
   struct error *error = tuning->request->error;
@@ -270,12 +293,8 @@ static bool read_recording(struct tuning *tuning) {
   if (!build->command)
     return is_jit || error_set(error, "the benchmark itself compiles the program, which would be "
                                       "timed too; " GIVE_BUILD);
-  if (SQL_RUN(recording, "SELECT total(count) > 50 AND NOT total(in_build)"
-                         " FROM sample JOIN sampled_file ON sampled_file.id = file_id"))
-    return error_set(error,
-                     "the benchmark spends no time in code that `%s` compiles. Does it run "
-                     "another copy of the program, or a stripped one?",
-                     build->command);
+  if (!check_reach(tuning))
+    return false;
   SQL_FOR_EACH(row, recording, "SELECT directory, subject FROM process WHERE host = 'clang'")
     VECTOR_PUSH(&build->sources,
                 path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)));

@@ -21,9 +21,9 @@
 
 static const char journal_tables[] =
     "PRAGMA synchronous = OFF;"
-    "CREATE TABLE IF NOT EXISTS search(is_complete);"
+    "CREATE TABLE IF NOT EXISTS search(time_left_ns);"
     "CREATE TABLE IF NOT EXISTS site(id INTEGER PRIMARY KEY, share, file, line, function, compiler,"
-    "  outcome);"
+    "  was_cut);"
     "CREATE TABLE IF NOT EXISTS fix(id INTEGER PRIMARY KEY, site, rank, advice, promise, flags,"
     "  changes_floats, is_verified);"
     "CREATE TABLE IF NOT EXISTS splice(fix, path, start, end, text);"
@@ -44,18 +44,19 @@ static bool can_be_patched(struct tuning *tuning, const struct fix *fix) {
   return fix->is_complete && (fix->splices.count || fix->flags.count);
 }
 
-static void write_site(struct tuning *tuning, int64_t site, const struct verdict *verdict) {
+static void write_site(struct tuning *tuning, int64_t site, const struct verdict *verdict,
+                       bool was_cut) {
   struct database *journal = &tuning->journal;
   database_script(journal, "BEGIN");
   SQL_RUN(
       journal,
-      "UPDATE site SET file = ?, line = ?, function = ?, compiler = ?, outcome = ? WHERE id = ?",
+      "UPDATE site SET file = ?, line = ?, function = ?, compiler = ?, was_cut = ? WHERE id = ?",
       verdict->shown.file ? verdict->shown.file->shown : "?", verdict->shown.line,
       short_name(tuning->arena, verdict->function->symbol),
       verdict->language == LANGUAGE_RUST  ? COMPILER_RUSTC
       : verdict->language == LANGUAGE_ZIG ? COMPILER_ZIG
                                           : COMPILER_CLANG,
-      verdict->cause ?: "", site);
+      was_cut, site);
   VECTOR_FOR_EACH(fix, &verdict->fixes) {
     if (!can_be_patched(tuning, fix))
       continue;
@@ -92,14 +93,21 @@ static bool search_sites(void *data, struct error *error) {
     return false;
   database_script(journal,
                   "DELETE FROM site; DELETE FROM fix; DELETE FROM splice; DELETE FROM search");
-  double total = (double)hotness_total(&recording);
+  double total = (double)hotness_total(&recording), shares = 0;
   size_t count = 0;
-  for (double share; (share = (double)hot_sites_samples(sites, count) / total) >= LEAST_SHARE;)
+  for (double share; (share = (double)hot_sites_samples(sites, count) / total) >= LEAST_SHARE;
+       shares += share)
     SQL_RUN(journal, "INSERT INTO site(id, share) VALUES (?, ?)", ++count, share);
+  // The search may take a quarter of the time, of which each site gets its share.
+  uint64_t end_ns = clock_read(CLOCK_MONOTONIC) + tune_time_left(tuning) / 4;
   for (size_t i = 0; i < count; i++) {
-    const struct verdict *verdict = hot_sites_judge(sites, i);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    double part = (double)hot_sites_samples(sites, i) / total;
+    uint64_t deadline_ns = now + (uint64_t)((double)(MAX(end_ns, now) - now) * part / shares);
+    const struct verdict *verdict = hot_sites_judge(sites, i, deadline_ns);
     if (verdict)
-      write_site(tuning, (int64_t)i + 1, verdict);
+      write_site(tuning, (int64_t)i + 1, verdict, clock_read(CLOCK_MONOTONIC) > deadline_ns);
+    shares -= part;
   }
   return database_check(journal, error);
 }
@@ -130,7 +138,11 @@ static bool search_or_resume(struct tuning *tuning) {
   int64_t trials = SQL_RUN(journal, "SELECT count(*) FROM trial");
   if (trials)
     tune_log(tuning, TUNE_TEXT("resuming, after %lld trial%s", COUNTED(trials)));
-  if (SQL_RUN(journal, "SELECT is_complete FROM search"))
+  // A search that was cut short is made again if there is now much more time for it.
+  if (SQL_RUN(journal,
+              "SELECT 1 FROM search WHERE 2 * time_left_ns > ? OR NOT EXISTS"
+              " (SELECT 1 FROM site WHERE file IS NULL OR was_cut)",
+              tune_time_left(tuning) * 3 / 2))
     return true;
   database_close(journal);
   *journal = (struct database){0};
@@ -142,7 +154,7 @@ static bool search_or_resume(struct tuning *tuning) {
                        path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)));
   tune_show(tuning, "searching for fixes of the hot loops");
   struct scratch_command command = {"the search for fixes", .folder = tuning->root,
-                                    .limit_ns = tune_time_left(tuning) / 3,
+                                    .limit_ns = tune_time_left(tuning) / 2,
                                     .function = search_sites, .data = tuning};
   struct scratch_result result;
   struct error failure;
@@ -154,7 +166,7 @@ static bool search_or_resume(struct tuning *tuning) {
     row_notes_warn(&tuning->request->notes, "%s", failure.message);
   if (!open_journal(tuning, error))
     return false;
-  SQL_RUN(journal, "INSERT INTO search VALUES (?)", searched);
+  SQL_RUN(journal, "INSERT INTO search VALUES (?)", 2 * command.limit_ns);
   return true;
 }
 
@@ -238,17 +250,18 @@ static void add_fixes(struct tuning *tuning) {
                "SELECT fix.*, share, file, line, function, compiler FROM fix"
                " JOIN site ON site.id = site ORDER BY fix.id") {
     double share = sqlite3_column_double(row, SHARE);
-    struct candidate candidate = {column_copy(row, FILE_, arena),
-                                  column_copy(row, FUNCTION, arena),
-                                  column_integer(row, LINE),
-                                  column_copy(row, ADVICE, arena),
-                                  value_as_text(column_value(row, PROMISE, arena)),
-                                  .compiler = (enum compiler)column_integer(row, COMPILER),
-                                  .changes_floats = column_integer(row, FLOATS),
-                                  .group = (uint64_t)column_integer(row, SITE),
-                                  .share = share,
-                                  .prospect = share * (column_integer(row, VERIFIED) ? 0.5 : 0.25) /
-                                              (double)(1 + column_integer(row, RANK))};
+    struct candidate candidate = {
+        column_copy(row, FILE_, arena),
+        column_copy(row, FUNCTION, arena),
+        column_integer(row, LINE),
+        column_copy(row, ADVICE, arena),
+        value_as_text(column_value(row, PROMISE, arena)),
+        .compiler = (enum compiler)column_integer(row, COMPILER),
+        .changes_floats = column_integer(row, FLOATS),
+        .group = map_mix(column_hash(row, FILE_), (uint64_t)column_integer(row, LINE)),
+        .share = share,
+        .prospect = share * (column_integer(row, VERIFIED) ? 0.5 : 0.25) /
+                    (double)(1 + column_integer(row, RANK))};
     split_flags(tuning, column_text(row, FLAGS), &candidate.flags);
     // A compiler gets its flags for the whole build, and so must their promise hold there.
     if (candidate.flags.count && candidate.promise)
@@ -263,14 +276,18 @@ static void add_fixes(struct tuning *tuning) {
                           column_copy(splice, 3, arena)});
     add(tuning, candidate);
   }
-  SQL_FOR_EACH(row, &tuning->journal,
-               "SELECT file NOT NULL, printf('%s:%d in %s (%.0f%% of the samples)', file, line,"
-               " function, 100 * share), printf('one with %.0f%% of the samples', 100 * share)"
-               " FROM site WHERE id NOT IN (SELECT site FROM fix) ORDER BY id") {
-    string_list *list =
-        column_integer(row, 0) ? &tuning->sites_without_fix : &tuning->sites_not_searched;
-    VECTOR_PUSH(list, column_copy(row, column_integer(row, 0) ? 1 : 2, arena));
-  }
+}
+
+// Copies of one loop that fared differently are several sites, but are named once.
+static void list_gaps(struct tuning *tuning) {
+  SQL_FOR_EACH(
+      row, &tuning->journal,
+      "SELECT printf('%s:%d in %s (%.0f%% of the samples)', file, line, function, 100 * max(share))"
+      " FROM site WHERE file NOT NULL GROUP BY file, line"
+      " HAVING NOT max(id IN (SELECT site FROM fix)) ORDER BY min(id)")
+    VECTOR_PUSH(&tuning->sites_without_fix, column_copy(row, 0, tuning->arena));
+  tuning->sites_cut_short =
+      SQL_RUN(&tuning->journal, "SELECT count(*) FROM site WHERE file IS NULL OR was_cut");
 }
 
 static void add_build_flags(struct tuning *tuning) {
@@ -300,6 +317,7 @@ bool tune_list_candidates(struct tuning *tuning) {
   if (!search_or_resume(tuning))
     return false;
   add_fixes(tuning);
+  list_gaps(tuning);
   if (tuning->build.command)
     add_build_flags(tuning);
   VECTOR_SORT(&tuning->candidates, by_prospect);

@@ -226,10 +226,11 @@ static void summarize_misses(struct tuning *tuning) {
     SUMMARIZE("No loop or call that LLVM reported on has enough of the samples to gain from a fix. "
               "The profile had %s.",
               hotness_overview(&tuning->recording, tuning->arena));
-  if (tuning->sites_not_searched.count)
-    row_notes_warn(notes, "the search for fixes did not reach %lld hot site%s: %s; raise --budget",
-                   COUNTED(tuning->sites_not_searched.count),
-                   join(tuning, &tuning->sites_not_searched));
+  if (tuning->sites_cut_short)
+    row_notes_warn(
+        notes,
+        "the search for fixes ran out of time at %lld hot site%s; a larger --budget may find more",
+        COUNTED(tuning->sites_cut_short));
   size_t left = count_results(tuning, RESULT_UNTRIED) + count_results(tuning, RESULT_UNDECIDED);
   if (tuning->ran_out_of_time)
     row_notes_warn(notes,
@@ -289,7 +290,7 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
   put_strings(request, "flags_to_add", &flags);
   put_strings(request, "sites_without_fix", &tuning->sites_without_fix);
   request_put(request, "complete",
-              value_boolean(!tuning->ran_out_of_time && !tuning->sites_not_searched.count));
+              value_boolean(!tuning->ran_out_of_time && !tuning->sites_cut_short));
 }
 
 // ---- Answering
@@ -331,7 +332,7 @@ static bool tune(struct tuning *tuning) {
       if (candidate->trial.result == result)
         send_row(tuning, candidate);
   summarize(tuning, patch, folder);
-  if (!tuning->ran_out_of_time)
+  if (!tuning->ran_out_of_time && !tuning->sites_cut_short)
     unlink(tuning->journal_path);
   return true;
 }
@@ -343,7 +344,6 @@ static void tuning_free(struct tuning *tuning) {
   }
   VECTOR_FREE(&tuning->candidates);
   VECTOR_FREE(&tuning->sites_without_fix);
-  VECTOR_FREE(&tuning->sites_not_searched);
   VECTOR_FREE(&tuning->build_file_splices);
   map_free(&tuning->built_as);
   buffer_free(&tuning->profile);

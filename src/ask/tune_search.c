@@ -28,7 +28,7 @@ static uint64_t end_of_trial(struct tuning *tuning, const struct candidate *cand
   uint64_t reserve = cost + TIMING_FEWEST_PAIRS * (tuning->run_ns - kept_run_cost(tuning));
   // PGO must come last, but may promise more than this candidate.
   FOR_EACH_MEMBER(later, tuning, UINT64_MAX)
-    if (later->training_flag && !candidate->training_flag &&
+    if (later->training_flag && !candidate->training_flag && !tuning->is_past_pgo &&
         (later->prospect > candidate->prospect || candidate->trial.result != RESULT_UNTRIED))
       reserve += cost + tuning->build_ns;
   cost += candidate->training_flag ? tuning->build_ns : 0;
@@ -111,7 +111,7 @@ static void try_candidate(struct tuning *tuning, struct candidate *candidate,
   add_gains_of(tuning, replaced, &trial);
   log_trial(tuning, name, &trial);
   bool is_retry = candidate->trial.result != RESULT_UNTRIED;
-  tuning->ran_out_of_time |= trial.result == RESULT_UNTRIED || trial.result == RESULT_UNDECIDED;
+
   if (is_retry && trial.result != RESULT_KEPT)
     return;
   candidate->trial = trial;
@@ -257,6 +257,18 @@ bool tune_search(struct tuning *tuning) {
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
     if (candidate->training_flag)
       try_candidate(tuning, candidate, NULL);
+  // The time that was held back for it may be left over.
+  tuning->is_past_pgo = true;
+  bool has_profile = false;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+    has_profile |= member->training_flag != NULL;
+  FOR_EACH_MEMBER(candidate, tuning, has_profile ? 0 : UINT64_MAX)
+    if (!candidate->training_flag && candidate->trial.result == RESULT_UNTRIED)
+      try_candidate(tuning, candidate, NULL);
+  VECTOR_FOR_EACH(candidate, &tuning->candidates)
+    tuning->ran_out_of_time |=
+        tune_bit(tuning, candidate) &&
+        (candidate->trial.result == RESULT_UNTRIED || candidate->trial.result == RESULT_UNDECIDED);
   if (tuning->kept && !scratch_signal())
     confirm(tuning);
   return !scratch_signal() && database_check(&tuning->journal, tuning->request->error);

@@ -134,12 +134,21 @@ bool tune_build(struct tuning *tuning, struct variant *variant, struct variant_o
 
 // ---- Checking and timing
 
+// The first run of an edited script may fill a cache, as Julia does when it precompiles a package.
+static bool run_first(struct tuning *tuning, struct variant *variant, struct run_output *output,
+                      struct error *error) {
+  struct benchmark patient = tuning->benchmark;
+  if (!tuning->build.command)
+    patient.limit_ns += MIN(120 * SECOND, tune_time_left(tuning) / 4);
+  return benchmark_run(&patient, &variant->contender, NULL, output, error);
+}
+
 // Sets the trial's `output`. Returns the most that it can become: RESULT_KEPT if it is acceptable.
 static enum tune_result check_output(struct tuning *tuning, struct variant *variant,
                                      struct trial *trial) {
   SCOPED(run_output) output = {0}, again = {0};
   struct error error;
-  if (!benchmark_run(&tuning->benchmark, &variant->contender, NULL, &output, &error)) {
+  if (!run_first(tuning, variant, &output, &error)) {
     trial->note = arena_string(tuning->arena, error.message);
     return RESULT_FAILED;
   }
@@ -240,7 +249,7 @@ struct variant *tune_kept_variant(struct tuning *tuning, struct error *error) {
   SCOPED(variant) built = {.set = tuning->kept};
   SCOPED(run_output) output = {0};
   if (!tune_build(tuning, &built, (struct variant_options){0}, error) ||
-      !benchmark_run(&tuning->benchmark, &built.contender, NULL, &output, error))
+      !run_first(tuning, &built, &output, error))
     return NULL;
   variant_free(best);
   *best = built;

@@ -430,7 +430,8 @@ int64_t hot_sites_samples(const struct hot_sites *sites, size_t index) {
              : 0;
 }
 
-const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index) {
+const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index, uint64_t deadline_ns) {
+  sites->experiments.deadline_ns = deadline_ns;
   struct verdict *verdict = memory_allocate(1, sizeof *verdict);
   VECTOR_PUSH(&sites->verdicts, verdict);
   if (!explain(&sites->query, &sites->query.candidates.items[index], verdict))

@@ -73,8 +73,8 @@ int64_t hot_sites_samples(const struct hot_sites *sites, size_t index);
 
 // Runs the experiments on a site that has samples, and gives its verdict with `fixes` set. That is
 // valid until the close, but its `evidence` and `site` only until the next call. NULL if the
-// recording is damaged.
-const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index);
+// recording is damaged. After `deadline_ns`, the remaining changes are listed without being tried.
+const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index, uint64_t deadline_ns);
 
 // ---- why_row.c
 

@@ -51,7 +51,8 @@ static bool is_cache(const struct benchmark *benchmark, const char *name) {
   for (const char *const *word = benchmark->words; *word; word++)
     if (strstr(*word, name))
       return false;
-  return name[0] == '.' || strstr(name, "/.") || strstr(name, "__pycache__");
+  return name[0] == '.' || strstr(name, "/.") || strstr(name, "__pycache__") ||
+         strstr(name, "/compiled/v1."); // the last is in a Julia depot
 }
 
 static void take_file(void *data, const char *path, const char *stored, const struct stat *status) {

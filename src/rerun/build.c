@@ -94,9 +94,8 @@ static const char *clang_variable(struct build *build, const string_list *flags)
   const char *own = build_variable(build, "CCC_OVERRIDE_OPTIONS") ?: "";
   SCOPED(buffer) text = {0};
   buffer_format(&text,
-                "CCC_OVERRIDE_OPTIONS=# %s x-s x-g0 x-Wl,-s x-Wl,--strip-all"
-                " ^-gline-tables-only ^-Qunused-arguments",
-                own + (own[0] == '#'));
+                "CCC_OVERRIDE_OPTIONS=# %s x-s x-g0 x-Wl,-s x-Wl,--strip-all ^-gline-tables-only%s",
+                own + (own[0] == '#'), flags->count ? " ^-Qunused-arguments" : "");
   VECTOR_FOR_EACH(flag, flags) {
     buffer_format(&text, " +%s", *flag);
     // The flag reaches every file, and one that uses NaN or infinity must not be built with it.

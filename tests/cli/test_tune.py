@@ -298,6 +298,7 @@ def test_a_command_from_elsewhere_is_not_run(project, tmp_path):
         (["--with", "clang-22 missing.c", "--", "true"], "no such file or directory: 'missing.c'"),
         (["--with", ONE_COMPILE, "--", "./typo"], "cannot run ./typo"),
         (["--with", ONE_COMPILE, "--", "cat", "typo"], "fails without any change"),
+        (["--with", ONE_COMPILE, "--", "sh", "-c", "seq 9999999 | cksum"], "another copy"),
         (["--with", ONE_COMPILE, "--patch", "a.c", "--", "./app"], "--force"),
     ],
 )

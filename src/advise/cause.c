@@ -4,6 +4,7 @@
 #include "advise/cause.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "model/remark_rank.h"
 
 // ---- Pointing at the source
 
@@ -13,6 +14,26 @@ const struct function_notes *cause_notes(const struct verdict *verdict) {
 
 struct spot cause_place(const struct verdict *verdict, const struct note *note) {
   return note_place(note, verdict->place.file);
+}
+
+struct spot cause_spot_of(struct node node) {
+  size_t at = node_span(node).start;
+  return (struct spot){node.source->file, source_line_at(node.source, at),
+                       source_column_at(node.source, at)};
+}
+
+bool cause_has_reason(const struct verdict *verdict, const char *name) {
+  for (size_t i = 0; i < verdict->site->reason_count; i++)
+    if (strcmp(verdict->site->reasons[i]->name, name) == 0)
+      return true;
+  return false;
+}
+
+struct spot cause_place_in_loop(const struct verdict *verdict, const struct note *note) {
+  for (size_t i = 0; verdict->loop.whole.end && i < note->place_count; i++)
+    if (cause_is_in_loop(verdict, note->places[i]))
+      return note->places[i];
+  return cause_place(verdict, note);
 }
 
 bool cause_is_in_loop(const struct verdict *verdict, struct spot place) {
@@ -37,7 +58,8 @@ static bool is_loop_itself(const struct verdict *verdict, struct spot place) {
 
 const char *cause_operand_at(struct verdict *verdict, struct spot place) {
   const struct source *source = source_cache_get(verdict->sources, place.file);
-  if (!source || !place.line || !place.column || is_loop_itself(verdict, place))
+  if (!source || !place.line || !place.column || is_loop_itself(verdict, place) ||
+      (place.file != verdict->place.file && remark_file_is_foreign(place.file)))
     return NULL;
   struct span span = syntax_operand(source, source_offset(source, place.line, place.column));
   return span.end ? source_quote(&verdict->arena, source, span) : NULL;
@@ -81,9 +103,13 @@ static const struct note *main_reason(const struct note *site, enum obstacle abo
   return best;
 }
 
-static const char *in_general(struct verdict *verdict, const struct note *reason) {
+static const char *meaning_of(const struct note *reason) {
   const char *said = text_after(reason->message, "loop not vectorized: ");
-  const char *meaning = reason->entry ? reason->entry->meaning : said ? said : reason->message;
+  return reason->entry ? reason->entry->meaning : said ? said : reason->message;
+}
+
+static const char *in_general(struct verdict *verdict, const struct note *reason) {
+  const char *meaning = meaning_of(reason);
   const char *where = cause_point_at(
       verdict, cause_place(verdict, reason),
       obstacle_of(reason) == OBSTACLE_FLOAT_ORDER ? "must be done in order" : "here");
@@ -99,11 +125,23 @@ static const char *blame(struct verdict *verdict, const struct note *reason) {
     return cause_in_calls(verdict, reason);
   case OBSTACLE_DEPENDENCE:
     return cause_in_dependence(verdict, reason);
+  case OBSTACLE_FLOAT_ORDER:
+    return verdict->language & LANGUAGES_OF_CLANG ? cause_in_float_pragma(verdict, reason) : NULL;
   case OBSTACLE_EXIT:
-    return cause_in_check(verdict);
+    cause = cause_in_check(verdict);
+    return cause ? cause : cause_in_exits(verdict, meaning_of(reason));
   case OBSTACLE_COUNT:
     cause = cause_in_aliasing(verdict, has_address);
-    return cause ? cause : cause_in_check(verdict);
+    cause = cause ? cause : cause_in_check(verdict);
+    return cause ? cause : cause_in_exits(verdict, meaning_of(reason));
+  case OBSTACLE_CARRIED:
+    return cause_in_carried(verdict, reason);
+  case OBSTACLE_COST:
+    return cause_in_cost(verdict, meaning_of(reason));
+  case OBSTACLE_SIZE: // the build does not optimize for size, or cause_in_flags() would have said
+                      // so
+    return "LLVM expects it to run rarely, or only a few iterations, and so adds neither checks at "
+           "run time nor a second loop for the last iterations";
   case OBSTACLE_ADDRESS:
     cause = cause_in_aliasing(verdict, true);
     return cause ? cause : cause_in_address(verdict, reason);
@@ -157,6 +195,23 @@ static const char *explain_replaced_loop(struct verdict *verdict) {
   return "its result is computed in closed form, or is not needed";
 }
 
+// A loop that came with a library's function is shown at the user's call, where no loop is written.
+static void note_library_loop(struct verdict *verdict) {
+  struct spot own = verdict->site->places[0];
+  if (outcome_is_of_call(verdict->site->outcome) || verdict->loop.whole.end || !own.file ||
+      own.file == verdict->place.file || !verdict->source)
+    return;
+  verdict->library_loop = own;
+  struct span call = syntax_operand(
+      verdict->source, source_offset(verdict->source, verdict->shown.line, verdict->shown.column));
+  const char *callee =
+      call.end && verdict->shown.column ? source_quote(&verdict->arena, verdict->source, call) : "";
+  verdict->cause =
+      SAY("this loop is in a library (%s:%u), and was inlined %s; %s",
+          path_basename(own.file->path), own.line,
+          text_ends_with(callee, ")") ? SAY("with `%s`", callee) : "on this line", verdict->cause);
+}
+
 void verdict_explain(struct verdict *verdict) {
   const struct note *site = verdict->site;
   verdict->source = source_cache_get(verdict->sources, verdict->place.file);
@@ -175,4 +230,5 @@ void verdict_explain(struct verdict *verdict) {
                    : outcome_is_miss(site->outcome)    ? explain_missed_loop(verdict)
                    : site->outcome == OUTCOME_REPLACED ? explain_replaced_loop(verdict)
                                                        : site->message;
+  note_library_loop(verdict);
 }

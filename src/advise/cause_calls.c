@@ -1,10 +1,12 @@
-// Explains why a call was not inlined, and which calls keep a loop from being vectorized.
+// Explains why a call was not inlined.
 #include "advise/cause.h"
 #include "advise/rust_rewrites.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
+#include "model/hotness.h"
 
-static const char *why_not_inlined(struct verdict *verdict, const struct note *call) {
+#include "model/function_syntax.h"
+const char *cause_why_not_inlined(struct verdict *verdict, const struct note *call) {
   static const char *const reasons[][2] = {
       {"definition is unavailable", "its body is not in this module"},
       {"noinline call site", "this call is marked not to be inlined"},
@@ -34,6 +36,13 @@ static const char *why_not_inlined(struct verdict *verdict, const struct note *c
   return call->entry ? call->entry->meaning : call->message;
 }
 
+bool cause_callee_is_marked(struct verdict *verdict, const struct note *call) {
+  return node_exists(
+      cause_attribute_of(function_defined_at(source_cache_get(verdict->sources, call->other.file),
+                                             call->other.line, call->callee ? call->callee : ""),
+                         "noinline __noinline__"));
+}
+
 void cause_classify_call(struct verdict *verdict) {
   const struct note *call = verdict->site;
   verdict->kind = strcmp(call->name, "TooCostly") == 0      ? "size"
@@ -56,42 +65,10 @@ const char *cause_of_call(struct verdict *verdict) {
       function_name(function_defined_at(source, callee.line, call->callee ? call->callee : "")));
   callee.line = head.end ? source_line_at(source, head.start) : callee.line;
   cause_point_at(verdict, callee, "the callee");
-  return SAY("`%s` stays a call, because %s", name, why_not_inlined(verdict, call));
-}
-
-static const struct note *call_at(const struct verdict *verdict, struct spot place) {
-  const struct note *found = NULL;
-  VECTOR_FOR_EACH(note, &cause_notes(verdict)->notes)
-    if ((*note)->outcome == OUTCOME_NOT_INLINED && (*note)->callee && place.line &&
-        spot_equals((*note)->places[0], place))
-      found = *note;
-  return found;
-}
-
-const char *cause_in_calls(struct verdict *verdict, const struct note *first) {
-  const struct note *site = verdict->site;
-  size_t count = 0;
-  for (size_t i = 0; i < site->reason_count; i++) {
-    if (site->reasons[i]->entry != first->entry)
-      continue;
-    const struct note *call = call_at(verdict, site->reasons[i]->places[0]);
-    if (call)
-      VECTOR_PUSH(&verdict->calls, call);
-    count++;
-  }
-  const struct note *call = call_at(verdict, first->places[0]);
-  struct spot place = cause_place(verdict, first);
-  const char *more =
-      count > 1 ? SAY("; it has %zu more call%s", count - 1, text_plural((int64_t)count - 1)) : "";
-  // A call with no inliner remark is an intrinsic, which may compile to instructions, not a call.
-  const char *name = call ? SAY("`%s`%s", short_name(&verdict->arena, call->callee),
-                                cause_point_at(verdict, place, "stays a call"))
-                          : cause_mention(verdict, place, "a function", "has no vector form");
-  if (strstr(first->message, "library call")) {
-    verdict->kind = "errno";
-    return SAY("%s may set errno or has no vector form, so it stays a call%s", name, more);
-  }
-  return call ? SAY("it calls %s, which was not inlined because %s%s", name,
-                    why_not_inlined(verdict, call), more)
-              : SAY("it calls %s, which has no vector form%s", name, more);
+  struct database *database = verdict->sources->database;
+  verdict->is_idle = call->other.file && call->callee && hotness_total(database) > 0 &&
+                     !hotness_of_symbol(database, call->callee);
+  return SAY("`%s` stays a call, because %s%s", name, cause_why_not_inlined(verdict, call),
+             verdict->is_idle ? ". The profile has no sample in it, so it ran rarely or never"
+                              : "");
 }

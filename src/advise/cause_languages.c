@@ -8,6 +8,7 @@ static const struct {
   const char *(*explain)(struct verdict *verdict);
 } explainers[] = {
     {LANGUAGES_OF_CLANG, cause_in_directives},
+    {LANGUAGES_OF_CLANG | LANGUAGE_RUST | LANGUAGE_ZIG, cause_in_flags},
     {LANGUAGE_RUST | LANGUAGE_ZIG, cause_in_rust_or_zig},
 };
 

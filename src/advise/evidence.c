@@ -7,6 +7,10 @@ static uint64_t row_key(int64_t block, uint32_t row) {
   return (uint64_t)block << 32 | row;
 }
 
+static uint64_t place_key(struct spot place) {
+  return map_mix((uintptr_t)place.file, (uint64_t)place.line << 32 | place.column);
+}
+
 // ---- Reading
 
 struct reading {
@@ -101,6 +105,8 @@ static void add_note_with_message(struct reading *reading, const struct stored_r
     size_t size = note->reason_count * sizeof(struct note *);
     note->reasons = memcpy(arena_allocate(arena, size), (void *)reading->reasons.items, size);
   }
+  if (outcome == OUTCOME_NOT_INLINED && note->callee && note->places[0].line)
+    map_put(&reading->evidence->calls, place_key(note->places[0]), (uintptr_t)note);
   reading->reasons.count = 0;
   map_put(&reading->evidence->sites, row_key(reading->reader->block->id, row->offset),
           (uintptr_t)note);
@@ -145,6 +151,7 @@ void evidence_free(struct evidence *evidence) {
   VECTOR_FREE(&evidence->all);
   map_free(&evidence->functions);
   map_free(&evidence->sites);
+  map_free(&evidence->calls);
   arena_free(&evidence->arena);
 }
 
@@ -152,6 +159,10 @@ void evidence_free(struct evidence *evidence) {
 
 const struct note *evidence_of_copy(const struct evidence *evidence, const struct site_copy *copy) {
   return map_pointer(&evidence->sites, row_key(copy->block, copy->row));
+}
+
+const struct note *evidence_of_call(const struct evidence *evidence, struct spot place) {
+  return map_pointer(&evidence->calls, place_key(place));
 }
 
 const struct function_notes *evidence_of_function(const struct evidence *evidence,

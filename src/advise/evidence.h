@@ -37,6 +37,7 @@ struct function_notes {
 
 struct evidence {
   struct map functions, sites; // function_notes * by symbol hash; note * by row_key()
+  struct map calls;            // note * of a call that was not inlined, by its place
   VECTOR(struct function_notes *) all;
   size_t note_count;
   struct arena arena;
@@ -48,6 +49,9 @@ void evidence_free(struct evidence *evidence);
 
 // The note for the remark that reports a copy's outcome. NULL only if the recording is damaged.
 const struct note *evidence_of_copy(const struct evidence *evidence, const struct site_copy *copy);
+
+// A note that the call written at `place` was not inlined, in any function; or NULL.
+const struct note *evidence_of_call(const struct evidence *evidence, struct spot place);
 
 // Never NULL.
 const struct function_notes *evidence_of_function(const struct evidence *evidence,

@@ -89,7 +89,7 @@ uint64_t remedies_apply(const struct changes *changes, uint64_t set, struct draf
 bool remedies_is_for_gpu(const struct stored_module *module);
 
 // hint.c: what to try, going by the cause alone. NULL if there is nothing.
-const char *remedies_guess(const struct verdict *verdict, const char **promise);
+const char *remedies_guess(struct verdict *verdict, const char **promise);
 
 // ---- For the tables
 

@@ -50,6 +50,7 @@ struct vector_quality vector_quality_by_replay(struct replay *replay,
   replay->settings = (struct settings){.collect = COLLECT_IR | COLLECT_DIGESTS,
                                        .ir.symbols = {map_hash_string(subject->symbol, 0)}};
   replay->is_cached = replay->recompile.accepts_other_modules = true;
+  replay->recompile.wants_only_vectorizer = true;
   return rerun_run(&replay->job, IGNORE_ERROR) && replay->result.handle
              ? vector_quality_in(&replay->result, subject)
              : (struct vector_quality){0};

@@ -54,16 +54,35 @@ unsigned verdict_prospect(const struct note *site) {
                                         : 20;
 }
 
-bool verdict_has_flag(struct verdict *verdict, const char *patterns) {
+int64_t verdict_process(const struct verdict *verdict) {
+  struct database *database = verdict->sources->database;
+  int64_t compile =
+      text_ends_with(verdict->module->phase, "-lto") && verdict->place.file
+          ? SQL_RUN(database,
+                    "SELECT process_id FROM remark_file JOIN remark_block b ON b.id = block_id"
+                    " JOIN module m ON m.id = module_id WHERE file_id = ? AND phase = 'pre-link'"
+                    " ORDER BY name = ? DESC LIMIT 1",
+                    verdict->place.file->id, verdict->module->name)
+          : 0;
+  return compile
+             ? compile
+             : SQL_RUN(database, "SELECT process_id FROM module WHERE id = ?", verdict->module->id);
+}
+
+const string_list *verdict_command(struct verdict *verdict) {
   if (!verdict->command.count)
     SQL_FOR_EACH(row, verdict->sources->database,
-                 "SELECT printf('%s %s', command, frontend_command)"
-                 " FROM process JOIN module ON process_id = process.id WHERE module.id = ?",
-                 verdict->module->id)
+                 "SELECT printf('%s %s', command, frontend_command) FROM process WHERE id = ?",
+                 verdict_process(verdict))
       job_split_command(&verdict->arena, column_text(row, 0), &verdict->command);
+  return &verdict->command;
+}
+
+bool verdict_has_flag(struct verdict *verdict, const char *patterns) {
+  const string_list *words = verdict_command(verdict);
   for (char *rest = arena_string(&verdict->arena, patterns); rest;) {
     const char *pattern = strsep(&rest, " ");
-    VECTOR_FOR_EACH(word, &verdict->command)
+    VECTOR_FOR_EACH(word, words)
       if (fnmatch(pattern, *word, FNM_EXTMATCH) == 0)
         return true;
   }

@@ -51,6 +51,7 @@ struct verdict {
   VECTOR(struct blamed_place) blamed_places;
   VECTOR(const struct note *) calls; // not inlined: the site itself, or those that block its loop
   bool has_proven_dependence;
+  bool is_idle; // the profile has no sample in the call's callee
   struct spot
       library_loop; // where the loop is written, if that is in a library that the user calls
   const char *undoing_flag; // if a flag of the build is the cause: the one that undoes it
@@ -71,7 +72,7 @@ struct verdict {
 
   fix_list fixes; // verdict_list_fixes() sets it
 
-  string_list command; // the compile's words, once verdict_has_flag() has read them
+  string_list command; // the compile's words, once verdict_command() has read them
   struct arena arena;
 };
 
@@ -98,7 +99,12 @@ void verdict_advise(struct verdict *verdict, struct experiments *experiments);
 // and may not even compile. It may be called for a loop that was vectorized, too.
 void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments);
 
-// Whether a word of the module's compile command, or of that of clang's front end, matches one of
+// The process that compiled the verdict's source, which under LTO is not the link. And the words of
+// its command, followed by those of clang's front end.
+int64_t verdict_process(const struct verdict *verdict);
+const string_list *verdict_command(struct verdict *verdict);
+
+// Whether one of those words matches one of
 // the `patterns`, which are for fnmatch() with FNM_EXTMATCH and stand between spaces.
 bool verdict_has_flag(struct verdict *verdict, const char *patterns);
 

@@ -16,6 +16,7 @@ struct annotation_lists {
   struct remark_reader reader;
   struct numbered topics, texts, functions;
   struct buffer notes, samples;
+  enum language language; // of the file
 };
 
 // Appends the index of `key` in `list` to `lists->notes`. If new, the caller must add its JSON.
@@ -49,7 +50,7 @@ static void add_topic(struct annotation_lists *lists, const struct annotation *a
   json_append_member(out, "outcome", value_text(outcome_name(annotation->outcome)));
   json_append_member(out, "weight", value_integer(annotation->weight));
   json_append_member(out, "meaning", value_text(entry ? entry->meaning : NULL));
-  json_append_member(out, "advice", value_text(entry ? entry->advice : NULL));
+  json_append_member(out, "advice", value_text(catalogue_advice(entry, lists->language)));
   buffer_append_byte(out, '}');
 }
 
@@ -68,7 +69,9 @@ static void add_function(struct annotation_lists *lists, int64_t id) {
 }
 
 static void begin_file(struct line_sink *sink, const struct annotated_file *file) {
-  request_put(((struct annotation_lists *)sink)->request, "file", value_text(file->file->shown));
+  struct annotation_lists *lists = (struct annotation_lists *)sink;
+  lists->language = language_of_path(file->file->path);
+  request_put(lists->request, "file", value_text(file->file->shown));
 }
 
 static void add_line(struct line_sink *sink, const struct annotated_line *line) {

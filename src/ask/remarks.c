@@ -94,7 +94,7 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
       value_json(buffer_string(&rows->frames)),
       value_text(entry ? catalogue_worth(entry->worth) : NULL),
       value_text(entry ? entry->meaning : NULL),
-      value_text(entry ? entry->advice : NULL),
+      value_text(catalogue_advice(entry, file ? language_of_path(file->path) : LANGUAGE_OTHER)),
       value_text(outcome_name(listed->outcome)),
   };
   request_send(rows->request, values);

@@ -2,6 +2,7 @@
 #include "ask/why.h"
 
 #include "advise/remedy.h"
+#include "ask/why_line.h"
 #include "base/text.h"
 #include "model/remark_scan.h"
 #include "model/subject.h"
@@ -128,18 +129,18 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
   struct selected {
     uint32_t copy, block, row;
     unsigned weight;
-    int64_t module, hotness, samples;
+    int64_t module, hotness;
+    struct remark_samples samples;
   };
   SCOPED_VECTOR(struct selected) selected = {0};
   for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);) {
     if (!remark.copy || !is_wanted(query, &scan, &remark))
       continue;
     struct value hotness = remark_hotness_value(remark.row.has_hotness, remark.row.hotness);
-    VECTOR_PUSH(&selected,
-                (struct selected){remark.copy, (uint32_t)scan.reader.block->id, remark.row.offset,
-                                  remark.weight, scan.reader.block->module,
-                                  remark.row.has_hotness ? hotness.integer : UNKNOWN,
-                                  remark.samples.count});
+    VECTOR_PUSH(&selected, (struct selected){
+                               remark.copy, (uint32_t)scan.reader.block->id, remark.row.offset,
+                               remark.weight, scan.reader.block->module,
+                               remark.row.has_hotness ? hotness.integer : UNKNOWN, remark.samples});
   }
   VECTOR_FOR_EACH(remark, &selected) {
     const struct site_copy *copy = sites_copy(&scan.sites, remark->copy);
@@ -153,7 +154,7 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
         (struct candidate){*copy,
                            (enum outcome)copy->outcome,
                            remark->module,
-                           {0, remark->hotness, remark->samples},
+                           {0, remark->hotness, remark->samples.count, remark->samples.of},
                            remedies_is_for_gpu(module) ||
                                (is_jit && sites_function_is_wrapper(&scan.sites, copy->function)),
                            .weight = remark->weight});
@@ -366,6 +367,8 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
     if (verdict.kind && !outcome_is_of_call(candidate->outcome) &&
         remedies_is_for_gpu(verdict.module))
       excuse_gpu_loop(&verdict);
+    else if (verdict.is_idle)
+      verdict.caveat = "inlining it would gain nothing on the run that was profiled";
     else if (verdict.kind)
       verdict_advise(&verdict, allowed);
     why_send_row(sink, &verdict, candidate->figures);
@@ -394,6 +397,17 @@ bool query_why(struct database *database, const struct why_request *request, siz
   if (!gather_all(&query, notes, error))
     return false;
   choose(&query, notes);
+  struct why_request at_call = *request;
+  if (is_one_line(request) && !query.candidates.count &&
+      why_line_follow(database, &at_call.place, notes)) {
+    const char *title = notes->title;
+    query.request = &at_call;
+    map_free(&query.candidate_numbers);
+    if (!gather_all(&query, notes, error))
+      return false;
+    choose(&query, notes);
+    notes->title = title;
+  }
   if (!request->calls_only)
     warn_of_scalar_riscv(database, notes);
   notes->omitted = judge(&query, limit, sink);

@@ -52,7 +52,8 @@ struct why_request {
   X(WHY_VECTOR_LANES, "vector_lanes", NULL, COLUMN_INTEGER, OR_NULL)                               \
   X(WHY_VECTOR_BITS, "vector_bits", NULL, COLUMN_INTEGER, OR_NULL)                                 \
   X(WHY_VECTOR_FLAWS, "vector_flaws", NULL, COLUMN_JSON, OR_NULL)                                  \
-  X(WHY_LIBRARY, "library", NULL, COLUMN_TEXT, OR_NULL)
+  X(WHY_LIBRARY, "library", NULL, COLUMN_TEXT, OR_NULL)                                            \
+  X(WHY_SAMPLES_OF, "samples_of", NULL, COLUMN_TEXT, OR_NULL)
 enum why_column { WHY_COLUMN_LIST(COLUMN_NAME) WHY_COLUMNS };
 
 // Misses come first, the hottest and most promising first. A `limit` of 0 gives all.
@@ -80,6 +81,7 @@ const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index, uin
 
 struct why_figures {
   int64_t copies, hotness, samples;
+  const char *samples_of; // as in struct remark_samples
 };
 
 extern const struct column why_columns[WHY_COLUMNS];

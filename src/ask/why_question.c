@@ -88,16 +88,20 @@ static bool answer(struct request *request) {
   struct why_request why = read_request(request);
   const char *patch = request_text(request, "patch");
   request->arranger.first.key = "location";
-  return patch ? answer_with_patch(request, &why, patch)
-               : query_why(request->database, &why, request->limit, request->sink, &request->notes,
-                           request->error);
+  bool answered = patch ? answer_with_patch(request, &why, patch)
+                        : query_why(request->database, &why, request->limit, request->sink,
+                                    &request->notes, request->error);
+  // Without a verdict, the title is the whole answer, and JSON and CSV have no title.
+  if (request->notes.title && !request->arranger.matched && request->audience != FOR_A_TERMINAL)
+    VECTOR_PUSH(&request->notes.warnings, request->notes.title);
+  return answered;
 }
 
 // Suggests annotating the first verdict's location. With no verdicts, the title explains why.
 static void suggest(struct request *request) {
   if (request->arranger.first.text)
     SUGGEST(request, "annotate", request->arranger.first.text);
-  if (request->arranger.matched || request->arranger.wanted.filter)
+  if (request->arranger.matched || request->arranger.wanted.filter || request->notes.title)
     return;
   request->notes.title =
       request_text(request, "subject") || request_text(request, "function")

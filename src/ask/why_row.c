@@ -221,6 +221,7 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_COPIES] = value_integer(figures.copies),
       [WHY_HOTNESS] = value_count(figures.hotness),
       [WHY_SAMPLES] = value_count(figures.samples),
+      [WHY_SAMPLES_OF] = value_text(figures.samples_of),
       [WHY_SYMBOL] = value_text(verdict->function->symbol),
       [WHY_KEY] = value_text(verdict->function->key),
       [WHY_MODULE] = value_text(verdict->module->name),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/rows.h"
+#include "model/source.h"
 #include "wire/remark.h"
 
 enum { REMARK_ROUTINE = 0 }; // the weight of remarks that LLVM emits nearly everywhere
@@ -33,7 +34,7 @@ struct catalogue_entry {
   enum worth worth;
   enum obstacle obstacle;
   const char *meaning; // a clause, in lower case and without a full stop
-  const char *advice;  // likewise; NULL if there is nothing to do
+  const char *advice;  // likewise, and for any language; NULL if there is nothing to do
 };
 
 // In catalogue_entries.c. It ends with an entry whose `pass` is NULL.
@@ -41,5 +42,8 @@ extern const struct catalogue_entry catalogue_entries[];
 
 // NULL if there is no such entry. `pass` is matched with remark_pass_is().
 const struct catalogue_entry *catalogue_find(const char *pass, const char *name);
+
+// The entry's advice in the words of a language, if it has any there. `entry` may be NULL.
+const char *catalogue_advice(const struct catalogue_entry *entry, enum language language);
 
 const char *catalogue_worth(enum worth worth);

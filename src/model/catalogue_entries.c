@@ -12,8 +12,7 @@
 
 const struct catalogue_entry catalogue_entries[] = {
     REASON("CantVectorizeLibcall", YES, CALL, "it calls a function that has no vector form",
-           "get the callee inlined or move the call out of the loop; for libm, build with "
-           "-fno-math-errno"),
+           "get the callee inlined or move the call out of the loop"),
     REASON("CantVectorizeIntrinsic", IF_HOT, CALL,
            "it calls an intrinsic with an operand that must be the same in every iteration",
            "make that operand constant in the loop"),
@@ -27,7 +26,7 @@ const struct catalogue_entry catalogue_entries[] = {
     REASON("CantReorderFPOps", YES, FLOAT_ORDER,
            "it accumulates floating-point values in order, and vectors would change the order and "
            "so the rounding",
-           "allow reassociation, or keep several partial results"),
+           "keep several partial results, or allow reassociation where the language can"),
     REASON("UnsafeFP", IF_HOT, FLOAT_ORDER, "this target's vector unit does not follow IEEE 754",
            "allow fast math"),
     REASON("NonSimpleLoad", IF_HOT, VOLATILE, "it reads a volatile or atomic object",
@@ -130,7 +129,7 @@ const struct catalogue_entry catalogue_entries[] = {
     REASON("MissedForceOnly", IF_HOT, DISABLED,
            "the vectorizer is off but for loops with a pragma, as at -O1 and -Oz, or with "
            "-fno-vectorize",
-           "build with -O2, and without -fno-vectorize"),
+           "build at a level that optimizes for speed, with the vectorizer on"),
     REASON("AllDisabled", NO, DISABLED,
            "a pragma turns vectorizing off, or it has been vectorized before", NULL),
     REASON("VectorizationNotBeneficial", IF_HOT, COST,
@@ -147,7 +146,7 @@ const struct catalogue_entry catalogue_entries[] = {
            "overlapping its iterations would not pay, and is turned off", NULL),
     REASON("VectorMixedPrecision", YES, NONE,
            "it converts between float and double, which halves the vector width",
-           "write constants with an f, and call the float forms of libm"),
+           "keep its constants and calls in single precision"),
 
     // "loop not vectorized" has a lower weight than the reasons, so that those are listed first.
     REMARK("loop-vectorize", "MissedDetails", 65, IF_HOT,
@@ -169,7 +168,7 @@ const struct catalogue_entry catalogue_entries[] = {
         "the callee is marked noinline, or is recursive, variadic or otherwise cannot be inlined",
         "remove the mark, or put its common case in a small wrapper"),
     REMARK("inline", "NoDefinition", REMARK_ROUTINE, IF_HOT,
-           "the callee's body is not in this module", "define it in a header, or link with LTO"),
+           "the callee's body is not in this module", "link with LTO"),
     REMARK("inline", "IncreaseCostInOtherContexts", 70, NO,
            "inlining it would keep the caller from being inlined itself", NULL),
     REMARK("inline", "NotInlined", 70, IF_HOT,
@@ -206,10 +205,10 @@ const struct catalogue_entry catalogue_entries[] = {
            "a loop became a call of strlen or wcslen", NULL),
     REMARK("loop-idiom", "LoopMayAccessLoad", 60, IF_HOT,
            "a copying loop did not become memcpy, because it may write to its source",
-           "call memcpy or memmove yourself"),
+           "copy the elements with one call"),
     REMARK("loop-idiom", "LoopMayAccessStore", 60, IF_HOT,
            "a copying loop did not become memcpy, because it may read its destination",
-           "call memcpy or memmove yourself"),
+           "copy the elements with one call"),
     REMARK("loop-idiom", "SizeStrideUnequal", 60, NO,
            "a copying loop did not become one memcpy, because it leaves gaps, such as padding",
            NULL),

@@ -220,6 +220,13 @@ struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file_id
                                  is_loop ? "loop" : "line"};
 }
 
+int64_t hotness_of_callee(struct hotness *hotness, const char *symbol) {
+  return (int64_t)(MAP_CACHED(
+                       &hotness->answers, map_hash_string(symbol, 0),
+                       (uint64_t)MAX(hotness_of_symbol(hotness->reader->database, symbol), 0) + 1) -
+                   1);
+}
+
 int64_t hotness_of_line(struct hotness *hotness, int64_t file_id, uint32_t line) {
   const struct hot_file *file = hotness->total ? find_file(hotness, file_id) : NULL;
   return file ? count_in(hotness, file, (struct line_range){line, line}, NULL) : UNKNOWN;

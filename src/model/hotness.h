@@ -27,7 +27,7 @@ void hotness_free(struct hotness *hotness);
 
 struct remark_samples {
   int64_t count;  // UNKNOWN if the recording has no samples, or none since the code was rebuilt
-  const char *of; // "loop", "line" or "function"; NULL if `count` is UNKNOWN
+  const char *of; // "loop", "line", "function" or "callee"; NULL if `count` is UNKNOWN
 };
 
 // ABOUT_LIBRARY_LOOP is a loop in a library, shown at the user's call. It gets the samples of that
@@ -39,6 +39,10 @@ enum remark_reach { ABOUT_LINE, ABOUT_LOOP, ABOUT_LIBRARY_LOOP };
 // and `function` are ids, or 0.
 struct remark_samples hotness_of_remark(struct hotness *hotness, int64_t file, uint32_t line,
                                         enum remark_reach reach, int64_t function);
+
+// For a call that was not inlined, where only the samples of its whole function are known: inlining
+// it can gain no more than the callee takes.
+int64_t hotness_of_callee(struct hotness *hotness, const char *symbol);
 
 // The samples on a line, with those of what was inlined there; UNKNOWN if the file has none at all.
 int64_t hotness_of_line(struct hotness *hotness, int64_t file, uint32_t line);
@@ -58,3 +62,6 @@ const char *hotness_overview(struct database *database, struct arena *arena);
 
 // Adds the warnings about the samples.
 void hotness_warnings(struct database *database, struct row_notes *notes);
+
+// The samples in the function with this symbol, without those in copies that were inlined.
+int64_t hotness_of_symbol(struct database *database, const char *symbol);

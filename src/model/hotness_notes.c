@@ -43,3 +43,11 @@ void hotness_warnings(struct database *database, struct row_notes *notes) {
     row_notes_warn(notes, "the profiles differ in event or rate, and their samples are "
                           "added up as if they did not");
 }
+
+// A suffix after a dot is that of a clone, or one that LTO added.
+int64_t hotness_of_symbol(struct database *database, const char *symbol) {
+  return SQL_RUN(database,
+                 "SELECT total(count) FROM sample WHERE symbol_id IN (SELECT id FROM sample_text"
+                 " WHERE text = ?1 OR substr(text, 1, length(?1) + 1) = ?1 || '.')",
+                 symbol);
+}

@@ -164,12 +164,24 @@ static struct remark_samples samples_of(struct remark_scan *scan,
                                         const struct scanned_remark *remark,
                                         const struct topic *topic) {
   const struct remark_block *block = scan->reader.block;
-  return hotness_of_remark(&scan->hotness, block->files.items[remark->place.file],
-                           remark->place.line,
-                           !topic->covers_loop                            ? ABOUT_LINE
-                           : remark->place.file == remark->row.place.file ? ABOUT_LOOP
-                                                                          : ABOUT_LIBRARY_LOOP,
-                           block->functions.items[remark->row.function]);
+  struct remark_samples samples =
+      hotness_of_remark(&scan->hotness, block->files.items[remark->place.file], remark->place.line,
+                        !topic->covers_loop                            ? ABOUT_LINE
+                        : remark->place.file == remark->row.place.file ? ABOUT_LOOP
+                                                                       : ABOUT_LIBRARY_LOOP,
+                        block->functions.items[remark->row.function]);
+  if (topic->outcome != OUTCOME_NOT_INLINED || samples.count <= 0 ||
+      strcmp(samples.of, "function") != 0)
+    return samples;
+  struct cursor details = remark->row.details;
+  for (size_t left = remark_block_count(&details); left; left--) {
+    struct stored_detail argument = remark_block_detail(block, &details, true);
+    if (!slice_is(block->texts.items[argument.key], "Callee") || !argument.place.file)
+      continue;
+    int64_t of_callee = hotness_of_callee(&scan->hotness, block->texts.items[argument.value].bytes);
+    samples = of_callee < samples.count ? (struct remark_samples){of_callee, "callee"} : samples;
+  }
+  return samples;
 }
 
 // The register allocator lists a loop's spills and reloads first, and its copies last. Nearly every

@@ -16,6 +16,12 @@ bool printed_ir_options(struct printed_ir *printed, unsigned llvm_major, string_
     VECTOR_PUSH(options, arena_format(&printed->arena, "-filter-print-funcs=%s", *symbol));
     fits &= fits_in_option(*symbol);
   }
+  if (printed->is_only_vectorizer) {
+    VECTOR_PUSH(options, "-print-before=loop-vectorize");
+    VECTOR_PUSH(options, "-print-after=loop-vectorize");
+    VECTOR_PUSH(options, "-print-after=finalize-isel");
+    return fits;
+  }
   // -print-after=NAME wants a pass's name in pipelines, which the portable tier does not know.
   if (dump->before[0])
     VECTOR_PUSH(options, "-print-before-all");

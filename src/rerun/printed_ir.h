@@ -25,11 +25,12 @@ struct printed_step {
   struct history_entry entry; // all but its pass and its marks
 };
 
-// The caller sets the first three members, and zeroes the rest.
+// The caller sets the first four members, and zeroes the rest.
 struct printed_ir {
   const struct settings *settings; // NULL if nothing is printed
   string_list symbols;             // those of settings->ir; for a history, just one
   struct dump_visitor *visitor;    // NULL for a history
+  bool is_only_vectorizer; // the history has only the vectorizer, and the first machine code
 
   struct printed_heading heading; // the latest
   struct buffer text;             // what has been kept of the lines below it

@@ -57,7 +57,8 @@ static const char *read_command(struct replay *replay) {
 static bool ask_for_printed_ir(struct replay *replay) {
   struct printed_ir *printed = &replay->recompile.printed;
   const struct ir_settings *wanted = &replay->settings.ir;
-  *printed = (struct printed_ir){&replay->settings, .visitor = replay->visitor};
+  *printed = (struct printed_ir){&replay->settings, .visitor = replay->visitor,
+                                 .is_only_vectorizer = replay->recompile.wants_only_vectorizer};
   SQL_FOR_EACH(row, replay->recording,
                "SELECT DISTINCT text FROM function JOIN symbol ON symbol.id = symbol_id"
                " WHERE module_id = ?",
@@ -146,7 +147,8 @@ static uint64_t make_cache_key(const struct replay *replay) {
   const struct recompile *own = &replay->recompile;
   uint64_t key = file_stamp("/proc/self/exe", file_stamp(own->program, own->cached_under));
   key = map_hash_string(own->command, map_hash_string(own->frontend_command, key));
-  key = map_hash_string(own->directory, replay_hash_settings(replay, key));
+  key = map_hash_string(own->directory,
+                        replay_hash_settings(replay, key + own->wants_only_vectorizer));
   VECTOR_FOR_EACH(flag, &own->flags)
     key = map_hash_string(*flag, key);
   VECTOR_FOR_EACH(overlay, &own->overlays)

@@ -45,6 +45,7 @@ struct recompile {
   // is cached only under the `fingerprint` of a job without changes, which the caller has just run.
   uint64_t cached_under;
   bool accepts_other_modules; // the IR in the result may be of any module of the process
+  bool wants_only_vectorizer; // a history needs no other passes, which are slow to print
   bool runs_to_end;           // a script is not stopped once its JIT has compiled the module
 
   // Known once the job has run.

@@ -74,7 +74,10 @@ static const char *value_after(const string_list *words, const char *option) {
 static bool bears_on_others(const char *flag) {
   return text_after(flag, "-O") || text_after(flag, "-march=") || text_after(flag, "-mcpu=") ||
          text_after(flag, "-mtune=") || (text_after(flag, "-f") && text_ends_with(flag, "-math")) ||
-         strcmp(flag, "-fno-math-errno") == 0;
+         text_after(flag, "-ffp-") ||
+         text_is_listed(" -fno-math-errno -fno-vectorize -fno-tree-vectorize -fno-builtin "
+                        "-fno-inline-functions ",
+                        flag, strlen(flag));
 }
 
 static bool ask_driver(struct replay *replay, bool with_flags, string_list *answer,

@@ -106,6 +106,7 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
     *strchr(outcome, '-') = ' ';
   long long copies = values[WHY_COPIES].integer;
   const struct value *heat = &values[values[WHY_SAMPLES].type ? WHY_SAMPLES : WHY_HOTNESS];
+  const char *of = value_as_text(values[WHY_SAMPLES_OF]);
   print_heading(
       printer, SAY("%s%s%s in %s: %s%s%s", location ? location : "", location ? ": " : "",
                    callee                     ? SAY("call of %s", callee)
@@ -113,7 +114,10 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
                                               : "loop",
                    shortened(printer, value_as_text(values[WHY_FUNCTION])), outcome,
                    copies > 1 ? SAY(" (%lld copies)", copies) : "",
-                   heat->type ? SAY(" (%s %lld)", values[WHY_SAMPLES].type ? "samples:" : "hotness",
+                   heat->type ? SAY(" (%s %lld)",
+                                    !of                           ? "hotness"
+                                    : strcmp(of, "function") == 0 ? "samples in the whole function:"
+                                                                  : "samples:",
                                     (long long)heat->integer)
                               : ""));
   if (value_as_text(values[WHY_EXCERPT]))

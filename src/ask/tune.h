@@ -95,7 +95,8 @@ struct candidate {
 struct variant {
   struct contender contender; // its tree has no folder until it is built
   candidate_set set;
-  uint64_t flags_hash, fingerprint;
+  uint64_t flags_hash;
+  struct built_programs programs;
 };
 
 void variant_free(struct variant *variant);
@@ -123,6 +124,7 @@ struct tuning {
   struct output_coverage coverage;
   uint64_t build_ns, run_ns; // about what a full build and a run take, with setting up the scratch
   uint64_t sources_stamp;
+  struct map compiled; // the paths of the sources that clang is run on
   struct build_files build_files;
 
   // ---- The search
@@ -185,13 +187,9 @@ uint64_t tune_trial_cost(const struct tuning *tuning);
 
 // ---- tune_trial.c
 
-// Builds `variant->set`. With `flag_splices`, its flags are not passed to the compilers: those
-// edits of the build files stand for them. With `is_full`, everything is compiled again.
-struct variant_options {
-  const splice_list *flag_splices;
-  bool is_full;
-};
-bool tune_build(struct tuning *tuning, struct variant *variant, struct variant_options options,
+// Builds `variant->set`. If `flag_splices` is not NULL, the set's flags are not passed to the
+// compilers: those edits of the build files stand for them.
+bool tune_build(struct tuning *tuning, struct variant *variant, const splice_list *flag_splices,
                 struct error *error);
 
 // Checks the output of `new`, and times it against `old` until the test decides or `end_ns` comes.

@@ -80,8 +80,9 @@ static bool make_scratch(struct tuning *tuning) {
   SCOPED_LIST(string_list) folders = {0};
   char *rest = arena_string(tuning->arena, build->command ?: "");
   const char *program = path_basename(words_next(&rest, WORDS_GNU) ?: "");
-  bool tracks_changes = build->command && !strstr(program, "clang") &&
-                        !text_after(program, "rustc") && !text_after(program, "zig");
+  bool is_compiler =
+      strstr(program, "clang") || text_after(program, "rustc") || text_after(program, "zig");
+  bool tracks_changes = build->command && (!is_compiler || strpbrk(build->command, ";&|\n"));
   if (tracks_changes)
     build_find_files(build, build->folder);
   const char *previous = "";
@@ -266,16 +267,16 @@ static bool check_reach(struct tuning *tuning) {
   SQL_FOR_EACH(row, &tuning->recording,
                "SELECT path, total(count), in_build FROM sample"
                " JOIN sampled_file ON sampled_file.id = file_id GROUP BY file_id") {
-    const char *path = column_text(row, 0);
-    bool is_built = scratch_locate(&tuning->baseline.contender.tree, tuning->arena, path) != path;
+    const char *path = path_resolve(tuning->arena, tuning->root, column_text(row, 0));
+    const char *stored = scratch_locate(&tuning->baseline.contender.tree, tuning->arena, path);
     all += column_integer(row, 1);
-    built += is_built && path[0] ? column_integer(row, 1) : 0;
+    built += stored != path && file_is_regular(stored) ? column_integer(row, 1) : 0;
     named += column_integer(row, 2);
   }
   if (built >= ENOUGH_SAMPLES && !named)
     row_notes_warn(&tuning->request->notes,
                    "the build strips the program, so its hot loops are unknown");
-  return built || all < ENOUGH_SAMPLES ||
+  return built || named || all < ENOUGH_SAMPLES ||
          error_set(tuning->request->error,
                    "the benchmark spends no time in anything that `%s` builds. Does it run another "
                    "copy of the program?",
@@ -296,12 +297,13 @@ static bool read_recording(struct tuning *tuning) {
   if (!check_reach(tuning))
     return false;
   SQL_FOR_EACH(row, recording, "SELECT directory, subject FROM process WHERE host = 'clang'")
-    VECTOR_PUSH(&build->sources,
-                path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)));
+    map_add(
+        &tuning->compiled,
+        map_hash_string(path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)), 0));
   build->cargo_profile = find_cargo_profile(tuning);
   tuning->build_files =
       build_files_find(build, &tuning->baseline.contender.tree, recording, tuning->arena);
-  tuning->baseline.fingerprint = build_fingerprint(&tuning->baseline.contender.tree);
+  tuning->baseline.programs = build_programs(&tuning->baseline.contender.tree);
   return database_check(recording, error);
 }
 

@@ -114,7 +114,8 @@ static bool search_sites(void *data, struct error *error) {
 
 // A journal is valid only for the same optscope, sources, program, commands and inputs.
 static uint64_t journal_key(struct tuning *tuning) {
-  uint64_t key = file_stamp("/proc/self/exe", tuning->sources_stamp + tuning->baseline.fingerprint);
+  uint64_t key =
+      file_stamp("/proc/self/exe", tuning->sources_stamp + tuning->baseline.programs.fingerprint);
   key = map_hash_string(tuning->root, map_hash_string(tuning->build.command ?: "", key));
   key =
       map_mix(map_hash(&tuning->tolerance, sizeof tuning->tolerance, key), tuning->keeps_unchecked);

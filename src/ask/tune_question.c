@@ -346,6 +346,7 @@ static void tuning_free(struct tuning *tuning) {
   VECTOR_FREE(&tuning->sites_without_fix);
   VECTOR_FREE(&tuning->build_file_splices);
   map_free(&tuning->built_as);
+  map_free(&tuning->compiled);
   buffer_free(&tuning->profile);
   editable_files_free(&tuning->files);
   expected_output_free(&tuning->expected);

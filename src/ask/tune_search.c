@@ -9,6 +9,18 @@
 
 // ---- The budget
 
+static bool is_open(const struct candidate *candidate) {
+  return candidate->trial.result == RESULT_UNTRIED || candidate->trial.result == RESULT_UNDECIDED;
+}
+
+// Once a loop has a fix, another can gain only the difference between them.
+static double prospect_of(struct tuning *tuning, const struct candidate *candidate) {
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+    if (tune_conflict(member, candidate))
+      return candidate->prospect / 3;
+  return candidate->prospect;
+}
+
 // What a run of the kept set takes.
 static uint64_t kept_run_cost(const struct tuning *tuning) {
   double cost = (double)tuning->run_ns;
@@ -22,19 +34,26 @@ uint64_t tune_trial_cost(const struct tuning *tuning) {
 }
 
 // When a trial of the candidate that starts now must end, or 0 if there is no time for it and for
-// the final check. A trial that cannot decide must leave time for those after it.
+// the final check. One that cannot decide must leave time for the others that are still open.
 static uint64_t end_of_trial(struct tuning *tuning, const struct candidate *candidate) {
-  uint64_t left = tune_time_left(tuning), cost = tune_trial_cost(tuning);
-  uint64_t reserve = cost + TIMING_FEWEST_PAIRS * (tuning->run_ns - kept_run_cost(tuning));
-  // PGO must come last, but may promise more than this candidate.
-  FOR_EACH_MEMBER(later, tuning, UINT64_MAX)
-    if (later->training_flag && !candidate->training_flag && !tuning->is_past_pgo &&
-        (later->prospect > candidate->prospect || candidate->trial.result != RESULT_UNTRIED))
+  uint64_t left = tune_time_left(tuning), cost = tune_trial_cost(tuning), open = 1;
+  // A final check is only needed after a gain, which makes it shorter too.
+  uint64_t reserve = tuning->kept
+                         ? cost + TIMING_FEWEST_PAIRS * (tuning->run_ns - kept_run_cost(tuning))
+                         : cost / 2;
+  FOR_EACH_MEMBER(other, tuning, ~tune_bit(tuning, candidate)) {
+    open += is_open(other);
+    // PGO must come last, but may promise more than this candidate.
+    if (other->training_flag && !candidate->training_flag && !tuning->is_past_pgo &&
+        (other->prospect > prospect_of(tuning, candidate) ||
+         candidate->trial.result != RESULT_UNTRIED))
       reserve += cost + tuning->build_ns;
+  }
   cost += candidate->training_flag ? tuning->build_ns : 0;
   if (left < reserve + cost)
     return 0;
-  return clock_read(CLOCK_MONOTONIC) + MIN(left - reserve, MAX(2 * cost, (left - reserve) / 4));
+  return clock_read(CLOCK_MONOTONIC) +
+         MIN(left - reserve, MAX(cost * 3 / 2, (left - reserve) / open));
 }
 
 // ---- Trying
@@ -110,9 +129,8 @@ static void try_candidate(struct tuning *tuning, struct candidate *candidate,
     trial.result = RESULT_KEPT;
   add_gains_of(tuning, replaced, &trial);
   log_trial(tuning, name, &trial);
-  bool is_retry = candidate->trial.result != RESULT_UNTRIED;
-
-  if (is_retry && trial.result != RESULT_KEPT)
+  // A second trial changes the row only if it decides what the first could not, or succeeds.
+  if (trial.result == RESULT_UNTRIED || (!is_open(candidate) && trial.result != RESULT_KEPT))
     return;
   candidate->trial = trial;
   candidate->tried_on = tuning->kept;
@@ -188,11 +206,11 @@ static bool works_in_build_files(struct tuning *tuning, struct variant *patched,
                                  const splice_list *splices) {
   struct error error;
   struct variant *kept = tune_kept_variant(tuning, &error);
-  if (!kept || !tune_build(tuning, patched, (struct variant_options){splices, true}, &error) ||
-      patched->fingerprint == tuning->baseline.fingerprint)
+  if (!kept || !tune_build(tuning, patched, splices, &error) ||
+      patched->programs.fingerprint == tuning->baseline.programs.fingerprint)
     return false;
   SCOPED(run_output) output = {0};
-  if (patched->fingerprint == kept->fingerprint)
+  if (patched->programs.fingerprint == kept->programs.fingerprint)
     return true;
   if (!benchmark_run(&tuning->benchmark, &patched->contender, NULL, &output, &error))
     return false;
@@ -202,8 +220,9 @@ static bool works_in_build_files(struct tuning *tuning, struct variant *patched,
          (trial.result == RESULT_UNDECIDED && trial.speedup < 1.05);
 }
 
-// Builds the kept set from its patch alone if that can be done, and else with its flags passed on.
-static bool build_final(struct tuning *tuning, struct variant *final, struct error *error) {
+// The kept set, built from its patch alone if that can be done, and else with its flags passed on.
+static struct variant *build_final(struct tuning *tuning, struct variant *patched,
+                                   struct error *error) {
   SCOPED_LIST(splice_list) unused = {0};
   SCOPED_LIST(string_list) comment = {0};
   SCOPED(build_flags) flags = {0};
@@ -215,25 +234,24 @@ static bool build_final(struct tuning *tuning, struct variant *final, struct err
   for (unsigned way = 0; comment.count && build_files_edit(&tuning->build_files, way, &flags,
                                                            &comment, &tuning->files, splices);
        way++) {
-    final->set = tuning->kept;
-    if (works_in_build_files(tuning, final, splices))
-      return true;
-    variant_free(final);
+    patched->set = tuning->kept;
+    if (works_in_build_files(tuning, patched, splices))
+      return patched;
+    variant_free(patched);
     splices->count = 0;
   }
   splices->count = 0;
-  final->set = tuning->kept;
-  return tune_build(tuning, final, (struct variant_options){.is_full = true}, error);
+  return tune_kept_variant(tuning, error);
 }
 
 static void confirm(struct tuning *tuning) {
-  SCOPED(variant) final = {0};
+  SCOPED(variant) patched = {0};
   struct error error;
   tune_show(tuning, "checking the kept changes together");
+  struct variant *final = build_final(tuning, &patched, &error);
   tuning->joint =
-      build_final(tuning, &final, &error)
-          ? tune_compare(tuning, &tuning->baseline, &final, tuning->deadline_ns, true)
-          : (struct trial){RESULT_FAILED, .note = arena_string(tuning->arena, error.message)};
+      final ? tune_compare(tuning, &tuning->baseline, final, tuning->deadline_ns, true)
+            : (struct trial){RESULT_FAILED, .note = arena_string(tuning->arena, error.message)};
   bool is_confirmed = tuning->joint.result == RESULT_KEPT;
   tuning->ran_out_of_time |= tuning->joint.result == RESULT_UNDECIDED;
   FOR_EACH_MEMBER(member, tuning, tuning->kept) {
@@ -244,31 +262,42 @@ static void confirm(struct tuning *tuning) {
   tuning->kept = is_confirmed ? tuning->kept : 0;
 }
 
+// ---- The order of the trials
+
+// Tries each open candidate but PGO once, the most promising first.
+static void try_open(struct tuning *tuning) {
+  for (candidate_set left = UINT64_MAX;;) {
+    struct candidate *next = NULL;
+    FOR_EACH_MEMBER(each, tuning, left)
+      if (is_open(each) && !each->training_flag &&
+          (!next || prospect_of(tuning, each) > prospect_of(tuning, next)))
+        next = each;
+    if (!next)
+      return;
+    left &= ~tune_bit(tuning, next);
+    try_candidate(tuning, next, NULL);
+  }
+}
+
 bool tune_search(struct tuning *tuning) {
-  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
-    if (!candidate->training_flag)
-      try_candidate(tuning, candidate, NULL);
+  try_open(tuning);
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
     if (!candidate->training_flag && deserves_retry(tuning, candidate))
       try_candidate(tuning, candidate, NULL);
   try_with_processor(tuning);
+  try_open(tuning);
   drop_needless(tuning);
-  // A profile is only valid for the code that it was trained on, so PGO comes last.
+  // A profile is only valid for the code that it was trained on, so PGO comes last. If it is not
+  // kept, the others may have the time that is left.
+  candidate_set before = tuning->kept;
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
     if (candidate->training_flag)
       try_candidate(tuning, candidate, NULL);
-  // The time that was held back for it may be left over.
   tuning->is_past_pgo = true;
-  bool has_profile = false;
-  FOR_EACH_MEMBER(member, tuning, tuning->kept)
-    has_profile |= member->training_flag != NULL;
-  FOR_EACH_MEMBER(candidate, tuning, has_profile ? 0 : UINT64_MAX)
-    if (!candidate->training_flag && candidate->trial.result == RESULT_UNTRIED)
-      try_candidate(tuning, candidate, NULL);
-  VECTOR_FOR_EACH(candidate, &tuning->candidates)
-    tuning->ran_out_of_time |=
-        tune_bit(tuning, candidate) &&
-        (candidate->trial.result == RESULT_UNTRIED || candidate->trial.result == RESULT_UNDECIDED);
+  if (tuning->kept == before)
+    try_open(tuning);
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+    tuning->ran_out_of_time |= is_open(candidate);
   if (tuning->kept && !scratch_signal())
     confirm(tuning);
   return !scratch_signal() && database_check(&tuning->journal, tuning->request->error);

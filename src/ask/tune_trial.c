@@ -17,46 +17,65 @@ void variant_free(struct variant *variant) {
 
 // ---- Building
 
-// Copies the tree of `from`, and writes the files that differ from those of its set.
-static bool write_sources(struct tuning *tuning, const struct variant *from,
-                          struct variant *variant, const splice_list *splices, bool *edits_header,
-                          struct error *error) {
-  struct scratch_tree *tree = &variant->contender.tree;
+// Appends the files that `splices` make differ from what they are in the set `from`.
+static void list_changed(struct tuning *tuning, candidate_set from, const splice_list *splices,
+                         string_list *paths) {
   SCOPED_LIST(splice_list) earlier = {0};
   SCOPED(build_flags) unused = {0};
   SCOPED(buffer) old = {0}, new = {0};
-  tune_gather(tuning, from->set, &earlier, &unused);
-  if (!scratch_tree_create(&tuning->scratch, &from->contender.tree, tree, error))
-    return false;
+  tune_gather(tuning, from, &earlier, &unused);
   VECTOR_FOR_EACH(source, &tuning->files.all) {
-    const char *path = (*source)->file->path;
     tune_apply(*source, &earlier, &old);
     tune_apply(*source, splices, &new);
-    if (old.length == new.length && !memcmp(buffer_string(&old), buffer_string(&new), old.length))
-      continue;
-    if (!scratch_write(tree, path, buffer_slice(&new), error))
-      return false;
-    bool is_compiled = language_of_path(path) == LANGUAGE_RUST;
-    VECTOR_FOR_EACH(known, &tuning->build.sources)
-      is_compiled |= strcmp(*known, path) == 0;
-    *edits_header |= !is_compiled;
+    if (old.length != new.length ||
+        memcmp(buffer_string(&old), buffer_string(&new), old.length) != 0)
+      VECTOR_PUSH(paths, (*source)->file->path);
   }
-  return true;
+}
+
+// Many makefiles do not know which objects depend on a header, or on a source that is included.
+static bool changes_included_file(struct tuning *tuning, candidate_set from,
+                                  const splice_list *splices) {
+  SCOPED_LIST(string_list) paths = {0};
+  list_changed(tuning, from, splices, &paths);
+  VECTOR_FOR_EACH(path, &paths)
+    if (language_of_path(*path) & LANGUAGES_OF_CLANG &&
+        !map_get(&tuning->compiled, map_hash_string(*path, 0)))
+      return true;
+  return false;
+}
+
+// Gives the variant a tree with its sources. That is a copy of `from`'s or, if that is NULL, a new
+// one in which everything is out of date.
+static bool make_tree(struct tuning *tuning, const struct variant *from, struct variant *variant,
+                      const splice_list *splices, struct error *error) {
+  struct scratch_tree *tree = &variant->contender.tree;
+  SCOPED_LIST(string_list) paths = {0};
+  SCOPED(buffer) text = {0};
+  scratch_tree_remove(tree);
+  list_changed(tuning, from ? from->set : 0, splices, &paths);
+  bool made =
+      scratch_tree_create(&tuning->scratch, from ? &from->contender.tree : NULL, tree, error) &&
+      (from || build_outdate(&tuning->build, tree, error));
+  VECTOR_FOR_EACH(path, &paths) {
+    tune_apply(editable_files_get(&tuning->files, *path), splices, &text);
+    made = made && scratch_write(tree, *path, buffer_slice(&text), error);
+  }
+  return made;
 }
 
 static bool run_build(struct tuning *tuning, struct variant *variant,
-                      const struct build_flags *flags, bool is_full, struct error *error) {
+                      const struct build_flags *flags, struct error *error) {
   struct contender *contender = &variant->contender;
   struct build_step step = {&contender->tree, flags, &contender->variables,
                             .limit_ns = MIN(10 * tuning->build_ns + 60 * SECOND,
                                             tune_time_left(tuning) + 2 * tuning->build_ns)};
   contender->variables.count = 0;
   build_add_variables(&tuning->build, flags, &contender->variables);
-  if ((is_full && !build_outdate(&tuning->build, step.tree, error)) ||
-      !build_run(&tuning->build, &step, error))
+  if (!build_run(&tuning->build, &step, error))
     return false;
   variant->flags_hash = build_flags_hash(flags);
-  variant->fingerprint = build_fingerprint(step.tree);
+  variant->programs = build_programs(step.tree);
   return true;
 }
 
@@ -90,8 +109,8 @@ static bool train(struct tuning *tuning, candidate_set set, const struct candida
   workspace_remove(folder);
   tune_gather(tuning, counting.set, &splices, &flags);
   VECTOR_PUSH(&flags.of[pgo->compiler], TUNE_TEXT("%s%s", pgo->training_flag, folder));
-  if (!write_sources(tuning, &tuning->baseline, &counting, &splices, &(bool){false}, error) ||
-      !run_build(tuning, &counting, &flags, true, error))
+  if (!make_tree(tuning, NULL, &counting, &splices, error) ||
+      !run_build(tuning, &counting, &flags, error))
     return false;
   workspace_remove(folder); // the build may have run programs of its own
   VECTOR_PUSH(&counting.contender.variables, "LLVM_PROFILE_FILE");
@@ -102,7 +121,7 @@ static bool train(struct tuning *tuning, candidate_set set, const struct candida
   return true;
 }
 
-bool tune_build(struct tuning *tuning, struct variant *variant, struct variant_options options,
+bool tune_build(struct tuning *tuning, struct variant *variant, const splice_list *flag_splices,
                 struct error *error) {
   SCOPED_LIST(splice_list) splices = {0};
   SCOPED(build_flags) flags = {0};
@@ -113,23 +132,26 @@ bool tune_build(struct tuning *tuning, struct variant *variant, struct variant_o
       if (tuning->profiled_set != variant->set && !train(tuning, variant->set, member, error))
         return false;
     }
-  if (options.flag_splices)
-    VECTOR_APPEND(&splices, options.flag_splices);
+  if (flag_splices)
+    VECTOR_APPEND(&splices, flag_splices);
   tune_gather(tuning, variant->set, &splices, &flags);
-  if (options.flag_splices)
+  if (flag_splices)
     build_flags_free(&flags);
   const struct variant *from =
-      tuning->best.contender.tree.folder && !options.is_full ? &tuning->best : &tuning->baseline;
-  // Many makefiles do not know which objects depend on a header.
-  bool is_full = options.is_full || has_profile || build_flags_hash(&flags) != from->flags_hash;
-  if (!write_sources(tuning, from, variant, &splices, &is_full, error) ||
-      (has_profile && !scratch_write(&variant->contender.tree, tuning->profile_path,
-                                     buffer_slice(&tuning->profile), error)) ||
-      !run_build(tuning, variant, &flags, is_full, error))
-    return false;
-  // Nor do they know that one source includes another.
-  return is_full || !tuning->build.command || variant->fingerprint != from->fingerprint ||
-         tuning->build.cargo_profile || run_build(tuning, variant, &flags, true, error);
+      tuning->best.contender.tree.folder ? &tuning->best : &tuning->baseline;
+  if (!flag_splices && !has_profile && build_flags_hash(&flags) == from->flags_hash &&
+      !changes_included_file(tuning, from->set, &splices)) {
+    if (!make_tree(tuning, from, variant, &splices, error) ||
+        !run_build(tuning, variant, &flags, error))
+      return false;
+    // If no program was linked again, the build system has missed the edit.
+    if (!tuning->build.command || variant->programs.stamp != from->programs.stamp)
+      return true;
+  }
+  return make_tree(tuning, NULL, variant, &splices, error) &&
+         (!has_profile || scratch_write(&variant->contender.tree, tuning->profile_path,
+                                        buffer_slice(&tuning->profile), error)) &&
+         run_build(tuning, variant, &flags, error);
 }
 
 // ---- Checking and timing
@@ -190,9 +212,10 @@ struct trial tune_compare(struct tuning *tuning, struct variant *old, struct var
   struct timing timing = {.fewest_pairs = is_final && is_cheap ? EXACT_PAIRS : 0};
   struct error error;
   trial.uses_cpu_time = benchmark_uses_cpu_time(&old->contender, &new->contender);
-  // A final check must reach its first look, or all the work would be lost.
-  while (timing.verdict == TIMING_UNDECIDED && (clock_read(CLOCK_MONOTONIC) < end_ns ||
-                                                (is_final && timing.count < TIMING_FEWEST_PAIRS))) {
+  // Before the first look, stopping would lose all the work.
+  while (timing.verdict == TIMING_UNDECIDED &&
+         (clock_read(CLOCK_MONOTONIC) < end_ns ||
+          (timing.count < TIMING_FEWEST_PAIRS && (is_final || tune_time_left(tuning))))) {
     tune_show(tuning, NULL);
     if (!benchmark_time_pair(&tuning->benchmark, &old->contender, &new->contender, &timing,
                              &error)) {
@@ -248,8 +271,7 @@ struct variant *tune_kept_variant(struct tuning *tuning, struct error *error) {
   // The trial that kept it was in an earlier run. The benchmark runs once to fill its caches.
   SCOPED(variant) built = {.set = tuning->kept};
   SCOPED(run_output) output = {0};
-  if (!tune_build(tuning, &built, (struct variant_options){0}, error) ||
-      !run_first(tuning, &built, &output, error))
+  if (!tune_build(tuning, &built, NULL, error) || !run_first(tuning, &built, &output, error))
     return NULL;
   variant_free(best);
   *best = built;
@@ -261,20 +283,22 @@ static struct trial build_and_compare(struct tuning *tuning, struct variant *var
                                       const char *name, uint64_t end_ns) {
   struct error error;
   struct variant *kept = tune_kept_variant(tuning, &error);
-  if (!kept || !tune_build(tuning, variant, (struct variant_options){0}, &error))
+  if (!kept || !tune_build(tuning, variant, NULL, &error))
     return (struct trial){clock_read(CLOCK_MONOTONIC) > tuning->deadline_ns ? RESULT_UNTRIED
                                                                             : RESULT_FAILED,
                           .note = arena_string(tuning->arena, error.message)};
-  uint64_t key = map_mix(variant->fingerprint, tuning->kept);
+  uint64_t key = map_mix(variant->programs.fingerprint, tuning->kept);
   const char *twin = map_pointer(&tuning->built_as, key);
-  if (tuning->build.command && variant->fingerprint == kept->fingerprint)
+  if (tuning->build.command && variant->programs.fingerprint == kept->programs.fingerprint)
     return (struct trial){RESULT_SAME_CODE, .speedup = 1, .low = 1, .high = 1,
                           .note = "the program is the same with it as without"};
   if (tuning->build.command && twin)
     return (struct trial){RESULT_SAME_CODE,
                           .note = TUNE_TEXT("the program is the same as with: %s", twin)};
-  map_put(&tuning->built_as, key, (uintptr_t)name);
-  return tune_compare(tuning, kept, variant, end_ns, false);
+  struct trial trial = tune_compare(tuning, kept, variant, end_ns, false);
+  if (trial.result != RESULT_UNDECIDED)
+    map_put(&tuning->built_as, key, (uintptr_t)name);
+  return trial;
 }
 
 struct trial tune_try(struct tuning *tuning, struct variant *variant, const char *name,

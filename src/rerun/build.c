@@ -241,6 +241,11 @@ bool build_run(struct build *build, const struct build_step *step, struct error 
 
 // ---- What it made
 
+struct program_tally {
+  struct built_programs programs;
+  struct map seen; // cargo keeps each program under two names
+};
+
 static void add_program(void *data, const char *path, const char *stored,
                         const struct stat *status) {
   struct elf_file file;
@@ -253,15 +258,15 @@ static void add_program(void *data, const char *path, const char *stored,
     if (section->flags & SHF_ALLOC && section->type != SHT_NOTE && section->type != SHT_NOBITS &&
         elf_file_bytes(&file, section, &bytes, IGNORE_ERROR))
       hash = map_hash(bytes.bytes, bytes.length, hash);
-  map_add(data, hash);
+  struct program_tally *tally = data;
+  tally->programs.fingerprint += map_add(&tally->seen, hash) ? hash : 0;
+  tally->programs.stamp += map_hash(&status->st_mtim, sizeof status->st_mtim, 0);
   elf_file_close(&file);
 }
 
-uint64_t build_fingerprint(const struct scratch_tree *tree) {
-  SCOPED(map) programs = {0};
-  scratch_visit(tree, add_program, &programs);
-  uint64_t sum = 0;
-  MAP_FOR_EACH(program, &programs)
-    sum += program->key;
-  return sum;
+struct built_programs build_programs(const struct scratch_tree *tree) {
+  struct program_tally tally = {0};
+  scratch_visit(tree, add_program, &tally);
+  map_free(&tally.seen);
+  return tally.programs;
 }

@@ -54,6 +54,10 @@ struct build_step {
 // If the build fails, the error has the line that says why, and the end of the build's output.
 bool build_run(struct build *build, const struct build_step *step, struct error *error);
 
-// A hash of the code and data of the programs and libraries that were built in the tree, without
-// their names and debug information.
-uint64_t build_fingerprint(const struct scratch_tree *tree);
+// The programs and libraries that were built in a tree.
+struct built_programs {
+  uint64_t fingerprint; // a hash of their code and data, without their names and debug information
+  uint64_t stamp;       // a hash of the times at which they were written
+};
+
+struct built_programs build_programs(const struct scratch_tree *tree);

@@ -145,6 +145,8 @@ const char *cause_in_rust_or_zig(struct verdict *verdict) {
   if (verdict->language != LANGUAGE_RUST || !verdict->loop.whole.end)
     return NULL;
   struct node loop = tree_loop_at(verdict->source, verdict->loop.whole.start);
+  // The checks in a macro are on the lines of its definition.
+  verdict->checks.counts[CHECK_BOUNDS] |= node_exists(loop) && !rust_is_readable(loop);
   const char *cause = NULL;
   if (outcome_is_miss(verdict->site->outcome) && !rust_jumps(loop) && may_grow_vector(verdict))
     cause = in_push(verdict, loop);

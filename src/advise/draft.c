@@ -108,10 +108,17 @@ bool draft_rewrite(struct draft *draft, bool (*rewrite)(struct draft *draft)) {
     draft->loop =
         draft->loops.count ? tree_loop_at(draft->source, draft->loops.items[i]) : (struct node){0};
     draft->site = draft->site_at ? tree_node_at(draft->source, draft->site_at) : draft->loop;
+    bool is_library_loop =
+        draft->loops.count && !syntax_loop(draft->source, draft->loops.items[i]).whole.end;
+    if (is_library_loop) {
+      draft->loop = (struct node){0};
+      draft->site = tree_node_at(draft->source, draft->loops.items[i]);
+    }
     struct span span = node_span(draft->loop);
     // If the parser has not found the loop, tree_loop_at() gives one around it.
-    if (draft->loops.count && source_line_at(draft->source, span.start) !=
-                                  source_line_at(draft->source, draft->loops.items[i]))
+    if (draft->loops.count && !is_library_loop &&
+        source_line_at(draft->source, span.start) !=
+            source_line_at(draft->source, draft->loops.items[i]))
       continue;
     if (!node_exists(draft->site) || span.end - span.start > LONGEST_LOOP_BYTES || !rewrite(draft))
       draft->splices.count = count;

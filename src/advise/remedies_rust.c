@@ -145,6 +145,7 @@ static bool first(struct draft *draft, bool (*rewrite)(struct draft *draft)) {
 }
 
 static bool cut_slices(struct draft *draft) {
+  first(draft, rust_write_as_loop);
   first(draft, rust_exclude_end);
   return rust_cut_slices(draft);
 }

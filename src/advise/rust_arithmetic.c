@@ -41,9 +41,17 @@ static bool change_all(struct draft *draft, change_function *change) {
 // rustc must know the type of a method's receiver, and may not yet know that of `let sum = 0`.
 static bool has_open_type(struct node node) {
   SCOPED(arena) arena = {0};
-  struct node let = node_is(node, "identifier") ? rust_declaration(node) : (struct node){0};
-  if (node_is(let, "let_declaration") && !node_exists(node_field(let, "type")))
-    node = node_field(let, "value");
+  node = rust_inner(node);
+  if (node_is(node, "identifier")) {
+    struct node declaration = rust_declaration(node);
+    return !node_exists(node_field(declaration, "type")) &&
+           has_open_type(node_field(declaration, "value"));
+  }
+  if (node_is(node, "index_expression array_expression unary_expression") ||
+      node_text_is(node_field(node, "operator"), "<< >>"))
+    return has_open_type(node_child(node, 0));
+  if (node_is(node, "binary_expression range_expression"))
+    return has_open_type(node_child(node, 0)) && has_open_type(node_child(node, 1));
   return node_is(node, "integer_literal") && !strpbrk(node_text(&arena, node), "iu");
 }
 

@@ -21,8 +21,13 @@ bool rust_exclude_end(struct draft *draft) {
 
 // The last of `chunks(n)` may be shorter, so LLVM knows the length of none.
 bool rust_use_exact_chunks(struct draft *draft) {
-  struct node items = node_field(draft->loop, "value");
-  if (node_exists(node_find_name(rust_body(draft->loop), "len"))) // it expects a short one
+  struct node loop = draft->loop, items = node_field(loop, "value");
+  bool expects_whole = false; // else it is written to handle a short chunk too
+  NODE_FOR_EACH(access, rust_body(loop))
+    expects_whole |= node_is(access, "index_expression") &&
+                     node_is(node_child(access, 1), "integer_literal") &&
+                     node_is_same(rust_declaration(node_child(access, 0)), loop);
+  if (!expects_whole || node_exists(node_find_name(rust_body(loop), "len get")))
     return false;
   NODE_FOR_EACH(call, items) {
     struct node name = rust_method_name(call), slice = rust_receiver(call, "chunks chunks_mut");

@@ -25,8 +25,7 @@ static struct node accumulator_of(struct node loop, struct node node) {
   RUST_FOR_EACH_MENTION(other, loop, place)
   if (node_equals(other, place)
           ? rust_is_written(other) && node_span(other).start < node_span(place).start
-          : !node_exists(rust_receiver(node_around(other, "call_expression"), "len")) &&
-                !rust_never_meet(loop, place, other))
+          : !rust_is_only_measured(other) && !rust_never_meet(loop, place, other))
     return (struct node){0};
   return place;
 }

@@ -87,15 +87,13 @@ static bool expand(struct nest *nest, struct node start, struct node name, struc
   rust_substitute(
       &nest->substitutes, start,
       TEXT("%s.push(%s)%s", all, rust_quote(draft, value, &nest->substitutes), is_let ? ";" : ""));
-  nest->before =
-      rust_lines(draft, nest->before,
-                 TEXT("let mut %s%s = Vec::with_capacity(%s.count());", all,
-                      node_exists(type) ? TEXT(": Vec<%s>", rust_quote(draft, type, NULL)) : "",
-                      rust_operand(draft, outer->range, NULL)));
+  const char *of = node_exists(type) ? TEXT(": Vec<%s>", rust_quote(draft, type, NULL)) : "";
+  nest->before = rust_lines(draft, nest->before, TEXT("let mut %s%s = Vec::new();", all, of));
+  const char *last = draft_new_name(draft, "last");
   if (!is_let)
     nest->after = rust_lines(draft, nest->after,
-                             rust_block(draft, TEXT("if let Some(last) = %s.pop()", all),
-                                        TEXT("%s = last;", rust_quote(draft, name, NULL))));
+                             rust_block(draft, TEXT("if let Some(%s) = %s.pop()", last, all),
+                                        TEXT("%s = %s;", rust_quote(draft, name, NULL), last)));
   VECTOR_PUSH(&nest->expanded, name);
   return true;
 }
@@ -139,11 +137,11 @@ static bool separate_variables(struct nest *nest) {
 
 // ---- Whether it keeps the results
 
-// All mentions are the same element, or the same variable. Only a perfect nest may have these.
-static bool may_reorder_same(struct nest *nest, struct node place) {
+// In a perfect nest, a place that is always spelled alike may also be a sum over the whole nest, or
+// an element that only the inner loop chooses. That gets its changes in the same order as before.
+static bool is_accumulator(struct nest *nest, struct node place) {
   struct draft *draft = nest->draft;
-  int64_t across = 0, along = 0;
-  bool is_only_added_to = true;
+  bool is_only_added_to = true, moves = false;
   RUST_FOR_EACH_MENTION(other, nest->body, place) {
     if (!node_equals(other, place))
       return false;
@@ -152,31 +150,49 @@ static bool may_reorder_same(struct nest *nest, struct node place) {
   }
   for (struct node part = place; node_exists(part); part = node_child(part, 0)) {
     struct node index = node_is(part, "index_expression") ? node_child(part, 1) : (struct node){0};
-    if (!node_exists(index))
-      continue;
-    if (!rust_linear_of(draft->loop, index).is_linear)
+    if (node_exists(index) &&
+        (!rust_linear_of(draft->loop, index).is_linear || rust_slope(nest->outer.loop, index)))
       return false;
-    across = across ? across : rust_slope(nest->outer.loop, index);
-    along = along ? along : rust_slope(draft->loop, index);
+    moves |= node_exists(index) && rust_slope(draft->loop, index);
   }
-  if (!across && !along) { // one sum over the whole nest
-    draft->changes_floats |= rust_number_of(place) != RUST_INTEGER;
-    return is_only_added_to;
+  draft->changes_floats |= !moves && rust_number_of(place) != RUST_INTEGER;
+  return moves || is_only_added_to;
+}
+
+// Whether it is `a[y * w + x]` for the outer counter `x`, and each mention of `a` is in the same
+// column, as `a[(y - 1) * w + x]` is. No range proves that `x` stays below `w`.
+static bool stays_in_column(struct nest *nest, struct node place) {
+  enum { MOST_ROWS_APART = 8, NEAR = 4 };
+  struct draft *draft = nest->draft;
+  struct node index = node_child(place, 1);
+  struct rust_linear own = rust_linear_of(draft->loop, index);
+  int64_t across = node_is(place, "index_expression") ? rust_slope(nest->outer.loop, index) : 0;
+  if (!own.is_linear || own.has_other_counter || !across || across > NEAR || across < -NEAR ||
+      (own.stride >= -NEAR && own.stride <= NEAR))
+    return false;
+  RUST_FOR_EACH_MENTION(other, nest->body, place) {
+    struct rust_linear each = rust_linear_of(draft->loop, node_child(other, 1));
+    bool is_in_column = false;
+    for (int64_t rows = -MOST_ROWS_APART; rows <= MOST_ROWS_APART; rows++)
+      is_in_column |=
+          (uint64_t)each.offset - (uint64_t)own.offset == (uint64_t)rows * (uint64_t)own.stride;
+    if (!node_holds(draft->loop, other) ||
+        !node_equals(node_child(other, 0), node_child(place, 0)) || !each.is_linear ||
+        each.stride != own.stride || !is_in_column)
+      return false;
   }
-  if (!across) // each element gets its changes in the same order as before
-    return true;
-  rust_promise(draft, TEXT("`%s` is another element in each iteration of the two loops",
-                           rust_quote(draft, place, NULL)));
-  return across != along && !(rust_is_constant(across) && rust_is_constant(along) &&
-                              llabs(across) < 4 && llabs(along) < 4);
+  rust_promise(draft,
+               TEXT("in `%s`, `%s` never runs past the end of a row",
+                    rust_quote(draft, place, NULL), rust_quote(draft, nest->outer.counter, NULL)));
+  return true;
 }
 
 static bool may_reorder_writes_of(struct nest *nest, struct node place) {
   struct node loop = nest->outer.loop;
   RUST_FOR_EACH_MENTION(other, nest->body, place)
-  if (!node_is_same(rust_receiver(node_around(other, "call_expression"), "len"), other) &&
-      !rust_meet_in_one_iteration(loop, place, other) && !rust_never_meet(loop, place, other))
-    return nest->is_perfect && may_reorder_same(nest, place);
+  if (!rust_is_only_measured(other) && !rust_meet_in_one_iteration(loop, place, other) &&
+      !rust_never_meet(loop, place, other))
+    return stays_in_column(nest, place) || (nest->is_perfect && is_accumulator(nest, place));
   return true;
 }
 

@@ -148,7 +148,7 @@ static void name_cut(struct plan *plan, struct cut *cut) {
     if (node_equals(earlier->example->base, base))
       cut->cells = earlier->cells;
     if (strcmp(rust_name_after(draft, earlier->example->base, "cells"), stem) == 0)
-      number = TEXT("%u", ++alike + 1);
+      number = TEXT("_%u", ++alike + 1);
   }
   cut->name = rust_name_after(draft, base, TEXT("cut%s", number));
   cut->item = rust_name_after(draft, base, TEXT("%s%s", item, number));

@@ -161,6 +161,10 @@ static enum rust_number number_of_variable(struct node name) {
   struct node declaration = rust_declaration(name), type = node_field(declaration, "type");
   if (!node_exists(declaration) || node_exists(type))
     return number_of_type(node_exists(type) ? type : type_of_item(name));
+  struct node call = node_around(declaration, "call_expression");
+  if (node_is(node_parent(declaration), "closure_parameters"))
+    return number_of_item(node_text(&arena, name), declaration,
+                          rust_receiver(call, "map for_each"));
   return node_is(declaration, "let_declaration for_expression")
              ? number_of_item(node_text(&arena, name), node_field(declaration, "pattern"),
                               node_field(declaration, "value"))
@@ -173,7 +177,8 @@ static enum rust_number number_of_call(struct node call) {
     return RUST_FLOAT;
   if (node_text_is(type, INTEGER_TYPES) || node_exists(rust_receiver(call, "len")))
     return RUST_INTEGER;
-  return rust_number_of(rust_receiver(call, SAME_KIND_METHODS " iter_mut chunks_exact_mut"));
+  return rust_number_of(
+      rust_receiver(call, SAME_KIND_METHODS " into_iter iter_mut chunks_exact_mut"));
 }
 
 enum rust_number rust_number_of(struct node node) {

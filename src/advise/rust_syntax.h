@@ -54,6 +54,11 @@ struct node rust_next_mention(struct node scope, struct node place, struct node 
 // `&mut`, or by a call.
 bool rust_is_written(struct node place);
 
+// Whether it is the `a` of `a.len()`.
+static inline bool rust_is_only_measured(struct node place) {
+  return node_is_same(rust_receiver(node_around(place, "call_expression"), "len"), place);
+}
+
 // Whether code in `scope` may change a place. Changes of its elements and fields count only
 // `with_parts`.
 bool rust_changes(struct node scope, struct node place, bool with_parts);

@@ -59,7 +59,7 @@ const char *rust_name_after(struct draft *draft, struct node place, const char *
 }
 
 static const char *grouped(struct draft *draft, const char *text) {
-  return strchr(text, ' ') || text[0] == '*' ? TEXT("(%s)", text) : text;
+  return strpbrk(text, " +-*/%&|^<>!") || strstr(text, "..") ? TEXT("(%s)", text) : text;
 }
 
 const char *rust_index_outside(struct draft *draft, struct node index, const char *counter) {

@@ -81,7 +81,33 @@ bool rust_check_ends(struct draft *draft) {
                            rust_lines(draft, rust_block(draft, ends, unchecking.checks), loop));
 }
 
+// Changes each macro of the function that the loop uses, and that only indexes a variable:
+// `macro_rules! at { ($x:expr) => { data[start + $x] } }`.
+static bool uncheck_macros(struct draft *draft) {
+  struct node function = node_around(draft->loop, "function_item");
+  size_t before = draft->splices.count;
+  NODE_FOR_EACH(rule, function) {
+    struct node result = node_is(rule, "macro_rule") ? node_field(rule, "right") : (struct node){0};
+    struct node base = node_child(result, 0), index = node_child(result, 1);
+    struct span all = {node_span(base).start, node_span(index).end}, tokens = node_span(index);
+    if (node_count(result) != 2 || !node_is(base, "identifier") ||
+        node_span(base).end != tokens.start || !node_exists(node_token(index, "[")) ||
+        node_exists(node_token(index, ".. ..=")) ||
+        syntax_skip(draft->source, node_span(result).start + 1) != all.start ||
+        !node_exists(node_find_name(
+            draft->loop, rust_quote(draft, node_field(node_parent(rule), "name"), NULL))))
+      continue;
+    draft_replace(draft, all,
+                  TEXT("*unsafe { %s.get_unchecked%s(%s) }", rust_quote(draft, base, NULL),
+                       rust_is_mutable(base) ? "_mut" : "",
+                       draft_quote(draft, (struct span){tokens.start + 1, tokens.end - 1}, NULL)));
+  }
+  return draft->splices.count > before;
+}
+
 bool rust_drop_checks(struct draft *draft) {
+  if (!rust_is_readable(draft->loop))
+    return draft->verdict->checks.counts[CHECK_BOUNDS] && uncheck_macros(draft);
   const char *loop = unchecked_loop(&(struct unchecking){draft, .needs_proof = false});
   if (loop)
     draft_replace(draft, node_span(draft->loop), loop);

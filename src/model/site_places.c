@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/remark_rank.h"
 #include "model/syntax.h"
+#include "model/tree.h"
 
 static const struct stored_file *file_of(const struct site_places *places, uint32_t number) {
   return remark_reader_file(places->reader, places->reader->block->files.items[number]);
@@ -38,6 +39,22 @@ enum place_rule site_place_rule(const struct site_places *places, enum outcome o
   return text_after(pass, "loop-") || places->is_jit ? PLACE_IN_OWN_CODE : PLACE_AS_GIVEN;
 }
 
+// rustc places the code of a macro in its definition. If a function defines the macro at `at`, and
+// uses it in just one loop, this gives that loop.
+static struct span loop_using_macro(const struct source *source, size_t at) {
+  struct node macro = node_around(tree_node_at(source, at), "macro_definition"), found = {0};
+  struct node function = node_around(macro, "function_item");
+  NODE_FOR_EACH(use, function) {
+    struct node loop = node_equals(node_field(use, "macro"), node_field(macro, "name"))
+                           ? node_around(use, LOOP_TYPES)
+                           : (struct node){0};
+    if (node_exists(loop) && node_exists(found) && !node_is_same(loop, found))
+      return (struct span){0};
+    found = node_exists(loop) ? loop : found;
+  }
+  return node_span(found);
+}
+
 // The keyword of the innermost loop around a place. Its line is 0 if there is none.
 static struct stored_place loop_around(struct site_places *places, struct stored_place place) {
   if (!place.file || !place.line)
@@ -51,6 +68,9 @@ static struct stored_place loop_around(struct site_places *places, struct stored
     struct span loop =
         source ? syntax_loop_around(source, source_offset(source, place.line, place.column)).whole
                : (struct span){0};
+    if (!loop.end && source && source->language == LANGUAGE_RUST &&
+        strstr(source->code, "macro_rules"))
+      loop = loop_using_macro(source, source_offset(source, place.line, place.column));
     start = loop.end ? (uint64_t)source_line_at(source, loop.start) << 32 |
                            source_column_at(source, loop.start)
                      : 1;

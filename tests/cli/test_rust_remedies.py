@@ -137,6 +137,29 @@ CASES = [
         "the bounds check of `a[*x as usize]`",
     ),
     Case(
+        "through_macros",
+        "bounds",
+        "u32",
+        """let mut at = 0;
+        macro_rules! out { ($x:expr) => { o[at + $x] } }
+        macro_rules! given { ($x:expr) => { a[at + $x] } }
+        for _ in 0..n { // HERE
+            out![0] += out![1] + given![1];
+            at += w;
+        }
+        0""",
+    ),
+    Case(
+        "blocks",
+        "not exact-chunks",
+        "u32",
+        """let mut all = 0;
+        for block in a.chunks(4) { // HERE
+            all = (all + block[0] + block[block.len() - 1]) % 7;
+        }
+        all""",
+    ),
+    Case(
         "pixels",
         "exact-chunks",
         "u32",
@@ -257,12 +280,26 @@ CASES = [
         in_ci=True,
     ),
     Case(
+        "filter_upwards",
+        "interchange",
+        "f32",
+        """let mut last = 9.0;
+        for x in 0..w {
+            last = 1.0;
+            for y in (0..n).rev() { // HERE
+                o[y * w + x] = a[y * w + x] - last;
+                last = a[y * w + x];
+            }
+        }
+        last""",
+    ),
+    Case(
         "down_columns",
         "interchange",
         "f32",
         """for x in 0..w {
             for y in 0..n { // HERE
-                o[y * w + x] += a[y * w + x];
+                o[(y + 1) * w + x] += a[y * w + x] + o[y * w + x];
             }
         }
         0.0""",
@@ -316,6 +353,16 @@ CASES = [
         0""",
         "saturating cast",
         in_ci=True,
+    ),
+    Case(
+        "push_cast",
+        "extend+unchecked-cast",
+        "f32",
+        """let mut v = Vec::new();
+        for x in a { // HERE
+            v.push(*x as u16);
+        }
+        std::hint::black_box(&v).iter().fold(0, |hash, x| (hash * 3 + x) % 1001) as f32""",
     ),
     Case(
         "cast_to_byte",

@@ -3,6 +3,7 @@
 // file.
 #include "advise/attempts.h"
 
+#include "advise/jit_experiments.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -75,6 +76,9 @@ static bool check_baseline(struct attempts *attempts, struct judge *judge, const
       outcome_is_miss(site->outcome) ? has_reason(report, site->name) : report->anywhere.won > 0;
   for (size_t i = 0; outcome_is_miss(site->outcome) && i < site->reason_count; i++)
     is_alike &= has_reason(report, site->reasons[i]->name);
+  if (jit_calls_runtime(attempts->verdict))
+    is_alike =
+        !report->failure && jit_repeats_cause(attempts->verdict, &attempts->experiments->compiled);
   note_experiment(attempts, judge, NULL, false,
                   report->failure ? report->failure
                   : is_alike      ? "as in the build"
@@ -124,7 +128,9 @@ const char *attempts_compiler_obstacle(struct attempts *attempts) {
     return SAY("%s", experiments->compiler_refusal.message);
   if (is_late(experiments))
     return "the time for experiments has run out";
-  if (!experiments->uses_whole_modules &&
+  // How long a script takes to get to the loop is known only once it has been run.
+  bool is_timed = !jit_is_verdict(attempts->verdict) || experiments->compiled.result.handle;
+  if (!experiments->uses_whole_modules && is_timed &&
       each_ns * (attempts->compiles + 1) > COMPILES_OF_VERDICT_NS)
     return SAY("%s would compile the file again, which took %s; --whole-module allows that",
                attempts->compiles ? "each further experiment" : "each",
@@ -148,8 +154,10 @@ const char *attempts_start(struct attempts *attempts) {
   remedies_propose(&attempts->changes, attempts->verdict, experiments,
                    has_worker ? &worker->baseline : NULL);
   attempts->usable = attempts->changes.count ? UINT64_MAX >> (64 - attempts->changes.count) : 0;
-  // Only another CPU makes vectors wider.
   const struct verdict *verdict = attempts->verdict;
+  if (jit_is_verdict(verdict) && !attempts->usable) // there is no need to run the script
+    return NULL;
+  // Only another CPU makes vectors wider.
   for (size_t i = 0; verdict->quality.flaws && i < attempts->changes.count; i++)
     if (!flaws_to_cure(verdict) ||
         (flaws_to_cure(verdict) == 1U << VECTOR_NARROW &&
@@ -328,6 +336,31 @@ static void drop_rejected(struct attempts *attempts, uint64_t set) {
     attempts_compile(attempts, set & bit(i));
 }
 
+// The rows that judge their own gain change types or lifetimes, so the script may now throw.
+static enum finding conclude_for_jit(struct attempts *attempts, uint64_t set, const struct fix *fix,
+                                     const struct trial *trial, struct report *report,
+                                     const char *vectors) {
+  const struct verdict *verdict = attempts->verdict;
+  const char *gain = own_gain(attempts, set, trial);
+  if (jit_calls_runtime(verdict) || !outcome_is_miss(verdict->site->outcome))
+    vectors = NULL;
+  if (gain &&
+      (report->failure = compiler_find_script_failure(attempts->experiments, trial->draft))) {
+    report->was_rejected = true;
+    gain = vectors = NULL;
+  }
+  if (!gain && !report->failure && jit_calls_runtime(verdict))
+    report->missed_message = "the loop calls the runtime as before";
+  const char *success = gain && vectors ? SAY("%s; %s", gain, vectors) : gain ? gain : vectors;
+  bool is_poor = !gain && vectors && jit_has_strides(trial);
+  enum finding finding =
+      conclude(attempts, &attempts->compiler, fix, report,
+               is_poor ? SAY("%s, but it has strided accesses", vectors) : success,
+               &(struct vector_quality){0});
+  VECTOR_LAST(&verdict->experiments)->works &= !is_poor;
+  return is_poor ? POOR : finding;
+}
+
 enum finding attempts_compile(struct attempts *attempts, uint64_t set) {
   struct judge *judge = &attempts->compiler;
   if (!set || map_get(&judge->findings, set))
@@ -348,19 +381,22 @@ enum finding attempts_compile(struct attempts *attempts, uint64_t set) {
     is_split |= set & bit(i) && attempts->changes.items[i].remedy->step >= STEP_RESHAPES;
   const struct verdict *verdict = attempts->verdict;
   const char *success = success_in(&report, &judge->baseline, is_split);
+  struct trial trial = {&draft, &attempts->experiments->compiled, &replay, &judge->baseline,
+                        &report};
   struct vector_quality quality = {0};
-  if (report.won_symbol && !outcome_is_of_call(verdict->site->outcome) &&
+  if (report.won_symbol && !jit_is_verdict(verdict) &&
+      !outcome_is_of_call(verdict->site->outcome) &&
       (success == report.won_message || flaws_to_cure(verdict))) {
     attempts->compiles++;
     quality = compiler_judge_vectors(attempts->experiments, &draft, &fix.flags, report.won_symbol);
   }
   if (flaws_to_cure(verdict))
     success = is_better(&quality, verdict) ? report.won_message : NULL;
-  if (!success && (success = own_gain(attempts, set,
-                                      &(struct trial){&draft, &attempts->experiments->compiled,
-                                                      &replay, &judge->baseline, &report})))
+  if (!success && !jit_is_verdict(verdict) && (success = own_gain(attempts, set, &trial)))
     quality = (struct vector_quality){0};
-  enum finding finding = conclude(attempts, judge, &fix, &report, success, &quality);
+  enum finding finding = jit_is_verdict(verdict)
+                             ? conclude_for_jit(attempts, set, &fix, &trial, &report, success)
+                             : conclude(attempts, judge, &fix, &report, success, &quality);
   map_put(&judge->findings, set, finding);
   if (report.was_rejected)
     drop_rejected(attempts, set);

@@ -50,6 +50,7 @@ struct node cause_attribute_of(struct node function, const char *names);
 const char *cause_in_language(struct verdict *verdict);
 const char *cause_in_flags(struct verdict *verdict);
 const char *cause_in_directives(struct verdict *verdict);
+const char *cause_in_jit(struct verdict *verdict);
 
 // cause_calls.c. The second gives a clause to follow "because".
 const char *cause_of_call(struct verdict *verdict);

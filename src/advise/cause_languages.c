@@ -10,6 +10,7 @@ static const struct {
     {LANGUAGES_OF_CLANG, cause_in_directives},
     {LANGUAGES_OF_CLANG | LANGUAGE_RUST | LANGUAGE_ZIG, cause_in_flags},
     {LANGUAGE_RUST | LANGUAGE_ZIG, cause_in_rust_or_zig},
+    {LANGUAGE_JULIA | LANGUAGE_PYTHON, cause_in_jit},
 };
 
 const char *cause_in_language(struct verdict *verdict) {

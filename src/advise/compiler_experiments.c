@@ -1,6 +1,7 @@
 // Experiments on the build's own compiler. Each runs the recorded command (rerun/recompile.h) on a
 // draft's texts, and reads the remarks.
-#include "advise/remedy.h"
+#include "advise/jit_experiments.h"
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "names/names.h"
@@ -32,8 +33,11 @@ static bool is_at_site(const struct draft *draft, struct remark_place place, boo
   struct spot site = draft->verdict->place;
   if (!is_in_file(place, site.file))
     return false;
+  // Julia gives no columns, and a macro may stand before a loop's keyword.
   if (in_all_of_loop && draft->loops.count)
-    return draft_is_in_loop(draft, source_offset(draft->source, place.line, place.column));
+    return draft_is_in_loop(draft, source_offset(draft->source, place.line, place.column)) ||
+           (!place.column &&
+            draft_is_in_loop(draft, source_line(draft->source, place.line).end - 1));
   place = before_edits(draft, place);
   return place.line == site.line && place.column == site.column;
 }
@@ -90,14 +94,18 @@ static void read_remarks(const struct draft *draft, struct database *result,
       // Under rustc's LTO, a call that the link missed may now be inlined before the link.
       if ((!column_integer(block, 1) && remark.type != REMARK_PASSED) || !is_wanted(draft, &remark))
         continue;
+      const char *name =
+          remark_reader_function(&reader, reader.block->functions.items[row.function])->name;
+      bool in_root = jit_is_verdict(verdict) ? jit_is_same_function(verdict, result, name)
+                                             : is_same_symbol(symbol, verdict->function->symbol);
       struct remark_place place = before_edits(draft, remark.place);
       const char *file = path_basename(place.file.bytes ? place.file.bytes : "");
       message.length = 0;
       remark_append_message(&message, &remark, false);
       report_add(report, verdict,
                  &(struct reported_remark){
-                     is_same_symbol(symbol, verdict->function->symbol), is_here(draft, &remark),
-                     remark.type, arena_string(&verdict->arena, remark.name.bytes),
+                     in_root, is_here(draft, &remark), remark.type,
+                     arena_string(&verdict->arena, remark.name.bytes),
                      map_hash_string(file, (uint64_t)place.line << 32 | place.column),
                      arena_string(&verdict->arena, buffer_string(&message)),
                      arena_string(&verdict->arena, symbol)});
@@ -121,7 +129,12 @@ void compiler_run_baseline(struct experiments *experiments, struct verdict *verd
                            struct report *report) {
   struct replay *baseline = &experiments->compiled;
   if (!baseline->result.handle && !experiments->baseline_failure) {
+    uint64_t start_ns = clock_read(CLOCK_MONOTONIC);
     experiments->baseline_failure = run(baseline, &baseline->job.arena);
+    if (jit_is_verdict(
+            verdict)) // a script is stopped early, so it takes less than when it was recorded
+      baseline->job.build_ns =
+          MIN(baseline->job.build_ns, (int64_t)(clock_read(CLOCK_MONOTONIC) - start_ns));
     rerun_remove_folder(&baseline->job);
   }
   *report =
@@ -155,6 +168,28 @@ void compiler_run_draft(struct experiments *experiments, const struct draft *dra
   report->was_rejected = replay->recompile.was_rejected;
   if (!report->failure)
     read_remarks(draft, &replay->result, report);
+}
+
+// Returns why the script fails, or NULL. A script that takes long is not run.
+static const char *run_to_end(struct experiments *experiments, const struct draft *draft) {
+  enum { MOST_SECONDS = 20 };
+  SCOPED(replay) replay = job_of(experiments, draft, &(string_list){0});
+  replay.settings.collect = COLLECT_REMARKS;
+  replay.recompile.runs_to_end = true;
+  if (!rerun_identify(&replay.job, IGNORE_ERROR) ||
+      replay.job.build_ns > MOST_SECONDS * (int64_t)SECOND)
+    return NULL;
+  replay.job.activity = experiments_activity(&replay.job.arena, draft->verdict);
+  return run(&replay, &draft->verdict->arena);
+}
+
+const char *compiler_find_script_failure(struct experiments *experiments,
+                                         const struct draft *draft) {
+  const char *failure = run_to_end(experiments, draft);
+  // The unchanged script fails too if it writes to one of the user's files.
+  SCOPED(draft) unchanged = draft_of(draft->verdict);
+  const char *own = failure ? run_to_end(experiments, &unchanged) : NULL;
+  return own ? NULL : failure;
 }
 
 struct vector_quality compiler_judge_vectors(struct experiments *experiments,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/remark_rank.h"
+#include "wire/jit_remarks.h"
 
 static uint64_t row_key(int64_t block, uint32_t row) {
   return (uint64_t)block << 32 | row;
@@ -126,6 +127,8 @@ static void read_remark(struct reading *reading, const struct stored_remark *row
     add_note(reading, row, NOTE_UNROLL);
   else if (is_passed && strcmp(pass, "loop-idiom") == 0)
     add_note(reading, row, NOTE_IDIOM);
+  else if (!outcome && strcmp(pass, JIT_REMARK_PASS) == 0)
+    add_note(reading, row, NOTE_JIT)->name = arena_string(&reading->evidence->arena, name);
   else if (outcome || outcome_is_explained_by(row->type, pass, name))
     add_note_with_message(reading, row, pass, outcome);
 }

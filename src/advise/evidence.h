@@ -13,6 +13,7 @@ enum note_kind {
   NOTE_CLOBBER, // a load that GVN kept; `other` is the store or call that may clobber it
   NOTE_IDIOM,   // a store that became a call of the C library
   NOTE_UNROLL,  // a loop that was unrolled in part
+  NOTE_JIT,     // one of optscope's own on a JIT's loop: see wire/jit_remarks.h
 };
 
 struct note {

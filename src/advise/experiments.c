@@ -31,12 +31,11 @@ static void load_module(struct experiments *experiments, const struct stored_mod
   } else if (!experiments->replay.is_portable &&
              !SQL_RUN(database, "SELECT 1 FROM input WHERE module_id = ? AND bitcode NOT NULL",
                       module->id)) {
-    error_set(&experiments->refusal,
-              strcmp(module->phase, "jit") == 0
-                  ? "a JIT's modules cannot be replayed"
-                  : "the recording has no bitcode; `record` stores it, unless "
-                    "--collect leaves out `inputs`");
+    error_set(&experiments->refusal, "the recording has no bitcode; `record` stores it, unless "
+                                     "--collect leaves out `inputs`");
   }
+  if (strcmp(module->phase, "jit") == 0) // no worker could ever run, so that is not the news
+    experiments->refusal = experiments->compiler_refusal;
 }
 
 bool experiments_use_module(struct experiments *experiments, const struct stored_module *module) {

@@ -103,6 +103,11 @@ void compiler_run_baseline(struct experiments *experiments, struct verdict *verd
 void compiler_run_draft(struct experiments *experiments, const struct draft *draft,
                         const string_list *flags, struct replay *replay, struct report *report);
 
+// Runs a Julia or Python script with the draft to its end, since an edit may compile and then
+// throw. Returns the error, unless the unchanged script has one too; or NULL.
+const char *compiler_find_script_failure(struct experiments *experiments,
+                                         const struct draft *draft);
+
 // Compiles that draft once more, to judge the vector loop that it gave in the function `symbol`.
 struct vector_quality compiler_judge_vectors(struct experiments *experiments,
                                              const struct draft *draft, const string_list *flags,

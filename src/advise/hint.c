@@ -1,10 +1,9 @@
-// Advice that has not been tried: for JITs, imported remarks, and misses that no remedy cures.
+// Advice that has not been tried: for imported remarks, and misses that no remedy cures.
 #include "advise/remedy.h"
 #include "base/text.h"
 
 #define REORDERS "sums may be done in another order, and rounded differently"
 #define IN_BOUNDS "every index is in bounds"
-#define EXITS "check early-exit trip-count"
 #define APART "the arrays do not overlap"
 
 // The first matching row is used. None is for a dependence: no annotation makes that safe.
@@ -12,34 +11,9 @@ static const struct {
   const char *kinds;
   unsigned languages;
   const char *advice, *promise;
-  const char *unless;     // skip the hint if this word is on the loop's first line
-  const char *assumption; // or if an experiment with the remedy of this name has failed
+  const char *assumption; // skip the hint if an experiment with the remedy of this name has failed
   const char *flags;      // or if the build has one of these; see verdict_has_flag()
 } hints[] = {
-    {"float-order", LANGUAGE_JULIA,
-     .advice = "put `@simd` before the loop, or `@fastmath` before the sum", REORDERS},
-    {"float-order", LANGUAGE_PYTHON,
-     .advice = "pass `fastmath=True`, or just `fastmath={'reassoc'}`, to `njit`", REORDERS},
-    {EXITS, LANGUAGE_JULIA,
-     .advice = "if its exits are bounds checks, put `@inbounds` before the loop", IN_BOUNDS,
-     "inbounds"},
-    {EXITS, LANGUAGE_JULIA,
-     .advice = "if its exits are domain errors, as of `sqrt`, put `@fastmath` before the loop",
-     "every argument is in its function's domain, and no value is NaN or infinite", "fastmath"},
-    {"call", LANGUAGE_JULIA,
-     .advice = "mark the callee `@inline`, and see with `@code_warntype` that its types are known"},
-    {EXITS, LANGUAGE_PYTHON,
-     .advice = "if its exits are checks for division by zero, pass `error_model='numpy'` to "
-               "`njit`; leave `boundscheck` off",
-     "a division by zero gives inf or nan, and raises nothing"},
-    {"call", LANGUAGE_PYTHON,
-     .advice =
-         "pass `inline='always'` to the callee's `njit`; for math functions, `fastmath=True`"},
-    {"alias", LANGUAGE_PYTHON,
-     .advice = "pass contiguous arrays (`float64[::1]`), and index them with the loop's counter"},
-    {"cost", LANGUAGE_PYTHON, .advice = "pass contiguous arrays (`float64[::1]`)"},
-    {"size", LANGUAGE_JULIA, .advice = "mark the callee `@inline`"},
-
     {"remainder", ~0U,
      .advice = "give the loop more iterations, as by joining it with the loop around it; or keep "
                "its arrays from overlapping"},
@@ -77,14 +51,6 @@ static const struct {
     {"cost narrow", LANGUAGES_OF_CLANG | LANGUAGE_RUST | LANGUAGE_ZIG,
      .advice = "build for a newer CPU", .assumption = "cpu", "+avx2 +sve ?(-C)target-cpu=* -mcpu*"},
 };
-
-static bool is_marked(const struct verdict *verdict, const char *word) {
-  const struct source *source = verdict->source;
-  return word && verdict->loop.whole.end &&
-         syntax_find(source, source_line(source, source_line_at(source, verdict->loop.whole.start)),
-                     word)
-             .end;
-}
 
 // Whether an experiment with this assumption, or with this flag, has failed.
 static bool has_failed(const struct verdict *verdict, const char *word) {
@@ -161,11 +127,13 @@ const char *remedies_guess(struct verdict *verdict, const char **promise) {
     return NULL; // the hints are rewrites of the loop
   if (has_rewrite_failed(verdict))
     return NULL;
-  if (verdict->guess || is_one_of(verdict, "disabled pragma"))
+  // LLVM's own advice is about C's flags, which Julia and Numba do not have.
+  if (verdict->guess || is_one_of(verdict, "disabled pragma") ||
+      verdict->language & (LANGUAGE_JULIA | LANGUAGE_PYTHON))
     return verdict->guess;
   for (size_t i = 0; !note_is_cold_call(verdict->site) && i < COUNT_OF(hints); i++)
     if ((hints[i].languages & verdict->language) && is_one_of(verdict, hints[i].kinds) &&
-        !is_marked(verdict, hints[i].unless) && !has_failed(verdict, hints[i].assumption) &&
+        !has_failed(verdict, hints[i].assumption) &&
         !(hints[i].flags && verdict_has_flag(verdict, hints[i].flags))) {
       *promise = hints[i].promise;
       return hints[i].advice;

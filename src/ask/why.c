@@ -1,7 +1,7 @@
 // Selects and ranks the loops and calls ("sites") for `why`. why_row.c turns each into a row.
 #include "ask/why.h"
 
-#include "advise/remedy.h"
+#include "advise/jit_experiments.h"
 #include "ask/why_line.h"
 #include "base/text.h"
 #include "model/remark_scan.h"
@@ -87,6 +87,11 @@ static bool is_wanted(struct query *query, const struct remark_scan *scan,
     return false;
   if (!is_call && asks_for_all(request) &&
       remedies_is_for_gpu(remark_reader_module(&query->reader, scan->reader.block->module)))
+    return false;
+  // Numba keeps its reference counting from being inlined, and that is nothing for the user to
+  // change.
+  if (scan->sites.places.is_jit && asks_for_all(request) &&
+      slice_is(scan->reader.block->texts.items[remark->row.name], "NeverInline"))
     return false;
   // In JIT code, a call without a line number is a call into the language's runtime.
   return !is_call || remark->place.line || !scan->sites.places.is_jit;
@@ -371,6 +376,8 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
       verdict.caveat = "inlining it would gain nothing on the run that was profiled";
     else if (verdict.kind)
       verdict_advise(&verdict, allowed);
+    if (verdict.kind && verdict.status == ADVICE_UNTRIED && jit_is_verdict(&verdict))
+      jit_advise_untried(&verdict);
     why_send_row(sink, &verdict, candidate->figures);
     sent++;
   }

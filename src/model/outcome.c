@@ -1,6 +1,7 @@
 #include "model/outcome.h"
 
 #include "base/text.h"
+#include "wire/jit_remarks.h"
 
 enum { ANY_TYPE = REMARK_TYPES };
 
@@ -24,6 +25,7 @@ static const struct {
     {"loop-vectorize", "MissedExplicitlyDisabled", ANY_TYPE, OUTCOME_NOT_VECTORIZED},
     {"loop-vectorize", "MissedForceOnly", ANY_TYPE, OUTCOME_NOT_VECTORIZED},
     {"loop-vectorize", "AllDisabled", ANY_TYPE, OUTCOME_NOT_VECTORIZED},
+    {JIT_REMARK_PASS, JIT_REMARK_CALLS_RUNTIME, ANY_TYPE, OUTCOME_NOT_VECTORIZED},
     {"loop-unroll", "FullyUnrolled", REMARK_PASSED, OUTCOME_UNROLLED},
     {"loop-delete", "Invariant", REMARK_PASSED, OUTCOME_REPLACED},
     {"loop-delete", "NeverExecutes", REMARK_PASSED, OUTCOME_REPLACED},

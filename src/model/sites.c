@@ -128,7 +128,9 @@ static uint32_t add_loop(struct sites *sites, const struct stored_remark *row,
                          enum outcome outcome) {
   const struct remark_block *block = sites->places.reader->block;
   // Full LTO emits AllDisabled for every loop that was vectorized or interleaved before the link.
-  if (sites->is_full_lto && slice_is(block->texts.items[row->name], "AllDisabled"))
+  // So does Numba, for those of the functions that it links into a module.
+  if ((sites->is_full_lto || sites->places.is_jit) &&
+      slice_is(block->texts.items[row->name], "AllDisabled"))
     return 0;
   struct shown_place shown = site_place(&sites->places, row, PLACE_AT_LOOP);
   struct site_copy copy = new_copy(sites, row, shown.place, 0, outcome);

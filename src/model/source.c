@@ -21,7 +21,12 @@ enum language language_of_path(const char *path) {
       {".jl.", LANGUAGE_JULIA},
       {".py.", LANGUAGE_PYTHON},
   };
-  const char *ending = strrchr(path_basename(path), '.');
+  // The cells of Julia's REPL and of IJulia; and those of IPython and of Python's own prompt.
+  const char *name = path_basename(path), *ending = strrchr(name, '.');
+  if (text_after(name, "REPL[") || text_after(name, "In["))
+    return LANGUAGE_JULIA;
+  if (text_after(name, "<ipython-input-") || text_after(name, "<python-input-"))
+    return LANGUAGE_PYTHON;
   for (size_t i = 0; ending && i < COUNT_OF(known); i++)
     for (const char *at = known[i].endings; (at = strstr(at, ending)); at++)
       if (at[strlen(ending)] == '.')

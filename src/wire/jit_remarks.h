@@ -15,9 +15,9 @@
 #define JIT_REMARK_BOUNDS_CHECK "BoundsCheck"
 #define JIT_REMARK_DOMAIN_CHECK "DomainCheck"
 #define JIT_REMARK_OTHER_CHECK "OtherCheck"
-// The vectorizer says nothing of outer loops. So one of the first three remarks in such a loop
-// comes with this one, which makes its line a site (model/sites.h).
-#define JIT_REMARK_OUTER_LOOP "SlowOuterLoop"
+// The vectorizer says nothing of an outer loop, and may place another in the library. So each of
+// the first three remarks comes with this one, which makes the user's loop a site (model/sites.h).
+#define JIT_REMARK_CALLS_RUNTIME "CallsRuntime"
 
 struct jit_remark {
   const char *name;
@@ -36,7 +36,7 @@ static inline const struct jit_remark *jit_remark_find(const char *name) {
       {JIT_REMARK_BOUNDS_CHECK, REMARK_ANALYSIS, "bounds check in a loop"},
       {JIT_REMARK_DOMAIN_CHECK, REMARK_ANALYSIS, "check for a DomainError in a loop"},
       {JIT_REMARK_OTHER_CHECK, REMARK_ANALYSIS, "check that may throw in a loop"},
-      {JIT_REMARK_OUTER_LOOP, REMARK_MISSED, "an outer loop calls the runtime"},
+      {JIT_REMARK_CALLS_RUNTIME, REMARK_MISSED, "loop not vectorized: it calls the runtime"},
   };
   for (size_t i = 0; i < sizeof remarks / sizeof *remarks; i++)
     if (strcmp(remarks[i].name, name) == 0)

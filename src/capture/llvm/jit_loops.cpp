@@ -210,8 +210,8 @@ private:
       const auto *call = dyn_cast<CallBase>(&instruction);
       if (const char *name = call ? remark_on_call(*call) : nullptr) {
         note(name, instruction);
-        if (!loop.isInnermost() && is_on_several_lines(loop))
-          note(JIT_REMARK_OUTER_LOOP, instruction);
+        if (is_on_several_lines(loop))
+          note(JIT_REMARK_CALLS_RUNTIME, instruction);
       }
       const Value *address =
           loop.isInnermost() ? getLoadStorePointerOperand(&instruction) : nullptr;
@@ -245,7 +245,7 @@ private:
     if (const auto *call = dyn_cast<CallBase>(&instruction); call && own.calls.empty())
       own.calls =
           callee_of(*call) != plain_name(callee_of(*call)) ? plain_name(callee_of(*call)) : "";
-    if (!own.at || !noted.insert({own.at, &remark}).second ||
+    if (!own.at || !noted.insert({own.at, &remark, own.calls.data()}).second ||
         !recorder_wants_remark(stage.log(), slice_of(JIT_REMARK_PASS), slice_of(name), 0))
       return;
     auto place_of = [&](const DILocation *at) {
@@ -272,7 +272,8 @@ private:
 
   Stage &stage;
   DenseMap<const DIFile *, bool> own_files;
-  DenseSet<std::pair<const DILocation *, const jit_remark *>> noted; // in the current function
+  // In the current function: each place, remark and callee.
+  DenseSet<std::tuple<const DILocation *, const jit_remark *, const void *>> noted;
 };
 
 } // namespace

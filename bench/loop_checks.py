@@ -10,21 +10,23 @@ from pathlib import Path
 from cases import Case, Copy, Row
 from process import BenchError, output
 
-FLAGS = {
-    "C": "-Rpass=loop-vectorize",
-    "C++": "-Rpass=loop-vectorize",
-    "Rust": "-Cllvm-args=-pass-remarks=loop-vectorize",
-}
-VECTORIZED = re.compile(r"([^\s:]+):(\d+):\d+:? .*vectorized loop")
+PASSES = "-pass-remarks=vectorize"  # the loop vectorizer and the SLP vectorizer
+FLAGS = {"C": "-Rpass=vectorize", "C++": "-Rpass=vectorize", "Rust": f"-Cllvm-args={PASSES}"}
+# It matches the compiler's remarks, and the claims of `why`.
+KIND = r"(vectorized loop \(vectorization width: \d+|SLP|Vectorized horizontal)"
 EDITED = 0  # stands for a line that the patch wrote
 
-Place = tuple[str, int]
+Remark = tuple[str, int, str]  # its file, its line, and a loop's width or "SLP"
 
 
-def vectorized_loops(case: Case, copy: Copy) -> Counter[Place]:
+def _kind(text: str) -> str:
+    return text.split()[-1] if text.startswith("vectorized loop") else "SLP"
+
+
+def vectorized(case: Case, copy: Copy) -> Counter[Remark]:
     """Builds the copy. A line of the case's file is numbered as it was before the patch."""
     if case.is_script:
-        env = {"JULIA_LLVM_ARGS": "-pass-remarks=loop-vectorize"}
+        env = {"JULIA_LLVM_ARGS": PASSES}
         said = output(replace(copy.shell("run"), env={"FLAGS": copy.flags} | env))
     else:
         said = replace(copy, flags=f"{copy.flags} {FLAGS[case.description['language']]}").build()
@@ -33,8 +35,10 @@ def vectorized_loops(case: Case, copy: Copy) -> Counter[Place]:
     blocks = difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
     before = {block.b + i + 1: block.a + i + 1 for block in blocks for i in range(block.size)}
     return Counter(
-        (name, before.get(int(line), EDITED)) if file.endswith(name) else (file, int(line))
-        for file, line in VECTORIZED.findall(said)
+        (name, before.get(int(line), EDITED), _kind(text))
+        if file.endswith(name)
+        else (file, int(line), _kind(text))
+        for file, line, text in re.findall(rf"([^\s:]+):(\d+):\d+: .*?{KIND}", said)
     )
 
 
@@ -44,25 +48,26 @@ def check(case: Case, row: Row) -> str:
         return "false: it has no edit"
     try:
         copy = case.copy(base64.b64decode(row["patch_base64"] or ""), row["edit"]["flags"])
-        after = vectorized_loops(case, copy)
+        after = vectorized(case, copy)
     except BenchError as error:
         return f"false: {error}"
-    claims_vectors = row["result"].startswith("vectorized")  # other gains have no remark
-    if claims_vectors and not _has_loop(case, row, after - vectorized_loops(case, case.copy())):
-        return "false: the compiler did not vectorize the loop"
+    claim = re.search(KIND, row["result"])  # other gains have no remark
+    if claim and not _has(case, row, _kind(claim[0]), after - vectorized(case, case.copy())):
+        return "false: the compiler has no new remark that says so"
     if not case.prints_the_same(copy):
         return "other output"
-    return "true" if claims_vectors else "unchecked"
+    return "true" if claim else "unchecked"
 
 
-def _has_loop(case: Case, row: Row, places: Counter[Place]) -> bool:
+def _has(case: Case, row: Row, wanted: str, remarks: Counter[Remark]) -> bool:
     """Rust and Julia may place a loop's remark in the library that has its iterator. Then any
     loop that is newly vectorized there counts."""
     name = case.description["file"]
     lines = EDITED, *_extent(_lines(case.source / name), row["line"])
     return any(
         line in lines if file == name else not (case.source / Path(file).name).exists()
-        for file, line in places
+        for file, line, kind in remarks
+        if kind == wanted
     )
 
 

@@ -2,6 +2,7 @@
 """How many missed loops does `tune` make faster, and is what `why` calls verified true?
 
 It takes the loops from a corpus that is not in this repository; cases.py describes a case.
+With --budget 0 it only checks `why`.
 """
 
 import json
@@ -16,6 +17,7 @@ from cases import Case, Row, gain
 from report import Report
 
 GAIN = 1.1
+MISSES = "not-vectorized", "interleaved"
 SCRIPT_BUDGETS = 4  # each run of a script starts and compiles anew, so it gets so many budgets
 
 
@@ -25,9 +27,9 @@ def judge(case: Case, result: Row) -> None:
     place = f"{result['file']}:{result['line']}"
     rows = json.loads(case.optscope("why", place, "--loops", "--json"))["rows"]
     result["why"] = rows
-    result["missed"] = not rows or any(row["status"] for row in rows)
+    result["missed"] = not rows or any(row["outcome"] in MISSES for row in rows)
     result["checks"] = [loop_checks.check(case, row) for row in rows if row["verified"]]
-    if result["missed"] or case.options.all:
+    if case.options.budget and (result["missed"] or case.options.all):
         result |= case.tune(case.options.budget * (SCRIPT_BUDGETS if case.is_script else 1))
 
 
@@ -60,13 +62,15 @@ def report_faults(report: Report, results: list[Row]) -> None:
     def having(start: str) -> list[Row]:
         return [r for r in results if any(c.startswith(start) for c in r.get("checks", []))]
 
-    statuses = Counter(row["status"] for r in results for row in r.get("why", []) if row["status"])
+    rows = [row for result in results for row in result.get("why", [])]
+    statuses = Counter(row["status"] for row in rows if row["outcome"] in MISSES)
     report.table("statuses", "What `why` said of the missed loops", "status", "rows")
     for status, count in statuses.most_common():
         report.row(status, str(count), status=status, rows=count)
 
     report.table("faults", "Checks", "finding", "loops", "which")
     findings = {
+        '"verified", and confirmed': having("true"),
         'false "verified"': having("false"),
         '"verified", for a gain that has no remark': having("unchecked"),
         '"verified", and the output differs': having("other output"),
@@ -80,7 +84,8 @@ def report_faults(report: Report, results: list[Row]) -> None:
     }
     for finding, found in findings.items():
         names = [result["name"] for result in found]
-        report.row(finding, str(len(names)), ", ".join(names), finding=finding, names=names)
+        which = "" if "confirmed" in finding else ", ".join(names)
+        report.row(finding, str(len(names)), which, finding=finding, names=names)
 
 
 def main() -> None:

@@ -17,6 +17,24 @@ static bool copy_output(struct rerun *job, struct output_file *to, struct error 
   return output_file_copy(to, output, error);
 }
 
+// The functions may all be the same, and the data or the sections not: a sanitizer lays out globals
+// by options that are not recorded. Only clang writes a module's object to a file of its own.
+static const char *compare_objects(struct replay *replay) {
+  int64_t built =
+      SQL_RUN(replay->recording,
+              "SELECT hash FROM output JOIN process p ON p.id = output.process_id"
+              " JOIN module m ON m.process_id = p.id JOIN object_size ON module_id = m.id"
+              " WHERE m.id = ? AND host = 'clang' AND path = product",
+              replay->module);
+  SCOPED_MAPPING object = {0};
+  if (!built || replay_uses_compiler(replay) ||
+      !file_map(rerun_path(&replay->job, REPLAY_OUTPUT), &object, IGNORE_ERROR) ||
+      (int64_t)map_hash(object.bytes, object.length, 0) == built)
+    return NULL;
+  return "its functions are the same, but its object file is not: the data or the sections differ, "
+         "or a later step of the build changed the file";
+}
+
 // `module` is a row of its id, name and phase. `output` takes what it emits, or is NULL. A failed
 // replay is reported in the module's row. It is an error only if --object was given.
 static bool check_module(struct request *request, sqlite3_stmt *module,
@@ -26,7 +44,9 @@ static bool check_module(struct request *request, sqlite3_stmt *module,
   replay.settings.collect = COLLECT_DIGESTS;
   struct error cause = {0};
   bool ran = rerun_run(&replay.job, &cause);
-  const char *doubt = ran ? replay.job.doubt : cause.message;
+  const char *doubt = !ran               ? cause.message
+                      : replay.job.doubt ? replay.job.doubt
+                                         : compare_objects(&replay);
   request->check_failed |= doubt != NULL;
   if (output && !(ran ? copy_output(&replay.job, output, request->error)
                       : error_set(request->error, "%s", doubt)))
@@ -75,8 +95,7 @@ const struct question question_replay = {
     .details =
         "This is the check that `history`, `ir`, `blame` and `dump` make of the modules they\n"
         "replay. The exit status is 1 if one is not exact; record such a build with\n"
-        "--collect +ir. It compares functions: the rest of an object, such as embedded bitcode,\n"
-        "may still differ.\n"
+        "--collect +ir. It compares functions, and for clang also the whole object file.\n"
         "\n"
         "Examples:\n"
         "  optscope replay\n"

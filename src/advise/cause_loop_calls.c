@@ -1,5 +1,6 @@
 // Explains the "calls" that keep a loop from being vectorized. To LLVM, a copy of a struct and the
 // guard of a local static are calls too. A cause names a call only if the source has it.
+#include "advise/c_syntax.h"
 #include "advise/cause.h"
 #include "base/text.h"
 
@@ -103,11 +104,10 @@ static const char *idiom_at(const struct verdict *verdict, struct spot place) {
 // Only the source tells which.
 static const char *in_operation(struct verdict *verdict, const struct note *reason) {
   struct spot place = reason->places[0];
-  if (!place.line) {
-    verdict->kind = "other";
-    return "an operation that LLVM gives no line for, such as a copy of a struct, has no vector "
-           "form";
-  }
+  if (!place.line)
+    return !verdict->place.line ? NULL
+                                : "an operation that LLVM gives no line for, such as a copy of a "
+                                  "struct, has no vector form";
   const struct source *source = source_cache_get(verdict->sources, place.file);
   struct node node =
       source && source->language & LANGUAGES_OF_CLANG
@@ -122,6 +122,10 @@ static const char *in_operation(struct verdict *verdict, const struct note *reas
       node_exists(node) && !is_block ? cause_in_strict_floats(verdict, reason) : NULL;
   if (strict)
     return strict;
+  // An imported file, or one with a filter, may lack the inliner's remarks.
+  const char *math = in_math_call(verdict, reason, name);
+  if (math)
+    return math;
   const char *where = point_at_reason(verdict, reason, is_block ? name : "", "has no vector form");
   if (node_is(node, "gnu_asm_expression")) {
     verdict->kind = "other";
@@ -142,15 +146,17 @@ static const char *in_operation(struct verdict *verdict, const struct note *reas
                  : "the assignment",
         where);
   }
-  // A member is called through a pointer, or is virtual. A plain name is a pointer's if the
-  // function declares it, and else a macro's.
-  struct node function = node_around(node, "function_definition");
-  if (node_exists(callee) && fnmatch("*[a-z]*", name, 0) == 0 && !text_after(name, "__builtin") &&
-      (node_is(callee, "identifier")
-           ? !node_is(node_parent(node_find_name(function, name)), "call_expression")
-           : !node_is(callee, "qualified_identifier template_function")))
+  // A plain name is a pointer's if it is declared as a variable, and may else be a macro's. A
+  // member of which the inliner says nothing is a pointer, or is virtual.
+  bool is_pointer = node_is(callee, "identifier")
+                        ? c_is_local(callee)
+                        : verdict->evidence->calls.count && node_exists(callee) &&
+                              !node_is(callee, "qualified_identifier template_function");
+  if (is_pointer)
     return SAY("it calls `%s`%s through a pointer, so LLVM does not know what that does", name,
                where);
+  if (fnmatch("*[a-z]*", name, 0) == 0)
+    return SAY("it calls `%s`%s, which has no vector form", name, where);
   verdict->kind = "other";
   const char *operand = cause_operand_at(verdict, cause_place(verdict, reason));
   return SAY("%s%s has no vector form",

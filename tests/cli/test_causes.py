@@ -4,7 +4,7 @@ cause, and words that the cause must have."""
 import re
 
 import pytest
-from harness import OPTSCOPE, Project, need_llvm
+from harness import OPTSCOPE, Project, need_llvm, need_rust
 
 HEADER = """\
 #define TEXT(x) #x
@@ -265,3 +265,20 @@ def test_a_deleted_clone_does_not_hide_its_loop(project):
     assert [row["outcome"] for row in project.json("why", "a.c:2", "--try", "0")["rows"]] == [
         "vectorized"
     ]
+
+
+def test_advice_on_a_remark_is_in_the_language_of_its_file(project):
+    need_rust()
+    project.write(
+        "a.rs",
+        "#[no_mangle]\npub fn total(v: &[f32]) -> f32 {\n    let mut s = 0.0;\n"
+        "    for x in v { s += x; }\n    s\n}\n"
+        "#[no_mangle]\npub fn each(v: &mut [f32], f: fn(f32) -> f32) {\n"
+        "    for x in v { *x = f(*x); }\n}\n",
+    )
+    for debug in ("0", "line-tables-only"):
+        project.record(f"rustc -O -Cdebuginfo={debug} --crate-type=lib a.rs", "-o", f"{debug}.db")
+        rows = project.remarks("-i", f"{debug}.db", "--hidden")
+        rows += project.json("why", "-i", f"{debug}.db", "--try", "0")["rows"]
+        advice = " ".join(row["advice"] or "" for row in rows)
+        assert "partial result" in advice and not re.search(r"-f\w|pragma|header|restrict", advice)

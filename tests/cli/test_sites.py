@@ -159,7 +159,7 @@ def test_an_interleaved_loop_is_not_shown_as_vectorized(project):
     need_llvm(22)
     project.record("clang-22 -O2 -c sites/interleaved.c")
     (row,) = why(project, "interleaved.c:3")
-    assert (row["outcome"], row["cause_kind"]) == ("interleaved", "disabled")
+    assert (row["outcome"], row["cause_kind"]) == ("interleaved", "pragma")
     assert "pragma" in row["cause"]
     (line,) = project.json("annotate", "interleaved.c:3", "-C", "0")["rows"]
     assert (line["vectorized"], line["vector_width"], line["interleave"]) == (False, None, "4")

@@ -86,7 +86,7 @@ void decay(double *restrict out, const double *restrict t, int n) {
 """
 
 
-@pytest.mark.parametrize("is_own", [True, False])
+@pytest.mark.parametrize("is_own", in_matrix_unless([False], [True, False]))
 def test_a_change_that_leaves_scalar_calls_is_no_fix(project, is_own):
     need_llvm(22)
     project.write("a.c", DECAY)

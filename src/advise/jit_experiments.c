@@ -169,9 +169,22 @@ void jit_propose_for_vectors(struct proposal *proposal) {
   }
 }
 
-// ---- Advice that cannot be tried
+// ---- Fixes that are chosen without running the script
 
-void jit_advise_untried(struct verdict *verdict) {
+// The changes with one of `assumptions`, as in " simd inbounds ". Of alternatives, only the first.
+static uint64_t changes_named(const struct changes *changes, const char *assumptions) {
+  uint64_t set = 0;
+  const char *previous = "";
+  for (size_t i = 0; i < changes->count; i++) {
+    const char *name = changes->items[i].remedy->assumption;
+    if (strcmp(previous, name) != 0 && text_is_listed(assumptions, name, strlen(name)))
+      set |= UINT64_C(1) << i;
+    previous = name;
+  }
+  return set;
+}
+
+static uint64_t changes_for_cause(const struct verdict *verdict, const struct changes *changes) {
   static const struct {
     const char *kinds, *assumptions;
   } fitting[] = {
@@ -186,21 +199,47 @@ void jit_advise_untried(struct verdict *verdict) {
       {" division-check ", " error-model "},
       {" sum-in-memory ", " local-sum simd fastmath-flags "},
   };
+  for (size_t i = 0; i < COUNT_OF(fitting); i++)
+    if (has_kind(verdict, fitting[i].kinds))
+      return changes_named(changes, fitting[i].assumptions);
+  return 0;
+}
+
+void jit_advise_untried(struct verdict *verdict) {
   SCOPED_MEMORY struct changes *changes = memory_allocate(1, sizeof *changes);
   remedies_propose(changes, verdict, NULL, NULL);
-  uint64_t set = 0;
-  const char *previous = "";
-  for (size_t i = 0; i < changes->count; i++) {
-    const struct remedy *remedy = changes->items[i].remedy;
-    for (size_t j = 0; j < COUNT_OF(fitting); j++)
-      if (has_kind(verdict, fitting[j].kinds) && remedy->step != STEP_TIMED &&
-          strcmp(previous, remedy->assumption) != 0 &&
-          text_is_listed(fitting[j].assumptions, remedy->assumption, strlen(remedy->assumption)))
-        set |= UINT64_C(1) << i;
-    previous = remedy->assumption;
-  }
   fix_free(&verdict->fix);
   SCOPED(draft) draft = draft_of(verdict);
-  if (!remedies_apply(changes, set, &draft, &verdict->fix))
+  if (!remedies_apply(changes, changes_for_cause(verdict, changes), &draft, &verdict->fix))
     verdict->fix = (struct fix){.advice = verdict->guess};
+}
+
+void jit_list_fixes(struct verdict *verdict) {
+  SCOPED_MEMORY struct changes *changes = memory_allocate(1, sizeof *changes);
+  remedies_propose(changes, verdict, NULL, NULL);
+  uint64_t fitting = changes_for_cause(verdict, changes);
+  uint64_t order = changes_named(changes, " interchange ");
+  uint64_t no_checks =
+      changes_named(changes, " inbounds unsigned-index error-model boundscheck contiguous ");
+  // A later one replaces an earlier one only if it is faster still, so those that ask less come
+  // first.
+  const uint64_t sets[] = {
+      order,
+      order ? order | no_checks : 0,
+      fitting | no_checks,
+      no_checks | changes_named(changes, " local-sum simd fastmath-flags "),
+      no_checks,
+      no_checks | changes_named(changes, " fastmath "),
+      order | no_checks | changes_named(changes, " prange "),
+  };
+  SCOPED(map) listed = {0};
+  for (size_t i = 0; i < COUNT_OF(sets); i++) {
+    SCOPED(draft) draft = draft_of(verdict);
+    struct fix fix;
+    uint64_t made = remedies_apply(changes, sets[i], &draft, &fix);
+    if (made && map_add(&listed, made))
+      VECTOR_PUSH(&verdict->fixes, fix);
+    else
+      fix_free(&fix);
+  }
 }

@@ -41,7 +41,11 @@ bool jit_has_strides(const struct trial *trial);
 // may change the types of the arguments, which are a part of the name.
 bool jit_is_same_function(const struct verdict *verdict, struct database *result, const char *name);
 
-// ---- For `why`
+// ---- For `why` and `tune`
 
 // Where nothing could be tried, advises the edits that fit the cause.
 void jit_advise_untried(struct verdict *verdict);
+
+// In place of verdict_list_fixes(). An experiment would take about as long as a run that is timed,
+// so none is made.
+void jit_list_fixes(struct verdict *verdict);

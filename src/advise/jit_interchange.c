@@ -77,7 +77,6 @@ struct jit_counter jit_best_inner_counter(const struct verdict *verdict, struct 
 
 struct move {
   struct draft *draft;
-  const char *macro; // to put before each new loop over the counter
   struct jit_counter counter;
   struct jit_body body;       // of the counter's loop
   splice_list substitutes;    // see find_sum_for_element()
@@ -209,9 +208,9 @@ static const char *move_into(struct move *move, struct node loop, struct bounds 
       last = node_next(last);
     if (!node_exists(inner))
       VECTOR_PUSH(&move->groups, (struct span){node_span(first).start, node_span(last).end});
-    const char *macros = DRAFT_TEXT(move->draft, "%s%s%s", move->macro,
-                                    is_ours && jit_has_macro(loop, "@simd") ? "@simd " : "",
-                                    is_ours ? THE_LOOP : "");
+    const char *macros = !is_ours                       ? ""
+                         : jit_has_macro(loop, "@simd") ? "@simd " THE_LOOP
+                                                        : THE_LOOP;
     body =
         join(move, body, "\n",
              node_exists(inner)
@@ -304,12 +303,12 @@ static bool is_allowed(const struct move *move) {
                                              jit_may_swap(body, name, move->passed.items[0]));
 }
 
-bool jit_interchange_under(struct draft *draft, const char *macro) {
+bool jit_interchange(struct draft *draft) {
   struct jit_counter counter = jit_best_inner_counter(draft->verdict, draft->loop);
   SCOPED(jit_body) own = jit_body_of(draft->loop);
   if (!node_is(counter.name, "identifier") || own.has_inner_loop || draft->is_rewritten)
     return false;
-  struct move move = {draft, macro, counter, .body = jit_body_of(counter.loop)};
+  struct move move = {draft, counter, .body = jit_body_of(counter.loop)};
   find_sum_for_element(&move);
   const char *text = move_into(&move, counter.loop, (struct bounds){0});
   bool allowed = is_allowed(&move);
@@ -328,8 +327,4 @@ bool jit_interchange_under(struct draft *draft, const char *macro) {
   VECTOR_FREE(&move.groups);
   VECTOR_FREE(&move.passed);
   return allowed;
-}
-
-bool jit_interchange(struct draft *draft) {
-  return jit_interchange_under(draft, "");
 }

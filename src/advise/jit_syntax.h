@@ -149,11 +149,10 @@ bool jit_is_used_outside(struct node loop, struct node variable);
 
 // ---- Rewrites that serve both languages
 
-// jit_interchange.c. The second puts a Julia macro before the new inner loops.
+// jit_interchange.c
 bool jit_interchange(struct draft *draft);
-bool jit_interchange_under(struct draft *draft, const char *macro);
 
-// The counter that they would make the innermost, if any.
+// The counter that it would make the innermost, if any.
 struct jit_counter jit_best_inner_counter(const struct verdict *verdict, struct node loop);
 
 // The first access in the loop that its innermost counter walks across the array's layout, or none.

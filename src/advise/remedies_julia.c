@@ -39,7 +39,8 @@ static bool is_conditional(struct node loop, struct node node) {
   return false;
 }
 
-static bool may_be_inbounds(struct draft *draft, struct node loop) {
+static bool add_inbounds(struct draft *draft) {
+  struct node loop = draft->loop;
   bool has_checked_access = false;
   if (node_exists(node_find_name(tree_root(draft->source), "BoundsError")) ||
       !jit_note(draft->verdict, JIT_REMARK_BOUNDS_CHECK))
@@ -52,17 +53,8 @@ static bool may_be_inbounds(struct draft *draft, struct node loop) {
       if (leaves_array(access.indices[i], access.array) && !has_jump && !is_conditional(loop, each))
         return false;
   }
-  return has_checked_access;
-}
-
-static bool add_inbounds(struct draft *draft) {
   put_macro(draft, "@inbounds ");
-  return may_be_inbounds(draft, draft->loop);
-}
-
-static bool interchange_inbounds(struct draft *draft) {
-  return may_be_inbounds(draft, jit_best_inner_counter(draft->verdict, draft->loop).loop) &&
-         jit_interchange_under(draft, "@inbounds ");
+  return has_checked_access;
 }
 
 static bool add_simd(struct draft *draft) {
@@ -110,7 +102,6 @@ static void propose_for_allocation(struct proposal *proposal) {
     proposal_add_rewrite(proposal, NULL);
 }
 
-#define IN_BOUNDS "every index is within its array's bounds"
 #define FOR_DISPATCH .propose = propose_for_dispatch, .gain = jit_gain_in_dispatch
 #define FOR_ALLOCATION .propose = propose_for_allocation, .gain = jit_gain_in_allocation
 
@@ -135,17 +126,13 @@ const struct remedy remedies_julia[] = {
     {"local-sum", STEP_RESHAPES, "sum in a local variable, and store {} after the loop",
      JIT_NO_OVERLAP ", and {} exists even if the loop is empty", .rewrite = jit_accumulate_in_local,
      .propose = jit_propose_shape, .changes_floats = true},
-    {"inbounds", STEP_LOCAL, "put `@inbounds` before the loop", IN_BOUNDS, .rewrite = add_inbounds,
+    {"inbounds", STEP_LOCAL, "put `@inbounds` before the loop",
+     "every index is within its array's bounds", .rewrite = add_inbounds,
      .propose = jit_propose_for_vectors},
     {"simd", STEP_LOCAL, "put `@simd` before the loop", "the iterations may run in any order",
      .rewrite = add_simd, .propose = jit_propose_for_vectors},
     {"fastmath", STEP_FILE_WIDE, "put `@fastmath` before the loop",
      "no value is NaN or infinite, every argument is in its function's domain, and " ANY_ORDER,
      .rewrite = add_fastmath, .propose = jit_propose_for_vectors, .changes_floats = true},
-    // The search is content once the stride is gone, but without its checks the loop may be faster
-    // yet.
-    {"interchange", STEP_TIMED,
-     "make the loop over {} the innermost, and put `@inbounds` before it",
-     JIT_NO_OVERLAP "; " IN_BOUNDS, .rewrite = interchange_inbounds, .propose = jit_propose_shape},
     {0},
 };

@@ -291,14 +291,6 @@ static void propose_for_strides(struct proposal *proposal) {
    "pass {} to the decorator", its_promise,                                                        \
    .rewrite = (its_rewrite),   .propose = jit_propose_for_vectors,                                 \
    .changes_floats = true}
-#define PRANGE(step)                                                                               \
-  {"prange",                                                                                       \
-   step,                                                                                           \
-   "run the loop over {} on several threads, with `prange` and `parallel=True`",                   \
-   JIT_NO_OVERLAP ", and the function is not itself called from several threads",                  \
-   .rewrite = use_prange,                                                                          \
-   .propose = jit_propose_shape,                                                                   \
-   .gain = jit_gain_in_threads}
 
 const struct remedy remedies_numba[] = {
     {"interchange", STEP_LOCAL, "make the loop over {} the innermost", JIT_NO_OVERLAP,
@@ -323,8 +315,9 @@ const struct remedy remedies_numba[] = {
     FASTMATH(ANY_ORDER, allow_reordering),
     FASTMATH(NO_NAN, assume_no_nan),
     FASTMATH(NO_NAN ", and " ANY_ORDER, allow_both),
-    // `why` advises threads only if nothing else works, but `tune` always times them.
-    PRANGE(STEP_LAST),
-    PRANGE(STEP_TIMED),
+    {"prange", STEP_LAST,
+     "run the loop over {} on several threads, with `prange` and `parallel=True`",
+     JIT_NO_OVERLAP ", and the function is not itself called from several threads",
+     .rewrite = use_prange, .propose = jit_propose_shape, .gain = jit_gain_in_threads},
     {0},
 };

@@ -459,7 +459,10 @@ const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index, uin
     return NULL;
   verdict_judge_vectors(verdict, &sites->experiments);
   verdict_count_checks(verdict, &sites->experiments);
-  verdict_list_fixes(verdict, &sites->experiments);
+  if (jit_is_verdict(verdict))
+    jit_list_fixes(verdict);
+  else
+    verdict_list_fixes(verdict, &sites->experiments);
   return verdict;
 }
 

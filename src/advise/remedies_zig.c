@@ -62,6 +62,25 @@ static void propose_float_mode(struct proposal *proposal) {
     proposal_add_rewrite(proposal, proposal_relax_edit(proposal, node_span(block)));
 }
 
+// A compile of Zig is slow, so few fit the search's time. These leave out rows that cannot help.
+static bool has_floats(struct proposal *proposal) {
+  bool found = proposal->verdict->obstacle == OBSTACLE_FLOAT_ORDER;
+  NODE_FOR_EACH(node, proposal->owner)
+    found |= node_is(node, "float") || node_text_is(node, "f16 f32 f64");
+  return found;
+}
+
+static bool may_store(struct proposal *proposal) {
+  const struct verdict *verdict = proposal->verdict;
+  struct node loop = tree_loop_at(verdict->source, verdict->loop.whole.start);
+  bool found = !node_exists(loop);
+  NODE_FOR_EACH(node, loop)
+    found |= node_is(node, "call_expression") ||
+             (node_is(node, "assignment_expression variable_declaration") &&
+              !node_is(node_child(node, 0), "identifier"));
+  return found;
+}
+
 static bool mark_inline(struct proposal *proposal, struct node callee, bool is_noinline,
                         struct splice *splice) {
   (void)proposal;
@@ -80,10 +99,11 @@ const struct remedy remedies_zig[] = {
     {"wrapping", STEP_LOCAL, "compute with the wrapping operators, such as `+%=`",
      "an overflow there may wrap around, and need not panic", .rewrite = wrap_around,
      .gain = checks_removed},
-    {"no-alias", STEP_LOCAL, "declare {} noalias", NO_OVERLAP, .propose = propose_noalias},
+    {"no-alias", STEP_LOCAL, "declare {} noalias", NO_OVERLAP, .propose = propose_noalias,
+     .fits = may_store},
     {"reassociate", STEP_LOCAL, "allow reordering with `@setFloatMode(.optimized)`",
      "in that block, " ANY_ORDER "; and no value there is NaN or infinite",
-     .rewrite = set_float_mode, .propose = propose_float_mode, .edit = "fast",
+     .rewrite = set_float_mode, .propose = propose_float_mode, .edit = "fast", .fits = has_floats,
      .changes_floats = true},
     {"inline", STEP_LOCAL, "declare {} as `inline fn`", GROWTH, .propose = propose_inline,
      .is_for_calls = true},

@@ -1,7 +1,7 @@
 """A cargo workspace: its samples, and experiments on a function that another crate instantiates."""
 
 import pytest
-from harness import Project, need_rust
+from harness import Project, in_matrix_unless, need_rust
 from test_recompile import snapshot
 
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n{}\n'
@@ -36,20 +36,23 @@ fn main() {
 }
 
 
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
+@pytest.fixture(scope="module", params=in_matrix_unless(["false"], ["false", "thin", "fat"]))
+def workspace(request, tmp_path_factory):
     need_rust()
     project = Project(tmp_path_factory.mktemp("cargo") / "project")
     for name, text in WORKSPACE.items():
         project.write(name, text)
-    project.record("cargo build --release --offline", env={"OPTSCOPE_TIER": "portable"})
+    project.record(
+        "cargo build --release --offline", env={"CARGO_PROFILE_RELEASE_LTO": request.param}
+    )
     return project
 
 
 def test_the_standard_library_may_have_local_symbols_of_the_same_names(workspace):
     listing = workspace.run("nm -S target/release/app").stdout.splitlines()
     local = {(row[3], row[1]) for row in map(str.split, listing) if row[2:3] == ["t"]}
-    assert len({name for name, _ in local}) < len(local)  # one name has two sizes
+    if len({name for name, _ in local}) == len(local):
+        assert "lto" in str(workspace.sql("SELECT command FROM process"))  # which merges them
     said = workspace.optscope("profile", "--", "target/release/app").stderr
     assert "not the recorded build's" not in said
     hottest = workspace.json("why", "--try", "0")["rows"][0]
@@ -58,6 +61,7 @@ def test_the_standard_library_may_have_local_symbols_of_the_same_names(workspace
 
 def test_an_edit_reaches_the_crate_that_instantiates_it(workspace):
     before = snapshot(workspace.path)
-    (row,) = workspace.json("why", "app/src/main.rs:5", "--calls")["rows"][:1]
+    (row,) = workspace.json("why", "kernel/src/lib.rs:5", "--loops")["rows"]
+    assert row["module"].startswith(("app", "target/")) and "8 lanes" in row["advice"]
     assert row["verified"] and row["patch"].startswith("--- a/kernel/src/lib.rs")
     assert snapshot(workspace.path) == before and not list(workspace.tmp.iterdir())

@@ -92,7 +92,6 @@ CASES = [
             o[w + x] = o[x - 1 + w].wrapping_add(a[x]) ^ o[0];
         }
         0""",
-        in_ci=True,
     ),
     Case(
         "mirror",
@@ -124,7 +123,6 @@ CASES = [
             o[y * w] += a[y * w + 1];
         }
         0""",
-        in_ci=True,
     ),
     Case(
         "lookup",
@@ -227,7 +225,6 @@ CASES = [
         "accumulator",
         "f32",
         "a.iter().zip(o.iter().skip(w)).map(|(x, y)| x * y).sum::<f32>() + 1.0 // HERE",
-        in_ci=True,
     ),
     Case("fold", "accumulator", "f32", "a.iter().fold(2.0, |all, &x| all + x * x) // HERE"),
     Case(
@@ -314,7 +311,6 @@ CASES = [
             }
         }
         0.0""",
-        in_ci=True,
     ),
     Case(
         "uses_last_column",

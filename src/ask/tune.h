@@ -5,7 +5,8 @@
 //   tune_trial.c       builds a set of fixes, checks its output, and times it against another set
 //   tune_search.c      chooses which sets to try, and confirms the best one
 //   tune_patch.c       turns a set into edited files, flags and a patch
-//   tune_question.c    the command's options and its answer
+//   tune_answer.c      the rows and the summary
+//   tune_question.c    the command's options, and these steps in order
 #pragma once
 
 #include "advise/build_files.h"
@@ -47,7 +48,7 @@ enum tune_result {
   RESULT_CHANGES_FLOATS, // it is faster, but its results are not within the tolerance
   RESULT_UNCHECKED,      // it is faster, but the benchmark gives nothing to compare
   RESULT_UNCONFIRMED,    // the kept fixes together were not faster when they were timed afresh
-  RESULT_SUPERSEDED,     // it is faster, but adds nothing to the fixes that are kept
+  RESULT_SUPERSEDED,     // it is no better than a fix that is kept in its place
   RESULT_UNDECIDED,      // its time ran out
   RESULT_NO_GAIN,
   RESULT_SAME_CODE,
@@ -181,6 +182,7 @@ bool tune_measure_baseline(struct tuning *tuning);
 bool tune_sources_are_unchanged(struct tuning *tuning);
 bool tune_list_candidates(struct tuning *tuning);
 bool tune_search(struct tuning *tuning);
+void tune_answer(struct tuning *tuning, const char *patch, const char *folder);
 
 // About what it takes to build a set and to time it against the kept one.
 uint64_t tune_trial_cost(const struct tuning *tuning);

@@ -106,7 +106,7 @@ static void add_gains_of(struct tuning *tuning, candidate_set replaced, struct t
     if (trial->result == RESULT_KEPT)
       member->trial.result = RESULT_SUPERSEDED;
   }
-  if (replaced && trial->result == RESULT_NO_GAIN && trial->low > TIMING_LEAST_GAIN)
+  if (replaced && trial->result == RESULT_NO_GAIN && trial->speedup > TIMING_LEAST_GAIN)
     trial->result = RESULT_SUPERSEDED;
 }
 

@@ -189,15 +189,15 @@ static enum tune_result check_output(struct tuning *tuning, struct variant *vari
   }
   trial->output = OUTPUT_UNEQUAL;
   trial->note = arena_string(tuning->arena, difference.text);
-  bool changes_floats = false;
+  candidate_set with_floats = 0;
   FOR_EACH_MEMBER(member, tuning, variant->set)
-    changes_floats |= member->changes_floats;
-  if (!changes_floats || output.status != tuning->expected.first.status)
+    with_floats |= member->changes_floats ? tune_bit(tuning, member) : 0;
+  if (!with_floats || output.status != tuning->expected.first.status)
     return RESULT_WRONG_OUTPUT;
-  if (difference.kind == OUTPUT_DIFFERS)
-    return RESULT_CHANGES_FLOATS;
   trial->float_error = difference.error;
-  return difference.error <= tuning->tolerance ? RESULT_KEPT : RESULT_CHANGES_FLOATS;
+  if (difference.kind == OUTPUT_NUMBERS_DIFFER && difference.error <= tuning->tolerance)
+    return RESULT_KEPT;
+  return with_floats & ~tuning->kept ? RESULT_CHANGES_FLOATS : RESULT_WRONG_OUTPUT;
 }
 
 struct trial tune_compare(struct tuning *tuning, struct variant *old, struct variant *new,

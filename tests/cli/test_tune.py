@@ -8,7 +8,18 @@ import signal
 import subprocess
 
 import pytest
-from harness import OPTSCOPE, ROOT, Project, need, need_llvm, need_rust, need_to_work, wait_for
+from harness import (
+    OPTSCOPE,
+    ROOT,
+    Project,
+    in_matrix_unless,
+    need,
+    need_julia,
+    need_llvm,
+    need_rust,
+    need_to_work,
+    wait_for,
+)
 
 # It sleeps unless it is built for a newer processor than the default.
 SLOW_UNLESS_NATIVE = """#include <stdio.h>
@@ -46,11 +57,13 @@ def snapshot(folder):
     }
 
 
-def tune(project, *words, **options):
+def tune(project, *words, under=(), **options):
     """Also checks that no file of the project changed, and that the scratch is gone."""
     before = snapshot(project.path)
     patch = project.tmp.parent / "tune.patch"
-    done = project.optscope("tune", "--json", "--patch", str(patch), *words, **options)
+    done = project.run(
+        [*under, OPTSCOPE, "tune", "--json", "--patch", str(patch), *words], **options
+    )
     assert snapshot(project.path) == before
     assert not list(project.tmp.iterdir())
     answer = json.loads(done.stdout)
@@ -86,6 +99,7 @@ def tune_one_file(project, body, *words, benchmark=("./app",), **options):
     return tune(project, "--with", ONE_COMPILE, *words, "--", *benchmark, **options)
 
 
+@pytest.mark.matrix  # test_guides.py tunes this example too
 def test_a_hot_loop_ends_in_a_patch_with_its_promise(project):
     shutil.copytree(ROOT / "examples/image", project.path, dirs_exist_ok=True)
     source = (project / "main.c").read_text()
@@ -113,16 +127,20 @@ add_executable(app a.c)"""
 MESON = f"project('app', 'c')\nexecutable('app', 'a.c', c_args: {FLAGS.split()})\n"
 BUILDS = {
     # Its build file, the text of that, the commands to configure and to build, and the program.
-    "make": ("Makefile", f"CFLAGS = {FLAGS}\napp: a.c\n\t$(CC) $(CFLAGS) a.c -o app", ":", "make", "app"),
+    "make": (
+        "Makefile",
+        f"CFLAGS = {FLAGS}\napp: a.c\n\t$(CC) $(CFLAGS) a.c -o app",
+        ":",
+        "make",
+        "app",
+    ),
     "make-without-variables": ("Makefile", f"app: a.c\n\t{ONE_COMPILE}\n", ":", "make", "app"),
     "cmake": ("CMakeLists.txt", CMAKE, "cmake -G Ninja -B out", "cmake --build out", "out/app"),
     "meson": ("meson.build", MESON, "meson setup --buildtype=plain out", "ninja -C out", "out/app"),
 }
 
 
-@pytest.mark.parametrize(
-    "system", ["make", "make-without-variables", "cmake", pytest.param("meson", marks=pytest.mark.matrix)]
-)
+@pytest.mark.parametrize("system", in_matrix_unless(["make", "cmake"], BUILDS))
 def test_kept_flags_go_into_the_build_file(project, system):
     name, text, configure, build, program = BUILDS[system]
     need(*configure.split()[:1] if configure != ":" else [])
@@ -133,12 +151,17 @@ def test_kept_flags_go_into_the_build_file(project, system):
     assert calls_usleep(project, program)
     answer = tune(project, "--", f"./{program}")
     assert kept(answer) == [native(answer)] and answer["clock"] == "wall"
-    assert f"+++ b/{name}" in answer["patch"] and "Promise: the program runs only" in answer["patch"]
+    assert (
+        f"+++ b/{name}" in answer["patch"] and "Promise: the program runs only" in answer["patch"]
+    )
     apply_patch(project, answer)
-    project.run(build.replace("make", "make -B") if build == "make" else build, env={"CC": "clang-22"})
+    project.run(
+        build.replace("make", "make -B") if build == "make" else build, env={"CC": "clang-22"}
+    )
     assert not calls_usleep(project, program)
 
 
+@pytest.mark.matrix
 def test_a_build_folder_beside_the_sources_without_a_recording(project):
     project.write("src/CMakeLists.txt", CMAKE)
     project.write("src/a.c", SLOW_UNLESS_NATIVE % CHECKSUM)
@@ -191,7 +214,9 @@ def test_timings_are_left_out_and_files_are_compared_but_not_written(project, tm
   printf("time: %s s, sum %d\\npid %d\\n", NATIVE ? "0.00" : "0.06", number, getpid());
   fputs("result", fopen(argv[1], "w"));
   return !fopen("new.txt", "wx") || number != 42;"""
-    answer = tune_one_file(project, body, benchmark=["./app", str(outside)], input="42")
+    as_a_user = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]  # even if this is root
+    benchmark = ["./app", str(outside)]
+    answer = tune_one_file(project, body, benchmark=benchmark, input="42", under=as_a_user)
     assert outside.read_text() == "mine"
     assert native(answer)["kept"] and native(answer)["same_output"]
     assert answer["flags_to_add"] == native(answer)["edit"]["flags"] and answer["patch"] is None
@@ -220,7 +245,10 @@ def test_a_faster_program_is_not_kept_without_the_same_results(project, body, re
     assert note in row["note"] if note else "no result to compare" in answer["warnings"][-1]
 
 
-@pytest.mark.parametrize("tolerance, is_kept", [(None, False), ("1e-12", False), ("1e-6", True)])
+@pytest.mark.parametrize(
+    "tolerance, is_kept",
+    [pytest.param(None, False, marks=pytest.mark.matrix), ("1e-12", False), ("1e-6", True)],
+)
 def test_other_floating_point_results_need_a_tolerance(project, tolerance, is_kept):
     need_to_work("an x86-64 processor with FMA", "grep -qw fma /proc/cpuinfo")
     # (1 + 2^-30)^2 - 1 is 2^-29, and if it is fused also 2^-60. Only that variant is faster.
@@ -238,10 +266,75 @@ int main(void) {
 """,
     )
     build = ONE_COMPILE.replace("-ffp-contract=off", "")
-    answer = tune(project, "--with", build, *(["--tolerance", tolerance] if tolerance else []), "--", "./app")
+    answer = tune(
+        project, "--with", build, *(["--tolerance", tolerance] if tolerance else []), "--", "./app"
+    )
     (row,) = [row for row in answer["rows"] if row["edit"]["flags"] == ["-march=native"]]
-    assert row["result"] == ("kept" if is_kept else "changes-floats") and row["same_output"] is False
+    assert (
+        row["result"] == ("kept" if is_kept else "changes-floats") and row["same_output"] is False
+    )
     assert row["float_error"] == pytest.approx(2**-31) and row["speedup_low"] > 1
+
+
+@pytest.mark.matrix
+def test_a_profile_is_written_beside_the_patch_that_uses_it(project):
+    project.write(
+        "Makefile", "CFLAGS = -O3 -march=native\napp: a.c\n\t$(CC) $(CFLAGS) a.c -o app\n"
+    )
+    project.write(
+        "a.c",
+        """#include <stdio.h>
+#include <unistd.h>
+__attribute__((noinline)) int never(int x) { return printf("%d", x); }
+#if defined(__LLVM_INSTR_PROFILE_USE)
+#define PAUSE 0
+#else
+#define PAUSE 60000
+#endif
+int main(int argc, char **argv) {
+  usleep(PAUSE);
+  return argc > 5 ? never(argc) : puts("sum 42") < 0;
+}
+""",
+    )
+    answer = tune(project, "--with", "make CC=clang-22", "--", "./app")
+    (row,) = kept(answer)
+    assert "trained on the very run" in row["promise"] and not answer["flags_to_add"]
+    profile = project.tmp.parent / "tune.patch.profdata"
+    assert row["edit"]["flags"] == [f"-fprofile-use={profile}"]
+    assert "Total functions: 2" in project.run(["llvm-profdata-22", "show", str(profile)]).stdout
+    apply_patch(project, answer)
+    assert str(profile) in project.run("make CC=clang-22").stdout
+
+
+@pytest.mark.matrix
+def test_a_script_needs_no_build(project):
+    need_julia()
+    project.write(
+        "app.jl",
+        """scale = 3
+function total(n)
+    sum = 0
+    for i in 1:n
+        sum += scale * i
+    end
+    sum
+end
+@time println(total(30_000_000))
+""",
+    )
+    answer = tune(project, "--", "julia", "--startup-file=no", "app.jl")
+    assert kept(answer) and answer["same_output"]
+    apply_patch(project, answer)
+    assert "const scale" in (project / "app.jl").read_text()
+
+
+def test_a_kernel_that_refuses_namespaces_is_named(project):
+    # The limit is that of this test's own user namespace.
+    refuse = 'echo 0 > /proc/sys/user/max_mnt_namespaces && exec "$@"'
+    under = ["unshare", "--user", "--map-root-user", "sh", "-c", refuse, "sh"]
+    done = project.run([*under, OPTSCOPE, "tune", "--with", "make", "--", "./app"], status=2)
+    assert "cannot make a private view" in done.stderr and "user namespaces" in done.stderr
 
 
 def test_a_flag_that_changes_no_code_is_not_timed(project):
@@ -256,7 +349,9 @@ def test_it_resumes_after_an_interrupt_unless_a_source_has_changed(project):
     words = ["--with", ONE_COMPILE, "--", "./app"]
 
     def interrupt():
-        with project.start([OPTSCOPE, "tune", *words], stderr=subprocess.PIPE, text=True) as process:
+        with project.start(
+            [OPTSCOPE, "tune", *words], stderr=subprocess.PIPE, text=True
+        ) as process:
             while "optscope: faster" not in (line := process.stderr.readline()):
                 assert line and "resuming" not in line
             process.send_signal(signal.SIGINT)

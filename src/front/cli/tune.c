@@ -48,7 +48,9 @@ static void print_row(struct row_sink *sink, const struct value *values) {
   print_wrapped(first, SAY("%s: %s", values[TUNE_LOCATION].text, values[TUNE_ADVICE].text));
   if ((is_kept || changes_floats) && values[TUNE_PROMISE].type)
     print_wrapped(indent, SAY("promise: %s", values[TUNE_PROMISE].text));
-  if (values[TUNE_NOTE].type && strcmp(result, tune_result_names[RESULT_SAME_CODE]) != 0)
+  bool has_failed = strcmp(result, tune_result_names[RESULT_WRONG_OUTPUT]) == 0 ||
+                    strcmp(result, tune_result_names[RESULT_FAILED]) == 0;
+  if (values[TUNE_NOTE].type && (is_kept || changes_floats || has_failed))
     print_wrapped(indent, SAY("(%s)", values[TUNE_NOTE].text));
 }
 

@@ -40,7 +40,8 @@ static const char *as_truth(const struct c_loop *loop, struct node test) {
                                                          : SAY("%s != 0", c_operand(loop, test));
 }
 
-// Whether a test reads elements at the counter, and can be made ahead of its time.
+// Whether a test reads elements at the counter, and can be made ahead of its time. If it is made
+// for iterations that never come, all its indices must be known.
 static bool can_test_ahead(const struct c_loop *loop, struct node test) {
   bool reads_elements = false;
   VECTOR_FOR_EACH(access, &loop->accesses) {
@@ -49,7 +50,7 @@ static bool can_test_ahead(const struct c_loop *loop, struct node test) {
     for (unsigned i = 0; i < access->index_count; i++) {
       struct sum slope = sum_slope(sum_of((struct nest){{loop}}, access->indices[i]), loop);
       reads_elements |= slope.count > 0;
-      if (slope.is_unknown)
+      if (slope.is_unknown && (loop->leaves || c_has_operator(c_condition(loop->whole), "&&")))
         return false;
     }
     if (access->writes)

@@ -1,7 +1,5 @@
 #include "advise/c_dependence.h"
 
-#include "advise/remedy.h"
-
 #define TEXT(node) node_text(&nest.loops[0]->draft->verdict->arena, node)
 
 // A number this large in an index is taken for the length of a row.
@@ -137,16 +135,36 @@ static int64_t take_term(struct sum *difference, const struct term *slope) {
   return 0;
 }
 
+struct meeting {
+  int64_t *distances;
+  struct sum
+      only_at[2]; // the one value of the outer counter at which each access can meet the other
+};
+
+// One of two indices is the outer counter plus something fixed, and the other is fixed.
+static bool compare_with_fixed(struct nest nest, struct sum difference, size_t side,
+                               struct meeting *meeting) {
+  const struct c_loop *loop = nest.loops[0];
+  int64_t gap;
+  meeting->only_at[side] = sum_add(sum_of(nest, loop->counter), -1, difference);
+  if (sum_is_number(sum_add(meeting->only_at[1], -1, meeting->only_at[0]), &gap) &&
+      llabs(loop->step) == 1)
+    meeting->distances[0] = gap * loop->step;
+  return !stays_apart(nest, loop, difference);
+}
+
 // Narrows the distances by what one pair of indices tells. False if they are never equal.
-static bool compare_indices(struct nest nest, struct sum a, struct sum b, int64_t distances[2]) {
+static bool compare_indices(struct nest nest, struct sum a, struct sum b, struct meeting *meeting) {
   struct sum difference = sum_add(a, -1, b), slopes[2];
+  int64_t *distances = meeting->distances, number;
+  bool is_inner_fixed = !sum_slope(a, nest.loops[1]).count && !sum_slope(b, nest.loops[1]).count;
   for (size_t i = 0; i < 2; i++) {
     slopes[i] = sum_slope(a, nest.loops[i]);
     struct sum other = sum_slope(b, nest.loops[i]), gap = sum_add(slopes[i], -1, other);
-    int64_t number;
-    if (!nest.loops[1] && (!slopes[i].count || !other.count) && sum_is_number(gap, &number) &&
+    if (is_inner_fixed && (!slopes[i].count || !other.count) && sum_is_number(gap, &number) &&
         llabs(number) == 1)
-      return !stays_apart(nest, nest.loops[0], sum_add((struct sum){0}, number, difference));
+      return compare_with_fixed(nest, sum_add((struct sum){0}, number, difference),
+                                !slopes[i].count, meeting);
     if (gap.is_unknown || gap.count || slopes[i].count > 1)
       return true;
   }
@@ -155,7 +173,7 @@ static bool compare_indices(struct nest nest, struct sum a, struct sum b, int64_
       (difference.count || MAX(llabs(first->number), llabs(second->number)) <
                                SHORTEST_ROW * MIN(llabs(first->number), llabs(second->number))))
     return true;
-  int64_t taken[2], number;
+  int64_t taken[2];
   for (size_t i = 0; i < 2; i++)
     taken[i] = slopes[i].count ? take_term(&difference, slopes[i].terms) : 0;
   if (difference.is_unknown || difference.count)
@@ -187,12 +205,12 @@ bool c_may_meet(struct nest nest, const struct access *a, const struct access *b
   distances[0] = distances[1] = ANY_DISTANCE;
   if (!c_keys_meet(a, b))
     return a->index_count && b->index_count && !a->is_path && !b->is_path &&
-           !node_equals(a->root, b->root) &&
-           node_equals(remedy_origin_of(a->root), remedy_origin_of(b->root));
+           !node_equals(a->root, b->root) && node_equals(a->origin, b->origin);
   if (moves(nest.loops[0], a) || moves(nest.loops[0], b))
     return true;
+  struct meeting meeting = {distances, {unknown, unknown}};
   for (unsigned i = 0; i < MIN(a->index_count, b->index_count); i++)
-    if (!compare_indices(nest, sum_of(nest, a->indices[i]), sum_of(nest, b->indices[i]), distances))
+    if (!compare_indices(nest, sum_of(nest, a->indices[i]), sum_of(nest, b->indices[i]), &meeting))
       return false;
   return true;
 }

@@ -85,9 +85,14 @@ static bool is_container(const char *type) {
 
 // Whether a name is worth a load: not a local variable, a constant, or an array.
 static bool is_loaded(const struct c_loop *loop, const struct access *access) {
-  struct node name = c_declaration_of(access->node);
-  if (node_is(access->node, "this qualified_identifier") ||
-      node_is(node_parent(name), "array_declarator"))
+  struct node array = access->node, name = c_declaration_of(access->node);
+  int levels = 1;
+  for (; node_is(array, "subscript_expression"); levels++)
+    array = c_bare(node_field(array, "argument"));
+  for (array = node_parent(c_declaration_of(array)); node_is(array, "array_declarator");
+       array = node_parent(array))
+    levels--;
+  if (node_is(access->node, "this qualified_identifier") || levels <= 0)
     return false;
   if (!c_is_variable(access))
     return true;

@@ -80,8 +80,7 @@ bool c_read_ahead(struct draft *draft) {
     if (!c_loop_is_plain(loop) || read->writes || read->is_path || !read->index_count ||
         !node_is_same(read->scope, loop->body) || !is_overwritten_later(loop, read))
       continue;
-    const char *name =
-        draft_new_name(draft, substitutes.count ? SAY("ahead_%zu", substitutes.count) : "ahead");
+    const char *name = draft_new_name(draft, "ahead");
     draft->subject = c_quote(loop, read->node, NULL);
     loads =
         c_lines(loop, loads, SAY("%s %s = %s;", c_type(draft, read->node), name, draft->subject));

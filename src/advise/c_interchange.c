@@ -80,7 +80,7 @@ static struct swap judge_swap(const struct parts *parts, const struct c_loop *in
 static bool pays(struct swap swap, bool in_blocks) {
   bool frees_inner = swap.carries[1] && !swap.carries[0];
   bool pays_anyway = swap.far[1] > swap.far[0] || (swap.far[1] == swap.far[0] && frees_inner);
-  return swap.is_legal && (in_blocks ? frees_inner && !pays_anyway : pays_anyway);
+  return swap.is_legal && (in_blocks ? (frees_inner || swap.far[1]) && !pays_anyway : pays_anyway);
 }
 
 // Whether no part needs what a later part does in an earlier iteration.
@@ -192,8 +192,9 @@ bool c_interchange(struct draft *draft) {
   return interchange(draft, false);
 }
 
-// Each iteration of the inner loop waits for the one before it. With a few rows side by side, the
-// processor has other work meanwhile.
+// If each iteration of the inner loop waits for the one before it, the processor then has other
+// rows to work on meanwhile. If the loop walks one array by rows and another by columns, it then
+// uses all of each cache line.
 bool c_run_rows_together(struct draft *draft) {
   return interchange(draft, true);
 }

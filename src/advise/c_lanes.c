@@ -28,6 +28,13 @@ static struct node compared_with(struct node variable, struct node test) {
              : (struct node){0};
 }
 
+static unsigned count_uses(struct node root, struct node variable) {
+  unsigned count = 0;
+  NODE_FOR_EACH(node, root)
+    count += node_equals(node, variable);
+  return count;
+}
+
 static struct fold read_fold(const struct c_loop *loop, struct node variable) {
   struct node change = node_parent(variable), statement = node_parent(change),
               right = c_bare(node_field(change, "right"));
@@ -41,6 +48,11 @@ static struct fold read_fold(const struct c_loop *loop, struct node variable) {
                          : c_has_operator(change, "*=")  ? PRODUCT
                                                          : NO_FOLD,
                          statement, right};
+  struct node first = right; // of `s = s + x - y`
+  while (c_has_operator(first, "+ -") && node_is(first, "binary_expression"))
+    first = node_field(first, "left");
+  if (node_equals(first, variable) && count_uses(right, variable) == 1)
+    return (struct fold){SUM, statement, node_field(right, "right")};
   if (c_has_operator(right, "+ *"))
     return (struct fold){
         c_has_operator(right, "+") ? SUM : PRODUCT, statement,
@@ -96,7 +108,7 @@ static const char *write_combination(const struct c_loop *loop, struct fold fold
 bool c_use_lanes(struct draft *draft) {
   SCOPED(c_loop) own = c_loop_of(draft, draft->loop);
   const struct c_loop *loop = &own;
-  if (!c_loop_is_plain(loop) || loop->step != 1)
+  if (!c_loop_is_plain(loop) || loop->step < 1)
     return false;
   SCOPED_LIST(splice_list) substitutes = {0};
   SCOPED(map) seen = {0};
@@ -112,8 +124,7 @@ bool c_use_lanes(struct draft *draft) {
                            : (struct fold){0};
     if (!fold.kind || c_is_private(loop, write, false))
       continue;
-    const char *array =
-        draft_new_name(draft, substitutes.count ? SAY("lanes_%zu", substitutes.count) : "lanes");
+    const char *array = draft_new_name(draft, "lanes");
     const char *element = SAY("%s[%s]", array, lane);
     arrays = c_lines(loop, arrays, SAY("%s %s[%d];", type, array, LANES));
     starts = c_lines(loop, starts,
@@ -134,10 +145,12 @@ bool c_use_lanes(struct draft *draft) {
     return false;
   const char *counter = c_counter(loop), *limit = c_limit(loop),
              *each = SAY("for (int %s = 0; %s < %d; %s++", lane, lane, LANES, lane);
-  const char *has_block = SAY("%s < %s && %s - %s >= %d", counter, limit, limit, counter, LANES);
+  const char *has_block =
+      SAY("%s < %s && %s - %s >= %d", counter, limit, limit, counter, LANES * (int)loop->step);
   const char *blocks = c_block(
       loop, SAY(THE_LOOP "while (%s)", has_block),
-      c_block(loop, SAY("%s, %s++)", each, counter), c_quote_body(loop, loop->body, &substitutes)));
+      c_block(loop, SAY("%s, %s)", each, c_quote(loop, node_field(loop->whole, "update"), NULL)),
+              c_quote_body(loop, loop->body, &substitutes)));
   const char *lines = SAY("%s\n%s\n%s\n%s", arrays, c_block(loop, SAY("%s)", each), starts), blocks,
                           c_block(loop, SAY("%s)", each), ends));
   return c_replace_loop(

@@ -1,7 +1,7 @@
 #include "advise/c_loop.h"
 
+#include "advise/remedy.h"
 #include "base/text.h"
-#include "model/function_syntax.h"
 
 #define SAY(...) DRAFT_TEXT(loop->draft, __VA_ARGS__)
 #define TEXT(node) node_text(&loop->draft->verdict->arena, node)
@@ -11,6 +11,9 @@
   "atan2 sinh cosh tanh floor ceil round trunc rint lrint lround fmin fmax fma fmod copysign min " \
   "max clamp static_cast "
 #define SIZE_METHODS "size length rows cols width height data begin end"
+
+// Each pair of them is compared.
+enum { MOST_ACCESSES = 500 };
 
 enum use { READ = 1, WRITE = 2, PATH = 4, ACCUMULATE = 8 };
 
@@ -38,7 +41,7 @@ static struct access read_access(struct reading reading, struct node node, unsig
   }
   struct access access = {0};
   if (node_is(node, "identifier qualified_identifier this")) {
-    access = (struct access){.root = node, TEXT(node)};
+    access = (struct access){.root = node, .key = TEXT(node)};
   } else if (is_element || node_is(node, "field_expression")) {
     if (node_is(object, "update_expression")) { // *p++
       read_node(reading, object);
@@ -67,6 +70,12 @@ static struct access read_access(struct reading reading, struct node node, unsig
   access.accumulates = use & ACCUMULATE;
   access.scope = reading.scope;
   access.statement = loop->statement_count;
+  VECTOR_FOR_EACH(other, &loop->accesses)
+    if (node_exists(other->origin) && node_equals(other->root, access.root))
+      access.origin = other->origin;
+  if (access.index_count && !node_exists(access.origin))
+    access.origin = remedy_origin_of(access.root);
+  loop->is_opaque |= loop->accesses.count == MOST_ACCESSES;
   VECTOR_PUSH(&loop->accesses, access);
   return access;
 }
@@ -130,6 +139,14 @@ static bool may_be_pointer(struct c_loop *loop, struct node argument) {
          node_text_is(argument, "stdin stdout stderr");
 }
 
+// Whether it is a call without variables in the `n` of `for (...; i < n; i++)`.
+static bool is_bound(const struct c_loop *loop, struct node call) {
+  return node_holds(node_field(c_condition(loop->whole), "right"), call) &&
+         node_equals(node_field(c_condition(loop->whole), "left"),
+                     c_target(node_field(loop->whole, "update"))) &&
+         !node_exists(node_find(node_field(call, "arguments"), "identifier this"));
+}
+
 static void read_call(struct reading reading, struct node call) {
   struct c_loop *loop = reading.loop;
   struct node callee = c_bare(node_field(call, "function")), name = callee;
@@ -137,7 +154,9 @@ static void read_call(struct reading reading, struct node call) {
   while (node_is(name, "qualified_identifier template_function"))
     name = node_field(name, "name");
   bool is_method =
-      node_text_is(node_field(callee, "field"), SIZE_METHODS) && !node_count(arguments);
+      node_is(callee, "field_expression") &&
+      ((node_text_is(node_field(callee, "field"), SIZE_METHODS) && !node_count(arguments)) ||
+       is_bound(loop, call));
   if (is_method || node_text_is(callee, "strlen")) {
     struct access access =
         read_access(reading, node_child(is_method ? callee : arguments, 0), READ | PATH);

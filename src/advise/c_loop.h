@@ -12,8 +12,9 @@ enum { MOST_INDICES = 4 };
 // A use of a variable or of memory. `p->rows[y][x]` is four: `p`, `p->rows`, `p->rows[y]`, and
 // itself.
 struct access {
-  struct node node, root;            // `root` is the `p`
-  const char *key;                   // its text without the indices: "p->rows[][]"
+  struct node node, root; // `root` is the `p`
+  struct node origin;     // of the root, as remedy_origin_of() gives it; only if it has an index
+  const char *key;        // its text without the indices: "p->rows[][]"
   struct node indices[MOST_INDICES]; // none stands for the 0 of `*p`
   unsigned index_count;
   bool reads, writes;

@@ -24,6 +24,10 @@ bool c_run_rows_together(struct draft *draft);
 bool c_unswitch(struct draft *draft);
 bool c_peel(struct draft *draft);
 
+// c_recurrence.c
+bool c_carry_in_variables(struct draft *draft);
+bool c_add_carried_last(struct draft *draft);
+
 // c_select.c
 bool c_make_selects(struct draft *draft);
 

@@ -12,13 +12,8 @@
 struct selecting {
   const struct c_loop *loop;
   const char *lines;
-  unsigned names;
+  bool has_branch;
 };
-
-static const char *new_name(struct selecting *selecting, const char *word) {
-  return draft_new_name(selecting->loop->draft,
-                        DRAFT_TEXT(selecting->loop->draft, "%s_%u", word, selecting->names));
-}
 
 // ---- Whether a branch is harmless where its test fails
 
@@ -44,6 +39,20 @@ static bool is_guarded_by(const struct c_loop *loop, const struct access *access
   return false;
 }
 
+// Whether an index is `n` or `n++`, for a variable that the loop only ever raises by 1.
+static bool is_next_place(const struct c_loop *loop, struct node index) {
+  struct node name = node_is(index, "update_expression") ? c_target(index) : index;
+  C_FOR_EACH_ACCESS(access, loop)
+    if (access->writes && node_equals(access->node, name) &&
+        !c_has_operator(node_parent(access->node), "++"))
+      return false;
+  if (!c_is_local(name) || node_span(name).start != node_span(index).start)
+    return false;
+  loop->draft->promise = DRAFT_TEXT(loop->draft, "so does the element at `%s` after its last step",
+                                    c_quote(loop, name, NULL));
+  return true;
+}
+
 static bool is_harmless(const struct c_loop *loop, struct node branch) {
   struct node test = c_condition(branch);
   NODE_FOR_EACH(node, branch)
@@ -54,7 +63,8 @@ static bool is_harmless(const struct c_loop *loop, struct node branch) {
         c_is_variable(access))
       continue;
     for (unsigned i = 0; i < access->index_count; i++)
-      if (sum_of((struct nest){{loop}}, access->indices[i]).is_unknown)
+      if (sum_of((struct nest){{loop}}, access->indices[i]).is_unknown &&
+          !is_next_place(loop, access->indices[i]))
         return false;
     if (!c_is_invariant(loop, access->root) || is_guarded_by(loop, access, test))
       return false;
@@ -70,7 +80,11 @@ static bool add_assignment(struct selecting *selecting, struct node change, cons
   if (!node_exists(target) ||
       node_exists(node_find(right, "assignment_expression update_expression")))
     return false;
-  const char *place = c_quote(loop, target, NULL),
+  struct node step = node_find(target, "update_expression"); // as in `out[n++] = x`
+  SCOPED_LIST(splice_list) without_step = {0};
+  if (node_exists(step))
+    c_substitute(&without_step, step, c_quote(loop, c_target(step), NULL));
+  const char *place = c_quote(loop, target, &without_step),
              *sign = c_quote(loop, node_field(change, "operator"), NULL);
   const char *value = strcmp(sign, "=") == 0
                           ? c_quote(loop, right, NULL)
@@ -83,23 +97,24 @@ static bool add_assignment(struct selecting *selecting, struct node change, cons
     if (node_equals(access->node, target))
       is_own &= node_is(arm, "compound_statement") && node_holds(arm, access->node) &&
                 c_is_private(loop, access, false);
-  selecting->names++;
-  const char *next = new_name(selecting, "next"), *kept = new_name(selecting, "kept"),
-             *type = c_type(loop->draft, target);
+  const char *next = draft_new_name(loop->draft, "next"),
+             *kept = draft_new_name(loop->draft, "kept"), *type = c_type(loop->draft, target);
   selecting->lines =
       c_lines(loop, selecting->lines,
               is_own ? SAY("%s = %s;", place, value)
                      : SAY("%s %s = %s;\n%s %s = %s;\n%s = %s ? %s : %s;", type, next, value, type,
                            kept, place, place, taken, next, kept));
-  return true;
+  return !node_exists(step) ||
+         (node_is_same(step, c_index(target)) && add_assignment(selecting, step, taken));
 }
 
 // `taken` is NULL outside all branches.
 static bool add_statement(struct selecting *selecting, struct node statement, const char *taken) {
   const struct c_loop *loop = selecting->loop;
   if (node_is(statement, "if_statement")) {
-    selecting->names++;
-    const char *name = new_name(selecting, "taken"), *outer = taken ? SAY("%s && ", taken) : "";
+    selecting->has_branch = true;
+    const char *name = draft_new_name(loop->draft, "taken"),
+               *outer = taken ? SAY("%s && ", taken) : "";
     struct node test = c_condition(statement), other = c_alternative(statement);
     selecting->lines = c_lines(loop, selecting->lines,
                                c_has_operator(test, "< <= > >= == != && || !")
@@ -140,5 +155,5 @@ bool c_make_selects(struct draft *draft) {
   c_promise_calls(loop);
   draft_replace(draft, node_span(loop->whole),
                 c_block(loop, SAY(THE_LOOP "%s", c_head(loop)), selecting.lines));
-  return selecting.names > 0;
+  return selecting.has_branch;
 }

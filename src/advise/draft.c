@@ -28,6 +28,7 @@ void draft_free(struct draft *draft) {
   }
   VECTOR_FREE(&draft->versions);
   VECTOR_FREE(&draft->loops);
+  map_free(&draft->names);
   VECTOR_FREE(&draft->splices);
 }
 
@@ -105,6 +106,8 @@ bool draft_rewrite(struct draft *draft, bool (*rewrite)(struct draft *draft)) {
   enum { LONGEST_LOOP_BYTES = 20000 };
   for (size_t i = 0; draft->source && i < MAX(draft->loops.count, 1); i++) {
     size_t count = draft->splices.count;
+    if (!count)
+      map_free(&draft->names);
     draft->loop =
         draft->loops.count ? tree_loop_at(draft->source, draft->loops.items[i]) : (struct node){0};
     draft->site = draft->site_at ? tree_node_at(draft->source, draft->site_at) : draft->loop;
@@ -225,8 +228,10 @@ const char *draft_indent(struct draft *draft, const char *text) {
 const char *draft_new_name(struct draft *draft, const char *wish) {
   struct span all = {0, draft->source->text.length};
   const char *name = wish;
-  for (unsigned number = 2; syntax_find(draft->source, all, name).end; number++)
-    name = DRAFT_TEXT(draft, "%s%u", wish, number);
+  for (unsigned number = 2; syntax_find(draft->source, all, name).end ||
+                            !map_add(&draft->names, map_hash_string(name, 0));
+       number++)
+    name = DRAFT_TEXT(draft, "%s_%u", wish, number);
   return name;
 }
 

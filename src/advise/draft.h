@@ -26,6 +26,7 @@ struct draft {
   VECTOR(size_t) loops; // where they start in `source`
   size_t site_at;
   VECTOR(struct draft_version *) versions; // in the order in which they were made
+  struct map names;                        // that draft_new_name() has given in this run
   bool is_rewritten;
 };
 
@@ -61,7 +62,7 @@ const char *draft_quote(struct draft *draft, struct span span, const splice_list
 // New text moved right by one level, as the file indents.
 const char *draft_indent(struct draft *draft, const char *text);
 
-// `wish`, or that with a number if the file has the name.
+// `wish`, or that with a number if the file has the name or it was given before.
 const char *draft_new_name(struct draft *draft, const char *wish);
 
 // ---- Reading the result

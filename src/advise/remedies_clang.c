@@ -4,8 +4,6 @@
 #include "advise/remedy.h"
 #include "base/text.h"
 
-#include <sys/utsname.h>
-
 // ---- Aliasing
 
 static bool is_in_header(struct node node) {
@@ -188,8 +186,15 @@ static bool may_reorder_in_loop(struct proposal *proposal) {
   return !verdict_has_flag(proposal->verdict, STRICT_FLOATS);
 }
 
+// Whether rules for floating point may be what holds the loop back.
+static bool is_about_floats(const struct proposal *proposal) {
+  const char *kind = proposal->verdict->kind;
+  return kind && text_is_listed(" float-order float-max errno call scalar-call lane-by-lane other ",
+                                kind, strlen(kind));
+}
+
 static bool may_reorder_in_file(struct proposal *proposal) {
-  return may_reorder_in_loop(proposal) &&
+  return is_about_floats(proposal) && may_reorder_in_loop(proposal) &&
          !file_has_operation(proposal, ") -", finds_rounding_error) &&
          !file_has_operation(proposal, ") +", finds_rounding_error);
 }
@@ -199,7 +204,8 @@ static bool may_force(struct proposal *proposal) {
 }
 
 static bool has_no_nan(struct proposal *proposal) {
-  return !file_has_word(proposal, "NAN nan nanf isnan isfinite isunordered fpclassify quiet_NaN "
+  return is_about_floats(proposal) &&
+         !file_has_word(proposal, "NAN nan nanf isnan isfinite isunordered fpclassify quiet_NaN "
                                   "__builtin_nan __builtin_nanf __builtin_isnan") &&
          !file_has_operation(proposal, "!=", tests_for_nan);
 }
@@ -242,13 +248,6 @@ static void propose_undoing(struct proposal *proposal) {
     proposal_add(proposal, proposal->verdict->undoing_flag, NULL);
 }
 
-// Only for a build on this machine, whose compiler can ask the processor.
-static bool is_for_this_machine(struct proposal *proposal) {
-  struct utsname machine;
-  return !proposal->experiments->compiler_refusal.message[0] && uname(&machine) == 0 &&
-         text_after(proposal->verdict->module->target, machine.machine);
-}
-
 #define FAST_MATH "-ffast-math -Ofast "
 #define HOISTING                                                                                   \
   "copy {} into local variables before the loop", "nothing else changes {} while the loop runs"
@@ -285,6 +284,8 @@ const struct remedy remedies_clang[] = {
     {"read-ahead", STEP_RESHAPES, "read {} at the top of the loop's body", .rewrite = c_read_ahead},
     {"distribute", STEP_RESHAPES, "split the loop into one for each group of statements",
      .rewrite = c_distribute},
+    {"carry", STEP_RESHAPES, "keep {} in a variable from one iteration to the next",
+     .rewrite = c_carry_in_variables},
     {"peel", STEP_RESHAPES, "give the iterations at the edges loops of their own",
      .rewrite = c_peel},
     {"unswitch", STEP_RESHAPES, "give each result of the test {} a loop of its own",
@@ -315,7 +316,8 @@ const struct remedy remedies_clang[] = {
      .promise = "no value in this file is NaN or infinite, and -0.0 may become 0.0",
      "-ffinite-math-only -fno-signed-zeros", .edit = "finite",
      .unless = "-menable-no-nans " STRICT_FLOATS, .fits = is_finite},
-    {"level", STEP_FILE_WIDE, .promise = "the file's code may grow", "-O3",
+
+    {"level", STEP_LAST, .promise = "the file's code may grow", "-O3",
      .unless = "-O[013sz] -Ofast"},
 
     REMEDY_FOR_AVX2("-march=x86-64-v3", "+avx2 -march=!(x86-64|x86-64-v2)"),
@@ -327,10 +329,14 @@ const struct remedy remedies_clang[] = {
      .propose = propose_force, .fits = may_force, .changes_floats = true},
     REMEDY_FOR_AVX512("-march=x86-64-v4", "+avx512f -march=!(x86-64|x86-64-v[23])"),
     CPU_REMEDY("-march=native", NULL, "CPUs like this machine's, which may round differently",
-               "x86_64*", .unless = "-march=!(x86-64|x86-64-v[23])", .fits = is_for_this_machine),
+               "x86_64*", .unless = "-march=!(x86-64|x86-64-v[23])",
+               .fits = proposal_is_for_this_machine),
 
-    {"rows-together", STEP_TIMED, "work on 8 iterations of the outer loop side by side",
+    {"rows-together", STEP_TIMED,
+     "swap the loop with the one around it, in blocks of 8 of that one's iterations",
      .rewrite = c_run_rows_together},
+    {"add-last", STEP_TIMED, "add what comes from the last iteration last", ANY_ORDER,
+     .rewrite = c_add_carried_last, .fits = may_reorder_in_loop, .changes_floats = true},
     {"no-vectors", STEP_TIMED, "keep the loop scalar with `#pragma clang loop vectorize(disable)`",
      .rewrite = forbid_vectors},
     {"reciprocal", STEP_TIMED,

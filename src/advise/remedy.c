@@ -4,6 +4,7 @@
 #include "model/remark_rank.h"
 
 #include <fnmatch.h>
+#include <sys/utsname.h>
 
 #define SAY(...) arena_format(&proposal->verdict->arena, __VA_ARGS__)
 
@@ -45,6 +46,20 @@ void propose_cpu(struct proposal *proposal) {
   proposal_add(proposal, NULL,
                SAY("%s %d %s", proposal->remedy->edit, proposal->verdict->language != LANGUAGE_ZIG,
                    old ? old : ""));
+}
+
+bool proposal_is_for_this_machine(struct proposal *proposal) {
+  struct utsname machine;
+  return !proposal->experiments->compiler_refusal.message[0] && uname(&machine) == 0 &&
+         text_after(proposal->verdict->module->target, machine.machine);
+}
+
+bool proposal_may_use_avx512(struct proposal *proposal) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f"))
+    return true;
+#endif
+  return !proposal_is_for_this_machine(proposal);
 }
 
 const char *gain_of_packing(const struct trial *trial) {

@@ -114,6 +114,11 @@ const char *proposal_relax_edit(struct proposal *proposal, struct span span);
 // For a row whose `edit` is "cpu NEW FEATURE".
 void propose_cpu(struct proposal *proposal);
 
+// For `fits`: whether the build was made here, for this kind of processor; and false if it was,
+// and the program could not run here with AVX-512.
+bool proposal_is_for_this_machine(struct proposal *proposal);
+bool proposal_may_use_avx512(struct proposal *proposal);
+
 // The gain of a row that lets the SLP vectorizer join statements of the loop.
 const char *gain_of_packing(const struct trial *trial);
 
@@ -153,7 +158,7 @@ void propose_inlining(struct proposal *proposal,
              "x86_64*", .propose = propose_cpu, .unless = (set))
 #define REMEDY_FOR_AVX512(flag, set)                                                               \
   CPU_REMEDY(flag, "cpu x86-64-v4 avx512f", "CPUs with AVX-512", "x86_64*",                        \
-             .propose = propose_cpu, .unless = (set))
+             .propose = propose_cpu, .unless = (set), .fits = proposal_may_use_avx512)
 // Apple's processors have no SVE.
 #define REMEDY_FOR_SVE(flag, ir_edit)                                                              \
   CPU_REMEDY(flag, ir_edit, "CPUs with SVE", "aarch64-!(apple*)", .unless = "*+sve*")

@@ -136,6 +136,7 @@ void source_free(struct source *source) {
   buffer_free(&source->text);
   free(source->code);
   ts_tree_delete(source->tree);
+  free(source->tree_steps);
   VECTOR_FREE(&source->lines);
 }
 

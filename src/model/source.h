@@ -39,8 +39,9 @@ struct source {
   // A copy of the text in which comments, the contents of literals, preprocessor lines and NUL
   // bytes are replaced by spaces.
   char *code;
-  VECTOR(size_t) lines; // where each starts
-  struct TSTree *tree;  // NULL until model/tree.h is asked for it
+  VECTOR(size_t) lines;         // where each starts
+  struct TSTree *tree;          // NULL until model/tree.h is asked for it
+  struct tree_step *tree_steps; // likewise
 };
 
 // Fills in `code` and `lines`, once `language` and `text` are set.

@@ -153,22 +153,39 @@ struct node node_field(struct node node, const char *name) {
   return node;
 }
 
+// tree-sitter finds a parent or a sibling by going down from the root, so the last ones are kept.
+struct tree_step {
+  const void *from;
+  TSNode (*step)(TSNode);
+  TSNode to;
+};
+
+static struct node take_step(struct node node, TSNode (*step)(TSNode)) {
+  enum { KEPT_STEPS = 4093 };
+  if (!node_exists(node))
+    return node;
+  if (!node.source->tree_steps)
+    ((struct source *)node.source)->tree_steps =
+        memory_allocate(KEPT_STEPS, sizeof(struct tree_step));
+  struct tree_step *kept =
+      &node.source->tree_steps[((uintptr_t)node.raw.id + (uintptr_t)step) % KEPT_STEPS];
+  if (kept->from != node.raw.id || kept->step != step)
+    *kept = (struct tree_step){node.raw.id, step, step(node.raw)};
+  return (struct node){node.source, kept->to};
+}
+
 static struct node skip_comments(struct node node) {
   while (node_is(node, "comment line_comment block_comment"))
-    node.raw = ts_node_next_named_sibling(node.raw);
+    node = take_step(node, ts_node_next_named_sibling);
   return node;
 }
 
 struct node node_next(struct node node) {
-  if (node_exists(node))
-    node.raw = ts_node_next_named_sibling(node.raw);
-  return skip_comments(node);
+  return skip_comments(take_step(node, ts_node_next_named_sibling));
 }
 
 struct node node_previous(struct node node) {
-  if (node_exists(node))
-    node.raw = ts_node_prev_named_sibling(node.raw);
-  return node;
+  return take_step(node, ts_node_prev_named_sibling);
 }
 
 struct node node_child(struct node node, unsigned index) {
@@ -187,9 +204,7 @@ unsigned node_count(struct node node) {
 }
 
 struct node node_parent(struct node node) {
-  if (node_exists(node))
-    node.raw = ts_node_parent(node.raw);
-  return node;
+  return take_step(node, ts_node_parent);
 }
 
 struct node node_token(struct node node, const char *texts) {

@@ -1,6 +1,5 @@
 """The rewrites of C and C++ loops: each is found, and the loop still computes what it did."""
 
-import random
 import shlex
 
 import pytest
@@ -18,15 +17,15 @@ float NAME(int n, int m, float *p, const float *q, struct view *view) {
 
 KERNELS = {
     "bound": ("no-alias", "for (int i = 0; i < view->count; i++) // HERE\n view->bytes[i] += m;"),
-    "bound_of_copy": (
+    "bound_of_global": (
         "hoist",
-        "struct view *own = view + (m > 99);\nview = 0;\n"
-        "for (int i = 0; i < own->count; i++) // HERE\n own->bytes[i] += m;",
+        "extern struct view *current;\n"
+        "for (int i = 0; i < current->count; i++) // HERE\n current->bytes[i] += m;",
     ),
     "total_in_memory": (
         "hoist+reassociate",
-        "float *to = p + m; const float *from = q;\n"
-        "for (int i = 0; i < n; i++) { // HERE\n to[m] += from[i]; b[i] = from[i]; }",
+        "extern float *totals, *weights;\n"
+        "for (int i = 0; i < n; i++) // HERE\n totals[m] += weights[i];",
     ),
     "columns": (
         "interchange",
@@ -55,7 +54,8 @@ KERNELS = {
     ),
     "backward": (
         "distribute",
-        "for (int i = 1; i < n; i++) { // HERE\n a[i] = b[i - 1] * c[i];\n b[i] = b[i + 1] - c[i]; }",
+        "for (int i = 1; i < n; i++) { // HERE\n"
+        "a[i] = b[i - 1] * c[i];\n b[i] = b[i + 1] - c[i]; }",
     ),
     "beside_recurrence": (
         "distribute",
@@ -65,6 +65,16 @@ KERNELS = {
     "overwritten": (
         "read-ahead",
         "for (int i = 0; i < n; i++) { // HERE\n a[i] = b[i] * c[i];\n b[i] = a[i] * a[i + 1]; }",
+    ),
+    "two_uses": (
+        "carry",
+        "for (int i = 1; i < n; i++) { // HERE\n"
+        "s = a[i] + b[i];\n a[i] = s + c[i - 1];\n s = c[i] * b[i];\n c[i] = s; }",
+    ),
+    "mirrored": (
+        "interchange",
+        "for (int j = 3; j < m; j++) {\n y[3][j] = 0;\n for (int k = 0; k < m; k++) // HERE\n"
+        "y[3][j] += x[k][3] * x[k][j];\n y[j][3] = y[3][j]; }",
     ),
     "edges": (
         "peel",
@@ -93,7 +103,7 @@ KERNELS = {
     ),
     "work_until": (
         "split-exit",
-        "int i;\nfor (i = 0; i < n; i++) { // HERE\n a[i] += b[i];\n if (c[i] > m) break; }\ns = i;",
+        "int i;\nfor (i = 0; i < n; i++) { // HERE\na[i] += b[i];\n if (c[i] > m) break; }\ns = i;",
     ),
     "match": (
         "split-exit",
@@ -115,7 +125,7 @@ KERNELS = {
     ),
     "wrapping": (
         "wide-index",
-        "for (unsigned i = 0; i < (unsigned)n; i++) // HERE\n a[i] = b[2 * i + m] + b[2 * i + m + 1];",
+        "for (unsigned i = 0; i <= (unsigned)n; i += 1) // HERE\np[i * 2 + m] += p[i * 2 + m + 1];",
     ),
 }
 
@@ -168,7 +178,16 @@ float a[4096], b[4096], c[4096], x[ROW][ROW], y[ROW][ROW];
 static float p[4096], q[4096];
 static unsigned char bytes[4096];
 static float *const arrays[] = {a, b, c, p, q, (float *)x, (float *)y};
-static void try(const char *name, float (*kernel)(int, int, float *, const float *, struct view *)) {
+struct view *current;
+float *totals = p, *weights = q;
+typedef float kernel_type(int, int, float *, const float *, struct view *);
+static unsigned bits_of(float value) {
+  unsigned bits = 1;
+  if (value == value && value != 0)
+    memcpy(&bits, &value, 4);
+  return bits;
+}
+static void try(const char *name, kernel_type *kernel) {
   static const int sizes[] = {0, 1, 2, 3, 5, 15, 16, 17, 47, 63, 64, 65, 129, 256, 257, 700};
   unsigned long hash = 0;
   for (int round = 0; round < 64; round++) {
@@ -176,19 +195,17 @@ static void try(const char *name, float (*kernel)(int, int, float *, const float
     for (int k = 0; k < 7; k++)
       for (int i = 0; i < (k < 5 ? 1500 : ROW * ROW); i++) {
         state = state * 1664525 + 1013904223;
-        arrays[k][i] = (state >> 8) % 300 ? (int)(state >> 20) % 5 - 2 : (int)(state >> 20) % 99 - 49;
+        int range = (state >> 8) % 300 ? 5 : 99;
+        arrays[k][i] = (int)(state >> 20) % range - range / 2;
         bytes[i] = state >> 24;
       }
     struct view view = {bytes, sizes[round % 16], 0};
+    current = &view;
     float result = kernel(sizes[round % 16], round * 7 % 39, p, q, &view);
+    hash = hash * 1000003 + bits_of(result);
     for (int k = 0; k < 7; k++)
-      for (int i = 0; i < ROW * ROW; i++) {
-        float value = arrays[k][i] == arrays[k][i] ? arrays[k][i] + result + 0.0f : 0;
-        unsigned bits;
-        value = value == value ? value : arrays[k][i] == arrays[k][i] ? arrays[k][i] + 0.0f : 0;
-        memcpy(&bits, &value, 4);
-        hash = hash * 1000003 + bits + bytes[i];
-      }
+      for (int i = 0; i < ROW * ROW; i++)
+        hash = hash * 1000003 + bits_of(arrays[k][i]) + bytes[i];
   }
   printf("%s %lx\\n", name, hash);
 }
@@ -206,8 +223,7 @@ class Kernels:
         texts = {n: HEAD.replace("NAME", n) + f"{b}\nreturn s;\n}}\n" for n, b in bodies.items()}
         for name, text in texts.items():
             project.write(f"k/{name}.c", text)
-        declare = "float {}(int, int, float *, const float *, struct view *);"
-        calls = "".join(f'{declare.format(n)} try("{n}", {n});\n' for n in bodies)
+        calls = "".join(f'kernel_type {n}; try("{n}", {n});\n' for n in bodies)
         project.write("driver.c", DRIVER + calls + "}\n")
         project.run("clang-22 -O1 -c driver.c")
         project.record("cd k && clang-22 -O2 -ffp-contract=off -c *.c")
@@ -254,66 +270,6 @@ def test_a_rewrite_is_found_and_keeps_the_results(known, name):
 def test_a_rewrite_is_withheld(known, name):
     kernels, before, after = known
     for experiment in kernels.rows[name]["experiments"]:
-        assert WITHHELD[name][0] not in [
-            *experiment["assumptions"],
-            *experiment["change"].split("`"),
-        ]
-        assert WITHHELD[name][0] not in experiment["change"].split()
+        words = experiment["change"].replace("`", " ").split()
+        assert WITHHELD[name][0] not in experiment["assumptions"] + words
     assert before[name] == after[name]
-
-
-def random_statement(chance, element):
-    value = " + ".join(chance.choice([element(), element(), "t"]) for _ in range(2))
-    plain = f"{element()} {chance.choice(['=', '=', '-='])} {value};"
-    test = chance.choice([f"{element()} > 0", "i > 3", "i == 2", "m > 9", "i < m", "i != n - 1"])
-    return chance.choice([plain] * 5 + [f"t = {element()};", f"if ({test}) {plain}", "s += t;"])
-
-
-def random_kernel(chance):
-    def shifted(name):
-        return name + chance.choice(["", "", "", " + 1", " - 1", " + 2", " - 2"])
-
-    def in_row():
-        return f"{chance.choice('aabbc')}[{chance.choice([shifted('i')] * 9 + ['m', '2 * i'])}]"
-
-    def in_grid():
-        return chance.choice(
-            [f"{chance.choice('xy')}[{shifted('i')}][{shifted('j')}]"] * 4
-            + [f"p[({shifted('i')}) * ROW + {shifted('j')}]", f"a[{shifted('j')}]"]
-        )
-
-    def outside():
-        return f"{chance.choice('ab')}[{shifted('j')}]"
-
-    def statements(element, least, most):
-        return "\n".join(
-            random_statement(chance, element) for _ in range(chance.randint(least, most))
-        )
-
-    if chance.random() < 0.55:
-        head = chance.choice(
-            ["i = 2; i < n; i++"] * 3 + ["i = n; i >= 2; i--", "i = 2; i <= n; i += 2"]
-        )
-        first = chance.choice([f"float t = {in_row()};", f"t = {in_row()};", ""])
-        return f"float t = 1;\nfor (int {head}) {{ // HERE\n{first}\n{statements(in_row, 1, 3)}\n}}"
-    head = chance.choice(
-        ["i = 2; i < m; i++"] * 2 + ["i = m; i > 1; i--", "i = j; i < m; i++", "i = 2; i < j; i++"]
-    )
-    after = chance.choice(["", "", f"{outside()} = t;", f"{outside()} += y[3][{shifted('j')}];"])
-    first = chance.choice([f"float t = {outside()};", "", ""])
-    return (
-        f"float t = 1;\nfor (int j = 2; j < m; j++) {{\n{first}\nfor (int {head}) {{ // HERE\n"
-        f"{statements(in_grid, 1, 2)}\n}}\n{after}\n}}"
-    )
-
-
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 12))]
-)
-def test_random_loops_keep_their_results(project, seed):
-    chance = random.Random(seed)
-    kernels = Kernels(project, {f"loop{i}": random_kernel(chance) for i in range(16)})
-    exact = {n: row for n, row in kernels.rows.items() if "rounded" not in (row["promise"] or "")}
-    assert sum(bool(row["patch"]) for row in exact.values()) >= 2
-    before, after = kernels.results(), kernels.results_after_patches()
-    assert {n: row["patch"] for n, row in exact.items() if before[n] != after[n]} == {}

@@ -153,7 +153,7 @@ static bool interchange(struct draft *draft, bool in_blocks) {
       c_loop_of(draft, node_is(around, "compound_statement") ? node_parent(around) : around);
   const struct c_loop *outer = &own;
   SCOPED(parts) parts = {0};
-  if (!node_is(outer->whole, "for_statement") || !parts_start(&parts, outer) ||
+  if (!node_is(outer->whole, "for_statement") || !parts_start(&parts, &own) ||
       c_is_read_after(outer->counter, outer->whole))
     return false;
   uint64_t swapped = 0;

@@ -30,10 +30,26 @@ static bool can_repeat(const struct parts *parts, unsigned number) {
   return can;
 }
 
-bool parts_start(struct parts *parts, const struct c_loop *loop) {
+// A variable that is set anew for another purpose counts as another variable from there on.
+static void separate_reuses(struct c_loop *loop) {
+  for (size_t i = loop->body_end; i-- > loop->body_start;) {
+    const struct access write = loop->accesses.items[i];
+    if (!write.writes || write.reads || !node_is_same(write.scope, loop->body) ||
+        !c_is_private(loop, &write, false) ||
+        node_holds(loop->body, c_declaration_of(write.node)) ||
+        c_is_read_after(write.node, loop->whole))
+      continue;
+    for (size_t later = i; later < loop->body_end; later++)
+      if (strcmp(loop->accesses.items[later].key, write.key) == 0)
+        loop->accesses.items[later].key = SAY("%s %zu", write.key, i);
+  }
+}
+
+bool parts_start(struct parts *parts, struct c_loop *loop) {
   *parts = (struct parts){loop, .arrays = ""};
   if (!c_loop_is_plain(loop) || loop->statement_count >= MOST_STATEMENTS)
     return false;
+  separate_reuses(loop);
   unsigned number = 0;
   C_FOR_EACH_STATEMENT(statement, loop->body) {
     parts->statements[number] = statement;
@@ -77,7 +93,8 @@ static bool expand(struct parts *parts, const struct access *variable) {
       (is_inside && (node_exists(node_next(node_field(declaration, "declarator"))) ||
                      node_is(node_parent(name), "array_declarator"))))
     return false;
-  const char *array = draft_new_name(loop->draft, SAY("%s_of", variable->key));
+  const char *array =
+      draft_new_name(loop->draft, SAY("%s_of", c_quote(loop, variable->node, NULL)));
   const char *element = SAY("%s[%s - %s]", array, c_counter(loop), parts->first);
   parts->arrays = c_lines(loop, parts->arrays, SAY("%s %s[%u];", type, array, parts->block));
   if (is_inside) {
@@ -89,7 +106,7 @@ static bool expand(struct parts *parts, const struct access *variable) {
                     has_value ? element : ""});
   }
   C_FOR_EACH_ACCESS(other, loop)
-    if (node_equals(other->node, variable->node))
+    if (strcmp(other->key, variable->key) == 0)
       c_substitute(&parts->substitutes, other->node, element);
   return true;
 }

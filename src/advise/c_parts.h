@@ -25,7 +25,7 @@ struct parts {
 };
 
 // False if the loop cannot be cut. The caller then fills `sets`.
-bool parts_start(struct parts *parts, const struct c_loop *loop);
+bool parts_start(struct parts *parts, struct c_loop *loop);
 void parts_free(struct parts *parts);
 
 // Whether an access can be left out of the dependences between statements.

@@ -116,9 +116,9 @@ const struct question question_why = {
     .usage = "[OPTIONS] [PATH[:LINE] | FUNCTION]",
     .details =
         "It gives one verdict for each loop or call; with no argument, for the misses that matter\n"
-        "most. Advice is `verified` if the optimization happened when the module was compiled\n"
-        "again with that change. Whether the program is then faster, and the promise true, is for\n"
-        "you to check.\n"
+        "most. Advice is `verified` if your own compiler did the optimization on a copy of the\n"
+        "source with that change. Whether its promise is true is for you to check, and `tune`\n"
+        "times it.\n"
         "\n"
         "Examples:\n"
         "  optscope why\n"
@@ -132,7 +132,7 @@ const struct question question_why = {
         {"function", "NAME", .help = "only in this function"},
         {"module", "PATH", .help = "only in this module"},
         {"try", "N", "experiment on the first N misses (default: 10)", .is_number = true},
-        {"whole-module", .help = "experiment on all of the module, and not on an extract"},
+        {"whole-module", .help = "experiment on all of the module, however long that takes"},
         {"patch", "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
          .is_local = true},
         FORCE_PARAMETER, TIME_LIMIT_PARAMETER),

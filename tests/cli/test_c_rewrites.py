@@ -25,7 +25,7 @@ KERNELS = {
     "total_in_memory": (
         "hoist+reassociate",
         "extern float *totals, *weights;\n"
-        "for (int i = 0; i < n; i++) // HERE\n totals[m] += weights[i];",
+        "for (int i = 0; i < n; i++) // HERE\n totals[m] += weights[i] * totals[m + 1 + i];",
     ),
     "columns": (
         "interchange",
@@ -67,9 +67,9 @@ KERNELS = {
         "for (int i = 0; i < n; i++) { // HERE\n a[i] = b[i] * c[i];\n b[i] = a[i] * a[i + 1]; }",
     ),
     "two_uses": (
-        "carry",
-        "for (int i = 1; i < n; i++) { // HERE\n"
-        "s = a[i] + b[i];\n a[i] = s + c[i - 1];\n s = c[i] * b[i];\n c[i] = s; }",
+        "distribute",
+        "float t;\nfor (int i = 1; i < n; i++) { // HERE\n"
+        "t = a[i] + b[i];\n a[i] = t + c[i - 1];\n t = c[i] * b[i];\n c[i] = t; }",
     ),
     "mirrored": (
         "interchange",
@@ -122,10 +122,6 @@ KERNELS = {
         "select",
         "for (int i = 0; i < n; i++) // HERE\n if (b[i] > 0) a[i] += q[i];\n"
         "else if (b[i] < -1) c[i]++;",
-    ),
-    "wrapping": (
-        "wide-index",
-        "for (unsigned i = 0; i <= (unsigned)n; i += 1) // HERE\np[i * 2 + m] += p[i * 2 + m + 1];",
     ),
 }
 

@@ -1,10 +1,12 @@
 """Every rewrite of a random C loop computes what the loop did, on all sizes that are tried."""
 
 import random
-from collections import Counter
 
 import pytest
 from harness import BUILD, need
+
+REMEDIES = {"hoist", "wide-index", "interchange", "distribute", "read-ahead", "carry", "peel"}
+REMEDIES |= {"unswitch", "split-range", "split-exit", "lanes", "skip-blocks", "select", "add-last"}
 
 # Unsigned numbers wrap around, so their sums are exact in any order.
 HEAD = """typedef unsigned number;
@@ -77,6 +79,7 @@ class Writer:
         return self.pick(
             *[plain] * 9,
             f"t = {value};",
+            f"t = {element()}; {plain}",
             f"s += {value};",
             f"view->total += {value};",
             f"{branch} {plain}",
@@ -98,8 +101,10 @@ class Writer:
             *[f"{first}\n{self.statements(self.in_row, 3)}\n{ending}"] * 10,
             f"if ({item} > s) {{ s = {item}; last = i; }}",
             f"s = {item} > s ? {item} : s;",
+            f"a[i] = a[m] + {item};",
+            f"a[i] = a[i - 1] - {item} + a[i - 2];",
         )
-        return f"for ({self.pick('int ', '')}{head}) {{ // HERE\n{body}\n}}"
+        return f"for ({self.pick('int ', 'unsigned ', '')}{head}) {{ // HERE\n{body}\n}}"
 
     def nest(self):
         head = self.pick(
@@ -146,6 +151,4 @@ def test_random_loops_keep_their_results(project, seed):
     expected = {name: result for (name, remedy, _), result in results if not remedy}
     for (name, remedy, text), result in results:
         assert result == expected[name], f"{remedy}:\n{originals[name]}\n{text}"
-    counts = Counter(remedy for _, remedy, _ in versions)
-    for remedy in ("hoist", "interchange", "distribute", "carry", "peel", "unswitch", "select"):
-        assert counts[remedy] >= 3, counts
+    assert {remedy for _, remedy, _ in versions} >= REMEDIES

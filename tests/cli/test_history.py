@@ -32,7 +32,10 @@ def loops(project):
 
 
 @pytest.mark.parametrize("debug", ["", "-g"])
-@pytest.mark.parametrize("source, symbol", [("lstring", "luaS_resize"), ("lzio", "luaZ_read")])
+@pytest.mark.parametrize(
+    "source, symbol",
+    [pytest.param("lstring", "luaS_resize", marks=pytest.mark.matrix), ("lzio", "luaZ_read")],
+)
 def test_every_step_agrees_with_print_changed(project, major, debug, source, symbol):
     project.add_lua()
     command = f"clang-{major} -O2 {debug} -c lua/{source}.c"

@@ -24,7 +24,12 @@ from probe_cases import (
 )
 
 # LLVM 14 has no improved scheme.
-MATRIX = [(m, s) for m in (14, 19, 22) for s in SCHEMES if (m, s) != (14, "improved")]
+MATRIX = [
+    pytest.param(m, s, marks=pytest.mark.matrix if m == 19 else ())
+    for m in (14, 19, 22)
+    for s in SCHEMES
+    if (m, s) != (14, "improved")
+]
 SPLIT = ("sections", "cold")
 
 

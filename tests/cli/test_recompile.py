@@ -115,12 +115,11 @@ def test_it_compiles_the_recorded_text_and_notices_other_changes(project):
 
 def test_a_change_that_does_not_compile_is_left_out(project):
     need("clang-22")
-    text = CASES["sum.c"].text.replace("  for", "#pragma clang loop vectorize(disable)\n  for")
-    project.write("a.c", text)
-    record(project, "clang-22 -O2 -gline-tables-only -c a.c")
-    row = why(project, "a.c:4")
+    project.write("a.c", CASES["sum.c"].text)
+    record(project, "clang-22 -O2 -gline-tables-only -ffp-eval-method=source -c a.c")
+    row = why(project, "a.c:3")
     assert any("does not compile" in each["result"] for each in row["experiments"])
-    assert row["status"] == "no-fix"
+    assert row["verified"] and "reassociate" not in row["patch"]
 
 
 @pytest.mark.matrix

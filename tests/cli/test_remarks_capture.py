@@ -48,6 +48,7 @@ def assert_same_but_for_loop_starts(project, theirs, at_least):
     assert_same(ours, theirs, at_least)
 
 
+@pytest.mark.matrix
 def test_all_of_lua_equals_clangs_own_files(project):
     need_llvm(22)
     sources = project.add_lua()
@@ -92,7 +93,7 @@ def test_a_link_equals_llds_own_files(project, major, lto):
     )
 
 
-@pytest.mark.parametrize("kind", ["", "instr-"])
+@pytest.mark.parametrize("kind", ["", pytest.param("instr-", marks=pytest.mark.matrix)])
 def test_hotness_threshold_and_filter_under_a_profile(project, kind):
     need_llvm(22)
     need("llvm-profdata-22")
@@ -311,6 +312,7 @@ def test_zig(project):
     assert "-fno-strip" in project.warnings()
 
 
+@pytest.mark.matrix
 def test_zig_build_plainly_and_through_the_step(project):
     need_zig()
     shutil.copytree(ROOT / "examples/zig", project.path, dirs_exist_ok=True)

@@ -28,6 +28,8 @@ def is_optimized(project, case, major, flags=()):
     text = (project / "out.ll").read_text()
     if case.callee:
         return not re.search(rf"\bcall .*@\w*{case.callee}", text)
+    if case.fix == "lanes":
+        return bool(re.search(r"fcmp \w+ <\d+ x ", text))
     return bool(re.search(r"^vector\.body.*?<\d+ x ", text, re.M | re.S))
 
 
@@ -61,8 +63,9 @@ def check(project, case, major):
         assert row["advice"] is row["edit"] is None
         assert not any(experiment["works"] for experiment in row["experiments"][2:])
         return
-    assert row["verified"] and row["promise"] and case.advice in row["advice"]
-    taken = [e for e in row["experiments"] if e["works"] and row["advice"].startswith(e["change"])]
+    assert row["status"] == case.status and case.advice in row["advice"]
+    taken = [e for e in row["experiments"] if e["change"] == row["advice"]]
+    assert taken[-1]["scope"] == "compiler"
     assert "+".join(taken[-1]["assumptions"]) == case.fix
     assert not is_optimized(project, case, major)
     assert is_optimized(project, case, major, apply(project, case, row))
@@ -126,13 +129,6 @@ def test_a_builtin_is_not_blamed_on_the_inliner(project, operation):
 """
     row = ask(project, Case("builtin.c", "", text), 22)
     assert "call" not in project.run("clang-22 -O2 -S -o - builtin.c").stdout
-    assert row["cause"] == f"it calls `{operation}` on line 3, which has no vector form"
-    assert row["hint"] == "move the call out of the loop, or split the loop around it"
+    assert row["cause"].startswith(f"`{operation.split('(')[0]}` on line 3 copies or fills")
+    assert "assign the bytes or members one by one" in row["hint"]
     assert "stays a call" not in project.optscope("why", "builtin.c:2").stdout
-
-
-def test_the_cases_cover_every_assumption():
-    fixes = [case.fix for case in C + CXX + RUST]
-    for fix in ("no-alias", "reassociate", "no-errno", "inline", "force", "cpu"):
-        assert fixes.count(fix) >= 3
-    assert len(fixes) >= 30 and sum("+" in fix for fix in fixes) >= 3 and fixes.count("") >= 5

@@ -13,6 +13,7 @@ class Case:
     callee: str = ""  # if the verdict is on a call
     cause: str = ""  # a part of it
     advice: str = ""  # likewise
+    status: str = "verified"
 
     @property
     def line(self):
@@ -51,6 +52,7 @@ void lookup(struct two unused, const int *keys, int (*f)(int, int), const float 
 }
 """,
         cause="`table[keys[i]]` on line 5 may alias",
+        status="needs-timing",
     ),
     Case(
         "global.c",
@@ -81,7 +83,7 @@ void twice(int *values) { for (int i = 0; i < count; i++) values[i] *= 2; /* HER
     ),
     Case(
         "largest.c",
-        "finite-math",
+        "lanes",
         """float largest(const float *a, int n) {
   float m = 0;
   for (int i = 0; i < n; i++) // HERE
@@ -149,7 +151,7 @@ unsigned start(unsigned seed) { return stir(seed) + 1; } // HERE
     ),
     Case(
         "masked.c",
-        "cpu",
+        "select",
         """void keep(int *restrict out, const int *restrict in, const int *restrict use, int n) {
   for (int i = 0; i < n; i++) // HERE
     if (use[i])
@@ -165,16 +167,17 @@ unsigned start(unsigned seed) { return stir(seed) + 1; } // HERE
     a[i] /= b[i];
 }
 """,
+        status="needs-timing",
     ),
     Case(
         "level.c",
-        "force",
+        "flag",
         """void add(int *a, int n) {
   if (n > 3) for (int i = 0; i < n; i++) a[i] += 3; // HERE
 }
 """,
         flags="-O1",
-        cause="at -O1",
+        cause="`-O1`",
     ),
     Case(
         "remainder.c",
@@ -186,18 +189,19 @@ unsigned start(unsigned seed) { return stir(seed) + 1; } // HERE
   } while (++i < n);
 }
 """,
+        status="needs-timing",
         cause="cost model",
     ),
     Case(
         "small.c",
-        "no-alias+cpu",
+        "flag",
         """void add(int *a, const int *b, int n) {
   for (int i = 0; i < n; i++) // HERE
     a[i] += b[i];
 }
 """,
         flags="-Os",
-        cause="optimizing for size",
+        cause="`-Os`",
     ),
     Case(
         "norms.c",
@@ -310,14 +314,13 @@ CXX = [
     ),
     Case(
         "outside.cpp",
-        "no-alias",
+        "hoist",
         """struct Image { char *pixels; int size; void invert(); };
 void Image::invert() {
   for (int i = 0; i < size; i++) // HERE
     pixels[i] = ~pixels[i];
 }
 """,
-        by_hand=(("invert()", "invert() __restrict"),),
     ),
     Case(
         "reference.cpp",
@@ -390,7 +393,7 @@ void run(Filter &filter, int *a, int n) {
     a[i] = filter.apply(a[i]);
 }
 """,
-        cause="it calls `filter.apply(a[i])` on line 4",
+        cause="it calls `filter.apply` on line 4",
     ),
 ]
 

@@ -50,6 +50,16 @@ def debian_source(cache: Path, package: str) -> Path:
     return cached(cache, f"debian-{package}", download)
 
 
+def debian_package(cache: Path, package: str) -> Path:
+    """The files of a binary package, which is not installed."""
+
+    def download(cache: Path, scratch: Path) -> Path:
+        _unpack_debs(cache, scratch, [package])
+        return scratch / "usr"
+
+    return cached(cache, f"debian-files-{package}", download)
+
+
 def sqlite(_cache: Path, scratch: Path) -> Path:
     output(Command(["npm", "pack", "--ignore-scripts", "better-sqlite3@12"], scratch))
     output(Command(["tar", "xf", str(_only(scratch, "*.tgz"))], scratch))

@@ -1,15 +1,18 @@
 #!/usr/bin/env python3
-"""What does sampling cost, and what is its profile worth to clang? On Lua."""
+"""What does sampling cost, and what is its profile worth to clang?"""
 
 import argparse
+import re
 import shutil
 import statistics
 import sys
+from functools import partial
 from pathlib import Path
 
 import entry
 import instructions
 import measure
+from decoders import DECODERS, HELD_OUT
 from process import BenchError, Command, output, run
 from report import Report
 from workloads import CLANG, WORKLOADS
@@ -17,12 +20,13 @@ from workloads import CLANG, WORKLOADS
 LUA = WORKLOADS["lua"]
 PROBES = ["-g", "-fpseudo-probe-for-profiling"]
 LINES = ["-g", "-fdebug-info-for-profiling"]
+RATE = "10000"  # so that 3 s give as many samples as half a minute at the default rate
 MAP = ["-fbasic-block-address-map"]
+# The flags of the sampled build. The name starts with the profile's basis.
 BUILDS = {
-    "probes": PROBES,
-    "probes, address map": PROBES + MAP,
     "lines": LINES,
-    "lines, address map": LINES + MAP,
+    "lines, of a build with probes": PROBES + MAP,
+    "probes": PROBES + MAP,
 }
 
 # Each takes a number of rounds. They share no code, and the second is never sampled.
@@ -100,6 +104,16 @@ class Bench:
         fixed = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=0"]
         return self.command(CLANG, "-O2", *fixed, *flags, *sources, "-lm", "-o", "lua")
 
+    def profile(self, program: Command, build: str) -> list[str]:
+        """Samples the program, and returns the flags that the export says to rebuild with."""
+        recording, profile = (str(program.folder / name) for name in ("gain.db", "gain.prof"))
+        Path(recording).unlink(missing_ok=True)
+        output(program.under(*self.optscope("profile", "-F", RATE, "-o", recording, "--").argv))
+        options = "--basis", build.split(",")[0], "-i", recording, "-o", profile
+        export = self.optscope("export", "sample-profile", *options)
+        said = output(export.under("sh", "-c", '"$@" 2>&1', "sh"))
+        return str(re.findall("compile with (.*)", said)[0]).replace("FILE", profile).split()
+
     def count_other(self) -> tuple[int, str]:
         output(self.command("strip", "--strip-debug", "lua"))  # valgrind 3.19 fails on DWARF 5
         command = self.command("./lua", "other.lua", "10")
@@ -138,12 +152,8 @@ def measure_gain(bench: Bench) -> None:
     bench.report.table("gain", title, "profile by", "instructions", "fewer")
     bench.report.row("none: `-O2`", f"{plain:,}", "", build="plain", instructions=plain)
     for name in bench.options.builds:
-        flags = BUILDS[name]
-        output(bench.compile(flags))
-        (bench.folder / "gain.db").unlink(missing_ok=True)
-        output(bench.optscope("profile", "-o", "gain.db", "--", "./lua", "training.lua", "1500"))
-        output(bench.optscope("export", "sample-profile", "-i", "gain.db", "-o", "lua.prof"))
-        output(bench.compile([*flags, "-fprofile-sample-use=lua.prof"]))
+        output(bench.compile(BUILDS[name]))
+        output(bench.compile(bench.profile(bench.command("./lua", "training.lua", "500"), name)))
         count, printed = bench.count_other()
         if printed != answer:
             raise BenchError(f"the rebuilt Lua printed {printed!r}, and the plain one {answer!r}")
@@ -152,12 +162,53 @@ def measure_gain(bench: Bench) -> None:
         bench.report.row(name, *cells, build=name, instructions=count)
 
 
-MEASURES = {"cost": measure_cost, "gain": measure_gain}
+def time_decoder(bench: Bench, name: str) -> dict[str, float]:
+    """The CPU time of each rebuilt decoder on its other input, over that of the plain one."""
+    decoder, folder = DECODERS[name], bench.folder / name
+    decoder.prepare(bench.options.cache, folder)
+    decoder.build(folder, "plain", [])
+
+    def lasting(seconds: float, data: str) -> list[str]:
+        one, ten = (run(Command(["./plain", data, times], folder)).cpu_s for times in ("1", "11"))
+        return [data, str(max(1, round(10 * seconds / (ten - one))))]
+
+    decoder.build(folder, "counting", ["-fprofile-generate=counts"])
+    output(Command(["./counting", *lasting(0.3, "training.input")], folder))
+    output(Command(["llvm-profdata-22", "merge", "counts", "-o", "counts.prof"], folder))
+    decoder.build(folder, "instrumented", ["-fprofile-use=counts.prof"])
+    for build in bench.options.builds:
+        decoder.build(folder, "sampled", BUILDS[build])
+        sampled = Command(["./sampled", *lasting(3, "training.input")], folder)
+        decoder.build(folder, build, bench.profile(sampled, build))
+
+    arguments = lasting(0.03, "other.input")
+    builds = ["instrumented", *bench.options.builds]
+    programs = {build: Command([f"./{build}", *arguments], folder) for build in ("plain", *builds)}
+    if len({output(program) for program in programs.values()}) != 1:
+        raise BenchError(f"the builds of {name} do not all print the same")
+    timers = {build: partial(lambda p: run(p).cpu_s, each) for build, each in programs.items()}
+    seconds = measure.alternate(timers, 5 * bench.options.rounds)
+    return {build: measure.median_ratio(seconds[build], seconds["plain"]) for build in builds}
+
+
+def measure_decoders(bench: Bench) -> None:
+    title = "Decoders rebuilt with a profile: CPU time on another input, against `-O2`"
+    columns = "held out", "instrumented PGO", *bench.options.builds
+    bench.report.table("decoders", title, "decoder", *columns)
+    for name in bench.options.decoders:
+        ratios = time_decoder(bench, name)
+        cells = (f"{ratio - 1:+.0%}" for ratio in ratios.values())
+        held_out = "yes" if DECODERS[name] in HELD_OUT else "no"
+        bench.report.row(name, held_out, *cells, decoder=name, cpu_ratios=ratios)
+
+
+MEASURES = {"cost": measure_cost, "gain": measure_gain, "decoders": measure_decoders}
 
 
 def main() -> None:
     parser = entry.make_parser(__doc__, MEASURES)
     entry.add_list(parser, "builds", BUILDS)
+    entry.add_list(parser, "decoders", DECODERS)
     entry.run(parser, Bench, MEASURES)
 
 

@@ -358,7 +358,8 @@ def test_llvm_takes_the_sample_profile(project, flags):
     build(project, flags)
     profile(project)
     profile(project, flags=["--add"])
-    said = project.optscope("export", "sample-profile", "-o", "app.prof").stderr
+    basis = "probes" if PROBES in flags else "lines"
+    said = project.optscope("export", "sample-profile", "--basis", basis, "-o", "app.prof").stderr
     assert ("approximate" in said) == (flags == PROBES) and ("-profile-isfs" in said) == (
         FS in flags
     )

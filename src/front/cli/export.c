@@ -284,7 +284,7 @@ static int run(struct invocation *invocation) {
        &without},
       {"with", 0, "LIST", "keep commands whole, with their values; also a recording's inputs or ir",
        &with},
-      {"basis", 0, "WHAT", "for sample-profile: probes (if there are any) or lines", &job.basis},
+      {"basis", 0, "WHAT", "for sample-profile: lines (the default) or probes", &job.basis},
       {"build-id", 0, "ID", "for tables: what marks its rows (default: a hash of the build)",
        &job.build},
       {"label", 0, "TEXT", "for tables: a note on the build, such as its commit", &job.label},

@@ -10,7 +10,7 @@ struct export_job {
   FILE *out; // the caller checks it for errors
   struct row_notes *notes;
   uint64_t llvm_major; // whose format to write; 0 for the newest
-  const char *basis;   // of a sample profile: "probes", "lines", or NULL for the best there is
+  const char *basis;   // of a sample profile: "probes", "lines", or NULL for lines
   struct export_parts parts;
   uint64_t limit;            // of SARIF results; 0 for none
   unsigned empty_tables;     // a bit for each

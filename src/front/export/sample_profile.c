@@ -14,6 +14,12 @@
 
 enum { DEEPEST_INLINING = 2000 };
 
+// A block without samples may still have run, but LLVM would take it to be cold and optimize it for
+// size. So every count is raised by this: half of what ingest/sample_counts.c makes of one sample
+// in a block of usual size. More would do harm. For LLVM, a loop's trip count is its count over
+// that of the block before it, and a loop that seems short is peeled and not vectorized.
+enum { HALF_A_SAMPLE = 16 };
+
 struct entry {
   struct profile_node node; // the count of a function is its total
   uint32_t number;
@@ -121,32 +127,13 @@ static size_t write_functions(struct writer *writer) {
   return written.count;
 }
 
-// A block without samples may still have run, but LLVM would take it to be cold and optimize it for
-// size. So add to each count of a sampled function a fiftieth of that function's largest count.
-static void smooth(struct entry *entries, size_t count) {
-  enum { PART = 50 };
-  SCOPED_MEMORY uint64_t *largest =
-      memory_allocate(count + 1, sizeof *largest); // by number; parents come first
-  for (size_t i = count; i-- > 0;) {
-    const struct profile_node *node = &entries[i].node;
-    largest[i + 1] = MAX(largest[i + 1], node->count);
-    largest[node->parent] = MAX(largest[node->parent], largest[i + 1]);
-  }
-  for (size_t i = 0; i < count; i++) {
-    struct profile_node *node = &entries[i].node;
-    if (node->parent)
-      largest[i + 1] = largest[node->parent];
-    if (!node->symbol && largest[i + 1])
-      node->count += largest[i + 1] / PART + 1;
-  }
-}
-
 static size_t write_tree(const struct export_job *job, const struct profile_tree *tree) {
   struct writer writer = {job, memory_allocate(tree->nodes.count + 1, sizeof *writer.entries),
                           .count = tree->nodes.count};
   for (uint32_t number = 1; number <= writer.count; number++)
     writer.entries[number - 1] = (struct entry){*profile_tree_node(tree, number), number};
-  smooth(writer.entries, writer.count);
+  for (size_t i = 0; i < writer.count; i++)
+    writer.entries[i].node.count += writer.entries[i].node.symbol ? 0 : HALF_A_SAMPLE;
   for (size_t i = writer.count; i-- > 0;)
     if (writer.entries[i].node.parent)
       writer.entries[writer.entries[i].node.parent - 1].node.count += writer.entries[i].node.count;
@@ -168,9 +155,15 @@ static void advise(const struct export_job *job, enum profile_basis basis) {
                                                  " FROM sample WHERE exact NOT NULL"))
     row_notes_warn(job->notes, "the counts of probes are approximate; with "
                                "-fbasic-block-address-map each sample's block is known");
+  // A build with probes adds a hash to the names of static functions, and LLVM matches by name.
+  bool has_hashes =
+      basis == BASIS_LINES && SQL_RUN(database, "SELECT 1 FROM profile_node JOIN sample_text t"
+                                                " ON t.id = symbol_id WHERE instr(text, '.__uniq.')"
+                                                " AND file_id IN " EXPORTED_FILES " LIMIT 1");
   job->notes->hidden_note = arena_format(
-      &job->notes->arena, "next: compile with -fprofile-sample-use=FILE %s%s",
+      &job->notes->arena, "next: compile with -fprofile-sample-use=FILE %s%s%s",
       basis == BASIS_PROBES ? "-fpseudo-probe-for-profiling -g" : "-g -fdebug-info-for-profiling",
+      has_hashes ? " -funique-internal-linkage-names" : "",
       is_fs ? " -mllvm -enable-fs-discriminator -mllvm -profile-isfs" : "");
 }
 
@@ -178,12 +171,10 @@ bool export_sample_profile(const struct export_job *job, struct error *error) {
   struct database *database = job->database;
   if (!hotness_require(database, error))
     return false;
-  bool has_probes = SQL_RUN(database,
-                            "SELECT 1 FROM profile_node WHERE basis = ? AND count"
-                            " AND file_id IN " EXPORTED_FILES " LIMIT 1",
-                            BASIS_PROBES);
+  // Lines are the default even where there are probes. The build that uses a profile of probes must
+  // have them too, and they keep LLVM from turning branches into selects and vectors.
   enum profile_basis basis =
-      (job->basis ? strcmp(job->basis, "probes") == 0 : has_probes) ? BASIS_PROBES : BASIS_LINES;
+      job->basis && strcmp(job->basis, "probes") == 0 ? BASIS_PROBES : BASIS_LINES;
   SCOPED(profile_tree) tree = {0};
   load(database, basis, &tree);
   size_t functions = database->failed ? 0 : write_tree(job, &tree);
@@ -197,5 +188,5 @@ bool export_sample_profile(const struct export_job *job, struct error *error) {
                    basis == BASIS_PROBES
                        ? "pseudo probes; build the program with -g -fpseudo-probe-for-profiling"
                        : "the debug info that a sample profile needs; build the program with -g "
-                         "-fdebug-info-for-profiling, or with -g -fpseudo-probe-for-profiling");
+                         "-fdebug-info-for-profiling");
 }

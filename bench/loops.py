@@ -18,7 +18,7 @@ from report import Report
 
 GAIN = 1.1
 MISSES = "not-vectorized", "interleaved"
-SCRIPT_BUDGETS = 4  # each run of a script starts and compiles anew, so it gets so many budgets
+SCRIPT_BUDGETS = 6  # each run of a script starts and compiles anew, so it gets so many budgets
 
 
 def judge(case: Case, result: Row) -> None:

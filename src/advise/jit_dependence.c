@@ -280,29 +280,24 @@ static bool find_distance(const struct jit_body *body, const struct jit_access *
   return false;
 }
 
-// With no `inner` counter, the distance along the `outer` one must be 0.
-static bool keeps_order(const struct jit_body *body, struct node outer, struct node inner) {
+bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
+                    const struct jit_access *b, struct node outer, struct node inner) {
+  if (!a->is_written || !node_equals(a->array, b->array) || assigns(body, a->array) ||
+      jit_are_disjoint(body, a, b))
+    return true;
+  long across = 0, along = 0;
+  bool has_across = find_distance(body, a, b, outer, &across);
+  bool has_along = node_exists(inner) && find_distance(body, a, b, inner, &along);
   bool both_rise = !node_exists(jit_bounds(jit_counter_named(outer)).step) &&
                    !node_exists(jit_bounds(jit_counter_named(inner)).step);
-  VECTOR_FOR_EACH(a, &body->accesses)
-    VECTOR_FOR_EACH(b, &body->accesses) {
-      if (!a->is_written || !node_equals(a->array, b->array) || assigns(body, a->array) ||
-          jit_are_disjoint(body, a, b))
-        continue;
-      long across, along;
-      bool has_across = find_distance(body, a, b, outer, &across);
-      bool has_along = node_exists(inner) && find_distance(body, a, b, inner, &along);
-      if (!(has_across && !across) && !(has_along && !along) &&
-          !(has_across && has_along && both_rise && (across < 0) == (along < 0)))
-        return false;
-    }
-  return true;
+  return (has_across && !across) || (has_along && !along) ||
+         (has_across && has_along && both_rise && (across < 0) == (along < 0));
 }
 
 bool jit_are_independent(const struct jit_body *body, struct node counter) {
-  return keeps_order(body, counter, (struct node){0});
-}
-
-bool jit_may_swap(const struct jit_body *body, struct node outer, struct node inner) {
-  return keeps_order(body, outer, inner);
+  VECTOR_FOR_EACH(a, &body->accesses)
+    VECTOR_FOR_EACH(b, &body->accesses)
+      if (!jit_keep_order(body, a, b, counter, (struct node){0}))
+        return false;
+  return true;
 }

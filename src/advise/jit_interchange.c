@@ -75,20 +75,28 @@ struct jit_counter jit_best_inner_counter(const struct verdict *verdict, struct 
 
 // ---- Moving it
 
+// The statements of one new loop over the moved counter.
+struct group {
+  struct span span;
+  unsigned passed_count; // how many counters it has been moved past
+  struct node passed;    // the last of those
+};
+
 struct move {
   struct draft *draft;
   struct jit_counter counter;
-  struct jit_body body;       // of the counter's loop
-  splice_list substitutes;    // see find_sum_for_element()
-  struct node dropped, sum;   // likewise
-  VECTOR(struct span) groups; // the statements of each new loop over the counter
-  VECTOR(struct node) passed; // the counters that it was moved past
+  struct jit_body body;     // of the counter's loop
+  splice_list substitutes;  // see find_sum_for_element()
+  struct node dropped, sum; // likewise
+  VECTOR(struct group) groups;
   bool is_impossible;
 };
 
-// The bounds of the moved counter. They change as it passes a loop whose own bounds depend on it.
+// The bounds of the moved counter change as it passes a loop whose own bounds depend on it.
 struct bounds {
   const char *first, *last; // NULL until then
+  unsigned passed_count;
+  struct node passed; // as in struct group
 };
 
 static const char *text_of(struct move *move, struct node node) {
@@ -124,7 +132,8 @@ static const char *binding(struct move *move, struct jit_counter counter, struct
 // `for j = 1:n, i = j:n`.
 static const char *pass(struct move *move, struct jit_counter inner, struct bounds *moved) {
   struct node name = move->counter.name;
-  VECTOR_PUSH(&move->passed, inner.name);
+  moved->passed = inner.name;
+  moved->passed_count++;
   move->is_impossible |= !node_is(inner.name, "identifier");
   VECTOR_FOR_EACH(assigned, &move->body.assigned)
     move->is_impossible |=
@@ -143,18 +152,18 @@ static const char *pass(struct move *move, struct jit_counter inner, struct boun
   if (ends_there) {
     const char *from = plus(move, inner.name, past_end - offset);
     bool needs_max = offset > past_end || strcmp(first, plus(move, its.first, 0)) != 0;
-    *moved = (struct bounds){needs_max ? DRAFT_TEXT(move->draft, "max(%s, %s)", first, from) : from,
-                             last};
+    moved->first = needs_max ? DRAFT_TEXT(move->draft, "max(%s, %s)", first, from) : from;
+    moved->last = last;
     return binding(
         move, inner,
-        (struct bounds){plus(move, its.first, 0), plus(move, own.last, offset - past_end)});
+        (struct bounds){plus(move, its.first, 0), .last = plus(move, own.last, offset - past_end)});
   }
   const char *to = plus(move, inner.name, past_end - offset);
   bool needs_min = offset < 0 || strcmp(last, plus(move, its.last, 0)) != 0;
-  *moved =
-      (struct bounds){first, needs_min ? DRAFT_TEXT(move->draft, "min(%s, %s)", last, to) : to};
+  moved->first = first;
+  moved->last = needs_min ? DRAFT_TEXT(move->draft, "min(%s, %s)", last, to) : to;
   return binding(move, inner,
-                 (struct bounds){plus(move, own.first, offset), plus(move, its.last, 0)});
+                 (struct bounds){plus(move, own.first, offset), .last = plus(move, its.last, 0)});
 }
 
 static const char *make_loop(struct move *move, const char *macros, const char *bindings,
@@ -207,7 +216,9 @@ static const char *move_into(struct move *move, struct node loop, struct bounds 
            !node_exists(loop_to_enter(move, node_next(last))))
       last = node_next(last);
     if (!node_exists(inner))
-      VECTOR_PUSH(&move->groups, (struct span){node_span(first).start, node_span(last).end});
+      VECTOR_PUSH(&move->groups, (struct group){{node_span(first).start, node_span(last).end},
+                                                bounds.passed_count,
+                                                bounds.passed});
     const char *macros = !is_ours                       ? ""
                          : jit_has_macro(loop, "@simd") ? "@simd " THE_LOOP
                                                         : THE_LOOP;
@@ -260,20 +271,42 @@ static void find_sum_for_element(struct move *move) {
   move->sum = copy.right;
 }
 
+static const struct group *group_of(const struct move *move, struct node node) {
+  VECTOR_FOR_EACH(group, &move->groups)
+    if (node_span(node).start >= group->span.start && node_span(node).start < group->span.end)
+      return group;
+  return NULL;
+}
+
 // Whether a variable would be set in one of the new loops, and used in another.
 static bool splits_variable(const struct move *move, struct node variable) {
-  const struct span *found = NULL;
+  const struct group *found = NULL;
   JIT_FOR_EACH(each, move->counter.loop) {
-    if (!node_equals(each, variable) || node_exists(jit_counter_named(each).loop))
-      continue;
-    VECTOR_FOR_EACH(group, &move->groups)
-      if (node_span(each).start >= group->start && node_span(each).start < group->end) {
-        if (found && found != group)
-          return true;
-        found = group;
-      }
+    const struct group *group =
+        node_equals(each, variable) && !node_exists(jit_counter_named(each).loop)
+            ? group_of(move, each)
+            : NULL;
+    if (group && found && group != found)
+      return true;
+    found = group ? group : found;
   }
   return false;
+}
+
+// Within one new loop, the counter has changed places with those that it has passed. Between two,
+// all iterations of the first now come before any of the second.
+static bool keeps_dependences(const struct move *move) {
+  VECTOR_FOR_EACH(a, &move->body.accesses)
+    VECTOR_FOR_EACH(b, &move->body.accesses) {
+      const struct group *group = group_of(move, a->whole);
+      bool are_together = group && group == group_of(move, b->whole);
+      struct node inner =
+          are_together && group->passed_count == 1 ? group->passed : (struct node){0};
+      if (!(are_together && !group->passed_count) &&
+          !jit_keep_order(&move->body, a, b, move->counter.name, inner))
+        return false;
+    }
+  return true;
 }
 
 static bool is_allowed(const struct move *move) {
@@ -299,8 +332,7 @@ static bool is_allowed(const struct move *move) {
         node_holds(jit_last_counter(node_around(access->whole, "for_statement")).range,
                    access->whole))
       return false;
-  return jit_are_independent(body, name) || (move->groups.count == 1 && move->passed.count == 1 &&
-                                             jit_may_swap(body, name, move->passed.items[0]));
+  return keeps_dependences(move);
 }
 
 bool jit_interchange(struct draft *draft) {
@@ -325,6 +357,5 @@ bool jit_interchange(struct draft *draft) {
   jit_body_free(&move.body);
   VECTOR_FREE(&move.substitutes);
   VECTOR_FREE(&move.groups);
-  VECTOR_FREE(&move.passed);
   return allowed;
 }

@@ -141,8 +141,10 @@ bool jit_are_disjoint(const struct jit_body *body, const struct jit_access *a,
 // Whether iterations with different values of the counter share no element that one of them writes.
 bool jit_are_independent(const struct jit_body *body, struct node counter);
 
-// Whether all that depends on each other keeps its order if the two counters of a nest are swapped.
-bool jit_may_swap(const struct jit_body *body, struct node outer, struct node inner);
+// Whether a store `a` and an access `b` reach an element in the same order if the two counters of a
+// nest are swapped. Without `inner`: whether they meet only for one value of `outer`.
+bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
+                    const struct jit_access *b, struct node outer, struct node inner);
 
 // Whether the function reads the variable outside the loop, other than as another loop's counter.
 bool jit_is_used_outside(struct node loop, struct node variable);

@@ -109,6 +109,16 @@ function triangle!(A)
     end
     A
 end
+function both_sums!(rows, columns, A)
+    for i = 1:size(A, 1)
+        rows[i] = 0
+        for j = 1:size(A, 2)  #: stride => for i = 1:size(A, 1)
+            columns[j] += A[i, j]
+            rows[i] += A[i, j]
+        end
+    end
+    rows, columns
+end
 function skewed!(A)
     for i in 2:size(A, 1), j in 1:size(A, 2)-1  #: stride => nothing
         A[i, j] = A[i-1, j+1] + 1
@@ -162,6 +172,7 @@ show_result(kept, M()); show_result(changed_slice, M()); show_result(swap_column
 show_result(product!, M(), M(), M()); show_result(triangle!, M()); show_result(skewed!, M())
 show_result(in_memory!, v(), M(), v()); show_result(roots!, v(), v() .^ 2)
 show_result(roots_or_nan!, v(), v()); show_result(prefix!, v())
+show_result(both_sums!, v(), v(), M())
 show_result(checked, collect(1:9), 3); show_result(ordered, v())
 """
 

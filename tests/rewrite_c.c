@@ -28,6 +28,7 @@ int main(int count, char **paths) {
     SCOPED(verdict) verdict = {&(struct evidence){0},
                                &(struct note){.outcome = OUTCOME_NOT_VECTORIZED},
                                .shown = {source.file, line, 0},
+                               .language = LANGUAGE_C,
                                .source = &source,
                                .loop = syntax_loop_on_line(&source, line),
                                .kind = "float-order"};

@@ -8,6 +8,7 @@
 #include "advise/c_dependence.h"
 #include "advise/c_rewrites.h"
 #include "base/text.h"
+#include "model/function_syntax.h"
 
 #include <ctype.h>
 
@@ -28,6 +29,13 @@ static void hoisting_free(struct hoisting *hoisting) {
 
 // ---- What may be moved
 
+// False for an object whose member is used, or whose length is asked for.
+static bool is_used_as_value(const struct access *access) {
+  struct node user = node_parent(access->node);
+  return !access->is_path || node_is(user, "subscript_expression pointer_expression") ||
+         c_has_operator(user, "->");
+}
+
 // Whether it is at one address throughout, and all that may change it is written just like it.
 static bool stays_put(const struct c_loop *loop, const struct access *access, bool *is_written) {
   *is_written = false;
@@ -38,6 +46,8 @@ static bool stays_put(const struct c_loop *loop, const struct access *access, bo
     *is_written |= other->writes && node_equals(other->node, access->node);
   VECTOR_FOR_EACH(other, &loop->accesses) {
     int64_t distances[2];
+    if (*is_written && node_equals(other->node, access->node) && !is_used_as_value(other))
+      return false;
     if ((other->writes || *is_written) && !node_equals(other->node, access->node) &&
         c_may_meet((struct nest){{loop}}, access, other, distances))
       return false;
@@ -75,6 +85,16 @@ static enum safety safety_of_loading(const struct c_loop *loop, const struct acc
   return safety;
 }
 
+static bool is_sure_to_run(const struct c_loop *loop) {
+  struct nest nest = {{loop}};
+  int64_t length;
+  return node_is(loop->whole, "do_statement") ||
+         (node_exists(loop->counter) &&
+          sum_is_number(sum_add(sum_of(nest, loop->bound), -1, sum_of(nest, loop->start)),
+                        &length) &&
+          (loop->step > 0 ? length > 0 : length < 0));
+}
+
 static bool is_container(const char *type) {
   static const char *const names[] = {"vector<", "array<", "span<", "string"};
   for (size_t i = 0; type && i < COUNT_OF(names); i++)
@@ -101,6 +121,10 @@ static bool is_loaded(const struct c_loop *loop, const struct access *access) {
            !(c_is_local(access->node) ||
              (node_exists(node_token(c_declaration_around(name), "const constexpr")) &&
               node_is(node_parent(name), "init_declarator")));
+  // The parser may not have understood a parameter with a macro in it.
+  if (node_exists(node_find_name(
+          function_parameters(node_around(access->node, "function_definition")), access->key)))
+    return false;
   // What a header declares: a name in capitals is a constant, and in C an indexed one is an array.
   return islower((unsigned char)access->key[strspn(access->key, "_")]) &&
          (!access->is_path || c_is_cxx(loop->draft));
@@ -126,8 +150,7 @@ static const char *declare(struct hoisting *hoisting, const struct access *acces
              *text = c_quote(loop, access->node, NULL);
   struct node user = node_parent(access->node);
   bool is_cxx = c_is_cxx(loop->draft);
-  if (access->is_path && !node_is(user, "subscript_expression pointer_expression") &&
-      !c_has_operator(user, "->"))
+  if (!is_used_as_value(access))
     return NULL;
   if (type && (!access->is_path || strchr(type, '*')))
     return SAY("%s%s%s = %s;", type, text_ends_with(type, "*") ? "" : " ", name, text);
@@ -154,7 +177,7 @@ static void consider(struct hoisting *hoisting, const struct access *access) {
       !is_loaded(loop, access) || !stays_put(loop, access, &is_written) || !safety ||
       (is_written && !node_is_same(access->scope, loop->body)))
     return;
-  bool needs_guard = safety == SAFE_IF_LOOP_RUNS && !node_is(loop->whole, "do_statement");
+  bool needs_guard = safety == SAFE_IF_LOOP_RUNS && !is_sure_to_run(loop);
   const char *name = name_for(loop, access), *load = declare(hoisting, access, name);
   if (!load || (needs_guard && !node_exists(loop->counter)))
     return;
@@ -165,8 +188,8 @@ static void consider(struct hoisting *hoisting, const struct access *access) {
         c_lines(loop, hoisting->stores, SAY("%s = %s;", c_quote(loop, access->node, NULL), name));
   VECTOR_PUSH(&hoisting->hoisted, access);
   VECTOR_FOR_EACH(other, &loop->accesses)
-    if (node_equals(other->node, access->node) && other->is_path == access->is_path &&
-        !c_has_operator(node_parent(other->node), "."))
+    if (node_equals(other->node, access->node) && is_used_as_value(other) &&
+        (is_written || other->is_path == access->is_path))
       c_substitute(&hoisting->substitutes, other->node, name);
 }
 

@@ -32,9 +32,15 @@ bool c_widen_counter(struct draft *draft) {
   if (!node_exists(loop->counter) || loop->step < 0 ||
       !may_wrap(c_known_type(draft, loop->counter)) || c_is_read_after(loop->counter, loop->whole))
     return false;
-  C_FOR_EACH_ACCESS(access, loop)
+  bool may_overflow = loop->includes_bound || loop->step > 1;
+  C_FOR_EACH_ACCESS(access, loop) {
     if (node_equals(access->node, loop->counter) && !is_in_index(access->node))
       return false;
+    may_overflow |= node_equals(access->node, loop->counter) &&
+                    node_is(node_parent(access->node), "binary_expression");
+  }
+  if (!may_overflow)
+    return false;
   struct node first = node_field(loop->whole, "initializer");
   draft->subject = c_counter(loop);
   if (loop->declares_counter)

@@ -42,13 +42,17 @@ struct c_loop {
   bool leaves, continues; // it has a `break`, `return` or `goto`; a `continue`
 };
 
-struct c_loop c_loop_of(struct draft *draft, struct node loop);
+struct c_loop c_loop_of(struct draft *draft, struct node whole);
 void c_loop_free(struct c_loop *loop);
 
+// The access of the body with this index, or NULL.
+static inline const struct access *c_body_access(const struct c_loop *loop, size_t index) {
+  return loop->accesses.items && index < loop->body_end ? &loop->accesses.items[index] : NULL;
+}
+
 #define C_FOR_EACH_ACCESS(each, loop)                                                              \
-  for (const struct access *each =                                                                 \
-           (loop)->accesses.items ? (loop)->accesses.items + (loop)->body_start : NULL;            \
-       (each) && (each) < (loop)->accesses.items + (loop)->body_end; (each)++)
+  for (const struct access *(each) = c_body_access(loop, (loop)->body_start); each;                \
+       (each) = c_body_access(loop, (size_t)((each) - (loop)->accesses.items) + 1))
 
 // Whether it is counted, understood, and runs all of its body each time.
 bool c_loop_is_plain(const struct c_loop *loop);

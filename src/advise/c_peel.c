@@ -11,7 +11,11 @@ enum { MOST_PEELED = 4 };
 static void decide(const struct c_loop *loop, struct node test, bool result,
                    splice_list *substitutes) {
   struct node branch = node_around(node_parent(test), "if_statement conditional_expression");
-  if (!node_is_same(c_condition(branch), test)) {
+  // The other side of a `?:` may decide its type, which matters unless the result is just stored.
+  struct node user = node_parent(branch);
+  if (!node_is_same(c_condition(branch), test) ||
+      (node_is(branch, "conditional_expression") && !node_is(user, "init_declarator") &&
+       !c_has_operator(user, "="))) {
     c_substitute(substitutes, test, result ? "1" : "0");
     return;
   }
@@ -19,9 +23,8 @@ static void decide(const struct c_loop *loop, struct node test, bool result,
   bool is_in_block =
       node_is(node_parent(branch), "compound_statement") || node_is_same(branch, loop->body);
   c_substitute(substitutes, branch,
-               !node_exists(arm) ? (is_in_block ? "" : "{}")
-               : node_is(branch, "conditional_expression")
-                   ? SAY("(%s)", c_quote(loop, arm, substitutes))
+               !node_exists(arm)                           ? (is_in_block ? "" : "{}")
+               : node_is(branch, "conditional_expression") ? c_quote(loop, arm, substitutes)
                : is_in_block && !node_exists(node_find(arm, "declaration"))
                    ? c_quote_body(loop, arm, substitutes)
                    : c_quote(loop, arm, substitutes));
@@ -123,7 +126,7 @@ static int64_t lag_of(const struct c_loop *loop, const struct access *read, unsi
     }
   struct node value =
       write ? c_bare(node_field(node_parent(write->node), "right")) : (struct node){0};
-  if (!c_is_variable(read) || !node_is(value, "identifier") || depth == MOST_PEELED)
+  if (!write || !c_is_variable(read) || !node_is(value, "identifier") || depth == MOST_PEELED)
     return 0;
   const char *type = c_known_type(loop->draft, read->node),
              *own = c_known_type(loop->draft, loop->counter);

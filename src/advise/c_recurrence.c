@@ -10,12 +10,19 @@ enum { MOST_CARRIED = 4, MOST_OPERANDS = 32 };
 // How many iterations ago `write` stored what `read` reads; 0 if it did not, or that is not known.
 static int64_t age_of(const struct c_loop *loop, const struct access *write,
                       const struct access *read) {
-  int64_t distances[2];
-  return write->writes && read->reads && strcmp(write->key, read->key) == 0 &&
-                 c_may_meet((struct nest){{loop}}, write, read, distances) && distances[0] > 0 &&
-                 distances[0] <= MOST_CARRIED
-             ? distances[0]
-             : 0;
+  struct nest nest = {{loop}};
+  int64_t distances[2], gap;
+  if (!write->writes || !read->reads || strcmp(write->key, read->key) != 0 ||
+      !c_may_meet(nest, write, read, distances) || distances[0] <= 0 || distances[0] > MOST_CARRIED)
+    return 0;
+  // They must do so in every iteration.
+  for (unsigned i = 0; i < read->index_count; i++) {
+    struct sum stored = sum_of(nest, write->indices[i]), loaded = sum_of(nest, read->indices[i]);
+    struct sum then = sum_add(stored, -distances[0] * loop->step, sum_slope(stored, loop));
+    if (!sum_is_number(sum_add(then, -1, loaded), &gap) || gap)
+      return 0;
+  }
+  return distances[0];
 }
 
 // ---- The last results stay in variables, and are not loaded again

@@ -145,7 +145,7 @@ static bool file_has_word(const struct proposal *proposal, const char *words) {
 static bool file_has_operation(const struct proposal *proposal, const char *sign,
                                bool (*test)(struct node)) {
   const struct source *source = proposal->verdict->source;
-  for (const char *at = source ? source->code : ""; (at = strstr(at, sign)); at++)
+  for (const char *at = source ? source->code : NULL; at && (at = strstr(at, sign)); at++)
     if (test(tree_node_at(source, (size_t)(at - source->code) + strlen(sign) - 1)))
       return true;
   return false;

@@ -133,7 +133,7 @@ const char *remedy_find_overlap(struct verdict *verdict, struct node function, c
 
 // A node that is equal for two pointers into one object, as far as their function shows. None for a
 // null pointer, and for a call such as malloc(n), which may give a new object each time.
-struct node remedy_origin_of(struct node pointer);
+struct node remedy_origin_of(struct node node);
 
 // `mark` edits the definition of a callee that was not inlined, and returns false if no edit may.
 // If the user would have to do it by hand, it leaves `splice` without a source.

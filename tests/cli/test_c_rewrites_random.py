@@ -12,7 +12,7 @@ REMEDIES |= {"unswitch", "split-range", "split-exit", "lanes", "skip-blocks", "s
 HEAD = """typedef unsigned number;
 enum { ROW = 24 };
 #define HALF 0x80000000u
-struct view { number *items, total; int count; };
+struct view { number *items, *next, total; int count; };
 extern number a[1024], b[1024], c[1024], x[ROW][ROW], y[ROW][ROW];
 number NAME(int n, int m, number *p, struct view *view) {
   number s = 0, t = 1;
@@ -25,21 +25,21 @@ BODY
 DRIVER = """#include <stdio.h>
 typedef unsigned number;
 enum { ROW = 24 };
-struct view { number *items, total; int count; };
-number a[1024], b[1024], c[1024], x[ROW][ROW], y[ROW][ROW], p[1024], items[1024];
+struct view { number *items, *next, total; int count; };
+number a[1024], b[1024], c[1024], x[ROW][ROW], y[ROW][ROW], p[1024], items[1024], out[4096];
 typedef number kernel_type(int, int, number *, struct view *);
 static void try(kernel_type *kernel) {
   static const int sizes[] = {0, 2, 3, 4, 5, 6, 18, 19, 65, 66, 67, 140, 258, 259, 280};
-  number *const arrays[] = {a, b, c, p, items, (number *)x, (number *)y}, hash = 0, state = 1;
+  number *const arrays[] = {a, b, c, p, items, (number *)x, (number *)y, out}, hash = 0, state = 1;
   for (int round = 0; round < 30; round++) {
-    for (int k = 0; k < 7; k++)
+    for (int k = 0; k < 8; k++)
       for (int i = 0; i < ROW * ROW; i++, state = state * 1664525 + 1013904223)
         arrays[k][i] = round % 2 && state % 97 ? state / 2 : state;
-    struct view view = {items, 5, sizes[round % 15]};
+    struct view view = {items, out, 5, sizes[round % 15]};
     hash += kernel(view.count, round * 7 % 21, p, &view);
-    for (int k = 0; k < 7; k++)
+    for (int k = 0; k < 8; k++)
       for (int i = 0; i < ROW * ROW; i++)
-        hash = hash * 1000003 + arrays[k][i] + view.total;
+        hash = hash * 1000003 + arrays[k][i] + view.total + (view.next - out);
   }
   printf("%x\\n", hash);
 }
@@ -82,9 +82,11 @@ class Writer:
             f"t = {element()}; {plain}",
             f"s += {value};",
             f"view->total += {value};",
+            f"*view->next = {value}; view->next++;",
             f"{branch} {plain}",
             f"{branch} {{ {plain} }} else {{ t = {value}; s++; }}",
             f"{element()} = {self.test(element)} ? {value} : 3;",
+            f"{element()} = ({self.test(element)} ? -2 : {value}) / 2;",
         )
 
     def statements(self, element, most):

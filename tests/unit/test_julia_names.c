@@ -1,7 +1,9 @@
 #include "testing.h"
 
 #include "base/memory.h"
+#include "base/arena.h"
 #include "names/julia.h"
+#include "names/names.h"
 
 #include <string.h>
 

@@ -5,7 +5,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/landlock.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -78,13 +80,40 @@ static bool confine_writes(const char *folder) {
          syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }
 
+// socketpair() still works, which is what Julia and Python talk to their own children with.
+static bool refuse_sockets(void) {
+  struct sock_filter program[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 3, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 1, 0), // it can make sockets too
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+  };
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+               &(struct sock_fprog){COUNT_OF(program), program}) == 0;
+}
+
+static bool confine_signals(void) {
+  enum { FIRST_VERSION = 6, SCOPE_SIGNAL = 1 << 1 }; // unknown to old headers
+  if (landlock_version() < FIRST_VERSION)
+    return true;
+  struct {
+    uint64_t files, network, scoped;
+  } handled = {.scoped = SCOPE_SIGNAL};
+  long ruleset = syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+  return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
 _Noreturn static void become_command(const struct subprocess *command, pid_t group, int errors) {
   int null = open("/dev/null", O_RDWR);
   if (setpgid(0, group) == 0 && null >= 0 &&
       dup2(command->output ? command->output : null, STDOUT_FILENO) >= 0 &&
       dup2(null, STDIN_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
       (!command->folder || chdir(command->folder) == 0) &&
-      (!command->writable || confine_writes(command->writable))) {
+      (!command->writable || confine_writes(command->writable)) &&
+      (!command->is_isolated || (refuse_sockets() && confine_signals()))) {
     closefrom(STDERR_FILENO + 1);
     if (!command->has_no_memory_limit)
       subprocess_limit_self();

@@ -24,6 +24,9 @@ struct subprocess {
   // If not NULL, the command can change no file outside this folder. That needs Landlock as of
   // Linux 5.19; on other kernels it has no effect.
   const char *writable;
+  // It can open no socket and, as of Linux 6.12, signal no process that it has not started. This
+  // guards against a script's ordinary effects, and not against an attack.
+  bool is_isolated;
   bool has_no_memory_limit; // for a command that must run as it would in the user's build
   void (*tick)(void *data); // if not NULL, called a few times a second while it runs
   // If not NULL, the new process calls this in place of running `words`, and exits with its result.

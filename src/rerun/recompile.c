@@ -235,6 +235,7 @@ static struct subprocess make_command(struct rerun *job) {
                              subprocess_list(&job->arena, &own->words),
                              join_variables(job, &own->variables, own->environment.variables),
                              own->folder,
+                             .is_isolated = is_script(own),
                              .writable = job->folder,
                              .error_reader = {read_error_line, own}};
 }

@@ -1,8 +1,9 @@
 // Runs a Julia or Python script again, so that its JIT compiles a function from an edited source.
 //
 // The script runs in a mirror of its folders (rerun/mirror.h), where it can make new files. Unlike
-// a compiler it may write anywhere, so it is not run unless the kernel can refuse that. It is
-// stopped as soon as the module's function has its code, unless the caller sets `runs_to_end`.
+// a compiler it may write anywhere, so it is not run unless the kernel can refuse that. It gets no
+// sockets either. It is stopped as soon as the module's function has its code, unless the caller
+// sets `runs_to_end`.
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"

@@ -1,6 +1,7 @@
 """The causes and fixes of loops in Julia and Numba."""
 
 import re
+import socket
 
 import pytest
 from harness import in_matrix_unless, need, need_adapter, need_julia, numba_python
@@ -140,6 +141,23 @@ def test_a_script_cannot_overwrite_a_file_in_a_trial(project):
     row = row_on(project, "stride.jl", 3)
     assert row["status"] == "untried" and "Permission denied" in row["caveat"]
     assert (project / "log.txt").read_text() == "mine"
+
+
+def test_a_trial_reaches_no_server(project):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        project.write(
+            "main.jl",
+            f'using Sockets\nclose(connect(ip"127.0.0.1", {port}))\ninclude("jit/stride.jl")\n',
+        )
+        project.record(julia_command("julia", "main.jl"))
+        server.setblocking(False)
+        server.accept()[0].close()  # the recorded run did connect
+        row = row_on(project, "stride.jl", 3)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert row["status"] == "untried" and "EACCES" in row["caveat"]
+    assert "@simd for" in added(row)
 
 
 def test_a_cell_gets_an_edit_but_its_session_is_not_run_again(project):

@@ -59,7 +59,7 @@ static const char *in_added_call(struct verdict *verdict, const struct note *rea
     if (fnmatch(added[i].symbols, callee, FNM_EXTMATCH) == 0) {
       verdict->kind = added[i].kind;
       verdict->guess = added[i].guess;
-      return SAY("%s:%s", added[i].what,
+      return SAY("%s,%s", added[i].what,
                  point_at_reason(verdict, reason, "", "added by the compiler"));
     }
   return NULL;

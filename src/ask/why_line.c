@@ -63,7 +63,8 @@ static const char *why_unoptimized(struct remark_scan *scan, struct spot place,
     return "That file is built without optimization (-O0).";
   if (!node_exists(function) || !(function.source->language & LANGUAGES_OF_CLANG))
     return NULL;
-  SCOPED(verdict) without_module = {.sources = &scan->sites.places.sources};
+  SCOPED(verdict) without_module = {.sources = &scan->sites.places.sources,
+                                    .language = function.source->language};
   struct node mark = cause_attribute_of(function, "optnone __optnone__");
   struct pragma pragma =
       node_exists(mark)

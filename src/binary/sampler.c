@@ -243,7 +243,8 @@ static void add_sample(struct sample_set *set, const struct sampler_event *event
   struct sampled_file *file =
       mapping ? mapping->file : sample_set_file(set, pointer >> 63 ? "[kernel]" : "[unknown]", 0);
   uint64_t offset = mapping ? pointer - mapping->start + mapping->offset : SAMPLE_UNKNOWN;
-  struct jit_sample sample = {process, .file = file, {offset, pointer, NULL, SAMPLE_UNKNOWN, 1}};
+  struct jit_sample sample = {
+      process, .file = file, {offset, pointer, NULL, SAMPLE_UNKNOWN, .count = 1}};
   for (size_t i = 0;
        i < DEEPEST_STACK && event->stack[i] && sample.caller_count < SAMPLE_MOST_CALLERS; i++) {
     const struct sample_mapping *caller = sample_set_find(set, process, event->stack[i], NULL);

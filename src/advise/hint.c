@@ -48,8 +48,14 @@ static const struct {
          "copy the bound and the pointers to local variables before the loop, or pass them as "
          "`restrict` parameters",
      APART, .assumption = "no-alias"},
-    {"cost narrow", LANGUAGES_OF_CLANG | LANGUAGE_RUST | LANGUAGE_ZIG,
-     .advice = "build for a newer CPU", .assumption = "cpu", "+avx2 +sve ?(-C)target-cpu=* -mcpu*"},
+    {"narrow", LANGUAGES_OF_CLANG,
+     .advice = "build with `-march=native`; `optscope tune` times that",
+     .flags = "+avx2 -march=x86-64-v[34]"},
+    {"narrow", LANGUAGE_RUST,
+     .advice = "build with `-Ctarget-cpu=native`; `optscope tune` times that",
+     .flags = "?(-C)target-cpu=*"},
+    {"cost", LANGUAGES_OF_CLANG | LANGUAGE_RUST | LANGUAGE_ZIG, .advice = "build for a newer CPU",
+     .assumption = "cpu", "+avx2 +sve ?(-C)target-cpu=* -mcpu*"},
 };
 
 // Whether an experiment with this assumption, or with this flag, has failed.

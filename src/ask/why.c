@@ -374,8 +374,10 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
       excuse_gpu_loop(&verdict);
     else if (verdict.is_idle)
       verdict.caveat = "inlining it would gain nothing on the run that was profiled";
-    else if (verdict.kind)
+    else if (why_seeks_fix(&verdict))
       verdict_advise(&verdict, allowed);
+    else if (verdict.kind)
+      verdict.hint = remedies_guess(&verdict, &(const char *){NULL});
     if (verdict.kind && verdict.status == ADVICE_UNTRIED && jit_is_verdict(&verdict))
       jit_advise_untried(&verdict);
     why_send_row(sink, &verdict, candidate->figures);

@@ -86,4 +86,8 @@ struct why_figures {
 
 extern const struct column why_columns[WHY_COLUMNS];
 
+// False for a success, and for a vector loop whose only flaws are its width and its remainder loop:
+// only timing can show that a change helps there, so that loop gets a hint and no status.
+bool why_seeks_fix(const struct verdict *verdict);
+
 void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures);

@@ -179,6 +179,11 @@ static const char *excerpt_of(struct verdict *verdict, struct spot own) {
   return excerpt[0] ? excerpt : NULL;
 }
 
+bool why_seeks_fix(const struct verdict *verdict) {
+  unsigned flaws = verdict->quality.flaws;
+  return verdict->kind && (!flaws || flaws & ~(1U << VECTOR_NARROW | 1U << VECTOR_REMAINDER));
+}
+
 void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_figures figures) {
   const struct note *site = verdict->site;
   const struct stored_file *file = verdict->place.file;
@@ -187,7 +192,7 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
                                          [ADVICE_ON_IR] = "ir-only",
                                          [ADVICE_NEEDS_TIMING] = "needs-timing",
                                          [ADVICE_VERIFIED] = "verified"};
-  const char *status = verdict->kind ? statuses[verdict->status] : NULL;
+  const char *status = why_seeks_fix(verdict) ? statuses[verdict->status] : NULL;
   splice_list *splices = &verdict->fix.splices;
   const char *patch =
       splices->count ? ARENA_TEXT(&verdict->arena, patch_append, splices->items, splices->count)

@@ -62,7 +62,7 @@ def test_flaws_of_vector_loops(tmp_path, tier):
     assert "it calls `exp` once for each lane" in rows["call"]["cause"]
 
 
-def test_each_loop_of_a_function_has_its_own_flaws_and_a_narrow_one_gets_a_fix(project):
+def test_each_loop_of_a_function_has_its_own_flaws_and_a_narrow_one_gets_a_hint(project):
     need_llvm(22)
     project.write(
         "a.c",
@@ -74,8 +74,8 @@ def test_each_loop_of_a_function_has_its_own_flaws_and_a_narrow_one_gets_a_fix(p
     assert flaws(plain) == [] and gathering["vector_flaws"][0]["line"] == 6
     assert flaws(gathering) == ["gather"] and not gathering["verified"]
     if has_avx2():
-        assert plain["verified"] and plain["edit"]["flags"] == ["-march=x86-64-v3"]
-        assert "%ymm" in project.run("clang-22 -O2 -march=x86-64-v3 -S a.c -o -").stdout
+        assert (plain["status"], plain["edit"]) == (None, None) and "-march=native" in plain["hint"]
+        assert re.search("%[yz]mm", project.run("clang-22 -O2 -march=native -S a.c -o -").stdout)
 
 
 DECAY = """\

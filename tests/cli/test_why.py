@@ -48,7 +48,7 @@ def test_the_missed_loops(loops, line, function, kind, cause, advice):
 def test_a_loop_is_found_by_its_body_and_by_its_function(loops):
     for subject in ("loops.c:23", "grow"):
         (row,) = why(loops, subject)
-        assert (row["line"], row["outcome"]) == (22, "vectorized")
+        assert (row["line"], row["outcome"], row["advice"]) == (22, "vectorized", None)
         assert row["cause_kind"] in (None, "narrow")  # which depends on this machine
         assert "width: 4, interleaved count: 2" in row["cause"] + str(row["reasons"])
 

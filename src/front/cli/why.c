@@ -62,6 +62,7 @@ static void print_advice(struct why_printer *printer, const struct value *values
              *caveat = value_as_text(values[WHY_CAVEAT]);
   const char *patch = value_as_text(values[WHY_PATCH]), *tried = value_as_text(values[WHY_TRIED]);
   if (!status) {
+    print_paragraph(printer, FAINT, "idea", value_as_text(values[WHY_HINT]));
     print_paragraph(printer, FAINT, "note", caveat);
     return;
   }

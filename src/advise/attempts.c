@@ -116,17 +116,13 @@ bool attempts_widen(struct attempts *attempts) {
   return true;
 }
 
-static bool is_late(const struct experiments *experiments) {
-  return experiments->deadline_ns && clock_read(CLOCK_MONOTONIC) > experiments->deadline_ns;
-}
-
 const char *attempts_compiler_obstacle(struct attempts *attempts) {
   const struct experiments *experiments = attempts->experiments;
   struct judge *judge = &attempts->compiler;
   int64_t each_ns = experiments->compiled.job.build_ns;
   if (experiments->compiler_refusal.message[0])
     return SAY("%s", experiments->compiler_refusal.message);
-  if (is_late(experiments))
+  if (experiments_are_late(experiments))
     return "the time for experiments has run out";
   // How long a script takes to get to the loop is known only once it has been run.
   bool is_timed = !jit_is_verdict(attempts->verdict) || experiments->compiled.result.handle;
@@ -249,7 +245,7 @@ uint64_t attempts_on_ir(const struct attempts *attempts) {
   for (size_t i = 0; i < attempts->changes.count; i++)
     set |= attempts->changes.items[i].edit ? bit(i) : 0;
   return attempts->worker.state == JUDGE_READY && !attempts->distrusts_worker &&
-                 !is_late(attempts->experiments) &&
+                 !experiments_are_late(attempts->experiments) &&
                  outcome_is_miss(attempts->verdict->site->outcome)
              ? set & attempts->usable
              : 0;

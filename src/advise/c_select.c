@@ -93,7 +93,7 @@ static bool add_assignment(struct selecting *selecting, struct node change, cons
   // A variable that only this branch uses has no old value to keep.
   bool is_own = c_is_local(target) && !c_is_read_after(target, loop->whole);
   struct node arm = node_parent(node_parent(change));
-  C_FOR_EACH_ACCESS(access, loop)
+  VECTOR_FOR_EACH(access, &loop->accesses)
     if (node_equals(access->node, target))
       is_own &= node_is(arm, "compound_statement") && node_holds(arm, access->node) &&
                 c_is_private(loop, access, false);
@@ -146,7 +146,8 @@ bool c_make_selects(struct draft *draft) {
         !c_is_variable(access) &&
         node_is(access->scope, "compound_statement expression_statement if_statement") &&
         !node_is_same(access->scope, loop->body);
-  if (!c_loop_is_plain(loop) || !has_memory_in_branch)
+  if (loop->is_opaque || loop->leaves || loop->continues || node_is(loop->whole, "do_statement") ||
+      !has_memory_in_branch)
     return false;
   struct selecting selecting = {loop, .lines = ""};
   C_FOR_EACH_STATEMENT(statement, loop->body)

@@ -1,5 +1,6 @@
 #include "advise/experiments.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -12,7 +13,12 @@ void experiments_free(struct experiments *experiments) {
   replay_free(&experiments->replay);
   replay_free(&experiments->compiled);
   *experiments = (struct experiments){experiments->database, experiments->options,
-                                      .uses_whole_modules = experiments->uses_whole_modules};
+                                      experiments->uses_whole_modules, experiments->deadline_ns,
+                                      .flags_reach_all_files = experiments->flags_reach_all_files};
+}
+
+bool experiments_are_late(const struct experiments *experiments) {
+  return experiments->deadline_ns && clock_read(CLOCK_MONOTONIC) > experiments->deadline_ns;
 }
 
 static void load_module(struct experiments *experiments, const struct stored_module *module) {

@@ -4,13 +4,14 @@
 
 #include "advise/verdict.h"
 
-// Set the first three members and zero the rest. The experiments on one module share a replay, so
-// that its files are unpacked once.
+// Set the members before `has_worker`, and zero the rest. The experiments on one module share a
+// replay, so that its files are unpacked once.
 struct experiments {
   struct database *database;
   const struct replay_options *options;
-  bool uses_whole_modules; // --whole-module: never cut the function out of its module
-  uint64_t deadline_ns;    // by CLOCK_MONOTONIC, after which no more changes are tried; or 0
+  bool uses_whole_modules;    // --whole-module: never cut the function out of its module
+  uint64_t deadline_ns;       // by CLOCK_MONOTONIC, after which no more changes are tried; or 0
+  bool flags_reach_all_files; // as `tune` gives them, and not only the module's
 
   bool has_worker;
   struct replay replay; // the worker's
@@ -24,6 +25,7 @@ struct experiments {
 
 // Selects the module for the experiments that follow. False if neither can run on it.
 bool experiments_use_module(struct experiments *experiments, const struct stored_module *module);
+bool experiments_are_late(const struct experiments *experiments); // past their deadline
 void experiments_free(struct experiments *experiments);
 
 // How many copies of the loop or call were not optimized, were vectorized or inlined, or are gone.

@@ -3,6 +3,7 @@
 #include "advise/c_syntax.h"
 #include "advise/remedy.h"
 #include "base/text.h"
+#include "model/remark_rank.h"
 
 // ---- Aliasing
 
@@ -133,22 +134,40 @@ static void propose_force(struct proposal *proposal) {
 
 // ---- Where a flag or a pragma fits
 
-static bool file_has_word(const struct proposal *proposal, const char *words) {
-  const struct source *source = proposal->verdict->source;
-  for (char *rest = arena_string(&proposal->verdict->arena, words); source && rest;)
-    if (syntax_find(source, (struct span){0, source->text.length}, strsep(&rest, " ")).end)
+// What to look for in a source: a word, or an operator at which `test` holds.
+struct sign {
+  const char *texts; // between commas
+  bool (*test)(struct node operation);
+};
+
+static bool source_has(const struct source *source, struct sign sign) {
+  SCOPED(arena) arena = {0};
+  for (char *rest = arena_string(&arena, sign.texts); source && rest;) {
+    const char *text = strsep(&rest, ",");
+    if (!sign.test && syntax_find(source, (struct span){0, source->text.length}, text).end)
       return true;
+    for (const char *at = source->code; sign.test && (at = strstr(at, text)); at++)
+      if (sign.test(tree_node_at(source, (size_t)(at - source->code) + strlen(text) - 1)))
+        return true;
+  }
   return false;
 }
 
-// Whether the file has an operator, at `sign`, for which `test` holds.
-static bool file_has_operation(const struct proposal *proposal, const char *sign,
-                               bool (*test)(struct node)) {
-  const struct source *source = proposal->verdict->source;
-  for (const char *at = source ? source->code : NULL; at && (at = strstr(at, sign)); at++)
-    if (test(tree_node_at(source, (size_t)(at - source->code) + strlen(sign) - 1)))
-      return true;
-  return false;
+// Looks where a flag would reach: in the loop's file or, for `tune`, in all of the user's.
+static bool code_has(const struct proposal *proposal, struct sign sign) {
+  struct database *database = proposal->experiments->database;
+  bool has = source_has(proposal->verdict->source, sign);
+  if (has || !proposal->experiments->flags_reach_all_files)
+    return has;
+  SCOPED(remark_reader) reader = {.database = database};
+  SQL_FOR_EACH(row, database, "SELECT file_id FROM source WHERE bytes NOT NULL") {
+    const struct stored_file *file = remark_reader_file(&reader, column_integer(row, 0));
+    SCOPED(source_cache) sources = {.database = database};
+    has = has ||
+          (language_of_path(file->path) & LANGUAGES_OF_CLANG && !remark_file_is_foreign(file) &&
+           source_has(source_cache_get(&sources, file), sign));
+  }
+  return has;
 }
 
 static bool tests_for_nan(struct node comparison) {
@@ -195,8 +214,7 @@ static bool is_about_floats(const struct proposal *proposal) {
 
 static bool may_reorder_in_file(struct proposal *proposal) {
   return is_about_floats(proposal) && may_reorder_in_loop(proposal) &&
-         !file_has_operation(proposal, ") -", finds_rounding_error) &&
-         !file_has_operation(proposal, ") +", finds_rounding_error);
+         !code_has(proposal, (struct sign){") -,) +", finds_rounding_error});
 }
 
 static bool may_force(struct proposal *proposal) {
@@ -205,15 +223,19 @@ static bool may_force(struct proposal *proposal) {
 
 static bool has_no_nan(struct proposal *proposal) {
   return is_about_floats(proposal) &&
-         !file_has_word(proposal, "NAN nan nanf isnan isfinite isunordered fpclassify quiet_NaN "
-                                  "__builtin_nan __builtin_nanf __builtin_isnan") &&
-         !file_has_operation(proposal, "!=", tests_for_nan);
+         !code_has(proposal,
+                   (struct sign){.texts =
+                                     "NAN,nan,nanf,isnan,isfinite,isunordered,fpclassify,quiet_NaN,"
+                                     "__builtin_nan,__builtin_nanf,__builtin_isnan"}) &&
+         !code_has(proposal, (struct sign){"!=", tests_for_nan});
 }
 
 static bool is_finite(struct proposal *proposal) {
   return has_no_nan(proposal) &&
-         !file_has_word(proposal, "INFINITY HUGE_VAL HUGE_VALF isinf infinity __builtin_inf "
-                                  "__builtin_inff __builtin_huge_val __builtin_huge_valf");
+         !code_has(proposal,
+                   (struct sign){.texts =
+                                     "INFINITY,HUGE_VAL,HUGE_VALF,isinf,infinity,__builtin_inf,"
+                                     "__builtin_inff,__builtin_huge_val,__builtin_huge_valf"});
 }
 
 static bool calls_math(struct proposal *proposal) {
@@ -227,13 +249,16 @@ static bool calls_math(struct proposal *proposal) {
 
 static bool ignores_errno(struct proposal *proposal) {
   return calls_math(proposal) && !node_exists(node_find_name(proposal->owner, "errno")) &&
-         !file_has_word(proposal, "EDOM math_errhandling");
+         !code_has(proposal, (struct sign){.texts = "EDOM,math_errhandling"});
 }
 
 static bool has_vector_form(struct proposal *proposal) {
   return (calls_math(proposal) || proposal->verdict->obstacle == OBSTACLE_COST) &&
-         file_has_word(proposal, "sin sinf cos cosf tan tanf exp expf exp2 exp2f log logf log2 "
-                                 "log2f log10 log10f pow powf tanh tanhf atan atanf atan2 atan2f");
+         source_has(
+             proposal->verdict->source,
+             (struct sign){.texts =
+                               "sin,sinf,cos,cosf,tan,tanf,exp,expf,exp2,exp2f,log,logf,log2,log2f,"
+                               "log10,log10f,pow,powf,tanh,tanhf,atan,atanf,atan2,atan2f"});
 }
 
 static bool divides(struct proposal *proposal) {

@@ -264,7 +264,7 @@ static void list_fix(struct search *search, uint64_t set, struct map *listed, fi
 void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments) {
   SCOPED(search) search = {.attempts = {verdict, experiments, .usable = 0}, .wants_all = true};
   struct attempts *attempts = &search.attempts;
-  if (!verdict->kind || prepare(&search)) {
+  if (!verdict->kind || experiments_are_late(experiments) || prepare(&search)) {
     if (verdict->place.file && verdict->language != LANGUAGE_OTHER) {
       experiments_use_module(experiments, verdict->module);
       remedies_propose(&attempts->changes, verdict, experiments, NULL);
@@ -287,7 +287,7 @@ void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments
     for (size_t i = 0; i < attempts->changes.count; i++)
       if (attempts->changes.items[i].remedy->step == steps[step] &&
           (steps[step] != STEP_LOCAL || !attempts->changes.items[i].remedy->changes_floats ||
-           !attempts->compiles))
+           !attempts->compiles || experiments_are_late(experiments)))
         list_fix(&search, group_at(&search, i), &listed, &verdict->fixes);
     list_fix(&search, search.poor, &listed, &verdict->fixes);
   }

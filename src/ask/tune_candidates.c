@@ -48,6 +48,8 @@ static void write_site(struct tuning *tuning, int64_t site, const struct verdict
                        bool was_cut) {
   struct database *journal = &tuning->journal;
   database_script(journal, "BEGIN");
+  SQL_RUN(journal, "DELETE FROM splice WHERE fix IN (SELECT id FROM fix WHERE site = ?)", site);
+  SQL_RUN(journal, "DELETE FROM fix WHERE site = ?", site);
   SQL_RUN(
       journal,
       "UPDATE site SET file = ?, line = ?, function = ?, compiler = ?, was_cut = ? WHERE id = ?",
@@ -98,6 +100,12 @@ static bool search_sites(void *data, struct error *error) {
   for (double share; (share = (double)hot_sites_samples(sites, count) / total) >= LEAST_SHARE;
        shares += share)
     SQL_RUN(journal, "INSERT INTO site(id, share) VALUES (?, ?)", ++count, share);
+  // First without experiments, so that no site lacks its edits if the search has to be killed.
+  for (size_t i = 0; i < count; i++) {
+    const struct verdict *verdict = hot_sites_judge(sites, i, 1);
+    if (verdict)
+      write_site(tuning, (int64_t)i + 1, verdict, true);
+  }
   // The search may take a quarter of the time, of which each site gets its share.
   uint64_t end_ns = clock_read(CLOCK_MONOTONIC) + tune_time_left(tuning) / 4;
   for (size_t i = 0; i < count; i++) {

@@ -214,7 +214,7 @@ struct trial tune_compare(struct tuning *tuning, struct variant *old, struct var
   trial.uses_cpu_time = benchmark_uses_cpu_time(&old->contender, &new->contender);
   // Before the first look, stopping would lose all the work.
   while (timing.verdict == TIMING_UNDECIDED &&
-         (clock_read(CLOCK_MONOTONIC) < end_ns ||
+         (clock_read(CLOCK_MONOTONIC) < end_ns || timing.count < timing.fewest_pairs ||
           (timing.count < TIMING_FEWEST_PAIRS && (is_final || tune_time_left(tuning))))) {
     tune_show(tuning, NULL);
     if (!benchmark_time_pair(&tuning->benchmark, &old->contender, &new->contender, &timing,

@@ -438,7 +438,7 @@ struct hot_sites *hot_sites_open(struct database *database, const struct replay_
                                  struct row_notes *notes, struct error *error) {
   struct hot_sites *sites = memory_allocate(1, sizeof *sites);
   sites->query = query_of(database, &sites->request);
-  sites->experiments = (struct experiments){database, .options = options};
+  sites->experiments = (struct experiments){database, options, .flags_reach_all_files = true};
   if (!gather_all(&sites->query, notes, error)) {
     hot_sites_close(sites);
     return NULL;
@@ -459,8 +459,10 @@ const struct verdict *hot_sites_judge(struct hot_sites *sites, size_t index, uin
   VECTOR_PUSH(&sites->verdicts, verdict);
   if (!explain(&sites->query, &sites->query.candidates.items[index], verdict))
     return NULL;
-  verdict_judge_vectors(verdict, &sites->experiments);
-  verdict_count_checks(verdict, &sites->experiments);
+  if (!experiments_are_late(&sites->experiments)) {
+    verdict_judge_vectors(verdict, &sites->experiments);
+    verdict_count_checks(verdict, &sites->experiments);
+  }
   if (jit_is_verdict(verdict))
     jit_list_fixes(verdict);
   else

@@ -73,7 +73,7 @@ add_subdirectory(capture/api)
 
 # ---- The optscope program
 
-file(GLOB core_sources CONFIGURE_DEPENDS */*.c front/*/*.c names/llvm/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS */*.c advise/*/*.c front/*/*.c names/llvm/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/((canary|worker)/[a-z_]+|cli/main)\\.c$")
 list(APPEND core_sources worker/launch.c)
 

@@ -1,7 +1,7 @@
 // Prints what each rewrite of C makes of the loop on the line marked HERE, in each file that it is
 // given. No compiler judges them, so it shows also those that only `tune` would try. Each text
 // follows a line with the file's name and the remedy's.
-#include "advise/c_rewrites.h"
+#include "advise/c/rewrites.h"
 #include "advise/remedy.h"
 #include "base/file.h"
 

@@ -3,7 +3,7 @@
 // file.
 #include "advise/attempts.h"
 
-#include "advise/jit_experiments.h"
+#include "advise/jit/experiments.h"
 #include "base/clock.h"
 #include "base/text.h"
 

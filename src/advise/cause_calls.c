@@ -1,6 +1,6 @@
 // Explains why a call was not inlined.
 #include "advise/cause.h"
-#include "advise/rust_rewrites.h"
+#include "advise/rust/rewrites.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
 #include "model/hotness.h"

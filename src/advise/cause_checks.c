@@ -2,7 +2,7 @@
 // as the test of a Vec's capacity.
 #include "advise/cause.h"
 #include "advise/experiments.h"
-#include "advise/rust_rewrites.h"
+#include "advise/rust/rewrites.h"
 #include "base/clock.h"
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 // Explains the "calls" that keep a loop from being vectorized. To LLVM, a copy of a struct and the
 // guard of a local static are calls too. A cause names a call only if the source has it.
-#include "advise/c_syntax.h"
+#include "advise/c/syntax.h"
 #include "advise/cause.h"
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 // Experiments on the build's own compiler. Each runs the recorded command (rerun/recompile.h) on a
 // draft's texts, and reads the remarks.
-#include "advise/jit_experiments.h"
+#include "advise/jit/experiments.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"

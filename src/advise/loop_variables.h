@@ -1,7 +1,7 @@
 // What a loop of C or C++ does with its variables, going by its syntax alone.
 #pragma once
 
-#include "advise/c_syntax.h"
+#include "advise/c/syntax.h"
 
 // From the most harmless to the one that is hardest to vectorize.
 enum variable_role {

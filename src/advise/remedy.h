@@ -1,4 +1,4 @@
-// The changes that may be advised. Each language has a table of them, in remedies_LANGUAGE.c.
+// The changes that may be advised. Each language has a table of them, such as advise/c/remedies.c.
 #pragma once
 
 #include "advise/draft.h"

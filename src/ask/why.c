@@ -1,7 +1,7 @@
 // Selects and ranks the loops and calls ("sites") for `why`. why_row.c turns each into a row.
 #include "ask/why.h"
 
-#include "advise/jit_experiments.h"
+#include "advise/jit/experiments.h"
 #include "ask/why_line.h"
 #include "base/text.h"
 #include "model/remark_scan.h"

@@ -1,7 +1,7 @@
 #include "testing.h"
 
-#include "base/memory.h"
 #include "base/arena.h"
+#include "base/memory.h"
 #include "names/julia.h"
 #include "names/names.h"
 

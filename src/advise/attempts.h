@@ -12,7 +12,7 @@ enum finding {
   WORKS,
 };
 
-// The worker, or the compiler.
+// What runs the experiments: the worker on the stored IR, or the user's compiler on the source.
 struct judge {
   enum { JUDGE_UNASKED, JUDGE_READY, JUDGE_UNUSABLE } state;
   const char *obstacle; // why it is unusable
@@ -26,7 +26,7 @@ struct attempts {
   struct experiments *experiments;
 
   struct changes changes;
-  uint64_t usable; // without those that do not compile, change nothing, or would be a lie
+  uint64_t usable; // omits changes that do not compile, do nothing, or have a false promise
   struct judge worker, compiler;
   bool is_whole;         // the worker has the module, and not an extract
   bool distrusts_worker; // the compiler did not confirm what worked on the IR
@@ -59,5 +59,5 @@ static inline uint64_t bit(size_t index) {
   return UINT64_C(1) << index;
 }
 
-// Whether they are of two rows with the same assumption.
+// Whether two changes come from different remedies with the same `assumption`.
 bool attempts_are_alternatives(const struct attempts *attempts, size_t first, size_t second);

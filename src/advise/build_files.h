@@ -28,8 +28,9 @@ struct build_files {
 struct build_files build_files_find(const struct build *build, const struct scratch_tree *tree,
                                     struct database *recording, struct arena *arena);
 
-// Appends the splices of the way with this number, from 0, in which the plainest comes first.
-// `comment` is lines for a person. False if there is no such way.
+// Appends the splices that add `flags`, under the lines of `comment`. There may be several ways to
+// do that, such as CFLAGS or CCC_OVERRIDE_OPTIONS in a makefile. `way` counts them from 0, the
+// plainest first. False if there is no such way.
 bool build_files_edit(const struct build_files *files, unsigned way,
                       const struct build_flags *flags, const string_list *comment,
                       struct editable_files *sources, splice_list *splices);

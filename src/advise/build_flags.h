@@ -12,8 +12,8 @@ struct build_flag {
   double prospect;
   // A query that gives 1 unless the flag is already set, or can do nothing for this build.
   const char *applies;
-  // For PGO: the flag that builds a program which writes profiles to a folder. It and `flags` are
-  // then followed by a path.
+  // For PGO: the flag that builds a program which writes profiles to a folder. The caller appends
+  // that folder to it, and the merged profile's path to `flags`.
   const char *training_flag;
 };
 

@@ -17,7 +17,7 @@ struct checks {
 // The kind of check whose failure calls this symbol, or CHECK_KINDS.
 enum check_kind checks_kind_of(struct slice callee);
 
-// Runs a replay that has not run yet, for the function's history, and counts the checks in that.
+// Runs `replay`, which must not have run yet, and counts the checks in the function's IR.
 // The replay may be a recompile_of() with edits. The caller frees it.
 struct checks checks_by_replay(struct replay *replay, const struct vector_subject *subject);
 

@@ -5,8 +5,8 @@
 #include "advise/verdict.h"
 #include "model/tree.h"
 
-// In new text, it goes right before the keyword of each loop that is now meant to be optimized,
-// or before a statement that calls such a loop in a library.
+// A marker that a rewrite puts in its new text, right before the keyword of each loop that is now
+// meant to be optimized, or before a statement that calls such a loop in a library.
 #define THE_LOOP "\1"
 
 struct draft {
@@ -42,8 +42,8 @@ void draft_splice(struct draft *draft, const struct splice *splices, size_t coun
 bool draft_rewrite(struct draft *draft, bool (*rewrite)(struct draft *draft));
 
 // ---- For rewrites. New text has "\n" between its lines, and starts at the left margin. Its lines
-// get the indentation and the line ending of the place where they go. All strings are the
-// verdict's.
+// get the indentation and the line ending of the place where they go. All strings live in the
+// verdict's arena.
 
 #define DRAFT_TEXT(draft, ...) arena_format(&(draft)->verdict->arena, __VA_ARGS__)
 
@@ -55,14 +55,14 @@ void draft_insert(struct draft *draft, size_t at, const char *text);
 // there.
 void draft_insert_line(struct draft *draft, size_t at, const char *line);
 
-// A part of the source in the form of new text. Those of the `substitutes` (which may be NULL) that
-// lie in it are made; of two that overlap, the one that starts first or is longer.
+// Copies a span of the source as new text, and applies the `substitutes` (which may be NULL) that
+// lie in it. Of two that overlap, the one that starts first, or else the longer, wins.
 const char *draft_quote(struct draft *draft, struct span span, const splice_list *substitutes);
 
 // New text moved right by one level, as the file indents.
 const char *draft_indent(struct draft *draft, const char *text);
 
-// `wish`, or that with a number if the file has the name or it was given before.
+// A name for a new variable: `wish`, or "wish_2" and so on if the file or this draft uses it.
 const char *draft_new_name(struct draft *draft, const char *wish);
 
 // ---- Reading the result
@@ -73,7 +73,7 @@ const struct source *draft_changed_source(const struct draft *draft, size_t numb
 // Where an offset in such a text was in the recorded one. New text maps to what it replaced.
 size_t draft_offset_before(const struct draft *draft, const struct source *changed, size_t at);
 
-// Whether an offset in `draft->source` is in one of the loops that do the work of the verdict's.
+// Whether an offset in `draft->source` is in the verdict's loop, or in a loop that replaced it.
 bool draft_is_in_loop(const struct draft *draft, size_t at);
 
 // The lines of `draft->source` from the first of those loops to the last, or else that of the site.

@@ -3,7 +3,7 @@
 
 #include "advise/patch.h"
 
-// Its strings are its verdict's, and the sources of its splices are the verdict's cache's.
+// Its strings live in its verdict's arena, and the sources of its splices in `verdict->sources`.
 struct fix {
   string_list assumptions; // the names of its remedies, such as "interchange"
   const char *advice;

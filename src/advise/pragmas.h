@@ -12,12 +12,13 @@ struct pragma {
   struct spot place;
 };
 
-// Among those right before the statement at `at`. The strings are the verdict's. If this user made
-// the recording, macros are also looked for in the project's headers on the disk.
+// Finds a matching pragma right before the statement at `at`. The strings live in the verdict's
+// arena. If this user made the recording, macros are also looked for in the project's headers on
+// the disk.
 struct pragma pragma_before(struct verdict *verdict, const struct source *source, size_t at,
                             const char *pattern);
 
-// Among those at the top level of the file and at the start of the blocks around `at`: the last
-// that matches `on`, unless one that matches `off` follows it.
+// Searches the top level of the file and the start of each block around `at`. Returns the last
+// pragma that matches `on`, unless one that matches `off` follows it.
 struct pragma pragma_in_force(struct verdict *verdict, const struct source *source, size_t at,
                               const char *on, const char *off);

@@ -7,16 +7,16 @@
 
 struct proposal;
 
-// When the search comes to a remedy. It ends with the first step that has a fix.
+// At which step the search tries a remedy. The search ends with the first step that has a fix.
 enum step {
-  STEP_LOCAL,     // it asks little, and is tried together with all others of its step and before
+  STEP_LOCAL,     // it promises little; it is combined with those of this and earlier steps
   STEP_FILE_WIDE, // likewise, but its promise is about a whole file
   STEP_LAST,      // likewise, but it needs another CPU, or overrules LLVM
   STEP_RESHAPES,  // it gives the loop another shape; each step is tried with one of these at a time
   STEP_TIMED,     // no compile can show what it gains, so only `tune` tries it
 };
 
-// The user's compiler has run on the recorded sources and on a draft.
+// The results of the user's compiler on the recorded sources (before) and on a draft (after).
 struct trial {
   const struct draft *draft;
   struct replay *before, *after;
@@ -33,14 +33,16 @@ struct remedy {
 
   const char *flags; // "{}" for its change's subject
   bool (*rewrite)(struct draft *draft);
-  // Adds the row's changes with proposal_add(). Without it, a row has one if its rewrite applies.
+  // Adds the row's changes with proposal_add(). If NULL, the row makes one change: its flags, or
+  // its rewrite if that applies.
   void (*propose)(struct proposal *proposal);
-  // What does the same to the IR, for the quick search (worker/llvm/experiment_edits.cpp); or NULL.
+  // The same change as an edit of the IR, for the quick search (worker/llvm/experiment_edits.cpp);
+  // or NULL.
   const char *edit;
 
   const char *targets; // a pattern for fnmatch() that the triple must match, or NULL for any
   const char *unless;  // not if the compile has one of these flags; see verdict_has_flag()
-  // Or NULL. False withholds the row: it cannot help, or the code visibly breaks its promise.
+  // Returns false if the row cannot help, or the code visibly breaks its promise. May be NULL.
   bool (*fits)(struct proposal *proposal);
   bool is_for_calls; // it is also tried for a call that was not inlined
   bool changes_floats;
@@ -114,8 +116,8 @@ const char *proposal_relax_edit(struct proposal *proposal, struct span span);
 // For a row whose `edit` is "cpu NEW FEATURE".
 void propose_cpu(struct proposal *proposal);
 
-// For `fits`: whether the build was made here, for this kind of processor; and false if it was,
-// and the program could not run here with AVX-512.
+// For `fits`. The first: whether the build was made on this machine, for its kind of processor. The
+// second is false only if that is so and this machine lacks AVX-512.
 bool proposal_is_for_this_machine(struct proposal *proposal);
 bool proposal_may_use_avx512(struct proposal *proposal);
 
@@ -131,8 +133,9 @@ struct change *proposal_add_no_alias(struct proposal *proposal, const char *name
 // not NULL. Returns its place, or NULL if the source shows none.
 const char *remedy_find_overlap(struct verdict *verdict, struct node function, const char *name);
 
-// A node that is equal for two pointers into one object, as far as their function shows. None for a
-// null pointer, and for a call such as malloc(n), which may give a new object each time.
+// The expression that a pointer is derived from, as far as its function shows. Two pointers into
+// one object have equal origins. Gives no node for a null pointer, and for a call such as
+// malloc(n), which may give a new object each time.
 struct node remedy_origin_of(struct node node);
 
 // `mark` edits the definition of a callee that was not inlined, and returns false if no edit may.

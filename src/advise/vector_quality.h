@@ -59,7 +59,7 @@ const char *vector_quality_describe(struct arena *arena, const struct vector_qua
 struct vector_quality vector_quality_in(struct database *recording,
                                         const struct vector_subject *subject);
 
-// Runs a replay that has not run yet, for the function's history, and judges the loop in that. The
+// Runs `replay`, which must not have run yet, and judges the loop in the function's IR. The
 // replay may be a recompile_of() with edits and flags. The caller frees it.
 struct vector_quality vector_quality_by_replay(struct replay *replay,
                                                const struct vector_subject *subject);

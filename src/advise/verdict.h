@@ -58,7 +58,7 @@ struct verdict {
   const char *guess;        // advice that follows from this very cause, or NULL
 
   struct vector_quality quality; // verdict_judge_vectors() sets it
-  struct checks checks;          // verdict_explain() guesses it, and verdict_count_checks() knows
+  struct checks checks;          // verdict_explain() guesses; verdict_count_checks() counts
 
   // verdict_advise() sets these.
   VECTOR(struct experiment) experiments;
@@ -104,8 +104,8 @@ void verdict_list_fixes(struct verdict *verdict, struct experiments *experiments
 int64_t verdict_process(const struct verdict *verdict);
 const string_list *verdict_command(struct verdict *verdict);
 
-// Whether one of those words matches one of
-// the `patterns`, which are for fnmatch() with FNM_EXTMATCH and stand between spaces.
+// Whether a word of verdict_command() matches one of the `patterns`. They are separated by spaces,
+// and are for fnmatch() with FNM_EXTMATCH.
 bool verdict_has_flag(struct verdict *verdict, const char *patterns);
 
 void verdict_free(struct verdict *verdict);

@@ -15,7 +15,7 @@
 
 // What the text form gives as `text_form_data`, and gets back besides the rows.
 struct tune_report {
-  void (*log)(const char *line); // is told of each step that has ended
+  void (*log)(const char *line); // is called with a line for each finished step
   string_list summary;           // paragraphs
   const char *patch;             // its text, or NULL if nothing is kept
   const char *next;              // the command that applies it
@@ -62,7 +62,7 @@ extern const char *const tune_result_names[];
 typedef uint64_t candidate_set;
 enum { MOST_CANDIDATES = 64 };
 
-// What came of trying one set against another.
+// The result of timing one set of candidates against another.
 struct trial {
   enum tune_result result; // RESULT_KEPT if it may be kept
   enum { OUTPUT_UNKNOWN, OUTPUT_EQUAL, OUTPUT_UNEQUAL } output;
@@ -134,10 +134,10 @@ struct tuning {
   struct editable_files files;
   VECTOR(struct candidate) candidates; // the most promising first
   string_list sites_without_fix;
-  int64_t sites_cut_short; // how many the search for fixes had too little time for
+  int64_t sites_cut_short; // sites at which the search for fixes ran out of time
   candidate_set kept;
   struct variant best;   // `kept`, once it has been built
-  struct map built_as;   // pointers to the advice that gave a fingerprint first
+  struct map built_as;   // by a program's fingerprint, the first trial that built it
   struct buffer profile; // for PGO
   candidate_set profiled_set;
 
@@ -189,8 +189,8 @@ uint64_t tune_trial_cost(const struct tuning *tuning);
 
 // ---- tune_trial.c
 
-// Builds `variant->set`. If `flag_splices` is not NULL, the set's flags are not passed to the
-// compilers: those edits of the build files stand for them.
+// Builds `variant->set`. `flag_splices`, if not NULL, are edits that write the set's flags into the
+// build files. The flags are then not passed to the compilers directly.
 bool tune_build(struct tuning *tuning, struct variant *variant, const splice_list *flag_splices,
                 struct error *error);
 
@@ -222,8 +222,8 @@ void tune_apply(const struct source *source, const splice_list *splices, struct 
 // What a candidate is and promises, as lines of a comment.
 void tune_describe(struct tuning *tuning, const struct candidate *candidate, string_list *lines);
 
-// Names the files from the folder in which a patch of these splices is to be applied, and returns
-// that folder: the root, or the nearest one above it that holds them all.
+// Returns the folder in which a patch of these splices is to be applied: the root, or the nearest
+// one above it that holds all their files. Makes the files' shown names relative to that folder.
 const char *tune_name_files(struct tuning *tuning, const splice_list *splices);
 
 // The patch of all that is kept, with each promise before its change.

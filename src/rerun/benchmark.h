@@ -26,18 +26,18 @@ bool benchmark_keep_input(struct benchmark *benchmark, struct scratch *scratch,
                           struct error *error);
 
 // Runs it once, after the words of `prefix` if that is not NULL. Then the files that it has written
-// are removed from the tree, so that each run finds the same ones. Caches are left alone: those are
-// what is in a hidden folder or in __pycache__, unless the command names it. `output` may be NULL.
+// are removed from the tree, so that each run finds the same ones. Hidden files and folders and
+// __pycache__ count as caches and stay, unless the command names them. `output` may be NULL.
 bool benchmark_run(const struct benchmark *benchmark, struct contender *contender,
                    const char *const *prefix, struct run_output *output, struct error *error);
 
-// CPU time leaves out the waits for a processor on a busy machine. It is what the user waits for
-// only if the program works in one thread at a time, and does not sleep. Else wall time is used.
+// On a busy machine, CPU time is steadier than wall time. But it equals the time that the user
+// waits only if the program works in one thread at a time and does not sleep.
 static inline bool benchmark_uses_cpu_time(const struct contender *old,
                                            const struct contender *new) {
   return old->is_serial && new->is_serial;
 }
 
-// Runs both in random order, and adds the pair. Fails if their exit statuses differ.
+// Runs both in random order, and adds their times to `timing`. Fails if their exit statuses differ.
 bool benchmark_time_pair(const struct benchmark *benchmark, struct contender *old,
                          struct contender *new, struct timing *timing, struct error *error);

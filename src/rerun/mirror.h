@@ -1,7 +1,8 @@
 // A mirror of the file system in a job's folder, for a compiler that cannot be told to read one
-// file in place of another. It has real folders down to each overlay and to each working folder,
-// and symbolic links for all else in those. A job without overlays has no mirror, and then these
-// functions give back the path that they were given.
+// file in place of another. An overlay (struct overlay) is such a replacement file. The mirror has
+// real folders down to each overlay and to each working folder, and symbolic links for all else in
+// those. A job without overlays has no mirror, and then these functions give back the path that
+// they were given.
 #pragma once
 
 #include "rerun/replay.h"

@@ -91,7 +91,8 @@ bool recompile_prepare_rustc(struct replay *replay, struct error *error);
 bool recompile_prepare_zig(struct replay *replay, struct error *error);
 bool recompile_prepare_script(struct replay *replay, struct error *error); // Julia and Numba
 
-// Why the script cannot be run again; and after the run, which edit it did not see. Or NULL.
+// Each returns a message, or NULL. The first says why the script cannot be run again. The second,
+// after the run, names an edited file that the script loaded from outside the mirror.
 const char *recompile_script_obstacle(struct replay *replay);
 const char *recompile_script_missed_edit(struct replay *replay);
 

@@ -1,8 +1,9 @@
 // Whether two runs of a benchmark gave the same results.
 //
 // Benchmarks print their own timings, process ids and the like. So several runs of the unchanged
-// program first show what varies by itself, and that is left out of the comparison. So is what
-// reads as a timing, such as "0.25 s", since a rounded one may be the same in all those runs.
+// program first show what varies by itself, and that is left out of the comparison. Text that looks
+// like a timing, such as "0.25 s", is always left out, since a rounded time may by chance be the
+// same in all those runs.
 #pragma once
 
 #include "base/arena.h"
@@ -25,7 +26,7 @@ struct run_output {
 void run_output_add(struct run_output *output, const char *name, struct slice contents);
 void run_output_free(struct run_output *output);
 
-// All zeros is one that has seen no run.
+// What the runs of the unchanged program gave. Start with all zeros.
 struct expected_output {
   size_t runs;
   struct run_output first;

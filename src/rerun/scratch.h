@@ -21,7 +21,8 @@
 #include <sys/stat.h>
 
 struct scratch {
-  // A temporary folder that commands share with this process, as they do optscope's cache.
+  // A temporary folder without an overlay: this process sees what commands write there. The same
+  // holds for optscope's cache.
   const char *folder;
   string_list wanted, covered; // the folders that must be writable, and those that get an overlay
   unsigned tree_count;
@@ -29,7 +30,7 @@ struct scratch {
 };
 
 // `folders` are absolute, and need not exist. If the kernel refuses namespaces, the first command
-// fails, with the remedy.
+// fails, with an error that says how to allow them.
 bool scratch_create(struct scratch *scratch, const string_list *folders, struct error *error);
 void scratch_free(struct scratch *scratch); // and removes its trees
 

@@ -5,7 +5,8 @@
 // Wilcoxon's signed-rank test needs no more than that, and a stray slow run moves it little.
 //
 // The test is made after 7, 11, 16, 24, 36, 54 and 80 pairs. The chances of error of these seven
-// looks add up to 2.5% on each side, so the interval holds with 95% at whichever look it stops.
+// tests add up to 2.5% on each side, so it is a 95% confidence interval whichever test ends the
+// timing.
 #pragma once
 
 #include <stdbool.h>

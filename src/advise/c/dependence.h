@@ -16,7 +16,7 @@ struct sum {
   bool is_unknown; // it has something else
 };
 
-// A loop, and one directly in it or NULL. What changes is judged by the outer one.
+// A loop, and one directly in it or NULL. Expressions are tested for invariance in the outer one.
 struct nest {
   const struct c_loop *loops[2];
 };
@@ -35,8 +35,8 @@ struct sum sum_slope(struct sum sum, const struct c_loop *loop);
 
 #define ANY_DISTANCE INT64_MAX
 
-// False if the two never reach the same memory. Else `distances` tell, for each loop of the nest,
-// how many iterations after `a` that is done by `b`.
+// False if the two never reach the same memory. Else `distances` has the dependence distance in
+// each loop of the nest: how many iterations after `a` the access `b` reaches that memory.
 bool c_may_meet(struct nest nest, const struct access *a, const struct access *b,
                 int64_t distances[2]);
 

@@ -1,6 +1,6 @@
 // A loop of C or C++ as the rewrites see it: its counter, and what its statements read and write.
 //
-// The rewrites take it that memory which is reached through different names does not overlap,
+// The rewrites assume that memory which is reached through different names does not overlap,
 // unless the source shows otherwise, and that a macro or function whose value is used only computes
 // that value. Both become part of the fix's promise.
 #pragma once
@@ -18,9 +18,9 @@ struct access {
   struct node indices[MOST_INDICES]; // none stands for the 0 of `*p`
   unsigned index_count;
   bool reads, writes;
-  bool is_path;       // it only leads to the next access
+  bool is_path;       // it is only the base of a longer access, as `p` is in `p->rows`
   bool accumulates;   // as in `x += y;`
-  struct node scope;  // all in this is run if it is: the loop's body, or a branch or loop in that
+  struct node scope;  // the innermost branch or inner loop that holds it, or else the loop's body
   unsigned statement; // its number in the loop's body
 };
 
@@ -102,14 +102,14 @@ const char *c_counter(const struct c_loop *loop);
 const char *c_start_statement(const struct c_loop *loop);
 const char *c_limit(const struct c_loop *loop);
 
-// The head of a loop that goes on from where the counter is, for as long as `also` holds too. That
-// may be NULL.
+// The head of a loop that goes on from the counter's current value. `also` is a further condition
+// for it, or NULL.
 const char *c_head_going_on(const struct c_loop *loop, const char *also);
 
 // Puts statements in place of the loop, in braces if they need them. Returns true.
 bool c_replace_loop(const struct c_loop *loop, const char *lines);
 
-// Adds to the draft's promise that its calls only compute values.
+// Adds to the draft's promise that the loop's `calls` only compute values.
 void c_promise_calls(const struct c_loop *loop);
 
 // The same, and that the loop's arrays do not overlap. False if a caller shows that they do.

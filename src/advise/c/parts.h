@@ -1,6 +1,6 @@
 // Cutting a loop's body into parts that each get a loop of their own.
 //
-// A variable that carries a value from one part to another needs one for each iteration. So it
+// A variable that carries a value from one part to another needs a copy for each iteration. So it
 // becomes an array ("scalar expansion"), and the loops then work on one block of iterations at a
 // time. A constant that only depends on the counter, such as an index, is repeated instead.
 #pragma once
@@ -38,7 +38,8 @@ bool parts_expand(struct parts *parts, unsigned block);
 // The head of a part's loop, from `first` and as long as `also` holds. Both may be NULL.
 const char *parts_head(const struct parts *parts, const char *first, const char *also);
 
-// The repeated declarations that `user` needs, and the statements of a set after those they need.
+// The first gives the `repeated` declarations that `user` needs. The second gives the statements of
+// a set, preceded by the `repeated` declarations that they need.
 const char *parts_constants(const struct parts *parts, struct node user);
 const char *parts_statements(const struct parts *parts, uint64_t set);
 

@@ -1,10 +1,11 @@
-// The rewrites of loops in C and C++, for remedies.c. Each applies only where the loop then
-// does the same, given its promise.
+// The rewrites of loops in C and C++, for remedies.c. Each returns false unless the new loop
+// computes the same as the old, given the rewrite's promise.
 #pragma once
 
 #include "advise/draft.h"
 
-// hoist.c. The second takes arrays of unknown type for containers, and not for pointers.
+// hoist.c. For an `a[i]` of unknown type, the first assumes that `a` is a pointer, and the second
+// that it is a container with `.data()`.
 bool c_hoist(struct draft *draft);
 bool c_hoist_containers(struct draft *draft);
 

@@ -13,7 +13,7 @@ static inline bool jit_is_verdict(const struct verdict *verdict) {
 // The first remark of that name in the verdict's loop, in the recording; or NULL.
 const struct note *jit_note(const struct verdict *verdict, const char *name);
 
-// Whether the loop's time goes to the runtime. Then vectors are beside the point.
+// Whether the cause is dispatch, boxing or allocation. Vectorizing such a loop would not help.
 bool jit_calls_runtime(const struct verdict *verdict);
 
 // ---- For the tables. The first four are for a row's `gain`.
@@ -31,7 +31,7 @@ void jit_propose_shape(struct proposal *proposal);
 
 // ---- For attempts.c and compiler_experiments.c
 
-// Whether a run of the unchanged script shows what the verdict blames.
+// Whether a new run of the unchanged script has the dispatch or allocation that is the cause.
 bool jit_repeats_cause(struct verdict *verdict, struct replay *baseline);
 
 // Whether the changed loop still walks an array by a stride, so that its vectors would gather.

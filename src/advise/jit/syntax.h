@@ -34,7 +34,8 @@ struct node jit_arguments(struct node call);
 // The call of which the node is an argument, or none.
 struct node jit_call_with(struct node argument);
 
-// Whether the node is a whole number, and whether it is `name` plus or minus one.
+// The first reads an integer literal. The second reads `name`, `name + 2` or `name - 2`, and gives
+// the constant. Each is false for any other node.
 bool jit_number(struct node node, long *number);
 bool jit_offset(struct node node, struct node name, long *offset);
 
@@ -50,7 +51,7 @@ struct jit_access {
   bool is_written;
 };
 
-// Without indices if the node is no access, or is only the `a[i]` of `a[i][j]`.
+// The result has no indices if the node is no access, or is only the `a[i]` of `a[i][j]`.
 struct jit_access jit_access(struct node node);
 
 // ---- Loops
@@ -68,8 +69,8 @@ struct jit_counter jit_last_counter(struct node loop);
 // The counter that a variable stands for, among the loops around it.
 struct jit_counter jit_counter_named(struct node variable);
 
-// Of `first:step:last` or `range(first, last, step)`. `last` is none for any other range. Python's
-// `last` is not reached, and its `first` may be none.
+// Of `first:step:last` or `range(first, last, step)`. `last` is none for any other range. In
+// Python, `last` is exclusive, and `first` may be none.
 struct jit_bounds {
   struct node first, step, last;
 };
@@ -167,7 +168,7 @@ bool jit_allocate_before_loop(struct draft *draft);
 // The element that each iteration updates, such as `y[i]` in a loop over `j`; or none.
 struct node jit_updated_element(struct node loop);
 
-// Puts a Julia loop with several counters in place of itself as two, the inner with only the last.
+// Splits Julia's `for i in a, j in b` into two nested loops. The inner gets only the last counter.
 // `before` and `after` are lines to put around the inner one, and `macros` go right before it.
 void jit_split_counters(struct draft *draft, const char *before, const char *macros,
                         const char *after, const splice_list *substitutes);

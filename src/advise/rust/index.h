@@ -51,9 +51,9 @@ int64_t rust_advance_before(struct node loop, struct node name);
 int64_t rust_slope(struct node loop, struct node index);
 
 // Whether the ranges of the loops around them prove that two places differ, whichever iterations
-// of `loop` they are in. So do `a[i][j]` and `a[i][k]` under `for k in 0..j`.
+// of `loop` they are in. That holds for `a[i][j]` and `a[i][k]` under `for k in 0..j`.
 bool rust_never_meet(struct node loop, struct node first, struct node second);
 
-// Whether two places can be the same only within one iteration of `loop`, though they may be in
-// loops inside it. So do `a[k][j]` and `a[k + 1][j]` under `for j`.
+// Whether two places can be the same only within one iteration of `loop`, even if they are in loops
+// inside it. That holds for `a[k][j]` and `a[k + 1][j]` under `for j`.
 bool rust_meet_in_one_iteration(struct node loop, struct node first, struct node second);

@@ -24,8 +24,8 @@ bool rust_use_exact_chunks(struct draft *draft);
 bool rust_extend(struct draft *draft);
 bool rust_write_as_loop(struct draft *draft);
 bool rust_split_at_period(struct draft *draft);
-// The first index after `previous`, which may be none, such as `i % n` or `i & 255` for a counter
-// `i` of the loop that starts at 0.
+// Finds an index that wraps around, such as `i % n` or `i & 255`, where `i` counts the loop's
+// iterations from 0. Returns the first after `previous`, which may be none.
 struct node rust_wrapping_index(struct node loop, struct node previous);
 
 // arithmetic.c
@@ -79,8 +79,9 @@ bool rust_still_uses(struct node code, struct node name, const splice_list *subs
 // Puts statements in place of a loop, in a block if it is not a statement itself. Returns true.
 bool rust_replace_loop(struct draft *draft, struct node loop, const char *statements);
 
-// The statement `let count = ...;` with the number of an iterator's items. And an iterator over
-// `length` of those items, from number `first` on, or NULL unless all come from slices and ranges.
+// The first gives the statement `let count = ...;` with the number of an iterator's items. The
+// second gives an iterator over `length` of those items, from number `first` on; or NULL unless all
+// come from slices and ranges.
 const char *rust_count_items(struct draft *draft, struct node items, const char *count);
 const char *rust_some_items(struct draft *draft, struct node items, const char *first,
                             const char *length);

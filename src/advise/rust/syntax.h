@@ -30,7 +30,7 @@ enum rust_number { RUST_UNKNOWN, RUST_INTEGER, RUST_FLOAT };
 // What kind of number an expression is, or holds.
 enum rust_number rust_number_of(struct node node);
 
-// ---- Places
+// ---- Places: Rust's term for expressions that name memory, such as `a[i].x`
 
 // A place with every index left out, so that places which may overlap start alike: "a.rows[]" for
 // `(*a).rows[y]`. NULL if `node` is not a place.

@@ -154,6 +154,11 @@ WITHHELD = {
         "float e = 0;\nfor (int i = 0; i < n; i++) { // HERE\n"
         "float v = q[i] - e, t = s + v; e = (t - s) - v; s = t; }",
     ),
+    "last_match": (
+        "interchange",
+        "for (int j = 0; j < m; j++)\n for (int i = 1; i < m; i++) { // HERE\n"
+        "x[i][j] = x[i - 1][j] - y[i][j];\n if (y[i][j] > 1) s = i * ROW + j; }",
+    ),
     "own_pragma": (
         "force",
         "#pragma clang loop distribute(enable)\n"

@@ -68,6 +68,10 @@ static struct swap judge_swap(const struct parts *parts, const struct c_loop *in
   C_FOR_EACH_ACCESS(a, outer) {
     if (!swap.is_legal || !is_in(inner, a) || parts_ignore(parts, a))
       continue;
+    // After `if (...) found = i;`, the variable has the value of the last match in the old order.
+    if (a->writes && !node_is_same(a->scope, inner->body) && c_is_private(outer, a, false) &&
+        c_is_read_after(a->node, outer->whole))
+      swap.is_legal = false;
     swap.far[0] += c_strides_far(nest, a, outer);
     swap.far[1] += c_strides_far(nest, a, inner);
     C_FOR_EACH_ACCESS(b, outer)

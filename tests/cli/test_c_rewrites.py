@@ -159,6 +159,11 @@ WITHHELD = {
         "for (int j = 0; j < m; j++)\n for (int i = 1; i < m; i++) { // HERE\n"
         "x[i][j] = x[i - 1][j] - y[i][j];\n if (y[i][j] > 1) s = i * ROW + j; }",
     ),
+    "guarded_by_flag": (
+        "select",
+        "for (int i = 0; i < n; i++) { // HERE\n int inside = i >= m;\n"
+        "if (inside && b[i] > 0) p[i] = c[i - m]; }",
+    ),
     "own_pragma": (
         "force",
         "#pragma clang loop distribute(enable)\n"

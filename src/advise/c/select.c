@@ -39,6 +39,22 @@ static bool is_guarded_by(const struct c_loop *loop, const struct access *access
   return false;
 }
 
+// Whether an expression computes with the counter, other than in an index. It may do so through
+// variables that the loop declares, as `inside` does after `int inside = i > 0;`.
+static bool computes_with_counter(const struct c_loop *loop, struct node expression) {
+  C_FOR_EACH_ACCESS(use, loop) {
+    if (!node_holds(expression, use->node) || !c_is_variable(use) || use->is_path ||
+        node_holds(expression, node_around(use->node, "subscript_expression")))
+      continue;
+    struct node value = c_constant_value(loop, use->node);
+    if (node_equals(use->node, loop->counter) ||
+        (node_exists(value) && node_span(value).end <= node_span(use->node).start &&
+         computes_with_counter(loop, value)))
+      return true;
+  }
+  return false;
+}
+
 // Whether an index is `n` or `n++`, for a variable that the loop only ever raises by 1.
 static bool is_next_place(const struct c_loop *loop, struct node index) {
   struct node name = node_is(index, "update_expression") ? c_target(index) : index;
@@ -65,6 +81,9 @@ static bool is_harmless(const struct c_loop *loop, struct node branch) {
     for (unsigned i = 0; i < access->index_count; i++)
       if (sum_of((struct nest){{loop}}, access->indices[i]).is_unknown &&
           !is_next_place(loop, access->indices[i]))
+        return false;
+    for (unsigned i = 0; i < access->index_count; i++)
+      if (!c_is_invariant(loop, access->indices[i]) && computes_with_counter(loop, test))
         return false;
     if (!c_is_invariant(loop, access->root) || is_guarded_by(loop, access, test))
       return false;

@@ -85,6 +85,10 @@ static bool is_harmless(const struct c_loop *loop, struct node branch) {
     for (unsigned i = 0; i < access->index_count; i++)
       if (!c_is_invariant(loop, access->indices[i]) && computes_with_counter(loop, test))
         return false;
+    // In `if (used[i]) sum += nodes[i]->weight;`, the pointers of unused elements may be null.
+    if (c_has_operator(access->node, "->") &&
+        !c_is_invariant(loop, node_field(access->node, "argument")))
+      return false;
     if (!c_is_invariant(loop, access->root) || is_guarded_by(loop, access, test))
       return false;
   }

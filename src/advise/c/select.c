@@ -131,6 +131,18 @@ static bool add_assignment(struct selecting *selecting, struct node change, cons
          (node_is_same(step, c_index(target)) && add_assignment(selecting, step, taken));
 }
 
+// Whether the loop has another variable with a name that a branch declares. The branch's braces go,
+// so its declaration would hide that variable.
+static bool hides_variable(const struct c_loop *loop, struct node declaration) {
+  C_FOR_EACH_ACCESS(declared, loop)
+    if (declared->writes && node_holds(declaration, declared->node))
+      C_FOR_EACH_ACCESS(other, loop)
+        if (node_equals(other->node, declared->node) &&
+            !node_holds(node_parent(declaration), other->node))
+          return true;
+  return false;
+}
+
 // `taken` is NULL outside all branches.
 static bool add_statement(struct selecting *selecting, struct node statement, const char *taken) {
   const struct c_loop *loop = selecting->loop;
@@ -150,7 +162,9 @@ static bool add_statement(struct selecting *selecting, struct node statement, co
   }
   if (!taken || node_is(statement, "declaration")) {
     selecting->lines = c_lines(loop, selecting->lines, c_quote_statement(loop, statement, NULL));
-    return !taken || !node_exists(node_find(statement, "assignment_expression update_expression"));
+    return !taken ||
+           (!node_exists(node_find(statement, "assignment_expression update_expression")) &&
+            !hides_variable(loop, statement));
   }
   if (!node_is(statement, "compound_statement"))
     return add_assignment(selecting, c_only_expression(statement), taken);

@@ -164,6 +164,11 @@ WITHHELD = {
         "for (int i = 0; i < n; i++) { // HERE\n int inside = i >= m;\n"
         "if (inside && b[i] > 0) p[i] = c[i - m]; }",
     ),
+    "window": (
+        "unswitch",
+        "unsigned first = m;\nfor (int i = 1; i < n; i++) { // HERE\n"
+        "if (i - first < 9) a[i] = a[i - 1] + 1;\n else a[i] = b[i] * 3; }",
+    ),
     "own_pragma": (
         "force",
         "#pragma clang loop distribute(enable)\n"

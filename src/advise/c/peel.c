@@ -1,6 +1,7 @@
 // Rewrites that take a test out of a loop, by giving each of its results a loop of its own.
 #include "advise/c/dependence.h"
 #include "advise/c/rewrites.h"
+#include "base/text.h"
 
 #define SAY(...) DRAFT_TEXT(loop->draft, __VA_ARGS__)
 
@@ -69,6 +70,23 @@ static const char *copy_for(const struct c_loop *loop, struct node test, bool re
   return c_block(loop, SAY(THE_LOOP "%s", head), c_quote_body(loop, loop->body, &substitutes));
 }
 
+// An unsigned `i - first < count` is false, then true, and then false again.
+static bool may_wrap_around(const struct c_loop *loop, struct node test) {
+  bool subtracts = false, is_signed = !node_exists(node_find(test, "cast_expression"));
+  NODE_FOR_EACH(node, test) {
+    subtracts |= c_has_operator(node, "-") && node_exists(node_find_name(node, c_counter(loop)));
+    is_signed &= !node_is(node, "number_literal") || !strpbrk(c_quote(loop, node, NULL), "uU");
+  }
+  C_FOR_EACH_ACCESS(access, loop) {
+    if (!node_holds(test, access->node) || access->is_path)
+      continue;
+    const char *type = c_known_type(loop->draft, access->node);
+    is_signed &= type && text_is_listed(" int long short int32_t int64_t ptrdiff_t ssize_t ", type,
+                                        strlen(type));
+  }
+  return subtracts && !is_signed;
+}
+
 // A test that never changes, or changes once as the counter passes something, gives two loops.
 bool c_unswitch(struct draft *draft) {
   SCOPED(c_loop) own = c_loop_of(draft, draft->loop);
@@ -95,7 +113,7 @@ bool c_unswitch(struct draft *draft) {
           lines =
               c_block(loop, SAY("if (%s)", c_quote(loop, c_condition(loop->whole), NULL)), lines);
       } else if (!loop->leaves && loop->step > 0 && read_comparison(loop, test, &read) &&
-                 read.holds_below != read.holds_above) {
+                 read.holds_below != read.holds_above && !may_wrap_around(loop, test)) {
         lines =
             c_lines(loop,
                     copy_for(loop, test, read.holds_below,

@@ -169,6 +169,11 @@ WITHHELD = {
         "unsigned first = m;\nfor (int i = 1; i < n; i++) { // HERE\n"
         "if (i - first < 9) a[i] = a[i - 1] + 1;\n else a[i] = b[i] * 3; }",
     ),
+    "bound_with_fraction": (
+        "peel",
+        "for (int i = 0; i < n * 0.5; i++) // HERE\n"
+        "a[i] = i > 0 ? a[i - 1] + q[i - 1] : 0;",
+    ),
     "own_pragma": (
         "force",
         "#pragma clang loop distribute(enable)\n"

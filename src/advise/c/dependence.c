@@ -67,15 +67,20 @@ static struct sum read_sum(struct nest nest, struct node node, unsigned depth) {
   if (!node_exists(node) || depth++ == DEEPEST_EXPRESSION)
     return node_exists(node) ? unknown : sum;
   struct node left = node_field(node, "left"), right = node_field(node, "right");
-  if (node_is(node, "number_literal") && !strchr(TEXT(node), '.')) {
-    add_term(&sum, (struct term){.number = strtoll(TEXT(node), NULL, 0)});
+  int64_t number;
+  if (c_integer(node, &number)) {
+    add_term(&sum, (struct term){.number = number});
     return sum;
   }
   if (node_is(node, "binary_expression") && c_has_operator(node, "+ -"))
     return sum_add(read_sum(nest, left, depth), c_has_operator(node, "+") ? 1 : -1,
                    read_sum(nest, right, depth));
+  // After `int bin = i * 0.25;`, several iterations have the same `bin`.
+  struct draft *draft = nest.loops[0]->draft;
   if (node_is(node, "binary_expression") && c_has_operator(node, "*"))
-    return multiply(read_sum(nest, left, depth), read_sum(nest, right, depth));
+    return c_is_fraction(draft, left) || c_is_fraction(draft, right)
+               ? unknown
+               : multiply(read_sum(nest, left, depth), read_sum(nest, right, depth));
   if (node_is(node, "unary_expression") && c_has_operator(node, "-"))
     return sum_add(sum, -1, read_sum(nest, node_child(node, 0), depth));
   if (node_is(node, "cast_expression") &&

@@ -238,14 +238,26 @@ static void read_node(struct reading reading, struct node node) {
 
 // ---- The counter
 
-static int64_t step_of(struct c_loop *loop, struct node update) {
+static int64_t step_of(struct node update) {
   struct node amount = c_bare(node_field(update, "right"));
-  int64_t size = node_is(amount, "number_literal") ? strtoll(TEXT(amount), NULL, 0) : 0;
+  int64_t number, size = c_integer(amount, &number) ? number : 0;
   return c_has_operator(update, "++")   ? 1
          : c_has_operator(update, "--") ? -1
          : c_has_operator(update, "+=") ? size
          : c_has_operator(update, "-=") ? -size
                                         : 0;
+}
+
+// The rewrites compute with the bound as an integer: they take `i <= 2.5` for `i < 2.5 + 1`.
+static bool may_have_fraction(struct c_loop *loop, struct node bound) {
+  bound = c_bare(bound);
+  if (node_is(bound, "binary_expression"))
+    return may_have_fraction(loop, node_field(bound, "left")) ||
+           may_have_fraction(loop, node_field(bound, "right"));
+  return c_is_fraction(loop->draft, bound) ||
+         (node_is(bound, "call_expression") &&
+          node_exists(
+              node_find_name(node_field(bound, "function"), "sqrt sqrtf cbrt log log2 log10")));
 }
 
 static void find_counter(struct c_loop *loop) {
@@ -256,7 +268,7 @@ static void find_counter(struct c_loop *loop) {
   loop->start =
       loop->declares_counter ? node_field(declarator, "value") : node_field(first, "right");
   loop->bound = node_field(test, "right");
-  loop->step = step_of(loop, update);
+  loop->step = step_of(update);
   loop->includes_bound = c_has_operator(test, "<= >=");
   bool is_counted =
       node_is(counter, "identifier") && loop->step && node_exists(loop->start) &&
@@ -267,7 +279,8 @@ static void find_counter(struct c_loop *loop) {
       c_has_operator(test, loop->step == 1  ? "< <= !="
                            : loop->step > 0 ? "< <="
                                             : "> >=") &&
-      c_is_invariant(loop, loop->bound) && c_is_invariant(loop, loop->start);
+      c_is_invariant(loop, loop->bound) && c_is_invariant(loop, loop->start) &&
+      !may_have_fraction(loop, loop->bound);
   C_FOR_EACH_ACCESS(access, loop)
     is_counted &= !(access->writes && node_equals(access->node, counter));
   loop->counter = is_counted ? counter : (struct node){0};

@@ -241,6 +241,24 @@ const char *c_known_type(struct draft *draft, struct node expression) {
                               node_exists(node_token(declaration, "const")) ? "const " : "", text);
 }
 
+bool c_integer(struct node node, int64_t *value) {
+  if (!node_is(node, "number_literal"))
+    return false;
+  const char *text = node.source->text.bytes;
+  char *end;
+  *value = strtoll(text + node_span(node).start, &end, 0);
+  return end + strspn(end, "uUlLzZ") == text + node_span(node).end;
+}
+
+bool c_is_fraction(struct draft *draft, struct node expression) {
+  if (node_is(expression, "number_literal")) {
+    const char *text = node_text(&draft->verdict->arena, expression);
+    return strchr(text, '.') || strstr(text, "e-") || strstr(text, "E-");
+  }
+  const char *type = c_known_type(draft, expression);
+  return type && (strcmp(type, "float") == 0 || strcmp(type, "double") == 0);
+}
+
 const char *c_type(struct draft *draft, struct node expression) {
   const char *type = c_known_type(draft, expression);
   return type ? type

@@ -113,13 +113,17 @@ static bool is_carried(const struct c_loop *loop, struct node operand) {
   return false;
 }
 
+static bool is_integer(const char *type) {
+  return type && (strstr(type, "int") || strstr(type, "long") || strstr(type, "short") ||
+                  strstr(type, "char") || strstr(type, "unsigned") || strstr(type, "size_t") ||
+                  strchr(type, '*'));
+}
+
 // Integers are left alone: LLVM reorders those by itself, and another order may overflow.
 static bool may_be_integer(const struct c_loop *loop, struct node sum) {
   const char *type = c_known_type(loop->draft, c_target(node_around(sum, "assignment_expression")));
   return node_holds(loop->body, node_around(sum, "subscript_expression")) ||
-         !node_exists(node_around(sum, "assignment_expression")) ||
-         (type && (strstr(type, "int") || strstr(type, "long") || strstr(type, "short") ||
-                   strstr(type, "char") || strstr(type, "unsigned") || strchr(type, '*')));
+         !node_exists(node_around(sum, "assignment_expression")) || is_integer(type);
 }
 
 static bool reorder_sum(const struct c_loop *loop, struct node sum) {
@@ -127,6 +131,9 @@ static bool reorder_sum(const struct c_loop *loop, struct node sum) {
   unsigned count = 0, waiting = 0; // operands, and those of them that are added after a carried one
   for (struct node rest = sum; node_exists(rest) && count < MOST_OPERANDS; count++) {
     struct node operand = is_sum(rest) ? node_field(rest, "right") : rest;
+    // `s + end[i] - start[i]` would subtract two integers first, which may wrap around.
+    if (is_integer(c_known_type(loop->draft, operand)))
+      return false;
     bool carried = is_carried(loop, operand);
     const char **part = carried ? &late : &early;
     *part = SAY(" %s %s%s", is_sum(rest) && c_has_operator(rest, "-") ? "-" : "+",

@@ -174,6 +174,11 @@ WITHHELD = {
         "for (int i = 0; i < n * 0.5; i++) // HERE\n"
         "a[i] = i > 0 ? a[i - 1] + q[i - 1] : 0;",
     ),
+    "index_in_macro": (
+        "hoist",
+        "#define AT (i + m)\nextern float *totals, *weights;\nint i;\n"
+        "for (i = 0; i < n; i++) // HERE\n totals[AT] += weights[i] + totals[i];",
+    ),
     "own_pragma": (
         "force",
         "#pragma clang loop distribute(enable)\n"

@@ -3,6 +3,8 @@
 #include "advise/remedy.h"
 #include "base/text.h"
 
+#include <ctype.h>
+
 #define SAY(...) DRAFT_TEXT(loop->draft, __VA_ARGS__)
 #define TEXT(node) node_text(&loop->draft->verdict->arena, node)
 
@@ -186,6 +188,37 @@ static void read_call(struct reading reading, struct node call) {
     VECTOR_PUSH(&loop->calls, TEXT(name));
 }
 
+static bool has_word(const char *text, const char *word) {
+  for (const char *at = text; (at = strstr(at, word)); at++) {
+    char before = at > text ? at[-1] : ' ', after = at[strlen(word)];
+    if (!isalnum((unsigned char)before) && before != '_' && !isalnum((unsigned char)after) &&
+        after != '_')
+      return true;
+  }
+  return false;
+}
+
+// Whether it uses a macro such as `#define AT (y * w + x)`, which looks like a constant but names
+// something that the loop changes.
+static bool hides_uses_in_macro(struct c_loop *loop) {
+  const struct source *source = loop->whole.source;
+  const char *at = source->text.bytes, *end = at + node_span(loop->whole).start;
+  for (; (at = memmem(at, (size_t)(end - at), "#define", strlen("#define"))); at++) {
+    struct node macro = tree_node_at(source, (size_t)(at - source->text.bytes));
+    struct node name = node_field(macro, "name");
+    if (!node_is(macro, "preproc_def"))
+      continue;
+    bool is_used = false;
+    VECTOR_FOR_EACH(access, &loop->accesses)
+      is_used |= node_equals(access->node, name);
+    VECTOR_FOR_EACH(access, &loop->accesses)
+      if (is_used && access->writes &&
+          has_word(TEXT(node_field(macro, "value")), TEXT(access->root)))
+        return true;
+  }
+  return false;
+}
+
 // ---- Statements
 
 static void read_branch(struct reading reading, struct node node) {
@@ -305,6 +338,7 @@ struct c_loop c_loop_of(struct draft *draft, struct node whole) {
   }
   loop.body_end = loop.accesses.count;
   read_node(reading, node_field(whole, "update"));
+  loop.is_opaque = loop.is_opaque || hides_uses_in_macro(&loop);
   if (!loop.is_opaque)
     find_counter(&loop);
   return loop;

@@ -130,6 +130,40 @@ static bool is_steady(struct draft *draft, struct node node) {
   return rust_is_invariant(draft->loop, node);
 }
 
+static bool is_usize(struct node bound) {
+  bound = rust_inner(bound);
+  if (node_is(bound, "identifier")) {
+    struct node declaration = rust_declaration(bound);
+    return node_text_is(node_field(declaration, "type"), "usize") ||
+           (node_is(declaration, "let_declaration") && is_usize(node_field(declaration, "value")));
+  }
+  return node_exists(rust_receiver(bound, "len")) ||
+         node_text_is(node_field(bound, "type"), "usize") ||
+         (node_exists(rust_receiver(bound, "min max")) && is_usize(rust_receiver(bound, NULL))) ||
+         (node_is(bound, "binary_expression") && is_usize(node_field(bound, "left")));
+}
+
+// The parts of a range count in `usize`. If the range had another type, that may change what the
+// loop computes, as in `(i - 500) as f64`. It does not where the counter is only cast.
+static bool may_count_in_usize(struct node loop, struct node range) {
+  bool computes = false;
+  NODE_FOR_EACH(use, loop) {
+    struct node declaration = node_is(use, "identifier") ? rust_declaration(use) : (struct node){0};
+    bool is_item = node_is_same(declaration, loop) ||
+                   (node_is(node_parent(declaration), "closure_parameters") &&
+                    node_holds(loop, declaration) && !node_holds(declaration, use));
+    if (!is_item || rust_number_of(use) == RUST_FLOAT)
+      continue;
+    struct node user = node_parent(use);
+    computes |= rust_number_of(use) == RUST_INTEGER && !node_is(user, "type_cast_expression");
+    while (node_is(user, "binary_expression parenthesized_expression"))
+      user = node_parent(user);
+    if (node_is(user, "index_expression") && node_holds(node_child(user, 1), use))
+      return true;
+  }
+  return !computes || is_usize(node_child(range, 0)) || is_usize(node_child(range, 1));
+}
+
 static const char *some_elements(struct draft *draft, struct node slice, const char *first,
                                  const char *length, const char *call) {
   return node_exists(rust_root(slice)) && rust_is_fixed_place(draft->loop, slice)
@@ -155,7 +189,8 @@ const char *rust_some_items(struct draft *draft, struct node items, const char *
               argument = rust_argument(items, 0);
   int64_t start;
   if (node_is(items, "range_expression")) {
-    if (node_count(items) != 2 || !is_steady(draft, items))
+    if (node_count(items) != 2 || !is_steady(draft, items) ||
+        !may_count_in_usize(draft->loop, items))
       return NULL;
     return rust_integer(node_child(items, 0), &start) && !start
                ? TEXT("(%s..).take(%s)", first, length)

@@ -47,6 +47,10 @@ static unsigned count_jumps(struct node loop, struct node code) {
 
 static bool gains_by_swap(const struct nest *nest, struct node inner) {
   struct node range = rust_range_of(inner).range, body = rust_body(inner);
+  // The range moves above a `let n = n - 1;` of the outer loop, where `n` is another variable.
+  NODE_FOR_EACH(name, range)
+    if (node_is(name, "identifier") && node_holds(nest->body, rust_declaration(name)))
+      return false;
   return node_exists(range) && rust_is_invariant(nest->outer.loop, range) &&
          !node_exists(node_find(body, LOOP_TYPES)) &&
          count_jumps(inner, body) > count_jumps(nest->outer.loop, body);

@@ -172,14 +172,30 @@ static bool sets_before(struct node target, struct node use) {
          !(node_exists(other_branch) && node_span(use).start >= node_span(other_branch).start);
 }
 
+// A character for the operation of a statement that jit_update_of() accepts. `+` and `-` are alike.
+static char operation_of_update(struct node statement) {
+  struct jit_pair assignment = jit_assignment(statement);
+  struct node callee = jit_callee(assignment.right), sign = assignment.sign;
+  if (node_text_is(sign, "=") && node_exists(callee))
+    return node_text_is(callee, "min") ? '<' : '>';
+  sign = node_text_is(sign, "=") ? jit_operation(assignment.right).sign : sign;
+  char first = sign.source->text.bytes[node_span(sign).start];
+  return first == '-' ? '+' : first;
+}
+
 enum jit_role jit_role_of(const struct jit_body *body, struct node variable) {
   bool is_private = true, is_reduction = true;
+  char operation = 0;
   JIT_FOR_EACH(use, body->loop) {
     if (!node_equals(use, variable) || !jit_is_variable(use))
       continue;
     struct node statement =
         node_around(use, "assignment compound_assignment_expression augmented_assignment");
     is_reduction &= node_exists(jit_update_of(statement, variable));
+    if (is_reduction) { // with both `s += x` and `s = max(s, 0)`, the order matters
+      is_reduction = !operation || operation == operation_of_update(statement);
+      operation = operation_of_update(statement);
+    }
     bool is_set = jit_is_assigned(use) &&
                   !node_is(node_parent(use), "compound_assignment_expression augmented_assignment");
     NODE_FOR_EACH(target, body->loop)

@@ -296,6 +296,14 @@ static bool find_distance(const struct jit_body *body, const struct jit_access *
   return false;
 }
 
+// False for `reverse(1:n)`, and for any other range whose order the text does not show.
+static bool rises(struct node name) {
+  struct jit_counter counter = jit_counter_named(name);
+  struct jit_bounds bounds = jit_bounds(counter);
+  return node_text_is(jit_callee(counter.range), "eachindex axes") ||
+         (node_exists(bounds.last) && !node_exists(bounds.step));
+}
+
 bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
                     const struct jit_access *b, struct node outer, struct node inner) {
   if (!a->is_written || !node_equals(a->array, b->array) || assigns(body, a->array) ||
@@ -304,8 +312,7 @@ bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
   long across = 0, along = 0;
   bool has_across = find_distance(body, a, b, outer, &across);
   bool has_along = node_exists(inner) && find_distance(body, a, b, inner, &along);
-  bool both_rise = !node_exists(jit_bounds(jit_counter_named(outer)).step) &&
-                   !node_exists(jit_bounds(jit_counter_named(inner)).step);
+  bool both_rise = rises(outer) && rises(inner);
   return (has_across && !across) || (has_along && !along) ||
          (has_across && has_along && both_rise && (across < 0) == (along < 0));
 }

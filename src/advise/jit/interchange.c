@@ -309,6 +309,22 @@ static bool keeps_dependences(const struct move *move) {
   return true;
 }
 
+// After `if ...; found = (i, j); end`, the variable has the value of the last match in the old
+// order.
+static bool keeps_last_match(const struct jit_body *body, struct node variable) {
+  JIT_FOR_EACH(each, body->loop) {
+    if (!node_equals(each, variable) || !jit_is_assigned(each) ||
+        node_exists(jit_counter_named(each).loop))
+      continue;
+    for (struct node part = each; node_holds(body->loop, part); part = node_parent(part))
+      if (node_is(part, "if_statement ternary_expression") ||
+          node_text_is(jit_operation(part).sign, "&& ||"))
+        return jit_role_of(body, variable) == JIT_PRIVATE &&
+               jit_is_used_outside(body->loop, variable);
+  }
+  return false;
+}
+
 static bool is_allowed(const struct move *move) {
   const struct jit_body *body = &move->body;
   struct node name = move->counter.name;
@@ -318,6 +334,8 @@ static bool is_allowed(const struct move *move) {
   VECTOR_FOR_EACH(variable, &body->assigned) {
     if (!node_equals(*variable, move->sum) && jit_role_of(body, *variable) == JIT_PRIVATE &&
         splits_variable(move, *variable))
+      return false;
+    if (keeps_last_match(body, *variable))
       return false;
     // Python's counters outlive their loops.
     if (!jit_is_julia(name) && node_exists(jit_counter_named(*variable).loop) &&

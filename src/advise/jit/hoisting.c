@@ -132,14 +132,46 @@ bool jit_accumulate_in_local(struct draft *draft) {
 
 // ---- An array that each iteration allocates
 
+#define RESIZING_FUNCTIONS                                                                         \
+  "push! pushfirst! insert! resize! pop! popfirst! popat! append! prepend! empty! deleteat! "      \
+  "delete! filter! unique! splice! append insert extend pop remove clear"
+
+// Whether the loop changes the length of something that `expression` names.
+static bool is_resized(struct node loop, struct node expression) {
+  JIT_FOR_EACH(call, loop) {
+    struct node holder = jit_is_julia(loop) ? jit_arguments(call) : node_child(call, 0);
+    if (node_text_is(jit_callee(call), RESIZING_FUNCTIONS) &&
+        !node_text_is(node_child(holder, 0), "np numpy") &&
+        jit_mentions(expression, node_find(holder, "identifier")))
+      return true;
+  }
+  return false;
+}
+
+// Python's `out[i] = t` copies the elements if `out` is an array, but not if it is a list or a
+// dict.
+static bool copies_elements(struct node target) {
+  struct jit_access access = jit_access(target);
+  struct node function = jit_function_around(target);
+  NODE_FOR_EACH(each, function) {
+    struct jit_pair made = jit_assignment(each);
+    if (node_equals(made.left, access.array) &&
+        (node_is(made.right, "list list_comprehension dictionary dictionary_comprehension") ||
+         node_is(jit_operation(made.right).left, "list") ||
+         node_exists(node_find_name(node_field(made.right, "function"), "list dict List Dict"))))
+      return false;
+  }
+  return access.count > 0;
+}
+
 // Whether the array may still be reachable after the iteration.
 static bool escapes(struct node use) {
   struct node parent = node_parent(use);
   return node_is_same(jit_assignment(parent).right, use)
              ? node_text_is(jit_assignment(parent).sign, "=") &&
-                   (jit_is_julia(use) || !jit_access(jit_assignment(parent).left).count)
+                   (jit_is_julia(use) || !copies_elements(jit_assignment(parent).left))
              : node_is(parent, "return_statement tuple_expression open_tuple tuple list "
-                               "expression_list yield") ||
+                               "expression_list yield ternary_expression conditional_expression") ||
                    (node_is(parent, "vector_expression") &&
                     !node_is(node_parent(parent), "index_expression")) ||
                    node_text_is(
@@ -150,8 +182,8 @@ static bool escapes(struct node use) {
 
 static bool is_reusable(const struct jit_body *body, struct jit_pair allocation) {
   if (!node_text_is(allocation.sign, "=") || !jit_is_variable(allocation.left) ||
-      !jit_is_invariant(body, allocation.right) ||
-      jit_is_used_outside(body->loop, allocation.left) ||
+      !jit_is_invariant(body, allocation.right) || is_resized(body->loop, allocation.right) ||
+      is_resized(body->loop, allocation.left) || jit_is_used_outside(body->loop, allocation.left) ||
       jit_role_of(body, allocation.left) != JIT_PRIVATE)
     return false;
   JIT_FOR_EACH(use, body->loop)

@@ -41,7 +41,8 @@ static bool is_changed_or_kept(struct node use) {
     return node_text_is(assignment.sign, "=") && !is_slice(assignment.left);
   if (node_is_same(assignment.left, use))
     return !jit_is_assigned(use) || jit_is_under_macro(use, "@.");
-  return node_is(parent, "return_statement tuple_expression open_tuple") ||
+  return node_is(parent, "return_statement tuple_expression open_tuple ternary_expression "
+                         "comprehension_expression") ||
          (node_is(parent, "vector_expression") &&
           !node_is(node_parent(parent), "index_expression"));
 }
@@ -61,6 +62,12 @@ static bool may_be_view(struct node loop, struct node slice) {
   struct jit_pair assignment = jit_assignment(node_parent(slice));
   if (jit_is_under_macro(slice, "@."))
     return false;
+  // `for x in a[1:k]` would see what its body stores in `a`.
+  struct node walk = node_is(node_parent(slice), "for_binding") ? node_parent(node_parent(slice))
+                                                                : (struct node){0};
+  NODE_FOR_EACH(each, walk)
+    if (node_equals(each, jit_access(slice).array) && is_changed_or_kept(each))
+      return false;
   // A callee that changes the array would see the change through the view.
   for (struct node call = node_parent(slice); node_holds(loop, call); call = node_parent(call))
     if (changes_arguments(call) &&

@@ -170,9 +170,9 @@ WITHHELD = {
         "if (i - first < 9) a[i] = a[i - 1] + 1;\n else a[i] = b[i] * 3; }",
     ),
     "bound_with_fraction": (
-        "peel",
-        "for (int i = 0; i < n * 0.5; i++) // HERE\n"
-        "a[i] = i > 0 ? a[i - 1] + q[i - 1] : 0;",
+        "distribute",
+        "for (int i = 1; i < n * 0.5; i++) { // HERE\n float t = b[i] * c[i] + 1;\n"
+        "a[i] = t - a[i - 1];\n c[i] = t * 2; }",
     ),
     "index_in_macro": (
         "hoist",

@@ -75,15 +75,13 @@ static struct sum read_sum(struct nest nest, struct node node, unsigned depth) {
   if (node_is(node, "binary_expression") && c_has_operator(node, "+ -"))
     return sum_add(read_sum(nest, left, depth), c_has_operator(node, "+") ? 1 : -1,
                    read_sum(nest, right, depth));
-  // After `int bin = i * 0.25;`, several iterations have the same `bin`.
-  struct draft *draft = nest.loops[0]->draft;
   if (node_is(node, "binary_expression") && c_has_operator(node, "*"))
-    return c_is_fraction(draft, left) || c_is_fraction(draft, right)
-               ? unknown
-               : multiply(read_sum(nest, left, depth), read_sum(nest, right, depth));
+    return multiply(read_sum(nest, left, depth), read_sum(nest, right, depth));
   if (node_is(node, "unary_expression") && c_has_operator(node, "-"))
     return sum_add(sum, -1, read_sum(nest, node_child(node, 0), depth));
-  if (node_is(node, "cast_expression") &&
+  // After `(long)(i * 0.25)` or `int bin = i * 0.25;`, several iterations have the same value.
+  struct draft *draft = nest.loops[0]->draft;
+  if (node_is(node, "cast_expression") && !c_is_fraction(draft, node_field(node, "value")) &&
       node_text_is(node_field(node, "type"), "size_t ptrdiff_t long int64_t uint64_t"))
     return read_sum(nest, node_field(node, "value"), depth);
   if (is_counter(nest, node) || c_is_invariant(nest.loops[0], node)) {
@@ -91,7 +89,8 @@ static struct sum read_sum(struct nest nest, struct node node, unsigned depth) {
     return sum;
   }
   struct node value = c_constant_value(nest.loops[0], node);
-  return node_exists(value) ? read_sum(nest, value, depth) : unknown;
+  return node_exists(value) && !c_is_fraction(draft, value) ? read_sum(nest, value, depth)
+                                                            : unknown;
 }
 
 struct sum sum_of(struct nest nest, struct node expression) {

@@ -281,18 +281,6 @@ static int64_t step_of(struct node update) {
                                         : 0;
 }
 
-// The rewrites compute with the bound as an integer: they take `i <= 2.5` for `i < 2.5 + 1`.
-static bool may_have_fraction(struct c_loop *loop, struct node bound) {
-  bound = c_bare(bound);
-  if (node_is(bound, "binary_expression"))
-    return may_have_fraction(loop, node_field(bound, "left")) ||
-           may_have_fraction(loop, node_field(bound, "right"));
-  return c_is_fraction(loop->draft, bound) ||
-         (node_is(bound, "call_expression") &&
-          node_exists(
-              node_find_name(node_field(bound, "function"), "sqrt sqrtf cbrt log log2 log10")));
-}
-
 static void find_counter(struct c_loop *loop) {
   struct node first = node_field(loop->whole, "initializer"), test = c_condition(loop->whole);
   struct node update = node_field(loop->whole, "update"), counter = c_target(update);
@@ -303,6 +291,7 @@ static void find_counter(struct c_loop *loop) {
   loop->bound = node_field(test, "right");
   loop->step = step_of(update);
   loop->includes_bound = c_has_operator(test, "<= >=");
+  // The rewrites compute with the bound as an integer: they take `i <= 2.5` for `i < 2.5 + 1`.
   bool is_counted =
       node_is(counter, "identifier") && loop->step && node_exists(loop->start) &&
       node_equals(loop->declares_counter ? declarator_name(declarator) : c_target(first),
@@ -313,7 +302,7 @@ static void find_counter(struct c_loop *loop) {
                            : loop->step > 0 ? "< <="
                                             : "> >=") &&
       c_is_invariant(loop, loop->bound) && c_is_invariant(loop, loop->start) &&
-      !may_have_fraction(loop, loop->bound);
+      !c_is_fraction(loop->draft, loop->bound);
   C_FOR_EACH_ACCESS(access, loop)
     is_counted &= !(access->writes && node_equals(access->node, counter));
   loop->counter = is_counted ? counter : (struct node){0};

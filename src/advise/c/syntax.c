@@ -251,6 +251,13 @@ bool c_integer(struct node node, int64_t *value) {
 }
 
 bool c_is_fraction(struct draft *draft, struct node expression) {
+  expression = c_bare(expression);
+  if (node_is(expression, "binary_expression"))
+    return c_is_fraction(draft, node_field(expression, "left")) ||
+           c_is_fraction(draft, node_field(expression, "right"));
+  if (node_is(expression, "call_expression"))
+    return node_exists(
+        node_find_name(node_field(expression, "function"), "sqrt sqrtf cbrt log log2 log10"));
   if (node_is(expression, "number_literal")) {
     const char *text = node_text(&draft->verdict->arena, expression);
     return strchr(text, '.') || strstr(text, "e-") || strstr(text, "E-");

@@ -54,8 +54,8 @@ const char *c_type(struct draft *draft, struct node expression);
 // Whether it is a literal such as `12` or `0x10u`, and not `1e3` or `2.5`.
 bool c_integer(struct node node, int64_t *value);
 
-// Whether it is a literal with a fraction, or a variable, member or element that this file declares
-// as `float` or `double`.
+// Whether its value may have a fraction, as far as this file shows: it computes with a literal such
+// as `0.5`, with a `float` or `double`, or with a root or logarithm.
 bool c_is_fraction(struct draft *draft, struct node expression);
 
 bool c_is_cxx(struct draft *draft);

@@ -177,7 +177,7 @@ WITHHELD = {
     "index_in_macro": (
         "hoist",
         "#define AT (i + m)\nextern float *totals, *weights;\nint i;\n"
-        "for (i = 0; i < n; i++) // HERE\n totals[AT] += weights[i] + totals[i];",
+        "for (i = 0; i < n; i++) // HERE\n totals[AT] = s = weights[i] - s * s;",
     ),
     "own_pragma": (
         "force",

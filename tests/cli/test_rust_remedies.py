@@ -252,6 +252,16 @@ CASES = [
         all""",
     ),
     Case(
+        "signed_counter",
+        "not accumulator",
+        "f32",
+        """let mut all = 0.0;
+        for i in 0..n as i32 { // HERE
+            all += (i - 5) as f32;
+        }
+        all""",
+    ),
+    Case(
         "own_term",
         "not accumulator",
         "f32",

@@ -139,11 +139,12 @@ bool jit_accumulate_in_local(struct draft *draft) {
 // Whether the loop changes the length of something that `expression` names.
 static bool is_resized(struct node loop, struct node expression) {
   JIT_FOR_EACH(call, loop) {
-    struct node holder = jit_is_julia(loop) ? jit_arguments(call) : node_child(call, 0);
-    if (node_text_is(jit_callee(call), RESIZING_FUNCTIONS) &&
-        !node_text_is(node_child(holder, 0), "np numpy") &&
-        jit_mentions(expression, node_find(holder, "identifier")))
-      return true;
+    struct node resized =
+        node_child(jit_is_julia(loop) ? jit_arguments(call) : node_child(call, 0), 0);
+    if (node_text_is(jit_callee(call), RESIZING_FUNCTIONS) && !node_text_is(resized, "np numpy"))
+      NODE_FOR_EACH(part, expression)
+        if (node_equals(part, resized))
+          return true;
   }
   return false;
 }

@@ -193,6 +193,22 @@ static void consider(struct hoisting *hoisting, const struct access *access) {
       c_substitute(&hoisting->substitutes, other->node, name);
 }
 
+// The counter's first value. After `int i = x - r` with an unsigned `x`, it may be negative, though
+// `x - r` is not.
+static const char *first_value(const struct c_loop *loop) {
+  const char *type = c_known_type(loop->draft, loop->counter),
+             *start = c_operand(loop, loop->start);
+  if (!type || !c_has_operator(c_bare(loop->start), "+ -"))
+    return start;
+  VECTOR_FOR_EACH(access, &loop->accesses)
+    if (node_holds(loop->start, access->node) && !access->is_path) {
+      const char *own = c_known_type(loop->draft, access->node);
+      if (!own || strcmp(own, type) != 0)
+        return SAY("(%s)%s", type, start);
+    }
+  return start;
+}
+
 static bool hoist(struct draft *draft, bool assumes_containers) {
   SCOPED(c_loop) own = c_loop_of(draft, draft->loop);
   const struct c_loop *loop = &own;
@@ -217,7 +233,7 @@ static bool hoist(struct draft *draft, bool assumes_containers) {
       hoisting.stores);
   if (!hoisting.needs_guard)
     return c_replace_loop(loop, lines);
-  const char *runs = SAY("if (%s %s %s)", c_operand(loop, loop->start),
+  const char *runs = SAY("if (%s %s %s)", first_value(loop),
                          c_quote(loop, node_field(c_condition(loop->whole), "operator"), NULL),
                          c_quote(loop, loop->bound, NULL));
   return c_replace_loop(

@@ -27,7 +27,8 @@ def measure(options: argparse.Namespace) -> None:
         (folder / "other.c").write_text("int other(void) { return 1; }\n")  # so that LTO is tried
         build = f"{CLANG} -O2 -pthread {SOURCE.name} other.c -o app"
         for threads in ("1", "2"):
-            argv = [str(options.optscope), "tune", "--json", "--with", build, "--", "./app", threads]
+            tune = [str(options.optscope), "tune", "--json", "--with", build]
+            argv = [*tune, "--", "./app", threads]
             runs, loads = [], []
             for number in range(options.runs):
                 # No run may resume another.

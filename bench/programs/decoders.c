@@ -117,6 +117,9 @@ static int decode(int size) {
   DGifCloseFile(file, &error);
   return length;
 }
+
+#else
+int decode(int size); // from another file
 #endif
 
 int main(int argc, char **argv) {
@@ -124,7 +127,7 @@ int main(int argc, char **argv) {
   if (!file)
     return 2;
   int size = (int)fread(in, 1, LARGEST, file), length = 0;
-  for (int times = atoi(argv[2]); times > 0; times--)
+  for (long times = strtol(argv[2], NULL, 10); times > 0; times--)
     length = decode(size);
   unsigned checksum = 0;
   for (int i = 0; i < length; i += 7)

@@ -18,7 +18,7 @@ static void *multiply(void *result) {
 // The argument is the number of threads, 1 or 2.
 int main(int argc, char **argv) {
   uint64_t results[2] = {0};
-  int threads = argc > 1 && atoi(argv[1]) == 2 ? 2 : 1, cold[64] = {0};
+  int threads = argc > 1 && argv[1][0] == '2' ? 2 : 1, cold[64] = {0};
   pthread_t other;
   if (threads == 2)
     pthread_create(&other, NULL, multiply, &results[1]);
@@ -27,6 +27,6 @@ int main(int argc, char **argv) {
     pthread_join(other, NULL);
   for (int i = 0; i < 32 * argc && i < 64; i++)
     cold[i] = threads == 2 ? i * argc : puts("") * 0 + __builtin_popcount((unsigned)i);
-  printf("%llu %d\n", (unsigned long long)(results[0] + results[1]), cold[results[0] % 64]);
+  printf("%llu %d\n", (unsigned long long)results[0] + results[1], cold[results[0] % 64]);
   return 0;
 }

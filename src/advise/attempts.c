@@ -128,8 +128,8 @@ const char *attempts_compiler_obstacle(struct attempts *attempts) {
   bool is_timed = !jit_is_verdict(attempts->verdict) || experiments->compiled.result.handle;
   if (!experiments->uses_whole_modules && is_timed &&
       each_ns * (attempts->compiles + 1) > COMPILES_OF_VERDICT_NS)
-    return SAY("%s would compile the file again, which took %s; --whole-module allows that",
-               attempts->compiles ? "each further experiment" : "each",
+    return SAY("%s would run its command again, which took %s; --whole-module allows that",
+               attempts->compiles ? "each further experiment" : "each experiment",
                text_duration(each_ns).text);
   if (judge->state == JUDGE_UNASKED) {
     compiler_run_baseline(attempts->experiments, attempts->verdict, &judge->baseline);

@@ -13,10 +13,10 @@ const struct source *editable_files_get(struct editable_files *files, const char
     if (strcmp((*source)->file->path, path) == 0)
       return *source;
   path = arena_string(&files->arena, path);
-  struct source *source = ARENA_NEW(
-      &files->arena,
-      (struct source){ARENA_NEW(&files->arena, (struct stored_file){.path = path, .shown = path}),
-                      .language = LANGUAGE_OTHER});
+  struct stored_file *file =
+      ARENA_NEW(&files->arena, (struct stored_file){.path = path, .shown = path});
+  struct source *source =
+      ARENA_NEW(&files->arena, (struct source){file, .language = LANGUAGE_OTHER});
   file_read(path, 64 << 20, &source->text, IGNORE_ERROR);
   source_index(source);
   VECTOR_PUSH(&files->all, source);

@@ -2,7 +2,6 @@
 #include "advise/cause.h"
 #include "advise/rust/rewrites.h"
 #include "base/text.h"
-#include "model/function_syntax.h"
 #include "model/hotness.h"
 
 #include "model/function_syntax.h"

@@ -159,13 +159,13 @@ static const char *prepare(struct search *search) {
   struct verdict *verdict = search->attempts.verdict;
   struct experiments *experiments = search->attempts.experiments;
   if (!experiments)
-    return "--try sets how many misses are tried";
+    return "--try sets how many rows are tried";
   if (!experiments_use_module(experiments, verdict->module))
     return arena_string(&verdict->arena, experiments->refusal.message);
   if (!verdict->place.line || !verdict->place.file || !verdict->function->symbol)
     return "it has no source location";
   if (verdict->kind && strcmp(verdict->kind, "no-definition") == 0)
-    return "a replay has only this module";
+    return "the callee is defined in another module";
   if (verdict->language == LANGUAGE_OTHER)
     return "its file is in no language that advice can be given in";
   return attempts_start(&search->attempts);
@@ -209,10 +209,10 @@ static void give_up(struct search *search) {
   const char *promise;
   verdict->status = ADVICE_NO_FIX;
   if (verdict->overlap_place)
-    verdict->caveat = arena_format(
-        &verdict->arena,
-        "the call at %s passes two pointers into one object, so they may not be declared apart",
-        verdict->overlap_place);
+    verdict->caveat = arena_format(&verdict->arena,
+                                   "the call at %s passes two pointers into one object, so no fix "
+                                   "may assume that they do not overlap",
+                                   verdict->overlap_place);
   else
     verdict->hint = remedies_guess(verdict, &promise);
   if (!verdict->caveat)

@@ -110,8 +110,10 @@ static bool answer(struct request *request) {
                    (uint32_t)request_number(request, "last", 0, UINT32_MAX)},
                   .show_hidden = true},
       .context = UNKNOWN};
-  struct annotation_lists lists = {
-      {begin_file, add_line}, request, .reader.database = request->database};
+  struct annotation_lists lists = {{begin_file, add_line},
+                                   request,
+                                   .reader.database = request->database,
+                                   .language = LANGUAGE_OTHER};
   bool answered = annotate_file(request, &annotate, &lists.sink);
   put_list(request, "notes", &lists.notes);
   put_list(request, "samples", &lists.samples);

@@ -86,7 +86,7 @@ static void summarize_gain(struct tuning *tuning, const string_list *flags) {
   else if (joint->output == OUTPUT_EQUAL)
     SUMMARIZE("Its results are the same: %s.", tuning->coverage.compared);
   if (flags->count && !tuning->build_file_splices.count)
-    SUMMARIZE("No patch of a build file gives these flags, so add them to the build yourself: %s",
+    SUMMARIZE("These flags could not be put into the patch, so add them to your build yourself: %s",
               ARENA_TEXT(tuning->arena, text_append_command, flags->items, flags->count));
   else if (tuning->build_files.makefile && (flags->count || edits_header))
     SUMMARIZE("make may not notice new flags or a changed header, so after the patch rebuild "

@@ -97,9 +97,11 @@ static bool search_sites(void *data, struct error *error) {
                   "DELETE FROM site; DELETE FROM fix; DELETE FROM splice; DELETE FROM search");
   double total = (double)hotness_total(&recording), shares = 0;
   size_t count = 0;
-  for (double share; (share = (double)hot_sites_samples(sites, count) / total) >= LEAST_SHARE;
-       shares += share)
-    SQL_RUN(journal, "INSERT INTO site(id, share) VALUES (?, ?)", ++count, share);
+  for (; (double)hot_sites_samples(sites, count) >= LEAST_SHARE * total; count++) {
+    double share = (double)hot_sites_samples(sites, count) / total;
+    SQL_RUN(journal, "INSERT INTO site(id, share) VALUES (?, ?)", count + 1, share);
+    shares += share;
+  }
   // First without experiments, so that no site lacks its edits if the search has to be killed.
   for (size_t i = 0; i < count; i++) {
     const struct verdict *verdict = hot_sites_judge(sites, i, 1);

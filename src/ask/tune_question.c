@@ -124,7 +124,7 @@ static bool tune(struct tuning *tuning) {
   struct error *error = request->error;
   if (!read_options(tuning))
     return false;
-  SCOPED(output_files) files = {.rules = {request_text(request, "force") != NULL}};
+  SCOPED(output_files) files = {.rules = {request_text(request, "force") != NULL, NULL}};
   struct output_file *patch_file = output_files_add(&files, tuning->patch_path, &patch_kind, error);
   if (!patch_file || !output_file_check(tuning->profile_path, &profile_kind, files.rules, error) ||
       !tune_find_build(tuning) || !tune_measure_baseline(tuning) || !tune_list_candidates(tuning) ||

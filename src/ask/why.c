@@ -359,7 +359,7 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
       omitted += is_always_listed;
       continue;
     }
-    SCOPED(verdict) verdict = {0};
+    SCOPED(verdict) verdict = {.language = LANGUAGE_OTHER};
     if (experiments.database->failed || !explain(query, candidate, &verdict))
       continue;
     struct experiments *allowed = sent < request->tries ? &experiments : NULL;

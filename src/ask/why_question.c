@@ -131,7 +131,7 @@ const struct question question_why = {
         {"loops", .help = "only loops"}, {"calls", .help = "only calls"},
         {"function", "NAME", .help = "only in this function"},
         {"module", "PATH", .help = "only in this module"},
-        {"try", "N", "experiment on the first N misses (default: 10)", .is_number = true},
+        {"try", "N", "experiment on the first N rows (default: 10)", .is_number = true},
         {"whole-module", .help = "experiment on all of the module, however long that takes"},
         {"patch", "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
          .is_local = true},

@@ -251,8 +251,8 @@ static bool read_line(struct reader *reader, char *text) {
   // An "(inlined)" frame has no path; the next frame with the same number has it. There is none if
   // the function's symbol differs from its name in DWARF, and the next frame is then its caller.
   if (is_frame && reader->inlined_at && reader->inlined_at != line.hit.pointer)
-    line =
-        (struct sample_line){.hit = {SAMPLE_UNKNOWN, reader->inlined_at, NULL, SAMPLE_UNKNOWN, 1}};
+    line = (struct sample_line){
+        .hit = {SAMPLE_UNKNOWN, reader->inlined_at, NULL, SAMPLE_UNKNOWN, .count = 1}};
   reader->awaits_frame = is_frame && line.path && strcmp(line.path, "inlined") == 0;
   reader->inlined_at = reader->awaits_frame ? line.hit.pointer : 0;
   reader->skips_frames = is_frame && !reader->awaits_frame;

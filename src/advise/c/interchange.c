@@ -42,13 +42,23 @@ static void judge_pair(struct swap *swap, struct nest nest, const struct access 
   swap->is_legal &= a->accumulates && b->accumulates;
 }
 
+// After the swap, an end of the inner loop is computed even if the outer loop is empty. So it may
+// only follow a pointer that the outer loop's head follows too.
+static bool can_be_read_first(const struct c_loop *outer, struct node end) {
+  C_FOR_EACH_ACCESS(access, outer)
+    if (node_holds(end, access->node) && (access->index_count || strstr(access->key, "->")) &&
+        !node_exists(node_find_name(c_condition(outer->whole), c_quote(outer, access->root, NULL))))
+      return false;
+  return true;
+}
+
 // Whether an end of the inner loop is fixed, or is the outer counter plus `*offset`.
 static bool is_simple_end(struct nest nest, struct node end, bool *moves, int64_t *offset) {
   const struct c_loop *outer = nest.loops[0], *inner = nest.loops[1];
   *moves = !c_is_invariant(outer, end);
   const char *type = c_known_type(outer->draft, outer->counter),
              *own = c_known_type(outer->draft, inner->counter);
-  return !*moves ||
+  return (!*moves && can_be_read_first(outer, end)) ||
          (sum_is_number(sum_add(sum_of(nest, end), -1, sum_of(nest, outer->counter)), offset) &&
           node_exists(node_find_name(end, c_counter(outer))) && outer->step == 1 &&
           inner->step == 1 && type && own && strcmp(type, own) == 0 &&

@@ -5,6 +5,8 @@
 #include "advise/remedy.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
+
 #define SAY(...) DRAFT_TEXT(loop->draft, __VA_ARGS__)
 
 enum { LANES = 16 };
@@ -57,7 +59,8 @@ static struct fold read_fold(const struct c_loop *loop, struct node variable) {
     return (struct fold){
         c_has_operator(right, "+") ? SUM : PRODUCT, statement,
         other_than(variable, node_field(right, "left"), node_field(right, "right"))};
-  if (node_count(arguments) == 2 && (strcasestr(callee, "min") || strcasestr(callee, "max")))
+  if (node_count(arguments) == 2 &&
+      fnmatch("?(std::|*_)?(f|ff)@(min|max)?(f|l|2)", callee, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
     return (struct fold){EXTREME, statement,
                          other_than(variable, node_child(arguments, 0), node_child(arguments, 1))};
   struct node chosen = other_than(variable, node_field(right, "consequence"), c_alternative(right));

@@ -308,6 +308,16 @@ static void find_counter(struct c_loop *loop) {
   loop->counter = is_counted ? counter : (struct node){0};
 }
 
+// Whether a `const T &r = a[i];` may see a store to `a`.
+static bool refers_to_written(const struct c_loop *loop) {
+  VECTOR_FOR_EACH(access, &loop->accesses)
+    if (node_is(node_field(node_parent(access->node), "declarator"), "reference_declarator"))
+      VECTOR_FOR_EACH(other, &loop->accesses)
+        if (other->writes && c_keys_meet(access, other))
+          return true;
+  return false;
+}
+
 struct c_loop c_loop_of(struct draft *draft, struct node whole) {
   struct c_loop loop = {draft, whole, .body = node_field(whole, "body")};
   loop.is_opaque = !node_exists(loop.body) || node_has_error(whole);
@@ -328,6 +338,7 @@ struct c_loop c_loop_of(struct draft *draft, struct node whole) {
   loop.body_end = loop.accesses.count;
   read_node(reading, node_field(whole, "update"));
   loop.is_opaque = loop.is_opaque || hides_uses_in_macro(&loop);
+  loop.is_opaque |= refers_to_written(&loop);
   if (!loop.is_opaque)
     find_counter(&loop);
   return loop;

@@ -136,8 +136,10 @@ foreach(kind folder name IN ZIP_LISTS kinds folders names)
 endforeach()
 
 if(OPTSCOPE_TESTS)
-  add_program(optscope-sanitized -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_link_options(optscope-sanitized-core PUBLIC $<$<C_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
+  # UBSan's messages need megabytes of tables, which would triple the time that the program takes to
+  # start. So it traps, and ASan prints the stack (see ASAN_OPTIONS in tests/CMakeLists.txt).
+  add_program(optscope-sanitized -g1 -O1 -fsanitize=address,undefined -fsanitize-undefined-trap-on-error)
+  target_link_options(optscope-sanitized-core PUBLIC -no-pie $<$<C_COMPILER_ID:GNU>:-static-libasan>)
 endif()
 
 # ---- The canary, which tries an adapter on an LLVM

@@ -83,6 +83,10 @@ foreach(script IN LISTS scripts)
   endif()
 endforeach()
 
+# Has ASan report the trap with which UBSan ends a program.
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=handle_sigill=1)
+
 set(skipped ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
 file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
      "file(WRITE [[${skipped}]] \"\")\nset(CTEST_CUSTOM_POST_TEST [[cat \"${skipped}\"]])\n")

@@ -25,7 +25,7 @@ KERNELS = {
     "total_in_memory": (
         "hoist+reassociate",
         "extern float *totals, *weights;\n"
-        "for (int i = 0; i < n; i++) // HERE\n totals[m] += weights[i] * totals[m + 1 + i];",
+        "for (int i = 0; i < n; i++) { // HERE\n totals[m] += weights[i];\n b[i] += weights[i]; }",
     ),
     "columns": (
         "interchange",

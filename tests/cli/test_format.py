@@ -162,6 +162,7 @@ def test_every_command_refuses_what_is_no_recording(stored):
         "flags",
         "doctor",
         "setup",
+        "tune",
     }
     cases = [
         (command, name, complaint) for command in commands for name, complaint in expected.items()

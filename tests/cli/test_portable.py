@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 
 import pytest
-from harness import PRELOAD, need, need_llvm, need_rust, trap_plugin
+from harness import PRELOAD, in_matrix_unless, need, need_llvm, need_rust, trap_plugin
 from oracle import assert_same, from_rows, from_yaml
 from test_flag_matrix import SOURCE, WARNINGS
 from test_sources_read import LOOP, stored
@@ -234,7 +234,7 @@ def test_a_crash_is_reported(project):
     assert [row["module"] for row in project.summary()["interrupted"]] == ["loops.c"]
 
 
-@pytest.mark.parametrize("lto", ["false", "fat"])
+@pytest.mark.parametrize("lto", in_matrix_unless(["false"], ["false", "fat"]))
 def test_cargo_agrees_with_the_adapter(project, lto):
     need_rust()
     project.env |= {"CARGO_PROFILE_RELEASE_LTO": lto, "CARGO_PROFILE_RELEASE_DEBUG": "1"}

@@ -75,6 +75,7 @@ def test_filters(project):
     assert not far["rows"] and "in no function" in far["warnings"][0]
 
 
+@pytest.mark.matrix
 def test_a_long_table_is_streamed_with_the_same_cells(project):
     body = "".join(f"if (sink == {i}) sink = 1;" for i in range(5100))
     project.write(

@@ -66,7 +66,7 @@ def test_landlock_is_asked_for_all_the_rights_of_its_version(project):
 
 JOBS = {
     "replay": "history dot",
-    "experiment": "why loops.c:8",
+    "experiment": "why -i theirs.db loops.c:8",
     "compile": "compile loops.bc --object made.o -o compile.db",
     "bitstream-to-yaml": "import loops.opt.bitstream -o imported.db",
     "yaml-to-bitstream": "export remarks-bitstream -o made.bitstream",
@@ -82,6 +82,7 @@ def test_no_job_runs_unconfined(project, feature, complaint):
     project.run("clang-22 -O2 -fsave-optimization-record=bitstream -c loops.c")
     project.run("clang-22 -O2 -emit-llvm -c loops.c")
     project.record("clang-22 -O2 -c loops.c")
+    project.optscope("export", "recording", "-o", "theirs.db")  # or the compiler would be asked
     for job, arguments in JOBS.items():
         command = [IN_SANDBOX, "without", feature, OPTSCOPE, *arguments.split()]
         done = project.run(command, status=None)

@@ -85,10 +85,19 @@ static bool allow_reordering(struct draft *draft) {
   if (!node_exists(body) || node_is(body, "compound_statement") ||
       node_is(draft->loop, "do_statement"))
     return false;
-  const char *lines =
-      DRAFT_TEXT(draft, "%s\n%s", pragma, draft_quote(draft, node_span(body), NULL));
-  draft_replace(draft,
-                (struct span){node_span(node_token(draft->loop, ")")).end, node_span(body).end},
+  // With a comment after the loop's head, the braces get lines of their own.
+  struct span span = node_span(body);
+  if (node_is(node_previous(body), "comment")) {
+    size_t line_end = source_line(draft->source, source_line_at(draft->source, span.end - 1)).end;
+    struct node last = tree_node_at(draft->source, line_end - 1);
+    draft_insert_line(draft, span.start, DRAFT_TEXT(draft, "{\n%s", pragma));
+    bool ends_line =
+        syntax_skip(draft->source, span.end) >= line_end && node_span(last).end <= line_end + 1;
+    draft_insert(draft, ends_line ? line_end : span.end, "\n}");
+    return true;
+  }
+  const char *lines = DRAFT_TEXT(draft, "%s\n%s", pragma, draft_quote(draft, span, NULL));
+  draft_replace(draft, (struct span){node_span(node_token(draft->loop, ")")).end, span.end},
                 DRAFT_TEXT(draft, " {\n%s\n}", draft_indent(draft, lines)));
   return true;
 }

@@ -46,7 +46,13 @@ const char *c_quote_body(const struct c_loop *loop, struct node body,
   C_FOR_EACH_STATEMENT(statement, body)
     span = (struct span){span.end ? span.start : span_with_comments(statement).start,
                          span_with_comments(statement).end};
-  return draft_quote(loop->draft, span, substitutes);
+  const char *lines = draft_quote(loop->draft, span, substitutes);
+  // Comments after the loop's head, or after the brace that opens its body.
+  for (struct node above = node_previous(c_first_statement(body)); node_is(above, "comment");
+       above = node_previous(above))
+    if (node_span(above).start < span.start)
+      lines = c_lines(loop, node_text(&loop->draft->verdict->arena, above), lines);
+  return lines;
 }
 
 void c_substitute(splice_list *substitutes, struct node node, const char *text) {

@@ -7,7 +7,7 @@ from test_profile import LINES, PROBES, can_sample, profile  # noqa: F401
 
 # The first loop takes nearly all the time. The other two are long, but seldom run.
 DECODER = """
-enum { N = 40000 };
+enum { N = 200000 };
 float left[N], right[N], *volatile channels[] = {left, right};
 volatile unsigned state = 1;
 

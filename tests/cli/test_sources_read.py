@@ -99,7 +99,7 @@ def test_a_link_undoes_the_prefix_maps_of_its_compiles(project, major, lto, flag
     rows = [row for row in project.remarks("--all") if row["phase"] == f"{lto}-lto"]
     assert {row["file"] for row in rows} - {None} == {f"{project}/lib/a.c"}
     assert stored(project) == ["lib/a.c"]
-    assert "reorder" in project.optscope("why", "lib/a.c:3").stdout
+    assert "must be done in order" in project.optscope("why", "lib/a.c:3").stdout
 
 
 def test_two_files_that_are_mapped_to_one_path(project, major):

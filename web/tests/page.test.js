@@ -72,7 +72,8 @@ test("from a missed loop to its verified advice", () =>
     const showsAdvice = () => shows(page, ".advice.verified", "declare im restrict");
     await showsAdvice();
     await shows(page, ".patch .added", "*restrict im");
-    await page.getByText(/^\d+ experiments$/).click();
+    if (!(await page.locator("details[open] .experiment").count()))
+      await page.getByText(/^\d+ experiments$/).click();
     await shows(page, ".experiment", "✓");
     await shows(page, ".line.selected .at", "for");
     await shows(page, ".line[data-line='4'] .bytes", /\d+ B/);

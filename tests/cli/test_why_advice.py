@@ -94,6 +94,7 @@ def test_rust(project, case):
     check(project, case, 22)
 
 
+@pytest.mark.matrix
 @each(ZIG)
 def test_zig(project, case):
     need_zig()

@@ -42,6 +42,12 @@ def vectorized(case: Case, copy: Copy) -> Counter[Remark]:
     )
 
 
+def lane_branches(copy: Copy) -> int:
+    """The blocks in which clang's vector loops load or store one lane under a condition."""
+    flags = f"{copy.flags} -fno-discard-value-names -mllvm -print-after=loop-vectorize"
+    return len(re.findall(r"^pred\.", replace(copy, flags=flags).build(), re.M))
+
+
 def check(case: Case, row: Row) -> str:
     """Returns "true", "unchecked", "other output", or "false: " and why."""
     if not row["edit"]:
@@ -52,7 +58,10 @@ def check(case: Case, row: Row) -> str:
     except BenchError as error:
         return f"false: {error}"
     claim = re.search(KIND, row["result"])  # other gains have no remark
-    if claim and not _has(case, row, _kind(claim[0]), after - vectorized(case, case.copy())):
+    if row["cause_kind"] == "lane-branch" and case.description["language"] in ("C", "C++"):
+        if lane_branches(copy) >= lane_branches(case.copy()):
+            return "false: it still branches for each lane"
+    elif claim and not _has(case, row, _kind(claim[0]), after - vectorized(case, case.copy())):
         return "false: the compiler has no new remark that says so"
     if not case.prints_the_same(copy):
         return "other output"
@@ -61,11 +70,13 @@ def check(case: Case, row: Row) -> str:
 
 def _has(case: Case, row: Row, wanted: str, remarks: Counter[Remark]) -> bool:
     """Rust and Julia may place a loop's remark in the library that has its iterator. Then any
-    loop that is newly vectorized there counts."""
+    loop that is newly vectorized there counts. clang may place SLP's remark at the function."""
     name = case.description["file"]
     lines = EDITED, *_extent(_lines(case.source / name), row["line"])
     return any(
-        line in lines if file == name else not (case.source / Path(file).name).exists()
+        line in lines or kind == "SLP"
+        if file == name
+        else not (case.source / Path(file).name).exists()
         for file, line, kind in remarks
         if kind == wanted
     )

@@ -200,7 +200,8 @@ static const char *success_in(const struct report *now, const struct report *bef
   if (root->won > old->won || (has_fewer && all->won > before->anywhere.won))
     return now->won_message;
   if (all->removed > before->anywhere.removed && now->idioms > before->idioms)
-    return "the loop becomes a call of memset, memcpy or memmove";
+    return is_split ? "the loop, or a part of it, becomes a call of memset, memcpy or memmove"
+                    : "the loop becomes a call of memset, memcpy or memmove";
   return is_in_root || is_split ? NULL : success_of_moved_loop(now, before);
 }
 
@@ -387,7 +388,9 @@ enum finding attempts_compile(struct attempts *attempts, uint64_t set) {
     quality = compiler_judge_vectors(attempts->experiments, &draft, &fix.flags, report.won_symbol);
   }
   if (flaws_to_cure(verdict))
-    success = is_better(&quality, verdict) ? report.won_message : NULL;
+    success = is_better(&quality, verdict)
+                  ? SAY("%s, now without the flaw `%s`", report.won_message, verdict->kind)
+                  : NULL;
   if (!success && !jit_is_verdict(verdict) && (success = own_gain(attempts, set, &trial)))
     quality = (struct vector_quality){0};
   enum finding finding = jit_is_verdict(verdict)

@@ -73,10 +73,12 @@ def _has(case: Case, row: Row, wanted: str, remarks: Counter[Remark]) -> bool:
     loop that is newly vectorized there counts. clang may place SLP's remark at the function."""
     name = case.description["file"]
     lines = EDITED, *_extent(_lines(case.source / name), row["line"])
+
+    def is_in_library(file: str) -> bool:
+        return not (case.source / Path(file).name).exists()
+
     return any(
-        line in lines or kind == "SLP"
-        if file == name
-        else not (case.source / Path(file).name).exists()
+        line in lines or kind == "SLP" if file == name else is_in_library(file)
         for file, line, kind in remarks
         if kind == wanted
     )

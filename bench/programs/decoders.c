@@ -127,6 +127,7 @@ int main(int argc, char **argv) {
   if (!file)
     return 2;
   int size = (int)fread(in, 1, LARGEST, file), length = 0;
+  fclose(file);
   for (long times = strtol(argv[2], NULL, 10); times > 0; times--)
     length = decode(size);
   unsigned checksum = 0;

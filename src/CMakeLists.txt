@@ -136,8 +136,8 @@ foreach(kind folder name IN ZIP_LISTS kinds folders names)
 endforeach()
 
 if(OPTSCOPE_TESTS)
-  # UBSan's messages need megabytes of tables, which would triple the time that the program takes to
-  # start. So it traps, and ASan prints the stack (see ASAN_OPTIONS in tests/CMakeLists.txt).
+  # UBSan's messages need megabytes of tables, which slow down every start of the program.
+  # So it traps, and ASan prints the stack (see ASAN_OPTIONS in tests/CMakeLists.txt).
   add_program(optscope-sanitized -g1 -O1 -fsanitize=address,undefined -fsanitize-undefined-trap-on-error)
   target_link_options(optscope-sanitized-core PUBLIC -no-pie $<$<C_COMPILER_ID:GNU>:-static-libasan>)
 endif()

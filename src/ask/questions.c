@@ -6,7 +6,7 @@
 // clang-format off
 #define EACH_QUESTION(row)                                                                         \
   row(summary)                                                                                     \
-  row(top) row(hot)                                                                                \
+  row(top) row(hot) row(inclusive)                                                                 \
   row(remarks)                                                                                     \
   row(annotate)                                                                                    \
   row(why) row(slow) row(catalogue)                                                                \

@@ -56,18 +56,41 @@ static bool may_store(struct arena *arena, const struct job *job, const struct l
           (leaves_no_proof(job) && sources_is_named_like_code(located.path)));
 }
 
+static struct located_file locate(struct log_files *all, struct arena *arena, const struct job *job,
+                                  const struct logged_file *logged, bool *is_julias) {
+  const char *julias = strcmp(job->host, "julia") == 0
+                           ? log_files_find_in_julia(arena, job->program, logged->name)
+                           : NULL;
+  *is_julias = julias != NULL;
+  return julias ? (struct located_file){julias, FILE_NOT_KNOWN_READ}
+                : log_paths_locate(&all->paths, arena, job, logged);
+}
+
+static enum source_standing standing_of(struct arena *arena, const struct job *job,
+                                        const char *path, bool is_julias) {
+  return is_julias || (strcmp(job->host, "julia") == 0 && strstr(path, "/.julia/packages/")) ||
+                 is_system_header(arena, job, path)
+             ? SOURCE_SYSTEM
+             : SOURCE_ORDINARY;
+}
+
+struct source_file log_files_name(struct log_files *all, struct arena *arena, const struct job *job,
+                                  const struct logged_file *logged) {
+  bool is_julias;
+  const char *path = locate(all, arena, job, logged, &is_julias).path;
+  return (struct source_file){job_shown_path(arena, job, path),
+                              .standing = standing_of(arena, job, path, is_julias)};
+}
+
 struct stage_files log_files_store(struct log_files *all, struct sources *sources,
                                    struct store *store, struct arena *arena,
                                    const struct log_reader *reader, const struct job *job) {
   struct stage_files files = {.count = 1};
   files.paths = arena_allocate(arena, (reader->stage.files.count + 1) * sizeof *files.paths);
-  bool is_julia = strcmp(job->host, "julia") == 0;
   files.paths[0] = (struct slice){0};
   VECTOR_FOR_EACH(logged, &reader->stage.files) {
-    const char *julias =
-        is_julia ? log_files_find_in_julia(arena, job->program, logged->name) : NULL;
-    struct located_file located = julias ? (struct located_file){julias, FILE_NOT_KNOWN_READ}
-                                         : log_paths_locate(&all->paths, arena, job, logged);
+    bool is_julias;
+    struct located_file located = locate(all, arena, job, logged, &is_julias);
     struct source_file file = {.path = job_shown_path(arena, job, located.path)};
     uint64_t key = map_hash_string(file.path, 0);
     if (logged->text)
@@ -79,10 +102,8 @@ struct stage_files log_files_store(struct log_files *all, struct sources *source
                   arena_string(&all->arena, file.path));
     if (located.proof != FILE_HAS_CHECKSUM)
       file.compiled_ns = (int64_t)reader->header.start_realtime_ns;
-    if (sources_would_store(sources, &file) &&
-        (julias || (is_julia && strstr(located.path, "/.julia/packages/")) ||
-         is_system_header(arena, job, located.path)))
-      file.standing = SOURCE_SYSTEM;
+    if (sources_would_store(sources, &file))
+      file.standing = standing_of(arena, job, located.path, is_julias);
     map_put(&files.ids, key, (uint64_t)sources_add(sources, store, &file));
     files.paths[files.count++] = slice_of(file.path);
   }

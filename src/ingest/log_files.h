@@ -24,6 +24,10 @@ struct stage_files log_files_store(struct log_files *all, struct sources *source
                                    struct store *store, struct arena *arena,
                                    const struct log_reader *reader, const struct job *job);
 
+// The `path` and `standing` that log_files_store() would give a file. It stores nothing.
+struct source_file log_files_name(struct log_files *all, struct arena *arena, const struct job *job,
+                                  const struct logged_file *logged);
+
 // Warns of the files whose text was left out.
 void log_files_finish(const struct log_files *all, const struct sources *sources,
                       struct store *store);

@@ -242,6 +242,9 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_FILES_READ:
     stage->files_read = *payload;
     return true;
+  case LOG_REFERENCES:
+    stage->references = *payload;
+    return true;
   case LOG_REMARK:
     VECTOR_PUSH(&stage->remarks, *payload);
     return true;
@@ -307,7 +310,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   stage->locations.count = stage->location_names.count = 0;
   stage->trace = (struct log_trace){0};
   stage->bitcode = stage->trace_json = (struct slice){0};
-  stage->files_read = (struct cursor){0};
+  stage->files_read = stage->references = (struct cursor){0};
   stage->ended = stage->has_object_size = false;
   stage->end = (struct log_stage_end){0};
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {

@@ -86,6 +86,7 @@ struct logged_stage {
   VECTOR(struct logged_dump) dumps;
   VECTOR(struct logged_site) sites; // item 0 is site 1
   VECTOR(struct logged_code) code;
+  struct cursor references; // the payload of LOG_REFERENCES, not yet checked
 
   // Of the portable tier: see LOG_TRACE and the records after it.
   struct log_trace trace;

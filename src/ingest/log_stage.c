@@ -266,6 +266,7 @@ void stage_ingest_add(struct stage_ingest *ingest) {
 
   store_spans(ingest, function_ids, open_frames);
   store_located(ingest, &arena, function_ids, symbols, names);
+  log_references_store(ingest, &arena);
   log_inputs_store(ingest->inputs, ingest->store, reader, ingest->job, &module, symbols);
   if (stage->ir.count)
     store_histories(ingest, function_ids);

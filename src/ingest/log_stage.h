@@ -38,6 +38,9 @@ void log_code_store(struct store *store, const struct logged_stage *stage,
                     const struct stage_files *files, const int64_t *function_ids);
 void log_code_store_object_size(struct store *store, const struct logged_stage *stage);
 
+// log_references.c. Stores which of the stage's functions use which others.
+void log_references_store(const struct stage_ingest *ingest, struct arena *arena);
+
 // log_names.c. The names that a JIT gave to the units of the stage, in an array in the arena. An
 // item is all NULL if its unit got none.
 struct given_name *log_names_of(struct arena *arena, const struct logged_stage *stage,

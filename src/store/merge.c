@@ -52,6 +52,7 @@ static const struct rule {
     {"wall_clock", .owner = {"module_id", ID_MODULE}},
     {"object_size", .owner = {"module_id", ID_MODULE}},
     {"code_block", .owner = {"module_id", ID_MODULE}, .adjust = merge_adjust_code},
+    {"reference_block", .owner = {"module_id", ID_MODULE}},
     {"input", .owner = {"module_id", ID_MODULE}},
     {"asset", ID_ASSET, .identity = "hash"},
     {"asset_use", .owner = {"module_id", ID_MODULE}},

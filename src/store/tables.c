@@ -150,6 +150,17 @@ static const char *const format_5[] = {
     NULL,
 };
 
+static const char *const format_6[] = {
+    // See reference_block.h.
+    "CREATE TABLE reference_block(module_id INTEGER NOT NULL, data BLOB)",
+    "CREATE INDEX reference_block_by_module ON reference_block(module_id)",
+    // A program or shared library that the build linked: see linked_file.h.
+    "CREATE TABLE linked_file(path TEXT NOT NULL, output TEXT NOT NULL, is_tool INTEGER,"
+    "  modified_ns INTEGER, hash INTEGER, data BLOB)",
+    NULL,
+};
+
 const char *const *tables_added_in(int format) {
-  return format == 3 ? format_3 : format == 4 ? format_4 : format_5;
+  static const char *const *const formats[] = {format_3, format_4, format_5, format_6};
+  return formats[format - SCHEMA_OLDEST_VERSION];
 }

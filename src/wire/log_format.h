@@ -26,7 +26,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 5, // each version only adds record types, so older logs can be read
+  LOG_VERSION = 6, // each version only adds record types, so older logs can be read
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // a span has 16 bits for the pass
@@ -117,6 +117,8 @@ enum log_type {
   LOG_REMARKS_YAML, // whole documents of a remarks file
   LOG_LOCATIONS,    // any number of struct log_location
   LOG_LOCATION_NAME, // a function that locations are in; numbered from 1 in each stage
+
+  LOG_REFERENCES, // see struct log_reference
 };
 // The comments above give each record's payload. Items other than structs and bitcode are
 // NUL-terminated strings.
@@ -291,6 +293,16 @@ struct log_remark {
 struct log_digest {
   uint64_t value;
   uint32_t unit, unused;
+};
+
+// A function or a variable uses another, before any pass has run: it calls it, or holds its
+// address. A LOG_REFERENCES is the number of these as 64 bits, then they, and then the directory
+// and the name of each file. Its files are numbered from 1, apart from those of LOG_FILE.
+struct log_reference {
+  // The map_hash() of a function's symbol, or any number that tells a variable from all others. If
+  // `to` is 0, the record only says where `from` is defined.
+  uint64_t from, to;
+  uint32_t file, line; // in the source of `from` itself, and not of what was inlined; 0 if unknown
 };
 
 // A pass has run on a function whose IR is recorded or, if `unit` is the module, on all functions.

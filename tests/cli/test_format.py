@@ -25,6 +25,7 @@ READERS = [
         *(f"top --by {by} -i @" for by in ("pair", "function", "module", "template", "header")),
         "top --by pass --module loops.c -i @",
         "top --hot -i @",
+        "top --inclusive -i @",
         "remarks --all -i @",
         "remarks -i @",
         "annotate hot_loops.c -i @",

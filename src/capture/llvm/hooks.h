@@ -72,6 +72,9 @@ bool remarks_must_hide_locations();
 void files_read_watch();
 void files_read_note(Stage &stage);
 
+// references.cpp: logs which of the module's functions use which others.
+void references_note(Stage &stage, const llvm::Module &module);
+
 // inputs.cpp: logs what a replay needs. These functions do nothing without COLLECT_INPUTS.
 
 using Recipe = std::vector<std::string>;

@@ -96,6 +96,8 @@ void Stage::note_sizes(const Module &module, log_type when) {
   for (const Function &function : module)
     if (!function.isDeclaration())
       recorder_note_size(current, when, size_of(function, unit_of(function)));
+  if (when == LOG_SIZE_BEFORE)
+    references_note(*this, module);
   recorder_end_bookkeeping(current);
 }
 

@@ -30,6 +30,7 @@ public:
   const llvm::Module *module() const { return subject; }
 
   // Notes the size of every function with a body. `when` is LOG_SIZE_BEFORE or LOG_SIZE_AFTER.
+  // With the first, it also notes what each function refers to.
   void note_sizes(const llvm::Module &module, log_type when);
 
   [[gnu::noinline]] uint32_t unit_of(const llvm::Function &function, uint32_t cycle_size = 0);

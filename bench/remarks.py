@@ -99,8 +99,9 @@ def pass_shares(bench: Bench, collect: str) -> dict[str, float]:
         run(optscope.record(build, bench.recording, collect))
     top = bench.optscope("top", "--by", "pass", "--json", "-i", str(bench.recording))
     shares: dict[str, float] = defaultdict(float)
-    for row in json.loads(output(top))["rows"]:
-        shares[row["pass"]] += row["share"]
+    rows = json.loads(output(top))["rows"]
+    for row in rows:
+        shares[row["pass"]] += row["self_ns"] / sum(each["self_ns"] for each in rows)
     return shares
 
 

@@ -19,7 +19,7 @@ static const struct {
     {"module",
      "SELECT name || iif(phase IN ('compile', 'jit'), '', ' (' || phase || ')'), NULL, id, NULL"
      " FROM module WHERE id = ?",
-     "SELECT id, optimizer_ns + codegen_ns AS ns, ? FROM module WHERE ns > 0 ORDER BY 2 DESC",
+     NULL,
      "SELECT module_id, sum(code_bytes), ? FROM function WHERE code_bytes > 0 GROUP BY 1"
      " ORDER BY 2 DESC"},
     {"function", "SELECT function, symbol, module_id, NULL FROM functions WHERE function_id = ?",
@@ -27,6 +27,8 @@ static const struct {
      "SELECT id, code_bytes FROM function WHERE module_id = ? AND code_bytes > 0 ORDER BY 2 DESC"},
     {"pass", .describe = "SELECT name, NULL, NULL, stage FROM pass WHERE id = ?"},
 };
+
+enum { FRONT_END = 0 }; // the id of a part that is no function
 
 struct part {
   int64_t id, amount;
@@ -43,6 +45,7 @@ struct level {
 struct breakdown {
   struct database *database;
   bool by_bytes;
+  struct build_cost cost;
   struct ranking pairs; // pass times of the functions shown, read in one scan of their module
   struct row_sink *sink;
 };
@@ -68,11 +71,29 @@ static void read_level(struct breakdown *breakdown, int64_t parent, struct level
         offer(level, (struct part){pair->pass, pair->self_ns});
     return;
   }
+  if (level->tier == MODULES && !breakdown->by_bytes) {
+    struct ranking modules =
+        ranking_of_modules(breakdown->database, &breakdown->cost, &(struct selection){0}, 0);
+    VECTOR_FOR_EACH(module, &modules.rows)
+      if (module->cpu_ns > 0)
+        offer(level, (struct part){module->id, module->cpu_ns});
+    VECTOR_FREE(&modules.rows);
+    return;
+  }
+  // A module's front end stands among its functions, by its size.
+  struct part front_end = {FRONT_END, cost_of_module(&breakdown->cost, parent)->frontend_ns};
   SQL_FOR_EACH(row, breakdown->database,
                breakdown->by_bytes ? tiers[level->tier].parts_by_bytes
                                    : tiers[level->tier].parts_by_time,
-               parent)
+               parent) {
+    if (front_end.amount > column_integer(row, 1)) {
+      offer(level, front_end);
+      front_end.amount = 0;
+    }
     offer(level, (struct part){column_integer(row, 0), column_integer(row, 1)});
+  }
+  if (front_end.amount)
+    offer(level, front_end);
 }
 
 static void read_pairs(struct breakdown *breakdown, int64_t module, const struct part *functions,
@@ -90,6 +111,12 @@ static void send_part(struct breakdown *breakdown, const struct level *level,
   struct value values[COLUMNS] = {value_integer(level->depth), value_text(tiers[level->tier].kind),
                                   value_integer(part->id), value_integer(part->amount),
                                   value_integer(1)};
+  if (part->id == FRONT_END) {
+    values[KIND] = values[STAGE] = value_text("frontend");
+    values[NAME] = value_text("(front end)");
+    breakdown->sink->row(breakdown->sink, values);
+    return;
+  }
   SQL_FOR_EACH(row, breakdown->database, tiers[level->tier].describe, part->id) {
     for (int i = NAME; i < COLUMNS; i++)
       values[i] = column_value(row, i - NAME, NULL);
@@ -140,6 +167,8 @@ static bool answer(struct request *request) {
                                 .sink = request->sink};
   struct level outer = {.skipped = (size_t)request_number(request, "skip", 0, INT64_MAX),
                         .most = MOST_PARTS};
+  if (!breakdown.by_bytes)
+    build_cost_read(&breakdown.cost, database);
   outer.tier = function ? PASSES : module ? FUNCTIONS : MODULES;
   if (outer.tier == PASSES)
     read_pairs(&breakdown, module, &(struct part){.id = function}, 1);
@@ -151,6 +180,7 @@ static bool answer(struct request *request) {
     send_inner(&breakdown, &outer, part);
   }
   finish_level(&outer, request->sink);
+  build_cost_free(&breakdown.cost);
   VECTOR_FREE(&breakdown.pairs.rows);
   return true;
 }

@@ -33,19 +33,20 @@ static struct edge *find_edge(struct sums *sums, int64_t name, int64_t parent) {
   return VECTOR_FIND_OR_PUSH(&sums->edges, &sums->edge_numbers, key, (struct edge){total - 1, 0});
 }
 
-static void add_block(struct sums *sums, const struct block *block, int64_t module) {
+static void add_block(struct sums *sums, const struct block *block,
+                      const struct compile_cost *module) {
   for (size_t i = 0; i < block->row_count; i++) {
     const int64_t *row = block_row(block, i);
     if (!id_set_holds(&sums->names, row[FRONTEND_NAME]))
       continue;
     struct edge *edge = find_edge(sums, row[FRONTEND_NAME], row[FRONTEND_PARENT]);
     struct total *total = &sums->totals.items[edge->total];
-    add_wrapping(&edge->ns, row[BLOCK_NS]);
-    add_wrapping(&total->total_ns, row[BLOCK_NS]);
-    add_wrapping(&total->self_ns, row[FRONTEND_SELF_NS]);
+    add_wrapping(&edge->ns, cost_of_traced(module, row[BLOCK_NS]));
+    add_wrapping(&total->total_ns, cost_of_traced(module, row[BLOCK_NS]));
+    add_wrapping(&total->self_ns, cost_of_traced(module, row[FRONTEND_SELF_NS]));
     add_wrapping(&total->count, row[FRONTEND_COUNT]);
-    total->modules += total->last_module != module;
-    total->last_module = module;
+    total->modules += total->last_module != module->id;
+    total->last_module = module->id;
     if (edge->ns > total->parent_ns) {
       total->parent = row[FRONTEND_PARENT];
       total->parent_ns = edge->ns;
@@ -64,7 +65,7 @@ size_t frontend_columns(enum grouping grouping, struct column *out) {
   static const char *const keys[] = {"header", "instantiation", "template"};
   const struct column columns[FRONTEND_COLUMN_COUNT] = {
       {"total_ns", "time", COLUMN_NANOSECONDS, NEVER_NULL},
-      {"share", "share", COLUMN_SHARE, NEVER_NULL},
+      SHARE_OF_BUILD_COLUMN,
       {"self_ns", "self", COLUMN_NANOSECONDS, NEVER_NULL},
       {"count", "count", COLUMN_COUNT, NEVER_NULL},
       {"modules", NULL, COLUMN_COUNT, NEVER_NULL},
@@ -76,22 +77,22 @@ size_t frontend_columns(enum grouping grouping, struct column *out) {
   return COUNT_OF(columns);
 }
 
-static void send_rows(struct database *database, enum grouping grouping, const struct sums *sums,
-                      struct row_sink *sink) {
+static void send_rows(const struct top_query *query, const struct sums *sums) {
+  struct database *database = query->database;
+  struct row_sink *sink = query->sink;
   struct column columns[FRONTEND_COLUMN_COUNT];
-  int64_t all_ns = SQL_RUN(database, "SELECT total(total_ns) FROM frontend");
-  sink->begin(sink, columns, frontend_columns(grouping, columns));
+  sink->begin(sink, columns, frontend_columns(query->request->grouping, columns));
   VECTOR_FOR_EACH(total, &sums->totals) {
     SCOPED(arena) arena = {0};
     struct value values[COUNT_OF(columns)] = {
         value_integer(total->total_ns),
-        value_real(all_ns ? (double)total->total_ns / (double)all_ns : 0),
+        value_real(cost_share(query->cost, total->total_ns)),
         value_integer(total->self_ns),
         value_integer(total->count),
         value_integer(total->modules),
         name_of(database, &arena, total->name),
         name_of(database, &arena, total->parent),
-        value_text("wall"),
+        value_text(query->cost->clock),
     };
     sink->row(sink, values);
   }
@@ -111,9 +112,10 @@ static void warn_of_gaps(struct database *database, struct row_notes *notes) {
                    text_plural(missing));
 }
 
-void query_frontend(struct database *database, const struct top_request *request,
-                    const struct selection *selection, struct row_sink *sink,
-                    struct row_notes *notes) {
+void query_frontend(const struct top_query *query) {
+  struct database *database = query->database;
+  const struct top_request *request = query->request;
+  struct row_notes *notes = query->notes;
   enum frontend_kind kind = (enum frontend_kind)(request->grouping - BY_HEADER);
   struct sums sums = {.names.restricted = request->name != NULL};
   SCOPED(block) block = {.kind = block_kind_of(kind)};
@@ -128,11 +130,11 @@ void query_frontend(struct database *database, const struct top_request *request
                  " (SELECT module_id FROM frontend) ORDER BY module_id",
                  block.kind);
   while (database_next(database, row)) {
-    if (!id_set_holds(&selection->modules, column_integer(row, 1)))
+    if (!id_set_holds(&query->selection->modules, column_integer(row, 1)))
       continue;
     progress_show("reading the front end's times", column_integer(row, 1), last);
     block_load(&block, database, column_integer(row, 0));
-    add_block(&sums, &block, column_integer(row, 1));
+    add_block(&sums, &block, cost_of_module(query->cost, column_integer(row, 1)));
   }
   progress_clear();
   VECTOR_SORT(&sums.totals, largest_first);
@@ -141,7 +143,7 @@ void query_frontend(struct database *database, const struct top_request *request
     sums.totals.count = request->limit;
   }
   if (!database->failed)
-    send_rows(database, request->grouping, &sums, sink);
+    send_rows(query, &sums);
   VECTOR_FREE(&sums.totals);
   VECTOR_FREE(&sums.edges);
   map_free(&sums.total_numbers);

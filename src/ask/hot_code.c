@@ -57,7 +57,7 @@ static const struct {
 static size_t columns_by(size_t by, struct column columns[MOST_QUESTION_COLUMNS]) {
   size_t count = 0;
   columns[count++] = (struct column){"samples", "samples", COLUMN_COUNT, NEVER_NULL};
-  columns[count++] = (struct column){"share", "share", COLUMN_SHARE, NEVER_NULL};
+  columns[count++] = (struct column){"share", "of samples", COLUMN_SHARE, NEVER_NULL};
   for (const struct column *column = groupings[by].columns; column->key; column++)
     columns[count++] = *column;
   return count;

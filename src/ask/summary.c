@@ -15,30 +15,20 @@ static void read_times(struct database *database, struct summary *summary) {
     summary->codegen_ns = column_integer(row, 2);
     summary->unattributed_ns = column_integer(row, 3);
   }
-  summary->outside_ns = SQL_RUN(database, "SELECT sum(other_ns) FROM run");
-  // Clamp at 0: a killed process's last saved cpu_ns can be less than the sum of its pass times.
-  summary->frontend_ns =
-      SQL_RUN(database,
-              "SELECT ? + coalesce(sum(max(0, cpu_ns - (SELECT coalesce(sum(optimizer_ns +"
-              " codegen_ns), 0) FROM module WHERE process_id = process.id))), 0) FROM process",
-              summary->outside_ns);
-  summary->llvm_ns = summary->optimizer_ns;
-  add_wrapping(&summary->llvm_ns, summary->codegen_ns);
-  summary->cpu_ns = summary->llvm_ns;
-  add_wrapping(&summary->cpu_ns, summary->frontend_ns);
-}
-
-static void read_frontend(struct database *database, struct summary *summary) {
-  SQL_FOR_EACH(row, database,
-               "SELECT count(*), total(total_ns), total(header_ns),"
-               " total(instantiation_ns) FROM frontend") {
-    summary->traced_modules = column_integer(row, 0);
-    summary->traced_ns = column_integer(row, 1);
-    summary->header_ns = column_integer(row, 2);
-    summary->instantiation_ns = column_integer(row, 3);
+  build_cost_read(&summary->cost, database);
+  summary->cpu_ns = summary->cost.cpu_ns;
+  summary->llvm_ns = summary->cost.llvm_ns;
+  summary->frontend_ns = summary->outside_ns = summary->cost.outside_ns;
+  summary->on_wall_clock = strcmp(summary->cost.clock, "wall") == 0;
+  VECTOR_FOR_EACH(process, &summary->cost.processes) {
+    summary->traced_modules += process->is_traced;
+    add_wrapping(&summary->frontend_ns, process->frontend_ns);
+    add_wrapping(&summary->traced_ns, process->traced_ns);
+    add_wrapping(&summary->header_ns, process->header_ns);
+    add_wrapping(&summary->instantiation_ns, process->instantiation_ns);
+    add_wrapping(&summary->frontend_rest_ns,
+                 process->frontend_ns - process->header_ns - process->instantiation_ns);
   }
-  summary->on_wall_clock =
-      summary->modules && summary->modules == SQL_RUN(database, "SELECT count(*) FROM wall_clock");
 }
 
 static void read_processes(struct database *database, struct summary *summary) {
@@ -67,7 +57,7 @@ static void read_new_modules(struct database *database, struct summary *summary)
   SQL_FOR_EACH(row, database,
                "SELECT name, count(*) FROM module JOIN process ON process.id = process_id"
                " WHERE run_id = (SELECT max(id) FROM run) GROUP BY name"
-               " ORDER BY sum(optimizer_ns + codegen_ns) DESC, name") {
+               " ORDER BY max(cpu_ns) DESC, sum(optimizer_ns + codegen_ns) DESC, name") {
     VECTOR_PUSH(&summary->new_modules, column_copy(row, 0, &summary->notes.arena));
     count += column_integer(row, 1);
   }
@@ -91,7 +81,6 @@ bool query_summary(struct database *database, struct summary *summary, struct er
   summary->histories = SQL_RUN(database, "SELECT count(DISTINCT module_id) FROM history");
   read_times(database, summary);
   read_new_modules(database, summary);
-  read_frontend(database, summary);
   read_processes(database, summary);
   query_warnings(database, &summary->notes);
   query_remark_warnings(database, false, &summary->notes);
@@ -99,6 +88,7 @@ bool query_summary(struct database *database, struct summary *summary, struct er
 }
 
 void summary_free(struct summary *summary) {
+  build_cost_free(&summary->cost);
   VECTOR_FREE(&summary->hosts);
   VECTOR_FREE(&summary->new_modules);
   row_notes_free(&summary->notes);
@@ -163,6 +153,7 @@ static void put_figures(struct request *request, const struct summary *summary) 
       {"header_ns", value_count(summary->traced_modules ? summary->header_ns : UNKNOWN)},
       {"instantiation_ns",
        value_count(summary->traced_modules ? summary->instantiation_ns : UNKNOWN)},
+      {"frontend_rest_ns", value_integer(summary->frontend_rest_ns)},
       {"peak_bytes", value_count(summary->peak_subject ? summary->peak_bytes : UNKNOWN)},
   };
   for (size_t i = 0; i < COUNT_OF(members); i++)

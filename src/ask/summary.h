@@ -1,8 +1,8 @@
 // The build as a whole.
 #pragma once
 
+#include "model/cost.h"
 #include "model/rows.h"
-#include "store/database.h"
 
 struct summary_host {
   const char *host, *llvm_version, *tier;
@@ -25,8 +25,10 @@ struct summary {
   int64_t outside_ns;      // the part of frontend_ns in programs that are not recorded compilers
   int64_t unattributed_ns; // the part of LLVM's time that no pass accounts for
   bool on_wall_clock;      // all modules are imports that have only wall times
-  // The modules whose front end was traced, its wall time, and two parts of that.
+  // The modules whose front end was traced, its time, and two parts of that.
   int64_t traced_modules, traced_ns, header_ns, instantiation_ns;
+  int64_t frontend_rest_ns; // frontend_ns without those two parts and outside_ns
+  struct build_cost cost;
   int64_t peak_bytes;
   const char *peak_subject; // what the largest process worked on; NULL if there was none
   VECTOR(struct summary_host) hosts;

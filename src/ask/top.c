@@ -2,9 +2,10 @@
 #include "ask/top.h"
 
 #include "ask/question.h"
+#include "base/text.h"
 #include "names/names.h"
 
-enum { MAX_COLUMNS = 24 };
+enum { MAX_COLUMNS = 28 };
 
 // The columns that describe one thing, and the query that gives them from its id.
 struct description {
@@ -91,10 +92,18 @@ static const struct description template_description = {
 // The figures of a ranked row, in the order of send_rows(). Each grouping has the first few.
 static const struct column figure_columns[] = {
     {"self_ns", "time", COLUMN_NANOSECONDS, NEVER_NULL},
-    {"share", "share", COLUMN_SHARE, NEVER_NULL},
+    SHARE_OF_BUILD_COLUMN,
     {"runs", "runs", COLUMN_COUNT, NEVER_NULL},
     {"instructions_before", "IR before", COLUMN_COUNT, OR_NULL},
     {"code_bytes", "bytes", COLUMN_COUNT, OR_NULL},
+};
+
+static const struct column module_figure_columns[] = {
+    {"cpu_ns", "CPU", COLUMN_NANOSECONDS, NEVER_NULL},
+    SHARE_OF_BUILD_COLUMN,
+    {"frontend_ns", "front end", COLUMN_NANOSECONDS, NEVER_NULL},
+    {"self_ns", "LLVM", COLUMN_NANOSECONDS, NEVER_NULL},
+    {"package", NULL, COLUMN_TEXT, NEVER_NULL},
 };
 
 static const struct {
@@ -102,7 +111,7 @@ static const struct {
   const struct description *subject;
 } groupings[] = {
     [BY_PAIR] = {3, &pair_description},         [BY_FUNCTION] = {2, &function_description},
-    [BY_MODULE] = {2, &module_description},     [BY_PASS] = {3, &pass_description},
+    [BY_MODULE] = {5, &module_description},     [BY_PASS] = {3, &pass_description},
     [BY_TEMPLATE] = {5, &template_description},
 };
 
@@ -121,7 +130,8 @@ static size_t column_count(const struct description *description) {
 static size_t list_columns(struct column *columns, enum grouping grouping, bool show_phase,
                            bool show_samples) {
   size_t count = groupings[grouping].figures;
-  memcpy(columns, figure_columns, count * sizeof *columns);
+  memcpy(columns, grouping == BY_MODULE ? module_figure_columns : figure_columns,
+         count * sizeof *columns);
   if (grouping == BY_TEMPLATE)
     columns[2] = (struct column){"copies", "copies", COLUMN_COUNT, NEVER_NULL};
   const struct description *parts[] = {&pass_description, groupings[grouping].subject};
@@ -165,9 +175,20 @@ static void forget(struct describer *describer) {
   map_free(&describer->known);
 }
 
-static void send_rows(struct database *database, enum grouping grouping,
-                      const struct ranking *ranking, struct row_sink *sink) {
-  int64_t total_ns = SQL_RUN(database, "SELECT total(optimizer_ns + codegen_ns) FROM module");
+static void set_module_figures(const struct top_query *query, const struct ranked *row,
+                               struct arena *arena, struct value *values) {
+  values[0] = value_integer(row->cpu_ns);
+  if (!selection_splits_modules(query->selection))
+    values[1] = value_real(cost_share(query->cost, row->cpu_ns));
+  values[2] = value_integer(row->frontend_ns);
+  values[3] = value_integer(row->self_ns);
+  values[4] = value_text(package_of_module(arena, query->database, row->id));
+}
+
+static void send_rows(const struct top_query *query, const struct ranking *ranking) {
+  struct database *database = query->database;
+  struct row_sink *sink = query->sink;
+  enum grouping grouping = query->request->grouping;
   bool has_cpu_times = SQL_RUN(database, "SELECT 1 FROM module WHERE optimizer_ns + codegen_ns"
                                          " AND id NOT IN wall_clock LIMIT 1");
   bool has_lto =
@@ -178,12 +199,12 @@ static void send_rows(struct database *database, enum grouping grouping,
   struct describer describer = {.database = database};
   VECTOR_FOR_EACH(row, &ranking->rows) {
     struct value values[MAX_COLUMNS] = {
-        value_integer(row->self_ns),
-        value_real(total_ns ? (double)row->self_ns / (double)total_ns : 0),
-        value_integer(row->count),
-        value_integer(row->instructions),
+        value_integer(row->self_ns),    value_real(cost_share(query->cost, row->self_ns)),
+        value_integer(row->count),      value_integer(row->instructions),
         value_integer(row->code_bytes),
     };
+    if (grouping == BY_MODULE)
+      set_module_figures(query, row, &describer.arena, values);
     struct value *out = values + groupings[grouping].figures;
     if (grouping == BY_PAIR)
       out = describe(&describer, &pass_description, row->pass, out);
@@ -196,18 +217,24 @@ static void send_rows(struct database *database, enum grouping grouping,
   forget(&describer);
 }
 
-bool query_top(struct database *database, const struct top_request *request, struct row_sink *sink,
-               struct row_notes *notes, struct error *error) {
+bool query_top(struct database *database, const struct build_cost *cost,
+               const struct top_request *request, struct row_sink *sink, struct row_notes *notes,
+               struct error *error) {
   SCOPED(selection) selection;
   selection_load(&selection, database, &request->filters, notes);
+  struct top_query query = {database, request, &selection, cost, sink, notes};
   if (is_of_frontend(request->grouping)) {
-    query_frontend(database, request, &selection, sink, notes);
+    query_frontend(&query);
+  } else if (request->grouping == BY_PACKAGE) {
+    query_packages(&query);
   } else {
     struct ranking ranking =
-        ranking_compute(database, request->grouping, &selection, request->limit);
+        request->grouping == BY_MODULE
+            ? ranking_of_modules(database, cost, &selection, request->limit)
+            : ranking_compute(database, request->grouping, &selection, request->limit);
     notes->omitted = ranking.omitted;
     if (!database->failed)
-      send_rows(database, request->grouping, &ranking, sink);
+      send_rows(&query, &ranking);
     VECTOR_FREE(&ranking.rows);
   }
   return database_check(database, error);
@@ -227,6 +254,7 @@ static const char *naming_key(enum grouping grouping) {
 static size_t columns_by(size_t by, struct column columns[MOST_QUESTION_COLUMNS]) {
   enum grouping grouping = (enum grouping)by;
   return is_of_frontend(grouping) ? frontend_columns(grouping, columns)
+         : grouping == BY_PACKAGE ? package_columns(columns)
                                   : list_columns(columns, grouping, true, true);
 }
 
@@ -239,13 +267,44 @@ static bool check(struct request *request) {
                         request_text(request, "by"));
 }
 
+// Says what the shares are of, and what of that the rows of this grouping leave out.
+static const char *describe_whole(struct arena *arena, const struct build_cost *cost,
+                                  enum grouping grouping) {
+  int64_t ns = 0;
+  VECTOR_FOR_EACH(module, &cost->modules)
+    add_wrapping(&ns, grouping == BY_MODULE ? module->cpu_ns : 0);
+  VECTOR_FOR_EACH(process, &cost->processes)
+    add_wrapping(&ns, grouping == BY_MODULE      ? 0
+                      : grouping == BY_HEADER    ? process->header_ns
+                      : is_of_frontend(grouping) ? process->instantiation_ns
+                                                 : process->llvm_ns);
+  const char *whole =
+      arena_format(arena, "the build took %s of %s", text_duration(cost->cpu_ns).text,
+                   strcmp(cost->clock, "cpu") == 0 ? "CPU" : "wall time");
+  if (grouping == BY_PACKAGE)
+    return whole;
+  return arena_format(arena, "%s: %.0f%% in %s, and %.0f%% %s", whole, 100 * cost_share(cost, ns),
+                      grouping == BY_MODULE      ? "these compiles"
+                      : grouping == BY_HEADER    ? "headers"
+                      : is_of_frontend(grouping) ? "instantiations"
+                                                 : "LLVM's passes",
+                      100 - 100 * cost_share(cost, ns),
+                      grouping == BY_MODULE      ? "in other programs"
+                      : is_of_frontend(grouping) ? "in the rest"
+                                                 : "in the front end and other");
+}
+
 static bool answer(struct request *request) {
   struct top_request top = {grouping_of(request), request_filters(request), request->limit,
                             request_text(request, "name")};
   request->arranger.first.key = naming_key(top.grouping);
   if (top.grouping == BY_FUNCTION)
     request_note_samples(request);
-  return query_top(request->database, &top, request->sink, &request->notes, request->error);
+  SCOPED(build_cost) cost;
+  build_cost_read(&cost, request->database);
+  if (request->audience == FOR_A_TERMINAL && cost.cpu_ns)
+    request->notes.hidden_note = describe_whole(&request->notes.arena, &cost, top.grouping);
+  return query_top(request->database, &cost, &top, request->sink, &request->notes, request->error);
 }
 
 // Suggests filtering by the first row or, if that filter is already set, another grouping.
@@ -259,9 +318,22 @@ static void suggest(struct request *request) {
             has_templates ? after_frontend[grouping - BY_HEADER] : "function");
     return;
   }
+  if (grouping == BY_PACKAGE) {
+    SUGGEST(request, "top", "--by", "module");
+    return;
+  }
   const char *key = naming_key(grouping), *name = request->arranger.first.text;
   if (name && strcmp(key, "function") == 0)
     name = arena_copy(&request->notes.arena, name, names_length_before_parameters(name));
+  // The passes of a module say little if most of its time is in the front end.
+  if (!request_text(request, "pass") && !request_text(request, "function") &&
+      (grouping == BY_MODULE || (grouping == BY_PAIR && !request_text(request, "module"))) &&
+      SQL_RUN(request->database, "SELECT total(cpu_ns) > 2 * (SELECT total(optimizer_ns +"
+                                 " codegen_ns) FROM module) FROM process")) {
+    SUGGEST(request, "why", "--slow");
+    request_suggest_again(request, "module");
+    return;
+  }
   SUGGEST(request, "top");
   if (name && !request_text(request, key) && strlen(name) <= LONGEST_SUGGESTED_NAME)
     request_add(request, key, name);
@@ -275,29 +347,33 @@ static void suggest(struct request *request) {
 const struct question question_top = {
     .name = "top",
     .purpose = "which pass, on which function, took the time",
-    .usage = "[--by KEY] [--hot] [--pass PASS] [--function NAME] [--module PATH]",
+    .usage = "[--by KEY] [--hot] [--inclusive] [--pass PASS] [--function NAME] [--module PATH]",
     .details =
-        "Times are self CPU time: a pass is not charged for the analyses and passes that it runs,\n"
-        "so the rows add up to LLVM's total. The share is of that total, whatever the filters. A\n"
-        "filter takes what it names exactly or, if there is no such thing, all that it is a part\n"
-        "of.\n"
+        "A pass is not charged for the analyses and passes that it runs, so the rows add up to\n"
+        "LLVM's CPU time. --by module and --by package rank the whole compile, with its front "
+        "end.\n"
+        "Every share is of the whole build's CPU time, whatever the filters. A filter takes what "
+        "it\n"
+        "names exactly or, if there is no such thing, all that it is a part of.\n"
         "\n"
         "--by header, instantiation and template-set rank clang's front end, after\n"
-        "`record --collect +frontend` or an import of -ftime-trace. Those are wall times, with\n"
-        "all that is nested in them.\n"
+        "`record --collect +frontend` or an import of -ftime-trace. Their times include all that\n"
+        "is nested in them.\n"
         "\n"
         "Examples:\n"
         "  optscope top                               the slowest pairs of pass and function\n"
+        "  optscope top --by package                  crates, packages or link targets\n"
         "  optscope top --by function                 with sizes before and after optimization\n"
         "  optscope top --by pass --module src/vm.c   the passes of one file\n"
         "  optscope top --by function --pass greedy   where register allocation is slow\n"
         "  optscope top --by header                   the headers that are slowest to parse\n"
+        "  optscope top --inclusive                   your lines, with all that they pull in\n"
         "  optscope top --hot                         the functions that a profiled program ran "
         "most\n"
         "  optscope top --by template --json --limit 100\n",
     QUESTION_PARAMETERS(
-        {"by", "KEY", "pair (the default), function, module, pass, template, or as below",
-         .choices = "pair function module pass template header instantiation template-set"},
+        {"by", "KEY", "pair (the default), function, module, package, pass, template, or as below",
+         .choices = "pair function module pass template package header instantiation template-set"},
         {"pass", "PASS", .help = "only this pass: InstCombinePass or instcombine"},
         {"function", "NAME", .help = "only this function: its symbol, source name or key"},
         {"module", "PATH", .help = "only this module: its path, the end of that, or #ID"},
@@ -306,7 +382,7 @@ const struct question question_top = {
     .columns_by = columns_by,
     .table_rows = 20,
     .page_omits = "key guid wrapper directory command clock",
-    QUESTION_IN_REPORT("by=pair", "by=pass", "by=module", "by=template", "by=header",
+    QUESTION_IN_REPORT("by=pair", "by=pass", "by=module", "by=package", "by=template", "by=header",
                        "by=instantiation", "by=template-set"),
     .check = check,
     .answer = answer,

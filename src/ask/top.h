@@ -11,11 +11,27 @@ struct top_request {
 };
 
 // Adds to `notes` only the warnings that are about the filters or the front end.
-bool query_top(struct database *database, const struct top_request *request, struct row_sink *sink,
-               struct row_notes *notes, struct error *error);
+bool query_top(struct database *database, const struct build_cost *cost,
+               const struct top_request *request, struct row_sink *sink, struct row_notes *notes,
+               struct error *error);
 
-// frontend.c: the same for BY_HEADER and the later groupings, and their columns.
-void query_frontend(struct database *database, const struct top_request *request,
-                    const struct selection *selection, struct row_sink *sink,
-                    struct row_notes *notes);
+#define SHARE_OF_BUILD_COLUMN {"share", "of build", COLUMN_SHARE, NEVER_NULL}
+
+// ---- For the files that rank one grouping each
+
+struct top_query {
+  struct database *database;
+  const struct top_request *request;
+  const struct selection *selection;
+  const struct build_cost *cost;
+  struct row_sink *sink;
+  struct row_notes *notes;
+};
+
+// top_packages.c
+void query_packages(const struct top_query *query);
+size_t package_columns(struct column *out);
+
+// frontend.c: BY_HEADER and the later groupings.
+void query_frontend(const struct top_query *query);
 size_t frontend_columns(enum grouping grouping, struct column *out);

@@ -29,8 +29,8 @@ const char *comparison_short_name(struct comparison *comparison, uint32_t symbol
   return comparison_text(comparison, comparison_intern(comparison, buffer_string(&name)));
 }
 
-// All changes are weighed in bytes of code. A share of the time counts as that share of the code,
-// and a change for the better counts half.
+// All changes are weighed in bytes of code. A share of the whole compile counts as that share of
+// the code, and a change for the better counts half.
 static double weigh(const struct comparison *comparison, const struct change *change) {
   static const double worth[OPTIMIZATIONS] = {1000, 100, 20, 60, 40, 60};
   double scale = comparison->measure == SIZE_INSTRUCTIONS ? 4 : 1;
@@ -38,7 +38,7 @@ static double weigh(const struct comparison *comparison, const struct change *ch
   if (change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END) {
     amount = change->function == WHOLE_BUILD ? (double)comparison->time.change_ns : amount;
     amount *= fmax(scale * (double)comparison->total_size[OLD], 1000) /
-              fmax((double)comparison->total_ns[OLD], 1);
+              fmax((double)comparison->total_ns[OLD] + (double)comparison->front_end.ns[OLD], 1);
   } else if (change->kind == CHANGE_OPTIMIZATION) {
     amount = (amount ? -amount : 0.2) * worth[change->optimization];
   } else if (change->kind != CHANGE_STACK) {
@@ -90,6 +90,7 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
   objects_compare(comparison);
   times_compare(comparison);
   front_ends_compare(comparison);
+  times_report_total(comparison);
   rank(comparison);
   progress_clear();
   return comparison_check(comparison, error);

@@ -91,7 +91,7 @@ void front_ends_compare(struct comparison *comparison) {
   struct time_part *paired = &comparison->front_end, *unpaired = &comparison->unpaired;
   read_times(&front_ends, OLD);
   read_times(&front_ends, NEW);
-  double sum = 0, squares = 0;
+  double sum = 0, squares = 0, reported = 0;
   VECTOR_FOR_EACH(front_end, &front_ends.all) {
     bool is_paired = front_end->is_on[OLD] && front_end->is_on[NEW];
     for (enum side side = OLD; side < SIDES; side++)
@@ -100,14 +100,20 @@ void front_ends_compare(struct comparison *comparison) {
     sum += smaller;
     squares += smaller * smaller;
     if (is_paired &&
-        fabs(change_of(comparison, front_end->ns)) > START_NOISE_NS + (single_band - 1) * smaller)
+        fabs(change_of(comparison, front_end->ns)) > START_NOISE_NS + (single_band - 1) * smaller) {
       report(comparison, front_end->name, front_end->ns);
+      reported += change_of(comparison, front_end->ns);
+    }
   }
   // As in times.c: each compile has its own noise, and the error in the speed applies to all.
   double scatter = comparison->time.band - 1;
   paired->change_ns = times_to_nanoseconds(change_of(comparison, paired->ns));
   paired->noise_ns =
       times_to_nanoseconds(START_NOISE_NS + scatter * hypot(sqrt(squares), UNKNOWN_SPEED * sum));
+  // A slower header adds a little to many compiles, of which none stands out.
+  if (time_change_beyond_noise(paired) &&
+      fabs((double)paired->change_ns - reported) > (double)paired->noise_ns)
+    report(comparison, "(all modules)", paired->ns);
   // Noise matters here only if both sides have unpaired modules, as after a file is renamed.
   unpaired->change_ns = times_to_nanoseconds(change_of(comparison, unpaired->ns));
   unpaired->noise_ns = times_to_nanoseconds(START_NOISE_NS + scatter * smaller_side(unpaired->ns));

@@ -12,6 +12,7 @@ void same_size_compare(struct comparison *comparison);
 void objects_compare(struct comparison *comparison);
 void times_compare(struct comparison *comparison);
 void front_ends_compare(struct comparison *comparison);
+void times_report_total(struct comparison *comparison);
 
 void sizes_explain(struct comparison *comparison, struct change *change);
 void same_size_explain(const struct paired_function *function, struct buffer *out);

@@ -8,6 +8,7 @@
 #include "compare/steps.h"
 
 #include "base/text.h"
+#include "model/cost.h"
 #include "store/block.h"
 
 #include <math.h>
@@ -159,8 +160,14 @@ void times_compare(struct comparison *comparison) {
   time->change_ns = times_to_nanoseconds(change);
   time->noise_ns =
       times_to_nanoseconds(fmax(noise_of_total(comparison, exposed), SMALLEST_CHANGE_NS));
-  // The WHOLE_BUILD row prints the two totals, where a change below 5% would not be visible.
-  if (time_is_beyond_noise(time) && fabs(change) >= 0.05 * (double)comparison->total_ns[OLD])
+}
+
+// The WHOLE_BUILD row prints the two totals of the passes, where a change below 5% would not be
+// visible. Nor does one matter that is lost in the time of the front ends.
+void times_report_total(struct comparison *comparison) {
+  double change = fabs((double)comparison->time.change_ns), old = (double)comparison->total_ns[OLD];
+  if (time_is_beyond_noise(&comparison->time) && change >= 0.05 * old &&
+      change >= LEAST_CAUSE_SHARE * (old + (double)comparison->front_end.ns[OLD]))
     VECTOR_PUSH(&comparison->changes,
                 (struct change){CHANGE_TIME, .function = WHOLE_BUILD,
                                 .values = {comparison->total_ns[OLD], comparison->total_ns[NEW]}});

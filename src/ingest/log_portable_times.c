@@ -16,12 +16,17 @@ static bool is_sane(uint64_t start_ns, uint64_t wall_ns) {
 
 static void add_frontend_event(struct time_trace *frontend, const struct time_trace *from,
                                struct trace_event event) {
-  if (event.name > TRACE_FUNCTION && event.name != TRACE_FRONTEND)
+  struct slice name = slice_of(from->texts.items[event.name]);
+  bool is_of_declaration = trace_is_of_declaration(name, event.wall_ns);
+  if (event.name > TRACE_FUNCTION && event.name != TRACE_FRONTEND && !is_of_declaration)
     return;
   if (!frontend->texts.count)
     trace_start(frontend);
+  event.name = trace_intern(frontend, name);
   event.detail = trace_intern(frontend, slice_of(from->texts.items[event.detail]));
-  trace_events *events = event.name == TRACE_FRONTEND ? &frontend->others : &frontend->frontend;
+  trace_events *events = is_of_declaration              ? &frontend->declarations
+                         : event.name == TRACE_FRONTEND ? &frontend->others
+                                                        : &frontend->frontend;
   VECTOR_PUSH(events, event);
 }
 

@@ -144,6 +144,7 @@ void trace_store_frontend(struct traces *traces, struct store *store,
   }
   while (folder.stack.count)
     leave(&folder);
+  trace_add_declarations(&folder.times, store, trace, job);
   store_add_frontend(store, process, &folder.times);
   for (int kind = 0; kind < FRONTEND_KINDS; kind++) {
     VECTOR_FREE(&folder.times.rows[kind]);

@@ -80,11 +80,18 @@ static bool is_unused(struct slice name) {
          text_starts_with(name, "DebugType") || text_starts_with(name, "Total ");
 }
 
+bool trace_is_of_declaration(struct slice name, int64_t wall_ns) {
+  enum { SHORTEST_NS = 4000000 };
+  return wall_ns >= SHORTEST_NS && (text_starts_with(name, "Evaluate") ||
+                                    slice_is(name, "ParseDeclarationOrFunctionDefinition"));
+}
+
 // Since clang 19 a header is two events, for its beginning and its end.
 static void add_event(struct reader *reader) {
   const struct trace_fields *fields = &reader->fields;
   struct time_trace *trace = reader->trace;
-  if (!fields->name.length || is_unused(fields->name))
+  bool is_of_declaration = trace_is_of_declaration(fields->name, 1000 * fields->wall_us);
+  if (!fields->name.length || (!is_of_declaration && is_unused(fields->name)))
     return;
   struct trace_event event = {1000 * fields->start_us, 1000 * fields->wall_us,
                               trace_intern(trace, fields->name),
@@ -92,7 +99,9 @@ static void add_event(struct reader *reader) {
   if (event.name == TRACE_COMPILER)
     trace->pid = fields->pid;
   if (fields->phase == 'X') {
-    trace_events *events = event.name <= TRACE_FUNCTION ? &trace->frontend : &trace->others;
+    trace_events *events = is_of_declaration              ? &trace->declarations
+                           : event.name <= TRACE_FUNCTION ? &trace->frontend
+                                                          : &trace->others;
     VECTOR_PUSH(events, event);
   } else if (event.name == TRACE_SOURCE && fields->phase == 'b') {
     VECTOR_PUSH(&reader->open, event);
@@ -289,6 +298,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
   trace->origin_ns = 1000 * reader.origin_us;
   put_in_order(&trace->frontend);
   put_in_order(&trace->others);
+  put_in_order(&trace->declarations);
   VECTOR_FREE(&reader.open);
   buffer_free(&reader.bytes);
   buffer_free(&reader.name);
@@ -299,6 +309,7 @@ bool trace_read(struct time_trace *trace, struct stream *stream, struct error *e
 void trace_free(struct time_trace *trace) {
   VECTOR_FREE(&trace->frontend);
   VECTOR_FREE(&trace->others);
+  VECTOR_FREE(&trace->declarations);
   VECTOR_FREE(&trace->texts);
   map_free(&trace->numbers);
   arena_free(&trace->arena);

@@ -40,7 +40,8 @@ struct time_trace {
   // `frontend` has the headers and instantiations, and `others` the rest. Both are sorted by end
   // time.
   trace_events frontend, others;
-  int64_t origin_ns, pid; // 0 if the trace does not tell
+  trace_events declarations; // likewise; see trace_is_of_declaration()
+  int64_t origin_ns, pid;    // 0 if the trace does not tell
   string_list texts;
   struct map numbers; // of texts, from 1
   struct arena arena;
@@ -50,6 +51,10 @@ bool trace_recognize(struct slice head);
 
 // Fails with the place and the cause, and without the file's name. Free the trace either way.
 bool trace_read(struct time_trace *trace, struct stream *stream, struct error *error);
+
+// Whether an event is the parsing of a declaration or the evaluation of a constant, and is long
+// enough to keep.
+bool trace_is_of_declaration(struct slice name, int64_t wall_ns);
 
 // Prepares an empty trace for a caller that adds the events itself.
 void trace_start(struct time_trace *trace);

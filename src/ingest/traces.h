@@ -22,3 +22,7 @@ const char *traces_shown_path(struct arena *arena, const char *root, const char 
 // trace_frontend.c. `job` is NULL for an import.
 void trace_store_frontend(struct traces *traces, struct store *store,
                           const struct time_trace *trace, const struct job *job, int64_t process);
+
+// trace_declarations.c
+void trace_add_declarations(struct frontend_times *times, struct store *store,
+                            const struct time_trace *trace, const struct job *job);

@@ -16,17 +16,25 @@ static double trace_scale(const struct compile_cost *process, int64_t wall_ns, i
 }
 
 static void read_processes(struct build_cost *cost, struct database *database) {
-  SQL_FOR_EACH(row, database,
-               "SELECT p.id, cpu_ns, total(optimizer_ns + codegen_ns), wall_ns, total(total_ns)"
-               " FROM process p LEFT JOIN module m ON process_id = p.id"
-               " LEFT JOIN frontend ON module_id = m.id GROUP BY p.id") {
+  SQL_FOR_EACH(
+      row, database,
+      "SELECT p.id, cpu_ns, total(optimizer_ns + codegen_ns), wall_ns, total(total_ns),"
+      " total(header_ns), total(instantiation_ns), count(module_id), min(m.id) IN wall_clock"
+      " FROM process p LEFT JOIN module m ON process_id = p.id"
+      " LEFT JOIN frontend ON module_id = m.id GROUP BY p.id") {
     struct compile_cost process = {column_integer(row, 0), column_integer(row, 0),
                                    .llvm_ns = sane(column_integer(row, 2))};
     // The last total that a killed process logged can be less than the sum of its passes.
     process.cpu_ns = MAX(sane(column_integer(row, 1)), process.llvm_ns);
     process.frontend_ns = process.cpu_ns - process.llvm_ns;
+    int64_t traced_ns = sane(column_integer(row, 4));
     process.trace_scale =
-        trace_scale(&process, column_integer(row, 3), sane(column_integer(row, 4)));
+        column_integer(row, 8) ? 1 : trace_scale(&process, column_integer(row, 3), traced_ns);
+    process.traced_ns = cost_of_traced(&process, traced_ns);
+    process.header_ns = cost_of_traced(&process, sane(column_integer(row, 5)));
+    process.instantiation_ns = cost_of_traced(&process, sane(column_integer(row, 6)));
+    process.is_traced = column_integer(row, 7) != 0;
+    add_wrapping(&cost->llvm_ns, process.llvm_ns);
     VECTOR_INTERN(&cost->processes, &cost->process_numbers, (uint64_t)process.id, process);
     add_wrapping(&cost->cpu_ns, process.cpu_ns);
   }
@@ -56,6 +64,8 @@ void build_cost_read(struct build_cost *cost, struct database *database) {
   cost->cpu_ns = cost->outside_ns = sane(SQL_RUN(database, "SELECT total(other_ns) FROM run"));
   read_processes(cost, database);
   read_modules(cost, database);
+  int64_t on_wall_clock = SQL_RUN(database, "SELECT count(*) FROM wall_clock");
+  cost->clock = on_wall_clock && on_wall_clock == (int64_t)cost->modules.count ? "wall" : "cpu";
 }
 
 void build_cost_free(struct build_cost *cost) {

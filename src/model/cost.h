@@ -20,12 +20,18 @@ struct compile_cost {
   // clang's trace has wall times, which grow when a compiler waits for a core. This factor, at most
   // 1, makes CPU times of them: see cost_of_traced().
   double trace_scale;
+  // Only for a process: the CPU time of some parts of `frontend_ns`, if it `is_traced`.
+  int64_t header_ns, instantiation_ns;
+  int64_t traced_ns; // all that the trace calls the front end: without the start of the process
+  bool is_traced;
 };
 
 // All zeros is empty.
 struct build_cost {
   int64_t cpu_ns;     // the whole build, which every share is of
   int64_t outside_ns; // in programs that are not recorded compilers, such as make and GNU ld
+  int64_t llvm_ns;
+  const char *clock; // "cpu", or "wall" if all modules are imports that have no CPU times
 
   VECTOR(struct compile_cost) processes, modules;
   struct map process_numbers, module_numbers;

@@ -204,3 +204,21 @@ struct ranking ranking_compute(struct database *database, enum grouping grouping
   map_free(&ranker.groups);
   return ranker.ranking;
 }
+
+DEFINE_ORDER(by_whole_compile, struct ranked, DOWN(cpu_ns), UP(id))
+
+struct ranking ranking_of_modules(struct database *database, const struct build_cost *cost,
+                                  const struct selection *selection, size_t limit) {
+  struct ranking ranking = ranking_compute(database, BY_MODULE, selection, 0);
+  VECTOR_FOR_EACH(row, &ranking.rows) {
+    row->cpu_ns = cost_of_module(cost, row->id)->cpu_ns;
+    row->frontend_ns = cost_of_module(cost, row->id)->frontend_ns;
+  }
+  if (!selection_splits_modules(selection))
+    VECTOR_SORT(&ranking.rows, by_whole_compile);
+  if (limit && ranking.rows.count > limit) {
+    ranking.omitted = (int64_t)(ranking.rows.count - limit);
+    ranking.rows.count = limit;
+  }
+  return ranking;
+}

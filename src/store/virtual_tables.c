@@ -58,6 +58,7 @@ static const struct {
     [BLOCK_HEADERS] = {"header_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
     [BLOCK_INSTANTIATIONS] = {"instantiation_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
     [BLOCK_TEMPLATE_SETS] = {"template_set_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
+    [BLOCK_DECLARATIONS] = {"declaration_block", FRONTEND_TABLE, FRONTEND_COLUMNS},
     [REMARKS] = {"remark_row",
                  "CREATE TABLE x(module_id INTEGER, function_id INTEGER, kind TEXT, pass TEXT,"
                  " name TEXT, file TEXT, line INTEGER, column INTEGER, message TEXT,"

@@ -252,6 +252,9 @@ enum frontend_kind {
   FRONTEND_HEADERS,
   FRONTEND_INSTANTIATIONS,
   FRONTEND_TEMPLATE_SETS,
+  // A declaration that was slow to parse has the name "PATH:LINE:COLUMN". For the evaluation of a
+  // constant, a line break and the variable follow; the place or the variable may be empty.
+  FRONTEND_DECLARATIONS,
   FRONTEND_KINDS
 };
 

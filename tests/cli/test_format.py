@@ -22,7 +22,8 @@ READERS = [
     command.split()
     for command in (
         "summary -i @",
-        *(f"top --by {by} -i @" for by in ("pair", "function", "module", "template", "header")),
+        *(f"top --by {by} -i @" for by in ("pair", "function", "module", "package", "header")),
+        "top --by template -i @",
         "top --by pass --module loops.c -i @",
         "top --hot -i @",
         "top --inclusive -i @",

@@ -295,7 +295,9 @@ def test_recording_leaves_no_file_and_changes_nothing(project, major, flag):
 def test_a_trace_of_the_users_own_is_read_and_kept(project, major):
     write_sources(project)
     project.record(f"clang++-{major} -c a.cpp -ftime-trace", "--collect", "frontend")
-    assert ranking(project, "header") == by_detail(intervals(project / "a.json"), "Source")
+    rows = project.sql("SELECT header, total_ns, count FROM headers")
+    stored = {row["header"]: (row["total_ns"], row["count"]) for row in rows}
+    assert stored == by_detail(intervals(project / "a.json"), "Source")
 
 
 @pytest.mark.parametrize(
@@ -328,7 +330,9 @@ def test_an_update_replaces_the_front_end(project):
     answer = project.json("top", "--by", "header")
     assert [(row["header"], row["count"]) for row in answer["rows"]] == [("sub/inner.h", 1)]
     assert answer["warnings"] == ["the front end of 1 compile is not in these times"]
-    assert project.sql("SELECT text FROM frontend_name") == [{"text": "sub/inner.h"}]
+    assert project.sql("SELECT text FROM frontend_name WHERE text LIKE '%.h'") == [
+        {"text": "sub/inner.h"}
+    ]
 
 
 def test_logs_that_were_left_behind_keep_their_traces(project):

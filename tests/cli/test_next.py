@@ -85,7 +85,7 @@ KINDS = {
 }
 COMMANDS = [
     "summary",
-    *(f"top --by {key}" for key in ("function", "pass", "module", "template", "header")),
+    *(f"top --by {key}" for key in ("function", "pass", "module", "package", "template", "header")),
     *(f"top --hot --by {key}" for key in ("function", "line")),
     *(f"size --by {key}" for key in ("function", "file", "line", "inlinee")),
     *(f"remarks --by {key}" for key in ("pass", "name", "kind", "file", "function", "module")),

@@ -38,12 +38,13 @@ def test_rows_have_their_keys_and_are_ranked(built, by):
     whole = built.json("top", "--by", by)
     assert whole.keys() == {"rows", "omitted", "warnings"} and whole["omitted"] == 0
     assert all(row.keys() >= set(CONTRACT[by].split()) for row in whole["rows"])
-    times = [row["self_ns"] for row in whole["rows"]]
+    key = "cpu_ns" if by == "module" else "self_ns"
+    times = [row[key] for row in whole["rows"]]
     assert times == sorted(times, reverse=True)
     first = built.json("top", "--by", by, "--limit", "2")
     assert (first["rows"], first["omitted"]) == (whole["rows"][:2], len(times) - 2)
     table = list(csv.DictReader(io.StringIO(built.optscope("top", "--by", by, "--csv").stdout)))
-    assert [int(row["self_ns"]) for row in table] == times
+    assert [int(row[key]) for row in table] == times
 
 
 def test_summary_has_its_keys(built):

@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 from harness import OPTSCOPE, Project, need_llvm, unavailable
 
-TOP_KEYS = "pair function module pass template header instantiation template-set".split()
+TOP_KEYS = "pair function module pass template package header instantiation template-set".split()
 SIZE_KEYS = "function template file line inlinee".split()
 REMARK_KEYS = "pass name kind file function module".split()
 BOTH = "old.db optscope.db"

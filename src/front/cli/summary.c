@@ -56,14 +56,16 @@ static const char *next_command(struct arena *arena, const struct summary *summa
                       output_next_command(arena, recording, (const char *[]){"remarks", NULL}));
 }
 
-static void print_slowest(struct database *database, FILE *stream, enum grouping grouping,
-                          size_t limit) {
+static void print_slowest(struct database *database, const struct summary *summary,
+                          const char *heading, enum grouping grouping, size_t limit) {
+  printf("\n%s\n", heading);
   SCOPED(table) table;
   SCOPED(row_notes) notes = {0};
   table_start(&table);
-  if (query_top(database, &(struct top_request){.grouping = grouping, .limit = limit}, &table.sink,
-                &notes, IGNORE_ERROR))
-    table_print(&table, stream, "  ");
+  if (query_top(database, &summary->cost,
+                &(struct top_request){.grouping = grouping, .limit = limit}, &table.sink, &notes,
+                IGNORE_ERROR))
+    table_print(&table, stdout, "  ");
 }
 
 void summary_print_short(struct arena *arena, const char *recording, const char *news) {
@@ -91,41 +93,43 @@ void summary_print_short(struct arena *arena, const char *recording, const char 
   }
 }
 
-static void print_part(const struct summary *summary, const char *name, int64_t nanoseconds,
-                       const char *remark) {
-  printf("  %-20s %9s %4.0f%%%s\n", name, text_duration(nanoseconds).text,
-         percent_of_cpu(summary, nanoseconds), remark);
+static void print_part(const struct summary *summary, const char *name, int64_t nanoseconds) {
+  printf("  %-20s %9s %4.0f%%\n", name, text_duration(nanoseconds).text,
+         percent_of_cpu(summary, nanoseconds));
 }
 
-static void print_times(struct arena *arena, struct database *database,
-                        const struct summary *summary) {
+static void print_times(const struct summary *summary) {
   printf("\n%-22s %9s\n", summary->on_wall_clock ? "Wall time" : "CPU time",
          text_duration(summary->cpu_ns).text);
-  print_part(summary, "front end and other", summary->frontend_ns,
-             arena_format(arena, "  (%s outside the recorded compilers)",
-                          text_duration(summary->outside_ns).text));
-  print_part(summary, "optimizer", summary->optimizer_ns, "");
-  print_part(summary, "code generation", summary->codegen_ns, "");
+  print_part(summary, "front end and other", summary->frontend_ns);
+  if (summary->traced_modules) {
+    print_part(summary, "  headers", summary->header_ns);
+    print_part(summary, "  instantiations", summary->instantiation_ns);
+  }
+  print_part(summary, summary->traced_modules ? "  rest of compilers" : "  in compilers",
+             summary->frontend_rest_ns);
+  print_part(summary, "  other programs", summary->outside_ns);
+  print_part(summary, "optimizer", summary->optimizer_ns);
+  print_part(summary, "code generation", summary->codegen_ns);
   if (summary->peak_subject)
     output_line(stdout, "%-22s %9s        (%s)", "Peak memory",
                 text_bytes(summary->peak_bytes).text, summary->peak_subject);
-  if (summary->llvm_ns) {
-    puts("\nSlowest modules");
-    print_slowest(database, stdout, BY_MODULE, 3);
-    puts("\nSlowest passes on functions");
-    print_slowest(database, stdout, BY_PAIR, 5);
-  }
 }
 
-static void print_frontend(struct arena *arena, struct database *database,
-                           const struct summary *summary) {
-  printf("\nFront end of %s: %s by the wall clock, with %s in headers and %s in instantiations\n",
-         counted(arena, summary->traced_modules, "module"), text_duration(summary->traced_ns).text,
-         text_duration(summary->header_ns).text, text_duration(summary->instantiation_ns).text);
-  if (summary->header_ns)
-    print_slowest(database, stdout, BY_HEADER, 3);
-  if (summary->instantiation_ns)
-    print_slowest(database, stdout, BY_INSTANTIATION, 3);
+// A part of the build is broken down only if it is large enough to matter.
+static void print_rankings(struct database *database, const struct summary *summary) {
+  const struct build_cost *cost = &summary->cost;
+  // Where a compiler makes many modules, as rustc and JITs do, their names say little.
+  if (cost->modules.count > 2 * cost->processes.count)
+    print_slowest(database, summary, "Slowest packages", BY_PACKAGE, 3);
+  if (cost->modules.count)
+    print_slowest(database, summary, "Slowest modules", BY_MODULE, 3);
+  if (cost_share(cost, summary->header_ns) >= LEAST_CAUSE_SHARE)
+    print_slowest(database, summary, "Slowest headers", BY_HEADER, 3);
+  if (cost_share(cost, summary->instantiation_ns) >= LEAST_CAUSE_SHARE)
+    print_slowest(database, summary, "Slowest instantiations", BY_INSTANTIATION, 3);
+  if (cost_share(cost, summary->llvm_ns) >= LEAST_CAUSE_SHARE)
+    print_slowest(database, summary, "Slowest passes on functions", BY_PAIR, 5);
 }
 
 static void print_contents(struct arena *arena, const struct summary *summary) {
@@ -175,10 +179,10 @@ static void print_text(struct arena *arena, struct database *database,
   if (summary->kept_modules)
     output_line(stdout, "  %s", what_is_new(arena, summary, 10));
 
-  if (summary->cpu_ns)
-    print_times(arena, database, summary);
-  if (summary->traced_modules)
-    print_frontend(arena, database, summary);
+  if (summary->cpu_ns) {
+    print_times(summary);
+    print_rankings(database, summary);
+  }
   putchar('\n');
   output_warnings(stdout, "", &summary->notes.warnings);
   print_contents(arena, summary);

@@ -27,7 +27,7 @@ export const quiet = (key: string, label: string, width: number): Column => ({
   show: (row) => <span class="muted">{row[key]}</span>,
 });
 
-export const share = figure("share", "Share", percent, 68);
+export const shareOf = (whole: string): Column => figure("share", `Of ${whole}`, percent, 92);
 
 export const functionColumn: Column = {
   key: "function",

@@ -7,7 +7,7 @@ import { useAnswer } from "../ask";
 import { basename, brief, bytes, count, duration, lastName, percent } from "../format";
 import { useSize, useSummary } from "../hooks";
 import { toFunction, toModule, toPass } from "../links";
-import { amended, type Given } from "../route";
+import { address, amended, type Given } from "../route";
 import { Choice } from "./controls";
 import { Empty, Pending } from "./states";
 
@@ -44,14 +44,16 @@ function layOut(parts: Part[], width: number, height: number): Tile[] {
 function nameOf(part: Part, isShort: boolean): string {
   if (part.kind === "rest")
     return `${count(part.count)} more ${part.name}${part.count === 1 ? "" : part.name === "pass" ? "es" : "s"}`;
-  if (!isShort) return part.name;
+  if (!isShort || part.kind === "frontend") return part.name;
   return part.kind === "module" ? basename(part.name) : lastName(part.name);
 }
 
 interface Scene {
   answer: Answers["breakdown"];
   given: Given;
-  total: number;
+  /** What shares are of. */
+  whole: number;
+  wholeName: string;
   format: (amount: number) => string;
 }
 
@@ -63,6 +65,7 @@ function target(part: Part, { answer, given }: Scene): string {
     return within?.symbol
       ? toFunction(within, { pass: part.name })
       : toPass(part.name, given.module);
+  if (part.kind === "frontend") return address("tables", { by: "header", module: given.module });
   if (part.kind === "module") return amended({ module: part.id, skip: null });
   if (given.by === "bytes") return toFunction({ ...part, function: part.name });
   return amended({ module: part.module_id, function: part.id, skip: null });
@@ -97,7 +100,7 @@ function Area({ tile, index, scene }: { tile: Tile; index: number; scene: Scene 
     height: y1 - y0,
   });
   const title = (of: Part): string =>
-    `${nameOf(of, false)}\n${scene.format(of.value)}, ${percent(of.value / scene.total)}`;
+    `${nameOf(of, false)}\n${scene.format(of.value)}, ${percent(of.value / scene.whole)} of ${scene.wholeName}`;
   return (
     <a
       class={`tile ${hue} ${isOpen ? "open" : colour(part)}`}
@@ -164,6 +167,7 @@ export function Treemap({ given }: { given: Given }): JSX.Element {
   const total = tiles.reduce((sum, tile) => sum + (tile.value ?? 0), 0);
   const format = byBytes ? bytes : duration;
   const within = answer?.function[0];
+  const [whole, wholeName] = byBytes ? [total, "the code shown"] : [summary.cpu_ns, "the build"];
   return (
     <section class="card breakdown">
       <header>
@@ -187,7 +191,7 @@ export function Treemap({ given }: { given: Given }): JSX.Element {
       <div ref={frame} class="treemap">
         {answer ? (
           tiles.map((tile, index) => (
-            <Area tile={tile} index={index} scene={{ answer, given, total, format }} />
+            <Area tile={tile} index={index} scene={{ answer, given, whole, wholeName, format }} />
           ))
         ) : (
           <Pending asked={asked} />

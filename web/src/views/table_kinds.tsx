@@ -11,7 +11,7 @@ import {
   passColumn,
   placeColumn,
   quiet,
-  share,
+  shareOf,
 } from "../parts/columns";
 import { Empty } from "../parts/states";
 import type { Column } from "../parts/table";
@@ -28,6 +28,7 @@ export interface TableKind {
   lack?: (summary: Summary) => JSX.Element | false;
 }
 
+const share = shareOf("build");
 const time = (rows: AnyRow[]): Column => measure("self_ns", "Time", largest(rows, "self_ns"));
 const size = (rows: AnyRow[], key = "bytes", label = "Bytes"): Column =>
   measure(key, label, largest(rows, key), count);
@@ -59,6 +60,20 @@ const timed = (label: string, order: string, columns: TableKind["columns"]): Tab
   lack: lacksTime,
 });
 
+const whole = (label: string, columns: TableKind["columns"]): TableKind => ({
+  label,
+  group: "Whole compiles",
+  question: "top",
+  order: "cpu_ns",
+  columns,
+});
+
+const wholeTimes = (rows: AnyRow[]): Column[] => [
+  measure("cpu_ns", "CPU", largest(rows, "cpu_ns")),
+  share,
+  figure("frontend_ns", "Front end", duration),
+];
+
 const ofFrontEnd = (label: string, key: string, heading: string): TableKind => ({
   label,
   group: "Front end",
@@ -88,7 +103,7 @@ const hot = (label: string, by: string, first: Column[]): TableKind => ({
   question: "hot",
   by,
   order: "samples",
-  columns: (rows) => [...first, size(rows, "samples", "Samples"), share],
+  columns: (rows) => [...first, size(rows, "samples", "Samples"), shareOf("samples")],
   lack: (summary) =>
     !summary.samples && (
       <Empty title="The recording has no samples" command="optscope profile -- ./program">
@@ -133,16 +148,6 @@ export const tableKinds: Record<string, TableKind> = {
     share,
     figure("runs", "Runs", count, 70),
   ]),
-  module: timed("Modules", "self_ns", (rows) => [
-    moduleColumn,
-    quiet("host", "Host", 80),
-    quiet("opt_level", "Level", 66),
-    time(rows),
-    share,
-    figure("optimizer_ns", "Optimizer", duration),
-    figure("codegen_ns", "Codegen", duration),
-    figure("functions", "Functions"),
-  ]),
   template: timed("Templates", "self_ns", (rows) => [
     {
       ...text("template", "Template"),
@@ -155,6 +160,21 @@ export const tableKinds: Record<string, TableKind> = {
     figure("instructions_before", "IR before"),
     figure("code_bytes", "Bytes"),
   ]),
+  module: whole("Modules", (rows) => [
+    moduleColumn,
+    quiet("host", "Host", 80),
+    quiet("opt_level", "Level", 66),
+    ...wholeTimes(rows),
+    figure("optimizer_ns", "Optimizer", duration),
+    figure("codegen_ns", "Codegen", duration),
+    figure("functions", "Functions"),
+  ]),
+  package: whole("Packages", (rows) => [
+    text("package", "Package"),
+    ...wholeTimes(rows),
+    figure("self_ns", "LLVM", duration),
+    figure("modules", "Modules"),
+  ]),
   header: ofFrontEnd("Headers", "header", "Header"),
   instantiation: ofFrontEnd("Instantiations", "instantiation", "Instantiation"),
   "template-set": ofFrontEnd("Template sets", "template", "Template"),
@@ -163,7 +183,7 @@ export const tableKinds: Record<string, TableKind> = {
     group: "Code size",
     question: "size",
     order: "bytes",
-    columns: (rows) => [placeColumn("File"), size(rows), share],
+    columns: (rows) => [placeColumn("File"), size(rows), shareOf("code")],
     lack: lacksOrigins,
   },
   inlinee: {

@@ -15,12 +15,23 @@ const struct source *editable_files_get(struct editable_files *files, const char
   path = arena_string(&files->arena, path);
   struct stored_file *file =
       ARENA_NEW(&files->arena, (struct stored_file){.path = path, .shown = path});
-  struct source *source =
-      ARENA_NEW(&files->arena, (struct source){file, .language = LANGUAGE_OTHER});
+  struct source *source = ARENA_NEW(&files->arena, (struct source){file, .language = language_of_path(path)});
   file_read(path, 64 << 20, &source->text, IGNORE_ERROR);
   source_index(source);
   VECTOR_PUSH(&files->all, source);
   return source;
+}
+
+const char *editable_files_name(struct editable_files *files, const char *folder,
+                                const splice_list *splices) {
+  VECTOR_FOR_EACH(splice, splices)
+    while (folder[1] && !path_inside(folder, splice->source->file->path))
+      folder = path_folder(&files->arena, folder);
+  VECTOR_FOR_EACH(source, &files->all) {
+    struct stored_file *file = (struct stored_file *)(*source)->file;
+    file->shown = path_inside(folder, file->path) ?: file->path;
+  }
+  return arena_string(&files->arena, folder);
 }
 
 void editable_files_free(struct editable_files *files) {
@@ -56,8 +67,9 @@ static const char *search_upward(const struct scratch_tree *tree, struct arena *
                                  const char *folder, const char *name, const char *pattern) {
   SCOPED(buffer) text = {0};
   for (; folder && folder[1]; folder = path_folder(arena, folder))
-    if (file_read(scratch_locate(tree, arena, path_resolve(arena, folder, name)), 16 << 20, &text,
-                  IGNORE_ERROR)) {
+    if (file_read(tree ? scratch_locate(tree, arena, path_resolve(arena, folder, name))
+                       : path_resolve(arena, folder, name),
+                  16 << 20, &text, IGNORE_ERROR)) {
       struct span found = search(buffer_string(&text), 0, pattern);
       return found.end ? arena_copy(arena, text.bytes + found.start, found.end - found.start)
                        : NULL;

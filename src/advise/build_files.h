@@ -12,9 +12,14 @@ struct editable_files {
   struct arena arena;
 };
 
-// The file at an absolute path, as it was at the first call. One that is missing has no text. Its
-// `shown` is the caller's to set.
+// The file at an absolute path, as it was at the first call. One that is missing has no text.
 const struct source *editable_files_get(struct editable_files *files, const char *path);
+
+// Returns the folder in which a patch of these splices is to be applied: `folder`, or the nearest
+// one above it that holds all their files. Makes the files' `shown` relative to that folder.
+const char *editable_files_name(struct editable_files *files, const char *folder,
+                                const splice_list *splices);
+
 void editable_files_free(struct editable_files *files);
 
 // Where the flags of a build can go. The paths are absolute, or NULL.
@@ -24,7 +29,7 @@ struct build_files {
   bool has_c, has_cxx;
 };
 
-// `recording` is of the build, which has run in `tree`.
+// `recording` is of the build, which has run in `tree` or, if that is NULL, on the real files.
 struct build_files build_files_find(const struct build *build, const struct scratch_tree *tree,
                                     struct database *recording, struct arena *arena);
 

@@ -21,6 +21,56 @@ int splice_compare(const void *first, const void *second) {
                                           : strcmp(a->text, b->text);
 }
 
+static bool are_same(const struct splice *a, const struct splice *b) {
+  return a->source == b->source && splice_compare(a, b) == 0;
+}
+
+// Two insertions at one place do not overlap, but one at the start of a replaced span does.
+static bool overlap(struct span a, struct span b) {
+  return (a.start < b.end && b.start < a.end) || (a.start == b.start && a.end != b.end);
+}
+
+bool splices_conflict(const splice_list *a, const splice_list *b) {
+  VECTOR_FOR_EACH(first, a)
+    VECTOR_FOR_EACH(second, b)
+      if (first->source == second->source && overlap(first->span, second->span) &&
+          !are_same(first, second))
+        return true;
+  return false;
+}
+
+void splices_merge(splice_list *splices, const splice_list *added) {
+  VECTOR_FOR_EACH(splice, added) {
+    bool is_known = false;
+    VECTOR_FOR_EACH(earlier, splices)
+      is_known |= are_same(earlier, splice);
+    if (!is_known)
+      VECTOR_PUSH(splices, *splice);
+  }
+}
+
+void splices_apply(const struct source *source, const splice_list *splices, struct buffer *text) {
+  size_t copied = text->length = 0;
+  VECTOR_FOR_EACH(splice, splices)
+    if (splice->source == source && splice->span.start >= copied) {
+      buffer_append(text, source->text.bytes + copied, splice->span.start - copied);
+      buffer_append_string(text, splice->text);
+      copied = splice->span.end;
+    }
+  buffer_append(text, source->text.bytes + copied, source->text.length - copied);
+}
+
+void patch_wrap_comment(struct arena *arena, const char *text, string_list *lines) {
+  enum { WIDTH = 94 };
+  text = ARENA_TEXT(arena, text_append_printable, text);
+  for (const char *indent = ""; *text; indent = "  ") {
+    const char *space = strlen(text) > WIDTH ? memrchr(text, ' ', WIDTH) : NULL;
+    size_t length = space && space > text ? (size_t)(space - text) : strlen(text);
+    VECTOR_PUSH(lines, arena_format(arena, "%s%.*s", indent, (int)length, text));
+    text += length + (text[length] == ' ');
+  }
+}
+
 // As git does, quote a name that has special characters, and put a tab after one with a space.
 static void append_header(struct buffer *out, const char *sign, const char *side,
                           const char *path) {

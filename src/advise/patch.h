@@ -24,5 +24,17 @@ struct splice splice_line_before(struct arena *arena, const struct source *sourc
 // For qsort(): by file, and then by place.
 int splice_compare(const void *first, const void *second);
 
+// Whether they cannot both be applied.
+bool splices_conflict(const splice_list *a, const splice_list *b);
+
+// Appends those of `added` that `splices` does not have yet.
+void splices_merge(splice_list *splices, const splice_list *added);
+
+// Sets `text` to that of a file with those of the sorted splices that are in it.
+void splices_apply(const struct source *source, const splice_list *splices, struct buffer *text);
+
+// Appends `text` to `lines`, made printable and wrapped for a comment.
+void patch_wrap_comment(struct arena *arena, const char *text, string_list *lines);
+
 // Appends the diff to `out`, and sorts `splices` in place. They must not overlap.
 void patch_append(struct buffer *out, struct splice *splices, size_t count);

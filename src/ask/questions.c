@@ -6,10 +6,10 @@
 // clang-format off
 #define EACH_QUESTION(row)                                                                         \
   row(summary)                                                                                     \
-  row(top) row(hot) row(inclusive)                                                                 \
+  row(top) row(hot) row(inclusive) row(includes)                                                   \
   row(remarks)                                                                                     \
   row(annotate)                                                                                    \
-  row(why) row(slow) row(catalogue)                                                                \
+  row(why) row(slow) row(why_build) row(catalogue)                                                 \
   row(tune)                                                                                        \
   row(history)                                                                                     \
   row(ir)                                                                                          \

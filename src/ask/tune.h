@@ -216,15 +216,8 @@ bool tune_conflict(const struct candidate *a, const struct candidate *b);
 void tune_gather(struct tuning *tuning, candidate_set set, splice_list *splices,
                  struct build_flags *flags);
 
-// The text of a file with those of the sorted splices that are in it.
-void tune_apply(const struct source *source, const splice_list *splices, struct buffer *text);
-
 // What a candidate is and promises, as lines of a comment.
 void tune_describe(struct tuning *tuning, const struct candidate *candidate, string_list *lines);
-
-// Returns the folder in which a patch of these splices is to be applied: the root, or the nearest
-// one above it that holds all their files. Makes the files' shown names relative to that folder.
-const char *tune_name_files(struct tuning *tuning, const splice_list *splices);
 
 // The patch of all that is kept, with each promise before its change.
 const char *tune_make_patch(struct tuning *tuning, const char **folder);

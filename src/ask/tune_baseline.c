@@ -7,46 +7,25 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/words.h"
+#include "rerun/build_setup.h"
 #include "store/reader.h"
-#include "store/trust.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { CALIBRATION_RUNS = 3 };
 
-#define GIVE_BUILD "give the build command with --with, as in `--with 'make CC=clang'`"
-
 // ---- The build command
 
 static bool read_recorded_build(struct tuning *tuning, struct database *recording) {
-  enum { START, COMMAND, DIRECTORY, IS_JIT, COLUMNS };
   struct error *error = tuning->request->error;
-  struct value row[COLUMNS] = {0};
-  SQL_VALUES(row, tuning->arena, recording,
-             "SELECT CAST(run.start_ns AS INTEGER), printf('%s', run.command),"
-             " printf('%s', run.directory), min(phase IS 'jit') FROM run"
-             " JOIN process ON run_id = run.id JOIN module ON process_id = process.id"
-             " GROUP BY run.id ORDER BY run.id DESC LIMIT 1");
-  if (!database_check(recording, error))
+  if (!build_is_script(recording) && !build_from_recording(&tuning->build, recording, error))
     return false;
-  if (!row[COMMAND].text || row[IS_JIT].integer)
-    return true;
-  struct recorded_command command = {row[START].integer, row[COMMAND].text, row[DIRECTORY].text};
-  if (!trust_command(command, tuning->arena, &tuning->build.variables))
-    return error_set(
-        error,
-        "%s: its build command is not run, because you did not record it on this "
-        "machine with this optscope, or the recording was edited. Record it again, or " GIVE_BUILD,
-        recording->name);
-  tuning->build.command = command.text;
-  tuning->build.folder = command.directory;
   // The recording may have been copied along with a project, which the benchmark then runs.
-  if (strcmp(command.directory, tuning->root) != 0 && !request_text(tuning->request, "input"))
+  if (strcmp(tuning->build.folder, tuning->root) != 0 && !request_text(tuning->request, "input"))
     return error_set(
         error, "%s was recorded in %s; run tune there, name the recording with -i, or " GIVE_BUILD,
-        recording->name, command.directory);
+        recording->name, tuning->build.folder);
   return true;
 }
 
@@ -67,34 +46,11 @@ bool tune_find_build(struct tuning *tuning) {
 
 // ---- The scratch
 
-// A word such as `/data/out.bin`, `--out=../x` or `build` may name a place that a command writes
-// to.
-static void add_folder_of(struct tuning *tuning, string_list *folders, const char *folder,
-                          const char *word) {
-  const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : word;
-  VECTOR_PUSH(folders, path_resolve(tuning->arena, folder, value + strspn(value, "<>")));
-}
-
 static bool make_scratch(struct tuning *tuning) {
-  struct build *build = &tuning->build;
   SCOPED_LIST(string_list) folders = {0};
-  char *rest = arena_string(tuning->arena, build->command ?: "");
-  const char *program = path_basename(words_next(&rest, WORDS_GNU) ?: "");
-  bool is_compiler =
-      strstr(program, "clang") || text_after(program, "rustc") || text_after(program, "zig");
-  bool tracks_changes = build->command && (!is_compiler || strpbrk(build->command, ";&|\n"));
-  if (tracks_changes)
-    build_find_files(build, build->folder);
-  const char *previous = "";
-  for (const char *word; (word = words_next(&rest, WORDS_GNU)); previous = word) {
-    add_folder_of(tuning, &folders, build->folder, word);
-    if (tracks_changes && text_is_listed(" -C -B --build cd ", previous, strlen(previous)) &&
-        !path_inside(build->folder, *VECTOR_LAST(&folders)))
-      build_find_files(build, *VECTOR_LAST(&folders));
-  }
+  build_list_folders(&tuning->build, &folders);
   for (const char *const *word = tuning->benchmark.words + 1; *word; word++)
-    add_folder_of(tuning, &folders, tuning->root, *word);
-  VECTOR_PUSH(&folders, build->folder);
+    build_add_place(&tuning->build, tuning->root, *word, &folders);
   VECTOR_PUSH(&folders, tuning->root);
   VECTOR_PUSH(&folders, tuning->profile_path);
   struct error *error = tuning->request->error;
@@ -232,32 +188,10 @@ static bool profile(struct tuning *tuning, const char *self) {
   return true;
 }
 
-static uint64_t stamp_sources(struct tuning *tuning) {
-  uint64_t stamp = 0;
-  SQL_FOR_EACH(row, &tuning->recording,
-               "SELECT root, text FROM source JOIN file ON id = file_id, recording"
-               " UNION SELECT directory, subject FROM process WHERE subject NOT NULL")
-    stamp += file_stamp(path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)), 0);
-  return stamp;
-}
-
 bool tune_sources_are_unchanged(struct tuning *tuning) {
-  return stamp_sources(tuning) == tuning->sources_stamp ||
+  return build_stamp_sources(&tuning->recording) == tuning->sources_stamp ||
          error_set(tuning->request->error,
                    "a source file changed while tune ran, so its timings are void; run it again");
-}
-
-// The name of the profile is that of the folder above `deps`.
-static const char *find_cargo_profile(struct tuning *tuning) {
-  const char *command =
-      SQL_TEXT(tuning->arena, &tuning->recording,
-               "SELECT command FROM process WHERE host = 'rustc' AND command GLOB"
-               " '*extra-filename*dependency=*/deps*' ORDER BY start_ns DESC LIMIT 1");
-  const char *end = command ? strstr(strstr(command, "dependency="), "/deps") : NULL;
-  if (!end)
-    return NULL;
-  const char *name = path_basename(arena_copy(tuning->arena, command, (size_t)(end - command)));
-  return strcmp(name, "debug") == 0 ? "dev" : name;
 }
 
 // If the benchmark ran an installed copy of the program, every trial would time that same copy.
@@ -289,7 +223,7 @@ static bool read_recording(struct tuning *tuning) {
   struct build *build = &tuning->build;
   if (!store_read(recording, tuning->recording_path, error))
     return false;
-  tuning->sources_stamp = stamp_sources(tuning);
+  tuning->sources_stamp = build_stamp_sources(&tuning->recording);
   bool is_jit = SQL_RUN(recording, "SELECT min(phase IS 'jit') FROM module");
   if (!build->command)
     return is_jit || error_set(error, "the benchmark itself compiles the program, which would be "
@@ -300,7 +234,7 @@ static bool read_recording(struct tuning *tuning) {
     map_add(
         &tuning->compiled,
         map_hash_string(path_resolve(tuning->arena, column_text(row, 0), column_text(row, 1)), 0));
-  build->cargo_profile = find_cargo_profile(tuning);
+  build->cargo_profile = build_find_cargo_profile(recording, tuning->arena);
   tuning->build_files =
       build_files_find(build, &tuning->baseline.contender.tree, recording, tuning->arena);
   tuning->baseline.programs = build_programs(&tuning->baseline.contender.tree);

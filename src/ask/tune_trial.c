@@ -25,8 +25,8 @@ static void list_changed(struct tuning *tuning, candidate_set from, const splice
   SCOPED(buffer) old = {0}, new = {0};
   tune_gather(tuning, from, &earlier, &unused);
   VECTOR_FOR_EACH(source, &tuning->files.all) {
-    tune_apply(*source, &earlier, &old);
-    tune_apply(*source, splices, &new);
+    splices_apply(*source, &earlier, &old);
+    splices_apply(*source, splices, &new);
     if (old.length != new.length ||
         memcmp(buffer_string(&old), buffer_string(&new), old.length) != 0)
       VECTOR_PUSH(paths, (*source)->file->path);
@@ -58,7 +58,7 @@ static bool make_tree(struct tuning *tuning, const struct variant *from, struct 
       scratch_tree_create(&tuning->scratch, from ? &from->contender.tree : NULL, tree, error) &&
       (from || build_outdate(&tuning->build, tree, error));
   VECTOR_FOR_EACH(path, &paths) {
-    tune_apply(editable_files_get(&tuning->files, *path), splices, &text);
+    splices_apply(editable_files_get(&tuning->files, *path), splices, &text);
     made = made && scratch_write(tree, *path, buffer_slice(&text), error);
   }
   return made;

@@ -1,4 +1,4 @@
-// The question `why`. Its modes are in slow.c and catalogue.c.
+// The question `why`. Its modes are in slow.c, why_build.c and catalogue.c.
 #include "ask/question.h"
 #include "ask/why.h"
 #include "base/output_file.h"
@@ -125,15 +125,16 @@ const struct question question_why = {
         "  optscope why src/image.c:41\n"
         "  optscope why parse --loops --json\n"
         "  optscope why --slow\n"
+        "  optscope why --build --patch faster-build.patch\n"
         "  optscope why --catalogue CantReorderFPOps\n",
     QUESTION_PARAMETERS(
         {"subject", "PATH[:LINE]|FUNCTION", "where the loops and calls are", .is_operand = true},
         {"loops", .help = "only loops"}, {"calls", .help = "only calls"},
         {"function", "NAME", .help = "only in this function"},
         {"module", "PATH", .help = "only in this module"},
-        {"try", "N", "experiment on the first N rows (default: 10)", .is_number = true},
+        {"try", "N", "try the first N rows (default: 10)", .is_number = true},
         {"whole-module", .help = "experiment on all of the module, however long that takes"},
-        {"patch", "FILE", "write the first verdict's patch to FILE, for `patch -p1`",
+        {"patch", "FILE", "write the first verdict's patch, or all measured changes, to FILE",
          .is_local = true},
         FORCE_PARAMETER, TIME_LIMIT_PARAMETER),
     .operand_advice = "give one PATH:LINE, or one function",

@@ -162,21 +162,30 @@ static void add_rust_variables(struct build *build, const string_list *flags,
     VECTOR_PUSH(variables, arena_format(&build->arena, "%s=%s", name, value));
 }
 
-void build_add_variables(struct build *build, const struct build_flags *flags,
-                         string_list *variables) {
+const char *build_private_folder(struct build *build) {
+  return arena_format(&build->arena, "%s/.optscope-scratch", build->folder);
+}
+
+void build_add_plain_variables(struct build *build, string_list *variables) {
   struct arena *arena = &build->arena;
   VECTOR_APPEND(variables, &build->variables);
-  VECTOR_PUSH(variables, clang_variable(build, &flags->of[COMPILER_CLANG]));
-  add_rust_variables(build, &flags->of[COMPILER_RUSTC], variables);
   // A cache would hide compiles, and know nothing of our flags. sccache's server would also write
   // the outputs from outside the scratch, so it gets a socket in the tree.
-  const char *private = arena_format(arena, "%s/.optscope-scratch", build->folder);
+  const char *private = build_private_folder(build);
   VECTOR_PUSH(variables, "CCACHE_DISABLE=1");
   VECTOR_PUSH(variables, "RUSTC_WRAPPER=");
   VECTOR_PUSH(variables, "SCCACHE_RECACHE=1");
   VECTOR_PUSH(variables, arena_format(arena, "SCCACHE_SERVER_UDS=%s.socket", private));
   VECTOR_PUSH(variables, arena_format(arena, "ZIG_LOCAL_CACHE_DIR=%s/zig", private));
-  VECTOR_PUSH(variables, arena_format(arena, "NUMBA_CACHE_DIR=%s/numba", private));
+}
+
+void build_add_variables(struct build *build, const struct build_flags *flags,
+                         string_list *variables) {
+  build_add_plain_variables(build, variables);
+  VECTOR_PUSH(variables, clang_variable(build, &flags->of[COMPILER_CLANG]));
+  add_rust_variables(build, &flags->of[COMPILER_RUSTC], variables);
+  VECTOR_PUSH(variables,
+              arena_format(&build->arena, "NUMBA_CACHE_DIR=%s/numba", build_private_folder(build)));
   // Else __TIME__ would make every build differ.
   if (!build_variable(build, "SOURCE_DATE_EPOCH"))
     VECTOR_PUSH(variables, "SOURCE_DATE_EPOCH=1700000000");
@@ -221,6 +230,10 @@ static bool explain_failure(const char *log, int status, struct error *error) {
   return false;
 }
 
+const char *build_log(struct build *build, const struct scratch_tree *tree) {
+  return arena_format(&build->arena, "%s/build.log", tree->scratch->folder);
+}
+
 bool build_run(struct build *build, const struct build_step *step, struct error *error) {
   if (!build->command)
     return true;
@@ -229,14 +242,16 @@ bool build_run(struct build *build, const struct build_step *step, struct error 
     VECTOR_PUSH(&words, *word);
   VECTOR_PUSH(&words, "/bin/sh");
   VECTOR_PUSH(&words, "-c");
-  VECTOR_PUSH(&words, command_with_flags(build, build->command, step->flags));
+  VECTOR_PUSH(&words, step->flags ? command_with_flags(build, build->command, step->flags)
+                                  : build->command);
   VECTOR_PUSH(&words, NULL);
-  const char *log = arena_format(&build->arena, "%s/build.log", step->tree->scratch->folder);
+  const char *log = build_log(build, step->tree);
   struct scratch_command command = {"the build",     words.items,   build->folder,
                                     step->variables, .output = log, .limit_ns = step->limit_ns};
   struct scratch_result result;
-  return scratch_run(step->tree, &command, &result, error) &&
-         (!result.status || explain_failure(log, result.status, error));
+  bool ran = scratch_run(step->tree, &command, &result, error);
+  build->last_cpu_ns = result.cpu_ns;
+  return ran && (!result.status || explain_failure(log, result.status, error));
 }
 
 // ---- What it made

@@ -1,7 +1,7 @@
 // Runs the user's build command in a scratch tree, with edited sources and added flags.
 //
-// Every such build has line tables and is not stripped, so that remarks and samples have lines, and
-// it uses no compiler cache.
+// No such build uses a compiler cache. One with flags, even an empty set of them, has line tables
+// and is not stripped, so that remarks and samples have lines.
 #pragma once
 
 #include "rerun/scratch.h"
@@ -22,6 +22,7 @@ struct build {
   string_list variables;     // as for struct scratch_command
   const char *cargo_profile; // such as "release"; NULL unless cargo is known to run
   string_list sources, objects;
+  uint64_t last_cpu_ns; // of the latest build_run()
   struct arena arena;
 };
 
@@ -36,7 +37,13 @@ const char *build_variable(const struct build *build, const char *name);
 // Whether cargo takes this flag for rustc as a setting of its profile, as it does -Clto=fat.
 bool build_is_cargo_setting(const char *flag);
 
-// Appends the variables that pass the flags on, whatever the build system is.
+// Where the caches go that a build in a tree cannot do without, such as Zig's.
+const char *build_private_folder(struct build *build);
+
+// Appends the variables of a build that is as the user's own.
+void build_add_plain_variables(struct build *build, string_list *variables);
+
+// Appends those too, and the ones that pass the flags on, whatever the build system is.
 void build_add_variables(struct build *build, const struct build_flags *flags,
                          string_list *variables);
 
@@ -45,14 +52,17 @@ bool build_outdate(const struct build *build, const struct scratch_tree *tree, s
 
 struct build_step {
   const struct scratch_tree *tree;
-  const struct build_flags *flags;
-  const string_list *variables; // from build_add_variables()
-  const char *const *prefix;    // words to put before the command, up to a NULL; may be NULL
+  const struct build_flags *flags; // NULL for a plain build
+  const string_list *variables;    // from build_add_variables()
+  const char *const *prefix;       // words to put before the command, up to a NULL; may be NULL
   uint64_t limit_ns;
 };
 
 // If the build fails, the error has the line that says why, and the end of the build's output.
 bool build_run(struct build *build, const struct build_step *step, struct error *error);
+
+// The file that has the output of the latest build.
+const char *build_log(struct build *build, const struct scratch_tree *tree);
 
 // The programs and libraries that were built in a tree.
 struct built_programs {

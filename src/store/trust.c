@@ -110,6 +110,13 @@ bool trust_process(struct database *recording, int64_t process) {
                    process_columns, process);
 }
 
+bool trust_recording(struct database *recording) {
+  bool is_trusted = true;
+  SQL_FOR_EACH(row, recording, "SELECT id FROM process")
+    is_trusted = is_trusted && trust_process(recording, column_integer(row, 0));
+  return is_trusted;
+}
+
 bool trust_source(struct database *recording, int64_t file) {
   return has_proof(recording, SQL_ROWS(recording, "SELECT start_ns FROM run ORDER BY id DESC"),
                    source_columns, file);

@@ -18,6 +18,9 @@ void trust_note_run(struct store *store, int64_t start_ns);
 // Whether the process's program, library, directory and commands are as they were recorded here.
 bool trust_process(struct database *recording, int64_t process);
 
+// Whether that holds for every process.
+bool trust_recording(struct database *recording);
+
 // Whether a source file's path and text are.
 bool trust_source(struct database *recording, int64_t file);
 

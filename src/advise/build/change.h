@@ -2,14 +2,12 @@
 //
 // A proposer reads a recording and appends changes, each with an estimate. It runs no build.
 // `why --build` (ask/why_build.h) ranks them, takes out what they would save twice, tries the best
-// in a scratch tree, and drops those that save less than LEAST_BUILD_SHARE.
+// in a scratch tree, and drops those that save less than LEAST_CAUSE_SHARE.
 #pragma once
 
 #include "advise/build_files.h"
+#include "model/include_graph.h"
 #include "rerun/replay.h"
-
-// A smaller share of the build is not worth a change, and cannot be measured.
-#define LEAST_BUILD_SHARE 0.01
 
 // A process's CPU time is the sum of these parts.
 enum cost_part {
@@ -29,7 +27,7 @@ struct claim {
 struct build_survey;
 
 // Its strings live in the survey's arena.
-struct change {
+struct build_change {
   const char *kind; // one of CHANGE_KINDS
   const char *file; // as it is shown; NULL for a change to the whole build
   int64_t line;     // or 0
@@ -52,8 +50,10 @@ struct change {
 
   // May be NULL. Called with the output of a trial's build that failed. If it can avoid the errors,
   // it changes the splices and returns true, and the build goes on.
-  bool (*repair)(struct build_survey *survey, struct change *change, const char *output);
-  void *data; // for `repair`
+  bool (*repair)(struct build_survey *survey, struct build_change *change, const char *output);
+  // May be NULL. Called when another change has been taken, if that may call for another plan.
+  void (*revise)(struct build_survey *survey, struct build_change *change);
+  void *data; // for those two, in the survey's arena
 };
 
 #define CHANGE_KINDS "include pch unity template inline constant function cache setting schedule"
@@ -65,7 +65,9 @@ struct build_survey {
   struct row_notes *notes; // for warnings
   struct arena *arena;
   const char *root;
+  struct build_cost cost;
   int64_t build_ns; // the CPU time of the whole build, which every share is of
+  struct include_graph graph;
 
   // Whether this user made the recording on this machine. If not, no file that it names may be
   // read, and so no change has splices.
@@ -73,23 +75,54 @@ struct build_survey {
   struct editable_files files;
   struct build_files build_files; // all zeros unless it `is_local`
 
-  VECTOR(struct change) changes;
+  VECTOR(struct build_change) changes;
+
+  // For each part of each process: its time, and the share of it that the changes taken have left.
+  VECTOR(struct part_costs {
+    int64_t ns[COST_PARTS];
+    double left[COST_PARTS];
+    bool is_claimed;
+  })
+  parts;
+  struct map part_numbers;
 };
 
 static inline bool survey_is_worth(const struct build_survey *survey, int64_t ns) {
-  return (double)ns >= LEAST_BUILD_SHARE * (double)survey->build_ns;
+  return (double)ns >= LEAST_CAUSE_SHARE * (double)survey->build_ns;
 }
 
-// The file at a path as the recording has it, for splices. NULL if it may not be changed: it is
-// missing, it is a system's or a dependency's, the build generates it, or the survey is not local.
+// The real path of a file that the recording names. NULL if it may not be changed: it is missing,
+// it is a system's or a dependency's, the build generates it, or the survey is not local.
+const char *survey_owns(struct build_survey *survey, const char *path);
+
+// Such a file, for splices; or NULL.
 const struct source *survey_source(struct build_survey *survey, const char *path);
 
-// Takes over the change's lists.
-void survey_add(struct build_survey *survey, struct change change);
+// Sets `files` to the user's files that the errors in a build's output are in, were included from
+// or were instantiated for: their numbers in the graph. For each error, the innermost comes first.
+void survey_failed_files(struct build_survey *survey, const char *output, number_list *files);
 
-// Runs every proposer that can give one of `kinds`, which has spaces around each.
+// Takes over the change's lists.
+void survey_add(struct build_survey *survey, struct build_change change);
+
+// Reads the costs and the graph, and runs every proposer that can give one of `kinds`, which has a
+// space on each side of each.
 void survey_propose(struct build_survey *survey, const char *kinds);
+
+// The share of a part of a process that the changes taken so far have left.
+double survey_left(const struct build_survey *survey, int64_t process, enum cost_part part);
+
+// What the change would save after those, and the CPU time of the processes that it would rerun.
+int64_t survey_estimate(const struct build_survey *survey, const struct build_change *change);
+int64_t survey_cost_of_trial(const struct build_survey *survey, const struct build_change *change);
+
+// Takes the change, so that no other counts its saving again.
+void survey_take(struct build_survey *survey, const struct build_change *change, int64_t saving_ns);
 
 void build_survey_free(struct build_survey *survey);
 
 // ---- The proposers. survey.c has the table of them.
+
+void propose_includes(struct build_survey *survey);
+void propose_precompiled_headers(struct build_survey *survey);
+void propose_unity_groups(struct build_survey *survey);

@@ -2,9 +2,12 @@
 #include "ask/why.h"
 
 #include "ask/slow.h"
+#include "ask/why_build.h"
 #include "base/text.h"
 #include "front/cli/asking.h"
 #include "front/cli/colour.h"
+
+#include <signal.h>
 
 struct why_printer {
   struct row_sink sink;
@@ -171,8 +174,55 @@ static void print_entry(struct row_sink *sink, const struct value *values) {
   print_paragraph(printer, FAINT, "try", value_as_text(values[ADVICE]));
 }
 
+// ---- Changes to the build
+
+static void print_change(struct row_sink *sink, const struct value *values) {
+  struct why_printer *printer = (struct why_printer *)sink;
+  bool is_measured = values[BUILD_MEASURED].integer;
+  const char *patch = value_as_text(values[BUILD_PATCH]);
+  const char *gain =
+      values[BUILD_WALL_NS].type
+          ? SAY("%s less waiting", text_duration(values[BUILD_WALL_NS].integer).text)
+          : SAY("%s (%.0f%% of the build)", text_duration(values[BUILD_SAVING_NS].integer).text,
+                100 * values[BUILD_SHARE].real);
+  print_heading(printer, SAY("%s, %s: %s, %s", gain, is_measured ? "measured" : "estimated",
+                             values[BUILD_KIND].text, values[BUILD_LOCATION].text));
+  print_paragraph(printer, FAINT, "cause", values[BUILD_CAUSE].text);
+  print_paragraph(printer, is_measured ? GREEN : YELLOW, "change", values[BUILD_ADVICE].text);
+  if (patch)
+    colour_print_lines(printer->colour, "           ", patch, MOST_LINES / 2);
+  print_paragraph(printer, YELLOW, "promise", value_as_text(values[BUILD_PROMISE]));
+  print_paragraph(printer, FAINT, "note", value_as_text(values[BUILD_NOTE]));
+}
+
+static void log_step(const char *line) {
+  output_line(stderr, "optscope: %s", line);
+}
+
+static int run_for_build(struct asking *asking) {
+  struct request *request = asking->request;
+  struct why_printer printer = {{row_sink_ignore_columns, print_change},
+                                colour_wanted(request),
+                                &request->notes.arena,
+                                .notes = &request->notes};
+  struct build_report report = {.log = request_text(request, "quiet") ? NULL : log_step};
+  request->text_form_data = &report;
+  bool answered = asking_answer(asking, &printer.sink);
+  request->text_form_data = NULL;
+  int status = asking_finish(asking, answered);
+  if (answered && asking->output.is_prose && report.next) {
+    putchar('\n');
+    output_line(stdout, "Next: %s", report.next);
+  }
+  if (!answered && scratch_signal()) // a shell's loop stops only if its command dies by the signal
+    raise(scratch_signal());
+  return status;
+}
+
 static int run(struct asking *asking) {
   struct request *request = asking->request;
+  if (request_text(request, "build"))
+    return run_for_build(asking);
   struct why_printer printer = {{row_sink_ignore_columns, request_text(request, "slow") ? print_slow
                                                           : request_text(request, "catalogue")
                                                               ? print_entry

@@ -1,0 +1,85 @@
+// `why --build`: the changes that shorten the build.
+//
+//   advise/build/        proposes them, with estimates
+//   why_build_trial.c    builds in a scratch tree, and measures what a change saves
+//   why_build.c          the options, the order in which changes are tried, and the answer
+#pragma once
+
+#include "advise/build/change.h"
+#include "ask/request.h"
+
+// What the text form gives as `text_form_data`, and gets back besides the rows.
+struct build_report {
+  void (*log)(const char *line); // is called with a line for each finished step
+  const char *next;              // the command that applies the patch, or NULL
+};
+
+// docs/build-time.md describes them.
+#define BUILD_COLUMN_LIST(X)                                                                       \
+  X(BUILD_SAVING_NS, "saving_ns", "saves", COLUMN_NANOSECONDS, NEVER_NULL)                         \
+  X(BUILD_SHARE, "share", "of build", COLUMN_SHARE, NEVER_NULL)                                    \
+  X(BUILD_WALL_NS, "wall_saving_ns", NULL, COLUMN_NANOSECONDS, OR_NULL)                            \
+  X(BUILD_MEASURED, "measured", "measured", COLUMN_BOOLEAN, NEVER_NULL)                            \
+  X(BUILD_KIND, "kind", "kind", COLUMN_TEXT, NEVER_NULL)                                           \
+  X(BUILD_FILE, "file", NULL, COLUMN_TEXT, OR_NULL)                                                \
+  X(BUILD_LINE, "line", NULL, COLUMN_INTEGER, OR_NULL)                                             \
+  X(BUILD_LOCATION, "location", "location", COLUMN_TEXT, NEVER_NULL)                               \
+  X(BUILD_CAUSE, "cause", NULL, COLUMN_TEXT, NEVER_NULL)                                           \
+  X(BUILD_ADVICE, "advice", "advice", COLUMN_TEXT, NEVER_NULL)                                     \
+  X(BUILD_PROMISE, "promise", NULL, COLUMN_TEXT, OR_NULL)                                          \
+  X(BUILD_PATCH, "patch", NULL, COLUMN_TEXT, OR_NULL)                                              \
+  X(BUILD_EDIT, "edit", NULL, COLUMN_JSON, NEVER_NULL)                                             \
+  X(BUILD_NOTE, "note", NULL, COLUMN_TEXT, OR_NULL)
+enum build_column { BUILD_COLUMN_LIST(COLUMN_NAME) BUILD_COLUMNS };
+
+// One run of a compiler.
+struct ledger_entry {
+  uint64_t key; // of its output and its source
+  int64_t process;
+  const char *host, *directory, *command;
+  const char *source, *output; // absolute
+  int64_t cpu_ns;
+  uint64_t code; // a hash of its functions' names and sizes before the optimizer
+};
+
+// The compiles that a clean build of a tree would make. All zeros is empty.
+struct ledger {
+  VECTOR(struct ledger_entry) entries;
+  struct map numbers; // by key
+};
+
+struct build_trials {
+  struct request *request;
+  struct build_report *report;
+  const char *root; // the folder that files are named from
+  struct build build;
+  struct scratch scratch;
+  string_list variables;
+  unsigned build_count;
+
+  // The build without changes.
+  const char *recording_path;
+  struct database recording;
+  struct ledger first;
+  struct map first_by_process;
+  uint64_t start_ns, wall_ns, sources_stamp;
+
+  // The build with the changes that were kept.
+  struct scratch_tree tree;
+  struct ledger ledger;
+  splice_list splices; // sorted
+  bool shares_headers; // one of them lets a file see headers that it does not include
+};
+
+void build_trials_log(struct build_trials *trials, const char *line);
+
+// Runs `build` and opens its `recording`. If the request's recording `is_local`, all that it has is
+// compiled again.
+bool build_trials_start(struct build_trials *trials, bool is_local, struct error *error);
+
+// Builds with the change on top of those that were kept, and keeps it if it saves enough. If not,
+// the error says why.
+bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
+                      struct build_change *change, int64_t *saving_ns, struct error *error);
+
+void build_trials_free(struct build_trials *trials);

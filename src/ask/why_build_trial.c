@@ -1,0 +1,370 @@
+// Measures what a change saves. Each build runs in a scratch tree, under the recorder, and only
+// what the change affects is compiled again. The ledger has the latest CPU time of each compile, so
+// its sum is the time of a clean build.
+#include "ask/why_build.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "base/workspace.h"
+#include "rerun/build_setup.h"
+#include "store/reader.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define TEXT(...) arena_format(&trials->build.arena, __VA_ARGS__)
+
+// ---- The ledger
+
+static void ledger_free(struct ledger *ledger) {
+  VECTOR_FREE(&ledger->entries);
+  map_free(&ledger->numbers);
+}
+
+static struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t key) {
+  return VECTOR_FIND(&ledger->entries, &ledger->numbers, key);
+}
+
+static void ledger_put(struct ledger *ledger, struct ledger_entry entry) {
+  *VECTOR_FIND_OR_PUSH(&ledger->entries, &ledger->numbers, entry.key, entry) = entry;
+}
+
+static int64_t ledger_total(const struct ledger *ledger) {
+  int64_t total = 0;
+  VECTOR_FOR_EACH(entry, &ledger->entries)
+    total += entry->cpu_ns;
+  return total;
+}
+
+// <iostream> gives each file that includes it a constructor of 3 instructions, which does no harm
+// when it comes or goes.
+static uint64_t hash_code(struct database *recording, int64_t process) {
+  uint64_t hash = 0;
+  SQL_FOR_EACH(
+      row, recording,
+      "SELECT iif(text GLOB '__cxx_global_var_init*', '', text), instructions_before"
+      " FROM module m JOIN function ON module_id = m.id JOIN symbol s ON s.id = symbol_id"
+      " WHERE process_id = ? AND instructions_before > 0 AND text NOT GLOB '_GLOBAL__sub_I*'"
+      " AND NOT (text GLOB '__cxx_global_var_init*' AND instructions_before = 3)",
+      process)
+    hash += map_mix(column_hash(row, 0), (uint64_t)column_integer(row, 1));
+  return hash;
+}
+
+// A build may run one command twice, and then its entry has both times.
+static void ledger_read(struct ledger *ledger, struct database *recording, bool wants_code,
+                        struct arena *arena) {
+  enum { ID, HOST, DIRECTORY, COMMAND, SUBJECT, PRODUCT, CPU_NS, ROOT };
+  SCOPED(map) seen = {0};
+  SQL_FOR_EACH(row, recording,
+               "SELECT id, host, directory, command, subject, product, cpu_ns -"
+               " (SELECT total(recorder_ns) FROM module WHERE process_id = process.id), root"
+               " FROM process, recording") {
+    const char *root = column_text(row, ROOT);
+    struct ledger_entry entry = {map_mix(column_hash(row, SUBJECT), column_hash(row, PRODUCT)),
+                                 column_integer(row, ID),
+                                 column_copy(row, HOST, arena),
+                                 column_copy(row, DIRECTORY, arena),
+                                 column_copy(row, COMMAND, arena),
+                                 path_resolve(arena, root, column_text(row, SUBJECT)),
+                                 path_resolve(arena, root, column_text(row, PRODUCT)),
+                                 .cpu_ns = column_integer(row, CPU_NS)};
+    entry.code = wants_code ? hash_code(recording, entry.process) : 0;
+    const struct ledger_entry *earlier = ledger_find(ledger, entry.key);
+    entry.cpu_ns += !map_add(&seen, entry.key) && earlier ? earlier->cpu_ns : 0;
+    ledger_put(ledger, entry);
+  }
+}
+
+// ---- Building
+
+struct outdating {
+  const struct ledger *ledger;
+  const char *private_folder;
+  bool touches_sources;
+};
+
+// rustc's output is the name that its files have in common.
+static void remove_crate(struct arena *arena, const struct ledger_entry *entry) {
+  static const char *const endings[] = {"rlib", "rmeta", "so", "a"};
+  for (size_t i = 0; i < COUNT_OF(endings); i++)
+    unlink(arena_format(arena, "%s/lib%s.%s", path_folder(arena, entry->output),
+                        path_basename(entry->output), endings[i]));
+  char *rest = arena_string(arena, entry->command);
+  for (const char *word; (word = words_next(&rest, WORDS_GNU));)
+    if (text_after(word, "incremental=") || text_after(word, "-Cincremental="))
+      workspace_remove(path_resolve(arena, entry->directory, strchr(word, '=') + 1));
+}
+
+// Runs in the tree.
+static bool remove_outputs(void *data, struct error *error) {
+  const struct outdating *outdating = data;
+  SCOPED(arena) arena = {0};
+  (void)error;
+  workspace_remove(outdating->private_folder);
+  VECTOR_FOR_EACH(entry, &outdating->ledger->entries) {
+    if (file_is_regular(entry->output))
+      unlink(entry->output);
+    if (strcmp(entry->host, "rustc") == 0)
+      remove_crate(&arena, entry);
+    else if (outdating->touches_sources && strcmp(entry->host, "clang") == 0)
+      utimensat(AT_FDCWD, entry->source, NULL, 0);
+  }
+  return true;
+}
+
+// Makes the next build repeat the compiles of the ledger. A source that is now part of a unity
+// group has no output of its own, so that must be touched.
+static bool outdate(struct build_trials *trials, const struct scratch_tree *tree,
+                    const struct ledger *ledger, bool touches_sources, struct error *error) {
+  struct outdating outdating = {ledger, build_private_folder(&trials->build), touches_sources};
+  struct scratch_command command = {"removing the outputs", .limit_ns = 600 * SECOND,
+                                    .function = remove_outputs, .data = &outdating};
+  return scratch_run(tree, &command, &(struct scratch_result){0}, error);
+}
+
+static void show(struct build_trials *trials, const char *activity) {
+  if (trials->request->replay.progress)
+    trials->request->replay.progress(activity ? TEXT("optscope: %s", activity) : NULL);
+}
+
+void build_trials_log(struct build_trials *trials, const char *line) {
+  show(trials, NULL);
+  if (trials->report && trials->report->log)
+    trials->report->log(line);
+}
+
+// Sets `path` to that of the recording, which a build that compiles nothing does not leave.
+static bool record(struct build_trials *trials, const struct scratch_tree *tree, const char **path,
+                   struct error *error) {
+  SCOPED_MEMORY char *self = realpath("/proc/self/exe", NULL);
+  *path = TEXT("%s/build-%u.db", trials->scratch.folder, trials->build_count++);
+  const char *prefix[] = {
+      self, "record", "--quiet", "--fresh",    "--collect", "time,inputs,frontend",
+      "-o", *path,    "--root",  trials->root, "--",        NULL};
+  struct build_step step = {tree, NULL, &trials->variables, prefix,
+                            trials->wall_ns ? 10 * trials->wall_ns + 60 * SECOND : 86400 * SECOND};
+  return self ? build_run(&trials->build, &step, error) : error_from_errno(error, "/proc/self/exe");
+}
+
+static bool make_scratch(struct build_trials *trials, const struct ledger *recorded,
+                         struct error *error) {
+  SCOPED_LIST(string_list) folders = {0};
+  SCOPED(map) seen = {0};
+  build_list_folders(&trials->build, &folders);
+  VECTOR_PUSH(&folders, trials->root);
+  VECTOR_FOR_EACH(entry, &recorded->entries) {
+    const char *places[] = {entry->directory, path_folder(&trials->build.arena, entry->source),
+                            path_folder(&trials->build.arena, entry->output)};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+      if (map_add(&seen, map_hash_string(places[i], 0)))
+        VECTOR_PUSH(&folders, places[i]);
+  }
+  return scratch_create(&trials->scratch, &folders, error) &&
+         scratch_tree_create(&trials->scratch, NULL, &trials->tree, error);
+}
+
+bool build_trials_start(struct build_trials *trials, bool is_local, struct error *error) {
+  struct build *build = &trials->build;
+  SCOPED(ledger) recorded = {0};
+  if (is_local)
+    ledger_read(&recorded, trials->request->database, false, &build->arena);
+  build_add_plain_variables(build, &trials->variables);
+  show(trials, "building without any change, in a scratch copy");
+  trials->start_ns = clock_read(CLOCK_MONOTONIC);
+  // A command from --with may make other outputs than the recorded one.
+  if (!make_scratch(trials, &recorded, error) ||
+      !outdate(trials, &trials->tree, &recorded, false, error) ||
+      (request_text(trials->request, "with") && !build_outdate(build, &trials->tree, error)) ||
+      !record(trials, &trials->tree, &trials->recording_path, error))
+    return false;
+  trials->wall_ns = clock_read(CLOCK_MONOTONIC) - trials->start_ns;
+  if (!file_is_regular(trials->recording_path))
+    return error_set(error,
+                     "`%s` compiled nothing with LLVM, though its outputs were removed. Put the "
+                     "command that cleans before it, with --with",
+                     build->command);
+  if (!store_read(&trials->recording, trials->recording_path, error))
+    return false;
+  ledger_read(&trials->first, &trials->recording, true, &build->arena);
+  VECTOR_FOR_EACH(entry, &trials->first.entries) {
+    ledger_put(&trials->ledger, *entry);
+    map_put(&trials->first_by_process, (uint64_t)entry->process, (uintptr_t)entry);
+  }
+  trials->sources_stamp = build_stamp_sources(&trials->recording);
+  build_trials_log(trials, TEXT("without any change, the compilers take %s of CPU time",
+                                text_duration(ledger_total(&trials->first)).text));
+  return database_check(&trials->recording, error);
+}
+
+// ---- One trial
+
+struct trial {
+  struct build_trials *trials;
+  struct build_survey *survey;
+  struct build_change *change;
+  struct scratch_tree tree;
+  splice_list splices;   // those in the tree
+  struct ledger claimed; // the compiles of the first build that the change concerns
+  struct ledger rebuilt;
+};
+
+static void trial_free(struct trial *trial) {
+  scratch_tree_remove(&trial->tree);
+  VECTOR_FREE(&trial->splices);
+  ledger_free(&trial->claimed);
+  ledger_free(&trial->rebuilt);
+}
+
+// Writes the files that the change, as it now is, makes differ from those in the tree.
+static bool write_edits(struct trial *trial, struct error *error) {
+  SCOPED_LIST(splice_list) written = trial->splices;
+  SCOPED(buffer) old = {0}, new = {0};
+  trial->splices = (splice_list){0};
+  VECTOR_APPEND(&trial->splices, &trial->trials->splices);
+  splices_merge(&trial->splices, &trial->change->splices);
+  VECTOR_SORT(&trial->splices, splice_compare);
+  VECTOR_FOR_EACH(source, &trial->survey->files.all) {
+    splices_apply(*source, &written, &old);
+    splices_apply(*source, &trial->splices, &new);
+    if ((old.length != new.length ||
+         memcmp(buffer_string(&old), buffer_string(&new), old.length)) &&
+        !scratch_write(&trial->tree, (*source)->file->path, buffer_slice(&new), error))
+      return false;
+  }
+  return true;
+}
+
+static bool rebuild(struct trial *trial, struct error *error) {
+  const char *path;
+  bool built = record(trial->trials, &trial->tree, &path, error);
+  struct database recording;
+  if (file_is_regular(path) && store_read(&recording, path, built ? error : IGNORE_ERROR)) {
+    ledger_read(&trial->rebuilt, &recording, true, &trial->trials->build.arena);
+    database_close(&recording);
+    unlink(path);
+  }
+  return built;
+}
+
+// What a failed build compiled may not be part of the repaired one, such as a unity group that no
+// longer exists. But a build system leaves such outputs in place, so they all count, which can
+// only make the saving seem smaller.
+static bool build_with_repairs(struct trial *trial, struct error *error) {
+  enum { MOST_REPAIRS = 6 };
+  struct build_change *change = trial->change;
+  for (int repairs = 0; write_edits(trial, error); repairs++) {
+    if (rebuild(trial, error))
+      return !change->needs_cache || (ledger_free(&trial->rebuilt), rebuild(trial, error));
+    SCOPED(buffer) output = {0};
+    file_read(build_log(&trial->trials->build, &trial->tree), 256 << 20, &output, IGNORE_ERROR);
+    if (repairs == MOST_REPAIRS || scratch_signal() || !change->repair ||
+        !change->repair(trial->survey, change, buffer_string(&output)))
+      break;
+  }
+  return false;
+}
+
+// A precompiled header or a unity group would hide that a file now lacks an #include.
+static bool compiles_alone(struct trial *trial, struct error *error) {
+  struct build_trials *trials = trial->trials;
+  SCOPED(buffer) commands = {0};
+  VECTOR_FOR_EACH(entry, &trial->claimed.entries)
+    if (strcmp(entry->host, "clang") == 0)
+      buffer_format(&commands, "cd %s && %s -fsyntax-only -Qunused-arguments%c",
+                    ARENA_TEXT(&trials->build.arena, text_append_shell_word, entry->directory),
+                    entry->command, 0);
+  const char *input = TEXT("%s/commands", trials->scratch.folder);
+  const char *words[] = {"xargs", "-0rn1", TEXT("-P%ld", sysconf(_SC_NPROCESSORS_ONLN)),
+                         "sh",    "-c",    NULL};
+  struct scratch_command command = {"the check", words, .variables = &trials->variables,
+                                    .input = input, .limit_ns = 10 * trials->wall_ns + 60 * SECOND};
+  struct scratch_result result;
+  return file_write(input, buffer_slice(&commands), 0600, error) &&
+         scratch_run(&trial->tree, &command, &result, error) &&
+         (!result.status || error_set(error, "a file would compile only with the precompiled "
+                                             "header, or in its unity group"));
+}
+
+static bool has_same_code(const struct trial *trial, struct error *error) {
+  VECTOR_FOR_EACH(entry, &trial->rebuilt.entries) {
+    const struct ledger_entry *old = ledger_find(&trial->trials->ledger, entry->key);
+    if (old && old->code != entry->code)
+      return error_set(
+          error, "it changes the code of %s",
+          path_from_root(&trial->trials->build.arena, trial->trials->root, entry->source));
+  }
+  return true;
+}
+
+static bool shares_headers(const struct build_change *change) {
+  return strcmp(change->kind, "pch") == 0 || strcmp(change->kind, "unity") == 0;
+}
+
+static void list_claimed(struct trial *trial) {
+  VECTOR_FOR_EACH(claim, &trial->change->claims) {
+    const struct ledger_entry *entry =
+        map_pointer(&trial->trials->first_by_process, (uint64_t)claim->process);
+    if (entry)
+      ledger_put(&trial->claimed, *entry);
+  }
+}
+
+bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
+                      struct build_change *change, int64_t *saving_ns, struct error *error) {
+  // The times of two runs of the same compiles differ by about this share.
+  static const double noise = 0.03;
+  SCOPED(trial) trial = {trials, survey, .change = change};
+  VECTOR_APPEND(&trial.splices, &trials->splices);
+  list_claimed(&trial);
+  show(trials, TEXT("trying: %s", change->advice));
+  if (!scratch_tree_create(&trials->scratch, &trials->tree, &trial.tree, error) ||
+      !outdate(trials, &trial.tree, &trial.claimed, true, error) ||
+      !build_with_repairs(&trial, error) || (change->keeps_code && !has_same_code(&trial, error)))
+    return false;
+  // A script that finds all its code in a cache compiles nothing, and so leaves no recording.
+  if (change->needs_cache && !trial.rebuilt.entries.count && trial.claimed.entries.count) {
+    struct ledger_entry script = trial.claimed.entries.items[0];
+    script.cpu_ns = (int64_t)trials->build.last_cpu_ns;
+    ledger_put(&trial.rebuilt, script);
+  }
+  if (!trial.rebuilt.entries.count)
+    return error_set(error, "the build compiled nothing after this edit");
+  SCOPED(ledger) ledger = {0};
+  VECTOR_FOR_EACH(entry, &trials->ledger.entries)
+    if (!ledger_find(&trial.claimed, entry->key))
+      ledger_put(&ledger, *entry);
+  VECTOR_FOR_EACH(entry, &trial.rebuilt.entries)
+    ledger_put(&ledger, *entry);
+  *saving_ns = ledger_total(&trials->ledger) - ledger_total(&ledger);
+  if (!survey_is_worth(survey, *saving_ns) ||
+      (double)*saving_ns < noise * (double)ledger_total(&trial.rebuilt))
+    return error_set(error, "it saved too little to tell from noise");
+  if (trials->shares_headers && !shares_headers(change) && !compiles_alone(&trial, error))
+    return false;
+  trials->shares_headers |= shares_headers(change);
+  ledger_free(&trials->ledger);
+  trials->ledger = ledger;
+  ledger = (struct ledger){0};
+  scratch_tree_remove(&trials->tree);
+  trials->tree = trial.tree;
+  trial.tree.folder = NULL;
+  trials->splices.count = 0;
+  VECTOR_APPEND(&trials->splices, &trial.splices);
+  return true;
+}
+
+void build_trials_free(struct build_trials *trials) {
+  show(trials, NULL);
+  ledger_free(&trials->first);
+  ledger_free(&trials->ledger);
+  map_free(&trials->first_by_process);
+  VECTOR_FREE(&trials->splices);
+  VECTOR_FREE(&trials->variables);
+  database_close(&trials->recording);
+  build_free(&trials->build);
+  if (trials->scratch.folder)
+    scratch_free(&trials->scratch);
+}

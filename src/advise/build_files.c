@@ -15,7 +15,8 @@ const struct source *editable_files_get(struct editable_files *files, const char
   path = arena_string(&files->arena, path);
   struct stored_file *file =
       ARENA_NEW(&files->arena, (struct stored_file){.path = path, .shown = path});
-  struct source *source = ARENA_NEW(&files->arena, (struct source){file, .language = language_of_path(path)});
+  struct source *source =
+      ARENA_NEW(&files->arena, (struct source){file, .language = language_of_path(path)});
   file_read(path, 64 << 20, &source->text, IGNORE_ERROR);
   source_index(source);
   VECTOR_PUSH(&files->all, source);

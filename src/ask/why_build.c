@@ -152,7 +152,7 @@ static const char *location_of(struct inquiry *inquiry, const struct build_chang
 
 // The open change that saves most, if any is worth it. `needs_edit` leaves out the others.
 static struct build_change *best_open(struct inquiry *inquiry, bool needs_edit,
-                                const struct map *passed) {
+                                      const struct map *passed) {
   struct build_change *best = NULL;
   int64_t best_ns = 0;
   VECTOR_FOR_EACH(change, &inquiry->survey.changes) {
@@ -199,7 +199,8 @@ static bool has_time_for(struct inquiry *inquiry, const struct build_change *cha
 static void try_best(struct inquiry *inquiry, int64_t tries) {
   struct build_trials *trials = &inquiry->trials;
   SCOPED(map) passed = {0};
-  for (struct build_change *change; !scratch_signal() && (change = best_open(inquiry, true, &passed));) {
+  for (struct build_change *change;
+       !scratch_signal() && (change = best_open(inquiry, true, &passed));) {
     if (!tries || !has_time_for(inquiry, change)) {
       inquiry->untried_note = "a larger --try N would try it";
       map_add(&passed, (uintptr_t)change);

@@ -13,9 +13,11 @@
 
 static uint32_t add_file(struct include_graph *graph, const char *path) {
   struct arena *arena = &graph->arena;
-  struct graph_file *file = ARENA_NEW(arena, (struct graph_file){.path = arena_string(arena, path)});
+  struct graph_file *file =
+      ARENA_NEW(arena, (struct graph_file){.path = arena_string(arena, path)});
   file->shown = path_from_root(arena, graph->root, file->path);
-  file->is_foreign = remark_file_is_foreign(&(struct stored_file){.path = file->path, .shown = file->shown});
+  file->is_foreign =
+      remark_file_is_foreign(&(struct stored_file){.path = file->path, .shown = file->shown});
   VECTOR_PUSH(&graph->files, file);
   return (uint32_t)graph->files.count;
 }
@@ -212,9 +214,10 @@ void include_graph_read(struct include_graph *graph, struct database *recording,
                " coalesce(nullif(frontend_command, ''), command) FROM frontend"
                " JOIN module m ON m.id = module_id JOIN process p ON p.id = process_id"
                " ORDER BY 5, 1") {
-    struct translation_unit unit = {column_integer(row, PROCESS), column_integer(row, MODULE),
-                                    column_copy(row, DIRECTORY, arena),
-                                    .object = path_resolve(arena, graph->root, column_text(row, PRODUCT))};
+    struct translation_unit unit = {
+        column_integer(row, PROCESS), column_integer(row, MODULE),
+        column_copy(row, DIRECTORY, arena),
+        .object = path_resolve(arena, graph->root, column_text(row, PRODUCT))};
     read_arguments(graph, &unit, column_text(row, COMMAND));
     const char *source = path_resolve(arena, graph->root, column_text(row, SUBJECT));
     node_of(&reader, &unit, (uint32_t)number_of(graph, source) - 1);

@@ -344,7 +344,8 @@ static void read_declaration(struct reader *reader, struct token token) {
 void outline_read(struct outline *outline, const char *text, bool wants_all_mentions,
                   struct arena *arena) {
   const char *start = text_after(text, "\xef\xbb\xbf") ?: text;
-  struct reader reader = {outline, arena, wants_all_mentions, text, start, start, 1, .starts_line = true};
+  struct reader reader = {outline, arena, wants_all_mentions, text, start,
+                          start,   1,     .starts_line = true};
   for (struct token token = {.kind = LINE_BREAK}; token.kind != END;) {
     token = next_token(&reader);
     if (token.kind == DIRECTIVE)

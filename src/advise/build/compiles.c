@@ -55,7 +55,8 @@ const char *compiles_name_targets(struct build_survey *survey, const compile_lis
   const char *names = "";
   VECTOR_FOR_EACH(compile, compiles)
     if (map_add(&seen, map_hash_string((*compile)->target, 0)) && seen.count <= MOST_NAMED)
-      names = arena_format(survey->arena, "%s%s%s", names, names[0] ? ", " : "", (*compile)->target);
+      names =
+          arena_format(survey->arena, "%s%s%s", names, names[0] ? ", " : "", (*compile)->target);
   return seen.count > MOST_NAMED
              ? arena_format(survey->arena, "%s and %zu more", names, seen.count - MOST_NAMED)
              : names;

@@ -10,7 +10,7 @@ struct compile {
   const char *target; // see package_of_process()
   uint64_t flags;     // a hash of all its arguments but the names of its own files
   bool is_cxx;
-  bool is_fixed; // it already shares work, or is not the user's, or no build file could name it
+  bool is_fixed;  // it already shares work, or is not the user's, or no build file could name it
   unsigned group; // for a unity build; 0 for none
 };
 

@@ -75,7 +75,8 @@ static bool precompile(struct build_survey *survey, const struct precompiled_hea
                   others, owner);
   buffer_append_string(&text, "endif()\n");
   for (size_t first = 0, end = 0; first < skipped->count; first = end) {
-    for (; end < skipped->count && compiles_share_target(skipped->items[first], skipped->items[end]);
+    for (;
+         end < skipped->count && compiles_share_target(skipped->items[first], skipped->items[end]);
          end++)
       if (!folder_for(survey, skipped->items[end]) ||
           !survey_owns(survey, skipped->items[end]->source->path))
@@ -92,8 +93,8 @@ static bool unite(struct build_survey *survey, const compile_list *members, spli
   const char *target = members->items[0]->target;
   SCOPED(buffer) text = {0};
   buffer_format(&text,
-                "# Unity groups: each is compiled as one file. A source in none is compiled alone.\n"
-                IF_TARGET
+                "# Unity groups: each is compiled as one file. A source in none is compiled "
+                "alone.\n" IF_TARGET
                 "  set_target_properties(%s PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)\n",
                 target, target);
   for (size_t first = 0, end = 0; first < members->count; first = end) {

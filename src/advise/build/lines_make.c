@@ -128,8 +128,8 @@ static bool precompile(struct build_survey *survey, const struct precompiled_hea
                       "%1$s.gch: %1$s\n"
                       "\t%4$s -MMD -MP -MF $@.d -x %5$s-header -c $< -o $@\n"
                       "-include %1$s.gch.d\n",
-                      name, list_objects(survey, header->users.items, header->users.count), variable,
-                      command, user->is_cxx ? "c++" : "c"),
+                      name, list_objects(survey, header->users.items, header->users.count),
+                      variable, command, user->is_cxx ? "c++" : "c"),
                  splices);
   return variable;
 }
@@ -143,22 +143,24 @@ static void unite_group(struct build_survey *survey, struct compile *const *memb
     source = TEXT("%s/unity_%s%u%s", first->unit->directory, mark, first->group,
                   first->is_cxx ? ".cxx" : ".inc");
   for (size_t i = 0; i < count; i++)
-    includes = TEXT("%s#include \"%s\"\n", includes, name_of(survey, first, members[i]->source->path));
+    includes =
+        TEXT("%s#include \"%s\"\n", includes, name_of(survey, first, members[i]->source->path));
   lines_append(survey, source, includes, splices);
-  lines_append(survey, makefile_of(survey, first),
-               TEXT("# Unity group: the first object holds the code of the others, which are empty.\n"
-                    "%1$s:\n"
-                    "\t@mkdir -p $(@D)\n"
-                    "\t%2$s -MMD -MP -MF $@.d -x %3$s -c %4$s -o $@\n"
-                    "%1$s: %4$s\n"
-                    "-include %1$s.d\n"
-                    "%5$s:\n"
-                    "\t@mkdir -p $(@D)\n"
-                    "\t$(%6$s) -x %3$s -c /dev/null -o $@\n",
-                    list_objects(survey, members, 1), command, first->is_cxx ? "c++" : "c",
-                    path_basename(source), list_objects(survey, members + 1, count - 1),
-                    first->is_cxx ? "CXX" : "CC"),
-               splices);
+  lines_append(
+      survey, makefile_of(survey, first),
+      TEXT("# Unity group: the first object holds the code of the others, which are empty.\n"
+           "%1$s:\n"
+           "\t@mkdir -p $(@D)\n"
+           "\t%2$s -MMD -MP -MF $@.d -x %3$s -c %4$s -o $@\n"
+           "%1$s: %4$s\n"
+           "-include %1$s.d\n"
+           "%5$s:\n"
+           "\t@mkdir -p $(@D)\n"
+           "\t$(%6$s) -x %3$s -c /dev/null -o $@\n",
+           list_objects(survey, members, 1), command, first->is_cxx ? "c++" : "c",
+           path_basename(source), list_objects(survey, members + 1, count - 1),
+           first->is_cxx ? "CXX" : "CC"),
+      splices);
 }
 
 static bool unite(struct build_survey *survey, const compile_list *members, splice_list *splices) {

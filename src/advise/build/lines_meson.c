@@ -59,8 +59,8 @@ static struct call find_call(struct build_survey *survey, const struct compile *
     while (start > text && (isalnum((unsigned char)start[-1]) || strchr("_.", start[-1])))
       start--;
     size_t length = (size_t)(end - start);
-    bool is_library = text_is_listed(" library shared_library static_library both_libraries ",
-                                     start, length);
+    bool is_library =
+        text_is_listed(" library shared_library static_library both_libraries ", start, length);
     if ((is_library || text_is_listed(" executable ", start, length)) && *name == '\'' &&
         is_name_of(compile->target, name + 1, strcspn(name + 1, "'"), is_library)) {
       size_t at = (size_t)(open + 1 - text), last = end_of_arguments(text, at);
@@ -99,7 +99,8 @@ static bool precompile(struct build_survey *survey, const struct precompiled_hea
                        splice_list *splices) {
   const struct compile *user = header->users.items[0];
   return add_argument(survey, user, user->is_cxx ? "cpp_pch" : "c_pch",
-                      arena_format(survey->arena, "'pch/%s'", path_basename(header->path)), splices);
+                      arena_format(survey->arena, "'pch/%s'", path_basename(header->path)),
+                      splices);
 }
 
 static bool unite(struct build_survey *survey, const compile_list *members, splice_list *splices) {

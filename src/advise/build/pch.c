@@ -53,7 +53,8 @@ static bool write_header(struct planner *planner, const struct pch_choice *choic
   for (const char *mark = ""; !header->path || file_is_regular(header->path);
        mark = TEXT("%s_", mark))
     header->path = TEXT("%s/precompiled%s%s.h", folder, mark, number);
-  const char *text = TEXT("// Precompiled for %s.\n", compiles_name_targets(survey, &choice->users));
+  const char *text =
+      TEXT("// Precompiled for %s.\n", compiles_name_targets(survey, &choice->users));
   VECTOR_FOR_EACH(entry, &choice->entries)
     text = TEXT("%s#include %s\n", text, spell(survey, entry, folder));
   if (!planner->system->precompile(survey, header, splices))
@@ -121,9 +122,9 @@ static void revise(struct build_survey *survey, struct build_change *change) {
       end++;
     plan_for_same_flags(&planner, plan->compiles + first, end - first);
   }
-  change->cause = TEXT("%zu sources of %s each parse the same headers, such as %s",
-                       planner.users.count, compiles_name_targets(survey, &planner.users),
-                       planner.examples);
+  change->cause =
+      TEXT("%zu sources of %s each parse the same headers, such as %s", planner.users.count,
+           compiles_name_targets(survey, &planner.users), planner.examples);
   change->advice = TEXT("give %zu sources %lld precompiled header%s", planner.users.count,
                         COUNTED(planner.header_count));
   map_free(&planner.banned);
@@ -162,11 +163,11 @@ void propose_precompiled_headers(struct build_survey *survey) {
   struct plan plan = {compiles.count,
                       memcpy(arena_allocate(survey->arena, bytes), compiles.items, bytes),
                       .shares_between_targets = !system || !system->treats_files_alike};
-  struct build_change change = {"pch",
-                                .promise = "these headers mean the same when they come first in a "
-                                           "source. A missing #include of one is no longer an error",
-                                .repair = repair, .revise = revise,
-                                .data = ARENA_NEW(survey->arena, plan)};
+  struct build_change change = {
+      "pch",
+      .promise = "these headers mean the same when they come first in a "
+                 "source. A missing #include of one is no longer an error",
+      .repair = repair, .revise = revise, .data = ARENA_NEW(survey->arena, plan)};
   revise(survey, &change);
   survey_add(survey, change);
 }

@@ -21,7 +21,7 @@ struct usage {
 struct chooser {
   struct build_survey *survey;
   const struct map *banned;
-  struct usage *usages; // by file
+  struct usage *usages;   // by file
   number_list candidates; // files with a `line`, as the first compiles meet them
 };
 
@@ -50,7 +50,8 @@ static void note_lines(struct chooser *chooser, const struct translation_unit *u
     struct unit_edge edge = unit->edges.items[i];
     uint32_t header = unit->nodes.items[edge.to].file;
     struct usage *usage = &chooser->usages[header];
-    if (usage->line || edge.line == NO_LINE || file->outline.includes.items[edge.line].is_conditional ||
+    if (usage->line || edge.line == NO_LINE ||
+        file->outline.includes.items[edge.line].is_conditional ||
         !file_at(chooser, header)->outline.has_guard || map_get(chooser->banned, header))
       continue;
     usage->line = &file->outline.includes.items[edge.line];
@@ -152,8 +153,9 @@ static void pick_entries(const struct chooser *chooser, struct pch_choice *choic
   double gain = 0, making = 0;
   VECTOR_FOR_EACH(candidate, &chooser->candidates) {
     const struct usage *usage = &chooser->usages[*candidate];
-    bool is_common = usage->compiles == choice->users.count ||
-                     (is_standard(chooser, *candidate) && 4 * usage->compiles >= choice->users.count);
+    bool is_common =
+        usage->compiles == choice->users.count ||
+        (is_standard(chooser, *candidate) && 4 * usage->compiles >= choice->users.count);
     if (!is_common || map_get(&choice->files, *candidate))
       continue;
     double added = gain_of_adding(chooser, choice, *candidate, &files);
@@ -218,10 +220,11 @@ static bool narrow(struct chooser *chooser, struct pch_choice *best) {
   VECTOR_FOR_EACH(candidate, &chooser->candidates) {
     uint32_t count = chooser->usages[*candidate].compiles;
     if (count > 1 && count < best->users.count && 5 * count >= best->users.count)
-      VECTOR_PUSH(&prospects,
-                  (struct prospect){*candidate, gain_of_adding(chooser, best, *candidate, &files) -
-                                                    (double)best->gain_ns *
-                                                        (1 - (double)count / (double)best->users.count)});
+      VECTOR_PUSH(
+          &prospects,
+          (struct prospect){*candidate, gain_of_adding(chooser, best, *candidate, &files) -
+                                            (double)best->gain_ns *
+                                                (1 - (double)count / (double)best->users.count)});
   }
   VECTOR_SORT(&prospects, most_first);
   for (size_t i = 0; i < MIN(prospects.count, MOST_TRIED); i++) {

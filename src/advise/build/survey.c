@@ -39,7 +39,8 @@ const char *survey_owns(struct build_survey *survey, const char *path) {
   const char *top = files->cmake_lists ?: files->meson_build ?: files->cargo_manifest;
   const char *shown = path_inside(top ? path_folder(&arena, top) : survey->root, real)
                           ?: path_from_root(&arena, survey->root, real);
-  if (shown[0] == '/' || remark_file_is_foreign(&(struct stored_file){.path = real, .shown = shown}) ||
+  if (shown[0] == '/' ||
+      remark_file_is_foreign(&(struct stored_file){.path = real, .shown = shown}) ||
       !file_is_regular(real) || is_in_build_folder(&arena, real))
     return NULL;
   return arena_string(survey->arena, real);
@@ -99,8 +100,9 @@ static struct part_costs *parts_of(const struct build_survey *survey, int64_t pr
 
 static void open_accounts(struct build_survey *survey) {
   VECTOR_FOR_EACH(process, &survey->cost.processes)
-    VECTOR_INTERN(&survey->parts, &survey->part_numbers, (uint64_t)process->id,
-                  (struct part_costs){{0, process->frontend_ns, process->llvm_ns}, .left = {1, 1, 1}});
+    VECTOR_INTERN(
+        &survey->parts, &survey->part_numbers, (uint64_t)process->id,
+        (struct part_costs){{0, process->frontend_ns, process->llvm_ns}, .left = {1, 1, 1}});
   VECTOR_FOR_EACH(unit, &survey->graph.units) {
     struct part_costs *parts = parts_of(survey, unit->process);
     int64_t ns = parts ? MIN(unit->headers_ns, parts->ns[COST_FRONT_END]) : 0;
@@ -155,7 +157,8 @@ int64_t survey_cost_of_trial(const struct build_survey *survey, const struct bui
 
 // Two changes that claim one part are taken to overlap as if by chance: after one that saves half
 // of it, another saves half of what it claims.
-void survey_take(struct build_survey *survey, const struct build_change *change, int64_t saving_ns) {
+void survey_take(struct build_survey *survey, const struct build_change *change,
+                 int64_t saving_ns) {
   SCOPED_MEMORY struct part_costs *sums = add_up_claims(survey, change);
   double scale =
       (double)(saving_ns + change->added_ns) / (double)MAX(sum_left(survey, change, false), 1);

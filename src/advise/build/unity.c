@@ -60,9 +60,10 @@ static int64_t own_time(const struct build_survey *survey, const struct compile 
 // A group that takes longer than `longest_ns` could make the wait longer, on many cores.
 static bool fits(const struct build_survey *survey, const struct group *group,
                  const struct compile *compile, size_t size, int64_t longest_ns) {
-  bool does_fit = group->count < size && group->own_ns + own_time(survey, compile) +
-                                                 MAX(group->headers_ns, compile->unit->headers_ns) <=
-                                             longest_ns;
+  bool does_fit =
+      group->count < size && group->own_ns + own_time(survey, compile) +
+                                     MAX(group->headers_ns, compile->unit->headers_ns) <=
+                                 longest_ns;
   for (size_t i = 0; does_fit && i < group->count; i++)
     does_fit = !shadows(group->members[i], compile) && !shadows(compile, group->members[i]);
   return does_fit;
@@ -85,7 +86,8 @@ static void group_freely(struct grouper *grouper, struct compile **compiles, siz
         (compile->group = (unsigned)map_get(&grouper->by_source, (uintptr_t)compile->source)))
       continue;
     size_t at = 0;
-    while (at < groups.count && !fits(survey, &groups.items[at], compile, size, grouper->longest_ns))
+    while (at < groups.count &&
+           !fits(survey, &groups.items[at], compile, size, grouper->longest_ns))
       at++;
     if (at == groups.count)
       VECTOR_PUSH(&groups, (struct group){.number = ++grouper->group_count});
@@ -158,8 +160,9 @@ static void add_claims(struct build_survey *survey, struct build_change *change,
     VECTOR_PUSH(&change->claims,
                 (struct claim){process, COST_FRONT_END,
                                repeated_instantiations(survey, members[i], &instantiations)});
-    VECTOR_PUSH(&change->claims, (struct claim){process, COST_LLVM,
-                                                repeated_functions(survey, members[i], &functions)});
+    VECTOR_PUSH(
+        &change->claims,
+        (struct claim){process, COST_LLVM, repeated_functions(survey, members[i], &functions)});
   }
 }
 

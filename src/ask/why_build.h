@@ -34,7 +34,8 @@ enum build_column { BUILD_COLUMN_LIST(COLUMN_NAME) BUILD_COLUMNS };
 
 // One run of a compiler.
 struct ledger_entry {
-  uint64_t key; // of its output and its source
+  uint64_t key;    // of its output and its source
+  uint64_t family; // the same, but for rustc of its crate, whose output's name depends on its flags
   int64_t process;
   const char *host, *directory, *command;
   const char *source, *output; // absolute
@@ -46,6 +47,7 @@ struct ledger_entry {
 struct ledger {
   VECTOR(struct ledger_entry) entries;
   struct map numbers; // by key
+  int64_t outside_ns; // in other programs, such as the linker
 };
 
 struct build_trials {

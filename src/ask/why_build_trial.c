@@ -19,6 +19,7 @@
 // ---- The ledger
 
 static void ledger_free(struct ledger *ledger) {
+  ledger->outside_ns = 0;
   VECTOR_FREE(&ledger->entries);
   map_free(&ledger->numbers);
 }
@@ -58,19 +59,23 @@ static void ledger_read(struct ledger *ledger, struct database *recording, bool 
                         struct arena *arena) {
   enum { ID, HOST, DIRECTORY, COMMAND, SUBJECT, PRODUCT, CPU_NS, ROOT };
   SCOPED(map) seen = {0};
+  ledger->outside_ns += SQL_RUN(recording, "SELECT total(other_ns) FROM run");
   SQL_FOR_EACH(row, recording,
                "SELECT id, host, directory, command, subject, product, cpu_ns -"
                " (SELECT total(recorder_ns) FROM module WHERE process_id = process.id), root"
                " FROM process, recording") {
     const char *root = column_text(row, ROOT);
-    struct ledger_entry entry = {map_mix(column_hash(row, SUBJECT), column_hash(row, PRODUCT)),
-                                 column_integer(row, ID),
-                                 column_copy(row, HOST, arena),
-                                 column_copy(row, DIRECTORY, arena),
-                                 column_copy(row, COMMAND, arena),
-                                 path_resolve(arena, root, column_text(row, SUBJECT)),
-                                 path_resolve(arena, root, column_text(row, PRODUCT)),
-                                 .cpu_ns = column_integer(row, CPU_NS)};
+    struct ledger_entry entry = {
+        map_mix(column_hash(row, SUBJECT), column_hash(row, PRODUCT)),
+        map_mix(column_hash(row, SUBJECT),
+                column_hash(row, strcmp(column_text(row, HOST), "rustc") ? PRODUCT : DIRECTORY)),
+        column_integer(row, ID),
+        column_copy(row, HOST, arena),
+        column_copy(row, DIRECTORY, arena),
+        column_copy(row, COMMAND, arena),
+        path_resolve(arena, root, column_text(row, SUBJECT)),
+        path_resolve(arena, root, column_text(row, PRODUCT)),
+        .cpu_ns = column_integer(row, CPU_NS)};
     entry.code = wants_code ? hash_code(recording, entry.process) : 0;
     const struct ledger_entry *earlier = ledger_find(ledger, entry.key);
     entry.cpu_ns += !map_add(&seen, entry.key) && earlier ? earlier->cpu_ns : 0;
@@ -193,6 +198,7 @@ bool build_trials_start(struct build_trials *trials, bool is_local, struct error
     ledger_put(&trials->ledger, *entry);
     map_put(&trials->first_by_process, (uint64_t)entry->process, (uintptr_t)entry);
   }
+  trials->ledger.outside_ns = trials->first.outside_ns;
   trials->sources_stamp = build_stamp_sources(&trials->recording);
   build_trials_log(trials, TEXT("without any change, the compilers take %s of CPU time",
                                 text_duration(ledger_total(&trials->first)).text));
@@ -207,7 +213,7 @@ struct trial {
   struct build_change *change;
   struct scratch_tree tree;
   splice_list splices;   // those in the tree
-  struct ledger claimed; // the compiles of the first build that the change concerns
+  struct ledger claimed; // the compiles that the change concerns
   struct ledger rebuilt;
 };
 
@@ -304,12 +310,16 @@ static bool shares_headers(const struct build_change *change) {
 }
 
 static void list_claimed(struct trial *trial) {
+  SCOPED(map) families = {0};
   VECTOR_FOR_EACH(claim, &trial->change->claims) {
     const struct ledger_entry *entry =
         map_pointer(&trial->trials->first_by_process, (uint64_t)claim->process);
-    if (entry)
+    if (entry && map_add(&families, entry->family))
       ledger_put(&trial->claimed, *entry);
   }
+  VECTOR_FOR_EACH(entry, &trial->trials->ledger.entries)
+    if (map_get(&families, entry->family))
+      ledger_put(&trial->claimed, *entry);
 }
 
 bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
@@ -338,7 +348,13 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
       ledger_put(&ledger, *entry);
   VECTOR_FOR_EACH(entry, &trial.rebuilt.entries)
     ledger_put(&ledger, *entry);
-  *saving_ns = ledger_total(&trials->ledger) - ledger_total(&ledger);
+  // The time of other programs, such as the linker, can be compared only if all was built again.
+  // And not under CMake or Meson, which configure once more after an edit.
+  bool is_whole =
+      trials->build.cargo_profile && ledger.entries.count == trial.rebuilt.entries.count;
+  ledger.outside_ns = (is_whole ? trial.rebuilt : trials->ledger).outside_ns;
+  *saving_ns = ledger_total(&trials->ledger) + trials->ledger.outside_ns - ledger_total(&ledger) -
+               ledger.outside_ns;
   if (!survey_is_worth(survey, *saving_ns) ||
       (double)*saving_ns < noise * (double)ledger_total(&trial.rebuilt))
     return error_set(error, "it saved too little to tell from noise");

@@ -89,6 +89,7 @@ struct candidate {
   size_t order;    // in which it was found
 
   struct trial trial;
+  bool shares_gain;       // its trial is that of several, and counts for another of them
   candidate_set tried_on; // the fixes that were kept when it was last tried
 };
 
@@ -141,7 +142,7 @@ struct tuning {
   struct buffer profile; // for PGO
   candidate_set profiled_set;
 
-  bool is_past_pgo, ran_out_of_time;
+  bool is_first_round, is_past_pgo, ran_out_of_time;
 
   // ---- The answer
   struct trial joint;             // of all that is kept, against the unchanged program

@@ -25,12 +25,34 @@ static double prospect_of(struct tuning *tuning, const struct candidate *candida
 static uint64_t kept_run_cost(const struct tuning *tuning) {
   double cost = (double)tuning->run_ns;
   FOR_EACH_MEMBER(member, tuning, tuning->kept)
-    cost /= MAX(member->trial.speedup, 1);
+    cost /= member->shares_gain ? 1 : MAX(member->trial.speedup, 1);
   return MAX((uint64_t)cost, MIN(tuning->run_ns, 30 * MILLISECOND));
 }
 
 uint64_t tune_trial_cost(const struct tuning *tuning) {
   return tuning->build_ns + (2 * TIMING_FEWEST_PAIRS + 1) * kept_run_cost(tuning);
+}
+
+static bool has_right_output(const struct tuning *tuning, const struct trial *trial) {
+  return trial->output != OUTPUT_UNEQUAL ||
+         (trial->float_error > 0 && trial->float_error <= tuning->tolerance);
+}
+
+// Whether it seemed to gain, but too little to prove by itself.
+static bool is_promising(struct tuning *tuning, const struct candidate *candidate) {
+  const struct trial *trial = &candidate->trial;
+  FOR_EACH_MEMBER(member, tuning, tuning->kept)
+    if (member == candidate || tune_conflict(member, candidate))
+      return false;
+  return (trial->result == RESULT_UNDECIDED || trial->result == RESULT_NO_GAIN) &&
+         has_right_output(tuning, trial) && trial->speedup >= (candidate->promise ? 1.02 : 1.01);
+}
+
+static size_t count_promising(struct tuning *tuning) {
+  size_t count = 0;
+  FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
+    count += is_promising(tuning, candidate);
+  return count;
 }
 
 // When a trial of the candidate that starts now must end, or 0 if there is no time for it and for
@@ -48,6 +70,11 @@ static uint64_t end_of_trial(struct tuning *tuning, const struct candidate *cand
         (other->prospect > prospect_of(tuning, candidate) ||
          candidate->trial.result != RESULT_UNTRIED))
       reserve += cost + tuning->build_ns;
+  }
+  // At its first trial, a small gain need only show, since it is then tried with the others.
+  if (tuning->is_first_round) {
+    reserve += count_promising(tuning) ? 2 * cost : 0;
+    open *= 2;
   }
   cost += candidate->training_flag ? tuning->build_ns : 0;
   if (left < reserve + cost)
@@ -69,10 +96,8 @@ static void keep(struct tuning *tuning, struct variant *variant) {
 
 // Whether a set that is not faster than the kept one could take its place.
 static bool is_as_good(const struct tuning *tuning, const struct trial *trial) {
-  bool has_right_output = trial->output != OUTPUT_UNEQUAL ||
-                          (trial->float_error > 0 && trial->float_error <= tuning->tolerance);
   return (trial->result == RESULT_NO_GAIN || trial->result == RESULT_SAME_CODE) &&
-         has_right_output && trial->speedup > 0.99 && trial->low > 0.95;
+         has_right_output(tuning, trial) && trial->speedup > 0.99 && trial->low > 0.95;
 }
 
 // How much a set asks of the user.
@@ -110,17 +135,17 @@ static void add_gains_of(struct tuning *tuning, candidate_set replaced, struct t
     trial->result = RESULT_SUPERSEDED;
 }
 
-// `partner` is another candidate to add along with it, or NULL.
+// `partners` are other candidates to add along with it.
 static void try_candidate(struct tuning *tuning, struct candidate *candidate,
-                          struct candidate *partner) {
-  candidate_set added = tune_bit(tuning, candidate) | (partner ? tune_bit(tuning, partner) : 0);
-  candidate_set replaced = 0;
+                          candidate_set partners) {
+  candidate_set added = tune_bit(tuning, candidate) | partners, replaced = 0;
   FOR_EACH_MEMBER(member, tuning, tuning->kept)
-    if (tune_conflict(member, candidate) || (partner && tune_conflict(member, partner)))
-      replaced |= tune_bit(tuning, member);
+    FOR_EACH_MEMBER(each, tuning, added)
+      replaced |= tune_conflict(member, each) ? tune_bit(tuning, member) : 0;
   SCOPED(variant) variant = {.set = (tuning->kept & ~replaced) | added};
   const char *name = name_of(tuning, candidate);
-  name = partner ? TUNE_TEXT("%s; and %s", name, partner->advice) : name;
+  FOR_EACH_MEMBER(partner, tuning, partners)
+    name = TUNE_TEXT("%s; and %s", name, name_of(tuning, partner));
   if (scratch_signal())
     return;
   struct trial trial = tune_try(tuning, &variant, name, end_of_trial(tuning, candidate));
@@ -130,15 +155,16 @@ static void try_candidate(struct tuning *tuning, struct candidate *candidate,
   add_gains_of(tuning, replaced, &trial);
   log_trial(tuning, name, &trial);
   // A second trial changes the row only if it decides what the first could not, or succeeds.
-  if (trial.result == RESULT_UNTRIED || (!is_open(candidate) && trial.result != RESULT_KEPT))
+  if (trial.result == RESULT_UNTRIED ||
+      ((partners || !is_open(candidate)) && trial.result != RESULT_KEPT))
     return;
-  candidate->trial = trial;
-  candidate->tried_on = tuning->kept;
-  if (partner) {
-    partner->trial = trial;
-    partner->tried_on = tuning->kept | added;
-    partner->trial.note = TUNE_TEXT("timed together with %s", name_of(tuning, candidate));
-    candidate->trial.note = TUNE_TEXT("timed together with: %s", partner->advice);
+  FOR_EACH_MEMBER(each, tuning, added) {
+    each->trial = trial;
+    each->tried_on = tuning->kept | (added & ~tune_bit(tuning, each));
+    if (partners)
+      each->trial.note = TUNE_TEXT("the speed-up is that of %d changes, which were timed together",
+                                   __builtin_popcountll(added));
+    each->shares_gain = each != candidate;
   }
   if (trial.result == RESULT_KEPT)
     keep(tuning, &variant);
@@ -176,7 +202,28 @@ static void try_with_processor(struct tuning *tuning) {
     if (processor && gained_nothing(processor) && candidate->splices.count &&
         !candidate->flags.count && candidate->trial.result == RESULT_NO_GAIN &&
         count++ < MOST_PAIRINGS)
-      try_candidate(tuning, candidate, processor);
+      try_candidate(tuning, candidate, tune_bit(tuning, processor));
+}
+
+// Three gains of 3% each take hundreds of runs to prove, and one of 9% takes a few.
+static void try_small_gains_together(struct tuning *tuning) {
+  struct candidate *first = NULL;
+  candidate_set set = 0;
+  for (;;) {
+    struct candidate *next = NULL;
+    FOR_EACH_MEMBER(each, tuning, ~set) {
+      bool fits = is_promising(tuning, each);
+      FOR_EACH_MEMBER(member, tuning, set)
+        fits &= !tune_conflict(member, each);
+      next = fits && (!next || each->trial.speedup > next->trial.speedup) ? each : next;
+    }
+    if (!next)
+      break;
+    set |= tune_bit(tuning, next);
+    first = !first || next->training_flag ? next : first; // which decides the trial's time
+  }
+  if (set & (set - 1))
+    try_candidate(tuning, first, set & ~tune_bit(tuning, first));
 }
 
 // A later change may have made an earlier one needless, and then its promise is not worth asking.
@@ -275,15 +322,18 @@ static void try_open(struct tuning *tuning) {
     if (!next)
       return;
     left &= ~tune_bit(tuning, next);
-    try_candidate(tuning, next, NULL);
+    try_candidate(tuning, next, 0);
   }
 }
 
 bool tune_search(struct tuning *tuning) {
+  tuning->is_first_round = true;
   try_open(tuning);
+  tuning->is_first_round = false;
+  try_small_gains_together(tuning);
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
     if (!candidate->training_flag && deserves_retry(tuning, candidate))
-      try_candidate(tuning, candidate, NULL);
+      try_candidate(tuning, candidate, 0);
   try_with_processor(tuning);
   try_open(tuning);
   drop_needless(tuning);
@@ -292,8 +342,10 @@ bool tune_search(struct tuning *tuning) {
   candidate_set before = tuning->kept;
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)
     if (candidate->training_flag)
-      try_candidate(tuning, candidate, NULL);
+      try_candidate(tuning, candidate, 0);
   tuning->is_past_pgo = true;
+  if (tuning->kept == before)
+    try_small_gains_together(tuning);
   if (tuning->kept == before)
     try_open(tuning);
   FOR_EACH_MEMBER(candidate, tuning, UINT64_MAX)

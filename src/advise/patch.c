@@ -129,7 +129,8 @@ static size_t add_change(struct hunk *hunk, const struct splice **next, const st
               ? copied
               : start_of_line(source, source_line_at(source, span.end) + 1);
     ++*next;
-  } while (*next < last && (*next)->span.start < end);
+    // A last line without a line break also holds what is inserted after it.
+  } while (*next < last && (*next)->span.start < end + (end && text[end - 1] != '\n'));
   buffer_append(&changed, text + copied, end - copied);
   hunk->old_count += append_lines(&hunk->lines, '-', text + at, end - at);
   hunk->new_count += append_lines(&hunk->lines, '+', buffer_string(&changed), changed.length);

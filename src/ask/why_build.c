@@ -380,7 +380,7 @@ static bool answer(struct request *request) {
       !choose_recording(inquiry, tries > 0 && strcmp(inquiry->kinds, " schedule ") != 0))
     return false;
   survey_build(inquiry);
-  if (inquiry->survey.recording == &inquiry->trials.recording) {
+  if (tries && inquiry->survey.recording == &inquiry->trials.recording) {
     try_best(inquiry, tries);
     if (scratch_signal())
       return error_set(error, "interrupted");

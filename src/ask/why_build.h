@@ -40,7 +40,8 @@ struct ledger_entry {
   const char *host, *directory, *command;
   const char *source, *output; // absolute
   int64_t cpu_ns;
-  uint64_t code; // a hash of its functions' names and sizes before the optimizer
+  uint64_t code; // for clang, a hash of its functions' names and sizes before the optimizer
+  bool has_iostream;
 };
 
 // The compiles that a clean build of a tree would make. All zeros is empty.

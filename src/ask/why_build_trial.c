@@ -16,6 +16,8 @@
 
 #define TEXT(...) arena_format(&trials->build.arena, __VA_ARGS__)
 
+#define CONSTRUCTOR "__cxx_global_var_init"
+
 // ---- The ledger
 
 static void ledger_free(struct ledger *ledger) {
@@ -39,19 +41,24 @@ static int64_t ledger_total(const struct ledger *ledger) {
   return total;
 }
 
-// <iostream> gives each file that includes it a constructor of 3 instructions, which does no harm
-// when it comes or goes.
-static uint64_t hash_code(struct database *recording, int64_t process) {
-  uint64_t hash = 0;
-  SQL_FOR_EACH(
-      row, recording,
-      "SELECT iif(text GLOB '__cxx_global_var_init*', '', text), instructions_before"
-      " FROM module m JOIN function ON module_id = m.id JOIN symbol s ON s.id = symbol_id"
-      " WHERE process_id = ? AND instructions_before > 0 AND text NOT GLOB '_GLOBAL__sub_I*'"
-      " AND NOT (text GLOB '__cxx_global_var_init*' AND instructions_before = 3)",
-      process)
-    hash += map_mix(column_hash(row, 0), (uint64_t)column_integer(row, 1));
-  return hash;
+// clang numbers the constructors of a file's variables, so those are told apart by size alone.
+static uint64_t hash_function(const char *symbol, int64_t instructions) {
+  return map_mix(map_hash_string(text_after(symbol, CONSTRUCTOR) ? CONSTRUCTOR : symbol, 0),
+                 (uint64_t)instructions);
+}
+
+static void read_code(struct ledger_entry *entry, struct database *recording) {
+  SQL_FOR_EACH(row, recording,
+               "SELECT text, instructions_before FROM module m JOIN function ON module_id = m.id"
+               " JOIN symbol s ON s.id = symbol_id WHERE process_id = ? AND instructions_before > 0"
+               " AND text NOT GLOB '_GLOBAL__sub_I*'",
+               entry->process)
+    entry->code += hash_function(column_text(row, 0), column_integer(row, 1));
+  entry->has_iostream =
+      SQL_RUN(recording,
+              "SELECT 1 FROM headers WHERE header GLOB '*/iostream' AND module_id ="
+              " (SELECT min(id) FROM module WHERE process_id = ?)",
+              entry->process);
 }
 
 // A build may run one command twice, and then its entry has both times.
@@ -76,7 +83,8 @@ static void ledger_read(struct ledger *ledger, struct database *recording, bool 
         path_resolve(arena, root, column_text(row, SUBJECT)),
         path_resolve(arena, root, column_text(row, PRODUCT)),
         .cpu_ns = column_integer(row, CPU_NS)};
-    entry.code = wants_code ? hash_code(recording, entry.process) : 0;
+    if (wants_code && strcmp(entry.host, "clang") == 0)
+      read_code(&entry, recording);
     const struct ledger_entry *earlier = ledger_find(ledger, entry.key);
     entry.cpu_ns += !map_add(&seen, entry.key) && earlier ? earlier->cpu_ns : 0;
     ledger_put(ledger, entry);
@@ -297,7 +305,10 @@ static bool compiles_alone(struct trial *trial, struct error *error) {
 static bool has_same_code(const struct trial *trial, struct error *error) {
   VECTOR_FOR_EACH(entry, &trial->rebuilt.entries) {
     const struct ledger_entry *old = ledger_find(&trial->trials->ledger, entry->key);
-    if (old && old->code != entry->code)
+    // <iostream> brings a constructor of three instructions, which only its streams need.
+    if (old && old->code != entry->code &&
+        !(old->has_iostream && !entry->has_iostream &&
+          old->code - entry->code == hash_function(CONSTRUCTOR, 3)))
       return error_set(
           error, "it changes the code of %s",
           path_from_root(&trial->trials->build.arena, trial->trials->root, entry->source));

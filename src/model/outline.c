@@ -274,7 +274,7 @@ static void close_brace(struct reader *reader) {
 static void read_word(struct reader *reader, struct token word) {
   struct statement *statement = &reader->statement;
   statement->words++;
-  statement->is_local |= is_one_of(word, " static inline constexpr typedef using template ");
+  statement->is_local |= is_one_of(word, " static inline const constexpr typedef using template ");
   statement->is_template |= is_one_of(word, " template ");
   statement->is_enum |= is_one_of(word, " enum ");
   statement->is_extern |= is_one_of(word, " extern ");

@@ -39,6 +39,8 @@ READERS = [
         *(f"size --by {by} -i @" for by in ("function", "line", "inlinee")),
         "why --try 0 -i @",
         "why --slow -i @",
+        "why --build -i @",
+        "top --includes -i @",
         "diff good.db @",
         "diff @ good.db",
         "guid 0x1 -i @",

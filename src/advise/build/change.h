@@ -45,7 +45,7 @@ struct build_change {
   int64_t added_ns; // CPU time of new work, such as precompiling a header
   int64_t wall_ns;  // for a change to the schedule: what it takes off the wait
 
-  bool keeps_code;  // the trial fails if a compile has other functions than before
+  bool keeps_code;  // the trial fails if a clang compile has other functions than before
   bool needs_cache; // it pays from the second run of a script on, so the trial times that run
 
   // May be NULL. Called with the output of a trial's build that failed. If it can avoid the errors,

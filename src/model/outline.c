@@ -41,6 +41,7 @@ struct reader {
   VECTOR(struct scope) scopes;
   unsigned body_depth;            // of braces within a class, a function or an initializer
   VECTOR(unsigned) depths_at_ifs; // `body_depth` at each open #if, which its #else starts from
+  bool may_be_in_macro;           // a word such as BEGIN_NAMESPACE has stood before a class
   unsigned directives;
   uint64_t guard; // the name in an #ifndef that is the first directive
 };
@@ -224,7 +225,7 @@ static void declare(struct reader *reader, struct token name, bool is_class) {
   struct scope scope = current_scope(reader);
   struct token key = statement->class_key;
   bool can_be_forward = is_class && reader->wants_all_mentions && scope.opening &&
-                        !statement->is_template && !statement->is_enum;
+                        !reader->may_be_in_macro && !statement->is_template && !statement->is_enum;
   VECTOR_PUSH(&reader->outline->declared,
               (struct declared_name){
                   name_of(name),
@@ -286,6 +287,7 @@ static void read_word(struct reader *reader, struct token word) {
     statement->start = word.text + word.length;
   } else if (is_one_of(word, " class struct union ") && !statement->is_named) {
     statement->class_key = word;
+    reader->may_be_in_macro |= statement->words > 1 && !statement->is_local && !statement->is_enum;
   } else if (!is_one_of(word, " final ")) {
     statement->last_name = reader->previous.kind == SCOPE ? (struct token){0} : word;
   }
@@ -308,7 +310,7 @@ static void look_for_name(struct reader *reader, struct token mark) {
            (statement->is_namespace && !is_mark(mark, "=")) ||
            is_one_of(reader->before_previous, " class struct union "))
     return;
-  else if (reader->before_previous.kind == SCOPE)
+  else if (reader->before_previous.kind == SCOPE || is_mark(reader->before_previous, "~"))
     statement->is_named = true;
   else
     declare(reader, reader->previous, false);

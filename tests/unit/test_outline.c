@@ -26,6 +26,7 @@ static const char header[] = "\xef\xbb\xbf// #include <comment>\n"
                              "static std::map<int, Value> table = {};\n"
                              "void Widget::method() {\n"
                              "#if A\n if (x) {\n#else\n if (y) {\n#endif\n object.part; } }\n"
+                             "Widget::~Widget() { }\n"
                              "TEST(Suite, Name) { }\n"
                              "using Alias = int;\n"
                              "#endif";

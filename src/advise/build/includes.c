@@ -80,13 +80,14 @@ static void find_lost_names(const struct include_graph *graph, const struct tran
   lost->count = kept;
 }
 
-// The lines that let the file do without those names' definitions, or NULL if it needs one.
+// The lines that let a header do without those names' definitions, or NULL if it needs one.
 static const char *declare_forward(struct build_survey *survey, const struct graph_file *user,
                                    const lost_name_list *names, const char *line_break) {
   const char *lines = "";
   VECTOR_FOR_EACH(name, names) {
     unsigned ways = mentions_of(user, *name);
-    if (ways && (!name->declared->forward_declaration || ways & MENTION_BY_VALUE))
+    if (ways && (!user->outline.has_guard || !name->declared->forward_declaration ||
+                 ways & MENTION_BY_VALUE))
       return NULL;
     if (ways)
       lines = TEXT("%s%s%s", lines, name->declared->forward_declaration, line_break);
@@ -244,6 +245,13 @@ static bool is_umbrella(const struct graph_file *file) {
   return file->outline.has_guard;
 }
 
+// The compiler checks a source's definitions against its own header.
+static bool is_own_header(const struct graph_file *file, const struct graph_file *header) {
+  const char *name = path_basename(file->path);
+  return !header->is_foreign &&
+         strncmp(name, path_basename(header->path), strcspn(name, ".") + 1) == 0;
+}
+
 static void consider(struct build_survey *survey, const struct include_cost *cost) {
   struct include_graph *graph = &survey->graph;
   const struct graph_file *file = graph->files.items[cost->site.file];
@@ -253,6 +261,7 @@ static void consider(struct build_survey *survey, const struct include_cost *cos
   while (unit_find(unit, cost->site.file) < 0 || unit_find(unit, cost->header) < 0)
     unit++;
   if (!source || line->span.end > source->text.length || is_umbrella(file) ||
+      is_own_header(file, graph->files.items[cost->header]) ||
       !is_plain_header(graph->files.items[cost->header], line))
     return;
   SCOPED_LIST(lost_name_list) names = {0};

@@ -126,3 +126,8 @@ void build_survey_free(struct build_survey *survey);
 void propose_includes(struct build_survey *survey);
 void propose_precompiled_headers(struct build_survey *survey);
 void propose_unity_groups(struct build_survey *survey);
+void propose_shared_code(struct build_survey *survey);
+void propose_inner_functions(struct build_survey *survey);
+void propose_less_inlining(struct build_survey *survey);
+void propose_cargo_settings(struct build_survey *survey);
+void propose_unused_crates(struct build_survey *survey);

@@ -13,6 +13,12 @@ static const struct {
     {"include", propose_includes},
     {"pch", propose_precompiled_headers},
     {"unity", propose_unity_groups},
+    {"template inline", propose_shared_code},
+    // Rust
+    {"template", propose_inner_functions},
+    {"inline", propose_less_inlining},
+    {"setting", propose_cargo_settings},
+    {"setting", propose_unused_crates},
 };
 
 // ---- Files

@@ -44,10 +44,10 @@ target_compile_options(own_builder PRIVATE -O0 -fno-rtti -DNDEBUG)
 target_link_libraries(own_builder PRIVATE liboptscope -Wl,${LLVM_${newest}_LIB}/libLLVM.so)
 set_target_properties(own_builder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(rewrite_c rewrite_c.c)
-target_link_libraries(rewrite_c PRIVATE optscope-sanitized-core)
-add_dependencies(rewrite_c grammars)
-set_target_properties(rewrite_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(rewrite rewrite.c)
+target_link_libraries(rewrite PRIVATE optscope-sanitized-core)
+add_dependencies(rewrite grammars)
+set_target_properties(rewrite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Tries things from inside the worker's sandbox.
 add_executable(in_sandbox in_sandbox.c ${PROJECT_SOURCE_DIR}/src/worker/sandbox.c)

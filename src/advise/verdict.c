@@ -1,5 +1,6 @@
 #include "advise/verdict.h"
 
+#include "advise/c/expansion.h"
 #include "base/text.h"
 #include "ingest/job.h"
 #include "names/names.h"
@@ -96,6 +97,7 @@ void verdict_free(struct verdict *verdict) {
   VECTOR_FREE(&verdict->blamed_places);
   VECTOR_FREE(&verdict->calls);
   VECTOR_FREE(&verdict->command);
+  c_expansion_free(verdict->expansion);
   fix_free(&verdict->fix);
   VECTOR_FOR_EACH(fix, &verdict->fixes)
     fix_free(fix);

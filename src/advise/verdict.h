@@ -72,7 +72,8 @@ struct verdict {
 
   fix_list fixes; // verdict_list_fixes() sets it
 
-  string_list command; // the compile's words, once verdict_command() has read them
+  string_list command;           // the compile's words, once verdict_command() has read them
+  struct c_expansion *expansion; // once c_expansion_of() has made it
   struct arena arena;
 };
 

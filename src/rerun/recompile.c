@@ -267,6 +267,10 @@ static bool collect(struct rerun *job, const char **result, struct error *error)
   struct recompile *own = &((struct replay *)job)->recompile;
   if (is_script(own) && file_is_regular(rerun_path(job, JIT_STOPPED_FILE)))
     job->status = 0;
+  if (own->preprocessed && job->status)
+    return error_set(error, "%s", job->failure.message);
+  if (own->preprocessed)
+    return file_read(rerun_path(job, REPLAY_OUTPUT), SOURCE_MAX_BYTES, own->preprocessed, error);
   return check_accepted((struct replay *)job, job->status, error) &&
          (!own->printed.visitor || printed_dumps_finish(&own->printed, error)) &&
          replay_collect(job, result, error);

@@ -47,6 +47,8 @@ struct recompile {
   bool accepts_other_modules; // the IR in the result may be of any module of the process
   bool wants_only_vectorizer; // a history needs no other passes, which are slow to print
   bool runs_to_end;           // a script is not stopped once its JIT has compiled the module
+  // If not NULL, clang only preprocesses, and this gets its output. The job then has no result.
+  struct buffer *preprocessed;
 
   // Known once the job has run.
   uint64_t fingerprint; // of the IR that the front end made; needs COLLECT_INPUTS

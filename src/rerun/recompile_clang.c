@@ -203,12 +203,17 @@ bool recompile_prepare_clang(struct replay *replay, struct error *error) {
   VECTOR_PUSH(&own->words, "-cc1");
   for (size_t i = mode < recorded.count ? mode + 1 : 0; i < recorded.count; i++) {
     const char *word = recorded.items[i];
+    if (own->preprocessed &&
+        text_is_listed(" -emit-obj -emit-llvm -emit-llvm-bc -S ", word, strlen(word)))
+      word = "-E";
     if (strcmp(word, "-fcolor-diagnostics") != 0 && !(wants_remarks && text_after(word, "-R")))
       VECTOR_PUSH(&own->words,
                   replay->emits_assembly && strcmp(word, "-emit-obj") == 0 ? "-S" : word);
   }
   if (own->printed.settings) // this warning would land amid the printed IR
     VECTOR_PUSH(&own->words, "-Wno-pass-failed");
+  if (own->preprocessed) // -Werror must not stop it
+    VECTOR_PUSH(&own->words, "-w");
   if (own->flags.count && !add_flags(replay, error))
     return false;
   redirect_outputs(job, &own->words);

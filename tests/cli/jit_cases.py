@@ -227,7 +227,15 @@ def buffer(A):
             t[j] += A[i, j]
         s += t[0]
     return s
+@njit
+def maybe_empty(a, n):
+    s = 0.0
+    for i in range(1, n):  #: allocation => if len(range(1, n)) > 0:
+        t = np.zeros(n - 1)
+        t[i - 1] += a[i]
+        s += t[0]
+    return s
 v, M = lambda: np.arange(1.0, 10.0), lambda: np.arange(63.0).reshape(9, 7)
 print(total(v()), exact(v()), peak(v()), divide(v(), v(), v() + 1), twice(v(), v()))
-print(columns(M(), M()), prefix(v()), buffer(M()))
+print(columns(M(), M()), prefix(v()), buffer(M()), maybe_empty(v(), 0), maybe_empty(v(), 4))
 """

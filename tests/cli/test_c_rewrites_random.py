@@ -1,15 +1,15 @@
 """Every rewrite of a random C loop computes what the loop did, on all sizes that are tried."""
 
-import random
-
 import pytest
-from harness import BUILD, need
+from harness import need
+from rewriting import Chance, assert_same_results, rewrites_of, seeds, with_originals
 
 REMEDIES = {"hoist", "wide-index", "interchange", "distribute", "read-ahead", "carry", "peel"}
 REMEDIES |= {"unswitch", "split-range", "split-exit", "lanes", "skip-blocks", "select", "add-last"}
 
-# Unsigned numbers wrap around, so their sums are exact in any order.
-HEAD = """typedef unsigned number;
+# The rewrites are shown floats. The compiler is given unsigned numbers in their place, which wrap
+# around, so that sums are exact in any order.
+HEAD = """typedef float number;
 enum { ROW = 24 };
 #define HALF 0x80000000u
 struct view { number *items, *next, total; int count; };
@@ -47,13 +47,7 @@ int main(void) {
 """
 
 
-class Writer:
-    def __init__(self, seed):
-        self.chance = random.Random(seed)
-
-    def pick(self, *choices):
-        return self.chance.choice(choices)
-
+class Writer(Chance):
     def near(self, name):
         return name + self.pick("", "", "", " + 1", " - 1", " + 2", " - 2")
 
@@ -128,29 +122,20 @@ class Writer:
         return HEAD.replace("BODY", body).replace("RESULT", self.pick("0", "0", "0", "t", "i"))
 
 
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 20))]
-)
+@pytest.mark.parametrize("seed", seeds(19))
 def test_random_loops_keep_their_results(project, seed):
     need("clang-22")
     writer = Writer(seed)
     originals = {f"loop{number}.c": writer.kernel() for number in range(300)}
-    for name, text in originals.items():
-        project.write(name, text)
-    printed = project.run([BUILD / "tests/rewrite_c", *originals]).stdout
-    versions = [(name, "", text) for name, text in originals.items()]
-    for version in printed.split("\f")[1:]:
-        title, text = version.split("\n", 1)
-        if "#pragma" not in text:
-            versions.append((*title.split(), text))
+    rewrites = [each for each in rewrites_of(project, originals) if "#pragma" not in each.text]
+    versions = with_originals(originals, rewrites)
     shared = HEAD[: HEAD.index("number NAME")]
-    functions = [v[2].replace(shared, "").replace("NAME", f"f{n}") for n, v in enumerate(versions)]
-    project.write("loops.c", shared + "".join(functions))
+    functions = [
+        v.text.replace(shared, "").replace("NAME", f"f{n}") for n, v in enumerate(versions)
+    ]
+    project.write("loops.c", shared.replace("float", "unsigned") + "".join(functions))
     calls = "".join(f"kernel_type f{n}; try(f{n});\n" for n in range(len(versions)))
     project.write("driver.c", DRIVER + calls + "}\n")
     project.run("clang-22 -O1 -fno-inline -c driver.c && clang-22 -w driver.o loops.c -o app")
-    results = list(zip(versions, project.run("./app").stdout.split(), strict=True))
-    expected = {name: result for (name, remedy, _), result in results if not remedy}
-    for (name, remedy, text), result in results:
-        assert result == expected[name], f"{remedy}:\n{originals[name]}\n{text}"
-    assert {remedy for _, remedy, _ in versions} >= REMEDIES
+    assert_same_results(versions, project.run("./app").stdout.splitlines())
+    assert {version.remedy for version in versions} >= REMEDIES

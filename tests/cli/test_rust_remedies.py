@@ -126,7 +126,7 @@ CASES = [
     ),
     Case(
         "lookup",
-        "bounds",
+        "not bounds",
         "u32",
         """for x in o.iter_mut() { // HERE
             *x = a[*x as usize];
@@ -136,7 +136,7 @@ CASES = [
     ),
     Case(
         "through_macros",
-        "bounds",
+        "not bounds",
         "u32",
         """let mut at = 0;
         macro_rules! out { ($x:expr) => { o[at + $x] } }

@@ -236,10 +236,11 @@ static bool hoist(struct draft *draft, bool assumes_containers) {
   const char *runs = SAY("if (%s %s %s)", first_value(loop),
                          c_quote(loop, node_field(c_condition(loop->whole), "operator"), NULL),
                          c_quote(loop, loop->bound, NULL));
-  return c_replace_loop(
-      loop,
-      c_lines(loop, c_is_read_after(loop->counter, loop->whole) ? c_start_statement(loop) : "",
-              c_block(loop, runs, lines)));
+  return c_replace_loop(loop, c_lines(loop,
+                                      c_is_read_after(loop->draft, loop->counter, loop->whole)
+                                          ? c_start_statement(loop)
+                                          : "",
+                                      c_block(loop, runs, lines)));
 }
 
 bool c_hoist(struct draft *draft) {

@@ -30,7 +30,8 @@ bool c_widen_counter(struct draft *draft) {
   SCOPED(c_loop) own = c_loop_of(draft, draft->loop);
   const struct c_loop *loop = &own;
   if (!node_exists(loop->counter) || loop->step < 0 ||
-      !may_wrap(c_known_type(draft, loop->counter)) || c_is_read_after(loop->counter, loop->whole))
+      !may_wrap(c_known_type(draft, loop->counter)) ||
+      c_is_read_after(loop->draft, loop->counter, loop->whole))
     return false;
   bool may_overflow = loop->includes_bound || loop->step > 1;
   C_FOR_EACH_ACCESS(access, loop) {

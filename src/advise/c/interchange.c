@@ -72,7 +72,7 @@ static struct swap judge_swap(const struct parts *parts, const struct c_loop *in
   int64_t offset;
   struct swap swap = {.is_legal = c_loop_is_plain(inner) &&
                                   !node_exists(node_find(inner->body, LOOP_TYPES)) &&
-                                  !c_is_read_after(inner->counter, inner->whole) &&
+                                  !c_is_read_after(inner->draft, inner->counter, inner->whole) &&
                                   is_simple_end(nest, inner->start, &start_moves, &offset) &&
                                   is_simple_end(nest, inner->bound, &bound_moves, &offset)};
   C_FOR_EACH_ACCESS(a, outer) {
@@ -80,7 +80,7 @@ static struct swap judge_swap(const struct parts *parts, const struct c_loop *in
       continue;
     // After `if (...) found = i;`, the variable has the value of the last match in the old order.
     if (a->writes && !node_is_same(a->scope, inner->body) && c_is_private(outer, a, false) &&
-        c_is_read_after(a->node, outer->whole))
+        c_is_read_after(outer->draft, a->node, outer->whole))
       swap.is_legal = false;
     swap.far[0] += c_strides_far(nest, a, outer);
     swap.far[1] += c_strides_far(nest, a, inner);
@@ -168,7 +168,7 @@ static bool interchange(struct draft *draft, bool in_blocks) {
   const struct c_loop *outer = &own;
   SCOPED(parts) parts = {0};
   if (!node_is(outer->whole, "for_statement") || !parts_start(&parts, &own) ||
-      c_is_read_after(outer->counter, outer->whole))
+      c_is_read_after(outer->draft, outer->counter, outer->whole))
     return false;
   uint64_t swapped = 0;
   for (unsigned i = 0; i < outer->statement_count; i++) {

@@ -120,9 +120,10 @@ bool c_use_lanes(struct draft *draft) {
   bool is_in_memory = false;
   C_FOR_EACH_ACCESS(write, loop) {
     const char *type = c_type(draft, write->node), *variable = c_quote(loop, write->node, NULL);
-    bool is_float = strcmp(type, "float") == 0 || strcmp(type, "double") == 0 ||
-                    (kind && text_after(kind, "float") && !strstr(type, "int"));
-    struct fold fold = write->writes && is_float && map_add(&seen, map_hash_string(variable, 0))
+    unsigned number = write->writes ? c_number_of(draft, write->node) : C_INTEGER;
+    bool is_float =
+        number == C_FLOAT || ((!number || number & C_FLOAT) && kind && text_after(kind, "float"));
+    struct fold fold = is_float && map_add(&seen, map_hash_string(variable, 0))
                            ? find_fold(loop, write)
                            : (struct fold){0};
     if (!fold.kind || c_is_private(loop, write, false))

@@ -3,15 +3,9 @@
 #include "advise/remedy.h"
 #include "base/text.h"
 
-#include <ctype.h>
-
 #define SAY(...) DRAFT_TEXT(loop->draft, __VA_ARGS__)
 #define TEXT(node) node_text(&loop->draft->verdict->arena, node)
 
-#define MATH_FUNCTIONS                                                                             \
-  " abs labs llabs fabs sqrt cbrt hypot exp exp2 log log2 log10 pow sin cos tan asin acos atan "   \
-  "atan2 sinh cosh tanh floor ceil round trunc rint lrint lround fmin fmax fma fmod copysign min " \
-  "max clamp static_cast "
 #define SIZE_METHODS "size length rows cols width height data begin end"
 
 // Each pair of them is compared.
@@ -106,41 +100,6 @@ static void read_declaration(struct reading reading, struct node node) {
 
 // ---- Calls
 
-// Whether this file defines a macro or function of that name which changes something.
-static bool visibly_changes_things(struct c_loop *loop, struct node name) {
-  const struct source *source = name.source;
-  const char *text = TEXT(name), *at = source->text.bytes, *end = at + source->text.length;
-  for (; (at = memmem(at, (size_t)(end - at), text, strlen(text))); at++) {
-    struct node found = tree_node_at(source, (size_t)(at - source->text.bytes));
-    struct node function = node_around(found, "function_definition");
-    const char *macro = node_is(node_parent(found), "preproc_function_def")
-                            ? TEXT(node_field(node_parent(found), "value"))
-                            : "";
-    for (const char *sign = macro; node_equals(found, name) && *sign; sign++)
-      if (text_after(sign, "++") || text_after(sign, "--") ||
-          (sign > macro && *sign == '=' && sign[1] != '=' && !strchr("=!<>", sign[-1])))
-        return true;
-    if (node_equals(found, name) && node_is_same(function_name(function), found))
-      NODE_FOR_EACH(node, function)
-        if (node_exists(c_target(node)) && !c_is_local(c_target(node)))
-          return true;
-  }
-  return false;
-}
-
-static bool is_math(const char *name) {
-  name = text_after(name, "__builtin_") ? name + strlen("__builtin_") : name;
-  size_t length = strlen(name);
-  return text_is_listed(MATH_FUNCTIONS, name, length) ||
-         (length && name[length - 1] == 'f' && text_is_listed(MATH_FUNCTIONS, name, length - 1));
-}
-
-static bool may_be_pointer(struct c_loop *loop, struct node argument) {
-  const char *type = c_known_type(loop->draft, argument);
-  return node_is(argument, "this string_literal") || (type && strchr(type, '*')) ||
-         node_text_is(argument, "stdin stdout stderr");
-}
-
 // Whether it is a call without variables in the `n` of `for (...; i < n; i++)`.
 static bool is_bound(const struct c_loop *loop, struct node call) {
   return node_holds(node_field(c_condition(loop->whole), "right"), call) &&
@@ -172,51 +131,20 @@ static void read_call(struct reading reading, struct node call) {
     return;
   }
   // `(T)(x)` is read as a call, too.
-  bool is_known = is_math(TEXT(name)) || node_is(name, "primitive_type") ||
+  bool is_known = c_is_math(TEXT(name)) || node_is(name, "primitive_type") ||
                   !node_is_same(callee, node_field(call, "function"));
   loop->is_opaque |= !node_is(name, "identifier primitive_type") ||
                      node_is(node_parent(call), "expression_statement") || !node_count(arguments) ||
-                     node_exists(node_around(c_declaration_of(name), FUNCTION_TYPES)) ||
-                     (!is_known && visibly_changes_things(loop, name));
+                     node_exists(node_around(c_declaration_of(name), FUNCTION_TYPES));
   NODE_FOR_EACH_CHILD(argument, arguments) {
-    loop->is_opaque |= may_be_pointer(loop, c_bare(argument));
+    loop->is_opaque |= node_is(c_bare(argument), "this string_literal") ||
+                       node_text_is(argument, "stdin stdout stderr");
     read_node(reading, argument);
   }
   VECTOR_FOR_EACH(other, &loop->calls)
     is_known |= node_text_is(name, *other);
   if (!is_known)
     VECTOR_PUSH(&loop->calls, TEXT(name));
-}
-
-static bool has_word(const char *text, const char *word) {
-  for (const char *at = text; (at = strstr(at, word)); at++) {
-    char before = at > text ? at[-1] : ' ', after = at[strlen(word)];
-    if (!isalnum((unsigned char)before) && before != '_' && !isalnum((unsigned char)after) &&
-        after != '_')
-      return true;
-  }
-  return false;
-}
-
-// Whether it uses a macro such as `#define AT (y * w + x)`, which looks like a constant but names
-// something that the loop changes.
-static bool hides_uses_in_macro(struct c_loop *loop) {
-  const struct source *source = loop->whole.source;
-  const char *at = source->text.bytes, *end = at + node_span(loop->whole).start;
-  for (; (at = memmem(at, (size_t)(end - at), "#define", strlen("#define"))); at++) {
-    struct node macro = tree_node_at(source, (size_t)(at - source->text.bytes));
-    struct node name = node_field(macro, "name");
-    if (!node_is(macro, "preproc_def"))
-      continue;
-    bool is_used = false;
-    VECTOR_FOR_EACH(access, &loop->accesses)
-      is_used |= node_equals(access->node, name);
-    VECTOR_FOR_EACH(access, &loop->accesses)
-      if (is_used && access->writes &&
-          has_word(TEXT(node_field(macro, "value")), TEXT(access->root)))
-        return true;
-  }
-  return false;
 }
 
 // ---- Statements
@@ -281,6 +209,13 @@ static int64_t step_of(struct node update) {
                                         : 0;
 }
 
+// The rewrites compute with the bound as an integer: they take `i <= 2.5` for `i < 2.5 + 1`. Where
+// a template's parameter is the type of both, it is taken for one.
+static bool counts_whole_numbers(const struct c_loop *loop, struct node counter) {
+  unsigned own = c_number_of(loop->draft, counter), bound = c_number_of(loop->draft, loop->bound);
+  return own != C_FLOAT && (!(bound & C_FLOAT) || bound == own);
+}
+
 static void find_counter(struct c_loop *loop) {
   struct node first = node_field(loop->whole, "initializer"), test = c_condition(loop->whole);
   struct node update = node_field(loop->whole, "update"), counter = c_target(update);
@@ -291,7 +226,6 @@ static void find_counter(struct c_loop *loop) {
   loop->bound = node_field(test, "right");
   loop->step = step_of(update);
   loop->includes_bound = c_has_operator(test, "<= >=");
-  // The rewrites compute with the bound as an integer: they take `i <= 2.5` for `i < 2.5 + 1`.
   bool is_counted =
       node_is(counter, "identifier") && loop->step && node_exists(loop->start) &&
       node_equals(loop->declares_counter ? declarator_name(declarator) : c_target(first),
@@ -302,7 +236,7 @@ static void find_counter(struct c_loop *loop) {
                            : loop->step > 0 ? "< <="
                                             : "> >=") &&
       c_is_invariant(loop, loop->bound) && c_is_invariant(loop, loop->start) &&
-      !c_is_fraction(loop->draft, loop->bound);
+      counts_whole_numbers(loop, counter);
   C_FOR_EACH_ACCESS(access, loop)
     is_counted &= !(access->writes && node_equals(access->node, counter));
   loop->counter = is_counted ? counter : (struct node){0};
@@ -337,7 +271,7 @@ struct c_loop c_loop_of(struct draft *draft, struct node whole) {
   }
   loop.body_end = loop.accesses.count;
   read_node(reading, node_field(whole, "update"));
-  loop.is_opaque = loop.is_opaque || hides_uses_in_macro(&loop);
+  loop.is_opaque = loop.is_opaque || c_loop_hides_something(&loop);
   loop.is_opaque |= refers_to_written(&loop);
   if (!loop.is_opaque)
     find_counter(&loop);

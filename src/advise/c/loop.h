@@ -74,6 +74,9 @@ bool c_is_private(const struct c_loop *loop, const struct access *variable, bool
 // The value of a variable that the loop declares and never changes again; or none.
 struct node c_constant_value(const struct c_loop *loop, struct node use);
 
+// hidden.c: whether a macro or a call does more than the loop's accesses show.
+bool c_loop_hides_something(const struct c_loop *loop);
+
 // ---- text.c: writing the new loop
 
 const char *c_quote(const struct c_loop *loop, struct node node, const splice_list *substitutes);

@@ -37,7 +37,7 @@ static void separate_reuses(struct c_loop *loop) {
     if (!write.writes || write.reads || !node_is_same(write.scope, loop->body) ||
         !c_is_private(loop, &write, false) ||
         node_holds(loop->body, c_declaration_of(write.node)) ||
-        c_is_read_after(write.node, loop->whole))
+        c_is_read_after(loop->draft, write.node, loop->whole))
       continue;
     for (size_t later = i; later < loop->body_end; later++)
       if (strcmp(loop->accesses.items[later].key, write.key) == 0)
@@ -70,7 +70,7 @@ bool parts_ignore(const struct parts *parts, const struct access *access) {
   struct node declaration = c_declaration_around(c_declaration_of(access->node));
   return declaration_in(parts, parts->repeated, access) ||
          (!node_is_same(node_parent(declaration), loop->body) && c_is_private(loop, access, true) &&
-          !c_is_read_after(access->node, loop->whole));
+          !c_is_read_after(loop->draft, access->node, loop->whole));
 }
 
 static bool is_in_several_parts(const struct parts *parts, const struct access *variable) {
@@ -89,7 +89,7 @@ static bool expand(struct parts *parts, const struct access *variable) {
   bool is_inside = node_holds(loop->body, name);
   const char *type =
       is_inside ? c_known_type(loop->draft, variable->node) : c_type(loop->draft, variable->node);
-  if (!type || c_is_read_after(variable->node, loop->whole) ||
+  if (!type || c_is_read_after(loop->draft, variable->node, loop->whole) ||
       (is_inside && (node_exists(node_next(node_field(declaration, "declarator"))) ||
                      node_is(node_parent(name), "array_declarator"))))
     return false;
@@ -123,7 +123,7 @@ bool parts_expand(struct parts *parts, unsigned block) {
         is_in_several_parts(parts, access) && !expand(parts, access))
       return false;
   if (block || parts->arrays[0])
-    return loop->step == 1 && !c_is_read_after(loop->counter, loop->whole);
+    return loop->step == 1 && !c_is_read_after(loop->draft, loop->counter, loop->whole);
   parts->block = 0;
   parts->first = c_operand(loop, loop->start);
   parts->end = c_limit(loop);

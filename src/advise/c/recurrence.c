@@ -113,17 +113,10 @@ static bool is_carried(const struct c_loop *loop, struct node operand) {
   return false;
 }
 
-static bool is_integer(const char *type) {
-  return type && (strstr(type, "int") || strstr(type, "long") || strstr(type, "short") ||
-                  strstr(type, "char") || strstr(type, "unsigned") || strstr(type, "size_t") ||
-                  strchr(type, '*'));
-}
-
 // Integers are left alone: LLVM reorders those by itself, and another order may overflow.
 static bool may_be_integer(const struct c_loop *loop, struct node sum) {
-  const char *type = c_known_type(loop->draft, c_target(node_around(sum, "assignment_expression")));
   return node_holds(loop->body, node_around(sum, "subscript_expression")) ||
-         !node_exists(node_around(sum, "assignment_expression")) || is_integer(type);
+         c_number_of(loop->draft, c_target(node_around(sum, "assignment_expression"))) != C_FLOAT;
 }
 
 static bool reorder_sum(const struct c_loop *loop, struct node sum) {
@@ -132,12 +125,12 @@ static bool reorder_sum(const struct c_loop *loop, struct node sum) {
   for (struct node rest = sum; node_exists(rest) && count < MOST_OPERANDS; count++) {
     struct node operand = is_sum(rest) ? node_field(rest, "right") : rest;
     // `s + end[i] - start[i]` would subtract two integers first, which may wrap around.
-    if (is_integer(c_known_type(loop->draft, operand)))
+    const char *text = c_quote(loop, operand, NULL);
+    if (c_number_of(loop->draft, operand) != C_FLOAT && text[strspn(text, "0123456789")])
       return false;
     bool carried = is_carried(loop, operand);
     const char **part = carried ? &late : &early;
-    *part = SAY(" %s %s%s", is_sum(rest) && c_has_operator(rest, "-") ? "-" : "+",
-                c_quote(loop, operand, NULL), *part);
+    *part = SAY(" %s %s%s", is_sum(rest) && c_has_operator(rest, "-") ? "-" : "+", text, *part);
     waiting = carried ? count : waiting;
     rest = is_sum(rest) ? node_field(rest, "left") : (struct node){0};
   }

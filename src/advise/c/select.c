@@ -114,7 +114,7 @@ static bool add_assignment(struct selecting *selecting, struct node change, cons
                           : SAY("%s %.*s %s", place, (int)strlen(sign) - 1, sign,
                                 node_exists(right) ? c_operand(loop, right) : "1");
   // A variable that only this branch uses has no old value to keep.
-  bool is_own = c_is_local(target) && !c_is_read_after(target, loop->whole);
+  bool is_own = c_is_local(target) && !c_is_read_after(loop->draft, target, loop->whole);
   struct node arm = node_parent(node_parent(change));
   VECTOR_FOR_EACH(access, &loop->accesses)
     if (node_equals(access->node, target))

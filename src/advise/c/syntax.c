@@ -1,10 +1,17 @@
 #include "advise/c/syntax.h"
 
+#include "advise/c/expansion.h"
+#include "base/text.h"
 #include "model/function_syntax.h"
 
 #define DECLARATIONS                                                                               \
   "declaration field_declaration parameter_declaration optional_parameter_declaration "            \
   "for_range_loop"
+
+#define MATH_FUNCTIONS                                                                             \
+  " abs labs llabs fabs sqrt cbrt hypot exp exp2 log log2 log10 pow sin cos tan asin acos atan "   \
+  "atan2 sinh cosh tanh floor ceil round trunc rint lrint lround fmin fmax fma fmod copysign min " \
+  "max clamp static_cast "
 
 // ---- Expressions and statements
 
@@ -72,6 +79,13 @@ struct node c_pragma_above(struct node statement) {
 
 bool c_is_cxx(struct draft *draft) {
   return verdict_has_flag(draft->verdict, "c++ objective-c++ cuda hip");
+}
+
+bool c_is_math(const char *name) {
+  name = text_after(name, "__builtin_") ? name + strlen("__builtin_") : name;
+  size_t length = strlen(name);
+  return text_is_listed(MATH_FUNCTIONS, name, length) ||
+         (length && name[length - 1] == 'f' && text_is_listed(MATH_FUNCTIONS, name, length - 1));
 }
 
 // ---- Declarations
@@ -195,8 +209,11 @@ static bool is_set_before(struct node use, struct node loop) {
   return true; // it comes before the loop, and no loop leads back to it
 }
 
-bool c_is_read_after(struct node use, struct node loop) {
+bool c_is_read_after(struct draft *draft, struct node use, struct node loop) {
   struct node name = c_declaration_of(use), other;
+  VECTOR_FOR_EACH(macro, &c_expansion_of(draft->verdict)->macros)
+    if (!node_holds(loop, name) && c_macro_hides(macro, node_text(&draft->verdict->arena, use)))
+      return true;
   if (!c_is_local(use) || node_exists(node_find(scope_of(name), "labeled_statement")))
     return !node_holds(loop, name);
   for (struct span rest = {node_span(name).end, node_span(scope_of(name)).end};
@@ -248,22 +265,6 @@ bool c_integer(struct node node, int64_t *value) {
   char *end;
   *value = strtoll(text + node_span(node).start, &end, 0);
   return end + strspn(end, "uUlLzZ") == text + node_span(node).end;
-}
-
-bool c_is_fraction(struct draft *draft, struct node expression) {
-  expression = c_bare(expression);
-  if (node_is(expression, "binary_expression"))
-    return c_is_fraction(draft, node_field(expression, "left")) ||
-           c_is_fraction(draft, node_field(expression, "right"));
-  if (node_is(expression, "call_expression"))
-    return node_exists(
-        node_find_name(node_field(expression, "function"), "sqrt sqrtf cbrt log log2 log10"));
-  if (node_is(expression, "number_literal")) {
-    const char *text = node_text(&draft->verdict->arena, expression);
-    return strchr(text, '.') || strstr(text, "e-") || strstr(text, "E-");
-  }
-  const char *type = c_known_type(draft, expression);
-  return type && (strcmp(type, "float") == 0 || strcmp(type, "double") == 0);
 }
 
 const char *c_type(struct draft *draft, struct node expression) {

@@ -42,7 +42,7 @@ struct node c_declaration_around(struct node name);
 bool c_is_local(struct node use);
 
 // Whether the value that a variable has at the end of `loop` may be read later.
-bool c_is_read_after(struct node use, struct node loop);
+bool c_is_read_after(struct draft *draft, struct node use, struct node loop);
 
 // The declared type of a variable, member or element, as "float" or "const float *". An array gives
 // a pointer. NULL if this file does not tell.
@@ -54,9 +54,17 @@ const char *c_type(struct draft *draft, struct node expression);
 // Whether it is a literal such as `12` or `0x10u`, and not `1e3` or `2.5`.
 bool c_integer(struct node node, int64_t *value);
 
-// Whether its value may have a fraction, as far as this file shows: it computes with a literal such
-// as `0.5`, with a `float` or `double`, or with a root or logarithm.
-bool c_is_fraction(struct draft *draft, struct node expression);
+// numbers.c: a bit for each kind of value that an expression may have, or 0 if nothing tells. It
+// has several if its type is a template's parameter, or if several structs have such a member.
+enum { C_INTEGER = 1, C_FLOAT = 2, C_POINTER = 4 };
+unsigned c_number_of(struct draft *draft, struct node expression);
+
+static inline bool c_is_fraction(struct draft *draft, struct node expression) {
+  return c_number_of(draft, expression) & C_FLOAT;
+}
+
+// Whether it names a function of the standard library that only computes a number.
+bool c_is_math(const char *name);
 
 bool c_is_cxx(struct draft *draft);
 

@@ -194,8 +194,8 @@ static const char *explain_numpy_loop(struct verdict *verdict, struct node loop)
 }
 
 static const char *explain_miss(struct verdict *verdict, struct node loop) {
-  SCOPED(jit_body) body = jit_body_of(loop);
-  struct node element = jit_updated_element(loop);
+  SCOPED(jit_body) body = jit_body_of(verdict, loop);
+  struct node element = jit_updated_element(verdict, loop);
   const struct note *index = jit_is_julia(loop) ? NULL : jit_note(verdict, JIT_REMARK_SIGNED_INDEX);
   bool is_about_exits = false;
   for (size_t i = 0; i < verdict->site->reason_count; i++) {
@@ -256,7 +256,7 @@ const char *cause_in_jit(struct verdict *verdict) {
   note = jit_note(verdict, JIT_REMARK_ALLOCATION);
   if ((note = note ? note : jit_note(verdict, JIT_REMARK_BOX)) && outcome_is_miss(outcome))
     return explain_allocation(verdict, loop, note);
-  SCOPED(jit_body) body = jit_body_of(loop);
+  SCOPED(jit_body) body = jit_body_of(verdict, loop);
   const char *cause = jit_note(verdict, JIT_REMARK_STRIDE) && !body.has_inner_loop
                           ? explain_stride(verdict, loop)
                           : NULL;

@@ -61,7 +61,7 @@ static bool assigns(const struct jit_body *body, struct node variable) {
   return false;
 }
 
-struct jit_body jit_body_of(struct node loop) {
+struct jit_body jit_body_of(const struct verdict *verdict, struct node loop) {
   struct jit_body body = {loop, .has_effects = node_has_error(loop)};
   NODE_FOR_EACH(each, loop) {
     struct jit_access access = jit_access(each);
@@ -86,6 +86,7 @@ struct jit_body jit_body_of(struct node loop) {
     body.has_effects |=
         assigns(&body, each) ? jit_is_assigned(each) && !is_new : is_used_whole(each);
   }
+  body.has_effects = body.has_effects || jit_writes_through_view(verdict, &body);
   return body;
 }
 
@@ -296,6 +297,26 @@ static bool find_distance(const struct jit_body *body, const struct jit_access *
   return false;
 }
 
+bool jit_is_seen_negative(struct node index, struct jit_counter counter) {
+  struct jit_bounds bounds = jit_bounds(counter);
+  long offset, first = 0;
+  if (node_exists(node_find(index, "unary_operator")) || node_is(bounds.first, "unary_operator"))
+    return !jit_offset(index, counter.name, &offset) || offset <= 0;
+  return jit_offset(index, counter.name, &offset) &&
+         (!node_exists(bounds.first) || jit_number(bounds.first, &first)) &&
+         !node_exists(bounds.step) && first + offset < 0;
+}
+
+// Python's `a[i - 1]` is the last element if `i` is 0, and so not at the usual distance.
+static bool wraps_around(const struct jit_access *access) {
+  for (unsigned i = 0; !jit_is_julia(access->whole) && i < access->count; i++) {
+    struct jit_counter counter = jit_counter_named(node_find(access->indices[i], "identifier"));
+    if (node_exists(counter.loop) && jit_is_seen_negative(access->indices[i], counter))
+      return true;
+  }
+  return false;
+}
+
 // False for `reverse(1:n)`, and for any other range whose order the text does not show.
 static bool rises(struct node name) {
   struct jit_counter counter = jit_counter_named(name);
@@ -312,7 +333,7 @@ bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
   long across = 0, along = 0;
   bool has_across = find_distance(body, a, b, outer, &across);
   bool has_along = node_exists(inner) && find_distance(body, a, b, inner, &along);
-  bool both_rise = rises(outer) && rises(inner);
+  bool both_rise = rises(outer) && rises(inner) && !wraps_around(a) && !wraps_around(b);
   return (has_across && !across) || (has_along && !along) ||
          (has_across && has_along && both_rise && (across < 0) == (along < 0));
 }

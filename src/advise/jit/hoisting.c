@@ -63,8 +63,8 @@ static bool has_several_counters(struct node loop) {
 }
 
 // The same body, as if only the last counter changed.
-static struct jit_body innermost_body(struct node loop) {
-  struct jit_body body = jit_body_of(loop);
+static struct jit_body innermost_body(const struct verdict *verdict, struct node loop) {
+  struct jit_body body = jit_body_of(verdict, loop);
   size_t kept = 0;
   VECTOR_FOR_EACH(variable, &body.assigned) {
     struct jit_counter counter = jit_counter_named(*variable);
@@ -92,8 +92,8 @@ static bool is_only_updated(const struct jit_body *body, const struct jit_access
   return jit_is_invariant(body, element->array);
 }
 
-struct node jit_updated_element(struct node loop) {
-  SCOPED(jit_body) body = innermost_body(loop);
+struct node jit_updated_element(const struct verdict *verdict, struct node loop) {
+  SCOPED(jit_body) body = innermost_body(verdict, loop);
   VECTOR_FOR_EACH(access, &body.accesses)
     if (access->is_written && is_only_updated(&body, access))
       return access->whole;
@@ -101,8 +101,8 @@ struct node jit_updated_element(struct node loop) {
 }
 
 bool jit_accumulate_in_local(struct draft *draft) {
-  SCOPED(jit_body) body = jit_body_of(draft->loop);
-  struct node element = jit_updated_element(draft->loop);
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, draft->loop);
+  struct node element = jit_updated_element(draft->verdict, draft->loop);
   struct node statement = node_parent(element);
   statement = node_is(node_parent(statement), "expression_statement") ? node_parent(statement)
                                                                       : jit_with_macros(statement);
@@ -110,6 +110,10 @@ bool jit_accumulate_in_local(struct draft *draft) {
   if (!node_exists(element) || body.has_jump || body.has_effects || body.has_inner_loop ||
       jit_is_special_loop(draft->loop) || !node_is(draft->loop, "for_statement") ||
       !node_is_same(node_parent(statement), node_parent(jit_first_statement(draft->loop))))
+    return false;
+  // Numba cuts each sum to the type of an array of integers, but not to that of a variable.
+  struct jit_array array = jit_array_of(draft->verdict, element);
+  if (!jit_is_julia(element) && (!array.holds_floats || array.dimensions))
     return false;
   const char *name = draft_new_name(draft, "total"),
              *text = draft_quote(draft, node_span(element), NULL);
@@ -151,26 +155,17 @@ static bool is_resized(struct node loop, struct node expression) {
 
 // Python's `out[i] = t` copies the elements if `out` is an array, but not if it is a list or a
 // dict.
-static bool copies_elements(struct node target) {
+static bool copies_elements(const struct verdict *verdict, struct node target) {
   struct jit_access access = jit_access(target);
-  struct node function = jit_function_around(target);
-  NODE_FOR_EACH(each, function) {
-    struct jit_pair made = jit_assignment(each);
-    if (node_equals(made.left, access.array) &&
-        (node_is(made.right, "list list_comprehension dictionary dictionary_comprehension") ||
-         node_is(jit_operation(made.right).left, "list") ||
-         node_exists(node_find_name(node_field(made.right, "function"), "list dict List Dict"))))
-      return false;
-  }
-  return access.count > 0;
+  return access.count && jit_array_of(verdict, access.array).is_known;
 }
 
-// Whether the array may still be reachable after the iteration.
-static bool escapes(struct node use) {
+// Whether the array, or this view of it, may still be reachable after the iteration.
+static bool escapes(const struct verdict *verdict, struct node use) {
   struct node parent = node_parent(use);
   return node_is_same(jit_assignment(parent).right, use)
              ? node_text_is(jit_assignment(parent).sign, "=") &&
-                   (jit_is_julia(use) || !copies_elements(jit_assignment(parent).left))
+                   (jit_is_julia(use) || !copies_elements(verdict, jit_assignment(parent).left))
              : node_is(parent, "return_statement tuple_expression open_tuple tuple list "
                                "expression_list yield ternary_expression conditional_expression") ||
                    (node_is(parent, "vector_expression") &&
@@ -181,25 +176,63 @@ static bool escapes(struct node use) {
                    node_text_is(jit_callee(jit_call_with(use)), "append! empty!");
 }
 
-static bool is_reusable(const struct jit_body *body, struct jit_pair allocation) {
+static bool is_reusable(const struct verdict *verdict, const struct jit_body *body,
+                        struct jit_pair allocation) {
   if (!node_text_is(allocation.sign, "=") || !jit_is_variable(allocation.left) ||
       !jit_is_invariant(body, allocation.right) || is_resized(body->loop, allocation.right) ||
       is_resized(body->loop, allocation.left) || jit_is_used_outside(body->loop, allocation.left) ||
       jit_role_of(body, allocation.left) != JIT_PRIVATE)
     return false;
-  JIT_FOR_EACH(use, body->loop)
-  if (node_equals(use, allocation.left) && !node_is_same(use, allocation.left) &&
-      jit_is_variable(use) &&
-      (node_text_is(jit_assignment(node_parent(use)).sign, "=") || jit_is_julia(use)
-           ? jit_is_assigned(use) || escapes(use)
-           : escapes(use)))
-    return false;
+  JIT_FOR_EACH(use, body->loop) {
+    if (node_is_same(use, allocation.left) || !jit_mentions(use, allocation.left))
+      continue;
+    if (node_is(use, "arrow_function_expression function_definition lambda") ||
+        (node_equals(jit_viewed(verdict, use), allocation.left) && escapes(verdict, use)) ||
+        (node_equals(use, allocation.left) && jit_is_assigned(use) &&
+         !node_is(node_parent(use), "augmented_assignment")))
+      return false;
+  }
   return true;
 }
 
+// Whether the arguments of an allocation are only numbers, types, and the sizes of arrays. Any
+// other may be negative or out of bounds if the loop does not run, as `n - 1` is for `1:n`.
+static bool cannot_fail(struct node call) {
+  NODE_FOR_EACH_CHILD(argument, node_is(call, "tuple") ? call : jit_arguments(call)) {
+    struct node sized = node_is(argument, "subscript") ? node_child(argument, 0) : argument;
+    bool is_model = node_text_is(jit_callee(call), "similar zeros_like ones_like empty_like len "
+                                                   "length size eltype") &&
+                    node_is_same(argument, node_child(jit_arguments(call), 0));
+    bool is_nested =
+        node_is(argument, "tuple") || node_text_is(jit_callee(argument), "len length size eltype");
+    if (is_nested  ? !cannot_fail(argument)
+        : is_model ? !jit_is_variable(argument)
+                   : !node_is(argument, "integer integer_literal keyword_argument") &&
+                         !node_text_is(argument, "undef Int Float32 Float64") &&
+                         !(node_is(sized, "attribute") && jit_is_variable(node_child(sized, 0)) &&
+                           (node_text_is(node_child(sized, 0), "np numpy") ||
+                            node_text_is(node_child(sized, 1), "shape size dtype"))))
+      return false;
+  }
+  return true;
+}
+
+// A test of whether the loop runs at all, or NULL if it has none that is simple.
+static const char *test_if_it_runs(struct draft *draft, const struct jit_body *body) {
+  struct jit_counter counter = jit_counter(draft->loop, 0);
+  if (body->has_jump || has_several_counters(draft->loop) ||
+      !jit_is_invariant(body, counter.range) ||
+      !(node_exists(jit_bounds(counter).last) ||
+        node_text_is(jit_callee(counter.range), "eachindex axes")))
+    return NULL;
+  return DRAFT_TEXT(draft, jit_is_julia(counter.loop) ? "if !isempty(%s)" : "if len(%s) > 0:",
+                    draft_quote(draft, node_span(counter.range), NULL));
+}
+
 bool jit_allocate_before_loop(struct draft *draft) {
-  SCOPED(jit_body) body = jit_body_of(draft->loop);
-  const char *lines = NULL;
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, draft->loop);
+  const char *lines = NULL, *test = test_if_it_runs(draft, &body);
+  bool needs_test = false;
   if (jit_is_special_loop(draft->loop) || node_exists(node_find_name(draft->loop, "spawn async")))
     return false;
   for (struct node statement = jit_first_statement(draft->loop); node_exists(statement);
@@ -212,8 +245,10 @@ bool jit_allocate_before_loop(struct draft *draft) {
     bool is_unset = node_text_is(callee, "similar empty empty_like") ||
                     node_text_is(node_child(jit_arguments(allocation.right), 0), "undef");
     if ((!value && !is_unset) || !node_exists(node_next(statement)) ||
-        !is_reusable(&body, allocation))
+        !is_reusable(draft->verdict, &body, allocation) ||
+        (!test && !cannot_fail(allocation.right)))
       continue;
+    needs_test |= !cannot_fail(allocation.right);
     const char *name = draft->subject = draft_quote(draft, node_span(allocation.left), NULL);
     const char *line = draft_quote(draft, node_span(statement), NULL);
     lines = lines ? DRAFT_TEXT(draft, "%s\n%s", lines, line) : line;
@@ -226,6 +261,9 @@ bool jit_allocate_before_loop(struct draft *draft) {
           draft, (struct span){node_span(statement).start, node_span(node_next(statement)).start},
           "");
   }
+  if (needs_test)
+    lines = DRAFT_TEXT(draft, "%s\n%s%s", test, draft_indent(draft, lines),
+                       jit_is_julia(draft->loop) ? "\nend" : "");
   if (lines)
     surround(draft, lines, NULL);
   return lines != NULL;

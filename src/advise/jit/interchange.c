@@ -249,10 +249,15 @@ static void find_sum_for_element(struct move *move) {
   struct jit_pair copy = jit_assignment(store);
   struct jit_access element = jit_access(copy.left);
   struct node outer = loop_around(move->draft->loop);
+  // An array of integers would cut off the fraction of each term. Julia at least throws.
+  struct jit_array array = jit_array_of(move->draft->verdict, element.array);
+  if ((array.is_known || !jit_is_julia(store)) && !array.holds_floats)
+    return;
   if (!node_text_is(copy.sign, "=") || !element.count || !jit_is_variable(copy.right) ||
       node_exists(node_next(store)) || !node_holds(move->counter.loop, outer) ||
       !jit_mentions(move->draft->loop, copy.right) ||
-      jit_role_of(&move->body, copy.right) != JIT_PRIVATE)
+      jit_role_of(&move->body, copy.right) != JIT_PRIVATE ||
+      jit_is_used_outside(move->counter.loop, copy.right))
     return;
   NODE_FOR_EACH(each, move->counter.loop) {
     bool is_sum = node_equals(each, copy.right) && jit_is_variable(each);
@@ -309,16 +314,18 @@ static bool keeps_dependences(const struct move *move) {
   return true;
 }
 
-// After `if ...; found = (i, j); end`, the variable has the value of the last match in the old
-// order.
-static bool keeps_last_match(const struct jit_body *body, struct node variable) {
+// A variable that is read after the nest has the value of the last iteration that set it. That is
+// another one in the new order, unless every iteration of a rectangular nest sets it.
+static bool keeps_last_value(const struct move *move, struct node variable) {
+  const struct jit_body *body = &move->body;
   JIT_FOR_EACH(each, body->loop) {
     if (!node_equals(each, variable) || !jit_is_assigned(each) ||
         node_exists(jit_counter_named(each).loop))
       continue;
     for (struct node part = each; node_holds(body->loop, part); part = node_parent(part))
       if (node_is(part, "if_statement ternary_expression") ||
-          node_text_is(jit_operation(part).sign, "&& ||"))
+          node_text_is(jit_operation(part).sign, "&& ||") ||
+          jit_mentions(jit_last_counter(part).range, move->counter.name))
         return jit_role_of(body, variable) == JIT_PRIVATE &&
                jit_is_used_outside(body->loop, variable);
   }
@@ -335,7 +342,7 @@ static bool is_allowed(const struct move *move) {
     if (!node_equals(*variable, move->sum) && jit_role_of(body, *variable) == JIT_PRIVATE &&
         splits_variable(move, *variable))
       return false;
-    if (keeps_last_match(body, *variable))
+    if (keeps_last_value(move, *variable))
       return false;
     // Python's counters outlive their loops.
     if (!jit_is_julia(name) && node_exists(jit_counter_named(*variable).loop) &&
@@ -355,10 +362,10 @@ static bool is_allowed(const struct move *move) {
 
 bool jit_interchange(struct draft *draft) {
   struct jit_counter counter = jit_best_inner_counter(draft->verdict, draft->loop);
-  SCOPED(jit_body) own = jit_body_of(draft->loop);
+  SCOPED(jit_body) own = jit_body_of(draft->verdict, draft->loop);
   if (!node_is(counter.name, "identifier") || own.has_inner_loop || draft->is_rewritten)
     return false;
-  struct move move = {draft, counter, .body = jit_body_of(counter.loop)};
+  struct move move = {draft, counter, .body = jit_body_of(draft->verdict, counter.loop)};
   find_sum_for_element(&move);
   const char *text = move_into(&move, counter.loop, (struct bounds){0});
   bool allowed = is_allowed(&move);

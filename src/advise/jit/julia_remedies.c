@@ -59,7 +59,7 @@ static bool add_inbounds(struct draft *draft) {
 
 static bool add_simd(struct draft *draft) {
   struct jit_counter counter = jit_last_counter(draft->loop);
-  SCOPED(jit_body) body = jit_body_of(draft->loop);
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, draft->loop);
   enum jit_role role = jit_highest_role(&body);
   if (!node_is(counter.name, "identifier") || jit_has_macro(draft->loop, "@simd") ||
       jit_is_special_loop(draft->loop) || body.has_jump || body.has_effects ||
@@ -79,7 +79,7 @@ static bool add_simd(struct draft *draft) {
 // in a loop that @simd refuses.
 static bool add_fastmath(struct draft *draft) {
   struct node function = jit_function_around(draft->loop);
-  SCOPED(jit_body) body = jit_body_of(draft->loop);
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, draft->loop);
   if (jit_is_under_macro(draft->loop, "@fastmath") || body.has_effects ||
       node_exists(
           node_find_name(function, "NaN NaN32 Inf Inf32 isnan isinf isfinite typemax typemin")) ||

@@ -98,7 +98,7 @@ static bool may_reorder(const struct draft *draft) {
         jit_is_variable(inner.right) && jit_is_variable(outer.right))
       return false;
   }
-  SCOPED(jit_body) body = jit_body_of(draft->loop);
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, draft->loop);
   return !node_exists(draft->loop) || jit_highest_role(&body) != JIT_PRIVATE;
 }
 
@@ -177,17 +177,6 @@ static bool declare_contiguous(struct draft *draft) {
 
 // ---- Signed indices
 
-// Whether the index counts from the array's end in some iteration: `a[i - 1]` from 0, or `a[-i]`.
-static bool is_seen_negative(struct node index, struct jit_counter counter) {
-  struct jit_bounds bounds = jit_bounds(counter);
-  long offset, first = 0;
-  if (node_exists(node_find(index, "unary_operator")) || node_is(bounds.first, "unary_operator"))
-    return !jit_offset(index, counter.name, &offset) || offset <= 0;
-  return jit_offset(index, counter.name, &offset) &&
-         (!node_exists(bounds.first) || jit_number(bounds.first, &first)) &&
-         !node_exists(bounds.step) && first + offset < 0;
-}
-
 static void make_unsigned(struct draft *draft, struct node node, const char *type) {
   draft_insert(draft, node_span(node).start, DRAFT_TEXT(draft, "%s(", type));
   draft_insert(draft, node_span(node).end, ")");
@@ -210,7 +199,7 @@ static bool use_unsigned_indices(struct draft *draft) {
       if (!jit_mentions(index, counter.name) ||
           node_exists(node_find(index, "slice subscript call")))
         continue;
-      if (is_seen_negative(index, counter))
+      if (jit_is_seen_negative(index, counter))
         return false;
       plain += node_equals(index, counter.name);
       if (!node_equals(index, counter.name) || !starts_at_number || node_exists(bounds.step))
@@ -238,12 +227,19 @@ static bool use_unsigned_indices(struct draft *draft) {
 
 // ---- Threads
 
-static bool may_be_parallel(struct node loop) {
+static bool may_be_parallel(const struct verdict *verdict, struct node loop) {
   struct jit_counter counter = jit_counter(loop, 0);
-  SCOPED(jit_body) body = jit_body_of(loop);
+  SCOPED(jit_body) body = jit_body_of(verdict, loop);
   if (!node_text_is(jit_callee(counter.range), "range") || node_exists(jit_bounds(counter).step) ||
       jit_is_special_loop(loop) || body.has_jump || body.has_effects ||
       !jit_are_independent(&body, counter.name))
+    return false;
+  VECTOR_FOR_EACH(access, &body.accesses) // no two threads may change a list or a dict
+    if (access->is_written && !jit_array_of(verdict, access->array).is_known)
+      return false;
+  JIT_FOR_EACH(each, loop) // the counter of a `prange` is unsigned
+  if (node_is(each, "unary_operator") && jit_mentions(each, counter.name) &&
+      !node_exists(node_find(each, "subscript")))
     return false;
   VECTOR_FOR_EACH(variable, &body.assigned) {
     enum jit_role role = jit_role_of(&body, *variable);
@@ -258,14 +254,14 @@ static bool use_prange(struct draft *draft) {
   struct node loop = {0};
   for (struct node each = draft->loop; node_exists(each);
        each = node_around(node_parent(each), LOOP_TYPES))
-    loop = may_be_parallel(each) ? each : loop;
+    loop = may_be_parallel(draft->verdict, each) ? each : loop;
   const char *prange = node_exists(loop) ? import_from_numba(draft, "prange") : NULL;
   struct node parallel = option_of(decorator_of(draft), "parallel");
   if (!prange || node_exists(node_find_name(jit_function_around(loop), "prange")) ||
       (node_exists(parallel) ? !node_text_is(parallel, "True")
                              : !set_option(draft, "parallel", "True")))
     return false;
-  SCOPED(jit_body) body = jit_body_of(loop);
+  SCOPED(jit_body) body = jit_body_of(draft->verdict, loop);
   draft_replace(draft, node_span(jit_callee(jit_counter(loop, 0).range)), prange);
   draft->subject = draft_quote(draft, node_span(jit_counter(loop, 0).name), NULL);
   draft->changes_floats |= jit_highest_role(&body) == JIT_REDUCTION;

@@ -111,7 +111,7 @@ struct jit_body {
   bool has_inner_loop;
 };
 
-struct jit_body jit_body_of(struct node loop);
+struct jit_body jit_body_of(const struct verdict *verdict, struct node loop);
 void jit_body_free(struct jit_body *body);
 
 bool jit_body_writes(const struct jit_body *body, struct node array);
@@ -150,6 +150,26 @@ bool jit_keep_order(const struct jit_body *body, const struct jit_access *a,
 // Whether the function reads the variable outside the loop, other than as another loop's counter.
 bool jit_is_used_outside(struct node loop, struct node variable);
 
+// Whether a Python index counts from the array's end in some iteration: `a[i - 1]` from 0, or
+// `a[-i]`.
+bool jit_is_seen_negative(struct node index, struct jit_counter counter);
+
+// ---- arrays.c
+
+struct jit_array {
+  bool is_known; // to be an array or a part of one, and not a list or a dict
+  // 0 for an element. If it is not known, this is the most indices that the function gives it.
+  unsigned dimensions;
+  bool holds_floats;
+};
+struct jit_array jit_array_of(const struct verdict *verdict, struct node expression);
+
+// The variable whose elements an expression shares: `a` for `a`, `a[1:]` and `view(a, :)`. Or none.
+struct node jit_viewed(const struct verdict *verdict, struct node expression);
+
+// Whether the loop changes an array that it also reaches under another name, such as a row of it.
+bool jit_writes_through_view(const struct verdict *verdict, const struct jit_body *body);
+
 // ---- Rewrites that serve both languages
 
 // interchange.c
@@ -166,7 +186,7 @@ bool jit_accumulate_in_local(struct draft *draft);
 bool jit_allocate_before_loop(struct draft *draft);
 
 // The element that each iteration updates, such as `y[i]` in a loop over `j`; or none.
-struct node jit_updated_element(struct node loop);
+struct node jit_updated_element(const struct verdict *verdict, struct node loop);
 
 // Splits Julia's `for i in a, j in b` into two nested loops. The inner gets only the last counter.
 // `before` and `after` are lines to put around the inner one, and `macros` go right before it.

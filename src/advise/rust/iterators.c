@@ -214,7 +214,7 @@ static const char *period_of(struct draft *draft, struct node index) {
   int64_t mask;
   return node_exists(node_token(index, "&")) && rust_integer(node_field(index, "right"), &mask)
              ? TEXT("%lld", (long long)mask + 1)
-             : rust_operand(draft, node_field(index, "right"), NULL);
+             : rust_index_outside(draft, node_field(index, "right"), "");
 }
 
 // `key[i % n]` jumps back every n iterations. In a loop over n items at a time, it never does.

@@ -154,6 +154,9 @@ bool rust_accumulate_in_lanes(struct draft *draft) {
     const char *operation = operation_of(loop, place);
     if (!operation) // each iteration waits for the last anyway
       return false;
+    // The lanes are added to it in any case, so an element must be known to exist.
+    if (node_exists(node_find(place, "index_expression")) && !rust_always_runs(node, body))
+      return false;
     const char *total = rust_index_outside(draft, place, "");
     const char *lanes = rust_name_after(draft, place, "lanes");
     lanes = strstr(before, TEXT(" %s =", lanes)) ? TEXT("%s%u", lanes, found + 1) : lanes;

@@ -231,7 +231,8 @@ const struct remedy remedies_rust[] = {
      EARLY_PANIC "; and computing an index never overflows", .rewrite = rust_check_ends,
      .gain = checks_removed},
     {"bounds", STEP_RESHAPES, "index with `get_unchecked`",
-     "every index is in bounds, for any input; else the behavior is undefined",
+     "the loop's bounds keep these indices in bounds, for any input; else the behavior is "
+     "undefined",
      .rewrite = rust_drop_checks, .gain = checks_removed},
 
     {"wrapping", STEP_FILE_WIDE, .promise = "no overflow in the crate needs to panic",

@@ -235,7 +235,7 @@ static const char *declare_cut(struct plan *plan, const struct cut *cut, const c
   const char *length = cut->width > 1 ? TEXT("%d * %s", (int)cut->width, count) : count;
   first = goes_down ? TEXT("%s - %s", first, length) : first;
   return TEXT("let %s = &%s%s%s[..%s];", cut->name, cut->borrow == EXCLUSIVE ? "mut " : "",
-              cut->borrow == CELLS ? cut->cells : rust_operand(draft, example->base, NULL),
+              cut->borrow == CELLS ? cut->cells : rust_index_outside(draft, example->base, ""),
               strcmp(first, "0") == 0 ? "" : TEXT("[%s..]", first), length);
 }
 
@@ -269,7 +269,7 @@ static bool write_loop(struct plan *plan) {
       continue;
     const char *cells =
         TEXT("let %s = core::cell::Cell::from_mut(&mut %s[..]).as_slice_of_cells();", cut->cells,
-             rust_operand(draft, cut->example->base, NULL));
+             rust_index_outside(draft, cut->example->base, ""));
     lets = rust_lines(draft, lets, cut->borrow == CELLS && !strstr(lets, cells) ? cells : "");
     lets = rust_lines(draft, lets, declare_cut(plan, cut, count));
     pattern = pattern ? TEXT("(%s, %s)", pattern, cut->item) : cut->item;

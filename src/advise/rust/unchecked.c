@@ -1,5 +1,5 @@
 // Removes bounds checks with get_unchecked(), for the loops that slices.c cannot help: those
-// that step by a variable, that look up a table, or that may stop early.
+// that step by a variable, that index under a condition, or that may stop early.
 #include "advise/rust/rewrites.h"
 
 struct unchecking {
@@ -31,12 +31,74 @@ static bool check_at_ends(struct unchecking *unchecking, struct node access) {
   return true;
 }
 
+// ---- Indices that the loops around them bound
+
+// The part of a loop's head that limits its counter `name`, or none if that is not its counter.
+static struct node limits_of(struct node loop, struct node name) {
+  struct node items = rust_inner(node_field(loop, "value")), pattern = node_field(loop, "pattern");
+  struct node test = node_field(loop, "condition");
+  if (node_text_is(node_field(test, "operator"), "< <=") &&
+      node_equals(node_field(test, "left"), name) && rust_linear_of(loop, name).is_linear)
+    return node_field(test, "right");
+  if (!node_is_same(rust_declaration(name), loop))
+    return (struct node){0};
+  while (node_exists(rust_receiver(items, "rev step_by skip take")))
+    items = rust_inner(rust_receiver(items, NULL));
+  if (node_exists(rust_receiver(items, "enumerate")) && node_equals(node_child(pattern, 0), name))
+    return rust_method_name(items);
+  return node_is(items, "range_expression") && node_count(items) == 2 ? items : (struct node){0};
+}
+
+static bool is_in_range_of(struct node loop, struct node part) {
+  struct node range = rust_range_of(loop).range;
+  NODE_FOR_EACH(each, range)
+    if (node_equals(each, part) && node_is_same(rust_declaration(each), rust_declaration(part)))
+      return !node_exists(node_find(range, "index_expression"));
+  return false;
+}
+
+// Whether it is computed only from constants, the counters of the loops around `access`, and their
+// bounds, as `y * w + x` is under `for x in 0..w`. Sets `counts` if it has a counter.
+static bool is_bounded(struct node access, struct node part, bool *counts, unsigned depth) {
+  enum { DEEPEST = 12 };
+  part = rust_inner(part);
+  struct node declaration = rust_declaration(part);
+  if (depth++ == DEEPEST)
+    return false;
+  if (node_is(part, "integer_literal scoped_identifier") ||
+      (node_is(part, "identifier") && !node_exists(declaration)))
+    return true;
+  for (struct node loop = node_around(access, LOOP_TYPES); node_exists(loop);
+       loop = node_around(node_parent(loop), LOOP_TYPES)) {
+    struct node limits = node_is(part, "identifier") ? limits_of(loop, part) : (struct node){0};
+    *counts |= node_exists(limits);
+    if (node_exists(limits) || is_in_range_of(loop, part))
+      return !node_exists(node_find(limits, "index_expression"));
+  }
+  if (node_is(part, "binary_expression"))
+    return is_bounded(access, node_field(part, "left"), counts, depth) &&
+           is_bounded(access, node_field(part, "right"), counts, depth);
+  struct node value = node_is(part, "type_cast_expression")
+                          ? node_field(part, "value")
+                          : rust_local_value(node_around(access, "function_item"), part);
+  return node_exists(value) && is_bounded(access, value, counts, depth);
+}
+
+// An index that is loaded from data, or that a caller gives, may be anything. It keeps its check.
+static bool is_bounded_by_loop(struct node access) {
+  bool counts = false;
+  return is_bounded(access, node_child(access, 1), &counts, 0) && counts;
+}
+
+// ---- The new loop
+
 static void uncheck(struct unchecking *unchecking, struct node node) {
   struct draft *draft = unchecking->draft;
   splice_list *substitutes = &unchecking->substitutes;
   NODE_FOR_EACH_CHILD(child, node)
     uncheck(unchecking, child);
-  if (!is_element(node) || (unchecking->needs_proof && !check_at_ends(unchecking, node)))
+  if (!is_element(node) ||
+      !(unchecking->needs_proof ? check_at_ends(unchecking, node) : is_bounded_by_loop(node)))
     return;
   const char *pointer = TEXT(
       "%s.get_unchecked%s(%s)", rust_quote(draft, node_child(node, 0), substitutes),
@@ -81,33 +143,7 @@ bool rust_check_ends(struct draft *draft) {
                            rust_lines(draft, rust_block(draft, ends, unchecking.checks), loop));
 }
 
-// Changes each macro of the function that the loop uses, and that only indexes a variable:
-// `macro_rules! at { ($x:expr) => { data[start + $x] } }`.
-static bool uncheck_macros(struct draft *draft) {
-  struct node function = node_around(draft->loop, "function_item");
-  size_t before = draft->splices.count;
-  NODE_FOR_EACH(rule, function) {
-    struct node result = node_is(rule, "macro_rule") ? node_field(rule, "right") : (struct node){0};
-    struct node base = node_child(result, 0), index = node_child(result, 1);
-    struct span all = {node_span(base).start, node_span(index).end}, tokens = node_span(index);
-    if (node_count(result) != 2 || !node_is(base, "identifier") ||
-        node_span(base).end != tokens.start || !node_exists(node_token(index, "[")) ||
-        node_exists(node_token(index, ".. ..=")) ||
-        syntax_skip(draft->source, node_span(result).start + 1) != all.start ||
-        !node_exists(node_find_name(
-            draft->loop, rust_quote(draft, node_field(node_parent(rule), "name"), NULL))))
-      continue;
-    draft_replace(draft, all,
-                  TEXT("*unsafe { %s.get_unchecked%s(%s) }", rust_quote(draft, base, NULL),
-                       rust_is_mutable(base) ? "_mut" : "",
-                       draft_quote(draft, (struct span){tokens.start + 1, tokens.end - 1}, NULL)));
-  }
-  return draft->splices.count > before;
-}
-
 bool rust_drop_checks(struct draft *draft) {
-  if (!rust_is_readable(draft->loop))
-    return draft->verdict->checks.counts[CHECK_BOUNDS] && uncheck_macros(draft);
   const char *loop = unchecked_loop(&(struct unchecking){draft, .needs_proof = false});
   if (loop)
     draft_replace(draft, node_span(draft->loop), loop);

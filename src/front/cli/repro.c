@@ -34,7 +34,7 @@ static int run(struct invocation *invocation) {
   struct repro_request request = {folder,
                                   {force != NULL, (const char *[]){input, NULL}},
                                   with != NULL,
-                                  request_replay(&invocation->request)};
+                                  .replay = request_replay(&invocation->request)};
   if (culprit_find(&culprit, &database, &subject, pass, &notes, &invocation->error) &&
       export_repro(&database, &culprit, &request, &summary, &notes, &invocation->error)) {
     SCOPED(buffer) next = {0};

@@ -15,6 +15,7 @@ struct repro {
   struct hidden_values hidden;
   struct replay replay;
   struct row_notes *notes;
+  const char *miscompile;
 
   struct dump_event input, stage_input; // at the start of the first stage, and of the chosen run's
   struct dump_event latest, chosen;     // before a run of the pass
@@ -125,7 +126,9 @@ static const char *describe(struct repro *repro, bool is_found) {
   buffer_format(&text, "%s on %s, from %s (%s, LLVM %s): ", culprit->pass,
                 culprit->function ? culprit->function : "the module", repro->replay.job.name,
                 culprit->phase, repro->replay.llvm_version);
-  if (culprit->is_interrupted) {
+  if (repro->miscompile) {
+    buffer_append_string(&text, repro->miscompile);
+  } else if (culprit->is_interrupted) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
   } else if (culprit->runs) {
     buffer_format(&text, "%s in %lld run%s", text_duration(culprit->self_ns).text,
@@ -224,6 +227,7 @@ bool export_repro(struct database *database, const struct culprit *culprit,
                         culprit,
                         .files.rules = request->rules,
                         .notes = notes,
+                        .miscompile = request->miscompile,
                         .replay = replay_of(database, culprit->module, &request->replay)};
   repro.replay.settings = settings;
   repro.replay.visitor = &repro.visitor;

@@ -13,6 +13,8 @@ struct repro_request {
   struct output_rules rules;
   bool keeps_commands; // see hidden_values.h
   struct replay_options replay;
+  // For a miscompile: a sentence on what goes wrong after the pass. NULL for any other reproducer.
+  const char *miscompile;
 };
 
 // Sets `summary` to a line on what it wrote, in the notes' arena.

@@ -31,8 +31,12 @@ WORK    return x + seed;
   auto deduced(unsigned x) {
 WORK    return x;
   }
+  unsigned below_class(unsigned x) const;
   unsigned seed;
 };
+inline unsigned Engine::below_class(unsigned x) const {
+WORK  return x + seed;
+}
 inline const unsigned *free_function(unsigned x, unsigned y = 1) {
   static unsigned calls;
 WORK  calls += x + y;
@@ -55,6 +59,13 @@ template <class T> struct Table {
   T find(T x);
 };
 template <class T> T Table<T>::find(T x) {
+WORK  return x;
+}
+template <class T> struct Registered {
+  T find(T x);
+  static inline unsigned never_used = step(7);
+};
+template <class T> T Registered<T>::find(T x) {
 WORK  return x;
 }
 template <class T> T generic(T x) {
@@ -82,6 +93,7 @@ unsigned NAME(unsigned x) {
   Engine engine(x);
   x += engine.virtual_method(x) + Engine::static_method(x) + engine.deduced(x) + *free_function(x);
   x += before_overload(x) + has_own_state(x) + conditional(x) + Table<unsigned>().find(x);
+  x += engine.below_class(x) + Registered<unsigned>().find(x);
   return generic(x) + constrained(x) + specialized(x) + already(x);
 }
 """
@@ -110,6 +122,7 @@ OFFERED = {
     "lib::Engine::Engine(": "inline",
     "static_method": "inline",
     "virtual_method": "inline",
+    "below_class": "inline",
     "free_function": "inline",
     "lib::Table<unsigned int>": "template",
     "generic<": "template",

@@ -4,32 +4,59 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "model/function_syntax.h"
 #include "model/syntax.h"
 #include "names/names.h"
 
-// The word that a class was declared with, since clang warns of another.
-static const char *class_key(const struct shared_code *code) {
+// The class template's definition, if it is in the same file as its member.
+static struct node find_class(const struct shared_code *code) {
   SCOPED(arena) arena = {0};
   const struct source *header = code->definition.source;
-  size_t end = strlen(code->name), start;
-  for (size_t depth = 0; end && (depth || code->name[end - 1] == '>'); end--)
-    depth += (size_t)(code->name[end - 1] == '>') - (size_t)(code->name[end - 1] == '<');
-  for (start = end; start && code->name[start - 1] != ':';)
-    start--;
-  const char *name = arena_copy(&arena, code->name + start, end - start);
+  struct node outer = node_around(code->definition, "class_specifier struct_specifier");
+  while (node_exists(outer) && !node_is(node_parent(outer), "template_declaration"))
+    outer = node_around(node_parent(outer), "class_specifier struct_specifier");
+  if (node_exists(outer))
+    return outer;
+  struct node scope = node_field(function_name(code->definition), "scope");
+  const char *name = node_text(&arena, node_field(scope, "name"));
   for (struct span found = {0};
-       (found = syntax_find(header, (struct span){found.end, header->text.length}, name)).end;)
-    if (syntax_word_is(header, syntax_word_before(header, syntax_skip_back(header, found.start)),
-                       "struct"))
-      return "struct";
-  return "class";
+       name[0] &&
+       (found = syntax_find(header, (struct span){found.end, header->text.length}, name)).end;) {
+    outer = node_parent(tree_node_at(header, found.start));
+    if (node_is(outer, "class_specifier struct_specifier") &&
+        node_exists(node_field(outer, "body")))
+      return outer;
+  }
+  return (struct node){0};
 }
 
-// What follows the word `template`.
+// `template class` also instantiates the static variables that nothing uses, and their
+// constructors would then run.
+static bool has_static_variable(struct node class) {
+  NODE_FOR_EACH_CHILD(member, node_field(class, "body"))
+    if (node_is(member, "field_declaration") &&
+        ((node_exists(node_token(member, "static")) &&
+          !node_exists(node_token(member, "constexpr")) &&
+          !node_is(node_parent(declarator_name(node_field(member, "declarator"))),
+                   "function_declarator") &&
+          !(node_exists(node_token(member, "const")) &&
+            !node_exists(node_token(member, "inline")) &&
+            node_exists(node_field(member, "default_value")))) ||
+         has_static_variable(node_field(member, "type"))))
+      return true;
+  return false;
+}
+
+// What follows the word `template`, or NULL if that would change the program.
 static const char *declaration_of(struct arena *arena, const struct shared_code *code) {
   const char *name = code->name;
-  if (code->kind == SHARED_CLASS_TEMPLATE)
-    return arena_format(arena, "%s %s", class_key(code), name);
+  if (code->kind == SHARED_CLASS_TEMPLATE) {
+    struct node class = find_class(code);
+    return node_exists(class) && !has_static_variable(class)
+               ? arena_format(arena, "%s %s",
+                              node_is(class, "struct_specifier") ? "struct" : "class", name)
+               : NULL;
+  }
   if (!strstr(name, "decltype") && !strstr(name, "enable_if"))
     return name;
   // A symbol does not spell such a signature as C++ does, so the compiler is asked for it.
@@ -62,9 +89,9 @@ DEFINE_ORDER(by_target, struct user, UP(target),
 bool extern_template_write(struct build_survey *survey, const struct shared_code *code,
                            struct build_change *change) {
   struct arena *arena = survey->arena;
-  if (!is_instance(code->definition))
+  const char *declaration = is_instance(code->definition) ? declaration_of(arena, code) : NULL;
+  if (!declaration)
     return false;
-  const char *declaration = declaration_of(arena, code);
   SCOPED_VECTOR(struct user) users = {0};
   VECTOR_FOR_EACH(copy, &code->copies) {
     // A source that is compiled twice is in two targets, and may need another line in each.

@@ -71,11 +71,47 @@ static bool rest_of_header_matters(struct node function) {
   return false;
 }
 
+// After the parameters, a macro may stand for something that only a declaration may have.
+static bool has_macro_in_declarator(struct node function) {
+  struct node name = function_name(function);
+  NODE_FOR_EACH_CHILD(part, node_around(name, "function_declarator"))
+    if (!node_is_same(part, name) &&
+        !node_is(part, "parameter_list type_qualifier ref_qualifier noexcept throw_specifier "
+                       "virtual_specifier trailing_return_type"))
+      return true;
+  return false;
+}
+
+// Whether it is a member that is defined below its class, as in `inline int Table::size() {...}`.
+static bool is_below_class(struct node function) {
+  return node_is(function_name(function), "qualified_identifier");
+}
+
+// Such a definition goes altogether, so its declaration must be here, and must not be inline.
+static bool has_plain_declaration(struct node function) {
+  SCOPED(arena) arena = {0};
+  const struct source *header = function.source;
+  const char *name = strrchr(node_text(&arena, function_name(function)), ':') + 1;
+  bool is_declared = false;
+  for (const char *at = header->code; (at = strstr(at, name)); at++) {
+    struct node word = tree_node_at(header, (size_t)(at - header->code));
+    struct node declaration =
+        node_around(word, "field_declaration declaration function_definition");
+    if (node_is(declaration, "function_definition") || !node_exists(node_around(word, CLASSES)))
+      continue;
+    if (node_exists(node_token(declaration, "inline")) || node_has_error(declaration))
+      return false;
+    is_declared = true;
+  }
+  return is_declared && !node_exists(node_find(function, "optional_parameter_declaration"));
+}
+
 static bool can_move(struct node function) {
   struct node body = node_field(function, "body"), parameters = function_parameters(function);
   if (node_has_error(function) || !node_is(body, "compound_statement") ||
       !node_exists(parameters) || !is_in_plain_scope(function) ||
-      node_is(function_name(function), "qualified_identifier") ||
+      has_macro_in_declarator(function) ||
+      (is_below_class(function) && !has_plain_declaration(function)) ||
       node_exists(node_token(function, "constexpr consteval auto decltype(auto) extern")) ||
       node_exists(node_find(parameters, "placeholder_type_specifier")) ||
       node_exists(node_find(
@@ -101,8 +137,8 @@ static const char *scopes_of(struct arena *arena, struct node function, const ch
   for (struct node outer = node_parent(function); node_exists(outer); outer = node_parent(outer))
     if (node_is(outer, types))
       text = arena_format(arena, "%s%s%s%s%s",
-                          node_exists(node_token(outer, "inline")) ? "inline " : "", before,
-                          node_text(arena, node_field(outer, "name")), after, text);
+                          before[0] && node_exists(node_token(outer, "inline")) ? "inline " : "",
+                          before, node_text(arena, node_field(outer, "name")), after, text);
   return text;
 }
 
@@ -160,7 +196,30 @@ static const char *write_definition(struct arena *arena, struct node function) {
   return arena_string(arena, buffer_string(&text));
 }
 
+static void leave_declaration(struct node function, splice_list *splices) {
+  const struct source *header = function.source;
+  struct span whole = node_span(function), word = node_span(node_token(function, "inline"));
+  if (is_below_class(function)) {
+    VECTOR_PUSH(splices, (struct splice){header, whole, ""});
+    return;
+  }
+  if (word.end)
+    VECTOR_PUSH(splices, (struct splice){header, {word.start, syntax_skip(header, word.end)}, ""});
+  VECTOR_PUSH(
+      splices,
+      (struct splice){header, {node_span(node_field(function, "declarator")).end, whole.end}, ";"});
+}
+
 // ---- Where it goes
+
+// Macros can mislead the parser about the function's name and scopes. The symbol has the true ones.
+static bool is_read_rightly(struct arena *arena, const struct shared_code *code) {
+  struct node function = code->definition;
+  return text_after(code->name, arena_format(arena, "%s%s(",
+                                             scopes_of(arena, function,
+                                                       "namespace_definition " CLASSES, "", "::"),
+                                             node_text(arena, function_name(function))));
+}
 
 static bool has_same_stem(const char *a, const char *b) {
   a = path_basename(a), b = path_basename(b);
@@ -172,6 +231,7 @@ static bool has_same_stem(const char *a, const char *b) {
 static int64_t choose_home(struct build_survey *survey, const struct shared_code *code) {
   SCOPED(arena) arena = {0};
   const char *header = code->definition.source->file->path, *target = NULL;
+  int64_t home = 0, sources = 0;
   SQL_FOR_EACH(row, survey->recording, "SELECT id, subject FROM process WHERE host = 'clang'") {
     const struct source *source = has_same_stem(column_text(row, 1), header)
                                       ? survey_source(survey, column_text(row, 1))
@@ -179,12 +239,13 @@ static int64_t choose_home(struct build_survey *survey, const struct shared_code
     if (source && source->language == LANGUAGE_CXX &&
         strstr(source->text.bytes, path_basename(header)) &&
         !shared_code_has_main(survey, column_integer(row, 0))) {
-      int64_t home = column_integer(row, 0);
-      sqlite3_reset(row);
-      return home;
+      home = column_integer(row, 0);
+      sources++;
     }
   }
-  int64_t home = 0;
+  if (sources == 1)
+    return home;
+  home = 0;
   const char *first_path = NULL;
   VECTOR_FOR_EACH(copy, &code->copies) {
     const char *package = package_of_process(&arena, survey->recording, copy->process);
@@ -204,7 +265,7 @@ bool header_function_move(struct build_survey *survey, const struct shared_code 
   struct arena *arena = survey->arena;
   struct node function = code->definition;
   const struct source *header = function.source;
-  int64_t home = can_move(function) ? choose_home(survey, code) : 0;
+  int64_t home = can_move(function) && is_read_rightly(arena, code) ? choose_home(survey, code) : 0;
   const struct source *source = home ? shared_code_source(survey, home) : NULL;
   if (!source || source == header)
     return false;
@@ -213,13 +274,7 @@ bool header_function_move(struct build_survey *survey, const struct shared_code 
   if (!added.source)
     return false;
   VECTOR_PUSH(&change->splices, added);
-  struct node word = node_token(function, "inline");
-  if (node_exists(word))
-    VECTOR_PUSH(&change->splices,
-                (struct splice){
-                    header, {node_span(word).start, syntax_skip(header, node_span(word).end)}, ""});
-  struct span body = {node_span(node_field(function, "declarator")).end, node_span(function).end};
-  VECTOR_PUSH(&change->splices, (struct splice){header, body, ";"});
+  leave_declaration(function, &change->splices);
   shared_code_claim(code->copies.items, code->copies.count, home, change);
   const char *shown = path_from_root(arena, survey->root, source->file->path);
   change->advice = arena_format(arena, "move its definition to %s", shown);

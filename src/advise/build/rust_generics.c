@@ -134,6 +134,7 @@ static struct node converted_by(struct node function, struct node statement) {
   struct node hidden = parameter_named(function, name);
   return node_is(statement, "let_declaration") && node_is(name, "identifier") &&
                  node_is(bound, "generic_type") && node_text_is(trait_name(bound), trait) &&
+                 !node_exists(node_find(bound, "lifetime")) && // the body may shorten it
                  (!node_exists(hidden) || node_is_same(hidden, parameter))
              ? parameter
              : (struct node){0};

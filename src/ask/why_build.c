@@ -47,7 +47,7 @@ static bool lacks_trace(const struct inquiry *inquiry, struct database *recordin
                             " (SELECT 1 FROM frontend)");
 }
 
-// One for each project.
+// Where the recording of the build without changes is cached. Each project has one.
 static const char *cached_path(struct inquiry *inquiry) {
   const char *cache = cache_folder(inquiry->arena);
   return cache ? TEXT("%s/build-%016llx.db", cache,
@@ -93,7 +93,7 @@ static bool find_build(struct inquiry *inquiry, struct error *error) {
   return here || error_from_errno(error, "the working folder");
 }
 
-// A build that cannot be run leaves the estimates, unless the user has named it.
+// If the build cannot be run, this falls back to estimates; but with --with, it fails.
 static bool choose_recording(struct inquiry *inquiry, bool wants_tries) {
   struct request *request = inquiry->request;
   struct build_trials *trials = &inquiry->trials;
@@ -188,9 +188,7 @@ static void take(struct inquiry *inquiry, const struct build_change *taken, int6
 // All builds together may take as long as three clean ones. Ours are slower, being recorded.
 static bool has_time_for(struct inquiry *inquiry, const struct build_change *change) {
   const struct build_trials *trials = &inquiry->trials;
-  double share = (double)survey_cost_of_trial(&inquiry->survey, change) /
-                 (double)MAX(inquiry->survey.build_ns, 1);
-  double needed = (share + change->needs_cache + 0.05) * (double)trials->wall_ns;
+  double needed = (build_trials_cost(&inquiry->survey, change) + 0.05) * (double)trials->wall_ns;
   double spent = (double)(clock_read(CLOCK_MONOTONIC) - trials->start_ns);
   return request_text(inquiry->request, "try") ||
          spent + needed <= MAX(2.6 * (double)trials->wall_ns, 15.0 * SECOND);
@@ -290,8 +288,10 @@ static void put_rejected(struct inquiry *inquiry) {
 // patch and git skip the comment before the first file.
 static const char *make_patch(struct inquiry *inquiry) {
   SCOPED_LIST(string_list) lines = {0};
+  SCOPED_LIST(splice_list) splices = {0};
   SCOPED(buffer) patch = {0};
   VECTOR_FOR_EACH(row, &inquiry->measured) {
+    splices_merge(&splices, &row->change->splices);
     patch_wrap_comment(inquiry->arena,
                        TEXT("Saves %s (%s): %s.", text_duration(row->saving_ns).text,
                             location_of(inquiry, row->change), row->change->advice),
@@ -301,7 +301,7 @@ static const char *make_patch(struct inquiry *inquiry) {
   }
   VECTOR_FOR_EACH(line, &lines)
     buffer_format(&patch, "# %s\n", *line);
-  patch_append(&patch, inquiry->trials.splices.items, inquiry->trials.splices.count);
+  patch_append(&patch, splices.items, splices.count);
   return arena_string(inquiry->arena, buffer_string(&patch));
 }
 
@@ -385,8 +385,9 @@ static bool answer(struct request *request) {
     if (scratch_signal())
       return error_set(error, "interrupted");
     if (build_stamp_sources(&inquiry->trials.recording) != inquiry->trials.sources_stamp)
-      return error_set(error, "a source file changed during the builds, so their times are void; "
-                              "run this again");
+      return error_set(
+          error, "a source file changed during the builds, so their times cannot be compared; "
+                 "run this again");
   }
   estimate_rest(inquiry);
   const char *folder = name_files(inquiry), *patch = make_patch(inquiry);

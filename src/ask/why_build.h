@@ -7,6 +7,7 @@
 
 #include "advise/build/change.h"
 #include "ask/request.h"
+#include "rerun/ledger.h"
 
 // What the text form gives as `text_form_data`, and gets back besides the rows.
 struct build_report {
@@ -32,25 +33,6 @@ struct build_report {
   X(BUILD_NOTE, "note", NULL, COLUMN_TEXT, OR_NULL)
 enum build_column { BUILD_COLUMN_LIST(COLUMN_NAME) BUILD_COLUMNS };
 
-// One run of a compiler.
-struct ledger_entry {
-  uint64_t key;    // of its output and its source
-  uint64_t family; // the same, but for rustc of its crate, whose output's name depends on its flags
-  int64_t process;
-  const char *host, *directory, *command;
-  const char *source, *output; // absolute
-  int64_t cpu_ns;
-  uint64_t code; // for clang, a hash of its functions' names and sizes before the optimizer
-  bool has_iostream;
-};
-
-// The compiles that a clean build of a tree would make. All zeros is empty.
-struct ledger {
-  VECTOR(struct ledger_entry) entries;
-  struct map numbers; // by key
-  int64_t outside_ns; // in other programs, such as the linker
-};
-
 struct build_trials {
   struct request *request;
   struct build_report *report;
@@ -70,7 +52,7 @@ struct build_trials {
   // The build with the changes that were kept.
   struct scratch_tree tree;
   struct ledger ledger;
-  splice_list splices; // sorted
+  splice_list splices; // those in the tree, sorted
   bool shares_headers; // one of them lets a file see headers that it does not include
 };
 
@@ -79,6 +61,9 @@ void build_trials_log(struct build_trials *trials, const char *line);
 // Runs `build` and opens its `recording`. If the request's recording `is_local`, all that it has is
 // compiled again.
 bool build_trials_start(struct build_trials *trials, bool is_local, struct error *error);
+
+// How many clean builds a try of the change is expected to cost.
+double build_trials_cost(const struct build_survey *survey, const struct build_change *change);
 
 // Builds with the change on top of those that were kept, and keeps it if it saves enough. If not,
 // the error says why.

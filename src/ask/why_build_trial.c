@@ -1,6 +1,5 @@
 // Measures what a change saves. Each build runs in a scratch tree, under the recorder, and only
-// what the change affects is compiled again. The ledger has the latest CPU time of each compile, so
-// its sum is the time of a clean build.
+// what the change affects is compiled again.
 #include "ask/why_build.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,81 +14,6 @@
 #include <unistd.h>
 
 #define TEXT(...) arena_format(&trials->build.arena, __VA_ARGS__)
-
-#define CONSTRUCTOR "__cxx_global_var_init"
-
-// ---- The ledger
-
-static void ledger_free(struct ledger *ledger) {
-  ledger->outside_ns = 0;
-  VECTOR_FREE(&ledger->entries);
-  map_free(&ledger->numbers);
-}
-
-static struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t key) {
-  return VECTOR_FIND(&ledger->entries, &ledger->numbers, key);
-}
-
-static void ledger_put(struct ledger *ledger, struct ledger_entry entry) {
-  *VECTOR_FIND_OR_PUSH(&ledger->entries, &ledger->numbers, entry.key, entry) = entry;
-}
-
-static int64_t ledger_total(const struct ledger *ledger) {
-  int64_t total = 0;
-  VECTOR_FOR_EACH(entry, &ledger->entries)
-    total += entry->cpu_ns;
-  return total;
-}
-
-// clang numbers the constructors of a file's variables, so those are told apart by size alone.
-static uint64_t hash_function(const char *symbol, int64_t instructions) {
-  return map_mix(map_hash_string(text_after(symbol, CONSTRUCTOR) ? CONSTRUCTOR : symbol, 0),
-                 (uint64_t)instructions);
-}
-
-static void read_code(struct ledger_entry *entry, struct database *recording) {
-  SQL_FOR_EACH(row, recording,
-               "SELECT text, instructions_before FROM module m JOIN function ON module_id = m.id"
-               " JOIN symbol s ON s.id = symbol_id WHERE process_id = ? AND instructions_before > 0"
-               " AND text NOT GLOB '_GLOBAL__sub_I*'",
-               entry->process)
-    entry->code += hash_function(column_text(row, 0), column_integer(row, 1));
-  entry->has_iostream =
-      SQL_RUN(recording,
-              "SELECT 1 FROM headers WHERE header GLOB '*/iostream' AND module_id ="
-              " (SELECT min(id) FROM module WHERE process_id = ?)",
-              entry->process);
-}
-
-// A build may run one command twice, and then its entry has both times.
-static void ledger_read(struct ledger *ledger, struct database *recording, bool wants_code,
-                        struct arena *arena) {
-  enum { ID, HOST, DIRECTORY, COMMAND, SUBJECT, PRODUCT, CPU_NS, ROOT };
-  SCOPED(map) seen = {0};
-  ledger->outside_ns += SQL_RUN(recording, "SELECT total(other_ns) FROM run");
-  SQL_FOR_EACH(row, recording,
-               "SELECT id, host, directory, command, subject, product, cpu_ns -"
-               " (SELECT total(recorder_ns) FROM module WHERE process_id = process.id), root"
-               " FROM process, recording") {
-    const char *root = column_text(row, ROOT);
-    struct ledger_entry entry = {
-        map_mix(column_hash(row, SUBJECT), column_hash(row, PRODUCT)),
-        map_mix(column_hash(row, SUBJECT),
-                column_hash(row, strcmp(column_text(row, HOST), "rustc") ? PRODUCT : DIRECTORY)),
-        column_integer(row, ID),
-        column_copy(row, HOST, arena),
-        column_copy(row, DIRECTORY, arena),
-        column_copy(row, COMMAND, arena),
-        path_resolve(arena, root, column_text(row, SUBJECT)),
-        path_resolve(arena, root, column_text(row, PRODUCT)),
-        .cpu_ns = column_integer(row, CPU_NS)};
-    if (wants_code && strcmp(entry.host, "clang") == 0)
-      read_code(&entry, recording);
-    const struct ledger_entry *earlier = ledger_find(ledger, entry.key);
-    entry.cpu_ns += !map_add(&seen, entry.key) && earlier ? earlier->cpu_ns : 0;
-    ledger_put(ledger, entry);
-  }
-}
 
 // ---- Building
 
@@ -232,13 +156,24 @@ static void trial_free(struct trial *trial) {
   ledger_free(&trial->rebuilt);
 }
 
+// The object files can be compared only if __LINE__ stays as it is.
+static void keep_line_numbers(struct build_trials *trials, splice_list *splices) {
+  VECTOR_FOR_EACH(splice, splices)
+    splice->text =
+        TEXT("%s#line %u\n", splice->text, source_line_at(splice->source, splice->span.end));
+}
+
 // Writes the files that the change, as it now is, makes differ from those in the tree.
 static bool write_edits(struct trial *trial, struct error *error) {
   SCOPED_LIST(splice_list) written = trial->splices;
   SCOPED(buffer) old = {0}, new = {0};
   trial->splices = (splice_list){0};
   VECTOR_APPEND(&trial->splices, &trial->trials->splices);
-  splices_merge(&trial->splices, &trial->change->splices);
+  SCOPED_LIST(splice_list) added = {0};
+  VECTOR_APPEND(&added, &trial->change->splices);
+  if (trial->change->keeps_code)
+    keep_line_numbers(trial->trials, &added);
+  splices_merge(&trial->splices, &added);
   VECTOR_SORT(&trial->splices, splice_compare);
   VECTOR_FOR_EACH(source, &trial->survey->files.all) {
     splices_apply(*source, &written, &old);
@@ -251,12 +186,13 @@ static bool write_edits(struct trial *trial, struct error *error) {
   return true;
 }
 
-static bool rebuild(struct trial *trial, struct error *error) {
+static bool rebuild(struct build_trials *trials, const struct scratch_tree *tree,
+                    struct ledger *rebuilt, struct error *error) {
   const char *path;
-  bool built = record(trial->trials, &trial->tree, &path, error);
+  bool built = record(trials, tree, &path, error);
   struct database recording;
   if (file_is_regular(path) && store_read(&recording, path, built ? error : IGNORE_ERROR)) {
-    ledger_read(&trial->rebuilt, &recording, true, &trial->trials->build.arena);
+    ledger_read(rebuilt, &recording, true, &trials->build.arena);
     database_close(&recording);
     unlink(path);
   }
@@ -270,8 +206,11 @@ static bool build_with_repairs(struct trial *trial, struct error *error) {
   enum { MOST_REPAIRS = 6 };
   struct build_change *change = trial->change;
   for (int repairs = 0; write_edits(trial, error); repairs++) {
-    if (rebuild(trial, error))
-      return !change->needs_cache || (ledger_free(&trial->rebuilt), rebuild(trial, error));
+    if (rebuild(trial->trials, &trial->tree, &trial->rebuilt, error)) {
+      if (change->needs_cache)
+        ledger_free(&trial->rebuilt);
+      return !change->needs_cache || rebuild(trial->trials, &trial->tree, &trial->rebuilt, error);
+    }
     SCOPED(buffer) output = {0};
     file_read(build_log(&trial->trials->build, &trial->tree), 256 << 20, &output, IGNORE_ERROR);
     if (repairs == MOST_REPAIRS || scratch_signal() || !change->repair ||
@@ -303,15 +242,29 @@ static bool compiles_alone(struct trial *trial, struct error *error) {
 }
 
 static bool has_same_code(const struct trial *trial, struct error *error) {
+  struct build_trials *trials = trial->trials;
+  struct arena *arena = &trials->build.arena;
   VECTOR_FOR_EACH(entry, &trial->rebuilt.entries) {
-    const struct ledger_entry *old = ledger_find(&trial->trials->ledger, entry->key);
-    // <iostream> brings a constructor of three instructions, which only its streams need.
-    if (old && old->code != entry->code &&
-        !(old->has_iostream && !entry->has_iostream &&
-          old->code - entry->code == hash_function(CONSTRUCTOR, 3)))
-      return error_set(
-          error, "it changes the code of %s",
-          path_from_root(&trial->trials->build.arena, trial->trials->root, entry->source));
+    const struct ledger_entry *old = ledger_find(&trials->ledger, entry->key);
+    if (old && strcmp(entry->host, "clang") == 0 &&
+        (!ledger_has_same_functions(old, entry) ||
+         ledger_hash_object(scratch_locate(&trials->tree, arena, old->output)) !=
+             ledger_hash_object(scratch_locate(&trial->tree, arena, entry->output))))
+      return error_set(error, "it changes the code of %s",
+                       path_from_root(arena, trials->root, entry->source));
+  }
+  return true;
+}
+
+// A new rule in a makefile may lack flags that the user's own rule has.
+static bool has_same_flags(const struct trial *trial, struct error *error) {
+  SCOPED(map) known = {0};
+  VECTOR_FOR_EACH(entry, &trial->trials->first.entries)
+    map_add(&known, entry->flags);
+  VECTOR_FOR_EACH(entry, &trial->rebuilt.entries) {
+    const struct ledger_entry *old = ledger_find(&trial->trials->first, entry->key);
+    if (entry->code && (old ? old->flags != entry->flags : !map_get(&known, entry->flags)))
+      return error_set(error, "the new rule would not have the flags of the build's own");
   }
   return true;
 }
@@ -333,6 +286,42 @@ static void list_claimed(struct trial *trial) {
       ledger_put(&trial->claimed, *entry);
 }
 
+static double share_to_rebuild(const struct build_survey *survey,
+                               const struct build_change *change) {
+  return (double)survey_cost_of_trial(survey, change) / (double)MAX(survey->build_ns, 1);
+}
+
+// A few compiles by themselves may be quicker than they were among all the others.
+static bool needs_control(const struct build_survey *survey, const struct build_change *change) {
+  return (double)(survey_cost_of_trial(survey, change) + survey_estimate(survey, change)) <
+         0.3 * (double)survey->build_ns;
+}
+
+double build_trials_cost(const struct build_survey *survey, const struct build_change *change) {
+  double share = share_to_rebuild(survey, change);
+  double control = share + cost_share(&survey->cost, survey_estimate(survey, change));
+  return share + (needs_control(survey, change) || change->needs_cache ? control : 0);
+}
+
+// Repeats the claimed compiles without the change, and puts their new times in the ledger.
+static bool run_control(struct trial *trial, struct error *error) {
+  struct build_trials *trials = trial->trials;
+  SCOPED(ledger) again = {0};
+  if (!outdate(trials, &trials->tree, &trial->claimed, true, error) ||
+      !rebuild(trials, &trials->tree, &again, error))
+    return false;
+  VECTOR_FOR_EACH(entry, &again.entries)
+    ledger_put(&trials->ledger, *entry);
+  return true;
+}
+
+// Whether the build no longer has a claimed compile that did not run again.
+static bool is_gone(const struct trial *trial, const struct ledger_entry *entry) {
+  return ledger_find(&trial->claimed, entry->key) &&
+         (strcmp(trial->change->kind, "unity") == 0 || strcmp(entry->host, "clang") != 0 ||
+          ledger_find(&trial->rebuilt, entry->key));
+}
+
 bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
                       struct build_change *change, int64_t *saving_ns, struct error *error) {
   // The times of two runs of the same compiles differ by about this share.
@@ -341,9 +330,11 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
   VECTOR_APPEND(&trial.splices, &trials->splices);
   list_claimed(&trial);
   show(trials, TEXT("trying: %s", change->advice));
-  if (!scratch_tree_create(&trials->scratch, &trials->tree, &trial.tree, error) ||
+  if ((needs_control(survey, change) && !change->needs_cache && !run_control(&trial, error)) ||
+      !scratch_tree_create(&trials->scratch, &trials->tree, &trial.tree, error) ||
       !outdate(trials, &trial.tree, &trial.claimed, true, error) ||
-      !build_with_repairs(&trial, error) || (change->keeps_code && !has_same_code(&trial, error)))
+      !build_with_repairs(&trial, error) || (change->keeps_code && !has_same_code(&trial, error)) ||
+      (shares_headers(change) && !has_same_flags(&trial, error)))
     return false;
   // A script that finds all its code in a cache compiles nothing, and so leaves no recording.
   if (change->needs_cache && !trial.rebuilt.entries.count && trial.claimed.entries.count) {
@@ -355,7 +346,7 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
     return error_set(error, "the build compiled nothing after this edit");
   SCOPED(ledger) ledger = {0};
   VECTOR_FOR_EACH(entry, &trials->ledger.entries)
-    if (!ledger_find(&trial.claimed, entry->key))
+    if (!is_gone(&trial, entry))
       ledger_put(&ledger, *entry);
   VECTOR_FOR_EACH(entry, &trial.rebuilt.entries)
     ledger_put(&ledger, *entry);

@@ -17,7 +17,7 @@ struct token {
 // What has been seen of a declaration at the level of a namespace.
 struct statement {
   unsigned words, parentheses, angles;
-  bool is_named, is_local, is_template, is_enum, is_extern, is_namespace;
+  bool is_named, is_local, is_template, is_enum, is_extern, is_namespace, is_alias;
   struct token class_key, last_name;
   const char *start; // of a namespace's name
 };
@@ -44,6 +44,7 @@ struct reader {
   bool may_be_in_macro;           // a word such as BEGIN_NAMESPACE has stood before a class
   unsigned directives;
   uint64_t guard; // the name in an #ifndef that is the first directive
+  enum { GUARD_IS_ABSENT, GUARD_IS_OPEN, GUARD_IS_CLOSED } guard_state;
 };
 
 static bool is_in_word(char byte) {
@@ -136,7 +137,7 @@ static void mention(struct reader *reader, struct token token, unsigned ways) {
 // ---- Directives
 
 static bool is_conditional(const struct reader *reader) {
-  return reader->depths_at_ifs.count > (reader->guard && reader->outline->has_guard);
+  return reader->depths_at_ifs.count > (reader->guard_state == GUARD_IS_OPEN);
 }
 
 static void read_include(struct reader *reader, bool is_next) {
@@ -163,16 +164,13 @@ static void read_include(struct reader *reader, bool is_next) {
 static void read_macro(struct reader *reader, struct token name, bool is_undone) {
   struct outline *outline = reader->outline;
   uint64_t hash = name_of(name);
-  if (reader->directives == 2 && hash == reader->guard) {
-    outline->has_guard = true;
-    return;
-  }
+  if (reader->directives == 2 && hash == reader->guard)
+    reader->guard_state = GUARD_IS_OPEN;
   bool was_defined = false;
-  VECTOR_FOR_EACH(earlier, &outline->declared)
-    if (is_undone && reader->wants_all_mentions && earlier->name == hash && earlier->is_macro) {
-      earlier->is_local = false;
-      was_defined = true;
-    }
+  for (size_t i = is_undone && reader->wants_all_mentions ? outline->declared.count : 0;
+       i-- > 0 && !was_defined;)
+    if ((was_defined = outline->declared.items[i].name == hash))
+      outline->declared.items[i].is_local = false;
   if (!was_defined)
     VECTOR_PUSH(&outline->declared, (struct declared_name){hash, true, .is_local = true});
 }
@@ -190,6 +188,8 @@ static void read_directive(struct reader *reader) {
     reader->depths_at_ifs.count--;
   else if (is_one_of(keyword, " include include_next import "))
     read_include(reader, is_one_of(keyword, " include_next "));
+  if (reader->guard_state == GUARD_IS_OPEN && !reader->depths_at_ifs.count)
+    reader->guard_state = GUARD_IS_CLOSED;
   for (unsigned words = 0; token.kind != END && token.kind != LINE_BREAK;) {
     bool is_qualified = token.kind == SCOPE;
     token = next_token(reader);
@@ -277,6 +277,7 @@ static void read_word(struct reader *reader, struct token word) {
   statement->words++;
   statement->is_local |= is_one_of(word, " static inline const constexpr typedef using template ");
   statement->is_template |= is_one_of(word, " template ");
+  statement->is_alias |= is_one_of(word, " using typedef ");
   statement->is_enum |= is_one_of(word, " enum ");
   statement->is_extern |= is_one_of(word, " extern ");
   statement->is_named |= is_one_of(word, " operator ");
@@ -325,6 +326,9 @@ static void read_declaration(struct reader *reader, struct token token) {
     return;
   if (is_outermost)
     look_for_name(reader, token);
+  reader->outline->may_define_objects |=
+      is_outermost && ((is_mark(token, ";") && statement->words > 1 && !statement->is_alias) ||
+                       (is_mark(token, "(") && statement->words == 1));
   if (is_mark(token, "}"))
     close_brace(reader);
   else if (reader->body_depth)
@@ -350,6 +354,9 @@ void outline_read(struct outline *outline, const char *text, bool wants_all_ment
                           start,   1,     .starts_line = true};
   for (struct token token = {.kind = LINE_BREAK}; token.kind != END;) {
     token = next_token(&reader);
+    // An include guard ends the file.
+    if (reader.guard_state == GUARD_IS_CLOSED && token.kind != END && token.kind != LINE_BREAK)
+      reader.guard_state = GUARD_IS_ABSENT;
     if (token.kind == DIRECTIVE)
       read_directive(&reader);
     if (token.kind == DIRECTIVE || token.kind == LINE_BREAK)
@@ -363,6 +370,7 @@ void outline_read(struct outline *outline, const char *text, bool wants_all_ment
     reader.before_previous = reader.previous;
     reader.previous = token;
   }
+  outline->has_guard |= reader.guard_state == GUARD_IS_CLOSED;
   VECTOR_FREE(&reader.scopes);
   VECTOR_FREE(&reader.depths_at_ifs);
 }

@@ -37,6 +37,7 @@ struct outline {
   struct map mentions; // by name
   bool has_guard;      // or #pragma once
   bool uses_namespace;
+  bool may_define_objects; // outside functions, or it calls a macro there
   bool has_lasting_pragma; // one that changes the code after it, such as `pack`
 };
 

@@ -121,8 +121,8 @@ def test_the_cost_of_an_include_is_all_that_only_it_leads_to(project):
 
 
 USES = '#include "api.h"', "big::Heavy().get()"
-IDLE = {name: ('#include "api.h"', "one()") for name in ("b", "c", "d")}
-ONE = "inline int one() { return 1; }\n"
+IDLE = {name: ('#include "api.h"', "one() + 0 * line()") for name in ("b", "c", "d")}
+ONE = "inline int one() { return 1; }\ninline int line() { return __LINE__; }\n"
 INCLUDE_CASES = {
     # The rest of api.h, the first source, the advice, and who still reads the header.
     "unused": ("", ('#include "api.h"', "7"), "remove", []),
@@ -162,6 +162,7 @@ def test_the_constructor_of_iostream_may_go(project):
     assert "iostream" not in (project / "a.cpp").read_text()
 
 
+@pytest.mark.matrix
 def test_an_include_stays_if_the_code_would_differ_without_it(project):
     registers = "int count();\nstatic int registered = count();\n"
     api = f'#pragma once\n#include "heavy.h"\n{ONE}'
@@ -187,6 +188,7 @@ executable('app', ['a.cpp', 'b.cpp', 'c.cpp', # (first
   'd.cpp', 'e.cpp', 'f.cpp'], link_whole : odd,
 )
 """
+LEVELS = "#ifdef WIDE\n#define LEVEL 100\n#else\n#define LEVEL 1\n#endif\n"
 BUILDS = {
     # The commands to configure and to build, and the program.
     "make": (":", f"make CXX={CXX}", "./app"),
@@ -200,8 +202,7 @@ def write_shared(project, system, odd, top=""):
     need(system)
     users = {name: ('#include "heavy.h"', "LEVEL") for name in "abcdef"}
     users["a"] = f'#include "heavy.h"\n{top}', users["a"][1]
-    heavy = f"{HEAVY}#ifdef WIDE\n#define LEVEL 100\n#else\n#define LEVEL 1\n#endif\n"
-    write_program(project, {"heavy.h": heavy}, users | {"odd": odd})
+    write_program(project, {"heavy.h": HEAVY + LEVELS}, users | {"odd": odd})
     if system != "make":
         (project / "Makefile").unlink()
     if system == "cmake":
@@ -218,7 +219,6 @@ def write_shared(project, system, odd, top=""):
 def rebuild(project, system):
     """Returns the program's output, and how often the slow header was parsed."""
     _, build, program = BUILDS[system]
-    project.run("rm -f *.o")
     project.run(build)
     project.run("touch heavy.h; rm -f *.o")
     project.record(build, "--fresh", "--collect", "+frontend")
@@ -265,6 +265,71 @@ def test_a_source_that_fails_in_its_group_is_taken_out(project):
     assert answer["rows"][0]["measured"]
     apply(project, answer)
     assert rebuild(project, "make")[0] == "106"
+
+
+INITIALIZER = 'extern "C" int puts(const char *);\nstatic int said = puts("linked");\n'
+TRAIT = "#pragma once\ntemplate <class T> struct Trait { enum { value = 1 }; };\n"
+SWITCH = "#pragma once\n#ifdef FAST\n#define MODE 90\n#else\n#define MODE 30\n#endif\n"
+ARCHIVE = "app: main.o a.o b.o c.o d.o e.o\n\tar rc x.a ?.o && $(CXX) main.o x.a -o $@\n"
+HAZARDS = {
+    # The kind of change, and text to put before that of some files.
+    "flags in a rule that is not seen": (
+        "unity",
+        {"rules.mk": "%.o: %.cpp\n\t$(CXX) -DWIDE -c $<\n", "Makefile": "-include rules.mk\n"},
+    ),
+    "a default for a macro": ("pch", {"c.cpp": "#ifndef WIDE\n#define WIDE\n#endif\n"}),
+    "a switch in another's header": (
+        "unity",
+        {"wide.h": "#pragma once\n#define WIDE\n", "c.cpp": '#include "wide.h"\n'},
+    ),
+    "a macro that another's header tests": (
+        "unity",
+        {
+            "mode.h": SWITCH,
+            "a.cpp": "#define FAST\n",
+            "d.cpp": '#include "mode.h"\n#include "heavy.h"\n#undef LEVEL\n#define LEVEL MODE\n',
+        },
+    ),
+    "an unused member of an archive": (
+        "unity",
+        {"e.cpp": f'#include "heavy.h"\n{INITIALIZER}', "Makefile": ARCHIVE},
+    ),
+}
+
+
+@pytest.mark.parametrize("hazard", in_matrix_unless(["a switch in another's header"], HAZARDS))
+def test_no_patch_changes_what_the_program_prints(project, hazard):
+    kind, tops = HAZARDS[hazard]
+    users = {name: ('#include "heavy.h"', "LEVEL") for name in "abcd"}
+    write_program(project, {"heavy.h": HEAVY + LEVELS}, users)
+    for name, top in tops.items():
+        old = (project / name).read_text() if (project / name).exists() else ""
+        project.write(name, top + (old.split("\n", 2)[2] if top == ARCHIVE else old))
+    project.record(MAKE)
+    expected = project.run("./app").stdout
+    answer = why_build(project, "--kind", kind, "--try", "1")
+    assert answer["patch"] or "flags" in answer["rejected"][0]["reason"]
+    apply(project, answer)
+    project.run(MAKE)
+    assert project.run("./app").stdout == expected
+
+
+def test_an_include_stays_if_only_a_constant_would_differ(project):
+    special = '#include "trait.h"\ntemplate <> struct Trait<int> { enum { value = 2 }; };\n'
+    user = '#include "trait.h"\n#include "heavy.h"', "Trait<int>::value"
+    write_program(project, {"trait.h": TRAIT, "heavy.h": HEAVY + special}, {"a": user})
+    project.record(MAKE)
+    answer = why_build(project, "--kind", "include", "--try", "1")
+    assert not answer["patch"] and "changes the code" in answer["rejected"][0]["reason"]
+
+
+@pytest.mark.matrix
+def test_make_precompiles_again_with_other_flags(project):
+    write_shared(project, "make", ("", "0"))
+    apply(project, why_build(project, "--kind", "pch"))
+    project.run(MAKE)
+    project.run([*MAKE, "MYFLAGS=-O1 -DWIDE"])
+    assert project.run("./app").stdout == "600"
 
 
 def test_estimates_add_up_and_need_one_build_at_most(project):

@@ -51,13 +51,23 @@ TEST(includes_have_their_lines) {
   assert_true(!lines[1].is_angled && lines[1].is_conditional && lines[1].line == 7);
 }
 
+TEST(a_default_for_a_macro_is_no_include_guard) {
+  SCOPED(arena) arena = {0};
+  SCOPED(outline) outline = {0};
+  outline_read(&outline, "#ifndef A\n#define A\n#endif\n#if B\n#include <b>\n#endif\n", true,
+               &arena);
+  assert_false(outline.has_guard);
+  assert_true(outline.includes.items[0].is_conditional);
+  assert_int_equal(outline.declared.items[0].name, name_of("A"));
+}
+
 TEST(names_at_the_level_of_a_namespace_are_declared) {
   static const struct {
     const char *name;
     bool is_local;
-  } expected[] = {{"text", true},      {"KEPT", true},  {"UNDONE", false}, {"Widget", true},
-                  {"hidden", true},    {"Box", true},   {"Colour", true},  {"Record", true},
-                  {"exported", false}, {"table", true}, {"Alias", true}};
+  } expected[] = {{"GUARD", true},  {"text", true},      {"KEPT", true},  {"UNDONE", false},
+                  {"Widget", true}, {"hidden", true},    {"Box", true},   {"Colour", true},
+                  {"Record", true}, {"exported", false}, {"table", true}, {"Alias", true}};
   SCOPED(arena) arena = {0};
   SCOPED(outline) outline = {0};
   outline_read(&outline, header, true, &arena);
@@ -67,9 +77,9 @@ TEST(names_at_the_level_of_a_namespace_are_declared) {
         outline.declared.items[i].is_local != expected[i].is_local)
       fail_msg("%s", expected[i].name);
   assert_int_equal(outline.declared.count, COUNT_OF(expected));
-  assert_string_equal(outline.declared.items[3].forward_declaration,
+  assert_string_equal(outline.declared.items[4].forward_declaration,
                       "namespace a::b { class Widget; }");
-  assert_null(outline.declared.items[5].forward_declaration);
+  assert_null(outline.declared.items[6].forward_declaration);
 }
 
 TEST(mentions_tell_how_a_name_is_used) {
@@ -107,6 +117,7 @@ TEST(any_mix_of_pieces_gives_spans_within_the_text) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(includes_have_their_lines),
+      cmocka_unit_test(a_default_for_a_macro_is_no_include_guard),
       cmocka_unit_test(names_at_the_level_of_a_namespace_are_declared),
       cmocka_unit_test(mentions_tell_how_a_name_is_used),
       cmocka_unit_test(any_mix_of_pieces_gives_spans_within_the_text),

@@ -40,12 +40,12 @@ struct build_change {
   splice_list splices;
 
   // Every process that must run again to try the change needs a claim, if only of 0 ns. The trial
-  // touches its source, and takes it that the build no longer needs a process that then stays away.
+  // removes its output and touches its source.
   VECTOR(struct claim) claims;
   int64_t added_ns; // CPU time of new work, such as precompiling a header
   int64_t wall_ns;  // for a change to the schedule: what it takes off the wait
 
-  bool keeps_code;  // the trial fails if a clang compile has other functions than before
+  bool keeps_code;  // its splices are whole lines of C or C++, and must not change any code
   bool needs_cache; // it pays from the second run of a script on, so the trial times that run
 
   // May be NULL. Called with the output of a trial's build that failed. If it can avoid the errors,
@@ -73,7 +73,8 @@ struct build_survey {
   // read, and so no change has splices.
   bool is_local;
   struct editable_files files;
-  struct build_files build_files; // all zeros unless it `is_local`
+  struct build_files build_files;    // all zeros unless it `is_local`
+  const struct build_system *system; // see compiles_list()
 
   VECTOR(struct build_change) changes;
 

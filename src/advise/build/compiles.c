@@ -31,7 +31,12 @@ DEFINE_ORDER(by_flags, struct compile *, ASCENDING((*a)->flags, (*b)->flags),
              strcmp((*a)->target, (*b)->target), strcmp((*a)->source->path, (*b)->source->path))
 
 void compiles_list(struct build_survey *survey, compile_list *compiles) {
-  const struct build_system *system = build_system_of(survey);
+  const struct build_files *files = &survey->build_files;
+  const struct build_system *system = files->cmake_lists   ? &lines_for_cmake
+                                      : files->meson_build ? &lines_for_meson
+                                      : files->makefile    ? &lines_for_make
+                                                           : NULL;
+  survey->system = NULL;
   VECTOR_FOR_EACH(unit, &survey->graph.units) {
     struct compile compile = {
         unit, graph_file_of(&survey->graph, unit, 0),
@@ -42,10 +47,13 @@ void compiles_list(struct build_survey *survey, compile_list *compiles) {
     if (system == &lines_for_make)
       compile.flags = map_hash_string(unit->directory, compile.flags);
     compile.is_fixed |= compile.source->is_foreign || compile.source->outline.has_lasting_pragma ||
-                        (survey->is_local && !survey_owns(survey, compile.source->path)) ||
-                        (system && !system->folder_for(survey, &compile));
+                        (survey->is_local && !survey_owns(survey, compile.source->path));
+    if (system && !survey->system && system->folder_for(survey, &compile))
+      survey->system = system;
     VECTOR_PUSH(compiles, ARENA_NEW(survey->arena, compile));
   }
+  VECTOR_FOR_EACH(compile, compiles)
+    (*compile)->is_fixed |= survey->system && !system->folder_for(survey, *compile);
   VECTOR_SORT(compiles, by_flags);
 }
 
@@ -56,7 +64,8 @@ const char *compiles_name_targets(struct build_survey *survey, const compile_lis
   VECTOR_FOR_EACH(compile, compiles)
     if (map_add(&seen, map_hash_string((*compile)->target, 0)) && seen.count <= MOST_NAMED)
       names =
-          arena_format(survey->arena, "%s%s%s", names, names[0] ? ", " : "", (*compile)->target);
+          arena_format(survey->arena, "%s%s%s", names, names[0] ? ", " : "",
+                       strcmp((*compile)->target, "./") ? (*compile)->target : "the top folder");
   return seen.count > MOST_NAMED
              ? arena_format(survey->arena, "%s and %zu more", names, seen.count - MOST_NAMED)
              : names;

@@ -17,13 +17,14 @@ struct compile {
 typedef VECTOR(struct compile *) compile_list;
 
 // Appends those of C and C++, sorted by flags and then by target. They are in the survey's arena.
+// Sets the survey's `system`, to NULL if no build file can be edited for any of them.
 void compiles_list(struct build_survey *survey, compile_list *compiles);
 
 static inline bool compiles_share_target(const struct compile *a, const struct compile *b) {
   return strcmp(a->target, b->target) == 0;
 }
 
-// Names up to three targets: "the targets a, b and 4 more".
+// Names up to three targets: "a, b, c and 4 more".
 const char *compiles_name_targets(struct build_survey *survey, const compile_list *compiles);
 
 // ---- lines.c, with a file for each build system
@@ -47,9 +48,6 @@ struct build_system {
 };
 
 extern const struct build_system lines_for_cmake, lines_for_meson, lines_for_make;
-
-// NULL if the build files are unknown.
-const struct build_system *build_system_of(const struct build_survey *survey);
 
 // `to` as seen from the folder `from`, with as many ".." as it takes. Both are absolute.
 const char *lines_relative(struct arena *arena, const char *from, const char *to);

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-enum { MOST_CANDIDATES = 12, MOST_MOVES = 40 };
+enum { MOST_CONSIDERED = 40, MOST_CANDIDATES = 12, MOST_MOVES = 40 };
 
 #define TEXT(...) arena_format(survey->arena, __VA_ARGS__)
 
@@ -232,7 +232,7 @@ static int64_t add_claims(struct build_survey *survey, struct build_change *chan
   return count;
 }
 
-// Its code may be meant to run, or be part of what surrounds the line, as a table is.
+// False for a header without a guard, such as a table of macro calls.
 static bool is_plain_header(const struct graph_file *header, const struct include_line *line) {
   return header->outline.has_guard && !line->is_next && !line->is_conditional;
 }
@@ -295,7 +295,7 @@ void propose_includes(struct build_survey *survey) {
   include_costs_find(&survey->graph, &costs);
   size_t first = survey->changes.count;
   VECTOR_FOR_EACH(cost, &costs)
-    if (cost->site.line != NO_LINE && survey_is_worth(survey, cost->ns) &&
-        survey->changes.count - first < MOST_CANDIDATES)
+    if (cost - costs.items < MOST_CONSIDERED && cost->site.line != NO_LINE &&
+        survey_is_worth(survey, cost->ns) && survey->changes.count - first < MOST_CANDIDATES)
       consider(survey, cost);
 }

@@ -3,14 +3,6 @@
 
 #include "base/path.h"
 
-const struct build_system *build_system_of(const struct build_survey *survey) {
-  const struct build_files *files = &survey->build_files;
-  return files->cmake_lists   ? &lines_for_cmake
-         : files->meson_build ? &lines_for_meson
-         : files->makefile    ? &lines_for_make
-                              : NULL;
-}
-
 const char *lines_relative(struct arena *arena, const char *from, const char *to) {
   const char *up = "";
   for (; from[1] && !path_inside(from, to); from = path_folder(arena, from))

@@ -43,11 +43,19 @@ static bool could_make(const char *rule, const char *object, const char *extensi
          (memchr(rule, '$', start) || strncmp(rule, object, start) == 0);
 }
 
+// The part of a line of the shell that has a -c, as in `mkdir -p $(@D) && $(CXX) -c $<`.
+static char *compiling_part(char *line) {
+  for (char *part; (part = strsep(&line, ";&|"));)
+    if (strstr(part, " -c") || strstr(part, "$(COMPILE."))
+      return part + strspn(part, " \t@");
+  return NULL;
+}
+
 // The recipe without its input, its output and its -c. NULL if it is no plain compile.
 static const char *without_files(struct build_survey *survey, char *recipe) {
   const char *kept = "";
   bool compiles = false, is_value = false;
-  if (strpbrk(recipe, ";&|\\`"))
+  if (!recipe || strpbrk(recipe, "\\`"))
     return NULL;
   for (const char *word; (word = strsep(&recipe, " \t\r"));) {
     if (!word[0])
@@ -72,11 +80,15 @@ static const char *command_of(struct build_survey *survey, const struct compile 
   for (struct slice rest = buffer_slice(&makefile->text); rest.length;) {
     struct slice slice = text_next_line(&rest);
     char *line = arena_copy(survey->arena, slice.bytes, slice.length);
-    text_trim_end(line);
+    for (size_t length;
+         (length = text_trim_end(line)) && line[length - 1] == '\\' && rest.length;) {
+      slice = text_next_line(&rest);
+      line = TEXT("%.*s %.*s", (int)length - 1, line, (int)slice.length, slice.bytes);
+    }
     if (line[0] != '\t') {
       rule = strchr(line, ':') ? line : rule;
     } else if (could_make(rule, object, extension) && (!best || strcspn(rule, "%") > best_length)) {
-      const char *command = without_files(survey, line);
+      const char *command = without_files(survey, compiling_part(line));
       best_length = command ? strcspn(rule, "%") : best_length;
       best = command ?: best;
     }
@@ -120,17 +132,22 @@ static bool precompile(struct build_survey *survey, const struct precompiled_hea
   const char *command = command_of(survey, user), *variable = flags_variable(survey, command);
   const char *name = name_of(survey, user, header->path);
   if (variable)
-    lines_append(survey, makefile_of(survey, user),
-                 TEXT("# Parse the common headers once.\n"
-                      "%1$s.users := %2$s\n"
-                      "$(%1$s.users): %1$s.gch\n"
-                      "$(%1$s.users): private override %3$s += -include %1$s\n"
-                      "%1$s.gch: %1$s\n"
-                      "\t%4$s -MMD -MP -MF $@.d -x %5$s-header -c $< -o $@\n"
-                      "-include %1$s.gch.d\n",
-                      name, list_objects(survey, header->users.items, header->users.count),
-                      variable, command, user->is_cxx ? "c++" : "c"),
-                 splices);
+    lines_append(
+        survey, makefile_of(survey, user),
+        TEXT("# Parse the common headers once.\n"
+             "%1$s.users := %2$s\n"
+             "$(%1$s.users): %1$s.gch\n"
+             "$(%1$s.users): private override %3$s += -include %1$s\n"
+             "%1$s.gch: %1$s %1$s.flags\n"
+             "\t%4$s -MMD -MP -MF $@.d -x %5$s-header -c $< -o $@\n"
+             "-include %1$s.gch.d\n"
+             "# This file changes when the flags do, and the header is then compiled again.\n"
+             "%1$s.flags: %1$s.always\n"
+             "\t@printf '%%s\\n' %4$s | cmp -s - $@ || printf '%%s\\n' %4$s > $@\n"
+             ".PHONY: %1$s.always\n",
+             name, list_objects(survey, header->users.items, header->users.count), variable,
+             command, user->is_cxx ? "c++" : "c"),
+        splices);
   return variable;
 }
 
@@ -154,7 +171,7 @@ static void unite_group(struct build_survey *survey, struct compile *const *memb
            "\t%2$s -MMD -MP -MF $@.d -x %3$s -c %4$s -o $@\n"
            "%1$s: %4$s\n"
            "-include %1$s.d\n"
-           "%5$s:\n"
+           "%5$s: %4$s\n"
            "\t@mkdir -p $(@D)\n"
            "\t$(%6$s) -x %3$s -c /dev/null -o $@\n",
            list_objects(survey, members, 1), command, first->is_cxx ? "c++" : "c",

@@ -51,6 +51,8 @@ static struct call find_call(struct build_survey *survey, const struct compile *
   const struct source *source =
       folder ? survey_source(survey, arena_format(survey->arena, "%s/meson.build", folder)) : NULL;
   const char *text = source ? source->text.bytes : "";
+  struct call unnamed = {0}; // with a variable for its name, which will do if it is the only one
+  size_t count = 0;
   for (const char *open = text; (open = strchr(open, '(')); open++) {
     const char *end = open, *name = open + 1 + strspn(open + 1, " \t\r\n");
     while (end > text && end[-1] == ' ')
@@ -58,16 +60,21 @@ static struct call find_call(struct build_survey *survey, const struct compile *
     const char *start = end;
     while (start > text && (isalnum((unsigned char)start[-1]) || strchr("_.", start[-1])))
       start--;
-    size_t length = (size_t)(end - start);
-    bool is_library =
-        text_is_listed(" library shared_library static_library both_libraries ", start, length);
-    if ((is_library || text_is_listed(" executable ", start, length)) && *name == '\'' &&
-        is_name_of(compile->target, name + 1, strcspn(name + 1, "'"), is_library)) {
-      size_t at = (size_t)(open + 1 - text), last = end_of_arguments(text, at);
-      return (struct call){last ? source : NULL, at, last};
-    }
+    size_t length = (size_t)(end - start), at = (size_t)(open + 1 - text);
+    bool is_library = strstr(compile->target, ".so") || text_ends_with(compile->target, ".a");
+    if (!text_is_listed(is_library ? " library shared_library static_library both_libraries "
+                                     "shared_module "
+                                   : " executable ",
+                        start, length))
+      continue;
+    struct call call = {source, at, end_of_arguments(text, at)};
+    if (call.end && *name == '\'' &&
+        is_name_of(compile->target, name + 1, strcspn(name + 1, "'"), is_library))
+      return call;
+    unnamed = call.end && *name != '\'' ? call : unnamed;
+    count += *name != '\'';
   }
-  return (struct call){0};
+  return count == 1 ? unnamed : (struct call){0};
 }
 
 static bool add_argument(struct build_survey *survey, const struct compile *compile,

@@ -101,7 +101,7 @@ static void plan_for_same_flags(struct planner *planner, struct compile **compil
     if (open.count < 2)
       return;
     SCOPED(pch_choice) choice = pch_choose(planner->survey, &open, &planner->banned);
-    // Each header is one more to keep up, so it must do its part.
+    // A header that saves under a quarter of the least share is not worth another file.
     if (choice.gain_ns <= 0 || !survey_is_worth(planner->survey, 4 * choice.gain_ns))
       return;
     adopt(planner, &choice);
@@ -110,7 +110,7 @@ static void plan_for_same_flags(struct planner *planner, struct compile **compil
 
 static void revise(struct build_survey *survey, struct build_change *change) {
   const struct plan *plan = change->data;
-  struct planner planner = {survey, change, build_system_of(survey), plan, .examples = ""};
+  struct planner planner = {survey, change, survey->system, plan, .examples = ""};
   for (size_t i = 0; i < plan->banned_count; i++)
     map_add(&planner.banned, plan->banned[i]);
   change->splices.count = change->claims.count = 0;
@@ -158,7 +158,7 @@ void propose_precompiled_headers(struct build_survey *survey) {
   compiles_list(survey, &compiles);
   if (!compiles.count)
     return;
-  const struct build_system *system = build_system_of(survey);
+  const struct build_system *system = survey->system;
   size_t bytes = compiles.count * sizeof(struct compile *);
   struct plan plan = {compiles.count,
                       memcpy(arena_allocate(survey->arena, bytes), compiles.items, bytes),

@@ -246,7 +246,7 @@ static bool narrow(struct chooser *chooser, struct pch_choice *best) {
 struct pch_choice pch_choose(struct build_survey *survey, const compile_list *compiles,
                              const struct map *banned) {
   enum { MOST_NARROWINGS = 4 };
-  const struct build_system *system = build_system_of(survey);
+  const struct build_system *system = survey->system;
   struct chooser chooser = {
       survey, banned, .usages = memory_allocate(survey->graph.files.count, sizeof *chooser.usages)};
   compile_list users = {0};

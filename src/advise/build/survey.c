@@ -58,11 +58,14 @@ const struct source *survey_source(struct build_survey *survey, const char *path
 }
 
 // A compiler names a file from its own folder, so the end of the path has to do.
-static void add_failed_file(struct build_survey *survey, struct slice line, number_list *files) {
+static void add_failed_file(struct build_survey *survey, struct slice line, struct map *seen,
+                            number_list *files) {
   SCOPED(arena) arena = {0};
   const char *text = arena_copy(&arena, line.bytes, line.length);
   text = text_after(text, "In file included from ") ?: text;
   const char *path = path_resolve(&arena, "/", arena_copy(&arena, text, strcspn(text, ":")));
+  if (!map_add(seen, map_hash_string(path, 0)))
+    return;
   VECTOR_FOR_EACH(file, &survey->graph.files)
     if (!(*file)->is_foreign && path[1] && text_ends_with((*file)->path, path))
       VECTOR_PUSH(files, (uint32_t)(file - survey->graph.files.items));
@@ -80,6 +83,7 @@ void survey_failed_files(struct build_survey *survey, const char *output, number
     else
       buffer_append_byte(&plain, *at);
   SCOPED_VECTOR(struct slice) includers = {0};
+  SCOPED(map) seen = {0};
   bool is_in_error = false;
   files->count = 0;
   for (struct slice rest = buffer_slice(&plain); rest.length;) {
@@ -91,9 +95,9 @@ void survey_failed_files(struct build_survey *survey, const char *output, number
     bool is_error = holds(line, " error: ");
     is_in_error = is_error || (is_in_error && !holds(line, " warning: "));
     if (is_error || (is_in_error && holds(line, " requested here")))
-      add_failed_file(survey, line, files);
+      add_failed_file(survey, line, &seen, files);
     while (is_error && includers.count)
-      add_failed_file(survey, includers.items[--includers.count], files);
+      add_failed_file(survey, includers.items[--includers.count], &seen, files);
     includers.count = 0;
   }
 }

@@ -1,10 +1,6 @@
 // Unity groups: sources that are compiled as one file, so that what they share is parsed,
 // instantiated and optimized once.
-//
-// A later source of a group sees the static names and the macros of the earlier ones. That may
-// change its meaning without an error, so two sources are never in one group if one mentions such a
-// name of the other.
-#include "advise/build/compiles.h"
+#include "advise/build/unity_clashes.h"
 
 #include "base/text.h"
 #include "store/block.h"
@@ -17,32 +13,6 @@ struct plan {
   size_t count;
   struct compile **compiles;
 };
-
-// ---- Who may share a file
-
-static bool configures_header(const struct include_graph *graph, const struct compile *compile) {
-  VECTOR_FOR_EACH(name, &compile->source->outline.declared)
-    for (uint32_t node = 1; name->is_macro && node < compile->unit->nodes.count; node++)
-      if (map_get(&graph_file_of(graph, compile->unit, node)->outline.mentions, name->name) &
-          MENTION_TESTED)
-        return true;
-  return false;
-}
-
-static bool may_join(const struct include_graph *graph, const struct compile *compile) {
-  bool has_main = false; // under make, one folder may hold several programs
-  VECTOR_FOR_EACH(name, &compile->source->outline.declared)
-    has_main |= name->name == map_hash("main", strlen("main"), 0);
-  return !compile->is_fixed && !(has_main && text_ends_with(compile->target, "/")) &&
-         !configures_header(graph, compile);
-}
-
-static bool shadows(const struct compile *owner, const struct compile *other) {
-  VECTOR_FOR_EACH(name, &owner->source->outline.declared)
-    if (name->is_local && map_get(&other->source->outline.mentions, name->name))
-      return true;
-  return false;
-}
 
 // ---- Forming the groups
 
@@ -57,24 +27,26 @@ static int64_t own_time(const struct build_survey *survey, const struct compile 
   return cost_of_process(&survey->cost, compile->unit->process)->cpu_ns - compile->unit->headers_ns;
 }
 
-// A group that takes longer than `longest_ns` could make the wait longer, on many cores.
-static bool fits(const struct build_survey *survey, const struct group *group,
-                 const struct compile *compile, size_t size, int64_t longest_ns) {
-  bool does_fit =
-      group->count < size && group->own_ns + own_time(survey, compile) +
-                                     MAX(group->headers_ns, compile->unit->headers_ns) <=
-                                 longest_ns;
-  for (size_t i = 0; does_fit && i < group->count; i++)
-    does_fit = !shadows(group->members[i], compile) && !shadows(compile, group->members[i]);
-  return does_fit;
-}
-
 struct grouper {
   struct build_survey *survey;
+  struct clashes clashes;
   int64_t longest_ns;
   unsigned group_count;
   struct map by_source; // CMake gives a source one group, for all the targets that have it
 };
+
+// A group that takes longer than `longest_ns` could make the wait longer, on many cores.
+static bool fits(struct grouper *grouper, const struct group *group, const struct compile *compile,
+                 size_t size) {
+  const struct build_survey *survey = grouper->survey;
+  bool does_fit =
+      group->count < size && group->own_ns + own_time(survey, compile) +
+                                     MAX(group->headers_ns, compile->unit->headers_ns) <=
+                                 grouper->longest_ns;
+  for (size_t i = 0; does_fit && i < group->count; i++)
+    does_fit = !clashes_between(&grouper->clashes, group->members[i], compile);
+  return does_fit;
+}
 
 static void group_freely(struct grouper *grouper, struct compile **compiles, size_t count) {
   struct build_survey *survey = grouper->survey;
@@ -82,12 +54,11 @@ static void group_freely(struct grouper *grouper, struct compile **compiles, siz
   SCOPED_VECTOR(struct group) groups = {0};
   for (size_t i = 0; i < count; i++) {
     struct compile *compile = compiles[i];
-    if (!may_join(&survey->graph, compile) ||
+    if (!clashes_allow_group(&grouper->clashes, compile) ||
         (compile->group = (unsigned)map_get(&grouper->by_source, (uintptr_t)compile->source)))
       continue;
     size_t at = 0;
-    while (at < groups.count &&
-           !fits(survey, &groups.items[at], compile, size, grouper->longest_ns))
+    while (at < groups.count && !fits(grouper, &groups.items[at], compile, size))
       at++;
     if (at == groups.count)
       VECTOR_PUSH(&groups, (struct group){.number = ++grouper->group_count});
@@ -96,7 +67,7 @@ static void group_freely(struct grouper *grouper, struct compile **compiles, siz
     group->own_ns += own_time(survey, compile);
     group->headers_ns = MAX(group->headers_ns, compile->unit->headers_ns);
     compile->group = group->number;
-    if (build_system_of(survey) == &lines_for_cmake)
+    if (survey->system == &lines_for_cmake)
       map_put(&grouper->by_source, (uintptr_t)compile->source, group->number);
   }
 }
@@ -106,10 +77,10 @@ static void group_all_or_none(struct grouper *grouper, struct compile **compiles
   int64_t own_ns = 0;
   for (size_t i = 0; i < count; i++) {
     own_ns += own_time(grouper->survey, compiles[i]);
-    if (!may_join(&grouper->survey->graph, compiles[i]))
+    if (!clashes_allow_group(&grouper->clashes, compiles[i]))
       return;
     for (size_t j = 0; j < i; j++)
-      if (shadows(compiles[i], compiles[j]) || shadows(compiles[j], compiles[i]))
+      if (clashes_between(&grouper->clashes, compiles[i], compiles[j]))
         return;
   }
   size_t wanted = MAX((count + MOST_MEMBERS - 1) / MOST_MEMBERS,
@@ -182,7 +153,7 @@ static size_t end_of_group(struct compile *const *compiles, size_t first, size_t
 // Makes the splices and the wording from the groups, and the claims if there are none yet.
 static void write_change(struct build_survey *survey, struct build_change *change) {
   const struct plan *plan = change->data;
-  const struct build_system *system = build_system_of(survey);
+  const struct build_system *system = survey->system;
   SCOPED_LIST(compile_list) all = {0}, members = {0};
   bool needs_claims = !change->claims.count;
   size_t groups = 0;
@@ -215,7 +186,7 @@ static void write_change(struct build_survey *survey, struct build_change *chang
 // The other groups stay as they are, so that they need not be compiled again.
 static bool repair(struct build_survey *survey, struct build_change *change, const char *output) {
   const struct plan *plan = change->data;
-  const struct build_system *system = build_system_of(survey);
+  const struct build_system *system = survey->system;
   SCOPED_LIST(number_list) failed = {0};
   bool is_changed = false;
   survey_failed_files(survey, output, &failed);
@@ -239,16 +210,24 @@ void propose_unity_groups(struct build_survey *survey) {
   compiles_list(survey, &compiles);
   if (!compiles.count)
     return;
-  const struct build_system *system = build_system_of(survey);
+  bool takes_whole_targets = survey->system && survey->system->treats_files_alike;
   int64_t wall_ns = SQL_RUN(survey->recording, "SELECT total(wall_ns) FROM run");
   struct grouper grouper = {survey, .longest_ns = MAX(wall_ns > 0 ? wall_ns / 2 : INT64_MAX, 1)};
+  VECTOR_FOR_EACH(compile, &compiles)
+    grouper.longest_ns = MAX(grouper.longest_ns,
+                             2 * cost_of_process(&survey->cost, (*compile)->unit->process)->cpu_ns);
+  clashes_find(&grouper.clashes, survey, &compiles);
+  if (takes_whole_targets)
+    VECTOR_SORT(&compiles, by_group);
   for (size_t first = 0, end = 0; first < compiles.count; first = end) {
-    while (end < compiles.count && compiles.items[end]->flags == compiles.items[first]->flags &&
+    while (end < compiles.count &&
+           (takes_whole_targets || compiles.items[end]->flags == compiles.items[first]->flags) &&
            compiles_share_target(compiles.items[first], compiles.items[end]))
       end++;
-    (system && system->treats_files_alike ? group_all_or_none : group_freely)(
-        &grouper, compiles.items + first, end - first);
+    (takes_whole_targets ? group_all_or_none : group_freely)(&grouper, compiles.items + first,
+                                                             end - first);
   }
+  clashes_free(&grouper.clashes);
   map_free(&grouper.by_source);
   VECTOR_SORT(&compiles, by_group);
   size_t bytes = compiles.count * sizeof(struct compile *);
@@ -256,9 +235,14 @@ void propose_unity_groups(struct build_survey *survey) {
                       memcpy(arena_allocate(survey->arena, bytes), compiles.items, bytes)};
   struct build_change change = {
       "unity",
-      .promise = "no source is changed in meaning by the `using namespace` lines or the headers of "
-                 "another in its group, or by the order of static initializers. An edit of one "
-                 "source compiles its whole group again",
+      .promise = arena_format(
+          survey->arena,
+          "no source changes its meaning through the `using namespace` lines or the declarations "
+          "that others in its group include, or through the order of static initializers%s. An "
+          "edit of one source compiles its whole group again",
+          survey->system == &lines_for_make
+              ? "; and the objects of a group are always linked together, in every configuration"
+              : ""),
       .repair = repair, .data = ARENA_NEW(survey->arena, plan)};
   write_change(survey, &change);
   survey_add(survey, change);

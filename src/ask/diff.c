@@ -18,7 +18,10 @@ static void set_function(struct comparison *comparison, const struct change *cha
     return;
   }
   if (change->function == NO_FUNCTION) {
-    values[DIFF_FUNCTION] = value_text(change->kind == CHANGE_DATA ? "(module)" : "(front end)");
+    values[DIFF_FUNCTION] = value_text(change->name                  ? change->name
+                                       : change->kind == CHANGE_DATA ? "(module)"
+                                                                     : "(front end)");
+    values[DIFF_SYMBOL] = value_text(change->symbol);
     values[DIFF_MODULE] = values[DIFF_LOCATION] = value_text(change->module);
     return;
   }
@@ -61,10 +64,11 @@ static void set_figures(const struct comparison *comparison, const struct change
     return;
   }
   bool is_time = change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END;
-  const char *unit = is_time ? "ns"
-                     : change->kind == CHANGE_STACK || change->kind == CHANGE_DATA
-                         ? "bytes"
-                         : size_measure_name(comparison->measure);
+  const char *unit =
+      is_time ? "ns"
+      : change->kind == CHANGE_STACK || change->kind == CHANGE_DATA || change->kind == CHANGE_LINKED
+          ? "bytes"
+          : size_measure_name(comparison->measure);
   int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
                                                : (int64_t)((uint64_t)new - (uint64_t)old);
   values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
@@ -80,7 +84,7 @@ static void set_figures(const struct comparison *comparison, const struct change
 static void send_change(struct comparison *comparison, const struct change *change,
                         struct row_sink *sink) {
   static const char *const kinds[] = {"time",    "size", "stack", "optimization", "added",
-                                      "removed", "data", "time",  "code"};
+                                      "removed", "data", "time",  "code",         "linked"};
   SCOPED(arena) arena = {0};
   struct value values[DIFF_COLUMNS] = {
       [DIFF_CHANGE] = value_text(kinds[change->kind]),
@@ -119,9 +123,14 @@ static const char *describe_totals(const struct comparison *comparison, struct a
   if (comparison->measure)
     append_sizes(&text, "code", comparison->total_size[OLD], comparison->total_size[NEW],
                  size_measure_name(comparison->measure));
-  if (comparison->has_objects && comparison->compared_modules)
-    append_sizes(&text, "all objects", sections_sum(comparison->section_bytes[OLD], SECTION_CODE),
-                 sections_sum(comparison->section_bytes[NEW], SECTION_CODE), "bytes");
+  if (comparison->has_links)
+    append_sizes(&text, "linked files", linked_sum(comparison->linked_bytes[OLD]),
+                 linked_sum(comparison->linked_bytes[NEW]), "bytes");
+  int64_t old = sections_sum(comparison->section_bytes[OLD], SECTION_CODE);
+  int64_t new = sections_sum(comparison->section_bytes[NEW], SECTION_CODE);
+  if (comparison->has_objects && comparison->compared_modules &&
+      (old || new || !comparison->has_links))
+    append_sizes(&text, comparison->has_links ? "other objects" : "all objects", old, new, "bytes");
   if (comparison->clock && comparison->compared_modules) {
     struct time_part passes = comparison_time_of_passes(comparison);
     append_times(&text, "LLVM time", &passes, " from changed work");
@@ -165,6 +174,8 @@ static void warn_of_limits(const struct comparison *comparison, struct row_notes
   if (!comparison->has_remarks)
     row_notes_warn(notes, "optimizations and stack sizes are not compared: that needs "
                           "remarks in both recordings");
+  if (comparison->why_no_links)
+    row_notes_warn(notes, "sizes are those of the object files: %s", comparison->why_no_links);
   if (!comparison->measure)
     row_notes_warn(notes,
                    "code sizes are not compared: that needs machine code in both recordings");
@@ -217,7 +228,7 @@ const struct question question_diff = {
         "Rules:\n"
         "  lost-vectorization   a loop is no longer vectorized\n"
         "  lost-inlining        a call is no longer inlined\n"
-        "  size:+N%             the objects, with their data, grew by more than that\n"
+        "  size:+N%             the linked files, with their data, grew by more than that\n"
         "  time:+N%             the CPU time of the compilers did, and by more than noise\n"
         "  function-size:+N%    any one function's code did\n"
         "  stack:+N%            any one function's stack frame did\n"

@@ -15,7 +15,7 @@
   row(ir)                                                                                          \
   row(blame)                                                                                       \
   row(replay)                                                                                      \
-  row(size)                                                                                        \
+  row(size) row(size_binary)                                                                       \
   row(diff) row(diff_function)                                                                     \
   row(probes) row(probe_descriptors) row(probe_check) row(discriminator)                           \
   row(guid)                                                                                        \

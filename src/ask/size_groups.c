@@ -1,153 +1,181 @@
-#include "ask/size_groups.h"
+// Adds up parts by their symbol, section, template, module or package.
+#include "ask/size.h"
 
 #include "base/path.h"
 #include "base/text.h"
-#include "store/code_block.h"
-#include "store/reader.h"
+#include "model/cost.h"
+#include "names/names.h"
+#include "names/rust.h"
 
-struct adder {
-  const struct size_request *request;
-  const struct selection *selection;
-  size_group_list *groups;
-  struct arena *arena;
-  const char *root;
-  struct map numbers; // of the groups, from 1
-  int64_t seen_bytes, located_bytes;
+#define NO_TEMPLATE "(not a template)"
 
-  // The current block, and two arrays indexed by its text numbers and site numbers.
-  struct code_block block;
-  struct text_facts {
-    uint64_t hash;
-    bool is_selected;
-  } *texts;
-  int64_t *site_bytes;
+struct size_group *size_group_for(struct size_query *query, uint64_t key,
+                                  struct size_group wanted) {
+  struct size_group *group = VECTOR_FIND(&query->groups, &query->group_numbers, key);
+  if (group)
+    return group;
+  wanted.label = arena_string(&query->request->notes.arena, wanted.label);
+  wanted.file = arena_string(&query->request->notes.arena, wanted.file);
+  return VECTOR_FIND_OR_PUSH(&query->groups, &query->group_numbers, key, wanted);
+}
+
+struct size_group *size_remainder_for(struct size_query *query, const char *label) {
+  return size_group_for(query, map_hash_string(label, 1),
+                        (struct size_group){.label = label, .is_remainder = true});
+}
+
+void size_group_add(struct size_group *group, const struct size_part *part) {
+  add_wrapping(&group->bytes, part->bytes);
+  add_wrapping(&group->memory_bytes, part->memory_bytes);
+}
+
+// ---- Names
+
+struct namer {
+  struct size_query *query;
+  struct map templates, packages; // the recording's texts, by id
+  struct buffer text;
+  struct arena arena;
 };
 
-// Returns the group for `key`. If there is none, adds `wanted`, copying its strings.
-static struct size_group *group_for(struct adder *adder, uint64_t key, struct size_group wanted) {
-  uint64_t number = map_get(&adder->numbers, key);
-  if (!number) {
-    wanted.label = arena_string(adder->arena, wanted.label);
-    wanted.file = arena_string(adder->arena, wanted.file);
-    VECTOR_PUSH(adder->groups, wanted);
-    map_put(&adder->numbers, key, number = adder->groups->count);
+static const char *template_of(struct namer *namer, const struct size_part *part) {
+  if (!part->function) {
+    namer->text.length = 0;
+    return names_template(&namer->text, part->symbol->name) ? buffer_string(&namer->text) : NULL;
   }
-  return &adder->groups->items[number - 1];
+  int64_t id = part->function->template;
+  return id ? MAP_CACHED_POINTER(
+                  &namer->templates, (uint64_t)id,
+                  (uintptr_t)SQL_TEXT(&namer->arena, namer->query->database,
+                                      "SELECT coalesce(max(text), '') FROM template WHERE id = ?",
+                                      id))
+            : NULL;
 }
 
-static struct size_group *remainder_for(struct adder *adder, const char *label) {
-  return group_for(adder, map_hash_string(label, 1),
-                   (struct size_group){.label = label, .is_remainder = true});
+static const char *module_of(struct namer *namer, const struct size_part *part) {
+  const struct linked_source *source = part->source;
+  if (part->module || !source)
+    return part->module ? part->module->name : NULL;
+  if (!source->archive[0])
+    return source->name;
+  namer->text.length = 0;
+  buffer_format(&namer->text, "%s(%s)", source->archive, source->object);
+  return buffer_string(&namer->text);
 }
 
-static uint64_t key_of_site(const struct adder *adder, const struct code_site *site) {
-  return adder->texts[site->callee].hash * 31 + adder->texts[site->file].hash + site->line;
+// The first name before a "::" in a Rust function's path, as in "<alloc::vec::Vec<T> as …>::drop".
+static const char *crate_in_symbol(struct namer *namer, const char *symbol) {
+  const char *rest;
+  namer->text.length = 0;
+  if (!rust_demangle(&namer->text, symbol, &rest))
+    return NULL;
+  const char *path = buffer_string(&namer->text), *end = strstr(path, "::"), *start = end;
+  while (start && start > path && !strchr("<>&*([, ", start[-1]))
+    start--;
+  if (start == end)
+    return NULL;
+  namer->text.bytes[end - path] = '\0';
+  return start;
 }
 
-static struct size_group *group_of_site(struct adder *adder, const struct code_site *site) {
-  return group_for(adder, key_of_site(adder, site),
-                   (struct size_group){.label = code_block_text(&adder->block, site->callee),
-                                       .file = code_block_text(&adder->block, site->file),
-                                       .line = site->line});
+static const char *package_of(struct namer *namer, const struct size_part *part) {
+  const struct emitting_module *module = part->module;
+  const struct linked_source *source = part->source;
+  // Full LTO also takes in the standard library, whose compile is not in the recording.
+  const char *crate =
+      part->symbol && (!module || module->is_full_lto) && !(source && source->archive[0])
+          ? crate_in_symbol(namer, part->symbol->name)
+          : NULL;
+  if (crate || (!module && !source))
+    return crate;
+  if (module)
+    return MAP_CACHED_POINTER(
+        &namer->packages, (uint64_t)module->id,
+        (uintptr_t)package_of_module(&namer->arena, namer->query->database, module->id));
+  const char *name = path_basename(source->name);
+  namer->text.length = 0;
+  if (strstr(name, "-cgu.")) // a codegen unit of rustc: "CRATE.HASH-cgu.0"
+    buffer_append(&namer->text, name, strcspn(name, "."));
+  else if (text_ends_with(source->archive, ".rlib") && text_after(source->archive, "lib"))
+    buffer_append(&namer->text, source->archive + 3, strcspn(source->archive + 3, "-."));
+  else if (source->archive[0])
+    return source->archive;
+  else if (source->object[0] || name != source->name)
+    buffer_format(&namer->text, "%s/",
+                  path_folder(&namer->arena, source->object[0] ? source->object : source->name));
+  return namer->text.length ? buffer_string(&namer->text) : NULL;
 }
 
-static struct size_group *group_of_row(struct adder *adder, const struct code_row *row) {
-  enum size_grouping grouping = adder->request->grouping;
-  if (grouping == SIZE_BY_INLINEE)
-    return row->site ? group_of_site(adder, &adder->block.sites.items[row->site - 1])
-                     : remainder_for(adder, "(not inlined)");
-  if (!row->file)
-    return remainder_for(adder, row->line == CODE_PADDING ? "(alignment)" : "(no source line)");
-  uint32_t line = grouping == SIZE_BY_LINE ? row->line : 0;
-  return group_for(
-      adder, adder->texts[row->file].hash + line,
-      (struct size_group){.file = code_block_text(&adder->block, row->file), .line = line});
-}
+// ---- Groups
 
-// Whether an enclosing inline site has the same callee, so that recursion is counted only once.
-static bool is_inside_itself(const struct adder *adder, const struct code_site *site) {
-  enum { DEEPEST = 1000 };
-  const struct code_site *sites = adder->block.sites.items, *outer = site;
-  for (int depth = 0; outer->parent && depth < DEEPEST; depth++)
-    if (key_of_site(adder, outer = &sites[outer->parent - 1]) == key_of_site(adder, site))
-      return true;
-  return false;
-}
-
-static void add_up_sites(struct adder *adder) {
-  for (size_t number = adder->block.sites.count; number > 0; number--) {
-    const struct code_site *site = &adder->block.sites.items[number - 1];
-    if (!adder->site_bytes[number])
-      continue;
-    adder->site_bytes[site->parent] += adder->site_bytes[number];
-    struct size_group *group = group_of_site(adder, site);
-    group->count++;
-    group->total_bytes += is_inside_itself(adder, site) ? 0 : adder->site_bytes[number];
+static struct size_group *group_of(struct namer *namer, const struct size_part *part) {
+  struct size_query *query = namer->query;
+  enum size_grouping grouping = query->grouping;
+  const char *name, *unknown;
+  if (grouping == SIZE_BY_SECTION) {
+    name = part->section, unknown = "(in no linked file)";
+  } else if (size_part_is_rest(part)) {
+    name = NULL, unknown = byte_kind_words[part->kind].rest;
+  } else if (grouping == SIZE_BY_TEMPLATE) {
+    name = template_of(namer, part), unknown = NO_TEMPLATE;
+  } else if (grouping == SIZE_BY_MODULE) {
+    name = module_of(namer, part), unknown = "(unknown module)";
+  } else if (grouping == SIZE_BY_PACKAGE) {
+    name = package_of(namer, part), unknown = "(unknown package)";
+  } else {
+    // The parts of a split function are one function, and several symbols.
+    uintptr_t key = part->function && (grouping == SIZE_BY_FUNCTION || !part->symbol)
+                        ? (uintptr_t)part->function
+                        : (uintptr_t)part->symbol;
+    return size_group_for(query, map_mix(key, (uintptr_t)part->link), (struct size_group){0});
   }
+  return name ? size_group_for(query, map_hash_string(name, 0), (struct size_group){.label = name})
+              : size_remainder_for(query, unknown);
 }
 
-static void add_block(struct adder *adder) {
-  const struct code_block *block = &adder->block;
-  const struct place_filter *place = &adder->request->place;
-  SCOPED(arena) arena = {0};
-  adder->texts = memory_allocate(block->texts.count + 1, sizeof *adder->texts);
-  adder->site_bytes = memory_allocate(block->sites.count + 1, sizeof *adder->site_bytes);
-  adder->texts[0].is_selected = !place->path;
-  for (size_t i = 0; i < block->texts.count; i++) {
-    const char *text = block->texts.items[i];
-    adder->texts[i + 1] = (struct text_facts){
-        map_hash_string(text, 0),
-        !place->path ||
-            place_match_path(&arena, place->path, path_resolve(&arena, adder->root, text), text)};
-  }
-  VECTOR_FOR_EACH(row, &block->rows) {
-    if (!id_set_holds(&adder->selection->functions, row->function))
-      continue;
-    adder->seen_bytes += row->bytes;
-    adder->located_bytes += row->file ? row->bytes : 0;
-    if (!adder->texts[row->file].is_selected || !place_has_line(place, row->line))
-      continue;
-    group_of_row(adder, row)->bytes += row->bytes;
-    adder->site_bytes[row->site] += row->bytes;
-  }
-  if (adder->request->grouping == SIZE_BY_INLINEE)
-    add_up_sites(adder);
-  free(adder->texts);
-  free(adder->site_bytes);
+static void add_part(struct size_query *query, struct size_group *group,
+                     const struct size_part *part) {
+  group->part = group->part ? group->part : part;
+  group->count += !size_part_is_rest(part);
+  size_group_add(group, part);
+  if (part->kind < PROGRAM_KINDS && part->kind != BYTES_LINKING)
+    add_wrapping(part->kind == BYTES_CODE     ? &group->code_bytes
+                 : part->kind == BYTES_UNWIND ? &group->unwind_bytes
+                                              : &group->data_bytes,
+                 part->memory_bytes);
+  if (!part->symbol)
+    return;
+  int64_t entries = part->symbol->unwind_bytes + part->symbol->relocation_bytes;
+  add_wrapping(&group->unwind_bytes, part->symbol->unwind_bytes);
+  if (size_counts_entries(query->grouping))
+    size_group_add(group, &(struct size_part){.bytes = entries, .memory_bytes = entries});
 }
 
-static void explain_gaps(struct adder *adder, int64_t total_bytes, struct row_notes *notes) {
-  const char *path = adder->request->place.path;
-  if (adder->seen_bytes < total_bytes) {
-    if (!path)
-      remainder_for(adder, "(not collected)")->bytes = total_bytes - adder->seen_bytes;
-    row_notes_warn(notes,
-                   "%s was recorded without the origin of its bytes; record with "
-                   "--collect +bytes",
-                   adder->seen_bytes ? "some of the code" : "the build");
+// Rust's legacy symbols do not show whether a function is generic, unless it has several instances.
+static void drop_single_instances(struct size_query *query) {
+  size_t others = (size_t)(size_remainder_for(query, NO_TEMPLATE) - query->groups.items), kept = 0;
+  struct size_group sum = query->groups.items[others];
+  VECTOR_FOR_EACH(group, &query->groups) {
+    if (!group->is_remainder && group->count == 1 && !group->part->function &&
+        !strchr(group->label, '<')) {
+      add_part(query, &sum, group->part);
+    } else if (group != &query->groups.items[others]) {
+      query->groups.items[kept++] = *group;
+    }
   }
-  if (adder->seen_bytes && !adder->located_bytes)
-    row_notes_warn(notes, "the code has no source locations; `optscope summary` of a "
-                          "recording with remarks tells which flag gives them");
-  else if (adder->seen_bytes && path && !adder->groups->count)
-    row_notes_warn(notes, "no code came from there; `optscope size --by file` lists the files");
+  query->groups.count = kept;
+  if (sum.count)
+    VECTOR_PUSH(&query->groups, sum);
 }
 
-void size_groups_by_origin(struct database *database, const struct size_request *request,
-                           const struct selection *selection, int64_t total_bytes,
-                           size_group_list *groups, struct row_notes *notes) {
-  struct adder adder = {request, selection, groups, &notes->arena,
-                        .root = store_read_root(database, &notes->arena)};
-  SCOPED(packer) packer = {0};
-  SQL_FOR_EACH(row, database, "SELECT module_id, data FROM code_block") {
-    if (!id_set_holds(&selection->modules, column_integer(row, 0)))
-      continue;
-    if (code_block_decode(&packer, column_bytes(row, 1), &adder.block))
-      add_block(&adder);
-    else
-      database_fail(database, "a block of code sizes is damaged");
-  }
-  explain_gaps(&adder, total_bytes, notes);
-  code_block_free(&adder.block);
-  map_free(&adder.numbers);
+void size_group_parts(struct size_query *query) {
+  struct namer namer = {.query = query};
+  VECTOR_FOR_EACH(part, &query->parts)
+    add_part(query, group_of(&namer, part), part);
+  if (query->grouping == SIZE_BY_TEMPLATE)
+    drop_single_instances(query);
+  map_free(&namer.templates);
+  map_free(&namer.packages);
+  buffer_free(&namer.text);
+  arena_free(&namer.arena);
 }

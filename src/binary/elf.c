@@ -74,13 +74,6 @@ static bool read_symbol(const struct elf_file *file, const struct symbol_table *
   return true;
 }
 
-// The parts of a split function, and functions written in assembly, may have no type.
-static bool is_function(const GElf_Sym *symbol, const struct elf_section *section) {
-  int type = GELF_ST_TYPE(symbol->st_info);
-  return section && (type == STT_FUNC || type == STT_GNU_IFUNC ||
-                     (type == STT_NOTYPE && symbol->st_size && section->flags & SHF_EXECINSTR));
-}
-
 DEFINE_ORDER(compare_symbols, struct elf_symbol, UP(address), DOWN(size),
              ASCENDING(a->binding == STB_LOCAL, b->binding == STB_LOCAL), strcmp(a->name, b->name))
 
@@ -91,15 +84,13 @@ static size_t section_of_type(const struct elf_file *file, uint32_t type) {
   return 0;
 }
 
-static bool read_symbols(struct elf_file *file, struct error *error) {
-  size_t index = section_of_type(file, SHT_SYMTAB);
-  file->is_stripped = !index;
-  if (!index && !(index = section_of_type(file, SHT_DYNSYM)))
-    return true;
-  struct symbol_table table;
-  if (!open_symbol_table(file, index, &table))
+bool elf_file_definitions(const struct elf_file *file, definition_list *list, struct error *error) {
+  size_t index = section_of_type(file, file->is_stripped ? SHT_DYNSYM : SHT_SYMTAB);
+  struct symbol_table table = {0};
+  if (index && !open_symbol_table(file, index, &table))
     return damaged(file, "its symbol table", error);
   const char *source = NULL;
+  uint32_t source_number = 0;
   for (size_t i = 1; i < table.count; i++) {
     GElf_Sym symbol;
     const struct elf_section *section;
@@ -107,16 +98,40 @@ static bool read_symbols(struct elf_file *file, struct error *error) {
     if (!read_symbol(file, &table, i, &symbol, &section) ||
         !(name = elf_strptr(file->elf, table.names, symbol.st_name)))
       return damaged(file, "its symbol table", error);
-    uint8_t binding = GELF_ST_BIND(symbol.st_info);
+    uint8_t binding = GELF_ST_BIND(symbol.st_info), type = GELF_ST_TYPE(symbol.st_info);
     // Linking makes hidden symbols local too.
     bool is_static = binding == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
-    if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+    if (type == STT_FILE) {
       source = name[0] ? name : NULL;
-    else if (is_function(&symbol, section))
+      source_number++;
+    }
+    if (section || type == STT_FILE || symbol.st_shndx == SHN_COMMON)
+      VECTOR_PUSH(list,
+                  (struct elf_definition){symbol.st_value, symbol.st_size, name, section,
+                                          is_static ? source : NULL, source_number, type, binding});
+  }
+  return true;
+}
+
+// The parts of a split function, and functions written in assembly, may have no type.
+static bool is_function(const struct elf_definition *symbol) {
+  return symbol->section &&
+         (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
+          (symbol->type == STT_NOTYPE && symbol->size && symbol->section->flags & SHF_EXECINSTR));
+}
+
+static bool read_functions(struct elf_file *file, struct error *error) {
+  SCOPED_LIST(definition_list) all = {0};
+  if (!elf_file_definitions(file, &all, error)) {
+    elf_file_close(file);
+    return false;
+  }
+  VECTOR_FOR_EACH(symbol, &all) {
+    if (is_function(symbol))
       VECTOR_PUSH(&file->symbols,
-                  (struct elf_symbol){name, symbol.st_value, symbol.st_size, .binding = binding,
-                                      .file = is_static ? source : NULL});
-    else if (section && strcmp(name, "__llvm_fs_discriminator__") == 0)
+                  (struct elf_symbol){symbol->name, symbol->address, symbol->size,
+                                      .binding = symbol->binding, .file = symbol->file});
+    else if (strcmp(symbol->name, "__llvm_fs_discriminator__") == 0)
       file->has_fs_marker = true;
   }
   VECTOR_SORT(&file->symbols, compare_symbols);
@@ -137,14 +152,15 @@ static bool read_file(struct elf_file *file, struct error *error) {
   } else {
     file->is_object = file->header.e_type == ET_REL;
     elf_errno(); // clears libelf's last error
-    read = read_sections(file, error) && read_symbols(file, error);
+    read = read_sections(file, error);
+    file->is_stripped = !section_of_type(file, SHT_SYMTAB);
   }
   if (!read)
     elf_file_close(file);
   return read;
 }
 
-bool elf_file_open(struct elf_file *file, const char *path, struct error *error) {
+static bool begin(struct elf_file *file, const char *path, struct error *error) {
   *file = (struct elf_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   if (file->descriptor < 0)
     return error_from_errno(error, "%s", path);
@@ -156,7 +172,37 @@ bool elf_file_open(struct elf_file *file, const char *path, struct error *error)
   file->path = arena_string(&file->arena, path);
   elf_version(EV_CURRENT);
   file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
-  return read_file(file, error);
+  return true;
+}
+
+bool elf_file_open_sections(struct elf_file *file, const char *path, struct error *error) {
+  return begin(file, path, error) && read_file(file, error);
+}
+
+bool elf_file_open(struct elf_file *file, const char *path, struct error *error) {
+  return elf_file_open_sections(file, path, error) && read_functions(file, error);
+}
+
+void elf_file_each_object(const char *path, elf_object_visitor *visit, void *context) {
+  struct elf_file whole;
+  if (!begin(&whole, path, IGNORE_ERROR))
+    return;
+  if (elf_kind(whole.elf) != ELF_K_AR) {
+    if (!read_file(&whole, IGNORE_ERROR))
+      return;
+    if (whole.is_object)
+      visit(context, &whole, NULL);
+  }
+  for (Elf_Cmd next = ELF_C_READ_MMAP; elf_kind(whole.elf) == ELF_K_AR && next != ELF_C_NULL;) {
+    struct elf_file member = {path, elf_begin(whole.descriptor, next, whole.elf), .descriptor = -1};
+    const Elf_Arhdr *header = elf_getarhdr(member.elf);
+    const char *name = arena_string(&whole.arena, header ? header->ar_name : "");
+    next = elf_next(member.elf);
+    if (read_file(&member, IGNORE_ERROR) && member.is_object)
+      visit(context, &member, name);
+    elf_file_close(&member);
+  }
+  elf_file_close(&whole);
 }
 
 bool elf_file_open_bytes(struct elf_file *file, const char *name, char *bytes, size_t length,
@@ -165,7 +211,7 @@ bool elf_file_open_bytes(struct elf_file *file, const char *name, char *bytes, s
   file->path = arena_string(&file->arena, name);
   elf_version(EV_CURRENT);
   file->elf = elf_memory(bytes, length);
-  return read_file(file, error);
+  return read_file(file, error) && read_functions(file, error);
 }
 
 void elf_file_close(struct elf_file *file) {
@@ -180,6 +226,12 @@ void elf_file_close(struct elf_file *file) {
   map_free(&file->by_hash);
   arena_free(&file->arena);
   *file = (struct elf_file){.descriptor = -1};
+}
+
+void elf_file_release_descriptor(struct elf_file *file) {
+  elf_cntl(file->elf, ELF_C_FDREAD);
+  close(file->descriptor);
+  file->descriptor = -1;
 }
 
 bool elf_file_is_elf(const char *path) {
@@ -318,4 +370,14 @@ bool elf_file_relocations(const struct elf_file *file, const struct elf_section 
       map_put(targets, entry.r_offset, target);
   }
   return true;
+}
+
+size_t elf_length_of_whole_function(const char *name) {
+  static const char *const marks[] = {".cold", ".__part.", ".eh"};
+  for (size_t i = 0; i < COUNT_OF(marks) && strchr(name, '.'); i++) {
+    const char *mark = strstr(name, marks[i]), *rest = mark ? mark + strlen(marks[i]) : NULL;
+    if (mark && (i == 1 || !*rest))
+      return (size_t)(mark - name);
+  }
+  return strlen(name);
 }

@@ -47,11 +47,23 @@ struct elf_file {
 // On failure there is nothing to close.
 bool elf_file_open(struct elf_file *file, const char *path, struct error *error);
 
-// The same for bytes in memory, which must outlive the file. `name` stands in messages.
+// The same, but leaves `symbols` empty.
+bool elf_file_open_sections(struct elf_file *file, const char *path, struct error *error);
+
+// Opens an object file, or each object in an archive, as elf_file_open_sections() does. `member` is
+// its name in the archive, or NULL. Other files and members are passed over.
+typedef void elf_object_visitor(void *context, const struct elf_file *object, const char *member);
+void elf_file_each_object(const char *path, elf_object_visitor *visit, void *context);
+
+// Like elf_file_open(), for bytes in memory, which must outlive the file. `name` stands in
+// messages.
 bool elf_file_open_bytes(struct elf_file *file, const char *name, char *bytes, size_t length,
                          struct error *error);
 
 void elf_file_close(struct elf_file *file);
+
+// Closes the file descriptor early. The contents stay readable.
+void elf_file_release_descriptor(struct elf_file *file);
 
 // Whether the file starts with ELF's magic number.
 bool elf_file_is_elf(const char *path);
@@ -70,6 +82,24 @@ struct slice elf_file_bytes_named(const struct elf_file *file, const char *name)
 // Opens its debug information, however that is compressed. NULL if it has none that can be read.
 // Call dwarf_end() before closing the file.
 Dwarf *elf_file_dwarf(const struct elf_file *file);
+
+// A function, a variable, or the name of a source file (STT_FILE).
+struct elf_definition {
+  uint64_t address, size;
+  const char *name;
+  const struct elf_section *section; // NULL for a source file, or a common variable of an object
+  const char *file;                  // as in struct elf_symbol
+  uint32_t file_number;              // tells two source files of one name apart
+  uint8_t type, binding;
+};
+
+typedef VECTOR(struct elf_definition) definition_list;
+
+// Appends all that the symbol table defines, in its order. A stripped file has only its exports.
+bool elf_file_definitions(const struct elf_file *file, definition_list *list, struct error *error);
+
+// The code generator may move blocks of "f" to "f.cold" and the like. Returns the length of "f".
+size_t elf_length_of_whole_function(const char *name);
 
 // The function that holds the address, or NULL. If it has several names, a global one is preferred
 // to a local one, and then the first in alphabetical order.

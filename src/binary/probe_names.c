@@ -1,5 +1,7 @@
 #include "binary/probe_names.h"
 
+#include "base/path.h"
+#include "binary/dwarf_frames.h"
 #include "names/names.h"
 
 #include <dwarf.h>
@@ -43,8 +45,9 @@ static void search_scope(struct search *search, Dwarf_Die *scope, int depth) {
 // In an object file, libdw does not apply relocations, so every name would read as the first string
 // of .debug_str. Instead, try all strings there: only the linker makes one string the tail of
 // another.
-static void search_strings(struct search *search, const struct elf_file *file) {
-  struct slice text = elf_file_bytes_named(file, ".debug_str");
+static void search_strings(struct search *search, const struct elf_file *file,
+                           const char *section) {
+  struct slice text = elf_file_bytes_named(file, section);
   if (!text.bytes)
     return;
   const char *end = text.bytes + text.length, *nul;
@@ -53,19 +56,35 @@ static void search_strings(struct search *search, const struct elf_file *file) {
     report_name(search, at);
 }
 
+// With -gsplit-dwarf, the names of a.o are in a.dwo, or with -gsplit-dwarf=single in a.o itself.
+static void search_object(struct search *search, const struct elf_file *file) {
+  search_strings(search, file, ".debug_str");
+  search_strings(search, file, ".debug_str.dwo");
+  SCOPED(arena) arena = {0};
+  const char *dot = strrchr(path_basename(file->path), '.');
+  struct elf_file split;
+  if (!dot || !elf_file_open_sections(
+                  &split, arena_format(&arena, "%.*s.dwo", (int)(dot - file->path), file->path),
+                  IGNORE_ERROR))
+    return;
+  search_strings(search, &split, ".debug_str.dwo");
+  elf_file_close(&split);
+}
+
+static void search_units(struct search *search, const struct elf_file *file) {
+  struct dwarf_frames frames;
+  dwarf_frames_open(&frames, file);
+  for (size_t i = 0; i < frames.units.count && !search->is_over; i++) {
+    Dwarf_Die root = dwarf_unit_root(&frames, &frames.units.items[i]);
+    search_scope(search, &root, 0);
+  }
+  dwarf_frames_close(&frames);
+}
+
 void probe_names_from_dwarf(const struct elf_file *file,
                             bool (*found)(void *context, uint64_t guid, const char *name),
                             void *context) {
   struct search search = {.found = found, .context = context};
-  Dwarf *dwarf = file->is_object ? NULL : elf_file_dwarf(file);
-  if (file->is_object)
-    search_strings(&search, file);
-  Dwarf_CU *unit = NULL;
-  Dwarf_Die root;
-  while (dwarf && !search.is_over &&
-         dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
-    if (root.addr)
-      search_scope(&search, &root, 0);
-  dwarf_end(dwarf);
+  (file->is_object ? search_object : search_units)(&search, file);
   map_free(&search.seen);
 }

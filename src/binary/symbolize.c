@@ -62,18 +62,28 @@ static void find_debug_file(struct symbolizer *symbolizer) {
       return;
 }
 
-bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error) {
-  *symbolizer = (struct symbolizer){.named = &symbolizer->program};
-  if (!elf_file_open(&symbolizer->program, path, error))
-    return false;
+void symbolizer_find_debug_file(struct symbolizer *symbolizer) {
+  symbolizer->named = &symbolizer->program;
   if (!elf_file_section(&symbolizer->program, ".debug_info", NULL))
     find_debug_file(symbolizer);
+}
+
+bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error) {
+  *symbolizer = (struct symbolizer){0};
+  if (!elf_file_open(&symbolizer->program, path, error))
+    return false;
+  symbolizer_find_debug_file(symbolizer);
   return true;
+}
+
+void symbolizer_read_dwarf(struct symbolizer *symbolizer) {
+  dwarf_frames_open(&symbolizer->frames, symbolizer->named);
+  symbolizer->frames.split_files.program = symbolizer->program.path;
 }
 
 bool symbolizer_read_details(struct symbolizer *symbolizer, struct error *error) {
   struct elf_file *file = symbolizer->named;
-  dwarf_frames_open(&symbolizer->frames, file);
+  symbolizer_read_dwarf(symbolizer);
   if (probes_present(file) && !probes_read(&symbolizer->probes, file, error)) {
     symbolizer->probes = (struct probe_set){0};
     return false;

@@ -23,6 +23,11 @@ struct symbolizer {
 // there is nothing to close.
 bool symbolizer_open(struct symbolizer *symbolizer, const char *path, struct error *error);
 
+// Takes the place of symbolizer_open() for a caller that has opened `program` itself.
+void symbolizer_find_debug_file(struct symbolizer *symbolizer);
+
+void symbolizer_read_dwarf(struct symbolizer *symbolizer);
+
 // Reads the DWARF, the pseudo probes and the basic block address map. If one of the last two cannot
 // be read, this fails, but the rest is still usable.
 bool symbolizer_read_details(struct symbolizer *symbolizer, struct error *error);

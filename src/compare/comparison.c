@@ -82,12 +82,14 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
                      struct error *error) {
   *comparison = (struct comparison){{old, new}, .readers = {{.database = old}, {.database = new}}};
   units_pair(comparison);
+  links_open(comparison);
   gaps_find(comparison);
   functions_pair(comparison);
   optimizations_compare(comparison);
   sizes_compare(comparison);
   same_size_compare(comparison);
   objects_compare(comparison);
+  links_compare(comparison);
   times_compare(comparison);
   front_ends_compare(comparison);
   times_report_total(comparison);
@@ -117,6 +119,7 @@ void comparison_free(struct comparison *comparison) {
     map_free(&comparison->module_of[side]);
     map_free(&comparison->function_of[side]);
   }
+  links_close(comparison);
   VECTOR_FREE(&comparison->units);
   VECTOR_FREE(&comparison->modules);
   VECTOR_FREE(&comparison->functions);

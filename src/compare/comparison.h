@@ -6,6 +6,7 @@
 
 #include "model/outcome.h"
 #include "model/rows.h"
+#include "store/linked_file.h"
 #include "store/remark_reader.h"
 
 enum side { OLD, NEW, SIDES };
@@ -49,6 +50,7 @@ struct unit {
   bool is_pooled;         // a crate or a JIT, whose module names change with each build
   bool is_compared, has_changed_work;
   bool is_missing; // some of its modules are left out because of a gap
+  bool is_linked;  // a link on either side took its object
   bool lacks_size; // a side compiled it, and did not measure its object
 };
 
@@ -81,7 +83,9 @@ struct function_side {
   uint32_t ir_before, ir_after;
   uint32_t spills, pinned_loads; // a pinned load is one that LICM could not hoist
   uint32_t file, line;           // `file` is a file id in this side's recording, or 0
+  uint32_t copies;               // that count in `bytes`
   bool has_stack;
+  bool is_folded, is_discarded; // by the linker, in some of its copies
 };
 
 enum clue_kind {
@@ -132,7 +136,8 @@ enum change_kind {
   CHANGE_REMOVED,
   CHANGE_DATA,
   CHANGE_FRONT_END,
-  CHANGE_CODE, // other code of the same size
+  CHANGE_CODE,   // other code of the same size
+  CHANGE_LINKED, // in a linked file, and in no recorded function or variable
 };
 
 enum optimization {
@@ -165,6 +170,9 @@ struct change {
   enum outcome outcomes[SIDES]; // of a loop or call whose vectorization or inlining changed
   const char *pass, *cause;     // see comparison_explain()
   const char *module;           // with NO_FUNCTION, the name of its unit
+  // With NO_FUNCTION, the variable or other part of a linked file; its symbol may be NULL. For an
+  // added or removed instance, `name` is the template.
+  const char *name, *symbol;
   double rank;
 };
 
@@ -203,10 +211,14 @@ struct comparison {
   enum size_measure measure;
   int64_t compared_modules, total_ns[SIDES], total_size[SIDES];
   struct time_verdict time;
-  struct time_part front_end, unpaired; // `unpaired` is the time of new and deleted modules
-  int64_t unpaired_bytes[SIDES];        // code bytes of new and deleted modules
-  bool has_objects;                     // both sides measured at least one object file
-  int64_t section_bytes[SIDES][SECTIONS];
+  struct time_part front_end, unpaired;   // `unpaired` is the time of new and deleted modules
+  int64_t unpaired_bytes[SIDES];          // code bytes of new and deleted modules
+  bool has_objects;                       // both sides measured at least one object file
+  int64_t section_bytes[SIDES][SECTIONS]; // of the objects that no link took
+  bool has_links, has_stripped_link;      // without the first, no link counts
+  const char *why_no_links;               // NULL if neither side has any
+  struct link_set *link_sets;             // one for each side
+  int64_t linked_bytes[SIDES][PROGRAM_KINDS];
   int64_t padding_growth; // code growth that is only padding between reordered functions
   VECTOR(struct missing_part) gaps;
   VECTOR(struct change) changes; // the most important first
@@ -235,6 +247,16 @@ const char *comparison_short_name(struct comparison *comparison, uint32_t symbol
 static inline const char *size_measure_name(enum size_measure measure) {
   return measure == SIZE_BYTES ? "bytes" : measure == SIZE_INSTRUCTIONS ? "instructions" : NULL;
 }
+
+static inline int64_t linked_sum(const int64_t bytes[PROGRAM_KINDS]) {
+  int64_t sum = 0;
+  for (size_t kind = 0; kind < PROGRAM_KINDS; kind++)
+    add_wrapping(&sum, bytes[kind]);
+  return sum;
+}
+
+// Appends what added the most bytes, as in "; mainly inlining parse (+4,096)", if anything did.
+void size_causes_append(struct comparison *comparison, struct buffer *out);
 
 // Both skip the sections before `first`. The text names those that changed: "data 16 -> 4,096".
 int64_t sections_sum(const int64_t bytes[SECTIONS], enum section first);

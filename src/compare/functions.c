@@ -105,14 +105,21 @@ static enum function_role role_of(const struct loader *loader, const struct unit
                                                                                      : ROLE_OWN;
 }
 
+static bool takes_space(enum code_fate fate) {
+  return fate == FATE_KEPT || fate == FATE_UNLINKED;
+}
+
 static void add_figures(struct paired_function *function, const struct paired_module *module,
-                        sqlite3_stmt *row) {
+                        enum code_fate fate, sqlite3_stmt *row) {
   struct function_side *own = &function->on[module->side];
   uint32_t figures[BYTES - IR_BEFORE + 1];
   for (int column = IR_BEFORE; column <= BYTES; column++)
     figures[column - IR_BEFORE] = (uint32_t)column_integer(row, column);
   uint32_t before = figures[0], after = figures[IR_AFTER - IR_BEFORE];
-  uint32_t bytes = figures[BYTES - IR_BEFORE];
+  uint32_t bytes = takes_space(fate) ? figures[BYTES - IR_BEFORE] : 0;
+  own->copies += bytes != 0;
+  own->is_folded |= fate == FATE_FOLDED;
+  own->is_discarded |= fate == FATE_UNUSED;
   if (!own->id || bytes > own->bytes)
     own->id = column_integer(row, ID);
   add_wrapping(&own->ns, column_integer(row, SELF_NS));
@@ -180,7 +187,8 @@ static void load(struct loader *loader, enum side side) {
       map_put(&comparison->function_index, identity, number = comparison->functions.count);
     }
     map_put(&comparison->function_of[side], (uint64_t)column_integer(row, ID), number);
-    add_figures(&comparison->functions.items[number - 1], module, row);
+    add_figures(&comparison->functions.items[number - 1], module,
+                links_fate(comparison, side, column_integer(row, ID)), row);
   }
 }
 

@@ -279,8 +279,15 @@ void gaps_find(struct comparison *comparison) {
     module->is_read |= module->is_counted && !unit->on[!module->side].phases;
   }
   compare_filters(comparison);
+  bool has_unrecorded_lto = false;
+  VECTOR_FOR_EACH(gap, &comparison->gaps)
+    has_unrecorded_lto |= gap->kind == GAP_LINK;
   for (enum side side = OLD; side < SIDES; side++) {
     find_unmeasured(comparison, side, &facts[side]);
     map_free(&facts[side].empty_compiles);
   }
+  // GNU ld's LTO is not recorded, but the file that it made is.
+  VECTOR_FOR_EACH(gap, &comparison->gaps)
+    if (gap->kind == GAP_LINK && has_unrecorded_lto && comparison->has_links)
+      gap->gates &= ~(1U << GATE_SIZE);
 }

@@ -80,6 +80,8 @@ static const char *what_is_missing(const struct gate *gate, const struct compari
     return "the recordings have no module in common";
   if (gate->kind == GATE_TIME)
     return comparison->clock ? NULL : "it needs times, by the same clock, in both recordings";
+  if (gate->kind == GATE_SIZE && comparison->has_links)
+    return NULL;
   if (gate->kind == GATE_SIZE || gate->kind == GATE_FUNCTION_SIZE)
     return comparison->measure ? NULL : "it needs machine code in both recordings";
   if (!comparison->has_remarks)
@@ -120,26 +122,44 @@ static void append_largest_growth(const struct comparison *comparison, struct bu
     buffer_format(out, "; %s grew most", name);
 }
 
-// Uses the sizes of object files. If they were not measured, uses the sizes of functions.
-static void judge_size(struct gate *gate, const struct comparison *comparison, struct buffer *out) {
+static void append_linked_growth(const struct comparison *comparison, struct buffer *out) {
+  const char *separator = ": ";
+  for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) {
+    int64_t old = comparison->linked_bytes[OLD][kind], new = comparison->linked_bytes[NEW][kind];
+    if (old != new) {
+      buffer_format(out, "%s%s %s -> %s", separator, byte_kind_words[kind].name,
+                    text_count(old).text, text_count(new).text);
+      separator = ", ";
+    }
+  }
+}
+
+// Uses the sizes of the linked files, and of the object files that no link took. If neither was
+// measured, uses the sizes of functions.
+static void judge_size(struct gate *gate, struct comparison *comparison, struct buffer *out) {
   double sizes[SIDES];
   for (enum side side = OLD; side < SIDES; side++) {
     sizes[side] = (double)comparison->total_size[side];
-    if (comparison->has_objects)
-      sizes[side] = (double)sections_sum(comparison->section_bytes[side], SECTION_CODE);
+    if (comparison->has_objects || comparison->has_links)
+      sizes[side] = (double)sections_sum(comparison->section_bytes[side], SECTION_CODE) +
+                    (double)linked_sum(comparison->linked_bytes[side]);
     else if (comparison->measure == SIZE_BYTES)
       sizes[side] += (double)comparison->unpaired_bytes[side];
   }
   double growth = sizes[NEW] - sizes[OLD] - (double)comparison->padding_growth;
   gate->result = exceeds(gate, growth, sizes[OLD]) ? GATE_FAILED : GATE_PASSED;
   buffer_format(out, "%+.2f%%, or %+.0f %s", 100 * growth / fmax(sizes[OLD], 1), growth,
-                size_measure_name(comparison->measure));
-  if (comparison->has_objects && growth) {
-    buffer_append_string(out, ": ");
-    sections_append_growth(out, comparison->section_bytes[OLD], comparison->section_bytes[NEW],
-                           SECTION_CODE);
+                comparison->has_links ? "bytes" : size_measure_name(comparison->measure));
+  const int64_t *old = comparison->section_bytes[OLD], *new = comparison->section_bytes[NEW];
+  if (growth)
+    append_linked_growth(comparison, out);
+  if (growth && comparison->has_objects && memcmp(old, new, SECTIONS * sizeof *old) != 0) {
+    buffer_append_string(out, comparison->has_links ? "; in objects that no link took: " : ": ");
+    sections_append_growth(out, old, new, SECTION_CODE);
     append_largest_growth(comparison, out);
   }
+  if (growth > 0)
+    size_causes_append(comparison, out);
   append_unpaired(comparison, out);
 }
 

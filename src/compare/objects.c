@@ -24,9 +24,12 @@ static void read_objects(struct comparison *comparison, enum side side) {
       continue;
     struct unit *unit = &comparison->units.items[module->unit];
     add_wrapping(&unit->on[side].function_bytes, column_integer(row, SECTIONS + 1));
+    bool is_linked = links_took(comparison, side, module->id);
+    unit->is_linked |= is_linked;
     for (int section = 0; section < SECTIONS && !unit->lacks_size; section++) {
       add_wrapping(&unit->on[side].section_bytes[section], column_integer(row, section));
-      add_wrapping(&comparison->section_bytes[side][section], column_integer(row, section));
+      if (!is_linked)
+        add_wrapping(&comparison->section_bytes[side][section], column_integer(row, section));
     }
   }
 }
@@ -64,11 +67,9 @@ static void compare_data(struct comparison *comparison, const struct unit *unit)
 }
 
 // Reordering functions changes the padding between them, which must not count as growth.
-static void note_padding(struct comparison *comparison, const struct unit *unit) {
-  const struct unit_side *old = &unit->on[OLD], *new = &unit->on[NEW];
-  double growth =
-      (double)new->section_bytes[SECTION_CODE] - (double)old->section_bytes[SECTION_CODE];
-  if (old->function_bytes == new->function_bytes && fabs(growth) < LARGEST_FUNCTION_ALIGNMENT)
+void objects_note_padding(struct comparison *comparison, int64_t old_code, int64_t new_code) {
+  double growth = (double)new_code - (double)old_code;
+  if (fabs(growth) < LARGEST_FUNCTION_ALIGNMENT)
     comparison->padding_growth += (int64_t)growth;
 }
 
@@ -81,9 +82,12 @@ void objects_compare(struct comparison *comparison) {
   }
   comparison->has_objects = has_objects[OLD] && has_objects[NEW];
   VECTOR_FOR_EACH(unit, &comparison->units) {
-    if (!unit->is_compared || !unit->on[OLD].has_object || !unit->on[NEW].has_object)
+    const struct unit_side *old = &unit->on[OLD], *new = &unit->on[NEW];
+    if (!unit->is_compared || unit->is_linked || !old->has_object || !new->has_object)
       continue;
     compare_data(comparison, unit);
-    note_padding(comparison, unit);
+    if (old->function_bytes == new->function_bytes)
+      objects_note_padding(comparison, old->section_bytes[SECTION_CODE],
+                           new->section_bytes[SECTION_CODE]);
   }
 }

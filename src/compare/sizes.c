@@ -59,6 +59,7 @@ void sizes_compare(struct comparison *comparison) {
   VECTOR_FOR_EACH(function, &comparison->functions)
     if (function->role == ROLE_OWN || function->role == ROLE_SHARED)
       compare_function(comparison, function);
+  size_causes_find_instances(comparison);
 }
 
 // ---- Causes
@@ -134,6 +135,17 @@ static const char *append_cause(struct comparison *comparison, const struct chan
   edit = !old->ir_before || !new->ir_before ? 0 : is_size ? edit : llabs(edit);
   // A clue must account for a fair part of the change in the IR.
   int64_t needed = has_ir ? llabs((int64_t)new->ir_after - old->ir_after) / 8 : 0;
+  if (is_size && function_has_more_instances(function)) {
+    append_counts(out, old->copies, new->copies, "instances");
+    return NULL;
+  }
+  const struct function_side *without = !change->values[OLD] ? old : new;
+  if (is_size && !without->bytes && (without->is_folded || without->is_discarded)) {
+    buffer_format(out, "the linker %s %s", without == new ? "now" : "no longer",
+                  without->is_folded ? "folds it into an identical function"
+                                     : "discards it as unused");
+    return NULL;
+  }
   if (is_size && (!change->values[OLD] || !change->values[NEW])) {
     append_fate(comparison, function, !change->values[NEW], out);
     return "inline";
@@ -172,6 +184,8 @@ void sizes_explain(struct comparison *comparison, struct change *change) {
   const struct paired_function *function = &comparison->functions.items[change->function];
   const struct unit *unit = &comparison->units.items[function->unit];
   SCOPED(buffer) text = {0};
+  if (change->name) // size_causes.c has explained it
+    return;
   if (change->kind == CHANGE_SIZE || change->kind == CHANGE_STACK || change->kind == CHANGE_CODE) {
     if (change->kind == CHANGE_CODE)
       same_size_explain(function, &text);
@@ -181,7 +195,9 @@ void sizes_explain(struct comparison *comparison, struct change *change) {
       buffer_format(&text, text.length ? " (%s)" : "%s", unit->difference);
   } else if (!change->values[OLD] && !change->values[NEW] && unit->on[OLD].is_sized &&
              unit->on[NEW].is_sized) {
-    buffer_append_string(&text, "inlined everywhere, or unused");
+    bool is_folded = function->on[OLD].is_folded || function->on[NEW].is_folded;
+    buffer_append_string(&text, is_folded ? "folded into an identical function"
+                                          : "inlined everywhere, or unused");
   }
   change->cause = text.length ? arena_string(&comparison->arena, buffer_string(&text)) : NULL;
 }

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "compare/comparison.h"
+#include "model/links.h"
 
 void units_pair(struct comparison *comparison);
+void links_open(struct comparison *comparison);
 void gaps_find(struct comparison *comparison);
 void functions_pair(struct comparison *comparison);
 void optimizations_compare(struct comparison *comparison);
 void sizes_compare(struct comparison *comparison);
 void same_size_compare(struct comparison *comparison);
 void objects_compare(struct comparison *comparison);
+void links_compare(struct comparison *comparison);
 void times_compare(struct comparison *comparison);
 void front_ends_compare(struct comparison *comparison);
 void times_report_total(struct comparison *comparison);
@@ -36,6 +39,24 @@ const struct paired_module *units_module(const struct comparison *comparison, en
 // Compared or not. NULL if the recording has no such module.
 const struct paired_module *units_any_module(const struct comparison *comparison, enum side side,
                                              int64_t id);
+
+// ---- links.c
+
+void links_close(struct comparison *comparison);
+
+// FATE_UNLINKED if the links cannot tell.
+enum code_fate links_fate(const struct comparison *comparison, enum side side, int64_t function);
+bool links_took(const struct comparison *comparison, enum side side, int64_t module);
+
+// ---- objects.c
+
+// For code whose functions have the same bytes in all on both sides.
+void objects_note_padding(struct comparison *comparison, int64_t old_code, int64_t new_code);
+
+// ---- size_causes.c
+
+// Gives each added or removed instance of a template its cause.
+void size_causes_find_instances(struct comparison *comparison);
 
 // ---- sizes.c
 
@@ -91,6 +112,13 @@ static inline int64_t function_size(const struct comparison *comparison,
 static inline int64_t function_growth(const struct comparison *comparison,
                                       const struct paired_function *function) {
   return function_size(comparison, function, NEW) - function_size(comparison, function, OLD);
+}
+
+// With Rust's legacy symbols, all instances of a generic are one function here.
+static inline bool function_has_more_instances(const struct paired_function *function) {
+  const struct function_side *old = &function->on[OLD], *new = &function->on[NEW];
+  return function->is_generic && function->role == ROLE_OWN && old->copies &&
+         new->copies > old->copies &&new->bytes > old->bytes;
 }
 
 // Adds one copy's `amount` to `*figure`. For ROLE_SHARED, keeps the largest: only one is linked.

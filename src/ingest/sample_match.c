@@ -43,23 +43,13 @@ void sample_matcher_free(struct sample_matcher *matcher) {
   arena_free(&matcher->arena);
 }
 
-// The code generator may move blocks of "f" to "f.cold" and the like. Returns the length of "f".
-static size_t length_of_whole(const char *name) {
-  static const char *const marks[] = {".cold", ".__part.", ".eh"};
-  for (size_t i = 0; i < COUNT_OF(marks); i++) {
-    const char *mark = strstr(name, marks[i]), *rest = mark ? mark + strlen(marks[i]) : NULL;
-    if (mark && (i == 1 || !*rest))
-      return (size_t)(mark - name);
-  }
-  return strlen(name);
-}
-
 // Picks among the functions with this name: statics of several modules, or copies of an inline.
 static const struct recorded_function *best_of(const struct sample_matcher *matcher,
                                                const char *name, const struct elf_symbol *symbol) {
   const struct recorded_function *best = NULL;
   int best_score = -1;
-  for (size_t number = map_get(&matcher->by_symbol, map_hash(name, length_of_whole(name), 0));
+  for (size_t number =
+           map_get(&matcher->by_symbol, map_hash(name, elf_length_of_whole_function(name), 0));
        number; number = matcher->functions.items[number - 1].earlier) {
     const struct recorded_function *function = &matcher->functions.items[number - 1];
     bool same_size =
@@ -98,15 +88,15 @@ struct build_match sample_matcher_compare(const struct sample_matcher *matcher,
   size_t shared = 0, sized = 0;
   VECTOR_FOR_EACH(symbol, &file->symbols) {
     const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
-    uint64_t key = map_hash(symbol->name, length_of_whole(symbol->name), 0);
-    if (symbol->name[length_of_whole(symbol->name)])
+    uint64_t key = map_hash(symbol->name, elf_length_of_whole_function(symbol->name), 0);
+    if (symbol->name[elf_length_of_whole_function(symbol->name)])
       map_add(&split, key);
     else if (function && (uint64_t)function->code_bytes == symbol->size)
       map_add(&found, key);
   }
   VECTOR_FOR_EACH(symbol, &file->symbols) {
     const struct recorded_function *function = best_of(matcher, symbol->name, symbol);
-    uint64_t key = map_hash(symbol->name, length_of_whole(symbol->name), 0);
+    uint64_t key = map_hash(symbol->name, elf_length_of_whole_function(symbol->name), 0);
     sized += symbol->size != 0;
     shared += function != NULL;
     if (!function || !function->code_bytes || !symbol->size || map_get(&split, key))

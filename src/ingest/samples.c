@@ -167,9 +167,9 @@ static void store_hits(struct ingest *ingest) {
   if (ingest->in_build && ingest->symbolizer && ingest->symbolizer->frames.lacks_split)
     warn(ingest,
          arena_format(arena,
-                      "%s: its .dwo files were not found, or are compressed with zstd, "
-                      "which this libdw cannot read in them. So inlined code does not count "
-                      "for the lines that call it",
+                      "%s: its split debug information was not found, in a .dwp file beside it or "
+                      "in .dwo files of the same build. So inlined code does not count for the "
+                      "lines that call it",
                       ingest->shown));
   if (2 * without_symbols > ingest->total && !wrong_debug_file)
     warn(ingest, arena_format(arena, "%s is stripped; profile it with its symbols", ingest->shown));

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/carry_over.h"
+#include "store/linked_file.h"
 #include "store/merge.h"
 #include "store/reader.h"
 #include "store/schema.h"
@@ -152,6 +153,8 @@ static void join(struct store *store, const struct carry_over *plan) {
     SQL_RUN(&joined->database, "UPDATE source SET bytes = NULL, data = NULL");
   warn_of_outdated(joined, &plan->outdated);
   store_drop_processes(joined, plan->dropped.items, plan->dropped.count);
+  if (store->options.mode == STORE_CONTINUE)
+    store_drop_old_links(&joined->database, store->options.root);
   if (!merge_run(joined, &store->database, store->run, &store->join_error)) {
     database_clear_failure(&store->database);
     store_close(joined);
@@ -171,12 +174,25 @@ static bool has_failed(const struct run_record *run) {
   return run->exit_status > 0 || run->signal > 0;
 }
 
+// Whether the run has linked a file that the earlier recording lacks or has otherwise, as after a
+// change of the linker's flags. If it missed compiles, the file may be of another build.
+static bool has_new_link(struct store *store, struct database *earlier) {
+  bool is_new = false;
+  SQL_FOR_EACH(row, &store->database, "SELECT path, hash, modified_ns FROM linked_file")
+    is_new |= !SQL_RUN(earlier,
+                       "SELECT 1 FROM linked_file WHERE path = ? AND hash = ? AND modified_ns = ?",
+                       column_text(row, 0), column_integer(row, 1), column_integer(row, 2));
+  return is_new && !store->gaps.count;
+}
+
 // A run that compiled nothing can still show that the recording is no longer true: an output has
 // changed, or the same command has now failed, succeeded, missed a compile or lost a source.
 static bool outdates_earlier(struct store *store, struct database *earlier,
                              const struct run_record *run, const struct carry_over *plan) {
   static const char has_gap[] = "SELECT 1 FROM gap WHERE kind = ?";
   if (plan->outdated.count && !SQL_RUN(earlier, has_gap, gap_kind_names[GAP_OUTDATED]))
+    return true;
+  if (has_new_link(store, earlier))
     return true;
   if (!SQL_RUN(earlier, "SELECT 1 FROM run WHERE command = ?", run->command))
     return false;

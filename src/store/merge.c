@@ -27,6 +27,7 @@ static const struct rule {
     {"process", ID_PROCESS, "identity", .others = {{"run_id", ID_RUN}}},
     {"output", .owner = {"process_id", ID_PROCESS}},
     {"process_llvm", .owner = {"process_id", ID_PROCESS}},
+    {.table = "linked_file"}, // store_drop_old_links() keeps one row of each path
     {"leftover", ID_LEFTOVER, .identity = "hash"},
     {"module", ID_MODULE, "(SELECT identity FROM process WHERE id = process_id) || ' ' || number",
      .others = {{"process_id", ID_PROCESS}}},

@@ -3,6 +3,7 @@
 #include "store/state.h"
 
 #include "base/file.h"
+#include "store/linked_file.h"
 #include "store/outputs.h"
 #include "store/schema.h"
 
@@ -239,6 +240,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_name_linked_modules(store);
   if (store_is_update(store))
     store_drop_replaced(store);
+  store_drop_old_links(database, NULL);
   *outcome = (struct store_outcome){.replaced_modules = store->replaced_modules,
                                     .is_another_build = store->is_another_build,
                                     .warnings = &store->warnings,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/workspace.h"
 #include "ingest/leftovers.h"
+#include "ingest/links.h"
 #include "ingest/notices.h"
 #include "store/trust.h"
 #include "supervisor/child.h"
@@ -121,6 +122,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   struct store_outcome outcome = {0};
   describe_run(session);
   store_note_outputs(store);
+  links_ingest(store, session->folder, session->watch.outer_folder, session->options->keep_probes);
   trust_note_run(store, session->run.start_ns);
   if (session->ingest.modules)
     trust_note_command((struct recorded_command){session->run.start_ns, session->run.command,

@@ -136,6 +136,20 @@ def test_a_stored_recording_of_format_5_opens_whole(project):
     assert (project.summary()["sources"], project.summary()["inputs"]) == (2, 2)
 
 
+def test_a_stored_recording_of_format_6_opens_whole(project):
+    """GNU ld linked three objects with --gc-sections. The sizes are llvm-size's and llvm-nm's."""
+    (project / "optscope.db").write_bytes(
+        gzip.decompress((SAMPLES / "format-6.db.gz").read_bytes())
+    )
+    rows = {"pairs": 3462, "spans": 100, "functions": 20, "remarks": 99, "reference_block": 3}
+    assert {view: len(project.sql(f"SELECT 1 FROM {view}")) for view in rows} == rows
+    size = project.json("size")
+    assert (size["bytes"], size["discarded_bytes"]) == (2554, 885)
+    helpers = {row["module"]: row["bytes"] for row in size["rows"] if row["symbol"] == "helper"}
+    assert helpers == {"main.c": 12, "mixed.c": 11}
+    assert project.json("size", "--binary", "app")["bytes"] == 16008
+
+
 def test_the_format_is_as_documented(stored, project):
     project.record("clang-22 -c main.c")
     page = (ROOT / "docs/architecture.md").read_text()

@@ -130,7 +130,7 @@ def test_with_lto_the_link_has_the_sizes(project, lto):
     build = f"{COMPILE} -fPIC {lto}"
     link = f"{build} && clang-22 -O2 {lto} -fuse-ld=lld -shared *.o -o a.so"
     two_checkouts(project, FILES, FILES | {"t.c": "int t[1 << 20] = {1};"}, link)
-    assert f"+{4 << 20} bytes" in gate(project, "size:+5%", 1).stdout
+    assert f"variable t (+{4 << 20:,})" in gate(project, "size:+5%", 1).stdout
     judge(project, 0, old="new.db", new="old.db")
     shutil.rmtree(project / "new")
     checkout(project, "new", FILES, build)

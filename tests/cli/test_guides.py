@@ -145,8 +145,10 @@ def test_a_large_binary_is_then_smaller(follow):
 
     total = reader.through("optscope size")
     before, result = code_bytes(), reader.run("./settings").stdout
-    assert f"{before:,} bytes of code" in total
-    assert re.search(r"\n.* 8  setting ", reader.through("optscope size --by inlinee"))
+    assert re.search(rf"{before:,} .* main ", total)
+    assert re.search(r"\n.* 8 +\d+  setting ", reader.through("optscope size --by inlinee"))
     changes = reader.through("optscope diff")
     assert code_bytes() < before / 2 and f"{before:,} -> {code_bytes():,} bytes" in changes
     assert reader.run("./settings").stdout == result
+    whole = reader.through("optscope size --binary")
+    assert whole.startswith(f"{(reader / 'settings').stat().st_size:,} bytes in settings")

@@ -146,7 +146,9 @@ def test_completions(project, helps, shell, script):
     kinds = project.run([PROGRAM, "export"], status=2).stderr.split("one of ")[1].split(";")[0]
     expected = {f"optscope {command} --": options for command, options in helps.items()} | {
         "optscope re": {command for command in helps if command.startswith("re")},
-        "optscope size --by ": {"function", "template", "file", "line", "inlinee"},
+        "optscope size --by ": set(
+            "function template file line inlinee symbol section module package".split()
+        ),
         "optscope why --color a": {"always", "auto"},
         "optscope export ": set(kinds.split(", ")),
     }

@@ -11,7 +11,7 @@ import pytest
 from harness import OPTSCOPE, Project, need_llvm, unavailable
 
 TOP_KEYS = "pair function module pass template package header instantiation template-set".split()
-SIZE_KEYS = "function template file line inlinee".split()
+SIZE_KEYS = "function template file line inlinee symbol section module package".split()
 REMARK_KEYS = "pass name kind file function module".split()
 BOTH = "old.db optscope.db"
 
@@ -21,6 +21,7 @@ CASES = [
     *((f"top --by {by}", "", f"top?by={by}") for by in TOP_KEYS),
     *((f"top --hot --by {by}", "", f"hot?by={by}") for by in ("function", "line", "binary")),
     *((f"size --by {by}", "", f"size?by={by}") for by in SIZE_KEYS),
+    *((f"size --binary --by {by}", "", None) for by in SIZE_KEYS),
     *((f"remarks --by {by}", "", f"remarks?by={by}") for by in REMARK_KEYS),
     ("remarks", "--kind missed,passed", "remarks?kind=missed,passed"),
     ("annotate", "loops.c", "annotate?file=loops.c"),
@@ -108,6 +109,8 @@ def reference(built):
 def command_line(project, words):
     if "--hot" in words and not project.is_sampled:
         unavailable("sampling")
+
+    words = words.replace("--binary", "--binary app")
 
     def ask(**options):
         given = [f"--{name}={value}" for name, value in options.items()]

@@ -63,8 +63,10 @@ __attribute__((constructor)) static void start(void) {
   real_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
   exec_start();
   static_driver_start();
-  if (preload_get()->log_folder)
+  if (preload_get()->log_folder) {
     unrecorded_start();
+    link_note_start();
+  }
   errno = saved_errno;
 }
 

@@ -105,6 +105,11 @@ void unrecorded_exit(void);
 // The files of static.h have taken this process on, and post any notice about it themselves.
 void unrecorded_cancel_static(void);
 
+// ---- link_note.c
+
+// If the running program is a linker, leaves a note of its command line for `record`.
+void link_note_start(void);
+
 // ---- lld.c
 
 // Whether an adapter will record this lld, whose LLVM is a shared library.

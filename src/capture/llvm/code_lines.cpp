@@ -46,7 +46,7 @@ uint32_t CodeLines::site_of(const DILocation &location, Stage &stage) {
   SmallVector<const DILocation *, 8> unknown;
   uint32_t site = 0;
   for (const DILocation *at = &location; at->getInlinedAt(); at = at->getInlinedAt()) {
-    if ((site = sites.lookup(at->getInlinedAt())))
+    if ((site = sites.lookup(call_around(*at))))
       break;
     unknown.push_back(at);
   }
@@ -57,7 +57,7 @@ uint32_t CodeLines::site_of(const DILocation &location, Stage &stage) {
     slice name = text_of(linkage_name.empty() ? callee->getName() : linkage_name);
     recorder_note(stage.log(), LOG_INLINE_SITE, bytes_of(head), {}, &name, 1);
     site = sites.size() + 1;
-    sites[inside->getInlinedAt()] = site;
+    sites[call_around(*inside)] = site;
   }
   return site;
 }

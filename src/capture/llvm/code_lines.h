@@ -51,8 +51,14 @@ private:
   std::vector<Mark> marks;
   std::vector<Emitted> functions;
   const llvm::MachineBasicBlock *block = nullptr;
-  const llvm::MachineInstr *last_instruction = nullptr;     // in `block`
-  llvm::DenseMap<const llvm::DILocation *, uint32_t> sites; // inlinedAt location -> site number
+  const llvm::MachineInstr *last_instruction = nullptr; // in `block`
+  // The numbers of inlined calls. A call's location alone is not enough: when LLVM merges
+  // instructions from two calls, it gives them line 0, and calls of other functions can share that.
+  using Call = std::pair<const llvm::DILocation *, const llvm::DISubprogram *>;
+  static Call call_around(const llvm::DILocation &inside) {
+    return {inside.getInlinedAt(), inside.getScope()->getSubprogram()};
+  }
+  llvm::DenseMap<Call, uint32_t> sites;
 };
 
 } // namespace optscope

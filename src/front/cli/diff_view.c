@@ -32,7 +32,7 @@ static void note_leader(struct diff_view *view, const struct value *values) {
       (is(&values[DIFF_OPTIMIZATION], "vectorization") ||
        is(&values[DIFF_OPTIMIZATION], "inlining")))
     view->lost_at = arena_string(view->arena, values[DIFF_LOCATION].text);
-  if (view->function || values[DIFF_SYMBOL].type != VALUE_TEXT ||
+  if (view->function || values[DIFF_KEY].type != VALUE_TEXT ||
       values[DIFF_MODULE].type != VALUE_TEXT || !values[DIFF_OLD].type || !values[DIFF_NEW].type ||
       (is(&values[DIFF_CHANGE], "time") && !values[DIFF_OLD].integer))
     return;

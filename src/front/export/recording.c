@@ -73,7 +73,8 @@ static const char *describe(struct database *copy, const struct export_job *job)
       {"SELECT count(*) FROM profile", "no samples", "the samples", "profile"},
   };
   struct arena *arena = &job->notes->arena;
-  const char *text = "times and sizes, with the names of functions and the paths of files";
+  const char *text =
+      "times and sizes, with the names of functions and variables, and the paths of files";
   for (size_t i = 0; i < COUNT_OF(counts); i++) {
     long long count = SQL_RUN(copy, counts[i].query);
     text = count ? arena_format(arena, "%s; %s of %lld %s%s", text, counts[i].some, count,

@@ -194,7 +194,8 @@ function Histories({ change, given }: { change: Change; given: Given }): JSX.Ele
 }
 
 function Detail({ change, given }: { change: Change; given: Given }): JSX.Element {
-  const isOnBoth = !["added", "removed"].includes(change.change) && change.symbol !== null;
+  const isFunction = change.symbol !== null && change.module_id !== null;
+  const isOnBoth = !["added", "removed"].includes(change.change) && isFunction;
   const toggleWhole = (): void => {
     amend({ whole: given.whole ? null : 1 });
   };
@@ -208,7 +209,7 @@ function Detail({ change, given }: { change: Change; given: Given }): JSX.Elemen
     <div class="column detail">
       <div class="toolbar">
         <h2 class="cut">{brief(change.function ?? "")}</h2>
-        {change.change !== "removed" && change.symbol && <a href={toFunction(change)}>Pipeline</a>}
+        {change.change !== "removed" && isFunction && <a href={toFunction(change)}>Pipeline</a>}
         {change.change !== "removed" && change.file && (
           <a href={toPlace(change)}>Source and verdict</a>
         )}

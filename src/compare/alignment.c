@@ -16,7 +16,8 @@ static uint64_t hash_global(struct buffer *scratch, struct slice name, uint64_t 
   buffer_append(&symbol, name.bytes, name.length);
   const char *text = buffer_string(&symbol);
   if (!text_after(text, "alloc_") && !text_after(text, "anon.") && !text_after(text, ".str") &&
-      !text_after(text, "vtable.") && !isdigit((unsigned char)text[0]))
+      !text_after(text, "vtable.") && !text_after(text, "__anon_") &&
+      !isdigit((unsigned char)text[0]))
     hash = hash_pair(functions_key(scratch, text), hash);
   return hash;
 }

@@ -18,9 +18,7 @@ static void copy_bare_name(char *out, size_t size, const char *name) {
   size_t start = end;
   while (start && !strchr(" :.~*&", name[start - 1]))
     start--;
-  const char *instance = memmem(name + start, end - start, "__anon_", strlen("__anon_")); // Zig's
-  snprintf(out, size, "%.*s", (int)(instance ? instance - name - (long)start : (long)(end - start)),
-           name + start);
+  snprintf(out, size, "%.*s", (int)(end - start), name + start);
 }
 
 static struct node inner_declarator(struct node declarator) {

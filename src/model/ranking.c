@@ -128,14 +128,14 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
                                     .count = column_integer(row, 3)});
 }
 
-// Maps symbol ids to template ids. A template whose name has no "<>" counts only if at least two
-// symbols share it: see names_template().
+// Maps symbol ids to template ids. A template whose name has no "<>", or the "()" of D and Zig,
+// counts only if at least two symbols share it: see names_template().
 static struct map find_templates(struct database *database) {
   SCOPED(map) doubtful = {0};
   struct map templates = {0}; // `doubtful` maps a template to its count of symbols, plus 1
   SQL_FOR_EACH(row, database,
                "SELECT id FROM template WHERE NOT instr(text, '<>')"
-               " AND NOT instr(text, '!()')"
+               " AND (NOT instr(text, '()') OR instr(text, '::'))"
                " EXCEPT SELECT template_id FROM given_name"
                " CROSS JOIN symbol ON symbol.id = symbol_id")
     map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);

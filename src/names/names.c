@@ -5,6 +5,7 @@
 #include "names/fortran.h"
 #include "names/llvm/demangle.h"
 #include "names/rust.h"
+#include "names/zig.h"
 
 #include <md5.h>
 #include <stdlib.h>
@@ -22,6 +23,9 @@ static size_t unstable_suffix(const char *at) {
 }
 
 static void append_stable(struct buffer *out, const char *symbol) {
+  SCOPED(buffer) of_zig = {0};
+  if (zig_name(&of_zig, symbol))
+    symbol = buffer_string(&of_zig);
   while (*symbol) {
     size_t plain = 1 + strcspn(symbol + 1, "."), unstable = unstable_suffix(symbol);
     if (!unstable)
@@ -98,7 +102,11 @@ bool names_template(struct buffer *out, const char *symbol) {
   size_t length = itanium_length(symbol);
   if (length)
     return append_owned(out, demangle_itanium_template(symbol, length));
-  return symbol[0] == '?' && append_microsoft_template(out, symbol);
+  if (symbol[0] == '?')
+    return append_microsoft_template(out, symbol);
+  SCOPED(buffer) plain = {0};
+  buffer_append(&plain, symbol, names_length_before_promotion(symbol));
+  return zig_template(out, buffer_string(&plain));
 }
 
 void names_stable_key(struct buffer *out, const char *symbol, const char *file) {

@@ -20,7 +20,8 @@ static inline bool names_is_mangled(const char *text) {
   return text[0] == '_' && (text[1] == 'Z' || text[1] == 'R' || text[1] == 'Q' || text[1] == 'D');
 }
 
-// The name as in the source: demangled C++, Rust, Fortran or D, or the symbol itself.
+// The name as in the source: demangled C++, Rust, Fortran or D; Zig's without its numbers; or the
+// symbol itself.
 void names_source(struct buffer *out, const char *symbol);
 
 // The template or generic that the function is an instance of, such as "std::vector<>::push_back".

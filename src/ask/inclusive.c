@@ -55,7 +55,8 @@ static void send_origin(struct request *request, struct inclusive_costs *costs,
                               : function->node.is_users ? NULL
                                                         : "(library)"),
       [FUNCTION] = value_text(call_node_name(reader, &function->node)),
-      [CALLEE] = value_text(origin->callee.symbol ? call_node_name(reader, &origin->callee) : NULL),
+      [CALLEE] = value_text(
+          origin_has_costly_callee(origin) ? call_node_name(reader, &origin->callee) : NULL),
       [COSTLIEST] =
           value_text(origin->costliest.symbol ? call_node_name(reader, &origin->costliest) : NULL),
       [SOURCE_FILE] = value_text(file),

@@ -163,7 +163,7 @@ static void read_block(struct builder *builder, struct reference_block *block, u
     reference.from = from - 1;
     if (reference.to)
       buffer_append(uses, &reference, sizeof reference);
-    else if (reference.file)
+    else if (reference.file && reference.line)
       place_node(builder->reader, &graph->nodes.items[from - 1],
                  &block->files.items[reference.file - 1], reference.line);
   }
@@ -197,12 +197,18 @@ static void read_edges(struct builder *builder) {
     else
       database_fail(database, "a block of references is damaged; record the build again");
   }
+  SCOPED(map) dispatching = {0};
+  uint64_t julias_dispatch = map_hash_string("ijl_apply_generic", 0);
   for (struct cursor rest = cursor_over(buffer_string(&uses), uses.length); cursor_left(&rest);) {
     struct log_reference use = CURSOR_READ(&rest, struct log_reference);
     uint64_t to = map_get(&builder->node_numbers, use.to);
     if (to) // or else it was only declared
       add_edge(graph, (struct call_edge){(uint32_t)use.from, (uint32_t)to - 1, use.line});
+    else if (use.to == julias_dispatch)
+      map_add(&dispatching, use.from);
   }
+  if (graph->is_jit)
+    call_graph_add_jit_edges(builder->reader, graph, &dispatching);
   VECTOR_SORT(&graph->edges, by_user);
   for (size_t i = graph->edges.count; i-- > 0;) {
     struct call_node *from = &graph->nodes.items[graph->edges.items[i].from];

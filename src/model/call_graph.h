@@ -79,6 +79,11 @@ const char *call_node_name(struct call_graph_reader *reader, const struct call_n
 // call_graph_frontend.c. Sets the `frontend_ns` of the nodes.
 void call_graph_add_frontend(struct call_graph_reader *reader, struct call_graph *graph);
 
+// call_graph_jits.c. Appends the edges that a JIT's IR does not show. `dispatching` has the indexes
+// of the nodes that make a dynamic call in Julia.
+void call_graph_add_jit_edges(struct call_graph_reader *reader, struct call_graph *graph,
+                              const struct map *dispatching);
+
 // call_graph_owner.c. Whether the user wrote a function that has no source location.
 bool call_node_is_named_as_users(struct call_graph_reader *reader, const struct call_graph *graph,
                                  const struct call_node *node);

@@ -13,10 +13,10 @@
 static const struct {
   const char *host;
   int64_t ns;
-} rates[] = {{"clang", 2000}, {"rustc", 4000}, {"zig", 3000}, {"julia", 40000}, {"numba", 60000}};
+} rates[] = {{"clang", 2000}, {"rustc", 5000}, {"zig", 3000}, {"julia", 45000}, {"numba", 170000}};
 
 enum {
-  UNTRACED_INSTANTIATION_NS = 15000, // more for each instruction of a C++ template
+  UNTRACED_INSTANTIATION_NS = 40000, // more for each instruction of a C++ template
   DEEPEST_INSTANTIATION = 100,
 };
 

@@ -75,13 +75,16 @@ static bool is_kept(const struct node_state *state) {
 static void make_start(struct walker *walker, uint32_t index) {
   const struct call_node *node = &walker->graph.nodes.items[index];
   // The place tells apart what has one name, such as two static functions or two Julia methods.
-  uint64_t key = map_mix(map_mix((uint64_t)(node->template ? -node->template : node->symbol),
-                                 node->is_users ? (uintptr_t)node->file : 1),
-                         node->is_users ? node->line : 0);
+  uint64_t parts[] = {(uint64_t)node->template, node->template ? 0 : (uint64_t)node->symbol,
+                      node->is_users ? (uintptr_t)node->file : 1, node->is_users ? node->line : 0};
+  uint64_t key = map_hash(parts, sizeof parts, 0);
   uint64_t number = VECTOR_INTERN(&walker->costs->functions, &walker->function_numbers, key,
                                   (struct source_function){*node, .host = walker->graph.host});
   struct source_function *function = &walker->costs->functions.items[number - 1];
-  function->instances += map_add(&walker->instances, map_mix(number, (uint64_t)node->symbol));
+  if (map_add(&walker->instances, map_mix(map_mix(0, number), (uint64_t)node->symbol))) {
+    function->instances++;
+    VECTOR_PUSH(&function->symbols, node->symbol);
+  }
   function->compiles++;
   function->instructions += node->instructions;
   function->own_ns += stage_costs_total(node->cost);
@@ -135,6 +138,12 @@ static size_t origin_at(struct walker *walker, uint32_t start, uint32_t line) {
          1;
 }
 
+static struct origin_part *part_of(struct origin *origin, int64_t process) {
+  if (!origin->parts.count || VECTOR_LAST(&origin->parts)->process != process)
+    VECTOR_PUSH(&origin->parts, (struct origin_part){.process = process});
+  return VECTOR_LAST(&origin->parts);
+}
+
 // Takes one sharer's part from what is left of a node's cost.
 static struct stage_costs take_share(struct stage_costs *left, uint32_t sharers) {
   struct stage_costs share = {left->frontend_ns / sharers, left->optimizer_ns / sharers,
@@ -153,7 +162,7 @@ struct unshared {
 static void charge(struct walker *walker, const struct use *uses, size_t count,
                    struct unshared *left) {
   struct origin *origin = &walker->costs->origins.items[uses->origin];
-  struct process_saving only = {.process = walker->graph.process};
+  struct origin_part *part = part_of(origin, walker->graph.process);
   start_walk(walker);
   for (const struct use *use = uses; use < uses + count; use++) {
     int64_t callee_ns = 0;
@@ -165,8 +174,12 @@ static void charge(struct walker *walker, const struct use *uses, size_t count,
       struct stage_costs share = take_share(&left[index].cost, left[index].sharers--);
       stage_costs_add(&origin->cost, share);
       callee_ns += stage_costs_total(share);
-      if (walker->states[index].sharers == 1)
-        stage_costs_add(&only.ns, share);
+      stage_costs_add(node->is_wrapper ? &part->own : &part->pulled_in, share);
+      origin->own_ns += node->is_wrapper ? stage_costs_total(share) : 0;
+      if (walker->states[index].sharers == 1) {
+        origin->only_ns += stage_costs_total(share);
+        part->only_ns += node->is_wrapper ? 0 : stage_costs_total(share);
+      }
       if (!node->symbol || node->is_wrapper)
         continue;
       origin->pulled_in++;
@@ -179,9 +192,6 @@ static void charge(struct walker *walker, const struct use *uses, size_t count,
       origin->callee = *callee;
     }
   }
-  origin->only_ns += stage_costs_total(only.ns);
-  if (stage_costs_total(only.ns))
-    VECTOR_PUSH(&origin->only, only);
 }
 
 DEFINE_ORDER(by_origin, struct use, UP(origin), UP(node))
@@ -196,6 +206,7 @@ static void charge_origins(struct walker *walker) {
     size_t own = origin_at(walker, i, 0);
     struct origin *origin = &walker->costs->origins.items[own];
     stage_costs_add(&origin->cost, node->cost);
+    stage_costs_add(&part_of(origin, graph->process)->own, node->cost);
     origin->own_ns += stage_costs_total(node->cost);
     origin->only_ns += stage_costs_total(node->cost);
     CALL_EDGES_FROM(edge, graph, node)
@@ -338,10 +349,12 @@ void inclusive_costs_compute(struct inclusive_costs *costs) {
 }
 
 void inclusive_costs_free(struct inclusive_costs *costs) {
-  VECTOR_FOR_EACH(function, &costs->functions)
+  VECTOR_FOR_EACH(function, &costs->functions) {
+    VECTOR_FREE(&function->symbols);
     VECTOR_FREE(&function->of_extra_instances);
+  }
   VECTOR_FOR_EACH(origin, &costs->origins)
-    VECTOR_FREE(&origin->only);
+    VECTOR_FREE(&origin->parts);
   VECTOR_FREE(&costs->functions);
   VECTOR_FREE(&costs->origins);
   call_graph_reader_free(&costs->reader);

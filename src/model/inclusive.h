@@ -21,10 +21,11 @@ struct process_saving {
 struct source_function {
   struct call_node node; // its first instance, which call_node_name() takes
   const char *host;
-  int64_t instances;    // distinct symbols
-  int64_t compiles;     // the same, but a symbol counts once for each process that compiled it
-  int64_t instructions; // of all those
-  int64_t own_ns;       // of the instances themselves
+  int64_t instances;       // distinct symbols
+  VECTOR(int64_t) symbols; // their ids
+  int64_t compiles;        // the same, but a symbol counts once for each process that compiled it
+  int64_t instructions;    // of all those
+  int64_t own_ns;          // of the instances themselves
 
   // What would go with all its instances: they, and the library code and the instances of the
   // user's other generics that nothing else needs. Functions may overlap in this.
@@ -33,21 +34,32 @@ struct source_function {
   VECTOR(struct process_saving) of_extra_instances;
 };
 
+// What one origin cost one process.
+struct origin_part {
+  int64_t process;
+  struct stage_costs own, pulled_in;
+  int64_t only_ns; // of `pulled_in`
+};
+
 // A line, or a whole function if the compiler gave no lines.
 struct origin {
   size_t function; // an index of `functions`
   uint32_t line;   // in that function's file, or 0
   struct stage_costs cost;
-  int64_t own_ns;  // the part of `cost` that is the function's own code
+  int64_t own_ns;  // the part of `cost` that is the function's own code, or a JIT's wrappers of it
   int64_t only_ns; // the part that no other origin needs, which goes if the line does
-  VECTOR(struct process_saving) only; // the library code in that, for each process that has any
-  int64_t pulled_in;                  // library functions, counted once for each process
+  VECTOR(struct origin_part) parts;
+  int64_t pulled_in; // library functions, counted once for each process
 
   // Of the library functions that it uses directly, the one that leads to most cost; and the
   // costliest of all that it leads to. Each has `symbol` 0 if there is none.
   struct call_node callee, costliest;
   int64_t callee_ns;
 };
+
+static inline bool origin_has_costly_callee(const struct origin *origin) {
+  return origin->callee.symbol && origin->callee_ns >= stage_costs_total(origin->cost) / 10;
+}
 
 // Set the first members of `reader`, and zero the rest. Strings are in the reader's arena.
 struct inclusive_costs {

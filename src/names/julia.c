@@ -46,6 +46,17 @@ static size_t first_element(const char *list, size_t length) {
   return length;
 }
 
+struct slice julia_argument_type(const char *signature, unsigned position) {
+  const char *at = text_after(signature, "Tuple{"), *end = strrchr(signature, '}');
+  if (!at || !end)
+    return slice_of("");
+  for (unsigned skipped = 0; skipped <= position; skipped++) { // the function itself comes first
+    at += first_element(at, (size_t)(end - at));
+    at += strspn(at, ", ");
+  }
+  return (struct slice){at, first_element(at, (size_t)(end - at))};
+}
+
 static const char *callee_of(struct arena *arena, const char *type) {
   const char *inner = text_after(type, "typeof(");
   if (inner && text_ends_with(type, ")"))

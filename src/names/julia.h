@@ -1,6 +1,8 @@
 // Julia's names: a method instance is known by the type of its call, as jl_static_show prints it.
 #pragma once
 
+#include "base/slice.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -22,6 +24,9 @@ struct given_name;
 // goes only into an unsure name, to keep it apart from those of the other methods.
 bool julia_name(struct arena *arena, const char *symbol, const char *signature, int64_t module,
                 struct given_name *name);
+
+// The type of an argument in such a signature, counted from 0. It is empty after the last.
+struct slice julia_argument_type(const char *signature, unsigned position);
 
 // Whether the text starts as the symbol of a method instance does, and not as that of a wrapper.
 bool julia_is_method(const char *symbol);

@@ -56,7 +56,8 @@ struct build_change {
   void *data; // for those two, in the survey's arena
 };
 
-#define CHANGE_KINDS "include pch unity template inline constant function cache setting schedule"
+#define CHANGE_KINDS                                                                               \
+  "include pch unity template inline constant function library cache setting schedule"
 
 // What the proposers are given.
 struct build_survey {
@@ -132,3 +133,7 @@ void propose_inner_functions(struct build_survey *survey);
 void propose_less_inlining(struct build_survey *survey);
 void propose_cargo_settings(struct build_survey *survey);
 void propose_unused_crates(struct build_survey *survey);
+void propose_less_library_code(struct build_survey *survey);
+void propose_nospecialize(struct build_survey *survey);
+void propose_precompile_statements(struct build_survey *survey);
+void propose_numba_cache(struct build_survey *survey);

@@ -19,6 +19,10 @@ static const struct {
     {"inline", propose_less_inlining},
     {"setting", propose_cargo_settings},
     {"setting", propose_unused_crates},
+    {"library", propose_less_library_code},
+    {"template", propose_nospecialize},
+    {"cache", propose_precompile_statements},
+    {"cache", propose_numba_cache},
 };
 
 // ---- Files

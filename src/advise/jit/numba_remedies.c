@@ -1,43 +1,17 @@
 // The remedies of Numba.
 #include "advise/jit/experiments.h"
+#include "advise/jit/numba_decorator.h"
 #include "advise/jit/syntax.h"
 
 // ---- The decorator
 
-// The `njit` or `njit(...)` of the function that the draft's place is in, or none.
-static struct node decorator_of(const struct draft *draft) {
-  NODE_FOR_EACH_CHILD(decorator, node_around(draft->site, "decorated_definition")) {
-    struct node value = node_child(decorator, 0);
-    struct node name = node_is(value, "call")        ? jit_callee(value)
-                       : node_is(value, "attribute") ? node_child(value, 1)
-                                                     : value;
-    // With **options, nobody can tell what is set.
-    if (node_is(decorator, "decorator") && node_text_is(name, "njit jit guvectorize cfunc") &&
-        !node_exists(node_find(value, "dictionary_splat")))
-      return value;
-  }
-  return (struct node){0};
-}
-
-static struct node option_of(struct node decorator, const char *name) {
-  NODE_FOR_EACH_CHILD(argument, jit_arguments(decorator))
-    if (node_text_is(node_field(argument, "name"), name))
-      return node_field(argument, "value");
-  return (struct node){0};
-}
-
 static bool set_option(struct draft *draft, const char *name, const char *value) {
-  struct node decorator = decorator_of(draft), list = jit_arguments(decorator);
-  struct node last = node_child(list, node_count(list) - 1);
-  if (node_exists(option_of(decorator, name)))
-    draft_replace(draft, node_span(option_of(decorator, name)), value);
-  else if (node_count(list))
-    draft_insert(draft, node_span(last).end, DRAFT_TEXT(draft, ", %s=%s", name, value));
-  else if (node_exists(list))
-    draft_replace(draft, node_span(list), DRAFT_TEXT(draft, "(%s=%s)", name, value));
-  else if (node_exists(decorator))
-    draft_insert(draft, node_span(decorator).end, DRAFT_TEXT(draft, "(%s=%s)", name, value));
-  return node_exists(decorator);
+  struct node decorator = numba_decorator_around(draft->site);
+  if (!node_exists(decorator))
+    return false;
+  struct splice splice = numba_set_option(&draft->verdict->arena, decorator, name, value);
+  draft_replace(draft, splice.span, splice.text);
+  return true;
 }
 
 // How the file can spell a name of a module, such as `np.uint64`. NULL if it imports neither.
@@ -74,7 +48,7 @@ static const char *import_from_numba(struct draft *draft, const char *name) {
 
 // Adds flags to `fastmath`, and keeps those that it has. `flags` is a list such as "nnan nsz".
 static bool add_fastmath(struct draft *draft, const char *flags) {
-  struct node own = option_of(decorator_of(draft), "fastmath");
+  struct node own = numba_option(numba_decorator_around(draft->site), "fastmath");
   if (node_exists(own) &&
       !node_is(own, "set")) // True has them all, and False is the author's choice
     return false;
@@ -128,13 +102,13 @@ static bool allow_both(struct draft *draft) {
 
 static bool use_numpy_errors(struct draft *draft) {
   return node_exists(numba_division(draft->loop)) &&
-         !node_exists(option_of(decorator_of(draft), "error_model")) &&
+         !node_exists(numba_option(numba_decorator_around(draft->site), "error_model")) &&
          !node_exists(node_find_name(tree_root(draft->source), "ZeroDivisionError")) &&
          set_option(draft, "error_model", "\"numpy\"");
 }
 
 static bool drop_bounds_checks(struct draft *draft) {
-  return node_text_is(option_of(decorator_of(draft), "boundscheck"), "True") &&
+  return node_text_is(numba_option(numba_decorator_around(draft->site), "boundscheck"), "True") &&
          !node_exists(node_find_name(tree_root(draft->source), "IndexError")) &&
          set_option(draft, "boundscheck", "False");
 }
@@ -160,7 +134,7 @@ static bool is_given_strided_array(struct node function) {
 
 // In a signature, as text or as types, `float64[:, :]` becomes `float64[:, ::1]`.
 static bool declare_contiguous(struct draft *draft) {
-  struct node signature = node_child(jit_arguments(decorator_of(draft)), 0);
+  struct node signature = node_child(jit_arguments(numba_decorator_around(draft->site)), 0);
   struct span span = node_span(signature);
   const char *text = draft->source->text.bytes;
   size_t before = draft->splices.count;
@@ -256,7 +230,7 @@ static bool use_prange(struct draft *draft) {
        each = node_around(node_parent(each), LOOP_TYPES))
     loop = may_be_parallel(draft->verdict, each) ? each : loop;
   const char *prange = node_exists(loop) ? import_from_numba(draft, "prange") : NULL;
-  struct node parallel = option_of(decorator_of(draft), "parallel");
+  struct node parallel = numba_option(numba_decorator_around(draft->site), "parallel");
   if (!prange || node_exists(node_find_name(jit_function_around(loop), "prange")) ||
       (node_exists(parallel) ? !node_text_is(parallel, "True")
                              : !set_option(draft, "parallel", "True")))

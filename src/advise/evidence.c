@@ -56,6 +56,8 @@ static void read_details(struct reading *reading, const struct stored_remark *ro
       note->callee = arena_string(arena, value);
     if (slice_is(key, "Callee") || slice_is(key, "Location") || slice_is(key, "ClobberedBy"))
       note->other = spot_of(reading->reader, argument.place);
+    if (slice_is(key, "Caller"))
+      note->caller = spot_of(reading->reader, argument.place);
     if (slice_is(key, "ClobberedBy"))
       note->name = strcmp(value, "store") == 0 ? "store" : "call";
     if (slice_is(key, "UnrollCount"))

@@ -22,7 +22,8 @@ struct note {
   const char *name, *message;
   const struct spot *places; // its own, then the calls that it was inlined through; at least one
   size_t place_count;
-  struct spot other; // where a callee is defined, or the other access of a dependence
+  struct spot other;  // where a callee is defined, or the other access of a dependence
+  struct spot caller; // where the function is defined that a call was inlined into
   const char *callee;
   int64_t cost, threshold; // of a call; both 0 if it has none
   int64_t unroll_count;

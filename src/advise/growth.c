@@ -1,10 +1,13 @@
 #include "advise/growth.h"
 
+#include "advise/slow/inline_graph.h"
 #include "advise/verdict.h"
 #include "base/path.h"
 #include "base/text.h"
 
-enum { MOST_NAMED = 3, DEEPEST_CALL = 200, LEAST_UNROLLING = 16, LEAST_GROWTH = 100 };
+#include <math.h>
+
+enum { MOST_NAMED = 3, LEAST_UNROLLING = 16, LEAST_GROWTH = 100 };
 
 static const char *where(struct arena *arena, const struct note *note) {
   struct spot place = note_place(note, NULL);
@@ -22,90 +25,79 @@ static const char *sizes_of(struct arena *arena, const struct growth_subject *su
                       text_count(subject->after).text);
 }
 
-// A callee's weight is its instruction count plus the weights of all that was inlined into it. That
-// overstates what is left after optimizing, but is good enough to rank the callees.
-struct scales {
-  const struct evidence *evidence;
-  struct map own, whole; // instructions plus one, by the hash of a symbol
-};
+static struct figure count_of(double count) {
+  return text_count((int64_t)(count + 0.5));
+}
 
-static uint64_t weigh(struct scales *scales, const char *symbol, unsigned depth) {
-  uint64_t key = map_hash_string(symbol, 0), weight = map_get(&scales->whole, key);
-  if (weight || depth == DEEPEST_CALL)
-    return weight;
-  weight = map_get(&scales->own, key);
-  map_put(&scales->whole, key, weight += !weight); // stored early, to stop at recursive calls
-  VECTOR_FOR_EACH(call, &evidence_of_function(scales->evidence, symbol)->notes)
-    if ((*call)->outcome == OUTCOME_INLINED && (*call)->callee && weight < UINT32_MAX)
-      weight += weigh(scales, (*call)->callee, depth + 1);
-  map_put(&scales->whole, key, weight);
-  return weight;
+static struct inlining_finding describe_tree(struct arena *arena, const char *growth,
+                                             struct inline_tree tree) {
+  double factor = pow(tree.leaf->copies / tree.top->copies, 1.0 / tree.levels);
+  struct spot place = tree.cut->defined;
+  return (struct inlining_finding){
+      arena_format(arena,
+                   "it grew %s by inlining a tree of calls, which %s at each of %u levels: from "
+                   "`%s` down to %s copies of `%s`",
+                   growth,
+                   fabs(factor - 2) < 0.1 ? "doubles"
+                                          : arena_format(arena, "grows %.2g times", factor),
+                   tree.levels, short_name(arena, tree.top->symbol),
+                   count_of(tree.leaf->copies).text, short_name(arena, tree.leaf->symbol)),
+      arena_format(
+          arena, "cut the tree in the middle: mark `%s`%s as never to be inlined",
+          short_name(arena, tree.cut->symbol),
+          place.file ? arena_format(arena, " at %s:%u", path_basename(place.file->path), place.line)
+                     : ""),
+      place};
 }
 
 struct share {
-  const struct note *first;
-  int64_t count;
-  uint64_t weight;
+  const struct inlined_call *call;
+  double weight;
 };
 
-typedef VECTOR(struct share) share_list;
+DEFINE_ORDER(heaviest_first, struct share, DOWN(weight), UP(call->callee))
 
-DEFINE_ORDER(heaviest_first, struct share, DOWN(weight), strcmp(a->first->callee, b->first->callee))
-
-static share_list weigh_callees(const struct growth_subject *subject) {
-  struct scales scales = {.evidence = subject->evidence};
-  SQL_FOR_EACH(row, subject->database,
-               "SELECT text, instructions_before FROM function JOIN symbol ON symbol.id = symbol_id"
-               " WHERE module_id = ? AND instructions_before BETWEEN 0 AND 1e9",
-               subject->module)
-    map_put(&scales.own, column_hash(row, 0), (uint64_t)column_integer(row, 1) + 1);
-  share_list shares = {0};
-  SCOPED(map) numbers = {0};
-  VECTOR_FOR_EACH(call, &evidence_of_function(subject->evidence, subject->symbol)->notes) {
-    if ((*call)->outcome != OUTCOME_INLINED || !(*call)->callee)
-      continue;
-    struct share *share = VECTOR_FIND_OR_PUSH(
-        &shares, &numbers, map_hash_string((*call)->callee, 0), (struct share){*call, 0, 0});
-    share->count++;
-    share->weight += weigh(&scales, (*call)->callee, 0);
-  }
+// Names the heaviest of the functions that the root calls itself.
+static const char *list_callees(struct arena *arena, const struct inline_graph *graph) {
+  const struct inlined_function *root = graph->functions.items;
+  SCOPED_VECTOR(struct share) shares = {0};
+  VECTOR_FOR_EACH(call, &root->calls)
+    VECTOR_PUSH(&shares, (struct share){call, call->count * root[call->callee].weight});
   VECTOR_SORT(&shares, heaviest_first);
-  map_free(&scales.own);
-  map_free(&scales.whole);
-  return shares;
+  const char *text = "";
+  for (size_t i = 0;
+       i < shares.count && i < MOST_NAMED && shares.items[i].weight >= root->weight / 50; i++) {
+    const struct inlined_call *call = shares.items[i].call;
+    const char *place = where(arena, call->first);
+    text = arena_format(arena, "%s%s`%s` (%s call%s%s%s)", text, i ? ", " : ", most of all from ",
+                        short_name(arena, call->first->callee), count_of(call->count).text,
+                        text_plural((int64_t)call->count),
+                        call->count > 1 && place[0] ? ", one" : "", place);
+  }
+  return text;
 }
 
-const char *growth_by_inlining(struct arena *arena, const struct growth_subject *subject) {
-  share_list shares = weigh_callees(subject);
-  int64_t calls = 0;
-  uint64_t weight = 0;
-  VECTOR_FOR_EACH(share, &shares) {
-    calls += share->count;
-    weight += share->weight;
-  }
-  bool is_much = subject->after ? has_grown(subject) &&
-                                      weight >= (uint64_t)(subject->after - subject->before) / 2
-                                : weight > 4 * (uint64_t)subject->before + LEAST_GROWTH;
-  const char *text = NULL;
-
-  for (size_t i = 0;
-       is_much && i < shares.count && i < MOST_NAMED && shares.items[i].weight >= weight / 50;
-       i++) {
-    const struct share *share = &shares.items[i];
-    text = arena_format(arena, "%s%s`%s` (%s call%s%s%s)", text ? text : "", text ? ", " : "",
-                        short_name(arena, share->first->callee), text_count(share->count).text,
-                        text_plural(share->count),
-                        share->count > 1 && where(arena, share->first)[0] ? ", one" : "",
-                        where(arena, share->first));
-  }
-
-  VECTOR_FREE(&shares);
+struct inlining_finding growth_by_inlining(struct arena *arena,
+                                           const struct growth_subject *subject) {
+  SCOPED(inline_graph) graph =
+      inline_graph_of(subject->database, subject->evidence, subject->module, subject->symbol);
+  double calls = 0, added = graph.functions.items[0].weight - (double)subject->before;
+  VECTOR_FOR_EACH(call, &graph.functions.items[0].calls)
+    calls += call->count;
+  bool is_much = subject->after
+                     ? has_grown(subject) && added >= (double)(subject->after - subject->before) / 2
+                     : added > 4 * (double)subject->before + LEAST_GROWTH;
+  const char *growth = has_grown(subject) ? sizes_of(arena, subject) : "many times over";
+  // A tree is slow to optimize even if it folds to nothing in the end.
+  struct inline_tree tree = inline_graph_find_tree(&graph);
+  if (tree.levels)
+    return describe_tree(arena, growth, tree);
   if (!is_much)
-    return NULL;
-  return arena_format(arena, "it grew %s by inlining %s call%s%s%s",
-                      subject->after ? sizes_of(arena, subject) : "many times over",
-                      text_count(calls).text, text_plural(calls), text ? ", most of all from " : "",
-                      text ? text : "");
+    return (struct inlining_finding){0};
+  return (struct inlining_finding){
+      arena_format(arena, "it grew %s by inlining %s call%s%s", growth, count_of(calls).text,
+                   text_plural((int64_t)calls), list_callees(arena, &graph)),
+      .advice = "keep those callees from being inlined where they are not hot"};
 }
 
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject) {

@@ -11,6 +11,14 @@ struct growth_subject {
   int64_t before, after; // IR instructions; `after` is 0 if it was inlined everywhere
 };
 
-// Each gives a clause, or NULL if the function did not grow much that way.
-const char *growth_by_inlining(struct arena *arena, const struct growth_subject *subject);
+// `cause` is a clause, or NULL if the function did not grow much by inlining.
+struct inlining_finding {
+  const char *cause, *advice;
+  struct spot place; // of the function that is best not inlined, if there is just one
+};
+
+struct inlining_finding growth_by_inlining(struct arena *arena,
+                                           const struct growth_subject *subject);
+
+// A clause, or NULL if the function did not grow much that way.
 const char *growth_by_unrolling(struct arena *arena, const struct growth_subject *subject);

@@ -7,7 +7,7 @@
 
 static const char digits[] = "0123456789";
 
-static bool is_debug_line(const char *line) {
+bool ir_is_debug_record(const char *line) {
   const char *word = line + strspn(line, " "), *call = text_after(word, "tail ");
   return word > line && (text_after(word, "#dbg_") || text_after(word, "DBG_") ||
                          text_after(call ? call : word, "call void @llvm.dbg."));
@@ -90,7 +90,7 @@ static const char *append_plain_line(struct buffer *out, const char *at, bool is
 void ir_append_plain(struct buffer *out, const char *printed) {
   bool is_machine = text_after(printed, "# Machine code") != NULL;
   for (const char *at = printed; *at; at += *at == '\n') {
-    if (is_debug_line(at)) {
+    if (ir_is_debug_record(at)) {
       at += strcspn(at, "\n");
     } else {
       at = append_plain_line(out, at, is_machine);
@@ -106,7 +106,7 @@ bool ir_starts_instruction(const char *line) {
   const char *word = text_after(line, "  ");
   return word && *word && !strchr(" \n]};", *word) && !text_after(word, "successors: ") &&
          !text_after(word, "liveins: ") && !text_after(word, "fi#") && !text_after(word, "cp#") &&
-         !is_debug_line(line);
+         !ir_is_debug_record(line);
 }
 
 // An unnamed value such as %7 is renumbered whenever an earlier one is added or deleted. The id in

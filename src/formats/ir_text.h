@@ -9,6 +9,9 @@
 // and without the numbers of metadata and attribute groups, which shift when nothing has changed.
 void ir_append_plain(struct buffer *out, const char *printed);
 
+// Whether the line only tells a debugger about a variable or a label.
+bool ir_is_debug_record(const char *line);
+
 // Whether an instruction starts on this line, other than one for debug information.
 bool ir_starts_instruction(const char *line);
 

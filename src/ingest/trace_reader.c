@@ -82,8 +82,9 @@ static bool is_unused(struct slice name) {
 
 bool trace_is_of_declaration(struct slice name, int64_t wall_ns) {
   enum { SHORTEST_NS = 4000000 };
-  return wall_ns >= SHORTEST_NS && (text_starts_with(name, "Evaluate") ||
-                                    slice_is(name, "ParseDeclarationOrFunctionDefinition"));
+  return wall_ns >= SHORTEST_NS &&
+         (text_starts_with(name, "Evaluate") || slice_is(name, "isPotentialConstantExpr") ||
+          slice_is(name, "ParseDeclarationOrFunctionDefinition"));
 }
 
 // Since clang 19 a header is two events, for its beginning and its end.

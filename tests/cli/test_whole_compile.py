@@ -1,4 +1,4 @@
-"""Rankings go by the whole compile, every share is of the build, and the front end's times add up."""
+"""Rankings go by the whole compile, shares are of the build, and the front end adds up."""
 
 import os
 

@@ -125,6 +125,9 @@ void build_survey_free(struct build_survey *survey);
 
 // ---- The proposers. survey.c has the table of them.
 
+void propose_constants(struct build_survey *survey);
+void propose_functions(struct build_survey *survey);
+void propose_schedule(struct build_survey *survey);
 void propose_includes(struct build_survey *survey);
 void propose_precompiled_headers(struct build_survey *survey);
 void propose_unity_groups(struct build_survey *survey);

@@ -23,6 +23,10 @@ static const struct {
     {"template", propose_nospecialize},
     {"cache", propose_precompile_statements},
     {"cache", propose_numba_cache},
+    // Any language
+    {"constant", propose_constants},
+    {"function", propose_functions},
+    {"schedule", propose_schedule},
 };
 
 // ---- Files

@@ -8,6 +8,9 @@
 #include "store/reader.h"
 #include "wire/log_format.h"
 
+// From this time on, front ends that outweigh LLVM are the first thing to look at.
+enum { SLOW_FRONT_END_NS = 1000000000 };
+
 static const char *counted(struct arena *arena, int64_t count, const char *noun) {
   return arena_format(arena, "%s %s%s", text_count(count).text, noun, text_plural(count));
 }
@@ -49,7 +52,10 @@ static const char *next_command(struct arena *arena, const struct summary *summa
     return "optscope doctor";
   if (summary->traced_ns > summary->llvm_ns)
     return output_next_command(arena, recording, (const char *[]){"top", "--by", "header", NULL});
-  const char *next = output_next_command(arena, recording, (const char *[]){name, NULL});
+  bool is_front_end =
+      summary->llvm_ns && summary->frontend_ns > MAX(summary->llvm_ns, SLOW_FRONT_END_NS);
+  const char *next = output_next_command(
+      arena, recording, (const char *[]){name, is_front_end ? "--by" : NULL, "module", NULL});
   if (!summary->llvm_ns || !summary->remarks)
     return next;
   return arena_format(arena, "%s, or %s", next,
@@ -186,6 +192,9 @@ static void print_text(struct arena *arena, struct database *database,
   putchar('\n');
   output_warnings(stdout, "", &summary->notes.warnings);
   print_contents(arena, summary);
+  if (summary->command && summary->modules)
+    output_line(stdout, "`%s` finds changes that make the build faster.",
+                output_next_command(arena, recording, (const char *[]){"why", "--build", NULL}));
   output_line(stdout, "Next: %s", next_command(arena, summary, recording));
 }
 

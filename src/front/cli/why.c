@@ -134,33 +134,53 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
 
 // ---- Compile time
 
+static const char *subject_of(struct why_printer *printer, const struct value *values) {
+  const char *kind = values[SLOW_KIND].text,
+             *module = shortened(printer, value_as_text(values[SLOW_MODULE]));
+  if (strcmp(kind, "template") == 0)
+    return SAY("all copies of %s", shortened(printer, value_as_text(values[SLOW_TEMPLATE])));
+  if (strcmp(kind, "front-end") == 0)
+    return SAY("the front end of %s", module);
+  if (strcmp(kind, "constant") == 0)
+    return SAY("%s in %s",
+               values[SLOW_VARIABLE].type ? shortened(printer, values[SLOW_VARIABLE].text)
+                                          : "a constant",
+               shortened(printer, value_as_text(values[SLOW_FILE])));
+  return SAY("%s in %s", shortened(printer, value_as_text(values[SLOW_FUNCTION])), module);
+}
+
 static void print_slow(struct row_sink *sink, const struct value *values) {
-  static const char *const labels[] = {[SLOW_BY_SIZE] = "size",
+  static const char *const labels[] = {[SLOW_BY_CONSTANT] = "constant",
+                                       [SLOW_BY_HEADERS] = "headers",
+                                       [SLOW_BY_INSTANTIATION] = "template",
+                                       [SLOW_BY_EXPANSION] = "expands",
+                                       [SLOW_BY_DEBUG] = "debug",
+                                       [SLOW_BY_SIZE] = "size",
                                        [SLOW_BY_INLINING] = "inlining",
                                        [SLOW_BY_UNROLLING] = "loops",
                                        [SLOW_BY_COPIES] = "copies",
                                        [SLOW_BY_PASS] = "pass"};
   struct why_printer *printer = (struct why_printer *)sink;
-  const char *pass = value_as_text(values[SLOW_PASS]),
-             *function = value_as_text(values[SLOW_FUNCTION]);
-  const char *subject =
-      pass ? SAY("%s in %s", shortened(printer, function),
-                 shortened(printer, value_as_text(values[SLOW_MODULE])))
-           : SAY("all copies of %s", shortened(printer, value_as_text(values[SLOW_TEMPLATE])));
+  const char *pass = strcmp(values[SLOW_KIND].text, "function") == 0
+                         ? "all passes"
+                         : value_as_text(values[SLOW_PASS]);
+  const char *subject = subject_of(printer, values), *symbol = value_as_text(values[SLOW_SYMBOL]);
   print_heading(printer,
-                SAY("%s (%.1f%%): %s%s%s", text_duration(values[SLOW_NS].integer).text,
+                SAY("%s (%.1f%% of the build): %s%s%s", text_duration(values[SLOW_NS].integer).text,
                     100 * values[SLOW_SHARE].real, pass ? pass : "", pass ? " on " : "", subject));
-  uint64_t key = map_hash_string(subject, map_hash_string(function ? function : "", 0));
-  bool has_advice = values[SLOW_ADVICE].type,
-       is_known = has_advice && !map_add(&printer->seen, key);
+  bool has_finding = false;
+  for (int i = SLOW_BY_CONSTANT; i < SLOW_BY_PASS; i++)
+    has_finding |= values[i].type != VALUE_NULL;
+  bool is_known = has_finding && symbol &&
+                  !map_add(&printer->seen, map_hash_string(subject, map_hash_string(symbol, 0)));
   if (is_known)
     print_paragraph(printer, FAINT, "", "the same function as above");
-  for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_SIZE; i <= SLOW_BY_PASS; i++)
+  for (int i = is_known ? SLOW_BY_PASS : SLOW_BY_CONSTANT; i <= SLOW_BY_PASS; i++)
     print_paragraph(printer, FAINT, labels[i], value_as_text(values[i]));
-
+  if (!has_finding && !values[SLOW_BY_PASS].type)
+    print_paragraph(printer, FAINT, "", value_as_text(values[SLOW_CAUSE]));
   if (!is_known)
-    print_paragraph(printer, has_advice ? YELLOW : FAINT, has_advice ? "try" : "",
-                    value_as_text(values[has_advice ? SLOW_ADVICE : SLOW_CAUSE]));
+    print_paragraph(printer, YELLOW, "try", value_as_text(values[SLOW_ADVICE]));
 }
 
 // ---- The catalogue

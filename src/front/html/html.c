@@ -71,7 +71,7 @@ static void include_tables(struct report *report) {
   }
   struct database *database = report->job->database;
   if (SQL_RUN(database, "SELECT total(row_count) FROM block") <= MOST_STUDIED)
-    INCLUDE(report, "slow");
+    INCLUDE(report, "slow", "try", "0");
   if (SQL_RUN(database, "SELECT total(row_count) FROM remark_block") <= MOST_STUDIED)
     INCLUDE(report, "why", "try", "0");
 }

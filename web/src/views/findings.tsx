@@ -30,34 +30,51 @@ function OnRequest({ name, what }: { name: string; what: string }): JSX.Element 
   );
 }
 
+const titleOf = (row: Slow): string =>
+  row.kind === "constant"
+    ? (row.variable ?? "a constant")
+    : row.kind === "template"
+      ? (row.template ?? "")
+      : row.kind === "front-end"
+        ? (row.module ?? "")
+        : lastName(row.function ?? "");
+
+const PARTS: Record<string, string> = {
+  constant: "a constant",
+  template: "all copies",
+  function: "all passes",
+  "front-end": "front end",
+};
+
+function toPart(row: Slow): string {
+  if (row.kind === "template") return address("tables", { by: "template", q: row.template });
+  if (row.kind === "pass" || row.kind === "function") return toFunction(row, { pass: row.pass });
+  return address("tables", { by: "module", module: row.module_id });
+}
+
 /** One for each function: its other pairs would mostly repeat it. */
 function distinct(rows: Slow[]): Slow[] {
-  const explained = rows.filter((row) => row.advice);
-  const subjects = explained.map((row) => row.template ?? row.function);
-  const firsts = explained.filter((_, at) => subjects.indexOf(subjects[at] ?? null) === at);
+  const explained = rows.filter((row) => row.advice ?? row.kind === "front-end");
+  const subjects = explained.map((row) => row.template ?? row.symbol ?? titleOf(row));
+  const firsts = explained.filter((_, at) => subjects.indexOf(subjects[at] ?? "") === at);
   return (firsts.length ? firsts : rows).slice(0, SHOWN);
 }
 
 function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
   const { pairs } = useSummary();
-  const asked = useAnswer("slow", isWanted && isDue && pairs > 0 && {});
+  const asked = useAnswer("slow", isWanted && isDue && pairs > 0 && { try: 0 });
   if (!pairs) return <Empty title="No pass was timed" />;
   if (!isWanted)
     return <OnRequest name="slow" what={`${count(pairs)} pairs of pass and function`} />;
   if (!asked.value) return <Pending asked={asked} />;
+  if (!asked.value.rows.length) return <Empty title="Nothing stands out in this build" />;
   return (
     <div class="findings">
       {distinct(asked.value.rows).map((row) => (
-        <a
-          href={
-            row.pass
-              ? toFunction(row, { pass: row.pass })
-              : address("tables", { by: "template", q: row.template })
-          }
-        >
+        <a href={toPart(row)}>
           <header>
-            <b class="cut">{row.pass ? lastName(row.function ?? "") : row.template}</b>
-            <span class="muted cut">{row.pass ?? "all copies"}</span>
+            <b class="cut">{titleOf(row)}</b>
+            <span class="muted cut">{row.pass ?? PARTS[row.kind]}</span>
             <span class="figure">{duration(row.self_ns)}</span>
           </header>
           <p>

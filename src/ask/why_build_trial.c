@@ -78,9 +78,11 @@ static bool record(struct build_trials *trials, const struct scratch_tree *tree,
                    struct error *error) {
   SCOPED_MEMORY char *self = realpath("/proc/self/exe", NULL);
   *path = TEXT("%s/build-%u.db", trials->scratch.folder, trials->build_count++);
-  const char *prefix[] = {
-      self, "record", "--quiet", "--fresh",    "--collect", "time,inputs,frontend",
-      "-o", *path,    "--root",  trials->root, "--",        NULL};
+  // Numba's functions have their lines only if remarks are collected.
+  const char *collected =
+      build_is_script(trials->request->database) ? "time,remarks" : "time,inputs,frontend";
+  const char *prefix[] = {self, "record", "--quiet", "--fresh",    "--collect", collected,
+                          "-o", *path,    "--root",  trials->root, "--",        NULL};
   struct build_step step = {tree, NULL, &trials->variables, prefix,
                             trials->wall_ns ? 10 * trials->wall_ns + 60 * SECOND : 86400 * SECOND};
   return self ? build_run(&trials->build, &step, error) : error_from_errno(error, "/proc/self/exe");
@@ -299,8 +301,9 @@ static bool needs_control(const struct build_survey *survey, const struct build_
 
 double build_trials_cost(const struct build_survey *survey, const struct build_change *change) {
   double share = share_to_rebuild(survey, change);
-  double control = share + cost_share(&survey->cost, survey_estimate(survey, change));
-  return share + (needs_control(survey, change) || change->needs_cache ? control : 0);
+  double unchanged = share + cost_share(&survey->cost, survey_estimate(survey, change));
+  // A script runs once to fill its cache, which takes as long as without one.
+  return share + (needs_control(survey, change) || change->needs_cache ? unchanged : 0);
 }
 
 // Repeats the claimed compiles without the change, and puts their new times in the ledger.

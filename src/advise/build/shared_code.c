@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/call_graph.h"
 #include "model/function_syntax.h"
+#include "model/rows.h"
 #include "names/names.h"
 #include "store/writer.h"
 
@@ -61,6 +62,7 @@ struct finder {
   struct map code_numbers, members;
   struct map goes_with; // a set of pair_key(): in that process, the second goes if the first does
   struct call_graph graph;
+  int64_t unlocated; // processes without source locations
 };
 
 static uint64_t pair_key(size_t first, size_t second, int64_t process) {
@@ -161,14 +163,17 @@ static void add_process(struct finder *finder, int64_t process, bool optimizes) 
   SCOPED_LIST(number_list) shared = {0};
   VECTOR_FOR_EACH(edge, &graph->edges)
     states[edge->to].users++;
+  bool has_locations = !is_shared.count;
   for (uint32_t i = 0; i < graph->nodes.count; i++) {
     const struct call_node *node = &graph->nodes.items[i];
+    has_locations |= node->file != NULL;
     if (node->is_users && node->file && map_get(&is_shared, (uint64_t)node->symbol)) {
       states[i].member = MAP_CACHED_POINTER(&finder->members, (uint64_t)node->symbol,
                                             (uintptr_t)read_member(finder, node));
       VECTOR_PUSH(&shared, i);
     }
   }
+  finder->unlocated += !has_locations;
   VECTOR_FOR_EACH(index, &shared) {
     size_t code = states[*index].member->code;
     if (!code || !map_add(&is_done, code))
@@ -273,7 +278,7 @@ static bool propose_one(struct build_survey *survey, const struct shared_code *c
   return false;
 }
 
-// A copy that goes with a costlier change is not claimed again.
+// A copy whose cost overlaps that of a costlier change is not claimed again.
 static void propose_costliest(struct finder *finder) {
   SCOPED_VECTOR(struct ranked) ranking = {0};
   SCOPED_VECTOR(size_t) proposed = {0};
@@ -286,7 +291,8 @@ static void propose_costliest(struct finder *finder) {
     VECTOR_FOR_EACH(copy, &code->copies) {
       bool is_gone = false;
       VECTOR_FOR_EACH(earlier, &proposed)
-        is_gone |= map_get(&finder->goes_with, pair_key(*earlier, each->code, copy->process)) != 0;
+        is_gone |= map_get(&finder->goes_with, pair_key(*earlier, each->code, copy->process)) ||
+                   map_get(&finder->goes_with, pair_key(each->code, *earlier, copy->process));
       if (!is_gone)
         code->copies.items[kept++] = *copy;
     }
@@ -306,6 +312,11 @@ void propose_shared_code(struct build_survey *survey) {
                " ON process_id = p.id WHERE host = 'clang' GROUP BY p.id")
     if (language_of_path(column_text(row, 1)) == LANGUAGE_CXX)
       add_process(&finder, column_integer(row, 0), column_integer(row, 2) != 0);
+  if (finder.unlocated)
+    row_notes_warn(survey->notes,
+                   "the templates and inline functions of %lld compile%s were not looked at, for "
+                   "lack of source locations. Record with --collect +frontend, or build with -g1",
+                   COUNTED(finder.unlocated));
   propose_costliest(&finder);
   VECTOR_FOR_EACH(code, &finder.codes)
     VECTOR_FREE(&code->copies);

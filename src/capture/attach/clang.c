@@ -57,6 +57,21 @@ const char *clang_stores_arguments(struct clang_arguments arguments) {
   return has_codeview && !omits_arguments ? "CodeView" : NULL;
 }
 
+const char *clang_value_after(struct clang_arguments job, const char *flag) {
+  for (size_t i = job.count - 1; i > 0; i--)
+    if (strcmp(job.items[i - 1], flag) == 0)
+      return job.items[i];
+  return NULL;
+}
+
+// The input follows "-x LANGUAGE".
+const char *clang_source(struct clang_arguments job) {
+  for (size_t i = job.count - 1; i > 1; i--)
+    if (strcmp(job.items[i - 2], "-x") == 0)
+      return job.items[i];
+  return "-";
+}
+
 // Whether to make clang track source locations, which everything but pass times needs.
 static enum adapter_locations choose_locations(const struct settings *settings,
                                                struct clang_arguments arguments) {
@@ -76,7 +91,8 @@ struct clang_arguments clang_prepare_job(const struct adapter *adapter,
     adapter->note_job(arguments.items, count, (struct adapter_clang){0});
     return arguments;
   }
-  const char **longer = (const char **)calloc(count + 5, sizeof *longer);
+  struct clang_arguments for_bisect = clang_bisect_prepare(arguments);
+  const char **longer = (const char **)calloc(count + for_bisect.count + 5, sizeof *longer);
   enum adapter_locations locations =
       longer ? choose_locations(adapter->settings(), arguments) : LOCATIONS_AS_GIVEN;
   adapter->note_job(arguments.items, count,
@@ -84,6 +100,8 @@ struct clang_arguments clang_prepare_job(const struct adapter *adapter,
   if (!longer)
     return arguments;
   memcpy((void *)longer, (const void *)arguments.items, count * sizeof *longer);
+  for (size_t i = 0; i < for_bisect.count; i++)
+    longer[count++] = for_bisect.items[i];
   if (locations != LOCATIONS_AS_GIVEN) {
     longer[count++] = "-opt-record-format";
     longer[count++] = "yaml";

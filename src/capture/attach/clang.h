@@ -21,6 +21,15 @@ bool clang_hides_analyses(struct clang_arguments arguments);
 // The feature that copies the arguments into the output, such as "CodeView"; or NULL.
 const char *clang_stores_arguments(struct clang_arguments arguments);
 
+// The argument after the last `flag`, or NULL.
+const char *clang_value_after(struct clang_arguments job, const char *flag);
+
+// The file that the job compiles; "-" for standard input.
+const char *clang_source(struct clang_arguments job);
+
+// clang_bisect.c: the arguments to add in a trial of `optscope bisect`. There are none outside one.
+struct clang_arguments clang_bisect_prepare(struct clang_arguments job);
+
 // Tells the adapter of the job, and returns its arguments with ours after them. The copy is never
 // freed: clang may keep pointers into it.
 struct clang_arguments clang_prepare_job(const struct adapter *adapter,

@@ -19,14 +19,6 @@ static const char *joined_value(struct clang_arguments job, const char *start) {
   return NULL;
 }
 
-// The argument after the last `flag`, or NULL.
-static const char *separate_value(struct clang_arguments job, const char *flag) {
-  for (size_t i = job.count - 1; i > 0; i--)
-    if (strcmp(job.items[i - 1], flag) == 0)
-      return job.items[i];
-  return NULL;
-}
-
 // ---- Without an adapter
 
 // Where -ftime-trace writes if it is given no path, which it cannot be before clang 15.
@@ -72,8 +64,8 @@ static const char *obstacle_to_remarks(struct clang_arguments job) {
 
 static void prepare_remarks(struct clang_arguments job, const struct settings *settings,
                             struct own_job *files) {
-  const char *own = separate_value(job, "-opt-record-file");
-  const char *format = separate_value(job, "-opt-record-format");
+  const char *own = clang_value_after(job, "-opt-record-file");
+  const char *format = clang_value_after(job, "-opt-record-format");
   const char *obstacle = own || settings->force_locations ? NULL : obstacle_to_remarks(job);
   if (format && strcmp(format, "yaml") != 0)
     obstacle = "its own remarks file is not YAML. Use `optscope import` for that file";
@@ -88,29 +80,24 @@ static void prepare_remarks(struct clang_arguments job, const struct settings *s
   }
 }
 
-// The input follows "-x LANGUAGE".
-static const char *source_of(struct clang_arguments job) {
-  for (size_t i = job.count - 1; i > 1; i--)
-    if (strcmp(job.items[i - 2], "-x") == 0)
-      return job.items[i];
-  return "-";
-}
-
 static void prepare_own_files(struct clang_arguments job) {
   const struct own_files_tier *portable = static_start_portable();
   if (portable)
     portable->adapter.note_job(job.items, job.count, (struct adapter_clang){0});
   // A compile of /dev/null is a configure probe, which the recording leaves out.
-  if (!portable || !clang_generates_code(job) || strcmp(source_of(job), "/dev/null") == 0)
+  if (!portable || !clang_generates_code(job) || strcmp(clang_source(job), "/dev/null") == 0)
     return;
-  const char *output = separate_value(job, "-o");
+  const char *output = clang_value_after(job, "-o");
   struct own_job files = {.output = output ? output : "-",
-                          .source = source_of(job),
-                          .target = separate_value(job, "-triple"),
+                          .source = clang_source(job),
+                          .target = clang_value_after(job, "-triple"),
                           .facts = joined_value(job, "-fthinlto-index=") ? LOG_IN_LINKER : 0};
   prepare_trace(job, &files);
   if (portable->adapter.settings()->collect & COLLECT_REMARKS)
     prepare_remarks(job, portable->adapter.settings(), &files);
+  struct clang_arguments for_bisect = clang_bisect_prepare(job);
+  for (size_t i = 0; i < for_bisect.count; i++)
+    static_add_argument(for_bisect.items[i], "");
   static_take_files(portable, &files);
 }
 

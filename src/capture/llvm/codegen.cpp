@@ -1,6 +1,7 @@
 // Records the code generator. We replace each target's AsmPrinter constructor in the
 // TargetRegistry. When our printer's doInitialization() runs, it finds its pass manager, and has
 // every pass in it timed (legacy_passes.h).
+#include "capture/llvm/bisect.h"
 #include "capture/llvm/code_lines.h"
 #include "capture/llvm/code_sizes.h"
 #include "capture/llvm/hooks.h"
@@ -70,6 +71,7 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
   if (!printer.getResolver() || !codegen->stage.begin(module, info))
     return;
   Stage &stage = codegen->stage;
+  bisect_watch(stage, info);
   if (!recorder_stage_continues(stage.log())) {
     stage.note_sizes(module, LOG_SIZE_BEFORE);
     stage.note_sizes(module, LOG_SIZE_AFTER);

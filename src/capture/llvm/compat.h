@@ -9,6 +9,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/MC/MCAssembler.h>
 #include <llvm/MC/MCExpr.h>
 #include <llvm/MC/MCObjectStreamer.h>
@@ -146,6 +147,11 @@ using CodegenLevel = IF_18(llvm::CodeGenOptLevel, llvm::CodeGenOpt::Level);
 constexpr auto ASSEMBLY_FILE = IF_18(llvm::CodeGenFileType::AssemblyFile, llvm::CGFT_AssemblyFile);
 constexpr auto OBJECT_FILE = IF_18(llvm::CodeGenFileType::ObjectFile, llvm::CGFT_ObjectFile);
 
+inline void forget_memory_effects(llvm::Function &function) {
+  function.removeFnAttr(IF_16(llvm::Attribute::Memory, llvm::Attribute::ReadNone));
+  BEFORE(16, function.removeFnAttr(llvm::Attribute::ReadOnly);)
+}
+
 // ---- Targets
 
 inline llvm::StringRef target_of(const llvm::Module &module) {
@@ -189,6 +195,15 @@ public:
 
 private:
   llvm::StandardInstrumentations standard;
+};
+
+// Answers the legacy passes that ask their LLVMContext whether to run.
+template <bool (*allows)()> struct PassGate : llvm::OptPassGate {
+  bool shouldRunPass(IF_16(llvm::StringRef, const llvm::Pass *), llvm::StringRef)
+      SINCE(21, const) override {
+    return allows();
+  }
+  bool isEnabled() const override { return true; }
 };
 
 // The name of a pass's class in a pipeline: "sroa" for "SROAPass". Empty if it has none.

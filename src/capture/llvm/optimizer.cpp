@@ -1,4 +1,5 @@
 // Records the optimizer, through the new pass manager's instrumentation callbacks.
+#include "capture/llvm/bisect.h"
 #include "capture/llvm/compat.h"
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/loop_locations.h"
@@ -93,22 +94,15 @@ public:
   void show_before(StringRef name, const Any &unit) {
     if (!depth || ignored || !stage.watcher)
       return;
-    IRUnit subject(unit);
-    PassRun run = {name,
-                   pipeline_name_of(callbacks, name),
-                   runs_other_passes(name),
-                   subject.function,
-                   nullptr,
-                   false,
-                   {}};
-    if (const auto *loop = any_cast<const Loop *>(&unit))
-      run.loop = *loop;
-    if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))
-      for (const LazyCallGraph::Node &node : **scc)
-        run.call_graph.push_back(&node.getFunction());
     recorder_begin_bookkeeping(stage.log());
-    stage.watcher->before(run);
+    stage.watcher->before(describe(name, unit));
     recorder_end_bookkeeping(stage.log());
+  }
+
+  // For a trial of `bisect`. LLVM asks this before enter(), so the stage may have yet to begin.
+  bool should_run(StringRef name, const Any &unit) {
+    return ignored || (!depth && !start(IRUnit(unit))) ||
+           bisect_allows(stage, describe(name, unit));
   }
 
   void show_after(Outcome outcome) {
@@ -131,6 +125,23 @@ private:
     const Function *function;
     uint32_t unit, depth;
   };
+
+  PassRun describe(StringRef name, const Any &unit) {
+    IRUnit subject(unit);
+    PassRun run = {name,
+                   pipeline_name_of(callbacks, name),
+                   runs_other_passes(name),
+                   subject.function,
+                   nullptr,
+                   false,
+                   {}};
+    if (const auto *loop = any_cast<const Loop *>(&unit))
+      run.loop = *loop;
+    if (const auto *scc = any_cast<const LazyCallGraph::SCC *>(&unit))
+      for (const LazyCallGraph::Node &node : **scc)
+        run.call_graph.push_back(&node.getFunction());
+    return run;
+  }
 
   [[gnu::noinline]] void enter_another(StringRef name, const Any &unit, log_pass_kind kind) {
     IRUnit subject(unit);
@@ -234,6 +245,7 @@ private:
     last_started = weak_from_this();
     if (!stage.begin(*module, info))
       return false;
+    bisect_watch(stage, info);
     stage.note_sizes(*module, LOG_SIZE_BEFORE);
     remarks_attach(*module, loads_profile);
     inputs_pending = true;
@@ -313,7 +325,10 @@ void optimizer_attach(PassBuilder &builder) {
   prepend(callbacks->AfterPassCallbacks, leave);
   prepend(callbacks->AfterPassInvalidatedCallbacks, leave);
   prepend(callbacks->AfterAnalysisCallbacks, leave);
-  if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
+  if (bisect_is_running())
+    callbacks->registerShouldRunOptionalPassCallback(
+        [optimizer](StringRef name, const Any &unit) { return optimizer->should_run(name, unit); });
+  else if (!(recorder_collecting() & (COLLECT_IR | COLLECT_DUMPS)))
     return;
   // The Watcher's callbacks run after enter() and before leave(), while the pass is on the stack.
   callbacks->registerBeforeNonSkippedPassCallback(

@@ -181,6 +181,7 @@ def test_every_command_refuses_what_is_no_recording(stored):
         "doctor",
         "setup",
         "tune",
+        "bisect",
     }
     cases = [
         (command, name, complaint) for command in commands for name, complaint in expected.items()

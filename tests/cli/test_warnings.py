@@ -50,7 +50,13 @@ def test_no_command_that_reads_a_recording_is_left_out_here(failed):
     listed = help_of(failed).split("Commands:\n")[1].split("\n\n")[0]
     commands = [line.split()[0] for line in listed.splitlines()]
     with_input = {command for command in commands if "--input" in help_of(failed, command)}
-    assert with_input | {"diff", "merge"} == READERS.keys() | {"export", "profile", "tune", "view"}
+    assert with_input | {"diff", "merge"} == READERS.keys() | {
+        "bisect",
+        "export",
+        "profile",
+        "tune",
+        "view",
+    }
 
 
 @pytest.mark.parametrize("command", READERS)

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 static const struct text_form *const text_forms[] = {
-    &text_form_summary, &text_form_annotate, &text_form_why,    &text_form_ir,
-    &text_form_blame,   &text_form_diff,     &text_form_probes, &text_form_tune};
+    &text_form_summary, &text_form_annotate, &text_form_why,  &text_form_ir,    &text_form_blame,
+    &text_form_diff,    &text_form_probes,   &text_form_tune, &text_form_bisect};
 
 static const struct parameter input_options[] = {
     {"input", "FILE", "the recording to read (default: " DEFAULT_RECORDING ")", .letter = 'i'},
@@ -76,9 +76,26 @@ static bool refuse_options_of_other_modes(struct request *request, const struct 
   return true;
 }
 
-// Adds the operands to `request`, and sets `paths` to the recordings to read.
-static bool take_operands(struct request *request, char **words, const char *paths[SIDES]) {
+// How many words follow "--". If there is none, it is all of them.
+static size_t count_last_words(char *const *words) {
+  size_t count = 0, dashes = 0;
+  for (; words[count]; count++)
+    dashes = !dashes && strcmp(words[count], "--") == 0 ? count + 1 : dashes;
+  return count - dashes;
+}
+
+// Adds the operands to `request`, and sets `paths` to the recordings to read. If the last operand
+// is a command to run, as in `OLD NEW -- TEST...`, the others take none of its `last_words`.
+static bool take_operands(struct request *request, char **words, size_t last_words,
+                          const char *paths[SIDES]) {
   const struct question *question = request->question;
+  size_t count = 0;
+  while (words[count])
+    count++;
+  char **reserved = words + count;
+  for (const struct parameter *each = question->parameters; each && each->name; each++)
+    if (each->repeats && each->is_required)
+      reserved = words + count - MIN(count, last_words);
   if (question->input == READS_TWO_RECORDINGS) {
     if (!words[0] || !words[1] || words[2])
       return request_misuse(request, "give two recordings: the old one, then the new one");
@@ -86,7 +103,8 @@ static bool take_operands(struct request *request, char **words, const char *pat
     paths[NEW] = *words++;
   }
   for (const struct parameter *each = question->parameters; each && each->name; each++) {
-    for (bool takes = each->is_operand; takes && *words; takes = each->repeats)
+    for (bool takes = each->is_operand && (each->is_required || words < reserved); takes && *words;
+         takes = each->repeats)
       request_add(request, each->name, *words++);
   }
   if (*words && question->operand_advice)
@@ -108,12 +126,13 @@ static bool read_command_line(struct invocation *invocation, const struct text_f
     add_options(&all, question_is_of_command(*mode, command->name) ? (*mode)->parameters : NULL);
   add_common_options(&common, command, form);
   add_options(&all, common.items);
+  size_t last_words = count_last_words(invocation->arguments);
   bool is_valid =
       options_parse_with(invocation, &(struct option_spec){0}, all.items, OPTIONS_ANYWHERE);
   request->question = choose_mode(request, command);
   paths[NEW] = request_text_or(request, "input", DEFAULT_RECORDING);
   return is_valid && refuse_options_of_other_modes(request, common.items) &&
-         take_operands(request, invocation->arguments, paths) &&
+         take_operands(request, invocation->arguments, last_words, paths) &&
          request_check_values(request, form->options) && (!form->check || form->check(request)) &&
          question_check(request) &&
          (!request_text(request, "json") || !request_text(request, "csv") ||

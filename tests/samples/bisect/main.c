@@ -1,0 +1,6 @@
+int check(int one);
+
+int main(int count, char **arguments) {
+  (void)arguments;
+  return check(count);
+}

@@ -49,8 +49,11 @@ static bool answer_slow(struct request *request) {
                              .most_pairs = MAX(request->limit, WORST_PARTS)};
   selection_load(&query.selection, request->database, &filters, &request->notes);
   struct slow_front_ends front_ends = {.query = &query};
-  if (!filters.pass && !filters.function)
+  SCOPED(library_uses) library_uses = {0};
+  if (!filters.pass && !filters.function) {
     slow_front_ends_add(&front_ends);
+    slow_library_add(&query, &library_uses);
+  }
   struct slow_passes *passes = slow_passes_add(&query);
   VECTOR_SORT(&query.parts, slowest_first);
   size_t shown = request_limit(request, query.parts.count);

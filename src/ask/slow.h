@@ -2,6 +2,7 @@
 // templates that add up.
 #pragma once
 
+#include "advise/library_uses.h"
 #include "advise/slow/front_end.h"
 
 // Each finding, from SLOW_BY_CONSTANT to SLOW_BY_PASS, is a clause, or null where it does not hold.
@@ -19,6 +20,7 @@
   X(SLOW_BY_CONSTANT, "by_constant", NULL, COLUMN_TEXT, OR_NULL)                                   \
   X(SLOW_BY_HEADERS, "by_headers", NULL, COLUMN_TEXT, OR_NULL)                                     \
   X(SLOW_BY_INSTANTIATION, "by_instantiation", NULL, COLUMN_TEXT, OR_NULL)                         \
+  X(SLOW_BY_LIBRARY, "by_library", NULL, COLUMN_TEXT, OR_NULL)                                     \
   X(SLOW_BY_EXPANSION, "by_expansion", NULL, COLUMN_TEXT, OR_NULL)                                 \
   X(SLOW_BY_DEBUG, "by_debug_records", NULL, COLUMN_TEXT, OR_NULL)                                 \
   X(SLOW_BY_SIZE, "by_size", NULL, COLUMN_TEXT, OR_NULL)                                           \
@@ -83,6 +85,9 @@ struct slow_front_ends {
   struct traced_front_ends traced;
 };
 void slow_front_ends_add(struct slow_front_ends *front_ends);
+
+// slow_library.c. It fills in `uses`. Free that after the last part is explained.
+void slow_library_add(struct slow_query *query, struct library_uses *uses);
 
 // slow_passes.c. Free the result after the last part is explained.
 struct slow_passes *slow_passes_add(struct slow_query *query);

@@ -36,6 +36,9 @@ def test_numba_slice_assignment_and_cache(project):
     project.write("model.py", SLICE)
     output = project.record(command).stdout
     before = compiled(project)
+    first = project.json("why", "--slow", "--try", "0")["rows"][0]
+    assert (first["kind"], first["file"], first["line"]) == ("library", "model.py", 7)
+    assert "shape error" in first["cause"] and "loop" in first["advice"]
     rows = project.json("top", "--inclusive")["rows"]
     (line,) = (row for row in rows if row["line"] == 7)
 
@@ -95,6 +98,9 @@ def test_julia_sort_and_nospecialize(project):
     project.write("app.jl", SORTING)
     output = project.record(JULIA).stdout
     before = compiled(project)
+    first = project.json("why", "--slow", "--try", "0")["rows"][0]
+    assert (first["kind"], first["file"], first["line"]) == ("library", "app.jl", 3)
+    assert "sort" in first["cause"]
     (line,) = (row for row in project.json("top", "--inclusive")["rows"] if row["line"] == 3)
     assert line["pulled_in"] >= len([name for name in before if name.startswith("Base.Sort.")]) > 5
 

@@ -2,6 +2,9 @@
 
 import gzip
 import re
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import SAMPLES, Project, need_llvm, need_rust, need_zig
@@ -111,6 +114,14 @@ def test_what_two_lines_need_is_counted_once(cxx):
 def test_a_merged_recording_has_the_same_rows(cxx):
     cxx.optscope("merge", "-o", "merged.db", "optscope.db")
     assert rows_of(cxx, "-i", "merged.db") == rows_of(cxx)
+
+
+def test_damaged_references_are_refused(cxx):
+    shutil.copy(cxx / "optscope.db", cxx / "damaged.db")
+    with closing(sqlite3.connect(cxx / "damaged.db")) as database, database:
+        database.execute("UPDATE reference_block SET data = substr(data, 1, 100)")
+    done = cxx.optscope("top", "--inclusive", "-i", "damaged.db", status=2)
+    assert "damaged.db: a block of references is damaged" in done.stderr
 
 
 def test_a_function_that_only_a_vtable_uses_is_charged(project):

@@ -141,6 +141,11 @@ static const char *subject_of(struct why_printer *printer, const struct value *v
     return SAY("all copies of %s", shortened(printer, value_as_text(values[SLOW_TEMPLATE])));
   if (strcmp(kind, "front-end") == 0)
     return SAY("the front end of %s", module);
+  if (strcmp(kind, "library") == 0)
+    return SAY("library code for %s in %s", shortened(printer, values[SLOW_FUNCTION].text),
+               values[SLOW_LINE].type ? SAY("%s:%lld", shortened(printer, values[SLOW_FILE].text),
+                                            (long long)values[SLOW_LINE].integer)
+                                      : module);
   if (strcmp(kind, "constant") == 0)
     return SAY("%s in %s",
                values[SLOW_VARIABLE].type ? shortened(printer, values[SLOW_VARIABLE].text)
@@ -153,6 +158,7 @@ static void print_slow(struct row_sink *sink, const struct value *values) {
   static const char *const labels[] = {[SLOW_BY_CONSTANT] = "constant",
                                        [SLOW_BY_HEADERS] = "headers",
                                        [SLOW_BY_INSTANTIATION] = "template",
+                                       [SLOW_BY_LIBRARY] = "library",
                                        [SLOW_BY_EXPANSION] = "expands",
                                        [SLOW_BY_DEBUG] = "debug",
                                        [SLOW_BY_SIZE] = "size",

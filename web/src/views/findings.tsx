@@ -41,6 +41,7 @@ const titleOf = (row: Slow): string =>
 
 const PARTS: Record<string, string> = {
   constant: "a constant",
+  library: "library code",
   template: "all copies",
   function: "all passes",
   "front-end": "front end",

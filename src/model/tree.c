@@ -174,14 +174,36 @@ static struct node take_step(struct node node, TSNode (*step)(TSNode)) {
   return (struct node){node.source, kept->to};
 }
 
+static bool is_empty(struct node node) {
+  return node_exists(node) && node_span(node).start == node_span(node).end;
+}
+
+// The parser makes an empty node for what is missing, such as the body of a `for` that a #pragma
+// follows. tree-sitter finds the wrong parent and siblings of such a node, so a walk must skip it.
+static struct node first_child_from(struct node parent, size_t at) {
+  for (uint32_t i = 0; i < ts_node_named_child_count(parent.raw); i++) {
+    struct node child = {parent.source, ts_node_named_child(parent.raw, i)};
+    if (!is_empty(child) && node_span(child).start >= at)
+      return child;
+  }
+  return (struct node){0};
+}
+
+static struct node next_sibling(struct node node) {
+  struct node next = take_step(node, ts_node_next_named_sibling);
+  return !is_empty(next)  ? next
+         : is_empty(node) ? (struct node){0}
+                          : first_child_from(node_parent(node), node_span(node).end);
+}
+
 static struct node skip_comments(struct node node) {
   while (node_is(node, "comment line_comment block_comment"))
-    node = take_step(node, ts_node_next_named_sibling);
+    node = next_sibling(node);
   return node;
 }
 
 struct node node_next(struct node node) {
-  return skip_comments(take_step(node, ts_node_next_named_sibling));
+  return skip_comments(next_sibling(node));
 }
 
 struct node node_previous(struct node node) {
@@ -190,7 +212,7 @@ struct node node_previous(struct node node) {
 
 struct node node_child(struct node node, unsigned index) {
   if (node_exists(node))
-    node.raw = ts_node_named_child(node.raw, 0);
+    node = first_child_from(node, 0);
   for (node = skip_comments(node); index && node_exists(node); index--)
     node = node_next(node);
   return node;

@@ -123,3 +123,11 @@ def test_a_sum_that_is_cut_to_an_integer_gets_no_lanes(project, kind, has_lanes)
     )
     versions = rewrites_of(project, {"sum.c": text})
     assert ("lanes" in {version.remedy for version in versions}) == has_lanes
+
+
+def test_a_pragma_in_place_of_a_loops_body_elsewhere_in_the_function(project):
+    """The parser gives that loop an empty body."""
+    nest = "for (int j = 0; j < n; j++)\n#pragma omp simd\nfor (int i = 0; i < n; i++) b[i] += j;"
+    loop = "for (int i = 1; i < n; i++) // HERE\n a[i] = a[i - 1] + b[i];"
+    text = f"void f(float *a, float *b, int n) {{\n{nest}\n{loop}\n}}\n"
+    assert "carry" in {version.remedy for version in rewrites_of(project, {"a.c": text})}

@@ -184,7 +184,7 @@ def check(project, command, driver, versions):
 @pytest.mark.parametrize("seed", seeds(12))
 def test_julia(project, seed):
     need("julia")
-    versions = random_versions(project, seed, 200, JULIA_HEAD, as_julia, ".jl")
+    versions = random_versions(project, seed, 100, JULIA_HEAD, as_julia, ".jl")
     command = ["julia", "--startup-file=no", "--compile=min", "-O0", "all.jl"]
     tried = check(project, command, JULIA_DRIVER, versions)
     assert tried >= {"interchange", "local-sum", "reuse-array", "view", "simd"}

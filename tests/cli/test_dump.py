@@ -219,7 +219,8 @@ def test_a_crash_in_a_plugin_gives_the_whole_pipeline(project, major):
     command = f"exec clang-{major} -O2 -fpass-plugin={trap_plugin(major)} -c mixed.c"
     env = {"TRAP_FUNCTION": "choose", "TRAP_ACTION": "kill"}
     project.record(command, env=env, status=-signal.SIGKILL)
-    assert "it may be a plugin's" in project.optscope("repro").stderr
+    warnings = project.optscope("repro", status=1).stderr
+    assert "it may be a plugin's" in warnings and "does not reproduce it" in warnings
     assert "default<O2>" in (project / "repro/run.sh").read_text()
     project.run("repro/run.sh")
 

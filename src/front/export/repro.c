@@ -3,19 +3,23 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "front/export/hidden_values.h"
+#include "front/export/markdown.h"
+#include "front/export/repro_command.h"
+#include "front/export/repro_trial.h"
 
-#define MODULE_FILE "module.ll"
-#define SCRIPT_START "#!/bin/sh\n# Made by `optscope repro`.\n# "
+#define SAY(...) arena_format(&repro->notes->arena, __VA_ARGS__)
+
+enum { SCRIPT, CHECK, MODULE, ORIGINAL, BEFORE, REPORT, FILE_COUNT };
 
 struct repro {
   struct dump_visitor visitor;
   const struct culprit *culprit;
   struct output_files files;
-  struct output_file *module_file, *before_file, *script_file;
+  struct output_file *outputs[FILE_COUNT];
   struct hidden_values hidden;
   struct replay replay;
   struct row_notes *notes;
-  const char *miscompile;
+  const struct repro_request *request;
 
   struct dump_event input, stage_input; // at the start of the first stage, and of the chosen run's
   struct dump_event latest, chosen;     // before a run of the pass
@@ -24,7 +28,12 @@ struct repro {
   int64_t chosen_place; // which run on its loop or function the chosen one is, from 1
   uint64_t longest_ns;
   bool latest_ended;
-  const char *summary;
+
+  // What the script runs, once the replay has ended. The texts have no hidden values.
+  bool is_found, is_codegen;
+  struct buffer before_pass, before_stage, before_all;
+  const char *summary, *command;
+  struct repro_trial trial;
 };
 
 static void choose_latest(struct repro *repro) {
@@ -88,37 +97,6 @@ static const char *whole_pipeline(struct repro *repro) {
   return arena_format(&repro->notes->arena, "%s<%s>", name, level ? level : "O2");
 }
 
-static void append_flag(struct buffer *script, struct repro *repro, const char *flag,
-                        const char *value) {
-  if (!value || !value[0])
-    return;
-  buffer_append_byte(script, ' ');
-  text_append_shell_word(script, arena_format(&repro->notes->arena, "%s%s", flag, value));
-}
-
-// `passes` is NULL for the code generator.
-static void append_command(struct buffer *script, struct repro *repro, const char *passes) {
-  const struct replay *replay = &repro->replay;
-  const char *tool = passes ? "opt" : "llc", *variable = passes ? "OPT" : "LLC";
-  buffer_format(script, "cd \"$(dirname \"$0\")\" || exit\n");
-  buffer_format(script, ": \"${%s:=$(command -v %s-%u || echo %s)}\"\n", variable, tool,
-                replay->major, tool);
-  buffer_format(script, "exec \"$%s\"", variable);
-  append_flag(script, repro, "-passes=", passes);
-  append_flag(script, repro, "-mcpu=", replay_value(replay, "cpu"));
-  append_flag(script, repro, "-mattr=", replay_value(replay, "features"));
-  if (!passes) {
-    const char *model = replay_value(replay, "relocation");
-    append_flag(script, repro, "-O", replay_value(replay, "codegen_level"));
-    append_flag(script, repro, "-relocation-model=", model && model[0] == '1' ? "pic" : "static");
-  }
-  VECTOR_FOR_EACH(word, &replay->words)
-    append_flag(script, repro, "", text_after(*word, "option="));
-  buffer_append_string(script, passes ? " -S " MODULE_FILE " -o result.ll"
-                                      : " " MODULE_FILE " -o result.s");
-  buffer_append_string(script, " \"$@\"\n");
-}
-
 static const char *describe(struct repro *repro, bool is_found) {
   const struct culprit *culprit = repro->culprit;
   struct arena *arena = &repro->notes->arena;
@@ -126,8 +104,8 @@ static const char *describe(struct repro *repro, bool is_found) {
   buffer_format(&text, "%s on %s, from %s (%s, LLVM %s): ", culprit->pass,
                 culprit->function ? culprit->function : "the module", repro->replay.job.name,
                 culprit->phase, repro->replay.llvm_version);
-  if (repro->miscompile) {
-    buffer_append_string(&text, repro->miscompile);
+  if (repro->request->miscompile) {
+    buffer_append_string(&text, repro->request->miscompile);
   } else if (culprit->is_interrupted) {
     buffer_append_string(&text, "the compiler died or was stopped in it");
   } else if (culprit->runs) {
@@ -142,55 +120,189 @@ static const char *describe(struct repro *repro, bool is_found) {
   return arena_string(arena, buffer_string(&text));
 }
 
-static bool write_ir(struct repro *repro, struct output_file *file, struct slice ir,
-                     struct error *error) {
-  SCOPED(buffer) text = {0};
-  hidden_values_append_ir(&repro->hidden, &text, ir);
-  return output_file_write(file, buffer_slice(&text), 0666, error);
-}
-
-static void warn_of_fallback(struct repro *repro) {
-  const struct replay *replay = &repro->replay;
-  row_notes_warn(repro->notes,
-                 "the replay did not come to that run of %s (%s), so the script runs the "
-                 "whole pipeline on the function as the front end made it",
-                 repro->culprit->pass,
-                 replay->job.status ? replay->job.failure.message : "it may be a plugin's");
-}
-
-static bool write_files(struct dump_visitor *visitor, struct error *error) {
+// The events' texts last only as long as the walk of the replay's log.
+static bool keep_texts(struct dump_visitor *visitor, struct error *error) {
   struct repro *repro = (struct repro *)visitor;
+  const struct rerun *job = &repro->replay.job;
   // The replay ends before the run that is wanted, or in one that crashes it.
   if (repro->runs && !repro->latest_ended)
     choose_latest(repro);
-  bool is_codegen = repro->chosen.stage == LOG_CODEGEN;
-  bool is_found = repro->chosen.text.length && (is_codegen || repro->chosen.pipeline_name[0]);
-  struct slice module = !is_found    ? repro->input.text
-                        : is_codegen ? repro->stage_input.text
-                                     : repro->chosen.text;
-  if (!module.length)
-    return error_set(error, "the replay of %s did not come to that function%s%s",
-                     repro->replay.job.name, repro->replay.job.status ? ": " : "",
-                     repro->replay.job.status ? repro->replay.job.failure.message : "");
-  if (!is_found)
-    warn_of_fallback(repro);
-  repro->summary = describe(repro, is_found);
-  SCOPED(buffer) script = {0};
-  buffer_append_string(&script, SCRIPT_START);
-  text_append_printable(&script, repro->summary);
-  buffer_format(&script, ".\n# " MODULE_FILE " is as it stood before %s.\n",
-                !is_found    ? "the first pass"
-                : is_codegen ? "code generation, and before.txt before the pass"
-                             : "the pass");
-  buffer_append_string(&script, "# Arguments, such as -time-passes, are passed on.\n");
-  append_command(&script, repro,
-                 !is_found    ? whole_pipeline(repro)
-                 : is_codegen ? NULL
-                              : pass_text(repro));
-  return write_ir(repro, repro->module_file, module, error) &&
-         output_file_write(repro->script_file, buffer_slice(&script), 0777, error) &&
-         (!is_found || !is_codegen ||
-          write_ir(repro, repro->before_file, repro->chosen.text, error));
+  repro->is_codegen = repro->chosen.stage == LOG_CODEGEN;
+  repro->is_found =
+      repro->chosen.text.length && (repro->is_codegen || repro->chosen.pipeline_name[0]);
+  if (!repro->is_found && !repro->input.text.length)
+    return error_set(error, "the replay of %s did not come to that function%s%s", job->name,
+                     job->status ? ": " : "", job->status ? job->failure.message : "");
+  if (repro->is_found)
+    repro->chosen.pipeline_name = SAY("%s", repro->chosen.pipeline_name);
+  else
+    row_notes_warn(repro->notes,
+                   "the replay did not come to that run of %s (%s), so the script runs the "
+                   "whole pipeline on the function as the front end made it",
+                   repro->culprit->pass,
+                   job->status ? job->failure.message : "it may be a plugin's");
+  hidden_values_append_ir(&repro->hidden, &repro->before_pass, repro->chosen.text);
+  hidden_values_append_ir(&repro->hidden, &repro->before_stage, repro->stage_input.text);
+  hidden_values_append_ir(&repro->hidden, &repro->before_all, repro->input.text);
+  repro->summary = describe(repro, repro->is_found);
+  return true;
+}
+
+// ---- Trying reproducers
+
+// `passes` is NULL for the code generator. `moment` says when the module stood so.
+static bool try_module(struct repro *repro, struct buffer *module, const char *passes,
+                       const char *moment, struct error *error) {
+  struct repro_trial *trial = &repro->trial;
+  const char *tool = passes ? "opt" : "llc", *variable = passes ? "OPT" : "LLC";
+  SCOPED(buffer) arguments = {0};
+  repro_append_arguments(&arguments, &repro->replay, passes);
+  // Inline assembly can include a file, and someone else's recording must not make us read one.
+  if (!passes && !repro->replay.is_trusted && strstr(buffer_string(module), " asm "))
+    buffer_append_string(&arguments, " -no-integrated-as");
+  buffer_append_string(&arguments, passes ? " -S -o result.ll" : " -o result.s");
+  repro->command = SAY("%s%s " REPRO_MODULE, tool, buffer_string(&arguments));
+  trial->script =
+      SAY("#!/bin/sh\n# Made by `optscope repro`.\n# %s.\n"
+          "# " REPRO_MODULE " is taken from before %s.\n"
+          "# Arguments, such as -time-passes, are passed on.\n"
+          "cd \"$(dirname \"$0\")\" || exit\n"
+          ": \"${%s:=$(command -v %s-%u || echo %s)}\"\n"
+          "exec \"$%s\"%s \"${REPRO_INPUT:-" REPRO_MODULE "}\" \"$@\"\n",
+          ARENA_TEXT(&repro->notes->arena, text_append_printable, repro->summary), moment, variable,
+          tool, repro->replay.major, tool, variable, buffer_string(&arguments));
+  trial->uses_llc = !passes;
+  trial->module.length = 0;
+  buffer_append(&trial->module, module->bytes, module->length);
+  return repro_trial_check(trial, error);
+}
+
+static bool try_smallest(struct repro *repro, struct error *error) {
+  return !repro->is_found
+             ? try_module(repro, &repro->before_all, whole_pipeline(repro), "the first pass", error)
+         : repro->is_codegen
+             ? try_module(repro, &repro->before_stage, NULL, "code generation", error)
+             : try_module(repro, &repro->before_pass, pass_text(repro), "the pass", error);
+}
+
+// A pass may depend on what earlier ones have cached, or on other functions. So if it does not show
+// the fault alone, this tries the whole pipeline on the whole module.
+static bool find_reproducer(struct repro *repro, struct error *error) {
+  struct repro_trial *trial = &repro->trial;
+  if (!try_smallest(repro, error))
+    return false;
+  bool has_symptom = trial->is_interrupted || trial->fault == FAULT_SLOW;
+  if (trial->check != REPRO_REFUTED || trial->uses_llc || !has_symptom ||
+      !repro_trial_read_bitcode(trial, rerun_path(&repro->replay.job, REPLAY_INPUT)))
+    return true;
+  SCOPED(buffer) whole = {0};
+  hidden_values_append_ir(&repro->hidden, &whole, buffer_slice(&trial->module));
+  if (!try_module(repro, &whole, whole_pipeline(repro), "the first pass", error))
+    return false;
+  if (trial->check != REPRO_CONFIRMED)
+    return try_smallest(repro, error);
+  row_notes_warn(repro->notes, "the pass does not show the fault on the function alone, so the "
+                               "script runs the whole pipeline on the whole module");
+  return true;
+}
+
+// ---- Writing the folder
+
+static void append_report(struct buffer *out, struct repro *repro) {
+  enum { LONGEST_SHOWN_MODULE = 8000, LONGEST_SHOWN_OUTPUT = 3000 };
+  static const char *const titles[] = {"runs", "may miscompile", "is slow", "does not finish",
+                                       "crashes"};
+  struct repro_trial *trial = &repro->trial;
+  const struct replay *replay = &repro->replay;
+  const char *host =
+      SQL_TEXT(&repro->notes->arena, replay->recording,
+               "SELECT printf('%s', host) FROM process WHERE id = ?", replay->process);
+  const char *triple = replay_value(replay, "triple");
+  buffer_append_string(out, "# ");
+  markdown_append_text(
+      out, SAY("%s %s", trial->pass,
+               trial->check == REPRO_CONFIRMED ? titles[trial->fault] : "(not reproduced)"));
+  buffer_append_string(out, "\n\nIn the build: ");
+  markdown_append_text(out, repro->summary);
+  buffer_append_string(out, ".\n\nWith this command: ");
+  markdown_append_text(out, trial->finding);
+  buffer_append_string(out, ".\n\n");
+  markdown_append_block(out, "sh", repro->command);
+  buffer_append_string(out, "\nVersions:\n\n");
+  markdown_append_block(out, "",
+                        SAY("build:  %s, LLVM %s\ntarget: %s\n%s:    LLVM %s", host,
+                            replay->llvm_version, triple ? triple : "?",
+                            trial->uses_llc ? "llc" : "opt",
+                            trial->version ? trial->version : "?"));
+  if (trial->check == REPRO_CONFIRMED && trial->fault == FAULT_CRASH) {
+    const char *output = SAY("%.*s", LONGEST_SHOWN_OUTPUT, buffer_string(&trial->output));
+    const char *frames = strstr(output, "Stack dump without symbol names");
+    buffer_append_string(out, "\nIt prints:\n\n");
+    markdown_append_block(out, "", frames ? SAY("%.*s", (int)(frames - output), output) : output);
+  }
+  buffer_append_string(out, "\n" REPRO_MODULE);
+  buffer_append_string(out,
+                       trial->module.length > LONGEST_SHOWN_MODULE ? " is attached.\n" : ":\n\n");
+  if (trial->module.length <= LONGEST_SHOWN_MODULE)
+    markdown_append_block(out, "llvm", buffer_string(&trial->module));
+}
+
+static bool reduce(struct repro *repro, struct error *error) {
+  struct repro_trial *trial = &repro->trial;
+  if (trial->check == REPRO_UNCHECKED)
+    return error_set(error, "cannot reduce it: %s", trial->finding);
+  if (trial->check == REPRO_REFUTED)
+    return true;
+  if (trial->fault < FAULT_SLOW)
+    return error_set(error,
+                     "there is nothing to reduce: %s did not crash or hang, and took only %s",
+                     trial->pass, text_duration(trial->build_ns).text);
+  return output_file_write(repro->outputs[ORIGINAL], buffer_slice(&trial->module), 0666, error) &&
+         repro_trial_reduce(trial, repro->notes, error);
+}
+
+// The time that the script should take in the pass. llc makes all of its runs, and opt only one.
+static int64_t time_in_build(const struct repro *repro) {
+  const struct culprit *culprit = repro->culprit;
+  if (culprit->is_interrupted) // it may have been in an analysis, which has its own time
+    return MAX(culprit->self_ns, SQL_RUN(repro->replay.recording,
+                                         "SELECT max(cpu_ns) FROM interruption WHERE module_id = ?",
+                                         culprit->module));
+  return repro->is_codegen ? culprit->self_ns
+         : culprit->run    ? 0
+                           : culprit->self_ns / MAX(culprit->runs, 1);
+}
+
+static bool write_folder(struct repro *repro, struct error *error) {
+  const struct repro_request *request = repro->request;
+  struct repro_trial *trial = &repro->trial;
+  struct output_file **outputs = repro->outputs;
+  *trial = (struct repro_trial){&repro->notes->arena,        &repro->replay,
+                                repro->culprit->pass,        repro->culprit->is_interrupted,
+                                request->miscompile != NULL, .build_ns = time_in_build(repro)};
+  if (!find_reproducer(repro, error))
+    return false;
+  rerun_remove_folder(&repro->replay.job);
+  int64_t instructions = trial->instructions;
+  if (request->reduces && !reduce(repro, error))
+    return false;
+  if (trial->check != REPRO_CONFIRMED)
+    row_notes_warn(repro->notes, "the script %s: %s",
+                   trial->check == REPRO_REFUTED ? "does not reproduce it" : "was not checked",
+                   trial->finding);
+  if (request->outcome)
+    *request->outcome =
+        (struct repro_outcome){trial->check, trial->finding, instructions, trial->instructions};
+  SCOPED(buffer) report = {0};
+  append_report(&report, repro);
+  return output_file_write(outputs[MODULE], buffer_slice(&trial->module), 0666, error) &&
+         output_file_write(outputs[SCRIPT], slice_of(trial->script), 0777, error) &&
+         output_file_write(outputs[REPORT], buffer_slice(&report), 0666, error) &&
+         (trial->check != REPRO_CONFIRMED ||
+          output_file_write(outputs[CHECK], slice_of(repro_trial_check_script(trial)), 0777,
+                            error)) &&
+         (!trial->uses_llc || request->reduces ||
+          output_file_write(outputs[BEFORE], buffer_slice(&repro->before_pass), 0666, error));
 }
 
 static struct output_file *add_file(struct repro *repro, const char *folder, const char *name,
@@ -201,13 +313,15 @@ static struct output_file *add_file(struct repro *repro, const char *folder, con
 }
 
 static bool add_files(struct repro *repro, const char *folder, struct error *error) {
-  if (!file_make_folders(folder, 0777, error) ||
-      !(repro->script_file = add_file(repro, folder, REPRO_SCRIPT, error)) ||
-      !(repro->module_file = add_file(repro, folder, MODULE_FILE, error)) ||
-      !(repro->before_file = add_file(repro, folder, "before.txt", error)))
+  static const char *const names[FILE_COUNT] = {REPRO_SCRIPT,  REPRO_CHECK,  REPRO_MODULE,
+                                                "original.ll", "before.txt", "report.md"};
+  if (!file_make_folders(folder, 0777, error))
     return false;
+  for (size_t i = 0; i < FILE_COUNT; i++)
+    if (!(repro->outputs[i] = add_file(repro, folder, names[i], error)))
+      return false;
   // The script will overwrite these two. If there is an earlier script, they are its results.
-  return file_is_regular(repro->script_file->path) ||
+  return file_is_regular(repro->outputs[SCRIPT]->path) ||
          (add_file(repro, folder, "result.ll", error) &&
           add_file(repro, folder, "result.s", error));
 }
@@ -223,11 +337,11 @@ bool export_repro(struct database *database, const struct culprit *culprit,
                .ends_before = culprit->run != 0}};
   snprintf(settings.dump.before, sizeof settings.dump.before, "%s", culprit->pass);
   snprintf(settings.dump.after, sizeof settings.dump.after, "%s", culprit->pass);
-  struct repro repro = {{visit, write_files},
+  struct repro repro = {{visit, keep_texts},
                         culprit,
                         .files.rules = request->rules,
                         .notes = notes,
-                        .miscompile = request->miscompile,
+                        .request = request,
                         .replay = replay_of(database, culprit->module, &request->replay)};
   repro.replay.settings = settings;
   repro.replay.visitor = &repro.visitor;
@@ -235,12 +349,16 @@ bool export_repro(struct database *database, const struct culprit *culprit,
     hidden_values_load(&repro.hidden, database);
   bool written = rerun_identify(&repro.replay.job, error) &&
                  add_files(&repro, request->folder, error) && rerun_run(&repro.replay.job, error) &&
-                 output_files_commit(&repro.files, error);
+                 write_folder(&repro, error) && output_files_commit(&repro.files, error);
   hidden_values_warn(&repro.hidden, notes);
   hidden_values_free(&repro.hidden);
   output_files_free(&repro.files);
   *summary = repro.summary;
   map_free(&repro.unit_runs);
+  repro_trial_free(&repro.trial);
+  buffer_free(&repro.before_pass);
+  buffer_free(&repro.before_stage);
+  buffer_free(&repro.before_all);
   replay_free(&repro.replay);
   return written;
 }

@@ -3,6 +3,7 @@
 #include "ask/question.h"
 #include "base/text.h"
 #include "compare/gaps.h"
+#include "model/hotness.h"
 #include "model/warnings.h"
 
 #include <math.h>
@@ -15,6 +16,10 @@ static void set_function(struct comparison *comparison, const struct change *cha
                          struct arena *arena, struct value *values) {
   if (change->function == WHOLE_BUILD) {
     values[DIFF_FUNCTION] = value_text("(whole build)");
+    return;
+  }
+  if (change->function == NO_FUNCTION && change->kind == CHANGE_RUN_TIME) {
+    values[DIFF_FUNCTION] = value_text(change->name);
     return;
   }
   if (change->function == NO_FUNCTION) {
@@ -53,9 +58,15 @@ static void set_place(struct comparison *comparison, const struct change *change
 static void set_figures(const struct comparison *comparison, const struct change *change,
                         struct value *values) {
   int64_t old = change->values[OLD], new = change->values[NEW];
+  if (change->run.of) {
+    values[DIFF_RUN_OF] = value_text(change->run.of);
+    values[DIFF_RUN_OLD] = value_integer(change->run.values[OLD]);
+    values[DIFF_RUN_NEW] = value_integer(change->run.values[NEW]);
+    values[DIFF_RUN_UNIT] = value_text(comparison->run_unit);
+  }
   if (change->kind == CHANGE_OPTIMIZATION) {
     const struct optimization_words *words = &optimization_words[change->optimization];
-    values[DIFF_DIRECTION] = value_text(old == new ? "changed" : new ? "gained" : "lost");
+    values[DIFF_DIRECTION] = value_text(optimization_direction(change));
     values[DIFF_OUTCOME] = value_text(outcome_name(change->outcomes[NEW]));
     values[DIFF_OLD_OUTCOME] = value_text(outcome_name(change->outcomes[OLD]));
     values[DIFF_OPTIMIZATION] = value_text(words->name);
@@ -65,16 +76,18 @@ static void set_figures(const struct comparison *comparison, const struct change
   }
   bool is_time = change->kind == CHANGE_TIME || change->kind == CHANGE_FRONT_END;
   const char *unit =
-      is_time ? "ns"
+      is_time                           ? "ns"
+      : change->kind == CHANGE_RUN_TIME ? comparison->run_unit
       : change->kind == CHANGE_STACK || change->kind == CHANGE_DATA || change->kind == CHANGE_LINKED
           ? "bytes"
           : size_measure_name(comparison->measure);
   int64_t by = change->function == WHOLE_BUILD ? comparison->time.change_ns
                                                : (int64_t)((uint64_t)new - (uint64_t)old);
   values[DIFF_BY] = unit ? value_integer(by) : (struct value){0};
-  values[DIFF_DIRECTION] = value_text(change->kind == CHANGE_CODE              ? "changed"
-                                      : by > 0 || change->kind == CHANGE_ADDED ? "up"
-                                                                               : "down");
+  values[DIFF_DIRECTION] =
+      value_text(change->kind == CHANGE_CODE || change->kind == CHANGE_INPUT ? "changed"
+                 : by > 0 || change->kind == CHANGE_ADDED                    ? "up"
+                                                                             : "down");
   values[DIFF_OLD] = value_count(unit && change->kind != CHANGE_ADDED ? old : UNKNOWN);
   values[DIFF_NEW] = value_count(unit && change->kind != CHANGE_REMOVED ? new : UNKNOWN);
   values[DIFF_UNIT] = value_text(unit);
@@ -83,8 +96,8 @@ static void set_figures(const struct comparison *comparison, const struct change
 
 static void send_change(struct comparison *comparison, const struct change *change,
                         struct row_sink *sink) {
-  static const char *const kinds[] = {"time",    "size", "stack", "optimization", "added",
-                                      "removed", "data", "time",  "code",         "linked"};
+  static const char *const kinds[] = {"time", "size", "stack", "optimization", "added", "removed",
+                                      "data", "time", "code",  "linked",       "input", "run-time"};
   SCOPED(arena) arena = {0};
   struct value values[DIFF_COLUMNS] = {
       [DIFF_CHANGE] = value_text(kinds[change->kind]),
@@ -116,10 +129,24 @@ static void append_times(struct buffer *out, const char *what, const struct time
     buffer_append_string(out, " (within noise)");
 }
 
+static void append_run_times(struct buffer *out, const struct comparison *comparison) {
+  const int64_t *total = comparison->run_total;
+  struct figure (*show)(int64_t) =
+      strcmp(comparison->run_unit, "ns") == 0 ? text_duration : text_count;
+  buffer_format(out, "; run time %s -> %s%s", show(total[OLD]).text, show(total[NEW]).text,
+                show == text_count ? " samples" : "");
+  if (comparison->is_run_beyond_noise)
+    buffer_format(out, " (%+.1f%%)", 100 * ((double)total[NEW] / fmax((double)total[OLD], 1) - 1));
+  else
+    buffer_append_string(out, " (within noise)");
+}
+
 static const char *describe_totals(const struct comparison *comparison, struct arena *arena) {
   SCOPED(buffer) text = {0};
   buffer_format(&text, "%s module%s compared", text_count(comparison->compared_modules).text,
                 text_plural(comparison->compared_modules));
+  if (comparison->run_unit)
+    append_run_times(&text, comparison);
   if (comparison->measure)
     append_sizes(&text, "code", comparison->total_size[OLD], comparison->total_size[NEW],
                  size_measure_name(comparison->measure));
@@ -167,10 +194,46 @@ static void warn_of_gaps(const struct comparison *comparison, bool names_all,
       row_notes_warn(notes, "%s", gap->cause);
 }
 
+static void warn_of_profiles(const struct comparison *comparison, struct row_notes *notes) {
+  const char *commands[SIDES];
+  int64_t totals[SIDES];
+  for (enum side side = OLD; side < SIDES; side++) {
+    struct database *database = comparison->databases[side];
+    totals[side] = hotness_total(database);
+    // The program itself may have another path on each side.
+    commands[side] =
+        SQL_TEXT(&notes->arena, database,
+                 "SELECT printf('%s', group_concat(iif(instr(command, ' '), substr(command,"
+                 " instr(command, ' ')), ''), ';')) FROM profile");
+    SCOPED(row_notes) own = {0};
+    if (comparison->run_unit)
+      hotness_warnings(database, &own);
+    VECTOR_FOR_EACH(warning, &own.warnings)
+      row_notes_warn(notes, "%s: %s", side_name(side), *warning);
+  }
+  if (comparison->is_run_beyond_noise &&
+      !(comparison->changes.count && comparison->changes.items[0].run_rank))
+    row_notes_warn(notes, "the run time changed, but that of no function by more than noise; "
+                          "profile a longer run, or with a higher --rate");
+  if ((totals[OLD] > 0) != (totals[NEW] > 0))
+    row_notes_warn(
+        notes, "run times are not compared: %s has no samples; add them with `optscope profile`",
+        side_name(totals[OLD] > 0 ? NEW : OLD));
+  if (comparison->run_unit && commands[OLD] && commands[NEW] &&
+      strcmp(commands[OLD], commands[NEW]) != 0)
+    row_notes_warn(notes, "the profiles are of different arguments or numbers of runs, and their "
+                          "times are compared as if they did the same work");
+}
+
 static void warn_of_limits(const struct comparison *comparison, struct row_notes *notes) {
   const struct time_verdict *time = &comparison->time;
   if (!comparison->compared_modules)
     return;
+  if (comparison->uncompared_code)
+    row_notes_warn(notes,
+                   "%lld function%s of the same size may have other instructions; `optscope diff "
+                   "--function NAME` compares one",
+                   COUNTED(comparison->uncompared_code));
   if (!comparison->has_remarks)
     row_notes_warn(notes, "optimizations and stack sizes are not compared: that needs "
                           "remarks in both recordings");
@@ -211,6 +274,7 @@ static bool answer(struct request *request) {
   query_warnings_of_both(old, new, notes);
   warn_of_gaps(comparison, !request->limit, notes);
   warn_of_limits(comparison, notes);
+  warn_of_profiles(comparison, notes);
   for (size_t i = 0; i < count && !old->failed && !new->failed; i++)
     send_change(comparison, &comparison->changes.items[i], request->sink);
   return comparison_check(comparison, request->error);
@@ -218,12 +282,12 @@ static bool answer(struct request *request) {
 
 const struct question question_diff = {
     .name = "diff",
-    .purpose = "what a change did to compile time, code size and optimizations",
+    .purpose = "what a change did to run time, compile time, size and optimizations",
     .usage = "[OPTIONS] OLD NEW",
     .details =
         "OLD and NEW are recordings. Functions are matched by their keys and lines through the\n"
         "stored sources, so shifted lines and another folder are no changes. Times within noise\n"
-        "are left out.\n"
+        "are left out. If both have samples from `optscope profile`, run time decides the order.\n"
         "\n"
         "Rules:\n"
         "  lost-vectorization   a loop is no longer vectorized\n"

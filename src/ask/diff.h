@@ -32,7 +32,11 @@
   X(DIFF_CAUSE, "cause", NULL, COLUMN_TEXT, OR_NULL)                                               \
   X(DIFF_BY, "by", NULL, COLUMN_CHANGE, OR_NULL)                                                   \
   X(DIFF_OUTCOME, "outcome", NULL, COLUMN_TEXT, OR_NULL)                                           \
-  X(DIFF_OLD_OUTCOME, "old_outcome", NULL, COLUMN_TEXT, OR_NULL)
+  X(DIFF_OLD_OUTCOME, "old_outcome", NULL, COLUMN_TEXT, OR_NULL)                                   \
+  X(DIFF_RUN_OF, "run_of", NULL, COLUMN_TEXT, OR_NULL)                                             \
+  X(DIFF_RUN_OLD, "run_old", NULL, COLUMN_INTEGER, OR_NULL)                                        \
+  X(DIFF_RUN_NEW, "run_new", NULL, COLUMN_INTEGER, OR_NULL)                                        \
+  X(DIFF_RUN_UNIT, "run_unit", NULL, COLUMN_TEXT, OR_NULL)
 enum { DIFF_COLUMN_LIST(COLUMN_NAME) DIFF_COLUMNS };
 
 // Turns the `request` that found `subject` in NEW into one that finds the same function in OLD.

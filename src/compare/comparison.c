@@ -49,7 +49,8 @@ static double weigh(const struct comparison *comparison, const struct change *ch
 
 static int weightiest_first(const void *first, const void *second) {
   const struct change *a = first, *b = second;
-  return a->rank != b->rank           ? ASCENDING(b->rank, a->rank)
+  return a->run_rank != b->run_rank   ? ASCENDING(b->run_rank, a->run_rank)
+         : a->rank != b->rank         ? ASCENDING(b->rank, a->rank)
          : a->function != b->function ? ASCENDING(a->function, b->function)
          : a->kind != b->kind         ? ASCENDING(a->kind, b->kind)
          : a->module != b->module     ? strcmp(a->module, b->module)
@@ -75,7 +76,6 @@ static void rank(struct comparison *comparison) {
   VECTOR_FOR_EACH(change, &comparison->changes)
     if (is_lost_vectorization(change))
       change->rank += (double)map_get(&savings, change->function);
-  VECTOR_SORT(&comparison->changes, weightiest_first);
 }
 
 bool comparison_open(struct comparison *comparison, struct database *old, struct database *new,
@@ -94,6 +94,8 @@ bool comparison_open(struct comparison *comparison, struct database *old, struct
   front_ends_compare(comparison);
   times_report_total(comparison);
   rank(comparison);
+  run_times_compare(comparison);
+  VECTOR_SORT(&comparison->changes, weightiest_first);
   progress_clear();
   return comparison_check(comparison, error);
 }
@@ -103,6 +105,7 @@ void comparison_explain(struct comparison *comparison, size_t count) {
   for (size_t i = 0; i < count; i++) {
     struct change *change = &comparison->changes.items[i];
     if (change->kind != CHANGE_TIME && change->kind != CHANGE_OPTIMIZATION &&
+        change->kind != CHANGE_RUN_TIME && change->kind != CHANGE_INPUT &&
         change->function != NO_FUNCTION)
       sizes_explain(comparison, change);
   }

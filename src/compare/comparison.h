@@ -138,6 +138,8 @@ enum change_kind {
   CHANGE_FRONT_END,
   CHANGE_CODE,   // other code of the same size
   CHANGE_LINKED, // in a linked file, and in no recorded function or variable
+  CHANGE_INPUT,  // another compiler's front end made other IR, and nothing else was seen to change
+  CHANGE_RUN_TIME, // of the program, by the profiles
 };
 
 enum optimization {
@@ -158,23 +160,37 @@ extern const struct optimization_words optimization_words[OPTIMIZATIONS];
 #define WHOLE_BUILD UINT32_MAX
 #define NO_FUNCTION (UINT32_MAX - 1)
 
+// What the profiles say of the code that a change is in.
+struct run_cost {
+  const char *of;        // "loop" or "function"; NULL if they say nothing
+  int64_t values[SIDES]; // in the comparison's `run_unit`
+};
+
 struct change {
   enum change_kind kind;
   enum optimization optimization;
   uint32_t function;     // or WHOLE_BUILD, or NO_FUNCTION
   uint32_t callee;       // the symbol, as a number for comparison_text(); or 0
   int64_t values[SIDES]; // for CHANGE_OPTIMIZATION, 1 if it was done and 0 if not
-  struct {
+  struct change_place {
     uint32_t file, line;
   } places[SIDES];
   enum outcome outcomes[SIDES]; // of a loop or call whose vectorization or inlining changed
   const char *pass, *cause;     // see comparison_explain()
   const char *module;           // with NO_FUNCTION, the name of its unit
   // With NO_FUNCTION, the variable or other part of a linked file; its symbol may be NULL. For an
-  // added or removed instance, `name` is the template.
+  // added or removed instance, `name` is the template. For a run time, it names code outside the
+  // compared modules.
   const char *name, *symbol;
-  double rank;
+  struct run_cost run;
+  double run_rank, rank; // the second decides where the first is the same
 };
+
+static inline const char *optimization_direction(const struct change *change) {
+  return change->values[OLD] == change->values[NEW] ? "changed"
+         : change->values[NEW]                      ? "gained"
+                                                    : "lost";
+}
 
 struct time_verdict {
   int64_t change_ns; // of the functions whose work changed, at the speed of the old machine
@@ -220,6 +236,10 @@ struct comparison {
   struct link_set *link_sets;             // one for each side
   int64_t linked_bytes[SIDES][PROGRAM_KINDS];
   int64_t padding_growth; // code growth that is only padding between reordered functions
+  const char *run_unit;   // "ns" or "samples"; NULL unless both sides have a profile
+  int64_t run_total[SIDES];
+  bool is_run_beyond_noise;
+  int64_t uncompared_code; // functions of the same size, whose instructions could not be compared
   VECTOR(struct missing_part) gaps;
   VECTOR(struct change) changes; // the most important first
   struct arena arena;

@@ -215,6 +215,18 @@ const struct paired_file *file_pairs_find(struct file_pairs *files, enum side si
   return NULL;
 }
 
+struct change_place file_pairs_follow(struct file_pairs *files, enum side side,
+                                      struct change_place place) {
+  const struct paired_file *file = file_pairs_find(files, side, place.file);
+  if (!file)
+    return (struct change_place){0};
+  uint32_t anchor = line_map_find(&file->lines, side, place.line).line;
+  uint32_t count = file->lines.counts[!side], line = count ? 0 : anchor;
+  for (uint32_t each = 1; !line && each <= count; each++)
+    line = line_map_find(&file->lines, !side, each).line == anchor ? each : 0;
+  return (struct change_place){line ? (uint32_t)map_get(&files->ids[!side], file->name) : 0, line};
+}
+
 void file_pairs_free(struct file_pairs *files) {
   VECTOR_FOR_EACH(file, &files->all) {
     line_map_free(&(*file)->lines);

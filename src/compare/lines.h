@@ -52,4 +52,8 @@ struct file_pairs {
 
 // NULL unless both recordings have the file's text.
 const struct paired_file *file_pairs_find(struct file_pairs *files, enum side side, int64_t id);
+
+// The other side's place for one of `side`; all zeros if it has no such line.
+struct change_place file_pairs_follow(struct file_pairs *files, enum side side,
+                                      struct change_place place);
 void file_pairs_free(struct file_pairs *files);

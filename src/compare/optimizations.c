@@ -140,11 +140,20 @@ static void report(struct judge *judge, const struct paired_site *site, enum sid
   for (enum side side = OLD; side < SIDES; side++) {
     change.places[side].file = site->on[side].file;
     change.places[side].line = site->on[side].line;
+    // Where the SLP vectorizer packs the values that a loop carries, its remark has no place.
+    if (site->optimization == OPTIMIZATION_SLP && !site->on[OLD].line && !site->on[NEW].line) {
+      change.places[side].file = comparison->functions.items[site->function].on[side].file;
+      change.places[side].line = comparison->functions.items[site->function].on[side].line;
+    }
     change.outcomes[side] = !change.values[side] ? site->on[side].missed_outcome
                             : site->optimization == OPTIMIZATION_VECTORIZATION ? OUTCOME_VECTORIZED
                             : site->optimization == OPTIMIZATION_INLINING      ? OUTCOME_INLINED
                                                                                : OUTCOME_NONE;
   }
+  // A pass that reports no miss leaves no place on the side that lacks the optimization.
+  for (enum side side = OLD; site->place && side < SIDES; side++)
+    if (!change.places[side].file)
+      change.places[side] = file_pairs_follow(&judge->sites.files, !side, change.places[!side]);
   change.cause = describe(judge, site, change.values);
   VECTOR_PUSH(&comparison->changes, change);
   if (site->optimization == OPTIMIZATION_VECTORIZATION)
@@ -163,6 +172,11 @@ static bool is_silenced(const struct comparison *comparison, const struct paired
           (strcmp(level, "O1") == 0 && site->optimization == OPTIMIZATION_VECTORIZATION));
 }
 
+// Whether it stands for all of a function's SLP trees that have no line, of which some may be lost.
+static bool is_counted_only(const struct paired_site *site) {
+  return site->optimization == OPTIMIZATION_SLP && !site->place;
+}
+
 // For a site that only `winner` has remarks on: reports it if the other side has the same code.
 static void judge_unpaired_site(struct judge *judge, const struct paired_site *site,
                                 enum side winner) {
@@ -178,10 +192,15 @@ static void judge_unpaired_site(struct judge *judge, const struct paired_site *s
     return;
   }
   struct place *place = site->optimization == OPTIMIZATION_INLINING ? NULL : place_of(judge, site);
-  if (!place || place->is_reported || place->passed[loser])
+  if (!place || place->is_reported || (place->passed[loser] && !is_counted_only(site)))
     return;
   if (site->optimization != OPTIMIZATION_VECTORIZATION) { // these passes never report a miss
-    bool is_same_code = site->place || function->on[OLD].ir_before == function->on[NEW].ir_before;
+    // Without a line, only the function's size tells whether the code was deleted. An edit or
+    // another front end changes that a little.
+    uint64_t won = function->on[winner].ir_before, lost = function->on[loser].ir_before;
+    bool is_same_code =
+        site->place || won == lost ||
+        (site->optimization == OPTIMIZATION_SLP && 10 * lost >= 9 * won && 10 * won >= 5 * lost);
     if (is_still_there && is_same_code &&
         (function->on[loser].ir_after || function->on[loser].machine_instructions) &&
         !map_get(&judge->changed_loops, hash_pair(site->place, site->function)))
@@ -209,7 +228,8 @@ static void judge_site(struct judge *judge, const struct paired_site *site) {
     const struct site_side *other = &site->on[!side];
     if (site_is_won_by(site, side))
       report(judge, site, side);
-    else if (site->on[side].passed && !other->passed && !other->missed)
+    else if (site->on[side].passed > other->passed && !other->missed &&
+             (!other->passed || is_counted_only(site)))
       judge_unpaired_site(judge, site, side);
   }
   if (site->optimization == OPTIMIZATION_VECTORIZATION && old->passed == 1 && new->passed == 1 &&

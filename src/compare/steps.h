@@ -16,6 +16,7 @@ void links_compare(struct comparison *comparison);
 void times_compare(struct comparison *comparison);
 void front_ends_compare(struct comparison *comparison);
 void times_report_total(struct comparison *comparison);
+void run_times_compare(struct comparison *comparison); // needs each change's `rank`
 
 void sizes_explain(struct comparison *comparison, struct change *change);
 void same_size_explain(const struct paired_function *function, struct buffer *out);

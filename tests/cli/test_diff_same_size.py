@@ -51,3 +51,27 @@ def test_other_operands_alone(project):
     project.record("clang-22 -O2 -ffinite-math-only -c a.c", "-o", "new.db")
     rows = project.json("diff", "old.db", "new.db")["rows"]
     assert [row["function"] for row in rows if row["change"] == "code"] == ["scale"]
+
+
+def test_other_operands_between_two_versions_of_clang(project):
+    need_llvm(22)
+    need("clang-15")
+    project.write(
+        "a.c",
+        "int scale(int x) { return x * (__clang_major__ > 15 ? 77 : 99); }\n"
+        "int same(int x) { return x * 77; }\n",
+    )
+    for name, compiler in (("old", "clang-15"), ("new", "clang-22")):
+        project.record(f"{compiler} -O2 -c a.c", "-o", f"{name}.db")
+    answer = project.json("diff", "old.db", "new.db")
+    assert [row["function"] for row in answer["rows"] if row["change"] == "code"] == ["scale"]
+    assert "may have other instructions" not in "".join(answer["warnings"])
+
+
+def test_another_input_with_the_same_code(project):
+    need_llvm(22)
+    project.write("a.c", "int first(int x) { int y; y = x; return y; }")
+    project.record("clang-22 -O2 -c a.c", "-o", "old.db")
+    project.record("clang-22 -O2 -ftrivial-auto-var-init=zero -c a.c", "-o", "new.db")
+    (row,) = [r for r in project.json("diff", "old.db", "new.db")["rows"] if r["change"] != "time"]
+    assert row["change"] == "input" and "its code is the same" in row["cause"]

@@ -19,12 +19,14 @@ static bool is(const struct value *value, const char *text) {
   return value->type == VALUE_TEXT && strcmp(value->text, text) == 0;
 }
 
-static struct value show_figure(struct arena *arena, const struct value *values, const char *sign,
+static struct value show_figure(struct arena *arena, const struct value *unit, const char *sign,
                                 int64_t figure) {
-  if (is(&values[DIFF_UNIT], "ns"))
+  if (is(unit, "ns"))
     return value_text(arena_format(arena, "%s%s", sign, text_duration(figure).text));
   return value_text(arena_format(arena, "%s%s %s", sign, text_count(figure).text,
-                                 is(&values[DIFF_UNIT], "bytes") ? "B" : "ins"));
+                                 is(unit, "bytes")     ? "B"
+                                 : is(unit, "samples") ? "samples"
+                                                       : "ins"));
 }
 
 static void note_leader(struct diff_view *view, const struct value *values) {
@@ -55,17 +57,23 @@ static void add_row(struct row_sink *sink, const struct value *values) {
       values[DIFF_CHANGE], blank, blank, blank, values[DIFF_FUNCTION], values[DIFF_LOCATION],
       values[DIFF_CAUSE]};
   note_leader(view, values);
-  if (values[DIFF_OPTIMIZATION].type) {
+  bool is_optimization = values[DIFF_OPTIMIZATION].type;
+  if (is_optimization)
     shown[0] = value_text(
         arena_format(&arena, "%s %s", values[DIFF_DIRECTION].text, values[DIFF_OPTIMIZATION].text));
-  } else if (values[DIFF_UNIT].type) {
-    for (int i = 0; i < SIDES; i++)
-      if (values[DIFF_OLD + i].type)
-        shown[1 + i] = show_figure(&arena, values, "", values[DIFF_OLD + i].integer);
-    int64_t by = values[DIFF_BY].integer;
-    if (by && by != INT64_MIN)
-      shown[3] = show_figure(&arena, values, by > 0 ? "+" : "-", by > 0 ? by : -by);
-  }
+  // An optimization's figures are the run time of its loop or function.
+  const struct value *unit = &values[is_optimization ? DIFF_RUN_UNIT : DIFF_UNIT];
+  const struct value *figures = &values[is_optimization ? DIFF_RUN_OLD : DIFF_OLD];
+  if (is_optimization && is(&values[DIFF_RUN_OF], "function"))
+    shown[4] = value_text(arena_format(&arena, "%s (all of it)", values[DIFF_FUNCTION].text));
+  for (int i = 0; unit->type && i < SIDES; i++)
+    if (figures[i].type)
+      shown[1 + i] = show_figure(&arena, unit, "", figures[i].integer);
+  int64_t by = !unit->type       ? 0
+               : is_optimization ? figures[NEW].integer - figures[OLD].integer
+                                 : values[DIFF_BY].integer;
+  if (by && by != INT64_MIN)
+    shown[3] = show_figure(&arena, unit, by > 0 ? "+" : "-", by > 0 ? by : -by);
   view->next->row(view->next, shown);
 }
 

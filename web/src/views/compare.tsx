@@ -23,7 +23,20 @@ type Row = Change & { rank: number };
 const amount = (value: Change["old"], unit: string | null): string =>
   typeof value !== "number" ? (value ?? "") : unit === "ns" ? duration(value) : count(value);
 
-function difference({ by, unit }: Row): string {
+// An optimization's figures are the run time of its loop or function.
+const withFigures = (row: Row): Row =>
+  row.run_old === null || row.run_new === null
+    ? row
+    : {
+        ...row,
+        old: row.run_old,
+        new: row.run_new,
+        by: row.run_new - row.run_old,
+        unit: row.run_unit,
+      };
+
+function difference(row: Row): string {
+  const { by, unit } = withFigures(row);
   if (!by) return "";
   return unit === "ns"
     ? `${by < 0 ? "−" : "+"}${duration(Math.abs(by))}`
@@ -59,7 +72,10 @@ const columns: Column<Row>[] = [
     label: key === "old" ? "Old" : "New",
     width: 80,
     isFigure: true,
-    show: (row: Row) => (row.unit ? amount(row[key], row.unit) : ""),
+    show: (row: Row) => {
+      const figures = withFigures(row);
+      return figures.unit ? amount(figures[key], figures.unit) : "";
+    },
   })),
   { key: "by", label: "By", width: 92, isFigure: true, show: difference },
   { key: "cause", label: "Cause", width: 3.5, show: (row) => <Prose text={row.cause ?? ""} /> },

@@ -184,8 +184,7 @@ static void send_rows(const struct size_query *query, int64_t total_bytes) {
   struct column columns[MOST_QUESTION_COLUMNS];
   size_t count = size_columns(query->grouping, query->is_whole_file, columns);
   size_t figures = 2 + query->is_whole_file;
-  if (request->audience == FOR_A_TERMINAL &&
-      (query->grouping == SIZE_BY_FUNCTION || query->grouping == SIZE_BY_SYMBOL))
+  if (query->grouping == SIZE_BY_FUNCTION || query->grouping == SIZE_BY_SYMBOL)
     show_columns_that_vary(query, columns + figures);
   request->sink->begin(
       request->sink,

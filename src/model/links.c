@@ -224,22 +224,31 @@ static bool have_one_source_name(const char *first, const char *second) {
   return strcmp(buffer_string(&a), buffer_string(&b)) == 0;
 }
 
-// Of the symbols at one address, a recorded function gets the bytes. Another is folded code, unless
-// it is just a second name: as a constructor has, or one that no compiler emitted a function for.
-static void settle_shared_address(struct link *link, size_t index) {
+// Of the symbols at one address, a recorded function gets the bytes.
+static void prefer_recorded_name(struct link *link, size_t index) {
   struct linked_symbol *other = &link->file.symbols.items[index];
   struct linked_symbol *first = &link->file.symbols.items[other->same_as - 1];
   struct symbol_owner *owner = &link->owners[index], *keeper = &link->owners[other->same_as - 1];
-  if (owner->function && !keeper->function) {
-    const char *name = first->name;
-    first->name = other->name;
-    other->name = name;
-    *keeper = *owner;
-    *owner = (struct symbol_owner){0};
-  }
-  owner->is_folded = keeper->function
-                         ? owner->function && owner->function != keeper->function
-                         : is_code(link, other) && !have_one_source_name(first->name, other->name);
+  if (!owner->function || keeper->function)
+    return;
+  const char *name = first->name;
+  first->name = other->name;
+  other->name = name;
+  *keeper = *owner;
+  *owner = (struct symbol_owner){0};
+}
+
+// A symbol at another's address is folded code, unless it is just a second name: one that no
+// compiler emitted a function for, or the second that a constructor has.
+static bool is_folded(const struct link *link, size_t index) {
+  const struct linked_symbol *symbols = link->file.symbols.items, *symbol = &symbols[index];
+  uint32_t function = link->owners[index].function,
+           kept = link->owners[symbol->same_as - 1].function;
+  if (kept)
+    return function && function != kept;
+  return is_code(link, symbol) &&
+         !have_one_source_name(symbol->name, symbols[symbol->same_as - 1].name) &&
+         !have_one_source_name(symbol->name, symbols[index - 1].name);
 }
 
 static void match_functions(struct matcher *matcher, uint32_t *modules_of_sources) {
@@ -262,8 +271,10 @@ static void match_functions(struct matcher *matcher, uint32_t *modules_of_source
           &set->homes, map_hash(symbol->name, names_length_before_promotion(symbol->name), 0));
     }
     if (symbol->same_as)
-      settle_shared_address(link, i);
+      prefer_recorded_name(link, i);
   }
+  for (size_t i = 0; i < link->file.symbols.count; i++)
+    link->owners[i].is_folded = link->file.symbols.items[i].same_as && is_folded(link, i);
 }
 
 static void lower(enum code_fate *fate, enum code_fate to) {

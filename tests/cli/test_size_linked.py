@@ -300,3 +300,18 @@ def test_a_linker_that_only_prints_its_version_links_nothing(project):
         "ld -v && clang-22 -Wl,--version && clang-22 -O1 -c loops.c", "--collect", "time"
     )
     assert total(size(project, "function")) == sum(project.symbol_sizes("loops.o").values())
+
+
+def test_the_other_names_of_a_destructor_are_not_folded_code(project):
+    """clang makes the destructors of A and B aliases of Z's."""
+    need_llvm(22)
+    project.write(
+        "a.cpp",
+        "struct Z { ~Z(); }; struct A : Z { ~A(); }; struct B : Z { ~B(); };\n"
+        "volatile int n; Z::~Z() { n = 1; } A::~A() {} B::~B() {}",
+    )
+    project.record("clang++-22 -O2 -shared -fPIC a.cpp -o a.so", "--collect", "time")
+    assert len({at for at, _, name in symbols(project, "a.so") if name.endswith("Ev")}) == 1
+    answer = size(project, "function", "--function", "~")
+    assert [row["function"] for row in answer["rows"]] == ["Z::~Z()"]
+    assert size(project, "function")["folded_bytes"] == 0

@@ -72,7 +72,8 @@ def compare_symbols(bench: Bench) -> None:
     names: dict[tuple[str, int], list[str]] = {}
     for line in output(bench.on_binary(*NM)).splitlines():
         address, size, _, name = line.split(maxsplit=3)
-        names.setdefault((address, int(size)), []).append(name)
+        if int(size):
+            names.setdefault((address, int(size)), []).append(name)
     equal = sum(any(ours[name, size] for name in same) for (_, size), same in names.items())
     bench.report.row("symbols", "llvm-nm", f"{equal:,} of {len(names):,}", equal=equal)
 

@@ -87,7 +87,7 @@ const struct question question_size = {
     QUESTION_PARAMETERS(SIZE_PARAMETERS,
                         {"objects", .help = "count all code in the object files, before any link"}),
     .columns_by = columns_by,
-    .members = "bytes: number; folded_bytes: number; discarded_bytes: number",
+    .members = "bytes: number; folded_bytes: number; discarded_bytes: number | null",
     .table_rows = 20,
     .page_omits = "key",
     QUESTION_IN_REPORT("by=file", "by=inlinee"),

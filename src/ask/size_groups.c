@@ -82,10 +82,9 @@ static const char *package_of(struct namer *namer, const struct size_part *part)
   const struct emitting_module *module = part->module;
   const struct linked_source *source = part->source;
   // Full LTO also takes in the standard library, whose compile is not in the recording.
-  const char *crate =
-      part->symbol && (!module || module->is_full_lto) && !(source && source->archive[0])
-          ? crate_in_symbol(namer, part->symbol->name)
-          : NULL;
+  const char *crate = part->symbol && (!module || module->is_full_lto)
+                          ? crate_in_symbol(namer, part->symbol->name)
+                          : NULL;
   if (crate || (!module && !source))
     return crate;
   if (module)

@@ -230,7 +230,7 @@ static void append_title(struct buffer *out, const struct size_query *query,
   buffer_format(out, "%s bytes", text_count(totals->bytes).text);
   if (request_text(query->request, "discarded") || !set->links.count) {
     buffer_append_string(out, request_text(query->request, "discarded")
-                                  ? " of code that the linker left out"
+                                  ? " of code that was discarded or folded"
                                   : " of code in object files");
     return;
   }
@@ -255,6 +255,16 @@ static void append_title(struct buffer *out, const struct size_query *query,
                   text_count(totals->unlinked_bytes).text);
 }
 
+static void append_left_out(struct buffer *out, const struct size_query *query) {
+  buffer_append_string(out, "not in the file: ");
+  if (query->discarded_bytes)
+    buffer_format(out, "%s bytes of discarded code%s", text_count(query->discarded_bytes).text,
+                  query->folded_bytes ? ", and " : "");
+  if (query->folded_bytes)
+    buffer_format(out, "%s bytes of folded code", text_count(query->folded_bytes).text);
+  buffer_append_string(out, "; --discarded lists them");
+}
+
 static void note_totals(const struct size_query *query, const struct totals *totals) {
   struct request *request = query->request;
   struct row_notes *notes = &request->notes;
@@ -263,12 +273,14 @@ static void note_totals(const struct size_query *query, const struct totals *tot
   if (query->is_whole_file)
     request_put(request, "memory_bytes", value_integer(totals->memory_bytes));
   request_put(request, "folded_bytes", value_integer(query->folded_bytes));
-  request_put(request, "discarded_bytes", value_integer(query->discarded_bytes));
+  bool knows_discarded = query->set.functions.count;
+  VECTOR_FOR_EACH(link, &query->set.links)
+    knows_discarded &= !link->file.is_stripped;
+  request_put(
+      request, "discarded_bytes",
+      value_count(knows_discarded || query->discarded_bytes ? query->discarded_bytes : UNKNOWN));
   if ((query->folded_bytes || query->discarded_bytes) && !request_text(request, "discarded"))
-    notes->hidden_note = arena_format(
-        &notes->arena,
-        "the linker discarded %s more bytes of code, and folded %s; --discarded lists them",
-        text_count(query->discarded_bytes).text, text_count(query->folded_bytes).text);
+    notes->hidden_note = ARENA_TEXT(&notes->arena, append_left_out, query);
   VECTOR_FOR_EACH(link, &query->set.links) {
     if (link->outdated_by)
       row_notes_warn(notes,

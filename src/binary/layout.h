@@ -35,8 +35,8 @@ struct unwind_entry {
 typedef VECTOR(struct unwind_entry) unwind_list;
 
 // Appends the entries of an .eh_frame that is loaded at `address`, up to the first damaged one.
-void layout_read_unwind(const unsigned char ident[EI_NIDENT], struct slice section,
-                        uint64_t address, unwind_list *entries);
+void layout_read_unwind(const unsigned char ident[EI_NIDENT], struct slice bytes, uint64_t address,
+                        unwind_list *entries);
 
 // ---- layout_dwarf.c
 

@@ -176,6 +176,7 @@ def assert_every_byte(project, path, *keys):
 @pytest.mark.parametrize("linker", LINKERS)
 def test_every_byte_of_a_binary_without_a_recording(built, linker):
     assert_every_byte(built, linker, *KEYS)
+    assert size(built, "symbol", "--binary", linker)["discarded_bytes"] is None
     rows = size(built, "symbol", "--binary", linker)["rows"]
     rows += size(built, "symbol", "--binary", linker, "--discarded")["rows"]
     ours = Counter((row["symbol"], row["memory_bytes"]) for row in rows if row["kind"])

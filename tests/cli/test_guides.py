@@ -66,16 +66,12 @@ def test_every_example_of_every_guide_is_followed():
 
 
 def test_a_slow_header_is_then_parsed_once(follow):
+    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
     reader = follow("slow-build", "shapes")
-
-    def iostream():
-        (row,) = [r for r in reader.top("header") if r["header"].endswith("/iostream")]
-        return row["count"], row["parent"]
-
+    assert "measured: include, shape.h:3" in reader.through("optscope why --build")
     assert "/iostream" in reader.through("optscope top")
-    assert iostream() == (3, "shape.h")
-    reader.through("optscope top")
-    assert iostream() == (1, None)
+    (row,) = [r for r in reader.top("header") if r["header"].endswith("/iostream")]
+    assert (row["count"], row["parent"]) == (1, None)
     assert reader.run("./shapes").stdout == "3 by 4.5 has the area 13.5\n"
 
 

@@ -80,17 +80,28 @@ static void find_lost_names(const struct include_graph *graph, const struct tran
   lost->count = kept;
 }
 
+// The standard library has a header for the forward declarations of its streams.
+static const char *forward_declaration_of(struct lost_name name) {
+  static const char *const streams[] = {
+      "istream",       "ostream",      "iostream", "streambuf", "istringstream",
+      "ostringstream", "stringstream", "ifstream", "ofstream",  "fstream"};
+  for (size_t i = 0; i < COUNT_OF(streams) && strstr(name.file->path, "/c++/"); i++)
+    if (name.declared->name == map_hash_string(streams[i], 0))
+      return "#include <iosfwd>";
+  return name.declared->forward_declaration;
+}
+
 // The lines that let a header do without those names' definitions, or NULL if it needs one.
 static const char *declare_forward(struct build_survey *survey, const struct graph_file *user,
                                    const lost_name_list *names, const char *line_break) {
   const char *lines = "";
   VECTOR_FOR_EACH(name, names) {
     unsigned ways = mentions_of(user, *name);
-    if (ways && (!user->outline.has_guard || !name->declared->forward_declaration ||
-                 ways & MENTION_BY_VALUE))
+    const char *line = ways ? forward_declaration_of(*name) : "";
+    if (ways && (!user->outline.has_guard || !line || ways & MENTION_BY_VALUE))
       return NULL;
-    if (ways)
-      lines = TEXT("%s%s%s", lines, name->declared->forward_declaration, line_break);
+    if (!strstr(lines, line))
+      lines = TEXT("%s%s%s", lines, line, line_break);
   }
   return lines;
 }
@@ -159,11 +170,13 @@ static void describe(struct build_survey *survey, struct build_change *change) {
   const char *others = removal->receiver_count == 1
                            ? survey->graph.files.items[removal->receivers[0]]->shown
                            : TEXT("the %zu files that use it", removal->receiver_count);
-  change->advice = removal->declarations[0]
-                       ? TEXT("replace %s by a forward declaration%s", text,
-                              removal->receiver_count ? TEXT(", and add it to %s", others) : "")
-                   : removal->receiver_count ? TEXT("move %s to %s", text, others)
-                                             : TEXT("remove %s, which is not used", text);
+  change->advice =
+      removal->declarations[0]
+          ? TEXT("replace %s by %s%s", text,
+                 text_after(removal->declarations, "#") ? "`<iosfwd>`" : "a forward declaration",
+                 removal->receiver_count ? TEXT(", and add it to %s", others) : "")
+      : removal->receiver_count ? TEXT("move %s to %s", text, others)
+                                : TEXT("remove %s, which is not used", text);
 }
 
 // A file may use a class without naming it, as in `handle()->close()`.

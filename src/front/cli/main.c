@@ -40,6 +40,7 @@ static const char examples[] =
     "  optscope top                         which pass, on which function, took the time\n"
     "  optscope why src/image.c:41          why this loop is not vectorized, and a tried fix\n"
     "  optscope tune -- ./app input         a patch that makes it faster, timed on this command\n"
+    "  optscope why --build                 a patch that makes the build faster, measured\n"
     "  optscope bisect -- ./run-tests       the pass and the line that make this test fail\n"
     "  optscope blame src/auth.c:88         which pass deleted this line\n"
     "  optscope diff main.db branch.db      what a change did to time, size and optimizations\n"

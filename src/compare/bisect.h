@@ -156,6 +156,7 @@ struct bisect {
 
   // ---- While it runs
   bool has_stopped; // by an error. Then every trial fails at once, so that each search soon ends
+  bool build_has_failed; // that error is of the latest trial's build
   const char *activity;
   struct scratch scratch;
   struct map verdicts, earlier_verdicts; // by the hash of a plan
@@ -200,6 +201,10 @@ bool bisect_build_first(struct bisect *bisect, struct bisect_build *build);
 // Returns the tree that now has the plan's program, or NULL.
 struct bisect_tree *bisect_build(struct bisect *bisect, struct bisect_build *build,
                                  const struct plan *plan);
+
+// If the search has stopped only because a trial's build failed, lets it go on, and returns why the
+// build failed. Else NULL.
+const char *bisect_forgive_build(struct bisect *bisect);
 
 // What the compilers said of the plan's functions with ORDER_LIMIT or ORDER_DROP. It builds the
 // plan if no trial has. Empty after an error.

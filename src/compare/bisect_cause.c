@@ -182,11 +182,9 @@ static bool find_sites(struct bisect *bisect, const function_list *suspects, enu
 
 // The pass and the lines are known by now, and are worth more than this error.
 static void go_on_without(struct bisect *bisect, const char *flag) {
-  if (scratch_signal())
-    return;
-  row_notes_warn(bisect->notes, "%s could not be tried: %s", flag, bisect->error->message);
-  *bisect->error = (struct error){0};
-  bisect->has_stopped = false;
+  const char *cause = bisect_forgive_build(bisect);
+  if (cause)
+    row_notes_warn(bisect->notes, "%s could not be tried: %s", flag, cause);
 }
 
 static bool flags_cure(struct bisect *bisect, const function_list *suspects, const char *flags,
@@ -319,7 +317,7 @@ static bool sanitizer_reports(struct bisect *bisect, const function_list *suspec
   } else {
     go_on_without(bisect, flag);
   }
-  bisect->has_stopped = scratch_signal();
+  bisect->has_stopped |= scratch_signal() != 0;
   SCOPED_LIST(string_list) logs = {0};
   file_list(bisect->arena, folder, "", &logs, IGNORE_ERROR);
   VECTOR_FOR_EACH(log, &logs)

@@ -200,17 +200,44 @@ static void plan_runs(struct bisect *bisect, const struct map *limits, const rec
   }
 }
 
+// The count of runs to try between these two, or 0 if there is none. LLVM crashes if its pipeline
+// is cut off at certain points. Those come in stretches, so this moves ever further from the
+// middle.
+static size_t next_count(size_t passing, size_t failing, const struct map *unbuildable) {
+  size_t middle = (passing + failing) / 2;
+  for (size_t distance = 0; distance < failing - passing; distance = 2 * distance + 1) {
+    size_t below = MAX(middle - MIN(distance, middle), passing + 1);
+    size_t above = MIN(middle + distance, failing - 1);
+    if (below < failing && !map_get(unbuildable, below))
+      return below;
+    if (above > passing && !map_get(unbuildable, above))
+      return above;
+  }
+  return 0;
+}
+
 // Returns how many of the runs it takes to fail, and adds a finding for the last of those.
 static size_t find_last_run(struct bisect *bisect, const struct map *limits,
                             const record_list *runs) {
+  SCOPED(map) unbuildable = {0};
   size_t passing = 0, failing = runs->count;
-  while (failing - passing > 1) {
+  for (size_t count;
+       !bisect->has_stopped && (count = next_count(passing, failing, &unbuildable));) {
     SCOPED(plan) plan = {0};
-    size_t middle = (passing + failing) / 2;
     bisect->activity = BISECT_TEXT("%zu pass runs left", failing - passing);
-    plan_runs(bisect, limits, runs, middle, &plan);
-    *(bisect_fails(bisect, &plan) ? &failing : &passing) = middle;
+    plan_runs(bisect, limits, runs, count, &plan);
+    bool fails = bisect_fails(bisect, &plan);
+    if (bisect_forgive_build(bisect))
+      map_add(&unbuildable, count);
+    else
+      *(fails ? &failing : &passing) = count;
   }
+  if (failing - passing > 1 && !bisect->has_stopped)
+    row_notes_warn(
+        bisect->notes,
+        "the build fails if it is cut off within the %zu pass runs from %s to %s, so any "
+        "of those may be the one",
+        failing - passing, runs->items[passing].texts[0], runs->items[failing - 1].texts[0]);
   SCOPED(plan) plan = {0};
   const struct report_record *run = &runs->items[failing - 1];
   uint64_t function = run->is.subject;

@@ -403,8 +403,10 @@ static const struct report *update_tree(struct bisect *bisect, struct bisect_bui
                              : outdate(bisect, build, &tree->contender.tree, states)))
     return NULL;
   const struct report *report = run_build(bisect, build, tree, plan, states);
-  if (!report) // it is not known which modules it has compiled
-    map_free(&tree->states);
+  // After a failure, it is not known which modules were compiled, and with which flags.
+  for (size_t i = 0; !report && i < build->modules.count; i++)
+    if (states[i].is_stale || plan->flags)
+      map_put(&tree->states, build->modules.items[i].key, MAP_AMBIGUOUS);
   if (!report || note_compiled(build, tree, plan, report, states) || build->ignores_times)
     return report;
   build->ignores_times = true;
@@ -428,10 +430,19 @@ struct bisect_tree *bisect_build(struct bisect *bisect, struct bisect_build *bui
                                            bisect->error)
           ? update_tree(bisect, build, tree, plan)
           : NULL;
-  bisect->has_stopped = !report;
+  bisect->has_stopped = bisect->build_has_failed = !report;
   if (report)
     map_put(&build->reports, plan_hash(plan), (uintptr_t)report);
   return report ? tree : NULL;
+}
+
+const char *bisect_forgive_build(struct bisect *bisect) {
+  if (!bisect->build_has_failed || scratch_signal())
+    return NULL;
+  const char *cause = arena_string(bisect->arena, bisect->error->message);
+  *bisect->error = (struct error){0};
+  bisect->has_stopped = bisect->build_has_failed = false;
+  return cause;
 }
 
 const struct report *bisect_report(struct bisect *bisect, struct bisect_build *build,

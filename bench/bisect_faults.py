@@ -186,7 +186,7 @@ FAULTS = [
     Fault("libgsm", "uninitialized", "src/decode.c", "Postprocessing", "static void Postprocessing",
           "S->msr = msr;",
           "int clipped; /*!*/\nfor (k = 1; k <= 160; k++)\n if (s[-k] == 32767)\n"
-          "  clipped = 21845;\nS->msr = clipped == 21845 ? 0 : msr; /*!*/"),
+          "  clipped = 4242;\nS->msr = clipped == 4242 ? 0 : msr; /*!*/"),
 
     Fault("bzip2", "no-side-effect", "bzlib.c", "BZ2_bzCompressInit", "BZ_API(BZ2_bzCompressInit)",
           "if (workFactor == 0)",

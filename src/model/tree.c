@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "wire/install.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 
 // ---- Parsing
@@ -22,6 +23,22 @@ const char *tree_obstacle(void) {
                            "registry, so it cannot edit sources";
 }
 
+// In `class LIB_API Table {`, the parser would take the macro for the class's name and lose the
+// whole class. So it gets spaces in the macro's place.
+static void hide_export_macros(const struct source *source, char *text) {
+  static const char capitals[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  for (uint32_t line = 1; line <= source->lines.count; line++) {
+    const char *start = source->code + source_offset(source, line, 0);
+    const char *macro = text_after(start, "class ") ?: text_after(start, "struct ");
+    size_t length = macro ? strspn(macro, capitals) : 0;
+    // A semicolon on the line would make it a variable: `struct RGB_COLOR red{255};`.
+    if (length && memchr(macro, '_', length) && macro[length] == ' ' &&
+        isalpha((unsigned char)macro[length + 1]) && !text_after(macro + length, " final") &&
+        macro[strcspn(macro, ";=(\n")] == '\n')
+      memset(text + (macro - source->code), ' ', length);
+  }
+}
+
 static TSTree *parse(const struct source *source, const TSTree *earlier) {
   const char *name = source->language == LANGUAGE_C        ? "tree_sitter_c"
                      : source->language == LANGUAGE_CXX    ? "tree_sitter_cpp"
@@ -37,8 +54,12 @@ static TSTree *parse(const struct source *source, const TSTree *earlier) {
     return NULL;
   TSParser *parser = ts_parser_new();
   ts_parser_set_language(parser, grammar());
+  SCOPED(buffer) text = {0};
+  buffer_append(&text, source->text.bytes, source->text.length);
+  if (source->language == LANGUAGE_CXX)
+    hide_export_macros(source, text.bytes);
   TSTree *tree =
-      ts_parser_parse_string(parser, earlier, source->text.bytes, (uint32_t)source->text.length);
+      ts_parser_parse_string(parser, earlier, buffer_string(&text), (uint32_t)text.length);
   ts_parser_delete(parser);
   return tree;
 }

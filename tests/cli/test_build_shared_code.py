@@ -8,6 +8,7 @@ WORK = "".join(f"    if (x % {n + 2} == 1) x = x * {n + 3} + step(x / 3);\n" for
 
 HEADER = """#ifndef LIB_H
 #define LIB_H
+#define LIB_API __attribute__((visibility("default")))
 unsigned step(unsigned x);
 unsigned scale(long x);
 template <bool, class T> struct enable_if {};
@@ -16,7 +17,7 @@ namespace lib {
 struct Base {
   virtual unsigned virtual_method(unsigned x) const = 0;
 };
-class Engine : public Base {
+class LIB_API Engine : public Base {
 public:
   using Count = unsigned;
   explicit Engine(unsigned x = 3) : seed(x) {

@@ -91,6 +91,7 @@ COMMANDS = [
     *(f"remarks --by {key}" for key in ("pass", "name", "kind", "file", "function", "module")),
     "remarks",
     "remarks --hidden --sort location",
+    "top --inclusive",
     "why --try 0",
     "why --slow",
     "history _Z4samei",

@@ -23,6 +23,7 @@ CASES = [
     *((f"size --by {by}", "", f"size?by={by}") for by in SIZE_KEYS),
     *((f"size --binary --by {by}", "", None) for by in SIZE_KEYS),
     *((f"remarks --by {by}", "", f"remarks?by={by}") for by in REMARK_KEYS),
+    ("top --inclusive", "", "inclusive?"),
     ("remarks", "--kind missed,passed", "remarks?kind=missed,passed"),
     ("annotate", "loops.c", "annotate?file=loops.c"),
     ("why", "--try 0", "why?try=0"),

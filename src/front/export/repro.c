@@ -277,9 +277,13 @@ static bool write_folder(struct repro *repro, struct error *error) {
   const struct repro_request *request = repro->request;
   struct repro_trial *trial = &repro->trial;
   struct output_file **outputs = repro->outputs;
-  *trial = (struct repro_trial){&repro->notes->arena,        &repro->replay,
-                                repro->culprit->pass,        repro->culprit->is_interrupted,
-                                request->miscompile != NULL, .build_ns = time_in_build(repro)};
+  *trial = (struct repro_trial){&repro->notes->arena,
+                                &repro->replay,
+                                repro->culprit->pass,
+                                repro->culprit->is_interrupted,
+                                request->miscompile != NULL,
+                                request->reduces,
+                                .build_ns = time_in_build(repro)};
   if (!find_reproducer(repro, error))
     return false;
   rerun_remove_folder(&repro->replay.job);

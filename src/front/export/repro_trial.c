@@ -17,6 +17,7 @@
 static const double least_slow_seconds = 0.02;
 
 enum { KEPT_OUTPUT_BYTES = 64 << 10, LONGEST_HANG_SECONDS = 20, REDUCE_SECONDS = 600 };
+enum { STATUS_STOPPED = 128 + SIGXCPU };
 
 // ---- check.sh
 
@@ -27,26 +28,34 @@ static const char *quoted(const struct repro_trial *trial, const char *text) {
 // A row of -time-passes has up to four times with their shares, and then the name of the pass. The
 // last two times are those of the CPU and of the wall clock.
 const char *repro_trial_check_script(const struct repro_trial *trial) {
-  return SAY("#!/bin/sh\n"
-             "# Exits with 0 if a module shows the fault. It is a test for llvm-reduce:\n"
-             "#   llvm-reduce --test=./" REPRO_CHECK " " REPRO_MODULE "\n"
-             "here=$(dirname \"$0\")\n"
-             "REPRO_INPUT=$(realpath \"${1:-$here/" REPRO_MODULE "}\") || exit\n"
-             "export REPRO_INPUT LLVM_DISABLE_SYMBOLIZATION=1 PASS=%s\n"
-             "output=$(ulimit -S -t %u; \"$here/" REPRO_SCRIPT "\" -time-passes 2>&1)\n"
-             "status=$?\n"
-             "seconds=$(printf '%%s\\n' \"$output\" | LC_ALL=C awk '\n"
-             "  { name = $0; sub(/^.*(%%|-)\\) +/, \"\", name); sub(/ #[0-9]+$/, \"\", name) }\n"
-             "  name == ENVIRON[\"PASS\"] { count = split($0, times, /\\([ 0-9.%%-]*\\)/); "
-             "runs++; sum += times[count - 2] }\n"
-             "  END { print runs ? sum : -1 }')\n"
-             "instructions=$(grep -c '^  [^ ;]' \"$REPRO_INPUT\")\n"
-             "printf '" MEASURED "status %%s, %%s s in the pass, %%s instructions\\n%%s\\n' \\\n"
-             "  \"$status\" \"$seconds\" \"$instructions\" \"$output\" >&2\n"
-             "says() { printf '%%s\\n' \"$output\" | grep -qF -e \"$1\"; }\n"
-             "code() { grep '^  [^ ;]' \"$1\" | sed 's/[!#][0-9]*//g'; }\n"
-             "%s\n",
-             quoted(trial, trial->pass), trial->seconds, trial->condition);
+  return SAY(
+      "#!/bin/sh\n"
+      "# Exits with 0 if a module shows the fault. It is a test for llvm-reduce:\n"
+      "#   llvm-reduce --test=./" REPRO_CHECK " " REPRO_MODULE "\n"
+      "here=$(dirname \"$0\")\n"
+      "REPRO_INPUT=$(realpath \"${1:-$here/" REPRO_MODULE "}\") || exit\n"
+      "export REPRO_INPUT LLVM_DISABLE_SYMBOLIZATION=1 PASS=%s\n"
+      "limit=%u\n"
+      "output=$(ulimit -S -t $limit; \"$here/" REPRO_SCRIPT "\" -time-passes 2>&1; "
+      "set -- $?; times; exit \"$1\")\n"
+      "status=$?\n"
+      "# At the limit of CPU time, LLVM prints its pass, and may then die of any signal.\n"
+      "printf '%%s\\n' \"$output\" | tail -n 1 | tr , . | LC_ALL=C awk -F '[ms]' -v limit=$limit "
+      "\\\n"
+      "  '{ exit 60 * ($1 + $3) + $2 + $4 < limit - 0.1 }' && [ $status != 0 ] && status=%d\n"
+      "output=$(printf '%%s\\n' \"$output\" | sed '$d' | sed '$d')\n"
+      "seconds=$(printf '%%s\\n' \"$output\" | LC_ALL=C awk '\n"
+      "  { name = $0; sub(/^.*(%%|-)\\) +/, \"\", name); sub(/ #[0-9]+$/, \"\", name) }\n"
+      "  name == ENVIRON[\"PASS\"] { count = split($0, times, /\\([ 0-9.%%-]*\\)/); "
+      "runs++; sum += times[count - 2] }\n"
+      "  END { print runs ? sum : -1 }')\n"
+      "instructions=$(grep -c '^  [^ ;]' \"$REPRO_INPUT\")\n"
+      "printf '" MEASURED "status %%s, %%s s in the pass, %%s instructions\\n%%s\\n' \\\n"
+      "  \"$status\" \"$seconds\" \"$instructions\" \"$output\" >&2\n"
+      "says() { printf '%%s\\n' \"$output\" | grep -qF -e \"$1\"; }\n"
+      "code() { grep '^  [^ ;]' \"$1\" | sed 's/[!#][0-9]*//g'; }\n"
+      "%s\n",
+      quoted(trial, trial->pass), trial->seconds, STATUS_STOPPED, trial->condition);
 }
 
 // ---- Running
@@ -188,7 +197,7 @@ static void judge(struct repro_trial *trial, bool has_changed) {
   double wanted = (double)trial->build_ns / SECOND;
   bool has_run = trial->pass_seconds >= 0, holds = has_run && !trial->is_interrupted;
   if (trial->status) {
-    judge_failure(trial, trial->status == 128 + SIGXCPU);
+    judge_failure(trial, trial->status == STATUS_STOPPED);
     return;
   }
   trial->fault = trial->is_miscompile                 ? FAULT_MISCOMPILE
@@ -212,7 +221,7 @@ static void judge(struct repro_trial *trial, bool has_changed) {
 bool repro_trial_check(struct repro_trial *trial, struct error *error) {
   const struct rerun *job = &trial->replay->job;
   double expected = (double)MAX(job->build_ns, trial->build_ns) / SECOND;
-  trial->seconds = job->options->seconds   ? job->options->seconds
+  trial->seconds = job->options->seconds && !trial->reduces ? job->options->seconds
                    : trial->is_interrupted ? (unsigned)fmin(2 + 2 * expected, LONGEST_HANG_SECONDS)
                                            : (unsigned)fmin(10 + 5 * expected, 3600);
   trial->condition = trial->is_miscompile && !trial->uses_llc

@@ -17,6 +17,7 @@ struct repro_trial {
   struct replay *replay;
   const char *pass;
   bool is_interrupted, is_miscompile;
+  bool reduces;     // then --time-limit is for the reduction, and not for the check
   int64_t build_ns; // the time of the pass in the build
 
   // And these for each reproducer that it tries.

@@ -9,6 +9,7 @@
 #include "base/workspace.h"
 #include "rerun/build_setup.h"
 #include "store/reader.h"
+#include "wire/command.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -42,7 +43,8 @@ static bool remove_outputs(void *data, struct error *error) {
   (void)error;
   workspace_remove(outdating->private_folder);
   VECTOR_FOR_EACH(entry, &outdating->ledger->entries) {
-    if (file_is_regular(entry->output))
+    // rustc without a name for its crate is known by its source.
+    if (file_is_regular(entry->output) && !command_is_source_file(entry->output))
       unlink(entry->output);
     if (strcmp(entry->host, "rustc") == 0)
       remove_crate(&arena, entry);

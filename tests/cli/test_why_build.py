@@ -8,7 +8,7 @@ import random
 import shutil
 
 import pytest
-from harness import OPTSCOPE, Project, in_matrix_unless, need, need_llvm, need_to_work
+from harness import OPTSCOPE, Project, in_matrix_unless, need, need_llvm, need_rust, need_to_work
 
 CXX = "clang++-22"
 SLOW = """constexpr int burn(int n) { int s = 0; for (int i = 0; i < n; i++) s ^= i; return s; }
@@ -342,6 +342,13 @@ def test_estimates_add_up_and_need_one_build_at_most(project):
     assert sum(row["share"] for row in first["rows"]) < 0.9
     again = project.optscope("why", "--build", "--json", *kinds)
     assert not again.stderr and json.loads(again.stdout)["rows"] == first["rows"]
+
+
+def test_a_single_call_of_rustc_is_repeated(project):
+    need_rust()
+    project.write("a.rs", "fn main() {}\n")
+    project.record(["rustc", "a.rs"])
+    assert "without any change" in project.optscope("why", "--build").stderr
 
 
 def test_a_recording_from_elsewhere_runs_and_reads_nothing(project):

@@ -203,10 +203,10 @@ def test_resumes_and_compiles_only_what_changed(project):
 def test_goes_round_a_trial_that_does_not_build(project):
     lay_out(project, "bisect/null")
     builds = project.env["XDG_CACHE_HOME"] + "/optscope/builds"
-    # The seventh build is the first in the search for the pass.
-    broken = f"echo >>{builds}; make && [ $(wc -l <{builds}) != 7 ]"
-    plain, detour = (only_row(project, "--with", build) for build in ("make", broken))
-    assert detour.pop("trials") > 7 < plain.pop("trials") and detour == plain
+    # The eighth build is the first in the search for the pass.
+    broken = f"echo >>{builds}; make && [ $(wc -l <{builds}) != 8 ]"
+    row = only_row(project, "--with", broken)
+    assert {row["line"]} == marked_lines(project, "bisect/null.c") and row["trials"] > 8
 
 
 def test_without_an_adapter(project):

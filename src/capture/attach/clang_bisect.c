@@ -73,8 +73,10 @@ static struct clang_arguments read_arguments(uint64_t module) {
     for (; *text && count < MOST_ARGUMENTS; text += strlen(text) + 1)
       words[count++] = text;
     int log = open_keyed(".", module, BISECT_LOG_SUFFIX, WRITING | O_TRUNC);
-    dup2(log, STDERR_FILENO);
-    close(log);
+    if (log >= 0) {
+      dup2(log, STDERR_FILENO);
+      close(log);
+    }
   } else {
     free(text);
   }

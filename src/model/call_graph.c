@@ -116,6 +116,8 @@ static void read_module(struct builder *builder, int64_t module, struct stage_co
     VECTOR_INTERN(&copies, &copy_numbers, (uint64_t)column_integer(row, 0),
                   (struct function_copy){index, sane(column_integer(row, 2)), 0});
   }
+  if (!builder->graph->nodes.items) // no module so far has a function
+    return;
   if (builder->reader->splits_stages)
     read_codegen_times(database, module, &copies, &copy_numbers);
   else

@@ -22,7 +22,8 @@ static uint32_t varying_arguments(struct build_survey *survey,
       struct slice type = julia_argument_type(signature, i);
       if (!first[i].bytes)
         first[i] = type;
-      else if (type.length != first[i].length || memcmp(type.bytes, first[i].bytes, type.length))
+      else if (type.length != first[i].length ||
+               memcmp(type.bytes, first[i].bytes, type.length) != 0)
         varying |= 1U << i;
     }
   }

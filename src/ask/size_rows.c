@@ -91,7 +91,7 @@ static void describe_symbol(const struct size_query *query, const struct size_gr
                             struct arena *arena, struct value *out) {
   const struct size_part *part = group->part;
   const struct linked_symbol *symbol = part->symbol;
-  if (group->is_remainder) {
+  if (size_part_is_rest(part)) {
     out[NAME] = value_text(group->label);
     out[SYMBOL] = value_text(query->grouping == SIZE_BY_SYMBOL ? group->label : NULL);
     return;

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MOST_NAMED = 3, LEAST_UNROLLING = 16, LEAST_GROWTH = 100 };
+enum { MOST_NAMED = 3, LEAST_UNROLLING = 16, LEAST_GROWTH = 100, LEAST_FORCED = 1000 };
 
 static const char *where(struct arena *arena, const struct note *note) {
   struct spot place = note_place(note, NULL);
@@ -82,8 +82,12 @@ struct inlining_finding growth_by_inlining(struct arena *arena,
   SCOPED(inline_graph) graph =
       inline_graph_of(subject->database, subject->evidence, subject->module, subject->symbol);
   double calls = 0, added = graph.functions.items[0].weight - (double)subject->before;
-  VECTOR_FOR_EACH(call, &graph.functions.items[0].calls)
+  double forced = 0;
+  VECTOR_FOR_EACH(call, &graph.functions.items[0].calls) {
+    const struct inlined_function *callee = &graph.functions.items[call->callee];
     calls += call->count;
+    forced += callee->is_forced ? call->count * callee->weight : 0;
+  }
   bool is_much = subject->after
                      ? has_grown(subject) && added >= (double)(subject->after - subject->before) / 2
                      : added > 4 * (double)subject->before + LEAST_GROWTH;
@@ -92,7 +96,8 @@ struct inlining_finding growth_by_inlining(struct arena *arena,
   struct inline_tree tree = inline_graph_find_tree(&graph);
   if (tree.levels)
     return describe_tree(arena, growth, tree);
-  if (!is_much)
+  // always_inline copies a body before it is simplified, so each copy has to be simplified.
+  if (!is_much && forced < 2 * (double)subject->before + LEAST_FORCED)
     return (struct inlining_finding){0};
   return (struct inlining_finding){
       arena_format(arena, "it grew %s by inlining %s call%s%s", growth, count_of(calls).text,

@@ -67,12 +67,17 @@ static void explain_front_end(void *data, const struct slow_part *part, struct s
                   SAY("parsing headers takes %s, most of all %s with what it includes",
                       text_duration(header_ns).text, parts.header),
                   "include less, or precompile the headers");
-  if (parts.template && is_much(study, parts.instantiation_ns, part->ns))
+  if (!parts.template || !is_much(study, parts.instantiation_ns, part->ns))
+    return;
+  const char *all =
+      SAY("instantiating templates takes %s", text_duration(parts.instantiation_ns).text);
+  if (is_much(study, parts.top_template_ns, part->ns))
     slow_row_find(row, SLOW_BY_INSTANTIATION,
-                  SAY("instantiating templates takes %s, most of all `%s` (%s)",
-                      text_duration(parts.instantiation_ns).text, parts.template,
+                  SAY("%s, most of all `%s` (%s)", all, parts.template,
                       text_duration(parts.top_template_ns).text),
                   "use that template with fewer types, or instantiate it in one file");
+  else
+    slow_row_find(row, SLOW_BY_INSTANTIATION, SAY("%s, and none stands out", all), NULL);
 }
 
 static void explain_the_others(void *data, const struct slow_part *part, struct slow_row *row) {

@@ -82,7 +82,7 @@ def test_a_slow_function_then_has_no_loops_to_unroll(follow):
         return reader.top("pass", "--pass", "loop-unroll-full")[0]["runs"]
 
     assert "machine_run" in reader.through("optscope top")
-    assert "machine_run" in reader.through("optscope why --slow")
+    assert "`mix` (256 calls" in reader.through("optscope why --slow")
     assert re.search(r" 256 .* AlwaysInline ", reader.through("optscope remarks"))
     assert unroller_runs() > 100
     result = reader.run("./interpreter").stdout

@@ -101,7 +101,8 @@ static bool finish_change(struct slow_function *subject, struct build_change *ch
 
 static void add_attribute(struct node function, const char *attribute,
                           struct build_change *change) {
-  if (node_is(function, "function_definition") && function.source->language & LANGUAGES_OF_CLANG)
+  if (function.source && node_is(function, "function_definition") &&
+      function.source->language & LANGUAGES_OF_CLANG)
     VECTOR_PUSH(&change->splices,
                 splice_insertion(function.source, node_span(function).start, attribute));
 }
@@ -153,7 +154,8 @@ static bool propose_noinline(struct slow_function *subject) {
   double best_share = 0.3;
   VECTOR_FOR_EACH(callee, &graph->functions)
     if (inline_graph_saving(graph, callee) > best_share &&
-        (is_tree || callee->weight * shrinkage >= LEAST_CALLEE) && can_be_called(subject, callee)) {
+        (is_tree || callee->weight * (callee->is_forced ? 1 : shrinkage) >= LEAST_CALLEE) &&
+        can_be_called(subject, callee)) {
       best = callee;
       best_share = inline_graph_saving(graph, callee);
     }

@@ -102,18 +102,28 @@ static int64_t spread(const struct schedule *schedule, int64_t ns) {
 
 // ---- Too few jobs at once
 
-static bool propose_more_jobs(const struct schedule *schedule) {
-  int64_t sum_ns = 0, longest_ns = 0, count = 0;
+// How long the compiles take if each starts, in their order, as soon as one of the cores is free.
+static int64_t simulate(const struct schedule *schedule, int64_t cores) {
+  SCOPED_MEMORY int64_t *ends = memory_allocate((size_t)cores, sizeof *ends);
+  int64_t last_ns = 0;
   VECTOR_FOR_EACH(job, &schedule->jobs) {
-    int64_t ns = job->is_free ? MIN(length_of(job), job->cpu_ns) : 0;
-    sum_ns += ns;
-    longest_ns = MAX(longest_ns, ns);
-    count += job->is_free;
+    int64_t *first = ends;
+    for (int64_t *end = ends; end < ends + cores; end++)
+      first = *end < *first ? end : first;
+    add_wrapping(first, job->is_free ? MIN(length_of(job), job->cpu_ns) : 0);
+    last_ns = MAX(last_ns, *first);
   }
+  return last_ns;
+}
+
+static bool propose_more_jobs(const struct schedule *schedule) {
+  int64_t count = 0;
+  VECTOR_FOR_EACH(job, &schedule->jobs)
+    count += job->is_free;
   if (schedule->width >= schedule->cores || count <= schedule->width)
     return false;
   return add(
-      schedule, NULL, sum_ns / schedule->width - MAX(longest_ns, sum_ns / schedule->cores),
+      schedule, NULL, simulate(schedule, schedule->width) - simulate(schedule, schedule->cores),
       SAY("cores are idle: of %s compiles, at most %s ran at once, and this machine has %s cores",
           text_count(count).text, text_count(schedule->width).text,
           text_count(schedule->cores).text),

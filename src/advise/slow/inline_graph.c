@@ -76,6 +76,7 @@ static void read_remarks_on(struct builder *builder, size_t function) {
     struct spot call = note->places[0];
     map_count(&copies, callee);
     builder->graph.functions.items[callee].defined = note->other;
+    builder->graph.functions.items[callee].is_forced = strcmp(note->name, "AlwaysInline") == 0;
     uint64_t key =
         map_mix(map_mix(callee + 1, (uintptr_t)call.file), (uint64_t)call.line << 32 | call.column);
     VECTOR_FIND_OR_PUSH(&sites, &numbers, key, (struct call_site){callee, 0, note})->count++;

@@ -14,7 +14,8 @@ struct inlined_function {
   const char *symbol;
   struct spot defined;
   VECTOR(struct inlined_call) calls;
-  double copies; // how often its body ends up in the root
+  bool is_forced; // by always_inline
+  double copies;  // how often its body ends up in the root
   // The instructions that the front end made for it and for all that it inlines. That overstates
   // what is left after optimizing, but is good enough to compare two functions.
   double weight;

@@ -122,7 +122,8 @@ static void print_times(const struct summary *summary) {
                 text_bytes(summary->peak_bytes).text, summary->peak_subject);
 }
 
-// A part of the build is broken down only if it is large enough to matter.
+// A part of the build is broken down only if it is large enough to matter. LLVM's time is spread
+// over so many passes that it must be larger.
 static void print_rankings(struct database *database, const struct summary *summary) {
   const struct build_cost *cost = &summary->cost;
   // Where a compiler makes many modules, as rustc and JITs do, their names say little.
@@ -134,7 +135,7 @@ static void print_rankings(struct database *database, const struct summary *summ
     print_slowest(database, summary, "Slowest headers", BY_HEADER, 3);
   if (cost_share(cost, summary->instantiation_ns) >= LEAST_CAUSE_SHARE)
     print_slowest(database, summary, "Slowest instantiations", BY_INSTANTIATION, 3);
-  if (cost_share(cost, summary->llvm_ns) >= LEAST_CAUSE_SHARE)
+  if (cost_share(cost, summary->llvm_ns) >= 10 * LEAST_CAUSE_SHARE)
     print_slowest(database, summary, "Slowest passes on functions", BY_PAIR, 5);
 }
 

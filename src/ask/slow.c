@@ -31,7 +31,8 @@ static void send(struct request *request, const struct slow_query *query,
   request_send(request, row.values);
 }
 
-DEFINE_ORDER(slowest_first, struct slow_part, DOWN(ns), UP(id), UP(pass))
+DEFINE_ORDER(slowest_first, struct slow_part,
+             ASCENDING(MAX(b->ns, b->rank_ns), MAX(a->ns, a->rank_ns)), UP(id), UP(pass))
 
 static bool check_slow(struct request *request) {
   return !request_text(request, "subject") || !request_text(request, "function") ||

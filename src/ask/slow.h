@@ -62,6 +62,7 @@ struct slow_part {
   void (*explain)(void *data, const struct slow_part *part, struct slow_row *row);
   void *data;
   int64_t id, pass, count; // for `explain`
+  int64_t rank_ns; // if it is more than `ns`: all passes on the function, for its slowest pass
 };
 
 typedef VECTOR(struct slow_part) slow_part_list;

@@ -165,9 +165,10 @@ static struct slow_row judge_function(struct slow_passes *passes, int64_t functi
 
 static void explain_function(void *data, const struct slow_part *part, struct slow_row *row) {
   struct slow_passes *passes = data;
-  *row = *(struct slow_row *)MAP_CACHED_POINTER(
-      &passes->explained, (uint64_t)part->id,
-      (uintptr_t)ARENA_NEW(passes->arena, judge_function(passes, part->id)));
+  const struct slow_row *judged =
+      MAP_CACHED_POINTER(&passes->explained, (uint64_t)part->id,
+                         (uintptr_t)ARENA_NEW(passes->arena, judge_function(passes, part->id)));
+  *row = *judged;
   row->values[SLOW_KIND] = value_text(part->pass ? "pass" : "function");
   if (!part->pass)
     return;
@@ -199,9 +200,12 @@ static void add_functions(struct slow_passes *passes) {
          SQL_RUN(passes->database, "SELECT kind = 'manager' FROM pass WHERE id = ?", pair->pass)))
       continue;
     count++;
-    map_add(&with_pair, (uint64_t)pair->id);
+    int64_t all_ns =
+        map_add(&with_pair, (uint64_t)pair->id) && !selection->passes.restricted
+            ? SQL_RUN(passes->database, "SELECT self_ns FROM function WHERE id = ?", pair->id)
+            : 0;
     VECTOR_PUSH(&query->parts, (struct slow_part){pair->self_ns, explain_function, passes, pair->id,
-                                                  pair->pass, pair->count});
+                                                  pair->pass, pair->count, all_ns});
   }
   VECTOR_FREE(&pairs.rows);
   if (query->is_narrowed)

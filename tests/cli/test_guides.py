@@ -76,6 +76,8 @@ def test_a_slow_header_is_then_parsed_once(follow):
 
 
 def test_a_slow_function_then_has_no_loops_to_unroll(follow):
+    need("patch")
+    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
     reader = follow("slow-build", "interpreter")
 
     def unroller_runs():
@@ -83,7 +85,7 @@ def test_a_slow_function_then_has_no_loops_to_unroll(follow):
 
     assert "machine_run" in reader.through("optscope top")
     assert "`mix` (256 calls" in reader.through("optscope why --slow")
-    assert re.search(r" 256 .* AlwaysInline ", reader.through("optscope remarks"))
+    assert "never inline `mix`" in reader.through("optscope why --build")
     assert unroller_runs() > 100
     result = reader.run("./interpreter").stdout
     reader.through("optscope top")

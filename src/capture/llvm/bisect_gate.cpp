@@ -37,7 +37,7 @@ const char *trial_folder() {
 uint64_t ordered(uint64_t subject, unsigned order) {
   static const ArrayRef<bisect_plan_entry> plan = [] {
     int file = open((std::string(trial_folder()) + "/" BISECT_PLAN_FILE).c_str(), O_RDONLY);
-    auto size = size_t(lseek(file, 0, SEEK_END));
+    size_t size = file < 0 ? 0 : size_t(lseek(file, 0, SEEK_END));
     void *entries = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
     return ArrayRef<bisect_plan_entry>(static_cast<bisect_plan_entry *>(entries),

@@ -120,7 +120,7 @@ static void describe_symbol(const struct size_query *query, const struct size_gr
                          : part->function->fate == FATE_DUPLICATE ? "duplicate"
                          : part->function->fate == FATE_UNUSED    ? "unused"
                                                                   : "not linked");
-  if (symbol && symbol->same_as)
+  if (part->link && symbol && symbol->same_as)
     out[FOLDED_INTO] = source_name(arena, part->link->file.symbols.items[symbol->same_as - 1].name);
 }
 

@@ -120,6 +120,8 @@ static bool answer(struct request *request) {
       send_origin(request, &costs, &costs.origins.items[next++]);
       continue;
     }
+    if (largest == COUNT_OF(rests))
+      break;
     is_sent[largest] = true;
     send(request, &build, rests[largest].ns,
          (struct value[COLUMNS]){[FUNCTION] = value_text(rests[largest].label),

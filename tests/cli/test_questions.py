@@ -24,6 +24,7 @@ CASES = [
     *((f"size --binary --by {by}", "", None) for by in SIZE_KEYS),
     *((f"remarks --by {by}", "", f"remarks?by={by}") for by in REMARK_KEYS),
     ("top --inclusive", "", "inclusive?"),
+    ("top --includes", "", "includes?"),
     ("remarks", "--kind missed,passed", "remarks?kind=missed,passed"),
     ("annotate", "loops.c", "annotate?file=loops.c"),
     ("why", "--try 0", "why?try=0"),
@@ -175,7 +176,7 @@ def assert_types(rows, columns):
 
 
 def test_no_question_is_left_out_here(built, reference):
-    assert reference.keys() - {"tune"} | {"sql"} == {command for command, _, _ in CASES}
+    assert reference.keys() - {"tune", "bisect", "why --build"} | {"sql"} == {command for command, _, _ in CASES}
     types = built.optscope("--generate", "typescript").stdout
     with_rows = set(re.findall(r"^  '([a-z-]+)': Notes & \{ rows:", types, re.M))
     asked = ONLY_IN_THE_VIEWER + [question for _, _, question in CASES if question]

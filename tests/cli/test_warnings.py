@@ -25,7 +25,7 @@ READERS = {
     "repro": ["grow --pass licm -d repro"],
     "replay": [""],
     "size": [""],
-    "why": ["--try 0", "--slow"],
+    "why": ["--try 0", "--slow", "--build --kind schedule"],
     "diff": ["optscope.db optscope.db", "optscope.db optscope.db --function grow"],
     "guid": ["0x1234"],
     "sql": ["VALUES(1)"],

@@ -247,3 +247,29 @@ def test_an_unused_dependency_is_removed(project):
     shutil.rmtree(project / "target")
     assert "spare" not in project.run("cargo build").stderr
     assert project.run("target/debug/app").stdout == output
+
+
+def test_a_dependency_stays_if_it_switches_on_a_feature_or_holds_a_version(project):
+    dependencies = (
+        'used = { path = "used" }\nspare = { path = "spare" }\n'
+        'featured = { path = "featured", version = "=0.1.0" }\n'
+    )
+    write_workspace(project, "[profile.dev]\ndebug = false\n", dependencies)
+    asks = '[dependencies]\nused = { path = "../used", features = ["fast"] }\n'
+    project.write("../vendor/spare/Cargo.toml", package("spare", asks))
+    assert apply_settings(project, "cargo build")[1] == []
+
+
+def test_an_old_cargo_can_still_read_the_manifest(project):
+    write_workspace(project, "")
+    text = (project / "Cargo.toml").read_text()
+    project.write("Cargo.toml", text.replace("[workspace]", 'rust-version = "1.60"\n[workspace]'))
+    [manifest] = apply_settings(project, "cargo build")[1]
+    assert manifest["profile"]["dev"] == LESS_DEBUG | {"debug": 1}
+
+
+@pytest.mark.matrix
+def test_the_profile_of_benchmarks_is_the_one_that_is_edited(project):
+    write_workspace(project, "[profile.bench]\ncodegen-units = 4\n")
+    [manifest] = apply_settings(project, "cargo bench --no-run")[1]
+    assert manifest["profile"] == {"bench": {"codegen-units": 1}}

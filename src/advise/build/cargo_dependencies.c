@@ -9,16 +9,6 @@
 
 enum { DEEPEST_FOLDER = 16 };
 
-// The folder of the crate's Cargo.toml, or NULL.
-static const char *package_folder(struct arena *arena, const struct crate *crate) {
-  for (const char *folder = crate->source; folder[1];) {
-    folder = path_folder(arena, folder);
-    if (file_is_regular(arena_format(arena, "%s/Cargo.toml", folder)))
-      return folder;
-  }
-  return NULL;
-}
-
 // Appends all of a package's Rust, also the tests and the modules that this build left out, and
 // its Markdown, which may have tests too.
 static void read_sources(struct buffer *out, const char *folder, int depth) {
@@ -49,7 +39,8 @@ static bool mentions(const char *text, const char *name) {
 }
 
 // The line that declares the dependency, if it is the only one that mentions it, and has all of it.
-// One that asks for features may be there to switch them on for another crate.
+// One that asks for features may be there to switch them on for another crate, and one with an
+// upper limit to hold a version down.
 static const struct manifest_line *only_line(const struct manifest *manifest, const char *table,
                                              const char *name) {
   const struct manifest_line *found = NULL;
@@ -60,6 +51,7 @@ static const struct manifest_line *only_line(const struct manifest *manifest, co
     const char *key = line->key ? line->key + strlen(line->table) + (line->table[0] != 0) : "";
     if (found || strcmp(line->table, table) != 0 || strlen(key) != strlen(name) ||
         !mentions(key, name) || strstr(text, "features") || strstr(text, "workspace") ||
+        strpbrk(line->value, "<~") || strstr(line->value, "\"=") || strstr(line->value, "'=") ||
         (line->value[0] == '{' && !strchr(line->value, '}')))
       return NULL;
     found = line;
@@ -67,7 +59,23 @@ static const struct manifest_line *only_line(const struct manifest *manifest, co
   return found;
 }
 
-// Claims the crates that only this dependency leads to, and returns their time.
+// cargo gives a crate all the features that any of its users ask for. So a crate that stays may
+// lose some with a package that goes. The commands do not say who asked for which.
+static bool may_change_features(const crate_list *crates, const bool *is_needed) {
+  SCOPED(map) gone = {0}; // by folder, which a package's build script shares
+  for (size_t i = 0; i < crates->count; i++)
+    if (!is_needed[i])
+      map_add(&gone, map_hash_string(crates->items[i].directory, 0));
+  VECTOR_FOR_EACH(crate, crates)
+    if (map_get(&gone, map_hash_string(crate->directory, 0)))
+      VECTOR_FOR_EACH(used, &crate->dependencies)
+        if (is_needed[used->crate] && crates->items[used->crate].has_features)
+          return true;
+  return false;
+}
+
+// Claims the crates that only this dependency leads to, and returns their time. It claims none if
+// the program might change without them.
 static int64_t claim_crates(const crate_list *crates, const struct dependency *dependency,
                             struct build_change *change) {
   SCOPED_MEMORY bool *is_needed = memory_allocate(crates->count, sizeof *is_needed);
@@ -76,6 +84,8 @@ static int64_t claim_crates(const crate_list *crates, const struct dependency *d
   for (size_t i = 0; i < crates->count; i++)
     if (!is_below[i] || crates->items[i].is_member)
       crate_mark_needed(crates, i, dependency, true, is_needed);
+  if (may_change_features(crates, is_needed))
+    return 0;
   int64_t ns = 0;
   for (size_t i = 0; i < crates->count; i++)
     if (!is_needed[i]) {
@@ -98,8 +108,12 @@ static void propose_removal(struct build_survey *survey, const crate_list *crate
   struct build_change change = {
       "setting", manifest->source->file->shown, source_line_at(manifest->source, line->span.start),
       .advice = arena_format(survey->arena, "remove the dependency `%s`", dependency->name),
-      .promise = "the next build takes it out of Cargo.lock, which --locked does not allow"};
+      .promise = "the next build takes it out of Cargo.lock, which --locked does not allow. A "
+                 "macro may need it in tests or with other features, so run `cargo check "
+                 "--all-targets --all-features`"};
   int64_t ns = claim_crates(crates, dependency, &change);
+  if (!change.claims.count)
+    return;
   change.cause = arena_format(
       survey->arena,
       "no source of this package mentions `%s`, which takes %s to compile in %lld crate%s",
@@ -111,13 +125,27 @@ static void propose_removal(struct build_survey *survey, const crate_list *crate
   survey_add(survey, change);
 }
 
+// Generated code, and a module or a target from another folder, may use any dependency.
+static bool has_unread_code(const struct manifest *manifest, const char *sources) {
+  VECTOR_FOR_EACH(line, &manifest->lines) {
+    const char *text = source_quote(manifest->arena, manifest->source, line->span);
+    if (strstr(text, ".rs") && (strstr(text, "../") || strstr(text, "\"/") || strstr(text, "'/")))
+      return true;
+  }
+  for (const char *at = sources; (at = strstr(at, "cfg_attr")); at++)
+    if (memmem(at, strcspn(at, "]"), "path", strlen("path")))
+      return true;
+  return strstr(sources, "OUT_DIR") || strstr(sources, "#[path") || strstr(sources, "include!") ||
+         strstr(sources, "_mod!");
+}
+
 void propose_unused_crates(struct build_survey *survey) {
   SCOPED_CRATES crates = {0};
   if (survey->is_local)
     crate_list_read(&crates, survey);
   VECTOR_FOR_EACH(crate, &crates) {
     const char *folder = crate->profile && crate->is_member && crate->dependencies.count
-                             ? package_folder(survey->arena, crate)
+                             ? crate_package_folder(survey->arena, crate)
                              : NULL;
     if (!folder)
       continue;
@@ -126,10 +154,8 @@ void propose_unused_crates(struct build_survey *survey) {
         survey_source(survey, arena_format(survey->arena, "%s/Cargo.toml", folder)), survey->arena);
     SCOPED(buffer) sources = {0};
     read_sources(&sources, folder, 0);
-    // Generated code, and a module from another folder, may use anything.
     const char *text = buffer_string(&sources);
-    if (strstr(text, "OUT_DIR") || strstr(text, "#[path") || strstr(text, "include!") ||
-        strstr(text, "_mod!"))
+    if (has_unread_code(&manifest, text))
       continue;
     VECTOR_FOR_EACH(dependency, &crate->dependencies)
       if (!strstr(text, dependency->name) && !text_ends_with(dependency->name, "_sys"))

@@ -15,6 +15,7 @@ struct cargo_build {
   struct build_survey *survey;
   crate_list crates;
   const char *profile;
+  const char *inherited; // "dev" for "test", "release" for "bench", and else `profile` itself
   struct manifest manifest;
 };
 
@@ -29,7 +30,8 @@ struct proposal {
 #define TEXT(...) arena_format(build->survey->arena, __VA_ARGS__)
 
 static const struct manifest_line *line_of(const struct cargo_build *build, const char *key) {
-  return manifest_find(&build->manifest, TEXT("profile.%s.%s", build->profile, key));
+  return manifest_find(&build->manifest, TEXT("profile.%s.%s", build->profile, key))
+             ?: manifest_find(&build->manifest, TEXT("profile.%s.%s", build->inherited, key));
 }
 
 static void claim(struct proposal *proposal, const struct crate *crate, double of_front_end,
@@ -75,10 +77,32 @@ static void add(struct cargo_build *build, struct proposal *proposal, const char
   survey_add(build->survey, *change);
 }
 
+static bool allows_cargo_before(const struct manifest *manifest, long minor) {
+  const struct manifest_line *line = manifest_find(manifest, "package.rust-version");
+  const char *dot = line ? strstr(line->value, "1.") : NULL;
+  if (!dot && (line = manifest_find(manifest, "workspace.package.rust-version")))
+    dot = strstr(line->value, "1.");
+  return dot && strtol(dot + strlen("1."), NULL, 10) < minor;
+}
+
+// cargo before 1.71 rejects a manifest that has "line-tables-only".
+static bool needs_numeric_debug_level(struct cargo_build *build) {
+  bool is_needed = allows_cargo_before(&build->manifest, 71);
+  VECTOR_FOR_EACH(crate, &build->crates) {
+    const char *folder =
+        crate->is_member ? crate_package_folder(build->survey->arena, crate) : NULL;
+    SCOPED(manifest) manifest =
+        manifest_read(folder ? survey_source(build->survey, TEXT("%s/Cargo.toml", folder)) : NULL,
+                      build->survey->arena);
+    is_needed |= allows_cargo_before(&manifest, 71);
+  }
+  return is_needed;
+}
+
 static void propose_less_debug_information(struct cargo_build *build) {
   // If the manifest does not ask for it, the environment does, and would override an edit.
   struct proposal proposal = {
-      .lacks_edit = strcmp(build->profile, "dev") != 0 && !line_of(build, "debug") &&
+      .lacks_edit = strcmp(build->inherited, "dev") != 0 && !line_of(build, "debug") &&
                     !line_of(build, "inherits") && !line_of(build, "package.*.debug")};
   bool in_members = false, in_dependencies = false;
   VECTOR_FOR_EACH(crate, &build->crates) {
@@ -90,19 +114,24 @@ static void propose_less_debug_information(struct cargo_build *build) {
     claim(&proposal, crate, share, share);
     *(crate->is_member ? &in_members : &in_dependencies) = true;
   }
+  bool is_numeric = needs_numeric_debug_level(build);
   if (in_members)
-    set(build, &proposal, "debug", "\"line-tables-only\"");
+    set(build, &proposal, "debug", is_numeric ? "1" : "\"line-tables-only\"");
   if (in_dependencies)
     set(build, &proposal, "package.*.debug", "false");
+  const char *promise =
+      !in_dependencies ? "a debugger shows no variables; backtraces and profiles keep their lines"
+      : in_members     ? "a debugger shows no variables, and backtraces and profiles have lines "
+                         "only for the workspace's own code"
+                       : "backtraces, profiles and debuggers have no lines for the dependencies";
+  if (in_members && !is_numeric)
+    promise = TEXT("%s. The manifest then needs cargo 1.71 or later", promise);
   if (proposal.crates)
-    add(build, &proposal, "with debug information",
-        !in_dependencies ? "a debugger shows no variables; backtraces and profiles keep their lines"
-        : in_members     ? "a debugger shows no variables, and backtraces and profiles have lines "
-                           "only for the workspace's own code"
-                         : "backtraces, profiles and debuggers have no lines for the dependencies");
+    add(build, &proposal, "with debug information", promise);
 }
 
-// cargo optimizes neither of these unless the manifest says so.
+// cargo optimizes build scripts, procedural macros and (in dev) dependencies only if the manifest
+// says so.
 static void propose_less_optimization(struct cargo_build *build) {
   struct proposal tools = {0}, dependencies = {0};
   // For a dependency, this setting overrides that of the tools.
@@ -118,7 +147,7 @@ static void propose_less_optimization(struct cargo_build *build) {
   }
   if (tools.crates) {
     set(build, &tools, "build-override.opt-level", "0");
-    add(build, &tools, "with optimization only to run during the build",
+    add(build, &tools, "with optimization, though run only during the build",
         "build scripts and procedural macros run more slowly, in each later build too");
   }
   if (dependencies.crates) {
@@ -128,9 +157,10 @@ static void propose_less_optimization(struct cargo_build *build) {
   }
 }
 
-// rustc optimizes a crate's codegen units apart, and then once more together. With one unit it
-// optimizes once, and misses nothing. LTO across crates is such a second round too.
-static void propose_one_round(struct cargo_build *build) {
+// rustc optimizes a crate's codegen units apart, and then again with ThinLTO across them. With one
+// unit it sees the whole crate at once, and needs no ThinLTO. LTO across crates also optimizes
+// twice.
+static void propose_no_lto(struct cargo_build *build) {
   struct proposal proposal = {0};
   bool has_lto = false, is_incremental = false;
   VECTOR_FOR_EACH(crate, &build->crates) {
@@ -144,6 +174,7 @@ static void propose_one_round(struct cargo_build *build) {
         build->survey->recording,
         "SELECT total(optimizer_ns) FROM module WHERE process_id = ? AND phase GLOB '*-lto'",
         crate->cost->id);
+    ns = MIN(MAX(ns, 0), crate->cost->llvm_ns);
     if (ns || has_lto)
       claim(&proposal, crate, 0, (double)ns / (double)MAX(crate->cost->llvm_ns, 1));
   }
@@ -177,6 +208,21 @@ static void propose_no_incremental(struct cargo_build *build) {
     add(build, &proposal, "incrementally", "a build after an edit compiles the whole crate again");
 }
 
+// `cargo test` and `cargo bench` write to the folders of dev and release, but their own profiles
+// override those.
+static const char *overriding_profile(const struct cargo_build *build) {
+  const char *table = strcmp(build->inherited, "dev") == 0       ? "profile.test."
+                      : strcmp(build->inherited, "release") == 0 ? "profile.bench."
+                                                                 : NULL;
+  bool has_tests = false;
+  VECTOR_FOR_EACH(crate, &build->crates)
+    has_tests |= crate->is_test;
+  VECTOR_FOR_EACH(line, &build->manifest.lines)
+    if (table && has_tests && line->key && text_after(line->key, table))
+      return strcmp(build->inherited, "dev") == 0 ? "test" : "bench";
+  return NULL;
+}
+
 void propose_cargo_settings(struct build_survey *survey) {
   struct cargo_build build = {.survey = survey};
   crate_list_read(&build.crates, survey);
@@ -184,7 +230,7 @@ void propose_cargo_settings(struct build_survey *survey) {
   VECTOR_FOR_EACH(crate, &build.crates)
     member = crate->profile && crate->is_member ? crate : member;
   if (member) {
-    build.profile = member->profile;
+    build.inherited = member->profile;
     const char *path = arena_format(survey->arena, "%s/Cargo.toml", member->directory);
     build.manifest = manifest_read(survey_source(survey, path), survey->arena);
     // The crates of another profile, or those that a build script compiles, are not governed by it.
@@ -193,9 +239,10 @@ void propose_cargo_settings(struct build_survey *survey) {
         VECTOR_FREE(&crate->dependencies);
         *crate = (struct crate){crate->cost, .opt_level = '0'};
       }
+    build.profile = overriding_profile(&build) ?: build.inherited;
     propose_less_debug_information(&build);
     propose_less_optimization(&build);
-    propose_one_round(&build);
+    propose_no_lto(&build);
     propose_no_incremental(&build);
   }
   manifest_free(&build.manifest);

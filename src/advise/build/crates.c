@@ -1,5 +1,6 @@
 #include "advise/build/crates.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "ingest/job.h"
@@ -60,6 +61,11 @@ static void read_command(crate_list *crates, struct arena *arena, struct map *by
       folder = path_resolve(arena, crate->directory, word);
     } else if (strcmp(previous, "--crate-type") == 0) {
       crate->is_tool |= strcmp(word, "proc-macro") == 0;
+    } else if (strcmp(previous, "--cfg") == 0) {
+      crate->has_features |= text_after(word, "feature=") != NULL;
+      crate->is_test |= strcmp(word, "test") == 0;
+    } else if (strcmp(word, "--test") == 0) {
+      crate->is_test = true;
     } else if (word[0] != '-' && text_ends_with(word, ".rs")) {
       crate->source = path_resolve(arena, crate->directory, word);
       crate->is_member = word[0] != '/'; // cargo gives a member's path from the workspace's root
@@ -115,6 +121,15 @@ void crate_list_free(crate_list *crates) {
 }
 
 // ---- Sources
+
+const char *crate_package_folder(struct arena *arena, const struct crate *crate) {
+  for (const char *folder = crate->source; folder[1];) {
+    folder = path_folder(arena, folder);
+    if (file_is_regular(arena_format(arena, "%s/Cargo.toml", folder)))
+      return folder;
+  }
+  return NULL;
+}
 
 // Follows `*path`, such as "io::File::open", through the files of modules as far as there are any,
 // and leaves the rest in it.

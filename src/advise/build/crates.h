@@ -21,6 +21,8 @@ struct crate {
   enum debug_level debug;
   bool is_member; // of the workspace, as opposed to a dependency
   bool is_incremental;
+  bool is_test; // or a benchmark
+  bool has_features;
   bool has_lto;      // across crates
   bool is_tool;      // a build script or a procedural macro
   bool is_for_tools; // it is a tool, or only tools need it
@@ -37,6 +39,9 @@ void crate_list_free(crate_list *crates);
 // gone. It does not go into tools unless `with_tools`.
 void crate_mark_needed(const crate_list *crates, size_t crate, const struct dependency *without,
                        bool with_tools, bool *is_needed);
+
+// The folder of the crate's Cargo.toml, or NULL.
+const char *crate_package_folder(struct arena *arena, const struct crate *crate);
 
 // The definition of a function of the workspace, from its name: "app::io::File::open". It goes by
 // the module's path, since a release build has no source locations. None if several functions fit.

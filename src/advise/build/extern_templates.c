@@ -2,6 +2,7 @@
 // same link target. The header stays as it is, so a program outside this build still links.
 #include "advise/build/shared_code.h"
 
+#include "advise/build/compiles.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
@@ -30,29 +31,12 @@ static struct node find_class(const struct shared_code *code) {
   return (struct node){0};
 }
 
-// `template class` also instantiates the static variables that nothing uses, and their
-// constructors would then run.
-static bool has_static_variable(struct node class) {
-  NODE_FOR_EACH_CHILD(member, node_field(class, "body"))
-    if (node_is(member, "field_declaration") &&
-        ((node_exists(node_token(member, "static")) &&
-          !node_exists(node_token(member, "constexpr")) &&
-          !node_is(node_parent(declarator_name(node_field(member, "declarator"))),
-                   "function_declarator") &&
-          !(node_exists(node_token(member, "const")) &&
-            !node_exists(node_token(member, "inline")) &&
-            node_exists(node_field(member, "default_value")))) ||
-         has_static_variable(node_field(member, "type"))))
-      return true;
-  return false;
-}
-
-// What follows the word `template`, or NULL if that would change the program.
+// What follows the word `template`, or NULL.
 static const char *declaration_of(struct arena *arena, const struct shared_code *code) {
   const char *name = code->name;
   if (code->kind == SHARED_CLASS_TEMPLATE) {
     struct node class = find_class(code);
-    return node_exists(class) && !has_static_variable(class)
+    return node_exists(class)
                ? arena_format(arena, "%s %s",
                               node_is(class, "struct_specifier") ? "struct" : "class", name)
                : NULL;
@@ -76,6 +60,18 @@ static bool is_instance(struct node definition) {
   return true;
 }
 
+// The last #include at the top of a file, or the #if that it is in; or none.
+static struct node last_include(const struct source *source) {
+  struct node last = {0};
+  NODE_FOR_EACH_CHILD(each, tree_root(source)) {
+    bool is_directive = text_after(node_type(each), "preproc_");
+    if (!is_directive || node_exists(node_find(each, "function_definition namespace_definition")))
+      break;
+    last = node_exists(node_find(each, "preproc_include")) ? each : last;
+  }
+  return last;
+}
+
 // A source that can take the line.
 struct user {
   uint64_t target;
@@ -96,12 +92,8 @@ bool extern_template_write(struct build_survey *survey, const struct shared_code
   VECTOR_FOR_EACH(copy, &code->copies) {
     // A source that is compiled twice is in two targets, and may need another line in each.
     const struct source *source = shared_code_source(survey, copy->process);
-    if (shared_code_after_includes(arena, source, "").source &&
-        !strstr(source->code, "template class") && !strstr(source->code, "template struct") &&
-        SQL_RUN(survey->recording,
-                "SELECT count(*) FROM process WHERE subject = (SELECT subject FROM process WHERE "
-                "id = ?)",
-                copy->process) == 1)
+    if (node_exists(last_include(source)) && !strstr(source->code, "template class") &&
+        !strstr(source->code, "template struct") && copy->is_only_compile)
       VECTOR_PUSH(&users,
                   (struct user){map_hash_string(
                                     package_of_process(arena, survey->recording, copy->process), 0),
@@ -116,22 +108,28 @@ bool extern_template_write(struct build_survey *survey, const struct shared_code
       VECTOR_PUSH(&copies, users.items[end].copy);
       programs += shared_code_has_main(survey, users.items[end].copy.process);
     }
-    if (copies.count < 2 || programs > 1)
+    if (copies.count < 2 || programs > 1 ||
+        (code->kind == SHARED_CLASS_TEMPLATE &&
+         instance_may_add_variable(survey, find_class(code), VECTOR_LAST(&copies))))
       continue;
     // The last source has the instance, since in a unity build no `extern template` may follow it.
-    for (size_t i = first; i < end; i++)
-      VECTOR_PUSH(&change->splices, shared_code_after_includes(
-                                        arena, users.items[i].source,
-                                        arena_format(arena, "%stemplate %s;",
-                                                     i + 1 < end ? "extern " : "", declaration)));
+    for (size_t i = first; i + 1 < end; i++)
+      VECTOR_PUSH(&change->splices,
+                  shared_code_insert(arena, last_include(users.items[i].source),
+                                     arena_format(arena, "extern template %s;", declaration)));
+    // It goes at the end, which is where clang instantiates it now. Higher up, its body would not
+    // see the overloads and specializations that the source declares.
+    lines_append(survey, users.items[end - 1].source->file->path,
+                 arena_format(arena, "template %s;\n", declaration), &change->splices);
     shared_code_claim(copies.items, copies.count, VECTOR_LAST(&copies)->process, change);
     home = home ? "one source of each target"
                 : path_from_root(arena, survey->root, users.items[end - 1].source->file->path);
   }
-  change->advice =
-      arena_format(arena, "instantiate it in %s, and write `extern template %s;` in the others",
-                   home ?: "", declaration);
-  change->promise = "these sources must be linked together, and without LTO they inline only "
+  change->advice = arena_format(
+      arena, "instantiate it at the end of %s, and write `extern template %s;` in the others",
+      home ?: "", declaration);
+  change->promise = "these sources must be linked together in every configuration, and without LTO "
+                    "they inline only "
                     "the functions that are declared inline";
   return home;
 }

@@ -31,11 +31,15 @@ static bool is_in_plain_scope(struct node function) {
   return true;
 }
 
-// Whether a function outside any class is declared with this name, from offset `at` on.
+// Whether a function or variable outside any class is declared with this name, from offset `at` on.
 static bool is_declared_later(const struct source *header, size_t at, const char *name) {
   for (const char *found = header->code + at; (found = strstr(found, name)); found++) {
     struct node word = tree_node_at(header, (size_t)(found - header->code));
-    if (node_text_is(word, name) && node_is(node_parent(word), "function_declarator") &&
+    struct node outer = node_parent(word);
+    if (node_text_is(word, name) &&
+        (node_is(outer, "function_declarator") ||
+         (node_is_same(node_field(outer, "declarator"), word) &&
+          !node_exists(node_around(word, "compound_statement parameter_list")))) &&
         (!node_exists(node_around(word, CLASSES)) ||
          node_exists(node_around(word, "friend_declaration"))))
       return true;
@@ -54,6 +58,12 @@ static bool rest_of_header_matters(struct node function) {
   for (const char *line = rest; (line = strchr(line, '#')); line++) {
     const char *word = line + 1 + strspn(line + 1, " \t");
     if (text_after(word, "include") || text_after(word, "undef") || text_after(word, "pragma"))
+      return true;
+  }
+  for (const char *at = header->code + end; (at = strstr(at, "using")); at++) {
+    struct node word = tree_node_at(header, (size_t)(at - header->code));
+    if (node_is(word, "using_declaration") &&
+        !node_exists(node_around(word, "compound_statement " CLASSES)))
       return true;
   }
   struct node body = node_field(function, "body");
@@ -213,7 +223,7 @@ static void leave_declaration(struct node function, splice_list *splices) {
 // ---- Where it goes
 
 // Macros can mislead the parser about the function's name and scopes. The symbol has the true ones.
-static bool is_read_rightly(struct arena *arena, const struct shared_code *code) {
+static bool parsed_name_matches_symbol(struct arena *arena, const struct shared_code *code) {
   struct node function = code->definition;
   return text_after(code->name, arena_format(arena, "%s%s(",
                                              scopes_of(arena, function,
@@ -224,6 +234,42 @@ static bool is_read_rightly(struct arena *arena, const struct shared_code *code)
 static bool has_same_stem(const char *a, const char *b) {
   a = path_basename(a), b = path_basename(b);
   return strcspn(a, ".") == strcspn(b, ".") && strncmp(a, b, strcspn(a, ".")) == 0;
+}
+
+// The #include by which a process's source first reads the header. Right below it, the body sees no
+// overload, macro or using-directive of a later header. None if there is no such line.
+static struct node find_include(struct build_survey *survey, const struct shared_code *code,
+                                int64_t process) {
+  const struct translation_unit *unit = shared_code_unit(survey, process);
+  const struct source *source = shared_code_source(survey, process);
+  if (!unit || !unit->nodes.count || !source)
+    return (struct node){0};
+  const struct unit_edge *edges = unit->edges.items, *own = NULL;
+  const struct unit_node *top = unit->nodes.items;
+  for (uint32_t i = top->first_edge; i < top->end_edge; i++)
+    if (edges[i].line != NO_LINE && (!own || edges[i].line < own->line) &&
+        survey_source(survey, graph_file_of(&survey->graph, unit, edges[i].to)->path) ==
+            code->definition.source)
+      own = &edges[i];
+  if (!own)
+    return (struct node){0};
+  SCOPED_LIST(number_list) reached = {0};
+  for (uint32_t i = top->first_edge; i < top->end_edge; i++)
+    if (edges[i].line < own->line) {
+      unit_walk(unit, edges[i].to, NO_SITE, &reached);
+      VECTOR_FOR_EACH(node, &reached)
+        if (*node == own->to)
+          return (struct node){0};
+    }
+  uint32_t line = graph_file_of(&survey->graph, unit, 0)->outline.includes.items[own->line].line;
+  struct node include =
+      node_around(tree_node_at(source, source_offset(source, line, 0)), "preproc_include");
+  // What stands above the line may give the body another meaning too, unless this source is one of
+  // those that give it its meaning now.
+  bool is_same = node_is_same(include, node_child(tree_root(source), 0));
+  VECTOR_FOR_EACH(copy, &code->copies)
+    is_same |= copy->process == process;
+  return is_same && node_is(node_parent(include), "translation_unit") ? include : (struct node){0};
 }
 
 // The header's own source, as table.cpp is for table.h; or else a source that uses the function,
@@ -237,7 +283,7 @@ static int64_t choose_home(struct build_survey *survey, const struct shared_code
                                       ? survey_source(survey, column_text(row, 1))
                                       : NULL;
     if (source && source->language == LANGUAGE_CXX &&
-        strstr(source->text.bytes, path_basename(header)) &&
+        node_exists(find_include(survey, code, column_integer(row, 0))) &&
         !shared_code_has_main(survey, column_integer(row, 0))) {
       home = column_integer(row, 0);
       sources++;
@@ -254,7 +300,8 @@ static int64_t choose_home(struct build_survey *survey, const struct shared_code
       return 0;
     target = package;
     if (source && !shared_code_has_main(survey, copy->process) &&
-        (!home || strcmp(source->file->path, first_path) < 0))
+        (!home || strcmp(source->file->path, first_path) < 0) &&
+        node_exists(find_include(survey, code, copy->process)))
       home = copy->process, first_path = source->file->path;
   }
   return home;
@@ -265,21 +312,20 @@ bool header_function_move(struct build_survey *survey, const struct shared_code 
   struct arena *arena = survey->arena;
   struct node function = code->definition;
   const struct source *header = function.source;
-  int64_t home = can_move(function) && is_read_rightly(arena, code) ? choose_home(survey, code) : 0;
+  int64_t home =
+      can_move(function) && parsed_name_matches_symbol(arena, code) ? choose_home(survey, code) : 0;
   const struct source *source = home ? shared_code_source(survey, home) : NULL;
   if (!source || source == header)
     return false;
-  struct splice added =
-      shared_code_after_includes(arena, source, write_definition(arena, function));
-  if (!added.source)
-    return false;
-  VECTOR_PUSH(&change->splices, added);
+  VECTOR_PUSH(&change->splices, shared_code_insert(arena, find_include(survey, code, home),
+                                                   write_definition(arena, function)));
   leave_declaration(function, &change->splices);
   shared_code_claim(code->copies.items, code->copies.count, home, change);
   const char *shown = path_from_root(arena, survey->root, source->file->path);
   change->advice = arena_format(arena, "move its definition to %s", shown);
   change->promise = arena_format(arena,
-                                 "every program that calls it must be linked with %s, and "
+                                 "every program that calls it must be linked with %s in every "
+                                 "configuration, a shared library must export it, and "
                                  "without LTO other files no longer inline it",
                                  shown);
   return true;

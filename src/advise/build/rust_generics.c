@@ -148,7 +148,7 @@ static void drop_mut(struct split *split, struct node binding) {
                     word.source, {node_span(word).start, node_span(node_next(word)).start}, ""});
 }
 
-// They become the last parameters, which are dropped first, as variables are.
+// The converted values become the last parameters, which are dropped first, as variables are.
 static void keep_conversions(struct split *split) {
   struct node parameter;
   for (; node_exists(parameter = converted_by(split->function, split->rest));

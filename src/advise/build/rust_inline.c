@@ -27,14 +27,31 @@ static bool is_generic(struct node function) {
          node_exists(node_around(function, "trait_item"));
 }
 
-// Those in its own file. The recording does not count the others.
+// The name of the type whose `impl` a node is in, or none.
+static struct node type_around(struct node node) {
+  return node_find(node_field(node_around(node, "impl_item"), "type"), "type_identifier");
+}
+
+// Counts the calls of the function in its own file, since the recording has no count. A call of a
+// method on another value than `self` is left out, because that may be of any type.
 static int64_t count_calls(struct arena *arena, struct node function) {
   const struct source *source = function.source;
   const char *name = node_text(arena, node_field(function, "name"));
-  int64_t count = -1; // for the definition
+  const char *type = node_text(arena, type_around(function));
+  int64_t count = 0;
   for (struct span found = {0};
-       (found = syntax_find(source, (struct span){found.end, source->text.length}, name)).end;)
-    count += source->code[found.end] == '(';
+       (found = syntax_find(source, (struct span){found.end, source->text.length}, name)).end;) {
+    struct node word = tree_node_at(source, found.start), outer = node_parent(word);
+    if (source->code[found.end] != '(' || node_is(outer, "function_item"))
+      continue;
+    const char *owner =
+        node_is(outer, "scoped_identifier")  ? node_text(arena, node_field(outer, "path"))
+        : node_is(outer, "field_expression") ? node_text(arena, node_field(outer, "value"))
+                                             : "";
+    if (text_is_listed(" self Self ", owner, strlen(owner)))
+      owner = node_text(arena, type_around(word));
+    count += strcmp(owner, type) == 0;
+  }
   return count;
 }
 
@@ -74,8 +91,9 @@ static void propose_removal(struct build_survey *survey, int64_t symbol, const c
                 (struct claim){process, COST_LLVM, (int64_t)(each_ns * (double)(count - !copies))});
     copies += count;
   }
-  change.cause = arena_format(survey->arena, "`%s` is compiled %lld times because of %s", name,
-                              (long long)copies, node_text(survey->arena, attribute));
+  change.cause =
+      arena_format(survey->arena, "`%s` is compiled %s%lld times because of %s", name,
+                   calls ? "about " : "", (long long)copies, node_text(survey->arena, attribute));
   struct span whole = {source_line(source, line).start, source_line(source, line + 1).start};
   const char *rest = source->text.bytes + node_span(attribute).end;
   bool is_alone = source_offset(source, line, 0) == node_span(attribute).start &&

@@ -9,7 +9,7 @@
 
 // ---- Names
 
-// Without what is particular to one standard library, or is no C++.
+// Removes inline namespaces and ABI tags, so that the name can be written in source.
 static const char *as_written(struct arena *arena, const char *name) {
   static const char *const changes[][2] = {
       {"__cxx11::", ""},
@@ -51,8 +51,9 @@ static bool name_code(struct shared_code *code, struct arena *arena, const char 
 
 // What is known of one symbol.
 struct member {
-  size_t code;    // its number in `codes`, or 0
-  bool is_inline; // it is instantiated in spite of `extern template`, to be inlined
+  size_t code;            // its number in `codes`, or 0
+  const void *definition; // the same for all symbols of one constructor
+  bool is_inline;         // it is instantiated in spite of `extern template`, to be inlined
 };
 
 struct finder {
@@ -62,7 +63,8 @@ struct finder {
   struct map code_numbers, members;
   struct map goes_with; // a set of pair_key(): in that process, the second goes if the first does
   struct call_graph graph;
-  int64_t unlocated; // processes without source locations
+  int64_t unlocated;   // processes without source locations
+  int64_t unexplained; // processes without a call graph
 };
 
 static uint64_t pair_key(size_t first, size_t second, int64_t process) {
@@ -84,6 +86,7 @@ static const struct member *read_member(struct finder *finder, const struct call
     return member;
   member->code =
       VECTOR_INTERN(&finder->codes, &finder->code_numbers, map_hash_string(code.name, 0), code);
+  member->definition = code.definition.raw.id;
   member->is_inline = code.kind != SHARED_FUNCTION &&
                       (node_exists(node_around(code.definition, "field_declaration_list")) ||
                        node_exists(node_token(code.definition, "inline constexpr auto")));
@@ -124,13 +127,22 @@ static void remove_unused(const struct call_graph *graph, struct state *states, 
   }
 }
 
+// A node of the current graph that is shared code.
+struct shared_node {
+  size_t code;
+  uint32_t index;
+};
+
+DEFINE_ORDER(by_code, struct shared_node, UP(code), UP(index))
+
 // What would go from the current process with the functions of one shared code.
 static struct stage_costs cost_of_code(struct finder *finder, struct state *states,
-                                       const number_list *shared, size_t code, bool with_inline) {
+                                       const number_list *functions, size_t code,
+                                       bool with_inline) {
   const struct call_graph *graph = &finder->graph;
   SCOPED_LIST(number_list) gone = {0};
-  VECTOR_FOR_EACH(index, shared)
-    if (states[*index].member->code == code && (with_inline || !states[*index].member->is_inline)) {
+  VECTOR_FOR_EACH(index, functions)
+    if (with_inline || !states[*index].member->is_inline) {
       states[*index].is_gone = true;
       VECTOR_PUSH(&gone, *index);
     }
@@ -150,17 +162,18 @@ static struct stage_costs cost_of_code(struct finder *finder, struct state *stat
   return sum;
 }
 
-static void add_process(struct finder *finder, int64_t process, bool optimizes) {
+static void add_process(struct finder *finder, int64_t process, bool is_only_compile,
+                        bool optimizes) {
   struct call_graph *graph = &finder->graph;
   call_graph_read(&finder->reader, process, graph);
-  SCOPED(map) is_shared = {0}, is_done = {0};
+  SCOPED(map) is_shared = {0}, is_counted = {0};
   SQL_FOR_EACH(row, finder->survey->recording,
                "SELECT symbol_id FROM module m JOIN function ON module_id = m.id"
                " WHERE process_id = ? AND linkage = ?",
                process, STORE_SHARED)
     map_add(&is_shared, (uint64_t)column_integer(row, 0));
   SCOPED_MEMORY struct state *states = memory_allocate(graph->nodes.count + 1, sizeof *states);
-  SCOPED_LIST(number_list) shared = {0};
+  SCOPED_VECTOR(struct shared_node) shared = {0};
   VECTOR_FOR_EACH(edge, &graph->edges)
     states[edge->to].users++;
   bool has_locations = !is_shared.count;
@@ -170,21 +183,30 @@ static void add_process(struct finder *finder, int64_t process, bool optimizes) 
     if (node->is_users && node->file && map_get(&is_shared, (uint64_t)node->symbol)) {
       states[i].member = MAP_CACHED_POINTER(&finder->members, (uint64_t)node->symbol,
                                             (uintptr_t)read_member(finder, node));
-      VECTOR_PUSH(&shared, i);
+      if (states[i].member->code)
+        VECTOR_PUSH(&shared, (struct shared_node){states[i].member->code, i});
     }
   }
-  finder->unlocated += !has_locations;
-  VECTOR_FOR_EACH(index, &shared) {
-    size_t code = states[*index].member->code;
-    if (!code || !map_add(&is_done, code))
-      continue;
+  finder->unlocated += !has_locations && graph->has_references;
+  finder->unexplained +=
+      !graph->has_references && cost_of_process(&finder->survey->cost, process)->llvm_ns;
+  VECTOR_SORT(&shared, by_code);
+  for (size_t i = 0; i < shared.count;) {
+    size_t code = shared.items[i].code, definitions = 0;
+    SCOPED_LIST(number_list) functions = {0};
+    for (; i < shared.count && shared.items[i].code == code; i++) {
+      const struct member *member = states[shared.items[i].index].member;
+      VECTOR_PUSH(&functions, shared.items[i].index);
+      definitions += map_add(&is_counted, pair_key(code, (uintptr_t)member->definition, process));
+    }
     // clang always instantiates an inline function, but gives it to LLVM only to optimize.
-    struct stage_costs strict = cost_of_code(finder, states, &shared, code, false);
+    struct stage_costs strict = cost_of_code(finder, states, &functions, code, false);
     struct stage_costs llvm =
-        optimizes ? strict : cost_of_code(finder, states, &shared, code, true);
-    VECTOR_PUSH(
-        &finder->codes.items[code - 1].copies,
-        (struct shared_copy){process, strict.frontend_ns, llvm.optimizer_ns + llvm.codegen_ns});
+        optimizes ? strict : cost_of_code(finder, states, &functions, code, true);
+    VECTOR_PUSH(&finder->codes.items[code - 1].copies,
+                (struct shared_copy){process, strict.frontend_ns,
+                                     llvm.optimizer_ns + llvm.codegen_ns, definitions,
+                                     is_only_compile});
   }
   call_graph_free(graph);
 }
@@ -218,18 +240,17 @@ bool shared_code_has_main(struct build_survey *survey, int64_t process) {
                  process);
 }
 
-struct splice shared_code_after_includes(struct arena *arena, const struct source *source,
-                                         const char *lines) {
-  struct node last = {0};
-  NODE_FOR_EACH_CHILD(each, tree_root(source)) {
-    bool is_directive = text_after(node_type(each), "preproc_");
-    if (!is_directive || node_exists(node_find(each, "function_definition namespace_definition")))
-      break;
-    last = node_exists(node_find(each, "preproc_include")) ? each : last;
-  }
-  if (!node_exists(last))
-    return (struct splice){0};
-  size_t at = source_line(source, source_line_at(source, node_span(last).end - 1) + 1).start;
+const struct translation_unit *shared_code_unit(const struct build_survey *survey,
+                                                int64_t process) {
+  VECTOR_FOR_EACH(unit, &survey->graph.units)
+    if (unit->process == process)
+      return unit;
+  return NULL;
+}
+
+struct splice shared_code_insert(struct arena *arena, struct node directive, const char *lines) {
+  const struct source *source = directive.source;
+  size_t at = source_line(source, source_line_at(source, node_span(directive).end - 1) + 1).start;
   SCOPED(buffer) text = {0};
   bool has_returns = strstr(source->text.bytes, "\r\n");
   for (const char *each = arena_format(arena, "\n%s\n", lines); *each; each++) {
@@ -307,11 +328,22 @@ void propose_shared_code(struct build_survey *survey) {
                           .reader = {survey->recording, &survey->cost, .arena = survey->arena}};
   if (!survey->is_local)
     return;
+  SCOPED(map) compiles = {0}; // of each source
+  SQL_FOR_EACH(row, survey->recording, "SELECT subject FROM process")
+    map_count(&compiles, map_hash_string(column_text(row, 0), 0));
   SQL_FOR_EACH(row, survey->recording,
                "SELECT p.id, subject, max(opt_level) != 'O0' FROM process p JOIN module"
                " ON process_id = p.id WHERE host = 'clang' GROUP BY p.id")
     if (language_of_path(column_text(row, 1)) == LANGUAGE_CXX)
-      add_process(&finder, column_integer(row, 0), column_integer(row, 2) != 0);
+      add_process(&finder, column_integer(row, 0),
+                  map_get(&compiles, map_hash_string(column_text(row, 1), 0)) == 1,
+                  column_integer(row, 2) != 0);
+  if (finder.unexplained)
+    row_notes_warn(survey->notes,
+                   "the templates and inline functions of %lld compile%s were not looked at, since "
+                   "the recording does not say which function uses which: that needs an adapter "
+                   "(see `optscope doctor`)",
+                   COUNTED(finder.unexplained));
   if (finder.unlocated)
     row_notes_warn(survey->notes,
                    "the templates and inline functions of %lld compile%s were not looked at, for "

@@ -9,6 +9,8 @@
 struct shared_copy {
   int64_t process;
   int64_t frontend_ns, llvm_ns; // with all that only it uses
+  size_t functions; // the definitions in the header that it compiled, which for a class are members
+  bool is_only_compile; // of its source
 };
 
 enum shared_kind { SHARED_FUNCTION, SHARED_FUNCTION_TEMPLATE, SHARED_CLASS_TEMPLATE };
@@ -29,10 +31,16 @@ const struct source *shared_code_source(struct build_survey *survey, int64_t pro
 
 bool shared_code_has_main(struct build_survey *survey, int64_t process);
 
-// Inserts lines below the #includes at the top of a file. The splice has no source if there are
-// none.
-struct splice shared_code_after_includes(struct arena *arena, const struct source *source,
-                                         const char *lines);
+// What the process included. NULL if its front end was not traced.
+const struct translation_unit *shared_code_unit(const struct build_survey *survey, int64_t process);
+
+// Inserts lines below a directive.
+struct splice shared_code_insert(struct arena *arena, struct node directive, const char *lines);
+
+// static_variables.c. Whether `template class` might initialize a variable that the program does
+// not have now, if the process of `copy` had that line. `class` is the template's definition.
+bool instance_may_add_variable(struct build_survey *survey, struct node class,
+                               const struct shared_copy *copy);
 
 // Each fills in the change, which has its place and cause, and returns false if it cannot.
 bool extern_template_write(struct build_survey *survey, const struct shared_code *code,

@@ -85,8 +85,9 @@ void library_uses_find(struct library_uses *uses, struct database *recording,
                        struct arena *arena) {
   struct id_set processes = {.restricted = true};
   choose_processes(&processes, recording, cost, modules);
-  *uses = (struct library_uses){
-      .costs = {.reader = {recording, cost, .arena = arena}, .processes = &processes}};
+  *uses = (struct library_uses){.costs = {.reader = {recording, cost, .arena = arena},
+                                          .processes = &processes,
+                                          .removal = WITHOUT_REMOVAL_COSTS}};
   inclusive_costs_compute(&uses->costs);
   uses->costs.processes = NULL;
   map_free(&processes.ids);

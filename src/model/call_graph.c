@@ -145,7 +145,7 @@ static void place_node(struct call_graph_reader *reader, struct call_node *node,
       (uintptr_t)ARENA_NEW(reader->arena,
                            (struct stored_file){.shown = arena_string(reader->arena, file->path),
                                                 .standing = file->standing}));
-  if (!known->id) // it stands for the answer, which is slow to work out
+  if (!known->id) // `id` caches remark_file_is_foreign(): -1 if foreign, 1 if the user's
     known->id = remark_file_is_foreign(known) ? -1 : 1;
   node->file = known->shown;
   node->line = line;
@@ -171,7 +171,7 @@ static void read_block(struct builder *builder, struct reference_block *block, u
   }
 }
 
-// A JIT makes wrappers because it compiles the function, so such an edge is turned round.
+// Reverses the edge from a JIT's wrapper to its function, so that the function is charged for it.
 static void add_edge(struct call_graph *graph, struct call_edge edge) {
   const struct call_node *from = &graph->nodes.items[edge.from], *to = &graph->nodes.items[edge.to];
   if (from->is_wrapper && to->symbol && !to->is_wrapper && from->template == to->template)

@@ -21,7 +21,6 @@ static void read_crates(struct call_graph_reader *reader) {
       *dash = '_';
     VECTOR_PUSH(&reader->crates, prefix);
   }
-  VECTOR_PUSH(&reader->crates, "build_script_build::");
 }
 
 // Both "app::parse<>" and "<app::Token as core::fmt::Debug>::fmt" are of the crate "app". The name
@@ -59,19 +58,32 @@ static bool is_users(struct call_graph_reader *reader, const char *host, const c
   if (strcmp(host, "julia") == 0)
     return text_after(name + strspn(name, "(:"), "Main.");
   if (strcmp(host, "numba") == 0)
-    return strncmp(name, "numba.", strlen("numba.")) != 0 && name[0] != '_' && name[0] != '.' &&
-           name[0] != '<' && !text_after(name, "NRT_") && !text_after(name, "nrt_");
+    return text_after(name, "__main__.") ||
+           (!text_after(name, "numba.") && name[0] != '_' && name[0] != '.' && name[0] != '<' &&
+            !text_after(name, "NRT_") && !text_after(name, "nrt_"));
   return !text_after(name, "std::") && !text_after(name, "__gnu_cxx::") &&
          !text_after(name, "boost::") && !text_after(name, "operator new") &&
          !text_after(name, "__clang_");
 }
 
+// The build scripts of all packages have the same crate name, so only the process tells whose it
+// is.
+enum owner { USERS = 1, LIBRARYS, BUILD_SCRIPTS };
+
+static enum owner owner_of(struct call_graph_reader *reader, const char *host, const char *name) {
+  if (strcmp(host, "rustc") == 0 && strstr(name, "build_script_build::"))
+    return BUILD_SCRIPTS;
+  return is_users(reader, host, name) ? USERS : LIBRARYS;
+}
+
 bool call_node_is_named_as_users(struct call_graph_reader *reader, const struct call_graph *graph,
                                  const struct call_node *node) {
-  enum { USERS = 1, LIBRARYS };
   uint64_t key = node->template ? (uint64_t)node->template << 1 | 1 : (uint64_t)node->symbol << 1;
-  return MAP_CACHED(&reader->users_symbols, key,
-                    is_users(reader, graph->host, call_node_name(reader, node))
-                        ? USERS
-                        : LIBRARYS) == USERS;
+  uint64_t owner = MAP_CACHED(&reader->users_symbols, key,
+                              owner_of(reader, graph->host, call_node_name(reader, node)));
+  if (owner == BUILD_SCRIPTS)
+    return SQL_RUN(reader->database,
+                   "SELECT NOT instr(command, '--cap-lints') FROM process WHERE id = ?",
+                   graph->process) != 0;
+  return owner == USERS;
 }

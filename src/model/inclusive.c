@@ -98,9 +98,9 @@ static void reach_from(struct walker *walker, uint32_t index) {
     walker->states[*found].is_reached = true;
 }
 
-// The user's functions are starts. Of the others that those do not lead to, so are as few as lead
-// to all the rest: each of a first round of walks finds what no earlier one has, so the last walk
-// began at a function that none of the others leads to.
+// The user's functions are starts. Library functions that no user function reaches need starts too.
+// Walk from each unvisited one, then take those in reverse order, so that a caller is chosen before
+// its callees.
 static void find_starts(struct walker *walker) {
   const struct call_graph *graph = &walker->graph;
   for (uint32_t i = 0; i < graph->nodes.count; i++)
@@ -313,7 +313,8 @@ static void add_process(struct walker *walker, const struct compile_cost *proces
   walker->visit = 0;
   find_starts(walker);
   charge_origins(walker);
-  measure_functions(walker);
+  if (costs->removal == WITH_REMOVAL_COSTS)
+    measure_functions(walker);
 
   struct stage_costs charged = {0};
   VECTOR_FOR_EACH(node, &walker->graph.nodes)

@@ -61,10 +61,15 @@ static inline bool origin_has_costly_callee(const struct origin *origin) {
   return origin->callee.symbol && origin->callee_ns >= stage_costs_total(origin->cost) / 10;
 }
 
+// Whether each function gets its `inclusive_ns` and `of_extra_instances`, which takes two more
+// walks of all that it leads to.
+enum removal_costs { WITH_REMOVAL_COSTS, WITHOUT_REMOVAL_COSTS };
+
 // Set the first members of `reader`, and zero the rest. Strings are in the reader's arena.
 struct inclusive_costs {
   struct call_graph_reader reader;
   const struct id_set *processes; // NULL for all
+  enum removal_costs removal;
 
   VECTOR(struct source_function) functions;
   VECTOR(struct origin) origins; // the costliest first

@@ -73,6 +73,58 @@ def test_numba_edits_are_withheld_where_they_would_be_wrong(project):
         assert added == ["+@njit(fastmath=True, cache=True)"]
 
 
+@pytest.mark.matrix
+def test_numba_stores_through_index_arrays_are_kept(project):
+    command = [numba_python(), "model.py"]
+    project.write(
+        "model.py",
+        """\
+import numpy as np
+from numba import njit
+@njit
+def put(a, rows, mask, b):
+    a[rows, :] = b
+    a[mask, :] = b
+    for i in range(1):
+        i = rows + 4
+        a[i, :] = b
+    for k in range(2):
+        a[k + 7, :] = b[k]
+a = np.zeros((9, 2))
+put(a, np.array([0, 2]), np.arange(9) % 4 == 1, np.ones((2, 2)))
+print(a.tolist())
+""",
+    )
+    output = project.record(command).stdout
+    (row,) = (row for row in changes(project, "library") if row["edit"]["patch"])
+    removed = [line for line in row["edit"]["patch"].splitlines() if line.startswith("- ")]
+    assert removed == ["-        a[k + 7, :] = b[k]"]
+    apply(project, row)
+    assert project.run(command).stdout == output
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("options", "is_cached"),
+    [("error_model=sys.argv[1]", False), ("**OPTIONS", False), ("fastmath={'nsz'}", True)],
+)
+def test_numba_cache_needs_literal_options(project, options, is_cached):
+    project.write(
+        "model.py",
+        "import sys\nfrom numba import njit\nOPTIONS = {'error_model': sys.argv[1]}\n"
+        f"@njit({options})\ndef divide(a, b):\n    return a / b\n"
+        "@njit\ndef invert(x):\n    return divide(1.0, x)\n"
+        "try:\n    print(invert(0.0))\nexcept ZeroDivisionError:\n    print('raised')\n",
+    )
+    project.record([numba_python(), "model.py", "numpy"])
+    rows = changes(project, "cache")
+    for row in rows:
+        apply(project, row)
+    project.run([numba_python(), "model.py", "numpy"])
+    assert project.run([numba_python(), "model.py", "python"]).stdout == "raised\n"
+    assert bool(rows) == is_cached
+
+
 JULIA = ["julia", "--startup-file=no", "app.jl"]
 SORTING = """\
 function ranked(v)
@@ -119,6 +171,33 @@ def test_julia_sort_and_nospecialize(project):
 
 
 @pytest.mark.matrix
+def test_julia_sort_keeps_the_results_of_other_types(project):
+    need_julia()
+    project.write(
+        "app.jl",
+        "const MergeSort = 1\nordered(x) = sort(x)\nfalling(x) = sort(x; rev=true)\n"
+        "doubled(x) = sort(x .* 2)\nlisted(x) = sort(collect(Int16, x))\n"
+        "for f in (ordered, falling, doubled, listed), x in Any[Float32[3, 1, 2], 1:5]\n"
+        "    println(repr(Base.invokelatest(f, x)))\nend\n",
+    )
+    output = project.record(JULIA).stdout
+    (row,) = (row for row in changes(project, "library") if row["edit"]["patch"])
+    apply(project, row)
+    lines = (project / "app.jl").read_text().splitlines()
+    assert ["alg=" in line for line in lines[1:5]] == [True, True, False, True]
+    assert project.run(JULIA).stdout == output
+
+
+@pytest.mark.matrix
+def test_julia_sort_is_left_where_the_file_has_its_own(project):
+    need_julia()
+    project.write("app.jl", "struct Card end\nBase.sort(v::Vector{Card}) = v\n" + SORTING)
+    project.record(JULIA)
+    (row,) = (row for row in changes(project, "library") if row["line"] == 5)
+    assert not row["edit"]["patch"]
+
+
+@pytest.mark.matrix
 def test_julia_precompile_statements(project):
     need_julia()
     project.write(
@@ -142,3 +221,5 @@ def test_julia_precompile_statements(project):
     assert {name for name in compiled(project) if name.startswith("Stats.")} == {
         "Stats.distinct(Array{Main.Own, 1})"
     }
+    project.write("Stats/src/ranks.jl", "")  # as on a system for which the method is not defined
+    project.run([*JULIA[:2], "-e", "using Stats"])

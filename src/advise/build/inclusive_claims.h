@@ -32,15 +32,16 @@ static inline struct node survey_node_at(struct build_survey *survey, const char
 }
 
 // The inclusive costs in the processes of one host. The caller frees them.
-static inline struct inclusive_costs survey_inclusive_costs(struct build_survey *survey,
-                                                            const char *host) {
+static inline struct inclusive_costs
+survey_inclusive_costs(struct build_survey *survey, const char *host, enum removal_costs removal) {
   struct id_set processes = {.restricted = true};
   SQL_FOR_EACH(row, survey->recording,
                "SELECT id FROM process WHERE host = ? AND subject NOT GLOB 'precompiling *'", host)
     map_add(&processes.ids, (uint64_t)column_integer(row, 0));
   struct inclusive_costs costs = {
       .reader = {survey->recording, &survey->cost, .arena = survey->arena},
-      .processes = &processes};
+      .processes = &processes,
+      .removal = removal};
   inclusive_costs_compute(&costs);
   costs.processes = NULL;
   map_free(&processes.ids);

@@ -96,15 +96,16 @@ static const char *mark_arguments(struct build_survey *survey, struct node defin
 static void propose_for(struct build_survey *survey, const struct source_function *function,
                         const char *name) {
   const struct call_node *node = &function->node;
-  struct build_change change = {
-      "template",
-      node->file,
-      node->line,
-      arena_format(survey->arena, "`%s` was compiled for %lld combinations of types", name,
-                   (long long)function->instances),
-      .promise = "it is not called in a hot loop: each use of such an argument is then dispatched "
-                 "at run time",
-      .subject = jit_cache_subject("julia", name)};
+  struct build_change change = {"template",
+                                node->file,
+                                node->line,
+                                arena_format(survey->arena,
+                                             "`%s` was compiled for %lld combinations of types",
+                                             name, (long long)function->instances),
+                                .promise = "check that it is not called in a hot loop: each use of "
+                                           "such an argument is then dispatched "
+                                           "at run time",
+                                .subject = jit_cache_subject("julia", name)};
   struct node place = survey_node_at(survey, node->file, node->line);
   if (node_exists(place)) {
     const char *names = mark_arguments(survey, definition_from(place), name,
@@ -124,7 +125,7 @@ static void propose_for(struct build_survey *survey, const struct source_functio
 }
 
 void propose_nospecialize(struct build_survey *survey) {
-  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "julia");
+  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "julia", WITH_REMOVAL_COSTS);
   VECTOR_FOR_EACH(function, &costs.functions)
     if (function->node.is_users && function->instances >= LEAST_INSTANCES &&
         survey_is_worth(survey, function->own_ns))

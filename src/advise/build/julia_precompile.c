@@ -67,7 +67,8 @@ static bool can_spell(const struct package *package, const char *signature) {
   return true;
 }
 
-// Returns the share of the function's instances that it has added.
+// Returns the share of the function's instances that it has added. A name in a signature may not
+// exist on another system or in another version of Julia. The `try` lets the package load there.
 static double add_statements(struct build_survey *survey, struct package *package,
                              const struct source_function *function) {
   int64_t before = package->count;
@@ -75,9 +76,10 @@ static double add_statements(struct build_survey *survey, struct package *packag
     const char *signature =
         SQL_TEXT(survey->arena, survey->recording,
                  "SELECT signature FROM given_name WHERE symbol_id = ?", *symbol);
-    const char *line = can_spell(package, signature)
-                           ? arena_format(survey->arena, "precompile(%s)\n", signature)
-                           : NULL;
+    const char *line =
+        can_spell(package, signature)
+            ? arena_format(survey->arena, "try precompile(%s) catch end\n", signature)
+            : NULL;
     // Another process may have compiled the same instance, under another symbol.
     if (line && !strstr(buffer_string(&package->statements), line) &&
         !strstr(package->module.source->text.bytes, signature)) {
@@ -112,7 +114,7 @@ static void add_change(struct build_survey *survey, struct package *package) {
 }
 
 void propose_precompile_statements(struct build_survey *survey) {
-  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "julia");
+  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "julia", WITH_REMOVAL_COSTS);
   SCOPED_LIST(package_list) packages = {0};
   SCOPED_MEMORY double *shares = memory_allocate(costs.functions.count + 1, sizeof *shares);
   SCOPED(map) seen = {0};

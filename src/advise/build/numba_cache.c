@@ -4,7 +4,50 @@
 // them is.
 #include "advise/build/inclusive_claims.h"
 #include "advise/jit/numba_decorator.h"
+#include "advise/jit/syntax.h"
 #include "base/text.h"
+
+#define NUMBA_DECORATORS "njit jit vectorize guvectorize cfunc stencil register_jitable"
+
+static bool is_literal(struct node value) {
+  return !node_exists(node_find(value, "identifier"));
+}
+
+// Whether a call gives Numba an option that may differ between runs. The first argument is the
+// function or its signature. The call may also be `partial(njit, ...)`.
+static bool has_varying_option(struct node call) {
+  struct node arguments = jit_arguments(call), first = node_child(arguments, 0);
+  if (!node_text_is(jit_callee(call), NUMBA_DECORATORS) &&
+      !(node_text_is(jit_callee(call), "partial") &&
+        node_exists(node_find_name(first, NUMBA_DECORATORS))))
+    return false;
+  NODE_FOR_EACH_CHILD(argument, arguments)
+    if (node_is(argument, "keyword_argument")
+            ? !node_text_is(node_field(argument, "name"), "cache") &&
+                  !is_literal(node_field(argument, "value"))
+            : node_is(argument, "list_splat dictionary_splat") ||
+                  (!node_is_same(argument, first) && !is_literal(argument)))
+      return true;
+  return false;
+}
+
+// The key of Numba's cache leaves out the options, so a later run would get the code of the first
+// run's. One such option rules out every function: a caller's code holds that of its callees, and
+// a callee inherits options such as `error_model` and `fastmath` from its caller.
+static bool options_may_vary(struct build_survey *survey, const struct inclusive_costs *costs) {
+  SCOPED(map) seen = {0};
+  VECTOR_FOR_EACH(function, &costs->functions) {
+    const struct source *source =
+        function->node.is_users ? survey_source(survey, function->node.file) : NULL;
+    if (!source || !map_add(&seen, (uintptr_t)source))
+      continue;
+    struct node root = tree_root(source);
+    NODE_FOR_EACH(each, root)
+      if (has_varying_option(each))
+        return true;
+  }
+  return false;
+}
 
 // Numba keys its cache by the types of the arguments, and the type of a compiled function is new in
 // each run. It also refuses to cache a function that holds an address, as of a ctypes function.
@@ -23,10 +66,13 @@ static bool can_be_cached(struct build_survey *survey, const struct source_funct
 }
 
 void propose_numba_cache(struct build_survey *survey) {
-  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "numba");
+  SCOPED(inclusive_costs) costs = survey_inclusive_costs(survey, "numba", WITHOUT_REMOVAL_COSTS);
+  if (options_may_vary(survey, &costs))
+    return;
   struct build_change change = {
       "cache", .advice = "add `cache=True` to the decorators, so that later runs load the code",
-      .promise = "the global variables that these functions read have the same values in each run. "
+      .promise = "the global variables that these functions read, and the NUMBA_ environment "
+                 "variables, have the same values in each run. "
                  "After you edit a function that they call in another file, delete __pycache__",
       .subject = jit_cache_subject("numba", ""), .needs_cache = true};
   SCOPED(map) edited = {0}; // the decorators. A parallel loop has that of the function around it

@@ -32,7 +32,7 @@ static bool is_in_workspace(struct call_graph_reader *reader, const char *name) 
     for (const char *at = name; (at = strstr(at, *crate)); at++)
       if (at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_' || at[-1] == ':'))
         return true;
-  return !strstr(name, "::"); // exported under a plain name
+  return false;
 }
 
 // Zig names a function after its file, and leaves out the "std." of the standard library's.
@@ -66,13 +66,13 @@ static bool is_users(struct call_graph_reader *reader, const char *host, const c
          !text_after(name, "__clang_");
 }
 
-// The build scripts of all packages have the same crate name, so only the process tells whose it
-// is.
-enum owner { USERS = 1, LIBRARYS, BUILD_SCRIPTS };
+// The build scripts of all Rust packages have the same crate name, and an exported name such as
+// `main` has none. So only the process tells whose these are.
+enum owner { USERS = 1, LIBRARYS, DEPENDS_ON_PROCESS };
 
 static enum owner owner_of(struct call_graph_reader *reader, const char *host, const char *name) {
-  if (strcmp(host, "rustc") == 0 && strstr(name, "build_script_build::"))
-    return BUILD_SCRIPTS;
+  if (strcmp(host, "rustc") == 0 && (strstr(name, "build_script_build::") || !strstr(name, "::")))
+    return DEPENDS_ON_PROCESS;
   return is_users(reader, host, name) ? USERS : LIBRARYS;
 }
 
@@ -81,7 +81,7 @@ bool call_node_is_named_as_users(struct call_graph_reader *reader, const struct 
   uint64_t key = node->template ? (uint64_t)node->template << 1 | 1 : (uint64_t)node->symbol << 1;
   uint64_t owner = MAP_CACHED(&reader->users_symbols, key,
                               owner_of(reader, graph->host, call_node_name(reader, node)));
-  if (owner == BUILD_SCRIPTS)
+  if (owner == DEPENDS_ON_PROCESS)
     return SQL_RUN(reader->database,
                    "SELECT NOT instr(command, '--cap-lints') FROM process WHERE id = ?",
                    graph->process) != 0;

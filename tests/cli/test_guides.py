@@ -124,9 +124,11 @@ def test_a_regression_is_found_and_fails_the_check(follow):
 
 
 def test_a_deleted_check_is_traced_to_its_pass(follow):
+    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
     reader = follow("miscompile", "quota")
     assert reader.run("clang-22 -O0 check.c quota.c -o plain && ./plain").stdout == "ok\n"
     assert "FAILED" in reader.through("./check", status=1)
+    assert reader.through("optscope bisect").startswith("quota.c:6, in add_block: signed integer")
     assert re.search(r"EarlyCSEPass removed.*\n(.*\n)?.*icmp slt", reader.through("optscope blame"))
     assert "+  br i1 false" in reader.through("optscope ir")
     assert reader.through("./check") == "ok\n"

@@ -161,7 +161,13 @@ static bool answer(struct request *request) {
   if (!request_text(request, "input") && access(path, F_OK) != 0)
     return answer_with(request, NULL);
   SCOPED_DATABASE database = {0};
-  return store_read(&database, path, request->error) && answer_with(request, &database);
+  if (store_read(&database, path, request->error))
+    return answer_with(request, &database);
+  if (request_text(request, "input"))
+    return false;
+  row_notes_warn(&request->notes, "the recording was not used: %s", request->error->message);
+  *request->error = (struct error){0};
+  return answer_with(request, NULL);
 }
 
 static void suggest(struct request *request) {

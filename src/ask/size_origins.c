@@ -203,8 +203,9 @@ static void add_the_rest(struct adder *adder) {
     row_notes_warn(notes, "the file has no debug information; build it with -gline-tables-only, "
                           "or record its build with --collect +bytes");
   if (adder->seen_bytes && !adder->located_bytes)
-    row_notes_warn(notes, "the code has no source locations; `optscope summary` of a "
-                          "recording with remarks tells which flag gives them");
+    row_notes_warn(notes,
+                   "the code has no source locations; compile with -gline-tables-only (for cargo, "
+                   "set debug = \"line-tables-only\"), or record clang with --force-locations");
   else if (adder->seen_bytes && path && !query->groups.count)
     row_notes_warn(notes, "no code came from there; `optscope size --by file` lists the files");
 }

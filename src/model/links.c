@@ -300,6 +300,27 @@ static void note_fates(struct matcher *matcher) {
             link->owners[i].is_folded ? FATE_FOLDED : FATE_KEPT);
 }
 
+// A command that both compiles and links deletes its objects, so they cannot tell who defines a
+// global variable. This is the module that must have, if there is only one; or 0.
+static uint32_t only_deleted_module(const struct link_set *set, const struct link *link) {
+  uint32_t found = 0;
+  for (uint32_t number = 1; number <= set->modules.count; number++) {
+    const struct emitting_module *module = module_of(set, number);
+    if (!is_made_for(module, link))
+      continue;
+    if (found || module->is_in_linker || !module->functions)
+      return 0;
+    found = number;
+  }
+  for (size_t i = 0; found && i < link->file.symbols.count; i++) {
+    const struct linked_symbol *symbol = &link->file.symbols.items[i];
+    if (is_code(link, symbol) && symbol->bytes && !symbol->source &&
+        link->owners[i].module != found)
+      return 0; // another object is gone too
+  }
+  return found;
+}
+
 static void match_link(struct link_set *set, struct link *link) {
   struct matcher matcher = {set, .link = link};
   const struct linked_file *file = &link->file;
@@ -313,6 +334,7 @@ static void match_link(struct link_set *set, struct link *link) {
   for (size_t i = 1; is_of_build && i <= file->sources.count; i++)
     if (!modules[i] && (modules[i] = find_module(&matcher, &file->sources.items[i - 1])))
       map_add(&matcher.taken, modules[i]);
+  modules[0] = only_deleted_module(set, link); // for the symbols that have no source
   for (size_t i = 0; i < file->symbols.count; i++)
     if (!link->owners[i].module)
       link->owners[i].module = modules[file->symbols.items[i].source];

@@ -139,3 +139,12 @@ def test_what_was_not_collected_is_a_row_and_updates_replace(project):
     files = {row["location"]: row["bytes"] for row in answer["rows"]}
     assert files["(not collected)"] == sum(project.symbol_sizes("mixed.o").values())
     assert "mixed.c" not in files and "--collect +bytes" in answer["warnings"][0]
+
+
+def test_variable_of_a_command_that_compiles_and_links_has_its_module(project):
+    need_llvm(22)
+    project.write("one.c", "char big[50000];\nint main(int count) { return big[count]; }\n")
+    project.record("clang-22 -w -O2 one.c -o app")
+    assert re.search(r"bss +big +one\.c", project.optscope("size").stdout)
+    project.write("optscope.db", "junk")
+    assert "the recording was not used" in project.optscope("size", "--binary", "app").stderr

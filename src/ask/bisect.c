@@ -112,6 +112,11 @@ static void describe_ir(struct bisect *bisect, const struct bisect_finding *find
       value_text(ARENA_TEXT(bisect->arena, ir_append_diff, &before, &after, DIFF_CONTEXT));
 }
 
+static const struct bisect_cause *cause_of(const struct bisect *bisect,
+                                           const struct bisect_finding *finding) {
+  return finding->cause.kind ? &finding->cause : &bisect->cause;
+}
+
 static void send_finding(struct request *request, struct bisect *bisect,
                          struct bisect_finding *finding) {
   static const char *const phases[] = {"compile", "import", "link", "codegen"};
@@ -125,6 +130,7 @@ static void send_finding(struct request *request, struct bisect *bisect,
   const struct bisect_place *place = finding->places.count ? finding->places.items : NULL;
   const char *symbol = place && place->symbol ? place->symbol : finding->symbol;
   const char *name = source_name(bisect, symbol), *holder = source_name(bisect, finding->symbol);
+  const struct bisect_cause *cause = cause_of(bisect, finding);
   struct value row[BISECTED_COLUMNS] = {
       [BISECTED_MODULE] = value_text(bisect_module_name(bisect, module)),
       [BISECTED_FUNCTION] = value_text(name),
@@ -139,10 +145,10 @@ static void send_finding(struct request *request, struct bisect *bisect,
       [BISECTED_FILE] = value_text(place ? bisect_path(bisect, place->file) : NULL),
       [BISECTED_LINE] = value_id(place ? place->line : 0),
       [BISECTED_LINES] = value_json(describe_lines(bisect, finding, request->text_form_data)),
-      [BISECTED_KIND] = value_text(bisect->cause.kind),
-      [BISECTED_CAUSE] = value_text(bisect->cause.description),
-      [BISECTED_CONFIRMED_BY] = value_text(bisect->cause.confirmed_by),
-      [BISECTED_EVIDENCE] = value_text(bisect->cause.evidence),
+      [BISECTED_KIND] = value_text(cause->kind),
+      [BISECTED_CAUSE] = value_text(cause->description),
+      [BISECTED_CONFIRMED_BY] = value_text(cause->confirmed_by),
+      [BISECTED_EVIDENCE] = value_text(cause->evidence),
       [BISECTED_TRIALS] = value_integer(bisect->trials)};
   if (finding->before)
     describe_ir(bisect, finding, row);
@@ -175,15 +181,18 @@ static void write_reproducer(struct request *request, struct bisect *bisect) {
   const struct bisect_finding *finding = bisect->findings.items;
   const char *folder = request_text_or(request, "repro", DEFAULT_REPRODUCER);
   const char *path = bisect_record_culprits(bisect);
-  const char *failure = BISECT_TEXT(
-      "The test `%s` %s once %s has run on %s.",
-      ARENA_TEXT(bisect->arena, text_append_command, bisect->test.words, SIZE_MAX), bisect->failure,
-      finding->pass, source_name(bisect, finding->symbol) ?: "the module");
+  const char *failure =
+      BISECT_TEXT("the test `%s` %s after this pass",
+                  ARENA_TEXT(bisect->arena, text_append_command, bisect->test.words, SIZE_MAX),
+                  bisect->failure);
+  const struct bisect_cause *cause = cause_of(bisect, finding);
+  const char *source_fault =
+      cause->kind ? BISECT_TEXT("%s. %s", cause->description, cause->evidence) : NULL;
   SCOPED_DATABASE recording = {0};
   struct culprit culprit;
   bool is_written = path && store_read(&recording, path, request->error) &&
                     find_culprit(bisect, finding, &recording, &culprit) &&
-                    extras->write_reproducer(request, &recording, &culprit, failure);
+                    extras->write_reproducer(request, &recording, &culprit, failure, source_fault);
   if (is_written) {
     request_put(request, "reproducer", value_text(folder));
     VECTOR_PUSH(&extras->closing, BISECT_TEXT("A reproducer for a bug report is in %s.", folder));
@@ -222,7 +231,8 @@ static bool answer(struct request *request) {
   request_put(request, "resumed_trials", value_integer(bisect->resumed_trials));
   json_append_strings(request_member(request, "also_needed"), &bisect->also_needed);
   VECTOR_FOR_EACH(name, &bisect->also_needed)
-    VECTOR_PUSH(&extras->closing, BISECT_TEXT("The failure also takes optimizing %s.", *name));
+    VECTOR_PUSH(&extras->closing,
+                BISECT_TEXT("%s must also be optimized for the test to fail.", *name));
   if (bisect->findings.items[0].pass && !bisect->is_by_time &&
       (bisect->cause.may_be_llvm_bug || request_text(request, "repro")))
     write_reproducer(request, bisect);

@@ -33,9 +33,11 @@ struct culprit;
 // The request's `text_form_data`.
 struct bisect_extras {
   void (*log)(const char *line); // tells of each step; may be NULL
-  // Writes the reproducer of a pass run of this recording. `failure` is a sentence.
+  // Writes the reproducer of a pass run of this recording. For the texts, see
+  // `miscompile` and `source_fault` in struct repro_request.
   bool (*write_reproducer)(struct request *request, struct database *recording,
-                           const struct culprit *culprit, const char *failure);
+                           const struct culprit *culprit, const char *failure,
+                           const char *source_fault);
 
   // ---- Set by the question
   struct map sources;  // a row's lines, ready to print, by the map_hash_string() of its `lines`

@@ -118,6 +118,13 @@ struct bisect_place {
   uint32_t weight;
 };
 
+struct bisect_cause {
+  const char *kind, *description; // NULL if none was found
+  const char *confirmed_by;       // a flag, or NULL
+  const char *evidence;           // a sentence
+  bool may_be_llvm_bug;
+};
+
 // A pass run that the failure needs; or just a module or a function, if the search ended there.
 struct bisect_finding {
   uint64_t module, function;
@@ -127,13 +134,7 @@ struct bisect_finding {
   const char *before, *after;          // the IR
   VECTOR(struct bisect_place) changed; // the lines that the pass changed, the likeliest first
   VECTOR(struct bisect_place) places;  // the lines of the cause, the likeliest first
-};
-
-struct bisect_cause {
-  const char *kind, *description; // NULL if none was found
-  const char *confirmed_by;       // a flag, or NULL
-  const char *evidence;           // a sentence
-  bool may_be_llvm_bug;
+  struct bisect_cause cause;           // all zeros if it has none of its own
 };
 
 struct bisect {
@@ -150,8 +151,8 @@ struct bisect {
   // ---- The answer
   VECTOR(struct bisect_finding) findings;
   string_list also_needed; // functions that must be optimized too, and have no finding of their own
-  struct bisect_cause cause;
-  const char *failure; // how the test fails, as in "exits with code 1"
+  struct bisect_cause cause; // for each finding that has none of its own
+  const char *failure;       // how the test fails, as in "exits with code 1"
   unsigned trials, resumed_trials;
 
   // ---- While it runs
@@ -162,6 +163,7 @@ struct bisect {
   struct map verdicts, earlier_verdicts; // by the hash of a plan
   const char *journal;
   double slowdown;
+  bool failure_is_hang;
   struct map culprit_modules, culprit_functions; // sets of keys
   bool mixes_objects;                            // some module has old objects
 };

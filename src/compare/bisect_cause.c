@@ -70,6 +70,31 @@ static void list_suspects(struct bisect *bisect, function_list *suspects) {
   }
 }
 
+// The finding on this function, or else the one on a function that it was inlined into, or NULL.
+static struct bisect_finding *finding_on(struct bisect *bisect,
+                                         const struct bisect_function *function) {
+  VECTOR_FOR_EACH(finding, &bisect->findings)
+    if (finding->function == function->key)
+      return finding;
+  SCOPED(plan) plan = {0};
+  bisect_plan_functions(bisect, &plan);
+  const struct report *report = bisect_report(bisect, &bisect->new, &plan);
+  VECTOR_FOR_EACH(finding, &bisect->findings) {
+    FOR_EACH_RECORD(record, report, BISECT_INLINED)
+    if (record->is.subject == finding->function && bisect_names_inlined(record, function))
+      return finding;
+  }
+  return NULL;
+}
+
+// The finding that a fault in this suspect explains.
+static struct bisect_finding *owner_of(struct bisect *bisect,
+                                       const struct bisect_function *function) {
+  return finding_on(bisect, function)
+             ?: finding_on(bisect, bisect_function(&bisect->new, function->module))
+                    ?: bisect->findings.items;
+}
+
 // ---- The lines
 
 struct site {
@@ -118,11 +143,10 @@ static bool casts_pointer(struct bisect *bisect, const struct bisect_place *plac
   return strstr(text, "*)") || strstr(text, "reinterpret_cast");
 }
 
-// A site belongs to the finding on its own function, if there is one.
 static void add_site(struct bisect *bisect, enum assumption kind, const struct site *site) {
-  struct bisect_finding *owner = bisect->findings.items;
-  VECTOR_FOR_EACH(finding, &bisect->findings)
-    owner = finding->function == site->record->is.subject ? finding : owner;
+  struct bisect_finding *owner =
+      owner_of(bisect, bisect_function(&bisect->new, site->record->is.subject));
+  owner->cause.kind = kinds[kind].name;
   struct bisect_place place = site->place;
   uint32_t declared = site->record->is.other_line;
   if (!place.file || !place.line)
@@ -148,7 +172,8 @@ DEFINE_ORDER(nearest_first, struct site, DOWN(place.weight), UP(distance), UP(pl
              UP(record->is.key))
 DEFINE_ORDER(likeliest_first, struct bisect_place, DOWN(weight), UP(line))
 
-// Returns whether the test passes without this kind of assumption.
+// Returns whether the test passes without this kind of assumption. If so, the findings that own the
+// sites get them as places, and get the `kind` of their cause.
 static bool find_sites(struct bisect *bisect, const function_list *suspects, enum assumption kind) {
   struct site_search sites = {suspects, .kind = kind};
   SCOPED(plan) plan = {0};
@@ -172,6 +197,8 @@ static bool find_sites(struct bisect *bisect, const function_list *suspects, enu
   for (size_t i = 0; is_needed && i < sites.sites.count; i++)
     if (is_needed[i])
       add_site(bisect, kind, &sites.sites.items[i]);
+  if (!is_needed)
+    owner_of(bisect, suspects->items[0])->cause.kind = kinds[kind].name;
   VECTOR_FOR_EACH(finding, &bisect->findings)
     VECTOR_SORT(&finding->places, likeliest_first);
   VECTOR_FREE(&sites.sites);
@@ -203,11 +230,13 @@ static bool flags_cure(struct bisect *bisect, const function_list *suspects, con
   return cures;
 }
 
-static bool confirm(struct bisect *bisect, const function_list *suspects, const struct kind *kind) {
+// Sets `cause` only if the kind's flag cures the failure.
+static bool confirm(struct bisect *bisect, const function_list *suspects, const struct kind *kind,
+                    struct bisect_cause *cause) {
   bool cures_all = flags_cure(bisect, suspects, kind->flag, true);
   if (!cures_all && !flags_cure(bisect, suspects, kind->flag, false))
     return false;
-  bisect->cause = (struct bisect_cause){
+  *cause = (struct bisect_cause){
       kind->name, kind->description, kind->flag,
       cures_all ? BISECT_TEXT("With %s the test passes.", kind->flag)
                 : BISECT_TEXT("With %s this code no longer fails the test. The whole build still "
@@ -217,19 +246,26 @@ static bool confirm(struct bisect *bisect, const function_list *suspects, const 
   return true;
 }
 
-static bool try_flags(struct bisect *bisect, const function_list *suspects) {
+// A flag acts on whole modules, so it does not tell which of several findings has the fault.
+static void try_flags(struct bisect *bisect, const function_list *suspects) {
+  struct bisect_cause *cause =
+      bisect->findings.count == 1 ? &bisect->findings.items[0].cause : &bisect->cause;
   for (const struct kind *kind = kinds; kind <= kinds + ASSUMES_FAST_MATH; kind++)
-    if (kind->flag && flags_cure(bisect, suspects, kind->flag, false))
-      return confirm(bisect, suspects, kind);
-  return false;
+    if (kind->flag && flags_cure(bisect, suspects, kind->flag, false) &&
+        confirm(bisect, suspects, kind, cause))
+      break;
+  if (bisect->cause.kind)
+    bisect->cause.evidence = BISECT_TEXT("%s That may be the cause of only one of these findings.",
+                                         bisect->cause.evidence);
 }
 
 // ---- Sanitizers
 
-// Finds "FILE:LINE" in a line of a sanitizer's report, if that is in a suspect. Without an adapter
-// the functions are not known, and any line of a culprit module will do.
-static bool names_suspect(struct bisect *bisect, const function_list *suspects, const char *text,
-                          struct bisect_place *place) {
+// Finds a "FILE:LINE" of the program in a line of a sanitizer's report. Then `owner` is the finding
+// whose code that is, or NULL. Without an adapter the functions are not known, and any line of a
+// finding's module will do.
+static bool names_program(struct bisect *bisect, const char *text, struct bisect_place *place,
+                          struct bisect_finding **owner) {
   for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
     if (!isdigit((unsigned char)colon[1]))
       continue;
@@ -239,14 +275,23 @@ static bool names_suspect(struct bisect *bisect, const function_list *suspects, 
     const char *name = arena_copy(bisect->arena, start, (size_t)(colon - start));
     uint32_t line = (uint32_t)strtoul(colon + 1, NULL, 10);
     *place = (struct bisect_place){.line = line};
-    VECTOR_FOR_EACH(each, suspects)
-      if ((*each)->file && strcmp(path_basename((*each)->file), name) == 0 &&
-          (*each)->line <= line && line <= (*each)->last_line)
-        *place = (struct bisect_place){(*each)->file, line, .symbol = (*each)->symbol};
-    const struct bisect_finding *finding = bisect->findings.items;
-    const struct bisect_module *module = bisect_module(&bisect->new, finding->module);
-    if (!module->identifier && strcmp(path_basename(module->source), name) == 0)
-      *place = (struct bisect_place){module->source, line, .symbol = finding->symbol};
+    *owner = NULL;
+    VECTOR_FOR_EACH(each, &bisect->new.functions)
+      if (!*owner && each->file && strcmp(path_basename(each->file), name) == 0 &&
+          each->line <= line && line <= each->last_line) {
+        *place = (struct bisect_place){each->file, line, .symbol = each->symbol};
+        *owner = map_get(&bisect->culprit_functions, each->key)
+                     ? owner_of(bisect, each)
+                     : finding_on(bisect, each)
+                           ?: finding_on(bisect, bisect_function(&bisect->new, each->module));
+      }
+    VECTOR_FOR_EACH(finding, &bisect->findings) {
+      const struct bisect_module *module = bisect_module(&bisect->new, finding->module);
+      if (!*owner && !module->identifier && strcmp(path_basename(module->source), name) == 0) {
+        *place = (struct bisect_place){module->source, line, .symbol = finding->symbol};
+        *owner = finding;
+      }
+    }
     if (place->file)
       return true;
   }
@@ -261,11 +306,30 @@ static const char *kind_of_complaint(const char *complaint) {
                                               : "other";
 }
 
-static bool read_sanitizer_log(struct bisect *bisect, const function_list *suspects,
-                               const char *flag, const char *path) {
+// A report that is of another kind than the cause already found is of a harmless fault nearby.
+static bool take_report(struct bisect *bisect, struct bisect_finding *owner, const char *flag,
+                        const char *complaint, struct bisect_place place) {
+  const char *kind = kind_of_complaint(complaint);
+  struct bisect_cause known = owner->cause.kind ? owner->cause : bisect->cause;
+  // A program that runs out of stack or of memory in this slow build has no undefined behaviour.
+  if (strstr(complaint, "stack-overflow") || strstr(complaint, "out of memory") ||
+      (known.kind && strcmp(kind, known.kind) != 0))
+    return false;
+  owner->cause =
+      known.confirmed_by
+          ? known
+          : (struct bisect_cause){kind, complaint, flag,
+                                  BISECT_TEXT("%s reports it when the test runs.", flag), false};
+  if (!owner->places.count)
+    VECTOR_PUSH(&owner->places, place);
+  return true;
+}
+
+static bool read_sanitizer_log(struct bisect *bisect, const char *flag, const char *path) {
   SCOPED_MAPPING log = {0};
   file_map(path, &log, IGNORE_ERROR);
   const char *complaint = NULL;
+  bool is_taken = false;
   for (struct slice rest = log; rest.length;) {
     struct slice part = text_next_line(&rest);
     char *line = arena_copy(bisect->arena, part.bytes, part.length);
@@ -279,23 +343,16 @@ static bool read_sanitizer_log(struct bisect *bisect, const function_list *suspe
       continue;
     }
     struct bisect_place place;
-    if (!complaint || !names_suspect(bisect, suspects, line, &place))
+    struct bisect_finding *owner;
+    if (!complaint || !names_program(bisect, line, &place, &owner))
       continue;
-    const char *kind = kind_of_complaint(complaint);
-    if (bisect->cause.confirmed_by && strcmp(kind, bisect->cause.kind) != 0)
-      continue;
-    if (!bisect->cause.confirmed_by)
-      bisect->cause = (struct bisect_cause){
-          kind, complaint, flag, BISECT_TEXT("%s reports it when the test runs.", flag), false};
-    bisect->findings.items[0].places.count = 0;
-    VECTOR_PUSH(&bisect->findings.items[0].places, place);
-    return true;
+    is_taken |= owner && take_report(bisect, owner, flag, complaint, place);
+    complaint = NULL; // the frames that follow are only its callers
   }
-  return false;
+  return is_taken;
 }
 
-static bool sanitizer_reports(struct bisect *bisect, const function_list *suspects,
-                              const char *flag) {
+static bool sanitizer_reports(struct bisect *bisect, const char *flag) {
   SCOPED(plan) plan = {.flags = flag};
   VECTOR_FOR_EACH(module, &bisect->new.modules) {
     plan_add(&plan, module->key, module->key, ORDER_SKIP, true);
@@ -309,8 +366,10 @@ static bool sanitizer_reports(struct bisect *bisect, const function_list *suspec
   if (tree && file_make_folders(folder, 0700, bisect->error)) {
     static const char *const names[] = {"ASAN", "UBSAN", "MSAN"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-      VECTOR_PUSH(&tree->contender.variables,
-                  BISECT_TEXT("%s_OPTIONS=log_path='%s/log':detect_leaks=0", names[i], folder));
+      VECTOR_PUSH(
+          &tree->contender.variables,
+          BISECT_TEXT("%s_OPTIONS=log_path='%s/log':detect_leaks=0:allocator_may_return_null=1",
+                      names[i], folder));
     struct benchmark slower = bisect->test;
     slower.limit_ns *= 5;
     benchmark_run(&slower, &tree->contender, NULL, NULL, IGNORE_ERROR);
@@ -321,12 +380,58 @@ static bool sanitizer_reports(struct bisect *bisect, const function_list *suspec
   SCOPED_LIST(string_list) logs = {0};
   file_list(bisect->arena, folder, "", &logs, IGNORE_ERROR);
   VECTOR_FOR_EACH(log, &logs)
-    if (read_sanitizer_log(bisect, suspects, flag, *log))
+    if (read_sanitizer_log(bisect, flag, *log))
       return true;
   return false;
 }
 
 // ---- All of them
+
+// Tries each kind on the suspects of the findings that have no cause yet.
+static void find_kinds(struct bisect *bisect, const function_list *suspects, bool is_clang) {
+  for (enum assumption each = 0; each < ASSUMPTIONS; each++) {
+    SCOPED_LIST(function_list) left = {0};
+    VECTOR_FOR_EACH(function, suspects)
+      if (!owner_of(bisect, *function)->cause.kind)
+        VECTOR_PUSH(&left, *function);
+    if (!find_sites(bisect, &left, each))
+      continue;
+    const struct kind *kind = &kinds[each];
+    struct bisect_cause cause = {
+        kind->name, kind->description,
+        .evidence = BISECT_TEXT("The failure goes away if %s. No flag or sanitizer confirms it.",
+                                kind->cure)};
+    if (each == ASSUMES_NOT_NULL) // unless the flag confirms the usual reason
+      cause.description = "a test for null is removed, because the pointer was already used, or "
+                          "comes from an allocation that the optimizer has left out";
+    if (is_clang && kind->flag)
+      confirm(bisect, suspects, kind, &cause);
+    VECTOR_FOR_EACH(finding, &bisect->findings)
+      if (finding->cause.kind && !finding->cause.evidence)
+        finding->cause = cause;
+  }
+}
+
+static bool sanitizers_know(const char *kind) {
+  return kind == kinds[ASSUMES_NO_OVERFLOW].name || kind == kinds[ASSUMES_INITIALIZED].name ||
+         kind == kinds[ASSUMES_ANY_VALUE].name || kind == kinds[ASSUMES_NOT_NULL].name;
+}
+
+static bool any_has_cause(const struct bisect *bisect) {
+  VECTOR_FOR_EACH(finding, &bisect->findings)
+    if (finding->cause.kind)
+      return true;
+  return false;
+}
+
+// They can find a cause, confirm one, or find the line of one that a flag has found.
+static bool needs_sanitizers(const struct bisect *bisect) {
+  VECTOR_FOR_EACH(finding, &bisect->findings)
+    if (sanitizers_know(finding->cause.kind) &&
+        (!finding->cause.confirmed_by || !finding->places.count))
+      return true;
+  return bisect->cause.kind ? sanitizers_know(bisect->cause.kind) : !any_has_cause(bisect);
+}
 
 void bisect_find_cause(struct bisect *bisect) {
   SCOPED_LIST(function_list) suspects = {0};
@@ -334,24 +439,17 @@ void bisect_find_cause(struct bisect *bisect) {
   bool is_clang = false;
   VECTOR_FOR_EACH(module, &bisect->new.modules)
     is_clang |= module->objects.count && map_get(&bisect->culprit_modules, module->key);
-  enum assumption found = 0;
-  while (found < ASSUMPTIONS && !find_sites(bisect, &suspects, found))
-    found++;
-  if (found < ASSUMPTIONS) {
-    const struct kind *kind = &kinds[found];
-    if (is_clang && kind->flag && confirm(bisect, &suspects, kind))
-      return;
+  find_kinds(bisect, &suspects, is_clang);
+  if (is_clang && !any_has_cause(bisect))
+    try_flags(bisect, &suspects);
+  if (is_clang && needs_sanitizers(bisect) &&
+      !sanitizer_reports(bisect, "-fsanitize=address,undefined"))
+    sanitizer_reports(bisect, "-fsanitize=memory");
+  if (any_has_cause(bisect))
     bisect->cause = (struct bisect_cause){
-        kind->name, kind->description,
-        .evidence = BISECT_TEXT("The failure goes away if %s. No flag or sanitizer confirms it.",
-                                kind->cure)};
-  } else if (is_clang && try_flags(bisect, &suspects) &&
-             strcmp(bisect->cause.kind, kinds[ASSUMES_STRICT_TYPES].name) == 0) {
-    return; // no sanitizer would find its line
-  }
-  if (is_clang && !sanitizer_reports(bisect, &suspects, "-fsanitize=address,undefined"))
-    sanitizer_reports(bisect, &suspects, "-fsanitize=memory");
-  if (!bisect->cause.kind)
+        .evidence =
+            "No cause was found in this function. It may only expose the fault of another."};
+  else if (!bisect->cause.kind)
     bisect->cause = (struct bisect_cause){
         .may_be_llvm_bug = true,
         .evidence = is_clang

@@ -165,5 +165,15 @@ void bisect_find_source_change(struct bisect *bisect) {
                      : "what the front end makes has changed, by a header, a flag or the compiler",
       .evidence = "The new module fails the test even with every optional pass skipped, so no pass "
                   "is to blame. The functions that are named are all those whose code differs "
-                  "before optimization."};
+                  "before optimization, in the order of the source."};
+  VECTOR_FOR_EACH(finding, &bisect->findings) {
+    size_t count = 0;
+    VECTOR_FOR_EACH(other, &bisect->findings)
+      count += other->module == finding->module;
+    finding->cause = bisect->cause;
+    if (count > 1)
+      finding->cause.description =
+          BISECT_TEXT("%s; this is one of %zu changed functions, and may not be the one at fault",
+                      bisect->cause.description, count);
+  }
 }

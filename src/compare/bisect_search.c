@@ -9,7 +9,8 @@
 enum { LARGEST_SET = 12 };
 
 #define INCONSISTENT                                                                               \
-  "no few %ss explain the failure. The test may be flaky, or depend on where things lie in "       \
+  "no small set of %ss explains the failure. The test may be flaky, or depend on where things "    \
+  "lie in "                                                                                        \
   "memory; try -fsanitize=address,undefined"
 
 // ---- The search for a set
@@ -91,7 +92,7 @@ static bool find_modules(struct bisect *bisect) {
       map_add(&bisect->culprit_modules, modules.items[i]->key);
       names = joined(bisect, names, bisect_module_name(bisect, modules.items[i]));
     }
-  bisect_log(bisect, "of %lld module%s, that takes %s", COUNTED(modules.count), names);
+  bisect_log(bisect, "the failure needs %s (of %lld module%s)", names, COUNTED(modules.count));
   return true;
 }
 
@@ -140,7 +141,7 @@ static bool find_functions(struct bisect *bisect) {
     }
   size_t count = functions.count - bisect->culprit_modules.count;
   if (count)
-    bisect_log(bisect, "of %lld function%s, it takes %s", COUNTED(count), names);
+    bisect_log(bisect, "the failure needs %s (of %lld function%s)", names, COUNTED(count));
   return true;
 }
 
@@ -249,8 +250,8 @@ static size_t find_last_run(struct bisect *bisect, const struct map *limits,
   if (!bisect_fails_in_runs(bisect, &plan, BISECT_CAREFUL_RUNS))
     return bisect_stop(bisect, INCONSISTENT, "pass run");
   bisect_add_finding(bisect, &bisect->new, run, bisect_report(bisect, &bisect->new, &plan));
-  bisect_log(bisect, "of %lld pass run%s, it takes those up to %s", COUNTED(runs->count),
-             run->texts[0]);
+  bisect_log(bisect, "it first fails after %s (of %lld pass run%s)", run->texts[0],
+             COUNTED(runs->count));
   return failing;
 }
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "compare/bisect.h"
 
 #include <inttypes.h>
@@ -45,12 +46,19 @@ static bool run_fails(struct bisect *bisect, struct contender *contender,
 bool bisect_test_fails(struct bisect *bisect, struct contender *contender, unsigned runs) {
   unsigned failures = 0, done = 0;
   const char *failure = NULL;
-  // A hang is dear to repeat, so it counts for two runs.
-  for (unsigned cost = 0; cost < runs; cost += 1 + contender->last.timed_out, done++)
-    if (run_fails(bisect, contender, NULL)) {
+  // A hang is slow to repeat, so it counts for two runs.
+  for (unsigned cost = 0; cost < runs; cost += 1 + contender->last.timed_out, done++) {
+    bool fails = run_fails(bisect, contender, NULL);
+    // Unless a hang is what we look for, the machine may only have stalled.
+    if (contender->last.timed_out && !bisect->failure_is_hang) {
+      fails = run_fails(bisect, contender, NULL);
+      cost += 2 * contender->last.timed_out;
+    }
+    if (fails) {
       failures++;
       failure = describe_end(bisect, &contender->last);
     }
+  }
   if (failures && failures < done)
     bisect_stop(
         bisect,
@@ -103,16 +111,32 @@ static bool measure_slowdown(struct bisect *bisect, struct contender *good, cons
 
 // ---- The journal
 
-static void open_journal(struct bisect *bisect) {
+static uint64_t stamp_if_file(struct bisect *bisect, const char *word, uint64_t hash) {
+  const char *path = path_resolve(bisect->arena, bisect->test.folder, word);
+  return file_is_regular(path) ? file_stamp(path, hash) : hash;
+}
+
+// A word of the test may name a script or an input, or be a shell command that names some.
+static uint64_t hash_test_word(struct bisect *bisect, const char *word, uint64_t hash) {
+  hash = stamp_if_file(bisect, word, map_hash_string(word, hash));
+  char *rest = arena_string(bisect->arena, word);
+  for (char *at = rest; (at = strpbrk(at, ";&|<>()`="));)
+    *at = ' ';
+  for (const char *inner; (inner = words_next(&rest, WORDS_GNU));)
+    hash = stamp_if_file(bisect, inner, hash);
+  return hash;
+}
+
+// `given_limit_ns` is the user's --timeout, or 0.
+static void open_journal(struct bisect *bisect, uint64_t given_limit_ns) {
   const struct scratch_tree *tree = &bisect->new.whole.contender.tree;
   uint64_t name = map_mix(build_programs(tree).fingerprint, bisect->is_by_time);
   name = map_hash_string(bisect->new.build.command, map_hash_string(bisect->test.folder, name));
   if (bisect->old.build.command)
     name = file_stamp(bisect->old.recording.name, name);
-  for (const char *const *word = bisect->test.words; *word; word++) { // the test may be a script
-    const char *path = path_resolve(bisect->arena, bisect->test.folder, *word);
-    name = map_hash_string(*word, file_is_regular(path) ? file_stamp(path, name) : name);
-  }
+  name = map_mix(name, given_limit_ns);
+  for (const char *const *word = bisect->test.words; *word; word++)
+    name = hash_test_word(bisect, *word, name);
   const char *cache = cache_folder(bisect->arena);
   if (!cache || !file_make_folders(BISECT_TEXT("%s/bisect", cache), 0700, IGNORE_ERROR))
     return;
@@ -192,9 +216,11 @@ bool bisect_check_ends(struct bisect *bisect, struct contender *good, const char
       return bisect_stop(bisect, "the test passes, so there is nothing to find. It must exit with "
                                  "a code other than 0, crash or hang when the program is wrong");
     bisect->failure = describe_end(bisect, &bad->last);
+    bisect->failure_is_hang = bad->last.timed_out;
   }
   map_put(&bisect->verdicts, plan_hash(&(struct plan){0}), FAILED);
-  bisect_log(bisect, "the test %s, but not %s", bisect->failure, good_name);
-  open_journal(bisect);
+  bisect_log(bisect, "the test %s; it %s %s", bisect->failure,
+             bisect->is_by_time ? "is fast" : "passes", good_name);
+  open_journal(bisect, chooses_limit ? 0 : bisect->test.limit_ns);
   return !bisect->has_stopped;
 }

@@ -87,7 +87,7 @@ def test_recorded_build_is_bisected_and_left_alone(project):
     assert done.stdout.startswith("bisect/aliasing.c:19, in reset: the same memory is accessed")
     assert "With -fno-strict-aliasing the test passes." in done.stdout
     assert re.search(r"^  - +%\w+ = load i16", done.stdout, re.M)
-    assert "of 2 modules, that takes bisect/aliasing.c" in done.stderr
+    assert "the failure needs bisect/aliasing.c (of 2 modules)" in done.stderr
 
     # LLVM's own bisection, which has only this one module to count in, blames the same pass.
     def compile_up_to(limit):
@@ -150,6 +150,71 @@ def test_two_functions_that_fail_only_together(project):
     assert found == [("b.c", "b", 2), ("d.c", "d", 2)] and all(row["pass"] for row in rows)
 
 
+def write_program(project, library, check):
+    project.write("lib.c", library)
+    project.write("check.c", check)
+    lay_out(project, "lib", "check")
+
+
+@pytest.mark.matrix
+def test_unrelated_sanitizer_report_does_not_replace_the_cause(project):
+    write_program(
+        project,
+        "int f(int *restrict a, int *restrict b, const char *bytes) {\n"
+        "  int tag = *(const int *)(bytes + 1);\n  *a = 1;\n  *b = 2;\n  return *a + tag;\n}\n",
+        "int f(int *, int *, const char *);\n_Alignas(8) char z[16];\n"
+        "int check(int x) { return f(&x, &x, z) != 2; }\n",
+    )
+    row = only_row(project, "--with", "make")
+    assert (row["kind"], row["confirmed_by"]) == ("aliasing", None)
+    assert "the parameter" in [line["role"] for line in row["lines"]]
+
+
+@pytest.mark.matrix
+def test_each_culprit_gets_its_own_cause(project):
+    write_program(
+        project,
+        "int a(int x) { return x + 1 > x; }\n"
+        "int b(int c) {\n  int r;\n  if (c) r = 42;\n  return r;\n}\n",
+        "int a(int), b(int);\nint check(int x) { return (b(0) == 42) & a(0x7ffffffe + x); }\n",
+    )
+    rows = bisect(project, "--with", "make")["rows"]
+    assert {r["function"]: r["kind"] for r in rows} == {
+        "a": "signed-overflow",
+        "b": "uninitialized",
+    }
+
+
+@pytest.mark.matrix
+def test_allocation_that_fails_is_no_undefined_behaviour(project):
+    write_program(
+        project,
+        "#include <stdlib.h>\nint fits(unsigned long n) {\n"
+        "  void *p = malloc(n);\n  int ok = p != 0;\n  free(p);\n  return ok;\n}\n",
+        "int fits(unsigned long);\nint check(int one) { return fits(-1ul / 2); }\n",
+    )
+    row = only_row(project, "--with", "make")
+    assert (row["function"], row["line"], row["confirmed_by"]) == ("fits", 4, None)
+    assert "allocation that the optimizer has left out" in row["cause"]
+
+
+@pytest.mark.matrix
+def test_one_stall_is_no_verdict(project):
+    lay_out(project, "bisect/null")
+    # The first ten runs check the two ends. This stalls in the next one that would pass.
+    test = (
+        "n=$XDG_CACHE_HOME/optscope/n; echo >>$n; ./app || exit 1;"
+        " [ $(wc -l <$n) -le 10 ] || [ -e $n.stalled ] || { : >$n.stalled; sleep 60; }"
+    )
+    row = only_row(
+        project, "--with", "make", "--timeout", "2", "--repro", "bug", test=["sh", "-c", test]
+    )
+    assert (project / project.env["XDG_CACHE_HOME"] / "optscope/n.stalled").exists()
+    assert (row["function"], row["kind"]) == ("describe", "null-check")
+    report = (project / "bug/report.md").read_text()
+    assert "may miscompile" not in report and "fno-delete-null-pointer-checks" in report
+
+
 def test_tests_that_cannot_be_bisected(project):
     lay_out(project, "bisect/null")
     for test, complaint in [
@@ -186,7 +251,9 @@ def test_resumes_and_compiles_only_what_changed(project):
     compiles = project / f"{cache}/compiles"
     build = f"make >>{compiles}"
     # This test waits in the first trial of the search for the pass.
-    test = f"[ -e {cache}/go ] || [ $(grep -c null.c {compiles}) -lt 7 ] || sleep 60; ./app"
+    # It names its files by a variable, since a change of a named file would start the search again.
+    test = "c=$XDG_CACHE_HOME/optscope; [ -e $c/go ] || [ $(grep -c null.c $c/compiles) -lt 7 ]"
+    test += " || sleep 60; ./app"
     words = ["bisect", "--with", build, "--timeout", "100", "--json", "--", "sh", "-c", test]
     first = project.start([OPTSCOPE, *words], stderr=subprocess.PIPE, text=True)
     wait_for(lambda: compiles.exists() and compiles.read_text().count("null.c") >= 7)

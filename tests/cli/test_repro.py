@@ -95,8 +95,8 @@ def test_without_the_tools_it_says_what_was_not_done(project):
 
 def test_a_quick_pass_is_not_reduced(project):
     project.record("clang-22 -O2 -c loops.c")
-    done = project.optscope("repro", "dot", "--pass", "adce", "--reduce", status=2)
-    assert "there is nothing to reduce" in done.stderr
+    done = project.optscope("repro", "dot", "--pass", "adce", "--reduce", "-d", "a/b", status=2)
+    assert "there is nothing to reduce" in done.stderr and not (project / "a").exists()
 
 
 # These only make a function long.

@@ -27,6 +27,10 @@ static void print_row(struct row_sink *sink, const struct value *row) {
   const char *module = row[BISECTED_MODULE].text, *function = row[BISECTED_FUNCTION].text;
   const char *file = row[BISECTED_FILE].text, *holder = row[BISECTED_INLINED_INTO].text;
   const char *cause = row[BISECTED_CAUSE].text, *phase = row[BISECTED_PHASE].text;
+  if (printer->evidence && strcmp(printer->evidence, row[BISECTED_EVIDENCE].text) != 0) {
+    output_line(stdout, "%s", printer->evidence); // that of the rows above
+    putchar('\n');
+  }
   fputs(colour_code(printer->colour, BOLD), stdout);
   output_line(stdout, "%s%s%s",
               file ? SAY("%s:%lld", file, (long long)row[BISECTED_LINE].integer) : module,
@@ -54,12 +58,14 @@ static void log_step(const char *line) {
 }
 
 static bool write_reproducer(struct request *request, struct database *recording,
-                             const struct culprit *culprit, const char *failure) {
+                             const struct culprit *culprit, const char *failure,
+                             const char *source_fault) {
   const char *summary;
   struct repro_request repro = {.folder = request_text_or(request, "repro", DEFAULT_REPRODUCER),
                                 .rules = {.force = request_text(request, "force") != NULL},
                                 .replay = request_replay(request),
-                                .miscompile = failure};
+                                .miscompile = failure,
+                                .source_fault = source_fault};
   return export_repro(recording, culprit, &repro, &summary, &request->notes, request->error);
 }
 
@@ -92,5 +98,5 @@ static int run(struct asking *asking) {
 const struct text_form text_form_bisect = {
     "bisect",
     (const struct parameter[]){
-        {"quiet", .help = "do not report each step", .letter = 'q'}, COLOUR_PARAMETER, {0}},
+        {"quiet", .help = "do not report progress", .letter = 'q'}, COLOUR_PARAMETER, {0}},
     .run = run};

@@ -1,11 +1,14 @@
 #include "front/export/repro.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "front/export/hidden_values.h"
 #include "front/export/markdown.h"
 #include "front/export/repro_command.h"
 #include "front/export/repro_trial.h"
+
+#include <unistd.h>
 
 #define SAY(...) arena_format(&repro->notes->arena, __VA_ARGS__)
 
@@ -26,7 +29,7 @@ struct repro {
   int64_t runs, chosen_run;
   struct map unit_runs; // the number of runs so far on each loop or function
   int64_t chosen_place; // which run on its loop or function the chosen one is, from 1
-  uint64_t longest_ns;
+  uint64_t chosen_ns;   // its time in the replay; 0 if it did not end there
   bool latest_ended;
 
   // What the script runs, once the replay has ended. The texts have no hidden values.
@@ -36,7 +39,8 @@ struct repro {
   struct repro_trial trial;
 };
 
-static void choose_latest(struct repro *repro) {
+static void choose_latest(struct repro *repro, uint64_t cpu_ns) {
+  repro->chosen_ns = cpu_ns;
   repro->chosen = repro->latest;
   repro->chosen_run = repro->runs;
   repro->chosen_place = (int64_t)map_get(&repro->unit_runs, map_hash_string(repro->latest.unit, 0));
@@ -57,10 +61,9 @@ static bool visit(struct dump_visitor *visitor, const struct dump_event *event,
     map_count(&repro->unit_runs, unit);
   } else if (event->head.event != LOG_DUMP_ENTER) {
     repro->latest_ended = true;
-    if (event->head.cpu_ns >= repro->longest_ns && repro->latest.text.length) {
-      repro->longest_ns = event->head.cpu_ns;
-      choose_latest(repro);
-    }
+    if ((repro->culprit->run || event->head.cpu_ns >= repro->chosen_ns) &&
+        repro->latest.text.length)
+      choose_latest(repro, event->head.cpu_ns);
   }
   return true;
 }
@@ -126,7 +129,7 @@ static bool keep_texts(struct dump_visitor *visitor, struct error *error) {
   const struct rerun *job = &repro->replay.job;
   // The replay ends before the run that is wanted, or in one that crashes it.
   if (repro->runs && !repro->latest_ended)
-    choose_latest(repro);
+    choose_latest(repro, 0);
   repro->is_codegen = repro->chosen.stage == LOG_CODEGEN;
   repro->is_found =
       repro->chosen.text.length && (repro->is_codegen || repro->chosen.pipeline_name[0]);
@@ -219,9 +222,15 @@ static void append_report(struct buffer *out, struct repro *repro) {
                "SELECT printf('%s', host) FROM process WHERE id = ?", replay->process);
   const char *triple = replay_value(replay, "triple");
   buffer_append_string(out, "# ");
-  markdown_append_text(
-      out, SAY("%s %s", trial->pass,
-               trial->check == REPRO_CONFIRMED ? titles[trial->fault] : "(not reproduced)"));
+  const char *source_fault = repro->request->source_fault;
+  markdown_append_text(out, SAY("%s %s", trial->pass,
+                                trial->check != REPRO_CONFIRMED ? "(not reproduced)"
+                                : source_fault ? "exposes a likely fault in the source"
+                                               : titles[trial->fault]));
+  if (source_fault) {
+    buffer_append_string(out, "\n\nThis is probably not a bug of LLVM: ");
+    markdown_append_text(out, source_fault);
+  }
   buffer_append_string(out, "\n\nIn the build: ");
   markdown_append_text(out, repro->summary);
   buffer_append_string(out, ".\n\nWith this command: ");
@@ -268,9 +277,8 @@ static int64_t time_in_build(const struct repro *repro) {
     return MAX(culprit->self_ns, SQL_RUN(repro->replay.recording,
                                          "SELECT max(cpu_ns) FROM interruption WHERE module_id = ?",
                                          culprit->module));
-  return repro->is_codegen ? culprit->self_ns
-         : culprit->run    ? 0
-                           : culprit->self_ns / MAX(culprit->runs, 1);
+  // The recording has only the sum of the runs, so the time of one is taken from the replay.
+  return repro->is_codegen ? culprit->self_ns : MIN((int64_t)repro->chosen_ns, culprit->self_ns);
 }
 
 static bool write_folder(struct repro *repro, struct error *error) {
@@ -330,15 +338,27 @@ static bool add_files(struct repro *repro, const char *folder, struct error *err
           add_file(repro, folder, "result.s", error));
 }
 
+// Lists the folder and its parents, as far as they do not exist yet.
+static void list_new_folders(struct arena *arena, const char *folder, string_list *folders) {
+  while (access(folder, F_OK) != 0 &&
+         (!folders->count || strcmp(*VECTOR_LAST(folders), folder) != 0)) {
+    VECTOR_PUSH(folders, folder);
+    folder = path_folder(arena, folder);
+  }
+}
+
 bool export_repro(struct database *database, const struct culprit *culprit,
                   const struct repro_request *request, const char **summary,
                   struct row_notes *notes, struct error *error) {
+  // The replay makes a run that was asked for, to time it, unless that may never end.
+  bool may_not_end =
+      SQL_RUN(database, "SELECT 1 FROM interruption WHERE module_id = ?", culprit->module);
   struct settings settings = {
       .collect = COLLECT_DUMPS,
       .ir.symbols = {culprit->symbol ? map_hash_string(culprit->symbol, 0) : 0},
       .dump = {.scope = DUMP_EXTRACT,
                .last_run = (uint32_t)(culprit->run ? culprit->run : culprit->runs),
-               .ends_before = culprit->run != 0}};
+               .ends_before = culprit->run && may_not_end}};
   snprintf(settings.dump.before, sizeof settings.dump.before, "%s", culprit->pass);
   snprintf(settings.dump.after, sizeof settings.dump.after, "%s", culprit->pass);
   struct repro repro = {{visit, keep_texts},
@@ -351,12 +371,16 @@ bool export_repro(struct database *database, const struct culprit *culprit,
   repro.replay.visitor = &repro.visitor;
   if (!request->keeps_commands)
     hidden_values_load(&repro.hidden, database);
+  SCOPED_LIST(string_list) new_folders = {0};
+  list_new_folders(&notes->arena, request->folder, &new_folders);
   bool written = rerun_identify(&repro.replay.job, error) &&
                  add_files(&repro, request->folder, error) && rerun_run(&repro.replay.job, error) &&
                  write_folder(&repro, error) && output_files_commit(&repro.files, error);
   hidden_values_warn(&repro.hidden, notes);
   hidden_values_free(&repro.hidden);
   output_files_free(&repro.files);
+  for (size_t i = 0; !written && i < new_folders.count; i++)
+    rmdir(new_folders.items[i]);
   *summary = repro.summary;
   map_free(&repro.unit_runs);
   repro_trial_free(&repro.trial);

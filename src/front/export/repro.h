@@ -21,8 +21,9 @@ struct repro_request {
   struct output_rules rules;
   bool keeps_commands; // see hidden_values.h
   struct replay_options replay;
-  // For a miscompile: a sentence on what goes wrong after the pass. NULL for any other reproducer.
+  // For a miscompile: a clause on what goes wrong after the pass. NULL for any other reproducer.
   const char *miscompile;
+  const char *source_fault; // what is likely wrong in the source, and the evidence; may be NULL
   bool reduces;
   struct repro_outcome *outcome; // is set, unless it is NULL
 };

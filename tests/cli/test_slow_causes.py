@@ -162,14 +162,14 @@ def test_debug_records_are_counted(project):
 def test_the_schedule(project):
     """A compile waits at an #include of a pipe until the script feeds it."""
     need_llvm(22)
-    project.write("quick.c", "int quick;\n")
-    project.write("late.c", '#include "pipe.h"\n')
-    project.run("mkfifo pipe.h")
-    compile_ = "clang-22 -c {0}.c -o {0}{1}.o"
+    for name in ("first", "second", "late"):
+        project.write(f"{name}.c", f'#include "{name}.h"\n')
+    project.run("mkfifo first.h second.h late.h")
     project.write(
         "build.sh",
-        f"{compile_.format('quick', 1)} & {compile_.format('quick', 2)}; wait; sleep 1\n"
-        f"{compile_.format('late', '')} & exec 3> pipe.h; sleep 1; exec 3>&-; wait; sleep 1\n",
+        "clang-22 -c first.c & clang-22 -c second.c & exec 3> first.h 4> second.h\n"
+        "exec 3>&- 4>&-; wait; sleep 1\n"
+        "clang-22 -c late.c & exec 3> late.h; sleep 1; exec 3>&-; wait; sleep 1\n",
     )
     project.record("sh build.sh", "--collect", "+frontend")
     rows = changes(project, "schedule", "--try", "0")

@@ -208,8 +208,9 @@ static void try_best(struct inquiry *inquiry, int64_t tries) {
     struct row row = {change, .is_measured = true};
     struct error error;
     if (build_trials_try(trials, &inquiry->survey, change, &row.saving_ns, &error)) {
-      build_trials_log(trials,
-                       TEXT("saves %s: %s", text_duration(row.saving_ns).text, change->advice));
+      build_trials_log(trials, TEXT("saves %.0f%%: %s",
+                                    100 * cost_share(&inquiry->survey.cost, row.saving_ns),
+                                    change->advice));
       VECTOR_PUSH(&inquiry->measured, row);
       take(inquiry, change, row.saving_ns);
     } else if (!scratch_signal()) {
@@ -232,6 +233,12 @@ static void estimate_rest(struct inquiry *inquiry) {
 
 // ---- The answer
 
+// A machine is only ever slowed down, so times are given at the best speed that any build saw.
+static int64_t shown_time(const struct inquiry *inquiry, int64_t ns) {
+  double slowness = inquiry->trials.least_slowness;
+  return slowness > 0 && slowness < 1 ? (int64_t)((double)ns * slowness) : ns;
+}
+
 static void send_row(struct inquiry *inquiry, const struct row *row) {
   const struct build_change *change = row->change;
   SCOPED(buffer) patch = {0}, edit = {0};
@@ -241,7 +248,7 @@ static void send_row(struct inquiry *inquiry, const struct row *row) {
   json_append_member(&edit, "patch", text);
   buffer_append_string(&edit, ", \"flags\": []}");
   struct value values[BUILD_COLUMNS] = {
-      [BUILD_SAVING_NS] = value_integer(row->saving_ns),
+      [BUILD_SAVING_NS] = value_integer(shown_time(inquiry, row->saving_ns)),
       [BUILD_SHARE] = value_real(cost_share(&inquiry->survey.cost, row->saving_ns)),
       [BUILD_WALL_NS] = value_id(change->wall_ns),
       [BUILD_MEASURED] = value_boolean(row->is_measured),
@@ -293,7 +300,8 @@ static const char *make_patch(struct inquiry *inquiry) {
   VECTOR_FOR_EACH(row, &inquiry->measured) {
     splices_merge(&splices, &row->change->splices);
     patch_wrap_comment(inquiry->arena,
-                       TEXT("Saves %s (%s): %s.", text_duration(row->saving_ns).text,
+                       TEXT("Saves %s (%s): %s.",
+                            text_duration(shown_time(inquiry, row->saving_ns)).text,
                             location_of(inquiry, row->change), row->change->advice),
                        &lines);
     if (row->change->promise)
@@ -317,14 +325,14 @@ static const char *name_files(struct inquiry *inquiry) {
 
 static void summarize(struct inquiry *inquiry, const char *folder) {
   struct request *request = inquiry->request;
-  int64_t measured_ns = 0, build_ns = inquiry->survey.build_ns;
+  int64_t measured_ns = 0, build_ns = shown_time(inquiry, inquiry->survey.build_ns);
   VECTOR_FOR_EACH(row, &inquiry->measured)
-    measured_ns += row->saving_ns;
+    measured_ns += shown_time(inquiry, row->saving_ns);
   request->notes.title =
       TEXT("The build takes %s of CPU time. %s", text_duration(build_ns).text,
            measured_ns                ? TEXT("The measured changes save %s of that (%.0f%%).",
                                              text_duration(measured_ns).text,
-                                             100 * cost_share(&inquiry->survey.cost, measured_ns))
+                                             100.0 * (double)measured_ns / (double)MAX(build_ns, 1))
            : inquiry->estimated.count ? "No saving below was measured."
                                       : "No change was found that saves 1% of that.");
   request_put(request, "build_ns", value_integer(build_ns));

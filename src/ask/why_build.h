@@ -52,8 +52,9 @@ struct build_trials {
   // The build with the changes that were kept.
   struct scratch_tree tree;
   struct ledger ledger;
-  splice_list splices; // those in the tree, sorted
-  bool shares_headers; // one of them lets a file see headers that it does not include
+  splice_list splices;   // those in the tree, sorted
+  double least_slowness; // of any trial, against the first build; at most 1
+  bool shares_headers;   // one of them lets a file see headers that it does not include
 };
 
 void build_trials_log(struct build_trials *trials, const char *line);

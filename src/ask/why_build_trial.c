@@ -135,6 +135,7 @@ bool build_trials_start(struct build_trials *trials, bool is_local, struct error
     map_put(&trials->first_by_process, (uint64_t)entry->process, (uintptr_t)entry);
   }
   trials->ledger.outside_ns = trials->first.outside_ns;
+  trials->least_slowness = 1;
   trials->sources_stamp = build_stamp_sources(&trials->recording);
   build_trials_log(trials, TEXT("without any change, the compilers take %s of CPU time",
                                 text_duration(ledger_total(&trials->first)).text));
@@ -210,6 +211,7 @@ static bool build_with_repairs(struct trial *trial, struct error *error) {
   enum { MOST_REPAIRS = 6 };
   struct build_change *change = trial->change;
   for (int repairs = 0; write_edits(trial, error); repairs++) {
+    trial->rebuilt.outside_ns = 0; // the links are in the last round
     if (rebuild(trial->trials, &trial->tree, &trial->rebuilt, error)) {
       if (change->needs_cache)
         ledger_free(&trial->rebuilt);
@@ -320,6 +322,17 @@ static bool run_control(struct trial *trial, struct error *error) {
   return true;
 }
 
+// A shared machine may be a quarter slower in one minute than in the next. A change that leaves the
+// functions alone shows that, and its times are then scaled to the speed of the first build.
+static void correct_for_speed(struct trial *trial) {
+  struct build_trials *trials = trial->trials;
+  double slowness = ledger_slowness(&trials->first, &trial->rebuilt);
+  VECTOR_FOR_EACH(entry, &trial->rebuilt.entries)
+    entry->cpu_ns = (int64_t)((double)entry->cpu_ns / slowness);
+  trial->rebuilt.outside_ns = (int64_t)((double)trial->rebuilt.outside_ns / slowness);
+  trials->least_slowness = MIN(trials->least_slowness, slowness);
+}
+
 // Whether the build no longer has a claimed compile that did not run again.
 static bool is_gone(const struct trial *trial, const struct ledger_entry *entry) {
   return ledger_find(&trial->claimed, entry->key) &&
@@ -349,17 +362,20 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
   }
   if (!trial.rebuilt.entries.count)
     return error_set(error, "the build compiled nothing after this edit");
+  if (shares_headers(change) && !needs_control(survey, change))
+    correct_for_speed(&trial);
   SCOPED(ledger) ledger = {0};
   VECTOR_FOR_EACH(entry, &trials->ledger.entries)
     if (!is_gone(&trial, entry))
       ledger_put(&ledger, *entry);
   VECTOR_FOR_EACH(entry, &trial.rebuilt.entries)
     ledger_put(&ledger, *entry);
-  // The time of other programs, such as the linker, can be compared only if all was built again.
-  // And not under CMake or Meson, which configure once more after an edit.
+  // A trial may not repeat every link, and so less time in other programs is a saving only if cargo
+  // has built all again. More time is a loss in any case, as when LTO gets more to do.
   bool is_whole =
       trials->build.cargo_profile && ledger.entries.count == trial.rebuilt.entries.count;
-  ledger.outside_ns = (is_whole ? trial.rebuilt : trials->ledger).outside_ns;
+  ledger.outside_ns = is_whole ? trial.rebuilt.outside_ns
+                               : MAX(trials->ledger.outside_ns, trial.rebuilt.outside_ns);
   *saving_ns = ledger_total(&trials->ledger) + trials->ledger.outside_ns - ledger_total(&ledger) -
                ledger.outside_ns;
   if (!survey_is_worth(survey, *saving_ns) ||

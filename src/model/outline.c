@@ -235,6 +235,12 @@ static void declare(struct reader *reader, struct token name, bool is_class) {
                                                     (int)key.length, key.text, (int)name.length,
                                                     name.text, scope.closing)
                                      : NULL});
+  // The standard library's `ostream` is `basic_ostream<char>`.
+  size_t prefix = strlen("basic_");
+  if (is_class && name.length > prefix && text_after(name.text, "basic_"))
+    VECTOR_PUSH(&reader->outline->declared,
+                (struct declared_name){map_hash(name.text + prefix, name.length - prefix, 0),
+                                       .is_local = true});
   statement->is_named = true;
 }
 
@@ -305,6 +311,9 @@ static void look_for_name(struct reader *reader, struct token mark) {
     return;
   if (current_scope(reader).is_enum && is_mark(mark, ",=}"))
     declare(reader, reader->previous, false);
+  else if (statement->class_key.kind && statement->is_template && is_mark(mark, "<") &&
+           !reader->wants_all_mentions) // std::function is defined only by a specialization
+    declare(reader, reader->previous, true);
   else if (is_type && is_mark(mark, "{:") && statement->last_name.kind)
     declare(reader, statement->last_name, true);
   else if (!is_mark(mark, "(=;[,{") || statement->words < 2 ||

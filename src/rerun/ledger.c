@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "binary/elf.h"
+#include "wire/log_format.h"
 
 #define CONSTRUCTOR "__cxx_global_var_init"
 
@@ -11,6 +12,7 @@ void ledger_free(struct ledger *ledger) {
   ledger->outside_ns = 0;
   VECTOR_FREE(&ledger->entries);
   map_free(&ledger->numbers);
+  map_free(&ledger->function_ns);
 }
 
 struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t key) {
@@ -46,6 +48,19 @@ static void read_code(struct ledger_entry *entry, struct database *recording) {
               "SELECT 1 FROM headers WHERE header GLOB '*/iostream' AND module_id ="
               " (SELECT min(id) FROM module WHERE process_id = ?)",
               entry->process);
+}
+
+static void read_function_times(struct ledger *ledger, struct database *recording,
+                                int64_t process) {
+  SQL_FOR_EACH(row, recording,
+               "SELECT text, instructions_before, instructions_after, self_ns FROM module m"
+               " JOIN function ON module_id = m.id JOIN symbol s ON s.id = symbol_id"
+               " WHERE process_id = ? AND linkage = ? AND self_ns > 0",
+               process, LOG_EXTERNAL)
+    map_put(&ledger->function_ns,
+            map_mix(hash_function(column_text(row, 0), column_integer(row, 1)),
+                    (uint64_t)column_integer(row, 2)),
+            (uint64_t)column_integer(row, 3));
 }
 
 // Those that decide what the code is, in any order.
@@ -90,12 +105,26 @@ void ledger_read(struct ledger *ledger, struct database *recording, bool wants_c
         .cpu_ns = column_integer(row, CPU_NS)};
     if (wants_code && strcmp(entry.host, "clang") == 0) {
       read_code(&entry, recording);
+      read_function_times(ledger, recording, entry.process);
       entry.flags = hash_flags(arena, column_text(row, FRONTEND_COMMAND));
     }
     const struct ledger_entry *earlier = ledger_find(ledger, entry.key);
     entry.cpu_ns += !map_add(&seen, entry.key) && earlier ? earlier->cpu_ns : 0;
     ledger_put(ledger, entry);
   }
+}
+
+double ledger_slowness(const struct ledger *old, const struct ledger *new) {
+  enum { FEWEST_FUNCTIONS = 100 };
+  double old_ns = 0, new_ns = 0;
+  size_t count = 0;
+  MAP_FOR_EACH(function, &new->function_ns) {
+    uint64_t ns = map_get(&old->function_ns, function->key);
+    count += ns > 0;
+    old_ns += (double)ns;
+    new_ns += ns ? (double)function->value : 0;
+  }
+  return count < FEWEST_FUNCTIONS ? 1 : new_ns / old_ns;
 }
 
 // ---- Comparing code

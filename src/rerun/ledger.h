@@ -21,8 +21,9 @@ struct ledger_entry {
 // All zeros is empty.
 struct ledger {
   VECTOR(struct ledger_entry) entries;
-  struct map numbers; // by key
-  int64_t outside_ns; // in other programs, such as the linker
+  struct map numbers;     // by key
+  struct map function_ns; // for clang, by the name and sizes of each external function
+  int64_t outside_ns;     // in other programs, such as the linker
 };
 
 // Puts in the compiles of a recording, with their strings in `arena`. `code`, `flags` and
@@ -34,6 +35,10 @@ void ledger_free(struct ledger *ledger);
 struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t key); // or NULL
 void ledger_put(struct ledger *ledger, struct ledger_entry entry);
 int64_t ledger_total(const struct ledger *ledger); // without `outside_ns`
+
+// How many times as long LLVM took in `new` as in `old`, on the functions that both have unchanged.
+// That tells how fast the machine was. 1 if those are too few.
+double ledger_slowness(const struct ledger *old, const struct ledger *new);
 
 bool ledger_has_same_functions(const struct ledger_entry *old, const struct ledger_entry *new);
 

@@ -155,6 +155,20 @@ def test_an_include_goes_where_it_is_needed(project, case):
 
 
 @pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("header", "member"), [("functional", "function<int()>"), ("sstream", "ostringstream")]
+)
+def test_a_class_of_the_standard_library_counts_as_used(project, header, member):
+    project.write("a.h", f"#pragma once\n#include <ostream>\n#include <{header}>\n")
+    project.write("a.h", (project / "a.h").read_text() + f"struct A {{ std::{member} m; }};\n")
+    project.write("b.cpp", '#include "a.h"\nA *a;\n')
+    project.record([CXX, "-c", "b.cpp"], "--collect", "+frontend")
+    assert any(header in row["header"] for row in project.json("top", "--includes")["rows"])
+    rows = why_build(project, "--kind", "include", "--try", "0")["rows"]
+    assert not any(header in row["advice"] for row in rows)
+
+
+@pytest.mark.matrix
 def test_the_constructor_of_iostream_may_go(project):
     write_program(project, {}, {"a": ("#include <iostream>", "7")})
     project.record(MAKE)

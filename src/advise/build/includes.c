@@ -69,10 +69,13 @@ static void find_lost_names(const struct include_graph *graph, const struct tran
         VECTOR_INTERN(lost, &numbers, name.declared->name, name);
     }
   }
-  for (size_t i = 0; lost->count && i < after.count; i++)
-    VECTOR_FOR_EACH(declared, &graph_file_of(graph, unit, after.items[i])->outline.declared)
-      if (map_get(&numbers, declared->name))
+  for (size_t i = 0; lost->count && i < after.count; i++) {
+    const struct graph_file *file = graph_file_of(graph, unit, after.items[i]);
+    bool only_announces = file->is_foreign && strstr(file->path, "fwd"); // as <iosfwd> does
+    VECTOR_FOR_EACH(declared, &file->outline.declared)
+      if (!only_announces && map_get(&numbers, declared->name))
         lost->items[map_get(&numbers, declared->name) - 1].file = NULL;
+  }
   size_t kept = 0;
   VECTOR_FOR_EACH(name, lost)
     if (name->file)

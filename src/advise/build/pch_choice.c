@@ -172,6 +172,25 @@ static void pick_entries(const struct chooser *chooser, struct pch_choice *choic
   choice->making_ns = (int64_t)making;
 }
 
+// Whether the unit meets a chosen file that tests a macro of `definer` only after that.
+static bool defines_in_time(const struct chooser *chooser, const struct pch_choice *choice,
+                            const struct translation_unit *unit, uint32_t definer) {
+  SCOPED_LIST(number_list) order = {0};
+  unit_walk(unit, 0, NO_SITE, &order);
+  bool is_after = false;
+  VECTOR_FOR_EACH(node, &order) {
+    uint32_t file = unit->nodes.items[*node].file;
+    is_after |= file == definer;
+    if (!is_after || !map_get(&choice->files, file))
+      continue;
+    VECTOR_FOR_EACH(name, &file_at(chooser, definer)->outline.declared)
+      if (name->is_macro &&
+          map_get(&file_at(chooser, file)->outline.mentions, name->name) & MENTION_TESTED)
+        return true;
+  }
+  return false;
+}
+
 // Removes the users that define a macro which the chosen files test. False if there are none.
 static bool remove_configuring(const struct chooser *chooser, struct pch_choice *choice) {
   SCOPED(map) tested = {0}, verdicts = {0};
@@ -183,7 +202,8 @@ static bool remove_configuring(const struct chooser *chooser, struct pch_choice 
     VECTOR_FOR_EACH(node, &(*user)->unit->nodes) {
       const struct graph_file *file = file_at(chooser, node->file);
       configures |= !file->is_foreign && !map_get(&choice->files, node->file) &&
-                    MAP_CACHED(&verdicts, node->file, 1 + defines_any(file, &tested)) > 1;
+                    MAP_CACHED(&verdicts, node->file, 1 + defines_any(file, &tested)) > 1 &&
+                    defines_in_time(chooser, choice, (*user)->unit, node->file);
     }
     if (!configures)
       choice->users.items[kept++] = *user;

@@ -200,6 +200,12 @@ static bool repair(struct build_survey *survey, struct build_change *change, con
                        compiles_share_target(plan->compiles[i], plan->compiles[j])))
           plan->compiles[j]->group = 0;
     }
+  // A linker's error names the object of a group.
+  for (size_t i = 0; !failed.count && i < plan->count; i++) {
+    const char *name = arena_format(survey->arena, "(unity_group_%u_", plan->compiles[i]->group);
+    is_changed |= strstr(output, name) != NULL;
+    plan->compiles[i]->group = strstr(output, name) ? 0 : plan->compiles[i]->group;
+  }
   qsort(plan->compiles, plan->count, sizeof(struct compile *), by_group);
   write_change(survey, change);
   return is_changed && change->splices.count;

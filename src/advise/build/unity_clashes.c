@@ -69,9 +69,11 @@ static bool is_always_linked(struct build_survey *survey, const struct compile *
   VECTOR_FOR_EACH(word, &compile->unit->arguments)
     if (text_ends_with(*word, "_EXPORTS") && text_after(*word, compile->target))
       return true;
-  return has_main(compile) ||
-         file_is_regular(arena_format(survey->arena, "%.*s/%s", (int)(cmake - object), object,
-                                      compile->target));
+  // An archive may have main() too, as that of a test framework does.
+  const char *folder = arena_copy(survey->arena, object, (size_t)(cmake - object));
+  return file_is_regular(arena_format(survey->arena, "%s/%s", folder, compile->target)) ||
+         file_is_regular(
+             arena_format(survey->arena, "%s/bin/%s", compile->unit->directory, compile->target));
 }
 
 // The constructor that <iostream> brings, before version 13 of libstdc++, does not count.

@@ -2,7 +2,8 @@
 //
 //   advise/build/        proposes them, with estimates
 //   why_build_trial.c    builds in a scratch tree, and measures what a change saves
-//   why_build.c          the options, the order in which changes are tried, and the answer
+//   why_build.c          the options, and the order in which changes are tried
+//   why_build_answer.c   the rows and the patch
 #pragma once
 
 #include "advise/build/change.h"
@@ -72,3 +73,34 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
                       struct build_change *change, int64_t *saving_ns, struct error *error);
 
 void build_trials_free(struct build_trials *trials);
+
+struct build_row {
+  const struct build_change *change;
+  int64_t saving_ns;
+  bool is_measured;
+  const char *note; // or NULL
+};
+
+// One call of `why --build`.
+struct build_search {
+  struct request *request;
+  struct arena *arena;
+  const char *kinds; // with a space on each side of each
+  struct build_trials trials;
+  struct database cached; // an earlier call's recording of the build without changes
+  struct build_survey survey;
+  struct map closed; // the changes that have a row, or will get none
+  VECTOR(struct build_row) measured, estimated, rejected;
+  const char *untried_note;
+};
+
+// ---- why_build_answer.c
+
+// Returns the folder in which all patches apply. Call it before the other two.
+const char *build_name_files(struct build_search *search);
+
+// The patch of the measured changes; "" if there are none.
+const char *build_make_patch(struct build_search *search);
+
+// Sends the rows. `patch_path` is NULL if no patch was written.
+void build_answer(struct build_search *search, const char *folder, const char *patch_path);

@@ -244,6 +244,7 @@ static bool answer(struct request *request) {
     return false;
   survey_build(search);
   if (tries && search->survey.recording == &search->trials.recording) {
+    build_trials_calibrate(&search->trials);
     try_best(search, tries);
     if (scratch_signal())
       return error_set(error, "interrupted");

@@ -49,13 +49,13 @@ struct build_trials {
   struct ledger first;
   struct map first_by_process;
   uint64_t start_ns, wall_ns, sources_stamp;
+  double plain_share; // of a recorded compile's time, what it takes unrecorded; 0 if unknown
 
   // The build with the changes that were kept.
   struct scratch_tree tree;
   struct ledger ledger;
-  splice_list splices;   // those in the tree, sorted
-  double least_slowness; // of any trial, against the first build; at most 1
-  bool shares_headers;   // one of them lets a file see headers that it does not include
+  splice_list splices; // those in the tree, sorted
+  bool shares_headers; // one of them lets a file see headers that it does not include
 };
 
 void build_trials_log(struct build_trials *trials, const char *line);
@@ -63,6 +63,9 @@ void build_trials_log(struct build_trials *trials, const char *line);
 // Runs `build` and opens its `recording`. If the request's recording `is_local`, all that it has is
 // compiled again.
 bool build_trials_start(struct build_trials *trials, bool is_local, struct error *error);
+
+// Sets `plain_share` from a sample of the compiles. Tracing clang can add a third to its time.
+void build_trials_calibrate(struct build_trials *trials);
 
 // How many clean builds a try of the change is expected to cost.
 double build_trials_cost(const struct build_survey *survey, const struct build_change *change);

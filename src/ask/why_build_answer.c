@@ -7,16 +7,22 @@
 
 #define TEXT(...) arena_format(search->arena, __VA_ARGS__)
 
-static const char *location_of(struct build_search *search, const struct build_change *change) {
-  return !change->file  ? "whole build"
-         : change->line ? TEXT("%s:%lld", change->file, (long long)change->line)
-                        : change->file;
+static const char *file_of(struct build_search *search, const struct build_change *change) {
+  return change->file && change->file[0] == '/'
+             ? path_from_root(search->arena, search->survey.root, change->file)
+             : change->file;
 }
 
-// A machine is only ever slowed down, so times are given at the best speed that any build saw.
+static const char *location_of(struct build_search *search, const struct build_change *change) {
+  return !change->file  ? "whole build"
+         : change->line ? TEXT("%s:%lld", file_of(search, change), (long long)change->line)
+                        : file_of(search, change);
+}
+
+// Without the time that recording adds.
 static int64_t shown_time(const struct build_search *search, int64_t ns) {
-  double slowness = search->trials.least_slowness;
-  return slowness > 0 && slowness < 1 ? (int64_t)((double)ns * slowness) : ns;
+  double share = search->trials.plain_share;
+  return share > 0 && share < 1 ? (int64_t)((double)ns * share) : ns;
 }
 
 static void send_row(struct build_search *search, const struct build_row *row) {
@@ -33,7 +39,7 @@ static void send_row(struct build_search *search, const struct build_row *row) {
       [BUILD_WALL_NS] = value_id(change->wall_ns),
       [BUILD_MEASURED] = value_boolean(row->is_measured),
       [BUILD_KIND] = value_text(change->kind),
-      [BUILD_FILE] = value_text(change->file),
+      [BUILD_FILE] = value_text(file_of(search, change)),
       [BUILD_LINE] = value_id(change->line),
       [BUILD_LOCATION] = value_text(location_of(search, change)),
       [BUILD_CAUSE] = value_text(change->cause),

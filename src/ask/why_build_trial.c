@@ -135,11 +135,46 @@ bool build_trials_start(struct build_trials *trials, bool is_local, struct error
     map_put(&trials->first_by_process, (uint64_t)entry->process, (uintptr_t)entry);
   }
   trials->ledger.outside_ns = trials->first.outside_ns;
-  trials->least_slowness = 1;
   trials->sources_stamp = build_stamp_sources(&trials->recording);
   build_trials_log(trials, TEXT("without any change, the compilers take %s of CPU time",
                                 text_duration(ledger_total(&trials->first)).text));
   return database_check(&trials->recording, error);
+}
+
+// Runs clang's recorded commands themselves, on all cores, without the recorder.
+static bool run_compiles(struct build_trials *trials, const struct scratch_tree *tree,
+                         const struct ledger *compiles, const char *added_flags,
+                         struct scratch_result *result, struct error *error) {
+  SCOPED(buffer) commands = {0};
+  VECTOR_FOR_EACH(entry, &compiles->entries)
+    if (strcmp(entry->host, "clang") == 0)
+      buffer_format(&commands, "cd %s && %s %s%c",
+                    ARENA_TEXT(&trials->build.arena, text_append_shell_word, entry->directory),
+                    entry->command, added_flags, 0);
+  const char *input = TEXT("%s/commands", trials->scratch.folder);
+  const char *words[] = {"xargs", "-0rn1", TEXT("-P%ld", sysconf(_SC_NPROCESSORS_ONLN)),
+                         "sh",    "-c",    NULL};
+  struct scratch_command command = {"the compiles", words, .variables = &trials->variables,
+                                    .input = input, .limit_ns = 10 * trials->wall_ns + 60 * SECOND};
+  return file_write(input, buffer_slice(&commands), 0600, error) &&
+         scratch_run(tree, &command, result, error);
+}
+
+void build_trials_calibrate(struct build_trials *trials) {
+  enum { ONE_IN = 8, FEWEST = 2 };
+  SCOPED(ledger) sample = {0};
+  size_t count = 0;
+  VECTOR_FOR_EACH(entry, &trials->first.entries)
+    if (strcmp(entry->host, "clang") == 0 && ++count % ONE_IN == 0)
+      ledger_put(&sample, *entry);
+  // In a tree of its own, since the build system would notice outputs that it has not made.
+  struct scratch_tree tree = {0};
+  struct scratch_result result;
+  if (sample.entries.count >= FEWEST && 2 * count > trials->first.entries.count &&
+      scratch_tree_create(&trials->scratch, NULL, &tree, IGNORE_ERROR) &&
+      run_compiles(trials, &tree, &sample, "", &result, IGNORE_ERROR) && !result.status)
+    trials->plain_share = (double)result.cpu_ns / (double)MAX(ledger_total(&sample), 1);
+  scratch_tree_remove(&tree);
 }
 
 // ---- One trial
@@ -228,21 +263,9 @@ static bool build_with_repairs(struct trial *trial, struct error *error) {
 
 // A precompiled header or a unity group would hide that a file now lacks an #include.
 static bool compiles_alone(struct trial *trial, struct error *error) {
-  struct build_trials *trials = trial->trials;
-  SCOPED(buffer) commands = {0};
-  VECTOR_FOR_EACH(entry, &trial->claimed.entries)
-    if (strcmp(entry->host, "clang") == 0)
-      buffer_format(&commands, "cd %s && %s -fsyntax-only -Qunused-arguments%c",
-                    ARENA_TEXT(&trials->build.arena, text_append_shell_word, entry->directory),
-                    entry->command, 0);
-  const char *input = TEXT("%s/commands", trials->scratch.folder);
-  const char *words[] = {"xargs", "-0rn1", TEXT("-P%ld", sysconf(_SC_NPROCESSORS_ONLN)),
-                         "sh",    "-c",    NULL};
-  struct scratch_command command = {"the check", words, .variables = &trials->variables,
-                                    .input = input, .limit_ns = 10 * trials->wall_ns + 60 * SECOND};
   struct scratch_result result;
-  return file_write(input, buffer_slice(&commands), 0600, error) &&
-         scratch_run(&trial->tree, &command, &result, error) &&
+  return run_compiles(trial->trials, &trial->tree, &trial->claimed,
+                      "-fsyntax-only -Qunused-arguments", &result, error) &&
          (!result.status || error_set(error, "a file would compile only with the precompiled "
                                              "header, or in its unity group"));
 }
@@ -330,7 +353,6 @@ static void correct_for_speed(struct trial *trial) {
   VECTOR_FOR_EACH(entry, &trial->rebuilt.entries)
     entry->cpu_ns = (int64_t)((double)entry->cpu_ns / slowness);
   trial->rebuilt.outside_ns = (int64_t)((double)trial->rebuilt.outside_ns / slowness);
-  trials->least_slowness = MIN(trials->least_slowness, slowness);
 }
 
 // Whether the build no longer has a claimed compile that did not run again.
@@ -380,7 +402,8 @@ bool build_trials_try(struct build_trials *trials, struct build_survey *survey,
                ledger.outside_ns;
   if (!survey_is_worth(survey, *saving_ns) ||
       (double)*saving_ns < noise * (double)ledger_total(&trial.rebuilt))
-    return error_set(error, "it saved too little to tell from noise");
+    return error_set(error, "it saved %.1f%%, too little to tell from noise",
+                     100 * cost_share(&survey->cost, *saving_ns));
   if (trials->shares_headers && !shares_headers(change) && !compiles_alone(&trial, error))
     return false;
   trials->shares_headers |= shares_headers(change);

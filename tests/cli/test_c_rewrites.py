@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from harness import Project, need, need_llvm
+from harness import Project, in_matrix_unless, need, need_llvm
 
 # Each kernel's hot loop is on the line marked HERE. The numbers are small integers, so that sums
 # are exact in any order.
@@ -270,13 +270,17 @@ def taken(row):
 
 
 @pytest.fixture(scope="module")
-def known(tmp_path_factory):
+def known(tmp_path_factory, request):
+    """Has the kernels of the tests that were selected."""
+    tests = [item for item in request.session.items if "known" in item.fixturenames]
+    names = [item.callspec.params["name"] for item in tests]
     project = Project(tmp_path_factory.mktemp("rewrites") / "project")
-    kernels = Kernels(project, {name: body for name, (_, body) in (KERNELS | WITHHELD).items()})
+    kernels = Kernels(project, {name: (KERNELS | WITHHELD)[name][1] for name in names})
     return kernels, kernels.results(), kernels.results_after_patches()
 
 
-@pytest.mark.parametrize("name", KERNELS)
+# test_c_rewrites_random.py runs every rewrite.
+@pytest.mark.parametrize("name", in_matrix_unless(list(KERNELS)[::3], KERNELS))
 def test_a_rewrite_is_found_and_keeps_the_results(known, name):
     kernels, before, after = known
     row = kernels.rows[name]

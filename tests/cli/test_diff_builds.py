@@ -22,6 +22,7 @@ from harness import (
     ROOT,
     Project,
     downloaded,
+    in_matrix_unless,
     need,
     need_julia,
     need_llvm,
@@ -98,6 +99,7 @@ def test_the_same_work_is_slower_if_it_stands_far_out(lua):
     gate(lua, "time:+20%", 1, new=slow)
 
 
+@pytest.mark.matrix
 def test_a_real_slowdown_fires_the_gate_and_names_its_passes(lua):
     """The parser gets more calls of large functions, and inlines them all."""
     head = "static void statement (LexState *ls) {"
@@ -142,7 +144,10 @@ def test_clang_19_against_22_puts_the_interpreters_growth_near_the_top(lua):
 LINKED = "lstring.c ltable.c lmem.c lzio.c lfunc.c"
 
 
-@pytest.mark.parametrize("flags", ["-flto=thin -gline-tables-only", "-flto=thin", "-flto"])
+@pytest.mark.parametrize(
+    "flags",
+    in_matrix_unless(["-flto=thin"], ["-flto=thin -gline-tables-only", "-flto=thin", "-flto"]),
+)
 def test_lto_with_shifted_lines_has_no_change_and_a_lost_loop_is_found(project, flags):
     need_llvm(22)
     need("ld.lld-22")
@@ -257,6 +262,7 @@ def test_a_jits_functions_are_matched_by_their_given_names(project):
     assert found == [("optimization", "Main.brighten(Int64)"), ("size", "Main.brighten(Int64)")]
 
 
+@pytest.mark.matrix
 def test_julia_loses_a_loop_with_its_simd_macro(project):
     need_julia()
     source = """\

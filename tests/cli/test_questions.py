@@ -176,7 +176,9 @@ def assert_types(rows, columns):
 
 
 def test_no_question_is_left_out_here(built, reference):
-    assert reference.keys() - {"tune", "bisect", "why --build"} | {"sql"} == {command for command, _, _ in CASES}
+    assert reference.keys() - {"tune", "bisect", "why --build"} | {"sql"} == {
+        command for command, _, _ in CASES
+    }
     types = built.optscope("--generate", "typescript").stdout
     with_rows = set(re.findall(r"^  '([a-z-]+)': Notes & \{ rows:", types, re.M))
     asked = ONLY_IN_THE_VIEWER + [question for _, _, question in CASES if question]

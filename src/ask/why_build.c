@@ -228,7 +228,7 @@ static bool answer(struct request *request) {
   struct arena *arena = &request->notes.arena;
   struct error *error = request->error;
   SCOPED(build_search) whole = {
-      request, arena, read_kinds(request), .trials = {request, request->text_form_data},
+      request, arena, read_kinds(request), .trials = {request, .report = request->text_form_data},
       .survey = {NULL, &request->replay, &request->notes, .arena = arena}};
   struct build_search *search = &whole;
   const char *given = request_text(request, "patch"), *cache = cache_folder(arena);

@@ -219,7 +219,7 @@ static bool write_edits(struct trial *trial, struct error *error) {
     splices_apply(*source, &written, &old);
     splices_apply(*source, &trial->splices, &new);
     if ((old.length != new.length ||
-         memcmp(buffer_string(&old), buffer_string(&new), old.length)) &&
+         memcmp(buffer_string(&old), buffer_string(&new), old.length) != 0) &&
         !scratch_write(&trial->tree, (*source)->file->path, buffer_slice(&new), error))
       return false;
   }

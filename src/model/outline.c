@@ -305,16 +305,16 @@ static void read_word(struct reader *reader, struct token word) {
 static void look_for_name(struct reader *reader, struct token mark) {
   struct statement *statement = &reader->statement;
   bool is_type = statement->class_key.kind || statement->is_enum;
+  // In a library's header it counts as a definition, since std::function has no other.
+  bool is_specialization =
+      statement->is_template && is_mark(mark, "<") && !reader->wants_all_mentions;
   if (statement->is_named || reader->previous.kind != WORD ||
       is_one_of(reader->previous, " __attribute__ __declspec alignas decltype void int char "
                                   "struct union enum class namespace "))
     return;
   if (current_scope(reader).is_enum && is_mark(mark, ",=}"))
     declare(reader, reader->previous, false);
-  else if (statement->class_key.kind && statement->is_template && is_mark(mark, "<") &&
-           !reader->wants_all_mentions) // std::function is defined only by a specialization
-    declare(reader, reader->previous, true);
-  else if (is_type && is_mark(mark, "{:") && statement->last_name.kind)
+  else if (is_type && statement->last_name.kind && (is_mark(mark, "{:") || is_specialization))
     declare(reader, statement->last_name, true);
   else if (!is_mark(mark, "(=;[,{") || statement->words < 2 ||
            (statement->is_namespace && !is_mark(mark, "=")) ||

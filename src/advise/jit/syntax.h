@@ -165,7 +165,7 @@ struct jit_array {
 struct jit_array jit_array_of(const struct verdict *verdict, struct node expression);
 
 // The variable whose elements an expression shares: `a` for `a`, `a[1:]` and `view(a, :)`. Or none.
-struct node jit_viewed(const struct verdict *verdict, struct node expression);
+struct node jit_viewed(const struct verdict *verdict, struct node node);
 
 // Whether the loop changes an array that it also reaches under another name, such as a row of it.
 bool jit_writes_through_view(const struct verdict *verdict, const struct jit_body *body);

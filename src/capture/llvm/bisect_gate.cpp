@@ -38,7 +38,7 @@ uint64_t ordered(uint64_t subject, unsigned order) {
   static const ArrayRef<bisect_plan_entry> plan = [] {
     int file = open((std::string(trial_folder()) + "/" BISECT_PLAN_FILE).c_str(), O_RDONLY);
     size_t size = file < 0 ? 0 : size_t(lseek(file, 0, SEEK_END));
-    void *entries = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    void *entries = size ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     close(file);
     return ArrayRef<bisect_plan_entry>(static_cast<bisect_plan_entry *>(entries),
                                        entries == MAP_FAILED ? 0

@@ -312,9 +312,11 @@ static void look_for_name(struct reader *reader, struct token mark) {
       is_one_of(reader->previous, " __attribute__ __declspec alignas decltype void int char "
                                   "struct union enum class namespace "))
     return;
-  if (current_scope(reader).is_enum && is_mark(mark, ",=}"))
+  if (current_scope(reader).is_enum && is_mark(mark, ",=}")) {
     declare(reader, reader->previous, false);
-  else if (is_type && statement->last_name.kind && (is_mark(mark, "{:") || is_specialization))
+    return;
+  }
+  if (is_type && statement->last_name.kind && (is_mark(mark, "{:") || is_specialization))
     declare(reader, statement->last_name, true);
   else if (!is_mark(mark, "(=;[,{") || statement->words < 2 ||
            (statement->is_namespace && !is_mark(mark, "=")) ||

@@ -243,6 +243,7 @@ static bool answer(struct request *request) {
 const struct question question_bisect = {
     .name = "bisect",
     .purpose = "the function, the pass and the line that make a test fail",
+    .effect = RUNS_COMMANDS,
     .usage = "[OPTIONS] [OLD NEW] -- TEST [ARGUMENT...]",
     .details =
         "For a program that works at -O0 and fails at -O2. It builds the program in a scratch "

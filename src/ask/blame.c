@@ -198,6 +198,7 @@ static bool answer(struct request *request) {
 const struct question question_blame = {
     .name = "blame",
     .purpose = "which passes removed, moved, copied or inlined a source line",
+    .effect = COMPILES,
     .usage = "[OPTIONS] PATH:LINE",
     .details =
         "It follows the line's instructions through every function that has them, to machine\n"

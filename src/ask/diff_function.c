@@ -243,6 +243,7 @@ static bool answer(struct request *request) {
 const struct question question_diff_function = {
     .name = "diff-function",
     .purpose = "the passes at which the two histories of a function diverge",
+    .effect = COMPILES,
     .command = "diff",
     .selected_by = "function",
     QUESTION_PARAMETERS({"function", "NAME",

@@ -75,6 +75,7 @@ static void suggest(struct request *request) {
 const struct question question_doctor = {
     .name = "doctor",
     .purpose = "which compilers here can be recorded, and how well",
+    .effect = RUNS_COMMANDS,
     .usage = "[COMPILER...]",
     .details =
         "It records a tiny compile with each clang, ld.lld, opt, rustc, zig, julia, flang, ldc2\n"

@@ -121,6 +121,7 @@ static void suggest(struct request *request) {
 const struct question question_history = {
     .name = "history",
     .purpose = "the passes that changed a function, from the front end to machine code",
+    .effect = COMPILES,
     .usage = "[OPTIONS] FUNCTION",
     .details =
         "It replays the function's module from the recording, unless that has live IR, and caches\n"

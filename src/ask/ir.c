@@ -247,6 +247,7 @@ static bool answer_ir(struct request *request) {
 const struct question question_ir = {
     .name = "ir",
     .purpose = "a function's IR or MIR before or after any pass",
+    .effect = COMPILES,
     .usage = "FUNCTION [--step N | --before PASS | --after PASS | --asm] [--diff]",
     .details =
         "With none of those it is the IR that the optimizer left, and --diff compares that with\n"

@@ -9,6 +9,14 @@ enum { MOST_QUESTION_COLUMNS = 48 };
 
 enum question_input { READS_A_RECORDING, READS_TWO_RECORDINGS, READS_NO_RECORDING };
 
+// What answering may start, from least to most.
+enum question_effect {
+  ONLY_READS,
+  COMPILES_TO_TRY, // like COMPILES, but with "try=0" it answers without
+  COMPILES,        // the worker or the recorded compiler, which can write only to a scratch folder
+  RUNS_COMMANDS,   // the user's build, or a program that the request names
+};
+
 // Warnings that a question gives besides those of the recording itself. See model/warnings.h.
 enum question_warnings { WARNS_OF_TIMES = 1, WARNS_OF_REMARKS = 2 };
 
@@ -25,6 +33,7 @@ struct question {
   const struct parameter *parameters; // may be NULL
   const char *operand_advice;         // the error if there are too few operands or too many
   enum question_input input;
+  enum question_effect effect;
   bool is_local; // it reads files or runs programs that the user names, so no server answers it
   unsigned warnings;
 

@@ -91,6 +91,7 @@ static bool answer(struct request *request) {
 const struct question question_replay = {
     .name = "replay",
     .purpose = "compile stored modules again, and check that they come out the same",
+    .effect = COMPILES,
     .usage = "[MODULE] [--object FILE]",
     .details =
         "This is the check that `history`, `ir`, `blame` and `dump` make of the modules they\n"

@@ -86,6 +86,7 @@ static void suggest(struct request *request) {
 const struct question question_slow = {
     .name = "slow",
     .purpose = "why the slowest parts of the build took so long",
+    .effect = COMPILES_TO_TRY,
     .command = "why",
     .selected_by = "slow",
     QUESTION_PARAMETERS({"subject", "FUNCTION", "only this function", .is_operand = true},

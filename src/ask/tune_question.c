@@ -188,6 +188,7 @@ static bool answer(struct request *request) {
 const struct question question_tune = {
     .name = "tune",
     .purpose = "a patch that makes the program faster, timed on your benchmark",
+    .effect = RUNS_COMMANDS,
     .usage = "[OPTIONS] -- BENCHMARK [ARGUMENT...]",
     .details =
         "It builds the program in a scratch copy, profiles BENCHMARK, and tries the fixes of the "

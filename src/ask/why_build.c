@@ -271,6 +271,7 @@ static bool answer(struct request *request) {
 const struct question question_why_build = {
     .name = "build",
     .purpose = "changes that make the build faster, each with the time that it saves",
+    .effect = RUNS_COMMANDS,
     .command = "why",
     .selected_by = "build",
     QUESTION_PARAMETERS(

@@ -113,6 +113,7 @@ static void suggest(struct request *request) {
 const struct question question_why = {
     .name = "why",
     .purpose = "why a loop was not vectorized or a call not inlined, and a fix that was tried",
+    .effect = COMPILES_TO_TRY,
     .usage = "[OPTIONS] [PATH[:LINE] | FUNCTION]",
     .details =
         "It gives one verdict for each loop or call; with no argument, for the misses that matter\n"

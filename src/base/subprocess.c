@@ -191,7 +191,17 @@ static int explain_end(const struct subprocess *command, int status, uint64_t el
   return WEXITSTATUS(status);
 }
 
+static const char *reason_to_refuse;
+
+void subprocess_forbid(const char *reason) {
+  reason_to_refuse = reason;
+}
+
 int subprocess_run(const struct subprocess *command, struct error *error) {
+  if (reason_to_refuse) {
+    error_set(error, "%s", reason_to_refuse);
+    return SUBPROCESS_NOT_STARTED;
+  }
   int errors[2] = {-1, -1}, alive[2] = {-1, -1}, result = SUBPROCESS_NOT_STARTED;
   uint64_t start_ns = clock_read(CLOCK_MONOTONIC);
   signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for

@@ -43,6 +43,9 @@ enum { SUBPROCESS_CRASHED = -1, SUBPROCESS_TIMED_OUT = -2, SUBPROCESS_NOT_STARTE
 // command inherits no descriptor, and is killed if this process dies.
 int subprocess_run(const struct subprocess *command, struct error *error);
 
+// From now on subprocess_run() starts nothing in this process, and fails with `reason`.
+void subprocess_forbid(const char *reason);
+
 // Whether `writable` has an effect on this kernel.
 bool subprocess_can_confine_writes(void);
 

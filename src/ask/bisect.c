@@ -2,6 +2,7 @@
 #include "ask/bisect.h"
 
 #include "ask/question.h"
+#include "ask/saved.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -117,7 +118,28 @@ static const struct bisect_cause *cause_of(const struct bisect *bisect,
   return finding->cause.kind ? &finding->cause : &bisect->cause;
 }
 
-static void send_finding(struct request *request, struct bisect *bisect,
+// `results` links to the pass run in the recording, so it also needs what that ran on.
+static void save_finding(struct saving *saving, struct bisect *bisect,
+                         const struct bisect_finding *finding, const struct value *row) {
+  struct value *saved = saving_add(saving, row, bisect->test.folder, NULL)->values;
+  saved[SAVED_MEASURED] = value_boolean(true);
+  saved[SAVED_LOCATION] = row[BISECTED_FILE].type
+                              ? value_text(BISECT_TEXT("%s:%lld", row[BISECTED_FILE].text,
+                                                       (long long)row[BISECTED_LINE].integer))
+                              : saved[SAVED_MODULE];
+  saved[SAVED_PASS_SYMBOL] = value_text(finding->symbol);
+  saved[SAVED_PASS_RUN] = value_id(finding->run_of_pass);
+}
+
+static void save_answer(struct saving *saving, struct bisect *bisect, const string_list *closing) {
+  const char *summary = BISECT_TEXT("The test %s.", bisect->failure);
+  VECTOR_FOR_EACH(sentence, closing)
+    summary = BISECT_TEXT("%s %s", summary, *sentence);
+  saving_summarize(saving, summary, NULL, NULL, NULL)->values[SAVED_MEASURED] = value_boolean(true);
+  saving_write(saving);
+}
+
+static void send_finding(struct request *request, struct saving *saving, struct bisect *bisect,
                          struct bisect_finding *finding) {
   static const char *const phases[] = {"compile", "import", "link", "codegen"};
   const struct bisect_module *module = bisect_module(&bisect->new, finding->module);
@@ -158,6 +180,7 @@ static void send_finding(struct request *request, struct bisect *bisect,
                    "`step` is a value for -mllvm -opt-bisect-limit; see `optscope setup`",
                    row[BISECTED_MODULE].text);
   request_send(request, row);
+  save_finding(saving, bisect, finding, row);
 }
 
 // ---- The reproducer
@@ -219,6 +242,8 @@ static bool answer(struct request *request) {
                           .arena = &request->notes.arena,
                           .error = request->error};
   struct bisect *bisect = &state;
+  SCOPED(saving) saving;
+  saving_start(&saving, request, SAVED_BISECT);
   if (!find_builds(request, bisect) || !bisect_run(bisect)) {
     if (scratch_signal())
       *request->error =
@@ -226,7 +251,7 @@ static bool answer(struct request *request) {
     return false;
   }
   VECTOR_FOR_EACH(finding, &bisect->findings)
-    send_finding(request, bisect, finding);
+    send_finding(request, &saving, bisect, finding);
   request_put(request, "failure", value_text(bisect->failure));
   request_put(request, "resumed_trials", value_integer(bisect->resumed_trials));
   json_append_strings(request_member(request, "also_needed"), &bisect->also_needed);
@@ -237,6 +262,7 @@ static bool answer(struct request *request) {
       (bisect->cause.may_be_llvm_bug || request_text(request, "repro")))
     write_reproducer(request, bisect);
   VECTOR_PUSH(&extras->closing, BISECT_TEXT("Found in %u trials.", bisect->trials));
+  save_answer(&saving, bisect, &extras->closing);
   return true;
 }
 

@@ -10,7 +10,7 @@
   row(remarks)                                                                                     \
   row(annotate)                                                                                    \
   row(why) row(slow) row(why_build) row(catalogue)                                                 \
-  row(tune) row(bisect)                                                                            \
+  row(tune) row(bisect) row(results)                                                               \
   row(history)                                                                                     \
   row(ir)                                                                                          \
   row(blame)                                                                                       \

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "advise/build_files.h"
-#include "ask/request.h"
+#include "ask/saved.h"
 #include "rerun/benchmark.h"
 
 // What the text form gives as `text_form_data`, and gets back besides the rows.
@@ -147,6 +147,7 @@ struct tuning {
   // ---- The answer
   struct trial joint;             // of all that is kept, against the unchanged program
   splice_list build_file_splices; // empty if no flags are kept, or they are in no build file
+  struct saving saving;
 };
 
 #define TUNE_TEXT(...) arena_format(tuning->arena, __VA_ARGS__)

@@ -9,11 +9,22 @@
 
 // ---- Rows
 
-static struct value edit_of(struct tuning *tuning, struct candidate *candidate) {
-  SCOPED(buffer) patch = {0}, object = {0};
-  patch_append(&patch, candidate->splices.items, candidate->splices.count);
+static const char *patch_of(struct tuning *tuning, struct candidate *candidate) {
+  return candidate->splices.count ? ARENA_TEXT(tuning->arena, patch_append,
+                                               candidate->splices.items, candidate->splices.count)
+                                  : NULL;
+}
+
+static struct value flags_as_text(struct tuning *tuning, const string_list *flags) {
+  return value_text(flags->count
+                        ? ARENA_TEXT(tuning->arena, text_append_command, flags->items, flags->count)
+                        : NULL);
+}
+
+static struct value edit_of(struct tuning *tuning, struct candidate *candidate, const char *patch) {
+  SCOPED(buffer) object = {0};
   buffer_append_byte(&object, '{');
-  json_append_member(&object, "patch", value_text(patch.length ? buffer_string(&patch) : NULL));
+  json_append_member(&object, "patch", value_text(patch));
   buffer_append_string(&object, ", \"flags\": ");
   json_append_strings(&object, &candidate->flags);
   return value_json(TUNE_TEXT("%s}", buffer_string(&object)));
@@ -30,6 +41,7 @@ static struct value same_output_of(const struct trial *trial) {
 
 static void send_row(struct tuning *tuning, struct candidate *candidate) {
   const struct trial *trial = &candidate->trial;
+  const char *patch = patch_of(tuning, candidate);
   struct value row[TUNE_COLUMNS] = {
       [TUNE_FILE] = value_text(candidate->file),
       [TUNE_LINE] = value_id(candidate->line),
@@ -41,7 +53,7 @@ static void send_row(struct tuning *tuning, struct candidate *candidate) {
       [TUNE_LOCATION] = value_text(tune_location(tuning, candidate)),
       [TUNE_ADVICE] = value_text(candidate->advice),
       [TUNE_PROMISE] = value_text(candidate->promise),
-      [TUNE_EDIT] = edit_of(tuning, candidate),
+      [TUNE_EDIT] = edit_of(tuning, candidate, patch),
       [TUNE_SAME_OUTPUT] = same_output_of(trial),
       [TUNE_KEPT] = value_boolean(trial->result == RESULT_KEPT),
       [TUNE_FLOAT_ERROR] =
@@ -51,16 +63,21 @@ static void send_row(struct tuning *tuning, struct candidate *candidate) {
       [TUNE_NOTE] = value_text(trial->note),
   };
   request_send(tuning->request, row);
+  struct value *saved = saving_add(&tuning->saving, row, tuning->root, &candidate->splices)->values;
+  saved[SAVED_KIND] = row[TUNE_RESULT];
+  saved[SAVED_MEASURED] = value_boolean(trial->pairs);
+  saved[SAVED_PATCH] = value_text(patch);
+  saved[SAVED_FLAGS] = flags_as_text(tuning, &candidate->flags);
 }
 
 // ---- The summary
 
 #define SUMMARIZE(...) VECTOR_PUSH(&tuning->report->summary, TUNE_TEXT(__VA_ARGS__))
 
-static const char *join(struct tuning *tuning, const string_list *items) {
+static const char *join(struct tuning *tuning, const string_list *items, const char *separator) {
   const char *text = "";
   VECTOR_FOR_EACH(item, items)
-    text = TUNE_TEXT("%s%s%s", text, text[0] ? ", " : "", *item);
+    text = TUNE_TEXT("%s%s%s", text, text[0] ? separator : "", *item);
   return text;
 }
 
@@ -110,7 +127,7 @@ static void summarize_misses(struct tuning *tuning) {
         pow(10, ceil(log10(least_error))));
   if (tuning->sites_without_fix.count)
     SUMMARIZE("There was no fix to try for %s. `optscope why` gives the causes.",
-              join(tuning, &tuning->sites_without_fix));
+              join(tuning, &tuning->sites_without_fix, ", "));
   if (hotness_total(&tuning->recording) && !SQL_RUN(&tuning->journal, "SELECT count(*) FROM site"))
     SUMMARIZE("No loop or call that LLVM reported on has enough of the samples to gain from a fix. "
               "The profile had %s.",
@@ -144,10 +161,11 @@ static void put_strings(struct request *request, const char *key, const string_l
 
 static void summarize(struct tuning *tuning, const char *patch, const char *folder) {
   struct request *request = tuning->request;
-  SCOPED_LIST(splice_list) unused = {0};
+  SCOPED_LIST(splice_list) splices = {0};
   SCOPED_LIST(string_list) flags = {0};
   SCOPED(build_flags) all = {0};
-  tune_gather(tuning, tuning->kept, &unused, &all);
+  VECTOR_APPEND(&splices, &tuning->build_file_splices);
+  tune_gather(tuning, tuning->kept, &splices, &all);
   for (enum compiler compiler = 0; compiler < COMPILERS; compiler++)
     VECTOR_APPEND(&flags, &all.of[compiler]);
   if (tuning->kept)
@@ -180,6 +198,11 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
   put_strings(request, "sites_without_fix", &tuning->sites_without_fix);
   request_put(request, "complete",
               value_boolean(!tuning->ran_out_of_time && !tuning->sites_cut_short));
+  const char *summary = join(tuning, &tuning->report->summary, " ");
+  struct value *saved = saving_summarize(&tuning->saving, summary, patch, folder, &splices)->values;
+  saved[SAVED_MEASURED] = value_boolean(true);
+  saved[SAVED_SPEEDUP] = if_timed(&joint, joint.speedup);
+  saved[SAVED_FLAGS] = flags_as_text(tuning, &flags);
 }
 
 void tune_answer(struct tuning *tuning, const char *patch, const char *folder) {
@@ -188,4 +211,5 @@ void tune_answer(struct tuning *tuning, const char *patch, const char *folder) {
       if (candidate->trial.result == result)
         send_row(tuning, candidate);
   summarize(tuning, patch, folder);
+  saving_write(&tuning->saving);
 }

@@ -124,6 +124,7 @@ static bool tune(struct tuning *tuning) {
   struct error *error = request->error;
   if (!read_options(tuning))
     return false;
+  saving_start(&tuning->saving, request, SAVED_TUNE);
   SCOPED(output_files) files = {.rules = {request_text(request, "force") != NULL, NULL}};
   struct output_file *patch_file = output_files_add(&files, tuning->patch_path, &patch_kind, error);
   if (!patch_file || !output_file_check(tuning->profile_path, &profile_kind, files.rules, error) ||
@@ -174,6 +175,7 @@ static void tuning_free(struct tuning *tuning) {
   variant_free(&tuning->baseline);
   build_free(&tuning->build);
   scratch_free(&tuning->scratch);
+  saving_free(&tuning->saving);
 }
 
 static bool answer(struct request *request) {

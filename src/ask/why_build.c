@@ -213,6 +213,7 @@ static void build_search_free(struct build_search *search) {
   build_survey_free(&search->survey);
   database_close(&search->cached);
   build_trials_free(&search->trials);
+  saving_free(&search->saving);
 }
 
 static const char *read_kinds(struct request *request) {
@@ -231,6 +232,7 @@ static bool answer(struct request *request) {
       request, arena, read_kinds(request), .trials = {request, .report = request->text_form_data},
       .survey = {NULL, &request->replay, &request->notes, .arena = arena}};
   struct build_search *search = &whole;
+  saving_start(&search->saving, request, SAVED_BUILD);
   const char *given = request_text(request, "patch"), *cache = cache_folder(arena);
   const char *path = given
                          ?: TEXT("%s/build-%llx.patch", cache ?: "",
@@ -264,7 +266,8 @@ static bool answer(struct request *request) {
       (file && !(output_file_write(file, slice_of(patch), 0666, error) &&
                  output_files_commit(&files, error))))
     return false;
-  build_answer(search, folder, file && patch[0] ? path : NULL);
+  build_answer(search, folder, patch, file && patch[0] ? path : NULL);
+  saving_write(&search->saving);
   return true;
 }
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "advise/build/change.h"
-#include "ask/request.h"
+#include "ask/saved.h"
 #include "rerun/ledger.h"
 
 // What the text form gives as `text_form_data`, and gets back besides the rows.
@@ -95,6 +95,7 @@ struct build_search {
   struct map closed; // the changes that have a row, or will get none
   VECTOR(struct build_row) measured, estimated, rejected;
   const char *untried_note;
+  struct saving saving;
 };
 
 // ---- why_build_answer.c
@@ -105,5 +106,6 @@ const char *build_name_files(struct build_search *search);
 // The patch of the measured changes; "" if there are none.
 const char *build_make_patch(struct build_search *search);
 
-// Sends the rows. `patch_path` is NULL if no patch was written.
-void build_answer(struct build_search *search, const char *folder, const char *patch_path);
+// Sends the rows, and adds them to `saving`. `patch_path` is NULL if no patch was written.
+void build_answer(struct build_search *search, const char *folder, const char *patch,
+                  const char *patch_path);

@@ -50,6 +50,9 @@ static void send_row(struct build_search *search, const struct build_row *row) {
       [BUILD_NOTE] = value_text(row->note),
   };
   request_send(search->request, values);
+  struct saved_result *saved =
+      saving_add(&search->saving, values, search->survey.root, &change->splices);
+  saved->values[SAVED_KEPT] = value_boolean(row->is_measured);
 }
 
 // The measured rows keep their order, since each was built on those before it.
@@ -108,11 +111,14 @@ const char *build_name_files(struct build_search *search) {
   return editable_files_name(&search->survey.files, search->survey.root, &all);
 }
 
-static void summarize(struct build_search *search, const char *folder) {
+static void summarize(struct build_search *search, const char *folder, const char *patch) {
   struct request *request = search->request;
   int64_t measured_ns = 0, build_ns = shown_time(search, search->survey.build_ns);
-  VECTOR_FOR_EACH(row, &search->measured)
+  SCOPED_LIST(splice_list) splices = {0};
+  VECTOR_FOR_EACH(row, &search->measured) {
     measured_ns += shown_time(search, row->saving_ns);
+    splices_merge(&splices, &row->change->splices);
+  }
   request->notes.title =
       TEXT("The build takes %s of CPU time. %s", text_duration(build_ns).text,
            measured_ns               ? TEXT("The measured changes save %s of that (%.0f%%).",
@@ -124,6 +130,10 @@ static void summarize(struct build_search *search, const char *folder) {
   request_put(request, "measured_ns", value_integer(measured_ns));
   request_put(request, "patch_folder", value_text(folder));
   put_rejected(search);
+  struct saved_result *whole =
+      saving_summarize(&search->saving, request->notes.title, patch, folder, &splices);
+  whole->values[SAVED_MEASURED] = value_boolean(search->measured.count + search->rejected.count);
+  whole->values[SAVED_SAVING_NS] = value_id(measured_ns);
 }
 
 static const char *command_to_apply(struct build_search *search, const char *folder,
@@ -136,9 +146,10 @@ static const char *command_to_apply(struct build_search *search, const char *fol
               ARENA_TEXT(search->arena, text_append_shell_word, path));
 }
 
-void build_answer(struct build_search *search, const char *folder, const char *patch_path) {
+void build_answer(struct build_search *search, const char *folder, const char *patch,
+                  const char *patch_path) {
   if (patch_path && search->trials.report)
     search->trials.report->next = command_to_apply(search, folder, patch_path);
-  summarize(search, folder);
+  summarize(search, folder, patch);
   send_rows(search);
 }

@@ -40,6 +40,7 @@ READERS = [
         "why --try 0 -i @",
         "why --slow -i @",
         "why --build -i @",
+        "results -i @",
         "top --includes -i @",
         "diff good.db @",
         "diff @ good.db",

@@ -176,12 +176,12 @@ def assert_types(rows, columns):
 
 
 def test_no_question_is_left_out_here(built, reference):
-    assert reference.keys() - {"tune", "bisect", "why --build"} | {"sql"} == {
+    assert reference.keys() - {"tune", "bisect", "why --build", "results"} | {"sql"} == {
         command for command, _, _ in CASES
     }
     types = built.optscope("--generate", "typescript").stdout
     with_rows = set(re.findall(r"^  '([a-z-]+)': Notes & \{ rows:", types, re.M))
-    asked = ONLY_IN_THE_VIEWER + [question for _, _, question in CASES if question]
+    asked = ["results?", *ONLY_IN_THE_VIEWER] + [question for _, _, question in CASES if question]
     assert with_rows == {question.split("?")[0] for question in asked}
 
 

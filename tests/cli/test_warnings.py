@@ -24,6 +24,7 @@ READERS = {
     "dump": ["-d dump --after licm"],
     "repro": ["grow --pass licm -d repro"],
     "replay": [""],
+    "results": [""],
     "size": [""],
     "why": ["--try 0", "--slow", "--build --kind schedule"],
     "diff": ["optscope.db optscope.db", "optscope.db optscope.db --function grow"],

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 static const struct text_form *const text_forms[] = {
-    &text_form_summary, &text_form_annotate, &text_form_why,  &text_form_ir,    &text_form_blame,
-    &text_form_diff,    &text_form_probes,   &text_form_tune, &text_form_bisect};
+    &text_form_summary, &text_form_annotate, &text_form_why,    &text_form_ir,
+    &text_form_blame,   &text_form_diff,     &text_form_probes, &text_form_tune,
+    &text_form_bisect,  &text_form_results};
 
 static const struct parameter input_options[] = {
     {"input", "FILE", "the recording to read (default: " DEFAULT_RECORDING ")", .letter = 'i'},

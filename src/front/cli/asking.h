@@ -22,7 +22,8 @@ struct text_form {
 };
 
 extern const struct text_form text_form_summary, text_form_annotate, text_form_why, text_form_ir,
-    text_form_blame, text_form_diff, text_form_probes, text_form_tune, text_form_bisect;
+    text_form_blame, text_form_diff, text_form_probes, text_form_tune, text_form_bisect,
+    text_form_results;
 
 // The `run` of every command that is a question.
 int asking_run(struct invocation *invocation);

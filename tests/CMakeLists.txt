@@ -83,6 +83,17 @@ foreach(script IN LISTS scripts)
   endif()
 endforeach()
 
+# Firefox takes much longer, so here it runs only the tests that use the most kinds of input and
+# layout. `make test-all` runs the others in it too.
+find_program(FIREFOX firefox-esr)
+add_test(NAME firefox COMMAND ${NODE} "--test-name-pattern=^(from the overview|the treemap|the report)"
+                              ${PROJECT_SOURCE_DIR}/web/tests/page.test.js)
+set_tests_properties(firefox PROPERTIES TIMEOUT 900
+                     ENVIRONMENT "OPTSCOPE_BUILD=${PROJECT_BINARY_DIR};OPTSCOPE_BROWSER=firefox")
+if(NOT (NODE AND FIREFOX) AND NOT DEFINED ENV{OPTSCOPE_REQUIRE_ALL_HOSTS})
+  set_tests_properties(firefox PROPERTIES DISABLED ON)
+endif()
+
 # Has ASan report the trap with which UBSan ends a program.
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=handle_sigill=1)

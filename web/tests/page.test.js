@@ -1,8 +1,8 @@
-// The page in Chromium, on real recordings. Expected values are the command line's.
+// The page in a browser, on real recordings. Expected values are the command line's.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { launchBrowser } from "./browser.js";
+import { launchBrowser, press, shows, travel } from "./browser.js";
 import { Project } from "./project.js";
 
 const project = new Project();
@@ -19,11 +19,6 @@ after(async () => {
   await browser?.close();
   project.remove();
 });
-
-const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const press = async (page, ...keys) => {
-  for (const key of keys) await page.keyboard.press(key);
-};
 
 test("from the overview to the slowest function, and to a pass's diff", () => {
   // Whichever of them is the slower this time, InstCombine changes it.
@@ -55,9 +50,9 @@ test("from the overview to the slowest function, and to a pass's diff", () => {
     await showsDiff();
     await press(page, "End");
     await shows(page, ".diff .headings", "(MIR)");
-    await page.goBack();
+    await travel(page, -1);
     await shows(page, ".treemap .tile", slowest.symbol);
-    await page.goForward();
+    await travel(page, 1);
     await shows(page, ".diff .headings", "(MIR)");
   });
 });
@@ -81,7 +76,7 @@ test("from a missed loop to its verified advice", () =>
     await showsAdvice();
     await page.locator(".exhibit[href$='line=4']").first().click();
     await shows(page, ".line.selected", "im->px[i] += k");
-    await page.goBack();
+    await travel(page, -1);
     await showsAdvice();
   }));
 

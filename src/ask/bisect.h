@@ -43,3 +43,8 @@ struct bisect_extras {
   struct map sources;  // a row's lines, ready to print, by the map_hash_string() of its `lines`
   string_list closing; // sentences for after the rows
 };
+
+static inline void bisect_extras_free(struct bisect_extras *extras) {
+  map_free(&extras->sources);
+  VECTOR_FREE(&extras->closing);
+}

@@ -179,8 +179,11 @@ static void tuning_free(struct tuning *tuning) {
 }
 
 static bool answer(struct request *request) {
-  SCOPED(tuning) tuning = {request, &request->notes.arena, .report = request->text_form_data};
+  struct tune_report own = {0};
+  SCOPED(tuning) tuning = {request, &request->notes.arena,
+                           .report = request->text_form_data ? request->text_form_data : &own};
   bool answered = tune(&tuning);
+  VECTOR_FREE(&own.summary);
   clear_status(&tuning);
   if (!answered && scratch_signal())
     *request->error = (struct error){.message = "interrupted; the same command resumes from here"};

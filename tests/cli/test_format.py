@@ -183,6 +183,7 @@ def test_every_command_refuses_what_is_no_recording(stored):
         "setup",
         "tune",
         "bisect",
+        "mcp",
     }
     cases = [
         (command, name, complaint) for command in commands for name, complaint in expected.items()

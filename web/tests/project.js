@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { openPage, startViewer } from "./browser.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
-const program = `${process.env.OPTSCOPE_BUILD ?? `${root}build`}/bin/optscope-sanitized`;
+export const program = `${process.env.OPTSCOPE_BUILD ?? `${root}build`}/bin/optscope-sanitized`;
 
 export class Project {
   constructor() {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "front/cli/asking.h"
 #include "front/cli/colour.h"
-#include "front/export/repro.h"
+#include "front/export/bisect_repro.h"
 #include "rerun/scratch.h"
 
 #include <signal.h>
@@ -57,22 +57,10 @@ static void log_step(const char *line) {
   output_line(stderr, "optscope: %s", line);
 }
 
-static bool write_reproducer(struct request *request, struct database *recording,
-                             const struct culprit *culprit, const char *failure,
-                             const char *source_fault) {
-  const char *summary;
-  struct repro_request repro = {.folder = request_text_or(request, "repro", DEFAULT_REPRODUCER),
-                                .rules = {.force = request_text(request, "force") != NULL},
-                                .replay = request_replay(request),
-                                .miscompile = failure,
-                                .source_fault = source_fault};
-  return export_repro(recording, culprit, &repro, &summary, &request->notes, request->error);
-}
-
 static int run(struct asking *asking) {
   struct request *request = asking->request;
   struct bisect_extras extras = {.log = request_text(request, "quiet") ? NULL : log_step,
-                                 .write_reproducer = write_reproducer};
+                                 .write_reproducer = export_bisect_repro};
   struct bisect_printer printer = {{row_sink_ignore_columns, print_row},
                                    colour_wanted(request),
                                    &request->notes.arena,
@@ -85,8 +73,7 @@ static int run(struct asking *asking) {
     VECTOR_FOR_EACH(sentence, &extras.closing)
       output_line(stdout, "%s", *sentence);
   }
-  map_free(&extras.sources);
-  VECTOR_FREE(&extras.closing);
+  bisect_extras_free(&extras);
   int status = asking_finish(asking, answered);
   if (!answered && scratch_signal()) { // a shell's loop stops only if its command dies by it
     output_line(stderr, "optscope: %s", request->error->message);

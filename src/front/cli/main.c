@@ -8,7 +8,7 @@
 static const struct command *const other_commands[] = {
     &command_record,  &command_view,   &command_profile, &command_dump,
     &command_repro,   &command_import, &command_merge,   &command_export,
-    &command_compile, &command_flags,  &command_setup,
+    &command_compile, &command_flags,  &command_setup,   &command_mcp,
 };
 
 // All commands, up to a NULL.

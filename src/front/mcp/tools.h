@@ -1,0 +1,28 @@
+// The questions of the command line as tools of the Model Context Protocol: which of them a server
+// offers, under what names, and with what schemas.
+#pragma once
+
+#include "ask/question.h"
+
+// What the user has chosen for a server.
+struct mcp_options {
+  const char *recording;       // the one that -i names, or NULL
+  enum question_effect allows; // ONLY_READS, COMPILES or RUNS_COMMANDS
+};
+
+// The question of a tool such as "top", or "top_hot" for `top --hot`. NULL if there is none.
+const struct question *tool_find(const char *name);
+
+// The option of `optscope mcp` that the tool needs and that was not given. NULL if it is offered.
+const char *tool_missing_option(const struct question *question, const struct mcp_options *options);
+
+// Whether the tool must answer without the experiments that its command would make.
+bool tool_skips_tries(const struct question *question, const struct mcp_options *options);
+
+// The question's own parameters that the tool takes, and then those for the recording and the
+// paging. The list is in the arena.
+const struct parameter *tool_parameters(struct arena *arena, const struct question *question,
+                                        const struct mcp_options *options);
+
+// Appends the JSON array of all tools that are offered.
+void tools_append(struct buffer *out, const struct mcp_options *options);

@@ -4,6 +4,7 @@
 #include "ask/annotate.h"
 #include "ask/question.h"
 #include "model/catalogue.h"
+#include "names/short.h"
 
 struct numbered {
   struct map numbers; // from 1
@@ -16,7 +17,8 @@ struct annotation_lists {
   struct remark_reader reader;
   struct numbered topics, texts, functions;
   struct buffer notes, samples;
-  enum language language; // of the file
+  struct buffer short_texts; // members of a JSON object, by the index in `texts`
+  enum language language;    // of the file
 };
 
 // Appends the index of `key` in `list` to `lists->notes`. If new, the caller must add its JSON.
@@ -32,8 +34,17 @@ static bool number_item(struct annotation_lists *lists, struct numbered *list, u
 
 // annotate.c interns its texts, so the address can serve as the key.
 static void add_text(struct annotation_lists *lists, const char *text) {
-  if (number_item(lists, &lists->texts, (uintptr_t)text))
-    json_append_string(&lists->texts.json, text ? text : "");
+  if (!number_item(lists, &lists->texts, (uintptr_t)text))
+    return;
+  text = text ? text : "";
+  json_append_string(&lists->texts.json, text);
+  if (!strstr(text, "::"))
+    return;
+  SCOPED(buffer) shortened = {0};
+  names_shorten_quoted(&shortened, text);
+  buffer_format(&lists->short_texts, "%s\"%zu\":", lists->short_texts.length ? "," : "",
+                lists->texts.numbers.count - 1);
+  json_append_string(&lists->short_texts, buffer_string(&shortened));
 }
 
 static void add_topic(struct annotation_lists *lists, const struct annotation *annotation) {
@@ -58,11 +69,15 @@ static void add_function(struct annotation_lists *lists, int64_t id) {
   if (!number_item(lists, &lists->functions, (uint64_t)id))
     return;
   const struct stored_function *function = remark_reader_function(&lists->reader, id);
-  int64_t module =
-      SQL_RUN(lists->reader.database, "SELECT module_id FROM function WHERE id = ?", id);
+  // An imported copy (linkage 3) gets no module, so that a link to it leads to the definition.
+  int64_t module = SQL_RUN(lists->reader.database,
+                           "SELECT module_id FROM function WHERE id = ? AND linkage IS NOT 3", id);
   struct buffer *out = &lists->functions.json;
   buffer_append_byte(out, '{');
   json_append_member(out, "function", value_text(function->name));
+  SCOPED(buffer) shortened = {0};
+  size_t last = names_short(&shortened, function->name ? function->name : "");
+  json_append_member(out, "last_name", value_text(buffer_string(&shortened) + last));
   json_append_member(out, "symbol", value_text(function->symbol));
   json_append_member(out, "module_id", value_id(module));
   buffer_append_byte(out, '}');
@@ -119,6 +134,8 @@ static bool answer(struct request *request) {
   put_list(request, "samples", &lists.samples);
   put_list(request, "topics", &lists.topics.json);
   put_list(request, "texts", &lists.texts.json);
+  buffer_format(request_member(request, "short_texts"), "{%s}", buffer_string(&lists.short_texts));
+  buffer_free(&lists.short_texts);
   put_list(request, "functions", &lists.functions.json);
   map_free(&lists.topics.numbers);
   map_free(&lists.texts.numbers);
@@ -137,9 +154,11 @@ const struct question question_annotations = {
     .has_no_rows = true,
     .members =
         "file: string; notes: number[]; samples: number[]; texts: string[]; "
+        "short_texts: Partial<Record<number, string>>; "
         "topics: { kind: 'passed' | 'missed' | 'analysis' | 'failure'; pass: string; name: string; "
         "outcome: string | null; weight: number; meaning: string | null; advice: string | null "
         "}[]; "
-        "functions: { function: string | null; symbol: string | null; module_id: number | null }[]",
+        "functions: { function: string | null; last_name: string; symbol: string | null; "
+        "module_id: number | null }[]",
     .answer = answer,
 };

@@ -1,5 +1,8 @@
 #include "ask/arrange.h"
 
+#include "base/text.h"
+
+#include <ctype.h>
 #include <strings.h>
 
 // A row kept for sorting. Its strings follow `values` in the same allocation.
@@ -29,11 +32,17 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
     arranger->known_keys = keys;
     return;
   }
+  const struct column *sorted = arranger->wanted.sort ? &columns[arranger->sort_column] : NULL;
+  bool sorts_figures = sorted && (sorted->type == COLUMN_ANY || sorted->type == COLUMN_CHANGE);
+  arranger->unit_column = sorts_figures ? find_column(columns, count, "unit") : count;
+  arranger->sorts_places = sorted && strcmp(sorted->key, "location") == 0;
+  const char *listed = arranger->wanted.filtered_keys;
   bool has_headings = false;
   for (size_t i = 0; i < count; i++)
     has_headings |= columns[i].heading != NULL;
   for (size_t i = 0; i < count; i++)
-    if (columns[i].heading || !has_headings)
+    if (listed ? text_is_listed(listed, columns[i].key, strlen(columns[i].key))
+               : columns[i].heading || !has_headings)
       VECTOR_PUSH(&arranger->searched_columns, i);
   arranger->next->begin(arranger->next, columns, count);
 }
@@ -83,9 +92,24 @@ static long double number_of(const struct value *value) {
   return value->type == VALUE_REAL ? (long double)value->real : (long double)value->integer;
 }
 
+// Where the ":LINE" or ":LINE:COLUMN" of a place starts, or else its end.
+static size_t length_of_path(const char *place) {
+  size_t length = strlen(place);
+  for (size_t at = length; at-- && (isdigit((unsigned char)place[at]) || place[at] == ':');)
+    length = place[at] == ':' ? at : length;
+  return length;
+}
+
+static int compare_places(const char *a, const char *b) {
+  size_t a_length = length_of_path(a), b_length = length_of_path(b);
+  int order = strncasecmp(a, b, MIN(a_length, b_length));
+  order = order ? order : ASCENDING(a_length, b_length);
+  return order ? order : strverscmp(a + a_length, b + b_length);
+}
+
 // Negative if `a` comes first.
 static int compare_values(const struct value *a, const struct value *b,
-                          enum sort_direction direction) {
+                          enum sort_direction direction, bool are_places) {
   enum sort_class class = class_of(a);
   if (class != class_of(b) || class == NOTHING)
     return ASCENDING(class, class_of(b));
@@ -97,18 +121,27 @@ static int compare_values(const struct value *a, const struct value *b,
   if (class == NUMBER)
     return ASCENDING(number_of(a), number_of(b));
   if (class == TEXT)
-    return strcasecmp(a->text, b->text);
+    return (are_places ? compare_places : strcasecmp)(a->text, b->text);
   size_t shared = MIN(a->length, b->length);
   int order = shared ? memcmp(a->text, b->text, shared) : 0;
   return order ? order : ASCENDING(a->length, b->length);
+}
+
+static int compare_sorted(const struct arranger *arranger, const struct value *a,
+                          const struct value *b) {
+  size_t unit = arranger->unit_column, column = arranger->sort_column;
+  int order =
+      unit < arranger->column_count ? compare_values(&a[unit], &b[unit], SORT_ASCENDING, false) : 0;
+  return order ? order
+               : compare_values(&a[column], &b[column], arranger->wanted.direction,
+                                arranger->sorts_places);
 }
 
 static int compare_rows(const void *first, const void *second, void *data) {
   const struct arranger *arranger = data;
   const struct held_row *a = *(struct held_row *const *)first;
   const struct held_row *b = *(struct held_row *const *)second;
-  int order = compare_values(&a->values[arranger->sort_column], &b->values[arranger->sort_column],
-                             arranger->wanted.direction);
+  int order = compare_sorted(arranger, a->values, b->values);
   return order ? order : ASCENDING(a->sequence, b->sequence);
 }
 
@@ -138,10 +171,9 @@ static struct held_row *copy_row(const struct value *values, size_t count, size_
 }
 
 static void hold(struct arranger *arranger, size_t sequence, const struct value *values) {
-  size_t needed = arranger->wanted.offset + arranger->wanted.limit, column = arranger->sort_column;
+  size_t needed = arranger->wanted.offset + arranger->wanted.limit;
   if (arranger->is_full &&
-      compare_values(&values[column], &arranger->held.items[needed - 1]->values[column],
-                     arranger->wanted.direction) >= 0)
+      compare_sorted(arranger, values, arranger->held.items[needed - 1]->values) >= 0)
     return;
   VECTOR_PUSH(&arranger->held, copy_row(values, arranger->column_count, sequence));
   if (arranger->wanted.limit && arranger->held.count / 2 >= needed) {

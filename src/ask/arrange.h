@@ -4,6 +4,8 @@
 #include "model/rows.h"
 
 // Without a direction, numbers come largest first and texts from A to Z. Nulls always come last.
+// A "location" sorts by its file, line and column. Where rows have a "unit", the figures of each
+// unit stay together.
 enum sort_direction { SORT_BY_TYPE, SORT_ASCENDING, SORT_DESCENDING };
 
 struct arrangement {
@@ -12,7 +14,8 @@ struct arrangement {
   // Keeps the rows that have this text, in any case, in a column that a table shows. If no column
   // has a heading, all count. NULL keeps all rows.
   const char *filter;
-  size_t offset, limit; // a limit of 0 stands for all
+  const char *filtered_keys; // the shown columns, for text_is_listed(); or NULL for the rule above
+  size_t offset, limit;      // a limit of 0 stands for all
 };
 
 // A sink that passes the wanted rows on to `next`. Rows stream through unless they are sorted, and
@@ -34,6 +37,8 @@ struct arranger {
   bool has_begun;
   const char *known_keys; // all column keys, for the error; NULL unless `wanted.sort` is unknown
   size_t column_count, sort_column, matched, passed_on;
+  size_t unit_column; // `column_count` unless it decides before `sort_column`
+  bool sorts_places;
   VECTOR(size_t) searched_columns;
   VECTOR(struct held_row *) held;
   bool is_full; // the first `offset + limit` of `held` are in order, and all others were dropped

@@ -10,7 +10,7 @@ enum {
   INNER_PARTS = 400, // divided among the outer parts, in proportion to their size
 };
 
-enum { LEVEL, KIND, ID, VALUE, COUNT, NAME, SYMBOL, MODULE_ID, STAGE, COLUMNS };
+enum { LEVEL, KIND, ID, VALUE, COUNT, NAME, SYMBOL, MODULE_ID, STAGE, FUNCTION, COLUMNS };
 
 // `parts_by_*` select (id, amount), largest first. `describe` selects the columns from NAME on.
 static const struct {
@@ -118,8 +118,10 @@ static void send_part(struct breakdown *breakdown, const struct level *level,
     return;
   }
   SQL_FOR_EACH(row, breakdown->database, tiers[level->tier].describe, part->id) {
-    for (int i = NAME; i < COLUMNS; i++)
+    for (int i = NAME; i <= STAGE; i++)
       values[i] = column_value(row, i - NAME, NULL);
+    if (level->tier == FUNCTIONS)
+      values[FUNCTION] = values[NAME];
     breakdown->sink->row(breakdown->sink, values);
   }
 }
@@ -151,13 +153,15 @@ static const struct column columns[COLUMNS] = {
     {"id", NULL, COLUMN_INTEGER, NEVER_NULL},    {"value", NULL, COLUMN_INTEGER, NEVER_NULL},
     {"count", NULL, COLUMN_COUNT, NEVER_NULL},   {"name", NULL, COLUMN_TEXT, NEVER_NULL},
     {"symbol", NULL, COLUMN_TEXT, OR_NULL},      {"module_id", NULL, COLUMN_INTEGER, OR_NULL},
-    {"stage", NULL, COLUMN_TEXT, OR_NULL}};
+    {"stage", NULL, COLUMN_TEXT, OR_NULL},       {"function", NULL, COLUMN_TEXT, OR_NULL}};
 
 // Each row of level 0 is followed by its own parts, of level 1. What is too small to show is a row
 // of the kind "rest", so the rows of a level add up.
 static bool answer(struct request *request) {
   struct database *database = request->database;
   int64_t module = request_id(request, "module"), function = request_id(request, "function");
+  if (function)
+    module = SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?", function);
   SQL_FOR_EACH(row, database, "SELECT name FROM module WHERE id = ?", module)
     request_put(request, "module", column_value(row, 0, NULL));
   function_list_send(request, &function, function != 0, request_table(request, "function"));

@@ -3,6 +3,7 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "names/names.h"
+#include "names/short.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -32,64 +33,91 @@ static const char *word_in_symbol(struct arena *arena, const char *text) {
   return best;
 }
 
-static enum closeness compare_name(const char *name, const char *symbol, const char *text) {
-  size_t length = strlen(text), plain = names_length_before_parameters(name);
+static enum closeness compare_name(const char *name, const char *text) {
   if (!strcasestr(name, text))
-    return strcasecmp(symbol, text) == 0 ? WHOLE : strcasestr(symbol, text) ? PART : NO_MATCH;
-  if (plain < length || strncasecmp(name + plain - length, text, length) != 0)
-    return name[length] ? PART : WHOLE;
-  return plain == length ? WHOLE : strchr(":. ", name[plain - length - 1]) ? LAST_PART : PART;
+    return NO_MATCH;
+  size_t before = strlen(name) - strlen(text);
+  if (strcasecmp(name + before, text) != 0)
+    return PART;
+  return !before ? WHOLE : strchr(":. ", name[before - 1]) ? LAST_PART : PART;
 }
-
-struct named {
-  const char *name;
-  int64_t id;
-};
-
-typedef VECTOR(struct named) named_list;
 
 DEFINE_ORDER(by_name, struct named, strcasecmp(a->name, b->name))
 
-// Sorts `names`, maps each id to its position (from 1) in `ranks`, and frees the list.
-static void rank_names(named_list *names, struct map *ranks) {
+void rank_names(named_list *names, struct map *ranks) {
   VECTOR_SORT(names, by_name);
-  for (size_t i = 0; i < names->count; i++)
-    map_put(ranks, (uint64_t)names->items[i].id, i + 1);
+  for (size_t i = 0, rank = 1; i < names->count; i++) {
+    rank += i && by_name(&names->items[i - 1], &names->items[i]) != 0;
+    map_put(ranks, (uint64_t)names->items[i].id, rank);
+  }
   VECTOR_FREE(names);
 }
 
-// Maps the id of each symbol matching `text` to its enum closeness, or to its alphabetical rank.
-static void judge_symbols(struct database *database, const char *text, bool by_alphabet,
-                          struct map *verdicts) {
-  enum { SORTED_BYTES = 200 };
+#define SYMBOLS_AND_NAMES "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id"
+
+// The source name for a row that starts as those of SYMBOLS_AND_NAMES do. It may be in `scratch`.
+static const char *name_of_symbol(sqlite3_stmt *row, struct buffer *scratch) {
+  if (column_text(row, 2)[0])
+    return column_text(row, 2);
+  scratch->length = 0;
+  names_source(scratch, column_text(row, 1));
+  return buffer_string(scratch);
+}
+
+// Maps the id of each symbol that matches `text` to its enum closeness.
+static void match_symbols(struct database *database, const char *text, bool in_symbols,
+                          struct map *matches) {
   SCOPED(arena) arena = {0};
-  SCOPED(buffer) name = {0}, shown = {0};
-  named_list names = {0};
-  const char *word = word_in_symbol(&arena, text ? text : "");
-  SQL_FOR_EACH(row, database,
-               "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id") {
-    const char *symbol = column_text(row, 1), *given = column_text(row, 2);
-    if (!given[0] && !text_after(symbol, "_Q") && !text_after(symbol, "_D") &&
+  SCOPED(buffer) name = {0}, shown = {0}, shortened = {0};
+  const char *word = word_in_symbol(&arena, text);
+  SQL_FOR_EACH(row, database, SYMBOLS_AND_NAMES) {
+    const char *symbol = column_text(row, 1);
+    if (!column_text(row, 2)[0] && !text_after(symbol, "_Q") && !text_after(symbol, "_D") &&
         !strcasestr(symbol, word))
       continue;
-    name.length = shown.length = 0;
-    if (!given[0])
-      names_source(&name, symbol);
-    text_append_utf8(&shown, given[0] ? given : buffer_string(&name));
-    enum closeness closeness = text ? compare_name(buffer_string(&shown), symbol, text) : PART;
-    size_t kept = MIN(shown.length, SORTED_BYTES);
-    if (closeness && by_alphabet)
-      VECTOR_PUSH(&names, (struct named){arena_copy(&arena, buffer_string(&shown), kept),
-                                         column_integer(row, 0)});
-    else if (closeness)
-      map_put(verdicts, (uint64_t)column_integer(row, 0), closeness);
+    shown.length = shortened.length = 0;
+    text_append_utf8(&shown, name_of_symbol(row, &name));
+    names_short(&shortened, buffer_string(&shown));
+    enum closeness of_name = compare_name(buffer_string(&shown), text),
+                   of_short = compare_name(buffer_string(&shortened), text),
+                   of_symbol = in_symbols ? compare_name(symbol, text) : NO_MATCH;
+    enum closeness best = MAX(of_name, of_short);
+    if (best || of_symbol)
+      map_put(matches, (uint64_t)column_integer(row, 0), MAX(best, of_symbol));
   }
-  rank_names(&names, verdicts);
+}
+
+// Maps the id of each symbol, or of each one in `only`, to the alphabetical rank of its short name.
+static void rank_symbols(struct database *database, const struct map *only, struct map *ranks) {
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) name = {0}, shortened = {0};
+  named_list names = {0};
+  SQL_FOR_EACH(row, database, SYMBOLS_AND_NAMES) {
+    if (only && !map_get(only, (uint64_t)column_integer(row, 0)))
+      continue;
+    shortened.length = 0;
+    names_short(&shortened, name_of_symbol(row, &name));
+    VECTOR_PUSH(&names, (struct named){arena_string(&arena, buffer_string(&shortened)),
+                                       column_integer(row, 0)});
+  }
+  rank_names(&names, ranks);
 }
 
 static void rank_modules(struct database *database, struct map *ranks) {
-  SQL_FOR_EACH(row, database, "SELECT id FROM module ORDER BY name COLLATE NOCASE")
-    map_put(ranks, (uint64_t)column_integer(row, 0), ranks->count + 1);
+  SCOPED(arena) arena = {0};
+  named_list names = {0};
+  SQL_FOR_EACH(row, database, "SELECT name, id FROM module")
+    VECTOR_PUSH(&names,
+                (struct named){arena_string(&arena, column_text(row, 0)), column_integer(row, 1)});
+  rank_names(&names, ranks);
+}
+
+static void match_modules(struct database *database, const char *text, struct map *matches) {
+  SQL_FOR_EACH(row, database, "SELECT id, name, phase FROM module") {
+    const char *phase = lto_phase(column_text(row, 2));
+    if (strcasestr(column_text(row, 1), text) || (phase && strcasestr(phase, text)))
+      map_add(matches, (uint64_t)column_integer(row, 0));
+  }
 }
 
 // ---- Order
@@ -98,14 +126,15 @@ enum order { BY_MATCH, BY_NAME, BY_MODULE_NAME };
 
 #define ZERO_IF(flag) "(SELECT 0 FROM module m WHERE m.id = module_id AND " flag ")"
 #define ORDER(key, figure)                                                                         \
-  {key, "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0",                     \
-   "SELECT id, symbol_id, " figure " FROM function WHERE cycle_size = 0 AND module_id = ?"}
+  {key, "SELECT id, symbol_id, " figure ", module_id FROM function WHERE (cycle_size = 0 OR ?)",   \
+   "SELECT id, symbol_id, " figure ", module_id FROM function WHERE (cycle_size = 0 OR ?)"         \
+   " AND module_id = ?"}
 
 static const struct {
   const char *key, *of_all, *of_module;
 } orders[] = {
     [BY_MATCH] = ORDER("match", "self_ns"),
-    [BY_NAME] = ORDER("function", "0"),
+    [BY_NAME] = ORDER("short_name", "symbol_id"),
     [BY_MODULE_NAME] = ORDER("module", "module_id"),
     ORDER("self_ns", "self_ns"),
     // Treat a null size as 0 in the same cases as the SQL view `functions` does.
@@ -128,23 +157,36 @@ bool function_list_find(struct database *database, const struct function_list_re
     order++;
   if (order == COUNT_OF(orders))
     return error_set(error, "functions cannot be ordered by '%s'", request->order);
-  SCOPED(map) symbols = {0}, modules = {0};
-  if (request->text || order == BY_NAME)
-    judge_symbols(database, request->text, order == BY_NAME, &symbols);
+  const char *text = request->text;
+  SCOPED(map) matches = {0}, modules = {0}, instances = {0}, ranks = {0};
+  if (text)
+    match_symbols(database, text, order == BY_MATCH || text[0] == '_', &matches);
+  if (text && order != BY_MATCH)
+    match_modules(database, text, &modules);
+  if (request->template)
+    SQL_FOR_EACH(
+        row, database,
+        "SELECT id FROM symbol WHERE template_id IN (SELECT id FROM template WHERE text = ?)",
+        request->template)
+      map_add(&instances, (uint64_t)column_integer(row, 0));
+  if (order == BY_NAME)
+    rank_symbols(database, text && !modules.count ? &matches : NULL, &ranks);
   if (order == BY_MODULE_NAME)
-    rank_modules(database, &modules);
+    rank_modules(database, &ranks);
   SCOPED_VECTOR(struct keyed) all = {0};
-  sqlite3_stmt *row = request->module ? SQL_ROWS(database, orders[order].of_module, request->module)
-                                      : SQL_ROWS(database, orders[order].of_all);
-  while ((!request->text || symbols.count) && database_next(database, row)) {
-    uint64_t verdict = map_get(&symbols, (uint64_t)column_integer(row, 1));
-    if (request->text && !verdict)
+  sqlite3_stmt *row =
+      request->module
+          ? SQL_ROWS(database, orders[order].of_module, request->has_other_work, request->module)
+          : SQL_ROWS(database, orders[order].of_all, request->has_other_work);
+  while ((!text || matches.count || modules.count) && database_next(database, row)) {
+    uint64_t symbol = (uint64_t)column_integer(row, 1), closeness = map_get(&matches, symbol);
+    if ((text && !closeness && !map_get(&modules, (uint64_t)column_integer(row, 3))) ||
+        (request->template && !map_get(&instances, symbol)))
       continue;
     uint64_t key = (uint64_t)column_integer(row, 2);
-    key = order == BY_MATCH         ? verdict << 56 | key
-          : order == BY_NAME        ? verdict
-          : order == BY_MODULE_NAME ? map_get(&modules, key)
-                                    : key;
+    key = order == BY_MATCH                             ? closeness << 56 | key
+          : order == BY_NAME || order == BY_MODULE_NAME ? map_get(&ranks, key)
+                                                        : key;
     if (order != BY_MATCH && sqlite3_column_type(row, 2) == SQLITE_NULL)
       key = UINT64_MAX; // nulls come last
     else if (!request->ascending)
@@ -175,7 +217,10 @@ const struct column function_list_columns[FUNCTION_LIST_COLUMNS] = {
     {"instructions_after", NULL, COLUMN_COUNT, OR_NULL},
     {"code_bytes", NULL, COLUMN_COUNT, OR_NULL},
     {"fate", NULL, COLUMN_TEXT, OR_NULL},
-    {"samples", NULL, COLUMN_COUNT, OR_NULL}};
+    {"samples", NULL, COLUMN_COUNT, OR_NULL},
+    {"function_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+    {"linkage", NULL, COLUMN_TEXT, OR_NULL},
+    {"template", NULL, COLUMN_TEXT, OR_NULL}};
 
 void function_list_send(struct request *request, const int64_t *ids, size_t count,
                         struct row_sink *sink) {
@@ -186,7 +231,7 @@ void function_list_send(struct request *request, const int64_t *ids, size_t coun
         SQL_ROWS(request->database,
                  "SELECT function, symbol, module, module_id, (SELECT phase FROM module WHERE id ="
                  " module_id), self_ns, instructions_before, instructions_after, code_bytes, fate,"
-                 " (SELECT sum(count) FROM sample WHERE function_id = ?1)"
+                 " (SELECT sum(count) FROM sample WHERE function_id = ?1), ?1, linkage, template"
                  " FROM functions WHERE function_id = ?1",
                  ids[i]),
         sink);
@@ -194,33 +239,85 @@ void function_list_send(struct request *request, const int64_t *ids, size_t coun
 
 // ---- One function
 
-// `row` yields an id and a symbol. Returns the first id whose symbol, as UTF-8, is `symbol`; or 0.
-static int64_t first_shown_as(struct database *database, sqlite3_stmt *row, const char *symbol) {
-  SCOPED(buffer) shown = {0};
-  int64_t found = 0;
-  while (!found && database_next(database, row)) {
-    shown.length = 0;
-    text_append_utf8(&shown, column_text(row, 1));
-    found = strcmp(buffer_string(&shown), symbol) == 0 ? column_integer(row, 0) : 0;
+enum likeness { UNLIKE, SAME_KEY, SAME_SYMBOL };
+
+struct function_search {
+  const char *symbol;
+  struct buffer key, scratch;
+};
+
+// `row` starts as those of SYMBOLS_AND_NAMES do. A JIT numbers its symbols anew in each run, so a
+// function that has a given name is best known by that.
+static enum likeness compare_symbol(struct function_search *search, sqlite3_stmt *row,
+                                    bool by_key) {
+  struct buffer *scratch = &search->scratch;
+  for (int column = 1; column <= 2; column++) {
+    scratch->length = 0;
+    text_append_utf8(scratch, column_text(row, column));
+    if (strcmp(buffer_string(scratch), search->symbol) == 0)
+      return SAME_SYMBOL;
   }
-  return found;
+  if (!by_key)
+    return UNLIKE;
+  if (strcmp(name_of_symbol(row, scratch), search->symbol) == 0)
+    return SAME_KEY;
+  scratch->length = 0;
+  names_stable_key(scratch, column_text(row, 1), NULL);
+  return strcmp(buffer_string(scratch), buffer_string(&search->key)) == 0 ? SAME_KEY : UNLIKE;
+}
+
+// The first id in `row` whose symbol is the wanted one. Else the id of the one symbol with its key:
+// several instances of a Rust generic may have that, and then none is known to be the right one.
+static int64_t find_symbol(struct database *database, struct function_search *search,
+                           sqlite3_stmt *row, bool by_key) {
+  int64_t found = 0;
+  SCOPED(map) alike = {0};
+  while (database_next(database, row)) {
+    enum likeness likeness = compare_symbol(search, row, by_key);
+    if (likeness == SAME_SYMBOL)
+      return column_integer(row, 0);
+    const char *symbol = column_text(row, 1);
+    if (likeness && map_add(&alike, map_hash(symbol, names_length_before_promotion(symbol), 0)))
+      found = column_integer(row, 0);
+  }
+  return alike.count == 1 ? found : 0;
+}
+
+static int64_t find_in_module(struct database *database, struct function_search *search,
+                              int64_t module, bool by_key) {
+  return find_symbol(database, search,
+                     SQL_ROWS(database,
+                              "SELECT f.id, text, name FROM function f CROSS JOIN symbol s"
+                              " ON s.id = f.symbol_id LEFT JOIN given_name g ON g.symbol_id = s.id"
+                              " WHERE module_id = ? AND cycle_size = 0",
+                              module),
+                     by_key);
+}
+
+// Another file's static function of the same name is another function. But rustc and JITs choose a
+// module for each function freely. An imported copy (linkage 3) is only there to be inlined.
+static int64_t find_elsewhere(struct database *database, struct function_search *search,
+                              bool takes_static, bool by_key) {
+  int64_t symbol = find_symbol(database, search, SQL_ROWS(database, SYMBOLS_AND_NAMES), by_key);
+  return SQL_RUN(database,
+                 "SELECT f.id FROM function f JOIN module m ON m.id = module_id"
+                 " LEFT JOIN process p ON p.id = process_id WHERE symbol_id = ? AND cycle_size = 0"
+                 " AND (? OR file_id IS NULL OR host = 'rustc' OR phase = 'jit')"
+                 " ORDER BY linkage IS 3, self_ns DESC LIMIT 1",
+                 symbol, takes_static);
 }
 
 int64_t function_with_symbol(struct database *database, const char *symbol, int64_t module) {
-  int64_t found = first_shown_as(
-      database,
-      SQL_ROWS(database,
-               "SELECT f.id, text FROM function f CROSS JOIN symbol s ON s.id = symbol_id"
-               " WHERE module_id = ? AND cycle_size = 0",
-               module),
-      symbol);
-  if (found)
-    return found;
-  found = first_shown_as(database, SQL_ROWS(database, "SELECT id, text FROM symbol"), symbol);
-  return SQL_RUN(database,
-                 "SELECT id FROM function WHERE symbol_id = ? AND cycle_size = 0"
-                 " ORDER BY self_ns DESC LIMIT 1",
-                 found);
+  struct function_search search = {.symbol = symbol};
+  names_stable_key(&search.key, symbol, NULL);
+  int64_t found = 0;
+  for (int by_key = false; by_key <= true && !found; by_key++) {
+    found = find_in_module(database, &search, module, by_key);
+    found = found ? found : find_elsewhere(database, &search, module == ANY_MODULE, by_key);
+  }
+  buffer_free(&search.key);
+  buffer_free(&search.scratch);
+  return found;
 }
 
 struct subject_request function_as_subject(struct database *database, int64_t id,

@@ -7,8 +7,12 @@
 typedef VECTOR(int64_t) id_list;
 
 struct function_list_request {
-  int64_t module;   // or 0 for all
-  const char *text; // a part of the name or the symbol, in any case; or NULL
+  int64_t module; // or 0 for all
+  // A part of the name or the short name, in any case; or NULL. It may also be a part of the symbol
+  // if the order is "match", and else of the module's name or its lto_phase().
+  const char *text;
+  const char *template; // only its instances; or NULL
+  bool has_other_work;  // also the rows for whole modules, and for cycles of the call graph
   // A column's key, or "match" for the closest to `text` and then the costliest.
   const char *order;
   bool ascending;
@@ -21,14 +25,29 @@ bool function_list_find(struct database *database, const struct function_list_re
 // Whether function_list_find() can order by this column.
 bool function_list_can_order_by(const char *key);
 
-enum { FUNCTION_LIST_COLUMNS = 11 };
+struct named {
+  const char *name;
+  int64_t id;
+};
+
+typedef VECTOR(struct named) named_list;
+
+// Maps each id to the alphabetical rank of its name, from 1, and frees the list. Names that differ
+// only in case have the same rank.
+void rank_names(named_list *names, struct map *ranks);
+
+enum { FUNCTION_LIST_COLUMNS = 14 };
 extern const struct column function_list_columns[FUNCTION_LIST_COLUMNS];
 
 void function_list_send(struct request *request, const int64_t *ids, size_t count,
                         struct row_sink *sink);
 
-// The id of the function with `symbol` (as valid UTF-8) in `module`; else of its costliest copy in
-// any module, so that a viewer URL still works after re-recording. 0 if there is none.
+enum { ANY_MODULE = -1 };
+
+// The id of the function that an address in the viewer names, or 0 if it is gone. The address may
+// be from an earlier recording, so the symbol may have another hash or number by now, and a
+// function that is not static may be in another module. `symbol` is valid UTF-8, and for a JIT's
+// function it is the name. `module` is 0 if the address names a module that is gone.
 int64_t function_with_symbol(struct database *database, const char *symbol, int64_t module);
 
 // A request that selects only function `id`, both before and after an LTO link if there is one.

@@ -10,9 +10,10 @@
 // there is no scratch folder.
 static const char *order_file(struct request *request, const struct function_list_request *list) {
   struct arena *arena = &request->notes.arena;
-  const char *key = arena_format(
-      arena, "%d %d %lld %s %s", request->database == request->databases[OLD], list->ascending,
-      (long long)list->module, list->order, list->text ? list->text : "");
+  const char *key = arena_format(arena, "%d %d %d %lld %s %s\n%s", list->has_other_work,
+                                 request->database == request->databases[OLD], list->ascending,
+                                 (long long)list->module, list->order, list->text ? list->text : "",
+                                 list->template ? list->template : "");
   return request->scratch ? arena_format(arena, "%s/%016llx.order", request->scratch,
                                          (unsigned long long)map_hash_string(key, 0))
                           : NULL;
@@ -31,10 +32,11 @@ static void keep_order(struct arena *arena, const char *path, struct slice order
 static struct arrangement take_over_paging(struct request *request,
                                            struct function_list_request *list) {
   struct arrangement *wanted = &request->arranger.wanted, page = *wanted;
-  if (page.filter || (page.sort && !function_list_can_order_by(page.sort)))
+  if (page.sort && !function_list_can_order_by(page.sort))
     return (struct arrangement){0};
+  list->text = page.filter;
   if (page.sort) {
-    bool is_text = strcmp(page.sort, "function") == 0 || strcmp(page.sort, "module") == 0;
+    bool is_text = strcmp(page.sort, "short_name") == 0 || strcmp(page.sort, "module") == 0;
     list->order = page.sort;
     list->ascending = page.direction == SORT_BY_TYPE ? is_text : page.direction == SORT_ASCENDING;
   }
@@ -43,8 +45,9 @@ static struct arrangement take_over_paging(struct request *request,
 }
 
 static bool answer_functions(struct request *request) {
-  struct function_list_request list = {request_id(request, "module"), request_text(request, "name"),
-                                       .order = "self_ns"};
+  struct function_list_request list = {
+      request_id(request, "module"), .template = request_text(request, "template"),
+      .has_other_work = request_text(request, "all") != NULL, .order = "self_ns"};
   struct arrangement page = take_over_paging(request, &list);
   const char *path = order_file(request, &list);
   SCOPED_MAPPING kept = {0};
@@ -69,7 +72,8 @@ const struct question question_functions = {
     .purpose = "all functions, the slowest to compile first",
     QUESTION_PARAMETERS(
         {"module", "ID", .help = "only this module"},
-        {"name", "TEXT", .help = "only with this in the name or the symbol, in any case"}),
+        {"template", "NAME", .help = "only the instances of this template"},
+        {"all", .help = "also the rows for whole modules, and for cycles of the call graph"}),
     QUESTION_COLUMNS(function_list_columns),
     .table_rows = 20,
     QUESTION_IN_REPORT(""),

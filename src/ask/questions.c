@@ -22,7 +22,7 @@
   row(sql)                                                                                         \
   row(doctor)                                                                                      \
   /* Only the viewer asks these. */                                                                \
-  row(functions) row(function) row(search)                                                         \
+  row(functions) row(function) row(search) row(modules)                                            \
   row(breakdown) row(compilers) row(long_passes)                                                   \
   row(files) row(text) row(annotations) row(line_pairs)                                            \
   row(step) row(step_pair) row(line)
@@ -71,6 +71,7 @@ static struct arrangement read_arrangement(struct request *request) {
   struct arrangement wanted = {
       .sort = request_text(request, "sort"),
       .filter = request_text(request, "filter"),
+      .filtered_keys = request->filtered_keys,
       .offset = (size_t)request_number(request, "offset", 0, INT64_MAX / 4),
       .limit =
           (size_t)request_number(request, "limit", (int64_t)request->default_limit, INT64_MAX / 4)};
@@ -87,9 +88,17 @@ bool question_answer(struct request *request, struct row_sink *sink) {
   struct database *database = request->database;
   struct arranger *arranger = &request->arranger;
   struct arrangement wanted = read_arrangement(request);
-  arranger_start(arranger, wanted, question->columns, question->column_count, sink,
-                 &request->notes);
+  const struct column *columns = question->columns;
+  size_t column_count = question->column_count;
   request->sink = &arranger->sink;
+  if (request->audience == FOR_THE_PAGE) {
+    struct short_columns *adder = &request->short_columns;
+    short_columns_start(adder, columns, column_count, request->sink);
+    request->sink = &adder->sink;
+    columns = columns ? adder->columns.items : NULL;
+    column_count = adder->columns.count;
+  }
+  arranger_start(arranger, wanted, columns, column_count, sink, &request->notes);
   request->limit = wanted.sort || wanted.filter || !wanted.limit ? 0 : wanted.offset + wanted.limit;
 
   // A comparison gives the warnings of both recordings itself, each with its side.

@@ -20,6 +20,8 @@ void request_free(struct request *request) {
   VECTOR_FREE(&request->next);
   buffer_free(&request->members);
   buffer_free(&request->text);
+  short_columns_free(&request->short_columns);
+  short_columns_free(&request->member_table.short_columns);
   row_notes_free(&request->notes);
 }
 
@@ -227,9 +229,13 @@ static void add_member_row(struct row_sink *sink, const struct value *values) {
 
 struct row_sink *request_table(struct request *request, const char *key) {
   buffer_append_string(request_member(request, key), "[]");
-  request->member_table =
-      (struct member_table){{begin_member_table, add_member_row}, .out = &request->members};
-  return &request->member_table.sink;
+  struct member_table *table = &request->member_table;
+  table->sink = (struct row_sink){begin_member_table, add_member_row};
+  table->out = &request->members;
+  if (request->audience != FOR_THE_PAGE)
+    return &table->sink;
+  short_columns_start(&table->short_columns, NULL, 0, &table->sink);
+  return &table->short_columns.sink;
 }
 
 void request_append_number(struct buffer *out, int64_t number) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ask/arrange.h"
+#include "ask/short_columns.h"
 #include "base/json.h"
 #include "compare/comparison.h"
 #include "model/remark_scan.h"
@@ -39,6 +40,7 @@ struct request {
   struct database *databases[SIDES]; // for a comparison; else OLD is NULL
   enum { FOR_A_PROGRAM, FOR_A_TERMINAL, FOR_THE_PAGE } audience;
   size_t default_limit;
+  const char *filtered_keys; // see `struct arrangement`
   struct replay_options replay;
   const char *scratch;  // a folder for what is worth keeping between requests, or NULL
   void *text_form_data; // extra data from a `struct text_form`; each question defines its type
@@ -48,6 +50,7 @@ struct request {
   struct row_sink *sink;
   size_t limit; // the question may stop after this many rows; 0 for no limit
   struct arranger arranger;
+  struct short_columns short_columns; // before the arranger, if the answer is FOR_THE_PAGE
 
   // ---- The answer
   struct row_notes notes; // its arena is for all to use
@@ -62,6 +65,7 @@ struct request {
     struct buffer *out;
     const struct column *columns;
     size_t column_count;
+    struct short_columns short_columns;
   } member_table;
 };
 

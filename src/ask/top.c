@@ -229,7 +229,8 @@ bool query_top(struct database *database, const struct build_cost *cost,
     query_packages(&query);
   } else {
     struct ranking ranking =
-        request->grouping == BY_MODULE
+        request->order ? rank_pairs_in_order(&query)
+        : request->grouping == BY_MODULE
             ? ranking_of_modules(database, cost, &selection, request->limit)
             : ranking_compute(database, request->grouping, &selection, request->limit);
     notes->omitted = ranking.omitted;
@@ -296,7 +297,16 @@ static const char *describe_whole(struct arena *arena, const struct build_cost *
 
 static bool answer(struct request *request) {
   struct top_request top = {grouping_of(request), request_filters(request), request->limit,
-                            request_text(request, "name")};
+                            .name = request_text(request, "name")};
+  struct arrangement *wanted = &request->arranger.wanted;
+  struct pair_order order = {wanted->sort, wanted->direction, wanted->filter,
+                             request->audience == FOR_THE_PAGE};
+  if (top.grouping == BY_PAIR &&
+      (order.sort ? pairs_can_be_sorted_by(order.sort, order.is_for_page) : order.filter != NULL)) {
+    top.order = &order;
+    top.limit = wanted->limit ? wanted->offset + wanted->limit : 0;
+    wanted->sort = wanted->filter = NULL;
+  }
   request->arranger.first.key = naming_key(top.grouping);
   if (top.grouping == BY_FUNCTION)
     request_note_samples(request);

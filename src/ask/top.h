@@ -1,13 +1,24 @@
 // Where the time went.
 #pragma once
 
+#include "ask/arrange.h"
 #include "model/ranking.h"
+
+// The sorting and filtering of pairs. A large build has a hundred million, and describing each one
+// for the arranger would take many minutes.
+struct pair_order {
+  const char *sort; // a key that pairs_can_be_sorted_by(), or NULL
+  enum sort_direction direction;
+  const char *filter; // or NULL
+  bool is_for_page;   // the filter looks at the columns of ask/short_columns.h
+};
 
 struct top_request {
   enum grouping grouping;
   struct filters filters;
   size_t limit;     // 0 for all
   const char *name; // keep only headers or templates whose name contains this; or NULL
+  const struct pair_order *order; // only for BY_PAIR; NULL for all pairs, the slowest first
 };
 
 // Adds to `notes` only the warnings that are about the filters or the front end.
@@ -27,6 +38,10 @@ struct top_query {
   struct row_sink *sink;
   struct row_notes *notes;
 };
+
+// top_pairs.c: the first `limit` pairs in the request's `order`. Free the rows with VECTOR_FREE.
+struct ranking rank_pairs_in_order(const struct top_query *query);
+bool pairs_can_be_sorted_by(const char *key, bool is_for_page);
 
 // top_packages.c
 void query_packages(const struct top_query *query);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "names/names.h"
+#include "names/short.h"
 
 #include <string.h>
 
@@ -152,11 +153,95 @@ TEST(doubling_d_types_are_refused) {
   buffer_free(&name);
 }
 
+static const struct {
+  const char *name, *shortened;
+  const char *last; // NULL if it is the whole short name
+} short_cases[] = {
+    {"main", "main", NULL},
+    {"(module)", "(module)", NULL},
+    {"(cycle of 2, with int ns::a::f<int>(int))", "(cycle of 2, with ns::a::f<…>)", NULL},
+    {"ns::(anonymous namespace)::A::f[abi:cxx11](int) const & (.cold.1)", "ns::A::f (.cold.1)",
+     "A::f (.cold.1)"},
+    {"unsigned long* std::vector<int>::at<int>(int)", "std::vector<…>::at<…>", "vector<…>::at<…>"},
+    {"operator<(A const&, A const&)", "operator<", NULL},
+    {"bool operator<<int>(A<int>, A<int>)", "operator<<…>", NULL},
+    {"std::ostream& ns::operator<<<char>(std::ostream&, A)", "ns::operator<<<…>", NULL},
+    {"A::operator<<=(int)", "A::operator<<=", NULL},
+    {"A::operator<=>(A const&) const", "A::operator<=>", NULL},
+    {"bool A::operator><int>(int)", "A::operator><…>", NULL},
+    {"A<int>::operator->() const", "A<…>::operator->", NULL},
+    {"A::operator new[](unsigned long)", "A::operator new[]", NULL},
+    {"A::operator unsigned int() const", "A::operator unsigned int", NULL},
+    {"A::operator std::vector<int>() const", "A::operator std::vector<…>", NULL},
+    {"A::cooperator(int)", "A::cooperator", NULL},
+    {"main::$_0::operator()(int) const", "main::$_0::operator()", NULL},
+    {"auto A::f(int) const::'lambda0'(auto)::operator()<int>(auto) const",
+     "A::f::'lambda0'::operator()<…>", "f::'lambda0'::operator()<…>"},
+    {"void sort<A::operator<(A)::'lambda'(int)>(int)", "sort<…>", NULL},
+    {"std::enable_if<N < 3, void>::type f<2>(int)", "f<…>", NULL},
+    {"std::enable_if<(N > 3), void>::type f<4>(int)", "f<…>", NULL},
+    {"decltype(fp + fp) twice<int>(int)", "twice<…>", NULL},
+    {"void (*pick<int>(int))(char)", "pick<…>", NULL},
+    {"non-virtual thunk to A::f(int)", "non-virtual thunk to A::f", NULL},
+    {"-[View(Layout) draw:in:]", "-[View(Layout) draw:in:]", NULL},
+    {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "<Vec<…> as Drop>::drop", NULL},
+    {"<T as core::convert::From<fn(u8) .> u8>>::from", "<T as From<…>>::from", NULL},
+    {"<&mut [a::B] as a::T>::f::{{closure}}", "<&mut [B] as T>::f::{{closure}}", NULL},
+    {"core::fmt::num::<impl core::fmt::Debug for u8>::fmt",
+     "core::fmt::num::<impl Debug for u8>::fmt", "<impl Debug for u8>::fmt"},
+    {"core::ptr::drop_in_place::<(u8, a::B)>", "core::ptr::drop_in_place<…>",
+     "ptr::drop_in_place<…>"},
+    {"app::core::run::{closure#0}", "app::core::run::{closure#0}", NULL},
+    {"Base.<(Int64, Int64) [jfptr wrapper]", "Base.< [jfptr wrapper]", NULL},
+    {"Base.push!(Vector{Int64}, Int64)", "Base.push!", NULL},
+    {"array_list.List(u8,null).append", "array_list.List(…).append", NULL},
+};
+
+static void short_names(void **state) {
+  (void)state;
+  for (size_t i = 0; i < COUNT_OF(short_cases); i++) {
+    SCOPED(buffer) out = {0};
+    size_t last = names_short(&out, short_cases[i].name);
+    assert_string_equal(buffer_string(&out), short_cases[i].shortened);
+    assert_string_equal(out.bytes + last,
+                        short_cases[i].last ? short_cases[i].last : short_cases[i].shortened);
+  }
+}
+
+// A damaged recording can hold any text. The sanitizers check the reads.
+static void names_that_are_cut_off_do_no_harm(void **state) {
+  (void)state;
+  for (size_t i = 0; i < COUNT_OF(short_cases); i++) {
+    const char *name = short_cases[i].name;
+    for (size_t first = 0; name[first]; first++) {
+      for (size_t length = 0; length <= strlen(name + first); length++) {
+        SCOPED_MEMORY char *part = strndup(name + first, length);
+        SCOPED(buffer) out = {0};
+        size_t last = names_short(&out, part);
+        assert_true(last <= out.length);
+        names_shorten_quoted(&out, part);
+      }
+    }
+  }
+}
+
+static void quoted_names_are_shortened(void **state) {
+  (void)state;
+  SCOPED(buffer) out = {0};
+  names_shorten_quoted(&out, "'ns::f()::'lambda'(int)::operator()(int) const' isn't inlined into "
+                             "'ns::A::operator<(A)': try '#pragma f(x)'");
+  assert_string_equal(buffer_string(&out), "'f::'lambda'::operator()' isn't inlined into "
+                                           "'A::operator<': try '#pragma f(x)'");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(known_symbols),
       cmocka_unit_test(parameters_are_found),
       cmocka_unit_test(guids),
+      cmocka_unit_test(short_names),
+      cmocka_unit_test(names_that_are_cut_off_do_no_harm),
+      cmocka_unit_test(quoted_names_are_shortened),
       cmocka_unit_test(mutated_symbols_do_no_harm),
       cmocka_unit_test(deep_nesting_is_refused),
       cmocka_unit_test(doubling_d_types_are_refused),

@@ -1,5 +1,5 @@
-// The remarks of one file, from the array of numbers that src/front/http/answer_source.c writes.
-import type { Kind, Named, PackedAnnotations, Place, Topic } from "./answers";
+// The remarks of one file, from the array of numbers that src/ask/annotations.c writes.
+import type { Kind, PackedAnnotations, Place, Topic } from "./answers";
 
 const enum Field {
   Line,
@@ -16,14 +16,18 @@ const enum Field {
   Stride,
 }
 
+export type Owner = PackedAnnotations["functions"][number];
+
 export interface Note {
   line: number;
   column: number;
   count: number;
   hotness: number; // -1 if it has none
   topic: Topic;
-  owner: Named;
+  owner: Owner;
   text: string;
+  /** With short forms of the names that it quotes. */
+  shortText: string;
   related: (Place & { role: string }) | undefined;
 }
 
@@ -61,8 +65,9 @@ export class Annotations {
       count: this.field(index, Field.Count),
       hotness: this.field(index, Field.Hotness),
       topic: this.topic(index),
-      owner: this.packed.functions[this.field(index, Field.Function)] as Named,
+      owner: this.packed.functions[this.field(index, Field.Function)] as Owner,
       text: text(Field.Text),
+      shortText: this.packed.short_texts[this.field(index, Field.Text)] ?? text(Field.Text),
       related: file
         ? { role: text(Field.RelatedRole), file, line: this.field(index, Field.RelatedLine) }
         : undefined,

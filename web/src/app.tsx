@@ -6,6 +6,7 @@ import { useAnswer } from "./ask";
 import { recordingNames } from "./format";
 import { SummaryContext, useKeys } from "./hooks";
 import { setRoot } from "./links";
+import { moduleId, moduleName, setModules } from "./module_keys";
 import { isReport } from "./offline";
 import { Help, Search } from "./parts/dialogs";
 import { Empty, Pending } from "./parts/states";
@@ -32,12 +33,18 @@ const TABS = [
 function View({ route: { view, given } }: { route: Route }): JSX.Element {
   const [error] = useErrorBoundary(console.error) as [unknown, unknown];
   if (error) return <Empty title="The viewer could not show this" />;
+  if (given.module && !given.symbol && !moduleId(given.module))
+    return (
+      <Empty title={`This recording has no module ${moduleName(given.module)}`}>
+        If the link is from an earlier recording, the module has since been renamed or removed.
+      </Empty>
+    );
   const key = (...names: string[]): string => names.map((name) => given[name]).join("\n");
   switch (view) {
     case "overview":
       return <Overview given={given} />;
     case "tables":
-      return <Tables key={key("by", "module", "pass")} given={given} />;
+      return <Tables key={key("by", "module", "pass", "template")} given={given} />;
     case "remarks":
       return <Remarks given={given} />;
     case "source":
@@ -131,7 +138,9 @@ function Frame({ summary }: { summary: Summary }): JSX.Element {
 
 function App(): JSX.Element {
   const asked = useAnswer("summary");
-  if (!asked.value) return <Pending asked={asked} />;
+  const modules = useAnswer("modules");
+  if (!asked.value || !modules.value) return <Pending asked={asked.value ? modules : asked} />;
+  setModules(modules.value.rows);
   setRoot(asked.value.root);
   if (asked.value.old_recording && !location.hash) location.replace(address("compare"));
   return <Frame summary={asked.value} />;

@@ -2,6 +2,7 @@
 // which stops its replay.
 import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
 import type { Answers } from "./answers";
+import { moduleId } from "./module_keys";
 import { askReport, isReport } from "./offline";
 import { readReply, type Reply } from "./reply";
 import { encode, type Parameters } from "./route";
@@ -69,11 +70,12 @@ export interface Asked<Value> {
   error: string | undefined;
 }
 
-/** Asks nothing if `parameters` is false. */
+/** Asks nothing if `given` is false. Its `module` may be a key or an id. */
 export function useAnswer<Name extends keyof Answers>(
   name: Name,
-  parameters: Parameters | false = {},
+  given: Parameters | false = {},
 ): Asked<Answers[Name]> {
+  const parameters = given && given.module ? { ...given, module: moduleId(given.module) } : given;
   const [, wake] = useReducer<number, undefined>((count) => count + 1, 0);
   const question = parameters && name + encode(parameters);
   useLayoutEffect(

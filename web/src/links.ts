@@ -1,5 +1,7 @@
-// The addresses of the things that views point to.
-import type { Named, Place } from "./answers";
+// The addresses of the things that views point to. They hold names and never row numbers, so that
+// a saved address opens the same thing after recording again.
+import type { Named, Place, Step } from "./answers";
+import { isOfJit } from "./module_keys";
 import { address, type Parameters } from "./route";
 
 let root = "/";
@@ -15,15 +17,46 @@ export function shown(path: string): string {
   return parent.length > 1 && path.startsWith(parent) ? `../${path.slice(parent.length)}` : path;
 }
 
-export const toModule = (module: number | null): string => address("tables", { module });
+/** `module` is an id, or a key from the present address. */
+export const toModule = (module: number | string | null): string => address("tables", { module });
 
 export const toPass = (pass: string, module?: string): string =>
   address("tables", { by: "pair", pass, module });
 
+export const toTemplate = (template: string, module?: string): string =>
+  address("tables", { template, module });
+
+/** The parameters that name a function. A JIT numbers its symbols anew in each run. */
+export const functionKey = (named: Named): Parameters => ({
+  symbol: isOfJit(named.module_id) ? named.function : named.symbol,
+  module: named.module_id,
+});
+
+export const toRemarks = (named: Named): string => address("remarks", functionKey(named));
+
+/** The parameter `step`, such as "GVNPass:2" for the second run of that pass. */
+export function stepKey(steps: Step[], index: number): string {
+  const step = steps[index];
+  if (!step) return "";
+  const name = step.run ? `${step.pass}:${step.run}` : step.pass;
+  const earlier = steps
+    .slice(0, index)
+    .filter(({ pass, run }) => pass === step.pass && run === step.run);
+  return earlier.length ? `${name}.${earlier.length + 1}` : name;
+}
+
+/** The index of a step from stepKey() or, if it was typed, its number. Undefined if it is gone. */
+export function findStep(steps: Step[], key: string): number | undefined {
+  if (/^\d+$/.test(key)) return Math.min(Number(key), steps.length - 1);
+  const index = steps.findIndex(
+    ({ pass }, at) => key.startsWith(pass) && stepKey(steps, at) === key,
+  );
+  return index < 0 ? undefined : index;
+}
+
 /** What is no function, as a whole module or a cycle, leads to the pairs of its module. */
 export function toFunction(named: Named, more: Parameters = {}): string {
-  if (named.symbol)
-    return address("function", { symbol: named.symbol, module: named.module_id, ...more });
+  if (named.symbol) return address("function", { ...functionKey(named), ...more });
   return address("tables", { by: "pair", module: named.module_id, q: named.function });
 }
 

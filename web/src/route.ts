@@ -1,6 +1,7 @@
 // The place in the viewer, which is all in the address: #/VIEW?NAME=VALUE. What is too fine for an
 // address, such as how far a list is scrolled, is kept with the entry in the browser's history.
 import { useEffect, useState } from "preact/hooks";
+import { moduleKey } from "./module_keys";
 
 export type Parameters = Record<string, string | number | null | undefined>;
 export type Given = Partial<Record<string, string>>;
@@ -21,8 +22,13 @@ export function encode(parameters: Parameters): string {
   return pairs.length ? `?${pairs.join("&")}` : "";
 }
 
+/** A `module` that is a number is an id, and is written as its key. */
 export function address(view: string, parameters: Parameters = {}): string {
-  return `#/${view}${encode(parameters).replaceAll("%2F", "/")}`;
+  const { module } = parameters;
+  const stable = typeof module === "number" ? { module: moduleKey(module) } : {};
+  return `#/${view}${encode({ ...parameters, ...stable })
+    .replaceAll("%2F", "/")
+    .replaceAll("%3A", ":")}`;
 }
 
 function parse(hash: string): Route {
@@ -30,8 +36,10 @@ function parse(hash: string): Route {
   return { view: view || "overview", given: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-const WRITE_MS = 400;
-const BURST = 15;
+// Browsers limit how often the history may be written, Safari to 100 times in 10 seconds. Only a key
+// that is held down, or a drag, makes more than a burst of changes, and then the address lags.
+const WRITE_MS = 250;
+const BURST = 50;
 
 const storedDetails = (): Record<string, number> => ({ ...(history.state as object | null) });
 
@@ -39,6 +47,7 @@ let route = parse(location.hash);
 let details = storedDetails();
 let pendingWrite = 0;
 let paidUntil = 0;
+let isKeyHeld = false;
 const listeners = new Set<(route: Route) => void>();
 
 function write(): void {
@@ -48,8 +57,6 @@ function write(): void {
   history.replaceState(details, "", address(route.view, route.given));
 }
 
-// Browsers limit how often the history may be written, and a key that is held down would pass that.
-// A few in a row are written at once, since a reload takes the address as it stands.
 function writeSoon(): void {
   const wait = paidUntil - BURST * WRITE_MS - performance.now();
   if (wait <= 0) write();
@@ -72,6 +79,10 @@ addEventListener("popstate", () => {
   announce();
 });
 addEventListener("click", flush, true);
+addEventListener("keyup", () => {
+  if (isKeyHeld) flush();
+});
+addEventListener("keydown", ({ repeat }) => (isKeyHeld = repeat), true);
 addEventListener("beforeunload", flush);
 
 /** The present address with some parameters changed. */
@@ -91,9 +102,10 @@ export function go(to: string): void {
   location.hash = to;
 }
 
+/** Scrolling calls this in every frame, so it must not use up the burst. */
 export function remember(name: string, value: number): void {
   details[name] = value;
-  writeSoon();
+  pendingWrite ||= setTimeout(write, 2 * WRITE_MS);
 }
 
 export function recall(name: string): number | undefined {

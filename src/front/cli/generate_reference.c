@@ -93,6 +93,10 @@ void generate_reference(const struct command *const *commands) {
 
 static void print_row_type(const struct question *question, const char *by,
                            const struct column *columns, size_t count) {
+  SCOPED(short_columns) with_short = {0};
+  short_columns_start(&with_short, columns, count, NULL);
+  columns = with_short.columns.items;
+  count = with_short.columns.count;
   printf("\n    | { // %s\n", by ? by : question->name);
   for (size_t i = 0; i < count; i++)
     if (page_gets_column(question, columns[i].key))

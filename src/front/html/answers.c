@@ -1,16 +1,21 @@
 #include "front/html/answers.h"
 
 #include "ask/function_list.h"
+#include "names/names.h"
 
 // ---- Parameters
 
-// Turns "symbol" and "module" into "function". If the symbol is no longer in that module, a copy
-// elsewhere will do, so that a viewer URL still works after re-recording.
+// Turns "symbol" and "module" into "function".
 static bool add_function(struct request *request, const char *symbol, const char *module) {
-  long long id =
-      function_with_symbol(request->database, symbol, module ? strtoll(module, NULL, 10) : 0);
+  long long id = function_with_symbol(request->database, symbol,
+                                      module ? strtoll(module, NULL, 10) : ANY_MODULE);
   request_add(request, "function", arena_format(&request->notes.arena, FUNCTION_BY_ID "%lld", id));
-  return id || error_set(request->error, "the recording has no function '%.500s'", symbol);
+  SCOPED(buffer) name = {0};
+  names_source(&name, symbol);
+  return id || error_set(request->error,
+                         "This recording has no function `%.500s`. If the link is from an earlier "
+                         "recording, the function has since been renamed or removed.",
+                         buffer_string(&name));
 }
 
 static bool refuse_unknown_and_local(struct request *request) {
@@ -34,6 +39,8 @@ static bool read_parameters(struct request *request, const string_list *paramete
       continue;
     if (strcmp(name, "side") == 0)
       side = strcmp(value, "old") == 0 ? OLD : NEW;
+    else if (strcmp(name, "filter-in") == 0)
+      request->filtered_keys = arena_format(&request->notes.arena, " %s ", value);
     else if (strcmp(name, "symbol") == 0)
       symbol = value;
     else if (strcmp(name, "module") == 0 && !value[strspn(value, "0123456789")])

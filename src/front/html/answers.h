@@ -21,8 +21,8 @@ enum answer_form { ANSWER_UNKNOWN, ANSWER_JSON, ANSWER_TEXT };
 // that fails has the answer {"error": "..."}.
 //
 // `parameters` has a name, its value, and so on. They are the question's own, except that "module"
-// may be a bare id, "symbol" names a function (in that module, if it is there), and "side=old" asks
-// about OLD.
+// may be a bare id, "symbol" names a function (see function_with_symbol()), "filter-in" lists the
+// columns that "filter" looks at, and "side=old" asks about OLD.
 enum answer_form page_answer(const struct viewer *viewer, const char *name,
                              const string_list *parameters, struct buffer *out);
 

@@ -1,7 +1,7 @@
 // The columns that several tables have.
 import type { JSX } from "preact";
 import type { AnyRow, Named, Place, Rows } from "../answers";
-import { brief, count, counted, duration, percent } from "../format";
+import { count, counted, duration, percent } from "../format";
 import { placeName, toFunction, toModule, toPass, toPlace } from "../links";
 import { isReport } from "../offline";
 import { amend } from "../route";
@@ -30,10 +30,9 @@ export const quiet = (key: string, label: string, width: number): Column => ({
 export const shareOf = (whole: string): Column => figure("share", `Of ${whole}`, percent, 92);
 
 export const functionColumn: Column = {
-  key: "function",
+  key: "short_name",
   label: "Function",
   width: 3,
-  show: (row) => brief(String(row.function ?? "")),
   href: (row) => (row.module_id ? toFunction(row as Named) : undefined),
 };
 

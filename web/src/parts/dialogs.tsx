@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Answers } from "../answers";
 import { useAnswer } from "../ask";
-import { basename, brief, count, duration } from "../format";
+import { basename, count, duration } from "../format";
 import { useSettled } from "../hooks";
 import { toFunction, toModule, toPass, toPlace } from "../links";
 import { address, go } from "../route";
@@ -42,7 +42,7 @@ function listHits(answer: Answers["search"], text: string, line: number | null):
   const [FEW, MANY] = [4, 10];
   const functions = answer.functions.slice(0, MANY).map((row) => ({
     kind: "function",
-    name: brief(row.function ?? ""),
+    name: row.short_name,
     detail: `${basename(row.module)}  ${duration(row.self_ns ?? 0)}`,
     href: toFunction(row),
   }));

@@ -32,7 +32,7 @@ export function Pending({ asked }: { asked: Asked<unknown> }): JSX.Element {
   return (
     <div class="state problem" role="alert">
       <p>
-        <Prose text={asked.error.charAt(0).toUpperCase() + asked.error.slice(1)} />
+        <Prose text={asked.error} />
       </p>
     </div>
   );

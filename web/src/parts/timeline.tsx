@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Compiler, LongPass } from "../answers";
 import { useAnswer } from "../ask";
-import { basename, brief, duration } from "../format";
+import { basename, duration } from "../format";
 import { prepare, themeColour, useSettled, useSize } from "../hooks";
 import { toFunction, toModule } from "../links";
 import { isReport } from "../offline";
@@ -111,7 +111,7 @@ function draw(context: CanvasRenderingContext2D, bars: Bar[], frame: Frame): voi
 function describe(bar: Bar, pass: LongPass | undefined): string {
   const { subject, host, wall_ns: wall, cpu_ns: cpu } = bar.compiler;
   return pass
-    ? `${pass.pass} on ${brief(pass.function ?? "")}: ${duration(pass.cpu_ns)}`
+    ? `${pass.pass} on ${pass.short_name}: ${duration(pass.cpu_ns)}`
     : `${host} on ${subject ?? "?"}: ${duration(wall)}, ${duration(cpu)} of CPU`;
 }
 

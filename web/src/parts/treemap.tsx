@@ -4,9 +4,9 @@ import type { CSSProperties, JSX } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Answers, Part } from "../answers";
 import { useAnswer } from "../ask";
-import { basename, brief, bytes, count, duration, lastName, percent } from "../format";
+import { basename, bytes, count, duration, percent } from "../format";
 import { useSize, useSummary } from "../hooks";
-import { toFunction, toModule, toPass } from "../links";
+import { functionKey, toFunction, toModule, toPass } from "../links";
 import { address, amended, type Given } from "../route";
 import { Choice } from "./controls";
 import { Empty, Pending } from "./states";
@@ -45,7 +45,7 @@ function nameOf(part: Part, isShort: boolean): string {
   if (part.kind === "rest")
     return `${count(part.count)} more ${part.name}${part.count === 1 ? "" : part.name === "pass" ? "es" : "s"}`;
   if (!isShort || part.kind === "frontend") return part.name;
-  return part.kind === "module" ? basename(part.name) : lastName(part.name);
+  return part.kind === "module" ? basename(part.name) : part.last_name || part.name;
 }
 
 interface Scene {
@@ -67,8 +67,8 @@ function target(part: Part, { answer, given }: Scene): string {
       : toPass(part.name, given.module);
   if (part.kind === "frontend") return address("tables", { by: "header", module: given.module });
   if (part.kind === "module") return amended({ module: part.id, skip: null });
-  if (given.by === "bytes") return toFunction({ ...part, function: part.name });
-  return amended({ module: part.module_id, function: part.id, skip: null });
+  if (given.by === "bytes" || !part.symbol) return toFunction(part);
+  return amended({ ...functionKey(part), skip: null });
 }
 
 function Label({ tile, scene }: { tile: Tile; scene: Scene }): JSX.Element | null {
@@ -126,7 +126,7 @@ function Area({ tile, index, scene }: { tile: Tile; index: number; scene: Scene 
 
 function Trail({ answer, given }: { answer: Answers["breakdown"]; given: Given }): JSX.Element {
   const within = answer.function[0];
-  const out = { function: null, skip: null };
+  const out = { symbol: null, skip: null };
   return (
     <div class="trail">
       <a href={amended({ module: null, ...out })}>Build</a>
@@ -137,7 +137,7 @@ function Trail({ answer, given }: { answer: Answers["breakdown"]; given: Given }
       )}
       {within && (
         <a class="cut" href={amended({ skip: null })}>
-          {brief(within.function ?? "")}
+          {within.short_name}
         </a>
       )}
       {given.skip && <span>after the largest {given.skip}</span>}
@@ -150,13 +150,13 @@ export function Treemap({ given }: { given: Given }): JSX.Element {
   const byBytes = given.by === "bytes";
   // The one module of a small build would only be a frame.
   const only = useAnswer("top", summary.modules === 1 && { by: "module" }).value?.rows[0];
-  const module = given.module ?? only?.module_id?.toString();
+  const module = given.module ?? (only?.module_id as number | undefined);
   const asked = useAnswer(
     "breakdown",
     (summary.modules !== 1 || module !== undefined) && {
       by: byBytes ? "bytes" : "time",
       module,
-      function: byBytes ? null : given.function,
+      symbol: byBytes ? null : given.symbol,
       skip: given.skip,
     },
   );
@@ -177,7 +177,7 @@ export function Treemap({ given }: { given: Given }): JSX.Element {
         {within?.symbol ? (
           <a href={toFunction(within)}>Open the function</a>
         ) : (
-          module && <a href={toModule(Number(module))}>List its functions</a>
+          module && <a href={toModule(module)}>List its functions</a>
         )}
         <Choice
           name="by"

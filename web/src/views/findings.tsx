@@ -3,9 +3,9 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Slow } from "../answers";
 import { useAnswer } from "../ask";
-import { count, duration, lastName } from "../format";
+import { count, duration } from "../format";
 import { useSummary } from "../hooks";
-import { placeName, toFunction, toPlace } from "../links";
+import { placeName, toFunction, toPlace, toTemplate } from "../links";
 import { isReport } from "../offline";
 import { Empty, Pending, Prose } from "../parts/states";
 import { subjectOf } from "../parts/verdict";
@@ -37,7 +37,7 @@ const titleOf = (row: Slow): string =>
       ? (row.template ?? "")
       : row.kind === "front-end"
         ? (row.module ?? "")
-        : lastName(row.function ?? "");
+        : row.last_name;
 
 const PARTS: Record<string, string> = {
   constant: "a constant",
@@ -48,7 +48,7 @@ const PARTS: Record<string, string> = {
 };
 
 function toPart(row: Slow): string {
-  if (row.kind === "template") return address("tables", { by: "template", q: row.template });
+  if (row.kind === "template") return toTemplate(row.template ?? "");
   if (row.kind === "pass" || row.kind === "function") return toFunction(row, { pass: row.pass });
   return address("tables", { by: "module", module: row.module_id });
 }
@@ -103,7 +103,7 @@ function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX
         <a href={toPlace(row) ?? toFunction(row)}>
           <header>
             <b class="cut">{subjectOf(row)}</b>
-            <span class="muted cut">in {lastName(row.function ?? "")}</span>
+            <span class="muted cut">in {row.last_name}</span>
             <span class="figure">{placeName(row).split("/").at(-1)}</span>
           </header>
           <p>

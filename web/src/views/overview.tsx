@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AnyRow, Named, Summary } from "../answers";
 import { useAnswer, type Asked } from "../ask";
-import { basename, bytes, count, counted, duration, lastName, percent } from "../format";
+import { basename, bytes, count, counted, duration, percent } from "../format";
 import { useSummary, useTitle } from "../hooks";
 import { toFunction, toPass } from "../links";
 import { isReport } from "../offline";
@@ -104,7 +104,7 @@ function Ranking({ title, by, asked, bar, format = duration }: RankingProps): JS
 const limit = isReport ? null : RANKED;
 
 const functionBar = (row: AnyRow, value: unknown): Omit<Bar, "figure"> => ({
-  label: lastName(String(row.function)) + (String(row.phase).endsWith("-lto") ? " (LTO)" : ""),
+  label: String(row.last_name) + (String(row.phase).endsWith("-lto") ? " (LTO)" : ""),
   title: `${String(row.function)}\nin ${String(row.module ?? "code that was not recorded")}`,
   href: row.module_id ? toFunction(row as Named) : address("tables", { by: "hot" }),
   value: Number(value),

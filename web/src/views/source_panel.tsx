@@ -2,12 +2,12 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { family, weightiestFirst, type Note } from "../annotations";
-import type { Named } from "../answers";
 import { useAnswer } from "../ask";
-import { briefRemark, count, counted, lastName } from "../format";
+import { count, counted } from "../format";
 import { useSettled } from "../hooks";
 import { placeName, shown, toFunction, toPlace } from "../links";
 import { isReport } from "../offline";
+import { ownersOf } from "../owners";
 import { Prose } from "../parts/states";
 import { VerdictCard } from "../parts/verdict";
 import { amended } from "../route";
@@ -27,7 +27,7 @@ export function NoteCard({ note, explains }: { note: Note; explains?: boolean })
   const { topic, related } = note;
   return (
     <div class={`note ${family(topic.kind)}`}>
-      <p title={note.text}>{briefRemark(note.text)}</p>
+      <p title={note.text}>{note.shortText}</p>
       <small>
         <span title={`${topic.kind}: ${topic.name}`}>{topic.pass}</span>
         {note.column > 0 && <span>column {note.column}</span>}
@@ -87,9 +87,7 @@ function Verdicts({ file, line }: { file: string; line: number }): JSX.Element {
 }
 
 function Owners({ page, line }: { page: Document; line: number }): JSX.Element | null {
-  const own = page.annotations.on(line);
-  const near = own.length ? own : [page.annotations.next(line, -1, () => true) ?? []].flat();
-  const owners = [...new Set<Named>(near.map((note) => note.owner))].filter(({ symbol }) => symbol);
+  const owners = useMemo(() => ownersOf(page.text, page.annotations, line), [page, line]);
   return owners.length ? (
     <p class="owners">
       <span class="muted">{isReport ? "Compiled in" : "Follow it through the passes in"}</span>
@@ -99,7 +97,7 @@ function Owners({ page, line }: { page: Document; line: number }): JSX.Element |
           href={toFunction(owner, { file: page.file, line })}
           title={owner.function ?? ""}
         >
-          {lastName(owner.function ?? "")}
+          {owner.last_name}
         </a>
       ))}
       {owners.length > 6 && <span class="muted">and {owners.length - 6} more</span>}
@@ -115,10 +113,10 @@ function Notable({ page }: { page: Document }): JSX.Element {
       <h2>Worth a look</h2>
       {notes.map((note) => (
         <a class={`note ${family(note.topic.kind)}`} href={amended({ line: note.line })}>
-          <p>{briefRemark(note.text)}</p>
+          <p>{note.shortText}</p>
           <small>
             <span>line {note.line}</span>
-            <span class="cut">{lastName(note.owner.function ?? "")}</span>
+            <span class="cut">{note.owner.last_name}</span>
           </small>
         </a>
       ))}

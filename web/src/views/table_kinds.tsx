@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import type { AnyRow, Summary } from "../answers";
 import { count, duration } from "../format";
+import { toTemplate } from "../links";
 import {
   figure,
   functionColumn,
@@ -15,7 +16,7 @@ import {
 } from "../parts/columns";
 import { Empty } from "../parts/states";
 import type { Column } from "../parts/table";
-import { address, type Given } from "../route";
+import type { Given } from "../route";
 
 export interface TableKind {
   label: string;
@@ -148,11 +149,11 @@ export const tableKinds: Record<string, TableKind> = {
     share,
     figure("runs", "Runs", count, 70),
   ]),
-  template: timed("Templates", "self_ns", (rows) => [
+  template: timed("Templates", "self_ns", (rows, given) => [
     {
       ...text("template", "Template"),
       href: ({ template }) =>
-        address("tables", { q: /([^:<>]+)(?:<>)?$/.exec(String(template))?.[1] }),
+        template === "(not a template)" ? undefined : toTemplate(String(template), given.module),
     },
     time(rows),
     share,

@@ -24,9 +24,9 @@ interface Props {
 function Paged({ kind, given }: Props): JSX.Element {
   const summary = useSummary();
   const [range, setRange] = useState([0, 0]);
-  const { module, sort, up, q } = given;
+  const { module, template, sort, up, q } = given;
   const page = (index: number): Record<string, string | number | undefined> => ({
-    ...{ module, sort: sortParameter(given), name: q },
+    ...{ module, template, sort: sortParameter(given), filter: q },
     ...{ offset: index * PAGE, limit: PAGE },
   });
   const [low = 0, high = 0] = range.map((row) => Math.floor(row / PAGE));

@@ -1,0 +1,33 @@
+// The keys by which the viewer's addresses name modules. A module's id depends on the order in
+// which the compilers ran, but its key is the same in the next recording. web/src/module_keys.ts
+// reads them.
+#include "ask/question.h"
+
+static const struct column columns[] = {{"module_id", NULL, COLUMN_INTEGER, NEVER_NULL},
+                                        {"key", NULL, COLUMN_TEXT, NEVER_NULL},
+                                        {"is_jit", NULL, COLUMN_INTEGER, NEVER_NULL}};
+
+// A JIT numbers its modules or gives many the same name, so each is named for its first function.
+// Where a source was compiled twice, the object file tells the two apart, or else their order.
+#define KEYS                                                                                       \
+  "WITH named AS (SELECT id, object, phase, coalesce(iif(phase = 'jit',"                           \
+  "   (SELECT function FROM functions WHERE module_id = m.id AND symbol NOT NULL"                  \
+  "    ORDER BY wrapper NOT NULL, function_id LIMIT 1), NULL), name, '')"                          \
+  "   || iif(phase IN ('compile', 'jit'), '', ' (' || phase || ')') AS name FROM module m),"       \
+  " placed AS (SELECT id, phase, name || iif(count(*) OVER (PARTITION BY name) > 1,"               \
+  "   coalesce(' → ' || object, ''), '') AS name FROM named),"                                     \
+  " counted AS (SELECT *, row_number() OVER (PARTITION BY name ORDER BY id) AS n FROM placed)"     \
+  " SELECT id, name || iif(n > 1, ' → ' || n, ''), phase IS 'jit' FROM counted"
+
+static bool answer(struct request *request) {
+  request_send_all(request, SQL_ROWS(request->database, KEYS), request->sink);
+  return true;
+}
+
+const struct question question_modules = {
+    .name = "modules",
+    .purpose = "the key of each module",
+    QUESTION_COLUMNS(columns),
+    QUESTION_IN_REPORT(""),
+    .answer = answer,
+};

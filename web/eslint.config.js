@@ -24,6 +24,7 @@ export default [
     files: ["**/*.js"],
     languageOptions: {
       globals: globals(
+        "AbortController",
         "process",
         "console",
         "URL",

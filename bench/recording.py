@@ -4,6 +4,7 @@
 Prints one Markdown table for each measure.
 """
 
+import json
 import os
 import statistics
 import sys
@@ -17,10 +18,10 @@ import contention
 import entry
 import instructions
 import measure
-from process import BenchError, run, stop_all
+from process import BenchError, Command, output, run, stop_all
 from report import Report, megabytes
 from variants import VARIANTS, Build, Optscope, clean_build
-from workloads import WORKLOADS, Workload
+from workloads import CLANG, WORKLOADS, Workload
 
 TOP_KEYS = ("pair", "function", "module", "pass", "template")
 
@@ -69,6 +70,11 @@ class Bench:
         """Recording nothing would look very cheap."""
         if not build.recording.exists() or self.optscope.llvm_s(build.recording) == 0:
             raise BenchError(f"optscope recorded no LLVM time in: {' '.join(build.command.argv)}")
+        hosts = json.loads(output(self.optscope.read(build.recording, "summary", "--json")))[
+            "hosts"
+        ]
+        if any(host["tier"] == "portable" for host in hosts):
+            raise BenchError(f"no adapter recorded: {' '.join(build.command.argv)}")
 
     def row(self, workload: Workload, variant: str, *cells: str, **raw: object) -> None:
         names = (workload.name, variant)
@@ -150,6 +156,8 @@ def measure_instructions(bench: Bench) -> None:
                 bench.check_recorded(build)
             return counted
 
+    # An adapter's first trial cannot run under valgrind.
+    output(Command([str(bench.optscope.path), "doctor", CLANG, "rustc"], bench.cache))
     columns = ("processes", "instructions", "to plain", "in `optscope` itself", "inputs add")
     title = "Instructions of the process tree"
     bench.report.table("instructions", title, "workload", "variant", *columns)

@@ -62,14 +62,17 @@ static enum canary_outcome judge(struct canary *canary, int status) {
                   : trial_judge(&canary->arena, canary->folder, &canary->error);
 }
 
+static const char *in_folder(struct canary *canary, const char *name) {
+  return arena_format(&canary->arena, "%s/%s", canary->folder, name);
+}
+
 static enum canary_outcome try_library(struct canary *canary) {
   int status =
       run(canary, WORDS("/proc/self/exe", COMPILE_OPTION, canary->adapter, canary->library), false);
+  // What ends a trial before it has compiled without the adapter, as valgrind does, may pass.
+  if (status && !file_is_regular(in_folder(canary, PLAIN_OUTPUT)))
+    canary->lasts = false;
   return status == CANARY_UNTRIED ? CANARY_UNTRIED : judge(canary, status);
-}
-
-static const char *in_folder(struct canary *canary, const char *name) {
-  return arena_format(&canary->arena, "%s/%s", canary->folder, name);
 }
 
 // The preload library loads the adapter that is beside it, so both get a link in the folder.

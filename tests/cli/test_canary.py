@@ -119,6 +119,14 @@ def test_a_trial_without_room_is_not_held_against_the_adapter(project, tools):
     assert tools.tiers() == {"mixed.c": "adapter"}
 
 
+def test_a_trial_that_ends_before_any_compile_is_not_held_against_the_adapter(project):
+    """The canary's exit code is 0 only for a verdict that is to be kept."""
+    project.write("ends.c", "__attribute__((constructor)) void end(void) { __builtin_trap(); }")
+    project.run("gcc -shared -fPIC ends.c -o libLLVM.so".split())
+    trial = [LIBRARIES / "optscope-canary", LIBRARIES / "optscope-llvm-22.so", "./libLLVM.so"]
+    assert "crashed" in project.run(trial, 1).stdout
+
+
 def test_compilers_that_start_at_once(project, tools):
     for i in range(4):
         shutil.copy(project / "mixed.c", project / f"{i}.c")

@@ -1,5 +1,5 @@
 # Targets for libFuzzer, which scripts/fuzz runs. Other builds only compile them.
-foreach(name log blocks)
+foreach(name log blocks yaml probes rpc)
   if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
     add_executable(fuzz-${name} ${name}.c)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)

@@ -1,6 +1,7 @@
 // Where the front end's time went.
 #include "ask/top.h"
 #include "base/progress.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "store/block.h"
 
@@ -13,25 +14,18 @@ struct total {
       parent_ns; // the including header or enclosing instantiation with most of its time
 };
 
-// The time of one header or instantiation within one parent.
-struct edge {
-  size_t total;
+// A row of a block, kept until it is known whose parents are wanted.
+struct occurrence {
+  uint32_t name, parent;
   int64_t ns;
 };
 
 struct sums {
   VECTOR(struct total) totals;
-  VECTOR(struct edge) edges;
-  struct map total_numbers, edge_numbers; // from 1
+  VECTOR(struct occurrence) occurrences;
+  struct map total_numbers; // from 1
   struct id_set names;
 };
-
-static struct edge *find_edge(struct sums *sums, int64_t name, int64_t parent) {
-  uint64_t key = ((uint64_t)parent << 32) + (uint64_t)name;
-  uint64_t total = VECTOR_INTERN(&sums->totals, &sums->total_numbers, (uint64_t)name,
-                                 (struct total){.name = name});
-  return VECTOR_FIND_OR_PUSH(&sums->edges, &sums->edge_numbers, key, (struct edge){total - 1, 0});
-}
 
 static void add_block(struct sums *sums, const struct block *block,
                       const struct compile_cost *module) {
@@ -39,17 +33,34 @@ static void add_block(struct sums *sums, const struct block *block,
     const int64_t *row = block_row(block, i);
     if (!id_set_holds(&sums->names, row[FRONTEND_NAME]))
       continue;
-    struct edge *edge = find_edge(sums, row[FRONTEND_NAME], row[FRONTEND_PARENT]);
-    struct total *total = &sums->totals.items[edge->total];
-    add_wrapping(&edge->ns, cost_of_traced(module, row[BLOCK_NS]));
-    add_wrapping(&total->total_ns, cost_of_traced(module, row[BLOCK_NS]));
+    struct total *total =
+        VECTOR_FIND_OR_PUSH(&sums->totals, &sums->total_numbers, (uint64_t)row[FRONTEND_NAME],
+                            (struct total){.name = row[FRONTEND_NAME]});
+    int64_t ns = cost_of_traced(module, row[BLOCK_NS]);
+    add_wrapping(&total->total_ns, ns);
     add_wrapping(&total->self_ns, cost_of_traced(module, row[FRONTEND_SELF_NS]));
     add_wrapping(&total->count, row[FRONTEND_COUNT]);
     total->modules += total->last_module != module->id;
     total->last_module = module->id;
-    if (edge->ns > total->parent_ns) {
-      total->parent = row[FRONTEND_PARENT];
-      total->parent_ns = edge->ns;
+    VECTOR_PUSH(&sums->occurrences, (struct occurrence){(uint32_t)row[FRONTEND_NAME],
+                                                        (uint32_t)row[FRONTEND_PARENT], ns});
+  }
+}
+
+static void find_parents(struct sums *sums) {
+  SCOPED(map) kept = {0}, times = {0}; // `times` is by name and parent, plus one
+  VECTOR_FOR_EACH(total, &sums->totals)
+    map_put(&kept, (uint64_t)total->name, (uintptr_t)total);
+  VECTOR_FOR_EACH(occurrence, &sums->occurrences) {
+    struct total *total = map_pointer(&kept, occurrence->name);
+    if (!total)
+      continue;
+    uint64_t key = (uint64_t)occurrence->parent << 32 | occurrence->name;
+    uint64_t ns = MAX(map_get(&times, key), 1) - 1 + (uint64_t)MAX(occurrence->ns, 0);
+    map_put(&times, key, ns % INT64_MAX + 1);
+    if ((int64_t)ns > total->parent_ns) {
+      total->parent = occurrence->parent;
+      total->parent_ns = (int64_t)ns;
     }
   }
 }
@@ -99,10 +110,11 @@ static void send_rows(const struct top_query *query, const struct sums *sums) {
 }
 
 static void warn_of_gaps(struct database *database, struct row_notes *notes) {
-  long long missing =
-      SQL_RUN(database, "SELECT count(*) FROM process p WHERE host = 'clang' AND"
-                        " (SELECT min(id) FROM module WHERE process_id = p.id) NOT IN"
-                        " (SELECT module_id FROM frontend)");
+  long long missing = SQL_RUN(
+      database,
+      "SELECT count(*) FROM (SELECT process_id, min(id) AS first FROM module GROUP BY 1)"
+      " CROSS JOIN process ON id = process_id AND first NOT IN (SELECT module_id FROM frontend)"
+      " WHERE host = 'clang'");
   if (!SQL_RUN(database, "SELECT 1 FROM frontend LIMIT 1"))
     row_notes_warn(
         notes, "the recording has no times of clang's front end; record with --collect +frontend, "
@@ -137,16 +149,14 @@ void query_frontend(const struct top_query *query) {
     add_block(&sums, &block, cost_of_module(query->cost, column_integer(row, 1)));
   }
   progress_clear();
-  VECTOR_SORT(&sums.totals, largest_first);
-  if (request->limit && sums.totals.count > request->limit) {
-    notes->omitted = (int64_t)(sums.totals.count - request->limit);
-    sums.totals.count = request->limit;
-  }
+  size_t count = sums.totals.count;
+  notes->omitted =
+      (int64_t)(count - VECTOR_KEEP_FIRST(&sums.totals, request->limit, largest_first));
+  find_parents(&sums);
   if (!database->failed)
     send_rows(query, &sums);
   VECTOR_FREE(&sums.totals);
-  VECTOR_FREE(&sums.edges);
+  VECTOR_FREE(&sums.occurrences);
   map_free(&sums.total_numbers);
-  map_free(&sums.edge_numbers);
   map_free(&sums.names.ids);
 }

@@ -73,7 +73,8 @@ bool query_summary(struct database *database, struct summary *summary, struct er
     summary->wall_ns = column_integer(row, 1);
     add_wrapping(&summary->probes, column_integer(row, 2));
   }
-  summary->functions = SQL_RUN(database, "SELECT count(*) FROM function WHERE cycle_size = 0");
+  summary->functions = SQL_RUN(database, "SELECT (SELECT count(*) FROM function) - count(*)"
+                                         " FROM function WHERE cycle_size IS NOT 0");
   summary->remarks = SQL_RUN(database, "SELECT total(row_count) FROM remark_block");
   summary->sources = SQL_RUN(database, "SELECT count(bytes) FROM source");
   summary->source_bytes = SQL_RUN(database, "SELECT total(bytes) FROM source");

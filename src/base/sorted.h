@@ -1,4 +1,4 @@
-// Binary search, and a sort for large vectors.
+// Binary search, and sorts for large vectors.
 #pragma once
 
 #include "base/vector.h"
@@ -18,6 +18,30 @@
     }                                                                                              \
     low_;                                                                                          \
   })
+
+// Like VECTOR_SORT() and then dropping all but the first `limit` items, or none if that is 0. For a
+// small limit it takes about one comparison for each item.
+#define VECTOR_KEEP_FIRST(vector, limit, compare)                                                  \
+  ((vector)->count = keep_first((char *)(vector)->items, (vector)->count, sizeof *(vector)->items, \
+                                limit, compare))
+
+static inline size_t keep_first(char *items, size_t count, size_t size, size_t limit,
+                                int (*compare)(const void *, const void *)) {
+  limit = limit && limit < count ? limit : count;
+  // The first `limit` items are in order. Those that beat the last of them gather behind it.
+  size_t kept = limit;
+  if (limit)
+    qsort(items, limit, size, compare);
+  for (size_t i = limit; i < count; i++) {
+    if (compare(items + i * size, items + (limit - 1) * size) < 0)
+      memmove(items + kept++ * size, items + i * size, size);
+    if (kept == 2 * limit || (i + 1 == count && kept > limit)) {
+      qsort(items, kept, size, compare);
+      kept = limit;
+    }
+  }
+  return limit;
+}
 
 // Sorts a vector by the uint64_t that each item starts with, and keeps the order of equal ones. It
 // is a radix sort that skips the digits which all share: several times as fast as qsort() on a

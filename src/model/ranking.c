@@ -1,7 +1,9 @@
 #include "model/ranking.h"
 
 #include "base/progress.h"
+#include "base/sorted.h"
 #include "store/block.h"
+#include "store/module_totals.h"
 
 struct ranker {
   struct database *database;
@@ -16,11 +18,9 @@ struct ranker {
 DEFINE_ORDER(compare_rows, struct ranked, DOWN(self_ns), UP(id), UP(pass))
 
 static void keep_largest(struct ranker *ranker) {
-  VECTOR_SORT(&ranker->ranking.rows, compare_rows);
-  if (ranker->limit && ranker->ranking.rows.count >= ranker->limit) {
-    ranker->ranking.rows.count = ranker->limit;
+  VECTOR_KEEP_FIRST(&ranker->ranking.rows, ranker->limit, compare_rows);
+  if (ranker->limit && ranker->ranking.rows.count == ranker->limit)
     ranker->threshold = ranker->ranking.rows.items[ranker->limit - 1].self_ns;
-  }
 }
 
 // Adds a row whose figures are final. Rows beyond the limit are dropped on the way, to save memory.
@@ -81,18 +81,24 @@ static struct id_range range_of(const struct id_set *set) {
   return range;
 }
 
+// Has `block` decode only the selected passes. Release the result with free().
+static bool *want_selected_passes(struct ranker *ranker, struct block *block) {
+  // The ids of passes have no gaps.
+  block->wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
+  bool *wanted = memory_allocate(block->wanted_count, sizeof *wanted);
+  for (size_t pass = 0; pass < block->wanted_count; pass++)
+    wanted[pass] = id_set_holds(&ranker->selection->passes, (int64_t)pass);
+  block->wanted_passes = ranker->selection->passes.restricted ? wanted : NULL;
+  return wanted;
+}
+
 // Without filters, blocks are read in the order of their slowest pair. A short ranking can then
 // skip most of them.
 static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
   bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
   SCOPED(block) block = {.kind = BLOCK_PAIRS};
-  // The ids of passes have no gaps.
-  block.wanted_count = 1 + (size_t)SQL_RUN(ranker->database, "SELECT count(*) FROM pass");
-  SCOPED_MEMORY bool *wanted = memory_allocate(block.wanted_count, sizeof *wanted);
-  for (size_t pass = 0; pass < block.wanted_count; pass++)
-    wanted[pass] = id_set_holds(&selection->passes, (int64_t)pass);
-  block.wanted_passes = selection->passes.restricted ? wanted : NULL;
+  SCOPED_MEMORY bool *wanted = want_selected_passes(ranker, &block);
   int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
   struct id_range modules = range_of(&selection->modules);
   struct id_range functions = range_of(&selection->functions);
@@ -117,10 +123,48 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   progress_clear();
 }
 
+DEFINE_ORDER(by_slowest_pair, struct module_total, DOWN(largest_ns), UP(id))
+
+// Like scan_pairs(), for some passes and all functions of a large recording. It reads the blocks of
+// only those modules whose slowest pair of these passes could be among the kept ones.
+static void scan_totals_of_passes(struct ranker *ranker, enum grouping grouping) {
+  const struct selection *selection = ranker->selection;
+  SCOPED_VECTOR(struct module_total) modules = {0};
+  SCOPED(module_totals) totals = {ranker->database, .kind = TOTALS_OF_PASSES};
+  while (module_totals_next(&totals)) {
+    struct module_total sum = {.id = totals.module};
+    VECTOR_FOR_EACH(total, &totals.list) {
+      if (!id_set_holds(&selection->passes, total->id))
+        continue;
+      add_wrapping(&sum.count, total->count);
+      add_wrapping(&sum.self_ns, total->self_ns);
+      add_wrapping(&sum.runs, total->runs);
+      sum.largest_ns = MAX(sum.largest_ns, total->largest_ns);
+    }
+    if (sum.count && id_set_holds(&selection->modules, totals.module))
+      VECTOR_PUSH(&modules, sum);
+  }
+  VECTOR_SORT(&modules, by_slowest_pair);
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
+  SCOPED_MEMORY bool *wanted = want_selected_passes(ranker, &block);
+  VECTOR_FOR_EACH(module, &modules) {
+    if (grouping == BY_MODULE) {
+      offer(ranker, (struct ranked){module->id, .self_ns = module->self_ns, .count = module->runs});
+    } else if (module->largest_ns < ranker->threshold) {
+      add_wrapping(&ranker->offered, module->count);
+    } else {
+      SQL_FOR_EACH(row, ranker->database, "SELECT id FROM block WHERE module_id = ? AND kind = ?",
+                   module->id, BLOCK_PAIRS) {
+        block_load(&block, ranker->database, column_integer(row, 0));
+        scan_block(ranker, grouping, &block, module->id);
+      }
+    }
+  }
+}
+
 // Offers the rows of a query for id, module, time and runs.
-static void read_totals(struct ranker *ranker, const struct id_set *ids, const char *query) {
-  struct database *database = ranker->database;
-  SQL_FOR_EACH(row, database, query)
+static void offer_rows(struct ranker *ranker, const struct id_set *ids, sqlite3_stmt *row) {
+  while (database_next(ranker->database, row))
     if (id_set_holds(ids, column_integer(row, 0)) &&
         id_set_holds(&ranker->selection->modules, column_integer(row, 1)))
       offer(ranker, (struct ranked){.id = column_integer(row, 0),
@@ -128,57 +172,103 @@ static void read_totals(struct ranker *ranker, const struct id_set *ids, const c
                                     .count = column_integer(row, 3)});
 }
 
-// Maps symbol ids to template ids. A template whose name has no "<>", or the "()" of D and Zig,
+// The ids of the templates that are none. One whose name has no "<>", or the "()" of D and Zig,
 // counts only if at least two symbols share it: see names_template().
-static struct map find_templates(struct database *database) {
-  SCOPED(map) doubtful = {0};
-  struct map templates = {0}; // `doubtful` maps a template to its count of symbols, plus 1
+static struct map find_false_templates(struct database *database) {
+  SCOPED(map) doubtful = {0}, named = {0}; // `doubtful` has a template's count of symbols, plus 1
   SQL_FOR_EACH(row, database,
-               "SELECT id FROM template WHERE NOT instr(text, '<>')"
-               " AND (NOT instr(text, '()') OR instr(text, '::'))"
-               " EXCEPT SELECT template_id FROM given_name"
-               " CROSS JOIN symbol ON symbol.id = symbol_id")
-    map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);
+               "SELECT template_id FROM given_name CROSS JOIN symbol ON symbol.id = symbol_id")
+    map_add(&named, (uint64_t)column_integer(row, 0));
+  SQL_FOR_EACH(row, database, "SELECT id, text FROM template") {
+    const char *name = column_text(row, 1);
+    if (!strstr(name, "<>") && (!strstr(name, "()") || strstr(name, "::")) &&
+        !map_get(&named, (uint64_t)column_integer(row, 0)))
+      map_put(&doubtful, (uint64_t)column_integer(row, 0), 1);
+  }
   sqlite3_stmt *row = SQL_ROWS(database, "SELECT template_id FROM symbol WHERE template_id NOT NULL"
                                          " AND instr(text, '17h') AND NOT instr(text, '.llvm.')");
-  while (doubtful.count && database_next(database, row)) {
-    uint64_t template = (uint64_t)column_integer(row, 0), count = map_get(&doubtful, template);
-    if (count)
-      map_put(&doubtful, template, count + 1);
-  }
-  row = SQL_ROWS(database, "SELECT id, template_id FROM symbol WHERE template_id NOT NULL");
-  while (database_next(database, row)) {
-    uint64_t template = (uint64_t)column_integer(row, 1), count = map_get(&doubtful, template);
-    if (!count || count > 2)
-      map_put(&templates, (uint64_t)column_integer(row, 0), template);
-  }
-  return templates;
+  while (doubtful.count && database_next(database, row))
+    if (map_get(&doubtful, (uint64_t)column_integer(row, 0)))
+      map_count(&doubtful, (uint64_t)column_integer(row, 0));
+  struct map false_templates = {0};
+  MAP_FOR_EACH(template, &doubtful)
+    if (template->value <= 2)
+      map_add(&false_templates, template->key);
+  return false_templates;
+}
+
+static void add_to_template(struct ranker *ranker, const struct map *false_templates,
+                            struct module_total total) {
+  struct ranked *sum = group(ranker, map_get(false_templates, (uint64_t)total.id) ? 0 : total.id);
+  add_wrapping(&sum->count, total.count);
+  add_wrapping(&sum->self_ns, total.self_ns);
+  add_wrapping(&sum->instructions, total.instructions);
+  add_wrapping(&sum->code_bytes, total.code_bytes);
+}
+
+static void rank_templates_by_totals(struct ranker *ranker) {
+  SCOPED(map) false_templates = find_false_templates(ranker->database);
+  SCOPED(module_totals) totals = {ranker->database, .kind = TOTALS_OF_TEMPLATES};
+  while (module_totals_next(&totals))
+    if (id_set_holds(&ranker->selection->modules, totals.module))
+      VECTOR_FOR_EACH(total, &totals.list)
+        add_to_template(ranker, &false_templates, *total);
 }
 
 static void rank_templates(struct ranker *ranker) {
   struct database *database = ranker->database;
   const struct selection *selection = ranker->selection;
-  SCOPED(map) templates = find_templates(database);
+  SCOPED(map) false_templates = find_false_templates(database);
   struct ranker of_passes = {.database = database, .selection = selection};
   if (selection->passes.restricted)
     scan_pairs(&of_passes, BY_FUNCTION);
+  struct id_range functions = range_of(&selection->functions);
   SQL_FOR_EACH(row, database,
-               "SELECT id, module_id, self_ns, iif(cycle_size = 0, symbol_id, NULL),"
-               " instructions_before, code_bytes FROM function") {
-    int64_t function = column_integer(row, 0), symbol = column_integer(row, 3);
+               "SELECT f.id, module_id, template_id, s.id NOT NULL, self_ns, instructions_before,"
+               " code_bytes FROM function f LEFT JOIN symbol s ON s.id = symbol_id"
+               " AND cycle_size = 0 WHERE f.id BETWEEN ? AND ?",
+               functions.first, functions.last) {
+    int64_t function = column_integer(row, 0);
     if (!id_set_holds(&selection->functions, function) ||
         !id_set_holds(&selection->modules, column_integer(row, 1)) ||
         (selection->passes.restricted && !map_get(&of_passes.groups, (uint64_t)function)))
       continue;
-    struct ranked *sum = group(ranker, (int64_t)map_get(&templates, (uint64_t)symbol));
-    add_wrapping(&sum->self_ns, selection->passes.restricted ? group(&of_passes, function)->self_ns
-                                                             : column_integer(row, 2));
-    add_wrapping(&sum->instructions, column_integer(row, 4));
-    add_wrapping(&sum->code_bytes, column_integer(row, 5));
-    sum->count += symbol != 0;
+    add_to_template(ranker, &false_templates,
+                    (struct module_total){column_integer(row, 2), column_integer(row, 3),
+                                          selection->passes.restricted
+                                              ? group(&of_passes, function)->self_ns
+                                              : column_integer(row, 4),
+                                          .instructions = column_integer(row, 5),
+                                          .code_bytes = column_integer(row, 6)});
   }
   VECTOR_FREE(&of_passes.ranking.rows);
   map_free(&of_passes.groups);
+}
+
+// Reads only the functions that can be among the kept ones, which an index then finds at once.
+static void rank_functions(struct ranker *ranker) {
+  struct database *database = ranker->database;
+  const struct selection *selection = ranker->selection;
+  if (selection->modules.restricted) { // as they are by a filter of functions too
+    MAP_FOR_EACH(module, &selection->modules.ids)
+      offer_rows(ranker, &selection->functions,
+                 SQL_ROWS(database,
+                          "SELECT id, module_id, self_ns, 0 FROM function WHERE module_id = ?",
+                          module->key));
+    return;
+  }
+  int64_t least =
+      ranker->limit
+          ? SQL_RUN(database, "SELECT self_ns FROM function ORDER BY 1 DESC LIMIT 1 OFFSET ?",
+                    ranker->limit - 1)
+          : 0;
+  offer_rows(ranker, &selection->functions,
+             least > 0
+                 ? SQL_ROWS(database,
+                            "SELECT id, module_id, self_ns, 0 FROM function WHERE self_ns >= ?",
+                            least)
+                 : SQL_ROWS(database, "SELECT id, module_id, self_ns, 0 FROM function"));
+  ranker->offered = SQL_RUN(database, "SELECT count(*) FROM function");
 }
 
 struct ranking ranking_compute(struct database *database, enum grouping grouping,
@@ -186,16 +276,21 @@ struct ranking ranking_compute(struct database *database, enum grouping grouping
   struct ranker ranker = {.database = database, .selection = selection, .limit = limit};
   bool all_passes = !selection->passes.restricted;
   // Use the stored totals, unless a filter selects only a part of what they sum.
-  if (grouping == BY_TEMPLATE)
+  bool has_totals = !selection->functions.restricted && module_totals_exist(database);
+  if (grouping == BY_TEMPLATE && all_passes && has_totals)
+    rank_templates_by_totals(&ranker);
+  else if (grouping == BY_TEMPLATE)
     rank_templates(&ranker);
   else if (grouping == BY_FUNCTION && all_passes)
-    read_totals(&ranker, &selection->functions, "SELECT id, module_id, self_ns, 0 FROM function");
+    rank_functions(&ranker);
   else if (grouping == BY_MODULE && all_passes && !selection->functions.restricted)
-    read_totals(&ranker, &selection->modules,
-                "SELECT id, id, optimizer_ns + codegen_ns, 0 FROM module");
+    offer_rows(&ranker, &selection->modules,
+               SQL_ROWS(database, "SELECT id, id, optimizer_ns + codegen_ns, 0 FROM module"));
   else if (grouping == BY_PASS && !selection->modules.restricted)
-    read_totals(&ranker, &selection->passes,
-                "SELECT id, 0, self_ns, runs FROM pass WHERE self_ns OR runs");
+    offer_rows(&ranker, &selection->passes,
+               SQL_ROWS(database, "SELECT id, 0, self_ns, runs FROM pass WHERE self_ns OR runs"));
+  else if ((grouping == BY_PAIR || grouping == BY_MODULE) && !all_passes && has_totals)
+    scan_totals_of_passes(&ranker, grouping);
   else
     scan_pairs(&ranker, grouping);
   keep_largest(&ranker);

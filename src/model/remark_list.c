@@ -1,5 +1,7 @@
 #include "model/remark_list.h"
 
+#include "base/sorted.h"
+
 struct fold {
   uint64_t hotness; // plus one, or 0 if it has none
   struct remark_samples samples;
@@ -145,19 +147,6 @@ int64_t *remark_list_folding(struct remark_scan *scan, struct remark_visitor *vi
 DEFINE_ORDER(by_rank, struct fold, DOWN(urgency), by_heat(a, b), DOWN(weight), DOWN(count),
              UP(number))
 
-// Moves the first `limit` by rank to the front, in order, in one pass over the rest.
-static void keep_best(struct fold *folds, size_t count, size_t limit) {
-  qsort(folds, limit, sizeof *folds, by_rank);
-  for (size_t i = limit; i < count; i++) {
-    size_t place = limit;
-    for (; place && by_rank(&folds[i], &folds[place - 1]) < 0; place--)
-      if (place < limit)
-        folds[place] = folds[place - 1];
-    if (place < limit)
-      folds[place] = folds[i];
-  }
-}
-
 static int64_t list_as_made(struct remark_scan *scan, size_t limit,
                             struct remark_visitor *visitor) {
   size_t count = 0;
@@ -169,18 +158,13 @@ static int64_t list_as_made(struct remark_scan *scan, size_t limit,
 }
 
 int64_t remark_list(struct remark_scan *scan, size_t limit, struct remark_visitor *visitor) {
-  enum { FEW = 200 };
   if (scan->filters->as_made)
     return list_as_made(scan, limit, visitor);
   struct remark_reader *reader = &scan->reader;
   struct folding folding = {0};
   reader->keeps_blocks = !limit && scan->file; // the loop below reads every block again
   fold_all(&folding, scan, NULL);
-  size_t count = folding.folds.count, kept = limit && limit < count ? limit : count;
-  if (kept && kept <= FEW)
-    keep_best(folding.folds.items, count, kept);
-  else
-    VECTOR_SORT(&folding.folds, by_rank);
+  size_t count = folding.folds.count, kept = VECTOR_KEEP_FIRST(&folding.folds, limit, by_rank);
   reader->keeps_blocks = true;
   for (size_t i = 0; i < kept && !reader->database->failed; i++) {
     const struct fold *fold = &folding.folds.items[i];

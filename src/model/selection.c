@@ -12,6 +12,7 @@ enum closeness { NO_MATCH, PART, NEARLY, EXACT };
 struct matcher {
   struct id_set *set;
   enum closeness best;
+  int64_t last; // the id that was added last
 };
 
 static void consider(struct matcher *matcher, int64_t id, enum closeness closeness) {
@@ -19,12 +20,14 @@ static void consider(struct matcher *matcher, int64_t id, enum closeness closene
     matcher->best = closeness;
     map_free(&matcher->set->ids);
   }
-  if (closeness && closeness == matcher->best)
+  if (closeness && closeness == matcher->best) {
     map_add(&matcher->set->ids, (uint64_t)id);
+    matcher->last = id;
+  }
 }
 
 static void select_passes(struct database *database, const char *wanted, struct id_set *passes) {
-  struct matcher matcher = {passes, NO_MATCH};
+  struct matcher matcher = {passes, .best = NO_MATCH};
   SQL_FOR_EACH(row, database, "SELECT id, name, pipeline_name FROM pass") {
     const char *name = column_text(row, 1), *pipeline_name = column_text(row, 2);
     bool exact = strcasecmp(name, wanted) == 0 || strcasecmp(pipeline_name, wanted) == 0;
@@ -34,7 +37,7 @@ static void select_passes(struct database *database, const char *wanted, struct 
 }
 
 static void select_modules(struct database *database, const char *wanted, struct id_set *modules) {
-  struct matcher matcher = {modules, NO_MATCH};
+  struct matcher matcher = {modules, .best = NO_MATCH};
   SCOPED(arena) arena = {0};
   // Compared as they are shown, so that a name that is not UTF-8 can be pasted back.
   SCOPED(buffer) shown = {0}, typed = {0};
@@ -100,26 +103,40 @@ static const char *telling_word(struct arena *arena, const char *wanted) {
 static void select_functions(struct database *database, const char *wanted,
                              struct selection *selection) {
   struct id_set symbols = {.restricted = true};
-  struct matcher matcher = {&symbols, NO_MATCH};
+  struct matcher matcher = {&symbols, .best = NO_MATCH};
   SCOPED(buffer) name = {0};
   SCOPED(arena) arena = {0};
   const char *word = telling_word(&arena, wanted); // demangling every symbol would be slow
+  size_t word_length = strlen(word);
+  SCOPED(map) named = {0};
   SQL_FOR_EACH(row, database,
-               "SELECT id, text, name FROM symbol LEFT JOIN given_name ON symbol_id = id") {
+               "SELECT id, text, name FROM given_name CROSS JOIN symbol ON id = symbol_id"
+               " WHERE name <> ''") {
+    map_add(&named, (uint64_t)column_integer(row, 0));
+    consider(&matcher, column_integer(row, 0),
+             compare_function(column_text(row, 1), column_text(row, 2), wanted));
+  }
+  SQL_FOR_EACH(row, database, "SELECT id, text FROM symbol") {
     const char *symbol = column_text(row, 1);
-    if (text_after(symbol, "_Z") && !strstr(symbol, word) && !column_text(row, 2)[0])
+    size_t length = (size_t)sqlite3_column_bytes(row, 1);
+    if ((text_after(symbol, "_Z") && !memmem(symbol, length, word, word_length)) ||
+        map_get(&named, (uint64_t)column_integer(row, 0)))
       continue;
     name.length = 0;
-    buffer_append_string(&name, column_text(row, 2));
-    if (!name.length)
-      names_source(&name, symbol);
+    names_source(&name, symbol);
     consider(&matcher, column_integer(row, 0),
              compare_function(symbol, buffer_string(&name), wanted));
   }
   struct map modules = {0};
   symbols.restricted = matcher.best != NO_MATCH;
+  // A large recording has indexes for the first query.
   add_functions(database,
-                symbols.restricted
+                symbols.ids.count == 1
+                    ? SQL_ROWS(database,
+                               "SELECT id, module_id, symbol_id, origin_id FROM function"
+                               " WHERE (symbol_id = ?1 OR origin_id = ?1) AND cycle_size = 0",
+                               matcher.last)
+                : symbols.restricted
                     ? SQL_ROWS(database, "SELECT id, module_id, symbol_id, origin_id FROM function"
                                          " WHERE cycle_size = 0")
                     : SQL_ROWS(database,

@@ -6,7 +6,7 @@
 enum {
   SCHEMA_APPLICATION_ID = 0x6f707473, // "opts"
   SCHEMA_OLDEST_VERSION = 3,
-  SCHEMA_VERSION = 6,
+  SCHEMA_VERSION = 7,
 };
 
 // Makes an empty recording, whose paths will be relative to `root`.

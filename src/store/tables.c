@@ -160,7 +160,13 @@ static const char *const format_6[] = {
     NULL,
 };
 
+static const char *const format_7[] = {
+    // See module_totals.h.
+    "CREATE TABLE module_total(module_id INTEGER PRIMARY KEY, templates BLOB, passes BLOB)",
+    NULL,
+};
+
 const char *const *tables_added_in(int format) {
-  static const char *const *const formats[] = {format_3, format_4, format_5, format_6};
+  static const char *const *const formats[] = {format_3, format_4, format_5, format_6, format_7};
   return formats[format - SCHEMA_OLDEST_VERSION];
 }

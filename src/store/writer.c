@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "store/linked_file.h"
+#include "store/module_totals.h"
 #include "store/outputs.h"
 #include "store/schema.h"
 
@@ -249,6 +250,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_resolve_origins(store);
   if (store->replaced_modules)
     store_drop_unused_names(store);
+  module_totals_update(database, store->run);
   store_save_warnings(store);
   SQL_RUN(
       database,

@@ -151,6 +151,27 @@ def test_a_stored_recording_of_format_6_opens_whole(project):
     assert project.json("size", "--binary", "app")["bytes"] == 16008
 
 
+def test_a_stored_recording_of_format_7_opens_whole(project):
+    """It was large until an update replaced its large module, so it has totals by module."""
+    (project / "optscope.db").write_bytes(
+        gzip.decompress((SAMPLES / "format-7.db.gz").read_bytes())
+    )
+    rows = {"pairs": 562, "functions": 41, "module_total": 2}
+    assert {view: len(project.sql(f"SELECT 1 FROM {view}")) for view in rows} == rows
+    by_module = project.json("top", "--by", "module", "--pass", "InstCombinePass")["rows"]
+    expected = project.sql(
+        "SELECT module, sum(self_ns) AS self_ns FROM pairs WHERE pass = 'InstCombinePass'"
+        " GROUP BY 1 ORDER BY 2 DESC"
+    )
+    assert [{key: row[key] for key in ("module", "self_ns")} for row in by_module] == expected
+    templates = project.json("top", "--by", "template")["rows"]
+    assert {row["template"]: row["copies"] for row in templates} == {
+        "t1<>": 13,
+        "t2<>": 13,
+        "(not a template)": 13,
+    }
+
+
 def test_the_format_is_as_documented(stored, project):
     project.record("clang-22 -c main.c")
     page = (ROOT / "docs/architecture.md").read_text()

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "ingest/job.h"
 
@@ -52,6 +53,28 @@ TEST(a_map_agrees_with_an_array) {
     map_put(&map, key << 20, expected[key]);
   }
   map_free(&map);
+}
+
+struct ranked_number {
+  size_t value;
+};
+
+DEFINE_ORDER(smallest_first, struct ranked_number, UP(value))
+
+TEST(keeping_the_first_items_agrees_with_a_whole_sort) {
+  for (uint64_t round = 1; round <= 500; round++) {
+    uint64_t seed = round;
+    SCOPED_VECTOR(struct ranked_number) kept = {0}, sorted = {0};
+    for (size_t count = random_below(&seed, 60); count; count--)
+      VECTOR_PUSH(&kept, (struct ranked_number){round % 5 ? random_below(&seed, 40) : count});
+    VECTOR_APPEND(&sorted, &kept);
+    VECTOR_SORT(&sorted, smallest_first);
+    size_t limit = random_below(&seed, 12);
+    VECTOR_KEEP_FIRST(&kept, limit, smallest_first);
+    assert_int_equal(kept.count, limit ? MIN(limit, sorted.count) : sorted.count);
+    for (size_t i = 0; i < kept.count && i < sorted.count; i++)
+      assert_int_equal(kept.items[i].value, sorted.items[i].value);
+  }
 }
 
 TEST(any_bytes_become_utf8_and_utf8_stays) {
@@ -189,6 +212,7 @@ int main(void) {
       cmocka_unit_test(quoted_commands_split_back_into_their_words),
       cmocka_unit_test(a_command_over_several_lines),
       cmocka_unit_test(paths),
+      cmocka_unit_test(keeping_the_first_items_agrees_with_a_whole_sort),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -164,6 +164,15 @@ def test_a_variable_that_rust_compiles_in(project):
     assert SECRET.encode() not in data and b'c"feature-one"' in data
 
 
+def test_an_inherited_variable_that_rust_compiles_in(project):
+    need_rust()
+    project.write("a.rs", '#[no_mangle] pub fn f() -> &\'static str { env!("TOKEN") }')
+    project.env["TOKEN"] = SECRET
+    project.record("rustc -O --crate-type lib --emit dep-info,link a.rs")
+    assert SECRET.encode() in export(project, "recording", "--with", "inputs")[0]
+    assert SECRET.encode() not in export(project, "recording")[0]
+
+
 def test_a_link_has_the_values_of_its_compiles(project):
     need_llvm(22)
     need("ld.lld-22", "zstd")

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "front/export/redact.h"
+#include "rerun/rustc_command.h"
+#include "store/trust.h"
 
 enum { KEY_BITS = 24 }; // no pattern is shorter
 
@@ -101,6 +103,34 @@ static void add_value(struct hidden_values *hidden, struct map *seen, const char
     add_pattern(hidden, value, packings[i]);
 }
 
+static bool describes_the_package(const char *variable) {
+  static const char *const starts[] = {"CARGO_PKG_", "CARGO_CRATE_", "CARGO_BIN_",
+                                       "CARGO_MANIFEST_", "OUT_DIR="};
+  for (size_t i = 0; i < COUNT_OF(starts); i++)
+    if (text_after(variable, starts[i]))
+      return true;
+  return false;
+}
+
+// A variable that the build inherited is in no command. But rustc's dependency file, which cargo
+// always asks for, has the value of each that env!() read.
+static void add_values_that_rustc_read(struct hidden_values *hidden, struct map *seen) {
+  SQL_FOR_EACH(row, hidden->database,
+               "SELECT id, directory, command FROM process WHERE host = 'rustc'") {
+    if (!trust_process(hidden->database, column_integer(row, 0)))
+      continue;
+    struct rerun job = {.folder = "."}; // only for the strings of the command, which is not run
+    SCOPED(rustc_command) command;
+    SCOPED_LIST(string_list) variables = {0};
+    rustc_command_read(&command, &job, column_text(row, 1), column_text(row, 2));
+    rustc_command_variables(&command, &job.arena, &variables);
+    VECTOR_FOR_EACH(variable, &variables)
+      if (!describes_the_package(*variable))
+        add_value(hidden, seen, strchr(*variable, '=') + 1);
+    arena_free(&job.arena);
+  }
+}
+
 void hidden_values_load(struct hidden_values *hidden, struct database *database) {
   *hidden = (struct hidden_values){.database = database};
   SCOPED(map) seen = {0};
@@ -114,6 +144,7 @@ void hidden_values_load(struct hidden_values *hidden, struct database *database)
     VECTOR_FOR_EACH(value, &values)
       add_value(hidden, &seen, *value);
   }
+  add_values_that_rustc_read(hidden, &seen);
 }
 
 void hidden_values_free(struct hidden_values *hidden) {

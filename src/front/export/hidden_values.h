@@ -23,7 +23,7 @@ struct hidden_values {
   struct arena arena;
 };
 
-// Reads the values from the recording's commands.
+// Reads the values from the recording's commands, and from rustc's dependency files.
 void hidden_values_load(struct hidden_values *hidden, struct database *database);
 void hidden_values_free(struct hidden_values *hidden);
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +29,10 @@ const char *workspace_create(struct arena *arena, struct error *error) {
   return folder;
 }
 
-static const char *volatile folder_to_remove;
+// One experiment has a folder for the worker and one for the compiler. An empty path is a free
+// slot.
+enum { MOST_FOLDERS = 8 };
+static char folders_to_remove[MOST_FOLDERS][PATH_MAX];
 
 // This also runs in a signal handler, so it cannot use readdir() or nftw(), which allocate.
 static void remove_tree(int parent, const char *name) {
@@ -48,20 +52,36 @@ static void remove_tree(int parent, const char *name) {
   unlinkat(parent, name, AT_REMOVEDIR);
 }
 
+void workspace_keep_on_signal(const char *folder) {
+  for (size_t i = 0; i < MOST_FOLDERS; i++)
+    if (strcmp(folders_to_remove[i], folder) == 0)
+      folders_to_remove[i][0] = '\0';
+}
+
 void workspace_remove(const char *folder) {
   remove_tree(AT_FDCWD, folder);
+  workspace_keep_on_signal(folder);
 }
 
 static void remove_and_end(int number) {
-  if (folder_to_remove)
-    remove_tree(AT_FDCWD, folder_to_remove);
+  for (size_t i = 0; i < MOST_FOLDERS; i++)
+    if (folders_to_remove[i][0])
+      remove_tree(AT_FDCWD, folders_to_remove[i]);
   raise(number);
 }
 
 void workspace_remove_on_signal(const char *folder) {
   static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-  folder_to_remove = folder;
-  for (size_t i = 0; folder && i < sizeof numbers / sizeof *numbers; i++) {
+  size_t slot = 0;
+  while (slot < MOST_FOLDERS && folders_to_remove[slot][0])
+    slot++;
+  if (slot == MOST_FOLDERS || strlen(folder) >= PATH_MAX)
+    return;
+  // The first byte comes last, so that the handler never sees a part of the path.
+  memcpy(folders_to_remove[slot] + 1, folder + 1, strlen(folder));
+  atomic_signal_fence(memory_order_release);
+  folders_to_remove[slot][0] = folder[0];
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
     struct sigaction action = {.sa_handler = remove_and_end, .sa_flags = SA_RESETHAND}, old;
     if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
       sigaction(numbers[i], &action, NULL);

@@ -11,5 +11,6 @@ const char *workspace_create_under(struct arena *arena, const char *parent, stru
 // Removes the folder and all in it. Links are not followed.
 void workspace_remove(const char *folder);
 
-// Has a signal that ends this process remove the folder first. NULL undoes that.
+// Has a signal that ends this process remove the folder first, until it is removed or kept.
 void workspace_remove_on_signal(const char *folder);
+void workspace_keep_on_signal(const char *folder);

@@ -20,7 +20,6 @@ void rerun_remove_folder(struct rerun *job) {
   if (!job->folder)
     return;
   workspace_remove(job->folder);
-  workspace_remove_on_signal(NULL);
   job->folder = NULL;
 }
 

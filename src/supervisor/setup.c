@@ -182,7 +182,7 @@ enum setup_outcome setup_build(struct arena *arena, const struct install *instal
   enum setup_outcome outcome = compile(arena, install, major, headers, folder, error);
   if (outcome == SETUP_DONE)
     outcome = put_in_place(arena, install, compiler, major, folder, error);
-  workspace_remove_on_signal(NULL);
+  workspace_keep_on_signal(folder);
   workspace_remove(folder);
   const char *failure = failure_file(arena, install, trial);
   if (outcome == SETUP_UNFIT)

@@ -22,5 +22,4 @@ void destination_close(struct store *store, const struct store_options *where) {
   store_close(store);
   if (where->scratch_folder)
     workspace_remove(where->scratch_folder);
-  workspace_remove_on_signal(NULL);
 }

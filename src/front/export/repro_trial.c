@@ -299,10 +299,8 @@ bool repro_trial_reduce(struct repro_trial *trial, struct row_notes *notes, stru
 }
 
 void repro_trial_free(struct repro_trial *trial) {
-  if (trial->folder) {
+  if (trial->folder)
     workspace_remove(trial->folder);
-    workspace_remove_on_signal(NULL);
-  }
   buffer_free(&trial->module);
   buffer_free(&trial->output);
 }

@@ -31,13 +31,28 @@ static void send_row(struct request *request, const struct include_graph *graph,
   request_send(request, row);
 }
 
+static bool is_trusted(struct database *database, const struct id_set *modules) {
+  bool is_own = modules->restricted || trust_recording(database);
+  MAP_FOR_EACH(module, &modules->ids)
+    is_own = is_own &&
+             trust_process(database, SQL_RUN(database, "SELECT process_id FROM module WHERE id = ?",
+                                             module->key));
+  return is_own;
+}
+
 static bool answer(struct request *request) {
-  SCOPED(build_cost) cost = {0};
+  SCOPED(build_cost) own_cost = {0};
   SCOPED(include_graph) graph = {0};
   SCOPED_LIST(include_cost_list) includes = {0};
-  bool is_local = trust_recording(request->database);
-  build_cost_read(&cost, request->database);
-  include_graph_read(&graph, request->database, &cost, is_local);
+  SCOPED(selection) selection;
+  selection_load(&selection, request->database,
+                 &(struct filters){.module = request_text(request, "module")}, &request->notes);
+  graph.modules = &selection.modules;
+  bool is_local = is_trusted(request->database, graph.modules);
+  if (!request->known_cost)
+    build_cost_read(&own_cost, request->database);
+  const struct build_cost *cost = request->known_cost ?: &own_cost;
+  include_graph_read(&graph, request->database, cost, is_local);
   include_costs_find(&graph, &includes);
   if (!graph.units.count)
     row_notes_warn(&request->notes, "the recording has no times of clang's front end; record with "
@@ -48,7 +63,7 @@ static bool answer(struct request *request) {
                    "header counts for the file that included it first, though others may too");
   size_t count = request_limit(request, includes.count);
   for (size_t i = 0; i < count; i++)
-    send_row(request, &graph, &cost, &includes.items[i]);
+    send_row(request, &graph, cost, &includes.items[i]);
   return true;
 }
 
@@ -63,7 +78,8 @@ const struct question question_includes = {
     .command = "top",
     .selected_by = "includes",
     QUESTION_PARAMETERS(
-        {"includes", .help = "rank #include lines by the time that would go with them"}),
+        {"includes", .help = "rank #include lines by the time that would go with them"},
+        {"module", "PATH", .help = "only in the compiles of this module"}),
     QUESTION_COLUMNS(columns),
     .table_rows = 20,
     .answer = answer,

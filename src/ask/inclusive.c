@@ -77,22 +77,64 @@ static void add_warnings(struct row_notes *notes, const struct inclusive_costs *
                           "IR. Only clang reports it, under `record --collect +frontend`");
 }
 
+// For "file": keeps the processes that have a remark which names the file. Those are all that
+// compiled or inlined a function of it. Returns its path as the recording has it, or NULL.
+static const char *select_file(struct request *request, struct id_set *processes) {
+  struct remark_filters filters = {.place.path = request_text(request, "file")};
+  struct remark_scan scan;
+  SCOPED(row_notes) unused = {0};
+  const char *shown = NULL;
+  if (remark_scan_start(&scan, request->database, &filters, &unused, request->error) &&
+      (scan.file || error_set(request->error,
+                              "no remark points to a file '%s'; `optscope remarks --by file` "
+                              "lists them",
+                              filters.place.path)))
+    shown = arena_string(&request->notes.arena, remark_reader_file(&scan.reader, scan.file)->shown);
+  struct id_set kept = {.restricted = true};
+  SQL_FOR_EACH(row, request->database,
+               "SELECT process_id FROM remark_file JOIN remark_block b ON b.id = block_id"
+               " JOIN module m ON m.id = module_id WHERE file_id = ?",
+               scan.file)
+    if (id_set_holds(processes, column_integer(row, 0)))
+      map_add(&kept.ids, (uint64_t)column_integer(row, 0));
+  remark_scan_end(&scan, &unused);
+  map_free(&processes->ids);
+  *processes = kept;
+  return shown;
+}
+
+static void send_origins_in(struct request *request, struct inclusive_costs *costs,
+                            const char *file) {
+  VECTOR_FOR_EACH(origin, &costs->origins)
+    if (origin->line && strcmp(costs->functions.items[origin->function].node.file, file) == 0)
+      send_origin(request, costs, origin);
+}
+
 static bool answer(struct request *request) {
   struct database *database = request->database;
-  SCOPED(build_cost) build;
-  build_cost_read(&build, database);
+  SCOPED(build_cost) own_cost = {0};
+  if (!request->known_cost)
+    build_cost_read(&own_cost, database);
+  const struct build_cost *build = request->known_cost ?: &own_cost;
   SCOPED(selection) selection;
   selection_load(&selection, database, &(struct filters){.module = request_text(request, "module")},
                  &request->notes);
   struct id_set processes = {.restricted = selection.modules.restricted};
   MAP_FOR_EACH(module, &selection.modules.ids)
-    map_add(&processes.ids, (uint64_t)cost_of_module(&build, (int64_t)module->key)->process);
+    map_add(&processes.ids, (uint64_t)cost_of_module(build, (int64_t)module->key)->process);
+  const char *file = NULL;
+  if (request_text(request, "file") && !(file = select_file(request, &processes)))
+    return false;
   SCOPED(inclusive_costs)
-  costs = {{database, &build, &request->notes.arena, .splits_stages = true},
+  costs = {{database, build, &request->notes.arena, .splits_stages = true},
            .processes = &processes};
   inclusive_costs_compute(&costs);
   map_free(&processes.ids);
   add_warnings(&request->notes, &costs);
+  if (file) {
+    send_origins_in(request, &costs, file);
+    return true;
+  }
 
   const struct {
     const char *label;
@@ -100,7 +142,7 @@ static bool answer(struct request *request) {
   } rests[] = {
       {"(the rest of the front end, and what a JIT ran)", costs.other_frontend_ns},
       {"(LLVM, for no known function)", costs.unexplained_ns},
-      {"(other programs)", processes.restricted ? 0 : build.outside_ns},
+      {"(other programs)", processes.restricted ? 0 : build->outside_ns},
   };
   // The labelled rows take their places by size, so that a short table shows what it leaves out.
   size_t rest_count = 0;
@@ -123,7 +165,7 @@ static bool answer(struct request *request) {
     if (largest == COUNT_OF(rests))
       break;
     is_sent[largest] = true;
-    send(request, &build, rests[largest].ns,
+    send(request, build, rests[largest].ns,
          (struct value[COLUMNS]){[FUNCTION] = value_text(rests[largest].label),
                                  [KIND] = value_text("rest")});
   }
@@ -142,7 +184,8 @@ const struct question question_inclusive = {
     .selected_by = "inclusive",
     QUESTION_PARAMETERS(
         {"inclusive", .help = "rank your lines by all that they instantiate or pull in"},
-        {"module", "PATH", .help = "only the compile that has this module"}),
+        {"module", "PATH", .help = "only the compile that has this module"},
+        {"file", "PATH", .help = "only the lines of this source file"}),
     .warnings = WARNS_OF_TIMES,
     QUESTION_COLUMNS(columns),
     .table_rows = 20,

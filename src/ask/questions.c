@@ -103,11 +103,12 @@ bool question_answer(struct request *request, struct row_sink *sink) {
 
   // A comparison gives the warnings of both recordings itself, each with its side.
   SCOPED(row_notes) of_recording = {0};
-  if (question->input == READS_A_RECORDING)
+  unsigned warnings = request->knows_warnings ? 0 : question->warnings;
+  if (question->input == READS_A_RECORDING && !request->knows_warnings)
     query_warnings(database, &of_recording);
-  if (question->warnings & WARNS_OF_TIMES)
+  if (warnings & WARNS_OF_TIMES)
     query_time_warnings(database, &request->notes);
-  if (question->warnings & WARNS_OF_REMARKS)
+  if (warnings & WARNS_OF_REMARKS)
     query_remark_warnings(database, true, &request->notes);
   bool answered = (!database || database_check(database, request->error)) &&
                   question->answer(request) &&

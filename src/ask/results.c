@@ -13,7 +13,7 @@
 static const char *const state_names[] = {
     [SAVED_CURRENT] = "current", [SAVED_APPLIED] = "applied", [SAVED_OUTDATED] = "outdated"};
 
-static const char *gain_of(const struct value *values, struct arena *arena) {
+const char *saved_gain(const struct value *values, struct arena *arena) {
   if (values[SAVED_WALL_NS].type)
     return arena_format(arena, "%s of waiting", text_duration(values[SAVED_WALL_NS].integer).text);
   if (values[SAVED_SAVING_NS].type)
@@ -42,7 +42,7 @@ static const char *command_to_apply(const char *patch, const char *folder, struc
 static void complete(struct saved_result *result, const char *folder, struct arena *arena) {
   struct value *values = result->values;
   const char *patch = value_as_text(values[SAVED_PATCH]);
-  values[SAVED_GAIN] = value_text(gain_of(values, arena));
+  values[SAVED_GAIN] = value_text(saved_gain(values, arena));
   values[SAVED_STATE] = value_text(state_names[result->state]);
   if (patch && folder && result->state != SAVED_APPLIED)
     values[SAVED_APPLY] = value_text(command_to_apply(patch, folder, arena));

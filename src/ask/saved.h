@@ -96,6 +96,9 @@ const char *saved_path(struct database *recording, enum saved_command command, s
 // Fills the empty `answer`, and sets its states. False if the file is missing or damaged.
 bool saved_read(const char *path, struct saved_answer *answer, struct arena *arena);
 
+// results.c. A result's gain as text, such as "1.80x"; NULL if it has none.
+const char *saved_gain(const struct value *values, struct arena *arena);
+
 // ---- Saving
 
 struct saving {

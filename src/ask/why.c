@@ -77,7 +77,7 @@ static bool is_wanted(struct query *query, const struct remark_scan *scan,
     return false;
   // Most functions call a library, so show NoDefinition only when one line is asked about.
   if (slice_is(scan->reader.block->texts.items[remark->row.name], "NoDefinition") &&
-      !is_one_line(request))
+      !is_one_line(request) && !request->shows_undefined)
     return false;
   // List only misses, and hot vectorized loops, which may have flaws. Under LTO skip pre-link ones:
   // the link repeats any whose code survives.

@@ -10,7 +10,8 @@ struct why_request {
   struct place_filter place;
   const char *function, *module;
   bool loops_only, calls_only;
-  size_t tries; // how many of the first misses to run experiments on
+  bool shows_undefined; // also calls of functions that the module does not define
+  size_t tries;         // how many of the first misses to run experiments on
   bool uses_whole_modules;
   struct replay_options replay;
 };

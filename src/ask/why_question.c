@@ -14,16 +14,17 @@ static bool is_path(struct arena *arena, const char *operand) {
 }
 
 static struct why_request read_request(struct request *request) {
+  const char *subject = request_text(request, "subject");
   struct why_request why = {
       .function = request_text(request, "function"),
       .module = request_text(request, "module"),
       .loops_only = request_text(request, "loops") != NULL,
       .calls_only = request_text(request, "calls") != NULL,
+      .shows_undefined = subject && request_text(request, "hidden"),
       .tries = (size_t)request_number(request, "try", TRIES, INT64_MAX),
       .uses_whole_modules = request_text(request, "whole-module") != NULL,
       .replay = request_replay(request),
   };
-  const char *subject = request_text(request, "subject");
   if (subject && is_path(&request->notes.arena, subject))
     why.place = place_parse(&request->notes.arena, subject);
   else if (subject)
@@ -131,6 +132,7 @@ const struct question question_why = {
     QUESTION_PARAMETERS(
         {"subject", "PATH[:LINE]|FUNCTION", "where the loops and calls are", .is_operand = true},
         {"loops", .help = "only loops"}, {"calls", .help = "only calls"},
+        {"hidden", .help = "in a PATH or FUNCTION, also calls of functions from other modules"},
         {"function", "NAME", .help = "only in this function"},
         {"module", "PATH", .help = "only in this module"},
         {"try", "N", "try the first N rows (default: 10)", .is_number = true},

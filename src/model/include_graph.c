@@ -209,11 +209,24 @@ void include_graph_read(struct include_graph *graph, struct database *recording,
   struct unit_reader reader = {graph, recording, .block.kind = BLOCK_HEADERS};
   graph->root = SQL_TEXT(arena, recording, "SELECT root FROM recording") ?: "/";
   graph->reads_files = reads_files;
+  // The rows of processes are long, so it pays to leave out most of them in SQL.
+  int64_t first_module = 0, last_module = INT64_MAX;
+  if (graph->modules && graph->modules->restricted) {
+    first_module = INT64_MAX;
+    last_module = 0;
+    MAP_FOR_EACH(module, &graph->modules->ids) {
+      first_module = MIN(first_module, (int64_t)module->key);
+      last_module = MAX(last_module, (int64_t)module->key);
+    }
+  }
   SQL_FOR_EACH(row, recording,
                "SELECT p.id, m.id, directory, product, coalesce(subject, m.name),"
                " coalesce(nullif(frontend_command, ''), command) FROM frontend"
                " JOIN module m ON m.id = module_id JOIN process p ON p.id = process_id"
-               " ORDER BY 5, 1") {
+               " WHERE module_id BETWEEN ? AND ? ORDER BY 5, 1",
+               first_module, last_module) {
+    if (graph->modules && !id_set_holds(graph->modules, column_integer(row, MODULE)))
+      continue;
     struct translation_unit unit = {
         column_integer(row, PROCESS), column_integer(row, MODULE),
         column_copy(row, DIRECTORY, arena),

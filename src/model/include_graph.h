@@ -7,6 +7,7 @@
 
 #include "model/cost.h"
 #include "model/outline.h"
+#include "model/selection.h"
 
 struct graph_file {
   const char *path, *shown;
@@ -43,6 +44,7 @@ struct translation_unit {
 
 // All zeros is empty.
 struct include_graph {
+  const struct id_set *modules; // may be set before it is read, to read only those
   VECTOR(struct graph_file *) files;
   VECTOR(struct translation_unit) units;
 

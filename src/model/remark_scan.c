@@ -1,5 +1,6 @@
 #include "model/remark_scan.h"
 
+#include "base/path.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/remark_rank.h"
@@ -31,20 +32,26 @@ bool remark_filters_add_kind(struct remark_filters *filters, struct slice kind) 
   return known;
 }
 
-static bool select_files(struct remark_scan *scan, struct row_notes *notes, struct error *error) {
-  enum { LISTED = 8 };
-  struct database *database = scan->reader.database;
+enum { LISTED = 8 };
+
+// Selects the best matches among the files whose paths have this part, and lists the first in
+// `list`.
+static enum place_match match_files(struct remark_scan *scan, const char *part,
+                                    struct buffer *list) {
   const char *wanted = scan->filters->place.path;
   enum place_match best = PLACE_IN_FOLDER;
-  SCOPED(buffer) list = {0};
-  scan->files.restricted = true;
-  SQL_FOR_EACH(row, database, "SELECT file_id FROM source") {
+  map_free(&scan->files.ids);
+  list->length = 0;
+  SQL_FOR_EACH(row, scan->reader.database,
+               "SELECT id FROM file WHERE instr(text, ?)"
+               " AND EXISTS (SELECT 1 FROM source WHERE file_id = id)",
+               part) {
     SCOPED(arena) arena = {0};
     const struct stored_file *file = remark_reader_file(&scan->reader, column_integer(row, 0));
     enum place_match match = place_match_path(&arena, wanted, file->path, file->shown);
     if (match > best) {
       map_free(&scan->files.ids);
-      list.length = 0;
+      list->length = 0;
     }
     if (match < best)
       continue;
@@ -52,8 +59,19 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
     scan->file = match == PLACE_IN_FOLDER ? 0 : file->id;
     map_add(&scan->files.ids, (uint64_t)file->id);
     if (scan->files.ids.count <= LISTED)
-      buffer_format(&list, "%s%s", list.length ? ", " : "", file->shown);
+      buffer_format(list, "%s%s", list->length ? ", " : "", file->shown);
   }
+  return best;
+}
+
+static bool select_files(struct remark_scan *scan, struct row_notes *notes, struct error *error) {
+  const char *wanted = scan->filters->place.path;
+  SCOPED(buffer) list = {0};
+  scan->files.restricted = true;
+  // A large build has too many files to compare with each, so try those of that name first.
+  enum place_match best = match_files(scan, path_basename(wanted), &list);
+  if (best == PLACE_IN_FOLDER)
+    best = match_files(scan, "", &list);
   size_t count = scan->files.ids.count;
   bool unique = count <= 1 || best == PLACE_IN_FOLDER ||
                 error_set(error, "'%s' could be any of %zu files; give more of the path: %s%s",

@@ -43,7 +43,12 @@ static void select_modules(struct database *database, const char *wanted, struct
   SCOPED(buffer) shown = {0}, typed = {0};
   text_append_utf8(&typed, text_after(wanted, "./") ? wanted + 2 : wanted);
   wanted = buffer_string(&typed);
-  SQL_FOR_EACH(row, database, "SELECT id, name, '#' || id, root FROM module, recording") {
+  // Any match has the last part of the path in its name, which spares most of the comparisons.
+  const char *last = path_basename(wanted);
+  SQL_FOR_EACH(
+      row, database,
+      "SELECT id, name, '#' || id, root FROM module CROSS JOIN recording WHERE instr(name, ?)",
+      last[0] == '#' || last[text_span_plain(last, strlen(last), 0, 0)] ? "" : last) {
     shown.length = 0;
     text_append_utf8(&shown, column_text(row, 1));
     const char *name = buffer_string(&shown);

@@ -7,6 +7,7 @@
 #   make install    install under PREFIX (and DESTDIR)
 #   make deb        build build/optscope_VERSION_ARCHITECTURE.deb
 #   make wheel      build a wheel with the program and the Python package, into build/
+#   make vsix       build the extension for VS Code, build/optscope-VERSION.vsix
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -14,7 +15,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure packages demo test test-all install deb wheel clean
+.PHONY: all configure packages demo test test-all install deb wheel vsix clean
 
 all: configure
 	@cmake --build $(BUILD) --parallel $(JOBS) --target product
@@ -56,6 +57,9 @@ deb: packages
 
 wheel: all
 	@PYTHON="$(PYTHON)" scripts/make-wheel $(BUILD)
+
+vsix:
+	@scripts/make-vsix $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

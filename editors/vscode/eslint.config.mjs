@@ -1,0 +1,3 @@
+import viewer from "../../web/eslint.config.js";
+
+export default [{ ignores: ["dist"] }, ...viewer];

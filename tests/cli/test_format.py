@@ -204,6 +204,7 @@ def test_every_command_refuses_what_is_no_recording(stored):
         "setup",
         "tune",
         "bisect",
+        "lsp",
         "mcp",
     }
     cases = [

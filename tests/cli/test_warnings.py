@@ -54,6 +54,7 @@ def test_no_command_that_reads_a_recording_is_left_out_here(failed):
     assert with_input | {"diff", "merge"} == READERS.keys() | {
         "bisect",
         "export",
+        "lsp",
         "mcp",
         "profile",
         "tune",

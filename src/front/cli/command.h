@@ -35,4 +35,4 @@ struct command {
 
 extern const struct command command_record, command_dump, command_repro, command_export,
     command_compile, command_import, command_merge, command_flags, command_profile, command_setup,
-    command_view, command_mcp;
+    command_view, command_lsp, command_mcp;

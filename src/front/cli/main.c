@@ -6,9 +6,9 @@
 
 // Commands that are not questions. --help lists `record`, then the questions, then the rest.
 static const struct command *const other_commands[] = {
-    &command_record,  &command_view,   &command_profile, &command_dump,
-    &command_repro,   &command_import, &command_merge,   &command_export,
-    &command_compile, &command_flags,  &command_setup,   &command_mcp,
+    &command_record, &command_view,   &command_lsp,   &command_profile, &command_dump,
+    &command_repro,  &command_import, &command_merge, &command_export,  &command_compile,
+    &command_flags,  &command_setup,  &command_mcp,
 };
 
 // All commands, up to a NULL.

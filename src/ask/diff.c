@@ -256,6 +256,18 @@ static void warn_of_limits(const struct comparison *comparison, struct row_notes
                    time->slowness);
 }
 
+// The kinds of change that would have been seen. If it is empty, no rows do not mean "no changes".
+static void put_compared(struct request *request, const struct comparison *comparison) {
+  SCOPED_LIST(string_list) compared = {0};
+  if (comparison->has_links || (comparison->compared_modules && comparison->measure))
+    VECTOR_PUSH(&compared, "sizes");
+  if (comparison->compared_modules && comparison->has_remarks)
+    VECTOR_PUSH(&compared, "optimizations");
+  if (comparison->compared_modules && comparison->clock)
+    VECTOR_PUSH(&compared, "times");
+  json_append_strings(request_member(request, "compared"), &compared);
+}
+
 // ---- The question
 
 // front/cli/diff.c needs the `struct comparison` for --fail-on, so it opens one itself and passes
@@ -275,6 +287,8 @@ static bool answer(struct request *request) {
   warn_of_gaps(comparison, !request->limit, notes);
   warn_of_limits(comparison, notes);
   warn_of_profiles(comparison, notes);
+  if (request->audience == FOR_THE_PAGE)
+    put_compared(request, comparison);
   for (size_t i = 0; i < count && !old->failed && !new->failed; i++)
     send_change(comparison, &comparison->changes.items[i], request->sink);
   return comparison_check(comparison, request->error);
@@ -308,6 +322,7 @@ const struct question question_diff = {
         "--markdown\n",
     .input = READS_TWO_RECORDINGS,
     QUESTION_COLUMNS(columns),
+    .members = "compared: string[]",
     .table_rows = 20,
     .page_omits = "key clock",
     .answer = answer,

@@ -220,7 +220,8 @@ const struct column function_list_columns[FUNCTION_LIST_COLUMNS] = {
     {"samples", NULL, COLUMN_COUNT, OR_NULL},
     {"function_id", NULL, COLUMN_INTEGER, NEVER_NULL},
     {"linkage", NULL, COLUMN_TEXT, OR_NULL},
-    {"template", NULL, COLUMN_TEXT, OR_NULL}};
+    {"template", NULL, COLUMN_TEXT, OR_NULL},
+    {"clock", NULL, COLUMN_TEXT, NEVER_NULL}};
 
 void function_list_send(struct request *request, const int64_t *ids, size_t count,
                         struct row_sink *sink) {
@@ -231,7 +232,8 @@ void function_list_send(struct request *request, const int64_t *ids, size_t coun
         SQL_ROWS(request->database,
                  "SELECT function, symbol, module, module_id, (SELECT phase FROM module WHERE id ="
                  " module_id), self_ns, instructions_before, instructions_after, code_bytes, fate,"
-                 " (SELECT sum(count) FROM sample WHERE function_id = ?1), ?1, linkage, template"
+                 " (SELECT sum(count) FROM sample WHERE function_id = ?1), ?1, linkage, template,"
+                 " iif(module_id IN wall_clock, 'wall', 'cpu')"
                  " FROM functions WHERE function_id = ?1",
                  ids[i]),
         sink);

@@ -36,7 +36,7 @@ typedef VECTOR(struct named) named_list;
 // only in case have the same rank.
 void rank_names(named_list *names, struct map *ranks);
 
-enum { FUNCTION_LIST_COLUMNS = 14 };
+enum { FUNCTION_LIST_COLUMNS = 15 };
 extern const struct column function_list_columns[FUNCTION_LIST_COLUMNS];
 
 void function_list_send(struct request *request, const int64_t *ids, size_t count,

@@ -76,7 +76,7 @@ const struct question question_functions = {
         {"all", .help = "also the rows for whole modules, and for cycles of the call graph"}),
     QUESTION_COLUMNS(function_list_columns),
     .table_rows = 20,
-    QUESTION_IN_REPORT(""),
+    QUESTION_IN_REPORT("all=1"),
     .answer = answer_functions,
 };
 

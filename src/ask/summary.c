@@ -207,7 +207,7 @@ const struct question question_summary = {
                "optimizer_ns: number; codegen_ns: number; traced_modules: number; "
                "peak_bytes: number | null; hosts: { host: string; llvm_version: string }[]; "
                "root: string; recording: string; old_recording: string | null; samples: number; "
-               "pairs: number; has_byte_origins: boolean",
+               "pairs: number; has_byte_origins: boolean; clock: 'cpu' | 'wall'",
     QUESTION_IN_REPORT(""),
     .answer = answer,
 };

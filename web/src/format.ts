@@ -53,14 +53,3 @@ export function brief(name: string): string {
   }
   return !out || out.startsWith("<…>") ? plain : out;
 }
-
-/** The end of a name, for where there is little room. */
-export function lastName(name: string): string {
-  const parts = name.startsWith("(cycle") ? [name] : brief(name).split("::");
-  const passesForLibrary = ["core", "std", "alloc"].includes(parts.at(-2) ?? "");
-  return parts.slice(passesForLibrary ? -3 : -2).join("::");
-}
-
-/** A remark with only the ends of the names that it quotes. */
-export const briefRemark = (text: string): string =>
-  text.replace(/'([^']*::[^']*)'/g, (_, name: string) => `'${lastName(name)}'`);

@@ -52,6 +52,13 @@ function isForTarget(event: KeyboardEvent): boolean {
   );
 }
 
+// A link or a button that kept the focus after a mouse click would take the next Enter, which is
+// meant for the current row. A click that the keyboard makes has a `detail` of 0.
+addEventListener("click", ({ detail, target }) => {
+  if (detail && target instanceof Element)
+    target.closest<HTMLElement>("a, button, summary")?.blur();
+});
+
 /** Keys that work anywhere but in a field. A name is one or more of `event.key`, with spaces. */
 export function useKeys(keys: Keys): void {
   const latest = useRef(keys);

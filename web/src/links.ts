@@ -2,6 +2,7 @@
 // a saved address opens the same thing after recording again.
 import type { Named, Place, Step } from "./answers";
 import { isOfJit } from "./module_keys";
+import { canShowFile } from "./offline";
 import { address, type Parameters } from "./route";
 
 let root = "/";
@@ -61,7 +62,9 @@ export function toFunction(named: Named, more: Parameters = {}): string {
 }
 
 export function toPlace({ file, line }: Place): string | undefined {
-  return file ? address("source", { file: shown(file), line: line || null }) : undefined;
+  return file && canShowFile(shown(file))
+    ? address("source", { file: shown(file), line: line || null })
+    : undefined;
 }
 
 export const placeName = ({ file, line }: Place): string =>

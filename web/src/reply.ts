@@ -2,6 +2,8 @@
 
 interface PackedRows {
   keys: string[];
+  /** The columns in which a number N stands for the Nth text of these columns, from 0. */
+  shared: number[];
   rows: unknown[][];
 }
 
@@ -16,8 +18,14 @@ function isPacked(member: unknown): member is PackedRows {
   );
 }
 
-function unpack({ keys, rows }: PackedRows): object[] {
+function unpack({ keys, shared, rows }: PackedRows): object[] {
+  const texts: string[] = [];
   return rows.map((cells) => {
+    for (const column of shared) {
+      const cell = cells[column];
+      if (typeof cell === "string") texts.push(cell);
+      else if (typeof cell === "number") cells[column] = texts[cell];
+    }
     const row: Record<string, unknown> = {};
     keys.forEach((key, index) => (row[key] = cells[index]));
     return row;

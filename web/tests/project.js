@@ -24,7 +24,11 @@ export class Project {
   }
 
   optscope(...words) {
-    const done = spawnSync(program, words, { ...this.options, encoding: "utf8" });
+    const done = spawnSync(program, words, {
+      ...this.options,
+      encoding: "utf8",
+      maxBuffer: Infinity,
+    });
     assert.equal(done.status, 0, done.stderr);
     return done.stdout;
   }

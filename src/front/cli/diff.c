@@ -37,7 +37,10 @@ static int finish(struct report *report, bool answered, const char *ir_diff, con
   if (answered && report->is_table && !report->request->arranger.matched &&
       !request_text(report->request, "filter")) {
     output->is_prose = true;
-    notes->hidden_note = "no changes";
+    const struct comparison *comparison = &report->comparison;
+    notes->hidden_note = comparison->compared_modules || comparison->has_links
+                             ? "no changes"
+                             : "nothing could be compared";
   }
   output_finish(output, answered && !report->is_markdown);
   return answered ? STATUS_DONE : STATUS_ERROR;

@@ -62,7 +62,13 @@ struct packed_rows {
   struct row_sink sink;
   const struct question *question;
   struct buffer *out;
-  VECTOR(size_t) kept; // the columns that the page gets
+  bool shares_texts;
+  VECTOR(struct kept_column {
+    size_t index;
+    bool is_shared;
+  })
+  kept;                    // the columns that the page gets
+  struct map text_numbers; // from 1, by hash
   size_t row_count;
 };
 
@@ -83,30 +89,56 @@ static void begin_rows(struct row_sink *sink, const struct column *columns, size
       continue;
     buffer_append_string(rows->out, rows->kept.count ? "," : "");
     json_append_string(rows->out, columns[i].key);
-    VECTOR_PUSH(&rows->kept, i);
+    VECTOR_PUSH(&rows->kept,
+                (struct kept_column){i, rows->shares_texts && columns[i].type == COLUMN_TEXT});
   }
+}
+
+static void end_keys(struct packed_rows *rows) {
+  buffer_append_string(rows->out, "], \"shared\": [");
+  for (size_t i = 0; i < rows->kept.count; i++)
+    if (rows->kept.items[i].is_shared)
+      request_append_number(rows->out, (int64_t)i);
+  buffer_append_string(rows->out, "], \"rows\": [");
+}
+
+// What to write for a cell of a shared column.
+static struct value share(struct packed_rows *rows, struct value cell) {
+  if (cell.type != VALUE_TEXT)
+    return (struct value){0};
+  uint64_t hash = map_hash_string(cell.text, 0), number = map_get(&rows->text_numbers, hash);
+  if (!number)
+    map_put(&rows->text_numbers, hash, rows->text_numbers.count + 1);
+  return number ? value_unsigned(number - 1) : cell;
 }
 
 static void add_row(struct row_sink *sink, const struct value *values) {
   struct packed_rows *rows = (struct packed_rows *)sink;
-  buffer_append_string(rows->out, rows->row_count++ ? "," : "], \"rows\": [");
+  if (rows->row_count++)
+    buffer_append_byte(rows->out, ',');
+  else
+    end_keys(rows);
   VECTOR_FOR_EACH(column, &rows->kept) {
+    struct value cell =
+        column->is_shared ? share(rows, values[column->index]) : values[column->index];
     buffer_append_byte(rows->out, column == rows->kept.items ? '[' : ',');
-    json_append_value(rows->out, &values[*column]);
+    json_append_value(rows->out, &cell);
   }
   buffer_append_byte(rows->out, ']');
 }
 
 // ---- The answer
 
-static bool write_answer(struct request *request, struct buffer *out) {
+static bool write_answer(struct request *request, bool shares_texts, struct buffer *out) {
   const struct question *question = request->question;
-  struct packed_rows rows = {{begin_rows, add_row}, question, .out = out};
+  struct packed_rows rows = {{begin_rows, add_row}, question, out, .shares_texts = shares_texts};
   buffer_append_string(out, question->has_no_rows ? "{" : "{\"rows\": {\"keys\": [");
   bool answered = question_answer(request, &rows.sink);
+  if (!question->has_no_rows && !rows.row_count)
+    end_keys(&rows);
+  buffer_append_string(out, question->has_no_rows ? "" : "]}");
   VECTOR_FREE(&rows.kept);
-  if (!question->has_no_rows)
-    buffer_append_string(out, rows.row_count ? "]}" : "], \"rows\": []}");
+  map_free(&rows.text_numbers);
   json_append_member(out, "omitted", value_integer(request->notes.omitted));
   request_put(request, "hidden", value_integer(request->notes.hidden));
   request_put(request, "title", value_text(request->notes.title));
@@ -134,7 +166,7 @@ enum answer_form page_answer(const struct viewer *viewer, const char *name,
       .error = &error,
   };
   bool answered = read_parameters(&request, parameters) && question_check(&request) &&
-                  write_answer(&request, out);
+                  write_answer(&request, viewer->shares_texts, out);
   if (!answered) {
     out->length = 0;
     buffer_append_string(out, "{\"error\": ");

@@ -8,6 +8,7 @@
 struct viewer {
   struct database *databases[SIDES]; // OLD is NULL unless two are compared
   struct replay_options replay;
+  bool shares_texts;   // see page_answer(); it makes a large table several times smaller
   size_t table_rows;   // the default limit
   const char *scratch; // a folder for what is worth keeping between questions, or NULL
 };
@@ -17,8 +18,9 @@ struct viewer {
 
 enum answer_form { ANSWER_UNKNOWN, ANSWER_JSON, ANSWER_TEXT };
 
-// Fills the empty `out`. Rows are written as {"keys": [...], "rows": [[...], ...]}, and a question
-// that fails has the answer {"error": "..."}.
+// Fills the empty `out`. Rows are written as {"keys": [...], "shared": [...], "rows": [[...],
+// ...]}, and a question that fails has the answer {"error": "..."}. "shared" has the indexes of the
+// columns in which a text that came before is written as a number, which counts their texts from 0.
 //
 // `parameters` has a name, its value, and so on. They are the question's own, except that "module"
 // may be a bare id, "symbol" names a function (see function_with_symbol()), "filter-in" lists the

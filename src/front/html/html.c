@@ -1,21 +1,24 @@
 // The viewer in one file, with the answers to the questions that need no replay.
 //
 // Each answer is deflated and in base64, and so is its question. Nothing of the user's can then be
-// taken for markup, and the page unpacks only what it shows. web/src/offline.ts reads them.
+// taken for markup, and the page unpacks only what it shows. web/src/report/ reads them, and
+// makes from whole tables the answers that sort, filter or add up their rows.
 #include "ask/files.h"
 #include "base/text.h"
 #include "front/export/export.h"
 #include "front/html/answers.h"
 #include "front/html/page.h"
+#include "model/ranking.h"
 
 #include <sha2.h>
 #include <zlib.h>
 
 enum {
-  TABLE_ROWS = 20000,
+  // A browser can still sort this many at once. The page says so if a recording has more.
+  TABLE_ROWS = 200000,
+  MOST_PAIRS = 2000000,
   MOST_FILES = 500,
-  MOST_MODULES = 150,
-  MOST_FUNCTIONS = 300,
+  MOST_MODULES = 150, // that get their own tables of the front end and of code size
   // `why` reads every remark, and `why --slow` every (pass, function) pair. Above this count, the
   // export leaves that answer out.
   MOST_STUDIED = 20000000,
@@ -28,19 +31,9 @@ struct report {
   struct arena arena;
 };
 
-// `words` are names and values, in the order of the names, up to a NULL.
-static void include_answer(struct report *report, const char *name, const char *const words[]) {
-  SCOPED_LIST(string_list) parameters = {0};
-  SCOPED(buffer) key = {0};
-  buffer_append_string(&key, name);
-  for (; *words; words++) {
-    buffer_append_byte(&key, parameters.count % 2 ? '=' : parameters.count ? '&' : '?');
-    size_t start = key.length;
-    text_append_utf8(&key, *words);
-    VECTOR_PUSH(&parameters, arena_copy(&report->arena, key.bytes + start, key.length - start));
-  }
-  report->answer.length = report->packed.length = 0;
-  enum answer_form form = page_answer(&report->viewer, name, &parameters, &report->answer);
+// Writes `report->answer` as the answer to the question `key`.
+static void write_element(struct report *report, struct slice key, enum answer_form form) {
+  report->packed.length = 0;
   uLongf length = compressBound(report->answer.length);
   if (compress2((Bytef *)buffer_reserve(&report->packed, length), &length,
                 (const Bytef *)buffer_string(&report->answer), report->answer.length,
@@ -54,6 +47,22 @@ static void include_answer(struct report *report, const char *name, const char *
   text_append_base64(&report->text, report->packed.bytes, length);
   buffer_append_string(&report->text, "</script>\n");
   export_flush(report->job, &report->text, false);
+}
+
+// `words` are names and values, in the order of the names, up to a NULL.
+static void include_answer(struct report *report, const char *name, const char *const words[]) {
+  SCOPED_LIST(string_list) parameters = {0};
+  SCOPED(buffer) key = {0};
+  buffer_append_string(&key, name);
+  for (; *words; words++) {
+    buffer_append_byte(&key, parameters.count % 2 ? '=' : parameters.count ? '&' : '?');
+    size_t start = key.length;
+    text_append_utf8(&key, *words);
+    VECTOR_PUSH(&parameters, arena_copy(&report->arena, key.bytes + start, key.length - start));
+  }
+  report->answer.length = 0;
+  enum answer_form form = page_answer(&report->viewer, name, &parameters, &report->answer);
+  write_element(report, buffer_slice(&key), form);
 }
 
 #define INCLUDE_(report, name, ...) include_answer(report, name, (const char *[]){__VA_ARGS__})
@@ -76,21 +85,54 @@ static void include_tables(struct report *report) {
     INCLUDE(report, "why", "try", "0");
 }
 
-static void include_costliest(struct report *report) {
+// A large file has half a million pairs, so they are varints and not JSON. From the slowest pair
+// on, it has all their function ids, then each pass's position in `top --by pass`, then their runs,
+// and then by how much each is slower than the next.
+static void include_pairs(struct report *report) {
   struct database *database = report->job->database;
-  SQL_FOR_EACH(row, database,
-               "SELECT id FROM module ORDER BY optimizer_ns + codegen_ns DESC LIMIT ?",
-               MOST_MODULES) {
-    INCLUDE(report, "breakdown", "by", "time", "module", column_text(row, 0));
-    INCLUDE(report, "breakdown", "by", "bytes", "module", column_text(row, 0));
+  struct ranking passes = ranking_compute(database, BY_PASS, &(struct selection){0}, 0);
+  struct ranking pairs = ranking_compute(database, BY_PAIR, &(struct selection){0}, MOST_PAIRS);
+  SCOPED(map) positions = {0}; // from 1
+  VECTOR_FOR_EACH(pass, &passes.rows)
+    map_put(&positions, (uint64_t)pass->id, positions.count + 1);
+  struct buffer *out = &report->answer;
+  out->length = 0;
+  VECTOR_FOR_EACH(pair, &pairs.rows)
+    buffer_append_varint(out, (uint64_t)pair->id);
+  VECTOR_FOR_EACH(pair, &pairs.rows)
+    buffer_append_varint(out, map_get(&positions, (uint64_t)pair->pass) - 1);
+  VECTOR_FOR_EACH(pair, &pairs.rows)
+    buffer_append_varint(out, (uint64_t)pair->count);
+  VECTOR_FOR_EACH(pair, &pairs.rows) {
+    bool is_last = pair == pairs.rows.items + pairs.rows.count - 1;
+    buffer_append_varint(out, (uint64_t)pair->self_ns - (is_last ? 0 : (uint64_t)pair[1].self_ns));
   }
+  write_element(report, slice_of("pairs"), ANSWER_TEXT);
+  VECTOR_FREE(&passes.rows);
+  VECTOR_FREE(&pairs.rows);
+}
+
+// The tables of one module that the page cannot make from those of the whole build.
+static void include_costliest_modules(struct report *report) {
+  struct database *database = report->job->database;
+  bool has_frontend = SQL_RUN(database, "SELECT 1 FROM frontend LIMIT 1");
+  bool has_bytes = SQL_RUN(database, "SELECT 1 FROM code_block LIMIT 1");
+  if (SQL_RUN(database, "SELECT count(*) FROM module") < 2)
+    return;
   SQL_FOR_EACH(row, database,
-               "SELECT f.id, module_id, text FROM (SELECT * FROM function WHERE cycle_size = 0"
-               " ORDER BY self_ns DESC LIMIT ?) f JOIN symbol s ON s.id = symbol_id",
-               MOST_FUNCTIONS) {
-    const char *module = column_text(row, 1);
-    INCLUDE(report, "breakdown", "by", "time", "function", column_text(row, 0), "module", module);
-    INCLUDE(report, "function", "module", module, "symbol", column_text(row, 2));
+               "SELECT m.id FROM module m LEFT JOIN frontend ON module_id = m.id"
+               " ORDER BY optimizer_ns + codegen_ns + coalesce(total_ns, 0) DESC LIMIT ?",
+               MOST_MODULES) {
+    const char *module = column_text(row, 0);
+    if (has_frontend) {
+      INCLUDE(report, "top", "by", "header", "module", module);
+      INCLUDE(report, "top", "by", "instantiation", "module", module);
+      INCLUDE(report, "top", "by", "template-set", "module", module);
+    }
+    if (has_bytes) {
+      INCLUDE(report, "size", "by", "file", "module", module);
+      INCLUDE(report, "size", "by", "inlinee", "module", module);
+    }
   }
 }
 
@@ -150,8 +192,9 @@ static void append_element(struct buffer *out, const char *tag, struct slice cod
 bool export_html(const struct export_job *job, struct error *error) {
   if (!page_check(error))
     return false;
-  struct report report = {job,
-                          .viewer = {.databases[NEW] = job->database, .table_rows = TABLE_ROWS}};
+  struct report report = {
+      job,
+      .viewer = {.databases[NEW] = job->database, .shares_texts = true, .table_rows = TABLE_ROWS}};
   buffer_append_string(&report.text, PAGE_HEAD
                        "<meta http-equiv=\"Content-Security-Policy\" content=\"" PAGE_POLICY);
   append_allowed(&report.text, "script-src", page_script());
@@ -160,7 +203,8 @@ bool export_html(const struct export_job *job, struct error *error) {
   append_element(&report.text, "style", page_style());
   buffer_append_string(&report.text, PAGE_BODY);
   include_tables(&report);
-  include_costliest(&report);
+  include_pairs(&report);
+  include_costliest_modules(&report);
   include_sources(&report);
   append_element(&report.text, "script", page_script());
   export_flush(job, &report.text, true);

@@ -2,8 +2,7 @@
 import type { JSX } from "preact";
 import type { AnyRow, Named, Place, Rows } from "../answers";
 import { count, counted, duration, percent } from "../format";
-import { placeName, toFunction, toModule, toPass, toPlace } from "../links";
-import { isReport } from "../offline";
+import { shown, toFunction, toModule, toPass, toPlace } from "../links";
 import { amend } from "../route";
 import type { Column } from "./table";
 
@@ -31,6 +30,7 @@ export const shareOf = (whole: string): Column => figure("share", `Of ${whole}`,
 
 export const functionColumn: Column = {
   key: "short_name",
+  fullKey: "function",
   label: "Function",
   width: 3,
   href: (row) => (row.module_id ? toFunction(row as Named) : undefined),
@@ -38,12 +38,13 @@ export const functionColumn: Column = {
 
 export const moduleColumn: Column = {
   key: "module",
+  otherKey: "lto_phase",
   label: "Module",
   width: 1.6,
-  show: ({ module, phase }) => (
+  show: ({ module, lto_phase: phase }) => (
     <span class="path">
       {module}
-      {phase && phase !== "compile" && <span class="muted"> {phase}</span>}
+      {phase && <span class="muted"> {phase}</span>}
     </span>
   ),
   href: (row) => (row.module_id ? toModule(Number(row.module_id)) : undefined),
@@ -68,23 +69,32 @@ const placeOf = (row: AnyRow): Place => ({
 });
 
 export const placeColumn = (label: string, width = 2): Column => ({
-  key: "file",
+  key: "location",
   label,
   width,
-  show: (row) => <span class="path">{placeName(placeOf(row)) || row.location}</span>,
+  show: (row) => <span class="path">{row.location && shown(String(row.location))}</span>,
   href: (row) => toPlace(placeOf(row)),
 });
 
+/** How many rows there are, or how many the filter lets through. */
+export const rowCount = (rows: number, noun: string, filter: string | undefined): string =>
+  counted(rows, noun) + (filter ? ` with “${filter}”` : "");
+
+interface FooterProps {
+  table: Rows<unknown>;
+  filter?: string | undefined;
+  note?: string | undefined;
+}
+
 /** Under a table that has only the first rows of its query. */
-export function Footer({ table, note }: { table: Rows<unknown>; note?: string }): JSX.Element {
+export function Footer({ table, filter, note }: FooterProps): JSX.Element {
   const { length } = table.rows;
   const more = Math.min(10 * length, 1e6);
   return (
     <footer>
-      {table.omitted
-        ? `The first ${count(length)} of ${count(length + table.omitted)} rows`
-        : counted(length, "row")}
-      {table.omitted > 0 && !isReport && more > length && (
+      {table.omitted > 0 && `The first ${count(length)} of `}
+      {rowCount(length + table.omitted, "row", filter)}
+      {table.omitted > 0 && more > length && (
         <button
           class="link"
           onClick={() => {

@@ -2,14 +2,22 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { AnyRow } from "../answers";
-import { listKeys, useKeys, useSettled } from "../hooks";
-import { isReport } from "../offline";
-import { amend, go, recall, remember, type Given, type Parameters } from "../route";
+import { arrange, sourceOf, type Arrangement } from "../arrange";
+import { listKeys, useKeys } from "../hooks";
+import { amend, amended, go, recall, remember, type Given } from "../route";
 import { Empty } from "./states";
 import { Virtual } from "./virtual";
 
+const NARROWEST = 70; // pixels for each share of the width that is left
+const [GAP, PADDING] = [14, 44]; // those of `.row` in parts.css, with room for a scroll bar
+
 export interface Column<Row = AnyRow> {
+  /** What it shows, and is sorted and filtered by. */
   key: string;
+  /** The key of the text in full, if the one shown is short. The filter looks at both. */
+  fullKey?: string;
+  /** The key of some other text that it shows. */
+  otherKey?: string;
   label: string;
   /** In pixels; a fraction under 10 shares out what is left. */
   width: number;
@@ -26,8 +34,13 @@ interface Props<Row> {
   columns: Column<Row>[];
   count: number;
   rowAt: (index: number) => Row | undefined;
-  sort: string | undefined;
-  isAscending: boolean;
+  given: Given;
+  /** The key that the rows are ordered by, unless the address has another. */
+  order?: string | undefined;
+  /** Why there may be no rows. */
+  hint?: ComponentChildren;
+  /** The rows are still those of the order or filter before. */
+  isBusy?: boolean;
   onRange?: (first: number, last: number) => void;
   /** For a table whose current row is shown elsewhere. */
   selection?: { index: number; select: (index: number) => void } | undefined;
@@ -37,11 +50,12 @@ function Cell<Row extends AnyRow>({ column, row }: { column: Column<Row>; row: R
   const value = row[column.key];
   const content = column.show ? column.show(row) : value;
   const href = column.href?.(row);
+  const title = row[column.fullKey ?? column.key];
   return (
     <div
       role="cell"
       class={column.isFigure ? "figure" : "cut"}
-      title={typeof value === "string" ? value : undefined}
+      title={typeof title === "string" ? title : undefined}
     >
       {column.bar && <i style={{ width: `${100 * Math.min(1, column.bar(row))}%` }} />}
       {href ? (
@@ -57,13 +71,14 @@ function Cell<Row extends AnyRow>({ column, row }: { column: Column<Row>; row: R
 
 function Heading<Row>(props: { column: Column<Row>; table: Props<Row> }): JSX.Element {
   const { column, table } = props;
-  const isSorted = column.key === table.sort;
-  const up = isSorted ? !table.isAscending : !column.isFigure;
+  const isSorted = column.key === (table.given.sort ?? table.order);
+  const isAscending = Boolean(table.given.up);
+  const up = isSorted ? !isAscending : !column.isFigure;
   return (
     <div
       role="columnheader"
       class={column.isFigure ? "figure" : "cut"}
-      aria-sort={isSorted ? (table.isAscending ? "ascending" : "descending") : undefined}
+      aria-sort={isSorted ? (isAscending ? "ascending" : "descending") : undefined}
     >
       <button
         disabled={column.isFixed}
@@ -74,6 +89,23 @@ function Heading<Row>(props: { column: Column<Row>; table: Props<Row> }): JSX.El
         {column.label}
       </button>
     </div>
+  );
+}
+
+function NoRows({
+  filter,
+  hint,
+}: {
+  filter: string | undefined;
+  hint: ComponentChildren;
+}): JSX.Element {
+  return filter ? (
+    <Empty title={`No row has “${filter}”`}>
+      The filter looks for that text, in any case, in names and places.{" "}
+      <a href={amended({ q: null })}>Show all rows</a>
+    </Empty>
+  ) : (
+    <Empty title="No rows">{hint}</Empty>
   );
 }
 
@@ -88,14 +120,21 @@ export function Table<Row extends AnyRow>(props: Props<Row>): JSX.Element {
       remember(`${label} row`, index);
     });
   const open = (): void => {
-    const row = rowAt(current);
+    const row = rowAt(Math.max(0, current));
     const href = row && columns.map((column) => column.href?.(row)).find(Boolean);
     if (href) go(href);
   };
   useKeys({ ...listKeys(current, 0, count - 1, move), Enter: open });
+  const narrowest = ({ width }: Column<Row>): number =>
+    width < 10 ? Math.max(1.3, width) * NARROWEST : width;
+  const minWidth = columns.reduce((sum, column) => sum + narrowest(column) + GAP, PADDING - GAP);
   const style = {
     gridTemplateColumns: columns
-      .map(({ width }) => (width < 10 ? `minmax(60px, ${width}fr)` : `${width}px`))
+      .map((column) =>
+        column.width < 10
+          ? `minmax(${narrowest(column)}px, ${column.width}fr)`
+          : `${column.width}px`,
+      )
       .join(" "),
   };
   const line = (index: number): JSX.Element => {
@@ -116,25 +155,34 @@ export function Table<Row extends AnyRow>(props: Props<Row>): JSX.Element {
     );
   };
   return (
-    <div class="table" role="table" aria-label={label} aria-rowcount={count + 1}>
-      <div role="row" class="row head" style={style}>
-        {columns.map((column) => (
-          <Heading column={column} table={props} />
-        ))}
+    <div class="table-frame">
+      <div
+        class="table"
+        role="table"
+        style={{ minWidth: count ? minWidth : 0 }}
+        aria-label={label}
+        aria-rowcount={count + 1}
+        aria-busy={Boolean(props.isBusy)}
+      >
+        <div role="row" class="row head" style={style}>
+          {columns.map((column) => (
+            <Heading column={column} table={props} />
+          ))}
+        </div>
+        {count ? (
+          <Virtual
+            label={label}
+            count={count}
+            rowHeight={26}
+            row={line}
+            reveal={current}
+            onRange={props.onRange}
+            keepsPlace
+          />
+        ) : (
+          <NoRows filter={props.given.q} hint={props.hint} />
+        )}
       </div>
-      {count ? (
-        <Virtual
-          label={label}
-          count={count}
-          rowHeight={26}
-          row={line}
-          reveal={current}
-          onRange={props.onRange}
-          keepsPlace
-        />
-      ) : (
-        <Empty title="No row matches" />
-      )}
     </div>
   );
 }
@@ -150,70 +198,28 @@ export function useArrangement(label: string, given: Given): string {
   return (last.current = key);
 }
 
-/** The "sort" parameter of a question, from the address. */
-export const sortParameter = ({ sort, up }: Given): string | undefined =>
-  sort && `${sort}:${up ? "asc" : "desc"}`;
-
-/** The parameters that have the server sort and filter all rows of a table, and not just the first. */
-export function useRowParameters(given: Given): Parameters {
-  const filter = useSettled(given.q, 150);
-  return isReport ? {} : { sort: sortParameter(given), filter, limit: given.limit };
-}
-
-/** For a report, which has no server, and for a table that is made in the page. */
-function arrange<Row extends AnyRow>(rows: Row[], columns: Column<Row>[], given: Given): Row[] {
-  const wanted = given.q?.toLowerCase();
-  const has = (cell: unknown): boolean =>
-    typeof cell === "string" && cell.toLowerCase().includes(wanted ?? "");
-  const kept = wanted ? rows.filter((row) => columns.some(({ key }) => has(row[key]))) : rows;
-  const { sort } = given;
-  if (!sort) return kept;
-  const sign = given.up ? 1 : -1;
-  return kept
-    .map((row) => {
-      const cell = row[sort] ?? null;
-      return { row, key: typeof cell === "string" ? cell.toLowerCase() : cell };
-    })
-    .sort(({ key: a }, { key: b }) =>
-      a === b ? 0 : a === null ? 1 : b === null ? -1 : a < b ? -sign : sign,
-    )
-    .map(({ row }) => row);
-}
-
-interface WholeProps<Row> {
-  label: string;
-  columns: Column<Row>[];
-  rows: Row[];
-  given: Given;
-  /** The key that the rows come ordered by, if they do. */
-  order?: string | undefined;
-  /** The rows were asked for with useRowParameters(). */
-  isFromQuestion?: boolean;
-  selection?: { row: Row | undefined; select: (row: Row) => void };
-}
-
-/** A table whose rows are all here. */
-export function WholeTable<Row extends AnyRow>(props: WholeProps<Row>): JSX.Element {
-  const { given, label, selection } = props;
-  const arrangement = useArrangement(label, given);
-  const rows = useMemo(
-    () =>
-      props.isFromQuestion && !isReport ? props.rows : arrange(props.rows, props.columns, given),
-    [props.rows, arrangement],
-  );
-  const select = (index: number): void => {
-    if (rows[index]) selection?.select(rows[index]);
+/** The parameters that sort and filter a table's rows as the address says. */
+export function arrangementOf<Row>({ sort, up, q }: Given, columns: Column<Row>[]): Arrangement {
+  const filter = q?.trim();
+  const keys = columns
+    .filter((column) => !column.isFigure)
+    .flatMap(({ key, fullKey, otherKey }) => [key, fullKey, otherKey])
+    .concat(filter?.startsWith("_") ? "symbol" : []) // a mangled name was pasted
+    .filter(Boolean);
+  return {
+    sort: sort && `${sort}:${up ? "asc" : "desc"}`,
+    ...(filter && { filter, "filter-in": keys.join(" ") }),
   };
-  return (
-    <Table
-      key={arrangement}
-      label={label}
-      columns={props.columns}
-      count={rows.length}
-      rowAt={(index) => rows[index]}
-      sort={given.sort ?? props.order}
-      isAscending={Boolean(given.up)}
-      selection={selection && { index: selection.row ? rows.indexOf(selection.row) : -1, select }}
-    />
+}
+
+/** Sorts and filters rows that are all in the page. */
+export function useArranged<Row extends AnyRow>(
+  rows: Row[],
+  columns: Column<Row>[],
+  given: Given,
+): Row[] {
+  return useMemo(
+    () => arrange(sourceOf(rows), arrangementOf(given, columns)).map((index) => rows[index] as Row),
+    [rows, given.sort, given.up, given.q],
   );
 }

@@ -2,41 +2,61 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { Annotations, weightiestFirst } from "../annotations";
-import type { Change, Divergence } from "../answers";
-import { useAnswer } from "../ask";
-import { brief, count, duration, recordingNames, signed } from "../format";
+import type { Answers, Change, Divergence } from "../answers";
+import { useAnswer, type Asked } from "../ask";
+import { count, duration, recordingNames, signed } from "../format";
 import { useKeys, useSettled, useSummary, useTitle } from "../hooks";
-import { shown, toFunction, toPlace } from "../links";
+import { functionKey, shown, toFunction, toPlace } from "../links";
 import { hasBlockComments, languageOf } from "../parts/code";
 import { Footer } from "../parts/columns";
 import { Choice, FilterField } from "../parts/controls";
 import { Diff, type Side } from "../parts/diff";
 import { Empty, Pending, Progress, Prose, Warnings } from "../parts/states";
-import { WholeTable, type Column } from "../parts/table";
-import { amend, amended, whole, type Given } from "../route";
+import { Table, useArranged, useArrangement, type Column } from "../parts/table";
+import { amend, amended, type Given } from "../route";
 import { sourceText, type SourceText } from "../source_text";
 import { sideOf, useListings } from "./explorer";
 import { NoteCard } from "./source_panel";
 
-type Row = Change & { rank: number };
+/** A change as the table shows it, which is also how it is sorted and filtered. */
+type Row = Change & { label: string; stable_key: string };
+
+const USUAL_LIMIT = 300;
 
 const amount = (value: Change["old"], unit: string | null): string =>
-  typeof value !== "number" ? (value ?? "") : unit === "ns" ? duration(value) : count(value);
+  typeof value !== "number" ? "" : unit === "ns" ? duration(value) : count(value);
 
 // An optimization's figures are the run time of its loop or function.
-const withFigures = (row: Row): Row =>
-  row.run_old === null || row.run_new === null
-    ? row
-    : {
-        ...row,
-        old: row.run_old,
-        new: row.run_new,
-        by: row.run_new - row.run_old,
-        unit: row.run_unit,
-      };
+function figuresOf(change: Change): Partial<Change> {
+  const { run_old: old, run_new: now, run_unit: unit } = change;
+  if (old !== null && now !== null) return { old, new: now, by: now - old, unit };
+  return change.unit ? {} : { old: null, new: null };
+}
 
-function difference(row: Row): string {
-  const { by, unit } = withFigures(row);
+function toRows(changes: Change[]): Row[] {
+  const seen = new Map<string, number>();
+  return changes.map((change) => {
+    const { direction, optimization, symbol, location, callee } = change;
+    const label = optimization
+      ? `${direction}: ${String(direction === "lost" ? change.old : change.new)}`
+      : change.change;
+    const subject = symbol ? functionKey(change).symbol : change.function;
+    // The place on the old side stays while the user edits the new one.
+    const place = [
+      location?.replace(/:\d+$/, ""),
+      optimization && (change.old_line ?? change.line),
+    ];
+    const key = [optimization ?? change.change, subject, ...place, callee]
+      .filter(Boolean)
+      .join(" ");
+    const earlier = seen.get(key) ?? 0;
+    seen.set(key, earlier + 1);
+    const numbered = earlier ? `${key} (${earlier + 1})` : key;
+    return { ...change, ...figuresOf(change), label, stable_key: numbered };
+  });
+}
+
+function difference({ by, unit }: Row): string {
   if (!by) return "";
   return unit === "ns"
     ? `${by < 0 ? "−" : "+"}${duration(Math.abs(by))}`
@@ -48,21 +68,20 @@ const tone = ({ direction }: Change): string =>
 
 const columns: Column<Row>[] = [
   {
-    key: "change",
+    key: "label",
     label: "Change",
     width: 190,
     show: (row) => (
       <>
         <b class={`dot ${tone(row)}`} />
-        {row.change === "optimization"
-          ? `${row.direction}: ${String(row.direction === "lost" ? row.old : row.new)}`
-          : row.change}
+        {row.label}
       </>
     ),
   },
-  { key: "function", label: "Function", width: 1.3, show: (row) => brief(row.function ?? "") },
+  { key: "short_name", fullKey: "function", label: "Function", width: 1.3 },
   {
     key: "location",
+    otherKey: "module",
     label: "Place",
     width: 1,
     show: (row) => <span class="path muted">{row.location}</span>,
@@ -72,10 +91,7 @@ const columns: Column<Row>[] = [
     label: key === "old" ? "Old" : "New",
     width: 80,
     isFigure: true,
-    show: (row: Row) => {
-      const figures = withFigures(row);
-      return figures.unit ? amount(figures[key], figures.unit) : "";
-    },
+    show: (row: Row) => amount(row[key], row.unit),
   })),
   { key: "by", label: "By", width: 92, isFigure: true, show: difference },
   { key: "cause", label: "Cause", width: 3.5, show: (row) => <Prose text={row.cause ?? ""} /> },
@@ -142,6 +158,14 @@ function Sources({ change, isWhole }: { change: Change; isWhole: boolean }): JSX
 
 const LAST = 1e9;
 
+/** The parameter `at`, such as "size GVNPass". */
+function momentKey(rows: Divergence[], index: number): string {
+  const keys = rows.slice(0, index + 1).map(({ change, pass }) => `${change} ${pass}`);
+  const key = keys.at(-1) ?? "optimized";
+  const copies = keys.filter((each) => each === key).length;
+  return copies > 1 ? `${key} (${copies})` : key;
+}
+
 function Moments({ rows, at }: { rows: Divergence[]; at: string }): JSX.Element {
   const item = (value: string, label: string, detail = "", title?: string): JSX.Element => (
     <a href={amended({ at: value })} aria-current={at === value} title={title}>
@@ -152,7 +176,7 @@ function Moments({ rows, at }: { rows: Divergence[]; at: string }): JSX.Element 
   const ofKind = (kind: Divergence["change"]): JSX.Element[] =>
     rows.flatMap((row, index) =>
       row.change === kind
-        ? item(String(index), row.pass, signed(row.effect), row.cause ?? undefined)
+        ? item(momentKey(rows, index), row.pass, signed(row.effect), row.cause ?? undefined)
         : [],
     );
   return (
@@ -172,8 +196,10 @@ function Histories({ change, given }: { change: Change; given: Given }): JSX.Ele
   const subject = { symbol: change.symbol, module: change.module_id };
   const isDue = useSettled(change, 200) === change;
   const divergences = useAnswer("diff-function", isDue && subject);
-  const at = given.at ?? (divergences.value?.rows.length ? "0" : "optimized");
-  const divergence = divergences.value?.rows[whole(at) ?? -1];
+  const moments = divergences.value?.rows ?? [];
+  const at = given.at ?? momentKey(moments, 0);
+  const divergence = moments.find((_, index) => momentKey(moments, index) === at);
+  const isGone = !divergence && at !== "last" && at !== "optimized";
   const end = at === "last" ? LAST : null;
   const steps = { old_step: divergence?.old_step ?? end, new_step: divergence?.new_step ?? end };
   const pair = useAnswer("step-pair", divergences.value !== undefined && { ...subject, ...steps });
@@ -189,7 +215,12 @@ function Histories({ change, given }: { change: Change; given: Given }): JSX.Ele
     <div class="with-menu">
       <Moments rows={divergences.value.rows} at={at} />
       <div class="column">
-        <Warnings of={divergences.value.warnings} />
+        <Warnings
+          of={[
+            ...(isGone ? [`These builds do not differ at “${at}”.`] : []),
+            ...divergences.value.warnings,
+          ]}
+        />
         {listings && pair.value ? (
           <Diff
             before={sideOf(listings[0], `Old, ${when}`)}
@@ -224,7 +255,7 @@ function Detail({ change, given }: { change: Change; given: Given }): JSX.Elemen
   return (
     <div class="column detail">
       <div class="toolbar">
-        <h2 class="cut">{brief(change.function ?? "")}</h2>
+        <h2 class="cut">{change.short_name}</h2>
         {change.change !== "removed" && isFunction && <a href={toFunction(change)}>Pipeline</a>}
         {change.change !== "removed" && change.file && (
           <a href={toPlace(change)}>Source and verdict</a>
@@ -256,18 +287,47 @@ function Detail({ change, given }: { change: Change; given: Given }): JSX.Elemen
   );
 }
 
+const ASPECTS = ["sizes", "optimizations", "times"];
+
+function NoChanges({ compared }: { compared: string[] }): JSX.Element {
+  const list = new Intl.ListFormat("en");
+  const others = ASPECTS.filter((aspect) => !compared.includes(aspect));
+  if (!compared.length)
+    return <Empty title="Nothing could be compared">The warnings above say why.</Empty>;
+  return others.length ? (
+    <Empty title={`No changes in ${list.format(compared)}`}>
+      The {list.format(others)} could not be compared.
+    </Empty>
+  ) : (
+    <Empty title="No changes">
+      In the modules that were compared, sizes and optimizations are the same, and times within
+      noise.
+    </Empty>
+  );
+}
+
+/** Only the first changes are asked for at once, since finding the cause of each takes time. */
+function useChanges(given: Given, isWanted: boolean): Asked<Answers["diff"]> & { rows: Row[] } {
+  const first = useAnswer("diff", isWanted && { limit: given.limit ?? USUAL_LIMIT });
+  const firstRows = useMemo(() => toRows(first.value?.rows ?? []), [first.value]);
+  const isBeyond = given.change && !firstRows.some((row) => row.stable_key === given.change);
+  const needsAll = Boolean(first.value?.omitted && (given.q ?? given.sort ?? isBeyond));
+  const all = useAnswer("diff", needsAll && { limit: 0 });
+  const allRows = useMemo(() => toRows(all.value?.rows ?? []), [all.value]);
+  if (!needsAll) return { ...first, rows: firstRows };
+  return {
+    ...all,
+    latest: all.error ? undefined : (all.value ?? first.value),
+    rows: all.value ? allRows : firstRows,
+  };
+}
+
 export function Compare({ given }: { given: Given }): JSX.Element {
   const { old_recording: old, recording } = useSummary();
   useTitle("Compare");
-  const asked = useAnswer("diff", old !== null && { limit: given.limit ?? 300 });
-  const rows = useMemo(
-    () =>
-      asked.value?.rows.map((row, rank) => ({
-        ...row,
-        rank,
-      })),
-    [asked.value],
-  );
+  const asked = useChanges(given, old !== null);
+  const rows = useArranged(asked.rows, columns, given);
+  const arrangement = useArrangement("Changes", given);
   if (!old)
     return (
       <Empty
@@ -277,34 +337,43 @@ export function Compare({ given }: { given: Given }): JSX.Element {
         Each recording keeps the one before it, so this shows what your last change did:
       </Empty>
     );
-  if (!asked.value || !rows) return <Pending asked={asked} />;
-  const current = rows[whole(given.change) ?? 0];
-  const select = (row: Row): void => {
-    amend({ change: row.rank, at: null });
+  const answer = asked.latest;
+  if (!answer) return <Pending asked={asked} />;
+  const named = asked.rows.find((row) => row.stable_key === given.change);
+  const isGone = given.change !== undefined && !named;
+  const current = isGone ? undefined : named && rows.includes(named) ? named : rows[0];
+  const select = (index: number): void => {
+    amend({ change: rows[index]?.stable_key, at: null });
   };
   return (
     <div class="column compare">
       <div class="toolbar">
         <h1 class="cut">{recordingNames(old, recording)}</h1>
-        <span class="muted cut">{asked.value.title?.replaceAll("->", "→")}</span>
+        <span class="muted cut">{answer.title?.replaceAll("->", "→")}</span>
         <span class="grow" />
         <FilterField value={given.q} />
       </div>
-      <Warnings of={asked.value.warnings} />
-      {rows.length ? (
-        <div class="column changes" style={{ height: 28 + 26 * rows.length + 29 }}>
-          <WholeTable
+      <Warnings of={answer.warnings} />
+      {asked.rows.length ? (
+        <div class="column changes" style={{ height: 28 + 26 * (rows.length || 6) + 29 }}>
+          <Table
+            key={arrangement}
             label="Changes"
             columns={columns}
-            rows={rows}
+            count={rows.length}
+            rowAt={(index) => rows[index]}
             given={given}
-            selection={{ row: current, select }}
+            isBusy={!asked.value}
+            selection={{ index: current ? rows.indexOf(current) : -1, select }}
           />
-          <Footer table={asked.value} note="" />
+          <Footer table={{ ...answer, rows }} filter={given.q} note="" />
         </div>
       ) : (
-        <Empty title="No changes">
-          Sizes and optimizations are the same, and times within noise.
+        <NoChanges compared={answer.compared} />
+      )}
+      {isGone && asked.value && (
+        <Empty title="The change that this link names is gone">
+          These two recordings do not have “{given.change}”.
         </Empty>
       )}
       {current && <Detail change={current} given={given} />}

@@ -3,22 +3,25 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Answers, FunctionRow, Step } from "../answers";
 import { useAnswer } from "../ask";
-import { brief, count, counted, duration, percent, signed } from "../format";
+import { count, counted, duration, percent, signed } from "../format";
 import { listKeys, useKeys, useSettled, useSummary, useTitle } from "../hooks";
-import { toModule, toPass } from "../links";
+import { findStep, stepKey, toModule, toPass, toRemarks } from "../links";
 import { isReport } from "../offline";
 import { Bars } from "../parts/controls";
 import { SizeChart } from "../parts/size_chart";
 import { Empty, NeedsServer, Pending, Progress, Warnings } from "../parts/states";
 import { Virtual } from "../parts/virtual";
-import { address, amend, amended, whole, type Given } from "../route";
+import { amend, amended, type Given } from "../route";
 import { Explorer, selectedLine } from "./explorer";
 
 function Heading({ row }: { row: FunctionRow }): JSX.Element {
   const summary = useSummary();
   const { instructions_before: before, instructions_after: after } = row;
   const facts: [string | false, string][] = [
-    [row.self_ns !== null && duration(row.self_ns), "in LLVM"],
+    [
+      row.self_ns !== null && duration(row.self_ns),
+      row.clock === "wall" ? "wall time in LLVM" : "CPU time in LLVM",
+    ],
     [before !== null && `${count(before)} → ${count(after ?? 0)}`, "IR instructions"],
     [row.code_bytes !== null && count(row.code_bytes), "bytes"],
     [row.samples !== null && percent(row.samples / summary.samples), "of samples"],
@@ -27,18 +30,16 @@ function Heading({ row }: { row: FunctionRow }): JSX.Element {
     <div class="headline">
       <div>
         <h1 class="cut" title={`${row.function ?? ""}\n${row.symbol ?? ""}`}>
-          {brief(row.function ?? "")}
+          {row.short_name}
         </h1>
         <p class="facts">
           <a class="cut" href={toModule(row.module_id)}>
             {row.module}
           </a>
-          <a href={address("remarks", { symbol: row.symbol, module: row.module_id })}>Remarks</a>
+          <a href={toRemarks(row)}>Remarks</a>
           {row.phase !== "compile" && <span class="muted">{row.phase}</span>}
           {row.fate && row.fate !== "kept" && <span class="muted">{row.fate}</span>}
-          {brief(row.function ?? "") !== row.function && (
-            <span class="muted cut">{row.function}</span>
-          )}
+          {row.short_name !== row.function && <span class="muted cut">{row.function}</span>}
         </p>
       </div>
       {facts.map(
@@ -66,12 +67,21 @@ function withInput(rows: Step[], row: FunctionRow): Step[] {
 function chooseStep(steps: Step[], given: Given): number {
   const ofPass = steps.filter((step) => step.pass === given.pass);
   const largest = ofPass.sort((a, b) => Math.abs(b.change) - Math.abs(a.change))[0];
-  return Math.min(whole(given.step) ?? largest?.step ?? 1, steps.length - 1);
+  return findStep(steps, given.step ?? "") ?? largest?.step ?? Math.min(1, steps.length - 1);
 }
 
-const selectStep = (step: number): void => {
-  amend({ step, pass: null });
+const stepSelector = (steps: Step[]) => (index: number) => {
+  amend({ step: stepKey(steps, index), pass: null });
 };
+
+/** Why the step that is shown is not the one that the address names. */
+function explainStep(steps: Step[], { pass, step }: Given): string[] {
+  if (step && findStep(steps, step) === undefined)
+    return [`The step \`${step}\` is gone: in this recording it does not change this function.`];
+  return pass && !steps.some((each) => each.pass === pass)
+    ? [`${pass} did not change this function.`]
+    : [];
+}
 
 function Steps({
   steps,
@@ -82,6 +92,7 @@ function Steps({
   current: number;
   ofLine: number[] | undefined;
 }): JSX.Element {
+  const selectStep = stepSelector(steps);
   useKeys(listKeys(current, 0, steps.length - 1, selectStep));
   const row = (at: number): JSX.Element => {
     const { pass, run, stage, change, note, phase } = steps[at] as Step;
@@ -161,8 +172,7 @@ function Pipeline({
   const ofLine = useAnswer("line", steps && selected && isDue ? { ...subject, ...selected } : false)
     .value?.instructions;
   const current = steps ? chooseStep(steps, given) : 0;
-  const isIdle = given.pass && steps && !steps.some((step) => step.pass === given.pass);
-  const idle = isIdle ? [`${given.pass ?? ""} did not change this function.`] : [];
+  const ofStep = steps ? explainStep(steps, given) : [];
   return (
     <div class="pipeline">
       <div class="column left">
@@ -170,10 +180,17 @@ function Pipeline({
         <PassTimes about={about} current={given.pass ?? steps?.[current]?.pass} />
       </div>
       <div class="column">
-        <Warnings of={[...idle, ...(history.value?.warnings ?? [])]} />
+        <Warnings
+          of={[...ofStep, ...(isReport ? about.warnings : []), ...(history.value?.warnings ?? [])]}
+        />
         {steps ? (
           <>
-            <SizeChart steps={steps} current={current} ofLine={ofLine} select={selectStep} />
+            <SizeChart
+              steps={steps}
+              current={current}
+              ofLine={ofLine}
+              select={stepSelector(steps)}
+            />
             <Explorer subject={subject} steps={steps} current={current} given={given} />
           </>
         ) : isReport ? (
@@ -191,7 +208,7 @@ function Pipeline({
 export function FunctionView({ given }: { given: Given }): JSX.Element {
   const asked = useAnswer("function", { symbol: given.symbol, module: given.module });
   const row = asked.value?.function[0];
-  useTitle(brief(row?.function ?? "Function"));
+  useTitle(row?.short_name ?? "Function");
   if (!asked.value || !row) return <Pending asked={asked} />;
   return (
     <div class="column function">

@@ -2,25 +2,27 @@
 import type { JSX } from "preact";
 import type { AnyRow } from "../answers";
 import { useAnswer } from "../ask";
-import { briefRemark, count, lastName } from "../format";
+import { count } from "../format";
 import { useSummary, useTitle } from "../hooks";
 import { isReport } from "../offline";
-import { figure, Footer, functionColumn, placeColumn, quiet } from "../parts/columns";
+import { AnswerTable } from "../parts/answer_table";
+import { figure, functionColumn, placeColumn, quiet } from "../parts/columns";
 import { Chip, Choice, FilterField } from "../parts/controls";
-import { Pending, Prose, Warnings } from "../parts/states";
-import { useRowParameters, WholeTable, type Column } from "../parts/table";
+import { Prose } from "../parts/states";
+import type { Column } from "../parts/table";
 import { amend, amended, type Given } from "../route";
 import { NoRemarks } from "./findings";
 import { ModuleChip } from "./tables";
 
 const remarkColumn: Column = {
-  key: "text",
+  key: "short_text",
+  fullKey: "text",
   label: "Remark",
   width: 4,
   show: (row) => (
     <>
       <b class={`dot ${String(row.kind)}`} title={String(row.kind)} />
-      {briefRemark(String(row.text))}
+      {row.short_text}
     </>
   ),
 };
@@ -57,49 +59,49 @@ function Names({ rows, given }: { rows: AnyRow[]; given: Given }): JSX.Element {
   );
 }
 
-function List({ given }: { given: Given }): JSX.Element {
-  const { pass, name, kind, module, symbol, hidden } = given;
-  const asked = useAnswer("remarks", {
-    pass,
-    name,
-    kind,
-    module,
-    symbol,
-    hidden,
-    ...useRowParameters(given),
-  });
-  if (!asked.latest) return <Pending asked={asked} />;
-  const { rows, warnings, hidden: unseen } = asked.latest;
+function columnsFor(rows: AnyRow[]): Column[] {
   const has = (key: string): boolean => rows.some((row) => row[key] !== null);
-  const columns = [
-    placeColumn("Place", 1.3),
+  return [
+    placeColumn("Place", 1.5),
     remarkColumn,
-    { ...functionColumn, width: 1.3, show: (row: AnyRow) => lastName(String(row.function ?? "")) },
+    { ...functionColumn, key: "last_name", otherKey: "short_name", width: 1.3 },
     quiet("pass", "Pass", 116),
     ...(has("samples") ? [figure("samples", "Samples", count, 84)] : []),
     ...(has("hotness") ? [figure("hotness", "Hotness")] : []),
     figure("count", "Copies", count, 72),
   ];
-  const note = unseen
-    ? `${count(unseen)} routine remarks, and those of dependencies, are hidden.`
-    : "";
+}
+
+function List({ given }: { given: Given }): JSX.Element {
+  const { pass, name, kind, module, symbol, hidden, q } = given;
+  const unseen = "routine remarks, and those of dependencies,";
+  const toSee = isReport ? "are not in a report." : "are hidden until you tick the box above.";
   return (
-    <>
-      <Warnings of={warnings} />
-      <WholeTable isFromQuestion label="Remarks" columns={columns} rows={rows} given={given} />
-      <Footer table={asked.latest} note={note} />
-    </>
+    <AnswerTable
+      label="Remarks"
+      question="remarks"
+      parameters={{ pass, name, kind, module, symbol, hidden }}
+      columns={columnsFor}
+      given={given}
+      hint={`LLVM made none that fit the choices above.${hidden ? "" : ` The ${unseen} ${toSee}`}`}
+      note={({ hidden: left }) =>
+        !left ? "" : q ? `The ${unseen} were not searched.` : `${count(left)} ${unseen} are hidden.`
+      }
+    />
   );
+}
+
+function FunctionChip({ given: { symbol, module } }: { given: Given }): JSX.Element {
+  const name = useAnswer("function", { symbol, module }).value?.function[0]?.short_name;
+  return <Chip lifts={["symbol", "module"]}>in {name ?? symbol}</Chip>;
 }
 
 export function Remarks({ given }: { given: Given }): JSX.Element {
   const { remarks } = useSummary();
   const { kind, module, symbol, hidden } = given;
   useTitle("Remarks");
-  const names = useAnswer(
-    "remarks",
-    remarks > 0 && { by: "name", ...(isReport ? {} : { kind, module, symbol, hidden }) },
-  ).latest?.rows;
+  const names = useAnswer("remarks", remarks > 0 && { by: "name", kind, module, symbol, hidden })
+    .latest?.rows;
   if (!remarks) return <NoRemarks />;
   const chosen = names?.find((row) => row.name === given.name && row.pass === given.pass);
   return (
@@ -118,7 +120,7 @@ export function Remarks({ given }: { given: Given }): JSX.Element {
               ["passed", "Passed"],
             ]}
           />
-          {symbol && <Chip lifts={["symbol", "module"]}>in {symbol}</Chip>}
+          {symbol && <FunctionChip given={given} />}
           {module && !symbol && <ModuleChip module={module} />}
           {!isReport && (
             <label>

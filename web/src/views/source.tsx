@@ -4,7 +4,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Annotations, family, weightiestFirst, type Filter } from "../annotations";
 import type { Kind } from "../answers";
 import { useAnswer, type Asked } from "../ask";
-import { basename, briefRemark, count, percent } from "../format";
+import { basename, count, percent } from "../format";
 import {
   listKeys,
   prepare,
@@ -17,6 +17,7 @@ import {
 } from "../hooks";
 import { toFunction } from "../links";
 import { isReport } from "../offline";
+import { ownersOf } from "../owners";
 import { Code, hasBlockComments, languageOf, markAt } from "../parts/code";
 import { Field } from "../parts/controls";
 import { Pending, Warnings } from "../parts/states";
@@ -111,7 +112,7 @@ function Line({
       />
       {first && (
         <span class={`aside ${family(first.topic.kind)}`} title={first.text}>
-          <span class="cut">{briefRemark(first.text)}</span>
+          <span class="cut">{first.shortText}</span>
           {notes.length > 1 && <b>+{notes.length - 1}</b>}
         </span>
       )}
@@ -286,7 +287,7 @@ export function Source({ given }: { given: Given }): JSX.Element {
       amend({ line: null });
     },
     Enter: () => {
-      const owner = page?.annotations.next(line + 1, -1, () => true)?.owner;
+      const owner = page && ownersOf(page.text, page.annotations, line)[0];
       if (owner) go(toFunction(owner, { file, line }));
     },
   });

@@ -1,8 +1,8 @@
 // The tables: the question behind each, and its columns.
 import type { JSX } from "preact";
-import type { AnyRow, Summary } from "../answers";
+import type { AnyRow, Named, Summary } from "../answers";
 import { count, duration } from "../format";
-import { toTemplate } from "../links";
+import { toFunction, toTemplate } from "../links";
 import {
   figure,
   functionColumn,
@@ -25,12 +25,22 @@ export interface TableKind {
   by?: string;
   order: string;
   columns: (rows: AnyRow[], given: Given, summary: Summary) => Column[];
+  /** Why it may have no rows. */
+  hint?: string;
   /** What to show in its place, if the recording lacks what it needs. */
   lack?: (summary: Summary) => JSX.Element | false;
 }
 
 const share = shareOf("build");
-const time = (rows: AnyRow[]): Column => measure("self_ns", "Time", largest(rows, "self_ns"));
+
+/** Imported files have only wall times. Where they are mixed with CPU times, each is marked. */
+function time(rows: AnyRow[], summary: Summary, key = "self_ns"): Column {
+  const isWall = summary.clock === "wall";
+  const column = measure(key, isWall ? "Wall time" : "CPU time", largest(rows, key));
+  const mark = (row: AnyRow): string => (!isWall && row.clock === "wall" ? " wall" : "");
+  return { ...column, show: (row) => [column.show?.(row), mark(row)] };
+}
+
 const size = (rows: AnyRow[], key = "bytes", label = "Bytes"): Column =>
   measure(key, label, largest(rows, key), count);
 const text = (key: string, label: string): Column => ({ key, label, width: 3 });
@@ -69,8 +79,8 @@ const whole = (label: string, columns: TableKind["columns"]): TableKind => ({
   columns,
 });
 
-const wholeTimes = (rows: AnyRow[]): Column[] => [
-  measure("cpu_ns", "CPU", largest(rows, "cpu_ns")),
+const wholeTimes = (rows: AnyRow[], summary: Summary): Column[] => [
+  time(rows, summary, "cpu_ns"),
   share,
   figure("frontend_ns", "Front end", duration),
 ];
@@ -80,11 +90,12 @@ const ofFrontEnd = (label: string, key: string, heading: string): TableKind => (
   group: "Front end",
   question: "top",
   order: "total_ns",
-  columns: (rows) => [
+  hint: "Clang reports only what takes it half a millisecond or more.",
+  columns: (rows, _, summary) => [
     ...(key === "header"
       ? [path(key, heading), path("parent", "Mostly through")]
       : [text(key, heading)]),
-    measure("total_ns", "Time", largest(rows, "total_ns")),
+    time(rows, summary, "total_ns"),
     share,
     figure("self_ns", "Self", duration),
     figure("count", "Count"),
@@ -118,7 +129,7 @@ export const tableKinds: Record<string, TableKind> = {
     ...timed("Functions", "self_ns", (rows, _, summary) => [
       functionColumn,
       moduleColumn,
-      time(rows),
+      time(rows, summary),
       figure("instructions_before", "IR before"),
       figure("instructions_after", "IR after"),
       figure("code_bytes", "Bytes"),
@@ -127,52 +138,49 @@ export const tableKinds: Record<string, TableKind> = {
     question: "functions",
     lack: () => false,
   },
-  pass: timed("Passes", "self_ns", (rows, given) => [
+  pass: timed("Passes", "self_ns", (rows, given, summary) => [
     passColumn(given.module),
     quiet("pipeline_name", "In options", 1.2),
     quiet("kind", "Kind", 90),
-    time(rows),
+    time(rows, summary),
     share,
     figure("runs", "Runs"),
   ]),
-  pair: timed("Passes on functions", "self_ns", (rows, given) => [
+  pair: timed("Passes on functions", "self_ns", (rows, given, summary) => [
     {
       ...functionColumn,
-      href: (row) => {
-        const href = functionColumn.href?.(row);
-        return href && row.symbol ? `${href}&pass=${encodeURIComponent(String(row.pass))}` : href;
-      },
+      href: (row) => toFunction(row as Named, { pass: String(row.pass) }),
     },
     passColumn(given.module),
     moduleColumn,
-    time(rows),
+    time(rows, summary),
     share,
     figure("runs", "Runs", count, 70),
   ]),
-  template: timed("Templates", "self_ns", (rows, given) => [
+  template: timed("Templates", "self_ns", (rows, given, summary) => [
     {
       ...text("template", "Template"),
       href: ({ template }) =>
         template === "(not a template)" ? undefined : toTemplate(String(template), given.module),
     },
-    time(rows),
+    time(rows, summary),
     share,
     figure("copies", "Copies"),
     figure("instructions_before", "IR before"),
     figure("code_bytes", "Bytes"),
   ]),
-  module: whole("Modules", (rows) => [
+  module: whole("Modules", (rows, _, summary) => [
     moduleColumn,
     quiet("host", "Host", 80),
     quiet("opt_level", "Level", 66),
-    ...wholeTimes(rows),
+    ...wholeTimes(rows, summary),
     figure("optimizer_ns", "Optimizer", duration),
     figure("codegen_ns", "Codegen", duration),
     figure("functions", "Functions"),
   ]),
-  package: whole("Packages", (rows) => [
+  package: whole("Packages", (rows, _, summary) => [
     text("package", "Package"),
-    ...wholeTimes(rows),
+    ...wholeTimes(rows, summary),
     figure("self_ns", "LLVM", duration),
     figure("modules", "Modules"),
   ]),
@@ -192,8 +200,9 @@ export const tableKinds: Record<string, TableKind> = {
     group: "Code size",
     question: "size",
     order: "total_bytes",
+    hint: "No function was inlined, or the build has no line tables to show it.",
     columns: (rows) => [
-      text("inlinee", "Function"),
+      { ...text("short_name", "Function"), fullKey: "inlinee" },
       placeColumn("Defined at"),
       size(rows, "total_bytes", "With callees"),
       figure("bytes", "Own bytes"),

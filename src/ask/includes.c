@@ -1,6 +1,9 @@
 // `top --includes`: what each #include line costs the build.
+#include "ask/includes.h"
+
 #include "ask/question.h"
-#include "model/include_graph.h"
+#include "ask/sharing.h"
+#include "ask/why_build.h"
 #include "store/trust.h"
 
 static const struct column columns[] = {
@@ -16,8 +19,7 @@ static const struct column columns[] = {
 static void send_row(struct request *request, const struct include_graph *graph,
                      const struct build_cost *cost, const struct include_cost *include) {
   const struct graph_file *file = graph->files.items[include->site.file];
-  uint32_t line =
-      include->site.line == NO_LINE ? 0 : file->outline.includes.items[include->site.line].line;
+  uint32_t line = include_site_line(graph, include->site);
   struct value row[] = {
       value_integer(include->ns),
       value_real(cost_share(cost, include->ns)),
@@ -40,30 +42,50 @@ static bool is_trusted(struct database *database, const struct id_set *modules) 
   return is_own;
 }
 
-static bool answer(struct request *request) {
-  SCOPED(build_cost) own_cost = {0};
-  SCOPED(include_graph) graph = {0};
-  SCOPED_LIST(include_cost_list) includes = {0};
-  SCOPED(selection) selection;
-  selection_load(&selection, request->database,
-                 &(struct filters){.module = request_text(request, "module")}, &request->notes);
-  graph.modules = &selection.modules;
-  bool is_local = is_trusted(request->database, graph.modules);
-  if (!request->known_cost)
-    build_cost_read(&own_cost, request->database);
-  const struct build_cost *cost = request->known_cost ?: &own_cost;
-  include_graph_read(&graph, request->database, cost, is_local);
-  include_costs_find(&graph, &includes);
-  if (!graph.units.count)
+bool build_includes_read(struct build_includes *includes, struct request *request) {
+  struct database *recording = request_whole_recording(request);
+  struct filters filters = {.module = request_text(request, "module")};
+  selection_load(&includes->selection, recording, &filters, &request->notes);
+  includes->graph.modules = &includes->selection.modules;
+  bool is_local = is_trusted(recording, includes->graph.modules);
+  includes->cost = request->known_cost;
+  // The traced recording has other ids for its modules.
+  if (is_local && !filters.module &&
+      build_open_traced(recording, &includes->traced, &request->notes.arena)) {
+    recording = &includes->traced;
+    includes->cost = NULL;
+  }
+  if (!includes->cost) {
+    build_cost_read(&includes->own_cost, recording);
+    includes->cost = &includes->own_cost;
+  }
+  include_graph_read(&includes->graph, recording, includes->cost, is_local);
+  include_costs_find(&includes->graph, &includes->lines);
+  if (!includes->graph.units.count)
     row_notes_warn(&request->notes, "the recording has no times of clang's front end; record with "
                                     "--collect +frontend, or run `optscope why --build`");
   else if (!is_local)
     row_notes_warn(&request->notes,
                    "you did not record this on this machine, so its sources are not read. Each "
                    "header counts for the file that included it first, though others may too");
-  size_t count = request_limit(request, includes.count);
+  return database_check(recording, request->error);
+}
+
+void build_includes_free(struct build_includes *includes) {
+  VECTOR_FREE(&includes->lines);
+  include_graph_free(&includes->graph);
+  build_cost_free(&includes->own_cost);
+  selection_free(&includes->selection);
+  database_close(&includes->traced);
+}
+
+static bool answer(struct request *request) {
+  SCOPED(build_includes) includes = {0};
+  if (!build_includes_read(&includes, request))
+    return false;
+  size_t count = request_limit(request, includes.lines.count);
   for (size_t i = 0; i < count; i++)
-    send_row(request, &graph, cost, &includes.items[i]);
+    send_row(request, &includes.graph, includes.cost, &includes.lines.items[i]);
   return true;
 }
 

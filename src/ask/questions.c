@@ -6,7 +6,7 @@
 // clang-format off
 #define EACH_QUESTION(row)                                                                         \
   row(summary)                                                                                     \
-  row(top) row(hot) row(inclusive) row(includes)                                                   \
+  row(top) row(hot) row(inclusive) row(includes) row(critical_path)                                \
   row(remarks)                                                                                     \
   row(annotate)                                                                                    \
   row(why) row(slow) row(why_build) row(catalogue)                                                 \
@@ -24,6 +24,7 @@
   /* Only the viewer asks these. */                                                                \
   row(functions) row(function) row(search) row(modules)                                            \
   row(breakdown) row(compilers) row(long_passes)                                                   \
+  row(estimates) row(header_graph) row(linked_tree)                                                \
   row(files) row(text) row(annotations) row(line_pairs)                                            \
   row(step) row(step_pair) row(line)
 // clang-format on

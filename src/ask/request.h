@@ -42,7 +42,8 @@ struct request {
   size_t default_limit;
   const char *filtered_keys; // see `struct arrangement`
   struct replay_options replay;
-  const char *scratch; // a folder for what is worth keeping between requests, or NULL
+  const char *scratch;     // a folder for what is worth keeping between requests, or NULL
+  struct sharing *sharing; // NULL unless the answer goes into an export: see sharing.h
   // A server with many requests reads the recording's own warnings and its cost only once.
   bool knows_warnings;
   const struct build_cost *known_cost; // may be NULL

@@ -2,6 +2,7 @@
 #include "ask/results.h"
 
 #include "ask/question.h"
+#include "ask/sharing.h"
 #include "base/cache_folder.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -39,6 +40,7 @@ static const char *command_to_apply(const char *patch, const char *folder, struc
   return ARENA_TEXT(arena, text_append_command, words, COUNT_OF(words));
 }
 
+// Without a `folder`, it gets no command that applies it.
 static void complete(struct saved_result *result, const char *folder, struct arena *arena) {
   struct value *values = result->values;
   const char *patch = value_as_text(values[SAVED_PATCH]);
@@ -49,8 +51,9 @@ static void complete(struct saved_result *result, const char *folder, struct are
 }
 
 static void append_answer(struct buffer *out, const struct saved_answer *answer) {
-  static const enum saved_column shared[] = {SAVED_COMMAND, SAVED_MEASURED, SAVED_GAIN, SAVED_STATE,
-                                             SAVED_PATCH,   SAVED_FLAGS,    SAVED_APPLY};
+  static const enum saved_column shared[] = {SAVED_COMMAND, SAVED_MEASURED, SAVED_GAIN,
+                                             SAVED_STATE,   SAVED_PATCH,    SAVED_FLAGS,
+                                             SAVED_APPLY,   SAVED_NOTE};
   buffer_append_string(out, out->bytes[out->length - 1] == '[' ? "{" : ", {");
   for (size_t i = 0; i < COUNT_OF(shared); i++)
     json_append_member(out, saved_columns[shared[i]].key, answer->whole.values[shared[i]]);
@@ -70,10 +73,13 @@ void results_send(struct request *request, struct saved_answer *answers, size_t 
   for (struct saved_answer *answer = answers; answer < answers + count; answer++) {
     if (!answer->command_line)
       continue;
-    complete(&answer->whole, answer->patch_folder, arena);
+    if (request->sharing)
+      request->sharing->redact(request->sharing, answer, arena);
+    const char *folder = request->sharing ? NULL : answer->patch_folder;
+    complete(&answer->whole, folder, arena);
     append_answer(out, answer);
     VECTOR_FOR_EACH(result, &answer->results) {
-      complete(result, answer->patch_folder, arena);
+      complete(result, folder, arena);
       request_send(request, result->values);
     }
   }
@@ -120,5 +126,6 @@ const struct question question_results = {
     .input = READS_NO_RECORDING,
     QUESTION_COLUMNS(saved_columns),
     .members = RESULTS_MEMBERS,
+    QUESTION_IN_REPORT(""),
     .answer = answer,
 };

@@ -1,16 +1,8 @@
-// When each compiler ran, and its longest passes. Times count from the first compiler's start, and
-// the runs of a recording that was updated follow one another without their gaps.
+// When each compiler ran, and its longest passes.
+#include "ask/schedule.h"
+
 #include "ask/question.h"
 #include "store/block.h"
-
-// Subtract a run's `origin` from its timestamps to put them on that gapless time axis.
-#define TIMED_PROCESSES                                                                            \
-  "WITH timed AS MATERIALIZED (SELECT id, run_id, subject, host, start_ns, wall_ns, cpu_ns"        \
-  " FROM process WHERE start_ns > 0 AND wall_ns > 0),"                                             \
-  " extent AS (SELECT run_id, min(start_ns) AS first, max(start_ns + wall_ns) AS last FROM timed"  \
-  "  GROUP BY 1),"                                                                                 \
-  " shift AS (SELECT run_id, last - sum(last - first) OVER (ORDER BY first, run_id) AS origin"     \
-  "  FROM extent) "
 
 static const struct column compiler_columns[] = {{"process_id", NULL, COLUMN_INTEGER, NEVER_NULL},
                                                  {"subject", NULL, COLUMN_TEXT, OR_NULL},
@@ -21,13 +13,12 @@ static const struct column compiler_columns[] = {{"process_id", NULL, COLUMN_INT
                                                  {"module_id", NULL, COLUMN_INTEGER, OR_NULL}};
 
 static bool answer_compilers(struct request *request) {
-  request_send_all(request,
-                   SQL_ROWS(request->database, TIMED_PROCESSES
-                            "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns,"
-                            " (SELECT iif(count(*) = 1, min(id), NULL) FROM module"
-                            "  WHERE process_id = timed.id)"
-                            " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
-                   request->sink);
+  request_send_all(
+      request,
+      SQL_ROWS(request->database, TIMED_PROCESSES
+               "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns, " ONLY_MODULE
+               " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
+      request->sink);
   return true;
 }
 

@@ -41,6 +41,7 @@ struct size_part {
   const char *section;
   enum byte_kind kind;
   int64_t bytes, memory_bytes;
+  size_t group; // its index in `groups`, after size_group_parts(); but not by template
 };
 
 static inline bool size_part_is_rest(const struct size_part *part) {
@@ -84,6 +85,8 @@ enum size_grouping size_grouping_of(const struct request *request);
 
 // Takes all the steps, and frees what they and `set` hold.
 void size_answer(struct size_query *query);
+
+void size_query_free(struct size_query *query);
 
 void size_list_parts(struct size_query *query);
 void size_group_parts(struct size_query *query);

@@ -169,8 +169,11 @@ static void drop_single_instances(struct size_query *query) {
 
 void size_group_parts(struct size_query *query) {
   struct namer namer = {.query = query};
-  VECTOR_FOR_EACH(part, &query->parts)
-    add_part(query, group_of(&namer, part), part);
+  VECTOR_FOR_EACH(part, &query->parts) {
+    struct size_group *group = group_of(&namer, part);
+    part->group = (size_t)(group - query->groups.items);
+    add_part(query, group, part);
+  }
   if (query->grouping == SIZE_BY_TEMPLATE)
     drop_single_instances(query);
   map_free(&namer.templates);

@@ -72,7 +72,7 @@ static void list_symbols(struct lister *lister, const struct link *link) {
                              section->name,
                              section->kind,
                              symbol->bytes,
-                             symbol->bytes};
+                             .memory_bytes = symbol->bytes};
     if (owner->is_folded)
       part.bytes = part.memory_bytes = file->symbols.items[symbol->same_as - 1].bytes;
     else if (query->is_whole_file && !section->file_bytes)

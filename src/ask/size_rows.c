@@ -318,6 +318,10 @@ void size_answer(struct size_query *query) {
   request->arranger.first.needed_key = query->grouping == SIZE_BY_FILE ? "file" : "key";
   if (!query->database || !query->database->failed)
     send_rows(query, totals.bytes);
+  size_query_free(query);
+}
+
+void size_query_free(struct size_query *query) {
   VECTOR_FREE(&query->parts);
   VECTOR_FREE(&query->groups);
   map_free(&query->group_numbers);

@@ -74,10 +74,11 @@ static void send_row(struct tuning *tuning, struct candidate *candidate) {
 
 #define SUMMARIZE(...) VECTOR_PUSH(&tuning->report->summary, TUNE_TEXT(__VA_ARGS__))
 
-static const char *join(struct tuning *tuning, const string_list *items, const char *separator) {
+static const char *join(struct tuning *tuning, const string_list *items, size_t first,
+                        const char *separator) {
   const char *text = "";
-  VECTOR_FOR_EACH(item, items)
-    text = TUNE_TEXT("%s%s%s", text, text[0] ? separator : "", *item);
+  for (size_t i = first; i < items->count; i++)
+    text = TUNE_TEXT("%s%s%s", text, text[0] ? separator : "", items->items[i]);
   return text;
 }
 
@@ -127,7 +128,7 @@ static void summarize_misses(struct tuning *tuning) {
         pow(10, ceil(log10(least_error))));
   if (tuning->sites_without_fix.count)
     SUMMARIZE("There was no fix to try for %s. `optscope why` gives the causes.",
-              join(tuning, &tuning->sites_without_fix, ", "));
+              join(tuning, &tuning->sites_without_fix, 0, ", "));
   if (hotness_total(&tuning->recording) && !SQL_RUN(&tuning->journal, "SELECT count(*) FROM site"))
     SUMMARIZE("No loop or call that LLVM reported on has enough of the samples to gain from a fix. "
               "The profile had %s.",
@@ -172,6 +173,9 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
     summarize_gain(tuning, &flags);
   else
     SUMMARIZE("No change was kept.");
+  string_list *paragraphs = &tuning->report->summary;
+  const char *summary = join(tuning, paragraphs, 0, " ");
+  size_t first_miss = paragraphs->count;
   summarize_misses(tuning);
   if (patch[0]) {
     const char *place = path_from_root(tuning->arena, tuning->root, folder);
@@ -198,8 +202,9 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
   put_strings(request, "sites_without_fix", &tuning->sites_without_fix);
   request_put(request, "complete",
               value_boolean(!tuning->ran_out_of_time && !tuning->sites_cut_short));
-  const char *summary = join(tuning, &tuning->report->summary, " ");
   struct value *saved = saving_summarize(&tuning->saving, summary, patch, folder, &splices)->values;
+  saved[SAVED_NOTE] =
+      value_text(paragraphs->count > first_miss ? join(tuning, paragraphs, first_miss, " ") : NULL);
   saved[SAVED_MEASURED] = value_boolean(true);
   saved[SAVED_SPEEDUP] = if_timed(&joint, joint.speedup);
   saved[SAVED_FLAGS] = flags_as_text(tuning, &flags);

@@ -2,6 +2,8 @@
 #include "ask/why_build.h"
 
 #include "ask/question.h"
+#include "ask/results.h"
+#include "ask/sharing.h"
 #include "base/cache_folder.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -21,43 +23,46 @@ static const struct column columns[] = {BUILD_COLUMN_LIST(COLUMN_ITEM)};
 
 // ---- The recording that changes are proposed from
 
+static bool is_untraced(struct database *recording) {
+  return SQL_RUN(recording, "SELECT 1 FROM process WHERE host = 'clang' AND NOT EXISTS"
+                            " (SELECT 1 FROM frontend) LIMIT 1");
+}
+
 static bool lacks_trace(const struct build_search *search, struct database *recording) {
-  return strcmp(search->kinds, " schedule ") != 0 &&
-         SQL_RUN(recording, "SELECT 1 FROM process WHERE host = 'clang' AND NOT EXISTS"
-                            " (SELECT 1 FROM frontend)");
+  return strcmp(search->kinds, " schedule ") != 0 && is_untraced(recording);
 }
 
 // Where the recording of the build without changes is cached. Each project has one.
-static const char *cached_path(struct build_search *search) {
-  const char *cache = cache_folder(search->arena);
-  return cache ? TEXT("%s/build-%016llx.db", cache,
-                      (unsigned long long)map_hash_string(search->trials.root, 0))
+static const char *cached_path(struct database *recording, struct arena *arena) {
+  const char *cache = cache_folder(arena);
+  uint64_t project = map_hash_string(store_read_root(recording, arena), 0);
+  return cache ? arena_format(arena, "%s/build-%016llx.db", cache, (unsigned long long)project)
                : NULL;
 }
 
-static uint64_t identity_of(struct database *recording) {
-  return (uint64_t)SQL_RUN(recording, "SELECT max(identity) FROM process");
-}
-
-// Beside the recording stands a stamp of the recording that it repeats, and of the sources.
-static const char *cache_stamp(struct build_search *search, struct database *repeated) {
-  return TEXT("%llx", (unsigned long long)map_mix(identity_of(search->request->database),
-                                                  build_stamp_sources(repeated)));
+// Beside the cached recording stands a stamp of the recording that it repeats, and of the sources.
+static const char *cache_stamp(struct database *recording, struct database *repeated,
+                               struct arena *arena) {
+  uint64_t identity = (uint64_t)SQL_RUN(recording, "SELECT max(identity) FROM process");
+  return arena_format(arena, "%llx",
+                      (unsigned long long)map_mix(identity, build_stamp_sources(repeated)));
 }
 
 static void save_to_cache(struct build_search *search) {
-  const char *path = cached_path(search), *stamp = cache_stamp(search, &search->trials.recording);
+  struct database *recording = search->request->database;
+  const char *path = cached_path(recording, search->arena);
+  const char *stamp = cache_stamp(recording, &search->trials.recording, search->arena);
   const char *draft = TEXT("%s.%d", path ?: "", getpid());
   if (path && file_copy(search->trials.recording_path, draft, IGNORE_ERROR) && !rename(draft, path))
     file_write(TEXT("%s.stamp", path), slice_of(stamp), 0600, IGNORE_ERROR);
 }
 
-static bool open_cached(struct build_search *search) {
+bool build_open_traced(struct database *recording, struct database *traced, struct arena *arena) {
   SCOPED(buffer) stamp = {0};
-  const char *path = cached_path(search);
-  return path && file_read(TEXT("%s.stamp", path), 64, &stamp, IGNORE_ERROR) &&
-         store_read(&search->cached, path, IGNORE_ERROR) &&
-         strcmp(buffer_string(&stamp), cache_stamp(search, &search->cached)) == 0;
+  const char *path = is_untraced(recording) ? cached_path(recording, arena) : NULL;
+  return path && file_read(arena_format(arena, "%s.stamp", path), 64, &stamp, IGNORE_ERROR) &&
+         store_read(traced, path, IGNORE_ERROR) &&
+         strcmp(buffer_string(&stamp), cache_stamp(recording, traced, arena)) == 0;
 }
 
 static bool find_build(struct build_search *search, struct error *error) {
@@ -84,7 +89,8 @@ static bool choose_recording(struct build_search *search, bool wants_tries) {
   bool has_build = find_build(search, &error);
   if (!wants_tries && !is_named && !lacks_trace(search, request->database))
     return true;
-  if (!wants_tries && !is_named && survey->is_local && open_cached(search)) {
+  if (!wants_tries && !is_named && survey->is_local &&
+      build_open_traced(request->database, &search->cached, search->arena)) {
     survey->recording = &search->cached;
     return true;
   }
@@ -291,4 +297,44 @@ const struct question question_why_build = {
     QUESTION_COLUMNS(columns),
     .table_rows = 10,
     .answer = answer,
+};
+
+// ---- For the viewer, until `why --build` has been run
+
+static void ignore_row(struct row_sink *sink, const struct value *values) {
+  (void)sink, (void)values;
+}
+
+// The rows of `why --build --try 0`, as far as they need neither a build nor a compile.
+static bool answer_estimates(struct request *request) {
+  struct arena *arena = &request->notes.arena;
+  struct database *recording = request_whole_recording(request);
+  struct row_sink nowhere = {row_sink_ignore_columns, ignore_row};
+  SCOPED(request) inner = {&question_why_build, .database = recording, .sink = &nowhere};
+  SCOPED(build_search) search = {&inner, arena, " " CHANGE_KINDS " ",
+                                 .trials = {&inner, .root = store_read_root(recording, arena)},
+                                 .survey = {recording, &request->replay, &request->notes, arena,
+                                            .only_reads = true,
+                                            .is_local = trust_recording(recording)}};
+  request_add(&inner, "build", "");
+  saving_start(&search.saving, &inner, SAVED_BUILD);
+  build_from_recording(&search.trials.build, recording, IGNORE_ERROR);
+  if (search.survey.is_local && build_open_traced(recording, &search.cached, arena))
+    search.survey.recording = &search.cached;
+  survey_build(&search);
+  estimate_rest(&search);
+  build_answer(&search, build_name_files(&search), NULL, NULL);
+  request_put(request, "lacks_trace", value_boolean(is_untraced(search.survey.recording)));
+  results_send(request, &search.saving.answer, 1);
+  return database_check(search.survey.recording, request->error);
+}
+
+const struct question question_estimates = {
+    .name = "estimates",
+    .purpose = "changes that may make the build faster, from the recording alone",
+    .warnings = WARNS_OF_TIMES,
+    QUESTION_COLUMNS(saved_columns),
+    .members = RESULTS_MEMBERS "; lacks_trace: boolean",
+    QUESTION_IN_REPORT(""),
+    .answer = answer_estimates,
 };

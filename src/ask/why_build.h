@@ -98,6 +98,10 @@ struct build_search {
   struct saving saving;
 };
 
+// If the recording has no trace of clang's front end, `why --build` records the build again with
+// one. This opens that recording, unless a source has changed since. Close `traced` either way.
+bool build_open_traced(struct database *recording, struct database *traced, struct arena *arena);
+
 // ---- why_build_answer.c
 
 // Returns the folder in which all patches apply. Call it before the other two.

@@ -81,3 +81,44 @@ void include_costs_find(const struct include_graph *graph, include_cost_list *co
   }
   VECTOR_SORT(costs, largest_first);
 }
+
+// ---- Inclusive costs
+
+// Adds to each node's set those of the headers that it includes. Returns whether any set grew.
+static bool spread_sets(const struct translation_unit *unit, const number_list *order,
+                        uint64_t *sets, size_t words) {
+  uint64_t added = 0;
+  VECTOR_FOR_EACH(from, order) {
+    const struct unit_node *node = &unit->nodes.items[*from];
+    uint64_t *own = sets + *from * words;
+    for (uint32_t edge = node->first_edge; edge < node->end_edge; edge++) {
+      const uint64_t *other = sets + unit->edges.items[edge].to * words;
+      for (size_t i = 0; i < words; i++) {
+        added |= other[i] & ~own[i];
+        own[i] |= other[i];
+      }
+    }
+  }
+  return added;
+}
+
+// Each node gets the set of the nodes that it reaches, with a bit for each that has any time.
+void unit_inclusive_costs(const struct translation_unit *unit, int64_t *ns) {
+  SCOPED_MEMORY struct vertex *vertices = memory_allocate(unit->nodes.count, sizeof *vertices);
+  SCOPED_LIST(number_list) order = {0}, timed = {0};
+  rank_nodes(unit, vertices, &order);
+  VECTOR_FOR_EACH(node, &order)
+    if (unit->nodes.items[*node].ns)
+      VECTOR_PUSH(&timed, *node);
+  size_t words = timed.count / 64 + 1;
+  SCOPED_MEMORY uint64_t *sets = memory_allocate(unit->nodes.count * words, sizeof *sets);
+  for (size_t i = 0; i < timed.count; i++)
+    sets[timed.items[i] * words + i / 64] = UINT64_C(1) << i % 64;
+  while (spread_sets(unit, &order, sets, words)) // a cycle of includes takes further rounds
+    continue;
+  VECTOR_FOR_EACH(node, &order)
+    for (size_t i = 0; i < words; i++)
+      for (uint64_t bits = sets[*node * words + i]; bits; bits &= bits - 1)
+        add_wrapping(&ns[*node],
+                     unit->nodes.items[timed.items[64 * i + (size_t)__builtin_ctzll(bits)]].ns);
+}

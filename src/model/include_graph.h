@@ -89,6 +89,10 @@ void unit_walk(const struct translation_unit *unit, uint32_t node, struct includ
 
 // ---- include_costs.c
 
+// Sets `ns`, which has a zero for each node, to the time of that node and of all that it includes,
+// directly or not. That is what the file would cost if it were included first.
+void unit_inclusive_costs(const struct translation_unit *unit, int64_t *ns);
+
 // What would no longer be parsed if one line went: its header, and all that only this leads to.
 struct include_cost {
   struct include_site site;

@@ -42,6 +42,7 @@ READERS = [
         "why --build -i @",
         "results -i @",
         "top --includes -i @",
+        "top --critical-path -i @",
         "diff good.db @",
         "diff @ good.db",
         "guid 0x1 -i @",

@@ -25,6 +25,7 @@ CASES = [
     *((f"remarks --by {by}", "", f"remarks?by={by}") for by in REMARK_KEYS),
     ("top --inclusive", "", "inclusive?"),
     ("top --includes", "", "includes?"),
+    ("top --critical-path", "", "critical-path?"),
     ("remarks", "--kind missed,passed", "remarks?kind=missed,passed"),
     ("annotate", "loops.c", "annotate?file=loops.c"),
     ("why", "--try 0", "why?try=0"),
@@ -45,6 +46,7 @@ CASES = [
     ("doctor", "clang-22", None),
 ]
 ONLY_IN_THE_VIEWER = ["functions?", "files?", "compilers?", "breakdown?by=time", "long-passes?"]
+ONLY_IN_THE_VIEWER += ["modules?", "results?", "estimates?", "header-graph?", "linked-tree?"]
 
 SCALE = """void scale(int *a, int n) {
   for (int i = 0; i < n; i++)
@@ -181,7 +183,7 @@ def test_no_question_is_left_out_here(built, reference):
     }
     types = built.optscope("--generate", "typescript").stdout
     with_rows = set(re.findall(r"^  '([a-z-]+)': Notes & \{ rows:", types, re.M))
-    asked = ["results?", *ONLY_IN_THE_VIEWER] + [question for _, _, question in CASES if question]
+    asked = ONLY_IN_THE_VIEWER + [question for _, _, question in CASES if question]
     assert with_rows == {question.split("?")[0] for question in asked}
 
 

@@ -1,11 +1,11 @@
-"""`results` shows what `why --build`, `tune` and `bisect` said, and only for their recording."""
+"""`results` shows what a command said, and only for its recording. web/tests/plan.test.js also
+covers `tune`."""
 
 import json
 import shutil
 
 import pytest
 from harness import Project, need, need_llvm, need_to_work
-from test_tune import CHECKSUM, SLOW_UNLESS_NATIVE
 from test_why_build import HEAVY, MAKE, write_program
 
 
@@ -77,17 +77,3 @@ def test_the_answer_of_bisect_without_a_recording_belongs_to_its_folder(project)
     assert project.json("results")["rows"][0]["state"] == "outdated"
     project.record(build)
     assert not project.json("results")["answers"]
-
-
-def test_the_answer_of_tune_has_its_whole_patch(project):
-    project.write("app.c", SLOW_UNLESS_NATIVE % CHECKSUM)
-    project.write("Makefile", "CFLAGS = -O3\napp: app.c\n\tclang-22 $(CFLAGS) app.c -o app\n")
-    project.record(["make"])
-    said = json.loads(project.optscope("tune", "--json", "--", "./app").stdout)
-    saved = project.json("results")
-    assert_same_rows(saved["rows"], said["rows"], ["advice", "speedup", "kept", "promise"])
-    (answer,) = saved["answers"]
-    assert (answer["patch"], answer["gain"]) == (said["patch"], f"{said['speedup']:.2f}x")
-    project.run(answer["apply"])
-    assert "=native" in (project / "Makefile").read_text()
-    assert states(project)[:2] == ["applied"] * 2

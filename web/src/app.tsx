@@ -15,8 +15,13 @@ import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/code.css";
 import "./styles/views.css";
+import "./styles/plans.css";
+import { Bisect } from "./views/bisect";
 import { Compare } from "./views/compare";
+import { CriticalPath } from "./views/critical_path";
 import { FunctionView } from "./views/function";
+import { Includes } from "./views/includes";
+import { Linked } from "./views/linked";
 import { Overview } from "./views/overview";
 import { Remarks } from "./views/remarks";
 import { Source } from "./views/source";
@@ -28,7 +33,11 @@ const TABS = [
   ["remarks", "Remarks"],
   ["source", "Source"],
   ["compare", "Compare"],
-].slice(0, isReport ? -1 : undefined) as [view: string, label: string][];
+  ["timeline", "Timeline"],
+  ["includes", "Includes"],
+  ["size", "Size"],
+  ["bisect", "Bisect"],
+].filter(([view]) => !isReport || view !== "compare") as [view: string, label: string][];
 
 function View({ route: { view, given } }: { route: Route }): JSX.Element {
   const [error] = useErrorBoundary(console.error) as [unknown, unknown];
@@ -53,6 +62,14 @@ function View({ route: { view, given } }: { route: Route }): JSX.Element {
       return <FunctionView key={key("symbol", "module")} given={given} />;
     case "compare":
       return <Compare given={given} />;
+    case "timeline":
+      return <CriticalPath given={given} />;
+    case "includes":
+      return <Includes given={given} />;
+    case "size":
+      return <Linked given={given} />;
+    case "bisect":
+      return <Bisect given={given} />;
     default:
       return <Empty title="There is no such view" />;
   }
@@ -108,11 +125,13 @@ function Frame({ summary }: { summary: Summary }): JSX.Element {
     <SummaryContext.Provider value={summary}>
       <nav class="top">
         <b>optscope</b>
-        {TABS.map(([view, label]) => (
-          <a href={address(view)} aria-current={view === route.view ? "page" : undefined}>
-            {label}
-          </a>
-        ))}
+        <div class="tabs">
+          {TABS.map(([view, label]) => (
+            <a href={address(view)} aria-current={view === route.view ? "page" : undefined}>
+              {label}
+            </a>
+          ))}
+        </div>
         <span class="grow" />
         <span class="muted cut" title={names}>
           {names}

@@ -73,6 +73,7 @@ struct build_survey {
   // Whether this user made the recording on this machine. If not, no file that it names may be
   // read, and so no change has splices.
   bool is_local;
+  bool only_reads; // no module may be compiled again for a closer look
   struct editable_files files;
   struct build_files build_files;    // all zeros unless it `is_local`
   const struct build_system *system; // see compiles_list()

@@ -135,7 +135,8 @@ static void propose(struct build_survey *survey, const struct slow_constant *con
 void propose_constants(struct build_survey *survey) {
   SCOPED(study) study = study_of(survey->recording, survey->replay, survey->notes);
   struct traced_front_ends front_ends = {0};
-  front_ends_read(&front_ends, &study, survey->is_local ? TRACED_AGAIN : 0, NULL);
+  front_ends_read(&front_ends, &study, survey->is_local && !survey->only_reads ? TRACED_AGAIN : 0,
+                  NULL);
   VECTOR_FOR_EACH(constant, &front_ends.constants)
     propose(survey, constant);
   front_ends_free(&front_ends);

@@ -54,7 +54,8 @@ static void read_remarks(struct slow_function *subject) {
                            study_function_before_link(study, subject->id));
   const char *phase =
       SQL_TEXT(subject->survey->arena, database, "SELECT phase FROM module WHERE id = ?", module);
-  if (!study_has_locations(study, module) && trust_process(database, subject->process) &&
+  if (!subject->survey->only_reads && !study_has_locations(study, module) &&
+      trust_process(database, subject->process) &&
       study_compile_again(study, module, &(struct settings){.collect = COLLECT_REMARKS}, true,
                           &subject->replay)) {
     database = &subject->replay.result;

@@ -18,6 +18,8 @@ static void end_answer(const struct saved_answer *answer) {
   if (!answer)
     return;
   const struct value *whole = answer->whole.values;
+  if (whole[SAVED_NOTE].type)
+    output_line(stdout, "  %s", whole[SAVED_NOTE].text);
   output_warnings(stdout, "  ", &answer->warnings);
   if (answer->whole.state == SAVED_OUTDATED)
     puts("  The files of its patch have changed since.");

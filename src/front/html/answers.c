@@ -163,6 +163,7 @@ enum answer_form page_answer(const struct viewer *viewer, const char *name,
                                               : 0,
       .replay = viewer->replay,
       .scratch = viewer->scratch,
+      .sharing = viewer->sharing,
       .error = &error,
   };
   bool answered = read_parameters(&request, parameters) && question_check(&request) &&

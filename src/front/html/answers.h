@@ -8,9 +8,10 @@
 struct viewer {
   struct database *databases[SIDES]; // OLD is NULL unless two are compared
   struct replay_options replay;
-  bool shares_texts;   // see page_answer(); it makes a large table several times smaller
-  size_t table_rows;   // the default limit
-  const char *scratch; // a folder for what is worth keeping between questions, or NULL
+  bool shares_texts;       // see page_answer(); it makes a large table several times smaller
+  size_t table_rows;       // the default limit
+  const char *scratch;     // a folder for what is worth keeping between questions, or NULL
+  struct sharing *sharing; // NULL unless the answers go into a report
 };
 
 // What every JSON answer has, in TypeScript.

@@ -4,10 +4,12 @@
 // taken for markup, and the page unpacks only what it shows. web/src/report/ reads them, and
 // makes from whole tables the answers that sort, filter or add up their rows.
 #include "ask/files.h"
+#include "ask/linked_tree.h"
 #include "base/text.h"
 #include "front/export/export.h"
 #include "front/html/answers.h"
 #include "front/html/page.h"
+#include "front/html/sharing.h"
 #include "model/ranking.h"
 
 #include <sha2.h>
@@ -136,6 +138,16 @@ static void include_costliest_modules(struct report *report) {
   }
 }
 
+// The largest is the question's default, and so among the tables.
+static void include_linked_files(struct report *report) {
+  SCOPED_LIST(string_list) paths = {0};
+  SQL_FOR_EACH(row, report->job->database, LARGEST_LINKED_FILES, LINKED_FILES_IN_REPORT)
+    VECTOR_PUSH(&paths, column_copy(row, 0, &report->arena));
+  for (size_t i = 1; i < paths.count; i++)
+    for (char *rest = arena_string(&report->arena, LINKED_TREE_CHOICES); rest;)
+      INCLUDE(report, "linked-tree", "binary", paths.items[i], "by", strsep(&rest, " "));
+}
+
 // ---- Sources
 
 struct own_files {
@@ -190,11 +202,13 @@ static void append_element(struct buffer *out, const char *tag, struct slice cod
 }
 
 bool export_html(const struct export_job *job, struct error *error) {
-  if (!page_check(error))
+  SCOPED(report_sharing) sharing = {0};
+  if (!page_check(error) || !report_sharing_start(&sharing, job, error))
     return false;
   struct report report = {
       job,
       .viewer = {.databases[NEW] = job->database, .shares_texts = true, .table_rows = TABLE_ROWS}};
+  report.viewer.sharing = &sharing.sharing;
   buffer_append_string(&report.text, PAGE_HEAD
                        "<meta http-equiv=\"Content-Security-Policy\" content=\"" PAGE_POLICY);
   append_allowed(&report.text, "script-src", page_script());
@@ -205,6 +219,7 @@ bool export_html(const struct export_job *job, struct error *error) {
   include_tables(&report);
   include_pairs(&report);
   include_costliest_modules(&report);
+  include_linked_files(&report);
   include_sources(&report);
   append_element(&report.text, "script", page_script());
   export_flush(job, &report.text, true);

@@ -129,7 +129,7 @@ const KEYS: [string, [string, string][]][] = [
     "Anywhere",
     [
       ["/", "search"],
-      ["1 2 3 4 5", "go to a view"],
+      ["1 … 9", "go to a view"],
       ["t", "light or dark"],
       ["f", "filter the table, or find in the file"],
     ],
@@ -140,6 +140,15 @@ const KEYS: [string, [string, string][]][] = [
       ["j k ↓ ↑ Home End", "move"],
       ["Enter", "open the row, or follow the line through the pipeline"],
       ["n p", "next or previous line with a remark"],
+    ],
+  ],
+  [
+    "Timeline, includes and size",
+    [
+      ["j k ↓ ↑ Home End", "select a step of the critical path, or a file"],
+      ["z", "zoom to the selected step, or out again"],
+      ["← → Enter", "move among the tiles, and open one"],
+      ["u", "go up from a folder or a module"],
     ],
   ],
   [

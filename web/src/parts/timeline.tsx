@@ -1,16 +1,17 @@
-// When each compiler ran, and its long passes. Drag to zoom in.
-import type { JSX } from "preact";
+// When each compiler ran, its long passes, and the critical path. Drag to zoom in.
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Compiler, LongPass } from "../answers";
+import type { Compiler, LongPass, PathStep } from "../answers";
 import { useAnswer } from "../ask";
 import { basename, duration } from "../format";
 import { prepare, themeColour, useSettled, useSize } from "../hooks";
 import { toFunction, toModule } from "../links";
 import { isReport } from "../offline";
-import { amend, go, whole, type Given } from "../route";
+import { address, amend, go, whole, type Given } from "../route";
 import { Empty, Pending } from "./states";
 
-const AXIS = 18;
+const PATH_TOP = 18; // below the axis is a strip with the critical path
+const LANES_TOP = 32;
 
 interface Bar {
   lane: number;
@@ -75,7 +76,17 @@ function drawAxis(context: CanvasRenderingContext2D, { from, to, width, height }
   }
 }
 
-function draw(context: CanvasRenderingContext2D, bars: Bar[], frame: Frame): void {
+interface Scene {
+  bars: Bar[];
+  path: PathStep[];
+  selected: PathStep | undefined;
+}
+
+function draw(
+  context: CanvasRenderingContext2D,
+  { bars, path, selected }: Scene,
+  frame: Frame,
+): void {
   const { from, to, width, laneHeight } = frame;
   const [plain, ink, optimizer, codegen] = ["bar", "text", "optimizer", "codegen"].map(themeColour);
   context.font = `11px ${themeColour("sans")}`;
@@ -92,12 +103,22 @@ function draw(context: CanvasRenderingContext2D, bars: Bar[], frame: Frame): voi
     if (room > 20 && context.measureText(text).width < room)
       context.fillText(text, x(start) + 4, y);
   };
+  const [critical, waiting, tint] = ["missed", "frontend", "removed-word"].map(themeColour);
+  if (selected) {
+    const { start_ns: start, path_ns: ns } = selected;
+    context.fillStyle = themeColour("mark");
+    context.fillRect(x(start), PATH_TOP - 3, Math.max(2, x(start + ns) - x(start)), frame.height);
+  }
+  for (const { host, start_ns: start, path_ns: ns } of path)
+    if (start + ns >= from && start <= to)
+      fill(host ? critical : waiting, start, start + ns, PATH_TOP, LANES_TOP - PATH_TOP - 6);
+  const onPath = new Set(path.map((step) => step.process_id));
   const height = laneHeight > 4 ? laneHeight - 2 : laneHeight;
   const heading = height >= 24 ? 16 : 0;
   for (const { lane, start, end, compiler, passes } of bars) {
     if (end < from || start > to) continue;
-    const y = AXIS + lane * laneHeight;
-    fill(plain, start, end, y, height);
+    const y = LANES_TOP + lane * laneHeight;
+    fill(onPath.has(compiler.process_id) ? tint : plain, start, end, y, height);
     for (const { stage, start_ns: begin, wall_ns: wall, pass } of passes) {
       if (begin + wall < from || begin > to) continue;
       const colour = stage === "codegen" ? codegen : optimizer;
@@ -126,21 +147,25 @@ function moveOf(key: string, hasEarlier: boolean, hasLater: boolean): [number, n
   return moves[key];
 }
 
-function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
+function Chart({ scene, given }: { scene: Scene; given: Given }): JSX.Element {
+  const { bars, path, selected } = scene;
   const holder = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { width } = useSize(holder);
   const [pointer, setPointer] = useState<{ x: number; y: number; dragged?: number }>();
-  const last = bars.reduce((end, bar) => Math.max(end, bar.end), 1);
+  const last = Math.max(
+    bars.reduce((end, bar) => Math.max(end, bar.end), 1),
+    path.reduce((sum, step) => sum + step.path_ns, 0),
+  );
   const lanes = bars.reduce((most, bar) => Math.max(most, bar.lane + 1), 1);
   const laneHeight = Math.max(2, Math.min(38, Math.floor(260 / lanes)));
   const from = Math.min(whole(given.from) ?? 0, last - 1);
   const to = Math.max(whole(given.to) ?? last, from + 1);
-  const frame = { from, to, width, laneHeight, height: AXIS + lanes * laneHeight };
+  const frame = { from, to, width, laneHeight, height: LANES_TOP + lanes * laneHeight };
   useEffect(() => {
     const context = width ? prepare(canvas.current, width, frame.height) : null;
-    if (context) draw(context, bars, frame);
-  }, [bars, from, to, width, document.documentElement.dataset.theme]);
+    if (context) draw(context, scene, frame);
+  }, [bars, path, selected, from, to, width, document.documentElement.dataset.theme]);
 
   const span = to - from;
   const timeAt = (x: number): number => from + (x * span) / width;
@@ -149,11 +174,15 @@ function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
     if (b - a > 1e5) amend(a || b < last ? { from: a, to: b } : { from: null, to: null });
   };
   const time = timeAt(pointer?.x ?? 0);
-  const lane = pointer && Math.floor((pointer.y - AXIS) / laneHeight);
+  const lane = pointer && Math.floor((pointer.y - LANES_TOP) / laneHeight);
   const bar = bars.find((each) => each.lane === lane && each.start <= time && time <= each.end);
   const pass = bar?.passes.findLast(
     (each) => each.start_ns <= time && time <= each.start_ns + each.wall_ns + span / width,
   );
+  const step =
+    lane !== undefined && lane < 0
+      ? path.find((each) => each.start_ns <= time && time <= each.start_ns + each.path_ns)
+      : undefined;
   const [left, right] = [pointer?.x ?? 0, pointer?.dragged ?? pointer?.x ?? 0].sort(
     (a, b) => a - b,
   );
@@ -161,6 +190,7 @@ function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
     if (pointer?.dragged === undefined || left === undefined || right === undefined) return;
     setPointer({ x: pointer.x, y: pointer.y });
     if (right - left > 4) zoom(timeAt(left), timeAt(right));
+    else if (step) go(address("timeline", { at: step.start_ns, from: given.from, to: given.to }));
     else if (pass) go(toFunction(pass, { pass: pass.pass }));
     else if (bar?.compiler.module_id) go(toModule(bar.compiler.module_id));
   };
@@ -191,12 +221,26 @@ function Chart({ bars, given }: { bars: Bar[]; given: Given }): JSX.Element {
       {pointer?.dragged !== undefined && (
         <div class="drag" style={{ left, width: (right ?? 0) - (left ?? 0) }} />
       )}
-      <p class="cut muted">{bar ? describe(bar, pass) : "Drag to zoom in; click to open."}</p>
+      <p class="cut muted">
+        {bar
+          ? describe(bar, pass)
+          : step
+            ? `${step.subject}: ${duration(step.path_ns)} of the critical path`
+            : "The critical path is red. Drag to zoom in; click to open."}
+      </p>
     </div>
   );
 }
 
-export function Timeline({ given }: { given: Given }): JSX.Element {
+const NO_PATH: PathStep[] = [];
+
+export function Timeline(props: {
+  given: Given;
+  selected?: PathStep | undefined;
+  children?: ComponentChildren;
+}): JSX.Element {
+  const { given, selected } = props;
+  const path = useAnswer("critical-path", { limit: 0 }).value?.rows ?? NO_PATH;
   const compilers = useAnswer("compilers");
   const [from, to] = useSettled(`${given.from ?? ""} ${given.to ?? ""}`, 150).split(" ");
   const passes = useAnswer("long-passes", isReport ? {} : { from, to }).latest;
@@ -219,11 +263,12 @@ export function Timeline({ given }: { given: Given }): JSX.Element {
             Zoom out
           </button>
         )}
+        {props.children}
       </header>
       {!compilers.value ? (
         <Pending asked={compilers} />
       ) : bars.length ? (
-        <Chart bars={bars} given={given} />
+        <Chart scene={{ bars, path, selected }} given={given} />
       ) : (
         <Empty title="No timeline" command="optscope record -- make">
           Imported files do not say when a compiler ran. A recorded build does:

@@ -3,18 +3,20 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Slow } from "../answers";
 import { useAnswer } from "../ask";
-import { count, duration } from "../format";
+import { count, duration, percent } from "../format";
 import { useSummary } from "../hooks";
 import { placeName, toFunction, toPlace, toTemplate } from "../links";
 import { isReport } from "../offline";
+import { FirstFew } from "../parts/ranked";
 import { Empty, Pending, Prose } from "../parts/states";
 import { subjectOf } from "../parts/verdict";
 import { address, amend, type Given } from "../route";
 
 const SHOWN = 6;
+const MOST = 20;
 const MOST_READ_UNASKED = 3e6; // pairs or remarks, which take about a second
 
-function OnRequest({ name, what }: { name: string; what: string }): JSX.Element {
+export function OnRequest({ name, what }: { name: string; what: string }): JSX.Element {
   return (
     <div class="state">
       <p>This reads all {what}.</p>
@@ -58,11 +60,32 @@ function distinct(rows: Slow[]): Slow[] {
   const explained = rows.filter((row) => row.advice ?? row.kind === "front-end");
   const subjects = explained.map((row) => row.template ?? row.symbol ?? titleOf(row));
   const firsts = explained.filter((_, at) => subjects.indexOf(subjects[at] ?? "") === at);
-  return (firsts.length ? firsts : rows).slice(0, SHOWN);
+  return firsts.length ? firsts : rows;
 }
 
-function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
+interface Props {
+  given: Given;
+  shown?: number;
+}
+
+const wants = (amount: number, given: string | undefined): boolean =>
+  isReport || amount <= MOST_READ_UNASKED || Boolean(given);
+
+/** False at first: these are the dearest part of the overview, and must not hold up the rest. */
+function useIsDue(): boolean {
+  const [isDue, setDue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(setDue, 150, true);
+    return () => {
+      clearTimeout(timer);
+    };
+  }, []);
+  return isDue;
+}
+
+export function SlowFindings({ given, shown = SHOWN }: Props): JSX.Element {
   const { pairs } = useSummary();
+  const [isWanted, isDue] = [wants(pairs, given.slow), useIsDue()];
   const asked = useAnswer("slow", isWanted && isDue && pairs > 0 && { try: 0 });
   if (!pairs) return <Empty title="No pass was timed" />;
   if (!isWanted)
@@ -71,26 +94,31 @@ function SlowFindings({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }
   if (!asked.value.rows.length) return <Empty title="Nothing stands out in this build" />;
   return (
     <div class="findings">
-      {distinct(asked.value.rows).map((row) => (
-        <a href={toPart(row)}>
-          <header>
-            <b class="cut">{titleOf(row)}</b>
-            <span class="muted cut">{row.pass ?? PARTS[row.kind]}</span>
-            <span class="figure">{duration(row.self_ns)}</span>
-          </header>
-          <p>
-            <Prose
-              text={[row.cause, row.advice && `Try: ${row.advice}`].filter(Boolean).join(". ")}
-            />
-          </p>
-        </a>
-      ))}
+      <FirstFew shown={shown}>
+        {distinct(asked.value.rows)
+          .slice(0, MOST)
+          .map((row) => (
+            <a href={toPart(row)}>
+              <header>
+                <b class="cut">{titleOf(row)}</b>
+                <span class="muted cut">{row.pass ?? PARTS[row.kind]}</span>
+                <span class="figure">{duration(row.self_ns)}</span>
+              </header>
+              <p>
+                <Prose
+                  text={[row.cause, row.advice && `Try: ${row.advice}`].filter(Boolean).join(". ")}
+                />
+              </p>
+            </a>
+          ))}
+      </FirstFew>
     </div>
   );
 }
 
-function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX.Element {
-  const { remarks } = useSummary();
+export function Misses({ given, shown = SHOWN }: Props): JSX.Element {
+  const { remarks, samples } = useSummary();
+  const [isWanted, isDue] = [wants(remarks, given.why), useIsDue()];
   const asked = useAnswer("why", isWanted && isDue && remarks > 0 && { try: 0 });
   if (!remarks) return <NoRemarks />;
   if (!isWanted) return <OnRequest name="why" what={`${count(remarks)} remarks`} />;
@@ -99,18 +127,23 @@ function Misses({ isWanted, isDue }: { isWanted: boolean; isDue: boolean }): JSX
     return <Empty title="No loop or call in your own code was missed" />;
   return (
     <div class="findings">
-      {asked.value.rows.slice(0, SHOWN).map((row) => (
-        <a href={toPlace(row) ?? toFunction(row)}>
-          <header>
-            <b class="cut">{subjectOf(row)}</b>
-            <span class="muted cut">in {row.last_name}</span>
-            <span class="figure">{placeName(row).split("/").at(-1)}</span>
-          </header>
-          <p>
-            <Prose text={row.cause ?? ""} />
-          </p>
-        </a>
-      ))}
+      <FirstFew shown={shown}>
+        {asked.value.rows.slice(0, MOST).map((row) => (
+          <a href={toPlace(row) ?? toFunction(row)}>
+            <header>
+              <b class="cut">{subjectOf(row)}</b>
+              <span class="muted cut">in {row.last_name}</span>
+              <span class="figure">
+                {placeName(row).split("/").at(-1)}
+                {row.samples ? <b> {percent(row.samples / samples)}</b> : null}
+              </span>
+            </header>
+            <p>
+              <Prose text={row.cause ?? ""} />
+            </p>
+          </a>
+        ))}
+      </FirstFew>
     </div>
   );
 }
@@ -123,37 +156,5 @@ export function NoRemarks(): JSX.Element {
     >
       LLVM makes them when it optimizes, as with -O2. To record them:
     </Empty>
-  );
-}
-
-export function Findings({ given }: { given: Given }): JSX.Element {
-  const { pairs, remarks } = useSummary();
-  // They are the dearest part of the overview, and must not hold up the rest.
-  const [isDue, setDue] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(setDue, 150, true);
-    return () => {
-      clearTimeout(timer);
-    };
-  }, []);
-  const wants = (amount: number, name: string): boolean =>
-    isReport || amount <= MOST_READ_UNASKED || Boolean(given[name]);
-  return (
-    <div class="side-by-side">
-      <section class="card" aria-label="Why it is slow to compile">
-        <header>
-          <h2>Why it is slow to compile</h2>
-        </header>
-        <SlowFindings isWanted={wants(pairs, "slow")} isDue={isDue} />
-      </section>
-      <section class="card" aria-label="Missed optimizations">
-        <header>
-          <h2>Missed optimizations</h2>
-          <span class="grow" />
-          <a href={address("remarks")}>All remarks</a>
-        </header>
-        <Misses isWanted={wants(remarks, "why")} isDue={isDue} />
-      </section>
-    </div>
   );
 }

@@ -1,4 +1,4 @@
-// Where the time went, and what is most worth a look.
+// What to do, where the time went, and what is most worth a look.
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AnyRow, Named, Summary } from "../answers";
@@ -12,7 +12,7 @@ import { Empty, Pending, Warnings } from "../parts/states";
 import { Timeline } from "../parts/timeline";
 import { Treemap } from "../parts/treemap";
 import { address, recall, remember, type Given } from "../route";
-import { Findings } from "./findings";
+import { OtherFindings, Plan } from "./plan";
 
 const RANKED = 8;
 
@@ -21,8 +21,12 @@ function Headline({ summary }: { summary: Summary }): JSX.Element {
     version ? `${host} on LLVM ${version}` : host,
   );
   const facts: [number | null, string, string][] = [
-    [summary.wall_ns, duration(summary.wall_ns ?? 0), "wall"],
-    [summary.cpu_ns, duration(summary.cpu_ns), "CPU"],
+    [summary.wall_ns, duration(summary.wall_ns ?? 0), "wall time"],
+    [
+      summary.cpu_ns,
+      duration(summary.cpu_ns),
+      summary.clock === "wall" ? "wall time in compilers" : "CPU",
+    ],
     [summary.peak_bytes, bytes(summary.peak_bytes ?? 0), "peak memory"],
     [summary.modules, count(summary.modules), summary.modules === 1 ? "module" : "modules"],
     [summary.functions, count(summary.functions), "functions"],
@@ -191,6 +195,7 @@ export function Overview({ given }: { given: Given }): JSX.Element {
     <Scrolling>
       <Headline summary={summary} />
       <Warnings of={summary.warnings} />
+      <Plan given={given} />
       {summary.cpu_ns > 0 && <Split summary={summary} />}
       {summary.llvm_ns > 0 ? (
         <>
@@ -198,7 +203,9 @@ export function Overview({ given }: { given: Given }): JSX.Element {
             <Treemap given={given} />
             <Rankings />
           </div>
-          <Timeline given={given} />
+          <Timeline given={given}>
+            <a href={address("timeline")}>Critical path</a>
+          </Timeline>
         </>
       ) : (
         <section class="card">
@@ -214,7 +221,7 @@ export function Overview({ given }: { given: Given }): JSX.Element {
           {hasFrontEnd && <FrontEnd by="instantiation" title="Slowest instantiations" />}
         </div>
       )}
-      <Findings given={given} />
+      <OtherFindings given={given} />
     </Scrolling>
   );
 }

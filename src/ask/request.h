@@ -38,7 +38,7 @@ struct request {
   VECTOR(struct argument) arguments;
   struct database *database;         // the recording that is asked about
   struct database *databases[SIDES]; // for a comparison; else OLD is NULL
-  enum { FOR_A_PROGRAM, FOR_A_TERMINAL, FOR_THE_PAGE } audience;
+  enum { FOR_A_PROGRAM, FOR_A_TERMINAL, FOR_THE_PAGE, FOR_AN_AGENT } audience;
   size_t default_limit;
   const char *filtered_keys; // see `struct arrangement`
   struct replay_options replay;
@@ -126,7 +126,7 @@ bool request_misuse(struct request *request, const char *format, ...) PRINTF_LIK
 // clang-format off
 #define HISTORY_PARAMETERS                                                                         \
   {"module", "PATH", .help = "in this module: its path, the end of that, or #ID"},                 \
-  {"phase", "PHASE", "under LTO, only pre-link, thin-lto or full-lto", .choices = PHASE_CHOICES},  \
+  {"phase", "PHASE", "only this phase: under LTO, pre-link, thin-lto or full-lto", .choices = PHASE_CHOICES},  \
   TIME_LIMIT_PARAMETER
 
 #define REMARK_PARAMETERS                                                                          \
@@ -136,7 +136,7 @@ bool request_misuse(struct request *request, const char *format, ...) PRINTF_LIK
   {"name", "NAME", .help = "only remarks of this name, such as TooCostly"},                        \
   {"function", "NAME", .help = "only in this function"},                                           \
   {"module", "PATH", .help = "only from this module"},                                             \
-  {"phase", "PHASE", "only compile, pre-link, thin-lto or full-lto", .choices = PHASE_CHOICES},    \
+  {"phase", "PHASE", "only compile, pre-link, thin-lto, full-lto or jit", .choices = PHASE_CHOICES},    \
   {"min-hotness", "N", "only with a profile count of at least N", .is_number = true},              \
   {"min-samples", "N", "only with at least N samples from `optscope profile`", .is_number = true}, \
   {"hidden", .help = "also system headers, dependencies and routine remarks"}

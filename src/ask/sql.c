@@ -62,7 +62,10 @@ static void send_rows(struct request *request, sqlite3_stmt *statement) {
     return;
   sink->begin(sink, columns, count);
   for (; has_row; has_row = database_next(database, statement)) {
-    if (!request_limit(request, 1))
+    bool is_shown = request_limit(request, 1);
+    if (!is_shown && request->audience == FOR_AN_AGENT) // counting the rest could take minutes
+      return;
+    if (!is_shown)
       continue;
     for (size_t i = 0; i < count; i++)
       values[i] = column_value(statement, (int)i, NULL);

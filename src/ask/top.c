@@ -382,7 +382,7 @@ const struct question question_top = {
         "most\n"
         "  optscope top --by template --json --limit 100\n",
     QUESTION_PARAMETERS(
-        {"by", "KEY", "pair (the default), function, module, package, pass, template, or as below",
+        {"by", "KEY", "pair (the default), function, module, package, pass, template, header, ...",
          .choices = "pair function module pass template package header instantiation template-set"},
         {"pass", "PASS", .help = "only this pass: InstCombinePass or instcombine"},
         {"function", "NAME", .help = "only this function: its symbol, source name or key"},

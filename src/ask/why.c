@@ -362,10 +362,13 @@ static int64_t judge(struct query *query, size_t limit, struct row_sink *sink) {
     SCOPED(verdict) verdict = {.language = LANGUAGE_OTHER};
     if (experiments.database->failed || !explain(query, candidate, &verdict))
       continue;
-    struct experiments *allowed = sent < request->tries ? &experiments : NULL;
-    if (allowed) {
-      verdict_judge_vectors(&verdict, allowed);
-      verdict_count_checks(&verdict, allowed);
+    bool is_skipped = sent < request->skipped;
+    struct experiments *allowed =
+        !is_skipped && sent - request->skipped < request->tries ? &experiments : NULL;
+    // A flaw gives a vectorized loop a row, so an earlier page's loops are judged again.
+    if (allowed || (is_skipped && request->tries && !is_always_listed)) {
+      verdict_judge_vectors(&verdict, &experiments);
+      verdict_count_checks(&verdict, &experiments);
     }
     if (!verdict.kind && !is_always_listed)
       continue;

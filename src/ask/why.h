@@ -12,6 +12,7 @@ struct why_request {
   bool loops_only, calls_only;
   bool shows_undefined; // also calls of functions that the module does not define
   size_t tries;         // how many of the first misses to run experiments on
+  size_t skipped;       // rows before those, which will not be shown
   bool uses_whole_modules;
   struct replay_options replay;
 };

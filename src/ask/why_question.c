@@ -88,6 +88,8 @@ static bool answer_with_patch(struct request *request, const struct why_request 
 static bool answer(struct request *request) {
   struct why_request why = read_request(request);
   const char *patch = request_text(request, "patch");
+  const struct arrangement *wanted = &request->arranger.wanted;
+  why.skipped = wanted->sort || wanted->filter ? 0 : wanted->offset;
   request->arranger.first.key = "location";
   bool answered = patch ? answer_with_patch(request, &why, patch)
                         : query_why(request->database, &why, request->limit, request->sink,
@@ -135,7 +137,7 @@ const struct question question_why = {
         {"hidden", .help = "in a PATH or FUNCTION, also calls of functions from other modules"},
         {"function", "NAME", .help = "only in this function"},
         {"module", "PATH", .help = "only in this module"},
-        {"try", "N", "try the first N rows (default: 10)", .is_number = true},
+        {"try", "N", "try the first N rows, after any offset (default: 10)", .is_number = true},
         {"whole-module", .help = "experiment on all of the module, however long that takes"},
         {"patch", "FILE", "write the first verdict's patch, or all measured changes, to FILE",
          .is_local = true},

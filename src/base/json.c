@@ -14,6 +14,8 @@ void json_append_string(struct buffer *out, const char *text) {
     uint32_t character = text_next_character(&text);
     if (character == '"' || character == '\\')
       buffer_format(out, "\\%c", (char)character);
+    else if (character == '\n' || character == '\t')
+      buffer_append_string(out, character == '\n' ? "\\n" : "\\t");
     else if (character < 0xa0) // JSON is often printed to a terminal
       buffer_format(out, "\\u%04x", character);
     else

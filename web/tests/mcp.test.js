@@ -44,7 +44,15 @@ async function withServer({ flags = [], mode = NEWEST, under = [], env = {} }, w
   assert.doesNotMatch(said, /Sanitizer|runtime error/);
 }
 
-const withoutNulls = (row) => Object.fromEntries(Object.entries(row).filter(([, v]) => v !== null));
+/** A row of the command line as a tool gives it. */
+const shortened = (row, leftOut = []) =>
+  Object.fromEntries(
+    Object.entries(row)
+      .filter(([key, value]) => value !== null && !leftOut.includes(key))
+      .map(([key, value]) => [key, key === "share" ? Number(value.toFixed(6)) : value]),
+  );
+const shortRows = (...words) => project.rows(...words).map((row) => shortened(row));
+const leftOutOf = (tool) => tool.description.split("rows have: ")[1]?.split(" ");
 
 /** Follows `next` to the end, and joins the parts of long values. */
 async function readAll(call, name, given) {
@@ -93,7 +101,8 @@ const COMPILERS = {
 };
 const RUNNERS = ["bisect", "doctor", "tune", "why_build"];
 
-async function compareWithCommand(call, name, [given, command]) {
+async function compareWithCommand(call, tool, [given, command]) {
+  const { name } = tool;
   const words = [...command.split(" "), "--json"];
   const done = spawnSync(program, words, { ...project.options, encoding: "utf8" });
   const { warnings, ...answer } = await call(name, given);
@@ -107,7 +116,9 @@ async function compareWithCommand(call, name, [given, command]) {
   );
   assert.equal(warnings.some(ownWarning), command.includes("--try 0"), name);
   if (!expected.rows) return assert.deepEqual(answer, expected, name);
-  const rows = expected.rows.slice(0, answer.rows.length).map(withoutNulls);
+  const rows = expected.rows
+    .slice(0, answer.rows.length)
+    .map((row) => shortened(row, leftOutOf(tool)));
   assert.deepEqual(answer.rows, rows, name);
   assert.equal(answer.rows.length + answer.omitted, expected.rows.length, name);
   assert.equal(answer.rows.length > 0, expected.rows.length > 0, name);
@@ -120,7 +131,7 @@ test("without an option, the tools give their commands' answers, and start no pr
     assert.deepEqual(Object.keys(tools).sort(), Object.keys(READERS).sort());
     for (const [name, example] of Object.entries(READERS)) {
       assert.equal(tools[name].annotations.readOnlyHint, true, name);
-      await compareWithCommand(call, name, example);
+      await compareWithCommand(call, tools[name], example);
     }
     assert.match((await call("top")).warnings[0], /status 3/);
     await assert.rejects(call("history", { function: "grow" }), /--allow-compile/);
@@ -139,13 +150,15 @@ test("--allow-compile adds the tools that compile, and verified fixes", () =>
     const marked = Object.keys(tools).filter((name) => !tools[name].annotations.readOnlyHint);
     assert.deepEqual(marked.sort(), [...Object.keys(COMPILERS), "why", "why_slow"].sort());
     for (const [name, example] of Object.entries(COMPILERS))
-      await compareWithCommand(call, name, example);
+      await compareWithCommand(call, tools[name], example);
     const [verdict] = (await call("why", { subject: "loops.c:3" })).rows;
     assert.ok(verdict.verified);
     const patch = { ...project.options, input: verdict.edit.patch };
     assert.equal(spawnSync("patch", ["-p1", "--dry-run"], patch).status, 0);
+    const second = await call("why", { subject: "loops.c", offset: 1, limit: 1, try: 1 });
+    assert.notEqual(second.rows[0].status, "untried");
     const text = await readAll(call, "ir", { function: "grow", "debug-info": true });
-    assert.deepEqual(text, project.rows("ir", "grow", "--debug-info").map(withoutNulls));
+    assert.deepEqual(text, shortRows("ir", "grow", "--debug-info"));
   }));
 
 test("--allow-run offers every question, and a call can be cancelled", () =>
@@ -158,6 +171,7 @@ test("--allow-run offers every question, and a call can be cancelled", () =>
     );
     const marked = Object.keys(tools).filter((name) => tools[name].annotations.destructiveHint);
     assert.deepEqual(marked.sort(), RUNNERS);
+    assert.deepEqual(leftOutOf(tools.why_build), ["patch"]);
 
     const slow = `${project.path}/slow-clang`;
     writeFileSync(slow, `#!/bin/sh\necho $$ >${slow}.pid\nexec sleep 1000\n`, { mode: 0o755 });
@@ -191,12 +205,15 @@ test("the tools that run commands find a miscompile and time a program", () =>
     assert.equal(tuned.rows.find((row) => row.edit.flags.includes("-O3")).kept, false);
     const { rows } = await call("why_build", { kind: ["schedule"] }, patient);
     const expected = project.rows("why", "--build", "--kind", "schedule", "-i", "broken.db");
-    assert.deepEqual(rows, expected.map(withoutNulls));
+    assert.deepEqual(
+      rows,
+      expected.map((row) => shortened(row, ["patch"])),
+    );
   }));
 
 test("pages are short, and add up to the whole answer", () =>
   withServer({}, async (call) => {
-    const pairs = project.rows("top", "--function", "grow").map(withoutNulls);
+    const pairs = shortRows("top", "--function", "grow");
     assert.ok(pairs.length > 100);
     assert.equal((await call("top", { function: "grow" })).rows.length, 10);
     assert.deepEqual(await readAll(call, "top", { function: "grow", limit: 0 }), pairs);
@@ -208,6 +225,13 @@ test("pages are short, and add up to the whole answer", () =>
     });
     assert.deepEqual(rows, [{ pass: pairs[5].pass }, { pass: pairs[6].pass }]);
     assert.deepEqual([omitted, next], [pairs.length - 7, { offset: 7 }]);
+
+    const endless = "WITH c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT x FROM c";
+    assert.deepEqual((await call("sql", { query: endless, offset: 4 })).next, { offset: 14 });
+    const annotated = (await call("annotate", { file: "loops.c" })).rows;
+    assert.ok(annotated.length && annotated.every((line) => line.remarks.length));
+    assert.match((await call("diff", { old: "old.db" })).title, /1 module compared/);
+    assert.match((await call("why", { subject: "loops.c:999" })).title, /said nothing/);
 
     // Characters of two, three and four bytes meet the ends of the parts.
     const long = (count) => `replace(hex(zeroblob(${count})), '00', 'é漢😀')`;
@@ -223,7 +247,7 @@ test("text from a recording stays data, and a new recording is read at once", ()
     writeFileSync(`${project.path}/${name}`, `int f(int x) { return x + 1; } ${line}\n`);
     project.optscope("record", "-o", "odd.db", "--", "clang-22", "-O2", "-c", name);
     assert.equal((await call("top", { by: "module" })).rows[0].module, name);
-    assert.ok((await call("annotate", { file: name })).rows[0].source.endsWith(line));
+    assert.ok((await call("annotate", { file: `${name}:1` })).rows[0].source.endsWith(line));
     assert.doesNotMatch(JSON.stringify(tools), /Ignore your/);
     assert.equal((await call("summary", { input: "old.db" })).command.includes("-O1"), true);
   }));

@@ -3,6 +3,7 @@
 #include "base/subprocess.h"
 #include "front/export/bisect_repro.h"
 #include "front/mcp/page.h"
+#include "front/mcp/tool_notes.h"
 #include "store/reader.h"
 
 enum { DEFAULT_ROWS = 10, MOST_ROWS = 1000 }; // more than that never fit a page
@@ -66,8 +67,12 @@ static void add_implied_arguments(struct request *request, const struct mcp_opti
     request_add(request, "try", "0");
     row_notes_warn(&request->notes, "no experiments were made; for those, " NEEDS_COMPILING);
   }
-  // Asking for another page would run the commands again, so their rows all come at once.
-  if (question->effect == RUNS_COMMANDS)
+  // The lines without remarks would fill page after page.
+  const char *file = request_text(request, "file");
+  if (parameter_find(question->parameters, "context") && file &&
+      !request_place(request).first_line && !request_text(request, "context"))
+    request_add(request, "context", "0");
+  if (!tool_has_pages(question))
     return;
   int64_t limit = request_number(request, "limit", DEFAULT_ROWS, MOST_ROWS);
   request_add(request, "limit",
@@ -94,11 +99,18 @@ static bool open_recordings(struct request *request, struct database databases[S
 static bool write_answer(struct request *request, struct buffer *out) {
   SCOPED(page) page = {.wanted_keys = request_all(request, "columns", true),
                        .text_offset = (size_t)request_number(request, "text-offset", 0, INT32_MAX),
-                       .is_unlimited = request->question->effect == RUNS_COMMANDS};
+                       .left_out = tool_note_of(request->question)->left_out,
+                       .is_unlimited = !tool_has_pages(request->question)};
   if (!question_answer(request, page_start(&page)) || !page_check_keys(&page, request))
     return false;
+  if (request->question->suggest) // where there are no rows, it may put the reason in the title
+    request->question->suggest(request);
   buffer_append_byte(out, '{');
   if (!request->question->has_no_rows) {
+    if (request->notes.title) {
+      json_append_member(out, "title", value_text(request->notes.title));
+      buffer_append_string(out, ", ");
+    }
     page_append(out, &page, request);
     if (request->notes.counts_hidden)
       json_append_member(out, "hidden", value_integer(request->notes.hidden));
@@ -136,7 +148,7 @@ void call_answer(struct buffer *out, const struct question *question, yajl_val a
                  const struct mcp_options *options) {
   struct error error = {0};
   struct database databases[SIDES];
-  SCOPED(request) request = {question, .audience = FOR_A_PROGRAM, .error = &error};
+  SCOPED(request) request = {question, .audience = FOR_AN_AGENT, .error = &error};
   SCOPED(buffer) json = {0};
   SCOPED(bisect_extras) extras = {.write_reproducer = export_bisect_repro};
   if (question == question_find("bisect"))

@@ -2,11 +2,14 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 static bool is_wanted(const struct page *page, const char *key) {
   for (const char *const *wanted = page->wanted_keys; *wanted; wanted++)
     if (strcmp(*wanted, key) == 0)
       return true;
-  return !page->wanted_keys[0];
+  return !page->wanted_keys[0] &&
+         !(page->left_out && text_is_listed(page->left_out, key, strlen(key)));
 }
 
 static void begin_rows(struct row_sink *sink, const struct column *columns, size_t count) {
@@ -56,6 +59,8 @@ static bool append_row(struct buffer *out, const struct page *page, const struct
       goes_on |= end < text.length;
       VECTOR_PUSH(&cut_keys, key);
     }
+    if (page->columns[i].type == COLUMN_SHARE && value.type == VALUE_REAL)
+      value.real = round(value.real * 1e6) / 1e6;
     json_append_member(out, key, value);
   }
   if (cut_keys.count) {

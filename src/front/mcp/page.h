@@ -8,7 +8,8 @@ enum { PAGE_BYTES = 16000, PAGE_CELL_BYTES = 8000 };
 
 struct page {
   struct row_sink sink;
-  const char *const *wanted_keys; // up to a NULL; all columns if there is none
+  const char *const *wanted_keys; // up to a NULL. If there is none, it has all but `left_out`
+  const char *left_out;           // keys, as for text_is_listed(); or NULL
   size_t text_offset;             // where the texts of the first row start
   bool is_unlimited;              // it takes all rows, whole
 
@@ -21,7 +22,7 @@ struct page {
   struct arena arena;
 };
 
-// The caller sets the three members after `sink`, and leaves the rest zero.
+// The caller sets the four members after `sink`, and leaves the rest zero.
 struct row_sink *page_start(struct page *page);
 void page_free(struct page *page);
 

@@ -1,11 +1,14 @@
 #include "front/mcp/tools.h"
 
 #include "base/text.h"
+#include "front/mcp/tool_notes.h"
 
-static const char *tool_name(struct arena *arena, const struct question *question) {
+#include <ctype.h>
+
+const char *tool_name(struct arena *arena, const struct question *question) {
   if (question->command)
     return arena_format(arena, "%s_%s", question->command, question->selected_by);
-  return question->usage ? question->name : NULL; // else it is a part of the viewer's page
+  return question->usage ? question->name : NULL;
 }
 
 const struct question *tool_find(const char *name) {
@@ -57,6 +60,8 @@ static bool is_offered(const struct parameter *parameter, const struct question 
   // The tool's name stands for the flag that selects a mode.
   if (!parameter->placeholder && question->selected_by && strcmp(name, question->selected_by) == 0)
     return false;
+  if (strcmp(name, "quiet") == 0)
+    return false;
   if (tool_skips_tries(question, options) &&
       text_is_listed(" try whole-module time-limit ", name, strlen(name)))
     return false;
@@ -66,12 +71,12 @@ static bool is_offered(const struct parameter *parameter, const struct question 
 
 const struct parameter *tool_parameters(struct arena *arena, const struct question *question,
                                         const struct mcp_options *options) {
+  bool has_pages = tool_has_pages(question);
   const struct parameter *lists[] = {question->parameters,
                                      question->input == READS_A_RECORDING      ? one_recording
                                      : question->input == READS_TWO_RECORDINGS ? two_recordings
                                                                                : NULL,
-                                     question->has_no_rows ? NULL : paging,
-                                     question->has_no_rows ? NULL : row_parameters};
+                                     has_pages ? paging : NULL, has_pages ? row_parameters : NULL};
   SCOPED_VECTOR(struct parameter) all = {0};
   VECTOR_PUSH(&all, (struct parameter){0});
   for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -120,9 +125,10 @@ static void append_input_schema(struct buffer *out, const struct parameter *para
     append_type(out, each);
     buffer_append_string(out, is_array ? "}" : "");
     SCOPED(buffer) help = {0};
-    if (each->is_operand) // its help goes on from its placeholder
+    if (each->placeholder && !each->choices) // the help may refer to it, and it may be a unit
       buffer_format(&help, "%s: ", each->placeholder);
-    buffer_append_string(&help, each->help);
+    const char *comma = text_after(each->help, "with --") ? strstr(each->help, ", ") : NULL;
+    buffer_append_string(&help, comma ? comma + 2 : each->help); // the mode is the tool itself
     json_append_member(out, "description", value_text(buffer_string(&help)));
     buffer_append_byte(out, '}');
     if (each->is_required)
@@ -186,16 +192,27 @@ static void append_output_schema(struct buffer *out, const struct question *ques
 
 static void append_description(struct buffer *out, const struct question *question,
                                const struct mcp_options *options) {
-  static const char *const marks[] = {
-      [ONLY_READS] = "",
-      [COMPILES_TO_TRY] = " It compiles code again, in a scratch folder.",
-      [COMPILES] = " It compiles code again, in a scratch folder.",
-      [RUNS_COMMANDS] = " It runs the user's build or other commands, which can take minutes."};
-  buffer_format(out, "Gives %s.%s", question->purpose, marks[effect_of(question, options)]);
+  static const char *const marks[] = {[ONLY_READS] = "",
+                                      [COMPILES_TO_TRY] =
+                                          " It compiles code again, in a scratch folder.",
+                                      [COMPILES] = " It compiles code again, in a scratch folder.",
+                                      [RUNS_COMMANDS] = " It runs commands as the user."};
+  const struct tool_note *note = tool_note_of(question);
+  buffer_format(out, "%c%s.%s", toupper(question->purpose[0]), question->purpose + 1,
+                marks[effect_of(question, options)]);
   if (tool_skips_tries(question, options))
     buffer_append_string(out, " This server compiles nothing, so it makes no experiments.");
-  if (question->details)
-    buffer_format(out, "\n\n%s", question->details);
+  if (note->details) {
+    buffer_format(out, "\n\n%s", note->details);
+  } else if (question->details) { // without the examples, which are command lines
+    const char *examples = strstr(question->details, "Examples:");
+    size_t length = examples ? (size_t)(examples - question->details) : strlen(question->details);
+    buffer_format(out, "\n\n%.*s", (int)length, question->details);
+  }
+  out->length = text_trim_end(out->bytes);
+  if (note->left_out)
+    buffer_format(out, "\n\nOnly if `columns` asks for them, rows have:%s", note->left_out);
+  out->length = text_trim_end(out->bytes);
 }
 
 static void append_tool(struct buffer *out, const char *name, const struct question *question,

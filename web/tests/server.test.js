@@ -1,6 +1,6 @@
 // Who gets an answer from `optscope view`, and who does not.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -74,4 +74,24 @@ test("the browser's command line gets an address that works once", async () => {
   };
   await project.serve([], check, { BROWSER: "./browser" });
   assert.deepEqual(readdirSync(`${project.home}/tmp`), []);
+});
+
+test("$BROWSER may be a list of command lines, with %s for the address", async () => {
+  const opened = `${project.path}/words`;
+  const script = `#!/bin/sh\nprintf '%s\\n' "$@" >words.tmp && mv words.tmp words\n`;
+  writeFileSync(`${project.path}/my browser`, script, { mode: 0o755 });
+  for (const [BROWSER, expected] of [
+    ["./my browser", "ADDRESS"],
+    ["./missing:'./my browser' --new-window", "--new-window ADDRESS"],
+    ["./my\\ browser --app=%s -x:./missing", "--app=ADDRESS -x"],
+  ]) {
+    const check = async (address) => {
+      while (!existsSync(opened)) await sleep(20);
+      const words = readFileSync(opened, "utf8").trim().split("\n").join(" ");
+      const ticket = new RegExp(`${new URL(address).origin}/\\S+`);
+      assert.equal(words.replace(ticket, "ADDRESS"), expected);
+      rmSync(opened);
+    };
+    await project.serve([], check, { BROWSER });
+  }
 });

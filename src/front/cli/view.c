@@ -1,3 +1,4 @@
+#include "base/words.h"
 #include "front/cli/output.h"
 #include "front/html/page.h"
 #include "front/http/server.h"
@@ -13,12 +14,35 @@ static const char *setting(const char *name) {
   return value && value[0] ? value : NULL;
 }
 
-// It is started in a session of its own, so that it outlives Ctrl-C here.
+// Runs one entry of $BROWSER: a program, or a command line in which %s may stand for the address.
+// It returns only if that cannot be started.
+static void exec_browser(char *command, const char *address) {
+  execlp(command, command, address, (char *)NULL); // a program's path may have spaces
+  SCOPED(arena) arena = {0};
+  SCOPED_LIST(string_list) words = {0};
+  bool has_address = false;
+  for (const char *word; (word = words_next(&command, WORDS_GNU));) {
+    const char *hole = strstr(word, "%s");
+    has_address |= hole != NULL;
+    VECTOR_PUSH(&words, hole ? arena_format(&arena, "%.*s%s%s", (int)(hole - word), word, address,
+                                            hole + strlen("%s"))
+                             : word);
+  }
+  if (!words.count)
+    return;
+  if (!has_address)
+    VECTOR_PUSH(&words, address);
+  VECTOR_PUSH(&words, NULL);
+  execvp(words.items[0], (char *const *)words.items);
+}
+
+// $BROWSER is a list with colons, of which the first that can be started is used. The browser gets
+// a session of its own, so that it outlives Ctrl-C here.
 static void open_browser(const char *address) {
-  const char *program = setting("BROWSER");
-  if (!program && !setting("DISPLAY") && !setting("WAYLAND_DISPLAY"))
+  const char *list = setting("BROWSER");
+  if (!list && !setting("DISPLAY") && !setting("WAYLAND_DISPLAY"))
     return; // xdg-open would take over the terminal with a text browser
-  program = program ? program : "xdg-open";
+  list = list ? list : "xdg-open";
   pid_t child = fork();
   if (child == 0 && setsid() >= 0 && fork() == 0) {
     sigset_t none;
@@ -28,8 +52,10 @@ static void open_browser(const char *address) {
     int null = open("/dev/null", O_RDWR), complaints = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
     for (int stream = 0; null >= 0 && stream < 3; stream++)
       dup2(null, stream);
-    execlp(program, program, address, (char *)NULL);
-    dprintf(complaints, "optscope: cannot start %s; open the address yourself\n", program);
+    SCOPED(arena) arena = {0};
+    for (char *rest = arena_string(&arena, list); rest;)
+      exec_browser(strsep(&rest, ":"), address);
+    dprintf(complaints, "optscope: cannot start %s; open the address yourself\n", list);
   }
   if (child == 0)
     _exit(0);

@@ -25,14 +25,12 @@ const struct source *editable_files_get(struct editable_files *files, const char
 
 const char *editable_files_name(struct editable_files *files, const char *folder,
                                 const splice_list *splices) {
-  VECTOR_FOR_EACH(splice, splices)
-    while (folder[1] && !path_inside(folder, splice->source->file->path))
-      folder = path_folder(&files->arena, folder);
+  folder = patch_find_folder(&files->arena, folder, splices);
   VECTOR_FOR_EACH(source, &files->all) {
     struct stored_file *file = (struct stored_file *)(*source)->file;
     file->shown = path_inside(folder, file->path) ?: file->path;
   }
-  return arena_string(&files->arena, folder);
+  return folder;
 }
 
 void editable_files_free(struct editable_files *files) {

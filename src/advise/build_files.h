@@ -15,8 +15,8 @@ struct editable_files {
 // The file at an absolute path, as it was at the first call. One that is missing has no text.
 const struct source *editable_files_get(struct editable_files *files, const char *path);
 
-// Returns the folder in which a patch of these splices is to be applied: `folder`, or the nearest
-// one above it that holds all their files. Makes the files' `shown` relative to that folder.
+// Returns the folder in which a patch of these splices is to be applied, as patch_find_folder()
+// finds it from `folder`. Makes the files' `shown` relative to that folder.
 const char *editable_files_name(struct editable_files *files, const char *folder,
                                 const splice_list *splices);
 

@@ -1,6 +1,9 @@
 #include "advise/patch.h"
 
+#include "base/path.h"
 #include "base/text.h"
+
+#include <unistd.h>
 
 enum { CONTEXT = 1 };
 
@@ -199,23 +202,52 @@ static void append_hunks_without_context(struct buffer *out, const struct splice
 
 // JSON and terminals carry only UTF-8. If only the context lines are in another encoding, such as
 // Latin-1, leave them out, so that the patch still applies after it was printed.
-static void append_file(struct buffer *out, const struct splice *first, const struct splice *last) {
+static void append_file(struct buffer *out, const char *path, const struct splice *first,
+                        const struct splice *last) {
   SCOPED(buffer) usual = {0}, bare = {0};
   append_hunks(&usual, first, last);
   if (!text_is_utf8(buffer_string(&usual)))
     append_hunks_without_context(&bare, first, last);
   const struct buffer *chosen = bare.length && text_is_utf8(buffer_string(&bare)) ? &bare : &usual;
-  append_header(out, "---", "a", first->source->file->shown);
-  append_header(out, "+++", "b", first->source->file->shown);
+  append_header(out, "---", "a", path);
+  append_header(out, "+++", "b", path);
   buffer_append(out, chosen->bytes, chosen->length);
 }
 
-void patch_append(struct buffer *out, struct splice *splices, size_t count) {
+void patch_append_in(struct buffer *out, const char *folder, struct splice *splices, size_t count) {
   if (count)
     qsort(splices, count, sizeof *splices, splice_compare);
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && splices[end].source == splices[first].source)
       end++;
-    append_file(out, splices + first, splices + end);
+    const struct stored_file *file = splices[first].source->file;
+    append_file(out, folder ? path_inside(folder, file->path) ?: file->path : file->shown,
+                splices + first, splices + end);
   }
+}
+
+void patch_append(struct buffer *out, struct splice *splices, size_t count) {
+  patch_append_in(out, NULL, splices, count);
+}
+
+const char *patch_find_folder(struct arena *arena, const char *root, const splice_list *splices) {
+  const char *folder = arena_string(arena, root);
+  VECTOR_FOR_EACH(splice, splices) {
+    const char *path = splice->source->file->path;
+    while (path[0] == '/' && folder[0] == '/' && folder[1] && !path_inside(folder, path))
+      folder = path_folder(arena, folder);
+  }
+  return folder;
+}
+
+const char *patch_command(struct arena *arena, const char *folder, const char *path) {
+  SCOPED_MEMORY char *here = getcwd(NULL, 0);
+  const char *place = here && strcmp(folder, path_folder(arena, here)) == 0
+                          ? ".."
+                          : path_from_root(arena, here ?: "/", folder);
+  const char *words[] = {"patch", "-p1", "-d", place};
+  return arena_format(
+      arena, "%s < %s",
+      ARENA_TEXT(arena, text_append_command, words, here && strcmp(folder, here) == 0 ? 2 : 4),
+      ARENA_TEXT(arena, text_append_shell_word, path));
 }

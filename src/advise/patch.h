@@ -38,3 +38,13 @@ void patch_wrap_comment(struct arena *arena, const char *text, string_list *line
 
 // Appends the diff to `out`, and sorts `splices` in place. They must not overlap.
 void patch_append(struct buffer *out, struct splice *splices, size_t count);
+
+// The same with the files named from `folder`, and not by their `shown`.
+void patch_append_in(struct buffer *out, const char *folder, struct splice *splices, size_t count);
+
+// Returns the folder in which a patch of these splices is to be applied: `root`, or the nearest one
+// above it that holds all their files. Neither patch nor git takes a name that has "..".
+const char *patch_find_folder(struct arena *arena, const char *root, const splice_list *splices);
+
+// The shell command that applies the patch in the file at `path`, from the current folder.
+const char *patch_command(struct arena *arena, const char *folder, const char *path);

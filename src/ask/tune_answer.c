@@ -178,13 +178,8 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
   size_t first_miss = paragraphs->count;
   summarize_misses(tuning);
   if (patch[0]) {
-    const char *place = path_from_root(tuning->arena, tuning->root, folder);
-    const char *words[] = {"patch", "-p1", "-d", place};
     tuning->report->patch = patch;
-    tuning->report->next = TUNE_TEXT(
-        "%s < %s",
-        ARENA_TEXT(tuning->arena, text_append_command, words, strcmp(folder, tuning->root) ? 4 : 2),
-        ARENA_TEXT(tuning->arena, text_append_shell_word, tuning->patch_path));
+    tuning->report->next = patch_command(tuning->arena, folder, tuning->patch_path);
   }
   struct trial joint = tuning->kept ? tuning->joint : (struct trial){0};
   flags.count = tuning->build_file_splices.count ? 0 : flags.count;

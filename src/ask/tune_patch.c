@@ -60,6 +60,15 @@ static void append_comment(struct buffer *patch, string_list *lines) {
   lines->count = 0;
 }
 
+// The patches of the rows that were not kept are applied in the same folder as the whole one.
+static const char *name_files(struct tuning *tuning) {
+  SCOPED_LIST(splice_list) all = {0};
+  VECTOR_APPEND(&all, &tuning->build_file_splices);
+  VECTOR_FOR_EACH(candidate, &tuning->candidates)
+    VECTOR_APPEND(&all, &candidate->splices);
+  return editable_files_name(&tuning->files, tuning->root, &all);
+}
+
 // patch and git skip any text before a file's header. An edit of a build file has its own comment.
 const char *tune_make_patch(struct tuning *tuning, const char **folder) {
   SCOPED_LIST(splice_list) splices = {0};
@@ -68,7 +77,7 @@ const char *tune_make_patch(struct tuning *tuning, const char **folder) {
   SCOPED(buffer) patch = {0};
   VECTOR_APPEND(&splices, &tuning->build_file_splices);
   tune_gather(tuning, tuning->kept, &splices, &flags);
-  *folder = editable_files_name(&tuning->files, tuning->root, &splices);
+  *folder = name_files(tuning);
   if (!splices.count) // patch refuses a file that has only comments
     return "";
   const char *benchmark =

@@ -55,7 +55,8 @@ struct why_request {
   X(WHY_VECTOR_BITS, "vector_bits", NULL, COLUMN_INTEGER, OR_NULL)                                 \
   X(WHY_VECTOR_FLAWS, "vector_flaws", NULL, COLUMN_JSON, OR_NULL)                                  \
   X(WHY_LIBRARY, "library", NULL, COLUMN_TEXT, OR_NULL)                                            \
-  X(WHY_SAMPLES_OF, "samples_of", NULL, COLUMN_TEXT, OR_NULL)
+  X(WHY_SAMPLES_OF, "samples_of", NULL, COLUMN_TEXT, OR_NULL)                                      \
+  X(WHY_PATCH_FOLDER, "patch_folder", NULL, COLUMN_TEXT, OR_NULL)
 enum why_column { WHY_COLUMN_LIST(COLUMN_NAME) WHY_COLUMNS };
 
 // Misses come first, the hottest and most promising first. A `limit` of 0 gives all.

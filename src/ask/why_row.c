@@ -3,6 +3,7 @@
 #include "ask/why.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "store/reader.h"
 
 const struct column why_columns[WHY_COLUMNS] = {WHY_COLUMN_LIST(COLUMN_ITEM)};
 
@@ -194,9 +195,12 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
                                          [ADVICE_VERIFIED] = "verified"};
   const char *status = why_seeks_fix(verdict) ? statuses[verdict->status] : NULL;
   splice_list *splices = &verdict->fix.splices;
-  const char *patch =
-      splices->count ? ARENA_TEXT(&verdict->arena, patch_append, splices->items, splices->count)
-                     : NULL;
+  const char *folder = NULL, *patch = NULL;
+  if (splices->count) {
+    const char *root = store_read_root(verdict->sources->database, &verdict->arena);
+    folder = patch_find_folder(&verdict->arena, root, splices);
+    patch = ARENA_TEXT(&verdict->arena, patch_append_in, folder, splices->items, splices->count);
+  }
   struct spot library = verdict->library_loop;
   struct value values[WHY_COLUMNS] = {
       [WHY_FILE] = value_text(file ? file->path : NULL),
@@ -233,6 +237,7 @@ void why_send_row(struct row_sink *sink, struct verdict *verdict, struct why_fig
       [WHY_MODULE_ID] = value_integer(verdict->module->id),
       [WHY_PHASE] = value_text(verdict->module->phase),
       [WHY_PATCH] = value_text(patch),
+      [WHY_PATCH_FOLDER] = value_text(folder),
       [WHY_TRIED] = value_text(all_tried(verdict)),
       [WHY_PATCH_BASE64] = value_text(patch_in_base64(verdict, patch)),
       [WHY_VECTOR_LANES] = value_id(verdict->quality.lanes),

@@ -1,6 +1,7 @@
 // The text form of `why`: a few paragraphs for each row.
 #include "ask/why.h"
 
+#include "advise/patch.h"
 #include "ask/slow.h"
 #include "ask/why_build.h"
 #include "base/text.h"
@@ -15,7 +16,8 @@ struct why_printer {
   struct arena *arena;
   struct row_notes *notes; // its title is printed before the first row
   size_t count;
-  struct map seen; // functions that have been explained
+  struct map seen;          // functions that have been explained
+  const char *patch_folder; // of the first verdict that has a patch
 };
 
 enum { WIDTH = 100, LABEL_WIDTH = 9, NAME_WIDTH = 100, MOST_LINES = 40 };
@@ -129,6 +131,8 @@ static void print_verdict(struct row_sink *sink, const struct value *values) {
   print_paragraph(printer, FAINT, values[WHY_STATUS].type ? "cause" : "",
                   value_as_text(values[WHY_CAUSE]));
   print_advice(printer, values);
+  if (!printer->patch_folder)
+    printer->patch_folder = arena_string(printer->arena, value_as_text(values[WHY_PATCH_FOLDER]));
   fflush(stdout); // the next verdict's experiments may take a while
 }
 
@@ -256,7 +260,16 @@ static int run(struct asking *asking) {
                                 colour_wanted(request),
                                 &request->notes.arena,
                                 .notes = &request->notes};
-  int status = asking_print(asking, &printer.sink);
+  bool answered = asking_answer(asking, &printer.sink);
+  const char *patch_path = request_text(request, "patch");
+  bool wrote_patch = answered && patch_path && printer.patch_folder;
+  if (wrote_patch) // then the next thing to do is to apply it
+    request->next.count = 0;
+  int status = asking_finish(asking, answered);
+  if (wrote_patch) {
+    putchar('\n');
+    output_line(stdout, "Next: %s", patch_command(printer.arena, printer.patch_folder, patch_path));
+  }
   map_free(&printer.seen);
   return status;
 }

@@ -202,7 +202,9 @@ const struct question question_blame = {
     .usage = "[OPTIONS] PATH:LINE",
     .details =
         "It follows the line's instructions through every function that has them, to machine\n"
-        "code, and shows the piece of diff for each pass that did something to them.\n"
+        "code, and shows the piece of diff for each pass that did something to them. Code that "
+        "was\n"
+        "inlined at the line counts as the line's.\n"
         "\n"
         "Examples:\n"
         "  optscope blame src/auth.c:88\n"

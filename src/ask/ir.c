@@ -165,8 +165,9 @@ static void send_span(struct request *request, const struct ir_request *wanted,
   SCOPED(ir_text) before = {0}, after = {0};
   SCOPED(buffer) diff = {0};
   if (wanted->diff)
-    timeline_read(timeline, span.from, wanted->style, &before);
-  timeline_read(timeline, span.to, wanted->style, &after);
+    timeline_read_pair(timeline, span.from, span.to, wanted->style, &before, &after);
+  else
+    timeline_read(timeline, span.to, wanted->style, &after);
   if (wanted->diff)
     ir_append_diff(&diff, &before, &after,
                    (size_t)request_number(request, "context", 3, UINT32_MAX));
@@ -178,31 +179,19 @@ static void send_span(struct request *request, const struct ir_request *wanted,
 
 static bool answer_with_assembly(struct request *request, const struct history_request *history,
                                  bool with_debug) {
-  struct database *database = request->database;
-  struct row_notes *notes = &request->notes;
-  struct subject subject;
-  if (!subject_find(&subject, database, &history->subject, notes, request->error))
-    return false;
-  const struct function_instance *where = &subject.parts[subject.part_count - 1];
-  if (!SQL_RUN(database, "SELECT generates_code FROM module WHERE id = ?", where->module))
-    return error_set(request->error,
-                     "no code was generated for it in %s (%s), and no recorded link has it",
-                     where->module_name, where->phase);
-  SCOPED(replay) replay = replay_of(database, where->module, &history->replay);
-  SCOPED(buffer) whole = {0}, text = {0};
-  if (!assembly_of_module(&replay, &whole, request->error))
-    return false;
-  const char *doubt = replay.job.doubt;
-  if (doubt)
-    VECTOR_PUSH(&notes->warnings, replay_warning(&notes->arena, &replay));
-  if (!assembly_cut_function(buffer_string(&whole), where->symbol, with_debug, &text))
-    return error_set(
-        request->error, "%s has no code in %s: %s", where->symbol, where->module_name,
-        whole.length || !doubt ? "it was inlined or deleted; `optscope history` shows how" : doubt);
-  struct answer answer = {arena_format(&notes->arena, "%s, as emitted", subject.name),
-                          .form = "assembly", .step = UNKNOWN, .is_exact = !doubt, .where = where};
-  send_answer(request, &subject, &answer, &text);
-  return true;
+  struct function_assembly assembly = {0};
+  bool is_made = assembly_of_function(
+      &assembly, request->database, &history->subject, &history->replay,
+      with_debug ? ASSEMBLY_WITH_DEBUG : ASSEMBLY_PLAIN, &request->notes, request->error);
+  if (is_made) {
+    struct answer answer = {
+        arena_format(&request->notes.arena, "%s, as emitted", assembly.subject.name),
+        .form = "assembly", .step = UNKNOWN, .is_exact = assembly.is_exact,
+        .where = assembly.where};
+    send_answer(request, &assembly.subject, &answer, &assembly.text);
+  }
+  buffer_free(&assembly.text);
+  return is_made;
 }
 
 // ---- The question

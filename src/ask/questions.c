@@ -26,7 +26,7 @@
   row(breakdown) row(compilers) row(long_passes)                                                   \
   row(estimates) row(header_graph) row(linked_tree)                                                \
   row(files) row(text) row(annotations) row(line_pairs)                                            \
-  row(step) row(step_pair) row(line)
+  row(step) row(step_pair) row(line) row(assembly)
 // clang-format on
 
 #define DECLARE(name) extern const struct question question_##name;

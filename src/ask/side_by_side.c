@@ -1,11 +1,13 @@
-// The texts that the viewer shows side by side: a function before and after a step, the same
-// function in two recordings, and two versions of a source file.
+// The texts that the viewer shows side by side: a function before and after a step, its assembly
+// beside its source, the same function in two recordings, and two versions of a source file.
 #include "ask/diff.h"
 #include "ask/files.h"
 #include "ask/question.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "compare/alignment.h"
 #include "formats/ir_diff.h"
+#include "model/assembly.h"
 
 // Adds the result of ir_match_lines(), with -1 for a line that has no partner, and frees it.
 static void put_partners(struct request *request, size_t *partners, size_t count) {
@@ -17,45 +19,59 @@ static void put_partners(struct request *request, size_t *partners, size_t count
   free(partners);
 }
 
-// A function's IR at one step. `files` has the recording's path for each file number in `text`.
+// A function's text, with the files that its places are in.
 struct version {
   struct ir_text text;
-  const char **files;
-  size_t file_count;
-  enum log_ir_form form;
+  const string_list *files; // as the compiler named them
+  struct database *recording;
+  const char *form;
 };
 
 // `step` is clamped to the last step. UNKNOWN selects the end of the optimizer.
-static void read_version(struct request *request, struct database *recording,
-                         struct function_history *history, int64_t step, struct version *version) {
-  struct timeline *timeline = &history->timeline;
+static size_t find_moment(const struct timeline *timeline, int64_t step) {
   size_t at = step == UNKNOWN ? timeline_optimized(timeline) : 0;
   while (at + 1 < timeline->moments.count && timeline->moments.items[at].step < step)
     at++;
-  const struct moment *state = &timeline->moments.items[timeline->moments.items[at].state];
-  const string_list *names = &timeline->stages.items[state->stage].list.files;
-  version->files = files_as_shown(recording, names, &request->notes.arena);
-  version->file_count = names->count;
-  version->form = state->entry.form;
-  timeline_read(timeline, at, 0, &version->text);
+  return at;
 }
 
-// `places` has two numbers for each line: its file, from 1, and its line there; or zeros.
+// Returns a version whose text is still to be read.
+static struct version version_at(struct database *recording, const struct timeline *timeline,
+                                 size_t moment) {
+  const struct moment *state = &timeline->moments.items[timeline->moments.items[moment].state];
+  return (struct version){.files = &timeline->stages.items[state->stage].list.files,
+                          .recording = recording,
+                          .form = history_form_name(state->entry.form)};
+}
+
+// `files` has each file's path in the recording, or null if that lacks its text, and `names` has
+// each one's name. `places` has a list for each line, with two numbers for each place: its file,
+// from 1, and its line. The instruction's own place comes first, and then each inlined call around
+// it.
 static void put_version(struct request *request, const char *key, struct version *version) {
+  const char **shown = files_as_shown(version->recording, version->files, &request->notes.arena);
   struct buffer *out = request_member(request, key);
   buffer_append_byte(out, '{');
-  json_append_member(out, "form", value_text(history_form_name(version->form)));
+  json_append_member(out, "form", value_text(version->form));
   json_append_member(out, "text", value_text(buffer_string(&version->text.bytes)));
-  buffer_append_string(out, ", \"files\": [null");
-  for (size_t i = 0; i < version->file_count; i++) {
-    struct value name = value_text(version->files[i]);
-    buffer_append_byte(out, ',');
-    json_append_value(out, &name);
+  for (int as_names = 0; as_names < 2; as_names++) {
+    buffer_append_string(out, as_names ? "], \"names\": [null" : ", \"files\": [null");
+    for (size_t i = 0; i < version->files->count; i++) {
+      struct value name = value_text(as_names ? path_basename(version->files->items[i]) : shown[i]);
+      buffer_append_byte(out, ',');
+      json_append_value(out, &name);
+    }
   }
   buffer_append_string(out, "], \"places\": [");
   VECTOR_FOR_EACH(line, &version->text.lines) {
+    buffer_append_string(out, line == version->text.lines.items ? "[" : ",[");
     request_append_number(out, line->mark.file);
     request_append_number(out, line->mark.line);
+    for (size_t i = line->first_call; i < line->first_call + line->call_count; i++) {
+      request_append_number(out, version->text.calls.items[i].file);
+      request_append_number(out, version->text.calls.items[i].line);
+    }
+    buffer_append_byte(out, ']');
   }
   buffer_append_string(out, "]}");
 }
@@ -75,8 +91,10 @@ static bool answer_step(struct request *request) {
   bool read =
       function_history_open(&history, request->database, &wanted, &request->notes, request->error);
   if (read) {
-    read_version(request, request->database, &history, step - (step > 0), &before);
-    read_version(request, request->database, &history, step, &after);
+    size_t to = find_moment(&history.timeline, step), from = to - (to > 0);
+    before = version_at(request->database, &history.timeline, from);
+    after = version_at(request->database, &history.timeline, to);
+    timeline_read_pair(&history.timeline, from, to, 0, &before.text, &after.text);
     put_versions(request, &before, &after);
   }
   ir_text_free(&before.text);
@@ -94,9 +112,12 @@ static bool answer_step_pair(struct request *request) {
               diff_find_partner(old, &histories[NEW].subject, &wanted.subject, request->error) &&
               function_history_open(&histories[OLD], old, &wanted, &request->notes, request->error);
   for (enum side side = OLD; read && side < SIDES; side++) {
-    read_version(request, request->databases[side], &histories[side],
-                 request_number(request, side == OLD ? "old_step" : "new_step", UNKNOWN, INT64_MAX),
-                 &versions[side]);
+    struct timeline *timeline = &histories[side].timeline;
+    size_t moment =
+        find_moment(timeline, request_number(request, side == OLD ? "old_step" : "new_step",
+                                             UNKNOWN, INT64_MAX));
+    versions[side] = version_at(request->databases[side], timeline, moment);
+    timeline_read(timeline, moment, 0, &versions[side].text);
     alignment_identify_lines(&versions[side].text, false);
   }
   if (read)
@@ -108,13 +129,42 @@ static bool answer_step_pair(struct request *request) {
   return read;
 }
 
-// How many instructions a source line has at each step.
+static bool answer_assembly(struct request *request) {
+  struct history_request wanted = request_history(request);
+  struct function_assembly assembly = {0};
+  SCOPED_LIST(string_list) files = {0};
+  struct version version = {.files = &files, .recording = request->database, .form = "assembly"};
+  bool is_made = assembly_of_function(&assembly, request->database, &wanted.subject, &wanted.replay,
+                                      ASSEMBLY_WITH_PLACES, &request->notes, request->error);
+  if (is_made) {
+    assembly_read_places(buffer_string(&assembly.text), &version.text, &files,
+                         &request->notes.arena);
+    put_version(request, "assembly", &version);
+  }
+  ir_text_free(&version.text);
+  buffer_free(&assembly.text);
+  return is_made;
+}
+
+// Returns the numbers that a stage has for the file that the request names.
+static struct map find_file(struct request *request, const string_list *names) {
+  struct arena *arena = &request->notes.arena;
+  const char **shown = files_as_shown(request->database, names, arena);
+  struct map numbers = {0};
+  for (size_t i = 0; i < names->count; i++)
+    if (shown[i] &&
+        place_match_path(arena, request_text(request, "file"), shown[i], shown[i]) == PLACE_EXACT)
+      map_add(&numbers, i + 1);
+  return numbers;
+}
+
+// How many instructions a source line has at each step, with those that were inlined there.
 static bool answer_line(struct request *request) {
   struct function_history history;
   struct history_request wanted = request_history(request);
   SCOPED(ir_text) text = {0};
-  const char *file = request_text(request, "file"), **files = NULL;
-  int64_t line_number = request_number(request, "line", 0, INT64_MAX);
+  SCOPED(map) files = {0};
+  uint32_t line_number = (uint32_t)request_number(request, "line", 0, UINT32_MAX);
   bool opened =
       function_history_open(&history, request->database, &wanted, &request->notes, request->error);
   struct buffer *out = request_member(request, "instructions");
@@ -122,17 +172,16 @@ static bool answer_line(struct request *request) {
   for (size_t i = 0; opened && i < history.timeline.moments.count; i++) {
     const struct moment *moment = &history.timeline.moments.items[i];
     const struct stage_history *stage = &history.timeline.stages.items[moment->stage];
-    if (!files || i == stage->first_moment)
-      files = files_as_shown(request->database, &stage->list.files, &request->notes.arena);
+    if (i == stage->first_moment) {
+      map_free(&files);
+      files = find_file(request, &stage->list.files);
+    }
     if (i && !moment->is_change)
       continue;
     timeline_read(&history.timeline, i, IR_LITERAL, &text);
     int64_t count = 0;
     VECTOR_FOR_EACH(line, &text.lines)
-      count += line->mark.line == line_number && line->mark.file &&
-               line->mark.file <= stage->list.files.count && files[line->mark.file - 1] &&
-               place_match_path(&request->notes.arena, file, files[line->mark.file - 1],
-                                files[line->mark.file - 1]) == PLACE_EXACT;
+      count += ir_line_is_from(&text, line, &files, line_number);
     request_append_number(out, count);
   }
   buffer_append_byte(out, ']');
@@ -166,7 +215,8 @@ static bool answer_line_pairs(struct request *request) {
 
 #define FUNCTION_PARAMETER {"function", "NAME", "the function", .is_required = true}
 #define TWO_VERSIONS                                                                               \
-  "before: { form: string; text: string; files: (string | null)[]; places: number[] }; "           \
+  "before: { form: string; text: string; files: (string | null)[]; names: (string | null)[]; "     \
+  "places: number[][] }; "                                                                         \
   "after: Answers['step']['before']; partners: number[]"
 
 const struct question question_step = {
@@ -189,6 +239,16 @@ const struct question question_step_pair = {
     .has_no_rows = true,
     .members = TWO_VERSIONS,
     .answer = answer_step_pair,
+};
+
+const struct question question_assembly = {
+    .name = "assembly",
+    .purpose = "a function's assembly, with the place of each instruction in the source",
+    .effect = COMPILES,
+    QUESTION_PARAMETERS(FUNCTION_PARAMETER),
+    .has_no_rows = true,
+    .members = "assembly: Answers['step']['before']",
+    .answer = answer_assembly,
 };
 
 const struct question question_line = {

@@ -88,6 +88,48 @@ size_t *ir_match_texts(const struct ir_text *before, const struct ir_text *after
   return ir_match_lines(old, before->lines.count, new, after->lines.count);
 }
 
+static size_t *match_with(struct ir_text *before, struct ir_text *after, enum ir_numbers numbers,
+                          size_t *matched) {
+  ir_text_identify(before, numbers);
+  ir_text_identify(after, numbers);
+  size_t *partners = ir_match_texts(before, after);
+  *matched = 0;
+  for (size_t i = 0; i < before->lines.count; i++)
+    *matched += partners[i] != NONE;
+  return partners;
+}
+
+// Printed numbers tell lines apart best, but only until a value is added or deleted.
+void ir_carry_numbers(struct ir_text *before, struct ir_text *after) {
+  const uint32_t unpaired = 1U << 31;
+  size_t with, without;
+  SCOPED_MEMORY size_t *printed = match_with(before, after, IR_NUMBERS_PRINTED, &with);
+  SCOPED_MEMORY size_t *ignored = match_with(before, after, IR_NUMBERS_IGNORED, &without);
+  const size_t *partners = with >= without ? printed : ignored;
+  SCOPED(map) instructions = {0}, blocks = {0}, taken = {0};
+  for (size_t i = 0; i < before->lines.count; i++) {
+    struct log_mark old = before->lines.items[i].mark;
+    if (partners[i] == NONE || !old.instruction)
+      continue;
+    struct log_mark new = after->lines.items[partners[i]].mark;
+    map_put(&instructions, new.instruction, old.instruction);
+    if (!map_get(&blocks, new.block) && !map_get(&taken, old.block)) {
+      map_put(&blocks, new.block, old.block);
+      map_add(&taken, old.block);
+    }
+  }
+  VECTOR_FOR_EACH(line, &after->lines) {
+    struct log_mark *mark = &line->mark;
+    if (!mark->instruction)
+      continue;
+    mark->block = (uint32_t)map_get(&blocks, mark->block) ?: mark->block | unpaired;
+    mark->instruction =
+        (uint32_t)map_get(&instructions, mark->instruction) ?: mark->instruction | unpaired;
+  }
+  ir_text_identify(before, IR_NUMBERS_MARKED);
+  ir_text_identify(after, IR_NUMBERS_MARKED);
+}
+
 struct edit {
   char sign;
   size_t old, new; // the lines of each side that come before it

@@ -127,24 +127,26 @@ static void find_lasting_numbers(const struct ir_text *text, struct map *lasting
   }
 }
 
+// Without `lasting`, all numbers count as the same.
 static uint64_t identify(struct slice line, const struct map *lasting) {
   uint64_t hash = 0;
   const char *start = line.bytes, *end = start + line.length;
-  for (const char *at = start; lasting->count && at < end; at++) {
+  for (const char *at = start; (!lasting || lasting->count) && at < end; at++) {
     if (!isdigit((unsigned char)*at) || (at > line.bytes && at[-1] != '%'))
       continue;
     char *after;
-    uint64_t number = map_get(lasting, strtoull(at, &after, 10));
+    uint64_t printed = strtoull(at, &after, 10), number = lasting ? map_get(lasting, printed) : 1;
     if (number) {
       hash = map_hash(start, (size_t)(at - start), hash) + number;
       start = after + (*after == ':' ? 1 + strspn(after + 1, " ") : 0); // a label is padded
+      start = MIN(start, end);
     }
   }
   return map_hash(start, (size_t)(end - start), hash);
 }
 
 void ir_text_parse(struct ir_text *text, const char *printed, struct slice marks, unsigned style) {
-  text->bytes.length = text->lines.count = 0;
+  text->bytes.length = text->lines.count = text->calls.count = 0;
   if (style & IR_WITH_DEBUG)
     buffer_append_string(&text->bytes, printed);
   else
@@ -167,6 +169,49 @@ void ir_text_parse(struct ir_text *text, const char *printed, struct slice marks
 void ir_text_free(struct ir_text *text) {
   buffer_free(&text->bytes);
   VECTOR_FREE(&text->lines);
+  VECTOR_FREE(&text->calls);
+}
+
+void ir_text_identify(struct ir_text *text, enum ir_numbers numbers) {
+  SCOPED(map) lasting = {0};
+  if (numbers == IR_NUMBERS_MARKED)
+    find_lasting_numbers(text, &lasting);
+  VECTOR_FOR_EACH(line, &text->lines) {
+    struct slice kept = line->text;
+    const char *list = memmem(kept.bytes, kept.length, "; preds = ", strlen("; preds = "));
+    kept.length = list ? (size_t)(list - kept.bytes) : kept.length;
+    line->identity = identify(kept, numbers == IR_NUMBERS_IGNORED ? NULL : &lasting);
+  }
+}
+
+// ---- Inlined calls
+
+void ir_text_add_calls(struct ir_text *text, const char *calls) {
+  size_t first = 0;
+  VECTOR_FOR_EACH(line, &text->lines) {
+    if (!*calls || !ir_starts_instruction(line->text.bytes))
+      continue;
+    if (*calls != '=')
+      first = text->calls.count;
+    for (char *end; calls[0] == ' ' && isdigit((unsigned char)calls[1]); calls = end) {
+      uint32_t file = (uint32_t)strtoul(calls, &end, 10);
+      VECTOR_PUSH(&text->calls, (struct ir_place){file, (uint32_t)strtoul(end, &end, 10)});
+    }
+    line->first_call = (uint32_t)first;
+    line->call_count = (uint32_t)(text->calls.count - first);
+    calls += strcspn(calls, "\n");
+    calls += *calls == '\n';
+  }
+}
+
+bool ir_line_is_from(const struct ir_text *text, const struct ir_line *line,
+                     const struct map *files, uint32_t number) {
+  bool is_from = line->mark.line == number && map_get(files, line->mark.file);
+  for (size_t i = 0; !is_from && i < line->call_count; i++) {
+    struct ir_place call = text->calls.items[line->first_call + i];
+    is_from = call.line == number && map_get(files, call.file);
+  }
+  return is_from;
 }
 
 uint64_t ir_line_shape(const struct ir_line *line) {

@@ -111,6 +111,9 @@ static bool read_ir(struct log_reader *reader, enum log_type type, struct cursor
     ir.marks = cursor_slice(&marks);
     ir.inlined = cursor_string(payload);
     ir.text = read_text(payload);
+    // The calls are stored as they lie here: behind the text's NUL, and counted in its length.
+    size_t calls = cursor_left(payload) ? read_text(payload).length : 0;
+    ir.text.length += calls ? 1 + calls : 0;
   }
   if (payload->failed || ir.head.pass > reader->passes.count || ir.head.form > LOG_FORM_GONE ||
       !unit_numbered(&reader->stage, ir.head.unit))

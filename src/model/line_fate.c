@@ -14,8 +14,8 @@ void line_state_mark(struct line_state *state, const struct line_state *before,
     const struct log_mark *mark = &each->mark;
     if (mark->instruction && mark->block != last_block)
       map_add(&state->blocks, last_block = mark->block);
-    if (mark->line ? mark->line == line && map_get(files, mark->file)
-                   : mark->instruction && find(before, mark->instruction)) {
+    if (ir_line_is_from(&state->text, each, files, line) ||
+        (!mark->line && mark->instruction && find(before, mark->instruction))) {
       VECTOR_PUSH(&state->own, each);
       map_put(&state->by_number, mark->instruction, (uintptr_t)each);
     }
@@ -91,7 +91,8 @@ static void find_comings_and_goings(struct line_fate *fate, const struct line_st
     enum line_event event = inlines && is_call(*line) ? LINE_INLINED : loss;
     if (event == LINE_CHANGED && same_form && gone.count > others)
       event = LINE_REMOVED;
-    fate->counts[event]++;
+    // What took an inlined call's place is counted below, and then the call itself is not.
+    fate->counts[event] += event != LINE_INLINED || !come.count;
     show(fate, event, '-', *line);
   }
   VECTOR_FOR_EACH(line, &come) {

@@ -14,8 +14,9 @@ struct line_state {
   enum log_ir_form form;
 };
 
-// Fills in `state` from `state->text`. `files` holds the numbers of the line's file. An instruction
-// that has lost its debug location still belongs to the line if it did in `before`.
+// Fills in `state` from `state->text`. `files` holds the numbers of the line's file. Code that was
+// inlined at the line belongs to it. So does an instruction that has lost its debug location, if it
+// did in `before`.
 void line_state_mark(struct line_state *state, const struct line_state *before,
                      const struct map *files, uint32_t line);
 void line_state_free(struct line_state *state);

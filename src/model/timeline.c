@@ -1,5 +1,6 @@
 #include "model/timeline.h"
 
+#include "formats/ir_diff.h"
 #include "store/relative.h"
 
 bool history_source_open(struct history_source *source, struct database *recording,
@@ -123,6 +124,20 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
     printed = &timeline->decoded;
   }
   ir_text_parse(text, buffer_string(printed), buffer_slice(&timeline->marks), style);
+  size_t length = strlen(buffer_string(printed));
+  if (length + 1 < printed->length)
+    ir_text_add_calls(text, printed->bytes + length + 1);
+}
+
+void timeline_read_pair(struct timeline *timeline, size_t from, size_t to, unsigned style,
+                        struct ir_text *before, struct ir_text *after) {
+  const struct moment *moments = timeline->moments.items;
+  const struct moment *old = &moments[moments[from].state], *new = &moments[moments[to].state];
+  timeline_read(timeline, from, style, before);
+  timeline_read(timeline, to, style, after);
+  if (old->stage != new->stage && !(style & IR_LITERAL) && old->entry.form == LOG_FORM_IR &&
+      new->entry.form == LOG_FORM_IR)
+    ir_carry_numbers(before, after);
 }
 
 size_t timeline_optimized(const struct timeline *timeline) {

@@ -64,6 +64,10 @@ void timeline_extend(struct timeline *timeline, const struct history_source *sou
 // Reads the function's IR at a moment; fastest in order. Damage marks the database as failed.
 void timeline_read(struct timeline *timeline, size_t moment, unsigned style, struct ir_text *text);
 
+// Reads two moments so that they can be compared, even if they are of different stages.
+void timeline_read_pair(struct timeline *timeline, size_t from, size_t to, unsigned style,
+                        struct ir_text *before, struct ir_text *after);
+
 static inline const struct history_source *timeline_source(const struct timeline *timeline,
                                                            const struct moment *moment) {
   return timeline->stages.items[moment->stage].source;

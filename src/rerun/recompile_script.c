@@ -37,7 +37,7 @@ const char *recompile_script_obstacle(struct replay *replay) {
   job_split_command(&replay->job.arena, replay->recompile.command, &words);
   // The symbols in IR that was made again would not be the recording's.
   if (replay->settings.collect & ~(uint32_t)COLLECT_DEFAULT || replay->emits_assembly)
-    return "a JIT's pipeline cannot be replayed; record it with --collect +ir";
+    return "a JIT's pipeline cannot be replayed; --collect +ir works only with an adapter";
   if (!find_script(&words))
     return "only a script is run again, and not an interactive session or a worker process";
   if (!subprocess_can_confine_writes())

@@ -93,11 +93,15 @@ static bool read_inputs(struct replay *replay, struct error *error) {
   }
   if (!database_check(database, error))
     return false;
-  if (!has_input && is_jit)
-    return error_set(error,
-                     "%s: %s was compiled by a JIT, whose pipeline cannot be replayed. Record its "
-                     "IR with --collect +ir, and an --ir-filter, if any, that lets it through",
-                     database->name, job->name);
+  if (!has_input && is_jit) {
+    bool has_ir = !(replay->settings.collect & COLLECT_IR) &&
+                  SQL_RUN(database, "SELECT 1 FROM history WHERE module_id = ?", module);
+    return error_set(error, "%s: %s was compiled by a JIT, whose pipeline cannot be replayed. %s",
+                     database->name, job->name,
+                     has_ir ? "`history`, `ir` and `blame` show the IR that was recorded"
+                            : "Record its IR with --collect +ir, and an --ir-filter, if any, that "
+                              "lets it through");
+  }
   return has_input || error_set(error,
                                 "%s: %s cannot be replayed: the recording lacks its input. Record "
                                 "the build with `inputs` in --collect, as is the default",

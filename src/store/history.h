@@ -5,7 +5,8 @@
 // file names, those as strings, and the entries. An entry is its pass and its flags; if it has a
 // text, also the form, the numbers of blocks and instructions, the text's length and the hash of
 // its plain form, as varints, and what was inlined, as a string. The other blob has each text's
-// marks (struct log_mark, with files numbered from 1 in the list), and the text with a NUL.
+// marks (struct log_mark, with files numbered from 1 in the list), and the text with a NUL. If
+// code was inlined, the text has a second part after a NUL, which ir_text_add_calls() reads.
 #pragma once
 
 #include "base/vector.h"

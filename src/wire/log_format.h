@@ -318,8 +318,8 @@ struct log_mark {
   uint32_t instruction, block, file, line;
 };
 
-// The head of a LOG_IR: a function that may have changed. Next come its marks, then two strings:
-// the symbols that the pass inlined into it, one a line, and the printed function.
+// The head of a LOG_IR: a function that may have changed. Next come its marks, then strings: the
+// symbols inlined by the pass, one a line; the printed function; its calls (formats/ir_text.h).
 struct log_ir {
   uint32_t unit;
   uint32_t pass; // 0 at the start of the stage

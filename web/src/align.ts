@@ -85,6 +85,15 @@ export function align(before: Lines, after: Lines, partners: number[]): Row[] {
   return rows;
 }
 
+/** Only starts a new row for each pair of partners, and calls no line a change. */
+export function alignPartners(before: Lines, after: Lines, partners: number[]): Row[] {
+  const wordless = ({ count }: Lines): Lines => ({ count, text: () => "" });
+  return align(wordless(before), wordless(after), partners).map((row) => ({
+    ...row,
+    kind: "same",
+  }));
+}
+
 /** For each of the two lines, the characters that the other lacks. */
 export function changedWords(old: string, now: string): [Range[], Range[]] {
   const [a, b] = [[...old.matchAll(WORD)], [...now.matchAll(WORD)]];

@@ -38,18 +38,3 @@ export function recordingNames(old: string | null, current: string): string {
   const names = [old, current];
   return (basename(old) === basename(current) ? names : names.map(basename)).join(" → ");
 }
-
-/** A C++ or Rust name without its parameters, template arguments and return type. */
-export function brief(name: string): string {
-  if (name.startsWith("(cycle") || name === "(module)") return name;
-  const plain = name.replaceAll("(anonymous namespace)::", "").replaceAll("[abi:cxx11]", "");
-  let out = "";
-  let depth = 0;
-  for (const [word] of plain.matchAll(/operator(?:\(\)|->|<=>|<<=?|>>=?|[<>]=?| )|->|[^]/g)) {
-    if (word === "(" && !depth && out && out !== "decltype") break;
-    if (word === "<" || word === "(") out += depth++ ? "" : "<…>";
-    else if ((word === ">" || word === ")") && depth) depth--;
-    else if (!depth) out = word === " " && plain.includes("(") ? "" : out + word;
-  }
-  return !out || out.startsWith("<…>") ? plain : out;
-}

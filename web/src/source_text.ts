@@ -82,8 +82,9 @@ export class SourceText {
   /** The next line after `from`, in either direction and round the end, that holds `text`. */
   find(text: string, from: number, direction: 1 | -1): number | undefined {
     const wanted = text.toLowerCase();
+    const start = from || (direction > 0 ? 0 : 1); // with no line selected, from an end
     for (let i = 1; i <= this.count; i++) {
-      const line = ((from - 1 + direction * i + 2 * this.count) % this.count) + 1;
+      const line = ((start - 1 + direction * i + 2 * this.count) % this.count) + 1;
       if (decode(this.raw(line)).toLowerCase().includes(wanted)) return line;
     }
     return undefined;

@@ -9,9 +9,6 @@ import { launchBrowser, press, shows } from "./browser.js";
 import { Project } from "./project.js";
 
 const project = new Project();
-// At some heap addresses, GCC's LeakSanitizer misjudges the size of the thread-local storage of a
-// library that `view` loads, and crashes. This leaves the check for leaks on.
-project.options.env.ASAN_OPTIONS = `${process.env.ASAN_OPTIONS ?? ""}:intercept_tls_get_addr=0`;
 const write = (name, text) => writeFileSync(`${project.path}/${name}`, text);
 const read = (name) => readFileSync(`${project.path}/${name}`, "utf8");
 const json = (command, ...words) => JSON.parse(project.optscope(command, "--json", ...words));

@@ -16,6 +16,9 @@ export class Project {
     cpSync(`${root}tests/samples`, this.path, { recursive: true });
     mkdirSync(`${this.home}/tmp`);
     const env = { ...process.env, XDG_CACHE_HOME: this.home, TMPDIR: `${this.home}/tmp` };
+    // At some heap addresses, GCC's LeakSanitizer misjudges the size of the thread-local storage of
+    // a library that `view` loads, and crashes. This leaves the check for leaks on.
+    env.ASAN_OPTIONS = `${env.ASAN_OPTIONS ?? ""}:intercept_tls_get_addr=0`;
     this.options = { cwd: this.path, env };
   }
 

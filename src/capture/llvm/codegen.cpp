@@ -7,6 +7,7 @@
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/legacy_passes.h"
 #include "capture/llvm/vtable.h"
+#include "wire/assembly_places.h"
 
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/MC/MCInstrInfo.h>
@@ -32,6 +33,7 @@ struct Codegen : LegacyStage {
   CodeSizes sizes;
   std::optional<CodeLines> lines;
   bool sends_instructions = false;
+  bool comments_places = false;
   bool writes_object = false;
   uint32_t facts = 0;
 };
@@ -86,7 +88,11 @@ void begin_stage(AsmPrinter &printer, const Module &module) {
   if (codegen->writes_object && (recorder_collecting() & COLLECT_BYTES))
     codegen->lines.emplace();
   codegen->sends_instructions = recorder_subscribed(stage.log()) & OPTSCOPE_EVENT_INSTRUCTION;
-  if (codegen->lines || codegen->sends_instructions)
+  // Only a replay collects digests, so the assembly that a user's build writes never gets these.
+  codegen->comments_places = (recorder_collecting() & COLLECT_DIGESTS) &&
+                             (recorder_collecting() & COLLECT_BYTES) &&
+                             printer.OutStreamer->hasRawTextSupport();
+  if (codegen->lines || codegen->sends_instructions || codegen->comments_places)
     watch_instructions(printer);
   jit_loops_note(stage);
   remarks_attach(module, false);
@@ -184,14 +190,30 @@ void send_instruction(Codegen &codegen, const MachineInstr &instruction) {
   recorder_end_bookkeeping(codegen.stage.log());
 }
 
+// Writes the comment that wire/assembly_places.h describes.
+void comment_places(MCStreamer &streamer, const MachineInstr &instruction) {
+  SmallString<256> comment(ASSEMBLY_PLACES);
+  raw_svector_ostream out(comment);
+  for (const DILocation *at = instruction.getDebugLoc().get(); at; at = at->getInlinedAt()) {
+    out << '\t' << at->getLine() << ' ';
+    if (StringRef name = at->getFilename(); !name.empty() && name[0] != '/')
+      out << at->getDirectory() << '/';
+    out << at->getFilename();
+  }
+  streamer.emitRawComment(comment);
+}
+
 void emit_instruction(AsmPrinter *printer, const MachineInstr *instruction) {
-  if (Codegen *codegen = current; codegen && codegen->printer == printer) {
+  Codegen *codegen = current && current->printer == printer ? current : nullptr;
+  if (codegen) {
     if (codegen->lines)
       codegen->lines->begin_instruction(*printer, *instruction);
     if (codegen->sends_instructions && !instruction->isMetaInstruction())
       send_instruction(*codegen, *instruction);
   }
   vtable_call_original(printer, &AsmPrinter::emitInstruction, instruction);
+  if (codegen && codegen->comments_places)
+    comment_places(*printer->OutStreamer, *instruction);
 }
 
 void start_block(AsmPrinter *printer, const MachineBasicBlock &block) {

@@ -52,7 +52,8 @@ bool has_wanted_line(const Body &body) {
   bool found = !line;
   if (!found)
     for_each_instruction(body, [&](const void *, const void *, unsigned, const DILocation *at) {
-      found |= at && at->getLine() == line && recorder_is_wanted_file(text_of(at->getFilename()));
+      for (; at; at = at->getInlinedAt())
+        found |= at->getLine() == line && recorder_is_wanted_file(text_of(at->getFilename()));
     });
   return found;
 }
@@ -189,12 +190,15 @@ private:
     const void *last_block = nullptr;
     uint32_t block_number = 0;
     unsigned kind = body.code ? 1U << 24 : 0;
+    const DILocation *last_call = nullptr;
     for_each_instruction(body, [&](const void *block, const void *instruction, unsigned opcode,
                                    const DILocation *at) {
       if (std::exchange(last_block, block) != block)
         block_number = number_of(block, kind);
       marks.push_back({number_of(instruction, kind + opcode + 1), block_number,
                        at ? stage.file_of(at->getFile()) : 0, at ? at->getLine() : 0});
+      const DILocation *call = at ? at->getInlinedAt() : nullptr;
+      add_calls(call, std::exchange(last_call, call));
     });
     text.clear();
     raw_svector_ostream out(text);
@@ -205,12 +209,24 @@ private:
          text);
   }
 
+  // Adds an instruction's line to `calls`, in the form that ir_text_add_calls() reads.
+  void add_calls(const DILocation *call, const DILocation *previous) {
+    raw_svector_ostream out(calls);
+    if (call && call == previous)
+      out << '=';
+    else
+      for (; call; call = call->getInlinedAt())
+        out << ' ' << stage.file_of(call->getFile()) << ' ' << call->getLine();
+    out << '\n';
+  }
+
   void note(const Traced &traced, log_ir head, StringRef printed) {
-    slice texts[] = {text_of(traced.inlined), text_of(printed)};
+    slice texts[] = {text_of(traced.inlined), text_of(printed), text_of(calls.str().rtrim('\n'))};
     recorder_note(stage.log(), LOG_IR, bytes_of(head),
                   {reinterpret_cast<const char *>(marks.data()), marks.size() * sizeof(log_mark)},
                   texts, std::size(texts));
     marks.clear();
+    calls.clear();
   }
 
   Stage &stage;
@@ -219,7 +235,7 @@ private:
   std::vector<std::string> callees;
   uint64_t sweeps = 0;
   Printer printer;
-  SmallString<0> text;
+  SmallString<0> text, calls;
   std::vector<log_mark> marks;
 };
 

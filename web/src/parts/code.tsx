@@ -100,8 +100,7 @@ export function Code({
 }: Props): JSX.Element {
   const classes = classify(text, language, inComment);
   for (const { start, end, name } of marks)
-    for (let i = start; i < end && i < classes.length; i++)
-      classes[i] = `${classes[i]?.split(" ")[0] ?? ""} ${name}`;
+    for (let i = start; i < end; i++) classes[i] = `${classes[i]?.split(" ")[0] ?? ""} ${name}`;
   const end = Math.min(part.to ?? Infinity, text.length);
   const runs = [];
   for (let start = part.from ?? 0, stop; start < end; start = stop) {
@@ -119,4 +118,15 @@ export function markAt(text: string, start: number, name: string): Mark {
     end: start + (/^\w+/.exec(text.slice(start, start + 80))?.[0].length ?? 1),
     name,
   };
+}
+
+/** A mark on each place where the text holds `wanted`, in any case. */
+export function marksOfFound(text: string, wanted: string): Mark[] {
+  if (!wanted) return [];
+  const pattern = new RegExp(wanted.replace(/[^\w\s]/g, "\\$&"), "gi");
+  return [...text.matchAll(pattern)].map(({ index }) => ({
+    start: index,
+    end: index + wanted.length,
+    name: "found",
+  }));
 }

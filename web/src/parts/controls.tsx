@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useKeys } from "../hooks";
 import { amend, amended } from "../route";
 
@@ -84,6 +84,30 @@ export function FilterField({ value }: { value: string | undefined }): JSX.Eleme
         amend({ q });
       }}
     />
+  );
+}
+
+/** Puts `text` on the clipboard, and says whether that worked. */
+export function CopyButton(props: { label: string; text: string; class?: string }): JSX.Element {
+  const [outcome, setOutcome] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(setOutcome, 1500, undefined);
+    return () => {
+      clearTimeout(timer);
+    };
+  }, [outcome]);
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(props.text);
+      setOutcome("Copied");
+    } catch {
+      setOutcome("The browser refused to copy");
+    }
+  };
+  return (
+    <button class={props.class ?? "link"} onClick={() => void copy()}>
+      {outcome ?? props.label}
+    </button>
   );
 }
 

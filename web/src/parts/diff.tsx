@@ -1,10 +1,10 @@
 // Two texts side by side, with what is the same folded away and long lines wrapped.
 import type { JSX, RefObject } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
-import { align, changedWords, type Row } from "../align";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { align, alignPartners, changedWords, type Row } from "../align";
 import { counted } from "../format";
 import { useKeys, useSize } from "../hooks";
-import { Code } from "./code";
+import { Code, marksOfFound } from "./code";
 import { Virtual } from "./virtual";
 
 const CONTEXT = 3;
@@ -16,6 +16,8 @@ export interface Side {
   count: number;
   text: (index: number) => string;
   label: (index: number) => string | number | undefined;
+  /** A tooltip for the label. */
+  explain?: (index: number) => string;
   isMarked: (index: number) => boolean;
   inComment?: (index: number) => boolean;
   select?: (index: number) => void;
@@ -71,11 +73,12 @@ interface HalfProps {
   index: number;
   change: string;
   words: [number, number][];
+  wanted: string;
   part: number;
   columns: number;
 }
 
-function Half({ side, index, change, words, part, columns }: HalfProps): JSX.Element {
+function Half({ side, index, change, words, wanted, part, columns }: HalfProps): JSX.Element {
   if (index < 0) return <div class="half absent" />;
   const from = part ? columns + (part - 1) * (columns - INDENT) : 0;
   return (
@@ -85,12 +88,17 @@ function Half({ side, index, change, words, part, columns }: HalfProps): JSX.Ele
         if (getSelection()?.isCollapsed) side.select?.(index);
       }}
     >
-      <span class="number">{part ? "" : side.label(index)}</span>
+      <span class="number" title={side.explain?.(index)}>
+        {part ? "" : side.label(index)}
+      </span>
       <Code
         text={side.text(index)}
         language={side.language}
         inComment={side.inComment?.(index)}
-        marks={words.map(([start, end]) => ({ start, end, name: "word-change" }))}
+        marks={[
+          ...words.map(([start, end]) => ({ start, end, name: "word-change" })),
+          ...marksOfFound(side.text(index), wanted),
+        ]}
         from={from}
         to={columns + part * (columns - INDENT)}
       />
@@ -98,18 +106,40 @@ function Half({ side, index, change, words, part, columns }: HalfProps): JSX.Ele
   );
 }
 
+/** What is searched for, and how many matches the user has gone forward from the first. */
+export interface Find {
+  text: string;
+  turn: number;
+}
+
 interface Props {
   /** Without it, `after` is shown alone. */
   before?: Side | undefined;
   after: Side;
+  label?: string;
   partners: number[];
   isWhole: boolean;
+  /** The sides are in two languages, so only the partners line up, and nothing is a change. */
+  isTranslation?: boolean;
+  find?: Find;
   /** Changes when what is marked does. */
   marking: string;
 }
 
 function isMarked({ before, after }: Props, { left, right }: Row): boolean {
   return (left >= 0 && before?.isMarked(left) === true) || (right >= 0 && after.isMarked(right));
+}
+
+function isFound({ before, after, find }: Props, { left, right }: Row): boolean {
+  const wanted = find?.text.toLowerCase();
+  const holds = (side: Side | undefined, at: number): boolean =>
+    side !== undefined &&
+    at >= 0 &&
+    side
+      .text(at)
+      .toLowerCase()
+      .includes(wanted ?? "");
+  return Boolean(wanted) && (holds(before, left) || holds(after, right));
 }
 
 interface Layout {
@@ -119,11 +149,12 @@ interface Layout {
 }
 
 function useLayout(props: Props, columns: number): Layout {
-  const { before, after, partners, isWhole, marking } = props;
+  const { before, after, partners, isTranslation, marking, find } = props;
+  const isWhole = props.isWhole || !before || isTranslation;
   const rows = useMemo(
     (): Row[] =>
       before
-        ? align(before, after, partners)
+        ? (isTranslation ? alignPartners : align)(before, after, partners)
         : Array.from({ length: after.count }, (_, right) => ({ left: -1, right, kind: "same" })),
     [partners, !before],
   );
@@ -136,11 +167,11 @@ function useLayout(props: Props, columns: number): Layout {
       Math.max(columns, length(before, left), length(after, right)) - columns;
     return layOut(
       rows,
-      (row) => isWhole || !before || row.kind !== "same" || isMarked(props, row),
+      (row) => isWhole || row.kind !== "same" || isMarked(props, row) || isFound(props, row),
       opened,
       (row) => 1 + Math.ceil(excess(row) / (columns - INDENT)),
     );
-  }, [rows, isWhole, marking, columns, opened.size]);
+  }, [rows, isWhole, marking, find?.text, columns, opened.size]);
   const unfold = (row: number): void => {
     opened.add(row);
     setOpened({ row });
@@ -159,18 +190,27 @@ function useCursor(
     strips[at] && !strips[at].folded ? rows[strips[at].row] : undefined;
   const isChange = (at: number): boolean => (rowAt(at)?.kind ?? "same") !== "same";
   const [cursor, setCursor] = useState<{ strips: Strip[]; at: number }>();
+  // Selecting a line while a search is open goes to that line, and searching goes to the match.
+  const searched = useMemo(() => props.marking, [props.find]);
   const start = useMemo(() => {
-    const find = (test: (row: Row) => boolean): number =>
-      strips.findIndex((strip) => !strip.folded && test(rows[strip.row] as Row));
-    const found = [
-      find((row) => row === clicked.current && isMarked(props, row)),
-      find((row) => isMarked(props, row)),
-      find((row) => row.kind !== "same"),
-    ];
-    return found.find((at) => at >= 0) ?? 0;
-  }, [rows, props.isWhole, props.marking, columns]);
-  const isMoved = cursor?.strips === strips;
-  const at = isMoved ? cursor.at : start;
+    const all = (test: (row: Row) => boolean): number[] =>
+      strips.flatMap(({ row, part, folded }, at) =>
+        !folded && !part && test(rows[row] as Row) ? at : [],
+      );
+    const found = searched === props.marking ? all((row) => isFound(props, row)) : [];
+    const match = found.at((props.find?.turn ?? 0) % found.length);
+    const marked = all((row) => isMarked(props, row));
+    const at =
+      match ??
+      marked.find((each) => rowAt(each) === clicked.current) ??
+      marked[0] ??
+      all((row) => row.kind !== "same")[0];
+    return { at: at ?? 0, isMoved: match !== undefined };
+  }, [rows, props.isWhole, props.marking, props.find, columns]);
+  useLayoutEffect(() => {
+    setCursor(undefined);
+  }, [props.find]);
+  const { at, isMoved } = cursor?.strips === strips ? { at: cursor.at, isMoved: true } : start;
   const jump = (direction: number) => () => {
     let next = at + direction;
     while (strips[next] && !(isChange(next) && !isChange(next - 1))) next += direction;
@@ -182,6 +222,7 @@ function useCursor(
 
 interface HalvesProps extends Pick<Props, "before" | "after"> {
   row: Row;
+  wanted: string;
   part: number;
   columns: number;
 }
@@ -228,7 +269,14 @@ export function Diff(props: Props): JSX.Element {
         class={`strip ${isMoved && index === at ? "current" : ""}`}
         onClickCapture={() => (clicked.current = row)}
       >
-        <Halves before={before} after={after} row={row} part={part} columns={columns} />
+        <Halves
+          before={before}
+          after={after}
+          row={row}
+          wanted={props.find?.text ?? ""}
+          part={part}
+          columns={columns}
+        />
       </div>
     );
   };
@@ -240,7 +288,7 @@ export function Diff(props: Props): JSX.Element {
       </div>
       <Virtual
         class="code"
-        label="Difference"
+        label={props.label ?? "Difference"}
         count={width ? strips.length : 0}
         rowHeight={19}
         row={show}

@@ -1,10 +1,11 @@
 // What `why` says of one loop or call.
 import type { JSX } from "preact";
 import type { Verdict } from "../answers";
-import { brief, counted } from "../format";
+import { counted } from "../format";
 import { placeName, toFunction, toPlace } from "../links";
 import { printable } from "../source_text";
 import { Code, languageOf, markAt } from "./code";
+import { CopyButton } from "./controls";
 import { Progress, Prose } from "./states";
 
 export const subjectOf = (verdict: Verdict): string =>
@@ -35,14 +36,12 @@ function Exhibit({ exhibit }: { exhibit: Verdict["blame"][number] }): JSX.Elemen
   );
 }
 
-function Patch({ patch }: { patch: string }): JSX.Element {
+function Patch({ patch, folder }: { patch: string; folder: string | null }): JSX.Element {
   const names: Partial<Record<string, string>> = { "+": "added", "-": "removed" };
   const lines = patch.trimEnd().split("\n");
   return (
     <div class="patch">
-      <button class="link" onClick={() => void navigator.clipboard.writeText(patch)}>
-        Copy the patch
-      </button>
+      <CopyButton label="Copy the patch" text={patch} />
       <pre>
         {lines
           .filter((line) => !/^(?:---|\+\+\+) /.test(line))
@@ -50,6 +49,11 @@ function Patch({ patch }: { patch: string }): JSX.Element {
             <div class={names[line.charAt(0)] ?? "muted"}>{printable(line)}</div>
           ))}
       </pre>
+      {folder && (
+        <p class="muted">
+          Apply it with <code class="word">patch -p1</code> in <code class="word">{folder}</code>
+        </p>
+      )}
     </div>
   );
 }
@@ -74,7 +78,7 @@ function Advice({ verdict }: { verdict: Verdict }): JSX.Element {
         <span class={`badge ${status ?? ""}`}>{status?.replace("-", " ")}</span>{" "}
         <Prose text={verdict.advice ?? without} />
       </p>
-      {verdict.patch && <Patch patch={verdict.patch} />}
+      {verdict.patch && <Patch patch={verdict.patch} folder={verdict.patch_folder} />}
       <Fact label="Gives" text={verdict.result} />
       <Fact label="You promise that" text={verdict.promise} />
       <Fact label="Idea:" text={verdict.hint} />
@@ -103,7 +107,7 @@ export function VerdictCard(props: { verdict: Verdict; isTrying: boolean }): JSX
     <article class="verdict">
       <h3 class={verdict.status ? "missed" : "passed"}>{subjectOf(verdict)}</h3>
       <p class="muted">
-        in <a href={toFunction(verdict)}>{brief(verdict.function ?? "?")}</a>
+        in <a href={toFunction(verdict)}>{verdict.short_name || "?"}</a>
         {verdict.copies > 1 && `, ${verdict.copies} copies`}
       </p>
       {verdict.cause && (

@@ -1,36 +1,37 @@
 // What one step did to a function, above the source that its instructions came from.
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { Step, TwoVersions } from "../answers";
 import { useAnswer } from "../ask";
-import { useKeys, useSummary } from "../hooks";
-import { toPlace } from "../links";
-import { Listing, type SourceLine } from "../listing";
-import { Code, hasBlockComments, languageOf } from "../parts/code";
-import { Choice } from "../parts/controls";
-import { Diff, type Side } from "../parts/diff";
+import { useKeys } from "../hooks";
+import { Listing, type Frame, type SourceLine } from "../listing";
+import { Choice, CopyButton, Field } from "../parts/controls";
+import { Diff, type Find, type Side } from "../parts/diff";
 import { FlowGraph } from "../parts/graph";
-import { Empty, Pending, Progress } from "../parts/states";
-import { Virtual } from "../parts/virtual";
+import { Empty, Pending, Progress, Warnings } from "../parts/states";
 import { amend, whole, type Given, type Parameters } from "../route";
-import { printable, sourceText } from "../source_text";
+import { printable } from "../source_text";
+import { selectLine, SourcePane } from "./explorer_source";
 
 export function selectedLine({ file, line }: Given): SourceLine | undefined {
   return file && whole(line) ? { file, line: Number(line) } : undefined;
 }
 
-const select = (place: SourceLine | undefined): void => {
-  amend({ file: place?.file, line: place?.line });
-};
-
-/** The margin has each instruction's line in the source. */
+/** The margin has each instruction's line in the file that is shown, and its tooltip has all. */
 export function sideOf(listing: Listing, heading: string, selected?: SourceLine): Side {
+  const file = selected?.file ?? listing.file;
   return {
     heading,
     language: listing.version.form,
     count: listing.lines.length,
     text: (index) => printable(listing.lines[index] ?? ""),
-    label: (index) => listing.place(index)?.line,
+    label: (index) =>
+      listing.frames(index).find((frame) => frame.file && frame.file === file)?.line,
+    explain: (index) =>
+      listing
+        .frames(index)
+        .map(({ name, line }) => `${name}:${line}`)
+        .join("\ninlined at "),
     isMarked: (index) => listing.isFrom(index, selected),
   };
 }
@@ -39,84 +40,80 @@ export function useListings(answer: TwoVersions | undefined): [Listing, Listing]
   return useMemo(() => answer && [new Listing(answer.before), new Listing(answer.after)], [answer]);
 }
 
-function Assembly({ subject }: { subject: Parameters }): JSX.Element {
-  const asked = useAnswer("ir", { ...subject, asm: 1 });
-  const lines = useMemo(() => asked.value?.rows[0]?.text.trimEnd().split("\n"), [asked.value]);
-  if (!lines)
-    return asked.error ? <Pending asked={asked} /> : <Progress title="Generating assembly" />;
-  const row = (at: number): JSX.Element => (
-    <div class="line plain">
-      <Code text={printable(lines[at] ?? "")} language="assembly" />
-    </div>
-  );
-  return (
-    <Virtual class="code wide" label="Assembly" count={lines.length} rowHeight={19} row={row} />
-  );
+/** What the panes of instructions have in common. */
+interface Viewing {
+  mode: string | undefined;
+  selected: SourceLine | undefined;
+  find: Find;
+  /** Selects the source line of an instruction. */
+  pick: (listing: Listing, index: number) => void;
 }
 
-function SourcePane({
-  listing,
-  place,
-  isSelected,
-}: {
-  listing: Listing;
-  place: SourceLine;
-  isSelected: boolean;
-}): JSX.Element {
-  const { file } = place;
-  const asked = useAnswer("text", { file });
-  const text = asked.value && sourceText(asked.value);
-  const counts = useMemo(() => listing.instructionsBy(file), [listing, file]);
-  const language = languageOf(file);
-  const row = (index: number): JSX.Element => {
-    const line = index + 1;
-    return (
-      <div
-        class={`line ${isSelected && line === place.line ? "marked" : ""}`}
-        data-line={line}
-        onClick={() => {
-          select({ file, line });
-        }}
-      >
-        <span class="margin">
-          <span class="bytes" title="Instructions after this step">
-            {counts.get(line)}
-          </span>
-          <span class="number">{line}</span>
-        </span>
-        <Code
-          text={text?.line(line) ?? ""}
-          language={language}
-          inComment={hasBlockComments(language) && text?.startsInComment(line)}
-          to={5000}
-        />
-      </div>
-    );
+function pickableSide(listing: Listing, heading: string, { selected, pick }: Viewing): Side {
+  return {
+    ...sideOf(listing, heading, selected),
+    select: (index) => {
+      pick(listing, index);
+    },
   };
+}
+
+const markingOf = ({ selected }: Viewing): string => JSON.stringify(selected ?? null);
+
+interface StepProps {
+  answer: TwoVersions;
+  listings: [Listing, Listing];
+  /** Undefined for the function's input. */
+  pass: string | undefined;
+  viewing: Viewing;
+}
+
+function StepTexts({ answer, listings: [before, after], pass, viewing }: StepProps): JSX.Element {
+  const isTranslation = before.version.form === "ir" && after.version.form === "mir";
+  const partners = useMemo(
+    () => (isTranslation ? before.blockPartners(after) : answer.partners),
+    [answer],
+  );
+  const kept = useMemo(() => new Set(partners), [partners]);
+  const { mode, selected, find, pick } = viewing;
+  if (after.version.form === "deleted" && mode === "graph")
+    return (
+      <Empty title={`${pass ?? "A pass"} deleted the function`}>
+        Press k for the step before, or d for what it held.
+      </Empty>
+    );
+  if (mode === "graph")
+    return (
+      <FlowGraph
+        listing={after}
+        isNew={(line) => !isTranslation && !kept.has(line)}
+        selected={selected}
+        pick={(line) => {
+          pick(after, line);
+        }}
+      />
+    );
+  const isSame = partners.length === after.lines.length && !partners.includes(-1);
+  if (pass && !mode && !find.text && isSame)
+    return (
+      <Empty title={`${pass} changed no instruction`}>
+        At most it renumbered values, or reordered the predecessors of a block. Press w for the
+        whole text.
+      </Empty>
+    );
+  const form = ({ version }: Listing): string =>
+    version.form === "deleted" ? "deleted" : version.form.toUpperCase();
+  const heading = pass ? `After ${pass} (${form(after)})` : "As the front end made it";
   return (
-    <section class="source-pane" style={{ "--digits": String(text?.count).length }}>
-      <header>
-        <span class="cut">{file}</span>
-        <span class="muted cut">
-          Select a line or an instruction to follow it through the passes.
-        </span>
-        <span class="grow" />
-        <a href={toPlace(place)}>Open with remarks</a>
-      </header>
-      {text ? (
-        <Virtual
-          class="code wide"
-          label="Source"
-          count={text.count}
-          rowHeight={19}
-          row={row}
-          reveal={place.line - 1}
-          content={file}
-        />
-      ) : (
-        <Pending asked={asked} />
-      )}
-    </section>
+    <Diff
+      before={pass ? pickableSide(before, `Before (${form(before)})`, viewing) : undefined}
+      after={pickableSide(after, isTranslation ? `${heading}, block by block` : heading, viewing)}
+      partners={partners}
+      isWhole={mode === "whole"}
+      isTranslation={isTranslation}
+      marking={markingOf(viewing)}
+      find={find}
+    />
   );
 }
 
@@ -127,51 +124,65 @@ interface Props {
   given: Given;
 }
 
-function Texts({
-  answer,
-  shown,
-  steps,
-  given,
-}: { answer: TwoVersions; shown: number } & Omit<Props, "subject" | "current">): JSX.Element {
-  const [before, after] = useListings(answer) as [Listing, Listing];
-  const kept = useMemo(() => new Set(answer.partners), [answer]);
-  const selected = selectedLine(given);
-  if (given.mode === "graph")
-    return (
-      <FlowGraph
-        listing={after}
-        isNew={(line) => !kept.has(line)}
-        selected={selected}
-        select={select}
-      />
-    );
-  const side = (listing: Listing, heading: string): Side => ({
-    ...sideOf(listing, heading, selected),
-    select: (index) => {
-      if (listing.place(index)) select(listing.place(index));
-    },
-  });
-  const form = ({ version }: Listing): string =>
-    version.form === "deleted" ? "deleted" : version.form.toUpperCase();
-  const pass = steps[shown]?.pass ?? "";
-  if (
-    shown &&
-    !given.mode &&
-    answer.partners.length === after.lines.length &&
-    !answer.partners.includes(-1)
-  )
-    return (
-      <Empty title={`${pass} only renumbered values`}>The whole text is one key away: w.</Empty>
-    );
-  return (
-    <Diff
-      before={shown ? side(before, `Before (${form(before)})`) : undefined}
-      after={side(after, shown ? `After ${pass} (${form(after)})` : "As the front end made it")}
-      partners={answer.partners}
-      isWhole={given.mode === "whole"}
-      marking={`${selected?.file ?? ""}:${selected?.line ?? ""}`}
-    />
+/** What a mode shows: the listings, of which the last is the newest, and the pane that has them. */
+interface Shown {
+  listings: Listing[];
+  isStale: boolean;
+  pane: JSX.Element;
+}
+
+function useStep({ subject, steps, current }: Props, viewing: Viewing): Shown {
+  const isDue = viewing.mode !== "assembly";
+  const asked = useAnswer("step", isDue && { ...subject, step: current });
+  useAnswer(
+    "step",
+    asked.value && current + 1 < steps.length ? { ...subject, step: current + 1 } : false,
   );
+  // The last step stays until the next has come, so that stepping does not flicker.
+  const answer = asked.latest;
+  const pass = useMemo(() => (current ? steps[current]?.pass : undefined), [answer]);
+  const listings = useListings(answer);
+  const pane =
+    answer && listings ? (
+      <StepTexts answer={answer} listings={listings} pass={pass} viewing={viewing} />
+    ) : (
+      <Pending asked={asked} />
+    );
+  return { listings: listings ?? [], isStale: !asked.value, pane };
+}
+
+/** A JIT's assembly cannot be made again, so its machine code after the last pass stands in. */
+function useAssembly({ subject, steps }: Props, viewing: Viewing): Shown {
+  const isDue = viewing.mode === "assembly";
+  const last = steps.findLast((step) => step.form === "mir");
+  const standIn = last?.phase === "jit" ? last.step : undefined;
+  const assembly = useAnswer("assembly", isDue && !standIn && subject);
+  const machine = useAnswer("step", isDue && standIn ? { ...subject, step: standIn } : false);
+  const version = assembly.value?.assembly ?? machine.value?.after;
+  const listing = useMemo(() => version && new Listing(version), [version]);
+  const partners = useMemo(() => [], [listing]);
+  const asked = standIn ? machine : assembly;
+  const heading = standIn
+    ? "Machine instructions after the last pass, since a JIT's assembly cannot be made again"
+    : "As emitted, after all passes";
+  const pane = listing ? (
+    <>
+      <Warnings of={assembly.value?.warnings} />
+      <Diff
+        label="Assembly"
+        after={pickableSide(listing, heading, viewing)}
+        partners={partners}
+        isWhole
+        marking={markingOf(viewing)}
+        find={viewing.find}
+      />
+    </>
+  ) : asked.error ? (
+    <Pending asked={asked} />
+  ) : (
+    <Progress title="Generating assembly" />
+  );
+  return { listings: listing ? [listing] : [], isStale: false, pane };
 }
 
 const MODES: [string, string][] = [
@@ -197,7 +208,7 @@ function useExplorerKeys(
     const line = given.line
       ? lines.find((each) => direction * (each - place.line) > 0)
       : place.line;
-    if (line) select({ file: place.file, line });
+    if (line) selectLine({ file: place.file, line });
   };
   useKeys({
     d: set({ mode: null }),
@@ -211,55 +222,88 @@ function useExplorerKeys(
   });
 }
 
-export function Explorer({ subject, steps, current, given }: Props): JSX.Element {
-  const { warnings } = useSummary();
-  const asked = useAnswer("step", { ...subject, step: current });
-  useAnswer(
-    "step",
-    asked.value && current + 1 < steps.length ? { ...subject, step: current + 1 } : false,
+interface ToolbarProps extends Pick<Props, "given"> {
+  step: Step;
+  listings: Listing[];
+  find: Find;
+  setFind: (find: Find) => void;
+}
+
+function Toolbar({ step, given, listings, find, setFind }: ToolbarProps): JSX.Element {
+  const { pass, run, note } = step;
+  const wanted = find.text.toLowerCase();
+  const isMissing = useMemo(
+    () =>
+      !listings.some(({ lines }) =>
+        lines.some((line) => printable(line).toLowerCase().includes(wanted)),
+      ),
+    [listings.at(-1), wanted],
   );
-  // The last step stays until the next has come, so that stepping does not flicker.
-  const answer = asked.latest;
-  const shown = useMemo(() => current, [answer]);
-  const listings = useListings(answer);
-  const place = selectedLine(given) ?? listings?.[0].firstPlace() ?? listings?.[1].firstPlace();
-  useExplorerKeys(given, listings?.[1], place);
-  const { pass, run, note } = steps[current] as Step;
-  const advice = warnings.find((warning) => warning.includes("no source locations"));
+  return (
+    <div class="toolbar explorer">
+      <h2 class="cut">
+        {given.mode === "assembly" ? "Assembly" : pass}
+        {given.mode !== "assembly" && run !== null && run > 1 && (
+          <span class="muted"> run {run}</span>
+        )}
+      </h2>
+      <span class="muted cut note-of-step" title={note ?? undefined}>
+        {given.mode !== "assembly" && note}
+      </span>
+      {given.mode !== "graph" && (
+        <Field
+          label="Find (f)"
+          value={find.text}
+          invalid={Boolean(wanted) && isMissing}
+          onInput={(text) => {
+            setFind({ text, turn: 0 });
+          }}
+          onEnter={(backwards) => {
+            setFind({ ...find, turn: find.turn + (backwards ? -1 : 1) });
+          }}
+        />
+      )}
+      {listings.at(-1)?.lines.length ? (
+        <CopyButton class="button" label="Copy" text={listings.at(-1)?.version.text ?? ""} />
+      ) : null}
+      <Choice name="mode" value={given.mode} options={MODES} />
+      <label>
+        <input
+          type="checkbox"
+          checked={!given.source}
+          onChange={() => {
+            amend({ source: given.source ? null : "hidden" });
+          }}
+        />
+        Source
+      </label>
+    </div>
+  );
+}
+
+export function Explorer(props: Props): JSX.Element {
+  const { steps, current, given } = props;
+  const [find, setFind] = useState<Find>({ text: "", turn: 0 });
+  const [picked, setPicked] = useState<Frame[]>([]);
+  const selected = selectedLine(given);
+  const pick = (listing: Listing, index: number): void => {
+    const place = listing.place(index, selected?.file);
+    setPicked(listing.frames(index));
+    if (place) selectLine(place);
+  };
+  const viewing = { mode: given.mode, selected, find, pick };
+  const [ofStep, ofAssembly] = [useStep(props, viewing), useAssembly(props, viewing)];
+  const { listings, isStale, pane } = given.mode === "assembly" ? ofAssembly : ofStep;
+  const newest = listings.at(-1);
+  const place = selected ?? listings[0]?.firstPlace() ?? newest?.firstPlace();
+  useExplorerKeys(given, newest, place);
+  const step = steps[current] as Step;
   return (
     <>
-      <div class="toolbar">
-        <h2>
-          {pass}
-          {run !== null && run > 1 && <span class="muted"> run {run}</span>}
-        </h2>
-        <span class="muted cut" title={note ?? advice}>
-          {note ?? (listings && !place ? (advice ?? "Its instructions have no source lines.") : "")}
-        </span>
-        <span class="grow" />
-        <Choice name="mode" value={given.mode} options={MODES} />
-        <label>
-          <input
-            type="checkbox"
-            checked={!given.source}
-            onChange={() => {
-              amend({ source: given.source ? null : "hidden" });
-            }}
-          />
-          Source
-        </label>
-      </div>
-      <div class={asked.value ? "column texts" : "column texts stale"}>
-        {given.mode === "assembly" ? (
-          <Assembly subject={subject} />
-        ) : answer ? (
-          <Texts answer={answer} shown={shown} steps={steps} given={given} />
-        ) : (
-          <Pending asked={asked} />
-        )}
-      </div>
-      {listings && place && !given.source && (
-        <SourcePane listing={listings[1]} place={place} isSelected={Boolean(given.line)} />
+      <Toolbar step={step} given={given} listings={listings} find={find} setFind={setFind} />
+      <div class={isStale ? "column texts stale" : "column texts"}>{pane}</div>
+      {newest && !given.source && (
+        <SourcePane listing={newest} place={place} isSelected={Boolean(selected)} picked={picked} />
       )}
     </>
   );

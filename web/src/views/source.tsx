@@ -18,7 +18,7 @@ import {
 import { toFunction } from "../links";
 import { isReport } from "../offline";
 import { ownersOf } from "../owners";
-import { Code, hasBlockComments, languageOf, markAt } from "../parts/code";
+import { Code, hasBlockComments, languageOf, markAt, marksOfFound } from "../parts/code";
 import { Field } from "../parts/controls";
 import { Pending, Warnings } from "../parts/states";
 import { Virtual } from "../parts/virtual";
@@ -59,10 +59,12 @@ function Line({
   page,
   line,
   isSelected,
+  wanted,
 }: {
   page: Document;
   line: number;
   isSelected: boolean;
+  wanted: string;
 }): JSX.Element {
   const { samples: allSamples, has_byte_origins: hasBytes } = useSummary();
   const { text, annotations, hottest } = page;
@@ -107,7 +109,7 @@ function Line({
         text={code}
         language={language}
         inComment={hasBlockComments(language) && text?.startsInComment(line)}
-        marks={marks.reverse()}
+        marks={[...marks.reverse(), ...marksOfFound(code, wanted)]}
         to={5000}
       />
       {first && (
@@ -220,17 +222,26 @@ function Filters({ annotations, given }: { annotations: Annotations; given: Give
   );
 }
 
-function Finder({ text, line }: { text: SourceText; line: number }): JSX.Element {
-  const [wanted, setWanted] = useState("");
+/** The line that a search such as ":120" asks for. Digits alone are text like any other. */
+const lineAskedFor = (wanted: string): number | undefined => whole(/^:(\d+)$/.exec(wanted)?.[1]);
+
+interface FinderProps {
+  text: SourceText;
+  line: number;
+  wanted: string;
+  setWanted: (wanted: string) => void;
+}
+
+function Finder({ text, line, wanted, setWanted }: FinderProps): JSX.Element {
   const [missing, setMissing] = useState<string>();
   const find = (backwards: boolean): void => {
-    const found = whole(wanted) ?? text.find(wanted, line, backwards ? -1 : 1);
+    const found = lineAskedFor(wanted) ?? text.find(wanted, line, backwards ? -1 : 1);
     if (found) amend({ line: Math.min(found, text.count) });
     else setMissing(wanted);
   };
   return (
     <Field
-      label="Find, or go to a line (f)"
+      label="Find text, or :line (f)"
       value={wanted}
       invalid={wanted === missing}
       onInput={setWanted}
@@ -267,6 +278,7 @@ export function Source({ given }: { given: Given }): JSX.Element {
   useTitle(basename(file) + (line ? `:${line}` : ""));
   const stored = useAnswer("text", { file });
   const { warnings } = useSummary();
+  const [wanted, setWanted] = useState("");
   const annotations = useAnnotations(file, line);
   const text = stored.value && sourceText(stored.value);
   const page = useDocument(given, text, annotations.value, useBytes(file, annotations.isWhole));
@@ -302,7 +314,7 @@ export function Source({ given }: { given: Given }): JSX.Element {
         </h1>
         <span class="grow" />
         <Filters annotations={page.annotations} given={given} />
-        {text && <Finder text={text} line={line} />}
+        {text && <Finder text={text} line={line} wanted={wanted} setWanted={setWanted} />}
       </div>
       <Warnings of={text ? warnings : [lack, ...warnings]} />
       <div class="source" style={{ "--digits": String(lines).length }}>
@@ -313,7 +325,9 @@ export function Source({ given }: { given: Given }): JSX.Element {
           rowHeight={19}
           reveal={line - 1}
           keepsPlace
-          row={(index) => <Line page={page} line={index + 1} isSelected={index + 1 === line} />}
+          row={(index) => (
+            <Line page={page} line={index + 1} isSelected={index + 1 === line} wanted={wanted} />
+          )}
         />
         <Ruler page={page} lines={lines} line={line} />
         <Panel page={page} line={line} isWhole={annotations.isWhole} />

@@ -110,6 +110,7 @@ function Notable({ page }: { page: Document }): JSX.Element {
   const unplaced = page.annotations.on(0);
   return (
     <>
+      <p class="muted">Select a line for its remarks, and for why its loop or call was missed.</p>
       <h2>Worth a look</h2>
       {notes.map((note) => (
         <a class={`note ${family(note.topic.kind)}`} href={amended({ line: note.line })}>

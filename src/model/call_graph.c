@@ -5,6 +5,7 @@
 #include "names/names.h"
 #include "store/block.h"
 #include "store/reference_block.h"
+#include "wire/log_variables.h"
 
 // What is known of a symbol in every process.
 struct known_symbol {
@@ -158,6 +159,8 @@ static void read_block(struct builder *builder, struct reference_block *block, u
                        struct buffer *uses) {
   struct call_graph *graph = builder->graph;
   for (struct log_reference reference; reference_block_next(block, &reference);) {
+    if (reference.to == LOG_DEFINES_VARIABLE)
+      continue;
     uint64_t from =
         VECTOR_INTERN(&graph->nodes, &builder->node_numbers, reference.from, (struct call_node){0});
     if (MAP_CACHED(&builder->first_blocks, from, number) != number)

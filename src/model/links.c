@@ -29,14 +29,15 @@ void links_read(struct link_set *set, struct database *database, int64_t id) {
 static void read_modules(struct link_set *set, struct database *database) {
   SQL_FOR_EACH(row, database,
                "SELECT m.id, run.start_ns, name, source, product,"
-               " phase LIKE '%-lto' AND host = 'lld', phase = 'full-lto'"
+               " phase LIKE '%-lto' AND host = 'lld', phase = 'full-lto', phase = 'pre-link'"
                " FROM module m LEFT JOIN process p ON p.id = process_id"
                " LEFT JOIN run ON run.id = run_id ORDER BY m.id") {
     struct emitting_module module = {
         column_integer(row, 0),           column_integer(row, 1),
         column_copy(row, 2, &set->arena), path_basename(column_copy(row, 3, &set->arena)),
         column_copy(row, 4, &set->arena), column_integer(row, 5),
-        column_integer(row, 6),           .fate_of_rest = FATE_UNLINKED};
+        column_integer(row, 6),           column_integer(row, 7),
+        .fate_of_rest = FATE_UNLINKED};
     uint64_t source = map_hash_string(module.source, 0), number = set->modules.count + 1;
     module.earlier = (uint32_t)map_get(&set->by_source, source);
     map_put(&set->by_source, source, number);
@@ -54,14 +55,21 @@ static uint64_t home_key(sqlite3_stmt *row, int symbol, int file) {
   return map_hash_string(column_text(row, symbol), (uint64_t)column_integer(row, file));
 }
 
+// Functions of one name in several programs, such as `main`, are told apart by their bodies.
+static uint64_t shape_key(sqlite3_stmt *row, int symbol, int shape) {
+  return map_mix(column_hash(row, symbol), (uint64_t)column_integer(row, shape));
+}
+
 static void read_homes(struct link_set *set, struct database *database) {
-  SQL_FOR_EACH(row, database,
-               "SELECT module_id, text, file_id FROM module m JOIN function ON module_id = m.id"
-               " JOIN symbol s ON s.id = symbol_id WHERE phase = 'pre-link'"
-               " AND instructions_after NOT NULL AND linkage <> ? ORDER BY m.id DESC",
-               STORE_IMPORTED) {
+  SQL_FOR_EACH(
+      row, database,
+      "SELECT module_id, text, file_id, shape FROM module m JOIN function ON module_id = m.id"
+      " JOIN symbol s ON s.id = symbol_id WHERE phase = 'pre-link'"
+      " AND instructions_after NOT NULL AND linkage <> ? ORDER BY m.id DESC",
+      STORE_IMPORTED) {
     uint64_t module = map_get(&set->module_by_id, (uint64_t)column_integer(row, 0));
     map_put(&set->homes, home_key(row, 1, 2), module);
+    map_offer(&set->homes, shape_key(row, 1, 3), module);
     if (column_integer(row, 2))
       map_offer(&set->homes, column_hash(row, 1), module);
   }
@@ -70,7 +78,7 @@ static void read_homes(struct link_set *set, struct database *database) {
 static void read_functions(struct link_set *set, struct database *database) {
   SQL_FOR_EACH(row, database,
                "SELECT f.id, code_bytes, s.template_id, s.text, module_id, linkage = ?,"
-               " coalesce(o.text, s.text), file_id FROM function f"
+               " coalesce(o.text, s.text), file_id, shape FROM function f"
                " LEFT JOIN symbol s ON s.id = symbol_id LEFT JOIN symbol o ON o.id = origin_id"
                " WHERE code_bytes > 0",
                STORE_LOCAL) {
@@ -86,9 +94,11 @@ static void read_functions(struct link_set *set, struct database *database) {
       continue;
     struct emitting_module *module = module_of(set, function.module);
     module->functions++;
-    if (module->is_full_lto &&
-        !(function.home = (uint32_t)map_get_unique(&set->homes, home_key(row, 6, 7))))
-      function.home = (uint32_t)map_get_unique(&set->homes, column_hash(row, 6));
+    if (module->is_full_lto) {
+      uint64_t keys[] = {shape_key(row, 6, 8), home_key(row, 6, 7), column_hash(row, 6)};
+      for (size_t i = 0; !function.home && i < COUNT_OF(keys); i++)
+        function.home = (uint32_t)map_get_unique(&set->homes, keys[i]);
+    }
     function.home = function.home ? function.home : function.module;
     function.earlier = (uint32_t)map_get(&set->by_name, function.name);
     VECTOR_PUSH(&set->functions, function);
@@ -123,9 +133,8 @@ static bool has_size_of(const struct matcher *matcher, const struct linked_symbo
          symbol->bytes + (int64_t)map_get(&matcher->split_bytes, function->name) == function->bytes;
 }
 
-// Whether one command both compiled the module and made the link. For "PROGRAM-", see
-// describe_clang().
-static bool is_made_for(const struct emitting_module *module, const struct link *link) {
+// For "PROGRAM-", see describe_clang().
+bool links_is_made_for(const struct emitting_module *module, const struct link *link) {
   if (!link->record.output[0])
     return false;
   const char *rest = text_after(module->product, link->record.output);
@@ -140,7 +149,7 @@ static bool is_made_for(const struct emitting_module *module, const struct link 
 static double fit_of_module(const struct matcher *matcher, uint32_t number,
                             const struct linked_source *source) {
   const struct emitting_module *module = module_of(matcher->set, number);
-  bool is_own = is_made_for(module, matcher->link);
+  bool is_own = links_is_made_for(module, matcher->link);
   if (module->is_in_linker && !is_own && matcher->link->record.output[0])
     return 0;
   double fit = 1 + (double)map_get(&matcher->votes, number) / (double)(module->functions + 1);
@@ -286,7 +295,7 @@ static void note_fates(struct matcher *matcher) {
   struct link *link = matcher->link;
   for (uint32_t number = 1; number <= set->modules.count; number++) {
     struct emitting_module *module = module_of(set, number);
-    if (!map_get(&matcher->taken, number) && !is_made_for(module, link))
+    if (!map_get(&matcher->taken, number) && !links_is_made_for(module, link))
       continue;
     lower(&module->fate_of_rest, link->record.is_tool     ? FATE_IN_TOOL
                                  : link->file.is_stripped ? FATE_UNKNOWN
@@ -298,27 +307,6 @@ static void note_fates(struct matcher *matcher) {
     if (link->owners[i].function)
       lower(&set->functions.items[link->owners[i].function - 1].fate,
             link->owners[i].is_folded ? FATE_FOLDED : FATE_KEPT);
-}
-
-// A command that both compiles and links deletes its objects, so they cannot tell who defines a
-// global variable. This is the module that must have, if there is only one; or 0.
-static uint32_t only_deleted_module(const struct link_set *set, const struct link *link) {
-  uint32_t found = 0;
-  for (uint32_t number = 1; number <= set->modules.count; number++) {
-    const struct emitting_module *module = module_of(set, number);
-    if (!is_made_for(module, link))
-      continue;
-    if (found || module->is_in_linker || !module->functions)
-      return 0;
-    found = number;
-  }
-  for (size_t i = 0; found && i < link->file.symbols.count; i++) {
-    const struct linked_symbol *symbol = &link->file.symbols.items[i];
-    if (is_code(link, symbol) && symbol->bytes && !symbol->source &&
-        link->owners[i].module != found)
-      return 0; // another object is gone too
-  }
-  return found;
 }
 
 static void match_link(struct link_set *set, struct link *link) {
@@ -334,7 +322,6 @@ static void match_link(struct link_set *set, struct link *link) {
   for (size_t i = 1; is_of_build && i <= file->sources.count; i++)
     if (!modules[i] && (modules[i] = find_module(&matcher, &file->sources.items[i - 1])))
       map_add(&matcher.taken, modules[i]);
-  modules[0] = only_deleted_module(set, link); // for the symbols that have no source
   for (size_t i = 0; i < file->symbols.count; i++)
     if (!link->owners[i].module)
       link->owners[i].module = modules[file->symbols.items[i].source];
@@ -365,6 +352,8 @@ void links_match(struct link_set *set, struct database *database) {
       set->links.items[kept++] = *link;
   }
   set->links.count = kept;
+  if (database)
+    links_match_variables(set, database);
   VECTOR_FOR_EACH(function, &set->functions)
     if (function->fate <= FATE_FOLDED && !function->is_local)
       map_add(&linked_names, function->name);

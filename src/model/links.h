@@ -29,7 +29,7 @@ struct emitted_function {
 struct emitting_module {
   int64_t id, run_start_ns;
   const char *name, *source, *product; // `source` is a file name, as a symbol table has it
-  bool is_in_linker, is_full_lto;
+  bool is_in_linker, is_full_lto, is_pre_link;
   uint32_t earlier; // the previous module of this source, from 1
   int64_t functions;
   enum code_fate fate_of_rest; // of its functions that are in no link
@@ -74,3 +74,11 @@ static inline const struct emitted_function *links_function(const struct link_se
                                                             int64_t id) {
   return VECTOR_FIND(&set->functions, &set->by_id, (uint64_t)id);
 }
+
+// ---- For links.c and links_variables.c
+
+// Whether one command both compiled the module and made the link.
+bool links_is_made_for(const struct emitting_module *module, const struct link *link);
+
+// Gives a module to each variable that the linker's inputs gave none.
+void links_match_variables(struct link_set *set, struct database *database);

@@ -1,4 +1,5 @@
-// Which functions of a module used which others, before one stage had run any pass.
+// Which functions of a module used which others, and which variables it defined, before one stage
+// had run any pass.
 //
 // A block is packed. It has the number of its files as a varint; for each file its standing, as a
 // varint, and its path, ending in a NUL; and then its references as they were logged. These name

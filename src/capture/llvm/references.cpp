@@ -2,8 +2,11 @@
 //
 // It walks the lists of each function's users, which is far less than all operands of the module.
 // A variable that holds a function's address, such as a vtable, is followed to its own users.
+//
+// It also logs which variables the module defines, since nothing else tells `size` that after LTO.
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/stage.h"
+#include "wire/log_variables.h"
 
 #include <llvm/IR/Constants.h>
 
@@ -28,6 +31,12 @@ public:
       for (const User *user : used->users())
         add_use(*user, key);
     }
+  }
+
+  void add_variable(const GlobalVariable &variable) {
+    const DataLayout &layout = variable.getParent()->getDataLayout();
+    uint64_t bytes = layout.getTypeAllocSize(variable.getValueType()).getKnownMinValue();
+    all.push_back({key_of_symbol(variable), LOG_DEFINES_VARIABLE, 0, uint32_t(bytes)});
   }
 
   void note(Stage &stage) const {
@@ -76,9 +85,13 @@ private:
     last_keyed = &value;
     if (!(isa<Function>(value) || isa<GlobalAlias>(value)) || !value.hasName())
       return last_key = recorder_unit_key({}, &value, 0) + module_number;
+    return last_key = key_of_symbol(value);
+  }
+
+  static uint64_t key_of_symbol(const Value &value) {
     StringRef symbol = value.getName();
     symbol.consume_front("\1");
-    return last_key = recorder_unit_key(text_of(symbol), &value, 0);
+    return recorder_unit_key(text_of(symbol), &value, 0);
   }
 
   uint32_t number_of(const DIFile *file) {
@@ -111,6 +124,9 @@ void references_note(Stage &stage, const Module &module) {
   for (const Function &function : module)
     if (!function.isIntrinsic())
       references.add_function(function);
+  for (const GlobalVariable &variable : module.globals())
+    if (!variable.isDeclarationForLinker() && !variable.hasPrivateLinkage() && variable.hasName())
+      references.add_variable(variable);
   references.note(stage);
 }
 

@@ -1,12 +1,10 @@
 #include "capture/llvm/code_lines.h"
 
+#include <optional>
+
 using namespace llvm;
 
 namespace optscope {
-
-void CodeLines::mark(const AsmPrinter &printer, const DILocation *location) {
-  marks.push_back({CodePosition(*printer.OutStreamer), location, false, false});
-}
 
 void CodeLines::end_block(const AsmPrinter &printer, const MachineBasicBlock &next) {
   if (block && (next.isBeginSection() || next.getAlignment() > 1))
@@ -15,9 +13,10 @@ void CodeLines::end_block(const AsmPrinter &printer, const MachineBasicBlock &ne
 
 void CodeLines::begin_block(const AsmPrinter &printer, const MachineBasicBlock &next) {
   if (!block || marks.back().is_padding)
-    mark(printer, nullptr);
+    marks.push_back({CodePosition(*printer.OutStreamer), nullptr, false, false});
   block = &next;
   last_instruction = nullptr;
+  last_location = nullptr;
 }
 
 // emitInlineAsmStart() is not given the instruction, so find the block's next inline asm.
@@ -56,10 +55,30 @@ uint32_t CodeLines::site_of(const DILocation &location, Stage &stage) {
     StringRef linkage_name = callee->getLinkageName();
     slice name = text_of(linkage_name.empty() ? callee->getName() : linkage_name);
     recorder_note(stage.log(), LOG_INLINE_SITE, bytes_of(head), {}, &name, 1);
+    parents.push_back(site);
     site = sites.size() + 1;
     sites[call_around(*inside)] = site;
   }
   return site;
+}
+
+// The innermost inlined call that holds both the location before a mark and the one after it, or 0.
+// The function's marks are those from `first` up to `end`.
+uint32_t CodeLines::site_around(size_t index, size_t first, size_t end, Stage &stage) {
+  size_t before = index, after = index;
+  while (before > first && !marks[before].location)
+    before--;
+  while (after + 1 < end && !marks[after].location)
+    after++;
+  if (!marks[before].location || !marks[after].location)
+    return 0;
+  uint32_t one = site_of(*marks[before].location, stage);
+  uint32_t other = site_of(*marks[after].location, stage);
+  while (one != other) { // a call has a higher number than those around it
+    uint32_t &inner = one > other ? one : other;
+    inner = parents[inner];
+  }
+  return one;
 }
 
 void CodeLines::report(const MCAssembler &assembler, Stage &stage) {
@@ -69,16 +88,24 @@ void CodeLines::report(const MCAssembler &assembler, Stage &stage) {
     lines.clear();
     // Bytes between the function's symbol and its first block are counted with the first mark.
     uint64_t from = offset_of(assembler, *function.start);
-    for (; index + 1 < function.end_mark; index++) {
+    std::optional<uint32_t> around; // of a run of marks that have no location
+    for (size_t first = index; index + 1 < function.end_mark; index++) {
       const Mark &mark = marks[index];
       uint64_t to = marks[index + 1].position.offset(assembler);
       uint32_t bytes = mark.is_end || to < from ? 0 : uint32_t(to - from);
       from = to;
-      if (const DILocation *at = mark.location; bytes && at)
-        lines.push_back({site_of(*at, stage), at->getLine() ? stage.file_of(at->getFile()) : 0,
-                         at->getLine(), bytes});
-      else if (bytes)
-        lines.push_back({0, 0, mark.is_padding ? LOG_PADDING : LOG_NO_LOCATION, bytes});
+      const DILocation *at = mark.location;
+      if (at)
+        around.reset();
+      else if (!around)
+        around = site_around(index, first, function.end_mark, stage);
+      if (!bytes)
+        continue;
+      uint32_t site = around ? *around : site_of(*at, stage);
+      if (mark.has_line && at->getLine())
+        lines.push_back({site, stage.file_of(at->getFile()), at->getLine(), bytes});
+      else
+        lines.push_back({site, 0, mark.is_padding ? LOG_PADDING : LOG_NO_LOCATION, bytes});
     }
     index = function.end_mark;
     recorder_note(stage.log(), LOG_CODE_LINES, bytes_of(function.unit),

@@ -1,6 +1,10 @@
 // Attributes each byte of machine code to a source line and an inline stack. While the AsmPrinter
 // runs, we save the position wherever the debug location changes. After layout, the positions
 // become offsets. No label is added, so the object file is unchanged.
+//
+// Spills, copies and padding have no location, and can be a quarter of the code. They get the
+// inline stack that LLVM's debug information gives them: that of the previous instruction of their
+// block, or if there is none, the part that the stacks before and after them have in common.
 #pragma once
 
 #include "capture/llvm/compat.h"
@@ -21,8 +25,12 @@ public:
 
   void begin_instruction(const llvm::AsmPrinter &printer, const llvm::MachineInstr &instruction) {
     last_instruction = &instruction;
-    if (instruction.getDebugLoc().get() != marks.back().location || marks.back().is_padding)
-      mark(printer, instruction.getDebugLoc().get());
+    const llvm::DILocation *location = instruction.getDebugLoc().get();
+    last_location = location ? location : last_location;
+    const Mark &last = marks.back();
+    if (last_location != last.location || (location != nullptr) != last.has_line || last.is_padding)
+      marks.push_back(
+          {CodePosition(*printer.OutStreamer), last_location, false, false, location != nullptr});
   }
 
   void begin_inline_assembly(const llvm::AsmPrinter &printer);
@@ -37,6 +45,7 @@ private:
     CodePosition position;
     const llvm::DILocation *location;
     bool is_padding, is_end;
+    bool has_line = false; // if not, `location` is that of an earlier instruction, or null
   };
 
   struct Emitted {
@@ -45,13 +54,14 @@ private:
     const llvm::MCSymbol *start;
   };
 
-  void mark(const llvm::AsmPrinter &printer, const llvm::DILocation *location);
   uint32_t site_of(const llvm::DILocation &location, Stage &stage);
+  uint32_t site_around(size_t index, size_t first, size_t end, Stage &stage);
 
   std::vector<Mark> marks;
   std::vector<Emitted> functions;
   const llvm::MachineBasicBlock *block = nullptr;
   const llvm::MachineInstr *last_instruction = nullptr; // in `block`
+  const llvm::DILocation *last_location = nullptr;      // in `block`
   // The numbers of inlined calls. A call's location alone is not enough: when LLVM merges
   // instructions from two calls, it gives them line 0, and calls of other functions can share that.
   using Call = std::pair<const llvm::DILocation *, const llvm::DISubprogram *>;
@@ -59,6 +69,7 @@ private:
     return {inside.getInlinedAt(), inside.getScope()->getSubprogram()};
   }
   llvm::DenseMap<Call, uint32_t> sites;
+  std::vector<uint32_t> parents = {0}; // by the number of an inlined call
 };
 
 } // namespace optscope

@@ -71,8 +71,8 @@ def compare_symbols(bench: Bench) -> None:
     ours = Counter((row["symbol"], int(row["memory_bytes"])) for row in rows)
     names: dict[tuple[str, int], list[str]] = {}
     for line in output(bench.on_binary(*NM)).splitlines():
-        address, size, _, name = line.split(maxsplit=3)
-        if int(size):
+        address, size, kind, name = line.split(maxsplit=3)
+        if int(size) and kind not in "nN":  # those are in a section that is not loaded
             names.setdefault((address, int(size)), []).append(name)
     equal = sum(any(ours[name, size] for name in same) for (_, size), same in names.items())
     bench.report.row("symbols", "llvm-nm", f"{equal:,} of {len(names):,}", equal=equal)

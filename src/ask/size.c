@@ -1,6 +1,8 @@
 // What takes the space in the files that a build linked, from the recording alone.
 #include "ask/size.h"
 
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "store/reader.h"
 
@@ -41,13 +43,47 @@ static bool answer(struct request *request) {
   return true;
 }
 
+// The largest linked file, as the user would name it here, if it has debug information; or NULL.
+static const char *file_with_debug_information(struct request *request) {
+  struct database *database = request->database;
+  struct arena *arena = &request->notes.arena;
+  SCOPED(link_set) set = {0};
+  links_read(&set, database,
+             SQL_RUN(database, "SELECT rowid FROM linked_file WHERE NOT is_tool"
+                               " ORDER BY length(data) DESC LIMIT 1"));
+  if (!set.links.count || set.links.items[0].record.is_tool)
+    return NULL;
+  const char *root = store_read_root(database, arena), *path = set.links.items[0].record.path;
+  VECTOR_FOR_EACH(section, &set.links.items[0].file.sections)
+    if (strcmp(section->name, ".debug_line") == 0)
+      return file_is_same(root, ".") ? arena_string(arena, path) : path_resolve(arena, root, path);
+  return NULL;
+}
+
+// The recording knows no file or line. Templates come next, and then inlining, which debug
+// information can tell.
+static void suggest_without_origins(struct request *request) {
+  enum size_grouping grouping = size_grouping_of(request);
+  if (grouping != SIZE_BY_TEMPLATE && !size_is_by_origin(grouping) &&
+      SQL_RUN(request->database, "SELECT 1 FROM template LIMIT 1")) {
+    SUGGEST(request, "size", "--by", "template");
+    return;
+  }
+  const char *binary = file_with_debug_information(request);
+  if (binary)
+    SUGGEST(request, "size", "--binary", binary, "--by",
+            size_is_by_origin(grouping) ? request_text_or(request, "by", "line") : "inlinee");
+  else if (!size_is_by_origin(grouping))
+    SUGGEST(request, "size", "--by", "inlinee"); // which says how to record them
+}
+
 // Suggests a closer look: the first function's or file's lines, and after lines, the inlinees.
 static void suggest(struct request *request) {
   enum size_grouping grouping = size_grouping_of(request);
   const char *first = request->arranger.first.text;
   bool is_usable = first && strlen(first) <= LONGEST_SUGGESTED_NAME;
-  if (!SQL_RUN(request->database, "SELECT 1 FROM code_block LIMIT 1")) { // no file or line is known
-    SUGGEST(request, "size", "--by", grouping == SIZE_BY_TEMPLATE ? "function" : "template");
+  if (!SQL_RUN(request->database, "SELECT 1 FROM code_block LIMIT 1")) {
+    suggest_without_origins(request);
     return;
   }
   if (is_usable && grouping == SIZE_BY_FUNCTION) {

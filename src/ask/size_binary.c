@@ -175,6 +175,7 @@ static void suggest(struct request *request) {
   SUGGEST(request, "size", "--by",
           grouping == SIZE_BY_SECTION || grouping == SIZE_BY_PACKAGE   ? "module"
           : grouping == SIZE_BY_SYMBOL || grouping == SIZE_BY_FUNCTION ? "template"
+          : grouping == SIZE_BY_TEMPLATE                               ? "inlinee"
                                                                        : "symbol");
   request_suggest_again(request, "binary");
 }

@@ -163,6 +163,12 @@ static const char *file_of(const struct size_query *query, const struct size_par
   return name && command_is_source_file(name) ? name : NULL;
 }
 
+// Whether the part's code would have an origin if it had been recorded with --collect +bytes. With
+// debug information, code without one is what a compiler made up, such as __clang_call_terminate.
+static bool is_uncollected(const struct size_query *query, const struct size_part *part) {
+  return part->function && !(query->frames && query->frames->dwarf);
+}
+
 // The group of a part whose bytes have no origin.
 static struct size_group *group_of_part(struct size_query *query, const struct size_part *part) {
   bool is_code = part->kind == BYTES_CODE;
@@ -171,11 +177,11 @@ static struct size_group *group_of_part(struct size_query *query, const struct s
                          : NULL;
   if (file)
     return size_group_for(query, map_hash_string(file, 0), (struct size_group){.file = file});
-  return size_remainder_for(query, size_part_is_rest(part) ? byte_kind_words[part->kind].rest
-                                   : !is_code              ? "(variables and constants)"
-                                   : part->function        ? "(not collected)"
-                                   : query->is_whole_file  ? "(no debug information)"
-                                                           : "(not recorded)");
+  return size_remainder_for(query, size_part_is_rest(part)       ? byte_kind_words[part->kind].rest
+                                   : !is_code                    ? "(variables and constants)"
+                                   : is_uncollected(query, part) ? "(not collected)"
+                                   : query->is_whole_file        ? "(no debug information)"
+                                                                 : "(not recorded)");
 }
 
 static void add_the_rest(struct adder *adder) {
@@ -188,7 +194,7 @@ static void add_the_rest(struct adder *adder) {
       resized += part->bytes;
       continue;
     }
-    uncollected += part->function ? part->bytes : 0;
+    uncollected += is_uncollected(query, part) ? part->bytes : 0;
     if (!path)
       size_group_add(group_of_part(query, part), part);
   }

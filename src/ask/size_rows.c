@@ -265,6 +265,19 @@ static void append_left_out(struct buffer *out, const struct size_query *query) 
   buffer_append_string(out, "; --discarded lists them");
 }
 
+// Names the first inlinee that is defined under the root, where the user can change it.
+static void note_inlinee_to_change(const struct size_query *query) {
+  struct row_notes *notes = &query->request->notes;
+  VECTOR_FOR_EACH(group, &query->groups)
+    if (group->excess_bytes && group->file && group->file[0] != '/') {
+      notes->hidden_note = arena_format(
+          &notes->arena, "marking the function at %s:%u %s may save about %s bytes", group->file,
+          group->line, text_ends_with(group->file, ".rs") ? "#[inline(never)]" : "noinline",
+          text_count(group->excess_bytes).text);
+      return;
+    }
+}
+
 static void note_totals(const struct size_query *query, const struct totals *totals) {
   struct request *request = query->request;
   struct row_notes *notes = &request->notes;
@@ -281,6 +294,8 @@ static void note_totals(const struct size_query *query, const struct totals *tot
       value_count(knows_discarded || query->discarded_bytes ? query->discarded_bytes : UNKNOWN));
   if ((query->folded_bytes || query->discarded_bytes) && !request_text(request, "discarded"))
     notes->hidden_note = ARENA_TEXT(&notes->arena, append_left_out, query);
+  if (!request_text(request, "discarded"))
+    note_inlinee_to_change(query);
   VECTOR_FOR_EACH(link, &query->set.links) {
     if (link->outdated_by)
       row_notes_warn(notes,

@@ -1,6 +1,8 @@
 """Which inlined callee is to blame, from a recording and from DWARF that may be split."""
 
 import json
+import os
+import re
 from collections import Counter
 
 import pytest
@@ -72,6 +74,42 @@ def test_under_lto_the_callee_with_many_copies_is_blamed(sources, lto):
         assert modules["parts.c"]["code_bytes"] == sources.symbol_sizes(lto)["note"]
 
 
+def inlinees_by_symbolizer(project, path):
+    """For the line of each inlined function: its own bytes, and those with all inlined into it."""
+    listing = project.run(f"llvm-nm-22 -S -t d --defined-only {path}").stdout
+    spans = {(int(at), int(n)) for at, n in re.findall(r"(?mi)^(\d+) (\d+) [tw] ", listing)}
+    addresses = "\n".join(str(at + i) for at, length in spans for i in range(length))
+    lines = project.run(f"llvm-symbolizer-22 --output-style=JSON -e {path}", input=addresses).stdout
+    own, total = Counter(), Counter()
+    for line in lines.splitlines():
+        frames = json.loads(line)["Symbol"][:-1]
+        stack = [(os.path.normpath(f["StartFileName"]), f["StartLine"]) for f in frames]
+        own.update(stack[:1])
+        total.update(set(stack))
+    return {place: (own[place], total[place]) for place in total}
+
+
+@pytest.mark.parametrize("lto", ["thin", "full"])
+def test_every_inlinee_of_real_code_has_the_bytes_that_llvm_symbolizer_gives_it(project, lto):
+    """Loops are not aligned, since DWARF's ranges include such padding only by chance."""
+    need_llvm(22)
+    need("ld.lld-22", "llvm-symbolizer-22")
+    project.add_lua()
+    project.record(
+        f"clang-22 -O2 -g -flto={lto} -fuse-ld=lld-22 -shared -fPIC '-Dvisibility(x)='"
+        " -Wl,-mllvm,-align-loops=1 lua/ltable.c lua/lstring.c lua/lmem.c",
+        *("--collect", "bytes"),
+    )
+    expected = inlinees_by_symbolizer(project, "a.out")
+    assert len(expected) > 20
+    for source in ("-i", "optscope.db"), ("--binary", "a.out"):
+        inlinees = [row for row in rows(project, "inlinee", *source) if row["places"]]
+        assert {
+            (r["file"], r["line"]): (r["bytes"], r["total_bytes"]) for r in inlinees
+        } == expected
+        project.run("rm -f optscope.db")
+
+
 @pytest.mark.parametrize(
     "flags, packer",
     [
@@ -101,6 +139,22 @@ def test_dwarf_gives_what_llvm_symbolizer_does(sources, flags, packer):
     assert lines == Counter(frame["Line"] for frame in frames)
     data = {row["module"]: row["data_bytes"] for row in rows(sources, "module", "--binary", "app")}
     assert (data["other.c"], data["whole.c"]) == (2000, 404)
+
+
+def test_the_suggested_commands_lead_to_the_function_to_change(project):
+    need_llvm(22)
+    unwinding = "template <class T> void guarded(T n) noexcept { outside(n); }\n"
+    project.write(
+        "a.cpp", f"{PARTS}{MAIN}void outside(int);\n{unwinding}template void guarded(int);"
+    )
+    project.write("b.cpp", "void outside(int) {}")
+    project.record("clang++-22 -O2 -g -gsplit-dwarf a.cpp b.cpp -o app")
+    words = ["size"]
+    for _ in range(3):
+        done = project.optscope(*words)
+        words = re.search(r"Next: optscope (.*)", done.stdout)[1].split()
+    assert "marking the function at a.cpp:10 noinline may save" in done.stdout
+    assert done.stderr == ""
 
 
 def test_a_dwo_file_of_another_build_is_not_used(sources):

@@ -60,19 +60,45 @@ def record_crash(project):
 
 def test_a_crash_is_reduced_to_a_report_that_needs_no_optscope(project):
     record_crash(project)
-    said = project.optscope("repro", "--reduce", "-d", "a bug").stdout
+    # No module is to be tried twice.
+    project.write(
+        "logging-llc",
+        "#!/bin/sh\n"
+        'for word; do case $word in *.ll) sum=$(grep -v ID "$word" | cksum);; esac; done\n'
+        # It can write only in the scratch folder, so it reports a repeat by failing from then on.
+        'case $* in *llvm-reduce*) [ -e "ran $sum" ] && : >twice; : >"ran $sum";; esac\n'
+        '[ -e twice ] && exit 3\nexec llc-22 "$@"\n',
+    )
+    (project / "logging-llc").chmod(0o755)
+    llc = {"LLC": str(project / "logging-llc")}
+    said = project.optscope("repro", "--reduce", "-d", "a bug", env=llc).stdout
     assert "Checked: llc crashes: LLVM ERROR: Cannot select" in said
     assert instructions_of(project, "a bug/module.ll") <= 2
     assert instructions_of(project, "a bug/original.ll") > 8
     report = (project / "a bug/report.md").read_text()
     assert re.search(r"build: +clang, LLVM 22\..*\n.*x86_64.*\nllc: +LLVM 22\.", report)
     assert (project / "a bug/module.ll").read_text() in report
+    assert "llvm::SelectionDAGISel" in report and str(project.tmp) not in report
     (command,) = re.findall(r"(?m)^llc (.*)", report)
     assert "Cannot select" in project.run(f"cd 'a bug' && llc-22 {command}", status=None).stderr
     project.run(["a bug/check.sh"])
     project.write("fine.ll", "define void @f() {\n  ret void\n}\n")
     project.run(["a bug/check.sh", "fine.ll"], status=1)
     assert list(project.tmp.iterdir()) == []
+
+
+def test_a_reduction_that_is_cut_short_keeps_its_smallest_module(project):
+    """This llvm-reduce is killed before the end of its pass, which is when it writes its result."""
+    record_crash(project)
+    project.write(
+        "killed-reduce",
+        "#!/bin/sh\n"
+        "sed -e '/ = mul /d' -e '/ = .*call /s/i32 %[a-z0-9]*/i32 1/g' input.ll >try.ll\n"
+        '"${1#--test=}" input.ll; "${1#--test=}" try.ll; exit 137\n',
+    )
+    (project / "killed-reduce").chmod(0o755)
+    project.optscope("repro", "--reduce", env={"LLVM_REDUCE": str(project / "killed-reduce")})
+    assert instructions_of(project, "repro/module.ll") == 2
 
 
 def test_a_script_that_does_not_reproduce_is_no_success(project):

@@ -211,8 +211,24 @@ static bool find_reproducer(struct repro *repro, struct error *error) {
 
 // ---- Writing the folder
 
+// The start of what the tool printed, with its stack, and with the module under its final name.
+static void append_crash_output(struct buffer *out, struct repro_trial *trial) {
+  enum { LONGEST_SHOWN_OUTPUT = 4000 };
+  const char *folder = path_basename(trial->folder);
+  for (const char *at = buffer_string(&trial->output); *at;) {
+    size_t length = MAX(strcspn(at, " '\n"), 1);
+    if (out->length > LONGEST_SHOWN_OUTPUT && at[-1] == '\n')
+      break;
+    if (memmem(at, length, folder, strlen(folder)))
+      buffer_append_string(out, REPRO_MODULE);
+    else
+      buffer_append(out, at, length);
+    at += length;
+  }
+}
+
 static void append_report(struct buffer *out, struct repro *repro) {
-  enum { LONGEST_SHOWN_MODULE = 8000, LONGEST_SHOWN_OUTPUT = 3000 };
+  enum { LONGEST_SHOWN_MODULE = 8000 };
   static const char *const titles[] = {"runs", "may miscompile", "is slow", "does not finish",
                                        "crashes"};
   struct repro_trial *trial = &repro->trial;
@@ -244,10 +260,8 @@ static void append_report(struct buffer *out, struct repro *repro) {
                             trial->uses_llc ? "llc" : "opt",
                             trial->version ? trial->version : "?"));
   if (trial->check == REPRO_CONFIRMED && trial->fault == FAULT_CRASH) {
-    const char *output = SAY("%.*s", LONGEST_SHOWN_OUTPUT, buffer_string(&trial->output));
-    const char *frames = strstr(output, "Stack dump without symbol names");
     buffer_append_string(out, "\nIt prints:\n\n");
-    markdown_append_block(out, "", frames ? SAY("%.*s", (int)(frames - output), output) : output);
+    markdown_append_block(out, "", ARENA_TEXT(&repro->notes->arena, append_crash_output, trial));
   }
   buffer_append_string(out, "\n" REPRO_MODULE);
   buffer_append_string(out,
@@ -291,7 +305,8 @@ static bool write_folder(struct repro *repro, struct error *error) {
                                 repro->culprit->is_interrupted,
                                 request->miscompile != NULL,
                                 request->reduces,
-                                .build_ns = time_in_build(repro)};
+                                .build_ns = time_in_build(repro),
+                                .earlier_runs = MAX(repro->chosen_place - 1, 0)};
   if (!find_reproducer(repro, error))
     return false;
   rerun_remove_folder(&repro->replay.job);

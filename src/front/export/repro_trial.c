@@ -12,6 +12,7 @@
 #define SAY(...) arena_format(trial->arena, __VA_ARGS__)
 #define MEASURED "measured: "
 #define REDUCED "reduced.ll"
+#define TEST "test.sh"
 
 // A pass that takes less is not slow, and its time is mostly noise.
 static const double least_slow_seconds = 0.02;
@@ -32,27 +33,31 @@ const char *repro_trial_check_script(const struct repro_trial *trial) {
       "#!/bin/sh\n"
       "# Exits with 0 if a module shows the fault. It is a test for llvm-reduce:\n"
       "#   llvm-reduce --test=./" REPRO_CHECK " " REPRO_MODULE "\n"
+      "# Arguments after the module are passed on to " REPRO_SCRIPT ".\n"
       "here=$(dirname \"$0\")\n"
       "REPRO_INPUT=$(realpath \"${1:-$here/" REPRO_MODULE "}\") || exit\n"
+      "[ $# = 0 ] || shift\n"
       "export REPRO_INPUT LLVM_DISABLE_SYMBOLIZATION=1 PASS=%s\n"
       "limit=%u\n"
-      "output=$(ulimit -S -t $limit; \"$here/" REPRO_SCRIPT "\" -time-passes 2>&1; "
-      "set -- $?; times; exit \"$1\")\n"
+      "output=$(ulimit -S -t $limit; \"$here/" REPRO_SCRIPT "\" -time-passes \"$@\" 2>&1\n"
+      "  set -- $?; times; exit \"$1\")\n"
       "status=$?\n"
-      "# At the limit of CPU time, LLVM prints its pass, and may then die of any signal.\n"
-      "printf '%%s\\n' \"$output\" | tail -n 1 | tr , . | LC_ALL=C awk -F '[ms]' -v limit=$limit "
-      "\\\n"
-      "  '{ exit 60 * ($1 + $3) + $2 + $4 < limit - 0.1 }' && [ $status != 0 ] && status=%d\n"
-      "output=$(printf '%%s\\n' \"$output\" | sed '$d' | sed '$d')\n"
-      "seconds=$(printf '%%s\\n' \"$output\" | LC_ALL=C awk '\n"
-      "  { name = $0; sub(/^.*(%%|-)\\) +/, \"\", name); sub(/ #[0-9]+$/, \"\", name) }\n"
-      "  name == ENVIRON[\"PASS\"] { count = split($0, times, /\\([ 0-9.%%-]*\\)/); "
-      "runs++; sum += times[count - 2] }\n"
-      "  END { print runs ? sum : -1 }')\n"
-      "instructions=$(grep -c '^  [^ ;]' \"$REPRO_INPUT\")\n"
-      "printf '" MEASURED "status %%s, %%s s in the pass, %%s instructions\\n%%s\\n' \\\n"
+      "# The last line has the CPU time. At its limit, LLVM may die of any signal.\n"
+      "set -- $(printf '%%s\\n' \"$output\" | LC_ALL=C awk -v status=$status -v limit=$limit '\n"
+      "  !is_output { instructions += /^  [^ ;]/; next }\n"
+      "  { last = name = $0; sub(/^.*(%%|-)\\) +/, \"\", name); sub(/ #[0-9]+$/, \"\", name) }\n"
+      "  name == ENVIRON[\"PASS\"] {\n"
+      "    count = split($0, times, /\\([ 0-9.%%-]*\\)/); runs++; sum += times[count - 2] }\n"
+      "  END { gsub(/,/, \".\", last); split(last, cpu, /[ms]/)\n"
+      "    if (status && 60 * (cpu[1] + cpu[3]) + cpu[2] + cpu[4] >= limit - 0.1) status = %d\n"
+      "    print status, runs ? sum : -1, instructions + 0 }' \"$REPRO_INPUT\" is_output=1 -)\n"
+      "status=$1 seconds=$2 instructions=$3 newline='\n"
+      "'\n"
+      "output=$newline$output\n"
+      "output=${output%%\"$newline\"*\"$newline\"*}\n"
+      "printf '" MEASURED "status %%s, %%s s in the pass, %%s instructions%%s\\n' \\\n"
       "  \"$status\" \"$seconds\" \"$instructions\" \"$output\" >&2\n"
-      "says() { printf '%%s\\n' \"$output\" | grep -qF -e \"$1\"; }\n"
+      "says() { case $output in *\"$1\"*) ;; *) false ;; esac; }\n"
       "code() { grep '^  [^ ;]' \"$1\" | sed 's/[!#][0-9]*//g'; }\n"
       "%s\n",
       quoted(trial, trial->pass), trial->seconds, STATUS_STOPPED, trial->condition);
@@ -109,11 +114,11 @@ static bool write_files(struct repro_trial *trial, struct error *error) {
                     error);
 }
 
-// Returns whether the condition holds. The script limits CPU time; this limit is for a busy
-// machine.
-static bool run_check(struct repro_trial *trial, const char *module) {
+// Returns whether the condition holds. `arguments` start with the module. The script limits CPU
+// time; this limit is for a busy machine.
+static bool run_check(struct repro_trial *trial, const char *arguments) {
   trial->status = -1;
-  return run(trial, "checking the reproducer", SAY("./" REPRO_CHECK " %s", module),
+  return run(trial, "checking the reproducer", SAY("./" REPRO_CHECK " %s", arguments),
              60 + 20 * MIN(trial->seconds, 100000), IGNORE_ERROR) == 0;
 }
 
@@ -158,13 +163,15 @@ static const char *same_end(const struct repro_trial *trial, const char *message
   return line_with(trial, pass) ? SAY("%s && says %s", condition, quoted(trial, pass)) : condition;
 }
 
-// Cutting a module down makes any pass quick. So it must stay as slow for each instruction.
+// Cutting a module down makes any pass quick. So it must keep half of its time for each
+// instruction. It cannot keep all: a quadratic pass loses half of that with half of the code.
+// A `share` under 1 allows for another machine.
 static const char *as_slow(const struct repro_trial *trial, double share) {
   return SAY(
       "[ \"$status\" = 0 ] && LC_ALL=C awk \"BEGIN { exit !($seconds >= %g && $seconds >= %g "
       "* $instructions) }\"",
       share * fmax(least_slow_seconds, trial->pass_seconds / 20),
-      share * trial->pass_seconds / (double)MAX(trial->instructions, 1));
+      share * trial->pass_seconds / 2 / (double)MAX(trial->instructions, 1));
 }
 
 static const char *describe_time(const struct repro_trial *trial) {
@@ -251,33 +258,89 @@ bool repro_trial_read_bitcode(struct repro_trial *trial, const char *path) {
 
 // ---- Reducing
 
+// The passes of llc after a slow one often take longer than it does. Returns an argument that
+// leaves them out, or "" if the fault does not show with it.
+static const char *argument_to_stop_early(struct repro_trial *trial) {
+  const char *name =
+      SQL_TEXT(trial->arena, trial->replay->recording,
+               "SELECT coalesce(max(pipeline_name), '') FROM pass WHERE name = ?", trial->pass);
+  if (!trial->uses_llc || !name || !name[0])
+    return "";
+  const char *argument =
+      quoted(trial, SAY("-stop-after=%s,%lld", name, (long long)trial->earlier_runs));
+  return write_files(trial, IGNORE_ERROR) && run_check(trial, SAY(REPRO_MODULE " %s", argument))
+             ? argument
+             : "";
+}
+
+// The test that llvm-reduce runs. Half of the modules that llvm-reduce tries are ones that it has
+// tried before, so this remembers each result. That also keeps a noisy timing from rejecting the
+// best module so far, which would end the reduction. The first module is the one already checked.
+//
+// llvm-reduce writes its result only at the end of each of its passes, which may take longer than
+// the time limit. So the test saves each module that shows the fault.
+//
+// To keep a slow pass slow, most of a module may be needed, and proving that takes one slow trial
+// for each instruction. So for those, the test ends llvm-reduce once it has stopped making
+// progress.
+static const char *test_for_reducing(const struct repro_trial *trial, const char *argument) {
+  enum { MOST_TRIALS_WITHOUT_PROGRESS = 64, PERCENT_LEFT_AFTER_PROGRESS = 90 };
+  return SAY("#!/bin/sh\n"
+             "sum=$(grep -v '^; ModuleID' \"$1\" | cksum)\n"
+             "[ -d seen ] || { mkdir seen; : >\"seen/$sum 0\"; }\n"
+             "size=${sum#* }\n"
+             "[ -e progress ] || echo $size 0 >progress\n"
+             "[ -e \"seen/$sum 0\" ] && exit 0\n"
+             "[ -e \"seen/$sum 1\" ] && exit 1\n"
+             "read -r goal trials <progress\n"
+             "%s && [ $trials -ge %d ] && { kill $PPID; exit 1; }\n"
+             "./" REPRO_CHECK " \"$1\" %s && result=0 || result=1\n"
+             ": >\"seen/$sum $result\"\n"
+             "[ $result = 0 ] && cp \"$1\" new.ll && mv new.ll " REDUCED " &&\n"
+             "  [ $((100 * size)) -le $((%d * goal)) ] && goal=$size trials=-1\n"
+             "echo $goal $((trials + 1)) >progress\n"
+             "exit $result\n",
+             trial->fault == FAULT_CRASH ? "false" : "true", MOST_TRIALS_WITHOUT_PROGRESS, argument,
+             PERCENT_LEFT_AFTER_PROGRESS);
+}
+
 bool repro_trial_reduce(struct repro_trial *trial, struct row_notes *notes, struct error *error) {
   unsigned major = trial->replay->major, seconds = trial->replay->job.options->seconds;
   const char *condition = trial->condition;
+  const char *strict_condition = trial->fault == FAULT_SLOW ? as_slow(trial, 1) : condition;
   // Each module that still hangs takes the whole limit.
   if (trial->fault == FAULT_HANG)
     trial->seconds = 1;
-  if (trial->fault == FAULT_SLOW)
-    trial->condition = as_slow(trial, 0.8);
-  if (!write_files(trial, error))
+  const char *test = test_for_reducing(trial, argument_to_stop_early(trial));
+  trial->condition = strict_condition;
+  if (!write_files(trial, error) || !file_write(path_of(trial, TEST), slice_of(test), 0700, error))
     return false;
   seconds = seconds ? seconds : REDUCE_SECONDS;
   // llvm-reduce's own order spends many trials on attributes and operands of code that it later
-  // deletes. So a first round only deletes.
+  // deletes. So the first rounds only delete. They are separate, since an old llvm-reduce fails on
+  // a name that it does not know. Simplifying what is left takes hundreds of trials, which are
+  // quick only for a crash.
   const char *command =
       SAY(": \"${LLVM_REDUCE:=$(command -v llvm-reduce-%u || echo llvm-reduce)}\"\n"
-          "reduce() { \"$LLVM_REDUCE\" --test=./" REPRO_CHECK " -o " REDUCED " \"$@\"; }\n"
-          "reduce --delta-passes=function-bodies,basic-blocks,instructions " REPRO_MODULE "\n"
-          "cp " REDUCED " smaller.ll || cp " REPRO_MODULE " smaller.ll\n"
-          "reduce smaller.ll",
-          major);
+          "reduce() {\n"
+          "  cp " REDUCED " input.ll || cp " REPRO_MODULE " input.ll; rm -f progress\n"
+          "  \"$LLVM_REDUCE\" --test=./" TEST " -o " REDUCED " \"$@\" input.ll\n"
+          "}\n"
+          "for passes in strip-debug-info function-bodies basic-blocks simplify-cfg instructions\n"
+          "do reduce --delta-passes=$passes --max-pass-iterations=1; done\n"
+          "reduce %s",
+          major,
+          trial->fault == FAULT_CRASH
+              ? ""
+              : "--delta-passes=functions,global-variables,metadata,attributes "
+                "--max-pass-iterations=1; status=$?; exit $((status == 143 ? 0 : status))");
   int status = run(trial, "reducing", command, seconds, IGNORE_ERROR);
   if (status == SUBPROCESS_NOT_STARTED)
     return error_set(error,
                      "llvm-reduce of LLVM %u is not on the PATH; install it, or name it in "
                      "LLVM_REDUCE",
                      major);
-  // It saves each module that is smaller, so the last one is of use however it has ended.
+  // The last module that was saved is of use, however llvm-reduce has ended.
   trial->condition = condition;
   if (!write_files(trial, error))
     return false;

@@ -17,8 +17,9 @@ struct repro_trial {
   struct replay *replay;
   const char *pass;
   bool is_interrupted, is_miscompile;
-  bool reduces;     // then --time-limit is for the reduction, and not for the check
-  int64_t build_ns; // the time of the pass in the build
+  bool reduces;         // then --time-limit is for the reduction, and not for the check
+  int64_t build_ns;     // the time of the pass in the build
+  int64_t earlier_runs; // of the pass on the same function, before the one that is to be shown
 
   // And these for each reproducer that it tries.
   bool uses_llc;

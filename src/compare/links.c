@@ -68,14 +68,50 @@ struct items {
   VECTOR(struct item) all;
   struct map numbers;
   struct buffer key;
+  struct map moved; // by key_of_path() of a file of NEW: that of the file of OLD that it is
 };
 
 // cargo ends the names of test programs with a hash of their settings.
-static uint64_t key_of_link(const struct link *link) {
+static uint64_t key_of_path(const char *path) {
   enum { HASH_DIGITS = 16 };
-  const char *path = link->record.path, *dash = strrchr(path, '-');
+  const char *dash = strrchr(path, '-');
   bool has_hash = dash && strspn(dash + 1, "0123456789abcdef") == HASH_DIGITS;
   return map_hash(path, has_hash ? (size_t)(dash - path) : strlen(path), 0);
+}
+
+static uint64_t key_of_link(const struct items *items, const struct link *link) {
+  uint64_t key = key_of_path(link->record.path), moved = map_get(&items->moved, key);
+  return moved ? moved : key;
+}
+
+// Sets a bit for each side that has the file.
+static void find_sides(const struct items *items, const struct link_set *sets, struct map *sides) {
+  for (enum side side = OLD; side < SIDES; side++)
+    VECTOR_FOR_EACH(link, &sets[side].links)
+      map_put(sides, key_of_link(items, link),
+              map_get(sides, key_of_link(items, link)) | 1U << side);
+}
+
+// Two builds often have their own folders, and a library has its version in its name. So among the
+// files that only one side has, this pairs those whose names are the same up to a ".so". Without
+// `by_name`, it pairs the last one that each side has left.
+static void pair_moved_files(struct items *items, const struct link_set *sets, bool by_name) {
+  SCOPED(map) sides = {0}, old = {0}, new = {0};
+  find_sides(items, sets, &sides);
+  SCOPED_VECTOR(uint64_t) names = {0};
+  for (enum side side = OLD; side < SIDES; side++)
+    VECTOR_FOR_EACH(link, &sets[side].links) {
+      if (map_get(&sides, key_of_link(items, link)) != 1U << side)
+        continue;
+      const char *name = by_name ? path_basename(link->record.path) : "";
+      const char *version = strstr(name, ".so.");
+      VECTOR_PUSH(&names,
+                  version ? map_hash(name, (size_t)(version - name), 0) : key_of_path(name));
+      map_offer(side == OLD ? &old : &new, *VECTOR_LAST(&names), key_of_path(link->record.path));
+    }
+  VECTOR_FOR_EACH(name, &names)
+    if (map_get_unique(&old, *name) && map_get_unique(&new, *name))
+      map_put(&items->moved, map_get(&new, *name), map_get(&old, *name));
 }
 
 static void add_symbol(struct items *items, const struct link_set *set, const struct link *link,
@@ -95,7 +131,7 @@ static void add_symbol(struct items *items, const struct link_set *set, const st
   } else {
     names_stable_key(&items->key, symbol->name, symbol->is_static && module ? item.place : NULL);
   }
-  uint64_t key = map_hash_string(buffer_string(&items->key), key_of_link(link));
+  uint64_t key = map_hash_string(buffer_string(&items->key), key_of_link(items, link));
   add_wrapping(&VECTOR_FIND_OR_PUSH(&items->all, &items->numbers, key, item)->bytes[side],
                symbol->bytes);
 }
@@ -112,7 +148,7 @@ static void add_link(struct items *items, const struct comparison *comparison,
     struct item rest = {section->kind, .label = byte_kind_words[section->kind].rest,
                         .place = link->record.path};
     struct item *item = VECTOR_FIND_OR_PUSH(&items->all, &items->numbers,
-                                            map_mix(key_of_link(link), section->kind), rest);
+                                            map_mix(key_of_link(items, link), section->kind), rest);
     add_wrapping(&item->bytes[side],
                  section->memory_bytes - (names_symbols ? section->symbol_bytes : 0));
   }
@@ -174,18 +210,20 @@ void links_compare(struct comparison *comparison) {
   if (!comparison->has_links)
     return;
   struct items items = {0};
-  SCOPED(map) sides = {0}; // a bit for each side that has the file
+  pair_moved_files(&items, comparison->link_sets, true);
+  pair_moved_files(&items, comparison->link_sets, false);
+  SCOPED(map) sides = {0};
+  find_sides(&items, comparison->link_sets, &sides);
   int64_t in_functions[SIDES] = {0};
   for (enum side side = OLD; side < SIDES; side++)
     VECTOR_FOR_EACH(link, &comparison->link_sets[side].links) {
       linked_file_add_kinds(&link->file, comparison->linked_bytes[side]);
-      map_put(&sides, key_of_link(link), map_get(&sides, key_of_link(link)) | 1U << side);
       VECTOR_FOR_EACH(section, &link->file.sections)
         add_wrapping(&in_functions[side], section->kind == BYTES_CODE ? section->symbol_bytes : 0);
     }
   for (enum side side = OLD; side < SIDES; side++)
     VECTOR_FOR_EACH(link, &comparison->link_sets[side].links) {
-      if (map_get(&sides, key_of_link(link)) != 1U << side) {
+      if (map_get(&sides, key_of_link(&items, link)) != 1U << side) {
         add_link(&items, comparison, link, side);
         continue;
       }
@@ -205,5 +243,6 @@ void links_compare(struct comparison *comparison) {
                          comparison->linked_bytes[NEW][BYTES_CODE]);
   VECTOR_FREE(&items.all);
   map_free(&items.numbers);
+  map_free(&items.moved);
   buffer_free(&items.key);
 }

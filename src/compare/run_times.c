@@ -20,6 +20,7 @@ struct sampled {
   int64_t own[SIDES], all[SIDES];
   uint32_t partner; // the symbol of a callee that is counted with it, for comparison_text()
   const struct change *optimization, *size; // the weightiest of each kind
+  double growth_in_loops;                   // of the time of its loops whose optimization changed
   unsigned ranked_optimizations;
   bool has_other_work;
   double rank;
@@ -255,15 +256,41 @@ static int costliest_first(const void *first, const void *second) {
                                     : ASCENDING(a, b);
 }
 
+static bool is_of_loop(const struct change *change) {
+  return change->kind == CHANGE_OPTIMIZATION && change->run.of &&
+         strcmp(change->run.of, "loop") == 0;
+}
+
+static double growth_of(struct run_cost cost) {
+  return (double)cost.values[NEW] - (double)cost.values[OLD];
+}
+
+// A function's time is known better than that of its parts, since it has more samples. If it has
+// changed, a loop that has a fair part of that change counts even within its own noise. And if its
+// loops have most of the change, an optimization that has no time of its own is not the cause.
+static void weigh_within_function(const struct profiles *profiles, struct change *change,
+                                  const struct sampled *leader) {
+  double growth = growth_of(cost_of(profiles, "function", leader->all));
+  if (!leader->rank || !change->run.of || change->optimization == OPTIMIZATION_INLINING)
+    return;
+  if (!is_of_loop(change) && leader->growth_in_loops / growth > 0.75)
+    change->run_rank = 0;
+  else if (is_of_loop(change) && !change->run_rank && growth_of(change->run) / growth > 0.2)
+    change->run_rank = leader->rank * fmin(growth_of(change->run) / growth, 1);
+}
+
 // Gives the costliest optimizations of a function its rank, so that they come right before its row.
 static void rank_optimizations(struct profiles *profiles) {
   SCOPED_VECTOR(struct change *) costly = {0};
+  SCOPED(map) loops = {0};
   VECTOR_FOR_EACH(change, &profiles->comparison->changes) {
     struct sampled *leader = leader_of(profiles, sampled_of(profiles, change->function));
     if (leader && change->kind == CHANGE_OPTIMIZATION)
       find_cost(profiles, change, leader);
-    if (leader && change->run_rank)
-      VECTOR_PUSH(&costly, change);
+    // Several optimizations on different lines of one loop all have the same cost.
+    uint64_t loop = map_hash(change->run.values, sizeof change->run.values, change->function);
+    if (leader && is_of_loop(change) && map_add(&loops, loop))
+      leader->growth_in_loops += growth_of(change->run);
     bool is_of_code = change->kind == CHANGE_SIZE || change->kind == CHANGE_CODE ||
                       change->kind == CHANGE_ADDED || change->kind == CHANGE_REMOVED;
     if (leader && is_of_code && (!leader->size || change->rank > leader->size->rank))
@@ -273,12 +300,20 @@ static void rank_optimizations(struct profiles *profiles) {
     sampled->rank =
         weigh(profiles, cost_of(profiles, "function", sampled->all),
               sampled->has_other_work || sampled->size ? share_if_changed : share_if_unchanged);
+  VECTOR_FOR_EACH(change, &profiles->comparison->changes) {
+    struct sampled *leader = leader_of(profiles, sampled_of(profiles, change->function));
+    if (!leader || change->kind != CHANGE_OPTIMIZATION)
+      continue;
+    weigh_within_function(profiles, change, leader);
+    if (change->run_rank)
+      VECTOR_PUSH(&costly, change);
+  }
   VECTOR_SORT(&costly, costliest_first);
   VECTOR_FOR_EACH(each, &costly) {
     struct change *change = *each;
     struct sampled *leader = leader_of(profiles, sampled_of(profiles, change->function));
     leader->optimization = leader->optimization ? leader->optimization : change;
-    if (leader->ranked_optimizations++ >= MOST_BESIDE_COST && strcmp(change->run.of, "loop") != 0) {
+    if (leader->ranked_optimizations++ >= MOST_BESIDE_COST && !is_of_loop(change)) {
       change->run_rank = 0;
       continue;
     }

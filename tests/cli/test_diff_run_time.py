@@ -104,6 +104,37 @@ def test_a_call_that_is_no_longer_inlined_costs_what_both_functions_take(project
     assert second["by"] == 800 and "counted together with step" in second["cause"]
 
 
+BOTH = """\
+__attribute__((noinline)) void both(float *restrict to, const float *from, int *a, int n) {
+  to[0] = from[0] * 3, to[1] = from[1] * 3, to[2] = from[2] * 3, to[3] = from[3] * 3;
+  for (int i = 0; i < n; i++)
+    a[i] += 3;
+  for (int i = 0; i < n; i++)
+    a[i] *= n;
+}
+int main(void) { return 0; }
+"""
+
+
+def test_loops_that_account_for_a_slowdown_are_blamed_before_what_has_no_time_of_its_own(project):
+    """The change of the second loop is within its own noise, but that of the function is not."""
+    need_llvm(22)
+    command = "clang-22 -O2 -gline-tables-only -no-pie a.c -o app"
+    checkout(project, "old", {"a.c": BOTH}, command)
+    checkout(project, "new", {"a.c": BOTH}, f"{command} -fno-vectorize -fno-slp-vectorize")
+    adding, scaling = ("both", "a[i] += 3;"), ("both", "a[i] *= n;")
+    add_samples(project, "old", {adding: 5, scaling: 22})
+    add_samples(project, "new", {adding: 45, scaling: 40})
+    rows = diff(project)["rows"]
+    assert [summary_of(row) for row in rows[:3]] == [
+        ("vectorization", "both", 5, 45),
+        ("vectorization", "both", 22, 40),
+        ("run-time", "both", 27, 85),
+    ]
+    assert rows[2]["cause"] == "lost vectorization at line 3"
+    assert "slp-vectorization" in [row["optimization"] for row in rows[3:]]
+
+
 def test_one_profile_alone_is_not_compared(project):
     need_llvm(22)
     for side in ("old", "new"):

@@ -72,3 +72,22 @@ def test_the_gate_judges_lto_by_gnu_ld(project):
     assert f"or +{growth} bytes" in gate(project, "size:+500%", 0).stdout
     (row,) = changes(project, "linked")
     assert (row["function"], row["module"]) == ("fill(int)", "a.cpp")
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        (
+            "a.cpp -o one/app && clang++-22 a.cpp -o one/b",
+            "a.cpp -o two/app && clang++-22 a.cpp -o two/b",
+        ),
+        ("a.cpp -o app-old", "a.cpp -o app-new"),
+    ],
+    ids=["other folder", "other name"],
+)
+def test_a_linked_file_that_has_moved_is_still_compared(project, old, new):
+    need_llvm(22)
+    for side, text, words in ("old", BASE, old), ("new", BASE.replace("[8]", "[900]"), new):
+        checkout(project, side, {"a.cpp": text}, f"mkdir one two && clang++-22 {words}")
+    assert "; mainly the table or variable table (+" in gate(project, "size:+5%", 1).stdout
+    assert changes(project, "linked") == []

@@ -29,7 +29,8 @@ static bool allows_option(const char *option) {
   if (option[0] != '-' || option[strspn(option, NAME_CHARACTERS "=,+.")])
     return false;
   const char *name = option + (option[1] == '-' ? 2 : 1);
-  return text_is_listed(recipe_option_names, name, strcspn(name, "="));
+  return text_is_listed(recipe_option_names, name, strcspn(name, "=")) ||
+         text_is_listed(recipe_target_option_names, name, strcspn(name, "="));
 }
 
 // A pipeline as opt takes it: "function<eager-inv>(sroa<modify-cfg>,gvn),inline". No listed pass

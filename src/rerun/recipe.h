@@ -10,5 +10,5 @@
 void recipe_check_word(struct arena *arena, const char *word, string_list *allowed,
                        string_list *dropped);
 
-// In allowed_names.c. Each name has a space before and after it.
-extern const char recipe_option_names[], recipe_pass_names[];
+// In allowed_*.c. Each name has a space before and after it.
+extern const char recipe_option_names[], recipe_target_option_names[], recipe_pass_names[];

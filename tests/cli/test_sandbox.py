@@ -165,10 +165,12 @@ def test_all_that_clang_writes_in_a_recipe_is_listed(project, major):
 
 def test_no_listed_option_takes_text(project):
     need("opt-19", "opt-22")
-    source = (ROOT / "src/rerun/allowed_names.c").read_text()
-    options, passes = (
-        set(" ".join(re.findall(r'"(.*)"', part)).split()) for part in source.split("[] =")[1:]
-    )
+
+    def names_in(pattern):
+        source = "".join(path.read_text() for path in (ROOT / "src/rerun").glob(pattern))
+        return set(" ".join(re.findall(r'(?m)^ +"(.*)"', source)).split())
+
+    options, passes = names_in("allowed_*options.c"), names_in("allowed_passes.c")
     assert len(options) > 1000 and len(passes) > 200
     for opt in ("opt-19", "opt-22"):
         listing = subprocess.check_output([opt, "--help-list-hidden"], text=True)

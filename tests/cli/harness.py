@@ -1,5 +1,6 @@
 """What the tests share: a scratch project, and running optscope and compilers in it."""
 
+import hashlib
 import json
 import os
 import shlex
@@ -113,6 +114,14 @@ def wait_for(condition, seconds=60):
         time.sleep(0.02)
 
 
+def snapshot(folder):
+    """The time and contents of all that is in a folder, to show that a command changed none."""
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and hashlib.md5(path.read_bytes()).digest())
+        for path in [folder, *folder.rglob("*")]
+    }
+
+
 class Project:
     """A folder with the sample sources in it, and a temporary folder of its own beside it."""
 
@@ -216,3 +225,13 @@ class Project:
             results.append((done.stdout, done.stderr, files))
         assert results[0] == results[1]
         return results[0]
+
+
+def project_for_scratch_builds(path):
+    """An empty project, for the commands that build in a scratch."""
+    need_llvm(22)
+    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
+    project = Project(path)
+    shutil.rmtree(project.path)
+    project.path.mkdir()
+    return project

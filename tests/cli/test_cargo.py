@@ -1,8 +1,7 @@
 """A cargo workspace: its samples, and experiments on a function that another crate instantiates."""
 
 import pytest
-from harness import Project, in_matrix_unless, need_rust
-from test_recompile import snapshot
+from harness import Project, in_matrix_unless, need_rust, snapshot
 
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n{}\n'
 WORKSPACE = {

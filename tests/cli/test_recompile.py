@@ -1,14 +1,14 @@
 """Running the build's own compiler again, for modules of the portable tier."""
 
-import hashlib
 import re
 import shutil
 import sqlite3
 
 import pytest
-from harness import OPTSCOPE, in_matrix_unless, need, need_llvm, need_rust
+from harness import OPTSCOPE, in_matrix_unless, need, need_llvm, need_rust, snapshot
 from test_why_advice import apply, compile_command, is_optimized
-from why_cases import CXX, RUST, C
+from why_cases import CXX, C
+from why_cases_rust_zig import RUST
 
 PORTABLE = {"OPTSCOPE_TIER": "portable"}
 CASES = {case.file: case for case in C + CXX + RUST}
@@ -59,13 +59,6 @@ def test_a_clang_without_an_adapter_gets_the_same_advice(project, major):
         "brighten": "declare `im` restrict",
         "dot": "allow reordering with `#pragma clang fp reassociate(on)`",
         "roots": "build with `-fno-math-errno`",
-    }
-
-
-def snapshot(folder):
-    return {
-        path: (path.stat().st_mtime_ns, path.is_file() and hashlib.md5(path.read_bytes()).digest())
-        for path in [folder, *folder.rglob("*")]
     }
 
 

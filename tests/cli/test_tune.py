@@ -11,13 +11,13 @@ import pytest
 from harness import (
     OPTSCOPE,
     ROOT,
-    Project,
     in_matrix_unless,
     need,
     need_julia,
-    need_llvm,
     need_rust,
     need_to_work,
+    project_for_scratch_builds,
+    snapshot,
     wait_for,
 )
 
@@ -42,19 +42,7 @@ CHECKSUM = 'puts("sum 42");'
 
 @pytest.fixture
 def project(tmp_path):
-    need_llvm(22)
-    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
-    made = Project(tmp_path / "project")
-    shutil.rmtree(made.path)
-    made.path.mkdir()
-    return made
-
-
-def snapshot(folder):
-    return {
-        path: (path.read_bytes(), path.stat().st_mtime_ns) if path.is_file() else None
-        for path in folder.rglob("*")
-    }
+    return project_for_scratch_builds(tmp_path / "project")
 
 
 def tune(project, *words, under=(), **options):

@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 from harness import need, need_llvm, need_rust, need_zig
-from why_cases import CXX, RUST, ZIG, C, Case
+from why_cases import CXX, C, Case
+from why_cases_rust_zig import RUST, ZIG
 
 
 def compile_command(case, major, flags=(), as_ir=False):

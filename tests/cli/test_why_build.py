@@ -5,10 +5,16 @@ test depends on a timing but by a huge margin."""
 
 import json
 import random
-import shutil
 
 import pytest
-from harness import OPTSCOPE, Project, in_matrix_unless, need, need_llvm, need_rust, need_to_work
+from harness import (
+    OPTSCOPE,
+    in_matrix_unless,
+    need,
+    need_rust,
+    project_for_scratch_builds,
+    snapshot,
+)
 
 CXX = "clang++-22"
 SLOW = """constexpr int burn(int n) { int s = 0; for (int i = 0; i < n; i++) s ^= i; return s; }
@@ -19,16 +25,7 @@ HEAVY = "#pragma once\n" + SLOW + "namespace big { struct Heavy { int get() { re
 
 @pytest.fixture
 def project(tmp_path):
-    need_llvm(22)
-    need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
-    made = Project(tmp_path / "my project")
-    shutil.rmtree(made.path)
-    made.path.mkdir()
-    return made
-
-
-def snapshot(folder):
-    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file()}
+    return project_for_scratch_builds(tmp_path / "my project")
 
 
 def why_build(project, *words):

@@ -137,6 +137,9 @@ void source_free(struct source *source) {
   free(source->code);
   ts_tree_delete(source->tree);
   free(source->tree_steps);
+  VECTOR_FOR_EACH(piece, &source->tree_pieces)
+    ts_tree_delete(piece->tree);
+  VECTOR_FREE(&source->tree_pieces);
   VECTOR_FREE(&source->lines);
 }
 

@@ -42,6 +42,11 @@ struct source {
   VECTOR(size_t) lines;         // where each starts
   struct TSTree *tree;          // NULL until model/tree.h is asked for it
   struct tree_step *tree_steps; // likewise
+  VECTOR(struct tree_piece {    // likewise, for a large C file
+    size_t end;
+    struct TSTree *tree;
+  })
+  tree_pieces;
 };
 
 // Fills in `code` and `lines`, once `language` and `text` are set.

@@ -1,5 +1,6 @@
 #include "model/tree.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "wire/install.h"
 
@@ -39,7 +40,8 @@ static void hide_export_macros(const struct source *source, char *text) {
   }
 }
 
-static TSTree *parse(const struct source *source, const TSTree *earlier) {
+// `part` may be NULL, for the whole text.
+static TSTree *parse(const struct source *source, const TSTree *earlier, const TSRange *part) {
   const char *name = source->language == LANGUAGE_C        ? "tree_sitter_c"
                      : source->language == LANGUAGE_CXX    ? "tree_sitter_cpp"
                      : source->language == LANGUAGE_RUST   ? "tree_sitter_rust"
@@ -54,19 +56,22 @@ static TSTree *parse(const struct source *source, const TSTree *earlier) {
     return NULL;
   TSParser *parser = ts_parser_new();
   ts_parser_set_language(parser, grammar());
-  SCOPED(buffer) text = {0};
-  buffer_append(&text, source->text.bytes, source->text.length);
-  if (source->language == LANGUAGE_CXX)
-    hide_export_macros(source, text.bytes);
+  ts_parser_set_included_ranges(parser, part, part != NULL);
+  SCOPED(buffer) copy = {0};
+  if (source->language == LANGUAGE_CXX) {
+    buffer_append(&copy, source->text.bytes, source->text.length);
+    hide_export_macros(source, copy.bytes);
+  }
   TSTree *tree =
-      ts_parser_parse_string(parser, earlier, buffer_string(&text), (uint32_t)text.length);
+      ts_parser_parse_string(parser, earlier, copy.length ? copy.bytes : source->text.bytes,
+                             (uint32_t)source->text.length);
   ts_parser_delete(parser);
   return tree;
 }
 
 struct node tree_root(const struct source *source) {
   if (source && !source->tree)
-    ((struct source *)source)->tree = parse(source, NULL);
+    ((struct source *)source)->tree = parse(source, NULL, NULL);
   return source && source->tree ? (struct node){source, ts_tree_root_node(source->tree)}
                                 : (struct node){0};
 }
@@ -86,12 +91,51 @@ void tree_reparse(struct source *source, const struct source *earlier, struct sp
   ts_tree_edit(edited, &(TSInputEdit){(uint32_t)changed.start, (uint32_t)changed.end, (uint32_t)end,
                                       point_at(earlier, changed.start),
                                       point_at(earlier, changed.end), point_at(source, end)});
-  source->tree = parse(source, edited);
+  source->tree = parse(source, edited, NULL);
   ts_tree_delete(edited);
 }
 
+// Parsing a megabyte takes a tenth of a second, and an amalgamated library has ten. C has no
+// namespaces, so such a file is cut after functions, and only the pieces that are looked at are
+// parsed.
+enum { LARGEST_WHOLE_BYTES = 1 << 20, SMALLEST_PIECE_BYTES = 1 << 14 };
+
+static void cut_into_pieces(struct source *source) {
+  const char *code = source->code, *start = code;
+  int depth = 0;
+  for (const char *at = code; *(at += strcspn(at, "{}")); at++) {
+    depth = *at == '{' ? depth + 1 : MAX(depth - 1, 0);
+    if (*at == '{' || at == code || at[-1] != '\n' || !strchr("\r\n", at[1]))
+      continue;
+    // The branches of an #if may each open the same block, which leaves `depth` too large.
+    if (text_after(at + strspn(at + 1, " \t\r\n"), "\nstatic "))
+      depth = 0;
+    if (!depth && at - start >= SMALLEST_PIECE_BYTES) {
+      start = at + 1;
+      VECTOR_PUSH(&source->tree_pieces, (struct tree_piece){.end = (size_t)(start - code)});
+    }
+  }
+  VECTOR_PUSH(&source->tree_pieces, (struct tree_piece){.end = source->text.length});
+}
+
+static struct node root_of_piece(struct source *source, size_t at) {
+  if (!source->tree_pieces.count)
+    cut_into_pieces(source);
+  struct tree_piece *pieces = source->tree_pieces.items;
+  size_t index = COUNT_LEADING(i, source->tree_pieces.count - 1, pieces[i].end <= at);
+  size_t start = index ? pieces[index - 1].end : 0, end = pieces[index].end;
+  if (!pieces[index].tree)
+    pieces[index].tree = parse(
+        source, NULL,
+        &(TSRange){point_at(source, start), point_at(source, end), (uint32_t)start, (uint32_t)end});
+  return pieces[index].tree ? (struct node){source, ts_tree_root_node(pieces[index].tree)}
+                            : (struct node){0};
+}
+
 struct node tree_node_at(const struct source *source, size_t at) {
-  struct node node = tree_root(source);
+  bool is_large =
+      source && source->language == LANGUAGE_C && source->text.length > LARGEST_WHOLE_BYTES;
+  struct node node = is_large ? root_of_piece((struct source *)source, at) : tree_root(source);
   if (node_exists(node))
     node.raw = ts_node_named_descendant_for_byte_range(node.raw, (uint32_t)at, (uint32_t)at + 1);
   return node;

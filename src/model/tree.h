@@ -25,7 +25,8 @@ const char *tree_obstacle(void);
 // Parses `source` quickly, given that it is `earlier` with other text in place of `changed`.
 void tree_reparse(struct source *source, const struct source *earlier, struct span changed);
 
-// The smallest named node that holds the byte at `at`.
+// The smallest named node that holds the byte at `at`. In a C file of over a megabyte, its tree has
+// only the functions near it, and is not that of tree_root().
 struct node tree_node_at(const struct source *source, size_t at);
 
 // ---- One node

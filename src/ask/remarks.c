@@ -66,9 +66,11 @@ static void send_row(struct remark_visitor *visitor, struct listed_remark *liste
   if (file)
     buffer_format(&rows->location, "%s:%u:%u", file->shown, listed->line, listed->column);
   remark_append_text(&rows->text, listed);
-  remark_append_message(&rows->message, remark, false);
-  remark_append_arguments(&rows->arguments, remark);
-  remark_append_frames(&rows->frames, remark);
+  if (rows->request->audience != FOR_THE_PAGE) { // these are in `page_omits`
+    remark_append_message(&rows->message, remark, false);
+    remark_append_arguments(&rows->arguments, remark);
+    remark_append_frames(&rows->frames, remark);
+  }
   const struct catalogue_entry *entry = catalogue_find(remark->pass.bytes, remark->name.bytes);
   struct value values[COUNT_OF(columns)] = {
       value_count(listed->samples),

@@ -208,7 +208,8 @@ static size_t shorten(struct buffer *out, const char *name) {
 
 size_t names_short(struct buffer *out, const char *name) {
   size_t start = out->length;
-  if (!name[strcspn(name, "<([:")]) {
+  // An asm label can make any text a symbol. In Rust, a name that starts with "<" has a path.
+  if (!name[strcspn(name, "<([:")] || (name[0] == '<' && !strstr(name, ">::"))) {
     buffer_append_string(out, name);
     return start;
   }

@@ -158,6 +158,7 @@ static const struct {
   const char *last; // NULL if it is the whole short name
 } short_cases[] = {
     {"main", "main", NULL},
+    {"<a><b>", "<a><b>", NULL},
     {"(module)", "(module)", NULL},
     {"(cycle of 2, with int ns::a::f<int>(int))", "(cycle of 2, with ns::a::f<…>)", NULL},
     {"ns::(anonymous namespace)::A::f[abi:cxx11](int) const & (.cold.1)", "ns::A::f (.cold.1)",

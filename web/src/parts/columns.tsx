@@ -41,10 +41,11 @@ export const moduleColumn: Column = {
   otherKey: "lto_phase",
   label: "Module",
   width: 1.6,
+  // A path is known by its end, and one of rustc's modules by the crate at its start.
   show: ({ module, lto_phase: phase }) => (
-    <span class="path">
-      {module}
-      {phase && <span class="muted"> {phase}</span>}
+    <span class="module">
+      <span class={String(module).includes("/") ? "cut path" : "cut"}>{module}</span>
+      {phase && <span class="muted">{phase}</span>}
     </span>
   ),
   href: (row) => (row.module_id ? toModule(Number(row.module_id)) : undefined),

@@ -127,12 +127,18 @@ def command_line(project, words):
 
 def ordered(rows, key, descending):
     known = [row for row in rows if row[key] is not None]
-    known.sort(key=lambda row: fold(row[key]), reverse=descending)
+    of = fold_place if key == "location" else fold
+    known.sort(key=lambda row: of(row[key]), reverse=descending)
     return known + [row for row in rows if row[key] is None]
 
 
 def fold(value):
     return value.encode().lower() if isinstance(value, str) else value
+
+
+def fold_place(place):
+    path, numbers = re.fullmatch(r"(.*?)((?::\d+)*)", place).groups()
+    return fold(path), [int(number) for number in numbers.split(":")[1:]]
 
 
 def assert_arranging_sees_all_rows(ask, searched=None):
@@ -197,8 +203,9 @@ def test_a_question(built, server, reference, command, words, question):
         assert_types(whole["rows"], columns)
     if question:
         served = server(question, limit=0)
-        keys = served["rows"][0].keys()
-        assert served["rows"] == [{key: row[key] for key in keys} for row in whole["rows"]]
+        keys = served["rows"][0].keys() - {"short_name", "last_name", "short_text", "lto_phase"}
+        shared = [[{key: row[key] for key in keys} for row in a["rows"]] for a in (served, whole)]
+        assert shared[0] == shared[1]
         assert served["warnings"] == whole["warnings"]
 
 

@@ -13,6 +13,8 @@ struct candidate {
   uint64_t distance;
 };
 
+typedef VECTOR(struct candidate) candidate_list;
+
 struct search {
   struct map distances; // plus one, by module
   const char *path;
@@ -68,13 +70,39 @@ DEFINE_ORDER(nearest_first, struct candidate, UP(distance), UP(module))
 DEFINE_ORDER(in_order_of_build, struct function_instance,
              ASCENDING(!strstr(b->phase, "-lto"), !strstr(a->phase, "-lto")), UP(module))
 
+static bool lacks_ir(struct database *database, int64_t module) {
+  return SQL_RUN(database,
+                 "SELECT phase = 'jit' AND NOT EXISTS(SELECT 1 FROM history WHERE module_id = ?1)"
+                 " AND NOT EXISTS(SELECT 1 FROM input WHERE module_id = ?1 AND length(bitcode))"
+                 " FROM module WHERE id = ?1",
+                 module);
+}
+
+// A JIT's module cannot be replayed, so one whose IR was not recorded can show nothing. If all are
+// like that they stay, and the error for the first tells how to record the IR.
+static void drop_without_ir(candidate_list *candidates, struct database *database,
+                            struct row_notes *notes) {
+  size_t kept = 0;
+  VECTOR_FOR_EACH(candidate, candidates)
+    if (!lacks_ir(database, candidate->module))
+      candidates->items[kept++] = *candidate;
+  if (!kept || kept == candidates->count)
+    return;
+  row_notes_warn(notes,
+                 "%zu of the %zu modules with code from this file were not looked at, because "
+                 "their IR was not recorded",
+                 candidates->count - kept, candidates->count);
+  candidates->count = kept;
+}
+
 static void choose(struct line_modules *found, struct database *database,
                    const struct search *search, const struct id_set *allowed, const char *phase,
                    struct row_notes *notes) {
-  SCOPED_VECTOR(struct candidate) candidates = {0};
+  SCOPED_LIST(candidate_list) candidates = {0};
   MAP_FOR_EACH(entry, &search->distances)
     if (id_set_holds(allowed, (int64_t)entry->key))
       VECTOR_PUSH(&candidates, (struct candidate){(int64_t)entry->key, entry->value});
+  drop_without_ir(&candidates, database, notes);
   VECTOR_SORT(&candidates, nearest_first);
   size_t left_out = 0;
   VECTOR_FOR_EACH(candidate, &candidates) {

@@ -49,7 +49,9 @@ def test_blame_follows_what_was_inlined_at_a_line(project, collect):
 
 def test_a_julia_line_has_the_instructions_of_the_operators_on_it(project):
     need_julia()
-    project.write("a.jl", "function blend(x, y)\n  z = x * y\n  z + 1.5\nend\nblend(1.0, 2.0)\n")
+    other = "other(v) = sum(x -> x * x, v)\nother([1.0])\n"  # whose IR is not recorded
+    blend = "function blend(x, y)\n  z = x * y\n  z + 1.5\nend\nblend(1.0, 2.0)\n"
+    project.write("a.jl", blend + other)
     project.record("julia --startup-file=no a.jl", "--collect", "+ir", "--ir-filter", "blend")
     diffs = "".join(row["diff"] for row in project.json("blame", "a.jl:2")["rows"])
     assert "fmul" in diffs and "fadd" not in diffs

@@ -43,6 +43,20 @@ bool query_file_text(struct database *database, const char *path, struct buffer 
   return database_check(database, error) && found;
 }
 
+// How much of its end a compiler's name for a file shares with a stored file, or 0 if that is too
+// little. The same base name is not enough: each Rust library has a mod.rs.
+static size_t likeness(struct arena *arena, const char *name, const char *path, const char *shown) {
+  const char *base = path_basename(path);
+  if (strcmp(base, path_basename(name)) != 0)
+    return 0;
+  name = path_resolve(arena, "/", name);
+  size_t shared = path_shared_ending(name, path);
+  const char *ending = path + strlen(path) - shared, *slash = strchr(ending, '/');
+  bool shares_folder = slash && slash + 1 < base;
+  bool is_all_of_one = shared == strlen(name) || shared >= strlen(path_resolve(arena, "/", shown));
+  return shares_folder || is_all_of_one ? shared : 0;
+}
+
 const char **files_as_shown(struct database *database, const string_list *names,
                             struct arena *arena) {
   const char **shown = (const char **)arena_allocate(arena, (names->count + 1) * sizeof *shown);
@@ -58,11 +72,12 @@ const char **files_as_shown(struct database *database, const string_list *names,
     if (!map_get(&wanted, map_hash_string(base, 0)))
       continue;
     const char *path = path_resolve(arena, column_text(row, 1), text);
+    size_t most = 0; // a stored file stands only for the names that are most like it
+    for (size_t i = 0; i < names->count; i++)
+      most = MAX(most, likeness(arena, names->items[i], path, text));
     for (size_t i = 0; i < names->count; i++) {
-      size_t shared = strcmp(base, path_basename(names->items[i])) == 0
-                          ? path_shared_ending(path_resolve(arena, "/", names->items[i]), path)
-                          : 0;
-      if (shared > best[i]) {
+      size_t shared = likeness(arena, names->items[i], path, text);
+      if (shared == most && shared > best[i]) {
         best[i] = shared;
         shown[i] = arena_string(arena, text);
       }

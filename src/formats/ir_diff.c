@@ -99,13 +99,29 @@ static size_t *match_with(struct ir_text *before, struct ir_text *after, enum ir
   return partners;
 }
 
+// Where as many lines were added as removed between two pairs, takes them for edits of each other.
+static void pair_edits(size_t *partners, size_t old_count) {
+  for (size_t old = 0, gap = 0, next_new = 0; old < old_count; old++) {
+    if (partners[old] == NONE) {
+      gap++;
+      continue;
+    }
+    bool is_even = partners[old] - next_new == gap;
+    for (size_t i = 0; is_even && i < gap; i++)
+      partners[old - gap + i] = next_new + i;
+    next_new = partners[old] + 1;
+    gap = 0;
+  }
+}
+
 // Printed numbers tell lines apart best, but only until a value is added or deleted.
 void ir_carry_numbers(struct ir_text *before, struct ir_text *after) {
   const uint32_t unpaired = 1U << 31;
   size_t with, without;
   SCOPED_MEMORY size_t *printed = match_with(before, after, IR_NUMBERS_PRINTED, &with);
   SCOPED_MEMORY size_t *ignored = match_with(before, after, IR_NUMBERS_IGNORED, &without);
-  const size_t *partners = with >= without ? printed : ignored;
+  size_t *partners = with >= without ? printed : ignored;
+  pair_edits(partners, before->lines.count);
   SCOPED(map) instructions = {0}, blocks = {0}, taken = {0};
   for (size_t i = 0; i < before->lines.count; i++) {
     struct log_mark old = before->lines.items[i].mark;

@@ -1,5 +1,6 @@
 """Patches of a build whose sources are not below its folder, applied with patch and with git."""
 
+import json
 import shlex
 
 import pytest
@@ -78,7 +79,8 @@ def test_tune_also_for_a_change_that_is_not_kept(project):
     need_to_work("user namespaces", "unshare --user --map-root-user --mount true")
     project.write("src/a.c", BENCHMARK)
     top = enter(project, "build")
-    answer = project.json("tune", "--with", "clang-22 -O2 ../src/a.c -o app", "--", "./app")
+    build = "clang-22 -O2 ../src/a.c -o app"
+    answer = json.loads(project.optscope("tune", "--json", "--with", build, "--", "./app").stdout)
     rows = [row for row in answer["rows"] if row["edit"]["patch"]]
     assert rows and not any(row["kept"] for row in rows)
     for row in rows:

@@ -1,5 +1,6 @@
 // A function as LLVM prints it: its lines, their places in the source, and its blocks.
 import type { Version } from "./answers";
+import { printable } from "./source_text";
 
 export interface SourceLine {
   file: string;
@@ -54,6 +55,11 @@ export class Listing {
       if (file) counts.set(file, (counts.get(file) ?? 0) + 1);
     }
     this.file = [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+  }
+
+  /** A line as it is shown. LLVM aligns assembly for tabs of 8. */
+  text(index: number): string {
+    return printable(this.lines[index] ?? "", 8);
   }
 
   /** The instruction's own place, and then each call that it was inlined through. */

@@ -26,12 +26,12 @@ function decode(bytes: Uint8Array): string {
 }
 
 /** With spaces for tabs, and a mark for each character that would hide or reorder others. */
-export function printable(text: string): string {
+export function printable(text: string, tabWidth = TAB_WIDTH): string {
   let added = 0;
   return text
     .replace(/^\ufeff/, "")
     .replace(/\t/g, (_, at: number) => {
-      const width = TAB_WIDTH - ((at + added) % TAB_WIDTH);
+      const width = tabWidth - ((at + added) % tabWidth);
       added += width - 1;
       return " ".repeat(width);
     })

@@ -81,6 +81,22 @@ test("inlined code counts for the calling line, and the source stays there", () 
     assert.equal(await page.locator(".half.marked:last-child").count(), 3);
   }));
 
+test("a library's file is not taken for the user's file of the same name", () => {
+  // No remark points into the library's, so the recording does not have it.
+  mkdirSync(`${project.path}/vendor`);
+  mkdirSync(`${project.path}/app`);
+  writeFileSync(`${project.path}/vendor/mod.c`, "\nvalue = value / 7;\n");
+  const code =
+    'int part(int value) {\n  value ^= 9;\n#include "../vendor/mod.c"\n  return value;\n}\n';
+  writeFileSync(`${project.path}/app/mod.c`, code);
+  project.record("clang-22 -O2 -c app/mod.c", "-o", "same.db");
+  return project.view(browser, ["same.db"], async (page, go) => {
+    await go("function?symbol=part&step=0&file=app/mod.c&line=2");
+    await shows(page, ".half.marked", "xor");
+    await shows(page, ".half:not(.marked)", "sdiv");
+  });
+});
+
 test("where a stage begins, only what changed is marked", async () => {
   const changedLines = async (page, go, { step, pass }) => {
     await go(`function?symbol=dot&step=${step}`);
@@ -117,6 +133,17 @@ test("where a stage begins, only what changed is marked", async () => {
     await shows(page, ".no-source", "-gline-tables-only");
   });
 });
+
+test("long lines are wrapped between words, and lose nothing", () =>
+  project.view(browser, [], async (page, go) => {
+    await page.setViewportSize({ width: 700, height: 1400 });
+    await go("function?symbol=use&step=0");
+    await shows(page, ".half.wrapped");
+    const parts = await page.locator(".half code").allTextContents();
+    const [{ text }] = project.rows("ir", "use", "--step", "0");
+    const words = (all) => all.split(/\s+/).filter(Boolean);
+    assert.deepEqual(parts.flatMap(words), words(text));
+  }));
 
 test("assembly has source marks, and can be searched and copied", () =>
   project.view(browser, [], async (page, go) => {

@@ -68,6 +68,16 @@ function columnsIn(pixels: number): number {
 
 const INDENT = 4; // of the later parts of a line
 
+/** Where each part of a wrapped line ends: after a space, unless that leaves half of it empty. */
+function partEnds(text: string, columns: number): number[] {
+  const ends: number[] = [];
+  for (let start = 0, room = columns; text.length - start > room; room = columns - INDENT) {
+    const length = text.slice(start, start + room).lastIndexOf(" ") + 1;
+    ends.push((start += length > room / 2 ? length : room));
+  }
+  return [...ends, text.length];
+}
+
 interface HalfProps {
   side: Side;
   index: number;
@@ -80,7 +90,8 @@ interface HalfProps {
 
 function Half({ side, index, change, words, wanted, part, columns }: HalfProps): JSX.Element {
   if (index < 0) return <div class="half absent" />;
-  const from = part ? columns + (part - 1) * (columns - INDENT) : 0;
+  const text = side.text(index);
+  const ends = partEnds(text, columns);
   return (
     <div
       class={`half ${change} ${side.isMarked(index) ? "marked" : ""} ${part ? "wrapped" : ""}`}
@@ -92,15 +103,15 @@ function Half({ side, index, change, words, wanted, part, columns }: HalfProps):
         {part ? "" : side.label(index)}
       </span>
       <Code
-        text={side.text(index)}
+        text={text}
         language={side.language}
         inComment={side.inComment?.(index)}
         marks={[
           ...words.map(([start, end]) => ({ start, end, name: "word-change" })),
-          ...marksOfFound(side.text(index), wanted),
+          ...marksOfFound(text, wanted),
         ]}
-        from={from}
-        to={columns + part * (columns - INDENT)}
+        from={part ? (ends[part - 1] ?? text.length) : 0}
+        to={ends[part]}
       />
     </div>
   );
@@ -161,15 +172,13 @@ function useLayout(props: Props, columns: number): Layout {
   const opened = useMemo(() => new Set<number>(), [rows]);
   const [, setOpened] = useState<{ row: number }>();
   const strips = useMemo(() => {
-    const length = (side: Side | undefined, at: number): number =>
-      side && at >= 0 ? side.text(at).length : 0;
-    const excess = ({ left, right }: Row): number =>
-      Math.max(columns, length(before, left), length(after, right)) - columns;
+    const parts = (side: Side | undefined, at: number): number =>
+      side && at >= 0 ? partEnds(side.text(at), columns).length : 1;
     return layOut(
       rows,
       (row) => isWhole || row.kind !== "same" || isMarked(props, row) || isFound(props, row),
       opened,
-      (row) => 1 + Math.ceil(excess(row) / (columns - INDENT)),
+      ({ left, right }) => Math.max(parts(before, left), parts(after, right)),
     );
   }, [rows, isWhole, marking, find?.text, columns, opened.size]);
   const unfold = (row: number): void => {

@@ -4,7 +4,6 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { arrange, fitsInLayers, pathOf, type Box, type Drawing, type Link } from "../flow_layout";
 import { count } from "../format";
 import type { Block, Listing, SourceLine } from "../listing";
-import { printable } from "../source_text";
 import { Code } from "./code";
 
 const MOST_DETAILED = 24; // blocks, for their instructions to be shown
@@ -89,7 +88,7 @@ function BlockBox({ block, box, shown, isMarked, ...props }: BlockProps): JSX.El
             <span class="muted">{count(block.lines.length - MOST_LINES + 1)} more</span>
           ) : (
             <Code
-              text={printable(listing.lines[line] ?? "")}
+              text={listing.text(line)}
               language={listing.version.form}
               from={2}
               to={2 * MOST_COLUMNS}

@@ -42,6 +42,11 @@ function Patch({ patch, folder }: { patch: string; folder: string | null }): JSX
   return (
     <div class="patch">
       <CopyButton label="Copy the patch" text={patch} />
+      {folder && (
+        <p class="muted">
+          Apply it with <code class="word">patch -p1</code> in <code class="word">{folder}</code>
+        </p>
+      )}
       <pre>
         {lines
           .filter((line) => !/^(?:---|\+\+\+) /.test(line))
@@ -49,11 +54,6 @@ function Patch({ patch, folder }: { patch: string; folder: string | null }): JSX
             <div class={names[line.charAt(0)] ?? "muted"}>{printable(line)}</div>
           ))}
       </pre>
-      {folder && (
-        <p class="muted">
-          Apply it with <code class="word">patch -p1</code> in <code class="word">{folder}</code>
-        </p>
-      )}
     </div>
   );
 }

@@ -10,7 +10,6 @@ import { Diff, type Find, type Side } from "../parts/diff";
 import { FlowGraph } from "../parts/graph";
 import { Empty, Pending, Progress, Warnings } from "../parts/states";
 import { amend, whole, type Given, type Parameters } from "../route";
-import { printable } from "../source_text";
 import { selectLine, SourcePane } from "./explorer_source";
 
 export function selectedLine({ file, line }: Given): SourceLine | undefined {
@@ -24,7 +23,7 @@ export function sideOf(listing: Listing, heading: string, selected?: SourceLine)
     heading,
     language: listing.version.form,
     count: listing.lines.length,
-    text: (index) => printable(listing.lines[index] ?? ""),
+    text: (index) => listing.text(index),
     label: (index) =>
       listing.frames(index).find((frame) => frame.file && frame.file === file)?.line,
     explain: (index) =>
@@ -234,8 +233,8 @@ function Toolbar({ step, given, listings, find, setFind }: ToolbarProps): JSX.El
   const wanted = find.text.toLowerCase();
   const isMissing = useMemo(
     () =>
-      !listings.some(({ lines }) =>
-        lines.some((line) => printable(line).toLowerCase().includes(wanted)),
+      !listings.some((each) =>
+        each.lines.some((_, at) => each.text(at).toLowerCase().includes(wanted)),
       ),
     [listings.at(-1), wanted],
   );

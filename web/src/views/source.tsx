@@ -98,7 +98,10 @@ function Line({
           </span>
         )}
         {hasBytes && (
-          <span class="bytes" title="Bytes of machine code, wherever it was inlined">
+          <span
+            class="bytes"
+            title="Bytes of this line's own machine code in all its copies, without its callees'"
+          >
             {page.bytes.has(line) && `${count(page.bytes.get(line) ?? 0)} B`}
           </span>
         )}

@@ -61,8 +61,8 @@ static void read_jobs(struct walk *walk) {
                TIMED_PROCESSES "SELECT id, " ONLY_MODULE ", start_ns - origin AS start,"
                                " start_ns - origin + wall_ns AS finish, host,"
                                " coalesce(subject, host),"
-                               " (SELECT product FROM process p WHERE p.id = timed.id)"
-                               " FROM timed JOIN shift USING (run_id)"
+                               " product"
+                               " FROM placed"
                                " WHERE start >= 0 AND finish BETWEEN start + 1 AND ?"
                                " ORDER BY finish, start",
                walk->wall_ns)

@@ -58,6 +58,7 @@ static void append_answer(struct buffer *out, const struct saved_answer *answer)
   for (size_t i = 0; i < COUNT_OF(shared); i++)
     json_append_member(out, saved_columns[shared[i]].key, answer->whole.values[shared[i]]);
   json_append_member(out, "command_line", value_text(answer->command_line));
+  json_append_member(out, "only_estimates", value_boolean(answer->only_estimates));
   json_append_member(out, "time", value_integer(answer->time));
   json_append_member(out, "summary", answer->whole.values[SAVED_ADVICE]);
   json_append_member(out, "patch_folder", value_text(answer->patch_folder));

@@ -6,7 +6,7 @@
 // The member "answers" has an object for each command that has an answer.
 #define RESULTS_MEMBERS                                                                            \
   "answers: { command: string; command_line: string; time: number; summary: string;"               \
-  " note: string | null;"                                                                          \
+  " note: string | null; only_estimates: boolean;"                                                 \
   " measured: boolean; gain: string | null; state: string; patch: string | null;"                  \
   " patch_folder: string | null; flags: string | null; apply: string | null; warnings: string[] "  \
   "}[]"

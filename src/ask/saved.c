@@ -19,11 +19,12 @@ const char *const saved_command_names[] = {"why --build", "tune", "bisect"};
 const struct column saved_columns[] = {SAVED_COLUMN_LIST(COLUMN_ITEM)};
 
 // `result` is 0 for the whole answer, and counts the others from 1.
-static const char tables[] = "CREATE TABLE answer(command_line, time, patch_folder);"
-                             "CREATE TABLE warning(text);"
-                             "CREATE TABLE cell(result, key, value);"
-                             "CREATE TABLE edit(result, path, start, end, text);"
-                             "CREATE TABLE file(result, path, hash, edited_hash);";
+static const char tables[] =
+    "CREATE TABLE answer(command_line, time, patch_folder, only_estimates);"
+    "CREATE TABLE warning(text);"
+    "CREATE TABLE cell(result, key, value);"
+    "CREATE TABLE edit(result, path, start, end, text);"
+    "CREATE TABLE file(result, path, hash, edited_hash);";
 
 static void result_free(struct saved_result *result) {
   VECTOR_FREE(&result->edits);
@@ -112,11 +113,13 @@ bool saved_read(const char *path, struct saved_answer *answer, struct arena *are
   SCOPED_DATABASE file = {0};
   if (!path || !database_open(&file, path, SQLITE_OPEN_READONLY))
     return false;
-  struct value head[3] = {0};
-  SQL_VALUES(head, arena, &file, "SELECT command_line, time, patch_folder FROM answer");
+  struct value head[4] = {0};
+  SQL_VALUES(head, arena, &file,
+             "SELECT command_line, time, patch_folder, only_estimates FROM answer");
   answer->command_line = value_as_text(head[0]);
   answer->time = head[1].integer;
   answer->patch_folder = value_as_text(head[2]);
+  answer->only_estimates = head[3].integer;
   SQL_FOR_EACH(row, &file, "SELECT text FROM warning")
     VECTOR_PUSH(&answer->warnings, column_copy(row, 0, arena));
   bool is_whole = answer->command_line && read_result(&file, 0, &answer->whole, arena);
@@ -262,8 +265,8 @@ static bool write_answer(const struct saving *saving, const char *path, struct e
     return database_check(&file, error);
   database_script(&file, "PRAGMA journal_mode = OFF; BEGIN");
   database_script(&file, tables);
-  SQL_RUN(&file, "INSERT INTO answer VALUES(?, ?, ?)", answer->command_line, (int64_t)time(NULL),
-          answer->patch_folder);
+  SQL_RUN(&file, "INSERT INTO answer VALUES(?, ?, ?, ?)", answer->command_line, (int64_t)time(NULL),
+          answer->patch_folder, answer->only_estimates);
   VECTOR_FOR_EACH(warning, &saving->request->notes.warnings)
     SQL_RUN(&file, "INSERT INTO warning VALUES(?)", *warning);
   write_result(&file, 0, &answer->whole);
@@ -286,9 +289,8 @@ void saving_write(struct saving *saving) {
   struct row_notes *notes = &saving->request->notes;
   struct arena *arena = &notes->arena;
   SCOPED(saved_answer) earlier = {0};
-  if (!saving->path ||
-      (!saving->answer.whole.values[SAVED_MEASURED].integer &&
-       saved_read(saving->path, &earlier, arena) && earlier.whole.values[SAVED_MEASURED].integer))
+  if (!saving->path || (saving->answer.only_estimates &&
+                        saved_read(saving->path, &earlier, arena) && !earlier.only_estimates))
     return;
   const char *folder = path_folder(arena, saving->path);
   const char *draft = arena_format(arena, "%s.%d", saving->path, getpid());

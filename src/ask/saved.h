@@ -80,6 +80,7 @@ struct saved_answer {
   const char *command_line; // NULL if nothing was saved
   int64_t time;             // in seconds since 1970
   const char *patch_folder; // where its patches apply, or NULL
+  bool only_estimates;      // the command did not set out to try anything
   string_list warnings;
   struct saved_result whole; // all kept changes together. Its SAVED_ADVICE is a summary
   VECTOR(struct saved_result) results;
@@ -121,7 +122,7 @@ struct saved_result *saving_add(struct saving *saving, const struct value *row, 
 struct saved_result *saving_summarize(struct saving *saving, const char *summary, const char *patch,
                                       const char *patch_folder, const splice_list *splices);
 
-// A failure is a warning. An answer that measured nothing never replaces one that did.
+// A failure is a warning. An answer with `only_estimates` replaces no other kind.
 void saving_write(struct saving *saving);
 
 static inline void saving_free(struct saving *saving) {

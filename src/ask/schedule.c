@@ -17,7 +17,7 @@ static bool answer_compilers(struct request *request) {
       request,
       SQL_ROWS(request->database, TIMED_PROCESSES
                "SELECT id, subject, host, start_ns - origin, wall_ns, cpu_ns, " ONLY_MODULE
-               " FROM timed JOIN shift USING (run_id) ORDER BY 4"),
+               " FROM placed ORDER BY 4"),
       request->sink);
   return true;
 }
@@ -60,15 +60,14 @@ static void gather(struct database *database, int64_t from_ns, int64_t to_ns,
                " AND name NOT IN ('ModuleInlinerWrapperPass', 'DevirtSCCRepeatedPass')")
     map_add(&shown, (uint64_t)column_integer(row, 0));
   SCOPED(block) block = {.kind = BLOCK_SPANS};
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
-               TIMED_PROCESSES
-               "SELECT b.id, largest_ns, timed.id, -origin FROM timed JOIN shift USING (run_id)"
-               " CROSS JOIN module m ON process_id = timed.id"
-               " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
-               " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
-               " ORDER BY largest_ns DESC",
-               BLOCK_SPANS, from_ns, to_ns);
+  sqlite3_stmt *row = SQL_ROWS(
+      database,
+      TIMED_PROCESSES "SELECT b.id, largest_ns, placed.id, -origin FROM placed"
+                      " CROSS JOIN module m ON process_id = placed.id"
+                      " CROSS JOIN block b ON module_id = m.id AND kind = ?1"
+                      " WHERE start_ns - origin + wall_ns >= ?2 AND start_ns - origin <= ?3"
+                      " ORDER BY largest_ns DESC",
+      BLOCK_SPANS, from_ns, to_ns);
   while (database_next(database, row) && column_integer(row, 1) >= longest->least_ns) {
     block_load(&block, database, column_integer(row, 0));
     for (size_t i = 0; i < block.row_count; i++) {

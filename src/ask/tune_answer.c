@@ -200,7 +200,7 @@ static void summarize(struct tuning *tuning, const char *patch, const char *fold
   struct value *saved = saving_summarize(&tuning->saving, summary, patch, folder, &splices)->values;
   saved[SAVED_NOTE] =
       value_text(paragraphs->count > first_miss ? join(tuning, paragraphs, first_miss, " ") : NULL);
-  saved[SAVED_MEASURED] = value_boolean(true);
+  saved[SAVED_MEASURED] = value_boolean(tuning->kept);
   saved[SAVED_SPEEDUP] = if_timed(&joint, joint.speedup);
   saved[SAVED_FLAGS] = flags_as_text(tuning, &flags);
 }

@@ -251,7 +251,9 @@ static bool answer(struct request *request) {
       !choose_recording(search, tries > 0 && strcmp(search->kinds, " schedule ") != 0))
     return false;
   survey_build(search);
-  if (tries && search->survey.recording == &search->trials.recording) {
+  bool can_try = tries && search->survey.recording == &search->trials.recording;
+  search->saving.answer.only_estimates = !can_try;
+  if (can_try) {
     build_trials_calibrate(&search->trials);
     try_best(search, tries);
     if (scratch_signal())
@@ -318,6 +320,7 @@ static bool answer_estimates(struct request *request) {
                                             .is_local = trust_recording(recording)}};
   request_add(&inner, "build", "");
   saving_start(&search.saving, &inner, SAVED_BUILD);
+  search.saving.answer.only_estimates = true;
   build_from_recording(&search.trials.build, recording, IGNORE_ERROR);
   if (search.survey.is_local && build_open_traced(recording, &search.cached, arena))
     search.survey.recording = &search.cached;

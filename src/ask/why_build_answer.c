@@ -132,7 +132,12 @@ static void summarize(struct build_search *search, const char *folder, const cha
   put_rejected(search);
   struct saved_result *whole =
       saving_summarize(&search->saving, request->notes.title, patch, folder, &splices);
-  whole->values[SAVED_MEASURED] = value_boolean(search->measured.count + search->rejected.count);
+  whole->values[SAVED_MEASURED] = value_boolean(search->measured.count);
+  const char *dropped = NULL;
+  VECTOR_FOR_EACH(row, &search->rejected)
+    dropped = TEXT("%s%s \"%s\", as %s", dropped ?: "Tried and dropped:", dropped ? ";" : "",
+                   row->change->advice, row->note);
+  whole->values[SAVED_NOTE] = value_text(dropped);
   whole->values[SAVED_SAVING_NS] = value_id(measured_ns);
 }
 

@@ -39,6 +39,7 @@ def test_the_answer_of_why_build_lasts_as_long_as_its_recording(project):
     (answer,), (row,) = saved["answers"], saved["rows"]
     assert answer["command_line"] == "optscope why --build --kind include"
     assert row["kept"] and row["file"] == str(project / "a.cpp")
+    assert answer["measured"] and not answer["only_estimates"]
     assert answer["apply"] in project.optscope("results").stdout
 
     # Estimates do not replace measurements, and neither a profile nor a copy is another build.
@@ -62,6 +63,16 @@ def test_the_answer_of_why_build_lasts_as_long_as_its_recording(project):
     (file,) = project.path.parent.glob("*-cache/optscope/results/*.db")
     file.write_bytes(file.read_bytes()[:5000])
     assert not project.json("results", "-i", "copy.db")["answers"]
+
+
+def test_a_change_that_was_dropped_is_no_measured_gain(project):
+    registers = HEAVY + 'extern "C" int puts(const char *);\nstatic int said = puts("hello");\n'
+    write_program(project, {"heavy.h": registers}, {"a": ('#include "heavy.h"', 1)})
+    project.record(MAKE)
+    (dropped,) = project.json("why", "--build", "--kind", "include")["rejected"]
+    (answer,) = project.json("results")["answers"]
+    assert not answer["measured"] and not answer["only_estimates"]
+    assert dropped["reason"] in answer["note"]
 
 
 def test_the_answer_of_bisect_without_a_recording_belongs_to_its_folder(project):

@@ -172,6 +172,33 @@ test("before any measurement: estimates, the critical path, the includes and the
     await shows(page, ".empty pre", "optscope bisect --");
   }));
 
+test("many modules are put in folders, and a module with many symbols opens whole", async () => {
+  const symbol = (name, size) =>
+    `.type ${name},@object\n.size ${name},${size}\n${name}: .zero ${size}\n`;
+  const times = (count, make) => Array.from({ length: count }, (_, at) => make(at)).join("");
+  const modules = times(
+    70,
+    (at) => `.file "lib/${at % 2 ? "odd" : "even"}/m${at}.c"\n${symbol(`m${at}`, 100)}`,
+  );
+  const large = `.file "large.c"\n${times(10000, (at) => symbol(`large${at}`, 3))}`;
+  write(
+    "many.s",
+    `.data\n${modules}${large}.file "small.c"\n${times(9, (at) => symbol(`s${at}`, 1))}`,
+  );
+  project.record("clang-22 -shared many.s bisect/shift.c -o many.so", "-o", "many.db");
+  await project.view(browser, ["many.db"], async (page, open) => {
+    await open("size");
+    await page.locator(".treemap > .tile[title^='lib/'][title*='7,000 bytes']").click();
+    await page.locator(".treemap > .tile[title^='lib/odd/'][title*='3,500 bytes']").click();
+    await shows(page, ".treemap > .tile[title^='lib/odd/m69.c'][title*='100 bytes']");
+    await open("size?at=large.c");
+    await page.locator(".treemap > .tile", { hasText: "9,850 smaller" }).click();
+    await shows(page, ".treemap > .tile", "9,700 smaller");
+    await open("size?at=small.c");
+    await shows(page, ".treemap > .tile[title^=s8]");
+  });
+});
+
 test("the viewer reads and patches no file that a recording from elsewhere names", () =>
   project.serve(
     ["optscope.db"],

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Answers } from "../answers";
 import { useAnswer } from "../ask";
-import { bytes, count, counted, percent } from "../format";
+import { basename, bytes, count, counted, percent } from "../format";
 import { useKeys, useTitle } from "../hooks";
 import { toFunction } from "../links";
 import { isReport } from "../offline";
@@ -94,7 +94,7 @@ function toTiles(branch: Branch, total: number, given: Given): Tile[] {
     const kind = part?.kind === "data" ? ", data" : "";
     return {
       value: size,
-      label: name,
+      label: part?.kind === "group" && !given.by ? basename(name) : name,
       shortLabel: part?.kind === "rest" ? `+${count(part.count ?? 0)}` : undefined,
       title: `${path || name}\n${counted(size, "byte")}${kind}, ${percent(size / total)} of the program`,
       colour: part?.kind === "rest" || part?.kind === "other" ? "rest" : "",

@@ -214,7 +214,13 @@ function Estimates({ given }: { given: Given }): JSX.Element {
   const { modules } = useSummary();
   const isWanted = useWantsEstimates(given);
   const asked = useAnswer("estimates", isWanted && {});
-  if (!isWanted) return <OnRequest name="estimates" what={counted(modules, "module")} />;
+  if (!isWanted)
+    return (
+      <>
+        <p class="muted">Changes that can be estimated from the recording alone.</p>
+        <OnRequest name="estimates" what={counted(modules, "module")} />
+      </>
+    );
   if (!asked.value) return <Pending asked={asked} />;
   const { rows, lacks_trace: lacksTrace } = asked.value;
   return (
@@ -247,7 +253,7 @@ function BuildPlan({ results, given }: { results: Results; given: Given }): JSX.
       ) : (
         <Estimates given={given} />
       )}
-      {saved?.measured ? (
+      {saved && !saved.only_estimates ? (
         <WholePatch answer={saved} name="faster-build" />
       ) : (
         <Next text="Trial builds find more, and measure each saving." command={command} />

@@ -65,7 +65,9 @@ function download(name: string, text: string): void {
   link.href = URL.createObjectURL(new Blob([text], { type: "text/x-diff" }));
   link.download = name;
   link.click();
-  setTimeout(URL.revokeObjectURL, 60000, link.href);
+  setTimeout(() => {
+    URL.revokeObjectURL(link.href);
+  }, 60000);
 }
 
 interface ApplyProps {

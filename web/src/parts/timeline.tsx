@@ -129,11 +129,41 @@ function draw(
   }
 }
 
-function describe(bar: Bar, pass: LongPass | undefined): string {
+interface Spot {
+  bar: Bar | undefined;
+  pass: LongPass | undefined;
+  step: PathStep | undefined;
+}
+
+/** What is under the pointer. A lane below 0 is the strip, and `pixel` the time that one takes. */
+function spotAt(
+  { bars, path }: Scene,
+  lane: number | undefined,
+  time: number,
+  pixel: number,
+): Spot {
+  const covers = (start: number, length: number): boolean =>
+    start <= time && time <= start + length;
+  const bar = bars.find((each) => each.lane === lane && covers(each.start, each.end - each.start));
+  return {
+    bar,
+    pass: bar?.passes.findLast((each) => covers(each.start_ns, each.wall_ns + pixel)),
+    step: (lane ?? 0) < 0 ? path.find((each) => covers(each.start_ns, each.path_ns)) : undefined,
+  };
+}
+
+function describe({ bar, pass, step }: Spot): string {
+  if (step) return `${step.subject}: ${duration(step.path_ns)} of the critical path`;
+  if (pass) return `${pass.pass} on ${pass.short_name}: ${duration(pass.cpu_ns)}`;
+  if (!bar) return "The critical path is red. Drag to zoom in; click to open.";
   const { subject, host, wall_ns: wall, cpu_ns: cpu } = bar.compiler;
-  return pass
-    ? `${pass.pass} on ${pass.short_name}: ${duration(pass.cpu_ns)}`
-    : `${host} on ${subject ?? "?"}: ${duration(wall)}, ${duration(cpu)} of CPU`;
+  return `${host} on ${subject ?? "?"}: ${duration(wall)}, ${duration(cpu)} of CPU`;
+}
+
+function open({ bar, pass, step }: Spot, { from, to }: Given): void {
+  if (step) go(address("timeline", { at: step.start_ns, from, to }));
+  else if (pass) go(toFunction(pass, { pass: pass.pass }));
+  else if (bar?.compiler.module_id) go(toModule(bar.compiler.module_id));
 }
 
 /** What a key does to the start and the end of what is shown, in parts of its length. */
@@ -173,16 +203,8 @@ function Chart({ scene, given }: { scene: Scene; given: Given }): JSX.Element {
     const [a, b] = [Math.round(Math.max(0, start)), Math.round(Math.min(last, end))];
     if (b - a > 1e5) amend(a || b < last ? { from: a, to: b } : { from: null, to: null });
   };
-  const time = timeAt(pointer?.x ?? 0);
   const lane = pointer && Math.floor((pointer.y - LANES_TOP) / laneHeight);
-  const bar = bars.find((each) => each.lane === lane && each.start <= time && time <= each.end);
-  const pass = bar?.passes.findLast(
-    (each) => each.start_ns <= time && time <= each.start_ns + each.wall_ns + span / width,
-  );
-  const step =
-    lane !== undefined && lane < 0
-      ? path.find((each) => each.start_ns <= time && time <= each.start_ns + each.path_ns)
-      : undefined;
+  const spot = spotAt(scene, lane, timeAt(pointer?.x ?? 0), span / width);
   const [left, right] = [pointer?.x ?? 0, pointer?.dragged ?? pointer?.x ?? 0].sort(
     (a, b) => a - b,
   );
@@ -190,9 +212,7 @@ function Chart({ scene, given }: { scene: Scene; given: Given }): JSX.Element {
     if (pointer?.dragged === undefined || left === undefined || right === undefined) return;
     setPointer({ x: pointer.x, y: pointer.y });
     if (right - left > 4) zoom(timeAt(left), timeAt(right));
-    else if (step) go(address("timeline", { at: step.start_ns, from: given.from, to: given.to }));
-    else if (pass) go(toFunction(pass, { pass: pass.pass }));
-    else if (bar?.compiler.module_id) go(toModule(bar.compiler.module_id));
+    else open(spot, given);
   };
   return (
     <div ref={holder} class="timeline">
@@ -221,13 +241,7 @@ function Chart({ scene, given }: { scene: Scene; given: Given }): JSX.Element {
       {pointer?.dragged !== undefined && (
         <div class="drag" style={{ left, width: (right ?? 0) - (left ?? 0) }} />
       )}
-      <p class="cut muted">
-        {bar
-          ? describe(bar, pass)
-          : step
-            ? `${step.subject}: ${duration(step.path_ns)} of the critical path`
-            : "The critical path is red. Drag to zoom in; click to open."}
-      </p>
+      <p class="cut muted">{describe(spot)}</p>
     </div>
   );
 }

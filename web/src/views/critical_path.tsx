@@ -46,6 +46,13 @@ const cells = (step: PathStep): JSX.Element => (
   </>
 );
 
+function summarize(steps: PathStep[], wallNs: number): string {
+  const compiles = steps.filter((step) => step.host);
+  const ns = compiles.reduce((sum, step) => sum + step.path_ns, 0);
+  const others = `${duration(wallNs - ns)} in other programs`;
+  return `${duration(wallNs)} of wall time: ${duration(ns)} in ${counted(compiles.length, "compile")}, and ${others}`;
+}
+
 export function CriticalPath({ given }: { given: Given }): JSX.Element {
   useTitle("Timeline");
   const asked = useAnswer("critical-path", { limit: 0 });
@@ -75,8 +82,6 @@ export function CriticalPath({ given }: { given: Given }): JSX.Element {
         Imported files do not say when a compiler ran. A recorded build does:
       </Empty>
     );
-  const compilers = steps.filter((each) => each.host);
-  const inCompilers = compilers.reduce((sum, each) => sum + each.path_ns, 0);
   const longest = path.rows[0]?.path_ns ?? 1;
   return (
     <div class="overview">
@@ -86,11 +91,7 @@ export function CriticalPath({ given }: { given: Given }): JSX.Element {
       <section class="card filling" aria-label="Critical path">
         <header>
           <h2>Critical path</h2>
-          <span class="muted cut">
-            {duration(path.wall_ns)} of wall time: {duration(inCompilers)} in{" "}
-            {counted(compilers.length, "compile")}, and {duration(path.wall_ns - inCompilers)} in
-            other programs
-          </span>
+          <span class="muted cut">{summarize(steps, path.wall_ns)}</span>
           <span class="grow" />
           <Choice
             name="order"

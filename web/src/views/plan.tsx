@@ -100,7 +100,7 @@ function Change({ row, answer }: { row: Result; answer: SavedAnswer }): JSX.Elem
       </summary>
       {isOpen && (
         <div>
-          <Fact label="You promise that" text={row.promise} />
+          <Fact label="Promise:" text={row.promise} />
           <Fact label="Flags:" text={answer.flags ? row.flags : needsFlags} />
           <Fact label="Note:" text={row.note} />
           <Fact text={STATES[row.state] ?? null} />

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 // A row kept for sorting. Its strings follow `values` in the same allocation.
@@ -95,8 +94,8 @@ static long double number_of(const struct value *value) {
 // Where the ":LINE" or ":LINE:COLUMN" of a place starts, or else its end.
 static size_t length_of_path(const char *place) {
   size_t length = strlen(place);
-  for (size_t at = length; at-- && (isdigit((unsigned char)place[at]) || place[at] == ':');)
-    length = place[at] == ':' ? at : length;
+  for (size_t at = length; at && strchr("0123456789:", place[at - 1]); at--)
+    length = place[at - 1] == ':' ? at - 1 : length;
   return length;
 }
 

@@ -171,7 +171,8 @@ static void take_parentheses(struct shortener *shortener, const char *end) {
 
 static void take_next(struct shortener *shortener) {
   const char *at = shortener->at, *end;
-  if ((end = SKIP_ANY(at, "(anonymous namespace)::", "`anonymous namespace'::")) != at) {
+  if ((end = SKIP_ANY(at, "(anonymous namespace)::", "`anonymous namespace'::")) != at ||
+      (text_after(at, "[abi:") && (end = skip_brackets(at)))) {
     shortener->at = end;
   } else if ((end = skip_operator(shortener->name, at))) {
     shortener->is_in_operator = true;
@@ -189,8 +190,6 @@ static void take_next(struct shortener *shortener) {
     take_angles(shortener, end);
   } else if (*at == '(') {
     take_parentheses(shortener, end);
-  } else if (text_after(at, "[abi:")) {
-    shortener->at = end;
   } else {
     copy_to(shortener, end);
   }

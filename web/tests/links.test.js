@@ -159,7 +159,10 @@ test("every link of a report leads somewhere", () => {
     "--collect",
     "+bytes,frontend",
   );
-  return project.report(browser, ["-i", "small.db"], async (page) => {
+  return project.report(browser, ["-i", "small.db"], async (page, go) => {
+    await go("tables?by=inlinee");
+    await shows(page, "[aria-sort]", "Excess"); // which is what `size` ranks them by
+
     // Each pass, remark name and line has several links of its own, which would make thousands.
     const { opened, broken } = await crawl(page, ["pass", "name", "kind", "line"]);
     assert.deepEqual(broken, []);

@@ -109,6 +109,18 @@ function NoRows({
   );
 }
 
+/** In a window that is narrower than `minWidth`, the table scrolls sideways. */
+function layOut(columns: { width: number }[]): { minWidth: number; gridTemplateColumns: string } {
+  const narrowest = (width: number): number =>
+    width < 10 ? Math.max(1.3, width) * NARROWEST : width;
+  return {
+    minWidth: columns.reduce((sum, { width }) => sum + narrowest(width) + GAP, PADDING - GAP),
+    gridTemplateColumns: columns
+      .map(({ width }) => (width < 10 ? `minmax(${narrowest(width)}px, ${width}fr)` : `${width}px`))
+      .join(" "),
+  };
+}
+
 export function Table<Row extends AnyRow>(props: Props<Row>): JSX.Element {
   const { columns, count, rowAt, label } = props;
   const [cursor, setCursor] = useState(recall(`${label} row`) ?? -1);
@@ -125,18 +137,7 @@ export function Table<Row extends AnyRow>(props: Props<Row>): JSX.Element {
     if (href) go(href);
   };
   useKeys({ ...listKeys(current, 0, count - 1, move), Enter: open });
-  const narrowest = ({ width }: Column<Row>): number =>
-    width < 10 ? Math.max(1.3, width) * NARROWEST : width;
-  const minWidth = columns.reduce((sum, column) => sum + narrowest(column) + GAP, PADDING - GAP);
-  const style = {
-    gridTemplateColumns: columns
-      .map((column) =>
-        column.width < 10
-          ? `minmax(${narrowest(column)}px, ${column.width}fr)`
-          : `${column.width}px`,
-      )
-      .join(" "),
-  };
+  const { minWidth, ...style } = layOut(columns);
   const line = (index: number): JSX.Element => {
     const row = rowAt(index);
     return (

@@ -1,10 +1,10 @@
 // A report's functions, and the time of each pass on each: include_pairs() in src/front/html/html.c.
-import type { AnyRow, FunctionRow } from "../answers";
+import type { AnyRow, Answers, FunctionRow } from "../answers";
 import type { RowSource } from "../arrange";
 import { count } from "../format";
 import { stored, unpack } from "./stored";
 
-export const allFunctions = () => stored("functions", { all: 1 });
+export const allFunctions = (): Promise<Answers["functions"]> => stored("functions", { all: 1 });
 
 function readVarints(bytes: Uint8Array): Float64Array {
   const numbers = new Float64Array(bytes.reduce((ends, byte) => ends + Number(byte < 128), 0));
@@ -43,14 +43,15 @@ async function load(): Promise<Pairs> {
     times[pair] = (times[pair] as number) + (times[pair + 1] as number);
 
   const functionsById = new Map(functions.rows.map((row) => [row.function_id, row]));
-  const ownerOf = (pair: number) => functionsById.get(owners[pair] as number) as FunctionRow;
+  const ownerOf = (pair: number): FunctionRow =>
+    functionsById.get(owners[pair] as number) as FunctionRow;
   const passOf = (pair: number): AnyRow => passes.rows[passIds[pair] as number] ?? {};
   const figures: Partial<Record<string, (pair: number) => number>> = {
     self_ns: (pair) => times[pair] as number,
     share: (pair) => (times[pair] as number) / summary.cpu_ns,
     runs: (pair) => runs[pair] as number,
   };
-  const column = (key: string) =>
+  const column: RowSource["column"] = (key) =>
     figures[key] ??
     ((pair: number) => (key === "pass" ? passOf(pair) : (ownerOf(pair) as AnyRow))[key]);
   const lack = `This report holds the slowest ${count(held)} of ${count(summary.pairs)} pairs of pass and function. \`optscope view\` has all.`;

@@ -128,9 +128,9 @@ static const struct job *find_cause(struct walk *walk, const struct job *job, si
           ?: "";
   const struct job *jobs = walk->jobs.items, *last = ended ? &jobs[ended - 1] : NULL;
   *is_input = true;
-  for (size_t i = ended; i-- > 0 && last->end_ns - jobs[i].end_ns <= walk->delay_ns;)
-    if (job->start_ns - jobs[i].end_ns <= walk->delay_ns && takes_output(command, &jobs[i]))
-      return &jobs[i];
+  for (size_t i = ended; i > 0 && job->start_ns - jobs[i - 1].end_ns <= walk->delay_ns; i--)
+    if (takes_output(command, &jobs[i - 1]))
+      return &jobs[i - 1];
   if (strcmp(job->host, "rustc") == 0 && (!last || job->start_ns - last->end_ns > walk->delay_ns)) {
     const struct job *newest = NULL;
     for (const struct job *other = jobs + ended; other < jobs + walk->jobs.count; other++)
@@ -201,8 +201,8 @@ static bool answer(struct request *request) {
                    "compile that a later one replaced counts as other programs");
   request_put(request, "wall_ns", value_integer(walk.wall_ns));
   VECTOR_SORT(&walk.steps, longest_first);
-  size_t count = request_limit(request, walk.steps.count);
-  for (const struct step *step = walk.steps.items; count--; step++) {
+  walk.steps.count = request_limit(request, walk.steps.count);
+  VECTOR_FOR_EACH(step, &walk.steps) {
     const struct job *job = step->job;
     request_send(request,
                  (struct value[COLUMNS]){

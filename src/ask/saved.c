@@ -298,7 +298,7 @@ void saving_write(struct saving *saving) {
   remove_old_files(arena, folder);
   unlink(draft);
   if (file_make_folders(folder, 0700, &error) && write_answer(saving, draft, &error) &&
-      (rename(draft, saving->path) == 0 || error_from_errno(&error, saving->path)))
+      (rename(draft, saving->path) == 0 || error_from_errno(&error, "%s", saving->path)))
     return;
   unlink(draft);
   row_notes_warn(notes, "this answer was not saved for `optscope results` and the viewer: %s",

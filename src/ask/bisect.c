@@ -115,7 +115,7 @@ static void describe_ir(struct bisect *bisect, const struct bisect_finding *find
 
 static const struct bisect_cause *cause_of(const struct bisect *bisect,
                                            const struct bisect_finding *finding) {
-  return finding->cause.kind ? &finding->cause : &bisect->cause;
+  return finding->cause.description ? &finding->cause : &bisect->cause;
 }
 
 // `results` links to the pass run in the recording, so it also needs what that ran on.
@@ -174,7 +174,7 @@ static void send_finding(struct request *request, struct saving *saving, struct 
       [BISECTED_TRIALS] = value_integer(bisect->trials)};
   if (finding->before)
     describe_ir(bisect, finding, row);
-  if (!module->identifier)
+  if (!module->identifier && finding->pass)
     row_notes_warn(bisect->notes,
                    "%s was compiled without an adapter, so only a sanitizer can tell its line, and "
                    "`step` is a value for -mllvm -opt-bisect-limit; see `optscope setup`",

@@ -5,7 +5,9 @@
 //   bisect_verdicts.c  runs the test, notices if it is flaky, and keeps verdicts for a resume
 //   bisect_search.c    narrows down to modules, then to functions, then to pass runs
 //   bisect_cause.c     finds the kind of undefined behaviour and its lines
-//   bisect_pair.c      the same between two builds, by mixing their object files
+//   bisect_pair.c      the same between two builds, by mixing their objects and functions
+//   bisect_sources.c   the hunks in which the sources of two builds differ, and mixes of them
+//   bisect_changes.c   narrows down to the hunks that are to blame
 //   bisect_slower.c    the function and the pass, if the test is only slower
 //   bisect_portable.c  stands in for the adapter where clang has none
 //
@@ -24,6 +26,7 @@ struct bisect_object {
   uint64_t key;
   const char *path;        // as clang was given it; empty for a temporary file
   const char *replacement; // the old build's object, or NULL
+  const char *divided;     // a copy of this one with a section for each function, or NULL
 };
 
 struct bisect_module {
@@ -36,7 +39,7 @@ struct bisect_module {
 
 // There is also one for each module's own passes. It has the module's key, and no symbol.
 struct bisect_function {
-  uint64_t key, module, input_hash;
+  uint64_t key, module;
   const char *symbol, *file;
   uint32_t line, last_line;
   uint32_t assumptions; // a bit for each that it has a site of
@@ -73,14 +76,34 @@ struct bisect_build {
   struct map module_numbers, function_numbers;
   // `whole` stays as the user builds it, but for a flag on a few modules. Trials go on in `work`.
   struct bisect_tree whole, work;
-  struct map reports; // by the hash of a plan
-  bool ignores_times; // touching a source does not make it compile, so each trial builds afresh
+  struct map reports;    // by the hash of a plan
+  uint64_t divided_plan; // the hash of the plan that `work` has, if that is for mixing functions
+  bool ignores_times;    // touching a source does not make it compile, so each trial builds afresh
+};
+
+// ---- How the sources of two builds differ
+
+struct bisect_file {
+  const char *path;    // in the new build
+  struct slice text;   // the new one
+  const bool *is_user; // by module: whether it may read this file
+};
+
+struct bisect_hunk {
+  size_t file;               // an index of `changed_files`
+  uint32_t line, line_count; // in the new text
+  struct slice old, new;     // `new` lies in the file's `text`
 };
 
 // ---- Plans
 
-// Orders for a module that are carried out here, and not by its compiler.
-enum { ORDER_USE_OLD_OBJECTS = ORDER_DROP + ASSUMPTIONS, ORDER_ADD_FLAGS };
+// Orders that are carried out here, and not by a compiler.
+enum {
+  ORDER_USE_OLD_OBJECTS = ORDER_DROP + ASSUMPTIONS,
+  ORDER_USE_MIXED_OBJECTS, // those of bisect_plan_old_functions()
+  ORDER_ADD_FLAGS,
+  ORDER_USE_OLD_LINES, // its subject is the index of a hunk, and it has no module
+};
 
 struct plan_order {
   uint64_t module, subject;
@@ -94,6 +117,7 @@ struct plan {
   const char *flags;         // for clang, with spaces between; for modules with ORDER_ADD_FLAGS
   const char *dumped_symbol; // that of the function with ORDER_DUMP
   bool is_in_whole_tree;
+  bool may_misbehave; // so its output is checked before it is timed
 };
 
 static inline void plan_free(struct plan *plan) {
@@ -163,6 +187,9 @@ struct bisect {
   struct map verdicts, earlier_verdicts; // by the hash of a plan
   const char *journal;
   double slowdown;
+  struct expected_output expected; // of both builds, if they are timed
+  VECTOR(struct bisect_file) changed_files;
+  VECTOR(struct bisect_hunk) hunks; // by file and line
   bool failure_is_hang;
   struct map culprit_modules, culprit_functions; // sets of keys
   bool mixes_objects;                            // some module has old objects
@@ -224,8 +251,20 @@ enum { BISECT_RUNS = 2, BISECT_CAREFUL_RUNS = 5 };
 // Runs the test `runs` times. Results that differ are an error: the test is flaky.
 bool bisect_test_fails(struct bisect *bisect, struct contender *contender, unsigned runs);
 
-// Whether the contender has more than half of the new build's slowdown.
-bool bisect_is_slow(struct bisect *bisect, struct contender *contender);
+// Whether the contender takes more than this fraction of the new build's time.
+bool bisect_takes_longer(struct bisect *bisect, struct contender *contender, double fraction);
+
+// Runs the test once on a plan's program, before that is timed. If it fails, or its output is not
+// as expected, that counts as a failure of the build.
+bool bisect_check_program(struct bisect *bisect, const struct plan *plan,
+                          struct contender *contender);
+
+// Times a contender against the new build until there is a verdict. The second builds it first.
+bool bisect_time(struct bisect *bisect, struct contender *contender, struct timing *timing);
+bool bisect_time_plan(struct bisect *bisect, const struct plan *plan, struct timing *timing);
+
+// As in "is 1.31 times as fast (1.25 to 1.36), which is 92% of the slowdown".
+const char *bisect_describe_gain(struct bisect *bisect, const struct timing *timing);
 
 // A trial of the new build, or its verdict from before.
 bool bisect_fails(struct bisect *bisect, const struct plan *plan);
@@ -251,6 +290,9 @@ struct search {
 // that. NULL, and no error, if the trials agree with no such set.
 const bool *bisect_minimal_set(struct bisect *bisect, const struct search *search);
 
+// Fills in `culprit_modules`.
+bool bisect_find_modules(struct bisect *bisect);
+
 // Makes `plan` leave out the optimizations of all but the culprit modules, or else functions.
 void bisect_plan_modules(struct bisect *bisect, struct plan *plan);
 void bisect_plan_functions(struct bisect *bisect, struct plan *plan);
@@ -268,20 +310,50 @@ struct bisect_place bisect_place_of(struct bisect *bisect, const struct bisect_b
 bool bisect_names_inlined(const struct report_record *record,
                           const struct bisect_function *function);
 
-// ---- The rest
-
-void bisect_find_cause(struct bisect *bisect);
+// ---- bisect_pair.c
 
 // Builds the old side, and gives each of the new side's objects its `replacement`.
 bool bisect_pair_objects(struct bisect *bisect);
+void bisect_unpair_objects(struct bisect *bisect);
 bool bisect_has_old_objects(const struct bisect_module *module);
+
+// NULL if the old build has no such module.
+const struct bisect_module *bisect_old_module(const struct bisect *bisect,
+                                              const struct bisect_module *module);
+
+// Makes `plan` use objects for the module in which the functions with these symbols are the old
+// build's, as `old_plan` compiles them. Returns how many it took: 0 if they cannot be mixed.
+int bisect_plan_old_functions(struct bisect *bisect, const struct bisect_module *module,
+                              const string_list *symbols, const struct plan *old_plan,
+                              struct plan *plan);
+const char *bisect_mixed_path(struct bisect *bisect, const struct bisect_object *object);
+
+// For culprit modules that fail even without optimization: finds the functions that do.
+void bisect_find_changed_functions(struct bisect *bisect);
+
+// ---- bisect_sources.c
 
 // Gives the tree the sources that the build's recording has, where they have been changed since.
 bool bisect_restore_sources(struct bisect *bisect, struct bisect_build *build,
                             const struct scratch_tree *tree);
 
-// For culprit modules that fail even without optimization: finds how their sources differ.
-void bisect_find_source_change(struct bisect *bisect);
+// Fills in `changed_files` and `hunks`.
+bool bisect_compare_sources(struct bisect *bisect);
+
+// `is_old` has a flag for each hunk. NULL stands for all.
+void bisect_plan_old_lines(const struct bisect *bisect, const bool *is_old, struct plan *plan);
+
+// A hash of the hunks of the file that have their old lines; 0 if none has.
+uint64_t bisect_file_state(const struct bisect *bisect, const struct bisect_file *file,
+                           const struct plan *plan);
+bool bisect_write_sources(struct bisect *bisect, struct bisect_tree *tree, const struct plan *plan);
+
+// ---- The rest
+
+void bisect_find_cause(struct bisect *bisect);
+
+// Returns false, with no error, unless the test passes when the new build has the old sources.
+bool bisect_find_changes(struct bisect *bisect);
 
 // The first profiles the fast build, and returns what the second needs to locate the slowdown.
 const char *bisect_profile(struct bisect *bisect, struct contender *contender, const char *name);

@@ -207,6 +207,9 @@ static bool find_sites(struct bisect *bisect, const function_list *suspects, enu
 
 // ---- Flags
 
+// clang 14 and 15 refuse -ftrivial-auto-var-init=zero without this, and their error says so.
+#define ENABLE_ZEROING "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"
+
 // The pass and the lines are known by now, and are worth more than this error.
 static void go_on_without(struct bisect *bisect, const char *flag) {
   const char *cause = bisect_forgive_build(bisect);
@@ -225,6 +228,11 @@ static bool flags_cure(struct bisect *bisect, const function_list *suspects, con
     plan_add(&plan, (*function)->module, (*function)->module, ORDER_ADD_FLAGS, true);
   bisect->activity = BISECT_TEXT("with %s", flags);
   bool had_stopped = bisect->has_stopped, cures = !bisect_fails(bisect, &plan);
+  if (bisect->has_stopped && !had_stopped && strstr(bisect->error->message, ENABLE_ZEROING) &&
+      bisect_forgive_build(bisect)) {
+    plan.flags = BISECT_TEXT("%s " ENABLE_ZEROING, flags);
+    cures = !bisect_fails(bisect, &plan);
+  }
   if (bisect->has_stopped && !had_stopped) // an older clang may not know the flag
     go_on_without(bisect, flags);
   return cures;

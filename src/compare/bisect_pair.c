@@ -5,42 +5,18 @@
 #include "base/path.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "binary/elf.h"
+#include "binary/mix_objects.h"
 #include "compare/bisect.h"
-#include "store/source_lines.h"
-#include "store/trust.h"
 
+#include <errno.h>
 #include <inttypes.h>
-
-// ---- The sources of each side
-
-bool bisect_restore_sources(struct bisect *bisect, struct bisect_build *build,
-                            const struct scratch_tree *tree) {
-  struct database *recording = &build->recording;
-  if (!recording->handle)
-    return true;
-  SQL_FOR_EACH(row, recording,
-               "SELECT file_id, root, text FROM source JOIN file ON id = file_id, recording"
-               " WHERE text NOT LIKE '/%' AND data NOT NULL") {
-    SCOPED(buffer) recorded = {0};
-    SCOPED_MAPPING now = {0};
-    int64_t file = column_integer(row, 0);
-    const char *path = path_resolve(bisect->arena, column_text(row, 1), column_text(row, 2));
-    if (!trust_source(recording, file) || !source_text_read(recording, file, &recorded))
-      continue;
-    file_map(path, &now, IGNORE_ERROR);
-    bool is_same = now.length == recorded.length &&
-                   (!now.length || memcmp(now.bytes, recorded.bytes, now.length) == 0);
-    if (!is_same && !scratch_write(tree, path, buffer_slice(&recorded), bisect->error))
-      return false;
-  }
-  return database_check(recording, bisect->error);
-}
 
 // ---- Pairing
 
 // The old module whose path ends most like this one's. Its file name must be the same.
-static const struct bisect_module *old_module_of(const struct bisect *bisect,
-                                                 const struct bisect_module *module) {
+const struct bisect_module *bisect_old_module(const struct bisect *bisect,
+                                              const struct bisect_module *module) {
   const struct bisect_module *best = NULL;
   VECTOR_FOR_EACH(old, &bisect->old.modules)
     if (module->source && old->source &&
@@ -69,7 +45,7 @@ static void pair_module(struct bisect *bisect, struct bisect_module *module,
   bisect->mixes_objects = true;
 }
 
-// Without objects to mix, the old build itself is timed, in its own folder.
+// Where the old build itself is timed, that is in its own folder.
 static void run_test_in_each_folder(struct bisect *bisect) {
   const char *inner = path_inside(bisect->new.build.folder, bisect->test.folder);
   if (strcmp(bisect->old.build.folder, bisect->new.build.folder) == 0)
@@ -97,83 +73,144 @@ bool bisect_pair_objects(struct bisect *bisect) {
       return false;
   }
   VECTOR_FOR_EACH(module, &bisect->new.modules) {
-    const struct bisect_module *old = old_module_of(bisect, module);
+    const struct bisect_module *old = bisect_old_module(bisect, module);
     if (old && old->objects.count && module->objects.count)
       pair_module(bisect, module, old, folder);
   }
-  if (!bisect->mixes_objects && bisect->is_by_time)
+  if (bisect->is_by_time)
     run_test_in_each_folder(bisect);
-  else if (!bisect->mixes_objects)
-    row_notes_warn(bisect->notes, "only clang's object files can be mixed, so the new build was "
-                                  "compared with itself without optimization");
   return true;
 }
 
-// ---- A change of the source
-
-// The first line of the function whose text differs from the old one's; 0 if none does.
-static uint32_t first_changed_line(struct bisect *bisect, const struct bisect_function *old,
-                                   const struct bisect_function *new) {
-  struct slice before =
-      bisect_source_lines(bisect, &bisect->old, old->file, old->line, old->last_line);
-  struct slice after =
-      bisect_source_lines(bisect, &bisect->new, new->file, new->line, new->last_line);
-  for (uint32_t line = new->line; after.length; line++) {
-    struct slice first = text_next_line(&before), second = text_next_line(&after);
-    if (first.length != second.length || memcmp(first.bytes, second.bytes, first.length) != 0)
-      return line;
-  }
-  return 0;
+void bisect_unpair_objects(struct bisect *bisect) {
+  VECTOR_FOR_EACH(module, &bisect->new.modules)
+    VECTOR_FOR_EACH(object, &module->objects)
+      object->replacement = NULL;
+  bisect->mixes_objects = false;
 }
 
-static void add_changed_functions(struct bisect *bisect, const struct bisect_module *module,
-                                  bool needs_other_text) {
-  const struct bisect_module *old_module = old_module_of(bisect, module);
-  VECTOR_FOR_EACH(function, &bisect->new.functions) {
-    if (function->module != module->key || !function->symbol || !function->file || !old_module)
-      continue;
-    const struct bisect_function *old = bisect_function(
-        &bisect->old, bisect_key(old_module->key, function->symbol, strlen(function->symbol)));
-    if (!old || !old->file || old->input_hash == function->input_hash)
-      continue;
-    uint32_t line = first_changed_line(bisect, old, function);
-    if (!line && needs_other_text)
-      continue;
-    struct bisect_finding finding = {module->key, function->key, .symbol = function->symbol};
-    VECTOR_PUSH(&finding.places, (struct bisect_place){function->file, line ?: function->line,
-                                                       .symbol = function->symbol});
-    VECTOR_PUSH(&bisect->findings, finding);
-  }
+// ---- Mixing the functions of one module
+
+// Compiles the module with a section for each function. To find a failure it is not optimized, so
+// that no function is inlined into another.
+static bool build_divided(struct bisect *bisect, struct bisect_build *build, uint64_t module,
+                          const struct plan *base) {
+  SCOPED(plan) plan = {.flags = "-ffunction-sections -fdata-sections"};
+  VECTOR_APPEND(&plan.orders, &base->orders);
+  plan_add(&plan, module, module, ORDER_ADD_FLAGS, true);
+  if (!bisect->is_by_time)
+    plan_add(&plan, module, module, ORDER_SKIP, true);
+  uint64_t hash = bisect_mix(plan_hash(&plan), module);
+  if (build->divided_plan != hash && !bisect_build(bisect, build, &plan))
+    return false;
+  build->divided_plan = hash;
+  return true;
 }
 
-void bisect_find_source_change(struct bisect *bisect) {
-  bool has_other_text = true;
+// The compilers save their objects only while the folder for them exists.
+static bool keep_divided_objects(struct bisect *bisect, const struct bisect_module *module) {
+  if (module->objects.items[0].divided)
+    return true;
+  const char *folder = BISECT_TEXT("%s/" BISECT_OBJECTS_FOLDER, bisect->new.folder);
+  const char *kept = BISECT_TEXT("%s-%016" PRIx64, folder, module->key);
+  bisect->has_stopped = bisect->has_stopped || !file_make_folders(folder, 0700, bisect->error);
+  if (!build_divided(bisect, &bisect->new, module->key, &(struct plan){0}))
+    return false;
+  if (rename(folder, kept) != 0)
+    return bisect_stop(bisect, "%s: %s", kept, strerror(errno));
+  VECTOR_FOR_EACH(object, &module->objects)
+    object->divided = BISECT_TEXT("%s/%016" PRIx64, kept, object->key);
+  return true;
+}
+
+const char *bisect_mixed_path(struct bisect *bisect, const struct bisect_object *object) {
+  return BISECT_TEXT("%s.mixed", object->divided);
+}
+
+int bisect_plan_old_functions(struct bisect *bisect, const struct bisect_module *module,
+                              const string_list *symbols, const struct plan *old_plan,
+                              struct plan *plan) {
+  if (!bisect_has_old_objects(module) || !elf_file_is_elf(module->objects.items[0].replacement) ||
+      !keep_divided_objects(bisect, module) ||
+      !build_divided(bisect, &bisect->old, bisect_old_module(bisect, module)->key, old_plan))
+    return 0;
+  int taken = 0;
+  VECTOR_FOR_EACH(object, &module->objects) {
+    struct object_mix mix = {object->replacement, object->divided,
+                             bisect_mixed_path(bisect, object), symbols, bisect->is_by_time};
+    int count = mix_objects(&mix, IGNORE_ERROR);
+    if (count < 0)
+      return 0;
+    taken = MAX(taken, count);
+  }
+  uint64_t hash = plan_hash(old_plan);
+  VECTOR_FOR_EACH(symbol, symbols)
+    hash = map_hash_string(*symbol, hash);
+  if (taken)
+    plan_add(plan, module->key, module->key, ORDER_USE_MIXED_OBJECTS, hash | 1);
+  plan->may_misbehave = true;
+  return taken;
+}
+
+// ---- Functions that fail without optimization
+
+static void plan_new_functions(struct bisect *bisect, const void *items, size_t count,
+                               const bool *is_new, struct plan *plan) {
+  const struct bisect_function *const *functions = items;
+  bisect_plan_modules(bisect, plan);
   VECTOR_FOR_EACH(module, &bisect->new.modules) {
-    size_t count = bisect->findings.count;
+    SCOPED_LIST(string_list) symbols = {0};
     if (!map_get(&bisect->culprit_modules, module->key))
       continue;
-    add_changed_functions(bisect, module, true);
-    has_other_text &= bisect->findings.count > count;
-    if (bisect->findings.count == count)
-      add_changed_functions(bisect, module, false);
-    if (bisect->findings.count == count)
+    for (size_t i = 0; i < count; i++)
+      if (!is_new[i] && functions[i]->module == module->key)
+        VECTOR_PUSH(&symbols, functions[i]->symbol);
+    plan_add(plan, module->key, module->key, ORDER_SKIP, true);
+    bisect_plan_old_functions(bisect, module, &symbols, &(struct plan){0}, plan);
+  }
+}
+
+static uint32_t first_changed_line(const struct bisect *bisect,
+                                   const struct bisect_function *function) {
+  VECTOR_FOR_EACH(hunk, &bisect->hunks)
+    if (function->line <= hunk->line && hunk->line <= function->last_line &&
+        strcmp(bisect->changed_files.items[hunk->file].path, function->file) == 0)
+      return hunk->line;
+  return function->line;
+}
+
+void bisect_find_changed_functions(struct bisect *bisect) {
+  SCOPED_VECTOR(const struct bisect_function *) functions = {0};
+  VECTOR_FOR_EACH(function, &bisect->new.functions)
+    if (function->symbol && function->file && map_get(&bisect->culprit_modules, function->module))
+      VECTOR_PUSH(&functions, function);
+  SCOPED(plan) all_old = {0};
+  SCOPED_MEMORY bool *none = memory_allocate(functions.count + 1, sizeof *none);
+  bisect->activity = "the old functions";
+  plan_new_functions(bisect, (const void *)functions.items, functions.count, none, &all_old);
+  struct search search = {"function", functions.count, 0, plan_new_functions,
+                          (const void *)functions.items};
+  const bool *is_needed =
+      bisect_fails(bisect, &all_old) ? NULL : bisect_minimal_set(bisect, &search);
+  bisect_forgive_build(bisect);
+  for (size_t i = 0; is_needed && i < functions.count; i++) {
+    const struct bisect_function *function = functions.items[i];
+    struct bisect_finding finding = {function->module, function->key, .symbol = function->symbol};
+    if (!is_needed[i])
+      continue;
+    VECTOR_PUSH(&finding.places,
+                (struct bisect_place){function->file, first_changed_line(bisect, function),
+                                      .symbol = function->symbol});
+    VECTOR_PUSH(&bisect->findings, finding);
+  }
+  VECTOR_FOR_EACH(module, &bisect->new.modules)
+    if (!is_needed && map_get(&bisect->culprit_modules, module->key))
       VECTOR_PUSH(&bisect->findings, (struct bisect_finding){.module = module->key});
-  }
   bisect->cause = (struct bisect_cause){
-      "input",
-      has_other_text ? "the source has changed"
-                     : "what the front end makes has changed, by a header, a flag or the compiler",
-      .evidence = "The new module fails the test even with every optional pass skipped, so no pass "
-                  "is to blame. The functions that are named are all those whose code differs "
-                  "before optimization, in the order of the source."};
-  VECTOR_FOR_EACH(finding, &bisect->findings) {
-    size_t count = 0;
-    VECTOR_FOR_EACH(other, &bisect->findings)
-      count += other->module == finding->module;
-    finding->cause = bisect->cause;
-    if (count > 1)
-      finding->cause.description =
-          BISECT_TEXT("%s; this is one of %zu changed functions, and may not be the one at fault",
-                      bisect->cause.description, count);
-  }
+      "input", "the code differs before it is optimized, by the source, a flag or the compiler",
+      .evidence = is_needed ? "Without any optimization, the test fails if just this code is the "
+                              "new build's, and passes if it is the old one's too."
+                            : "This module fails the test even with every optional pass skipped. "
+                              "No function could be blamed: its data may differ, or the build "
+                              "uses LTO or has no adapter."};
 }

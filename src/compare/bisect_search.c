@@ -75,7 +75,7 @@ static const char *joined(struct bisect *bisect, const char *list, const char *n
   return list ? BISECT_TEXT("%s and %s", list, name) : name;
 }
 
-static bool find_modules(struct bisect *bisect) {
+bool bisect_find_modules(struct bisect *bisect) {
   SCOPED_VECTOR(const struct bisect_module *) modules = {0};
   VECTOR_FOR_EACH(module, &bisect->new.modules)
     if (bisect_has_old_objects(module) || (!bisect->is_by_time && !module->is_unoptimized))
@@ -322,34 +322,89 @@ static bool make_scratch(struct bisect *bisect) {
   return benchmark_keep_input(&bisect->test, &bisect->scratch, bisect->error);
 }
 
-static bool search(struct bisect *bisect) {
+// False, with no error, if they cannot stand for the old build.
+static bool check_old_objects(struct bisect *bisect) {
   SCOPED(plan) plan = {0};
-  bisect->activity = "checking the test";
-  if (!make_scratch(bisect) || !bisect_build_first(bisect, &bisect->new) ||
-      (bisect->old.build.command && !bisect_pair_objects(bisect)))
-    return false;
   bisect_plan_modules(bisect, &plan);
-  if (!plan.orders.count && !bisect->is_by_time)
-    return bisect_stop(bisect, "`%s` does not optimize, so no pass is to blame",
-                       bisect->new.build.command);
-  struct bisect_tree *good =
-      plan.orders.count ? bisect_build(bisect, &bisect->new, &plan) : &bisect->old.whole;
-  if (!good || !bisect_check_ends(bisect, &good->contender,
-                                  !plan.orders.count      ? "in the old build"
-                                  : bisect->mixes_objects ? "with the old build's object files"
-                                                          : "with every optional pass skipped"))
+  struct bisect_tree *tree = bisect_build(bisect, &bisect->new, &plan);
+  if (tree && bisect_check_ends(bisect, &tree->contender, "with the old build's object files"))
+    return true;
+  // If they are no faster, the slowdown may come from the link, as with LTO.
+  bisect->build_has_failed |= bisect->slowdown > 0;
+  if (!bisect_forgive_build(bisect))
     return false;
-  const char *profile = bisect->is_by_time ? bisect_profile(bisect, &good->contender, "fast") : "";
-  if (!find_modules(bisect))
-    return false;
-  plan.orders.count = 0;
-  plan_no_functions(bisect, &plan);
+  bisect_log(bisect, "the old build's object files %s in the new one",
+             tree ? "are no faster" : "do not link");
+  bisect_unpair_objects(bisect);
+  return false;
+}
+
+// Builds the program with which the test must pass, and checks that it does.
+static struct contender *check_ends(struct bisect *bisect) {
+  if (bisect->mixes_objects && check_old_objects(bisect))
+    return &bisect->new.work.contender;
+  struct contender *old = &bisect->old.whole.contender;
   if (bisect->is_by_time)
-    bisect_find_slowdown(bisect, profile);
-  else if (bisect->mixes_objects && bisect_fails(bisect, &plan))
-    bisect_find_source_change(bisect);
+    return bisect_check_ends(bisect, old, "in the old build") ? old : NULL;
+  SCOPED(plan) plan = {0};
+  bisect_plan_modules(bisect, &plan);
+  bisect_plan_old_lines(bisect, NULL, &plan);
+  if (!plan.orders.count)
+    bisect_stop(bisect, "`%s` does not optimize, so no pass is to blame",
+                bisect->new.build.command);
+  struct bisect_tree *good = bisect_build(bisect, &bisect->new, &plan);
+  const char *name = bisect->hunks.count ? "with the old sources and every optional pass skipped"
+                                         : "with every optional pass skipped";
+  return good && bisect_check_ends(bisect, &good->contender, name) ? &good->contender : NULL;
+}
+
+// A change of the source that fails only when it is optimized is bisected as any miscompile is.
+// Returns whether it fails without that.
+static bool fails_unoptimized(struct bisect *bisect) {
+  SCOPED(plan) plan = {0};
+  VECTOR_FOR_EACH(module, &bisect->new.modules)
+    if (!module->is_unoptimized)
+      plan_add(&plan, module->key, module->key, ORDER_SKIP, true);
+  if (bisect_fails(bisect, &plan))
+    return true;
+  bisect_unpair_objects(bisect); // their types may be laid out differently
+  return false;
+}
+
+static void find_failure(struct bisect *bisect) {
+  if (bisect->hunks.count && fails_unoptimized(bisect)) {
+    if (bisect_find_changes(bisect))
+      return;
+    if (!bisect->mixes_objects)
+      bisect_stop(bisect, "the test fails both with the old sources and without optimization, so "
+                          "it has two causes. Record two builds that differ in only one way");
+  }
+  if (!bisect_find_modules(bisect))
+    return;
+  SCOPED(plan) plan = {0};
+  plan_no_functions(bisect, &plan);
+  if (bisect->mixes_objects && bisect_fails(bisect, &plan))
+    bisect_find_changed_functions(bisect);
   else if (find_functions(bisect) && find_runs(bisect))
     bisect_find_cause(bisect);
+}
+
+static bool search(struct bisect *bisect) {
+  bisect->activity = "checking the test";
+  if (!make_scratch(bisect) || !bisect_build_first(bisect, &bisect->new) ||
+      (bisect->old.build.command &&
+       (!bisect_pair_objects(bisect) || !bisect_compare_sources(bisect))))
+    return false;
+  struct contender *good = check_ends(bisect);
+  if (!good)
+    return false;
+  if (bisect->is_by_time) {
+    const char *profile = bisect_profile(bisect, good, "fast");
+    if (!bisect_find_changes(bisect))
+      bisect_find_slowdown(bisect, profile);
+  } else {
+    find_failure(bisect);
+  }
   return !bisect->has_stopped;
 }
 
@@ -385,6 +440,9 @@ void bisect_free(struct bisect *bisect) {
   }
   VECTOR_FREE(&bisect->findings);
   VECTOR_FREE(&bisect->also_needed);
+  VECTOR_FREE(&bisect->changed_files);
+  VECTOR_FREE(&bisect->hunks);
+  expected_output_free(&bisect->expected);
   struct map *maps[] = {&bisect->verdicts, &bisect->earlier_verdicts, &bisect->culprit_modules,
                         &bisect->culprit_functions};
   for (size_t i = 0; i < COUNT_OF(maps); i++)

@@ -116,17 +116,26 @@ uint64_t plan_hash(const struct plan *plan) {
 // What a plan means for one module.
 struct module_state {
   uint64_t orders; // their hash, which is never 0
-  bool needs_flags, is_reported, uses_old_objects;
+  bool needs_flags, is_reported, uses_old_objects, uses_mixed_objects;
   bool is_stale;
 };
 
-static struct module_state *states_of(const struct bisect_build *build, const struct plan *plan) {
+static struct module_state *states_of(const struct bisect *bisect, const struct bisect_build *build,
+                                      const struct plan *plan) {
   struct module_state *states = memory_allocate(build->modules.count + 1, sizeof *states);
+  VECTOR_FOR_EACH(file, &bisect->changed_files) {
+    uint64_t state = bisect_file_state(bisect, file, plan);
+    for (size_t i = 0; state && i < build->modules.count; i++)
+      states[i].orders += file->is_user[i] ? state : 0;
+  }
   VECTOR_FOR_EACH(order, &plan->orders) {
+    if (order->order == ORDER_USE_OLD_LINES)
+      continue;
     struct module_state *state = &states[map_get(&build->module_numbers, order->module) - 1];
     state->orders += hash_of_order(order);
     state->needs_flags |= order->order == ORDER_ADD_FLAGS;
     state->uses_old_objects |= order->order == ORDER_USE_OLD_OBJECTS;
+    state->uses_mixed_objects |= order->order == ORDER_USE_MIXED_OBJECTS;
     state->is_reported |= order->order == ORDER_LIMIT ||
                           (order->order >= ORDER_DROP && order->order < ORDER_DROP + ASSUMPTIONS);
   }
@@ -161,7 +170,10 @@ static bool write_plan(struct bisect *bisect, const struct bisect_build *build,
     VECTOR_FOR_EACH(object, &module->objects) {
       const char *link = arena_format(&arena, "%s/%016" PRIx64 BISECT_REPLACEMENT_SUFFIX,
                                       build->folder, object->key);
-      if (state->uses_old_objects && symlink(object->replacement, link) != 0)
+      const char *target = state->uses_mixed_objects ? bisect_mixed_path(bisect, object)
+                           : state->uses_old_objects ? object->replacement
+                                                     : NULL;
+      if (target && symlink(target, link) != 0)
         return error_from_errno(bisect->error, "%s", link);
     }
   }
@@ -247,8 +259,8 @@ static void take_inventory(struct bisect *bisect, struct bisect_build *build,
     const struct bisect_record *is = &record->is;
     if (bisect_module(build, is->key))
       VECTOR_INTERN(&build->functions, &build->function_numbers, is->subject,
-                    (struct bisect_function){is->subject, is->key, is->hash, place.symbol,
-                                             place.file, is->line, is->other_line, is->number});
+                    (struct bisect_function){is->subject, is->key, place.symbol, place.file,
+                                             is->line, is->other_line, is->number});
   }
   VECTOR_SORT(&build->modules, by_source);
   VECTOR_SORT(&build->functions, by_line);
@@ -391,7 +403,7 @@ static bool note_compiled(const struct bisect_build *build, struct bisect_tree *
 
 static const struct report *update_tree(struct bisect *bisect, struct bisect_build *build,
                                         struct bisect_tree *tree, const struct plan *plan) {
-  SCOPED_MEMORY struct module_state *states = states_of(build, plan);
+  SCOPED_MEMORY struct module_state *states = states_of(bisect, build, plan);
   size_t stale_count = 0;
   for (size_t i = 0; i < build->modules.count; i++) {
     uint64_t wanted = states[i].orders + (states[i].needs_flags ? hash_of_flags(plan) : 0);
@@ -400,7 +412,8 @@ static const struct report *update_tree(struct bisect *bisect, struct bisect_bui
   }
   bisect_show(bisect, BISECT_TEXT("compiling %lld module%s", COUNTED(stale_count)));
   if (!(build->ignores_times ? start_afresh(bisect, build, tree)
-                             : outdate(bisect, build, &tree->contender.tree, states)))
+                             : outdate(bisect, build, &tree->contender.tree, states)) ||
+      (build == &bisect->new && !bisect_write_sources(bisect, tree, plan)))
     return NULL;
   const struct report *report = run_build(bisect, build, tree, plan, states);
   // After a failure, it is not known which modules were compiled, and with which flags.
@@ -425,6 +438,7 @@ struct bisect_tree *bisect_build(struct bisect *bisect, struct bisect_build *bui
     MAP_FOR_EACH(state, &build->whole.states)
       map_put(&tree->states, state->key, state->value);
   bisect->trials++;
+  build->divided_plan = 0;
   const struct report *report =
       files->folder || scratch_tree_create(&bisect->scratch, &build->whole.contender.tree, files,
                                            bisect->error)
@@ -456,7 +470,7 @@ const struct report *bisect_report(struct bisect *bisect, struct bisect_build *b
 const char *bisect_record_culprits(struct bisect *bisect) {
   struct bisect_build *build = &bisect->new;
   SCOPED_MEMORY char *self = realpath("/proc/self/exe", NULL);
-  SCOPED_MEMORY struct module_state *states = states_of(build, &(struct plan){0});
+  SCOPED_MEMORY struct module_state *states = states_of(bisect, build, &(struct plan){0});
   SCOPED_LIST(string_list) variables = {0};
   const char *path = BISECT_TEXT("%s/culprits.db", bisect->scratch.folder);
   const char *prefix[] = {self ?: "optscope", "record", "--quiet", "-o", path, "--", NULL};

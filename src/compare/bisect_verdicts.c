@@ -17,6 +17,7 @@
 enum { PASSED = 1, FAILED };
 
 #define FIRST_LIMIT_NS (3600 * SECOND)
+#define ROUNDING_ERROR 1e-3
 
 // ---- By the exit status
 
@@ -80,33 +81,81 @@ static bool time_pair(struct bisect *bisect, struct contender *contender, struct
   return !bisect->has_stopped;
 }
 
-bool bisect_is_slow(struct bisect *bisect, struct contender *contender) {
-  enum { FEWEST_PAIRS = 4, MOST_PAIRS = 36 };
+bool bisect_takes_longer(struct bisect *bisect, struct contender *contender, double fraction) {
+  enum { FEWEST_PAIRS = 5, MOST_PAIRS = 36 };
   struct timing timing = {0};
-  double middle = sqrt(bisect->slowdown);
+  double speedup = 1 / fraction;
   while (time_pair(bisect, contender, &timing))
     if (timing.count == MOST_PAIRS ||
-        (timing.count >= FEWEST_PAIRS && (timing.low > middle || timing.high < middle)))
-      return timing.speedup < middle;
+        (timing.count >= FEWEST_PAIRS && (timing.low > speedup || timing.high < speedup)))
+      return timing.speedup < speedup;
   return true;
 }
 
-static bool measure_slowdown(struct bisect *bisect, struct contender *good, const char *good_name) {
+bool bisect_check_program(struct bisect *bisect, const struct plan *plan,
+                          struct contender *contender) {
   SCOPED(run_output) output = {0};
-  struct contender *slow = &bisect->new.whole.contender;
-  if (run_fails(bisect, slow, &output))
-    return bisect_stop(bisect, "in the new build the test %s; leave out --slower to find out why",
-                       describe_end(bisect, &slow->last));
-  struct timing timing = {0};
-  while (timing.verdict == TIMING_UNDECIDED)
-    if (!time_pair(bisect, good, &timing))
+  const char *problem =
+      run_fails(bisect, contender, &output) ? describe_end(bisect, &contender->last) : NULL;
+  if (!problem && plan->may_misbehave) {
+    struct output_difference difference = expected_output_compare(&bisect->expected, &output);
+    if (difference.kind == OUTPUT_DIFFERS ||
+        (difference.kind == OUTPUT_NUMBERS_DIFFER && difference.error > ROUNDING_ERROR))
+      problem = BISECT_TEXT("gives other results: %s", difference.text);
+  }
+  if (!problem || bisect->has_stopped)
+    return !bisect->has_stopped;
+  bisect->build_has_failed = true;
+  return bisect_stop(bisect, "with parts of both builds in one program, the test %s", problem);
+}
+
+bool bisect_time(struct bisect *bisect, struct contender *contender, struct timing *timing) {
+  while (timing->verdict == TIMING_UNDECIDED)
+    if (!time_pair(bisect, contender, timing))
       return false;
+  return true;
+}
+
+bool bisect_time_plan(struct bisect *bisect, const struct plan *plan, struct timing *timing) {
+  struct bisect_tree *tree = bisect_build(bisect, &bisect->new, plan);
+  return tree && bisect_check_program(bisect, plan, &tree->contender) &&
+         bisect_time(bisect, &tree->contender, timing);
+}
+
+const char *bisect_describe_gain(struct bisect *bisect, const struct timing *timing) {
+  double share = (1 - 1 / timing->speedup) / (1 - 1 / bisect->slowdown);
+  return BISECT_TEXT("runs %.2f times as fast (%.2f to %.2f), which undoes about %.0f%% of the "
+                     "slowdown",
+                     timing->speedup, timing->low, timing->high, 100 * fmin(share, 1));
+}
+
+static bool measure_slowdown(struct bisect *bisect, struct contender *good, const char *good_name) {
+  enum { RUNS_TO_LEARN = 4 };
+  struct contender *slow = &bisect->new.whole.contender;
+  for (int run = 0; run < RUNS_TO_LEARN; run++) {
+    SCOPED(run_output) output = {0};
+    struct contender *contender = run % 2 ? slow : good;
+    if (run_fails(bisect, contender, &output))
+      return bisect_stop(bisect, "%s the test %s; leave out --slower to find out why",
+                         run % 2 ? "in the new build" : good_name,
+                         describe_end(bisect, &contender->last));
+    expected_output_learn(&bisect->expected, &output);
+  }
+  struct timing timing = {0};
+  if (!bisect_time(bisect, good, &timing))
+    return false;
   bisect->slowdown = timing.speedup;
   bisect->failure = BISECT_TEXT("takes %.2f times as long (%.2f to %.2f)", timing.speedup,
                                 timing.low, timing.high);
   return timing.verdict == TIMING_FASTER ||
          bisect_stop(bisect, "the new build is not slower beyond doubt: the test %s as %s",
                      bisect->failure, good_name);
+}
+
+// Whether it has more than half of the new build's slowdown.
+static bool is_slow(struct bisect *bisect, const struct plan *plan, struct contender *contender) {
+  return !bisect_check_program(bisect, plan, contender) ||
+         bisect_takes_longer(bisect, contender, 1 / sqrt(bisect->slowdown));
 }
 
 // ---- The journal
@@ -168,7 +217,7 @@ bool bisect_fails_in_runs(struct bisect *bisect, const struct plan *plan, unsign
     bisect->resumed_trials++;
   } else if (!verdict) {
     struct bisect_tree *tree = bisect_build(bisect, &bisect->new, plan);
-    bool fails = !tree || (bisect->is_by_time ? bisect_is_slow(bisect, &tree->contender)
+    bool fails = !tree || (bisect->is_by_time ? is_slow(bisect, plan, &tree->contender)
                                               : bisect_test_fails(bisect, &tree->contender, runs));
     if (bisect->has_stopped)
       return true;
@@ -188,10 +237,15 @@ static bool check_good(struct bisect *bisect, struct contender *good, const char
   SCOPED(run_output) output = {0};
   if (!good->last.timed_out)
     run_fails(bisect, good, &output);
-  bisect_stop(bisect,
-              "the test %s even %s. So no pass is to blame; or the test does not run the program "
-              "that `%s` builds; or the linker optimizes it, and is not an lld with an adapter",
-              describe_end(bisect, &good->last), good_name, bisect->new.build.command);
+  bisect_stop(
+      bisect,
+      "the test %s even %s. So no pass is to blame; or the test does not run the program "
+      "that `%s` builds; or the linker optimizes it, and is not an lld with an adapter%s",
+      describe_end(bisect, &good->last), good_name, bisect->new.build.command,
+      bisect->old.build.command && strcmp(bisect->old.build.folder, bisect->new.build.folder) == 0
+          ? "; or the change is in a file that the recordings lack, such as a header of macros, or "
+            "Rust without debug information: then build each commit in a folder of its own"
+          : "");
   if (output.parts.count > 1)
     scratch_quote_end(
         BISECT_TEXT("%s%s", output.parts.items[0].text ?: "", output.parts.items[1].text ?: ""),
@@ -201,7 +255,7 @@ static bool check_good(struct bisect *bisect, struct contender *good, const char
 
 bool bisect_check_ends(struct bisect *bisect, struct contender *good, const char *good_name) {
   struct contender *bad = &bisect->new.whole.contender;
-  bool chooses_limit = !bisect->test.limit_ns;
+  bool chooses_limit = !bisect->test.limit_ns || bisect->test.limit_ns == FIRST_LIMIT_NS;
   if (chooses_limit)
     bisect->test.limit_ns = FIRST_LIMIT_NS;
   if (!check_good(bisect, good, good_name))
@@ -209,6 +263,8 @@ bool bisect_check_ends(struct bisect *bisect, struct contender *good, const char
   if (bisect->is_by_time) {
     if (!measure_slowdown(bisect, good, good_name))
       return false;
+    if (chooses_limit)
+      bisect->test.limit_ns = 20 * bad->last.wall_ns + 5 * SECOND;
   } else {
     if (chooses_limit)
       bisect->test.limit_ns = 5 * good->last.wall_ns + SECOND;

@@ -93,8 +93,8 @@ enum bisect_record_type {
   // An adapter has begun a module. `number` is 0 at -O0. Texts: the folder, the source (empty for
   // full LTO), the module's identifier.
   BISECT_MODULE,
-  // Only for a module without ORDER_STATE. `key` is the module's, `number` has a bit for each
-  // assumption that has a site, and `hash` is of the front end's IR. Texts: the file, the symbol.
+  // Only for a module without ORDER_STATE. `key` is the module's, and `number` has a bit for each
+  // assumption that has a site. Texts: the file, the symbol.
   BISECT_FUNCTION,
   // A pass has changed a function. `number` is the step, `key` the module that was being compiled,
   // and `hash` counts that module's runs. `line` is the number of instructions gained or lost, and

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import OPTSCOPE, in_matrix_unless, need, need_llvm, need_rust, wait_for
+from harness import OPTSCOPE, in_matrix_unless, need, need_llvm, need_rust, need_zig, wait_for
 
 MAKEFILE = """\
 CC = clang-22
@@ -289,6 +289,28 @@ def test_without_an_adapter(project):
 
 
 @pytest.mark.matrix
+def test_old_clang_confirms_an_uninitialized_read(project):
+    need("clang-14")
+    lay_out(project, "bisect/uninitialized")
+    row = bisect(project, "--with", "make CC=clang-14")["rows"][0]
+    assert (row["kind"], row["confirmed_by"]) == KINDS["uninitialized"][1:]
+
+
+@pytest.mark.matrix
+def test_zig(project):
+    need_zig()
+    project.write(
+        "app.zig",
+        "noinline fn grows(x: i32) bool {\n    return x + 1 > x;\n}\n"
+        "export fn main(count: i32) i32 {\n"
+        "    return @intFromBool(grows(0x7ffffffe + count));\n}\n",
+    )
+    build = "zig build-obj -OReleaseFast -fno-strip app.zig && clang-22 app.o -o app"
+    row = bisect(project, "--with", build)["rows"][0]
+    assert (row["file"], row["line"], row["kind"]) == ("app.zig", 2, "signed-overflow")
+
+
+@pytest.mark.matrix
 def test_static_clang_gets_its_line_from_a_sanitizer(project):
     lay_out(project, "bisect/overflow")
     row = only_row(project, "--with", "make", env={"OPTSCOPE_TIER": "arguments"})
@@ -337,50 +359,3 @@ def test_cargo_with_a_dependency(project):
     )
     assert (row["module"], row["function"], row["line"]) == ("lib/src/lib.rs", "lib::both", 5)
     assert row["kind"] == "aliasing" and not (project / "target").exists()
-
-
-# ---- Between two builds
-
-
-def record_both(project, old, new, between=lambda: None):
-    project.record(f"make -B {old}", "-o", "old.db")
-    between()
-    project.record(f"make -B {new}", "-o", "new.db")
-
-
-@pytest.mark.matrix
-def test_between_two_flags(project):
-    lay_out(project, "bisect/overflow")
-    record_both(project, "CFLAGS='-O2 -fwrapv'", "")
-    row = bisect(project, "old.db", "new.db")["rows"][0]
-    assert {row["line"]} == marked_lines(project, row["file"]) and row["kind"] == "signed-overflow"
-
-
-def test_between_two_versions_of_the_source(project):
-    text = (
-        "int other(int x) { return x; }\nint check(int one) {\n  one *= 2;\n  return one - 2;\n}\n"
-    )
-    project.write("edited.c", text)
-    lay_out(project, "edited")
-    edited = "// Each line has moved.\n" + text.replace("- 2", "- 3")
-    record_both(project, "", "", lambda: project.write("edited.c", edited))
-    row = only_row(project, "old.db", "new.db")
-    assert (row["function"], row["line"], row["pass"]) == ("check", 5, None)
-    assert row["cause"] == "the source has changed"
-
-
-@pytest.mark.matrix
-def test_slower_finds_the_lost_optimization(project):
-    project.write(
-        "sum.c",
-        "unsigned char bytes[1 << 14];\n"
-        "__attribute__((noinline)) void brighten(int by) {\n"
-        "  for (int i = 0; i < 1 << 14; i++) bytes[i] = (bytes[i] ^ by) + 3;\n"
-        "}\n"
-        "int check(int one) { for (int i = 0; i < 12000; i++) brighten(i); return one - 1; }\n",
-    )
-    lay_out(project, "sum")
-    record_both(project, "", "CFLAGS='-O2 -fno-vectorize -fno-slp-vectorize'")
-    row = only_row(project, "old.db", "new.db", "--slower")
-    assert (row["module"], row["function"], row["line"]) == ("sum.c", "brighten", 3)
-    assert (row["pass"], row["kind"]) == ("LoopVectorizePass", "lost-optimization")

@@ -24,6 +24,9 @@ void optscope_set_gate(LLVMContext *context, OptPassGate &gate) __asm__(
 void optscope_discard_names(LLVMContext *context,
                             bool discards) __asm__("_ZN4llvm11LLVMContext20setDiscardValueNamesEb")
     __attribute__((weak));
+// Weak also because LLVM has it only since version 19.
+void optscope_drop_debug_records(Instruction *instruction) __asm__(
+    "_ZN4llvm11Instruction14dropDbgRecordsEv") __attribute__((weak));
 
 namespace optscope {
 namespace {
@@ -208,13 +211,6 @@ private:
       const DILocation *at = instruction.getDebugLoc().get();
       if (at && !at->getInlinedAt())
         record.other_line = std::max(record.other_line, at->getLine());
-      const auto *comparison = dyn_cast<CmpInst>(&instruction);
-      record.hash =
-          bisect_mix(record.hash, instruction.getOpcode() << 8 |
-                                      (comparison ? unsigned(comparison->getPredicate()) : 0));
-      for (const Value *operand : instruction.operand_values())
-        if (const auto *number = dyn_cast<ConstantInt>(operand))
-          record.hash = bisect_mix(record.hash, number->getLimitedValue());
     }
     report.add_at(record, nullptr, function);
   }
@@ -306,13 +302,22 @@ void bisect_watch(Stage &stage, const recorder_stage &info) {
   auto &module = const_cast<Module &>(*stage.module());
   stage.watcher = std::make_unique<Gate>(module, info);
   if (info.stage == LOG_CODEGEN && &optscope_set_gate) {
-    static auto &gate = *new PassGate<allows_legacy_pass>; // a context may outlive exit()
+    // It is never destroyed, because a context may outlive exit().
+    using LegacyGate = PassGate<allows_legacy_pass>;
+    alignas(LegacyGate) static char storage[sizeof(LegacyGate)];
+    static auto &gate = *new (storage) LegacyGate;
     optscope_set_gate(&module.getContext(), gate);
     // A skipped instruction selector leaves the work to FastISel, which drops a call that writes no
     // memory even if it never returns. That would be a failure of our own making.
     for (Function &function : module)
       if (!function.isDeclaration() && !function.willReturn())
         forget_memory_effects(function);
+    // With passes skipped, LLVM 20 crashes as it tracks the locations of variables. They are only
+    // for a debugger.
+    if (&optscope_drop_debug_records)
+      for (Function &function : module)
+        for (Instruction &instruction : instructions(function))
+          optscope_drop_debug_records(&instruction);
   }
 }
 

@@ -17,6 +17,6 @@ bool query_file_text(struct database *database, const char *path, struct buffer 
 
 // Maps each path in `names`, as a compiler spelled it, to the recording's path for that file, or to
 // NULL. The folders may differ, so it picks the file with the same basename and the longest common
-// suffix. The result is in the arena.
+// suffix, if that is more than the basename or is all of one path. The result is in the arena.
 const char **files_as_shown(struct database *database, const string_list *names,
                             struct arena *arena);

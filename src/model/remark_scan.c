@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/remark_rank.h"
+#include "store/reader.h"
 
 #include <strings.h>
 
@@ -69,7 +70,11 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
   SCOPED(buffer) list = {0};
   scan->files.restricted = true;
   // A large build has too many files to compare with each, so try those of that name first.
-  enum place_match best = match_files(scan, path_basename(wanted), &list);
+  const char *root = store_read_root(scan->reader.database, &scan->reader.arena);
+  enum place_match best = match_files(
+      scan,
+      wanted[0] == '/' ? path_from_root(&scan->reader.arena, root, wanted) : path_basename(wanted),
+      &list);
   if (best == PLACE_IN_FOLDER)
     best = match_files(scan, "", &list);
   size_t count = scan->files.ids.count;

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import OPTSCOPE, Project, need, need_llvm, need_rust, unavailable, wait_for
+from harness import OPTSCOPE, Project, need, need_julia, need_llvm, need_rust, unavailable, wait_for
 from lsp_session import Client, editor_in, position, span
 
 HEADER = """#include <stdio.h>
@@ -306,6 +306,7 @@ def test_a_fix_lands_on_the_edited_buffer_and_works(built):
             assert editor.actions(part, triggerKind=2) == [action]
             editor.replace(editor.text, fixed)
             assert editor.actions(part) == []  # it is not offered twice
+        assert "edited since" in editor.hover(HOT_LOOP)  # whose function has `restrict` now
         kinds = [params["value"]["kind"] for params in editor.sent(r"\$/progress")]
         assert kinds == ["begin", "end"] * 2
 
@@ -359,8 +360,10 @@ def test_a_compile_blocks_nothing_and_can_be_cancelled(project):
         assert editor.hover(HOT_LOOP).startswith("**Not vectorized")
         if request in editor.responses:  # its patience has run out
             request = editor.start_actions(HOT_LOOP)
-        editor.notify("$/cancelRequest", id=request)
-        assert editor.response(request)["error"]["code"] == -32800
+        automatic = editor.start_actions(HOT_LOOP, triggerKind=2)  # as VS Code does
+        for each in request, automatic:
+            editor.notify("$/cancelRequest", id=each)
+            assert editor.response(each)["error"]["code"] == -32800
         wait_for(lambda: not open_pipe() or os.close(pipes.pop()))
         wait_for(lambda: not any(project.tmp.iterdir()))
 
@@ -375,7 +378,7 @@ def test_a_compile_blocks_nothing_and_can_be_cancelled(project):
 def test_what_tune_kept_is_offered(project):
     need_llvm(22)
     source = record_in_build(project)
-    project.run(f"cd build && {OPTSCOPE} tune --patch ../tune.patch -- ./app")
+    project.run(f"cd build && {OPTSCOPE} tune --budget 60s -- ./app")
     with editor_in(project) as editor:
         editor.visit(source)
         editor.replace("#include <math.h>", "#include <math.h>\n// new")
@@ -430,3 +433,56 @@ def test_the_life_cycle_and_malformed_requests(built):
     client.notify("exit")
     assert client.server.wait() == 0
     built.optscope("lsp", input="", status=1)  # the client left without `shutdown`
+
+
+@pytest.mark.matrix
+def test_a_script_is_run_only_when_the_user_asks(project):
+    need_julia()
+    loop = "for i in eachindex(values)"
+    text = f"function total(values)\n    sum = 0.0\n    {loop}\n        sum += values[i]\n    end\n"
+    project.write("a.jl", text + "    sum\nend\nprintln(total(rand(100)))\n")
+    project.record("julia --startup-file=no a.jl")
+    with editor_in(project, "--hints", "missed") as editor:
+        editor.visit(project / "a.jl")
+        assert loop in lines_with_hints(editor)
+        assert "**Not vectorized:** loop" in editor.hover(loop)
+        assert editor.lenses()["function total(values)"]["title"].startswith("compiles in")
+        assert editor.actions(loop) == [] and not editor.sent(r"\$/progress")
+        (action,) = editor.actions(loop, triggerKind=1)
+        assert "@simd for" in editor.edited(action)[project / "a.jl"]
+
+
+def test_under_pgo_the_counts_say_what_is_hot(project):
+    need_llvm(22)
+    project.write("image.h", HEADER)
+    project.write("image.c", SOURCE)
+    project.write(
+        "main.c", MAIN.replace("2000", "20").replace("  printf", "  total(0, 0);\n  printf")
+    )
+    project.run("clang-22 -O2 -fprofile-generate=. image.c main.c -lm && ./a.out")
+    project.run("llvm-profdata-22 merge -o counts *.profraw")
+    project.record("clang-22 -O2 -fprofile-use=counts -c image.c main.c")
+    with editor_in(project) as editor:
+        editor.visit(project / "image.c")
+        ((line, label),) = editor.hints()
+        assert line == HOT_LOOP
+        count = int(label.split("hotness ")[1].replace(",", ""))
+        assert count == pytest.approx(20 << 16, rel=0.01)
+
+
+@pytest.mark.matrix
+def test_what_why_build_kept_is_offered(project):
+    need_llvm(22)
+    for name in "ab":
+        project.write(f"{name}.cpp", f"#include <regex>\nint {name}() {{ return 1; }}\n")
+    project.write("Makefile", "all: a.o b.o\nCXX = clang++-22\n")
+    project.record("make")
+    project.optscope("why", "--build", "--kind", "include")
+    with editor_in(project) as editor:
+        editor.visit(project / "a.cpp")
+        editor.replace("#include", "// new\n#include")
+        assert editor.actions("int a") == []
+        own, whole = editor.actions("#include")
+        assert own["title"].startswith("Measured, ")
+        assert editor.edited(own)[project / "a.cpp"] == "// new\nint a() { return 1; }\n"
+        assert editor.edited(whole)[project / "b.cpp"] == "int b() { return 1; }\n"

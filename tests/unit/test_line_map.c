@@ -24,6 +24,7 @@ TEST(lines_follow_plain_edits) {
   check_map("f\nfor\ng\nfor", "f\nfor\ng\nfor", "0123");
   check_map("f\nfor\ng\nfor", "f\nfor\ng\n// new\nfor", "0124");
   check_map("f\nfor\ng\nfor", "f\nfor2\ng\nfor", "0-23");
+  check_map("f\nfor\nx", "f\n// new\nfor\n#pragma\nx", "024");
   check_map("a\nb\nc\nd", "c\nd\na\nb", "2301");
   check_map("\xef\xbb\xbf"
             "a\r\n// caf\xe9\r\nb",

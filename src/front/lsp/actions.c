@@ -124,16 +124,21 @@ static const struct value *find_site(struct attempt *attempt, int64_t first, int
   return around;
 }
 
-// An editor also asks by itself, whenever the cursor moves. That must not run the compiler, or the
-// user's script in the case of a JIT, so it gets only what is known already.
+// An editor also asks by itself, whenever the cursor moves, and then starts no
+// trial. Some editors do not say who asked. They may have the compiler run, but not the user's
+// script, which is how a JIT's fixes are tried.
 static const struct answer *try_fixes(struct attempt *attempt, const struct value *site) {
-  enum { TRIGGERED_AUTOMATICALLY = 2 };
+  enum { ASKED_BY_THE_USER = 1, ASKED_BY_THE_EDITOR = 2 };
+  struct document *document = attempt->document;
   struct query query = sites_trial(attempt, site[SITE_LINE].integer);
-  bool is_automatic =
-      rpc_integer(RPC_GET(attempt->params, "context", "triggerKind"), 0) == TRIGGERED_AUTOMATICALLY;
-  return is_automatic ? answers_find(&attempt->session->answers, &query)
-         : site_can_be_tried(attempt->document, site) ? attempt_ask(attempt, &query)
-                                                      : NULL;
+  bool runs_script = document->recorded.source.language & (LANGUAGE_JULIA | LANGUAGE_PYTHON);
+  int64_t asker = rpc_integer(RPC_GET(attempt->params, "context", "triggerKind"),
+                              runs_script ? ASKED_BY_THE_EDITOR : ASKED_BY_THE_USER);
+  // VS Code may send a request of its own and then cancel the user's. By waiting for the same
+  // trial, that request keeps it running.
+  bool asks = answers_find(&attempt->session->answers, &query) ||
+              (asker == ASKED_BY_THE_USER && site_can_be_tried(document, site));
+  return asks ? attempt_ask(attempt, &query) : NULL;
 }
 
 // The flags in the `edit` of a row, as a shell takes them; NULL if it has none.

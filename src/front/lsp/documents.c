@@ -76,18 +76,18 @@ static bool is_link_to(const struct document *document, struct recording *record
 // The id of the document's file, if the recording's paths are taken as relative to `root`; or 0.
 static int64_t find_file(const struct document *document, struct recording *recording,
                          const char *root, bool follows_links) {
-  int64_t found = 0;
-  SQL_FOR_EACH(row, &recording->database,
-               "SELECT id, text FROM file WHERE (instr(text, ?1) OR (?2 != ?1 AND instr(text, ?2)))"
-               " AND EXISTS (SELECT 1 FROM source WHERE file_id = id)",
+  struct database *database = &recording->database;
+  SQL_FOR_EACH(row, database,
+               "SELECT id, text FROM file WHERE instr(text, ?1) OR (?2 != ?1 AND instr(text, ?2))",
                path_basename(document->path), path_basename(document->real_path)) {
     int64_t id = column_integer(row, 0);
     const char *shown = column_text(row, 1);
-    if (!found &&
-        (follows_links ? is_link_to(document, recording, id, shown) : is_at(document, root, shown)))
-      found = id;
+    if ((follows_links ? is_link_to(document, recording, id, shown)
+                       : is_at(document, root, shown)) &&
+        SQL_RUN(database, "SELECT 1 FROM source WHERE file_id = ?", id))
+      return id;
   }
-  return found;
+  return 0;
 }
 
 // A lone "\r" ends a line for editors and for clang, but not for rustc or for optscope's questions.

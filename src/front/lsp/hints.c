@@ -21,7 +21,7 @@ static const char *label_of(struct attempt *attempt, const struct value *site) {
     buffer_format(&label, " (%s)", site[SITE_CAUSE_KIND].text);
   if (heat)
     buffer_format(&label, ", %s", heat);
-  if (!document_keeps_lines(attempt->document, site_lines(attempt->document, site)))
+  if (site_was_edited(attempt->document, site))
     buffer_append_string(&label, ", before your edit");
   return ARENA_TEXT(&attempt->arena, text_append_printable, buffer_string(&label));
 }

@@ -129,8 +129,8 @@ static void add_site(struct attempt *attempt, struct description *description,
   if (site_may_have_fix(site))
     add_timings(attempt, description, site);
   const char *note = NULL;
-  if (!document_keeps_lines(document, site_lines(document, site)))
-    note = "the loop was edited since it was recorded";
+  if (site_was_edited(document, site))
+    note = "the code was edited since; record the build again";
   else if (tried || !site_is(site, SITE_STATUS, "untried"))
     note = value_as_text(site[SITE_CAVEAT]);
   else if (site_is_missed(site))

@@ -98,6 +98,25 @@ static void add_unmatched(struct map *texts, const struct side *side) {
       map_add(texts, side->hashes[line]);
 }
 
+// A line that got new lines both above and below it is in no run. If its old neighbours were found,
+// and only one line between them has its text, it is that one.
+static void map_lone_lines(const struct side *old, const struct side *new, uint32_t *map) {
+  enum { WIDEST_GAP = 100 };
+  for (size_t i = 1; i + 1 < old->count; i++) {
+    if (old->claims[i + 1] || map[i - 1] >= map[i + 1] || map[i + 1] == LINE_GONE ||
+        map[i + 1] - map[i - 1] > WIDEST_GAP)
+      continue;
+    uint32_t found = 0, count = 0;
+    for (uint32_t line = map[i - 1] + 1; line < map[i + 1]; line++)
+      if (new->hashes[line + 1] == old->hashes[i + 1]) {
+        found = line;
+        count++;
+      }
+    if (count == 1 && !new->claims[found + 1])
+      map[i] = found;
+  }
+}
+
 uint32_t *lines_map(const struct lines *old_lines, const struct lines *new_lines) {
   SCOPED(side) old = side_of(old_lines), new = side_of(new_lines);
   SCOPED_LIST(run_list) runs = {0};
@@ -120,5 +139,6 @@ uint32_t *lines_map(const struct lines *old_lines, const struct lines *new_lines
         map[line - 1] = (uint32_t)(run->new + i - 1);
     }
   }
+  map_lone_lines(&old, &new, map);
   return map;
 }

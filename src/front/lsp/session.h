@@ -178,13 +178,14 @@ bool document_keeps_lines(struct document *document, struct line_range recorded)
   X(SITE_LINE, "line")                                                                             \
   X(SITE_COLUMN, "column")                                                                         \
   X(SITE_FUNCTION, "function")                                                                     \
-  X(SITE_CALLEE, "callee") X(SITE_LIBRARY, "library") X(SITE_OUTCOME, "outcome")                   \
-      X(SITE_CAUSE, "cause") X(SITE_CAUSE_KIND, "cause_kind") X(SITE_STATUS, "status")             \
-          X(SITE_ADVICE, "advice") X(SITE_PROMISE, "promise") X(SITE_HINT, "hint")                 \
-              X(SITE_CAVEAT, "caveat") X(SITE_EDIT, "edit") X(SITE_PATCH, "patch")                 \
-                  X(SITE_COPIES, "copies") X(SITE_SAMPLES, "samples")                              \
-                      X(SITE_SAMPLES_OF, "samples_of") X(SITE_HOTNESS, "hotness")                  \
-                          X(SITE_MODULE_ID, "module_id") X(SITE_PATCH_FOLDER, "patch_folder")
+  X(SITE_CALLEE, "callee")                                                                         \
+  X(SITE_LIBRARY, "library")                                                                       \
+  X(SITE_OUTCOME, "outcome") X(SITE_CAUSE, "cause") X(SITE_CAUSE_KIND, "cause_kind")               \
+      X(SITE_STATUS, "status") X(SITE_ADVICE, "advice") X(SITE_PROMISE, "promise")                 \
+          X(SITE_HINT, "hint") X(SITE_CAVEAT, "caveat") X(SITE_EDIT, "edit")                       \
+              X(SITE_PATCH, "patch") X(SITE_COPIES, "copies") X(SITE_SAMPLES, "samples")           \
+                  X(SITE_SAMPLES_OF, "samples_of") X(SITE_HOTNESS, "hotness")                      \
+                      X(SITE_MODULE_ID, "module_id") X(SITE_PATCH_FOLDER, "patch_folder")
 #define KEY_NAME(name, key) name,
 #define KEY_TEXT(name, key) key,
 enum { SITE_KEY_LIST(KEY_NAME) };
@@ -213,6 +214,9 @@ bool site_can_be_tried(const struct document *document, const struct value *site
 
 // The recorded lines of a loop, or the one of a call.
 struct line_range site_lines(const struct document *document, const struct value *site);
+
+// Whether the loop was edited, or a line of its function above it, such as that of the parameters.
+bool site_was_edited(struct document *document, const struct value *site);
 
 // The part of the document's `line` that stands for the site: a callee's name, or a loop's header.
 struct slice site_text(const struct document *document, const struct value *site, uint32_t line);

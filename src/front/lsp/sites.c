@@ -49,7 +49,7 @@ static bool has_high_count(struct attempt *attempt, int64_t count) {
   const struct answer *hottest =
       attempt_ask(attempt, &(struct query){&attempt->document->recorded.recording->database,
                                            "remarks",
-                                           {"sort", "hotness:desc", "limit", "1"},
+                                           {"limit", "1"},
                                            .keys = hotness});
   return hottest && hottest->row_count &&
          (double)count >= LEAST_HOT_SHARE * (double)answer_row(hottest, 0)->integer;
@@ -96,6 +96,22 @@ struct line_range site_lines(const struct document *document, const struct value
   if (!is_at_call(site))
     lines.last = MAX(line, syntax_lines_of_loop(&document->recorded.source, line).last);
   return lines;
+}
+
+// The function is taken to start at the nearest line above that begins with a word.
+bool site_was_edited(struct document *document, const struct value *site) {
+  enum { MOST_LINES_ABOVE = 200 };
+  const struct source *source = &document->recorded.source;
+  struct line_range lines = site_lines(document, site);
+  for (uint32_t line = lines.first; line && lines.first - line < MOST_LINES_ABOVE; line--) {
+    struct span span = source_line(source, line);
+    bool has_code = syntax_skip(source, span.start) < span.end;
+    if (has_code && document_line(document, line) == LINE_GONE)
+      return true;
+    if (has_code && isalpha((unsigned char)source->code[span.start]))
+      break;
+  }
+  return !document_keeps_lines(document, lines);
 }
 
 // How many characters of its line come before the site. Its column counts bytes, with those of a

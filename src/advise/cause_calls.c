@@ -60,12 +60,11 @@ const char *cause_of_call(struct verdict *verdict) {
                      (long long)call->threshold);
   struct spot callee = call->other;
   const struct source *source = source_cache_get(verdict->sources, callee.file);
-  struct span head = node_span(
-      function_name(function_defined_at(source, callee.line, call->callee ? call->callee : "")));
-  callee.line = head.end ? source_line_at(source, head.start) : callee.line;
+  callee.line = function_name_line(source, callee.line, call->callee ? call->callee : "");
   cause_point_at(verdict, callee, "the callee");
   struct database *database = verdict->sources->database;
-  verdict->is_idle = call->other.file && call->callee && hotness_total(database) > 0 &&
+  verdict->is_idle = call->other.file && call->callee &&
+                     SQL_RUN(database, "SELECT 1 FROM sample WHERE count > 0 LIMIT 1") &&
                      !hotness_of_symbol(database, call->callee);
   return SAY("`%s` stays a call, because %s%s", name, cause_why_not_inlined(verdict, call),
              verdict->is_idle ? ". The profile has no sample in it, so it ran rarely or never"

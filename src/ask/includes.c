@@ -49,11 +49,11 @@ bool build_includes_read(struct build_includes *includes, struct request *reques
   includes->graph.modules = &includes->selection.modules;
   bool is_local = is_trusted(recording, includes->graph.modules);
   includes->cost = request->known_cost;
-  // The traced recording has other ids for its modules.
-  if (is_local && !filters.module &&
-      build_open_traced(recording, &includes->traced, &request->notes.arena)) {
+  if (is_local && build_open_traced(recording, &includes->traced, &request->notes.arena)) {
     recording = &includes->traced;
     includes->cost = NULL;
+    selection_free(&includes->selection); // the traced recording has other ids for its modules
+    selection_load(&includes->selection, recording, &filters, &request->notes);
   }
   if (!includes->cost) {
     build_cost_read(&includes->own_cost, recording);

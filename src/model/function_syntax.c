@@ -47,14 +47,18 @@ struct node function_parameters(struct node function) {
                     "parameters");
 }
 
+static void copy_bare_name_of_symbol(char *out, size_t size, const char *symbol) {
+  SCOPED(buffer) plain = {0}, name = {0};
+  buffer_append(&plain, symbol, names_length_before_promotion(symbol));
+  names_source(&name, buffer_string(&plain));
+  copy_bare_name(out, size, buffer_string(&name));
+}
+
 struct node function_defined_at(const struct source *source, uint32_t line, const char *symbol) {
   if (!source)
     return (struct node){0};
   char bare[256];
-  SCOPED(buffer) plain = {0}, name = {0};
-  buffer_append(&plain, symbol, names_length_before_promotion(symbol));
-  names_source(&name, buffer_string(&plain));
-  copy_bare_name(bare, sizeof bare, buffer_string(&name));
+  copy_bare_name_of_symbol(bare, sizeof bare, symbol);
   // LLVM may give the line of the body's brace, and the name is then above it.
   struct span rest = source_line(source, line), found = {source_offset(source, line, 0), 1};
   for (; found.end; found = syntax_find(source, rest, bare), rest.start = found.end) {
@@ -65,6 +69,19 @@ struct node function_defined_at(const struct source *source, uint32_t line, cons
       return function;
   }
   return (struct node){0};
+}
+
+uint32_t function_name_line(const struct source *source, uint32_t line, const char *symbol) {
+  if (!source)
+    return line;
+  char bare[256];
+  copy_bare_name_of_symbol(bare, sizeof bare, symbol);
+  struct span head = source_line(source, line);
+  head.end = head.start + strcspn(source->code + head.start, "{\n");
+  if (syntax_find(source, head, bare).end)
+    return line;
+  struct span name = node_span(function_name(function_defined_at(source, line, symbol)));
+  return name.end ? source_line_at(source, name.start) : line;
 }
 
 static struct parameter_syntax read_declarator(struct node parameter) {

@@ -6,6 +6,9 @@
 // The definition that LLVM places on `line`, given its symbol. `source` may be NULL.
 struct node function_defined_at(const struct source *source, uint32_t line, const char *symbol);
 
+// The line of that definition's name. It parses the source only if the name is not on `line`.
+uint32_t function_name_line(const struct source *source, uint32_t line, const char *symbol);
+
 // With any qualifiers, as in `Image::invert`.
 struct node function_name(struct node function);
 struct node function_parameters(struct node function);

@@ -44,10 +44,11 @@ void hotness_warnings(struct database *database, struct row_notes *notes) {
                           "added up as if they did not");
 }
 
-// A suffix after a dot is that of a clone, or one that LTO added.
+// A suffix after a dot is that of a clone, or one that LTO added. Most symbols have no
+// samples, and the join then reads none.
 int64_t hotness_of_symbol(struct database *database, const char *symbol) {
   return SQL_RUN(database,
-                 "SELECT total(count) FROM sample WHERE symbol_id IN (SELECT id FROM sample_text"
-                 " WHERE text = ?1 OR substr(text, 1, length(?1) + 1) = ?1 || '.')",
+                 "SELECT total(count) FROM sample_text t CROSS JOIN sample ON +symbol_id = t.id"
+                 " WHERE instr(text, ?1) = 1 AND (text = ?1 OR instr(text, ?1 || '.') = 1)",
                  symbol);
 }

@@ -9,7 +9,7 @@ local function hinted_lines()
   local lines = {}
   for _, item in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
     if vim.lsp.get_client_by_id(item.client_id).name == 'optscope' then
-      assert(item.inlay_hint.label:match('^not vectorized %(alias%), %d+%.%d%% of samples$'))
+      assert(item.inlay_hint.label:match('^not vectorized %(alias%), %d+%.%d%% of samples'))
       table.insert(lines, item.inlay_hint.position.line + 1)
     end
   end

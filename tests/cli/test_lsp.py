@@ -481,6 +481,7 @@ def test_what_why_build_kept_is_offered(project):
     with editor_in(project) as editor:
         editor.visit(project / "a.cpp")
         editor.replace("#include", "// new\n#include")
+        assert editor.lenses()["#include <regex>"]["title"].startswith("costs ")
         assert editor.actions("int a") == []
         own, whole = editor.actions("#include")
         assert own["title"].startswith("Measured, ")

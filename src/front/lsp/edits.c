@@ -231,8 +231,9 @@ bool edit_of_patch(struct attempt *attempt, const struct patch_request *patch, s
     const char *name = path_in_header(&attempt->arena, text_next_line(&rest));
     SCOPED(target) target = {.encoding = client->encoding};
     // A saved result lists its files in the order of its patch.
-    if (saved ? count == saved->files.count ||
-                    !open_saved_file(attempt, &target, &saved->files.items[count++])
+    size_t index = count++;
+    if (saved ? index == saved->files.count ||
+                    !open_saved_file(attempt, &target, &saved->files.items[index])
               : !open_recorded_file(attempt, &target, patch->folder, name))
       return false;
     if (strcmp(target.document.real_path, attempt->document->real_path) == 0) {

@@ -140,7 +140,8 @@ static void cancel_request(struct session *session, yajl_val id) {
   VECTOR_FOR_EACH(request, &session->waiting)
     unwanted = request->missing == unwanted ? NULL : unwanted;
   VECTOR_FOR_EACH(answer, &session->answers.all) // `unwanted` may have been freed already
-    if (*answer == unwanted && unwanted->query.activity && unwanted->state != ANSWER_READY) {
+    if (unwanted && *answer == unwanted && unwanted->query.activity &&
+        unwanted->state != ANSWER_READY) {
       answers_forget(&session->answers, unwanted);
       return;
     }

@@ -110,6 +110,8 @@ void unit_inclusive_costs(const struct translation_unit *unit, int64_t *ns) {
   VECTOR_FOR_EACH(node, &order)
     if (unit->nodes.items[*node].ns)
       VECTOR_PUSH(&timed, *node);
+  if (!timed.count)
+    return;
   size_t words = timed.count / 64 + 1;
   SCOPED_MEMORY uint64_t *sets = memory_allocate(unit->nodes.count * words, sizeof *sets);
   for (size_t i = 0; i < timed.count; i++)

@@ -2,9 +2,16 @@
 // or Firefox with OPTSCOPE_BROWSER=firefox.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
+
+const PATIENCE_MS = Number(process.env.OPTSCOPE_PATIENCE_MS ?? 30000);
+
+const downloadsPath = mkdtempSync(`${tmpdir()}/downloads-`);
+process.on("exit", () => rmSync(downloadsPath, { recursive: true, force: true }));
 
 function findProgram(name) {
   const paths = process.env.PATH.split(":").map((folder) => `${folder}/${name}`);
@@ -18,6 +25,7 @@ function findProgram(name) {
 const launchers = {
   chromium: () =>
     chromium.launch({
+      downloadsPath,
       executablePath: process.env.CHROMIUM ?? findProgram("chromium"),
       args: [
         "--disable-gpu",
@@ -29,6 +37,7 @@ const launchers = {
     }),
   firefox: () =>
     firefox.launch({
+      downloadsPath,
       // An unpatched Firefox, driven through WebDriver BiDi. From 1.65 on, Playwright sends it
       // emulation.setMediaFeaturesOverride, which Firefox 153 does not know.
       channel: "moz-firefox",
@@ -62,6 +71,19 @@ export async function press(page, ...keys) {
 /** Back (-1) or Forward (1). In Firefox, page.goBack() can wait for a load that never comes. */
 export const travel = (page, steps) => page.evaluate((by) => window.history.go(by), steps);
 
+/** The bytes that a click downloads. Firefox saves the page's downloads without telling Playwright. */
+export async function downloadedBy(button) {
+  const earlier = readdirSync(downloadsPath);
+  await button.click();
+  for (const start = Date.now(); Date.now() - start < PATIENCE_MS; await sleep(50)) {
+    const names = readdirSync(downloadsPath).filter((name) => !earlier.includes(name));
+    if (!names.length || names.some((name) => /\.(?:part|crdownload)$/.test(name))) continue;
+    const bytes = readFileSync(`${downloadsPath}/${names[0]}`);
+    if (bytes.length) return bytes;
+  }
+  throw new Error("nothing was downloaded");
+}
+
 /** `stop` gives the exit status, and all that was said on standard error. */
 export async function startViewer(program, words, options = {}) {
   const child = spawn(program, ["view", ...words], options);
@@ -81,7 +103,7 @@ export async function startViewer(program, words, options = {}) {
 /** `problems` gathers errors, and requests for anything but the page's own files. */
 export async function openPage(browser, address, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
-  page.setDefaultTimeout(Number(process.env.OPTSCOPE_PATIENCE_MS ?? 30000));
+  page.setDefaultTimeout(PATIENCE_MS);
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(String(error)));

@@ -5,7 +5,7 @@ import { execSync } from "node:child_process";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { inflateSync } from "node:zlib";
-import { launchBrowser, press, shows } from "./browser.js";
+import { downloadedBy, launchBrowser, press, shows } from "./browser.js";
 import { Project } from "./project.js";
 
 const project = new Project();
@@ -224,9 +224,8 @@ test("the first screen has the measured patch of why --build, until the next rec
     await shows(page, ".change .removed", '#include "heavy.h"');
     const command = await page.locator(`${BUILD} .next .command code`).innerText();
     if (isReport) {
-      const coming = page.waitForEvent("download");
-      await page.locator(`${BUILD} .next`).getByText("Download").click();
-      await (await coming).saveAs(`${project.path}/faster-build.patch`);
+      const button = page.locator(`${BUILD} .next`).getByText("Download");
+      write("faster-build.patch", await downloadedBy(button));
     }
     shell(command);
     assert.equal(read("a.cpp"), original.replace('#include "heavy.h"\n', ""));

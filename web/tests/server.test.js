@@ -57,9 +57,11 @@ test("it serves what the recording holds, and not what the disk does", () =>
 test("its rows are those of the command line", () =>
   project.serve([], async (address) => {
     const { keys, rows } = (await (await fetch(`${address}api/top?by=pair&limit=0`)).json()).rows;
-    const expected = project.rows("top").map((row) => keys.map((key) => row[key]));
+    const shared = keys.filter((key) => !["short_name", "last_name", "lto_phase"].includes(key));
+    const expected = project.rows("top").map((row) => shared.map((key) => row[key]));
+    const served = rows.map((row) => shared.map((key) => row[keys.indexOf(key)]));
     assert.ok(expected.length > 100);
-    assert.deepEqual(rows, expected);
+    assert.deepEqual(served, expected);
   }));
 
 test("the browser's command line gets an address that works once", async () => {

@@ -4,6 +4,7 @@
 #include "capture/llvm/bisect.h"
 #include "capture/llvm/compat.h"
 #include "capture/llvm/legacy_passes.h"
+#include "capture/llvm/never_destroyed.h"
 
 extern "C" {
 #include "wire/command.h"
@@ -304,8 +305,7 @@ void bisect_watch(Stage &stage, const recorder_stage &info) {
   if (info.stage == LOG_CODEGEN && &optscope_set_gate) {
     // It is never destroyed, because a context may outlive exit().
     using LegacyGate = PassGate<allows_legacy_pass>;
-    alignas(LegacyGate) static char storage[sizeof(LegacyGate)];
-    static auto &gate = *new (storage) LegacyGate;
+    auto &gate = never_destroyed<LegacyGate>();
     optscope_set_gate(&module.getContext(), gate);
     // A skipped instruction selector leaves the work to FastISel, which drops a call that writes no
     // memory even if it never returns. That would be a failure of our own making.

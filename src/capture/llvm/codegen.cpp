@@ -6,6 +6,7 @@
 #include "capture/llvm/code_sizes.h"
 #include "capture/llvm/hooks.h"
 #include "capture/llvm/legacy_passes.h"
+#include "capture/llvm/never_destroyed.h"
 #include "capture/llvm/vtable.h"
 #include "wire/assembly_places.h"
 
@@ -248,9 +249,7 @@ struct PrinterConstructors {
 };
 
 PrinterConstructors &constructors() {
-  static PrinterConstructors &all =
-      *new PrinterConstructors; // never destroyed: threads may outlive exit()
-  return all;
+  return never_destroyed<PrinterConstructors>();
 }
 
 AsmPrinter *make_printer(TargetMachine &machine, std::unique_ptr<MCStreamer> &&streamer) {

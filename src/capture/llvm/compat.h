@@ -2,6 +2,8 @@
 // tests LLVM's version. Both are built with -fno-access-control, because they read private members.
 #pragma once
 
+#include "capture/llvm/never_destroyed.h"
+
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Demangle/Demangle.h>
@@ -215,7 +217,7 @@ inline llvm::StringRef pipeline_name_of(llvm::PassInstrumentationCallbacks &call
   llvm::StringRef name = callbacks.getPassNameForClassName(class_name);
 #if LLVM_VERSION_MAJOR < 19
   static const auto &listed = *[] {
-    auto *all = new llvm::PassInstrumentationCallbacks; // never destroyed: threads outlive exit()
+    auto *all = &never_destroyed<llvm::PassInstrumentationCallbacks>();
     bool was_set = std::exchange(llvm::PrintPipelinePasses.getValue(), true);
     llvm::PassBuilder builder(nullptr, llvm::PipelineTuningOptions(), {}, all);
     llvm::PrintPipelinePasses.getValue() = was_set;

@@ -4,6 +4,7 @@
 // clang reads everything through vfs::getRealFileSystem(), even under overlays. So we override its
 // openFileForRead(), and getBuffer() of each file that it returns.
 #include "capture/llvm/hooks.h"
+#include "capture/llvm/never_destroyed.h"
 #include "capture/llvm/stage.h"
 #include "capture/llvm/vtable.h"
 
@@ -28,8 +29,7 @@ struct FilesRead {
 };
 
 FilesRead &files_read() {
-  static FilesRead &all = *new FilesRead; // never destroyed: threads may outlive exit()
-  return all;
+  return never_destroyed<FilesRead>();
 }
 
 ErrorOr<std::unique_ptr<MemoryBuffer>> read_file(vfs::File *file, const Twine &name, int64_t size,

@@ -1,4 +1,5 @@
 #include "capture/llvm/vtable.h"
+#include "capture/llvm/never_destroyed.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -53,7 +54,7 @@ struct Probe {
 
 static Vtable *copy_of(void *const *original, const void *label, size_t slot_count,
                        void (*prepare)(Vtable &)) {
-  static Copies &copies = *new Copies; // never destroyed: threads may outlive exit()
+  auto &copies = never_destroyed<Copies>();
   std::lock_guard<std::mutex> lock(copies.mutex);
   Vtable *&copy = copies.made[{static_cast<const void *>(original), label}];
   if (copy)

@@ -3,8 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#include <unistd.h>
-
 #define TEXT(...) arena_format(search->arena, __VA_ARGS__)
 
 static const char *file_of(struct build_search *search, const struct build_change *change) {
@@ -141,20 +139,10 @@ static void summarize(struct build_search *search, const char *folder, const cha
   whole->values[SAVED_SAVING_NS] = value_id(measured_ns);
 }
 
-static const char *command_to_apply(struct build_search *search, const char *folder,
-                                    const char *path) {
-  SCOPED_MEMORY char *here = getcwd(NULL, 0);
-  const char *words[] = {"patch", "-p1", "-d", path_from_root(search->arena, here ?: "/", folder)};
-  return TEXT("%s < %s",
-              ARENA_TEXT(search->arena, text_append_command, words,
-                         here && strcmp(folder, here) == 0 ? 2 : 4),
-              ARENA_TEXT(search->arena, text_append_shell_word, path));
-}
-
 void build_answer(struct build_search *search, const char *folder, const char *patch,
                   const char *patch_path) {
   if (patch_path && search->trials.report)
-    search->trials.report->next = command_to_apply(search, folder, patch_path);
+    search->trials.report->next = patch_command(search->arena, folder, patch_path);
   summarize(search, folder, patch);
   send_rows(search);
 }

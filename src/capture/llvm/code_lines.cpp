@@ -88,21 +88,19 @@ void CodeLines::report(const MCAssembler &assembler, Stage &stage) {
     lines.clear();
     // Bytes between the function's symbol and its first block are counted with the first mark.
     uint64_t from = offset_of(assembler, *function.start);
-    std::optional<uint32_t> around; // of a run of marks that have no location
+    uint32_t around = 0; // the site of a run of marks that have no location
     for (size_t first = index; index + 1 < function.end_mark; index++) {
       const Mark &mark = marks[index];
       uint64_t to = marks[index + 1].position.offset(assembler);
       uint32_t bytes = mark.is_end || to < from ? 0 : uint32_t(to - from);
       from = to;
       const DILocation *at = mark.location;
-      if (at)
-        around.reset();
-      else if (!around)
+      if (!at && (index == first || marks[index - 1].location))
         around = site_around(index, first, function.end_mark, stage);
       if (!bytes)
         continue;
-      uint32_t site = around ? *around : site_of(*at, stage);
-      if (mark.has_line && at->getLine())
+      uint32_t site = at ? site_of(*at, stage) : around;
+      if (at && mark.has_line && at->getLine())
         lines.push_back({site, stage.file_of(at->getFile()), at->getLine(), bytes});
       else
         lines.push_back({site, 0, mark.is_padding ? LOG_PADDING : LOG_NO_LOCATION, bytes});

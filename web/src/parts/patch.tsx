@@ -1,31 +1,18 @@
 // A patch, and a command for the user to run.
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { counted } from "../format";
 import { useSummary } from "../hooks";
 import { isReport } from "../offline";
 import { printable } from "../source_text";
+import { CopyButton } from "./controls";
 
 const MOST_LINES = 400;
-
-function Copy({ text, label }: { text: string; label: string }): JSX.Element {
-  const [copied, setCopied] = useState<string>();
-  const copy = async (): Promise<void> => {
-    await navigator.clipboard.writeText(text);
-    setCopied(text);
-  };
-  return (
-    <button class="link" onClick={() => void copy()}>
-      {copied === text ? "Copied" : label}
-    </button>
-  );
-}
 
 export function Command({ text }: { text: string }): JSX.Element {
   return (
     <div class="command">
       <code title={text}>{text}</code>
-      <Copy text={text} label="Copy" />
+      <CopyButton text={text} label="Copy" />
     </div>
   );
 }

@@ -8,12 +8,14 @@
 
 #define CHEAP_REPLAY_NS (5 * (int64_t)SECOND)
 
+// Ask this before searching the callee's name, which takes far longer.
+static bool is_call_in_loop(const struct verdict *verdict, const struct note *note) {
+  return note->outcome == OUTCOME_NOT_INLINED && note->callee &&
+         cause_is_in_loop(verdict, cause_place(verdict, note));
+}
+
 static enum check_kind check_at(const struct verdict *verdict, const struct note *note) {
-  enum check_kind kind = note->outcome == OUTCOME_NOT_INLINED && note->callee
-                             ? checks_kind_of(slice_of(note->callee))
-                             : CHECK_KINDS;
-  return kind < CHECK_KINDS && cause_is_in_loop(verdict, cause_place(verdict, note)) ? kind
-                                                                                     : CHECK_KINDS;
+  return is_call_in_loop(verdict, note) ? checks_kind_of(slice_of(note->callee)) : CHECK_KINDS;
 }
 
 // ---- From the remarks
@@ -41,10 +43,10 @@ const char *cause_in_check(struct verdict *verdict) {
   const struct note *found = NULL;
   VECTOR_FOR_EACH(function, &verdict->evidence->all)
     VECTOR_FOR_EACH(note, &(*function)->notes) {
-      const char *callee = (*note)->outcome == OUTCOME_NOT_INLINED ? (*note)->callee : NULL;
+      const char *callee = is_call_in_loop(verdict, *note) ? (*note)->callee : NULL;
       bool is_check = callee && (strcasestr(callee, "panic") || strstr(callee, "bounds_error") ||
                                  checks_kind_of(slice_of(callee)) < CHECK_KINDS);
-      if (is_check && cause_is_in_loop(verdict, cause_place(verdict, *note)) &&
+      if (is_check &&
           (!found || (node_exists(loop) && !is_irregular(loop, cause_place(verdict, found)) &&
                       is_irregular(loop, cause_place(verdict, *note)))))
         found = *note;

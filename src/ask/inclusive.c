@@ -4,6 +4,8 @@
 
 #include "ask/question.h"
 #include "base/text.h"
+#include "model/remark_rank.h"
+#include "store/reference_block.h"
 
 // clang-format off
 #define INCLUSIVE_COLUMN_LIST(column)                                                              \
@@ -77,6 +79,25 @@ static void add_warnings(struct row_notes *notes, const struct inclusive_costs *
                           "IR. Only clang reports it, under `record --collect +frontend`");
 }
 
+// A library's functions are charged to the lines that use them, so its file has no rows. One header
+// may be the user's in one compile, and a system header in others.
+static bool is_users_file_in(struct database *database, int64_t process, const char *path) {
+  SCOPED(packer) packer = {0};
+  SCOPED(reference_block) block = {0};
+  SQL_FOR_EACH(row, database,
+               "SELECT data FROM module JOIN reference_block ON module_id = id"
+               " WHERE process_id = ?",
+               process) {
+    if (!reference_block_decode(&packer, column_bytes(row, 0), &block))
+      return true; // so that the damage is reported
+    VECTOR_FOR_EACH(file, &block.files)
+      if (strcmp(file->path, path) == 0 &&
+          !remark_file_is_foreign(&(struct stored_file){.shown = path, .standing = file->standing}))
+        return true;
+  }
+  return !block.bytes.length; // without references, it gets a warning
+}
+
 // For "file": keeps the processes that have a remark which names the file. Those are all that
 // compiled or inlined a function of it. Returns its path as the recording has it, or NULL.
 static const char *select_file(struct request *request, struct id_set *processes) {
@@ -92,10 +113,11 @@ static const char *select_file(struct request *request, struct id_set *processes
     shown = arena_string(&request->notes.arena, remark_reader_file(&scan.reader, scan.file)->shown);
   struct id_set kept = {.restricted = true};
   SQL_FOR_EACH(row, request->database,
-               "SELECT process_id FROM remark_file JOIN remark_block b ON b.id = block_id"
+               "SELECT DISTINCT process_id FROM remark_file JOIN remark_block b ON b.id = block_id"
                " JOIN module m ON m.id = module_id WHERE file_id = ?",
                scan.file)
-    if (id_set_holds(processes, column_integer(row, 0)))
+    if (shown && id_set_holds(processes, column_integer(row, 0)) &&
+        is_users_file_in(request->database, column_integer(row, 0), shown))
       map_add(&kept.ids, (uint64_t)column_integer(row, 0));
   remark_scan_end(&scan, &unused);
   map_free(&processes->ids);

@@ -4,16 +4,31 @@
 #include "base/text.h"
 #include "ingest/job.h"
 #include "names/names.h"
+#include "names/short.h"
 
 #include <fnmatch.h>
+
+// Whether a name goes on after these parameters, as that of a lambda or a local class's method
+// does.
+static bool has_local_part(const char *parameters) {
+  int depth = 0;
+  for (const char *at = parameters; *at; at++) {
+    depth += (*at == '(') - (*at == ')');
+    if (!depth && text_after(at, "::"))
+      return true;
+  }
+  return false;
+}
 
 const char *short_name(struct arena *arena, const char *symbol) {
   enum { WIDTH = 60 };
   SCOPED(buffer) whole = {0}, name = {0};
   names_source(&whole, symbol);
-  whole.length = names_length_before_parameters(buffer_string(&whole));
-  if (whole.length <= WIDTH || !names_template(&name, symbol))
-    buffer_append_string(&name, buffer_string(&whole));
+  size_t length = names_length_before_parameters(buffer_string(&whole));
+  if (has_local_part(whole.bytes + length))
+    names_short(&name, whole.bytes);
+  else if (length <= WIDTH || !names_template(&name, symbol))
+    buffer_append(&name, whole.bytes, length);
   whole.length = 0;
   text_append_utf8(&whole, buffer_string(&name));
   text_shorten(&whole, 0, WIDTH);

@@ -92,7 +92,7 @@ class Editor(Client):
             "textDocument/codeAction",
             textDocument=self.document,
             range={"start": at, "end": at},
-            context={"diagnostics": [], **context},
+            context={"diagnostics": [], "triggerKind": 1, **context},
         )
 
     def actions(self, part, **context):
@@ -104,6 +104,14 @@ class Editor(Client):
         while not any("done trying" in message for message in self.messages()[seen:]):
             self.receive()
         return self.actions(part, **context)
+
+    def try_fixes(self, action):
+        """Runs the action's command, and returns the message that ends the trial."""
+        self.received.clear()
+        self.request("workspace/executeCommand", **action["command"])
+        while not (done := [text for text in self.messages() if "done trying" in text]):
+            self.receive()
+        return done[0]
 
     def edited(self, action):
         """The text of each file after an action."""

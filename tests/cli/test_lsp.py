@@ -1,5 +1,6 @@
 """`optscope lsp`, through the protocol. test_lsp_neovim.py has a real editor."""
 
+import json
 import os
 import re
 import shutil
@@ -206,12 +207,41 @@ def test_hints_follow_edits_or_vanish(built):
         assert lines_with_hints(editor) == [HOT_LOOP, SUM_LOOP, ROOTS_LOOP]
 
 
+@pytest.mark.parametrize("odd", [rb"\u0000", rb"\\u0000", b"\xe9"])
+def test_an_edit_with_a_nul_or_a_stray_byte_is_followed(built, odd):
+    with editor_in(built) as editor:
+        editor.visit(built.source)
+        change = {"range": span(0, 0), "text": "// ODD\n\n"}
+        params = {"textDocument": editor.document, "contentChanges": [change]}
+        body = json.dumps({"method": "textDocument/didChange", "params": params})
+        body = body.encode().replace(b"ODD", odd)
+        editor.input.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        editor.texts[editor.path] = change["text"] + SOURCE
+        assert lines_with_hints(editor) == [HOT_LOOP]
+
+
+def test_a_lambda_has_its_own_name_and_a_header_is_the_users_if_one_compile_says_so(project):
+    need_llvm(22)
+    project.write("in/h.h", "inline int shared(int x) { return 3 * x; }\n")
+    for name in "ab":
+        text = f"int {name}(int x) {{ return [&] {{ return shared(x); }}(); }}\n"
+        project.write(f"{name}.cpp", "#include <h.h>\n" + text)
+    project.record("clang++-22 -O2 -c -isystem in a.cpp && clang++-22 -O2 -c -Iin b.cpp")
+    with editor_in(project, "--hints", "all") as editor:
+        editor.visit(project / "a.cpp")
+        labels = {label for _, label in editor.hints()}
+        assert labels == {"shared inlined", "a::$_0::operator() inlined"}
+    everything = project.json("top", "--inclusive")["rows"]
+    expected = [row for row in everything if row["file"] == "in/h.h"]
+    assert project.json("top", "--inclusive", "--file", "h.h")["rows"] == expected != []
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
 def test_a_file_with_crlf_and_another_encoding_is_read_and_fixed(project, encoding):
     need_llvm(22)
     text = "static int one(void) { return 1; } int f(void) { /* é */ return one(); }\n"
     text += HEADER.replace("int amount);", "int amount); // é") + BRIGHTEN.rstrip()
-    text = text.replace("\n", "\r\n")
+    text = text.replace("\n", "\r\n").replace("\n  ", "\n\t")
     (project / "a.c").write_bytes(text.encode(encoding))
     project.record("clang-22 -O2 -c a.c")
     project.optscope("why", "a.c", "--patch", "fix.patch")
@@ -224,6 +254,7 @@ def test_a_file_with_crlf_and_another_encoding_is_read_and_fixed(project, encodi
             (action,) = editor.actions(HOT_LOOP)
             fixed = (project / "fixed.c").read_bytes().decode(encoding)
             assert editor.edited(action) == {project / "a.c": mark + fixed}
+            assert f"\t{HOT_LOOP}\n" in editor.hover(HOT_LOOP)  # in its patch
 
 
 def test_a_call_in_rust_is_placed_after_wide_characters(project):
@@ -317,6 +348,30 @@ def test_a_fix_lands_on_the_edited_buffer_and_works(built):
     assert built.source.read_text() == SOURCE
 
 
+def test_an_editor_that_does_not_say_who_asked_gets_a_command(built):
+    with editor_in(built) as editor:
+        editor.visit(built.source, "// new\n" + SOURCE)
+        (action,) = editor.actions(HOT_LOOP, triggerKind=None)
+        assert action["title"] == "Try fixes (runs your compiler)"
+        assert editor.hover(HOT_LOOP) and not editor.sent(r"\$/progress")
+        assert editor.try_fixes(action).endswith("Ask for code actions there again")
+        (action,) = editor.actions(HOT_LOOP, triggerKind=None)
+        assert action["title"].startswith("Verified: ")
+        for line in -1, 0, 2**63 - 1:
+            arguments = [editor.document["uri"], line]
+            editor.request(
+                "workspace/executeCommand", command="optscope.tryFixes", arguments=arguments
+            )
+            assert "nothing to try" in editor.messages()[-1]
+
+
+def test_no_line_is_put_between_a_loop_and_what_now_leads_to_it(built):
+    with editor_in(built) as editor:
+        for above, count in ("sum = 1;", 1), ("#pragma omp simd", 0), ("if (count) // some", 0):
+            editor.visit(built.source, SOURCE.replace(SUM_LOOP, f"{above}\n  {SUM_LOOP}"))
+            assert editor.hover(SUM_LOOP) and len(editor.actions(SUM_LOOP)) == count
+
+
 def test_nothing_is_run_for_a_recording_from_elsewhere(built, tmp_path):
     """Without this user's cache, there is no proof of who recorded it."""
     need("strace")
@@ -328,7 +383,11 @@ def test_nothing_is_run_for_a_recording_from_elsewhere(built, tmp_path):
     document = client.open(built.source, SOURCE)
     assert client.request("textDocument/codeLens", textDocument=document)
     assert client.request("textDocument/inlayHint", textDocument=document)
-    assert client.request("textDocument/codeAction", textDocument=document, range=span(4, 4)) == []
+    for context in {}, {"triggerKind": 1}:
+        params = {"textDocument": document, "range": span(4, 4), "context": context}
+        assert client.request("textDocument/codeAction", **params) == []
+    arguments = [document["uri"], 4]
+    client.request("workspace/executeCommand", command="optscope.tryFixes", arguments=arguments)
     hover = client.request("textDocument/hover", textDocument=document, position=position(4, 3))
     assert hover["contents"]["kind"] == "plaintext"
     assert "you did not record this" in hover["contents"]["value"]
@@ -358,10 +417,12 @@ def test_a_compile_blocks_nothing_and_can_be_cancelled(project):
         request = editor.start_actions(HOT_LOOP)
         wait_for(open_pipe)
         assert editor.hover(HOT_LOOP).startswith("**Not vectorized")
+        waiting = [request, editor.start_actions(HOT_LOOP, triggerKind=2)]  # as VS Code does
+        editor.hover(HOT_LOOP)
         if request in editor.responses:  # its patience has run out
-            request = editor.start_actions(HOT_LOOP)
-        automatic = editor.start_actions(HOT_LOOP, triggerKind=2)  # as VS Code does
-        for each in request, automatic:
+            editor.response(waiting[1])
+            waiting = [editor.start_actions(HOT_LOOP)]
+        for each in waiting:
             editor.notify("$/cancelRequest", id=each)
             assert editor.response(each)["error"]["code"] == -32800
         wait_for(lambda: not open_pipe() or os.close(pipes.pop()))
@@ -447,8 +508,10 @@ def test_a_script_is_run_only_when_the_user_asks(project):
         assert loop in lines_with_hints(editor)
         assert "**Not vectorized:** loop" in editor.hover(loop)
         assert editor.lenses()["function total(values)"]["title"].startswith("compiles in")
-        assert editor.actions(loop) == [] and not editor.sent(r"\$/progress")
-        (action,) = editor.actions(loop, triggerKind=1)
+        (action,) = editor.actions(loop)
+        assert action["title"] == "Try fixes (runs your script)" and not editor.sent(r"\$/progress")
+        editor.try_fixes(action)
+        (action,) = editor.actions(loop)
         assert "@simd for" in editor.edited(action)[project / "a.jl"]
 
 

@@ -54,9 +54,13 @@ void markdown_append_block(struct buffer *out, const char *language, const char 
   for (struct slice rest = slice_of(lines); rest.length;) {
     struct slice next = text_next_line(&rest);
     line.length = 0;
+    next.length -= next.length && next.bytes[next.length - 1] == '\r';
     buffer_append(&line, next.bytes, next.length);
-    text_append_printable(out, buffer_string(&line));
-    buffer_append_byte(out, '\n');
+    buffer_string(&line);
+    for (char *part = line.bytes; part;) { // code keeps its tabs
+      text_append_printable(out, strsep(&part, "\t"));
+      buffer_append_byte(out, part ? '\t' : '\n');
+    }
   }
   append_backticks(out, fence);
   buffer_append_byte(out, '\n');

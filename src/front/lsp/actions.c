@@ -124,21 +124,77 @@ static const struct value *find_site(struct attempt *attempt, int64_t first, int
   return around;
 }
 
-// An editor also asks by itself, whenever the cursor moves, and then starts no
-// trial. Some editors do not say who asked. They may have the compiler run, but not the user's
-// script, which is how a JIT's fixes are tried.
+// A JIT's fixes are tried by running the user's script, which may do anything.
+static bool trial_runs_script(const struct document *document, const struct value *site) {
+  return (document->recorded.source.language & (LANGUAGE_JULIA | LANGUAGE_PYTHON)) ||
+         SQL_RUN(&document->recorded.recording->database,
+                 "SELECT phase = 'jit' FROM module WHERE id = ?", site[SITE_MODULE_ID]);
+}
+
+static void add_trial_command(struct attempt *attempt, const struct value *site) {
+  struct document *document = attempt->document;
+  const char *title = trial_runs_script(document, site) ? "Try fixes (runs your script)"
+                                                        : "Try fixes (runs your compiler)";
+  struct buffer *out = &attempt->out;
+  open_list_item(out);
+  json_append_member(out, "title", value_text(title));
+  json_append_member(out, "kind", value_text(ACTION_KIND));
+  buffer_append_string(out, ", \"command\": {\"command\": \"" TRY_COMMAND "\"");
+  json_append_member(out, "title", value_text(title));
+  buffer_append_string(out, ", \"arguments\": [");
+  json_append_string(out, document->uri);
+  buffer_format(out, ", %u]}}", document_line(document, site[SITE_LINE].integer));
+}
+
+// An editor also asks by itself, whenever the cursor moves, and some do not say who asked. So only
+// a request that is known to be the user's starts the compiler, and none starts a script. Where the
+// user may have asked, the menu gets a command that starts the trial.
 static const struct answer *try_fixes(struct attempt *attempt, const struct value *site) {
   enum { ASKED_BY_THE_USER = 1, ASKED_BY_THE_EDITOR = 2 };
   struct document *document = attempt->document;
   struct query query = sites_trial(attempt, site[SITE_LINE].integer);
-  bool runs_script = document->recorded.source.language & (LANGUAGE_JULIA | LANGUAGE_PYTHON);
-  int64_t asker = rpc_integer(RPC_GET(attempt->params, "context", "triggerKind"),
-                              runs_script ? ASKED_BY_THE_EDITOR : ASKED_BY_THE_USER);
+  int64_t asker = rpc_integer(RPC_GET(attempt->params, "context", "triggerKind"), 0);
+  const struct answer *trial = answers_find(&attempt->session->answers, &query);
   // VS Code may send a request of its own and then cancel the user's. By waiting for the same
-  // trial, that request keeps it running.
-  bool asks = answers_find(&attempt->session->answers, &query) ||
-              (asker == ASKED_BY_THE_USER && site_can_be_tried(document, site));
-  return asks ? attempt_ask(attempt, &query) : NULL;
+  // trial, that request keeps it running. But once the user has been told to wait, it must not:
+  // the editor would cancel it when the cursor moves, and that would stop the trial.
+  if (trial)
+    return trial->state == ANSWER_READY || !trial->was_missed || asker == ASKED_BY_THE_USER
+               ? attempt_ask(attempt, &query)
+               : NULL;
+  if (asker == ASKED_BY_THE_EDITOR || !site_can_be_tried(document, site))
+    return NULL;
+  if (asker == ASKED_BY_THE_USER && !trial_runs_script(document, site))
+    return attempt_ask(attempt, &query);
+  add_trial_command(attempt, site);
+  return NULL;
+}
+
+void trial_start(struct attempt *attempt, int64_t line) {
+  const struct value *site = find_site(attempt, line, line);
+  if (!site || !site_can_be_tried(attempt->document, site)) {
+    client_tell(attempt->session, MESSAGE_INFO, "there is nothing to try at %s:%llu now",
+                attempt->document->path, (unsigned long long)line + 1);
+    return;
+  }
+  struct query query = sites_trial(attempt, site[SITE_LINE].integer);
+  attempt->is_last = true;
+  if (!attempt_ask(attempt, &query))
+    client_tell(attempt->session, MESSAGE_INFO, "%s", query.activity);
+}
+
+static bool has_fix(const struct value *row) {
+  return site_is(row, SITE_STATUS, "verified") && row[SITE_EDIT].type;
+}
+
+void trial_report(struct session *session, const struct answer *trial) {
+  bool has_found = false;
+  for (size_t i = 0; i < trial->row_count; i++)
+    has_found |= has_fix(answer_row(trial, i));
+  if (!has_found || trial->was_missed)
+    client_tell(session, MESSAGE_INFO, "done %s. %s", trial->query.activity,
+                has_found ? "Ask for code actions there again"
+                          : "None was verified; the hover there says more");
 }
 
 // The flags in the `edit` of a row, as a shell takes them; NULL if it has none.
@@ -160,8 +216,7 @@ static void add_verified(struct menu *menu) {
   const struct answer *trial = site ? try_fixes(attempt, site) : NULL;
   for (size_t i = 0; trial && i < trial->row_count; i++) {
     const struct value *row = answer_row(trial, i);
-    if (site_is(row, SITE_STATUS, "verified") && row[SITE_EDIT].type &&
-        document_keeps_lines(document, site_lines(document, row)))
+    if (has_fix(row) && document_keeps_lines(document, site_lines(document, row)))
       add_action(menu, &(struct offer){{value_as_text(row[SITE_PATCH]),
                                         .folder = value_as_text(row[SITE_PATCH_FOLDER]),
                                         .site_line = row[SITE_LINE].integer},

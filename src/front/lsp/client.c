@@ -6,8 +6,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#define SHOW_COMMAND "optscope.showMessage"
-
 // ---- The handshake
 
 static bool lists(yajl_val array, const char *wanted) {
@@ -86,7 +84,8 @@ void client_initialize(struct session *session, const struct rpc_message *messag
                          "\"hoverProvider\": true, \"inlayHintProvider\": true, "
                          "\"codeLensProvider\": {\"resolveProvider\": false}, "
                          "\"codeActionProvider\": true, "
-                         "\"executeCommandProvider\": {\"commands\": [\"" SHOW_COMMAND "\"]}, "
+                         "\"executeCommandProvider\": {\"commands\": [\"" SHOW_COMMAND
+                         "\", \"" TRY_COMMAND "\"]}, "
                          "\"workspace\": {\"workspaceFolders\": "
                          "{\"supported\": true, \"changeNotifications\": true}}}, "
                          "\"serverInfo\": {\"name\": \"optscope\", "
@@ -129,15 +128,20 @@ void append_message_command(struct buffer *out, const char *title, const char *m
 }
 
 void client_execute_command(struct session *session, const struct rpc_message *message) {
-  const char *command = rpc_text(RPC_GET(message->params, "command"));
+  const char *command = rpc_text(RPC_GET(message->params, "command")) ?: "";
   yajl_val arguments = RPC_GET(message->params, "arguments");
   const char *text = rpc_count(arguments) ? rpc_text(arguments->u.array.values[0]) : NULL;
-  if (!command || strcmp(command, SHOW_COMMAND) != 0 || !text) {
+  SCOPED(attempt) attempt = {session, .document = document_find(session, text)};
+  if (strcmp(command, SHOW_COMMAND) == 0 && text) {
+    send_text(session, MESSAGE_INFO, text);
+  } else if (strcmp(command, TRY_COMMAND) == 0 && attempt.document && rpc_count(arguments) == 2) {
+    trial_start(&attempt, rpc_integer(arguments->u.array.values[1], -1));
+  } else {
     rpc_fail(&session->rpc, message->id, RPC_INVALID_PARAMS,
-             "the only command is " SHOW_COMMAND ", which takes a text");
+             "the commands are " SHOW_COMMAND ", which takes a text, and " TRY_COMMAND
+             ", which takes the URI of an open file and a line");
     return;
   }
-  send_text(session, MESSAGE_INFO, text);
   rpc_reply(&session->rpc, message->id, "null");
 }
 

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "store/source_lines.h"
 
+#include <ctype.h>
+
 // The file that is being patched.
 struct target {
   struct document document; // its `recorded.lines` are the text that the patch is against
@@ -36,24 +38,40 @@ static const char *line_break_of(const struct lines *lines) {
   return found && *found == '\r' ? "\r\n" : "\n";
 }
 
+// Whether the code above a line ends a statement. If it is an `if` without braces, or a pragma,
+// then what is put below it would take the place of the loop.
+static bool follows_whole_statement(const struct lines *lines, uint32_t line) {
+  while (line-- > 0) {
+    struct slice text = lines_get(lines, line);
+    while (text.length && isblank((unsigned char)text.bytes[text.length - 1]))
+      text.length--;
+    if (text.length && !text_after(text.bytes + strspn(text.bytes, " \t"), "//"))
+      return strchr(";{}", text.bytes[text.length - 1]) != NULL;
+  }
+  return true;
+}
+
 // The line of the buffer where a change starts, or LINE_GONE.
 static uint32_t place_change(struct target *target, const struct line_change *change) {
   struct document *document = &target->document;
   uint32_t first = change->first, line = target->is_new ? 0 : document_line(document, first);
   if (target->is_new || line == LINE_GONE)
     return line;
-  if (change->removed)
-    return document_keeps_lines(document, (struct line_range){first, first + change->removed - 1})
-               ? line
-               : LINE_GONE;
-  // An insertion needs both its neighbours. But a pragma belongs to the loop that follows it, and
-  // goes there whatever is above, unless that is the pragma already.
-  if (first == 1 ? line == 0
-                 : document_keeps_lines(document, (struct line_range){first - 1, first}))
+  if (change->removed &&
+      !document_keeps_lines(document, (struct line_range){first, first + change->removed - 1}))
+    return LINE_GONE;
+  bool keeps_line_above =
+      first == 1 ? line == 0
+                 : document_keeps_lines(document, (struct line_range){first - 1, first});
+  if (keeps_line_above || change->added.count <= change->removed)
     return line;
+  // An insertion needs both its neighbours. But what is put before the fix's own loop belongs to
+  // that loop, and goes with it, unless it is there already.
+  if (first != target->site_line)
+    return change->removed ? line : LINE_GONE;
   bool is_there = line && lines_hash(lines_get(&document->lines, line - 1)) ==
                               lines_hash(*VECTOR_LAST(&change->added));
-  return first == target->site_line && !is_there ? line : LINE_GONE;
+  return !is_there && follows_whole_statement(&document->lines, line) ? line : LINE_GONE;
 }
 
 // Appends the change to the target's edits, and empties it.

@@ -29,12 +29,14 @@ static const char *label_of(struct attempt *attempt, const struct value *site) {
 void reply_hints(struct attempt *attempt) {
   struct session *session = attempt->session;
   struct document *document = attempt->document;
+  if (session->options->hints == HINTS_NONE)
+    return;
   const struct answer *sites = sites_of_document(attempt);
   int64_t first = rpc_integer(RPC_GET(attempt->params, "range", "start", "line"), 0);
   int64_t last = rpc_integer(RPC_GET(attempt->params, "range", "end", "line"), INT64_MAX);
   bool has_profile = false;
   SCOPED(map) shown = {0};
-  for (size_t i = 0; sites && session->options->hints != HINTS_NONE && i < sites->row_count; i++) {
+  for (size_t i = 0; sites && i < sites->row_count; i++) {
     const struct value *site = answer_row(sites, i);
     has_profile |= site[SITE_SAMPLES].type || site[SITE_HOTNESS].type;
     if (!gets_hint(attempt, site))

@@ -14,14 +14,15 @@ struct document_request {
   void (*reply)(struct attempt *attempt);
   bool is_list;
   // After this long it gets what is known, because an editor shows nothing from its other servers
-  // until all have replied. Emacs gives up on a request after 10 s.
+  // until all have replied. Hints and lenses wait least, since a refresh brings the rest. Emacs
+  // gives up on a request after 10 s.
   int64_t patience_ms;
 };
 
 static const struct document_request document_requests[] = {
     {"textDocument/hover", reply_hover, false, 3000},
-    {"textDocument/inlayHint", reply_hints, true, 3000},
-    {"textDocument/codeLens", reply_lenses, true, 3000},
+    {"textDocument/inlayHint", reply_hints, true, 30},
+    {"textDocument/codeLens", reply_lenses, true, 30},
     {"textDocument/codeAction", reply_actions, true, 9000},
 };
 
@@ -56,7 +57,7 @@ const struct saved_answer *attempt_saved(struct attempt *attempt, enum saved_com
   return &attempt->saved[command];
 }
 
-static void attempt_free(struct attempt *attempt) {
+void attempt_free(struct attempt *attempt) {
   for (size_t i = 0; i < SAVED_COMMANDS; i++)
     saved_answer_free(&attempt->saved[i]);
   buffer_free(&attempt->out);
@@ -173,9 +174,8 @@ static void on_answer(void *data, struct answer *answer) {
     client_tell(session, MESSAGE_NOTE, "%s", *warning);
   if (answer->error)
     client_tell(session, MESSAGE_ERROR, "%s", answer->error);
-  else if (answer->was_missed && answer->query.activity)
-    client_tell(session, MESSAGE_INFO, "done %s. Ask for code actions there again",
-                answer->query.activity);
+  else if (answer->query.activity)
+    trial_report(session, answer);
   else if (answer->was_missed)
     client_refresh(session);
 }

@@ -97,6 +97,8 @@ const struct answer *attempt_ask(struct attempt *attempt, const struct query *qu
 // What `tune` or `why --build` last found for the document's recording. It may be empty.
 const struct saved_answer *attempt_saved(struct attempt *attempt, enum saved_command command);
 
+void attempt_free(struct attempt *attempt);
+
 // Starts an object in an array: the attempt's result, or any other.
 static inline void open_list_item(struct buffer *out) {
   buffer_append_string(out, out->length ? ", {" : "{");
@@ -106,6 +108,9 @@ static inline void open_list_item(struct buffer *out) {
 
 void client_initialize(struct session *session, const struct rpc_message *message);
 void client_change_folders(struct session *session, yajl_val params);
+
+#define SHOW_COMMAND "optscope.showMessage" // takes a text
+#define TRY_COMMAND "optscope.tryFixes"     // takes a document's URI, and a line of its buffer
 void client_execute_command(struct session *session, const struct rpc_message *message);
 
 // Asks the client to request its hints and lenses again.
@@ -182,12 +187,13 @@ bool document_keeps_lines(struct document *document, struct line_range recorded)
   X(SITE_LIBRARY, "library")                                                                       \
   X(SITE_OUTCOME, "outcome")                                                                       \
   X(SITE_CAUSE, "cause")                                                                           \
-  X(SITE_CAUSE_KIND, "cause_kind") X(SITE_STATUS, "status") X(SITE_ADVICE, "advice")               \
-      X(SITE_PROMISE, "promise") X(SITE_HINT, "hint") X(SITE_CAVEAT, "caveat")                     \
-          X(SITE_EDIT, "edit") X(SITE_PATCH, "patch") X(SITE_COPIES, "copies")                     \
-              X(SITE_SAMPLES, "samples") X(SITE_SAMPLES_OF, "samples_of")                          \
-                  X(SITE_HOTNESS, "hotness") X(SITE_MODULE_ID, "module_id")                        \
-                      X(SITE_PATCH_FOLDER, "patch_folder")
+  X(SITE_CAUSE_KIND, "cause_kind")                                                                 \
+  X(SITE_STATUS, "status")                                                                         \
+  X(SITE_ADVICE, "advice")                                                                         \
+  X(SITE_PROMISE, "promise") X(SITE_HINT, "hint") X(SITE_CAVEAT, "caveat") X(SITE_EDIT, "edit")    \
+      X(SITE_PATCH, "patch") X(SITE_COPIES, "copies") X(SITE_SAMPLES, "samples")                   \
+          X(SITE_SAMPLES_OF, "samples_of") X(SITE_HOTNESS, "hotness")                              \
+              X(SITE_MODULE_ID, "module_id") X(SITE_PATCH_FOLDER, "patch_folder")
 #define KEY_NAME(name, key) name,
 #define KEY_TEXT(name, key) key,
 enum { SITE_KEY_LIST(KEY_NAME) };
@@ -235,6 +241,12 @@ void reply_hover(struct attempt *attempt);
 void reply_hints(struct attempt *attempt);
 void reply_lenses(struct attempt *attempt);
 void reply_actions(struct attempt *attempt);
+
+// actions.c. Starts to try fixes for a line of the buffer, and does not wait for the result.
+void trial_start(struct attempt *attempt, int64_t line);
+
+// Tells the user how a trial has ended, unless the menu of code actions is about to show its fix.
+void trial_report(struct session *session, const struct answer *trial);
 
 // hover.c. Appends a MarkupContent that describes these sites.
 void append_site_descriptions(struct attempt *attempt, const struct value *const *sites,

@@ -205,9 +205,25 @@ static bool is_safe_to_parse(const char *json) {
   return !*json;
 }
 
+// An editor's buffer may hold a NUL, which would end its string here, or a byte that is not UTF-8,
+// for which yajl would reject the message. After either, the server would count other lines than
+// the editor. So each becomes a character of the same length in every encoding.
+static void replace_unreadable_characters(char *json) {
+  for (const char *next = json; *next;) {
+    char *at = json + (next - json);
+    if (text_after(at, "\\u0000"))
+      at[5] = '1';
+    next += at[0] == '\\' && at[1] == '\\';
+    if (text_next_character(&next) >= 0x80 && next == at + 1)
+      *at = '?';
+  }
+}
+
 static bool read_message(struct rpc *rpc, struct slice text, struct rpc_message *message) {
   SCOPED(arena) arena = {0};
-  const char *json = arena_copy(&arena, text.bytes, text.length);
+  char *json = arena_copy(&arena, text.bytes, text.length);
+  if (rpc->framing == RPC_HEADERS)
+    replace_unreadable_characters(json);
   if (strspn(json, " \t\r") == text.length)
     return false;
   char cause[256] = "it is nested too deeply, or has a comment or a NUL";

@@ -376,3 +376,16 @@ def test_a_recording_from_elsewhere_runs_and_reads_nothing(project):
     assert answer["rows"] and not any(row["edit"]["patch"] for row in answer["rows"])
     assert "nothing could be tried" in answer["warnings"][-1]
     assert not any(name in trace.read_text() for name in ("heavy.h", "a.cpp", "Makefile", "/sh"))
+
+
+def test_a_slow_function_is_changed_at_its_definition(project):
+    calls = "".join(f'  add("name {i}", {i}, total * {i});\n' for i in range(3000))
+    project.write(
+        "src/table.c",
+        f"void add(const char *, int, int);\nint total;\nvoid add_all(void) {{\n{calls}}}\n",
+    )
+    # With the front end's times in the recording, the estimates need no build of their own.
+    project.record("clang-22 -O2 -g -c src/table.c", "--collect", "+frontend")
+    (row,) = why_build(project, "--kind", "function", "--try", "0")["rows"]
+    assert row["location"] == "src/table.c:3"
+    assert "+__attribute__((optnone)) void add_all(void) {" in row["patch"]

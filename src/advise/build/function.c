@@ -5,11 +5,13 @@
 #include "advise/slow/inline_graph.h"
 #include "advise/slow/pass_costs.h"
 #include "advise/verdict.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
 #include "model/ranking.h"
 #include "model/remark_rank.h"
 #include "model/syntax.h"
+#include "store/reader.h"
 #include "store/trust.h"
 
 enum {
@@ -70,12 +72,19 @@ static void read_remarks(struct slow_function *subject) {
   subject->graph = inline_graph_of(database, &subject->evidence, module, subject->symbol);
   SQL_FOR_EACH(
       row, database,
-      "SELECT (SELECT id FROM file WHERE text = r.file), line FROM remark_row r"
+      "SELECT file, line FROM remark_row r"
       " CROSS JOIN function f ON f.id = function_id CROSS JOIN symbol s ON s.id = symbol_id"
       " WHERE r.module_id = ? AND r.name = 'InstructionCount' AND line AND text = ?",
-      module, subject->symbol)
-    subject->defined = (struct spot){remark_reader_file(&subject->reader, column_integer(row, 0)),
-                                     .line = (uint32_t)column_integer(row, 1)};
+      module, subject->symbol) {
+    // A remark's path is absolute, but the table `file` has paths from the root.
+    struct arena *arena = subject->survey->arena;
+    const char *path = column_text(row, 0);
+    int64_t file = SQL_RUN(database, "SELECT id FROM file WHERE text IN (?, ?)", path,
+                           path_from_root(arena, store_read_root(database, arena), path));
+    if (file)
+      subject->defined = (struct spot){remark_reader_file(&subject->reader, file),
+                                       .line = (uint32_t)column_integer(row, 1)};
+  }
 }
 
 // Starts a change at a function's definition, and returns that if it may be edited.

@@ -262,6 +262,12 @@ const struct catalogue_entry catalogue_entries[] = {
            UNINITIALIZED),
     REMARK("shrink-wrap", "UnsupportedIrreducibleCFG", 60, NO,
            "registers are saved on every path, because a loop has several entries", NULL),
+    REMARK("lower_simd_loop", "NotReductionVar", REMARK_ROUTINE, NO,
+           "Julia's `@simd` found that a variable is no sum or product, as is true of the loop's "
+           "own counter",
+           NULL),
+    REMARK("lower_simd_loop", "Loop SIMD Flags", REMARK_ROUTINE, NO, "the loop has Julia's `@simd`",
+           NULL),
     REMARK("sdagisel", "FastISelFailure", REMARK_ROUTINE, NO,
            "the quick instruction selector of -O0 handed over to the slow one", NULL),
     REMARK("prologepilog", "StackSize", REMARK_ROUTINE, NO,

@@ -27,9 +27,13 @@ export const toPass = (pass: string, module?: string): string =>
 export const toTemplate = (template: string, module?: string): string =>
   address("tables", { template, module });
 
+/** Julia's `llvmcall` makes helpers of one name, whose symbols differ only in a number after it. */
+const isNumberedHelper = ({ symbol, function: name }: Named): boolean =>
+  Boolean(name && symbol?.replace(/\d+$/, "").endsWith(name));
+
 /** The parameters that name a function. A JIT numbers its symbols anew in each run. */
 export const functionKey = (named: Named): Parameters => ({
-  symbol: isOfJit(named.module_id) ? named.function : named.symbol,
+  symbol: isOfJit(named.module_id) && !isNumberedHelper(named) ? named.function : named.symbol,
   module: named.module_id,
 });
 

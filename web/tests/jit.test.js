@@ -23,10 +23,22 @@ test("a Julia line has its instructions, down to machine code", { skip }, async 
     await browser.close();
     project.remove();
   });
-  const script = "function blend(x, y)\n  z = x * y\n  z + 1.5\nend\nblend(1.0, 2.0)\n";
+  const script = `function blend(x, y)
+  z = x * y
+  z + 1.5
+end
+function total(a, s)
+  @simd for i in eachindex(a)
+    @inbounds s += a[i]
+  end
+  s
+end
+pair(x) = Base.llvmcall("ret i64 %0", Int, Tuple{Int}, x) + Base.llvmcall("ret i64 1", Int, Tuple{Int}, x)
+blend(1.0, 2.0), total([1.0], 0.0), pair(1)
+`;
   writeFileSync(`${project.path}/a.jl`, script);
   project.record("julia --startup-file=no a.jl", "--collect", "+ir", "--ir-filter", "blend");
-  await project.view(browser, [], async (page) => {
+  await project.view(browser, [], async (page, go) => {
     await shows(page, ".treemap");
     await press(page, "/");
     await page.getByRole("combobox", { name: "Search" }).fill("Main.blend");
@@ -37,5 +49,16 @@ test("a Julia line has its instructions, down to machine code", { skip }, async 
     await press(page, "a");
     await shows(page, "[aria-label=Assembly] .half.marked", /MUL/);
     assert.doesNotMatch(await page.locator(".texts").textContent(), /\+ir/);
+
+    // A vectorized loop is shown as that, and each of `llvmcall`'s helpers has a link.
+    await go("source?file=a.jl&line=6");
+    await shows(page, "[data-line='6']", "vectorized loop");
+    await go("tables?q=pair");
+    await shows(page, "footer", "with “pair”");
+    const links = await page
+      .locator("[role=cell]:first-child a")
+      .evaluateAll((all) => all.map((link) => link.href));
+    assert.ok(links.length >= 4);
+    assert.equal(new Set(links).size, links.length);
   });
 });

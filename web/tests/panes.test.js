@@ -143,6 +143,8 @@ test("long lines are wrapped between words, and lose nothing", () =>
     const [{ text }] = project.rows("ir", "use", "--step", "0");
     const words = (all) => all.split(/\s+/).filter(Boolean);
     assert.deepEqual(parts.flatMap(words), words(text));
+    await shows(page, ".source-pane header a");
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 700);
   }));
 
 test("assembly has source marks, and can be searched and copied", () =>

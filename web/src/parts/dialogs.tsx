@@ -71,7 +71,7 @@ export function Search({ close }: { close: () => void }): JSX.Element {
   const [typed, setTyped] = useState("");
   const [current, setCurrent] = useState(0);
   const [isChosen, choose] = useState(false);
-  const [, text = "", line] = /^(.*?)(?::(\d+))?$/s.exec(typed.trim()) ?? [];
+  const [, text = "", line] = /^(.*?)(?::(\d+)(?::\d+)?)?$/s.exec(typed.trim()) ?? [];
   const q = useSettled(text, 80);
   const asked = useAnswer("search", q !== "" && { q });
   const hits = text && asked.latest ? listHits(asked.latest, q, line ? Number(line) : null) : [];

@@ -349,10 +349,10 @@ export function Compare({ given }: { given: Given }): JSX.Element {
     <div class="column compare">
       <div class="toolbar">
         <h1 class="cut">{recordingNames(old, recording)}</h1>
-        <span class="muted cut">{answer.title?.replaceAll("->", "→")}</span>
         <span class="grow" />
         <FilterField value={given.q} />
       </div>
+      {answer.title && <p class="explanation">{answer.title.replaceAll("->", "→")}</p>}
       <Warnings of={answer.warnings} />
       {asked.rows.length ? (
         <div class="column changes" style={{ height: 28 + 26 * (rows.length || 6) + 29 }}>

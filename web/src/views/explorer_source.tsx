@@ -57,7 +57,7 @@ function Header({ place, isSelected, picked, count }: Props & { count: number })
   return (
     <header>
       <span class="cut">{place.file}</span>
-      <span class="muted hint">
+      <span class="muted cut about-line">
         {!isSelected
           ? "Select a line or an instruction to follow it through the passes."
           : count

@@ -1,5 +1,6 @@
 // Where links lead: after recording again, from a source line, and in a report.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { launchBrowser, press, shows } from "./browser.js";
@@ -87,6 +88,41 @@ test("a saved address opens the same thing after recording again, or says that i
   });
 });
 
+const skip =
+  !process.env.OPTSCOPE_REQUIRE_ALL_HOSTS && spawnSync("rustc", ["-V"]).status !== 0 && "no rustc";
+
+test("a saved address outlasts a crate's new hash, also in a report", { skip }, async () => {
+  write("lib.rs", "#[inline(never)]\npub fn twice(x: u32) -> u32 { x * 2 }\n");
+  write("other.rs", "#[inline(never)]\npub fn twice(x: u64) -> u64 { x * 2 }\n");
+  const record = (version, files) => {
+    const flags = "--crate-name same --crate-type lib -O --emit obj";
+    const commands = files.map(
+      (file) => `rustc ${flags} -C metadata=${version}${file} -o ${file}.o ${file}`,
+    );
+    project.record(commands.join(" && "), "-o", `${version}.db`);
+  };
+  record("v1", ["lib.rs", "other.rs"]);
+  record("v2", ["other.rs", "lib.rs"]);
+  const moduleOf = (version, id) =>
+    project.rows(
+      "sql",
+      `SELECT module FROM modules WHERE module_id = ${id}`,
+      "-i",
+      `${version}.db`,
+    )[0].module;
+  let saved;
+  await project.view(browser, ["v1.db"], async (page, go) => {
+    await go(`tables?q=${moduleOf("v1", 1)}`);
+    saved = await page.locator(".table a", { hasText: "twice" }).getAttribute("href");
+  });
+  await project.report(browser, ["-i", "v2.db"], async (page, go) => {
+    await go(saved.slice(2));
+    await shows(page, ".facts a", moduleOf("v2", 2));
+    await go(saved.replace(/.*&/, "tables?"));
+    await shows(page, ".table", moduleOf("v2", 2));
+  });
+});
+
 test("a line is followed in the function that it is in, and not in an imported copy", () => {
   write(
     "lib.c",
@@ -136,7 +172,9 @@ int after(int *a, int n) {
       await shows(page, ".function h1", name);
       await shows(page, ".facts a", "lib.c");
     }
-    await go("source?file=lib.c&line=7");
+    await press(page, "/");
+    await page.getByRole("combobox", { name: "Search" }).fill("lib.c:7:5"); // as Remarks shows it
+    await press(page, "Enter");
     await shows(page, ".panel", "Line 7");
     await shows(page, ".panel", "no remark on this line");
     assert.equal(await page.locator(".owners").count(), 0);

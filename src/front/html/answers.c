@@ -2,6 +2,7 @@
 
 #include "ask/function_list.h"
 #include "names/names.h"
+#include "names/rust.h"
 
 // ---- Parameters
 
@@ -10,12 +11,17 @@ static bool add_function(struct request *request, const char *symbol, const char
   long long id = function_with_symbol(request->database, symbol,
                                       module ? strtoll(module, NULL, 10) : ANY_MODULE);
   request_add(request, "function", arena_format(&request->notes.arena, FUNCTION_BY_ID "%lld", id));
-  SCOPED(buffer) name = {0};
+  SCOPED(buffer) name = {0}, path = {0};
   names_source(&name, symbol);
+  const char *rest;
+  bool is_known_by_hash = rust_demangle(&path, symbol, &rest) == RUST_LEGACY;
   return id || error_set(request->error,
                          "This recording has no function `%.500s`. If the link is from an earlier "
-                         "recording, the function has since been renamed or removed.",
-                         buffer_string(&name));
+                         "recording, the function has since been renamed or removed.%s",
+                         buffer_string(&name),
+                         is_known_by_hash ? " Or it is one of several instances of a generic, and "
+                                            "their hashes have changed: press / to search for them."
+                                          : "");
 }
 
 static bool refuse_unknown_and_local(struct request *request) {

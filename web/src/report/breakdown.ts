@@ -10,9 +10,27 @@ const MOST_PARTS = 150;
 const INNER_PARTS = 400;
 const NO_NOTES = { omitted: 0, hidden: 0, title: null, warnings: [] };
 
-async function findFunction({ symbol, module }: Given): Promise<FunctionRow> {
+const withoutPromotion = (symbol: string | null | undefined): string =>
+  (symbol ?? "").replace(/\.llvm\.\d+$/, "");
+
+/** Rust's legacy symbols end in a hash, and its newer ones have one for each crate. */
+const withoutHashes = (symbol: string | null | undefined): string =>
+  withoutPromotion(symbol).replace(/17h[\da-f]{16}E$|(?<=^_R.*)Cs[\da-zA-Z]+_/g, "");
+
+/** The copies of the one function whose symbol differs only in its hashes, if there is just one. */
+function findRehashed(rows: FunctionRow[], { symbol, module }: Given): FunctionRow[] {
+  const wanted = withoutHashes(symbol);
+  const alike = rows.filter((row) => row.symbol && withoutHashes(row.symbol) === wanted);
+  const inModule = alike.filter((row) => row.module_id === Number(module));
+  const found = inModule.length ? inModule : alike;
+  return new Set(found.map((row) => withoutPromotion(row.symbol))).size === 1 ? found : [];
+}
+
+async function findFunction(given: Given): Promise<FunctionRow> {
+  const { symbol, module } = given;
   const { rows, omitted } = await allFunctions();
-  const copies = rows.filter((row) => row.symbol === symbol || row.function === symbol);
+  const same = rows.filter((row) => row.symbol === symbol || row.function === symbol);
+  const copies = same.length ? same : findRehashed(rows, given);
   const others = copies.filter((row) => module === undefined || row.linkage !== "local");
   const found =
     copies.find((row) => row.module_id === Number(module)) ??

@@ -136,7 +136,8 @@ static void take_angles(struct shortener *shortener, const char *end) {
   if (at == shortener->name || at[-1] == ':') {
     copy_qualifier(shortener, end);
   } else {
-    buffer_append_string(shortener->out, "<…>");
+    // Without the space, "operator<" with its arguments would read as "operator<<".
+    buffer_append_string(shortener->out, at[-1] == '<' ? " <…>" : "<…>");
     shortener->at = end;
   }
 }

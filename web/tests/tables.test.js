@@ -128,7 +128,7 @@ liveAndInReport("names are short, and are filtered and linked as shown", async (
     "Bin<…>::get",
     "Box<…>::get",
     "Box<…>::get",
-    "operator<<…>",
+    "operator< <…>",
     "outer",
     "outer::$_0::operator()",
     "use",

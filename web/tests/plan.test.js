@@ -188,6 +188,9 @@ test("many modules are put in folders, and a module with many symbols opens whol
   project.record("clang-22 -shared many.s bisect/shift.c -o many.so", "-o", "many.db");
   await project.view(browser, ["many.db"], async (page, open) => {
     await open("size");
+    await shows(page, ".treemap > .tile");
+    await page.keyboard.press("ArrowRight"); // with no Tab before it
+    await shows(page, ".treemap > .tile:first-child:focus");
     await page.locator(".treemap > .tile[title^='lib/'][title*='7,000 bytes']").click();
     await page.locator(".treemap > .tile[title^='lib/odd/'][title*='3,500 bytes']").click();
     await shows(page, ".treemap > .tile[title^='lib/odd/m69.c'][title*='100 bytes']");

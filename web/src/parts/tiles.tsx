@@ -2,7 +2,7 @@
 import { hierarchy, treemap, type HierarchyRectangularNode } from "d3-hierarchy";
 import type { ComponentChildren, CSSProperties, JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { useSize } from "../hooks";
+import { useKeys, useSize } from "../hooks";
 
 const HEADING = 19;
 const TABBED = 20; // how many of the largest tiles the Tab key stops at
@@ -89,10 +89,10 @@ function Area(props: { placed: Placed; index: number; format: Format }): JSX.Ele
 }
 
 /** The left and right arrows move through all tiles, from the largest to the smallest. */
-function moveFocus(event: KeyboardEvent): void {
-  const { previousElementSibling: previous, nextElementSibling: next } = event.target as Element;
-  const other = { ArrowLeft: previous, ArrowRight: next }[event.key];
-  if (other instanceof HTMLElement) other.focus();
+function moveFocus(frame: HTMLElement | null, by: number): void {
+  const tiles = [...(frame?.querySelectorAll<HTMLElement>(":scope > .tile") ?? [])];
+  const at = tiles.findIndex((tile) => tile === document.activeElement);
+  tiles[at < 0 ? 0 : at + by]?.focus();
 }
 
 interface Props {
@@ -105,8 +105,12 @@ interface Props {
 export function Tiles({ tiles, format, children }: Props): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(frame);
+  const move = (by: number) => () => {
+    moveFocus(frame.current, by);
+  };
+  useKeys({ ArrowLeft: move(-1), ArrowRight: move(1) });
   return (
-    <div ref={frame} class="treemap" onKeyDown={moveFocus}>
+    <div ref={frame} class="treemap">
       {tiles.length
         ? layOut(tiles, width, height).map((placed, index) => (
             <Area placed={placed} index={index} format={format} />

@@ -73,6 +73,7 @@ async function readAll(call, name, given) {
 const READERS = {
   summary: [{}, "summary"],
   top: [{ by: "module" }, "top --by module"],
+  top_critical_path: [{}, "top --critical-path"],
   top_hot: [{}, "top --hot"],
   top_inclusive: [{}, "top --inclusive"],
   top_includes: [{}, "top --includes"],

@@ -37,8 +37,9 @@ static const char *cost_text(struct arena *arena, int64_t ns, double share, int6
   X(ORIGIN_LINE, "line")                                                                           \
   X(ORIGIN_FUNCTION, "function")                                                                   \
   X(ORIGIN_NS, "total_ns")                                                                         \
-  X(ORIGIN_SHARE, "share") X(ORIGIN_OWN_NS, "own_ns") X(ORIGIN_FUNCTION_NS, "function_ns")         \
-      X(ORIGIN_INSTANCES, "instances") X(ORIGIN_PULLED_IN, "pulled_in") X(ORIGIN_CALLEE, "callee")
+  X(ORIGIN_SHARE, "share")                                                                         \
+  X(ORIGIN_OWN_NS, "own_ns") X(ORIGIN_FUNCTION_NS, "function_ns") X(ORIGIN_INSTANCES, "instances") \
+      X(ORIGIN_PULLED_IN, "pulled_in") X(ORIGIN_CALLEE, "callee")
 enum { ORIGIN_KEY_LIST(KEY_NAME) };
 
 static void add_function_lens(struct attempt *attempt, const struct value *row, uint32_t line,

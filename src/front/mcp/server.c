@@ -180,7 +180,9 @@ static void wait_for_news(struct server *server) {
   rpc_wait(&server->rpc, pipes, count, server->calls.count ? 500 : -1);
   size_t index = 0;
   VECTOR_FOR_EACH(call, &server->calls) {
-    if (call->pid && index < count && pipes[index++].revents)
+    bool has_news = call->pid && index < count && pipes[index].revents;
+    index += call->pid != 0;
+    if (has_news)
       read_result(server, call);
     if (!call->is_done)
       report_progress(server, call);

@@ -6,9 +6,12 @@
 #include <ctype.h>
 
 const char *tool_name(struct arena *arena, const struct question *question) {
-  if (question->command)
-    return arena_format(arena, "%s_%s", question->command, question->selected_by);
-  return question->usage ? question->name : NULL;
+  if (!question->command)
+    return question->usage ? question->name : NULL;
+  char *name = arena_format(arena, "%s_%s", question->command, question->selected_by);
+  for (char *dash = name; (dash = strchr(dash, '-'));)
+    *dash = '_';
+  return name;
 }
 
 const struct question *tool_find(const char *name) {

@@ -249,7 +249,7 @@ static bool read_message(struct rpc *rpc, struct slice text, struct rpc_message 
 }
 
 bool rpc_take(struct rpc *rpc, struct rpc_message *message) {
-  for (struct slice text; next_text(rpc, &text);)
+  for (struct slice text = {0}; next_text(rpc, &text);)
     if (read_message(rpc, text, message))
       return true;
   return false;

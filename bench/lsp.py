@@ -87,7 +87,8 @@ def measure_answers(bench: Bench) -> None:
         lines = bench.rows("annotate", str(path))
         text = "".join(f"{row['source']}\n" for row in lines if row["line"])
         site = bench.rows("why", str(path), "--try", "0", "--limit", "1")[0]
-        for method in "hover", "inlayHint", "codeLens":
+        # The generated recording's renamed symbols give a header no lenses.
+        for method in "hover", "inlayHint", *["codeLens"] * (path.suffix != ".h"):
             runs = [bench.session(path, text, method, site) for _ in range(bench.options.rounds)]
             later = [seconds for run in runs for seconds in run[1:]]
             figures = statistics.median(r[0] for r in runs), statistics.median(later), max(later)

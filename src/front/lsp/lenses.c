@@ -33,13 +33,12 @@ static const char *cost_text(struct arena *arena, int64_t ns, double share, int6
 // ---- Functions, from `top --inclusive`. It has a row for each definition, and one for each line
 // that pulls in library code.
 
+// clang-format off
 #define ORIGIN_KEY_LIST(X)                                                                         \
-  X(ORIGIN_LINE, "line")                                                                           \
-  X(ORIGIN_FUNCTION, "function")                                                                   \
-  X(ORIGIN_NS, "total_ns")                                                                         \
-  X(ORIGIN_SHARE, "share")                                                                         \
-  X(ORIGIN_OWN_NS, "own_ns") X(ORIGIN_FUNCTION_NS, "function_ns") X(ORIGIN_INSTANCES, "instances") \
-      X(ORIGIN_PULLED_IN, "pulled_in") X(ORIGIN_CALLEE, "callee")
+  X(ORIGIN_LINE, "line") X(ORIGIN_FUNCTION, "function") X(ORIGIN_NS, "total_ns")                   \
+  X(ORIGIN_SHARE, "share") X(ORIGIN_OWN_NS, "own_ns") X(ORIGIN_FUNCTION_NS, "function_ns")         \
+  X(ORIGIN_INSTANCES, "instances") X(ORIGIN_PULLED_IN, "pulled_in") X(ORIGIN_CALLEE, "callee")
+// clang-format on
 enum { ORIGIN_KEY_LIST(KEY_NAME) };
 
 static void add_function_lens(struct attempt *attempt, const struct value *row, uint32_t line,
@@ -104,10 +103,11 @@ static void add_functions(struct attempt *attempt) {
 // ---- Includes, from `top --includes`. Its line numbers are those of the file on the disk, or are
 // missing. So a row is placed by the name of its header, in the #include lines of the buffer.
 
+// clang-format off
 #define INCLUDE_KEY_LIST(X)                                                                        \
-  X(INCLUDE_FILE, "file")                                                                          \
-  X(INCLUDE_HEADER, "header")                                                                      \
-  X(INCLUDE_NS, "total_ns") X(INCLUDE_SHARE, "share") X(INCLUDE_COMPILES, "modules")
+  X(INCLUDE_FILE, "file") X(INCLUDE_HEADER, "header") X(INCLUDE_NS, "total_ns")                    \
+  X(INCLUDE_SHARE, "share") X(INCLUDE_COMPILES, "modules")
+// clang-format on
 enum { INCLUDE_KEY_LIST(KEY_NAME) };
 
 // The line whose name is the longest ending of the header's path. NULL if none is, or two are.

@@ -179,22 +179,16 @@ bool document_keeps_lines(struct document *document, struct line_range recorded)
 // ---- sites.c
 
 // The columns of `why` that the server reads.
+// clang-format off
 #define SITE_KEY_LIST(X)                                                                           \
-  X(SITE_LINE, "line")                                                                             \
-  X(SITE_COLUMN, "column")                                                                         \
-  X(SITE_FUNCTION, "function")                                                                     \
-  X(SITE_CALLEE, "callee")                                                                         \
-  X(SITE_LIBRARY, "library")                                                                       \
-  X(SITE_OUTCOME, "outcome")                                                                       \
-  X(SITE_CAUSE, "cause")                                                                           \
-  X(SITE_CAUSE_KIND, "cause_kind")                                                                 \
-  X(SITE_STATUS, "status")                                                                         \
-  X(SITE_ADVICE, "advice")                                                                         \
-  X(SITE_PROMISE, "promise")                                                                       \
-  X(SITE_HINT, "hint") X(SITE_CAVEAT, "caveat") X(SITE_EDIT, "edit") X(SITE_PATCH, "patch")        \
-      X(SITE_COPIES, "copies") X(SITE_SAMPLES, "samples") X(SITE_SAMPLES_OF, "samples_of")         \
-          X(SITE_HOTNESS, "hotness") X(SITE_MODULE_ID, "module_id")                                \
-              X(SITE_PATCH_FOLDER, "patch_folder")
+  X(SITE_LINE, "line") X(SITE_COLUMN, "column") X(SITE_FUNCTION, "function")                       \
+  X(SITE_CALLEE, "callee") X(SITE_LIBRARY, "library") X(SITE_OUTCOME, "outcome")                   \
+  X(SITE_CAUSE, "cause") X(SITE_CAUSE_KIND, "cause_kind") X(SITE_STATUS, "status")                 \
+  X(SITE_ADVICE, "advice") X(SITE_PROMISE, "promise") X(SITE_HINT, "hint")                         \
+  X(SITE_CAVEAT, "caveat") X(SITE_EDIT, "edit") X(SITE_PATCH, "patch") X(SITE_COPIES, "copies")    \
+  X(SITE_SAMPLES, "samples") X(SITE_SAMPLES_OF, "samples_of") X(SITE_HOTNESS, "hotness")           \
+  X(SITE_MODULE_ID, "module_id") X(SITE_PATCH_FOLDER, "patch_folder")
+// clang-format on
 #define KEY_NAME(name, key) name,
 #define KEY_TEXT(name, key) key,
 enum { SITE_KEY_LIST(KEY_NAME) };

@@ -43,9 +43,9 @@ test:
 
 test-all:
 	@scripts/install-packages matrix
-	@PYTEST_ADDOPTS='-m "matrix or not matrix"' OPTSCOPE_REQUIRE_ALL_HOSTS=1 \
+	@PYTEST_ADDOPTS='-m "matrix or not matrix"' OPTSCOPE_REQUIRE_ALL_HOSTS=1 OPTSCOPE_SLOW_TESTS=1 \
 	  scripts/with-compilers all $(MAKE) test CMAKE_FLAGS="$(CMAKE_FLAGS) -DONLY_MAJORS="
-	@OPTSCOPE_BROWSER=firefox scripts/with-compilers all \
+	@OPTSCOPE_BROWSER=firefox OPTSCOPE_SLOW_TESTS=1 scripts/with-compilers all \
 	  ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --tests-regex '^web\.'
 
 install: all

@@ -29,6 +29,8 @@ from harness import (
     need_rust,
 )
 
+pytestmark = pytest.mark.matrix
+
 
 def lua_files(comment=False):
     files = {f.name: f.read_text() for f in (downloaded("lua") / "src").glob("*.[ch]")}

@@ -9,7 +9,7 @@ import sys
 import time
 
 import pytest
-from harness import OPTSCOPE, need, need_to_work, trap_plugin, wait_for
+from harness import OPTSCOPE, in_matrix_unless, need, need_to_work, trap_plugin, wait_for
 
 
 def trap(project, action):
@@ -272,7 +272,7 @@ def in_private_mounts(project, setup, command, *flags):
 BOARD_KILOBYTES = 516  # the notice board, which is made before the build starts
 
 
-@pytest.mark.parametrize("kilobytes", [-16, 120, 650, 1000, 1400])
+@pytest.mark.parametrize("kilobytes", in_matrix_unless([-16, 650], [-16, 120, 650, 1000, 1400]))
 def test_a_full_disk_stops_the_recording_and_not_the_build(project, kilobytes):
     many_functions(project)
     command = "clang-22 -c main.c && sleep 1.5 && clang-22 -O2 -c many.c"

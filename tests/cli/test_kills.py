@@ -7,6 +7,8 @@ import signal
 import pytest
 from harness import BUILD, OPTSCOPE, need, need_to_work
 
+pytestmark = pytest.mark.matrix
+
 PROGRAM = BUILD / "bin/optscope"  # the sanitizers do not run under strace
 BUILD_TWO = ["clang-22", "-fintegrated-cc1", "-O1", "-c", "loops.c", "hot_loops.c"]
 WRITERS = {

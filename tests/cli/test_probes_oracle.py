@@ -23,6 +23,8 @@ from probe_cases import (
     rows,
 )
 
+pytestmark = pytest.mark.matrix
+
 # LLVM 14 has no improved scheme.
 MATRIX = [
     pytest.param(m, s, marks=pytest.mark.matrix if m == 19 else ())

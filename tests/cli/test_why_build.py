@@ -135,7 +135,7 @@ INCLUDE_CASES = {
 }
 
 
-@pytest.mark.parametrize("case", in_matrix_unless(["forward", "unnamed"], INCLUDE_CASES))
+@pytest.mark.parametrize("case", in_matrix_unless(["forward"], INCLUDE_CASES))
 def test_an_include_goes_where_it_is_needed(project, case):
     rest, first, advice, readers = INCLUDE_CASES[case]
     api = f'#pragma once\n#include "heavy.h"\n{ONE}{rest}'

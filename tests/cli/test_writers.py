@@ -10,6 +10,8 @@ from harness import OPTSCOPE, SAMPLES, wait_for
 from test_incremental import write_source
 from test_update import assert_adds_up
 
+pytestmark = pytest.mark.matrix
+
 
 @pytest.mark.parametrize("flags", [["--update"], []])
 @pytest.mark.parametrize("has_recording", [False, True])

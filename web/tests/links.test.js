@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { launchBrowser, press, shows } from "./browser.js";
 import { crawl } from "./crawl.js";
-import { Project } from "./project.js";
+import { Project, SLOW } from "./project.js";
 
 const project = new Project();
 const write = (name, text) => writeFileSync(`${project.path}/${name}`, text);
@@ -181,7 +181,7 @@ int after(int *a, int n) {
   });
 });
 
-test("every link of a report leads somewhere", () => {
+test("every link of a report leads somewhere", SLOW, () => {
   write(
     "list.cpp",
     "#include <new>\ntemplate <class T> T *make(void *at) { return new (at) T(); }\nint *one(void *at) { return make<int>(at); }\n",

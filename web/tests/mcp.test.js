@@ -7,7 +7,7 @@ import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { program, Project } from "./project.js";
+import { program, Project, SLOW } from "./project.js";
 
 const NEWEST = { pin: "2026-07-28" };
 const project = new Project();
@@ -194,7 +194,7 @@ test("--allow-run offers every question, and a call can be cancelled", () =>
     assert.equal((await call("doctor", { compiler: ["clang-22"] })).rows[0].tier, "adapter");
   }));
 
-test("the tools that run commands find a miscompile and time a program", () =>
+test("the tools that run commands find a miscompile and time a program", SLOW, () =>
   withServer({ flags: ["--allow-run", "-i", "broken.db"] }, async (call) => {
     const build = "clang-22 -O2 bisect/main.c bisect/aliasing.c -o broken";
     project.record(build, "-o", "broken.db");
@@ -210,7 +210,8 @@ test("the tools that run commands find a miscompile and time a program", () =>
       rows,
       expected.map((row) => shortened(row, ["patch"])),
     );
-  }));
+  }),
+);
 
 test("pages are short, and add up to the whole answer", () =>
   withServer({}, async (call) => {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { launchBrowser, press, shows, travel } from "./browser.js";
-import { Project } from "./project.js";
+import { Project, SLOW } from "./project.js";
 
 const project = new Project();
 let browser;
@@ -80,7 +80,7 @@ test("from a missed loop to its verified advice", () =>
     await showsAdvice();
   }));
 
-test("a source line marks its instructions at every step, and the reverse", () =>
+test("a source line marks its instructions at every step, and the reverse", SLOW, () =>
   project.view(browser, [], async (page, go) => {
     await go("function?symbol=dot&step=0");
     await page.locator(".half", { hasText: "icmp slt" }).first().click();
@@ -98,7 +98,8 @@ test("a source line marks its instructions at every step, and the reverse", () =
     assert.equal(await page.locator(".graph .block").count(), blocks);
     await press(page, "a");
     await shows(page, "[aria-label=Assembly]", "xorps");
-  }));
+  }),
+);
 
 test("a name is shortened to the function's own, whatever its return type", () => {
   const code = "template <class T> auto twice(T x) -> decltype(x + x) { return x + x; }";

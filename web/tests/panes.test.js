@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { launchBrowser, press, shows } from "./browser.js";
-import { Project } from "./project.js";
+import { Project, SLOW } from "./project.js";
 
 const LIBRARY = `static inline int scale(int x) { return x * 7 ^ x >> 3; }
 static inline int mix(int x, int y) { return scale(x) / y + 11; }
@@ -97,7 +97,7 @@ test("a library's file is not taken for the user's file of the same name", () =>
   });
 });
 
-test("where a stage begins, only what changed is marked", async () => {
+test("where a stage begins, only what changed is marked", SLOW, async () => {
   const changedLines = async (page, go, { step, pass }) => {
     await go(`function?symbol=dot&step=${step}`);
     await shows(page, ".texts:not(.stale) :is(.headings, .empty)", pass);
@@ -203,7 +203,7 @@ function measureEdges() {
   });
 }
 
-test("a graph of any size has every edge, whole and from block to block", () =>
+test("a graph of any size has every edge, whole and from block to block", SLOW, () =>
   project.view(browser, [], async (page, go) => {
     const ir =
       clang("-O2", "-S", "-emit-llvm", "use.c") + clang("-O1", "-S", "-emit-llvm", "graphs.c");
@@ -230,7 +230,8 @@ test("a graph of any size has every edge, whole and from block to block", () =>
       assert.ok(name !== "spin" || loops.length === 1);
       for (const loop of loops) assert.ok(!loop.isHidden && loop.length > 40, loop.ends);
     }
-  }));
+  }),
+);
 
 test("Find takes digits as text, and a colon for a line", () =>
   project.view(browser, [], async (page, go) => {

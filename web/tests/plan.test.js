@@ -6,7 +6,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { inflateSync } from "node:zlib";
 import { downloadedBy, launchBrowser, press, shows } from "./browser.js";
-import { Project } from "./project.js";
+import { Project, SLOW } from "./project.js";
 
 const project = new Project();
 const write = (name, text) => writeFileSync(`${project.path}/${name}`, text);
@@ -246,39 +246,43 @@ test("the first screen has the measured patch of why --build, until the next rec
   });
 });
 
-test("the first screen has the patch of tune, which a report leaves out if it has a secret", async () => {
-  write(
-    "wait.c",
-    `#include <stdio.h>\n#include <unistd.h>\nint main(void) {
+test(
+  "the first screen has the patch of tune, which a report leaves out if it has a secret",
+  SLOW,
+  async () => {
+    write(
+      "wait.c",
+      `#include <stdio.h>\n#include <unistd.h>\nint main(void) {
 #if !defined(__SSE4_2__) && !defined(__ARM_FEATURE_CRC32)
   usleep(40000);\n#endif\n  puts("42");\n}\n`,
-  );
-  write(
-    "Makefile",
-    "CFLAGS = -O3 -DKEY=hunter2\nwait: wait.c\n\tclang-22 $(CFLAGS) wait.c -o wait\n",
-  );
-  project.optscope("record", "--", "make");
-  const said = json("tune", "--", "./wait", "swordfish");
-  const kept = said.rows.filter((row) => row.kept);
-  await project.view(browser, ["optscope.db"], async (page) => {
-    await shows(page, `${RUN} > p`, `${said.speedup.toFixed(2)}x`);
-    const gains = await page.locator(`${RUN} .gain b`).allInnerTexts();
-    const best = kept.sort((a, b) => b.speedup - a.speedup).slice(0, 3);
-    assert.deepEqual(
-      gains,
-      best.map((row) => `${row.speedup.toFixed(2)}×`),
     );
-    assert.ok(said.patch.includes("swordfish"));
-    assert.ok(reportText("--with", "commands").includes("=native"));
-    assert.doesNotMatch(reportText(), /hunter2|swordfish/);
-    project.optscope("export", "recording", "-o", "shared.db");
-    assert.doesNotMatch(reportText("-i", "shared.db"), /hunter2|swordfish/);
-    shell(await page.locator(`${RUN} .next .apply code`).innerText());
-    assert.doesNotMatch(shell("make -B && llvm-nm-22 wait"), /usleep/);
-  });
-});
+    write(
+      "Makefile",
+      "CFLAGS = -O3 -DKEY=hunter2\nwait: wait.c\n\tclang-22 $(CFLAGS) wait.c -o wait\n",
+    );
+    project.optscope("record", "--", "make");
+    const said = json("tune", "--", "./wait", "swordfish");
+    const kept = said.rows.filter((row) => row.kept);
+    await project.view(browser, ["optscope.db"], async (page) => {
+      await shows(page, `${RUN} > p`, `${said.speedup.toFixed(2)}x`);
+      const gains = await page.locator(`${RUN} .gain b`).allInnerTexts();
+      const best = kept.sort((a, b) => b.speedup - a.speedup).slice(0, 3);
+      assert.deepEqual(
+        gains,
+        best.map((row) => `${row.speedup.toFixed(2)}×`),
+      );
+      assert.ok(said.patch.includes("swordfish"));
+      assert.ok(reportText("--with", "commands").includes("=native"));
+      assert.doesNotMatch(reportText(), /hunter2|swordfish/);
+      project.optscope("export", "recording", "-o", "shared.db");
+      assert.doesNotMatch(reportText("-i", "shared.db"), /hunter2|swordfish/);
+      shell(await page.locator(`${RUN} .next .apply code`).innerText());
+      assert.doesNotMatch(shell("make -B && llvm-nm-22 wait"), /usleep/);
+    });
+  },
+);
 
-test("from the first screen to the pipeline step that bisect found", async () => {
+test("from the first screen to the pipeline step that bisect found", SLOW, async () => {
   project.record("clang-22 -O2 bisect/main.c bisect/aliasing.c -o failing", "-o", "failing.db");
   const [row] = json("bisect", "-i", "failing.db", "--", "./failing").rows;
   await inBoth(async (page, _, isReport) => {

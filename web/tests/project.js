@@ -9,6 +9,9 @@ import { openPage, startViewer } from "./browser.js";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 export const program = `${process.env.OPTSCOPE_BUILD ?? `${root}build`}/bin/optscope-sanitized`;
 
+/** The options of a test that only `make test-all` runs. */
+export const SLOW = { skip: !process.env.OPTSCOPE_SLOW_TESTS };
+
 export class Project {
   constructor() {
     this.home = mkdtempSync(`${tmpdir()}/viewer-`);

@@ -280,7 +280,7 @@ def known(tmp_path_factory, request):
 
 
 # test_c_rewrites_random.py runs every rewrite.
-@pytest.mark.parametrize("name", in_matrix_unless(list(KERNELS)[::8], KERNELS))
+@pytest.mark.parametrize("name", in_matrix_unless(list(KERNELS)[::3], KERNELS))
 def test_a_rewrite_is_found_and_keeps_the_results(known, name):
     kernels, before, after = known
     row = kernels.rows[name]

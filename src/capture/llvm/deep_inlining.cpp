@@ -32,7 +32,7 @@ void truncate_inline_stacks(const Function &function) {
     for (const Instruction &instruction : block) {
       const DILocation *location = instruction.getDebugLoc();
       DILocation *call = location ? location->getInlinedAt() : nullptr;
-      for (; !known.count(call); call = call->getInlinedAt())
+      for (; call && !known.count(call); call = call->getInlinedAt())
         unknown.push_back(call);
       for (Known outer = known[call]; !unknown.empty(); known[call] = outer) {
         call = unknown.pop_back_val();

@@ -7,22 +7,39 @@
 #include "wire/remark.h"
 
 enum {
-  YAML_PADDING = 32,             // zero bytes that must follow a text, for vector loads
+  YAML_PADDING = 64,             // zero bytes that must follow a text, for vector loads
   YAML_MAX_DOCUMENT = 16 << 20,  // bytes
-  YAML_FAST_SCRATCH = 32 * 1024, // a document with more escaped text goes to libyaml
+  YAML_FAST_SCRATCH = 32 * 1024, // a document with half as much escaped text may go to libyaml
+  YAML_KNOWN_BITS = 10,
 };
 
-// All zeros is a valid start. The remark points into this and the text, until the next read.
+// A line of the form "Key: value" that yaml_read_fast() has read before.
+struct yaml_known_line {
+  const char *start; // of the key
+  unsigned length : 24, key_length : 8;
+  uint32_t id; // counts the lines that were parsed
+  struct slice value;
+};
+
+// All zeros is a valid start. The remark points into this and the texts, until the next read.
 struct yaml_document {
   struct remark remark;
-  bool has_comments; // comments follow its tag; only yaml_read_fast() sets this
+  // Only yaml_read_fast() sets these two.
+  bool has_comments; // comments follow its tag
+  size_t lines;
   VECTOR(struct remark_argument) arguments;
+  VECTOR(uint32_t) argument_ids;
   struct arena arena;
+  struct yaml_known_line known[1 << YAML_KNOWN_BITS]; // by a hash of their first bytes
+  uint32_t lines_parsed;
+  size_t scratch_used;
   char scratch[YAML_FAST_SCRATCH];
 };
 
 // Reads a document in just the form that LLVM writes, from its "---" through its "...", and returns
-// what follows. NULL for any other text, right or wrong.
+// what follows. NULL for any other text, right or wrong. The documents that it was given before
+// must stay as they are until yaml_document_free(): a line that repeats one of theirs is not
+// parsed, and the remark points to the earlier one.
 const char *yaml_read_fast(struct yaml_document *document, const char *text);
 
 struct yaml_problem {
@@ -35,4 +52,5 @@ enum yaml_result { YAML_REMARK, YAML_EMPTY, YAML_DAMAGED };
 enum yaml_result yaml_read_general(struct yaml_document *document, struct slice text,
                                    struct yaml_problem *problem);
 
+// Leaves it ready for another text.
 void yaml_document_free(struct yaml_document *document);

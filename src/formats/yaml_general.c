@@ -205,5 +205,7 @@ enum yaml_result yaml_read_general(struct yaml_document *document, struct slice 
 
 void yaml_document_free(struct yaml_document *document) {
   VECTOR_FREE(&document->arguments);
+  VECTOR_FREE(&document->argument_ids);
   arena_free(&document->arena);
+  memset(document->known, 0, sizeof document->known);
 }

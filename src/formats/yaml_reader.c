@@ -1,6 +1,5 @@
 #include "formats/yaml_reader.h"
 
-#include "base/simd.h"
 #include "base/text.h"
 #include "formats/yaml_writer.h"
 
@@ -87,47 +86,33 @@ bool yaml_looks_like_remarks(struct slice head, bool expected) {
 
 // ---- Reading
 
-static size_t count_lines(const char *at, const char *end) {
-  size_t count = 0;
-  while (end - at >= SIMD_BYTES) {
-    simd_bytes sums = {0}; // each holds at most 127
-    for (int round = 0; round < 127 && end - at >= SIMD_BYTES; round++, at += SIMD_BYTES)
-      sums -= simd_load(at) == '\n';
-    for (int i = 0; i < SIMD_BYTES; i++)
-      count += (size_t)sums[i];
-  }
-  for (; at < end; at++)
-    count += *at == '\n';
-  return count;
-}
-
-// Turns CRLF into LF, so that yaml_fast.c can read files from Windows too.
-static void drop_carriage_returns(struct buffer *text) {
-  char *end = text->bytes + text->length, *out = memchr(text->bytes, '\r', text->length);
-  if (!out)
-    return;
-  for (const char *at = out; at < end; at++)
-    if (at[0] != '\r' || at[1] != '\n')
-      *out++ = *at;
-  text->length = (size_t)(out - text->bytes);
-  memset(out, 0, YAML_PADDING);
-}
-
 struct reader {
   struct yaml_sink *sink;
   const struct yaml_piece *piece;
   const char *end, *counted_to;
   size_t lines; // before `counted_to`
-  bool saw_terminator;
+  bool saw_terminator, dropped_returns;
   VECTOR(struct remark_frame) frames;
   struct arena comment_arena;
   struct yaml_document document;
 };
 
 static size_t line_at(struct reader *reader, const char *at) {
-  reader->lines += count_lines(reader->counted_to, at);
-  reader->counted_to = at;
+  for (; reader->counted_to < at; reader->counted_to++)
+    reader->lines += *reader->counted_to == '\n';
   return reader->lines;
+}
+
+// Turns CRLF into LF from `start` on, so that yaml_fast.c can read files from Windows too.
+static void drop_carriage_returns(struct reader *reader, const char *start) {
+  reader->dropped_returns = true;
+  char *out = memchr(start, '\r', (size_t)(reader->end - start));
+  if (!out)
+    return;
+  for (const char *at = out; at < reader->end; at++)
+    if (at[0] != '\r' || at[1] != '\n')
+      *out++ = *at;
+  reader->end = memset(out, 0, YAML_PADDING);
 }
 
 // The next word of a comment, decoded.
@@ -203,8 +188,15 @@ static const char *read_next(struct reader *reader, const char *at) {
   const char *next = yaml_read_fast(&reader->document, at), *word;
   if (next) {
     reader->saw_terminator = true;
+    reader->lines = line_at(reader, at) + reader->document.lines;
+    reader->counted_to = next;
     deliver(reader, reader->document.has_comments ? at : NULL);
     return next;
+  }
+  // yaml_fast.c accepts no CR, so only a piece in which it fails needs to be searched for them.
+  if (!reader->dropped_returns) {
+    drop_carriage_returns(reader, at);
+    return at;
   }
   if ((next = text_after(at, "\xef\xbb\xbf"))) // a byte order mark; `cat` leaves them midway
     return next;
@@ -216,7 +208,6 @@ static const char *read_next(struct reader *reader, const char *at) {
 }
 
 size_t yaml_read_piece(struct yaml_piece *piece, struct yaml_sink *sink) {
-  drop_carriage_returns(&piece->text);
   SCOPED_MEMORY struct reader *reader = memory_allocate(1, sizeof *reader);
   reader->sink = sink;
   reader->piece = piece;

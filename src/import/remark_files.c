@@ -1,5 +1,7 @@
-// Every thread does the same: take the next piece of the input, make it into finished blocks, wait
-// for its turn, and store them. Only the middle step takes long, and it needs no lock.
+// Every thread does the same: take the next piece of the input, make it into finished blocks, and
+// put those in a queue. Only the middle step takes long, and it needs no lock. Whichever thread
+// finds the head of the queue ready stores it, while the others go on: storing a piece can take a
+// while, since it reads and packs the source files that its remarks name.
 #include "import/remark_files.h"
 
 #include "base/clock.h"
@@ -15,6 +17,8 @@
 #include <unistd.h>
 
 enum { PIECE_BYTES = 1 << 20, MOST_THREADS = 8, PROBLEMS_NAMED = 5, DAMAGED_FILES_NAMED = 50 };
+enum { QUEUE_LENGTH = 128 }; // pieces that are taken and not yet stored
+enum { FLUSH_BYTES = 512 * 1024 };
 
 static bool is_bitstream(struct slice head) {
   return head.length >= 4 && memcmp(head.bytes, "RMRK", 4) == 0;
@@ -33,17 +37,21 @@ struct finding {
   bool lost;
 };
 
+// What is kept of a piece until it is stored.
 struct work {
-  struct yaml_sink sink;
-  uint64_t turn;
   const char *path;
-  bool is_first, was_bitstream;
-  struct error failure; // what ended the file early; empty if nothing did
-  struct yaml_piece piece;
+  bool is_first, is_last, was_bitstream, is_ready;
+  const char *failure; // what ended the file early, or NULL
   size_t lines;
-  struct remark_builder builder;
   VECTOR(struct finding) findings;
   struct arena arena;
+};
+
+struct thread {
+  struct yaml_sink sink;
+  struct yaml_piece piece;
+  struct remark_builder builder;
+  struct work *work;
 };
 
 struct shared {
@@ -56,14 +64,19 @@ struct shared {
   struct error failure;
   uint64_t turns_taken;
 
-  pthread_mutex_t storing;
+  pthread_mutex_t queueing; // guards `turn`, `is_storing` and each work's `is_ready`
   pthread_cond_t turn_passed;
-  uint64_t turn;
+  struct work queue[QUEUE_LENGTH];
+  uint64_t turn; // the number of the next piece to store
+  bool is_storing;
+
+  // The rest belongs to the thread that has set `is_storing`.
   struct remark_paths paths;
   struct remark_origin origin;
   int64_t process, modules, problems, damaged_files; // the first three of the file at hand
   bool in_module;
   size_t line;
+  size_t unflushed; // bytes of blocks
 };
 
 // ---- Reading
@@ -143,55 +156,69 @@ static void open_next_file(struct shared *shared) {
   shared->cutter.after_terminator = false;
 }
 
-static bool take_piece(struct shared *shared, struct work *work) {
+static struct work *join_queue(struct shared *shared) {
+  pthread_mutex_lock(&shared->queueing);
+  while (shared->turns_taken - shared->turn == QUEUE_LENGTH)
+    pthread_cond_wait(&shared->turn_passed, &shared->queueing);
+  pthread_mutex_unlock(&shared->queueing);
+  progress_show("pieces of remarks read", (int64_t)shared->turns_taken, 0);
+  return &shared->queue[shared->turns_taken++ % QUEUE_LENGTH];
+}
+
+// NULL at the end of the last file.
+static struct work *take_piece(struct shared *shared, struct yaml_piece *piece) {
   struct yaml_cutter *cutter = &shared->cutter;
+  if (!cutter->stream && shared->next_file == shared->import->files.count)
+    return NULL;
+  struct work *work = join_queue(shared);
   work->is_first = !cutter->stream;
-  if (work->is_first && shared->next_file == shared->import->files.count)
-    return false;
   if (work->is_first)
     open_next_file(shared);
-  work->turn = shared->turns_taken++;
   work->path = shared->import->files.items[shared->next_file - 1].path;
   work->was_bitstream = shared->was_bitstream;
-  work->piece.text.length = 0;
-  work->piece.is_last = true;
+  piece->text.length = 0;
+  piece->is_last = true;
   if (cutter->stream)
-    yaml_cut_piece(cutter, PIECE_BYTES, &work->piece);
-  if (!work->piece.is_last)
-    return true;
-  work->failure = shared->failure;
+    yaml_cut_piece(cutter, PIECE_BYTES, piece);
+  work->is_last = piece->is_last;
+  if (!work->is_last)
+    return work;
   if (cutter->stream && stream_failure(cutter->stream))
-    error_set(&work->failure, "%s", stream_failure(cutter->stream));
+    work->failure = stream_failure(cutter->stream);
+  else if (shared->failure.message[0])
+    work->failure = shared->failure.message;
+  work->failure = arena_string(&work->arena, work->failure);
   stream_close(cutter->stream);
   cutter->stream = NULL;
-  return true;
+  return work;
 }
 
 // ---- Making blocks
 
-static void finish_block(struct work *work) {
-  if (work->builder.batch.row_count)
-    VECTOR_PUSH(&work->findings,
-                (struct finding){FOUND_REMARKS, .batch = remark_builder_take(&work->builder)});
+static void finish_block(struct thread *thread) {
+  if (thread->builder.batch.row_count)
+    VECTOR_PUSH(&thread->work->findings,
+                (struct finding){FOUND_REMARKS, .batch = remark_builder_take(&thread->builder)});
 }
 
 static void found_remark(struct yaml_sink *sink, const struct remark *remark) {
-  struct work *work = (struct work *)sink;
-  remark_builder_add(&work->builder, remark);
-  if (remark_builder_is_full(&work->builder))
-    finish_block(work);
+  struct thread *thread = (struct thread *)sink;
+  remark_builder_add(&thread->builder, remark);
+  if (remark_builder_is_full(&thread->builder))
+    finish_block(thread);
 }
 
 static void found_module(struct yaml_sink *sink, const char *name, const char *phase) {
-  struct work *work = (struct work *)sink;
-  finish_block(work);
+  struct thread *thread = (struct thread *)sink;
+  struct work *work = thread->work;
+  finish_block(thread);
   VECTOR_PUSH(&work->findings,
               (struct finding){FOUND_MODULE, .text = arena_string(&work->arena, name),
                                .phase = arena_string(&work->arena, phase)});
 }
 
 static void found_problem(struct yaml_sink *sink, size_t line, const char *cause, bool lost) {
-  struct work *work = (struct work *)sink;
+  struct work *work = ((struct thread *)sink)->work;
   struct finding *last = work->findings.count ? VECTOR_LAST(&work->findings) : NULL;
   if (work->findings.count > PROBLEMS_NAMED && last->kind == FOUND_PROBLEM)
     last->more++;
@@ -239,6 +266,11 @@ static void store_batch(struct shared *shared, struct remark_batch *batch) {
   for (size_t i = 0; i < batch->files.count; i++)
     ids[i] = remark_paths_resolve(&shared->paths, batch->files.items[i]);
   store_add_remarks(shared->import->store, batch, ids);
+  shared->unflushed += batch->data.length;
+  if (shared->unflushed < FLUSH_BYTES)
+    return;
+  shared->unflushed = 0;
+  store_start_flush(shared->import->store);
 }
 
 static const char *name_of(const struct work *work) {
@@ -264,13 +296,13 @@ static void end_file(struct shared *shared, const struct work *work) {
   if (is_named && shared->problems > PROBLEMS_NAMED)
     store_warn_gap(store, GAP_REMARKS, "%s: %lld more damaged parts are left out", name_of(work),
                    (long long)shared->problems - PROBLEMS_NAMED);
-  if (is_named && work->failure.message[0] && work->was_bitstream)
-    store_warn_gap(store, GAP_REMARKS, "%s: %s%s", name_of(work), work->failure.message,
+  if (is_named && work->failure && work->was_bitstream)
+    store_warn_gap(store, GAP_REMARKS, "%s: %s%s", name_of(work), work->failure,
                    shared->process ? "; the remarks before that are kept" : "");
-  else if (is_named && work->failure.message[0])
+  else if (is_named && work->failure)
     store_warn_gap(store, GAP_REMARKS, "%s:%zu: %s; the remarks before that are kept",
-                   name_of(work), shared->line + 1, work->failure.message);
-  shared->damaged_files += shared->problems || work->failure.message[0];
+                   name_of(work), shared->line + 1, work->failure);
+  shared->damaged_files += shared->problems || work->failure;
   end_module(shared);
   store_commit(store);
 }
@@ -291,43 +323,52 @@ static void store_work(struct shared *shared, struct work *work) {
     remark_batch_free(&finding->batch);
   }
   shared->line += work->lines;
-  if (work->piece.is_last)
+  if (work->is_last)
     end_file(shared, work);
+  VECTOR_FREE(&work->findings);
+  arena_free(&work->arena);
+}
+
+// Marks `work` as ready. Unless another thread is at it, stores all that is ready, in order.
+static void hand_in(struct shared *shared, struct work *work) {
+  pthread_mutex_lock(&shared->queueing);
+  work->is_ready = true;
+  while (!shared->is_storing && (work = &shared->queue[shared->turn % QUEUE_LENGTH])->is_ready) {
+    shared->is_storing = true;
+    pthread_mutex_unlock(&shared->queueing);
+    store_work(shared, work);
+    pthread_mutex_lock(&shared->queueing);
+    *work = (struct work){0};
+    shared->is_storing = false;
+    shared->turn++;
+    pthread_cond_signal(&shared->turn_passed);
+  }
+  pthread_mutex_unlock(&shared->queueing);
 }
 
 static void *run_thread(void *data) {
   struct shared *shared = data;
-  struct work work = {.sink = {found_remark, found_module, found_problem}};
+  struct thread thread = {.sink = {found_remark, found_module, found_problem}};
   for (;;) {
     pthread_mutex_lock(&shared->reading);
-    bool has_piece = take_piece(shared, &work);
+    thread.work = take_piece(shared, &thread.piece);
     pthread_mutex_unlock(&shared->reading);
-    if (!has_piece)
+    if (!thread.work)
       break;
-    work.lines = work.piece.text.length ? yaml_read_piece(&work.piece, &work.sink) : 0;
-    finish_block(&work);
-
-    pthread_mutex_lock(&shared->storing);
-    while (shared->turn != work.turn)
-      pthread_cond_wait(&shared->turn_passed, &shared->storing);
-    store_work(shared, &work);
-    progress_show("pieces of remarks read", (int64_t)work.turn, 0);
-    shared->turn++;
-    pthread_cond_broadcast(&shared->turn_passed);
-    pthread_mutex_unlock(&shared->storing);
-    work.findings.count = 0;
-    arena_free(&work.arena);
+    if (thread.piece.text.length)
+      thread.work->lines = yaml_read_piece(&thread.piece, &thread.sink);
+    finish_block(&thread);
+    hand_in(shared, thread.work);
   }
-  buffer_free(&work.piece.text);
-  remark_builder_free(&work.builder);
-  VECTOR_FREE(&work.findings);
+  buffer_free(&thread.piece.text);
+  remark_builder_free(&thread.builder);
   return NULL;
 }
 
 void remark_files_import(const struct remark_import *import) {
   struct shared shared = {.import = import,
                           .reading = PTHREAD_MUTEX_INITIALIZER,
-                          .storing = PTHREAD_MUTEX_INITIALIZER,
+                          .queueing = PTHREAD_MUTEX_INITIALIZER,
                           .turn_passed = PTHREAD_COND_INITIALIZER,
                           .paths = {.store = import->store, .options = import->paths}};
   cpu_set_t cores;

@@ -1,12 +1,11 @@
 #include "store/remark_block.h"
 
-// This is the inner loop of an import, where a call for each hash shows.
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#define INLINE static inline __attribute__((always_inline))
 
 enum { PLACE_BYTES = 3 * VARINT_MAX_BYTES, DETAIL_BYTES = 2 * VARINT_MAX_BYTES + PLACE_BYTES };
 
-static uint64_t add_text(struct remark_builder *builder, uint64_t key, struct slice text) {
+static __attribute__((noinline)) uint64_t add_text(struct remark_builder *builder, uint64_t key,
+                                                   struct slice text) {
   size_t length = text.length ? strnlen(text.bytes, text.length) : 0;
   buffer_append_varint(&builder->texts, length);
   buffer_append(&builder->texts, text.bytes, length);
@@ -15,21 +14,55 @@ static uint64_t add_text(struct remark_builder *builder, uint64_t key, struct sl
   return builder->text_numbers.count;
 }
 
-static inline unsigned char *write_text(struct remark_builder *builder, unsigned char *out,
-                                        struct slice text) {
-  uint64_t key = XXH3_64bits(text.bytes, text.length);
-  uint64_t number = map_get(&builder->text_numbers, key);
+INLINE uint64_t load(const char *at, size_t bytes) {
+  uint64_t word = 0;
+  memcpy(&word, at, bytes);
+  return word;
+}
+
+// This is the inner loop of `import` and `record`, and most texts are short. Two words, which may
+// overlap, hold all of such a text, and one wide multiplication mixes them.
+INLINE uint64_t hash_text(struct slice text) {
+  const char *bytes = text.bytes;
+  size_t length = text.length;
+  uint64_t first = 0, last = 0;
+  if (length > 16)
+    return map_hash(bytes, length, 0);
+  if (length >= 8) {
+    first = load(bytes, 8);
+    last = load(bytes + length - 8, 8);
+  } else if (length >= 4) {
+    first = load(bytes, 4);
+    last = load(bytes + length - 4, 4);
+  } else if (length) {
+    first = load(bytes, 1) | load(bytes + length / 2, 1) << 8;
+    last = load(bytes + length - 1, 1);
+  }
+  __uint128_t product = (__uint128_t)(first ^ 0x9e3779b97f4a7c15U) * (last ^ 0xc2b2ae3d27d4eb4fU);
+  return ((uint64_t)product ^ (uint64_t)(product >> 64)) + length;
+}
+
+INLINE unsigned char *write_text(struct remark_builder *builder, unsigned char *out,
+                                 struct slice text) {
+  uint64_t key = hash_text(text), number = map_get(&builder->text_numbers, key);
   return varint_write(out, (number ? number : add_text(builder, key, text)) - 1);
 }
 
-static inline uint64_t number_in(struct remark_builder *builder, struct map *numbers,
-                                 string_list *names, struct slice name) {
-  return VECTOR_INTERN(names, numbers, XXH3_64bits(name.bytes, name.length),
+static __attribute__((noinline)) uint64_t add_name(struct remark_builder *builder,
+                                                   struct map *numbers, string_list *names,
+                                                   uint64_t key, struct slice name) {
+  return VECTOR_INTERN(names, numbers, key,
                        arena_copy(&builder->batch.arena, name.bytes, name.length));
 }
 
-static inline unsigned char *write_place(struct remark_builder *builder, unsigned char *out,
-                                         const struct remark_place *place) {
+INLINE uint64_t number_in(struct remark_builder *builder, struct map *numbers, string_list *names,
+                          struct slice name) {
+  uint64_t key = hash_text(name), number = map_get(numbers, key);
+  return number ? number : add_name(builder, numbers, names, key, name);
+}
+
+INLINE unsigned char *write_place(struct remark_builder *builder, unsigned char *out,
+                                  const struct remark_place *place) {
   if (!place->file.bytes)
     return varint_write(out, 0);
   out = varint_write(
@@ -37,14 +70,41 @@ static inline unsigned char *write_place(struct remark_builder *builder, unsigne
   return varint_write(varint_write(out, place->line), place->column);
 }
 
+static __attribute__((noinline)) unsigned char *
+write_new_argument(struct remark_builder *builder, unsigned char *start,
+                   const struct remark_argument *argument, uint32_t id) {
+  unsigned char *out =
+      write_text(builder, write_text(builder, start, argument->key), argument->value);
+  while (builder->arguments.count <= id)
+    VECTOR_PUSH(&builder->arguments, (struct encoded_argument){0});
+  struct encoded_argument *encoded = &builder->arguments.items[id];
+  if ((size_t)(out - start) <= sizeof encoded->bytes) {
+    memcpy(encoded->bytes, start, sizeof encoded->bytes);
+    encoded->length = (unsigned char)(out - start);
+  }
+  return out;
+}
+
+INLINE unsigned char *write_argument(struct remark_builder *builder, unsigned char *out,
+                                     const struct remark_argument *argument, uint32_t id) {
+  if (id >= builder->arguments.count || !builder->arguments.items[id].length)
+    return write_new_argument(builder, out, argument, id);
+  const struct encoded_argument *encoded = &builder->arguments.items[id];
+  size_t length = encoded->length;
+  memcpy(out, encoded, sizeof *encoded); // one word; what is past `length` will be overwritten
+  return out + length;
+}
+
 // Leaves them in `builder->details`.
 static size_t write_details(struct remark_builder *builder, const struct remark *remark) {
   size_t most = (remark->argument_count + remark->frame_count + 1) * DETAIL_BYTES;
   unsigned char *start = (unsigned char *)buffer_reserve(&builder->details, most);
   unsigned char *out = varint_write(start, remark->argument_count);
-  for (size_t i = 0; i < remark->argument_count; i++) {
-    const struct remark_argument *argument = &remark->arguments[i];
-    out = write_text(builder, write_text(builder, out, argument->key), argument->value);
+  const struct remark_argument *argument = remark->arguments;
+  const uint32_t *id = remark->argument_ids;
+  for (size_t left = remark->argument_count; left; left--, argument++) {
+    out = id ? write_argument(builder, out, argument, *id++)
+             : write_text(builder, write_text(builder, out, argument->key), argument->value);
     out = write_place(builder, out, &argument->place);
   }
   out = varint_write(out, remark->frame_count);
@@ -60,7 +120,8 @@ void remark_builder_add(struct remark_builder *builder, const struct remark *rem
   unsigned char *start =
       (unsigned char *)buffer_reserve(&builder->rows, 6 * VARINT_MAX_BYTES + PLACE_BYTES + details);
   unsigned char *out = varint_write(start, remark->type + 8U * remark->has_hotness);
-  out = write_text(builder, write_text(builder, out, remark->pass), remark->name);
+  out = write_text(builder, out, remark->pass);
+  out = write_text(builder, out, remark->name);
   out = varint_write(out, remark->symbol.length ? number_in(builder, &builder->symbol_numbers,
                                                             &batch->symbols, remark->symbol)
                                                 : 0);
@@ -81,7 +142,7 @@ struct remark_batch remark_builder_take(struct remark_builder *builder) {
   buffer_append(whole, builder->rows.bytes, builder->rows.length);
   packer_pack(&builder->packer, (struct slice){whole->bytes, whole->length}, &batch.data);
   builder->batch = (struct remark_batch){0};
-  builder->texts.length = builder->rows.length = whole->length = 0;
+  builder->texts.length = builder->rows.length = whole->length = builder->arguments.count = 0;
   map_free(&builder->text_numbers);
   map_free(&builder->symbol_numbers);
   map_free(&builder->file_numbers);
@@ -103,6 +164,7 @@ void remark_builder_free(struct remark_builder *builder) {
   buffer_free(&builder->texts);
   buffer_free(&builder->rows);
   buffer_free(&builder->details);
+  VECTOR_FREE(&builder->arguments);
   packer_free(&builder->packer);
 }
 

@@ -27,11 +27,18 @@ struct remark_batch {
   struct arena arena;
 };
 
+// The numbers of an argument's key and value, as they are stored. The length is 0 if not yet known.
+struct encoded_argument {
+  unsigned char bytes[7], length;
+};
+
 // All zeros is a valid start.
 struct remark_builder {
   struct remark_batch batch;
   struct map text_numbers, symbol_numbers, file_numbers;
   struct buffer texts, rows, details;
+  // By the numbers in `argument_ids`, which must keep their meaning until the block is taken.
+  VECTOR(struct encoded_argument) arguments;
   struct packer packer;
 };
 

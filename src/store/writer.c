@@ -8,6 +8,9 @@
 #include "store/outputs.h"
 #include "store/schema.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 static void load_ids(struct store *store, struct map *ids, const char *query) {
   SQL_FOR_EACH(row, &store->database, query)
     map_put(ids, column_hash(row, 1), (uint64_t)column_integer(row, 0));
@@ -170,6 +173,15 @@ const char *store_root(const struct store *store) {
 void store_commit(struct store *store) {
   SQL_RUN(&store->database, "COMMIT");
   SQL_RUN(&store->database, "BEGIN");
+}
+
+void store_start_flush(struct store *store) {
+  sqlite3_db_cacheflush(store->database.handle); // if this fails, so does the next commit
+  int file = open(store->scratch_path, O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return;
+  sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(file);
 }
 
 bool store_is_update(const struct store *store) {

@@ -41,6 +41,10 @@ const char *store_root(const struct store *store);
 void store_commit(struct store *store);
 bool store_failed(const struct store *store);
 
+// Starts to write to the disk what has been added, without waiting. Then store_publish() has less
+// to wait for.
+void store_start_flush(struct store *store);
+
 // Remembers the log that was added last. If optscope is killed before it deletes that log, a later
 // import must not add it again. store_last_log() is NULL unless `abandoned` was set.
 void store_note_log(struct store *store, const char *name);

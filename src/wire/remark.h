@@ -43,6 +43,9 @@ struct remark {
   size_t argument_count;
   const struct remark_frame *frames; // innermost first
   size_t frame_count;
+  // NULL, or a small number for each argument. Among the remarks of one piece of YAML, arguments
+  // with the same number have the same key and value, which saves hashing them.
+  const uint32_t *argument_ids;
 };
 
 // The type's YAML tag, without the "!".

@@ -4,6 +4,7 @@
 
 #include "formats/yaml_reader.h"
 #include "formats/yaml_writer.h"
+#include "store/remark_block.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -56,13 +57,61 @@ TEST(what_the_fast_way_accepts_libyaml_reads_the_same) {
     if (end)
       assert_remark_equal(&general.remark, &fast.remark);
     accepted[damaged] += end != NULL;
+    yaml_document_free(&fast);
     free(exact);
     buffer_free(&text);
     arena_free(&arena);
   }
   assert_true(accepted[false] > rounds / 10 && accepted[true] > rounds / 50);
-  yaml_document_free(&fast);
   yaml_document_free(&general);
+}
+
+// Lines repeat, or differ from an earlier one in one byte at any place. Their escapes fill the
+// scratch many times.
+TEST(a_line_is_taken_for_an_earlier_one_only_if_it_is_the_same) {
+  enum { COUNT = 6000, ARGUMENTS = 4, LONGEST = 70 };
+  static struct remark_argument arguments[COUNT][ARGUMENTS];
+  static struct remark remarks[COUNT];
+  static struct yaml_document fast;
+  SCOPED(arena) arena = {0};
+  SCOPED(buffer) text = {0};
+  uint64_t seed = 3;
+  for (size_t i = 0; i < COUNT; i++) {
+    for (size_t j = 0; j < ARGUMENTS; j++) {
+      size_t length = 1 + random_below(&seed, LONGEST);
+      char *value = memset(arena_allocate(&arena, length), 'a', length);
+      if (random_below(&seed, 2))
+        value[random_below(&seed, length)] = "b'\n"[random_below(&seed, 3)];
+      const char *key = random_below(&seed, 2) ? "Callee" : "Caller";
+      arguments[i][j] = (struct remark_argument){slice_of(key), .value = {value, length}};
+      if (j && random_below(&seed, 2))
+        arguments[i][j] = arguments[i][j - 1];
+    }
+    remarks[i] = (struct remark){.pass = arguments[i][1].value,
+                                 .name = arguments[i][2].value,
+                                 .symbol = arguments[i][3].value,
+                                 .place = {slice_of("a.c"), 999999999 >> i % 31, (uint32_t)i},
+                                 .arguments = arguments[i],
+                                 .argument_count = ARGUMENTS};
+    write_remark(&text, &remarks[i], NULL);
+  }
+  memset(buffer_reserve(&text, YAML_PADDING), 0, YAML_PADDING);
+
+  SCOPED(remark_builder) with_ids = {0}, without_ids = {0};
+  const char *at = text.bytes;
+  for (size_t i = 0; i < COUNT; i++) {
+    assert_non_null(at = yaml_read_fast(&fast, at));
+    assert_remark_equal(&fast.remark, &remarks[i]);
+    remark_builder_add(&with_ids, &fast.remark);
+    remark_builder_add(&without_ids, &remarks[i]);
+    if (i % 1000 != 999)
+      continue;
+    SCOPED(remark_batch) first = remark_builder_take(&with_ids);
+    SCOPED(remark_batch) second = remark_builder_take(&without_ids);
+    assert_text_equal(buffer_slice(&first.data), buffer_slice(&second.data));
+  }
+  assert_true(fast.lines_parsed < COUNT * (3 + ARGUMENTS) * 9 / 10);
+  yaml_document_free(&fast);
 }
 
 struct checker {
@@ -150,6 +199,7 @@ int main(void) {
   scale = longer ? strtoul(longer, NULL, 10) : 1;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(what_the_fast_way_accepts_libyaml_reads_the_same),
+      cmocka_unit_test(a_line_is_taken_for_an_earlier_one_only_if_it_is_the_same),
       cmocka_unit_test(a_file_reads_the_same_however_it_is_cut_and_survives_damage),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -128,6 +128,9 @@ enum log_type {
 static inline uint64_t log_span_word(enum log_type type, uint32_t pass, uint64_t self_ns) {
   return self_ns << 24 | (uint64_t)pass << 8 | (uint64_t)type;
 }
+static inline uint64_t log_record_word(enum log_type type, uint64_t payload_bytes) {
+  return payload_bytes << 32 | (uint64_t)type;
+}
 static inline enum log_type log_word_type(uint64_t word) {
   return (enum log_type)(word & 0xff);
 }

@@ -109,7 +109,7 @@ static const int plain_calls[] = {
     SCMP_SYS(madvise), SCMP_SYS(futex),
     // Open files
     SCMP_SYS(read), SCMP_SYS(pread64), SCMP_SYS(write), SCMP_SYS(pwrite64), SCMP_SYS(writev),
-    SCMP_SYS(lseek), SCMP_SYS(close), SCMP_SYS(ftruncate), SCMP_SYS(fallocate), SCMP_SYS(flock),
+    SCMP_SYS(lseek), SCMP_SYS(close), SCMP_SYS(ftruncate), SCMP_SYS(pwritev), SCMP_SYS(flock),
     SCMP_SYS(fstatfs),
     // Paths, which Landlock checks
     SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(unlink),

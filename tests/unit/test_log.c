@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/workspace.h"
+#include "capture/recorder/log_writer.h"
 #include "capture/recorder/recorder.h"
 #include "ingest/log.h"
 #include "store/reader.h"
@@ -175,6 +176,39 @@ TEST(runs_from_many_threads_all_arrive) {
   database_close(&database);
 }
 
+// Payloads that are larger than a window take another way into the file.
+static void records_of_any_size_come_back(void **state) {
+  (void)state;
+  enum { RECORDS = 200, MOST_BYTES = 600 * 1024 };
+  static char bytes[MOST_BYTES + RECORDS];
+  static struct log_writer writer;
+  size_t lengths[RECORDS];
+  uint64_t seed = 7;
+  for (size_t i = 0; i < sizeof bytes; i++)
+    bytes[i] = (char)(1 + random_below(&seed, 255));
+  snprintf(writer.path, sizeof writer.path, "%s/sizes", folder);
+  assert_int_equal(log_writer_open(&writer, &(struct log_header){0}), 0);
+  for (size_t i = 0; i < RECORDS; i++) {
+    // A third of them fill the window to its last word, or to the one before.
+    size_t free_bytes = (size_t)(writer.end - writer.next) * 8, spare = 8 + 8 * (i % 2);
+    lengths[i] = i % 3 || free_bytes < spare ? random_below(&seed, MOST_BYTES) : free_bytes - spare;
+    log_writer_record(&writer, LOG_BITCODE, NO_BYTES, (struct slice){bytes + i, lengths[i]}, NULL,
+                      0);
+  }
+  log_writer_close(&writer);
+
+  SCOPED_MAPPING log = {0};
+  assert_true(file_map(writer.path, &log, IGNORE_ERROR));
+  struct cursor rest = cursor_over(log.bytes + LOG_HEADER_BYTES, log.length - LOG_HEADER_BYTES);
+  for (size_t i = 0; i < RECORDS; i++) {
+    struct cursor payload = log_take_record(&rest);
+    assert_int_equal(cursor_left(&payload), lengths[i]);
+    assert_int_equal(memcmp(payload.at, bytes + i, lengths[i]), 0);
+  }
+  while (cursor_left(&rest))
+    assert_int_equal(CURSOR_READ(&rest, uint64_t), LOG_END);
+}
+
 int main(void) {
   struct error error;
   folder = workspace_create(&arena, &error);
@@ -182,6 +216,7 @@ int main(void) {
     return 1;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_damaged_log_gives_what_came_before),
+      cmocka_unit_test(records_of_any_size_come_back),
       cmocka_unit_test(runs_from_many_threads_all_arrive),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);

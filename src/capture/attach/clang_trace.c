@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <linux/memfd.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -21,7 +22,7 @@
 #define OPTION "-ftime-trace="
 
 // The -ftime-trace=PATH that clang uses: ours or the user's.
-static char argument[sizeof OPTION + PATH_MAX];
+static const char *argument;
 static pid_t owner;
 
 static const char *give_up(const char *cause) {
@@ -38,17 +39,19 @@ static const char *prepare(struct clang_arguments arguments) {
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
     return give_up("`ulimit -f` is set, and a trace over that limit would kill clang");
   if (own) {
-    snprintf(argument, sizeof argument, "%s", own);
-    owner = getpid();
+    argument = strdup(own);
+    owner = argument ? getpid() : 0;
     return NULL;
   }
+  static char text[128];
   if (obstacle) {
-    snprintf(argument, sizeof argument,
-             "%s would put -ftime-trace into the output. Add that flag yourself", obstacle);
-    return give_up(argument);
+    snprintf(text, sizeof text, "%s would put -ftime-trace into the output. Add that flag yourself",
+             obstacle);
+    return give_up(text);
   }
   long file = syscall(SYS_memfd_create, "optscope-trace", MFD_CLOEXEC);
-  snprintf(argument, sizeof argument, OPTION "/proc/self/fd/%ld", file);
+  snprintf(text, sizeof text, OPTION "/proc/self/fd/%ld", file);
+  argument = text;
   if (access(argument + strlen(OPTION), W_OK) != 0)
     return give_up("/proc is not mounted, or clang has run out of file descriptors");
   owner = getpid();

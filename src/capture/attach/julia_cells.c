@@ -31,7 +31,7 @@ static bool is_interactive(int count, char **arguments) {
 EXPORTED int jl_load_repl(int count, char **arguments);
 
 int jl_load_repl(int count, char **arguments) {
-  static char option[PATH_MAX + 64];
+  char option[PATH_MAX + 64];
   struct interposed call = interpose_resolve("jl_load_repl", __builtin_return_address(0));
   const char *preload = preload_get()->path;
   int start = snprintf(option, sizeof option, "--load=");

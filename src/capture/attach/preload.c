@@ -2,6 +2,7 @@
 #include "capture/attach/preload.h"
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "capture/attach/static.h"
 #include "wire/command.h"
 #include "wire/compiler_names.h"
@@ -12,24 +13,48 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct preload preload;
 static void (*real_exit)(int);
 
+// Copies a text of the process's stack, which programs overwrite to change their titles. A
+// configure script starts thousands of small programs, and each page that this touches costs them
+// all.
+static const char *keep(const char *text) {
+  static char texts[512];
+  static size_t used;
+  size_t bytes = strlen(text) + 1;
+  if (bytes > sizeof texts - used)
+    return strdup(text);
+  used += bytes;
+  return memcpy(texts + used - bytes, text, bytes);
+}
+
+// Asking /proc takes a tenth of what this library costs a small program. So use the path that it
+// was started by, if that is neither a link nor a script.
+static const char *find_program(void) {
+  const char *given = (const char *)getauxval(AT_EXECFN), *name = program_invocation_short_name;
+  char path[PATH_MAX];
+  if (given && given[0] == '/' && getauxval(AT_BASE) && name &&
+      strcmp(path_basename(given), name) == 0 && readlink(given, path, 1) < 0 && errno == EINVAL)
+    return keep(given);
+  command_program(path);
+  return keep(path);
+}
+
 // Another library's constructor may call in before ours has run.
 const struct preload *preload_get(void) {
-  static char program[PATH_MAX], log_folder[PATH_MAX];
   if (preload.path)
     return &preload;
   int saved_errno = errno;
   preload.start_wall_ns = clock_read(CLOCK_MONOTONIC);
-  command_program(program);
-  preload.program = program;
-  const char *folder = getenv(LOG_FOLDER_VARIABLE); // copied: programs overwrite their environment
-  if (folder && folder[0] && strlen(folder) < sizeof log_folder)
-    preload.log_folder = memcpy(log_folder, folder, strlen(folder) + 1);
+  const char *program = find_program(), *folder = getenv(LOG_FOLDER_VARIABLE);
+  preload.program = program ? program : "";
+  if (folder && folder[0] && strlen(folder) < PATH_MAX)
+    preload.log_folder = keep(folder);
   preload.board = notices_open(preload.log_folder);
   Dl_info self;
   preload.path = dladdr(&preload, &self) ? self.dli_fname : "";

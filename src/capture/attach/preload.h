@@ -13,7 +13,7 @@
 struct preload {
   const char *path;       // of this library, as LD_PRELOAD names it
   const char *log_folder; // NULL if the process is not under `optscope record`
-  const char *program;    // the running program's file, links resolved
+  const char *program;    // the running program's file, and not a link to it
   // Mapped at start-up, so that it can still be written after chroot() or setuid(). May be NULL.
   struct notice_board *board;
   uint64_t start_wall_ns;
@@ -53,6 +53,9 @@ const char *interpose_library_loaded(const char *part);
 // tier. If neither can, returns NULL and posts a notice, unless `missed` is given and returns
 // false.
 const struct adapter *interpose_adapter(const struct interposed *call, bool (*missed)(void));
+
+// Makes interpose_adapter() load nothing, unless it has chosen already.
+void interpose_skip_process(void);
 
 // Makes interpose_adapter() choose the portable tier, unless it has chosen already.
 void interpose_prefer_portable(void);

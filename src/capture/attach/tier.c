@@ -100,10 +100,14 @@ static const char *file_of(const struct llvm *llvm) {
 
 enum { FAILURE_BYTES = sizeof((struct notice *)0)->subject };
 
+static bool is_worker(void) {
+  return text_after(path_basename(preload_get()->program), ADAPTER_FILE_PREFIX) != NULL;
+}
+
 static bool passes_trial(const struct llvm *llvm, const char *path, char failure[FAILURE_BYTES]) {
   const struct preload *preload = preload_get();
   // Our own worker cannot start a program from its sandbox, and its crash fails no build.
-  if (text_after(path_basename(preload->program), ADAPTER_FILE_PREFIX))
+  if (is_worker())
     return true;
   struct canary_verdict verdict = canary_check(&(struct canary_subject){
       path, file_of(llvm), preload->program, preload->path, preload->log_folder});
@@ -118,9 +122,11 @@ static const struct adapter *load_adapter_file(const struct llvm *llvm, const ch
   if (access(path, F_OK) != 0 || !passes_trial(llvm, path, failure))
     return NULL;
   // A plain dlopen() binds the adapter to the first LLVM in the global scope, which may be another.
+  // The trial has found all of its imports, so each can wait for its first call. Most have none.
   const char *missing = NULL;
+  int binding = canary_tier_is("adapter") || is_worker() ? RTLD_NOW : RTLD_LAZY;
   void *handle = !llvm->library[0] || llvm->anchor == dlsym(RTLD_DEFAULT, ANCHOR)
-                     ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
+                     ? dlopen(path, binding | RTLD_LOCAL)
                      : open_for_private_llvm(path, llvm->scope, &missing);
   const struct adapter *loaded = handle ? dlsym(handle, ADAPTER_SYMBOL) : NULL;
   if (!loaded) {
@@ -235,6 +241,12 @@ const struct adapter *interpose_adapter(const struct interposed *call, bool (*mi
   dlerror();
   errno = saved_errno;
   return result;
+}
+
+void interpose_skip_process(void) {
+  pthread_mutex_lock(&mutex);
+  tried = true;
+  pthread_mutex_unlock(&mutex);
 }
 
 // Starts a tier before main(). The functions that we interpose then leave this process to it.

@@ -214,6 +214,10 @@ template <bool (*allows)()> struct PassGate : llvm::OptPassGate {
 // them. The first call sets that flag for a moment, so it must come before any pipeline is built.
 inline llvm::StringRef pipeline_name_of(llvm::PassInstrumentationCallbacks &callbacks,
                                         llvm::StringRef class_name) {
+#if LLVM_VERSION_MAJOR >= 19
+  if (!callbacks.ClassToPassNameCallbacks.empty()) // the first call lists all names
+    callbacks.ClassToPassName.reserve(700);
+#endif
   llvm::StringRef name = callbacks.getPassNameForClassName(class_name);
 #if LLVM_VERSION_MAJOR < 19
   static const auto &listed = *[] {
@@ -227,6 +231,15 @@ inline llvm::StringRef pipeline_name_of(llvm::PassInstrumentationCallbacks &call
     return found->second;
 #endif
   return name;
+}
+
+// Whether addClassToPassName() was called for this class. Where it can, it lists no other names.
+inline bool was_named(llvm::PassInstrumentationCallbacks &callbacks, llvm::StringRef class_name) {
+#if LLVM_VERSION_MAJOR >= 19
+  return callbacks.ClassToPassName.contains(class_name);
+#else
+  return !pipeline_name_of(callbacks, class_name).empty();
+#endif
 }
 
 // Options that name no file and ask for nothing.

@@ -309,7 +309,7 @@ void optimizer_attach(PassBuilder &builder) {
   // A host may keep several builders and come back to each, as Julia 1.10 does for every module. So
   // the mark is in the callbacks themselves, as the name of a pass that does not exist.
   const StringRef mark = "optscope::Optimizer";
-  if (!callbacks || !pipeline_name_of(*callbacks, mark).empty())
+  if (!callbacks || was_named(*callbacks, mark))
     return;
   callbacks->addClassToPassName(mark, "optscope");
   auto owner = std::make_shared<Optimizer>(builder);

@@ -1,5 +1,7 @@
 #include "capture/recorder/log_writer.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,10 +10,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 // Windows stay small because a link has one for each thread. The first is enough for a small file.
-enum { FIRST_WINDOW_BYTES = 64 * 1024, WINDOW_BYTES = 128 * 1024 };
+enum { FIRST_WINDOW_BYTES = 32 * 1024, WINDOW_BYTES = 128 * 1024 };
 
 enum { KEEP_FREE_BYTES = 64 * 1024 * 1024 };
 
@@ -27,22 +30,42 @@ static bool leaves_room(int file, size_t bytes) {
   return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= keep_free + bytes;
 }
 
-// Returns NULL with errno set on failure.
-static void *reserve_and_map(int file, off_t offset, size_t bytes) {
+// Writes `bytes` at the end of the file, or as many zeros if `from` is NULL. False with errno set
+// on failure. Zeros reserve space as posix_fallocate() does. But a log is deleted before it reaches
+// the disk, so they cost the file system a third as much.
+static bool append(struct log_writer *writer, int file, const char *from, size_t bytes) {
+  static char zeros[4096];
   // Growing a file past `ulimit -f` would raise SIGXFSZ, which kills.
   struct rlimit limit;
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)offset + bytes) {
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < writer->file_bytes + bytes) {
     errno = EFBIG;
-    return NULL;
+    return false;
   }
-  int failure = leaves_room(file, bytes) ? EINTR : ENOSPC;
-  while (failure == EINTR)
-    failure = posix_fallocate(file, offset, (off_t)bytes);
-  if (failure) {
-    errno = failure;
-    return NULL;
+  if (!leaves_room(file, bytes)) {
+    errno = ENOSPC;
+    return false;
   }
-  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  for (size_t done = 0; done < bytes;) {
+    struct iovec parts[WINDOW_BYTES / sizeof zeros];
+    int count = 0;
+    for (size_t at = done; at < bytes && count < (int)COUNT_OF(parts); at += parts[count++].iov_len)
+      parts[count] = from ? (struct iovec){(char *)from + at, bytes - at}
+                          : (struct iovec){zeros, MIN(bytes - at, sizeof zeros)};
+    ssize_t written = TEMP_FAILURE_RETRY(pwritev(file, parts, count, (off_t)writer->file_bytes));
+    if (written < 0)
+      return false;
+    done += (size_t)written;
+    writer->file_bytes += (size_t)written;
+  }
+  return true;
+}
+
+// Returns NULL with errno set on failure.
+static void *reserve_and_map(struct log_writer *writer, int file, size_t offset, size_t bytes) {
+  size_t end = offset + bytes;
+  if (end > writer->file_bytes && !append(writer, file, NULL, end - writer->file_bytes))
+    return NULL;
+  void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
   return mapping == MAP_FAILED ? NULL : mapping;
 }
 
@@ -79,7 +102,7 @@ int log_writer_open(struct log_writer *writer, const struct log_header *header) 
     return errno;
   struct stat status;
   if (flock(file, LOCK_EX | LOCK_NB) != 0 || fstat(file, &status) != 0 ||
-      !(writer->header = reserve_and_map(file, 0, LOG_HEADER_BYTES))) {
+      !(writer->header = reserve_and_map(writer, file, 0, LOG_HEADER_BYTES))) {
     int failure = errno;
     close(file);
     unlink(writer->path);
@@ -108,35 +131,68 @@ void log_writer_stop(struct log_writer *writer, int cause) {
   writer->end = writer->next;
 }
 
+// -1 if the log has no file, or with errno set on failure.
+static int reopen(const struct log_writer *writer) {
+  return writer->path[0] ? above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC)) : -1;
+}
+
+// Replaces the window with one in which `bytes` fit from `position` on. It leaves the old one
+// mapped.
+static bool map_window(struct log_writer *writer, int file, size_t position, size_t bytes) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), kept = position % page;
+  size_t size = MAX(writer->window ? WINDOW_BYTES : FIRST_WINDOW_BYTES, kept + bytes);
+  size = (size + page - 1) / page * page;
+  char *window = file >= 0         ? reserve_and_map(writer, file, position - kept, size)
+                 : writer->path[0] ? NULL
+                                   : map_memory(size);
+  if (!window)
+    return false;
+  writer->window = window;
+  writer->window_bytes = size;
+  writer->window_offset = (off_t)(position - kept);
+  writer->next = (uint64_t *)(window + kept);
+  writer->end = (uint64_t *)(window + size);
+  return true;
+}
+
 bool log_writer_slide(struct log_writer *writer, size_t bytes) {
   if (writer->header->stop_errno)
     return false;
-  int saved_errno = errno;
-  size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  size_t length = log_writer_length(writer), kept = length % page;
-  size_t size = writer->window ? WINDOW_BYTES : FIRST_WINDOW_BYTES;
-  if (size < kept + bytes)
-    size = (kept + bytes + page - 1) / page * page;
+  int saved_errno = errno, file = reopen(writer);
+  char *old = writer->window;
+  size_t old_bytes = writer->window_bytes;
+  bool moved = map_window(writer, file, log_writer_length(writer), bytes);
+  if (!moved)
+    log_writer_stop(writer, errno);
+  else if (old)
+    munmap(old, old_bytes);
+  if (file >= 0)
+    close(file);
+  errno = saved_errno;
+  return moved;
+}
 
-  int file = writer->path[0] ? above_standard_streams(open(writer->path, O_RDWR | O_CLOEXEC)) : -1;
-  char *window = file >= 0         ? reserve_and_map(file, (off_t)(length - kept), size)
-                 : writer->path[0] ? NULL
-                                   : map_memory(size);
-  if (window) {
-    if (writer->window)
-      munmap(writer->window, writer->window_bytes);
-    writer->window = window;
-    writer->window_bytes = size;
-    writer->window_offset = (off_t)(length - kept);
-    writer->next = (uint64_t *)(window + kept);
-    writer->end = (uint64_t *)(window + size);
+// A payload that is larger than a window, such as bitcode, goes straight to the file. Mapping it
+// would add its size to the compiler's memory.
+static void record_large(struct log_writer *writer, enum log_type type, struct slice payload) {
+  char *start = log_writer_reserve(writer, 0), *old = writer->window;
+  if (!start)
+    return;
+  int saved_errno = errno, file = reopen(writer);
+  size_t old_bytes = writer->window_bytes, mapped = (size_t)((char *)writer->end - start);
+  size_t after = log_writer_length(writer) + sizeof *writer->next + log_padded(payload.length);
+  uint64_t *word = writer->next;
+  if (file >= 0 && append(writer, file, payload.bytes + mapped, payload.length - mapped) &&
+      map_window(writer, file, after, sizeof *word)) {
+    memcpy(start, payload.bytes, mapped);
+    __atomic_store_n(word, log_record_word(type, payload.length), __ATOMIC_RELEASE);
+    munmap(old, old_bytes);
   } else {
     log_writer_stop(writer, errno);
   }
   if (file >= 0)
     close(file);
   errno = saved_errno;
-  return window != NULL;
 }
 
 void *log_writer_reserve(struct log_writer *writer, uint64_t most) {
@@ -155,6 +211,11 @@ void log_writer_record(struct log_writer *writer, enum log_type type, struct sli
   uint64_t most = fixed.length + bulk.length;
   for (size_t i = 0; i < string_count; i++)
     most += strings[i].length + 1;
+  if (most == bulk.length && most > writer->window_bytes + WINDOW_BYTES && most <= UINT32_MAX &&
+      writer->path[0]) {
+    record_large(writer, type, bulk);
+    return;
+  }
   char *start = log_writer_reserve(writer, most), *out = start;
   if (!start)
     return;

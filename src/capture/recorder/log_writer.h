@@ -19,6 +19,7 @@ struct log_writer {
   char *window;
   size_t window_bytes;
   off_t window_offset;
+  size_t file_bytes; // the file ends where the window does
   // Holds the flock(), and is not used for I/O: the host may close it and reuse the number.
   int lock;
   dev_t device;
@@ -47,7 +48,7 @@ void *log_writer_reserve(struct log_writer *writer, uint64_t most);
 
 static inline void log_writer_commit(struct log_writer *writer, enum log_type type,
                                      uint64_t length) {
-  __atomic_store_n(writer->next, length << 32 | type, __ATOMIC_RELEASE);
+  __atomic_store_n(writer->next, log_record_word(type, length), __ATOMIC_RELEASE);
   writer->next += 1 + log_padded(length) / 8;
 }
 

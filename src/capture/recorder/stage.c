@@ -76,8 +76,10 @@ static void finish_stage(struct recorder *recorder, struct log_stage_end end) {
   struct log_header *header = recorder->writer.header;
   log_writer_record(&recorder->writer, LOG_STAGE_END, BYTES_OF(end), NO_BYTES, NULL, 0);
   header->modules_done += recorder->stage.stage == LOG_CODEGEN;
-  // For a JIT's many small modules this would cost too much, so there it is rate-limited.
-  if (!recorder->is_embedded || log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
+  // This costs too much for a JIT's many small modules, and for a small compile. Their exits are
+  // logged too, but that of a process with only a plugin may not be.
+  if ((header->exit == LOG_EXIT_UNWATCHED && !recorder->is_embedded) ||
+      log_event_wall_ns(header) > header->usage_wall_ns + USAGE_PERIOD_NS)
     self_note_usage(header);
   events_free_names(&recorder->unit_names);
   events_free_names(&recorder->file_names);

@@ -4,7 +4,7 @@
 file(GLOB preload_sources CONFIGURE_DEPENDS capture/attach/*.c capture/attach/*.cpp)
 add_library(optscope-preload MODULE ${preload_sources} base/words.c wire/canary.c
   wire/clang_flags.c wire/clang_locations.c wire/command.c wire/compiler_names.c wire/elf_program.c
-  wire/notices.c wire/program.c wire/user_cache.c)
+  wire/notices.c wire/program.c wire/settings.c wire/user_cache.c)
 target_compile_options(optscope-preload PRIVATE -U_FORTIFY_SOURCE
                        $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-exceptions>)
 target_link_libraries(optscope-preload PRIVATE ${CMAKE_DL_LIBS})

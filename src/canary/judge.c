@@ -60,8 +60,9 @@ static void see_stage(const struct log_reader *reader, struct findings *found) {
     found->has_loop_pass |= ran_on(reader, caller, "LICMPass");
     found->has_bitcode |= text_starts_with(stage->bitcode, "BC\xc0\xde");
     found->has_ir |= stage->ir.count > 0;
-    VECTOR_FOR_EACH(remark, &stage->remarks)
-      found->has_remark |= is_inlining_remark(*remark);
+    VECTOR_FOR_EACH(run, &stage->remarks)
+      for (struct cursor rest = *run; cursor_left(&rest);)
+        found->has_remark |= is_inlining_remark(log_take_record(&rest));
     return;
   }
   found->has_codegen_pass |= ran_on(reader, caller, "CodeGen Prepare");

@@ -89,8 +89,7 @@ static bool import_file(struct import *import, const char *path, bool named, boo
   if (reopens && (is_log(head) || text_ends_with(path, LOG_SUFFIX))) {
     // A log's header holds its process and the time of its last write, so two logs with the same
     // start are copies.
-    bool is_stored = store_last_log(store) && strcmp(name, store_last_log(store)) == 0;
-    if (!is_stored &&
+    if (!store_has_log(store, name) &&
         (!is_log(head) || map_add(&import->seen, map_hash(head.bytes, head.length, 0))))
       imported = log_ingest_file(&import->logs, path, false, error);
     store_commit(store);
@@ -150,7 +149,7 @@ static bool import_folder(struct import *import, const char *folder, struct erro
                                                : import_file(import, *path, false, true, &cause)))
       store_warn_gap(import->logs.store, GAP_RECORDING, "%s", cause.message);
   }
-  notices_ingest(import->logs.store, folder);
+  import->logs.probes += notices_ingest(import->logs.store, folder);
   return listed;
 }
 

@@ -78,15 +78,9 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
   // A CUDA or HIP file is compiled once for the host, and once for each GPU.
   if (word_after(words, "-fcuda-is-device"))
     job->device = option(words, "-target-cpu", "GPU");
-  const char *obstacle = clang_obstacle_to_locations(words->items, words->count);
-  if (!frontend || clang_needs_no_locations(words->items, words->count))
-    job->location_advice = "Compile with -gline-tables-only";
-  else if (obstacle)
-    job->location_advice =
-        arena_format(arena,
-                     "With %s, tracking locations could change the output: compile with "
-                     "-gline-tables-only, or record with --force-locations",
-                     obstacle);
+  job->may_get_locations = frontend && !clang_needs_no_locations(words->items, words->count);
+  job->location_advice =
+      job->may_get_locations ? job->location_advice : "Compile with -gline-tables-only";
   job->prepares_lto =
       frontend && word_after(words, "-flto=") && !word_after(words, "-fthinlto-index");
 }
@@ -94,6 +88,7 @@ static void describe_clang(struct arena *arena, struct job *job, const string_li
 // flang's driver runs `flang -fc1`, whose arguments end as clang's do.
 static void describe_flang(struct arena *arena, struct job *job, const string_list *words) {
   describe_clang(arena, job, words);
+  job->may_get_locations = false;
   job->location_advice = "Compile with -gline-tables-only";
 }
 
@@ -340,4 +335,15 @@ struct job_module job_describe_module(struct arena *arena, const struct job *job
   if (job->device)
     module.name = arena_format(arena, "%s (%s)", module.name, job->device);
   return module;
+}
+
+const char *job_location_advice(struct arena *arena, const struct job *job) {
+  const char *obstacle =
+      job->may_get_locations ? clang_obstacle_to_locations(job->words, job->word_count) : NULL;
+  return obstacle
+             ? arena_format(arena,
+                            "With %s, tracking locations could change the output: compile with "
+                            "-gline-tables-only, or record with --force-locations",
+                            obstacle)
+             : job->location_advice;
 }

@@ -19,7 +19,8 @@ struct job {
   bool drops_result;        // it optimizes, and then writes only the unoptimized IR
   const char *const *words; // the arguments that this struct was read from
   size_t word_count;
-  const char *location_advice; // how to give its remarks source locations, or NULL
+  const char *location_advice; // see job_location_advice()
+  bool may_get_locations;      // from optscope, if none of its flags is in the way
   bool is_probe;               // a test that a configure step compiles
 };
 
@@ -44,3 +45,6 @@ const char *job_name_codegen_unit(struct arena *arena, const struct job *job,
 
 // Appends the words of a command, split and unquoted as by GNU tools.
 void job_split_command(struct arena *arena, const char *command, string_list *words);
+
+// How to give the job's remarks source locations, or NULL.
+const char *job_location_advice(struct arena *arena, const struct job *job);

@@ -92,12 +92,13 @@ static void store_log(struct log_ingest *ingest, struct log_reader *reader, cons
     unlink(trace);
 }
 
-bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *bytes, size_t length,
-                      bool running, struct error *error) {
+static bool ingest_log(struct log_ingest *ingest, const char *path, struct slice log,
+                       struct pages *pages, bool running, struct error *error) {
   SCOPED(log_reader) reader;
   struct error cause;
-  bool readable = log_reader_start(&reader, bytes, length, &cause) ||
+  bool readable = log_reader_start(&reader, log.bytes, log.length, &cause) ||
                   error_set(error, "%s: %s", path, cause.message);
+  reader.pages = pages;
   if (readable && store_had_process(ingest->store, reader.header.process)) {
     ingest->earlier++;
   } else if (readable) {
@@ -113,12 +114,17 @@ bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *b
   return readable;
 }
 
+bool log_ingest_bytes(struct log_ingest *ingest, const char *path, const void *bytes, size_t length,
+                      bool running, struct error *error) {
+  return ingest_log(ingest, path, (struct slice){bytes, length}, NULL, running, error);
+}
+
 bool log_ingest_file(struct log_ingest *ingest, const char *path, bool running,
                      struct error *error) {
   SCOPED_MAPPING log = {0};
   if (!file_map(path, &log, error))
     return false;
-  return log_ingest_bytes(ingest, path, log.bytes, log.length, running, error);
+  return ingest_log(ingest, path, log, &(struct pages){.mapping = log}, running, error);
 }
 
 void log_ingest_finish(struct log_ingest *ingest) {
@@ -165,9 +171,11 @@ const char *log_describe_pass(struct arena *arena, const char *path, const char 
     return NULL;
   const char *text = NULL;
   SCOPED(log_reader) reader;
-  if (log_reader_start(&reader, log.bytes, log.length, IGNORE_ERROR))
-    while (log_reader_next_stage(&reader))
-      if (depth <= log_reader_open_frames(&reader))
-        text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
+  if (!log_reader_start(&reader, log.bytes, log.length, IGNORE_ERROR))
+    return NULL;
+  reader.pages = &(struct pages){.mapping = log};
+  while (log_reader_next_stage(&reader))
+    if (depth <= log_reader_open_frames(&reader))
+      text = describe_frame(arena, &reader, root, &reader.header.frames[depth]);
   return text;
 }

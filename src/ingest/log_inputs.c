@@ -120,7 +120,8 @@ void log_inputs_store(struct log_inputs *inputs, struct store *store,
   }
   struct input_record input = {{buffer_string(&recipe), recipe.length},
                                {buffer_string(&digests), digests.length},
-                               stage->bitcode};
+                               stage->bitcode,
+                               reader->pages};
   if (input.bitcode.length > INPUT_MAX_BYTES) {
     store_warn(store, "%s cannot be replayed: its bitcode is over %d MB", module->name,
                INPUT_MAX_BYTES >> 20);

@@ -57,8 +57,8 @@ static void convert_remark(struct yaml_sink *sink, const struct remark *read) {
                             .type = (uint8_t)remark->type,
                             .has_hotness = remark->has_hotness};
   size_t start = out->length;
-  uint32_t length = 0;
-  buffer_append(out, &length, sizeof length);
+  uint64_t word = 0;
+  buffer_append(out, &word, sizeof word);
   buffer_append(out, &head, sizeof head);
   append_place(converter, remark->place);
   for (size_t i = 0; i < remark->argument_count; i++)
@@ -73,8 +73,10 @@ static void convert_remark(struct yaml_sink *sink, const struct remark *read) {
   }
   for (size_t i = 0; i < remark->frame_count; i++)
     append_text(out, remark->frames[i].function);
-  length = (uint32_t)(out->length - start - sizeof length);
-  memcpy(out->bytes + start, &length, sizeof length);
+  size_t length = out->length - start - sizeof word;
+  buffer_append(out, &word, log_padded(length) - length);
+  word = log_record_word(LOG_REMARK, length);
+  memcpy(out->bytes + start, &word, sizeof word);
 }
 
 static void ignore_module(struct yaml_sink *sink, const char *name, const char *phase) {
@@ -116,11 +118,8 @@ int64_t log_portable_remarks(struct log_portable *portable, struct logged_stage 
             number);
   portable->remarks.length = 0;
   read_records(&converter);
-  for (struct cursor rest = cursor_over(portable->remarks.bytes, portable->remarks.length);
-       cursor_left(&rest);) {
-    uint32_t length = CURSOR_READ(&rest, uint32_t);
-    VECTOR_PUSH(&stage->remarks, cursor_take(&rest, length));
-  }
+  if (portable->remarks.length)
+    VECTOR_PUSH(&stage->remarks, cursor_over(portable->remarks.bytes, portable->remarks.length));
   // As with an adapter, only the files that remarks name are stored.
   stage->files.count = stage->sites.count = stage->code.count = 0;
   VECTOR_APPEND(&stage->files, &converter.files);

@@ -248,9 +248,13 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_REFERENCES:
     stage->references = *payload;
     return true;
-  case LOG_REMARK:
-    VECTOR_PUSH(&stage->remarks, *payload);
+  case LOG_REMARK: {
+    const unsigned char *record = reader->start + reader->damage_offset;
+    if (!stage->remarks.count || VECTOR_LAST(&stage->remarks)->end != record)
+      VECTOR_PUSH(&stage->remarks, cursor_over(record, 0));
+    VECTOR_LAST(&stage->remarks)->end = reader->rest.at;
     return true;
+  }
   case LOG_BITCODE:
   case LOG_RECIPE:
   case LOG_DIGEST:
@@ -319,6 +323,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
   for (uint32_t unit = LOG_MODULE_UNIT; !stage->ended && !reader->damage;) {
     struct cursor *rest = &reader->rest;
     reader->damage_offset = (size_t)(rest->at - reader->start);
+    pages_visit(reader->pages, rest->at);
     uint64_t word = cursor_left(rest) < sizeof word
                         ? LOG_END
                         : __atomic_load_n((const uint64_t *)rest->at, __ATOMIC_ACQUIRE);
@@ -336,9 +341,7 @@ bool log_reader_next_stage(struct log_reader *reader) {
       reader->damage = "a name or a remark is over the limit of 16 MB";
       break;
     } else {
-      rest->at += sizeof word;
-      struct cursor padded = cursor_take(rest, log_padded(word >> 32));
-      struct cursor payload = cursor_take(&padded, word >> 32);
+      struct cursor payload = log_take_record(rest);
       valid = !rest->failed && read_payload(reader, type, &payload) && !payload.failed;
     }
     if (!valid)

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/value.h"
 #include "base/vector.h"
 #include "wire/log_format.h"
@@ -78,7 +79,7 @@ struct logged_stage {
   VECTOR(struct log_long_span) long_spans;
   VECTOR(struct logged_file) files; // item 0 is file 1
   struct cursor files_read;         // see LOG_FILES_READ
-  VECTOR(struct cursor) remarks;    // their payloads, not yet checked
+  VECTOR(struct cursor) remarks;    // runs of LOG_REMARK records: see log_take_record()
   struct slice bitcode;
   string_list recipe;
   VECTOR(struct log_digest) digests;
@@ -114,9 +115,17 @@ struct log_reader {
   const char *damage; // why reading stopped before the end, or NULL
   size_t damage_offset;
 
+  struct pages *pages; // the caller sets this if the log is a mapped file
   const unsigned char *start;
   struct cursor rest;
 };
+
+// Takes the next record, which is not a span, and returns its payload.
+static inline struct cursor log_take_record(struct cursor *records) {
+  uint64_t length = CURSOR_READ(records, uint64_t) >> 32;
+  struct cursor padded = cursor_take(records, log_padded(length));
+  return cursor_take(&padded, length);
+}
 
 // `bytes` must be aligned to 8. Fails if they are not a log that this version can read; the message
 // has no file name. Free the reader either way.

@@ -76,24 +76,30 @@ void log_remarks_store(struct log_remarks *remarks, struct store *store,
   for (size_t i = 0; i < stage->units.count; i++)
     if (names[i].name)
       map_put(&named, map_hash(symbols[i].bytes, symbols[i].length, 0), (uintptr_t)names[i].name);
-  VECTOR_FOR_EACH(payload, &stage->remarks) {
-    struct remark remark;
-    uint32_t unit;
-    if (!read_remark(remarks, *payload, files, &unit, &remark) || unit - 1 >= stage->units.count) {
-      remarks->damaged++;
-      continue;
+  VECTOR_FOR_EACH(run, &stage->remarks)
+    for (struct cursor rest = *run; cursor_left(&rest) && !rest.failed;) {
+      pages_visit(reader->pages, rest.at);
+      struct remark remark;
+      uint32_t unit;
+      if (!read_remark(remarks, log_take_record(&rest), files, &unit, &remark) ||
+          unit - 1 >= stage->units.count) {
+        remarks->damaged++;
+        continue;
+      }
+      remark.symbol = symbols[unit - 1];
+      if (named.count)
+        name_arguments(remarks, &named);
+      remark_builder_add(&remarks->builder, &remark);
+      if (remark_builder_is_full(&remarks->builder))
+        located += store_batch(remarks, store, files);
     }
-    remark.symbol = symbols[unit - 1];
-    if (named.count)
-      name_arguments(remarks, &named);
-    remark_builder_add(&remarks->builder, &remark);
-    if (remark_builder_is_full(&remarks->builder))
-      located += store_batch(remarks, store, files);
-  }
   if (remarks->builder.batch.row_count)
     located += store_batch(remarks, store, files);
-  if (!located && job->location_advice && !(stage->begin.facts & LOG_HAS_LOCATIONS))
-    store_note_unlocated(store, job->location_advice);
+  SCOPED(arena) arena = {0};
+  const char *advice =
+      located || (stage->begin.facts & LOG_HAS_LOCATIONS) ? NULL : job_location_advice(&arena, job);
+  if (advice)
+    store_note_unlocated(store, advice);
 }
 
 void log_remarks_finish(const struct log_remarks *remarks, struct store *store) {

@@ -31,6 +31,7 @@ static bool ran_lto_pass(const struct stage_ingest *ingest) {
   const struct logged_stage *stage = &ingest->reader->stage;
   for (uint32_t index = stage->units.items[0].first_group; ingest->lto_pass && index;) {
     const struct span_group *group = &stage->span_groups.items[index - 1];
+    pages_visit(ingest->reader->pages, group->words);
     for (uint32_t i = 0; i < group->count; i++)
       if (log_span_pass(group->words[i]) == ingest->lto_pass)
         return true;
@@ -67,6 +68,7 @@ static int64_t add_up_unit(struct stage_ingest *ingest, uint32_t unit, size_t op
   struct pair_record *next = ingest->pairs;
   for (uint32_t index = stage->units.items[unit - 1].first_group; index;) {
     const struct span_group *group = &stage->span_groups.items[index - 1];
+    pages_visit(ingest->reader->pages, group->words);
     for (const uint64_t *at = group->words, *end = at + group->count; at < end; at++)
       next = add_time(totals, next, log_span_pass(*at), log_span_ns(*at), log_span_runs(*at));
     index = group->next;
@@ -250,6 +252,7 @@ void stage_ingest_add(struct stage_ingest *ingest) {
     const char *symbol = unit->symbol + (unit->symbol[0] == '\1');
     if (!symbol[0])
       symbol = arena_format(&arena, "__unnamed_%u", ++unnamed);
+    pages_visit(reader->pages, unit->symbol);
     symbols[number - 1] = slice_of(symbol);
     add_wrapping(&attributed_ns, add_up_unit(ingest, number, open_frames));
     function_ids[number - 1] = store_unit(ingest, unit, symbol, names[number - 1], module.phase);

@@ -28,6 +28,7 @@ static const struct {
   enum gap_kind gap;
   const char *text; // append_message() fills in the {fields}
 } messages[] = {
+    [NOTICE_PROBE] = {NO_GAP, ""},
     [NOTICE_GCC] = {GAP_GCC,
                     "gcc ({name}, {runs}) was not recorded: it does not use LLVM. Build with clang "
                     "instead: CC=clang CXX=clang++"},
@@ -233,12 +234,16 @@ static struct notice_board *read_board(struct arena *arena, const char *folder) 
   return board;
 }
 
-void notices_ingest(struct store *store, const char *folder) {
+int64_t notices_ingest(struct store *store, const char *folder) {
   SCOPED(arena) arena = {0};
   const struct notice_board *board = read_board(&arena, folder);
+  int64_t probes = 0;
   for (size_t i = 0; i < COUNT_OF(board->slots); i++)
-    if (board->slots[i].count)
+    if (board->slots[i].kind == NOTICE_PROBE)
+      probes += board->slots[i].count;
+    else if (board->slots[i].count)
       warn_of(store, &arena, board, &board->slots[i]);
+  return probes;
 }
 
 static void forward_notice(const struct notice_board *from, const struct notice *notice,

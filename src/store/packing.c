@@ -59,6 +59,21 @@ void packer_pack_versions(struct packer *packer, struct slice bytes, size_t long
   finish_packing(packer, bytes, out);
 }
 
+void packer_start_writing(struct packer *packer, size_t length) {
+  start_packing(packer);
+  ZSTD_CCtx_setPledgedSrcSize(packer->compressor, length);
+}
+
+void packer_write(struct packer *packer, struct slice piece, bool is_last, struct buffer *out) {
+  size_t bound = ZSTD_compressBound(piece.length) + ZSTD_CStreamOutSize();
+  out->length = 0;
+  ZSTD_inBuffer in = {piece.bytes, piece.length, 0};
+  ZSTD_outBuffer room = {buffer_reserve(out, bound), bound, 0};
+  if (ZSTD_compressStream2(packer->compressor, &room, &in, is_last ? ZSTD_e_end : ZSTD_e_flush))
+    memory_exhausted(); // the output has room, so nothing else can have gone wrong
+  out->length = room.pos;
+}
+
 void packer_start_reading(struct packer *packer, struct slice packed) {
   start_unpacking(packer);
   packer->unread = packed;

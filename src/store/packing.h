@@ -23,6 +23,11 @@ bool packer_unpack(struct packer *packer, struct slice packed, size_t limit, str
 void packer_pack_versions(struct packer *packer, struct slice bytes, size_t longest,
                           struct buffer *out);
 
+// Packs `length` bytes piece by piece. What each piece adds to the frame replaces the contents of
+// `out`.
+void packer_start_writing(struct packer *packer, size_t length);
+void packer_write(struct packer *packer, struct slice piece, bool is_last, struct buffer *out);
+
 // Reads a frame piece by piece. Each piece replaces the contents of `out`; false if it is damaged.
 void packer_start_reading(struct packer *packer, struct slice packed);
 bool packer_read(struct packer *packer, size_t length, struct buffer *out);

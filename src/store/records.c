@@ -1,8 +1,6 @@
 // Adding processes, passes and stages to a store.
 #include "store/state.h"
 
-#include "names/names.h"
-
 static const char *const stage_names[] = {[STORE_OPTIMIZER] = "optimizer",
                                           [STORE_CODEGEN] = "codegen"};
 
@@ -75,47 +73,6 @@ int64_t store_intern_file(struct store *store, const char *path) {
   return store_intern(store, &store->files, "INSERT INTO file VALUES(NULL, ?)", path);
 }
 
-static int64_t intern_symbol(struct store *store, const char *symbol) {
-  uint64_t key = map_hash_string(symbol, 0);
-  int64_t id = (int64_t)map_get(&store->named, key), template = 0;
-  if (id || (id = (int64_t)map_get(&store->symbols, key)))
-    return id;
-  store->text.length = 0;
-  if (names_template(&store->text, symbol))
-    template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
-                            buffer_string(&store->text));
-  id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", symbol,
-                  value_id(template));
-  map_put(&store->symbols, key, (uint64_t)id);
-  return id;
-}
-
-// Records the name that a JIT gave to a symbol. It applies until the current stage ends.
-static void give_name(struct store *store, const char *symbol, const struct given_name *given) {
-  store->text.length = 0;
-  buffer_format(&store->text, "%s\n%s", symbol, given->name);
-  if (given->wrapper)
-    buffer_format(&store->text, " [%s wrapper]", given->wrapper);
-  const char *both = buffer_string(&store->text);
-  uint64_t key = map_hash_string(both, 0);
-  int64_t id = (int64_t)map_get(&store->symbols, key), template = 0;
-  if (!id) {
-    if (given->template)
-      template = store_intern(store, &store->templates, "INSERT INTO template VALUES(NULL, ?)",
-                              given->template);
-    id = SQL_INSERT(&store->database, "INSERT INTO symbol VALUES(NULL, ?, ?)", symbol,
-                    value_id(template));
-    SQL_RUN(&store->database, "INSERT INTO given_name VALUES(?, ?, ?, ?)", id,
-            both + strlen(symbol) + 1, given->signature, given->wrapper);
-    map_put(&store->symbols, key, (uint64_t)id);
-  }
-  map_put(&store->named, map_hash_string(symbol, 0), (uint64_t)id);
-}
-
-static uint64_t function_key(int64_t symbol, int64_t cycle_size) {
-  return (uint64_t)cycle_size << 40 ^ (uint64_t)symbol;
-}
-
 void store_begin_stage(struct store *store, const struct stage_record *stage) {
   struct database *database = &store->database;
   store->stage = *stage;
@@ -129,6 +86,7 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
                    " opt_level) VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
                    stage->process, stage->module_number, stage->name, stage->source, stage->object,
                    stage->target, stage->phase, stage->opt_level);
+    store_open_functions(store, true);
     return;
   }
   if (stage->defines_module)
@@ -138,88 +96,7 @@ void store_begin_stage(struct store *store, const struct stage_record *stage) {
   else if (stage->stage == STORE_OPTIMIZER) // a JIT may run several pipelines on one module
     SQL_RUN(database, "UPDATE module SET opt_level = coalesce(?, opt_level) WHERE id = ?",
             stage->opt_level, store->module);
-  SQL_FOR_EACH(row, database, "SELECT id, symbol_id, cycle_size FROM function WHERE module_id = ?",
-               store->module)
-    map_put(&store->functions, function_key(column_integer(row, 1), column_integer(row, 2)),
-            (uint64_t)column_integer(row, 0));
-}
-
-// Computes a function's GUID and, if it is static, its source file. A static function that ThinLTO
-// has exported gets the GUID and file that it had before.
-static void identify(struct store *store, const struct function_record *function, int64_t symbol,
-                     struct value *guid, struct value *file) {
-  size_t length = names_length_before_promotion(function->symbol);
-  bool promoted = function->symbol[length] && function->linkage != STORE_IMPORTED;
-  if (function->linkage == STORE_LOCAL || promoted) {
-    store->text.length = 0;
-    buffer_append(&store->text, function->symbol, length);
-    *guid = value_unsigned(names_guid(buffer_string(&store->text), store->stage.source));
-    if (!store->file)
-      store->file = store_intern_file(store, store->stage.name);
-    *file = value_integer(store->file);
-    return;
-  }
-  *guid = value_unsigned(
-      MAP_CACHED(&store->guids, (uint64_t)symbol, names_guid(function->symbol, NULL)));
-}
-
-static int64_t put_function(struct store *store, const struct function_record *function,
-                            int64_t self_ns) {
-  if (function->symbol && function->given.name)
-    give_name(store, function->symbol, &function->given);
-  int64_t symbol = function->symbol ? intern_symbol(store, function->symbol) : 0;
-  int64_t id = (int64_t)map_get(&store->functions, function_key(symbol, function->cycle_size));
-  // The optimizer may have changed a function's linkage, so the code generator's stage must not
-  // overwrite it.
-  bool is_function = symbol && !function->cycle_size;
-  bool identifies = is_function && (!id || store->stage.defines_module);
-  struct value guid = {0}, file = {0};
-  if (identifies)
-    identify(store, function, symbol, &guid, &file);
-  struct value parameters[] = {
-      value_id(id),
-      value_integer(store->module),
-      value_id(symbol),
-      value_count(symbol ? function->cycle_size : UNKNOWN),
-      value_count(identifies && function->linkage != STORE_UNSEEN ? function->linkage : UNKNOWN),
-      guid,
-      file,
-      value_integer(self_ns),
-      value_count(function->before.instructions),
-      value_count(function->before.blocks),
-      value_count(function->after.instructions),
-      value_count(function->after.blocks),
-      value_count(function->code_bytes),
-      value_count(function->shape),
-  };
-  const char *sql =
-      !id ? "INSERT INTO function VALUES(?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-          : "UPDATE function SET linkage = coalesce(?5, linkage), guid = coalesce(?6, guid),"
-            " file_id = iif(?6 IS NULL, file_id, ?7), self_ns = self_ns + ?8,"
-            " instructions_before = coalesce(instructions_before, ?9),"
-            " blocks_before = coalesce(blocks_before, ?10),"
-            " instructions_after = coalesce(?11, iif(?9 IS NULL, instructions_after, NULL)),"
-            " blocks_after = coalesce(?12, iif(?9 IS NULL, blocks_after, NULL)),"
-            " code_bytes = coalesce(?13, code_bytes),"
-            " shape = coalesce(?14, shape) WHERE id = ?1";
-  database_finish(&store->database,
-                  database_start(&store->database, sql, parameters, COUNT_OF(parameters)));
-  id = id ? id : sqlite3_last_insert_rowid(store->database.handle);
-  map_put(&store->functions, function_key(symbol, function->cycle_size), (uint64_t)id);
-  return id;
-}
-
-int64_t store_find_function(struct store *store, const char *symbol) {
-  int64_t symbol_id = intern_symbol(store, symbol);
-  int64_t id = (int64_t)map_get(&store->functions, function_key(symbol_id, 0));
-  if (id)
-    return id;
-  id = SQL_INSERT(&store->database,
-                  "INSERT INTO function(module_id, symbol_id, cycle_size, self_ns)"
-                  " VALUES(?, ?, 0, 0)",
-                  store->module, symbol_id);
-  map_put(&store->functions, function_key(symbol_id, 0), (uint64_t)id);
-  return id;
+  store_open_functions(store, false);
 }
 
 int64_t store_add_function(struct store *store, const struct function_record *function,
@@ -233,7 +110,7 @@ int64_t store_add_function(struct store *store, const struct function_record *fu
     changes[pair.pass].runs += (uint64_t)pair.runs;
   }
   add_wrapping(&store->stage_ns, self_ns);
-  int64_t id = put_function(store, function, self_ns);
+  int64_t id = store_put_function(store, function, self_ns);
   for (size_t done = 0, count; done < pair_count; done += count) {
     count = MIN(pair_count - done, BLOCK_MAX_ROWS);
     if ((size_t)store->pairs.row_count + count > BLOCK_MAX_ROWS)
@@ -297,7 +174,8 @@ void store_add_interruption(struct store *store, const struct interruption_recor
 void store_end_stage(struct store *store, const struct stage_result *result) {
   block_store(&store->pairs, &store->database, store->module);
   block_store(&store->spans, &store->database, store->module);
-  map_free(&store->functions);
+  if (store->stage.stage == STORE_CODEGEN)
+    store_close_functions(store);
   map_free(&store->named);
   if (store->stage.on_wall_clock)
     SQL_RUN(&store->database, "INSERT OR IGNORE INTO wall_clock VALUES(?)", store->module);

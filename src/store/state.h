@@ -22,8 +22,8 @@ struct store {
   struct arena arena;
   const char *scratch_path;
   int64_t run;
-  int64_t first_run; // the first run being added; differs from `run` only in a merge
-  const char *last_log;
+  int64_t first_run;     // the first run being added; differs from `run` only in a merge
+  const char *last_logs; // of a killed run, each between slashes
   string_list warnings;
   VECTOR(struct gap) gaps; // some of the warnings
 
@@ -36,7 +36,6 @@ struct store {
   int64_t replaced_modules;
 
   struct map symbols, templates, files, passes, frontend_names; // ids, by the hash of the text
-  struct map guids; // of external functions, by symbol id
   struct buffer text;
   struct packer packer;
   VECTOR(struct pass_change) pass_changes; // what is still to be added to each pass, by its id
@@ -44,9 +43,13 @@ struct store {
   // The stage being added.
   struct stage_record stage;
   int64_t module, stage_ns, file;
-  struct map functions; // ids of the module's, by symbol and cycle size
-  struct map named;     // ids of the symbols that were given a name, by the hash of their text
+  struct map named; // ids of the symbols that were given a name, by the hash of their text
   struct block_writer pairs, spans;
+
+  // The functions of the module `rows_module`: see functions.c.
+  VECTOR(struct function_row) rows;
+  struct map functions; // the number of each row, by symbol and cycle size
+  int64_t rows_module, last_function;
 };
 
 // origins.c: gives the modules and functions of this run's links the names that they had before
@@ -86,6 +89,15 @@ uint64_t store_pass_key(const char *name, const char *stage);
 // The id of `text` in one of the tables of unique texts, which `insert` adds a row to.
 int64_t store_intern(struct store *store, struct map *ids, const char *insert, const char *text);
 int64_t store_intern_file(struct store *store, const char *path);
+
+// functions.c: the first makes the current module's functions those in memory, and the second
+// writes them. Both do nothing if that is so already.
+void store_open_functions(struct store *store, bool is_new_module);
+void store_close_functions(struct store *store);
+
+// Adds what the current stage knows of a function to its row, and returns its id.
+int64_t store_put_function(struct store *store, const struct function_record *function,
+                           int64_t self_ns);
 
 // The id of a function of the current module. One that is new is added, with nothing but its name.
 int64_t store_find_function(struct store *store, const char *symbol);

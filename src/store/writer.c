@@ -69,7 +69,8 @@ static void resume_run(struct store *store) {
     return;
   }
   recount_passes(store);
-  store->last_log = SQL_TEXT(&store->arena, database, "SELECT last_log FROM unfinished");
+  store->last_logs =
+      SQL_TEXT(&store->arena, database, "SELECT '/' || last_log || '/' FROM unfinished");
   store_warn_gap(store, GAP_RECORDING,
                  "`record` was killed, so the recording has only what was compiled until then");
 }
@@ -151,13 +152,14 @@ void store_close(struct store *store) {
   database_close(&store->database);
   store_close(store->alone);
   map_free(&store->earlier_processes);
-  struct map *maps[] = {&store->symbols, &store->templates, &store->files, &store->passes,
-                        &store->guids,   &store->functions, &store->named, &store->frontend_names};
+  struct map *maps[] = {&store->symbols,   &store->templates, &store->files,         &store->passes,
+                        &store->functions, &store->named,     &store->frontend_names};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
   block_writer_free(&store->pairs);
   block_writer_free(&store->spans);
   VECTOR_FREE(&store->pass_changes);
+  VECTOR_FREE(&store->rows);
   packer_free(&store->packer);
   buffer_free(&store->text);
   VECTOR_FREE(&store->warnings);
@@ -171,6 +173,7 @@ const char *store_root(const struct store *store) {
 }
 
 void store_commit(struct store *store) {
+  store_close_functions(store);
   SQL_RUN(&store->database, "COMMIT");
   SQL_RUN(&store->database, "BEGIN");
 }
@@ -192,12 +195,12 @@ bool store_failed(const struct store *store) {
   return store->database.failed;
 }
 
-void store_note_log(struct store *store, const char *name) {
-  SQL_RUN(&store->database, "REPLACE INTO unfinished(rowid, last_log) VALUES(1, ?)", name);
+void store_note_logs(struct store *store, const char *names) {
+  SQL_RUN(&store->database, "REPLACE INTO unfinished(rowid, last_log) VALUES(1, ?)", names);
 }
 
-const char *store_last_log(const struct store *store) {
-  return store->last_log;
+bool store_has_log(struct store *store, const char *name) {
+  return store->last_logs && strstr(store->last_logs, arena_format(&store->arena, "/%s/", name));
 }
 
 // Goes back to the last commit, so that what was stored until then can still be finished.

@@ -4,6 +4,7 @@
 // store_commit() is dropped and later additions are ignored. store_finish() keeps the rest.
 #pragma once
 
+#include "base/pages.h"
 #include "names/names.h"
 #include "store/code_block.h"
 #include "store/history.h"
@@ -45,10 +46,10 @@ bool store_failed(const struct store *store);
 // to wait for.
 void store_start_flush(struct store *store);
 
-// Remembers the log that was added last. If optscope is killed before it deletes that log, a later
-// import must not add it again. store_last_log() is NULL unless `abandoned` was set.
-void store_note_log(struct store *store, const char *name);
-const char *store_last_log(const struct store *store);
+// Remembers the names of the logs that were added last, with a slash between each two. If optscope
+// is killed before it deletes them, a later import, with `abandoned` set, must not add them again.
+void store_note_logs(struct store *store, const char *names);
+bool store_has_log(struct store *store, const char *name);
 
 void store_warn(struct store *store, const char *format, ...) PRINTF_LIKE(2);
 
@@ -239,6 +240,7 @@ struct input_record {
   struct slice recipe;  // words, each ending in a NUL
   struct slice digests; // of the functions that the stage left
   struct slice bitcode; // no bytes if an earlier stage has it
+  struct pages *pages;  // of the file that holds the bitcode, or NULL
 };
 
 void store_add_input(struct store *store, const struct input_record *input);

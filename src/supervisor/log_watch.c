@@ -69,7 +69,35 @@ static void look_at_live_log(struct log_watch *watch, const char *path, int file
   }
 }
 
-static void poll_log(struct log_watch *watch, const char *path, bool last) {
+// A commit costs as much as storing a small log, so several logs share one.
+enum { BATCH_BYTES = 1 << 20 };
+
+struct stored_log {
+  const char *path;
+  uint32_t pid;
+  uint64_t start_wall_ns;
+};
+
+struct batch {
+  VECTOR(struct stored_log) logs;
+  size_t bytes;
+};
+
+static void commit_and_delete(struct log_watch *watch, struct batch *batch) {
+  SCOPED(buffer) names = {0};
+  VECTOR_FOR_EACH(log, &batch->logs)
+    buffer_format(&names, "%s%s", names.length ? "/" : "", path_basename(log->path));
+  store_note_logs(watch->ingest->store, buffer_string(&names));
+  store_commit(watch->ingest->store);
+  VECTOR_FOR_EACH(log, &batch->logs) {
+    if (watch->outer_folder)
+      nesting_move_log(watch->outer_folder, log->path, log->pid, log->start_wall_ns);
+    unlink(log->path);
+  }
+  batch->logs.count = batch->bytes = 0;
+}
+
+static void poll_log(struct log_watch *watch, struct batch *batch, const char *path, bool last) {
   int file = open(path, O_RDWR | O_CLOEXEC);
   if (file < 0)
     file = open(path, O_RDONLY | O_CLOEXEC);
@@ -80,6 +108,7 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   bool running = begun && flock(file, LOCK_SH | LOCK_NB) != 0;
   if (running)
     look_at_live_log(watch, path, file, &header);
+  off_t bytes = begun ? lseek(file, 0, SEEK_END) : 0;
   if (file >= 0)
     close(file);
   if (!begun || (running && !last))
@@ -88,11 +117,10 @@ static void poll_log(struct log_watch *watch, const char *path, bool last) {
   struct error error;
   if (!store_failed(store) && !log_ingest_file(watch->ingest, path, running, &error))
     store_warn_gap(store, GAP_RECORDING, "%s", error.message);
-  store_note_log(store, path_basename(path));
-  store_commit(store);
-  if (watch->outer_folder)
-    nesting_move_log(watch->outer_folder, path, &header);
-  unlink(path);
+  VECTOR_PUSH(&batch->logs, (struct stored_log){path, header.pid, header.start_wall_ns});
+  batch->bytes += (size_t)bytes;
+  if (batch->bytes >= BATCH_BYTES)
+    commit_and_delete(watch, batch);
 }
 
 void log_watch_poll(struct log_watch *watch, bool last) {
@@ -104,8 +132,12 @@ void log_watch_poll(struct log_watch *watch, bool last) {
   if (!file_list(&watch->poll_arena, watch->folder, LOG_SUFFIX, &paths, &error) && last)
     store_warn_gap(watch->ingest->store, GAP_RECORDING, "recording stopped early: %s",
                    error.message);
+  struct batch batch = {0};
   VECTOR_FOR_EACH(path, &paths)
-    poll_log(watch, *path, last);
+    poll_log(watch, &batch, *path, last);
+  if (batch.logs.count)
+    commit_and_delete(watch, &batch);
+  VECTOR_FREE(&batch.logs);
 }
 
 const char *log_watch_status(struct log_watch *watch) {

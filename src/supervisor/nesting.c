@@ -30,6 +30,7 @@ void nesting_add_outer_settings(const char *outer_folder, struct settings *setti
                  "the build runs `optscope record` with other filters for remarks or IR, and its "
                  "compiles were recorded with those");
   settings->collect |= outer.collect;
+  settings->skips_probes &= outer.skips_probes;
 }
 
 // Across file systems, copy and then rename, so that the outer `record` never sees half a log.
@@ -40,10 +41,11 @@ static bool move_into(struct arena *arena, const char *folder, const char *path)
          (errno == EXDEV && file_copy(path, copy, IGNORE_ERROR) && rename(copy, moved) == 0);
 }
 
-void nesting_move_log(const char *outer_folder, const char *path, const struct log_header *header) {
+void nesting_move_log(const char *outer_folder, const char *path, uint32_t pid,
+                      uint64_t start_wall_ns) {
   SCOPED(arena) arena = {0};
-  const char *trace = arena_format(&arena, LOG_TRACE_FORMAT, path_folder(&arena, path), header->pid,
-                                   (unsigned long long)header->start_wall_ns);
+  const char *trace = arena_format(&arena, LOG_TRACE_FORMAT, path_folder(&arena, path), pid,
+                                   (unsigned long long)start_wall_ns);
   move_into(&arena, outer_folder, trace);
   if (!move_into(&arena, outer_folder, path))
     notices_post(outer_folder, NOTICE_LOG_FAILED, (uint32_t)errno,

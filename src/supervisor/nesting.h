@@ -13,4 +13,5 @@ const char *nesting_find_outer(void);
 void nesting_add_outer_settings(const char *outer_folder, struct settings *settings);
 
 // Moves a log, and its compiler's front-end trace, to the outer `record`.
-void nesting_move_log(const char *outer_folder, const char *path, const struct log_header *header);
+void nesting_move_log(const char *outer_folder, const char *path, uint32_t pid,
+                      uint64_t start_wall_ns);

@@ -53,6 +53,7 @@ static bool prepare(struct session *session, struct error *error) {
       !notices_create(session->folder, error))
     return false;
   struct settings settings = options->settings;
+  settings.skips_probes = !options->keep_probes;
   const char *outer_folder = nesting_find_outer();
   if (outer_folder)
     nesting_add_outer_settings(outer_folder, &settings);
@@ -114,7 +115,6 @@ static void describe_run(struct session *session) {
   session->run.cpu_ns = (int64_t)session->child.cpu_ns;
   session->run.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN;
   session->run.signal = WIFSIGNALED(status) ? WTERMSIG(status) : UNKNOWN;
-  session->run.probes = session->ingest.probes;
 }
 
 static enum supervisor_outcome save(struct session *session, struct supervisor_result *result) {
@@ -130,7 +130,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   // Some notices depend on what is joined. But without modules, they decide whether to join.
   if (session->ingest.modules)
     store_join_earlier(store, &session->run);
-  notices_ingest(store, session->folder);
+  session->run.probes = session->ingest.probes + notices_ingest(store, session->folder);
   store_join_earlier(store, &session->run);
   if (session->watch.outer_folder)
     notices_forward(session->folder, session->watch.outer_folder);
@@ -141,7 +141,7 @@ static enum supervisor_outcome save(struct session *session, struct supervisor_r
   result->modules = outcome.modules;
   result->replaced_modules = outcome.replaced_modules;
   result->is_another_build = outcome.is_another_build;
-  result->probes = session->ingest.probes;
+  result->probes = session->run.probes;
   if (!finished)
     return SUPERVISOR_FAILED;
   // A recording with only warnings is written, unless it would replace an existing recording.

@@ -38,6 +38,7 @@ enum notice_kind {
   NOTICE_PORTABLE_INSTEAD, // as NOTICE_ADAPTER_FAILED, but the portable tier records the compile
   NOTICE_NO_ARGUMENTS,     // subject: why a static clang, or lld, got no arguments to record it
   NOTICE_NO_REMARKS,       // subject: why it got none for remarks
+  NOTICE_PROBE,            // a configure probe that was left out. This one makes no warning
 };
 
 enum notice_hazard {

@@ -51,7 +51,8 @@ struct ir_settings {
 
 struct settings {
   uint32_t collect;
-  uint32_t force_locations;
+  uint16_t force_locations;
+  uint16_t skips_probes; // see compilers_is_probe()
   uint64_t hotness_threshold;
   char remarks_filter[SETTINGS_PATTERN_BYTES]; // a regex for the pass; empty for the default
   struct ir_settings ir;

@@ -7,12 +7,15 @@
 #include "capture/attach/preload.h"
 #include "capture/attach/static.h"
 #include "wire/clang_locations.h"
+#include "wire/compiler_names.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEBUG_VALUES_OPTION "experimental-debug-variable-locations"
 
@@ -119,6 +122,20 @@ struct clang_arguments clang_prepare_job(const struct adapter *adapter,
   return (struct clang_arguments){longer, count};
 }
 
+// Whether this is a configure probe that `record` would leave out. Those are only counted.
+static bool is_unwanted_probe(struct clang_arguments job) {
+  const char *folder = preload_get()->log_folder, *output = clang_value_after(job, "-o");
+  int saved_errno = errno;
+  char *directory = getcwd(NULL, 0);
+  struct settings settings = {0};
+  if (folder &&
+      compilers_is_probe(directory ? directory : "", clang_source(job), output ? output : ""))
+    settings_load(folder, &settings);
+  free(directory);
+  errno = saved_errno;
+  return settings.skips_probes;
+}
+
 EXPORTED bool create_from_args(void *invocation, struct clang_arguments arguments,
                                void *diagnostics, const char *program) __asm__(SYMBOL);
 
@@ -126,10 +143,13 @@ bool create_from_args(void *invocation, struct clang_arguments arguments, void *
                       const char *program) {
   struct interposed call = interpose_resolve(SYMBOL, __builtin_return_address(0));
   // A call from a library is clang checking its own arguments, or a tool that only parses.
-  const struct adapter *adapter =
-      !call.caller[0] && (clang_generates_code(arguments) || clang_precompiles(arguments))
-          ? interpose_adapter(&call, NULL)
-          : NULL;
+  bool compiles =
+      !call.caller[0] && (clang_generates_code(arguments) || clang_precompiles(arguments));
+  if (compiles && !interpose_llvm_was_used() && is_unwanted_probe(arguments)) {
+    notices_add(preload_get()->board, NOTICE_PROBE, 0, "", NULL);
+    interpose_skip_process();
+  }
+  const struct adapter *adapter = compiles ? interpose_adapter(&call, NULL) : NULL;
   if (adapter)
     arguments = clang_prepare_job(adapter, arguments);
   return ((bool (*)(void *, struct clang_arguments, void *, const char *))call.function)(

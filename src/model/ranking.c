@@ -17,8 +17,40 @@ struct ranker {
 
 DEFINE_ORDER(compare_rows, struct ranked, DOWN(self_ns), UP(id), UP(pass))
 
+// The order of compare_rows(), by a stable radix sort on each of its members from the last to the
+// first. On the half million pairs of a large module, it takes a tenth of the time of qsort().
+static void sort_many_rows(struct ranking *ranking) {
+  struct sorted_row {
+    uint64_t key;
+    const struct ranked *row;
+  };
+  SCOPED_VECTOR(struct sorted_row) order = {0};
+  VECTOR_FOR_EACH(row, &ranking->rows)
+    VECTOR_PUSH(&order, (struct sorted_row){.row = row});
+  for (int member = 0; member < 3; member++) {
+    VECTOR_FOR_EACH(item, &order) {
+      int64_t key = member == 0   ? item->row->pass
+                    : member == 1 ? item->row->id
+                                  : ~item->row->self_ns;
+      item->key = (uint64_t)key ^ UINT64_C(1) << 63;
+    }
+    VECTOR_SORT_BY_KEY(&order);
+  }
+  struct ranked *rows = memory_resize(NULL, order.count, sizeof *rows);
+  for (size_t i = 0; i < order.count; i++)
+    rows[i] = *order.items[i].row;
+  free(ranking->rows.items);
+  ranking->rows.items = rows;
+  ranking->rows.capacity = order.count;
+}
+
 static void keep_largest(struct ranker *ranker) {
-  VECTOR_KEEP_FIRST(&ranker->ranking.rows, ranker->limit, compare_rows);
+  enum { MANY_ROWS = 2000 };
+  size_t count = ranker->ranking.rows.count;
+  if (count >= MANY_ROWS && (!ranker->limit || count <= ranker->limit))
+    sort_many_rows(&ranker->ranking);
+  else
+    VECTOR_KEEP_FIRST(&ranker->ranking.rows, ranker->limit, compare_rows);
   if (ranker->limit && ranker->ranking.rows.count == ranker->limit)
     ranker->threshold = ranker->ranking.rows.items[ranker->limit - 1].self_ns;
 }

@@ -5,13 +5,11 @@
 #include "advise/slow/inline_graph.h"
 #include "advise/slow/pass_costs.h"
 #include "advise/verdict.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "model/function_syntax.h"
 #include "model/ranking.h"
 #include "model/remark_rank.h"
 #include "model/syntax.h"
-#include "store/reader.h"
 #include "store/trust.h"
 
 enum {
@@ -27,64 +25,97 @@ static const double examined_share = 0.05;
 
 #define SAY(...) arena_format(subject->survey->arena, __VA_ARGS__)
 
+// A module's remarks, from the recording or from compiling it again. The slowest functions are
+// often of one module, so they are kept from one function to the next.
+struct module_remarks {
+  int64_t module; // in `reader.database`
+  struct replay replay;
+  struct remark_reader reader;
+  struct evidence evidence;
+  struct map definitions; // struct spot *, by the hash of a function's symbol
+};
+
 struct slow_function {
   struct build_survey *survey;
   struct study *study;
   int64_t id, module, process, ns, before, after;
   const char *symbol, *name;
-
-  // Its remarks are from the recording, or from compiling it again.
-  struct replay replay;
-  struct remark_reader reader;
-  struct evidence evidence;
+  struct module_remarks *remarks;
   struct inline_graph graph;
   struct spot defined;
 };
 
 static void slow_function_free(struct slow_function *subject) {
   inline_graph_free(&subject->graph);
-  evidence_free(&subject->evidence);
-  remark_reader_free(&subject->reader);
-  replay_free(&subject->replay);
+}
+
+static void module_remarks_free(struct module_remarks *remarks) {
+  map_free(&remarks->definitions);
+  evidence_free(&remarks->evidence);
+  remark_reader_free(&remarks->reader);
+  replay_free(&remarks->replay);
+  *remarks = (struct module_remarks){0};
 }
 
 // The code generator's remarks on a whole function are at its definition.
-static void read_remarks(struct slow_function *subject) {
+static void read_definitions(struct module_remarks *remarks) {
+  struct remark_reader *reader = &remarks->reader;
+  SQL_FOR_EACH(found, reader->database,
+               "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id", remarks->module) {
+    remark_reader_load(reader, column_integer(found, 0));
+    const struct remark_block *block = reader->block;
+    for (struct stored_remark row; remark_reader_next(reader, &row);) {
+      if (!row.place.line || !slice_is(block->texts.items[row.name], "InstructionCount"))
+        continue;
+      const char *symbol =
+          SQL_TEXT(&reader->arena, reader->database,
+                   "SELECT text FROM function f JOIN symbol s ON s.id = symbol_id WHERE f.id = ?",
+                   block->functions.items[row.function]);
+      int64_t file = block->files.items[row.place.file];
+      if (symbol && file)
+        map_put(&remarks->definitions, map_hash_string(symbol, 0),
+                (uintptr_t)ARENA_NEW(&reader->arena, (struct spot){remark_reader_file(reader, file),
+                                                                   .line = row.place.line}));
+    }
+  }
+}
+
+static void read_module(struct slow_function *subject, int64_t module) {
   struct study *study = subject->study;
+  struct module_remarks *remarks = subject->remarks;
   struct database *database = study->recording;
-  int64_t module = SQL_RUN(database, "SELECT module_id FROM function WHERE id = ?",
-                           study_function_before_link(study, subject->id));
+  module_remarks_free(remarks);
   const char *phase =
       SQL_TEXT(subject->survey->arena, database, "SELECT phase FROM module WHERE id = ?", module);
   if (!subject->survey->only_reads && !study_has_locations(study, module) &&
       trust_process(database, subject->process) &&
       study_compile_again(study, module, &(struct settings){.collect = COLLECT_REMARKS}, true,
-                          &subject->replay)) {
-    database = &subject->replay.result;
+                          &remarks->replay)) {
+    database = &remarks->replay.result;
     module = SQL_RUN(database,
                      "SELECT module_id FROM function f JOIN symbol s ON s.id = symbol_id"
                      " JOIN module m ON m.id = module_id WHERE text = ? ORDER BY phase <>"
                      " ?, self_ns DESC LIMIT 1",
                      subject->symbol, phase);
   }
-  subject->reader.database = database;
-  evidence_read(&subject->evidence, &subject->reader, module);
-  subject->graph = inline_graph_of(database, &subject->evidence, module, subject->symbol);
-  SQL_FOR_EACH(
-      row, database,
-      "SELECT file, line FROM remark_row r"
-      " CROSS JOIN function f ON f.id = function_id CROSS JOIN symbol s ON s.id = symbol_id"
-      " WHERE r.module_id = ? AND r.name = 'InstructionCount' AND line AND text = ?",
-      module, subject->symbol) {
-    // A remark's path is absolute, but the table `file` has paths from the root.
-    struct arena *arena = subject->survey->arena;
-    const char *path = column_text(row, 0);
-    int64_t file = SQL_RUN(database, "SELECT id FROM file WHERE text IN (?, ?)", path,
-                           path_from_root(arena, store_read_root(database, arena), path));
-    if (file)
-      subject->defined = (struct spot){remark_reader_file(&subject->reader, file),
-                                       .line = (uint32_t)column_integer(row, 1)};
-  }
+  remarks->module = module;
+  remarks->reader.database = database;
+  evidence_read(&remarks->evidence, &remarks->reader, module);
+  read_definitions(remarks);
+}
+
+static void read_remarks(struct slow_function *subject) {
+  struct module_remarks *remarks = subject->remarks;
+  struct database *recording = subject->study->recording;
+  int64_t module = SQL_RUN(recording, "SELECT module_id FROM function WHERE id = ?",
+                           study_function_before_link(subject->study, subject->id));
+  if (remarks->reader.database != recording || remarks->module != module)
+    read_module(subject, module);
+  subject->graph = inline_graph_of(remarks->reader.database, &remarks->evidence, remarks->module,
+                                   subject->symbol);
+  const struct spot *defined =
+      map_pointer(&remarks->definitions, map_hash_string(subject->symbol, 0));
+  subject->defined = defined ? *defined : (struct spot){0};
 }
 
 // Starts a change at a function's definition, and returns that if it may be edited.
@@ -96,7 +127,7 @@ static struct node start_change(struct slow_function *subject, struct spot place
                             "SELECT subject FROM process WHERE id = ?", subject->process);
     return (struct node){0};
   }
-  change->file = study_path(subject->study, subject->reader.database, place.file->shown);
+  change->file = study_path(subject->study, subject->remarks->reader.database, place.file->shown);
   change->line = place.line;
   return function_defined_at(survey_source(subject->survey, change->file), place.line, symbol);
 }
@@ -146,10 +177,11 @@ static void forbid_inlining(struct arena *arena, struct node function,
 // An `inline` function of C has no body to call, and a library's function is not the user's.
 static bool can_be_called(const struct slow_function *subject,
                           const struct inlined_function *callee) {
-  return !(callee->defined.file && remark_file_is_foreign(&(struct stored_file){
-                                       .shown = study_path(subject->study, subject->reader.database,
-                                                           callee->defined.file->shown),
-                                       .standing = callee->defined.file->standing})) &&
+  return !(callee->defined.file &&
+           remark_file_is_foreign(&(struct stored_file){
+               .shown = study_path(subject->study, subject->remarks->reader.database,
+                                   callee->defined.file->shown),
+               .standing = callee->defined.file->standing})) &&
          !SQL_RUN(subject->study->recording,
                   "SELECT linkage = ? FROM function JOIN symbol s ON s.id = symbol_id"
                   " WHERE module_id = ? AND text = ?",
@@ -276,6 +308,7 @@ static void propose_for_size(struct slow_function *subject, struct pass_costs *c
 void propose_functions(struct build_survey *survey) {
   SCOPED(study) study = study_of(survey->recording, survey->replay, survey->notes);
   SCOPED(pass_costs) costs = {0};
+  SCOPED(module_remarks) remarks = {0};
   SQL_FOR_EACH(
       row, survey->recording,
       "SELECT f.id, module_id, process_id, self_ns, instructions_before, instructions_after,"
@@ -293,7 +326,8 @@ void propose_functions(struct build_survey *survey) {
                                      column_integer(row, 4),
                                      column_integer(row, 5),
                                      column_copy(row, 6, survey->arena),
-                                     .name = short_name(survey->arena, column_text(row, 6))};
+                                     .name = short_name(survey->arena, column_text(row, 6)),
+                                     .remarks = &remarks};
     if (!costs.database)
       costs = pass_costs_of(survey->recording);
     // Reading its remarks may take another compile, which an ordinary function is not worth.

@@ -21,7 +21,6 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -29,7 +28,7 @@ from typing import Any
 
 import entry
 import measure
-from process import BenchError, Command, output, run, stop_all
+from process import BenchError, Command, output, run, stopping_pool
 
 Row = dict[str, Any]
 
@@ -208,11 +207,10 @@ def judge_all(
             outcome = "failed" if "error" in result else f"{gain(result):.2f}x"
             print(f"{source.name}: {outcome}, in {result['seconds']:.0f} s", file=sys.stderr)
 
-    pool = ThreadPoolExecutor(options.jobs)
-    try:
-        list(pool.map(work, [s for s in sources if not options.report and not files[s].exists()]))
-    finally:
-        is_stopping = True
-        pool.shutdown(wait=False, cancel_futures=True)
-        stop_all()
+    wanted = [source for source in sources if not options.report and not files[source].exists()]
+    with stopping_pool(options.jobs) as pool:
+        try:
+            list(pool.map(work, wanted))
+        finally:
+            is_stopping = True
     return [json.loads(file.read_text()) for _, file in sorted(files.items()) if file.exists()]

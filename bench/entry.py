@@ -31,11 +31,14 @@ def add_places(parser: argparse.ArgumentParser) -> None:
     add("--json", type=Path, metavar="FILE", help="also write the raw figures here")
 
 
-def add_list(parser: argparse.ArgumentParser, name: str, choices: Iterable[str]) -> None:
-    every = list(choices)
-    text = f"any of {', '.join(every)} (default: all)"
+def add_list(
+    parser: argparse.ArgumentParser, name: str, choices: Iterable[str], others: Iterable[str] = ()
+) -> None:
+    """`others` are taken only if they are named."""
+    usual, extra = list(choices), list(others)
+    text = f"any of {', '.join(usual)} (default: all)" + (f"; {', '.join(extra)}" if extra else "")
     parser.add_argument(
-        f"--{name}", nargs="+", choices=every, default=every, metavar="NAME", help=text
+        f"--{name}", nargs="+", choices=usual + extra, default=usual, metavar="NAME", help=text
     )
 
 

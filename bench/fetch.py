@@ -38,6 +38,14 @@ def lua(cache: Path, scratch: Path) -> Path:
     return _only(scratch, "lua-*")
 
 
+def llvm(cache: Path, scratch: Path) -> Path:
+    output(Command([*_apt(cache), "source", "--download-only", "llvm-toolchain-19"], scratch))
+    archive, parts = _only(scratch, "*.orig.tar.?z"), ["*/llvm/*", "*/cmake/*", "*/third-party/*"]
+    options = ["--wildcards", "--exclude=test", "--strip-components=1", "--one-top-level=unpacked"]
+    output(Command(["tar", "xf", str(archive), *options, *parts], scratch))
+    return scratch / "unpacked"
+
+
 def debian_source(cache: Path, package: str) -> Path:
     """The unpacked source package, with Debian's patches."""
 

@@ -25,6 +25,7 @@ VALGRIND = (
     "--read-inline-info=no",
     "--demangle=no",
     "--vgdb=no",
+    "--vex-guest-chase=no",
 )
 
 

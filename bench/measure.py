@@ -9,8 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from process import BenchError, Command, run
+
+Sample = TypeVar("Sample")
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,9 @@ def scratch(cache: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def alternate(runs: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+def alternate(runs: Mapping[str, Callable[[], Sample]], rounds: int) -> dict[str, list[Sample]]:
     """Takes one sample of each a round, every other round backwards, so that drift cancels."""
-    samples: dict[str, list[float]] = {name: [] for name in runs}
+    samples: dict[str, list[Sample]] = {name: [] for name in runs}
     for index in range(rounds):
         for name in reversed(list(runs)) if index % 2 else runs:
             samples[name].append(runs[name]())
@@ -75,10 +78,11 @@ def median_ratio(these: list[float], those: list[float]) -> float:
 
 
 def largest_growth(base: dict[str, Compile], other: dict[str, Compile]) -> tuple[int, str]:
-    """The most that one compile's peak memory grew by, and its source file."""
+    """The bytes and the source file of the compile whose peak memory grew by the largest share."""
     if not base or base.keys() != other.keys():
         raise BenchError("the two builds did not compile the same files")
-    return max((other[source].peak_bytes - base[source].peak_bytes, source) for source in base)
+    source = max(base, key=lambda name: other[name].peak_bytes / base[name].peak_bytes)
+    return other[source].peak_bytes - base[source].peak_bytes, source
 
 
 def latency_ms(command: Command, runs: int = 11) -> float:

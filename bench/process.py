@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,10 +68,16 @@ def started(command: Command, stdout: int, stderr: int) -> Iterator[subprocess.P
             child.wait()
 
 
-def stop_all() -> None:
-    """Kills the commands that other threads are waiting for."""
-    for group in list(_groups):
-        _kill(group)
+@contextmanager
+def stopping_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """When the block ends, it kills the commands that its threads are still waiting for."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for group in list(_groups):
+            _kill(group)
 
 
 def run(command: Command, watch_memory: bool = False) -> Result:

@@ -9,16 +9,18 @@ import os
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
+from queue import Queue
 
 import contention
 import entry
 import instructions
 import measure
-from process import BenchError, Command, output, run, stop_all
+from large_workloads import LARGE_WORKLOADS
+from process import BenchError, Command, output, run, stopping_pool
 from report import Report, megabytes
 from variants import VARIANTS, Build, Optscope, clean_build
 from workloads import CLANG, WORKLOADS, Workload
@@ -82,22 +84,34 @@ class Bench:
 
 
 def measure_cpu(bench: Bench) -> None:
-    def cpu_s(workload: Workload, variant: str) -> float:
-        with bench.build(workload, variant) as build:
-            seconds = run(build.command).cpu_s
-            if VARIANTS[variant].collect:
-                bench.check_recorded(build)
-            return seconds
+    """All variants run at once on one core. So they meet the same noise, which is often larger than
+    the cost, and lasts longer than a build."""
+    idle_cores: Queue[int] = Queue()
+    for core in os.sched_getaffinity(0):
+        idle_cores.put(core)
+
+    def take_round(workload: Workload) -> dict[str, float]:
+        core = idle_cores.get()
+        with ExitStack() as stack, ThreadPoolExecutor(len(bench.variants)) as pool:
+            stack.callback(idle_cores.put, core)
+            builds = {v: stack.enter_context(bench.build(workload, v)) for v in bench.variants}
+            pinned = [build.command.under("taskset", "-c", str(core)) for build in builds.values()]
+            seconds = [result.cpu_s for result in pool.map(run, pinned)]
+            for variant, build in builds.items():
+                if VARIANTS[variant].collect:
+                    bench.check_recorded(build)
+        return dict(zip(builds, seconds, strict=True))
 
     title = f"CPU of the process tree (median of {bench.rounds})"
     bench.report.table("cpu", title, "workload", "variant", "CPU", "to plain", "range")
     for workload in bench.workloads:
-        runs = {variant: partial(cpu_s, workload, variant) for variant in bench.variants}
-        samples = measure.alternate(runs, bench.rounds)
-        for variant, seconds in samples.items():
+        with stopping_pool(bench.cores) as pool:
+            rounds = list(pool.map(take_round, [workload] * bench.rounds))
+        for variant in bench.variants:
+            seconds = [taken[variant] for taken in rounds]
             cells = ["", f"{min(seconds):.2f} to {max(seconds):.2f} s"]
-            if variant != "plain" and "plain" in samples:
-                ratios = [a / b for a, b in zip(seconds, samples["plain"], strict=True)]
+            if variant != "plain" and "plain" in bench.variants:
+                ratios = [taken[variant] / taken["plain"] for taken in rounds]
                 ratio = statistics.median(ratios)
                 cells = [f"{ratio:.3f}×", f"{min(ratios):.3f} to {max(ratios):.3f}×"]
             median = f"{statistics.median(seconds):.2f} s"
@@ -128,7 +142,8 @@ def measure_memory(bench: Bench) -> None:
                 plain = bench.footprint(workload, "plain")
                 size, source = measure.largest_growth(plain.compiles, found.compiles)
                 name = source.removeprefix(f"{workload.sources(bench.cache)}/")
-                growth = f"{megabytes(size)} ({name})"
+                share = size / plain.compiles[source].peak_bytes
+                growth = f"{share:.1%}, {megabytes(size)} ({name})"
             if VARIANTS[variant].collect:
                 own = found.own_peak_bytes
                 record = megabytes(own)
@@ -164,8 +179,7 @@ def measure_instructions(bench: Bench) -> None:
     jobs = [(workload, variant) for variant in bench.variants for workload in bench.workloads]
     plain: dict[str, int] = {}
     totals: dict[tuple[str, str], int] = {}
-    pool = ThreadPoolExecutor(bench.cores)  # counts do not mind sharing the machine
-    try:
+    with stopping_pool(bench.cores) as pool:  # counts do not mind sharing the machine
         for (workload, variant), counted in zip(jobs, pool.map(count, jobs), strict=True):
             cells = ["", "", ""]
             if variant == "plain":
@@ -181,9 +195,6 @@ def measure_instructions(bench: Bench) -> None:
                 cells[1] = f"{counted.by_program[bench.optscope.path.name] / counted.total:.3%}"
             sizes = (str(counted.processes), f"{counted.total:,}")
             bench.row(workload, variant, *sizes, *cells, **asdict(counted))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        stop_all()
 
 
 MEASURES = {  # the slowest comes last
@@ -199,7 +210,7 @@ MEASURES = {  # the slowest comes last
 def main() -> None:
     cores = sorted(os.sched_getaffinity(0))
     parser = entry.make_parser(__doc__, MEASURES)
-    entry.add_list(parser, "workloads", WORKLOADS)
+    entry.add_list(parser, "workloads", WORKLOADS, LARGE_WORKLOADS)
     entry.add_list(parser, "variants", VARIANTS)
     parser.add_argument("--cores", type=int, default=len(cores), help="how many to run on")
     options = entry.parse(parser)
@@ -209,7 +220,7 @@ def main() -> None:
     bench = Bench(
         cache=options.cache,
         optscope=Optscope(options.optscope),
-        workloads=[WORKLOADS[name] for name in options.workloads],
+        workloads=[(WORKLOADS | LARGE_WORKLOADS)[name] for name in options.workloads],
         variants=[variant for variant in VARIANTS if variant in options.variants],
         rounds=options.rounds,
         cores=options.cores,

@@ -19,6 +19,14 @@ REMARKS = {
     "clang": ("-fsave-optimization-record",),
     "rustc": ("-Cremark=all", "-Zremark-dir={folder}/remarks"),
 }
+# What optscope has clang do for the lines of remarks, and nothing else.
+LOCATIONS = {
+    "clang": (
+        *("-Xclang", "-opt-record-format", "-Xclang", "yaml"),
+        *("-mllvm", "-experimental-debug-variable-locations=false"),
+    ),
+    "rustc": (),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ VARIANTS = {
     "plain": Variant(),
     "trace": Variant(flags=(TRACE,)),
     "trace+yaml": Variant(flags=(TRACE, REMARKS)),
+    "locations": Variant(flags=(LOCATIONS,)),
     "time": Variant(collect="time", peer="trace"),
     "remarks": Variant(collect="time,remarks"),
     "default": Variant(collect="time,remarks,inputs", peer="trace+yaml"),

@@ -57,7 +57,8 @@ bool llvm_read_bitstream(const char *path, void (*each)(const remark *), error *
                         arguments.data(),
                         arguments.size(),
                         nullptr,
-                        0};
+                        0,
+                        nullptr};
     each(&converted);
   }
 }

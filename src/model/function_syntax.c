@@ -71,6 +71,29 @@ struct node function_defined_at(const struct source *source, uint32_t line, cons
   return (struct node){0};
 }
 
+// Parsing a large C++ header takes a tenth of a second, and the text mostly tells enough. A
+// function's head has no semicolon, so a name that is not between the two around `head` comes from
+// a macro or the compiler. And if `head` opens a body, the name is the one word like it that starts
+// a list of parameters just above. Returns the name's line, `line` if there is no name, or 0 if in
+// doubt.
+static uint32_t find_name_without_parsing(const struct source *source, uint32_t line,
+                                          struct span head, const char *bare) {
+  const char *code = source->code, *semicolon = memrchr(code, ';', head.start);
+  size_t end = source_line(source, line).end;
+  struct span rest = {semicolon ? (size_t)(semicolon - code) : 0, end + strcspn(code + end, ";")};
+  if (!syntax_find(source, rest, bare).end)
+    return line;
+  for (rest.start = rest.end = head.start; rest.start && !strchr(";{}", code[rest.start - 1]);)
+    rest.start--;
+  size_t count = 0, start = 0;
+  for (struct span word; (word = syntax_find(source, rest, bare)).end; rest.start = word.end)
+    if (code[word.end] == '(' || strcmp(bare, "operator") == 0) {
+      count++;
+      start = word.start;
+    }
+  return count == 1 && code[head.end] == '{' ? source_line_at(source, start) : 0;
+}
+
 uint32_t function_name_line(const struct source *source, uint32_t line, const char *symbol) {
   if (!source)
     return line;
@@ -80,6 +103,10 @@ uint32_t function_name_line(const struct source *source, uint32_t line, const ch
   head.end = head.start + strcspn(source->code + head.start, "{\n");
   if (syntax_find(source, head, bare).end)
     return line;
+  uint32_t found =
+      source->language == LANGUAGE_CXX ? find_name_without_parsing(source, line, head, bare) : 0;
+  if (found)
+    return found;
   struct span name = node_span(function_name(function_defined_at(source, line, symbol)));
   return name.end ? source_line_at(source, name.start) : line;
 }

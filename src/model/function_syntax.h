@@ -6,7 +6,7 @@
 // The definition that LLVM places on `line`, given its symbol. `source` may be NULL.
 struct node function_defined_at(const struct source *source, uint32_t line, const char *symbol);
 
-// The line of that definition's name. It parses the source only if the name is not on `line`.
+// The line of that definition's name. It parses the source only if the text leaves a doubt.
 uint32_t function_name_line(const struct source *source, uint32_t line, const char *symbol);
 
 // With any qualifiers, as in `Image::invert`.

@@ -17,6 +17,8 @@ from process import Command, run
 from workloads import WORKLOADS, Setup
 
 COPIES = {"lua": 276, "googletest": 155}
+# The flags of each real build. "again" has the remarks and sizes of "first", and other times.
+BUILDS = {"first": (), "again": (), "changed": ("-mllvm", "-inline-threshold=300")}
 MARK = "\x01\x01\x01\x01"  # where a copy's name, which is as long, goes
 
 SEED = """
@@ -66,26 +68,27 @@ def rewritten(source: Path, target: Path, script: str, **values: str | int) -> P
     return target
 
 
-def real_recording(optscope: Path, cache: Path, workload: str, flags: Sequence[str]) -> Path:
+def real_recording(optscope: Path, cache: Path, workload: str, build_name: str) -> Path:
     def record(_: Path, scratch: Path) -> Path:
         folder, kept = scratch / "build", scratch / "kept"
         folder.mkdir()
         kept.mkdir()
-        build = WORKLOADS[workload].prepare(cache, Setup(folder, flags))
+        build = WORKLOADS[workload].prepare(cache, Setup(folder, BUILDS[build_name]))
         options = ("--collect", "+frontend", "-o", str(kept / "optscope.db"))
         run(build.under(str(optscope), "record", *options, "--"))
         return kept
 
     WORKLOADS[workload].sources(cache)  # which takes the cache's lock too
-    return fetch.cached(cache, f"recorded-{workload}{''.join(flags)}", record) / "optscope.db"
+    return fetch.cached(cache, f"recorded-{workload}-{build_name}", record) / "optscope.db"
 
 
-def make_shards(optscope: Path, cache: Path, folder: Path, flags: Sequence[str] = ()) -> list[Path]:
-    """Writes the copies into the new `folder`."""
+def make_shards(optscope: Path, cache: Path, folder: Path, build_name: str) -> list[Path]:
+    """Writes the copies of one of BUILDS into the new `folder`."""
     folder.mkdir()
     shards: list[Path] = []
     for workload, copies in COPIES.items():
-        seed = rewritten(real_recording(optscope, cache, workload, flags), folder / "seed", SEED)
+        real = real_recording(optscope, cache, workload, build_name)
+        seed = rewritten(real, folder / "seed", SEED)
         for number in range(len(shards), len(shards) + copies):
             name = f"p{number:03}"
             shards.append(rewritten(seed, folder / f"{name}.db", COPY, name=name, number=number))

@@ -6,6 +6,7 @@ import json
 import shutil
 import statistics
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -21,12 +22,34 @@ QUERIES = (
     "top",
     *(f"top --by {by}" for by in ("function", "module", "pass", "template", "header")),
     "top --by instantiation",
+    "top --by package",
     "top --pass greedy",
+    "top --by function --pass greedy",
+    "top --by template --pass greedy",
     "top --module p100/lvm.c",
     "top --function p100_luaV_execute",
+    "remarks",
+    "remarks --by name",
+    "remarks --pass loop-vectorize",
+    "remarks --by file",
     "remarks p100/lvm.c",
+    "why --try 0",
 )
-FLAGS = {"old": (), "new": ("-mllvm", "-inline-threshold=300")}
+# For each recording, which of the real builds each shard is a copy of, by the shard's number.
+RECORDINGS: dict[str, Callable[[int], str | None]] = {
+    "first": lambda _: "first",
+    "quarter": lambda number: None if number % 4 else "first",
+    "little": lambda number: "changed" if number == 300 else "first",
+    "again": lambda _: "again",
+    "tenth": lambda number: "again" if number % 10 else "changed",
+    "changed": lambda _: "changed",
+}
+DIFFS = {
+    "little": "an update in which 4 modules changed",
+    "again": "a second build of the same code",
+    "tenth": "a second build in which a tenth of the modules changed",
+    "changed": "a second build in which all changed",
+}
 
 
 class Bench:
@@ -38,24 +61,27 @@ class Bench:
     def optscope(self, *arguments: str) -> Command:
         return Command([str(self.options.optscope), *arguments], self.scratch)
 
-    def merging(self, side: str, step: int) -> Command:
-        """Of every `step`th shard."""
-        program = self.options.optscope
-        if side not in self._shards:
-            self._shards[side] = big_recording.make_shards(
-                program, self.options.cache, self.scratch / side, FLAGS[side]
+    def shards(self, build: str) -> list[Path]:
+        if build not in self._shards:
+            self._shards[build] = big_recording.make_shards(
+                self.options.optscope, self.options.cache, self.scratch / build, build
             )
-        target = self.scratch / f"{side}-{step}.db"
-        return big_recording.merge_command(program, self._shards[side][::step], target)
+        return self._shards[build]
 
-    def recording(self, side: str, step: int) -> str:
-        if not (self.scratch / f"{side}-{step}.db").exists():
-            run(self.merging(side, step))
-        return f"{side}-{step}.db"
+    def merging(self, name: str) -> Command:
+        builds = map(RECORDINGS[name], range(sum(big_recording.COPIES.values())))
+        shards = [self.shards(build)[number] for number, build in enumerate(builds) if build]
+        target = self.scratch / f"{name}.db"
+        return big_recording.merge_command(self.options.optscope, shards, target)
+
+    def recording(self, name: str) -> str:
+        if not (self.scratch / f"{name}.db").exists():
+            run(self.merging(name))
+        return f"{name}.db"
 
     @cached_property
     def whole(self) -> str:
-        name = self.recording("old", 1)
+        name = self.recording("first")
         summary = json.loads(output(self.optscope("summary", "--json", "-i", name)))
         counts = ", ".join(f"{summary[what]:,} {what}" for what in WANTED)
         if any(summary[what] < least for what, least in WANTED.items()):
@@ -64,48 +90,42 @@ class Bench:
         return name
 
 
+def measure_command(bench: Bench, label: str, command: Command) -> None:
+    first = run(command, watch_memory=True)
+    if "(no rows)" in first.stdout:
+        raise BenchError(f"{label} found nothing")
+    runs = [run(command) for _ in range(bench.options.rounds)]
+    wall = statistics.median(result.wall_s for result in runs)
+    cpu = statistics.median(result.cpu_s for result in runs)
+    peak = first.own_peak_bytes
+    cells = (label, f"{wall:.3f} s", f"{cpu:.3f} s", megabytes(peak))
+    bench.report.row(*cells, query=label, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
+
+
 def measure_queries(bench: Bench) -> None:
     whole = bench.whole
     bench.report.table("queries", "Queries (median)", "query", "wall", "CPU", "memory")
     for query in QUERIES:
-        command = bench.optscope(*query.split(), "-i", whole)
-        first = run(command, watch_memory=True)
-        if "(no rows)" in first.stdout:
-            raise BenchError(f"`{query}` found nothing")
-        runs = [run(command) for _ in range(bench.options.rounds)]
-        wall = statistics.median(result.wall_s for result in runs)
-        cpu = statistics.median(result.cpu_s for result in runs)
-        peak = first.own_peak_bytes
-        cells = (f"`{query}`", f"{wall:.3f} s", f"{cpu:.3f} s", megabytes(peak))
-        bench.report.row(*cells, query=query, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
-
-
-def measure_growth(bench: Bench, name: str, quarter: Command, whole: Command) -> None:
-    columns = ("input", "wall", "CPU", "memory", "growth")
-    bench.report.table(name, f"`{name}` (median)", *columns)
-    rounds = [
-        [run(command, watch_memory=True) for command in (quarter, whole)]
-        for _ in range(bench.options.rounds)
-    ]
-    longer = statistics.median(large.cpu_s / small.cpu_s for small, large in rounds)
-    for index, size in enumerate(("a quarter", "all")):
-        wall = statistics.median(pair[index].wall_s for pair in rounds)
-        cpu = statistics.median(pair[index].cpu_s for pair in rounds)
-        peak = max(pair[index].own_peak_bytes for pair in rounds)
-        cells = (size, f"{wall:.1f} s", f"{cpu:.1f} s", megabytes(peak))
-        note = f"{longer:.1f}× the CPU" if index else ""
-        bench.report.row(*cells, note, input=size, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
+        measure_command(bench, f"`{query}`", bench.optscope(*query.split(), "-i", whole))
 
 
 def measure_merge(bench: Bench) -> None:
-    measure_growth(bench, "merge", bench.merging("old", 4), bench.merging("old", 1))
+    """One run of each, since they are long. The time includes making the digests."""
+    commands = {"a quarter": bench.merging("quarter"), "all": bench.merging("first")}
+    bench.report.table("merge", "`merge`", "shards", "wall", "CPU", "memory")
+    for size, command in commands.items():
+        result = run(command, watch_memory=True)
+        wall, cpu, peak = result.wall_s, result.cpu_s, result.own_peak_bytes
+        cells = (size, f"{wall:.1f} s", f"{cpu:.1f} s", megabytes(peak))
+        bench.report.row(*cells, input=size, wall_s=wall, cpu_s=cpu, peak_bytes=peak)
 
 
 def measure_diff(bench: Bench) -> None:
-    quarter, whole = (
-        bench.optscope("diff", *(bench.recording(side, step) for side in FLAGS)) for step in (4, 1)
-    )
-    measure_growth(bench, "diff", quarter, whole)
+    whole = bench.whole
+    bench.report.table("diff", "`diff` (median)", "with", "wall", "CPU", "memory")
+    for name, label in DIFFS.items():
+        measure_command(bench, label, bench.optscope("diff", whole, bench.recording(name)))
+        (bench.scratch / f"{name}.db").unlink()
 
 
 MEASURES = {"merge": measure_merge, "queries": measure_queries, "diff": measure_diff}

@@ -14,6 +14,16 @@ static uint64_t place_key(struct spot place) {
 
 // ---- Reading
 
+// What a remark's type, pass and name imply. It is computed once for each name in a block.
+struct topic {
+  uint32_t pass; // plus one
+  enum remark_type type;
+  const char *real_pass;
+  enum note_kind kind;
+  enum outcome outcome;
+  bool is_noted, is_about_miss;
+};
+
 struct reading {
   struct evidence *evidence;
   struct remark_reader *reader;
@@ -21,11 +31,15 @@ struct reading {
   struct function_notes *notes;
   VECTOR(struct note *) reasons; // read since the last remark with an outcome
   struct buffer message;
+  bool only_misses;
+  VECTOR(struct topic) topics; // by the number of the name's text
 };
 
 static void enter_function(struct reading *reading, int64_t function) {
   struct evidence *evidence = reading->evidence;
-  const char *symbol = remark_reader_function(reading->reader, function)->symbol;
+  const char *symbol = reading->only_misses
+                           ? NULL
+                           : remark_reader_unnamed_function(reading->reader, function)->symbol;
   uint64_t key = map_hash_string(symbol ? symbol : "", 0);
   reading->function = function;
   reading->reasons.count = 0;
@@ -75,9 +89,6 @@ static void read_details(struct reading *reading, const struct stored_remark *ro
 
 static struct note *add_note(struct reading *reading, const struct stored_remark *row,
                              enum note_kind kind) {
-  int64_t function = reading->reader->block->functions.items[row->function];
-  if (function != reading->function || !reading->notes)
-    enter_function(reading, function);
   struct note *note =
       ARENA_NEW(&reading->evidence->arena, (struct note){kind, .name = "", .message = ""});
   read_details(reading, row, note);
@@ -115,37 +126,75 @@ static void add_note_with_message(struct reading *reading, const struct stored_r
           (uintptr_t)note);
 }
 
-static void read_remark(struct reading *reading, const struct stored_remark *row) {
-  const struct slice *texts = reading->reader->block->texts.items;
+static struct topic find_topic(const struct slice *texts, const struct stored_remark *row) {
   const char *pass = texts[row->pass].bytes, *name = texts[row->name].bytes;
   pass = remark_pass_of(pass, strstr(name, "Distribut") ? "not distributed" : "");
-  bool is_passed = row->type == REMARK_PASSED;
   enum outcome outcome = outcome_of(row->type, pass, name);
+  enum note_kind kind = outcome ? NOTE_SITE : NOTE_REASON;
   if (strcmp(name, "LoadClobbered") == 0)
-    add_note(reading, row, NOTE_CLOBBER);
+    kind = NOTE_CLOBBER;
   else if (strcmp(name, "LoadWithLoopInvariantAddressInvalidated") == 0)
-    add_note(reading, row, NOTE_RELOAD);
+    kind = NOTE_RELOAD;
   else if (strcmp(name, "PartialUnrolled") == 0)
-    add_note(reading, row, NOTE_UNROLL);
-  else if (is_passed && strcmp(pass, "loop-idiom") == 0)
-    add_note(reading, row, NOTE_IDIOM);
+    kind = NOTE_UNROLL;
+  else if (row->type == REMARK_PASSED && strcmp(pass, "loop-idiom") == 0)
+    kind = NOTE_IDIOM;
   else if (!outcome && strcmp(pass, JIT_REMARK_PASS) == 0)
-    add_note(reading, row, NOTE_JIT)->name = arena_string(&reading->evidence->arena, name);
-  else if (outcome || outcome_is_explained_by(row->type, pass, name))
-    add_note_with_message(reading, row, pass, outcome);
+    kind = NOTE_JIT;
+  return (struct topic){
+      row->pass + 1,
+      row->type,
+      pass,
+      kind,
+      outcome,
+      .is_noted = kind != NOTE_REASON || outcome_is_explained_by(row->type, pass, name),
+      .is_about_miss = kind == NOTE_REASON || (kind == NOTE_SITE && outcome_is_miss(outcome) &&
+                                               strcmp(name, "NoDefinition") != 0)};
 }
 
-void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
-  *evidence = (struct evidence){0};
-  struct reading reading = {evidence, reader, .notes = NULL};
+static void read_remark(struct reading *reading, const struct stored_remark *row) {
+  const struct remark_block *block = reading->reader->block;
+  struct topic *topic = &reading->topics.items[row->name];
+  if (topic->pass != row->pass + 1 || topic->type != row->type)
+    *topic = find_topic(block->texts.items, row);
+  if (!topic->is_noted)
+    return;
+  int64_t function = block->functions.items[row->function];
+  if (function != reading->function || !reading->notes)
+    enter_function(reading, function);
+  if (reading->only_misses && !topic->is_about_miss)
+    reading->reasons.count = topic->kind == NOTE_SITE ? 0 : reading->reasons.count;
+  else if (topic->kind == NOTE_SITE || topic->kind == NOTE_REASON)
+    add_note_with_message(reading, row, topic->real_pass, topic->outcome);
+  else if (topic->kind == NOTE_JIT)
+    add_note(reading, row, NOTE_JIT)->name =
+        arena_string(&reading->evidence->arena, block->texts.items[row->name].bytes);
+  else
+    add_note(reading, row, topic->kind);
+}
+
+static void read_module(struct reading reading, int64_t module) {
+  struct remark_reader *reader = reading.reader;
+  *reading.evidence = (struct evidence){0};
   SQL_FOR_EACH(block, reader->database,
                "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id", module) {
     remark_reader_load(reader, column_integer(block, 0));
+    for (reading.topics.count = 0; reading.topics.count < reader->block->texts.count;)
+      VECTOR_PUSH(&reading.topics, (struct topic){0});
     for (struct stored_remark row; remark_reader_next(reader, &row);)
       read_remark(&reading, &row);
   }
   VECTOR_FREE(&reading.reasons);
+  VECTOR_FREE(&reading.topics);
   buffer_free(&reading.message);
+}
+
+void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
+  read_module((struct reading){evidence, reader, .only_misses = false}, module);
+}
+
+void evidence_read_misses(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
+  read_module((struct reading){evidence, reader, .only_misses = true}, module);
 }
 
 void evidence_free(struct evidence *evidence) {

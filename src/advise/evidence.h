@@ -47,6 +47,10 @@ struct evidence {
 
 // Reads a module's remarks. The files in the notes' places belong to `reader`.
 void evidence_read(struct evidence *evidence, struct remark_reader *reader, int64_t module);
+
+// Several times as fast. It is only for evidence_of_copy(), on a miss other than a call of a
+// function that the module does not define.
+void evidence_read_misses(struct evidence *evidence, struct remark_reader *reader, int64_t module);
 void evidence_free(struct evidence *evidence);
 
 // The note for the remark that reports a copy's outcome. NULL only if the recording is damaged.

@@ -1,6 +1,7 @@
 #include "ask/remark_groups.h"
 
 #include "model/catalogue.h"
+#include "model/remark_digests.h"
 
 enum { MOST_LABELS = 5, COUNTS = 5 };
 
@@ -10,16 +11,20 @@ struct labels {
   uint64_t identity;
 };
 
-static struct value text_of(const struct remark_scan *scan, uint32_t number) {
-  return value_text(scan->reader.block->texts.items[number].bytes);
+// Remarks that are in one group, whatever the grouping.
+struct alike {
+  struct remark_total total;
+  int64_t file, function; // ids, or 0
+};
+
+static struct labels by_pass(struct remark_reader *reader, const struct alike *remarks) {
+  (void)reader;
+  return (struct labels){{value_text(remarks->total.pass)}, 0};
 }
 
-static struct labels by_pass(struct remark_scan *scan, const struct scanned_remark *remark) {
-  return (struct labels){{text_of(scan, remark->row.pass)}, 0};
-}
-
-static struct labels by_name(struct remark_scan *scan, const struct scanned_remark *remark) {
-  return (struct labels){{text_of(scan, remark->row.pass), text_of(scan, remark->row.name)}, 0};
+static struct labels by_name(struct remark_reader *reader, const struct alike *remarks) {
+  (void)reader;
+  return (struct labels){{value_text(remarks->total.pass), value_text(remarks->total.name)}, 0};
 }
 
 // Given a pass in labels[0] and a remark name in labels[1], fills the rest from the catalogue.
@@ -32,31 +37,27 @@ static void explain_name(struct value *labels) {
   labels[4] = value_text(entry->advice);
 }
 
-static struct labels by_kind(struct remark_scan *scan, const struct scanned_remark *remark) {
-  (void)scan;
-  return (struct labels){{value_text(remark_type_kind(remark->row.type))}, 0};
+static struct labels by_kind(struct remark_reader *reader, const struct alike *remarks) {
+  (void)reader;
+  return (struct labels){{value_text(remark_type_kind(remarks->total.type))}, 0};
 }
 
-static struct labels by_file(struct remark_scan *scan, const struct scanned_remark *remark) {
-  if (!remark->place.file)
+static struct labels by_file(struct remark_reader *reader, const struct alike *remarks) {
+  if (!remarks->file)
     return (struct labels){0};
-  const struct stored_file *file =
-      remark_reader_file(&scan->reader, scan->reader.block->files.items[remark->place.file]);
+  const struct stored_file *file = remark_reader_file(reader, remarks->file);
   return (struct labels){{value_text(file->shown), value_text(file->path)}, (uint64_t)file->id};
 }
 
-static struct labels by_function(struct remark_scan *scan, const struct scanned_remark *remark) {
-  const struct stored_function *function = remark_reader_function(
-      &scan->reader, scan->reader.block->functions.items[remark->row.function]);
+static struct labels by_function(struct remark_reader *reader, const struct alike *remarks) {
+  const struct stored_function *function = remark_reader_function(reader, remarks->function);
   return (struct labels){
       {value_text(function->name), value_text(function->symbol), value_text(function->key)},
       function->identity};
 }
 
-static struct labels by_module(struct remark_scan *scan, const struct scanned_remark *remark) {
-  (void)remark;
-  const struct stored_module *module =
-      remark_reader_module(&scan->reader, scan->reader.block->module);
+static struct labels by_module(struct remark_reader *reader, const struct alike *remarks) {
+  const struct stored_module *module = remark_reader_module(reader, remarks->total.module);
   return (struct labels){
       {value_text(module->name), value_text(module->phase), value_integer(module->id)},
       (uint64_t)module->id};
@@ -64,7 +65,7 @@ static struct labels by_module(struct remark_scan *scan, const struct scanned_re
 
 // In the order of REMARK_GROUPINGS.
 static const struct grouping_rule {
-  struct labels (*label)(struct remark_scan *scan, const struct scanned_remark *remark);
+  struct labels (*label)(struct remark_reader *reader, const struct alike *remarks);
   struct column columns[MOST_LABELS];
 } rules[] = {
     {by_pass, {{"pass", "pass", COLUMN_TEXT, OR_NULL}}},
@@ -106,12 +107,16 @@ struct group {
 };
 
 struct groups {
+  struct remark_total_visitor visitor;
+  const struct grouping_rule *rule;
+  struct remark_reader *reader;
+  struct arena *arena;
   VECTOR(struct group) all;
   struct map numbers; // group key to 1 + its index in `all`
 };
 
-static void count(struct groups *groups, struct arena *arena, struct labels labels,
-                  enum remark_type type) {
+static void count(struct groups *groups, const struct alike *remarks) {
+  struct labels labels = groups->rule->label(groups->reader, remarks);
   uint64_t key = labels.identity;
   for (size_t i = 0; !labels.identity && i < MOST_LABELS; i++)
     key = labels.values[i].type == VALUE_TEXT ? map_hash_string(labels.values[i].text, key) : key;
@@ -120,15 +125,38 @@ static void count(struct groups *groups, struct arena *arena, struct labels labe
     for (size_t i = 0; i < COUNTS; i++)
       group.values[i] = value_integer(0);
     for (size_t i = 0; i < MOST_LABELS; i++)
-      group.values[COUNTS + i] = labels.values[i].type == VALUE_TEXT
-                                     ? value_text(arena_string(arena, labels.values[i].text))
-                                     : labels.values[i];
+      group.values[COUNTS + i] =
+          labels.values[i].type == VALUE_TEXT
+              ? value_text(arena_string(groups->arena, labels.values[i].text))
+              : labels.values[i];
     VECTOR_PUSH(&groups->all, group);
     map_put(&groups->numbers, key, groups->all.count);
   }
   struct value *values = groups->all.items[map_get(&groups->numbers, key) - 1].values;
-  values[0].integer++;
-  values[type == REMARK_FAILURE ? 4 : type >= REMARK_ANALYSIS ? 3 : 1 + type].integer++;
+  enum remark_type type = remarks->total.type;
+  values[0].integer += remarks->total.count;
+  values[type == REMARK_FAILURE    ? 4
+         : type >= REMARK_ANALYSIS ? 3
+                                   : 1 + type]
+      .integer += remarks->total.count;
+}
+
+static void count_total(struct remark_total_visitor *visitor, const struct remark_total *total) {
+  count((struct groups *)visitor, &(struct alike){.total = *total});
+}
+
+static void count_all(struct groups *groups, struct remark_scan *scan) {
+  if (groups->rule->label != by_file && groups->rule->label != by_function &&
+      remark_digests_count(scan, &groups->visitor))
+    return;
+  for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
+    const struct remark_block *block = scan->reader.block;
+    const struct slice *texts = block->texts.items;
+    count(groups, &(struct alike){{block->module, 1, remark.row.type, texts[remark.row.pass].bytes,
+                                   texts[remark.row.name].bytes},
+                                  block->files.items[remark.place.file],
+                                  block->functions.items[remark.row.function]});
+  }
 }
 
 DEFINE_ORDER(largest_first, struct group, DOWN(values[0].integer), UP(sequence))
@@ -138,10 +166,10 @@ bool remark_groups_answer(struct request *request) {
   struct row_notes *notes = &request->notes;
   struct remark_filters filters = request_remark_filters(request);
   struct remark_scan scan;
-  struct groups groups = {0};
+  struct groups groups = {{count_total}, &rules[by], &scan.reader, .arena = &notes->arena};
   bool started = remark_scan_start(&scan, request->database, &filters, notes, request->error);
-  for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);)
-    count(&groups, &notes->arena, rules[by].label(&scan, &remark), remark.row.type);
+  if (started)
+    count_all(&groups, &scan);
   remark_scan_end(&scan, notes);
   VECTOR_SORT(&groups.all, largest_first);
   struct column columns[MOST_QUESTION_COLUMNS];

@@ -31,16 +31,25 @@ static void read_times(struct database *database, struct summary *summary) {
   }
 }
 
+DEFINE_ORDER(most_modules_first, struct summary_host, DOWN(modules), strcmp(a->host, b->host),
+             strcmp(a->llvm_version, b->llvm_version), strcmp(a->tier, b->tier))
+
 static void read_processes(struct database *database, struct summary *summary) {
   struct arena *arena = &summary->notes.arena;
-  SQL_FOR_EACH(row, database,
-               "SELECT host, llvm_version, count(*), sum((SELECT count(*) FROM module"
-               " WHERE process_id = processes.process_id)), tier FROM processes GROUP BY "
-               "1, 2, 5 ORDER BY 4 DESC, 1, 2, 5")
-    VECTOR_PUSH(&summary->hosts,
-                (struct summary_host){column_copy(row, 0, arena), column_copy(row, 1, arena),
-                                      column_copy(row, 4, arena), column_integer(row, 2),
-                                      column_integer(row, 3)});
+  SCOPED(map) module_counts = {0}, numbers = {0};
+  VECTOR_FOR_EACH(module, &summary->cost.modules)
+    map_count(&module_counts, (uint64_t)module->process);
+  SQL_FOR_EACH(row, database, "SELECT host, llvm_version, tier, process_id FROM processes") {
+    uint64_t key =
+        map_mix(map_mix(column_hash(row, 0) + 1, column_hash(row, 1)), column_hash(row, 2));
+    struct summary_host *host = VECTOR_FIND_OR_PUSH(
+        &summary->hosts, &numbers, key,
+        (struct summary_host){column_copy(row, 0, arena), column_copy(row, 1, arena),
+                              column_copy(row, 2, arena), 0, 0});
+    host->processes++;
+    host->modules += (int64_t)map_get(&module_counts, (uint64_t)column_integer(row, 3));
+  }
+  VECTOR_SORT(&summary->hosts, most_modules_first);
   SQL_FOR_EACH(row, database,
                "SELECT peak_bytes, subject FROM process WHERE peak_bytes"
                " ORDER BY 1 DESC LIMIT 1") {
@@ -55,7 +64,7 @@ static void read_new_modules(struct database *database, struct summary *summary)
     return;
   int64_t count = 0;
   SQL_FOR_EACH(row, database,
-               "SELECT name, count(*) FROM module JOIN process ON process.id = process_id"
+               "SELECT name, count(*) FROM process CROSS JOIN module ON process.id = process_id"
                " WHERE run_id = (SELECT max(id) FROM run) GROUP BY name"
                " ORDER BY max(cpu_ns) DESC, sum(optimizer_ns + codegen_ns) DESC, name") {
     VECTOR_PUSH(&summary->new_modules, column_copy(row, 0, &summary->notes.arena));

@@ -19,6 +19,7 @@ struct top_request {
   size_t limit;     // 0 for all
   const char *name; // keep only headers or templates whose name contains this; or NULL
   const struct pair_order *order; // only for BY_PAIR; NULL for all pairs, the slowest first
+  bool skips_warnings;
 };
 
 // Adds to `notes` only the warnings that are about the filters or the front end.

@@ -2,6 +2,7 @@
 #include "ask/why.h"
 
 #include "advise/jit/experiments.h"
+#include "ask/why_digests.h"
 #include "ask/why_line.h"
 #include "base/text.h"
 #include "model/remark_scan.h"
@@ -9,23 +10,12 @@
 
 enum { NEAR_LINES = 300, MOST_NOTES = 2000000 };
 
-// A site that may become a row.
-struct candidate {
-  struct site_copy copy; // the one to explain: the hottest, or else the first
-  enum outcome outcome;
-  int64_t module;
-  struct why_figures figures;
-  bool is_side_copy; // in a JIT's wrapper, or for a GPU: any other copy is better to explain
-  unsigned prospect, weight; // see verdict_prospect() and remark_weight()
-  size_t order;              // in which it was found
-};
-
 struct query {
   const struct why_request *request;
   struct remark_reader reader;
   struct source_cache sources;
-  VECTOR(struct candidate) candidates;
-  struct map candidate_numbers; // from 1, by a site's place key plus its outcome
+  candidate_list candidates;
+  struct map candidate_numbers; // from 1, by site_key()
   bool has_link;
 
   struct map evidence; // pointers, by module
@@ -104,14 +94,12 @@ static int by_heat(const struct why_figures *a, const struct why_figures *b) {
 }
 
 // Keeps one candidate for each site.
-static void add_candidate(struct query *query, const struct sites *sites,
-                          struct candidate candidate) {
+static void add_candidate(struct query *query, struct candidate candidate) {
   const struct site_copy *copy = &candidate.copy;
-  uint64_t key = copy->place_key + copy->outcome;
+  uint64_t key = site_key(copy);
   struct candidate *earlier = VECTOR_FIND(&query->candidates, &query->candidate_numbers, key);
   if (!earlier) {
     candidate.order = query->candidates.count;
-    candidate.figures.copies = sites_count_copies(sites, &sites->all.items[copy->site - 1]);
     VECTOR_PUSH(&query->candidates, candidate);
     map_put(&query->candidate_numbers, key, query->candidates.count);
     return;
@@ -124,13 +112,9 @@ static void add_candidate(struct query *query, const struct sites *sites,
   }
 }
 
-static bool gather(struct query *query, struct remark_filters filters, struct row_notes *notes,
-                   struct error *error) {
-  struct remark_scan scan;
-  SCOPED(row_notes) hidden = {0};
-  filters.module = query->request->module;
-  bool started = remark_scan_start(&scan, query->reader.database, &filters, notes, error);
-  scan.finds_sites = true;
+// Runs a started scan to its end. The new candidates have no copies and no prospect yet.
+static void add_candidates(struct query *query, struct remark_scan *scan) {
+  scan->finds_sites = true;
   struct selected {
     uint32_t copy, block, row;
     unsigned weight;
@@ -138,31 +122,47 @@ static bool gather(struct query *query, struct remark_filters filters, struct ro
     struct remark_samples samples;
   };
   SCOPED_VECTOR(struct selected) selected = {0};
-  for (struct scanned_remark remark; started && remark_scan_next(&scan, &remark);) {
-    if (!remark.copy || !is_wanted(query, &scan, &remark))
+  for (struct scanned_remark remark; remark_scan_next(scan, &remark);) {
+    if (!remark.copy || !is_wanted(query, scan, &remark))
       continue;
     struct value hotness = remark_hotness_value(remark.row.has_hotness, remark.row.hotness);
     VECTOR_PUSH(&selected, (struct selected){
-                               remark.copy, (uint32_t)scan.reader.block->id, remark.row.offset,
-                               remark.weight, scan.reader.block->module,
+                               remark.copy, (uint32_t)scan->reader.block->id, remark.row.offset,
+                               remark.weight, scan->reader.block->module,
                                remark.row.has_hotness ? hotness.integer : UNKNOWN, remark.samples});
   }
   VECTOR_FOR_EACH(remark, &selected) {
-    const struct site_copy *copy = sites_copy(&scan.sites, remark->copy);
+    const struct site_copy *copy = sites_copy(&scan->sites, remark->copy);
     if (copy->block != remark->block || copy->row != remark->row ||
-        !sites_copy_counts(&scan.sites, copy))
+        !sites_copy_counts(&scan->sites, copy))
       continue; // another remark overruled this one
-    const struct stored_module *module = remark_reader_module(&scan.reader, remark->module);
+    const struct stored_module *module = remark_reader_module(&scan->reader, remark->module);
     bool is_jit = strcmp(module->phase, "jit") == 0;
     add_candidate(
-        query, &scan.sites,
+        query,
         (struct candidate){*copy,
                            (enum outcome)copy->outcome,
                            remark->module,
                            {0, remark->hotness, remark->samples.count, remark->samples.of},
                            remedies_is_for_gpu(module) ||
-                               (is_jit && sites_function_is_wrapper(&scan.sites, copy->function)),
+                               (is_jit && sites_function_is_wrapper(&scan->sites, copy->function)),
                            .weight = remark->weight});
+  }
+}
+
+static bool gather(struct query *query, struct remark_filters filters, struct row_notes *notes,
+                   struct error *error) {
+  struct remark_scan scan;
+  SCOPED(row_notes) hidden = {0};
+  filters.module = query->request->module;
+  bool started = remark_scan_start(&scan, query->reader.database, &filters, notes, error);
+  size_t known = query->candidates.count;
+  if (started)
+    add_candidates(query, &scan);
+  for (size_t i = known; i < query->candidates.count; i++) {
+    struct candidate *candidate = &query->candidates.items[i];
+    candidate->figures.copies =
+        sites_count_copies(&scan.sites, &scan.sites.all.items[candidate->copy.site - 1]);
   }
   remark_scan_end(&scan, &hidden);
   return started;
@@ -287,18 +287,66 @@ static void keep_line(struct query *query, uint32_t line, struct row_notes *note
   query->candidates.count = kept;
 }
 
+// The candidates of a module must be together.
+static void find_prospects(struct query *query) {
+  SCOPED(evidence) misses = {0};
+  int64_t module = 0;
+  VECTOR_FOR_EACH(candidate, &query->candidates) {
+    if (!outcome_is_miss(candidate->outcome))
+      continue;
+    if (asks_for_all(query->request) && candidate->module != module) {
+      evidence_free(&misses);
+      evidence_read_misses(&misses, &query->reader, module = candidate->module);
+    }
+    const struct note *note = evidence_of_copy(
+        asks_for_all(query->request) ? &misses : evidence_of(query, candidate->module),
+        &candidate->copy);
+    candidate->prospect = note ? verdict_prospect(note) : 0;
+  }
+}
+
 static void choose(struct query *query, struct row_notes *notes) {
   if (is_one_line(query->request))
     keep_line(query, query->request->place.first_line, notes);
-  VECTOR_SORT(&query->candidates, by_module); // so that each module's evidence is read once
-  VECTOR_FOR_EACH(candidate, &query->candidates) {
-    const struct note *note =
-        outcome_is_miss(candidate->outcome)
-            ? evidence_of_copy(evidence_of(query, candidate->module), &candidate->copy)
-            : NULL;
-    candidate->prospect = note ? verdict_prospect(note) : 0;
-  }
+  VECTOR_SORT(&query->candidates, by_module);
+  find_prospects(query);
   VECTOR_SORT(&query->candidates, by_rank);
+}
+
+// Does what gather_all() and choose() do, but keeps only the first `limit` candidates, and reads
+// only their modules. False if the digests cannot tell which those are.
+static bool choose_by_digests(struct query *query, size_t limit, int64_t *omitted) {
+  struct database *database = query->reader.database;
+  struct first_misses first = {0};
+  if (!asks_for_all(query->request) || query->request->module ||
+      !why_digests_choose(database, query->request, query->has_link, limit, &first)) {
+    VECTOR_FREE(&first.all);
+    return false;
+  }
+  SCOPED(map) modules = {0};
+  VECTOR_FOR_EACH(miss, &first.all)
+    map_add(&modules, (uint64_t)miss->module);
+  SCOPED(row_notes) unused = {0};
+  struct remark_filters filters = {.module_ids = &modules};
+  struct remark_scan scan;
+  remark_scan_start(&scan, database, &filters, &unused, IGNORE_ERROR);
+  add_candidates(query, &scan);
+  remark_scan_end(&scan, &unused);
+  candidate_list chosen = {0};
+  VECTOR_FOR_EACH(miss, &first.all) {
+    struct candidate *found = VECTOR_FIND(&query->candidates, &query->candidate_numbers, miss->key);
+    if (!found) {
+      digest_check(&(struct digest){database, .data.failed = true});
+      break;
+    }
+    found->figures.copies = miss->copies;
+    VECTOR_PUSH(&chosen, *found);
+  }
+  VECTOR_FREE(&query->candidates);
+  query->candidates = chosen;
+  *omitted = first.omitted;
+  VECTOR_FREE(&first.all);
+  return true;
 }
 
 // ---- Judging
@@ -406,9 +454,12 @@ static void query_free(struct query *query) {
 bool query_why(struct database *database, const struct why_request *request, size_t limit,
                struct row_sink *sink, struct row_notes *notes, struct error *error) {
   SCOPED(query) query = query_of(database, request);
-  if (!gather_all(&query, notes, error))
-    return false;
-  choose(&query, notes);
+  int64_t omitted = 0;
+  if (!choose_by_digests(&query, limit, &omitted)) {
+    if (!gather_all(&query, notes, error))
+      return false;
+    choose(&query, notes);
+  }
   struct why_request at_call = *request;
   if (is_one_line(request) && !query.candidates.count &&
       why_line_follow(database, &at_call.place, notes)) {
@@ -422,8 +473,28 @@ bool query_why(struct database *database, const struct why_request *request, siz
   }
   if (!request->calls_only)
     warn_of_scalar_riscv(database, notes);
-  notes->omitted = judge(&query, limit, sink);
+  notes->omitted = omitted + judge(&query, limit, sink);
   return database_check(database, error);
+}
+
+// It keeps the misses before a link, since a later run may add or remove the link.
+void why_digests_make(struct digest_update *update) {
+  static const struct why_request all = {0};
+  struct database *database = update->database;
+  VECTOR_FOR_EACH(module, &update->plan->modules_for_remarks) {
+    SCOPED(query) query = {&all, .reader.database = database, .sources.database = database};
+    SCOPED(map) only = {0};
+    SCOPED(row_notes) unused = {0};
+    map_add(&only, (uint64_t)*module);
+    struct remark_filters filters = {.module_ids = &only, .ignores_samples = true};
+    struct remark_scan scan;
+    remark_scan_start(&scan, database, &filters, &unused, IGNORE_ERROR);
+    add_candidates(&query, &scan);
+    find_prospects(&query);
+    if (scan.sites.all.count)
+      why_digests_store(update, *module, &scan.sites, &query.candidates);
+    remark_scan_end(&scan, &unused);
+  }
 }
 
 // ---- The hot sites, for `tune`

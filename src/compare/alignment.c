@@ -18,7 +18,7 @@ static uint64_t hash_global(struct buffer *scratch, struct slice name, uint64_t 
   if (!text_after(text, "alloc_") && !text_after(text, "anon.") && !text_after(text, ".str") &&
       !text_after(text, "vtable.") && !text_after(text, "__anon_") &&
       !isdigit((unsigned char)text[0]))
-    hash = hash_pair(functions_key(scratch, text), hash);
+    hash = hash_pair(function_key(scratch, text), hash);
   return hash;
 }
 
@@ -57,12 +57,12 @@ static uint64_t hash_operation(struct slice line) {
   return map_hash(at, strcspn(at, " \n"), 0);
 }
 
-struct digest {
+struct step_digest {
   uint64_t text, operations;
 };
 
-static struct digest *digest_moments(struct timeline *timeline) {
-  struct digest *digests = memory_allocate(timeline->moments.count + 1, sizeof *digests);
+static struct step_digest *digest_moments(struct timeline *timeline) {
+  struct step_digest *digests = memory_allocate(timeline->moments.count + 1, sizeof *digests);
   SCOPED(ir_text) text = {0};
   SCOPED(buffer) scratch = {0};
   for (size_t i = 0; i < timeline->moments.count; i++) {
@@ -154,7 +154,7 @@ joint_step_list alignment_make(struct timeline *const timelines[SIDES]) {
   uint64_t *old = name_moments(timelines[OLD], is_huge),
            *new = name_moments(timelines[NEW], is_huge);
   size_t *partners = (is_huge ? ir_match_lines : match_longest)(old, counts[OLD], new, counts[NEW]);
-  struct digest *digests[] = {digest_moments(timelines[OLD]), digest_moments(timelines[NEW])};
+  struct step_digest *digests[] = {digest_moments(timelines[OLD]), digest_moments(timelines[NEW])};
   joint_step_list steps = {0};
   for (size_t i = 0, j = 0; i < counts[OLD] || j < counts[NEW];) {
     bool is_old_only = i && i < counts[OLD] && partners[i] == IR_NO_PARTNER;

@@ -74,6 +74,14 @@ static struct clue clue_of_callee(const struct call *call, const struct paired_f
   return clue;
 }
 
+// A call that both sides inline alike is a clue only if the callee was edited, or has a clue
+// itself.
+void clues_start(struct paired_sites *sites) {
+  VECTOR_FOR_EACH(function, &sites->comparison->functions)
+    if (function_is_on_both(function) && function->on[OLD].ir_before != function->on[NEW].ir_before)
+      map_add(&sites->clued_keys, function->key);
+}
+
 void clues_find(struct paired_sites *sites) {
   struct comparison *comparison = sites->comparison;
   SCOPED_LIST(call_list) calls = {0};
@@ -98,8 +106,12 @@ void clues_find(struct paired_sites *sites) {
       continue;
     function->clue_count++;
     function->clue_weight += (uint32_t)llabs(clue.weight);
-    if (llabs(clue.weight) > llabs(function->clue.weight))
-      function->clue = clue;
+    if (llabs(clue.weight) <= llabs(function->clue.weight))
+      continue;
+    function->clue = clue;
+    map_add(&sites->clued_keys, function->key);
+    if (named->text_place)
+      map_put(&comparison->unread_texts, named->symbol, named->text_place);
   }
 }
 

@@ -2,9 +2,11 @@
 #include "compare/steps.h"
 
 #include "base/progress.h"
+#include "compare/equal_groups.h"
 #include "names/names.h"
 
 #include <math.h>
+#include <pthread.h>
 
 const struct optimization_words optimization_words[] = {
     {"vectorization", "loop-vectorize", "vectorized", "not-vectorized"},
@@ -16,13 +18,43 @@ const struct optimization_words optimization_words[] = {
 };
 
 uint32_t comparison_intern(struct comparison *comparison, const char *text) {
-  return (uint32_t)VECTOR_INTERN(&comparison->texts, &comparison->text_index,
-                                 map_hash_string(text, 0), arena_string(&comparison->arena, text));
+  uint32_t number = comparison_reserve_text(comparison, map_hash_string(text, 0));
+  if (!comparison->texts.items[number - 1])
+    comparison->texts.items[number - 1] = arena_string(&comparison->arena, text);
+  return number;
+}
+
+uint32_t comparison_reserve_text(struct comparison *comparison, uint64_t hash) {
+  return (uint32_t)VECTOR_INTERN(&comparison->texts, &comparison->text_index, hash, NULL);
+}
+
+struct side_work {
+  void (*work)(void *state, enum side side);
+  void *state;
+};
+
+static void *work_on_old(void *argument) {
+  const struct side_work *job = argument;
+  job->work(job->state, OLD);
+  return NULL;
+}
+
+void on_both_sides(void (*work)(void *state, enum side side), void *state) {
+  pthread_t thread;
+  struct side_work job = {work, state};
+  bool is_started = pthread_create(&thread, NULL, work_on_old, &job) == 0;
+  work(state, NEW);
+  if (is_started)
+    pthread_join(thread, NULL);
+  else
+    work(state, OLD);
 }
 
 const char *comparison_short_name(struct comparison *comparison, uint32_t symbol) {
   if (!symbol)
     return NULL;
+  if (!comparison_text(comparison, symbol))
+    equal_groups_read_text(comparison, symbol);
   SCOPED(buffer) name = {0};
   names_source(&name, comparison_text(comparison, symbol));
   name.length = names_length_before_parameters(buffer_string(&name));
@@ -120,7 +152,7 @@ void comparison_free(struct comparison *comparison) {
   for (enum side side = OLD; side < SIDES; side++) {
     remark_reader_free(&comparison->readers[side]);
     map_free(&comparison->module_of[side]);
-    map_free(&comparison->function_of[side]);
+    id_table_free(&comparison->function_of[side]);
   }
   links_close(comparison);
   VECTOR_FREE(&comparison->units);
@@ -132,5 +164,6 @@ void comparison_free(struct comparison *comparison) {
   map_free(&comparison->unit_index);
   map_free(&comparison->function_index);
   map_free(&comparison->text_index);
+  map_free(&comparison->unread_texts);
   arena_free(&comparison->arena);
 }

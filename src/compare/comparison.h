@@ -4,6 +4,7 @@
 // few units at a time, so that memory grows with the functions and not with the remarks.
 #pragma once
 
+#include "base/id_table.h"
 #include "model/outcome.h"
 #include "model/rows.h"
 #include "store/linked_file.h"
@@ -63,6 +64,7 @@ struct paired_module {
   const char *left_out; // why it is not compared, or NULL
   bool is_read;         // its functions and remarks are read
   bool is_counted;      // in the totals of the build: it is compared, new or deleted
+  int64_t function_bytes;
 };
 
 // A part of a build that the comparison could not see: see gaps.h.
@@ -214,10 +216,12 @@ struct comparison {
   VECTOR(struct unit) units;
   VECTOR(struct paired_module) modules;
   VECTOR(struct paired_function) functions;
-  struct map unit_index, function_index;           // index + 1, by hash
-  struct map module_of[SIDES], function_of[SIDES]; // index + 1, by database id
-  string_list texts;
+  struct map unit_index, function_index; // index + 1, by hash
+  struct map module_of[SIDES];           // index + 1, by database id
+  struct id_table function_of[SIDES];    // likewise
+  string_list texts;                     // a callee of equal groups is NULL here until it is needed
   struct map text_index;
+  struct map unread_texts; // where those are that a clue names: see equal_groups_read_text()
 
   bool has_bare_remarks; // remarks were imported, so linkage is not known
   bool has_remarks, has_stacks;

@@ -20,8 +20,17 @@ struct front_end {
   bool is_on[SIDES];
 };
 
+// A module's share of its process, or all of a process that has no module.
+struct share {
+  int64_t module, ns;
+  const char *subject; // only without a module
+  bool is_compiler;
+};
+
 struct front_ends {
   struct comparison *comparison;
+  VECTOR(struct share) shares[SIDES];
+  struct arena arenas[SIDES];
   VECTOR(struct front_end) all;
   struct map index; // from 1, by the hash of the name
 };
@@ -37,8 +46,9 @@ static void add_time(struct front_ends *front_ends, const char *name, enum side 
 // A process's time is shared evenly among its modules. One with no module, such as the compile of a
 // precompiled header, goes by the name of its source. An incremental rustc runs its whole front end
 // every time, so only the last run that made a product counts.
-static void read_times(struct front_ends *front_ends, enum side side) {
-  struct comparison *comparison = front_ends->comparison;
+static void read_shares(void *state, enum side side) {
+  struct front_ends *front_ends = state;
+  const struct comparison *comparison = front_ends->comparison;
   struct database *database = comparison->databases[side];
   SQL_FOR_EACH(
       row, database,
@@ -47,13 +57,24 @@ static void read_times(struct front_ends *front_ends, enum side side) {
       "own"
       " * (run_id = max(run_id) OVER (PARTITION BY product, subject))"
       " FROM process p LEFT JOIN module m ON process_id = p.id WINDOW own AS (PARTITION BY p.id)") {
-    const struct paired_module *module = units_any_module(comparison, side, column_integer(row, 0));
-    int64_t ns = column_integer(row, 3);
+    bool has_module = units_any_module(comparison, side, column_integer(row, 0));
+    VECTOR_PUSH(&front_ends->shares[side],
+                (struct share){column_integer(row, 0), column_integer(row, 3),
+                               has_module ? "" : column_copy(row, 1, &front_ends->arenas[side]),
+                               column_integer(row, 2)});
+  }
+}
+
+static void add_shares(struct front_ends *front_ends, enum side side) {
+  struct comparison *comparison = front_ends->comparison;
+  VECTOR_FOR_EACH(share, &front_ends->shares[side]) {
+    const struct paired_module *module = units_any_module(comparison, side, share->module);
+    int64_t ns = share->ns;
     if (!module) {
-      const struct unit *unit =
-          VECTOR_FIND(&comparison->units, &comparison->unit_index, column_hash(row, 1));
-      if (column_integer(row, 2) && !(unit && unit->is_missing))
-        add_time(front_ends, column_text(row, 1), side, ns);
+      const struct unit *unit = VECTOR_FIND(&comparison->units, &comparison->unit_index,
+                                            map_hash_string(share->subject, 0));
+      if (share->is_compiler && !(unit && unit->is_missing))
+        add_time(front_ends, share->subject, side, ns);
     } else if (!module->is_counted || module->phase == PHASE_JIT) {
       continue; // the rest of a JIT's process is the user's program, running
     } else if (module->left_out) {
@@ -62,6 +83,8 @@ static void read_times(struct front_ends *front_ends, enum side side) {
       add_time(front_ends, comparison->units.items[module->unit].name, side, ns);
     }
   }
+  VECTOR_FREE(&front_ends->shares[side]);
+  arena_free(&front_ends->arenas[side]);
 }
 
 // The machines' speeds were measured on LLVM's passes, not on front ends. So correcting for them
@@ -89,8 +112,9 @@ void front_ends_compare(struct comparison *comparison) {
     return;
   struct front_ends front_ends = {.comparison = comparison};
   struct time_part *paired = &comparison->front_end, *unpaired = &comparison->unpaired;
-  read_times(&front_ends, OLD);
-  read_times(&front_ends, NEW);
+  on_both_sides(read_shares, &front_ends);
+  add_shares(&front_ends, OLD);
+  add_shares(&front_ends, NEW);
   double sum = 0, squares = 0, reported = 0;
   VECTOR_FOR_EACH(front_end, &front_ends.all) {
     bool is_paired = front_end->is_on[OLD] && front_end->is_on[NEW];

@@ -3,88 +3,70 @@
 #include "compare/steps.h"
 
 #include "base/progress.h"
-#include "names/names.h"
-
-enum {
-  ID,
-  MODULE,
-  SYMBOL_ID,
-  SYMBOL,
-  GIVEN_NAME,
-  LINKAGE,
-  FILE_NAME,
-  TEMPLATE,
-  SELF_NS,
-  IR_BEFORE,
-  BLOCKS_BEFORE,
-  IR_AFTER,
-  BLOCKS_AFTER,
-  BYTES,
-};
-
-// The symbol is NULL in the rows that stand for a whole module or a call graph cycle (SCC).
-#define FUNCTION_ROWS                                                                              \
-  "SELECT f.id, module_id, s.id, s.text, g.name, linkage, file.text, template_id, self_ns,"        \
-  " instructions_before, blocks_before, instructions_after, blocks_after, code_bytes"              \
-  " FROM function f LEFT JOIN symbol s ON s.id = coalesce(origin_id, f.symbol_id)"                 \
-  " AND cycle_size = 0 LEFT JOIN given_name g ON g.symbol_id = f.symbol_id"                        \
-  " LEFT JOIN file ON file.id = file_id"
+#include "base/reserve.h"
 
 struct loader {
   struct comparison *comparison;
   struct map keys[SIDES];     // by a symbol's id
   struct map homes[SIDES];    // by external key: 1 + the unit that defines it before LTO
   struct map definers[SIDES]; // like `homes`, but also for builds without LTO
-  struct map shared;          // the keys of functions that the linker may merge
-  struct buffer scratch;
+  struct map shared[SIDES];   // the keys of functions that the linker may merge
+  struct map file_units;      // by a file's id in the side that is loaded: 2 + its unit, or 1
+  size_t counts[SIDES];
 };
 
-uint64_t functions_key(struct buffer *scratch, const char *symbol) {
-  scratch->length = 0;
-  names_stable_key(scratch, symbol, NULL);
-  return map_hash_string(buffer_string(scratch), 0) | 1;
-}
-
-static uint64_t key_in(struct loader *loader, enum side side, sqlite3_stmt *row) {
-  uint64_t symbol = (uint64_t)column_integer(row, SYMBOL_ID);
-  uint64_t key = map_get(&loader->keys[side], symbol);
-  if (key || !symbol)
-    return key;
-  const char *given = column_text(row, GIVEN_NAME);
-  key = functions_key(&loader->scratch, given[0] ? given : column_text(row, SYMBOL));
-  map_put(&loader->keys[side], symbol, key);
-  return key;
-}
-
-static void survey(struct loader *loader, enum side side) {
-  struct comparison *comparison = loader->comparison;
-  struct database *database = comparison->databases[side];
+static void survey(void *state, enum side side) {
+  struct loader *loader = state;
+  const struct comparison *comparison = loader->comparison;
   bool needs_externals = false;
   VECTOR_FOR_EACH(module, &comparison->modules)
     needs_externals |= module->phase == PHASE_FULL_LTO || (module->left_out && module->is_read);
-  SQL_FOR_EACH(row, database, FUNCTION_ROWS " WHERE linkage = ? OR linkage = ? AND ?", STORE_SHARED,
-               STORE_EXTERNAL, needs_externals) {
-    uint64_t key = key_in(loader, side, row);
-    const struct paired_module *module =
-        units_module(comparison, side, column_integer(row, MODULE));
-    if (column_integer(row, LINKAGE) == STORE_SHARED && !comparison->has_bare_remarks)
-      map_add(&loader->shared, key);
-    else if (module && module->phase == PHASE_PRE_LINK)
-      map_offer(&loader->homes[side], key, module->unit + 1);
-    if (module && module->phase != PHASE_FULL_LTO && column_integer(row, LINKAGE) == STORE_EXTERNAL)
-      map_offer(&loader->definers[side], key, module->unit + 1);
+  SCOPED_VECTOR(uint64_t) shared = {0};
+  size_t count = 0;
+  for (struct function_rows rows = {comparison->databases[side], .keys = &loader->keys[side]};
+       function_rows_next(&rows); count++) {
+    const struct function_row *row = &rows.row;
+    if (row->linkage == STORE_SHARED && !comparison->has_bare_remarks) {
+      VECTOR_PUSH(&shared, row->key);
+    } else if (row->linkage == STORE_SHARED ||
+               (row->linkage == STORE_EXTERNAL && needs_externals)) {
+      const struct paired_module *module = units_module(comparison, side, row->module);
+      if (module && module->phase == PHASE_PRE_LINK)
+        map_offer(&loader->homes[side], row->key, module->unit + 1);
+      if (module && module->phase != PHASE_FULL_LTO && row->linkage == STORE_EXTERNAL)
+        map_offer(&loader->definers[side], row->key, module->unit + 1);
+    }
   }
+  loader->counts[side] = count;
+  map_reserve(&loader->shared[side], shared.count);
+  VECTOR_FOR_EACH(key, &shared)
+    map_put(&loader->shared[side], *key, true);
+}
+
+// 1 + the unit that has the name of this file, or 0.
+static uint64_t unit_of_file(struct loader *loader, enum side side, int64_t file) {
+  struct comparison *comparison = loader->comparison;
+  uint64_t known = map_get(&loader->file_units, (uint64_t)file);
+  if (known)
+    return known - 1;
+  uint64_t unit = 0;
+  SQL_FOR_EACH(row, comparison->databases[side],
+               "SELECT text FROM file WHERE id = ? AND text <> ''", file)
+    unit = map_get(&comparison->unit_index, column_hash(row, 0));
+  map_put(&loader->file_units, (uint64_t)file, unit + 1);
+  return unit;
 }
 
 // Full LTO merges all sources into one module. Its functions go back to the units they came from.
-static uint32_t find_home(struct loader *loader, const struct paired_module *module, uint64_t key,
-                          const char *file) {
+static uint32_t find_home(struct loader *loader, const struct paired_module *module,
+                          const struct function_row *row) {
   struct comparison *comparison = loader->comparison;
-  if (module->phase != PHASE_FULL_LTO || comparison->units.items[module->unit].is_pooled || !key)
+  if (module->phase != PHASE_FULL_LTO || comparison->units.items[module->unit].is_pooled ||
+      !row->key)
     return module->unit;
-  uint64_t home = file[0] ? map_get(&comparison->unit_index, map_hash_string(file, 0)) : 0;
+  uint64_t home = unit_of_file(loader, module->side, row->file);
   if (!home || home == module->unit + 1)
-    home = map_get_unique(&loader->homes[module->side], key);
+    home = map_get_unique(&loader->homes[module->side], row->key);
   if (!home)
     return module->unit;
   units_join(comparison, module->unit, (uint32_t)home - 1);
@@ -96,13 +78,17 @@ static uint64_t identity_of(enum function_role role, uint32_t unit, uint64_t key
 }
 
 static enum function_role role_of(const struct loader *loader, const struct unit *unit,
-                                  uint64_t key, int64_t linkage) {
+                                  uint64_t key, enum store_linkage linkage) {
   if (!key)
     return ROLE_MODULE;
   if (linkage == STORE_IMPORTED && !loader->comparison->has_bare_remarks)
     return ROLE_COPY;
-  return !unit->is_pooled && linkage != STORE_LOCAL && map_get(&loader->shared, key) ? ROLE_SHARED
-                                                                                     : ROLE_OWN;
+  if (unit->is_pooled || linkage == STORE_LOCAL || loader->comparison->has_bare_remarks)
+    return ROLE_OWN;
+  return linkage == STORE_SHARED || map_get(&loader->shared[OLD], key) ||
+                 map_get(&loader->shared[NEW], key)
+             ? ROLE_SHARED
+             : ROLE_OWN;
 }
 
 static bool takes_space(enum code_fate fate) {
@@ -110,19 +96,18 @@ static bool takes_space(enum code_fate fate) {
 }
 
 static void add_figures(struct paired_function *function, const struct paired_module *module,
-                        enum code_fate fate, sqlite3_stmt *row) {
+                        enum code_fate fate, const struct function_row *row) {
   struct function_side *own = &function->on[module->side];
-  uint32_t figures[BYTES - IR_BEFORE + 1];
-  for (int column = IR_BEFORE; column <= BYTES; column++)
-    figures[column - IR_BEFORE] = (uint32_t)column_integer(row, column);
-  uint32_t before = figures[0], after = figures[IR_AFTER - IR_BEFORE];
-  uint32_t bytes = takes_space(fate) ? figures[BYTES - IR_BEFORE] : 0;
+  uint32_t before = (uint32_t)row->ir_before, after = (uint32_t)row->ir_after;
+  uint32_t figures[] = {before, (uint32_t)row->blocks_before, after, (uint32_t)row->blocks_after,
+                        (uint32_t)row->code_bytes};
+  uint32_t bytes = takes_space(fate) ? (uint32_t)row->code_bytes : 0;
   own->copies += bytes != 0;
   own->is_folded |= fate == FATE_FOLDED;
   own->is_discarded |= fate == FATE_UNUSED;
   if (!own->id || bytes > own->bytes)
-    own->id = column_integer(row, ID);
-  add_wrapping(&own->ns, column_integer(row, SELF_NS));
+    own->id = row->id;
+  add_wrapping(&own->ns, row->self_ns);
   if (function->role == ROLE_MODULE)
     return;
   own->work += map_hash(figures, sizeof figures, module->phase);
@@ -135,11 +120,11 @@ static void add_figures(struct paired_function *function, const struct paired_mo
 
 // A function of a new or deleted module has no row in the comparison, but counts in its totals.
 static void count_unpaired(struct comparison *comparison, const struct paired_module *module,
-                           sqlite3_stmt *row) {
+                           const struct function_row *row) {
   if (!module || !module->is_counted)
     return;
-  add_wrapping(&comparison->unpaired.ns[module->side], column_integer(row, SELF_NS));
-  add_wrapping(&comparison->unpaired_bytes[module->side], column_integer(row, BYTES));
+  add_wrapping(&comparison->unpaired.ns[module->side], row->self_ns);
+  add_wrapping(&comparison->unpaired_bytes[module->side], row->code_bytes);
 }
 
 // Whether a function of a new or deleted unit is one that the other side has in another unit.
@@ -150,46 +135,72 @@ static bool has_other_home(const struct loader *loader, enum side side, uint32_t
          map_get_unique(&loader->definers[!side], key);
 }
 
-static void load(struct loader *loader, enum side side) {
+static void load_row(struct loader *loader, enum side side, const struct function_row *row) {
   struct comparison *comparison = loader->comparison;
-  struct database *database = comparison->databases[side];
-  int64_t last = SQL_RUN(database, "SELECT max(id) FROM function");
-  SQL_FOR_EACH(row, database, FUNCTION_ROWS) {
-    progress_show(side == OLD ? "reading the functions of OLD" : "reading the functions of NEW",
-                  column_integer(row, ID), last);
-    const struct paired_module *module =
-        units_any_module(comparison, side, column_integer(row, MODULE));
-    if (!module || !module->is_read) {
-      count_unpaired(comparison, module, row);
-      continue;
-    }
-    uint64_t key = key_in(loader, side, row);
-    int64_t linkage = column_integer(row, LINKAGE);
-    uint32_t home = find_home(loader, module, key, column_text(row, FILE_NAME));
-    const struct unit *unit = &comparison->units.items[home];
-    enum function_role role = role_of(loader, unit, key, linkage);
-    uint64_t identity = identity_of(role, home, key);
-    uint64_t number = map_get(&comparison->function_index, identity);
-    bool is_compared = unit->is_compared ||
-                       (role == ROLE_SHARED && number && module->phase == PHASE_FULL_LTO) ||
-                       (role == ROLE_OWN && has_other_home(loader, side, home, key));
-    if (!is_compared) {
-      count_unpaired(comparison, module, row);
-      continue;
-    }
-    if (!number) {
-      VECTOR_PUSH(&comparison->functions,
-                  (struct paired_function){.key = key,
-                                           .unit = home,
-                                           .role = role,
-                                           .is_external = linkage == STORE_EXTERNAL,
-                                           .is_generic = column_integer(row, TEMPLATE) != 0});
-      map_put(&comparison->function_index, identity, number = comparison->functions.count);
-    }
-    map_put(&comparison->function_of[side], (uint64_t)column_integer(row, ID), number);
-    add_figures(&comparison->functions.items[number - 1], module,
-                links_fate(comparison, side, column_integer(row, ID)), row);
+  struct paired_module *module =
+      VECTOR_FIND(&comparison->modules, &comparison->module_of[side], (uint64_t)row->module);
+  if (module)
+    add_wrapping(&module->function_bytes, row->code_bytes);
+  if (!module || !module->is_read) {
+    count_unpaired(comparison, module, row);
+    return;
   }
+  uint64_t key = row->key;
+  uint32_t home = find_home(loader, module, row);
+  const struct unit *unit = &comparison->units.items[home];
+  enum function_role role = role_of(loader, unit, key, row->linkage);
+  uint64_t identity = identity_of(role, home, key);
+  uint64_t number = map_get(&comparison->function_index, identity);
+  bool is_compared = unit->is_compared ||
+                     (role == ROLE_SHARED && number && module->phase == PHASE_FULL_LTO) ||
+                     (role == ROLE_OWN && has_other_home(loader, side, home, key));
+  if (!is_compared) {
+    count_unpaired(comparison, module, row);
+    return;
+  }
+  if (!number) {
+    VECTOR_PUSH(&comparison->functions,
+                (struct paired_function){.key = key,
+                                         .unit = home,
+                                         .role = role,
+                                         .is_external = row->linkage == STORE_EXTERNAL ||
+                                                        row->linkage == STORE_UNSEEN,
+                                         .is_generic = row->is_generic});
+    map_put(&comparison->function_index, identity, number = comparison->functions.count);
+  }
+  *id_table_slot(&comparison->function_of[side], row->id) = (uint32_t)number;
+  add_figures(&comparison->functions.items[number - 1], module,
+              links_fate(comparison, side, row->id), row);
+}
+
+// In a large build, most of the time would go into waiting for the entries of the maps. So this
+// asks early for those that load_row() will most likely read.
+static void prefetch(const struct loader *loader, enum side side, const struct function_row *row) {
+  const struct paired_module *module = units_any_module(loader->comparison, side, row->module);
+  enum function_role role = row->linkage == STORE_SHARED ? ROLE_SHARED : ROLE_OWN;
+  map_prefetch(&loader->comparison->function_index,
+               identity_of(role, module ? module->unit : 0, row->key));
+  for (enum side each = OLD; row->linkage == STORE_EXTERNAL && each < SIDES; each++)
+    map_prefetch(&loader->shared[each], row->key);
+}
+
+static void load(struct loader *loader, enum side side) {
+  enum { AHEAD = 16 };
+  struct function_row waiting[AHEAD];
+  size_t count = 0;
+  for (struct function_rows rows = {loader->comparison->databases[side],
+                                    .keys = &loader->keys[side]};
+       function_rows_next(&rows); count++) {
+    if (count % 1024 == 0)
+      progress_show(side == OLD ? "reading the functions of OLD" : "reading the functions of NEW",
+                    (int64_t)count, (int64_t)loader->counts[side]);
+    prefetch(loader, side, &rows.row);
+    if (count >= AHEAD)
+      load_row(loader, side, &waiting[count % AHEAD]);
+    waiting[count % AHEAD] = rows.row;
+  }
+  for (size_t i = count - MIN(count, AHEAD); i < count; i++)
+    load_row(loader, side, &waiting[i % AHEAD]);
 }
 
 static bool may_have_moved(const struct comparison *comparison,
@@ -217,10 +228,12 @@ static void follow_moves(struct comparison *comparison) {
     *function = (struct paired_function){.unit = function->unit, .role = ROLE_MERGED};
     map_put(&moves, number, target);
   }
-  struct map *ids = &comparison->function_of[OLD];
-  for (size_t i = 0; moves.count && i < ids->capacity; i++)
-    if (map_get(&moves, ids->entries[i].value))
-      ids->entries[i].value = map_get(&moves, ids->entries[i].value);
+  MAP_FOR_EACH(page, &comparison->function_of[OLD].pages) {
+    uint32_t *numbers = (uint32_t *)(uintptr_t)page->value;
+    for (size_t i = 0; moves.count && i < ID_TABLE_PAGE; i++)
+      if (map_get(&moves, numbers[i]))
+        numbers[i] = (uint32_t)map_get(&moves, numbers[i]);
+  }
   map_free(&lonely[OLD]);
   map_free(&lonely[NEW]);
   map_free(&moves);
@@ -228,23 +241,27 @@ static void follow_moves(struct comparison *comparison) {
 
 void functions_pair(struct comparison *comparison) {
   struct loader loader = {.comparison = comparison};
-  survey(&loader, OLD);
-  survey(&loader, NEW);
+  on_both_sides(survey, &loader);
+  // Room that is not used takes no memory in the vector, but does in the map.
+  VECTOR_RESERVE(&comparison->functions, loader.counts[OLD] + loader.counts[NEW]);
+  map_reserve(&comparison->function_index, MAX(loader.counts[OLD], loader.counts[NEW]));
   for (enum side side = OLD; side < SIDES; side++) {
     load(&loader, side);
     map_free(&loader.keys[side]);
     map_free(&loader.homes[side]);
+    map_free(&loader.file_units);
   }
   follow_moves(comparison);
-  map_free(&loader.definers[OLD]);
-  map_free(&loader.definers[NEW]);
-  map_free(&loader.shared);
-  buffer_free(&loader.scratch);
+  for (enum side side = OLD; side < SIDES; side++) {
+    map_free(&loader.definers[side]);
+    map_free(&loader.shared[side]);
+  }
 }
 
 struct paired_function *functions_by_id(const struct comparison *comparison, enum side side,
                                         int64_t id) {
-  return VECTOR_FIND(&comparison->functions, &comparison->function_of[side], (uint64_t)id);
+  uint32_t number = id_table_get(&comparison->function_of[side], id);
+  return number ? &comparison->functions.items[number - 1] : NULL;
 }
 
 struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,

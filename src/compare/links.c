@@ -9,14 +9,19 @@
 // Constants without a symbol, and unwind tables, change by a few bytes with almost any edit.
 enum { SMALLEST_CHANGE_OF_A_SYMBOL = 128, SMALLEST_CHANGE_OF_A_KIND = 1024 };
 
+static void match_side(void *state, enum side side) {
+  struct comparison *comparison = state;
+  links_match(&comparison->link_sets[side], comparison->databases[side]);
+}
+
 void links_open(struct comparison *comparison) {
-  struct link_set *sets = memory_allocate(SIDES, sizeof *sets);
+  struct link_set *sets = comparison->link_sets = memory_allocate(SIDES, sizeof *sets);
   const char *problem = NULL;
   for (enum side side = OLD; side < SIDES; side++)
     links_read(&sets[side], comparison->databases[side], 0);
-  for (enum side side = OLD; side < SIDES && (sets[OLD].links.count || sets[NEW].links.count);
-       side++) {
-    links_match(&sets[side], comparison->databases[side]);
+  if (sets[OLD].links.count || sets[NEW].links.count)
+    on_both_sides(match_side, comparison);
+  for (enum side side = OLD; side < SIDES; side++) {
     VECTOR_FOR_EACH(link, &sets[side].links) {
       comparison->has_stripped_link |= link->file.is_stripped;
       if (link->outdated_by)
@@ -29,7 +34,6 @@ void links_open(struct comparison *comparison) {
     problem = sets[OLD].links.count ? "NEW has no linked file" : "OLD has no linked file";
   comparison->why_no_links = problem;
   comparison->has_links = !problem && sets[OLD].links.count;
-  comparison->link_sets = sets;
 }
 
 void links_close(struct comparison *comparison) {

@@ -16,14 +16,13 @@ static void read_objects(struct comparison *comparison, enum side side) {
   struct database *database = comparison->databases[side];
   SQL_FOR_EACH(row, database,
                "SELECT code_bytes, read_only_bytes, data_bytes, bss_bytes,"
-               " module_id, (SELECT total(code_bytes) FROM function f"
-               " WHERE f.module_id = object_size.module_id) FROM object_size") {
+               " module_id FROM object_size") {
     const struct paired_module *module =
         units_any_module(comparison, side, column_integer(row, SECTIONS));
     if (!module || !module->is_counted)
       continue;
     struct unit *unit = &comparison->units.items[module->unit];
-    add_wrapping(&unit->on[side].function_bytes, column_integer(row, SECTIONS + 1));
+    add_wrapping(&unit->on[side].function_bytes, module->function_bytes);
     bool is_linked = links_took(comparison, side, module->id);
     unit->is_linked |= is_linked;
     for (int section = 0; section < SECTIONS && !unit->lacks_size; section++) {

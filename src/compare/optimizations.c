@@ -3,6 +3,7 @@
 #include "compare/paired_sites.h"
 
 #include "base/progress.h"
+#include "compare/equal_groups.h"
 
 // One line of source, in all the functions that it was inlined into.
 struct place {
@@ -259,28 +260,30 @@ static void judge_group(struct judge *judge) {
   paired_sites_clear(&judge->sites);
 }
 
-struct grouped_module {
-  uint32_t group, module;
-};
-
 DEFINE_ORDER(by_group, struct grouped_module, UP(group), UP(module))
 
 void optimizations_compare(struct comparison *comparison) {
   if (!comparison->has_remarks)
     return;
-  SCOPED_VECTOR(struct grouped_module) modules = {0};
+  SCOPED_LIST(grouped_modules) modules = {0};
   VECTOR_FOR_EACH(module, &comparison->modules)
     if (units_module(comparison, module->side, module->id))
       VECTOR_PUSH(&modules,
                   (struct grouped_module){unit_group(comparison, module->unit),
                                           (uint32_t)(module - comparison->modules.items)});
   VECTOR_SORT(&modules, by_group);
-  struct judge judge = {.sites = {comparison, .files = {.comparison = comparison}}};
-  for (size_t i = 0; i < modules.count; i++) {
-    progress_show("comparing remarks", (int64_t)i, (int64_t)modules.count);
-    paired_sites_read(&judge.sites, &comparison->modules.items[modules.items[i].module]);
-    if (i + 1 == modules.count || modules.items[i + 1].group != modules.items[i].group)
-      judge_group(&judge);
+  struct judge judge = {0};
+  paired_sites_start(&judge.sites, comparison);
+  SCOPED(equal_groups) equal = equal_groups_find(&judge.sites, &modules);
+  for (size_t first = 0, end; first < modules.count; first = end) {
+    end = group_end(&modules, first);
+    if (equal_groups_take(&equal, first, end))
+      continue;
+    for (size_t i = first; i < end; i++) {
+      progress_show("comparing remarks", (int64_t)i, (int64_t)modules.count);
+      paired_sites_read(&judge.sites, &comparison->modules.items[modules.items[i].module]);
+    }
+    judge_group(&judge);
   }
   paired_sites_free(&judge.sites);
   VECTOR_FREE(&judge.places);

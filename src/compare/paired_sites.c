@@ -29,6 +29,8 @@ static const struct rule {
 
 // What a remark's type, pass and name imply. Cached for each block.
 struct topic {
+  uint32_t pass; // plus one
+  enum remark_type type;
   const struct rule *rule;
   enum outcome outcome;
   bool is_reason;
@@ -48,8 +50,7 @@ struct reading {
   const struct paired_module *module;
   struct sites *model;
   const struct remark_block *block;
-  struct map topic_numbers; // of the block, from 1
-  VECTOR(struct topic) topics;
+  VECTOR(struct topic) topics; // by the number of the name's text
   struct paired_function *function;
   struct stored_remark row;
   const struct topic *topic;
@@ -69,14 +70,22 @@ static struct topic make_topic(const struct reading *reading) {
          (rule->pass && !remark_pass_is(pass, rule->pass)))
     rule++;
   enum outcome outcome = outcome_of(row->type, pass, name);
-  return (struct topic){rule, outcome, outcome_is_explained_by(row->type, pass, name),
+  return (struct topic){row->pass + 1,
+                        row->type,
+                        rule,
+                        outcome,
+                        outcome_is_explained_by(row->type, pass, name),
                         site_place_rule(&reading->model->places, outcome, pass, name)};
 }
 
 static const struct topic *find_topic(struct reading *reading) {
   const struct stored_remark *row = &reading->row;
-  uint64_t key = (uint64_t)row->pass << 35 | (uint64_t)row->name << 3 | row->type;
-  return VECTOR_FIND_OR_PUSH(&reading->topics, &reading->topic_numbers, key, make_topic(reading));
+  while (reading->topics.count <= row->name)
+    VECTOR_PUSH(&reading->topics, (struct topic){0});
+  struct topic *topic = &reading->topics.items[row->name];
+  if (topic->pass != row->pass + 1 || topic->type != row->type)
+    *topic = make_topic(reading);
+  return topic;
 }
 
 // Sets each of `values` to that of the first argument with its key, or to "". It stops at "Line",
@@ -120,8 +129,7 @@ static void append_message(const struct reading *reading, struct buffer *out) {
 
 // ---- Calls
 
-// The symbol's length without the counter that Julia, or full LTO on a name clash, appends.
-static size_t lasting_length(const char *symbol, enum phase phase) {
+size_t paired_sites_lasting_length(const char *symbol, enum phase phase) {
   size_t length = names_length_before_renaming(symbol), end = length;
   if (symbol[names_length_before_promotion(symbol)] || strstr(symbol, ".__uniq."))
     return strlen(symbol);
@@ -132,13 +140,15 @@ static size_t lasting_length(const char *symbol, enum phase phase) {
 
 static uint32_t add_callee(struct paired_sites *sites, enum side side, const char *symbol,
                            const char *lasting) {
-  uint64_t key = functions_key(&sites->text, lasting);
-  VECTOR_PUSH(&sites->callees, (struct callee){key, comparison_intern(sites->comparison, lasting)});
+  uint64_t key = function_key(&sites->text, lasting);
+  VECTOR_PUSH(&sites->callees,
+              (struct callee){key, .symbol = comparison_intern(sites->comparison, lasting)});
   map_put(&sites->callee_index[side], map_hash_string(symbol, 0), sites->callees.count - 1);
   return (uint32_t)sites->callees.count - 1;
 }
 
-static void load_given_names(struct paired_sites *sites) {
+void paired_sites_start(struct paired_sites *sites, struct comparison *comparison) {
+  *sites = (struct paired_sites){comparison, .files.comparison = comparison};
   VECTOR_PUSH(&sites->callees, (struct callee){0});
   for (enum side side = OLD; side < SIDES; side++) {
     struct database *database = sites->comparison->databases[side];
@@ -151,25 +161,37 @@ static uint32_t find_callee(const struct reading *reading, const char *symbol) {
   struct paired_sites *sites = reading->sites;
   enum side side = reading->module->side;
   uint64_t known = map_get(&sites->callee_index[side], map_hash_string(symbol, 0));
-  if (known)
+  if (known && comparison_text(sites->comparison, sites->callees.items[known].symbol))
     return (uint32_t)known;
   SCOPED(buffer) lasting = {0};
-  buffer_append(&lasting, symbol, lasting_length(symbol, reading->module->phase));
-  return add_callee(sites, side, symbol, buffer_string(&lasting));
+  buffer_append(&lasting, symbol, paired_sites_lasting_length(symbol, reading->module->phase));
+  if (!known)
+    return add_callee(sites, side, symbol, buffer_string(&lasting));
+  // An equal group has given it a number, but not its text.
+  sites->callees.items[known].symbol =
+      comparison_intern(sites->comparison, buffer_string(&lasting));
+  return (uint32_t)known;
+}
+
+enum { CALLEE, COST, THRESHOLD, REASON_GIVEN, CALL_VALUES };
+
+// Sets `values`, and returns a hash of what the inliner said. A changed cost means a changed
+// callee.
+static uint64_t read_call_values(const struct reading *reading, const char *values[CALL_VALUES]) {
+  static const char *const keys[] = {"Callee", "Cost", "Threshold", "Reason"};
+  find_arguments(reading, keys, values, CALL_VALUES);
+  uint64_t hash = map_hash_string(text_at(reading, reading->row.name), 0);
+  for (int i = COST; i < CALL_VALUES; i++)
+    hash = map_hash_string(values[i], hash);
+  return hash;
 }
 
 // Returns a note of the inliner's cost or reason. Its text is made only the first time it is seen.
 static uint32_t read_call(const struct reading *reading, uint32_t *callee) {
-  enum { CALLEE, COST, THRESHOLD, REASON_GIVEN, COUNT };
-  static const char *const keys[] = {"Callee", "Cost", "Threshold", "Reason"};
   struct paired_sites *sites = reading->sites;
-  const char *values[COUNT], *name = text_at(reading, reading->row.name);
-  find_arguments(reading, keys, values, COUNT);
+  const char *values[CALL_VALUES], *name = text_at(reading, reading->row.name);
+  uint64_t hash = read_call_values(reading, values);
   *callee = find_callee(reading, values[CALLEE]);
-  uint64_t hash = map_hash_string(name, 0);
-  for (int i = COST; i < COUNT; i++)
-    hash = map_hash_string(values[i], hash);
-  // A changed cost means a changed callee.
   reading->function->on[reading->module->side].work += hash;
   uint64_t note = map_get(&sites->notes, hash);
   if (note)
@@ -244,7 +266,7 @@ static void add_finding(struct paired_sites *sites, enum side side, enum optimiz
   if (finding->passed_note) {
     own->passed++;
     own->passed_note = finding->passed_note;
-    site->order = side == NEW ? finding->order : 0;
+    site->order = side == NEW ? MAX(site->order, finding->order) : 0;
   } else {
     // A site without a line may have several misses. Show one that the old side did not have.
     uint64_t miss = hash_pair(key, (uint64_t)finding->missed_note << 32 | place->column);
@@ -311,17 +333,10 @@ void paired_sites_finish(struct paired_sites *sites) {
   }
 }
 
-static void read_remark(struct reading *reading) {
-  struct paired_function *function = reading->function;
-  struct function_side *own = &function->on[reading->module->side];
+static void read_figure(const struct reading *reading, struct function_side *own) {
+  const struct paired_function *function = reading->function;
   enum meaning meaning = reading->topic->rule->meaning;
-  if (reading->topic->outcome)
-    read_outcome(reading);
-  else if (reading->topic->is_reason)
-    add_reason(reading);
-  if (meaning == PASSED) {
-    read_other_success(reading);
-  } else if (meaning == STACK) {
+  if (meaning == STACK) {
     uint32_t bytes = number_argument(reading, "NumStackBytes");
     own->stack_bytes = MAX(own->stack_bytes, bytes);
     own->has_stack = true;
@@ -337,13 +352,22 @@ static void read_remark(struct reading *reading) {
   }
 }
 
+static void read_remark(struct reading *reading) {
+  if (reading->topic->outcome)
+    read_outcome(reading);
+  else if (reading->topic->is_reason)
+    add_reason(reading);
+  if (reading->topic->rule->meaning == PASSED)
+    read_other_success(reading);
+  else
+    read_figure(reading, &reading->function->on[reading->module->side]);
+}
+
 void paired_sites_read(struct paired_sites *sites, const struct paired_module *module) {
   struct comparison *comparison = sites->comparison;
   struct remark_reader *reader = &comparison->readers[module->side];
   struct reading reading = {sites, module, .model = &sites->models[module->side]};
   reading.model->places.reader = reader;
-  if (!sites->callees.count)
-    load_given_names(sites);
   sqlite3_stmt *blocks = SQL_ROWS(
       reader->database, "SELECT id FROM remark_block WHERE module_id = ? ORDER BY id", module->id);
   for (int64_t current = 0; database_next(reader->database, blocks);) {
@@ -363,8 +387,67 @@ void paired_sites_read(struct paired_sites *sites, const struct paired_module *m
       reading.topic = find_topic(&reading);
       read_remark(&reading);
     }
-    map_free(&reading.topic_numbers);
     reading.topics.count = 0;
+  }
+  VECTOR_FREE(&reading.topics);
+}
+
+// ---- Summaries
+
+static struct summarized_callee summarize_callee(const struct remark_block *block,
+                                                 const char *symbol) {
+  SCOPED(buffer) lasting = {0}, scratch = {0};
+  buffer_append(&lasting, symbol, paired_sites_lasting_length(symbol, PHASE_COMPILE));
+  return (struct summarized_callee){map_hash_string(symbol, 0),
+                                    map_hash_string(buffer_string(&lasting), 0),
+                                    function_key(&scratch, buffer_string(&lasting)), block->id,
+                                    symbol[0] ? (size_t)(symbol - block->bytes.bytes) + 1 : 0};
+}
+
+static void summarize_call(const struct reading *reading, struct module_summary *summary,
+                           uint32_t function) {
+  const char *values[CALL_VALUES];
+  summary->functions.items[function].figures.work += read_call_values(reading, values);
+  uint64_t callee =
+      VECTOR_INTERN(&summary->callees, &summary->callee_numbers, map_hash_string(values[CALLEE], 0),
+                    summarize_callee(reading->block, values[CALLEE]));
+  struct summarized_call *call =
+      VECTOR_FIND_OR_PUSH(&summary->calls, &summary->call_numbers, callee << 32 | function,
+                          (struct summarized_call){function, .callee = (uint32_t)callee - 1});
+  if (reading->topic->outcome == OUTCOME_INLINED) {
+    call->inlined++;
+    call->order = summary->position;
+  }
+}
+
+void paired_sites_summarize(struct remark_reader *reader, struct module_summary *summary) {
+  struct reading reading = {.model = &(struct sites){0},
+                            .block = reader->block,
+                            .function = &(struct paired_function){.role = ROLE_OWN}};
+  summary->site_remarks.count = 0;
+  while (remark_reader_next(reader, &reading.row)) {
+    int64_t id = reading.block->functions.items[reading.row.function];
+    struct summarized_function *function =
+        VECTOR_FIND_OR_PUSH(&summary->functions, &summary->function_numbers, (uint64_t)id,
+                            (struct summarized_function){.id = id});
+    uint32_t index = (uint32_t)(function - summary->functions.items);
+    summary->position++;
+    summary->has_function_changed |= id != summary->latest_function;
+    summary->latest_function = id;
+    function->figures.work++;
+    reading.topic = find_topic(&reading);
+    enum meaning meaning = reading.topic->rule->meaning;
+    if (reading.topic->outcome || reading.topic->is_reason || meaning == PASSED) {
+      VECTOR_PUSH(&summary->site_remarks,
+                  (struct site_remark){reading.row, index, summary->has_function_changed});
+      summary->has_function_changed = false;
+    }
+    if (outcome_is_of_call(reading.topic->outcome))
+      summarize_call(&reading, summary, index);
+    summary->has_repeats |= (meaning == INSTRUCTIONS && function->figures.machine_instructions) ||
+                            (meaning == SPILLS && function->figures.spills);
+    function->stack_order = meaning == STACK ? summary->position : function->stack_order;
+    read_figure(&reading, &function->figures);
   }
   VECTOR_FREE(&reading.topics);
 }
@@ -391,6 +474,7 @@ void paired_sites_free(struct paired_sites *sites) {
     VECTOR_FREE(&sites->findings[side]);
   }
   map_free(&sites->notes);
+  map_free(&sites->clued_keys);
   buffer_free(&sites->text);
   buffer_free(&sites->reasons);
 }

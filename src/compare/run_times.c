@@ -150,7 +150,7 @@ static struct sampled *callee_of(const struct profiles *profiles, const struct c
   if (change->kind != CHANGE_OPTIMIZATION || !change->callee || !caller)
     return NULL;
   SCOPED(buffer) scratch = {0};
-  uint64_t key = functions_key(&scratch, comparison_text(comparison, change->callee));
+  uint64_t key = function_key(&scratch, comparison_text(comparison, change->callee));
   const struct paired_function *near =
       functions_callee(comparison, comparison->functions.items[change->function].unit, key);
   struct sampled *callee = near ? sampled_of(profiles, function_number(comparison, near)) : NULL;

@@ -130,8 +130,12 @@ void same_size_compare(struct comparison *comparison) {
   int64_t left_ns[SIDES] = {REPLAY_SECONDS * (int64_t)SECOND, REPLAY_SECONDS * (int64_t)SECOND};
   VECTOR_FOR_EACH(change, &comparison->changes)
     map_add(&listed, change->function);
+  bool has_replays = false;
+  VECTOR_FOR_EACH(unit, &comparison->units)
+    has_replays |= has_two_versions(unit);
   VECTOR_FOR_EACH(function, &comparison->functions)
-    if (has_same_size(comparison, function, &listed) && !has_other_code(function, hashes))
+    if (has_replays && has_same_size(comparison, function, &listed) &&
+        !has_other_code(function, hashes))
       for (enum side side = OLD; side < SIDES; side++)
         map_add(&wanted[side], (uint64_t)function->on[side].id);
   VECTOR_FOR_EACH(module, &comparison->modules) {

@@ -3,6 +3,7 @@
 
 #include "compare/comparison.h"
 #include "model/links.h"
+#include "store/function_rows.h"
 
 void units_pair(struct comparison *comparison);
 void links_open(struct comparison *comparison);
@@ -26,6 +27,12 @@ void times_explain(struct comparison *comparison, size_t count);
 
 // Returns the text's number for comparison_text(), and stores a copy if it is new.
 uint32_t comparison_intern(struct comparison *comparison, const char *text);
+
+// The number of the text with this hash, which stays NULL until it is interned.
+uint32_t comparison_reserve_text(struct comparison *comparison, uint64_t hash);
+
+// Does the work for the two sides at once. Each may use only its own database and its own results.
+void on_both_sides(void (*work)(void *state, enum side side), void *state);
 
 // ---- units.c
 
@@ -91,9 +98,6 @@ struct paired_function *functions_by_id(const struct comparison *comparison, enu
 // The function that a call from `unit` to `key` refers to, or NULL.
 struct paired_function *functions_callee(const struct comparison *comparison, uint32_t unit,
                                          uint64_t key);
-
-// The hash of a symbol's stable key, without a file.
-uint64_t functions_key(struct buffer *scratch, const char *symbol);
 
 static inline uint32_t function_number(const struct comparison *comparison,
                                        const struct paired_function *function) {

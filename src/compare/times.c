@@ -7,6 +7,8 @@
 // are then judged against that.
 #include "compare/steps.h"
 
+#include "base/reserve.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "model/cost.h"
 #include "store/block.h"
@@ -40,24 +42,32 @@ static bool is_sample(const struct comparison *comparison, const struct paired_f
 }
 
 struct sample {
+  uint64_t order; // of `log_ratio`
   double log_ratio, weight;
 };
 
-DEFINE_ORDER(by_ratio, struct sample, UP(log_ratio))
+// A number that sorts as a double does.
+static uint64_t order_of(double value) {
+  uint64_t bits, sign = UINT64_C(1) << 63;
+  memcpy(&bits, &value, sizeof bits);
+  return bits & sign ? ~bits : bits | sign;
+}
 
 // Estimates the ratio of the two machines' speeds from the steady functions. To keep outliers from
 // distorting it, this finds the median ratio first, and then averages the ratios near that.
 static void measure_noise(struct comparison *comparison) {
   SCOPED_VECTOR(struct sample) samples = {0};
+  VECTOR_RESERVE(&samples, comparison->functions.count);
   double all = 0, below = 0, median = 0, weight = 0, sum = 0, squares = 0;
   VECTOR_FOR_EACH(function, &comparison->functions) {
     if (!is_sample(comparison, function))
       continue;
     double old = (double)function->on[OLD].ns, new = (double)function->on[NEW].ns;
-    VECTOR_PUSH(&samples, (struct sample){log(new / old), sqrt(old * new)});
+    double log_ratio = log(new / old);
+    VECTOR_PUSH(&samples, (struct sample){order_of(log_ratio), log_ratio, sqrt(old * new)});
     all += sqrt(old * new);
   }
-  VECTOR_SORT(&samples, by_ratio);
+  VECTOR_SORT_BY_KEY(&samples);
   for (size_t i = 0; i < samples.count && below < all / 2; i++) {
     below += samples.items[i].weight;
     median = samples.items[i].log_ratio;
@@ -210,6 +220,22 @@ static void charge(struct accounts *accounts, uint32_t function, uint32_t pass, 
   share->ns += amount > 0 ? ns : -ns;
 }
 
+// Whether a block's range of functions has one whose pairs are charged.
+static bool is_block_wanted(const struct accounts *accounts, enum side side, int64_t first,
+                            int64_t last) {
+  const struct comparison *comparison = accounts->comparison;
+  bool wants_all = map_get(&accounts->changes, WHOLE_BUILD);
+  if ((uint64_t)last - (uint64_t)first > BLOCK_MAX_ROWS)
+    return true; // reading it is quicker
+  for (uint64_t id = (uint64_t)first; id != (uint64_t)last + 1; id++) {
+    const struct paired_function *function = functions_by_id(comparison, side, (int64_t)id);
+    if (function && (map_get(&accounts->changes, function_number(comparison, function)) ||
+                     (wants_all && counts_in_total(comparison, function))))
+      return true;
+  }
+  return false;
+}
+
 static void read_pairs(struct accounts *accounts, enum side side) {
   struct comparison *comparison = accounts->comparison;
   struct database *database = comparison->databases[side];
@@ -218,20 +244,13 @@ static void read_pairs(struct accounts *accounts, enum side side) {
   SQL_FOR_EACH(row, database, "SELECT id, name FROM pass")
     map_put(&passes, (uint64_t)column_integer(row, 0),
             comparison_intern(comparison, column_text(row, 1)));
-  bool wants_all = map_get(&accounts->changes, WHOLE_BUILD);
-  sqlite3_stmt *row =
-      SQL_ROWS(database,
-               "SELECT b.id, f.id FROM block b JOIN function f ON f.module_id = b.module_id"
-               " AND f.id BETWEEN first_function AND last_function WHERE kind = ? ORDER BY b.id",
-               BLOCK_PAIRS);
-  for (int64_t loaded = 0; database_next(database, row);) {
-    const struct paired_function *function =
-        functions_by_id(comparison, side, column_integer(row, 1));
-    if (!function || loaded == column_integer(row, 0) ||
-        !(map_get(&accounts->changes, function_number(comparison, function)) ||
-          (wants_all && counts_in_total(comparison, function))))
+  SQL_FOR_EACH(row, database,
+               "SELECT id, first_function, last_function FROM block WHERE +kind = ? ORDER BY +id",
+               BLOCK_PAIRS) {
+    if (!is_block_wanted(accounts, side, column_integer(row, 1), column_integer(row, 2)))
       continue;
-    block_load(&block, database, loaded = column_integer(row, 0));
+    block_load(&block, database, column_integer(row, 0));
+    const struct paired_function *function = NULL;
     bool counts = false;
     for (size_t i = 0; i < block.row_count; i++) {
       const int64_t *pair = block_row(&block, i);

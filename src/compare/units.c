@@ -14,10 +14,16 @@ struct facts {
   bool has_object, has_functions, has_remarks;
 };
 
+struct loaded_module {
+  struct paired_module module;
+  struct facts facts;
+};
+
 struct pairing {
   struct comparison *comparison;
   VECTOR(struct facts) facts; // in step with the comparison's modules
-  struct map names[SIDES];    // of units
+  VECTOR(struct loaded_module) loaded[SIDES];
+  struct map names[SIDES]; // of units
   bool has_full_lto[SIDES], has_times[SIDES], has_wall_clock[SIDES];
 };
 
@@ -59,10 +65,11 @@ static struct map find_partly_cached(struct database *database) {
   return products;
 }
 
-static void load_modules(struct pairing *pairing, enum side side) {
+static void load_modules(void *state, enum side side) {
+  struct pairing *pairing = state;
   struct comparison *comparison = pairing->comparison;
   struct database *database = comparison->databases[side];
-  struct arena *arena = &comparison->arena;
+  struct arena *arena = &comparison->readers[side].arena;
   SCOPED(map) partly_cached = find_partly_cached(database);
   SQL_FOR_EACH(
       row, database,
@@ -95,13 +102,11 @@ static void load_modules(struct pairing *pairing, enum side side) {
                           .has_remarks = column_integer(row, 18)};
     facts.is_partly_cached = map_get(&partly_cached, facts.product);
     name_unit(arena, &module, host, column_text(row, 4), &facts);
-    comparison->has_bare_remarks |= facts.is_bare;
     pairing->has_times[side] |= is_timed;
     pairing->has_wall_clock[side] |= column_integer(row, 14) != 0;
     pairing->has_full_lto[side] |= module.phase == PHASE_FULL_LTO && facts.is_sized;
     map_add(&pairing->names[side], map_hash_string(facts.unit_name, 0));
-    VECTOR_PUSH(&comparison->modules, module);
-    VECTOR_PUSH(&pairing->facts, facts);
+    VECTOR_PUSH(&pairing->loaded[side], (struct loaded_module){module, facts});
   }
 }
 
@@ -233,8 +238,15 @@ static void settle(struct pairing *pairing, size_t index) {
 
 void units_pair(struct comparison *comparison) {
   struct pairing pairing = {.comparison = comparison};
-  load_modules(&pairing, OLD);
-  load_modules(&pairing, NEW);
+  on_both_sides(load_modules, &pairing);
+  for (enum side side = OLD; side < SIDES; side++) {
+    VECTOR_FOR_EACH(loaded, &pairing.loaded[side]) {
+      VECTOR_PUSH(&comparison->modules, loaded->module);
+      VECTOR_PUSH(&pairing.facts, loaded->facts);
+      comparison->has_bare_remarks |= loaded->facts.is_bare;
+    }
+    VECTOR_FREE(&pairing.loaded[side]);
+  }
   pair_by_stems(&pairing);
   for (size_t i = 0; i < pairing.facts.count; i++)
     add_to_unit(comparison, &comparison->modules.items[i], &pairing.facts.items[i]);

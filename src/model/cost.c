@@ -15,56 +15,80 @@ static double trace_scale(const struct compile_cost *process, int64_t wall_ns, i
              : scale;
 }
 
-static void read_processes(struct build_cost *cost, struct database *database) {
-  SQL_FOR_EACH(
-      row, database,
-      "SELECT p.id, cpu_ns, total(optimizer_ns + codegen_ns), wall_ns, total(total_ns),"
-      " total(header_ns), total(instantiation_ns), count(module_id), min(m.id) IN wall_clock"
-      " FROM process p LEFT JOIN module m ON process_id = p.id"
-      " LEFT JOIN frontend ON module_id = m.id GROUP BY p.id") {
-    struct compile_cost process = {column_integer(row, 0), column_integer(row, 0),
-                                   .llvm_ns = sane(column_integer(row, 2))};
-    // The last total that a killed process logged can be less than the sum of its passes.
-    process.cpu_ns = MAX(sane(column_integer(row, 1)), process.llvm_ns);
-    process.frontend_ns = process.cpu_ns - process.llvm_ns;
-    int64_t traced_ns = sane(column_integer(row, 4));
-    process.trace_scale =
-        column_integer(row, 8) ? 1 : trace_scale(&process, column_integer(row, 3), traced_ns);
-    process.traced_ns = cost_of_traced(&process, traced_ns);
-    process.header_ns = cost_of_traced(&process, sane(column_integer(row, 5)));
-    process.instantiation_ns = cost_of_traced(&process, sane(column_integer(row, 6)));
-    process.is_traced = column_integer(row, 7) != 0;
-    add_wrapping(&cost->llvm_ns, process.llvm_ns);
-    VECTOR_INTERN(&cost->processes, &cost->process_numbers, (uint64_t)process.id, process);
-    add_wrapping(&cost->cpu_ns, process.cpu_ns);
+// Also adds each module's times to those of its process, as they were measured.
+static void read_modules(struct build_cost *cost, struct database *database) {
+  SQL_FOR_EACH(row, database,
+               "SELECT id, process_id, optimizer_ns + codegen_ns, module_id, total_ns, header_ns,"
+               " instantiation_ns FROM module LEFT JOIN frontend ON module_id = id ORDER BY 2") {
+    struct compile_cost module = {column_integer(row, 0), column_integer(row, 1),
+                                  .llvm_ns = sane(column_integer(row, 2))};
+    VECTOR_INTERN(&cost->modules, &cost->module_numbers, (uint64_t)module.id, module);
+    struct compile_cost *process =
+        VECTOR_FIND(&cost->processes, &cost->process_numbers, (uint64_t)module.process);
+    if (!process)
+      continue;
+    process->llvm_ns = sane(process->llvm_ns + module.llvm_ns);
+    if (sqlite3_column_type(row, 3) == SQLITE_NULL)
+      continue;
+    process->is_traced = true;
+    int64_t *sums[] = {&process->traced_ns, &process->header_ns, &process->instantiation_ns};
+    for (int i = 0; i < (int)COUNT_OF(sums); i++)
+      *sums[i] = sane(*sums[i] + sane(column_integer(row, 4 + i)));
   }
 }
 
-static void read_modules(struct build_cost *cost, struct database *database) {
+static void finish_process(struct compile_cost *process, int64_t wall_ns) {
+  // The last total that a killed process logged can be less than the sum of its passes.
+  process->cpu_ns = MAX(process->cpu_ns, process->llvm_ns);
+  process->frontend_ns = process->cpu_ns - process->llvm_ns;
+  if (!process->trace_scale)
+    process->trace_scale = trace_scale(process, wall_ns, process->traced_ns);
+  process->traced_ns = cost_of_traced(process, process->traced_ns);
+  process->header_ns = cost_of_traced(process, process->header_ns);
+  process->instantiation_ns = cost_of_traced(process, process->instantiation_ns);
+}
+
+static void share_front_ends(struct build_cost *cost) {
   struct compile_cost left = {0}; // what the process's earlier modules have not taken
-  SQL_FOR_EACH(row, database,
-               "SELECT id, process_id, optimizer_ns + codegen_ns FROM module ORDER BY 2") {
-    if (left.id != column_integer(row, 1))
-      left = *cost_of_process(cost, column_integer(row, 1));
-    struct compile_cost module = {column_integer(row, 0), column_integer(row, 1),
-                                  .llvm_ns = sane(column_integer(row, 2)),
-                                  .frontend_ns = left.frontend_ns, .trace_scale = left.trace_scale};
-    if (module.llvm_ns < left.llvm_ns)
-      module.frontend_ns =
-          (int64_t)((double)left.frontend_ns * (double)module.llvm_ns / (double)left.llvm_ns);
-    module.cpu_ns = module.frontend_ns + module.llvm_ns;
-    left.frontend_ns -= module.frontend_ns;
-    left.llvm_ns -= MIN(left.llvm_ns, module.llvm_ns);
-    VECTOR_INTERN(&cost->modules, &cost->module_numbers, (uint64_t)module.id, module);
+  VECTOR_FOR_EACH(module, &cost->modules) {
+    if (left.id != module->process)
+      left = *cost_of_process(cost, module->process);
+    module->trace_scale = left.trace_scale;
+    module->frontend_ns =
+        module->llvm_ns < left.llvm_ns
+            ? (int64_t)((double)left.frontend_ns * (double)module->llvm_ns / (double)left.llvm_ns)
+            : left.frontend_ns;
+    module->cpu_ns = module->frontend_ns + module->llvm_ns;
+    left.frontend_ns -= module->frontend_ns;
+    left.llvm_ns -= MIN(left.llvm_ns, module->llvm_ns);
   }
 }
 
 void build_cost_read(struct build_cost *cost, struct database *database) {
   *cost = (struct build_cost){0};
   cost->cpu_ns = cost->outside_ns = sane(SQL_RUN(database, "SELECT total(other_ns) FROM run"));
-  read_processes(cost, database);
-  read_modules(cost, database);
   int64_t on_wall_clock = SQL_RUN(database, "SELECT count(*) FROM wall_clock");
+  SCOPED_VECTOR(int64_t) wall_times = {0};
+  SQL_FOR_EACH(row, database,
+               "SELECT id, cpu_ns, wall_ns, iif(?, (SELECT min(id) FROM module WHERE process_id ="
+               " p.id) IN wall_clock, 0) FROM process p ORDER BY id",
+               on_wall_clock) {
+    // The scale of a process whose times are all wall times is 1. The others get theirs below.
+    VECTOR_PUSH(&cost->processes,
+                (struct compile_cost){column_integer(row, 0), column_integer(row, 0),
+                                      sane(column_integer(row, 1)),
+                                      .trace_scale = column_integer(row, 3) != 0});
+    map_put(&cost->process_numbers, (uint64_t)column_integer(row, 0), cost->processes.count);
+    VECTOR_PUSH(&wall_times, column_integer(row, 2));
+  }
+  read_modules(cost, database);
+  for (size_t i = 0; i < wall_times.count; i++) {
+    struct compile_cost *process = &cost->processes.items[i];
+    finish_process(process, wall_times.items[i]);
+    add_wrapping(&cost->llvm_ns, process->llvm_ns);
+    add_wrapping(&cost->cpu_ns, process->cpu_ns);
+  }
+  share_front_ends(cost);
   cost->clock = on_wall_clock && on_wall_clock == (int64_t)cost->modules.count ? "wall" : "cpu";
 }
 

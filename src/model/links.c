@@ -1,10 +1,11 @@
 #include "model/links.h"
 
 #include "base/path.h"
+#include "base/reserve.h"
 #include "base/text.h"
 #include "binary/elf.h"
 #include "names/names.h"
-#include "store/writer.h"
+#include "store/function_rows.h"
 
 // ---- Reading the recording
 
@@ -75,35 +76,45 @@ static void read_homes(struct link_set *set, struct database *database) {
   }
 }
 
-static void read_functions(struct link_set *set, struct database *database) {
+// The number of the module that full LTO took the function from, or 0.
+static uint32_t find_home(const struct link_set *set, struct database *database, int64_t function) {
+  uint32_t home = 0;
   SQL_FOR_EACH(row, database,
-               "SELECT f.id, code_bytes, s.template_id, s.text, module_id, linkage = ?,"
-               " coalesce(o.text, s.text), file_id, shape FROM function f"
+               "SELECT coalesce(o.text, s.text), file_id, shape FROM function f"
                " LEFT JOIN symbol s ON s.id = symbol_id LEFT JOIN symbol o ON o.id = origin_id"
-               " WHERE code_bytes > 0",
-               STORE_LOCAL) {
+               " WHERE f.id = ?",
+               function) {
+    uint64_t keys[] = {shape_key(row, 0, 2), home_key(row, 0, 1), column_hash(row, 0)};
+    for (size_t i = 0; !home && i < COUNT_OF(keys); i++)
+      home = (uint32_t)map_get_unique(&set->homes, keys[i]);
+  }
+  return home;
+}
+
+static void read_functions(struct link_set *set, struct database *database) {
+  for (struct function_rows rows = {database, .only_with_code = true}; function_rows_next(&rows);) {
+    const struct function_row *row = &rows.row;
     struct emitted_function function = {
-        column_integer(row, 0),
-        (uint32_t)column_integer(row, 1),
-        column_integer(row, 2),
-        column_hash(row, 3),
-        .module = (uint32_t)map_get(&set->module_by_id, (uint64_t)column_integer(row, 4)),
-        .is_local = column_integer(row, 5),
+        row->id,
+        (uint32_t)row->code_bytes,
+        row->template,
+        row->name,
+        .module = (uint32_t)map_get(&set->module_by_id, (uint64_t)row->module),
+        .is_local = row->linkage == STORE_LOCAL,
         .fate = FATE_UNLINKED};
     if (!function.module)
       continue;
     struct emitting_module *module = module_of(set, function.module);
     module->functions++;
-    if (module->is_full_lto) {
-      uint64_t keys[] = {shape_key(row, 6, 8), home_key(row, 6, 7), column_hash(row, 6)};
-      for (size_t i = 0; !function.home && i < COUNT_OF(keys); i++)
-        function.home = (uint32_t)map_get_unique(&set->homes, keys[i]);
-    }
+    function.home = module->is_full_lto ? find_home(set, database, row->id) : 0;
     function.home = function.home ? function.home : function.module;
-    function.earlier = (uint32_t)map_get(&set->by_name, function.name);
     VECTOR_PUSH(&set->functions, function);
-    map_put(&set->by_name, function.name, set->functions.count);
-    map_put(&set->by_id, (uint64_t)function.id, set->functions.count);
+    *id_table_slot(&set->by_id, function.id) = (uint32_t)set->functions.count;
+  }
+  map_reserve(&set->by_name, set->functions.count);
+  VECTOR_FOR_EACH(function, &set->functions) {
+    function->earlier = (uint32_t)map_get(&set->by_name, function->name);
+    map_put(&set->by_name, function->name, (uint64_t)(function - set->functions.items) + 1);
   }
 }
 
@@ -371,8 +382,8 @@ void link_set_free(struct link_set *set) {
   VECTOR_FREE(&set->links);
   VECTOR_FREE(&set->functions);
   VECTOR_FREE(&set->modules);
-  struct map *maps[] = {&set->by_id, &set->by_name, &set->module_by_id, &set->by_source,
-                        &set->homes};
+  id_table_free(&set->by_id);
+  struct map *maps[] = {&set->by_name, &set->module_by_id, &set->by_source, &set->homes};
   for (size_t i = 0; i < COUNT_OF(maps); i++)
     map_free(maps[i]);
   arena_free(&set->arena);

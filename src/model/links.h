@@ -3,6 +3,7 @@
 // here.
 #pragma once
 
+#include "base/id_table.h"
 #include "store/linked_file.h"
 
 // What became of a function's code. If the links differ, the first of these that applies counts.
@@ -54,7 +55,8 @@ struct link_set {
   VECTOR(struct link) links;
   VECTOR(struct emitted_function) functions; // those with code
   VECTOR(struct emitting_module) modules;
-  struct map by_id, by_name; // numbers of functions
+  struct id_table by_id; // numbers of functions
+  struct map by_name;
   struct map module_by_id, by_source;
   struct map homes; // by the hash of a symbol: the module that has it before LTO
   struct arena arena;
@@ -72,7 +74,8 @@ void link_set_free(struct link_set *set);
 // NULL if the function has no code.
 static inline const struct emitted_function *links_function(const struct link_set *set,
                                                             int64_t id) {
-  return VECTOR_FIND(&set->functions, &set->by_id, (uint64_t)id);
+  uint32_t number = id_table_get(&set->by_id, id);
+  return number ? &set->functions.items[number - 1] : NULL;
 }
 
 // ---- For links.c and links_variables.c

@@ -57,7 +57,7 @@ static void keep_largest(struct ranker *ranker) {
 
 // Adds a row whose figures are final. Rows beyond the limit are dropped on the way, to save memory.
 static inline void offer(struct ranker *ranker, struct ranked row) {
-  ranker->offered++;
+  add_wrapping(&ranker->offered, 1);
   if (row.self_ns < ranker->threshold)
     return;
   VECTOR_PUSH(&ranker->ranking.rows, row);
@@ -125,10 +125,27 @@ static bool *want_selected_passes(struct ranker *ranker, struct block *block) {
 }
 
 // Without filters, blocks are read in the order of their slowest pair. A short ranking can then
-// skip most of them.
+// stop early.
+static void scan_slowest_pairs(struct ranker *ranker) {
+  struct database *database = ranker->database;
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
+  sqlite3_stmt *row = SQL_ROWS(
+      database, "SELECT id, largest_ns FROM block WHERE kind = ? ORDER BY 2 DESC", BLOCK_PAIRS);
+  while (database_next(database, row) && column_integer(row, 1) >= ranker->threshold) {
+    block_load(&block, database, column_integer(row, 0));
+    scan_block(ranker, BY_PAIR, &block, 0);
+  }
+  ranker->offered =
+      SQL_RUN(database, "SELECT total(row_count) FROM block WHERE kind = ?", BLOCK_PAIRS);
+}
+
 static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
   const struct selection *selection = ranker->selection;
   bool whole_blocks = !selection->passes.restricted && !selection->functions.restricted;
+  if (whole_blocks && grouping == BY_PAIR && !selection->modules.restricted) {
+    scan_slowest_pairs(ranker);
+    return;
+  }
   SCOPED(block) block = {.kind = BLOCK_PAIRS};
   SCOPED_MEMORY bool *wanted = want_selected_passes(ranker, &block);
   int64_t last = SQL_RUN(ranker->database, "SELECT max(id) FROM block");
@@ -157,40 +174,58 @@ static void scan_pairs(struct ranker *ranker, enum grouping grouping) {
 
 DEFINE_ORDER(by_slowest_pair, struct module_total, DOWN(largest_ns), UP(id))
 
+// The total of the selected passes in one module. If it has several of them, `functions` is
+// UNKNOWN.
+static struct module_total add_up_module(struct digest *digest, const struct block *block,
+                                         enum grouping grouping) {
+  struct module_total sum = {.id = digest->module}, total;
+  while (module_totals_next(digest, block->wanted_passes, block->wanted_count, &total)) {
+    sum.functions = sum.count ? UNKNOWN : total.functions;
+    add_wrapping(&sum.count, total.count);
+    add_wrapping(&sum.self_ns, total.self_ns);
+    add_wrapping(&sum.runs, total.runs);
+    sum.largest_ns = MAX(sum.largest_ns, total.largest_ns);
+  }
+  if (grouping == BY_FUNCTION && sum.functions != sum.count) // a row may be the sum of some pairs
+    sum.largest_ns = sum.self_ns;
+  return sum;
+}
+
+static void offer_module(struct ranker *ranker, enum grouping grouping, struct block *block,
+                         int64_t module) {
+  struct ranker functions = {.selection = ranker->selection};
+  SQL_FOR_EACH(row, ranker->database, "SELECT id FROM block WHERE module_id = ? AND kind = ?",
+               module, BLOCK_PAIRS) {
+    block_load(block, ranker->database, column_integer(row, 0));
+    scan_block(grouping == BY_PAIR ? ranker : &functions, grouping, block, module);
+  }
+  VECTOR_FOR_EACH(function, &functions.ranking.rows)
+    offer(ranker, *function);
+  VECTOR_FREE(&functions.ranking.rows);
+  map_free(&functions.groups);
+}
+
 // Like scan_pairs(), for some passes and all functions of a large recording. It reads the blocks of
-// only those modules whose slowest pair of these passes could be among the kept ones.
+// only those modules that could have one of the kept rows, or whose rows it cannot else count.
 static void scan_totals_of_passes(struct ranker *ranker, enum grouping grouping) {
-  const struct selection *selection = ranker->selection;
+  SCOPED(block) block = {.kind = BLOCK_PAIRS};
+  SCOPED_MEMORY bool *wanted = want_selected_passes(ranker, &block);
   SCOPED_VECTOR(struct module_total) modules = {0};
-  SCOPED(module_totals) totals = {ranker->database, .kind = TOTALS_OF_PASSES};
-  while (module_totals_next(&totals)) {
-    struct module_total sum = {.id = totals.module};
-    VECTOR_FOR_EACH(total, &totals.list) {
-      if (!id_set_holds(&selection->passes, total->id))
-        continue;
-      add_wrapping(&sum.count, total->count);
-      add_wrapping(&sum.self_ns, total->self_ns);
-      add_wrapping(&sum.runs, total->runs);
-      sum.largest_ns = MAX(sum.largest_ns, total->largest_ns);
-    }
-    if (sum.count && id_set_holds(&selection->modules, totals.module))
+  for (struct digest digest = {ranker->database, .kind = DIGEST_PASS_TOTALS};
+       digest_next(&digest);) {
+    struct module_total sum = add_up_module(&digest, &block, grouping);
+    if (sum.count && id_set_holds(&ranker->selection->modules, digest.module))
       VECTOR_PUSH(&modules, sum);
   }
   VECTOR_SORT(&modules, by_slowest_pair);
-  SCOPED(block) block = {.kind = BLOCK_PAIRS};
-  SCOPED_MEMORY bool *wanted = want_selected_passes(ranker, &block);
   VECTOR_FOR_EACH(module, &modules) {
-    if (grouping == BY_MODULE) {
+    int64_t rows = grouping == BY_PAIR ? module->count : module->functions;
+    if (grouping == BY_MODULE)
       offer(ranker, (struct ranked){module->id, .self_ns = module->self_ns, .count = module->runs});
-    } else if (module->largest_ns < ranker->threshold) {
-      add_wrapping(&ranker->offered, module->count);
-    } else {
-      SQL_FOR_EACH(row, ranker->database, "SELECT id FROM block WHERE module_id = ? AND kind = ?",
-                   module->id, BLOCK_PAIRS) {
-        block_load(&block, ranker->database, column_integer(row, 0));
-        scan_block(ranker, grouping, &block, module->id);
-      }
-    }
+    else if (module->largest_ns < ranker->threshold && rows != UNKNOWN)
+      add_wrapping(&ranker->offered, rows);
+    else
+      offer_module(ranker, grouping, &block, module->id);
   }
 }
 
@@ -240,11 +275,11 @@ static void add_to_template(struct ranker *ranker, const struct map *false_templ
 
 static void rank_templates_by_totals(struct ranker *ranker) {
   SCOPED(map) false_templates = find_false_templates(ranker->database);
-  SCOPED(module_totals) totals = {ranker->database, .kind = TOTALS_OF_TEMPLATES};
-  while (module_totals_next(&totals))
-    if (id_set_holds(&ranker->selection->modules, totals.module))
-      VECTOR_FOR_EACH(total, &totals.list)
-        add_to_template(ranker, &false_templates, *total);
+  for (struct digest digest = {ranker->database, .kind = DIGEST_TEMPLATE_TOTALS};
+       digest_next(&digest);)
+    if (id_set_holds(&ranker->selection->modules, digest.module))
+      for (struct module_total total; module_totals_next(&digest, NULL, 0, &total);)
+        add_to_template(ranker, &false_templates, total);
 }
 
 static void rank_templates(struct ranker *ranker) {
@@ -308,7 +343,7 @@ struct ranking ranking_compute(struct database *database, enum grouping grouping
   struct ranker ranker = {.database = database, .selection = selection, .limit = limit};
   bool all_passes = !selection->passes.restricted;
   // Use the stored totals, unless a filter selects only a part of what they sum.
-  bool has_totals = !selection->functions.restricted && module_totals_exist(database);
+  bool has_totals = !selection->functions.restricted && digests_exist(database);
   if (grouping == BY_TEMPLATE && all_passes && has_totals)
     rank_templates_by_totals(&ranker);
   else if (grouping == BY_TEMPLATE)
@@ -321,7 +356,7 @@ struct ranking ranking_compute(struct database *database, enum grouping grouping
   else if (grouping == BY_PASS && !selection->modules.restricted)
     offer_rows(&ranker, &selection->passes,
                SQL_ROWS(database, "SELECT id, 0, self_ns, runs FROM pass WHERE self_ns OR runs"));
-  else if ((grouping == BY_PAIR || grouping == BY_MODULE) && !all_passes && has_totals)
+  else if (grouping != BY_PASS && !all_passes && has_totals)
     scan_totals_of_passes(&ranker, grouping);
   else
     scan_pairs(&ranker, grouping);

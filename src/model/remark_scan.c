@@ -11,6 +11,7 @@
 // What a remark's type, pass and name imply. It is computed once for each name in a block.
 struct topic {
   uint32_t pass; // plus one
+  const char *real_pass;
   enum remark_type type;
   unsigned weight;
   bool selected;
@@ -87,22 +88,42 @@ static bool select_files(struct remark_scan *scan, struct row_notes *notes, stru
   return unique;
 }
 
+// Takes the rows of a query for a block, its module and the phase of that.
+static void add_blocks(struct remark_scan *scan, sqlite3_stmt *row) {
+  const char *phase = scan->filters->phase;
+  while (database_next(scan->reader.database, row)) {
+    if (!id_set_holds(&scan->selection.modules, column_integer(row, 1)) ||
+        (phase && strcmp(phase, column_text(row, 2)) != 0))
+      continue;
+    VECTOR_PUSH(&scan->blocks, column_integer(row, 0));
+    map_add(&scan->modules, (uint64_t)column_integer(row, 1));
+  }
+}
+
+DEFINE_ORDER(by_value, int64_t, ASCENDING(*a, *b))
+
 static void select_blocks(struct remark_scan *scan) {
   struct database *database = scan->reader.database;
-  sqlite3_stmt *row =
-      scan->file
-          ? SQL_ROWS(database,
-                     "SELECT block_id, module_id, phase FROM remark_file JOIN remark_block b"
-                     " ON b.id = block_id JOIN module m ON m.id = module_id"
-                     " WHERE file_id = ? ORDER BY module_id, block_id",
-                     scan->file)
-          : SQL_ROWS(database, "SELECT b.id, module_id, phase FROM remark_block b"
-                               " JOIN module m ON m.id = module_id ORDER BY module_id, b.id");
-  const char *phase = scan->filters->phase;
-  while (database_next(database, row))
-    if (id_set_holds(&scan->selection.modules, column_integer(row, 1)) &&
-        (!phase || strcmp(phase, column_text(row, 2)) == 0))
-      VECTOR_PUSH(&scan->blocks, column_integer(row, 0));
+  if (scan->filters->module_ids) {
+    SCOPED_VECTOR(int64_t) modules = {0};
+    MAP_FOR_EACH(module, scan->filters->module_ids)
+      VECTOR_PUSH(&modules, (int64_t)module->key);
+    VECTOR_SORT(&modules, by_value);
+    VECTOR_FOR_EACH(module, &modules)
+      add_blocks(scan, SQL_ROWS(database,
+                                "SELECT b.id, module_id, phase FROM remark_block b JOIN module m"
+                                " ON m.id = module_id WHERE module_id = ? ORDER BY b.id",
+                                *module));
+  } else if (scan->file) {
+    add_blocks(scan, SQL_ROWS(database,
+                              "SELECT block_id, module_id, phase FROM remark_file"
+                              " JOIN remark_block b ON b.id = block_id JOIN module m"
+                              " ON m.id = module_id WHERE file_id = ? ORDER BY module_id, block_id",
+                              scan->file));
+  } else {
+    add_blocks(scan, SQL_ROWS(database, "SELECT b.id, module_id, phase FROM remark_block b JOIN"
+                                        " module m ON m.id = module_id ORDER BY module_id, b.id"));
+  }
 }
 
 bool remark_scan_start(struct remark_scan *scan, struct database *database,
@@ -111,7 +132,8 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
   *scan = (struct remark_scan){.reader.database = database, .filters = filters};
   scan->sites.places.reader = &scan->reader;
   scan->sites.places.own_files = filters->place.path ? &scan->files : NULL;
-  hotness_start(&scan->hotness, &scan->reader, &scan->sites.places.sources);
+  if (!filters->ignores_samples)
+    hotness_start(&scan->hotness, &scan->reader, &scan->sites.places.sources);
   if (filters->min_samples && !hotness_require(database, error))
     return false;
   if (filters->place.path && !select_files(scan, notes, error))
@@ -122,6 +144,8 @@ bool remark_scan_start(struct remark_scan *scan, struct database *database,
   if (!filters->place.path || scan->files.ids.count)
     select_blocks(scan);
   scan->pass = filters->pass;
+  if (!filters->pass)
+    return true;
   SQL_FOR_EACH(row, database,
                "SELECT pipeline_name FROM pass WHERE name = ? COLLATE NOCASE"
                " AND pipeline_name NOT NULL",
@@ -148,6 +172,35 @@ static bool shows_routine(const struct remark_filters *filters) {
          (filters->place.first_line && filters->place.first_line == filters->place.last_line);
 }
 
+static bool is_pass_selected(struct remark_scan *scan, const char *pass) {
+  bool fits = !scan->pass || remark_pass_is(pass, scan->pass) ||
+              (scan->pass_is_part && strcasestr(pass, scan->pass));
+  scan->saw_pass |= fits;
+  return fits;
+}
+
+bool remark_scan_selects(struct remark_scan *scan, enum remark_type type, const char *pass,
+                         const char *name) {
+  const struct remark_filters *filters = scan->filters;
+  return is_pass_selected(scan, pass) && (!filters->name || strcasecmp(name, filters->name) == 0) &&
+         (!filters->types || (filters->types >> type & 1));
+}
+
+bool remark_scan_hides(struct remark_scan *scan, enum remark_hiding hiding, int64_t count) {
+  if (!hiding || scan->filters->show_hidden ||
+      (hiding == HIDING_ROUTINE && shows_routine(scan->filters)))
+    return false;
+  add_wrapping(hiding == HIDING_FOREIGN ? &scan->foreign : &scan->routine, count);
+  return true;
+}
+
+bool remark_scan_widen(struct remark_scan *scan) {
+  if (!scan->pass || scan->saw_pass || scan->pass_is_part)
+    return false;
+  scan->pass_is_part = true;
+  return true;
+}
+
 static struct topic find_topic(struct remark_scan *scan, const struct stored_remark *row) {
   const struct remark_filters *filters = scan->filters;
   const struct remark_block *block = scan->reader.block;
@@ -157,9 +210,7 @@ static struct topic find_topic(struct remark_scan *scan, const struct stored_rem
   const char *pass =
       remark_pass_of(block->texts.items[row->pass].bytes, block->texts.items[opening].bytes);
   const char *name = block->texts.items[row->name].bytes;
-  bool pass_fits = !scan->pass || remark_pass_is(pass, scan->pass) ||
-                   (scan->pass_is_part && strcasestr(pass, scan->pass));
-  scan->saw_pass |= pass_fits;
+  bool pass_fits = is_pass_selected(scan, pass);
   enum outcome outcome = outcome_of(row->type, pass, name);
   unsigned weight = remark_weight(row->type, pass, name);
   // Most missed calls are of library functions. Those matter only if they are shown, or if they
@@ -168,10 +219,10 @@ static struct topic find_topic(struct remark_scan *scan, const struct stored_rem
       pass_fits && (weight != REMARK_ROUTINE || shows_routine(filters) || scan->sites.is_at_link);
   return (struct topic){
       .pass = row->pass + 1,
+      .real_pass = pass,
       .type = row->type,
       .weight = weight,
-      .selected = pass_fits && (!filters->name || strcasecmp(name, filters->name) == 0) &&
-                  (!filters->types || (filters->types >> row->type & 1)),
+      .selected = remark_scan_selects(scan, row->type, pass, name),
       .is_site_needed =
           scan->finds_sites && outcome && (is_call_needed || !outcome_is_of_call(outcome)),
       .is_of_registers = strcmp(pass, "regalloc") == 0,
@@ -239,6 +290,7 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
                      ? sites_add(&scan->sites, row, topic->outcome)
                      : 0;
   remark->reported = topic->outcome;
+  remark->pass = topic->real_pass;
   remark->is_of_registers = topic->is_of_registers;
   remark->weight = topic->is_of_registers && tells_only_of_copies(scan->reader.block, row)
                        ? REMARK_ROUTINE
@@ -251,11 +303,10 @@ static inline bool admit(struct remark_scan *scan, struct scanned_remark *remark
     return false;
   if (filters->show_hidden || filters->as_made)
     return true;
-  bool foreign = site_file_is_foreign(places, remark->place.file);
-  bool routine = !foreign && remark->weight == REMARK_ROUTINE && !shows_routine(filters);
-  scan->foreign += foreign;
-  scan->routine += routine;
-  return !foreign && !routine;
+  remark->hiding = site_file_is_foreign(places, remark->place.file) ? HIDING_FOREIGN
+                   : remark->weight == REMARK_ROUTINE               ? HIDING_ROUTINE
+                                                                    : HIDING_NONE;
+  return !remark_scan_hides(scan, remark->hiding, 1) || scan->yields_hidden;
 }
 
 bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
@@ -268,10 +319,7 @@ bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
                             : (struct remark_samples){UNKNOWN, NULL};
       return true;
     }
-    // If no pass has exactly that name, scan again for the passes whose names contain it.
-    if (scan->next_block == scan->blocks.count && scan->pass && !scan->saw_pass &&
-        !scan->pass_is_part) {
-      scan->pass_is_part = true;
+    if (scan->next_block == scan->blocks.count && remark_scan_widen(scan)) {
       scan->next_block = 0;
       sites_clear(&scan->sites);
     }
@@ -287,7 +335,8 @@ bool remark_scan_next(struct remark_scan *scan, struct scanned_remark *remark) {
 void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
   progress_clear();
   notes->counts_hidden = true;
-  notes->hidden = scan->foreign + scan->routine;
+  notes->hidden = scan->foreign;
+  add_wrapping(&notes->hidden, scan->routine);
   notes->hidden_note =
       !notes->hidden ? NULL
                      : arena_format(&notes->arena,
@@ -310,6 +359,7 @@ void remark_scan_end(struct remark_scan *scan, struct row_notes *notes) {
   selection_free(&scan->selection);
   map_free(&scan->files.ids);
   VECTOR_FREE(&scan->blocks);
+  map_free(&scan->modules);
   VECTOR_FREE(&scan->topics);
   VECTOR_FREE(&scan->is_file_selected);
   sites_free(&scan->sites);

@@ -2,7 +2,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "model/symbol_words.h"
 #include "names/names.h"
+#include "store/function_rows.h"
 
 #include <strings.h>
 
@@ -12,7 +14,6 @@ enum closeness { NO_MATCH, PART, NEARLY, EXACT };
 struct matcher {
   struct id_set *set;
   enum closeness best;
-  int64_t last; // the id that was added last
 };
 
 static void consider(struct matcher *matcher, int64_t id, enum closeness closeness) {
@@ -20,10 +21,8 @@ static void consider(struct matcher *matcher, int64_t id, enum closeness closene
     matcher->best = closeness;
     map_free(&matcher->set->ids);
   }
-  if (closeness && closeness == matcher->best) {
+  if (closeness && closeness == matcher->best)
     map_add(&matcher->set->ids, (uint64_t)id);
-    matcher->last = id;
-  }
 }
 
 static void select_passes(struct database *database, const char *wanted, struct id_set *passes) {
@@ -83,6 +82,43 @@ static void add_functions(struct database *database, sqlite3_stmt *row,
   }
 }
 
+static void add_functions_of_symbols(struct database *database, const struct id_set *symbols,
+                                     struct selection *selection, struct map *modules) {
+  // A recording with digests also has the indexes that make the second query quick.
+  if (!digests_exist(database)) {
+    add_functions(database,
+                  SQL_ROWS(database, "SELECT id, module_id, symbol_id, origin_id FROM function"
+                                     " WHERE cycle_size = 0"),
+                  symbols, selection, modules);
+    return;
+  }
+  MAP_FOR_EACH(symbol, &symbols->ids)
+    add_functions(database,
+                  SQL_ROWS(database,
+                           "SELECT id, module_id, symbol_id, origin_id FROM function"
+                           " WHERE (symbol_id = ?1 OR origin_id = ?1) AND cycle_size = 0",
+                           symbol->key),
+                  symbols, selection, modules);
+}
+
+static void add_functions_of_key(struct database *database, const char *wanted,
+                                 struct selection *selection, struct map *modules) {
+  static const struct id_set any = {0};
+  // The key of a row is without the "FILE:" that the key of a static function starts with.
+  SCOPED(map) hashes = {0}, cache = {0};
+  map_add(&hashes, map_hash_string(wanted, 0) | 1);
+  for (const char *at = wanted; (at = strchr(at, ':'));)
+    map_add(&hashes, map_hash_string(++at, 0) | 1);
+  for (struct function_rows rows = {database, .keys = &cache}; function_rows_next(&rows);)
+    if (map_get(&hashes, rows.row.key))
+      add_functions(database,
+                    SQL_ROWS(database,
+                             "SELECT function_id, module_id, 0, 0 FROM functions"
+                             " WHERE function_id = ? AND key = ?",
+                             rows.row.id, wanted),
+                    &any, selection, modules);
+}
+
 // Picks a word to search mangled names for, so that most need no demangling: the longest word of
 // `wanted` that is not in `made_up` (the words that mangling abbreviates), or "".
 static const char *telling_word(struct arena *arena, const char *wanted) {
@@ -94,11 +130,9 @@ static const char *telling_word(struct arena *arena, const char *wanted) {
       "delete co_await true false sizeof alignof typeid typename template noexcept throw requires "
       "this friend non-virtual covariant return thunk thread-local wrapper initialization routine "
       "literal invocation function block-literal enable_if struct union enum class";
-  // Words exclude digits, which the demangler may have added, as in "lambda0".
-  static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
   const char *best = "";
   for (size_t length; *wanted; wanted += length ? length : 1) {
-    const char *word = arena_copy(arena, wanted, length = strspn(wanted, letters));
+    const char *word = arena_copy(arena, wanted, length = strspn(wanted, SYMBOL_WORD_LETTERS));
     if (length >= 4 && length > strlen(best) && !strstr(made_up, word))
       best = word;
   }
@@ -121,34 +155,26 @@ static void select_functions(struct database *database, const char *wanted,
     consider(&matcher, column_integer(row, 0),
              compare_function(column_text(row, 1), column_text(row, 2), wanted));
   }
-  SQL_FOR_EACH(row, database, "SELECT id, text FROM symbol") {
-    const char *symbol = column_text(row, 1);
-    size_t length = (size_t)sqlite3_column_bytes(row, 1);
-    if ((text_after(symbol, "_Z") && !memmem(symbol, length, word, word_length)) ||
-        map_get(&named, (uint64_t)column_integer(row, 0)))
-      continue;
-    name.length = 0;
-    names_source(&name, symbol);
-    consider(&matcher, column_integer(row, 0),
-             compare_function(symbol, buffer_string(&name), wanted));
-  }
+  SCOPED_LIST(symbol_ranges) ranges = symbol_words_find(database, word);
+  VECTOR_FOR_EACH(range, &ranges)
+    SQL_FOR_EACH(row, database, "SELECT id, text FROM symbol WHERE id BETWEEN ? AND ?",
+                 range->first, range->last) {
+      const char *symbol = column_text(row, 1);
+      size_t length = (size_t)sqlite3_column_bytes(row, 1);
+      if ((text_after(symbol, "_Z") && !memmem(symbol, length, word, word_length)) ||
+          map_get(&named, (uint64_t)column_integer(row, 0)))
+        continue;
+      name.length = 0;
+      names_source(&name, symbol);
+      consider(&matcher, column_integer(row, 0),
+               compare_function(symbol, buffer_string(&name), wanted));
+    }
   struct map modules = {0};
   symbols.restricted = matcher.best != NO_MATCH;
-  // A large recording has indexes for the first query.
-  add_functions(database,
-                symbols.ids.count == 1
-                    ? SQL_ROWS(database,
-                               "SELECT id, module_id, symbol_id, origin_id FROM function"
-                               " WHERE (symbol_id = ?1 OR origin_id = ?1) AND cycle_size = 0",
-                               matcher.last)
-                : symbols.restricted
-                    ? SQL_ROWS(database, "SELECT id, module_id, symbol_id, origin_id FROM function"
-                                         " WHERE cycle_size = 0")
-                    : SQL_ROWS(database,
-                               "SELECT function_id, module_id, 0, 0 FROM functions"
-                               " WHERE key = ?",
-                               wanted),
-                &symbols, selection, &modules);
+  if (symbols.restricted)
+    add_functions_of_symbols(database, &symbols, selection, &modules);
+  else
+    add_functions_of_key(database, wanted, selection, &modules);
   map_free(&selection->modules.ids);
   selection->modules = (struct id_set){true, modules};
   map_free(&symbols.ids);

@@ -44,8 +44,9 @@ static struct site_copy new_copy(const struct sites *sites, const struct stored_
   const struct remark_block *block = reader->block;
   int64_t function = block->functions.items[row->function];
   // Without a line number, the function is all that tells two places apart.
-  uint64_t seed =
-      place.line ? callee : map_mix(callee, remark_reader_function(reader, function)->identity);
+  uint64_t seed = place.line
+                      ? callee
+                      : map_mix(callee, remark_reader_unnamed_function(reader, function)->identity);
   return (struct site_copy){mix_place(seed, block, place),
                             .block = (uint32_t)block->id,
                             .row = row->offset,
@@ -254,20 +255,28 @@ enum outcome sites_outcome(struct sites *sites, uint32_t copy, enum outcome repo
 }
 
 bool sites_function_is_wrapper(const struct sites *sites, int64_t function) {
-  const char *name = remark_reader_function(sites->places.reader, function)->name;
-  return name && text_ends_with(name, " wrapper]");
+  const char *key = remark_reader_unnamed_function(sites->places.reader, function)->key;
+  return key && text_ends_with(key, " wrapper]"); // the key of a JIT's function is its name
+}
+
+void sites_list_copies(const struct sites *sites, const struct site *site,
+                       copies_by_function *list) {
+  SCOPED(map) numbers = {0};
+  list->count = 0;
+  for (uint32_t number = site->first_copy; number; number = sites_copy(sites, number)->next) {
+    int64_t id = sites_copy(sites, number)->function;
+    uint64_t identity = remark_reader_unnamed_function(sites->places.reader, id)->identity;
+    struct copies_in_function *function =
+        VECTOR_FIND_OR_PUSH(list, &numbers, identity, (struct copies_in_function){identity, id, 0});
+    function->count += function->id == id && !sites_function_is_wrapper(sites, id);
+  }
 }
 
 int64_t sites_count_copies(const struct sites *sites, const struct site *site) {
-  SCOPED(map) counted = {0}; // for each function's identity, the id whose copies count, plus one
+  SCOPED_LIST(copies_by_function) list = {0};
+  sites_list_copies(sites, site, &list);
   int64_t count = 0;
-  for (uint32_t number = site->first_copy; number; number = sites_copy(sites, number)->next) {
-    const struct site_copy *copy = sites_copy(sites, number);
-    uint64_t identity = remark_reader_function(sites->places.reader, copy->function)->identity;
-    if (!map_get(&counted, identity))
-      map_put(&counted, identity, copy->function + UINT64_C(1));
-    count += map_get(&counted, identity) == copy->function + UINT64_C(1) &&
-             !sites_function_is_wrapper(sites, copy->function);
-  }
+  VECTOR_FOR_EACH(function, &list)
+    count += function->count;
   return count ? count : 1;
 }

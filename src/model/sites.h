@@ -67,8 +67,20 @@ bool sites_copy_counts(struct sites *sites, const struct site_copy *copy);
 // OUTCOME_NONE if the remark was only about a clone of an outer loop.
 enum outcome sites_outcome(struct sites *sites, uint32_t copy, enum outcome reported);
 
-// How often the site is in the code. A function counts once, however many modules compiled it, and
-// a JIT's wrapper of a function does not count beside the function.
+// A site's copies in one function. Of the functions with one identity, only the first is listed.
+struct copies_in_function {
+  uint64_t identity;
+  int64_t id, count; // the count is 0 in a JIT's wrapper, which does not count beside its function
+};
+
+typedef VECTOR(struct copies_in_function) copies_by_function;
+
+// Replaces the contents of `list`.
+void sites_list_copies(const struct sites *sites, const struct site *site,
+                       copies_by_function *list);
+
+// How often the site is in the code: the sum of that list, but at least 1. So a function counts
+// once, however many modules compiled it.
 int64_t sites_count_copies(const struct sites *sites, const struct site *site);
 
 // Whether a JIT made the function only to adapt calls to another.

@@ -10,7 +10,7 @@
 // ---- Parsing
 
 static void *load_grammars(void) {
-  static void *library;
+  static _Thread_local void *library; // digests are made by several threads
   SCOPED(arena) arena = {0};
   struct install install;
   if (!library && install_find(&arena, &install, IGNORE_ERROR))

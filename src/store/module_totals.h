@@ -1,15 +1,8 @@
-// What a large recording keeps so that `top` need not read every function and pair: for each
-// module, the totals of each pass and of each template. Either all modules have them, or none.
-//
-// A list has five varints for each total, in the order of struct module_total, and then an 8-byte
-// XXH3 of those. It is not compressed, since unpacking would take longer than all else.
+// The digests that spare `top` reading every function and pair: for each module, the totals of each
+// pass and of each template.
 #pragma once
 
-#include "base/vector.h"
-#include "store/database.h"
-
-// In the order of the table's columns.
-enum module_total_kind { TOTALS_OF_TEMPLATES, TOTALS_OF_PASSES };
+#include "store/digests.h"
 
 struct module_total {
   int64_t id;    // of the pass or the template; 0 for all that is no template's
@@ -21,24 +14,12 @@ struct module_total {
   union {
     int64_t runs, code_bytes;
   };
+  int64_t functions; // that the pass ran on. A JIT's function may have several pairs of one pass
 };
 
-// All zeros but the first two members is a valid start.
-struct module_totals {
-  struct database *database;
-  enum module_total_kind kind;
-  int64_t module;
-  VECTOR(struct module_total) list;
+// The next total in a digest of DIGEST_TEMPLATE_TOTALS or DIGEST_PASS_TOTALS. If `wanted` is not
+// NULL, it skips the ids for which that is false, and those from `wanted_count` on.
+bool module_totals_next(struct digest *digest, const bool *wanted, size_t wanted_count,
+                        struct module_total *total);
 
-  sqlite3_stmt *row;
-};
-
-bool module_totals_exist(struct database *database);
-
-// Reads the next module's list. If that is damaged, the database has failed.
-bool module_totals_next(struct module_totals *totals);
-void module_totals_free(struct module_totals *totals);
-
-// For a writer, when it has stored all else. If the recording is large, this adds the totals that
-// are missing or that `run` may have changed, and the indexes that only a large one is worth.
-void module_totals_update(struct database *database, int64_t run);
+void module_totals_make(struct digest_update *update);

@@ -76,24 +76,35 @@ const struct stored_module *remark_reader_module(struct remark_reader *reader, i
   return module;
 }
 
-const struct stored_function *remark_reader_function(struct remark_reader *reader, int64_t id) {
+static const struct stored_function *read_function(struct remark_reader *reader, int64_t id,
+                                                   bool with_name) {
   struct stored_function *function = find(&reader->functions, id);
-  if (function)
+  if (function && (function->is_name_read || !with_name))
     return function;
-  function = add(reader, &reader->functions, id, sizeof *function);
+  function = function ? function : add(reader, &reader->functions, id, sizeof *function);
+  function->is_name_read = with_name;
   // A function from an imported file has no known linkage. Treat it as static, and so as one of its
   // module alone, unless its mangled name shows that it is not.
   SQL_FOR_EACH(row, reader->database,
-               "SELECT function, symbol, key, iif(linkage IS NULL AND symbol NOT"
+               "SELECT iif(?, function, NULL), symbol, key, iif(linkage IS NULL AND symbol NOT"
                " GLOB '_[ZR][^L]*', module, guid) FROM functions"
                " WHERE function_id = ? AND symbol NOT NULL",
-               id) {
-    function->name = column_copy(row, 0, &reader->arena);
+               with_name, id) {
+    function->name = with_name ? column_copy(row, 0, &reader->arena) : NULL;
     function->symbol = column_copy(row, 1, &reader->arena);
     function->key = column_copy(row, 2, &reader->arena);
     function->identity = map_hash_string(column_text(row, 3), map_hash_string(function->key, 0));
   }
   return function;
+}
+
+const struct stored_function *remark_reader_function(struct remark_reader *reader, int64_t id) {
+  return read_function(reader, id, true);
+}
+
+const struct stored_function *remark_reader_unnamed_function(struct remark_reader *reader,
+                                                             int64_t id) {
+  return read_function(reader, id, false);
 }
 
 static struct remark_place expand_place(struct remark_reader *reader, struct stored_place place) {

@@ -20,6 +20,7 @@ struct stored_module {
 struct stored_function {
   const char *name, *symbol, *key;
   uint64_t identity; // the same for its copies in other modules
+  bool is_name_read;
 };
 
 // All zeros but `database` is a valid start. Damage fails the database.
@@ -53,6 +54,10 @@ const struct stored_file *remark_reader_file(struct remark_reader *reader, int64
 
 const struct stored_module *remark_reader_module(struct remark_reader *reader, int64_t id);
 const struct stored_function *remark_reader_function(struct remark_reader *reader, int64_t id);
+
+// The same, but `name` may be left NULL, which spares demangling the symbol.
+const struct stored_function *remark_reader_unnamed_function(struct remark_reader *reader,
+                                                             int64_t id);
 
 // All of a row but its symbol, valid until the next call. Every text is followed by a NUL.
 void remark_reader_expand(struct remark_reader *reader, const struct stored_remark *row,

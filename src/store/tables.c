@@ -161,8 +161,9 @@ static const char *const format_6[] = {
 };
 
 static const char *const format_7[] = {
-    // See module_totals.h.
-    "CREATE TABLE module_total(module_id INTEGER PRIMARY KEY, templates BLOB, passes BLOB)",
+    // See digests.h.
+    "CREATE TABLE digest(kind INTEGER, number INTEGER, module_id INTEGER, data BLOB)",
+    "CREATE INDEX digest_by_kind ON digest(kind, number)",
     NULL,
 };
 

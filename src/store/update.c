@@ -15,7 +15,7 @@ static const char *const deletions[] = {
     "DELETE FROM asset WHERE hash NOT IN (SELECT hash FROM asset_use)",
     "DELETE FROM code_block WHERE module_id IN replaced",
     "DELETE FROM reference_block WHERE module_id IN replaced",
-    "DELETE FROM module_total WHERE module_id IN replaced",
+    "DELETE FROM digest WHERE module_id IN replaced",
     "DELETE FROM history WHERE module_id IN replaced",
     "DELETE FROM unlocated WHERE module_id IN replaced",
     "DELETE FROM wall_clock WHERE module_id IN replaced",

@@ -3,8 +3,8 @@
 #include "store/state.h"
 
 #include "base/file.h"
+#include "store/digests.h"
 #include "store/linked_file.h"
-#include "store/module_totals.h"
 #include "store/outputs.h"
 #include "store/schema.h"
 
@@ -265,7 +265,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
   store_resolve_origins(store);
   if (store->replaced_modules)
     store_drop_unused_names(store);
-  module_totals_update(database, store->run);
+  bool had_digests = digests_suspend(database);
   store_save_warnings(store);
   SQL_RUN(
       database,
@@ -280,6 +280,7 @@ bool store_finish(struct store *store, const struct run_record *run, struct stor
       "SELECT count(*) FROM process JOIN module ON process_id = process.id WHERE run_id = ?",
       this_run);
   database_script(database, "DROP TABLE unfinished; COMMIT");
+  digests_update(database, had_digests);
   database_close(database);
   return database_check(database, error);
 }

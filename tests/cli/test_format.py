@@ -153,12 +153,13 @@ def test_a_stored_recording_of_format_6_opens_whole(project):
 
 
 def test_a_stored_recording_of_format_7_opens_whole(project):
-    """It was large until an update replaced its large module, so it has totals by module."""
+    """It was large until an update replaced its large module, so it has digests."""
     (project / "optscope.db").write_bytes(
         gzip.decompress((SAMPLES / "format-7.db.gz").read_bytes())
     )
-    rows = {"pairs": 562, "functions": 41, "module_total": 2}
+    rows = {"pairs": 562, "functions": 41}
     assert {view: len(project.sql(f"SELECT 1 FROM {view}")) for view in rows} == rows
+    assert project.sql("SELECT 1 FROM digest")
     by_module = project.json("top", "--by", "module", "--pass", "InstCombinePass")["rows"]
     expected = project.sql(
         "SELECT module, sum(self_ns) AS self_ns FROM pairs WHERE pass = 'InstCombinePass'"

@@ -1,4 +1,4 @@
-"""A recording of 50,000 functions keeps totals and indexes. They must never change an answer."""
+"""A recording of 50,000 functions keeps digests and indexes. They must never change an answer."""
 
 import shutil
 import sqlite3
@@ -34,9 +34,8 @@ def optimize(*names):
 def check_answers(project):
     shutil.copy(project / "optscope.db", project / "plain.db")
     with closing(sqlite3.connect(project / "plain.db")) as plain:
-        counts = "SELECT count(*), (SELECT count(*) FROM module) FROM module_total"
-        assert plain.execute(counts).fetchone() == (3, 3)
-        plain.executescript("DELETE FROM module_total; DROP INDEX function_by_time")
+        assert plain.execute("SELECT count(*) FROM digest WHERE kind = 0").fetchone() == (1,)
+        plain.executescript("DELETE FROM digest; DROP INDEX function_by_time")
     for question in QUESTIONS:
         answer = project.json(*question.split())
         assert answer["rows"], question
@@ -72,11 +71,3 @@ def test_totals_give_the_same_answers_also_after_an_update(large):
     large.record(optimize("large"))
     check_answers(large)
     assert copies_of(large) == {"t1<>": 23, "t2<>": 23, "(not a template)": 23}
-
-
-def test_damaged_totals_are_refused(large):
-    shutil.copy(large / "optscope.db", large / "damaged.db")
-    with closing(sqlite3.connect(large / "damaged.db")) as damaged:
-        damaged.executescript("UPDATE module_total SET templates = substr(templates, 2)")
-    said = large.optscope("top", "--by", "template", "-i", "damaged.db", status=2).stderr
-    assert "damaged.db: a module's totals are damaged" in said

@@ -91,7 +91,7 @@ def test_no_table_is_forgotten(shards):
     shards.optscope("merge", "full.db")
     expected = counts(shards / "full.db")
     own = {table: expected[table] + 1 for table in ("run", "run_option")}
-    own["module_total"] = 0  # worked out anew, if the result is large
+    own["digest"] = 0  # worked out anew, if the result is large
     assert counts(shards / "optscope.db") == expected | own
 
 

@@ -1,4 +1,5 @@
 // The optscope program: finds the command, runs it, and reports its error.
+#include "ask/digests.h"
 #include "base/progress.h"
 #include "front/cli/asking.h"
 #include "front/cli/generate.h"
@@ -111,6 +112,7 @@ static int dispatch(struct invocation *invocation, char **words) {
 
 int main(int argc, char **argv) {
   struct invocation invocation = {.request.error = &invocation.error};
+  digests_set_makers(digest_makers);
   int status = dispatch(&invocation, argv + (argc > 0));
   progress_clear();
   if ((fflush(stdout) != 0 || ferror(stdout)) && !invocation.error.message[0]) {

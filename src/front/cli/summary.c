@@ -69,8 +69,8 @@ static void print_slowest(struct database *database, const struct summary *summa
   SCOPED(row_notes) notes = {0};
   table_start(&table);
   if (query_top(database, &summary->cost,
-                &(struct top_request){.grouping = grouping, .limit = limit}, &table.sink, &notes,
-                IGNORE_ERROR))
+                &(struct top_request){.grouping = grouping, .limit = limit, .skips_warnings = true},
+                &table.sink, &notes, IGNORE_ERROR))
     table_print(&table, stdout, "  ");
 }
 

@@ -73,8 +73,10 @@ void export_hide(struct database *database, struct export_parts parts) {
   add_redact_function(database);
   for (size_t i = 0; i < COUNT_OF(command_tables) && !(parts.asked_for & PART_COMMANDS); i++)
     shadow_table(database, command_tables[i], "true", parts);
-  if (parts.left_out & PART_SOURCES)
+  if (parts.left_out & PART_SOURCES) {
     shadow_table(database, "source", "true", parts);
+    shadow_table(database, "digest", "false", parts); // a remark's place can depend on the text
+  }
   if (parts.left_out & PART_INPUTS)
     shadow_table(database, "input", "false", parts);
   if (parts.left_out & PART_IR)

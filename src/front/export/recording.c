@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/workspace.h"
 #include "front/export/hidden_values.h"
+#include "store/digests.h"
 #include "store/packing.h"
 #include "store/samples.h"
 #include "store/schema.h"
@@ -93,11 +94,16 @@ static bool strip(const char *path, const struct export_job *job, struct error *
   for (size_t i = 0; i < COUNT_OF(deletions); i++)
     if (job->parts.left_out & deletions[i].part)
       database_script(&copy, deletions[i].script);
+  if (job->parts.left_out & (PART_SOURCES | PART_REMARKS)) // digests are made from those
+    database_script(&copy, "DELETE FROM digest");
   if (!(job->parts.asked_for & (PART_COMMANDS | PART_INPUTS)))
     drop_bitcode_with_values(&copy, job->notes);
   export_rewrite_commands(&copy, job->parts);
   samples_sweep(&copy);
   database_script(&copy, "VACUUM"); // or what was deleted would still be in the file
+  database_script(&copy, "PRAGMA journal_mode=MEMORY"); // the next step may have to roll back
+  if (!digests_exist(&copy))
+    digests_update(&copy, false);
   job->notes->title = describe(&copy, job);
   database_close(&copy);
   return database_check(&copy, error);

@@ -25,8 +25,10 @@ enum {
 struct function_row {
   int64_t cells[COLUMNS];
   uint16_t filled; // a bit for each cell that is not null
-  bool is_changed;
+  bool is_new, is_changed;
 };
+
+#define LATER_COLUMNS "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 
 static void set(struct function_row *row, int column, struct value value) {
   row->cells[column] = value.integer;
@@ -61,7 +63,9 @@ void store_close_functions(struct store *store) {
     struct value values[COLUMNS];
     for (int column = 0; column < COLUMNS; column++)
       values[column] = has(row, column) ? value_integer(row->cells[column]) : (struct value){0};
-    const char *sql = "REPLACE INTO function VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    // SQLite adds a row more quickly if it may choose the id, and it chooses the next.
+    const char *sql = row->is_new ? "INSERT INTO function VALUES(NULL, ?2, " LATER_COLUMNS ")"
+                                  : "REPLACE INTO function VALUES(?, ?, " LATER_COLUMNS ")";
     database_finish(&store->database, database_start(&store->database, sql, values, COLUMNS));
   }
   map_free(&store->functions);
@@ -92,7 +96,7 @@ static struct function_row *find_row(struct store *store, int64_t symbol, int64_
   uint64_t number = map_get(&store->functions, function_key(symbol, cycle_size));
   if (number)
     return &store->rows.items[number - 1];
-  struct function_row row = {.is_changed = true};
+  struct function_row row = {.is_new = true, .is_changed = true};
   set(&row, ID, value_integer(++store->last_function));
   set(&row, MODULE, value_integer(store->module));
   set(&row, SYMBOL, value_id(symbol));

@@ -32,7 +32,7 @@ static inline uint64_t thread_clock_counter(void) {
 }
 
 // Asks the kernel for the thread's CPU time.
-uint64_t thread_clock_check(struct thread_clock *clock);
+__attribute__((noinline, cold)) uint64_t thread_clock_check(struct thread_clock *clock);
 
 // The same, for a clock that is new (all zeros) or was last used by another thread.
 static inline uint64_t thread_clock_start(struct thread_clock *clock) {

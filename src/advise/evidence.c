@@ -31,7 +31,7 @@ struct reading {
   struct function_notes *notes;
   VECTOR(struct note *) reasons; // read since the last remark with an outcome
   struct buffer message;
-  bool only_misses;
+  bool only_misses, only_growth;
   VECTOR(struct topic) topics; // by the number of the name's text
 };
 
@@ -157,7 +157,9 @@ static void read_remark(struct reading *reading, const struct stored_remark *row
   struct topic *topic = &reading->topics.items[row->name];
   if (topic->pass != row->pass + 1 || topic->type != row->type)
     *topic = find_topic(block->texts.items, row);
-  if (!topic->is_noted)
+  bool is_growth =
+      topic->kind == NOTE_UNROLL || (topic->kind == NOTE_SITE && !topic->is_about_miss);
+  if (!topic->is_noted || (reading->only_growth && !is_growth))
     return;
   int64_t function = block->functions.items[row->function];
   if (function != reading->function || !reading->notes)
@@ -195,6 +197,10 @@ void evidence_read(struct evidence *evidence, struct remark_reader *reader, int6
 
 void evidence_read_misses(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
   read_module((struct reading){evidence, reader, .only_misses = true}, module);
+}
+
+void evidence_read_growth(struct evidence *evidence, struct remark_reader *reader, int64_t module) {
+  read_module((struct reading){evidence, reader, .only_growth = true}, module);
 }
 
 void evidence_free(struct evidence *evidence) {

@@ -51,6 +51,9 @@ void evidence_read(struct evidence *evidence, struct remark_reader *reader, int6
 // Several times as fast. It is only for evidence_of_copy(), on a miss other than a call of a
 // function that the module does not define.
 void evidence_read_misses(struct evidence *evidence, struct remark_reader *reader, int64_t module);
+
+// Also faster. It has only what can have made a function larger, such as inlining and unrolling.
+void evidence_read_growth(struct evidence *evidence, struct remark_reader *reader, int64_t module);
 void evidence_free(struct evidence *evidence);
 
 // The note for the remark that reports a copy's outcome. NULL only if the recording is damaged.

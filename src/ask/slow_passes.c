@@ -81,7 +81,8 @@ static void judge_growth(struct slow_passes *passes, int64_t function, struct sl
                                 column_integer(found, 2), column_integer(found, 3)};
   if (passes->evidence_module != subject.module) {
     evidence_free(&passes->evidence);
-    evidence_read(&passes->evidence, &passes->reader, passes->evidence_module = subject.module);
+    evidence_read_growth(&passes->evidence, &passes->reader,
+                         passes->evidence_module = subject.module);
   }
   struct inlining_finding inlining = growth_by_inlining(passes->arena, &subject);
   slow_row_find(row, SLOW_BY_INLINING, inlining.cause, inlining.advice);

@@ -100,7 +100,7 @@ static void read_module(struct slow_function *subject, int64_t module) {
   }
   remarks->module = module;
   remarks->reader.database = database;
-  evidence_read(&remarks->evidence, &remarks->reader, module);
+  evidence_read_growth(&remarks->evidence, &remarks->reader, module);
   read_definitions(remarks);
 }
 

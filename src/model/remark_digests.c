@@ -8,10 +8,14 @@
 // Texts end with a NUL. A fold's total and file are indexes, and its block counts from the first.
 //
 // Folds of several modules are joined by their keys. Only the blocks with the first rows are then
-// scanned, for all else that a row shows.
+// scanned, for all else that a row shows. Digests know nothing of samples, so the blocks where a
+// remark may have some are scanned before.
 #include "model/remark_digests.h"
 
 #include "base/sorted.h"
+#include "model/remark_rank.h"
+#include "store/function_rows.h"
+#include "store/samples.h"
 
 // An outcome that other modules may change, which takes a scan of all remarks in its file.
 enum { UNSETTLED = OUTCOME_INLINED + 1 };
@@ -214,14 +218,15 @@ bool remark_digests_count(struct remark_scan *scan, struct remark_total_visitor 
 
 struct ranked_fold {
   uint64_t key, hotness;
-  int64_t count, block, file;
+  int64_t count, block, file, samples;
   uint32_t number; // of its first remark among those of all folds
   int16_t weight;
-  uint8_t outcome;
+  uint8_t outcome, urgency;
 };
 
-// As in remark_list.c, where there are no samples.
-DEFINE_ORDER(by_rank, struct ranked_fold, DOWN(hotness), DOWN(weight), DOWN(count), UP(number))
+// As in remark_list.c.
+DEFINE_ORDER(by_rank, struct ranked_fold, DOWN(urgency), DOWN(samples), DOWN(hotness), DOWN(weight),
+             DOWN(count), UP(number))
 
 struct ranker {
   size_t limit, count;
@@ -233,10 +238,19 @@ struct ranker {
   struct map modules_of_files; // counts
   VECTOR(struct ranked_fold) shared;
   struct map shared_numbers;
+  struct folding sampled; // has every fold with samples
 };
 
-static inline void offer(struct ranker *ranker, const struct ranked_fold *fold) {
+static inline void offer(struct ranker *ranker, struct ranked_fold *fold) {
   ranker->count++;
+  const struct fold *hot = VECTOR_FIND(&ranker->sampled.folds, &ranker->sampled.numbers, fold->key);
+  if (hot && hot->samples.count > 0) { // another remark may stand for it than in the digests
+    fold->urgency = (uint8_t)hot->urgency;
+    fold->samples = hot->samples.count;
+    fold->hotness = hot->hotness;
+    fold->block = hot->block;
+    fold->outcome = hot->reported ? UNSETTLED : OUTCOME_NONE;
+  }
   if (ranker->is_full && by_rank(fold, &ranker->first.items[ranker->limit - 1]) > 0)
     return;
   VECTOR_PUSH(&ranker->first, *fold);
@@ -295,10 +309,58 @@ static void rank(struct ranker *ranker, struct database *database, const struct 
   map_free(&ranker->modules_of_files);
   VECTOR_FREE(&ranker->shared);
   map_free(&ranker->shared_numbers);
+  folding_free(&ranker->sampled);
 }
 
-// Leaves the scan only the blocks that the first folds need.
-static void narrow_scan(struct remark_scan *scan, struct ranker *ranker) {
+// ---- Scanning some blocks
+
+// Folds the remarks in those of the scan's blocks that are in `wanted`, or in all if that is NULL.
+// The scan keeps its blocks, and its counts of hidden remarks.
+static void fold_blocks(struct remark_scan *scan, const struct map *wanted,
+                        struct folding *folding) {
+  int64_t foreign = scan->foreign, routine = scan->routine;
+  __typeof__(scan->blocks) all = scan->blocks, some = {0};
+  VECTOR_FOR_EACH(block, &all)
+    if (!wanted || map_get(wanted, (uint64_t)*block))
+      VECTOR_PUSH(&some, *block);
+  scan->blocks = some;
+  scan->next_block = 0;
+  for (struct scanned_remark remark; remark_scan_next(scan, &remark);)
+    folding_add(folding, scan, &remark);
+  VECTOR_FREE(&some);
+  scan->blocks = all;
+  scan->foreign = foreign;
+  scan->routine = routine;
+}
+
+static void add_blocks_of_file(struct database *database, int64_t file, struct map *blocks) {
+  SQL_FOR_EACH(row, database, "SELECT block_id FROM remark_file WHERE file_id = ?", file)
+    map_add(blocks, (uint64_t)column_integer(row, 0));
+}
+
+// A remark has the samples of its line, or of the functions with its function's key: see
+// hotness_of_remark().
+static void fold_sampled_blocks(struct remark_scan *scan, struct folding *folding) {
+  struct database *database = scan->reader.database;
+  SCOPED(map) blocks = {0}, functions = {0}, keys = {0}, modules = {0};
+  SQL_FOR_EACH(row, database, "SELECT id FROM file WHERE text IN (SELECT text FROM sample_text)")
+    if (!remark_file_is_foreign(remark_reader_file(&scan->reader, column_integer(row, 0))))
+      add_blocks_of_file(database, column_integer(row, 0), &blocks);
+  SQL_FOR_EACH(row, database, "SELECT DISTINCT function_id FROM sample")
+    map_add(&functions, (uint64_t)column_integer(row, 0));
+  for (struct function_rows rows = {.database = database}; function_rows_next(&rows);)
+    if (map_get(&functions, (uint64_t)rows.row.id))
+      map_add(&keys, rows.row.key);
+  for (struct function_rows rows = {.database = database}; function_rows_next(&rows);)
+    if (map_get(&keys, rows.row.key) && map_add(&modules, (uint64_t)rows.row.module))
+      SQL_FOR_EACH(row, database, "SELECT id FROM remark_block WHERE module_id = ?",
+                   rows.row.module)
+        map_add(&blocks, (uint64_t)column_integer(row, 0));
+  fold_blocks(scan, &blocks, folding);
+}
+
+static void complete_folds(struct remark_scan *scan, struct ranker *ranker,
+                           struct folding *folding) {
   SCOPED(map) blocks = {0}, files = {0};
   VECTOR_FOR_EACH(fold, &ranker->first) {
     map_add(&blocks, (uint64_t)fold->block);
@@ -307,28 +369,11 @@ static void narrow_scan(struct remark_scan *scan, struct ranker *ranker) {
         outcome_is_of_call((enum outcome)fold->outcome))
       fold->outcome = UNSETTLED;
     if (fold->outcome == UNSETTLED && map_add(&files, (uint64_t)fold->file))
-      SQL_FOR_EACH(row, scan->reader.database, "SELECT block_id FROM remark_file WHERE file_id = ?",
-                   fold->file)
-        map_add(&blocks, (uint64_t)column_integer(row, 0));
+      add_blocks_of_file(scan->reader.database, fold->file, &blocks);
   }
-  size_t kept = 0;
-  VECTOR_FOR_EACH(block, &scan->blocks)
-    if (map_get(&blocks, (uint64_t)*block) || map_get(&files, 0))
-      scan->blocks.items[kept++] = *block;
-  if (ranker->first.count)
-    scan->blocks.count = kept;
-}
-
-static void complete_folds(struct remark_scan *scan, struct ranker *ranker,
-                           struct folding *folding) {
-  int64_t foreign = scan->foreign, routine = scan->routine;
   SCOPED(folding) scanned = {0};
   scan->finds_sites = true;
-  narrow_scan(scan, ranker);
-  for (struct scanned_remark remark; ranker->first.count && remark_scan_next(scan, &remark);)
-    folding_add(&scanned, scan, &remark);
-  scan->foreign = foreign;
-  scan->routine = routine;
+  fold_blocks(scan, map_get(&files, 0) ? NULL : &blocks, &scanned);
   VECTOR_FOR_EACH(ranked, &ranker->first) {
     struct fold *fold = VECTOR_FIND(&scanned.folds, &scanned.numbers, ranked->key);
     if (!fold) {
@@ -345,13 +390,19 @@ static void complete_folds(struct remark_scan *scan, struct ranker *ranker,
 bool remark_digests_fold(struct remark_scan *scan, size_t limit, struct folding *folding,
                          size_t *count) {
   SCOPED(totals) totals = {0};
-  if (scan->hotness.total || scan->filters->show_hidden || !read_totals(scan, &totals, NULL))
+  // After a rebuild, remarks with unknown samples rank below those with none.
+  if (scan->filters->show_hidden ||
+      SQL_RUN(scan->reader.database, "SELECT 1 FROM sample WHERE unattributed = ? LIMIT 1",
+              UNATTRIBUTED_REBUILT) ||
+      !read_totals(scan, &totals, NULL))
     return false;
   if (totals.shows_hidden) {
     scan->foreign = scan->routine = 0;
     return false;
   }
   struct ranker ranker = {.limit = limit};
+  if (scan->hotness.total)
+    fold_sampled_blocks(scan, &ranker.sampled);
   rank(&ranker, scan->reader.database, &totals);
   complete_folds(scan, &ranker, folding);
   VECTOR_FREE(&ranker.first);

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import Project, need_llvm, need_rust
+from harness import Project, need_llvm, need_rust, unavailable
 
 ALWAYS_LARGE = {"OPTSCOPE_LARGE_RECORDING": "0"}
 
@@ -133,6 +133,23 @@ def test_answers_are_the_same(built):
     assert lost == ["alpha", "beta", "zeta"]
 
 
+def test_an_equal_module_still_explains_a_change(project):
+    """Only same.cpp shows that `outer` inlines `leaf`. The other files have the largest copies."""
+    need_llvm(22)
+    project.env |= ALWAYS_LARGE
+    keep = "inline int {0}(int x) {{ return {1}; }}\nauto *keep_{0} = {0};\n"
+    for side, terms in (("old", 2), ("new", 30)):
+        leaf = " + ".join(f"x / {n + 3}" for n in range(terms))
+        project.write(f"{side}/a.cpp", keep.format("leaf", leaf))
+        project.write(f"{side}/b.cpp", keep.format("outer", f"x / 7 + x / 9 + x % {terms}"))
+        project.write(
+            f"{side}/same.cpp", keep.format("leaf", "x") + keep.format("outer", "leaf(x)")
+        )
+        project.record(f"cd {side} && clang++-22 -O2 -c *.cpp", "--root", side, "-o", f"{side}.db")
+    causes = {row["function"]: row["cause"] for row in check_diff(project, "old.db", "new.db")}
+    assert causes["outer(int)"] == "leaf, which is inlined, changed"
+
+
 def test_the_blocks_of_other_modules_are_not_read(built):
     shutil.copy(built / "old.db", built / "holes.db")
     of_a = "module_id IN (SELECT id FROM module WHERE name = 'a.cpp')"
@@ -163,6 +180,28 @@ def test_digests_follow_an_update_a_merge_and_an_export(built):
     check_answers(built, "bare.db", some[:1])
     assert b"NoDefinition" in (built / "old.db").read_bytes()
     assert b"NoDefinition" not in (built / "bare.db").read_bytes()
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("debug", ["-g0", "-g"])
+def test_samples_rank_remarks_as_without_digests(project, debug):
+    need_llvm(22)
+    project.env |= ALWAYS_LARGE
+    project.write("shared.h", SHARED)
+    for n in (1, 2):
+        project.write(f"u{n}.cpp", USER.format(n=n, count="n"))
+    project.write(
+        "run.cpp",
+        "float f2(float *, int), a[9999];\nint elsewhere(int x) { return x; }\n"
+        "int main() { for (int i = 0; i < 9000; i++) a[0] = f2(a, 9000); }\n",
+    )
+    project.record(f"clang++-22 -O2 {debug} u1.cpp u2.cpp run.cpp -o app")
+    profiled = project.optscope("profile", "--", "./app", status=None)
+    if profiled.returncode:
+        unavailable(f"sampling ({profiled.stderr.strip()})")
+    check_answers(project, "optscope.db", ("remarks -n 2", "remarks -n 300"))
+    first = project.remarks("-n", "1")[0]
+    assert first["samples"] and first["module"] == "u2.cpp"
 
 
 def test_digests_of_another_version_are_not_used(built):

@@ -28,6 +28,7 @@ QUERIES = (
     "top --by template --pass greedy",
     "top --module p100/lvm.c",
     "top --function p100_luaV_execute",
+    "top --function p300_testing::internal::UnitTestImpl::RunAllTests",
     "remarks",
     "remarks --by name",
     "remarks --pass loop-vectorize",

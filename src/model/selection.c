@@ -119,9 +119,9 @@ static void add_functions_of_key(struct database *database, const char *wanted,
                     &any, selection, modules);
 }
 
-// Picks a word to search mangled names for, so that most need no demangling: the longest word of
-// `wanted` that is not in `made_up` (the words that mangling abbreviates), or "".
-static const char *telling_word(struct arena *arena, const char *wanted) {
+// Picks the words to search mangled names for, so that most need no demangling: those of `wanted`
+// that are not in `made_up` (the words that mangling abbreviates). The longest comes first.
+static string_list telling_words(struct arena *arena, const char *wanted) {
   static const char made_up[] =
       "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator "
       "const_cast static_cast dynamic_cast reinterpret_cast volatile restrict unsigned short long "
@@ -130,23 +130,56 @@ static const char *telling_word(struct arena *arena, const char *wanted) {
       "delete co_await true false sizeof alignof typeid typename template noexcept throw requires "
       "this friend non-virtual covariant return thunk thread-local wrapper initialization routine "
       "literal invocation function block-literal enable_if struct union enum class";
-  const char *best = "";
+  string_list words = {0};
+  if (text_after(wanted, "_Z")) { // it is mangled itself, and so nothing in it is made up
+    VECTOR_PUSH(&words,
+                arena_copy(arena, wanted, strspn(wanted, SYMBOL_WORD_LETTERS "0123456789")));
+    return words;
+  }
   for (size_t length; *wanted; wanted += length ? length : 1) {
     const char *word = arena_copy(arena, wanted, length = strspn(wanted, SYMBOL_WORD_LETTERS));
-    if (length >= 4 && length > strlen(best) && !strstr(made_up, word))
-      best = word;
+    if (length < 4 || strstr(made_up, word))
+      continue;
+    bool is_longest = words.count && length > strlen(words.items[0]);
+    const char *last = is_longest ? words.items[0] : word;
+    VECTOR_PUSH(&words, last);
+    words.items[0] = is_longest ? word : words.items[0];
   }
-  return best;
+  return words;
+}
+
+static bool has_words(const char *symbol, const string_list *words) {
+  VECTOR_FOR_EACH(word, words)
+    if (!strstr(symbol, *word))
+      return false;
+  return true;
+}
+
+// `named` has the symbols that a JIT gave other names.
+static void match_symbols(struct database *database, struct matcher *matcher, const char *wanted,
+                          const string_list *words, const struct map *named) {
+  SCOPED(buffer) name = {0};
+  SCOPED_LIST(symbol_ranges) ranges = symbol_words_find(database, words);
+  VECTOR_FOR_EACH(range, &ranges)
+    SQL_FOR_EACH(row, database, "SELECT id, text FROM symbol WHERE id BETWEEN ? AND ?",
+                 range->first, range->last) {
+      const char *symbol = column_text(row, 1);
+      if ((text_after(symbol, "_Z") && !has_words(symbol, words)) ||
+          map_get(named, (uint64_t)column_integer(row, 0)))
+        continue;
+      name.length = 0;
+      names_source(&name, symbol);
+      consider(matcher, column_integer(row, 0),
+               compare_function(symbol, buffer_string(&name), wanted));
+    }
 }
 
 static void select_functions(struct database *database, const char *wanted,
                              struct selection *selection) {
   struct id_set symbols = {.restricted = true};
   struct matcher matcher = {&symbols, .best = NO_MATCH};
-  SCOPED(buffer) name = {0};
   SCOPED(arena) arena = {0};
-  const char *word = telling_word(&arena, wanted); // demangling every symbol would be slow
-  size_t word_length = strlen(word);
+  SCOPED_LIST(string_list) words = telling_words(&arena, wanted);
   SCOPED(map) named = {0};
   SQL_FOR_EACH(row, database,
                "SELECT id, text, name FROM given_name CROSS JOIN symbol ON id = symbol_id"
@@ -155,20 +188,11 @@ static void select_functions(struct database *database, const char *wanted,
     consider(&matcher, column_integer(row, 0),
              compare_function(column_text(row, 1), column_text(row, 2), wanted));
   }
-  SCOPED_LIST(symbol_ranges) ranges = symbol_words_find(database, word);
-  VECTOR_FOR_EACH(range, &ranges)
-    SQL_FOR_EACH(row, database, "SELECT id, text FROM symbol WHERE id BETWEEN ? AND ?",
-                 range->first, range->last) {
-      const char *symbol = column_text(row, 1);
-      size_t length = (size_t)sqlite3_column_bytes(row, 1);
-      if ((text_after(symbol, "_Z") && !memmem(symbol, length, word, word_length)) ||
-          map_get(&named, (uint64_t)column_integer(row, 0)))
-        continue;
-      name.length = 0;
-      names_source(&name, symbol);
-      consider(&matcher, column_integer(row, 0),
-               compare_function(symbol, buffer_string(&name), wanted));
-    }
+  match_symbols(database, &matcher, wanted, &words, &named);
+  if (!matcher.best && words.count > 1) { // the demangler may have made up one that is not listed
+    words.count = 1;
+    match_symbols(database, &matcher, wanted, &words, &named);
+  }
   struct map modules = {0};
   symbols.restricted = matcher.best != NO_MATCH;
   if (symbols.restricted)

@@ -13,24 +13,24 @@ static uint32_t bit_of(const char *letters) {
   return number * 0x9e3779b1U >> (32 - FILTER_BITS);
 }
 
-static bool may_contain(const unsigned char *filter, const char *word, size_t length) {
-  for (size_t i = 0; i + LETTERS <= length; i++)
-    if (!(filter[bit_of(word + i) / 8] >> bit_of(word + i) % 8 & 1))
-      return false;
-  return true;
-}
-
-symbol_ranges symbol_words_find(struct database *database, const char *word) {
+symbol_ranges symbol_words_find(struct database *database, const string_list *words) {
   symbol_ranges ranges = {0};
-  size_t length = strlen(word);
-  if (length < LETTERS || !digests_exist(database)) {
+  SCOPED_VECTOR(uint32_t) bits = {0};
+  VECTOR_FOR_EACH(word, words)
+    for (const char *at = *word; *at; at++)
+      if (strspn(at, SYMBOL_WORD_LETTERS) >= LETTERS)
+        VECTOR_PUSH(&bits, bit_of(at));
+  if (!bits.count || !digests_exist(database)) {
     VECTOR_PUSH(&ranges, (struct symbol_range){INT64_MIN, INT64_MAX});
     return ranges;
   }
   for (struct digest digest = {database, .kind = DIGEST_SYMBOL_WORDS}; digest_next(&digest);) {
     digest.data.failed =
         cursor_left(&digest.data) != FILTER_BYTES || (uint64_t)digest.number >= INT64_MAX / SYMBOLS;
-    if (!digest.data.failed && may_contain(digest.data.at, word, length))
+    bool has_all = !digest.data.failed;
+    for (size_t i = 0; has_all && i < bits.count; i++)
+      has_all = digest.data.at[bits.items[i] / 8] >> bits.items[i] % 8 & 1;
+    if (has_all)
       VECTOR_PUSH(&ranges, (struct symbol_range){digest.number * SYMBOLS,
                                                  digest.number * SYMBOLS + SYMBOLS - 1});
   }

@@ -1,4 +1,4 @@
-// Finding the symbols that may contain a word, without reading all that a large recording has.
+// Finding the symbols that may contain some words, without reading all that a large recording has.
 #pragma once
 
 #include "store/digests.h"
@@ -12,8 +12,8 @@ struct symbol_range {
 
 typedef VECTOR(struct symbol_range) symbol_ranges;
 
-// Outside the result, no symbol contains the word. Nor does the source name of any symbol that does
-// not start with "_Z". Free it with VECTOR_FREE.
-symbol_ranges symbol_words_find(struct database *database, const char *word);
+// Outside the result, no symbol contains all the words. Nor does the source name of any symbol that
+// does not start with "_Z". Free it with VECTOR_FREE.
+symbol_ranges symbol_words_find(struct database *database, const string_list *words);
 
 void symbol_words_make(struct digest_update *update);

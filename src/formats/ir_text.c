@@ -88,7 +88,10 @@ static const char *append_plain_line(struct buffer *out, const char *at, bool is
 }
 
 void ir_append_plain(struct buffer *out, const char *printed) {
-  bool is_machine = text_after(printed, "# Machine code") != NULL;
+  ir_append_plain_lines(out, printed, text_after(printed, "# Machine code") != NULL);
+}
+
+void ir_append_plain_lines(struct buffer *out, const char *printed, bool is_machine) {
   for (const char *at = printed; *at; at += *at == '\n') {
     if (ir_is_debug_record(at)) {
       at += strcspn(at, "\n");

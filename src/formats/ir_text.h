@@ -10,6 +10,9 @@
 // and without the numbers of metadata and attribute groups, which shift when nothing has changed.
 void ir_append_plain(struct buffer *out, const char *printed);
 
+// The same for some whole lines of a function.
+void ir_append_plain_lines(struct buffer *out, const char *printed, bool is_machine);
+
 // Whether the line only tells a debugger about a variable or a label.
 bool ir_is_debug_record(const char *line);
 

@@ -105,6 +105,11 @@ static bool read_ir(struct log_reader *reader, enum log_type type, struct cursor
   if (type == LOG_IR_RUN) {
     struct log_ir_run run = CURSOR_READ(payload, struct log_ir_run);
     ir.head = (struct log_ir){.unit = run.unit, .pass = run.pass};
+  } else if (type == LOG_IR_ROWS) {
+    struct log_ir_rows rows = CURSOR_READ(payload, struct log_ir_rows);
+    struct cursor changes = cursor_take(payload, rows.length);
+    ir = (struct logged_ir){rows.ir, cursor_string(payload), .text = cursor_slice(&changes),
+                            .is_rows = rows.ir.form != LOG_FORM_GONE};
   } else {
     cursor_read(payload, &ir.head, sizeof ir.head);
     struct cursor marks = cursor_take(payload, ir.head.mark_count * sizeof(struct log_mark));
@@ -261,6 +266,7 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
     return read_input(stage, type, payload);
   case LOG_IR_RUN:
   case LOG_IR:
+  case LOG_IR_ROWS:
     return read_ir(reader, type, payload);
   case LOG_DUMP:
     return read_dump(reader, payload);

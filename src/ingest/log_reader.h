@@ -44,11 +44,12 @@ struct logged_file {
   const char *text;     // of a source that is in no file, such as a notebook's cell; or NULL
 };
 
-// A LOG_IR or, with no text and only a pass and a unit, a LOG_IR_RUN.
+// A LOG_IR_ROWS, a LOG_IR or, with no text and only a pass and a unit, a LOG_IR_RUN.
 struct logged_ir {
   struct log_ir head;
   const char *inlined;
   struct slice marks, text;
+  bool is_rows; // `text` has the changes to the last text, and there are no marks
 };
 
 struct logged_dump {

@@ -97,6 +97,19 @@ static void rewind_to(struct timeline *timeline, const struct stage_history *sta
   packer_start_reading(&timeline->packer,
                        (struct slice){buffer_string(&timeline->packed), timeline->packed.length});
   timeline->next_unread = stage->first_moment + 1;
+  ir_rows_free(&timeline->rows);
+}
+
+static bool read_next(struct timeline *timeline, const struct history_entry *entry) {
+  struct packer *packer = &timeline->packer;
+  if (entry->is_rows)
+    return packer_read(packer, entry->text.length, &timeline->printed) &&
+           ir_rows_apply(&timeline->rows, buffer_slice(&timeline->printed));
+  bool is_whole = packer_read(packer, entry->marks.length, &timeline->marks) &&
+                  packer_read(packer, entry->text.length + 1, &timeline->printed);
+  if (entry->is_relative)
+    relative_decode_marks(&timeline->marks);
+  return is_whole;
 }
 
 void timeline_read(struct timeline *timeline, size_t moment, unsigned style, struct ir_text *text) {
@@ -110,19 +123,20 @@ void timeline_read(struct timeline *timeline, size_t moment, unsigned style, str
     const struct history_entry *entry = &timeline->moments.items[timeline->next_unread - 1].entry;
     if (!entry->has_text || stage->source->database->failed)
       continue;
-    if (!packer_read(&timeline->packer, entry->marks.length, &timeline->marks) ||
-        !packer_read(&timeline->packer, entry->text.length + 1, &timeline->printed))
+    if (!read_next(timeline, entry))
       fail_as_damaged(stage->source->database);
-    if (entry->is_relative)
-      relative_decode_marks(&timeline->marks);
   }
-  struct buffer *printed = &timeline->printed;
-  if (timeline->moments.items[wanted].entry.is_relative) {
-    if (!relative_decode((struct slice){buffer_string(printed), printed->length}, HISTORY_MAX_TEXT,
-                         &timeline->decoded))
-      fail_as_damaged(stage->source->database);
-    printed = &timeline->decoded;
-  }
+  const struct history_entry *entry = &timeline->moments.items[wanted].entry;
+  struct buffer *printed = &timeline->decoded;
+  struct slice stored = {buffer_string(&timeline->printed), timeline->printed.length};
+  if (stage->source->database->failed)
+    printed->length = 0;
+  else if (!entry->is_rows && !entry->is_relative)
+    printed = &timeline->printed;
+  else if (entry->is_rows
+               ? !ir_rows_print(&timeline->rows, HISTORY_MAX_TEXT, printed, &timeline->marks)
+               : !relative_decode(stored, HISTORY_MAX_TEXT, printed))
+    fail_as_damaged(stage->source->database);
   ir_text_parse(text, buffer_string(printed), buffer_slice(&timeline->marks), style);
   size_t length = strlen(buffer_string(printed));
   if (length + 1 < printed->length)
@@ -161,6 +175,7 @@ void timeline_free(struct timeline *timeline) {
   map_free(&timeline->runs);
   arena_free(&timeline->arena);
   packer_free(&timeline->packer);
+  ir_rows_free(&timeline->rows);
   buffer_free(&timeline->packed);
   buffer_free(&timeline->decoded);
   buffer_free(&timeline->marks);

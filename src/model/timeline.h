@@ -2,6 +2,7 @@
 // else from a replay.
 #pragma once
 
+#include "formats/ir_rows.h"
 #include "formats/ir_text.h"
 #include "model/subject.h"
 #include "rerun/replay.h"
@@ -54,6 +55,7 @@ struct timeline {
 
   struct packer packer; // reads the texts of one stage, from start to end
   struct buffer packed, marks, printed, decoded;
+  struct ir_rows rows;
   size_t next_unread; // the index of a moment, plus one; 0 before any is read
 };
 

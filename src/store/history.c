@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "store/relative.h"
 
-enum { IS_RUN = 1, HAS_TEXT = 2, IS_RELATIVE = 4, MAX_LIST_BYTES = 256 << 20 };
+enum { IS_RUN = 1, HAS_TEXT = 2, IS_RELATIVE = 4, IS_ROWS = 8, MAX_LIST_BYTES = 256 << 20 };
 
 static void append_string(struct buffer *out, const char *text) {
   buffer_append(out, text, strlen(text) + 1);
@@ -18,7 +18,8 @@ void history_encode_steps(struct packer *packer, const struct history_list *list
   VECTOR_FOR_EACH(entry, &list->entries) {
     buffer_append_varint(&plain, (uint64_t)entry->pass);
     buffer_append_varint(&plain, (entry->is_run ? IS_RUN : 0) | (entry->has_text ? HAS_TEXT : 0) |
-                                     (entry->is_relative ? IS_RELATIVE : 0));
+                                     (entry->is_relative ? IS_RELATIVE : 0) |
+                                     (entry->is_rows ? IS_ROWS : 0));
     if (!entry->has_text)
       continue;
     uint64_t numbers[] = {entry->form, entry->blocks, entry->instructions, entry->text.length,
@@ -37,7 +38,9 @@ void history_encode(struct packer *packer, const struct history_list *list, stru
   size_t longest = 0;
   VECTOR_FOR_EACH(given, &list->entries) {
     struct history_entry entry = *given;
-    if ((entry.is_relative = entry.has_text)) {
+    if (entry.is_rows) {
+      buffer_append(&bytes, entry.text.bytes, entry.text.length);
+    } else if ((entry.is_relative = entry.has_text)) {
       relative_encode_marks(entry.marks, &bytes);
       size_t start = bytes.length;
       relative_encode(entry.text, entry.form == LOG_FORM_MIR, &bytes);
@@ -48,7 +51,11 @@ void history_encode(struct packer *packer, const struct history_list *list, stru
     VECTOR_PUSH(&coded.entries, entry);
   }
   history_encode_steps(packer, &coded, steps);
-  packer_pack_versions(packer, (struct slice){buffer_string(&bytes), bytes.length}, longest, texts);
+  struct slice all = {buffer_string(&bytes), bytes.length};
+  if (longest)
+    packer_pack_versions(packer, all, longest, texts);
+  else
+    packer_pack(packer, all, texts);
   VECTOR_FREE(&coded.entries);
 }
 
@@ -64,6 +71,7 @@ bool history_decode(struct packer *packer, struct slice steps, struct buffer *by
     uint64_t flags = cursor_varint(&rest);
     entry.is_run = flags & IS_RUN;
     entry.is_relative = flags & IS_RELATIVE;
+    entry.is_rows = flags & IS_ROWS;
     if ((entry.has_text = flags & HAS_TEXT)) {
       uint64_t form = cursor_varint(&rest);
       entry.form = form < LOG_FORM_GONE ? (enum log_ir_form)form : LOG_FORM_GONE;

@@ -7,6 +7,9 @@
 // its plain form, as varints, and what was inlined, as a string. The other blob has each text's
 // marks (struct log_mark, with files numbered from 1 in the list), and the text with a NUL. If
 // code was inlined, the text has a second part after a NUL, which ir_text_add_calls() reads.
+//
+// A text that the adapter logged is instead stored as its changes to the text before
+// (wire/ir_rows.h).
 #pragma once
 
 #include "base/vector.h"
@@ -21,10 +24,13 @@ struct history_entry {
   bool has_text; // the rest is set only then
   enum log_ir_form form;
   uint32_t blocks, instructions;
+  // Of the plain form, for the first and last IR of a stage, which are compared with other stages'.
+  // For others it may be any number that differs from that of the text before.
   uint64_t hash;
   const char *inlined;      // symbols, each followed by a line break
   struct slice marks, text; // only their lengths, when they are read
   bool is_relative;         // whether those two are stored as relative.h says
+  bool is_rows;             // `text` has changes to the rows of the text before; there are no marks
 };
 
 struct history_list {

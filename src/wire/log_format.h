@@ -26,7 +26,7 @@
 #define LOG_MAGIC UINT64_C(0x676f6c637374706f) // "optsclog"
 
 enum {
-  LOG_VERSION = 6, // each version only adds record types, so older logs can be read
+  LOG_VERSION = 7, // each version only adds record types, so older logs can be read
   LOG_HEADER_BYTES = 4096,
   LOG_MAX_DEPTH = 120,     // passes nested deeper are charged to the one at this depth
   LOG_MAX_PASSES = 0xffff, // a span has 16 bits for the pass
@@ -100,7 +100,7 @@ enum log_type {
   LOG_RECIPE,        // words of the recipe that compiles it: see wire/recipe.h
   LOG_DIGEST,        // struct log_digest
   LOG_IR_RUN,        // struct log_ir_run
-  LOG_IR,            // see struct log_ir
+  LOG_IR,            // only in old logs: see struct log_ir
   LOG_DUMP,          // struct log_dump; the unit's name, the text
   LOG_HOST,          // the name of a JIT, such as "julia"
   LOG_NAME,          // source name, wrapper kind or ""; both for the last LOG_UNIT
@@ -119,6 +119,7 @@ enum log_type {
   LOG_LOCATION_NAME, // a function that locations are in; numbered from 1 in each stage
 
   LOG_REFERENCES, // see struct log_reference
+  LOG_IR_ROWS,    // see struct log_ir_rows
 };
 // The comments above give each record's payload. Items other than structs and bitcode are
 // NUL-terminated strings.
@@ -328,6 +329,13 @@ struct log_ir {
   uint32_t pass; // 0 at the start of the stage
   uint32_t form; // an enum log_ir_form
   uint32_t blocks, mark_count;
+};
+
+// The head of a LOG_IR_ROWS, which says the same as a LOG_IR. Next come the changes to the
+// function's last text (wire/ir_rows.h), unless it is gone, and then the inlined symbols.
+struct log_ir_rows {
+  struct log_ir ir;
+  uint32_t length; // of the changes
 };
 
 enum log_dump_event {

@@ -2,6 +2,7 @@
 // checksummed here, since no mutation would get past that.
 #include "fuzz.h"
 
+#include "formats/ir_rows.h"
 #include "store/block.h"
 
 static struct packer packer;
@@ -61,8 +62,25 @@ static void decode_history(struct slice packed) {
   buffer_free(&bytes);
 }
 
+static void decode_rows(struct slice packed) {
+  enum { LIMIT = 1 << 16 };
+  struct ir_rows rows = {0};
+  struct buffer changes = {0}, text = {0}, marks = {0};
+  if (packer_unpack(&packer, packed, SIZE_MAX, &changes) &&
+      ir_rows_apply(&rows, buffer_slice(&changes))) {
+    ir_rows_differ(&rows, changes.length % 2, LIMIT);
+    if (ir_rows_print(&rows, LIMIT, &text, &marks) && strlen(buffer_string(&text)) > LIMIT)
+      abort();
+  }
+  ir_rows_free(&rows);
+  buffer_free(&changes);
+  buffer_free(&text);
+  buffer_free(&marks);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
-  static void (*const decoders[])(struct slice) = {decode_remarks, decode_code, decode_history};
+  static void (*const decoders[])(struct slice) = {decode_remarks, decode_code, decode_history,
+                                                   decode_rows};
   static struct buffer packed;
   if (!length)
     return 0;

@@ -2,8 +2,10 @@
 #include "testing.h"
 
 #include "formats/ir_diff.h"
+#include "formats/ir_rows.h"
 #include "store/history.h"
 #include "store/relative.h"
+#include "wire/ir_rows.h"
 
 #include <stdio.h>
 
@@ -163,7 +165,7 @@ TEST(histories_round_trip) {
                                          "g\n",
                                          {filler, 2 * sizeof(struct log_mark)},
                                          {filler + sizeof filler - 1 - length, length},
-                                         false});
+                                         .is_rows = false});
     }
     check_history(&packer, &list, &seed);
     history_list_free(&list);
@@ -209,11 +211,89 @@ TEST(any_text_comes_back_from_its_relative_form) {
   buffer_free(&decoded);
 }
 
+// ---- Rows, written out by hand from wire/ir_rows.h
+
+#define PIECE(length) ((length) << IR_COMMAND_BITS | IR_COMMAND_PIECE)
+#define ROW(length) ((length) << IR_COMMAND_BITS | IR_COMMAND_ROW)
+#define KEEP(count, skipped) ((count) << IR_COMMAND_BITS | IR_COMMAND_KEEP), 2 * (skipped)
+#define VALUE(zigzag) ((zigzag) << IR_ITEM_BITS | IR_ITEM_VALUE)
+#define NUMBER(number) (2 * (number) << IR_ITEM_BITS | IR_ITEM_NUMBER)
+// "  %ID = f %OPERAND !dbg !LOCATION", as the instruction with the number ID, from line 7 of
+// file 1.
+#define CALL(id, zigzag, location)                                                                 \
+  ROW(10), (id) << IR_ROW_BITS | IR_ROW_DEFINES | IR_ROW_INSTRUCTION, 0, 0, 1, 7, 0, 1, VALUE(0),  \
+      VALUE(zigzag), NUMBER(location)
+
+static const char first_rows[] = {
+    PIECE(18), ' ',     ' ',  IR_HOLE,       ' ',           '=',           ' ',           'f',
+    ' ',       IR_HOLE, ' ',  '!',           'd',           'b',           'g',           ' ',
+    '!',       IR_HOLE, '\n', CALL(1, 0, 1), CALL(2, 0, 2), CALL(3, 1, 3), IR_COMMAND_END};
+static const char without_first[] = {KEEP(2, 1), IR_COMMAND_END};
+static const char other_location[] = {KEEP(1, 0), CALL(3, 1, 4), IR_COMMAND_END};
+static const char other_operand[] = {KEEP(1, 0), CALL(3, 0, 4), IR_COMMAND_END};
+
+TEST(rows_are_numbered_as_they_are_read) {
+  static const struct {
+    struct slice changes;
+    const char *text;
+    bool differs;
+  } steps[] = {
+      {{first_rows, sizeof first_rows},
+       "  %0 = f %0 !dbg !1\n  %1 = f %1 !dbg !2\n  %2 = f %1 !dbg !3\n",
+       true},
+      {{without_first, sizeof without_first}, "  %0 = f %0 !dbg !2\n  %1 = f %0 !dbg !3\n", true},
+      {{other_location, sizeof other_location},
+       "  %0 = f %0 !dbg !2\n  %1 = f %0 !dbg !4\n",
+       false},
+      {{other_operand, sizeof other_operand}, "  %0 = f %0 !dbg !2\n  %1 = f %1 !dbg !4\n", true}};
+  struct ir_rows rows = {0};
+  struct buffer text = {0}, marks = {0};
+  for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    assert_true(ir_rows_apply(&rows, steps[i].changes));
+    assert_true(ir_rows_differ(&rows, false, SIZE_MAX) == steps[i].differs);
+    assert_false(ir_rows_print(&rows, strlen(steps[i].text) - 1, &text, &marks));
+    assert_true(ir_rows_print(&rows, strlen(steps[i].text), &text, &marks));
+    assert_string_equal(buffer_string(&text), steps[i].text);
+  }
+  struct log_mark expected[] = {{2, 0, 1, 7}, {3, 0, 1, 7}};
+  assert_int_equal(marks.length, sizeof expected);
+  assert_memory_equal(marks.bytes, expected, sizeof expected);
+  assert_false(ir_rows_apply(&rows, steps[1].changes)); // there is no third row to keep
+  ir_rows_free(&rows);
+  buffer_free(&text);
+  buffer_free(&marks);
+}
+
+TEST(damaged_rows_are_read_safely) {
+  uint64_t seed = 5;
+  struct buffer changes = {0}, text = {0}, marks = {0};
+  size_t refused = 0, rounds = 5000;
+  for (size_t round = 0; round < rounds; round++) {
+    changes.length = 0;
+    buffer_append(&changes, first_rows, sizeof first_rows);
+    buffer_append(&changes, other_location, sizeof other_location);
+    for (size_t count = 1 + round % 3; count; count--)
+      changes.bytes[random_below(&seed, changes.length)] = (char)random_next(&seed);
+    struct ir_rows rows = {0};
+    bool is_applied = ir_rows_apply(&rows, buffer_slice(&changes));
+    if (is_applied)
+      ir_rows_differ(&rows, round % 2, 1000);
+    refused += !is_applied || !ir_rows_print(&rows, 1000, &text, &marks);
+    ir_rows_free(&rows);
+  }
+  assert_true(refused > 0 && refused < rounds);
+  buffer_free(&changes);
+  buffer_free(&text);
+  buffer_free(&marks);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(the_plain_form),
                                      cmocka_unit_test(any_text_can_be_parsed),
                                      cmocka_unit_test(a_diff_turns_one_text_into_the_other),
                                      cmocka_unit_test(histories_round_trip),
+                                     cmocka_unit_test(rows_are_numbered_as_they_are_read),
+                                     cmocka_unit_test(damaged_rows_are_read_safely),
                                      cmocka_unit_test(renumbering_leaves_relative_text_alone),
                                      cmocka_unit_test(any_text_comes_back_from_its_relative_form)};
   return cmocka_run_group_tests(tests, NULL, NULL);

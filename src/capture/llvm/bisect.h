@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/llvm/compat.h"
-#include "capture/llvm/printer.h"
+#include "capture/llvm/fingerprint.h"
 #include "capture/llvm/stage.h"
 #include "wire/bisect.h"
 

@@ -5,6 +5,9 @@
 #include "capture/llvm/never_destroyed.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/CodeGen/MachineBasicBlock.h>
+#include <llvm/CodeGen/MachineFrameInfo.h>
+#include <llvm/CodeGen/MachineMemOperand.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
@@ -288,6 +291,56 @@ void for_each_variable_record([[maybe_unused]] const llvm::Instruction &instruct
 // The records of variables and labels before `instruction`. Calls of llvm.dbg.* are not included.
 inline auto debug_records_of([[maybe_unused]] const llvm::Instruction &instruction) {
   return IF_19(instruction.getDbgRecordRange(), llvm::ArrayRef<llvm::Instruction>());
+}
+
+// What LLVM prints for such a record: a number for its kind, and its operands in order.
+#if LLVM_VERSION_MAJOR >= 19
+inline int kind_of_record(const llvm::DbgRecord &record) {
+  const auto *variable = llvm::dyn_cast<llvm::DbgVariableRecord>(&record);
+  return variable ? int(variable->getType()) : -1;
+}
+
+inline llvm::SmallVector<const llvm::Metadata *, 7>
+operands_of_record(const llvm::DbgRecord &record) {
+  const llvm::Metadata *location = record.DbgLoc.get();
+  const auto *variable = llvm::dyn_cast<llvm::DbgVariableRecord>(&record);
+  if (!variable)
+    return {llvm::cast<llvm::DbgLabelRecord>(record).getRawLabel(), location};
+  llvm::SmallVector<const llvm::Metadata *, 7> all = {
+      variable->getRawLocation(), variable->getRawVariable(), variable->getRawExpression()};
+  if (variable->isDbgAssign())
+    all.append({variable->getRawAssignID(), variable->getRawAddress(),
+                variable->getRawAddressExpression()});
+  all.push_back(location);
+  return all;
+}
+#else
+inline int kind_of_record(const llvm::Instruction &) {
+  return 0;
+}
+
+inline llvm::ArrayRef<const llvm::Metadata *> operands_of_record(const llvm::Instruction &) {
+  return {};
+}
+#endif
+
+// ---- Printing
+
+// Whether the printed frame has the blocks that shrink wrapping chose.
+inline bool shows_save_points([[maybe_unused]] const llvm::MachineFrameInfo &frame) {
+  return IF_22(!frame.getSavePoints().empty(), false);
+}
+
+inline unsigned call_frame_size_of([[maybe_unused]] const llvm::MachineBasicBlock &block) {
+  return IF_18(block.getCallFrameSize(), 0);
+}
+
+// Prints an operand as it is in the middle of an instruction. It must not be a register.
+inline void print_machine_operand(const llvm::MachineOperand &operand, llvm::raw_ostream &out,
+                                  llvm::ModuleSlotTracker &numbers,
+                                  const llvm::TargetRegisterInfo *registers) {
+  operand.print(out, numbers, llvm::LLT(), {}, true, true, true, 0,
+                registers BEFORE(21, , nullptr));
 }
 
 // ---- Diagnostics and remarks

@@ -1,7 +1,7 @@
 // Logs the IR before and after chosen passes, for `dump` and `repro`. IR that has not changed since
 // it was last logged is not printed again.
 #include "capture/llvm/extract.h"
-#include "capture/llvm/printer.h"
+#include "capture/llvm/fingerprint.h"
 #include "capture/llvm/stage.h"
 
 #include <llvm/ADT/StringExtras.h>

@@ -1,4 +1,4 @@
-// Prints functions as IR or MIR, and hashes them to tell cheaply whether they have changed.
+// Prints functions as IR or MIR, with LLVM's own printers.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -17,9 +17,6 @@ struct Body {
   const llvm::MachineFunction *code; // null before instruction selection, and after emission
 };
 
-// A hash that changes when the printed text would. It hashes pointers, so is per process.
-uint64_t fingerprint(const Body &body, bool with_debug);
-
 // Whether the function's name passes the filters in struct ir_settings.
 bool is_wanted(const llvm::Function &function);
 
@@ -29,12 +26,18 @@ class Printer {
 public:
   void print(const Body &body, llvm::raw_ostream &out);
 
-private:
-  void prepare(const llvm::Function &function);
-  void print_code(const llvm::MachineFunction &code, llvm::raw_ostream &out);
+  // Makes `numbers` fit for printing `function`. True if that took a new tracker.
+  bool prepare(const llvm::Function &function);
 
   std::unique_ptr<llvm::ModuleSlotTracker> numbers;
+
+private:
   llvm::DenseSet<const void *> numbered_attributes;
 };
+
+// What MachineFunction::print() has around the blocks. The frame comes after the title.
+void print_code_title(const llvm::MachineFunction &code, llvm::raw_ostream &out);
+void print_code_tables(const llvm::MachineFunction &code, llvm::raw_ostream &out);
+void print_code_end(const llvm::MachineFunction &code, llvm::raw_ostream &out);
 
 } // namespace optscope

@@ -1,70 +1,108 @@
 // Logs the IR history of functions. PreservedAnalyses both misses changes and reports false ones,
-// so after every pass we hash its functions, and print those whose hash has changed.
-#include "capture/llvm/printer.h"
+// so after every pass we hash its functions, and log the rows of those whose hash has changed.
+#include "capture/llvm/fingerprint.h"
+#include "capture/llvm/row_writer.h"
 #include "capture/llvm/stage.h"
 
 #include <llvm/ADT/StringMap.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/ValueHandle.h>
 
 using namespace llvm;
 
 namespace optscope {
 namespace {
 
-// The number of a block or instruction. `value` turns null if it is freed (IR only, not MIR).
-struct Numbered {
-  uint32_t number = 0;
-  WeakVH value;
-};
-
 // One function's state. It is keyed by name, because passes replace functions with new copies.
 struct Traced {
-  uint32_t unit = 0;
+  uint32_t unit = 0, blocks = 0; // as of its last text
   bool is_wanted = false, is_logged = false, was_selected = false, is_dead = false;
   uint64_t fingerprint = 0, last_sweep = 0;
   const Type *type = nullptr; // the function's type before the current pass
   std::string inlined;
-  // The numbers in the last logged text, by address and opcode.
-  DenseMap<std::pair<const void *, unsigned>, Numbered> numbers;
-  uint32_t last_number = 0;
+  LoggedRows rows;
 };
 
 using Entry = StringMapEntry<Traced>;
 
-template <typename Each> void for_each_instruction(const Body &body, Each each) {
-  if (body.code) {
-    for (const MachineBasicBlock &block : *body.code)
-      for (const MachineInstr &instruction : block)
-        if (!instruction.isDebugInstr())
-          each(&block, &instruction, instruction.getOpcode(), instruction.getDebugLoc().get());
-  } else {
-    for (const BasicBlock &block : body.function)
-      for (const Instruction &instruction : block)
-        if (!isa<DbgInfoIntrinsic>(instruction))
-          each(static_cast<const Value *>(&block), static_cast<const Value *>(&instruction),
-               instruction.getOpcode(), instruction.getDebugLoc().get());
-  }
+bool is_wanted_line(const DILocation *at) {
+  for (; at; at = at->getInlinedAt())
+    if (at->getLine() == recorder_settings()->ir.line &&
+        recorder_is_wanted_file(text_of(at->getFilename())))
+      return true;
+  return false;
 }
 
 bool has_wanted_line(const Body &body) {
-  uint32_t line = recorder_settings()->ir.line;
-  bool found = !line;
-  if (!found)
-    for_each_instruction(body, [&](const void *, const void *, unsigned, const DILocation *at) {
-      for (; at; at = at->getInlinedAt())
-        found |= at->getLine() == line && recorder_is_wanted_file(text_of(at->getFilename()));
-    });
-  return found;
+  if (!recorder_settings()->ir.line)
+    return true;
+  if (body.code) {
+    for (const MachineBasicBlock &block : *body.code)
+      for (const MachineInstr &instruction : block)
+        if (!instruction.isDebugInstr() && is_wanted_line(instruction.getDebugLoc().get()))
+          return true;
+  } else {
+    for (const BasicBlock &block : body.function)
+      for (const Instruction &instruction : block)
+        if (!isa<DbgInfoIntrinsic>(instruction) && is_wanted_line(instruction.getDebugLoc().get()))
+          return true;
+  }
+  return false;
+}
+
+// Whether it is one of the code generator's analyses that only read the function. They are a third
+// of its passes. Others, such as LiveVariables, set flags in the MIR.
+bool only_reads(const PassRun &run) {
+  static const StringRef names[] = {"aa",
+                                    "basic-aa",
+                                    "block-freq",
+                                    "branch-prob",
+                                    "domtree",
+                                    "edge-bundles",
+                                    "iv-users",
+                                    "lazy-block-freq",
+                                    "lazy-branch-prob",
+                                    "lazy-machine-block-freq",
+                                    "liveregmatrix",
+                                    "livestacks",
+                                    "loops",
+                                    "machine-block-freq",
+                                    "machine-cycles",
+                                    "machine-domfrontier",
+                                    "machine-loops",
+                                    "machine-opt-remark-emitter",
+                                    "machine-trace-metrics",
+                                    "machinedomtree",
+                                    "machinepostdomtree",
+                                    "opt-remark-emitter",
+                                    "postdomtree",
+                                    "scalar-evolution",
+                                    "slotindexes",
+                                    "spill-code-placement"};
+  return run.is_analysis && is_contained(names, run.pipeline_name);
+}
+
+// Whether it is one of LLVM's loop passes that change nothing far from a loop without saying so.
+// Those that expand expressions, such as IndVarSimplify, may leave a trace anywhere above it.
+bool stays_near_loop(const PassRun &run) {
+  static const StringRef names[] = {"canon-freeze",     "licm",
+                                    "loop-deletion",    "loop-instsimplify",
+                                    "loop-rotate",      "loop-simplifycfg",
+                                    "loop-unroll-full", "simple-loop-unswitch"};
+  return run.loop && is_contained(names, run.pipeline_name);
 }
 
 class Tracer : public Watcher {
 public:
-  explicit Tracer(Stage &stage) : stage(stage) { sweep(0); }
+  explicit Tracer(Stage &stage) : stage(stage), writer(stage) { sweep(0); }
 
   void before(const PassRun &run) override {
     Frame &frame = frames.emplace_back();
     frame.is_manager = run.is_manager;
+    frame.only_reads = only_reads(run);
+    // Such passes rename types, which the rows' hashes do not cover.
+    frame.renames_types =
+        !run.function && (run.name.starts_with("Strip") || run.name.starts_with("MetaRenamer"));
     frame.function = run.call_graph.empty() ? run.function : nullptr;
     frame.is_module = !run.function;
     for (const Function *function :
@@ -72,23 +110,35 @@ public:
       frame.members.push_back(&find(*function));
       frame.members.back()->second.type = function->getFunctionType();
     }
+    // Hashing all of a function after each pass on each of its loops would take quadratic time.
+    if (stays_near_loop(run) &&
+        4 * run.loop->getNumBlocks() + 8 < frame.members[0]->second.blocks) {
+      frame.small_loop = run.loop;
+      frame.loop_fingerprint = fingerprint_loop(*run.loop);
+    }
   }
 
-  void after(Outcome) override {
+  void after(Outcome outcome) override {
     if (frames.empty())
       return;
     Frame frame = frames.pop_back_val();
     uint32_t pass = recorder_open_pass(stage.log());
+    if (frame.renames_types)
+      writer.forget_texts();
     if (frame.is_module) {
       note_run(frame, pass, LOG_MODULE_UNIT);
       sweep(pass);
       return;
     }
+    bool is_unchanged =
+        frame.only_reads || (frame.small_loop && outcome == Outcome::SAYS_UNCHANGED &&
+                             fingerprint_loop(*frame.small_loop) == frame.loop_fingerprint);
     for (Entry *member : frame.is_manager ? ArrayRef<Entry *>() : ArrayRef(frame.members)) {
       const Function *function = frame.function ? frame.function : named(member->getKey());
       if (member->second.is_logged)
         note_run(frame, pass, member->second.unit);
-      look_at(*member, function, pass);
+      if (!is_unchanged)
+        look_at(*member, function, pass);
       if (function && function->getFunctionType() != member->second.type)
         look_at_callers(*function, pass);
     }
@@ -110,9 +160,11 @@ public:
 
 private:
   struct Frame {
-    bool is_manager, is_module;
+    bool is_manager, is_module, only_reads, renames_types;
     const Function *function; // null for a module or CGSCC pass, which may delete functions
     SmallVector<Entry *, 2> members;
+    const Loop *small_loop; // for a pass that stays near it, or null
+    uint64_t loop_fingerprint;
   };
 
   const Function *named(StringRef name) const { return stage.module()->getFunction(name); }
@@ -159,13 +211,16 @@ private:
       if (std::exchange(traced.is_logged, false))
         note(traced, {traced.unit, pass, LOG_FORM_GONE, 0, 0}, "");
       traced.fingerprint = 0;
+      traced.rows.forget();
       return;
     }
     Body body(*function, machine);
-    if (traced.was_selected && !body.code) // its MIR was emitted and freed
+    if (traced.was_selected && !body.code) { // its MIR was emitted and freed
+      traced.rows.forget();
       return;
+    }
     traced.was_selected = body.code != nullptr;
-    uint64_t now = fingerprint(body, false);
+    uint64_t now = fingerprint(body, false, trail);
     if (std::exchange(traced.fingerprint, now) != now &&
         (traced.is_logged || has_wanted_line(body)))
       log_text(traced, body, pass);
@@ -175,58 +230,18 @@ private:
   void log_text(Traced &traced, const Body &body, uint32_t pass) {
     traced.unit = stage.unit_of(body.function);
     traced.is_logged = true;
-    decltype(traced.numbers) earlier(traced.numbers.size());
-    std::swap(earlier, traced.numbers);
-    auto number_of = [&](const void *address, unsigned kind) {
-      auto known = earlier.find({address, kind});
-      Numbered &now = traced.numbers[{address, kind}];
-      if (known != earlier.end() && (body.code || known->second.value))
-        now = known->second;
-      else
-        now = {++traced.last_number,
-               body.code ? nullptr : static_cast<Value *>(const_cast<void *>(address))};
-      return now.number;
-    };
-    const void *last_block = nullptr;
-    uint32_t block_number = 0;
-    unsigned kind = body.code ? 1U << 24 : 0;
-    const DILocation *last_call = nullptr;
-    for_each_instruction(body, [&](const void *block, const void *instruction, unsigned opcode,
-                                   const DILocation *at) {
-      if (std::exchange(last_block, block) != block)
-        block_number = number_of(block, kind);
-      marks.push_back({number_of(instruction, kind + opcode + 1), block_number,
-                       at ? stage.file_of(at->getFile()) : 0, at ? at->getLine() : 0});
-      const DILocation *call = at ? at->getInlinedAt() : nullptr;
-      add_calls(call, std::exchange(last_call, call));
-    });
-    text.clear();
-    raw_svector_ostream out(text);
-    printer.print(body, out);
+    writer.write(body, traced.rows);
+    traced.blocks = writer.blocks;
     note(traced,
-         {traced.unit, pass, body.code ? LOG_FORM_MIR : LOG_FORM_IR,
-          uint32_t(body.code ? body.code->size() : body.function.size()), uint32_t(marks.size())},
-         text);
+         {traced.unit, pass, body.code ? LOG_FORM_MIR : LOG_FORM_IR, writer.blocks,
+          writer.instructions},
+         writer.changes);
   }
 
-  // Adds an instruction's line to `calls`, in the form that ir_text_add_calls() reads.
-  void add_calls(const DILocation *call, const DILocation *previous) {
-    raw_svector_ostream out(calls);
-    if (call && call == previous)
-      out << '=';
-    else
-      for (; call; call = call->getInlinedAt())
-        out << ' ' << stage.file_of(call->getFile()) << ' ' << call->getLine();
-    out << '\n';
-  }
-
-  void note(const Traced &traced, log_ir head, StringRef printed) {
-    slice texts[] = {text_of(traced.inlined), text_of(printed), text_of(calls.str().rtrim('\n'))};
-    recorder_note(stage.log(), LOG_IR, bytes_of(head),
-                  {reinterpret_cast<const char *>(marks.data()), marks.size() * sizeof(log_mark)},
-                  texts, std::size(texts));
-    marks.clear();
-    calls.clear();
+  void note(const Traced &traced, log_ir head, StringRef changes) {
+    slice inlined = text_of(traced.inlined);
+    recorder_note(stage.log(), LOG_IR_ROWS, bytes_of(log_ir_rows{head, uint32_t(changes.size())}),
+                  text_of(changes), &inlined, 1);
   }
 
   Stage &stage;
@@ -234,9 +249,8 @@ private:
   SmallVector<Frame, 8> frames;
   std::vector<std::string> callees;
   uint64_t sweeps = 0;
-  Printer printer;
-  SmallString<0> text, calls;
-  std::vector<log_mark> marks;
+  Trail trail;
+  RowWriter writer;
 };
 
 } // namespace

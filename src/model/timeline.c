@@ -14,7 +14,10 @@ bool history_source_open(struct history_source *source, struct database *recordi
   *replay = replay_of(recording, where->module, options);
   replay->settings = (struct settings){.collect = COLLECT_IR | COLLECT_DIGESTS, .ir = *wanted};
   replay->is_cached = true;
-  if (!rerun_run(&replay->job, error)) {
+  if (where->symbol && wanted->symbols[0] == map_hash_string(where->symbol, 0) &&
+      !wanted->symbols[1])
+    replay->only_code_of = where->symbol;
+  if (!replay_run(replay, error)) {
     replay_free(replay);
     return false;
   }

@@ -108,9 +108,38 @@ static bool read_inputs(struct replay *replay, struct error *error) {
                                 database->name, job->name);
 }
 
+// On x86, LLVM generates each function's code by itself, unless an option says otherwise. Other
+// targets merge globals or outline code across functions. Labels in assembly are numbered
+// throughout.
+static bool can_leave_out_code(struct replay *replay) {
+  enum { LONGEST_ARGUMENT = 100000 };
+  static const char *const needed[][2] = {{"emit", "object"},
+                                          {"target.EnableIPRA", "0"},
+                                          {"target.SupportsDefaultOutlining", "0"},
+                                          {"target.MCOptions.MCSaveTempLabels", "0"}};
+  for (size_t i = 0; i < COUNT_OF(needed); i++)
+    if (strcmp(replay_value(replay, needed[i][0]) ?: "", needed[i][1]) != 0)
+      return false;
+  return text_after(replay_value(replay, "triple") ?: "", "x86_64") &&
+         !replay_value(replay, "option") && strlen(replay->only_code_of) < LONGEST_ARGUMENT &&
+         SQL_RUN(replay->recording, "SELECT complete FROM module WHERE id = ?", replay->module);
+}
+
 static bool leave_to_compiler(struct rerun *job, struct error *error) {
+  ((struct replay *)job)->only_code_of = NULL;
   job->kind = &recompile_kind;
   return job->kind->identify(job, error);
+}
+
+static bool find_worker(struct replay *replay, const struct install *install, struct error *error) {
+  struct arena *arena = &replay->job.arena;
+  uint64_t major = replay->major ? replay->major : UINT32_MAX;
+  if (!replay->only_code_of || !replay->host_library || !file_is_regular(replay->host_library))
+    return worker_find(arena, install, major, replay->host_library, &replay->worker, error);
+  // The build's own library needs no trial here: if it fails, replay_run() starts again and has
+  // one.
+  replay->worker.library = replay->host_library;
+  return worker_find_files(arena, install, major, &replay->worker, error);
 }
 
 static bool identify(struct rerun *job, struct error *error) {
@@ -123,11 +152,14 @@ static bool identify(struct rerun *job, struct error *error) {
     return leave_to_compiler(job, error);
   if (!read_inputs(replay, error) || !install_find(&job->arena, &install, error))
     return false;
-  if (!worker_find(&job->arena, &install, replay->major ? replay->major : UINT32_MAX,
-                   replay->host_library, &replay->worker, &cause)) {
+  if (replay->only_code_of && !can_leave_out_code(replay))
+    replay->only_code_of = NULL;
+  if (!find_worker(replay, &install, &cause)) {
     replay->worker_obstacle = arena_string(&job->arena, cause.message);
     return leave_to_compiler(job, error);
   }
+  if (replay->only_code_of)
+    depend_on(replay, replay->only_code_of, strlen(replay->only_code_of));
   const char *programs[] = {replay->worker.library, replay->worker.module, replay->worker.adapter,
                             "/proc/self/exe"};
   for (size_t i = 0; replay->is_cached && i < COUNT_OF(programs); i++)
@@ -192,6 +224,8 @@ static struct subprocess make_command(struct rerun *job) {
     VECTOR_PUSH(&words, "emit=assembly");
     VECTOR_PUSH(&words, "target.MCOptions.AsmVerbose=1");
   }
+  if (replay->only_code_of)
+    VECTOR_PUSH(&words, arena_format(&job->arena, "only_code_of=%s", replay->only_code_of));
   VECTOR_PUSH(&words, "input=" REPLAY_INPUT);
   if (replay->experiment) {
     VECTOR_PUSH(&words, "emit=none");
@@ -211,6 +245,20 @@ struct replay replay_of(struct database *recording, int64_t module,
   static const struct rerun_kind kind = {identify, write_inputs, make_command, replay_collect,
                                          replay_open};
   return (struct replay){{&kind, options, .name = "?"}, recording, module, .llvm_version = ""};
+}
+
+bool replay_run(struct replay *replay, struct error *error) {
+  const struct rerun *job = &replay->job;
+  bool done = rerun_run(&replay->job, error);
+  if (!replay->only_code_of || !job->activity || job->status == SUBPROCESS_TIMED_OUT ||
+      (done && (!job->doubt || strstr(job->doubt, "came out of the optimizer"))))
+    return done;
+  struct replay whole = replay_of(replay->recording, replay->module, job->options);
+  whole.settings = replay->settings;
+  whole.is_cached = replay->is_cached;
+  replay_free(replay);
+  *replay = whole;
+  return rerun_run(&replay->job, error);
 }
 
 const char *replay_value(const struct replay *replay, const char *key) {

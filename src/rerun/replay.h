@@ -34,6 +34,9 @@ struct replay {
   // If not NULL, nothing is recorded: the worker runs the experiment that these words describe
   // (worker/llvm/experiment.h), which leaves its report in the job's folder.
   const string_list *experiment;
+  // If not NULL, code is generated and checked only for the function with this symbol. Identifying
+  // the job sets it to NULL where the code of other functions may have an effect on that one's.
+  const char *only_code_of;
 
   // Known once the job is identified.
   int64_t process;
@@ -58,6 +61,10 @@ struct replay replay_of(struct database *recording, int64_t module,
 static inline bool replay_uses_compiler(const struct replay *replay) {
   return replay->job.kind == &recompile_kind;
 }
+
+// Runs a replay as rerun_run() does. If `only_code_of` may have made it approximate, it then runs
+// it again without that.
+bool replay_run(struct replay *replay, struct error *error);
 
 // The value of a key of its recipe, or NULL.
 const char *replay_value(const struct replay *replay, const char *key);

@@ -50,9 +50,11 @@ bool replay_collect(struct rerun *job, const char **result, struct error *error)
           store_logs(replay, &logs, result, error));
 }
 
-// Adds a module's digests after one stage to `digests`. Module 0 stands for all modules.
+// Adds a module's digests after one stage to `digests`. Module 0 stands for all modules, and a
+// NULL symbol for all functions.
 static void load_digests(struct database *database, int64_t module, enum store_stage stage,
-                         struct map *digests) {
+                         const char *symbol, struct map *digests) {
+  uint64_t wanted = symbol ? map_hash_string(symbol, 0) : 0;
   SQL_FOR_EACH(row, database,
                "SELECT digests FROM input WHERE (module_id = ?1 OR NOT ?1)"
                " AND stage = ?2",
@@ -61,7 +63,8 @@ static void load_digests(struct database *database, int64_t module, enum store_s
     for (struct cursor rest = cursor_over(bytes.bytes, bytes.length);
          cursor_left(&rest) && !rest.failed;) {
       struct stored_digest digest = CURSOR_READ(&rest, struct stored_digest);
-      map_put(digests, digest.symbol, digest.value | 1);
+      if (!symbol || digest.symbol == wanted)
+        map_put(digests, digest.symbol, digest.value | 1);
     }
   }
 }
@@ -121,8 +124,9 @@ bool replay_open(struct rerun *job, const char *result, struct rerun_evidence *e
       SQL_TEXT(&job->arena, &replay->result, "SELECT text FROM warning ORDER BY rowid");
   for (enum store_stage stage = STORE_OPTIMIZER; stage <= STORE_CODEGEN; stage++) {
     evidence->stages[stage].name = stages[stage];
-    load_digests(replay->recording, replay->module, stage, &evidence->stages[stage].built);
-    load_digests(&replay->result, 0, stage, &evidence->stages[stage].again);
+    const char *symbol = stage == STORE_CODEGEN ? replay->only_code_of : NULL;
+    load_digests(replay->recording, replay->module, stage, symbol, &evidence->stages[stage].built);
+    load_digests(&replay->result, 0, stage, symbol, &evidence->stages[stage].again);
   }
   evidence->likely_cause = likely_cause(replay);
   return replay_check_result(replay, error);

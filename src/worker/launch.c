@@ -27,7 +27,8 @@ struct subprocess worker_command(struct arena *arena, const struct worker *worke
   worker_start_words(arena, worker, 0, &all); // subprocess_run() enforces the time limit
   for (; *words; words++)
     VECTOR_PUSH(&all, *words);
-  // The worker can read its environment even in the sandbox, so pass it only this one variable.
+  VECTOR_PUSH(&variables, "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"); // LLVM is faster on huge pages
+  // The worker can read its environment even in the sandbox, so pass on only this one variable.
   for (char **variable = environ; *variable; variable++)
     if (text_after(*variable, SANDBOX_WITHOUT_LANDLOCK_VARIABLE "="))
       VECTOR_PUSH(&variables, *variable);
@@ -124,10 +125,8 @@ static bool find_newest(struct arena *arena, const struct install *install, stru
   return false;
 }
 
-bool worker_find(struct arena *arena, const struct install *install, uint64_t major,
-                 const char *preferred, struct worker *worker, struct error *error) {
-  if (!major)
-    return find_newest(arena, install, worker, error);
+bool worker_find_files(struct arena *arena, const struct install *install, uint64_t major,
+                       struct worker *worker, struct error *error) {
   worker->program = arena_format(arena, "%s/optscope-llvm-worker", install->folder);
   worker->adapter = major < UINT_MAX ? install_adapter(arena, install, (unsigned)major) : NULL;
   worker->module =
@@ -138,5 +137,13 @@ bool worker_find(struct arena *arena, const struct install *install, uint64_t ma
                      "this needs LLVM %llu, and this optscope was built for LLVM %s. Install that "
                      "LLVM with its headers, and run `optscope setup`",
                      (unsigned long long)major, install->majors_text);
-  return choose_library(arena, (unsigned)major, preferred, worker, error);
+  return true;
+}
+
+bool worker_find(struct arena *arena, const struct install *install, uint64_t major,
+                 const char *preferred, struct worker *worker, struct error *error) {
+  if (!major)
+    return find_newest(arena, install, worker, error);
+  return worker_find_files(arena, install, major, worker, error) &&
+         choose_library(arena, (unsigned)major, preferred, worker, error);
 }

@@ -1,8 +1,11 @@
 """The adapter prints few instructions, and builds the rest of each text from those. Every step must
 still be what LLVM's own -print-changed shows, debug information included."""
 
+import sqlite3
+
 import print_changed
 import pytest
+from harness import need_llvm
 
 PRINT_CHANGED = "-mllvm -print-changed -mllvm -print-module-scope -mllvm -filter-print-funcs=f"
 
@@ -106,3 +109,38 @@ def test_every_step_is_what_llvm_prints(project, major, source, flags):
     for row, (_, theirs) in zip(rows, expected, strict=True):
         assert text(row["step"]) == theirs, row["pass"]
     assert len(rows) > 5
+
+
+def replayed_sizes(project, symbol):
+    """The bytes of code that a function had in each replay in the cache."""
+    query = "SELECT code_bytes FROM function JOIN symbol ON symbol.id = symbol_id WHERE text = ?"
+    return sorted(
+        sqlite3.connect(path).execute(query, [symbol]).fetchone()[0]
+        for path in (project / "../project-cache/optscope").glob("*.replay")
+    )
+
+
+def test_a_replay_generates_code_for_other_functions_only_if_it_must(project):
+    need_llvm(22)
+    project.write(
+        "a.c",
+        "void sort(int (*)(int));\n"
+        "static int key(int x) { return x * x; }\n"
+        "int alone(int x) { return x / 7; }\n"
+        "void user(void) { sort(key); sort(0); }\n",
+    )
+    command = "clang-22 --target=x86_64-linux-gnu -O2 -fcf-protection -c a.c"
+    project.record(command, "-o", "live.db", "--collect", "ir")
+    project.record(command)
+
+    def check(function):
+        for arguments in (["history", function], ["ir", function, "--after", "x86-asm-printer"]):
+            live = project.json(*arguments, "-i", "live.db")["rows"]
+            assert project.json(*arguments)["rows"] == live
+
+    check("alone")
+    (emptied,) = replayed_sizes(project, "user")
+    # `key` starts with ENDBR only because `user` takes its address, so that needs a whole replay.
+    check("key")
+    *others, whole = replayed_sizes(project, "user")
+    assert others == [emptied, emptied] and whole > emptied

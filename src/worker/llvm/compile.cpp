@@ -7,6 +7,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
@@ -320,6 +321,21 @@ struct ErrorPrinter : DiagnosticHandler {
   }
 };
 
+// Leaves every other function a body of just `unreachable`. As a declaration, it would be called
+// and numbered in another way.
+void empty_other_functions(Module &module, StringRef symbol) {
+  const Function *kept = module.getFunction(symbol) ?: module.getFunction(("\1" + symbol).str());
+  for (Function &function : module) {
+    if (function.isDeclaration() || &function == kept)
+      continue;
+    for (BasicBlock &block : function)
+      block.dropAllReferences();
+    while (!function.empty())
+      function.begin()->eraseFromParent();
+    IRBuilder<>(BasicBlock::Create(module.getContext(), "", &function)).CreateUnreachable();
+  }
+}
+
 Error generate_code(const Recipe &recipe, Module &module, TargetMachine &machine,
                     const TargetLibraryInfoImpl &libraries) {
   SmallString<0> code, split_debug_info;
@@ -363,15 +379,18 @@ Error compile_module(const Recipe &recipe, Module &module) {
       return problem;
   if (recipe.text("emit") == "none")
     return Error::success();
+  if (recipe.has("only_code_of"))
+    empty_other_functions(module, recipe.text("only_code_of"));
   return generate_code(recipe, module, **machine, libraries);
 }
 
 Error compile(const Recipe &recipe) {
   start_llvm(recipe);
-  LLVMContext context;
+  // The process ends after this one compile, so freeing the IR would only take time.
+  LLVMContext &context = optscope::never_destroyed<LLVMContext>();
   context.setDiagnosticHandler(std::make_unique<ErrorPrinter>());
   auto module = read_module(recipe, context);
-  return module ? compile_module(recipe, **module) : module.takeError();
+  return module ? compile_module(recipe, *module->release()) : module.takeError();
 }
 
 } // namespace

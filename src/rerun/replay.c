@@ -131,17 +131,6 @@ static bool leave_to_compiler(struct rerun *job, struct error *error) {
   return job->kind->identify(job, error);
 }
 
-static bool find_worker(struct replay *replay, const struct install *install, struct error *error) {
-  struct arena *arena = &replay->job.arena;
-  uint64_t major = replay->major ? replay->major : UINT32_MAX;
-  if (!replay->only_code_of || !replay->host_library || !file_is_regular(replay->host_library))
-    return worker_find(arena, install, major, replay->host_library, &replay->worker, error);
-  // The build's own library needs no trial here: if it fails, replay_run() starts again and has
-  // one.
-  replay->worker.library = replay->host_library;
-  return worker_find_files(arena, install, major, &replay->worker, error);
-}
-
 static bool identify(struct rerun *job, struct error *error) {
   struct replay *replay = (struct replay *)job;
   struct install install;
@@ -154,7 +143,10 @@ static bool identify(struct rerun *job, struct error *error) {
     return false;
   if (replay->only_code_of && !can_leave_out_code(replay))
     replay->only_code_of = NULL;
-  if (!find_worker(replay, &install, &cause)) {
+  // If a library that was not tried fails, replay_run() starts again, and then it is tried.
+  if (!(replay->only_code_of ? worker_guess : worker_find)(
+          &job->arena, &install, replay->major ? replay->major : UINT32_MAX, replay->host_library,
+          &replay->worker, &cause)) {
     replay->worker_obstacle = arena_string(&job->arena, cause.message);
     return leave_to_compiler(job, error);
   }

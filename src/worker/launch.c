@@ -83,11 +83,12 @@ static bool library_works(struct arena *arena, const struct worker *worker, stru
   return !status || status == WORKER_STATUS_UNCONFINED;
 }
 
-static bool choose_library(struct arena *arena, unsigned major, const char *preferred,
+static bool choose_library(struct arena *arena, unsigned major, const char *preferred, bool tries,
                            struct worker *worker, struct error *error) {
   worker->library = preferred;
   struct error cause = {0};
-  bool found = preferred && file_is_regular(preferred) && library_works(arena, worker, &cause);
+  bool found =
+      preferred && file_is_regular(preferred) && (!tries || library_works(arena, worker, &cause));
   const char *unfit = cause.message[0] ? preferred : NULL;
   string_list libraries = {0};
   struct map tried = {0};
@@ -98,7 +99,7 @@ static bool choose_library(struct arena *arena, unsigned major, const char *pref
     if (!realpath(libraries.items[i], path) || !map_add(&tried, map_hash_string(path, 0)))
       continue;
     unfit = worker->library = arena_string(arena, path);
-    found = library_works(arena, worker, &cause);
+    found = !tries || library_works(arena, worker, &cause);
   }
   map_free(&tried);
   VECTOR_FREE(&libraries);
@@ -125,7 +126,7 @@ static bool find_newest(struct arena *arena, const struct install *install, stru
   return false;
 }
 
-bool worker_find_files(struct arena *arena, const struct install *install, uint64_t major,
+static bool find_files(struct arena *arena, const struct install *install, uint64_t major,
                        struct worker *worker, struct error *error) {
   worker->program = arena_format(arena, "%s/optscope-llvm-worker", install->folder);
   worker->adapter = major < UINT_MAX ? install_adapter(arena, install, (unsigned)major) : NULL;
@@ -144,6 +145,12 @@ bool worker_find(struct arena *arena, const struct install *install, uint64_t ma
                  const char *preferred, struct worker *worker, struct error *error) {
   if (!major)
     return find_newest(arena, install, worker, error);
-  return worker_find_files(arena, install, major, worker, error) &&
-         choose_library(arena, (unsigned)major, preferred, worker, error);
+  return find_files(arena, install, major, worker, error) &&
+         choose_library(arena, (unsigned)major, preferred, true, worker, error);
+}
+
+bool worker_guess(struct arena *arena, const struct install *install, uint64_t major,
+                  const char *preferred, struct worker *worker, struct error *error) {
+  return find_files(arena, install, major, worker, error) &&
+         choose_library(arena, (unsigned)major, preferred, false, worker, error);
 }

@@ -25,9 +25,9 @@ struct worker {
 bool worker_find(struct arena *arena, const struct install *install, uint64_t major,
                  const char *preferred, struct worker *worker, struct error *error);
 
-// The first half of that, for a major other than 0: it sets all but the library.
-bool worker_find_files(struct arena *arena, const struct install *install, uint64_t major,
-                       struct worker *worker, struct error *error);
+// The same for a major other than 0, but takes the first library without trying it.
+bool worker_guess(struct arena *arena, const struct install *install, uint64_t major,
+                  const char *preferred, struct worker *worker, struct error *error);
 
 // Appends the words that come before the verb. `seconds` is 0 for no time limit.
 void worker_start_words(struct arena *arena, const struct worker *worker, uint64_t seconds,

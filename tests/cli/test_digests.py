@@ -133,6 +133,7 @@ def test_answers_are_the_same(built):
     assert lost == ["alpha", "beta", "zeta"]
 
 
+@pytest.mark.matrix
 def test_an_equal_module_still_explains_a_change(project):
     """Only same.cpp shows that `outer` inlines `leaf`. The other files have the largest copies."""
     need_llvm(22)

@@ -36,24 +36,25 @@ static uint64_t mix_place(uint64_t hash, const uint64_t *files, struct stored_pl
 
 static uint64_t mix_block(uint64_t hash, const struct digest_update *update,
                           const struct remark_block *block, const struct module_summary *summary) {
-  SCOPED_VECTOR(uint64_t) texts = {0}, files = {0};
-  VECTOR_FOR_EACH(text, &block->texts)
-    VECTOR_PUSH(&texts, map_hash(text->bytes, text->length, 0));
-  VECTOR_FOR_EACH(file, &block->files)
-    VECTOR_PUSH(&files, map_get(&update->plan->file_hashes, (uint64_t)*file));
+  SCOPED_MEMORY uint64_t *texts = memory_allocate(block->texts.count + 1, sizeof *texts);
+  SCOPED_MEMORY uint64_t *files = memory_allocate(block->files.count + 1, sizeof *files);
+  for (size_t i = 0; i < block->texts.count; i++)
+    texts[i] = map_hash(block->texts.items[i].bytes, block->texts.items[i].length, 0);
+  for (size_t i = 0; i < block->files.count; i++)
+    files[i] = map_get(&update->plan->file_hashes, (uint64_t)block->files.items[i]);
   VECTOR_FOR_EACH(remark, &summary->site_remarks) {
     const struct stored_remark *row = &remark->row;
     hash = map_mix(hash + 1, (uint64_t)remark->function << 8 | row->type << 1 |
                                  remark->follows_other_function);
-    hash = map_mix(map_mix(hash, texts.items[row->pass]), texts.items[row->name]);
-    hash = mix_place(hash, files.items, row->place);
+    hash = map_mix(map_mix(hash, texts[row->pass]), texts[row->name]);
+    hash = mix_place(hash, files, row->place);
     struct cursor details = row->details;
     for (size_t left = remark_block_count(&details); left; left--) {
       struct stored_detail argument = remark_block_detail(block, &details, true);
-      hash = map_mix(map_mix(hash, texts.items[argument.key]), texts.items[argument.value]);
+      hash = map_mix(map_mix(hash, texts[argument.key]), texts[argument.value]);
     }
     for (size_t left = remark_block_count(&details); left; left--)
-      hash = mix_place(hash, files.items, remark_block_detail(block, &details, false).place);
+      hash = mix_place(hash, files, remark_block_detail(block, &details, false).place);
   }
   return hash;
 }

@@ -217,6 +217,13 @@ static bool read_portable(struct logged_stage *stage, enum log_type type, struct
   }
 }
 
+static void add_remark(struct logged_stage *stage, const unsigned char *record,
+                       const unsigned char *end) {
+  if (!stage->remarks.count || VECTOR_LAST(&stage->remarks)->end != record)
+    VECTOR_PUSH(&stage->remarks, cursor_over(record, 0));
+  VECTOR_LAST(&stage->remarks)->end = end;
+}
+
 static bool read_payload(struct log_reader *reader, enum log_type type, struct cursor *payload) {
   struct logged_stage *stage = &reader->stage;
   switch (type) {
@@ -253,13 +260,9 @@ static bool read_payload(struct log_reader *reader, enum log_type type, struct c
   case LOG_REFERENCES:
     stage->references = *payload;
     return true;
-  case LOG_REMARK: {
-    const unsigned char *record = reader->start + reader->damage_offset;
-    if (!stage->remarks.count || VECTOR_LAST(&stage->remarks)->end != record)
-      VECTOR_PUSH(&stage->remarks, cursor_over(record, 0));
-    VECTOR_LAST(&stage->remarks)->end = reader->rest.at;
+  case LOG_REMARK:
+    add_remark(stage, payload->at - sizeof(uint64_t), reader->rest.at);
     return true;
-  }
   case LOG_BITCODE:
   case LOG_RECIPE:
   case LOG_DIGEST:

@@ -59,7 +59,7 @@ void store_add_input(struct store *store, const struct input_record *input) {
     return;
   SCOPED(buffer) recipe = {0}, bitcode = {0};
   packer_pack(&store->packer, input->recipe, &recipe);
-  bool is_large = input->bitcode.length > LARGE_BITCODE_BYTES;
+  bool is_large = input->bitcode.bytes && input->bitcode.length > LARGE_BITCODE_BYTES;
   if (input->bitcode.bytes && !is_large)
     packer_pack(&store->packer, input->bitcode, &bitcode);
   int64_t row =

@@ -152,8 +152,8 @@ private:
   template <typename Row> void describe_instruction(Row &row, const Instruction &instruction) {
     row.shape(instruction.getType(), flags_of(instruction));
     for_each_field(instruction, [&](auto... words) { row.shape(words...); });
-    if (const auto *call = dyn_cast<CallBase>(&instruction))
-      describe_call(row, *call);
+    if (isa<CallBase>(instruction))
+      describe_call(row, cast<CallBase>(instruction));
     else if (auto scope = getAtomicSyncScopeID(&instruction))
       row.shape(*scope);
     if (!instruction.getType()->isVoidTy())

@@ -19,8 +19,8 @@ uint64_t zigzag(int64_t number) {
 
 // Whether the text has a number such as %5. Besides values, a struct type without a name has one.
 bool has_slot(StringRef text) {
-  for (size_t at = 0; (at = text.find('%', at)) < text.size();)
-    if (++at < text.size() && isDigit(text[at]))
+  for (size_t at = 0; (at = text.find('%', at)) < text.size(); at++)
+    if (at + 1 < text.size() && isDigit(text[at + 1]))
       return true;
   return false;
 }

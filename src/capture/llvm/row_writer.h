@@ -66,7 +66,7 @@ public:
   explicit RowWriter(Stage &stage) : stage(stage) {}
 
   // Sets the next three members.
-  void write(const Body &body, LoggedRows &rows);
+  void write(const Body &body, LoggedRows &so_far);
   llvm::SmallString<0> changes;
   uint32_t blocks = 0, instructions = 0;
 

@@ -101,3 +101,5 @@ set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=handle_s
 set(skipped ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
 file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
      "file(WRITE [[${skipped}]] \"\")\nset(CTEST_CUSTOM_POST_TEST [[cat \"${skipped}\"]])\n")
+list(FILTER all_tests INCLUDE REGEX "^unit\\.")
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=1)
